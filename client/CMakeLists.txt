@@ -1,0 +1,41 @@
+pkg_check_modules(ASSIMP REQUIRED IMPORTED_TARGET assimp)
+pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
+
+spindrift_layer(client_layer client)
+add_library(spindrift_client STATIC
+  job/checkpoint_folder.cc
+  job/job.cc
+  job/stats.cc
+  mesh/assimp_reader.cc
+  mesh/mesh_file.cc
+  mesh/obj_reader.cc
+  mesh/ply_reader.cc
+  mesh/stl_reader.cc
+  mesh/triangulate.cc
+  output/file_pattern.cc
+  output/frame_list.cc
+  output/outputs.cc
+  output/ply_writer.cc
+  rpc/client.cc
+  rpc/connection.cc
+  rpc/frame.cc
+  rpc/private_server.cc
+  scene/binding.cc
+  scene/overrides.cc
+  scene/scene_file.cc
+  scene/tree.cc
+  text/decoding.cc)
+target_link_libraries(spindrift_client
+  PUBLIC client_layer spindrift_wire
+  PRIVATE PkgConfig::ASSIMP PkgConfig::YAML_CPP)
+
+add_library(spindrift_commands STATIC
+  cli/check_command.cc
+  cli/progress_display.cc
+  cli/run_command.cc
+  cli/selftest_command.cc)
+target_link_libraries(spindrift_commands PUBLIC spindrift_client absl::time)
+
+add_executable(spindrift cli/main.cc)
+target_link_libraries(spindrift PRIVATE spindrift_commands)
+install(TARGETS spindrift)

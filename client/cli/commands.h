@@ -1,0 +1,17 @@
+// The subcommands of `spindrift`. Each prints its own results and leaves errors to its caller.
+#pragma once
+
+#include "client/cli/progress_display.h"
+#include "client/job/job.h"
+
+namespace spindrift::client {
+
+// Once SIGINT or SIGTERM has asked RunCommand to stop, that signal's number; else zero.
+int StopSignal();
+
+absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style);
+// Uses the spec's scene, server and options.
+absl::Status CheckCommand(const JobSpec& spec);
+absl::Status SelftestCommand(ServerChoice server);
+
+}  // namespace spindrift::client

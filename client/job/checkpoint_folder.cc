@@ -1,0 +1,142 @@
+#include "client/job/checkpoint_folder.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+
+#include "proto/files/checkpoint_file.h"
+#include "proto/scene/scene_rules.h"
+
+namespace spindrift::client {
+namespace {
+
+absl::StatusOr<std::vector<std::string>> UploadInPieces(const Client& client,
+                                                        const std::filesystem::path& path) {
+  constexpr size_t kPieceBytes = 16 << 20;
+  ASSIGN_OR_RETURN(const wire::Descriptor file, wire::OpenToRead(path));
+  std::vector<std::string> assets;
+  for (std::string piece;; piece.clear()) {
+    RETURN_IF_ERROR(wire::ReadSome(file, path, kPieceBytes, piece));
+    if (piece.empty()) return assets;
+    ASSIGN_OR_RETURN(assets.emplace_back(), client.Upload(piece));
+  }
+}
+
+// Files that an earlier run wrote and that are gone, or that the user asks for by number, are worth
+// going back for. A pattern that is new merely starts where the run does.
+bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
+                 std::vector<std::string>& remarks) {
+  for (const std::string& pattern : outputs.patterns()) {
+    const int32_t missing = outputs.FirstMissing(pattern, header.frame());
+    if (missing == header.frame()) continue;
+    if (outputs.frames_are_chosen() || std::ranges::count(header.outputs(), pattern) > 0) {
+      remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
+                                 header.frame(), pattern, missing)};
+      return false;
+    }
+    remarks.push_back(
+        absl::StrFormat("%s is new and starts at frame %d; for the frames before, run again with "
+                        "--frames %d-%d",
+                        pattern, header.frame(), missing, header.frame() - 1));
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::path& folder) {
+  CheckpointFolder result;
+  result.folder_ = folder;
+  ASSIGN_OR_RETURN(result.lock_, wire::LockFolder(folder));
+  RETURN_IF_ERROR(wire::AtomicFile::Create(folder / "checkpoints").status());
+  return result;
+}
+
+std::filesystem::path CheckpointFolder::PathOf(int32_t frame) const {
+  return folder_ / absl::StrFormat("frame.%04d.ckpt", frame);
+}
+
+std::vector<int32_t> CheckpointFolder::List() const {
+  std::vector<int32_t> frames;
+  std::error_code error;
+  for (auto entry = std::filesystem::directory_iterator(folder_, error);
+       entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const std::string number = entry->path().stem().extension().string();
+    if (int32_t frame = 0; !number.empty() && absl::SimpleAtoi(number.substr(1), &frame) &&
+                           PathOf(frame).filename() == entry->path().filename()) {
+      frames.push_back(frame);
+    }
+  }
+  std::ranges::sort(frames, std::greater());
+  return frames;
+}
+
+absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Client& client,
+                                                                      const v1::Scene& scene,
+                                                                      const Outputs& outputs,
+                                                                      const Notify& notify) {
+  const std::vector<int32_t> frames = List();
+  for (const int32_t frame : frames) {
+    const std::string path = PathOf(frame);
+    const absl::StatusOr<bool> usable =
+        IsUsable(frame, client.info().release(), scene, outputs, notify);
+    if (absl::IsDataLoss(usable.status())) {
+      notify(absl::StrFormat("checkpoint %s is damaged and is passed over: %s", path,
+                             usable.status().message()));
+    } else if (!usable.ok()) {
+      return wire::Prefixed("cannot resume from " + path + ": ", usable.status());
+    } else if (*usable) {
+      notify(absl::StrFormat("resuming from frame %d (%s)", frame, path));
+      newest_sound_ = frame;
+      return UploadInPieces(client, path);
+    }
+  }
+  if (!frames.empty()) notify("starting from the first frame");
+  return std::vector<std::string>();
+}
+
+absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string& release,
+                                                const v1::Scene& scene, const Outputs& outputs,
+                                                const Notify& notify) const {
+  ASSIGN_OR_RETURN(auto reader, wire::CheckpointReader::Open({PathOf(frame)}));
+  const v1::CheckpointHeader& header = reader.header();
+  if (header.frame() != frame) return absl::DataLossError("it holds another frame");
+  if (const auto change = wire::FindChange(header.scene(), scene)) {
+    return absl::InvalidArgumentError("the scene has changed since it was saved: " + *change +
+                                      "; undo that, or use another --checkpoint folder");
+  }
+  if (frame > outputs.last_frame()) return false;
+  RETURN_IF_ERROR(reader.ReadShards([](const v1::ParticleChunk&) { return absl::OkStatus(); }));
+  std::vector<std::string> remarks;
+  if (header.release() != release) {
+    remarks.push_back(
+        absl::StrFormat("the checkpoint is from release %s and this is %s; frames may differ from "
+                        "an unbroken run's",
+                        header.release(), release));
+  }
+  const bool usable = CanComplete(outputs, header, remarks);
+  for (const std::string& remark : remarks) notify(remark);
+  return usable;
+}
+
+absl::Status CheckpointFolder::Save(const Client& client, const std::string& session, int32_t frame,
+                                    const Outputs& outputs) {
+  if (newest_sound_ == frame) return absl::OkStatus();
+  ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
+  RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
+    if (part.has_header()) {
+      for (const std::string& pattern : outputs.patterns()) {
+        part.mutable_header()->add_outputs(pattern);
+      }
+    }
+    return file.Append(part);
+  }));
+  RETURN_IF_ERROR(file.Commit(/*durable=*/true));
+  for (const int32_t older : List()) {
+    std::error_code ignored;
+    if (older < frame && older != newest_sound_) std::filesystem::remove(PathOf(older), ignored);
+  }
+  newest_sound_ = frame;
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,42 @@
+// The folder that --checkpoint names. It holds the newest checkpoint and the one before it, each
+// written only after the output files up to its frame.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "client/output/outputs.h"
+#include "client/rpc/client.h"
+
+namespace spindrift::client {
+
+class CheckpointFolder {
+ public:
+  // Holds the folder against other runs, and fails now if it cannot be written.
+  static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder);
+
+  // Picks the newest sound checkpoint from which the outputs can be completed, and uploads it.
+  // Returns its assets: none where the run must start from the first frame. A checkpoint of another
+  // scene is an error.
+  absl::StatusOr<std::vector<std::string>> UploadBest(const Client& client, const v1::Scene& scene,
+                                                      const Outputs& outputs, const Notify& notify);
+
+  // Fetches a frame's checkpoint, unless it is the newest one here already.
+  absl::Status Save(const Client& client, const std::string& session, int32_t frame,
+                    const Outputs& outputs);
+
+  std::filesystem::path PathOf(int32_t frame) const;
+
+ private:
+  // The frames that have a file, newest first.
+  std::vector<int32_t> List() const;
+  // DATA_LOSS where it is damaged.
+  absl::StatusOr<bool> IsUsable(int32_t frame, const std::string& release, const v1::Scene& scene,
+                                const Outputs& outputs, const Notify& notify) const;
+
+  std::filesystem::path folder_;
+  wire::Descriptor lock_;
+  std::optional<int32_t> newest_sound_;
+};
+
+}  // namespace spindrift::client

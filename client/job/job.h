@@ -1,0 +1,45 @@
+// One run of a scene, from its file to its caches: what `spindrift run` does.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "client/output/outputs.h"
+#include "client/rpc/connection.h"
+
+namespace spindrift::client {
+
+struct JobSpec {
+  std::string scene_path;
+  std::vector<std::string> overrides;
+  ServerChoice server;
+  v1::SessionOptions options;
+
+  std::vector<std::string> out_patterns;
+  std::string frames;
+  // Each is left out where empty.
+  std::string checkpoint_folder;
+  std::string stats_path;
+};
+
+struct JobProgress {
+  // Of this run's work, from 0 to 1.
+  double fraction;
+  // The one being worked on, and the run's last.
+  int32_t frame;
+  int32_t last_frame;
+};
+
+// The job calls `progress` and `should_stop` from a second thread as well as its own.
+struct JobHooks {
+  std::function<void(const JobProgress&)> progress = [](const JobProgress&) {};
+  Notify notify = [](const std::string&) {};
+  std::function<bool()> should_stop = [] { return false; };
+};
+
+// Returns the headers of the frames that it went through. When told to stop, it writes out the
+// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED.
+absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks);
+
+}  // namespace spindrift::client

@@ -1,0 +1,85 @@
+#include <assimp/Importer.hpp>
+#include <assimp/config.h>
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+
+#include "client/mesh/polygon_mesh.h"
+
+namespace spindrift::client {
+namespace {
+
+using Matrix = aiMatrix4x4t<double>;
+
+// An FBX file states its unit, in centimetres, and its axes. glTF is always in metres with y up.
+Matrix ToSceneAxes(const aiScene& scene) {
+  Matrix matrix;
+  const aiMetadata* facts = scene.mMetaData;
+  if (facts == nullptr || !facts->HasKey("UnitScaleFactor")) return matrix;
+  double centimetres = 1;
+  if (float single = 0; facts->Get("UnitScaleFactor", single)) centimetres = single;
+  facts->Get("UnitScaleFactor", centimetres);
+  constexpr const char* kAxes[] = {"CoordAxis", "UpAxis", "FrontAxis"};
+  for (int32_t row = 0; row < 3; ++row) {
+    int32_t axis = row;
+    int32_t sign = 1;
+    facts->Get(kAxes[row], axis);
+    facts->Get(std::string(kAxes[row]) + "Sign", sign);
+    for (int32_t column = 0; column < 3; ++column) {
+      matrix[row][column] = column == axis ? sign * centimetres / 100 : 0;
+    }
+  }
+  return matrix;
+}
+
+void AddMesh(const aiMesh& source, const Matrix& transform, PolygonMesh& mesh) {
+  const auto first = static_cast<uint32_t>(mesh.vertices.size());
+  for (const aiVector3D& vertex : std::span(source.mVertices, source.mNumVertices)) {
+    const aiVector3t<double> point = transform * aiVector3t<double>(vertex.x, vertex.y, vertex.z);
+    mesh.vertices.push_back({point.x, point.y, point.z});
+  }
+  // A mirrored copy would otherwise be inside out.
+  const bool mirrored = transform.Determinant() < 0;
+  for (const aiFace& face : std::span(source.mFaces, source.mNumFaces)) {
+    for (unsigned i = 0; i < face.mNumIndices; ++i) {
+      mesh.corners.push_back(first + face.mIndices[mirrored ? face.mNumIndices - 1 - i : i]);
+    }
+    mesh.EndFace();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path) {
+  // Instancing can make a small file stand for more than an asset may hold.
+  constexpr size_t kMostCorners = 200'000'000;
+  Assimp::Importer importer;
+  for (const char* unused :
+       {AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, AI_CONFIG_IMPORT_FBX_READ_CAMERAS,
+        AI_CONFIG_IMPORT_FBX_READ_LIGHTS, AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
+    importer.SetPropertyBool(unused, false);
+  }
+  const aiScene* scene = importer.ReadFile(path, aiProcess_ValidateDataStructure);
+  if (scene == nullptr || scene->mRootNode == nullptr) {
+    return MeshError(0,
+                     std::string("the file is damaged or cut short: ") + importer.GetErrorString());
+  }
+  PolygonMesh mesh;
+  std::vector<std::pair<const aiNode*, Matrix>> pending = {{scene->mRootNode, ToSceneAxes(*scene)}};
+  while (!pending.empty()) {
+    const aiNode& node = *pending.back().first;
+    const Matrix transform = pending.back().second * Matrix(node.mTransformation);
+    pending.pop_back();
+    for (const unsigned index : std::span(node.mMeshes, node.mNumMeshes)) {
+      AddMesh(*scene->mMeshes[index], transform, mesh);
+      if (std::max(mesh.corners.size(), mesh.vertices.size()) > kMostCorners) {
+        return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
+      }
+    }
+    for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
+      pending.emplace_back(child, transform);
+    }
+  }
+  return mesh;
+}
+
+}  // namespace spindrift::client

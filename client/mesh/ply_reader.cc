@@ -1,0 +1,209 @@
+// PLY, as text or binary in either byte order.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <absl/strings/str_cat.h>
+
+#include "client/mesh/polygon_mesh.h"
+#include "client/text/decoding.h"
+#include "proto/rpc/status_macros.h"
+
+namespace spindrift::client {
+namespace {
+
+struct NumberType {
+  std::string_view name, sized_name;
+  size_t bytes;
+  double (*read)(const char*);
+};
+
+template <class T>
+constexpr NumberType TypeOf(std::string_view name, std::string_view sized_name) {
+  return {name, sized_name, sizeof(T), [](const char* bytes) {
+            T value;
+            std::memcpy(&value, bytes, sizeof value);
+            return static_cast<double>(value);
+          }};
+}
+
+constexpr NumberType kTypes[] = {
+    TypeOf<int8_t>("char", "int8"),    TypeOf<uint8_t>("uchar", "uint8"),
+    TypeOf<int16_t>("short", "int16"), TypeOf<uint16_t>("ushort", "uint16"),
+    TypeOf<int32_t>("int", "int32"),   TypeOf<uint32_t>("uint", "uint32"),
+    TypeOf<float>("float", "float32"), TypeOf<double>("double", "float64")};
+
+struct Property {
+  std::string name;
+  const NumberType* type = nullptr;
+  // Set for a list.
+  const NumberType* count_type = nullptr;
+};
+
+struct Element {
+  std::string name;
+  int64_t count;
+  std::vector<Property> properties;
+};
+
+struct Header {
+  std::string format;
+  std::vector<Element> elements;
+  int lines = 0;
+};
+
+absl::StatusOr<const NumberType*> FindType(std::string_view name, int line) {
+  for (const NumberType& type : kTypes) {
+    if (name == type.name || name == type.sized_name) return &type;
+  }
+  return MeshError(line, Quoted(name) + " is not a PLY type");
+}
+
+absl::StatusOr<Property> ReadProperty(WordReader& words) {
+  Property property;
+  std::string_view type = words.Next();
+  if (type == "list") {
+    ASSIGN_OR_RETURN(property.count_type, FindType(words.Next(), words.line()));
+    type = words.Next();
+  }
+  ASSIGN_OR_RETURN(property.type, FindType(type, words.line()));
+  property.name = words.Next();
+  return property;
+}
+
+absl::StatusOr<Header> ReadHeader(const std::string& text) {
+  Header header;
+  WordReader words(text);
+  for (std::string_view word = words.Next(); !word.empty(); words.SkipLine(), word = words.Next()) {
+    if (word == "format") {
+      header.format = words.Next();
+    } else if (word == "element") {
+      const std::string name(words.Next());
+      const double count = ParseNumber(words.Next()).value_or(-1);
+      if (!(count >= 0 && count <= INT32_MAX)) return MeshError(words.line(), "expected a count");
+      header.elements.push_back({name, static_cast<int64_t>(count)});
+    } else if (word == "property" && !header.elements.empty()) {
+      ASSIGN_OR_RETURN(header.elements.back().properties.emplace_back(), ReadProperty(words));
+    }
+  }
+  header.lines = words.line();
+  if (header.format != "ascii" && header.format != "binary_little_endian" &&
+      header.format != "binary_big_endian") {
+    return MeshError(0, Quoted(header.format) + " is not a PLY format");
+  }
+  return header;
+}
+
+class Body {
+ public:
+  Body(std::string_view bytes, const Header& header)
+      : bytes_(bytes),
+        words_(bytes, header.lines + 1),
+        is_text_(header.format == "ascii"),
+        big_endian_(header.format == "binary_big_endian") {}
+
+  // Returns zero, and remembers why, where there is no number.
+  double Next(const NumberType& type) {
+    if (is_text_) {
+      const std::string_view word = words_.Next();
+      const std::optional<double> number = ParseNumber(word);
+      if (!number) Fail(word.empty() ? "the file is cut short" : Quoted(word) + " is not a number");
+      return number.value_or(0);
+    }
+    if (bytes_.size() < type.bytes) {
+      Fail("the file is cut short");
+      return 0;
+    }
+    char value[8];
+    std::memcpy(value, bytes_.data(), type.bytes);
+    bytes_.remove_prefix(type.bytes);
+    if (big_endian_) std::reverse(value, value + type.bytes);
+    return type.read(value);
+  }
+
+  // A whole number in [0, limit).
+  uint32_t NextBelow(const NumberType& type, int64_t limit, const char* what) {
+    const double number = Next(type);
+    if (number >= 0 && number < static_cast<double>(limit) && number == std::trunc(number)) {
+      return static_cast<uint32_t>(number);
+    }
+    Fail(absl::StrCat(number, " is not ", what));
+    return 0;
+  }
+
+  void Fail(const std::string& problem) {
+    if (ok()) problem_ = problem;
+  }
+  bool ok() const { return problem_.empty(); }
+  absl::Status Error(const Element& element, int64_t row) const {
+    return MeshError(
+        is_text_ ? words_.line() : 0,
+        absl::StrCat(problem_, ", at ", element.name, " ", row + 1, " of ", element.count));
+  }
+
+ private:
+  std::string_view bytes_;
+  WordReader words_;
+  bool is_text_, big_endian_;
+  std::string problem_;
+};
+
+void ReadRow(Body& body, const Element& element, int64_t vertex_count, PolygonMesh& mesh) {
+  const bool is_vertex = element.name == "vertex";
+  if (is_vertex) mesh.vertices.emplace_back();
+  for (const Property& property : element.properties) {
+    if (property.count_type == nullptr) {
+      const double value = body.Next(*property.type);
+      if (is_vertex && (property.name == "x" || property.name == "y" || property.name == "z")) {
+        mesh.vertices.back()[property.name[0] - 'x'] = value;
+      }
+      continue;
+    }
+    const bool is_face = element.name == "face" && property.name.starts_with("vertex_ind");
+    const uint32_t count = body.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
+    for (uint32_t i = 0; i < count && body.ok(); ++i) {
+      if (is_face) {
+        mesh.corners.push_back(body.NextBelow(*property.type, vertex_count, "one of the vertices"));
+      } else {
+        body.Next(*property.type);
+      }
+    }
+    if (is_face) mesh.EndFace();
+  }
+}
+
+absl::StatusOr<int64_t> CountVertices(const Header& header) {
+  const auto vertices = std::ranges::find(header.elements, "vertex", &Element::name);
+  for (const char* axis : {"x", "y", "z"}) {
+    if (vertices == header.elements.end() ||
+        std::ranges::count(vertices->properties, axis, &Property::name) == 0) {
+      return MeshError(0, "the file has no vertices with x, y and z");
+    }
+  }
+  return vertices->count;
+}
+
+}  // namespace
+
+absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
+  const std::string start = DecodeText(bytes.substr(0, 4096));
+  if (WordReader(start).Next() != "ply") return MeshError(0, "this is not a PLY file");
+  if (start.find("format binary") == std::string::npos) bytes = DecodeText(std::move(bytes));
+  const size_t mark = bytes.find("\nend_header");
+  const size_t end = mark == std::string::npos ? mark : bytes.find('\n', mark + 1);
+  if (end == std::string::npos) return MeshError(0, "the file is cut short in its header");
+  ASSIGN_OR_RETURN(const Header header, ReadHeader(bytes.substr(0, end)));
+  ASSIGN_OR_RETURN(const int64_t vertex_count, CountVertices(header));
+
+  PolygonMesh mesh;
+  Body body(std::string_view(bytes).substr(end + 1), header);
+  for (const Element& element : header.elements) {
+    for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
+      ReadRow(body, element, vertex_count, mesh);
+      if (!body.ok()) return body.Error(element, row);
+    }
+  }
+  return mesh;
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,39 @@
+// What every mesh reader produces.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace spindrift::client {
+
+using Point = std::array<double, 3>;
+
+struct PolygonMesh {
+  std::vector<Point> vertices;
+  // The corners of all faces, as vertex numbers from zero, and where each face's corners end.
+  // Readers check that the vertices exist.
+  std::vector<uint32_t> corners;
+  std::vector<size_t> face_ends;
+
+  // Closes the face made of the corners added since the last one. It may have any number.
+  void EndFace() { face_ends.push_back(corners.size()); }
+};
+
+// Errors read ":12: problem" or ": problem", to follow the file's name.
+absl::StatusOr<PolygonMesh> ReadObj(std::string bytes);
+absl::StatusOr<PolygonMesh> ReadStl(std::string bytes);
+absl::StatusOr<PolygonMesh> ReadPly(std::string bytes);
+// glTF and FBX, with node transforms applied, in metres and with y up.
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path);
+
+// A line of zero means none.
+inline absl::Status MeshError(int line, const std::string& problem) {
+  return absl::InvalidArgumentError((line > 0 ? ":" + std::to_string(line) : "") + ": " + problem);
+}
+
+}  // namespace spindrift::client

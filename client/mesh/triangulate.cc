@@ -1,0 +1,94 @@
+// Ear clipping, in the plane that the face is nearest to.
+#include "client/mesh/triangulate.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spindrift::client {
+namespace {
+
+struct Corner {
+  double u, v;
+  uint32_t vertex;
+  size_t previous, next;
+};
+
+// Positive where a, b, c turn left.
+double Turn(const Corner& a, const Corner& b, const Corner& c) {
+  return (b.u - a.u) * (c.v - a.v) - (b.v - a.v) * (c.u - a.u);
+}
+
+bool Coincide(const Corner& a, const Corner& b) { return a.u == b.u && a.v == b.v; }
+
+// A ring that runs anticlockwise.
+std::vector<Corner> Flatten(std::span<const Point> vertices, std::span<const uint32_t> face) {
+  const size_t count = face.size();
+  // Newell's normal.
+  Point normal = {};
+  for (size_t i = 0; i < count; ++i) {
+    const Point& a = vertices[face[i]];
+    const Point& b = vertices[face[(i + 1) % count]];
+    for (size_t axis = 0; axis < 3; ++axis) {
+      const size_t u = (axis + 1) % 3;
+      const size_t v = (axis + 2) % 3;
+      normal[axis] += (a[u] - b[u]) * (a[v] + b[v] - 2 * vertices[face[0]][v]);
+    }
+  }
+  const size_t axis =
+      std::ranges::max_element(normal, {}, [](double x) { return std::abs(x); }) - normal.begin();
+  std::vector<Corner> ring(count);
+  for (size_t i = 0; i < count; ++i) {
+    const Point& p = vertices[face[i]];
+    ring[i] = {normal[axis] < 0 ? -p[(axis + 1) % 3] : p[(axis + 1) % 3], p[(axis + 2) % 3],
+               face[i], (i + count - 1) % count, (i + 1) % count};
+  }
+  return ring;
+}
+
+// `dents` are the corners that did not turn left at the start; no other can lie in an ear.
+bool IsEar(const std::vector<Corner>& ring, const std::vector<size_t>& dents, const Corner& b) {
+  const Corner& a = ring[b.previous];
+  const Corner& c = ring[b.next];
+  // The tip of a doubled edge covers nothing and is always safe to take away.
+  if (Coincide(a, c) || Coincide(a, b)) return true;
+  return Turn(a, b, c) > 0 && std::ranges::none_of(dents, [&](size_t index) {
+           const Corner& p = ring[index];
+           return ring[p.next].previous == index && !Coincide(p, a) && !Coincide(p, b) &&
+                  !Coincide(p, c) && Turn(a, b, p) >= 0 && Turn(b, c, p) >= 0 && Turn(c, a, p) >= 0;
+         });
+}
+
+}  // namespace
+
+void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face,
+                 std::vector<uint32_t>& triangles) {
+  if (face.size() <= 3) {
+    if (face.size() == 3) triangles.insert(triangles.end(), face.begin(), face.end());
+    return;
+  }
+  std::vector<Corner> ring = Flatten(vertices, face);
+  std::vector<size_t> dents;
+  for (size_t i = 0; i < ring.size(); ++i) {
+    if (Turn(ring[ring[i].previous], ring[i], ring[ring[i].next]) <= 0) dents.push_back(i);
+  }
+  // A face that crosses itself, or has no area left, runs out of ears; the rest is cut as it comes.
+  bool out_of_ears = false;
+  for (size_t at = 1, left = ring.size(), misses = 0; left >= 3;) {
+    const Corner corner = ring[at];
+    at = corner.next;
+    if (!out_of_ears && !IsEar(ring, dents, corner)) {
+      out_of_ears = ++misses >= left;
+      continue;
+    }
+    triangles.insert(triangles.end(),
+                     {ring[corner.previous].vertex, corner.vertex, ring[corner.next].vertex});
+    ring[corner.previous].next = corner.next;
+    ring[corner.next].previous = corner.previous;
+    // Passing over a corner gives compact triangles in place of a fan of slivers.
+    at = ring[at].next;
+    --left;
+    misses = 0;
+  }
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "client/mesh/polygon_mesh.h"
+
+namespace spindrift::client {
+
+// Appends n - 2 triangles that cover a face of n corners, wound as it is. The face may be concave,
+// not quite flat, or joined to its holes by doubled edges.
+void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face,
+                 std::vector<uint32_t>& triangles);
+
+}  // namespace spindrift::client

@@ -1,0 +1,52 @@
+#include "client/output/file_pattern.h"
+
+#include <regex>
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+namespace spindrift::client {
+namespace {
+
+constexpr const char* kObjectMark = "{object}";
+
+std::string SafeName(std::string name) {
+  for (char& c : name) {
+    if (static_cast<unsigned char>(c) < ' ' ||
+        std::string_view("/\\:*?\"<>|").find(c) != std::string::npos) {
+      c = '_';
+    }
+  }
+  if (name.starts_with('.')) name[0] = '_';
+  return name;
+}
+
+}  // namespace
+
+FilePattern::FilePattern(const std::string& text)
+    : has_object_(text.find(kObjectMark) != std::string::npos) {
+  Split(text, text.rfind('/') + 1);
+  if (!has_frame()) Split(text, 0);
+}
+
+void FilePattern::Split(const std::string& text, size_t from) {
+  static const std::regex mark(R"((#{1,32})|%(\d{0,2})d|\$F(\d?)|\$\{F(\d?)\})");
+  pieces_ = {{0, text.substr(0, from)}};
+  std::string rest = text.substr(from);
+  for (std::smatch match; std::regex_search(rest, match, mark); rest = match.suffix()) {
+    pieces_.back().text += match.prefix();
+    const std::string width = match.str(2) + match.str(3) + match.str(4);
+    pieces_.push_back({width.empty() ? static_cast<int>(match.length(1)) : std::stoi(width), ""});
+  }
+  pieces_.back().text += rest;
+}
+
+std::string FilePattern::Path(int32_t frame, const std::string& object) const {
+  std::string path = pieces_[0].text;
+  for (size_t i = 1; i < pieces_.size(); ++i) {
+    absl::StrAppendFormat(&path, "%0*d%s", pieces_[i].digits, frame, pieces_[i].text);
+  }
+  return absl::StrReplaceAll(path, {{kObjectMark, SafeName(object)}});
+}
+
+}  // namespace spindrift::client

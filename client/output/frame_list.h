@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "spindrift/v1/service.pb.h"
+
+namespace spindrift::client {
+
+// Reads 7, 1-100, 1-100x5, -10--1 and comma lists of those. Each range ends on a frame that it
+// holds.
+absl::StatusOr<std::vector<v1::FrameRange>> ParseFrameList(const std::string& text);
+
+}  // namespace spindrift::client

@@ -1,0 +1,129 @@
+#include "client/output/outputs.h"
+
+#include <numeric>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "client/output/frame_list.h"
+#include "client/output/ply_writer.h"
+#include "proto/rpc/frame_range.h"
+
+namespace spindrift::client {
+namespace {
+
+bool Exists(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
+}  // namespace
+
+absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
+                                      const std::vector<std::string>& patterns,
+                                      const std::string& frames) {
+  Outputs outputs;
+  const int32_t first = scene.start_frame();
+  const int32_t last = first + scene.frames() - 1;
+  outputs.frames_are_chosen_ = !frames.empty();
+  ASSIGN_OR_RETURN(outputs.frames_,
+                   ParseFrameList(frames.empty() ? absl::StrCat(first, "-", last) : frames));
+  if (outputs.first_frame() < first || outputs.last_frame() > last) {
+    return absl::InvalidArgumentError(absl::StrCat("--frames ", frames, ": the scene's frames are ",
+                                                   first, " to ", last,
+                                                   "; for others, --set frames or start_frame"));
+  }
+  for (const std::string& pattern : patterns) {
+    if (const absl::Status added = outputs.AddPattern(scene, pattern); !added.ok()) {
+      return wire::Prefixed("--out " + pattern + ": ", added);
+    }
+  }
+  return outputs;
+}
+
+absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text) {
+  if (absl::AsciiStrToLower(std::filesystem::path(text).extension().string()) != ".ply") {
+    return absl::InvalidArgumentError("the extension chooses the format, and must be .ply");
+  }
+  const FilePattern pattern(text);
+  if (!pattern.has_frame() && first_frame() != last_frame()) {
+    return absl::InvalidArgumentError(
+        "every frame would go to the same file; add a frame number, as in water.####.ply");
+  }
+  for (int32_t i = 0; i < (pattern.has_object() ? scene.objects_size() : 1); ++i) {
+    const Sequence sequence{text, pattern, WritePly, pattern.has_object() ? i : kAllObjects,
+                            scene.objects(i).name()};
+    const std::string path = sequence.Path(first_frame());
+    for (const Sequence& other : sequences_) {
+      if (other.Path(first_frame()) == path) {
+        return absl::InvalidArgumentError(path + " would be written twice");
+      }
+    }
+    sequences_.push_back(sequence);
+  }
+  return absl::OkStatus();
+}
+
+int32_t Outputs::first_frame() const {
+  return std::ranges::min(frames_, {}, &v1::FrameRange::first).first();
+}
+
+int32_t Outputs::last_frame() const {
+  return std::ranges::max(frames_, {}, &v1::FrameRange::last).last();
+}
+
+std::vector<std::string> Outputs::patterns() const {
+  std::vector<std::string> patterns;
+  for (const Sequence& sequence : sequences_) {
+    if (patterns.empty() || patterns.back() != sequence.text) patterns.push_back(sequence.text);
+  }
+  return patterns;
+}
+
+absl::Status Outputs::CheckWritable() const {
+  for (const Sequence& sequence : sequences_) {
+    RETURN_IF_ERROR(wire::AtomicFile::Create(sequence.Path(first_frame())).status());
+  }
+  return absl::OkStatus();
+}
+
+int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
+  for (int32_t frame = first_frame(); frame < end; ++frame) {
+    if (!wire::InRanges(frames_, frame)) continue;
+    for (const Sequence& sequence : sequences_) {
+      if (sequence.text == pattern && !Exists(sequence.Path(frame))) return frame;
+    }
+  }
+  return end;
+}
+
+absl::Status Outputs::Write(const Frame& frame, bool keep_existing, const Notify& notify) {
+  if (empty() || !wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
+  const std::vector<int64_t> ids = frame.Values<int64_t>("id");
+  const std::vector<int32_t> objects = frame.Values<int32_t>("object");
+  if (std::ssize(ids) != frame.header.particles() || objects.size() != ids.size()) {
+    return absl::DataLossError("the server sent a frame without ids or objects");
+  }
+  std::vector<uint32_t> by_id(ids.size());
+  std::iota(by_id.begin(), by_id.end(), 0);
+  std::ranges::sort(by_id, {}, [&](uint32_t i) { return ids[i]; });
+  if (!by_id.empty() && ids[by_id.back()] > INT32_MAX && !std::exchange(warned_of_ids_, true)) {
+    notify("ids have outgrown PLY's 31 bits, and from here on they repeat in the files");
+  }
+
+  std::vector<uint32_t> chosen;
+  for (const Sequence& sequence : sequences_) {
+    const std::string path = sequence.Path(frame.header.frame());
+    if (keep_existing && Exists(path)) continue;
+    chosen.clear();
+    std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {
+      return sequence.object == kAllObjects || objects[i] == sequence.object;
+    });
+    ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(path));
+    RETURN_IF_ERROR(sequence.write(frame, chosen, file));
+    RETURN_IF_ERROR(file.Commit(/*durable=*/true));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,221 @@
+#include "client/rpc/client.h"
+
+#include <grpcpp/create_channel.h>
+
+#include "proto/files/sha256.h"
+#include "proto/rpc/protocol.h"
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_error.h"
+#include "spindrift/v1/service.grpc.pb.h"
+
+namespace spindrift::client {
+namespace {
+
+using Stub = v1::Spindrift::Stub;
+
+absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
+  const absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
+                            status.error_message());
+  if (absl::IsUnavailable(result)) return wire::Prefixed("lost the server: ", result);
+  const auto& metadata = context.GetServerTrailingMetadata();
+  const auto path = metadata.find(wire::kScenePathMetadata);
+  if (path == metadata.end()) return result;
+  return wire::WithScenePath(result, {path->second.begin(), path->second.end()});
+}
+
+template <class Request, class Response>
+absl::StatusOr<Response> Call(Stub& stub,
+                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                           Response*),
+                              const Request& request) {
+  grpc::ClientContext context;
+  Response response;
+  const grpc::Status status = (stub.*method)(&context, request, &response);
+  if (!status.ok()) return FromGrpc(status, context);
+  return response;
+}
+
+template <class Request = v1::SessionRequest>
+Request For(const std::string& session) {
+  Request request;
+  request.set_session(session);
+  return request;
+}
+
+// The reading end of a server-streaming call.
+template <class Message>
+class Incoming {
+ public:
+  template <class Request>
+  Incoming(Stub& stub,
+           std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(grpc::ClientContext*,
+                                                                        const Request&),
+           const Request& request)
+      : reader_((stub.*method)(&context_, request)) {}
+  ~Incoming() {
+    Cancel();
+    for (Message rest; Read(rest).value_or(false);) {
+    }
+  }
+
+  // False at the end.
+  absl::StatusOr<bool> Read(Message& message) {
+    if (!end_ && reader_->Read(&message)) return true;
+    if (!end_) end_ = FromGrpc(reader_->Finish(), context_);
+    RETURN_IF_ERROR(*end_);
+    return false;
+  }
+  void Cancel() { context_.TryCancel(); }
+
+ private:
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReader<Message>> reader_;
+  std::optional<absl::Status> end_;
+};
+
+class GrpcFrameStream final : public FrameStream {
+ public:
+  GrpcFrameStream(Stub& stub, const v1::StreamFramesRequest& request)
+      : parts_(stub, &Stub::StreamFrames, request) {}
+
+  absl::StatusOr<std::optional<Frame>> Next() override {
+    v1::FramePart part;
+    ASSIGN_OR_RETURN(const bool more, parts_.Read(part));
+    if (!more) return std::nullopt;
+    Frame frame{part.header()};
+    bool whole = part.has_header();
+    for (int32_t chunk = 0; whole && chunk < frame.header.chunks(); ++chunk) {
+      ASSIGN_OR_RETURN(whole, parts_.Read(part));
+      RETURN_IF_ERROR(frame.Append(part.chunk()));
+    }
+    for (const v1::Column& column : frame.columns) {
+      whole = whole && std::ssize(column.values()) ==
+                           wire::BytesPerParticle(column) * frame.header.particles();
+    }
+    if (!whole) return absl::DataLossError("the server sent a frame that is not whole");
+    return std::optional(std::move(frame));
+  }
+
+  void Cancel() override { parts_.Cancel(); }
+
+ private:
+  Incoming<v1::FramePart> parts_;
+};
+
+}  // namespace
+
+struct Client::Channel {
+  Stub stub;
+};
+
+absl::StatusOr<Client> Client::Connect(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  // A farm's web proxy settings are not meant for its simulation servers.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, wire::kKeepaliveMilliseconds);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A private server stops and goes on with its job when a farm suspends that.
+  if (address.starts_with("unix:")) arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, INT32_MAX);
+  Client client;
+  client.channel_ = std::make_shared<Channel>(Channel{
+      Stub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments))});
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(15));
+  const grpc::Status status = client.channel_->stub.GetServerInfo(&context, {}, &client.info_);
+  if (status.ok()) return client;
+  return absl::UnavailableError("cannot reach a Spindrift server at " + address + ": " +
+                                status.error_message());
+}
+
+absl::StatusOr<std::string> Client::Upload(std::string_view bytes) const {
+  v1::UploadAssetRequest request;
+  request.set_sha256(wire::Sha256().Add(bytes).Finish());
+  request.set_size(std::ssize(bytes));
+  // The first request has no data, and only asks how much is there.
+  while (true) {
+    ASSIGN_OR_RETURN(const auto response, Call(channel_->stub, &Stub::UploadAsset, request));
+    if (response.received() < 0 || response.received() >= request.size()) return request.sha256();
+    request.set_offset(response.received());
+    request.set_data(std::string(bytes.substr(response.received(), wire::kChunkBytes)));
+  }
+}
+
+absl::Status Client::UploadAssets(const SceneFile& scene) const {
+  for (const auto& [hash, bytes] : scene.assets()) RETURN_IF_ERROR(Upload(bytes).status());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::SceneSize> Client::Check(const SceneFile& scene,
+                                            const v1::SessionOptions& options) const {
+  RETURN_IF_ERROR(UploadAssets(scene));
+  v1::CheckSceneRequest request;
+  *request.mutable_scene() = scene.scene();
+  *request.mutable_options() = options;
+  auto size = Call(channel_->stub, &Stub::CheckScene, request);
+  RETURN_IF_ERROR(scene.Locate(size.status()));
+  return size;
+}
+
+absl::StatusOr<v1::Session> Client::Create(
+    const SceneFile& scene, const v1::SessionOptions& options,
+    const std::vector<std::string>& checkpoint_assets) const {
+  RETURN_IF_ERROR(UploadAssets(scene));
+  v1::CreateSessionRequest request;
+  *request.mutable_scene() = scene.scene();
+  *request.mutable_options() = options;
+  request.mutable_checkpoint_assets()->Assign(checkpoint_assets.begin(), checkpoint_assets.end());
+  auto session = Call(channel_->stub, &Stub::CreateSession, request);
+  RETURN_IF_ERROR(scene.Locate(session.status()));
+  return session;
+}
+
+absl::StatusOr<v1::Session> Client::Get(const std::string& session) const {
+  return Call(channel_->stub, &Stub::GetSession, For(session));
+}
+
+absl::StatusOr<v1::ListSessionsResponse> Client::List() const {
+  return Call(channel_->stub, &Stub::ListSessions, v1::ListSessionsRequest());
+}
+
+absl::StatusOr<v1::Session> Client::Run(const std::string& session) const {
+  return Call(channel_->stub, &Stub::RunSession, For(session));
+}
+
+absl::StatusOr<v1::Session> Client::Step(const std::string& session, int32_t frames) const {
+  auto request = For<v1::StepSessionRequest>(session);
+  request.set_frames(frames);
+  return Call(channel_->stub, &Stub::StepSession, request);
+}
+
+absl::StatusOr<v1::Session> Client::Pause(const std::string& session) const {
+  return Call(channel_->stub, &Stub::PauseSession, For(session));
+}
+
+absl::Status Client::Delete(const std::string& session) const {
+  return Call(channel_->stub, &Stub::DeleteSession, For(session)).status();
+}
+
+absl::Status Client::Release(const std::string& session, int32_t through_frame) const {
+  auto request = For<v1::ReleaseFramesRequest>(session);
+  request.set_through_frame(through_frame);
+  return Call(channel_->stub, &Stub::ReleaseFrames, request).status();
+}
+
+std::unique_ptr<FrameStream> Client::Frames(const v1::StreamFramesRequest& request) const {
+  return std::make_unique<GrpcFrameStream>(channel_->stub, request);
+}
+
+absl::Status Client::Checkpoint(const std::string& session, int32_t frame,
+                                absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const {
+  auto request = For<v1::StreamCheckpointRequest>(session);
+  request.set_frame(frame);
+  Incoming<v1::CheckpointPart> parts(channel_->stub, &Stub::StreamCheckpoint, request);
+  for (v1::CheckpointPart part;;) {
+    ASSIGN_OR_RETURN(const bool more, parts.Read(part));
+    if (!more) return absl::OkStatus();
+    RETURN_IF_ERROR(use(part));
+  }
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,81 @@
+// A connection to a server. See service.proto for what each call does. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include "client/rpc/frame.h"
+#include "client/scene/scene_file.h"
+#include "spindrift/v1/service.pb.h"
+
+namespace spindrift::client {
+
+class FrameStream {
+ public:
+  virtual ~FrameStream() = default;
+
+  // Waits for the next frame; nothing after the last. One thread at a time.
+  virtual absl::StatusOr<std::optional<Frame>> Next() = 0;
+  // From any thread: makes Next return CANCELLED.
+  virtual void Cancel() = 0;
+};
+
+class Client {
+ public:
+  // `address` is HOST:PORT or unix:PATH. UNAVAILABLE where no server answers there.
+  static absl::StatusOr<Client> Connect(const std::string& address);
+
+  const v1::ServerInfo& info() const { return info_; }
+
+  // Sends what the server does not have yet, and returns the asset's name.
+  absl::StatusOr<std::string> Upload(std::string_view bytes) const;
+
+  // These upload the scene's assets, and point into its file when they find fault with it.
+  absl::StatusOr<v1::SceneSize> Check(const SceneFile& scene,
+                                      const v1::SessionOptions& options = {}) const;
+  absl::StatusOr<v1::Session> Create(const SceneFile& scene, const v1::SessionOptions& options = {},
+                                     const std::vector<std::string>& checkpoint_assets = {}) const;
+
+  absl::StatusOr<v1::Session> Get(const std::string& session) const;
+  absl::StatusOr<v1::ListSessionsResponse> List() const;
+  absl::StatusOr<v1::Session> Run(const std::string& session) const;
+  absl::StatusOr<v1::Session> Step(const std::string& session, int32_t frames = 1) const;
+  absl::StatusOr<v1::Session> Pause(const std::string& session) const;
+  absl::Status Delete(const std::string& session) const;
+  absl::Status Release(const std::string& session, int32_t through_frame) const;
+
+  std::unique_ptr<FrameStream> Frames(const v1::StreamFramesRequest& request) const;
+  // Calls `use` on each part in turn.
+  absl::Status Checkpoint(const std::string& session, int32_t frame,
+                          absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;
+
+ private:
+  struct Channel;
+
+  Client() = default;
+  absl::Status UploadAssets(const SceneFile& scene) const;
+
+  std::shared_ptr<Channel> channel_;
+  v1::ServerInfo info_;
+};
+
+// Deletes a session when it goes out of scope.
+class SessionOwner {
+ public:
+  SessionOwner(const Client& client, std::string id) : client_(client), id_(std::move(id)) {}
+  SessionOwner(const SessionOwner&) = delete;
+  SessionOwner& operator=(const SessionOwner&) = delete;
+  ~SessionOwner() { client_.Delete(id_).IgnoreError(); }
+
+  const std::string& id() const { return id_; }
+
+ private:
+  const Client& client_;
+  std::string id_;
+};
+
+}  // namespace spindrift::client

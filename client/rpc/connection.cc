@@ -1,0 +1,22 @@
+#include "client/rpc/connection.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace spindrift::client {
+
+absl::StatusOr<Connection> Connection::Open(const ServerChoice& choice) {
+  std::unique_ptr<PrivateServer> server;
+  if (choice.address.empty()) {
+    std::vector<std::string> flags;
+    if (!choice.devices.empty()) flags.push_back("--devices=" + absl::StrJoin(choice.devices, ","));
+    if (choice.threads > 0) flags.push_back(absl::StrCat("--threads=", choice.threads));
+    ASSIGN_OR_RETURN(server, PrivateServer::Start(flags));
+  } else if (choice.address.find(':') == std::string::npos) {
+    return absl::InvalidArgumentError("--server " + choice.address + ": expected HOST:PORT");
+  }
+  ASSIGN_OR_RETURN(Client client, Client::Connect(server ? server->address() : choice.address));
+  return Connection{std::move(server), std::move(client)};
+}
+
+}  // namespace spindrift::client

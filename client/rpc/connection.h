@@ -1,0 +1,25 @@
+// A client of either a named server or a private one.
+#pragma once
+
+#include "client/rpc/client.h"
+#include "client/rpc/private_server.h"
+
+namespace spindrift::client {
+
+struct ServerChoice {
+  // Empty for a private server.
+  std::string address;
+  // The rest is for a private server. Empty and zero leave its defaults.
+  std::vector<std::string> devices;
+  int threads = 0;
+};
+
+struct Connection {
+  static absl::StatusOr<Connection> Open(const ServerChoice& choice);
+
+  // Null for a named server.
+  std::unique_ptr<PrivateServer> server;
+  Client client;
+};
+
+}  // namespace spindrift::client

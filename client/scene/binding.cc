@@ -1,0 +1,215 @@
+#include "client/scene/binding.h"
+
+#include <cmath>
+#include <numeric>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "client/text/decoding.h"
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_error.h"
+#include "spindrift/v1/rules.pb.h"
+
+namespace spindrift::client {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using wire::ScenePath;
+
+size_t EditDistance(const std::string& a, const std::string& b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string Suggest(const std::string& word, const std::vector<std::string>& choices) {
+  const std::string typed = absl::AsciiStrToLower(word.substr(0, 64));
+  const auto distance = [&](const std::string& choice) { return EditDistance(typed, choice); };
+  const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
+  if (distance(nearest) <= (nearest.size() + 2) / 3) return "did you mean \"" + nearest + "\"?";
+  return "expected one of " + absl::StrJoin(choices, ", ");
+}
+
+absl::Status Expected(const std::string& what, const Node& node, const std::string& key) {
+  const char* found = node.kind == Node::Kind::kNull   ? "nothing"
+                      : node.kind == Node::Kind::kList ? "a list"
+                                                       : "a map";
+  return node.place.Error(
+      absl::StrCat(key, " must be ", what, ", not ",
+                   node.kind == Node::Kind::kScalar ? Quoted(node.text) : found));
+}
+
+absl::StatusOr<double> ToNumber(const Node& node, const std::string& key) {
+  // YAML spells the numbers that are not finite with a dot before them.
+  const std::optional<double> number = ParseNumber(
+      absl::StrReplaceAll(absl::AsciiStrToLower(node.text), {{".nan", "nan"}, {".inf", "inf"}}));
+  if (!number) return Expected("a number", node, key);
+  if (!std::isfinite(*number)) return Expected("a finite number", node, key);
+  return *number;
+}
+
+absl::StatusOr<bool> ToBool(const Node& node, const std::string& key) {
+  const std::string word = absl::AsciiStrToLower(node.text);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  return Expected("true or false", node, key);
+}
+
+absl::Status BindEnum(const Node& node, const FieldDescriptor* field, Message& message) {
+  const auto& type = *field->enum_type();
+  if (node.kind != Node::Kind::kScalar) return Expected("a word", node, field->name());
+  if (const auto* value = type.FindValueByName(absl::AsciiStrToLower(node.text))) {
+    message.GetReflection()->SetEnum(&message, field, value);
+    return absl::OkStatus();
+  }
+  std::vector<std::string> names(type.value_count());
+  for (int i = 0; i < type.value_count(); ++i) names[i] = type.value(i)->name();
+  return node.place.Error(absl::StrCat("unknown value ", Quoted(node.text), " for ", field->name(),
+                                       "; ", Suggest(node.text, names)));
+}
+
+absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message& message) {
+  const auto& reflection = *message.GetReflection();
+  const std::string& key = field->name();
+  switch (field->cpp_type()) {
+    case FieldDescriptor::CPPTYPE_DOUBLE: {
+      ASSIGN_OR_RETURN(const double number, ToNumber(node, key));
+      field->is_repeated() ? reflection.AddDouble(&message, field, number)
+                           : reflection.SetDouble(&message, field, number);
+      return absl::OkStatus();
+    }
+    case FieldDescriptor::CPPTYPE_INT32: {
+      ASSIGN_OR_RETURN(const double number, ToNumber(node, key));
+      if (number != std::trunc(number)) return Expected("a whole number", node, key);
+      if (std::abs(number) > INT32_MAX) return Expected("within ±2147483647", node, key);
+      reflection.SetInt32(&message, field, static_cast<int32_t>(number));
+      return absl::OkStatus();
+    }
+    case FieldDescriptor::CPPTYPE_BOOL: {
+      ASSIGN_OR_RETURN(const bool value, ToBool(node, key));
+      reflection.SetBool(&message, field, value);
+      return absl::OkStatus();
+    }
+    case FieldDescriptor::CPPTYPE_ENUM:
+      return BindEnum(node, field, message);
+    default:
+      if (node.kind != Node::Kind::kScalar) return Expected("text", node, key);
+      if (!google::protobuf::internal::IsStructurallyValidUTF8(node.text)) {
+        return node.place.Error(key + " is not valid UTF-8; save the file as UTF-8");
+      }
+      reflection.SetString(&message, field, node.text);
+      return absl::OkStatus();
+  }
+}
+
+class Binder {
+ public:
+  explicit Binder(Places& places) : places_(places) {}
+
+  std::vector<MeshUse> TakeMeshes() { return std::move(meshes_); }
+
+  // `owner` is the key that holds the message.
+  absl::Status BindMessage(const Node& node, const std::string& owner, const ScenePath& path,
+                           Message& message) {
+    if (node.kind != Node::Kind::kMap && node.kind != Node::Kind::kNull) {
+      return Expected("a map of keys and values", node, owner);
+    }
+    for (const Node::Entry& entry : node.entries) {
+      // These are for the file's own use: a place for anchors, and a hint for editors.
+      if (path.indexed.empty() && (entry.key.starts_with("x-") || entry.key == "$schema")) continue;
+      ASSIGN_OR_RETURN(const FieldDescriptor* field, FindField(entry, owner, message));
+      RETURN_IF_ERROR(BindField(entry, field, path.Field(field->name()), message));
+    }
+    if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message); mesh != nullptr && mesh->has_file()) {
+      meshes_.push_back({mesh, places_[path.Field("file").indexed]});
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  static absl::StatusOr<const FieldDescriptor*> FindField(const Node::Entry& entry,
+                                                          const std::string& owner,
+                                                          const Message& message) {
+    const auto& type = *message.GetDescriptor();
+    const auto& reflection = *message.GetReflection();
+    const FieldDescriptor* field = type.FindFieldByName(entry.key);
+    // Protobuf's own JSON spells names in camel case.
+    if (field == nullptr) field = type.FindFieldByCamelcaseName(entry.key);
+    if (field == nullptr) {
+      std::vector<std::string> names(type.field_count());
+      for (int i = 0; i < type.field_count(); ++i) names[i] = type.field(i)->name();
+      return entry.place.Error(absl::StrCat("unknown key ", Quoted(entry.key), " in ", owner, "; ",
+                                            Suggest(entry.key, names)));
+    }
+    if (!field->is_repeated() && reflection.HasField(message, field)) {
+      return entry.place.Error("duplicate key " + Quoted(field->name()));
+    }
+    if (const auto* choice = field->containing_oneof();
+        choice != nullptr && reflection.HasOneof(message, choice)) {
+      return entry.place.Error(absl::StrCat(
+          owner, " has both \"", reflection.GetOneofFieldDescriptor(message, choice)->name(),
+          "\" and \"", field->name(), "\"; it takes one"));
+    }
+    return field;
+  }
+
+  absl::Status BindField(const Node::Entry& entry, const FieldDescriptor* field,
+                         const ScenePath& path, Message& message) {
+    const Node& node = *entry.value;
+    const auto& reflection = *message.GetReflection();
+    const bool holds_messages = field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
+    places_[path.indexed] = node.kind == Node::Kind::kScalar ? node.place : entry.place;
+    if (!field->is_repeated() && holds_messages) {
+      return BindMessage(node, field->name(), path, *reflection.MutableMessage(&message, field));
+    }
+    // An empty value's own place is that of whatever follows it.
+    if (node.kind == Node::Kind::kNull) {
+      return holds_messages ? absl::OkStatus() : entry.place.Error(entry.key + " has no value");
+    }
+    if (!field->is_repeated() ||
+        (node.kind == Node::Kind::kScalar && field->options().GetExtension(v1::rule).or_scalar())) {
+      return BindScalar(node, field, message);
+    }
+    if (node.kind != Node::Kind::kList || (!holds_messages && node.items.empty())) {
+      return holds_messages ? Expected("a list", node, entry.key)
+                            : entry.place.Error(entry.key + " must be three numbers, [x, y, z]");
+    }
+    for (int i = 0; i < std::ssize(node.items); ++i) {
+      const Node& item = *node.items[i];
+      if (holds_messages) {
+        places_[path.Element(i).indexed] = item.place;
+        RETURN_IF_ERROR(BindMessage(item, "an entry of " + field->name(), path.Element(i),
+                                    *reflection.AddMessage(&message, field)));
+      } else {
+        RETURN_IF_ERROR(BindScalar(item, field, message));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Places& places_;
+  std::vector<MeshUse> meshes_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<MeshUse>> BindScene(const Node& root, v1::Scene& scene, Places& places) {
+  if (root.kind == Node::Kind::kNull) return root.place.Error("the file is empty");
+  places[""] = root.place;
+  Binder binder(places);
+  RETURN_IF_ERROR(binder.BindMessage(root, "the scene", {}, scene));
+  return binder.TakeMeshes();
+}
+
+}  // namespace spindrift::client

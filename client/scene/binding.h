@@ -1,0 +1,22 @@
+// Fills in a Scene message from a tree, by reflection.
+#pragma once
+
+#include <map>
+
+#include "client/scene/tree.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::client {
+
+// Where each value was written, by its wire::ScenePath::indexed.
+using Places = std::map<std::string, Place>;
+
+struct MeshUse {
+  v1::MeshShape* shape;
+  Place place;
+};
+
+// Checks keys and types; ranges are for wire::CheckRules. Returns the scene's mesh shapes.
+absl::StatusOr<std::vector<MeshUse>> BindScene(const Node& root, v1::Scene& scene, Places& places);
+
+}  // namespace spindrift::client

@@ -1,0 +1,37 @@
+// A user's scene file, with the meshes that it names, ready to send to a server.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "client/scene/binding.h"
+
+namespace spindrift::client {
+
+class SceneFile {
+ public:
+  // Each override is PATH=VALUE. All errors are INVALID_ARGUMENT and name their place.
+  static absl::StatusOr<SceneFile> Load(const std::filesystem::path& path,
+                                        const std::vector<std::string>& overrides = {});
+  // The same for text that stands for the file at `path`.
+  static absl::StatusOr<SceneFile> Parse(std::string text, const std::filesystem::path& path,
+                                         const std::vector<std::string>& overrides = {});
+
+  const v1::Scene& scene() const { return scene_; }
+  // The content of the assets that the scene names, by hash.
+  const std::map<std::string, std::string>& assets() const { return assets_; }
+
+  // Puts the line and column before an error that has a scene path, as a server's may.
+  absl::Status Locate(const absl::Status& error) const;
+
+ private:
+  absl::Status LoadMeshes(const std::vector<MeshUse>& uses, const std::filesystem::path& folder);
+
+  v1::Scene scene_;
+  Places places_;
+  std::map<std::string, std::string> assets_;
+};
+
+}  // namespace spindrift::client

@@ -1,0 +1,54 @@
+# Compilers and the flags that every target shares.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Same bits everywhere: the compiler may not fuse a multiply and an add on its own.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
+
+set(SPINDRIFT_SANITIZE "" CACHE STRING "Value for -fsanitize=")
+if(SPINDRIFT_SANITIZE)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-g1;-fsanitize=${SPINDRIFT_SANITIZE}>")
+  add_link_options("-fsanitize=${SPINDRIFT_SANITIZE}")
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
+if(HAVE_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+add_link_options(LINKER:--as-needed)
+
+option(SPINDRIFT_CUDA "Build the cuda device where nvcc is found" ON)
+set(SPINDRIFT_WITH_CUDA OFF)
+if(SPINDRIFT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    # Machine code for Turing and Hopper, and PTX that the driver compiles for the rest.
+    set(CMAKE_CUDA_ARCHITECTURES "75;90-real" CACHE STRING "")
+    enable_language(CUDA)
+    # CMake 3.25 knows no C++20 flag for nvcc.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA_STANDARD 20)
+    set(CMAKE_CUDA_EXTENSIONS OFF)
+    set(SPINDRIFT_WITH_CUDA ON)
+  endif()
+endif()
+message(STATUS "CUDA device: ${SPINDRIFT_WITH_CUDA}")

@@ -1,0 +1,51 @@
+find_package(TBB REQUIRED)
+
+spindrift_layer(gpu_layer gpu)
+if(SPINDRIFT_WITH_CUDA)
+  target_compile_definitions(gpu_layer INTERFACE SPINDRIFT_WITH_CUDA)
+endif()
+
+add_library(spindrift_engine STATIC
+  collider/collider.cc
+  collider/device_colliders.cc
+  device/cpu/cpu_device.cc
+  device/cpu/run_sort.cc
+  device/device.cc
+  device/hardware.cc
+  device/strict/strict_device.cc
+  device/strict/strict_memory.cc
+  fluid/dfsph.cc
+  fluid/pressure_solve.cc
+  geometry/baked_field.cc
+  geometry/mesh.cc
+  geometry/motion.cc
+  geometry/shape.cc
+  geometry/shells.cc
+  model/seeding.cc
+  model/state.cc
+  neighbors/cell_sort.cc
+  neighbors/neighbor_lists.cc
+  particles/particle_set.cc
+  partition/local_transport.cc
+  partition/partitioned_set.cc
+  simulation/device_check.cc
+  simulation/simulation.cc
+  simulation/step.cc
+  simulation/step_size.cc)
+target_link_libraries(spindrift_engine
+  PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
+  PRIVATE absl::flat_hash_map TBB::tbb Threads::Threads)
+
+spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
+  fluid/collision_kernels.cc
+  fluid/kernels.cc
+  neighbors/kernels.cc
+  particles/kernels.cc
+  partition/kernels.cc)
+
+if(SPINDRIFT_WITH_CUDA)
+  target_sources(spindrift_engine PRIVATE device/cuda/cuda_device.cc device/cuda/primitives.cu)
+  target_include_directories(spindrift_engine SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+else()
+  target_sources(spindrift_engine PRIVATE device/cuda/no_cuda.cc)
+endif()

@@ -1,0 +1,37 @@
+// A collider in the model. Immutable.
+#pragma once
+
+#include <string>
+
+#include "gpu/collider/placed_collider.h"
+#include "gpu/geometry/baked_field.h"
+#include "gpu/geometry/shape.h"
+
+namespace spindrift {
+
+class Collider {
+ public:
+  // `reach` is the farthest from the surface that it will be asked for walls.
+  Collider(std::string name, Shape shape, bool container, ContactMaterial material, double reach);
+
+  const std::string& name() const { return name_; }
+  const Shape& shape() const { return shape_; }
+  bool container() const { return container_; }
+  const BakedField& field() const { return field_; }
+
+  // All but the mesh's arrays, which belong to a device.
+  PlacedCollider Place(double from, double to) const;
+
+  // About the fastest that any part of it moves between the two times. For a plane, which has no
+  // fastest part, that of its origin.
+  double TopSpeed(double from, double to) const;
+
+ private:
+  std::string name_;
+  Shape shape_;
+  bool container_;
+  ContactMaterial material_;
+  BakedField field_;
+};
+
+}  // namespace spindrift

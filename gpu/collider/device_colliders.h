@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "gpu/collider/collider.h"
+#include "gpu/device/buffer.h"
+
+namespace spindrift {
+
+// One device's copy of the model's colliders.
+class DeviceColliders {
+ public:
+  // Both must outlive this.
+  DeviceColliders(Device& device, const std::vector<Collider>& colliders);
+
+  // Poses the colliders for the kernels launched next.
+  void Place(double from, double to);
+  const ColliderView& view() const { return view_; }
+
+ private:
+  struct MeshArrays {
+    Buffer<BvhNode> nodes;
+    Buffer<Triangle> triangles;
+    Buffer<FieldCell> cells;
+    Buffer<int32_t> listed;
+  };
+
+  // When a particle is squeezed, the collider that is resolved last has its way. Those that hold
+  // particles in place come last, so that a moving one cannot push them out of a tank.
+  std::vector<const Collider*> colliders_;
+  std::vector<MeshArrays> meshes_;
+  std::vector<PlacedCollider> host_placed_;
+  Buffer<PlacedCollider> placed_;
+  ColliderView view_;
+};
+
+}  // namespace spindrift

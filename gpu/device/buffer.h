@@ -1,0 +1,122 @@
+// Owners of device memory and of pinned host memory. Neither may outlive its device.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "gpu/device/device.h"
+
+namespace spindrift {
+
+// Buffers grow with room to spare and never shrink, so a steady step allocates nothing.
+inline size_t WithRoomToGrow(size_t count) { return count + count / 8 + 64; }
+
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(Device& device) : device_(&device) {}
+  Buffer(Device& device, const std::vector<T>& values) : Buffer(device) { Assign(values); }
+  Buffer(Buffer&& other) noexcept : device_(other.device_) { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(data_, other.data_);
+    std::swap(capacity_, other.capacity_);
+    return *this;
+  }
+  ~Buffer() { device_->Free(data_, capacity_ * sizeof(T)); }
+
+  // Makes room for `count` elements, of which the first `kept` keep their values.
+  void Reserve(size_t count, size_t kept = 0) {
+    if (count <= capacity_) return;
+    Buffer old(std::move(*this));
+    if (kept == 0) old = Buffer(*device_);
+    capacity_ = WithRoomToGrow(count);
+    data_ = static_cast<T*>(device_->Allocate(capacity_ * sizeof(T)));
+    if (kept > 0) device_->Copy(data_, *device_, old.data_, kept * sizeof(T));
+  }
+
+  void Assign(std::span<const T> values) {
+    Reserve(values.size());
+    if (!values.empty()) device_->Upload(data_, values.data(), values.size_bytes());
+  }
+
+  T* data() const { return data_; }
+  size_t capacity() const { return capacity_; }
+  operator In<T>() const { return {data_}; }
+  operator Out<T>() { return {data_}; }
+
+ private:
+  Device* device_;
+  T* data_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+template <class T>
+class HostBuffer {
+ public:
+  explicit HostBuffer(Device& device) : device_(device) {}
+  HostBuffer(const HostBuffer&) = delete;
+  HostBuffer& operator=(const HostBuffer&) = delete;
+  ~HostBuffer() { Release(); }
+
+  // Starts a copy from the device. values() is valid after the device's next Sync().
+  void Download(const T* from, size_t count) {
+    if (count > capacity_) {
+      Release();
+      capacity_ = WithRoomToGrow(count);
+      data_ = static_cast<T*>(device_.AllocatePinned(capacity_ * sizeof(T)));
+    }
+    size_ = count;
+    if (count > 0) device_.Download(data_, from, count * sizeof(T));
+  }
+  std::span<const T> values() const { return {data_, size_}; }
+
+  // Copies from the device and waits.
+  absl::StatusOr<std::span<const T>> Read(const T* from, size_t count) {
+    Download(from, count);
+    SD_TRY(device_.Sync());
+    return values();
+  }
+
+ private:
+  void Release() {
+    if (data_ != nullptr) device_.FreePinned(data_, capacity_ * sizeof(T));
+  }
+
+  Device& device_;
+  T* data_ = nullptr;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
+// Turns counts that a kernel wrote into the offsets at which another kernel writes its output.
+class PrefixSum {
+ public:
+  explicit PrefixSum(Device& device) : device_(device), values_(device), total_(device) {}
+
+  // Where the kernel writes `count` counts.
+  Out<int64_t> Counts(int32_t count) {
+    count_ = count;
+    values_.Reserve(count + 1);
+    return values_;
+  }
+
+  // Waits for the total. offsets() then has one more element than there were counts.
+  absl::StatusOr<int64_t> Scan(const char* label) {
+    const int64_t zero = 0;
+    device_.Upload(values_.data() + count_, &zero, sizeof zero);
+    device_.ExclusiveScan(label, values_.data(), count_ + 1);
+    SD_ASSIGN(const auto total, total_.Read(values_.data() + count_, 1));
+    return total[0];
+  }
+  In<int64_t> offsets() const { return values_; }
+
+ private:
+  Device& device_;
+  Buffer<int64_t> values_;
+  HostBuffer<int64_t> total_;
+  int32_t count_ = 0;
+};
+
+}  // namespace spindrift

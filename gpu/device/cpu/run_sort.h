@@ -1,0 +1,34 @@
+// A stable sort for keys that are nearly in order, as cell keys are from one step to the next.
+//
+// Neighbouring keys mostly differ in their low six bits alone. Runs of such keys are sorted as
+// units, which leaves far fewer things to compare than there are keys, and a counting sort on the
+// low bits finishes each bucket of runs. Keys in no order cost a comparison sort.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace spindrift {
+
+class RunSorter {
+ public:
+  // Runs on the calling thread's TBB arena.
+  void Sort(const uint64_t* keys, const int32_t* values, uint64_t* sorted_keys,
+            int32_t* sorted_values, int32_t count);
+
+ private:
+  struct Run {
+    uint64_t high_bits;
+    int32_t begin, end;
+  };
+  // The runs with the same high bits, and where their keys go.
+  struct Bucket {
+    int32_t first_run;
+    int32_t output;
+  };
+
+  std::vector<Run> runs_;
+  std::vector<Bucket> buckets_;
+};
+
+}  // namespace spindrift

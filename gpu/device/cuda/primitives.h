@@ -1,0 +1,19 @@
+// CUB's sort and scan, behind plain functions so that nvcc sees nothing else of the engine.
+// With null `scratch`, each only sets `scratch_bytes` to what it needs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <cuda_runtime.h>
+
+namespace spindrift {
+
+cudaError_t CubSortPairs(void* scratch, size_t& scratch_bytes, const uint64_t* keys,
+                         const int32_t* values, uint64_t* sorted_keys, int32_t* sorted_values,
+                         int32_t count, cudaStream_t stream);
+
+cudaError_t CubExclusiveScan(void* scratch, size_t& scratch_bytes, int64_t* values, int32_t count,
+                             cudaStream_t stream);
+
+}  // namespace spindrift

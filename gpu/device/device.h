@@ -1,0 +1,97 @@
+// One ordered queue of work on a processor. Each session has its own.
+//
+// One thread at a time may call a Device. Calls queue work and may return before it is done. The
+// first failure sticks: later work is dropped and every Sync() returns it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "gpu/device/kernel.h"
+#include "gpu/device/status_macros.h"
+
+namespace spindrift {
+
+struct KernelTime {
+  static constexpr std::array<double, 6> kBucketSeconds = {1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
+
+  int64_t calls = 0;
+  double seconds = 0;
+  // The calls that took up to each of those times and more than the one before, then the rest.
+  std::array<int64_t, kBucketSeconds.size() + 1> buckets = {};
+};
+// By label. Labels are string literals.
+using KernelTimes = std::map<std::string_view, KernelTime>;
+
+class Device {
+ public:
+  Device(std::string name, Target target) : name_(std::move(name)), target_(target) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  const std::string& name() const { return name_; }
+  Target target() const { return target_; }
+  int lanes() const { return LanesOf(target_); }
+  int64_t bytes_held() const { return bytes_held_; }
+
+  template <class Kernel>
+  void Launch(const char* label, const Domain& domain, const Kernel& kernel) {
+    static_assert(std::is_trivially_copyable_v<Kernel>);
+    if (ok() && domain.end > domain.begin) Enqueue(label, kKernelCode<Kernel>, &kernel, domain);
+  }
+
+  // Waits for all queued work.
+  virtual absl::Status Sync() = 0;
+  // Waits, and returns what kernels have tallied since the last call.
+  virtual absl::StatusOr<Tally> TakeTally() = 0;
+  // The time of finished work since the last call.
+  KernelTimes TakeTimes() { return std::exchange(times_, {}); }
+
+  // Sorts both arrays by key. Equal keys keep their order.
+  virtual void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
+                         uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) = 0;
+  // Replaces each value with the sum of those before it.
+  virtual void ExclusiveScan(const char* label, int64_t* values, int32_t count) = 0;
+
+  // Device memory, which host code must not touch; Buffer owns it. Null after a failure.
+  void* Allocate(size_t bytes);
+  void Free(void* memory, size_t bytes);
+  // Host memory that Download may write; HostBuffer owns it.
+  virtual void* AllocatePinned(size_t bytes) = 0;
+  virtual void FreePinned(void* memory, size_t bytes) = 0;
+
+  // `host` may be reused at once.
+  virtual void Upload(void* to, const void* host, size_t bytes) = 0;
+  // `pinned` may not be touched before the next Sync().
+  virtual void Download(void* pinned, const void* from, size_t bytes) = 0;
+  // Copies from the memory of `source`: this device, or one that it Reaches. Work on two devices is
+  // in no order unless WaitFor gives it one.
+  virtual void Copy(void* to, Device& source, const void* from, size_t bytes) = 0;
+  // Work queued here from now on starts after all that `other` has queued so far.
+  virtual void WaitFor(Device& other) = 0;
+  bool Reaches(const Device& other) const { return target_ == other.target_; }
+
+ protected:
+  virtual void Enqueue(const char* label, const KernelCode& code, const void* kernel,
+                       const Domain& domain) = 0;
+  virtual void* AllocateBytes(size_t bytes) = 0;
+  virtual void FreeBytes(void* memory) = 0;
+
+  bool ok() const { return status_.ok(); }
+  const absl::Status& status() const { return status_; }
+  void Fail(const absl::Status& status) { status_.Update(status); }
+  void AddTime(const char* label, double seconds);
+
+ private:
+  std::string name_;
+  Target target_;
+  absl::Status status_;
+  int64_t bytes_held_ = 0;
+  KernelTimes times_;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,44 @@
+#include "gpu/device/hardware.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "gpu/device/cuda/cuda_device.h"
+#include "gpu/device/strict/strict_device.h"
+
+namespace spindrift {
+
+absl::StatusOr<std::unique_ptr<Device>> Hardware::Open(const std::string& name,
+                                                       int simd_width) const {
+  if (name == "cpu") return MakeCpuDevice(pool_, simd_width);
+  if (name == "strict") return MakeStrictDevice(name);
+  const std::pair<std::string, std::string> parts = absl::StrSplit(name, absl::MaxSplits(':', 1));
+  int index = 0;
+  // The spelling must be the plain one, because the name becomes a metric's label.
+  const bool numbered = absl::SimpleAtoi(parts.second, &index) && index >= 0 && index < 64 &&
+                        absl::StrCat(index) == parts.second;
+  if (numbered && parts.first == "strict") return MakeStrictDevice(name);
+  if (numbered && parts.first == "cuda") {
+    const absl::StatusOr<int> count = CountCudaDevices();
+    if (count.ok() && index < *count) return MakeCudaDevice(index);
+    return absl::InvalidArgumentError(
+        absl::StrCat("device ", name, " is not available: ",
+                     count.ok() ? absl::StrCat("the last GPU is cuda:", *count - 1)
+                                : std::string(count.status().message())));
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("unknown device \"", name, "\"; devices are cpu, cuda:N, strict and strict:N"));
+}
+
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> Hardware::OpenAll(
+    const std::vector<std::string>& names, int simd_width) const {
+  std::vector<std::unique_ptr<Device>> devices;
+  for (const std::string& name : names) {
+    SD_ASSIGN(std::unique_ptr<Device> device, Open(name, simd_width));
+    devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+}  // namespace spindrift

@@ -1,0 +1,102 @@
+// What a kernel is, and how a device finds the code compiled for it.
+//
+// A kernel is a trivially copyable struct of views and parameters with one of two call operators:
+//
+//   SD_INLINE void operator()(int32_t i) const;                      one item at a time
+//   template <int W> SD_INLINE void operator()(Lanes<W> at) const;   W particles at a time
+//
+// Either may return a Tally instead. A line in its folder's kernels.cc registers it; see
+// register_kernel.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "gpu/device/lanes.h"
+
+namespace spindrift {
+
+// What kernels report to the host. Integers, so that the order of items cannot change it.
+struct Tally {
+  int64_t sum = 0;
+  int64_t peak = 0;
+  int64_t second_sum = 0;
+
+  SD_INLINE void Add(const Tally& other) {
+    sum += other.sum;
+    second_sum += other.second_sum;
+    peak = Max(peak, other.peak);
+  }
+};
+
+// The items of a launch: indices in [begin, end).
+struct Domain {
+  int32_t begin = 0;
+  int32_t end = 0;
+  // Where set, the indices are groups, and group g is the particles from group_starts[g] up to
+  // group_starts[g + 1]. For lane kernels only.
+  In<int32_t> group_starts;
+};
+
+// The ways in which each kernel is compiled.
+enum class Target { kBaseline, kFma, kAvx2, kAvx512, kStrict, kCuda, kCount };
+
+constexpr int LanesOf(Target target) {
+  return target == Target::kAvx512 ? 16 : target == Target::kAvx2 ? 8 : 1;
+}
+
+// A share of a launch. Host targets run the calls in [first_call, last_call) and add to `tally`;
+// the CUDA target queues them on `stream`, and `tally` is in device memory.
+struct KernelWork {
+  const void* kernel;
+  Domain domain;
+  int32_t first_call;
+  int32_t last_call;
+  Tally* tally;
+  void* stream;
+};
+
+template <class Kernel>
+concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t>;
+
+// Defined by SPINDRIFT_KERNEL. A link error that names it means that a kernel is not registered.
+template <Target kTarget, class Kernel>
+void RunKernel(const KernelWork& work);
+
+struct KernelCode {
+  size_t bytes;
+  bool takes_lanes;
+  void (*run[static_cast<int>(Target::kCount)])(const KernelWork&);
+
+  void Run(Target target, const KernelWork& work) const { run[static_cast<int>(target)](work); }
+
+  // How many calls of the kernel cover `domain`.
+  int32_t Calls(const Domain& domain, Target target) const {
+    const int step = takes_lanes && domain.group_starts.data == nullptr ? LanesOf(target) : 1;
+    return (domain.end - domain.begin + step - 1) / step;
+  }
+};
+
+template <class Kernel>
+inline constexpr KernelCode kKernelCode = {
+    sizeof(Kernel),
+    !ItemKernel<Kernel>,
+    {
+        &RunKernel<Target::kBaseline, Kernel>,
+#ifdef __x86_64__
+        &RunKernel<Target::kFma, Kernel>,
+        &RunKernel<ItemKernel<Kernel> ? Target::kFma : Target::kAvx2, Kernel>,
+        &RunKernel<ItemKernel<Kernel> ? Target::kFma : Target::kAvx512, Kernel>,
+#else
+        nullptr,
+        nullptr,
+        nullptr,
+#endif
+        &RunKernel<Target::kStrict, Kernel>,
+#ifdef SPINDRIFT_WITH_CUDA
+        &RunKernel<Target::kCuda, Kernel>,
+#endif
+    }};
+
+}  // namespace spindrift

@@ -1,0 +1,90 @@
+// The particles that one call of a lane kernel works on.
+#pragma once
+
+#include "gpu/device/view.h"
+#include "gpu/math/vec3.h"
+
+namespace spindrift {
+
+// A vector attribute: one array for each component.
+struct VectorIn {
+  In<float> x, y, z;
+
+  SD_INLINE Vec3f operator[](int32_t i) const { return {x[i], y[i], z[i]}; }
+};
+
+struct VectorOut {
+  Out<float> x, y, z;
+
+  SD_INLINE operator VectorIn() const { return {x, y, z}; }
+  SD_INLINE Vec3f operator[](int32_t i) const { return {x[i], y[i], z[i]}; }
+  SD_INLINE void Set(int32_t i, const Vec3f& v) const {
+    x.Set(i, v.x);
+    y.Set(i, v.y);
+    z.Set(i, v.z);
+  }
+};
+
+// Up to W consecutive particles. Lanes beyond `count` repeat the last one, so they compute on valid
+// numbers; stores and sums leave them out.
+template <int W>
+struct Lanes {
+  using Float = Wide<float, W>;
+  using Vector = Vec3<Float>;
+
+  int32_t group;
+  int32_t first;
+  int32_t count;
+
+  template <class T>
+  SD_INLINE Wide<T, W> Load(In<T> values) const {
+    if constexpr (W == 1) {
+      return values[first];
+    } else {
+      Wide<T, W> lanes{};
+      if (count == W) [[likely]] {
+        __builtin_memcpy(&lanes, values.data + first, sizeof lanes);
+      } else {
+        for (int lane = 0; lane < W; ++lane) lanes[lane] = values[first + Min(lane, count - 1)];
+      }
+      return lanes;
+    }
+  }
+  template <class T>
+  SD_INLINE Wide<T, W> Load(Out<T> values) const {
+    return Load(In<T>{values.data});
+  }
+  SD_INLINE Vector Load(const VectorIn& v) const { return {Load(v.x), Load(v.y), Load(v.z)}; }
+
+  template <class T>
+  SD_INLINE void Store(Out<T> values, Wide<T, W> lanes) const {
+    if (W > 1 && count == W) [[likely]] {
+      __builtin_memcpy(values.data + first, &lanes, sizeof lanes);
+    } else {
+      for (int lane = 0; lane < count; ++lane) values.Set(first + lane, LaneOf<W>(lanes, lane));
+    }
+  }
+  SD_INLINE void Store(const VectorOut& v, const Vector& lanes) const {
+    Store(v.x, lanes.x);
+    Store(v.y, lanes.y);
+    Store(v.z, lanes.z);
+  }
+
+  // Sums fractions as integers, whose total is the same in any order. Each is limited to [0, 64].
+  static constexpr float kFractionScale = 0x1p24F;
+  SD_INLINE int64_t SumFractions(Float fractions) const {
+    const auto scaled =
+        Convert<int32_t, W>(Clamp(fractions, Float{}, Splat<W>(64.0F)) * kFractionScale);
+    int64_t sum = 0;
+    for (int lane = 0; lane < count; ++lane) sum += LaneOf<W>(scaled, lane);
+    return sum;
+  }
+};
+
+// The mean of `count` fractions that SumFractions added up to `sum`.
+inline double MeanFraction(int64_t sum, int64_t count) {
+  if (count == 0) return 0;
+  return static_cast<double>(sum) / Lanes<1>::kFractionScale / static_cast<double>(count);
+}
+
+}  // namespace spindrift

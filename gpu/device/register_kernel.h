@@ -1,0 +1,60 @@
+// The loop around a kernel. Only kernels.cc files include this; the build compiles each of them
+// once for every Target, which it names in SPINDRIFT_TARGET.
+#pragma once
+
+#include "gpu/device/kernel.h"
+
+namespace spindrift {
+
+template <int W, class Kernel>
+SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t call) {
+  if constexpr (ItemKernel<Kernel>) {
+    return kernel(domain.begin + call);
+  } else {
+    Lanes<W> at{call, domain.begin + call * W, 0};
+    if (domain.group_starts.data == nullptr) {
+      at.count = Min(W, domain.end - at.first);
+    } else {
+      at.group = domain.begin + call;
+      at.first = domain.group_starts[at.group];
+      at.count = W == 1 ? 1 : domain.group_starts[at.group + 1] - at.first;
+    }
+    return kernel(at);
+  }
+}
+
+template <int W, class Kernel>
+inline constexpr bool kTallies =
+    !std::is_void_v<decltype(CallKernel<W>(*static_cast<const Kernel*>(nullptr), Domain{}, 0))>;
+
+}  // namespace spindrift
+
+#ifdef __CUDACC__
+#include "gpu/device/cuda/run_kernel.cuh"
+#else
+namespace spindrift {
+
+template <Target kTarget, class Kernel>
+void RunKernel([[maybe_unused]] const KernelWork& work) {
+  constexpr int kLanes = LanesOf(kTarget);
+  if constexpr (kLanes == 1 || !ItemKernel<Kernel>) {
+    // Local copies cannot alias the kernel's stores, so they stay in registers.
+    const Kernel kernel = *static_cast<const Kernel*>(work.kernel);
+    const KernelWork share = work;
+    Tally tally;
+    for (int32_t call = share.first_call; call < share.last_call; ++call) {
+      if constexpr (kTallies<kLanes, Kernel>) {
+        tally.Add(CallKernel<kLanes>(kernel, share.domain, call));
+      } else {
+        CallKernel<kLanes>(kernel, share.domain, call);
+      }
+    }
+    share.tally->Add(tally);
+  }
+}
+
+}  // namespace spindrift
+#endif
+
+#define SPINDRIFT_KERNEL(...) \
+  template void RunKernel<Target::SPINDRIFT_TARGET, __VA_ARGS__>(const KernelWork&)

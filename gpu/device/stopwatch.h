@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+
+namespace spindrift {
+
+// For reports only: nothing that is simulated may depend on it.
+class Stopwatch {
+ public:
+  double Seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace spindrift

@@ -1,0 +1,69 @@
+// A kernel's only way to memory. On the strict device every access is checked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/math/scalar.h"
+
+namespace spindrift {
+
+enum class Access { kRead, kWrite, kAtomic };
+
+// Checks an access by the running strict kernel and returns where the bytes really are.
+void* StrictAccess(const void* address, size_t bytes, Access access);
+
+template <class T>
+SD_INLINE T* Reach(T* address, [[maybe_unused]] Access access) {
+#ifdef SPINDRIFT_CHECK_ACCESS
+  return static_cast<T*>(StrictAccess(address, sizeof(T), access));
+#else
+  return address;
+#endif
+}
+
+// An array that a kernel reads.
+template <class T>
+struct In {
+  const T* data = nullptr;
+
+  SD_INLINE const T& operator[](int64_t i) const { return *Reach(data + i, Access::kRead); }
+};
+
+// An array that a kernel reads and writes. An element written by one item of a launch may not be
+// touched by another.
+template <class T>
+struct Out {
+  T* data = nullptr;
+
+  SD_INLINE operator In<T>() const { return {data}; }
+  SD_INLINE const T& operator[](int64_t i) const { return *Reach(data + i, Access::kRead); }
+  SD_INLINE void Set(int64_t i, T value) const { *Reach(data + i, Access::kWrite) = value; }
+};
+
+// Returns the value before the addition. That value depends on the order of execution, so it may
+// decide where something is stored but never what.
+SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
+  int64_t* counter = Reach(counters.data + i, Access::kAtomic);
+#ifdef __CUDA_ARCH__
+  return static_cast<int64_t>(atomicAdd(reinterpret_cast<unsigned long long*>(counter),
+                                        static_cast<unsigned long long>(amount)));
+#else
+  return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
+#endif
+}
+
+// The first index in [0, count) whose element is not below `value`, or `count`.
+template <class T>
+SD_INLINE int32_t LowerBound(In<T> sorted, int32_t count, T value) {
+  int32_t low = 0;
+  while (count > 0) {
+    const int32_t half = count / 2;
+    const bool below = sorted[low + half] < value;
+    low = below ? low + half + 1 : low;
+    count = below ? count - half - 1 : half;
+  }
+  return low;
+}
+
+}  // namespace spindrift

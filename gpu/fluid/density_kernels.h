@@ -1,0 +1,54 @@
+#pragma once
+
+#include "gpu/fluid/liquid.h"
+#include "gpu/fluid/wall_kernels.h"
+#include "gpu/neighbors/neighbor_view.h"
+
+namespace spindrift {
+
+// Density comes from the number of neighbours, not their mass, so that it has no jump where two
+// liquids meet (Solenthaler and Pajarola 2008). Tallies the compressions above zero, and second,
+// the particles at a free surface.
+struct SumDensity {
+  // A flat surface lacks 10% of the rest density.
+  static constexpr float kSurfaceDensity = 0.95F;
+
+  NeighborView neighbors;
+  LiquidView liquids;
+  WallView walls;
+  float gradient_scale;
+  // The least value of 1 / compliance, times the density.
+  float least_response;
+  Out<float> density;
+  Out<float> compression;
+  Out<float> compliance;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    using Float = typename Lanes<W>::Float;
+    Float weights = {};
+    Float squares = {};
+    Vec3<Float> slopes = {};
+    neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Float slope = Slope(other.falloff);
+      weights = Fma(slope, other.falloff, weights);
+      slopes = Fma(other.offset, slope, slopes);
+      squares =
+          Fma(slope * other.distance_squared, slope * liquids[other.slot].inverse_density, squares);
+    });
+    const Float relative =
+        Fma(weights, Splat<W>(static_cast<float>(1 / kLatticeSum)), at.Load(walls.share));
+    const Float rest_density = liquids.Load(at, &Liquid::density);
+    const Vec3<Float> gradient =
+        Fma(Settled(slopes), Splat<W>(gradient_scale), at.Load(walls.gradient));
+    const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
+                               Dot(gradient, gradient));
+    at.Store(density, relative * rest_density);
+    at.Store(compression, relative - 1.0F);
+    at.Store(compliance, rest_density / Max(response, Splat<W>(least_response)));
+    return {.sum = at.SumFractions(relative - 1.0F),
+            .second_sum = at.SumFractions(relative < kSurfaceDensity ? Splat<W>(1.0F) : Float{})};
+  }
+};
+
+}  // namespace spindrift

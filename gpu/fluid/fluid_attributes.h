@@ -1,0 +1,46 @@
+#pragma once
+
+#include "gpu/particles/schema.h"
+
+namespace spindrift {
+
+struct FluidAttributes {
+  explicit FluidAttributes(Schema& schema)
+      : density(schema.Declare<float>("density", Role::kOutput)),
+        pressure(schema.Declare<float>("pressure", Role::kPrivateState)),
+        compression(schema.Declare<float>("compression", Role::kScratch)),
+        compliance(schema.Declare<float>("compliance", Role::kScratch)),
+        correction(schema.Declare<float>("correction", Role::kPrivateState)),
+        previous_iterate(schema.Declare<float>("previous_iterate", Role::kScratch)),
+        trial_velocity(schema.Declare<Vec3f>("trial_velocity", Role::kScratch)),
+        wall_share(schema.Declare<float>("wall_share", Role::kScratch)),
+        wall_gradient(schema.Declare<Vec3f>("wall_gradient", Role::kScratch)),
+        wall_flux(schema.Declare<float>("wall_flux", Role::kScratch)),
+        wall_drag(schema.Declare<float>("wall_drag", Role::kScratch)),
+        wall_velocity(schema.Declare<Vec3f>("wall_velocity", Role::kScratch)),
+        clearance(schema.Declare<float>("clearance", Role::kScratch)) {}
+
+  // kg/m³
+  Attribute<float> density;
+  // In Pa, so that it can start the next step's solve whatever that step's size.
+  Attribute<float> pressure;
+  // density / rest density - 1
+  Attribute<float> compression;
+  // The pressure that undoes a unit of compression in one second, were the neighbours' pressures
+  // held.
+  Attribute<float> compliance;
+  // The pressure of the constant-density solve times Δt², which is again independent of the step.
+  Attribute<float> correction;
+  Attribute<float> previous_iterate;
+  Attribute<Vec3f> trial_velocity;
+
+  // See WallView.
+  Attribute<float> wall_share;
+  Attribute<Vec3f> wall_gradient;
+  Attribute<float> wall_flux;
+  Attribute<float> wall_drag;
+  Attribute<Vec3f> wall_velocity;
+  Attribute<float> clearance;
+};
+
+}  // namespace spindrift

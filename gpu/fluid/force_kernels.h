@@ -1,0 +1,43 @@
+#pragma once
+
+#include "gpu/fluid/liquid.h"
+#include "gpu/fluid/wall_kernels.h"
+#include "gpu/neighbors/neighbor_view.h"
+
+namespace spindrift {
+
+// Gravity and viscosity over one explicit step (the Laplacian of Morris, Fox and Zhu 1997). Drag by
+// the walls is implicit.
+struct ApplyForces {
+  NeighborView neighbors;
+  LiquidView liquids;
+  WallView walls;
+  VectorIn velocity;
+  float seconds;
+  Vec3f gravity;
+  float laplacian_scale;
+  // Added to the viscosity between particles, in Pa·s.
+  float smoothing_viscosity;
+  VectorOut new_velocity;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using Float = typename Lanes<W>::Float;
+    const Vec3<Float> own = at.Load(velocity);
+    const Float viscosity = liquids.Load(at, &Liquid::viscosity);
+    Vec3<Float> stress = {};
+    neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      // The thinner of two liquids is the one that gives way between them.
+      const Float shared =
+          Min(viscosity, Splat<W>(liquids[other.slot].viscosity)) + smoothing_viscosity;
+      stress = Fma(Splat<W>(velocity[other.slot]) - own, Slope(other.falloff) * shared, stress);
+    });
+    const Float per_stress = liquids.Load(at, &Liquid::inverse_density) * seconds;
+    Vec3<Float> result = Fma(Splat<W>(gravity), Splat<W>(seconds), own);
+    result = Fma(Settled(stress), per_stress * laplacian_scale, result);
+    const Float grip = per_stress * viscosity * at.Load(walls.drag);
+    at.Store(new_velocity, Fma(at.Load(walls.velocity) - result, grip / (grip + 1.0F), result));
+  }
+};
+
+}  // namespace spindrift

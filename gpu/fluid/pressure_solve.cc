@@ -1,0 +1,64 @@
+#include "gpu/fluid/pressure_solve.h"
+
+namespace spindrift {
+namespace {
+
+// With momentum, the iteration converges while relaxation · λ < 4/3, where λ is the largest
+// eigenvalue of the Jacobi-scaled system: about 2 on the lattice, and seldom over 3 anywhere.
+constexpr double kRelaxation = 0.45;
+constexpr double kLeastRelaxation = 0.05;
+
+absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, PartitionedSet& set,
+                              const PressureProblem& problem) {
+  const FluidAttributes& fluid = model.fluid;
+  for (Partition& part : set) {
+    ParticleSet& p = part.particles;
+    part.device.Launch(
+        problem.apply_label, part.neighbors.groups(),
+        ApplyPressure{part.neighbors.view(), views.Liquids(part), p[fluid.wall_gradient],
+                      p[problem.pressure], p[model.core.velocity],
+                      static_cast<float>(problem.impulse * problem.rule.used),
+                      views.gradient_scale(), p[fluid.trial_velocity]});
+  }
+  SD_TRY(set.RefreshGhosts(fluid.trial_velocity));
+  for (Partition& part : set) {
+    ParticleSet& p = part.particles;
+    part.device.Launch(problem.relax_label, part.neighbors.groups(),
+                       RelaxPressure{part.neighbors.view(), views.Liquids(part), views.Walls(part),
+                                     p[fluid.trial_velocity], p[fluid.compression],
+                                     p[fluid.compliance], views.gradient_scale(), problem.rule,
+                                     p[problem.pressure], p[fluid.previous_iterate]});
+  }
+  return set.Collect();
+}
+
+}  // namespace
+
+absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidViews& views,
+                                             PartitionedSet& set, PressureProblem problem) {
+  double relaxation = kRelaxation;
+  double least_error = kFar;
+  int since_restart = 0;
+  for (int iteration = 1;; ++iteration) {
+    problem.rule.gain = static_cast<float>(relaxation / (problem.impulse * problem.rule.seconds));
+    problem.rule.momentum = static_cast<float>(since_restart / (since_restart + 1.0));
+    SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem));
+    const double error = MeanFraction(tally.sum, set.count());
+    if (error <= problem.tolerance || iteration >= model.solver.max_iterations) {
+      return PressureResult{iteration, MeanFraction(tally.second_sum, set.count())};
+    }
+    ++since_restart;
+    if (error > 1.5 * least_error && relaxation > kLeastRelaxation) {
+      // Some knot of particles has a larger eigenvalue than the relaxation allows for.
+      relaxation *= 0.7;
+      since_restart = 0;
+      least_error = kFar;
+    } else {
+      least_error = Min(least_error, error);
+    }
+    problem.rule.used = 1;
+    SD_TRY(set.RefreshGhosts(problem.pressure));
+  }
+}
+
+}  // namespace spindrift

@@ -1,0 +1,46 @@
+#include "gpu/geometry/motion.h"
+
+#include <algorithm>
+
+#include "gpu/math/angle.h"
+
+namespace spindrift {
+namespace {
+
+Affine Rotation(const Vec3d& degrees) {
+  const auto [sx, cx] = SinCosDegrees(degrees.x);
+  const auto [sy, cy] = SinCosDegrees(degrees.y);
+  const auto [sz, cz] = SinCosDegrees(degrees.z);
+  const Affine about_x{{1, 0, 0}, {0, cx, sx}, {0, -sx, cx}};
+  const Affine about_y{{cy, 0, -sy}, {0, 1, 0}, {sy, 0, cy}};
+  const Affine about_z{{cz, sz, 0}, {-sz, cz, 0}, {0, 0, 1}};
+  return about_z.After(about_y.After(about_x));
+}
+
+}  // namespace
+
+Vec3d Track::At(double time) const {
+  const auto next = std::ranges::upper_bound(keys, time, {}, &Key::time);
+  if (next == keys.begin()) return keys.front().value;
+  if (next == keys.end()) return keys.back().value;
+  const Key& last = *(next - 1);
+  return last.value + (next->value - last.value) * ((time - last.time) / (next->time - last.time));
+}
+
+bool Track::Changes(double from, double to) const {
+  const Vec3d start = At(from);
+  auto key = std::ranges::upper_bound(keys, from, {}, &Key::time);
+  for (; key != keys.end() && key->time < to; ++key) {
+    if (!(key->value == start)) return true;
+  }
+  return !(At(to) == start);
+}
+
+Affine Motion::At(double time) const {
+  const Vec3d factors = scale.At(time);
+  Affine placed = Rotation(degrees.At(time));
+  placed.offset = translation.At(time) + (pivot - placed.Linear(pivot));
+  return placed.After({{factors.x, 0, 0}, {0, factors.y, 0}, {0, 0, factors.z}});
+}
+
+}  // namespace spindrift

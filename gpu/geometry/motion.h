@@ -1,0 +1,36 @@
+// A transform over time: scale, then rotation about the pivot in x, y and z, then translation.
+#pragma once
+
+#include <vector>
+
+#include "gpu/math/affine.h"
+
+namespace spindrift {
+
+// Linear between keys, and held before the first and after the last.
+struct Track {
+  struct Key {
+    double time;
+    Vec3d value;
+  };
+  // At least one, in ascending time.
+  std::vector<Key> keys;
+
+  Vec3d At(double time) const;
+  // Whether the value changes at some time in (from, to).
+  bool Changes(double from, double to) const;
+};
+
+struct Motion {
+  Track scale = {{{0, {1, 1, 1}}}};
+  Track degrees = {{{0, {0, 0, 0}}}};
+  Track translation = {{{0, {0, 0, 0}}}};
+  Vec3d pivot = {};
+
+  Affine At(double time) const;
+  bool Changes(double from, double to) const {
+    return scale.Changes(from, to) || degrees.Changes(from, to) || translation.Changes(from, to);
+  }
+};
+
+}  // namespace spindrift

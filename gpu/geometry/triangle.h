@@ -1,0 +1,50 @@
+#pragma once
+
+#include "gpu/geometry/bounds.h"
+
+namespace spindrift {
+
+// Has an area above zero.
+struct Triangle {
+  Vec3d a, b, c;
+
+  // Its length is twice the area.
+  SD_INLINE Vec3d Normal() const { return Cross(b - a, c - a); }
+
+  SD_INLINE Vec3d Closest(const Vec3d& p) const {
+    const Vec3d normal = Normal();
+    const bool beyond_ab = Dot(Cross(b - a, p - a), normal) < 0;
+    const bool beyond_bc = Dot(Cross(c - b, p - b), normal) < 0;
+    const bool beyond_ca = Dot(Cross(a - c, p - c), normal) < 0;
+    if (!beyond_ab && !beyond_bc && !beyond_ca) {
+      return p - normal * (Dot(p - a, normal) / Dot(normal, normal));
+    }
+    // The point is beyond one edge or two, and the answer is on one of them.
+    const Vec3d first = beyond_ab ? OnEdge(a, b, p) : beyond_bc ? OnEdge(b, c, p) : OnEdge(c, a, p);
+    if (beyond_ab != (beyond_bc != beyond_ca)) return first;
+    const Vec3d second = beyond_ca ? OnEdge(c, a, p) : OnEdge(b, c, p);
+    return Dot(p - first, p - first) <= Dot(p - second, p - second) ? first : second;
+  }
+
+  // The t at which from + t · along passes through the triangle from either side, or kFar (Möller
+  // and Trumbore). The triangle is grown by a hair so that nothing slips between two of them.
+  SD_INLINE double Crossing(const Vec3d& from, const Vec3d& along) const {
+    constexpr double kHair = 1e-9;
+    const Vec3d across = Cross(along, c - a);
+    const double determinant = Dot(b - a, across);
+    if (determinant == 0) return kFar;
+    const Vec3d turn = Cross(from - a, b - a);
+    const double u = Dot(from - a, across) / determinant;
+    const double v = Dot(along, turn) / determinant;
+    const double t = Dot(c - a, turn) / determinant;
+    return u >= -kHair && v >= -kHair && u + v <= 1 + kHair && t >= 0 ? t : kFar;
+  }
+
+ private:
+  static SD_INLINE Vec3d OnEdge(const Vec3d& from, const Vec3d& to, const Vec3d& p) {
+    const Vec3d edge = to - from;
+    return from + edge * Clamp(Dot(p - from, edge) / Dot(edge, edge), 0.0, 1.0);
+  }
+};
+
+}  // namespace spindrift

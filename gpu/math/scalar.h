@@ -1,0 +1,58 @@
+// Arithmetic that gives the same bits on x86 and on CUDA. Kernels use these, never <cmath> or
+// <algorithm>, whose min, max and conversions differ between the two.
+#pragma once
+
+#include <cstdint>
+
+// Marks every function that a kernel calls. Forced inlining means that no copy compiled for a newer
+// instruction set exists for the linker to pick.
+#ifdef __CUDACC__
+#define SD_INLINE __host__ __device__ __forceinline__
+#define SD_LAMBDA
+#else
+#define SD_INLINE inline __attribute__((always_inline))
+#define SD_LAMBDA __attribute__((always_inline))
+#endif
+
+namespace spindrift {
+
+// Farther than anything, yet safe to square and to scale.
+inline constexpr double kFar = 1e30;
+
+// These also serve SIMD vectors. Where the comparison fails, as it does on NaN, they return `b`.
+template <class T>
+SD_INLINE T Min(T a, T b) {
+  return a < b ? a : b;
+}
+template <class T>
+SD_INLINE T Max(T a, T b) {
+  return a > b ? a : b;
+}
+template <class T>
+SD_INLINE T Clamp(T value, T low, T high) {
+  return Min(Max(value, low), high);
+}
+template <class T>
+SD_INLINE T Abs(T value) {
+  return value < T{} ? -value : value;
+}
+
+#ifdef __CUDA_ARCH__
+SD_INLINE float Fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+SD_INLINE double Sqrt(double value) { return __dsqrt_rn(value); }
+SD_INLINE int CountOnes(uint64_t bits) { return __popcll(bits); }
+SD_INLINE int32_t BitsOf(float value) { return __float_as_int(value); }
+#else
+SD_INLINE float Fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+SD_INLINE double Sqrt(double value) { return __builtin_sqrt(value); }
+SD_INLINE int CountOnes(uint64_t bits) { return __builtin_popcountll(bits); }
+SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }
+#endif
+
+// Rounds halves away from zero and saturates at ±2^62. NaN gives the lower limit.
+SD_INLINE int64_t RoundToInt(double value) {
+  constexpr double kLimit = 0x1p62;
+  return static_cast<int64_t>(Clamp(value + (value < 0 ? -0.5 : 0.5), -kLimit, kLimit));
+}
+
+}  // namespace spindrift

@@ -1,0 +1,76 @@
+// Numbers of W lanes. One lane is a plain number; more are the compiler's vector types, which take
+// the usual operators and `?:` lane by lane. The only intrinsics in the engine are in this file.
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/math/scalar.h"
+
+#ifndef SPINDRIFT_LANES
+#define SPINDRIFT_LANES 1
+#endif
+#if SPINDRIFT_LANES > 1
+#include <immintrin.h>
+#endif
+
+namespace spindrift {
+
+template <class T, int W>
+struct WideType {
+  using Type __attribute__((vector_size(sizeof(T) * W))) = T;
+};
+template <class T>
+struct WideType<T, 1> {
+  using Type = T;
+};
+template <class T, int W>
+using Wide = typename WideType<T, W>::Type;
+
+// The same value in every lane.
+template <int W>
+SD_INLINE Wide<float, W> Splat(float value) {
+  return value - Wide<float, W>{};
+}
+
+// Converts each lane, rounding integers to nearest and truncating floats, which must be in range.
+template <class To, int W, class From>
+SD_INLINE Wide<To, W> Convert(From value) {
+  if constexpr (W == 1) {
+    return static_cast<To>(value);
+  } else {
+#if SPINDRIFT_LANES > 1
+    return __builtin_convertvector(value, Wide<To, W>);
+#endif
+  }
+}
+
+template <int W, class Value>
+SD_INLINE auto LaneOf(Value value, [[maybe_unused]] int lane) {
+  if constexpr (W == 1) {
+    return value;
+  } else {
+    return value[lane];
+  }
+}
+
+SD_INLINE bool AnyBelow(float value, float limit) { return value < limit; }
+
+#if SPINDRIFT_LANES == 8
+SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
+  return _mm256_fmadd_ps(a, b, c);
+}
+// GCC 12 compiles the generic Max to a comparison and a blend. This instruction has its meaning.
+SD_INLINE Wide<float, 8> Max(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_max_ps(a, b); }
+SD_INLINE bool AnyBelow(Wide<float, 8> value, float limit) {
+  return _mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_set1_ps(limit), _CMP_LT_OQ)) != 0;
+}
+#elif SPINDRIFT_LANES == 16
+SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
+  return _mm512_fmadd_ps(a, b, c);
+}
+SD_INLINE bool AnyBelow(Wide<float, 16> value, float limit) {
+  return _mm512_cmp_ps_mask(value, _mm512_set1_ps(limit), _CMP_LT_OQ) != 0;
+}
+#endif
+
+}  // namespace spindrift

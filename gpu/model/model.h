@@ -1,0 +1,55 @@
+// Everything about a scene that stays the same while it runs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/collider/collider.h"
+#include "gpu/fluid/fluid_attributes.h"
+#include "gpu/fluid/liquid.h"
+
+namespace spindrift {
+
+struct Object {
+  std::string name;
+  Liquid liquid;
+  // What it fills at the start, and how that moves.
+  std::optional<Shape> shape;
+  Vec3d velocity = {};
+};
+
+// A run that needs more steps than this a frame would crawl, so it fails instead.
+inline constexpr double kMostStepsPerFrame = 10000;
+
+// Every value is set by whoever builds the model; the defaults are in the scene's definition.
+struct SolverSettings {
+  // The limit on the mean of max(0, density / rest density - 1).
+  double max_density_error = 0;
+  int max_iterations = 0;
+  // How many spacings the fastest particle or collider may travel in a step.
+  double cfl = 0;
+  double max_step = 0;
+  // Viscosity added between particles, in units of density · spacing² / Model::FallTime().
+  double velocity_smoothing = 0;
+};
+
+struct Model {
+  LengthScale scale;
+  Vec3d gravity = {};
+  // Simulated seconds from one frame to the next, and before the first.
+  double frame_seconds = 0;
+  double preroll_seconds = 0;
+  SolverSettings solver;
+  std::vector<Object> objects;
+  std::vector<Collider> colliders;
+
+  Schema schema;
+  CoreAttributes core{schema};
+  FluidAttributes fluid{schema};
+
+  // The scene's natural unit of time, √(spacing / gravity), with gravity no weaker than Earth's.
+  double FallTime() const { return Sqrt(scale.spacing / Max(Length(gravity), 9.81)); }
+};
+
+}  // namespace spindrift

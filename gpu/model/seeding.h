@@ -1,0 +1,24 @@
+// Fills objects' shapes with particles.
+//
+// The points are min + (i + ½) · spacing in the shape's bounding box. One is used if it is inside
+// the shape, outside every earlier object and every collider, and, where the scene has containers,
+// inside one of them. Ids follow the objects, and within one run along x, then y, then z.
+#pragma once
+
+#include "gpu/model/model.h"
+#include "gpu/model/state.h"
+
+namespace spindrift {
+
+// The shape's bounding box at the moment of seeding.
+Bounds SeedBounds(const Model& model, int object);
+
+// A quick estimate of CountSeeds, from a fixed number of samples. It can miss thin shapes.
+double EstimateSeeds(const Model& model, int object);
+
+// The work grows with the lattice's rows along x. Stops counting once it is past `limit`.
+int64_t CountSeeds(const Model& model, int object, int64_t limit);
+
+State Seed(const Model& model);
+
+}  // namespace spindrift

@@ -1,0 +1,21 @@
+#include "gpu/model/state.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace spindrift {
+
+uint64_t HashParticles(const Schema& schema, const HostParticles& particles) {
+  const std::vector<int> planes = schema.StatePlanes();
+  std::vector<uint32_t> words(planes.size());
+  uint64_t sum = 0;
+  for (int64_t i = 0; i < particles.count; ++i) {
+    for (size_t word = 0; word < words.size(); ++word) {
+      words[word] = particles.planes[planes[word]][i];
+    }
+    sum += XXH3_64bits(words.data(), words.size() * sizeof(uint32_t));
+  }
+  return sum;
+}
+
+}  // namespace spindrift

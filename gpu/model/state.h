@@ -1,0 +1,25 @@
+// Everything about a scene that changes while it runs, at a frame. With the model, it decides all
+// later frames.
+#pragma once
+
+#include "gpu/fluid/density_control.h"
+#include "gpu/particles/host_particles.h"
+
+namespace spindrift {
+
+struct State {
+  // Freshly seeded: the preroll is still to come.
+  static constexpr int64_t kBeforeFirstFrame = -1;
+
+  // Counted from zero at the first frame.
+  int64_t frame_index = kBeforeFirstFrame;
+  int64_t steps = 0;
+  DensityControl density_control;
+  // In any order.
+  HostParticles particles;
+};
+
+// The sum of a hash of each particle's state attributes, and so independent of their order.
+uint64_t HashParticles(const Schema& schema, const HostParticles& particles);
+
+}  // namespace spindrift

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "gpu/neighbors/sort_kernels.h"
+#include "gpu/particles/particle_set.h"
+
+namespace spindrift {
+
+// Finds the global order of one set's owned particles.
+class CellSort {
+ public:
+  explicit CellSort(Device& device)
+      : keys_(device), sorted_keys_(device), slots_(device), sorted_slots_(device) {}
+
+  // `kept_count` is how many of the owned particles lie in `kept`; the rest are left out.
+  void Sort(ParticleSet& set, const CoreAttributes& core, KeyRange kept, int32_t kept_count);
+
+  int32_t count() const { return count_; }
+  // The slot of each particle in order, for ParticleSet::Reorder, and its cell.
+  In<int32_t> order() const { return slots_; }
+  In<CellKey> keys() const { return sorted_keys_; }
+
+  // The cell of every slot of the reordered set, once its ghosts have their positions.
+  In<CellKey> KeysWithGhosts(ParticleSet& set, const CoreAttributes& core);
+
+ private:
+  Buffer<CellKey> keys_, sorted_keys_;
+  Buffer<int32_t> slots_, sorted_slots_;
+  int32_t count_ = 0;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,119 @@
+// Kernels that index sorted particles by cell and block. Only occupied ones exist, so the cost
+// follows the particles and not the space between them.
+#pragma once
+
+#include "gpu/device/kernel.h"
+#include "gpu/neighbors/cell_key.h"
+
+namespace spindrift {
+
+// A block's links are the blocks around it and itself, in order, each as (index << 5 | side), with
+// kNoLink after the last.
+inline constexpr int kLinksPerBlock = 28;
+inline constexpr int kSideBits = 5;
+inline constexpr uint32_t kNoLink = ~0U;
+
+struct GridView {
+  // The first slot of each cell, and the first cell of each block; both end with the total.
+  Out<int32_t> cell_starts;
+  Out<int32_t> block_cells;
+  Out<CellKey> block_keys;
+  // Which of each block's cells exist.
+  Out<uint64_t> occupied;
+  Out<uint32_t> links;
+
+  SD_INLINE int32_t BlockStart(int32_t block) const { return cell_starts[block_cells[block]]; }
+};
+
+// One scan numbers both: cells in the low word, blocks in the high one.
+struct MarkCellStarts {
+  In<CellKey> keys;
+  Out<int64_t> marks;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const CellKey change = i == 0 ? kNoCell : keys[i] ^ keys[i - 1];
+    marks.Set(i, JoinWords(change != 0 ? 1 : 0, change > kPathMask ? 1 : 0));
+  }
+};
+
+// Launched on every slot and on one more.
+struct RecordCellStarts {
+  In<int64_t> numbers;
+  int32_t count;
+  GridView grid;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int64_t number = numbers[i];
+    const int64_t next = i == count ? -1 : numbers[i + 1];
+    const auto cell = static_cast<int32_t>(number);
+    if (next != number) grid.cell_starts.Set(cell, i);
+    if (next >> 32 != number >> 32) grid.block_cells.Set(number >> 32, cell);
+  }
+};
+
+// The owned part of a block is cut into groups of at most `lanes` particles. A group never leaves
+// its block, which keeps its neighbours within reach of LowWords.
+struct BlockGroups {
+  Domain owned;
+  int32_t lanes;
+
+  SD_INLINE int32_t First(const GridView& grid, int32_t block) const {
+    return Clamp(grid.BlockStart(block), owned.begin, owned.end);
+  }
+};
+
+struct DescribeBlocks {
+  In<CellKey> keys;
+  GridView grid;
+  BlockGroups groups;
+  Out<int64_t> group_counts;
+
+  SD_INLINE void operator()(int32_t block) const {
+    uint64_t occupied = 0;
+    for (int32_t cell = grid.block_cells[block]; cell < grid.block_cells[block + 1]; ++cell) {
+      occupied |= uint64_t{1} << (keys[grid.cell_starts[cell]] & kPathMask);
+    }
+    grid.occupied.Set(block, occupied);
+    grid.block_keys.Set(block, keys[grid.BlockStart(block)] & ~kPathMask);
+    const int32_t owned = groups.First(grid, block + 1) - groups.First(grid, block);
+    group_counts.Set(block, (owned + groups.lanes - 1) / groups.lanes);
+  }
+};
+
+struct LinkBlocks {
+  GridView grid;
+  int32_t block_count;
+  BlockGroups groups;
+  In<int64_t> first_groups;
+  Out<int32_t> group_starts;
+  Out<int32_t> group_blocks;
+
+  SD_INLINE void operator()(int32_t block) const {
+    int32_t slot = groups.First(grid, block);
+    for (int64_t group = first_groups[block]; group < first_groups[block + 1]; ++group) {
+      group_starts.Set(group, slot);
+      group_blocks.Set(group, block);
+      slot += groups.lanes;
+    }
+    if (block == 0) group_starts.Set(first_groups[block_count], groups.owned.end);
+    if (first_groups[block] == first_groups[block + 1]) return;
+
+    const Coordinates centre = BlockOf(grid.block_keys[block]);
+    const int64_t base = int64_t{block} * kLinksPerBlock;
+    int count = 0;
+    for (uint32_t side = 0; side < 27; ++side) {
+      const CellKey key = BlockKey(Beside(centre, side));
+      const int32_t other = LowerBound<CellKey>(grid.block_keys, block_count, key);
+      if (other == block_count || grid.block_keys[other] != key) continue;
+      const uint32_t link = static_cast<uint32_t>(other) << kSideBits | side;
+      int place = count++;
+      for (; place > 0 && grid.links[base + place - 1] > link; --place) {
+        grid.links.Set(base + place, grid.links[base + place - 1]);
+      }
+      grid.links.Set(base + place, link);
+    }
+    grid.links.Set(base + count, kNoLink);
+  }
+};
+
+}  // namespace spindrift

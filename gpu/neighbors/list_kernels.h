@@ -1,0 +1,90 @@
+// The kernel that fills the shared neighbour lists.
+#pragma once
+
+#include "gpu/neighbors/grid_kernels.h"
+#include "gpu/neighbors/neighbor_view.h"
+
+namespace spindrift {
+
+// Tallies the entries needed. Lists that do not fit in `capacity` are not written; the host then
+// makes room and launches again.
+struct FillNeighborLists {
+  PositionView position;
+  GridView grid;
+  In<int32_t> group_blocks;
+  Out<int64_t> cursor;
+  int64_t capacity;
+  Out<ListSpan> spans;
+  Out<int32_t> entries;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    constexpr int32_t kUsualMost = W == 1 ? 63 : 511;
+    int32_t found[kUsualMost + 1];
+    int32_t count = 0;
+    // Writing every candidate and advancing only on a hit avoids a branch that cannot be predicted.
+    Search(at, [&](int32_t slot, bool near) SD_LAMBDA {
+      found[count & kUsualMost] = slot;
+      count += near ? 1 : 0;
+    });
+    const int64_t begin = AtomicAdd(cursor, 0, count);
+    spans.Set(at.group, {begin, begin + count});
+    if (begin + count > capacity) return {count};
+    if (count <= kUsualMost) {
+      for (int32_t i = 0; i < count; ++i) entries.Set(begin + i, found[i]);
+    } else {
+      int64_t next = begin;
+      Search(at, [&](int32_t slot, bool near) SD_LAMBDA {
+        if (near) entries.Set(next++, slot);
+      });
+    }
+    return {count};
+  }
+
+ private:
+  // The cells beside the group on one axis, in the block before its own, its own and the next.
+  struct Slices {
+    uint64_t masks[3];
+  };
+
+  template <int W>
+  static SD_INLINE Slices SlicesNear(int axis, Wide<uint32_t, W> low_words) {
+    uint32_t own = 0;
+    for (int lane = 0; lane < W; ++lane) own |= 1U << (LaneOf<W>(low_words, lane) >> kCellBits & 3);
+    const uint32_t near = own << 3 | own << 4 | own << 5;
+    return {
+        {SliceMask(axis, near & 15), SliceMask(axis, near >> 4 & 15), SliceMask(axis, near >> 8)}};
+  }
+
+  // Calls visit(slot, is a neighbour of any lane) for the particles of the cells around the group.
+  template <int W, class Visit>
+  SD_INLINE void Search(Lanes<W> at, const Visit& visit) const {
+    const LowWords<W> own(at, position);
+    const Slices x = SlicesNear<W>(0, own.x);
+    const Slices y = SlicesNear<W>(1, own.y);
+    const Slices z = SlicesNear<W>(2, own.z);
+    for (int64_t i = int64_t{group_blocks[at.group]} * kLinksPerBlock; grid.links[i] != kNoLink;
+         ++i) {
+      const uint32_t block = grid.links[i] >> kSideBits;
+      const uint32_t side = grid.links[i] % (1U << kSideBits);
+      const uint64_t occupied = grid.occupied[block];
+      uint64_t wanted = occupied & x.masks[side % 3] & y.masks[side / 3 % 3] & z.masks[side / 9];
+      while (wanted != 0) {
+        // Wanted cells with no other occupied cell between them hold one run of slots.
+        const uint64_t before = (wanted - 1) & ~wanted;
+        const uint64_t gaps = occupied & ~wanted & ~before;
+        const uint64_t through = (gaps - 1) & ~gaps;
+        wanted &= ~through;
+        const int32_t first_cell = grid.block_cells[block];
+        const int32_t end = grid.cell_starts[first_cell + CountOnes(occupied & through)];
+        for (int32_t slot = grid.cell_starts[first_cell + CountOnes(occupied & before)]; slot < end;
+             ++slot) {
+          const auto offset = own.OffsetTo(position, slot);
+          visit(slot, AnyBelow(Dot(offset, offset), kRadiusSquared));
+        }
+      }
+    }
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,57 @@
+// How a lane kernel visits neighbours.
+//
+// The particles of a group share one list: every particle within the radius of any of them, in the
+// global order, themselves included. Each entry is broadcast against all lanes. For a lane that it
+// is too far from, `falloff` is exactly zero, so a term that has it as a factor adds nothing and
+// every lane count gives the same sums. Two things keep that exact: what kernels multiply by it is
+// finite, and a finished sum goes through Settled().
+#pragma once
+
+#include "gpu/device/kernel.h"
+#include "gpu/particles/position.h"
+
+namespace spindrift {
+
+struct ListSpan {
+  int64_t begin, end;
+};
+
+template <int W>
+struct Neighbor {
+  int32_t slot;
+  // From each lane to the neighbour, in position units.
+  Vec3<Wide<float, W>> offset;
+  Wide<float, W> distance_squared;
+  // max(0, 1 - (distance / radius)²)
+  Wide<float, W> falloff;
+};
+
+inline constexpr float kRadiusSquared = kCellUnits * kCellUnits;
+
+struct NeighborView {
+  PositionView position;
+  In<ListSpan> spans;
+  In<int32_t> entries;
+
+  template <int W, class Visit>
+  SD_INLINE void ForEach(Lanes<W> at, const Visit& visit) const {
+    const LowWords<W> own(at, position);
+    const ListSpan span = spans[at.group];
+    for (int64_t entry = span.begin; entry < span.end; ++entry) {
+      const int32_t slot = entries[entry];
+      const auto offset = own.OffsetTo(position, slot);
+      const auto squared = Dot(offset, offset);
+      const auto falloff = Fma(squared, Splat<W>(-1 / kRadiusSquared), Splat<W>(1.0F));
+      visit(Neighbor<W>{slot, offset, squared, Max(falloff, Wide<float, W>{})});
+    }
+  }
+};
+
+// A sum that underflows is -0 until a zero from an idle lane is added to it. This makes it +0
+// whether or not one was.
+template <class T>
+SD_INLINE T Settled(const T& sum) {
+  return sum + T{};
+}
+
+}  // namespace spindrift

@@ -1,0 +1,66 @@
+// Kernels that put particles in the global order: by cell, along the cell's row, then by id.
+#pragma once
+
+#include "gpu/device/kernel.h"
+#include "gpu/neighbors/cell_key.h"
+
+namespace spindrift {
+
+// The cells from `begin` up to `end`.
+struct KeyRange {
+  CellKey begin = 0;
+  CellKey end = kNoCell;
+
+  SD_INLINE bool Contains(CellKey key) const { return key >= begin && key < end; }
+};
+
+// Particles outside `kept` get a key that sorts them last.
+struct MakeSortKeys {
+  PositionView position;
+  int32_t first_slot;
+  KeyRange kept;
+  Out<CellKey> keys;
+  Out<int32_t> slots;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const CellKey key = KeyOf(CellOf(position[first_slot + i]));
+    keys.Set(i, kept.Contains(key) ? key : kNoCell);
+    slots.Set(i, first_slot + i);
+  }
+};
+
+// The sort leaves a cell's particles in the order of their old slots, which depends on the
+// partitioning. Each finds its proper place by counting those that come before it.
+struct OrderWithinCells {
+  In<CellKey> keys;
+  In<int32_t> slots;
+  int32_t count;
+  In<uint32_t> x;
+  Int64View id;
+  Out<int32_t> order;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const CellKey key = keys[i];
+    // The cell's first particle does the work for all, in a loop with no surprises to predict.
+    if (i > 0 && keys[i - 1] == key) return;
+    int32_t end = i + 1;
+    while (end < count && keys[end] == key) ++end;
+    const uint32_t flip = RunsBackwards(key) ? ~0U : 0U;
+    for (int32_t a = i; a < end; ++a) {
+      const uint32_t along = x[slots[a]] ^ flip;
+      int32_t before = 0;
+      int32_t level = 0;
+      for (int32_t b = i; b < end; ++b) {
+        const uint32_t other = x[slots[b]] ^ flip;
+        before += other < along ? 1 : 0;
+        level += other == along ? 1 : 0;
+      }
+      for (int32_t b = i; level > 1 && b < end; ++b) {
+        before += x[slots[b]] == x[slots[a]] && id[slots[b]] < id[slots[a]] ? 1 : 0;
+      }
+      order.Set(i + before, slots[a]);
+    }
+  }
+};
+
+}  // namespace spindrift

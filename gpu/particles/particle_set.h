@@ -1,0 +1,76 @@
+// One partition's share of a set of particles, as a structure of arrays on one device.
+//
+// The particles that it owns are one run of slots. Ghosts lie before and after that run, so that
+// the whole array is in the global order.
+#pragma once
+
+#include <vector>
+
+#include "gpu/device/buffer.h"
+#include "gpu/particles/host_particles.h"
+
+namespace spindrift {
+
+class ParticleSet {
+ public:
+  // Both must outlive the set.
+  ParticleSet(Device& device, const Schema& schema);
+
+  Device& device() const { return device_; }
+  Domain owned() const { return {owned_begin_, owned_end_}; }
+  Domain all() const { return {0, size_}; }
+  int32_t owned_count() const { return owned_end_ - owned_begin_; }
+  int32_t ghost_count() const { return size_ - owned_count(); }
+
+  // Views are valid until the set next changes size or order.
+  Out<float> operator[](Attribute<float> a) { return View<float>(a.plane); }
+  Out<int32_t> operator[](Attribute<int32_t> a) { return View<int32_t>(a.plane); }
+  Int64View operator[](Attribute<int64_t> a) { return {plane(a.plane), plane(a.plane + 1)}; }
+  VectorOut operator[](Attribute<Vec3f> a) {
+    return {View<float>(a.plane), View<float>(a.plane + 1), View<float>(a.plane + 2)};
+  }
+  PositionView operator[](Attribute<Position> a) {
+    const auto axis = [&](int i) { return (*this)[Attribute<int64_t>{a.plane + 2 * i}]; };
+    return {axis(0), axis(1), axis(2)};
+  }
+  Out<uint32_t> plane(int number) { return planes_[number]; }
+
+  // Exchanges the values of two attributes, without copying.
+  template <class T>
+  void Swap(Attribute<T> a, Attribute<T> b) {
+    for (int i = 0; i < Attribute<T>::kPlanes; ++i) {
+      std::swap(planes_[a.plane + i], planes_[b.plane + i]);
+    }
+  }
+
+  // Drops the ghosts after the owned particles and adds `count` owned slots there, with no values.
+  // Returns the first new slot.
+  int32_t Append(int32_t count);
+  // Appends `count` of `particles`, starting at `first`.
+  void Upload(const HostParticles& particles, int64_t first, int32_t count);
+
+  // Makes the particles in slots order[0], order[1], ... the owned ones, with empty slots for
+  // ghosts on either side. Only state attributes keep their values.
+  void Reorder(In<int32_t> order, int32_t count, int32_t ghosts_before, int32_t ghosts_after);
+
+  // Copies the owned particles into each plane of `particles` that is not empty, from `first` on.
+  absl::Status Download(HostParticles& particles, int64_t first);
+
+ private:
+  template <class T>
+  Out<T> View(int number) {
+    return {reinterpret_cast<T*>(planes_[number].data())};
+  }
+
+  Device& device_;
+  const Schema& schema_;
+  std::vector<Buffer<uint32_t>> planes_;
+  Buffer<uint32_t> spare_;
+  // While one is being filled by the device, the host copies out of the other.
+  HostBuffer<uint32_t> staging_[2];
+  int32_t owned_begin_ = 0;
+  int32_t owned_end_ = 0;
+  int32_t size_ = 0;
+};
+
+}  // namespace spindrift

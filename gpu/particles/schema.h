@@ -1,0 +1,108 @@
+// The attributes of a particle set, declared at run time.
+//
+// Every attribute is stored as planes: arrays of one 32-bit word a particle. Sorting, ghosts,
+// migration and snapshots move planes and know nothing of what they hold.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/particles/position.h"
+
+namespace spindrift {
+
+enum class ValueType { kFloat, kInt, kVector, kInt64, kPosition };
+
+enum class Role {
+  // Carried from step to step, checkpointed and written to frames.
+  kPublicState,
+  // Carried and checkpointed, but left out of frames.
+  kPrivateState,
+  // Recomputed after each sort, and written to frames.
+  kOutput,
+  // Recomputed after each sort.
+  kScratch,
+};
+constexpr bool IsState(Role role) {
+  return role == Role::kPublicState || role == Role::kPrivateState;
+}
+constexpr bool IsInFrames(Role role) { return role == Role::kPublicState || role == Role::kOutput; }
+
+template <class T>
+constexpr ValueType ValueTypeOf() {
+  if (std::is_same_v<T, float>) return ValueType::kFloat;
+  if (std::is_same_v<T, int32_t>) return ValueType::kInt;
+  if (std::is_same_v<T, Vec3f>) return ValueType::kVector;
+  return std::is_same_v<T, int64_t> ? ValueType::kInt64 : ValueType::kPosition;
+}
+
+// A typed handle: T is float, int32_t, Vec3f, int64_t or Position. The planes are consecutive: by
+// component, and the low word before the high one.
+template <class T>
+struct Attribute {
+  static constexpr int kPlanes = sizeof(T) / sizeof(uint32_t);
+  int plane = 0;
+};
+
+struct AttributeInfo {
+  std::string name;
+  ValueType type;
+  Role role;
+  int first_plane;
+  int planes;
+};
+
+class Schema {
+ public:
+  template <class T>
+  Attribute<T> Declare(std::string name, Role role) {
+    const int first = plane_count();
+    attributes_.push_back({std::move(name), ValueTypeOf<T>(), role, first, Attribute<T>::kPlanes});
+    roles_.insert(roles_.end(), Attribute<T>::kPlanes, role);
+    return {first};
+  }
+
+  const std::vector<AttributeInfo>& attributes() const { return attributes_; }
+  int plane_count() const { return static_cast<int>(roles_.size()); }
+  Role role(int plane) const { return roles_[plane]; }
+
+  std::vector<int> StatePlanes() const {
+    std::vector<int> planes;
+    for (int plane = 0; plane < plane_count(); ++plane) {
+      if (IsState(roles_[plane])) planes.push_back(plane);
+    }
+    return planes;
+  }
+
+ private:
+  std::vector<AttributeInfo> attributes_;
+  std::vector<Role> roles_;
+};
+
+// What every particle has.
+struct CoreAttributes {
+  explicit CoreAttributes(Schema& schema)
+      : position(schema.Declare<Position>("position", Role::kPublicState)),
+        velocity(schema.Declare<Vec3f>("velocity", Role::kPublicState)),
+        id(schema.Declare<int64_t>("id", Role::kPublicState)),
+        object(schema.Declare<int32_t>("object", Role::kPublicState)) {}
+
+  Attribute<Position> position;
+  Attribute<Vec3f> velocity;
+  Attribute<int64_t> id;
+  // An index into the model's objects.
+  Attribute<int32_t> object;
+};
+
+// The planes of some attributes, in order.
+template <class... T>
+std::vector<int> PlanesOf(Attribute<T>... attributes) {
+  std::vector<int> planes;
+  for (const auto& [first, count] : {std::pair(attributes.plane, Attribute<T>::kPlanes)...}) {
+    for (int i = 0; i < count; ++i) planes.push_back(first + i);
+  }
+  return planes;
+}
+
+}  // namespace spindrift

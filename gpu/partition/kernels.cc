@@ -1,0 +1,12 @@
+#include "gpu/device/register_kernel.h"
+#include "gpu/partition/route_kernels.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(CountRoutes<MigrantRouter>);
+SPINDRIFT_KERNEL(ListRoutes<MigrantRouter>);
+SPINDRIFT_KERNEL(CountRoutes<GhostRouter>);
+SPINDRIFT_KERNEL(ListRoutes<GhostRouter>);
+SPINDRIFT_KERNEL(FindRouteStarts);
+
+}  // namespace spindrift

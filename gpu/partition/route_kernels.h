@@ -1,0 +1,102 @@
+// Kernels that decide which particles go to which partitions.
+#pragma once
+
+#include "gpu/neighbors/sort_kernels.h"
+
+namespace spindrift {
+
+// Who owns each cell, as one partition sees it.
+struct Ownership {
+  // One past the last cell of each partition.
+  In<CellKey> ends;
+  int32_t partitions;
+  KeyRange own;
+
+  SD_INLINE int32_t OwnerOf(CellKey key) const { return LowerBound(ends, partitions, key + 1); }
+};
+
+// A router calls send(partition) once for each place that item i must go.
+
+// Items are slots. A particle that has left the partition's cells goes to its new owner.
+struct MigrantRouter {
+  Ownership cells;
+  PositionView position;
+
+  template <class Send>
+  SD_INLINE void Route(int32_t i, const Send& send) const {
+    const CellKey key = KeyOf(CellOf(position[i]));
+    if (!cells.own.Contains(key)) send(cells.OwnerOf(key));
+  }
+};
+
+// Items are ranks in the sorted order. A particle is a ghost wherever a cell beside its own is.
+struct GhostRouter {
+  Ownership cells;
+  In<CellKey> keys;
+
+  template <class Send>
+  SD_INLINE void Route(int32_t i, const Send& send) const {
+    const Coordinates cell = CellOf(keys[i]);
+    // The blocks of two opposite corners bound the keys of all 27 cells.
+    if (cells.own.Contains(KeyOf(Beside(cell, 0)) & ~kPathMask) &&
+        cells.own.Contains(KeyOf(Beside(cell, 26)) | kPathMask)) {
+      return;
+    }
+    int32_t sent[27];
+    int count = 0;
+    for (uint32_t side = 0; side < 27; ++side) {
+      const CellKey key = KeyOf(Beside(cell, side));
+      if (cells.own.Contains(key)) continue;
+      const int32_t owner = cells.OwnerOf(key);
+      bool known = false;
+      for (int n = 0; n < count; ++n) known = known || sent[n] == owner;
+      if (known) continue;
+      sent[count++] = owner;
+      send(owner);
+    }
+  }
+};
+
+template <class Router>
+struct CountRoutes {
+  Router router;
+  int32_t first_item;
+  Out<int64_t> counts;
+
+  SD_INLINE void operator()(int32_t i) const {
+    int64_t count = 0;
+    router.Route(first_item + i, [&](int32_t /*partition*/) SD_LAMBDA { ++count; });
+    counts.Set(i, count);
+  }
+};
+
+template <class Router>
+struct ListRoutes {
+  Router router;
+  int32_t first_item;
+  In<int64_t> offsets;
+  Out<uint64_t> destinations;
+  Out<int32_t> items;
+
+  SD_INLINE void operator()(int32_t i) const {
+    int64_t next = offsets[i];
+    if (next == offsets[i + 1]) return;
+    router.Route(first_item + i, [&](int32_t partition) SD_LAMBDA {
+      destinations.Set(next, static_cast<uint64_t>(partition));
+      items.Set(next++, first_item + i);
+    });
+  }
+};
+
+// Where each partition's items begin in the sorted list.
+struct FindRouteStarts {
+  In<uint64_t> destinations;
+  int32_t count;
+  Out<int32_t> starts;
+
+  SD_INLINE void operator()(int32_t partition) const {
+    starts.Set(partition, LowerBound(destinations, count, static_cast<uint64_t>(partition)));
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,71 @@
+// Which of one partition's particles go to which others. Made once, used for many transfers.
+#pragma once
+
+#include <vector>
+
+#include "gpu/device/buffer.h"
+#include "gpu/partition/route_kernels.h"
+
+namespace spindrift {
+
+class SendPlan {
+ public:
+  SendPlan(Device& device, int partitions)
+      : device_(device),
+        offsets_(device),
+        destinations_(device),
+        sorted_destinations_(device),
+        unsorted_items_(device),
+        items_(device),
+        device_starts_(device),
+        downloaded_starts_(device),
+        starts_(partitions + 1) {}
+
+  template <class Router>
+  absl::Status Make(const Router& router, Domain items) {
+    const int32_t count = items.end - items.begin;
+    std::ranges::fill(starts_, 0);
+    if (count == 0 || partitions() == 1) return absl::OkStatus();
+    device_.Launch("partition.count_routes", {0, count},
+                   CountRoutes<Router>{router, items.begin, offsets_.Counts(count)});
+    SD_ASSIGN(const int64_t total, offsets_.Scan("partition.scan"));
+    if (total == 0) return absl::OkStatus();
+    destinations_.Reserve(total);
+    unsorted_items_.Reserve(total);
+    device_.Launch("partition.list_routes", {0, count},
+                   ListRoutes<Router>{router, items.begin, offsets_.offsets(), destinations_,
+                                      unsorted_items_});
+    return GroupByDestination(static_cast<int32_t>(total));
+  }
+
+  // The items to send, by destination and then in their own order.
+  In<int32_t> items() const { return items_; }
+  int32_t total() const { return starts_.back(); }
+  int32_t start(int destination) const { return starts_[destination]; }
+  int32_t count(int destination) const { return starts_[destination + 1] - starts_[destination]; }
+
+ private:
+  int partitions() const { return static_cast<int>(starts_.size()) - 1; }
+
+  absl::Status GroupByDestination(int32_t total) {
+    sorted_destinations_.Reserve(total);
+    items_.Reserve(total);
+    device_starts_.Reserve(starts_.size());
+    device_.SortPairs("partition.sort_routes", destinations_.data(), unsorted_items_.data(),
+                      sorted_destinations_.data(), items_.data(), total);
+    device_.Launch("partition.find_starts", {0, partitions() + 1},
+                   FindRouteStarts{sorted_destinations_, total, device_starts_});
+    SD_ASSIGN(const auto starts, downloaded_starts_.Read(device_starts_.data(), starts_.size()));
+    std::ranges::copy(starts, starts_.begin());
+    return absl::OkStatus();
+  }
+
+  Device& device_;
+  PrefixSum offsets_;
+  Buffer<uint64_t> destinations_, sorted_destinations_;
+  Buffer<int32_t> unsorted_items_, items_, device_starts_;
+  HostBuffer<int32_t> downloaded_starts_;
+  std::vector<int32_t> starts_;
+};
+
+}  // namespace spindrift

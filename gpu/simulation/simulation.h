@@ -1,0 +1,60 @@
+// A model and its state, advancing frame by frame on some devices. One thread at a time may call
+// it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "gpu/fluid/dfsph.h"
+#include "gpu/model/state.h"
+
+namespace spindrift {
+
+class Simulation {
+ public:
+  // `partitions` is at least one. They are dealt to the devices in runs.
+  Simulation(std::shared_ptr<const Model> model, const State& state,
+             std::vector<std::unique_ptr<Device>> devices, int partitions);
+
+  // Steps to the next frame and returns true. `after_step` may return false to stop early; a later
+  // call carries on, to the same result. After an error, nothing but destruction is safe.
+  absl::StatusOr<bool> AdvanceFrame(absl::FunctionRef<bool()> after_step);
+
+  // The state at the frame last reached, with output attributes. Not for use part-way to the next.
+  absl::StatusOr<State> Snapshot();
+
+  int64_t steps() const { return steps_; }
+  // How far it is from the last frame to the next, from 0 to 1.
+  double frame_progress() const;
+  int64_t particle_count() const { return liquid_.count(); }
+  int64_t ghost_count() const { return liquid_.ghost_count(); }
+  double compression() const { return dfsph_.compression(); }
+  int64_t pressure_iterations() const { return dfsph_.iterations(); }
+  std::span<Device* const> devices() const { return devices_; }
+
+ private:
+  absl::Status Step();
+  absl::Status Survey();
+  absl::Status Settle(int most_rounds);
+  // The time at which the step that starts now ends.
+  absl::StatusOr<double> ChooseStepEnd();
+  void PlaceColliders(double from, double to);
+  double TimeOfFrame(int64_t index) const;
+
+  std::shared_ptr<const Model> model_;
+  std::vector<std::unique_ptr<Device>> owned_devices_;
+  std::vector<Device*> devices_;
+  std::unique_ptr<Transport> transport_;
+  std::vector<DeviceColliders> colliders_;
+  PartitionedSet liquid_;
+  Dfsph dfsph_;
+
+  int64_t frame_index_;
+  int64_t steps_;
+  double time_;
+  bool surveyed_ = false;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,51 @@
+// Chooses the one step size that all partitions take.
+#include <absl/strings/str_format.h>
+
+#include "gpu/simulation/simulation.h"
+
+namespace spindrift {
+
+absl::StatusOr<double> Simulation::ChooseStepEnd() {
+  const SolverSettings& solver = model_->solver;
+  const double frame_end = TimeOfFrame(frame_index_ + 1);
+  const double travel = solver.cfl * model_->scale.spacing;
+  const double shortest = model_->frame_seconds / kMostStepsPerFrame;
+
+  SD_ASSIGN(const Dfsph::Pace pace, dfsph_.MeasurePace());
+  // The step in which speed · t + gravity · t² reaches the allowed travel.
+  const double speed = pace.top_speed;
+  const double gravity = Length(model_->gravity);
+  const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
+  if (liquid_.count() > 0 && !(limit >= shortest)) {
+    return absl::OutOfRangeError(absl::StrFormat(
+        "\"%s\" is unstable or too fast: at %.3g m/s under a gravity of %.3g m/s² it needs over "
+        "%.0f "
+        "steps a frame; lower its velocity or the gravity, keep colliders from crushing it, or "
+        "raise spacing or fps",
+        model_->objects[pace.fastest_object].name, speed, gravity, kMostStepsPerFrame));
+  }
+
+  double longest = Min(limit, solver.max_step);
+  // The solver's wish is only for accuracy, and is not allowed to stall the run.
+  longest = Clamp(pace.longest_step, longest / 8, longest);
+  longest = Min(longest, frame_end - time_);
+  for (const Collider& collider : model_->colliders) {
+    const double collider_speed = collider.TopSpeed(time_, time_ + longest);
+    if (collider_speed * longest <= travel) continue;
+    longest = travel / collider_speed;
+    if (!(longest >= shortest)) {
+      return absl::OutOfRangeError(
+          absl::StrFormat("collider \"%s\" is too fast: at %.3g m/s it needs over %.0f steps a "
+                          "frame; move its keys "
+                          "apart in time, or raise spacing or fps",
+                          collider.name(), collider_speed, kMostStepsPerFrame));
+    }
+  }
+
+  // Equal steps to the end of the frame, so that the last is no sliver.
+  const double remaining = frame_end - time_;
+  const int64_t steps = 1 + static_cast<int64_t>(remaining / longest * (1 - 1e-9));
+  return steps == 1 ? frame_end : time_ + remaining / static_cast<double>(steps);
+}
+
+}  // namespace spindrift

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "proto/files/record_file.h"
+#include "spindrift/v1/checkpoint.pb.h"
+
+namespace spindrift::wire {
+
+inline constexpr int kCheckpointVersion = 1;
+
+// DATA_LOSS means damage. UNIMPLEMENTED means a version newer than this release reads.
+class CheckpointReader {
+ public:
+  static absl::StatusOr<CheckpointReader> Open(std::vector<std::filesystem::path> pieces);
+
+  const v1::CheckpointHeader& header() const { return header_; }
+
+  // Reads the rest, and checks that it is what the header promised.
+  absl::Status ReadShards(absl::FunctionRef<absl::Status(const v1::ParticleChunk&)> use);
+
+ private:
+  CheckpointReader(RecordReader records, v1::CheckpointHeader header)
+      : records_(std::move(records)), header_(std::move(header)) {}
+
+  RecordReader records_;
+  v1::CheckpointHeader header_;
+};
+
+}  // namespace spindrift::wire

@@ -1,0 +1,71 @@
+// Files, with errors worded for the user.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "proto/rpc/status_macros.h"
+
+namespace spindrift::wire {
+
+// "cannot <verb> <path>: <what errno says>"
+absl::Status FileError(const char* verb, const std::filesystem::path& path, int error);
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  bool is_open() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+absl::StatusOr<Descriptor> OpenToRead(const std::filesystem::path& path);
+// Appends up to `bytes` to `text`: fewer only at the end of the file.
+absl::Status ReadSome(const Descriptor& file, const std::filesystem::path& path, size_t bytes,
+                      std::string& text);
+// Refuses a file of more than `most_bytes`, before reading it where its size is known.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t most_bytes);
+
+absl::Status MakeFolders(const std::filesystem::path& folder);
+
+// Makes the folder and holds it against other processes for as long as the result is open.
+// UNAVAILABLE where another holds it.
+absl::StatusOr<Descriptor> LockFolder(const std::filesystem::path& folder);
+
+// A file that appears whole, on Commit, or not at all. Where the file system allows, it has no name
+// until then, so even a killed process leaves nothing behind.
+class AtomicFile {
+ public:
+  // Makes missing folders.
+  static absl::StatusOr<AtomicFile> Create(const std::filesystem::path& path);
+
+  AtomicFile(AtomicFile&& other) noexcept = default;
+  ~AtomicFile();
+
+  absl::Status Write(std::string_view bytes);
+  // A durable file also survives the loss of the machine's power.
+  absl::Status Commit(bool durable);
+
+ private:
+  AtomicFile() = default;
+
+  std::filesystem::path path_, hidden_path_;
+  Descriptor file_;
+  bool named_ = false;
+};
+
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace spindrift::wire

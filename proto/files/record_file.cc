@@ -1,0 +1,78 @@
+#include "proto/files/record_file.h"
+
+#include <cstring>
+
+#include <absl/strings/str_cat.h>
+#include <xxhash.h>
+
+#include "proto/rpc/protocol.h"
+
+namespace spindrift::wire {
+namespace {
+
+constexpr std::string_view kMagic = "SPNDRFT1";
+
+struct [[gnu::packed]] RecordHead {
+  uint32_t length;
+  uint64_t hash;
+};
+
+}  // namespace
+
+absl::StatusOr<RecordWriter> RecordWriter::Create(const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  RETURN_IF_ERROR(file.Write(kMagic));
+  return RecordWriter(std::move(file));
+}
+
+absl::Status RecordWriter::Append(const google::protobuf::MessageLite& message) {
+  const std::string bytes = message.SerializeAsString();
+  const RecordHead head{static_cast<uint32_t>(bytes.size()),
+                        XXH3_64bits(bytes.data(), bytes.size())};
+  RETURN_IF_ERROR(file_.Write({reinterpret_cast<const char*>(&head), sizeof head}));
+  return file_.Write(bytes);
+}
+
+absl::StatusOr<RecordReader> RecordReader::Open(std::vector<std::filesystem::path> pieces) {
+  RecordReader reader;
+  reader.pieces_ = std::move(pieces);
+  RETURN_IF_ERROR(reader.Fill(kMagic.size()));
+  if (reader.buffer_ != kMagic) return absl::DataLossError("it does not start as it should");
+  return reader;
+}
+
+absl::StatusOr<bool> RecordReader::Next(google::protobuf::MessageLite& message) {
+  const auto damaged = [&](const char* how) {
+    return absl::DataLossError(absl::StrCat("record ", records_, " ", how));
+  };
+  ++records_;
+  RecordHead head = {};
+  RETURN_IF_ERROR(Fill(sizeof head));
+  if (buffer_.empty()) return false;
+  if (buffer_.size() < sizeof head) return damaged("is cut short");
+  std::memcpy(&head, buffer_.data(), sizeof head);
+  if (head.length > kMostMessageBytes) return damaged("has an impossible length");
+  RETURN_IF_ERROR(Fill(head.length));
+  if (buffer_.size() < head.length) return damaged("is cut short");
+  if (XXH3_64bits(buffer_.data(), buffer_.size()) != head.hash)
+    return damaged("fails its checksum");
+  if (!message.ParseFromString(buffer_)) return damaged("cannot be parsed");
+  return true;
+}
+
+absl::Status RecordReader::Fill(size_t bytes) {
+  buffer_.clear();
+  while (buffer_.size() < bytes && piece_ < pieces_.size()) {
+    if (!file_.is_open()) {
+      ASSIGN_OR_RETURN(file_, OpenToRead(pieces_[piece_]));
+    }
+    RETURN_IF_ERROR(ReadSome(file_, pieces_[piece_], bytes - buffer_.size(), buffer_));
+    if (buffer_.size() < bytes) {
+      file_ = Descriptor();
+      ++piece_;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::wire

@@ -1,0 +1,47 @@
+// Files of checksummed messages, used for checkpoints and frame logs.
+//
+// The file starts with the 8 bytes "SPNDRFT1". Each record is the message's length (4 bytes), its
+// XXH3 hash (8 bytes), both little-endian, and the message.
+#pragma once
+
+#include <vector>
+
+#include <google/protobuf/message_lite.h>
+
+#include "proto/files/file.h"
+
+namespace spindrift::wire {
+
+class RecordWriter {
+ public:
+  static absl::StatusOr<RecordWriter> Create(const std::filesystem::path& path);
+
+  absl::Status Append(const google::protobuf::MessageLite& message);
+  absl::Status Commit(bool durable) { return file_.Commit(durable); }
+
+ private:
+  explicit RecordWriter(AtomicFile file) : file_(std::move(file)) {}
+
+  AtomicFile file_;
+};
+
+class RecordReader {
+ public:
+  // The file is its pieces, joined end to end.
+  static absl::StatusOr<RecordReader> Open(std::vector<std::filesystem::path> pieces);
+
+  // False at the end of the file. DATA_LOSS where it is damaged.
+  absl::StatusOr<bool> Next(google::protobuf::MessageLite& message);
+
+ private:
+  RecordReader() = default;
+  absl::Status Fill(size_t bytes);
+
+  std::vector<std::filesystem::path> pieces_;
+  size_t piece_ = 0;
+  Descriptor file_;
+  std::string buffer_;
+  int64_t records_ = 0;
+};
+
+}  // namespace spindrift::wire

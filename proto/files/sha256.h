@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct evp_md_ctx_st;
+
+namespace spindrift::wire {
+
+// The hash that names assets.
+class Sha256 {
+ public:
+  Sha256();
+
+  Sha256& Add(std::string_view bytes);
+  // Lower-case hexadecimal. Nothing may be added afterwards.
+  std::string Finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+}  // namespace spindrift::wire

@@ -1,0 +1,33 @@
+// Numbers and names that both ends of the wire agree on.
+#pragma once
+
+#include <cstdint>
+
+#include "spindrift/v1/frame.pb.h"
+
+namespace spindrift::wire {
+
+inline constexpr const char* kRelease = SPINDRIFT_RELEASE;
+
+inline constexpr int64_t kMostSceneBytes = int64_t{16} << 20;
+inline constexpr int kMostSceneDepth = 64;
+inline constexpr int64_t kMostAssetBytes = int64_t{1} << 30;
+inline constexpr int kMostPartitions = 256;
+
+// Frames, checkpoints and assets travel in pieces of about this size.
+inline constexpr int64_t kChunkBytes = 1 << 20;
+// Above gRPC's default only so that the largest scene fits.
+inline constexpr int kMostMessageBytes = 96 << 20;
+
+// Clients ping this often during a call; servers allow twice the rate.
+inline constexpr int kKeepaliveMilliseconds = 20'000;
+
+inline constexpr const char* kScenePathMetadata = "spindrift-scene-path";
+
+// The bytes that one particle has in a column; zero for a type that this release does not know.
+inline int64_t BytesPerParticle(const v1::Column& column) {
+  const bool narrow = column.type() == v1::Column::FLOAT32 || column.type() == v1::Column::INT32;
+  return int64_t{narrow ? 4 : column.type() == v1::Column::INT64 ? 8 : 0} * column.components();
+}
+
+}  // namespace spindrift::wire

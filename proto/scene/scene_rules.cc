@@ -1,0 +1,190 @@
+#include "proto/scene/scene_rules.h"
+
+#include <cmath>
+#include <set>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <google/protobuf/text_format.h>
+
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_error.h"
+#include "spindrift/v1/rules.pb.h"
+
+namespace spindrift::wire {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::OneofDescriptor;
+
+constexpr double kLargest = 1e9;
+
+std::string NameOf(const Message& message) {
+  const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("name");
+  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
+}
+
+int CountOf(const Message& message, const FieldDescriptor* field) {
+  if (field->is_repeated()) return message.GetReflection()->FieldSize(message, field);
+  return message.GetReflection()->HasField(message, field) ? 1 : 0;
+}
+
+absl::Status CheckNumber(double value, const v1::Rule& rule, const ScenePath& path) {
+  const double least = rule.has_at_least() ? rule.at_least() : -kLargest;
+  const double most = rule.has_at_most() ? rule.at_most() : kLargest;
+  if (!std::isfinite(value))
+    return path.Error(absl::StrCat("must be a finite number, not ", value));
+  if (value < least) return path.Error(absl::StrCat("must be at least ", least, ", not ", value));
+  if (value > most) return path.Error(absl::StrCat("must be at most ", most, ", not ", value));
+  return absl::OkStatus();
+}
+
+absl::Status CheckNumbers(const Message& message, const FieldDescriptor* field,
+                          const v1::Rule& rule, const ScenePath& path) {
+  const int count = CountOf(message, field);
+  if (rule.vector() && count != 3 && !(count == 1 && rule.or_scalar())) {
+    return path.Error(absl::StrCat("must be three numbers, [x, y, z], not ", count));
+  }
+  bool all_zero = true;
+  for (int i = 0; i < count; ++i) {
+    const double value = message.GetReflection()->GetRepeatedDouble(message, field, i);
+    RETURN_IF_ERROR(CheckNumber(value, rule, path));
+    all_zero = all_zero && value == 0;
+  }
+  if (rule.direction() && all_zero) return path.Error("is a direction and must not be zero");
+  return absl::OkStatus();
+}
+
+absl::Status CheckMessage(const Message& message, const ScenePath& path);
+
+absl::Status CheckList(const Message& message, const FieldDescriptor* field,
+                       const ScenePath& path) {
+  std::set<std::string> names;
+  for (int i = 0; i < CountOf(message, field); ++i) {
+    const Message& element = message.GetReflection()->GetRepeatedMessage(message, field, i);
+    const std::string name = NameOf(element);
+    if (!name.empty() && !names.insert(name).second) {
+      return path.Element(i).Field("name").Error(
+          absl::StrCat("repeats \"", name, "\"; names must differ"));
+    }
+    RETURN_IF_ERROR(CheckMessage(element, path.Element(i, name)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckField(const Message& message, const FieldDescriptor* field,
+                        const ScenePath& parent) {
+  const auto& reflection = *message.GetReflection();
+  const v1::Rule& rule = field->options().GetExtension(v1::rule);
+  if (CountOf(message, field) == 0) {
+    return rule.required() ? parent.Error(absl::StrCat("needs \"", field->name(), "\""))
+                           : absl::OkStatus();
+  }
+  const ScenePath path = parent.Field(field->name());
+  switch (field->cpp_type()) {
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return field->is_repeated() ? CheckList(message, field, path)
+                                  : CheckMessage(reflection.GetMessage(message, field), path);
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return field->is_repeated() ? CheckNumbers(message, field, rule, path)
+                                  : CheckNumber(reflection.GetDouble(message, field), rule, path);
+    case FieldDescriptor::CPPTYPE_INT32:
+      return CheckNumber(reflection.GetInt32(message, field), rule, path);
+    case FieldDescriptor::CPPTYPE_STRING: {
+      const std::string text = reflection.GetString(message, field);
+      if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
+        return WithScenePath(absl::InvalidArgumentError(path.indexed + " is not UTF-8"),
+                             path.indexed);
+      }
+      return rule.required() && text.empty() ? path.Error("must not be empty") : absl::OkStatus();
+    }
+    default:
+      return absl::OkStatus();
+  }
+}
+
+absl::Status CheckMessage(const Message& message, const ScenePath& path) {
+  const auto& type = *message.GetDescriptor();
+  if (!message.GetReflection()->GetUnknownFields(message).empty()) {
+    return path.Error("uses a feature that this server's release does not have");
+  }
+  for (int i = 0; i < type.field_count(); ++i) {
+    RETURN_IF_ERROR(CheckField(message, type.field(i), path));
+  }
+  for (int i = 0; i < type.oneof_decl_count(); ++i) {
+    const OneofDescriptor* choice = type.oneof_decl(i);
+    if (message.GetReflection()->HasOneof(message, choice)) continue;
+    std::vector<std::string> names(choice->field_count());
+    for (int n = 0; n < choice->field_count(); ++n) names[n] = choice->field(n)->name();
+    return path.Error(absl::StrCat("needs a ", choice->name(), ": ", absl::StrJoin(names, ", ")));
+  }
+  return absl::OkStatus();
+}
+
+std::string Show(const Message& message, const FieldDescriptor* field) {
+  std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
+  for (int i = 0; i < std::ssize(values); ++i) {
+    google::protobuf::TextFormat::PrintFieldValueToString(
+        message, field, field->is_repeated() ? i : -1, &values[i]);
+  }
+  if (!field->is_repeated()) return values[0];
+  return values.empty() ? "its default" : "[" + absl::StrJoin(values, ", ") + "]";
+}
+
+std::optional<std::string> FindChange(const Message& before, const Message& now,
+                                      const ScenePath& parent);
+
+std::optional<std::string> FindChangeInField(const Message& before, const Message& now,
+                                             const FieldDescriptor* field, const ScenePath& path) {
+  const auto& reflection = *now.GetReflection();
+  const int was = CountOf(before, field);
+  const int count = CountOf(now, field);
+  if (field->containing_oneof() != nullptr && was != count) {
+    return path.named + (count > was ? " was added" : " was removed");
+  }
+  if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
+    if (Show(before, field) == Show(now, field)) return std::nullopt;
+    if (field->name() == "asset") return path.named + ": the mesh in the file changed";
+    return path.named + " changed from " + Show(before, field) + " to " + Show(now, field);
+  }
+  if (!field->is_repeated()) {
+    return FindChange(reflection.GetMessage(before, field), reflection.GetMessage(now, field),
+                      path);
+  }
+  if (was != count) return absl::StrCat(path.named, " had ", was, " entries and now has ", count);
+  for (int i = 0; i < count; ++i) {
+    const Message& element = reflection.GetRepeatedMessage(now, field, i);
+    if (auto change = FindChange(reflection.GetRepeatedMessage(before, field, i), element,
+                                 path.Element(i, NameOf(element)))) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> FindChange(const Message& before, const Message& now,
+                                      const ScenePath& parent) {
+  for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = now.GetDescriptor()->field(i);
+    if (field->full_name() == "spindrift.v1.Scene.frames" ||
+        field->full_name() == "spindrift.v1.MeshShape.file") {
+      continue;
+    }
+    if (auto change = FindChangeInField(before, now, field, parent.Field(field->name()))) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::Status CheckRules(const v1::Scene& scene) { return CheckMessage(scene, {}); }
+
+std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now) {
+  return FindChange(before, now, {});
+}
+
+}  // namespace spindrift::wire

@@ -1,0 +1,25 @@
+// Where one stream stands in a session's frames or in a checkpoint.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "server/session/session.h"
+
+namespace spindrift::server {
+
+enum class Pull { kMessage, kWait, kEnd };
+
+// Fills in the stream's next message, if there is one yet. One thread at a time calls it.
+template <class Message>
+using Cursor = std::function<absl::StatusOr<Pull>(Message&)>;
+
+// After kWait, there is more once the session's log has changed.
+absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const Session& session,
+                                                  const v1::StreamFramesRequest& request);
+
+// Never waits.
+absl::StatusOr<Cursor<v1::CheckpointPart>> CheckpointCursor(
+    const Session& session, const v1::StreamCheckpointRequest& request);
+
+}  // namespace spindrift::server

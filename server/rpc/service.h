@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "server/session/session_table.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace spindrift::server {
+
+// The spindrift.v1.Spindrift service. All four must outlive it.
+std::unique_ptr<grpc::Service> MakeService(const DeviceRoster& devices, AssetStore& assets,
+                                           SessionTable& sessions, Metrics& metrics);
+
+}  // namespace spindrift::server

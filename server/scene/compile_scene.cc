@@ -1,0 +1,88 @@
+#include "server/scene/compile_scene.h"
+
+#include "gpu/fluid/wall_kernels.h"
+#include "proto/scene/scene_rules.h"
+#include "server/scene/compile_shape.h"
+#include "server/scene/timeline.h"
+
+namespace spindrift::server {
+namespace {
+
+using wire::ScenePath;
+
+absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
+                                     const AssetStore& assets, const ScenePath& path) {
+  const v1::Fluid& fluid = source.fluid();
+  Object object{.name = source.name(),
+                .liquid = {.density = static_cast<float>(fluid.density()),
+                           .inverse_density = static_cast<float>(1 / fluid.density()),
+                           .viscosity = static_cast<float>(fluid.viscosity()),
+                           .restitution = static_cast<float>(fluid.restitution())},
+                .velocity = ToVector(source.velocity())};
+  if (!source.has_shape()) return object;
+  ASSIGN_OR_RETURN(Shape shape,
+                   CompileShape(scene, source.shape(), source.transform(), assets, path));
+  if (!shape.bounded()) {
+    return path.Field("shape").Error("is a plane, which has no end and cannot be filled");
+  }
+  if (!shape.has_inside()) {
+    return path.Field("shape").Error(
+        "is an open mesh, which has no inside to fill; close its holes, or use it as a collider");
+  }
+  object.shape = std::move(shape);
+  return object;
+}
+
+absl::StatusOr<Collider> CompileCollider(const v1::Scene& scene, const v1::Collider& source,
+                                         const AssetStore& assets, const ScenePath& path) {
+  ASSIGN_OR_RETURN(Shape shape,
+                   CompileShape(scene, source.shape(), source.transform(), assets, path));
+  return Collider(source.name().empty() ? path.indexed : source.name(), std::move(shape),
+                  source.container(), {source.friction(), source.restitution()},
+                  scene.spacing() * kWallReachSpacings);
+}
+
+absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
+  model.solver = {.max_density_error = solver.max_density_error(),
+                  .max_iterations = solver.max_iterations(),
+                  .cfl = solver.cfl(),
+                  .max_step = solver.has_max_step() ? solver.max_step() : model.FallTime() / 10,
+                  .velocity_smoothing = solver.velocity_smoothing()};
+  if (model.frame_seconds <= model.solver.max_step * kMostStepsPerFrame) return absl::OkStatus();
+  if (solver.has_max_step()) {
+    return ScenePath{}
+        .Field("solver")
+        .Field("max_step")
+        .Error("needs over 10000 steps a frame; raise it, or raise fps");
+  }
+  return ScenePath{}.Field("fps").Error(
+      "needs over 10000 steps a frame at this spacing, gravity and time_scale; raise fps or "
+      "spacing, "
+      "or lower the others");
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
+                                                          const AssetStore& assets) {
+  RETURN_IF_ERROR(wire::CheckRules(scene));
+  auto model = std::make_shared<Model>();
+  model->scale = {scene.spacing()};
+  model->gravity = ToVector(scene.gravity(), {0, -9.81, 0});
+  model->frame_seconds = FrameSeconds(scene);
+  model->preroll_seconds = scene.preroll();
+  RETURN_IF_ERROR(CompileSolver(scene.solver(), *model));
+  for (int i = 0; i < scene.objects_size(); ++i) {
+    const ScenePath path = ScenePath{}.Field("objects").Element(i, scene.objects(i).name());
+    ASSIGN_OR_RETURN(Object object, CompileObject(scene, scene.objects(i), assets, path));
+    model->objects.push_back(std::move(object));
+  }
+  for (int i = 0; i < scene.colliders_size(); ++i) {
+    const ScenePath path = ScenePath{}.Field("colliders").Element(i, scene.colliders(i).name());
+    ASSIGN_OR_RETURN(Collider collider, CompileCollider(scene, scene.colliders(i), assets, path));
+    model->colliders.push_back(std::move(collider));
+  }
+  return model;
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,19 @@
+// From a scene's shapes and transforms, which have passed CheckRules, to the engine's.
+#pragma once
+
+#include "gpu/geometry/shape.h"
+#include "proto/scene/scene_error.h"
+#include "server/storage/asset_store.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::server {
+
+// `fallback` where the list is empty.
+Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
+
+// `owner` is the object or collider that has the shape and the transform.
+absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
+                                   const v1::Transform& transform, const AssetStore& assets,
+                                   const wire::ScenePath& owner);
+
+}  // namespace spindrift::server

@@ -1,0 +1,124 @@
+#include "server/scene/scene_size.h"
+
+#include <cmath>
+#include <span>
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/model/seeding.h"
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_error.h"
+
+namespace spindrift::server {
+namespace {
+
+using wire::ScenePath;
+
+// Slots are 32-bit, and a partition must have room for its ghosts too.
+constexpr int64_t kMostParticles = 1'000'000'000;
+// Seeding walks the rows of the lattice, even those that are empty.
+constexpr double kMostRows = 2e7;
+constexpr int64_t kFixedBytes = 16 << 20;
+
+// Upper bounds on the measured peaks, with two frames on their way to the log. One lane has longer
+// neighbour lists, and strict keeps a record of every word.
+int64_t BytesPerParticle(const v1::SessionOptions& options) {
+  int64_t bytes = options.simd_width() == 1 ? 550 : 400;
+  for (const std::string& device : options.devices()) {
+    if (device != "cpu")
+      bytes = std::max<int64_t>(bytes, device.starts_with("strict") ? 2200 : 550);
+  }
+  return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
+}
+
+int64_t MeshBytes(const Model& model) {
+  int64_t bytes = 0;
+  for (const Collider& collider : model.colliders) {
+    const Mesh* mesh = collider.shape().mesh();
+    if (mesh == nullptr) continue;
+    bytes += static_cast<int64_t>(std::span(mesh->triangles()).size_bytes() +
+                                  std::span(mesh->nodes()).size_bytes() +
+                                  std::span(collider.field().cells).size_bytes() +
+                                  std::span(collider.field().listed).size_bytes());
+  }
+  return bytes;
+}
+
+ScenePath ShapePath(const Model& model, int object) {
+  return ScenePath{}.Field("objects").Element(object, model.objects[object].name).Field("shape");
+}
+
+absl::Status TooMany(const Model& model, double particles, int64_t most, int64_t memory_bytes) {
+  const double enough =
+      model.scale.spacing * std::cbrt(particles / static_cast<double>(Max<int64_t>(most, 1))) * 1.1;
+  return ScenePath{}.Field("spacing").Error(absl::StrFormat(
+      "of %g gives about %.3g particles, and the server's %.3g GiB of memory holds %d; raise it to "
+      "%.2g or more",
+      model.scale.spacing, particles, static_cast<double>(memory_bytes) / (1 << 30), most, enough));
+}
+
+absl::Status CheckExtent(const Model& model, int object) {
+  const Bounds bounds = SeedBounds(model, object);
+  const double farthest = Largest(Max(Abs(bounds.min), Abs(bounds.max)));
+  if (farthest >= model.scale.world_radius()) {
+    return ShapePath(model, object)
+        .Error(absl::StrFormat("reaches %.4g m from the origin, and at this spacing the world ends "
+                               "at %.4g m; move it nearer, or raise spacing",
+                               farthest, model.scale.world_radius()));
+  }
+  const Vec3d size = bounds.size() / model.scale.spacing;
+  if (size.y * size.z > kMostRows) {
+    return ShapePath(model, object)
+        .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
+                               "it, or raise spacing",
+                               size.y, size.z));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Empty(const Model& model, int object) {
+  const double thinnest = Smallest(SeedBounds(model, object).size());
+  if (thinnest <= model.scale.spacing) {
+    return ShapePath(model, object)
+        .Error(absl::StrFormat("is too small to hold a particle; lower spacing to %.2g or less",
+                               thinnest / 2));
+  }
+  return ShapePath(model, object)
+      .Error(
+          "holds no particle: it lies inside a collider or an earlier object, or outside every "
+          "container, or is thinner than the spacing");
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
+                                           int64_t memory_bytes) {
+  const int64_t each = BytesPerParticle(options);
+  const int64_t fixed = kFixedBytes + MeshBytes(model) * (1 + options.devices_size());
+  const int64_t most = Clamp<int64_t>((memory_bytes - fixed) / each, 0, kMostParticles);
+  const int objects = static_cast<int>(model.objects.size());
+
+  // Counting takes time in proportion to the scene, so one that is far too large is refused first.
+  double estimate = 0;
+  for (int i = 0; i < objects; ++i) estimate += EstimateSeeds(model, i);
+  if (estimate > 1.5 * static_cast<double>(most))
+    return TooMany(model, estimate, most, memory_bytes);
+
+  v1::SceneSize size;
+  for (int i = 0; i < objects; ++i) {
+    const bool has_shape = model.objects[i].shape.has_value();
+    if (has_shape) RETURN_IF_ERROR(CheckExtent(model, i));
+    const int64_t count = CountSeeds(model, i, most - size.particles());
+    if (has_shape && count == 0) return Empty(model, i);
+    size.add_object_particles(count);
+    size.set_particles(size.particles() + count);
+    if (size.particles() > most) {
+      return TooMany(model, Max(estimate, static_cast<double>(size.particles())), most,
+                     memory_bytes);
+    }
+  }
+  size.set_memory_bytes(fixed + size.particles() * each);
+  return size;
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,99 @@
+#include "server/session/particle_chunks.h"
+
+#include <cstring>
+
+#include "proto/rpc/protocol.h"
+
+namespace spindrift::server {
+namespace {
+
+constexpr size_t kWord = sizeof(uint32_t);
+
+int64_t ParticlesPerChunk(const Model& model) {
+  int64_t words = 0;
+  for (const AttributeInfo& attribute : model.schema.attributes()) {
+    if (attribute.role != Role::kScratch) words += attribute.planes;
+  }
+  return wire::kChunkBytes / static_cast<int64_t>(kWord) / words;
+}
+
+void Describe(ValueType type, v1::Column& column) {
+  const bool wide = type == ValueType::kInt64 || type == ValueType::kPosition;
+  column.set_type(wide                      ? v1::Column::INT64
+                  : type == ValueType::kInt ? v1::Column::INT32
+                                            : v1::Column::FLOAT32);
+  column.set_components(type == ValueType::kVector || type == ValueType::kPosition ? 3 : 1);
+}
+
+void EncodeExactly(const AttributeInfo& attribute, const HostParticles& particles, int64_t first,
+                   int64_t count, v1::Column& column) {
+  Describe(attribute.type, column);
+  std::string& bytes = *column.mutable_values();
+  bytes.resize(count * attribute.planes * kWord);
+  for (int word = 0; word < attribute.planes; ++word) {
+    const uint32_t* plane = &particles.planes[attribute.first_plane + word][first];
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(&bytes[(i * attribute.planes + word) * kWord], plane + i, kWord);
+    }
+  }
+}
+
+void EncodeInMetres(const Model& model, Attribute<Position> position,
+                    const HostParticles& particles, int64_t first, int64_t count,
+                    v1::Column& column) {
+  Describe(ValueType::kVector, column);
+  std::string& bytes = *column.mutable_values();
+  bytes.resize(count * sizeof(Vec3f));
+  for (int64_t i = 0; i < count; ++i) {
+    const Vec3f metres = Cast<float>(model.scale.ToMetres(particles.Get(position, first + i)));
+    std::memcpy(&bytes[i * sizeof(Vec3f)], &metres, sizeof(Vec3f));
+  }
+}
+
+}  // namespace
+
+int32_t CountChunks(const Model& model, const HostParticles& particles) {
+  const int64_t each = ParticlesPerChunk(model);
+  return static_cast<int32_t>((particles.count + each - 1) / each);
+}
+
+void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
+                 v1::ParticleChunk& chunk) {
+  const int64_t first = number * ParticlesPerChunk(model);
+  const int64_t count = std::min(ParticlesPerChunk(model), particles.count - first);
+  chunk.Clear();
+  chunk.set_particles(static_cast<int32_t>(count));
+  for (const AttributeInfo& attribute : model.schema.attributes()) {
+    if (use == ChunkUse::kFrame ? !IsInFrames(attribute.role) : !IsState(attribute.role)) continue;
+    v1::Column& column = *chunk.add_columns();
+    column.set_name(attribute.name);
+    if (use == ChunkUse::kFrame && attribute.type == ValueType::kPosition) {
+      EncodeInMetres(model, {attribute.first_plane}, particles, first, count, column);
+    } else {
+      EncodeExactly(attribute, particles, first, count, column);
+    }
+  }
+}
+
+absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int64_t first,
+                         HostParticles& particles) {
+  const int64_t count = shard.particles();
+  for (const AttributeInfo& attribute : model.schema.attributes()) {
+    if (!IsState(attribute.role)) continue;
+    const auto column = std::ranges::find(shard.columns(), attribute.name, &v1::Column::name);
+    if (column == shard.columns().end() ||
+        column->values().size() != count * attribute.planes * kWord) {
+      return absl::DataLossError("a shard lacks the attribute " + attribute.name);
+    }
+    const char* bytes = column->values().data();
+    for (int word = 0; word < attribute.planes; ++word) {
+      uint32_t* plane = &particles.planes[attribute.first_plane + word][first];
+      for (int64_t i = 0; i < count; ++i) {
+        std::memcpy(plane + i, bytes + (i * attribute.planes + word) * kWord, kWord);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,27 @@
+// Between the engine's planes and the wire's columns.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "gpu/model/model.h"
+#include "gpu/particles/host_particles.h"
+#include "spindrift/v1/frame.pb.h"
+
+namespace spindrift::server {
+
+enum class ChunkUse {
+  // What users see, with positions in metres.
+  kFrame,
+  // The state, exactly.
+  kCheckpoint,
+};
+
+int32_t CountChunks(const Model& model, const HostParticles& particles);
+void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
+                 v1::ParticleChunk& chunk);
+
+// Copies a checkpoint's shard to the particles from `first` on, which the caller has made room for.
+absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int64_t first,
+                         HostParticles& particles);
+
+}  // namespace spindrift::server

@@ -1,0 +1,156 @@
+#include "server/session/session_table.h"
+
+#include <random>
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/model/seeding.h"
+#include "server/scene/compile_scene.h"
+#include "server/scene/scene_size.h"
+
+namespace spindrift::server {
+namespace {
+
+// Each has two threads.
+constexpr size_t kMostSessions = 256;
+
+absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
+
+// Random, so that a client of an earlier server at this address cannot reach a stranger's session.
+std::string NewId() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x", random(), random());
+}
+
+}  // namespace
+
+absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene,
+                                                          const v1::SessionOptions& options) const {
+  Plan plan;
+  ASSIGN_OR_RETURN(plan.options, devices_.Resolve(options));
+  ASSIGN_OR_RETURN(plan.model, CompileScene(scene, assets_));
+  ASSIGN_OR_RETURN(plan.size, MeasureScene(*plan.model, plan.options, memory_bytes_));
+  return plan;
+}
+
+absl::StatusOr<v1::SceneSize> SessionTable::Check(const v1::Scene& scene,
+                                                  const v1::SessionOptions& options) const {
+  ASSIGN_OR_RETURN(Plan plan, MakePlan(scene, options));
+  return std::move(plan.size);
+}
+
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(
+    const v1::CreateSessionRequest& request) {
+  ASSIGN_OR_RETURN(const Plan plan, MakePlan(request.scene(), request.options()));
+  ASSIGN_OR_RETURN(const std::string id, Reserve(plan.size.memory_bytes()));
+  absl::StatusOr<std::shared_ptr<Session>> session = Start(id, plan, request);
+  if (session.ok()) {
+    const absl::MutexLock lock(&mutex_);
+    if (closed_) {
+      session = ShuttingDown();
+    } else {
+      std::ranges::find(entries_, id, &Entry::id)->session = *session;
+    }
+  }
+  if (!session.ok()) Unreserve(id);
+  return session;
+}
+
+absl::StatusOr<std::string> SessionTable::Reserve(int64_t bytes) {
+  const absl::MutexLock lock(&mutex_);
+  if (closed_) return ShuttingDown();
+  int64_t free = memory_bytes_;
+  for (const Entry& entry : entries_) free -= entry.memory_bytes;
+  if (bytes > free || entries_.size() >= kMostSessions) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "the server is full: the scene needs %d MiB, and its %d sessions leave %d MiB; try again "
+        "later",
+        bytes >> 20, entries_.size(), free >> 20));
+  }
+  entries_.push_back({NewId(), bytes});
+  metrics_.SetAdmitted(std::ssize(entries_), memory_bytes_ - free + bytes);
+  return entries_.back().id;
+}
+
+void SessionTable::Unreserve(const std::string& id) {
+  const absl::MutexLock lock(&mutex_);
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.id == id; });
+  int64_t reserved = 0;
+  for (const Entry& entry : entries_) reserved += entry.memory_bytes;
+  metrics_.SetAdmitted(std::ssize(entries_), reserved);
+}
+
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
+    const std::string& id, const Plan& plan, const v1::CreateSessionRequest& request) {
+  const bool resumed = !request.checkpoint_assets().empty();
+  State state;
+  if (resumed) {
+    absl::StatusOr<State> restored = Resume(plan, request);
+    if (!restored.ok()) {
+      return absl::InvalidArgumentError("the checkpoint cannot be used: " +
+                                        std::string(restored.status().message()));
+    }
+    state = *std::move(restored);
+  } else {
+    state = Seed(*plan.model);
+  }
+  const auto& names = plan.options.devices();
+  ASSIGN_OR_RETURN(auto devices, devices_.hardware().OpenAll({names.begin(), names.end()},
+                                                             plan.options.simd_width()));
+  const auto first_frame =
+      static_cast<int32_t>(request.scene().start_frame() + std::max<int64_t>(state.frame_index, 0));
+  return std::make_shared<Session>(
+      Session::Parts{.id = id,
+                     .scene = std::make_shared<const v1::Scene>(request.scene()),
+                     .model = plan.model,
+                     .options = plan.options,
+                     .log = std::make_shared<FrameLog>(folder_ / id, first_frame),
+                     .simulation = std::make_unique<Simulation>(
+                         plan.model, state, std::move(devices), plan.options.partitions()),
+                     .resumed = resumed},
+      metrics_);
+}
+
+absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
+                                           const v1::CreateSessionRequest& request) const {
+  std::vector<std::filesystem::path> pieces;
+  for (const std::string& asset : request.checkpoint_assets()) {
+    ASSIGN_OR_RETURN(pieces.emplace_back(), assets_.Find(asset));
+  }
+  ASSIGN_OR_RETURN(auto checkpoint, wire::CheckpointReader::Open(std::move(pieces)));
+  // Another release may have seeded the same scene a little differently.
+  return RestoreState(request.scene(), *plan.model, checkpoint, plan.size.particles() * 5 / 4);
+}
+
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(const std::string& id) const {
+  const absl::MutexLock lock(&mutex_);
+  const auto entry = std::ranges::find(entries_, id, &Entry::id);
+  if (entry != entries_.end() && entry->session) return entry->session;
+  return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
+}
+
+std::vector<std::shared_ptr<Session>> SessionTable::List() const {
+  const absl::MutexLock lock(&mutex_);
+  std::vector<std::shared_ptr<Session>> sessions;
+  for (const Entry& entry : entries_) {
+    if (entry.session) sessions.push_back(entry.session);
+  }
+  return sessions;
+}
+
+absl::Status SessionTable::Delete(const std::string& id) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, Find(id));
+  session->Stop(absl::NotFoundError("the session was deleted"));
+  Unreserve(id);
+  return absl::OkStatus();
+}
+
+void SessionTable::Close() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    closed_ = true;
+  }
+  for (const std::shared_ptr<Session>& session : List()) session->Stop(ShuttingDown());
+}
+
+}  // namespace spindrift::server

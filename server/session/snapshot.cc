@@ -1,0 +1,102 @@
+#include "server/session/snapshot.h"
+
+#include <cmath>
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/rpc/protocol.h"
+#include "proto/scene/scene_rules.h"
+#include "server/scene/timeline.h"
+#include "server/session/particle_chunks.h"
+
+namespace spindrift::server {
+namespace {
+
+// A checksum guards against accidents only, and kernels trust these values.
+bool IsSafeToStep(const Model& model, const State& state) {
+  const HostParticles& particles = state.particles;
+  std::vector<int64_t> ids(particles.count);
+  for (int64_t i = 0; i < particles.count; ++i) {
+    const int32_t object = particles.Get(model.core.object, i);
+    const Vec3d position = model.scale.ToMetres(particles.Get(model.core.position, i));
+    if (object < 0 || object >= std::ssize(model.objects) ||
+        Largest(Abs(position)) > model.scale.world_radius()) {
+      return false;
+    }
+    ids[i] = particles.Get(model.core.id, i);
+  }
+  std::ranges::sort(ids);
+  return std::ranges::adjacent_find(ids) == ids.end() && state.steps >= 0 &&
+         std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
+}
+
+}  // namespace
+
+absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
+  ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
+  v1::FramePart part;
+  for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
+    EncodeChunk(*model, state.particles, ChunkUse::kFrame, chunk, *part.mutable_chunk());
+    RETURN_IF_ERROR(file.Append(part));
+  }
+  return file.Commit(/*durable=*/false);
+}
+
+absl::Status Snapshot::WriteCheckpoint(const std::filesystem::path& path) const {
+  ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
+  v1::CheckpointPart part;
+  for (int32_t number = 0; GetCheckpointPart(number, part); ++number) {
+    RETURN_IF_ERROR(file.Append(part));
+  }
+  return file.Commit(/*durable=*/false);
+}
+
+bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const {
+  if (number > header.chunks()) return false;
+  if (number > 0) {
+    EncodeChunk(*model, state.particles, ChunkUse::kCheckpoint, number - 1, *part.mutable_shard());
+    return true;
+  }
+  v1::CheckpointHeader& head = *part.mutable_header();
+  head.set_version(wire::kCheckpointVersion);
+  head.set_release(wire::kRelease);
+  *head.mutable_scene() = *scene;
+  head.set_frame(header.frame());
+  head.set_steps(state.steps);
+  head.set_particles(header.particles());
+  head.set_hash(header.hash());
+  head.set_shards(header.chunks());
+  head.mutable_density_control()->set_unforeseen_rate(state.density_control.unforeseen_rate);
+  head.mutable_density_control()->set_crowded_limit(state.density_control.crowded_limit);
+  return true;
+}
+
+absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
+                                   wire::CheckpointReader& checkpoint, int64_t most_particles) {
+  const v1::CheckpointHeader& head = checkpoint.header();
+  if (const auto change = wire::FindChange(head.scene(), scene)) {
+    return absl::InvalidArgumentError("it is of another scene: " + *change);
+  }
+  if (head.frame() < scene.start_frame() || head.frame() > LastFrame(scene)) {
+    return absl::InvalidArgumentError(absl::StrCat("the scene has no frame ", head.frame()));
+  }
+  if (head.particles() < 0 || head.particles() > most_particles) {
+    return absl::InvalidArgumentError("it has more particles than the scene");
+  }
+  State state{.frame_index = head.frame() - scene.start_frame(),
+              .steps = head.steps(),
+              .density_control = {head.density_control().unforeseen_rate(),
+                                  head.density_control().crowded_limit()}};
+  state.particles.Resize(model.schema, head.particles());
+  int64_t next = 0;
+  RETURN_IF_ERROR(checkpoint.ReadShards([&](const v1::ParticleChunk& shard) {
+    return DecodeShard(model, shard, std::exchange(next, next + shard.particles()),
+                       state.particles);
+  }));
+  if (HashParticles(model.schema, state.particles) != head.hash() || !IsSafeToStep(model, state)) {
+    return absl::DataLossError("its particles are not those that were saved");
+  }
+  return state;
+}
+
+}  // namespace spindrift::server

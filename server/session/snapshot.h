@@ -1,0 +1,31 @@
+// A session at one frame, in host memory: what a frame and a checkpoint are both written from.
+// Immutable.
+#pragma once
+
+#include <memory>
+
+#include "gpu/model/model.h"
+#include "gpu/model/state.h"
+#include "proto/files/checkpoint_file.h"
+
+namespace spindrift::server {
+
+struct Snapshot {
+  std::shared_ptr<const v1::Scene> scene;
+  std::shared_ptr<const Model> model;
+  State state;
+  v1::FrameHeader header;
+
+  absl::Status WriteParticles(const std::filesystem::path& path) const;
+  absl::Status WriteCheckpoint(const std::filesystem::path& path) const;
+
+  // Part zero is the header. False past the last part.
+  bool GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const;
+};
+
+// The state in a checkpoint, if it is one of this scene and the engine can safely step it.
+// `most_particles` is what the session has memory for.
+absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
+                                   wire::CheckpointReader& checkpoint, int64_t most_particles);
+
+}  // namespace spindrift::server

@@ -1,0 +1,59 @@
+#include "server/storage/work_folder.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace spindrift::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kPrefix = "spindrift-work-";
+// Written once the folder is locked, so a folder that has it and is not locked has lost its server.
+// It names the host, because a lock need not be visible from another machine that shares the disk.
+fs::path MarkerIn(const fs::path& folder) {
+  char host[64] = {};
+  gethostname(host, sizeof host - 1);
+  return folder / (std::string("locked-on-") + host);
+}
+
+void RemoveAbandoned(const fs::path& parent) {
+  std::error_code error;
+  for (auto entry = fs::directory_iterator(parent, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const fs::path& folder = entry->path();
+    struct stat facts = {};
+    if (!folder.filename().string().starts_with(kPrefix) || lstat(folder.c_str(), &facts) != 0 ||
+        !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid() ||
+        !fs::exists(MarkerIn(folder), error)) {
+      continue;
+    }
+    const auto lock = wire::OpenToRead(folder);
+    if (lock.ok() && flock(lock->get(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(folder, error);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(const fs::path& parent) {
+  RETURN_IF_ERROR(wire::MakeFolders(parent));
+  RemoveAbandoned(parent);
+  std::string name = fs::absolute(parent) / (std::string(kPrefix) + "XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) return wire::FileError("make a folder in", parent, errno);
+  std::unique_ptr<WorkFolder> folder(new WorkFolder);
+  folder->path_ = name;
+  ASSIGN_OR_RETURN(folder->lock_, wire::LockFolder(name));
+  ASSIGN_OR_RETURN(wire::AtomicFile marker, wire::AtomicFile::Create(MarkerIn(name)));
+  RETURN_IF_ERROR(marker.Commit(/*durable=*/false));
+  return folder;
+}
+
+WorkFolder::~WorkFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace spindrift::server
