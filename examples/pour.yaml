@@ -20,7 +20,7 @@ colliders:
         - {frame: 30, rotate: [0, 0, -115]}
   - name: ring
     shape: {mesh: {file: ring.obj}}
-    transform: {rotate: [0, 20, 0], translate: [0.35, 0.15, 0]}
+    transform: {rotate: [0, 20, 0], translate: [0.2, 0.15, 0]}
   - name: tank
     shape: {box: {min: [-1.3, 0, -0.5], max: [1.1, 2, 0.5]}}
     container: true

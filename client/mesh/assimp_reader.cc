@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include <assimp/Importer.hpp>
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
@@ -47,9 +49,26 @@ void AddMesh(const aiMesh& source, const Matrix& transform, PolygonMesh& mesh) {
   }
 }
 
+// Some exporters do not pad a GLB's JSON to a multiple of four bytes, and Assimp refuses those.
+// Returns whether it had to be padded.
+bool PadGlb(std::string& bytes) {
+  struct {
+    uint32_t magic, version, length, json_length, json_type;
+  } head = {};
+  if (!bytes.starts_with("glTF") || bytes.size() < sizeof head) return false;
+  std::memcpy(&head, bytes.data(), sizeof head);
+  const uint32_t padding = -head.json_length % 4;
+  if (padding == 0 || head.json_length > bytes.size() - sizeof head) return false;
+  bytes.insert(sizeof head + head.json_length, padding, ' ');
+  head.length += padding;
+  head.json_length += padding;
+  std::memcpy(bytes.data(), &head, sizeof head);
+  return true;
+}
+
 }  // namespace
 
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path) {
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes) {
   // Instancing can make a small file stand for more than an asset may hold.
   constexpr size_t kMostCorners = 200'000'000;
   Assimp::Importer importer;
@@ -58,7 +77,11 @@ absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path) {
         AI_CONFIG_IMPORT_FBX_READ_LIGHTS, AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
     importer.SetPropertyBool(unused, false);
   }
-  const aiScene* scene = importer.ReadFile(path, aiProcess_ValidateDataStructure);
+  // From the path where it can be, so that Assimp finds the files that this one refers to.
+  constexpr unsigned kSteps = aiProcess_ValidateDataStructure;
+  const aiScene* scene =
+      PadGlb(bytes) ? importer.ReadFileFromMemory(bytes.data(), bytes.size(), kSteps, "glb")
+                    : importer.ReadFile(path, kSteps);
   if (scene == nullptr || scene->mRootNode == nullptr) {
     return MeshError(0,
                      std::string("the file is damaged or cut short: ") + importer.GetErrorString());

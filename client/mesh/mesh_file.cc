@@ -19,9 +19,7 @@ absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string
   if (extension == ".stl") return ReadStl(std::move(bytes));
   if (extension == ".ply") return ReadPly(std::move(bytes));
   if (extension == ".gltf" || extension == ".glb" || extension == ".fbx") {
-    // Assimp opens the file itself, to find those that it refers to.
-    bytes = {};
-    return ReadWithAssimp(path);
+    return ReadWithAssimp(path, std::move(bytes));
   }
   return MeshError(0, "a mesh file must end in .obj, .stl, .ply, .gltf, .glb or .fbx");
 }

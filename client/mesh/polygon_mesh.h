@@ -29,7 +29,7 @@ absl::StatusOr<PolygonMesh> ReadObj(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadStl(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes);
 // glTF and FBX, with node transforms applied, in metres and with y up.
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path);
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes);
 
 // A line of zero means none.
 inline absl::Status MeshError(int line, const std::string& problem) {

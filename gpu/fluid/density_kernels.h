@@ -12,6 +12,9 @@ namespace spindrift {
 struct SumDensity {
   // A flat surface lacks 10% of the rest density.
   static constexpr float kSurfaceDensity = 0.95F;
+  // Without walls, a lone particle has 44% of it, and the corner of a block 70%.
+  static constexpr float kDropDensity = 0.5F;
+  static constexpr float kCornerDensity = 0.68F;
 
   NeighborView neighbors;
   LiquidView liquids;
@@ -36,11 +39,17 @@ struct SumDensity {
       squares =
           Fma(slope * other.distance_squared, slope * liquids[other.slot].inverse_density, squares);
     });
-    const Float relative =
-        Fma(weights, Splat<W>(static_cast<float>(1 / kLatticeSum)), at.Load(walls.share));
+    const Float liquid = weights * static_cast<float>(1 / kLatticeSum);
+    // A wall mirrors a layer of liquid. A lone drop is no layer, and meets the wall as a contact.
+    const Float layered = Clamp((liquid - kDropDensity) * (1 / (kCornerDensity - kDropDensity)),
+                                Float{}, Splat<W>(1.0F));
+    const Vec3<Float> wall_gradient = at.Load(walls.gradient) * layered;
+    at.Store(walls.gradient, wall_gradient);
+    at.Store(walls.flux, at.Load(walls.flux) * layered);
+
+    const Float relative = Fma(at.Load(walls.share), layered, liquid);
     const Float rest_density = liquids.Load(at, &Liquid::density);
-    const Vec3<Float> gradient =
-        Fma(Settled(slopes), Splat<W>(gradient_scale), at.Load(walls.gradient));
+    const Vec3<Float> gradient = Fma(Settled(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
                                Dot(gradient, gradient));
     at.Store(density, relative * rest_density);

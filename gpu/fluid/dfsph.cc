@@ -116,8 +116,10 @@ absl::Status Dfsph::SolveDivergence(double seconds) {
   // so it tightens beyond 25 spacings of depth.
   const double tolerance =
       8 * scene_limit() * seconds / model_.FallTime() * Clamp(25 * surface_share_, 0.05, 1.0);
-  // Deep liquid can be more than the density solve can lift. Velocities then take on a share.
+  // Deep liquid can be more than the density solve can lift. Velocities then take on a share, at a
+  // rate too low to make water bounce after an impact.
   const double share = Clamp(compression_ / control_.Limit(scene_limit()) - 0.9, 0.0, 0.5);
+  const double most_undone = 10 * scene_limit() * seconds / model_.FallTime();
   const double most = kMostStiffness * spacing * spacing / (seconds * seconds);
   SD_ASSIGN(const PressureResult result,
             SolvePressure(model_, views_, set_,
@@ -127,7 +129,7 @@ absl::Status Dfsph::SolveDivergence(double seconds) {
                            .impulse = seconds,
                            .tolerance = tolerance,
                            .rule = {.seconds = static_cast<float>(seconds),
-                                    .most_undone = kMostUndone,
+                                    .most_undone = static_cast<float>(most_undone),
                                     .undone_share = static_cast<float>(share),
                                     .used = 1,
                                     .most = static_cast<float>(most),

@@ -1,0 +1,44 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+spindrift_layer(tests_layer tests)
+add_library(test_files STATIC harness/scratch.cc)
+target_compile_definitions(test_files PUBLIC SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
+
+add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/neighbors_test.cc)
+spindrift_add_kernels(engine_tests USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
+target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gtest_main)
+
+add_executable(product_tests
+  client/mesh_file_test.cc
+  client/output_test.cc
+  client/scene_file_test.cc
+  command/resume_test.cc
+  command/run_test.cc
+  command/same_bits_test.cc
+  harness/process.cc
+  harness/simulate.cc
+  physics/liquid_test.cc
+  physics/public_meshes_test.cc
+  physics/shapes_test.cc
+  proto/files_test.cc
+  server/service_test.cc)
+target_link_libraries(product_tests
+  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck GTest::gtest_main)
+add_dependencies(product_tests spindrift spindrift-server)
+
+foreach(target engine_tests product_tests)
+  # Tests spend their time in the product, and compile in half the time unoptimised.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+endforeach()
+
+set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
+foreach(script old_processor package)
+  add_test(NAME Scripts.${script} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/command/${script}_test.sh")
+  set_tests_properties(Scripts.${script} PROPERTIES
+    ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()

@@ -1,0 +1,174 @@
+#include "client/scene/scene_file.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+#include <google/protobuf/util/json_util.h>
+#include <rapidcheck/gtest.h>
+
+#include "proto/scene/scene_rules.h"
+#include "tests/harness/scratch.h"
+
+namespace spindrift::test {
+namespace {
+
+using client::SceneFile;
+using testing::HasSubstr;
+
+constexpr const char* kTank = R"(spacing: 0.02
+objects:
+  - name: water
+    shape: {box: {min: [0, 0, 0], max: [1, 1, 1]}}
+    fluid:
+      viscosity: 1e-3
+)";
+
+v1::Scene Parse(const std::string& text, const std::vector<std::string>& overrides = {}) {
+  return Must(SceneFile::Parse(text, "tank.yaml", overrides)).scene();
+}
+
+std::string Refusal(const std::string& text, const std::vector<std::string>& overrides = {}) {
+  const absl::Status status = SceneFile::Parse(text, "tank.yaml", overrides).status();
+  EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+  return std::string(status.message());
+}
+
+std::string TankWith(const std::string& before, const std::string& after) {
+  return absl::StrReplaceAll(kTank, {{before, after}});
+}
+
+TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
+  const std::pair<std::string, std::string> cases[] = {
+      {TankWith("viscosity", "viscocity"),
+       R"(tank.yaml:6:7: unknown key "viscocity" in fluid; did you mean "viscosity"?)"},
+      {std::string(kTank) + "spacing: 1",
+       R"(tank.yaml:7:1: duplicate key "spacing"; it is also on line 1)"},
+      {TankWith("1e-3", ".nan"),
+       R"(tank.yaml:6:18: viscosity must be a finite number, not ".nan")"},
+      {TankWith("1e-3", "-1"),
+       "tank.yaml:6:18: objects.water.fluid.viscosity must be at least 0, not -1"},
+      {TankWith("0.02", "0,02"), R"(tank.yaml:1:10: spacing must be a number, not "0,02")"},
+      {TankWith(" 0.02", ""), "tank.yaml:1:1: spacing has no value"},
+      {TankWith("spacing: 0.02", "frames: 1.5"),
+       R"(tank.yaml:1:9: frames must be a whole number, not "1.5")"},
+      {TankWith("spacing: 0.02", "fps: 24"), R"(tank.yaml:1:1: the scene needs "spacing")"},
+      {TankWith("[0, 0, 0]", "[0, 0]"),
+       "tank.yaml:4:19: objects.water.shape.box.min must be three numbers, [x, y, z], not 2"},
+      {TankWith("{box:", "{sphere: {}, box:"),
+       R"(tank.yaml:4:25: shape has both "sphere" and "box"; it takes one)"},
+      {"spacing: 1\nobjects: [{name: a}]", "tank.yaml:2:11: objects.a needs a material: fluid"},
+      {"spacing: 1\nobjects: [{name: a, fluid: {}}, {name: a, fluid: {}}]",
+       R"(tank.yaml:2:40: objects.1.name repeats "a"; names must differ)"},
+      {std::string(kTank) + "---\nfps: 1",
+       "tank.yaml:8:1: a second document starts here; a file holds one scene"},
+      {std::string(kTank) + "version: 2", "tank.yaml:7:10: version must be at most 1, not 2"},
+      {"# nothing\n", "tank.yaml:1:1: the file is empty"}};
+  for (const auto& [text, message] : cases) EXPECT_EQ(Refusal(text), message);
+  EXPECT_THAT(Refusal("a: [1, 2\nb: 3"), testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
+}
+
+TEST(SceneFiles, AreTheSameInEveryEncoding) {
+  const std::string text = TankWith("water", "wäßer 水 🌊") + "# ©\n";
+  const std::u16string wide =
+      u"\uFEFFspacing: 0.02\nobjects: [{name: wäßer 水 🌊, fluid: {viscosity: .001},\n"
+      u"  shape: {box: {min: [0, 0, 0], max: [+1, 1., 1e0]}}}]";
+  std::string little(reinterpret_cast<const char*>(wide.data()), wide.size() * 2);
+  std::string big = little;
+  for (size_t i = 0; i < big.size(); i += 2) std::swap(big[i], big[i + 1]);
+  const std::string json = R"({"spacing":0.02,"objects":[{"name":"w\u00e4ßer 水 \ud83c\udf0a",
+	"fluid":{"viscosity":1E-3},"shape":{"box":{"min":[0,0,0],"max":[1,1,1]}}}]})";
+  for (const std::string& variant :
+       {"\xEF\xBB\xBF" + text, absl::StrReplaceAll(text, {{"\n", "\r\n"}}),
+        absl::StrReplaceAll(text, {{"\n", "\r"}}), little, big, little.substr(2), json}) {
+    EXPECT_EQ(Parse(variant).DebugString(), Parse(text).DebugString());
+  }
+}
+
+TEST(SceneFiles, TakeAnchorsAndMergesAndOverrideOneUseAtATime) {
+  const v1::Scene scene = Parse(R"(
+x-thick: &thick {density: 1400, viscosity: 10}
+spacing: 0.02
+objects:
+  - {name: a.b, fluid: *thick}
+  - {name: a, fluid: *thick}
+  - {name: c, fluid: {<<: *thick, density: 900}}
+)",
+                                {"objects.a.b.fluid.viscosity=5", "objects.2.velocity=[1, 2, 3]",
+                                 "solver.cfl=0.5", "frames=10"});
+  EXPECT_EQ(scene.objects(0).fluid().viscosity(), 5);
+  EXPECT_EQ(scene.objects(1).fluid().viscosity(), 10);
+  EXPECT_EQ(scene.objects(2).fluid().viscosity(), 10);
+  EXPECT_EQ(scene.objects(2).fluid().density(), 900);
+  EXPECT_THAT(scene.objects(2).velocity(), testing::ElementsAre(1, 2, 3));
+  EXPECT_EQ(scene.solver().cfl(), 0.5);
+  EXPECT_EQ(scene.frames(), 10);
+}
+
+TEST(SceneFiles, BlameABadOverrideOnItsFlag) {
+  EXPECT_EQ(Refusal(kTank, {"spacing=0"}),
+            "--set spacing=0: spacing must be at least 1e-05, not 0");
+  EXPECT_THAT(Refusal(kTank, {"spaceing=1"}),
+              HasSubstr(R"(--set spaceing=1: unknown key "spaceing")"));
+  EXPECT_THAT(Refusal(kTank, {"objects.oil.fluid.density=1"}),
+              HasSubstr(R"(no "oil"; it has "water")"));
+  EXPECT_THAT(Refusal(kTank, {"spacing"}), HasSubstr("expected PATH=VALUE"));
+}
+
+TEST(SceneFiles, AreRefusedBeyondTheLimits) {
+  std::string bomb = "x-0: &a0 [aaaaaaaaaa]\n";
+  std::string tower = bomb;
+  for (int i = 1; i < 70; ++i) {
+    const std::string alias = absl::StrCat("*a", i - 1);
+    absl::StrAppend(&bomb, "x-", i, ": &a", i, " [", alias, ", ", alias, ", ", alias, "]\n");
+    absl::StrAppend(&tower, "x-", i, ": &a", i, " [", alias, "]\n");
+  }
+  EXPECT_THAT(Refusal(bomb), HasSubstr("over the limit of 16 MiB"));
+  EXPECT_THAT(Refusal(tower), HasSubstr("limit of 64 levels"));
+  EXPECT_THAT(Refusal(std::string(100000, '[')), HasSubstr("limit of 64 levels"));
+  EXPECT_THAT(Refusal("a: &a [*a]"), HasSubstr("inside its own anchor"));
+
+  const Scratch folder;
+  fs::resize_file(folder.Write("big.yaml", ""), (16 << 20) + 1);
+  EXPECT_THAT(SceneFile::Load(folder / "big.yaml").status().ToString(),
+              HasSubstr("limit of 16 MiB"));
+  fs::resize_file(folder.Write("big.obj", ""), (1 << 30) + 1);
+  EXPECT_THAT(Refusal(kTank, {"objects.water.shape={mesh: {file: " + folder / "big.obj" + "}}"}),
+              HasSubstr("limit of 1024 MiB"));
+}
+
+TEST(SceneChanges, AreNamedExceptForTheFrameCount) {
+  const auto change = [](const std::string& override) {
+    return wire::FindChange(Parse(kTank), Parse(kTank, {override})).value_or("none");
+  };
+  EXPECT_EQ(change("frames=500"), "none");
+  EXPECT_EQ(change("fps=24"), "none");
+  EXPECT_EQ(change("objects.water.fluid.viscosity=5"),
+            "objects.water.fluid.viscosity changed from 0.001 to 5");
+  EXPECT_EQ(change("gravity=[0, -1, 0]"), "gravity changed from its default to [0, -1, 0]");
+  EXPECT_EQ(change("colliders=[{shape: {plane: {}}}]"), "colliders had 0 entries and now has 1");
+}
+
+RC_GTEST_PROP(SceneFiles, ReadWhatProtobufWritesAsJson, (uint16_t frames, int32_t numerator)) {
+  v1::Scene scene = Parse(kTank);
+  scene.set_frames(frames + 1);
+  scene.set_start_frame(numerator / 4);
+  scene.mutable_objects(0)->mutable_shape()->mutable_box()->set_min(1, numerator / 7e3);
+  scene.set_name(*rc::gen::container<std::string>(rc::gen::inRange<char>(1, 127)));
+  std::string json;
+  RC_ASSERT(google::protobuf::util::MessageToJsonString(scene, &json).ok());
+  RC_ASSERT(Parse(json).DebugString() == scene.DebugString());
+}
+
+RC_GTEST_PROP(SceneFiles, AreReadOrRefusedWithAPlaceWhateverIsTypedInThem, ()) {
+  std::string text = Contents(kExamples / "shapes.yaml");
+  for (int edits = *rc::gen::inRange(1, 6); edits > 0; --edits) {
+    text[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, text.size()))] =
+        *rc::gen::elementOf(std::string("[]{},:&*-#'\"\n\t 0e.\xFF|>?!%"));
+  }
+  const absl::Status status = SceneFile::Parse(text, kExamples / "s.yaml").status();
+  RC_ASSERT(status.ok() || (absl::IsInvalidArgument(status) &&
+                            std::string(status.message()).find("s.yaml:") != std::string::npos));
+}
+
+}  // namespace
+}  // namespace spindrift::test

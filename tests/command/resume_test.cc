@@ -1,0 +1,127 @@
+#include <csignal>
+
+#include "proto/files/checkpoint_file.h"
+#include "tests/command/run_fixture.h"
+
+namespace spindrift::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Resume : public InFolderWithScene {
+ protected:
+  void ExpectUnbrokenSequence(const std::string& flags = "") const {
+    Expect("spindrift run tank.yaml --out whole/#.ply " + flags, 0);
+    EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "whole"));
+  }
+
+  void EditHeader(const std::string& name,
+                  const std::function<void(v1::CheckpointHeader&)>& edit) const {
+    wire::RecordReader reader = Must(wire::RecordReader::Open({folder / name}));
+    wire::RecordWriter writer = Must(wire::RecordWriter::Create(folder / name));
+    for (v1::CheckpointPart part; Must(reader.Next(part));) {
+      if (part.has_header()) edit(*part.mutable_header());
+      EXPECT_OK(writer.Append(part));
+    }
+    EXPECT_OK(writer.Commit(false));
+  }
+
+  const std::string run =
+      "spindrift run tank.yaml --out out/#.ply --checkpoint saved --checkpoint-every 4 ";
+};
+
+TEST_F(Resume, GoesOnWhenFramesIsRaised) {
+  Expect(run + "--set frames=9", 0);
+  EXPECT_THAT(NamesIn("saved"), ElementsAre("frame.0008.ckpt", "frame.0009.ckpt"));
+  Expect(run + "--partitions 3", 0, "resuming from frame 9");
+  Expect(run, 0, "resuming from frame 12");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, NamesADamagedCheckpointAndUsesTheOneBefore) {
+  Expect(run, 0);
+  const std::string sound = Contents(folder / "saved/frame.0012.ckpt");
+  std::string flipped = sound;
+  flipped[flipped.size() / 2] ^= 1;
+  for (const std::string& damaged : {flipped, sound.substr(0, sound.size() / 2), std::string()}) {
+    folder.Write("saved/frame.0012.ckpt", damaged);
+    EXPECT_THAT(Expect(run, 0, "checkpoint saved/frame.0012.ckpt is damaged"),
+                HasSubstr("resuming from frame 8"));
+    EXPECT_TRUE(Contents(folder / "saved/frame.0012.ckpt") == sound);
+  }
+  folder.Write("saved/frame.0012.ckpt", "");
+  folder.Write("saved/frame.0008.ckpt", "");
+  Expect(run, 0, "starting from the first frame");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, NamesAChangeToTheSceneOrAMeshAndTouchesNothing) {
+  const std::string mesh = "--set 'colliders.0.shape={mesh: {file: cup.obj}}' ";
+  folder.Write("cup.obj", Contents(kExamples / "cup.obj"));
+  Expect(run + mesh + "--set frames=5", 0);
+  const auto before = FilesIn(folder / "out");
+  Expect(run + mesh + "--set objects.water.fluid.viscosity=5", 2,
+         "objects.water.fluid.viscosity changed from 0.001 to 5");
+  folder.Write("cup.obj", Contents(kExamples / "cup.obj") + "f 5 6 7\n");
+  Expect(run + mesh, 2, "the mesh in the file changed");
+  EXPECT_TRUE(FilesIn(folder / "out") == before);
+}
+
+TEST_F(Resume, GoesBackForAFileThatIsGone) {
+  Expect(run, 0);
+  fs::remove(folder / "out/10.ply");
+  Expect(run, 0, "resuming from frame 8");
+  fs::remove(folder / "out/2.ply");
+  Expect(run, 0, "out/#.ply lacks frame 2");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, StartsANewOutputAtTheCheckpointAndSaysSo) {
+  Expect(run + "--set frames=10", 0);
+  Expect(run + "--out new/#.ply", 0, "for the frames before, run again with --frames 1-9");
+  EXPECT_THAT(NamesIn("new"), ElementsAre("10.ply", "11.ply", "12.ply"));
+  Expect(run + "--out new/#.ply --frames 1-9", 0);
+  EXPECT_TRUE(FilesIn(folder / "new") == FilesIn(folder / "out"));
+}
+
+TEST_F(Resume, RemarksOnAnotherReleaseAndRefusesANewerFormat) {
+  Expect(run + "--set frames=5", 0);
+  EditHeader("saved/frame.0005.ckpt", [](auto& header) { header.set_release("0.0.1"); });
+  Expect(run + "--set frames=6", 0, "the checkpoint is from release 0.0.1");
+  EditHeader("saved/frame.0006.ckpt", [](auto& header) { header.set_version(99); });
+  Expect(run, 1, "it is in format version 99");
+}
+
+TEST_F(Resume, FollowsASignalToTheWholeJob) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const size_t frames = NamesIn("out").size();
+    Process job(folder,
+                "exec spindrift run tank.yaml --out out/#.ply --checkpoint saved "
+                "--checkpoint-every 100000 --set frames=1000000");
+    while (NamesIn("out").size() < frames + 3) usleep(1000);
+    EXPECT_EQ(Shell(folder, run).code, 75) << "two runs shared one checkpoint folder";
+    job.SignalGroup(signal);
+    const Outcome outcome = job.Wait();
+    EXPECT_EQ(outcome.code, 128 + signal);
+    EXPECT_THAT(outcome.output,
+                HasSubstr("stopped after frame " + std::to_string(NamesIn("out").size()) +
+                          "; its checkpoint is saved"));
+  }
+  const size_t stopped_at = NamesIn("out").size();
+  const std::string longer = "--set frames=" + std::to_string(stopped_at + 3);
+  Expect(run + longer, 0, "resuming from frame " + std::to_string(stopped_at));
+  ExpectUnbrokenSequence(longer);
+}
+
+// What users have stored must open in every later release, so these files never change.
+TEST_F(Resume, OpensASceneAndACheckpointOfFormatVersion1) {
+  fs::copy(kSourceRoot / "tests/fixtures/version-1", folder / "old", fs::copy_options::recursive);
+  Expect("spindrift run old/scene.yaml --checkpoint old/saved --set frames=5 --out out/#.ply", 0,
+         "resuming from frame 3");
+  EXPECT_THAT(NamesIn("out"), ElementsAre("3.ply", "4.ply", "5.ply"));
+  EXPECT_TRUE(Contents(folder / "out/3.ply") == Contents(folder / "old/3.ply"));
+}
+
+}  // namespace
+}  // namespace spindrift::test

@@ -1,0 +1,85 @@
+// Every example, shrunk, must give the same files however it is run.
+#include <cmath>
+#include <csignal>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include "tests/harness/process.h"
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+std::vector<std::string> ExampleNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, bytes] : FilesIn(kExamples)) {
+    if (name.ends_with(".yaml")) names.push_back(fs::path(name).stem());
+  }
+  return names;
+}
+
+class EveryExample : public testing::TestWithParam<std::string> {
+ protected:
+  // About 800 particles, for half a second.
+  EveryExample() {
+    const client::SceneFile scene = Example(GetParam());
+    const auto particles = static_cast<double>(Must(SharedClient().Check(scene)).particles());
+    command = absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
+                           ".yaml' --set frames=13 --set fps=24 --set spacing=",
+                           scene.scene().spacing() * std::cbrt(particles / 800), " ");
+  }
+
+  std::map<std::string, std::string> FilesFrom(const std::string& flags) const {
+    fs::remove_all(folder / "out");
+    const Outcome outcome = Shell(folder, command + "--out out/#.ply " + flags);
+    EXPECT_EQ(outcome.code, 0) << outcome.output;
+    return FilesIn(folder / "out");
+  }
+
+  Scratch folder;
+  std::string command;
+};
+INSTANTIATE_TEST_SUITE_P(Scene, EveryExample, testing::ValuesIn(ExampleNames()),
+                         [](const auto& named) {
+                           return absl::StrReplaceAll(named.param, {{"-", "_"}});
+                         });
+
+TEST_P(EveryExample, GivesTheSameFilesOnAnyThreadsLanesPartitionsAndDevices) {
+  const auto reference = FilesFrom("--devices cpu --threads 1");
+  ASSERT_EQ(reference.size(), 13);
+  EXPECT_NE(reference.at("1.ply"), reference.at("13.ply"));
+  const ServerProcess remote;
+  std::vector<std::string> ways = {"--threads 2", "--partitions 2", "--partitions 7",
+                                   "--devices strict:0,strict:1 --partitions 3",
+                                   "--server " + remote.address};
+  for (const int width : SharedClient().info().simd_widths()) {
+    ways.push_back(absl::StrCat("--devices cpu --simd-width ", width));
+  }
+  for (const std::string& way : ways) EXPECT_TRUE(FilesFrom(way) == reference) << way;
+}
+
+TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {
+  const auto reference = FilesFrom("");
+  const std::string flags = "--out resumed/#.ply --checkpoint saved --checkpoint-every 2 ";
+  // The strict device is slow enough to be caught in the middle.
+  Process victim(folder, command + flags + "--devices strict --partitions 2");
+  while (!fs::exists(folder / "resumed/5.ply")) usleep(1000);
+  victim.SignalGroup(SIGKILL);
+  EXPECT_EQ(victim.Wait().code, 128 + SIGKILL);
+  ASSERT_LT(FilesIn(folder / "resumed").size(), 13);
+
+  const Outcome resumed = Shell(folder, command + flags + "--partitions 5");
+  EXPECT_THAT(resumed.output, testing::HasSubstr("resuming from frame"));
+  EXPECT_TRUE(FilesIn(folder / "resumed") == reference);
+  EXPECT_TRUE(fs::is_empty(folder / "tmp")) << "the killed server's folder was not cleared away";
+}
+
+// Changes only with the arithmetic. It holds for every compiler, processor and device.
+TEST(SameBits, OneHashHoldsOnEveryMachine) {
+  EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(), 0x0U);
+}
+
+}  // namespace
+}  // namespace spindrift::test

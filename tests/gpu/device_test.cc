@@ -1,0 +1,168 @@
+#include <numeric>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "gpu/device/buffer.h"
+#include "gpu/device/cuda/cuda_device.h"
+#include "gpu/device/hardware.h"
+#include "gpu/simulation/device_check.h"
+#include "tests/gpu/test_kernels.h"
+#include "tests/harness/scratch.h"
+
+namespace spindrift::test {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+
+class EveryDevice : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    auto opened = hardware.Open(GetParam());
+    if (!opened.ok() && !CountCudaDevices().ok()) GTEST_SKIP() << opened.status().message();
+    device = Must(std::move(opened));
+  }
+
+  template <class T>
+  std::vector<T> Read(const Buffer<T>& buffer, size_t count) {
+    HostBuffer<T> host(*device);
+    const auto values = Must(host.Read(buffer.data(), count));
+    return {values.begin(), values.end()};
+  }
+
+  Hardware hardware{2};
+  std::unique_ptr<Device> device;
+};
+INSTANTIATE_TEST_SUITE_P(On, EveryDevice, testing::Values("cpu", "strict", "cuda:0"),
+                         [](const auto& named) { return std::string(named.param).substr(0, 4); });
+
+TEST_P(EveryDevice, SortsStably) {
+  std::mt19937_64 random(1);
+  for (const int32_t count : {1, 33, 5000}) {
+    for (const uint64_t mask : {uint64_t{3}, uint64_t{0x3FF}, ~uint64_t{0}}) {
+      std::vector<uint64_t> keys(count);
+      for (uint64_t& key : keys) key = random() & mask;
+      std::vector<int32_t> order(count);
+      std::iota(order.begin(), order.end(), 0);
+      const Buffer<uint64_t> device_keys(*device, keys);
+      const Buffer<uint64_t> sorted_keys(*device, keys);
+      const Buffer<int32_t> values(*device, order);
+      const Buffer<int32_t> sorted_values(*device, order);
+      device->SortPairs("sort", device_keys.data(), values.data(), sorted_keys.data(),
+                        sorted_values.data(), count);
+      std::ranges::stable_sort(order, {}, [&](int32_t i) { return keys[i]; });
+      std::ranges::sort(keys);
+      EXPECT_EQ(Read(sorted_values, count), order);
+      EXPECT_EQ(Read(sorted_keys, count), keys);
+    }
+  }
+}
+
+TEST_P(EveryDevice, Scans) {
+  const Buffer<int64_t> values(*device, {3, int64_t{1} << 40, 0, 5});
+  device->ExclusiveScan("scan", values.data(), 4);
+  EXPECT_THAT(Read(values, 4), testing::ElementsAre(0, 3, 3 + (1LL << 40), 3 + (1LL << 40)));
+}
+
+TEST_P(EveryDevice, TalliesAndTimesLaunchesAndSkipsEmptyOnes) {
+  device->Launch("tally", {0, 1001}, TallyIndices{});
+  device->Launch("tally", {5, 5}, TallyIndices{});
+  const Tally tally = Must(device->TakeTally());
+  EXPECT_EQ(tally.sum, 500500);
+  EXPECT_EQ(tally.peak, 1000);
+  EXPECT_EQ(tally.second_sum, 1001);
+  EXPECT_EQ(Must(device->TakeTally()).sum, 0);
+  EXPECT_EQ(device->TakeTimes()["tally"].calls, 1);
+}
+
+TEST_P(EveryDevice, ReportsRunningOutOfMemory) {
+  Buffer<uint32_t> buffer(*device);
+  buffer.Reserve(size_t{1} << 55);
+  device->Launch("fill", {0, 4}, AllWriteFirst{buffer});
+  EXPECT_THAT(device->Sync().ToString(), HasSubstr("is out of memory"));
+}
+
+TEST_P(EveryDevice, PassesTheStartUpCheck) {
+  EXPECT_OK(CheckDeviceAgainstCpu(hardware, GetParam()));
+}
+
+class Strict : public testing::Test {
+ protected:
+  std::string Fault() const { return first->Sync().ToString() + second->Sync().ToString(); }
+  void CopyToSecond() const { second->Copy(theirs.data(), *first, ours.data(), 32); }
+
+  Hardware hardware{1};
+  std::unique_ptr<Device> first = Must(hardware.Open("strict:0"));
+  std::unique_ptr<Device> second = Must(hardware.Open("strict:1"));
+  Buffer<uint32_t> ours{*first, std::vector<uint32_t>(9, 1)};
+  Buffer<uint32_t> theirs{*second, std::vector<uint32_t>(9, 1)};
+};
+
+TEST_F(Strict, CatchesAKernelThatReadsWhatItsNeighbourWrites) {
+  first->Launch("planted", {0, 8}, AddOne{ours, ours, 1});
+  EXPECT_THAT(Fault(), HasSubstr("strict:0 stopped planted: race"));
+}
+
+TEST_F(Strict, CatchesARaceThatDoesNotChangeTheResult) {
+  first->Launch("planted", {0, 2}, AllWriteFirst{ours});
+  EXPECT_THAT(Fault(), HasSubstr("race"));
+}
+
+TEST_F(Strict, CatchesAReadOfUnwrittenMemory) {
+  first->Launch("planted", {8, 9}, AddOne{ours, ours, 1});
+  EXPECT_THAT(Fault(), HasSubstr("nothing wrote"));
+}
+
+TEST_F(Strict, CatchesAnOverrun) {
+  first->Launch("planted", {0, 1}, AddOne{ours, ours, 1000});
+  EXPECT_THAT(Fault(), HasSubstr("past the end"));
+}
+
+TEST_F(Strict, CatchesAPointerToAnotherDevice) {
+  first->Launch("planted", {0, 8}, AddOne{theirs, ours});
+  EXPECT_THAT(Fault(), HasSubstr("another device's memory"));
+}
+
+TEST_F(Strict, CatchesACopyThatDidNotWaitForItsSource) {
+  first->Launch("produce", {0, 8}, AddOne{ours, ours});
+  CopyToSecond();
+  EXPECT_THAT(Fault(), HasSubstr("missing sync"));
+}
+
+TEST_F(Strict, CatchesAWriteThatDidNotWaitForACopy) {
+  second->WaitFor(*first);
+  CopyToSecond();
+  first->Launch("overwrite", {0, 8}, AddOne{ours, ours});
+  EXPECT_OK(second->Sync());
+  EXPECT_THAT(Fault(), HasSubstr("missing sync"));
+}
+
+TEST_F(Strict, AcceptsTheSameWorkWithItsWaits) {
+  first->Launch("produce", {0, 8}, AddOne{ours, ours});
+  second->WaitFor(*first);
+  CopyToSecond();
+  first->WaitFor(*second);
+  first->Launch("overwrite", {0, 8}, AddOne{ours, ours});
+  EXPECT_EQ(Fault(), "OKOK");
+  HostBuffer<uint32_t> host(*second);
+  const auto values = Must(host.Read(theirs.data(), 8));
+  EXPECT_THAT(std::vector(values.begin(), values.end()), Each(2));
+}
+
+using StrictDeathTest = Strict;
+
+TEST_F(StrictDeathTest, CatchesAHostReadOfDeviceMemory) {
+  EXPECT_DEATH(std::exit(static_cast<int>(*ours.data())), "host code touched device memory");
+}
+
+TEST_F(StrictDeathTest, CatchesAReadOfADownloadBeforeItsSync) {
+  HostBuffer<uint32_t> host(*first);
+  host.Download(ours.data(), 8);
+  EXPECT_DEATH(std::exit(static_cast<int>(host.values()[0])), "missing sync");
+  EXPECT_OK(first->Sync());
+  EXPECT_EQ(host.values()[0], 1);
+}
+
+}  // namespace
+}  // namespace spindrift::test

@@ -1,0 +1,11 @@
+#include "gpu/device/register_kernel.h"
+#include "tests/gpu/test_kernels.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(test::AddOne);
+SPINDRIFT_KERNEL(test::AllWriteFirst);
+SPINDRIFT_KERNEL(test::TallyIndices);
+SPINDRIFT_KERNEL(test::DigestNeighbors);
+
+}  // namespace spindrift

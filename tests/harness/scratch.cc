@@ -1,0 +1,36 @@
+#include "tests/harness/scratch.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace spindrift::test {
+
+Scratch::Scratch() {
+  std::string name = fs::temp_directory_path() / "spindrift-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
+  path_ = name;
+}
+
+std::string Scratch::Write(const std::string& name, const std::string& bytes) const {
+  fs::create_directories((path_ / name).parent_path());
+  std::ofstream(path_ / name, std::ios::binary) << bytes;
+  return path_ / name;
+}
+
+std::string Contents(const fs::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+std::map<std::string, std::string> FilesIn(const fs::path& folder) {
+  std::map<std::string, std::string> files;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    files[entry.path().filename()] = entry.is_regular_file() ? Contents(entry.path()) : "";
+  }
+  return files;
+}
+
+}  // namespace spindrift::test

@@ -1,0 +1,47 @@
+// Files for tests.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include <gtest/gtest.h>
+
+namespace spindrift::test {
+
+namespace fs = std::filesystem;
+
+inline const fs::path kSourceRoot = SPINDRIFT_SOURCE_DIR;
+inline const fs::path kExamples = kSourceRoot / "examples";
+
+// A folder that lasts as long as this object.
+class Scratch {
+ public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { fs::remove_all(path_); }
+
+  const fs::path& path() const { return path_; }
+  std::string operator/(const std::string& name) const { return path_ / name; }
+  // Returns the file's path.
+  std::string Write(const std::string& name, const std::string& bytes) const;
+
+ private:
+  fs::path path_;
+};
+
+std::string Contents(const fs::path& file);
+// Every file in a folder, hidden ones too, by name. None if the folder is absent.
+std::map<std::string, std::string> FilesIn(const fs::path& folder);
+
+// The value of an absl::StatusOr. An error ends the test, with its message.
+template <class StatusOr>
+auto Must(StatusOr result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+}  // namespace spindrift::test
+
+#define EXPECT_OK(status) EXPECT_EQ((status).ToString(), "OK")

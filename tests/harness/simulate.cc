@@ -1,0 +1,84 @@
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+Particles Unpack(const client::Frame& frame) {
+  const auto ids = frame.Values<int64_t>("id");
+  const auto positions = frame.Values<Vec3f>("position");
+  const auto velocities = frame.Values<Vec3f>("velocity");
+  const auto objects = frame.Values<int32_t>("object");
+  const auto densities = frame.Values<float>("density");
+  const size_t count = ids.size();
+  Particles particles{frame.header, std::vector<Vec3d>(count, {kFar, kFar, kFar}),
+                      std::vector<Vec3d>(count), std::vector<int32_t>(count),
+                      std::vector<float>(count)};
+  for (size_t i = 0; i < count; ++i) {
+    particles.positions.at(ids[i]) = Cast<double>(positions[i]);
+    particles.velocities[ids[i]] = Cast<double>(velocities[i]);
+    particles.objects[ids[i]] = objects[i];
+    particles.densities[ids[i]] = densities[i];
+  }
+  return particles;
+}
+
+}  // namespace
+
+Vec3d Mean(const std::vector<Vec3d>& vectors) {
+  Vec3d sum = {};
+  for (const Vec3d& vector : vectors) sum += vector;
+  return sum / static_cast<double>(vectors.size());
+}
+
+double RootMeanSquare(const std::vector<Vec3d>& vectors) {
+  double sum = 0;
+  for (const Vec3d& vector : vectors) sum += Dot(vector, vector);
+  return Sqrt(sum / static_cast<double>(vectors.size()));
+}
+
+client::SceneFile SceneFrom(const std::string& yaml, const std::vector<std::string>& overrides) {
+  return Must(client::SceneFile::Parse(yaml, kExamples / "test.yaml", overrides));
+}
+
+client::SceneFile Example(const std::string& name, const std::vector<std::string>& overrides) {
+  return Must(client::SceneFile::Load(kExamples / (name + ".yaml"), overrides));
+}
+
+const client::Client& SharedClient() {
+  // Never destroyed: the server ends with this process.
+  static const auto* connection = new client::Connection(
+      Must(client::Connection::Open({.devices = {"cpu", "strict:0", "strict:1"}})));
+  return connection->client;
+}
+
+Particles ReadFrames(const client::Client& client, const std::string& session,
+                     const std::function<void(const Particles&)>& visit) {
+  v1::StreamFramesRequest request;
+  request.set_session(session);
+  const auto stream = client.Frames(request);
+  Particles particles;
+  while (const std::optional<client::Frame> frame = Must(stream->Next())) {
+    particles = Unpack(*frame);
+    if (visit) visit(particles);
+  }
+  return particles;
+}
+
+Particles Simulate(const client::SceneFile& scene,
+                   const std::function<void(const Particles&)>& visit,
+                   const v1::SessionOptions& options) {
+  const client::Client& client = SharedClient();
+  const client::SessionOwner session(client, Must(client.Create(scene, options)).id());
+  Must(client.Run(session.id()));
+  return ReadFrames(client, session.id(), visit);
+}
+
+std::vector<uint64_t> FrameHashes(const client::SceneFile& scene,
+                                  const v1::SessionOptions& options) {
+  std::vector<uint64_t> hashes;
+  Simulate(
+      scene, [&](const Particles& frame) { hashes.push_back(frame.header.hash()); }, options);
+  return hashes;
+}
+
+}  // namespace spindrift::test

@@ -1,0 +1,40 @@
+// Runs scenes through a real server and hands back their frames.
+#pragma once
+
+#include <functional>
+
+#include "client/rpc/connection.h"
+#include "gpu/math/vec3.h"
+#include "tests/harness/scratch.h"
+
+namespace spindrift::test {
+
+// In the order of their ids.
+struct Particles {
+  v1::FrameHeader header;
+  std::vector<Vec3d> positions, velocities;
+  std::vector<int32_t> objects;
+  std::vector<float> densities;
+};
+
+Vec3d Mean(const std::vector<Vec3d>& vectors);
+double RootMeanSquare(const std::vector<Vec3d>& vectors);
+
+// Meshes are found beside the examples.
+client::SceneFile SceneFrom(const std::string& yaml,
+                            const std::vector<std::string>& overrides = {});
+client::SceneFile Example(const std::string& name, const std::vector<std::string>& overrides = {});
+
+// A private server's, shared by the tests of one process. It has cpu, strict:0 and strict:1.
+const client::Client& SharedClient();
+
+// Calls `visit` on every frame of a session, and returns the last.
+Particles ReadFrames(const client::Client& client, const std::string& session,
+                     const std::function<void(const Particles&)>& visit = {});
+Particles Simulate(const client::SceneFile& scene,
+                   const std::function<void(const Particles&)>& visit = {},
+                   const v1::SessionOptions& options = {});
+std::vector<uint64_t> FrameHashes(const client::SceneFile& scene,
+                                  const v1::SessionOptions& options = {});
+
+}  // namespace spindrift::test
