@@ -6,7 +6,7 @@
 
 namespace spindrift::client {
 
-// Once SIGINT or SIGTERM has asked RunCommand to stop, that signal's number; else zero.
+// Once a signal has asked RunCommand to stop, that signal's number; else zero.
 int StopSignal();
 
 absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style);

@@ -19,10 +19,18 @@ std::string Clock(absl::Duration duration) {
 }  // namespace
 
 const std::map<std::string, ProgressDisplay::Style>& ProgressDisplay::Styles() {
-  static const std::map<std::string, Style> styles = {
-      {"auto", Style::kAuto},       {"bar", Style::kBar},       {"log", Style::kLog},
-      {"alf", Style::kAlfred},      {"alfred", Style::kAlfred}, {"tr", Style::kTractor},
-      {"tractor", Style::kTractor}, {"openjd", Style::kOpenJd}, {"none", Style::kNone}};
+  static const std::map<std::string, Style> styles = {{"auto", Style::kAuto},
+                                                      {"bar", Style::kBar},
+                                                      {"log", Style::kLog},
+                                                      {"alf", Style::kAlfred},
+                                                      {"alfred", Style::kAlfred},
+                                                      {"tr", Style::kTractor},
+                                                      {"tractor", Style::kTractor},
+                                                      {"openjd", Style::kOpenJd},
+                                                      {"none", Style::kNone},
+                                                      {"alf_progress", Style::kAlfred},
+                                                      {"tr_progress", Style::kTractor},
+                                                      {"openjd_progress", Style::kOpenJd}};
   return styles;
 }
 

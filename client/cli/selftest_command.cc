@@ -63,7 +63,8 @@ v1::SessionOptions On(const std::vector<std::string>& devices, int partitions, i
 // The first is the reference: the cpu, where there is one.
 std::vector<v1::SessionOptions> Trials(const v1::ServerInfo& server) {
   std::vector<std::string> devices(server.devices().begin(), server.devices().end());
-  std::ranges::stable_partition(devices, [](const std::string& name) { return name == "cpu"; });
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](const std::string& name) { return name == "cpu"; });
   std::vector<v1::SessionOptions> trials;
   for (const std::string& device : devices) {
     if (device == "cpu") {

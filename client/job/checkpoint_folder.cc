@@ -26,17 +26,21 @@ absl::StatusOr<std::vector<std::string>> UploadInPieces(const Client& client,
 bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
                  std::vector<std::string>& remarks) {
   for (const std::string& pattern : outputs.patterns()) {
+    const bool is_new = std::ranges::count(header.outputs(), pattern) == 0;
     const int32_t missing = outputs.FirstMissing(pattern, header.frame());
-    if (missing == header.frame()) continue;
-    if (outputs.frames_are_chosen() || std::ranges::count(header.outputs(), pattern) > 0) {
+    if (missing < header.frame() && (outputs.frames_are_chosen() || !is_new)) {
       remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
                                  header.frame(), pattern, missing)};
       return false;
     }
-    remarks.push_back(
-        absl::StrFormat("%s is new and starts at frame %d; for the frames before, run again with "
-                        "--frames %d-%d",
-                        pattern, header.frame(), missing, header.frame() - 1));
+    if (!is_new || outputs.first_frame() >= header.frame()) continue;
+    remarks.push_back(missing < header.frame()
+                          ? absl::StrFormat("%s is new and starts at frame %d; for the frames "
+                                            "before, run again with --frames %d-%d",
+                                            pattern, header.frame(), missing, header.frame() - 1)
+                          : absl::StrFormat("%s is new and starts at frame %d; the files before it "
+                                            "are left as another run wrote them",
+                                            pattern, header.frame()));
   }
   return true;
 }

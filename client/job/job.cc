@@ -32,13 +32,12 @@ class Ticker {
 // Takes a session's frames and checkpoints to disk.
 class Delivery {
  public:
-  Delivery(const Client& client, const v1::Session& session, bool resumed, Outputs& outputs,
+  Delivery(const Client& client, const v1::Session& session, Outputs& outputs,
            std::optional<CheckpointFolder>& checkpoints, const JobHooks& hooks)
       : client_(client),
         session_(session.id()),
         first_(session.first_frame()),
         last_(outputs.last_frame()),
-        resumed_(resumed),
         outputs_(outputs),
         checkpoints_(checkpoints),
         hooks_(hooks) {}
@@ -85,7 +84,7 @@ class Delivery {
       ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream.Next());
       if (!frame) return absl::OkStatus();
       const int32_t number = frame->header.frame();
-      RETURN_IF_ERROR(outputs_.Write(*frame, resumed_ && number == first_, hooks_.notify));
+      RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
       headers_.push_back(frame->header);
       if (frame->header.has_checkpoint()) RETURN_IF_ERROR(SaveNewestCheckpoint());
       RETURN_IF_ERROR(client_.Release(session_, number));
@@ -118,7 +117,6 @@ class Delivery {
   const Client& client_;
   const std::string session_;
   const int32_t first_, last_;
-  const bool resumed_;
   Outputs& outputs_;
   std::optional<CheckpointFolder>& checkpoints_;
   const JobHooks& hooks_;
@@ -145,7 +143,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   RETURN_IF_ERROR(outputs.CheckWritable());
   if (!spec.stats_path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(spec.stats_path).status());
 
-  Delivery delivery(client, session, !resume_from.empty(), outputs, checkpoints, hooks);
+  Delivery delivery(client, session, outputs, checkpoints, hooks);
   absl::Status outcome = delivery.Run();
   if (!spec.stats_path.empty()) {
     // Also after a failure, when they are most wanted.

@@ -14,7 +14,12 @@ namespace {
 
 bool Exists(const std::string& path) {
   std::error_code error;
-  return std::filesystem::exists(path, error);
+  return std::filesystem::file_size(path, error) > 0 && !error;
+}
+
+std::string WithoutLeadingDot(std::string path) {
+  while (path.starts_with("./") && !path.starts_with(".//")) path.erase(0, 2);
+  return path;
 }
 
 }  // namespace
@@ -34,7 +39,8 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                                    "; for others, --set frames or start_frame"));
   }
   for (const std::string& pattern : patterns) {
-    if (const absl::Status added = outputs.AddPattern(scene, pattern); !added.ok()) {
+    if (const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern));
+        !added.ok()) {
       return wire::Prefixed("--out " + pattern + ": ", added);
     }
   }
@@ -46,6 +52,10 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
     return absl::InvalidArgumentError("the extension chooses the format, and must be .ply");
   }
   const FilePattern pattern(text);
+  if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
+      name.find('{') != std::string::npos) {
+    return absl::InvalidArgumentError("the only field in braces is {object}");
+  }
   if (!pattern.has_frame() && first_frame() != last_frame()) {
     return absl::InvalidArgumentError(
         "every frame would go to the same file; add a frame number, as in water.####.ply");
@@ -97,7 +107,7 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
   return end;
 }
 
-absl::Status Outputs::Write(const Frame& frame, bool keep_existing, const Notify& notify) {
+absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   if (empty() || !wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
@@ -114,7 +124,6 @@ absl::Status Outputs::Write(const Frame& frame, bool keep_existing, const Notify
   std::vector<uint32_t> chosen;
   for (const Sequence& sequence : sequences_) {
     const std::string path = sequence.Path(frame.header.frame());
-    if (keep_existing && Exists(path)) continue;
     chosen.clear();
     std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {
       return sequence.object == kAllObjects || objects[i] == sequence.object;

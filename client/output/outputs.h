@@ -26,6 +26,7 @@ class Outputs {
   const std::vector<v1::FrameRange>& frames() const { return frames_; }
   // Whether the user named the frames.
   bool frames_are_chosen() const { return frames_are_chosen_; }
+  int32_t first_frame() const;
   int32_t last_frame() const;
   bool empty() const { return sequences_.empty(); }
   std::vector<std::string> patterns() const;
@@ -35,8 +36,8 @@ class Outputs {
   // The first wanted frame before `end` that lacks a file of the given pattern, or `end`.
   int32_t FirstMissing(const std::string& pattern, int32_t end) const;
 
-  // Does nothing for a frame that is not wanted. With `keep_existing`, writes only missing files.
-  absl::Status Write(const Frame& frame, bool keep_existing, const Notify& notify);
+  // Does nothing for a frame that is not wanted.
+  absl::Status Write(const Frame& frame, const Notify& notify);
 
  private:
   using Writer = absl::Status (*)(const Frame&, std::span<const uint32_t>, wire::AtomicFile&);
@@ -54,7 +55,6 @@ class Outputs {
   };
 
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text);
-  int32_t first_frame() const;
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;

@@ -1,5 +1,6 @@
 #include "client/rpc/client.h"
 
+#include <absl/strings/strip.h>
 #include <grpcpp/create_channel.h>
 
 #include "proto/files/sha256.h"
@@ -13,10 +14,17 @@ namespace {
 
 using Stub = v1::Spindrift::Stub;
 
+constexpr const char* kLost = "lost the server: ";
+// For the calls that a client makes on its way out, so that a stalled server cannot keep it.
+constexpr int kQuickSeconds = 5;
+constexpr int kOneStepSeconds = 120;
+
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
   const absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
                             status.error_message());
-  if (absl::IsUnavailable(result)) return wire::Prefixed("lost the server: ", result);
+  if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result)) {
+    return absl::UnavailableError(kLost + status.error_message());
+  }
   const auto& metadata = context.GetServerTrailingMetadata();
   const auto path = metadata.find(wire::kScenePathMetadata);
   if (path == metadata.end()) return result;
@@ -27,8 +35,11 @@ template <class Request, class Response>
 absl::StatusOr<Response> Call(Stub& stub,
                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                            Response*),
-                              const Request& request) {
+                              const Request& request, int deadline_seconds = 0) {
   grpc::ClientContext context;
+  if (deadline_seconds > 0) {
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(deadline_seconds));
+  }
   Response response;
   const grpc::Status status = (stub.*method)(&context, request, &response);
   if (!status.ok()) return FromGrpc(status, context);
@@ -120,12 +131,13 @@ absl::StatusOr<Client> Client::Connect(const std::string& address) {
   Client client;
   client.channel_ = std::make_shared<Channel>(Channel{
       Stub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments))});
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(15));
-  const grpc::Status status = client.channel_->stub.GetServerInfo(&context, {}, &client.info_);
-  if (status.ok()) return client;
-  return absl::UnavailableError("cannot reach a Spindrift server at " + address + ": " +
-                                status.error_message());
+  auto info = Call(client.channel_->stub, &Stub::GetServerInfo, v1::GetServerInfoRequest(), 15);
+  if (!info.ok()) {
+    return absl::UnavailableError("cannot reach a Spindrift server at " + address + ": " +
+                                  std::string(absl::StripPrefix(info.status().message(), kLost)));
+  }
+  client.info_ = *std::move(info);
+  return client;
 }
 
 absl::StatusOr<std::string> Client::Upload(std::string_view bytes) const {
@@ -171,7 +183,7 @@ absl::StatusOr<v1::Session> Client::Create(
 }
 
 absl::StatusOr<v1::Session> Client::Get(const std::string& session) const {
-  return Call(channel_->stub, &Stub::GetSession, For(session));
+  return Call(channel_->stub, &Stub::GetSession, For(session), kQuickSeconds);
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Client::List() const {
@@ -189,11 +201,11 @@ absl::StatusOr<v1::Session> Client::Step(const std::string& session, int32_t fra
 }
 
 absl::StatusOr<v1::Session> Client::Pause(const std::string& session) const {
-  return Call(channel_->stub, &Stub::PauseSession, For(session));
+  return Call(channel_->stub, &Stub::PauseSession, For(session), kOneStepSeconds);
 }
 
 absl::Status Client::Delete(const std::string& session) const {
-  return Call(channel_->stub, &Stub::DeleteSession, For(session)).status();
+  return Call(channel_->stub, &Stub::DeleteSession, For(session), kQuickSeconds).status();
 }
 
 absl::Status Client::Release(const std::string& session, int32_t through_frame) const {
@@ -217,5 +229,20 @@ absl::Status Client::Checkpoint(const std::string& session, int32_t frame,
     RETURN_IF_ERROR(use(part));
   }
 }
+
+struct SessionOwner::Hold : Incoming<v1::Session> {
+  using Incoming::Incoming;
+};
+
+SessionOwner::SessionOwner(const Client& client, std::string id)
+    : client_(client),
+      id_(std::move(id)),
+      hold_(std::make_unique<Hold>(client.channel_->stub, &Stub::HoldSession, For(id_))) {
+  // If this fails, so will the next call, which reports it.
+  v1::Session held;
+  hold_->Read(held).IgnoreError();
+}
+
+SessionOwner::~SessionOwner() { client_.Delete(id_).IgnoreError(); }
 
 }  // namespace spindrift::client

@@ -54,6 +54,7 @@ class Client {
                           absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;
 
  private:
+  friend class SessionOwner;
   struct Channel;
 
   Client() = default;
@@ -63,19 +64,20 @@ class Client {
   v1::ServerInfo info_;
 };
 
-// Deletes a session when it goes out of scope.
+// Deletes a session when it goes out of scope. Should this process be killed, the server does.
 class SessionOwner {
  public:
-  SessionOwner(const Client& client, std::string id) : client_(client), id_(std::move(id)) {}
-  SessionOwner(const SessionOwner&) = delete;
-  SessionOwner& operator=(const SessionOwner&) = delete;
-  ~SessionOwner() { client_.Delete(id_).IgnoreError(); }
+  SessionOwner(const Client& client, std::string id);
+  ~SessionOwner();
 
   const std::string& id() const { return id_; }
 
  private:
+  struct Hold;
+
   const Client& client_;
   std::string id_;
+  std::unique_ptr<Hold> hold_;
 };
 
 }  // namespace spindrift::client

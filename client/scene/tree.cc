@@ -168,6 +168,15 @@ void JoinEscapedSurrogates(std::string& text) {
   }
 }
 
+// Names a likely cause that cannot be seen in an editor.
+std::string Hint(const std::string& text) {
+  if (text.find("\xC2\xA0") != std::string::npos) return "; the file has no-break spaces";
+  if (text.find("\n\t") != std::string::npos && !text.starts_with('{')) {
+    return "; YAML is indented with spaces, and the file has tabs";
+  }
+  return "";
+}
+
 }  // namespace
 
 absl::Status Place::Error(const std::string& problem) const {
@@ -185,7 +194,7 @@ absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& sour
                                       bool with_lines) {
   std::string text = DecodeText(std::move(bytes));
   JoinEscapedSurrogates(text);
-  std::istringstream stream(std::move(text));
+  std::istringstream stream(text);
   TreeBuilder builder(source, with_lines);
   try {
     // Bounded, because on some broken input yaml-cpp yields empty documents for ever.
@@ -195,7 +204,7 @@ absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& sour
   } catch (const Refusal& refusal) {
     return refusal.error;
   } catch (const YAML::Exception& error) {
-    return builder.At(error.mark).Error("not valid YAML or JSON: " + error.msg);
+    return builder.At(error.mark).Error("not valid YAML or JSON: " + error.msg + Hint(text));
   }
   return builder.root();
 }

@@ -20,12 +20,16 @@ PlacedCollider Collider::Place(double from, double to) const {
                         .inverse_duration = 1 / (to - from)};
   if (!shape_.bounded()) {
     placed.swept = {{-kFar, -kFar, -kFar}, {kFar, kFar, kFar}};
+    placed.travel = placed.moves ? kFar : 0;
     return placed;
   }
   const Bounds local = shape_.LocalBounds();
   for (int corner = 0; corner < 8; ++corner) {
-    placed.swept.Include(placed.start.to_world(local.Corner(corner)));
-    placed.swept.Include(placed.end.to_world(local.Corner(corner)));
+    const Vec3d start = placed.start.to_world(local.Corner(corner));
+    const Vec3d end = placed.end.to_world(local.Corner(corner));
+    placed.swept.Include(start);
+    placed.swept.Include(end);
+    placed.travel = Max(placed.travel, Length(end - start));
   }
   return placed;
 }

@@ -37,9 +37,13 @@ class Sweep {
         const Surface obstacle = FindObstacle(collider, from, radius);
         if (obstacle.distance >= radius * kTouching) continue;
         pushed = true;
-        end_ = last ? collider.end.to_world(from)
-                    : end_ + obstacle.normal * (radius - obstacle.distance);
-        Rebound(collider, obstacle.normal);
+        if (last) {
+          end_ = collider.end.to_world(from);
+          velocity_ = collider.VelocityAt(from);
+        } else {
+          end_ += obstacle.normal * (radius - obstacle.distance);
+          Rebound(collider, obstacle.normal);
+        }
       }
     }
   }

@@ -20,11 +20,11 @@ DeviceColliders::DeviceColliders(Device& device, const std::vector<Collider>& co
 
 void DeviceColliders::Place(double from, double to) {
   host_placed_.clear();
-  view_.any_moves = false;
+  view_.travel = 0;
   auto mesh = meshes_.cbegin();
   for (const Collider* collider : colliders_) {
     PlacedCollider& placed = host_placed_.emplace_back(collider->Place(from, to));
-    view_.any_moves = view_.any_moves || placed.moves;
+    view_.travel = Max(view_.travel, placed.travel);
     if (!placed.is_mesh) continue;
     placed.field.bvh = {mesh->nodes, mesh->triangles};
     placed.field.cells = mesh->cells;

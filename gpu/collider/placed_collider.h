@@ -25,6 +25,8 @@ struct PlacedCollider {
   double inverse_duration = 0;
   // Holds the surface throughout the interval.
   Bounds swept;
+  // No part of it moves farther than this.
+  double travel = 0;
 
   // The velocity of the collider's material at a point in its own space.
   SD_INLINE Vec3d VelocityAt(const Vec3d& local) const {
@@ -35,7 +37,8 @@ struct PlacedCollider {
 struct ColliderView {
   In<PlacedCollider> colliders;
   int32_t count = 0;
-  bool any_moves = false;
+  // The largest of their travels.
+  double travel = 0;
 };
 
 }  // namespace spindrift

@@ -7,6 +7,7 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(SampleWalls);
 SPINDRIFT_KERNEL(TallyPace);
+SPINDRIFT_KERNEL(FindMostCompressed);
 SPINDRIFT_KERNEL(MoveLiquid);
 
 }  // namespace spindrift

@@ -21,6 +21,9 @@ constexpr double kMostCorrectionStiffness = 0.1;
 // A step mends no more of one particle's compression than this.
 constexpr float kMostUndone = 0.03F;
 
+// A mean compression this far over the limit means that the liquid has nowhere to go.
+constexpr double kCrushed = 0.1;
+
 // Beyond this many passes of explicit viscosity in a step, a run would crawl.
 constexpr double kMostViscosityPasses = 2000;
 
@@ -148,6 +151,7 @@ absl::Status Dfsph::SolveDensity(double seconds) {
                            .pressure = fluid_.correction,
                            .impulse = 1 / seconds,
                            .tolerance = control_.Tolerance(scene_limit(), seconds),
+                           .bounds_compression = true,
                            .rule = {.seconds = static_cast<float>(seconds),
                                     .most_undone = kMostUndone,
                                     .undone_share = 1,
@@ -166,8 +170,8 @@ absl::Status Dfsph::Move(double seconds) {
     part.device.Launch(
         "dfsph.move", p.owned(),
         MoveLiquid{colliders_[part.device_number].view(), model_.scale, views_.Liquids(part),
-                   p[fluid_.clearance], p[fluid_.trial_velocity], seconds, p[core_.position],
-                   p[core_.velocity]});
+                   p[core_.id].low, p[fluid_.clearance], p[fluid_.trial_velocity], seconds,
+                   p[core_.position], p[core_.velocity]});
   }
   SD_ASSIGN(const Tally escaped, set_.Collect());
   if (escaped.peak == 0) return absl::OkStatus();
@@ -175,6 +179,20 @@ absl::Status Dfsph::Move(double seconds) {
       "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; catch it with "
       "a collider, or simulate fewer frames",
       model_.objects[escaped.peak - 1].name, model_.scale.world_radius()));
+}
+
+absl::Status Dfsph::CheckNotCrushed() {
+  if (compression_ <= control_.Limit(scene_limit()) + kCrushed) return absl::OkStatus();
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("dfsph.find_crushed", p.owned(),
+                       FindMostCompressed{p[fluid_.compression], p[core_.object]});
+  }
+  SD_ASSIGN(const Tally worst, set_.Collect());
+  return absl::OutOfRangeError(absl::StrFormat(
+      "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
+      "colliders, or raise solver.max_iterations",
+      model_.objects[static_cast<int32_t>(worst.peak)].name, 100 * compression_));
 }
 
 void Dfsph::AcceptTrialVelocity() {

@@ -39,6 +39,7 @@ class Dfsph {
   absl::Status Move(double seconds);
 
   // Each follows a MeasureDensity.
+  absl::Status CheckNotCrushed();
   void LearnFromStep(double seconds) { control_.AfterStep(foreseen_, compression_, seconds); }
   void LearnFromSettling() { control_.AfterSettling(scene_limit(), compression_); }
 

@@ -11,10 +11,19 @@ namespace spindrift {
 // films and fast impacts.
 inline constexpr double kLiquidContactSpacings = 0.25;
 
-// A speed and whose it is, packed so that a tally's peak keeps the fastest. NaN is the fastest.
-SD_INLINE int64_t PackSpeed(const Vec3f& velocity, int32_t object) {
-  return JoinWords(object, BitsOf(Dot(velocity, velocity)) & 0x7FFFFFFF);
+// A size and whose it is, packed so that a tally's peak keeps the largest. NaN is the largest.
+SD_INLINE int64_t PackPeak(float size, int32_t object) {
+  return JoinWords(object, BitsOf(size) & 0x7FFFFFFF);
 }
+
+struct FindMostCompressed {
+  In<float> compression;
+  In<int32_t> object;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    return {0, PackPeak(Max(compression[i], 0.0F), object[i])};
+  }
+};
 
 // Tallies what limits the step: the fastest particle, and the sum of scale · pressure / density.
 struct TallyPace {
@@ -25,7 +34,8 @@ struct TallyPace {
 
   SD_INLINE Tally operator()(int32_t i) const {
     const float scaled = Clamp(pressure[i] * liquids[i].inverse_density * scale, 0.0F, 0x1p30F);
-    return {static_cast<int32_t>(scaled), PackSpeed(velocity[i], liquids.object[i])};
+    return {static_cast<int32_t>(scaled),
+            PackPeak(Dot(velocity[i], velocity[i]), liquids.object[i])};
   }
 };
 
@@ -34,6 +44,7 @@ struct MoveLiquid {
   ColliderView colliders;
   LengthScale scale;
   LiquidView liquids;
+  In<uint32_t> id;
   In<float> clearance;
   // The velocity that moves the particle in this step; it includes the density correction.
   VectorIn drift;
@@ -43,10 +54,12 @@ struct MoveLiquid {
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
-    const double radius = scale.spacing * kLiquidContactSpacings;
+    // Particles pushed into one corner must not land on one point, where no force could part them.
+    const double own_share = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
+    const double radius = scale.spacing * kLiquidContactSpacings * own_share;
     Vec3d shift = Cast<double>(drift[i]) * seconds;
-    const double room = clearance[i] - radius;
-    if (colliders.any_moves || room <= 0 || Dot(shift, shift) >= room * room) {
+    const double room = clearance[i] - radius - colliders.travel;
+    if (room <= 0 || Dot(shift, shift) >= room * room) {
       const Vec3d from = scale.ToMetres(start);
       const Vec3d to = from + shift;
       // Walls drag a liquid by its viscosity alone, so it brings no friction to a contact.

@@ -93,7 +93,7 @@ struct RelaxPressure {
     // An error counts as far as the limits on pressure let it be mended.
     const Float mendable = Clamp(error, -tried / stiffness, (most - tried) / stiffness);
     return {.sum = at.SumFractions(Max(mendable, mendable * -rule.expansion_weight)),
-            .second_sum = at.SumFractions(error)};
+            .second_sum = at.SumFractions(Fma(inflow, Splat<W>(rule.seconds), standing))};
   }
 };
 

@@ -44,8 +44,11 @@ absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidView
     problem.rule.momentum = static_cast<float>(since_restart / (since_restart + 1.0));
     SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem));
     const double error = MeanFraction(tally.sum, set.count());
-    if (error <= problem.tolerance || iteration >= model.solver.max_iterations) {
-      return PressureResult{iteration, MeanFraction(tally.second_sum, set.count())};
+    const double left = MeanFraction(tally.second_sum, set.count());
+    const bool more_helps = problem.bounds_compression && left > problem.tolerance;
+    if (error <= problem.tolerance * (more_helps ? 0.5 : 1) ||
+        iteration >= model.solver.max_iterations) {
+      return PressureResult{iteration, left};
     }
     ++since_restart;
     if (error > 1.5 * least_error && relaxation > kLeastRelaxation) {

@@ -15,6 +15,8 @@ struct PressureProblem {
   double impulse;
   // On the mean error.
   double tolerance;
+  // Whether to go on, for as long as that helps, until all the compression left is within it too.
+  bool bounds_compression = false;
   // The solve sets the gain and the momentum.
   RelaxPressure::Rule rule;
 };

@@ -36,8 +36,11 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
       dfsph_.LearnFromSettling();
     }
     SD_TRY(Step());
-    // A sudden impact can take a step past the limit; a frame should not show it.
-    if (time_ == frame_end) SD_TRY(Settle(8));
+    if (time_ == frame_end) {
+      // A sudden impact can take a step past the limit; a frame should not show it.
+      SD_TRY(Settle(8));
+      SD_TRY(dfsph_.CheckNotCrushed());
+    }
     if (!after_step() && time_ < frame_end) return false;
   }
   ++frame_index_;

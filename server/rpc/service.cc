@@ -1,5 +1,7 @@
 #include "server/rpc/service.h"
 
+#include <absl/time/clock.h>
+
 #include "server/rpc/cursor_stream.h"
 #include "spindrift/v1/service.grpc.pb.h"
 
@@ -8,8 +10,8 @@ namespace {
 
 using grpc::ServerContext;
 
-// Streams use the callback API, so that they hold no thread. Unary calls may compile a scene or
-// wait for a step to end, which a callback must not, so they run on gRPC's pool of blocking
+// Streams of data use the callback API, so that they hold no thread. The other calls may compile a
+// scene or wait for a step to end, which a callback must not, so they run on gRPC's blocking
 // threads.
 using ServiceBase = v1::Spindrift::WithCallbackMethod_StreamFrames<
     v1::Spindrift::WithCallbackMethod_StreamCheckpoint<v1::Spindrift::Service>>;
@@ -103,6 +105,22 @@ class Service final : public ServiceBase {
   grpc::Status DeleteSession(ServerContext* context, const v1::SessionRequest* request,
                              v1::DeleteSessionResponse* /*response*/) override {
     return Serve("DeleteSession", context, [&] { return sessions_.Delete(request->session()); });
+  }
+
+  grpc::Status HoldSession(ServerContext* context, const v1::SessionRequest* request,
+                           grpc::ServerWriter<v1::Session>* writer) override {
+    return Serve("HoldSession", context, [&] {
+      {
+        ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+        writer->Write(session->Describe(/*with_kernels=*/false));
+      }
+      // gRPC gives a blocking call no way to wait for its own cancellation.
+      while (!context->IsCancelled() && sessions_.Find(request->session()).ok()) {
+        absl::SleepFor(absl::Milliseconds(20));
+      }
+      sessions_.Delete(request->session()).IgnoreError();
+      return absl::OkStatus();
+    });
   }
 
   grpc::Status ReleaseFrames(ServerContext* context, const v1::ReleaseFramesRequest* request,

@@ -85,6 +85,13 @@ TEST_F(Resume, StartsANewOutputAtTheCheckpointAndSaysSo) {
   EXPECT_TRUE(FilesIn(folder / "new") == FilesIn(folder / "out"));
 }
 
+TEST_F(Resume, SaysSoWhenANewOutputHasAnotherRunsFiles) {
+  Expect("spindrift run tank.yaml --out other/#.ply --set 'gravity=[0, -1, 0]'", 0);
+  Expect(run + "--set frames=10", 0);
+  Expect(run + "--out other/#.ply", 0, "left as another run wrote them");
+  EXPECT_TRUE(Contents(folder / "other/10.ply") == Contents(folder / "out/10.ply"));
+}
+
 TEST_F(Resume, RemarksOnAnotherReleaseAndRefusesANewerFormat) {
   Expect(run + "--set frames=5", 0);
   EditHeader("saved/frame.0005.ckpt", [](auto& header) { header.set_release("0.0.1"); });

@@ -82,6 +82,7 @@ TEST_F(Command, RefusesBadInputWithItsCauseAndWritesNothing) {
       {"--frames 10-13", "the scene's frames are 1 to 12"},
       {"--out a.ply", "add a frame number"},
       {"--out a.#.xyz", "must be .ply"},
+      {"--out {objects}.#.ply", "the only field in braces"},
       {"--partitions 0", "--partitions"},
       {"--simd-width 3", "no SIMD width 3"},
       {"--devices gpu", "unknown device \"gpu\""},
@@ -122,6 +123,9 @@ TEST_F(Command, FailsAnUnstableSceneWithItsFrameAndObject) {
              "'colliders.0.transform.keys=[{frame: 3, translate: [0, 0, 0]}, {frame: 4, translate: "
              "[1e5, 0, 0]}]'",
          1, "frame 4: collider \"tank\" is too fast");
+  Expect(
+      run + "'colliders.0.transform.keys=[{frame: 1, scale: 1}, {frame: 6, scale: [1, 0.02, 1]}]'",
+      1, "\"water\" is being crushed");
   Expect(run + "objects.0.fluid.viscosity=1e9", 1, "frame 2: \"water\" is too thick");
   Expect(run + "colliders=[] --set 'objects.0.transform.translate=[0, -52428, 0]'", 1,
          "\"water\" reached the edge of the world");

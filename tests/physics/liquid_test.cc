@@ -181,6 +181,15 @@ TEST(Liquid, DoesNotBounceWhenASlabLandsFlat) {
   }
 }
 
+TEST(Liquid, RestsInAFunnelWithoutShorteningItsSteps) {
+  const Particles last = Simulate(SceneFrom(R"(
+{frames: 25, spacing: 0.02, objects: [{name: water, fluid: {}, shape: {box: {min: [-1, -1, -1], max: [1, 0.1, 1]}}}],
+ colliders: [{shape: {cone: {radius: 0.2, height: 0.4, axis: [0, -1, 0]}}, container: true}]})"));
+  // The longest step allowed takes 10 to a frame.
+  EXPECT_LE(last.header.steps(), 20);
+  EXPECT_LT(RootMeanSquare(last.velocities), 0.05);
+}
+
 TEST(Liquid, HoldsItsLevel120SpacingsDeep) {
   const Particles last = Simulate(SceneFrom(R"(
 {frames: 13, spacing: 0.02, colliders: [{shape: {box: {min: [0, 0, 0], max: [0.12, 4, 0.12]}}, container: true}],

@@ -147,6 +147,16 @@ TEST_F(Service, RefusesWhatDoesNotFitNowDifferentlyFromWhatNeverWill) {
   EXPECT_OK(client.Create(large).status());
 }
 
+TEST_F(Service, DeletesTheSessionOfAClientThatIsKilled) {
+  Process job(server.folder, "exec spindrift run " + (kExamples / "surge-front.yaml").string() +
+                                 " --set frames=1000000 --server " + server.address);
+  job.AwaitLine("Progress: ");
+  ASSERT_EQ(Must(client.List()).sessions_size(), 1);
+  job.Signal(SIGKILL);
+  EXPECT_EQ(job.Wait().code, 128 + SIGKILL);
+  while (Must(client.List()).sessions_size() > 0) usleep(1000);
+}
+
 TEST_F(Service, TakesAssetsInPiecesAndChecksThem) {
   const auto upload = [&](const std::string& name, int64_t size, int64_t offset, const char* data) {
     grpc::ClientContext context;
