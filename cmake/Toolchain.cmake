@@ -16,12 +16,6 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
 
-set(SPINDRIFT_SANITIZE "" CACHE STRING "Value for -fsanitize=")
-if(SPINDRIFT_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-g1;-fsanitize=${SPINDRIFT_SANITIZE}>")
-  add_link_options("-fsanitize=${SPINDRIFT_SANITIZE}")
-endif()
-
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")

@@ -115,14 +115,15 @@ absl::Status Dfsph::ApplyGravityAndViscosity(double seconds) {
 
 absl::Status Dfsph::SolveDivergence(double seconds) {
   const double spacing = model_.scale.spacing;
-  // The tolerance is on a rate. A given rate is a larger error in velocity the deeper the liquid,
-  // so it tightens beyond 25 spacings of depth.
-  const double tolerance =
-      8 * scene_limit() * seconds / model_.FallTime() * Clamp(25 * surface_share_, 0.05, 1.0);
-  // Deep liquid can be more than the density solve can lift. Velocities then take on a share, at a
-  // rate too low to make water bounce after an impact.
+  // Deep liquid can be more than the density solve can lift. As the compression passes its limit,
+  // velocities take on a share of it, at a rate too low to make water bounce after an impact.
   const double share = Clamp(compression_ / control_.Limit(scene_limit()) - 0.9, 0.0, 0.5);
   const double most_undone = 10 * scene_limit() * seconds / model_.FallTime();
+  // The tolerance is on a rate too. A given rate is a larger error in velocity the deeper the
+  // liquid, so it tightens beyond 25 spacings of depth; and near the limit, no more error may build
+  // up.
+  const double tolerance =
+      0.8 * most_undone * Clamp(25 * surface_share_, 0.05, 1.0) / (1 + 16 * share);
   const double most = kMostStiffness * spacing * spacing / (seconds * seconds);
   SD_ASSIGN(const PressureResult result,
             SolvePressure(model_, views_, set_,

@@ -38,7 +38,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
     SD_TRY(Step());
     if (time_ == frame_end) {
       // A sudden impact can take a step past the limit; a frame should not show it.
-      SD_TRY(Settle(8));
+      SD_TRY(Settle(16));
       SD_TRY(dfsph_.CheckNotCrushed());
     }
     if (!after_step() && time_ < frame_end) return false;

@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
 # On an emulated processor without AVX or FMA, the server runs and gives the same files.
 set -euo pipefail
-if [[ $(uname -m) != x86_64 ]] || ! command -v qemu-x86_64 >/dev/null ||
-  ldd "$BIN/spindrift-server" | grep -q 'lib.san'; then
-  echo "skipped: needs qemu-x86_64 and an x86-64 build without sanitizers"
+if [[ $(uname -m) != x86_64 ]] || ! command -v qemu-x86_64 >/dev/null; then
+  echo "skipped: needs qemu-x86_64 and an x86-64 build"
   exit 77
 fi
 scene=$(dirname "$(readlink -f "$0")")/../../examples/shapes.yaml

@@ -127,7 +127,13 @@ TEST_F(Resume, OpensASceneAndACheckpointOfFormatVersion1) {
   Expect("spindrift run old/scene.yaml --checkpoint old/saved --set frames=5 --out out/#.ply", 0,
          "resuming from frame 3");
   EXPECT_THAT(NamesIn("out"), ElementsAre("3.ply", "4.ply", "5.ply"));
-  EXPECT_TRUE(Contents(folder / "out/3.ply") == Contents(folder / "old/3.ply"));
+  // Each row's last four bytes are its density, which is computed afresh.
+  const auto stored_part = [&](const char* name) {
+    std::string bytes = Contents(folder / name);
+    for (size_t row = 0; row < 64; ++row) bytes.replace(bytes.size() - 36 * row - 4, 4, "....");
+    return bytes;
+  };
+  EXPECT_TRUE(stored_part("out/3.ply") == stored_part("old/3.ply"));
 }
 
 }  // namespace

@@ -78,7 +78,8 @@ TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {
 
 // Changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
-  EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(), 0x0U);
+  EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
+            0xF235F9E6B903E9CAU);
 }
 
 }  // namespace
