@@ -20,8 +20,7 @@ constexpr int kQuickSeconds = 5;
 constexpr int kOneStepSeconds = 120;
 
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
-  const absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
-                            status.error_message());
+  absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result)) {
     return absl::UnavailableError(kLost + status.error_message());
   }
