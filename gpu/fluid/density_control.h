@@ -18,9 +18,9 @@ struct DensityControl {
 
   double Limit(double scene_limit) const { return Max(scene_limit, crowded_limit); }
 
+  // Aims at the scene's own limit, so that crowding is worked off wherever there is room.
   double Tolerance(double scene_limit, double seconds) const {
-    const double limit = Limit(scene_limit);
-    return Max(0.85 * limit - 1.25 * unforeseen_rate * seconds * seconds, 0.2 * limit);
+    return Max(0.85 * scene_limit - 1.25 * unforeseen_rate * seconds * seconds, 0.2 * scene_limit);
   }
 
   double LongestStep(double scene_limit) const {
