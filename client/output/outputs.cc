@@ -12,7 +12,7 @@
 namespace spindrift::client {
 namespace {
 
-bool Exists(const std::string& path) {
+bool HasContent(const std::string& path) {
   std::error_code error;
   return std::filesystem::file_size(path, error) > 0 && !error;
 }
@@ -101,7 +101,7 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
   for (int32_t frame = first_frame(); frame < end; ++frame) {
     if (!wire::InRanges(frames_, frame)) continue;
     for (const Sequence& sequence : sequences_) {
-      if (sequence.text == pattern && !Exists(sequence.Path(frame))) return frame;
+      if (sequence.text == pattern && !HasContent(sequence.Path(frame))) return frame;
     }
   }
   return end;

@@ -6,8 +6,8 @@
 
 namespace spindrift {
 
-// Runs a small scene that uses every kernel, in two partitions on the named device and in one on
-// the cpu. Fails unless the two end with the same bits.
+// Runs a small scene that uses every stage of a step, in two partitions on the named device and in
+// one on the cpu. Fails unless the two end with the same bits.
 absl::Status CheckDeviceAgainstCpu(const Hardware& hardware, const std::string& name);
 
 }  // namespace spindrift

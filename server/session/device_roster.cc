@@ -68,8 +68,9 @@ absl::StatusOr<v1::SessionOptions> DeviceRoster::Resolve(v1::SessionOptions opti
     }
     if (std::ranges::find(chosen, device) == chosen.end()) chosen.push_back(device);
   }
-  if (options.partitions() == 0)
+  if (options.partitions() == 0) {
     options.set_partitions(std::max(static_cast<int>(chosen.size()), 1));
+  }
   if (chosen.empty()) {
     std::ranges::copy_if(names_, std::back_inserter(chosen), [&](const std::string& name) {
       return KindOf(name) == KindOf(names_.front());
