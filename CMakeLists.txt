@@ -12,6 +12,7 @@ find_package(absl REQUIRED)
 
 add_subdirectory(proto)
 add_subdirectory(gpu)
+add_subdirectory(viewer)
 add_subdirectory(server)
 add_subdirectory(client)
 

@@ -1,11 +1,15 @@
 pkg_check_modules(ASSIMP REQUIRED IMPORTED_TARGET assimp)
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
+find_package(PNG REQUIRED)
+find_package(glm REQUIRED)
 
 spindrift_layer(client_layer client)
 add_library(spindrift_client STATIC
   job/checkpoint_folder.cc
+  job/delivery.cc
   job/job.cc
   job/stats.cc
+  job/take_folder.cc
   mesh/assimp_reader.cc
   mesh/mesh_file.cc
   mesh/obj_reader.cc
@@ -16,9 +20,13 @@ add_library(spindrift_client STATIC
   output/frame_list.cc
   output/outputs.cc
   output/ply_writer.cc
+  playblast/camera.cc
+  playblast/caption.cc
+  playblast/movie.cc
+  playblast/picture.cc
+  playblast/playblast.cc
   rpc/client.cc
   rpc/connection.cc
-  rpc/frame.cc
   rpc/private_server.cc
   scene/binding.cc
   scene/overrides.cc
@@ -26,12 +34,14 @@ add_library(spindrift_client STATIC
   scene/tree.cc
   text/decoding.cc)
 target_link_libraries(spindrift_client
-  PUBLIC client_layer spindrift_wire
-  PRIVATE PkgConfig::ASSIMP PkgConfig::YAML_CPP)
+  PUBLIC client_layer spindrift_wire glm::glm
+  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::YAML_CPP)
 
 add_library(spindrift_commands STATIC
   cli/check_command.cc
+  cli/export_command.cc
   cli/progress_display.cc
+  cli/read_scene_command.cc
   cli/run_command.cc
   cli/selftest_command.cc)
 target_link_libraries(spindrift_commands PUBLIC spindrift_client absl::time)

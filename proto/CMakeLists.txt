@@ -3,12 +3,14 @@ find_package(OpenSSL REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_package(ZLIB REQUIRED)
 
 set(generated "${PROJECT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 set(definitions)
 set(outputs "${generated}/spindrift/v1/service.grpc.pb.cc" "${generated}/spindrift/v1/service.grpc.pb.h")
-foreach(name checkpoint frame rules scene service)
+foreach(name checkpoint frame preview rules scene service stage)
   list(APPEND definitions "${CMAKE_CURRENT_SOURCE_DIR}/spindrift/v1/${name}.proto")
   list(APPEND outputs "${generated}/spindrift/v1/${name}.pb.cc" "${generated}/spindrift/v1/${name}.pb.h")
 endforeach()
@@ -24,18 +26,28 @@ add_custom_target(spindrift_generated DEPENDS ${outputs})
 spindrift_layer(proto_layer proto)
 add_library(spindrift_wire STATIC
   ${outputs}
+  codec/preview_attributes.cc
+  codec/preview_decoder.cc
+  codec/preview_encoder.cc
+  codec/preview_format.cc
+  codec/stable_subset.cc
   files/checkpoint_file.cc
+  files/child_process.cc
   files/file.cc
   files/record_file.cc
   files/sha256.cc
+  files/work_folder.cc
+  rpc/frame.cc
+  scene/edits.cc
   scene/scene_error.cc
-  scene/scene_rules.cc)
+  scene/scene_rules.cc
+  scene/scene_text.cc)
 add_dependencies(spindrift_wire spindrift_generated)
 target_include_directories(spindrift_wire SYSTEM PUBLIC "${generated}")
 target_compile_definitions(spindrift_wire PUBLIC SPINDRIFT_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(spindrift_wire
   PUBLIC proto_layer PkgConfig::GRPC protobuf::libprotobuf absl::statusor absl::str_format
          absl::synchronization Threads::Threads
-  PRIVATE OpenSSL::Crypto PkgConfig::XXHASH)
+  PRIVATE OpenSSL::Crypto PkgConfig::XXHASH PkgConfig::ZSTD ZLIB::ZLIB)
 
 install(DIRECTORY spindrift DESTINATION share/spindrift/proto)

@@ -5,26 +5,42 @@ find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC
+  http/exchange.cc
+  http/grpc_web.cc
   http/http_server.cc
+  http/request_guard.cc
   metrics/metrics.cc
+  preview/action.cc
+  preview/previews.cc
+  preview/stage.cc
   process/server.cc
   process/settings.cc
   rpc/cursors.cc
+  rpc/preview_cursor.cc
   rpc/service.cc
   scene/compile_scene.cc
   scene/compile_shape.cc
+  scene/scene_reader.cc
   scene/scene_size.cc
+  scene/take.cc
+  scene/take_export.cc
   session/device_roster.cc
+  session/frame_maker.cc
   session/particle_chunks.cc
   session/session.cc
   session/session_table.cc
   session/snapshot.cc
   storage/asset_store.cc
-  storage/frame_log.cc
-  storage/work_folder.cc)
+  storage/frame_log.cc)
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
   PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE})
+if(TARGET viewer_bundle)
+  target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")
+  add_dependencies(spindrift_server viewer_bundle)
+else()
+  target_sources(spindrift_server PRIVATE http/no_viewer.cc)
+endif()
 
 add_executable(spindrift-server main.cc)
 target_link_libraries(spindrift-server PRIVATE spindrift_server)

@@ -54,6 +54,7 @@ int Serve(const Settings& settings, bool is_private) {
     return 0;
   }
   if (!(*server)->http_address().empty()) {
+    std::cout << "viewer at http://" << (*server)->http_address() << "/\n";
     std::cout << "metrics at http://" << (*server)->http_address() << "/metrics\n";
   }
   std::cout << "devices: " << absl::StrJoin((*server)->devices(), ", ") << std::endl;
@@ -70,8 +71,12 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", wire::kRelease);
   app.add_option("--listen", settings.listen, "Where to serve gRPC: HOST:PORT or unix:PATH")
       ->capture_default_str();
-  app.add_option("--http", settings.http, "Where to serve metrics and probes; '' for nowhere")
-      ->capture_default_str();
+  const CLI::Option* http =
+      app.add_option("--http", settings.http,
+                     "Where to serve the viewer, metrics and probes; '' for nowhere")
+          ->capture_default_str();
+  app.add_option("--http-name", settings.http_names, "Further names that browsers may reach it by")
+      ->delimiter(',');
   app.add_option("--state-dir", settings.state_dir, "Where to keep assets and frames");
   app.add_option("--devices", settings.devices, "Any of auto, cpu, cuda:N, strict and strict:N")
       ->delimiter(',');
@@ -85,7 +90,8 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (is_private) settings.listen = settings.http = "";
+  if (is_private) settings.listen = "";
+  if (is_private && http->count() == 0) settings.http = "";
   if (!memory.empty()) {
     const absl::StatusOr<int64_t> bytes = ParseBytes(memory);
     if (!bytes.ok()) return Refuse(bytes.status(), is_private);

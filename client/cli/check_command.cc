@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "client/cli/commands.h"
+#include "proto/scene/timeline.h"
 
 namespace spindrift::client {
 
@@ -11,9 +12,9 @@ absl::Status CheckCommand(const JobSpec& spec) {
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(spec.server));
   ASSIGN_OR_RETURN(const v1::SceneSize size, connection.client.Check(file, spec.options));
   const v1::Scene& scene = file.scene();
-  std::cout << absl::StrFormat(
-      "%s is valid: frames %d to %d at %g fps\nparticles: %d\n", spec.scene_path,
-      scene.start_frame(), scene.start_frame() + scene.frames() - 1, scene.fps(), size.particles());
+  std::cout << absl::StrFormat("%s is valid: frames %d to %d at %g fps\nparticles: %d\n",
+                               spec.scene_path, scene.start_frame(), wire::LastFrame(scene),
+                               scene.fps(), size.particles());
   for (int i = 0; i < std::min(scene.objects_size(), size.object_particles_size()); ++i) {
     std::cout << absl::StrFormat("  %s: %d\n", scene.objects(i).name(), size.object_particles(i));
   }

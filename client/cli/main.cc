@@ -30,7 +30,10 @@ struct Flags {
   JobSpec job;
   int partitions = 0;
   int simd_width = 0;
-  int checkpoint_every = 10;
+  int checkpoint_every = 0;
+  int view_port = 0;
+  std::string resolution = "1280x720";
+  std::string session, take_folder;
   std::string progress = "auto";
 };
 
@@ -59,35 +62,64 @@ void AddSceneFlags(CLI::App& command, Flags& flags) {
 
 void AddRunFlags(CLI::App& command, Flags& flags) {
   JobSpec& job = flags.job;
-  command.add_option("--out", job.out_patterns, "Where to write frames, as in out/water.####.ply")
+  command
+      .add_option("--out", job.out_patterns,
+                  "Where to write frames: water.####.ply, shot.####.png or shot.mp4")
       ->allow_extra_args(false)
       ->type_name("PATTERN");
   command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
-  auto* folder =
-      command.add_option("--checkpoint", job.checkpoint_folder, "Save to and resume from here")
-          ->type_name("DIR");
-  command.add_option("--checkpoint-every", flags.checkpoint_every, "Frames between checkpoints")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str()
-      ->needs(folder);
+  command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")
+      ->type_name("WxH")
+      ->capture_default_str();
+  auto* view =
+      command.add_flag("--view", job.view, "Print a URL that shows the run, and stay until Ctrl-C");
+  command
+      .add_option("--view-port", flags.view_port,
+                  "A private server's port for --view; by default, any")
+      ->check(CLI::Range(1, 65535))
+      ->needs(view)
+      ->excludes("--server");
+  command.add_option("--checkpoint", job.checkpoint_folder, "Save to and resume from here")
+      ->type_name("DIR");
+  command
+      .add_option("--checkpoint-every", flags.checkpoint_every,
+                  "Frames between checkpoints; by default 10, or 1 for --view")
+      ->check(CLI::Range(1, 1'000'000));
   command.add_option("--stats", job.stats_path, "Write hashes and timings as JSON")
       ->type_name("FILE");
   command.add_option("--progress", flags.progress, "How to show progress")
       ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
 }
 
-void FinishSpec(Flags& flags) {
+void AddExportFlags(CLI::App& command, Flags& flags) {
+  command.add_option("SESSION", flags.session, "Its id, as the viewer shows it")->required();
+  command.add_option("--server", flags.job.server.address, "The server that has it")
+      ->type_name("HOST:PORT")
+      ->required();
+  command.add_option("--out", flags.take_folder, "A new or empty folder")
+      ->type_name("DIR")
+      ->required();
+}
+
+absl::Status FinishSpec(Flags& flags) {
   JobSpec& job = flags.job;
   for (const std::string& device : job.server.devices) {
     if (device != "auto") job.options.add_devices(device);
   }
   job.options.set_partitions(flags.partitions);
   job.options.set_simd_width(flags.simd_width);
-  if (!job.checkpoint_folder.empty())
-    job.options.set_checkpoint_every_frames(flags.checkpoint_every);
+  const bool saves = !job.checkpoint_folder.empty();
+  if (flags.checkpoint_every > 0 && !saves && !job.view) {
+    return absl::InvalidArgumentError("--checkpoint-every requires --checkpoint or --view");
+  }
+  job.options.set_checkpoint_every_frames(
+      saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
+  if (job.view) job.server.viewer_port = flags.view_port;
+  ASSIGN_OR_RETURN(job.resolution, Resolution::Parse(flags.resolution));
   if (!job.server.address.empty() && job.server.threads > 0) {
     std::cerr << "spindrift: --threads has no effect with --server, which has its own\n";
   }
+  return absl::OkStatus();
 }
 
 int Main(int argc, char** argv) {
@@ -103,12 +135,16 @@ int Main(int argc, char** argv) {
   AddSceneFlags(check, flags);
   CLI::App& selftest = *app.add_subcommand("selftest", "Compare every device on small scenes");
   AddServerFlags(selftest, flags.job.server);
+  CLI::App& export_take =
+      *app.add_subcommand("export", "Save a session's take as a folder that runs anywhere");
+  AddExportFlags(export_take, flags);
+  const CLI::App& read_scene = *app.add_subcommand("read-scene")->group("");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
-  FinishSpec(flags);
+  if (const absl::Status flaw = FinishSpec(flags); !flaw.ok()) return ExitCode(flaw);
 
   // A closed pipe or a limit on file size is then an error to report, not a sudden end.
   std::signal(SIGPIPE, SIG_IGN);
@@ -118,6 +154,9 @@ int Main(int argc, char** argv) {
   if (run) return ExitCode(RunCommand(flags.job, ProgressDisplay::Styles().at(flags.progress)));
   if (check) return ExitCode(CheckCommand(flags.job));
   if (selftest) return ExitCode(SelftestCommand(flags.job.server));
+  if (export_take)
+    return ExitCode(ExportCommand(flags.job.server, flags.session, flags.take_folder));
+  if (read_scene) return ExitCode(ReadSceneCommand());
   std::cerr << app.help();
   return kBadInput;
 }

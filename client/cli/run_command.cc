@@ -55,6 +55,9 @@ absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style) {
              display.Clear();
              std::cerr << "spindrift: " + line + "\n";
            },
+       .show_url =
+           [&](const std::string& url) { std::cout << "View it at " + url + "\n"
+                                                   << std::flush; },
        .should_stop = [] { return StopSignal() != 0; }});
   if (!frames.ok()) {
     display.Clear();

@@ -21,14 +21,14 @@ absl::StatusOr<std::vector<std::string>> UploadInPieces(const Client& client,
   }
 }
 
-// Files that an earlier run wrote and that are gone, or that the user asks for by number, are worth
-// going back for. A pattern that is new merely starts where the run does.
+// Files that an earlier run wrote and that are gone, that the user asks for by number, or that a
+// movie lacks, are worth going back for. Any other new pattern merely starts where the run does.
 bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
                  std::vector<std::string>& remarks) {
   for (const std::string& pattern : outputs.patterns()) {
     const bool is_new = std::ranges::count(header.outputs(), pattern) == 0;
     const int32_t missing = outputs.FirstMissing(pattern, header.frame());
-    if (missing < header.frame() && (outputs.frames_are_chosen() || !is_new)) {
+    if (missing < header.frame() && (outputs.NeedsEveryFrame(pattern) || !is_new)) {
       remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
                                  header.frame(), pattern, missing)};
       return false;
@@ -104,7 +104,7 @@ absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string
   ASSIGN_OR_RETURN(auto reader, wire::CheckpointReader::Open({PathOf(frame)}));
   const v1::CheckpointHeader& header = reader.header();
   if (header.frame() != frame) return absl::DataLossError("it holds another frame");
-  if (const auto change = wire::FindChange(header.scene(), scene)) {
+  if (const auto change = wire::FindChange(header.scene(), scene, frame)) {
     return absl::InvalidArgumentError("the scene has changed since it was saved: " + *change +
                                       "; undo that, or use another --checkpoint folder");
   }

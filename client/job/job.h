@@ -18,9 +18,12 @@ struct JobSpec {
 
   std::vector<std::string> out_patterns;
   std::string frames;
+  Resolution resolution;
   // Each is left out where empty.
   std::string checkpoint_folder;
   std::string stats_path;
+  // Shows the run in the server's viewer, and goes on until told to stop.
+  bool view = false;
 };
 
 struct JobProgress {
@@ -31,15 +34,17 @@ struct JobProgress {
   int32_t last_frame;
 };
 
-// The job calls `progress` and `should_stop` from a second thread as well as its own.
+// The job calls `progress`, `notify` and `should_stop` from a second thread as well as its own.
 struct JobHooks {
   std::function<void(const JobProgress&)> progress = [](const JobProgress&) {};
   Notify notify = [](const std::string&) {};
+  Notify show_url = [](const std::string&) {};
   std::function<bool()> should_stop = [] { return false; };
 };
 
 // Returns the headers of the frames that it went through. When told to stop, it writes out the
-// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED.
+// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED, unless it
+// was only staying on for the viewer.
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks);
 
 }  // namespace spindrift::client

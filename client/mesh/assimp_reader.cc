@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include <assimp/DefaultIOSystem.h>
 #include <assimp/Importer.hpp>
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
@@ -11,6 +12,24 @@ namespace spindrift::client {
 namespace {
 
 using Matrix = aiMatrix4x4t<double>;
+
+// Assimp opens nothing but through this.
+class FoundFiles final : public Assimp::DefaultIOSystem {
+ public:
+  explicit FoundFiles(const FileFinder& find) : find_(find) {}
+
+  bool Exists(const char* path) const override {
+    const auto found = find_(path);
+    return found.ok() && DefaultIOSystem::Exists(found->c_str());
+  }
+  Assimp::IOStream* Open(const char* path, const char* mode) override {
+    const auto found = find_(path);
+    return found.ok() ? DefaultIOSystem::Open(found->c_str(), mode) : nullptr;
+  }
+
+ private:
+  const FileFinder& find_;
+};
 
 // An FBX file states its unit, in centimetres, and its axes. glTF is always in metres with y up.
 Matrix ToSceneAxes(const aiScene& scene) {
@@ -68,10 +87,12 @@ bool PadGlb(std::string& bytes) {
 
 }  // namespace
 
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes) {
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
+                                           const FileFinder& find) {
   // Instancing can make a small file stand for more than an asset may hold.
   constexpr size_t kMostCorners = 200'000'000;
   Assimp::Importer importer;
+  importer.SetIOHandler(std::make_unique<FoundFiles>(find).release());
   for (const char* unused :
        {AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, AI_CONFIG_IMPORT_FBX_READ_CAMERAS,
         AI_CONFIG_IMPORT_FBX_READ_LIGHTS, AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {

@@ -12,14 +12,15 @@
 namespace spindrift::client {
 namespace {
 
-absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string bytes) {
+absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string bytes,
+                                  const FileFinder& find) {
   const std::string extension = absl::AsciiStrToLower(path.extension().string());
   if (bytes.empty()) return MeshError(0, "the file is empty");
   if (extension == ".obj") return ReadObj(std::move(bytes));
   if (extension == ".stl") return ReadStl(std::move(bytes));
   if (extension == ".ply") return ReadPly(std::move(bytes));
   if (extension == ".gltf" || extension == ".glb" || extension == ".fbx") {
-    return ReadWithAssimp(path, std::move(bytes));
+    return ReadWithAssimp(path, std::move(bytes), find);
   }
   return MeshError(0, "a mesh file must end in .obj, .stl, .ply, .gltf, .glb or .fbx");
 }
@@ -52,9 +53,11 @@ absl::StatusOr<v1::TriangleMesh> ToTriangles(const PolygonMesh& mesh) {
 
 }  // namespace
 
-absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path) {
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, wire::kMostAssetBytes));
-  const absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes));
+absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path,
+                                          const FileFinder& find) {
+  ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  const absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes), find);
   absl::StatusOr<v1::TriangleMesh> mesh =
       polygons.ok() ? ToTriangles(*polygons) : polygons.status();
   if (!mesh.ok()) return wire::Prefixed(path.string(), mesh.status());

@@ -9,6 +9,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "client/text/file_finder.h"
+
 namespace spindrift::client {
 
 using Point = std::array<double, 3>;
@@ -29,7 +31,8 @@ absl::StatusOr<PolygonMesh> ReadObj(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadStl(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes);
 // glTF and FBX, with node transforms applied, in metres and with y up.
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes);
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
+                                           const FileFinder& find);
 
 // A line of zero means none.
 inline absl::Status MeshError(int line, const std::string& problem) {

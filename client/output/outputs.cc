@@ -1,5 +1,6 @@
 #include "client/output/outputs.h"
 
+#include <map>
 #include <numeric>
 
 #include <absl/strings/ascii.h>
@@ -7,7 +8,10 @@
 
 #include "client/output/frame_list.h"
 #include "client/output/ply_writer.h"
+#include "client/playblast/movie.h"
+#include "proto/files/sha256.h"
 #include "proto/rpc/frame_range.h"
+#include "proto/scene/timeline.h"
 
 namespace spindrift::client {
 namespace {
@@ -24,12 +28,18 @@ std::string WithoutLeadingDot(std::string path) {
 
 }  // namespace
 
+std::string Outputs::Sequence::Path(int32_t frame) const {
+  return format == Format::kMovie ? (folder / absl::StrCat(frame, ".png")).string() : Target(frame);
+}
+
 absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames) {
+                                      const std::string& frames, const Resolution& resolution) {
   Outputs outputs;
+  outputs.fps_ = scene.fps();
+  outputs.resolution_ = resolution;
   const int32_t first = scene.start_frame();
-  const int32_t last = first + scene.frames() - 1;
+  const int32_t last = wire::LastFrame(scene);
   outputs.frames_are_chosen_ = !frames.empty();
   ASSIGN_OR_RETURN(outputs.frames_,
                    ParseFrameList(frames.empty() ? absl::StrCat(first, "-", last) : frames));
@@ -48,24 +58,33 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
 }
 
 absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text) {
-  if (absl::AsciiStrToLower(std::filesystem::path(text).extension().string()) != ".ply") {
-    return absl::InvalidArgumentError("the extension chooses the format, and must be .ply");
+  static const std::map<std::string, Format> formats = {
+      {".ply", Format::kPly}, {".png", Format::kPng}, {".mp4", Format::kMovie}};
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(text).extension().string());
+  if (!formats.contains(extension)) {
+    return absl::InvalidArgumentError(
+        "the extension chooses the format, and must be .ply, .png or .mp4");
   }
+  const Format format = formats.at(extension);
   const FilePattern pattern(text);
   if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
       name.find('{') != std::string::npos) {
     return absl::InvalidArgumentError("the only field in braces is {object}");
   }
-  if (!pattern.has_frame() && first_frame() != last_frame()) {
+  if (format == Format::kMovie && pattern.has_frame()) {
+    return absl::InvalidArgumentError("a movie holds every frame, so its name takes no number");
+  }
+  if (format != Format::kMovie && !pattern.has_frame() && first_frame() != last_frame()) {
     return absl::InvalidArgumentError(
-        "every frame would go to the same file; add a frame number, as in water.####.ply");
+        "every frame would go to the same file; add a frame number, as in water.####" + extension);
   }
   for (int32_t i = 0; i < (pattern.has_object() ? scene.objects_size() : 1); ++i) {
-    const Sequence sequence{text, pattern, WritePly, pattern.has_object() ? i : kAllObjects,
+    const Sequence sequence{text, pattern, format, pattern.has_object() ? i : kAllObjects,
                             scene.objects(i).name()};
-    const std::string path = sequence.Path(first_frame());
+    const std::string path = sequence.Target(first_frame());
     for (const Sequence& other : sequences_) {
-      if (other.Path(first_frame()) == path) {
+      if (other.Target(first_frame()) == path) {
         return absl::InvalidArgumentError(path + " would be written twice");
       }
     }
@@ -90,9 +109,35 @@ std::vector<std::string> Outputs::patterns() const {
   return patterns;
 }
 
+bool Outputs::has_playblast() const {
+  return std::ranges::any_of(
+      sequences_, [](const Sequence& sequence) { return sequence.format != Format::kPly; });
+}
+
+bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
+  return frames_are_chosen_ || std::ranges::any_of(sequences_, [&](const Sequence& sequence) {
+           return sequence.text == pattern && sequence.format == Format::kMovie;
+         });
+}
+
+absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
+  for (Sequence& sequence : sequences_) {
+    if (sequence.format != Format::kMovie) continue;
+    RETURN_IF_ERROR(CheckFfmpeg());
+    if (folder.empty() && !work_folder_) {
+      ASSIGN_OR_RETURN(work_folder_, wire::WorkFolder::Create());
+    }
+    const std::string form =
+        absl::StrCat(resolution_.width, "x", resolution_.height, sequence.Target(0));
+    sequence.folder = (folder.empty() ? work_folder_->path() : folder) /
+                      ("pictures-" + wire::Sha256().Add(form).Finish().substr(0, 12));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Outputs::CheckWritable() const {
   for (const Sequence& sequence : sequences_) {
-    RETURN_IF_ERROR(wire::AtomicFile::Create(sequence.Path(first_frame())).status());
+    RETURN_IF_ERROR(wire::AtomicFile::Create(sequence.Target(first_frame())).status());
   }
   return absl::OkStatus();
 }
@@ -105,6 +150,10 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
     }
   }
   return end;
+}
+
+void Outputs::SetStage(const v1::Scene& scene, std::vector<v1::StagePiece> stage) {
+  playblast_.emplace(scene, std::move(stage), resolution_);
 }
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
@@ -122,6 +171,7 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   }
 
   std::vector<uint32_t> chosen;
+  std::map<int32_t, std::string> pictures;
   for (const Sequence& sequence : sequences_) {
     const std::string path = sequence.Path(frame.header.frame());
     chosen.clear();
@@ -129,10 +179,41 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
       return sequence.object == kAllObjects || objects[i] == sequence.object;
     });
     ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(path));
-    RETURN_IF_ERROR(sequence.write(frame, chosen, file));
+    if (sequence.format == Format::kPly) {
+      RETURN_IF_ERROR(WritePly(frame, chosen, file));
+    } else {
+      std::string& png = pictures[sequence.object];
+      if (png.empty()) {
+        ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, chosen));
+        ASSIGN_OR_RETURN(png, picture.ToPng());
+      }
+      RETURN_IF_ERROR(file.Write(png));
+    }
     RETURN_IF_ERROR(file.Commit(/*durable=*/true));
   }
   return absl::OkStatus();
+}
+
+absl::Status Outputs::WriteMovies() const {
+  for (const Sequence& sequence : sequences_) {
+    if (sequence.format != Format::kMovie) continue;
+    std::vector<std::string> pictures;
+    for (int32_t frame = first_frame(); frame <= last_frame(); ++frame) {
+      if (wire::InRanges(frames_, frame)) pictures.push_back(sequence.Path(frame));
+    }
+    RETURN_IF_ERROR(WriteMovie(pictures, fps_, sequence.Target(0)));
+  }
+  return absl::OkStatus();
+}
+
+void Outputs::Discard(int32_t frame) const {
+  if (!wire::InRanges(frames_, frame)) return;
+  std::error_code ignored;
+  for (const Sequence& sequence : sequences_) {
+    std::filesystem::remove(sequence.Path(frame), ignored);
+    // This run has written a movie only if it got to the last frame.
+    if (frame == last_frame()) std::filesystem::remove(sequence.Target(frame), ignored);
+  }
 }
 
 }  // namespace spindrift::client

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "client/output/file_pattern.h"
-#include "client/rpc/frame.h"
-#include "proto/files/file.h"
+#include "client/playblast/playblast.h"
+#include "proto/files/work_folder.h"
 #include "spindrift/v1/service.pb.h"
 
 namespace spindrift::client {
@@ -21,44 +23,63 @@ class Outputs {
   // Empty `frames` means all of the scene's. Touches no file.
   static absl::StatusOr<Outputs> Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames);
+                                      const std::string& frames, const Resolution& resolution = {});
 
   const std::vector<v1::FrameRange>& frames() const { return frames_; }
-  // Whether the user named the frames.
-  bool frames_are_chosen() const { return frames_are_chosen_; }
   int32_t first_frame() const;
   int32_t last_frame() const;
   bool empty() const { return sequences_.empty(); }
+  bool has_playblast() const;
   std::vector<std::string> patterns() const;
+  // Whether it would be wrong to start later than the first frame wanted: the user has named the
+  // frames, or the pattern is a movie's.
+  bool NeedsEveryFrame(const std::string& pattern) const;
 
+  // A movie is made at the end, from pictures. They wait in `folder`, where a resumed run finds
+  // them; with none, in a temporary one. Comes before any call below.
+  absl::Status PrepareMovies(const std::filesystem::path& folder);
   // Makes the folders, and fails now if a file could not be written there later.
   absl::Status CheckWritable() const;
   // The first wanted frame before `end` that lacks a file of the given pattern, or `end`.
   int32_t FirstMissing(const std::string& pattern, int32_t end) const;
 
+  // A playblast needs this before Write.
+  void SetStage(const v1::Scene& scene, std::vector<v1::StagePiece> stage);
   // Does nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
+  // Once every frame is written.
+  absl::Status WriteMovies() const;
+  // Removes a written frame that an edit has outdated. The movies go with the last frame.
+  void Discard(int32_t frame) const;
 
  private:
-  using Writer = absl::Status (*)(const Frame&, std::span<const uint32_t>, wire::AtomicFile&);
+  enum class Format { kPly, kPng, kMovie };
   static constexpr int32_t kAllObjects = -1;
 
   // One file a frame.
   struct Sequence {
     std::string text;
     FilePattern pattern;
-    Writer write;
+    Format format;
     int32_t object;
     std::string object_name;
+    // Of a movie's pictures.
+    std::filesystem::path folder;
 
-    std::string Path(int32_t frame) const { return pattern.Path(frame, object_name); }
+    // What the user asked for, and where the frame goes. They differ for a movie.
+    std::string Target(int32_t frame) const { return pattern.Path(frame, object_name); }
+    std::string Path(int32_t frame) const;
   };
 
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
+  double fps_ = 0;
+  Resolution resolution_;
   std::vector<Sequence> sequences_;
+  std::optional<Playblast> playblast_;
+  std::unique_ptr<wire::WorkFolder> work_folder_;
   bool warned_of_ids_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "client/rpc/client.h"
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <grpcpp/create_channel.h>
 
@@ -31,10 +32,9 @@ absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& con
 }
 
 template <class Request, class Response>
-absl::StatusOr<Response> Call(Stub& stub,
-                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                           Response*),
-                              const Request& request, int deadline_seconds = 0) {
+absl::StatusOr<Response> Call(
+    Stub& stub, grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+    const Request& request, int deadline_seconds = 0, std::string* peer = nullptr) {
   grpc::ClientContext context;
   if (deadline_seconds > 0) {
     context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(deadline_seconds));
@@ -42,6 +42,7 @@ absl::StatusOr<Response> Call(Stub& stub,
   Response response;
   const grpc::Status status = (stub.*method)(&context, request, &response);
   if (!status.ok()) return FromGrpc(status, context);
+  if (peer != nullptr) *peer = context.peer();
   return response;
 }
 
@@ -74,6 +75,13 @@ class Incoming {
     if (!end_) end_ = FromGrpc(reader_->Finish(), context_);
     RETURN_IF_ERROR(*end_);
     return false;
+  }
+  absl::Status ReadAll(absl::FunctionRef<absl::Status(Message&)> use) {
+    for (Message message;;) {
+      ASSIGN_OR_RETURN(const bool more, Read(message));
+      if (!more) return absl::OkStatus();
+      RETURN_IF_ERROR(use(message));
+    }
   }
   void Cancel() { context_.TryCancel(); }
 
@@ -112,6 +120,27 @@ class GrpcFrameStream final : public FrameStream {
   Incoming<v1::FramePart> parts_;
 };
 
+class GrpcPreviewStream final : public PreviewStream {
+ public:
+  GrpcPreviewStream(Stub& stub, const v1::StreamPreviewRequest& request)
+      : parts_(stub, &Stub::StreamPreview, request) {}
+
+  absl::StatusOr<std::optional<wire::Preview>> Next() override {
+    v1::PreviewPart first;
+    ASSIGN_OR_RETURN(const bool more, parts_.Read(first));
+    if (!more) return std::nullopt;
+    ASSIGN_OR_RETURN(wire::Preview preview, wire::DecodePreview(first, [&](v1::PreviewPart& part) {
+                       return parts_.Read(part);
+                     }));
+    return std::optional(std::move(preview));
+  }
+
+  void Cancel() override { parts_.Cancel(); }
+
+ private:
+  Incoming<v1::PreviewPart> parts_;
+};
+
 }  // namespace
 
 struct Client::Channel {
@@ -130,13 +159,30 @@ absl::StatusOr<Client> Client::Connect(const std::string& address) {
   Client client;
   client.channel_ = std::make_shared<Channel>(Channel{
       Stub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments))});
-  auto info = Call(client.channel_->stub, &Stub::GetServerInfo, v1::GetServerInfoRequest(), 15);
+  std::string peer;
+  auto info =
+      Call(client.channel_->stub, &Stub::GetServerInfo, v1::GetServerInfoRequest(), 15, &peer);
   if (!info.ok()) {
     return absl::UnavailableError("cannot reach a Spindrift server at " + address + ": " +
                                   std::string(absl::StripPrefix(info.status().message(), kLost)));
   }
   client.info_ = *std::move(info);
+  // As in ipv4:10.0.0.7:7400 or ipv6:%5B::1%5D:7400.
+  if (peer.starts_with("ipv")) {
+    client.host_ =
+        absl::StrReplaceAll(peer.substr(5, peer.rfind(':') - 5), {{"%5B", "["}, {"%5D", "]"}});
+  }
   return client;
+}
+
+absl::StatusOr<std::string> Client::ViewerUrl() const {
+  const std::string& bound = info_.http_address();
+  const size_t colon = bound.rfind(':');
+  if (colon == std::string::npos) {
+    return absl::InvalidArgumentError("the server has no viewer, because its --http is off");
+  }
+  const bool is_everywhere = bound.starts_with("0.0.0.0:") || bound.starts_with("[::]:");
+  return "http://" + (is_everywhere ? host_ + bound.substr(colon) : bound) + "/";
 }
 
 absl::StatusOr<std::string> Client::Upload(std::string_view bytes) const {
@@ -213,6 +259,33 @@ absl::Status Client::Release(const std::string& session, int32_t through_frame) 
   return Call(channel_->stub, &Stub::ReleaseFrames, request).status();
 }
 
+absl::StatusOr<v1::Take> Client::Edit(const v1::EditSessionRequest& request) const {
+  return Call(channel_->stub, &Stub::EditSession, request);
+}
+
+absl::StatusOr<v1::Take> Client::GetTake(const std::string& session) const {
+  return Call(channel_->stub, &Stub::GetTake, For(session), kQuickSeconds);
+}
+
+absl::Status Client::Export(const std::string& session,
+                            absl::FunctionRef<absl::Status(v1::FilePiece&)> use) const {
+  return Incoming<v1::FilePiece>(channel_->stub, &Stub::ExportTake, For(session)).ReadAll(use);
+}
+
+std::unique_ptr<PreviewStream> Client::Previews(const v1::StreamPreviewRequest& request) const {
+  return std::make_unique<GrpcPreviewStream>(channel_->stub, request);
+}
+
+absl::StatusOr<std::vector<v1::StagePiece>> Client::Stage(const std::string& session) const {
+  std::vector<v1::StagePiece> stage;
+  Incoming<v1::StagePiece> pieces(channel_->stub, &Stub::StreamStage, For(session));
+  RETURN_IF_ERROR(pieces.ReadAll([&](v1::StagePiece& piece) {
+    stage.push_back(std::move(piece));
+    return absl::OkStatus();
+  }));
+  return stage;
+}
+
 std::unique_ptr<FrameStream> Client::Frames(const v1::StreamFramesRequest& request) const {
   return std::make_unique<GrpcFrameStream>(channel_->stub, request);
 }
@@ -221,12 +294,8 @@ absl::Status Client::Checkpoint(const std::string& session, int32_t frame,
                                 absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const {
   auto request = For<v1::StreamCheckpointRequest>(session);
   request.set_frame(frame);
-  Incoming<v1::CheckpointPart> parts(channel_->stub, &Stub::StreamCheckpoint, request);
-  for (v1::CheckpointPart part;;) {
-    ASSIGN_OR_RETURN(const bool more, parts.Read(part));
-    if (!more) return absl::OkStatus();
-    RETURN_IF_ERROR(use(part));
-  }
+  return Incoming<v1::CheckpointPart>(channel_->stub, &Stub::StreamCheckpoint, request)
+      .ReadAll(use);
 }
 
 struct SessionOwner::Hold : Incoming<v1::Session> {

@@ -10,19 +10,24 @@
 
 #include "client/rpc/frame.h"
 #include "client/scene/scene_file.h"
+#include "proto/codec/preview_decoder.h"
 #include "spindrift/v1/service.pb.h"
 
 namespace spindrift::client {
 
-class FrameStream {
+template <class Item>
+class Stream {
  public:
-  virtual ~FrameStream() = default;
+  virtual ~Stream() = default;
 
   // Waits for the next frame; nothing after the last. One thread at a time.
-  virtual absl::StatusOr<std::optional<Frame>> Next() = 0;
+  virtual absl::StatusOr<std::optional<Item>> Next() = 0;
   // From any thread: makes Next return CANCELLED.
   virtual void Cancel() = 0;
 };
+
+using FrameStream = Stream<Frame>;
+using PreviewStream = Stream<wire::Preview>;
 
 class Client {
  public:
@@ -30,6 +35,8 @@ class Client {
   static absl::StatusOr<Client> Connect(const std::string& address);
 
   const v1::ServerInfo& info() const { return info_; }
+  // As reached from this machine. INVALID_ARGUMENT where the server has no HTTP port.
+  absl::StatusOr<std::string> ViewerUrl() const;
 
   // Sends what the server does not have yet, and returns the asset's name.
   absl::StatusOr<std::string> Upload(std::string_view bytes) const;
@@ -48,7 +55,15 @@ class Client {
   absl::Status Delete(const std::string& session) const;
   absl::Status Release(const std::string& session, int32_t through_frame) const;
 
+  absl::StatusOr<v1::Take> Edit(const v1::EditSessionRequest& request) const;
+  absl::StatusOr<v1::Take> GetTake(const std::string& session) const;
+  // Calls `use` on each piece in turn.
+  absl::Status Export(const std::string& session,
+                      absl::FunctionRef<absl::Status(v1::FilePiece&)> use) const;
+
   std::unique_ptr<FrameStream> Frames(const v1::StreamFramesRequest& request) const;
+  std::unique_ptr<PreviewStream> Previews(const v1::StreamPreviewRequest& request) const;
+  absl::StatusOr<std::vector<v1::StagePiece>> Stage(const std::string& session) const;
   // Calls `use` on each part in turn.
   absl::Status Checkpoint(const std::string& session, int32_t frame,
                           absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;
@@ -62,6 +77,8 @@ class Client {
 
   std::shared_ptr<Channel> channel_;
   v1::ServerInfo info_;
+  // The server's numeric address.
+  std::string host_ = "127.0.0.1";
 };
 
 // Deletes a session when it goes out of scope. Should this process be killed, the server does.

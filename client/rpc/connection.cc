@@ -11,6 +11,7 @@ absl::StatusOr<Connection> Connection::Open(const ServerChoice& choice) {
     std::vector<std::string> flags;
     if (!choice.devices.empty()) flags.push_back("--devices=" + absl::StrJoin(choice.devices, ","));
     if (choice.threads > 0) flags.push_back(absl::StrCat("--threads=", choice.threads));
+    if (choice.viewer_port) flags.push_back(absl::StrCat("--http=127.0.0.1:", *choice.viewer_port));
     ASSIGN_OR_RETURN(server, PrivateServer::Start(flags));
   } else if (choice.address.find(':') == std::string::npos) {
     return absl::InvalidArgumentError("--server " + choice.address + ": expected HOST:PORT");

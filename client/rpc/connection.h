@@ -12,6 +12,8 @@ struct ServerChoice {
   // The rest is for a private server. Empty and zero leave its defaults.
   std::vector<std::string> devices;
   int threads = 0;
+  // Serves the viewer on loopback. Zero picks a free port.
+  std::optional<int> viewer_port;
 };
 
 struct Connection {

@@ -9,34 +9,61 @@
 #include "proto/scene/scene_rules.h"
 
 namespace spindrift::client {
+namespace {
+
+bool IsRougher(const v1::Solver& used, const v1::Solver& wanted) {
+  return used.fluid() != wanted.fluid() || used.max_density_error() > wanted.max_density_error() ||
+         used.max_iterations() < wanted.max_iterations() || used.cfl() > wanted.cfl();
+}
+
+// What the file says is final. Where it is not a scene without its overrides, nothing is.
+void LabelDraft(const Node& written, v1::Scene& scene) {
+  v1::Scene wanted;
+  Places places;
+  if (scene.has_draft_of() || !BindScene(written, wanted, places).ok() ||
+      !wire::CheckRules(wanted).ok()) {
+    return;
+  }
+  if (scene.spacing() > wanted.spacing()) scene.mutable_draft_of()->set_spacing(wanted.spacing());
+  if (IsRougher(scene.solver(), wanted.solver())) {
+    *scene.mutable_draft_of()->mutable_solver() = wanted.solver();
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<SceneFile> SceneFile::Load(const std::filesystem::path& path,
-                                          const std::vector<std::string>& overrides) {
-  absl::StatusOr<std::string> text = wire::ReadFile(path, wire::kMostSceneBytes);
+                                          const std::vector<std::string>& overrides,
+                                          const FileFinder& find) {
+  ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
+  absl::StatusOr<std::string> text = wire::ReadFile(found, wire::kMostSceneBytes);
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
-  return Parse(*std::move(text), path, overrides);
+  return Parse(*std::move(text), path, overrides, find);
 }
 
 absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesystem::path& path,
-                                           const std::vector<std::string>& overrides) {
-  ASSIGN_OR_RETURN(NodePointer root, ParseTree(std::move(text), path.string()));
+                                           const std::vector<std::string>& overrides,
+                                           const FileFinder& find) {
+  ASSIGN_OR_RETURN(const NodePointer written, ParseTree(std::move(text), path.string()));
+  NodePointer root = written;
   for (const std::string& assignment : overrides) {
     ASSIGN_OR_RETURN(root, ApplyOverride(root, assignment));
   }
   SceneFile file;
   ASSIGN_OR_RETURN(const std::vector<MeshUse> meshes, BindScene(*root, file.scene_, file.places_));
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
-  RETURN_IF_ERROR(file.LoadMeshes(meshes, path.parent_path()));
+  if (!overrides.empty()) LabelDraft(*written, file.scene_);
+  RETURN_IF_ERROR(file.LoadMeshes(meshes, path.parent_path(), find));
   return file;
 }
 
 absl::Status SceneFile::LoadMeshes(const std::vector<MeshUse>& uses,
-                                   const std::filesystem::path& folder) {
+                                   const std::filesystem::path& folder, const FileFinder& find) {
   std::map<std::string, std::string> hashes;
   for (const MeshUse& use : uses) {
     std::string& hash = hashes[use.shape->file()];
     if (hash.empty()) {
-      const absl::StatusOr<v1::TriangleMesh> mesh = ReadMesh(folder / use.shape->file());
+      const absl::StatusOr<v1::TriangleMesh> mesh = ReadMesh(folder / use.shape->file(), find);
       if (!mesh.ok()) return use.place.Error(std::string(mesh.status().message()));
       if (mesh->ByteSizeLong() > wire::kMostAssetBytes) {
         return use.place.Error("as an asset, the mesh is over the limit of 1 GiB");

@@ -7,17 +7,21 @@
 #include <vector>
 
 #include "client/scene/binding.h"
+#include "client/text/file_finder.h"
 
 namespace spindrift::client {
 
 class SceneFile {
  public:
-  // Each override is PATH=VALUE. All errors are INVALID_ARGUMENT and name their place.
+  // Each override is PATH=VALUE; those that make the simulation rougher also make it a draft. All
+  // errors are INVALID_ARGUMENT and name their place.
   static absl::StatusOr<SceneFile> Load(const std::filesystem::path& path,
-                                        const std::vector<std::string>& overrides = {});
+                                        const std::vector<std::string>& overrides = {},
+                                        const FileFinder& find = AsNamed);
   // The same for text that stands for the file at `path`.
   static absl::StatusOr<SceneFile> Parse(std::string text, const std::filesystem::path& path,
-                                         const std::vector<std::string>& overrides = {});
+                                         const std::vector<std::string>& overrides = {},
+                                         const FileFinder& find = AsNamed);
 
   const v1::Scene& scene() const { return scene_; }
   // The content of the assets that the scene names, by hash.
@@ -27,7 +31,8 @@ class SceneFile {
   absl::Status Locate(const absl::Status& error) const;
 
  private:
-  absl::Status LoadMeshes(const std::vector<MeshUse>& uses, const std::filesystem::path& folder);
+  absl::Status LoadMeshes(const std::vector<MeshUse>& uses, const std::filesystem::path& folder,
+                          const FileFinder& find);
 
   v1::Scene scene_;
   Places places_;

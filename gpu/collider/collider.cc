@@ -5,12 +5,18 @@ namespace spindrift {
 Collider::Collider(std::string name, Shape shape, bool container, ContactMaterial material,
                    double reach)
     : name_(std::move(name)), shape_(std::move(shape)), container_(container), material_(material) {
-  if (shape_.mesh() != nullptr) field_ = BakeField(*shape_.mesh(), reach / shape_.LeastScaleEver());
+  field_ = std::make_shared<const BakedField>(
+      shape_.mesh() == nullptr ? BakedField{}
+                               : BakeField(*shape_.mesh(), reach / shape_.LeastScaleEver()));
+}
+
+void Collider::Drag(double from, double to, const Vec3d& offset) {
+  shape_.set_offset({{{from, shape_.motion().offset.At(from)}, {to, offset}}});
 }
 
 PlacedCollider Collider::Place(double from, double to) const {
   PlacedCollider placed{.primitive = shape_.primitive(),
-                        .field = {.centre = field_.centre, .half_size = field_.half_size},
+                        .field = {.centre = field_->centre, .half_size = field_->half_size},
                         .is_mesh = shape_.mesh() != nullptr,
                         .is_container = container_,
                         .moves = shape_.motion().Changes(from, to),

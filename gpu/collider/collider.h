@@ -1,4 +1,4 @@
-// A collider in the model. Immutable.
+// A collider in the model. Copies share their mesh and its field.
 #pragma once
 
 #include <string>
@@ -17,7 +17,12 @@ class Collider {
   const std::string& name() const { return name_; }
   const Shape& shape() const { return shape_; }
   bool container() const { return container_; }
-  const BakedField& field() const { return field_; }
+  const BakedField& field() const { return *field_; }
+
+  void set_material(const ContactMaterial& material) { material_ = material; }
+  // From `from` to `to`, it goes at an even speed from the offset that it has to this one. It
+  // forgets its offsets before `from`.
+  void Drag(double from, double to, const Vec3d& offset);
 
   // All but the mesh's arrays, which belong to a device.
   PlacedCollider Place(double from, double to) const;
@@ -31,7 +36,7 @@ class Collider {
   Shape shape_;
   bool container_;
   ContactMaterial material_;
-  BakedField field_;
+  std::shared_ptr<const BakedField> field_;
 };
 
 }  // namespace spindrift

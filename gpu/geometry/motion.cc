@@ -39,7 +39,7 @@ bool Track::Changes(double from, double to) const {
 Affine Motion::At(double time) const {
   const Vec3d factors = scale.At(time);
   Affine placed = Rotation(degrees.At(time));
-  placed.offset = translation.At(time) + (pivot - placed.Linear(pivot));
+  placed.offset = translation.At(time) + (pivot - placed.Linear(pivot)) + offset.At(time);
   return placed.After({{factors.x, 0, 0}, {0, factors.y, 0}, {0, 0, factors.z}});
 }
 

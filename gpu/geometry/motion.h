@@ -26,10 +26,13 @@ struct Motion {
   Track degrees = {{{0, {0, 0, 0}}}};
   Track translation = {{{0, {0, 0, 0}}}};
   Vec3d pivot = {};
+  // Added to the translation: how far the shape has been dragged.
+  Track offset = {{{0, {0, 0, 0}}}};
 
   Affine At(double time) const;
   bool Changes(double from, double to) const {
-    return scale.Changes(from, to) || degrees.Changes(from, to) || translation.Changes(from, to);
+    return scale.Changes(from, to) || degrees.Changes(from, to) || translation.Changes(from, to) ||
+           offset.Changes(from, to);
   }
 };
 

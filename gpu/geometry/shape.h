@@ -1,4 +1,4 @@
-// A primitive or a mesh, placed in the world over time. Immutable once built.
+// A primitive or a mesh, placed in the world over time. Copies share their mesh.
 #pragma once
 
 #include <memory>
@@ -22,6 +22,8 @@ class Shape {
   const Motion& motion() const { return motion_; }
   bool bounded() const { return mesh_ || primitive_.kind != Primitive::Kind::kHalfSpace; }
   bool has_inside() const { return !mesh_ || mesh_->has_inside(); }
+
+  void set_offset(Track offset) { motion_.offset = std::move(offset); }
 
   Pose PoseAt(double time) const;
   // The least of Pose::least_scale over all time.

@@ -1,4 +1,4 @@
-// Everything about a scene that stays the same while it runs.
+// Everything about a scene that stays the same while it runs. An edit makes a new one.
 #pragma once
 
 #include <optional>

@@ -49,6 +49,12 @@ int64_t PartitionedSet::ghost_count() const {
   return ghosts;
 }
 
+std::vector<int64_t> PartitionedSet::owned_counts() const {
+  std::vector<int64_t> counts;
+  for (const Partition& part : partitions_) counts.push_back(part.particles.owned_count());
+  return counts;
+}
+
 absl::Status PartitionedSet::Migrate() {
   for (Partition& part : partitions_) {
     SD_TRY(part.migrants.Make(MigrantRouter{part.cells, part.particles[core_.position]},

@@ -55,6 +55,7 @@ class PartitionedSet {
   auto end() { return partitions_.end(); }
   int64_t count() const { return count_; }
   int64_t ghost_count() const;
+  std::vector<int64_t> owned_counts() const;
 
   // Hands particles that have left their partition's cells to their new owners.
   absl::Status Migrate();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
@@ -25,16 +26,25 @@ class Simulation {
   // The state at the frame last reached, with output attributes. Not for use part-way to the next.
   absl::StatusOr<State> Snapshot();
 
+  // Goes on under another model, with the bits that a new simulation of it would give from this
+  // state. Only values may differ: not the scale, the schema, or which objects there are. Not for
+  // use part-way to a frame.
+  void Revise(std::shared_ptr<const Model> model);
+
   int64_t steps() const { return steps_; }
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
   int64_t particle_count() const { return liquid_.count(); }
   int64_t ghost_count() const { return liquid_.ghost_count(); }
-  double compression() const { return dfsph_.compression(); }
-  int64_t pressure_iterations() const { return dfsph_.iterations(); }
+  // In the order in which a snapshot has them.
+  std::vector<int64_t> partition_counts() const { return liquid_.owned_counts(); }
+  double compression() const { return dfsph_->compression(); }
+  // Since the last revision.
+  int64_t pressure_iterations() const { return dfsph_->iterations(); }
   std::span<Device* const> devices() const { return devices_; }
 
  private:
+  void SetUpSolvers(const DensityControl& control);
   absl::Status Step();
   absl::Status Survey();
   absl::Status Settle(int most_rounds);
@@ -43,13 +53,14 @@ class Simulation {
   void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;
 
-  std::shared_ptr<const Model> model_;
+  // The particles keep to the first model's schema.
+  std::shared_ptr<const Model> first_model_, model_;
   std::vector<std::unique_ptr<Device>> owned_devices_;
   std::vector<Device*> devices_;
   std::unique_ptr<Transport> transport_;
   std::vector<DeviceColliders> colliders_;
   PartitionedSet liquid_;
-  Dfsph dfsph_;
+  std::optional<Dfsph> dfsph_;
 
   int64_t frame_index_;
   int64_t steps_;

@@ -7,17 +7,17 @@ absl::Status Simulation::Step() {
   SD_ASSIGN(const double end, ChooseStepEnd());
   const double seconds = end - time_;
 
-  SD_TRY(dfsph_.ApplyGravityAndViscosity(seconds));
-  SD_TRY(dfsph_.SolveDivergence(seconds));
-  SD_TRY(dfsph_.SolveDensity(seconds));
+  SD_TRY(dfsph_->ApplyGravityAndViscosity(seconds));
+  SD_TRY(dfsph_->SolveDivergence(seconds));
+  SD_TRY(dfsph_->SolveDensity(seconds));
 
   PlaceColliders(time_, end);
-  SD_TRY(dfsph_.Move(seconds));
+  SD_TRY(dfsph_->Move(seconds));
   time_ = end;
   ++steps_;
 
   SD_TRY(Survey());
-  dfsph_.LearnFromStep(seconds);
+  dfsph_->LearnFromStep(seconds);
   return absl::OkStatus();
 }
 
@@ -29,7 +29,7 @@ absl::Status Simulation::Survey() {
 
   // The step's size is not known yet, so walls take their velocity from the next instant.
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
-  SD_TRY(dfsph_.MeasureDensity());
+  SD_TRY(dfsph_->MeasureDensity());
 
   surveyed_ = true;
   return absl::OkStatus();
@@ -39,10 +39,10 @@ absl::Status Simulation::Survey() {
 // limit. Velocities stay as they are.
 absl::Status Simulation::Settle(int most_rounds) {
   const double instant = model_->FallTime() * 0x1p-16;
-  for (int round = 0; round < most_rounds && dfsph_.IsOverLimit(); ++round) {
-    SD_TRY(dfsph_.SolveDensity(instant));
+  for (int round = 0; round < most_rounds && dfsph_->IsOverLimit(); ++round) {
+    SD_TRY(dfsph_->SolveDensity(instant));
     PlaceColliders(time_, time_ + instant);
-    SD_TRY(dfsph_.Move(instant));
+    SD_TRY(dfsph_->Move(instant));
     SD_TRY(Survey());
   }
   return absl::OkStatus();

@@ -11,7 +11,7 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
   const double travel = solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  SD_ASSIGN(const Dfsph::Pace pace, dfsph_.MeasurePace());
+  SD_ASSIGN(const Dfsph::Pace pace, dfsph_->MeasurePace());
   // The step in which speed · t + gravity · t² reaches the allowed travel.
   const double speed = pace.top_speed;
   const double gravity = Length(model_->gravity);

@@ -6,6 +6,10 @@ namespace spindrift::wire {
 
 absl::StatusOr<CheckpointReader> CheckpointReader::Open(std::vector<std::filesystem::path> pieces) {
   ASSIGN_OR_RETURN(RecordReader records, RecordReader::Open(std::move(pieces)));
+  return Open(std::move(records));
+}
+
+absl::StatusOr<CheckpointReader> CheckpointReader::Open(RecordReader records) {
   v1::CheckpointPart part;
   RETURN_IF_ERROR(records.Next(part).status());
   if (!part.has_header()) return absl::DataLossError("it has no header");

@@ -13,6 +13,7 @@ inline constexpr int kCheckpointVersion = 1;
 class CheckpointReader {
  public:
   static absl::StatusOr<CheckpointReader> Open(std::vector<std::filesystem::path> pieces);
+  static absl::StatusOr<CheckpointReader> Open(RecordReader records);
 
   const v1::CheckpointHeader& header() const { return header_; }
 

@@ -110,14 +110,16 @@ AtomicFile::~AtomicFile() {
   if (file_.is_open() && named_) unlink(hidden_path_.c_str());
 }
 
-absl::Status AtomicFile::Write(std::string_view bytes) {
+absl::Status WriteAll(const Descriptor& file, const fs::path& path, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return FileError("write", path_, errno);
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return FileError("write", path, errno);
     bytes.remove_prefix(std::max<ssize_t>(count, 0));
   }
   return absl::OkStatus();
 }
+
+absl::Status AtomicFile::Write(std::string_view bytes) { return WriteAll(file_, path_, bytes); }
 
 absl::Status AtomicFile::Commit(bool durable) {
   if (durable && fdatasync(file_.get()) != 0) return FileError("write", path_, errno);

@@ -38,6 +38,9 @@ absl::Status ReadSome(const Descriptor& file, const std::filesystem::path& path,
 // Refuses a file of more than `most_bytes`, before reading it where its size is known.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t most_bytes);
 
+absl::Status WriteAll(const Descriptor& file, const std::filesystem::path& path,
+                      std::string_view bytes);
+
 absl::Status MakeFolders(const std::filesystem::path& folder);
 
 // Makes the folder and holds it against other processes for as long as the result is open.

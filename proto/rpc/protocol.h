@@ -13,6 +13,7 @@ inline constexpr int64_t kMostSceneBytes = int64_t{16} << 20;
 inline constexpr int kMostSceneDepth = 64;
 inline constexpr int64_t kMostAssetBytes = int64_t{1} << 30;
 inline constexpr int kMostPartitions = 256;
+inline constexpr int kMostEdits = 100'000;
 
 // Frames, checkpoints and assets travel in pieces of about this size.
 inline constexpr int64_t kChunkBytes = 1 << 20;

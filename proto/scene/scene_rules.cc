@@ -1,5 +1,6 @@
 #include "proto/scene/scene_rules.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <vector>
@@ -20,11 +21,6 @@ using google::protobuf::Message;
 using google::protobuf::OneofDescriptor;
 
 constexpr double kLargest = 1e9;
-
-std::string NameOf(const Message& message) {
-  const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("name");
-  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
-}
 
 int CountOf(const Message& message, const FieldDescriptor* field) {
   if (field->is_repeated()) return message.GetReflection()->FieldSize(message, field);
@@ -57,8 +53,6 @@ absl::Status CheckNumbers(const Message& message, const FieldDescriptor* field,
   return absl::OkStatus();
 }
 
-absl::Status CheckMessage(const Message& message, const ScenePath& path);
-
 absl::Status CheckList(const Message& message, const FieldDescriptor* field,
                        const ScenePath& path) {
   std::set<std::string> names;
@@ -72,6 +66,13 @@ absl::Status CheckList(const Message& message, const FieldDescriptor* field,
     RETURN_IF_ERROR(CheckMessage(element, path.Element(i, name)));
   }
   return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string NameOf(const Message& message) {
+  const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("name");
+  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
 }
 
 absl::Status CheckField(const Message& message, const FieldDescriptor* field,
@@ -123,6 +124,8 @@ absl::Status CheckMessage(const Message& message, const ScenePath& path) {
   return absl::OkStatus();
 }
 
+namespace {
+
 std::string Show(const Message& message, const FieldDescriptor* field) {
   std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
   for (int i = 0; i < std::ssize(values); ++i) {
@@ -169,6 +172,7 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
   for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = now.GetDescriptor()->field(i);
     if (field->full_name() == "spindrift.v1.Scene.frames" ||
+        field->full_name() == "spindrift.v1.Scene.draft_of" ||
         field->full_name() == "spindrift.v1.MeshShape.file") {
       continue;
     }
@@ -183,8 +187,16 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
 
 absl::Status CheckRules(const v1::Scene& scene) { return CheckMessage(scene, {}); }
 
-std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now) {
-  return FindChange(before, now, {});
+std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
+                                      int32_t frame) {
+  const auto up_to_frame = [frame](v1::Scene scene) {
+    auto& edits = *scene.mutable_edits();
+    edits.erase(std::remove_if(edits.begin(), edits.end(),
+                               [frame](const v1::Edit& edit) { return edit.frame() >= frame; }),
+                edits.end());
+    return scene;
+  };
+  return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});
 }
 
 }  // namespace spindrift::wire

@@ -3,34 +3,59 @@
 #include <absl/strings/str_cat.h>
 #include <civetweb.h>
 
+#include "server/http/viewer_files.h"
+
 namespace spindrift::server {
 namespace {
 
-int Reply(mg_connection* connection, int code, const std::string& body,
-          const char* type = "text/plain; charset=utf-8") {
-  const std::string head =
-      absl::StrCat("HTTP/1.1 ", code, " ", mg_get_response_code_text(connection, code),
-                   "\r\nContent-Type: ", type, "\r\nContent-Length: ", body.size(),
-                   "\r\nConnection: close\r\n\r\n");
-  mg_write(connection, head.data(), head.size());
-  if (std::string_view(mg_get_request_info(connection)->request_method) != "HEAD") {
-    mg_write(connection, body.data(), body.size());
+// Each open connection holds a thread, and a browser opens up to six. Some are kept from calls, for
+// the probes.
+constexpr int kThreads = 192;
+constexpr int kMostCalls = 160;
+constexpr const char* kText = "text/plain; charset=utf-8";
+
+void ServeFile(Exchange& exchange) {
+  if (ViewerFiles().empty()) {
+    return exchange.Refuse(404, "This server was built without Node.js, so it has no viewer.");
   }
-  return code;
+  const std::string_view path = exchange.path() == "/" ? "/index.html" : exchange.path();
+  for (const ViewerFile& file : ViewerFiles()) {
+    if (file.path != path) continue;
+    if (exchange.Header("Accept-Encoding").value_or("").find("gzip") == std::string::npos) {
+      return exchange.Reply(200, file.type, file.bytes);
+    }
+    return exchange.Reply(200, file.type, file.gzipped, "Content-Encoding: gzip\r\n");
+  }
+  exchange.Refuse(404, "The paths are /, /metrics, /healthz and /readyz.");
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& host, int port,
+                                                              RequestGuard guard,
                                                               Metrics& metrics) {
   [[maybe_unused]] static const unsigned features = mg_init_library(0);
-  std::unique_ptr<HttpServer> server(new HttpServer(metrics));
+  std::unique_ptr<HttpServer> server(new HttpServer(std::move(guard), metrics));
   const std::string address = absl::StrCat(host, ":", port);
-  const char* options[] = {"listening_ports",    address.c_str(), "num_threads", "4",
-                           "request_timeout_ms", "5000",          nullptr};
+  const std::string threads = std::to_string(kThreads);
+  // clang-format off
+  const char* options[] = {"listening_ports", address.c_str(),
+                           "num_threads", threads.c_str(),
+                           // Also how long a client may read nothing before it is dropped.
+                           "request_timeout_ms", "30000",
+                           // A new connection for each frame would never get up to speed.
+                           "enable_keep_alive", "yes",
+                           "keep_alive_timeout_ms", "3000",
+                           "tcp_nodelay", "1",
+                           nullptr};
+  // clang-format on
   // Every request goes to Serve, so none of CivetWeb's own file handling is reachable.
   mg_callbacks callbacks = {};
-  callbacks.begin_request = Serve;
+  callbacks.begin_request = [](mg_connection* connection) {
+    Exchange exchange(connection);
+    static_cast<HttpServer*>(mg_get_request_info(connection)->user_data)->Serve(exchange);
+    return exchange.code();
+  };
   server->context_ = mg_start(&callbacks, server.get(), options);
   if (server->context_ == nullptr) {
     return absl::FailedPreconditionError(
@@ -40,6 +65,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
 }
 
 HttpServer::~HttpServer() {
+  if (grpc_web_) grpc_web_->Stop();
   if (context_ != nullptr) mg_stop(context_);
 }
 
@@ -49,21 +75,27 @@ int HttpServer::port() const {
   return port.port;
 }
 
-int HttpServer::Serve(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  auto& server = *static_cast<HttpServer*>(request.user_data);
-  const std::string_view method = request.request_method;
-  const std::string_view path = request.local_uri == nullptr ? "" : request.local_uri;
-  if (method != "GET" && method != "HEAD") return Reply(connection, 405, "only GET is served\n");
-  if (path == "/metrics") {
-    return Reply(connection, 200, server.metrics_.Text(), "text/plain; version=0.0.4");
+void HttpServer::Open(std::shared_ptr<grpc::Channel> channel) {
+  grpc_web_ = std::make_unique<GrpcWeb>(std::move(channel), kMostCalls);
+  ready_ = true;
+}
+
+void HttpServer::Serve(Exchange& exchange) {
+  const std::string_view path = exchange.path();
+  const bool is_probe = path == "/metrics" || path == "/healthz" || path == "/readyz";
+  if (const auto objection = guard_.Objection(exchange, is_probe)) {
+    return exchange.Refuse(403, *objection);
   }
-  if (path == "/healthz") return Reply(connection, 200, "ok\n");
-  if (path == "/readyz") {
-    return server.ready_ ? Reply(connection, 200, "ready\n")
-                         : Reply(connection, 503, "not ready\n");
+  if ((GrpcWeb::Serves(path) || path == "/readyz") && !ready_) {
+    return exchange.Refuse(503, "not ready");
   }
-  return Reply(connection, 404, "the paths are /metrics, /healthz and /readyz\n");
+  if (GrpcWeb::Serves(path)) return grpc_web_->Serve(exchange);
+  if (exchange.method() != "GET" && exchange.method() != "HEAD") {
+    return exchange.Refuse(405, "Only GET is served here.");
+  }
+  if (!is_probe) return ServeFile(exchange);
+  if (path == "/metrics") return exchange.Reply(200, "text/plain; version=0.0.4", metrics_.Text());
+  exchange.Reply(200, kText, path == "/healthz" ? "ok\n" : "ready\n");
 }
 
 }  // namespace spindrift::server

@@ -35,6 +35,8 @@ struct Metrics::Series {
       Family(prometheus::BuildGauge(), "device_memory_bytes", "Device memory that sessions hold.");
   prometheus::Counter& steps = Counter("steps_total", "Steps simulated.");
   prometheus::Counter& frames = Counter("frames_total", "Frames logged.");
+  prometheus::Counter& previews = Counter("previews_total", "Preview frames encoded.");
+  prometheus::Counter& preview_seconds = Counter("preview_seconds_total", "Time spent on them.");
   prometheus::Gauge& particles = Gauge("particles", "Particles in all sessions.");
   prometheus::Gauge& ghosts = Gauge("ghosts", "Copies of particles in other partitions.");
   prometheus::Gauge& sessions = Gauge("sessions", "Sessions in any state.");
@@ -68,6 +70,11 @@ void Metrics::AddKernelTimes(const std::string& device, const KernelTimes& times
 void Metrics::CountSteps(int64_t steps) { series_->steps.Increment(static_cast<double>(steps)); }
 
 void Metrics::CountFrame() { series_->frames.Increment(); }
+
+void Metrics::CountPreview(double seconds) {
+  series_->previews.Increment();
+  series_->preview_seconds.Increment(seconds);
+}
 
 void Metrics::CountRpc(const std::string& method, absl::StatusCode code, double seconds) {
   series_->rpcs.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();

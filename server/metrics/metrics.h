@@ -24,6 +24,7 @@ class Metrics {
   void AddKernelTimes(const std::string& device, const KernelTimes& times);
   void CountSteps(int64_t steps);
   void CountFrame();
+  void CountPreview(double seconds);
   void CountRpc(const std::string& method, absl::StatusCode code, double seconds);
   void SetAdmitted(int64_t sessions, int64_t reserved_bytes);
 

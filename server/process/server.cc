@@ -11,60 +11,58 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include "proto/files/work_folder.h"
 #include "proto/rpc/protocol.h"
 #include "server/http/http_server.h"
 #include "server/rpc/service.h"
-#include "server/storage/work_folder.h"
 
 namespace spindrift::server {
-namespace {
-
-std::string TemporaryFolder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
-}  // namespace
 
 // In the order in which each needs the ones before it.
 struct Server::Parts {
-  Parts(std::unique_ptr<WorkFolder> work_folder, DeviceRoster roster, int64_t memory_bytes)
+  Parts(std::unique_ptr<wire::WorkFolder> work_folder, DeviceRoster roster, int64_t memory_bytes)
       : folder(std::move(work_folder)),
         devices(std::move(roster)),
         metrics(memory_bytes),
         assets(folder->path() / "assets"),
-        sessions(devices, assets, metrics, folder->path() / "sessions", memory_bytes),
-        service(MakeService(devices, assets, sessions, metrics)) {}
+        sessions(devices, assets, metrics, folder->path() / "sessions", memory_bytes) {}
 
-  std::unique_ptr<WorkFolder> folder;
+  std::unique_ptr<wire::WorkFolder> folder;
   DeviceRoster devices;
   Metrics metrics;
   AssetStore assets;
   SessionTable sessions;
   std::unique_ptr<grpc::Service> service;
-  std::unique_ptr<HttpServer> http;
   std::unique_ptr<grpc::Server> grpc;
+  std::unique_ptr<HttpServer> http;
 };
 
 Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) {
   ASSIGN_OR_RETURN(DeviceRoster devices, DeviceRoster::Create(settings.devices, settings.threads));
-  ASSIGN_OR_RETURN(
-      auto folder,
-      WorkFolder::Create(settings.state_dir.empty() ? TemporaryFolder() : settings.state_dir));
+  ASSIGN_OR_RETURN(auto folder, wire::WorkFolder::Create(settings.state_dir));
   std::unique_ptr<Server> server(new Server);
   server->parts_ = std::make_unique<Parts>(
       std::move(folder), std::move(devices),
       settings.memory_bytes > 0 ? settings.memory_bytes : DefaultMemoryBytes());
   Parts& parts = *server->parts_;
-  RETURN_IF_ERROR(server->Listen(settings));
   if (!settings.http.empty()) {
     ASSIGN_OR_RETURN(const Endpoint http,
                      ParseEndpoint("--http", settings.http, settings.insecure));
-    ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http.host, http.port, parts.metrics));
+    std::vector<std::string> names = settings.http_names;
+    names.push_back(settings.http);
+    ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http.host, http.port, {names, http.is_loopback},
+                                                   parts.metrics));
     server->http_address_ = absl::StrCat(http.host, ":", parts.http->port());
-    parts.http->SetReady(true);
+  }
+  parts.service = MakeService(parts.devices, parts.assets, parts.sessions, parts.metrics,
+                              server->http_address_);
+  RETURN_IF_ERROR(server->Listen(settings));
+  if (parts.http) {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+    parts.http->Open(parts.grpc->InProcessChannel(arguments));
   }
   return server;
 }
@@ -112,9 +110,10 @@ absl::Status Server::Listen(const Settings& settings) {
 
 Server::~Server() {
   if (!parts_ || !parts_->grpc) return;
-  if (parts_->http) parts_->http->SetReady(false);
+  if (parts_->http) parts_->http->Drain();
   parts_->grpc->GetHealthCheckService()->Shutdown();
   parts_->sessions.Close();
+  parts_->http.reset();
   parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
 }
 

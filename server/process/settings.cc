@@ -71,12 +71,13 @@ absl::StatusOr<Endpoint> ParseEndpoint(const std::string& flag, const std::strin
   getnameinfo(found->ai_addr, found->ai_addrlen, numeric, sizeof numeric, nullptr, 0,
               NI_NUMERICHOST);
   const std::string host = numeric;
-  if (!insecure && !host.starts_with("127.") && host != "::1") {
+  const bool is_loopback = host.starts_with("127.") || host == "::1";
+  if (!insecure && !is_loopback) {
     return error(
         "other machines could reach it, and the server checks no one's identity; pass "
         "--insecure to allow that");
   }
-  return Endpoint{found->ai_family == AF_INET6 ? "[" + host + "]" : host, port};
+  return Endpoint{found->ai_family == AF_INET6 ? "[" + host + "]" : host, port, is_loopback};
 }
 
 }  // namespace spindrift::server

@@ -13,6 +13,8 @@ struct Settings {
   std::string listen = "127.0.0.1:7400";
   // HOST:PORT. Empty means no HTTP.
   std::string http = "127.0.0.1:7401";
+  // Names by which browsers reach the HTTP port, beside the machine's own.
+  std::vector<std::string> http_names;
   // Empty means the system's temporary folder.
   std::string state_dir;
   std::vector<std::string> devices = {"auto"};
@@ -34,6 +36,7 @@ struct Endpoint {
   // Numeric, and in brackets if it is IPv6.
   std::string host;
   int port;
+  bool is_loopback;
 };
 
 // Refuses an address beyond this machine unless `insecure`. `flag` is for messages.

@@ -16,64 +16,93 @@ absl::StatusOr<Pull> NextRecord(wire::RecordReader& file, google::protobuf::Mess
 struct FramePosition {
   std::shared_ptr<FrameLog> log;
   v1::StreamFramesRequest request;
-  int32_t next_frame;
-  int32_t last_frame;
-  // The rest of the frame whose header went last.
+  int32_t first_frame, last_frame;
+  int32_t next_frame = first_frame;
+  // Of the frame whose header went last, and the rest of that frame.
+  std::optional<int64_t> revision;
   std::optional<wire::RecordReader> chunks;
 
   absl::StatusOr<Pull> Next(v1::FramePart& part) {
     if (chunks) {
       ASSIGN_OR_RETURN(const Pull pull, NextRecord(*chunks, part));
       if (pull == Pull::kMessage) return pull;
+    }
+    // An edit may come between any two looks at the log; then this looks again.
+    while (true) {
       chunks.reset();
+      GoBackForEdits();
+      absl::StatusOr<std::optional<v1::FrameHeader>> header = std::nullopt;
+      if (next_frame <= last_frame) header = log->Header(next_frame);
+      if (!header.ok() || !*header) {
+        if (!request.follow_edits() && next_frame > last_frame) return Pull::kEnd;
+        RETURN_IF_ERROR(request.follow_edits() ? log->closed() : header.status());
+        return Pull::kWait;
+      }
+      const absl::Status started = StartFrame(**header, part);
+      if (GoBackForEdits() || !log->Stands(**header)) continue;
+      RETURN_IF_ERROR(started);
+      revision = (*header)->revision();
+      ++next_frame;
+      return Pull::kMessage;
     }
-    if (next_frame > last_frame) return Pull::kEnd;
-    ASSIGN_OR_RETURN(const std::optional<v1::FrameHeader> header, log->Header(next_frame));
-    if (!header) return Pull::kWait;
-    *part.mutable_header() = *header;
-    if (!request.headers_only() &&
-        (request.particles_for().empty() || wire::InRanges(request.particles_for(), next_frame))) {
-      ASSIGN_OR_RETURN(chunks, log->Open(next_frame, log->ParticlesPath(next_frame)));
-    } else {
+  }
+
+  bool GoBackForEdits() {
+    const int32_t outdated =
+        revision ? std::max(log->FirstAfter(*revision), first_frame) : INT32_MAX;
+    if (outdated >= next_frame) return false;
+    next_frame = outdated;
+    return true;
+  }
+
+  absl::Status StartFrame(const v1::FrameHeader& header, v1::FramePart& part) {
+    *part.mutable_header() = header;
+    if (request.headers_only() || (!request.particles_for().empty() &&
+                                   !wire::InRanges(request.particles_for(), header.frame()))) {
       part.mutable_header()->set_chunks(0);
+      return absl::OkStatus();
     }
-    ++next_frame;
-    return Pull::kMessage;
+    ASSIGN_OR_RETURN(chunks, log->Open(header, log->ParticlesPath(header.frame())));
+    return absl::OkStatus();
   }
 };
 
 }  // namespace
 
-absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const Session& session,
-                                                  const v1::StreamFramesRequest& request) {
+absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t last_frame) {
   const int32_t first = session.log()->first_frame();
-  const int32_t last = session.last_frame();
+  if (first_frame >= first && last_frame <= session.last_frame()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the session's frames are ", first, " to ", session.last_frame()));
+}
+
+absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
+                                                  const v1::StreamFramesRequest& request) {
   auto position = std::make_shared<FramePosition>(FramePosition{
-      session.log(), request, request.has_first_frame() ? request.first_frame() : first,
-      request.has_last_frame() ? request.last_frame() : last});
-  if (position->next_frame < first || position->last_frame > last) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the session's frames are ", first, " to ", last));
-  }
+      session->log(), request,
+      request.has_first_frame() ? request.first_frame() : session->log()->first_frame(),
+      request.has_last_frame() ? request.last_frame() : session->last_frame()});
+  RETURN_IF_ERROR(CheckRange(*session, position->first_frame, position->last_frame));
   return [position](v1::FramePart& part) { return position->Next(part); };
 }
 
 absl::StatusOr<Cursor<v1::CheckpointPart>> CheckpointCursor(
-    const Session& session, const v1::StreamCheckpointRequest& request) {
-  std::shared_ptr<const Snapshot> latest = session.latest();
-  if (!latest) return absl::FailedPreconditionError("the session has no frame yet");
-  if (!request.has_frame() || request.frame() == latest->header.frame()) {
+    const std::shared_ptr<Session>& session, const v1::StreamCheckpointRequest& request) {
+  std::shared_ptr<const Snapshot> latest = session->latest();
+  if (latest && (!request.has_frame() || request.frame() == latest->header.frame())) {
     return [latest, number = 0](v1::CheckpointPart& part) mutable -> absl::StatusOr<Pull> {
       return latest->GetCheckpointPart(number++, part) ? Pull::kMessage : Pull::kEnd;
     };
   }
-  const FrameLog& log = *session.log();
-  const auto header = log.Header(request.frame()).value_or(std::nullopt);
+  const FrameLog& log = *session->log();
+  const std::optional<v1::FrameHeader> newest = log.Newest();
+  if (!newest) return absl::FailedPreconditionError("the session has no frame yet");
+  const int32_t frame = request.has_frame() ? request.frame() : newest->frame();
+  const auto header = log.Header(frame).value_or(std::nullopt);
   if (!header || !header->has_checkpoint()) {
-    return absl::NotFoundError(absl::StrCat("frame ", request.frame(), " has no checkpoint"));
+    return absl::NotFoundError(absl::StrCat("frame ", frame, " has no checkpoint"));
   }
-  ASSIGN_OR_RETURN(wire::RecordReader reader,
-                   log.Open(request.frame(), log.CheckpointPath(request.frame())));
+  ASSIGN_OR_RETURN(wire::RecordReader reader, log.Open(*header, log.CheckpointPath(frame)));
   return [file = std::make_shared<wire::RecordReader>(std::move(reader))](
              v1::CheckpointPart& part) { return NextRecord(*file, part); };
 }

@@ -14,12 +14,14 @@ enum class Pull { kMessage, kWait, kEnd };
 template <class Message>
 using Cursor = std::function<absl::StatusOr<Pull>(Message&)>;
 
+absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t last_frame);
+
 // After kWait, there is more once the session's log has changed.
-absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const Session& session,
+absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request);
 
 // Never waits.
 absl::StatusOr<Cursor<v1::CheckpointPart>> CheckpointCursor(
-    const Session& session, const v1::StreamCheckpointRequest& request);
+    const std::shared_ptr<Session>& session, const v1::StreamCheckpointRequest& request);
 
 }  // namespace spindrift::server

@@ -2,7 +2,11 @@
 
 #include <absl/time/clock.h>
 
+#include "server/preview/stage.h"
 #include "server/rpc/cursor_stream.h"
+#include "server/rpc/preview_cursor.h"
+#include "server/scene/scene_reader.h"
+#include "server/scene/take_export.h"
 #include "spindrift/v1/service.grpc.pb.h"
 
 namespace spindrift::server {
@@ -10,16 +14,40 @@ namespace {
 
 using grpc::ServerContext;
 
-// Streams of data use the callback API, so that they hold no thread. The other calls may compile a
-// scene or wait for a step to end, which a callback must not, so they run on gRPC's blocking
+// Streams of frames use the callback API, so that they hold no thread. The other calls may compile
+// a scene or wait for a step to end, which a callback must not, so they run on gRPC's blocking
 // threads.
-using ServiceBase = v1::Spindrift::WithCallbackMethod_StreamFrames<
-    v1::Spindrift::WithCallbackMethod_StreamCheckpoint<v1::Spindrift::Service>>;
+using ServiceBase =
+    v1::Spindrift::WithCallbackMethod_StreamFrames<v1::Spindrift::WithCallbackMethod_StreamPreview<
+        v1::Spindrift::WithCallbackMethod_StreamCheckpoint<v1::Spindrift::Service>>>;
+
+v1::Take Describe(const Take& take) {
+  v1::Take message;
+  *message.mutable_scene() = take.scene();
+  message.set_revision(take.revision());
+  return message;
+}
+
+absl::Status SendFile(const std::string& path, std::string_view bytes,
+                      grpc::ServerWriter<v1::FilePiece>& writer) {
+  v1::FilePiece piece;
+  piece.set_path(path);
+  for (size_t at = 0; at < bytes.size(); at += wire::kChunkBytes) {
+    piece.set_data(std::string(bytes.substr(at, wire::kChunkBytes)));
+    if (!writer.Write(piece)) return absl::CancelledError("the client went away");
+  }
+  return absl::OkStatus();
+}
 
 class Service final : public ServiceBase {
  public:
-  Service(const DeviceRoster& devices, AssetStore& assets, SessionTable& sessions, Metrics& metrics)
-      : devices_(devices), assets_(assets), sessions_(sessions), metrics_(metrics) {}
+  Service(const DeviceRoster& devices, AssetStore& assets, SessionTable& sessions, Metrics& metrics,
+          std::string http_address)
+      : devices_(devices),
+        assets_(assets),
+        sessions_(sessions),
+        metrics_(metrics),
+        http_address_(std::move(http_address)) {}
 
   grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,
                              v1::ServerInfo* info) override {
@@ -29,6 +57,7 @@ class Service final : public ServiceBase {
       for (const std::string& fault : devices_.faults()) info->add_device_faults(fault);
       for (const int width : SimdWidths()) info->add_simd_widths(width);
       info->set_threads(devices_.hardware().threads());
+      info->set_http_address(http_address_);
       info->set_memory_bytes(sessions_.memory_bytes());
       return absl::OkStatus();
     });
@@ -48,6 +77,14 @@ class Service final : public ServiceBase {
                           v1::SceneSize* size) override {
     return Serve("CheckScene", context, [&] {
       ASSIGN_OR_RETURN(*size, sessions_.Check(request->scene(), request->options()));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ReadScene(ServerContext* context, const v1::ReadSceneRequest* request,
+                         v1::Scene* scene) override {
+    return Serve("ReadScene", context, [&] {
+      ASSIGN_OR_RETURN(*scene, server::ReadScene(*request, assets_));
       return absl::OkStatus();
     });
   }
@@ -123,6 +160,47 @@ class Service final : public ServiceBase {
     });
   }
 
+  grpc::Status EditSession(ServerContext* context, const v1::EditSessionRequest* request,
+                           v1::Take* response) override {
+    return Serve("EditSession", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      ASSIGN_OR_RETURN(const auto take, session->Edit(*request));
+      *response = Describe(*take);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetTake(ServerContext* context, const v1::SessionRequest* request,
+                       v1::Take* response) override {
+    return Serve("GetTake", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      *response = Describe(*session->take());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ExportTake(ServerContext* context, const v1::SessionRequest* request,
+                          grpc::ServerWriter<v1::FilePiece>* writer) override {
+    return Serve("ExportTake", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      const auto [take, frames] = session->TakeSoFar();
+      return server::ExportTake(take->scene(), frames, assets_,
+                                [&](const std::string& path, std::string_view bytes) {
+                                  return SendFile(path, bytes, *writer);
+                                });
+    });
+  }
+
+  grpc::Status StreamStage(ServerContext* context, const v1::SessionRequest* request,
+                           grpc::ServerWriter<v1::StagePiece>* writer) override {
+    return Serve("StreamStage", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      SendStage(session->take()->base(),
+                [&](const v1::StagePiece& piece) { return writer->Write(piece); });
+      return absl::OkStatus();
+    });
+  }
+
   grpc::Status ReleaseFrames(ServerContext* context, const v1::ReleaseFramesRequest* request,
                              v1::ReleaseFramesResponse* /*response*/) override {
     return Serve("ReleaseFrames", context, [&] {
@@ -135,6 +213,11 @@ class Service final : public ServiceBase {
   grpc::ServerWriteReactor<v1::FramePart>* StreamFrames(
       grpc::CallbackServerContext* context, const v1::StreamFramesRequest* request) override {
     return Stream<v1::FramePart>("StreamFrames", context, *request, FrameCursor);
+  }
+
+  grpc::ServerWriteReactor<v1::PreviewPart>* StreamPreview(
+      grpc::CallbackServerContext* context, const v1::StreamPreviewRequest* request) override {
+    return Stream<v1::PreviewPart>("StreamPreview", context, *request, PreviewCursor);
   }
 
   grpc::ServerWriteReactor<v1::CheckpointPart>* StreamCheckpoint(
@@ -166,7 +249,7 @@ class Service final : public ServiceBase {
     const CallRecord call(metrics_, method, *context);
     const auto session = sessions_.Find(request.session());
     if (!session.ok()) return CursorStream<Message>::Start(call, session.status(), nullptr);
-    return CursorStream<Message>::Start(call, make_cursor(**session, request),
+    return CursorStream<Message>::Start(call, make_cursor(*session, request),
                                         (*session)->log().get());
   }
 
@@ -174,13 +257,15 @@ class Service final : public ServiceBase {
   AssetStore& assets_;
   SessionTable& sessions_;
   Metrics& metrics_;
+  const std::string http_address_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeService(const DeviceRoster& devices, AssetStore& assets,
-                                           SessionTable& sessions, Metrics& metrics) {
-  return std::make_unique<Service>(devices, assets, sessions, metrics);
+                                           SessionTable& sessions, Metrics& metrics,
+                                           std::string http_address) {
+  return std::make_unique<Service>(devices, assets, sessions, metrics, std::move(http_address));
 }
 
 }  // namespace spindrift::server

@@ -2,8 +2,8 @@
 
 #include "gpu/fluid/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/timeline.h"
 #include "server/scene/compile_shape.h"
-#include "server/scene/timeline.h"
 
 namespace spindrift::server {
 namespace {
@@ -12,13 +12,7 @@ using wire::ScenePath;
 
 absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
                                      const AssetStore& assets, const ScenePath& path) {
-  const v1::Fluid& fluid = source.fluid();
-  Object object{.name = source.name(),
-                .liquid = {.density = static_cast<float>(fluid.density()),
-                           .inverse_density = static_cast<float>(1 / fluid.density()),
-                           .viscosity = static_cast<float>(fluid.viscosity()),
-                           .restitution = static_cast<float>(fluid.restitution())},
-                .velocity = ToVector(source.velocity())};
+  Object object{.name = source.name(), .velocity = ToVector(source.velocity())};
   if (!source.has_shape()) return object;
   ASSIGN_OR_RETURN(Shape shape,
                    CompileShape(scene, source.shape(), source.transform(), assets, path));
@@ -38,8 +32,7 @@ absl::StatusOr<Collider> CompileCollider(const v1::Scene& scene, const v1::Colli
   ASSIGN_OR_RETURN(Shape shape,
                    CompileShape(scene, source.shape(), source.transform(), assets, path));
   return Collider(source.name().empty() ? path.indexed : source.name(), std::move(shape),
-                  source.container(), {source.friction(), source.restitution()},
-                  scene.spacing() * kWallReachSpacings);
+                  source.container(), {}, scene.spacing() * kWallReachSpacings);
 }
 
 absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
@@ -61,17 +54,42 @@ absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
       "or lower the others");
 }
 
+absl::Status CheckCamera(const v1::Camera& camera) {
+  const ScenePath path = ScenePath{}.Field("camera");
+  const Vec3d sight = ToVector(camera.look_at()) - ToVector(camera.position());
+  if (Length(sight) == 0) return path.Field("look_at").Error("must differ from its position");
+  if (!camera.up().empty() && Length(Cross(sight, ToVector(camera.up()))) == 0) {
+    return path.Field("up").Error("must not lie along its line of sight");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+absl::Status CompileValues(const v1::Scene& scene, Model& model) {
+  model.gravity = ToVector(scene.gravity(), {0, -9.81, 0});
+  for (int i = 0; i < scene.objects_size(); ++i) {
+    const v1::Fluid& fluid = scene.objects(i).fluid();
+    model.objects[i].liquid = {.density = static_cast<float>(fluid.density()),
+                               .inverse_density = static_cast<float>(1 / fluid.density()),
+                               .viscosity = static_cast<float>(fluid.viscosity()),
+                               .restitution = static_cast<float>(fluid.restitution())};
+  }
+  for (int i = 0; i < scene.colliders_size(); ++i) {
+    const v1::Collider& collider = scene.colliders(i);
+    model.colliders[i].set_material({collider.friction(), collider.restitution()});
+  }
+  return CompileSolver(scene.solver(), model);
+}
 
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
                                                           const AssetStore& assets) {
   RETURN_IF_ERROR(wire::CheckRules(scene));
+  if (scene.has_camera()) RETURN_IF_ERROR(CheckCamera(scene.camera()));
   auto model = std::make_shared<Model>();
   model->scale = {scene.spacing()};
-  model->gravity = ToVector(scene.gravity(), {0, -9.81, 0});
-  model->frame_seconds = FrameSeconds(scene);
+  model->frame_seconds = wire::FrameSeconds(scene);
   model->preroll_seconds = scene.preroll();
-  RETURN_IF_ERROR(CompileSolver(scene.solver(), *model));
   for (int i = 0; i < scene.objects_size(); ++i) {
     const ScenePath path = ScenePath{}.Field("objects").Element(i, scene.objects(i).name());
     ASSIGN_OR_RETURN(Object object, CompileObject(scene, scene.objects(i), assets, path));
@@ -82,6 +100,7 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
     ASSIGN_OR_RETURN(Collider collider, CompileCollider(scene, scene.colliders(i), assets, path));
     model->colliders.push_back(std::move(collider));
   }
+  RETURN_IF_ERROR(CompileValues(scene, *model));
   return model;
 }
 

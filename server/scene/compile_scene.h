@@ -8,8 +8,13 @@
 
 namespace spindrift::server {
 
-// Checks a scene and turns it into the engine's model. Errors carry their place in the scene.
+// Checks a scene and turns it into the engine's model, leaving out its edits. Errors carry their
+// place in the scene.
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
                                                           const AssetStore& assets);
+
+// The quick part of that, for a model of the same scene: every value that an edit can set, and what
+// follows from those.
+absl::Status CompileValues(const v1::Scene& scene, Model& model);
 
 }  // namespace spindrift::server

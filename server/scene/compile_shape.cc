@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "proto/rpc/protocol.h"
-#include "server/scene/timeline.h"
+#include "proto/scene/timeline.h"
 
 namespace spindrift::server {
 namespace {
@@ -36,7 +36,7 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   for (int i = 0; i < transform.keys_size(); ++i) {
     const v1::TransformKey& key = transform.keys(i);
     const ScenePath place = path.Field("keys").Element(i);
-    const double time = key.has_frame() ? TimeOfFrame(scene, key.frame()) : key.time();
+    const double time = key.has_frame() ? wire::TimeOfFrame(scene, key.frame()) : key.time();
     if (!key.scale().empty()) {
       RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, place.Field("scale")));
     } else if (key.rotate().empty() && key.translate().empty()) {
@@ -55,6 +55,21 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   return motion;
 }
 
+Shape Axial(Primitive::Kind kind, const v1::AxialShape& shape, Motion motion) {
+  return {{kind, {shape.radius(), shape.height() / 2, shape.radius()}},
+          ToVector(shape.center()),
+          ToVector(shape.axis(), Axis(1)),
+          std::move(motion)};
+}
+
+}  // namespace
+
+Vec3d ToVector(const Numbers& values, const Vec3d& fallback) {
+  if (values.empty()) return fallback;
+  if (values.size() == 1) return {values[0], values[0], values[0]};
+  return {values[0], values[1], values[2]};
+}
+
 absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStore& assets,
                                      const ScenePath& path) {
   if (!shape.has_asset()) {
@@ -71,37 +86,27 @@ absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStor
       return path.Error("has an asset that is not a TriangleMesh");
     }
   }
+  // Vertices are numbered by first use, as the client's readers number them. An exported mesh then
+  // reads back the same, whoever made the asset.
   IndexedMesh mesh;
-  for (int i = 0; i < message.vertices_size(); i += 3) {
-    mesh.vertices.push_back(
-        {message.vertices(i), message.vertices(i + 1), message.vertices(i + 2)});
-    if (!(Length(mesh.vertices.back()) < 1e12)) {
-      return path.Error(absl::StrCat("has a vertex, number ", i / 3, ", that is not finite"));
-    }
-  }
+  std::vector<int32_t> numbers(message.vertices_size() / 3, -1);
   mesh.faces.resize(message.triangles_size() / 3);
   for (int i = 0; i < message.triangles_size(); ++i) {
-    if (message.triangles(i) >= mesh.vertices.size()) {
+    if (message.triangles(i) >= numbers.size()) {
       return path.Error(absl::StrCat("has a triangle, number ", i / 3, ", with no such vertex"));
     }
-    mesh.faces[i / 3][i % 3] = static_cast<int32_t>(message.triangles(i));
+    const auto vertex = static_cast<int>(message.triangles(i));
+    if (numbers[vertex] < 0) {
+      numbers[vertex] = static_cast<int32_t>(mesh.vertices.size());
+      mesh.vertices.push_back({message.vertices(3 * vertex), message.vertices(3 * vertex + 1),
+                               message.vertices(3 * vertex + 2)});
+      if (!(Length(mesh.vertices.back()) < 1e12)) {
+        return path.Error(absl::StrCat("has a vertex, number ", vertex, ", that is not finite"));
+      }
+    }
+    mesh.faces[i / 3][i % 3] = numbers[vertex];
   }
   return mesh;
-}
-
-Shape Axial(Primitive::Kind kind, const v1::AxialShape& shape, Motion motion) {
-  return {{kind, {shape.radius(), shape.height() / 2, shape.radius()}},
-          ToVector(shape.center()),
-          ToVector(shape.axis(), Axis(1)),
-          std::move(motion)};
-}
-
-}  // namespace
-
-Vec3d ToVector(const Numbers& values, const Vec3d& fallback) {
-  if (values.empty()) return fallback;
-  if (values.size() == 1) return {values[0], values[0], values[0]};
-  return {values[0], values[1], values[2]};
 }
 
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,

@@ -11,6 +11,9 @@ namespace spindrift::server {
 // `fallback` where the list is empty.
 Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
 
+absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStore& assets,
+                                     const wire::ScenePath& path);
+
 // `owner` is the object or collider that has the shape and the transform.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,

@@ -2,36 +2,27 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "gpu/device/stopwatch.h"
-#include "server/scene/timeline.h"
-#include "server/session/particle_chunks.h"
+#include "proto/scene/timeline.h"
 
 namespace spindrift::server {
-namespace {
-
-// The failure is the session's, whatever its cause: a client must not take it for a bad request or
-// for a server that is only busy.
-absl::Status SessionFailure(int32_t frame, const absl::Status& cause) {
-  return absl::AbortedError(absl::StrCat("frame ", frame, ": ", cause.message()));
-}
-
-}  // namespace
 
 Session::Session(Parts parts, Metrics& metrics)
     : id_(std::move(parts.id)),
-      scene_(std::move(parts.scene)),
-      model_(std::move(parts.model)),
       options_(std::move(parts.options)),
       log_(std::move(parts.log)),
-      last_frame_(LastFrame(*scene_)),
-      resumed_(parts.resumed),
+      last_frame_(wire::LastFrame(parts.take->scene())),
+      draft_(wire::DraftReason(parts.take->scene())),
+      first_action_(std::move(parts.action)),
       metrics_(metrics),
-      simulation_(std::move(parts.simulation)),
+      previews_(log_, parts.take->scene().spacing(), metrics),
+      maker_(std::move(parts.maker)),
+      take_(std::move(parts.take)),
       target_(log_->first_frame()),
       computed_(target_ - 1),
       logged_(computed_),
       position_(computed_),
-      load_{.particles = simulation_->particle_count(), .steps = simulation_->steps()},
+      load_{.particles = maker_->simulation()->particle_count(),
+            .steps = maker_->simulation()->steps()},
       stepper_(&Session::RunStepper, this),
       writer_(&Session::RunWriter, this) {}
 
@@ -48,6 +39,47 @@ void Session::Pause() {
   mutex_.Await(absl::Condition(this, &Session::PauseIsOver));
 }
 
+absl::StatusOr<std::shared_ptr<const Take>> Session::Edit(const v1::EditSessionRequest& request) {
+  if (!interactive()) {
+    return absl::FailedPreconditionError(
+        "this is a batch session, and an edit would change what its job delivers");
+  }
+  std::shared_ptr<const Take> edited;
+  {
+    const absl::MutexLock lock(&mutex_);
+    // A frame is started over once at most, so that a flood of edits cannot stop the session.
+    int32_t now = std::max(computed_, log_->first_frame());
+    if (HasFrameToMake() && now == computed_ && take_->HasEditsAt(now)) ++now;
+    ASSIGN_OR_RETURN(edited, take_->Edited(request, now));
+    const std::optional<int32_t> from = take_->FirstDifference(*edited);
+    if (!from) return take_;
+    if (*from < log_->first_frame()) {
+      return absl::InvalidArgumentError(absl::StrCat("the session was resumed at frame ",
+                                                     log_->first_frame(),
+                                                     ", and cannot go back further"));
+    }
+    take_ = edited;
+    RewindTo(*from);
+  }
+  log_->Notify();
+  return edited;
+}
+
+void Session::RewindTo(int32_t frame) {
+  edited_from_ = std::min(frame, edited_from_.value_or(frame));
+  target_ = std::max(target_, computed_);
+  computed_ = std::min(computed_, frame);
+  position_ = std::min<double>(position_, frame);
+  if (frame > logged_) return;
+  // Whatever is on its way to the log comes after `frame`.
+  handed_over_.reset();
+  write_is_outdated_ = true;
+  if (frame < logged_) latest_.reset();
+  logged_ = frame;
+  failure_ = absl::OkStatus();
+  log_->Rewind(frame);
+}
+
 void Session::Stop(const absl::Status& reason) {
   {
     const absl::MutexLock lock(&mutex_);
@@ -56,7 +88,9 @@ void Session::Stop(const absl::Status& reason) {
   std::call_once(joined_, [&] {
     stepper_.join();
     writer_.join();
+    previews_.Stop();
     log_->Close(reason);
+    log_->Notify();
     metrics_.ForgetSession(id_);
   });
 }
@@ -65,7 +99,10 @@ v1::Session Session::Describe(bool with_kernels) const {
   const absl::MutexLock lock(&mutex_);
   v1::Session session;
   session.set_id(id_);
-  session.set_name(scene_->name());
+  session.set_name(take_->scene().name());
+  session.set_draft(draft_);
+  session.set_revision(take_->revision());
+  session.set_first_kept_frame(log_->first_kept_frame());
   session.set_state(!failure_.ok()                           ? v1::Session::FAILED
                     : logged_ == last_frame_                 ? v1::Session::FINISHED
                     : logged_ < std::max(target_, computed_) ? v1::Session::RUNNING
@@ -73,7 +110,7 @@ v1::Session Session::Describe(bool with_kernels) const {
   session.set_error(std::string(failure_.message()));
   session.set_first_frame(log_->first_frame());
   session.set_last_frame(last_frame_);
-  if (latest_) session.set_latest_frame(logged_);
+  if (logged_ >= log_->first_frame()) session.set_latest_frame(logged_);
   session.set_position(position_);
   session.set_particles(load_.particles);
   session.set_ghosts(load_.ghosts);
@@ -100,130 +137,142 @@ std::shared_ptr<const Snapshot> Session::latest() const {
   return latest_;
 }
 
+std::shared_ptr<const Take> Session::take() const {
+  const absl::MutexLock lock(&mutex_);
+  return take_;
+}
+
+std::pair<std::shared_ptr<const Take>, std::vector<v1::FrameHeader>> Session::TakeSoFar() const {
+  const absl::MutexLock lock(&mutex_);
+  return {take_, log_->Headers()};
+}
+
 void Session::RunStepper() {
-  for (int32_t frame = log_->first_frame(); frame <= last_frame_;) {
-    {
-      const absl::MutexLock lock(&mutex_);
-      stepping_ = false;
-      mutex_.Await(absl::Condition(this, &Session::StepperHasWork));
-      if (Ended()) break;
-      stepping_ = true;
+  while (true) {
+    mutex_.LockWhen(absl::Condition(this, &Session::StepperHasWork));
+    const bool stopping = stopping_;
+    const bool has_work = stepping_ = holds_devices_ = HasFrameToMake();
+    const int32_t frame = computed_ + 1;
+    const std::shared_ptr<const Take> take = take_;
+    const std::optional<int32_t> edited_from = std::exchange(edited_from_, std::nullopt);
+    mutex_.Unlock();
+    maker_->Retake(take, edited_from);
+    if (!has_work) {
+      // A session that can go no further holds no device memory.
+      maker_->Stop();
+      Report(frame);
+      if (stopping) return;
+      continue;
     }
     absl::StatusOr<std::unique_ptr<Snapshot>> snapshot = ComputeFrame(frame);
     if (!snapshot.ok()) {
+      maker_->Stop();
       // The frame before may still be on its way to the log, and must get there first.
-      mutex_.LockWhen(absl::Condition(this, &Session::WriterIsFree));
-      mutex_.Unlock();
-      Fail(SessionFailure(frame, snapshot.status()));
-    } else if (*snapshot != nullptr) {
-      const absl::MutexLock lock(&mutex_);
-      handed_over_ = *std::move(snapshot);
-      computed_ = frame++;
+      AwaitWriter();
     }
+    {
+      const absl::MutexLock lock(&mutex_);
+      stepping_ = false;
+      if (Ended() || Outdates(frame)) continue;
+      if (snapshot.ok()) {
+        if (*snapshot == nullptr) continue;
+        handed_over_ = *std::move(snapshot);
+        computed_ = frame;
+        continue;
+      }
+      Fail(frame, snapshot.status());
+    }
+    log_->Notify();
   }
-  // A session that can go no further holds no device memory.
-  simulation_.reset();
-  const absl::MutexLock lock(&mutex_);
-  stepping_ = false;
-  for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
-  metrics_.SetSessionLoad(id_, load_);
 }
 
 absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
-  const Stopwatch stopwatch;
-  const int64_t steps_before = simulation_->steps();
-  const int64_t iterations_before = simulation_->pressure_iterations();
-  bool reached = resumed_ && frame == log_->first_frame();
-  if (!reached) {
-    ASSIGN_OR_RETURN(reached, simulation_->AdvanceFrame([&] {
-      Report(frame);
-      const absl::MutexLock lock(&mutex_);
-      return !Ended() && frame <= target_;
-    }));
+  if (maker_->simulation() == nullptr) {
+    AwaitWriter();
+    RETURN_IF_ERROR(maker_->StartBefore(frame, latest().get()));
+    const absl::MutexLock lock(&mutex_);
+    load_.steps = maker_->simulation()->steps();
   }
-  effort_.set_seconds(effort_.seconds() + stopwatch.Seconds());
-  effort_.set_steps(effort_.steps() + simulation_->steps() - steps_before);
-  effort_.set_pressure_iterations(effort_.pressure_iterations() +
-                                  simulation_->pressure_iterations() - iterations_before);
+  ASSIGN_OR_RETURN(const bool reached, maker_->Reach(frame, [&] {
+    Report(frame);
+    const absl::MutexLock lock(&mutex_);
+    return !Ended() && frame <= target_ && !Outdates(frame);
+  }));
   if (!reached) return nullptr;
-
   // Waiting here keeps no more than two snapshots in memory: the log's newest and this one.
-  mutex_.LockWhen(absl::Condition(this, &Session::WriterIsFree));
-  mutex_.Unlock();
-  ASSIGN_OR_RETURN(State state, simulation_->Snapshot());
-  Report(frame + 1);
-  auto snapshot = std::make_unique<Snapshot>(
-      Snapshot{scene_, model_, std::move(state), std::exchange(effort_, {})});
-  snapshot->header.set_frame(frame);
-  snapshot->header.set_compression(simulation_->compression());
+  AwaitWriter();
+  ASSIGN_OR_RETURN(std::unique_ptr<Snapshot> snapshot, maker_->TakeSnapshot());
+  Report(frame);
   return snapshot;
 }
 
 void Session::Report(int32_t frame) {
   const absl::MutexLock lock(&mutex_);
-  metrics_.CountSteps(simulation_->steps() - load_.steps);
-  position_ = frame - 1 + simulation_->frame_progress();
-  load_.particles = simulation_->particle_count();
-  load_.ghosts = simulation_->ghost_count();
-  load_.steps = simulation_->steps();
-  for (Device* device : simulation_->devices()) {
-    load_.device_bytes[device->name()] = device->bytes_held();
-    const KernelTimes times = device->TakeTimes();
-    metrics_.AddKernelTimes(device->name(), times);
-    KernelTimes& totals = kernels_by_device_[device->name()];
-    for (const auto& [label, time] : times) {
-      totals[label].calls += time.calls;
-      totals[label].seconds += time.seconds;
+  for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
+  if (const Simulation* simulation = maker_->simulation()) {
+    metrics_.CountSteps(simulation->steps() - load_.steps);
+    if (!Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
+    load_.particles = simulation->particle_count();
+    load_.ghosts = simulation->ghost_count();
+    load_.steps = simulation->steps();
+    for (Device* device : simulation->devices()) {
+      load_.device_bytes[device->name()] = device->bytes_held();
+      const KernelTimes times = device->TakeTimes();
+      metrics_.AddKernelTimes(device->name(), times);
+      KernelTimes& totals = kernels_by_device_[device->name()];
+      for (const auto& [label, time] : times) {
+        totals[label].calls += time.calls;
+        totals[label].seconds += time.seconds;
+      }
     }
   }
   metrics_.SetSessionLoad(id_, load_);
 }
 
+void Session::AwaitWriter() const {
+  const absl::MutexLock lock(&mutex_, absl::Condition(this, &Session::WriterIsFree));
+}
+
 void Session::RunWriter() {
   while (true) {
-    std::unique_ptr<Snapshot> snapshot;
-    {
-      const absl::MutexLock lock(&mutex_, absl::Condition(this, &Session::WriterHasWork));
-      if (Ended()) return;
-      snapshot = std::move(handed_over_);
+    mutex_.LockWhen(absl::Condition(this, &Session::WriterHasWork));
+    std::unique_ptr<Snapshot> snapshot = stopping_ ? nullptr : std::move(handed_over_);
+    const std::optional<v1::FrameHeader> before = log_->Newest();
+    writing_ = true;
+    write_is_outdated_ = false;
+    mutex_.Unlock();
+    if (!snapshot) return;
+
+    snapshot->CompleteHeader(before ? before->action() : first_action_,
+                             options_.checkpoint_every_frames());
+    const int32_t frame = snapshot->header.frame();
+    absl::Status written = snapshot->WriteParticles(log_->ParticlesPath(frame));
+    if (written.ok() && snapshot->header.has_checkpoint()) {
+      written = snapshot->WriteCheckpoint(log_->CheckpointPath(frame));
     }
-    if (const absl::Status written = Write(*snapshot); !written.ok()) {
-      Fail(SessionFailure(snapshot->header.frame(), written));
-      return;
-    }
-    // Under one lock, so that the session and its log never disagree about the newest frame.
-    const v1::FrameHeader header = snapshot->header;
     {
+      // Under one lock, so that the session and its log never disagree about the newest frame.
       const absl::MutexLock lock(&mutex_);
-      latest_ = std::move(snapshot);
-      logged_ = header.frame();
-      log_->Publish(header);
+      writing_ = false;
+      if (write_is_outdated_) continue;
+      if (written.ok()) {
+        log_->Publish(snapshot->header);
+        latest_ = std::move(snapshot);
+        logged_ = frame;
+        metrics_.CountFrame();
+      } else {
+        Fail(frame, written);
+      }
     }
     log_->Notify();
-    metrics_.CountFrame();
   }
 }
 
-absl::Status Session::Write(Snapshot& snapshot) {
-  v1::FrameHeader& header = snapshot.header;
-  const HostParticles& particles = snapshot.state.particles;
-  const int32_t every = options_.checkpoint_every_frames();
-  header.set_time(TimeOfFrame(*scene_, header.frame()));
-  header.set_particles(particles.count);
-  header.set_hash(HashParticles(model_->schema, particles));
-  header.set_chunks(CountChunks(*model_, particles));
-  header.set_has_checkpoint(every > 0 && (snapshot.state.frame_index + 1) % every == 0);
-  RETURN_IF_ERROR(snapshot.WriteParticles(log_->ParticlesPath(header.frame())));
-  if (!header.has_checkpoint()) return absl::OkStatus();
-  return snapshot.WriteCheckpoint(log_->CheckpointPath(header.frame()));
-}
-
-void Session::Fail(const absl::Status& error) {
-  {
-    const absl::MutexLock lock(&mutex_);
-    failure_.Update(error);
-  }
-  log_->Close(error);
+// The failure is the session's, whatever its cause: a client must not take it for a bad request or
+// for a server that is only busy.
+void Session::Fail(int32_t frame, const absl::Status& cause) {
+  failure_.Update(absl::AbortedError(absl::StrCat("frame ", frame, ": ", cause.message())));
+  log_->Fail(failure_);
 }
 
 }  // namespace spindrift::server

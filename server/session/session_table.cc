@@ -5,13 +5,14 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/model/seeding.h"
+#include "server/preview/action.h"
 #include "server/scene/compile_scene.h"
 #include "server/scene/scene_size.h"
 
 namespace spindrift::server {
 namespace {
 
-// Each has two threads.
+// Each has two threads, and a third once it is previewed.
 constexpr size_t kMostSessions = 256;
 
 absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
@@ -22,14 +23,26 @@ std::string NewId() {
   return absl::StrFormat("%08x%08x", random(), random());
 }
 
+absl::Status Unusable(const absl::Status& cause) {
+  return absl::InvalidArgumentError("the checkpoint cannot be used: " +
+                                    std::string(cause.message()));
+}
+
+bool IsBox(const v1::Extent& extent) {
+  const auto is_sane = [](double value) { return std::abs(value) < 1e13; };
+  return extent.min_size() == 3 && extent.max_size() == 3 &&
+         std::ranges::all_of(extent.min(), is_sane) && std::ranges::all_of(extent.max(), is_sane);
+}
+
 }  // namespace
 
 absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene,
                                                           const v1::SessionOptions& options) const {
   Plan plan;
   ASSIGN_OR_RETURN(plan.options, devices_.Resolve(options));
-  ASSIGN_OR_RETURN(plan.model, CompileScene(scene, assets_));
-  ASSIGN_OR_RETURN(plan.size, MeasureScene(*plan.model, plan.options, memory_bytes_));
+  ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets_));
+  ASSIGN_OR_RETURN(plan.take, Take::Create(scene, std::move(model)));
+  ASSIGN_OR_RETURN(plan.size, MeasureScene(plan.take->base(), plan.options, memory_bytes_));
   return plan;
 }
 
@@ -82,44 +95,49 @@ void SessionTable::Unreserve(const std::string& id) {
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
     const std::string& id, const Plan& plan, const v1::CreateSessionRequest& request) {
-  const bool resumed = !request.checkpoint_assets().empty();
-  State state;
-  if (resumed) {
-    absl::StatusOr<State> restored = Resume(plan, request);
-    if (!restored.ok()) {
-      return absl::InvalidArgumentError("the checkpoint cannot be used: " +
-                                        std::string(restored.status().message()));
-    }
-    state = *std::move(restored);
-  } else {
-    state = Seed(*plan.model);
+  Session::Parts parts{.id = id,
+                       .take = plan.take,
+                       .options = plan.options,
+                       .action = ToExtent(OpeningAction(plan.take->base()))};
+  FrameMaker::Supplies supplies{.first_state = [take = plan.take] { return Seed(take->base()); },
+                                .open_devices =
+                                    [&hardware = devices_.hardware(), options = plan.options] {
+                                      return hardware.OpenAll(
+                                          {options.devices().begin(), options.devices().end()},
+                                          options.simd_width());
+                                    },
+                                .partitions = plan.options.partitions()};
+  int32_t first_frame = request.scene().start_frame();
+  if (!request.checkpoint_assets().empty()) {
+    const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(request);
+    if (!saved.ok()) return Unusable(saved.status());
+    first_frame = saved->header().frame();
+    if (IsBox(saved->header().action())) parts.action = saved->header().action();
+    supplies.first_state = [this, plan, request] { return Resume(plan, request); };
   }
-  const auto& names = plan.options.devices();
-  ASSIGN_OR_RETURN(auto devices, devices_.hardware().OpenAll({names.begin(), names.end()},
-                                                             plan.options.simd_width()));
-  const auto first_frame =
-      static_cast<int32_t>(request.scene().start_frame() + std::max<int64_t>(state.frame_index, 0));
-  return std::make_shared<Session>(
-      Session::Parts{.id = id,
-                     .scene = std::make_shared<const v1::Scene>(request.scene()),
-                     .model = plan.model,
-                     .options = plan.options,
-                     .log = std::make_shared<FrameLog>(folder_ / id, first_frame),
-                     .simulation = std::make_unique<Simulation>(
-                         plan.model, state, std::move(devices), plan.options.partitions()),
-                     .resumed = resumed},
-      metrics_);
+  parts.log = std::make_shared<FrameLog>(folder_ / id, first_frame);
+  parts.maker = std::make_unique<FrameMaker>(plan.take, std::move(supplies), parts.log);
+  RETURN_IF_ERROR(parts.maker->Start());
+  return std::make_shared<Session>(std::move(parts), metrics_);
 }
 
-absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
-                                           const v1::CreateSessionRequest& request) const {
+absl::StatusOr<wire::CheckpointReader> SessionTable::OpenCheckpoint(
+    const v1::CreateSessionRequest& request) const {
   std::vector<std::filesystem::path> pieces;
   for (const std::string& asset : request.checkpoint_assets()) {
     ASSIGN_OR_RETURN(pieces.emplace_back(), assets_.Find(asset));
   }
-  ASSIGN_OR_RETURN(auto checkpoint, wire::CheckpointReader::Open(std::move(pieces)));
+  return wire::CheckpointReader::Open(std::move(pieces));
+}
+
+absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
+                                           const v1::CreateSessionRequest& request) const {
+  ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(request));
   // Another release may have seeded the same scene a little differently.
-  return RestoreState(request.scene(), *plan.model, checkpoint, plan.size.particles() * 5 / 4);
+  absl::StatusOr<State> state =
+      RestoreState(request.scene(), plan.take->base(), checkpoint, plan.size.particles() * 5 / 4);
+  if (!state.ok()) return Unusable(state.status());
+  return state;
 }
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(const std::string& id) const {

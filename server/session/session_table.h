@@ -41,7 +41,7 @@ class SessionTable {
     std::shared_ptr<Session> session;
   };
   struct Plan {
-    std::shared_ptr<const Model> model;
+    std::shared_ptr<const Take> take;
     v1::SessionOptions options;
     v1::SceneSize size;
   };
@@ -52,6 +52,8 @@ class SessionTable {
   void Unreserve(const std::string& id);
   absl::StatusOr<std::shared_ptr<Session>> Start(const std::string& id, const Plan& plan,
                                                  const v1::CreateSessionRequest& request);
+  absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(
+      const v1::CreateSessionRequest& request) const;
   absl::StatusOr<State> Resume(const Plan& plan, const v1::CreateSessionRequest& request) const;
 
   const DeviceRoster& devices_;

@@ -6,7 +6,9 @@
 
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
-#include "server/scene/timeline.h"
+#include "proto/scene/timeline.h"
+#include "server/preview/action.h"
+#include "server/preview/stage.h"
 #include "server/session/particle_chunks.h"
 
 namespace spindrift::server {
@@ -31,6 +33,17 @@ bool IsSafeToStep(const Model& model, const State& state) {
 }
 
 }  // namespace
+
+void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames) {
+  header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));
+  header.set_particles(state.particles.count);
+  header.set_hash(HashParticles(model->schema, state.particles));
+  header.set_chunks(CountChunks(*model, state.particles));
+  header.set_has_checkpoint(checkpoint_every_frames > 0 &&
+                            (state.frame_index + 1) % checkpoint_every_frames == 0);
+  *header.mutable_action() = GrowAction(action, *model, state.particles);
+  AddPoses(take->base(), *model, header);
+}
 
 absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
@@ -60,11 +73,12 @@ bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const
   v1::CheckpointHeader& head = *part.mutable_header();
   head.set_version(wire::kCheckpointVersion);
   head.set_release(wire::kRelease);
-  *head.mutable_scene() = *scene;
+  *head.mutable_scene() = take->scene();
   head.set_frame(header.frame());
   head.set_steps(state.steps);
   head.set_particles(header.particles());
   head.set_hash(header.hash());
+  *head.mutable_action() = header.action();
   head.set_shards(header.chunks());
   head.mutable_density_control()->set_unforeseen_rate(state.density_control.unforeseen_rate);
   head.mutable_density_control()->set_crowded_limit(state.density_control.crowded_limit);
@@ -74,10 +88,10 @@ bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const
 absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
                                    wire::CheckpointReader& checkpoint, int64_t most_particles) {
   const v1::CheckpointHeader& head = checkpoint.header();
-  if (const auto change = wire::FindChange(head.scene(), scene)) {
+  if (const auto change = wire::FindChange(head.scene(), scene, head.frame())) {
     return absl::InvalidArgumentError("it is of another scene: " + *change);
   }
-  if (head.frame() < scene.start_frame() || head.frame() > LastFrame(scene)) {
+  if (head.frame() < scene.start_frame() || head.frame() > wire::LastFrame(scene)) {
     return absl::InvalidArgumentError(absl::StrCat("the scene has no frame ", head.frame()));
   }
   if (head.particles() < 0 || head.particles() > most_particles) {

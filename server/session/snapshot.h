@@ -1,5 +1,5 @@
 // A session at one frame, in host memory: what a frame and a checkpoint are both written from.
-// Immutable.
+// Immutable once its header is complete.
 #pragma once
 
 #include <memory>
@@ -7,14 +7,19 @@
 #include "gpu/model/model.h"
 #include "gpu/model/state.h"
 #include "proto/files/checkpoint_file.h"
+#include "server/scene/take.h"
 
 namespace spindrift::server {
 
 struct Snapshot {
-  std::shared_ptr<const v1::Scene> scene;
+  std::shared_ptr<const Take> take;
+  // The one that it was reached under.
   std::shared_ptr<const Model> model;
   State state;
   v1::FrameHeader header;
+
+  // Fills in what follows from the particles and the take. `action` is that of the frame before.
+  void CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames);
 
   absl::Status WriteParticles(const std::filesystem::path& path) const;
   absl::Status WriteCheckpoint(const std::filesystem::path& path) const;

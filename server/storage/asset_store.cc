@@ -63,6 +63,13 @@ absl::StatusOr<int64_t> AssetStore::Continue(Upload& upload, const std::string& 
   return upload.received;
 }
 
+absl::Status AssetStore::Put(const std::string& sha256, std::string_view bytes) {
+  RETURN_IF_ERROR(CheckName(sha256));
+  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(folder_ / sha256));
+  RETURN_IF_ERROR(file.Write(bytes));
+  return file.Commit(/*durable=*/false);
+}
+
 void AssetStore::DropStalestUpload() {
   uploads_.erase(std::ranges::min_element(uploads_, {},
                                           [](const auto& entry) { return entry.second.last_use; }));

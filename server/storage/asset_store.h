@@ -20,6 +20,9 @@ class AssetStore {
   absl::StatusOr<int64_t> Append(const std::string& sha256, int64_t size, int64_t offset,
                                  std::string_view data);
 
+  // Adds a whole asset whose hash the server's own code worked out.
+  absl::Status Put(const std::string& sha256, std::string_view bytes);
+
   // Where a complete asset is.
   absl::StatusOr<std::filesystem::path> Find(const std::string& sha256) const;
 

@@ -1,5 +1,8 @@
 // One session's frames and checkpoints, on disk. A subscriber is a cursor into it, so no reader
 // holds up the writer or another reader. Thread-safe, with one writer.
+//
+// An edit takes frames back, and those that replace them have a higher revision. So revisions never
+// fall along the log, and a frame's number and revision name its content for good.
 #pragma once
 
 #include <filesystem>
@@ -19,7 +22,7 @@ class FrameLog {
   class Listener {
    public:
     virtual ~Listener() = default;
-    // The log has grown or closed. Called with no lock held.
+    // There may be more to read. Called with no lock held.
     virtual void OnLogChanged() = 0;
   };
 
@@ -36,25 +39,44 @@ class FrameLog {
 
   // Makes the next frame visible. Its files are already in place.
   void Publish(const v1::FrameHeader& header);
-  // Follows Publish, once the caller holds no lock.
-  void Notify();
-  // No frame will follow. Readers who wait for one get `reason`; the first reason stands.
+  // Readers who wait for a frame get `error`, until a rewind.
+  void Fail(const absl::Status& error);
+  // Takes back the frames after this one, and any failure.
+  void Rewind(int32_t last_kept);
+  // No frame will follow. Readers who wait for one get `reason`, unless the log has failed.
   void Close(const absl::Status& reason);
+  // Follows each of those four, once the caller holds no lock.
+  void Notify();
 
   // Nothing where the frame is still to come.
   absl::StatusOr<std::optional<v1::FrameHeader>> Header(int32_t frame) const;
+  std::optional<v1::FrameHeader> Newest() const;
+  std::vector<v1::FrameHeader> Headers() const;
+  // The first frame that is of a later revision, or is still to come.
+  int32_t FirstAfter(int64_t revision) const;
+  // Whether no edit has taken the frame back.
+  bool Stands(const v1::FrameHeader& header) const;
+  // The reason for Close; OK before it.
+  absl::Status closed() const;
+
   void Release(int32_t through_frame);
-  // Opens one of the paths above.
-  absl::StatusOr<wire::RecordReader> Open(int32_t frame, const std::filesystem::path& path) const;
+  int32_t first_kept_frame() const;
+  // Opens one of the paths above, if the frame stands and has not been released.
+  absl::StatusOr<wire::RecordReader> Open(const v1::FrameHeader& header,
+                                          const std::filesystem::path& path) const;
 
   void Subscribe(std::weak_ptr<Listener> listener);
 
  private:
+  void RemoveFiles(int32_t frame) const;
+  bool Holds(const v1::FrameHeader& header) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+
   const std::filesystem::path folder_;
   const int32_t first_frame_;
   mutable absl::Mutex mutex_;
   std::vector<v1::FrameHeader> headers_ ABSL_GUARDED_BY(mutex_);
   int64_t released_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status closed_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<Listener>> listeners_ ABSL_GUARDED_BY(mutex_);
 };

@@ -1,4 +1,4 @@
-#include "server/storage/work_folder.h"
+#include "proto/files/work_folder.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -6,13 +6,13 @@
 
 #include <cstdlib>
 
-namespace spindrift::server {
+namespace spindrift::wire {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr const char* kPrefix = "spindrift-work-";
-// Written once the folder is locked, so a folder that has it and is not locked has lost its server.
+// Written once the folder is locked, so a folder that has it and is not locked has lost its owner.
 // It names the host, because a lock need not be visible from another machine that shares the disk.
 fs::path MarkerIn(const fs::path& folder) {
   char host[64] = {};
@@ -31,22 +31,26 @@ void RemoveAbandoned(const fs::path& parent) {
         !fs::exists(MarkerIn(folder), error)) {
       continue;
     }
-    const auto lock = wire::OpenToRead(folder);
+    const auto lock = OpenToRead(folder);
     if (lock.ok() && flock(lock->get(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(folder, error);
   }
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(const fs::path& parent) {
-  RETURN_IF_ERROR(wire::MakeFolders(parent));
+absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(fs::path parent) {
+  if (parent.empty()) {
+    const char* temporary = std::getenv("TMPDIR");
+    parent = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+  }
+  RETURN_IF_ERROR(MakeFolders(parent));
   RemoveAbandoned(parent);
   std::string name = fs::absolute(parent) / (std::string(kPrefix) + "XXXXXX");
-  if (mkdtemp(name.data()) == nullptr) return wire::FileError("make a folder in", parent, errno);
+  if (mkdtemp(name.data()) == nullptr) return FileError("make a folder in", parent, errno);
   std::unique_ptr<WorkFolder> folder(new WorkFolder);
   folder->path_ = name;
-  ASSIGN_OR_RETURN(folder->lock_, wire::LockFolder(name));
-  ASSIGN_OR_RETURN(wire::AtomicFile marker, wire::AtomicFile::Create(MarkerIn(name)));
+  ASSIGN_OR_RETURN(folder->lock_, LockFolder(name));
+  ASSIGN_OR_RETURN(AtomicFile marker, AtomicFile::Create(MarkerIn(name)));
   RETURN_IF_ERROR(marker.Commit(/*durable=*/false));
   return folder;
 }
@@ -56,4 +60,4 @@ WorkFolder::~WorkFolder() {
   fs::remove_all(path_, ignored);
 }
 
-}  // namespace spindrift::server
+}  // namespace spindrift::wire

@@ -2,7 +2,7 @@
 
 #include "spindrift/v1/scene.pb.h"
 
-namespace spindrift::server {
+namespace spindrift::wire {
 
 inline double FrameSeconds(const v1::Scene& scene) { return scene.time_scale() / scene.fps(); }
 
@@ -15,4 +15,4 @@ inline int32_t LastFrame(const v1::Scene& scene) {
   return scene.start_frame() + scene.frames() - 1;
 }
 
-}  // namespace spindrift::server
+}  // namespace spindrift::wire

@@ -1,0 +1,132 @@
+#include "client/job/delivery.h"
+
+#include <cmath>
+#include <thread>
+
+#include <absl/strings/str_cat.h>
+#include <absl/synchronization/notification.h>
+
+namespace spindrift::client {
+namespace {
+
+// Calls `tick` on a thread of its own, ten times a second, while it lives.
+class Ticker {
+ public:
+  explicit Ticker(std::function<void()> tick)
+      : thread_([this, tick = std::move(tick)] {
+          while (!done_.WaitForNotificationWithTimeout(absl::Milliseconds(100))) tick();
+        }) {}
+  ~Ticker() {
+    done_.Notify();
+    thread_.join();
+  }
+
+ private:
+  absl::Notification done_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+absl::Status Delivery::Run() {
+  // A session that has failed already says why in its stream, after its good frames.
+  if (last_ > first_) client_.Step(session_, last_ - first_).IgnoreError();
+  const absl::Status streamed = StreamWhileWatching();
+  if (!streamed.ok() && hooks_.should_stop()) return StopEarly();
+  if (absl::IsAborted(streamed)) SaveNewestCheckpoint().IgnoreError();
+  return streamed;
+}
+
+v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const {
+  v1::StreamFramesRequest request;
+  request.set_session(session_);
+  request.set_first_frame(first);
+  request.set_last_frame(last);
+  request.set_headers_only(outputs_.empty());
+  request.mutable_particles_for()->Assign(outputs_.frames().begin(), outputs_.frames().end());
+  return request;
+}
+
+absl::Status Delivery::StreamWhileWatching() {
+  v1::StreamFramesRequest request = RequestFor(first_, last_);
+  request.set_follow_edits(stays_);
+  const std::unique_ptr<FrameStream> stream = client_.Frames(request);
+  std::string error;
+  const Ticker watcher([&] {
+    if (hooks_.should_stop()) return stream->Cancel();
+    const absl::StatusOr<v1::Session> session = client_.Get(session_);
+    if (!session.ok()) return;
+    if (!stays_ || session->state() == v1::Session::RUNNING) ReportProgress(session->position());
+    if (stays_ && std::exchange(error, session->error()) != error && !error.empty()) {
+      hooks_.notify(error);
+    }
+  });
+  return Drain(*stream);
+}
+
+absl::Status Delivery::Drain(FrameStream& stream) {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream.Next());
+    if (!frame) return absl::OkStatus();
+    const int32_t number = frame->header.frame();
+    DiscardFrom(number);
+    RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
+    headers_.push_back(frame->header);
+    if (frame->header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
+    if (!stays_) RETURN_IF_ERROR(client_.Release(session_, number));
+    ReportProgress(number);
+    if (number != last_) continue;
+    RETURN_IF_ERROR(outputs_.WriteMovies());
+    if (stays_) {
+      hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
+    }
+  }
+}
+
+absl::Status Delivery::StopEarly() {
+  ASSIGN_OR_RETURN(const v1::Session paused, client_.Pause(session_));
+  if (!paused.has_latest_frame()) return absl::CancelledError("stopped before the first frame");
+  RETURN_IF_ERROR(DiscardOutdated(paused));
+  RETURN_IF_ERROR(
+      Drain(*client_.Frames(RequestFor(next_frame(), std::min(paused.latest_frame(), last_)))));
+  RETURN_IF_ERROR(SaveNewestCheckpoint());
+  if (stays_ && next_frame() > last_) return absl::OkStatus();
+  if (stays_ && !paused.error().empty()) return absl::AbortedError(paused.error());
+  return absl::CancelledError(
+      absl::StrCat("stopped after frame ", paused.latest_frame(),
+                   checkpoints_ ? "; its checkpoint is saved, and the same command resumes from it"
+                                : "; with --checkpoint DIR, a stopped run can be resumed"));
+}
+
+void Delivery::DiscardFrom(int32_t frame) {
+  for (; !headers_.empty() && headers_.back().frame() >= frame; headers_.pop_back()) {
+    outputs_.Discard(headers_.back().frame());
+  }
+}
+
+// The stream may have been cancelled before it brought the news of an edit.
+absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
+  if (paused.revision() == 0) return absl::OkStatus();
+  DiscardFrom(paused.latest_frame() + 1);
+  v1::StreamFramesRequest request = RequestFor(first_, next_frame() - 1);
+  request.set_headers_only(true);
+  const std::unique_ptr<FrameStream> stream = client_.Frames(request);
+  for (size_t i = 0; i < headers_.size(); ++i) {
+    ASSIGN_OR_RETURN(const std::optional<Frame> now, stream->Next());
+    if (!now || now->header.revision() != headers_[i].revision()) DiscardFrom(headers_[i].frame());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Delivery::SaveNewestCheckpoint() {
+  if (!checkpoints_ || headers_.empty()) return absl::OkStatus();
+  return checkpoints_->Save(client_, session_, headers_.back().frame(), outputs_);
+}
+
+void Delivery::ReportProgress(double position) const {
+  const double fraction = std::clamp((position - first_) / std::max(last_ - first_, 1), 0.0, 1.0);
+  hooks_.progress(
+      {fraction, std::clamp(static_cast<int32_t>(std::ceil(position)), first_, last_), last_});
+}
+
+}  // namespace spindrift::client

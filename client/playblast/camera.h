@@ -1,0 +1,36 @@
+// A pinhole camera, and how one is chosen for a frame.
+#pragma once
+
+#include <glm/geometric.hpp>
+#include <glm/vec3.hpp>
+
+#include "spindrift/v1/frame.pb.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::client {
+
+inline glm::dvec3 ToVector(const google::protobuf::RepeatedField<double>& xyz, int first = 0) {
+  return {xyz[first], xyz[first + 1], xyz[first + 2]};
+}
+
+class Camera {
+ public:
+  // The scene's own, or one that holds all of `action` in a picture of this width over height.
+  static Camera Choose(const v1::Scene& scene, const v1::Extent& action, double aspect);
+
+  // Right, up and ahead, in metres from the eye.
+  glm::dvec3 ToView(const glm::dvec3& world) const {
+    const glm::dvec3 offset = world - eye_;
+    return {dot(offset, right_), dot(offset, up_), dot(offset, ahead_)};
+  }
+  // The tangent of half the vertical field of view.
+  double slope() const { return slope_; }
+
+ private:
+  Camera(const glm::dvec3& eye, const glm::dvec3& ahead, const glm::dvec3& up, double degrees);
+
+  glm::dvec3 eye_, ahead_, right_, up_;
+  double slope_;
+};
+
+}  // namespace spindrift::client

@@ -1,0 +1,69 @@
+#include "client/playblast/movie.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "proto/files/child_process.h"
+#include "proto/files/work_folder.h"
+#include "proto/rpc/protocol.h"
+
+namespace spindrift::client {
+namespace {
+
+using wire::ChildProcess;
+
+constexpr size_t kMostOutputBytes = 1 << 20;
+
+absl::Status Publish(const std::filesystem::path& from, const std::string& to) {
+  ASSIGN_OR_RETURN(const wire::Descriptor source, wire::OpenToRead(from));
+  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(to));
+  for (std::string piece;; piece.clear()) {
+    RETURN_IF_ERROR(wire::ReadSome(source, from, wire::kChunkBytes, piece));
+    if (piece.empty()) return file.Commit(/*durable=*/true);
+    RETURN_IF_ERROR(file.Write(piece));
+  }
+}
+
+}  // namespace
+
+absl::Status CheckFfmpeg() {
+  const auto ffmpeg =
+      ChildProcess::Start({"ffmpeg", "-hide_banner", "-encoders"}, ChildProcess::Errors::kInOutput);
+  if (ffmpeg.ok() &&
+      (*ffmpeg)->ReadRest(kMostOutputBytes).value_or("").find(" libx264 ") != std::string::npos) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("a movie needs ffmpeg on PATH, with its libx264 encoder, and ",
+                   ffmpeg.ok() ? "this ffmpeg has none" : "there is no ffmpeg",
+                   "; install it, or write pictures, as in --out shot.####.png"));
+}
+
+absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
+                        const std::string& path) {
+  ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
+  const std::filesystem::path movie = folder->path() / "movie.mp4";
+  // clang-format off
+  ASSIGN_OR_RETURN(const auto ffmpeg, ChildProcess::Start({
+      "ffmpeg", "-loglevel", "error", "-xerror",
+      "-f", "image2pipe", "-codec:v", "png", "-framerate", absl::StrCat(fps), "-i", "pipe:0",
+      // What every player opens: even sides, and 4:2:0 in Rec. 709.
+      "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709", "-colorspace", "bt709",
+      "-pix_fmt", "yuv420p", "-codec:v", "libx264", "-preset", "veryfast", "-crf", "18",
+      // Key frames close together, for stepping backwards.
+      "-g", "12", "-movflags", "+faststart", "file:" + movie.string()},
+      ChildProcess::Errors::kInOutput));
+  // clang-format on
+  absl::Status fed;
+  for (size_t i = 0; i < pictures.size() && fed.ok(); ++i) {
+    ASSIGN_OR_RETURN(const std::string png, wire::ReadFile(pictures[i], wire::kMostAssetBytes));
+    fed = ffmpeg->Write(png);
+  }
+  ASSIGN_OR_RETURN(const std::string complaint, ffmpeg->ReadRest(kMostOutputBytes));
+  if (const int code = ffmpeg->Wait(); code != 0 || !fed.ok()) {
+    return absl::InternalError(absl::StrCat("cannot write ", path, ": ffmpeg ended with code ",
+                                            code, ": ", complaint.substr(0, complaint.find('\n'))));
+  }
+  return Publish(movie, path);
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <glm/ext/vector_uint3_sized.hpp>
+#include <glm/vec3.hpp>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace spindrift::client {
+
+struct Resolution {
+  int width = 1280;
+  int height = 720;
+
+  // WIDTHxHEIGHT
+  static absl::StatusOr<Resolution> Parse(const std::string& text);
+  size_t area() const { return static_cast<size_t>(width) * height; }
+  double aspect() const { return static_cast<double>(width) / height; }
+};
+
+// sRGB, from 0 to 255.
+using Colour = glm::vec3;
+
+struct Picture {
+  explicit Picture(const Resolution& resolution) : size(resolution), pixels(size.area()) {}
+
+  size_t Index(int x, int y) const { return static_cast<size_t>(y) * size.width + x; }
+  void Blend(size_t index, const Colour& colour, float opacity);
+  // Each pixel is the mean of four.
+  Picture Halved() const;
+  absl::StatusOr<std::string> ToPng() const;
+
+  Resolution size;
+  // From the top row down.
+  std::vector<glm::u8vec3> pixels;
+};
+
+}  // namespace spindrift::client

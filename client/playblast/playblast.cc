@@ -1,0 +1,190 @@
+#include "client/playblast/playblast.h"
+
+#include <cstring>
+#include <glm/mat4x3.hpp>
+#include <glm/vec4.hpp>
+
+#include "client/playblast/camera.h"
+#include "client/playblast/caption.h"
+#include "client/playblast/rasteriser.h"
+#include "proto/scene/edits.h"
+
+namespace spindrift::client {
+namespace {
+
+// The viewer has the same ones.
+const Colour kObjectColours[] = {{58, 150, 240},  {242, 160, 58}, {84, 200, 132}, {232, 96, 112},
+                                 {168, 130, 240}, {70, 206, 214}, {226, 208, 84}, {226, 130, 200}};
+const Colour kSkyTop(20, 23, 29);
+const Colour kSkyBottom(42, 47, 57);
+const Colour kCollider(176, 184, 198);
+const glm::vec3 kLight = normalize(glm::vec3(-0.35, 0.7, 0.62));
+
+// One frame's drawing, at twice the final size.
+class Drawing {
+ public:
+  Drawing(const v1::Scene& scene, const v1::FrameHeader& header, const Resolution& size)
+      : scene_(scene),
+        header_(header),
+        picture_({2 * size.width, 2 * size.height}),
+        camera_(Camera::Choose(scene, header.action(), size.aspect())),
+        rasteriser_(picture_.size, camera_.slope(), scene.spacing() / 100),
+        nearness_(picture_.pixels.size()),
+        line_width_(std::max(size.height / 360, 1)) {
+    for (int y = 0; y < picture_.size.height; ++y) {
+      const float down = static_cast<float>(y) / static_cast<float>(picture_.size.height);
+      std::fill_n(&picture_.pixels[picture_.Index(0, y)], picture_.size.width,
+                  glm::u8vec3(mix(kSkyTop, kSkyBottom, down)));
+    }
+  }
+
+  Picture Finish() const { return picture_.Halved(); }
+
+  // Particles are always before a container's far side or a plane, so those are a backdrop. The
+  // other colliders are drawn last, and see-through, because a cup would hide what it holds.
+  void DrawColliders(const std::vector<v1::StagePiece>& stage, bool backdrop) {
+    std::vector<float> layer(nearness_.size());
+    std::vector<uint8_t> shades(nearness_.size());
+    for (const v1::StagePiece& piece : stage) {
+      const v1::Collider& collider = scene_.colliders(piece.collider());
+      if (backdrop != (collider.container() || collider.shape().has_plane())) continue;
+      const bool farthest = collider.container();
+      ForEach<3>(piece, piece.triangles(), [&](const std::array<glm::dvec3, 3>& corners) {
+        const uint8_t shade = Shade(corners);
+        rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
+          if (shades[pixel] != 0 && (nearness < layer[pixel]) != farthest) return;
+          layer[pixel] = nearness;
+          shades[pixel] = shade;
+        });
+      });
+    }
+    for (size_t pixel = 0; pixel < layer.size(); ++pixel) {
+      if (layer[pixel] <= nearness_[pixel]) continue;
+      picture_.Blend(pixel, kCollider * (static_cast<float>(shades[pixel]) / 255),
+                     backdrop ? 0.16F : 0.45F);
+    }
+  }
+
+  void DrawOutlines(const std::vector<v1::StagePiece>& stage) {
+    for (const v1::StagePiece& piece : stage) {
+      ForEach<2>(piece, piece.edges(), [&](const std::array<glm::dvec3, 2>& ends) {
+        rasteriser_.Line(ends[0], ends[1], line_width_, [&](size_t pixel, float nearness, double) {
+          if (nearness > nearness_[pixel]) picture_.Blend(pixel, kCollider, 0.45F);
+        });
+      });
+    }
+  }
+
+  // On the ground, at a power of ten, fading away from the action.
+  void DrawGrid() {
+    const glm::dvec3 low = ToVector(header_.action().min());
+    const glm::dvec3 high = ToVector(header_.action().max());
+    const double reach = std::max(distance(low, high), scene_.spacing());
+    const double pitch = std::pow(10, std::floor(std::log10(reach / 2.5)));
+    const glm::dvec3 centre = round((low + high) / (2 * pitch)) * glm::dvec3(pitch, 0, pitch);
+    const int lines = static_cast<int>(reach / pitch);
+    for (int line = -lines; line <= lines; ++line) {
+      for (const glm::dvec3& along : {glm::dvec3(1, 0, 0), glm::dvec3(0, 0, 1)}) {
+        const glm::dvec3 middle = centre + glm::dvec3(along.z, 0, along.x) * (line * pitch);
+        rasteriser_.Line(camera_.ToView(middle - along * reach),
+                         camera_.ToView(middle + along * reach), line_width_,
+                         [&](size_t pixel, float /*nearness*/, double share) {
+                           const double out = std::hypot(2 * share - 1, line * pitch / reach);
+                           const auto opacity = static_cast<float>(0.2 * (1 - out));
+                           if (opacity > 0) picture_.Blend(pixel, kCollider, opacity);
+                         });
+      }
+    }
+  }
+
+  // In their objects' colours, and whiter with speed.
+  void DrawParticles(const Frame& frame, std::span<const uint32_t> particles) {
+    const auto positions = frame.Values<glm::vec3>("position");
+    const auto velocities = frame.Values<glm::vec3>("velocity");
+    const auto objects = frame.Values<uint32_t>("object");
+    const double size =
+        distance(ToVector(header_.action().min()), ToVector(header_.action().max()));
+    const double gravity = scene_.gravity().empty() ? 0 : length(ToVector(scene_.gravity()));
+    const auto fast = static_cast<float>(std::sqrt((gravity > 0 ? gravity : 9.81) * size));
+    for (const uint32_t i : particles) {
+      const Colour colour = mix(kObjectColours[objects[i] % std::size(kObjectColours)], Colour(255),
+                                std::min(0.85F, length(velocities[i]) / fast));
+      rasteriser_.Sphere(camera_.ToView(positions[i]), 0.62 * scene_.spacing(),
+                         [&](size_t pixel, float nearness, const glm::vec3& normal) {
+                           if (nearness <= nearness_[pixel]) return;
+                           nearness_[pixel] = nearness;
+                           picture_.pixels[pixel] = colour * (0.6F + 0.4F * dot(normal, kLight));
+                         });
+    }
+  }
+
+ private:
+  // Calls `use` on each run of N points in `floats`, as the camera sees them in this frame.
+  template <size_t N, class Use>
+  void ForEach(const v1::StagePiece& piece, const std::string& floats, const Use& use) const {
+    const auto* matrix = &piece.rest_pose();
+    for (const v1::ColliderPose& pose : header_.colliders()) {
+      if (pose.collider() == piece.collider()) matrix = &pose.matrix();
+    }
+    const glm::dmat4x3 to_world(ToVector(*matrix), ToVector(*matrix, 3), ToVector(*matrix, 6),
+                                ToVector(*matrix, 9));
+    std::array<glm::vec3, N> own;
+    std::array<glm::dvec3, N> seen;
+    for (size_t at = 0; at + sizeof own <= floats.size(); at += sizeof own) {
+      std::memcpy(own.data(), &floats[at], sizeof own);
+      for (size_t i = 0; i < N; ++i) seen[i] = camera_.ToView(to_world * glm::dvec4(own[i], 1));
+      use(seen);
+    }
+  }
+
+  // Of the side that faces the eye. Never zero.
+  static uint8_t Shade(const std::array<glm::dvec3, 3>& corners) {
+    glm::dvec3 normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
+    if (!(length(normal) > 0)) return 1;
+    normal = normalize(dot(normal, corners[0]) > 0 ? -normal : normal);
+    return static_cast<uint8_t>(160 + 95 * dot(glm::vec3(normal.x, normal.y, -normal.z), kLight));
+  }
+
+  const v1::Scene& scene_;
+  const v1::FrameHeader& header_;
+  Picture picture_;
+  const Camera camera_;
+  const Rasteriser rasteriser_;
+  // Of the particles; zero where there is none.
+  std::vector<float> nearness_;
+  const int line_width_;
+};
+
+}  // namespace
+
+absl::StatusOr<Picture> Playblast::Draw(const Frame& frame,
+                                        std::span<const uint32_t> particles) const {
+  const v1::FrameHeader& header = frame.header;
+  const bool is_whole =
+      header.action().min_size() == 3 && header.action().max_size() == 3 &&
+      (particles.empty() || (frame.Has("position", v1::Column::FLOAT32, 3) &&
+                             frame.Has("velocity", v1::Column::FLOAT32, 3) &&
+                             frame.Has("object", v1::Column::INT32, 1))) &&
+      std::ranges::all_of(header.colliders(),
+                          [](const v1::ColliderPose& pose) { return pose.matrix_size() == 12; }) &&
+      std::ranges::all_of(stage_, [&](const v1::StagePiece& piece) {
+        return piece.rest_pose_size() == 12 && piece.collider() >= 0 &&
+               piece.collider() < scene_.colliders_size();
+      });
+  if (!is_whole) return absl::DataLossError("the server sent a frame that cannot be drawn");
+
+  Drawing drawing(scene_, header, size_);
+  drawing.DrawColliders(stage_, /*backdrop=*/true);
+  drawing.DrawGrid();
+  drawing.DrawParticles(frame, particles);
+  drawing.DrawColliders(stage_, /*backdrop=*/false);
+  drawing.DrawOutlines(stage_);
+  Picture picture = drawing.Finish();
+  DrawCaption(std::to_string(header.frame()), Corner::kBottomRight, kCollider, picture);
+  if (!wire::DraftReason(scene_).empty()) {
+    DrawCaption("DRAFT", Corner::kBottomLeft, {255, 184, 64}, picture);
+  }
+  return picture;
+}
+
+}  // namespace spindrift::client

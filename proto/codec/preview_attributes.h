@@ -1,0 +1,29 @@
+// The attributes that a preview can carry, and their quantisation.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "proto/rpc/frame.h"
+#include "spindrift/v1/preview.pb.h"
+
+namespace spindrift::wire {
+
+// The frame's own, then those derived from it.
+std::vector<std::string> AvailableAttributes(const Frame& frame);
+// The name of the column that an attribute is made from.
+std::string ColumnBehind(const std::string& attribute);
+
+struct CodedAttribute {
+  v1::PreviewAttribute description;
+  // For each component and each byte of its code, a byte for each chosen particle.
+  std::vector<std::vector<uint8_t>> planes;
+};
+
+// Nothing where the frame has no such attribute. A value that is not finite becomes the least.
+std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::string& name,
+                                            std::span<const uint32_t> chosen, int bits);
+
+}  // namespace spindrift::wire

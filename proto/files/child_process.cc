@@ -1,0 +1,107 @@
+#include "proto/files/child_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace spindrift::wire {
+namespace {
+
+struct Pipe {
+  Descriptor read, write;
+};
+
+absl::StatusOr<Pipe> MakePipe(const std::string& program) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return FileError("start", program, errno);
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int input, int output, int errors) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (errors != STDERR_FILENO) posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&blocked, number);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+  pid_t process = -1;
+  const int error =
+      posix_spawnp(&process, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return FileError("start", words[0], error);
+  return process;
+}
+
+}  // namespace
+
+std::string SiblingProgram(const std::string& name) {
+  std::error_code error;
+  const auto sibling = std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / name;
+  return std::filesystem::exists(sibling, error) ? sibling.string() : name;
+}
+
+absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<std::string> words,
+                                                                  Errors errors) {
+  std::unique_ptr<ChildProcess> child(new ChildProcess);
+  child->program_ = words[0];
+  ASSIGN_OR_RETURN(Pipe input, MakePipe(words[0]));
+  ASSIGN_OR_RETURN(Pipe output, MakePipe(words[0]));
+  ASSIGN_OR_RETURN(child->id_,
+                   Spawn(std::move(words), input.read.get(), output.write.get(),
+                         errors == Errors::kInOutput ? output.write.get() : STDERR_FILENO));
+  child->input_ = std::move(input.write);
+  child->output_ = std::move(output.read);
+  return child;
+}
+
+absl::Status ChildProcess::Write(std::string_view bytes) {
+  return WriteAll(input_, program_, bytes);
+}
+
+absl::StatusOr<std::string> ChildProcess::ReadLine() {
+  std::string line;
+  for (size_t length = 0; length == line.size() && !line.ends_with('\n'); ++length) {
+    RETURN_IF_ERROR(ReadSome(output_, program_, 1, line));
+  }
+  if (line.ends_with('\n')) line.pop_back();
+  return line;
+}
+
+absl::StatusOr<std::string> ChildProcess::ReadRest(size_t most_bytes) {
+  constexpr size_t kPieceBytes = 1 << 20;
+  input_ = Descriptor();
+  std::string text;
+  for (size_t asked = 0; asked == text.size() && asked < most_bytes;) {
+    asked = std::min(asked + kPieceBytes, most_bytes);
+    RETURN_IF_ERROR(ReadSome(output_, program_, asked - text.size(), text));
+  }
+  return text;
+}
+
+int ChildProcess::Wait() {
+  input_ = Descriptor();
+  output_ = Descriptor();
+  int ending = 0;
+  while (id_ > 0 && waitpid(id_, &ending, 0) < 0 && errno == EINTR) {
+  }
+  id_ = -1;
+  return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
+}
+
+}  // namespace spindrift::wire

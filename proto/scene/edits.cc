@@ -1,0 +1,152 @@
+#include "proto/scene/edits.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_rules.h"
+#include "spindrift/v1/rules.pb.h"
+
+namespace spindrift::wire {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+// A path is followed from the scene inwards, one field or element at a time.
+struct Walk {
+  Message* message;
+  ScenePath path;
+  std::string rest;
+
+  void Skip(size_t length) { rest.erase(0, std::min(length + 1, rest.size())); }
+  std::string Word() const { return rest.substr(0, rest.find('.')); }
+
+  // Steps into the element of a list that the path names next, and returns its index, or -1. Names
+  // may contain dots, so the longest that fits is the one meant.
+  int EnterElement(const FieldDescriptor* list) {
+    const auto& reflection = *message->GetReflection();
+    const int count = reflection.FieldSize(*message, list);
+    int index = -1;
+    size_t length = 0;
+    for (int i = 0; i < count; ++i) {
+      const std::string name = NameOf(reflection.GetRepeatedMessage(*message, list, i));
+      if (name.size() > length && (rest + ".").starts_with(name + ".")) {
+        index = i;
+        length = name.size();
+      }
+    }
+    if (index < 0) {
+      if (!absl::SimpleAtoi(Word(), &index) || index < 0 || index >= count) return -1;
+      length = Word().size();
+    }
+    message = reflection.MutableRepeatedMessage(message, list, index);
+    path = path.Field(list->name()).Element(index, NameOf(*message));
+    Skip(length);
+    return index;
+  }
+};
+
+void ListLiveFields(const google::protobuf::Descriptor& type, const std::string& prefix,
+                    std::vector<std::string>& paths) {
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor& field = *type.field(i);
+    if (field.options().GetExtension(v1::rule).live()) paths.push_back(prefix + field.name());
+    if (field.message_type() == nullptr) continue;
+    ListLiveFields(*field.message_type(),
+                   prefix + field.name() + (field.is_repeated() ? ".NAME." : "."), paths);
+  }
+}
+
+absl::Status NotLive(const v1::Edit& edit, const ScenePath& place) {
+  std::vector<std::string> paths;
+  ListLiveFields(*v1::Scene::descriptor(), "", paths);
+  return place.Field("set").Error(absl::StrCat("is \"", edit.set(),
+                                               "\", which an edit cannot change; it takes ",
+                                               absl::StrJoin(paths, ", ")));
+}
+
+absl::Status Assign(const v1::Edit& edit, const ScenePath& place, const FieldDescriptor* field,
+                    const Walk& owner) {
+  const auto& reflection = *owner.message->GetReflection();
+  if (field->is_repeated()) {
+    reflection.ClearField(owner.message, field);
+    for (const double value : edit.to()) reflection.AddDouble(owner.message, field, value);
+  } else if (edit.to_size() == 1) {
+    reflection.SetDouble(owner.message, field, edit.to(0));
+  } else {
+    return place.Field("to").Error("must be one number for " + edit.set());
+  }
+  const absl::Status checked = CheckField(*owner.message, field, owner.path);
+  if (checked.ok()) return checked;
+  return place.Field("to").Error(absl::StrCat("is not allowed: ", checked.message()));
+}
+
+absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene) {
+  if (edit.has_over()) return place.Field("over").Error("is only for a move");
+  for (Walk walk{&scene, {}, edit.set()};;) {
+    const auto& reflection = *walk.message->GetReflection();
+    const FieldDescriptor* field = walk.message->GetDescriptor()->FindFieldByName(walk.Word());
+    if (field == nullptr) return NotLive(edit, place);
+    walk.Skip(field->name().size());
+    if (field->message_type() == nullptr) {
+      if (!walk.rest.empty() || !field->options().GetExtension(v1::rule).live()) {
+        return NotLive(edit, place);
+      }
+      RETURN_IF_ERROR(Assign(edit, place, field, walk));
+      return EditTarget{walk.path.Field(field->name()).indexed};
+    }
+    if (field->is_repeated()) {
+      if (walk.EnterElement(field) >= 0) continue;
+      return place.Field("set").Error(
+          absl::StrCat("names \"", walk.Word(), "\", which is not among the ", field->name()));
+    }
+    // Entering a choice that the scene did not make would change what a thing is.
+    if (field->containing_oneof() != nullptr && !reflection.HasField(*walk.message, field)) {
+      return place.Field("set").Error(
+          absl::StrCat("names \"", field->name(), "\", which ", walk.path.named, " does not have"));
+    }
+    walk.message = reflection.MutableMessage(walk.message, field);
+    walk.path = walk.path.Field(field->name());
+  }
+}
+
+absl::StatusOr<EditTarget> Move(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene) {
+  Walk walk{&scene, {}, edit.move()};
+  const int index = walk.EnterElement(
+      v1::Scene::descriptor()->FindFieldByNumber(v1::Scene::kCollidersFieldNumber));
+  if (index < 0 || !walk.rest.empty()) {
+    return place.Field("move").Error(
+        absl::StrCat("names \"", edit.move(), "\", which is not among the colliders"));
+  }
+  if (edit.to_size() != 3) return place.Field("to").Error("must be three numbers, [x, y, z]");
+  return EditTarget{walk.path.indexed, index};
+}
+
+}  // namespace
+
+absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place,
+                                     v1::Scene& scene) {
+  if (!edit.has_frame()) return place.Error("needs \"frame\"");
+  if (edit.frame() < scene.start_frame()) {
+    return place.Field("frame").Error(
+        absl::StrCat("must be at least the scene's first, ", scene.start_frame()));
+  }
+  return edit.has_move() ? Move(edit, place, scene) : Set(edit, place, scene);
+}
+
+std::string DraftReason(const v1::Scene& scene) {
+  const v1::FinalSettings& final_settings = scene.draft_of();
+  if (final_settings.has_spacing() && scene.spacing() > final_settings.spacing()) {
+    return absl::StrCat("spacing is ", scene.spacing(), ", not ", final_settings.spacing());
+  }
+  if (!final_settings.has_solver()) return "";
+  v1::Scene wanted;
+  v1::Scene used;
+  *wanted.mutable_solver() = final_settings.solver();
+  *used.mutable_solver() = scene.solver();
+  return FindChange(wanted, used).value_or("");
+}
+
+}  // namespace spindrift::wire

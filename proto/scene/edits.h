@@ -1,0 +1,29 @@
+// What a scene's edits refer to, and whether the scene is a draft.
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "proto/scene/scene_error.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::wire {
+
+// What one edit changes.
+struct EditTarget {
+  // Equal for two edits of the same thing, however they spell it.
+  std::string key;
+  // For a `move`, the collider's index; else -1.
+  int collider = -1;
+};
+
+// Checks an edit that has passed CheckRules against its scene. A `set` is also carried out on
+// `scene`. `place` is the edit's own.
+absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place,
+                                     v1::Scene& scene);
+
+// What makes the scene a draft, as in "spacing is 0.04, not 0.02". Empty for a final take.
+std::string DraftReason(const v1::Scene& scene);
+
+}  // namespace spindrift::wire

@@ -1,0 +1,13 @@
+// Writes scenes as YAML that reads back to the same message, bit for bit.
+#pragma once
+
+#include <string>
+
+#include <google/protobuf/message.h>
+
+namespace spindrift::wire {
+
+// A scene, or any message of scene.proto.
+std::string ToYaml(const google::protobuf::Message& message);
+
+}  // namespace spindrift::wire

@@ -1,0 +1,143 @@
+#include "server/http/grpc_web.h"
+
+#include <map>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include "proto/rpc/protocol.h"
+
+namespace spindrift::server {
+namespace {
+
+using Clock = std::chrono::system_clock;
+
+constexpr const char* kType = "application/grpc-web+proto";
+// A frame is a flag byte, a big-endian length of four bytes, and the content.
+constexpr size_t kFrameHead = 5;
+constexpr char kMessageFlag = 0;
+constexpr char kTrailersFlag = '\x80';
+
+std::string FrameHead(char flag, size_t length) {
+  return {flag, static_cast<char>(length >> 24), static_cast<char>(length >> 16),
+          static_cast<char>(length >> 8), static_cast<char>(length)};
+}
+
+void SendEnd(Exchange& exchange, const grpc::Status& status, const std::string& metadata = "") {
+  std::string text = absl::StrCat(metadata, "grpc-status: ", status.error_code(), "\r\n");
+  text += "grpc-message: ";
+  for (const char c : status.error_message()) {
+    c >= ' ' && c <= '~' && c != '%' ? void(text += c)
+                                     : void(absl::StrAppendFormat(&text, "%%%02X", c));
+  }
+  text += "\r\n";
+  if (exchange.Send(FrameHead(kTrailersFlag, text.size()) + text)) exchange.Send("");
+}
+
+// The header is up to eight digits and a unit.
+void SetDeadline(const Exchange& exchange, grpc::ClientContext& context) {
+  static const std::map<char, double> seconds = {{'H', 3600}, {'M', 60},   {'S', 1},
+                                                 {'m', 1e-3}, {'u', 1e-6}, {'n', 1e-9}};
+  const std::string text(exchange.Header("grpc-timeout").value_or(""));
+  uint32_t count = 0;
+  if (text.empty() || !seconds.contains(text.back()) ||
+      !absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
+    return;
+  }
+  const std::chrono::duration<double> wait(std::min(count * seconds.at(text.back()), 1e8));
+  context.set_deadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait));
+}
+
+// One call, with one operation in flight.
+class Relay {
+ public:
+  Relay(Exchange& exchange, const std::atomic<bool>& stopping)
+      : exchange_(exchange), stopping_(stopping) {}
+  ~Relay() {
+    queue_.Shutdown();
+    void* tag = nullptr;
+    for (bool ok = false; queue_.Next(&tag, &ok);) {
+    }
+  }
+
+  void Run(const std::shared_ptr<grpc::Channel>& channel, std::string_view request) {
+    SetDeadline(exchange_, context_);
+    const auto call =
+        grpc::GenericStub(channel).PrepareCall(&context_, std::string(exchange_.path()), &queue_);
+    call->StartCall(this);
+    if (Await()) {
+      const grpc::Slice slice(request.data(), request.size());
+      call->WriteLast(grpc::ByteBuffer(&slice, 1), {}, this);
+      Await();
+      for (grpc::ByteBuffer message; call->Read(&message, this), Await();) {
+        if (stopping_ || !Forward(message)) Abandon();
+      }
+    }
+    grpc::Status status;
+    call->Finish(&status, this);
+    Await();
+    if (stopping_) status = {grpc::UNAVAILABLE, "the server is shutting down"};
+    std::string metadata;
+    for (const auto& [key, value] : context_.GetServerTrailingMetadata()) {
+      metadata.append(key.data(), key.size()).append(": ");
+      metadata.append(value.data(), value.size()).append("\r\n");
+    }
+    if (!broken_) SendEnd(exchange_, status, metadata);
+  }
+
+ private:
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue_.AsyncNext(&tag, &ok, Clock::now() + std::chrono::milliseconds(250)) ==
+           grpc::CompletionQueue::TIMEOUT) {
+      if (stopping_ || exchange_.ClientHasLeft()) Abandon();
+    }
+    return ok;
+  }
+
+  bool Forward(const grpc::ByteBuffer& message) {
+    std::vector<grpc::Slice> slices;
+    if (broken_ || !message.Dump(&slices).ok()) return false;
+    std::string frame = FrameHead(kMessageFlag, message.Length());
+    for (const grpc::Slice& slice : slices) frame.append(slice.begin(), slice.end());
+    broken_ = !exchange_.Send(frame);
+    return !broken_;
+  }
+
+  void Abandon() { context_.TryCancel(); }
+
+  Exchange& exchange_;
+  const std::atomic<bool>& stopping_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  bool broken_ = false;
+};
+
+}  // namespace
+
+void GrpcWeb::Serve(Exchange& exchange) {
+  if (exchange.method() != "POST") return exchange.Refuse(405, "A call is a POST.");
+  const std::string_view type = exchange.Header("Content-Type").value_or("");
+  if (type != kType && type != "application/grpc-web") {
+    return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, "."));
+  }
+  const std::optional<std::string> body = exchange.ReadBody(wire::kMostMessageBytes + kFrameHead);
+  if (!body) return exchange.Refuse(413, "The request is too large, or broke off.");
+  if (body->size() < kFrameHead ||
+      !body->starts_with(FrameHead(kMessageFlag, body->size() - kFrameHead))) {
+    return exchange.Refuse(400, "A request is one uncompressed gRPC-Web frame.");
+  }
+  exchange.StartStream(kType);
+  if (++calls_ > most_calls_) {
+    SendEnd(exchange, {grpc::RESOURCE_EXHAUSTED, "the server has too many viewers; try again"});
+  } else {
+    Relay(exchange, stopping_).Run(channel_, std::string_view(*body).substr(kFrameHead));
+  }
+  --calls_;
+}
+
+}  // namespace spindrift::server

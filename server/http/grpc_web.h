@@ -1,0 +1,35 @@
+// gRPC-Web, in its binary form. Messages pass unread to the gRPC server in this process, so every
+// call works in a browser with no code of its own. Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "server/http/exchange.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace spindrift::server {
+
+class GrpcWeb {
+ public:
+  // Calls beyond `most_calls` at once are told to try again.
+  GrpcWeb(std::shared_ptr<grpc::Channel> channel, int most_calls)
+      : channel_(std::move(channel)), most_calls_(most_calls) {}
+
+  static bool Serves(std::string_view path) { return path.starts_with("/spindrift.v1."); }
+  // Returns when the call ends. It holds one message at a time.
+  void Serve(Exchange& exchange);
+  // Cancels the calls in hand, and any to come.
+  void Stop() { stopping_ = true; }
+
+ private:
+  const std::shared_ptr<grpc::Channel> channel_;
+  const int most_calls_;
+  std::atomic<int> calls_ = 0;
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace spindrift::server

@@ -1,0 +1,161 @@
+#include "server/preview/stage.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gpu/math/angle.h"
+#include "server/preview/action.h"
+
+namespace spindrift::server {
+namespace {
+
+constexpr int kSegments = 48;
+constexpr size_t kPieceItems = 16384;
+// Faces that meet at over 30 degrees have a sharp edge.
+constexpr double kSharpCosine = 0.866;
+
+using Corner = std::array<float, 3>;
+using Face = std::array<Corner, 3>;
+using Edge = std::array<Corner, 2>;
+
+Corner ToCorner(const Vec3d& p) {
+  return {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)};
+}
+
+void AddQuad(const Vec3d& a, const Vec3d& b, const Vec3d& c, const Vec3d& d,
+             std::vector<Triangle>& triangles) {
+  if (!(a == b)) triangles.push_back({a, b, c});
+  if (!(c == d)) triangles.push_back({a, c, d});
+}
+
+// `profile` runs from the bottom to the top; x is the radius.
+std::vector<Triangle> Revolve(const std::vector<Vec3d>& profile) {
+  const auto at = [&](size_t point, int segment) {
+    const auto [sine, cosine] = SinCosDegrees(360.0 * (segment % kSegments) / kSegments);
+    return Vec3d{profile[point].x * sine, profile[point].y, profile[point].x * cosine};
+  };
+  std::vector<Triangle> triangles;
+  for (size_t point = 0; point + 1 < profile.size(); ++point) {
+    for (int segment = 0; segment < kSegments; ++segment) {
+      AddQuad(at(point, segment), at(point, segment + 1), at(point + 1, segment + 1),
+              at(point + 1, segment), triangles);
+    }
+  }
+  return triangles;
+}
+
+std::vector<Vec3d> CapsuleProfile(const Vec3d& half) {
+  constexpr int kRings = kSegments / 4;
+  std::vector<Vec3d> profile;
+  for (int ring = -kRings; ring <= kRings; ++ring) {
+    const auto [sine, cosine] = SinCosDegrees(90.0 * ring / kRings);
+    if (ring <= 0) profile.push_back({half.x * cosine, half.x * sine - half.y, 0});
+    if (ring > 0 || (ring == 0 && half.y > 0)) {
+      profile.push_back({half.x * cosine, half.x * sine + half.y, 0});
+    }
+  }
+  return profile;
+}
+
+std::vector<Triangle> Tessellate(const Shape& shape, const Bounds& action) {
+  const Vec3d half = shape.primitive().half;
+  std::vector<Triangle> triangles;
+  switch (shape.primitive().kind) {
+    case Primitive::Kind::kBox: {
+      const Bounds box{-half, half};
+      constexpr int kSides[6][4] = {{0, 4, 6, 2}, {1, 3, 7, 5}, {0, 1, 5, 4},
+                                    {2, 6, 7, 3}, {0, 2, 3, 1}, {4, 5, 7, 6}};
+      for (const auto& [a, b, c, d] : kSides) {
+        AddQuad(box.Corner(a), box.Corner(b), box.Corner(c), box.Corner(d), triangles);
+      }
+      return triangles;
+    }
+    case Primitive::Kind::kCapsule:
+      return Revolve(CapsuleProfile(half));
+    case Primitive::Kind::kCylinder:
+      return Revolve({{0, -half.y, 0}, {half.x, -half.y, 0}, {half.x, half.y, 0}, {0, half.y, 0}});
+    case Primitive::Kind::kCone:
+      return Revolve({{0, -half.y, 0}, {half.x, -half.y, 0}, {0, half.y, 0}});
+    case Primitive::Kind::kHalfSpace:
+      break;
+  }
+  const Pose pose = shape.PoseAt(0);
+  const Vec3d centre = HalfSpace{}.Closest(pose.to_local(action.centre()));
+  const double reach = 1.5 * Length(action.size()) / pose.least_scale;
+  const Vec3d x = Axis(0) * reach;
+  const Vec3d z = Axis(2) * reach;
+  AddQuad(centre - x - z, centre - x + z, centre + x + z, centre + x - z, triangles);
+  return triangles;
+}
+
+std::vector<Edge> Outline(const std::vector<Triangle>& triangles) {
+  std::vector<std::pair<Edge, uint32_t>> uses;
+  uses.reserve(3 * triangles.size());
+  for (uint32_t i = 0; i < triangles.size(); ++i) {
+    const Face face = {ToCorner(triangles[i].a), ToCorner(triangles[i].b),
+                       ToCorner(triangles[i].c)};
+    for (int side = 0; side < 3; ++side) {
+      const auto [low, high] = std::minmax(face[side], face[(side + 1) % 3]);
+      uses.push_back({{low, high}, i});
+    }
+  }
+  std::sort(uses.begin(), uses.end());
+  const auto normal = [&](size_t use) {
+    return DirectionOr(triangles[uses[use].second].Normal(), Axis(1));
+  };
+  std::vector<Edge> edges;
+  for (size_t first = 0, end = 0; first < uses.size(); first = end) {
+    while (end < uses.size() && uses[end].first == uses[first].first) ++end;
+    if (end - first != 2 || Abs(Dot(normal(first), normal(first + 1))) < kSharpCosine) {
+      edges.push_back(uses[first].first);
+    }
+  }
+  return edges;
+}
+
+std::array<double, 12> MatrixAt(const Collider& collider, double time) {
+  return std::bit_cast<std::array<double, 12>>(collider.shape().PoseAt(time).to_world);
+}
+
+template <class T>
+void AppendBytes(const T& value, std::string* bytes) {
+  bytes->append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+}  // namespace
+
+void SendStage(const Model& model, absl::FunctionRef<bool(const v1::StagePiece&)> send) {
+  const Bounds action = OpeningAction(model);
+  for (int i = 0; i < std::ssize(model.colliders); ++i) {
+    const Shape& shape = model.colliders[i].shape();
+    const std::vector<Triangle> own =
+        shape.mesh() == nullptr ? Tessellate(shape, action) : std::vector<Triangle>();
+    const std::vector<Triangle>& triangles = own.empty() ? shape.mesh()->triangles() : own;
+    const std::vector<Edge> edges = Outline(triangles);
+    for (size_t first = 0; first < std::max(triangles.size(), edges.size()); first += kPieceItems) {
+      v1::StagePiece piece;
+      piece.set_collider(i);
+      for (const double value : MatrixAt(model.colliders[i], 0)) piece.add_rest_pose(value);
+      for (size_t n = first; n < std::min(first + kPieceItems, triangles.size()); ++n) {
+        const Triangle& t = triangles[n];
+        AppendBytes(Face{ToCorner(t.a), ToCorner(t.b), ToCorner(t.c)}, piece.mutable_triangles());
+      }
+      for (size_t n = first; n < std::min(first + kPieceItems, edges.size()); ++n) {
+        AppendBytes(edges[n], piece.mutable_edges());
+      }
+      if (!send(piece)) return;
+    }
+  }
+}
+
+void AddPoses(const Model& base, const Model& now, v1::FrameHeader& header) {
+  for (int i = 0; i < std::ssize(now.colliders); ++i) {
+    const std::array<double, 12> matrix = MatrixAt(now.colliders[i], header.time());
+    if (matrix == MatrixAt(base.colliders[i], 0)) continue;
+    v1::ColliderPose& pose = *header.add_colliders();
+    pose.set_collider(i);
+    pose.mutable_matrix()->Assign(matrix.begin(), matrix.end());
+  }
+}
+
+}  // namespace spindrift::server

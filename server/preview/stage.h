@@ -1,0 +1,19 @@
+// Colliders as triangles, outlines and poses, so that those who draw them need no geometry of their
+// own.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "gpu/model/model.h"
+#include "spindrift/v1/frame.pb.h"
+#include "spindrift/v1/stage.pb.h"
+
+namespace spindrift::server {
+
+// Stops once `send` returns false.
+void SendStage(const Model& model, absl::FunctionRef<bool(const v1::StagePiece&)> send);
+
+// Adds the poses that differ, at the header's time, from those that SendStage gives for `base`.
+void AddPoses(const Model& base, const Model& now, v1::FrameHeader& header);
+
+}  // namespace spindrift::server

@@ -1,0 +1,103 @@
+// From an attribute to a colour for each particle, and the legend that explains them.
+import type { Scene } from "../../generated/spindrift/v1/scene_pb";
+import type { Preview } from "../codec/decoder";
+
+// sRGB, from 0 to 255.
+export type Colour = readonly [number, number, number];
+
+// Playblasts have the same ones.
+export const CLASS_COLOURS: Colour[] = [
+  [58, 150, 240], [242, 160, 58], [84, 200, 132], [232, 96, 112],
+  [168, 130, 240], [70, 206, 214], [226, 208, 84], [226, 130, 200],
+]; // prettier-ignore
+
+// It only ever gets lighter, so that it reads without colour vision.
+export const RAMP: Colour[] = [
+  [44, 62, 168], [40, 128, 214], [56, 190, 200], [168, 226, 150], [255, 248, 214],
+]; // prettier-ignore
+
+const UNITS: Record<string, string> = { speed: "m/s", velocity: "m/s", density: "kg/m³" };
+
+export type Legend =
+  | { kind: "classes"; title: string; names: string[] }
+  | { kind: "ramp"; title: string; low: number; high: number };
+
+export function componentName(component: number, count: number): string {
+  return component < 0 ? "length" : count === 3 ? "xyz"[component] : String(component);
+}
+
+const RAMP_TABLE = Array.from({ length: 256 }, (_, step): Colour => {
+  const place = (step / 256) * (RAMP.length - 1);
+  const [from, to] = RAMP.slice(Math.floor(place));
+  const mixed = (channel: number): number =>
+    from[channel] + (to[channel] - from[channel]) * (place % 1);
+  return [mixed(0), mixed(1), mixed(2)];
+});
+
+function scalars(values: Float64Array, components: number, component: number): Float64Array {
+  if (components === 1) return values;
+  return new Float64Array(values.length / components).map((_, i) => {
+    if (component >= 0) return values[i * components + component];
+    let sum = 0;
+    for (let k = 0; k < components; ++k) sum += values[i * components + k] ** 2;
+    return Math.sqrt(sum);
+  });
+}
+
+// Without the strays, which would leave every other particle one colour, and in round numbers.
+function usualRange(values: Float64Array): [number, number] {
+  const stride = Math.ceil(values.length / 4096);
+  const sample = new Float64Array(Math.floor(values.length / stride) || 0);
+  sample.set(sample.map((_, i) => values[i * stride]).sort());
+  const strays = Math.floor(sample.length / 100);
+  const [low, high] = [sample[strays] ?? Infinity, sample.at(-1 - strays) ?? -Infinity];
+  if (!(high > low)) return [low, high];
+  const unit = 10 ** Math.floor(Math.log10(high - low)) / 2;
+  return [Math.floor(low / unit) * unit, Math.ceil(high / unit) * unit];
+}
+
+export class Colouring {
+  // A ramp's range only grows, so that a colour keeps its meaning from frame to frame.
+  private range = { title: "", low: Infinity, high: -Infinity };
+
+  constructor(private readonly scene: Scene) {}
+
+  // Fills `colours` with three bytes a particle.
+  paint(preview: Preview, component: number, colours: Uint8Array): Legend | undefined {
+    const fill = (colourOf: (particle: number) => Colour): void => {
+      for (let i = 0; 3 * i < preview.positions.length; ++i) {
+        const colour = colourOf(i);
+        for (let channel = 0; channel < 3; ++channel) colours[3 * i + channel] = colour[channel];
+      }
+    };
+    const attribute = preview.header.attributes.at(0);
+    const all = attribute && preview.attributes.get(attribute.name);
+    if (!attribute || !all) return void fill(() => CLASS_COLOURS[0]);
+    const { name, components } = attribute;
+    const names = this.classNames(name, preview);
+    if (names) {
+      fill((i) => CLASS_COLOURS[all[i] % CLASS_COLOURS.length] ?? CLASS_COLOURS[0]);
+      return { kind: "classes", title: name, names };
+    }
+    const chosen = component < components ? component : -1;
+    const values = scalars(all, components, chosen);
+    const part = components > 1 ? ` ${componentName(chosen, components)}` : "";
+    const title = name + part + (Object.hasOwn(UNITS, name) ? `, ${UNITS[name]}` : "");
+    const { low, high } = this.widen(title, usualRange(values));
+    const perUnit = high > low ? 255 / (high - low) : 0;
+    fill((i) => RAMP_TABLE[Math.min(Math.max((values[i] - low) * perUnit, 0), 255) | 0]);
+    return low <= high ? { kind: "ramp", title, low, high } : undefined;
+  }
+
+  private classNames(attribute: string, preview: Preview): string[] | undefined {
+    if (attribute === "object") return this.scene.objects.map(({ name }) => name);
+    if (attribute !== "partition") return undefined;
+    return preview.header.frame?.partitionParticles.map((_, i) => String(i));
+  }
+
+  private widen(title: string, [low, high]: [number, number]): { low: number; high: number } {
+    const before = this.range.title === title ? this.range : { low, high };
+    this.range = { title, low: Math.min(before.low, low), high: Math.max(before.high, high) };
+    return this.range;
+  }
+}

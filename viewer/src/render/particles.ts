@@ -1,0 +1,115 @@
+// The particles as points, and the materials that make each point a sphere or a sprite.
+import {
+  BufferAttribute,
+  BufferGeometry,
+  CustomBlending,
+  DynamicDrawUsage,
+  OneFactor,
+  Points,
+  Scene,
+  ShaderMaterial,
+  type ShaderMaterialParameters,
+  type Vector3,
+} from "three";
+
+// In view space, as in playblasts.
+export const LIGHT = "normalize(vec3(-0.35, 0.7, 0.62))";
+
+const VERTEX = `
+  uniform float radius, targetHeight;
+  attribute vec3 colour;
+  varying vec3 tint;
+  varying float distance;
+  varying vec2 toDepth;
+  void main() {
+    vec4 view = modelViewMatrix * vec4(position, 1.0);
+    tint = colour;
+    distance = -view.z;
+    toDepth = vec2(projectionMatrix[2][2], projectionMatrix[3][2]);
+    gl_Position = projectionMatrix * view;
+    gl_PointSize = max(radius * targetHeight * projectionMatrix[1][1] / distance, 1.5);
+  }`;
+
+const ON_SPHERE = `
+  uniform float radius;
+  varying vec3 tint;
+  varying float distance;
+  varying vec2 toDepth;
+  void main() {
+    vec2 across = vec2(2.0, -2.0) * (gl_PointCoord - 0.5);
+    float rest = 1.0 - dot(across, across);
+    if (rest <= 0.0) discard;
+    vec3 normal = vec3(across, sqrt(rest));
+    float front = distance - radius * normal.z;`;
+const WRITE_DEPTH = "gl_FragDepth = 0.5 + 0.5 * (toDepth.y / front - toDepth.x);";
+const ADDED = {
+  blending: CustomBlending,
+  blendSrc: OneFactor,
+  blendDst: OneFactor,
+  depthTest: false,
+  depthWrite: false,
+};
+
+export class Particles {
+  readonly scene = new Scene();
+  // In metres, and the height in pixels of what is being drawn to.
+  readonly uniforms = { radius: { value: 1 }, targetHeight: { value: 1 } };
+
+  readonly spheres = this.material(`${WRITE_DEPTH}
+    float light = dot(normal, ${LIGHT});
+    float glint = pow(max(dot(normal, normalize(${LIGHT} + vec3(0, 0, 1))), 0.0), 40.0);
+    gl_FragColor = vec4(tint * (0.6 + 0.4 * light) + 0.25 * glint, 1.0);`);
+  readonly sprites = this.material("gl_FragColor = vec4(tint, 0.3 * rest * rest);", {
+    transparent: true,
+    depthWrite: false,
+  });
+  // For the liquid surface: the distance to the nearest sphere; and the sum, in radii, of the
+  // spheres' thicknesses, with their colours weighted by it.
+  readonly distances = this.material(`${WRITE_DEPTH} gl_FragColor = vec4(front, 0, 0, 1);`);
+  readonly thicknesses = this.material("gl_FragColor = vec4(tint, 1.0) * rest;", ADDED);
+
+  readonly points = new Points(new BufferGeometry(), this.spheres);
+  private capacity = -1;
+
+  constructor() {
+    this.points.frustumCulled = false;
+    this.scene.add(this.points);
+  }
+
+  // Returns the colours' array, for the caller to fill. Floats are taken relative to `origin`,
+  // because they are too coarse for a scene far from the world's.
+  load(positions: Float64Array, origin: Vector3): Uint8Array {
+    if (positions.length > this.capacity) this.grow(positions.length);
+    const { geometry } = this.points;
+    const { position, colour } = geometry.attributes;
+    const near = position.array as Float32Array;
+    for (let i = 0; i < positions.length; i += 3) {
+      near[i] = positions[i] - origin.x;
+      near[i + 1] = positions[i + 1] - origin.y;
+      near[i + 2] = positions[i + 2] - origin.z;
+    }
+    this.points.position.copy(origin);
+    geometry.setDrawRange(0, positions.length / 3);
+    position.needsUpdate = colour.needsUpdate = true;
+    return colour.array as Uint8Array;
+  }
+
+  private grow(length: number): void {
+    this.capacity = 3 * Math.ceil(length * 0.4);
+    const attribute = (array: Float32Array | Uint8Array): BufferAttribute =>
+      new BufferAttribute(array, 3, array instanceof Uint8Array).setUsage(DynamicDrawUsage);
+    this.points.geometry.dispose();
+    this.points.geometry = new BufferGeometry()
+      .setAttribute("position", attribute(new Float32Array(this.capacity)))
+      .setAttribute("colour", attribute(new Uint8Array(this.capacity)));
+  }
+
+  private material(ending: string, settings: ShaderMaterialParameters = {}): ShaderMaterial {
+    return new ShaderMaterial({
+      uniforms: this.uniforms,
+      vertexShader: VERTEX,
+      fragmentShader: `${ON_SPHERE} ${ending} }`,
+      ...settings,
+    });
+  }
+}

@@ -1,0 +1,216 @@
+// Draws an open session on a canvas, whenever something in the picture has changed.
+import { effect, signal } from "@preact/signals";
+import {
+  Box3,
+  ColorManagement,
+  LinearSRGBColorSpace,
+  Raycaster,
+  Scene,
+  Vector2,
+  Vector3,
+  WebGLRenderer,
+} from "three";
+
+import type { Preview } from "../codec/decoder";
+import * as display from "../state/display";
+import { offsetAt } from "../state/edits";
+import type { OpenSession } from "../state/open_session";
+import { Colouring, type Legend } from "./colouring";
+import { Grid, sky } from "./ground";
+import { Handle } from "./handle";
+import { Liquid } from "./liquid";
+import { Navigation } from "./navigation";
+import { Particles } from "./particles";
+import { Stage } from "./stage";
+
+// Colours are blended as they are shown, as in playblasts.
+ColorManagement.enabled = false;
+
+// In spacings. A liquid's spheres must overlap enough to close its surface.
+const RADII: Record<display.Style, number> = { liquid: 0.85, spheres: 0.56, sprites: 0.9 };
+
+export class Viewport {
+  readonly legend = signal<Legend | undefined>(undefined);
+  readonly gridPitch = signal(1);
+
+  private readonly renderer: WebGLRenderer;
+  private readonly navigation: Navigation;
+  private readonly handle: Handle;
+  private readonly stage: Stage;
+  private readonly colouring: Colouring;
+  private readonly liquid?: Liquid;
+  private readonly particles = new Particles();
+  private readonly grid = new Grid();
+  private readonly ground = new Scene().add(this.grid);
+  private readonly action = new Box3();
+  private readonly cleanups: (() => void)[];
+  private request = 0;
+
+  // Throws where the browser has no WebGL 2.
+  constructor(
+    private readonly canvas: HTMLCanvasElement,
+    private readonly open: OpenSession,
+  ) {
+    this.renderer = new WebGLRenderer({ canvas, antialias: true });
+    this.renderer.outputColorSpace = LinearSRGBColorSpace;
+    this.renderer.autoClear = this.renderer.sortObjects = false;
+    this.renderer.setClearColor(0, 0);
+    if (Liquid.isSupported(this.renderer)) this.liquid = new Liquid();
+    this.navigation = new Navigation(canvas);
+    this.stage = new Stage(open.scene.peek().colliders, open.stage);
+    this.colouring = new Colouring(open.scene.peek());
+    this.handle = new Handle(this.navigation.camera, canvas, (offset) => {
+      const collider = open.editor.selectedCollider.value;
+      if (collider !== undefined) open.editor.move(collider, offset);
+    });
+    this.listen();
+    this.resize();
+    const sizes = new ResizeObserver(() => this.resize());
+    sizes.observe(canvas);
+    const { style, particleSize, showGrid, showColliders } = display;
+    this.cleanups = [
+      () => sizes.disconnect(),
+      effect(() => this.load(open.player.shown.value)),
+      effect(() => this.placeHandle()),
+      ...[style, particleSize, showGrid, showColliders].map((it) =>
+        it.subscribe(() => this.redraw()),
+      ),
+    ];
+  }
+
+  dispose(): void {
+    for (const cleanup of this.cleanups) cleanup();
+    this.navigation.controls.dispose();
+    this.handle.controls.dispose();
+    cancelAnimationFrame(this.request);
+    this.renderer.dispose();
+    // This frees every buffer and texture at once.
+    this.renderer.forceContextLoss();
+  }
+
+  frameAll(): void {
+    if (!this.action.isEmpty()) this.navigation.frame(this.action);
+  }
+
+  // The scene's camera if it names one.
+  resetView(): void {
+    const { camera } = this.open.scene.peek();
+    if (camera) this.navigation.lookThrough(camera);
+    else this.frameAll();
+  }
+
+  private listen(): void {
+    const { canvas, handle, navigation } = this;
+    navigation.controls.addEventListener("change", () => this.redraw());
+    handle.controls.addEventListener("change", () => this.redraw());
+    handle.controls.addEventListener("dragging-changed", ({ value }) => {
+      navigation.controls.enabled = !value;
+    });
+    canvas.addEventListener("webglcontextrestored", () => this.redraw());
+    let press: Vector2 | undefined;
+    canvas.addEventListener("pointerdown", (event) => {
+      const isFree = event.button === 0 && !handle.controls.dragging;
+      press = isFree ? new Vector2(event.offsetX, event.offsetY) : undefined;
+    });
+    canvas.addEventListener("pointerup", ({ offsetX, offsetY }) => {
+      if (!press || press.distanceTo(new Vector2(offsetX, offsetY)) > 4) return;
+      const ray = new Raycaster();
+      const x = (2 * offsetX) / canvas.clientWidth - 1;
+      ray.setFromCamera(new Vector2(x, 1 - (2 * offsetY) / canvas.clientHeight), navigation.camera);
+      this.open.editor.selectedCollider.value = display.showColliders.value
+        ? this.stage.pick(ray)
+        : undefined;
+    });
+  }
+
+  private resize(): void {
+    const [width, height] = [this.canvas.clientWidth || 1, this.canvas.clientHeight || 1];
+    this.renderer.setPixelRatio(Math.min(devicePixelRatio, 2));
+    this.renderer.setSize(width, height, false);
+    this.liquid?.setSize(this.canvas.width, this.canvas.height);
+    this.navigation.camera.aspect = width / height;
+    this.redraw();
+  }
+
+  private load(preview: Preview | undefined): void {
+    const frame = preview?.header.frame;
+    if (!preview || !frame?.action) return;
+    const isFirst = this.action.isEmpty();
+    this.action.min.fromArray(frame.action.min);
+    this.action.max.fromArray(frame.action.max);
+    this.action.expandByScalar(this.open.scene.peek().spacing);
+    if (isFirst) this.resetView();
+    this.gridPitch.value = this.grid.fit(this.action);
+    this.stage.place(frame.colliders);
+    const colours = this.particles.load(preview.positions, this.action.getCenter(new Vector3()));
+    this.legend.value = this.colouring.paint(preview, display.component.value, colours);
+    this.placeHandle();
+    this.redraw();
+  }
+
+  private placeHandle(): void {
+    const { editor, player, scene } = this.open;
+    const collider = editor.selectedCollider.value;
+    const frame = player.shown.value?.header.frame?.frame;
+    this.stage.highlight(collider);
+    if (collider === undefined || frame === undefined || !editor.isAllowed) {
+      this.handle.hide();
+    } else {
+      const { now } = offsetAt(scene.value, collider, frame);
+      this.handle.show(this.stage, collider, now, editor.goalOf(collider));
+    }
+    this.redraw();
+  }
+
+  private redraw(): void {
+    this.request ||= requestAnimationFrame(() => {
+      this.draw();
+      this.request = 0;
+    });
+  }
+
+  private draw(): void {
+    const { renderer, particles, liquid } = this;
+    const { camera } = this.navigation;
+    const header = this.open.player.shown.value?.header;
+    if (!header?.frame) return sky.render(renderer);
+    this.navigation.fitDepth(this.action);
+    const style = display.style.value === "liquid" && !liquid ? "spheres" : display.style.value;
+    // Under a budget, each particle stands for those left out.
+    const swell = Math.cbrt(Number(header.frame.particles) / Number(header.particles) || 1);
+    const { spacing } = this.open.scene.value;
+    particles.uniforms.radius.value = RADII[style] * spacing * swell * display.particleSize.value;
+
+    if (style === "liquid" && liquid) {
+      renderer.setRenderTarget(liquid.behind);
+      this.drawBackdrop();
+      this.drawFront();
+      renderer.setRenderTarget(null);
+      this.drawBackdrop();
+      liquid.render(renderer, camera, particles, this.action.getSize(new Vector3()).length() / 4);
+    } else {
+      this.drawBackdrop();
+      particles.points.material = style === "sprites" ? particles.sprites : particles.spheres;
+      particles.uniforms.targetHeight.value = this.canvas.height;
+      renderer.render(particles.scene, camera);
+    }
+    this.drawFront();
+    renderer.render(this.handle.scene, camera);
+    this.canvas.dataset.frame = String(header.frame.frame);
+  }
+
+  private drawBackdrop(): void {
+    const { camera } = this.navigation;
+    this.renderer.clear();
+    sky.render(this.renderer);
+    if (display.showColliders.value) this.renderer.render(this.stage.backdrop, camera);
+    if (display.showGrid.value) this.renderer.render(this.ground, camera);
+  }
+
+  private drawFront(): void {
+    if (!display.showColliders.value) return;
+    for (const scene of [this.stage.outlines, this.stage.front]) {
+      this.renderer.render(scene, this.navigation.camera);
+    }
+  }
+}

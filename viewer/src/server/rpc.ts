@@ -1,0 +1,35 @@
+// The server that sent this page.
+import { Code, ConnectError, createClient } from "@connectrpc/connect";
+import { createGrpcWebTransport } from "@connectrpc/connect-web";
+
+import { Spindrift } from "../../generated/spindrift/v1/service_pb";
+
+// Relative to the page, so that the viewer also works below a path of a proxy.
+export const server = createClient(
+  Spindrift,
+  createGrpcWebTransport({ baseUrl: new URL(".", location.href).href }),
+);
+
+export function messageOf(error: unknown): string {
+  if (error instanceof ConnectError) {
+    return error.cause instanceof TypeError ? "the server cannot be reached" : error.rawMessage;
+  }
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ConnectError && error.code === Code.NotFound;
+}
+
+// Returns early once `stop` is aborted.
+export function sleep(milliseconds: number, stop?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      stop?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, stop?.aborted ? 0 : milliseconds);
+    stop?.addEventListener("abort", wake);
+  });
+}

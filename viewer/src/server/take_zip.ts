@@ -1,0 +1,24 @@
+import { Zip, ZipPassThrough } from "fflate";
+
+import { server } from "./rpc";
+
+// The session's take, as a zip of one folder.
+export async function takeZip(session: string, folder: string): Promise<Blob> {
+  const pieces: Uint8Array<ArrayBuffer>[] = [];
+  const zip = new Zip((error, bytes) => {
+    if (error) throw error;
+    pieces.push(bytes);
+  });
+  let file: ZipPassThrough | undefined;
+  for await (const { path, data } of server.exportTake({ session })) {
+    if (file?.filename !== `${folder}/${path}`) {
+      file?.push(new Uint8Array(), true);
+      file = new ZipPassThrough(`${folder}/${path}`);
+      zip.add(file);
+    }
+    file.push(data);
+  }
+  file?.push(new Uint8Array(), true);
+  zip.end();
+  return new Blob(pieces, { type: "application/zip" });
+}

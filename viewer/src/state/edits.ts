@@ -1,0 +1,112 @@
+// What a scene lets an edit change, and what its edits have made of that at a frame.
+import { type DescField, getOption, isFieldSet } from "@bufbuild/protobuf";
+import { reflect, type ReflectMessage } from "@bufbuild/protobuf/reflect";
+
+import { type Rule, rule, RuleSchema } from "../../generated/spindrift/v1/rules_pb";
+import { type Edit, type Scene, SceneSchema } from "../../generated/spindrift/v1/scene_pb";
+
+export interface LiveValue {
+  // Every way to write its path. New edits take the first.
+  paths: string[];
+  // The object or collider that has it, as in `objects.0`; empty for the scene's own.
+  owner: string;
+  name: string;
+  unit: string;
+  base: number[];
+  usual: number;
+  least?: number;
+  most?: number;
+}
+
+// A repeated field cannot declare its default in scene.proto.
+const VECTOR_DEFAULTS: Record<string, number[]> = { gravity: [0, -9.81, 0] };
+
+function describe(
+  message: ReflectMessage,
+  field: DescField,
+  limits: Rule,
+): Omit<LiveValue, "paths" | "owner"> {
+  const isVector = field.fieldKind === "list";
+  const given = (isVector ? [...message.get(field)] : [message.get(field)]) as number[];
+  return {
+    name: field.name,
+    unit: limits.unit,
+    base: given.length > 0 ? given : (VECTOR_DEFAULTS[field.name] ?? [0, 0, 0]),
+    usual: field.fieldKind === "scalar" ? Number(field.getDefaultValue() ?? 0) : 0,
+    least: isFieldSet(limits, RuleSchema.field.atLeast) ? limits.atLeast : undefined,
+    most: isFieldSet(limits, RuleSchema.field.atMost) ? limits.atMost : undefined,
+  };
+}
+
+function spellings(name: unknown, index: number): string[] {
+  return typeof name === "string" && name ? [name, String(index)] : [String(index)];
+}
+
+function* collect(
+  message: ReflectMessage,
+  prefixes: string[],
+  owner: string,
+): Generator<LiveValue> {
+  for (const field of message.fields) {
+    const paths = prefixes.map((prefix) => prefix + field.name);
+    const limits = getOption(field, rule);
+    if (limits.live) {
+      yield { paths, owner, ...describe(message, field, limits) };
+    } else if (field.fieldKind === "message" && message.isSet(field)) {
+      yield* collect(
+        message.get(field),
+        paths.map((path) => `${path}.`),
+        owner,
+      );
+    } else if (
+      field.fieldKind === "list" &&
+      field.listKind === "message" &&
+      field.name !== "edits"
+    ) {
+      for (const [index, element] of [...message.get(field)].entries()) {
+        const inner = element as ReflectMessage;
+        const names = spellings((inner.message as { name?: unknown }).name, index);
+        const nested = paths.flatMap((path) => names.map((name) => `${path}.${name}.`));
+        yield* collect(inner, nested, owner || `${field.name}.${index}`);
+      }
+    }
+  }
+}
+
+// Found by reflection, so that a new material's values appear with no change here.
+export function liveValues(scene: Scene): LiveValue[] {
+  return [...collect(reflect(SceneSchema, scene), [""], "")];
+}
+
+export function colliderNames(scene: Scene, collider: number): string[] {
+  return spellings(scene.colliders[collider].name, collider);
+}
+
+function editsUpTo(scene: Scene, frame: number, kind: string, names: string[]): Edit[] {
+  return scene.edits
+    .filter(({ target }) => target.case === kind && names.includes(target.value ?? ""))
+    .filter((edit) => edit.frame <= frame)
+    .sort((a, b) => a.frame - b.frame);
+}
+
+// As it holds from this frame on.
+export function valueAt(scene: Scene, value: LiveValue, frame: number): number[] {
+  return editsUpTo(scene, frame, "set", value.paths).at(-1)?.to ?? value.base;
+}
+
+// How far moves have taken a collider by this frame, and how far they are about to.
+export function offsetAt(
+  scene: Scene,
+  collider: number,
+  frame: number,
+): { now: number[]; goal: number[] } {
+  let leg = { frame: -Infinity, over: 1, from: [0, 0, 0], to: [0, 0, 0] };
+  const reached = (moment: number): number[] => {
+    const share = Math.min((moment - leg.frame) / leg.over, 1);
+    return leg.from.map((from, axis) => from + (leg.to[axis] - from) * share);
+  };
+  for (const edit of editsUpTo(scene, frame, "move", colliderNames(scene, collider))) {
+    leg = { frame: edit.frame, over: edit.over, from: reached(edit.frame), to: edit.to };
+  }
+  return { now: reached(frame), goal: leg.to };
+}

@@ -1,0 +1,26 @@
+// Short messages that come and go.
+import { signal } from "@preact/signals";
+
+import { messageOf } from "../server/rpc";
+
+export interface Notice {
+  text: string;
+  isError: boolean;
+}
+
+export const notices = signal<Notice[]>([]);
+
+export function dismiss(notice: Notice): void {
+  notices.value = notices.value.filter((other) => other !== notice);
+}
+
+export function announce(text: string, isError = false): void {
+  const notice = { text, isError };
+  notices.value = [...notices.value.filter((other) => other.text !== text).slice(-2), notice];
+  setTimeout(() => dismiss(notice), isError ? 12000 : 6000);
+}
+
+// For work that a click starts and nobody waits for.
+export function attempt(what: string, work: Promise<unknown>): void {
+  work.catch((error: unknown) => announce(`Cannot ${what}: ${messageOf(error)}`, true));
+}

@@ -1,0 +1,202 @@
+// The session on screen: its state, its take and its stage, kept in step with the server.
+import { batch, effect, type Signal, signal, untracked } from "@preact/signals";
+
+import type { Scene } from "../../generated/spindrift/v1/scene_pb";
+import { type Session, Session_State, type Take } from "../../generated/spindrift/v1/service_pb";
+import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
+import { isNotFound, server, sleep } from "../server/rpc";
+import { link, PATIENCE } from "./directory";
+import { form } from "./display";
+import { Editor } from "./editor";
+import { FrameStore } from "./frame_store";
+import { attempt } from "./notices";
+import { Player } from "./player";
+
+export class OpenSession {
+  readonly id: string;
+  readonly session: Signal<Session>;
+  // With its edits.
+  readonly scene: Signal<Scene>;
+  readonly isGone = signal(false);
+  readonly rates = signal({ bytes: 0, frames: 0 });
+  readonly player: Player;
+  readonly editor = new Editor(this);
+
+  private readonly store: FrameStore;
+  private readonly closed = new AbortController();
+  private readonly samples: { time: number; bytes: number; frames: number }[] = [];
+  private revision: bigint;
+
+  static async load(session: string): Promise<OpenSession> {
+    const stage = [];
+    for await (const piece of server.streamStage({ session })) stage.push(piece);
+    const take = await server.getTake({ session });
+    if (!take.scene) throw new Error("the server sent no scene");
+    return new OpenSession(await server.getSession({ session }), take.scene, take.revision, stage);
+  }
+
+  private constructor(
+    session: Session,
+    scene: Scene,
+    revision: bigint,
+    readonly stage: StagePiece[],
+  ) {
+    this.id = session.id;
+    this.session = signal(session);
+    this.scene = signal(scene);
+    this.revision = revision;
+    this.store = new FrameStore(this.id);
+    this.player = new Player(this.store, this.session, scene.fps);
+    const isOver = session.state === Session_State.FINISHED;
+    this.player.frame.value = isOver
+      ? session.firstFrame
+      : (session.latestFrame ?? session.firstFrame);
+    this.player.playing.value = isOver || this.isRunning;
+    const dispose = effect(() => {
+      void form.value;
+      untracked(() => this.refetchAfter());
+    });
+    this.closed.signal.addEventListener("abort", dispose);
+    void this.watch();
+  }
+
+  get isRunning(): boolean {
+    return this.session.value.state === Session_State.RUNNING;
+  }
+
+  close(): void {
+    this.closed.abort();
+    this.player.close();
+  }
+
+  // Playing also simulates.
+  play(): void {
+    const { firstFrame, lastFrame, error } = this.session.value;
+    if (this.player.frame.value >= (error ? this.player.latest : lastFrame)) {
+      this.player.frame.value = firstFrame;
+    }
+    this.player.play();
+    if (!error) this.command("run", server.runSession({ session: this.id }));
+  }
+
+  // Only the picture of a batch session pauses, because a job is waiting for it.
+  pause(): void {
+    this.player.seek(this.player.frame.value);
+    if (this.editor.isAllowed) this.command("pause", server.pauseSession({ session: this.id }));
+  }
+
+  toggle(): void {
+    if (this.player.playing.value) this.pause();
+    else this.play();
+  }
+
+  scrub(frame: number): void {
+    if (this.player.isLiveOnly) return;
+    this.player.seek(Math.max(Math.min(frame, this.player.latest), this.session.value.firstFrame));
+  }
+
+  // From the newest frame, a step forwards simulates one more.
+  step(frames: number): void {
+    const { lastFrame, state } = this.session.value;
+    const frame = this.player.frame.value + frames;
+    if (frame !== this.player.latest + 1 || frame > lastFrame || state !== Session_State.PAUSED) {
+      if (frames < 0 || this.player.frame.value <= this.player.latest) this.scrub(frame);
+      return;
+    }
+    this.player.seek(frame);
+    this.command("step", server.stepSession({ session: this.id }));
+  }
+
+  // `from` is the frame of this page's own edit, if that is all that has changed.
+  adopt(take: Take, from?: number): void {
+    if (take.revision <= this.revision || !take.scene) return;
+    const kept = take.revision === this.revision + 1n ? from : undefined;
+    const { scene } = take;
+    const { session } = this;
+    this.revision = take.revision;
+    batch(() => {
+      this.scene.value = scene;
+      if (kept === undefined || kept >= session.value.lastFrame) return;
+      // Until the server says so itself.
+      const goesOn = kept < this.player.latest || this.isRunning;
+      session.value = {
+        ...session.value,
+        error: "",
+        latestFrame: Math.min(this.player.latest, kept),
+        state: goesOn ? Session_State.RUNNING : Session_State.PAUSED,
+      };
+    });
+    this.refetchAfter(kept);
+    // An edit may have cured a failure, or come at the end of a step.
+    if (this.player.playing.value) this.command("run", server.runSession({ session: this.id }));
+  }
+
+  private refetchAfter(frame?: number): void {
+    this.store.forgetAfter(frame);
+    this.player.restart();
+  }
+
+  private command(what: string, call: Promise<Session>): void {
+    attempt(
+      what,
+      call.then((session) => this.update(session)),
+    );
+  }
+
+  private update(session: Session): void {
+    if (session.revision < this.revision) return;
+    this.session.value = session;
+    // A failure or a pause may leave the playhead on a frame that will not come.
+    if (session.error && this.player.frame.value > this.player.latest)
+      this.scrub(this.player.latest);
+  }
+
+  private async watch(): Promise<void> {
+    const request = { session: this.id };
+    let wasCutOff = false;
+    while (!this.closed.signal.aborted) {
+      try {
+        const session = await server.getSession(request, PATIENCE);
+        if (session.revision > this.revision) {
+          const take = await server.getTake(request, PATIENCE);
+          this.update(session);
+          this.adopt(take);
+        } else {
+          this.update(session);
+        }
+        // A request made before the link broke may never end.
+        if (wasCutOff) this.player.restart();
+        wasCutOff = false;
+      } catch (error) {
+        wasCutOff = true;
+        if (isNotFound(error)) return this.giveUp();
+        link.value = "offline";
+      }
+      this.sampleRates();
+      await sleep(wasCutOff ? 1000 : 250, this.closed.signal);
+    }
+  }
+
+  private giveUp(): void {
+    this.close();
+    this.player.playing.value = false;
+    this.isGone.value = true;
+  }
+
+  // Over the last two seconds.
+  private sampleRates(): void {
+    const now = {
+      time: performance.now() / 1000,
+      bytes: this.store.bytesReceived,
+      frames: this.player.framesShown,
+    };
+    while (this.samples.length > 1 && this.samples[1].time < now.time - 2) this.samples.shift();
+    const then = this.samples[0] ?? { ...now, time: -Infinity };
+    const seconds = now.time - then.time;
+    this.rates.value = {
+      bytes: (now.bytes - then.bytes) / seconds,
+      frames: (now.frames - then.frames) / seconds,
+    };
+    this.samples.push(now);
+  }
+}

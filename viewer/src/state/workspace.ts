@@ -1,0 +1,158 @@
+// Which session is open, as the address's #session=ID says, and the starting of new ones.
+import { clearField, clone, create, isFieldSet } from "@bufbuild/protobuf";
+import { signal } from "@preact/signals";
+
+import {
+  FinalSettingsSchema,
+  type Scene,
+  SceneSchema,
+} from "../../generated/spindrift/v1/scene_pb";
+import { type Example, exampleFiles } from "../server/examples";
+import { isNotFound, messageOf, server, sleep } from "../server/rpc";
+import { type Files, readScene, scenesAmong, withZipsOpened } from "../server/scene_files";
+import { takeZip } from "../server/take_zip";
+import { refreshDirectory } from "./directory";
+import { announce } from "./notices";
+import { OpenSession } from "./open_session";
+
+export type Page =
+  | { kind: "start" }
+  | { kind: "loading"; id: string }
+  | { kind: "missing"; id: string }
+  | { kind: "session"; id: string; open: OpenSession };
+
+export const page = signal<Page>({ kind: "start" });
+
+// The start page's state.
+export const coarseness = signal(1);
+export const starting = signal("");
+export const startError = signal("");
+// Where the user gave several scenes at once.
+export const choice = signal<{ scenes: string[]; files: Files } | undefined>(undefined);
+
+interface Source {
+  path: string;
+  files: Files;
+}
+
+// What this page started each session from, for a server that has lost its meshes.
+const sources = new Map<string, Source>();
+
+export function goTo(session?: string): void {
+  location.hash = session ? `session=${session}` : "";
+}
+
+export async function followAddress(): Promise<void> {
+  const id = new URLSearchParams(location.hash.slice(1)).get("session");
+  if (page.value.kind === "session") page.value.open.close();
+  const loading: Page = id ? { kind: "loading", id } : { kind: "start" };
+  page.value = loading;
+  while (id && page.value === loading) {
+    try {
+      const open = await OpenSession.load(id);
+      if (page.value === loading) page.value = { kind: "session", id, open };
+      else open.close();
+    } catch (error) {
+      if (isNotFound(error) && page.value === loading) page.value = { kind: "missing", id };
+      await sleep(1000);
+    }
+  }
+}
+
+async function launch(scene: Scene, source?: Source): Promise<void> {
+  starting.value = "Seeding particles";
+  const options = { interactive: true, checkpointEveryFrames: 1 };
+  const { id } = await server.createSession({ scene, options });
+  if (source) sources.set(id, source);
+  // If it has failed already, its page says why.
+  await server.runSession({ session: id }).catch(() => undefined);
+  await refreshDirectory();
+  goTo(id);
+}
+
+async function whileStarting(work: () => Promise<void>): Promise<void> {
+  if (starting.value) return;
+  starting.value = "Starting";
+  startError.value = "";
+  try {
+    await work();
+  } catch (error) {
+    if (page.value.kind === "start") startError.value = messageOf(error);
+    else announce(`Cannot start: ${messageOf(error)}`, true);
+  }
+  starting.value = "";
+}
+
+function read({ path, files }: Source): Promise<Scene> {
+  return readScene(path, files, (doing) => (starting.value = doing));
+}
+
+async function launchFrom(source: Source): Promise<void> {
+  const scene = await read(source);
+  if (coarseness.value > 1) {
+    scene.draftOf ??= create(FinalSettingsSchema);
+    if (!scene.draftOf.spacing) scene.draftOf.spacing = scene.spacing;
+    scene.spacing = Number((scene.spacing * coarseness.value).toPrecision(6));
+  }
+  await launch(scene, source);
+  choice.value = undefined;
+}
+
+export function startExample(example: Example): void {
+  void whileStarting(async () =>
+    launchFrom({ path: example.scene, files: await exampleFiles(example) }),
+  );
+}
+
+export function startChosen(path: string, files: Files): void {
+  void whileStarting(() => launchFrom({ path, files }));
+}
+
+export function startFiles(given: Promise<Files>): void {
+  goTo();
+  void whileStarting(async () => {
+    await followAddress();
+    const files = await withZipsOpened(await given);
+    const scenes = scenesAmong(files);
+    choice.value = scenes.length > 1 ? { scenes, files } : undefined;
+    if (scenes.length === 1) await launchFrom({ path: scenes[0], files });
+    if (scenes.length > 0) return;
+    throw new Error("There is no scene among those files. A scene ends in .yaml, .yml or .json.");
+  });
+}
+
+// A new session with the same edits: the same take, or with `asFinal`, the one it is a draft of.
+export function startAgain(open: OpenSession, asFinal: boolean): void {
+  void whileStarting(async () => {
+    const scene = clone(SceneSchema, open.scene.value);
+    if (asFinal && scene.draftOf) {
+      if (isFieldSet(scene.draftOf, FinalSettingsSchema.field.spacing)) {
+        scene.spacing = scene.draftOf.spacing;
+      }
+      scene.solver = scene.draftOf.solver ?? scene.solver;
+      clearField(scene, SceneSchema.field.draftOf);
+    }
+    const source = sources.get(open.id);
+    if (source) await read(source);
+    await launch(scene, source);
+  });
+}
+
+export async function deleteSession(session: string): Promise<void> {
+  await server.deleteSession({ session });
+  sources.delete(session);
+  if (page.value.kind !== "start" && page.value.id === session) goTo();
+  await refreshDirectory();
+}
+
+export async function exportTake(open: OpenSession): Promise<void> {
+  const { name, draft } = open.session.value;
+  const stem = name.replace(/[^\p{L}\p{N}_-]+/gu, "_").slice(0, 64) || "scene";
+  const folder = `${stem}-${draft ? "draft" : "take"}`;
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await takeZip(open.id, folder));
+  link.download = `${folder}.zip`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  announce(`Exported. Unzip it, then: spindrift run ${folder}/scene.yaml`);
+}

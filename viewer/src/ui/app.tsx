@@ -1,0 +1,102 @@
+import { useSignal, useSignalEffect } from "@preact/signals";
+import type { JSX } from "preact";
+
+import { droppedFiles } from "../server/scene_files";
+import { link } from "../state/directory";
+import { dismiss, notices } from "../state/notices";
+import { goTo, page, startFiles } from "../state/workspace";
+import { IconButton, Placeholder } from "./controls";
+import { DisplayPanel } from "./display_panel";
+import { EditPanel } from "./edit_panel";
+import { titleOf } from "./format";
+import { SessionList } from "./session_list";
+import { ShortcutSheet } from "./shortcuts";
+import { StartPage } from "./start_page";
+import { StatsPanel } from "./stats_panel";
+import { TakePanel } from "./take_panel";
+import { Timeline } from "./timeline";
+import { TopBar } from "./top_bar";
+import { ViewportPane } from "./viewport_pane";
+
+function Content(): JSX.Element {
+  const now = page.value;
+  if (now.kind === "start") return <StartPage />;
+  if (now.kind === "loading") return <Placeholder title="Opening the session" isBusy />;
+  if (now.kind === "missing") {
+    return (
+      <Placeholder title="There is no such session">
+        <p>It has ended, or the server has restarted since this link was made.</p>
+        <button class="primary" onClick={() => goTo()}>
+          Start a new one
+        </button>
+      </Placeholder>
+    );
+  }
+  return (
+    <div class="session" key={now.id}>
+      <ViewportPane open={now.open} />
+      <Timeline open={now.open} />
+      <aside class="inspector">
+        <DisplayPanel open={now.open} />
+        <EditPanel open={now.open} />
+        <TakePanel open={now.open} />
+        <StatsPanel open={now.open} />
+      </aside>
+    </div>
+  );
+}
+
+function Notices(): JSX.Element {
+  return (
+    <div class="notices">
+      {link.value === "offline" && (
+        <div class="notice warning" role="alert">
+          <span class="spinner" /> The server does not answer. Reconnecting…
+        </div>
+      )}
+      {notices.value.map((notice) => (
+        <div
+          key={notice.text}
+          class={notice.isError ? "notice error" : "notice"}
+          role={notice.isError ? "alert" : "status"}
+        >
+          <span>{notice.text}</span>
+          <IconButton icon="close" label="Dismiss" onClick={() => dismiss(notice)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function App(): JSX.Element {
+  const isDropping = useSignal(false);
+  useSignalEffect(() => {
+    const now = page.value;
+    document.title =
+      now.kind === "session" ? `${titleOf(now.open.session.value)} · Spindrift` : "Spindrift";
+  });
+  return (
+    <div
+      class={isDropping.value ? "app dropping" : "app"}
+      onDragOver={(event) => {
+        isDropping.value = event.dataTransfer?.types.includes("Files") ?? false;
+        if (isDropping.value) event.preventDefault();
+      }}
+      onDragLeave={() => (isDropping.value = false)}
+      onDrop={(event) => {
+        isDropping.value = false;
+        if (!event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        startFiles(droppedFiles(event.dataTransfer));
+      }}
+    >
+      <TopBar />
+      <SessionList />
+      <main>
+        <Content />
+      </main>
+      <Notices />
+      <ShortcutSheet />
+    </div>
+  );
+}

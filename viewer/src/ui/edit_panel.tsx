@@ -1,0 +1,137 @@
+// Controls for whatever the scene lets an edit change.
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+
+import type { Editor } from "../state/editor";
+import { type LiveValue, liveValues } from "../state/edits";
+import type { OpenSession } from "../state/open_session";
+import { NumberField, Panel, Row } from "./controls";
+
+function VectorFields(props: {
+  label: string;
+  value: number[];
+  onCommit: (value: number[]) => void;
+}): JSX.Element {
+  return (
+    <>
+      {props.value.map((number, axis) => (
+        <NumberField
+          key={axis}
+          label={`${props.label} ${"xyz"[axis]}`}
+          value={number}
+          onCommit={(value) => props.onCommit(props.value.with(axis, value))}
+        />
+      ))}
+    </>
+  );
+}
+
+// A fraction slides evenly. Anything else slides by ratio, round its usual value.
+function Slider(props: {
+  label: string;
+  live: LiveValue;
+  value: number;
+  onSlide: (value: number) => void;
+}): JSX.Element {
+  const { usual, least = 0, most = Infinity } = props.live;
+  const isEven = usual <= 0 || most <= 1;
+  const low = isEven ? least : Math.log(Math.max(least, usual / 10));
+  const high = isEven
+    ? Math.min(most, 1)
+    : Math.log(isFinite(most) ? Math.min(most, 20 * usual) : 1e5 * usual);
+  const place = isEven ? props.value : Math.log(props.value);
+  return (
+    <input
+      type="range"
+      aria-label={`${props.label} slider`}
+      min={0}
+      max={100}
+      value={Math.max((100 * (place - low)) / (high - low), 0)}
+      onInput={({ currentTarget }) => {
+        const slid = low + ((high - low) * currentTarget.valueAsNumber) / 100;
+        props.onSlide(Number((isEven ? slid : Math.exp(slid)).toPrecision(3)));
+      }}
+    />
+  );
+}
+
+function ValueRow({
+  editor,
+  live,
+  owner,
+}: {
+  editor: Editor;
+  live: LiveValue;
+  owner: string;
+}): JSX.Element {
+  const value = editor.valueOf(live);
+  const label = `${owner} ${live.name}`.trim();
+  const set = (to: number): void => editor.set(live, [to]);
+  return (
+    <Row label={live.name} unit={live.unit}>
+      {value.length > 1 ? (
+        <VectorFields label={label} value={value} onCommit={(to) => editor.set(live, to)} />
+      ) : (
+        <>
+          <Slider label={label} live={live} value={value[0]} onSlide={set} />
+          <NumberField label={label} value={value[0]} onCommit={set} />
+        </>
+      )}
+    </Row>
+  );
+}
+
+export function EditPanel({ open }: { open: OpenSession }): JSX.Element {
+  const { editor } = open;
+  const { objects, colliders } = open.scene.value;
+  // Edits change the scene's list of edits, and none of these.
+  const values = useMemo(() => liveValues(open.scene.value), [open]);
+  const rowsOf = (key: string, owner: string): JSX.Element[] =>
+    values
+      .filter((live) => live.owner === key)
+      .map((live) => <ValueRow key={live.paths[0]} editor={editor} live={live} owner={owner} />);
+  const selected = editor.selectedCollider.value;
+  const colliderName = (i: number): string => colliders[i].name || `collider ${i}`;
+  return (
+    <Panel title="Edit">
+      <p class="hint">
+        {open.session.value.options?.interactive
+          ? `Changes act from frame ${open.player.frame.value} on.`
+          : "A batch session cannot be edited."}
+      </p>
+      <fieldset disabled={!editor.isAllowed}>
+        {rowsOf("", "")}
+        {objects.map(({ name }, i) => (
+          <section key={i}>
+            <h4>{name}</h4>
+            {rowsOf(`objects.${i}`, name)}
+          </section>
+        ))}
+        {colliders.length > 0 && <h4>Colliders</h4>}
+        <div class="tags">
+          {colliders.map((_, i) => (
+            <button
+              key={i}
+              aria-pressed={i === selected}
+              onClick={() => (editor.selectedCollider.value = i === selected ? undefined : i)}
+            >
+              {colliderName(i)}
+            </button>
+          ))}
+        </div>
+        {selected !== undefined && (
+          <>
+            <Row label="offset" unit="m">
+              <VectorFields
+                label={`${colliderName(selected)} offset`}
+                value={editor.goalOf(selected)}
+                onCommit={(to) => editor.move(selected, to)}
+              />
+            </Row>
+            {rowsOf(`colliders.${selected}`, colliderName(selected))}
+          </>
+        )}
+      </fieldset>
+    </Panel>
+  );
+}

@@ -1,0 +1,98 @@
+import { useSignal, useSignalEffect } from "@preact/signals";
+import type { JSX } from "preact";
+
+import { type Example, listExamples } from "../server/examples";
+import { link } from "../state/directory";
+import { attempt } from "../state/notices";
+import * as workspace from "../state/workspace";
+import { Choice, Icon, Placeholder } from "./controls";
+
+function DropZone(): JSX.Element {
+  return (
+    <label class="drop-zone">
+      <Icon name="upload" />
+      <strong>Drop a scene with its meshes</strong>
+      <span>Files, a folder or an exported take. Or click to choose them.</span>
+      <input
+        type="file"
+        multiple
+        aria-label="Scene files"
+        onChange={({ currentTarget }) => {
+          const files = [...(currentTarget.files ?? [])];
+          currentTarget.value = "";
+          if (files.length === 0) return;
+          workspace.startFiles(Promise.resolve(new Map(files.map((file) => [file.name, file]))));
+        }}
+      />
+    </label>
+  );
+}
+
+function Card(props: { title: string; about?: string; onClick: () => void }): JSX.Element {
+  return (
+    <button class="card" onClick={props.onClick}>
+      <strong>{props.title}</strong> <span>{props.about}</span>
+    </button>
+  );
+}
+
+export function StartPage(): JSX.Element {
+  const examples = useSignal<Example[]>([]);
+  useSignalEffect(() => {
+    if (link.value !== "online") return;
+    attempt(
+      "list the examples",
+      listExamples().then((list) => (examples.value = list)),
+    );
+  });
+  if (workspace.starting.value) return <Placeholder title={workspace.starting.value} isBusy />;
+  const choice = workspace.choice.value;
+  return (
+    <div class="start-page">
+      <header>
+        <h2>Start a session</h2>
+        <Choice
+          label="Quality"
+          value={workspace.coarseness}
+          options={[
+            [1, "Final: the scene's spacing"],
+            [1.5, "Draft: 1.5 × the spacing"],
+            [2, "Draft: 2 × the spacing"],
+            [3, "Draft: 3 × the spacing"],
+          ]}
+        />
+      </header>
+      <DropZone />
+      {workspace.startError.value && (
+        <pre class="failure" role="alert">
+          {workspace.startError.value}
+        </pre>
+      )}
+      {choice && (
+        <>
+          <h3>Which of your scenes?</h3>
+          <div class="cards">
+            {choice.scenes.map((path) => (
+              <Card
+                key={path}
+                title={path}
+                onClick={() => workspace.startChosen(path, choice.files)}
+              />
+            ))}
+          </div>
+        </>
+      )}
+      <h3>Examples</h3>
+      <div class="cards">
+        {examples.value.map((example) => (
+          <Card
+            key={example.scene}
+            title={example.scene.replace(/\.yaml$/, "")}
+            about={example.about}
+            onClick={() => workspace.startExample(example)}
+          />
+        ))}
+      </div>
+    </div>
+  );
+}

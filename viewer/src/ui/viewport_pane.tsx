@@ -1,0 +1,125 @@
+// The picture, and what lies over it.
+import { signal, useSignal } from "@preact/signals";
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+
+import { CLASS_COLOURS, type Colour, type Legend, RAMP } from "../render/colouring";
+import { Viewport } from "../render/viewport";
+import { link } from "../state/directory";
+import type { OpenSession } from "../state/open_session";
+import { startAgain, starting } from "../state/workspace";
+import { IconButton, Placeholder } from "./controls";
+import { formatNumber } from "./format";
+
+export const viewport = signal<Viewport | undefined>(undefined);
+
+const MOST_CLASSES = 12;
+
+function css(colour: Colour): string {
+  return `rgb(${colour.join(" ")})`;
+}
+
+function LegendBox({ legend }: { legend: Legend }): JSX.Element {
+  return (
+    <figure class="legend" aria-label="Legend">
+      <figcaption>{legend.title}</figcaption>
+      {legend.kind === "ramp" ? (
+        <>
+          <div
+            class="ramp"
+            style={{ background: `linear-gradient(90deg, ${RAMP.map(css).join()})` }}
+          />
+          <div class="ends">
+            <span>{formatNumber(legend.low, 6)}</span>
+            <span>{formatNumber(legend.high, 6)}</span>
+          </div>
+        </>
+      ) : (
+        <ul>
+          {legend.names.slice(0, MOST_CLASSES).map((name, i) => (
+            <li key={i}>
+              <span
+                class="dot"
+                style={{ background: css(CLASS_COLOURS[i % CLASS_COLOURS.length]) }}
+              />
+              {name}
+            </li>
+          ))}
+          {legend.names.length > MOST_CLASSES && (
+            <li>and {legend.names.length - MOST_CLASSES} more</li>
+          )}
+        </ul>
+      )}
+    </figure>
+  );
+}
+
+function Trouble({ open }: { open: OpenSession }): JSX.Element | null {
+  const { error } = open.session.value;
+  const fault = link.value === "online" ? open.player.fault.value : "";
+  if (open.isGone.value) {
+    return (
+      <Placeholder title={starting.value || "This session has ended"} isBusy={!!starting.value}>
+        <p>It was deleted, or the server has restarted. This page still has its scene and edits.</p>
+        <button class="primary" disabled={!!starting.value} onClick={() => startAgain(open, false)}>
+          Start it again
+        </button>
+      </Placeholder>
+    );
+  }
+  if (error || fault) {
+    return (
+      <div class="failure" role="alert">
+        <strong>{error ? "The simulation failed" : "Cannot show the frame"}</strong>
+        {error || fault}
+        {error && open.editor.isAllowed && (
+          <em>Edit it at an earlier frame, and it goes on from there.</em>
+        )}
+      </div>
+    );
+  }
+  return open.player.shown.value ? null : (
+    <Placeholder title="Waiting for the first frame" isBusy />
+  );
+}
+
+export function ViewportPane({ open }: { open: OpenSession }): JSX.Element {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const lacksWebGl = useSignal(false);
+  useEffect(() => {
+    let own: Viewport | undefined;
+    try {
+      viewport.value = own = canvas.current ? new Viewport(canvas.current, open) : undefined;
+    } catch {
+      lacksWebGl.value = true;
+    }
+    return () => own?.dispose();
+  }, [open]);
+  const view = viewport.value;
+  return (
+    <div class="viewport">
+      <canvas ref={canvas} aria-label="The simulation" />
+      <div class="tools">
+        <IconButton icon="frame" label="Frame all" keys="F" onClick={() => view?.frameAll()} />
+        {open.scene.value.camera && (
+          <IconButton
+            icon="camera"
+            label="Scene's camera"
+            keys="0"
+            onClick={() => view?.resetView()}
+          />
+        )}
+      </div>
+      {open.session.value.draft && <span class="watermark">DRAFT</span>}
+      {view?.legend.value && <LegendBox legend={view.legend.value} />}
+      {view && <span class="scale">grid {formatNumber(view.gridPitch.value)} m</span>}
+      {lacksWebGl.value ? (
+        <Placeholder title="This browser cannot draw the simulation">
+          <p>The viewer needs WebGL 2. Turn on hardware acceleration, or try another browser.</p>
+        </Placeholder>
+      ) : (
+        <Trouble open={open} />
+      )}
+    </div>
+  );
+}
