@@ -19,6 +19,9 @@ add_subdirectory(client)
 install(DIRECTORY docs examples DESTINATION share/spindrift)
 install(FILES README.md DESTINATION share/spindrift)
 
+spindrift_layer(tests_layer tests)
+add_subdirectory(tests/bench)
+
 # The product builds without the test libraries.
 option(SPINDRIFT_REQUIRE_TESTS "Fail, not skip the tests, where their libraries are missing" OFF)
 find_package(GTest QUIET)

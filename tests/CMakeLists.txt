@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
+find_package(PNG REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-spindrift_layer(tests_layer tests)
 add_library(test_files STATIC harness/scratch.cc)
 target_compile_definitions(test_files PUBLIC SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
@@ -15,18 +15,25 @@ add_executable(product_tests
   client/mesh_file_test.cc
   client/output_test.cc
   client/scene_file_test.cc
+  command/playblast_test.cc
   command/resume_test.cc
   command/run_test.cc
   command/same_bits_test.cc
+  command/view_test.cc
+  harness/http.cc
   harness/process.cc
   harness/simulate.cc
   physics/liquid_test.cc
   physics/public_meshes_test.cc
   physics/shapes_test.cc
   proto/files_test.cc
-  server/service_test.cc)
+  proto/preview_codec_test.cc
+  server/http_test.cc
+  server/preview_test.cc
+  server/service_test.cc
+  server/take_test.cc)
 target_link_libraries(product_tests
-  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck GTest::gtest_main)
+  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck PNG::PNG GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
 
 foreach(target engine_tests product_tests)
@@ -42,3 +49,15 @@ foreach(script old_processor package)
   set_tests_properties(Scripts.${script} PROPERTIES
     ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+
+add_executable(preview_samples proto/preview_samples.cc)
+target_link_libraries(preview_samples PRIVATE spindrift_wire tests_layer)
+if(TARGET viewer_bundle)
+  foreach(name codec editing watching)
+    add_test(NAME Viewer.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/viewer/run.sh" ${name})
+    set_tests_properties(Viewer.${name} PROPERTIES
+      ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endforeach()
+elseif(SPINDRIFT_REQUIRE_TESTS)
+  message(FATAL_ERROR "The viewer's tests need npm")
+endif()

@@ -102,15 +102,18 @@ def main() -> None:
                         help="its time over the steps of the same second, in this sitting")
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
-    parser.add_argument("--only", choices=["speed", "memory"])
+    parser.add_argument("--only", choices=["speed", "memory", "previews"])
     arguments = parser.parse_args()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
-    if arguments.only != "memory":
+    if arguments.only in (None, "speed"):
         flags = ["--devices", arguments.devices] if arguments.devices else CPU
         measure_speed(flags, arguments.repeats, arguments.splishsplash_seconds)
-    if arguments.only != "speed":
+    if arguments.only in (None, "memory"):
         measure_memory()
+    if arguments.only in (None, "previews"):
+        print("previews of dam-break, on two cpu threads", flush=True)
+        subprocess.run([BIN / "preview_bench", DAM_BREAK], check=True)
 
 
 if __name__ == "__main__":

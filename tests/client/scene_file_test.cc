@@ -7,6 +7,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_text.h"
 #include "tests/harness/scratch.h"
 
 namespace spindrift::test {
@@ -157,6 +158,25 @@ RC_GTEST_PROP(SceneFiles, ReadWhatProtobufWritesAsJson, (uint16_t frames, int32_
   std::string json;
   RC_ASSERT(google::protobuf::util::MessageToJsonString(scene, &json).ok());
   RC_ASSERT(Parse(json).DebugString() == scene.DebugString());
+}
+
+RC_GTEST_PROP(SceneFiles, ReadWhatAnExportWritesBitForBit, (uint64_t bits)) {
+  v1::Scene scene = Parse(kTank);
+  const std::vector<std::string> words = {
+      "null",   "~",          "true", "1e3", "- ",   ": ",     " #",     "\"",
+      "'",      "\\",         "\n",   "\t",  "\x7F", "\u00E9", "\u2028", "\u0085",
+      "\uFEFF", "\U0001F30A", "*",    "{",   ",",    " ",      "a"};
+  for (const std::string& word :
+       *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(words))) {
+    if (scene.name().size() < 12) scene.set_name(scene.name() + word);
+  }
+  const double number =
+      std::ldexp(static_cast<double>(static_cast<int64_t>(bits)), -*rc::gen::inRange(44, 1100));
+  v1::Edit& edit = *scene.add_edits();
+  edit.set_frame(3);
+  edit.set_set("gravity");
+  for (const double value : {number, -0.0, 1.0 / 3}) edit.add_to(value);
+  RC_ASSERT(Parse(wire::ToYaml(scene)).SerializeAsString() == scene.SerializeAsString());
 }
 
 RC_GTEST_PROP(SceneFiles, AreReadOrRefusedWithAPlaceWhateverIsTypedInThem, ()) {

@@ -93,18 +93,19 @@ const SHADE = `
     vec2 shift = bend.xy * min(thickness, 1.0) * clarity * vec2(projection[0][0], projection[1][1]);
     vec3 seen = texture2D(behind, at + 0.5 * shift / -point.z).rgb;
     // Beer and Lambert's absorption, and the light that the liquid scatters back.
-    vec3 passed = exp(-thickness * (1.25 - tint));
-    vec3 glow = mix(mix(tint, vec3(1), 0.45), tint * tint * 0.95, 1.0 - exp(-thickness * 0.9));
-    float cloud = 0.34 + 0.5 * (1.0 - exp(-thickness * 1.5));
-    vec3 body = mix(1.5 * seen * passed, glow * (0.72 + 0.28 * dot(normal, ${LIGHT})), cloud);
+    vec3 passed = exp(-thickness * (1.1 - tint));
+    vec3 glow = mix(mix(tint, vec3(1), 0.4), tint * (0.25 + 0.7 * tint), 1.0 - exp(-thickness * 2.2));
+    float cloud = 0.6 + 0.22 * (1.0 - exp(-thickness * 2.0));
+    vec3 body = mix(1.7 * seen * passed, glow * (0.72 + 0.46 * dot(normal, ${LIGHT})), cloud);
 
-    // Schlick's approximation, for water.
+    // Schlick's approximation, for water. The sky is a studio's: a bright ceiling and one lamp.
     float fresnel = 0.02 + 0.98 * pow(1.0 - clamp(dot(normal, eye), 0.0, 1.0), 5.0);
     vec3 mirrored = reflect(-eye, normal);
     float height = (toWorld * mirrored).y;
-    vec3 sky = mix(vec3(0.16, 0.19, 0.24), vec3(1.0, 1.15, 1.3), smoothstep(-0.15, 0.5, height));
-    float glint = pow(max(dot(mirrored, ${LIGHT}), 0.0), 90.0);
-    gl_FragColor = vec4(mix(body, sky, fresnel) + 0.55 * glint, 1.0);
+    float lamp = dot(mirrored, ${LIGHT});
+    vec3 sky = mix(vec3(0.16, 0.19, 0.24), vec3(1.7, 2.0, 2.3), smoothstep(-0.1, 0.7, height));
+    sky += 7.0 * smoothstep(0.6, 1.0, lamp) + 22.0 * smoothstep(0.96, 0.99, lamp);
+    gl_FragColor = vec4(mix(body, sky, fresnel), 1.0);
     gl_FragDepth = 0.5 + 0.5 * (projection[3][2] / -point.z - projection[2][2]);
   }`;
 

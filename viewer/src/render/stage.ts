@@ -105,7 +105,7 @@ export class Stage {
       geometry,
       new MeshLambertMaterial({
         ...seeThrough,
-        opacity: isBackdrop ? 0.14 : 0.45,
+        opacity: isBackdrop ? 0.14 : 0.4,
         side: collider.container ? BackSide : DoubleSide,
         forceSinglePass: true,
         flatShading: true,

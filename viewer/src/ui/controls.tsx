@@ -116,7 +116,7 @@ export function Check(props: { label: string; value: Signal<boolean> }): JSX.Ele
   );
 }
 
-// Takes effect on Enter or on leaving it. What is being typed is never overwritten.
+// Takes effect on Enter or on leaving it. It holds still while it has the focus.
 export function NumberField(props: {
   label: string;
   value: number;
@@ -133,7 +133,10 @@ export function NumberField(props: {
       aria-invalid={typed !== undefined && !isFinite(parse(typed))}
       disabled={props.disabled}
       value={typed ?? formatNumber(props.value, 9)}
-      onFocus={({ currentTarget }) => currentTarget.select()}
+      onFocus={({ currentTarget }) => {
+        setTyped(currentTarget.value);
+        currentTarget.select();
+      }}
       onInput={({ currentTarget }) => setTyped(currentTarget.value)}
       onChange={({ currentTarget }) => {
         const value = parse(currentTarget.value);

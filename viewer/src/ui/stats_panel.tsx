@@ -34,7 +34,7 @@ export function StatsPanel({ open }: { open: OpenSession }): JSX.Element {
     Bandwidth: `${formatBytes(rates.bytes)}/s, ${rates.frames.toFixed(1)} frames/s`,
     "This frame": frame && `${formatSeconds(frame.seconds)}, ${frame.steps} steps`,
     Hash: frame?.hash.toString(16).padStart(16, "0"),
-    Memory: formatBytes(Number(session.deviceMemoryBytes)),
+    "Device memory": formatBytes(Number(session.deviceMemoryBytes)),
     Session: session.id,
   };
   return (

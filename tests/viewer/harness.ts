@@ -1,0 +1,244 @@
+// A real server and a headless Chromium. BIN is the folder of the built programs.
+import assert from "node:assert/strict";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { type Browser, chromium, type Locator, type Page } from "playwright-core";
+
+export const BIN = resolve(process.env.BIN ?? "build/bin");
+const SCREENSHOTS = join(BIN, "../screenshots");
+const PATIENCE_MS = 60_000;
+
+// 1,000 particles, and a ball that starts clear of them.
+export const TANK = `name: tank
+frames: 16
+spacing: 0.03
+objects:
+  - {name: water, shape: {box: {min: [0, 0, 0], max: [0.3, 0.3, 0.3]}}, fluid: {}}
+colliders:
+  - {name: walls, shape: {box: {min: [0, 0, 0], max: [1, 0.6, 0.3]}}, container: true}
+  - {name: ball, shape: {sphere: {center: [0.5, 0.3, 0.15], radius: 0.1}}}
+`;
+
+// Retries until `check` throws nothing.
+export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
+  for (const end = Date.now() + PATIENCE_MS; ; await sleep(50)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > end) throw error;
+    }
+  }
+}
+
+export class Program {
+  output = "";
+  readonly process: ChildProcess;
+  readonly ended: Promise<unknown[]>;
+
+  constructor(folder: string, name: string, flags: string[]) {
+    const env = { ...process.env, TMPDIR: folder };
+    this.process = spawn(join(BIN, name), flags, { cwd: folder, env });
+    this.ended = once(this.process, "close");
+    for (const input of [this.process.stdout!, this.process.stderr!]) {
+      createInterface({ input }).on("line", (line) => (this.output += `${line}\n`));
+    }
+  }
+
+  // The rest of the line that has `text`.
+  line(text: string): Promise<string> {
+    return eventually(() => {
+      assert.ok(this.output.includes(text), `no "${text}" in: ${this.output}`);
+      return this.output.split(text)[1].split("\n")[0];
+    });
+  }
+
+  async stop(signal: NodeJS.Signals): Promise<unknown> {
+    this.process.kill(signal);
+    return (await this.ended)[0];
+  }
+}
+
+export class Studio {
+  readonly folder = mkdtempSync(join(tmpdir(), "spindrift-test-"));
+  readonly programs: Program[] = [];
+  server?: Program;
+  url = "";
+  address = "";
+
+  constructor(readonly page: Page) {}
+
+  start(name: string, ...flags: string[]): Program {
+    this.programs.push(new Program(this.folder, name, flags));
+    return this.programs.at(-1)!;
+  }
+
+  // On the same HTTP port as before, if there was one.
+  async startServer(): Promise<void> {
+    const http = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    this.server = this.start("spindrift-server", "--listen=127.0.0.1:0", `--http=${http}`);
+    this.address = await this.server.line("listening on ");
+    this.url = await this.server.line("viewer at ");
+  }
+
+  async open(): Promise<void> {
+    await this.startServer();
+    await this.page.goto(this.url);
+  }
+
+  write(name: string, content: string | Buffer): string {
+    const path = join(this.folder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+    return path;
+  }
+
+  // As if from the desktop.
+  async drop(files: Record<string, string | Buffer>): Promise<void> {
+    const data = {
+      items: [],
+      files: Object.entries(files).map(([name, content]) => {
+        this.write(`dropped/${name}`, content);
+        return join(this.folder, "dropped", name.split("/")[0]);
+      }),
+      dragOperationsMask: 1,
+    };
+    data.files = [...new Set(data.files)];
+    const browser = await this.page.context().newCDPSession(this.page);
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await browser.send("Input.dispatchDragEvent", { type, x: 400, y: 300, data });
+    }
+  }
+
+  // Leaves it finished, with its last frame on screen.
+  async simulate(scene = TANK, meshes: Record<string, string | Buffer> = {}): Promise<void> {
+    await this.open();
+    await this.drop({ "scene.yaml": scene, ...meshes });
+    await this.playsToTheEnd();
+  }
+
+  async playsToTheEnd(): Promise<void> {
+    await this.shows(Number(await this.label("Timeline").getAttribute("aria-valuemax")));
+    await this.isIn("finished");
+    await this.button("Play").waitFor();
+  }
+
+  label(name: string): Locator {
+    return this.page.getByLabel(name, { exact: true });
+  }
+
+  button(name: string): Locator {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  async type(label: string, text: string | number): Promise<void> {
+    await this.label(label).fill(String(text));
+    await this.page.keyboard.press("Enter");
+  }
+
+  async frame(): Promise<number> {
+    return Number(await this.page.locator("canvas").getAttribute("data-frame"));
+  }
+
+  shows(frame: number): Promise<void> {
+    return this.page.locator(`canvas[data-frame="${frame}"]`).waitFor();
+  }
+
+  async goTo(frame: number): Promise<void> {
+    await this.type("Frame", frame);
+    await this.shows(frame);
+  }
+
+  isIn(state: string): Promise<void> {
+    return this.page.locator(".top-bar .chip").getByText(state, { exact: true }).waitFor();
+  }
+
+  // The canvas alone, without what lies over its edges.
+  async picture(): Promise<Buffer> {
+    await this.page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
+    const { x, y, width, height } = (await this.page.locator("canvas").boundingBox())!;
+    return this.page.screenshot({ clip: { x, y: y + 60, width, height: height - 140 } });
+  }
+
+  async changesPicture(what: string, act: () => Promise<unknown>): Promise<void> {
+    const before = await this.picture();
+    await act();
+    await eventually(async () => assert.ok(!before.equals(await this.picture()), what));
+  }
+
+  async screenshot(name: string): Promise<void> {
+    await this.page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) });
+  }
+
+  // Of a batch run on a private server.
+  hashesOf(scene: string, ...flags: string[]): string[] {
+    const stats = join(this.folder, "stats.json");
+    execFileSync(join(BIN, "spindrift"), ["run", scene, "--stats", stats, ...flags], { cwd: "/" });
+    return hashesIn(stats);
+  }
+
+  async close(): Promise<void> {
+    await this.page.context().close();
+    await Promise.all(this.programs.map((program) => program.stop("SIGKILL")));
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+export function hashesIn(path: string): string[] {
+  return JSON.parse(readFileSync(path, "utf8")).frames.map(({ hash }: { hash: string }) => hash);
+}
+
+let browser: Promise<Browser> | undefined;
+after(async () => (await browser)?.close());
+
+function launch(): Promise<Browser> {
+  const folders = process.env.PATH!.split(":");
+  return chromium.launch({
+    executablePath: folders.map((folder) => join(folder, "chromium")).find(existsSync),
+    args: [
+      "--enable-unsafe-swiftshader",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+      "--disable-quic",
+      "--no-proxy-server",
+    ],
+  });
+}
+
+// A test that also fails on any script or shader error, or any request that leaves this machine.
+export function browserTest(claim: string, body: (studio: Studio) => Promise<void>): void {
+  test(claim, async () => {
+    const viewport = { width: 1100, height: 640 };
+    const page = await (await (await (browser ??= launch())).newContext({ viewport })).newPage();
+    page.setDefaultTimeout(PATIENCE_MS);
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(String(error)));
+    page.on("console", (message) => {
+      const isFault = message.type() === "error" || /GL_INVALID|THREE/.test(message.text());
+      if (isFault && !/Failed to load resource/.test(message.text())) faults.push(message.text());
+    });
+    page.on("request", (request) => {
+      if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(request.url());
+    });
+    const studio = new Studio(page);
+    try {
+      await body(studio);
+      assert.deepEqual(faults, []);
+    } catch (error) {
+      console.error(faults.join("\n"));
+      await studio.screenshot(`failed-${claim.replace(/\W+/g, "-")}`);
+      throw error;
+    } finally {
+      await studio.close();
+    }
+  });
+}

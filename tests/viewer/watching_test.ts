@@ -1,0 +1,202 @@
+// Starting sessions, playing them and looking at them.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+
+import { browserTest, eventually, type Studio, TANK } from "./harness";
+
+async function drag(studio: Studio, button: "left" | "middle" | "right", key?: string) {
+  const { mouse, keyboard } = studio.page;
+  await mouse.move(300, 150);
+  if (key) await keyboard.down(key);
+  await mouse.down({ button });
+  await mouse.move(340, 190);
+  await mouse.up({ button });
+  if (key) await keyboard.up(key);
+}
+
+browserTest(
+  "an example starts as a draft, its frames arrive and the picture changes",
+  async (studio) => {
+    const { page } = studio;
+    await studio.open();
+    await page.getByText("No sessions yet.").waitFor();
+    await studio.label("Quality").selectOption("3");
+    await studio.screenshot("start");
+    await page.getByRole("button", { name: /^pour / }).click();
+    await studio.playsToTheEnd();
+    await page.getByText("Draft: spacing is 0.06, not 0.02").waitFor();
+    assert.match(await studio.label("Sessions").innerText(), /pour\s+finished\s+draft\s+60 \/ 60/i);
+    assert.equal(await page.getByRole("progressbar").getAttribute("aria-valuenow"), "100");
+    await studio.changesPicture("another frame", () => studio.goTo(28));
+    await studio.screenshot("draft");
+
+    assert.match(await studio.label("Kernels").innerText(), /dfsph\S+\s+[\d.]+ m?s/);
+    assert.match(await studio.label("Particles").innerText(), /^[1-9]\d\d$/);
+    await studio.label("Colour by").selectOption("speed");
+    await studio
+      .label("Bandwidth")
+      .getByText(/^[1-9][\d.]* k?B\/s/)
+      .waitFor();
+
+    await studio.button("Run as final").click();
+    await studio.label("Particles").getByText("16,000").waitFor();
+    assert.equal(await page.getByText("Draft: spacing").count(), 0);
+    page.once("dialog", (dialog) => dialog.accept());
+    await studio.button("Delete pour").last().click();
+    await page.getByText("Start a session").waitFor();
+    assert.equal(await page.getByRole("progressbar").count(), 1);
+  },
+);
+
+browserTest("play, pause, step, scrub and loop work by button and by key", async (studio) => {
+  const { page } = studio;
+  await studio.open();
+  await studio.drop({ "scene.yaml": TANK.replace("frames: 16", "frames: 5000") });
+  await eventually(async () => assert.ok((await studio.frame()) > 8));
+  await studio.button("Pause").click();
+  await studio.isIn("paused");
+  await studio.button("Newest frame").click();
+  const newest = Number(await studio.label("Frame").inputValue());
+  const moves: [() => Promise<void>, number][] = [
+    [() => studio.button("Step forward").click(), newest + 1],
+    [() => page.keyboard.press("ArrowRight"), newest + 2],
+    [() => studio.button("Step back").click(), newest + 1],
+    [() => page.keyboard.press("ArrowLeft"), newest],
+    [() => studio.button("First frame").click(), 1],
+    [() => page.keyboard.press("Shift+ArrowRight"), newest + 2],
+    [() => page.keyboard.press("Shift+ArrowLeft"), 1],
+    // Far past what has been simulated.
+    [() => studio.label("Timeline").click(), newest + 2],
+  ];
+  for (const [move, frame] of moves) {
+    await move();
+    await studio.shows(frame);
+    await studio.isIn("paused");
+  }
+  await page.keyboard.press("Space");
+  await eventually(async () => assert.ok((await studio.frame()) > newest + 4));
+  await page.keyboard.press("Space");
+  await studio.isIn("paused");
+
+  await studio.drop({ "scene.yaml": TANK });
+  await page.locator('[aria-valuemax="16"]').waitFor();
+  await studio.playsToTheEnd();
+  const { x, y, width } = (await studio.label("Timeline").boundingBox())!;
+  await page.mouse.move(x + width - 1, y + 10);
+  await page.mouse.down();
+  await page.mouse.move(x + width / 3, y + 10, { steps: 4 });
+  await page.mouse.up();
+  await studio.shows(6);
+  await studio.button("Loop").click();
+  await studio.button("Play").click();
+  await page.waitForFunction('document.querySelector("[role=slider]").ariaValueNow < 6');
+});
+
+browserTest("every display control changes the picture, and the legend follows", async (studio) => {
+  const { page } = studio;
+  await studio.startServer();
+  studio.write("a.yaml", TANK.replace("spacing: 0.03", "spacing: 0.012"));
+  const flags = ["--set=frames=4", "--partitions=3", "--view", `--server=${studio.address}`];
+  await page.goto(await studio.start("spindrift", "run", "a.yaml", ...flags).line("View it at "));
+  await studio.playsToTheEnd();
+  await studio.screenshot("liquid");
+  assert.match(await studio.label("Legend").innerText(), /object\s+water/);
+  for (const style of ["sprites", "spheres"]) {
+    await studio.changesPicture(style, () => studio.button(style).click());
+    await studio.screenshot(style);
+  }
+  for (const [name, legend] of Object.entries({
+    speed: /speed, m\/s\s+[\d.]+\s+[\d.]+/,
+    partition: /partition\s+0\s+1\s+2/,
+    density: /density, kg\/m³\s+\d+\s+10\d\d/,
+    velocity: /velocity length/,
+  })) {
+    await studio.changesPicture(name, () => studio.label("Colour by").selectOption(name));
+    assert.match(await studio.label("Legend").innerText(), legend);
+  }
+  await studio.changesPicture("component", () => studio.label("Component").selectOption("y"));
+  await studio.changesPicture("budget", () => studio.label("Budget").selectOption("10000"));
+  assert.match(await studio.label("Drawn").innerText(), /^10,000/);
+  await studio.changesPicture("size", () => studio.label("Size").fill("0.5"));
+  await studio.changesPicture("grid", () => studio.label("Grid").click());
+  await studio.changesPicture("colliders", () =>
+    page.getByRole("checkbox", { name: "Colliders" }).click(),
+  );
+  for (const key of ["g", "h", "3", "c"]) {
+    await studio.changesPicture(key, () => page.keyboard.press(key));
+  }
+  await page.keyboard.press("?");
+  await page.getByRole("dialog").getByText("Frame all").waitFor();
+  await studio.screenshot("shortcuts");
+});
+
+browserTest("the camera answers to Maya's and Blender's mouse, and frames all", async (studio) => {
+  const camera = "camera: {position: [0.5, 1, 2], look_at: [0.2, 0, 0]}\n";
+  await studio.simulate(camera + TANK.replace("frames: 16", "frames: 2"));
+  await studio.button("spheres").click();
+  const named = await studio.picture();
+  await studio.changesPicture("frame all", () => studio.page.keyboard.press("f"));
+  const framed = await studio.picture();
+  // Framing keeps the direction of view, so it undoes a pan or a zoom, and not an orbit.
+  const framesBack = async () => {
+    await studio.button("Frame all").click();
+    return framed.equals(await studio.picture());
+  };
+  await studio.page.mouse.move(300, 150);
+  await studio.changesPicture("wheel", () => studio.page.mouse.wheel(0, 300));
+  assert.ok(await framesBack());
+  for (const [button, key] of [
+    ["right"],
+    ["middle", "Alt"],
+    ["middle", "Shift"],
+    ["right", "Alt"],
+    ["middle", "Control"],
+  ] as const) {
+    // prettier-ignore
+    await studio.changesPicture(`${key} ${button}`, () => drag(studio, button, key));
+    assert.ok(await framesBack(), `${key} ${button} turned the view`);
+  }
+  for (const [button, key] of [["left"], ["left", "Alt"], ["middle"]] as const) {
+    await drag(studio, button, key);
+    assert.ok(!(await framesBack()), `${key} ${button} did not turn the view`);
+    await studio.button("Scene's camera").click();
+    assert.ok(named.equals(await studio.picture()));
+  }
+});
+
+browserTest(
+  "a dropped folder finds its meshes, and one that is missing is named",
+  async (studio) => {
+    const scene = TANK.replace(/sphere: .*/, "mesh: {file: ../geo/ring.obj}}}");
+    await studio.open();
+    await studio.drop({ "alone.yaml": scene });
+    await studio.page.getByText(/alone\.yaml:8:\d+: .*ring\.obj is not among the files/).waitFor();
+    await studio.drop({
+      "shot/scenes/a.yaml": scene,
+      "shot/scenes/b.yaml": TANK,
+      "shot/geo/ring.obj": readFileSync("examples/ring.obj"),
+    });
+    await studio.page.getByRole("button", { name: "shot/scenes/a.yaml" }).click();
+    await studio.playsToTheEnd();
+    const batch = studio.hashesOf(`${studio.folder}/dropped/shot/scenes/a.yaml`);
+    assert.equal(await studio.label("Hash").innerText(), batch.at(-1));
+  },
+);
+
+browserTest("a batch job can be watched, and neither paused nor edited", async (studio) => {
+  await studio.open();
+  studio.write("a.yaml", TANK.replace("frames: 16", "frames: 100000"));
+  studio.start("spindrift", "run", "a.yaml", `--server=${studio.address}`);
+  await studio.page.getByRole("link", { name: /batch/ }).click();
+  await studio.page.getByText("A batch session cannot be edited.").waitFor();
+  assert.ok(await studio.label("gravity y").isDisabled());
+  await eventually(async () => assert.ok((await studio.frame()) > 1));
+  await studio.button("Pause").click();
+  const paused = await studio.frame();
+  await eventually(async () => {
+    const [, latest] = /(\d+) \/ 100000/.exec(await studio.label("Sessions").innerText())!;
+    assert.ok(Number(latest) > paused + 60);
+  });
+  await studio.button("Play").click();
+  await eventually(async () => assert.ok((await studio.frame()) > paused + 60));
+});
