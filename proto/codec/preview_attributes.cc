@@ -97,7 +97,7 @@ CodedAttribute Code(const std::string& name, int components, const std::vector<T
     description.set_bytes((bits + 7) / 8);
     const double per_unit = high > low ? 1 / description.step() : 0;
     const auto to_code = [low, per_unit](double value) {
-      return std::isfinite(value) ? static_cast<uint32_t>(std::lrint((value - low) * per_unit)) : 0;
+      return std::isfinite(value) ? static_cast<uint32_t>((value - low) * 2 * per_unit + 1) / 2 : 0;
     };
     FillPlanes(values, to_code, coded);
   }

@@ -17,12 +17,13 @@ absl::Status Frame::Append(const v1::ParticleChunk& chunk,
       columns.push_back(piece);
       columns.back().clear_values();
     }
+    const bool is_kept = keep(piece.name());
     if (index >= columns.size() || columns[index].name() != piece.name() ||
         BytesPerParticle(columns[index]) != each ||
-        std::ssize(piece.values()) != each * chunk.particles()) {
+        (is_kept && std::ssize(piece.values()) != each * chunk.particles())) {
       return absl::DataLossError("the server sent a frame whose chunks do not fit together");
     }
-    if (keep(piece.name())) columns[index].mutable_values()->append(piece.values());
+    if (is_kept) columns[index].mutable_values()->append(piece.values());
     ++index;
   }
   return absl::OkStatus();

@@ -30,11 +30,11 @@ void EncodeExactly(const AttributeInfo& attribute, const HostParticles& particle
   Describe(attribute.type, column);
   std::string& bytes = *column.mutable_values();
   bytes.resize(count * attribute.planes * kWord);
+  const size_t stride = attribute.planes * kWord;
   for (int word = 0; word < attribute.planes; ++word) {
     const uint32_t* plane = &particles.planes[attribute.first_plane + word][first];
-    for (int64_t i = 0; i < count; ++i) {
-      std::memcpy(&bytes[(i * attribute.planes + word) * kWord], plane + i, kWord);
-    }
+    char* out = bytes.data() + word * kWord;
+    for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * stride, plane + i, kWord);
   }
 }
 
@@ -58,7 +58,7 @@ int32_t CountChunks(const Model& model, const HostParticles& particles) {
 }
 
 void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
-                 v1::ParticleChunk& chunk) {
+                 v1::ParticleChunk& chunk, absl::FunctionRef<bool(const std::string&)> keep) {
   const int64_t first = number * ParticlesPerChunk(model);
   const int64_t count = std::min(ParticlesPerChunk(model), particles.count - first);
   chunk.Clear();
@@ -67,10 +67,11 @@ void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse us
     if (use == ChunkUse::kFrame ? !IsInFrames(attribute.role) : !IsState(attribute.role)) continue;
     v1::Column& column = *chunk.add_columns();
     column.set_name(attribute.name);
+    const int64_t kept = keep(attribute.name) ? count : 0;
     if (use == ChunkUse::kFrame && attribute.type == ValueType::kPosition) {
-      EncodeInMetres(model, {attribute.first_plane}, particles, first, count, column);
+      EncodeInMetres(model, {attribute.first_plane}, particles, first, kept, column);
     } else {
-      EncodeExactly(attribute, particles, first, count, column);
+      EncodeExactly(attribute, particles, first, kept, column);
     }
   }
 }

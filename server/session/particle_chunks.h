@@ -1,6 +1,7 @@
 // Between the engine's planes and the wire's columns.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
 #include "gpu/model/model.h"
@@ -17,8 +18,11 @@ enum class ChunkUse {
 };
 
 int32_t CountChunks(const Model& model, const HostParticles& particles);
-void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
-                 v1::ParticleChunk& chunk);
+// Columns that `keep` refuses get their description and no values.
+void EncodeChunk(
+    const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
+    v1::ParticleChunk& chunk,
+    absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) { return true; });
 
 // Copies a checkpoint's shard to the particles from `first` on, which the caller has made room for.
 absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int64_t first,

@@ -181,8 +181,10 @@ void Measure(const std::string& path) {
   MeasureCodec(client, full);
   MeasureEdits(client, full);
   MeasureEdits(client, draft);
-  MeasureViewers(client, full, 3);
-  MeasureViewers(client, draft, 9);
+  // Many short pairs, because a shared machine's speed drifts. The early frames are the quickest,
+  // so the viewers' share of them is the largest.
+  MeasureViewers(client, Must(SceneFile::Load(path, {"frames=5"})), 15);
+  MeasureViewers(client, draft, 15);
 }
 
 }  // namespace

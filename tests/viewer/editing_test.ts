@@ -109,7 +109,7 @@ browserTest(
     await studio.button("Pause").click();
     await studio.isIn("paused");
     const scene = await exportTake(studio);
-    assert.ok(readFileSync(scene, "utf8").match(/move: ball/g)!.length >= 3);
+    assert.ok(readFileSync(scene, "utf8").match(/move: "ball"/g)!.length >= 3);
     assert.equal(await job.stop("SIGINT"), 130);
     const live = hashesIn(`${studio.folder}/live.json`);
     assert.deepEqual(studio.hashesOf(scene, `--frames=${live.length}`), live);

@@ -89,7 +89,9 @@ browserTest("play, pause, step, scrub and loop work by button and by key", async
   await studio.shows(6);
   await studio.button("Loop").click();
   await studio.button("Play").click();
-  await page.waitForFunction('document.querySelector("[role=slider]").ariaValueNow < 6');
+  await page.waitForFunction(
+    () => Number(document.querySelector("[role=slider]")!.ariaValueNow) < 6,
+  );
 });
 
 browserTest("every display control changes the picture, and the legend follows", async (studio) => {

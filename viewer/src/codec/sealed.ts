@@ -40,7 +40,7 @@ export function unseal<Schema extends DescMessage>(
   }
 }
 
-// Frame_Content_Size, from RFC 8878 §3.1.1.1.
+// The Frame_Content_Size of Zstandard's frame header.
 function statedSize(frame: Uint8Array): number {
   const descriptor = frame[4];
   const isOneSegment = (descriptor >> 5) & 1;

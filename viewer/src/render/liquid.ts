@@ -1,6 +1,6 @@
 // A liquid surface made in screen space. The spheres' distances are smoothed by the narrow-range
-// filter (Truong and Yuksel 2018), which keeps the edges that curvature flow needs scores of passes
-// to respect. The surface refracts what is behind it, absorbs by thickness and reflects by Fresnel.
+// filter (Truong and Yuksel 2018), which keeps edges and takes fewer passes than curvature flow.
+// The surface refracts what is behind it, absorbs by thickness and reflects by Fresnel.
 import {
   AlwaysDepth,
   FloatType,
