@@ -63,7 +63,7 @@ export async function withZipsOpened(files: Files): Promise<Files> {
         filter: ({ name, originalSize }) => !isHidden(name) && originalSize <= MOST_BYTES,
       });
       for (const [name, bytes] of Object.entries(entries)) {
-        if (!name.endsWith("/")) opened.set(name, new Blob([bytes as Uint8Array<ArrayBuffer>]));
+        if (!name.endsWith("/")) opened.set(name, new Blob([bytes]));
       }
     } catch {
       throw new Error(`${path} is damaged, or is not a zip file`);
