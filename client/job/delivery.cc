@@ -31,7 +31,7 @@ class Ticker {
 absl::Status Delivery::Run() {
   // A session that has failed already says why in its stream, after its good frames.
   if (last_ > first_) client_.Step(session_, last_ - first_).IgnoreError();
-  const absl::Status streamed = StreamWhileWatching();
+  absl::Status streamed = StreamWhileWatching();
   if (!streamed.ok() && hooks_.should_stop()) return StopEarly();
   if (absl::IsAborted(streamed)) SaveNewestCheckpoint().IgnoreError();
   return streamed;

@@ -78,7 +78,7 @@ absl::Status Assign(const v1::Edit& edit, const ScenePath& place, const FieldDes
   } else {
     return place.Field("to").Error("must be one number for " + edit.set());
   }
-  const absl::Status checked = CheckField(*owner.message, field, owner.path);
+  absl::Status checked = CheckField(*owner.message, field, owner.path);
   if (checked.ok()) return checked;
   return place.Field("to").Error(absl::StrCat("is not allowed: ", checked.message()));
 }
