@@ -14,6 +14,13 @@ add_library(spindrift_engine STATIC
   device/hardware.cc
   device/strict/strict_device.cc
   device/strict/strict_memory.cc
+  effects/effects.cc
+  effects/emitter.cc
+  effects/plain_set.cc
+  effects/source.cc
+  expression/builtins.cc
+  expression/compiler.cc
+  expression/graph.cc
   fluid/dfsph.cc
   fluid/pressure_solve.cc
   geometry/baked_field.cc
@@ -37,6 +44,7 @@ target_link_libraries(spindrift_engine
   PRIVATE absl::flat_hash_map TBB::tbb Threads::Threads)
 
 spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
+  effects/kernels.cc
   fluid/collision_kernels.cc
   fluid/kernels.cc
   neighbors/kernels.cc

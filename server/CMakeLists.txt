@@ -18,6 +18,8 @@ add_library(spindrift_server STATIC
   rpc/cursors.cc
   rpc/preview_cursor.cc
   rpc/service.cc
+  scene/compile_effects.cc
+  scene/compile_emitter.cc
   scene/compile_scene.cc
   scene/compile_shape.cc
   scene/scene_reader.cc

@@ -7,7 +7,7 @@ add_library(test_files STATIC harness/scratch.cc)
 target_compile_definitions(test_files PUBLIC SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
 
-add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/neighbors_test.cc)
+add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/expression_test.cc gpu/neighbors_test.cc)
 spindrift_add_kernels(engine_tests USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
 target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gtest_main)
 
@@ -15,6 +15,7 @@ add_executable(product_tests
   client/mesh_file_test.cc
   client/output_test.cc
   client/scene_file_test.cc
+  command/effects_test.cc
   command/playblast_test.cc
   command/resume_test.cc
   command/run_test.cc
@@ -23,7 +24,10 @@ add_executable(product_tests
   harness/http.cc
   harness/process.cc
   harness/simulate.cc
+  physics/emitter_test.cc
+  physics/field_test.cc
   physics/liquid_test.cc
+  physics/particle_test.cc
   physics/public_meshes_test.cc
   physics/shapes_test.cc
   proto/files_test.cc

@@ -19,6 +19,11 @@ absl::Status CheckCommand(const JobSpec& spec) {
     std::cout << absl::StrFormat("  %s: %d\n", scene.objects(i).name(), size.object_particles(i));
   }
   std::cout << absl::StrFormat("memory: %d MiB\n", (size.memory_bytes() >> 20) + 1);
+  if (!scene.emitters().empty()) {
+    std::cout << absl::StrFormat(
+        "emitted by the last frame: %d, whose memory is taken as they come\n",
+        size.emitted_particles());
+  }
   return absl::OkStatus();
 }
 

@@ -66,6 +66,22 @@ absl::StatusOr<bool> ToBool(const Node& node, const std::string& key) {
   return Expected("true or false", node, key);
 }
 
+absl::StatusOr<std::string> ToText(const Node& node, const FieldDescriptor* field) {
+  std::string text = node.text;
+  // YAML takes an expression's [x, y, z] for a list, and splits it at every comma.
+  if (node.kind == Node::Kind::kList && field->options().GetExtension(v1::rule).expression()) {
+    std::vector<std::string> parts;
+    for (const NodePointer& item : node.items) {
+      ASSIGN_OR_RETURN(parts.emplace_back(), ToText(*item, field));
+    }
+    text = "[" + absl::StrJoin(parts, ", ") + "]";
+  } else if (node.kind != Node::Kind::kScalar) {
+    return Expected("text", node, field->name());
+  }
+  if (google::protobuf::internal::IsStructurallyValidUTF8(text)) return text;
+  return node.place.Error(field->name() + " is not valid UTF-8; save the file as UTF-8");
+}
+
 absl::Status BindEnum(const Node& node, const FieldDescriptor* field, Message& message) {
   const auto& type = *field->enum_type();
   if (node.kind != Node::Kind::kScalar) return Expected("a word", node, field->name());
@@ -104,11 +120,9 @@ absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message&
     case FieldDescriptor::CPPTYPE_ENUM:
       return BindEnum(node, field, message);
     default:
-      if (node.kind != Node::Kind::kScalar) return Expected("text", node, key);
-      if (!google::protobuf::internal::IsStructurallyValidUTF8(node.text)) {
-        return node.place.Error(key + " is not valid UTF-8; save the file as UTF-8");
-      }
-      reflection.SetString(&message, field, node.text);
+      ASSIGN_OR_RETURN(const std::string text, ToText(node, field));
+      field->is_repeated() ? reflection.AddString(&message, field, text)
+                           : reflection.SetString(&message, field, text);
       return absl::OkStatus();
   }
 }
@@ -177,13 +191,17 @@ class Binder {
     if (node.kind == Node::Kind::kNull) {
       return holds_messages ? absl::OkStatus() : entry.place.Error(entry.key + " has no value");
     }
+    const bool holds_names = field->cpp_type() == FieldDescriptor::CPPTYPE_STRING;
     if (!field->is_repeated() ||
-        (node.kind == Node::Kind::kScalar && field->options().GetExtension(v1::rule).or_scalar())) {
+        (node.kind == Node::Kind::kScalar &&
+         (holds_names || field->options().GetExtension(v1::rule).or_scalar()))) {
       return BindScalar(node, field, message);
     }
     if (node.kind != Node::Kind::kList || (!holds_messages && node.items.empty())) {
       return holds_messages ? Expected("a list", node, entry.key)
-                            : entry.place.Error(entry.key + " must be three numbers, [x, y, z]");
+             : holds_names  ? entry.place.Error(
+                                  entry.key + " must list a name or more; leave it out to mean all")
+                           : entry.place.Error(entry.key + " must be three numbers, [x, y, z]");
     }
     for (int i = 0; i < std::ssize(node.items); ++i) {
       const Node& item = *node.items[i];

@@ -20,6 +20,13 @@ class Sweep {
   SD_INLINE const Vec3d& end() const { return end_; }
   SD_INLINE const Vec3d& velocity() const { return velocity_; }
 
+  // For a particle in free flight, whose end is past the surface only because the step ran on. It
+  // then bounces with the speed that it had at the surface, and friction holds its place too.
+  SD_INLINE void AllowFor(const Vec3d& acceleration, double seconds) {
+    acceleration_ = acceleration;
+    seconds_ = seconds;
+  }
+
   SD_INLINE void Resolve(const ColliderView& view) {
     // A corner takes a round for each wall. A particle that is still pushed about after these is
     // squeezed: in the last round it only has to stay on its side, and stays put where it cannot.
@@ -42,7 +49,7 @@ class Sweep {
           velocity_ = collider.VelocityAt(from);
         } else {
           end_ += obstacle.normal * (radius - obstacle.distance);
-          Rebound(collider, obstacle.normal);
+          Rebound(collider, obstacle.normal, radius - obstacle.distance);
         }
       }
     }
@@ -107,21 +114,27 @@ class Sweep {
   }
 
   // Newton's restitution and Coulomb's friction, on the velocity relative to the collider.
-  SD_INLINE void Rebound(const PlacedCollider& collider, const Vec3d& normal) {
+  SD_INLINE void Rebound(const PlacedCollider& collider, const Vec3d& normal, double depth) {
     const Vec3d relative = velocity_ - collider.VelocityAt(collider.end.to_local(end_));
     const double approach = -Dot(relative, normal);
     if (approach <= 0) return;
     const double restitution = Max(material_.restitution, collider.material.restitution);
     const double friction = Sqrt(material_.friction * collider.material.friction);
-    const double impulse = approach * (1 + restitution);
+    // v² = u² + 2 · a · depth gives u / v.
+    const double gained = -2 * Dot(acceleration_, normal) * depth;
+    const double at_surface = gained > 0 ? Sqrt(Max(1 - gained / (approach * approach), 0.0)) : 1;
+    const double impulse = approach * (1 + restitution * at_surface);
     const Vec3d sliding = relative + normal * approach;
-    velocity_ +=
-        normal * impulse - DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
+    const Vec3d braking = DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
+    velocity_ += normal * impulse - braking;
+    if (seconds_ > 0) end_ += braking * (-seconds_ / 2);
   }
 
   Vec3d start_, end_, velocity_;
   double radius_;
   ContactMaterial material_;
+  Vec3d acceleration_ = {};
+  double seconds_ = 0;
 };
 
 }  // namespace spindrift

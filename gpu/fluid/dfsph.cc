@@ -81,13 +81,14 @@ absl::Status Dfsph::ApplyGravityAndViscosity(double seconds) {
   const double spacing = model_.scale.spacing;
   double least_density = kFar;
   for (const Object& object : model_.objects) {
-    least_density = Min<double>(least_density, object.liquid.density);
+    if (!object.plain) least_density = Min<double>(least_density, object.liquid.density);
   }
   const double smoothing =
       model_.solver.velocity_smoothing * least_density * spacing * spacing / model_.FallTime();
   // An explicit pass is stable while ν · Δt / spacing² is under 1/8.
   double passes = 1;
   for (const Object& object : model_.objects) {
+    if (object.plain) continue;
     const double kinematic = (object.liquid.viscosity + smoothing) / object.liquid.density;
     passes =
         Max(passes,

@@ -20,6 +20,11 @@ struct FluidAttributes {
         wall_velocity(schema.Declare<Vec3f>("wall_velocity", Role::kScratch)),
         clearance(schema.Declare<float>("clearance", Role::kScratch)) {}
 
+  // For particles that are no liquid.
+  void RetireFrom(Schema& schema) const {
+    for (const Attribute<float> kept : {density, pressure, correction}) schema.Retire(kept);
+  }
+
   // kg/m³
   Attribute<float> density;
   // In Pa, so that it can start the next step's solve whatever that step's size.

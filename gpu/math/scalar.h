@@ -42,11 +42,16 @@ SD_INLINE float Fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 SD_INLINE double Sqrt(double value) { return __dsqrt_rn(value); }
 SD_INLINE int CountOnes(uint64_t bits) { return __popcll(bits); }
 SD_INLINE int32_t BitsOf(float value) { return __float_as_int(value); }
+SD_INLINE float FloatOf(int32_t bits) { return __int_as_float(bits); }
+SD_INLINE float Root(float value) { return __fsqrt_rn(value); }
 #else
 SD_INLINE float Fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 SD_INLINE double Sqrt(double value) { return __builtin_sqrt(value); }
 SD_INLINE int CountOnes(uint64_t bits) { return __builtin_popcountll(bits); }
 SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }
+SD_INLINE float FloatOf(int32_t bits) { return __builtin_bit_cast(float, bits); }
+// The square root in single precision; Sqrt of a float is in double.
+SD_INLINE float Root(float value) { return __builtin_sqrtf(value); }
 #endif
 
 // Rounds halves away from zero and saturates at ±2^62. NaN gives the lower limit.

@@ -53,12 +53,31 @@ SD_INLINE auto LaneOf(Value value, [[maybe_unused]] int lane) {
   }
 }
 
+template <int W>
+SD_INLINE void SetLane(Wide<float, W>& lanes, [[maybe_unused]] int lane, float value) {
+  if constexpr (W == 1) {
+    lanes = value;
+  } else {
+    lanes[lane] = value;
+  }
+}
+
+#if SPINDRIFT_LANES > 1
+SD_INLINE Wide<int32_t, SPINDRIFT_LANES> BitsOf(Wide<float, SPINDRIFT_LANES> value) {
+  return __builtin_bit_cast(Wide<int32_t, SPINDRIFT_LANES>, value);
+}
+SD_INLINE Wide<float, SPINDRIFT_LANES> FloatOf(Wide<int32_t, SPINDRIFT_LANES> bits) {
+  return __builtin_bit_cast(Wide<float, SPINDRIFT_LANES>, bits);
+}
+#endif
+
 SD_INLINE bool AnyBelow(float value, float limit) { return value < limit; }
 
 #if SPINDRIFT_LANES == 8
 SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
   return _mm256_fmadd_ps(a, b, c);
 }
+SD_INLINE Wide<float, 8> Root(Wide<float, 8> value) { return _mm256_sqrt_ps(value); }
 // GCC 12 compiles the generic Max to a comparison and a blend. This instruction has its meaning.
 SD_INLINE Wide<float, 8> Max(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_max_ps(a, b); }
 SD_INLINE bool AnyBelow(Wide<float, 8> value, float limit) {
@@ -67,6 +86,9 @@ SD_INLINE bool AnyBelow(Wide<float, 8> value, float limit) {
 #elif SPINDRIFT_LANES == 16
 SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
   return _mm512_fmadd_ps(a, b, c);
+}
+SD_INLINE Wide<float, 16> Root(Wide<float, 16> value) {
+  return _mm512_maskz_sqrt_ps(0xFFFF, value);
 }
 SD_INLINE bool AnyBelow(Wide<float, 16> value, float limit) {
   return _mm512_cmp_ps_mask(value, _mm512_set1_ps(limit), _CMP_LT_OQ) != 0;

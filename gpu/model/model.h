@@ -1,11 +1,13 @@
 // Everything about a scene that stays the same while it runs. An edit makes a new one.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "gpu/collider/collider.h"
+#include "gpu/effects/effects_model.h"
 #include "gpu/fluid/fluid_attributes.h"
 #include "gpu/fluid/liquid.h"
 
@@ -17,6 +19,8 @@ struct Object {
   // What it fills at the start, and how that moves.
   std::optional<Shape> shape;
   Vec3d velocity = {};
+  // Set for plain particles, which are no liquid.
+  std::optional<ContactMaterial> plain;
 };
 
 // A run that needs more steps than this a frame would crawl, so it fails instead.
@@ -47,6 +51,12 @@ struct Model {
   Schema schema;
   CoreAttributes core{schema};
   FluidAttributes fluid{schema};
+  // Absent from a scene of seeded liquids alone, which then pays nothing for it.
+  std::optional<EffectsModel> effects;
+
+  bool HasLiquid() const {
+    return std::ranges::any_of(objects, [](const Object& object) { return !object.plain; });
+  }
 
   // The scene's natural unit of time, √(spacing / gravity), with gravity no weaker than Earth's.
   double FallTime() const { return Sqrt(scale.spacing / Max(Length(gravity), 9.81)); }

@@ -139,8 +139,10 @@ State Seed(const Model& model) {
       particles.Set(model.core.velocity, id, Cast<float>(model.objects[run.object].velocity));
       particles.Set(model.core.id, id, id);
       particles.Set(model.core.object, id, run.object);
+      if (model.effects) particles.Set(model.effects->attributes.lifetime, id, kForever);
     }
   }
+  state.next_id = id;
   return state;
 }
 

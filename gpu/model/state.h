@@ -17,6 +17,8 @@ struct State {
   DensityControl density_control;
   // In any order.
   HostParticles particles;
+  // Above every id that has been used.
+  int64_t next_id = 0;
 };
 
 // The sum of a hash of each particle's state attributes, and so independent of their order.

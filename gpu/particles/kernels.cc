@@ -3,6 +3,9 @@
 
 namespace spindrift {
 
+SPINDRIFT_KERNEL(CountNegative);
+SPINDRIFT_KERNEL(FillHoles);
 SPINDRIFT_KERNEL(GatherPlane);
+SPINDRIFT_KERNEL(ListHoles);
 
 }  // namespace spindrift

@@ -8,6 +8,7 @@ ParticleSet::ParticleSet(Device& device, const Schema& schema)
     : device_(device),
       schema_(schema),
       spare_(device),
+      removed_(device),
       staging_{HostBuffer<uint32_t>(device), HostBuffer<uint32_t>(device)} {
   for (int plane = 0; plane < schema.plane_count(); ++plane) planes_.emplace_back(device);
 }
@@ -47,11 +48,31 @@ void ParticleSet::Reorder(In<int32_t> order, int32_t count, int32_t ghosts_befor
   }
 }
 
+absl::Status ParticleSet::RemoveNegative(Attribute<int32_t> mark) {
+  const int32_t count = owned_count();
+  device_.Launch("particles.remove", {0, count},
+                 CountNegative{{(*this)[mark].data + owned_begin_}, removed_.Counts(count)});
+  SD_ASSIGN(const int64_t removed, removed_.Scan("particles.remove"));
+  const auto kept = static_cast<int32_t>(count - removed);
+  size_ = owned_end_ = owned_begin_ + kept;
+  if (removed == 0) return absl::OkStatus();
+  spare_.Reserve(removed);
+  const Out<int32_t> holes = {reinterpret_cast<int32_t*>(spare_.data())};
+  device_.Launch("particles.remove", {0, kept}, ListHoles{removed_.offsets(), holes});
+  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
+    if (!IsState(schema_.role(plane))) continue;
+    device_.Launch(
+        "particles.remove", {kept, count},
+        FillHoles{removed_.offsets(), holes, kept, {planes_[plane].data() + owned_begin_}});
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ParticleSet::Download(HostParticles& particles, int64_t first) {
   std::span<const uint32_t> arrived;
   uint32_t* destination = nullptr;
   for (int plane = 0, turn = 0; plane < schema_.plane_count(); ++plane) {
-    if (particles.planes[plane].empty()) continue;
+    if (schema_.role(plane) == Role::kScratch || owned_count() == 0) continue;
     HostBuffer<uint32_t>& staging = staging_[turn++ % 2];
     staging.Download(planes_[plane].data() + owned_begin_, owned_count());
     std::ranges::copy(arrived, destination);

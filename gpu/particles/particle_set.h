@@ -53,7 +53,11 @@ class ParticleSet {
   // ghosts on either side. Only state attributes keep their values.
   void Reorder(In<int32_t> order, int32_t count, int32_t ghosts_before, int32_t ghosts_after);
 
-  // Copies the owned particles into each plane of `particles` that is not empty, from `first` on.
+  // Drops the ghosts after the owned particles, and the owned ones whose `mark` is negative. The
+  // last ones fill the gaps, with their state attributes.
+  absl::Status RemoveNegative(Attribute<int32_t> mark);
+
+  // Copies the owned particles' state and output attributes into `particles`, from `first` on.
   absl::Status Download(HostParticles& particles, int64_t first);
 
  private:
@@ -66,6 +70,7 @@ class ParticleSet {
   const Schema& schema_;
   std::vector<Buffer<uint32_t>> planes_;
   Buffer<uint32_t> spare_;
+  PrefixSum removed_;
   // While one is being filled by the device, the host copies out of the other.
   HostBuffer<uint32_t> staging_[2];
   int32_t owned_begin_ = 0;

@@ -63,6 +63,15 @@ class Schema {
     return {first};
   }
 
+  // For one that nothing will use. It keeps its plane numbers, and is never stored or moved.
+  template <class T>
+  void Retire(Attribute<T> attribute) {
+    for (AttributeInfo& info : attributes_) {
+      if (info.first_plane == attribute.plane) info.role = Role::kScratch;
+    }
+    for (int i = 0; i < Attribute<T>::kPlanes; ++i) roles_[attribute.plane + i] = Role::kScratch;
+  }
+
   const std::vector<AttributeInfo>& attributes() const { return attributes_; }
   int plane_count() const { return static_cast<int>(roles_.size()); }
   Role role(int plane) const { return roles_[plane]; }

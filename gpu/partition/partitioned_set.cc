@@ -25,11 +25,7 @@ std::vector<CellKey> EvenCuts(const HostParticles& particles, Attribute<Position
 PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
                                const HostParticles& particles, std::span<Device* const> devices,
                                int partitions, Transport& transport)
-    : schema_(schema),
-      core_(core),
-      state_planes_(schema.StatePlanes()),
-      transport_(transport),
-      count_(particles.count) {
+    : schema_(schema), core_(core), state_planes_(schema.StatePlanes()), transport_(transport) {
   const std::vector<CellKey> ends = EvenCuts(particles, core.position, partitions);
   for (int i = 0; i < partitions; ++i) {
     const int device = i * static_cast<int>(devices.size()) / partitions;
@@ -37,8 +33,8 @@ PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
     part.range_ends.Assign(ends);
     part.cells = {part.range_ends, partitions, {i == 0 ? 0 : ends[i - 1], ends[i]}};
     // Any share will do: the first migration sends each particle to its owner.
-    const int64_t first = count_ * i / partitions;
-    const int64_t last = count_ * (i + 1) / partitions;
+    const int64_t first = particles.count * i / partitions;
+    const int64_t last = particles.count * (i + 1) / partitions;
     part.particles.Upload(particles, first, static_cast<int32_t>(last - first));
   }
 }
@@ -49,10 +45,10 @@ int64_t PartitionedSet::ghost_count() const {
   return ghosts;
 }
 
-std::vector<int64_t> PartitionedSet::owned_counts() const {
-  std::vector<int64_t> counts;
-  for (const Partition& part : partitions_) counts.push_back(part.particles.owned_count());
-  return counts;
+int64_t PartitionedSet::count() const {
+  int64_t count = 0;
+  for (const Partition& part : partitions_) count += part.particles.owned_count();
+  return count;
 }
 
 absl::Status PartitionedSet::Migrate() {
@@ -87,20 +83,6 @@ absl::Status PartitionedSet::FindNeighbors() {
                                 part.sort.KeysWithGhosts(part.particles, core_)));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<HostParticles> PartitionedSet::Download() {
-  HostParticles particles;
-  particles.Resize(schema_, count_);
-  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    if (schema_.role(plane) == Role::kOutput) particles.planes[plane].resize(count_);
-  }
-  int64_t first = 0;
-  for (Partition& part : partitions_) {
-    SD_TRY(part.particles.Download(particles, first));
-    first += part.particles.owned_count();
-  }
-  return particles;
 }
 
 const SendPlan& PartitionedSet::PlanOf(const Partition& partition, Traffic traffic) {

@@ -53,9 +53,10 @@ class PartitionedSet {
 
   auto begin() { return partitions_.begin(); }
   auto end() { return partitions_.end(); }
-  int64_t count() const { return count_; }
+  auto begin() const { return partitions_.begin(); }
+  auto end() const { return partitions_.end(); }
+  int64_t count() const;
   int64_t ghost_count() const;
-  std::vector<int64_t> owned_counts() const;
 
   // Hands particles that have left their partition's cells to their new owners.
   absl::Status Migrate();
@@ -72,9 +73,6 @@ class PartitionedSet {
   // Waits, and returns what the kernels of all partitions have tallied.
   absl::StatusOr<Tally> Collect() { return transport_.Collect(); }
 
-  // State and output attributes, in the global order.
-  absl::StatusOr<HostParticles> Download();
-
  private:
   enum class Traffic { kMigrants, kGhosts };
 
@@ -90,7 +88,6 @@ class PartitionedSet {
   Transport& transport_;
   std::deque<Partition> partitions_;
   std::vector<Parcel> parcels_;
-  int64_t count_;
 };
 
 }  // namespace spindrift

@@ -10,19 +10,51 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
   return borrowed;
 }
 
+// The plain ones or the liquid ones among some particles. It copies only where there are both.
+class OneKind {
+ public:
+  OneKind(const Model& model, const HostParticles& all, bool plain) : all_(all) {
+    const auto is_wanted = [&](int64_t i) {
+      return model.objects[all.Get(model.core.object, i)].plain.has_value() == plain;
+    };
+    int64_t count = 0;
+    for (int64_t i = 0; i < all.count; ++i) count += is_wanted(i) ? 1 : 0;
+    if (count == all.count) return;
+    some_.emplace().Resize(model.schema, count);
+    for (const int plane : model.schema.StatePlanes()) {
+      for (int64_t i = 0, next = 0; next < count; ++i) {
+        if (is_wanted(i)) some_->planes[plane][next++] = all.planes[plane][i];
+      }
+    }
+  }
+
+  const HostParticles& particles() const { return some_ ? *some_ : all_; }
+
+ private:
+  const HostParticles& all_;
+  std::optional<HostParticles> some_;
+};
+
 }  // namespace
 
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
-                       std::vector<std::unique_ptr<Device>> devices, int partitions)
+                       std::vector<std::unique_ptr<Device>> devices, int partitions,
+                       MakeRoom make_room)
     : first_model_(std::move(model)),
       model_(first_model_),
       owned_devices_(std::move(devices)),
       devices_(Borrow(owned_devices_)),
       transport_(MakeLocalTransport(devices_)),
-      liquid_(model_->schema, model_->core, state.particles, devices_, partitions, *transport_),
+      liquid_(model_->schema, model_->core,
+              OneKind(*model_, state.particles, /*plain=*/false).particles(), devices_, partitions,
+              *transport_),
+      plain_(*model_, OneKind(*model_, state.particles, /*plain=*/true).particles(), liquid_),
+      next_id_(state.next_id),
+      make_room_(std::move(make_room)),
       frame_index_(state.frame_index),
       steps_(state.steps),
-      time_(TimeOfFrame(frame_index_)) {
+      time_(TimeOfFrame(frame_index_)),
+      has_fresh_seeds_(frame_index_ == State::kBeforeFirstFrame) {
   SetUpSolvers(state.density_control);
 }
 
@@ -37,10 +69,19 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
   colliders_.clear();
   for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
   dfsph_.emplace(*model_, control, liquid_, devices_, colliders_);
+  if (model_->effects) {
+    effects_.emplace(*model_, Effects::Sets{liquid_, plain_, next_id_, make_room_}, devices_,
+                     colliders_);
+  }
+}
+
+absl::Status Simulation::Prepare() {
+  if (std::exchange(has_fresh_seeds_, false) && effects_) SD_TRY(effects_->GreetSeeds(time_));
+  return surveyed_ ? absl::OkStatus() : Survey();
 }
 
 absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_step) {
-  if (!surveyed_) SD_TRY(Survey());
+  SD_TRY(Prepare());
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   while (time_ < frame_end) {
     if (steps_ == 0) {
@@ -53,6 +94,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
       // A sudden impact can take a step past the limit; a frame should not show it.
       SD_TRY(Settle(16));
       SD_TRY(dfsph_->CheckNotCrushed());
+      SD_TRY(plain_.RemoveDead());
     }
     if (!after_step() && time_ < frame_end) return false;
   }
@@ -61,9 +103,30 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
 }
 
 absl::StatusOr<State> Simulation::Snapshot() {
-  if (!surveyed_) SD_TRY(Survey());
-  SD_ASSIGN(HostParticles particles, liquid_.Download());
-  return State{frame_index_, steps_, dfsph_->control(), std::move(particles)};
+  SD_TRY(Prepare());
+  State state{frame_index_, steps_, dfsph_->control(), {}, next_id_};
+  const Schema& schema = model_->schema;
+  state.particles.Resize(schema, particle_count());
+  for (int plane = 0; plane < schema.plane_count(); ++plane) {
+    if (schema.role(plane) == Role::kOutput) state.particles.planes[plane].resize(particle_count());
+  }
+  int64_t first = 0;
+  auto plain = plain_.begin();
+  for (Partition& part : liquid_) {
+    for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
+      SD_TRY(set->Download(state.particles, std::exchange(first, first + set->owned_count())));
+    }
+  }
+  return state;
+}
+
+std::vector<int64_t> Simulation::partition_counts() const {
+  std::vector<int64_t> counts;
+  for (const Partition& part : liquid_) {
+    counts.push_back(part.particles.owned_count() +
+                     plain_.parts()[counts.size()].particles.owned_count());
+  }
+  return counts;
 }
 
 double Simulation::frame_progress() const {

@@ -8,6 +8,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "gpu/effects/effects.h"
 #include "gpu/fluid/dfsph.h"
 #include "gpu/model/state.h"
 
@@ -16,8 +17,10 @@ namespace spindrift {
 class Simulation {
  public:
   // `partitions` is at least one. They are dealt to the devices in runs.
-  Simulation(std::shared_ptr<const Model> model, const State& state,
-             std::vector<std::unique_ptr<Device>> devices, int partitions);
+  Simulation(
+      std::shared_ptr<const Model> model, const State& state,
+      std::vector<std::unique_ptr<Device>> devices, int partitions,
+      MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
 
   // Steps to the next frame and returns true. `after_step` may return false to stop early; a later
   // call carries on, to the same result. After an error, nothing but destruction is safe.
@@ -34,10 +37,10 @@ class Simulation {
   int64_t steps() const { return steps_; }
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
-  int64_t particle_count() const { return liquid_.count(); }
+  int64_t particle_count() const { return liquid_.count() + plain_.count(); }
   int64_t ghost_count() const { return liquid_.ghost_count(); }
   // In the order in which a snapshot has them.
-  std::vector<int64_t> partition_counts() const { return liquid_.owned_counts(); }
+  std::vector<int64_t> partition_counts() const;
   double compression() const { return dfsph_->compression(); }
   // Since the last revision.
   int64_t pressure_iterations() const { return dfsph_->iterations(); }
@@ -45,11 +48,13 @@ class Simulation {
 
  private:
   void SetUpSolvers(const DensityControl& control);
+  absl::Status Prepare();
   absl::Status Step();
   absl::Status Survey();
   absl::Status Settle(int most_rounds);
   // The time at which the step that starts now ends.
   absl::StatusOr<double> ChooseStepEnd();
+  absl::StatusOr<double> LongestLiquidStep(double remaining);
   void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;
 
@@ -60,11 +65,16 @@ class Simulation {
   std::unique_ptr<Transport> transport_;
   std::vector<DeviceColliders> colliders_;
   PartitionedSet liquid_;
+  PlainSet plain_;
+  int64_t next_id_;
+  MakeRoom make_room_;
   std::optional<Dfsph> dfsph_;
+  std::optional<Effects> effects_;
 
   int64_t frame_index_;
   int64_t steps_;
   double time_;
+  bool has_fresh_seeds_;
   bool surveyed_ = false;
 };
 

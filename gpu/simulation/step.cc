@@ -6,13 +6,18 @@ namespace spindrift {
 absl::Status Simulation::Step() {
   SD_ASSIGN(const double end, ChooseStepEnd());
   const double seconds = end - time_;
-
-  SD_TRY(dfsph_->ApplyGravityAndViscosity(seconds));
-  SD_TRY(dfsph_->SolveDivergence(seconds));
-  SD_TRY(dfsph_->SolveDensity(seconds));
-
   PlaceColliders(time_, end);
-  SD_TRY(dfsph_->Move(seconds));
+  if (effects_) effects_->Begin({time_, end, steps_});
+
+  if (model_->HasLiquid()) {
+    if (effects_) SD_TRY(effects_->PushLiquid());
+    SD_TRY(dfsph_->ApplyGravityAndViscosity(seconds));
+    SD_TRY(dfsph_->SolveDivergence(seconds));
+    SD_TRY(dfsph_->SolveDensity(seconds));
+    SD_TRY(dfsph_->Move(seconds));
+  }
+  // Plain particles fly; then come births, attribute rules and deaths.
+  if (effects_) SD_TRY(effects_->Advance());
   time_ = end;
   ++steps_;
 
@@ -24,15 +29,14 @@ absl::Status Simulation::Step() {
 // All that follows from the state alone. It closes one step, so that a frame can show it, and opens
 // the next; a resumed run starts with it, and so needs none of it stored.
 absl::Status Simulation::Survey() {
+  surveyed_ = true;
+  if (!model_->HasLiquid()) return absl::OkStatus();
   SD_TRY(liquid_.Migrate());
   SD_TRY(liquid_.FindNeighbors());
 
   // The step's size is not known yet, so walls take their velocity from the next instant.
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
-  SD_TRY(dfsph_->MeasureDensity());
-
-  surveyed_ = true;
-  return absl::OkStatus();
+  return dfsph_->MeasureDensity();
 }
 
 // Eases crowded particles apart, with time all but stopped, until the compression is within its

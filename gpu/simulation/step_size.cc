@@ -5,9 +5,8 @@
 
 namespace spindrift {
 
-absl::StatusOr<double> Simulation::ChooseStepEnd() {
+absl::StatusOr<double> Simulation::LongestLiquidStep(double remaining) {
   const SolverSettings& solver = model_->solver;
-  const double frame_end = TimeOfFrame(frame_index_ + 1);
   const double travel = solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
@@ -28,7 +27,7 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
   double longest = Min(limit, solver.max_step);
   // The solver's wish is only for accuracy, and is not allowed to stall the run.
   longest = Clamp(pace.longest_step, longest / 8, longest);
-  longest = Min(longest, frame_end - time_);
+  longest = Min(longest, remaining);
   for (const Collider& collider : model_->colliders) {
     const double collider_speed = collider.TopSpeed(time_, time_ + longest);
     if (collider_speed * longest <= travel) continue;
@@ -41,9 +40,18 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
                           collider.name(), collider_speed, kMostStepsPerFrame));
     }
   }
+  return longest;
+}
 
-  // Equal steps to the end of the frame, so that the last is no sliver.
+absl::StatusOr<double> Simulation::ChooseStepEnd() {
+  const double frame_end = TimeOfFrame(frame_index_ + 1);
   const double remaining = frame_end - time_;
+  // Plain particles are swept against the colliders, and so are safe at any speed.
+  double longest = model_->solver.max_step;
+  if (model_->HasLiquid()) {
+    SD_ASSIGN(longest, LongestLiquidStep(remaining));
+  }
+  // Equal steps to the end of the frame, so that the last is no sliver.
   const int64_t steps = 1 + static_cast<int64_t>(remaining / longest * (1 - 1e-9));
   return steps == 1 ? frame_end : time_ + remaining / static_cast<double>(steps);
 }

@@ -53,6 +53,21 @@ absl::Status CheckNumbers(const Message& message, const FieldDescriptor* field,
   return absl::OkStatus();
 }
 
+absl::Status CheckTexts(const Message& message, const FieldDescriptor* field, const v1::Rule& rule,
+                        const ScenePath& path) {
+  const auto& reflection = *message.GetReflection();
+  for (int i = 0; i < CountOf(message, field); ++i) {
+    const std::string text = field->is_repeated() ? reflection.GetRepeatedString(message, field, i)
+                                                  : reflection.GetString(message, field);
+    if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
+      return WithScenePath(absl::InvalidArgumentError(path.indexed + " is not UTF-8"),
+                           path.indexed);
+    }
+    if (rule.required() && text.empty()) return path.Error("must not be empty");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckList(const Message& message, const FieldDescriptor* field,
                        const ScenePath& path) {
   std::set<std::string> names;
@@ -93,14 +108,8 @@ absl::Status CheckField(const Message& message, const FieldDescriptor* field,
                                   : CheckNumber(reflection.GetDouble(message, field), rule, path);
     case FieldDescriptor::CPPTYPE_INT32:
       return CheckNumber(reflection.GetInt32(message, field), rule, path);
-    case FieldDescriptor::CPPTYPE_STRING: {
-      const std::string text = reflection.GetString(message, field);
-      if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
-        return WithScenePath(absl::InvalidArgumentError(path.indexed + " is not UTF-8"),
-                             path.indexed);
-      }
-      return rule.required() && text.empty() ? path.Error("must not be empty") : absl::OkStatus();
-    }
+    case FieldDescriptor::CPPTYPE_STRING:
+      return CheckTexts(message, field, rule, path);
     default:
       return absl::OkStatus();
   }
@@ -172,6 +181,7 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
   for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = now.GetDescriptor()->field(i);
     if (field->full_name() == "spindrift.v1.Scene.frames" ||
+        field->full_name() == "spindrift.v1.Scene.camera" ||
         field->full_name() == "spindrift.v1.Scene.draft_of" ||
         field->full_name() == "spindrift.v1.MeshShape.file") {
       continue;

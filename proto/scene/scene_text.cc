@@ -50,6 +50,8 @@ std::string OneLine(const Message& message, const FieldDescriptor* field) {
     for (int i = 0; i < std::ssize(items); ++i) {
       items[i] = field->message_type() != nullptr
                      ? OneLine(reflection.GetRepeatedMessage(message, field, i))
+                 : field->cpp_type() == FieldDescriptor::CPPTYPE_STRING
+                     ? Quote(reflection.GetRepeatedString(message, field, i))
                      : Number(reflection.GetRepeatedDouble(message, field, i));
     }
     const bool bare = items.size() == 1 && field->options().GetExtension(v1::rule).or_scalar();

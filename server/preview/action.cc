@@ -38,6 +38,13 @@ Bounds OpeningAction(const Model& model) {
   for (int i = 0; i < std::ssize(model.objects); ++i) {
     if (model.objects[i].shape) seeds.Include(SeedBounds(model, i));
   }
+  for (size_t i = 0; model.effects && i < model.effects->emitters.size(); ++i) {
+    // With as far as its particles go in a moment, so that a point has a size.
+    const Emitter& emitter = model.effects->emitters[i];
+    const Bounds source = Swept(emitter.source.shape(), {});
+    const Vec3d reach = Vec3d{1, 1, 1} * Max(5 * model.scale.spacing, 0.1 * emitter.speed.At(0).x);
+    seeds.Include(Bounds{source.min - reach, source.max + reach});
+  }
   if (seeds.min.x > seeds.max.x) seeds = {{}, Vec3d{10, 10, 10} * model.scale.spacing};
   Bounds action = seeds;
   for (const Collider& collider : model.colliders) {

@@ -3,6 +3,7 @@
 #include "gpu/fluid/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
+#include "server/scene/compile_effects.h"
 #include "server/scene/compile_shape.h"
 
 namespace spindrift::server {
@@ -13,6 +14,7 @@ using wire::ScenePath;
 absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
                                      const AssetStore& assets, const ScenePath& path) {
   Object object{.name = source.name(), .velocity = ToVector(source.velocity())};
+  if (source.has_particles()) object.plain.emplace();
   if (!source.has_shape()) return object;
   ASSIGN_OR_RETURN(Shape shape,
                    CompileShape(scene, source.shape(), source.transform(), assets, path));
@@ -36,10 +38,12 @@ absl::StatusOr<Collider> CompileCollider(const v1::Scene& scene, const v1::Colli
 }
 
 absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
+  const double usual_step =
+      model.HasLiquid() ? model.FallTime() / 10 : Min(model.frame_seconds / 4, 1.0 / 96);
   model.solver = {.max_density_error = solver.max_density_error(),
                   .max_iterations = solver.max_iterations(),
                   .cfl = solver.cfl(),
-                  .max_step = solver.has_max_step() ? solver.max_step() : model.FallTime() / 10,
+                  .max_step = solver.has_max_step() ? solver.max_step() : usual_step,
                   .velocity_smoothing = solver.velocity_smoothing()};
   if (model.frame_seconds <= model.solver.max_step * kMostStepsPerFrame) return absl::OkStatus();
   if (solver.has_max_step()) {
@@ -69,6 +73,9 @@ absl::Status CheckCamera(const v1::Camera& camera) {
 absl::Status CompileValues(const v1::Scene& scene, Model& model) {
   model.gravity = ToVector(scene.gravity(), {0, -9.81, 0});
   for (int i = 0; i < scene.objects_size(); ++i) {
+    if (const v1::PlainParticles& plain = scene.objects(i).particles(); model.objects[i].plain) {
+      model.objects[i].plain = {plain.friction(), plain.restitution()};
+    }
     const v1::Fluid& fluid = scene.objects(i).fluid();
     model.objects[i].liquid = {.density = static_cast<float>(fluid.density()),
                                .inverse_density = static_cast<float>(1 / fluid.density()),
@@ -78,6 +85,19 @@ absl::Status CompileValues(const v1::Scene& scene, Model& model) {
   for (int i = 0; i < scene.colliders_size(); ++i) {
     const v1::Collider& collider = scene.colliders(i);
     model.colliders[i].set_material({collider.friction(), collider.restitution()});
+  }
+  for (int i = 0; model.effects && i < scene.fields_size(); ++i) {
+    const v1::Field& source = scene.fields(i);
+    Field& field = model.effects->fields[i].effect;
+    field.magnitude = static_cast<float>(source.magnitude());
+    field.attenuation = static_cast<float>(source.attenuation());
+    if (field.kind == Field::Kind::kAir && field.magnitude < 0) {
+      return ScenePath{}
+          .Field("fields")
+          .Element(i, source.name())
+          .Field("magnitude")
+          .Error("must not be negative for drag or air");
+    }
   }
   return CompileSolver(scene.solver(), model);
 }
@@ -100,6 +120,8 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
     ASSIGN_OR_RETURN(Collider collider, CompileCollider(scene, scene.colliders(i), assets, path));
     model->colliders.push_back(std::move(collider));
   }
+  if (!model->HasLiquid()) model->fluid.RetireFrom(model->schema);
+  RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
   RETURN_IF_ERROR(CompileValues(scene, *model));
   return model;
 }

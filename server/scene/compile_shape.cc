@@ -28,33 +28,6 @@ absl::Status AddKey(Track& track, double time, const Numbers& values, const Scen
   return absl::OkStatus();
 }
 
-absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
-                                     const ScenePath& path) {
-  Motion motion{{}, {}, {}, ToVector(transform.pivot())};
-  const Vec3d scale = ToVector(transform.scale(), {1, 1, 1});
-  RETURN_IF_ERROR(CheckScale(scale, {}, path.Field("scale")));
-  for (int i = 0; i < transform.keys_size(); ++i) {
-    const v1::TransformKey& key = transform.keys(i);
-    const ScenePath place = path.Field("keys").Element(i);
-    const double time = key.has_frame() ? wire::TimeOfFrame(scene, key.frame()) : key.time();
-    if (!key.scale().empty()) {
-      RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, place.Field("scale")));
-    } else if (key.rotate().empty() && key.translate().empty()) {
-      return place.Error("needs one of scale, rotate and translate");
-    }
-    RETURN_IF_ERROR(AddKey(motion.scale, time, key.scale(), place));
-    RETURN_IF_ERROR(AddKey(motion.degrees, time, key.rotate(), place));
-    RETURN_IF_ERROR(AddKey(motion.translation, time, key.translate(), place));
-  }
-  const auto unless_keyed = [](Track& track, const Vec3d& value) {
-    if (track.keys.empty()) track.keys.push_back({0, value});
-  };
-  unless_keyed(motion.scale, scale);
-  unless_keyed(motion.degrees, ToVector(transform.rotate()));
-  unless_keyed(motion.translation, ToVector(transform.translate()));
-  return motion;
-}
-
 Shape Axial(Primitive::Kind kind, const v1::AxialShape& shape, Motion motion) {
   return {{kind, {shape.radius(), shape.height() / 2, shape.radius()}},
           ToVector(shape.center()),
@@ -109,12 +82,39 @@ absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStor
   return mesh;
 }
 
+absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
+                                     const ScenePath& path) {
+  Motion motion{{}, {}, {}, ToVector(transform.pivot())};
+  const Vec3d scale = ToVector(transform.scale(), {1, 1, 1});
+  RETURN_IF_ERROR(CheckScale(scale, {}, path.Field("scale")));
+  for (int i = 0; i < transform.keys_size(); ++i) {
+    const v1::TransformKey& key = transform.keys(i);
+    const ScenePath place = path.Field("keys").Element(i);
+    const double time = key.has_frame() ? wire::TimeOfFrame(scene, key.frame()) : key.time();
+    if (!key.scale().empty()) {
+      RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, place.Field("scale")));
+    } else if (key.rotate().empty() && key.translate().empty()) {
+      return place.Error("needs one of scale, rotate and translate");
+    }
+    RETURN_IF_ERROR(AddKey(motion.scale, time, key.scale(), place));
+    RETURN_IF_ERROR(AddKey(motion.degrees, time, key.rotate(), place));
+    RETURN_IF_ERROR(AddKey(motion.translation, time, key.translate(), place));
+  }
+  const auto unless_keyed = [](Track& track, const Vec3d& value) {
+    if (track.keys.empty()) track.keys.push_back({0, value});
+  };
+  unless_keyed(motion.scale, scale);
+  unless_keyed(motion.degrees, ToVector(transform.rotate()));
+  unless_keyed(motion.translation, ToVector(transform.translate()));
+  return motion;
+}
+
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
-                                   const ScenePath& owner) {
+                                   const ScenePath& owner, const char* key) {
   using Kind = Primitive::Kind;
   ASSIGN_OR_RETURN(Motion motion, CompileMotion(scene, transform, owner.Field("transform")));
-  const ScenePath path = owner.Field("shape");
+  const ScenePath path = owner.Field(key);
   switch (shape.kind_case()) {
     case v1::Shape::kBox: {
       const Bounds box{ToVector(shape.box().min()), ToVector(shape.box().max())};

@@ -14,9 +14,12 @@ Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3
 absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStore& assets,
                                      const wire::ScenePath& path);
 
-// `owner` is the object or collider that has the shape and the transform.
+absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
+                                     const wire::ScenePath& path);
+
+// `owner` has the transform, and the shape under `key`.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
-                                   const wire::ScenePath& owner);
+                                   const wire::ScenePath& owner, const char* key = "shape");
 
 }  // namespace spindrift::server

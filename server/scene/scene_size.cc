@@ -14,22 +14,9 @@ namespace {
 
 using wire::ScenePath;
 
-// Slots are 32-bit, and a partition must have room for its ghosts too.
-constexpr int64_t kMostParticles = 1'000'000'000;
 // Seeding walks the rows of the lattice, even those that are empty.
 constexpr double kMostRows = 2e7;
 constexpr int64_t kFixedBytes = 16 << 20;
-
-// Upper bounds on the measured peaks, with two frames on their way to the log. One lane has longer
-// neighbour lists, and strict keeps a record of every word.
-int64_t BytesPerParticle(const v1::SessionOptions& options) {
-  int64_t bytes = options.simd_width() == 1 ? 550 : 400;
-  for (const std::string& device : options.devices()) {
-    if (device != "cpu")
-      bytes = std::max<int64_t>(bytes, device.starts_with("strict") ? 2200 : 550);
-  }
-  return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
-}
 
 int64_t MeshBytes(const Model& model) {
   int64_t bytes = 0;
@@ -91,9 +78,24 @@ absl::Status Empty(const Model& model, int object) {
 
 }  // namespace
 
+// Upper bounds on the measured peaks, with two frames on their way to the log. One lane has longer
+// neighbour lists, and strict keeps a record of every word.
+int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) {
+  const auto is_strict = [](const std::string& device) { return device.starts_with("strict"); };
+  const bool strict = std::ranges::any_of(options.devices(), is_strict);
+  const int64_t word_bytes = strict ? 64 : 16;
+  if (!model.HasLiquid()) return word_bytes * (std::ssize(model.schema.StatePlanes()) + 1);
+  const bool has_lanes = options.simd_width() != 1 &&
+                         std::ranges::count(options.devices(), "cpu") == options.devices_size();
+  int64_t bytes = strict ? 2200 : has_lanes ? 400 : 550;
+  if (model.effects)
+    bytes += word_bytes * (model.schema.plane_count() - model.effects->attributes.age.plane);
+  return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
+}
+
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
                                            int64_t memory_bytes) {
-  const int64_t each = BytesPerParticle(options);
+  const int64_t each = BytesPerParticle(model, options);
   const int64_t fixed = kFixedBytes + MeshBytes(model) * (1 + options.devices_size());
   const int64_t most = Clamp<int64_t>((memory_bytes - fixed) / each, 0, kMostParticles);
   const int objects = static_cast<int>(model.objects.size());

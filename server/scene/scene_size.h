@@ -7,6 +7,11 @@
 
 namespace spindrift::server {
 
+// Slots are 32-bit, and a partition must have room for its ghosts too.
+inline constexpr int64_t kMostParticles = 1'000'000'000;
+
+int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options);
+
 // Counts a model's particles and estimates the memory that a session of it needs with these
 // options. Refuses, before any of it is taken, what `memory_bytes` could never hold.
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,

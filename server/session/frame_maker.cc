@@ -45,8 +45,8 @@ absl::Status FrameMaker::StartAt(const State& state) {
   part_way_ = false;
   effort_.Clear();
   model_ = take_->ModelFor(reached_);
-  simulation_ =
-      std::make_unique<Simulation>(model_, state, std::move(devices), supplies_.partitions);
+  simulation_ = std::make_unique<Simulation>(model_, state, std::move(devices),
+                                             supplies_.partitions, supplies_.make_room);
   return absl::OkStatus();
 }
 

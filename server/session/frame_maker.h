@@ -19,6 +19,7 @@ class FrameMaker {
     std::function<absl::StatusOr<State>()> first_state;
     std::function<absl::StatusOr<std::vector<std::unique_ptr<Device>>>()> open_devices;
     int partitions;
+    MakeRoom make_room;
   };
 
   FrameMaker(std::shared_ptr<const Take> take, Supplies supplies, std::shared_ptr<FrameLog> log)

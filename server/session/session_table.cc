@@ -5,6 +5,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/model/seeding.h"
+#include "proto/scene/timeline.h"
 #include "server/preview/action.h"
 #include "server/scene/compile_scene.h"
 #include "server/scene/scene_size.h"
@@ -43,6 +44,13 @@ absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene
   ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets_));
   ASSIGN_OR_RETURN(plan.take, Take::Create(scene, std::move(model)));
   ASSIGN_OR_RETURN(plan.size, MeasureScene(plan.take->base(), plan.options, memory_bytes_));
+  if (const std::optional<EffectsModel>& effects = plan.take->base().effects) {
+    for (const Emitter& emitter : effects->emitters) {
+      plan.size.set_emitted_particles(std::min(
+          int64_t{1} << 62, plan.size.emitted_particles() +
+                                emitter.BornBy(wire::TimeOfFrame(scene, wire::LastFrame(scene)))));
+    }
+  }
   return plan;
 }
 
@@ -85,6 +93,26 @@ absl::StatusOr<std::string> SessionTable::Reserve(int64_t bytes) {
   return entries_.back().id;
 }
 
+absl::Status SessionTable::Grow(const std::string& id, const Plan& plan, int64_t particles) {
+  const int64_t more = std::min(particles, kMostParticles) - plan.size.particles();
+  const int64_t bytes =
+      plan.size.memory_bytes() + more * BytesPerParticle(plan.take->base(), plan.options);
+  const absl::MutexLock lock(&mutex_);
+  int64_t others = 0;
+  for (const Entry& entry : entries_) others += entry.id == id ? 0 : entry.memory_bytes;
+  if (particles > kMostParticles || others + bytes > memory_bytes_) {
+    return absl::ResourceExhaustedError(absl::StrFormat(
+        "%d particles do not fit in the %d MiB that the server has for this session", particles,
+        (memory_bytes_ - others) >> 20));
+  }
+  const auto own = std::ranges::find(entries_, id, &Entry::id);
+  if (own != entries_.end() && bytes > own->memory_bytes) {
+    own->memory_bytes = bytes;
+    metrics_.SetAdmitted(std::ssize(entries_), others + bytes);
+  }
+  return absl::OkStatus();
+}
+
 void SessionTable::Unreserve(const std::string& id) {
   const absl::MutexLock lock(&mutex_);
   std::erase_if(entries_, [&](const Entry& entry) { return entry.id == id; });
@@ -99,20 +127,23 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
                        .take = plan.take,
                        .options = plan.options,
                        .action = ToExtent(OpeningAction(plan.take->base()))};
-  FrameMaker::Supplies supplies{.first_state = [take = plan.take] { return Seed(take->base()); },
-                                .open_devices =
-                                    [&hardware = devices_.hardware(), options = plan.options] {
-                                      return hardware.OpenAll(
-                                          {options.devices().begin(), options.devices().end()},
-                                          options.simd_width());
-                                    },
-                                .partitions = plan.options.partitions()};
+  FrameMaker::Supplies supplies{
+      .first_state = [take = plan.take] { return Seed(take->base()); },
+      .open_devices =
+          [&hardware = devices_.hardware(), options = plan.options] {
+            return hardware.OpenAll({options.devices().begin(), options.devices().end()},
+                                    options.simd_width());
+          },
+      .partitions = plan.options.partitions(),
+      .make_room = [this, id, plan](int64_t particles) { return Grow(id, plan, particles); }};
   int32_t first_frame = request.scene().start_frame();
   if (!request.checkpoint_assets().empty()) {
     const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(request);
     if (!saved.ok()) return Unusable(saved.status());
     first_frame = saved->header().frame();
     if (IsBox(saved->header().action())) parts.action = saved->header().action();
+    if (!request.scene().emitters().empty())
+      RETURN_IF_ERROR(Grow(id, plan, saved->header().particles()));
     supplies.first_state = [this, plan, request] { return Resume(plan, request); };
   }
   parts.log = std::make_shared<FrameLog>(folder_ / id, first_frame);
@@ -135,7 +166,8 @@ absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
   ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(request));
   // Another release may have seeded the same scene a little differently.
   absl::StatusOr<State> state =
-      RestoreState(request.scene(), plan.take->base(), checkpoint, plan.size.particles() * 5 / 4);
+      RestoreState(request.scene(), plan.take->base(), checkpoint,
+                   (plan.size.particles() + plan.size.emitted_particles()) / 4 * 5 + 4);
   if (!state.ok()) return Unusable(state.status());
   return state;
 }

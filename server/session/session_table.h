@@ -49,6 +49,8 @@ class SessionTable {
   absl::StatusOr<Plan> MakePlan(const v1::Scene& scene, const v1::SessionOptions& options) const;
   // Sets memory aside under a new id.
   absl::StatusOr<std::string> Reserve(int64_t bytes);
+  // Raises a session's reservation to hold this many particles.
+  absl::Status Grow(const std::string& id, const Plan& plan, int64_t particles);
   void Unreserve(const std::string& id);
   absl::StatusOr<std::shared_ptr<Session>> Start(const std::string& id, const Plan& plan,
                                                  const v1::CreateSessionRequest& request);

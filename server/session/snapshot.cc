@@ -21,7 +21,8 @@ bool IsSafeToStep(const Model& model, const State& state) {
   for (int64_t i = 0; i < particles.count; ++i) {
     const int32_t object = particles.Get(model.core.object, i);
     const Vec3d position = model.scale.ToMetres(particles.Get(model.core.position, i));
-    if (object < 0 || object >= std::ssize(model.objects) ||
+    if (particles.Get(model.core.id, i) >= state.next_id || object < 0 ||
+        object >= std::ssize(model.objects) ||
         Largest(Abs(position)) > model.scale.world_radius()) {
       return false;
     }
@@ -29,6 +30,7 @@ bool IsSafeToStep(const Model& model, const State& state) {
   }
   std::ranges::sort(ids);
   return std::ranges::adjacent_find(ids) == ids.end() && state.steps >= 0 &&
+         state.next_id < int64_t{1} << 62 &&
          std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
 }
 
@@ -79,6 +81,7 @@ bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const
   head.set_particles(header.particles());
   head.set_hash(header.hash());
   *head.mutable_action() = header.action();
+  head.set_next_id(state.next_id);
   head.set_shards(header.chunks());
   head.mutable_density_control()->set_unforeseen_rate(state.density_control.unforeseen_rate);
   head.mutable_density_control()->set_crowded_limit(state.density_control.crowded_limit);
@@ -100,7 +103,8 @@ absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
   State state{.frame_index = head.frame() - scene.start_frame(),
               .steps = head.steps(),
               .density_control = {head.density_control().unforeseen_rate(),
-                                  head.density_control().crowded_limit()}};
+                                  head.density_control().crowded_limit()},
+              .next_id = std::max(head.next_id(), head.particles())};
   state.particles.Resize(model.schema, head.particles());
   int64_t next = 0;
   RETURN_IF_ERROR(checkpoint.ReadShards([&](const v1::ParticleChunk& shard) {

@@ -25,10 +25,12 @@ class EveryExample : public testing::TestWithParam<std::string> {
   // About 800 particles, for half a second.
   EveryExample() {
     const client::SceneFile scene = Example(GetParam());
-    const auto particles = static_cast<double>(Must(SharedClient().Check(scene)).particles());
-    command = absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
-                           ".yaml' --set frames=13 --set fps=24 --set spacing=",
-                           scene.scene().spacing() * std::cbrt(particles / 800), " ");
+    const v1::SceneSize size = Must(SharedClient().Check(Example(GetParam(), {"frames=13"})));
+    const auto particles = static_cast<double>(size.particles() + size.emitted_particles());
+    command =
+        absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
+                     ".yaml' --set frames=13 --set fps=24 --set spacing=",
+                     scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ");
   }
 
   std::map<std::string, std::string> FilesFrom(const std::string& flags) const {

@@ -1,8 +1,10 @@
 #include "gpu/device/register_kernel.h"
+#include "tests/gpu/evaluate_kernel.h"
 #include "tests/gpu/test_kernels.h"
 
 namespace spindrift {
 
+SPINDRIFT_KERNEL(test::Evaluate);
 SPINDRIFT_KERNEL(test::AddOne);
 SPINDRIFT_KERNEL(test::AllWriteFirst);
 SPINDRIFT_KERNEL(test::TallyIndices);

@@ -44,7 +44,14 @@ std::vector<Digest> Search(const std::vector<Position>& points,
                        DigestNeighbors{part.neighbors.view(), p[core.id].low, p[count],
                                        p[set_digest], p[order_digest]});
   }
-  const HostParticles found = Must(set.Download());
+  HostParticles found;
+  found.Resize(schema, set.count());
+  for (int plane = 0; plane < schema.plane_count(); ++plane)
+    found.planes[plane].resize(set.count());
+  for (int64_t first = 0; Partition & part : set) {
+    EXPECT_OK(
+        part.particles.Download(found, std::exchange(first, first + part.particles.owned_count())));
+  }
   std::vector<Digest> digests(points.size());
   for (int64_t i = 0; i < found.count; ++i) {
     digests.at(found.Get(core.id, i)) = {found.Get(count, i),

@@ -1,5 +1,7 @@
 #include "tests/harness/simulate.h"
 
+#include <numeric>
+
 namespace spindrift::test {
 namespace {
 
@@ -8,17 +10,27 @@ Particles Unpack(const client::Frame& frame) {
   const auto positions = frame.Values<Vec3f>("position");
   const auto velocities = frame.Values<Vec3f>("velocity");
   const auto objects = frame.Values<int32_t>("object");
-  const auto densities = frame.Values<float>("density");
-  const size_t count = ids.size();
-  Particles particles{frame.header, std::vector<Vec3d>(count, {kFar, kFar, kFar}),
-                      std::vector<Vec3d>(count), std::vector<int32_t>(count),
-                      std::vector<float>(count)};
-  for (size_t i = 0; i < count; ++i) {
-    particles.positions.at(ids[i]) = Cast<double>(positions[i]);
-    particles.velocities[ids[i]] = Cast<double>(velocities[i]);
-    particles.objects[ids[i]] = objects[i];
-    particles.densities[ids[i]] = densities[i];
+  std::vector<size_t> order(ids.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return ids[i]; });
+  Particles particles{frame.header};
+  for (const size_t i : order) {
+    particles.positions.push_back(Cast<double>(positions[i]));
+    particles.velocities.push_back(Cast<double>(velocities[i]));
+    particles.objects.push_back(objects[i]);
+    particles.ids.push_back(ids[i]);
   }
+  EXPECT_EQ(std::ranges::adjacent_find(particles.ids), particles.ids.end()) << "an id comes twice";
+  for (const v1::Column& column : frame.columns) {
+    if (column.type() != v1::Column::FLOAT32) continue;
+    const auto values = frame.Values<float>(column.name());
+    std::vector<float>& sorted = particles.floats[column.name()];
+    for (const size_t i : order) {
+      const float* own = &values[i * column.components()];
+      sorted.insert(sorted.end(), own, own + column.components());
+    }
+  }
+  particles.densities = particles.floats["density"];
   return particles;
 }
 

@@ -14,7 +14,10 @@ struct Particles {
   v1::FrameHeader header;
   std::vector<Vec3d> positions, velocities;
   std::vector<int32_t> objects;
+  std::vector<int64_t> ids;
   std::vector<float> densities;
+  // Every column of floats.
+  std::map<std::string, std::vector<float>> floats;
 };
 
 Vec3d Mean(const std::vector<Vec3d>& vectors);

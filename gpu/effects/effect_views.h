@@ -1,0 +1,102 @@
+// What the effects' kernels share.
+#pragma once
+
+#include "gpu/device/kernel.h"
+#include "gpu/expression/machine.h"
+#include "gpu/geometry/primitive.h"
+#include "gpu/math/affine.h"
+
+namespace spindrift {
+
+// A kernel's tally counts deaths in `sum` for plain particles and in `second_sum` for liquid ones.
+// Its peak is a fault, above the number of the object or rule at fault.
+enum class Fault : int64_t { kNone, kLeftWorld, kPushNotFinite, kRuleNotFinite };
+
+SD_INLINE int64_t PackFault(Fault fault, int32_t culprit) {
+  return static_cast<int64_t>(fault) << 32 | culprit;
+}
+
+// Until it is removed, a dead particle has this in place of its object.
+inline constexpr int32_t kDead = -1;
+
+// The particles that a field or a rule acts on.
+struct Selection {
+  enum class Where { kAnywhere, kInside, kOutside };
+
+  // A run of EffectView::listed_objects. An empty one means every object.
+  int32_t first = 0;
+  int32_t end = 0;
+  Where where = Where::kAnywhere;
+  Primitive region;
+  Affine to_region;
+};
+
+struct EffectView {
+  Machine machine;
+  In<int32_t> listed_objects;
+  LengthScale scale;
+  bool is_liquid;
+  PositionView position;
+  VectorOut velocity;
+  Out<int32_t> object;
+  Out<float> age;
+
+  template <int W>
+  SD_INLINE Motions<W> Load(Lanes<W> at) const {
+    return {{Metres(at, position.x), Metres(at, position.y), Metres(at, position.z)},
+            at.Load(velocity),
+            at.Load(age)};
+  }
+
+  // 1 for the living particles that are selected, and 0 for the rest.
+  template <int W>
+  SD_INLINE Wide<float, W> Selects(const Selection& selection, Lanes<W> at) const {
+    using F = Functions<W>;
+    const Wide<int32_t, W> own = at.Load(object);
+    Wide<float, W> chosen = F::Of(0);
+    if (selection.first == selection.end) chosen = own == kDead ? chosen : F::Of(1);
+    for (int32_t i = selection.first; i < selection.end; ++i) {
+      chosen = own == listed_objects[i] ? F::Of(1) : chosen;
+    }
+    if (selection.where == Selection::Where::kAnywhere) return chosen;
+    for (int lane = 0; lane < at.count; ++lane) {
+      const Vec3d local = selection.to_region(scale.ToMetres(position[at.first + lane]));
+      const bool is_inside = selection.region.OutermostFace(local).distance <= 0;
+      if (is_inside != (selection.where == Selection::Where::kInside)) SetLane<W>(chosen, lane, 0);
+    }
+    return chosen;
+  }
+
+  // `doomed` is above zero for those that are to die.
+  template <int W>
+  SD_INLINE Tally Kill(Lanes<W> at, Wide<float, W> doomed) const {
+    if (!AnyBelow(-doomed, 0)) return {};
+    int64_t deaths = 0;
+    for (int lane = 0; lane < at.count; ++lane) {
+      if (!(LaneOf<W>(doomed, lane) > 0) || object[at.first + lane] == kDead) continue;
+      object.Set(at.first + lane, kDead);
+      ++deaths;
+    }
+    return {.sum = is_liquid ? 0 : deaths, .second_sum = is_liquid ? deaths : 0};
+  }
+
+  // Stores the ages, and kills those that have reached their lifetime.
+  template <int W>
+  SD_INLINE Tally Age(Lanes<W> at, Wide<float, W> new_age) const {
+    at.Store(age, new_age);
+    return Kill(at, new_age >= at.Load(machine.lifetime) ? Splat<W>(1.0F) : Splat<W>(0.0F));
+  }
+
+ private:
+  template <int W>
+  SD_INLINE Wide<float, W> Metres(Lanes<W> at, const Int64View& axis) const {
+    // The low word is taken as signed, so that a small negative value is not a difference of two
+    // large ones.
+    const Wide<uint32_t, W> low = at.Load(axis.low);
+    const auto high = Convert<float, W>(Convert<int32_t, W>(at.Load(axis.high) + (low >> 31)));
+    return Fma(high, Splat<W>(0x1p32F), Convert<float, W>(Convert<int32_t, W>(low))) *
+           static_cast<float>(scale.unit());
+  }
+};
+
+}  // namespace spindrift

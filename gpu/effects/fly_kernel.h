@@ -1,0 +1,122 @@
+// One step of particles that feel no neighbours: fields and gravity at the middle of the step
+// (drift, kick, drift), then colliders.
+//
+// Each particle keeps its `room`, a distance that it can go without meeting anything. While that
+// lasts it is moved in SIMD lanes, and the colliders are not looked at.
+#pragma once
+
+#include "gpu/collider/contact.h"
+#include "gpu/effects/field.h"
+
+namespace spindrift {
+
+struct Ball {
+  double radius;
+  ContactMaterial material;
+};
+
+struct Fly {
+  EffectView view;
+  FieldList fields;
+  Vec3f gravity;
+  ColliderView colliders;
+  // By object.
+  In<Ball> balls;
+  Out<float> room;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    Motions<W> own = view.Load(at);
+    // One that is born within the step has a negative age, and flies only for the rest of it.
+    const Float seconds = view.machine.step_seconds + Min(own.age, F::Of(0));
+    const Float new_age = own.age + view.machine.step_seconds;
+    own.position = Fma(own.velocity, seconds * 0.5F, own.position);
+    own.age = new_age - seconds * 0.5F;
+    Push<W> push = fields.Sum(view, at, own);
+    push.acceleration += Splat<W>(gravity);
+    const Vec3<Float> change = push.Over(seconds, own.velocity);
+    const Vec3<Float> shift = Fma(change, F::Of(0.5F), own.velocity) * seconds;
+    const Float left = at.Load(room) - F::Length(shift) - static_cast<float>(colliders.travel);
+    const Float is_free = left > 0.0F ? F::Of(1) : F::Of(0);
+
+    at.Store(view.velocity, own.velocity + change);
+    at.Store(room, left);
+    const auto per_metre = static_cast<float>(1 / view.scale.unit());
+    Shift(at, view.position.x, left > 0.0F ? shift.x * per_metre : is_free);
+    Shift(at, view.position.y, left > 0.0F ? shift.y * per_metre : is_free);
+    Shift(at, view.position.z, left > 0.0F ? shift.z * per_metre : is_free);
+    Tally tally;
+    for (int lane = 0; AnyBelow(is_free, 1) && lane < at.count; ++lane) {
+      if (LaneOf<W>(is_free, lane) > 0) continue;
+      tally.Add(Collide(at.first + lane, InLane<W>(shift, lane), InLane<W>(change, lane),
+                        LaneOf<W>(seconds, lane)));
+    }
+    tally.Add(view.Age(at, new_age));
+    return tally;
+  }
+
+ private:
+  // So that a free particle's shift fits in a word.
+  static constexpr double kMostRoomUnits = 0x1p30;
+
+  template <int W>
+  static SD_INLINE Vec3d InLane(const Vec3<Wide<float, W>>& v, int lane) {
+    return {LaneOf<W>(v.x, lane), LaneOf<W>(v.y, lane), LaneOf<W>(v.z, lane)};
+  }
+
+  template <int W>
+  static SD_INLINE void Shift(Lanes<W> at, const Int64View& axis, Wide<float, W> units) {
+    const Wide<int32_t, W> whole = Convert<int32_t, W>(units);
+    const Wide<uint32_t, W> before = at.Load(axis.low);
+    const Wide<uint32_t, W> low = before + Convert<uint32_t, W>(whole);
+    const Wide<uint32_t, W> high = at.Load(axis.high) + Convert<uint32_t, W>(whole >> 31);
+    at.Store(axis.low, low);
+    at.Store(axis.high, low < before ? high + 1U : high);
+  }
+
+  SD_INLINE Tally Collide(int32_t i, Vec3d shift, const Vec3d& change, double seconds) const {
+    const int32_t object = view.object[i];
+    if (object == kDead) return {};
+    const Vec3d velocity = Cast<double>(view.velocity[i]);
+    if (!(Length(velocity) + Length(shift) < kFar))
+      return {.peak = PackFault(Fault::kPushNotFinite, object)};
+    const Ball ball = balls[object];
+    const Position start = view.position[i];
+    const Vec3d from = view.scale.ToMetres(start);
+    const Vec3d to = from + shift;
+    Sweep sweep(from, to, velocity, ball.radius, ball.material);
+    if (seconds > 0) sweep.AllowFor(change / seconds, seconds);
+    sweep.Resolve(colliders);
+    shift += sweep.end() - to;
+    const Position end = start + view.scale.ToUnits(shift);
+    if (!InsideWorld(end)) return {.peak = PackFault(Fault::kLeftWorld, object)};
+    view.position.Set(i, end);
+    view.velocity.Set(i, Cast<float>(sweep.velocity()));
+    room.Set(i, static_cast<float>(0.99 * RoomAt(sweep.end(), Length(shift), ball.radius)));
+    return {};
+  }
+
+  SD_INLINE double RoomAt(const Vec3d& point, double pace, double radius) const {
+    double nearest =
+        Min(kMostRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
+    for (int32_t i = 0; i < colliders.count; ++i) {
+      const PlacedCollider& collider = colliders.colliders[i];
+      const Vec3d local = collider.end.to_local(point);
+      const double scale = collider.end.least_scale;
+      // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
+      const double ahead = 8 * (pace + radius);
+      double distance = Sqrt(collider.swept.DistanceSquared(point));
+      if (!collider.is_mesh) {
+        distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);
+      } else if (distance < ahead) {
+        distance = collider.field.bvh.Distance(local, ahead / scale) * scale;
+      }
+      nearest = Min(nearest, distance);
+    }
+    return nearest - radius;
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,12 @@
+#include "gpu/device/register_kernel.h"
+#include "gpu/effects/fly_kernel.h"
+#include "gpu/effects/rule_kernels.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(AgeLiquid);
+SPINDRIFT_KERNEL(Fly);
+SPINDRIFT_KERNEL(PushLiquid);
+SPINDRIFT_KERNEL(RunRule);
+
+}  // namespace spindrift

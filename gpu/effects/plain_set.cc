@@ -1,0 +1,34 @@
+#include "gpu/effects/plain_set.h"
+
+namespace spindrift {
+
+PlainSet::PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid)
+    : schema_(model.schema), object_(model.core.object) {
+  model.fluid.RetireFrom(schema_);
+  const int64_t partitions = liquid.end() - liquid.begin();
+  for (const Partition& beside : liquid) {
+    const int64_t first = particles.count * std::ssize(parts_) / partitions;
+    const int64_t last = particles.count * (std::ssize(parts_) + 1) / partitions;
+    parts_.emplace_back(beside.device, beside.device_number, schema_)
+        .particles.Upload(particles, first, static_cast<int32_t>(last - first));
+  }
+}
+
+int64_t PlainSet::count() const {
+  int64_t count = 0;
+  for (const Part& part : parts_) count += part.particles.owned_count();
+  return count;
+}
+
+absl::Status PlainSet::CountDeaths(int64_t deaths) {
+  dead_ += deaths;
+  return dead_ > count() / 8 ? RemoveDead() : absl::OkStatus();
+}
+
+absl::Status PlainSet::RemoveDead() {
+  if (std::exchange(dead_, 0) == 0) return absl::OkStatus();
+  for (Part& part : parts_) SD_TRY(part.particles.RemoveNegative(object_));
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift

@@ -1,0 +1,45 @@
+// Particles that feel no neighbours. They are neither sorted nor cut in space: each stays on the
+// partition that it was dealt to, in no order that a result could depend on.
+#pragma once
+
+#include <deque>
+
+#include "gpu/model/model.h"
+#include "gpu/partition/partitioned_set.h"
+
+namespace spindrift {
+
+class PlainSet {
+ public:
+  struct Part {
+    Part(Device& device, int device_number, const Schema& schema)
+        : device_number(device_number), particles(device, schema) {}
+
+    int device_number;
+    ParticleSet particles;
+  };
+
+  // Has a part beside each of the liquid's partitions.
+  PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid);
+  PlainSet(const PlainSet&) = delete;
+  PlainSet& operator=(const PlainSet&) = delete;
+
+  auto begin() { return parts_.begin(); }
+  auto end() { return parts_.end(); }
+  const std::deque<Part>& parts() const { return parts_; }
+  // With the dead that are still to be removed.
+  int64_t count() const;
+
+  // Removes the dead once they are worth a pass.
+  absl::Status CountDeaths(int64_t deaths);
+  absl::Status RemoveDead();
+
+ private:
+  // The model's, without the liquid's planes.
+  Schema schema_;
+  Attribute<int32_t> object_;
+  std::deque<Part> parts_;
+  int64_t dead_ = 0;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,84 @@
+// Kernels that change particles where they are.
+#pragma once
+
+#include "gpu/effects/field.h"
+
+namespace spindrift {
+
+// The liquid's solver adds gravity, and moves it.
+struct PushLiquid {
+  EffectView view;
+  FieldList fields;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    const Motions<W> own = view.Load(at);
+    const auto velocity =
+        own.velocity +
+        fields.Sum(view, at, own).Over(Splat<W>(view.machine.step_seconds), own.velocity);
+    at.Store(view.velocity, velocity);
+    const auto finite = Functions<W>::IsFinite(Dot(velocity, velocity));
+    Tally tally;
+    for (int lane = 0; AnyBelow(finite, 1) && lane < at.count; ++lane) {
+      if (LaneOf<W>(finite, lane) > 0) continue;
+      tally.Add({.peak = PackFault(Fault::kPushNotFinite, view.object[at.first + lane])});
+    }
+    return tally;
+  }
+};
+
+struct AgeLiquid {
+  EffectView view;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    return view.Age(at, at.Load(view.age) + view.machine.step_seconds);
+  }
+};
+
+// Sets an attribute, or kills.
+struct Rule {
+  enum class Effect { kSetFloats, kSetInt, kKill };
+
+  Effect effect = Effect::kKill;
+  uint32_t first_word = 0;
+  // A kill without one takes all that are selected.
+  Program program;
+  Selection selection;
+};
+
+struct RunRule {
+  EffectView view;
+  Rule rule;
+  int32_t number;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    const Wide<float, W> chosen = view.Selects(rule.selection, at);
+    if (rule.program.components == 0) return view.Kill(at, chosen);
+    Motions<W> own = view.Load(at);
+    own.age = Max(own.age, F::Of(0));
+    const Vec3<Wide<float, W>> result = view.machine.Run(rule.program, at, own);
+    if (rule.effect == Rule::Effect::kKill)
+      return view.Kill(at, Abs(result.x) > 0.0F ? chosen : F::Of(0));
+
+    Wide<float, W> sound = F::Of(1);
+    for (int axis = 0; axis < rule.program.components; ++axis) {
+      const Out<uint32_t> words = view.machine.words[rule.first_word + axis];
+      const Wide<float, W> value = result[axis];
+      sound = Min(sound, F::IsFinite(value));
+      const auto bits = rule.effect == Rule::Effect::kSetInt
+                            ? Convert<int32_t, W>(Clamp(F::Floor(value), F::Of(-2e9F), F::Of(2e9F)))
+                            : BitsOf(value);
+      at.Store(words, chosen > 0.0F ? Convert<uint32_t, W>(bits) : at.Load(words));
+    }
+    for (int lane = 0; AnyBelow(sound - chosen, 0) && lane < at.count; ++lane) {
+      if (LaneOf<W>(sound - chosen, lane) < 0)
+        return {.peak = PackFault(Fault::kRuleNotFinite, number)};
+    }
+    return {};
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,171 @@
+#include "gpu/effects/source.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "gpu/math/angle.h"
+
+namespace spindrift {
+namespace {
+
+constexpr int kMostTries = 100'000;
+constexpr double kPi = std::numbers::pi;
+
+// SplitMix64's finaliser (Steele, Lea and Flood 2014).
+uint64_t Mix(uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+Vec3d RoundY(Dice& dice) {
+  const auto [sine, cosine] = SinCosDegrees(360 * dice.Fraction());
+  return {cosine, 0, sine};
+}
+
+Spot OnBox(const Vec3d& half, Dice& dice) {
+  const Vec3d areas = {half.y * half.z, half.x * half.z, half.x * half.y};
+  const double choice = dice.Fraction() * (areas.x + areas.y + areas.z);
+  const Vec3d axis = Axis(choice < areas.x ? 0 : choice < areas.x + areas.y ? 1 : 2);
+  const Vec3d normal = dice.Fraction() < 0.5 ? axis : -axis;
+  const Vec3d anywhere = {dice.Signed(), dice.Signed(), dice.Signed()};
+  return {Times(anywhere - Times(anywhere, axis) + normal, half), normal};
+}
+
+// A capsule, a cylinder or a cone: a side, and ends.
+Spot OnRound(const Primitive& solid, Dice& dice) {
+  using Kind = Primitive::Kind;
+  const double radius = solid.half.x;
+  const double half_height = solid.half.y;
+  const double slant = Sqrt(radius * radius + 4 * half_height * half_height);
+  // Both in units of π · radius.
+  const double side = solid.kind == Kind::kCone ? slant : 4 * half_height;
+  const double ends = radius * (solid.kind == Kind::kCapsule ? 4
+                                : solid.kind == Kind::kCone  ? 1
+                                                             : 2);
+  const bool is_on_side = dice.Fraction() * (side + ends) < side;
+  const Vec3d outward = RoundY(dice);
+  const double reach = Sqrt(dice.Fraction());
+  if (is_on_side && solid.kind == Kind::kCone) {
+    return {outward * (radius * reach) + Axis(1) * (half_height * (1 - 2 * reach)),
+            (outward * (2 * half_height) + Axis(1) * radius) / slant};
+  }
+  if (is_on_side) return {outward * radius + Axis(1) * (half_height * dice.Signed()), outward};
+  if (solid.kind == Kind::kCapsule) {
+    const Vec3d normal = dice.Direction();
+    return {normal * radius + Axis(1) * (normal.y < 0 ? -half_height : half_height), normal};
+  }
+  const Vec3d normal = solid.kind == Kind::kCone || dice.Fraction() < 0.5 ? -Axis(1) : Axis(1);
+  return {outward * (radius * reach) + normal * half_height, normal};
+}
+
+}  // namespace
+
+Dice::Dice(uint32_t seed, int64_t number)
+    : state_(Mix(Mix(seed) + static_cast<uint64_t>(number))) {}
+
+double Dice::Fraction() {
+  return static_cast<double>(Mix(state_ += 0x9E3779B97F4A7C15) >> 11) * 0x1p-53;
+}
+
+Vec3d Dice::Direction(double degrees) {
+  const double height = 1 - Fraction() * (1 - SinCosDegrees(degrees).cosine);
+  return RoundY(*this) * Sqrt(Max(1 - height * height, 0.0)) + Axis(1) * height;
+}
+
+Source Source::Point(Shape shape, double spread_degrees) {
+  Source source(Kind::kPoint, std::move(shape));
+  source.spread_degrees_ = spread_degrees;
+  return source;
+}
+
+Source Source::Volume(Shape shape) {
+  Source source(Kind::kVolume, std::move(shape));
+  source.bounds_ = source.shape_.LocalBounds();
+  return source;
+}
+
+Source Source::Surface(Shape shape) {
+  Source source(Kind::kSurface, std::move(shape));
+  if (source.shape_.mesh() == nullptr) return source;
+  std::vector<double> areas;
+  for (const Triangle& triangle : source.shape_.mesh()->triangles()) {
+    areas.push_back(Length(triangle.Normal()) + (areas.empty() ? 0 : areas.back()));
+  }
+  source.areas_ = std::make_shared<const std::vector<double>>(std::move(areas));
+  return source;
+}
+
+Source Source::Nozzle(Shape shape, double radius, double spacing) {
+  const double cells = kPi * radius * radius / (spacing * spacing);
+  const auto reach = static_cast<int>(radius / spacing) + 2;
+  std::vector<Vec3d> layer;
+  for (int i = -reach; i <= reach; ++i) {
+    for (int j = -reach; j <= reach; ++j) layer.push_back({i * 1.0, 0, j * 1.0});
+  }
+  std::ranges::stable_sort(layer, {}, [](const Vec3d& point) { return Dot(point, point); });
+  layer.resize(static_cast<size_t>(cells) + 1);
+  for (Vec3d& point : layer) point = point * spacing;
+  Source source(Kind::kNozzle, std::move(shape));
+  Dice dice(0, 0);
+  for (size_t i = layer.size(); i > 1; --i) {
+    std::swap(layer[i - 1], layer[static_cast<size_t>(dice.Fraction() * static_cast<double>(i))]);
+  }
+  source.per_metre_ = cells / spacing;
+  source.layer_ = std::make_shared<const std::vector<Vec3d>>(std::move(layer));
+  return source;
+}
+
+std::optional<Spot> Source::Pick(int64_t number, const Pose& pose, Dice& dice) const {
+  const auto turned = [&](const Vec3d& v) { return DirectionOr(pose.to_world.Linear(v), Axis(1)); };
+  switch (kind_) {
+    case Kind::kPoint:
+      return Spot{{}, turned(dice.Direction(spread_degrees_))};
+    case Kind::kVolume:
+      return InVolume(dice);
+    case Kind::kSurface:
+      return OnSurface(pose, dice);
+    default:
+      return Spot{(*layer_)[number % std::ssize(*layer_)], turned(Axis(1))};
+  }
+}
+
+std::optional<Spot> Source::InVolume(Dice& dice) const {
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    const Vec3d point =
+        bounds_.min + Times(bounds_.size(), {dice.Fraction(), dice.Fraction(), dice.Fraction()});
+    if (shape_.mesh() != nullptr ? shape_.mesh()->Contains(point)
+                                 : shape_.primitive().OutermostFace(point).distance <= 0) {
+      return Spot{point, dice.Direction()};
+    }
+  }
+  return std::nullopt;
+}
+
+// An uneven scale stretches some parts more than others, so a spot is kept in proportion to that.
+Spot Source::OnSurface(const Pose& pose, Dice& dice) const {
+  const Affine& inverse = pose.to_local;
+  const double most_stretch =
+      Sqrt(Dot(inverse.x, inverse.x) + Dot(inverse.y, inverse.y) + Dot(inverse.z, inverse.z));
+  const Primitive& solid = shape_.primitive();
+  for (int tries = 0;; ++tries) {
+    const Spot spot = shape_.mesh() != nullptr              ? OnMesh(dice)
+                      : solid.kind == Primitive::Kind::kBox ? OnBox(solid.half, dice)
+                                                            : OnRound(solid, dice);
+    const Vec3d normal = inverse.Transposed(spot.direction);
+    if (dice.Fraction() * most_stretch <= Length(normal) || tries == kMostTries) {
+      return {spot.point, DirectionOr(normal, Axis(1))};
+    }
+  }
+}
+
+Spot Source::OnMesh(Dice& dice) const {
+  const auto found =
+      std::lower_bound(areas_->begin(), areas_->end(), dice.Fraction() * areas_->back());
+  const Triangle& triangle = shape_.mesh()->triangles()[found - areas_->begin()];
+  const double reach = Sqrt(dice.Fraction());
+  const Vec3d on_far_edge = triangle.b + (triangle.c - triangle.b) * dice.Fraction();
+  return {triangle.a + (on_far_edge - triangle.a) * reach, DirectionOr(triangle.Normal(), Axis(1))};
+}
+
+}  // namespace spindrift

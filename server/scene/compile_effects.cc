@@ -1,0 +1,214 @@
+#include "server/scene/compile_effects.h"
+
+#include <set>
+
+#include <absl/strings/str_cat.h>
+
+#include "gpu/expression/compiler.h"
+#include "server/scene/compile_emitter.h"
+#include "server/scene/compile_shape.h"
+
+namespace spindrift::server {
+namespace {
+
+using Names = google::protobuf::RepeatedPtrField<std::string>;
+using wire::ScenePath;
+
+// From the name where there is one, so that adding one thing does not reshuffle the others.
+uint32_t SeedOf(uint32_t scene_seed, const ScenePath& path) {
+  for (const char letter : path.named) scene_seed = Stir(scene_seed, static_cast<uint8_t>(letter));
+  return scene_seed;
+}
+
+class Compiler {
+ public:
+  Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
+      : scene_(scene),
+        assets_(assets),
+        schema_(model.schema),
+        effects_(model.effects.emplace(EffectsModel{
+            EffectAttributes(model.schema), Scramble(static_cast<uint32_t>(scene.seed()))})) {}
+
+  absl::Status Run() {
+    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::Declare));
+    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::AddRules));
+    RETURN_IF_ERROR(Each("kills", scene_.kills(), &Compiler::AddKill));
+    RETURN_IF_ERROR(Each("fields", scene_.fields(), &Compiler::AddField));
+    return Each("emitters", scene_.emitters(), &Compiler::AddEmitter);
+  }
+
+ private:
+  template <class Item>
+  absl::Status Each(const char* key, const google::protobuf::RepeatedPtrField<Item>& items,
+                    absl::Status (Compiler::*add)(const Item&, const ScenePath&)) {
+    for (int i = 0; i < items.size(); ++i) {
+      RETURN_IF_ERROR((this->*add)(items[i], ScenePath{}.Field(key).Element(i, items[i].name())));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Declare(const v1::Attribute& attribute, const ScenePath& path) {
+    const std::string& name = attribute.name();
+    if (!IsFreeName(name)) {
+      return path.Field("name").Error(
+          "must be letters, digits and _, start with no digit, and be no built-in name");
+    }
+    const bool is_vector = attribute.type() == v1::Attribute::vector;
+    std::vector<std::string> columns = {name};
+    if (is_vector) columns.insert(columns.end(), {name + "_x", name + "_y", name + "_z"});
+    const auto word = static_cast<uint32_t>(schema_.plane_count() - effects_.attributes.first_word);
+    for (const std::string& column : columns) {
+      if (taken_.insert(column).second &&
+          std::ranges::count(schema_.attributes(), column, &AttributeInfo::name) == 0) {
+        continue;
+      }
+      return path.Field("name").Error("is taken: particles have a \"" + column + "\" already");
+    }
+    if (word + (is_vector ? 3 : 1) > kMostAttributeWords) {
+      return path.Error(
+          "is over the limit of 32 numbers in a scene's attributes; a vector is three");
+    }
+    if (is_vector) {
+      schema_.Declare<Vec3f>(name, Role::kPublicState);
+    } else if (attribute.type() == v1::Attribute::int_) {
+      schema_.Declare<int32_t>(name, Role::kPublicState);
+    } else {
+      schema_.Declare<float>(name, Role::kPublicState);
+    }
+    variables_[name] = {schema_.attributes().back().type, word};
+    return absl::OkStatus();
+  }
+
+  absl::Status AddRules(const v1::Attribute& attribute, const ScenePath& path) {
+    const auto [type, word] = variables_.at(attribute.name());
+    Rule rule{type == ValueType::kInt ? Rule::Effect::kSetInt : Rule::Effect::kSetFloats, word};
+    ASSIGN_OR_RETURN(rule.selection, Select(attribute.objects(), path));
+    const auto add = [&](const char* key, const std::string& text,
+                         std::vector<Staged<Rule>>& rules) {
+      ASSIGN_OR_RETURN(rule.program,
+                       Compile(text, type == ValueType::kVector ? 3 : 1, path.Field(key)));
+      rules.push_back({path.Field(key).named, rule});
+      return absl::OkStatus();
+    };
+    if (attribute.has_initial())
+      RETURN_IF_ERROR(add("initial", attribute.initial(), effects_.birth_rules));
+    if (attribute.has_update())
+      RETURN_IF_ERROR(add("update", attribute.update(), effects_.step_rules));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddKill(const v1::Kill& kill, const ScenePath& path) {
+    Staged<Rule> staged{path.named};
+    ASSIGN_OR_RETURN(staged.effect.selection, Select(kill.objects(), path));
+    if (kill.has_when()) {
+      ASSIGN_OR_RETURN(staged.effect.program, Compile(kill.when(), 1, path.Field("when")));
+    } else {
+      RETURN_IF_ERROR(SetRegion(kill.has_inside() ? kill.inside() : kill.outside(),
+                                kill.transform(), path, kill.has_inside() ? "inside" : "outside",
+                                staged));
+      if (kill.has_outside()) staged.effect.selection.where = Selection::Where::kOutside;
+    }
+    effects_.step_rules.push_back(std::move(staged));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddField(const v1::Field& source, const ScenePath& path) {
+    Staged<Field> staged{path.named};
+    Field& field = staged.effect;
+    field.centre = Cast<float>(ToVector(source.center()));
+    field.seed = SeedOf(effects_.seed, path);
+    ASSIGN_OR_RETURN(field.selection, Select(source.objects(), path));
+    ASSIGN_OR_RETURN(staged.motion,
+                     CompileMotion(scene_, source.transform(), path.Field("transform")));
+    if (source.has_region()) {
+      RETURN_IF_ERROR(SetRegion(source.region(), source.transform(), path, "region", staged));
+    }
+    const auto unit = [](const Vec3d& v) {
+      return Cast<float>(DirectionOr(v / Largest(Abs(v)), Axis(1)));
+    };
+    if (source.has_uniform()) {
+      field.vector = unit(ToVector(source.uniform().direction()));
+    } else if (source.has_radial()) {
+      field.kind = Field::Kind::kRadial;
+    } else if (source.has_vortex()) {
+      field.kind = Field::Kind::kVortex;
+      field.vector = unit(ToVector(source.vortex().axis(), Axis(1)));
+    } else if (source.has_air() || source.has_drag()) {
+      field.kind = Field::Kind::kAir;
+      field.vector = Cast<float>(ToVector(source.air().velocity()));
+    } else if (source.has_turbulence()) {
+      field.kind = Field::Kind::kTurbulence;
+      field.frequency = static_cast<float>(1 / source.turbulence().size());
+      field.renewal = static_cast<float>(source.turbulence().rate());
+    } else {
+      field.kind = Field::Kind::kExpression;
+      ASSIGN_OR_RETURN(field.program, Compile(source.expression(), 3, path.Field("expression")));
+    }
+    effects_.fields.push_back(std::move(staged));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddEmitter(const v1::Emitter& source, const ScenePath& path) {
+    ASSIGN_OR_RETURN(const int32_t object, FindObject(source.into(), path.Field("into")));
+    ASSIGN_OR_RETURN(Emitter emitter, CompileEmitter(scene_, source, assets_, path));
+    emitter.object = object;
+    emitter.seed = SeedOf(effects_.seed, path);
+    effects_.emitters.push_back(std::move(emitter));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Program> Compile(const std::string& text, int components, const ScenePath& path) {
+    absl::StatusOr<Program> program =
+        CompileExpression(text, components, variables_, SeedOf(effects_.seed, path), effects_.code);
+    if (!program.ok()) return path.Error(absl::StrCat("has an error ", program.status().message()));
+    return program;
+  }
+
+  absl::StatusOr<int32_t> FindObject(const std::string& name, const ScenePath& path) const {
+    const auto found = std::ranges::find(scene_.objects(), name, &v1::Object::name);
+    if (found != scene_.objects().end())
+      return static_cast<int32_t>(found - scene_.objects().begin());
+    return path.Error("names \"" + name + "\", which is not among the objects");
+  }
+
+  absl::StatusOr<Selection> Select(const Names& objects, const ScenePath& owner) {
+    std::vector<int32_t>& listed = effects_.listed_objects;
+    const auto first = static_cast<int32_t>(listed.size());
+    for (const std::string& name : objects) {
+      ASSIGN_OR_RETURN(listed.emplace_back(), FindObject(name, owner.Field("objects")));
+    }
+    return Selection{first, static_cast<int32_t>(listed.size())};
+  }
+
+  template <class Effect>
+  absl::Status SetRegion(const v1::Shape& shape, const v1::Transform& transform,
+                         const ScenePath& owner, const char* key, Staged<Effect>& staged) const {
+    if (shape.has_mesh()) return owner.Field(key).Error("must be a primitive shape, not a mesh");
+    ASSIGN_OR_RETURN(const Shape region,
+                     CompileShape(scene_, shape, transform, assets_, owner, key));
+    staged.effect.selection.where = Selection::Where::kInside;
+    staged.effect.selection.region = region.primitive();
+    staged.region = region;
+    return absl::OkStatus();
+  }
+
+  const v1::Scene& scene_;
+  const AssetStore& assets_;
+  Schema& schema_;
+  EffectsModel& effects_;
+  Variables variables_;
+  // Names in files and previews that the schema does not show.
+  std::set<std::string> taken_ = {"x", "y", "z", "vx", "vy", "vz", "speed", "partition"};
+};
+
+}  // namespace
+
+absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Model& model) {
+  if (scene.attributes().empty() && scene.emitters().empty() && scene.fields().empty() &&
+      scene.kills().empty() && std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
+    return absl::OkStatus();
+  }
+  return Compiler(scene, assets, model).Run();
+}
+
+}  // namespace spindrift::server

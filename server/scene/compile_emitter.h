@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gpu/effects/emitter.h"
+#include "proto/scene/scene_error.h"
+#include "server/storage/asset_store.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::server {
+
+// All but its object and its seed.
+absl::StatusOr<Emitter> CompileEmitter(const v1::Scene& scene, const v1::Emitter& emitter,
+                                       const AssetStore& assets, const wire::ScenePath& path);
+
+}  // namespace spindrift::server

@@ -1,0 +1,59 @@
+#include "tests/command/run_fixture.h"
+
+namespace spindrift::test {
+namespace {
+
+class Effects : public InFolderWithScene {
+ protected:
+  const std::string sparks = "'" + (kExamples / "sparks.yaml").string() + "' ";
+};
+
+TEST_F(Effects, EmissionThatOutgrowsTheMemoryStopsWithACheckpointAndTheServerLives) {
+  const ServerProcess small("--devices cpu --memory 24MiB");
+  const std::string run =
+      "spindrift run " + sparks + "--set emitters.torch.rate=1e5 --set frames=14 --frames 14 ";
+  Expect(run + "--out a.ply --checkpoint saved --server " + small.address, 1,
+         "emitter \"torch\" would outgrow the memory");
+  Expect("spindrift run tank.yaml --server " + small.address, 0);
+  Expect(run + "--out a.ply --checkpoint saved", 0, "resuming from frame");
+  Expect(run + "--out b.ply", 0);
+  EXPECT_TRUE(Contents(folder / "a.ply") == Contents(folder / "b.ply"));
+}
+
+TEST_F(Effects, ReachPlyFilesByName) {
+  Expect("spindrift run " + sparks +
+             "--frames 1-2 --out '#.ply' --set 'attributes=[{name: up, type: vector}, {name: n, "
+             "type: int}]'",
+         0);
+  EXPECT_THAT(Contents(folder / "1.ply"), testing::HasSubstr("element vertex 0\n"));
+  EXPECT_THAT(
+      Contents(folder / "2.ply"),
+      testing::HasSubstr("property float age\nproperty float lifetime\nproperty float up_x\n"
+                         "property float up_y\nproperty float up_z\nproperty int n\nend_header"));
+}
+
+TEST_F(Effects, MistakesAreNamedWithTheirPlace) {
+  const std::string scene = Contents(folder / "tank.yaml");
+  for (const auto& [line, words] : std::map<std::string, std::string>{
+           {"attributes: [{name: heat, update: exp(-agee)}]",
+            "a.yaml:9:35: attributes.heat.update has an error at column 6"},
+           {"attributes: [{name: vx}]", "is taken"},
+           {"attributes: [{name: 2 big}]", "must be letters"},
+           {"attributes: [{name: a, type: double}]", "expected one of float, int, vector"},
+           {"emitters: [{into: oil, point: {}, rate: 1}]",
+            "names \"oil\", which is not among the objects"},
+           {"emitters: [{into: water, point: {}}]", "needs \"rate\" or \"bursts\""},
+           {"emitters: [{into: water, rate: 1}]", "needs a source: point, volume, surface, nozzle"},
+           {"emitters: [{into: water, nozzle: {direction: [0, 1, 0], radius: 0.1}, rate: 5}]",
+            "takes no rate"},
+           {"emitters: [{into: water, point: {}, rate: 1, start: 2, end: 1}]", "before its start"},
+           {"emitters: [{into: water, surface: {plane: {}}, rate: 1}]", "has no end"},
+           {"fields: [{drag: {}, magnitude: -1}]", "must not be negative"},
+           {"fields: [{radial: {}, objects: []}]", "leave it out to mean all"}}) {
+    folder.Write("a.yaml", scene + line + "\n");
+    Expect("spindrift check a.yaml", 2, words);
+  }
+}
+
+}  // namespace
+}  // namespace spindrift::test

@@ -1,0 +1,114 @@
+// Each field against its closed form.
+#include <cmath>
+
+#include <gmock/gmock.h>
+
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+// 1,000 particles of each of two objects, at rest and without gravity, over a millisecond.
+constexpr const char* kCloud = R"(frames: 2
+fps: 1000
+spacing: 0.2
+gravity: [0, 0, 0]
+objects:
+  - {name: a, shape: {box: {min: [-2, -1, -1], max: [0, 1, 1]}}, particles: {}}
+  - {name: b, shape: {box: {min: [0, -1, -1], max: [2, 1, 1]}}, particles: {}}
+)";
+
+void ExpectAcceleration(const std::string& field, const std::function<Vec3d(const Vec3d&)>& exact) {
+  const Particles last = Simulate(SceneFrom(kCloud, {"fields=[{" + field + "}]"}));
+  ASSERT_EQ(last.positions.size(), 2000);
+  for (size_t i = 0; i < last.positions.size(); ++i) {
+    ASSERT_LT(Length(last.velocities[i] * 1000 - exact(last.positions[i])), 1e-4) << field;
+  }
+}
+
+TEST(Fields, PushAsTheirFormulasSay) {
+  const Vec3d centre = {0.5, 0, 0.2};
+  const auto out = [&](const Vec3d& p) { return DirectionOr(p - centre, {}); };
+  const std::string placed = ", magnitude: 3, center: [0.5, 0, 0.2]";
+  ExpectAcceleration("uniform: {direction: [0, 3, 4]}, magnitude: -5", [](const Vec3d&) {
+    return Vec3d{0, -3, -4};
+  });
+  ExpectAcceleration("radial: {}, attenuation: 1.5" + placed, [&](const Vec3d& p) {
+    return out(p) * 3 * std::exp(-1.5 * Length(p - centre));
+  });
+  ExpectAcceleration("vortex: {axis: [0, 0, 2]}" + placed,
+                     [&](const Vec3d& p) { return Cross(out(p), Axis(2)) * 3; });
+  ExpectAcceleration("vortex: {}, transform: {rotate: [90, 0, 0], translate: [0.5, 0, 0.2]}",
+                     [&](const Vec3d& p) { return Cross(out(p), Axis(2)); });
+  ExpectAcceleration("expression: '[position.y, sin(position.x), 1]', magnitude: 2",
+                     [](const Vec3d& p) {
+                       return Vec3d{p.y, std::sin(p.x), 1} * 2;
+                     });
+}
+
+TEST(Fields, ActOnlyInTheirRegionAndOnTheirObjects) {
+  ExpectAcceleration(
+      "expression: sqrt(position.x) * 0 + 1, objects: [b], region: {sphere: {radius: 1}}, "
+      "transform: {scale: [2, 1, 1]}",
+      [](const Vec3d& p) {
+        const bool acts = p.x > 0 && Length({p.x / 2, p.y, p.z}) < 1;
+        return Vec3d{1, 1, 1} * (acts ? 1 : 0);
+      });
+}
+
+TEST(Fields, AirAndDragRelaxExponentiallyAndStablyAtAnyStrength) {
+  const auto after_half_a_second = [](const std::string& fields) {
+    return Simulate(SceneFrom(kCloud, {"fps=2", "fields=" + fields})).velocities[0];
+  };
+  EXPECT_NEAR(after_half_a_second("[{air: {velocity: [4, 0, 0]}, magnitude: 3}]").x,
+              4 * (1 - std::exp(-1.5)), 1e-4);
+  EXPECT_NEAR(after_half_a_second(
+                  "[{air: {velocity: [4, 0, 0]}, magnitude: 1e6}, {drag: {}, magnitude: 3e6}]")
+                  .x,
+              1, 1e-5);
+}
+
+TEST(Fields, TurbulenceHasItsMagnitudeAndNoDivergence) {
+  const std::string field = "fields=[{turbulence: {size: 0.37}, magnitude: 2}]";
+  const Particles wide =
+      Simulate(SceneFrom(kCloud, {field, "objects.a.shape.box.min=[-8, -4, -4]"}));
+  EXPECT_NEAR(RootMeanSquare(wide.velocities) * 1000, 2, 0.1);
+
+  // Central differences on the lattice of 10 × 10 × 10, under much larger eddies.
+  const Particles fine = Simulate(SceneFrom(kCloud, {"fields=[{turbulence: {size: 8}}]"}));
+  double divergence = 0;
+  double stretch = 0;
+  for (int i = 111; i < 889; ++i) {
+    if ((i + 1) % 10 < 2 || (i / 10 + 1) % 10 < 2) continue;
+    const auto& v = fine.velocities;
+    const Vec3d rates = {v[i + 1].x - v[i - 1].x, v[i + 10].y - v[i - 10].y,
+                         v[i + 100].z - v[i - 100].z};
+    divergence += Abs(rates.x + rates.y + rates.z);
+    stretch += Length(rates);
+  }
+  EXPECT_LT(divergence, 0.01 * stretch);
+}
+
+TEST(Fields, AnOrbitKeepsItsRadius) {
+  // v²/r = 4 m/s² at r = 1, for six turns.
+  Simulate(SceneFrom(R"(frames: 452
+spacing: 0.1
+gravity: [0, 0, 0]
+objects: [{name: moon, shape: {sphere: {center: [1, 0, 0], radius: 0.05}}, velocity: [0, 2, 0], particles: {}}]
+fields: [{radial: {}, magnitude: -4}])"),
+           [](const Particles& frame) { EXPECT_NEAR(Length(frame.positions.at(0)), 1, 1e-3); });
+}
+
+TEST(Fields, AUniformOneIsGravityToALiquid) {
+  const std::vector<std::string> small = {"spacing=0.02", "frames=15"};
+  const Particles fallen = Simulate(Example("surge-front", small));
+  std::vector<std::string> pushed = small;
+  pushed.insert(pushed.end(), {"gravity=[0, 0, 0]",
+                               "fields=[{uniform: {direction: [0, -1, 0]}, magnitude: 9.81}]"});
+  EXPECT_LT(
+      Length(Mean(Simulate(Example("surge-front", pushed)).positions) - Mean(fallen.positions)),
+      1e-3);
+}
+
+}  // namespace
+}  // namespace spindrift::test
