@@ -76,7 +76,7 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
   command
       .add_option("--view-port", flags.view_port,
                   "A private server's port for --view; by default, any")
-      ->check(CLI::Range(1, 65535))
+      ->check(CLI::Range(0, 65535))
       ->needs(view)
       ->excludes("--server");
   command.add_option("--checkpoint", job.checkpoint_folder, "Save to and resume from here")

@@ -26,7 +26,16 @@ absl::StatusOr<std::vector<std::string>> UploadInPieces(const Client& client,
 bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
                  std::vector<std::string>& remarks) {
   for (const std::string& pattern : outputs.patterns()) {
-    const bool is_new = std::ranges::count(header.outputs(), pattern) == 0;
+    const auto noted = std::ranges::find(header.outputs(), pattern);
+    const bool is_new = noted == header.outputs().end();
+    if (const auto index = static_cast<int>(noted - header.outputs().begin());
+        index < header.output_looks_size() &&
+        header.output_looks(index) != outputs.LookOf(pattern)) {
+      remarks = {absl::StrFormat(
+          "not resuming from frame %d, because %s had another camera, resolution or draft label",
+          header.frame(), pattern)};
+      return false;
+    }
     const int32_t missing = outputs.FirstMissing(pattern, header.frame());
     if (missing < header.frame() && (outputs.NeedsEveryFrame(pattern) || !is_new)) {
       remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
@@ -130,6 +139,7 @@ absl::Status CheckpointFolder::Save(const Client& client, const std::string& ses
     if (part.has_header()) {
       for (const std::string& pattern : outputs.patterns()) {
         part.mutable_header()->add_outputs(pattern);
+        part.mutable_header()->add_output_looks(outputs.LookOf(pattern));
       }
     }
     return file.Append(part);

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/synchronization/notification.h>
+#include <absl/time/clock.h>
 
 namespace spindrift::client {
 namespace {
@@ -33,7 +34,16 @@ absl::Status Delivery::Run() {
   if (last_ > first_) client_.Step(session_, last_ - first_).IgnoreError();
   absl::Status streamed = StreamWhileWatching();
   if (!streamed.ok() && hooks_.should_stop()) return StopEarly();
-  if (absl::IsAborted(streamed)) SaveNewestCheckpoint().IgnoreError();
+  if (stays_ && absl::IsNotFound(streamed)) {
+    // The viewer may have other sessions on a server that ends with this run.
+    hooks_.notify("the session was deleted in the viewer, which stays until Ctrl-C");
+    while (!hooks_.should_stop()) absl::SleepFor(absl::Milliseconds(100));
+    if (next_frame() > last_) return absl::OkStatus();
+  }
+  if (absl::IsAborted(streamed)) {
+    SaveNewestCheckpoint().IgnoreError();
+    outputs_.WritePartialMovies(next_frame(), hooks_.notify);
+  }
   return streamed;
 }
 
@@ -70,6 +80,7 @@ absl::Status Delivery::Drain(FrameStream& stream) {
     if (!frame) return absl::OkStatus();
     const int32_t number = frame->header.frame();
     DiscardFrom(number);
+    if (frame->header.withdrawn()) continue;
     RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
     headers_.push_back(frame->header);
     if (frame->header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
@@ -90,7 +101,8 @@ absl::Status Delivery::StopEarly() {
   RETURN_IF_ERROR(
       Drain(*client_.Frames(RequestFor(next_frame(), std::min(paused.latest_frame(), last_)))));
   RETURN_IF_ERROR(SaveNewestCheckpoint());
-  if (stays_ && next_frame() > last_) return absl::OkStatus();
+  if (next_frame() > last_) return absl::OkStatus();
+  if (!checkpoints_) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
   if (stays_ && !paused.error().empty()) return absl::AbortedError(paused.error());
   return absl::CancelledError(
       absl::StrCat("stopped after frame ", paused.latest_frame(),

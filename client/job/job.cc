@@ -1,5 +1,6 @@
 #include "client/job/job.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include "client/job/delivery.h"
@@ -19,17 +20,21 @@ v1::SessionOptions OptionsFor(const JobSpec& spec) {
   return options;
 }
 
-// The session ends with this run, and must not take an artist's work with it.
-void ReportEdits(const Client& client, const std::string& session, const v1::Scene& scene,
+// A session that ends with this run must not take an artist's work with it.
+void ReportEdits(const Client& client, const v1::Session& session, const v1::Scene& written,
                  const Notify& notify) {
-  const absl::StatusOr<v1::Take> take = client.GetTake(session);
-  if (!take.ok() || take->scene().SerializeAsString() == scene.SerializeAsString()) return;
-  v1::Scene edits;
-  *edits.mutable_edits() = take->scene().edits();
-  if (edits.edits().empty()) return notify("the scene's edits were all removed in the viewer");
-  std::string yaml = wire::ToYaml(edits);
-  if (yaml.ends_with('\n')) yaml.pop_back();
-  notify("the take was edited; with this in the scene file, a run gives it again:\n" + yaml);
+  const absl::StatusOr<v1::Take> take = client.GetTake(session.id());
+  if (!take.ok()) return;
+  const auto yaml_of = [](const v1::Scene& scene) {
+    v1::Scene edits;
+    *edits.mutable_edits() = scene.edits();
+    return std::string(absl::StripTrailingAsciiWhitespace(wire::ToYaml(edits)));
+  };
+  const std::string yaml = yaml_of(take->scene());
+  if (yaml == yaml_of(written)) return;
+  notify(absl::StrCat(
+      "session ", session.id(), session.draft().empty() ? "" : " (a draft)",
+      yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));
 }
 
 }  // namespace
@@ -73,7 +78,13 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
 
   Delivery delivery(client, session, outputs, checkpoints, hooks, /*stays=*/spec.view);
   absl::Status outcome = delivery.Run();
-  if (spec.view) ReportEdits(client, session.id(), scene.scene(), hooks.notify);
+  if (spec.view) {
+    const v1::ListSessionsResponse all = client.List().value_or(v1::ListSessionsResponse());
+    for (const v1::Session& other : all.sessions()) {
+      if (connection.server || other.id() == session.id())
+        ReportEdits(client, other, scene.scene(), hooks.notify);
+    }
+  }
   if (!spec.stats_path.empty()) {
     // Also after a failure, when they are most wanted.
     const v1::Session latest = client.Get(session.id()).value_or(session);

@@ -11,6 +11,7 @@
 #include "client/playblast/movie.h"
 #include "proto/files/sha256.h"
 #include "proto/rpc/frame_range.h"
+#include "proto/scene/edits.h"
 #include "proto/scene/timeline.h"
 
 namespace spindrift::client {
@@ -19,6 +20,10 @@ namespace {
 bool HasContent(const std::string& path) {
   std::error_code error;
   return std::filesystem::file_size(path, error) > 0 && !error;
+}
+
+std::string ShortHash(const std::string& text) {
+  return wire::Sha256().Add(text).Finish().substr(0, 12);
 }
 
 std::string WithoutLeadingDot(std::string path) {
@@ -38,6 +43,9 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
   Outputs outputs;
   outputs.fps_ = scene.fps();
   outputs.resolution_ = resolution;
+  outputs.look_ =
+      ShortHash(absl::StrCat(resolution.width, "x", resolution.height, wire::DraftReason(scene),
+                             scene.camera().SerializeAsString()));
   const int32_t first = scene.start_frame();
   const int32_t last = wire::LastFrame(scene);
   outputs.frames_are_chosen_ = !frames.empty();
@@ -114,6 +122,11 @@ bool Outputs::has_playblast() const {
       sequences_, [](const Sequence& sequence) { return sequence.format != Format::kPly; });
 }
 
+std::string Outputs::LookOf(const std::string& pattern) const {
+  const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
+  return sequence != sequences_.end() && sequence->format == Format::kPng ? look_ : "";
+}
+
 bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
   return frames_are_chosen_ || std::ranges::any_of(sequences_, [&](const Sequence& sequence) {
            return sequence.text == pattern && sequence.format == Format::kMovie;
@@ -127,10 +140,8 @@ absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
     if (folder.empty() && !work_folder_) {
       ASSIGN_OR_RETURN(work_folder_, wire::WorkFolder::Create());
     }
-    const std::string form =
-        absl::StrCat(resolution_.width, "x", resolution_.height, sequence.Target(0));
     sequence.folder = (folder.empty() ? work_folder_->path() : folder) /
-                      ("pictures-" + wire::Sha256().Add(form).Finish().substr(0, 12));
+                      ("pictures-" + ShortHash(look_ + sequence.Target(0)));
   }
   return absl::OkStatus();
 }
@@ -194,16 +205,31 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   return absl::OkStatus();
 }
 
+std::vector<std::string> Outputs::PicturesBefore(const Sequence& movie, int32_t end) const {
+  std::vector<std::string> pictures;
+  for (int32_t frame = first_frame(); frame < end; ++frame) {
+    if (wire::InRanges(frames_, frame)) pictures.push_back(movie.Path(frame));
+  }
+  return pictures;
+}
+
 absl::Status Outputs::WriteMovies() const {
   for (const Sequence& sequence : sequences_) {
     if (sequence.format != Format::kMovie) continue;
-    std::vector<std::string> pictures;
-    for (int32_t frame = first_frame(); frame <= last_frame(); ++frame) {
-      if (wire::InRanges(frames_, frame)) pictures.push_back(sequence.Path(frame));
-    }
-    RETURN_IF_ERROR(WriteMovie(pictures, fps_, sequence.Target(0)));
+    RETURN_IF_ERROR(
+        WriteMovie(PicturesBefore(sequence, last_frame() + 1), fps_, sequence.Target(0)));
   }
   return absl::OkStatus();
+}
+
+void Outputs::WritePartialMovies(int32_t end, const Notify& notify) const {
+  for (const Sequence& sequence : sequences_) {
+    if (sequence.format != Format::kMovie || end <= first_frame()) continue;
+    const std::string path =
+        std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4");
+    const absl::Status written = WriteMovie(PicturesBefore(sequence, end), fps_, path);
+    notify(written.ok() ? "the frames so far are in " + path : std::string(written.message()));
+  }
 }
 
 void Outputs::Discard(int32_t frame) const {

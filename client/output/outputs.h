@@ -31,6 +31,9 @@ class Outputs {
   bool empty() const { return sequences_.empty(); }
   bool has_playblast() const;
   std::vector<std::string> patterns() const;
+  // Stands for the camera, the size and the label of playblasts, which must not change within one.
+  // Empty for a pattern that has no pictures of its own to keep alike.
+  std::string LookOf(const std::string& pattern) const;
   // Whether it would be wrong to start later than the first frame wanted: the user has named the
   // frames, or the pattern is a movie's.
   bool NeedsEveryFrame(const std::string& pattern) const;
@@ -49,6 +52,8 @@ class Outputs {
   absl::Status Write(const Frame& frame, const Notify& notify);
   // Once every frame is written.
   absl::Status WriteMovies() const;
+  // For a run that got no further than `end`: shot.mp4 becomes shot.partial.mp4.
+  void WritePartialMovies(int32_t end, const Notify& notify) const;
   // Removes a written frame that an edit has outdated. The movies go with the last frame.
   void Discard(int32_t frame) const;
 
@@ -71,12 +76,14 @@ class Outputs {
     std::string Path(int32_t frame) const;
   };
 
+  std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
   double fps_ = 0;
   Resolution resolution_;
+  std::string look_;
   std::vector<Sequence> sequences_;
   std::optional<Playblast> playblast_;
   std::unique_ptr<wire::WorkFolder> work_folder_;

@@ -232,7 +232,7 @@ absl::StatusOr<v1::Session> Client::Get(const std::string& session) const {
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Client::List() const {
-  return Call(channel_->stub, &Stub::ListSessions, v1::ListSessionsRequest());
+  return Call(channel_->stub, &Stub::ListSessions, v1::ListSessionsRequest(), kQuickSeconds);
 }
 
 absl::StatusOr<v1::Session> Client::Run(const std::string& session) const {

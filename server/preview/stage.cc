@@ -10,6 +10,8 @@ namespace spindrift::server {
 namespace {
 
 constexpr int kSegments = 48;
+// In sizes of the action: far enough to pass for endless.
+constexpr double kPlaneReach = 100;
 constexpr size_t kPieceItems = 16384;
 // Faces that meet at over 30 degrees have a sharp edge.
 constexpr double kSharpCosine = 0.866;
@@ -81,7 +83,7 @@ std::vector<Triangle> Tessellate(const Shape& shape, const Bounds& action) {
   }
   const Pose pose = shape.PoseAt(0);
   const Vec3d centre = HalfSpace{}.Closest(pose.to_local(action.centre()));
-  const double reach = 1.5 * Length(action.size()) / pose.least_scale;
+  const double reach = kPlaneReach * Length(action.size()) / pose.least_scale;
   const Vec3d x = Axis(0) * reach;
   const Vec3d z = Axis(2) * reach;
   AddQuad(centre - x - z, centre - x + z, centre + x + z, centre + x - z, triangles);

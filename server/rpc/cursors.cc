@@ -30,7 +30,12 @@ struct FramePosition {
     // An edit may come between any two looks at the log; then this looks again.
     while (true) {
       chunks.reset();
-      GoBackForEdits();
+      if (GoBackForEdits() && request.follow_edits()) {
+        part.Clear();
+        part.mutable_header()->set_frame(next_frame);
+        part.mutable_header()->set_withdrawn(true);
+        return Pull::kMessage;
+      }
       absl::StatusOr<std::optional<v1::FrameHeader>> header = std::nullopt;
       if (next_frame <= last_frame) header = log->Header(next_frame);
       if (!header.ok() || !*header) {
@@ -39,7 +44,7 @@ struct FramePosition {
         return Pull::kWait;
       }
       const absl::Status started = StartFrame(**header, part);
-      if (GoBackForEdits() || !log->Stands(**header)) continue;
+      if (FirstOutdated() < next_frame || !log->Stands(**header)) continue;
       RETURN_IF_ERROR(started);
       revision = (*header)->revision();
       ++next_frame;
@@ -47,9 +52,12 @@ struct FramePosition {
     }
   }
 
+  int32_t FirstOutdated() const {
+    return revision ? std::max(log->FirstAfter(*revision), first_frame) : INT32_MAX;
+  }
+
   bool GoBackForEdits() {
-    const int32_t outdated =
-        revision ? std::max(log->FirstAfter(*revision), first_frame) : INT32_MAX;
+    const int32_t outdated = FirstOutdated();
     if (outdated >= next_frame) return false;
     next_frame = outdated;
     return true;

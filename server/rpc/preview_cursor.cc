@@ -15,7 +15,7 @@ class PreviewPosition {
       sent_ = job_->header;
       job_.reset();
       next_part_ = 0;
-      if (request_.has_frame()) return Pull::kEnd;
+      if (request_.has_frame() || request_.has_newest_after()) return Pull::kEnd;
     }
     while (next_part_ == 0) {
       if (!job_) {
@@ -44,7 +44,9 @@ class PreviewPosition {
     // From memory where it can be, because the frame's file may be released at any moment.
     const std::shared_ptr<const Snapshot> latest = session_->latest();
     const std::optional<v1::FrameHeader> header = latest ? latest->header : log_.Newest();
-    if (header && !(sent_ && IsSame(*sent_, *header))) return Request(*header, latest);
+    const bool is_new = header && !(sent_ && IsSame(*sent_, *header)) &&
+                        (!request_.has_newest_after() || header->frame() > request_.newest_after());
+    if (is_new) return Request(*header, latest);
     if (session_->interactive()) {
       RETURN_IF_ERROR(log_.closed());
       return Pull::kWait;

@@ -91,6 +91,17 @@ TEST_F(Playblast, IsTheSameOnAnyPartitionsAndAfterAResume) {
   EXPECT_TRUE(FilesIn(folder / "a") == FilesIn(folder / "b"));
 }
 
+TEST_F(Playblast, IsDrawnAgainFromTheStartForAnotherCameraOrSize) {
+  const std::string resumable =
+      "spindrift run tank.yaml --checkpoint saved --out a/#.png --resolution ";
+  const std::string camera = " --set 'camera={position: [0, 1, 2], look_at: [0, 0, 0]}'";
+  Expect(resumable + "64x48", 0);
+  Expect(resumable + "96x48", 0, "starting from the first frame");
+  EXPECT_EQ(Patch(folder / "a/1.png", IsWater).size.width, 96);
+  Expect(resumable + "96x48" + camera, 0, "had another camera");
+  Expect("spindrift run tank.yaml --checkpoint saved", 0, "resuming from frame 12");
+}
+
 TEST_F(Playblast, RefusesWhatItCannotWriteBeforeItSimulates) {
   Expect("spindrift run tank.yaml --out a.png", 2, "as in water.####.png");
   Expect("spindrift run tank.yaml --out a.####.mp4", 2, "its name takes no number");
@@ -123,6 +134,14 @@ TEST_F(Movie, HasEveryFrameAtTheScenesRate) {
   EXPECT_GT(Patch(folder / "first.png", IsWater).pixels, 500);
   Expect(run + "--frames 2-12x5 --out few.mp4", 0);
   EXPECT_EQ(Facts("few.mp4"), "h264,320,180,24/1,3\n");
+}
+
+TEST_F(Movie, OfAFailedRunShowsTheFramesBeforeUnderAnotherName) {
+  Expect(
+      run + "--out m/a.mp4 --set 'edits=[{frame: 7, set: objects.water.fluid.viscosity, to: 1e8}]'",
+      1, "m/a.partial.mp4");
+  EXPECT_THAT(NamesIn("m"), ElementsAre("a.partial.mp4"));
+  EXPECT_THAT(Facts("m/a.partial.mp4"), HasSubstr(",7\n"));
 }
 
 TEST_F(Movie, IsAbsentAfterAKillAndWholeAfterTheResume) {

@@ -65,8 +65,16 @@ TEST_F(View, NeverLeavesFilesOfTwoTakesSideBySide) {
   Start(" --out live/#.ply");
   EXPECT_OK(SetAtFrame5("objects.water.fluid.viscosity", {1e8}));
   job->AwaitLine("frame 6: ");
+  while (fs::exists(folder / "live/6.ply")) usleep(1000);
   EXPECT_EQ(Interrupt().code, 1);
   EXPECT_THAT(NamesIn("live"), testing::ElementsAre("1.ply", "2.ply", "3.ply", "4.ply", "5.ply"));
+}
+
+TEST_F(View, OutlastsItsSessionForTheSakeOfOthers) {
+  Start("");
+  EXPECT_OK(client.Delete(session));
+  job->AwaitLine("the session was deleted");
+  EXPECT_EQ(Interrupt().code, 0);
 }
 
 TEST_F(View, OfACheckpointedJobCanOnlyWatch) {

@@ -1,6 +1,7 @@
 // The HTTP port. Every request here goes to the test's own server, whatever its headers say.
 #include "tests/harness/http.h"
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "tests/harness/process.h"
@@ -64,7 +65,7 @@ TEST_F(Http, RefusesAForeignHostOrOriginAndDoesNothing) {
 TEST_F(Http, AnswersItsOwnNamesOnAnyPortAsThroughATunnel) {
   for (const std::string host : {"localhost:9000", "127.0.0.1:1", "[::1]:2", "SIM.studio.test"}) {
     EXPECT_THAT(Call("GetServerInfo", v1::GetServerInfoRequest(),
-                     "Host: " + host + "\r\nOrigin: http://" + host + "\r\n"),
+                     absl::StrCat("Host: ", host, "\r\nOrigin: http://", host, "\r\n")),
                 HasSubstr("grpc-status: 0"));
   }
 }

@@ -80,6 +80,20 @@ TEST_F(PreviewStreams, StartAtTheNewestFrameAndEndWithTheLast) {
   EXPECT_EQ(frame, 9);
 }
 
+TEST_F(PreviewStreams, GiveTheNewestFrameAloneToAReaderThatAsksForEach) {
+  Start({"spacing=0.025", "frames=9"});
+  Must(client.Step(request.session(), 4));
+  AwaitFrame(5);
+  request.set_newest_after(2);
+  const auto at_once = client.Previews(request);
+  EXPECT_EQ(Must(at_once->Next())->header.frame().frame(), 5);
+  EXPECT_FALSE(Must(at_once->Next()));
+  request.set_newest_after(5);
+  const auto waiting = client.Previews(request);
+  Must(client.Step(request.session(), 1));
+  EXPECT_EQ(Must(waiting->Next())->header.frame().frame(), 6);
+}
+
 TEST_F(PreviewStreams, ThatStallHoldUpNobodyAndSkipToTheNewest) {
   // About 25 MB of previews, which is more than any buffer on the way holds.
   constexpr int kFrames = 120;

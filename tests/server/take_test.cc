@@ -139,6 +139,9 @@ TEST_F(Takes, ALosslessStreamGoesBackForTheFramesThatAnEditReplaces) {
   const auto stream = client.Frames(request);
   for (int frame = 1; frame <= 12; ++frame) EXPECT_EQ(Must(stream->Next())->header.frame(), frame);
   Must(Edit("add {frame: 9 set: 'gravity' to: [0, 0, 0]}"));
+  const v1::FrameHeader notice = Must(stream->Next())->header;
+  EXPECT_TRUE(notice.withdrawn());
+  EXPECT_EQ(notice.frame(), 10);
   for (int frame = 10; frame <= 12; ++frame) {
     const v1::FrameHeader header = Must(stream->Next())->header;
     EXPECT_EQ(header.frame(), frame);

@@ -136,6 +136,15 @@ browserTest("it recovers when the server goes away and returns", async (studio) 
   await studio.server!.stop("SIGKILL");
   await lost.waitFor();
   await studio.screenshot("offline");
+  const [saved] = await Promise.all([
+    page.waitForEvent("download"),
+    studio.button("Save the edits").click(),
+  ]);
+  const pasted = studio.write(
+    "dropped/pasted.yaml",
+    WITH_RING + readFileSync(await saved.path(), "utf8"),
+  );
+  assert.equal(studio.hashesOf(pasted).at(-1), hash);
   await studio.startServer();
   await lost.waitFor({ state: "detached" });
   await page.getByText("This session has ended").waitFor();
@@ -163,9 +172,13 @@ browserTest("names and errors that hold HTML appear as text", async (studio) => 
   assert.equal(await page.title(), `${html("tank")} · Spindrift`);
   await studio.label("Sessions").getByText(html("tank")).waitFor();
   await studio.label("Legend").getByText(html("water")).waitFor();
-  await studio.button(html("ball")).click();
+  await page.getByText("No frame follows this one.").waitFor();
+  assert.ok(await studio.label("gravity y").isDisabled());
 
   await studio.goTo(3);
+  await studio.button(html("ball")).click();
+  await studio.type(`${html("water")} density`, "1,200");
+  await page.getByText('"1,200" is not a plain number').waitFor();
   await studio.type(`${html("water")} density`, -1);
   await page
     .getByRole("alert")
@@ -180,6 +193,18 @@ browserTest("names and errors that hold HTML appear as text", async (studio) => 
 
   await studio.type(`${html("water")} viscosity`, 1);
   await studio.isIn("finished");
+});
+
+browserTest("a name that looks like an index is told from it", async (studio) => {
+  await studio.simulate(TANK.replace("name: walls", 'name: "1"').replace("name: ball, ", ""));
+  await studio.goTo(3);
+  await studio.button("collider 1").click();
+  await studio.type("collider 1 offset y", 0.05);
+  await edits(studio).waitFor();
+  const batch = studio.hashesOf(
+    studio.write("b.yaml", `${TANK}edits: [{frame: 3, move: ball, to: [0, 0.05, 0]}]`),
+  );
+  assert.equal(await hashAt(studio, 16), batch.at(-1));
 });
 
 browserTest("a damaged frame is reported, and the next good one clears that", async (studio) => {

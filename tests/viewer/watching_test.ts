@@ -173,6 +173,8 @@ browserTest(
     await studio.open();
     await studio.drop({ "alone.yaml": scene });
     await studio.page.getByText(/alone\.yaml:8:\d+: .*ring\.obj is not among the files/).waitFor();
+    await studio.drop({ "ring.obj": readFileSync("examples/ring.obj") });
+    await studio.playsToTheEnd();
     await studio.drop({
       "shot/scenes/a.yaml": scene,
       "shot/scenes/b.yaml": TANK,
@@ -182,6 +184,29 @@ browserTest(
     await studio.playsToTheEnd();
     const batch = studio.hashesOf(`${studio.folder}/dropped/shot/scenes/a.yaml`);
     assert.equal(await studio.label("Hash").innerText(), batch.at(-1));
+  },
+);
+
+browserTest(
+  "plain particles show beside a liquid, by their attributes, under a live field",
+  async (studio) => {
+    const effects = `attributes: [{name: heat, update: exp(-age)}]
+emitters: [{into: dust, point: {position: [0.7, 0.4, 0.15]}, rate: 500, speed: 1}]
+fields: [{name: wind, air: {velocity: [2, 0, 0]}, objects: dust}]
+`;
+    await studio.simulate(
+      effects + TANK.replace("objects:", "objects:\n  - {name: dust, particles: {}}"),
+    );
+    await studio.screenshot("effects");
+    await studio.changesPicture("heat", () => studio.label("Colour by").selectOption("heat"));
+    assert.match(await studio.label("Legend").innerText(), /heat\s+0\.\d+\s+1/);
+    const before = await studio.label("Hash").innerText();
+    await studio.goTo(4);
+    await studio.type("wind magnitude", 9);
+    await studio.label("Take").getByText("wind.magnitude").waitFor();
+    await studio.isIn("finished");
+    await studio.goTo(16);
+    assert.notEqual(await studio.label("Hash").innerText(), before);
   },
 );
 

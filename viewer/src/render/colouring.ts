@@ -1,4 +1,5 @@
 // From an attribute to a colour for each particle, and the legend that explains them.
+import type { PreviewAttribute } from "../../generated/spindrift/v1/preview_pb";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
 import type { Preview } from "../codec/decoder";
 
@@ -33,6 +34,11 @@ const RAMP_TABLE = Array.from({ length: 256 }, (_, step): Colour => {
     from[channel] + (to[channel] - from[channel]) * (place % 1);
   return [mixed(0), mixed(1), mixed(2)];
 });
+
+// `object` always comes, and is the colouring only where nothing else was asked for.
+export function colouredAttribute({ header }: Preview): PreviewAttribute | undefined {
+  return header.attributes.find(({ name }) => name !== "object") ?? header.attributes.at(0);
+}
 
 function scalars(values: Float64Array, components: number, component: number): Float64Array {
   if (components === 1) return values;
@@ -70,7 +76,7 @@ export class Colouring {
         for (let channel = 0; channel < 3; ++channel) colours[3 * i + channel] = colour[channel];
       }
     };
-    const attribute = preview.header.attributes.at(0);
+    const attribute = colouredAttribute(preview);
     const all = attribute && preview.attributes.get(attribute.name);
     if (!attribute || !all) return void fill(() => CLASS_COLOURS[0]);
     const { name, components } = attribute;

@@ -167,11 +167,9 @@ export class Liquid {
     clarity: number,
   ): void {
     const splat = (material: ShaderMaterial, target: WebGLRenderTarget): void => {
-      particles.points.material = material;
-      particles.uniforms.targetHeight.value = target.height;
       renderer.setRenderTarget(target);
       renderer.clear();
-      renderer.render(particles.scene, camera);
+      particles.draw(renderer, camera, material, "liquid");
     };
     splat(particles.thicknesses, this.thicknesses);
     splat(particles.distances, this.distances);

@@ -2,6 +2,7 @@
 import {
   BufferAttribute,
   BufferGeometry,
+  type Camera,
   CustomBlending,
   DynamicDrawUsage,
   OneFactor,
@@ -10,6 +11,7 @@ import {
   ShaderMaterial,
   type ShaderMaterialParameters,
   type Vector3,
+  type WebGLRenderer,
 } from "three";
 
 // In view space, as in playblasts.
@@ -51,7 +53,7 @@ const ADDED = {
 };
 
 export class Particles {
-  readonly scene = new Scene();
+  private readonly scene = new Scene();
   // In metres, and the height in pixels of what is being drawn to.
   readonly uniforms = { radius: { value: 1 }, targetHeight: { value: 1 } };
 
@@ -68,7 +70,10 @@ export class Particles {
   readonly distances = this.material(`${WRITE_DEPTH} gl_FragColor = vec4(front, 0, 0, 1);`);
   readonly thicknesses = this.material("gl_FragColor = vec4(tint, 1.0) * rest;", ADDED);
 
-  readonly points = new Points(new BufferGeometry(), this.spheres);
+  private readonly points = new Points(new BufferGeometry(), this.spheres);
+  // The geometry's index has the liquid ones first.
+  liquidCount = 0;
+  private count = 0;
   private capacity = -1;
 
   constructor() {
@@ -78,7 +83,11 @@ export class Particles {
 
   // Returns the colours' array, for the caller to fill. Floats are taken relative to `origin`,
   // because they are too coarse for a scene far from the world's.
-  load(positions: Float64Array, origin: Vector3): Uint8Array {
+  load(
+    positions: Float64Array,
+    origin: Vector3,
+    isLiquid: (particle: number) => boolean,
+  ): Uint8Array {
     if (positions.length > this.capacity) this.grow(positions.length);
     const { geometry } = this.points;
     const { position, colour } = geometry.attributes;
@@ -89,17 +98,43 @@ export class Particles {
       near[i + 2] = positions[i + 2] - origin.z;
     }
     this.points.position.copy(origin);
-    geometry.setDrawRange(0, positions.length / 3);
+    const order = geometry.index as BufferAttribute;
+    this.count = positions.length / 3;
+    this.liquidCount = 0;
+    for (let i = 0, end = this.count; i < this.count; ++i) {
+      order.array[isLiquid(i) ? this.liquidCount++ : --end] = i;
+    }
+    order.needsUpdate = true;
     position.needsUpdate = colour.needsUpdate = true;
     return colour.array as Uint8Array;
   }
 
+  draw(
+    renderer: WebGLRenderer,
+    camera: Camera,
+    material: ShaderMaterial,
+    which: "all" | "liquid" | "others",
+  ): void {
+    const first = which === "others" ? this.liquidCount : 0;
+    this.points.geometry.setDrawRange(
+      first,
+      (which === "liquid" ? this.liquidCount : this.count) - first,
+    );
+    this.points.material = material;
+    this.uniforms.targetHeight.value =
+      renderer.getRenderTarget()?.height ?? renderer.domElement.height;
+    renderer.render(this.scene, camera);
+  }
+
   private grow(length: number): void {
-    this.capacity = 3 * Math.ceil(length * 0.4);
+    this.capacity = 3 * Math.ceil(length * 0.4 + 1);
     const attribute = (array: Float32Array | Uint8Array): BufferAttribute =>
       new BufferAttribute(array, 3, array instanceof Uint8Array).setUsage(DynamicDrawUsage);
     this.points.geometry.dispose();
     this.points.geometry = new BufferGeometry()
+      .setIndex(
+        new BufferAttribute(new Uint32Array(this.capacity / 3), 1).setUsage(DynamicDrawUsage),
+      )
       .setAttribute("position", attribute(new Float32Array(this.capacity)))
       .setAttribute("colour", attribute(new Uint8Array(this.capacity)));
   }

@@ -45,6 +45,8 @@ export class Viewport {
   private readonly action = new Box3();
   private readonly cleanups: (() => void)[];
   private request = 0;
+  // Until the user takes the camera.
+  private followsAction = false;
 
   // Throws where the browser has no WebGL 2.
   constructor(
@@ -89,12 +91,14 @@ export class Viewport {
   }
 
   frameAll(): void {
+    this.followsAction = true;
     if (!this.action.isEmpty()) this.navigation.frame(this.action);
   }
 
   // The scene's camera if it names one.
   resetView(): void {
     const { camera } = this.open.scene.peek();
+    this.followsAction = false;
     if (camera) this.navigation.lookThrough(camera);
     else this.frameAll();
   }
@@ -102,6 +106,7 @@ export class Viewport {
   private listen(): void {
     const { canvas, handle, navigation } = this;
     navigation.controls.addEventListener("change", () => this.redraw());
+    navigation.controls.addEventListener("start", () => (this.followsAction = false));
     handle.controls.addEventListener("change", () => this.redraw());
     handle.controls.addEventListener("dragging-changed", ({ value }) => {
       navigation.controls.enabled = !value;
@@ -140,9 +145,13 @@ export class Viewport {
     this.action.max.fromArray(frame.action.max);
     this.action.expandByScalar(this.open.scene.peek().spacing);
     if (isFirst) this.resetView();
+    else if (this.followsAction) this.frameAll();
     this.gridPitch.value = this.grid.fit(this.action);
     this.stage.place(frame.colliders);
-    const colours = this.particles.load(preview.positions, this.action.getCenter(new Vector3()));
+    const liquids = this.open.scene.peek().objects.map(({ material }) => material.case === "fluid");
+    const objects = preview.attributes.get("object") ?? [];
+    const centre = this.action.getCenter(new Vector3());
+    const colours = this.particles.load(preview.positions, centre, (i) => liquids[objects[i]]);
     this.legend.value = this.colouring.paint(preview, display.component.value, colours);
     this.placeHandle();
     this.redraw();
@@ -153,7 +162,7 @@ export class Viewport {
     const collider = editor.selectedCollider.value;
     const frame = player.shown.value?.header.frame?.frame;
     this.stage.highlight(collider);
-    if (collider === undefined || frame === undefined || !editor.isAllowed) {
+    if (collider === undefined || frame === undefined || editor.obstacle) {
       this.handle.hide();
     } else {
       const { now } = offsetAt(scene.value, collider, frame);
@@ -175,24 +184,26 @@ export class Viewport {
     const header = this.open.player.shown.value?.header;
     if (!header?.frame) return sky.render(renderer);
     this.navigation.fitDepth(this.action);
-    const style = display.style.value === "liquid" && !liquid ? "spheres" : display.style.value;
     // Under a budget, each particle stands for those left out.
     const swell = Math.cbrt(Number(header.frame.particles) / Number(header.particles) || 1);
-    const { spacing } = this.open.scene.value;
-    particles.uniforms.radius.value = RADII[style] * spacing * swell * display.particleSize.value;
-
-    if (style === "liquid" && liquid) {
+    const size = this.open.scene.value.spacing * swell * display.particleSize.value;
+    const drawAs = (style: "spheres" | "sprites", which: "all" | "others"): void => {
+      particles.uniforms.radius.value = RADII[style] * size;
+      particles.draw(renderer, camera, particles[style], which);
+    };
+    if (display.style.value === "liquid" && liquid && particles.liquidCount > 0) {
       renderer.setRenderTarget(liquid.behind);
       this.drawBackdrop();
+      drawAs("spheres", "others");
       this.drawFront();
       renderer.setRenderTarget(null);
       this.drawBackdrop();
+      particles.uniforms.radius.value = RADII.liquid * size;
       liquid.render(renderer, camera, particles, this.action.getSize(new Vector3()).length() / 4);
+      drawAs("spheres", "others");
     } else {
       this.drawBackdrop();
-      particles.points.material = style === "sprites" ? particles.sprites : particles.spheres;
-      particles.uniforms.targetHeight.value = this.canvas.height;
-      renderer.render(particles.scene, camera);
+      drawAs(display.style.value === "sprites" ? "sprites" : "spheres", "all");
     }
     this.drawFront();
     renderer.render(this.handle.scene, camera);

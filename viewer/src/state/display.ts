@@ -20,6 +20,7 @@ export interface Form {
 }
 
 export const form = computed<Form>(() => ({
-  attributes: [colourBy.value],
+  // The objects tell liquid from the rest.
+  attributes: [colourBy.value, "object"],
   mostParticles: BigInt(budget.value),
 }));

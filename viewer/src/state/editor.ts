@@ -31,6 +31,15 @@ export class Editor {
     return (this.open.session.value.options?.interactive ?? false) && !this.open.isGone.value;
   }
 
+  // Why the frame on screen takes no edit, if it does not.
+  get obstacle(): string {
+    const { player, session, isGone } = this.open;
+    if (!this.isAllowed)
+      return isGone.value ? "The session has ended." : "A batch session cannot be edited.";
+    if (player.frame.value < session.value.lastFrame) return "";
+    return "No frame follows this one. Go back to where the change should start.";
+  }
+
   valueOf(value: LiveValue): number[] {
     const wish = this.wishes.value.get(keyOf({ case: "set", value: value.paths[0] }));
     return wish?.to ?? valueAt(this.open.scene.value, value, this.open.player.frame.value);
@@ -73,6 +82,7 @@ export class Editor {
       const wishes = [...this.wishes.value.values()];
       const frame = player.frame.value;
       try {
+        if (this.obstacle) throw new Error(this.obstacle);
         await player.hold(() => this.send(wishes, frame));
       } catch (error) {
         announce(`The edit was not made: ${messageOf(error)}`, true);
@@ -94,7 +104,11 @@ export class Editor {
       to,
       over: collider === undefined ? undefined : this.framesToMove(collider, to, frame),
     }));
+    const later = (): number =>
+      this.open.scene.value.edits.filter((edit) => edit.frame > frame).length;
+    const before = later();
     this.open.adopt(await server.editSession({ session: this.open.id, add }), frame);
+    if (later() < before) announce("That replaced the later edits of the same thing.");
   }
 
   // A jump in one frame would blast the liquid away, so a move crosses the action in a second at most.

@@ -38,8 +38,12 @@ function describe(
   };
 }
 
-function spellings(name: unknown, index: number): string[] {
-  return typeof name === "string" && name ? [name, String(index)] : [String(index)];
+// A name comes before an index that is spelled the same, and zeros in front tell the two apart.
+function spellings(list: { name?: unknown }[], index: number): string[] {
+  const { name } = list[index];
+  let number = String(index);
+  while (list.some((other) => other.name === number)) number = `0${number}`;
+  return typeof name === "string" && name ? [name, number] : [number];
 }
 
 function* collect(
@@ -63,9 +67,10 @@ function* collect(
       field.listKind === "message" &&
       field.name !== "edits"
     ) {
-      for (const [index, element] of [...message.get(field)].entries()) {
-        const inner = element as ReflectMessage;
-        const names = spellings((inner.message as { name?: unknown }).name, index);
+      const list = [...message.get(field)] as ReflectMessage[];
+      const plain = list.map((inner) => inner.message as { name?: unknown });
+      for (const [index, inner] of list.entries()) {
+        const names = spellings(plain, index);
         const nested = paths.flatMap((path) => names.map((name) => `${path}.${name}.`));
         yield* collect(inner, nested, owner || `${field.name}.${index}`);
       }
@@ -79,7 +84,7 @@ export function liveValues(scene: Scene): LiveValue[] {
 }
 
 export function colliderNames(scene: Scene, collider: number): string[] {
-  return spellings(scene.colliders[collider].name, collider);
+  return spellings(scene.colliders, collider);
 }
 
 function editsUpTo(scene: Scene, frame: number, kind: string, names: string[]): Edit[] {
@@ -109,4 +114,13 @@ export function offsetAt(
     leg = { frame: edit.frame, over: edit.over, from: reached(edit.frame), to: edit.to };
   }
   return { now: reached(frame), goal: leg.to };
+}
+
+// As a scene file has them.
+export function editsAsYaml(scene: Scene): string {
+  const lines = scene.edits.map(({ frame, target, to, over }) => {
+    const rest = target.case === "move" ? `, over: ${over}` : "";
+    return `  - {frame: ${frame}, ${target.case}: ${JSON.stringify(target.value)}, to: [${to.join(", ")}]${rest}}\n`;
+  });
+  return `edits:\n${lines.join("")}`;
 }

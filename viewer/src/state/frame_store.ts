@@ -16,22 +16,25 @@ export class FrameStore {
 
   // Waits for a frame that is still to be simulated.
   async get(frame: number, stop: AbortSignal): Promise<PackedPreview> {
-    let preview = this.kept.get(frame);
-    // Read to the end, which leaves the connection fit for the next frame.
-    if (!preview) for await (preview of this.stream(stop, frame));
-    stop.throwIfAborted();
+    const preview = this.kept.get(frame) ?? (await this.fetch({ frame }, stop));
     if (!preview) throw new Error(`the server sent no frame ${frame}`);
     this.keep(frame, preview);
     return preview;
   }
 
-  // One frame, or with none given, the newest again and again.
-  async *stream(stop: AbortSignal, frame?: number): AsyncGenerator<PackedPreview> {
-    const request = { session: this.session, options: form.value, frame };
-    for await (const preview of readPreviews(server.streamPreview(request, { signal: stop }))) {
+  // Nothing, where no later frame will come.
+  async fetch(
+    which: { frame: number } | { newestAfter: number },
+    stop: AbortSignal,
+  ): Promise<PackedPreview | undefined> {
+    const request = { session: this.session, options: form.value, ...which };
+    let preview;
+    // Read to the end, which leaves the connection fit for the next frame.
+    for await (preview of readPreviews(server.streamPreview(request, { signal: stop }))) {
       this.bytesReceived += preview.bytes;
-      yield preview;
     }
+    stop.throwIfAborted();
+    return preview;
   }
 
   // Whoever calls this also stops the calls to `get` that are under way.

@@ -26,6 +26,8 @@ export class OpenSession {
   private readonly closed = new AbortController();
   private readonly samples: { time: number; bytes: number; frames: number }[] = [];
   private revision: bigint;
+  private commandsSent = 0;
+  private commandsDone = 0;
 
   static async load(session: string): Promise<OpenSession> {
     const stage = [];
@@ -76,7 +78,9 @@ export class OpenSession {
       this.player.frame.value = firstFrame;
     }
     this.player.play();
-    if (!error) this.command("run", server.runSession({ session: this.id }));
+    // A batch job that is running has set its own end.
+    const mayRun = this.editor.isAllowed || this.session.value.state === Session_State.PAUSED;
+    if (mayRun && !error) this.command("run", server.runSession({ session: this.id }));
   }
 
   // Only the picture of a batch session pauses, because a job is waiting for it.
@@ -97,11 +101,11 @@ export class OpenSession {
 
   // From the newest frame, a step forwards simulates one more.
   step(frames: number): void {
-    const { lastFrame, state } = this.session.value;
+    const { lastFrame, state, error } = this.session.value;
     const frame = this.player.frame.value + frames;
-    if (frame !== this.player.latest + 1 || frame > lastFrame || state !== Session_State.PAUSED) {
-      if (frames < 0 || this.player.frame.value <= this.player.latest) this.scrub(frame);
-      return;
+    const maySimulate = (this.editor.isAllowed || state === Session_State.PAUSED) && !error;
+    if (frames < 0 || frame <= this.player.latest || frame > lastFrame || !maySimulate) {
+      return this.scrub(frame);
     }
     this.player.seek(frame);
     this.command("step", server.stepSession({ session: this.id }));
@@ -137,9 +141,11 @@ export class OpenSession {
   }
 
   private command(what: string, call: Promise<Session>): void {
+    const number = ++this.commandsSent;
+    const answered = call.then((session) => number === this.commandsSent && this.update(session));
     attempt(
       what,
-      call.then((session) => this.update(session)),
+      answered.finally(() => ++this.commandsDone),
     );
   }
 
@@ -147,8 +153,9 @@ export class OpenSession {
     if (session.revision < this.revision) return;
     this.session.value = session;
     // A failure or a pause may leave the playhead on a frame that will not come.
-    if (session.error && this.player.frame.value > this.player.latest)
-      this.scrub(this.player.latest);
+    const isStranded =
+      !this.isRunning && this.player.frame.value > Math.max(this.player.latest, session.firstFrame);
+    if (isStranded && (session.error || !this.player.playing.value)) this.scrub(this.player.latest);
   }
 
   private async watch(): Promise<void> {
@@ -156,12 +163,14 @@ export class OpenSession {
     let wasCutOff = false;
     while (!this.closed.signal.aborted) {
       try {
+        const settled = this.commandsDone;
         const session = await server.getSession(request, PATIENCE);
         if (session.revision > this.revision) {
           const take = await server.getTake(request, PATIENCE);
           this.update(session);
           this.adopt(take);
-        } else {
+        } else if (settled === this.commandsSent) {
+          // Or it could be from before a command.
           this.update(session);
         }
         // A request made before the link broke may never end.

@@ -4,13 +4,18 @@
 // One task at a time fetches and shows frames. Whatever outdates it stops it and starts another.
 import { batch, type ReadonlySignal, signal } from "@preact/signals";
 
-import type { Session } from "../../generated/spindrift/v1/service_pb";
+import { type Session, Session_State } from "../../generated/spindrift/v1/service_pb";
 import type { PackedPreview, Preview } from "../codec/decoder";
 import { isNotFound, messageOf, sleep } from "../server/rpc";
 import type { FrameStore } from "./frame_store";
 
 // Of a browser's six connections to the server.
 const FRAMES_IN_FLIGHT = 3;
+
+// It keeps frames from coming faster than they are drawn, and at all to a hidden page.
+function drawn(): Promise<unknown> {
+  return new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+}
 
 export class Player {
   // Where the playhead is. `shown` follows it as soon as it can.
@@ -104,16 +109,20 @@ export class Player {
   private async showStill(stop: AbortSignal): Promise<void> {
     while (this.fetching !== this.frame.value) {
       this.fetching = this.frame.value;
-      this.show(await this.store.get(this.fetching, stop), stop);
+      this.show(await this.get(this.fetching, stop), stop);
     }
     this.fetching = undefined;
   }
 
   private async followNewest(stop: AbortSignal): Promise<void> {
-    for await (const preview of this.store.stream(stop)) {
-      this.show(preview, stop, preview.header.frame?.frame);
-      if (!this.playing.value) break;
-    }
+    let newestAfter = this.session.value.firstFrame - 1;
+    do {
+      const preview = await this.store.fetch({ newestAfter }, stop);
+      if (!preview?.header.frame) break;
+      newestAfter = preview.header.frame.frame;
+      this.show(preview, stop, newestAfter);
+      await Promise.all([drawn(), sleep(1000 / this.fps, stop)]);
+    } while (this.playing.value);
     stop.throwIfAborted();
     this.playing.value = false;
     this.stop();
@@ -132,7 +141,7 @@ export class Player {
 
   private async playToEnd(stop: AbortSignal): Promise<void> {
     const period = 1000 / this.fps;
-    this.show(await this.store.get(this.frame.value, stop), stop);
+    this.show(await this.get(this.frame.value, stop), stop);
     let asked = this.frame.value;
     // When frame zero was due.
     let epoch = performance.now() - asked * period;
@@ -144,7 +153,7 @@ export class Player {
       while (queue.length < FRAMES_IN_FLIGHT && asked < reach) {
         const due = Math.floor((performance.now() - epoch) / period);
         asked = Math.max(asked + 1, Math.min(due, latest));
-        const preview = this.store.get(asked, stop);
+        const preview = this.get(asked, stop);
         // Its failure is met when its turn comes.
         preview.catch(() => undefined);
         queue.push({ frame: asked, isAhead: asked > latest, preview });
@@ -156,7 +165,21 @@ export class Player {
       if (early < 0 && next.isAhead) epoch -= early;
       await sleep(early, stop);
       this.show(preview, stop, next.frame);
+      await drawn();
+      stop.throwIfAborted();
     }
+  }
+
+  // A request that waits holds a connection, so one is made only for a frame that is on its way.
+  private async get(frame: number, stop: AbortSignal): Promise<PackedPreview> {
+    while (
+      frame > this.latest &&
+      (document.hidden || this.session.value.state !== Session_State.RUNNING)
+    ) {
+      await sleep(20, stop);
+      stop.throwIfAborted();
+    }
+    return this.store.get(frame, stop);
   }
 
   private show(packed: PackedPreview, stop: AbortSignal, playhead?: number): void {

@@ -1,23 +1,25 @@
 // Which session is open, as the address's #session=ID says, and the starting of new ones.
 import { clearField, clone, create, isFieldSet } from "@bufbuild/protobuf";
-import { signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 
 import {
   FinalSettingsSchema,
   type Scene,
   SceneSchema,
 } from "../../generated/spindrift/v1/scene_pb";
+import { type SessionOptions, SessionOptionsSchema } from "../../generated/spindrift/v1/service_pb";
 import { type Example, exampleFiles } from "../server/examples";
 import { isNotFound, messageOf, server, sleep } from "../server/rpc";
 import { type Files, readScene, scenesAmong, withZipsOpened } from "../server/scene_files";
 import { takeZip } from "../server/take_zip";
 import { refreshDirectory } from "./directory";
+import { editsAsYaml } from "./edits";
 import { announce } from "./notices";
 import { OpenSession } from "./open_session";
 
 export type Page =
   | { kind: "start" }
-  | { kind: "loading"; id: string }
+  | { kind: "loading"; id: string; error: Signal<string> }
   | { kind: "missing"; id: string }
   | { kind: "session"; id: string; open: OpenSession };
 
@@ -38,6 +40,9 @@ interface Source {
 // What this page started each session from, for a server that has lost its meshes.
 const sources = new Map<string, Source>();
 
+// The files of the last drop, until a session starts.
+let unstarted: Files = new Map();
+
 export function goTo(session?: string): void {
   location.hash = session ? `session=${session}` : "";
 }
@@ -45,7 +50,7 @@ export function goTo(session?: string): void {
 export async function followAddress(): Promise<void> {
   const id = new URLSearchParams(location.hash.slice(1)).get("session");
   if (page.value.kind === "session") page.value.open.close();
-  const loading: Page = id ? { kind: "loading", id } : { kind: "start" };
+  const loading: Page = id ? { kind: "loading", id, error: signal("") } : { kind: "start" };
   page.value = loading;
   while (id && page.value === loading) {
     try {
@@ -54,14 +59,20 @@ export async function followAddress(): Promise<void> {
       else open.close();
     } catch (error) {
       if (isNotFound(error) && page.value === loading) page.value = { kind: "missing", id };
+      if (loading.kind === "loading") loading.error.value = messageOf(error);
       await sleep(1000);
     }
   }
 }
 
-async function launch(scene: Scene, source?: Source): Promise<void> {
+async function launch(scene: Scene, source?: Source, like?: SessionOptions): Promise<void> {
   starting.value = "Seeding particles";
-  const options = { interactive: true, checkpointEveryFrames: 1 };
+  const checkpointEveryFrames = (like?.interactive && like.checkpointEveryFrames) || 1;
+  const options = {
+    ...(like ?? create(SessionOptionsSchema)),
+    interactive: true,
+    checkpointEveryFrames,
+  };
   const { id } = await server.createSession({ scene, options });
   if (source) sources.set(id, source);
   // If it has failed already, its page says why.
@@ -96,6 +107,7 @@ async function launchFrom(source: Source): Promise<void> {
   }
   await launch(scene, source);
   choice.value = undefined;
+  unstarted = new Map();
 }
 
 export function startExample(example: Example): void {
@@ -112,7 +124,10 @@ export function startFiles(given: Promise<Files>): void {
   goTo();
   void whileStarting(async () => {
     await followAddress();
-    const files = await withZipsOpened(await given);
+    let files = await withZipsOpened(await given);
+    // Meshes that an earlier try turned out to lack.
+    if (scenesAmong(files).length === 0) files = new Map([...unstarted, ...files]);
+    unstarted = files;
     const scenes = scenesAmong(files);
     choice.value = scenes.length > 1 ? { scenes, files } : undefined;
     if (scenes.length === 1) await launchFrom({ path: scenes[0], files });
@@ -134,7 +149,14 @@ export function startAgain(open: OpenSession, asFinal: boolean): void {
     }
     const source = sources.get(open.id);
     if (source) await read(source);
-    await launch(scene, source);
+    try {
+      await launch(scene, source, open.session.value.options);
+    } catch (error) {
+      if (!messageOf(error).includes("has not been uploaded")) throw error;
+      throw new Error(
+        "the server has lost the scene's meshes. Save the edits from the Take panel, paste them into the scene file, and run or drop that.",
+      );
+    }
   });
 }
 
@@ -145,14 +167,23 @@ export async function deleteSession(session: string): Promise<void> {
   await refreshDirectory();
 }
 
+function download(name: string, content: Blob): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(content);
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+// Needs no server.
+export function saveEdits(open: OpenSession): void {
+  download("edits.yaml", new Blob([editsAsYaml(open.scene.value)]));
+}
+
 export async function exportTake(open: OpenSession): Promise<void> {
   const { name, draft } = open.session.value;
   const stem = name.replace(/[^\p{L}\p{N}_-]+/gu, "_").slice(0, 64) || "scene";
   const folder = `${stem}-${draft ? "draft" : "take"}`;
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await takeZip(open.id, folder));
-  link.download = `${folder}.zip`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  download(`${folder}.zip`, await takeZip(open.id, folder));
   announce(`Exported. Unzip it, then: spindrift run ${folder}/scene.yaml`);
 }

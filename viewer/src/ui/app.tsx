@@ -21,7 +21,12 @@ import { ViewportPane } from "./viewport_pane";
 function Content(): JSX.Element {
   const now = page.value;
   if (now.kind === "start") return <StartPage />;
-  if (now.kind === "loading") return <Placeholder title="Opening the session" isBusy />;
+  if (now.kind === "loading")
+    return (
+      <Placeholder title="Opening the session" isBusy>
+        <p>{now.error.value}</p>
+      </Placeholder>
+    );
   if (now.kind === "missing") {
     return (
       <Placeholder title="There is no such session">

@@ -3,6 +3,7 @@ import type { Signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 
+import { announce } from "../state/notices";
 import { formatNumber } from "./format";
 
 // Strokes on a grid of 24.
@@ -124,7 +125,9 @@ export function NumberField(props: {
   onCommit: (value: number) => void;
 }): JSX.Element {
   const [typed, setTyped] = useState<string>();
-  const parse = (text: string): number => (text.trim() ? Number(text.replace(",", ".")) : NaN);
+  // A comma is a decimal point, unless it could also separate thousands.
+  const parse = (text: string): number =>
+    /^\s*([-+]?[1-9]\d{0,2},\d{3})?\s*$/.test(text) ? NaN : Number(text.replace(",", "."));
   return (
     <input
       class="number"
@@ -141,6 +144,7 @@ export function NumberField(props: {
       onChange={({ currentTarget }) => {
         const value = parse(currentTarget.value);
         if (isFinite(value)) props.onCommit(value);
+        else announce(`"${currentTarget.value}" is not a plain number, such as 1200 or 1.2`, true);
       }}
       onBlur={() => setTyped(undefined)}
       onKeyDown={({ key, currentTarget }) => {

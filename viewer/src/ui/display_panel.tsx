@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 
-import { componentName } from "../render/colouring";
+import { colouredAttribute, componentName } from "../render/colouring";
 import * as display from "../state/display";
 import type { OpenSession } from "../state/open_session";
 import { Check, Choice, Panel, Row } from "./controls";
@@ -14,7 +14,8 @@ export function attributesOf(open: OpenSession): string[] {
 }
 
 export function DisplayPanel({ open }: { open: OpenSession }): JSX.Element {
-  const components = open.player.shown.value?.header.attributes.at(0)?.components ?? 1;
+  const shown = open.player.shown.value;
+  const components = (shown && colouredAttribute(shown)?.components) ?? 1;
   return (
     <Panel title="Display">
       <div class="segments">

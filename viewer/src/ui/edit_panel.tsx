@@ -26,18 +26,19 @@ function VectorFields(props: {
   );
 }
 
-// A fraction slides evenly. Anything else slides by ratio, round its usual value.
+// A value that is usually above zero and has no near limit slides by ratio; the rest, evenly.
 function Slider(props: {
   label: string;
   live: LiveValue;
   value: number;
   onSlide: (value: number) => void;
 }): JSX.Element {
-  const { usual, least = 0, most = Infinity } = props.live;
-  const isEven = usual <= 0 || most <= 1;
-  const low = isEven ? least : Math.log(Math.max(least, usual / 10));
+  const { usual, least, most = Infinity, base } = props.live;
+  const isEven = usual <= 0 || most <= 1 || least === undefined;
+  const span = Math.max(4 * Math.abs(base[0]), 10);
+  const low = isEven ? (least ?? -span) : Math.log(Math.max(least, usual / 10));
   const high = isEven
-    ? Math.min(most, 1)
+    ? Math.min(most, span)
     : Math.log(isFinite(most) ? Math.min(most, 20 * usual) : 1e5 * usual);
   const place = isEven ? props.value : Math.log(props.value);
   return (
@@ -83,7 +84,7 @@ function ValueRow({
 
 export function EditPanel({ open }: { open: OpenSession }): JSX.Element {
   const { editor } = open;
-  const { objects, colliders } = open.scene.value;
+  const { objects, fields, colliders } = open.scene.value;
   // Edits change the scene's list of edits, and none of these.
   const values = useMemo(() => liveValues(open.scene.value), [open]);
   const rowsOf = (key: string, owner: string): JSX.Element[] =>
@@ -95,16 +96,20 @@ export function EditPanel({ open }: { open: OpenSession }): JSX.Element {
   return (
     <Panel title="Edit">
       <p class="hint">
-        {open.session.value.options?.interactive
-          ? `Changes act from frame ${open.player.frame.value} on.`
-          : "A batch session cannot be edited."}
+        {editor.obstacle || `Changes act from frame ${open.player.frame.value} on.`}
       </p>
-      <fieldset disabled={!editor.isAllowed}>
+      <fieldset disabled={!!editor.obstacle}>
         {rowsOf("", "")}
         {objects.map(({ name }, i) => (
           <section key={i}>
             <h4>{name}</h4>
             {rowsOf(`objects.${i}`, name)}
+          </section>
+        ))}
+        {fields.map(({ name, kind }, i) => (
+          <section key={i}>
+            <h4>{name || kind.case} field</h4>
+            {rowsOf(`fields.${i}`, name || `field ${i}`)}
           </section>
         ))}
         {colliders.length > 0 && <h4>Colliders</h4>}

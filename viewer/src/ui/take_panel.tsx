@@ -5,6 +5,7 @@ import { useMemo } from "preact/hooks";
 import type { Edit } from "../../generated/spindrift/v1/scene_pb";
 import { attempt } from "../state/notices";
 import type { OpenSession } from "../state/open_session";
+import { saveEdits } from "../state/workspace";
 import { IconButton, Panel } from "./controls";
 import { formatNumber } from "./format";
 
@@ -60,6 +61,14 @@ export function TakePanel({ open }: { open: OpenSession }): JSX.Element {
           <Gesture key={i} open={open} edits={gesture} />
         ))}
       </ul>
+      {edits.length > 0 && (
+        <button
+          title="Download them as YAML for the scene file. It works without the server."
+          onClick={() => saveEdits(open)}
+        >
+          Save the edits
+        </button>
+      )}
     </Panel>
   );
 }

@@ -60,7 +60,10 @@ function Trouble({ open }: { open: OpenSession }): JSX.Element | null {
   if (open.isGone.value) {
     return (
       <Placeholder title={starting.value || "This session has ended"} isBusy={!!starting.value}>
-        <p>It was deleted, or the server has restarted. This page still has its scene and edits.</p>
+        <p>
+          Its job is over, or it was deleted, or the server has restarted. This page still has its
+          scene and edits.
+        </p>
         <button class="primary" disabled={!!starting.value} onClick={() => startAgain(open, false)}>
           Start it again
         </button>
@@ -78,8 +81,28 @@ function Trouble({ open }: { open: OpenSession }): JSX.Element | null {
       </div>
     );
   }
-  return open.player.shown.value ? null : (
-    <Placeholder title="Waiting for the first frame" isBusy />
+  const { shown, frame, playing, latest } = open.player;
+  if (!shown.value) {
+    const { preroll } = open.scene.value;
+    return (
+      <Placeholder
+        title={open.isRunning ? "Waiting for the first frame" : "Paused before the first frame"}
+        isBusy={open.isRunning}
+      >
+        {preroll > 0 && (
+          <p>
+            Its preroll of {formatNumber(preroll)} s is{" "}
+            {Math.round(100 * (open.session.value.position - latest))}% done.
+          </p>
+        )}
+      </Placeholder>
+    );
+  }
+  if (playing.value || frame.value <= latest) return null;
+  return (
+    <div class="notice waiting" role="status">
+      <span class="spinner" /> Simulating up to frame {frame.value}
+    </div>
   );
 }
 
