@@ -92,12 +92,6 @@ class Sweep {
 
   static SD_INLINE Surface MeshObstacle(const DistanceField& field, const Vec3d& from,
                                         const Vec3d& to, double radius) {
-    if (const int32_t crossed = field.bvh.FirstCrossed(from, to); crossed >= 0) {
-      const Triangle& triangle = field.bvh.triangles[crossed];
-      Vec3d normal = DirectionOr(triangle.Normal(), {0, 1, 0});
-      if (Dot(to - from, normal) > 0) normal = -normal;
-      return {Dot(to - triangle.a, normal), normal};
-    }
     Surface nearest{radius, {0, 1, 0}};
     field.Search(
         field.CellAt(to),
@@ -110,6 +104,14 @@ class Sweep {
           if (Dot(away, away) >= nearest.distance * nearest.distance) return;
           nearest = {Length(away), DirectionOr(away, DirectionOr(from - to, {0, 1, 0}))};
         });
+    // A path that is shorter than the way to the nearest triangle crosses none.
+    if (Length(to - from) < nearest.distance * kTouching) return nearest;
+    if (const int32_t crossed = field.bvh.FirstCrossed(from, to); crossed >= 0) {
+      const Triangle& triangle = field.bvh.triangles[crossed];
+      Vec3d normal = DirectionOr(triangle.Normal(), {0, 1, 0});
+      if (Dot(to - from, normal) > 0) normal = -normal;
+      return {Dot(to - triangle.a, normal), normal};
+    }
     return nearest;
   }
 

@@ -94,7 +94,8 @@ struct Fly {
     if (!InsideWorld(end)) return {.peak = PackFault(Fault::kLeftWorld, object)};
     view.position.Set(i, end);
     view.velocity.Set(i, Cast<float>(sweep.velocity()));
-    room.Set(i, static_cast<float>(0.99 * RoomAt(sweep.end(), Length(shift), ball.radius)));
+    const bool is_clear = sweep.end() == to;
+    room.Set(i, is_clear ? static_cast<float>(0.99 * RoomAt(to, Length(shift), ball.radius)) : 0);
     return {};
   }
 
@@ -106,7 +107,7 @@ struct Fly {
       const Vec3d local = collider.end.to_local(point);
       const double scale = collider.end.least_scale;
       // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
-      const double ahead = 8 * (pace + radius);
+      const double ahead = 8 * pace + 2 * radius;
       double distance = Sqrt(collider.swept.DistanceSquared(point));
       if (!collider.is_mesh) {
         distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);

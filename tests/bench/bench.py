@@ -102,7 +102,7 @@ def main() -> None:
                         help="its time over the steps of the same second, in this sitting")
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
-    parser.add_argument("--only", choices=["speed", "memory", "previews"])
+    parser.add_argument("--only", choices=["speed", "memory", "previews", "effects"])
     arguments = parser.parse_args()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
@@ -113,7 +113,10 @@ def main() -> None:
         measure_memory()
     if arguments.only in (None, "previews"):
         print("previews of dam-break, on two cpu threads", flush=True)
-        subprocess.run([BIN / "preview_bench", DAM_BREAK], check=True)
+        subprocess.run([BIN / "preview_bench"], check=True)
+    if arguments.only in (None, "effects"):
+        print("a million plain particles, on two cpu threads", flush=True)
+        subprocess.run([BIN / "effects_bench"], check=True)
 
 
 if __name__ == "__main__":

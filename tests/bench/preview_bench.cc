@@ -1,5 +1,4 @@
-// The preview figures of docs/performance.md. It takes the path of dam-break.yaml.
-#include <csignal>
+// The preview figures of docs/performance.md.
 #include <iostream>
 #include <random>
 #include <thread>
@@ -9,6 +8,7 @@
 
 #include "client/rpc/connection.h"
 #include "proto/codec/preview_encoder.h"
+#include "tests/bench/figures.h"
 #include "tests/harness/http.h"
 
 namespace spindrift::test {
@@ -16,21 +16,6 @@ namespace {
 
 using client::Client;
 using client::SceneFile;
-
-template <class T>
-T Must(absl::StatusOr<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
-
-double SecondsSince(absl::Time start) { return absl::ToDoubleSeconds(absl::Now() - start); }
-
-double Median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
-const char* Verdict(bool met) { return met ? "met" : "MISSED"; }
 
 // Runs a session to its end, and returns its frames from `first` on.
 std::vector<client::Frame> RunOut(const Client& client, const std::string& session, int32_t first,
@@ -172,7 +157,8 @@ void MeasureViewers(const Client& client, const SceneFile& scene, int pairs) {
       << std::endl;
 }
 
-void Measure(const std::string& path) {
+void Measure() {
+  const std::string path = SPINDRIFT_SOURCE_DIR "/examples/dam-break.yaml";
   const auto connection =
       Must(client::Connection::Open({.devices = {"cpu"}, .threads = 2, .viewer_port = 0}));
   const Client& client = connection.client;
@@ -190,13 +176,4 @@ void Measure(const std::string& path) {
 }  // namespace
 }  // namespace spindrift::test
 
-int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);
-  try {
-    if (argc != 2) throw std::runtime_error("usage: preview_bench dam-break.yaml");
-    spindrift::test::Measure(argv[1]);
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
-}
+int main() { return spindrift::test::RunBenchmark(spindrift::test::Measure); }

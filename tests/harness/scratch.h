@@ -7,6 +7,8 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/harness/must.h"
+
 namespace spindrift::test {
 
 namespace fs = std::filesystem;
@@ -34,13 +36,6 @@ class Scratch {
 std::string Contents(const fs::path& file);
 // Every file in a folder, hidden ones too, by name. None if the folder is absent.
 std::map<std::string, std::string> FilesIn(const fs::path& folder);
-
-// The value of an absl::StatusOr. An error ends the test, with its message.
-template <class StatusOr>
-auto Must(StatusOr result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
 
 }  // namespace spindrift::test
 
