@@ -5,6 +5,7 @@
 #include <grpcpp/create_channel.h>
 
 #include "proto/files/sha256.h"
+#include "proto/rpc/keep_grpc.h"
 #include "proto/rpc/protocol.h"
 #include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
@@ -148,6 +149,7 @@ struct Client::Channel {
 };
 
 absl::StatusOr<Client> Client::Connect(const std::string& address) {
+  wire::KeepGrpcUntilExit();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
   // A farm's web proxy settings are not meant for its simulation servers.

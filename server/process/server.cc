@@ -12,6 +12,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "proto/files/work_folder.h"
+#include "proto/rpc/keep_grpc.h"
 #include "proto/rpc/protocol.h"
 #include "server/http/http_server.h"
 #include "server/rpc/service.h"
@@ -40,6 +41,7 @@ struct Server::Parts {
 Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) {
+  wire::KeepGrpcUntilExit();
   ASSIGN_OR_RETURN(DeviceRoster devices, DeviceRoster::Create(settings.devices, settings.threads));
   ASSIGN_OR_RETURN(auto folder, wire::WorkFolder::Create(settings.state_dir));
   std::unique_ptr<Server> server(new Server);

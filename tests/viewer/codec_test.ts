@@ -37,7 +37,8 @@ function harmed(sample: number, part: number, harm: (bytes: Buffer) => Buffer): 
   const parts = [...small[sample % small.length].parts];
   const victim = clone(PreviewPartSchema, parts[part % parts.length]);
   victim.part.value = harm(Buffer.from(victim.part.value!));
-  return parts.with(part % parts.length, victim);
+  parts[part % parts.length] = victim;
+  return parts;
 }
 
 const SEEDED = { seed: 1, numRuns: 2000 };
