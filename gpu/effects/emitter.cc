@@ -10,7 +10,7 @@ namespace {
 constexpr double kMostBirths = 1e15;
 
 // Particle n is born when the rate has added up to n + ½.
-int64_t Whole(double due) { return static_cast<int64_t>(due + 0.5); }
+int64_t Whole(double due) { return RoundToInt(due); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -43,7 +44,10 @@ class Graph {
     // Earlier nodes, or -1.
     std::array<int, 3> operands = {-1, -1, -1};
 
-    auto operator<=>(const Node&) const = default;
+    bool operator<(const Node& other) const {
+      return std::tie(operation, detail, operands) <
+             std::tie(other.operation, other.detail, other.operands);
+    }
   };
 
   int Intern(const Node& node);

@@ -193,7 +193,7 @@ absl::Status Dfsph::CheckNotCrushed() {
   SD_ASSIGN(const Tally worst, set_.Collect());
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
-      "colliders, or raise solver.max_iterations",
+      "colliders, emit it less densely, or raise solver.max_iterations",
       model_.objects[static_cast<int32_t>(worst.peak)].name, 100 * compression_));
 }
 

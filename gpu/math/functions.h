@@ -90,9 +90,9 @@ struct Functions {
   // sin(radians - halves · π), for an angle within a quarter turn of that.
   static SD_INLINE Float SineAbout(Float radians, Float halves) {
     const Float rest = Fma(halves, Of(8.74227766e-8F), Fma(halves, Of(-kPi), radians));
-    const Float r = Abs(rest) > 2.0F ? rest - rest : rest;
+    const Float r = Abs(rest) > 2.0F ? rest * 0.0F : rest;
     return r * Horner(r * r, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880,
-                      -1.0F / 39916800, 1.0F / 6227020800.0F);
+                      -1.0F / 39916800.0F, 1.0F / 6227020800.0F);
   }
 };
 

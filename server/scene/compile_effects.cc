@@ -20,6 +20,16 @@ uint32_t SeedOf(uint32_t scene_seed, const ScenePath& path) {
   return scene_seed;
 }
 
+// Whether a point's particles would come less than a spacing apart.
+bool Overlaps(const Emitter& emitter, double spacing) {
+  const auto is_crowded = [&](const Track::Key& key) {
+    return key.value.x * spacing > emitter.speed.At(key.time).x + Length(emitter.velocity);
+  };
+  return std::ranges::any_of(emitter.rate.keys, is_crowded) ||
+         std::ranges::any_of(emitter.bursts,
+                             [](const Emitter::Burst& burst) { return burst.count > 1; });
+}
+
 class Compiler {
  public:
   Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
@@ -80,8 +90,10 @@ class Compiler {
   }
 
   absl::Status AddRules(const v1::Attribute& attribute, const ScenePath& path) {
-    const auto [type, word] = variables_.at(attribute.name());
-    Rule rule{type == ValueType::kInt ? Rule::Effect::kSetInt : Rule::Effect::kSetFloats, word};
+    const Variable& variable = variables_.at(attribute.name());
+    const ValueType type = variable.type;
+    Rule rule{type == ValueType::kInt ? Rule::Effect::kSetInt : Rule::Effect::kSetFloats,
+              variable.first_word};
     ASSIGN_OR_RETURN(rule.selection, Select(attribute.objects(), path));
     const auto add = [&](const char* key, const std::string& text,
                          std::vector<Staged<Rule>>& rules) {
@@ -151,6 +163,12 @@ class Compiler {
   absl::Status AddEmitter(const v1::Emitter& source, const ScenePath& path) {
     ASSIGN_OR_RETURN(const int32_t object, FindObject(source.into(), path.Field("into")));
     ASSIGN_OR_RETURN(Emitter emitter, CompileEmitter(scene_, source, assets_, path));
+    if (source.has_point() && scene_.objects(object).has_fluid() &&
+        Overlaps(emitter, scene_.spacing())) {
+      return path.Error(
+          "would put particles of a liquid inside one another, since a point passes only speed / "
+          "spacing of them a second; use a nozzle or a volume");
+    }
     emitter.object = object;
     emitter.seed = SeedOf(effects_.seed, path);
     effects_.emitters.push_back(std::move(emitter));

@@ -42,6 +42,7 @@ TEST_F(Effects, MistakesAreNamedWithTheirPlace) {
            {"attributes: [{name: a, type: double}]", "expected one of float, int, vector"},
            {"emitters: [{into: oil, point: {}, rate: 1}]",
             "names \"oil\", which is not among the objects"},
+           {"emitters: [{into: water, point: {}, rate: 99, speed: 2}]", "use a nozzle or a volume"},
            {"emitters: [{into: water, point: {}}]", "needs \"rate\" or \"bursts\""},
            {"emitters: [{into: water, rate: 1}]", "needs a source: point, volume, surface, nozzle"},
            {"emitters: [{into: water, nozzle: {direction: [0, 1, 0], radius: 0.1}, rate: 5}]",
