@@ -5,7 +5,6 @@
 
 #include "client/job/delivery.h"
 #include "client/job/stats.h"
-#include "proto/scene/edits.h"
 #include "proto/scene/scene_text.h"
 
 namespace spindrift::client {

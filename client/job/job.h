@@ -43,8 +43,8 @@ struct JobHooks {
 };
 
 // Returns the headers of the frames that it went through. When told to stop, it writes out the
-// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED, unless it
-// was only staying on for the viewer.
+// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED, unless
+// every frame was finished.
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks);
 
 }  // namespace spindrift::client

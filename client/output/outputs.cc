@@ -134,12 +134,14 @@ bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
 }
 
 absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
+  if (std::ranges::count(sequences_, Format::kMovie, &Sequence::format) == 0)
+    return absl::OkStatus();
+  RETURN_IF_ERROR(CheckFfmpeg());
+  if (folder.empty()) {
+    ASSIGN_OR_RETURN(work_folder_, wire::WorkFolder::Create());
+  }
   for (Sequence& sequence : sequences_) {
     if (sequence.format != Format::kMovie) continue;
-    RETURN_IF_ERROR(CheckFfmpeg());
-    if (folder.empty() && !work_folder_) {
-      ASSIGN_OR_RETURN(work_folder_, wire::WorkFolder::Create());
-    }
     sequence.folder = (folder.empty() ? work_folder_->path() : folder) /
                       ("pictures-" + ShortHash(look_ + sequence.Target(0)));
   }

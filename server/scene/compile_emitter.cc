@@ -1,6 +1,5 @@
 #include "server/scene/compile_emitter.h"
 
-#include "proto/scene/timeline.h"
 #include "server/scene/compile_shape.h"
 
 namespace spindrift::server {
@@ -9,11 +8,6 @@ namespace {
 using wire::ScenePath;
 
 constexpr double kWidestNozzleSpacings = 1000;
-
-template <class Timed>
-double TimeOf(const v1::Scene& scene, const Timed& timed) {
-  return timed.has_frame() ? wire::TimeOfFrame(scene, timed.frame()) : timed.time();
-}
 
 absl::Status CheckNozzle(const v1::Scene& scene, const v1::Emitter& emitter,
                          const ScenePath& path) {

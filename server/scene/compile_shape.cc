@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 
 #include "proto/rpc/protocol.h"
-#include "proto/scene/timeline.h"
 
 namespace spindrift::server {
 namespace {
@@ -90,7 +89,7 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   for (int i = 0; i < transform.keys_size(); ++i) {
     const v1::TransformKey& key = transform.keys(i);
     const ScenePath place = path.Field("keys").Element(i);
-    const double time = key.has_frame() ? wire::TimeOfFrame(scene, key.frame()) : key.time();
+    const double time = TimeOf(scene, key);
     if (!key.scale().empty()) {
       RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, place.Field("scale")));
     } else if (key.rotate().empty() && key.translate().empty()) {

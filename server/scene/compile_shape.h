@@ -3,10 +3,17 @@
 
 #include "gpu/geometry/shape.h"
 #include "proto/scene/scene_error.h"
+#include "proto/scene/timeline.h"
 #include "server/storage/asset_store.h"
 #include "spindrift/v1/scene.pb.h"
 
 namespace spindrift::server {
+
+// Of a key or a burst, which gives either a `time` or a `frame`.
+template <class Timed>
+double TimeOf(const v1::Scene& scene, const Timed& timed) {
+  return timed.has_frame() ? wire::TimeOfFrame(scene, timed.frame()) : timed.time();
+}
 
 // `fallback` where the list is empty.
 Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
