@@ -1,5 +1,7 @@
 pkg_check_modules(ASSIMP REQUIRED IMPORTED_TARGET assimp)
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
 find_package(PNG REQUIRED)
 find_package(glm REQUIRED)
 
@@ -11,8 +13,11 @@ add_library(spindrift_client STATIC
   job/stats.cc
   job/take_folder.cc
   mesh/assimp_reader.cc
+  mesh/clip.cc
   mesh/mesh_file.cc
+  mesh/mesh_keys.cc
   mesh/obj_reader.cc
+  mesh/particle_file.cc
   mesh/ply_reader.cc
   mesh/stl_reader.cc
   mesh/triangulate.cc
@@ -28,6 +33,10 @@ add_library(spindrift_client STATIC
   rpc/client.cc
   rpc/connection.cc
   rpc/private_server.cc
+  samples/grid_readers.cc
+  samples/image_readers.cc
+  samples/sample_file.cc
+  scene/assets.cc
   scene/binding.cc
   scene/overrides.cc
   scene/scene_file.cc
@@ -35,7 +44,7 @@ add_library(spindrift_client STATIC
   text/decoding.cc)
 target_link_libraries(spindrift_client
   PUBLIC client_layer spindrift_wire glm::glm
-  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::YAML_CPP)
+  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::YAML_CPP)
 
 add_library(spindrift_commands STATIC
   cli/check_command.cc

@@ -1,4 +1,5 @@
 find_package(TBB REQUIRED)
+pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 
 spindrift_layer(gpu_layer gpu)
 if(SPINDRIFT_WITH_CUDA)
@@ -14,8 +15,10 @@ add_library(spindrift_engine STATIC
   device/hardware.cc
   device/strict/strict_device.cc
   device/strict/strict_memory.cc
+  effects/births.cc
   effects/effects.cc
   effects/emitter.cc
+  effects/flock.cc
   effects/plain_set.cc
   effects/source.cc
   expression/builtins.cc
@@ -24,8 +27,15 @@ add_library(spindrift_engine STATIC
   fluid/dfsph.cc
   fluid/pressure_solve.cc
   geometry/baked_field.cc
+  geometry/convex/decomposition.cc
+  geometry/convex/hull.cc
+  geometry/deformation.cc
   geometry/mesh.cc
   geometry/motion.cc
+  geometry/sampled/displaced.cc
+  geometry/sampled/image_surfaces.cc
+  geometry/sampled/level_set.cc
+  geometry/sampled/sample_array.cc
   geometry/shape.cc
   geometry/shells.cc
   model/seeding.cc
@@ -36,20 +46,25 @@ add_library(spindrift_engine STATIC
   partition/local_transport.cc
   partition/partitioned_set.cc
   simulation/device_check.cc
+  simulation/opening.cc
   simulation/simulation.cc
   simulation/step.cc
-  simulation/step_size.cc)
+  simulation/step_size.cc
+  whitewater/whitewater.cc)
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
-  PRIVATE absl::flat_hash_map TBB::tbb Threads::Threads)
+  PRIVATE absl::flat_hash_map PkgConfig::QHULL TBB::tbb Threads::Threads)
 
 spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
+  collider/kernels.cc
   effects/kernels.cc
+  effects/touch_kernels.cc
   fluid/collision_kernels.cc
   fluid/kernels.cc
   neighbors/kernels.cc
   particles/kernels.cc
-  partition/kernels.cc)
+  partition/kernels.cc
+  whitewater/kernels.cc)
 
 if(SPINDRIFT_WITH_CUDA)
   target_sources(spindrift_engine PRIVATE device/cuda/cuda_device.cc device/cuda/primitives.cu)

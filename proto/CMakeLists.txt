@@ -41,7 +41,8 @@ add_library(spindrift_wire STATIC
   scene/edits.cc
   scene/scene_error.cc
   scene/scene_rules.cc
-  scene/scene_text.cc)
+  scene/scene_text.cc
+  scene/scene_walk.cc)
 add_dependencies(spindrift_wire spindrift_generated)
 target_include_directories(spindrift_wire SYSTEM PUBLIC "${generated}")
 target_compile_definitions(spindrift_wire PUBLIC SPINDRIFT_RELEASE="${PROJECT_VERSION}")

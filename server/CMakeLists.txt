@@ -18,14 +18,21 @@ add_library(spindrift_server STATIC
   rpc/cursors.cc
   rpc/preview_cursor.cc
   rpc/service.cc
+  scene/asset_files.cc
+  scene/collider_edits.cc
+  scene/compile_arrival.cc
   scene/compile_effects.cc
   scene/compile_emitter.cc
+  scene/compile_mesh.cc
   scene/compile_scene.cc
   scene/compile_shape.cc
+  scene/compile_whitewater.cc
+  scene/load_asset.cc
   scene/scene_reader.cc
   scene/scene_size.cc
   scene/take.cc
   scene/take_export.cc
+  session/contact_chunks.cc
   session/device_roster.cc
   session/frame_maker.cc
   session/particle_chunks.cc

@@ -19,7 +19,7 @@ absl::Status CheckCommand(const JobSpec& spec) {
     std::cout << absl::StrFormat("  %s: %d\n", scene.objects(i).name(), size.object_particles(i));
   }
   std::cout << absl::StrFormat("memory: %d MiB\n", (size.memory_bytes() >> 20) + 1);
-  if (!scene.emitters().empty()) {
+  if (!scene.emitters().empty() || size.emitted_particles() > 0) {
     std::cout << absl::StrFormat(
         "emitted by the last frame: %d, whose memory is taken as they come\n",
         size.emitted_particles());

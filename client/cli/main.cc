@@ -67,6 +67,10 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
                   "Where to write frames: water.####.ply, shot.####.png or shot.mp4")
       ->allow_extra_args(false)
       ->type_name("PATTERN");
+  command
+      .add_option("--contacts", job.contacts_pattern,
+                  "Where to write contact events: hits.####.ply")
+      ->type_name("PATTERN");
   command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
   command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")
       ->type_name("WxH")

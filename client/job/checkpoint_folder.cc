@@ -36,20 +36,21 @@ bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
           header.frame(), pattern)};
       return false;
     }
-    const int32_t missing = outputs.FirstMissing(pattern, header.frame());
-    if (missing < header.frame() && (outputs.NeedsEveryFrame(pattern) || !is_new)) {
+    const int32_t start = outputs.FirstAfterResume(pattern, header.frame());
+    const int32_t missing = outputs.FirstMissing(pattern, start);
+    if (missing < start && (outputs.NeedsEveryFrame(pattern) || !is_new)) {
       remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
                                  header.frame(), pattern, missing)};
       return false;
     }
-    if (!is_new || outputs.first_frame() >= header.frame()) continue;
-    remarks.push_back(missing < header.frame()
+    if (!is_new || outputs.first_frame() >= start) continue;
+    remarks.push_back(missing < start
                           ? absl::StrFormat("%s is new and starts at frame %d; for the frames "
                                             "before, run again with --frames %d-%d",
-                                            pattern, header.frame(), missing, header.frame() - 1)
+                                            pattern, start, missing, start - 1)
                           : absl::StrFormat("%s is new and starts at frame %d; the files before it "
                                             "are left as another run wrote them",
-                                            pattern, header.frame()));
+                                            pattern, start));
   }
   return true;
 }

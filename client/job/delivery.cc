@@ -52,7 +52,8 @@ v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const 
   request.set_session(session_);
   request.set_first_frame(first);
   request.set_last_frame(last);
-  request.set_headers_only(outputs_.empty());
+  request.set_headers_only(!outputs_.has_particles());
+  request.set_with_contacts(outputs_.has_contacts());
   request.mutable_particles_for()->Assign(outputs_.frames().begin(), outputs_.frames().end());
   return request;
 }
@@ -122,6 +123,7 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
   DiscardFrom(paused.latest_frame() + 1);
   v1::StreamFramesRequest request = RequestFor(first_, next_frame() - 1);
   request.set_headers_only(true);
+  request.set_with_contacts(false);
   const std::unique_ptr<FrameStream> stream = client_.Frames(request);
   for (size_t i = 0; i < headers_.size(); ++i) {
     ASSIGN_OR_RETURN(const std::optional<Frame> now, stream->Next());

@@ -42,6 +42,8 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
   ASSIGN_OR_RETURN(Outputs outputs,
                    Outputs::Plan(scene.scene(), spec.out_patterns, spec.frames, spec.resolution));
+  if (!spec.contacts_pattern.empty())
+    RETURN_IF_ERROR(outputs.AddContacts(scene.scene(), spec.contacts_pattern));
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(spec.server));
   const Client& client = connection.client;
   std::string viewer;
@@ -65,7 +67,9 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   if (!spec.stats_path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(spec.stats_path).status());
   if (outputs.has_playblast()) {
     ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client.Stage(session.id()));
-    outputs.SetStage(scene.scene(), std::move(stage));
+    outputs.SetStage(scene.scene(), {std::move(stage), [&](int32_t frame) {
+                                       return client.Forms(session.id(), frame);
+                                     }});
   }
   if (!session.draft().empty() && (spec.view || outputs.has_playblast())) {
     hooks.notify("this is a draft: " + session.draft());

@@ -1,17 +1,23 @@
-#include <cstring>
+#include "client/mesh/assimp_reader.h"
 
+#include <cstring>
+#include <optional>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <assimp/DefaultIOSystem.h>
 #include <assimp/Importer.hpp>
 #include <assimp/config.h>
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
 
-#include "client/mesh/polygon_mesh.h"
+#include "client/mesh/clip.h"
+#include "proto/rpc/status_macros.h"
 
 namespace spindrift::client {
 namespace {
 
-using Matrix = aiMatrix4x4t<double>;
+using Vector = aiVector3t<double>;
 
 // Assimp opens nothing but through this.
 class FoundFiles final : public Assimp::DefaultIOSystem {
@@ -52,21 +58,115 @@ Matrix ToSceneAxes(const aiScene& scene) {
   return matrix;
 }
 
-void AddMesh(const aiMesh& source, const Matrix& transform, PolygonMesh& mesh) {
-  const auto first = static_cast<uint32_t>(mesh.vertices.size());
-  for (const aiVector3D& vertex : std::span(source.mVertices, source.mNumVertices)) {
-    const aiVector3t<double> point = transform * aiVector3t<double>(vertex.x, vertex.y, vertex.z);
-    mesh.vertices.push_back({point.x, point.y, point.z});
+void AddFaces(const aiMesh& source, bool mirrored, PolygonMesh& mesh) {
+  const auto first = static_cast<uint32_t>(mesh.vertices.size() - source.mNumVertices);
+  for (unsigned i = 0; source.HasVertexColors(0) && i < source.mNumVertices; ++i) {
+    mesh.colours.resize(first + i, {1, 1, 1});
+    mesh.colours.push_back(
+        {source.mColors[0][i].r, source.mColors[0][i].g, source.mColors[0][i].b});
   }
-  // A mirrored copy would otherwise be inside out.
-  const bool mirrored = transform.Determinant() < 0;
   for (const aiFace& face : std::span(source.mFaces, source.mNumFaces)) {
     for (unsigned i = 0; i < face.mNumIndices; ++i) {
-      mesh.corners.push_back(first + face.mIndices[mirrored ? face.mNumIndices - 1 - i : i]);
+      // A mirrored copy would otherwise be inside out.
+      const unsigned vertex = face.mIndices[mirrored ? face.mNumIndices - 1 - i : i];
+      if (source.HasTextureCoords(0)) {
+        mesh.uvs.resize(mesh.corners.size());
+        mesh.uvs.push_back(
+            {source.mTextureCoords[0][vertex].x, source.mTextureCoords[0][vertex].y});
+      }
+      mesh.corners.push_back(first + vertex);
     }
     mesh.EndFace();
   }
 }
+
+// A file's nodes, where they are at one time of a clip, or without one, as modelled.
+class Posture {
+ public:
+  Posture(const aiScene& scene, const Clip* clip, double seconds)
+      : scene_(scene), clip_(clip), seconds_(seconds) {
+    const Matrix axes = ToSceneAxes(scene);
+    for (std::vector<Placed> pending = {{scene.mRootNode, axes, axes}}; !pending.empty();) {
+      Placed placed = pending.back();
+      pending.pop_back();
+      const aiNode& node = *placed.node;
+      placed.modelled *= Matrix(node.mTransformation);
+      placed.posed *=
+          clip != nullptr ? clip->TransformOf(node, seconds) : Matrix(node.mTransformation);
+      nodes_.push_back(placed);
+      by_name_.emplace(node.mName.C_Str(), placed.posed);
+      for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
+        pending.push_back({child, placed.modelled, placed.posed});
+      }
+    }
+  }
+
+  absl::StatusOr<PolygonMesh> Flatten() const {
+    // Instancing can make a small file stand for more than an asset may hold.
+    constexpr size_t kMostCorners = 200'000'000;
+    PolygonMesh mesh;
+    for (const Placed& placed : nodes_) {
+      for (const unsigned index : std::span(placed.node->mMeshes, placed.node->mNumMeshes)) {
+        const aiMesh& source = *scene_.mMeshes[index];
+        for (const Vector& point : VerticesOf(placed, source))
+          mesh.vertices.push_back({point.x, point.y, point.z});
+        AddFaces(source, placed.modelled.Determinant() < 0, mesh);
+        if (std::max(mesh.corners.size(), mesh.vertices.size()) > kMostCorners) {
+          return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
+        }
+      }
+    }
+    if (!mesh.colours.empty()) mesh.colours.resize(mesh.vertices.size(), {1, 1, 1});
+    if (!mesh.uvs.empty()) mesh.uvs.resize(mesh.corners.size());
+    return mesh;
+  }
+
+ private:
+  struct Placed {
+    const aiNode* node;
+    Matrix modelled, posed;
+  };
+
+  std::vector<Vector> Morphed(const aiNode& node, const aiMesh& source) const {
+    std::vector<Vector> points(source.mVertices, source.mVertices + source.mNumVertices);
+    const std::vector<double> weights =
+        clip_ != nullptr ? clip_->WeightsOf(node, source, seconds_) : std::vector<double>();
+    for (size_t target = 0; target < weights.size(); ++target) {
+      const aiAnimMesh& form = *source.mAnimMeshes[target];
+      if (weights[target] == 0 || !form.HasPositions() || form.mNumVertices != points.size())
+        continue;
+      for (size_t i = 0; i < points.size(); ++i) {
+        points[i] += (Vector(form.mVertices[i]) - Vector(source.mVertices[i])) * weights[target];
+      }
+    }
+    return points;
+  }
+
+  // By linear blend skinning. A vertex that no bone has moves with its node.
+  std::vector<Vector> VerticesOf(const Placed& placed, const aiMesh& source) const {
+    std::vector<Vector> points = Morphed(*placed.node, source);
+    std::vector<Vector> sums(points.size());
+    std::vector<double> weights(points.size());
+    for (const aiBone* bone : std::span(source.mBones, clip_ != nullptr ? source.mNumBones : 0)) {
+      const auto joint = by_name_.find(bone->mName.C_Str());
+      if (joint == by_name_.end()) continue;
+      const Matrix transform = joint->second * Matrix(bone->mOffsetMatrix);
+      for (const aiVertexWeight& pull : std::span(bone->mWeights, bone->mNumWeights)) {
+        sums[pull.mVertexId] += transform * points[pull.mVertexId] * double{pull.mWeight};
+        weights[pull.mVertexId] += pull.mWeight;
+      }
+    }
+    for (size_t i = 0; i < points.size(); ++i)
+      points[i] = weights[i] > 0 ? sums[i] / weights[i] : placed.posed * points[i];
+    return points;
+  }
+
+  const aiScene& scene_;
+  const Clip* clip_;
+  double seconds_;
+  std::vector<Placed> nodes_;
+  std::map<std::string, Matrix> by_name_;
+};
 
 // Some exporters do not pad a GLB's JSON to a multiple of four bytes, and Assimp refuses those.
 // Returns whether it had to be padded.
@@ -85,19 +185,16 @@ bool PadGlb(std::string& bytes) {
   return true;
 }
 
-}  // namespace
-
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
-                                           const FileFinder& find) {
-  // Instancing can make a small file stand for more than an asset may hold.
-  constexpr size_t kMostCorners = 200'000'000;
-  Assimp::Importer importer;
+// The importer owns the result.
+absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes,
+                                      const FileFinder& find, bool with_animations,
+                                      Assimp::Importer& importer) {
   importer.SetIOHandler(std::make_unique<FoundFiles>(find).release());
-  for (const char* unused :
-       {AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, AI_CONFIG_IMPORT_FBX_READ_CAMERAS,
-        AI_CONFIG_IMPORT_FBX_READ_LIGHTS, AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
+  for (const char* unused : {AI_CONFIG_IMPORT_FBX_READ_CAMERAS, AI_CONFIG_IMPORT_FBX_READ_LIGHTS,
+                             AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
     importer.SetPropertyBool(unused, false);
   }
+  importer.SetPropertyBool(AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, with_animations);
   // From the path where it can be, so that Assimp finds the files that this one refers to.
   constexpr unsigned kSteps = aiProcess_ValidateDataStructure;
   const aiScene* scene =
@@ -107,23 +204,49 @@ absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string 
     return MeshError(0,
                      std::string("the file is damaged or cut short: ") + importer.GetErrorString());
   }
-  PolygonMesh mesh;
-  std::vector<std::pair<const aiNode*, Matrix>> pending = {{scene->mRootNode, ToSceneAxes(*scene)}};
-  while (!pending.empty()) {
-    const aiNode& node = *pending.back().first;
-    const Matrix transform = pending.back().second * Matrix(node.mTransformation);
-    pending.pop_back();
-    for (const unsigned index : std::span(node.mMeshes, node.mNumMeshes)) {
-      AddMesh(*scene->mMeshes[index], transform, mesh);
-      if (std::max(mesh.corners.size(), mesh.vertices.size()) > kMostCorners) {
-        return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
-      }
-    }
-    for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
-      pending.emplace_back(child, transform);
-    }
+  return scene;
+}
+
+}  // namespace
+
+absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
+                                           const FileFinder& find) {
+  Assimp::Importer importer;
+  ASSIGN_OR_RETURN(const aiScene* scene, Import(path, std::move(bytes), find, false, importer));
+  return Posture(*scene, nullptr, 0).Flatten();
+}
+
+struct Animation::File {
+  Assimp::Importer importer;
+  std::optional<Clip> clip;
+};
+
+absl::StatusOr<Animation> Animation::Open(const std::string& path, std::string bytes,
+                                          const std::string& name, const FileFinder& find) {
+  const auto file = std::make_shared<File>();
+  ASSIGN_OR_RETURN(const aiScene* scene,
+                   Import(path, std::move(bytes), find, true, file->importer));
+  std::vector<std::string> names;
+  for (const aiAnimation* animation : std::span(scene->mAnimations, scene->mNumAnimations)) {
+    names.emplace_back(animation->mName.C_Str());
   }
-  return mesh;
+  if (names.empty()) return MeshError(0, "the file has no animation");
+  auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+  if (index == names.size() && (!absl::SimpleAtoi(name, &index) || index >= names.size())) {
+    return MeshError(0, "the file has no animation \"" + name +
+                            "\"; give an index from 0, or one of \"" +
+                            absl::StrJoin(names, "\", \"") + "\"");
+  }
+  file->clip.emplace(*scene->mAnimations[index]);
+  Animation animation;
+  animation.file_ = file;
+  return animation;
+}
+
+double Animation::seconds() const { return file_->clip->seconds(); }
+
+absl::StatusOr<PolygonMesh> Animation::At(double seconds) const {
+  return Posture(*file_->importer.GetScene(), &*file_->clip, seconds).Flatten();
 }
 
 }  // namespace spindrift::client

@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/mesh/assimp_reader.h"
 #include "client/mesh/triangulate.h"
 #include "proto/files/file.h"
 #include "proto/rpc/protocol.h"
@@ -25,43 +26,70 @@ absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string
   return MeshError(0, "a mesh file must end in .obj, .stl, .ply, .gltf, .glb or .fbx");
 }
 
-absl::StatusOr<v1::TriangleMesh> ToTriangles(const PolygonMesh& mesh) {
+}  // namespace
+
+absl::StatusOr<PolygonMesh> ReadPolygons(const std::filesystem::path& path,
+                                         const FileFinder& find) {
+  ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes), find);
+  if (!polygons.ok()) return wire::Prefixed(path.string(), polygons.status());
+  return polygons;
+}
+
+absl::StatusOr<Triangulation> Triangulation::Make(const PolygonMesh& polygons, bool with_looks) {
   std::vector<uint32_t> triangles;
+  std::vector<float> uvs;
   size_t begin = 0;
-  for (const size_t end : mesh.face_ends) {
-    Triangulate(mesh.vertices, std::span(mesh.corners).subspan(begin, end - begin), triangles);
+  for (const size_t end : polygons.face_ends) {
+    const auto face = std::span(polygons.corners).subspan(begin, end - begin);
+    Triangulate(polygons.vertices, face, triangles);
+    while (with_looks && !polygons.uvs.empty() && uvs.size() < 2 * triangles.size()) {
+      const auto& uv =
+          polygons.uvs[begin + (std::ranges::find(face, triangles[uvs.size() / 2]) - face.begin())];
+      uvs.insert(uvs.end(), uv.begin(), uv.end());
+    }
     begin = end;
   }
   if (triangles.empty()) return MeshError(0, "the file has no faces; is it cut short?");
 
-  v1::TriangleMesh result;
-  std::vector<int32_t> numbers(mesh.vertices.size(), -1);
-  for (const uint32_t vertex : triangles) {
+  Triangulation result;
+  std::vector<int32_t> numbers(polygons.vertices.size(), -1);
+  for (uint32_t& vertex : triangles) {
     if (numbers[vertex] < 0) {
-      numbers[vertex] = result.vertices_size() / 3;
-      for (const double coordinate : mesh.vertices[vertex]) {
-        if (!std::isfinite(coordinate)) {
-          return MeshError(0, absl::StrCat("vertex ", vertex + 1, " is not finite"));
-        }
-        result.add_vertices(coordinate);
-      }
+      numbers[vertex] = static_cast<int32_t>(result.used_.size());
+      result.used_.push_back(vertex);
     }
-    result.add_triangles(numbers[vertex]);
+    vertex = numbers[vertex];
+  }
+  ASSIGN_OR_RETURN(result.mesh_, result.Later(polygons.vertices));
+  result.mesh_.mutable_triangles()->Assign(triangles.begin(), triangles.end());
+  result.mesh_.mutable_uvs()->Assign(uvs.begin(), uvs.end());
+  for (size_t i = 0; with_looks && !polygons.colours.empty() && i < result.used_.size(); ++i) {
+    const auto& colour = polygons.colours[result.used_[i]];
+    result.mesh_.mutable_colours()->Add(colour.begin(), colour.end());
   }
   return result;
 }
 
-}  // namespace
-
-absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path,
-                                          const FileFinder& find) {
-  ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
-  const absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes), find);
-  absl::StatusOr<v1::TriangleMesh> mesh =
-      polygons.ok() ? ToTriangles(*polygons) : polygons.status();
-  if (!mesh.ok()) return wire::Prefixed(path.string(), mesh.status());
+absl::StatusOr<v1::TriangleMesh> Triangulation::Later(const std::vector<Point>& vertices) const {
+  v1::TriangleMesh mesh;
+  for (const uint32_t vertex : used_) {
+    for (const double coordinate : vertices[vertex]) {
+      if (!std::isfinite(coordinate))
+        return MeshError(0, absl::StrCat("vertex ", vertex + 1, " is not finite"));
+      mesh.add_vertices(coordinate);
+    }
+  }
   return mesh;
+}
+
+absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path, const FileFinder& find,
+                                          bool with_looks) {
+  ASSIGN_OR_RETURN(const PolygonMesh polygons, ReadPolygons(path, find));
+  const absl::StatusOr<Triangulation> cut = Triangulation::Make(polygons, with_looks);
+  if (!cut.ok()) return wire::Prefixed(path.string(), cut.status());
+  return cut->mesh();
 }
 
 }  // namespace spindrift::client

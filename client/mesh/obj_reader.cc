@@ -1,4 +1,4 @@
-// Wavefront OBJ. Only `v` and `f` statements matter, so no other file is opened.
+// Wavefront OBJ. Only `v`, `vt` and `f` statements matter, so no other file is opened.
 #include <algorithm>
 #include <charconv>
 
@@ -18,6 +18,7 @@ class ObjReader {
     WordReader words(text.substr(0, text.find('#')));
     const std::string_view keyword = words.Next();
     if (keyword == "v") return Vertex(words, line);
+    if (keyword == "vt") uvs_.push_back({NextOrZero(words), NextOrZero(words)});
     if (keyword == "f") return Face(words, line, cut);
     return absl::OkStatus();
   }
@@ -27,10 +28,30 @@ class ObjReader {
       return MeshError(highest_line_, absl::StrCat("a face uses vertex ", highest_,
                                                    ", and the file has ", mesh_.vertices.size()));
     }
+    if (!mesh_.colours.empty()) mesh_.colours.resize(mesh_.vertices.size(), kWhite);
+    for (size_t corner = 0; corner < uv_numbers_.size() && !uvs_.empty(); ++corner) {
+      const size_t number = uv_numbers_[corner];
+      mesh_.uvs.push_back(number < uvs_.size() ? uvs_[number] : std::array<float, 2>{});
+    }
     return std::move(mesh_);
   }
 
  private:
+  static constexpr std::array<float, 3> kWhite = {1, 1, 1};
+
+  static float NextOrZero(WordReader& words) {
+    return static_cast<float>(ParseNumber(words.Next()).value_or(0));
+  }
+
+  // From zero. A corner with none, or with a wrong one, gets a number that no UV has.
+  size_t UvNumber(std::string_view corner) const {
+    int32_t number = 0;
+    if (const size_t slash = corner.find('/'); slash != std::string::npos) {
+      std::from_chars(corner.begin() + slash + 1, corner.end(), number);
+    }
+    return static_cast<size_t>(number < 0 ? std::ssize(uvs_) + number : number - 1);
+  }
+
   absl::Status Vertex(WordReader& words, int line) {
     for (double& coordinate : mesh_.vertices.emplace_back()) {
       const std::string_view word = words.Next();
@@ -39,6 +60,13 @@ class ObjReader {
       const std::optional<double> number = ParseNumber(word);
       if (!number) return MeshError(line, Quoted(word) + " is not a number");
       coordinate = *number;
+    }
+    // A colour is three more numbers; one more is a weight.
+    const float red = NextOrZero(words);
+    const float green = NextOrZero(words);
+    if (const std::optional<double> blue = ParseNumber(words.Next())) {
+      mesh_.colours.resize(mesh_.vertices.size(), kWhite);
+      mesh_.colours.back() = {red, green, static_cast<float>(*blue)};
     }
     return absl::OkStatus();
   }
@@ -58,6 +86,7 @@ class ObjReader {
       }
       if (vertex > highest_) std::tie(highest_, highest_line_) = std::pair(vertex, line);
       mesh_.corners.push_back(static_cast<uint32_t>(vertex - 1));
+      uv_numbers_.push_back(UvNumber(word));
       (corners == 0 ? first : last) = word;
     }
     mesh_.EndFace();
@@ -70,6 +99,8 @@ class ObjReader {
   }
 
   PolygonMesh mesh_;
+  std::vector<std::array<float, 2>> uvs_;
+  std::vector<size_t> uv_numbers_;
   int64_t highest_ = 0;
   int highest_line_ = 0;
 };

@@ -156,19 +156,52 @@ void ReadRow(Body& body, const Element& element, int64_t vertex_count, PolygonMe
       const double value = body.Next(*property.type);
       if (is_vertex && (property.name == "x" || property.name == "y" || property.name == "z")) {
         mesh.vertices.back()[property.name[0] - 'x'] = value;
+      } else if (is_vertex) {
+        std::vector<double>& values = mesh.properties[property.name];
+        values.resize(mesh.vertices.size());
+        values.back() = value;
       }
       continue;
     }
     const bool is_face = element.name == "face" && property.name.starts_with("vertex_ind");
+    const bool is_uvs = element.name == "face" && property.name == "texcoord";
     const uint32_t count = body.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
     for (uint32_t i = 0; i < count && body.ok(); ++i) {
       if (is_face) {
         mesh.corners.push_back(body.NextBelow(*property.type, vertex_count, "one of the vertices"));
       } else {
-        body.Next(*property.type);
+        const auto value = static_cast<float>(body.Next(*property.type));
+        if (is_uvs) (i % 2 == 0 ? mesh.uvs.emplace_back() : mesh.uvs.back())[i % 2] = value;
       }
     }
     if (is_face) mesh.EndFace();
+  }
+}
+
+// From the vertices' properties, under the names that exporters give them.
+void FindLooks(const Element& vertices, PolygonMesh& mesh) {
+  const auto find = [&](const std::string& name) {
+    const auto found = mesh.properties.find(name);
+    return found != mesh.properties.end() && found->second.size() == mesh.vertices.size()
+               ? found->second.data()
+               : nullptr;
+  };
+  const double* channels[] = {find("red"), find("green"), find("blue")};
+  if (std::ranges::count(channels, nullptr) == 0) {
+    const auto red = std::ranges::find(vertices.properties, "red", &Property::name);
+    const size_t bytes = red != vertices.properties.end() ? red->type->bytes : 4;
+    const double full = bytes == 1 ? 255 : bytes == 2 ? 65535 : 1;
+    mesh.colours.resize(mesh.vertices.size());
+    for (size_t i = 0; i < 3 * mesh.vertices.size(); ++i)
+      mesh.colours[i / 3][i % 3] = static_cast<float>(channels[i % 3][i / 3] / full);
+  }
+  if (mesh.uvs.size() != mesh.corners.size()) mesh.uvs.clear();
+  for (const auto& [across, up] : {std::pair("s", "t"), {"u", "v"}, {"texture_u", "texture_v"}}) {
+    const double* u = find(across);
+    const double* v = find(up);
+    if (!mesh.uvs.empty() || u == nullptr || v == nullptr) continue;
+    for (const uint32_t vertex : mesh.corners)
+      mesh.uvs.push_back({static_cast<float>(u[vertex]), static_cast<float>(v[vertex])});
   }
 }
 
@@ -203,6 +236,7 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
       if (!body.ok()) return body.Error(element, row);
     }
   }
+  FindLooks(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
   return mesh;
 }
 

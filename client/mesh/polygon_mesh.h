@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,11 @@ struct PolygonMesh {
   // Readers check that the vertices exist.
   std::vector<uint32_t> corners;
   std::vector<size_t> face_ends;
+  // One for each vertex and one for each corner, where the file has them.
+  std::vector<std::array<float, 3>> colours;
+  std::vector<std::array<float, 2>> uvs;
+  // A PLY's other numbers for each vertex, by name.
+  std::map<std::string, std::vector<double>> properties;
 
   // Closes the face made of the corners added since the last one. It may have any number.
   void EndFace() { face_ends.push_back(corners.size()); }
@@ -30,9 +36,6 @@ struct PolygonMesh {
 absl::StatusOr<PolygonMesh> ReadObj(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadStl(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes);
-// glTF and FBX, with node transforms applied, in metres and with y up.
-absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
-                                           const FileFinder& find);
 
 // A line of zero means none.
 inline absl::Status MeshError(int line, const std::string& problem) {

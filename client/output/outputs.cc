@@ -57,7 +57,8 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                                    "; for others, --set frames or start_frame"));
   }
   for (const std::string& pattern : patterns) {
-    if (const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern));
+    if (const absl::Status added =
+            outputs.AddPattern(scene, WithoutLeadingDot(pattern), /*is_contacts=*/false);
         !added.ok()) {
       return wire::Prefixed("--out " + pattern + ": ", added);
     }
@@ -65,16 +66,27 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
   return outputs;
 }
 
-absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text) {
+absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pattern) {
+  const absl::Status added =
+      std::ranges::any_of(scene.colliders(), &v1::Collider::has_events)
+          ? AddPattern(scene, WithoutLeadingDot(pattern), /*is_contacts=*/true)
+          : absl::InvalidArgumentError("no collider reports any; give one \"events: {}\"");
+  return added.ok() ? added : wire::Prefixed("--contacts " + pattern + ": ", added);
+}
+
+absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text,
+                                 bool is_contacts) {
   static const std::map<std::string, Format> formats = {
       {".ply", Format::kPly}, {".png", Format::kPng}, {".mp4", Format::kMovie}};
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(text).extension().string());
+  if (is_contacts && extension != ".ply")
+    return absl::InvalidArgumentError("the name must end in .ply");
   if (!formats.contains(extension)) {
     return absl::InvalidArgumentError(
         "the extension chooses the format, and must be .ply, .png or .mp4");
   }
-  const Format format = formats.at(extension);
+  const Format format = is_contacts ? Format::kContacts : formats.at(extension);
   const FilePattern pattern(text);
   if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
       name.find('{') != std::string::npos) {
@@ -118,8 +130,24 @@ std::vector<std::string> Outputs::patterns() const {
 }
 
 bool Outputs::has_playblast() const {
-  return std::ranges::any_of(
-      sequences_, [](const Sequence& sequence) { return sequence.format != Format::kPly; });
+  return std::ranges::any_of(sequences_, [](const Sequence& sequence) {
+    return sequence.format == Format::kPng || sequence.format == Format::kMovie;
+  });
+}
+
+bool Outputs::has_contacts() const {
+  return std::ranges::count(sequences_, Format::kContacts, &Sequence::format) > 0;
+}
+
+bool Outputs::has_particles() const {
+  return std::ranges::count(sequences_, Format::kContacts, &Sequence::format) <
+         std::ssize(sequences_);
+}
+
+// A checkpoint does not have the contacts that led up to it.
+int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) const {
+  const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
+  return sequence != sequences_.end() && sequence->format == Format::kContacts ? frame + 1 : frame;
 }
 
 std::string Outputs::LookOf(const std::string& pattern) const {
@@ -165,12 +193,32 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
   return end;
 }
 
-void Outputs::SetStage(const v1::Scene& scene, std::vector<v1::StagePiece> stage) {
-  playblast_.emplace(scene, std::move(stage), resolution_);
+void Outputs::SetStage(const v1::Scene& scene, Scenery scenery) {
+  playblast_.emplace(scene, std::move(scenery), resolution_);
+}
+
+absl::Status Outputs::WriteContacts(const Frame& frame) const {
+  if (!frame.header.has_contacts()) return absl::OkStatus();
+  const Frame contacts{.columns = frame.contacts};
+  const std::vector<int32_t> objects = contacts.Values<int32_t>("object");
+  for (const Sequence& sequence : sequences_) {
+    if (sequence.format != Format::kContacts) continue;
+    std::vector<uint32_t> chosen;
+    for (uint32_t i = 0; i < objects.size(); ++i) {
+      if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
+    }
+    ASSIGN_OR_RETURN(wire::AtomicFile file,
+                     wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
+    RETURN_IF_ERROR(WritePly(contacts, chosen, file));
+    RETURN_IF_ERROR(file.Commit(/*durable=*/true));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
-  if (empty() || !wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
+  if (!wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
+  RETURN_IF_ERROR(WriteContacts(frame));
+  if (!has_particles()) return absl::OkStatus();
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
   if (std::ssize(ids) != frame.header.particles() || objects.size() != ids.size()) {
@@ -186,6 +234,7 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   std::vector<uint32_t> chosen;
   std::map<int32_t, std::string> pictures;
   for (const Sequence& sequence : sequences_) {
+    if (sequence.format == Format::kContacts) continue;
     const std::string path = sequence.Path(frame.header.frame());
     chosen.clear();
     std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {

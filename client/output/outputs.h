@@ -25,10 +25,15 @@ class Outputs {
                                       const std::vector<std::string>& patterns,
                                       const std::string& frames, const Resolution& resolution = {});
 
+  // Adds a PLY of each frame's contacts.
+  absl::Status AddContacts(const v1::Scene& scene, const std::string& pattern);
+
   const std::vector<v1::FrameRange>& frames() const { return frames_; }
   int32_t first_frame() const;
   int32_t last_frame() const;
   bool empty() const { return sequences_.empty(); }
+  bool has_particles() const;
+  bool has_contacts() const;
   bool has_playblast() const;
   std::vector<std::string> patterns() const;
   // Stands for the camera, the size and the label of playblasts, which must not change within one.
@@ -37,6 +42,9 @@ class Outputs {
   // Whether it would be wrong to start later than the first frame wanted: the user has named the
   // frames, or the pattern is a movie's.
   bool NeedsEveryFrame(const std::string& pattern) const;
+
+  // The first frame of a pattern that a run can write if it resumes at `frame`.
+  int32_t FirstAfterResume(const std::string& pattern, int32_t frame) const;
 
   // A movie is made at the end, from pictures. They wait in `folder`, where a resumed run finds
   // them; with none, in a temporary one. Comes before any call below.
@@ -47,7 +55,7 @@ class Outputs {
   int32_t FirstMissing(const std::string& pattern, int32_t end) const;
 
   // A playblast needs this before Write.
-  void SetStage(const v1::Scene& scene, std::vector<v1::StagePiece> stage);
+  void SetStage(const v1::Scene& scene, Scenery scenery);
   // Does nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
   // Once every frame is written.
@@ -58,7 +66,7 @@ class Outputs {
   void Discard(int32_t frame) const;
 
  private:
-  enum class Format { kPly, kPng, kMovie };
+  enum class Format { kPly, kPng, kMovie, kContacts };
   static constexpr int32_t kAllObjects = -1;
 
   // One file a frame.
@@ -77,7 +85,8 @@ class Outputs {
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
-  absl::Status AddPattern(const v1::Scene& scene, const std::string& text);
+  absl::Status AddPattern(const v1::Scene& scene, const std::string& text, bool is_contacts);
+  absl::Status WriteContacts(const Frame& frame) const;
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;

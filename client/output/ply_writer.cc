@@ -41,7 +41,10 @@ std::vector<Property> PropertiesOf(const Frame& frame) {
   AddColumn(*id, "", properties);
   for (const v1::Column& column : frame.columns) {
     if (&column != position && &column != velocity && &column != id) {
-      AddColumn(column, column.name() + "_", properties);
+      AddColumn(
+          column,
+          column.components() == 4 && column.name() == "orientation" ? "q" : column.name() + "_",
+          properties);
     }
   }
   return properties;

@@ -1,12 +1,14 @@
 #include "client/playblast/playblast.h"
 
 #include <cstring>
+#include <glm/gtc/quaternion.hpp>
 #include <glm/mat4x3.hpp>
 #include <glm/vec4.hpp>
 
 #include "client/playblast/camera.h"
 #include "client/playblast/caption.h"
 #include "client/playblast/rasteriser.h"
+#include "proto/rpc/status_macros.h"
 #include "proto/scene/edits.h"
 
 namespace spindrift::client {
@@ -19,6 +21,59 @@ const Colour kSkyTop(20, 23, 29);
 const Colour kSkyBottom(42, 47, 57);
 const Colour kCollider(176, 184, 198);
 const glm::vec3 kLight = normalize(glm::vec3(-0.35, 0.7, 0.62));
+
+// The attribute `whitewater` is 3 for a bubble.
+constexpr int32_t kBubble = 3;
+
+using Stage = std::vector<const v1::StagePiece*>;
+using Corners = std::array<glm::dvec3, 3>;
+
+// Whether anything sets the attribute `colour` of an object's particles.
+bool HasOwnColour(const v1::Scene& scene, const std::string& object) {
+  const auto passes = [&](const v1::Emitter& emitter) {
+    return emitter.into() == object && std::ranges::count(emitter.pass_on(), "colour") > 0;
+  };
+  const auto sets = [&](const v1::Attribute& attribute) {
+    return attribute.name() == "colour" &&
+           (attribute.objects().empty() || std::ranges::count(attribute.objects(), object) > 0);
+  };
+  return std::ranges::any_of(scene.emitters(), passes) ||
+         std::ranges::any_of(scene.attributes(), sets);
+}
+
+// Calls `use` on each run of N points in `floats`.
+template <size_t N, class Use>
+void ForEachRun(const std::string& floats, const google::protobuf::RepeatedField<double>& matrix,
+                const Use& use) {
+  const glm::dmat4x3 to_world(ToVector(matrix), ToVector(matrix, 3), ToVector(matrix, 6),
+                              ToVector(matrix, 9));
+  std::array<glm::vec3, N> own;
+  std::array<glm::dvec3, N> placed;
+  for (size_t at = 0; at + sizeof own <= floats.size(); at += sizeof own) {
+    std::memcpy(own.data(), &floats[at], sizeof own);
+    for (size_t i = 0; i < N; ++i) placed[i] = to_world * glm::dvec4(own[i], 1);
+    use(placed);
+  }
+}
+
+// How one object's particles are drawn.
+struct Look {
+  bool has_own_colour;
+  // None for spheres.
+  std::vector<Corners> instance;
+};
+
+std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances) {
+  std::vector<Look> looks;
+  for (const v1::Object& object : scene.objects())
+    looks.push_back({HasOwnColour(scene, object.name())});
+  for (const v1::StagePiece* piece : instances) {
+    ForEachRun<3>(piece->triangles(), piece->rest_pose(), [&](const Corners& corners) {
+      looks[piece->instance_of()].instance.push_back(corners);
+    });
+  }
+  return looks;
+}
 
 // One frame's drawing, at twice the final size.
 class Drawing {
@@ -42,10 +97,11 @@ class Drawing {
 
   // Particles are always before a container's far side or a plane, so those are a backdrop. The
   // other colliders are drawn last, and see-through, because a cup would hide what it holds.
-  void DrawColliders(const std::vector<v1::StagePiece>& stage, bool backdrop) {
+  void DrawColliders(const Stage& stage, bool backdrop) {
     std::vector<float> layer(nearness_.size());
     std::vector<uint8_t> shades(nearness_.size());
-    for (const v1::StagePiece& piece : stage) {
+    for (const v1::StagePiece* each : stage) {
+      const v1::StagePiece& piece = *each;
       const v1::Collider& collider = scene_.colliders(piece.collider());
       if (backdrop != (collider.container() || collider.shape().has_plane())) continue;
       const bool farthest = collider.container();
@@ -65,8 +121,9 @@ class Drawing {
     }
   }
 
-  void DrawOutlines(const std::vector<v1::StagePiece>& stage) {
-    for (const v1::StagePiece& piece : stage) {
+  void DrawOutlines(const Stage& stage) {
+    for (const v1::StagePiece* each : stage) {
+      const v1::StagePiece& piece = *each;
       ForEach<2>(piece, piece.edges(), [&](const std::array<glm::dvec3, 2>& ends) {
         rasteriser_.Line(ends[0], ends[1], line_width_, [&](size_t pixel, float nearness, double) {
           if (nearness > nearness_[pixel]) picture_.Blend(pixel, kCollider, 0.45F);
@@ -97,8 +154,14 @@ class Drawing {
     }
   }
 
-  // In their objects' colours, and whiter with speed.
-  void DrawParticles(const Frame& frame, std::span<const uint32_t> particles) {
+  // Spheres without a colour of their own have their object's, and are whiter with speed.
+  void DrawParticles(const Frame& frame, std::span<const uint32_t> particles,
+                     const std::vector<Look>& looks) {
+    const auto colours =
+        frame.Values<glm::vec3>(frame.Has("colour", v1::Column::FLOAT32, 3) ? "colour" : "");
+    const auto turns = frame.Values<glm::vec4>(
+        frame.Has("orientation", v1::Column::FLOAT32, 4) ? "orientation" : "");
+    const auto whitewater = frame.Values<int32_t>(scene_.whitewater().empty() ? "" : "whitewater");
     const auto positions = frame.Values<glm::vec3>("position");
     const auto velocities = frame.Values<glm::vec3>("velocity");
     const auto objects = frame.Values<uint32_t>("object");
@@ -107,9 +170,22 @@ class Drawing {
     const double gravity = scene_.gravity().empty() ? 0 : length(ToVector(scene_.gravity()));
     const auto fast = static_cast<float>(std::sqrt((gravity > 0 ? gravity : 9.81) * size));
     for (const uint32_t i : particles) {
-      const Colour colour = mix(kObjectColours[objects[i] % std::size(kObjectColours)], Colour(255),
-                                std::min(0.85F, length(velocities[i]) / fast));
-      rasteriser_.Sphere(camera_.ToView(positions[i]), 0.62 * scene_.spacing(),
+      const Look& look = looks[objects[i] % looks.size()];
+      const int32_t froth = i < whitewater.size() ? whitewater[i] : 0;
+      Colour colour = kObjectColours[objects[i] % std::size(kObjectColours)];
+      if (look.has_own_colour && !colours.empty()) {
+        colour = clamp(colours[i], 0.0F, 1.0F) * 255.0F;
+      } else if (froth > 0) {
+        colour = froth == kBubble ? Colour(190, 225, 250) : Colour(255);
+      } else if (look.instance.empty()) {
+        colour = mix(colour, Colour(255), std::min(0.85F, length(velocities[i]) / fast));
+      }
+      if (!look.instance.empty() && !turns.empty()) {
+        DrawInstance(look.instance, positions[i],
+                     glm::dquat(turns[i].w, turns[i].x, turns[i].y, turns[i].z), colour);
+        continue;
+      }
+      rasteriser_.Sphere(camera_.ToView(positions[i]), (froth > 0 ? 0.3 : 0.62) * scene_.spacing(),
                          [&](size_t pixel, float nearness, const glm::vec3& normal) {
                            if (nearness <= nearness_[pixel]) return;
                            nearness_[pixel] = nearness;
@@ -119,6 +195,19 @@ class Drawing {
   }
 
  private:
+  void DrawInstance(const std::vector<Corners>& triangles, const glm::dvec3& position,
+                    const glm::dquat& turn, const Colour& colour) {
+    const glm::dmat3 axes = mat3_cast(turn);
+    for (Corners corners : triangles) {
+      for (glm::dvec3& corner : corners) corner = camera_.ToView(position + axes * corner);
+      rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
+        if (nearness <= nearness_[pixel]) return;
+        nearness_[pixel] = nearness;
+        picture_.pixels[pixel] = colour * (static_cast<float>(Shade(corners)) / 255);
+      });
+    }
+  }
+
   // Calls `use` on each run of N points in `floats`, as the camera sees them in this frame.
   template <size_t N, class Use>
   void ForEach(const v1::StagePiece& piece, const std::string& floats, const Use& use) const {
@@ -126,15 +215,10 @@ class Drawing {
     for (const v1::ColliderPose& pose : header_.colliders()) {
       if (pose.collider() == piece.collider()) matrix = &pose.matrix();
     }
-    const glm::dmat4x3 to_world(ToVector(*matrix), ToVector(*matrix, 3), ToVector(*matrix, 6),
-                                ToVector(*matrix, 9));
-    std::array<glm::vec3, N> own;
-    std::array<glm::dvec3, N> seen;
-    for (size_t at = 0; at + sizeof own <= floats.size(); at += sizeof own) {
-      std::memcpy(own.data(), &floats[at], sizeof own);
-      for (size_t i = 0; i < N; ++i) seen[i] = camera_.ToView(to_world * glm::dvec4(own[i], 1));
-      use(seen);
-    }
+    ForEachRun<N>(floats, *matrix, [&](std::array<glm::dvec3, N> points) {
+      for (glm::dvec3& point : points) point = camera_.ToView(point);
+      use(points);
+    });
   }
 
   // Of the side that faces the eye. Never zero.
@@ -157,9 +241,13 @@ class Drawing {
 
 }  // namespace
 
-absl::StatusOr<Picture> Playblast::Draw(const Frame& frame,
-                                        std::span<const uint32_t> particles) const {
+absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint32_t> particles) {
   const v1::FrameHeader& header = frame.header;
+  ASSIGN_OR_RETURN(const Stage stage, scenery_.At(header));
+  Stage colliders;
+  Stage instances;
+  for (const v1::StagePiece* piece : stage)
+    (piece->has_instance_of() ? instances : colliders).push_back(piece);
   const bool is_whole =
       header.action().min_size() == 3 && header.action().max_size() == 3 &&
       (particles.empty() || (frame.Has("position", v1::Column::FLOAT32, 3) &&
@@ -167,18 +255,19 @@ absl::StatusOr<Picture> Playblast::Draw(const Frame& frame,
                              frame.Has("object", v1::Column::INT32, 1))) &&
       std::ranges::all_of(header.colliders(),
                           [](const v1::ColliderPose& pose) { return pose.matrix_size() == 12; }) &&
-      std::ranges::all_of(stage_, [&](const v1::StagePiece& piece) {
-        return piece.rest_pose_size() == 12 && piece.collider() >= 0 &&
-               piece.collider() < scene_.colliders_size();
+      std::ranges::all_of(stage, [&](const v1::StagePiece* piece) {
+        const int index = piece->has_instance_of() ? piece->instance_of() : piece->collider();
+        return piece->rest_pose_size() == 12 && index >= 0 &&
+               index < (piece->has_instance_of() ? scene_.objects_size() : scene_.colliders_size());
       });
   if (!is_whole) return absl::DataLossError("the server sent a frame that cannot be drawn");
 
   Drawing drawing(scene_, header, size_);
-  drawing.DrawColliders(stage_, /*backdrop=*/true);
+  drawing.DrawColliders(colliders, /*backdrop=*/true);
   drawing.DrawGrid();
-  drawing.DrawParticles(frame, particles);
-  drawing.DrawColliders(stage_, /*backdrop=*/false);
-  drawing.DrawOutlines(stage_);
+  drawing.DrawParticles(frame, particles, LooksOf(scene_, instances));
+  drawing.DrawColliders(colliders, /*backdrop=*/false);
+  drawing.DrawOutlines(colliders);
   Picture picture = drawing.Finish();
   DrawCaption(std::to_string(header.frame()), Corner::kBottomRight, kCollider, picture);
   if (!wire::DraftReason(scene_).empty()) {

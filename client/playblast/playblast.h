@@ -6,23 +6,23 @@
 #include <vector>
 
 #include "client/playblast/picture.h"
+#include "client/playblast/scenery.h"
 #include "client/rpc/frame.h"
 #include "spindrift/v1/scene.pb.h"
-#include "spindrift/v1/stage.pb.h"
 
 namespace spindrift::client {
 
 class Playblast {
  public:
-  Playblast(v1::Scene scene, std::vector<v1::StagePiece> stage, const Resolution& size)
-      : scene_(std::move(scene)), stage_(std::move(stage)), size_(size) {}
+  Playblast(v1::Scene scene, Scenery scenery, const Resolution& size)
+      : scene_(std::move(scene)), scenery_(std::move(scenery)), size_(size) {}
 
   // Of two of `particles` at the same depth, the earlier shows.
-  absl::StatusOr<Picture> Draw(const Frame& frame, std::span<const uint32_t> particles) const;
+  absl::StatusOr<Picture> Draw(const Frame& frame, std::span<const uint32_t> particles);
 
  private:
   v1::Scene scene_;
-  std::vector<v1::StagePiece> stage_;
+  Scenery scenery_;
   Resolution size_;
 };
 

@@ -92,6 +92,21 @@ class Incoming {
   std::optional<absl::Status> end_;
 };
 
+bool Hold(const std::vector<v1::Column>& columns, int64_t rows) {
+  return std::ranges::all_of(columns, [&](const v1::Column& column) {
+    return std::ssize(column.values()) == wire::BytesPerParticle(column) * rows;
+  });
+}
+
+absl::StatusOr<std::vector<v1::StagePiece>> AllOf(Incoming<v1::StagePiece>&& pieces) {
+  std::vector<v1::StagePiece> all;
+  RETURN_IF_ERROR(pieces.ReadAll([&](v1::StagePiece& piece) {
+    all.push_back(std::move(piece));
+    return absl::OkStatus();
+  }));
+  return all;
+}
+
 class GrpcFrameStream final : public FrameStream {
  public:
   GrpcFrameStream(Stub& stub, const v1::StreamFramesRequest& request)
@@ -107,11 +122,15 @@ class GrpcFrameStream final : public FrameStream {
       ASSIGN_OR_RETURN(whole, parts_.Read(part));
       RETURN_IF_ERROR(frame.Append(part.chunk()));
     }
-    for (const v1::Column& column : frame.columns) {
-      whole = whole && std::ssize(column.values()) ==
-                           wire::BytesPerParticle(column) * frame.header.particles();
+    Frame contacts;
+    for (int32_t chunk = 0; whole && chunk < frame.header.contact_chunks(); ++chunk) {
+      ASSIGN_OR_RETURN(whole, parts_.Read(part));
+      RETURN_IF_ERROR(contacts.Append(part.contacts()));
     }
-    if (!whole) return absl::DataLossError("the server sent a frame that is not whole");
+    frame.contacts = std::move(contacts.columns);
+    if (!whole || !Hold(frame.columns, frame.header.particles()) ||
+        !Hold(frame.contacts, frame.header.contacts()))
+      return absl::DataLossError("the server sent a frame that is not whole");
     return std::optional(std::move(frame));
   }
 
@@ -279,13 +298,14 @@ std::unique_ptr<PreviewStream> Client::Previews(const v1::StreamPreviewRequest& 
 }
 
 absl::StatusOr<std::vector<v1::StagePiece>> Client::Stage(const std::string& session) const {
-  std::vector<v1::StagePiece> stage;
-  Incoming<v1::StagePiece> pieces(channel_->stub, &Stub::StreamStage, For(session));
-  RETURN_IF_ERROR(pieces.ReadAll([&](v1::StagePiece& piece) {
-    stage.push_back(std::move(piece));
-    return absl::OkStatus();
-  }));
-  return stage;
+  return AllOf({channel_->stub, &Stub::StreamStage, For(session)});
+}
+
+absl::StatusOr<std::vector<v1::StagePiece>> Client::Forms(const std::string& session,
+                                                          int32_t frame) const {
+  auto request = For<v1::StreamFormsRequest>(session);
+  request.set_frame(frame);
+  return AllOf({channel_->stub, &Stub::StreamForms, request});
 }
 
 std::unique_ptr<FrameStream> Client::Frames(const v1::StreamFramesRequest& request) const {

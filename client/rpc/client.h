@@ -64,6 +64,8 @@ class Client {
   std::unique_ptr<FrameStream> Frames(const v1::StreamFramesRequest& request) const;
   std::unique_ptr<PreviewStream> Previews(const v1::StreamPreviewRequest& request) const;
   absl::StatusOr<std::vector<v1::StagePiece>> Stage(const std::string& session) const;
+  absl::StatusOr<std::vector<v1::StagePiece>> Forms(const std::string& session,
+                                                    int32_t frame) const;
   // Calls `use` on each part in turn.
   absl::Status Checkpoint(const std::string& session, int32_t frame,
                           absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;

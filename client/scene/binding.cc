@@ -127,11 +127,16 @@ absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message&
   }
 }
 
+// Inner lists only group the numbers.
+absl::Status BindTable(const Node& node, const FieldDescriptor* field, Message& message) {
+  if (node.kind != Node::Kind::kList) return BindScalar(node, field, message);
+  for (const NodePointer& item : node.items) RETURN_IF_ERROR(BindTable(*item, field, message));
+  return absl::OkStatus();
+}
+
 class Binder {
  public:
   explicit Binder(Places& places) : places_(places) {}
-
-  std::vector<MeshUse> TakeMeshes() { return std::move(meshes_); }
 
   // `owner` is the key that holds the message.
   absl::Status BindMessage(const Node& node, const std::string& owner, const ScenePath& path,
@@ -144,9 +149,6 @@ class Binder {
       if (path.indexed.empty() && (entry.key.starts_with("x-") || entry.key == "$schema")) continue;
       ASSIGN_OR_RETURN(const FieldDescriptor* field, FindField(entry, owner, message));
       RETURN_IF_ERROR(BindField(entry, field, path.Field(field->name()), message));
-    }
-    if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message); mesh != nullptr && mesh->has_file()) {
-      meshes_.push_back({mesh, places_[path.Field("file").indexed]});
     }
     return absl::OkStatus();
   }
@@ -191,6 +193,7 @@ class Binder {
     if (node.kind == Node::Kind::kNull) {
       return holds_messages ? absl::OkStatus() : entry.place.Error(entry.key + " has no value");
     }
+    if (field->options().GetExtension(v1::rule).table()) return BindTable(node, field, message);
     const bool holds_names = field->cpp_type() == FieldDescriptor::CPPTYPE_STRING;
     if (!field->is_repeated() ||
         (node.kind == Node::Kind::kScalar &&
@@ -217,17 +220,14 @@ class Binder {
   }
 
   Places& places_;
-  std::vector<MeshUse> meshes_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<MeshUse>> BindScene(const Node& root, v1::Scene& scene, Places& places) {
+absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places) {
   if (root.kind == Node::Kind::kNull) return root.place.Error("the file is empty");
   places[""] = root.place;
-  Binder binder(places);
-  RETURN_IF_ERROR(binder.BindMessage(root, "the scene", {}, scene));
-  return binder.TakeMeshes();
+  return Binder(places).BindMessage(root, "the scene", {}, scene);
 }
 
 }  // namespace spindrift::client

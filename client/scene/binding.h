@@ -11,12 +11,7 @@ namespace spindrift::client {
 // Where each value was written, by its wire::ScenePath::indexed.
 using Places = std::map<std::string, Place>;
 
-struct MeshUse {
-  v1::MeshShape* shape;
-  Place place;
-};
-
-// Checks keys and types; ranges are for wire::CheckRules. Returns the scene's mesh shapes.
-absl::StatusOr<std::vector<MeshUse>> BindScene(const Node& root, v1::Scene& scene, Places& places);
+// Checks keys and types; ranges are for wire::CheckRules.
+absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places);
 
 }  // namespace spindrift::client

@@ -1,9 +1,8 @@
 #include "client/scene/scene_file.h"
 
-#include "client/mesh/mesh_file.h"
+#include "client/scene/assets.h"
 #include "client/scene/overrides.h"
 #include "proto/files/file.h"
-#include "proto/files/sha256.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_error.h"
 #include "proto/scene/scene_rules.h"
@@ -50,31 +49,11 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
     ASSIGN_OR_RETURN(root, ApplyOverride(root, assignment));
   }
   SceneFile file;
-  ASSIGN_OR_RETURN(const std::vector<MeshUse> meshes, BindScene(*root, file.scene_, file.places_));
+  RETURN_IF_ERROR(BindScene(*root, file.scene_, file.places_));
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
   if (!overrides.empty()) LabelDraft(*written, file.scene_);
-  RETURN_IF_ERROR(file.LoadMeshes(meshes, path.parent_path(), find));
+  ASSIGN_OR_RETURN(file.assets_, LoadAssets(file.scene_, file.places_, path.parent_path(), find));
   return file;
-}
-
-absl::Status SceneFile::LoadMeshes(const std::vector<MeshUse>& uses,
-                                   const std::filesystem::path& folder, const FileFinder& find) {
-  std::map<std::string, std::string> hashes;
-  for (const MeshUse& use : uses) {
-    std::string& hash = hashes[use.shape->file()];
-    if (hash.empty()) {
-      const absl::StatusOr<v1::TriangleMesh> mesh = ReadMesh(folder / use.shape->file(), find);
-      if (!mesh.ok()) return use.place.Error(std::string(mesh.status().message()));
-      if (mesh->ByteSizeLong() > wire::kMostAssetBytes) {
-        return use.place.Error("as an asset, the mesh is over the limit of 1 GiB");
-      }
-      std::string bytes = mesh->SerializeAsString();
-      hash = wire::Sha256().Add(bytes).Finish();
-      assets_[hash] = std::move(bytes);
-    }
-    use.shape->set_asset(hash);
-  }
-  return absl::OkStatus();
 }
 
 absl::Status SceneFile::Locate(const absl::Status& error) const {

@@ -1,4 +1,4 @@
-// A user's scene file, with the meshes that it names, ready to send to a server.
+// A user's scene file, with the files that it names, ready to send to a server.
 #pragma once
 
 #include <filesystem>
@@ -31,9 +31,6 @@ class SceneFile {
   absl::Status Locate(const absl::Status& error) const;
 
  private:
-  absl::Status LoadMeshes(const std::vector<MeshUse>& uses, const std::filesystem::path& folder,
-                          const FileFinder& find);
-
   v1::Scene scene_;
   Places places_;
   std::map<std::string, std::string> assets_;

@@ -1,17 +1,35 @@
 #include "gpu/collider/collider.h"
 
 namespace spindrift {
+namespace {
+
+// A mesh's axes stay at right angles.
+double MostScale(const Pose& pose) {
+  return Largest({Length(pose.to_world.x), Length(pose.to_world.y), Length(pose.to_world.z)});
+}
+
+}  // namespace
 
 Collider::Collider(std::string name, Shape shape, bool container, ContactMaterial material,
                    double reach)
-    : name_(std::move(name)), shape_(std::move(shape)), container_(container), material_(material) {
-  field_ = std::make_shared<const BakedField>(
-      shape_.mesh() == nullptr ? BakedField{}
-                               : BakeField(*shape_.mesh(), reach / shape_.LeastScaleEver()));
+    : name_(std::move(name)),
+      shape_(std::move(shape)),
+      container_(container),
+      material_(material),
+      reach_(reach) {
+  Bake();
 }
 
-void Collider::Drag(double from, double to, const Vec3d& offset) {
-  shape_.set_offset({{{from, shape_.motion().offset.At(from)}, {to, offset}}});
+void Collider::Bake() {
+  least_scale_ = shape_.LeastScaleEver();
+  const bool has_field = shape_.mesh() != nullptr && shape_.deformation() == nullptr;
+  field_ = std::make_shared<const BakedField>(
+      has_field ? BakeField(*shape_.mesh(), reach_ / least_scale_) : BakedField{});
+}
+
+void Collider::SetMotion(Motion motion) {
+  shape_.set_motion(std::move(motion));
+  if (shape_.LeastScaleEver() < least_scale_) Bake();
 }
 
 PlacedCollider Collider::Place(double from, double to) const {
@@ -21,6 +39,7 @@ PlacedCollider Collider::Place(double from, double to) const {
                         .is_container = container_,
                         .moves = shape_.motion().Changes(from, to),
                         .material = material_,
+                        .response = response_,
                         .start = shape_.PoseAt(from),
                         .end = shape_.PoseAt(to),
                         .inverse_duration = 1 / (to - from)};
@@ -29,7 +48,15 @@ PlacedCollider Collider::Place(double from, double to) const {
     placed.travel = placed.moves ? kFar : 0;
     return placed;
   }
-  const Bounds local = shape_.LocalBounds();
+  Bounds local = shape_.LocalBounds();
+  if (const Deformation* deformation = shape_.deformation()) {
+    const Deformation::Span span = deformation->SpanOf(from, to);
+    local = deformation->Swept(span);
+    placed.field.bvh.share = span.from;
+    placed.end_share = span.to;
+    placed.most_slide = deformation->Travel(span);
+    placed.moves = placed.moves || placed.most_slide > 0;
+  }
   for (int corner = 0; corner < 8; ++corner) {
     const Vec3d start = placed.start.to_world(local.Corner(corner));
     const Vec3d end = placed.end.to_world(local.Corner(corner));
@@ -37,14 +64,21 @@ PlacedCollider Collider::Place(double from, double to) const {
     placed.swept.Include(end);
     placed.travel = Max(placed.travel, Length(end - start));
   }
+  placed.travel += placed.most_slide * MostScale(placed.end);
   return placed;
 }
 
 double Collider::TopSpeed(double from, double to) const {
-  if (!shape_.motion().Changes(from, to)) return 0;
+  Bounds local = shape_.bounded() ? shape_.LocalBounds() : Bounds{{}, {}};
+  double own_speed = 0;
+  if (const Deformation* deformation = shape_.deformation()) {
+    const Deformation::Span span = deformation->SpanOf(from, to);
+    local = deformation->Swept(span);
+    own_speed = deformation->Travel(span) * MostScale(shape_.PoseAt(to)) / (to - from);
+  }
+  if (!shape_.motion().Changes(from, to)) return own_speed;
   // Several short chords, so that a whole turn within the interval is not taken for rest.
   constexpr int kChords = 7;
-  const Bounds local = shape_.bounded() ? shape_.LocalBounds() : Bounds{{}, {}};
   const double duration = (to - from) / kChords;
   double longest = 0;
   Affine before = shape_.PoseAt(from).to_world;
@@ -55,7 +89,7 @@ double Collider::TopSpeed(double from, double to) const {
     }
     before = after;
   }
-  return longest / duration;
+  return longest / duration + own_speed;
 }
 
 }  // namespace spindrift

@@ -19,10 +19,14 @@ class Collider {
   bool container() const { return container_; }
   const BakedField& field() const { return *field_; }
 
+  const Response& response() const { return response_; }
+  // Tells the shapes apart that edits give it. Zero for the scene's own.
+  uint64_t edition() const { return edition_; }
+
+  void set_response(const Response& response) { response_ = response; }
+  void set_edition(uint64_t edition) { edition_ = edition; }
   void set_material(const ContactMaterial& material) { material_ = material; }
-  // From `from` to `to`, it goes at an even speed from the offset that it has to this one. It
-  // forgets its offsets before `from`.
-  void Drag(double from, double to, const Vec3d& offset);
+  void SetMotion(Motion motion);
 
   // All but the mesh's arrays, which belong to a device.
   PlacedCollider Place(double from, double to) const;
@@ -32,10 +36,17 @@ class Collider {
   double TopSpeed(double from, double to) const;
 
  private:
+  void Bake();
+
   std::string name_;
   Shape shape_;
   bool container_;
   ContactMaterial material_;
+  Response response_;
+  uint64_t edition_ = 0;
+  double reach_;
+  // The field serves the mesh down to this scale.
+  double least_scale_ = 0;
   std::shared_ptr<const BakedField> field_;
 };
 

@@ -1,13 +1,40 @@
-// Stops a particle's path at the colliders, however fast either moves.
-//
-// Each test is made on the path relative to the collider: from the particle's start, carried along
-// with the collider to the end of the step, to its own end. A path is accepted only once it is
-// known to cross nothing, so a particle never changes sides.
+// Stops a particle's path at the colliders. A path is accepted only once it is known to cross
+// nothing, so a particle never changes sides.
 #pragma once
 
-#include "gpu/collider/placed_collider.h"
+#include "gpu/collider/obstacle.h"
 
 namespace spindrift {
+
+// A particle's arrival at a collider.
+struct Strike {
+  // In the ColliderView, or -1 for none.
+  int32_t collider = -1;
+  // Of the step.
+  double share = kFar;
+  // Of the particle, as the collider has carried that place on to the end of the step.
+  Vec3d centre = {};
+  Vec3d normal = {};
+  Vec3d surface_velocity = {};
+  // The particle's before the contact, less the surface's.
+  Vec3d relative = {};
+
+  SD_INLINE double approach() const { return -Dot(relative, normal); }
+};
+
+// The path is taken to meet the obstacle's plane at an even speed.
+SD_INLINE Strike StrikeOf(const ColliderView& view, int32_t number, const Obstacle& obstacle,
+                          const Vec3d& from, const Vec3d& end, const Vec3d& velocity,
+                          double radius) {
+  const PlacedCollider& collider = view.colliders[number];
+  const Vec3d carried = collider.end.to_world(from + obstacle.slide);
+  const double closed = Dot(carried - end, obstacle.surface.normal);
+  const double share =
+      closed > 0 ? Clamp(1 - (radius - obstacle.surface.distance) / closed, 0.0, 1.0) : 0;
+  const Vec3d centre = Mix(carried, end, share);
+  const Vec3d own = collider.VelocityAt(collider.end.to_local(centre), obstacle.slide);
+  return {number, share, centre, obstacle.surface.normal, own, velocity - own};
+}
 
 class Sweep {
  public:
@@ -17,8 +44,14 @@ class Sweep {
                   const ContactMaterial& material)
       : start_(start), end_(end), velocity_(velocity), radius_(radius), material_(material) {}
 
+  SD_INLINE const Vec3d& start() const { return start_; }
   SD_INLINE const Vec3d& end() const { return end_; }
   SD_INLINE const Vec3d& velocity() const { return velocity_; }
+  SD_INLINE double radius() const { return radius_; }
+  // The most speed that friction could have taken away.
+  SD_INLINE double grip() const { return grip_; }
+  // The hardest bounce off a collider that reports them.
+  SD_INLINE const Strike& hardest() const { return hardest_; }
 
   // For a particle in free flight, whose end is past the surface only because the step ran on. It
   // then bounces with the speed that it had at the surface, and friction holds its place too.
@@ -27,7 +60,26 @@ class Sweep {
     seconds_ = seconds;
   }
 
+  // For one that a collider holds fast.
+  SD_INLINE void Hold(const Vec3d& end, const Vec3d& velocity) {
+    end_ = end;
+    velocity_ = velocity;
+    seconds_ = 0;
+    grip_ = kFar;
+  }
+
+  SD_INLINE bool IsNear(const PlacedCollider& collider, double radius) const {
+    const double range = Length(end_ - start_) + radius;
+    return !(collider.swept.DistanceSquared(start_) > range * range);
+  }
+
+  // Against all the colliders but those that kill.
   SD_INLINE void Resolve(const ColliderView& view) {
+    Resolve(view, [](const PlacedCollider&) SD_LAMBDA { return true; });
+  }
+
+  template <class Counts>
+  SD_INLINE void Resolve(const ColliderView& view, const Counts& counts) {
     // A corner takes a round for each wall. A particle that is still pushed about after these is
     // squeezed: in the last round it only has to stay on its side, and stays put where it cannot.
     constexpr int kRounds = 6;
@@ -38,89 +90,66 @@ class Sweep {
       for (int32_t i = 0; i < view.count; ++i) {
         const PlacedCollider& collider = view.colliders[i];
         const double radius = last ? radius_ / 512 : radius_;
-        const double range = Length(end_ - start_) + radius;
-        if (collider.swept.DistanceSquared(start_) > range * range) continue;
+        if (collider.response.kills() || !counts(collider) || !IsNear(collider, radius)) continue;
         const Vec3d from = collider.start.to_local(start_);
-        const Surface obstacle = FindObstacle(collider, from, radius);
-        if (obstacle.distance >= radius * kTouching) continue;
+        const Obstacle obstacle = FindObstacle(collider, from, end_, radius);
+        const double depth = radius - obstacle.surface.distance;
+        if (obstacle.surface.distance >= radius * kTouching) continue;
         pushed = true;
-        if (last) {
+        if (!last) {
+          if (collider.response.reports())
+            Note(StrikeOf(view, i, obstacle, from, end_, velocity_, radius));
+          end_ += obstacle.surface.normal * depth;
+          Rebound(collider, obstacle, depth);
+        } else if (collider.most_slide > 0) {
+          LeaveFold(collider, from, obstacle, radius);
+        } else {
           end_ = collider.end.to_world(from);
           velocity_ = collider.VelocityAt(from);
-        } else {
-          end_ += obstacle.normal * (radius - obstacle.distance);
-          Rebound(collider, obstacle.normal, radius - obstacle.distance);
         }
       }
     }
   }
 
  private:
-  // Leaves room for rounding, so that a particle just pushed out is not found in contact again.
-  static constexpr double kTouching = 0.999;
-
-  // The plane that the path's end must be moved in front of, with the end's distance from it.
-  SD_INLINE Surface FindObstacle(const PlacedCollider& collider, const Vec3d& from,
-                                 double radius) const {
-    const Pose& pose = collider.end;
-    const Vec3d to = pose.to_local(end_);
-    if (collider.is_mesh) {
-      const Surface local = MeshObstacle(collider.field, from, to, radius / pose.least_scale);
-      return pose.ToWorld(local);
-    }
-    if (collider.is_container && collider.primitive.OutermostFace(from).distance <= 0) {
-      // The inside is convex, so a path that ends there never left.
-      const Surface face = collider.primitive.OutermostFace(to);
-      return pose.ToWorld({-face.distance, -face.normal});
-    }
-    return SolidObstacle(collider.primitive, pose, pose.to_world(from), radius);
+  SD_INLINE void Note(const Strike& strike) {
+    if (strike.approach() > hardest_.approach()) hardest_ = strike;
   }
 
-  // A convex solid lies behind the tangent plane at its nearest point, so the path is free as far
-  // as that plane. Advancing from plane to plane converges on the first touch.
-  SD_INLINE Surface SolidObstacle(const Primitive& solid, const Pose& pose, Vec3d point,
-                                  double radius) const {
-    for (int advance = 0;; ++advance) {
-      const Surface plane = pose.ToWorld(solid.Nearest(pose.to_local(point)));
-      const double at_end = plane.distance + Dot(end_ - point, plane.normal);
-      if (at_end >= radius * kTouching || plane.distance <= radius * 1.01 || advance == 16) {
-        return {at_end, plane.normal};
+  // No place stays put on a mesh that deforms. Where a fold of it closes, the particle is moved
+  // along the one side until it clears the other, and so towards the fold's mouth.
+  SD_INLINE void LeaveFold(const PlacedCollider& collider, const Vec3d& from, Obstacle obstacle,
+                           double radius) {
+    constexpr int kTries = 32;
+    Vec3d held = {};
+    for (int tries = 0; tries < kTries; ++tries) {
+      const auto [distance, normal] = obstacle.surface;
+      if (tries % 8 == 7) {
+        // It starts again from the place that has kept beside this triangle.
+        end_ = collider.end.to_world(from + obstacle.slide) + normal * radius;
+        held = {};
+      } else {
+        const Vec3d along = normal - held * Min(Dot(normal, held), 0.0);
+        const double needed = (radius - distance) / Max(Length(along), 1e-9);
+        end_ += DirectionOr(along, normal) * Min(needed, Max(2 * radius_, radius - distance));
+        held = normal;
       }
-      point += (end_ - point) * ((plane.distance - radius) / (plane.distance - at_end));
+      const Obstacle local = MeshObstacle(collider, from, collider.end.to_local(end_),
+                                          radius / collider.end.least_scale);
+      obstacle = {collider.end.ToWorld(local.surface), local.slide};
+      if (obstacle.surface.distance >= radius / 2) return;
     }
-  }
-
-  static SD_INLINE Surface MeshObstacle(const DistanceField& field, const Vec3d& from,
-                                        const Vec3d& to, double radius) {
-    Surface nearest{radius, {0, 1, 0}};
-    field.Search(
-        field.CellAt(to),
-        [&](const Bounds& bounds) SD_LAMBDA {
-          const double squared = bounds.DistanceSquared(to);
-          return squared < nearest.distance * nearest.distance ? squared : kFar;
-        },
-        [&](int32_t i) SD_LAMBDA {
-          const Vec3d away = to - field.bvh.triangles[i].Closest(to);
-          if (Dot(away, away) >= nearest.distance * nearest.distance) return;
-          nearest = {Length(away), DirectionOr(away, DirectionOr(from - to, {0, 1, 0}))};
-        });
-    // A path that is shorter than the way to the nearest triangle crosses none.
-    if (Length(to - from) < nearest.distance * kTouching) return nearest;
-    if (const int32_t crossed = field.bvh.FirstCrossed(from, to); crossed >= 0) {
-      const Triangle& triangle = field.bvh.triangles[crossed];
-      Vec3d normal = DirectionOr(triangle.Normal(), {0, 1, 0});
-      if (Dot(to - from, normal) > 0) normal = -normal;
-      return {Dot(to - triangle.a, normal), normal};
-    }
-    return nearest;
   }
 
   // Newton's restitution and Coulomb's friction, on the velocity relative to the collider.
-  SD_INLINE void Rebound(const PlacedCollider& collider, const Vec3d& normal, double depth) {
-    const Vec3d relative = velocity_ - collider.VelocityAt(collider.end.to_local(end_));
+  SD_INLINE void Rebound(const PlacedCollider& collider, const Obstacle& obstacle, double depth) {
+    const Vec3d& normal = obstacle.surface.normal;
+    const Vec3d relative =
+        velocity_ - collider.VelocityAt(collider.end.to_local(end_), obstacle.slide);
     const double approach = -Dot(relative, normal);
     if (approach <= 0) return;
-    const double restitution = Max(material_.restitution, collider.material.restitution);
+    const double restitution =
+        collider.response.sticks() ? 0 : Max(material_.restitution, collider.material.restitution);
     const double friction = Sqrt(material_.friction * collider.material.friction);
     // v² = u² + 2 · a · depth gives u / v.
     const double gained = -2 * Dot(acceleration_, normal) * depth;
@@ -129,6 +158,7 @@ class Sweep {
     const Vec3d sliding = relative + normal * approach;
     const Vec3d braking = DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
     velocity_ += normal * impulse - braking;
+    grip_ += friction * impulse;
     if (seconds_ > 0) end_ += braking * (-seconds_ / 2);
   }
 
@@ -137,6 +167,8 @@ class Sweep {
   ContactMaterial material_;
   Vec3d acceleration_ = {};
   double seconds_ = 0;
+  double grip_ = 0;
+  Strike hardest_;
 };
 
 }  // namespace spindrift

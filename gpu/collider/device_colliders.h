@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "gpu/collider/collider.h"
-#include "gpu/device/buffer.h"
+#include "gpu/geometry/device_mesh.h"
 
 namespace spindrift {
 
@@ -19,12 +19,14 @@ class DeviceColliders {
 
  private:
   struct MeshArrays {
-    Buffer<BvhNode> nodes;
-    Buffer<Triangle> triangles;
+    DeviceMesh mesh;
     Buffer<FieldCell> cells;
     Buffer<int32_t> listed;
+    // Of a mesh that deforms, the one that `mesh` starts at.
+    int key = -1;
   };
 
+  const Collider* first_;
   // When a particle is squeezed, the collider that is resolved last has its way. Those that hold
   // particles in place come last, so that a moving one cannot push them out of a tank.
   std::vector<const Collider*> colliders_;

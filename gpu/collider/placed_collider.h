@@ -11,26 +11,61 @@ struct ContactMaterial {
   double restitution = 0;
 };
 
+// What a collider does with the particles that touch it.
+struct Response {
+  enum class Kind { kBounce, kStick, kKill };
+
+  Kind kind = Kind::kBounce;
+  // Contacts at this speed or more are reported.
+  double least_reported = kFar;
+
+  SD_INLINE bool sticks() const { return kind == Kind::kStick; }
+  SD_INLINE bool kills() const { return kind == Kind::kKill; }
+  SD_INLINE bool reports() const { return least_reported < kFar; }
+  SD_INLINE bool is_plain() const { return kind == Kind::kBounce && !reports(); }
+};
+
 struct PlacedCollider {
+  // Among the model's colliders.
+  int32_t number = 0;
   Primitive primitive;
-  // In place of the primitive where `is_mesh`.
+  // In place of the primitive where `is_mesh`. One that deforms is seen at the interval's start.
   DistanceField field;
+  In<int32_t> closed;
   bool is_mesh = false;
   // A container is a shell: it keeps each particle on the side where it is. Meshes always do.
   bool is_container = false;
   bool moves = false;
   ContactMaterial material;
+  Response response;
 
   Pose start, end;
   double inverse_duration = 0;
+  // Of a mesh that deforms: Bvh::share at the end, and the farthest that a vertex goes in its own
+  // space.
+  double end_share = 0;
+  double most_slide = 0;
   // Holds the surface throughout the interval.
   Bounds swept;
   // No part of it moves farther than this.
   double travel = 0;
 
+  SD_INLINE Bvh bvh_at_end() const { return field.bvh.SeenAt(end_share); }
+
+  // How far deformation takes a point of a triangle over the interval, in the collider's own space.
+  // `seen` is the mesh at the moment that the point is given for.
+  SD_INLINE Vec3d SlideOf(const Bvh& seen, int32_t triangle, const Vec3d& point) const {
+    if (most_slide == 0) return {};
+    const Vec3d weights = seen[triangle].WeightsOf(point);
+    return (seen.next_triangles[triangle].Weighted(weights) -
+            seen.triangles[triangle].Weighted(weights)) *
+           (end_share - field.bvh.share);
+  }
+
   // The velocity of the collider's material at a point in its own space.
-  SD_INLINE Vec3d VelocityAt(const Vec3d& local) const {
-    return moves ? (end.to_world(local) - start.to_world(local)) * inverse_duration : Vec3d{};
+  SD_INLINE Vec3d VelocityAt(const Vec3d& local, const Vec3d& slide = {}) const {
+    return moves ? (end.to_world(local) - start.to_world(local - slide)) * inverse_duration
+                 : Vec3d{};
   }
 };
 
@@ -39,6 +74,8 @@ struct ColliderView {
   int32_t count = 0;
   // The largest of their travels.
   double travel = 0;
+  // Whether all of them only bounce.
+  bool is_plain = true;
 };
 
 }  // namespace spindrift

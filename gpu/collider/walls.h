@@ -28,6 +28,7 @@ class NearWalls {
       : reach_(reach), clearance_(kFar) {
     for (int32_t i = 0; i < view.count; ++i) {
       const PlacedCollider& collider = view.colliders[i];
+      if (collider.response.kills()) continue;
       if (collider.swept.DistanceSquared(point) > 4 * reach * reach) {
         clearance_ = Min(clearance_, 2 * reach);
       } else if (collider.is_mesh) {
@@ -57,12 +58,13 @@ class NearWalls {
   static constexpr int kMostMeshWalls = 3;
   static constexpr double kNegligible = 1e-3;
 
-  SD_INLINE void Add(const PlacedCollider& collider, const Vec3d& local, const Surface& surface) {
+  SD_INLINE void Add(const PlacedCollider& collider, const Vec3d& local, const Surface& surface,
+                     const Vec3d& slide = {}) {
     const double at_least = surface.distance * collider.start.least_scale;
     clearance_ = Min(clearance_, at_least);
     if (at_least >= reach_) return;
     Wall wall{collider.start.ToWorld(surface),
-              collider.VelocityAt(local - surface.normal * surface.distance)};
+              collider.VelocityAt(local - surface.normal * surface.distance, slide)};
     if (wall.surface.distance >= reach_) return;
     wall.surface.distance = Max(wall.surface.distance, 0.0);
     int place = count_;
@@ -94,24 +96,25 @@ class NearWalls {
     if (cell.count == 0) return;
     Surface found[kMostMeshWalls];
     for (int count = 0; count < kMostMeshWalls; ++count) {
-      found[count] = NextMeshWall(collider.field, cell, local, reach_ / collider.start.least_scale,
-                                  found, count);
-      if (found[count].distance == kFar) return;
-      Add(collider, local, found[count]);
+      const int32_t triangle = NextMeshWall(collider.field, cell, local,
+                                            reach_ / collider.start.least_scale, found, count);
+      if (triangle < 0) return;
+      const Vec3d point = local - found[count].normal * found[count].distance;
+      Add(collider, local, found[count], collider.SlideOf(collider.field.bvh, triangle, point));
     }
   }
 
   // The point of the mesh that matters most beside the walls already found: near, and standing out.
-  static SD_INLINE Surface NextMeshWall(const DistanceField& field, const FieldCell& cell,
-                                        const Vec3d& p, double reach, const Surface* found,
-                                        int count) {
+  // It goes in found[count]. Returns its triangle, or -1.
+  static SD_INLINE int32_t NextMeshWall(const DistanceField& field, const FieldCell& cell,
+                                        const Vec3d& p, double reach, Surface* found, int count) {
     const double inverse_square = 1 / (reach * reach);
     const auto nearness = [&](double squared) SD_LAMBDA {
       const double falloff = Max(0.0, 1 - squared * inverse_square);
       return count == 0 ? falloff : falloff * falloff * falloff;
     };
     double best_score = count == 0 ? 0 : kNegligible;
-    Surface best{kFar, {}};
+    int32_t best = -1;
     field.Search(
         cell,
         [&](const Bounds& bounds) SD_LAMBDA {
@@ -125,13 +128,13 @@ class NearWalls {
           return most > best_score ? -most : kFar;
         },
         [&](int32_t i) SD_LAMBDA {
-          const Triangle& triangle = field.bvh.triangles[i];
-          const Vec3d to_point = triangle.Closest(p) - p;
+          const Vec3d to_point = field.bvh[i].Closest(p) - p;
           double score = nearness(Dot(to_point, to_point));
           for (int n = 0; n < count; ++n) score *= StandsOut(found[n], to_point, reach);
           if (score <= best_score) return;
           best_score = score;
-          best = {Length(to_point), DirectionOr(-to_point, {0, 1, 0})};
+          best = i;
+          found[count] = {Length(to_point), DirectionOr(-to_point, {0, 1, 0})};
         });
     return best;
   }

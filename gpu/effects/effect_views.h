@@ -3,6 +3,7 @@
 
 #include "gpu/device/kernel.h"
 #include "gpu/expression/machine.h"
+#include "gpu/geometry/bvh.h"
 #include "gpu/geometry/primitive.h"
 #include "gpu/math/affine.h"
 
@@ -28,12 +29,15 @@ struct Selection {
   int32_t end = 0;
   Where where = Where::kAnywhere;
   Primitive region;
+  // In place of that, one of EffectView::solids.
+  int32_t solid = -1;
   Affine to_region;
 };
 
 struct EffectView {
   Machine machine;
   In<int32_t> listed_objects;
+  In<Solid> solids;
   LengthScale scale;
   bool is_liquid;
   PositionView position;
@@ -61,7 +65,9 @@ struct EffectView {
     if (selection.where == Selection::Where::kAnywhere) return chosen;
     for (int lane = 0; lane < at.count; ++lane) {
       const Vec3d local = selection.to_region(scale.ToMetres(position[at.first + lane]));
-      const bool is_inside = selection.region.OutermostFace(local).distance <= 0;
+      const bool is_inside = selection.solid >= 0
+                                 ? IsInside(solids[selection.solid], local)
+                                 : selection.region.OutermostFace(local).distance <= 0;
       if (is_inside != (selection.where == Selection::Where::kInside)) SetLane<W>(chosen, lane, 0);
     }
     return chosen;

@@ -50,21 +50,35 @@ absl::Status Explain(int64_t packed, const Model& model, const EffectsModel& eff
 
 }  // namespace
 
+Effects::OnDevice::OnDevice(Device& device, const EffectsModel& effects,
+                            const std::vector<Ball>& all_balls)
+    : code(device, effects.code),
+      listed_objects(device, effects.listed_objects),
+      balls(device, all_balls),
+      fields(device),
+      solids(device),
+      contacts(device) {
+  std::vector<Solid> views;
+  for (const Shape& shape : effects.solids)
+    views.push_back(meshes.emplace_back(device, *shape.mesh()).solid());
+  solids.Assign(views);
+}
+
 Effects::Effects(const Model& model, Sets sets, std::span<Device* const> devices,
                  const std::vector<DeviceColliders>& colliders)
-    : model_(model), effects_(model.effects.value()), sets_(sets), colliders_(colliders) {
+    : model_(model),
+      effects_(model.effects.value()),
+      sets_(sets),
+      colliders_(colliders),
+      reports_(model.ReportsContacts()),
+      flock_(devices) {
   std::vector<Ball> balls;
   for (const Object& object : model.objects) {
     balls.push_back(object.plain ? Ball{model.scale.spacing / 2, *object.plain}
                                  : Ball{model.scale.spacing * kLiquidContactSpacings,
                                         {0, object.liquid.restitution}});
   }
-  for (Device* device : devices) {
-    on_devices_.push_back({{*device, effects_.code},
-                           {*device, effects_.listed_objects},
-                           {*device, balls},
-                           Buffer<Field>(*device)});
-  }
+  for (Device* device : devices) on_devices_.emplace_back(*device, effects_, balls);
 }
 
 absl::Status Effects::GreetSeeds(double time) {
@@ -75,11 +89,22 @@ absl::Status Effects::GreetSeeds(double time) {
 
 void Effects::Begin(const Interval& step) {
   step_ = step;
+  earlier_contacts_ = sets_.contacts.size();
   placed_fields_.clear();
   for (const Staged<Field>& field : effects_.fields) {
+    if (field.effect.kind == Field::Kind::kFlock) continue;
     placed_fields_.push_back(FieldAt(field, (step.from + step.to) / 2));
   }
   for (OnDevice& device : on_devices_) device.fields.Assign(placed_fields_);
+}
+
+absl::Status Effects::SteerFlocks() {
+  for (const Staged<Field>& field : effects_.fields) {
+    if (field.effect.kind != Field::Kind::kFlock) continue;
+    SD_TRY(flock_.Steer(FieldAt(field, step_.from), model_.scale, AllShares(),
+                        [&](const Share& share) { return ViewOf(share, step_.from); }));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Effects::PushLiquid() {
@@ -94,92 +119,89 @@ absl::Status Effects::PushLiquid() {
   return Collect();
 }
 
-absl::Status Effects::Advance() {
+absl::Status Effects::TouchLiquid() {
   for (const Share& share : AllShares()) {
-    if (share.is_liquid) {
-      share.particles.device().Launch("effects.age_liquid", share.domain,
-                                      AgeLiquid{ViewOf(share, step_.to)});
-    } else {
-      Move(share);
-    }
-  }
-  SD_TRY(Emit());
-  for (const Share& share : AllShares()) {
-    RunRules(effects_.step_rules, static_cast<int32_t>(effects_.birth_rules.size()), share);
-  }
-  return Collect();
-}
-
-absl::Status Effects::Emit() {
-  const double since = step_.steps == 0 ? -kFar : step_.from;
-  const EffectAttributes& attributes = effects_.attributes;
-  for (const Emitter& emitter : effects_.emitters) {
-    const int64_t count = emitter.BornBy(step_.to) - emitter.BornBy(since);
-    if (count == 0) continue;
-    if (const absl::Status room =
-            sets_.make_room(sets_.liquid.count() + sets_.plain.count() + count);
-        !room.ok()) {
-      return absl::OutOfRangeError(
-          absl::StrFormat("emitter \"%s\" would outgrow the memory: %s; lower its rate, or give it "
-                          "a shorter lifetime",
-                          emitter.name, room.message()));
-    }
-    // Values that are not set here stay zero from one use to the next.
-    born_.Resize(model_.schema, count);
-    int64_t i = 0;
-    bool is_in_world = true;
-    SD_TRY(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
-      const Position position = model_.scale.ToUnits(birth.position);
-      is_in_world = is_in_world && InsideWorld(position);
-      born_.Set(model_.core.position, i, position);
-      born_.Set(model_.core.velocity, i, Cast<float>(birth.velocity));
-      born_.Set(model_.core.id, i, sets_.next_id++);
-      born_.Set(model_.core.object, i, emitter.object);
-      born_.Set(attributes.age, i, static_cast<float>(step_.from - Min(birth.time, step_.to)));
-      born_.Set(attributes.lifetime, i++, static_cast<float>(birth.lifetime));
-    }));
-    if (!is_in_world) {
-      return absl::OutOfRangeError(absl::StrFormat(
-          "emitter \"%s\" is beyond the edge of the world, %.0f m from the origin at this spacing",
-          emitter.name, model_.scale.world_radius()));
-    }
-    AddParticles(born_, !model_.objects[emitter.object].plain);
+    const ColliderView& colliders = colliders_[share.device_number].view();
+    if (!share.is_liquid || colliders.is_plain) continue;
+    share.Launch("effects.touch_liquid",
+                 spindrift::TouchLiquid{ViewOf(share, step_.to), colliders, OpenContacts(share),
+                                        share.particles[model_.fluid.trial_velocity],
+                                        model_.scale.spacing * kLiquidContactSpacings});
+    SD_TRY(DrainContacts(share));
   }
   return absl::OkStatus();
 }
 
-// Any partition will do: a liquid's next migration sends each particle to its owner.
-void Effects::AddParticles(const HostParticles& born, bool is_liquid) {
-  const std::vector<Share> shares = AllShares();
-  const int64_t partitions = std::ssize(shares) / 2;
-  int64_t first = 0;
-  for (int64_t i = 0; i < partitions; ++i) {
-    Share share = shares[is_liquid ? i : partitions + i];
-    // The odd ones go to each partition in turn.
-    const auto count =
-        static_cast<int32_t>((born.count + (i + sets_.next_id) % partitions) / partitions);
-    share.particles.Upload(born, std::exchange(first, first + count), count);
-    share.domain = {share.domain.end, share.domain.end + count};
-    RunRules(effects_.birth_rules, 0, share);
-    Move(share);
+absl::Status Effects::Advance() {
+  for (const Share& share : AllShares()) {
+    if (share.is_liquid) {
+      share.Launch("effects.age_liquid", AgeLiquid{ViewOf(share, step_.to)});
+    } else {
+      SD_TRY(Move(share));
+    }
   }
+  for (const Emitter& emitter : effects_.emitters) SD_TRY(Emit(emitter));
+  for (const Share& share : AllShares()) {
+    if (!share.is_liquid) Turn(share);
+    RunRules(effects_.step_rules, static_cast<int32_t>(effects_.birth_rules.size()), share);
+  }
+  SD_TRY(SortContacts());
+  return Collect();
 }
 
-void Effects::Move(const Share& share) {
-  share.particles.device().Launch(
-      "effects.fly", share.domain,
-      Fly{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share), Cast<float>(model_.gravity),
-          colliders_[share.device_number].view(), on_devices_[share.device_number].balls,
-          share.particles[effects_.attributes.room]});
+absl::Status Effects::Move(const Share& share) {
+  const EffectAttributes& attributes = effects_.attributes;
+  ParticleSet& p = share.particles;
+  share.Launch("effects.fly",
+               Fly{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share),
+                   Cast<float>(model_.gravity), colliders_[share.device_number].view(),
+                   on_devices_[share.device_number].balls, p[attributes.room], OpenContacts(share),
+                   attributes.spin ? p[*attributes.spin] : VectorOut{},
+                   attributes.whitewater ? p[*attributes.whitewater] : Out<int32_t>{}});
+  return DrainContacts(share);
+}
+
+void Effects::Turn(const Share& share) {
+  const EffectAttributes& attributes = effects_.attributes;
+  if (!attributes.spin || !attributes.orientation) return;
+  ParticleSet& p = share.particles;
+  const auto part = [&](int i) { return p[Attribute<float>{attributes.orientation->plane + i}]; };
+  share.Launch("effects.turn", spindrift::Turn{p[attributes.age],
+                                               p[*attributes.spin],
+                                               {part(0), part(1), part(2), part(3)},
+                                               static_cast<float>(step_.to - step_.from)});
 }
 
 void Effects::RunRules(const std::vector<Staged<Rule>>& rules, int32_t first_number,
-                       const Share& share) {
+                       const Share& share, std::span<const int> given) {
   for (const Staged<Rule>& rule : rules) {
-    share.particles.device().Launch(
-        "effects.rule", share.domain,
-        RunRule{ViewOf(share, step_.to), WithRegionAt(rule, step_.to), first_number++});
+    const int32_t number = first_number++;
+    const auto plane = static_cast<int>(effects_.attributes.first_word + rule.effect.first_word);
+    if (std::ranges::count(given, plane) > 0) continue;
+    share.Launch("effects.rule",
+                 RunRule{ViewOf(share, step_.to), WithRegionAt(rule, step_.to), number});
   }
+}
+
+ContactReporter Effects::OpenContacts(const Share& share) {
+  if (!reports_) return {};
+  return {on_devices_[share.device_number].contacts.Open(share.domain), step_.to};
+}
+
+absl::Status Effects::DrainContacts(const Share& share) {
+  return reports_ ? on_devices_[share.device_number].contacts.Drain(sets_.contacts)
+                  : absl::OkStatus();
+}
+
+absl::Status Effects::SortContacts() {
+  std::vector<ContactEvent>& contacts = sets_.contacts;
+  if (contacts.size() == earlier_contacts_) return absl::OkStatus();
+  std::sort(contacts.begin() + static_cast<ptrdiff_t>(earlier_contacts_), contacts.end(),
+            [](const ContactEvent& a, const ContactEvent& b) {
+              return std::pair(a.time, a.id) < std::pair(b.time, b.id);
+            });
+  // One takes less memory than a particle.
+  return MakeRoomFor(std::ssize(contacts), "the contact events", "raise their least_speed");
 }
 
 absl::Status Effects::Collect() {
@@ -192,7 +214,7 @@ absl::Status Effects::Collect() {
 }
 
 // The liquid's partitions, then the plain particles'.
-std::vector<Effects::Share> Effects::AllShares() const {
+std::vector<Share> Effects::AllShares() const {
   std::vector<Share> shares;
   for (Partition& part : sets_.liquid) {
     shares.push_back({part.particles, part.device_number, true, part.particles.owned()});
@@ -215,6 +237,7 @@ EffectView Effects::ViewOf(const Share& share, double time) const {
                    .seed = effects_.seed,
                    .step_seed = Stir(effects_.seed, static_cast<uint32_t>(step_.steps))},
                   device.listed_objects,
+                  device.solids,
                   model_.scale,
                   share.is_liquid,
                   p[model_.core.position],

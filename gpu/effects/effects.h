@@ -1,9 +1,11 @@
 // The stages of a step that emitters, fields and rules add, and the whole step of plain particles.
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "gpu/collider/device_colliders.h"
+#include "gpu/effects/flock.h"
 #include "gpu/effects/fly_kernel.h"
 #include "gpu/effects/plain_set.h"
 #include "gpu/model/model.h"
@@ -20,6 +22,8 @@ class Effects {
     PlainSet& plain;
     int64_t& next_id;
     const MakeRoom& make_room;
+    // Each step's are added in order.
+    std::vector<ContactEvent>& contacts;
   };
 
   struct Interval {
@@ -35,36 +39,48 @@ class Effects {
   // Runs the birth rules on particles that have just been seeded.
   absl::Status GreetSeeds(double time);
 
-  // The stages of a step, in order. The last needs colliders placed over the step, and leaves the
-  // liquid in need of new neighbours.
+  // The stages of a step, in order. The last two need colliders placed over the step, and the last
+  // leaves the liquid in need of new neighbours.
   void Begin(const Interval& step);
+  absl::Status SteerFlocks();
   absl::Status PushLiquid();
+  absl::Status TouchLiquid();
   absl::Status Advance();
+
+  // For more particles. An error names `maker`, and ends with `advice`.
+  absl::Status MakeRoomFor(int64_t count, const std::string& maker, const char* advice) const;
+  // Gives ids to some particles of one object, adds them, and runs their birth rules: all but those
+  // for the attributes that start at the `given` planes.
+  absl::Status Admit(HostParticles& born, std::span<const int> given);
 
  private:
   struct OnDevice {
+    OnDevice(Device& device, const EffectsModel& effects, const std::vector<Ball>& all_balls);
+
     Buffer<Instruction> code;
     Buffer<int32_t> listed_objects;
     Buffer<Ball> balls;
     Buffer<Field> fields;
-  };
-
-  // Some of one partition's particles.
-  struct Share {
-    ParticleSet& particles;
-    int device_number;
-    bool is_liquid;
-    Domain domain;
+    std::vector<DeviceMesh> meshes;
+    Buffer<Solid> solids;
+    Harvest<ContactEvent> contacts;
   };
 
   std::vector<Share> AllShares() const;
   EffectView ViewOf(const Share& share, double time) const;
   FieldList FieldsOn(const Share& share) const;
-  absl::Status Emit();
-  void AddParticles(const HostParticles& born, bool is_liquid);
-  void Move(const Share& share);
+  absl::Status Emit(const Emitter& emitter);
+  // As Admit, without waiting. Returns where they are.
+  std::vector<Share> AddParticles(HostParticles& born, std::span<const int> given);
+  absl::Status Move(const Share& share);
+  void Turn(const Share& share);
   // The rules are numbered from `first_number`, for faults.
-  void RunRules(const std::vector<Staged<Rule>>& rules, int32_t first_number, const Share& share);
+  void RunRules(const std::vector<Staged<Rule>>& rules, int32_t first_number, const Share& share,
+                std::span<const int> given = {});
+  // These go before and after a launch that may report contacts.
+  ContactReporter OpenContacts(const Share& share);
+  absl::Status DrainContacts(const Share& share);
+  absl::Status SortContacts();
   // Waits for the kernels, reports a fault, and removes the dead where that is due.
   absl::Status Collect();
 
@@ -72,10 +88,14 @@ class Effects {
   const EffectsModel& effects_;
   Sets sets_;
   const std::vector<DeviceColliders>& colliders_;
-  std::vector<OnDevice> on_devices_;
+  const bool reports_;
+  std::deque<OnDevice> on_devices_;
+  Flock flock_;
   std::vector<Field> placed_fields_;
   HostParticles born_;
   Interval step_ = {};
+  // How many contacts there were before this step.
+  size_t earlier_contacts_ = 0;
 };
 
 }  // namespace spindrift

@@ -4,6 +4,7 @@
 #include "gpu/effects/emitter.h"
 #include "gpu/effects/rule_kernels.h"
 #include "gpu/particles/schema.h"
+#include "gpu/whitewater/whitewater_source.h"
 
 namespace spindrift {
 
@@ -17,8 +18,13 @@ struct EffectAttributes {
   Attribute<float> age, lifetime;
   // See Fly.
   Attribute<float> room;
-  // The planes from here on are the scene's own attributes.
+  // The planes from here on are those that rules read and write: these, where the scene has them,
+  // and then its own attributes.
   int first_word;
+  std::optional<Attribute<Quaternion<float>>> orientation;
+  // Degrees a second.
+  std::optional<Attribute<Vec3f>> spin;
+  std::optional<Attribute<int32_t>> whitewater;
 };
 
 // A field or a rule, with what moves it and its region.
@@ -36,7 +42,10 @@ struct EffectsModel {
   uint32_t seed = 0;
   std::vector<Instruction> code;
   std::vector<int32_t> listed_objects;
+  // The meshes among the regions.
+  std::vector<Shape> solids;
   std::vector<Emitter> emitters;
+  std::vector<WhitewaterSource> whitewater;
   std::vector<Staged<Field>> fields;
   // Each list runs in order: the first on new particles, and the second on all after every step.
   std::vector<Staged<Rule>> birth_rules, step_rules;

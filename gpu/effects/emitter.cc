@@ -44,17 +44,18 @@ absl::Status Emitter::Emit(double from, double to, double earliest,
   const auto bear = [&](double time, uint32_t key, int64_t number) {
     Dice dice(key, number);
     const Pose pose = moves ? shape.PoseAt(time) : first_pose;
-    const std::optional<Spot> spot = source.Pick(number, pose, dice);
+    const std::optional<Spot> spot = source.Pick(number, {pose, opens, time, to}, dice);
     if (!spot) {
       return absl::OutOfRangeError(
           "emitter \"" + name +
           "\" has a volume too thin to find a place in; emit from its surface");
     }
     const Vec3d carried =
-        (last_pose.to_world(spot->point) - first_pose.to_world(spot->point)) / (to - opens);
+        (last_pose.to_world(spot->point + spot->slide) - first_pose.to_world(spot->point)) /
+        (to - opens);
     const double launch = speed.At(time).x + speed_variance * dice.Signed();
     take({time, pose.to_world(spot->point), spot->direction * launch + velocity + carried * inherit,
-          lifetime + lifetime_variance * dice.Signed()});
+          lifetime + lifetime_variance * dice.Signed(), spot->colour, spot->uv});
     return absl::OkStatus();
   };
 

@@ -10,6 +10,7 @@
 #include <absl/status/status.h>
 
 #include "gpu/effects/source.h"
+#include "gpu/particles/schema.h"
 
 namespace spindrift {
 
@@ -20,6 +21,7 @@ struct Birth {
   double time;
   Vec3d position, velocity;
   double lifetime;
+  Vec3f colour, uv;
 };
 
 struct Emitter {
@@ -42,6 +44,8 @@ struct Emitter {
   // Added to every particle's, with this share of the source's own.
   Vec3d velocity;
   double inherit;
+  // Where a surface's are passed on to.
+  std::optional<Attribute<Vec3f>> colour, uv;
 
   // Up to and including that moment.
   int64_t BornBy(double time) const;

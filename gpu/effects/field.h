@@ -5,9 +5,14 @@
 
 namespace spindrift {
 
+// See Field.Flock in scene.proto. A negative speed is none.
+struct Flocking {
+  double radius, gap, separation, alignment, cohesion, speed;
+};
+
 // As it stands during one step.
 struct Field {
-  enum class Kind { kUniform, kRadial, kVortex, kAir, kTurbulence, kExpression };
+  enum class Kind { kUniform, kRadial, kVortex, kAir, kTurbulence, kExpression, kFlock };
 
   Kind kind = Kind::kUniform;
   float magnitude = 0;
@@ -21,6 +26,8 @@ struct Field {
   float renewal = 0;
   uint32_t seed = 0;
   Program program;
+  // A flock is steered by a kernel of its own, and is never in a FieldList.
+  Flocking flocking = {};
   Selection selection;
 };
 

@@ -5,8 +5,9 @@
 // lasts it is moved in SIMD lanes, and the colliders are not looked at.
 #pragma once
 
-#include "gpu/collider/contact.h"
 #include "gpu/effects/field.h"
+#include "gpu/effects/touch_kernels.h"
+#include "gpu/whitewater/whitewater_source.h"
 
 namespace spindrift {
 
@@ -23,6 +24,10 @@ struct Fly {
   // By object.
   In<Ball> balls;
   Out<float> room;
+  ContactReporter reporter;
+  // Each is null in a scene that has none.
+  VectorOut spin;
+  In<int32_t> whitewater;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
@@ -35,7 +40,12 @@ struct Fly {
     own.position = Fma(own.velocity, seconds * 0.5F, own.position);
     own.age = new_age - seconds * 0.5F;
     Push<W> push = fields.Sum(view, at, own);
-    push.acceleration += Splat<W>(gravity);
+    if (whitewater.data == nullptr) {
+      push.acceleration += Splat<W>(gravity);
+    } else {
+      // The liquid bears foam and bubbles up.
+      push.acceleration += Splat<W>(gravity) * (at.Load(whitewater) > kSpray ? F::Of(0) : F::Of(1));
+    }
     const Vec3<Float> change = push.Over(seconds, own.velocity);
     const Vec3<Float> shift = Fma(change, F::Of(0.5F), own.velocity) * seconds;
     const Float left = at.Load(room) - F::Length(shift) - static_cast<float>(colliders.travel);
@@ -88,7 +98,17 @@ struct Fly {
     const Vec3d to = from + shift;
     Sweep sweep(from, to, velocity, ball.radius, ball.material);
     if (seconds > 0) sweep.AllowFor(change / seconds, seconds);
-    sweep.Resolve(colliders);
+    if (colliders.is_plain) {
+      sweep.Resolve(colliders);
+    } else if (Respond(i, sweep, Length(change), seconds)) {
+      return view.Kill(Lanes<1>{i, i, 1}, 1);
+    }
+    if (spin.x.data != nullptr && sweep.grip() > 0) {
+      // Friction's torque on a solid ball, in degrees a second.
+      const Vec3d own = Cast<double>(spin[i]);
+      const double lost = sweep.grip() / (0.4 * ball.radius) * 57.29577951308232;
+      spin.Set(i, lost < Length(own) ? Cast<float>(own * (1 - lost / Length(own))) : Vec3f{});
+    }
     shift += sweep.end() - to;
     const Position end = start + view.scale.ToUnits(shift);
     if (!InsideWorld(end)) return {.peak = PackFault(Fault::kLeftWorld, object)};
@@ -97,6 +117,17 @@ struct Fly {
     const bool is_clear = sweep.end() == to;
     room.Set(i, is_clear ? static_cast<float>(0.99 * RoomAt(to, Length(shift), ball.radius)) : 0);
     return {};
+  }
+
+  // Returns whether a collider kills it. `gained` is the speed that the step's forces gave it.
+  SD_INLINE bool Respond(int32_t i, Sweep& sweep, double gained, double seconds) const {
+    const Strike caught = ResolveWithResponses(colliders, sweep);
+    // One that rests on a surface comes at it with no more than a step's gain.
+    if (!reporter.Report(colliders, caught, sweep.radius(), seconds, view, i) &&
+        caught.collider < 0 && sweep.hardest().approach() > 2 * gained) {
+      reporter.Report(colliders, sweep.hardest(), sweep.radius(), seconds, view, i);
+    }
+    return caught.collider >= 0 && colliders.colliders[caught.collider].response.kills();
   }
 
   SD_INLINE double RoomAt(const Vec3d& point, double pace, double radius) const {
@@ -112,7 +143,7 @@ struct Fly {
       if (!collider.is_mesh) {
         distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);
       } else if (distance < ahead) {
-        distance = collider.field.bvh.Distance(local, ahead / scale) * scale;
+        distance = collider.bvh_at_end().Distance(local, ahead / scale) * scale;
       }
       nearest = Min(nearest, distance);
     }

@@ -1,4 +1,5 @@
 #include "gpu/device/register_kernel.h"
+#include "gpu/effects/flock_kernels.h"
 #include "gpu/effects/fly_kernel.h"
 #include "gpu/effects/rule_kernels.h"
 
@@ -6,7 +7,10 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(AgeLiquid);
 SPINDRIFT_KERNEL(Fly);
+SPINDRIFT_KERNEL(ListFlock);
 SPINDRIFT_KERNEL(PushLiquid);
 SPINDRIFT_KERNEL(RunRule);
+SPINDRIFT_KERNEL(SteerFlock);
+SPINDRIFT_KERNEL(Turn);
 
 }  // namespace spindrift

@@ -31,4 +31,12 @@ absl::Status PlainSet::RemoveDead() {
   return absl::OkStatus();
 }
 
+absl::Status PlainSet::FollowCells(PartitionedSet& liquid) {
+  if (parts_.size() == 1) return absl::OkStatus();
+  std::vector<ParticleSet*> sets;
+  for (Part& part : parts_) sets.push_back(&part.particles);
+  dead_ = 0;
+  return liquid.MigrateGuests(sets, schema_.StatePlanes());
+}
+
 }  // namespace spindrift

@@ -1,5 +1,5 @@
-// Particles that feel no neighbours. They are neither sorted nor cut in space: each stays on the
-// partition that it was dealt to, in no order that a result could depend on.
+// Particles that feel no neighbours. They are not sorted, and unless they must meet the liquid,
+// each stays on the partition that it was dealt to. No result depends on their order.
 #pragma once
 
 #include <deque>
@@ -33,6 +33,8 @@ class PlainSet {
   // Removes the dead once they are worth a pass.
   absl::Status CountDeaths(int64_t deaths);
   absl::Status RemoveDead();
+  // Hands each to the part beside the liquid's partition that owns its cell.
+  absl::Status FollowCells(PartitionedSet& liquid);
 
  private:
   // The model's, without the liquid's planes.

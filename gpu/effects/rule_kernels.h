@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/effects/field.h"
+#include "gpu/math/quaternion.h"
 
 namespace spindrift {
 
@@ -36,9 +37,29 @@ struct AgeLiquid {
   }
 };
 
+// Turns plain particles by their spin, once they have flown.
+struct Turn {
+  In<float> age;
+  VectorIn spin;
+  Out<float> orientation[4];
+  float step_seconds;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    const auto seconds = Clamp(at.Load(age), Splat<W>(0), Splat<W>(step_seconds));
+    const auto q = TurnAbout<W>(at.Load(spin) * seconds)
+                       .After({at.Load(orientation[0]), at.Load(orientation[1]),
+                               at.Load(orientation[2]), at.Load(orientation[3])});
+    const auto length = Root(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
+    for (int i = 0; i < 4; ++i)
+      at.Store(orientation[i], length > 0.0F ? q[i] / length : Splat<W>(i == 3 ? 1 : 0));
+  }
+};
+
 // Sets an attribute, or kills.
 struct Rule {
-  enum class Effect { kSetFloats, kSetInt, kKill };
+  // A turn is given as angles, and stored as a quaternion.
+  enum class Effect { kSetFloats, kSetInt, kSetTurn, kKill };
 
   Effect effect = Effect::kKill;
   uint32_t first_word = 0;
@@ -64,9 +85,12 @@ struct RunRule {
       return view.Kill(at, Abs(result.x) > 0.0F ? chosen : F::Of(0));
 
     Wide<float, W> sound = F::Of(1);
-    for (int axis = 0; axis < rule.program.components; ++axis) {
+    const bool is_turn = rule.effect == Rule::Effect::kSetTurn;
+    Quaternion<Wide<float, W>> values = {result.x, result.y, result.z, result.z};
+    if (is_turn) values = TurnByAngles<W>(result);
+    for (int axis = 0; axis < (is_turn ? 4 : rule.program.components); ++axis) {
       const Out<uint32_t> words = view.machine.words[rule.first_word + axis];
-      const Wide<float, W> value = result[axis];
+      const Wide<float, W> value = values[axis];
       sound = Min(sound, F::IsFinite(value));
       const auto bits = rule.effect == Rule::Effect::kSetInt
                             ? Convert<int32_t, W>(Clamp(F::Floor(value), F::Of(-2e9F), F::Of(2e9F)))

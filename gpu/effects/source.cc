@@ -85,8 +85,9 @@ Source Source::Volume(Shape shape) {
   return source;
 }
 
-Source Source::Surface(Shape shape) {
+Source Source::Surface(Shape shape, std::shared_ptr<const SampleArray> texture) {
   Source source(Kind::kSurface, std::move(shape));
+  source.texture_ = std::move(texture);
   if (source.shape_.mesh() == nullptr) return source;
   std::vector<double> areas;
   for (const Triangle& triangle : source.shape_.mesh()->triangles()) {
@@ -116,15 +117,17 @@ Source Source::Nozzle(Shape shape, double radius, double spacing) {
   return source;
 }
 
-std::optional<Spot> Source::Pick(int64_t number, const Pose& pose, Dice& dice) const {
-  const auto turned = [&](const Vec3d& v) { return DirectionOr(pose.to_world.Linear(v), Axis(1)); };
+std::optional<Spot> Source::Pick(int64_t number, const Moment& moment, Dice& dice) const {
+  const auto turned = [&](const Vec3d& v) {
+    return DirectionOr(moment.pose.to_world.Linear(v), Axis(1));
+  };
   switch (kind_) {
     case Kind::kPoint:
       return Spot{{}, turned(dice.Direction(spread_degrees_))};
     case Kind::kVolume:
       return InVolume(dice);
     case Kind::kSurface:
-      return OnSurface(pose, dice);
+      return OnSurface(moment, dice);
     default:
       return Spot{(*layer_)[number % std::ssize(*layer_)], turned(Axis(1))};
   }
@@ -143,29 +146,58 @@ std::optional<Spot> Source::InVolume(Dice& dice) const {
 }
 
 // An uneven scale stretches some parts more than others, so a spot is kept in proportion to that.
-Spot Source::OnSurface(const Pose& pose, Dice& dice) const {
-  const Affine& inverse = pose.to_local;
+Spot Source::OnSurface(const Moment& moment, Dice& dice) const {
+  const Affine& inverse = moment.pose.to_local;
   const double most_stretch =
       Sqrt(Dot(inverse.x, inverse.x) + Dot(inverse.y, inverse.y) + Dot(inverse.z, inverse.z));
   const Primitive& solid = shape_.primitive();
   for (int tries = 0;; ++tries) {
-    const Spot spot = shape_.mesh() != nullptr              ? OnMesh(dice)
-                      : solid.kind == Primitive::Kind::kBox ? OnBox(solid.half, dice)
-                                                            : OnRound(solid, dice);
+    Spot spot = shape_.mesh() != nullptr              ? OnMesh(moment, dice)
+                : solid.kind == Primitive::Kind::kBox ? OnBox(solid.half, dice)
+                                                      : OnRound(solid, dice);
     const Vec3d normal = inverse.Transposed(spot.direction);
-    if (dice.Fraction() * most_stretch <= Length(normal) || tries == kMostTries) {
-      return {spot.point, DirectionOr(normal, Axis(1))};
-    }
+    if (dice.Fraction() * most_stretch > Length(normal) && tries < kMostTries) continue;
+    spot.direction = DirectionOr(normal, Axis(1));
+    if (shape_.mesh() == nullptr) spot.uv = GlobeUv(spot.point);
+    if (!texture_) return spot;
+    const auto channel = [&](int64_t i) {
+      return texture_->AtUv(spot.uv, Min(i, texture_->size[2] - 1));
+    };
+    spot.colour = Cast<float>(Vec3d{channel(0), channel(1), channel(2)});
+    return spot;
   }
 }
 
-Spot Source::OnMesh(Dice& dice) const {
-  const auto found =
-      std::lower_bound(areas_->begin(), areas_->end(), dice.Fraction() * areas_->back());
-  const Triangle& triangle = shape_.mesh()->triangles()[found - areas_->begin()];
+Spot Source::OnMesh(const Moment& moment, Dice& dice) const {
+  const Mesh& mesh = *shape_.mesh();
+  const size_t index =
+      std::lower_bound(areas_->begin(), areas_->end(), dice.Fraction() * areas_->back()) -
+      areas_->begin();
   const double reach = Sqrt(dice.Fraction());
-  const Vec3d on_far_edge = triangle.b + (triangle.c - triangle.b) * dice.Fraction();
-  return {triangle.a + (on_far_edge - triangle.a) * reach, DirectionOr(triangle.Normal(), Axis(1))};
+  const double across = dice.Fraction();
+  const Vec3d weights = {1 - reach, reach * (1 - across), reach * across};
+  Spot spot = {};
+  Triangle triangle = mesh.triangles()[index];
+  if (const Deformation* deformation = shape_.deformation()) {
+    const auto [key, from, to] = deformation->SpanOf(moment.from, moment.to);
+    const Triangle before = deformation->TriangleAt(key, index);
+    const Triangle after = deformation->TriangleAt(key + 1, index);
+    triangle = Mix(before, after,
+                   from + (to - from) * (moment.time - moment.from) / (moment.to - moment.from));
+    spot.slide = (after.Weighted(weights) - before.Weighted(weights)) * (to - from);
+  }
+  spot.point = triangle.Weighted(weights);
+  spot.direction = DirectionOr(triangle.Normal(), Axis(1));
+  const IndexedMesh& source = mesh.source();
+  const FaceOrigin& origin = mesh.origin(index);
+  for (int corner = 0; corner < 3; ++corner) {
+    const auto weight = static_cast<float>(weights[corner]);
+    if (!source.colours.empty())
+      spot.colour += source.colours[mesh.CornersOf(index)[corner]] * weight;
+    if (!source.uvs.empty())
+      spot.uv += source.uvs[3 * origin.face + origin.Corner(corner)] * weight;
+  }
+  return spot;
 }
 
 }  // namespace spindrift

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "gpu/geometry/sampled/sample_array.h"
 #include "gpu/geometry/shape.h"
 
 namespace spindrift {
@@ -29,6 +30,15 @@ struct Spot {
   Vec3d point;
   // In the world, of unit length.
   Vec3d direction;
+  // Of a surface: how far deformation takes the point over the step, in the source's own space.
+  Vec3d slide = {};
+  Vec3f colour = {}, uv = {};
+};
+
+// When a birth is, within its step.
+struct Moment {
+  Pose pose;
+  double from, time, to;
 };
 
 class Source {
@@ -36,7 +46,8 @@ class Source {
   // `shape` places each. A point and a nozzle use only its frame, and point along its y axis.
   static Source Point(Shape shape, double spread_degrees);
   static Source Volume(Shape shape);
-  static Source Surface(Shape shape);
+  // `texture` may be null.
+  static Source Surface(Shape shape, std::shared_ptr<const SampleArray> texture);
   static Source Nozzle(Shape shape, double radius, double spacing);
 
   const Shape& shape() const { return shape_; }
@@ -44,16 +55,16 @@ class Source {
   double per_metre() const { return per_metre_; }
 
   // `number` counts the emitter's births. Nothing where a volume is too thin to be hit by chance.
-  std::optional<Spot> Pick(int64_t number, const Pose& pose, Dice& dice) const;
+  std::optional<Spot> Pick(int64_t number, const Moment& moment, Dice& dice) const;
 
  private:
   enum class Kind { kPoint, kVolume, kSurface, kNozzle };
 
   Source(Kind kind, Shape shape) : kind_(kind), shape_(std::move(shape)) {}
   std::optional<Spot> InVolume(Dice& dice) const;
-  Spot OnSurface(const Pose& pose, Dice& dice) const;
+  Spot OnSurface(const Moment& moment, Dice& dice) const;
   // With the normal in the source's own space.
-  Spot OnMesh(Dice& dice) const;
+  Spot OnMesh(const Moment& moment, Dice& dice) const;
 
   Kind kind_;
   Shape shape_;
@@ -64,7 +75,8 @@ class Source {
   // open between one particle and the next, and they are shuffled, or a falling jet would part in
   // layers.
   std::shared_ptr<const std::vector<Vec3d>> layer_;
-  // Of the triangles up to each.
+  std::shared_ptr<const SampleArray> texture_;
+  // Of the triangles up to each, at the first key.
   std::shared_ptr<const std::vector<double>> areas_;
 };
 

@@ -18,7 +18,7 @@ struct Machine {
   In<Instruction> code;
   Int64View id;
   In<float> lifetime;
-  Out<uint32_t> words[kMostAttributeWords];
+  Out<uint32_t> words[kMostWords];
   float time;
   float step_seconds;
   uint32_t seed;

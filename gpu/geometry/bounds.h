@@ -30,4 +30,8 @@ struct Bounds {
   }
 };
 
+SD_INLINE Bounds Mix(const Bounds& from, const Bounds& to, double share) {
+  return {Mix(from.min, to.min, share), Mix(from.max, to.max, share)};
+}
+
 }  // namespace spindrift

@@ -2,7 +2,8 @@
 //
 // It is an octree whose leaves name the triangles in reach, where a grid would store samples. So it
 // is exact on both sides of a wall of no thickness and in corners, and its size follows the number
-// of triangles, not their area: a tank of 12 triangles costs the same at 1 m and at 5 km.
+// of triangles, not their area: a tank of 12 triangles costs the same at 1 m and at 5 km. A mesh
+// that deforms has no octree.
 #pragma once
 
 #include "gpu/geometry/bvh.h"
@@ -27,6 +28,7 @@ struct DistanceField {
   In<int32_t> listed;
 
   SD_INLINE FieldCell CellAt(const Vec3d& p) const {
+    if (cells.data == nullptr) return {0, FieldCell::kCrowded};
     Vec3d offset = p - centre;
     if (!(Largest(Abs(offset)) < half_size)) return {};
     FieldCell cell = cells[0];

@@ -19,14 +19,31 @@ Bounds BoundsOf(const Triangle& triangle) {
 
 }  // namespace
 
-Mesh::Mesh(IndexedMesh mesh) { BuildBvh(FindShells(std::move(mesh))); }
+Mesh::Mesh(IndexedMesh mesh, bool will_deform) : source_(std::move(mesh)) {
+  std::vector<ShellTriangle> triangles = FindShells(source_);
+  if (will_deform) {
+    std::vector<bool> is_kept(source_.faces.size());
+    for (const ShellTriangle& triangle : triangles) is_kept[triangle.origin.face] = true;
+    for (int32_t face = 0; face < std::ssize(is_kept); ++face) {
+      if (is_kept[face]) continue;
+      triangles.push_back({source_.TriangleOf(source_.faces[face]), false, {face, false}});
+    }
+  }
+  BuildBvh(triangles);
+}
+
+Face Mesh::CornersOf(size_t triangle) const {
+  const FaceOrigin& origin = origins_[triangle];
+  const Face& face = source_.faces[origin.face];
+  return {face[0], face[origin.Corner(1)], face[origin.Corner(2)]};
+}
 
 void Mesh::BuildBvh(const std::vector<ShellTriangle>& source) {
   std::vector<int32_t> order(source.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<Vec3d> centres;
   centres.reserve(source.size());
-  for (const auto& [t, closed] : source) centres.push_back(t.a + t.b + t.c);
+  for (const auto& [t, closed, origin] : source) centres.push_back(t.a + t.b + t.c);
 
   nodes_.push_back({.count = static_cast<int32_t>(source.size())});
   for (size_t index = 0; index < nodes_.size(); ++index) {
@@ -52,35 +69,25 @@ void Mesh::BuildBvh(const std::vector<ShellTriangle>& source) {
 
   for (const int32_t i : order) {
     triangles_.push_back(source[i].triangle);
-    closed_.push_back(source[i].closed);
+    origins_.push_back(source[i].origin);
+    closed_.push_back(source[i].closed ? 1 : 0);
     has_inside_ = has_inside_ || source[i].closed;
   }
-  for (auto node = nodes_.rbegin(); node != nodes_.rend() && !source.empty(); ++node) {
-    for (int32_t i = 0; i < node->count; ++i) {
-      node->bounds.Include(BoundsOf(triangles_[node->first + i]));
-    }
-    for (int32_t child = 0; child < 2 && node->count == 0; ++child) {
-      node->bounds.Include(nodes_[node->first + child].bounds);
-    }
-  }
+  const std::vector<Bounds> boxes = FitNodes(triangles_);
+  for (size_t i = 0; i < nodes_.size(); ++i) nodes_[i].bounds = boxes[i];
 }
 
-bool Mesh::Contains(const Vec3d& p) const {
-  // A ray through an edge counts it twice, so three rays in unrelated directions vote.
-  constexpr Vec3d kRays[] = {
-      {0.9137, 0.3529, 0.2011}, {-0.2719, 0.8951, 0.3533}, {0.3313, -0.2237, -0.9161}};
-  int votes = 0;
-  for (const Vec3d& ray : kRays) {
-    int winding = 0;
-    bvh().Search([&](const Bounds& bounds) { return Bvh::Entry(bounds, p, ray, kFar); },
-                 [&](int32_t i) {
-                   if (!closed_[i] || triangles_[i].Crossing(p, ray) == kFar) return;
-                   winding += Dot(triangles_[i].Normal(), ray) > 0 ? 1 : -1;
-                 });
-    votes += winding != 0 ? 1 : -1;
-    if (Abs(votes) == 2) break;
+std::vector<Bounds> Mesh::FitNodes(const std::vector<Triangle>& triangles) const {
+  std::vector<Bounds> boxes(nodes_.size());
+  for (size_t index = triangles.empty() ? 0 : nodes_.size(); index-- > 0;) {
+    const BvhNode& node = nodes_[index];
+    for (int32_t i = 0; i < node.count; ++i)
+      boxes[index].Include(BoundsOf(triangles[node.first + i]));
+    for (int32_t child = 0; child < 2 && node.count == 0; ++child) {
+      boxes[index].Include(boxes[node.first + child]);
+    }
   }
-  return votes > 0;
+  return boxes;
 }
 
 }  // namespace spindrift

@@ -10,7 +10,8 @@ namespace spindrift {
 
 class Mesh {
  public:
-  explicit Mesh(IndexedMesh mesh);
+  // One that is to deform keeps the faces that have no area yet.
+  explicit Mesh(IndexedMesh mesh, bool will_deform = false);
 
   // No query may be made of a mesh with no triangles.
   const std::vector<Triangle>& triangles() const { return triangles_; }
@@ -19,16 +20,26 @@ class Mesh {
   const Bounds& bounds() const { return nodes_[0].bounds; }
 
   bool has_inside() const { return has_inside_; }
-  // Whether the closed shells wind around `p`. Overlapping shells unite, and one that faces inwards
-  // within another is a cavity.
-  bool Contains(const Vec3d& p) const;
+  const std::vector<int32_t>& closed() const { return closed_; }
+  bool Contains(const Vec3d& p) const { return IsInside({bvh(), {closed_.data()}}, p); }
+
+  // As it was given, and where each triangle is in that.
+  const IndexedMesh& source() const { return source_; }
+  const FaceOrigin& origin(size_t triangle) const { return origins_[triangle]; }
+  // The source's vertex numbers.
+  Face CornersOf(size_t triangle) const;
+
+  // The box of each node, were the triangles these.
+  std::vector<Bounds> FitNodes(const std::vector<Triangle>& triangles) const;
 
  private:
   void BuildBvh(const std::vector<ShellTriangle>& source);
 
+  IndexedMesh source_;
   std::vector<BvhNode> nodes_;
   std::vector<Triangle> triangles_;
-  std::vector<bool> closed_;
+  std::vector<FaceOrigin> origins_;
+  std::vector<int32_t> closed_;
   bool has_inside_ = false;
 };
 

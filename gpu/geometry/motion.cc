@@ -5,7 +5,6 @@
 #include "gpu/math/angle.h"
 
 namespace spindrift {
-namespace {
 
 Affine Rotation(const Vec3d& degrees) {
   const auto [sx, cx] = SinCosDegrees(degrees.x);
@@ -16,8 +15,6 @@ Affine Rotation(const Vec3d& degrees) {
   const Affine about_z{{cz, sz, 0}, {-sz, cz, 0}, {0, 0, 1}};
   return about_z.After(about_y.After(about_x));
 }
-
-}  // namespace
 
 Vec3d Track::At(double time) const {
   const auto next = std::ranges::upper_bound(keys, time, {}, &Key::time);
@@ -34,6 +31,20 @@ bool Track::Changes(double from, double to) const {
     if (!(key->value == start)) return true;
   }
   return !(At(to) == start);
+}
+
+Motion Motion::Towards(const Motion& next, double from, double to) const {
+  const auto join = [&](const Vec3d& now, const Track& track) {
+    Track joined = {{{from, now}, {to, track.At(to)}}};
+    std::ranges::copy_if(track.keys, std::back_inserter(joined.keys),
+                         [&](const Track::Key& key) { return key.time > to; });
+    return joined;
+  };
+  // So that a new pivot does not make it jump.
+  const Vec3d apart = pivot - next.pivot;
+  const Vec3d here = translation.At(from) + (apart - Rotation(degrees.At(from)).Linear(apart));
+  return {join(scale.At(from), next.scale), join(degrees.At(from), next.degrees),
+          join(here, next.translation), next.pivot, offset};
 }
 
 Affine Motion::At(double time) const {

@@ -7,6 +7,9 @@
 
 namespace spindrift {
 
+// About x, then y, then z.
+Affine Rotation(const Vec3d& degrees);
+
 // Linear between keys, and held before the first and after the last.
 struct Track {
   struct Key {
@@ -30,6 +33,14 @@ struct Motion {
   Track offset = {{{0, {0, 0, 0}}}};
 
   Affine At(double time) const;
+  // Goes at an even speed from where it is at `from` to where `next` is at `to`, and follows that
+  // from there. It keeps its offset, and forgets what was before `from`.
+  Motion Towards(const Motion& next, double from, double to) const;
+  // From `from` to `to`, the offset goes at an even speed from what it is to `goal`. It forgets
+  // what was before `from`.
+  void Drag(double from, double to, const Vec3d& goal) {
+    offset = {{{from, offset.At(from)}, {to, goal}}};
+  }
   bool Changes(double from, double to) const {
     return scale.Changes(from, to) || degrees.Changes(from, to) || translation.Changes(from, to) ||
            offset.Changes(from, to);

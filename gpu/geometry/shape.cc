@@ -16,10 +16,15 @@ Shape::Shape(const Primitive& primitive, const Vec3d& centre, const Vec3d& axis,
   placement_ = {Cross(y, z), y, z, centre};
 }
 
-Shape::Shape(IndexedMesh mesh, Motion motion)
+Shape::Shape(IndexedMesh mesh, Motion motion, Deformation::Keys later)
     : baked_scale_(motion.scale.At(0)), motion_(std::move(motion)) {
   for (Vec3d& vertex : mesh.vertices) vertex = Times(vertex, baked_scale_);
-  mesh_ = std::make_shared<const Mesh>(std::move(mesh));
+  const bool deforms = !later.shifts.empty();
+  mesh_ = std::make_shared<const Mesh>(std::move(mesh), deforms);
+  for (std::vector<Vec3f>& key : later.shifts) {
+    for (Vec3f& shift : key) shift = Cast<float>(Times(Cast<double>(shift), baked_scale_));
+  }
+  if (deforms) deformation_ = std::make_shared<const Deformation>(mesh_, std::move(later));
   placement_ = {Axis(0) / baked_scale_.x, Axis(1) / baked_scale_.y, Axis(2) / baked_scale_.z};
 }
 

@@ -10,7 +10,12 @@
 namespace spindrift {
 namespace {
 
-using Face = std::array<int32_t, 3>;
+// A mesh under repair.
+struct Soup {
+  const std::vector<Vec3d>& vertices;
+  std::vector<Face> faces;
+  std::vector<FaceOrigin> origins;
+};
 
 struct EdgeUse {
   int32_t low, high, face;
@@ -41,25 +46,31 @@ void ForEachEdge(const std::vector<Face>& faces, const Visit& visit) {
   }
 }
 
-void Renumber(const std::vector<int32_t>& numbers, std::vector<Face>& faces) {
-  for (Face& face : faces) {
-    for (int32_t& vertex : face) vertex = numbers[vertex];
+void Renumber(const std::vector<int32_t>& numbers, Soup& mesh) {
+  size_t kept = 0;
+  for (size_t i = 0; i < mesh.faces.size(); ++i) {
+    const Face f = {numbers[mesh.faces[i][0]], numbers[mesh.faces[i][1]],
+                    numbers[mesh.faces[i][2]]};
+    if (f[0] == f[1] || f[1] == f[2] || f[2] == f[0]) continue;
+    mesh.faces[kept] = f;
+    mesh.origins[kept++] = mesh.origins[i];
   }
-  std::erase_if(faces, [](const Face& f) { return f[0] == f[1] || f[1] == f[2] || f[2] == f[0]; });
+  mesh.faces.resize(kept);
+  mesh.origins.resize(kept);
 }
 
-void WeldEqualVertices(IndexedMesh& mesh) {
+void WeldEqualVertices(Soup& mesh) {
   absl::flat_hash_map<std::tuple<double, double, double>, int32_t> first_at;
   std::vector<int32_t> numbers;
   for (const Vec3d& p : mesh.vertices) {
     const auto number = static_cast<int32_t>(numbers.size());
     numbers.push_back(first_at.try_emplace({p.x, p.y, p.z}, number).first->second);
   }
-  Renumber(numbers, mesh.faces);
+  Renumber(numbers, mesh);
 }
 
 // Only vertices on an open edge move, so fine detail in a sound mesh is left alone.
-void WeldCracks(IndexedMesh& mesh) {
+void WeldCracks(Soup& mesh) {
   std::vector<bool> on_crack(mesh.vertices.size());
   Bounds bounds;
   ForEachEdge(mesh.faces, [&](std::span<const EdgeUse> uses) {
@@ -84,11 +95,12 @@ void WeldCracks(IndexedMesh& mesh) {
     }
     if (numbers[vertex] == vertex) kept_in.try_emplace({cell.x, cell.y, cell.z}, vertex);
   }
-  Renumber(numbers, mesh.faces);
+  Renumber(numbers, mesh);
 }
 
 // A shell is a set of faces joined by edges that have exactly two. Returns each face's shell.
-std::vector<int32_t> WindShells(std::vector<Face>& faces) {
+std::vector<int32_t> WindShells(Soup& mesh) {
+  std::vector<Face>& faces = mesh.faces;
   struct Joint {
     int32_t face = -1;
     bool opposed = false;
@@ -122,7 +134,8 @@ std::vector<int32_t> WindShells(std::vector<Face>& faces) {
     }
     const bool seed_was_wrong = 2 * flips > members.size();
     for (const int32_t face : members) {
-      if (flipped[face] != seed_was_wrong) std::swap(faces[face][1], faces[face][2]);
+      mesh.origins[face].flipped = flipped[face] != seed_was_wrong;
+      if (mesh.origins[face].flipped) std::swap(faces[face][1], faces[face][2]);
     }
   }
   return shells;
@@ -151,18 +164,24 @@ std::vector<bool> ClosedShells(const std::vector<Face>& faces, const std::vector
 
 }  // namespace
 
-std::vector<ShellTriangle> FindShells(IndexedMesh mesh) {
-  WeldEqualVertices(mesh);
-  WeldCracks(mesh);
-  const std::vector<int32_t> shells = WindShells(mesh.faces);
-  const std::vector<bool> closed = ClosedShells(mesh.faces, shells);
+std::vector<ShellTriangle> FindShells(const IndexedMesh& source) {
+  Soup mesh{source.vertices, source.faces};
+  for (int32_t face = 0; face < std::ssize(mesh.faces); ++face)
+    mesh.origins.push_back({face, false});
+  std::vector<int32_t> shells;
+  std::vector<bool> closed;
+  if (!source.is_sound) {
+    WeldEqualVertices(mesh);
+    WeldCracks(mesh);
+    shells = WindShells(mesh);
+    closed = ClosedShells(mesh.faces, shells);
+  }
   std::vector<ShellTriangle> triangles;
   for (size_t i = 0; i < mesh.faces.size(); ++i) {
-    const Face& face = mesh.faces[i];
-    const Triangle t{mesh.vertices[face[0]], mesh.vertices[face[1]], mesh.vertices[face[2]]};
+    const Triangle t = source.TriangleOf(mesh.faces[i]);
     // A face whose corners are in line joins its neighbours but has no normal to collide with.
     if (Length(t.Normal()) > 1e-12 * Length(t.b - t.a) * Length(t.c - t.a)) {
-      triangles.push_back({t, closed[shells[i]]});
+      triangles.push_back({t, source.is_sound || closed[shells[i]], mesh.origins[i]});
     }
   }
   return triangles;

@@ -4,7 +4,7 @@
 
 namespace spindrift {
 
-// Has an area above zero.
+// Only one that deforms can be without an area.
 struct Triangle {
   Vec3d a, b, c;
 
@@ -16,7 +16,7 @@ struct Triangle {
     const bool beyond_ab = Dot(Cross(b - a, p - a), normal) < 0;
     const bool beyond_bc = Dot(Cross(c - b, p - b), normal) < 0;
     const bool beyond_ca = Dot(Cross(a - c, p - c), normal) < 0;
-    if (!beyond_ab && !beyond_bc && !beyond_ca) {
+    if (!beyond_ab && !beyond_bc && !beyond_ca && Dot(normal, normal) > 0) {
       return p - normal * (Dot(p - a, normal) / Dot(normal, normal));
     }
     // The point is beyond one edge or two, and the answer is on one of them.
@@ -24,6 +24,19 @@ struct Triangle {
     if (beyond_ab != (beyond_bc != beyond_ca)) return first;
     const Vec3d second = beyond_ca ? OnEdge(c, a, p) : OnEdge(b, c, p);
     return Dot(p - first, p - first) <= Dot(p - second, p - second) ? first : second;
+  }
+
+  // The weights of a, b and c that give the foot of `p` on the triangle's plane.
+  SD_INLINE Vec3d WeightsOf(const Vec3d& p) const {
+    const Vec3d normal = Normal();
+    const double squared = Dot(normal, normal);
+    if (!(squared > 0)) return {1, 0, 0};
+    const double of_b = Dot(Cross(p - a, c - a), normal) / squared;
+    const double of_c = Dot(Cross(b - a, p - a), normal) / squared;
+    return {1 - of_b - of_c, of_b, of_c};
+  }
+  SD_INLINE Vec3d Weighted(const Vec3d& weights) const {
+    return a * weights.x + b * weights.y + c * weights.z;
   }
 
   // The t at which from + t · along passes through the triangle from either side, or kFar (Möller
@@ -46,5 +59,9 @@ struct Triangle {
     return from + edge * Clamp(Dot(p - from, edge) / Dot(edge, edge), 0.0, 1.0);
   }
 };
+
+SD_INLINE Triangle Mix(const Triangle& from, const Triangle& to, double share) {
+  return {Mix(from.a, to.a, share), Mix(from.b, to.b, share), Mix(from.c, to.c, share)};
+}
 
 }  // namespace spindrift

@@ -5,13 +5,16 @@
 #include <cstdint>
 
 // Marks every function that a kernel calls. Forced inlining means that no copy compiled for a newer
-// instruction set exists for the linker to pick.
+// instruction set exists for the linker to pick. A large function that is called from several
+// places is SD_OUTLINE instead, which gives each object file a copy of its own.
 #ifdef __CUDACC__
 #define SD_INLINE __host__ __device__ __forceinline__
 #define SD_LAMBDA
+#define SD_OUTLINE [[maybe_unused]] static __host__ __device__ __noinline__
 #else
 #define SD_INLINE inline __attribute__((always_inline))
 #define SD_LAMBDA __attribute__((always_inline))
+#define SD_OUTLINE [[maybe_unused]] static __attribute__((noinline))
 #endif
 
 namespace spindrift {

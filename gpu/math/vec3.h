@@ -56,6 +56,8 @@ SD_INLINE Vec3d Min(const Vec3d& a, const Vec3d& b) {
 SD_INLINE Vec3d Max(const Vec3d& a, const Vec3d& b) {
   return {Max(a.x, b.x), Max(a.y, b.y), Max(a.z, b.z)};
 }
+// Exactly `a` at 0, and wherever the two are equal.
+SD_INLINE Vec3d Mix(const Vec3d& a, const Vec3d& b, double share) { return a + (b - a) * share; }
 SD_INLINE Vec3d Abs(const Vec3d& v) { return {Abs(v.x), Abs(v.y), Abs(v.z)}; }
 SD_INLINE double Smallest(const Vec3d& v) { return Min(v.x, Min(v.y, v.z)); }
 SD_INLINE double Largest(const Vec3d& v) { return Max(v.x, Max(v.y, v.z)); }

@@ -10,6 +10,7 @@
 #include "gpu/effects/effects_model.h"
 #include "gpu/fluid/fluid_attributes.h"
 #include "gpu/fluid/liquid.h"
+#include "gpu/particles/host_particles.h"
 
 namespace spindrift {
 
@@ -21,6 +22,23 @@ struct Object {
   Vec3d velocity = {};
   // Set for plain particles, which are no liquid.
   std::optional<ContactMaterial> plain;
+  // What each of those is drawn as.
+  std::optional<Shape> instance;
+};
+
+// At least one particle, all of one object and without ids.
+struct Arrival {
+  HostParticles particles;
+  // The first planes of the attributes that they bring.
+  std::vector<int> given;
+};
+
+// What happens to the particles as they leave one frame.
+struct Opening {
+  int64_t frame_index = 0;
+  std::vector<Arrival> arrivals;
+  // The colliders that have a new shape all at once.
+  std::vector<int32_t> reshaped;
 };
 
 // A run that needs more steps than this a frame would crawl, so it fails instead.
@@ -47,6 +65,7 @@ struct Model {
   SolverSettings solver;
   std::vector<Object> objects;
   std::vector<Collider> colliders;
+  Opening opening;
 
   Schema schema;
   CoreAttributes core{schema};
@@ -56,6 +75,11 @@ struct Model {
 
   bool HasLiquid() const {
     return std::ranges::any_of(objects, [](const Object& object) { return !object.plain; });
+  }
+
+  bool ReportsContacts() const {
+    return std::ranges::any_of(
+        colliders, [](const Collider& collider) { return collider.response().reports(); });
   }
 
   // The scene's natural unit of time, √(spacing / gravity), with gravity no weaker than Earth's.

@@ -2,6 +2,9 @@
 // later frames.
 #pragma once
 
+#include <optional>
+
+#include "gpu/effects/contact_event.h"
 #include "gpu/fluid/density_control.h"
 #include "gpu/particles/host_particles.h"
 
@@ -19,6 +22,8 @@ struct State {
   HostParticles particles;
   // Above every id that has been used.
   int64_t next_id = 0;
+  // Since the frame before, if it was stepped from there. They decide nothing.
+  std::optional<std::vector<ContactEvent>> contacts;
 };
 
 // The sum of a hash of each particle's state attributes, and so independent of their order.

@@ -20,10 +20,10 @@ NeighborLists::NeighborLists(Device& device)
 
 absl::Status NeighborLists::Build(ParticleSet& set, Attribute<Position> position,
                                   In<CellKey> keys) {
-  group_count_ = 0;
-  if (set.owned_count() == 0) return absl::OkStatus();
-  SD_ASSIGN(const int32_t block_count, IndexCells(keys, set.all().end));
-  SD_TRY(FormGroups(keys, block_count, set.owned()));
+  block_count_ = group_count_ = 0;
+  if (set.all().end == 0) return absl::OkStatus();
+  SD_ASSIGN(block_count_, IndexCells(keys, set.all().end));
+  SD_TRY(FormGroups(keys, block_count_, set.owned()));
   return FillLists(set[position]);
 }
 

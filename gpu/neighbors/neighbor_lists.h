@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/neighbors/grid_kernels.h"
+#include "gpu/neighbors/cell_index.h"
 #include "gpu/neighbors/neighbor_view.h"
 #include "gpu/particles/particle_set.h"
 
@@ -17,6 +17,7 @@ class NeighborLists {
   // What to launch a kernel on, and what it reads. Valid until the set is next reordered.
   Domain groups() const { return {0, group_count_, group_starts_}; }
   const NeighborView& view() const { return view_; }
+  CellIndex cells() { return {grid(), block_count_}; }
 
  private:
   absl::StatusOr<int32_t> IndexCells(In<CellKey> keys, int32_t count);
@@ -34,6 +35,7 @@ class NeighborLists {
   Buffer<int64_t> cursor_;
   Buffer<ListSpan> spans_;
   Buffer<int32_t> entries_;
+  int32_t block_count_ = 0;
   int32_t group_count_ = 0;
   NeighborView view_;
 };

@@ -8,11 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "gpu/math/quaternion.h"
 #include "gpu/particles/position.h"
 
 namespace spindrift {
 
-enum class ValueType { kFloat, kInt, kVector, kInt64, kPosition };
+enum class ValueType { kFloat, kInt, kVector, kQuaternion, kInt64, kPosition };
 
 enum class Role {
   // Carried from step to step, checkpointed and written to frames.
@@ -34,11 +35,12 @@ constexpr ValueType ValueTypeOf() {
   if (std::is_same_v<T, float>) return ValueType::kFloat;
   if (std::is_same_v<T, int32_t>) return ValueType::kInt;
   if (std::is_same_v<T, Vec3f>) return ValueType::kVector;
+  if (std::is_same_v<T, Quaternion<float>>) return ValueType::kQuaternion;
   return std::is_same_v<T, int64_t> ? ValueType::kInt64 : ValueType::kPosition;
 }
 
-// A typed handle: T is float, int32_t, Vec3f, int64_t or Position. The planes are consecutive: by
-// component, and the low word before the high one.
+// A typed handle: T is float, int32_t, Vec3f, Quaternion<float>, int64_t or Position. The planes
+// are consecutive: by component, and the low word before the high one.
 template <class T>
 struct Attribute {
   static constexpr int kPlanes = sizeof(T) / sizeof(uint32_t);

@@ -8,5 +8,6 @@ SPINDRIFT_KERNEL(ListRoutes<MigrantRouter>);
 SPINDRIFT_KERNEL(CountRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(ListRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(FindRouteStarts);
+SPINDRIFT_KERNEL(MarkSent);
 
 }  // namespace spindrift

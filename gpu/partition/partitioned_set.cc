@@ -51,16 +51,33 @@ int64_t PartitionedSet::count() const {
   return count;
 }
 
-absl::Status PartitionedSet::Migrate() {
-  for (Partition& part : partitions_) {
-    SD_TRY(part.migrants.Make(MigrantRouter{part.cells, part.particles[core_.position]},
-                              part.particles.owned()));
+absl::Status PartitionedSet::Migrate() { return SendMigrants(state_planes_, {}); }
+
+absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> guests,
+                                           std::span<const int> planes) {
+  if (size() == 1) return absl::OkStatus();
+  SD_TRY(SendMigrants(planes, guests));
+  for (int i = 0; i < size(); ++i) {
+    const SendPlan& sent = partitions_[i].migrants;
+    guests[i]->device().Launch("partition.mark_sent", {0, sent.total()},
+                               MarkSent{sent.items(), (*guests[i])[core_.object]});
+    SD_TRY(guests[i]->RemoveNegative(core_.object));
   }
+  return absl::OkStatus();
+}
+
+absl::Status PartitionedSet::SendMigrants(std::span<const int> planes,
+                                          std::span<ParticleSet* const> guests) {
   for (int i = 0; i < size(); ++i) {
     Partition& part = partitions_[i];
-    part.arrival_slot = part.particles.Append(Arrivals(Traffic::kMigrants, i, 0, size()));
+    ParticleSet& set = SetOf(i, guests);
+    SD_TRY(part.migrants.Make(MigrantRouter{part.cells, set[core_.position]}, set.owned()));
   }
-  return Transfer(Traffic::kMigrants, state_planes_);
+  for (int i = 0; i < size(); ++i) {
+    partitions_[i].arrival_slot =
+        SetOf(i, guests).Append(Arrivals(Traffic::kMigrants, i, 0, size()));
+  }
+  return Transfer(Traffic::kMigrants, planes, guests);
 }
 
 absl::Status PartitionedSet::FindNeighbors() {
@@ -95,9 +112,11 @@ int32_t PartitionedSet::Arrivals(Traffic traffic, int destination, int first, in
   return count;
 }
 
-absl::Status PartitionedSet::Transfer(Traffic traffic, std::span<const int> planes) {
+absl::Status PartitionedSet::Transfer(Traffic traffic, std::span<const int> planes,
+                                      std::span<ParticleSet* const> guests) {
   const bool ghosts = traffic == Traffic::kGhosts;
-  for (Partition& source : partitions_) {
+  for (int from = 0; from < size(); ++from) {
+    Partition& source = partitions_[from];
     const SendPlan& plan = PlanOf(source, traffic);
     // A ghost plan counts from the first owned slot, a migration plan from slot zero.
     const int32_t base = ghosts ? source.particles.owned().begin : 0;
@@ -105,7 +124,7 @@ absl::Status PartitionedSet::Transfer(Traffic traffic, std::span<const int> plan
     for (size_t i = 0; i < planes.size(); ++i) {
       source.device.Launch("partition.pack", {0, plan.total()},
                            GatherPlane{plan.items(),
-                                       {source.particles.plane(planes[i]).data + base},
+                                       {SetOf(from, guests).plane(planes[i]).data + base},
                                        {source.outbox.data() + i * plan.total()}});
     }
   }
@@ -119,10 +138,9 @@ absl::Status PartitionedSet::Transfer(Traffic traffic, std::span<const int> plan
       Partition& source = partitions_[from];
       const SendPlan& plan = PlanOf(source, traffic);
       for (size_t i = 0; i < planes.size() && plan.count(to) > 0; ++i) {
-        parcels_.push_back({&source.device,
-                            source.outbox.data() + i * plan.total() + plan.start(to),
-                            &destination.device, destination.particles.plane(planes[i]).data + slot,
-                            plan.count(to)});
+        parcels_.push_back(
+            {&source.device, source.outbox.data() + i * plan.total() + plan.start(to),
+             &destination.device, SetOf(to, guests).plane(planes[i]).data + slot, plan.count(to)});
       }
       slot += plan.count(to);
     }

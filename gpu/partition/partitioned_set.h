@@ -63,6 +63,10 @@ class PartitionedSet {
   // After Migrate: sorts, renews the ghosts with their state attributes, and finds neighbours.
   absl::Status FindNeighbors();
 
+  // For another set, with a part beside each partition and no ghosts: hands its particles to the
+  // parts beside the owners of their cells. Those whose object is negative are dropped.
+  absl::Status MigrateGuests(std::span<ParticleSet* const> guests, std::span<const int> planes);
+
   // Copies attributes from owners to their ghosts.
   template <class... T>
   absl::Status RefreshGhosts(Attribute<T>... attributes) {
@@ -79,7 +83,13 @@ class PartitionedSet {
   static const SendPlan& PlanOf(const Partition& partition, Traffic traffic);
   // How many particles the partitions numbered in [first, last) send to `destination`.
   int32_t Arrivals(Traffic traffic, int destination, int first, int last) const;
-  absl::Status Transfer(Traffic traffic, std::span<const int> planes);
+  // Among the guests, if there are any.
+  absl::Status Transfer(Traffic traffic, std::span<const int> planes,
+                        std::span<ParticleSet* const> guests = {});
+  absl::Status SendMigrants(std::span<const int> planes, std::span<ParticleSet* const> guests);
+  ParticleSet& SetOf(int partition, std::span<ParticleSet* const> guests) {
+    return guests.empty() ? partitions_[partition].particles : *guests[partition];
+  }
   int size() const { return static_cast<int>(partitions_.size()); }
 
   const Schema& schema_;

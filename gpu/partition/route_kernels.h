@@ -88,6 +88,13 @@ struct ListRoutes {
   }
 };
 
+struct MarkSent {
+  In<int32_t> slots;
+  Out<int32_t> marks;
+
+  SD_INLINE void operator()(int32_t i) const { marks.Set(slots[i], -1); }
+};
+
 // Where each partition's items begin in the sorted list.
 struct FindRouteStarts {
   In<uint64_t> destinations;

@@ -70,8 +70,10 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
   for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
   dfsph_.emplace(*model_, control, liquid_, devices_, colliders_);
   if (model_->effects) {
-    effects_.emplace(*model_, Effects::Sets{liquid_, plain_, next_id_, make_room_}, devices_,
-                     colliders_);
+    effects_.emplace(*model_, Effects::Sets{liquid_, plain_, next_id_, make_room_, contacts_},
+                     devices_, colliders_);
+    if (!model_->effects->whitewater.empty())
+      whitewater_.emplace(*model_, liquid_, plain_, *effects_, devices_);
   }
 }
 
@@ -83,6 +85,11 @@ absl::Status Simulation::Prepare() {
 absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_step) {
   SD_TRY(Prepare());
   const double frame_end = TimeOfFrame(frame_index_ + 1);
+  if (time_ == TimeOfFrame(frame_index_)) {
+    contacts_.clear();
+    knows_contacts_ = true;
+    SD_TRY(OpenFrame());
+  }
   while (time_ < frame_end) {
     if (steps_ == 0) {
       // Where the lattice meets a curved wall or another object, some seeds start crowded.
@@ -90,6 +97,8 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
       dfsph_->LearnFromSettling();
     }
     SD_TRY(Step());
+    // No frame would show those of the preroll.
+    if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();
     if (time_ == frame_end) {
       // A sudden impact can take a step past the limit; a frame should not show it.
       SD_TRY(Settle(16));
@@ -105,6 +114,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
 absl::StatusOr<State> Simulation::Snapshot() {
   SD_TRY(Prepare());
   State state{frame_index_, steps_, dfsph_->control(), {}, next_id_};
+  if (knows_contacts_) state.contacts = contacts_;
   const Schema& schema = model_->schema;
   state.particles.Resize(schema, particle_count());
   for (int plane = 0; plane < schema.plane_count(); ++plane) {

@@ -11,6 +11,7 @@
 #include "gpu/effects/effects.h"
 #include "gpu/fluid/dfsph.h"
 #include "gpu/model/state.h"
+#include "gpu/whitewater/whitewater.h"
 
 namespace spindrift {
 
@@ -49,6 +50,9 @@ class Simulation {
  private:
   void SetUpSolvers(const DensityControl& control);
   absl::Status Prepare();
+  absl::Status OpenFrame();
+  void Evict(int32_t collider);
+  absl::Status Welcome(const Arrival& arrival);
   absl::Status Step();
   absl::Status Survey();
   absl::Status Settle(int most_rounds);
@@ -70,6 +74,10 @@ class Simulation {
   MakeRoom make_room_;
   std::optional<Dfsph> dfsph_;
   std::optional<Effects> effects_;
+  std::optional<Whitewater> whitewater_;
+  std::vector<ContactEvent> contacts_;
+  // Whether those are all since the frame before.
+  bool knows_contacts_ = false;
 
   int64_t frame_index_;
   int64_t steps_;

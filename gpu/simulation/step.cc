@@ -8,12 +8,15 @@ absl::Status Simulation::Step() {
   const double seconds = end - time_;
   PlaceColliders(time_, end);
   if (effects_) effects_->Begin({time_, end, steps_});
+  if (whitewater_) SD_TRY(whitewater_->Step({time_, end, steps_}));
+  if (effects_) SD_TRY(effects_->SteerFlocks());
 
   if (model_->HasLiquid()) {
     if (effects_) SD_TRY(effects_->PushLiquid());
     SD_TRY(dfsph_->ApplyGravityAndViscosity(seconds));
     SD_TRY(dfsph_->SolveDivergence(seconds));
     SD_TRY(dfsph_->SolveDensity(seconds));
+    if (effects_) SD_TRY(effects_->TouchLiquid());
     SD_TRY(dfsph_->Move(seconds));
   }
   // Plain particles fly; then come births, attribute rules and deaths.

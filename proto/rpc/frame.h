@@ -17,6 +17,8 @@ struct Frame {
   // Each holds all the particles, in one order. None where only the header was asked for, or where
   // there are no particles.
   std::vector<v1::Column> columns;
+  // The same for its contacts, where those were asked for.
+  std::vector<v1::Column> contacts;
 
   // Columns that `keep` refuses get their description and no values.
   absl::Status Append(

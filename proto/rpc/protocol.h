@@ -12,6 +12,8 @@ inline constexpr const char* kRelease = SPINDRIFT_RELEASE;
 inline constexpr int64_t kMostSceneBytes = int64_t{16} << 20;
 inline constexpr int kMostSceneDepth = 64;
 inline constexpr int64_t kMostAssetBytes = int64_t{1} << 30;
+// Of one deforming mesh, over all its keys.
+inline constexpr int64_t kMostKeyedVertices = 200'000'000;
 inline constexpr int kMostPartitions = 256;
 inline constexpr int kMostEdits = 100'000;
 

@@ -84,7 +84,6 @@ absl::Status Assign(const v1::Edit& edit, const ScenePath& place, const FieldDes
 }
 
 absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene) {
-  if (edit.has_over()) return place.Field("over").Error("is only for a move");
   for (Walk walk{&scene, {}, edit.set()};;) {
     const auto& reflection = *walk.message->GetReflection();
     const FieldDescriptor* field = walk.message->GetDescriptor()->FindFieldByName(walk.Word());
@@ -112,16 +111,40 @@ absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1:
   }
 }
 
-absl::StatusOr<EditTarget> Move(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene) {
-  Walk walk{&scene, {}, edit.move()};
-  const int index = walk.EnterElement(
-      v1::Scene::descriptor()->FindFieldByNumber(v1::Scene::kCollidersFieldNumber));
+// `key` is the edit's, whose value is `name`.
+absl::StatusOr<EditTarget> Element(const char* list, const char* key, const std::string& name,
+                                   const ScenePath& place, v1::Scene& scene) {
+  Walk walk{&scene, {}, name};
+  const int index = walk.EnterElement(v1::Scene::descriptor()->FindFieldByName(list));
   if (index < 0 || !walk.rest.empty()) {
-    return place.Field("move").Error(
-        absl::StrCat("names \"", edit.move(), "\", which is not among the colliders"));
+    return place.Field(key).Error(
+        absl::StrCat("names \"", name, "\", which is not among the ", list));
   }
-  if (edit.to_size() != 3) return place.Field("to").Error("must be three numbers, [x, y, z]");
   return EditTarget{walk.path.indexed, index};
+}
+
+// Whether it has the keys that its target takes, and no others.
+absl::Status CheckKeys(const v1::Edit& edit, const ScenePath& place) {
+  const bool takes_to = edit.has_set() || edit.has_move();
+  if (takes_to == edit.to().empty()) {
+    return takes_to ? place.Error("needs \"to\"")
+                    : place.Field("to").Error("is only for a set or a move");
+  }
+  if (edit.has_move() && edit.to_size() != 3)
+    return place.Field("to").Error("must be three numbers, [x, y, z]");
+  if (edit.has_replace() != (edit.has_shape() || edit.has_transform())) {
+    return place.Error(edit.has_replace()
+                           ? R"(needs "shape" or "transform")"
+                           : "has a shape or a transform, which are only for a replace");
+  }
+  if (edit.has_add() != edit.has_particles()) {
+    return edit.has_add() ? place.Error("needs \"particles\"")
+                          : place.Field("particles").Error("is only for an add");
+  }
+  if (edit.has_over() && !edit.has_move() && (!edit.has_transform() || edit.has_shape())) {
+    return place.Field("over").Error("is only for a move, or a transform without a shape");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -133,7 +156,18 @@ absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& plac
     return place.Field("frame").Error(
         absl::StrCat("must be at least the scene's first, ", scene.start_frame()));
   }
-  return edit.has_move() ? Move(edit, place, scene) : Set(edit, place, scene);
+  RETURN_IF_ERROR(CheckKeys(edit, place));
+  if (edit.has_set()) return Set(edit, place, scene);
+  if (edit.has_move()) return Element("colliders", "move", edit.move(), place, scene);
+  if (edit.has_add()) {
+    ASSIGN_OR_RETURN(const EditTarget object, Element("objects", "add", edit.add(), place, scene));
+    return EditTarget{"", object.index};
+  }
+  ASSIGN_OR_RETURN(EditTarget target,
+                   Element("colliders", "replace", edit.replace(), place, scene));
+  absl::StrAppend(&target.key, edit.has_shape() ? ".shape" : "",
+                  edit.has_transform() ? ".transform" : "");
+  return target;
 }
 
 std::string DraftReason(const v1::Scene& scene) {

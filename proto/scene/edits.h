@@ -12,10 +12,10 @@ namespace spindrift::wire {
 
 // What one edit changes.
 struct EditTarget {
-  // Equal for two edits of the same thing, however they spell it.
+  // Equal for two edits of the same thing, however they spell it. Empty for an `add`.
   std::string key;
-  // For a `move`, the collider's index; else -1.
-  int collider = -1;
+  // The index of the collider or the object that it names, unless it is a `set`.
+  int index = -1;
 };
 
 // Checks an edit that has passed CheckRules against its scene. A `set` is also carried out on

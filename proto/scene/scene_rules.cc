@@ -11,6 +11,7 @@
 
 #include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
+#include "proto/scene/scene_walk.h"
 #include "spindrift/v1/rules.pb.h"
 
 namespace spindrift::wire {
@@ -157,9 +158,17 @@ std::optional<std::string> FindChangeInField(const Message& before, const Messag
     return path.named + (count > was ? " was added" : " was removed");
   }
   if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-    if (Show(before, field) == Show(now, field)) return std::nullopt;
-    if (field->name() == "asset") return path.named + ": the mesh in the file changed";
-    return path.named + " changed from " + Show(before, field) + " to " + Show(now, field);
+    const std::string old_value = Show(before, field);
+    const std::string value = Show(now, field);
+    if (old_value == value) return std::nullopt;
+    if (field->name() == "later_assets") return path.named + ": the mesh moves differently";
+    if (field->name() == "asset") {
+      const bool is_mesh = now.GetDescriptor() == v1::MeshShape::descriptor();
+      return path.named +
+             (is_mesh ? ": the mesh in the file changed" : ": the values in the file changed");
+    }
+    if (old_value.size() + value.size() > 1000) return path.named + " changed";
+    return path.named + " changed from " + old_value + " to " + value;
   }
   if (!field->is_repeated()) {
     return FindChange(reflection.GetMessage(before, field), reflection.GetMessage(now, field),
@@ -182,8 +191,7 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
     const FieldDescriptor* field = now.GetDescriptor()->field(i);
     if (field->full_name() == "spindrift.v1.Scene.frames" ||
         field->full_name() == "spindrift.v1.Scene.camera" ||
-        field->full_name() == "spindrift.v1.Scene.draft_of" ||
-        field->full_name() == "spindrift.v1.MeshShape.file") {
+        field->full_name() == "spindrift.v1.Scene.draft_of" || field->name() == "file") {
       continue;
     }
     if (auto change = FindChangeInField(before, now, field, parent.Field(field->name()))) {
@@ -191,6 +199,16 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
     }
   }
   return std::nullopt;
+}
+
+// Leaves the assets alone to speak for the mesh. A frame feels its velocity, and so the key after
+// it.
+void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
+  v1::MeshShape kept;
+  kept.set_asset(mesh.asset());
+  for (int i = 0; i < mesh.later_assets_size() && i <= frame_index; ++i)
+    kept.add_later_assets(mesh.later_assets(i));
+  mesh = kept;
 }
 
 }  // namespace
@@ -204,6 +222,11 @@ std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& 
     edits.erase(std::remove_if(edits.begin(), edits.end(),
                                [frame](const v1::Edit& edit) { return edit.frame() >= frame; }),
                 edits.end());
+    ForEachMessage(scene, [&](Message& message, const ScenePath&) {
+      if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message))
+        KeepKeysUpTo(int64_t{frame} - scene.start_frame(), *mesh);
+      return absl::OkStatus();
+    }).IgnoreError();
     return scene;
   };
   return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});

@@ -24,8 +24,8 @@ absl::Status CheckField(const google::protobuf::Message& message,
 std::string NameOf(const google::protobuf::Message& message);
 
 // Names the first difference that keeps a checkpoint of `before`, at `frame`, from resuming as
-// `now`. The count of frames, the names of mesh files, the camera, the draft label and the edits
-// that have not acted yet may differ; the meshes may not.
+// `now`. The count of frames, the names of files, the camera, the draft label, and the edits and
+// keys of meshes that have not acted yet may differ; what the files hold may not.
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame = INT32_MAX);
 

@@ -115,8 +115,8 @@ std::vector<Edge> Outline(const std::vector<Triangle>& triangles) {
   return edges;
 }
 
-std::array<double, 12> MatrixAt(const Collider& collider, double time) {
-  return std::bit_cast<std::array<double, 12>>(collider.shape().PoseAt(time).to_world);
+std::array<double, 12> MatrixAt(const Shape& shape, double time) {
+  return std::bit_cast<std::array<double, 12>>(shape.PoseAt(time).to_world);
 }
 
 template <class T>
@@ -124,39 +124,81 @@ void AppendBytes(const T& value, std::string* bytes) {
   bytes->append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
+// Frames are at keys.
+int KeyAt(const Shape& shape, double time) {
+  if (shape.deformation() == nullptr) return 0;
+  const Deformation::Span span = shape.deformation()->SpanOf(time, time);
+  return span.key + static_cast<int>(RoundToInt(span.from));
+}
+
+uint64_t FormAt(const Collider& collider, double time) {
+  return collider.edition() + KeyAt(collider.shape(), time);
+}
+
+// `blank` says whose it is.
+bool SendShape(const Shape& shape, double time, const Bounds& action, v1::StagePiece blank,
+               SendPiece send) {
+  const std::vector<Triangle> own = shape.mesh() == nullptr ? Tessellate(shape, action)
+                                    : shape.deformation() != nullptr
+                                        ? shape.deformation()->TrianglesAt(KeyAt(shape, time))
+                                        : std::vector<Triangle>();
+  const std::vector<Triangle>& triangles = own.empty() ? shape.mesh()->triangles() : own;
+  const std::vector<Edge> edges =
+      blank.has_instance_of() ? std::vector<Edge>() : Outline(triangles);
+  for (const double value : MatrixAt(shape, time)) blank.add_rest_pose(value);
+  for (size_t first = 0; first < std::max(triangles.size(), edges.size()); first += kPieceItems) {
+    v1::StagePiece piece = blank;
+    for (size_t n = first; n < std::min(first + kPieceItems, triangles.size()); ++n) {
+      const Triangle& t = triangles[n];
+      AppendBytes(Face{ToCorner(t.a), ToCorner(t.b), ToCorner(t.c)}, piece.mutable_triangles());
+    }
+    for (size_t n = first; n < std::min(first + kPieceItems, edges.size()); ++n) {
+      AppendBytes(edges[n], piece.mutable_edges());
+    }
+    if (!send(piece)) return false;
+  }
+  return true;
+}
+
+v1::StagePiece PieceOf(int collider) {
+  v1::StagePiece piece;
+  piece.set_collider(collider);
+  return piece;
+}
+
 }  // namespace
 
-void SendStage(const Model& model, absl::FunctionRef<bool(const v1::StagePiece&)> send) {
+void SendStage(const Model& model, SendPiece send) {
   const Bounds action = OpeningAction(model);
   for (int i = 0; i < std::ssize(model.colliders); ++i) {
-    const Shape& shape = model.colliders[i].shape();
-    const std::vector<Triangle> own =
-        shape.mesh() == nullptr ? Tessellate(shape, action) : std::vector<Triangle>();
-    const std::vector<Triangle>& triangles = own.empty() ? shape.mesh()->triangles() : own;
-    const std::vector<Edge> edges = Outline(triangles);
-    for (size_t first = 0; first < std::max(triangles.size(), edges.size()); first += kPieceItems) {
-      v1::StagePiece piece;
-      piece.set_collider(i);
-      for (const double value : MatrixAt(model.colliders[i], 0)) piece.add_rest_pose(value);
-      for (size_t n = first; n < std::min(first + kPieceItems, triangles.size()); ++n) {
-        const Triangle& t = triangles[n];
-        AppendBytes(Face{ToCorner(t.a), ToCorner(t.b), ToCorner(t.c)}, piece.mutable_triangles());
-      }
-      for (size_t n = first; n < std::min(first + kPieceItems, edges.size()); ++n) {
-        AppendBytes(edges[n], piece.mutable_edges());
-      }
-      if (!send(piece)) return;
-    }
+    if (!SendShape(model.colliders[i].shape(), 0, action, PieceOf(i), send)) return;
+  }
+  for (int i = 0; i < std::ssize(model.objects); ++i) {
+    v1::StagePiece blank = PieceOf(-1);
+    blank.set_instance_of(i);
+    const std::optional<Shape>& instance = model.objects[i].instance;
+    if (instance && !SendShape(*instance, 0, action, blank, send)) return;
+  }
+}
+
+void SendForms(const Model& model, double time, SendPiece send) {
+  const Bounds action = OpeningAction(model);
+  for (int i = 0; i < std::ssize(model.colliders); ++i) {
+    const Collider& collider = model.colliders[i];
+    if (FormAt(collider, time) != 0 && !SendShape(collider.shape(), time, action, PieceOf(i), send))
+      return;
   }
 }
 
 void AddPoses(const Model& base, const Model& now, v1::FrameHeader& header) {
   for (int i = 0; i < std::ssize(now.colliders); ++i) {
-    const std::array<double, 12> matrix = MatrixAt(now.colliders[i], header.time());
-    if (matrix == MatrixAt(base.colliders[i], 0)) continue;
+    const std::array<double, 12> matrix = MatrixAt(now.colliders[i].shape(), header.time());
+    const uint64_t form = FormAt(now.colliders[i], header.time());
+    if (form == 0 && matrix == MatrixAt(base.colliders[i].shape(), 0)) continue;
     v1::ColliderPose& pose = *header.add_colliders();
     pose.set_collider(i);
     pose.mutable_matrix()->Assign(matrix.begin(), matrix.end());
+    pose.set_form(form);
   }
 }
 

@@ -10,8 +10,12 @@
 
 namespace spindrift::server {
 
-// Stops once `send` returns false.
-void SendStage(const Model& model, absl::FunctionRef<bool(const v1::StagePiece&)> send);
+// Returns whether to go on.
+using SendPiece = absl::FunctionRef<bool(const v1::StagePiece&)>;
+
+void SendStage(const Model& model, SendPiece send);
+// The colliders that have deformed or been replaced by this time, which is a frame's.
+void SendForms(const Model& model, double time, SendPiece send);
 
 // Adds the poses that differ, at the header's time, from those that SendStage gives for `base`.
 void AddPoses(const Model& base, const Model& now, v1::FrameHeader& header);

@@ -21,11 +21,16 @@ struct FramePosition {
   // Of the frame whose header went last, and the rest of that frame.
   std::optional<int64_t> revision;
   std::optional<wire::RecordReader> chunks;
+  // How many of those are to be sent.
+  int32_t chunks_left = 0;
 
   absl::StatusOr<Pull> Next(v1::FramePart& part) {
-    if (chunks) {
+    while (chunks && chunks_left > 0) {
       ASSIGN_OR_RETURN(const Pull pull, NextRecord(*chunks, part));
-      if (pull == Pull::kMessage) return pull;
+      if (pull != Pull::kMessage) break;
+      if (part.has_chunk() && request.headers_only()) continue;
+      --chunks_left;
+      return pull;
     }
     // An edit may come between any two looks at the log; then this looks again.
     while (true) {
@@ -64,12 +69,13 @@ struct FramePosition {
   }
 
   absl::Status StartFrame(const v1::FrameHeader& header, v1::FramePart& part) {
-    *part.mutable_header() = header;
-    if (request.headers_only() || (!request.particles_for().empty() &&
-                                   !wire::InRanges(request.particles_for(), header.frame()))) {
-      part.mutable_header()->set_chunks(0);
-      return absl::OkStatus();
-    }
+    v1::FrameHeader& sent = *part.mutable_header() = header;
+    const bool is_wanted =
+        request.particles_for().empty() || wire::InRanges(request.particles_for(), header.frame());
+    if (!is_wanted || request.headers_only()) sent.set_chunks(0);
+    if (!is_wanted || !request.with_contacts()) sent.set_contact_chunks(0);
+    chunks_left = sent.chunks() + sent.contact_chunks();
+    if (!is_wanted || (request.headers_only() && chunks_left == 0)) return absl::OkStatus();
     ASSIGN_OR_RETURN(chunks, log->Open(header, log->ParticlesPath(header.frame())));
     return absl::OkStatus();
   }

@@ -2,6 +2,7 @@
 
 #include <absl/time/clock.h>
 
+#include "proto/scene/timeline.h"
 #include "server/preview/stage.h"
 #include "server/rpc/cursor_stream.h"
 #include "server/rpc/preview_cursor.h"
@@ -196,6 +197,19 @@ class Service final : public ServiceBase {
     return Serve("StreamStage", context, [&] {
       ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
       SendStage(session->take()->base(),
+                [&](const v1::StagePiece& piece) { return writer->Write(piece); });
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamForms(ServerContext* context, const v1::StreamFormsRequest* request,
+                           grpc::ServerWriter<v1::StagePiece>* writer) override {
+    return Serve("StreamForms", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      RETURN_IF_ERROR(CheckRange(*session, request->frame(), request->frame()));
+      const std::shared_ptr<const Take> take = session->take();
+      ASSIGN_OR_RETURN(const auto model, take->ModelFor(request->frame()));
+      SendForms(*model, wire::TimeOfFrame(take->scene(), request->frame()),
                 [&](const v1::StagePiece& piece) { return writer->Write(piece); });
       return absl::OkStatus();
     });

@@ -7,6 +7,7 @@
 #include "gpu/expression/compiler.h"
 #include "server/scene/compile_emitter.h"
 #include "server/scene/compile_shape.h"
+#include "server/scene/compile_whitewater.h"
 
 namespace spindrift::server {
 namespace {
@@ -30,6 +31,19 @@ bool Overlaps(const Emitter& emitter, double spacing) {
                              [](const Emitter::Burst& burst) { return burst.count > 1; });
 }
 
+bool Turns(const v1::Object& object) {
+  const v1::PlainParticles& plain = object.particles();
+  return plain.has_orientation() || plain.has_spin() || plain.has_instance();
+}
+
+absl::StatusOr<Flocking> CompileFlock(const v1::Field::Flock& flock, const ScenePath& path) {
+  if (flock.gap() > flock.radius())
+    return path.Field("gap").Error("must not be more than the radius");
+  return Flocking{flock.radius(),     flock.has_gap() ? flock.gap() : flock.radius() / 2,
+                  flock.separation(), flock.alignment(),
+                  flock.cohesion(),   flock.has_speed() ? flock.speed() : -1};
+}
+
 class Compiler {
  public:
   Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
@@ -40,8 +54,12 @@ class Compiler {
             EffectAttributes(model.schema), Scramble(static_cast<uint32_t>(scene.seed()))})) {}
 
   absl::Status Run() {
+    DeclareBuiltIns();
     RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::Declare));
+    RETURN_IF_ERROR(Each("emitters", scene_.emitters(), &Compiler::DeclarePassedOn));
     RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::AddRules));
+    RETURN_IF_ERROR(Each("objects", scene_.objects(), &Compiler::AddTurn));
+    RETURN_IF_ERROR(Each("whitewater", scene_.whitewater(), &Compiler::AddWhitewater));
     RETURN_IF_ERROR(Each("kills", scene_.kills(), &Compiler::AddKill));
     RETURN_IF_ERROR(Each("fields", scene_.fields(), &Compiler::AddField));
     return Each("emitters", scene_.emitters(), &Compiler::AddEmitter);
@@ -57,6 +75,65 @@ class Compiler {
     return absl::OkStatus();
   }
 
+  uint32_t NextWord() const { return schema_.plane_count() - effects_.attributes.first_word; }
+
+  void DeclareBuiltIns() {
+    EffectAttributes& attributes = effects_.attributes;
+    if (std::ranges::any_of(scene_.objects(), Turns)) {
+      attributes.orientation =
+          schema_.Declare<Quaternion<float>>("orientation", Role::kPublicState);
+      variables_["spin"] = {ValueType::kVector, NextWord()};
+      attributes.spin = schema_.Declare<Vec3f>("spin", Role::kPublicState);
+      taken_.insert({"qx", "qy", "qz", "qw", "spin_x", "spin_y", "spin_z"});
+    }
+    if (!scene_.whitewater().empty()) {
+      variables_["whitewater"] = {ValueType::kInt, NextWord()};
+      attributes.whitewater = schema_.Declare<int32_t>("whitewater", Role::kPublicState);
+    }
+    built_in_words_ = NextWord();
+  }
+
+  absl::Status DeclarePassedOn(const v1::Emitter& emitter, const ScenePath& path) {
+    for (const std::string& name : emitter.pass_on()) {
+      if (name != "colour" && name != "uv")
+        return path.Field("pass_on").Error("takes colour and uv, not \"" + name + "\"");
+      v1::Attribute attribute;
+      attribute.set_name(name);
+      attribute.set_type(v1::Attribute::vector);
+      if (!variables_.contains(name)) RETURN_IF_ERROR(Declare(attribute, path.Field("pass_on")));
+      if (variables_.at(name).type != ValueType::kVector) {
+        return path.Field("pass_on").Error("needs the attribute \"" + name + "\" to be a vector");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Every particle of a scene with turns has one, even a liquid's.
+  absl::Status AddTurn(const v1::Object& object, const ScenePath& path) {
+    if (!effects_.attributes.orientation) return absl::OkStatus();
+    const v1::PlainParticles& plain = object.particles();
+    Names own;
+    *own.Add() = object.name();
+    ASSIGN_OR_RETURN(const Selection selection, Select(own, path));
+    const auto add = [&](const char* key, const std::string& text, Rule::Effect effect,
+                         uint32_t word) {
+      const ScenePath place = path.Field("particles").Field(key);
+      ASSIGN_OR_RETURN(const Program program, Compile(text, 3, place));
+      effects_.birth_rules.push_back({place.named, {effect, word, program, selection}});
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(add("orientation", plain.has_orientation() ? plain.orientation() : "0",
+                        Rule::Effect::kSetTurn, 0));
+    if (!plain.has_spin()) return absl::OkStatus();
+    return add("spin", plain.spin(), Rule::Effect::kSetFloats, variables_.at("spin").first_word);
+  }
+
+  absl::Status AddWhitewater(const v1::Whitewater& source, const ScenePath& path) {
+    ASSIGN_OR_RETURN(effects_.whitewater.emplace_back(), CompileWhitewater(scene_, source, path));
+    effects_.whitewater.back().seed = SeedOf(effects_.seed, path);
+    return absl::OkStatus();
+  }
+
   absl::Status Declare(const v1::Attribute& attribute, const ScenePath& path) {
     const std::string& name = attribute.name();
     if (!IsFreeName(name)) {
@@ -66,7 +143,7 @@ class Compiler {
     const bool is_vector = attribute.type() == v1::Attribute::vector;
     std::vector<std::string> columns = {name};
     if (is_vector) columns.insert(columns.end(), {name + "_x", name + "_y", name + "_z"});
-    const auto word = static_cast<uint32_t>(schema_.plane_count() - effects_.attributes.first_word);
+    const uint32_t word = NextWord();
     for (const std::string& column : columns) {
       if (taken_.insert(column).second &&
           std::ranges::count(schema_.attributes(), column, &AttributeInfo::name) == 0) {
@@ -74,7 +151,7 @@ class Compiler {
       }
       return path.Field("name").Error("is taken: particles have a \"" + column + "\" already");
     }
-    if (word + (is_vector ? 3 : 1) > kMostAttributeWords) {
+    if (word + (is_vector ? 3 : 1) > built_in_words_ + kMostAttributeWords) {
       return path.Error(
           "is over the limit of 32 numbers in a scene's attributes; a vector is three");
     }
@@ -152,6 +229,9 @@ class Compiler {
       field.kind = Field::Kind::kTurbulence;
       field.frequency = static_cast<float>(1 / source.turbulence().size());
       field.renewal = static_cast<float>(source.turbulence().rate());
+    } else if (source.has_flock()) {
+      field.kind = Field::Kind::kFlock;
+      ASSIGN_OR_RETURN(field.flocking, CompileFlock(source.flock(), path.Field("flock")));
     } else {
       field.kind = Field::Kind::kExpression;
       ASSIGN_OR_RETURN(field.program, Compile(source.expression(), 3, path.Field("expression")));
@@ -161,13 +241,18 @@ class Compiler {
   }
 
   absl::Status AddEmitter(const v1::Emitter& source, const ScenePath& path) {
-    ASSIGN_OR_RETURN(const int32_t object, FindObject(source.into(), path.Field("into")));
+    ASSIGN_OR_RETURN(const int32_t object, FindObject(scene_, source.into(), path.Field("into")));
     ASSIGN_OR_RETURN(Emitter emitter, CompileEmitter(scene_, source, assets_, path));
     if (source.has_point() && scene_.objects(object).has_fluid() &&
         Overlaps(emitter, scene_.spacing())) {
       return path.Error(
           "would put particles of a liquid inside one another, since a point passes only speed / "
           "spacing of them a second; use a nozzle or a volume");
+    }
+    for (const std::string& name : source.pass_on()) {
+      const auto plane =
+          static_cast<int>(effects_.attributes.first_word + variables_.at(name).first_word);
+      (name == "uv" ? emitter.uv : emitter.colour) = {plane};
     }
     emitter.object = object;
     emitter.seed = SeedOf(effects_.seed, path);
@@ -182,28 +267,25 @@ class Compiler {
     return program;
   }
 
-  absl::StatusOr<int32_t> FindObject(const std::string& name, const ScenePath& path) const {
-    const auto found = std::ranges::find(scene_.objects(), name, &v1::Object::name);
-    if (found != scene_.objects().end())
-      return static_cast<int32_t>(found - scene_.objects().begin());
-    return path.Error("names \"" + name + "\", which is not among the objects");
-  }
-
   absl::StatusOr<Selection> Select(const Names& objects, const ScenePath& owner) {
     std::vector<int32_t>& listed = effects_.listed_objects;
     const auto first = static_cast<int32_t>(listed.size());
     for (const std::string& name : objects) {
-      ASSIGN_OR_RETURN(listed.emplace_back(), FindObject(name, owner.Field("objects")));
+      ASSIGN_OR_RETURN(listed.emplace_back(), FindObject(scene_, name, owner.Field("objects")));
     }
     return Selection{first, static_cast<int32_t>(listed.size())};
   }
 
   template <class Effect>
   absl::Status SetRegion(const v1::Shape& shape, const v1::Transform& transform,
-                         const ScenePath& owner, const char* key, Staged<Effect>& staged) const {
-    if (shape.has_mesh()) return owner.Field(key).Error("must be a primitive shape, not a mesh");
+                         const ScenePath& owner, const char* key, Staged<Effect>& staged) {
     ASSIGN_OR_RETURN(const Shape region,
                      CompileShape(scene_, shape, transform, assets_, owner, key));
+    RETURN_IF_ERROR(CheckStillSolid(region, owner.Field(key), "close its holes, or use its hull"));
+    if (region.mesh() != nullptr) {
+      staged.effect.selection.solid = static_cast<int32_t>(effects_.solids.size());
+      effects_.solids.push_back(region);
+    }
     staged.effect.selection.where = Selection::Where::kInside;
     staged.effect.selection.region = region.primitive();
     staged.region = region;
@@ -215,6 +297,7 @@ class Compiler {
   Schema& schema_;
   EffectsModel& effects_;
   Variables variables_;
+  uint32_t built_in_words_ = 0;
   // Names in files and previews that the schema does not show.
   std::set<std::string> taken_ = {"x", "y", "z", "vx", "vy", "vz", "speed", "partition"};
 };
@@ -222,7 +305,9 @@ class Compiler {
 }  // namespace
 
 absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Model& model) {
-  if (scene.attributes().empty() && scene.emitters().empty() && scene.fields().empty() &&
+  const auto is_plain = [](const Collider& collider) { return collider.response().is_plain(); };
+  if (scene.whitewater().empty() && std::ranges::all_of(model.colliders, is_plain) &&
+      scene.attributes().empty() && scene.emitters().empty() && scene.fields().empty() &&
       scene.kills().empty() && std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
     return absl::OkStatus();
   }

@@ -1,6 +1,7 @@
 #include "server/scene/compile_emitter.h"
 
 #include "server/scene/compile_shape.h"
+#include "server/scene/load_asset.h"
 
 namespace spindrift::server {
 namespace {
@@ -27,8 +28,33 @@ absl::Status CheckNozzle(const v1::Scene& scene, const v1::Emitter& emitter,
   return absl::OkStatus();
 }
 
+absl::StatusOr<Source> CompileSurface(const v1::Emitter& emitter, Shape shape,
+                                      const AssetStore& assets, const ScenePath& path) {
+  const bool passes_colour = std::ranges::count(emitter.pass_on(), "colour") > 0;
+  std::shared_ptr<const SampleArray> texture;
+  if (emitter.has_texture()) {
+    if (!passes_colour) return path.Field("texture").Error("needs \"pass_on: colour\"");
+    ASSIGN_OR_RETURN(SampleArray image, LoadSamples(emitter.texture(), SampleUse::kImage, assets,
+                                                    path.Field("texture")));
+    texture = std::make_shared<const SampleArray>(std::move(image));
+  }
+  const Mesh* mesh = shape.mesh();
+  if (passes_colour && !texture && (mesh == nullptr || mesh->source().colours.empty())) {
+    return path.Field("pass_on").Error(
+        "asks for a colour, and the surface has none at its vertices; give it a texture");
+  }
+  if ((texture || std::ranges::count(emitter.pass_on(), "uv") > 0) && mesh != nullptr &&
+      mesh->source().uvs.empty()) {
+    return path.Field("surface").Error("has no UVs");
+  }
+  return Source::Surface(std::move(shape), std::move(texture));
+}
+
 absl::StatusOr<Source> CompileSource(const v1::Scene& scene, const v1::Emitter& emitter,
                                      const AssetStore& assets, const ScenePath& path) {
+  if (!emitter.has_surface() && (!emitter.pass_on().empty() || emitter.has_texture())) {
+    return path.Error("is no surface, and has no colour or UV to pass on");
+  }
   if (emitter.has_volume() || emitter.has_surface()) {
     const char* key = emitter.has_volume() ? "volume" : "surface";
     ASSIGN_OR_RETURN(
@@ -37,9 +63,9 @@ absl::StatusOr<Source> CompileSource(const v1::Scene& scene, const v1::Emitter& 
                      emitter.transform(), assets, path, key));
     if (!shape.bounded())
       return path.Field(key).Error("is a plane, which has no end; use a thin box");
-    if (emitter.has_surface()) return Source::Surface(std::move(shape));
-    if (shape.has_inside()) return Source::Volume(std::move(shape));
-    return path.Field(key).Error("is an open mesh, which has no inside; emit from its surface");
+    if (emitter.has_surface()) return CompileSurface(emitter, std::move(shape), assets, path);
+    RETURN_IF_ERROR(CheckStillSolid(shape, path.Field(key), "emit from its surface"));
+    return Source::Volume(std::move(shape));
   }
   ASSIGN_OR_RETURN(Motion motion,
                    CompileMotion(scene, emitter.transform(), path.Field("transform")));
@@ -59,16 +85,13 @@ absl::StatusOr<Source> CompileSource(const v1::Scene& scene, const v1::Emitter& 
 
 absl::Status CompileKeys(const v1::Scene& scene, const v1::Emitter& source, const ScenePath& path,
                          Emitter& emitter) {
-  double last = -kFar;
   for (int i = 0; i < source.keys_size(); ++i) {
     const v1::EmitterKey& key = source.keys(i);
     const double time = TimeOf(scene, key);
     const ScenePath place = path.Field("keys").Element(i);
-    if (!(time - std::exchange(last, time) > 1e-9))
-      return place.Error("must come later than the key before it");
     if (!key.has_rate() && !key.has_speed()) return place.Error("needs rate or speed");
-    if (key.has_rate()) emitter.rate.keys.push_back({time, {key.rate()}});
-    if (key.has_speed()) emitter.speed.keys.push_back({time, {key.speed()}});
+    if (key.has_rate()) RETURN_IF_ERROR(AddKey(emitter.rate, time, {key.rate()}, place));
+    if (key.has_speed()) RETURN_IF_ERROR(AddKey(emitter.speed, time, {key.speed()}, place));
   }
   if (emitter.rate.keys.empty()) emitter.rate.keys.push_back({0, {source.rate()}});
   if (emitter.speed.keys.empty()) emitter.speed.keys.push_back({0, {source.speed()}});

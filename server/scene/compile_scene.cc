@@ -11,10 +11,25 @@ namespace {
 
 using wire::ScenePath;
 
+absl::StatusOr<Shape> CompileInstance(const v1::Scene& scene, const v1::Instance& instance,
+                                      const AssetStore& assets, const ScenePath& path) {
+  if (!instance.transform().keys().empty())
+    return path.Field("transform").Error("takes no keys here");
+  ASSIGN_OR_RETURN(Shape shape,
+                   CompileShape(scene, instance.shape(), instance.transform(), assets, path));
+  if (!shape.bounded()) return path.Field("shape").Error("is a plane, which has no end");
+  if (shape.deformation() != nullptr) return path.Field("shape").Error("must not be animated here");
+  return shape;
+}
+
 absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
                                      const AssetStore& assets, const ScenePath& path) {
   Object object{.name = source.name(), .velocity = ToVector(source.velocity())};
   if (source.has_particles()) object.plain.emplace();
+  if (source.particles().has_instance()) {
+    ASSIGN_OR_RETURN(object.instance, CompileInstance(scene, source.particles().instance(), assets,
+                                                      path.Field("particles").Field("instance")));
+  }
   if (!source.has_shape()) return object;
   ASSIGN_OR_RETURN(Shape shape,
                    CompileShape(scene, source.shape(), source.transform(), assets, path));
@@ -27,14 +42,6 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
   }
   object.shape = std::move(shape);
   return object;
-}
-
-absl::StatusOr<Collider> CompileCollider(const v1::Scene& scene, const v1::Collider& source,
-                                         const AssetStore& assets, const ScenePath& path) {
-  ASSIGN_OR_RETURN(Shape shape,
-                   CompileShape(scene, source.shape(), source.transform(), assets, path));
-  return Collider(source.name().empty() ? path.indexed : source.name(), std::move(shape),
-                  source.container(), {}, scene.spacing() * kWallReachSpacings);
 }
 
 absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
@@ -58,17 +65,19 @@ absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
       "or lower the others");
 }
 
-absl::Status CheckCamera(const v1::Camera& camera) {
-  const ScenePath path = ScenePath{}.Field("camera");
-  const Vec3d sight = ToVector(camera.look_at()) - ToVector(camera.position());
-  if (Length(sight) == 0) return path.Field("look_at").Error("must differ from its position");
-  if (!camera.up().empty() && Length(Cross(sight, ToVector(camera.up()))) == 0) {
-    return path.Field("up").Error("must not lie along its line of sight");
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
+
+Collider MakeCollider(const v1::Scene& scene, int index, Shape shape) {
+  const v1::Collider& source = scene.colliders(index);
+  Collider collider(
+      source.name().empty() ? ScenePath{}.Field("colliders").Element(index).indexed : source.name(),
+      std::move(shape), source.container(), {}, scene.spacing() * kWallReachSpacings);
+  collider.set_response({source.on_contact() == v1::Collider::stick  ? Response::Kind::kStick
+                         : source.on_contact() == v1::Collider::kill ? Response::Kind::kKill
+                                                                     : Response::Kind::kBounce,
+                         source.has_events() ? source.events().least_speed() : kFar});
+  return collider;
+}
 
 absl::Status CompileValues(const v1::Scene& scene, Model& model) {
   model.gravity = ToVector(scene.gravity(), {0, -9.81, 0});
@@ -105,7 +114,8 @@ absl::Status CompileValues(const v1::Scene& scene, Model& model) {
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
                                                           const AssetStore& assets) {
   RETURN_IF_ERROR(wire::CheckRules(scene));
-  if (scene.has_camera()) RETURN_IF_ERROR(CheckCamera(scene.camera()));
+  if (scene.has_camera())
+    RETURN_IF_ERROR(CompileCamera(scene.camera(), ScenePath{}.Field("camera")).status());
   auto model = std::make_shared<Model>();
   model->scale = {scene.spacing()};
   model->frame_seconds = wire::FrameSeconds(scene);
@@ -117,8 +127,9 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   }
   for (int i = 0; i < scene.colliders_size(); ++i) {
     const ScenePath path = ScenePath{}.Field("colliders").Element(i, scene.colliders(i).name());
-    ASSIGN_OR_RETURN(Collider collider, CompileCollider(scene, scene.colliders(i), assets, path));
-    model->colliders.push_back(std::move(collider));
+    ASSIGN_OR_RETURN(Shape shape, CompileShape(scene, scene.colliders(i).shape(),
+                                               scene.colliders(i).transform(), assets, path));
+    model->colliders.push_back(MakeCollider(scene, i, std::move(shape)));
   }
   if (!model->HasLiquid()) model->fluid.RetireFrom(model->schema);
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));

@@ -1,8 +1,6 @@
 #include "server/scene/compile_shape.h"
 
-#include <absl/strings/str_cat.h>
-
-#include "proto/rpc/protocol.h"
+#include "server/scene/compile_mesh.h"
 
 namespace spindrift::server {
 namespace {
@@ -18,20 +16,8 @@ absl::Status CheckScale(const Vec3d& scale, const Track& earlier, const ScenePat
   return absl::OkStatus();
 }
 
-absl::Status AddKey(Track& track, double time, const Numbers& values, const ScenePath& key) {
-  if (values.empty()) return absl::OkStatus();
-  if (!track.keys.empty() && !(time - track.keys.back().time > 1e-9)) {
-    return key.Error("must come later than the key before it");
-  }
-  track.keys.push_back({time, ToVector(values)});
-  return absl::OkStatus();
-}
-
-Shape Axial(Primitive::Kind kind, const v1::AxialShape& shape, Motion motion) {
-  return {{kind, {shape.radius(), shape.height() / 2, shape.radius()}},
-          ToVector(shape.center()),
-          ToVector(shape.axis(), Axis(1)),
-          std::move(motion)};
+absl::Status AddIfGiven(Track& track, double time, const Numbers& values, const ScenePath& key) {
+  return values.empty() ? absl::OkStatus() : AddKey(track, time, ToVector(values), key);
 }
 
 }  // namespace
@@ -42,43 +28,23 @@ Vec3d ToVector(const Numbers& values, const Vec3d& fallback) {
   return {values[0], values[1], values[2]};
 }
 
-absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStore& assets,
-                                     const ScenePath& path) {
-  if (!shape.has_asset()) {
-    return path.Error(shape.has_file() ? "needs \"asset\": the server opens no file itself"
-                                       : "needs \"file\"");
+absl::StatusOr<Affine> CompileCamera(const v1::Camera& camera, const ScenePath& path) {
+  const Vec3d back = DirectionOr(ToVector(camera.position()) - ToVector(camera.look_at()), {});
+  if (Length(back) == 0) return path.Field("look_at").Error("must differ from its position");
+  const Vec3d across = Cross(ToVector(camera.up(), Axis(1)), back);
+  if (!camera.up().empty() && Length(across) == 0) {
+    return path.Field("up").Error("must not lie along its line of sight");
   }
-  const auto file = assets.Find(shape.asset());
-  if (!file.ok()) return path.Error(absl::StrCat("is missing: ", file.status().message()));
-  v1::TriangleMesh message;
-  {
-    ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMostAssetBytes));
-    if (!message.ParseFromString(bytes) || message.vertices_size() % 3 != 0 ||
-        message.triangles_size() % 3 != 0) {
-      return path.Error("has an asset that is not a TriangleMesh");
-    }
+  const Vec3d right = DirectionOr(across, Axis(0));
+  return Affine{right, Cross(back, right), back, ToVector(camera.position())};
+}
+
+absl::Status AddKey(Track& track, double time, const Vec3d& value, const ScenePath& key) {
+  if (!track.keys.empty() && !(time - track.keys.back().time > 1e-9)) {
+    return key.Error("must come later than the key before it");
   }
-  // Vertices are numbered by first use, as the client's readers number them. An exported mesh then
-  // reads back the same, whoever made the asset.
-  IndexedMesh mesh;
-  std::vector<int32_t> numbers(message.vertices_size() / 3, -1);
-  mesh.faces.resize(message.triangles_size() / 3);
-  for (int i = 0; i < message.triangles_size(); ++i) {
-    if (message.triangles(i) >= numbers.size()) {
-      return path.Error(absl::StrCat("has a triangle, number ", i / 3, ", with no such vertex"));
-    }
-    const auto vertex = static_cast<int>(message.triangles(i));
-    if (numbers[vertex] < 0) {
-      numbers[vertex] = static_cast<int32_t>(mesh.vertices.size());
-      mesh.vertices.push_back({message.vertices(3 * vertex), message.vertices(3 * vertex + 1),
-                               message.vertices(3 * vertex + 2)});
-      if (!(Length(mesh.vertices.back()) < 1e12)) {
-        return path.Error(absl::StrCat("has a vertex, number ", vertex, ", that is not finite"));
-      }
-    }
-    mesh.faces[i / 3][i % 3] = numbers[vertex];
-  }
-  return mesh;
+  track.keys.push_back({time, value});
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
@@ -95,9 +61,9 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
     } else if (key.rotate().empty() && key.translate().empty()) {
       return place.Error("needs one of scale, rotate and translate");
     }
-    RETURN_IF_ERROR(AddKey(motion.scale, time, key.scale(), place));
-    RETURN_IF_ERROR(AddKey(motion.degrees, time, key.rotate(), place));
-    RETURN_IF_ERROR(AddKey(motion.translation, time, key.translate(), place));
+    RETURN_IF_ERROR(AddIfGiven(motion.scale, time, key.scale(), place));
+    RETURN_IF_ERROR(AddIfGiven(motion.degrees, time, key.rotate(), place));
+    RETURN_IF_ERROR(AddIfGiven(motion.translation, time, key.translate(), place));
   }
   const auto unless_keyed = [](Track& track, const Vec3d& value) {
     if (track.keys.empty()) track.keys.push_back({0, value});
@@ -108,46 +74,36 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   return motion;
 }
 
+absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
+                                   const AssetStore& assets, const ScenePath& path) {
+  switch (shape.kind_case()) {
+    case v1::Shape::kBox:
+    case v1::Shape::kSphere:
+    case v1::Shape::kCapsule:
+    case v1::Shape::kCylinder:
+    case v1::Shape::kCone:
+      return CompileSolidPrimitive(shape, std::move(motion), path);
+    case v1::Shape::kPlane:
+      return Shape({Primitive::Kind::kHalfSpace}, ToVector(shape.plane().point()),
+                   ToVector(shape.plane().normal(), Axis(1)), std::move(motion));
+    case v1::Shape::KIND_NOT_SET:
+      return path.Error("needs a kind");
+    default:
+      return CompileMeshShape(scene, shape, std::move(motion), assets, path);
+  }
+}
+
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
                                    const ScenePath& owner, const char* key) {
-  using Kind = Primitive::Kind;
   ASSIGN_OR_RETURN(Motion motion, CompileMotion(scene, transform, owner.Field("transform")));
-  const ScenePath path = owner.Field(key);
-  switch (shape.kind_case()) {
-    case v1::Shape::kBox: {
-      const Bounds box{ToVector(shape.box().min()), ToVector(shape.box().max())};
-      if (Smallest(box.size()) <= 0) {
-        return path.Field("box").Field("max").Error("must be above min in x, y and z");
-      }
-      return Shape({Kind::kBox, box.size() / 2}, box.centre(), Axis(1), std::move(motion));
-    }
-    case v1::Shape::kSphere: {
-      const double radius = shape.sphere().radius();
-      return Shape({Kind::kCapsule, {radius, 0, radius}}, ToVector(shape.sphere().center()),
-                   Axis(1), std::move(motion));
-    }
-    case v1::Shape::kCapsule:
-      return Axial(Kind::kCapsule, shape.capsule(), std::move(motion));
-    case v1::Shape::kCylinder:
-      return Axial(Kind::kCylinder, shape.cylinder(), std::move(motion));
-    case v1::Shape::kCone:
-      return Axial(Kind::kCone, shape.cone(), std::move(motion));
-    case v1::Shape::kPlane:
-      return Shape({Kind::kHalfSpace}, ToVector(shape.plane().point()),
-                   ToVector(shape.plane().normal(), Axis(1)), std::move(motion));
-    case v1::Shape::kMesh: {
-      ASSIGN_OR_RETURN(IndexedMesh mesh, LoadMesh(shape.mesh(), assets, path.Field("mesh")));
-      Shape result(std::move(mesh), std::move(motion));
-      if (result.mesh()->triangles().empty()) {
-        return path.Field("mesh").Error("has no triangle with an area");
-      }
-      return result;
-    }
-    case v1::Shape::KIND_NOT_SET:
-      break;
-  }
-  return path.Error("needs a kind");
+  return CompileShape(scene, shape, std::move(motion), assets, owner.Field(key));
+}
+
+absl::Status CheckStillSolid(const Shape& shape, const ScenePath& path, const char* advice) {
+  if (shape.deformation() != nullptr) return path.Error("must not be animated here");
+  if (shape.has_inside()) return absl::OkStatus();
+  return path.Error(std::string("is an open mesh, which has no inside; ") + advice);
 }
 
 }  // namespace spindrift::server

@@ -18,15 +18,51 @@ double TimeOf(const v1::Scene& scene, const Timed& timed) {
 // `fallback` where the list is empty.
 Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
 
-absl::StatusOr<IndexedMesh> LoadMesh(const v1::MeshShape& shape, const AssetStore& assets,
-                                     const wire::ScenePath& path);
+// From the camera's own space, which has x to the right and y up and looks along -z.
+absl::StatusOr<Affine> CompileCamera(const v1::Camera& camera, const wire::ScenePath& path);
+
+// Adds a key to a track, if it comes after the others. `key` is its place.
+absl::Status AddKey(Track& track, double time, const Vec3d& value, const wire::ScenePath& key);
 
 absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
                                      const wire::ScenePath& path);
+
+// For a Shape or a Displaced that is a box, a sphere, a capsule, a cylinder or a cone.
+template <class Message>
+absl::StatusOr<Shape> CompileSolidPrimitive(const Message& shape, Motion motion,
+                                            const wire::ScenePath& path) {
+  using Kind = Primitive::Kind;
+  if (shape.has_box()) {
+    const Bounds box{ToVector(shape.box().min()), ToVector(shape.box().max())};
+    if (Smallest(box.size()) <= 0)
+      return path.Field("box").Field("max").Error("must be above min in x, y and z");
+    return Shape({Kind::kBox, box.size() / 2}, box.centre(), Axis(1), std::move(motion));
+  }
+  if (shape.has_sphere()) {
+    const double radius = shape.sphere().radius();
+    return Shape({Kind::kCapsule, {radius, 0, radius}}, ToVector(shape.sphere().center()), Axis(1),
+                 std::move(motion));
+  }
+  const Kind kind = shape.has_capsule() ? Kind::kCapsule
+                    : shape.has_cone()  ? Kind::kCone
+                                        : Kind::kCylinder;
+  const v1::AxialShape& axial = shape.has_capsule() ? shape.capsule()
+                                : shape.has_cone()  ? shape.cone()
+                                                    : shape.cylinder();
+  return Shape({kind, {axial.radius(), axial.height() / 2, axial.radius()}},
+               ToVector(axial.center()), ToVector(axial.axis(), Axis(1)), std::move(motion));
+}
+
+// `path` is the shape's place.
+absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
+                                   const AssetStore& assets, const wire::ScenePath& path);
 
 // `owner` has the transform, and the shape under `key`.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
                                    const wire::ScenePath& owner, const char* key = "shape");
+
+// Whether a shape has an inside that keeps its form. `advice` is for an open mesh.
+absl::Status CheckStillSolid(const Shape& shape, const wire::ScenePath& path, const char* advice);
 
 }  // namespace spindrift::server

@@ -26,9 +26,25 @@ int64_t MeshBytes(const Model& model) {
     bytes += static_cast<int64_t>(std::span(mesh->triangles()).size_bytes() +
                                   std::span(mesh->nodes()).size_bytes() +
                                   std::span(collider.field().cells).size_bytes() +
-                                  std::span(collider.field().listed).size_bytes());
+                                  std::span(collider.field().listed).size_bytes() +
+                                  std::span(mesh->source().vertices).size_bytes() +
+                                  std::span(mesh->source().faces).size_bytes());
+    if (const Deformation* deformation = collider.shape().deformation()) {
+      bytes += deformation->bytes() +
+               static_cast<int64_t>(2 * std::span(mesh->triangles()).size_bytes());
+    }
   }
   return bytes;
+}
+
+// Of what kernels pick out for the host, on both sides of the copy.
+int64_t HarvestBytes(const Model& model) {
+  if (!model.effects) return 0;
+  const bool flocks = std::ranges::any_of(model.effects->fields, [](const Staged<Field>& field) {
+    return field.effect.kind == Field::Kind::kFlock;
+  });
+  return (flocks ? 256 : 0) + (model.ReportsContacts() ? 192 : 0) +
+         (model.effects->whitewater.empty() ? 0 : 48);
 }
 
 ScenePath ShapePath(const Model& model, int object) {
@@ -84,10 +100,11 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   const auto is_strict = [](const std::string& device) { return device.starts_with("strict"); };
   const bool strict = std::ranges::any_of(options.devices(), is_strict);
   const int64_t word_bytes = strict ? 64 : 16;
-  if (!model.HasLiquid()) return word_bytes * (std::ssize(model.schema.StatePlanes()) + 1);
+  if (!model.HasLiquid())
+    return word_bytes * (std::ssize(model.schema.StatePlanes()) + 1) + HarvestBytes(model);
   const bool has_lanes = options.simd_width() != 1 &&
                          std::ranges::count(options.devices(), "cpu") == options.devices_size();
-  int64_t bytes = strict ? 2200 : has_lanes ? 400 : 550;
+  int64_t bytes = (strict ? 2200 : has_lanes ? 400 : 550) + HarvestBytes(model);
   if (model.effects)
     bytes += word_bytes * (model.schema.plane_count() - model.effects->attributes.age.plane);
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;

@@ -1,6 +1,7 @@
 #include "server/scene/take.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include <absl/strings/str_cat.h>
@@ -8,47 +9,83 @@
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
+#include "server/scene/compile_arrival.h"
 #include "server/scene/compile_scene.h"
-#include "server/scene/compile_shape.h"
 
 namespace spindrift::server {
 namespace {
 
 using wire::ScenePath;
 
+// A number takes up to three times as much in YAML, and an exported take must be a scene file.
+constexpr size_t kMostEditedBytes = wire::kMostSceneBytes / 13 * 4;
+
+ScenePath PlaceOf(int index) { return ScenePath{}.Field("edits").Element(index); }
+
 bool SameTarget(const v1::Edit& a, const v1::Edit& b) {
-  return a.set() == b.set() && a.move() == b.move();
+  return a.set() == b.set() && a.move() == b.move() && a.replace() == b.replace() &&
+         a.add() == b.add();
 }
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Take>> Take::Create(v1::Scene scene,
                                                          std::shared_ptr<const Model> base,
-                                                         int64_t revision) {
-  const ScenePath list = ScenePath{}.Field("edits");
-  if (scene.edits_size() > wire::kMostEdits) {
-    return list.Error(absl::StrCat("has more than the limit of ", wire::kMostEdits, " entries"));
+                                                         const AssetStore& assets) {
+  std::shared_ptr<Take> take(new Take(std::move(scene), std::move(base), assets));
+  RETURN_IF_ERROR(take->ReadEdits(nullptr));
+  return take;
+}
+
+absl::Status Take::ReadEdits(const Take* earlier) {
+  const auto& edits = scene_.edits();
+  if (edits.size() > wire::kMostEdits) {
+    return ScenePath{}.Field("edits").Error(
+        absl::StrCat("has more than the limit of ", wire::kMostEdits, " entries"));
   }
-  std::shared_ptr<Take> take(new Take);
-  take->scene_ = std::move(scene);
-  take->base_ = std::move(base);
-  take->revision_ = revision;
-  const auto& edits = take->scene_.edits();
   std::vector<int> order(edits.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int i) { return edits[i].frame(); });
-
-  v1::Scene values = take->WithoutEdits();
-  Model model = *take->base_;
-  for (const int i : order) {
-    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edits[i], list.Element(i), values));
-    if (const absl::Status compiled = CompileValues(values, model); !compiled.ok()) {
-      return list.Element(i).Field("to").Error(
-          absl::StrCat("is not allowed: ", compiled.message()));
-    }
-    take->steps_.push_back({&edits[i], std::move(target)});
+  std::map<std::string, int64_t> counts;
+  for (const Step& step : earlier != nullptr ? earlier->steps_ : steps_) {
+    if (step.edit->has_add())
+      counts[step.edit->particles().SerializeAsString()] = step.added_particles;
   }
-  return take;
+
+  v1::Scene values = WithoutEdits();
+  Model model = *base_;
+  ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
+  for (const int i : order) {
+    const v1::Edit& edit = edits[i];
+    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values));
+    Step& step = steps_.emplace_back(Step{&edit, std::move(target), i});
+    if (edit.has_set()) {
+      const absl::Status compiled = CompileValues(values, model);
+      if (!compiled.ok())
+        return PlaceOf(i).Field("to").Error(absl::StrCat("is not allowed: ", compiled.message()));
+    } else if (!edit.has_add()) {
+      RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(i)));
+      if (edit.has_shape()) RETURN_IF_ERROR(colliders.CheckShape(step.target.index));
+    } else if (const auto known = counts.find(edit.particles().SerializeAsString());
+               known != counts.end()) {
+      step.added_particles = known->second;
+    } else {
+      ASSIGN_OR_RETURN(const Arrival arrival, ArrivalOf(step));
+      step.added_particles = arrival.particles.count;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Arrival> Take::ArrivalOf(const Step& step) const {
+  return CompileArrival(step.edit->particles(), step.target.index, *base_, assets_,
+                        PlaceOf(step.index).Field("particles"));
+}
+
+int64_t Take::added_particles() const {
+  int64_t count = 0;
+  for (const Step& step : steps_) count += step.added_particles;
+  return count;
 }
 
 v1::Scene Take::WithoutEdits() const {
@@ -62,22 +99,25 @@ bool Take::HasEditsAt(int32_t frame) const {
                                     [](const Step& step) { return step.edit->frame(); });
 }
 
-std::shared_ptr<const Model> Take::ModelFor(int32_t frame) const {
+absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const {
   if (steps_.empty() || steps_[0].edit->frame() >= frame) return base_;
   v1::Scene values = WithoutEdits();
   auto model = std::make_shared<Model>(*base_);
-  // Create has tried all of this, so none of it fails.
-  for (const auto& [edit, target] : steps_) {
-    if (edit->frame() >= frame) break;
-    if (target.collider < 0) {
-      wire::ApplyEdit(*edit, {}, values).IgnoreError();
-      continue;
+  model->opening.frame_index = frame - 1 - scene_.start_frame();
+  ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
+  for (const Step& step : steps_) {
+    const v1::Edit& edit = *step.edit;
+    if (edit.frame() >= frame) break;
+    if (edit.has_set()) {
+      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(step.index), values).status());
+    } else if (!edit.has_add()) {
+      RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(step.index)));
+    } else if (edit.frame() == frame - 1 && step.added_particles > 0) {
+      ASSIGN_OR_RETURN(model->opening.arrivals.emplace_back(), ArrivalOf(step));
     }
-    model->colliders[target.collider].Drag(wire::TimeOfFrame(scene_, edit->frame()),
-                                           wire::TimeOfFrame(scene_, edit->frame() + edit->over()),
-                                           ToVector(edit->to()));
   }
-  CompileValues(values, *model).IgnoreError();
+  RETURN_IF_ERROR(colliders.Finish(frame - 1, *model));
+  RETURN_IF_ERROR(CompileValues(values, *model));
   return model;
 }
 
@@ -98,14 +138,23 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
     RETURN_IF_ERROR(wire::CheckMessage(edit, place));
     ASSIGN_OR_RETURN(const wire::EditTarget target, wire::ApplyEdit(edit, place, scratch));
     std::erase_if(steps, [&](const Step& step) {
-      return step.edit->frame() >= edit.frame() && step.target.key == target.key;
+      return !edit.has_add() && step.edit->frame() >= edit.frame() && step.target.key == target.key;
     });
     const auto later = std::ranges::find_if(
         steps, [&](const Step& step) { return step.edit->frame() > edit.frame(); });
     steps.insert(later, {&edit, target});
   }
   for (const Step& step : steps) *scene.add_edits() = *step.edit;
-  return Create(std::move(scene), base_, revision_ + 1);
+  const auto has_values = [](const v1::Edit& edit) { return edit.ByteSizeLong() > 1024; };
+  if (std::ranges::any_of(added, has_values) && scene.ByteSizeLong() > kMostEditedBytes) {
+    return absl::InvalidArgumentError(
+        "the take would be too large for a scene file; upload the values as an asset");
+  }
+  std::shared_ptr<Take> take(new Take(std::move(scene), base_, assets_));
+  take->revision_ = revision_ + 1;
+  take->shapes_ = shapes_;
+  RETURN_IF_ERROR(take->ReadEdits(this));
+  return take;
 }
 
 std::optional<int32_t> Take::FirstDifference(const Take& other) const {

@@ -1,7 +1,6 @@
 #include "server/scene/take_export.h"
 
 #include <map>
-#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
@@ -10,53 +9,88 @@
 #include "proto/rpc/protocol.h"
 #include "proto/scene/edits.h"
 #include "proto/scene/scene_text.h"
-#include "server/scene/compile_shape.h"
+#include "proto/scene/scene_walk.h"
+#include "server/scene/asset_files.h"
+#include "server/scene/load_asset.h"
 
 namespace spindrift::server {
 namespace {
 
-using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
+// Writes each asset once, and points the scene at the files.
+class AssetExport {
+ public:
+  AssetExport(const AssetStore& assets, PutFile put) : assets_(assets), put_(put) {}
 
-void FindMeshes(Message& message, std::vector<v1::MeshShape*>& meshes) {
-  if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message)) return meshes.push_back(mesh);
-  const auto& reflection = *message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    if (field->message_type() == nullptr) continue;
-    if (!field->is_repeated()) FindMeshes(*reflection.MutableMessage(&message, field), meshes);
-    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
-      FindMeshes(*reflection.MutableRepeatedMessage(&message, field, i), meshes);
+  absl::Status Visit(google::protobuf::Message& message) {
+    if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message)) return Export(*mesh);
+    if (auto* samples = dynamic_cast<v1::Samples*>(&message);
+        samples != nullptr && samples->has_asset()) {
+      return ExportOne(*samples, "samples", ".npy", [&]() -> absl::StatusOr<std::string> {
+        ASSIGN_OR_RETURN(const v1::FloatArray array, LoadFloats(*samples, assets_, {}));
+        return ToNpy(array);
+      });
     }
+    if (auto* list = dynamic_cast<v1::ParticleList*>(&message);
+        list != nullptr && list->has_asset()) {
+      return ExportOne(*list, "particles", ".ply", [&]() -> absl::StatusOr<std::string> {
+        ASSIGN_OR_RETURN(const v1::ParticleList values, LoadParticles(*list, assets_, {}));
+        return ToPly(values);
+      });
+    }
+    return absl::OkStatus();
   }
-}
 
-// Safe on any file system, and new even on one that ignores case.
-std::string NewMeshPath(const std::string& original, std::set<std::string>& taken) {
-  std::string stem = std::filesystem::path(original).stem().string().substr(0, 64);
-  for (char& c : stem) c = absl::ascii_isalnum(c) || c == '-' ? absl::ascii_tolower(c) : '_';
-  if (stem.empty()) stem = "mesh";
-  std::string name = stem;
-  for (int copy = 2; !taken.insert(name).second; ++copy) name = absl::StrCat(stem, "-", copy);
-  return "meshes/" + name + ".ply";
-}
-
-// Doubles, so that nothing is rounded.
-std::string ToPly(const IndexedMesh& mesh) {
-  std::string bytes = absl::StrFormat(
-      "ply\nformat binary_little_endian 1.0\nelement vertex %d\nproperty double x\n"
-      "property double y\nproperty double z\nelement face %d\n"
-      "property list uchar int vertex_indices\nend_header\n",
-      mesh.vertices.size(), mesh.faces.size());
-  bytes.append(reinterpret_cast<const char*>(mesh.vertices.data()),
-               mesh.vertices.size() * sizeof(Vec3d));
-  for (const auto& face : mesh.faces) {
-    bytes += '\3';
-    bytes.append(reinterpret_cast<const char*>(&face), sizeof face);
+ private:
+  // Safe on any file system, and new even on one that ignores case.
+  std::string NewStem(const std::string& folder, const std::string& original) {
+    std::string stem = std::filesystem::path(original).stem().string().substr(0, 64);
+    for (char& c : stem) c = absl::ascii_isalnum(c) || c == '-' ? absl::ascii_tolower(c) : '_';
+    if (stem.empty()) stem = folder == "meshes" ? "mesh" : folder;
+    const int copy = ++copies_[folder + "/" + stem];
+    return absl::StrCat(folder, "/", stem, copy > 1 ? absl::StrCat(".", copy) : "");
   }
-  return bytes;
-}
+
+  template <class Reference>
+  absl::Status ExportOne(Reference& reference, const std::string& folder, const char* extension,
+                         absl::FunctionRef<absl::StatusOr<std::string>()> make) {
+    std::string& path = paths_[folder + reference.asset()];
+    if (path.empty()) {
+      path = NewStem(folder, reference.file()) + extension;
+      ASSIGN_OR_RETURN(const std::string bytes, make());
+      RETURN_IF_ERROR(put_(path, bytes));
+    }
+    reference.Clear();
+    reference.set_file(path);
+    return absl::OkStatus();
+  }
+
+  absl::Status Export(v1::MeshShape& shape) {
+    if (shape.later_assets().empty()) {
+      return ExportOne(shape, "meshes", ".ply", [&]() -> absl::StatusOr<std::string> {
+        ASSIGN_OR_RETURN(const IndexedMesh mesh, LoadStillMesh(shape, assets_, {}));
+        return ToPly(mesh);
+      });
+    }
+    const std::string stem = NewStem("meshes", shape.has_file() ? shape.file() : "");
+    ASSIGN_OR_RETURN(MeshAsset asset, MeshAsset::Load(shape, assets_, {}));
+    for (int key = 0; key <= shape.later_assets_size(); ++key) {
+      if (key > 0) {
+        ASSIGN_OR_RETURN(asset.mesh.vertices,
+                         asset.LoadLater(shape.later_assets(key - 1), key, assets_, {}));
+      }
+      RETURN_IF_ERROR(put_(absl::StrFormat("%s.key%04d.ply", stem, key), ToPly(asset.mesh)));
+    }
+    shape.Clear();
+    shape.set_files(stem + ".key####.ply");
+    shape.set_first(0);
+    return absl::OkStatus();
+  }
+
+  const AssetStore& assets_;
+  PutFile put_;
+  std::map<std::string, std::string> paths_;
+  std::map<std::string, int> copies_;
+};
 
 std::string Heading(const v1::Scene& scene) {
   std::string text = absl::StrFormat(
@@ -85,20 +119,11 @@ std::string Record(const v1::Scene& scene, const std::vector<v1::FrameHeader>& f
 
 absl::Status ExportTake(v1::Scene scene, const std::vector<v1::FrameHeader>& frames,
                         const AssetStore& assets, PutFile put) {
-  std::vector<v1::MeshShape*> meshes;
-  FindMeshes(scene, meshes);
-  std::map<std::string, std::string> paths;
-  std::set<std::string> names;
-  for (v1::MeshShape* shape : meshes) {
-    std::string& path = paths[shape->asset()];
-    if (path.empty()) {
-      path = NewMeshPath(shape->file(), names);
-      ASSIGN_OR_RETURN(const IndexedMesh mesh, LoadMesh(*shape, assets, {}));
-      RETURN_IF_ERROR(put(path, ToPly(mesh)));
-    }
-    shape->set_file(path);
-    shape->clear_asset();
-  }
+  AssetExport files(assets, put);
+  RETURN_IF_ERROR(
+      wire::ForEachMessage(scene, [&](google::protobuf::Message& message, const wire::ScenePath&) {
+        return files.Visit(message);
+      }));
   scene.set_version(scene.version());
   RETURN_IF_ERROR(put("take.json", Record(scene, frames)));
   return put("scene.yaml", Heading(scene) + wire::ToYaml(scene));

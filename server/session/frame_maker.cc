@@ -44,7 +44,7 @@ absl::Status FrameMaker::StartAt(const State& state) {
   reached_ = static_cast<int32_t>(take_->scene().start_frame() + state.frame_index);
   part_way_ = false;
   effort_.Clear();
-  model_ = take_->ModelFor(reached_);
+  ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_));
   simulation_ = std::make_unique<Simulation>(model_, state, std::move(devices),
                                              supplies_.partitions, supplies_.make_room);
   return absl::OkStatus();
@@ -56,7 +56,7 @@ absl::StatusOr<bool> FrameMaker::Reach(int32_t frame, absl::FunctionRef<bool()> 
     if (!std::exchange(part_way_, true)) {
       effort_.Clear();
       if (take_->HasEditsAt(reached_)) {
-        model_ = take_->ModelFor(reached_ + 1);
+        ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_ + 1));
         simulation_->Revise(model_);
       }
     }

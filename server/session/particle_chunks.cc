@@ -22,7 +22,9 @@ void Describe(ValueType type, v1::Column& column) {
   column.set_type(wide                      ? v1::Column::INT64
                   : type == ValueType::kInt ? v1::Column::INT32
                                             : v1::Column::FLOAT32);
-  column.set_components(type == ValueType::kVector || type == ValueType::kPosition ? 3 : 1);
+  column.set_components(type == ValueType::kQuaternion                               ? 4
+                        : type == ValueType::kVector || type == ValueType::kPosition ? 3
+                                                                                     : 1);
 }
 
 void EncodeExactly(const AttributeInfo& attribute, const HostParticles& particles, int64_t first,

@@ -42,8 +42,9 @@ absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene
   Plan plan;
   ASSIGN_OR_RETURN(plan.options, devices_.Resolve(options));
   ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets_));
-  ASSIGN_OR_RETURN(plan.take, Take::Create(scene, std::move(model)));
+  ASSIGN_OR_RETURN(plan.take, Take::Create(scene, std::move(model), assets_));
   ASSIGN_OR_RETURN(plan.size, MeasureScene(plan.take->base(), plan.options, memory_bytes_));
+  plan.size.set_emitted_particles(plan.take->added_particles());
   if (const std::optional<EffectsModel>& effects = plan.take->base().effects) {
     for (const Emitter& emitter : effects->emitters) {
       plan.size.set_emitted_particles(std::min(
@@ -142,8 +143,9 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
     if (!saved.ok()) return Unusable(saved.status());
     first_frame = saved->header().frame();
     if (IsBox(saved->header().action())) parts.action = saved->header().action();
-    if (!request.scene().emitters().empty())
+    if (plan.size.emitted_particles() > 0 || !request.scene().whitewater().empty()) {
       RETURN_IF_ERROR(Grow(id, plan, saved->header().particles()));
+    }
     supplies.first_state = [this, plan, request] { return Resume(plan, request); };
   }
   parts.log = std::make_shared<FrameLog>(folder_ / id, first_frame);
@@ -165,9 +167,10 @@ absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
                                            const v1::CreateSessionRequest& request) const {
   ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(request));
   // Another release may have seeded the same scene a little differently.
+  const int64_t foreseen = (plan.size.particles() + plan.size.emitted_particles()) / 4 * 5 + 4;
   absl::StatusOr<State> state =
       RestoreState(request.scene(), plan.take->base(), checkpoint,
-                   (plan.size.particles() + plan.size.emitted_particles()) / 4 * 5 + 4);
+                   request.scene().whitewater().empty() ? foreseen : kMostParticles);
   if (!state.ok()) return Unusable(state.status());
   return state;
 }

@@ -9,6 +9,7 @@
 #include "proto/scene/timeline.h"
 #include "server/preview/action.h"
 #include "server/preview/stage.h"
+#include "server/session/contact_chunks.h"
 #include "server/session/particle_chunks.h"
 
 namespace spindrift::server {
@@ -41,6 +42,10 @@ void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every
   header.set_particles(state.particles.count);
   header.set_hash(HashParticles(model->schema, state.particles));
   header.set_chunks(CountChunks(*model, state.particles));
+  if (state.contacts) {
+    header.set_contacts(std::ssize(*state.contacts));
+    header.set_contact_chunks(CountContactChunks(*state.contacts));
+  }
   header.set_has_checkpoint(checkpoint_every_frames > 0 &&
                             (state.frame_index + 1) % checkpoint_every_frames == 0);
   *header.mutable_action() = GrowAction(action, *model, state.particles);
@@ -52,6 +57,10 @@ absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
   v1::FramePart part;
   for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
     EncodeChunk(*model, state.particles, ChunkUse::kFrame, chunk, *part.mutable_chunk());
+    RETURN_IF_ERROR(file.Append(part));
+  }
+  for (int32_t chunk = 0; chunk < header.contact_chunks(); ++chunk) {
+    EncodeContacts(state.contacts.value(), chunk, *part.mutable_contacts());
     RETURN_IF_ERROR(file.Append(part));
   }
   return file.Commit(/*durable=*/false);

@@ -2,6 +2,7 @@
 import type { PreviewAttribute } from "../../generated/spindrift/v1/preview_pb";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
 import type { Preview } from "../codec/decoder";
+import { colourBy } from "../state/display";
 
 // sRGB, from 0 to 255.
 export type Colour = readonly [number, number, number];
@@ -20,7 +21,7 @@ export const RAMP: Colour[] = [
 const UNITS: Record<string, string> = { speed: "m/s", velocity: "m/s", density: "kg/m³" };
 
 export type Legend =
-  | { kind: "classes"; title: string; names: string[] }
+  | { kind: "classes"; title: string; names: string[]; colours: Colour[] }
   | { kind: "ramp"; title: string; low: number; high: number };
 
 export function componentName(component: number, count: number): string {
@@ -35,9 +36,18 @@ const RAMP_TABLE = Array.from({ length: 256 }, (_, step): Colour => {
   return [mixed(0), mixed(1), mixed(2)];
 });
 
-// `object` always comes, and is the colouring only where nothing else was asked for.
+const FOAM: Colour = [245, 250, 255];
+
+export function isWhitewater(scene: Scene, object: number): boolean {
+  return scene.whitewater.some(({ into }) => into === scene.objects[object].name);
+}
+
+// `object` and `orientation` always come. Where the frame lacks the one asked for, it is `object`.
 export function colouredAttribute({ header }: Preview): PreviewAttribute | undefined {
-  return header.attributes.find(({ name }) => name !== "object") ?? header.attributes.at(0);
+  return (
+    header.attributes.find(({ name }) => name === colourBy.peek()) ??
+    header.attributes.find(({ name }) => name !== "orientation")
+  );
 }
 
 function scalars(values: Float64Array, components: number, component: number): Float64Array {
@@ -82,8 +92,17 @@ export class Colouring {
     const { name, components } = attribute;
     const names = this.classNames(name, preview);
     if (names) {
-      fill((i) => CLASS_COLOURS[all[i] % CLASS_COLOURS.length] ?? CLASS_COLOURS[0]);
-      return { kind: "classes", title: name, names };
+      const classes = names.map((_, i) =>
+        name === "object" && isWhitewater(this.scene, i)
+          ? FOAM
+          : CLASS_COLOURS[i % CLASS_COLOURS.length],
+      );
+      fill((i) => classes[all[i]] ?? CLASS_COLOURS[0]);
+      return { kind: "classes", title: name, names, colours: classes };
+    }
+    if (name === "colour" && components === 3 && component < 0) {
+      all.forEach((value, i) => (colours[i] = 255 * Math.min(Math.max(value, 0), 1)));
+      return undefined;
     }
     const chosen = component < components ? component : -1;
     const values = scalars(all, components, chosen);
@@ -97,6 +116,8 @@ export class Colouring {
 
   private classNames(attribute: string, preview: Preview): string[] | undefined {
     if (attribute === "object") return this.scene.objects.map(({ name }) => name);
+    if (attribute === "whitewater" && this.scene.whitewater.length > 0)
+      return ["other", "spray", "foam", "bubble"];
     if (attribute !== "partition") return undefined;
     return preview.header.frame?.partitionParticles.map((_, i) => String(i));
   }

@@ -20,29 +20,30 @@ export const LIGHT = "normalize(vec3(-0.35, 0.7, 0.62))";
 const VERTEX = `
   uniform float radius, targetHeight;
   attribute vec3 colour;
+  attribute float size;
   varying vec3 tint;
-  varying float distance;
+  varying float distance, reach;
   varying vec2 toDepth;
   void main() {
     vec4 view = modelViewMatrix * vec4(position, 1.0);
     tint = colour;
     distance = -view.z;
     toDepth = vec2(projectionMatrix[2][2], projectionMatrix[3][2]);
-    gl_Position = projectionMatrix * view;
-    gl_PointSize = max(radius * targetHeight * projectionMatrix[1][1] / distance, 1.5);
+    reach = radius * size;
+    gl_Position = size > 0.0 ? projectionMatrix * view : vec4(0, 0, 2, 1);
+    gl_PointSize = max(reach * targetHeight * projectionMatrix[1][1] / distance, 1.5);
   }`;
 
 const ON_SPHERE = `
-  uniform float radius;
   varying vec3 tint;
-  varying float distance;
+  varying float distance, reach;
   varying vec2 toDepth;
   void main() {
     vec2 across = vec2(2.0, -2.0) * (gl_PointCoord - 0.5);
     float rest = 1.0 - dot(across, across);
     if (rest <= 0.0) discard;
     vec3 normal = vec3(across, sqrt(rest));
-    float front = distance - radius * normal.z;`;
+    float front = distance - reach * normal.z;`;
 const WRITE_DEPTH = "gl_FragDepth = 0.5 + 0.5 * (toDepth.y / front - toDepth.x);";
 const ADDED = {
   blending: CustomBlending,
@@ -51,6 +52,12 @@ const ADDED = {
   depthTest: false,
   depthWrite: false,
 };
+
+export interface Kind {
+  isLiquid: boolean;
+  // A share of the usual radius. Zero hides it.
+  size: number;
+}
 
 export class Particles {
   private readonly scene = new Scene();
@@ -83,14 +90,10 @@ export class Particles {
 
   // Returns the colours' array, for the caller to fill. Floats are taken relative to `origin`,
   // because they are too coarse for a scene far from the world's.
-  load(
-    positions: Float64Array,
-    origin: Vector3,
-    isLiquid: (particle: number) => boolean,
-  ): Uint8Array {
+  load(positions: Float64Array, origin: Vector3, kindOf: (particle: number) => Kind): Uint8Array {
     if (positions.length > this.capacity) this.grow(positions.length);
     const { geometry } = this.points;
-    const { position, colour } = geometry.attributes;
+    const { position, colour, size } = geometry.attributes;
     const near = position.array as Float32Array;
     for (let i = 0; i < positions.length; i += 3) {
       near[i] = positions[i] - origin.x;
@@ -102,10 +105,12 @@ export class Particles {
     this.count = positions.length / 3;
     this.liquidCount = 0;
     for (let i = 0, end = this.count; i < this.count; ++i) {
-      order.array[isLiquid(i) ? this.liquidCount++ : --end] = i;
+      const kind = kindOf(i);
+      size.array[i] = kind.size;
+      order.array[kind.isLiquid ? this.liquidCount++ : --end] = i;
     }
     order.needsUpdate = true;
-    position.needsUpdate = colour.needsUpdate = true;
+    position.needsUpdate = colour.needsUpdate = size.needsUpdate = true;
     return colour.array as Uint8Array;
   }
 
@@ -128,14 +133,15 @@ export class Particles {
 
   private grow(length: number): void {
     this.capacity = 3 * Math.ceil(length * 0.4 + 1);
-    const attribute = (array: Float32Array | Uint8Array): BufferAttribute =>
-      new BufferAttribute(array, 3, array instanceof Uint8Array).setUsage(DynamicDrawUsage);
+    const attribute = (array: Float32Array | Uint8Array, each = 3): BufferAttribute =>
+      new BufferAttribute(array, each, array instanceof Uint8Array).setUsage(DynamicDrawUsage);
     this.points.geometry.dispose();
     this.points.geometry = new BufferGeometry()
       .setIndex(
         new BufferAttribute(new Uint32Array(this.capacity / 3), 1).setUsage(DynamicDrawUsage),
       )
       .setAttribute("position", attribute(new Float32Array(this.capacity)))
+      .setAttribute("size", attribute(new Float32Array(this.capacity / 3), 1))
       .setAttribute("colour", attribute(new Uint8Array(this.capacity)));
   }
 

@@ -27,13 +27,13 @@ import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 const GREY = 0xb0b8c6;
 export const SELECTED = 0xffb840;
 
-function toMatrix(m: number[]): Matrix4 {
+export function toMatrix(m: number[]): Matrix4 {
   return new Matrix4().fromArray(
     [0, 3, 6, 9].flatMap((i) => [...m.slice(i, i + 3), i === 9 ? 1 : 0]),
   );
 }
 
-function toGeometry(pieces: Uint8Array[]): BufferGeometry {
+export function toGeometry(pieces: Uint8Array[]): BufferGeometry {
   const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
   pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
   return new BufferGeometry().setAttribute(
@@ -42,7 +42,13 @@ function toGeometry(pieces: Uint8Array[]): BufferGeometry {
   );
 }
 
-function litScene(): Scene {
+function geometriesOf(parts: StagePiece[]): [BufferGeometry, BufferGeometry] {
+  const surface = toGeometry(parts.map(({ triangles }) => triangles));
+  surface.computeBoundingBox();
+  return [surface, toGeometry(parts.map(({ edges }) => edges))];
+}
+
+export function litScene(): Scene {
   const sun = new DirectionalLight(0xffffff, 1.4);
   sun.position.set(0.2, 0.9, 0.7);
   return new Scene().add(new HemisphereLight(0xffffff, 0x30343c, 1.5), sun);
@@ -51,7 +57,10 @@ function litScene(): Scene {
 export interface Piece {
   surface: Mesh<BufferGeometry, MeshLambertMaterial>;
   outline: LineSegments<BufferGeometry, LineBasicMaterial>;
+  mask: Mesh;
   isBackdrop: boolean;
+  // Its surface and outline as the scene has them.
+  first: [BufferGeometry, BufferGeometry];
   rest: Matrix4;
   // All its objects share this one.
   pose: Matrix4;
@@ -77,6 +86,17 @@ export class Stage {
     for (const { collider, matrix } of poses) this.pieces[collider]?.pose.copy(toMatrix(matrix));
   }
 
+  // The colliders that `forms` has nothing for go back to their first shapes.
+  reform(forms: StagePiece[]): void {
+    this.pieces.forEach(({ surface, outline, mask, first }, i) => {
+      if (surface.geometry !== first[0])
+        for (const { geometry } of [surface, outline]) geometry.dispose();
+      const parts = forms.filter(({ collider }) => collider === i);
+      [surface.geometry, outline.geometry] = parts.length > 0 ? geometriesOf(parts) : first;
+      mask.geometry = surface.geometry;
+    });
+  }
+
   highlight(selected: number | undefined): void {
     this.pieces.forEach(({ surface, outline }, i) => {
       for (const { material } of [surface, outline])
@@ -98,8 +118,8 @@ export class Stage {
 
   private add(collider: Collider, parts: StagePiece[]): Piece {
     const isBackdrop = collider.container || collider.shape?.kind.case === "plane";
-    const geometry = toGeometry(parts.map(({ triangles }) => triangles));
-    geometry.computeBoundingBox();
+    const first = geometriesOf(parts);
+    const [geometry, edges] = first;
     const seeThrough = { color: GREY, transparent: true, depthWrite: false };
     const surface = new Mesh(
       geometry,
@@ -111,10 +131,7 @@ export class Stage {
         flatShading: true,
       }),
     );
-    const outline = new LineSegments(
-      toGeometry(parts.map(({ edges }) => edges)),
-      new LineBasicMaterial({ ...seeThrough, opacity: 0.5 }),
-    );
+    const outline = new LineSegments(edges, new LineBasicMaterial({ ...seeThrough, opacity: 0.5 }));
     // Its depth goes first, so that only the nearest layer shows.
     const mask = new Mesh(geometry, new MeshBasicMaterial({ colorWrite: false, side: DoubleSide }));
     const rest = parts.length > 0 ? toMatrix(parts[0].restPose) : new Matrix4();
@@ -126,6 +143,6 @@ export class Stage {
     this.outlines.add(outline);
     if (isBackdrop) this.backdrop.add(surface);
     else this.front.add(mask, surface);
-    return { surface, outline, isBackdrop, rest, pose };
+    return { surface, outline, mask, isBackdrop, first, rest, pose };
   }
 }

@@ -15,9 +15,10 @@ import type { Preview } from "../codec/decoder";
 import * as display from "../state/display";
 import { offsetAt } from "../state/edits";
 import type { OpenSession } from "../state/open_session";
-import { Colouring, type Legend } from "./colouring";
+import { Colouring, isWhitewater, type Legend } from "./colouring";
 import { Grid, sky } from "./ground";
 import { Handle } from "./handle";
+import { Instances } from "./instances";
 import { Liquid } from "./liquid";
 import { Navigation } from "./navigation";
 import { Particles } from "./particles";
@@ -37,6 +38,7 @@ export class Viewport {
   private readonly navigation: Navigation;
   private readonly handle: Handle;
   private readonly stage: Stage;
+  private readonly instances: Instances;
   private readonly colouring: Colouring;
   private readonly liquid?: Liquid;
   private readonly particles = new Particles();
@@ -60,6 +62,7 @@ export class Viewport {
     if (Liquid.isSupported(this.renderer)) this.liquid = new Liquid();
     this.navigation = new Navigation(canvas);
     this.stage = new Stage(open.scene.peek().colliders, open.stage);
+    this.instances = new Instances(open.scene.peek().objects.length, open.stage);
     this.colouring = new Colouring(open.scene.peek());
     this.handle = new Handle(this.navigation.camera, canvas, (offset) => {
       const collider = open.editor.selectedCollider.value;
@@ -74,6 +77,10 @@ export class Viewport {
       () => sizes.disconnect(),
       effect(() => this.load(open.player.shown.value)),
       effect(() => this.placeHandle()),
+      open.forms.shown.subscribe(({ pieces }) => {
+        this.stage.reform(pieces);
+        this.redraw();
+      }),
       ...[style, particleSize, showGrid, showColliders].map((it) =>
         it.subscribe(() => this.redraw()),
       ),
@@ -148,11 +155,17 @@ export class Viewport {
     else if (this.followsAction) this.frameAll();
     this.gridPitch.value = this.grid.fit(this.action);
     this.stage.place(frame.colliders);
-    const liquids = this.open.scene.peek().objects.map(({ material }) => material.case === "fluid");
+    const scene = this.open.scene.peek();
+    const instanced = this.instances.fit(preview);
+    const kinds = scene.objects.map(({ material }, i) => ({
+      isLiquid: material.case === "fluid",
+      size: instanced.has(i) ? 0 : isWhitewater(scene, i) ? 0.5 : 1,
+    }));
     const objects = preview.attributes.get("object") ?? [];
     const centre = this.action.getCenter(new Vector3());
-    const colours = this.particles.load(preview.positions, centre, (i) => liquids[objects[i]]);
+    const colours = this.particles.load(preview.positions, centre, (i) => kinds[objects[i] ?? 0]);
     this.legend.value = this.colouring.paint(preview, display.component.value, colours);
+    this.instances.paint(preview, instanced, colours, centre);
     this.placeHandle();
     this.redraw();
   }
@@ -188,6 +201,7 @@ export class Viewport {
     const swell = Math.cbrt(Number(header.frame.particles) / Number(header.particles) || 1);
     const size = this.open.scene.value.spacing * swell * display.particleSize.value;
     const drawAs = (style: "spheres" | "sprites", which: "all" | "others"): void => {
+      renderer.render(this.instances.scene, camera);
       particles.uniforms.radius.value = RADII[style] * size;
       particles.draw(renderer, camera, particles[style], which);
     };
@@ -208,6 +222,7 @@ export class Viewport {
     this.drawFront();
     renderer.render(this.handle.scene, camera);
     this.canvas.dataset.frame = String(header.frame.frame);
+    this.canvas.dataset.forms = this.open.forms.shown.peek().name;
   }
 
   private drawBackdrop(): void {

@@ -13,7 +13,7 @@ export type Files = Map<string, Blob>;
 const PIECE_BYTES = 2 ** 20;
 const MOST_BYTES = 2 ** 30;
 const SCENE = /\.(ya?ml|json)$/i;
-const MESH = /\.(obj|stl|ply|gltf|glb|fbx)$/i;
+const ASSET = /\.(obj|stl|ply|gltf|glb|fbx|png|jpe?g|exr|npy|sdf)$/i;
 
 function isHidden(path: string): boolean {
   return /(^|\/)(\.|__MACOSX\/)/.test(path);
@@ -108,7 +108,13 @@ async function filesBehind(scene: string, files: Files): Promise<string[]> {
   // A name outside ASCII may be spelled in several ways.
   const isNamed = (path: string): boolean =>
     text.includes(baseName(path)) || /[^ -~]|['"]/.test(baseName(path));
-  const meshes = [...files.keys()].filter((path) => MESH.test(path) && isNamed(path));
+  const isNumbered = (path: string): boolean => {
+    const start = /^(.*?)-?\d+\D*$/.exec(baseName(path))?.[1];
+    return start !== undefined && ["#", "%", "$", "-#"].some((mark) => text.includes(start + mark));
+  };
+  const meshes = [...files.keys()].filter(
+    (path) => ASSET.test(path) && (isNamed(path) || (text.includes("files") && isNumbered(path))),
+  );
   const hasBuffers = meshes.some((path) => /\.(gltf|glb)$/i.test(path));
   return [
     scene,

@@ -20,7 +20,7 @@ export interface Form {
 }
 
 export const form = computed<Form>(() => ({
-  // The objects tell liquid from the rest.
-  attributes: [colourBy.value, "object"],
+  // The objects tell liquid from the rest. Only a scene with turning particles has orientations.
+  attributes: [colourBy.value, "object", "orientation"],
   mostParticles: BigInt(budget.value),
 }));

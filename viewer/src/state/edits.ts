@@ -1,9 +1,14 @@
 // What a scene lets an edit change, and what its edits have made of that at a frame.
-import { type DescField, getOption, isFieldSet } from "@bufbuild/protobuf";
+import { type DescField, getOption, isFieldSet, toJsonString } from "@bufbuild/protobuf";
 import { reflect, type ReflectMessage } from "@bufbuild/protobuf/reflect";
 
 import { type Rule, rule, RuleSchema } from "../../generated/spindrift/v1/rules_pb";
-import { type Edit, type Scene, SceneSchema } from "../../generated/spindrift/v1/scene_pb";
+import {
+  type Edit,
+  EditSchema,
+  type Scene,
+  SceneSchema,
+} from "../../generated/spindrift/v1/scene_pb";
 
 export interface LiveValue {
   // Every way to write its path. New edits take the first.
@@ -118,7 +123,10 @@ export function offsetAt(
 
 // As a scene file has them.
 export function editsAsYaml(scene: Scene): string {
-  const lines = scene.edits.map(({ frame, target, to, over }) => {
+  const lines = scene.edits.map((edit) => {
+    const { frame, target, to, over } = edit;
+    if (to.length === 0)
+      return `  - ${toJsonString(EditSchema, edit, { useProtoFieldName: true })}\n`;
     const rest = target.case === "move" ? `, over: ${over}` : "";
     return `  - {frame: ${frame}, ${target.case}: ${JSON.stringify(target.value)}, to: [${to.join(", ")}]${rest}}\n`;
   });

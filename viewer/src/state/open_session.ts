@@ -8,6 +8,7 @@ import { isNotFound, server, sleep } from "../server/rpc";
 import { link, PATIENCE } from "./directory";
 import { form } from "./display";
 import { Editor } from "./editor";
+import { Forms } from "./forms";
 import { FrameStore } from "./frame_store";
 import { attempt } from "./notices";
 import { Player } from "./player";
@@ -20,6 +21,7 @@ export class OpenSession {
   readonly isGone = signal(false);
   readonly rates = signal({ bytes: 0, frames: 0 });
   readonly player: Player;
+  readonly forms: Forms;
   readonly editor = new Editor(this);
 
   private readonly store: FrameStore;
@@ -59,6 +61,8 @@ export class OpenSession {
       untracked(() => this.refetchAfter());
     });
     this.closed.signal.addEventListener("abort", dispose);
+    this.forms = new Forms(this.id, this.closed.signal);
+    this.player.shown.subscribe((shown) => this.forms.follow(shown?.header.frame));
     void this.watch();
   }
 

@@ -30,6 +30,9 @@ export function StatsPanel({ open }: { open: OpenSession }): JSX.Element {
   const bits = shown && drawn > 0 ? `, ${((8 * shown.bytes) / drawn).toFixed(1)} bits each` : "";
   const facts = {
     Particles: formatCount(frame?.particles ?? session.particles),
+    ...(open.scene.value.colliders.some(({ events }) => events) && {
+      Contacts: formatCount(frame?.contacts ?? 0),
+    }),
     Drawn: formatCount(drawn) + bits,
     Bandwidth: `${formatBytes(rates.bytes)}/s, ${rates.frames.toFixed(1)} frames/s`,
     "This frame": frame && `${formatSeconds(frame.seconds)}, ${frame.steps} steps`,

@@ -29,9 +29,9 @@ function toGestures(edits: Edit[]): Edit[][] {
 function Gesture({ open, edits }: { open: OpenSession; edits: Edit[] }): JSX.Element {
   const [first, { frame, target, to }] = [edits[0].frame, edits[edits.length - 1]];
   const what =
-    target.case === "move"
-      ? `move ${target.value}`
-      : target.value?.replace(/^(objects|colliders)\./, "");
+    target.case === "set"
+      ? target.value.replace(/^(objects|colliders)\./, "")
+      : `${target.case === "add" ? "add to" : target.case} ${target.value}`;
   return (
     <li>
       <button class="frames" title="Go to this frame" onClick={() => open.scrub(first)}>

@@ -3,7 +3,7 @@ import { signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
-import { CLASS_COLOURS, type Colour, type Legend, RAMP } from "../render/colouring";
+import { type Colour, type Legend, RAMP } from "../render/colouring";
 import { Viewport } from "../render/viewport";
 import { link } from "../state/directory";
 import type { OpenSession } from "../state/open_session";
@@ -38,10 +38,7 @@ function LegendBox({ legend }: { legend: Legend }): JSX.Element {
         <ul>
           {legend.names.slice(0, MOST_CLASSES).map((name, i) => (
             <li key={i}>
-              <span
-                class="dot"
-                style={{ background: css(CLASS_COLOURS[i % CLASS_COLOURS.length]) }}
-              />
+              <span class="dot" style={{ background: css(legend.colours[i]) }} />
               {name}
             </li>
           ))}

@@ -1,0 +1,116 @@
+#include "client/mesh/clip.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+namespace spindrift::client {
+namespace {
+
+using Turn = aiQuaterniont<double>;
+using Vector = aiVector3t<double>;
+
+template <class Key>
+struct Between {
+  const Key& before;
+  const Key& after;
+  double share;
+};
+
+// There is at least one key.
+template <class Key>
+Between<Key> Locate(const Key* first, unsigned count, double tick) {
+  const Key* next = std::upper_bound(first, first + count, tick,
+                                     [](double t, const Key& key) { return t < key.mTime; });
+  if (next == first) return {*first, *first, 0};
+  if (next == first + count) return {next[-1], next[-1], 0};
+  return {next[-1], *next, (tick - next[-1].mTime) / (next->mTime - next[-1].mTime)};
+}
+
+Vector VectorAt(const aiVectorKey* keys, unsigned count, double tick, const aiVector3D& otherwise) {
+  if (count == 0) return otherwise;
+  const auto [before, after, share] = Locate(keys, count, tick);
+  return Vector(before.mValue) * (1 - share) + Vector(after.mValue) * share;
+}
+
+Turn Widened(const aiQuaternion& q) { return Turn(q.w, q.x, q.y, q.z).Normalize(); }
+
+// At an even angular speed. It halves the arc again and again, because libm's last bits differ
+// between machines and square roots do not.
+Turn Slerp(Turn from, Turn to, double share) {
+  if (from.w * to.w + from.x * to.x + from.y * to.y + from.z * to.z < 0)
+    to = {-to.w, -to.x, -to.y, -to.z};
+  for (int halving = 0; halving < 40 && share > 0; ++halving) {
+    const bool is_late = share >= 0.5;
+    (is_late ? from : to) =
+        Turn(from.w + to.w, from.x + to.x, from.y + to.y, from.z + to.z).Normalize();
+    share = 2 * share - (is_late ? 1 : 0);
+  }
+  return from;
+}
+
+}  // namespace
+
+Clip::Clip(const aiAnimation& animation)
+    : ticks_a_second_(animation.mTicksPerSecond > 0 ? animation.mTicksPerSecond : 25) {
+  std::vector<double> ends;
+  const auto note = [&](const auto* keys, unsigned count) {
+    if (count > 0) ends.insert(ends.end(), {keys[0].mTime, keys[count - 1].mTime});
+  };
+  for (const aiNodeAnim* channel : std::span(animation.mChannels, animation.mNumChannels)) {
+    nodes_[channel->mNodeName.C_Str()] = channel;
+    // Assimp makes up a lone key at zero for what is not animated.
+    if (channel->mNumPositionKeys > 1) note(channel->mPositionKeys, channel->mNumPositionKeys);
+    if (channel->mNumRotationKeys > 1) note(channel->mRotationKeys, channel->mNumRotationKeys);
+    if (channel->mNumScalingKeys > 1) note(channel->mScalingKeys, channel->mNumScalingKeys);
+  }
+  for (const aiMeshMorphAnim* channel :
+       std::span(animation.mMorphMeshChannels, animation.mNumMorphMeshChannels)) {
+    // From an FBX, the name is the node's, a star and a number.
+    const std::string name = channel->mName.C_Str();
+    if (channel->mNumKeys > 0) morphs_[name] = morphs_[name.substr(0, name.rfind('*'))] = channel;
+    note(channel->mKeys, channel->mNumKeys);
+  }
+  if (ends.empty()) return;
+  first_tick_ = std::ranges::min(ends);
+  last_tick_ = std::ranges::max(ends);
+}
+
+Matrix Clip::TransformOf(const aiNode& node, double seconds) const {
+  const auto found = nodes_.find(node.mName.C_Str());
+  if (found == nodes_.end()) return node.mTransformation;
+  const aiNodeAnim& keys = *found->second;
+  const double tick = first_tick_ + seconds * ticks_a_second_;
+  aiVector3D scale;
+  aiQuaternion rotation;
+  aiVector3D position;
+  node.mTransformation.Decompose(scale, rotation, position);
+  Turn turn = Widened(rotation);
+  if (keys.mNumRotationKeys > 0) {
+    const auto [before, after, share] = Locate(keys.mRotationKeys, keys.mNumRotationKeys, tick);
+    turn = Slerp(Widened(before.mValue), Widened(after.mValue), share);
+  }
+  Matrix scaling;
+  Matrix translation;
+  return Matrix::Translation(VectorAt(keys.mPositionKeys, keys.mNumPositionKeys, tick, position),
+                             translation) *
+         Matrix(turn.GetMatrix()) *
+         Matrix::Scaling(VectorAt(keys.mScalingKeys, keys.mNumScalingKeys, tick, scale), scaling);
+}
+
+std::vector<double> Clip::WeightsOf(const aiNode& node, const aiMesh& mesh, double seconds) const {
+  std::vector<double> weights(mesh.mNumAnimMeshes);
+  auto found = morphs_.find(node.mName.C_Str());
+  if (found == morphs_.end()) found = morphs_.find(mesh.mName.C_Str());
+  if (found == morphs_.end()) return weights;
+  const auto [before, after, share] = Locate(found->second->mKeys, found->second->mNumKeys,
+                                             first_tick_ + seconds * ticks_a_second_);
+  for (const auto& [key, part] : {std::pair(&before, 1 - share), std::pair(&after, share)}) {
+    for (unsigned i = 0; i < key->mNumValuesAndWeights; ++i) {
+      if (key->mValues[i] < weights.size()) weights[key->mValues[i]] += part * key->mWeights[i];
+    }
+  }
+  return weights;
+}
+
+}  // namespace spindrift::client

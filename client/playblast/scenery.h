@@ -1,0 +1,50 @@
+// What a playblast draws beside the particles, as it stands at each frame.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "spindrift/v1/frame.pb.h"
+#include "spindrift/v1/stage.pb.h"
+
+namespace spindrift::client {
+
+using Pieces = std::vector<v1::StagePiece>;
+
+class Scenery {
+ public:
+  // Gives what StreamForms does for a frame.
+  using FetchForms = std::function<absl::StatusOr<Pieces>(int32_t frame)>;
+
+  Scenery(Pieces stage, FetchForms fetch) : stage_(std::move(stage)), fetch_(std::move(fetch)) {}
+
+  // Valid until the next call.
+  absl::StatusOr<std::vector<const v1::StagePiece*>> At(const v1::FrameHeader& header) {
+    std::map<int32_t, uint64_t> forms;
+    for (const v1::ColliderPose& pose : header.colliders()) {
+      if (pose.form() != 0) forms[pose.collider()] = pose.form();
+    }
+    if (forms != forms_) {
+      absl::StatusOr<Pieces> fetched = forms.empty() ? Pieces() : fetch_(header.frame());
+      if (!fetched.ok()) return fetched.status();
+      changed_ = *std::move(fetched);
+      forms_ = forms;
+    }
+    std::vector<const v1::StagePiece*> pieces;
+    for (const v1::StagePiece& piece : stage_) {
+      if (!forms.contains(piece.collider())) pieces.push_back(&piece);
+    }
+    for (const v1::StagePiece& piece : changed_) pieces.push_back(&piece);
+    return pieces;
+  }
+
+ private:
+  Pieces stage_, changed_;
+  FetchForms fetch_;
+  // Of those in `changed_`, by collider.
+  std::map<int32_t, uint64_t> forms_;
+};
+
+}  // namespace spindrift::client

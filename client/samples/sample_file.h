@@ -1,0 +1,34 @@
+// Images and grids of numbers. Errors name the file.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "client/text/file_finder.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::client {
+
+// Which of an image's channels are read.
+enum class Channels { kValue, kDepth, kColour };
+
+struct SampleFile {
+  v1::FloatArray array;
+  // Where an .sdf puts its first sample, and the distance to the next.
+  std::array<double, 3> origin = {};
+  std::optional<double> cell;
+};
+
+absl::StatusOr<SampleFile> ReadSamples(const std::filesystem::path& path, Channels channels,
+                                       const FileFinder& find = AsNamed);
+
+// The readers of each format. Their errors follow the file's name.
+absl::StatusOr<SampleFile> ReadPngOrJpeg(const std::string& bytes, Channels channels);
+absl::StatusOr<SampleFile> ReadExr(const std::filesystem::path& path, Channels channels);
+absl::StatusOr<SampleFile> ReadNpy(const std::string& bytes);
+absl::StatusOr<SampleFile> ReadSdf(std::string bytes);
+
+// An array of zeros, unless it would be empty or too large for an asset.
+absl::StatusOr<SampleFile> BlankSamples(const std::vector<double>& size);
+
+}  // namespace spindrift::client

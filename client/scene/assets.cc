@@ -1,0 +1,116 @@
+#include "client/scene/assets.h"
+
+#include "client/mesh/mesh_keys.h"
+#include "client/mesh/particle_file.h"
+#include "client/samples/sample_file.h"
+#include "proto/files/sha256.h"
+#include "proto/rpc/protocol.h"
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_walk.h"
+
+namespace spindrift::client {
+namespace {
+
+using google::protobuf::Message;
+
+class Loader {
+ public:
+  Loader(const v1::Scene& scene, std::filesystem::path folder, const FileFinder& find)
+      : scene_(scene), folder_(std::move(folder)), find_(find) {}
+
+  std::map<std::string, std::string> assets;
+
+  // Owners come before what they own, and say what it is for.
+  absl::Status Visit(Message& message) {
+    if (auto* emitter = dynamic_cast<v1::Emitter*>(&message)) emitter_ = emitter;
+    if (auto* image = dynamic_cast<v1::DepthImage*>(&message)) depths_ = &image->depths();
+    if (auto* grid = dynamic_cast<v1::DistanceGrid*>(&message)) grid_ = grid;
+    if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message)) return Load(*mesh);
+    if (auto* samples = dynamic_cast<v1::Samples*>(&message)) return Load(*samples);
+    if (auto* list = dynamic_cast<v1::ParticleList*>(&message);
+        list != nullptr && list->has_file()) {
+      ASSIGN_OR_RETURN(const v1::ParticleList particles,
+                       ReadParticles(folder_ / list->file(), find_));
+      ASSIGN_OR_RETURN(*list->mutable_asset(), Keep(particles));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<std::string> Keep(const Message& content) {
+    if (content.ByteSizeLong() > wire::kMostAssetBytes) {
+      return absl::InvalidArgumentError("as an asset, the file is over the limit of 1 GiB");
+    }
+    std::string bytes = content.SerializeAsString();
+    const std::string hash = wire::Sha256().Add(bytes).Finish();
+    assets.try_emplace(hash, std::move(bytes));
+    return hash;
+  }
+
+  absl::Status Load(v1::MeshShape& shape) {
+    if (!shape.has_file() && !shape.has_files()) return absl::OkStatus();
+    shape.clear_asset();
+    shape.clear_later_assets();
+    const bool with_looks = emitter_ != nullptr && &emitter_->surface().mesh() == &shape &&
+                            !emitter_->pass_on().empty();
+    v1::MeshShape& known = meshes_[{shape.SerializeAsString(), with_looks}];
+    if (!known.has_asset()) {
+      known = shape;
+      int64_t vertices = 0;
+      RETURN_IF_ERROR(
+          ReadMeshKeys(scene_, shape, folder_, find_, with_looks, [&](const v1::TriangleMesh& key) {
+            if ((vertices += key.vertices_size() / 3) > wire::kMostKeyedVertices) {
+              return absl::InvalidArgumentError(
+                  "its vertices times its frames are over the limit of 200 million");
+            }
+            ASSIGN_OR_RETURN(const std::string hash, Keep(key));
+            known.has_asset() ? known.add_later_assets(hash) : known.set_asset(hash);
+            return absl::OkStatus();
+          }));
+    }
+    shape = known;
+    return absl::OkStatus();
+  }
+
+  absl::Status Load(v1::Samples& samples) {
+    if (!samples.has_file()) return absl::OkStatus();
+    const Channels channels = &samples == depths_ ? Channels::kDepth
+                              : emitter_ != nullptr && &samples == &emitter_->texture()
+                                  ? Channels::kColour
+                                  : Channels::kValue;
+    ASSIGN_OR_RETURN(const SampleFile file, ReadSamples(folder_ / samples.file(), channels, find_));
+    ASSIGN_OR_RETURN(*samples.mutable_asset(), Keep(file.array));
+    if (grid_ == nullptr || &samples != &grid_->samples() || !file.cell) return absl::OkStatus();
+    if (!grid_->has_cell()) grid_->set_cell(*file.cell);
+    if (grid_->min().empty()) grid_->mutable_min()->Assign(file.origin.begin(), file.origin.end());
+    return absl::OkStatus();
+  }
+
+  const v1::Scene& scene_;
+  const std::filesystem::path folder_;
+  const FileFinder& find_;
+  const v1::Emitter* emitter_ = nullptr;
+  const v1::Samples* depths_ = nullptr;
+  v1::DistanceGrid* grid_ = nullptr;
+  // By how each was named, and whether with its colours and UVs.
+  std::map<std::pair<std::string, bool>, v1::MeshShape> meshes_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
+                                                              const Places& places,
+                                                              const std::filesystem::path& folder,
+                                                              const FileFinder& find) {
+  Loader loader(scene, folder, find);
+  RETURN_IF_ERROR(wire::ForEachMessage(scene, [&](Message& message, const wire::ScenePath& path) {
+    absl::Status loaded = loader.Visit(message);
+    if (loaded.ok()) return loaded;
+    const auto place = places.find(path.Field("file").indexed);
+    return (place != places.end() ? place->second : places.at(path.Field("files").indexed))
+        .Error(std::string(loaded.message()));
+  }));
+  return std::move(loader.assets);
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,16 @@
+// Reads the files that a scene names.
+#pragma once
+
+#include "client/scene/binding.h"
+#include "client/text/file_finder.h"
+
+namespace spindrift::client {
+
+// Fills in the scene's references, and returns the assets' contents by hash. `folder` is the scene
+// file's.
+absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
+                                                              const Places& places,
+                                                              const std::filesystem::path& folder,
+                                                              const FileFinder& find);
+
+}  // namespace spindrift::client

@@ -1,0 +1,40 @@
+// Brings the host those items that a kernel picks out. They come in no order, so whatever follows
+// from them must sort them first, or not depend on it.
+#pragma once
+
+#include "gpu/device/buffer.h"
+#include "gpu/device/sink.h"
+
+namespace spindrift {
+
+template <class T>
+class Harvest {
+ public:
+  explicit Harvest(Device& device)
+      : count_(device), items_(device), host_count_(device), host_items_(device) {}
+
+  // For one launch, which may add one item for each particle of `domain`.
+  Sink<T> Open(const Domain& domain) {
+    const int64_t zero[] = {0};
+    count_.Assign(zero);
+    items_.Reserve(domain.end - domain.begin);
+    return {count_, items_};
+  }
+
+  // Waits for the launch, and appends its items.
+  absl::Status Drain(std::vector<T>& into) {
+    SD_ASSIGN(const auto count, host_count_.Read(count_.data(), 1));
+    if (count[0] == 0) return absl::OkStatus();
+    SD_ASSIGN(const auto items, host_items_.Read(items_.data(), count[0]));
+    into.insert(into.end(), items.begin(), items.end());
+    return absl::OkStatus();
+  }
+
+ private:
+  Buffer<int64_t> count_;
+  Buffer<T> items_;
+  HostBuffer<int64_t> host_count_;
+  HostBuffer<T> host_items_;
+};
+
+}  // namespace spindrift

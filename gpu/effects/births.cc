@@ -1,0 +1,74 @@
+// The part of Effects that adds particles.
+#include <absl/strings/str_format.h>
+
+#include "gpu/effects/effects.h"
+
+namespace spindrift {
+
+absl::Status Effects::MakeRoomFor(int64_t count, const std::string& maker,
+                                  const char* advice) const {
+  const absl::Status room = sets_.make_room(sets_.liquid.count() + sets_.plain.count() + count);
+  if (room.ok()) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrFormat("%s would outgrow the memory: %s; %s", maker, room.message(), advice));
+}
+
+absl::Status Effects::Admit(HostParticles& born, std::span<const int> given) {
+  AddParticles(born, given);
+  return Collect();
+}
+
+absl::Status Effects::Emit(const Emitter& emitter) {
+  const double since = step_.steps == 0 ? -kFar : step_.from;
+  const int64_t count = emitter.BornBy(step_.to) - emitter.BornBy(since);
+  if (count == 0) return absl::OkStatus();
+  SD_TRY(MakeRoomFor(count, "emitter \"" + emitter.name + "\"",
+                     "lower its rate, or give it a shorter lifetime"));
+  born_.Resize(model_.schema, 0);
+  born_.Resize(model_.schema, count);
+  const EffectAttributes& attributes = effects_.attributes;
+  int64_t i = 0;
+  bool is_in_world = true;
+  SD_TRY(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
+    const Position position = model_.scale.ToUnits(birth.position);
+    is_in_world = is_in_world && InsideWorld(position);
+    born_.Set(model_.core.position, i, position);
+    born_.Set(model_.core.velocity, i, Cast<float>(birth.velocity));
+    born_.Set(model_.core.object, i, emitter.object);
+    if (emitter.colour) born_.Set(*emitter.colour, i, birth.colour);
+    if (emitter.uv) born_.Set(*emitter.uv, i, birth.uv);
+    born_.Set(attributes.age, i, static_cast<float>(step_.from - Min(birth.time, step_.to)));
+    born_.Set(attributes.lifetime, i++, static_cast<float>(birth.lifetime));
+  }));
+  if (!is_in_world) {
+    return absl::OutOfRangeError(absl::StrFormat(
+        "emitter \"%s\" is beyond the edge of the world, %.0f m from the origin at this spacing",
+        emitter.name, model_.scale.world_radius()));
+  }
+  const int given[] = {emitter.colour ? emitter.colour->plane : -1,
+                       emitter.uv ? emitter.uv->plane : -1};
+  for (const Share& share : AddParticles(born_, given)) SD_TRY(Move(share));
+  return absl::OkStatus();
+}
+
+// Any partition will do: a liquid's next migration sends each particle to its owner.
+std::vector<Share> Effects::AddParticles(HostParticles& born, std::span<const int> given) {
+  for (int64_t i = 0; i < born.count; ++i) born.Set(model_.core.id, i, sets_.next_id++);
+  const bool is_liquid = !model_.objects[born.Get(model_.core.object, 0)].plain;
+  const std::vector<Share> shares = AllShares();
+  const int64_t partitions = std::ssize(shares) / 2;
+  std::vector<Share> added;
+  int64_t first = 0;
+  for (int64_t i = 0; i < partitions; ++i) {
+    Share& share = added.emplace_back(shares[is_liquid ? i : partitions + i]);
+    // The odd ones go to each partition in turn.
+    const auto count =
+        static_cast<int32_t>((born.count + (i + sets_.next_id) % partitions) / partitions);
+    share.particles.Upload(born, std::exchange(first, first + count), count);
+    share.domain = {share.domain.end, share.domain.end + count};
+    RunRules(effects_.birth_rules, 0, share, given);
+  }
+  return added;
+}
+
+}  // namespace spindrift

@@ -1,0 +1,38 @@
+// Steers one flock for one step. Its members may be on any partition and see much farther than a
+// liquid's particles, so every device is given a copy of them all.
+#pragma once
+
+#include <deque>
+
+#include "gpu/device/harvest.h"
+#include "gpu/effects/flock_kernels.h"
+#include "gpu/effects/share.h"
+
+namespace spindrift {
+
+class Flock {
+ public:
+  explicit Flock(std::span<Device* const> devices);
+
+  // `view_of` gives a share's view.
+  absl::Status Steer(const Field& field, const LengthScale& scale, std::span<const Share> shares,
+                     absl::FunctionRef<EffectView(const Share&)> view_of);
+
+ private:
+  struct OnDevice {
+    explicit OnDevice(Device& device) : harvest(device), keys(device), members(device) {}
+
+    Harvest<FlockMember> harvest;
+    Buffer<uint64_t> keys;
+    Buffer<FlockMember> members;
+  };
+
+  void SortMembers(const FlockGrid& grid);
+
+  std::deque<OnDevice> on_devices_;
+  std::vector<FlockMember> found_, members_;
+  std::vector<std::pair<uint64_t, size_t>> order_;
+  std::vector<uint64_t> keys_;
+};
+
+}  // namespace spindrift

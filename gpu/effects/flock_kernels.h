@@ -1,0 +1,108 @@
+// Reynolds's three rules. The sums are integers, so the order of a flock's members does not matter.
+#pragma once
+
+#include "gpu/device/sink.h"
+#include "gpu/effects/field.h"
+
+namespace spindrift {
+
+struct FlockMember {
+  Position position;
+  Vec3f velocity;
+};
+
+// Cells at least as wide as a member sees, in rows along x.
+struct FlockGrid {
+  int64_t cell_units;
+
+  SD_INLINE uint64_t KeyOf(const Position& p) const {
+    const Position cell = (p + Position{1, 1, 1} * (kWorldCells << kCellBits)) / cell_units;
+    return static_cast<uint64_t>((cell.z + 1) << 42 | (cell.y + 1) << 21 | (cell.x + 1));
+  }
+};
+
+struct ListFlock {
+  EffectView view;
+  Selection selection;
+  Sink<FlockMember> members;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (view.Selects(selection, Lanes<1>{i, i, 1}) > 0)
+      members.Add({view.position[i], view.velocity[i]});
+  }
+};
+
+struct SteerFlock {
+  EffectView view;
+  Field field;
+  FlockGrid grid;
+  // In the order of their keys.
+  In<uint64_t> keys;
+  In<FlockMember> members;
+  int32_t count;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (!(view.Selects(field.selection, Lanes<1>{i, i, 1}) > 0)) return;
+    const Flocking& rules = field.flocking;
+    const Position here = view.position[i];
+    const Vec3d velocity = Cast<double>(view.velocity[i]);
+    const Sums sums = Look(here, velocity);
+    const double seconds = view.machine.step_seconds;
+    const auto from_centre =
+        static_cast<float>(Length(view.scale.ToMetres(here) - Cast<double>(field.centre)));
+    const double strength =
+        field.magnitude * Functions<1>::Exp(-field.attenuation * from_centre) * seconds;
+    // Both relaxations are implicit, and so cannot overshoot.
+    const auto share = [](double rate) SD_LAMBDA { return rate / (1 + Abs(rate)); };
+    Vec3d change = Cast<double>(sums.push) * (rules.separation * strength / kQuanta);
+    if (sums.others > 0) {
+      const auto others = static_cast<double>(sums.others);
+      change +=
+          Cast<double>(sums.velocity) * (share(rules.alignment * strength) / kQuanta / others);
+      change += view.scale.ToMetres(sums.offset) * (rules.cohesion * strength / others);
+    }
+    if (rules.speed >= 0)
+      change += (DirectionOr(velocity, {}) * rules.speed - velocity) * share(strength);
+    view.velocity.Set(i, Cast<float>(velocity + change));
+  }
+
+ private:
+  static constexpr double kQuanta = 0x1p20;
+
+  // Over the others in sight, relative to this particle.
+  struct Sums {
+    // It finds itself too.
+    int64_t others = -1;
+    Position offset = {};
+    Vec3<int64_t> velocity = {}, push = {};
+  };
+
+  static SD_INLINE Vec3<int64_t> Quantised(const Vec3d& v) {
+    const Vec3d most = {1e6, 1e6, 1e6};
+    return Cast<int64_t>(Min(Max(v, -most), most) * kQuanta);
+  }
+
+  SD_INLINE Sums Look(const Position& here, const Vec3d& velocity) const {
+    const double radius = field.flocking.radius;
+    const double gap = field.flocking.gap;
+    Sums sums;
+    const uint64_t corner = grid.KeyOf(here) - (uint64_t{1} << 42 | 1U << 21 | 1U);
+    for (uint64_t row = 0; row < 9; ++row) {
+      const uint64_t first = corner + (row / 3 << 42) + (row % 3 << 21);
+      for (int32_t j = LowerBound(keys, count, first); j < count && keys[j] < first + 3; ++j) {
+        const Position units = members[j].position - here;
+        const Vec3d offset = view.scale.ToMetres(units);
+        const double squared = Dot(offset, offset);
+        if (squared >= radius * radius) continue;
+        ++sums.others;
+        sums.offset += units;
+        sums.velocity += Quantised(Cast<double>(members[j].velocity) - velocity);
+        if (squared > 0 && squared < gap * gap)
+          sums.push += Quantised(offset * (1 / gap - 1 / Sqrt(squared)));
+      }
+    }
+    return sums;
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,104 @@
+#include "gpu/geometry/convex/hull.h"
+
+#include <libqhull_r/libqhull_r.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <memory>
+
+namespace spindrift {
+namespace {
+
+// Qhull's faces, by the points' numbers. None if it fails.
+std::vector<Face> RunQhull(std::vector<Vec3d>& points) {
+  // It writes its complaints to a file.
+  char ignored[256];
+  const std::unique_ptr<FILE, int (*)(FILE*)> log(fmemopen(ignored, sizeof ignored, "w"), fclose);
+  const auto qh = std::make_unique<qhT>();
+  qh_zero(qh.get(), log.get());
+  char options[] = "qhull Qt Q12 Pp";
+  std::vector<Face> faces;
+  if (qh_new_qhull(qh.get(), 3, static_cast<int>(points.size()), &points[0].x, False, options,
+                   nullptr, log.get()) == 0) {
+    for (facetT* facet = qh->facet_list; facet->next != nullptr; facet = facet->next) {
+      Face& face = faces.emplace_back();
+      for (int corner = 0; corner < 3; ++corner) {
+        face[corner] =
+            qh_pointid(qh.get(), static_cast<vertexT*>(facet->vertices->e[corner].p)->point);
+      }
+      const Triangle triangle{points[face[0]], points[face[1]], points[face[2]]};
+      if (Dot(triangle.Normal(), {facet->normal[0], facet->normal[1], facet->normal[2]}) < 0) {
+        std::swap(face[1], face[2]);
+      }
+    }
+  }
+  qh_freeqhull(qh.get(), False);
+  int blocks_left = 0;
+  int bytes_left = 0;
+  qh_memfreeshort(qh.get(), &blocks_left, &bytes_left);
+  return faces;
+}
+
+}  // namespace
+
+double Hull::Volume() const {
+  double sum = 0;
+  for (const Face& face : mesh.faces) {
+    const Triangle triangle = mesh.TriangleOf(face);
+    sum += Dot(triangle.a - mesh.vertices[0], triangle.Normal());
+  }
+  return sum / 6;
+}
+
+Vec3d Hull::Centre() const {
+  const Vec3d& apex = mesh.vertices[0];
+  Vec3d moment = {};
+  for (const Face& face : mesh.faces) {
+    const auto [a, b, c] = mesh.TriangleOf(face);
+    moment += (a + b + c - apex * 3) * (Dot(a - apex, Cross(b - a, c - a)) / 24);
+  }
+  return apex + moment / Volume();
+}
+
+double Hull::Exit(const Vec3d& point, const Vec3d& ray) const {
+  double least = kFar;
+  for (const Face& face : mesh.faces) {
+    const Triangle triangle = mesh.TriangleOf(face);
+    const Vec3d normal = triangle.Normal();
+    const double rate = Dot(ray, normal);
+    // A ray along a face does not leave by it, however that is rounded.
+    if (rate > 0 && rate * rate > 1e-12 * Dot(normal, normal) * Dot(ray, ray)) {
+      least = Min(least, Dot(triangle.a - point, normal) / rate);
+    }
+  }
+  return Max(least, 0.0);
+}
+
+std::optional<Hull> HullOf(std::span<const Vec3d> points) {
+  if (points.size() < 4) return std::nullopt;
+  // Qhull's rounding is relative to the largest coordinate.
+  std::vector<Vec3d> near_origin;
+  for (const Vec3d& point : points) near_origin.push_back(point - points[0]);
+  std::vector<Face> faces = RunQhull(near_origin);
+  for (Face& face : faces) std::rotate(face.begin(), std::ranges::min_element(face), face.end());
+  std::ranges::sort(faces);
+
+  Hull hull{{.is_sound = true}};
+  std::map<int32_t, int32_t> numbers;
+  for (Face face : faces) {
+    for (int32_t& corner : face) {
+      const auto [found, is_new] = numbers.try_emplace(corner, numbers.size());
+      if (is_new) hull.mesh.vertices.push_back(points[corner]);
+      corner = found->second;
+    }
+    hull.mesh.faces.push_back(face);
+  }
+  Bounds bounds;
+  for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
+  const double size = Length(bounds.size());
+  if (faces.empty() || !(hull.Volume() > 1e-10 * size * size * size)) return std::nullopt;
+  return hull;
+}
+
+}  // namespace spindrift

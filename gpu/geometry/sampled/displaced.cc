@@ -1,0 +1,57 @@
+// A grid on the base's box is drawn in to the base, and pushed out along its normals.
+#include <absl/container/flat_hash_map.h>
+
+#include "gpu/geometry/sampled/surfaces.h"
+
+namespace spindrift {
+namespace {
+
+// The surface of the cube from -1 to 1.
+IndexedMesh CubeGrid(int cells) {
+  IndexedMesh mesh{.is_sound = true};
+  absl::flat_hash_map<std::array<int, 3>, int32_t> numbers;
+  for (int side = 0; side < 6; ++side) {
+    const int axis = side / 2;
+    const bool is_upper = side % 2 == 1;
+    const auto vertex = [&](int i, int j) {
+      std::array<int, 3> at = {};
+      at[axis] = is_upper ? cells : 0;
+      at[(axis + (is_upper ? 1 : 2)) % 3] = i;
+      at[(axis + (is_upper ? 2 : 1)) % 3] = j;
+      const auto [found, is_new] = numbers.try_emplace(at, mesh.vertices.size());
+      if (is_new)
+        mesh.vertices.push_back(Vec3d{2.0 * at[0], 2.0 * at[1], 2.0 * at[2]} / cells -
+                                Vec3d{1, 1, 1});
+      return found->second;
+    };
+    for (int i = 0; i < cells; ++i) {
+      for (int j = 0; j < cells; ++j) {
+        mesh.faces.push_back({vertex(i, j), vertex(i + 1, j), vertex(i + 1, j + 1)});
+        mesh.faces.push_back({vertex(i, j), vertex(i + 1, j + 1), vertex(i, j + 1)});
+      }
+    }
+  }
+  return mesh;
+}
+
+}  // namespace
+
+IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double height,
+                          int detail) {
+  IndexedMesh mesh = CubeGrid(detail);
+  for (Vec3d& vertex : mesh.vertices) {
+    vertex = Times(vertex, base.half);
+    vertex = vertex * base.reach(vertex);
+  }
+  std::vector<Vec3d> normals(mesh.vertices.size());
+  for (const Face& face : mesh.faces) {
+    for (const int32_t corner : face) normals[corner] += mesh.TriangleOf(face).Normal();
+  }
+  for (size_t i = 0; i < normals.size(); ++i) {
+    mesh.vertices[i] +=
+        DirectionOr(normals[i], {}) * (height * map.AtUv(GlobeUv(mesh.vertices[i])));
+  }
+  return mesh;
+}
+
+}  // namespace spindrift

@@ -1,0 +1,86 @@
+#include "gpu/whitewater/whitewater.h"
+
+#include "gpu/fluid/move_kernels.h"
+
+namespace spindrift {
+
+Whitewater::Whitewater(const Model& model, PartitionedSet& liquid, PlainSet& plain,
+                       Effects& effects, std::span<Device* const> devices)
+    : model_(model),
+      sources_(model.effects.value().whitewater),
+      liquid_(liquid),
+      plain_(plain),
+      effects_(effects) {
+  for (Device* device : devices) {
+    OnDevice& own = on_devices_.emplace_back(*device);
+    for (const WhitewaterSource& source : sources_)
+      own.is_source.emplace_back(*device, source.is_source);
+  }
+}
+
+absl::Status Whitewater::Step(const Effects::Interval& step) {
+  for (size_t number = 0; number < sources_.size(); ++number) SD_TRY(Bear(number, step));
+  SD_TRY(plain_.FollowCells(liquid_));
+  for (const WhitewaterSource& source : sources_) Carry(source, step.to - step.from);
+  return absl::OkStatus();
+}
+
+absl::Status Whitewater::Bear(size_t number, const Effects::Interval& step) {
+  const WhitewaterSource& source = sources_[number];
+  const CoreAttributes& core = model_.core;
+  const uint32_t step_seed = Stir(source.seed, static_cast<uint32_t>(step.steps));
+  parents_.clear();
+  for (Partition& part : liquid_) {
+    ParticleSet& p = part.particles;
+    OnDevice& device = on_devices_[part.device_number];
+    part.device.Launch(
+        "whitewater.find_parents", part.neighbors.groups(),
+        FindParents{part.neighbors.view(), p[core.velocity], p[core.id], p[core.object],
+                    p[model_.fluid.wall_share], device.is_source[number], source.aeration,
+                    static_cast<float>(step.to - step.from), step_seed,
+                    device.parents.Open(p.owned())});
+    SD_TRY(device.parents.Drain(parents_));
+  }
+  std::ranges::sort(parents_, {}, &Parent::id);
+  int64_t count = 0;
+  for (const Parent& parent : parents_) count += parent.births;
+  if (count == 0) return absl::OkStatus();
+  SD_TRY(
+      effects_.MakeRoomFor(count, source.name, "lower its rates, or give it a shorter lifetime"));
+
+  born_.Resize(model_.schema, count);
+  int64_t i = 0;
+  for (const Parent& parent : parents_) {
+    Dice dice(step_seed, parent.id);
+    const Vec3d velocity = Cast<double>(parent.velocity);
+    for (int32_t birth = 0; birth < parent.births; ++birth, ++i) {
+      // No farther from its parent than that is from walls, so that it starts on the same side.
+      const Vec3d scatter = dice.Direction() * Sqrt(dice.Fraction());
+      const Vec3d offset = scatter * (0.95 * kLiquidContactSpacings * model_.scale.spacing);
+      born_.Set(core.position, i, parent.position + model_.scale.ToUnits(offset));
+      born_.Set(core.velocity, i, Cast<float>(velocity + scatter * (0.25 * Length(velocity))));
+      born_.Set(core.object, i, source.object);
+      born_.Set(model_.effects->attributes.lifetime, i,
+                static_cast<float>(source.lifetime + source.lifetime_variance * dice.Signed()));
+    }
+  }
+  return effects_.Admit(born_, {});
+}
+
+void Whitewater::Carry(const WhitewaterSource& source, double seconds) {
+  const CoreAttributes& core = model_.core;
+  auto plain = plain_.begin();
+  for (Partition& part : liquid_) {
+    ParticleSet& liquid = part.particles;
+    ParticleSet& p = (plain++)->particles;
+    part.device.Launch(
+        "whitewater.carry", p.owned(),
+        CarryWhitewater{part.neighbors.cells(), liquid[core.position], liquid[core.velocity],
+                        p[core.position], p[core.velocity], p[core.object],
+                        p[model_.effects->attributes.whitewater.value()], source.object,
+                        Cast<float>(DirectionOr(model_.gravity, {}) * -source.rise),
+                        static_cast<float>(source.drag * seconds / (1 + source.drag * seconds))});
+  }
+}
+
+}  // namespace spindrift

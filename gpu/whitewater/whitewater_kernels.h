@@ -1,0 +1,122 @@
+// Spray, foam and bubbles, after Ihmsen, Akinci, Akinci and Teschner 2012.
+//
+// The paper finds crests from the neighbours' normals, which takes a pass of its own. Here a crest
+// is where the neighbours' centre lies deeper than it does under a flat surface.
+#pragma once
+
+#include "gpu/device/sink.h"
+#include "gpu/fluid/smoothing.h"
+#include "gpu/math/functions.h"
+#include "gpu/math/random.h"
+#include "gpu/neighbors/cell_index.h"
+#include "gpu/neighbors/neighbor_view.h"
+#include "gpu/whitewater/whitewater_source.h"
+
+namespace spindrift {
+
+// A particle of liquid that gives birth in this step.
+struct Parent {
+  int64_t id;
+  Position position;
+  Vec3f velocity;
+  int32_t births;
+};
+
+struct FindParents {
+  NeighborView neighbors;
+  VectorIn velocity;
+  Int64View id;
+  In<int32_t> object;
+  In<float> wall_share;
+  // By object: 1 for those that make it.
+  In<int32_t> is_source;
+  Aeration aeration;
+  float seconds;
+  uint32_t step_seed;
+  Sink<Parent> parents;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    const auto ramp = [](Float value, float from, float to) SD_LAMBDA {
+      return Clamp((value - from) * (1 / (to - from)), F::Of(0), F::Of(1));
+    };
+    const Vec3<Float> own = at.Load(velocity);
+    const Float speed = F::Length(own);
+    if (!AnyBelow(-speed, -aeration.least_speed)) return;
+    Float weights = {};
+    Float collision = {};
+    Vec3<Float> inwards = {};
+    neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Float weight = other.falloff * other.falloff;
+      const Vec3<Float> relative = Splat<W>(velocity[other.slot]) - own;
+      // Twice the relative speed for two that meet head on, and nothing for two that part.
+      const Float parting =
+          Dot(relative, other.offset) / Root(Max(other.distance_squared, F::Of(1)));
+      collision = Fma(F::Length(relative) - parting, weight, collision);
+      inwards = Fma(other.offset, weight, inwards);
+      weights += weight;
+    });
+    const Float trapped = ramp(collision / (weights * aeration.least_speed), 0.15F, 0.6F);
+    // In spacings: 0.30 under a flat surface, and 0.42 at the edge of a block.
+    const Float lopsided = F::Length(inwards);
+    const Float depth = lopsided / weights * static_cast<float>(kCellSpacings / kCellUnits);
+    Float crest =
+        -Dot(own, inwards) > 0.6F * speed * lopsided ? ramp(depth, 0.33F, 0.48F) : F::Of(0);
+    crest = at.Load(wall_share) > 0.001F ? F::Of(0) : crest;
+    const Float expected = ramp(speed, aeration.least_speed, 3 * aeration.least_speed) * seconds *
+                           (trapped * aeration.trapped_air + crest * aeration.crests);
+    const Float births =
+        expected + ToFraction<W>(Stir(Stir(at.Load(id.low), step_seed), at.Load(id.high)));
+    for (int lane = 0; AnyBelow(-births, -1) && lane < at.count; ++lane) {
+      const int32_t i = at.first + lane;
+      const float count = LaneOf<W>(births, lane);
+      if (!(count > 1) || is_source[object[i]] == 0) continue;
+      parents.Add(
+          {id[i], neighbors.position[i], velocity[i], static_cast<int32_t>(Min(count, 1e6F))});
+    }
+  }
+};
+
+// Runs on plain particles that are on the partition that owns their cell.
+struct CarryWhitewater {
+  // Of the liquid's rest density: half a spacing above a flat surface, and as far below it.
+  static constexpr float kLeastForFoam = 0.15F;
+  static constexpr float kLeastForBubbles = 0.78F;
+
+  CellIndex cells;
+  PositionView liquid_position;
+  VectorIn liquid_velocity;
+  PositionView position;
+  VectorOut velocity;
+  In<int32_t> object;
+  Out<int32_t> kind;
+  int32_t own_object;
+  // A bubble's velocity through the liquid, and the share of the way to that which it goes in the
+  // step.
+  Vec3f rise;
+  float grip;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (object[i] != own_object) return;
+    const LowWords<1> own({i, i, 1}, position);
+    float weights = 0;
+    Vec3f flow = {};
+    cells.ForEachNear(position[i], [&](int32_t slot) SD_LAMBDA {
+      const Vec3f offset = own.OffsetTo(liquid_position, slot);
+      const float falloff = Max(1 - Dot(offset, offset) / kRadiusSquared, 0.0F);
+      const float weight = Power<kSmoothingPower>(falloff);
+      weights += weight;
+      flow += liquid_velocity[slot] * weight;
+    });
+    const float fill = weights * static_cast<float>(1 / kLatticeSum);
+    if (fill < kLeastForFoam) return kind.Set(i, kSpray);
+    const bool is_foam = fill < kLeastForBubbles;
+    kind.Set(i, is_foam ? kFoam : kBubble);
+    velocity.Set(
+        i, is_foam ? flow / weights : velocity[i] + (flow / weights + rise - velocity[i]) * grip);
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,31 @@
+#include "proto/scene/scene_walk.h"
+
+#include "proto/rpc/status_macros.h"
+#include "proto/scene/scene_rules.h"
+
+namespace spindrift::wire {
+namespace {
+
+absl::Status Walk(google::protobuf::Message& message, const ScenePath& path, VisitMessage visit) {
+  RETURN_IF_ERROR(visit(message, path));
+  const auto& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    const ScenePath place = path.Field(field->name());
+    if (!field->is_repeated())
+      RETURN_IF_ERROR(Walk(*reflection.MutableMessage(&message, field), place, visit));
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
+      auto& element = *reflection.MutableRepeatedMessage(&message, field, i);
+      RETURN_IF_ERROR(Walk(element, place.Element(i, NameOf(element)), visit));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ForEachMessage(v1::Scene& scene, VisitMessage visit) { return Walk(scene, {}, visit); }
+
+}  // namespace spindrift::wire

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "proto/scene/scene_error.h"
+#include "spindrift/v1/scene.pb.h"
+
+namespace spindrift::wire {
+
+using VisitMessage = absl::FunctionRef<absl::Status(google::protobuf::Message&, const ScenePath&)>;
+
+// Visits every message in a scene, outer ones first, until one gives an error.
+absl::Status ForEachMessage(v1::Scene& scene, VisitMessage visit);
+
+}  // namespace spindrift::wire

@@ -1,0 +1,130 @@
+#include "server/scene/collider_edits.h"
+
+#include <absl/strings/str_format.h>
+
+#include "server/scene/compile_mesh.h"
+#include "server/scene/compile_scene.h"
+#include "server/scene/compile_shape.h"
+
+namespace spindrift::server {
+
+using wire::ScenePath;
+
+std::optional<ShapeCache::Entry> ShapeCache::Find(uint64_t edition) const {
+  const absl::MutexLock lock(&mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.collider.edition() == edition) return entry;
+  }
+  return std::nullopt;
+}
+
+bool ShapeCache::HasEverHad(uint64_t edition) const {
+  const absl::MutexLock lock(&mutex_);
+  return editions_.contains(edition);
+}
+
+void ShapeCache::Add(const Entry& entry, size_t most) {
+  const absl::MutexLock lock(&mutex_);
+  editions_.insert(entry.collider.edition());
+  entries_.push_back(entry);
+  if (entries_.size() > most) entries_.pop_front();
+}
+
+ColliderEdits::ColliderEdits(const v1::Scene& scene, const Model& base, const AssetStore& assets,
+                             ShapeCache& cache)
+    : scene_(scene), base_(base), assets_(assets), cache_(cache) {
+  for (const Collider& collider : base.colliders) histories_.push_back({collider.shape().motion()});
+}
+
+absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const ScenePath& place) {
+  History& history = histories_[collider];
+  const double from = wire::TimeOfFrame(scene_, edit.frame());
+  const double to = wire::TimeOfFrame(scene_, edit.frame() + edit.over());
+  if (edit.has_move()) history.motion.Drag(from, to, ToVector(edit.to()));
+  if (edit.has_transform()) {
+    ASSIGN_OR_RETURN(Motion next,
+                     CompileMotion(scene_, edit.transform(), place.Field("transform")));
+    if (!edit.has_shape() &&
+        Smallest(Times(next.scale.At(to), history.motion.scale.At(from))) < 0) {
+      return place.Field("transform")
+          .Error("must not change the sign of the scale, which would take it through zero");
+    }
+    next.offset = history.motion.offset;
+    history.motion = edit.has_shape() ? next : history.motion.Towards(next, from, to);
+  }
+  if (!edit.has_shape()) return absl::OkStatus();
+  if (!edit.shape().mesh().later_assets().empty()) {
+    return place.Field("shape").Error("must not be animated in an edit; replace it at each frame");
+  }
+  // An earlier shape at this same frame never shows.
+  if (history.reshaping == nullptr) {
+    history.before = &scene_.colliders(collider).shape();
+  } else if (history.reshaping->frame() != edit.frame()) {
+    history.before = &history.reshaping->shape();
+  }
+  if (edit.has_transform()) history.before = nullptr;
+  history.reshaping = &edit;
+  history.place = place;
+  history.scale = history.motion.scale.At(from);
+  return absl::OkStatus();
+}
+
+uint64_t ColliderEdits::EditionOf(int collider) const {
+  const History& history = histories_[collider];
+  const std::string hash =
+      wire::Sha256()
+          .Add(absl::StrFormat("%d %a %a %a ", collider, history.scale.x, history.scale.y,
+                               history.scale.z))
+          .Add(history.reshaping->SerializeAsString())
+          .Add(history.before != nullptr ? history.before->SerializeAsString() : "")
+          .Finish();
+  return std::stoull(hash.substr(0, 15), nullptr, 16) | uint64_t{1} << 62;
+}
+
+absl::Status ColliderEdits::CheckShape(int collider) {
+  return cache_.HasEverHad(EditionOf(collider)) ? absl::OkStatus() : Reshaped(collider).status();
+}
+
+absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const {
+  const v1::Shape& shape = history.reshaping->shape();
+  const ScenePath path = history.place.Field("shape");
+  const Motion scaled{.scale = {{{0, history.scale}}}};
+  if (history.before != nullptr && history.before->has_mesh() &&
+      history.before->mesh().later_assets().empty() && shape.has_mesh()) {
+    ASSIGN_OR_RETURN(IndexedMesh before, LoadStillMesh(history.before->mesh(), assets_, path));
+    ASSIGN_OR_RETURN(const IndexedMesh after,
+                     LoadStillMesh(shape.mesh(), assets_, path.Field("mesh")));
+    if (before.faces == after.faces) {
+      Deformation::Keys keys{wire::TimeOfFrame(scene_, history.reshaping->frame()),
+                             wire::FrameSeconds(scene_),
+                             {ShiftsBetween(before.vertices, after.vertices)}};
+      return Shape(std::move(before), scaled, std::move(keys));
+    }
+  }
+  return CompileShape(scene_, shape, scaled, assets_, path);
+}
+
+absl::StatusOr<ShapeCache::Entry> ColliderEdits::Reshaped(int collider) {
+  const uint64_t edition = EditionOf(collider);
+  if (std::optional<ShapeCache::Entry> kept = cache_.Find(edition)) return *std::move(kept);
+  ASSIGN_OR_RETURN(Shape shape, CompileLatest(histories_[collider]));
+  const bool is_gradual = shape.deformation() != nullptr;
+  ShapeCache::Entry entry{MakeCollider(scene_, collider, std::move(shape)), is_gradual};
+  entry.collider.set_edition(edition);
+  cache_.Add(entry, 2 * base_.colliders.size() + 1);
+  return entry;
+}
+
+absl::Status ColliderEdits::Finish(int32_t frame, Model& model) {
+  for (int i = 0; i < std::ssize(histories_); ++i) {
+    if (const v1::Edit* edit = histories_[i].reshaping) {
+      ASSIGN_OR_RETURN(const ShapeCache::Entry entry, Reshaped(i));
+      model.colliders[i] = entry.collider;
+      if (edit->frame() == frame && !entry.is_gradual) model.opening.reshaped.push_back(i);
+    }
+    model.colliders[i].SetMotion(histories_[i].motion);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::server

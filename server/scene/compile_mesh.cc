@@ -1,0 +1,161 @@
+#include "server/scene/compile_mesh.h"
+
+#include "gpu/geometry/convex/decomposition.h"
+#include "gpu/geometry/sampled/surfaces.h"
+#include "gpu/math/angle.h"
+#include "proto/rpc/protocol.h"
+#include "server/scene/compile_shape.h"
+
+namespace spindrift::server {
+namespace {
+
+using wire::ScenePath;
+
+constexpr size_t kMostGridFaces = 32'000'000;
+
+absl::StatusOr<Hull> CompileHull(const v1::MeshShape& shape, const AssetStore& assets,
+                                 const ScenePath& path) {
+  ASSIGN_OR_RETURN(const IndexedMesh mesh, LoadStillMesh(shape, assets, path));
+  std::optional<Hull> hull = HullOf(mesh.vertices);
+  if (!hull) return path.Error("is flat, and so has no hull; use it as a mesh");
+  return *std::move(hull);
+}
+
+absl::StatusOr<IndexedMesh> Decomposed(const v1::Decomposition& shape, const AssetStore& assets,
+                                       const ScenePath& path) {
+  ASSIGN_OR_RETURN(IndexedMesh source, LoadStillMesh(shape.mesh(), assets, path.Field("mesh")));
+  const Mesh mesh(std::move(source));
+  IndexedMesh all{.is_sound = true};
+  if (mesh.triangles().empty()) return all;
+  for (const Hull& hull :
+       Decompose(mesh, shape.most_pieces(), shape.tolerance() * Length(mesh.bounds().size()))) {
+    const auto first = static_cast<int32_t>(all.vertices.size());
+    all.vertices.insert(all.vertices.end(), hull.mesh.vertices.begin(), hull.mesh.vertices.end());
+    for (const auto& [a, b, c] : hull.mesh.faces)
+      all.faces.push_back({first + a, first + b, first + c});
+  }
+  return all;
+}
+
+absl::StatusOr<IndexedMesh> LevelSet(const v1::DistanceGrid& shape, const AssetStore& assets,
+                                     const ScenePath& path) {
+  ASSIGN_OR_RETURN(const SampleArray grid,
+                   LoadSamples(shape.samples(), SampleUse::kGrid, assets, path.Field("samples")));
+  if (!shape.has_cell()) return path.Error("needs \"cell\"");
+  std::optional<IndexedMesh> mesh =
+      LevelSetMesh(grid, ToVector(shape.min()), shape.cell(), shape.level(), kMostGridFaces);
+  if (!mesh) return path.Error("has a surface of over 32 million triangles; use a coarser grid");
+  if (mesh->faces.empty()) return path.Error("has no sample below its level, and so no inside");
+  return *std::move(mesh);
+}
+
+absl::StatusOr<IndexedMesh> Terrain(const v1::HeightField& shape, const AssetStore& assets,
+                                    const ScenePath& path) {
+  const Bounds box{ToVector(shape.min()), ToVector(shape.max())};
+  if (box.size().x <= 0 || box.size().y < 0 || box.size().z <= 0) {
+    return path.Field("max").Error("must be above min in x and z, and not below it in y");
+  }
+  ASSIGN_OR_RETURN(const SampleArray heights,
+                   LoadSamples(shape.heights(), SampleUse::kImage, assets, path.Field("heights")));
+  return HeightFieldMesh(heights, box, shape.detail());
+}
+
+absl::StatusOr<IndexedMesh> DepthLayer(const v1::DepthImage& shape, const AssetStore& assets,
+                                       const ScenePath& path) {
+  ASSIGN_OR_RETURN(const Affine camera, CompileCamera(shape.camera(), path.Field("camera")));
+  ASSIGN_OR_RETURN(const SampleArray depths, LoadSamples(shape.depths(), SampleUse::kDepthImage,
+                                                         assets, path.Field("depths")));
+  const auto [sine, cosine] = SinCosDegrees(shape.camera().fov() / 2);
+  IndexedMesh mesh =
+      DepthImageMesh(depths, {camera, sine / cosine, shape.thickness(), shape.scale(), shape.far(),
+                              shape.edge(), shape.detail()});
+  if (mesh.faces.empty()) {
+    // A camera may see nothing for a while. A speck at its eye keeps the collider in being.
+    const double speck = 1e-6 + 1e-9 * Length(camera.offset);
+    mesh = {{camera.offset, camera(Axis(0) * speck), camera(Axis(1) * speck)}, {{0, 1, 2}}};
+  }
+  return mesh;
+}
+
+// How many times `ray` it is from the middle of a primitive to its surface.
+double Reach(const Primitive& solid, const Vec3d& ray) {
+  double inside = 0;
+  double outside = 2;
+  for (int halving = 0; halving < 52; ++halving) {
+    const double middle = (inside + outside) / 2;
+    (solid.OutermostFace(ray * middle).distance <= 0 ? inside : outside) = middle;
+  }
+  return inside;
+}
+
+absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetStore& assets,
+                                      const ScenePath& path) {
+  ASSIGN_OR_RETURN(const SampleArray map,
+                   LoadSamples(shape.map(), SampleUse::kImage, assets, path.Field("map")));
+  IndexedMesh mesh;
+  Affine placement;
+  if (shape.has_hull()) {
+    ASSIGN_OR_RETURN(const Hull hull, CompileHull(shape.hull(), assets, path.Field("hull")));
+    Bounds bounds;
+    for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
+    placement.offset = hull.Centre();
+    const auto reach = [&](const Vec3d& ray) { return hull.Exit(placement.offset, ray); };
+    mesh = DisplacedMesh({bounds.size() / 2, reach}, map, shape.height(), shape.detail());
+  } else {
+    ASSIGN_OR_RETURN(const Shape base, CompileSolidPrimitive(shape, {}, path));
+    placement = base.PoseAt(0).to_world;
+    const auto reach = [&](const Vec3d& ray) { return Reach(base.primitive(), ray); };
+    mesh = DisplacedMesh({base.LocalBounds().max, reach}, map, shape.height(), shape.detail());
+  }
+  for (Vec3d& vertex : mesh.vertices) vertex = placement(vertex);
+  return mesh;
+}
+
+absl::StatusOr<IndexedMesh> MakeMesh(const v1::Shape& shape, const AssetStore& assets,
+                                     const ScenePath& path) {
+  if (shape.has_decomposition()) return Decomposed(shape.decomposition(), assets, path);
+  if (shape.has_distance_grid()) return LevelSet(shape.distance_grid(), assets, path);
+  if (shape.has_height_field()) return Terrain(shape.height_field(), assets, path);
+  if (shape.has_displaced()) return Displaced(shape.displaced(), assets, path);
+  if (shape.has_depth_image()) return DepthLayer(shape.depth_image(), assets, path);
+  ASSIGN_OR_RETURN(Hull hull, CompileHull(shape.hull(), assets, path));
+  return std::move(hull.mesh);
+}
+
+}  // namespace
+
+std::vector<Vec3f> ShiftsBetween(const std::vector<Vec3d>& before,
+                                 const std::vector<Vec3d>& after) {
+  std::vector<Vec3f> shifts(before.size());
+  for (size_t i = 0; i < shifts.size(); ++i) shifts[i] = Cast<float>(after[i] - before[i]);
+  return shifts;
+}
+
+absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& shape,
+                                       Motion motion, const AssetStore& assets,
+                                       const ScenePath& path) {
+  const ScenePath place =
+      path.Field(v1::Shape::descriptor()->FindFieldByNumber(shape.kind_case())->name());
+  IndexedMesh mesh;
+  Deformation::Keys later{.seconds_apart = wire::FrameSeconds(scene)};
+  if (shape.has_mesh()) {
+    ASSIGN_OR_RETURN(MeshAsset asset, MeshAsset::Load(shape.mesh(), assets, place));
+    if (std::ssize(asset.mesh.vertices) * shape.mesh().later_assets_size() >
+        wire::kMostKeyedVertices) {
+      return place.Error("has vertices times frames over the limit of 200 million");
+    }
+    int32_t frame = scene.start_frame();
+    for (const std::string& name : shape.mesh().later_assets()) {
+      ASSIGN_OR_RETURN(const auto vertices, asset.LoadLater(name, ++frame, assets, place));
+      later.shifts.push_back(ShiftsBetween(asset.mesh.vertices, vertices));
+    }
+    mesh = std::move(asset.mesh);
+  } else {
+    ASSIGN_OR_RETURN(mesh, MakeMesh(shape, assets, place));
+  }
+  Shape result(std::move(mesh), std::move(motion), std::move(later));
+  if (result.mesh()->triangles().empty()) return place.Error("has no triangle with an area");
+  return result;
+}
+
+}  // namespace spindrift::server

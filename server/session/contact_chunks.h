@@ -1,0 +1,15 @@
+// Contacts as the wire's columns.
+#pragma once
+
+#include <span>
+
+#include "gpu/effects/contact_event.h"
+#include "spindrift/v1/frame.pb.h"
+
+namespace spindrift::server {
+
+int32_t CountContactChunks(std::span<const ContactEvent> contacts);
+void EncodeContacts(std::span<const ContactEvent> contacts, int32_t number,
+                    v1::ParticleChunk& chunk);
+
+}  // namespace spindrift::server

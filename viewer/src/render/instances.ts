@@ -1,0 +1,83 @@
+// The particles that are drawn as a shape of their own.
+import {
+  type BufferGeometry,
+  Color,
+  DoubleSide,
+  InstancedMesh,
+  Matrix4,
+  MeshLambertMaterial,
+  Quaternion,
+  Vector3,
+} from "three";
+
+import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
+import type { Preview } from "../codec/decoder";
+import { litScene, toGeometry, toMatrix } from "./stage";
+
+// Beyond this many in a frame, an object's particles are drawn as spheres.
+const MOST_TRIANGLES = 2e7;
+const UNSCALED = new Vector3(1, 1, 1);
+
+export class Instances {
+  readonly scene = litScene();
+  private readonly material = new MeshLambertMaterial({ side: DoubleSide, flatShading: true });
+  // By object.
+  private readonly meshes = new Map<number, InstancedMesh>();
+
+  constructor(objects: number, stage: StagePiece[]) {
+    for (let object = 0; object < objects; ++object) {
+      const parts = stage.filter((piece) => piece.instanceOf === object);
+      if (parts.length === 0) continue;
+      const geometry = toGeometry(parts.map(({ triangles }) => triangles));
+      this.grow(object, geometry.applyMatrix4(toMatrix(parts[0].restPose)), 0);
+    }
+  }
+
+  // Returns the objects that it will draw. Call `paint` next.
+  fit(preview: Preview): Set<number> {
+    const drawn = new Set<number>();
+    const objects = preview.attributes.get("object") ?? new Float64Array();
+    for (const [object, mesh] of this.meshes) {
+      const count = objects.reduce((sum, each) => sum + Number(each === object), 0);
+      mesh.count = 0;
+      if ((count * mesh.geometry.attributes.position.count) / 3 > MOST_TRIANGLES) continue;
+      if (count > mesh.instanceMatrix.count) this.grow(object, mesh.geometry, 2 * count);
+      if (preview.attributes.has("orientation")) drawn.add(object);
+    }
+    return drawn;
+  }
+
+  // `colours` has three bytes a particle. Floats are taken relative to `origin`.
+  paint(preview: Preview, drawn: Set<number>, colours: Uint8Array, origin: Vector3): void {
+    const turns = preview.attributes.get("orientation");
+    const [matrix, position, turn, colour] = [
+      new Matrix4(),
+      new Vector3(),
+      new Quaternion(),
+      new Color(),
+    ];
+    if (!turns) return;
+    preview.attributes.get("object")?.forEach((object, i) => {
+      const mesh = drawn.has(object) ? this.meshes.get(object) : undefined;
+      if (!mesh) return;
+      position.fromArray(preview.positions, 3 * i).sub(origin);
+      turn.fromArray(turns, 4 * i).normalize();
+      mesh.setMatrixAt(mesh.count, matrix.compose(position, turn, UNSCALED));
+      mesh.setColorAt(mesh.count++, colour.fromArray(colours, 3 * i).multiplyScalar(1 / 255));
+    });
+    for (const mesh of this.meshes.values()) {
+      mesh.position.copy(origin);
+      mesh.instanceMatrix.needsUpdate = true;
+      if (mesh.instanceColor) mesh.instanceColor.needsUpdate = true;
+    }
+  }
+
+  private grow(object: number, geometry: BufferGeometry, capacity: number): void {
+    this.meshes.get(object)?.removeFromParent().dispose();
+    const mesh = new InstancedMesh(geometry, this.material, capacity);
+    mesh.count = 0;
+    mesh.frustumCulled = false;
+    this.meshes.set(object, mesh);
+    this.scene.add(mesh);
+  }
+}
