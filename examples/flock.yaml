@@ -1,4 +1,4 @@
-# Birds gather into flocks, and wheel about a roost.
+# Birds gather into a flock, and wheel about a roost.
 name: flock
 frames: 120
 spacing: 0.1
@@ -9,8 +9,8 @@ objects:
     particles: {}
 
 emitters:
-  - {into: birds, volume: {sphere: {center: [0, 5, 0], radius: 4}}, speed: 3, bursts: [{frame: 1, count: 3000}]}
+  - {into: birds, volume: {sphere: {center: [0, 8, 0], radius: 6}}, speed: 3, bursts: [{frame: 1, count: 3000}]}
 
 fields:
-  - {name: flock, flock: {radius: 1, gap: 0.35, separation: 6, alignment: 4, cohesion: 4, speed: 4}}
-  - {name: roost, radial: {}, center: [0, 5, 0], magnitude: -3}
+  - {name: flock, flock: {radius: 1, gap: 0.6, separation: 8, alignment: 4, cohesion: 3, speed: 4}}
+  - {name: roost, radial: {}, center: [0, 8, 0], magnitude: -3}

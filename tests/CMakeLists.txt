@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
 find_package(PNG REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
@@ -14,6 +15,7 @@ target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gt
 add_executable(product_tests
   client/mesh_file_test.cc
   client/output_test.cc
+  client/sample_file_test.cc
   client/scene_file_test.cc
   command/effects_test.cc
   command/playblast_test.cc
@@ -24,12 +26,15 @@ add_executable(product_tests
   harness/http.cc
   harness/process.cc
   harness/simulate.cc
+  physics/contact_test.cc
+  physics/deforming_test.cc
   physics/emitter_test.cc
   physics/field_test.cc
   physics/liquid_test.cc
   physics/particle_test.cc
   physics/public_meshes_test.cc
   physics/shapes_test.cc
+  physics/whitewater_test.cc
   proto/files_test.cc
   proto/preview_codec_test.cc
   server/http_test.cc
@@ -37,7 +42,8 @@ add_executable(product_tests
   server/service_test.cc
   server/take_test.cc)
 target_link_libraries(product_tests
-  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck PNG::PNG GTest::gtest_main)
+  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
+          GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
 
 foreach(target engine_tests product_tests)
@@ -48,11 +54,19 @@ foreach(target engine_tests product_tests)
 endforeach()
 
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
-foreach(script old_processor package)
-  add_test(NAME Scripts.${script} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/command/${script}_test.sh")
-  set_tests_properties(Scripts.${script} PROPERTIES
+foreach(script command/old_processor_test command/package_test gpu/expression_fuzz)
+  cmake_path(GET script FILENAME name)
+  add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
+  set_tests_properties(Scripts.${name} PROPERTIES
     ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+# Debian's own Python, which is the one that has Debian's modules.
+add_test(NAME Scripts.reference_test
+  COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
+
+# So that the linters know how it is compiled. Its script builds it with libFuzzer.
+add_library(expression_fuzzer OBJECT EXCLUDE_FROM_ALL gpu/expression_fuzzer.cc)
+target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
 
 add_executable(preview_samples proto/preview_samples.cc)
 target_link_libraries(preview_samples PRIVATE spindrift_wire tests_layer)

@@ -11,7 +11,7 @@
 namespace spindrift::client {
 namespace {
 
-// %s is the asset of a mesh.
+// %s and %t are the assets of two forms of a mesh.
 constexpr const char* kScenes[] = {
     R"(
 name: splash
@@ -40,12 +40,32 @@ colliders:
       translate: [200, 0, 0]
       keys: [{time: 0, rotate: [0, 0, 0]}, {time: 1, rotate: [20, 90, 0]}]
   - {shape: {plane: {point: [0, -0.05, 0]}}}
+)",
+    R"(
+name: effects
+frames: 6
+spacing: 0.03
+attributes: [{name: heat, initial: random(), update: heat * exp(-dt) + noise(position)}]
+objects:
+  - {name: water, shape: {sphere: {center: [0, 0.3, 0], radius: 0.12}}, velocity: [0, -2, 0], fluid: {}}
+  - {name: foam, particles: {}}
+  - {name: chips, particles: {restitution: 0.5, spin: "[90, 0, 400]"}}
+emitters: [{into: chips, point: {position: [0, 0.4, 0]}, rate: 1000, speed: 3, lifetime: 0.15}]
+whitewater: [{into: foam}]
+fields:
+  - {turbulence: {size: 0.2}, region: {hull: {asset: "%s"}}}
+  - {flock: {radius: 0.1}, objects: chips}
+colliders:
+  - {shape: {mesh: {asset: "%s", later_assets: ["%t", "%s"]}}, events: {}}
+  - {shape: {plane: {point: [0.2, 0, 0], normal: [-1, 0, 0]}}, on_contact: stick}
+  - {shape: {plane: {point: [-0.2, 0, 0], normal: [1, 0, 0]}}, on_contact: kill}
+edits: [{frame: 3, replace: "1", shape: {sphere: {center: [0.05, 0.2, 0], radius: 0.04}}}]
 )"};
 
 // An open pyramid that stands on its tip.
-std::string FunnelMesh() {
+std::string FunnelMesh(double tip) {
   v1::TriangleMesh mesh;
-  for (const double value : {0., 0., 0., .3, .3, .3, -.3, .3, .3, -.3, .3, -.3, .3, .3, -.3}) {
+  for (const double value : {tip, 0., 0., .3, .3, .3, -.3, .3, .3, -.3, .3, -.3, .3, .3, -.3}) {
     mesh.add_vertices(value);
   }
   for (const uint32_t vertex : {0, 1, 2, 0, 2, 3, 0, 3, 4, 0, 4, 1}) mesh.add_triangles(vertex);
@@ -128,14 +148,16 @@ absl::Status SelftestCommand(ServerChoice server) {
   server.devices.emplace_back("cpu");
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(server));
   const Client& client = connection.client;
-  ASSIGN_OR_RETURN(const std::string mesh, client.Upload(FunnelMesh()));
+  ASSIGN_OR_RETURN(const std::string mesh, client.Upload(FunnelMesh(0)));
+  ASSIGN_OR_RETURN(const std::string bent, client.Upload(FunnelMesh(0.05)));
   int failures = client.info().device_faults_size();
   for (const std::string& fault : client.info().device_faults()) {
     std::cout << "FAILED " << fault << '\n';
   }
   for (const char* text : kScenes) {
-    ASSIGN_OR_RETURN(const SceneFile scene,
-                     SceneFile::Parse(absl::StrReplaceAll(text, {{"%s", mesh}}), "selftest"));
+    ASSIGN_OR_RETURN(
+        const SceneFile scene,
+        SceneFile::Parse(absl::StrReplaceAll(text, {{"%s", mesh}, {"%t", bent}}), "selftest"));
     failures += CompareTrials(client, scene);
   }
   if (failures > 0) return absl::InternalError(absl::StrFormat("%d checks failed", failures));

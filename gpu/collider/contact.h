@@ -83,6 +83,7 @@ class Sweep {
     // A corner takes a round for each wall. A particle that is still pushed about after these is
     // squeezed: in the last round it only has to stay on its side, and stays put where it cannot.
     constexpr int kRounds = 6;
+    Shortlist shortlist;
     bool pushed = true;
     for (int round = 0; pushed && round <= kRounds; ++round) {
       const bool last = round == kRounds;
@@ -92,7 +93,7 @@ class Sweep {
         const double radius = last ? radius_ / 512 : radius_;
         if (collider.response.kills() || !counts(collider) || !IsNear(collider, radius)) continue;
         const Vec3d from = collider.start.to_local(start_);
-        const Obstacle obstacle = FindObstacle(collider, from, end_, radius);
+        const Obstacle obstacle = FindObstacle(collider, from, end_, radius, &shortlist);
         const double depth = radius - obstacle.surface.distance;
         if (obstacle.surface.distance >= radius * kTouching) continue;
         pushed = true;

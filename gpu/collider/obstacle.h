@@ -6,6 +6,7 @@
 
 #include "gpu/collider/placed_collider.h"
 #include "gpu/geometry/moving_triangle.h"
+#include "gpu/geometry/nearest.h"
 
 namespace spindrift {
 
@@ -18,35 +19,6 @@ struct Obstacle {
   // See PlacedCollider::SlideOf.
   Vec3d slide = {};
 };
-
-// The nearest point of a mesh to `p`, if that is nearer than `surface.distance`: its triangle, or
-// -1.
-SD_OUTLINE int32_t FindNearest(const DistanceField& field, const Bvh& seen, const Vec3d& p,
-                               Surface& surface) {
-  int32_t found = -1;
-  Vec3d nearest = {};
-  double least = surface.distance * surface.distance;
-  const auto visit = [&](int32_t i) SD_LAMBDA {
-    const Vec3d away = p - seen[i].Closest(p);
-    if (Dot(away, away) >= least) return;
-    nearest = away;
-    surface.distance = Length(away);
-    least = surface.distance * surface.distance;
-    found = i;
-  };
-  if (const FieldCell cell = field.CellAt(p); cell.count == FieldCell::kCrowded) {
-    seen.Search(
-        [&](const Bounds& bounds) SD_LAMBDA {
-          const double squared = bounds.DistanceSquared(p);
-          return squared < least ? squared : kFar;
-        },
-        visit);
-  } else {
-    for (int32_t i = 0; i < cell.count; ++i) visit(field.listed[cell.first + i]);
-  }
-  if (found >= 0) surface.normal = DirectionOr(nearest, surface.normal);
-  return found;
-}
 
 // Leaves `obstacle` alone if the path passes through no triangle of the deforming mesh.
 SD_INLINE void FindFirstPassage(const PlacedCollider& collider, const Vec3d& from, const Vec3d& to,
@@ -83,11 +55,11 @@ SD_INLINE void FindFirstPassage(const PlacedCollider& collider, const Vec3d& fro
 
 // In the collider's own space.
 SD_OUTLINE Obstacle MeshObstacle(const PlacedCollider& collider, const Vec3d& from, const Vec3d& to,
-                                 double radius) {
+                                 double radius, Shortlist* shortlist = nullptr) {
   const Bvh bvh = collider.bvh_at_end();
   Obstacle obstacle{{radius, DirectionOr(from - to, {0, 1, 0})}};
   Surface& nearest = obstacle.surface;
-  if (const int32_t found = FindNearest(collider.field, bvh, to, nearest); found >= 0) {
+  if (const int32_t found = FindNearest(collider.field, bvh, to, nearest, shortlist); found >= 0) {
     obstacle.slide = collider.SlideOf(bvh, found, to - nearest.normal * nearest.distance);
   } else {
     nearest.normal = {0, 1, 0};
@@ -122,11 +94,11 @@ SD_OUTLINE Surface SolidObstacle(const Primitive& solid, const Pose& pose, Vec3d
 // `from` is in the collider's own space at the start. `end` and the surface are in the world. The
 // path is free if the surface's distance is at least radius · kTouching.
 SD_INLINE Obstacle FindObstacle(const PlacedCollider& collider, const Vec3d& from, const Vec3d& end,
-                                double radius) {
+                                double radius, Shortlist* shortlist = nullptr) {
   const Pose& pose = collider.end;
   const Vec3d to = pose.to_local(end);
   if (collider.is_mesh) {
-    const Obstacle local = MeshObstacle(collider, from, to, radius / pose.least_scale);
+    const Obstacle local = MeshObstacle(collider, from, to, radius / pose.least_scale, shortlist);
     return {pose.ToWorld(local.surface), local.slide};
   }
   if (collider.is_container && collider.primitive.OutermostFace(from).distance <= 0) {

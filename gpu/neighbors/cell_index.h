@@ -9,7 +9,7 @@ struct CellIndex {
   GridView grid;
   int32_t block_count;
 
-  // Calls visit(slot) for those in the 27 cells around `point`, in an order that no cut can change.
+  // Calls visit(first slot, end) for runs of those in the 27 cells around `point`.
   template <class Visit>
   SD_INLINE void ForEachNear(const Position& point, const Visit& visit) const {
     const Coordinates centre = CellOf(point);
@@ -21,7 +21,8 @@ struct CellIndex {
           const CellKey key = BlockKey({x, y, z});
           const int32_t block = LowerBound<CellKey>(grid.block_keys, block_count, key);
           if (block == block_count || grid.block_keys[block] != key) continue;
-          VisitCells(block, Slices(0, low.x, x) & Slices(1, low.y, y) & Slices(2, low.z, z), visit);
+          grid.ForEachRun(block, Slices(0, low.x, x) & Slices(1, low.y, y) & Slices(2, low.z, z),
+                          visit);
         }
       }
     }
@@ -31,16 +32,6 @@ struct CellIndex {
   // A block's cells that are among the three from `low` on, along one axis.
   static SD_INLINE uint64_t Slices(int axis, uint32_t low, uint32_t block) {
     return SliceMask(axis, (7U << (low + 4 - 4 * block)) >> 4 & 15);
-  }
-
-  template <class Visit>
-  SD_INLINE void VisitCells(int32_t block, uint64_t cells, const Visit& visit) const {
-    const uint64_t occupied = grid.occupied[block];
-    for (uint64_t wanted = cells & occupied; wanted != 0; wanted &= wanted - 1) {
-      const int32_t cell = grid.block_cells[block] + CountOnes(occupied & (wanted - 1) & ~wanted);
-      const int32_t end = grid.cell_starts[cell + 1];
-      for (int32_t slot = grid.cell_starts[cell]; slot < end; ++slot) visit(slot);
-    }
   }
 };
 

@@ -23,6 +23,22 @@ struct GridView {
   Out<uint32_t> links;
 
   SD_INLINE int32_t BlockStart(int32_t block) const { return cell_starts[block_cells[block]]; }
+
+  // Calls visit(first slot, end) for the particles in some of a block's cells, in order.
+  template <class Visit>
+  SD_INLINE void ForEachRun(int64_t block, uint64_t cells, const Visit& visit) const {
+    const uint64_t existing = occupied[block];
+    for (uint64_t wanted = existing & cells; wanted != 0;) {
+      // Wanted cells with no other occupied cell between them hold one run of slots.
+      const uint64_t before = (wanted - 1) & ~wanted;
+      const uint64_t gaps = existing & ~wanted & ~before;
+      const uint64_t through = (gaps - 1) & ~gaps;
+      wanted &= ~through;
+      const int32_t first_cell = block_cells[block];
+      visit(cell_starts[first_cell + CountOnes(existing & before)],
+            cell_starts[first_cell + CountOnes(existing & through)]);
+    }
+  }
 };
 
 // One scan numbers both: cells in the low word, blocks in the high one.

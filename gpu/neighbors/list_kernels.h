@@ -67,22 +67,13 @@ struct FillNeighborLists {
          ++i) {
       const uint32_t block = grid.links[i] >> kSideBits;
       const uint32_t side = grid.links[i] % (1U << kSideBits);
-      const uint64_t occupied = grid.occupied[block];
-      uint64_t wanted = occupied & x.masks[side % 3] & y.masks[side / 3 % 3] & z.masks[side / 9];
-      while (wanted != 0) {
-        // Wanted cells with no other occupied cell between them hold one run of slots.
-        const uint64_t before = (wanted - 1) & ~wanted;
-        const uint64_t gaps = occupied & ~wanted & ~before;
-        const uint64_t through = (gaps - 1) & ~gaps;
-        wanted &= ~through;
-        const int32_t first_cell = grid.block_cells[block];
-        const int32_t end = grid.cell_starts[first_cell + CountOnes(occupied & through)];
-        for (int32_t slot = grid.cell_starts[first_cell + CountOnes(occupied & before)]; slot < end;
-             ++slot) {
-          const auto offset = own.OffsetTo(position, slot);
-          visit(slot, AnyBelow(Dot(offset, offset), kRadiusSquared));
-        }
-      }
+      grid.ForEachRun(block, x.masks[side % 3] & y.masks[side / 3 % 3] & z.masks[side / 9],
+                      [&](int32_t first, int32_t end) SD_LAMBDA {
+                        for (int32_t slot = first; slot < end; ++slot) {
+                          const auto offset = own.OffsetTo(position, slot);
+                          visit(slot, AnyBelow(Dot(offset, offset), kRadiusSquared));
+                        }
+                      });
     }
   }
 };

@@ -75,8 +75,8 @@ void Whitewater::Carry(const WhitewaterSource& source, double seconds) {
     ParticleSet& p = (plain++)->particles;
     part.device.Launch(
         "whitewater.carry", p.owned(),
-        CarryWhitewater{part.neighbors.cells(), liquid[core.position], liquid[core.velocity],
-                        p[core.position], p[core.velocity], p[core.object],
+        CarryWhitewater{part.neighbors.cells(), liquid.all().end, liquid[core.position],
+                        liquid[core.velocity], p[core.position], p[core.velocity], p[core.object],
                         p[model_.effects->attributes.whitewater.value()], source.object,
                         Cast<float>(DirectionOr(model_.gravity, {}) * -source.rise),
                         static_cast<float>(source.drag * seconds / (1 + source.drag * seconds))});

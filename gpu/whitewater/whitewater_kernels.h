@@ -79,13 +79,15 @@ struct FindParents {
   }
 };
 
-// Runs on plain particles that are on the partition that owns their cell.
+// Runs on plain particles that are on the partition that owns their cell. They are in no order, so
+// it takes them one by one, and fills its lanes with the liquid's particles. Its sums are integers.
 struct CarryWhitewater {
   // Of the liquid's rest density: half a spacing above a flat surface, and as far below it.
   static constexpr float kLeastForFoam = 0.15F;
   static constexpr float kLeastForBubbles = 0.78F;
 
   CellIndex cells;
+  int32_t liquid_count;
   PositionView liquid_position;
   VectorIn liquid_velocity;
   PositionView position;
@@ -98,24 +100,60 @@ struct CarryWhitewater {
   Vec3f rise;
   float grip;
 
-  SD_INLINE void operator()(int32_t i) const {
-    if (object[i] != own_object) return;
-    const LowWords<1> own({i, i, 1}, position);
-    float weights = 0;
-    Vec3f flow = {};
-    cells.ForEachNear(position[i], [&](int32_t slot) SD_LAMBDA {
-      const Vec3f offset = own.OffsetTo(liquid_position, slot);
-      const float falloff = Max(1 - Dot(offset, offset) / kRadiusSquared, 0.0F);
-      const float weight = Power<kSmoothingPower>(falloff);
-      weights += weight;
-      flow += liquid_velocity[slot] * weight;
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    for (int32_t i = at.first; i < at.first + at.count; ++i) {
+      if (object[i] != own_object) continue;
+      const Sample sample = SampleAt<W>(i);
+      const float fill = sample.weights * static_cast<float>(1 / kLatticeSum);
+      const int32_t now = fill < kLeastForFoam ? kSpray : fill < kLeastForBubbles ? kFoam : kBubble;
+      kind.Set(i, now);
+      if (now == kSpray) continue;
+      const Vec3f passing = sample.flow / sample.weights;
+      velocity.Set(i, velocity[i] + (now == kFoam ? passing : (passing + rise) * grip));
+    }
+  }
+
+ private:
+  // The liquid's weights, and its velocities relative to the particle's, weighted.
+  struct Sample {
+    float weights;
+    Vec3f flow;
+  };
+
+  template <int W>
+  SD_INLINE Sample SampleAt(int32_t i) const {
+    using Float = Wide<float, W>;
+    using Word = Wide<uint32_t, W>;
+    constexpr float kQuanta = 0x1p16F;
+    const auto quantised = [](Float value) SD_LAMBDA {
+      return Convert<uint32_t, W>(
+          Convert<int32_t, W>(Clamp(value, Splat<W>(-1e3F), Splat<W>(1e3F)) * kQuanta));
+    };
+    Float numbers = {};
+    for (int lane = 0; lane < W; ++lane) SetLane<W>(numbers, lane, static_cast<float>(lane));
+    const Vec3<Float> own = Splat<W>(velocity[i]);
+    Word weights = {};
+    Vec3<Word> flow = {};
+    cells.ForEachNear(position[i], [&](int32_t first, int32_t end) SD_LAMBDA {
+      for (; first < end; first += W) {
+        const Lanes<W> others{0, first, Min(W, liquid_count - first)};
+        const Vec3<Float> offset = LowWords<W>(others, liquid_position).OffsetTo(position, i);
+        const Float falloff =
+            Max(Fma(Dot(offset, offset), Splat<W>(-1 / kRadiusSquared), Splat<W>(1)), Float{});
+        const Float weight =
+            numbers < static_cast<float>(end - first) ? Power<kSmoothingPower>(falloff) : Float{};
+        const Vec3<Float> relative = (others.Load(liquid_velocity) - own) * weight;
+        weights += quantised(weight);
+        flow += {quantised(relative.x), quantised(relative.y), quantised(relative.z)};
+      }
     });
-    const float fill = weights * static_cast<float>(1 / kLatticeSum);
-    if (fill < kLeastForFoam) return kind.Set(i, kSpray);
-    const bool is_foam = fill < kLeastForBubbles;
-    kind.Set(i, is_foam ? kFoam : kBubble);
-    velocity.Set(
-        i, is_foam ? flow / weights : velocity[i] + (flow / weights + rise - velocity[i]) * grip);
+    const auto total = [](Word lanes) SD_LAMBDA {
+      uint32_t sum = 0;
+      for (int lane = 0; lane < W; ++lane) sum += LaneOf<W>(lanes, lane);
+      return static_cast<float>(static_cast<int32_t>(sum)) / kQuanta;
+    };
+    return {total(weights), {total(flow.x), total(flow.y), total(flow.z)}};
   }
 };
 

@@ -1,4 +1,4 @@
-// The plain particles' figures of docs/performance.md.
+// The effects' figures of docs/performance.md.
 #include <cmath>
 #include <fstream>
 #include <iostream>
@@ -11,6 +11,7 @@
 #include "client/rpc/connection.h"
 #include "proto/files/work_folder.h"
 #include "tests/bench/figures.h"
+#include "tests/harness/limb.h"
 
 namespace spindrift::test {
 namespace {
@@ -91,6 +92,31 @@ double TimeStep(const client::Client& client, const std::filesystem::path& folde
   return seconds;
 }
 
+// Water poured over a limb that bends, and over the same one held in three of its poses.
+void MeasureLimb(const client::Client& client, const std::filesystem::path& folder) {
+  Limb::Write(folder);
+  const auto time = [&](const std::string& mesh) {
+    const auto scene = Must(client::SceneFile::Parse(Limb::Scene(mesh), folder / "scene.yaml"));
+    const client::SessionOwner owner(client, Must(client.Create(scene)).id());
+    const absl::Time start = absl::Now();
+    Must(client.Run(owner.id()));
+    v1::Session session;
+    while ((session = Must(client.Get(owner.id()))).state() == v1::Session::RUNNING)
+      absl::SleepFor(absl::Milliseconds(20));
+    if (!session.error().empty()) throw std::runtime_error(session.error());
+    const double seconds = SecondsSince(start);
+    std::cout << absl::StrFormat("  a limb of %-24s %6.2f s in %d steps", mesh, seconds,
+                                 session.steps())
+              << std::endl;
+    return seconds;
+  };
+  const double still =
+      (time("file: limb.1.ply") + time("file: limb.10.ply") + time("file: limb.19.ply")) / 3;
+  const double bending = time("files: 'limb.#.ply'");
+  std::cout << absl::StrFormat("  bending costs %.1f times; under 2 is %s\n", bending / still,
+                               Verdict(bending < 2 * still));
+}
+
 void Measure() {
   const auto connection = Must(client::Connection::Open({.devices = {"cpu"}, .threads = 2}));
   const auto folder = Must(wire::WorkFolder::Create());
@@ -113,6 +139,7 @@ void Measure() {
       "  the expression costs %.1f times; under 3 is %s\n",
       100 * share, bandwidth / 1e9, Verdict(share >= 0.5), near_mesh / plain,
       Verdict(near_mesh < 5 * plain), written / built_in, Verdict(written < 3 * built_in));
+  MeasureLimb(connection.client, folder->path());
 }
 
 }  // namespace

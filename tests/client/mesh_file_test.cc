@@ -2,11 +2,13 @@
 
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "client/mesh/assimp_reader.h"
 #include "gpu/geometry/triangle.h"
 #include "tests/harness/scratch.h"
 
@@ -52,6 +54,32 @@ TEST(MeshFiles, GiveTheSameBoxInEveryFormat) {
     EXPECT_EQ(facts.triangles, 12) << name;
     EXPECT_NEAR(facts.area, 22, 1e-5) << name;
     EXPECT_LT(Length(facts.bounds.min) + Length(facts.bounds.max - Vec3d{1, 2, 3}), 1e-6) << name;
+  }
+}
+
+TEST(Animations, SkinAndMorphAsTheirAuthoringProgramDoes) {
+  const auto posed =
+      Must(client::ReadPolygons(kBoxes / "elbow-posed.obj", client::AsNamed)).vertices;
+  for (const char* name : {"elbow.glb", "elbow.fbx"}) {
+    const auto open = [&](const std::string& animation) {
+      return client::Animation::Open(kBoxes / name, Contents(kBoxes / name), animation,
+                                     client::AsNamed);
+    };
+    EXPECT_THAT(open("wave").status().ToString(),
+                HasSubstr("no animation \"wave\"; give an index"));
+    const client::Animation animation = Must(open("0"));
+    EXPECT_NEAR(animation.seconds(), 0.5, 1e-6) << name;
+    std::set<ptrdiff_t> met;
+    for (const client::Point& p : Must(animation.At(7.0 / 24)).vertices) {
+      met.insert(std::ranges::find_if(posed,
+                                      [&](const client::Point& q) {
+                                        return std::hypot(p[0] - q[0], p[1] - q[1], p[2] - q[2]) <
+                                               1e-5;
+                                      }) -
+                 posed.begin());
+    }
+    EXPECT_EQ(met.size(), posed.size()) << name;
+    EXPECT_FALSE(met.contains(std::ssize(posed))) << name;
   }
 }
 

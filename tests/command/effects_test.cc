@@ -32,6 +32,28 @@ TEST_F(Effects, ReachPlyFilesByName) {
                          "property float up_y\nproperty float up_z\nproperty int n\nend_header"));
 }
 
+TEST_F(Effects, ContactsReachTheirOwnFilesOnAnyPartitionsAndAfterAResume) {
+  const std::string run =
+      "spindrift run " + sparks + "--set 'colliders.0.events={}' --set frames=30 ";
+  Expect(run + "--contacts a/#.ply", 0);
+  EXPECT_THAT(Contents(folder / "a/1.ply"), testing::HasSubstr("element vertex 0\n"));
+  EXPECT_THAT(Contents(folder / "a/30.ply"), testing::ContainsRegex("element vertex [1-9]"));
+  Expect(run + "--contacts b/#.ply --checkpoint saved --partitions 3 --frames 1-25", 0);
+  Expect(run + "--contacts b/#.ply --checkpoint saved", 0, "resuming from frame 25");
+  EXPECT_TRUE(FilesIn(folder / "a") == FilesIn(folder / "b"));
+  Expect("spindrift run tank.yaml --contacts c/#.ply", 2, "events");
+}
+
+TEST_F(Effects, AWrittenFrameCanBeAddedToAnotherScene) {
+  Expect("spindrift run " + sparks + "--frames 3 --out three.ply", 0);
+  Expect("spindrift run " + sparks +
+             "--frames 2 --out two.ply --set 'emitters=[]' --set "
+             "'edits=[{frame: 1, add: sparks, particles: {file: " +
+             folder / "three.ply" + "}}]'",
+         0);
+  EXPECT_EQ(Contents(folder / "two.ply").size(), Contents(folder / "three.ply").size());
+}
+
 TEST_F(Effects, MistakesAreNamedWithTheirPlace) {
   const std::string scene = Contents(folder / "tank.yaml");
   for (const auto& [line, words] : std::map<std::string, std::string>{

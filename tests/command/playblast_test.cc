@@ -77,6 +77,22 @@ TEST_F(Playblast, SeesThroughTheScenesCameraAsAPinholeWould) {
   }
 }
 
+TEST_F(Playblast, DrawsAnInstanceAsItsParticleIsTurned) {
+  folder.Write("tank.yaml", R"(spacing: 0.01
+gravity: [0, 0, 0]
+camera: {position: [0, 0, 2], look_at: [0, 0, 0]}
+objects:
+  - name: stick
+    shape: {sphere: {radius: 0.005}}
+    particles: {spin: [0, 0, 360], instance: {shape: {box: {min: [0, -0.02, -0.02], max: [0.4, 0.02, 0.02]}}}}
+)");
+  Expect(run + "--frames 1,7 --out '#.png'", 0);
+  const double length = 0.4 / 2 * 90 / std::tan(17.5 * M_PI / 180);
+  EXPECT_NEAR(Patch(folder / "1.png", IsWater).right, 160 + length, 1.5);
+  EXPECT_NEAR(Patch(folder / "7.png", IsWater).top, 90 - length, 1.5);
+  EXPECT_LT(Patch(folder / "7.png", IsWater).right, 165);
+}
+
 TEST_F(Playblast, OfADraftSaysSo) {
   Expect(run + "--frames 1 --set spacing=0.05 --out a.png", 0, "this is a draft: spacing is 0.05");
   EXPECT_GT(Patch(folder / "a.png", IsAmber).pixels, 50);

@@ -22,8 +22,12 @@ Particles Unpack(const client::Frame& frame) {
   }
   EXPECT_EQ(std::ranges::adjacent_find(particles.ids), particles.ids.end()) << "an id comes twice";
   for (const v1::Column& column : frame.columns) {
-    if (column.type() != v1::Column::FLOAT32) continue;
-    const auto values = frame.Values<float>(column.name());
+    if (column.type() == v1::Column::INT64) continue;
+    auto values = frame.Values<float>(column.name());
+    if (column.type() == v1::Column::INT32) {
+      std::ranges::transform(frame.Values<int32_t>(column.name()), values.begin(),
+                             [](int32_t value) { return static_cast<float>(value); });
+    }
     std::vector<float>& sorted = particles.floats[column.name()];
     for (const size_t i : order) {
       const float* own = &values[i * column.components()];
@@ -31,6 +35,7 @@ Particles Unpack(const client::Frame& frame) {
     }
   }
   particles.densities = particles.floats["density"];
+  particles.contacts.columns = frame.contacts;
   return particles;
 }
 
@@ -67,6 +72,7 @@ Particles ReadFrames(const client::Client& client, const std::string& session,
                      const std::function<void(const Particles&)>& visit) {
   v1::StreamFramesRequest request;
   request.set_session(session);
+  request.set_with_contacts(true);
   const auto stream = client.Frames(request);
   Particles particles;
   while (const std::optional<client::Frame> frame = Must(stream->Next())) {

@@ -16,8 +16,15 @@ struct Particles {
   std::vector<int32_t> objects;
   std::vector<int64_t> ids;
   std::vector<float> densities;
-  // Every column of floats.
+  // Every column of floats or of 32-bit ints.
   std::map<std::string, std::vector<float>> floats;
+  // Its contacts, as if they were a frame's particles.
+  client::Frame contacts;
+
+  Vec3d VectorOf(const std::string& name, size_t i) const {
+    const float* own = &floats.at(name).at(3 * i);
+    return {own[0], own[1], own[2]};
+  }
 };
 
 Vec3d Mean(const std::vector<Vec3d>& vectors);

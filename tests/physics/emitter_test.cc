@@ -104,6 +104,32 @@ TEST(Emitters, ASurfacePassesOnItsVelocity) {
   }
 }
 
+TEST(Emitters, ASurfacePassesOnItsColourAndUv) {
+  const Scratch folder;
+  // Red follows x and green follows y; u follows y, and v follows x.
+  const std::string card = "surface: {mesh: {file: '" + folder.Write("card.obj", R"(v 0 0 0 0 0 1
+v 1 0 0 1 0 1
+v 1 1 0 1 1 1
+v 0 1 0 0 1 1
+vt 0 0
+vt 0 1
+vt 1 1
+vt 1 0
+f 1/1 2/2 3/3 4/4
+)") + "'}}, pass_on: [colour, uv]";
+  const Particles plain = Burst(card);
+  const Particles textured =
+      Burst(card + ", texture: {size: [2, 1, 3], values: [[1, 0, 0], [0, 0, 1]]}");
+  ASSERT_EQ(plain.ids.size(), 20000);
+  for (size_t i = 0; i < plain.ids.size(); ++i) {
+    const Vec3d& p = plain.positions[i];
+    ASSERT_LT(Length(plain.VectorOf("colour", i) - Vec3d{p.x, p.y, 1}), 1e-5);
+    ASSERT_LT(Length(plain.VectorOf("uv", i) - Vec3d{p.y, p.x, 0}), 1e-5);
+    const double top = Clamp(2 * textured.positions[i].x - 0.5, 0.0, 1.0);
+    ASSERT_LT(Length(textured.VectorOf("colour", i) - Vec3d{top, 0, 1 - top}), 1e-5);
+  }
+}
+
 TEST(Emitters, AFastOneLeavesNoBands) {
   // Each is where it would be, had it been born at its own moment.
   const Particles last = Simulate(

@@ -56,6 +56,45 @@ TEST(Fields, ActOnlyInTheirRegionAndOnTheirObjects) {
       });
 }
 
+TEST(Fields, TakeAMeshAsTheirRegion) {
+  ExpectAcceleration(
+      "uniform: {direction: [1, 0, 0]}, region: {mesh: {file: ../tests/fixtures/meshes/box.obj}}, "
+      "transform: {scale: [1, 0.2, 0.2]}",
+      [](const Vec3d& p) {
+        return Axis(0) * (Smallest(p) > 0 && p.x < 1 && p.y < 0.4 && p.z < 0.6 ? 1 : 0);
+      });
+}
+
+TEST(Flocks, SteerByReynoldsRulesOnEveryMemberInSight) {
+  const client::SceneFile scene = SceneFrom(R"(frames: 3
+fps: 1000
+spacing: 0.1
+gravity: [0, 0, 0]
+objects: [{name: birds, particles: {}}]
+emitters: [{into: birds, volume: {sphere: {radius: 2}}, speed: 1, bursts: [{frame: 2, count: 500}]}]
+solver: {max_step: 1}
+fields: [{flock: {radius: 0.9, gap: 0.5, separation: 7, alignment: 2, cohesion: 3, speed: 4}}])");
+  v1::SessionOptions options;
+  options.set_partitions(3);
+  Particles before;
+  const Particles after = Simulate(
+      scene, [&](const Particles& frame) { before = frame.header.frame() == 2 ? frame : before; },
+      options);
+  ASSERT_EQ(before.ids.size(), 500);
+  for (size_t i = 0; i < before.ids.size(); ++i) {
+    Vec3d expected = before.velocities[i] * (4 - 1);
+    std::vector<Vec3d> pulls;
+    for (size_t j = 0; j < before.ids.size(); ++j) {
+      const Vec3d offset = before.positions[j] - before.positions[i];
+      if (i == j || Length(offset) >= 0.9) continue;
+      expected += DirectionOr(offset, {}) * (-7 * Max(0.0, 1 - Length(offset) / 0.5));
+      pulls.push_back((before.velocities[j] - before.velocities[i]) * 2 + offset * 3);
+    }
+    if (!pulls.empty()) expected += Mean(pulls);
+    ASSERT_LT(Length((after.velocities[i] - before.velocities[i]) * 1000 - expected), 0.02);
+  }
+}
+
 TEST(Fields, AirAndDragRelaxExponentiallyAndStablyAtAnyStrength) {
   const auto after_half_a_second = [](const std::string& fields) {
     return Simulate(SceneFrom(kCloud, {"fps=2", "fields=" + fields})).velocities[0];

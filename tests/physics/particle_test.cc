@@ -63,6 +63,21 @@ TEST(PlainParticles, FallAsPreciselyFarFromTheOrigin) {
   EXPECT_NEAR(last.positions[0].y, 1.01 - 9.81 / 2 * std::pow(9.0 / 24, 2), 1e-5);
 }
 
+TEST(PlainParticles, TurnAtTheirSpinUntilFrictionStopsIt) {
+  // From a quarter turn about x, it spins 60° about the world's y before it lands.
+  std::vector<std::vector<float>> turns;
+  const Particles last = Simulate(
+      SceneFrom(kBall, {"frames=30",
+                        "objects.ball.particles={orientation: [90, 0, 0], spin: [0, 180, 0]}"}),
+      [&](const Particles& frame) { turns.push_back(frame.floats.at("orientation")); });
+  const double half = std::sqrt(0.5);
+  const std::vector<double> expected = {half * std::sqrt(0.75), half / 2, -half / 2,
+                                        half * std::sqrt(0.75)};
+  EXPECT_THAT(turns[8], testing::Pointwise(testing::DoubleNear(1e-5), expected));
+  EXPECT_EQ(last.VectorOf("spin", 0), Vec3d{});
+  EXPECT_THAT(turns[29], testing::Pointwise(testing::FloatNear(1e-6), turns[20]));
+}
+
 class Rules : public testing::TestWithParam<std::string> {
  protected:
   // A slab of 20 × 2 × 2 particles that drifts along x at 1 m/s.
@@ -82,6 +97,8 @@ TEST_P(Rules, KillByRegionOrByExpression) {
   options.set_partitions(3);
   for (const char* kill :
        {"{when: position.x > 1}", "{inside: {plane: {point: [1, 0, 0], normal: [-1, 0, 0]}}}",
+        "{inside: {mesh: {file: ../tests/fixtures/meshes/box.obj}}, transform: {translate: [1, -1, "
+        "-1]}}",
         "{outside: {box: {min: [-1, -1, -1], max: [0, 1, 1]}}, transform: {translate: [1, 0, "
         "0]}}"}) {
     const Particles last = Simulate(Slab(std::string("kills: [") + kill + "]"), {}, options);

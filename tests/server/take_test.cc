@@ -100,6 +100,57 @@ TEST_F(Takes, AStormOfEditsAtAnyMomentStillGivesWhatBatchGives) {
   }
 }
 
+TEST_F(Takes, AddedParticlesAndReplacedCollidersAreRecorded) {
+  Start(4, {"attributes=[{name: heat, initial: 7}]"});
+  std::vector<uint64_t> before = Finish();
+  for (const char* edit :
+       {"frame: 9 add: 'water' particles {positions: [0.8, 0.5, 0.1] attributes {name: 'heat' "
+        "values: 2}}",
+        "frame: 7 replace: 'ring' shape {sphere {radius: 0.08}}",
+        "frame: 5 replace: 'tank' transform {translate: [0, 0.05, 0]} over: 3",
+        "frame: 3 replace: 'ring' transform {} shape {depth_image {thickness: 0.05 depths {size: "
+        "[2, 2] "
+        "values: [1, 1, 1, 1.02]} camera {position: [0.5, 0.1, 1.1] look_at: [0.5, 0.1, 0]}}}"}) {
+    Must(Edit(std::string("add {") + edit + "}"));
+    const std::vector<uint64_t> after = Finish();
+    EXPECT_NE(after.back(), before.back()) << edit;
+    EXPECT_EQ(after[2], before[2]) << edit;
+    EXPECT_EQ(after, OnTheFarm()) << edit;
+    before = after;
+  }
+}
+
+TEST_F(Takes, AddedParticlesStartAsGivenWithNewIds) {
+  const Particles last = Simulate(SceneFrom(
+      kTank,
+      {"gravity=[0, 0, 0]",
+       "attributes=[{name: heat, initial: 7}, {name: home, type: vector, initial: position}]",
+       "edits=[{frame: 6, add: water, particles: {positions: [[0.5, 0.8, 0.1], [0.9, 0.8, 0.1]], "
+       "velocities: [[0.4, 0, 0], [0, 0, 0]], lifetimes: [9, 0.1], attributes: [{name: heat, "
+       "values: [2, 3]}]}}]"}));
+  ASSERT_EQ(last.ids.size(), 8 * 8 * 6 + 1);
+  const size_t added = last.ids.size() - 1;
+  EXPECT_EQ(last.ids[added], added);
+  EXPECT_LT(Length(last.positions[added] - Vec3d{0.6, 0.8, 0.1}), 1e-5);
+  EXPECT_LT(Length(last.VectorOf("home", added) - Vec3d{0.5, 0.8, 0.1}), 1e-5);
+  EXPECT_EQ(last.floats.at("heat")[added], 2);
+  EXPECT_NEAR(last.floats.at("age")[added], 0.25, 1e-5);
+}
+
+TEST_F(Takes, AShapeThatAppearsInTheWaterPutsItOut) {
+  Simulate(SceneFrom(kTank, {"frames=4",
+                             "edits=[{frame: 2, replace: ring, transform: {}, shape: "
+                             "{sphere: {center: [0.16, 0.2, 0.12], radius: 0.07}}}]"}),
+           [](const Particles& frame) {
+             EXPECT_EQ(frame.ids.size(), 8 * 8 * 6);
+             const auto inside = [](const Vec3d& p) {
+               return Length(p - Vec3d{0.16, 0.2, 0.12}) < 0.07;
+             };
+             EXPECT_EQ(std::ranges::any_of(frame.positions, inside), frame.header.frame() <= 2);
+             EXPECT_LT(RootMeanSquare(frame.velocities), 1.5);
+           });
+}
+
 TEST_F(Takes, FreeFallFollowsAnEditOfGravity) {
   // Falls for 4 frames at 10 m/s², then is pushed sideways at 2 m/s² for 7.
   const Particles last =

@@ -210,6 +210,29 @@ fields: [{name: wind, air: {velocity: [2, 0, 0]}, objects: dust}]
   },
 );
 
+browserTest("a dropped sequence deforms on screen, and instances turn", async (studio) => {
+  const card = (y: number) => `v 0 0 0\nv 1 0 0\nv 1 ${y} 0\nv 0 ${y} 0\nf 1 2 3 4\n`;
+  await studio.simulate(
+    `frames: 3
+spacing: 0.02
+gravity: [0, 0, 0]
+camera: {position: [0, 0.5, 3], look_at: [0, 0.5, 0]}
+objects:
+  - name: brick
+    shape: {sphere: {center: [-0.5, 0.5, 0], radius: 0.01}}
+    particles: {spin: [0, 0, 1000], instance: {shape: {box: {min: [0, 0, 0], max: [0.3, 0.1, 0.1]}}}}
+colliders: [{shape: {mesh: {files: "card.#.obj"}}}]
+`,
+    { "card.1.obj": card(0.2), "card.2.obj": card(0.6), "card.3.obj": card(1) },
+  );
+  await studio.page.locator('canvas[data-forms^="0:"]').waitFor();
+  await studio.screenshot("forms");
+  await studio.goTo(1);
+  await studio.page.locator('canvas[data-forms=""]').waitFor();
+  await studio.changesPicture("no colliders", () => studio.page.locator("body").press("h"));
+  await studio.changesPicture("the brick's turn", () => studio.goTo(2));
+});
+
 browserTest("a batch job can be watched, and neither paused nor edited", async (studio) => {
   await studio.open();
   studio.write("a.yaml", TANK.replace("frames: 16", "frames: 100000"));

@@ -1,0 +1,121 @@
+// Meshes whose vertices move.
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "gpu/geometry/mesh.h"
+#include "tests/harness/limb.h"
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+using testing::HasSubstr;
+
+class MeshSequence : public testing::Test {
+ protected:
+  // A square of no thickness, 2 m across, whose side at x = 1 is at `right` and whose other is at
+  // `left`.
+  void WriteSquare(int frame, double left, double right,
+                   const std::string& faces = "f 1 2 3 4\n") const {
+    folder.Write(absl::StrCat("square.", frame, ".obj"),
+                 absl::StrCat("v -1 ", left, " -1\nv -1 ", left, " 1\nv 1 ", right, " 1\nv 1 ",
+                              right, " -1\n", faces));
+  }
+
+  absl::StatusOr<client::SceneFile> Parse(const std::string& yaml) const {
+    return client::SceneFile::Parse(yaml, folder / "scene.yaml");
+  }
+
+  Scratch folder;
+  const std::string square = "\ncolliders: [{friction: 0, shape: {mesh: {files: 'square.#.obj'}}}]";
+  const std::string ball = R"(frames: 4
+spacing: 0.02
+gravity: [0, 0, 0]
+objects: [{name: ball, shape: {sphere: {center: [0.2, 0.06, 0.1], radius: 0.01}}, particles: {restitution: 1}}])";
+};
+
+TEST_F(MeshSequence, BatsABallAtTwiceItsOwnSpeedFromBetweenItsFrames) {
+  for (const int frame : {1, 2}) WriteSquare(frame, 0.1 * (frame - 1), 0.1 * (frame - 1));
+  const Particles last = Simulate(Must(Parse(ball + "\nsolver: {max_step: 1e-4}" + square)));
+  EXPECT_LT(Length(last.velocities.at(0) - Vec3d{0, 4.8, 0}), 1e-4);
+  // They meet half-way to the second frame.
+  EXPECT_NEAR(last.positions[0].y, 0.06 + 4.8 * 2.5 / 24, 5e-4);
+}
+
+TEST_F(MeshSequence, IsNotCrossedAt200MetresASecondAsItFlaps) {
+  for (int frame = 1; frame <= 6; ++frame)
+    WriteSquare(frame, frame % 2 * 0.3, (frame + 1) % 2 * 0.3);
+  const std::string scene = R"(frames: 6
+spacing: 0.01
+objects: [{name: shot, particles: {restitution: 1, friction: 0}}]
+emitters: [{into: shot, point: {position: [0, 0.5, 0]}, speed: 200, rate: 20000}]
+colliders:
+  - {shape: {box: {min: [-0.9, -1, -0.9], max: [0.9, 1, 0.9]}}, container: true}
+  - {shape: {mesh: {files: 'square.#.obj'}}})";
+  const Particles last = Simulate(Must(Parse(scene)), [](const Particles& frame) {
+    const double slope = frame.header.frame() % 2 == 0 ? 0.15 : -0.15;
+    for (const Vec3d& p : frame.positions) ASSERT_GT(p.y, 0.15 + slope * p.x);
+  });
+  EXPECT_GT(last.ids.size(), 4000);
+  EXPECT_GT(RootMeanSquare(last.velocities), 100);
+}
+
+TEST_F(MeshSequence, IsRefusedByFrameWhereItsTopologyChangesOrAFileIsMissing) {
+  for (const int frame : {1, 2, 4}) WriteSquare(frame, 0, 0);
+  EXPECT_THAT(Parse(ball + square).status().ToString(),
+              HasSubstr("square.3.obj is missing, for frame 3"));
+  WriteSquare(3, 0, 0, "f 1 2 3\nf 1 3 4\n");
+  EXPECT_THAT(
+      Parse(ball + square).status().ToString(),
+      HasSubstr(
+          "square.3.obj: the topology changes at frame 3, from 4 vertices and 1 faces to 4 and 2"));
+  WriteSquare(3, 0, 0, "f 1 2 4 3\n");
+  EXPECT_THAT(Parse(ball + square).status().ToString(),
+              HasSubstr("frame 3, where the faces join other vertices"));
+}
+
+TEST_F(MeshSequence, FollowsFromEditsThatReplaceAMeshAtEachFrame) {
+  for (int frame = 1; frame <= 3; ++frame)
+    WriteSquare(frame, 0.04 * frame - 0.04, 0.05 * frame - 0.05);
+  const Particles played = Simulate(Must(Parse(ball + square)));
+  const Particles replaced = Simulate(Must(Parse(ball + R"(
+colliders: [{name: a, friction: 0, shape: {mesh: {file: square.1.obj}}}]
+edits: [{frame: 1, replace: a, shape: {mesh: {file: square.2.obj}}}, {frame: 2, replace: a, shape: {mesh: {file: square.3.obj}}}])")));
+  EXPECT_GT(played.velocities.at(0).y, 2);
+  EXPECT_LT(Length(played.positions[0] - replaced.positions.at(0)), 1e-6);
+}
+
+// The limb with its ends closed.
+Mesh Capped(IndexedMesh limb) {
+  const int last = (Limb::kRings - 1) * Limb::kAround;
+  for (int n = 2; n < Limb::kAround; ++n) {
+    limb.faces.push_back({0, n, n - 1});
+    limb.faces.push_back({last, last + n - 1, last + n});
+  }
+  limb.is_sound = true;
+  return Mesh(std::move(limb));
+}
+
+TEST_F(MeshSequence, OfAnOpenLimbThatBendsThroughItselfNeitherLeaksNorExplodes) {
+  Limb::Write(folder.path());
+  int64_t most_on_it = 0;
+  Simulate(Must(Parse(Limb::Scene("files: 'limb.#.ply'"))), [&](const Particles& frame) {
+    SCOPED_TRACE(frame.header.frame());
+    const Mesh limb = Capped(Limb::At(frame.header.frame()));
+    // Water may run in at the open ends.
+    const auto has_leaked = [&](const Vec3d& p) { return Length(p) < 0.3 && limb.Contains(p); };
+    EXPECT_EQ(std::ranges::count_if(frame.positions, has_leaked), 0);
+    most_on_it = Max(most_on_it, std::ranges::count_if(frame.positions, [&](const Vec3d& p) {
+                       return limb.bvh().Distance(p, 0.02) < 0.01;
+                     }));
+    if (frame.ids.empty()) return;
+    // The fall to the kill gives 3.4 m/s, and the limb's tip goes at 1.9.
+    EXPECT_LT(RootMeanSquare(frame.velocities), 3.4);
+    const auto is_fast = [](const Vec3d& v) { return Length(v) > 3.4 + 2 * 1.9; };
+    EXPECT_EQ(std::ranges::count_if(frame.velocities, is_fast), 0);
+  });
+  EXPECT_GT(most_on_it, 200);
+}
+
+}  // namespace
+}  // namespace spindrift::test

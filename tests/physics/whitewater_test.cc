@@ -1,0 +1,80 @@
+#include <gmock/gmock.h>
+
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+constexpr const char* kPool = R"(spacing: 0.02
+objects:
+  - {name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, 0.3]}}, fluid: {}}
+  - {name: foam, particles: {}}
+whitewater: [{into: foam, lifetime: 0.3}]
+colliders: [{shape: {box: {min: [0, 0, 0], max: [0.3, 2, 0.3]}}, container: true}]
+)";
+
+TEST(Whitewater, IsSprayAboveTheLiquidFoamOnItAndBubblesInIt) {
+  std::vector<Particles> frames;
+  Simulate(SceneFrom(kPool, {"frames=25", "preroll=0.5",
+                             "edits=[{frame: 1, add: foam, particles: {positions: [[0.1, 0.8, "
+                             "0.1], [0.2, 0.05, 0.2]]}}]"}),
+           [&](const Particles& frame) { frames.push_back(frame); });
+  const size_t spray = 15 * 10 * 15;
+  const size_t bubble = spray + 1;
+  ASSERT_EQ(frames.back().ids.size(), bubble + 1) << "still water made some";
+  const Particles& early = frames[6];
+  EXPECT_EQ(early.floats.at("whitewater")[spray], 1);
+  EXPECT_NEAR(early.positions[spray].y, 0.8 - 9.81 / 2 * 0.25 * 0.25, 1e-4);
+  EXPECT_EQ(early.floats.at("whitewater")[bubble], 3);
+  EXPECT_NEAR(early.velocities[bubble].y, 0.25, 0.02);
+  for (const size_t i : {spray, bubble}) {
+    EXPECT_EQ(frames.back().floats.at("whitewater")[i], 2);
+    EXPECT_NEAR(frames.back().positions[i].y, 0.2, 0.015);
+  }
+}
+
+TEST(Whitewater, IsCarriedByTheLiquid) {
+  const Particles last = Simulate(SceneFrom(
+      kPool, {"frames=13", "colliders=[]", "gravity=[0, 0, 0]", "objects.pool.velocity=[0.5, 0, 0]",
+              "edits=[{frame: 1, add: foam, particles: {positions: [[0.1, 0.2, 0.1], [0.2, 0.1, "
+              "0.2]]}}]"}));
+  for (const size_t i : {2250, 2251})
+    EXPECT_LT(Length(last.velocities.at(i) - Vec3d{0.5, 0, 0}), 1e-3);
+}
+
+TEST(Whitewater, IsBornWhereAJetPlungesInProportionToItsRateAndPushesNothing) {
+  struct Outcome {
+    std::vector<Vec3d> liquid;
+    double births = 0;
+  };
+  const auto run = [](const std::string& rates) {
+    const Particles last = Simulate(
+        SceneFrom(kPool, {"frames=7", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
+                          "objects=[{name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, "
+                          "0.3]}}, fluid: {}}, {name: jet, "
+                          "shape: {box: {min: [0.1, 0.3, 0.1], max: [0.2, 0.6, 0.2]}}, velocity: "
+                          "[0, -3, 0], fluid: {}}, "
+                          "{name: foam, particles: {}}]"}));
+    Outcome outcome;
+    for (size_t i = 0; i < last.ids.size(); ++i) {
+      if (last.objects[i] == 2) {
+        ++outcome.births;
+      } else {
+        outcome.liquid.push_back(last.positions[i]);
+      }
+    }
+    return outcome;
+  };
+  const Outcome none = run("trapped_air: 0, crests: 0");
+  const Outcome some = run("trapped_air: 40, crests: 0");
+  const Outcome more = run("trapped_air: 120, crests: 0");
+  EXPECT_EQ(none.births, 0);
+  EXPECT_GT(some.births, 400);
+  // Four standard deviations of a count.
+  EXPECT_NEAR(more.births / 3, some.births, 4 * Sqrt(some.births * 4 / 3));
+  EXPECT_GT(run("trapped_air: 0, crests: 40").births, 20);
+  EXPECT_TRUE(more.liquid == none.liquid);
+}
+
+}  // namespace
+}  // namespace spindrift::test
