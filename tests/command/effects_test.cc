@@ -34,7 +34,8 @@ TEST_F(Effects, ReachPlyFilesByName) {
 
 TEST_F(Effects, ContactsReachTheirOwnFilesOnAnyPartitionsAndAfterAResume) {
   const std::string run =
-      "spindrift run " + sparks + "--set 'colliders.0.events={}' --set frames=30 ";
+      "spindrift run " + sparks +
+      "--set 'colliders=[{shape: {plane: {point: [0, 9, 0]}}, events: {}}]' --set frames=30 ";
   Expect(run + "--contacts a/#.ply", 0);
   EXPECT_THAT(Contents(folder / "a/1.ply"), testing::HasSubstr("element vertex 0\n"));
   EXPECT_THAT(Contents(folder / "a/30.ply"), testing::ContainsRegex("element vertex [1-9]"));

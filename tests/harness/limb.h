@@ -61,12 +61,13 @@ class Limb {
     }
   }
 
-  // Water falls into the crook. `mesh` is the keys of the collider's mesh.
+  // Water is poured into the crook from one side, clear of the open ends. `mesh` is the keys of the
+  // collider's mesh.
   static std::string Scene(const std::string& mesh) {
     return absl::StrFormat(R"(frames: %d
 objects: [{name: water, fluid: {}}]
 spacing: 0.01
-emitters: [{into: water, nozzle: {center: [-0.08, 0.25, 0], direction: [0, -1, 0], radius: 0.07}, speed: 1}]
+emitters: [{into: water, nozzle: {center: [-0.1, 0.2, 0.15], direction: [0, -1, -1], radius: 0.05}, speed: 1.2}]
 kills: [{when: position.y < -0.3}]
 colliders: [{shape: {mesh: {%s}}}])",
                            kFrames, mesh);

@@ -183,7 +183,7 @@ colliders:
 TEST(Decomposition, HoldsTheMeshAndLeavesItsHollowsOpen) {
   const auto filled = [](const std::string& shape) {
     return Simulate(
-               SceneFrom("{frames: 1, spacing: 0.004, objects: [{name: a, particles: {}, shape: " +
+               SceneFrom("{frames: 1, spacing: 0.008, objects: [{name: a, particles: {}, shape: " +
                          shape + "}]}"))
         .positions;
   };
