@@ -160,7 +160,15 @@ class Sweep {
     const Vec3d braking = DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
     velocity_ += normal * impulse - braking;
     grip_ += friction * impulse;
-    if (seconds_ > 0) end_ += braking * (-seconds_ / 2);
+    if (!(seconds_ > 0)) return;
+    // It flies on for the rest of the step, or a stream would leave the surface in bands.
+    const double rest = Min(2 * depth / (approach * (1 + at_surface)), seconds_);
+    const double lost = Dot(acceleration_, normal) * rest;
+    const double rise = (restitution * at_surface * approach + lost / 2) * rest;
+    end_ += braking * (-rest * (1 + at_surface) / 2);
+    if (restitution == 0 || rise <= 0) return;
+    end_ += normal * rise;
+    velocity_ += normal * lost;
   }
 
   Vec3d start_, end_, velocity_;

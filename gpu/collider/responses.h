@@ -46,6 +46,8 @@ SD_INLINE Strike FirstStrike(const ColliderView& view, const Sweep& sweep, const
     const Obstacle obstacle = FindObstacle(collider, from, sweep.end(), radius);
     if (obstacle.surface.distance >= radius * kTouching) continue;
     const Strike strike = StrikeOf(view, i, obstacle, from, sweep.end(), velocity, radius);
+    // One that is born at the surface may leave it.
+    if (strike.approach() < 0 && obstacle.surface.distance > 0) continue;
     if (strike.share < first.share) first = strike;
   }
   return first;

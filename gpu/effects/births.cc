@@ -1,6 +1,7 @@
 // The part of Effects that adds particles.
 #include <absl/strings/str_format.h>
 
+#include "gpu/collider/evict_kernel.h"
 #include "gpu/effects/effects.h"
 
 namespace spindrift {
@@ -30,7 +31,9 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   int64_t i = 0;
   bool is_in_world = true;
   SD_TRY(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
-    const Position position = model_.scale.ToUnits(birth.position);
+    // A hair along its way, so that a surface which is also a collider has it on a definite side.
+    const Position position =
+        model_.scale.ToUnits(birth.position + birth.direction * (1e-4 * model_.scale.spacing));
     is_in_world = is_in_world && InsideWorld(position);
     born_.Set(model_.core.position, i, position);
     born_.Set(model_.core.velocity, i, Cast<float>(birth.velocity));
@@ -47,7 +50,18 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   }
   const int given[] = {emitter.colour ? emitter.colour->plane : -1,
                        emitter.uv ? emitter.uv->plane : -1};
-  for (const Share& share : AddParticles(born_, given)) SD_TRY(Move(share));
+  for (const Share& share : AddParticles(born_, given)) {
+    for (int32_t n = 0; n < std::ssize(model_.colliders); ++n) {
+      const Collider& collider = model_.colliders[n];
+      if (collider.shape().mesh() == nullptr || !collider.shape().has_inside() ||
+          collider.container())
+        continue;
+      share.Launch("colliders.evict",
+                   Evict{colliders_[share.device_number].view(), n, model_.scale,
+                         share.particles[model_.core.position], share.particles[attributes.room]});
+    }
+    SD_TRY(Move(share));
+  }
   return absl::OkStatus();
 }
 

@@ -55,7 +55,7 @@ absl::Status Emitter::Emit(double from, double to, double earliest,
         (to - opens);
     const double launch = speed.At(time).x + speed_variance * dice.Signed();
     take({time, pose.to_world(spot->point), spot->direction * launch + velocity + carried * inherit,
-          lifetime + lifetime_variance * dice.Signed(), spot->colour, spot->uv});
+          lifetime + lifetime_variance * dice.Signed(), spot->colour, spot->uv, spot->direction});
     return absl::OkStatus();
   };
 

@@ -22,6 +22,8 @@ struct Birth {
   Vec3d position, velocity;
   double lifetime;
   Vec3f colour, uv;
+  // The source's, of unit length.
+  Vec3d direction;
 };
 
 struct Emitter {

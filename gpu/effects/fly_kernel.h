@@ -38,7 +38,7 @@ struct Fly {
     const Float seconds = view.machine.step_seconds + Min(own.age, F::Of(0));
     const Float new_age = own.age + view.machine.step_seconds;
     own.position = Fma(own.velocity, seconds * 0.5F, own.position);
-    own.age = new_age - seconds * 0.5F;
+    own.age = Min(new_age - seconds * 0.5F, at.Load(view.machine.lifetime));
     Push<W> push = fields.Sum(view, at, own);
     if (whitewater.data == nullptr) {
       push.acceleration += Splat<W>(gravity);

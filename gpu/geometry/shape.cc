@@ -19,6 +19,11 @@ Shape::Shape(const Primitive& primitive, const Vec3d& centre, const Vec3d& axis,
 Shape::Shape(IndexedMesh mesh, Motion motion, Deformation::Keys later)
     : baked_scale_(motion.scale.At(0)), motion_(std::move(motion)) {
   for (Vec3d& vertex : mesh.vertices) vertex = Times(vertex, baked_scale_);
+  if (baked_scale_.x * baked_scale_.y * baked_scale_.z < 0) {
+    // A mirror would turn it inside out.
+    for (Face& face : mesh.faces) std::swap(face[1], face[2]);
+    for (size_t i = 0; i < mesh.uvs.size(); i += 3) std::swap(mesh.uvs[i + 1], mesh.uvs[i + 2]);
+  }
   const bool deforms = !later.shifts.empty();
   mesh_ = std::make_shared<const Mesh>(std::move(mesh), deforms);
   for (std::vector<Vec3f>& key : later.shifts) {

@@ -14,8 +14,7 @@ namespace spindrift::wire {
 
 struct Frame {
   v1::FrameHeader header;
-  // Each holds all the particles, in one order. None where only the header was asked for, or where
-  // there are no particles.
+  // Each holds all the particles, in one order. None where only the header was asked for.
   std::vector<v1::Column> columns;
   // The same for its contacts, where those were asked for.
   std::vector<v1::Column> contacts;

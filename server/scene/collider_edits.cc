@@ -8,7 +8,23 @@
 
 namespace spindrift::server {
 
+namespace {
+
 using wire::ScenePath;
+
+// The later image's layer, with each pixel where the earlier one had it, unless that was so far off
+// that it was of something else.
+IndexedMesh DepthsOnTheirWay(const IndexedMesh& before, IndexedMesh after, const Vec3d& eye) {
+  const size_t pixels = after.vertices.size() / 2;
+  for (size_t i = 0; i < pixels && before.vertices.size() == after.vertices.size(); ++i) {
+    if (Length(before.vertices[i] - after.vertices[i]) > Length(after.vertices[i] - eye) / 4)
+      continue;
+    for (const size_t side : {i, pixels + i}) after.vertices[side] = before.vertices[side];
+  }
+  return after;
+}
+
+}  // namespace
 
 std::optional<ShapeCache::Entry> ShapeCache::Find(uint64_t edition) const {
   const absl::MutexLock lock(&mutex_);
@@ -89,17 +105,26 @@ absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const
   const v1::Shape& shape = history.reshaping->shape();
   const ScenePath path = history.place.Field("shape");
   const Motion scaled{.scale = {{{0, history.scale}}}};
+  Deformation::Keys keys{wire::TimeOfFrame(scene_, history.reshaping->frame()),
+                         wire::FrameSeconds(scene_)};
   if (history.before != nullptr && history.before->has_mesh() &&
       history.before->mesh().later_assets().empty() && shape.has_mesh()) {
     ASSIGN_OR_RETURN(IndexedMesh before, LoadStillMesh(history.before->mesh(), assets_, path));
     ASSIGN_OR_RETURN(const IndexedMesh after,
                      LoadStillMesh(shape.mesh(), assets_, path.Field("mesh")));
     if (before.faces == after.faces) {
-      Deformation::Keys keys{wire::TimeOfFrame(scene_, history.reshaping->frame()),
-                             wire::FrameSeconds(scene_),
-                             {ShiftsBetween(before.vertices, after.vertices)}};
+      keys.shifts = {ShiftsBetween(before.vertices, after.vertices)};
       return Shape(std::move(before), scaled, std::move(keys));
     }
+  }
+  if (history.before != nullptr && history.before->has_depth_image() && shape.has_depth_image()) {
+    ASSIGN_OR_RETURN(const Shape before,
+                     CompileShape(scene_, *history.before, Motion{}, assets_, path));
+    ASSIGN_OR_RETURN(const Shape after, CompileShape(scene_, shape, Motion{}, assets_, path));
+    IndexedMesh start = DepthsOnTheirWay(before.mesh()->source(), after.mesh()->source(),
+                                         ToVector(shape.depth_image().camera().position()));
+    keys.shifts = {ShiftsBetween(start.vertices, after.mesh()->source().vertices)};
+    return Shape(std::move(start), scaled, std::move(keys));
   }
   return CompileShape(scene_, shape, scaled, assets_, path);
 }
@@ -108,7 +133,8 @@ absl::StatusOr<ShapeCache::Entry> ColliderEdits::Reshaped(int collider) {
   const uint64_t edition = EditionOf(collider);
   if (std::optional<ShapeCache::Entry> kept = cache_.Find(edition)) return *std::move(kept);
   ASSIGN_OR_RETURN(Shape shape, CompileLatest(histories_[collider]));
-  const bool is_gradual = shape.deformation() != nullptr;
+  const bool is_gradual =
+      shape.deformation() != nullptr && histories_[collider].reshaping->shape().has_mesh();
   ShapeCache::Entry entry{MakeCollider(scene_, collider, std::move(shape)), is_gradual};
   entry.collider.set_edition(edition);
   cache_.Add(entry, 2 * base_.colliders.size() + 1);

@@ -100,7 +100,12 @@ class Compiler {
       v1::Attribute attribute;
       attribute.set_name(name);
       attribute.set_type(v1::Attribute::vector);
-      if (!variables_.contains(name)) RETURN_IF_ERROR(Declare(attribute, path.Field("pass_on")));
+      // For the particles of other emitters.
+      if (name == "colour") attribute.set_initial("0.8");
+      if (!variables_.contains(name)) {
+        RETURN_IF_ERROR(Declare(attribute, path.Field("pass_on")));
+        RETURN_IF_ERROR(AddRules(attribute, path.Field("pass_on")));
+      }
       if (variables_.at(name).type != ValueType::kVector) {
         return path.Field("pass_on").Error("needs the attribute \"" + name + "\" to be a vector");
       }

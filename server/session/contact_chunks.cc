@@ -10,7 +10,7 @@ constexpr size_t kPerChunk = wire::kChunkBytes / sizeof(ContactEvent);
 }  // namespace
 
 int32_t CountContactChunks(std::span<const ContactEvent> contacts) {
-  return static_cast<int32_t>((contacts.size() + kPerChunk - 1) / kPerChunk);
+  return static_cast<int32_t>(std::max<size_t>((contacts.size() + kPerChunk - 1) / kPerChunk, 1));
 }
 
 void EncodeContacts(std::span<const ContactEvent> contacts, int32_t number,

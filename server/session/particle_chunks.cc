@@ -34,7 +34,7 @@ void EncodeExactly(const AttributeInfo& attribute, const HostParticles& particle
   bytes.resize(count * attribute.planes * kWord);
   const size_t stride = attribute.planes * kWord;
   for (int word = 0; word < attribute.planes; ++word) {
-    const uint32_t* plane = &particles.planes[attribute.first_plane + word][first];
+    const uint32_t* plane = particles.planes[attribute.first_plane + word].data() + first;
     char* out = bytes.data() + word * kWord;
     for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * stride, plane + i, kWord);
   }
@@ -56,7 +56,8 @@ void EncodeInMetres(const Model& model, Attribute<Position> position,
 
 int32_t CountChunks(const Model& model, const HostParticles& particles) {
   const int64_t each = ParticlesPerChunk(model);
-  return static_cast<int32_t>((particles.count + each - 1) / each);
+  // An empty one still names the columns.
+  return static_cast<int32_t>(std::max<int64_t>((particles.count + each - 1) / each, 1));
 }
 
 void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
@@ -90,7 +91,7 @@ absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int
     }
     const char* bytes = column->values().data();
     for (int word = 0; word < attribute.planes; ++word) {
-      uint32_t* plane = &particles.planes[attribute.first_plane + word][first];
+      uint32_t* plane = particles.planes[attribute.first_plane + word].data() + first;
       for (int64_t i = 0; i < count; ++i) {
         std::memcpy(plane + i, bytes + (i * attribute.planes + word) * kWord, kWord);
       }

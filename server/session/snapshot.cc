@@ -44,7 +44,7 @@ void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every
   header.set_chunks(CountChunks(*model, state.particles));
   if (state.contacts) {
     header.set_contacts(std::ssize(*state.contacts));
-    header.set_contact_chunks(CountContactChunks(*state.contacts));
+    if (model->ReportsContacts()) header.set_contact_chunks(CountContactChunks(*state.contacts));
   }
   header.set_has_checkpoint(checkpoint_every_frames > 0 &&
                             (state.frame_index + 1) % checkpoint_every_frames == 0);

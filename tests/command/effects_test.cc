@@ -25,7 +25,7 @@ TEST_F(Effects, ReachPlyFilesByName) {
              "--frames 1-2 --out '#.ply' --set 'attributes=[{name: up, type: vector}, {name: n, "
              "type: int}]'",
          0);
-  EXPECT_THAT(Contents(folder / "1.ply"), testing::HasSubstr("element vertex 0\n"));
+  EXPECT_THAT(Contents(folder / "1.ply"), testing::ContainsRegex("element vertex 0\n.*int n\n"));
   EXPECT_THAT(
       Contents(folder / "2.ply"),
       testing::HasSubstr("property float age\nproperty float lifetime\nproperty float up_x\n"
@@ -37,7 +37,7 @@ TEST_F(Effects, ContactsReachTheirOwnFilesOnAnyPartitionsAndAfterAResume) {
       "spindrift run " + sparks +
       "--set 'colliders=[{shape: {plane: {point: [0, 9, 0]}}, events: {}}]' --set frames=30 ";
   Expect(run + "--contacts a/#.ply", 0);
-  EXPECT_THAT(Contents(folder / "a/1.ply"), testing::HasSubstr("element vertex 0\n"));
+  EXPECT_THAT(Contents(folder / "a/1.ply"), testing::ContainsRegex("element vertex 0\n.*normal_z"));
   EXPECT_THAT(Contents(folder / "a/30.ply"), testing::ContainsRegex("element vertex [1-9]"));
   Expect(run + "--contacts b/#.ply --checkpoint saved --partitions 3 --frames 1-25", 0);
   Expect(run + "--contacts b/#.ply --checkpoint saved", 0, "resuming from frame 25");

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
@@ -127,6 +128,37 @@ f 1/1 2/2 3/3 4/4
     ASSERT_LT(Length(plain.VectorOf("uv", i) - Vec3d{p.y, p.x, 0}), 1e-5);
     const double top = Clamp(2 * textured.positions[i].x - 0.5, 0.0, 1.0);
     ASSERT_LT(Length(textured.VectorOf("colour", i) - Vec3d{top, 0, 1 - top}), 1e-5);
+  }
+}
+
+TEST(Emitters, ParticlesLeaveASurfaceThatIsAlsoAColliderEvenInAMirror) {
+  const std::string box =
+      "{mesh: {file: ../tests/fixtures/meshes/box.obj}}, transform: {scale: [-1, 1, 1]}";
+  for (const std::string response : {"bounce", "kill"}) {
+    const std::string collider = absl::StrCat("[{on_contact: ", response, ", shape: ", box, "}]");
+    const Particles last =
+        Simulate(WithEmitter("speed: 1, rate: 2400, end: 0.1, surface: " + box,
+                             "frames: 7\ngravity: [0, 0, 0]\ncolliders: " + collider));
+    ASSERT_EQ(last.ids.size(), 240) << response;
+    for (const Vec3d& p : last.positions)
+      ASSERT_GT(Largest(Abs(p - Vec3d{-0.5, 1, 1.5}) - Vec3d{0.5, 1, 1.5}), 0.14);
+  }
+}
+
+TEST(Emitters, PutThoseBornInsideASolidOutsideIt) {
+  const Particles last = Simulate(WithEmitter(
+      "volume: {sphere: {radius: 0.3}}, rate: 2400",
+      "frames: 3\ncolliders: [{shape: {hull: {file: ../tests/fixtures/meshes/box.obj}}}]"));
+  for (const Vec3d& p : last.positions) ASSERT_LT(Smallest(p), 0);
+}
+
+TEST(Emitters, AFastOneLeavesNoBandsAfterABounce) {
+  const Particles last = Simulate(WithEmitter(
+      "point: {position: [0, 1.01, 0], direction: [0, -1, 0], spread: 0}, speed: 20, rate: 2400",
+      "frames: 7\ngravity: [0, 0, 0]\ncolliders: [{shape: {plane: {}}, restitution: 0.5}]"));
+  for (size_t i = 0; i < 470; ++i) {
+    ASSERT_NEAR(last.positions.at(i).y, 0.01 + 10 * (0.2 - (static_cast<double>(i) + 0.5) / 2400),
+                1e-4);
   }
 }
 

@@ -128,6 +128,12 @@ TEST(Fields, TurbulenceHasItsMagnitudeAndNoDivergence) {
   EXPECT_LT(divergence, 0.01 * stretch);
 }
 
+TEST(Fields, NeverSeeAnAgeBeyondTheLifetime) {
+  EXPECT_NO_THROW(Simulate(
+      SceneFrom(kCloud, {"fps=24", "frames=9", "fields=[{expression: sqrt(1 - age / lifetime)}]",
+                         "emitters=[{into: a, point: {}, rate: 999, lifetime: 0.1}]"})));
+}
+
 TEST(Fields, AnOrbitKeepsItsRadius) {
   // v²/r = 4 m/s² at r = 1, for six turns.
   Simulate(SceneFrom(R"(frames: 452

@@ -49,6 +49,7 @@ objects: [{name: shot, particles: {restitution: 1, friction: 0}}]
 emitters: [{into: shot, point: {position: [0.5, 0.5, 0.5]}, speed: 200, bursts: [{frame: 1, count: 2000}]}]
 colliders:
   - shape: {mesh: {file: ../tests/fixtures/meshes/box.obj}}
+    container: true
     transform: {keys: [{time: 0, translate: [0, 0, 0]}, {time: 1, translate: [3, 0, 0]}]})"));
   ASSERT_EQ(last.positions.size(), 2000);
   for (const Vec3d& p : last.positions) {

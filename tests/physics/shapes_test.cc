@@ -180,6 +180,18 @@ colliders:
   EXPECT_GT(last.positions.at(3).x, -0.3);
 }
 
+TEST(DepthImages, HandOnTheVelocityOfWhatComesNearerFromOneToTheNext) {
+  const std::string image =
+      "{depth_image: {thickness: 0.02, camera: {position: [0, 0, 1], look_at: [0, 0, 0]}, "
+      "depths: {size: [2, 2], values: [1, 1, 1, 1]}, scale: ";
+  const Particles last = Simulate(
+      SceneFrom("{frames: 2, spacing: 0.01, gravity: [0, 0, 0], objects: [{name: a, particles: {}, "
+                "shape: {sphere: "
+                "{center: [0, 0, 0.03], radius: 0.005}}}], colliders: [{name: scan, shape: " +
+                image + "1}}}], edits: [{frame: 1, replace: scan, shape: " + image + "0.9}}}]}"));
+  EXPECT_NEAR(last.velocities.at(0).z, 2.4, 1e-4);
+}
+
 TEST(Decomposition, HoldsTheMeshAndLeavesItsHollowsOpen) {
   const auto filled = [](const std::string& shape) {
     return Simulate(
@@ -192,7 +204,8 @@ TEST(Decomposition, HoldsTheMeshAndLeavesItsHollowsOpen) {
     return static_cast<double>(filled(shape).size()) / static_cast<double>(ring.size()) - 1;
   };
   const double of_hull = excess("{hull: {file: ring.obj}}");
-  EXPECT_GT(of_hull, 0.5);
+  // A round torus of these radii has a hull 48% larger.
+  EXPECT_NEAR(of_hull, 0.48, 0.03);
   EXPECT_EQ(excess("{decomposition: {mesh: {file: ring.obj}, most_pieces: 1}}"), of_hull);
   const double of_pieces = excess("{decomposition: {mesh: {file: ring.obj}}}");
   EXPECT_GE(of_pieces, 0);

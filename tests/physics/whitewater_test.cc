@@ -34,10 +34,10 @@ TEST(Whitewater, IsSprayAboveTheLiquidFoamOnItAndBubblesInIt) {
 }
 
 TEST(Whitewater, IsCarriedByTheLiquid) {
+  const std::string added = "{positions: [[0.1, 0.2, 0.1], [0.2, 0.1, 0.2]]}";
   const Particles last = Simulate(SceneFrom(
       kPool, {"frames=13", "colliders=[]", "gravity=[0, 0, 0]", "objects.pool.velocity=[0.5, 0, 0]",
-              "edits=[{frame: 1, add: foam, particles: {positions: [[0.1, 0.2, 0.1], [0.2, 0.1, "
-              "0.2]]}}]"}));
+              "edits=[{frame: 1, add: foam, particles: " + added + "}]"}));
   for (const size_t i : {2250, 2251})
     EXPECT_LT(Length(last.velocities.at(i) - Vec3d{0.5, 0, 0}), 1e-3);
 }
