@@ -7,6 +7,11 @@ if(SPINDRIFT_WITH_CUDA)
 endif()
 
 add_library(spindrift_engine STATIC
+  bodies/clusters.cc
+  bodies/voxelise.cc
+  cloth/balloons.cc
+  cloth/links.cc
+  cloth/weave.cc
   collider/collider.cc
   collider/device_colliders.cc
   device/cpu/cpu_device.cc
@@ -24,7 +29,9 @@ add_library(spindrift_engine STATIC
   expression/builtins.cc
   expression/compiler.cc
   expression/graph.cc
+  fluid/compressible.cc
   fluid/dfsph.cc
+  fluid/liquid_solver.cc
   fluid/pressure_solve.cc
   geometry/baked_field.cc
   geometry/convex/decomposition.cc
@@ -32,6 +39,7 @@ add_library(spindrift_engine STATIC
   geometry/deformation.cc
   geometry/mesh.cc
   geometry/motion.cc
+  geometry/remesh.cc
   geometry/sampled/displaced.cc
   geometry/sampled/image_surfaces.cc
   geometry/sampled/level_set.cc
@@ -45,25 +53,40 @@ add_library(spindrift_engine STATIC
   particles/particle_set.cc
   partition/local_transport.cc
   partition/partitioned_set.cc
+  quads/quads.cc
   simulation/device_check.cc
   simulation/opening.cc
   simulation/simulation.cc
   simulation/step.cc
   simulation/step_size.cc
+  solid/home.cc
+  solid/layout.cc
+  solid/pieces.cc
+  solid/solids.cc
+  solid/structure.cc
+  solid/substep_size.cc
+  solid/surfaces.cc
   whitewater/whitewater.cc)
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
   PRIVATE absl::flat_hash_map PkgConfig::QHULL TBB::tbb Threads::Threads)
 
 spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
+  bodies/kernels.cc
+  cloth/kernels.cc
   collider/kernels.cc
+  contact/kernels.cc
   effects/kernels.cc
   effects/touch_kernels.cc
   fluid/collision_kernels.cc
   fluid/kernels.cc
+  fluid/optional_kernels.cc
   neighbors/kernels.cc
   particles/kernels.cc
   partition/kernels.cc
+  quads/kernels.cc
+  solid/kernels.cc
+  solid/substep_kernels.cc
   whitewater/kernels.cc)
 
 if(SPINDRIFT_WITH_CUDA)

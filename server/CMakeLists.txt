@@ -21,11 +21,15 @@ add_library(spindrift_server STATIC
   scene/asset_files.cc
   scene/collider_edits.cc
   scene/compile_arrival.cc
+  scene/compile_copies.cc
   scene/compile_effects.cc
   scene/compile_emitter.cc
+  scene/compile_material.cc
   scene/compile_mesh.cc
   scene/compile_scene.cc
   scene/compile_shape.cc
+  scene/compile_solver.cc
+  scene/compile_structure.cc
   scene/compile_whitewater.cc
   scene/load_asset.cc
   scene/scene_reader.cc
@@ -39,6 +43,7 @@ add_library(spindrift_server STATIC
   session/session.cc
   session/session_table.cc
   session/snapshot.cc
+  session/surface_chunks.cc
   storage/asset_store.cc
   storage/frame_log.cc)
 target_link_libraries(spindrift_server

@@ -71,6 +71,10 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
       .add_option("--contacts", job.contacts_pattern,
                   "Where to write contact events: hits.####.ply")
       ->type_name("PATTERN");
+  command
+      .add_option("--surface", job.surface_pattern,
+                  "Where to write the meshes of cloth, strands and bodies: mesh.####.ply")
+      ->type_name("PATTERN");
   command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
   command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")
       ->type_name("WxH")

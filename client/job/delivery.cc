@@ -54,6 +54,7 @@ v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const 
   request.set_last_frame(last);
   request.set_headers_only(!outputs_.has_particles());
   request.set_with_contacts(outputs_.has_contacts());
+  request.set_with_surfaces(outputs_.has_particles() || outputs_.has_surfaces());
   request.mutable_particles_for()->Assign(outputs_.frames().begin(), outputs_.frames().end());
   return request;
 }
@@ -124,6 +125,7 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
   v1::StreamFramesRequest request = RequestFor(first_, next_frame() - 1);
   request.set_headers_only(true);
   request.set_with_contacts(false);
+  request.set_with_surfaces(false);
   const std::unique_ptr<FrameStream> stream = client_.Frames(request);
   for (size_t i = 0; i < headers_.size(); ++i) {
     ASSIGN_OR_RETURN(const std::optional<Frame> now, stream->Next());

@@ -57,8 +57,7 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                                    "; for others, --set frames or start_frame"));
   }
   for (const std::string& pattern : patterns) {
-    if (const absl::Status added =
-            outputs.AddPattern(scene, WithoutLeadingDot(pattern), /*is_contacts=*/false);
+    if (const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern));
         !added.ok()) {
       return wire::Prefixed("--out " + pattern + ": ", added);
     }
@@ -69,24 +68,35 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
 absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pattern) {
   const absl::Status added =
       std::ranges::any_of(scene.colliders(), &v1::Collider::has_events)
-          ? AddPattern(scene, WithoutLeadingDot(pattern), /*is_contacts=*/true)
+          ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kContacts)
           : absl::InvalidArgumentError("no collider reports any; give one \"events: {}\"");
   return added.ok() ? added : wire::Prefixed("--contacts " + pattern + ": ", added);
 }
 
+absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern) {
+  const auto has_surface = [](const v1::Object& object) {
+    return !object.has_fluid() && !object.has_particles() && !object.has_grains();
+  };
+  const absl::Status added =
+      std::ranges::any_of(scene.objects(), has_surface)
+          ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kSurfaces)
+          : absl::InvalidArgumentError(
+                "only cloth, strands, bodies and quads have one, and the scene has none");
+  return added.ok() ? added : wire::Prefixed("--surface " + pattern + ": ", added);
+}
+
 absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text,
-                                 bool is_contacts) {
+                                 std::optional<Format> given) {
   static const std::map<std::string, Format> formats = {
       {".ply", Format::kPly}, {".png", Format::kPng}, {".mp4", Format::kMovie}};
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(text).extension().string());
-  if (is_contacts && extension != ".ply")
-    return absl::InvalidArgumentError("the name must end in .ply");
+  if (given && extension != ".ply") return absl::InvalidArgumentError("the name must end in .ply");
   if (!formats.contains(extension)) {
     return absl::InvalidArgumentError(
         "the extension chooses the format, and must be .ply, .png or .mp4");
   }
-  const Format format = is_contacts ? Format::kContacts : formats.at(extension);
+  const Format format = given.value_or(formats.at(extension));
   const FilePattern pattern(text);
   if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
       name.find('{') != std::string::npos) {
@@ -139,9 +149,12 @@ bool Outputs::has_contacts() const {
   return std::ranges::count(sequences_, Format::kContacts, &Sequence::format) > 0;
 }
 
+bool Outputs::has_surfaces() const {
+  return std::ranges::count(sequences_, Format::kSurfaces, &Sequence::format) > 0;
+}
+
 bool Outputs::has_particles() const {
-  return std::ranges::count(sequences_, Format::kContacts, &Sequence::format) <
-         std::ssize(sequences_);
+  return has_playblast() || std::ranges::count(sequences_, Format::kPly, &Sequence::format) > 0;
 }
 
 // A checkpoint does not have the contacts that led up to it.
@@ -209,19 +222,42 @@ absl::Status Outputs::WriteContacts(const Frame& frame) const {
     }
     ASSIGN_OR_RETURN(wire::AtomicFile file,
                      wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
-    RETURN_IF_ERROR(WritePly(contacts, chosen, file));
+    RETURN_IF_ERROR(WritePly(contacts, chosen, {}, file));
     RETURN_IF_ERROR(file.Commit(/*durable=*/true));
   }
   return absl::OkStatus();
 }
 
+absl::Status Outputs::WriteOne(const Sequence& sequence, const Frame& frame,
+                               std::span<const uint32_t> particles, std::string& png) {
+  std::vector<Surface> surfaces;
+  for (const v1::SurfaceChunk& chunk : frame.surfaces) {
+    if (sequence.object != kAllObjects && chunk.object() != sequence.object) continue;
+    ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
+  }
+  ASSIGN_OR_RETURN(wire::AtomicFile file,
+                   wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
+  if (sequence.format == Format::kPly) {
+    RETURN_IF_ERROR(WritePly(frame, particles, surfaces, file));
+  } else if (sequence.format == Format::kSurfaces) {
+    RETURN_IF_ERROR(WriteSurfacePly(surfaces, file));
+  } else {
+    if (png.empty()) {
+      ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, particles, surfaces));
+      ASSIGN_OR_RETURN(png, picture.ToPng());
+    }
+    RETURN_IF_ERROR(file.Write(png));
+  }
+  return file.Commit(/*durable=*/true);
+}
+
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   if (!wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
   RETURN_IF_ERROR(WriteContacts(frame));
-  if (!has_particles()) return absl::OkStatus();
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
-  if (std::ssize(ids) != frame.header.particles() || objects.size() != ids.size()) {
+  if ((has_particles() && std::ssize(ids) != frame.header.particles()) ||
+      objects.size() != ids.size()) {
     return absl::DataLossError("the server sent a frame without ids or objects");
   }
   std::vector<uint32_t> by_id(ids.size());
@@ -235,23 +271,11 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   std::map<int32_t, std::string> pictures;
   for (const Sequence& sequence : sequences_) {
     if (sequence.format == Format::kContacts) continue;
-    const std::string path = sequence.Path(frame.header.frame());
     chosen.clear();
     std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {
       return sequence.object == kAllObjects || objects[i] == sequence.object;
     });
-    ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(path));
-    if (sequence.format == Format::kPly) {
-      RETURN_IF_ERROR(WritePly(frame, chosen, file));
-    } else {
-      std::string& png = pictures[sequence.object];
-      if (png.empty()) {
-        ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, chosen));
-        ASSIGN_OR_RETURN(png, picture.ToPng());
-      }
-      RETURN_IF_ERROR(file.Write(png));
-    }
-    RETURN_IF_ERROR(file.Commit(/*durable=*/true));
+    RETURN_IF_ERROR(WriteOne(sequence, frame, chosen, pictures[sequence.object]));
   }
   return absl::OkStatus();
 }

@@ -28,12 +28,16 @@ class Outputs {
   // Adds a PLY of each frame's contacts.
   absl::Status AddContacts(const v1::Scene& scene, const std::string& pattern);
 
+  // Adds a PLY of each frame's meshes.
+  absl::Status AddSurfaces(const v1::Scene& scene, const std::string& pattern);
+
   const std::vector<v1::FrameRange>& frames() const { return frames_; }
   int32_t first_frame() const;
   int32_t last_frame() const;
   bool empty() const { return sequences_.empty(); }
   bool has_particles() const;
   bool has_contacts() const;
+  bool has_surfaces() const;
   bool has_playblast() const;
   std::vector<std::string> patterns() const;
   // Stands for the camera, the size and the label of playblasts, which must not change within one.
@@ -66,7 +70,7 @@ class Outputs {
   void Discard(int32_t frame) const;
 
  private:
-  enum class Format { kPly, kPng, kMovie, kContacts };
+  enum class Format { kPly, kPng, kMovie, kContacts, kSurfaces };
   static constexpr int32_t kAllObjects = -1;
 
   // One file a frame.
@@ -85,8 +89,14 @@ class Outputs {
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
-  absl::Status AddPattern(const v1::Scene& scene, const std::string& text, bool is_contacts);
+  // A `given` format is a kind of PLY. Without one, the extension chooses.
+  absl::Status AddPattern(const v1::Scene& scene, const std::string& text,
+                          std::optional<Format> given = {});
   absl::Status WriteContacts(const Frame& frame) const;
+  // `particles` are those of the sequence's object, by id. `png` holds their picture, once it is
+  // drawn.
+  absl::Status WriteOne(const Sequence& sequence, const Frame& frame,
+                        std::span<const uint32_t> particles, std::string& png);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;

@@ -50,20 +50,82 @@ std::vector<Property> PropertiesOf(const Frame& frame) {
   return properties;
 }
 
+constexpr const char* kHead = "ply\nformat binary_little_endian 1.0\nelement vertex ";
+
+class Faces {
+ public:
+  // `number_of` gives a vertex's row in the file.
+  template <class NumberOf>
+  void Add(const Surface& surface, const NumberOf& number_of) {
+    for (const Surface::Face& face : surface.faces) {
+      const int corners = face[3] < 0 ? 3 : 4;
+      bytes_ += static_cast<char>(corners);
+      for (int i = 0; i < corners; ++i) {
+        const auto number = static_cast<int32_t>(number_of(face[i]));
+        bytes_.append(reinterpret_cast<const char*>(&number), sizeof number);
+      }
+    }
+    count_ += surface.faces.size();
+    declaration_ =
+        absl::StrCat("element face ", count_, "\nproperty list uchar int vertex_indices\n");
+  }
+
+  // Empty before the first Add.
+  const std::string& declaration() const { return declaration_; }
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  size_t count_ = 0;
+  std::string declaration_, bytes_;
+};
+
+Faces FacesAmong(const Frame& frame, std::span<const uint32_t> particles,
+                 std::span<const Surface> surfaces) {
+  Faces faces;
+  const std::vector<int64_t> ids = frame.Values<int64_t>(surfaces.empty() ? "" : "id");
+  for (const Surface& surface : surfaces) {
+    if (!surface.of_particles) continue;
+    faces.Add(surface, [&](int32_t vertex) {
+      return std::ranges::lower_bound(particles, surface.ids[vertex], {},
+                                      [&](uint32_t i) { return ids[i]; }) -
+             particles.begin();
+    });
+  }
+  return faces;
+}
+
 }  // namespace
 
+absl::Status WriteSurfacePly(std::span<const Surface> surfaces, wire::AtomicFile& file) {
+  Faces faces;
+  faces.Add({}, [](int32_t vertex) { return vertex; });
+  std::string rows;
+  size_t count = 0;
+  for (const Surface& surface : surfaces) {
+    faces.Add(surface, [&](int32_t vertex) { return count + vertex; });
+    count += surface.vertices.size();
+    for (const std::array<float, 3>& vertex : surface.vertices) {
+      rows.append(reinterpret_cast<const char*>(&vertex), sizeof vertex);
+      rows.append(reinterpret_cast<const char*>(&surface.object), sizeof surface.object);
+    }
+  }
+  return file.Write(absl::StrCat(
+      kHead, count, "\nproperty float x\nproperty float y\nproperty float z\nproperty int object\n",
+      faces.declaration(), "end_header\n", rows, faces.bytes()));
+}
+
 absl::Status WritePly(const Frame& frame, std::span<const uint32_t> particles,
-                      wire::AtomicFile& file) {
+                      std::span<const Surface> surfaces, wire::AtomicFile& file) {
   const std::vector<Property> properties = PropertiesOf(frame);
   if (!particles.empty() && properties[0].first == nullptr) {
     return absl::DataLossError("the server sent a frame without positions, velocities or ids");
   }
-  std::string bytes =
-      absl::StrCat("ply\nformat binary_little_endian 1.0\nelement vertex ", particles.size(), "\n");
+  std::string bytes = absl::StrCat(kHead, particles.size(), "\n");
   for (const Property& property : properties) {
     absl::StrAppend(&bytes, "property ", property.declaration, "\n");
   }
-  RETURN_IF_ERROR(file.Write(bytes + "end_header\n"));
+  const Faces faces = FacesAmong(frame, particles, surfaces);
+  RETURN_IF_ERROR(file.Write(bytes + faces.declaration() + "end_header\n"));
 
   constexpr size_t kRowsAtOnce = 1 << 14;
   while (!particles.empty()) {
@@ -81,7 +143,7 @@ absl::Status WritePly(const Frame& frame, std::span<const uint32_t> particles,
     }
     RETURN_IF_ERROR(file.Write(bytes));
   }
-  return absl::OkStatus();
+  return file.Write(faces.bytes());
 }
 
 }  // namespace spindrift::client

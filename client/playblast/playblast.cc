@@ -61,9 +61,11 @@ struct Look {
   bool has_own_colour;
   // None for spheres.
   std::vector<Corners> instance;
+  bool has_surface = false;
 };
 
-std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances) {
+std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances,
+                          std::span<const Surface> surfaces) {
   std::vector<Look> looks;
   for (const v1::Object& object : scene.objects())
     looks.push_back({HasOwnColour(scene, object.name())});
@@ -72,6 +74,7 @@ std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances) {
       looks[piece->instance_of()].instance.push_back(corners);
     });
   }
+  for (const Surface& surface : surfaces) looks[surface.object % looks.size()].has_surface = true;
   return looks;
 }
 
@@ -171,6 +174,7 @@ class Drawing {
     const auto fast = static_cast<float>(std::sqrt((gravity > 0 ? gravity : 9.81) * size));
     for (const uint32_t i : particles) {
       const Look& look = looks[objects[i] % looks.size()];
+      if (look.has_surface) continue;
       const int32_t froth = i < whitewater.size() ? whitewater[i] : 0;
       Colour colour = kObjectColours[objects[i] % std::size(kObjectColours)];
       if (look.has_own_colour && !colours.empty()) {
@@ -194,17 +198,42 @@ class Drawing {
     }
   }
 
+  void DrawSurface(const Surface& surface) {
+    const Colour colour = kObjectColours[surface.object % std::size(kObjectColours)];
+    std::vector<glm::dvec3> points;
+    points.reserve(surface.vertices.size());
+    for (const auto& [x, y, z] : surface.vertices) points.push_back(camera_.ToView({x, y, z}));
+    for (const auto& [a, b, c, d] : surface.faces) {
+      DrawTriangle({points[a], points[b], points[c]}, colour);
+      if (d >= 0) DrawTriangle({points[a], points[c], points[d]}, colour);
+    }
+    // Quads lie in one plane, and would run together without their outlines.
+    if (!scene_.objects(surface.object % scene_.objects_size()).has_quads()) return;
+    for (const Surface::Face& face : surface.faces) {
+      for (int i = 0; i < 4 && face[3] >= 0; ++i) {
+        rasteriser_.Line(
+            points[face[i]], points[face[(i + 1) % 4]], line_width_,
+            [&](size_t pixel, float, double) { picture_.Blend(pixel, kSkyTop, 0.8F); });
+      }
+    }
+  }
+
  private:
+  void DrawTriangle(const Corners& corners, const Colour& colour) {
+    const Colour shaded = colour * (static_cast<float>(Shade(corners)) / 255);
+    rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
+      if (nearness <= nearness_[pixel]) return;
+      nearness_[pixel] = nearness;
+      picture_.pixels[pixel] = shaded;
+    });
+  }
+
   void DrawInstance(const std::vector<Corners>& triangles, const glm::dvec3& position,
                     const glm::dquat& turn, const Colour& colour) {
     const glm::dmat3 axes = mat3_cast(turn);
     for (Corners corners : triangles) {
       for (glm::dvec3& corner : corners) corner = camera_.ToView(position + axes * corner);
-      rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
-        if (nearness <= nearness_[pixel]) return;
-        nearness_[pixel] = nearness;
-        picture_.pixels[pixel] = colour * (static_cast<float>(Shade(corners)) / 255);
-      });
+      DrawTriangle(corners, colour);
     }
   }
 
@@ -241,7 +270,8 @@ class Drawing {
 
 }  // namespace
 
-absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint32_t> particles) {
+absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint32_t> particles,
+                                        std::span<const Surface> surfaces) {
   const v1::FrameHeader& header = frame.header;
   ASSIGN_OR_RETURN(const Stage stage, scenery_.At(header));
   Stage colliders;
@@ -265,7 +295,8 @@ absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint
   Drawing drawing(scene_, header, size_);
   drawing.DrawColliders(colliders, /*backdrop=*/true);
   drawing.DrawGrid();
-  drawing.DrawParticles(frame, particles, LooksOf(scene_, instances));
+  for (const Surface& surface : surfaces) drawing.DrawSurface(surface);
+  drawing.DrawParticles(frame, particles, LooksOf(scene_, instances, surfaces));
   drawing.DrawColliders(colliders, /*backdrop=*/false);
   drawing.DrawOutlines(colliders);
   Picture picture = drawing.Finish();

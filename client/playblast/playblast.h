@@ -8,6 +8,7 @@
 #include "client/playblast/picture.h"
 #include "client/playblast/scenery.h"
 #include "client/rpc/frame.h"
+#include "client/rpc/surface.h"
 #include "spindrift/v1/scene.pb.h"
 
 namespace spindrift::client {
@@ -17,8 +18,10 @@ class Playblast {
   Playblast(v1::Scene scene, Scenery scenery, const Resolution& size)
       : scene_(std::move(scene)), scenery_(std::move(scenery)), size_(size) {}
 
-  // Of two of `particles` at the same depth, the earlier shows.
-  absl::StatusOr<Picture> Draw(const Frame& frame, std::span<const uint32_t> particles);
+  // Of two of `particles` at the same depth, the earlier shows. An object with a surface is drawn
+  // as that.
+  absl::StatusOr<Picture> Draw(const Frame& frame, std::span<const uint32_t> particles,
+                               std::span<const Surface> surfaces);
 
  private:
   v1::Scene scene_;

@@ -128,6 +128,10 @@ class GrpcFrameStream final : public FrameStream {
       RETURN_IF_ERROR(contacts.Append(part.contacts()));
     }
     frame.contacts = std::move(contacts.columns);
+    for (int32_t chunk = 0; whole && chunk < frame.header.surface_chunks(); ++chunk) {
+      ASSIGN_OR_RETURN(whole, parts_.Read(part));
+      frame.Append(part.surface());
+    }
     if (!whole || !Hold(frame.columns, frame.header.particles()) ||
         !Hold(frame.contacts, frame.header.contacts()))
       return absl::DataLossError("the server sent a frame that is not whole");

@@ -1,5 +1,7 @@
 #include "client/scene/scene_file.h"
 
+#include <cmath>
+
 #include "client/scene/assets.h"
 #include "client/scene/overrides.h"
 #include "proto/files/file.h"
@@ -15,14 +17,36 @@ bool IsRougher(const v1::Solver& used, const v1::Solver& wanted) {
          used.max_iterations() < wanted.max_iterations() || used.cfl() > wanted.cfl();
 }
 
+// Quads have no need of a spacing, but contacts and previews take their scale from it.
+void FillSpacing(v1::Scene& scene) {
+  const auto length = [](const auto& v) {
+    return v.size() == 3 ? std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) : 1;
+  };
+  const auto least = [](const auto& scale) {
+    return scale.empty()
+               ? 1
+               : std::min(std::abs(scale[0]), std::abs(scale[std::min(1, scale.size() - 1)]));
+  };
+  double shortest = INFINITY;
+  for (const v1::Object& object : scene.objects()) {
+    if (!object.has_quads()) continue;
+    double size = least(object.copies().random().min().size());
+    for (const v1::Copy& copy : object.copies().list()) size = std::min(size, least(copy.size()));
+    const v1::Sheet& sheet = object.shape().sheet();
+    shortest = std::min(shortest, std::min(length(sheet.u()), length(sheet.v())) * size *
+                                      least(object.transform().scale()));
+  }
+  if (!scene.has_spacing() && shortest < INFINITY)
+    scene.set_spacing(std::clamp(shortest / 10, 1e-5, 1000.0));
+}
+
 // What the file says is final. Where it is not a scene without its overrides, nothing is.
 void LabelDraft(const Node& written, v1::Scene& scene) {
   v1::Scene wanted;
   Places places;
-  if (scene.has_draft_of() || !BindScene(written, wanted, places).ok() ||
-      !wire::CheckRules(wanted).ok()) {
-    return;
-  }
+  if (scene.has_draft_of() || !BindScene(written, wanted, places).ok()) return;
+  FillSpacing(wanted);
+  if (!wire::CheckRules(wanted).ok()) return;
   if (scene.spacing() > wanted.spacing()) scene.mutable_draft_of()->set_spacing(wanted.spacing());
   if (IsRougher(scene.solver(), wanted.solver())) {
     *scene.mutable_draft_of()->mutable_solver() = wanted.solver();
@@ -50,6 +74,7 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
   }
   SceneFile file;
   RETURN_IF_ERROR(BindScene(*root, file.scene_, file.places_));
+  FillSpacing(file.scene_);
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
   if (!overrides.empty()) LabelDraft(*written, file.scene_);
   ASSIGN_OR_RETURN(file.assets_, LoadAssets(file.scene_, file.places_, path.parent_path(), find));

@@ -13,6 +13,7 @@ namespace spindrift {
 struct Wall {
   Surface surface;
   Vec3d velocity;
+  const PlacedCollider* collider;
 };
 
 // `reach` keeps the ratio finite for a point that touches the nearer wall.
@@ -64,7 +65,7 @@ class NearWalls {
     clearance_ = Min(clearance_, at_least);
     if (at_least >= reach_) return;
     Wall wall{collider.start.ToWorld(surface),
-              collider.VelocityAt(local - surface.normal * surface.distance, slide)};
+              collider.VelocityAt(local - surface.normal * surface.distance, slide), &collider};
     if (wall.surface.distance >= reach_) return;
     wall.surface.distance = Max(wall.surface.distance, 0.0);
     int place = count_;

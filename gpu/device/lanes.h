@@ -25,6 +25,27 @@ struct VectorOut {
   }
 };
 
+// Three arrays that lie one after another.
+template <class View, class T>
+View ThreePlanes(T* data, int64_t count) {
+  if (data == nullptr) return {};
+  return {{data}, {data + count}, {data + 2 * count}};
+}
+
+template <int W, class T>
+SD_INLINE Wide<T, W> Gather(In<T> values, Wide<int32_t, W> indices) {
+  Wide<T, W> lanes = {};
+#ifndef __CUDACC__
+#pragma GCC unroll 16
+#endif
+  for (int lane = 0; lane < W; ++lane) SetLane<W>(lanes, lane, values[LaneOf<W>(indices, lane)]);
+  return lanes;
+}
+template <int W>
+SD_INLINE Vec3<Wide<float, W>> Gather(const VectorIn& values, Wide<int32_t, W> indices) {
+  return {Gather<W>(values.x, indices), Gather<W>(values.y, indices), Gather<W>(values.z, indices)};
+}
+
 // Up to W consecutive particles. Lanes beyond `count` repeat the last one, so they compute on valid
 // numbers; stores and sums leave them out.
 template <int W>

@@ -8,7 +8,7 @@ namespace spindrift {
 
 absl::Status Effects::MakeRoomFor(int64_t count, const std::string& maker,
                                   const char* advice) const {
-  const absl::Status room = sets_.make_room(sets_.liquid.count() + sets_.plain.count() + count);
+  const absl::Status room = sets_.make_room(sets_.sorted.count() + sets_.plain.count() + count);
   if (room.ok()) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrFormat("%s would outgrow the memory: %s; %s", maker, room.message(), advice));
@@ -19,9 +19,47 @@ absl::Status Effects::Admit(HostParticles& born, std::span<const int> given) {
   return Collect();
 }
 
+bool Effects::Bear(const Emitter& emitter, const Birth& birth, int64_t first) {
+  const EffectAttributes& attributes = effects_.attributes;
+  bool is_in_world = true;
+  const auto set = [&](int64_t i, const Vec3d& place, double age) {
+    const Position position = model_.scale.ToUnits(place);
+    is_in_world = is_in_world && InsideWorld(position);
+    born_.Set(model_.core.position, i, position);
+    born_.Set(model_.core.velocity, i, Cast<float>(birth.velocity));
+    born_.Set(model_.core.object, i, emitter.object);
+    if (emitter.colour) born_.Set(*emitter.colour, i, birth.colour);
+    if (emitter.uv) born_.Set(*emitter.uv, i, birth.uv);
+    born_.Set(attributes.age, i, static_cast<float>(age));
+    born_.Set(attributes.lifetime, i, static_cast<float>(birth.lifetime));
+  };
+  const double time = Min(birth.time, step_.to);
+  const Structure* structure = model_.objects[emitter.object].structure.get();
+  if (structure == nullptr) {
+    // A hair along its way, so that a surface which is also a collider has it on a definite side.
+    set(first, birth.position + birth.direction * (1e-4 * model_.scale.spacing), step_.from - time);
+    return is_in_world;
+  }
+  // It is turned at random, and has flown straight since its birth.
+  Dice dice(emitter.seed, sets_.next_id + first);
+  const Vec3d axis = model_.is_planar ? Axis(2) : dice.Direction();
+  const Quaternion<float> turn = TurnAbout<1>(Cast<float>(axis * (360 * dice.Fraction())));
+  sets_.pieces.Add(sets_.next_id + first, Piece(emitter.object, *structure, turn));
+  Bounds bounds;
+  for (const Vec3d& rest : structure->rest) bounds.Include(rest);
+  Affine place = AxesOf(turn);
+  place.offset = birth.position + birth.velocity * (step_.to - time);
+  for (int32_t i = 0; i < structure->size(); ++i)
+    set(first + i, place(structure->rest[i] - bounds.centre()), step_.to - time);
+  return is_in_world;
+}
+
 absl::Status Effects::Emit(const Emitter& emitter) {
   const double since = step_.steps == 0 ? -kFar : step_.from;
-  const int64_t count = emitter.BornBy(step_.to) - emitter.BornBy(since);
+  const Structure* structure = model_.objects[emitter.object].structure.get();
+  const int64_t each = structure == nullptr ? 1 : structure->size();
+  const int64_t count =
+      Min<int64_t>(emitter.BornBy(step_.to) - emitter.BornBy(since), INT64_MAX / 4 / each) * each;
   if (count == 0) return absl::OkStatus();
   SD_TRY(MakeRoomFor(count, "emitter \"" + emitter.name + "\"",
                      "lower its rate, or give it a shorter lifetime"));
@@ -31,17 +69,7 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   int64_t i = 0;
   bool is_in_world = true;
   SD_TRY(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
-    // A hair along its way, so that a surface which is also a collider has it on a definite side.
-    const Position position =
-        model_.scale.ToUnits(birth.position + birth.direction * (1e-4 * model_.scale.spacing));
-    is_in_world = is_in_world && InsideWorld(position);
-    born_.Set(model_.core.position, i, position);
-    born_.Set(model_.core.velocity, i, Cast<float>(birth.velocity));
-    born_.Set(model_.core.object, i, emitter.object);
-    if (emitter.colour) born_.Set(*emitter.colour, i, birth.colour);
-    if (emitter.uv) born_.Set(*emitter.uv, i, birth.uv);
-    born_.Set(attributes.age, i, static_cast<float>(step_.from - Min(birth.time, step_.to)));
-    born_.Set(attributes.lifetime, i++, static_cast<float>(birth.lifetime));
+    is_in_world = Bear(emitter, birth, std::exchange(i, i + each)) && is_in_world;
   }));
   if (!is_in_world) {
     return absl::OutOfRangeError(absl::StrFormat(
@@ -51,6 +79,7 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   const int given[] = {emitter.colour ? emitter.colour->plane : -1,
                        emitter.uv ? emitter.uv->plane : -1};
   for (const Share& share : AddParticles(born_, given)) {
+    if (structure != nullptr) continue;
     for (int32_t n = 0; n < std::ssize(model_.colliders); ++n) {
       const Collider& collider = model_.colliders[n];
       if (collider.shape().mesh() == nullptr || !collider.shape().has_inside() ||
@@ -65,16 +94,16 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   return absl::OkStatus();
 }
 
-// Any partition will do: a liquid's next migration sends each particle to its owner.
+// Any partition will do: the sorted set's next migration sends each particle to its owner.
 std::vector<Share> Effects::AddParticles(HostParticles& born, std::span<const int> given) {
   for (int64_t i = 0; i < born.count; ++i) born.Set(model_.core.id, i, sets_.next_id++);
-  const bool is_liquid = !model_.objects[born.Get(model_.core.object, 0)].plain;
+  const bool is_sorted = !model_.objects[born.Get(model_.core.object, 0)].plain;
   const std::vector<Share> shares = AllShares();
   const int64_t partitions = std::ssize(shares) / 2;
   std::vector<Share> added;
   int64_t first = 0;
   for (int64_t i = 0; i < partitions; ++i) {
-    Share& share = added.emplace_back(shares[is_liquid ? i : partitions + i]);
+    Share& share = added.emplace_back(shares[is_sorted ? i : partitions + i]);
     // The odd ones go to each partition in turn.
     const auto count =
         static_cast<int32_t>((born.count + (i + sets_.next_id) % partitions) / partitions);

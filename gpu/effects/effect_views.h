@@ -39,7 +39,7 @@ struct EffectView {
   In<int32_t> listed_objects;
   In<Solid> solids;
   LengthScale scale;
-  bool is_liquid;
+  bool is_sorted;
   PositionView position;
   VectorOut velocity;
   Out<int32_t> object;
@@ -83,7 +83,7 @@ struct EffectView {
       object.Set(at.first + lane, kDead);
       ++deaths;
     }
-    return {.sum = is_liquid ? 0 : deaths, .second_sum = is_liquid ? deaths : 0};
+    return {.sum = is_sorted ? 0 : deaths, .second_sum = is_sorted ? deaths : 0};
   }
 
   // Stores the ages, and kills those that have reached their lifetime.

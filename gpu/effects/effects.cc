@@ -107,26 +107,28 @@ absl::Status Effects::SteerFlocks() {
   return absl::OkStatus();
 }
 
-absl::Status Effects::PushLiquid() {
+absl::Status Effects::PushSorted() {
   if (placed_fields_.empty()) return absl::OkStatus();
-  for (Partition& part : sets_.liquid) {
+  for (Partition& part : sets_.sorted) {
     // Ghosts too: they are exact copies, so this costs less than sending them again.
     const Share share{part.particles, part.device_number, true, part.particles.all()};
     part.device.Launch(
-        "effects.push_liquid", share.domain,
-        spindrift::PushLiquid{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share)});
+        "effects.push_sorted", share.domain,
+        spindrift::PushSorted{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share)});
   }
   return Collect();
 }
 
-absl::Status Effects::TouchLiquid() {
+absl::Status Effects::TouchSorted() {
   for (const Share& share : AllShares()) {
     const ColliderView& colliders = colliders_[share.device_number].view();
-    if (!share.is_liquid || colliders.is_plain) continue;
-    share.Launch("effects.touch_liquid",
-                 spindrift::TouchLiquid{ViewOf(share, step_.to), colliders, OpenContacts(share),
-                                        share.particles[model_.fluid.trial_velocity],
-                                        model_.scale.spacing * kLiquidContactSpacings});
+    if (!share.is_sorted || colliders.is_plain) continue;
+    share.Launch(
+        "effects.touch_sorted",
+        spindrift::TouchSorted{ViewOf(share, step_.to), colliders, OpenContacts(share),
+                               share.particles[model_.HasLiquid() ? model_.fluid.trial_velocity
+                                                                  : model_.core.velocity],
+                               model_.scale.spacing * kLiquidContactSpacings});
     SD_TRY(DrainContacts(share));
   }
   return absl::OkStatus();
@@ -134,15 +136,18 @@ absl::Status Effects::TouchLiquid() {
 
 absl::Status Effects::Advance() {
   for (const Share& share : AllShares()) {
-    if (share.is_liquid) {
-      share.Launch("effects.age_liquid", AgeLiquid{ViewOf(share, step_.to)});
+    if (share.is_sorted) {
+      share.Launch("effects.age_sorted", AgeSorted{ViewOf(share, step_.to)});
     } else {
       SD_TRY(Move(share));
     }
   }
   for (const Emitter& emitter : effects_.emitters) SD_TRY(Emit(emitter));
   for (const Share& share : AllShares()) {
-    if (!share.is_liquid) Turn(share);
+    if (!share.is_sorted) Turn(share);
+    if (model_.is_planar)
+      share.Launch("effects.flatten", Flatten{share.particles[model_.core.position].z,
+                                              share.particles[model_.core.velocity].z});
     RunRules(effects_.step_rules, static_cast<int32_t>(effects_.birth_rules.size()), share);
   }
   SD_TRY(SortContacts());
@@ -205,18 +210,19 @@ absl::Status Effects::SortContacts() {
 }
 
 absl::Status Effects::Collect() {
-  SD_ASSIGN(const Tally tally, sets_.liquid.Collect());
+  SD_ASSIGN(const Tally tally, sets_.sorted.Collect());
   SD_TRY(Explain(tally.peak, model_, effects_));
   SD_TRY(sets_.plain.CountDeaths(tally.sum));
   if (tally.second_sum == 0) return absl::OkStatus();
-  for (Partition& part : sets_.liquid) SD_TRY(part.particles.RemoveNegative(model_.core.object));
+  SD_TRY(sets_.mourn());
+  for (Partition& part : sets_.sorted) SD_TRY(part.particles.RemoveNegative(model_.core.object));
   return absl::OkStatus();
 }
 
-// The liquid's partitions, then the plain particles'.
+// The sorted set's partitions, then the plain particles'.
 std::vector<Share> Effects::AllShares() const {
   std::vector<Share> shares;
-  for (Partition& part : sets_.liquid) {
+  for (Partition& part : sets_.sorted) {
     shares.push_back({part.particles, part.device_number, true, part.particles.owned()});
   }
   for (PlainSet::Part& part : sets_.plain) {
@@ -239,7 +245,7 @@ EffectView Effects::ViewOf(const Share& share, double time) const {
                   device.listed_objects,
                   device.solids,
                   model_.scale,
-                  share.is_liquid,
+                  share.is_sorted,
                   p[model_.core.position],
                   p[model_.core.velocity],
                   p[model_.core.object],

@@ -8,7 +8,7 @@
 #include "gpu/effects/flock.h"
 #include "gpu/effects/fly_kernel.h"
 #include "gpu/effects/plain_set.h"
-#include "gpu/model/model.h"
+#include "gpu/solid/pieces.h"
 
 namespace spindrift {
 
@@ -18,12 +18,15 @@ using MakeRoom = std::function<absl::Status(int64_t particles)>;
 class Effects {
  public:
   struct Sets {
-    PartitionedSet& liquid;
+    PartitionedSet& sorted;
     PlainSet& plain;
+    Pieces& pieces;
     int64_t& next_id;
     const MakeRoom& make_room;
     // Each step's are added in order.
     std::vector<ContactEvent>& contacts;
+    // Called while the sorted set's dead are marked. It may mark more.
+    std::function<absl::Status()> mourn;
   };
 
   struct Interval {
@@ -40,11 +43,11 @@ class Effects {
   absl::Status GreetSeeds(double time);
 
   // The stages of a step, in order. The last two need colliders placed over the step, and the last
-  // leaves the liquid in need of new neighbours.
+  // leaves the sorted set in need of new neighbours.
   void Begin(const Interval& step);
   absl::Status SteerFlocks();
-  absl::Status PushLiquid();
-  absl::Status TouchLiquid();
+  absl::Status PushSorted();
+  absl::Status TouchSorted();
   absl::Status Advance();
 
   // For more particles. An error names `maker`, and ends with `advice`.
@@ -70,6 +73,9 @@ class Effects {
   EffectView ViewOf(const Share& share, double time) const;
   FieldList FieldsOn(const Share& share) const;
   absl::Status Emit(const Emitter& emitter);
+  // Writes one particle of `born_`, or a whole piece from there on. Returns whether it is in the
+  // world.
+  bool Bear(const Emitter& emitter, const Birth& birth, int64_t first);
   // As Admit, without waiting. Returns where they are.
   std::vector<Share> AddParticles(HostParticles& born, std::span<const int> given);
   absl::Status Move(const Share& share);

@@ -5,6 +5,7 @@ namespace spindrift {
 PlainSet::PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid)
     : schema_(model.schema), object_(model.core.object) {
   model.fluid.RetireFrom(schema_);
+  if (model.solids) model.solids->RetireFrom(schema_);
   const int64_t partitions = liquid.end() - liquid.begin();
   for (const Partition& beside : liquid) {
     const int64_t first = particles.count * std::ssize(parts_) / partitions;

@@ -6,8 +6,8 @@
 
 namespace spindrift {
 
-// The liquid's solver adds gravity, and moves it.
-struct PushLiquid {
+// The solvers add gravity, and move them.
+struct PushSorted {
   EffectView view;
   FieldList fields;
 
@@ -28,12 +28,23 @@ struct PushLiquid {
   }
 };
 
-struct AgeLiquid {
+struct AgeSorted {
   EffectView view;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
     return view.Age(at, at.Load(view.age) + view.machine.step_seconds);
+  }
+};
+
+// For a planar scene.
+struct Flatten {
+  Int64View z;
+  Out<float> velocity_z;
+
+  SD_INLINE void operator()(int32_t i) const {
+    z.Set(i, 0);
+    velocity_z.Set(i, 0);
   }
 };
 

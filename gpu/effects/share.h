@@ -10,7 +10,7 @@ namespace spindrift {
 struct Share {
   ParticleSet& particles;
   int device_number;
-  bool is_liquid;
+  bool is_sorted;
   Domain domain;
 
   template <class Kernel>

@@ -5,6 +5,6 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(TouchLiquid);
+SPINDRIFT_KERNEL(TouchSorted);
 
 }  // namespace spindrift

@@ -28,7 +28,7 @@ struct ContactReporter {
 };
 
 // Comes between the pressure solves and the move.
-struct TouchLiquid {
+struct TouchSorted {
   // Pressure holds a liquid half a spacing from walls, so it touches them from a little farther.
   static constexpr double kTouchSpacings = 0.6;
 

@@ -12,19 +12,19 @@ namespace spindrift {
 struct SumDensity {
   // A flat surface lacks 10% of the rest density.
   static constexpr float kSurfaceDensity = 0.95F;
-  // Without walls, a lone particle has 44% of it, and the corner of a block 70%.
-  static constexpr float kDropDensity = 0.5F;
-  static constexpr float kCornerDensity = 0.68F;
 
   NeighborView neighbors;
   LiquidView liquids;
   WallView walls;
+  Smoothing smoothing;
   float gradient_scale;
   // The least value of 1 / compliance, times the density.
   float least_response;
   Out<float> density;
   Out<float> compression;
   Out<float> compliance;
+  // Null, or the share of the walls that counts.
+  Out<float> layering;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
@@ -39,15 +39,17 @@ struct SumDensity {
       squares =
           Fma(slope * other.distance_squared, slope * liquids[other.slot].inverse_density, squares);
     });
-    const Float liquid = weights * static_cast<float>(1 / kLatticeSum);
+    const Float liquid = weights * static_cast<float>(1 / smoothing.lattice_sum);
     // A wall mirrors a layer of liquid. A lone drop is no layer, and meets the wall as a contact.
-    const Float layered = Clamp((liquid - kDropDensity) * (1 / (kCornerDensity - kDropDensity)),
+    const Float layered = Clamp((liquid - smoothing.drop_density) *
+                                    (1 / (smoothing.corner_density - smoothing.drop_density)),
                                 Float{}, Splat<W>(1.0F));
     const Vec3<Float> wall_gradient = at.Load(walls.gradient) * layered;
     at.Store(walls.gradient, wall_gradient);
     at.Store(walls.flux, at.Load(walls.flux) * layered);
 
     const Float relative = Fma(at.Load(walls.share), layered, liquid);
+    if (layering.data != nullptr) at.Store(layering, layered);
     const Float rest_density = liquids.Load(at, &Liquid::density);
     const Vec3<Float> gradient = Fma(Settled(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
@@ -56,7 +58,9 @@ struct SumDensity {
     at.Store(compression, relative - 1.0F);
     at.Store(compliance, rest_density / Max(response, Splat<W>(least_response)));
     return {.sum = at.SumFractions(relative - 1.0F),
-            .second_sum = at.SumFractions(relative < kSurfaceDensity ? Splat<W>(1.0F) : Float{})};
+            .second_sum = at.SumFractions(
+                (relative < kSurfaceDensity ? rest_density : Float{}) > 0.0F ? Splat<W>(1.0F)
+                                                                             : Float{})};
   }
 };
 

@@ -7,63 +7,53 @@
 // weight is not solved for afresh in every step.
 #pragma once
 
-#include <vector>
-
-#include "gpu/collider/device_colliders.h"
 #include "gpu/fluid/density_control.h"
 #include "gpu/fluid/fluid_views.h"
 
 namespace spindrift {
 
+// The liquid as it was last measured.
+struct Crowding {
+  int64_t count = 0;
+  // The mean of max(0, density / rest density - 1).
+  double compression = 0;
+  // The share of the particles that are at a free surface: one over the liquid's depth in spacings.
+  double surface_share = 0;
+};
+
 class Dfsph {
  public:
-  // What the liquid allows of the next step.
-  struct Pace {
-    double top_speed;
-    int32_t fastest_object;
-    // Longer steps would shake the particles or miss the density limit.
-    double longest_step;
-  };
-
-  // `colliders` has one entry for each device. All must outlive the solver.
+  // All but `control` must outlive the solver.
   Dfsph(const Model& model, const DensityControl& control, PartitionedSet& set,
-        std::span<Device* const> devices, const std::vector<DeviceColliders>& colliders);
+        const FluidViews& views, const Crowding& crowding)
+      : model_(model), set_(set), views_(views), crowding_(crowding), control_(control) {}
 
-  // The stages of a step, in order. The first needs neighbours, and colliders placed at its moment.
-  absl::Status MeasureDensity();
-  absl::StatusOr<Pace> MeasurePace();
-  absl::Status ApplyGravityAndViscosity(double seconds);
   absl::Status SolveDivergence(double seconds);
   absl::Status SolveDensity(double seconds);
-  // Needs colliders placed over the step.
-  absl::Status Move(double seconds);
+  // Longer steps would shake particles under this mean of pressure over density, or miss the limit.
+  double LongestStep(double mean_pressure_over_density) const;
 
-  // Each follows a MeasureDensity.
-  absl::Status CheckNotCrushed();
-  void LearnFromStep(double seconds) { control_.AfterStep(foreseen_, compression_, seconds); }
-  void LearnFromSettling() { control_.AfterSettling(scene_limit(), compression_); }
+  // Each follows a measurement.
+  void LearnFromStep(double seconds) {
+    control_.AfterStep(foreseen_, crowding_.compression, seconds);
+  }
+  void LearnFromSettling() { control_.AfterSettling(scene_limit(), crowding_.compression); }
+  bool IsOverLimit(double margin = 0) const {
+    return crowding_.compression > control_.Limit(scene_limit()) + margin;
+  }
 
-  // The mean of max(0, density / rest density - 1), as last measured.
-  double compression() const { return compression_; }
-  bool IsOverLimit() const { return compression_ > control_.Limit(scene_limit()); }
   const DensityControl& control() const { return control_; }
   int64_t iterations() const { return iterations_; }
 
  private:
   double scene_limit() const { return model_.solver.max_density_error; }
-  void AcceptTrialVelocity();
 
   const Model& model_;
-  const CoreAttributes& core_;
-  const FluidAttributes& fluid_;
   PartitionedSet& set_;
-  const std::vector<DeviceColliders>& colliders_;
-  FluidViews views_;
+  const FluidViews& views_;
+  const Crowding& crowding_;
   DensityControl control_;
-  double compression_ = 0;
   double foreseen_ = 0;
-  // The share of the particles that are at a free surface: one over the liquid's depth in spacings.
-  double surface_share_ = 0;
   int64_t iterations_ = 0;
 };
 

@@ -48,4 +48,16 @@ struct FluidAttributes {
   Attribute<float> clearance;
 };
 
+// Only in a scene whose liquids have a Flow; see FlowView.
+struct FlowAttributes {
+  explicit FlowAttributes(Schema& schema)
+      : viscosity(schema.Declare<float>("flow.viscosity", Role::kScratch)),
+        swirl_size(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
+        swirl(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
+        tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)) {}
+
+  Attribute<float> viscosity, swirl_size;
+  Attribute<Vec3f> swirl, tension;
+};
+
 }  // namespace spindrift

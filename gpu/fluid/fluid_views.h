@@ -13,12 +13,48 @@ class FluidViews {
  public:
   FluidViews(const Model& model, std::span<Device* const> devices) : model_(model) {
     std::vector<Liquid> liquids;
-    liquids.reserve(model.objects.size());
-    for (const Object& object : model.objects) liquids.push_back(object.liquid);
-    for (Device* device : devices) liquids_.emplace_back(*device, liquids);
+    std::vector<Flow> flows;
+    std::vector<Sight> sights;
+    bool all_see_all = !model.solids;
+    for (const Object& object : model.objects) {
+      liquids.push_back(object.liquid);
+      flows.push_back(object.flow);
+      const auto groups = static_cast<int32_t>(object.is_liquid() ? Matter::kLiquidBit - 1 : 0);
+      const auto ignored = static_cast<int32_t>(object.matter.ignores) & groups;
+      sights.push_back({static_cast<int32_t>(object.matter.bits) & groups, ~ignored & groups});
+      all_see_all = all_see_all && ignored == 0;
+    }
+    if (all_see_all) sights.clear();
+    for (Device* device : devices) {
+      liquids_.emplace_back(*device, liquids);
+      flows_.emplace_back(*device, flows);
+      sights_.emplace_back(*device, sights);
+    }
   }
 
-  float gradient_scale() const { return static_cast<float>(GradientScale(model_.scale)); }
+  float gradient_scale() const {
+    return static_cast<float>(model_.smoothing().GradientScale(model_.scale));
+  }
+
+  // Only liquids see each other, and only those that do not ignore each other.
+  NeighborView Neighbors(Partition& part) const {
+    NeighborView view = part.neighbors.view();
+    view.sights = sights_[part.device_number];
+    view.object = part.particles[model_.core.object];
+    return view;
+  }
+
+  PropertyView<Flow> Flows(Partition& part) const {
+    return {flows_[part.device_number], part.particles[model_.core.object]};
+  }
+
+  // Null under dfsph.
+  Out<WallPlanes> Planes(Partition& part) const {
+    if (model_.solver.kind == SolverSettings::Kind::kDfsph) return {};
+    Buffer<WallPlanes>& planes = planes_.try_emplace(&part, part.device).first->second;
+    planes.Reserve(part.particles.all().end);
+    return planes;
+  }
 
   LiquidView Liquids(Partition& part) const {
     return {liquids_[part.device_number], part.particles[model_.core.object]};
@@ -34,6 +70,9 @@ class FluidViews {
  private:
   const Model& model_;
   std::vector<Buffer<Liquid>> liquids_;
+  std::vector<Buffer<Flow>> flows_;
+  std::vector<Buffer<Sight>> sights_;
+  mutable std::map<const Partition*, Buffer<WallPlanes>> planes_;
 };
 
 }  // namespace spindrift

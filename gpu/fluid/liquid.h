@@ -5,6 +5,7 @@
 
 namespace spindrift {
 
+// All zero for what is no liquid.
 struct Liquid {
   float density;
   float inverse_density;
@@ -13,20 +14,32 @@ struct Liquid {
   float restitution;
 };
 
-struct LiquidView {
-  In<Liquid> by_object;
+// See Fluid in scene.proto.
+struct Flow {
+  float surface_tension = 0;
+  float adhesion = 0;
+  float vorticity = 0;
+  // One over the rate of shear at which it starts to thin.
+  float thinning_time = 0;
+  float thinning_index = 1;
+};
+
+template <class Properties>
+struct PropertyView {
+  In<Properties> by_object;
   In<int32_t> object;
 
-  SD_INLINE const Liquid& operator[](int32_t slot) const { return by_object[object[slot]]; }
+  SD_INLINE const Properties& operator[](int32_t slot) const { return by_object[object[slot]]; }
 
-  template <int W>
-  SD_INLINE Wide<float, W> Load(Lanes<W> at, float Liquid::*property) const {
-    Wide<float, W> lanes = Splat<W>((*this)[at.first].*property);
+  template <int W, class T>
+  SD_INLINE Wide<T, W> Load(Lanes<W> at, T Properties::*property) const {
+    Wide<T, W> lanes = (*this)[at.first].*property - Wide<T, W>{};
     if constexpr (W > 1) {
       for (int lane = 1; lane < at.count; ++lane) lanes[lane] = (*this)[at.first + lane].*property;
     }
     return lanes;
   }
 };
+using LiquidView = PropertyView<Liquid>;
 
 }  // namespace spindrift

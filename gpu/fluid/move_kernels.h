@@ -29,11 +29,15 @@ struct FindMostCompressed {
 struct TallyPace {
   VectorIn velocity;
   LiquidView liquids;
+  // Null where there is no liquid.
   In<float> pressure;
   float scale;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    const float scaled = Clamp(pressure[i] * liquids[i].inverse_density * scale, 0.0F, 0x1p30F);
+    const float scaled =
+        pressure.data == nullptr
+            ? 0
+            : Clamp(pressure[i] * liquids[i].inverse_density * scale, 0.0F, 0x1p30F);
     return {static_cast<int32_t>(scaled),
             PackPeak(Dot(velocity[i], velocity[i]), liquids.object[i])};
   }

@@ -15,7 +15,7 @@ absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, Parti
     ParticleSet& p = part.particles;
     part.device.Launch(
         problem.apply_label, part.neighbors.groups(),
-        ApplyPressure{part.neighbors.view(), views.Liquids(part), p[fluid.wall_gradient],
+        ApplyPressure{views.Neighbors(part), views.Liquids(part), p[fluid.wall_gradient],
                       p[problem.pressure], p[model.core.velocity],
                       static_cast<float>(problem.impulse * problem.rule.used),
                       views.gradient_scale(), p[fluid.trial_velocity]});
@@ -24,7 +24,7 @@ absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, Parti
   for (Partition& part : set) {
     ParticleSet& p = part.particles;
     part.device.Launch(problem.relax_label, part.neighbors.groups(),
-                       RelaxPressure{part.neighbors.view(), views.Liquids(part), views.Walls(part),
+                       RelaxPressure{views.Neighbors(part), views.Liquids(part), views.Walls(part),
                                      p[fluid.trial_velocity], p[fluid.compression],
                                      p[fluid.compliance], views.gradient_scale(), problem.rule,
                                      p[problem.pressure], p[fluid.previous_iterate]});
@@ -35,7 +35,8 @@ absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, Parti
 }  // namespace
 
 absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidViews& views,
-                                             PartitionedSet& set, PressureProblem problem) {
+                                             PartitionedSet& set, int64_t count,
+                                             PressureProblem problem) {
   double relaxation = kRelaxation;
   double least_error = kFar;
   int since_restart = 0;
@@ -43,8 +44,8 @@ absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidView
     problem.rule.gain = static_cast<float>(relaxation / (problem.impulse * problem.rule.seconds));
     problem.rule.momentum = static_cast<float>(since_restart / (since_restart + 1.0));
     SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem));
-    const double error = MeanFraction(tally.sum, set.count());
-    const double left = MeanFraction(tally.second_sum, set.count());
+    const double error = MeanFraction(tally.sum, count);
+    const double left = MeanFraction(tally.second_sum, count);
     const bool more_helps = problem.bounds_compression && left > problem.tolerance;
     if (error <= problem.tolerance * (more_helps ? 0.5 : 1) ||
         iteration >= model.solver.max_iterations) {

@@ -27,8 +27,10 @@ struct PressureResult {
   double compression;
 };
 
-// Leaves the velocities under that pressure in the trial_velocity attribute.
+// Leaves the velocities under that pressure in the trial_velocity attribute. `count` is how many of
+// the particles are liquid.
 absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidViews& views,
-                                             PartitionedSet& set, PressureProblem problem);
+                                             PartitionedSet& set, int64_t count,
+                                             PressureProblem problem);
 
 }  // namespace spindrift

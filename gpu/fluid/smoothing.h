@@ -35,14 +35,33 @@ template <class T>
 SD_INLINE T Slope(T falloff) {
   return Power<kSmoothingPower - 1>(falloff);
 }
-inline double GradientScale(const LengthScale& scale) {
-  return 2 * kSmoothingPower / (kLatticeSum * kCellUnits * kCellUnits * scale.unit());
-}
 
-// The Laplacian of a field is LaplacianScale · Σ Slope · (its difference), exactly so on the
-// lattice for a quadratic field.
-inline double LaplacianScale(const LengthScale& scale) {
-  return 1 / (kLatticeLayer<kSmoothingPower - 1> * scale.spacing * scale.spacing);
-}
+// The seeding lattice's sums, in space or in a plane.
+struct Smoothing {
+  double lattice_sum = kLatticeSum;
+  // Of the weights and of the slopes in the next layer.
+  double layer = kLatticeLayer<kSmoothingPower>;
+  double slope_layer = kLatticeLayer<kSmoothingPower - 1>;
+  // Without walls, a lone particle has a relative density a little under the first, and the corner
+  // of a block a little over the second.
+  float drop_density = 0.5F;
+  float corner_density = 0.68F;
+
+  static Smoothing Planar() {
+    constexpr int kPower = kSmoothingPower;
+    return {1 + 4 * Power<kPower>(0.75) + 4 * Power<kPower>(0.5),
+            Power<kPower>(0.75) + 2 * Power<kPower>(0.5),
+            Power<kPower - 1>(0.75) + 2 * Power<kPower - 1>(0.5), 0.62F, 0.75F};
+  }
+
+  double GradientScale(const LengthScale& scale) const {
+    return 2 * kSmoothingPower / (lattice_sum * kCellUnits * kCellUnits * scale.unit());
+  }
+  // The Laplacian of a field is this times Σ Slope · (its difference), exactly so on the lattice
+  // for a quadratic field.
+  double LaplacianScale(const LengthScale& scale) const {
+    return 1 / (slope_layer * scale.spacing * scale.spacing);
+  }
+};
 
 }  // namespace spindrift

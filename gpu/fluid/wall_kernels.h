@@ -26,45 +26,104 @@ struct WallView {
   Out<float> clearance;
 };
 
+// Walls overlap in corners as independent events would: share = 1 - Π (1 - each one's share).
+struct WallSums {
+  double open = 1;
+  Vec3d gradient = {};
+  double flux = 0;
+  double drag = 0;
+  Vec3d momentum = {};
+
+  // `near` is the wall's distance over the reach. `layer_share` is a wall's share at half a
+  // spacing.
+  SD_INLINE void Add(const Wall& wall, double weight, double near, double reach,
+                     double layer_share) {
+    // A layer of W sums to a constant times falloff^(power + 1). This is 1 at half a spacing.
+    const double falloff = (1 - near * near) / 0.75;
+    const double layer = weight * Power<kSmoothingPower>(falloff);
+    const double share = layer_share * layer * falloff;
+    const Vec3d slope = wall.surface.normal *
+                        (-layer_share * layer * (kSmoothingPower + 1) * 2 * near / 0.75 / reach);
+    gradient = gradient * (1 - share) + slope * open;
+    flux = flux * (1 - share) + Dot(slope, wall.velocity) * open;
+    open *= 1 - share;
+    drag += layer;
+    momentum += wall.velocity * layer;
+  }
+};
+
+// The nearest few walls as planes, for solvers that move particles several times in a step.
+struct WallPlanes {
+  static constexpr int kMost = 3;
+
+  int32_t count;
+  struct {
+    Vec3f normal;
+    // The distance, and how fast the wall takes it away.
+    float distance, speed, weight;
+  } planes[kMost];
+};
+
 struct SampleWalls {
   ColliderView colliders;
   LengthScale scale;
   PositionView position;
   WallView out;
+  double layer_share;
+  // May be null. Only the particles that feel a drag get theirs.
+  Out<WallPlanes> planes;
 
   SD_INLINE void operator()(int32_t i) const {
     const double reach = scale.spacing * kWallReachSpacings;
     const NearWalls walls(colliders, scale.ToMetres(position[i]), reach);
-    // Walls overlap in corners as independent events would: share = 1 - Π (1 - each one's share).
-    double open = 1;
-    Vec3d gradient = {};
-    double flux = 0;
-    double drag = 0;
-    Vec3d momentum = {};
+    WallSums sums;
+    WallPlanes kept = {};
     for (int n = 0; n < walls.count(); ++n) {
       const Wall& wall = walls[n];
-      const double near = wall.surface.distance / reach;
-      // A layer of W sums to a constant times falloff^(power + 1). This is 1 at half a spacing.
-      const double falloff = (1 - near * near) / 0.75;
-      const double layer = walls.Weight(n) * Power<kSmoothingPower>(falloff);
-      const double share = kLayerShare * layer * falloff;
-      const Vec3d slope = wall.surface.normal *
-                          (-kLayerShare * layer * (kSmoothingPower + 1) * 2 * near / 0.75 / reach);
-      gradient = gradient * (1 - share) + slope * open;
-      flux = flux * (1 - share) + Dot(slope, wall.velocity) * open;
-      open *= 1 - share;
-      drag += layer;
-      momentum += wall.velocity * layer;
+      const double weight = walls.Weight(n);
+      sums.Add(wall, weight, wall.surface.distance / reach, reach, layer_share);
+      if (planes.data == nullptr || weight == 0 || kept.count == WallPlanes::kMost) continue;
+      kept.planes[kept.count++] = {
+          Cast<float>(wall.surface.normal), static_cast<float>(wall.surface.distance),
+          static_cast<float>(Dot(wall.velocity, wall.surface.normal)), static_cast<float>(weight)};
     }
-    out.share.Set(i, static_cast<float>(1 - open));
-    out.gradient.Set(i, Cast<float>(gradient));
-    out.flux.Set(i, static_cast<float>(flux));
-    out.drag.Set(i, drag > 0 ? static_cast<float>(2 * drag / (scale.spacing * scale.spacing)) : 0);
-    out.velocity.Set(i, drag > 0 ? Cast<float>(momentum / drag) : Vec3f{});
+    if (planes.data != nullptr && sums.drag > 0) planes.Set(i, kept);
+    out.share.Set(i, static_cast<float>(1 - sums.open));
+    out.gradient.Set(i, Cast<float>(sums.gradient));
+    out.flux.Set(i, static_cast<float>(sums.flux));
+    out.drag.Set(
+        i, sums.drag > 0 ? static_cast<float>(2 * sums.drag / (scale.spacing * scale.spacing)) : 0);
+    out.velocity.Set(i, sums.drag > 0 ? Cast<float>(sums.momentum / sums.drag) : Vec3f{});
     out.clearance.Set(i, static_cast<float>(walls.clearance()));
   }
+};
 
-  static constexpr double kLayerShare = kLatticeLayer<kSmoothingPower> / kLatticeSum;
+// The walls' share and its gradient once the particle has moved by `shift`, in position units. Were
+// they held for the step, their lag would feed the liquid energy.
+struct FollowWalls {
+  In<WallPlanes> planes;
+  LengthScale scale;
+  VectorIn shift;
+  In<float> layering;
+  double seconds;
+  double layer_share;
+  WallView walls;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (!(walls.drag[i] > 0)) return;
+    const double reach = scale.spacing * kWallReachSpacings;
+    WallSums sums;
+    for (int32_t n = 0; n < planes[i].count; ++n) {
+      const auto& plane = planes[i].planes[n];
+      const double distance =
+          plane.distance + Dot(plane.normal, shift[i]) * scale.unit() - plane.speed * seconds;
+      // Nearer than its contact, the gradient would fall away again.
+      sums.Add({{distance, Cast<double>(plane.normal)}}, plane.weight,
+               Clamp(distance / reach, 0.25, 1.0), reach, layer_share);
+    }
+    walls.share.Set(i, static_cast<float>((1 - sums.open) * layering[i]));
+    walls.gradient.Set(i, Cast<float>(sums.gradient * layering[i]));
+  }
 };
 
 }  // namespace spindrift

@@ -1,6 +1,7 @@
 // Turns, as unit quaternions of numbers or of SIMD lanes.
 #pragma once
 
+#include "gpu/math/affine.h"
 #include "gpu/math/functions.h"
 
 namespace spindrift {
@@ -18,6 +19,17 @@ struct Quaternion {
   }
   SD_INLINE T operator[](int i) const { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
 };
+
+// Of a quaternion of any length but zero.
+template <class T>
+SD_INLINE Affine AxesOf(const Quaternion<T>& turn) {
+  const Quaternion<double> q = {turn.x, turn.y, turn.z, turn.w};
+  const double s = 2 / (q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
+  return {
+      Axis(0) + Vec3d{-q.y * q.y - q.z * q.z, q.x * q.y + q.z * q.w, q.x * q.z - q.y * q.w} * s,
+      Axis(1) + Vec3d{q.x * q.y - q.z * q.w, -q.x * q.x - q.z * q.z, q.y * q.z + q.x * q.w} * s,
+      Axis(2) + Vec3d{q.x * q.z + q.y * q.w, q.y * q.z - q.x * q.w, -q.x * q.x - q.y * q.y} * s};
+}
 
 // About the vector's direction, by its length.
 template <int W>

@@ -53,13 +53,20 @@ SD_INLINE auto LaneOf(Value value, [[maybe_unused]] int lane) {
   }
 }
 
-template <int W>
-SD_INLINE void SetLane(Wide<float, W>& lanes, [[maybe_unused]] int lane, float value) {
+template <int W, class Lanes, class T>
+SD_INLINE void SetLane(Lanes& lanes, [[maybe_unused]] int lane, T value) {
   if constexpr (W == 1) {
     lanes = value;
   } else {
     lanes[lane] = value;
   }
+}
+
+// To the nearest whole number, as a word that wraps. The value must fit in an int.
+template <int W>
+SD_INLINE Wide<uint32_t, W> RoundToWord(Wide<float, W> value) {
+  return Convert<uint32_t, W>(
+      Convert<int32_t, W>(value + (value < 0.0F ? Splat<W>(-0.5F) : Splat<W>(0.5F))));
 }
 
 #if SPINDRIFT_LANES > 1
@@ -71,7 +78,8 @@ SD_INLINE Wide<float, SPINDRIFT_LANES> FloatOf(Wide<int32_t, SPINDRIFT_LANES> bi
 }
 #endif
 
-SD_INLINE bool AnyBelow(float value, float limit) { return value < limit; }
+// A bit for each such lane.
+SD_INLINE uint32_t LanesBelow(float value, float limit) { return value < limit ? 1 : 0; }
 
 #if SPINDRIFT_LANES == 8
 SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
@@ -80,8 +88,8 @@ SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> 
 SD_INLINE Wide<float, 8> Root(Wide<float, 8> value) { return _mm256_sqrt_ps(value); }
 // GCC 12 compiles the generic Max to a comparison and a blend. This instruction has its meaning.
 SD_INLINE Wide<float, 8> Max(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_max_ps(a, b); }
-SD_INLINE bool AnyBelow(Wide<float, 8> value, float limit) {
-  return _mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_set1_ps(limit), _CMP_LT_OQ)) != 0;
+SD_INLINE uint32_t LanesBelow(Wide<float, 8> value, float limit) {
+  return _mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_set1_ps(limit), _CMP_LT_OQ));
 }
 #elif SPINDRIFT_LANES == 16
 SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
@@ -90,9 +98,14 @@ SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 
 SD_INLINE Wide<float, 16> Root(Wide<float, 16> value) {
   return _mm512_maskz_sqrt_ps(0xFFFF, value);
 }
-SD_INLINE bool AnyBelow(Wide<float, 16> value, float limit) {
-  return _mm512_cmp_ps_mask(value, _mm512_set1_ps(limit), _CMP_LT_OQ) != 0;
+SD_INLINE uint32_t LanesBelow(Wide<float, 16> value, float limit) {
+  return _mm512_cmp_ps_mask(value, _mm512_set1_ps(limit), _CMP_LT_OQ);
 }
 #endif
+
+template <class Float>
+SD_INLINE bool AnyBelow(Float value, float limit) {
+  return LanesBelow(value, limit) != 0;
+}
 
 }  // namespace spindrift

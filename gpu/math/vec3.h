@@ -31,6 +31,12 @@ SD_INLINE Vec3<Wide<float, W>> Splat(const Vec3f& v) {
   return {Splat<W>(v.x), Splat<W>(v.y), Splat<W>(v.z)};
 }
 
+// Lane by lane.
+template <class Mask, class T>
+SD_INLINE Vec3<T> Select(Mask is_first, const Vec3<T>& a, const Vec3<T>& b) {
+  return {is_first ? a.x : b.x, is_first ? a.y : b.y, is_first ? a.z : b.z};
+}
+
 // v · s + sum, fused.
 template <class T>
 SD_INLINE Vec3<T> Fma(const Vec3<T>& v, T s, const Vec3<T>& sum) {
@@ -63,6 +69,13 @@ SD_INLINE double Smallest(const Vec3d& v) { return Min(v.x, Min(v.y, v.z)); }
 SD_INLINE double Largest(const Vec3d& v) { return Max(v.x, Max(v.y, v.z)); }
 SD_INLINE Vec3d Axis(int axis) {
   return {axis == 0 ? 1.0 : 0.0, axis == 1 ? 1.0 : 0.0, axis == 2 ? 1.0 : 0.0};
+}
+
+// A sequence that fills the unit cube evenly, from its centre: the fractional parts of multiples of
+// three irrational numbers.
+SD_INLINE Vec3d EvenFraction(int i) {
+  const Vec3d multiple = Vec3d{0.8191725134, 0.6710436067, 0.5497004779} * i + Vec3d{0.5, 0.5, 0.5};
+  return multiple - Cast<double>(Cast<int64_t>(multiple));
 }
 
 // The unit vector along `v`, or `fallback` where `v` has no direction.

@@ -10,20 +10,36 @@
 #include "gpu/effects/effects_model.h"
 #include "gpu/fluid/fluid_attributes.h"
 #include "gpu/fluid/liquid.h"
+#include "gpu/fluid/smoothing.h"
 #include "gpu/particles/host_particles.h"
+#include "gpu/solid/solid_attributes.h"
+#include "gpu/solid/structure.h"
 
 namespace spindrift {
 
 struct Object {
   std::string name;
   Liquid liquid;
-  // What it fills at the start, and how that moves.
-  std::optional<Shape> shape;
+  // What each of its copies fills at the start, and how that moves.
+  std::vector<Shape> shapes;
   Vec3d velocity = {};
   // Set for plain particles, which are no liquid.
   std::optional<ContactMaterial> plain;
   // What each of those is drawn as.
   std::optional<Shape> instance;
+  Flow flow;
+  Matter matter;
+  std::shared_ptr<const Structure> structure;
+  // The faces of a cloth or of quads at the start, which other objects' seeds keep clear of.
+  std::optional<Shape> outline;
+  // How many of its particles are expected to lie on each other.
+  double layers = 1;
+
+  bool is_liquid() const { return !plain && matter.is_liquid(); }
+  // By their groups.
+  bool Ignores(const Object& other) const {
+    return (matter.ignores & other.matter.bits & (Matter::kLiquidBit - 1)) != 0;
+  }
 };
 
 // At least one particle, all of one object and without ids.
@@ -46,6 +62,8 @@ inline constexpr double kMostStepsPerFrame = 10000;
 
 // Every value is set by whoever builds the model; the defaults are in the scene's definition.
 struct SolverSettings {
+  enum class Kind { kDfsph, kPbf, kWcsph };
+
   // The limit on the mean of max(0, density / rest density - 1).
   double max_density_error = 0;
   int max_iterations = 0;
@@ -54,11 +72,38 @@ struct SolverSettings {
   double max_step = 0;
   // Viscosity added between particles, in units of density · spacing² / Model::FallTime().
   double velocity_smoothing = 0;
+  Kind kind = Kind::kDfsph;
+  double sound_speed = 0;
+  // Each is zero where the solver is to choose.
+  int substeps = 0;
+  int iterations = 0;
+};
+
+// For solvers that take several passes or substeps within a step.
+struct StepAttributes {
+  explicit StepAttributes(Schema& schema)
+      : start_velocity(schema.Declare<Vec3f>("step.start_velocity", Role::kScratch)),
+        acceleration(schema.Declare<Vec3f>("step.acceleration", Role::kScratch)),
+        shift(schema.Declare<Vec3f>("step.shift", Role::kScratch)),
+        layering(schema.Declare<float>("step.layering", Role::kScratch)) {}
+
+  // What gravity, fields and viscosity add to this is spread over the step as an acceleration.
+  Attribute<Vec3f> start_velocity, acceleration;
+  // From its position.
+  Attribute<Vec3f> shift;
+  // See SumDensity.
+  Attribute<float> layering;
 };
 
 struct Model {
   LengthScale scale;
   Vec3d gravity = {};
+  // Without it there is no air.
+  std::optional<Vec3d> wind;
+  // Every particle stays at z = 0.
+  bool is_planar = false;
+  // About the farthest that the liquid could fall.
+  double fall_height = 0;
   // Simulated seconds from one frame to the next, and before the first.
   double frame_seconds = 0;
   double preroll_seconds = 0;
@@ -70,10 +115,17 @@ struct Model {
   Schema schema;
   CoreAttributes core{schema};
   FluidAttributes fluid{schema};
+  std::optional<FlowAttributes> flow;
+  std::optional<StepAttributes> step;
+  std::optional<SolidAttributes> solids;
   // Absent from a scene of seeded liquids alone, which then pays nothing for it.
   std::optional<EffectsModel> effects;
 
-  bool HasLiquid() const {
+  bool HasLiquid() const { return std::ranges::any_of(objects, &Object::is_liquid); }
+  Smoothing smoothing() const { return is_planar ? Smoothing::Planar() : Smoothing{}; }
+
+  // All but plain particles are sorted in space.
+  bool HasSorted() const {
     return std::ranges::any_of(objects, [](const Object& object) { return !object.plain; });
   }
 

@@ -7,38 +7,67 @@ namespace {
 // to a collider's as inside it, so that rounding decides nothing.
 constexpr double kShapeMargin = 1e-6;
 constexpr double kColliderMargin = 1e-3;
+// In spacings: the room that is left round a body's surface, and on each side of a cloth.
+constexpr double kBodyMargin = 0.3;
+constexpr double kClothMargin = 0.7;
+// Grains cannot roll, so columns of them that were nearly upright would stand for ever.
+constexpr double kGrainJitter = 0.2;
 
-// Where one object may have particles.
+Bounds BoundsOf(const Model& model, const Shape& shape) {
+  Bounds bounds = shape.TightBounds(shape.PoseAt(-model.preroll_seconds));
+  // One layer, at z = 0.
+  if (model.is_planar) bounds.min.z = -(bounds.max.z = model.scale.spacing / 2);
+  return bounds;
+}
+
+// Where one copy of an object may have particles.
 class Region {
  public:
-  Region(const Model& model, int object) : spacing_(model.scale.spacing) {
-    const auto posed = [&](const Shape& shape) {
-      return PosedShape{&shape, shape.PoseAt(-model.preroll_seconds)};
+  Region(const Model& model, int object, const Shape& shape)
+      : spacing_(model.scale.spacing), bounds_(BoundsOf(model, shape)) {
+    const auto posed = [&](const Shape& each, double margin = 0) {
+      return PosedShape{&each, each.PoseAt(-model.preroll_seconds), margin * spacing_};
     };
-    own_ = posed(*model.objects[object].shape);
-    for (int earlier = 0; earlier < object; ++earlier) {
-      if (model.objects[earlier].shape) taken_.push_back(posed(*model.objects[earlier].shape));
+    own_ = posed(shape);
+    bool is_earlier = true;
+    for (int i = 0; i < std::ssize(model.objects); ++i) {
+      const Object& other = model.objects[i];
+      if (i != object && model.objects[object].Ignores(other)) continue;
+      if (other.outline) sheets_.push_back(posed(*other.outline, kClothMargin));
+      for (const Shape& each : other.shapes) {
+        is_earlier = is_earlier && &each != &shape;
+        if (!is_earlier && !other.structure) continue;
+        const Bounds near = BoundsOf(model, each);
+        if (Largest(Max(near.min - bounds_.max, bounds_.min - near.max)) > spacing_) continue;
+        solids_.push_back(posed(each, other.structure ? kBodyMargin : -kShapeMargin));
+      }
     }
     for (const Collider& collider : model.colliders) {
       const bool holds = collider.container() && collider.shape().has_inside();
-      (holds ? containers_ : solids_).push_back(posed(collider.shape()));
+      (holds ? containers_ : solids_).push_back(posed(collider.shape(), kColliderMargin));
     }
   }
 
+  const Bounds& bounds() const { return bounds_; }
+
   // Positive in the region. The sign stays the same within that distance of `point`.
   double Depth(const Vec3d& point) const {
-    double depth = -own_.Clearance(point) - kShapeMargin * spacing_;
-    if (depth <= 0) return depth;
-    for (const PosedShape& shape : taken_) {
-      depth = Min(depth, shape.Clearance(point) + kShapeMargin * spacing_);
-    }
-    const double margin = kColliderMargin * spacing_;
-    for (const PosedShape& solid : solids_) depth = Min(depth, solid.Clearance(point) - margin);
+    const double depth = -own_.Clearance(point) - kShapeMargin * spacing_;
+    return depth <= 0 ? depth : Min(depth, Room(point));
+  }
+
+  // The same, whatever the object's own shape.
+  double Room(const Vec3d& point) const {
+    double depth = kFar;
+    for (const PosedShape& solid : solids_)
+      depth = Min(depth, solid.Clearance(point) - solid.margin);
+    for (const PosedShape& sheet : sheets_)
+      depth = Min(depth, Abs(sheet.Clearance(point)) - sheet.margin);
     double outside_all = containers_.empty() ? -kFar : kFar;
     for (const PosedShape& container : containers_) {
       const double clearance = container.Clearance(point);
       outside_all = Min(outside_all, clearance);
-      depth = Min(depth, Abs(clearance) - margin);
+      depth = Min(depth, Abs(clearance) - container.margin);
     }
     return Min(depth, -outside_all);
   }
@@ -47,91 +76,123 @@ class Region {
   struct PosedShape {
     const Shape* shape = nullptr;
     Pose pose;
+    double margin = 0;
 
     double Clearance(const Vec3d& point) const { return shape->SignedClearance(pose, point); }
   };
 
   double spacing_;
+  Bounds bounds_;
   PosedShape own_;
-  std::vector<PosedShape> taken_, solids_, containers_;
+  std::vector<PosedShape> solids_, sheets_, containers_;
 };
 
-// Calls visit(first point, count) for each run of seeds along x, until it returns false.
+// Calls visit(first point, count) for each run of seeds along x, until it returns false. Returns
+// whether it got to the end.
 template <class Visit>
-void ForEachRun(const Model& model, int object, const Visit& visit) {
-  if (!model.objects[object].shape) return;
-  const Region region(model, object);
-  const double spacing = model.scale.spacing;
-  const Bounds bounds = SeedBounds(model, object);
-  const Vec3d size = bounds.size() / spacing;
+bool ForEachRun(const Region& region, double spacing, const Visit& visit) {
+  const Vec3d size = region.bounds().size() / spacing;
   const Vec3<int64_t> counts{RoundToInt(size.x), RoundToInt(size.y), RoundToInt(size.z)};
   for (int64_t z = 0; z < counts.z; ++z) {
     for (int64_t y = 0; y < counts.y; ++y) {
       for (int64_t x = 0; x < counts.x;) {
-        const Vec3d point =
-            bounds.min + (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
+        const Vec3d point = region.bounds().min +
+                            (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
         const double depth = region.Depth(point);
         const double alike = Min(Abs(depth) * 0.999 / spacing, size.x);
         const int64_t run = Min(1 + static_cast<int64_t>(alike), counts.x - x);
-        if (depth > 0 && !visit(point, run)) return;
+        if (depth > 0 && !visit(point, run)) return false;
         x += run;
       }
     }
   }
+  return true;
+}
+
+bool IsLaidOut(const Object& object) { return object.structure && !object.structure->is_emitted; }
+
+// A run of particles along x.
+struct Run {
+  Position first;
+  int64_t count;
+  int32_t object;
+};
+
+void AddRuns(const Model& model, int32_t object, const Shape& shape, std::vector<Run>& runs) {
+  const Region region(model, object, shape);
+  const double spacing = model.scale.spacing;
+  ForEachRun(region, spacing, [&](const Vec3d& first, int64_t count) {
+    if (model.objects[object].matter.kind != Matter::Kind::kGrains) {
+      runs.push_back({model.scale.ToUnits(first), count, object});
+      return true;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const Vec3d point = first + Axis(0) * (spacing * static_cast<double>(i));
+      Dice dice(model.effects.value().seed, std::ssize(runs));
+      const double reach = Clamp(region.Room(point) / 2, 0.0, kGrainJitter * spacing);
+      const Vec3d jitter = {dice.Signed(), 0, model.is_planar ? 0 : dice.Signed()};
+      runs.push_back({model.scale.ToUnits(point + jitter * reach), 1, object});
+    }
+    return true;
+  });
 }
 
 }  // namespace
 
 Bounds SeedBounds(const Model& model, int object) {
-  const Shape& shape = *model.objects[object].shape;
-  return shape.TightBounds(shape.PoseAt(-model.preroll_seconds));
+  const Object& own = model.objects[object];
+  Bounds bounds;
+  for (const Shape& shape : own.shapes) bounds.Include(BoundsOf(model, shape));
+  for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+    bounds.Include(own.structure->rest[i]);
+  return bounds;
 }
 
 double EstimateSeeds(const Model& model, int object) {
-  if (!model.objects[object].shape) return 0;
-  constexpr int kSamples = 4096;
-  const Region region(model, object);
-  const Bounds bounds = SeedBounds(model, object);
-  int inside = 0;
-  for (int i = 1; i <= kSamples; ++i) {
-    // A low-discrepancy sequence: the fractional parts of multiples of three irrational numbers.
-    const Vec3d multiple = Vec3d{0.8191725134, 0.6710436067, 0.5497004779} * i;
-    const Vec3d fraction = multiple - Cast<double>(Cast<int64_t>(multiple));
-    inside += region.Depth(bounds.min + Times(bounds.size(), fraction)) > 0 ? 1 : 0;
+  const Object& own = model.objects[object];
+  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
+  const auto samples = static_cast<int>(Max<size_t>(4096 / Max<size_t>(own.shapes.size(), 1), 16));
+  double estimate = 0;
+  for (const Shape& shape : own.shapes) {
+    const Region region(model, object, shape);
+    const Bounds& bounds = region.bounds();
+    int inside = 0;
+    for (int i = 0; i < samples; ++i)
+      inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(i))) > 0 ? 1 : 0;
+    const Vec3d size = bounds.size() / model.scale.spacing;
+    estimate += size.x * size.y * size.z * inside / samples;
   }
-  const Vec3d size = bounds.size() / model.scale.spacing;
-  return size.x * size.y * size.z * inside / kSamples;
+  return estimate;
 }
 
 int64_t CountSeeds(const Model& model, int object, int64_t limit) {
+  const Object& own = model.objects[object];
+  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
   int64_t count = 0;
-  ForEachRun(model, object, [&](const Vec3d& /*point*/, int64_t run) {
-    count += run;
-    return count <= limit;
-  });
+  for (const Shape& shape : own.shapes) {
+    const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
+    if (!ForEachRun(Region(model, object, shape), model.scale.spacing, add)) break;
+  }
   return count;
 }
 
 State Seed(const Model& model) {
-  struct Run {
-    Position first;
-    int64_t count;
-    int32_t object;
-  };
   std::vector<Run> runs;
-  int64_t total = 0;
   for (int32_t object = 0; object < std::ssize(model.objects); ++object) {
-    ForEachRun(model, object, [&](const Vec3d& point, int64_t count) {
-      runs.push_back({model.scale.ToUnits(point), count, object});
-      total += count;
-      return true;
-    });
+    const Object& own = model.objects[object];
+    for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+      runs.push_back({model.scale.ToUnits(own.structure->rest[i]), 1, object});
+    for (size_t copy = 0; !own.structure && copy < own.shapes.size(); ++copy)
+      AddRuns(model, object, own.shapes[copy], runs);
   }
+  int64_t total = 0;
+  for (const Run& run : runs) total += run.count;
 
   State state;
   HostParticles& particles = state.particles;
   particles.Resize(model.schema, total);
   const Position step = model.scale.ToUnits({model.scale.spacing, 0, 0});
+  std::vector<int32_t> vertices(model.objects.size());
   int64_t id = 0;
   for (const Run& run : runs) {
     for (int64_t i = 0; i < run.count; ++i, ++id) {
@@ -140,6 +201,8 @@ State Seed(const Model& model) {
       particles.Set(model.core.id, id, id);
       particles.Set(model.core.object, id, run.object);
       if (model.effects) particles.Set(model.effects->attributes.lifetime, id, kForever);
+      if (model.solids && model.objects[run.object].structure)
+        particles.Set(model.solids->on_host.vertex, id, vertices[run.object]++);
     }
   }
   state.next_id = id;

@@ -1,8 +1,9 @@
-// Fills objects' shapes with particles.
+// Fills objects' shapes with particles, and lays out their structures.
 //
 // The points are min + (i + ½) · spacing in the shape's bounding box. One is used if it is inside
-// the shape, outside every earlier object and every collider, and, where the scene has containers,
-// inside one of them. Ids follow the objects, and within one run along x, then y, then z.
+// the shape, outside every earlier object, every structure and every collider, and, where the scene
+// has containers, inside one of them. Ids follow the objects and their copies, and within one run
+// along x, then y, then z.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -10,7 +11,7 @@
 
 namespace spindrift {
 
-// The shape's bounding box at the moment of seeding.
+// The box around an object at the moment of seeding. It is empty for one that starts with nothing.
 Bounds SeedBounds(const Model& model, int object);
 
 // A quick estimate of CountSeeds, from a fixed number of samples. It can miss thin shapes.

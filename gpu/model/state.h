@@ -24,6 +24,8 @@ struct State {
   int64_t next_id = 0;
   // Since the frame before, if it was stepped from there. They decide nothing.
   std::optional<std::vector<ContactEvent>> contacts;
+  // So many of the particles, at the end, are left out of frames. Only a snapshot says.
+  int64_t hidden = 0;
 };
 
 // The sum of a hash of each particle's state attributes, and so independent of their order.

@@ -28,13 +28,35 @@ struct Neighbor {
 
 inline constexpr float kRadiusSquared = kCellUnits * kCellUnits;
 
+// A particle is a neighbour of those that see its bit.
+struct Sight {
+  int32_t bit, sees;
+};
+
 struct NeighborView {
   PositionView position;
   In<ListSpan> spans;
   In<int32_t> entries;
+  // By object. Null where all see all.
+  In<Sight> sights = {};
+  In<int32_t> object = {};
 
   template <int W, class Visit>
   SD_INLINE void ForEach(Lanes<W> at, const Visit& visit) const {
+    if (sights.data == nullptr) return ForEachInRange(at, visit);
+    Wide<int32_t, W> sees = {};
+    for (int lane = 0; lane < W; ++lane)
+      SetLane<W>(sees, lane, sights[object[at.first + Min(lane, at.count - 1)]].sees);
+    ForEachInRange(at, [&](Neighbor<W> other) SD_LAMBDA {
+      other.falloff =
+          (sees & sights[object[other.slot]].bit) != 0 ? other.falloff : Wide<float, W>{};
+      visit(other);
+    });
+  }
+
+  // Whatever the sights.
+  template <int W, class Visit>
+  SD_INLINE void ForEachInRange(Lanes<W> at, const Visit& visit) const {
     const LowWords<W> own(at, position);
     const ListSpan span = spans[at.group];
     for (int64_t entry = span.begin; entry < span.end; ++entry) {

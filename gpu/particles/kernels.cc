@@ -6,6 +6,8 @@ namespace spindrift {
 SPINDRIFT_KERNEL(CountNegative);
 SPINDRIFT_KERNEL(FillHoles);
 SPINDRIFT_KERNEL(GatherPlane);
+SPINDRIFT_KERNEL(ClearPlane);
+SPINDRIFT_KERNEL(AddPlane);
 SPINDRIFT_KERNEL(ListHoles);
 
 }  // namespace spindrift

@@ -43,6 +43,15 @@ class ParticleSet {
     }
   }
 
+  // Of the owned particles.
+  template <class T>
+  void Copy(Attribute<T> from, Attribute<T> to) {
+    for (int i = 0; i < Attribute<T>::kPlanes && owned_count() > 0; ++i) {
+      device_.Copy(planes_[to.plane + i].data() + owned_begin_, device_,
+                   planes_[from.plane + i].data() + owned_begin_, owned_count() * sizeof(uint32_t));
+    }
+  }
+
   // Drops the ghosts after the owned particles and adds `count` owned slots there, with no values.
   // Returns the first new slot.
   int32_t Append(int32_t count);

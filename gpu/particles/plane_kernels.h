@@ -12,6 +12,19 @@ struct GatherPlane {
   SD_INLINE void operator()(int32_t i) const { to.Set(i, from[indices[i]]); }
 };
 
+struct ClearPlane {
+  Out<uint32_t> plane;
+
+  SD_INLINE void operator()(int32_t i) const { plane.Set(i, 0); }
+};
+
+struct AddPlane {
+  In<uint32_t> from;
+  Out<uint32_t> to;
+
+  SD_INLINE void operator()(int32_t i) const { to.Set(i, to[i] + from[i]); }
+};
+
 struct CountNegative {
   In<int32_t> values;
   Out<int64_t> counts;

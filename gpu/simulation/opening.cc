@@ -14,12 +14,12 @@ absl::Status Simulation::OpenFrame() {
   for (const int32_t collider : opening.reshaped) Evict(collider);
   for (const Arrival& arrival : opening.arrivals) SD_TRY(Welcome(arrival));
   SD_TRY(Survey());
-  return Settle(60);
+  return Settle(model_->solver.kind == SolverSettings::Kind::kDfsph ? 60 : 0);
 }
 
 void Simulation::Evict(int32_t collider) {
   auto plain = plain_.begin();
-  for (Partition& part : liquid_) {
+  for (Partition& part : sorted_) {
     for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
       part.device.Launch("colliders.evict", set->owned(),
                          spindrift::Evict{colliders_[part.device_number].view(), collider,
@@ -41,7 +41,7 @@ absl::Status Simulation::Welcome(const Arrival& arrival) {
     return effects_->Admit(particles, arrival.given);
   }
   for (int64_t i = 0; i < particles.count; ++i) particles.Set(model_->core.id, i, next_id_++);
-  liquid_.begin()->particles.Upload(particles, 0, static_cast<int32_t>(particles.count));
+  sorted_.begin()->particles.Upload(particles, 0, static_cast<int32_t>(particles.count));
   return absl::OkStatus();
 }
 

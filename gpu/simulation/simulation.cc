@@ -10,7 +10,7 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
   return borrowed;
 }
 
-// The plain ones or the liquid ones among some particles. It copies only where there are both.
+// The plain ones or the sorted ones among some particles. It copies only where there are both.
 class OneKind {
  public:
   OneKind(const Model& model, const HostParticles& all, bool plain) : all_(all) {
@@ -35,6 +35,40 @@ class OneKind {
   std::optional<HostParticles> some_;
 };
 
+Schema SortedSchemaOf(const Model& model) {
+  Schema schema = model.schema;
+  if (model.solids) model.solids->RetireHostsFrom(schema);
+  return schema;
+}
+
+// Moves the rims of quads to the end, and takes them out of the partitions' counts.
+void HideRims(const Model& model, State& state, std::vector<int64_t>& counts) {
+  const auto has_rims = [](const Object& object) {
+    return object.structure && object.structure->first_hidden < INT32_MAX;
+  };
+  if (!model.solids || std::ranges::none_of(model.objects, has_rims)) return;
+  HostParticles& particles = state.particles;
+  std::vector<int64_t> order;
+  std::vector<int64_t> hidden;
+  int64_t i = 0;
+  for (int64_t& count : counts) {
+    for (const int64_t end = i + count; i < end; ++i) {
+      const Structure* structure =
+          model.objects[particles.Get(model.core.object, i)].structure.get();
+      const bool is_hidden = structure != nullptr && particles.Get(model.solids->on_host.vertex,
+                                                                   i) >= structure->first_hidden;
+      (is_hidden ? hidden : order).push_back(i);
+      count -= is_hidden ? 1 : 0;
+    }
+  }
+  state.hidden = std::ssize(hidden);
+  order.insert(order.end(), hidden.begin(), hidden.end());
+  for (std::vector<uint32_t>& plane : particles.planes) {
+    const std::vector<uint32_t> before = plane;
+    for (size_t n = 0; n < plane.size(); ++n) plane[n] = before[order[n]];
+  }
+}
+
 }  // namespace
 
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
@@ -45,12 +79,14 @@ Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
       owned_devices_(std::move(devices)),
       devices_(Borrow(owned_devices_)),
       transport_(MakeLocalTransport(devices_)),
-      liquid_(model_->schema, model_->core,
+      sorted_schema_(SortedSchemaOf(*model_)),
+      sorted_(sorted_schema_, model_->core,
               OneKind(*model_, state.particles, /*plain=*/false).particles(), devices_, partitions,
               *transport_),
-      plain_(*model_, OneKind(*model_, state.particles, /*plain=*/true).particles(), liquid_),
+      plain_(*model_, OneKind(*model_, state.particles, /*plain=*/true).particles(), sorted_),
       next_id_(state.next_id),
       make_room_(std::move(make_room)),
+      pieces_(*model_, state.particles),
       frame_index_(state.frame_index),
       steps_(state.steps),
       time_(TimeOfFrame(frame_index_)),
@@ -59,7 +95,7 @@ Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
 }
 
 void Simulation::Revise(std::shared_ptr<const Model> model) {
-  const DensityControl control = dfsph_->control();
+  const DensityControl control = liquid_->control();
   model_.swap(model);
   SetUpSolvers(control);
   surveyed_ = false;
@@ -68,12 +104,15 @@ void Simulation::Revise(std::shared_ptr<const Model> model) {
 void Simulation::SetUpSolvers(const DensityControl& control) {
   colliders_.clear();
   for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
-  dfsph_.emplace(*model_, control, liquid_, devices_, colliders_);
+  liquid_.emplace(*model_, control, sorted_, devices_, colliders_);
+  if (model_->solids) solids_.emplace(*model_, sorted_, pieces_, devices_, *transport_, colliders_);
   if (model_->effects) {
-    effects_.emplace(*model_, Effects::Sets{liquid_, plain_, next_id_, make_room_, contacts_},
-                     devices_, colliders_);
+    const auto mourn = [this] { return solids_ ? solids_->Mourn() : absl::OkStatus(); };
+    effects_.emplace(
+        *model_, Effects::Sets{sorted_, plain_, pieces_, next_id_, make_room_, contacts_, mourn},
+        devices_, colliders_);
     if (!model_->effects->whitewater.empty())
-      whitewater_.emplace(*model_, liquid_, plain_, *effects_, devices_);
+      whitewater_.emplace(*model_, sorted_, plain_, *effects_, devices_);
   }
 }
 
@@ -94,16 +133,17 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
     if (steps_ == 0) {
       // Where the lattice meets a curved wall or another object, some seeds start crowded.
       SD_TRY(Settle(60));
-      dfsph_->LearnFromSettling();
+      liquid_->dfsph().LearnFromSettling();
     }
     SD_TRY(Step());
     // No frame would show those of the preroll.
     if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();
     if (time_ == frame_end) {
       // A sudden impact can take a step past the limit; a frame should not show it.
-      SD_TRY(Settle(16));
-      SD_TRY(dfsph_->CheckNotCrushed());
+      if (model_->solver.kind == SolverSettings::Kind::kDfsph) SD_TRY(Settle(16));
+      SD_TRY(liquid_->CheckNotCrushed());
       SD_TRY(plain_.RemoveDead());
+      if (solids_) SD_TRY(solids_->Save());
     }
     if (!after_step() && time_ < frame_end) return false;
   }
@@ -113,7 +153,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
 
 absl::StatusOr<State> Simulation::Snapshot() {
   SD_TRY(Prepare());
-  State state{frame_index_, steps_, dfsph_->control(), {}, next_id_};
+  State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
   if (knows_contacts_) state.contacts = contacts_;
   const Schema& schema = model_->schema;
   state.particles.Resize(schema, particle_count());
@@ -122,21 +162,16 @@ absl::StatusOr<State> Simulation::Snapshot() {
   }
   int64_t first = 0;
   auto plain = plain_.begin();
-  for (Partition& part : liquid_) {
+  partition_counts_.clear();
+  for (Partition& part : sorted_) {
+    partition_counts_.push_back(part.particles.owned_count() + plain->particles.owned_count());
     for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
       SD_TRY(set->Download(state.particles, std::exchange(first, first + set->owned_count())));
     }
   }
+  pieces_.Save(*model_, state.particles);
+  HideRims(*model_, state, partition_counts_);
   return state;
-}
-
-std::vector<int64_t> Simulation::partition_counts() const {
-  std::vector<int64_t> counts;
-  for (const Partition& part : liquid_) {
-    counts.push_back(part.particles.owned_count() +
-                     plain_.parts()[counts.size()].particles.owned_count());
-  }
-  return counts;
 }
 
 double Simulation::frame_progress() const {

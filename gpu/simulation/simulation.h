@@ -9,8 +9,9 @@
 #include <absl/functional/function_ref.h>
 
 #include "gpu/effects/effects.h"
-#include "gpu/fluid/dfsph.h"
+#include "gpu/fluid/liquid_solver.h"
 #include "gpu/model/state.h"
+#include "gpu/solid/solids.h"
 #include "gpu/whitewater/whitewater.h"
 
 namespace spindrift {
@@ -38,13 +39,13 @@ class Simulation {
   int64_t steps() const { return steps_; }
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
-  int64_t particle_count() const { return liquid_.count() + plain_.count(); }
-  int64_t ghost_count() const { return liquid_.ghost_count(); }
-  // In the order in which a snapshot has them.
-  std::vector<int64_t> partition_counts() const;
-  double compression() const { return dfsph_->compression(); }
+  int64_t particle_count() const { return sorted_.count() + plain_.count(); }
+  int64_t ghost_count() const { return sorted_.ghost_count(); }
+  // Of those that the last snapshot shows, in its order.
+  const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
+  double compression() const { return liquid_->compression(); }
   // Since the last revision.
-  int64_t pressure_iterations() const { return dfsph_->iterations(); }
+  int64_t pressure_iterations() const { return liquid_->iterations(); }
   std::span<Device* const> devices() const { return devices_; }
 
  private:
@@ -54,11 +55,12 @@ class Simulation {
   void Evict(int32_t collider);
   absl::Status Welcome(const Arrival& arrival);
   absl::Status Step();
+  void KeepStartVelocities();
   absl::Status Survey();
   absl::Status Settle(int most_rounds);
   // The time at which the step that starts now ends.
   absl::StatusOr<double> ChooseStepEnd();
-  absl::StatusOr<double> LongestLiquidStep(double remaining);
+  absl::StatusOr<double> LongestSortedStep(double remaining);
   void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;
 
@@ -68,11 +70,15 @@ class Simulation {
   std::vector<Device*> devices_;
   std::unique_ptr<Transport> transport_;
   std::vector<DeviceColliders> colliders_;
-  PartitionedSet liquid_;
+  // The model's, without the planes that only the host keeps.
+  Schema sorted_schema_;
+  PartitionedSet sorted_;
   PlainSet plain_;
   int64_t next_id_;
   MakeRoom make_room_;
-  std::optional<Dfsph> dfsph_;
+  Pieces pieces_;
+  std::optional<LiquidSolver> liquid_;
+  std::optional<Solids> solids_;
   std::optional<Effects> effects_;
   std::optional<Whitewater> whitewater_;
   std::vector<ContactEvent> contacts_;
@@ -82,6 +88,9 @@ class Simulation {
   int64_t frame_index_;
   int64_t steps_;
   double time_;
+  // Of the sorted particles, at the start of this step.
+  double top_speed_ = 0;
+  std::vector<int64_t> partition_counts_;
   bool has_fresh_seeds_;
   bool surveyed_ = false;
 };

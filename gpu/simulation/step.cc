@@ -7,17 +7,22 @@ absl::Status Simulation::Step() {
   SD_ASSIGN(const double end, ChooseStepEnd());
   const double seconds = end - time_;
   PlaceColliders(time_, end);
+  KeepStartVelocities();
   if (effects_) effects_->Begin({time_, end, steps_});
   if (whitewater_) SD_TRY(whitewater_->Step({time_, end, steps_}));
   if (effects_) SD_TRY(effects_->SteerFlocks());
 
-  if (model_->HasLiquid()) {
-    if (effects_) SD_TRY(effects_->PushLiquid());
-    SD_TRY(dfsph_->ApplyGravityAndViscosity(seconds));
-    SD_TRY(dfsph_->SolveDivergence(seconds));
-    SD_TRY(dfsph_->SolveDensity(seconds));
-    if (effects_) SD_TRY(effects_->TouchLiquid());
-    SD_TRY(dfsph_->Move(seconds));
+  if (model_->HasSorted()) {
+    if (effects_) SD_TRY(effects_->PushSorted());
+    if (model_->HasLiquid()) {
+      if (solids_) solids_->AssumeSupport(seconds);
+      SD_TRY(liquid_->ApplyForces(seconds));
+      SD_TRY(liquid_->SolvePressure(seconds));
+    }
+    if (effects_) SD_TRY(effects_->TouchSorted());
+    // The substeps: predict under the contacts, project the constraints, finalise.
+    if (solids_) SD_TRY(solids_->Advance(time_, end, top_speed_));
+    SD_TRY(liquid_->Move(seconds));
   }
   // Plain particles fly; then come births, attribute rules and deaths.
   if (effects_) SD_TRY(effects_->Advance());
@@ -25,31 +30,43 @@ absl::Status Simulation::Step() {
   ++steps_;
 
   SD_TRY(Survey());
-  dfsph_->LearnFromStep(seconds);
+  if (model_->solver.kind == SolverSettings::Kind::kDfsph) liquid_->dfsph().LearnFromStep(seconds);
   return absl::OkStatus();
+}
+
+void Simulation::KeepStartVelocities() {
+  if (!model_->step) return;
+  for (Partition& part : sorted_)
+    part.particles.Copy(model_->core.velocity, model_->step->start_velocity);
 }
 
 // All that follows from the state alone. It closes one step, so that a frame can show it, and opens
 // the next; a resumed run starts with it, and so needs none of it stored.
 absl::Status Simulation::Survey() {
   surveyed_ = true;
+  if (!model_->HasSorted()) return absl::OkStatus();
+  SD_TRY(sorted_.Migrate());
+  SD_TRY(sorted_.FindNeighbors());
+  int64_t solid_count = 0;
+  if (solids_) {
+    SD_ASSIGN(solid_count, solids_->Survey(time_));
+  }
   if (!model_->HasLiquid()) return absl::OkStatus();
-  SD_TRY(liquid_.Migrate());
-  SD_TRY(liquid_.FindNeighbors());
 
   // The step's size is not known yet, so walls take their velocity from the next instant.
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
-  return dfsph_->MeasureDensity();
+  return liquid_->MeasureDensity(sorted_.count() - solid_count);
 }
 
 // Eases crowded particles apart, with time all but stopped, until the compression is within its
-// limit. Velocities stay as they are.
+// limit. Velocities stay as they are. Solids would not feel it, so with them there is none.
 absl::Status Simulation::Settle(int most_rounds) {
   const double instant = model_->FallTime() * 0x1p-16;
-  for (int round = 0; round < most_rounds && dfsph_->IsOverLimit(); ++round) {
-    SD_TRY(dfsph_->SolveDensity(instant));
+  Dfsph& dfsph = liquid_->dfsph();
+  for (int round = 0; round < most_rounds && !solids_ && dfsph.IsOverLimit(); ++round) {
+    SD_TRY(dfsph.SolveDensity(instant));
     PlaceColliders(time_, time_ + instant);
-    SD_TRY(dfsph_->Move(instant));
+    SD_TRY(liquid_->Move(instant));
     SD_TRY(Survey());
   }
   return absl::OkStatus();

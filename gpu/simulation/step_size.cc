@@ -5,17 +5,19 @@
 
 namespace spindrift {
 
-absl::StatusOr<double> Simulation::LongestLiquidStep(double remaining) {
+absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const SolverSettings& solver = model_->solver;
-  const double travel = solver.cfl * model_->scale.spacing;
+  // Contacts, and wcsph's neighbours, are found once for the whole step.
+  const double share = solver.kind == SolverSettings::Kind::kWcsph ? 0.6 : solids_ ? 0.75 : 1;
+  const double travel = share * solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  SD_ASSIGN(const Dfsph::Pace pace, dfsph_->MeasurePace());
+  SD_ASSIGN(const LiquidSolver::Pace pace, liquid_->MeasurePace());
   // The step in which speed · t + gravity · t² reaches the allowed travel.
-  const double speed = pace.top_speed;
+  const double speed = top_speed_ = pace.top_speed;
   const double gravity = Length(model_->gravity);
   const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
-  if (liquid_.count() > 0 && !(limit >= shortest)) {
+  if (sorted_.count() > 0 && !(limit >= shortest)) {
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is unstable or too fast: at %.3g m/s under a gravity of %.3g m/s² it needs over "
         "%.0f "
@@ -48,8 +50,8 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
   const double remaining = frame_end - time_;
   // Plain particles are swept against the colliders, and so are safe at any speed.
   double longest = model_->solver.max_step;
-  if (model_->HasLiquid()) {
-    SD_ASSIGN(longest, LongestLiquidStep(remaining));
+  if (model_->HasSorted()) {
+    SD_ASSIGN(longest, LongestSortedStep(remaining));
   }
   // Equal steps to the end of the frame, so that the last is no sliver.
   const int64_t steps = 1 + static_cast<int64_t>(remaining / longest * (1 - 1e-9));

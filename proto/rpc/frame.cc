@@ -29,6 +29,14 @@ absl::Status Frame::Append(const v1::ParticleChunk& chunk,
   return absl::OkStatus();
 }
 
+void Frame::Append(const v1::SurfaceChunk& chunk) {
+  if (surfaces.empty() || surfaces.back().object() != chunk.object())
+    return surfaces.push_back(chunk);
+  surfaces.back().mutable_vertices()->append(chunk.vertices());
+  surfaces.back().mutable_faces()->append(chunk.faces());
+  surfaces.back().mutable_ids()->append(chunk.ids());
+}
+
 const v1::Column* Frame::Find(std::string_view name) const {
   const auto column = std::ranges::find(columns, name, &v1::Column::name);
   return column == columns.end() ? nullptr : &*column;

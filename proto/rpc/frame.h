@@ -18,11 +18,15 @@ struct Frame {
   std::vector<v1::Column> columns;
   // The same for its contacts, where those were asked for.
   std::vector<v1::Column> contacts;
+  // One for each object that has a surface, where those were asked for.
+  std::vector<v1::SurfaceChunk> surfaces;
 
   // Columns that `keep` refuses get their description and no values.
   absl::Status Append(
       const v1::ParticleChunk& chunk,
       absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) { return true; });
+
+  void Append(const v1::SurfaceChunk& chunk);
 
   // Null where there is no such column.
   const v1::Column* Find(std::string_view name) const;

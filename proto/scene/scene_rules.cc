@@ -213,7 +213,10 @@ void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
 
 }  // namespace
 
-absl::Status CheckRules(const v1::Scene& scene) { return CheckMessage(scene, {}); }
+absl::Status CheckRules(const v1::Scene& scene) {
+  if (!scene.has_spacing()) return ScenePath{}.Error("needs \"spacing\"");
+  return CheckMessage(scene, {});
+}
 
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame) {

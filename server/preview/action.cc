@@ -36,7 +36,7 @@ Bounds Swept(const Shape& shape, const Vec3d& near) {
 Bounds OpeningAction(const Model& model) {
   Bounds seeds;
   for (int i = 0; i < std::ssize(model.objects); ++i) {
-    if (model.objects[i].shape) seeds.Include(SeedBounds(model, i));
+    seeds.Include(SeedBounds(model, i));
   }
   for (size_t i = 0; model.effects && i < model.effects->emitters.size(); ++i) {
     // With as far as its particles go in a moment, so that a point has a size.

@@ -77,8 +77,8 @@ absl::StatusOr<std::vector<v1::PreviewPart>> Previews::Encode(Job& job) const {
   v1::FramePart part;
   if (const std::shared_ptr<const Snapshot> snapshot = std::move(job.snapshot)) {
     for (int32_t chunk = 0; chunk < job.header.chunks(); ++chunk) {
-      EncodeChunk(*snapshot->model, snapshot->state.particles, ChunkUse::kFrame, chunk,
-                  *part.mutable_chunk(), is_read);
+      EncodeChunk(*snapshot->model, snapshot->state, ChunkUse::kFrame, chunk, *part.mutable_chunk(),
+                  is_read);
       RETURN_IF_ERROR(frame.Append(part.chunk(), is_read));
     }
   } else {

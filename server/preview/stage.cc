@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gpu/math/angle.h"
+#include "gpu/geometry/remesh.h"
 #include "server/preview/action.h"
 
 namespace spindrift::server {
@@ -24,70 +24,15 @@ Corner ToCorner(const Vec3d& p) {
   return {static_cast<float>(p.x), static_cast<float>(p.y), static_cast<float>(p.z)};
 }
 
-void AddQuad(const Vec3d& a, const Vec3d& b, const Vec3d& c, const Vec3d& d,
-             std::vector<Triangle>& triangles) {
-  if (!(a == b)) triangles.push_back({a, b, c});
-  if (!(c == d)) triangles.push_back({a, c, d});
-}
-
-// `profile` runs from the bottom to the top; x is the radius.
-std::vector<Triangle> Revolve(const std::vector<Vec3d>& profile) {
-  const auto at = [&](size_t point, int segment) {
-    const auto [sine, cosine] = SinCosDegrees(360.0 * (segment % kSegments) / kSegments);
-    return Vec3d{profile[point].x * sine, profile[point].y, profile[point].x * cosine};
-  };
-  std::vector<Triangle> triangles;
-  for (size_t point = 0; point + 1 < profile.size(); ++point) {
-    for (int segment = 0; segment < kSegments; ++segment) {
-      AddQuad(at(point, segment), at(point, segment + 1), at(point + 1, segment + 1),
-              at(point + 1, segment), triangles);
-    }
-  }
-  return triangles;
-}
-
-std::vector<Vec3d> CapsuleProfile(const Vec3d& half) {
-  constexpr int kRings = kSegments / 4;
-  std::vector<Vec3d> profile;
-  for (int ring = -kRings; ring <= kRings; ++ring) {
-    const auto [sine, cosine] = SinCosDegrees(90.0 * ring / kRings);
-    if (ring <= 0) profile.push_back({half.x * cosine, half.x * sine - half.y, 0});
-    if (ring > 0 || (ring == 0 && half.y > 0)) {
-      profile.push_back({half.x * cosine, half.x * sine + half.y, 0});
-    }
-  }
-  return profile;
-}
-
-std::vector<Triangle> Tessellate(const Shape& shape, const Bounds& action) {
-  const Vec3d half = shape.primitive().half;
-  std::vector<Triangle> triangles;
-  switch (shape.primitive().kind) {
-    case Primitive::Kind::kBox: {
-      const Bounds box{-half, half};
-      constexpr int kSides[6][4] = {{0, 4, 6, 2}, {1, 3, 7, 5}, {0, 1, 5, 4},
-                                    {2, 6, 7, 3}, {0, 2, 3, 1}, {4, 5, 7, 6}};
-      for (const auto& [a, b, c, d] : kSides) {
-        AddQuad(box.Corner(a), box.Corner(b), box.Corner(c), box.Corner(d), triangles);
-      }
-      return triangles;
-    }
-    case Primitive::Kind::kCapsule:
-      return Revolve(CapsuleProfile(half));
-    case Primitive::Kind::kCylinder:
-      return Revolve({{0, -half.y, 0}, {half.x, -half.y, 0}, {half.x, half.y, 0}, {0, half.y, 0}});
-    case Primitive::Kind::kCone:
-      return Revolve({{0, -half.y, 0}, {half.x, -half.y, 0}, {0, half.y, 0}});
-    case Primitive::Kind::kHalfSpace:
-      break;
-  }
+std::vector<Triangle> TrianglesOf(const Shape& shape, const Bounds& action) {
+  if (shape.bounded()) return Tessellate(shape.primitive(), kSegments);
   const Pose pose = shape.PoseAt(0);
   const Vec3d centre = HalfSpace{}.Closest(pose.to_local(action.centre()));
   const double reach = kPlaneReach * Length(action.size()) / pose.least_scale;
   const Vec3d x = Axis(0) * reach;
   const Vec3d z = Axis(2) * reach;
-  AddQuad(centre - x - z, centre - x + z, centre + x + z, centre + x - z, triangles);
-  return triangles;
+  return {{centre - x - z, centre - x + z, centre + x + z},
+          {centre - x - z, centre + x + z, centre + x - z}};
 }
 
 std::vector<Edge> Outline(const std::vector<Triangle>& triangles) {
@@ -138,7 +83,7 @@ uint64_t FormAt(const Collider& collider, double time) {
 // `blank` says whose it is.
 bool SendShape(const Shape& shape, double time, const Bounds& action, v1::StagePiece blank,
                SendPiece send) {
-  const std::vector<Triangle> own = shape.mesh() == nullptr ? Tessellate(shape, action)
+  const std::vector<Triangle> own = shape.mesh() == nullptr ? TrianglesOf(shape, action)
                                     : shape.deformation() != nullptr
                                         ? shape.deformation()->TrianglesAt(KeyAt(shape, time))
                                         : std::vector<Triangle>();

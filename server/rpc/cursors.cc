@@ -28,7 +28,9 @@ struct FramePosition {
     while (chunks && chunks_left > 0) {
       ASSIGN_OR_RETURN(const Pull pull, NextRecord(*chunks, part));
       if (pull != Pull::kMessage) break;
-      if (part.has_chunk() && request.headers_only()) continue;
+      if (part.has_chunk() ? request.headers_only()
+                           : part.has_contacts() && !request.with_contacts())
+        continue;
       --chunks_left;
       return pull;
     }
@@ -74,7 +76,8 @@ struct FramePosition {
         request.particles_for().empty() || wire::InRanges(request.particles_for(), header.frame());
     if (!is_wanted || request.headers_only()) sent.set_chunks(0);
     if (!is_wanted || !request.with_contacts()) sent.set_contact_chunks(0);
-    chunks_left = sent.chunks() + sent.contact_chunks();
+    if (!is_wanted || !request.with_surfaces()) sent.set_surface_chunks(0);
+    chunks_left = sent.chunks() + sent.contact_chunks() + sent.surface_chunks();
     if (!is_wanted || (request.headers_only() && chunks_left == 0)) return absl::OkStatus();
     ASSIGN_OR_RETURN(chunks, log->Open(header, log->ParticlesPath(header.frame())));
     return absl::OkStatus();

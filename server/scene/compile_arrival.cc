@@ -37,6 +37,10 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
                                        const Model& model, const AssetStore& assets,
                                        const ScenePath& path) {
   ASSIGN_OR_RETURN(const v1::ParticleList list, LoadParticles(source, assets, path));
+  if (model.objects[object].structure)
+    return path.Error(
+        "cannot be added to cloth, strands, bodies or quads, whose particles are joined; use an "
+        "emitter");
   if (!model.effects &&
       std::ranges::any_of(list.lifetimes(), [](double life) { return life < kForever / 2; })) {
     return path.Error(
@@ -47,7 +51,8 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
   HostParticles& particles = arrival.particles;
   particles.Resize(model.schema, list.positions_size() / 3);
   for (int i = 0; i < particles.count; ++i) {
-    const Position position = model.scale.ToUnits(VectorAt(list.positions(), i));
+    Position position = model.scale.ToUnits(VectorAt(list.positions(), i));
+    if (model.is_planar) position.z = 0;
     if (!InsideWorld(position)) {
       return path.Error(
           absl::StrCat("has a particle, number ", i, ", beyond the edge of the world"));

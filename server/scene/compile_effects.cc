@@ -15,12 +15,6 @@ namespace {
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 using wire::ScenePath;
 
-// From the name where there is one, so that adding one thing does not reshuffle the others.
-uint32_t SeedOf(uint32_t scene_seed, const ScenePath& path) {
-  for (const char letter : path.named) scene_seed = Stir(scene_seed, static_cast<uint8_t>(letter));
-  return scene_seed;
-}
-
 // Whether a point's particles would come less than a spacing apart.
 bool Overlaps(const Emitter& emitter, double spacing) {
   const auto is_crowded = [&](const Track::Key& key) {
@@ -135,7 +129,7 @@ class Compiler {
 
   absl::Status AddWhitewater(const v1::Whitewater& source, const ScenePath& path) {
     ASSIGN_OR_RETURN(effects_.whitewater.emplace_back(), CompileWhitewater(scene_, source, path));
-    effects_.whitewater.back().seed = SeedOf(effects_.seed, path);
+    effects_.whitewater.back().seed = SeedOf(scene_, path);
     return absl::OkStatus();
   }
 
@@ -210,7 +204,7 @@ class Compiler {
     Staged<Field> staged{path.named};
     Field& field = staged.effect;
     field.centre = Cast<float>(ToVector(source.center()));
-    field.seed = SeedOf(effects_.seed, path);
+    field.seed = SeedOf(scene_, path);
     ASSIGN_OR_RETURN(field.selection, Select(source.objects(), path));
     ASSIGN_OR_RETURN(staged.motion,
                      CompileMotion(scene_, source.transform(), path.Field("transform")));
@@ -260,14 +254,14 @@ class Compiler {
       (name == "uv" ? emitter.uv : emitter.colour) = {plane};
     }
     emitter.object = object;
-    emitter.seed = SeedOf(effects_.seed, path);
+    emitter.seed = SeedOf(scene_, path);
     effects_.emitters.push_back(std::move(emitter));
     return absl::OkStatus();
   }
 
   absl::StatusOr<Program> Compile(const std::string& text, int components, const ScenePath& path) {
     absl::StatusOr<Program> program =
-        CompileExpression(text, components, variables_, SeedOf(effects_.seed, path), effects_.code);
+        CompileExpression(text, components, variables_, SeedOf(scene_, path), effects_.code);
     if (!program.ok()) return path.Error(absl::StrCat("has an error ", program.status().message()));
     return program;
   }
@@ -311,9 +305,10 @@ class Compiler {
 
 absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Model& model) {
   const auto is_plain = [](const Collider& collider) { return collider.response().is_plain(); };
-  if (scene.whitewater().empty() && std::ranges::all_of(model.colliders, is_plain) &&
-      scene.attributes().empty() && scene.emitters().empty() && scene.fields().empty() &&
-      scene.kills().empty() && std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
+  if (!scene.planar() && scene.whitewater().empty() &&
+      std::ranges::all_of(model.colliders, is_plain) && scene.attributes().empty() &&
+      scene.emitters().empty() && scene.fields().empty() && scene.kills().empty() &&
+      std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
     return absl::OkStatus();
   }
   return Compiler(scene, assets, model).Run();

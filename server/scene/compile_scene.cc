@@ -3,8 +3,11 @@
 #include "gpu/fluid/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
+#include "server/scene/compile_copies.h"
 #include "server/scene/compile_effects.h"
-#include "server/scene/compile_shape.h"
+#include "server/scene/compile_material.h"
+#include "server/scene/compile_solver.h"
+#include "server/scene/compile_structure.h"
 
 namespace spindrift::server {
 namespace {
@@ -25,12 +28,23 @@ absl::StatusOr<Shape> CompileInstance(const v1::Scene& scene, const v1::Instance
 absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
                                      const AssetStore& assets, const ScenePath& path) {
   Object object{.name = source.name(), .velocity = ToVector(source.velocity())};
+  if (scene.planar()) object.velocity.z = 0;
   if (source.has_particles()) object.plain.emplace();
   if (source.particles().has_instance()) {
     ASSIGN_OR_RETURN(object.instance, CompileInstance(scene, source.particles().instance(), assets,
                                                       path.Field("particles").Field("instance")));
   }
-  if (!source.has_shape()) return object;
+  object.matter.kind = KindOf(source);
+  if (object.matter.has_structure()) {
+    RETURN_IF_ERROR(CompileStructure(scene, source, assets, path, object));
+    return object;
+  }
+  if (!source.pins().empty())
+    return path.Field("pins").Error("are only for cloth, strands, bodies and quads");
+  if (!source.has_shape()) {
+    if (source.has_copies()) return path.Field("copies").Error("need a shape");
+    return object;
+  }
   ASSIGN_OR_RETURN(Shape shape,
                    CompileShape(scene, source.shape(), source.transform(), assets, path));
   if (!shape.bounded()) {
@@ -40,29 +54,29 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
     return path.Field("shape").Error(
         "is an open mesh, which has no inside to fill; close its holes, or use it as a collider");
   }
-  object.shape = std::move(shape);
+  shape.set_motion({});
+  ASSIGN_OR_RETURN(std::vector<Motion> copies,
+                   CompileCopies(scene, source, shape.TightBounds(shape.PoseAt(0)), path));
+  for (Motion& motion : copies) object.shapes.emplace_back(shape).set_motion(std::move(motion));
   return object;
 }
 
-absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
-  const double usual_step =
-      model.HasLiquid() ? model.FallTime() / 10 : Min(model.frame_seconds / 4, 1.0 / 96);
-  model.solver = {.max_density_error = solver.max_density_error(),
-                  .max_iterations = solver.max_iterations(),
-                  .cfl = solver.cfl(),
-                  .max_step = solver.has_max_step() ? solver.max_step() : usual_step,
-                  .velocity_smoothing = solver.velocity_smoothing()};
-  if (model.frame_seconds <= model.solver.max_step * kMostStepsPerFrame) return absl::OkStatus();
-  if (solver.has_max_step()) {
-    return ScenePath{}
-        .Field("solver")
-        .Field("max_step")
-        .Error("needs over 10000 steps a frame; raise it, or raise fps");
+// The effects' planes must come after these.
+void DeclareAttributes(const v1::Scene& scene, Model& model) {
+  const auto any = [&](const auto& is) { return std::ranges::any_of(scene.objects(), is); };
+  if (!model.HasLiquid()) model.fluid.RetireFrom(model.schema);
+  if (any([](const v1::Object& object) { return KindOf(object) != Matter::Kind::kLiquid; })) {
+    model.solids.emplace(model.schema, model.HasLiquid(),
+                         any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads));
   }
-  return ScenePath{}.Field("fps").Error(
-      "needs over 10000 steps a frame at this spacing, gravity and time_scale; raise fps or "
-      "spacing, "
-      "or lower the others");
+  if (model.solids || scene.solver().fluid() != v1::Solver::dfsph) model.step.emplace(model.schema);
+  if (any([](const v1::Object& object) {
+        const v1::Fluid& fluid = object.fluid();
+        return fluid.surface_tension() + fluid.adhesion() + fluid.vorticity() > 0 ||
+               fluid.has_shear_thinning();
+      })) {
+    model.flow.emplace(model.schema);
+  }
 }
 
 }  // namespace
@@ -81,16 +95,8 @@ Collider MakeCollider(const v1::Scene& scene, int index, Shape shape) {
 
 absl::Status CompileValues(const v1::Scene& scene, Model& model) {
   model.gravity = ToVector(scene.gravity(), {0, -9.81, 0});
-  for (int i = 0; i < scene.objects_size(); ++i) {
-    if (const v1::PlainParticles& plain = scene.objects(i).particles(); model.objects[i].plain) {
-      model.objects[i].plain = {plain.friction(), plain.restitution()};
-    }
-    const v1::Fluid& fluid = scene.objects(i).fluid();
-    model.objects[i].liquid = {.density = static_cast<float>(fluid.density()),
-                               .inverse_density = static_cast<float>(1 / fluid.density()),
-                               .viscosity = static_cast<float>(fluid.viscosity()),
-                               .restitution = static_cast<float>(fluid.restitution())};
-  }
+  for (int i = 0; i < scene.objects_size(); ++i)
+    CompileMaterial(scene.objects(i), scene.spacing(), model.objects[i]);
   for (int i = 0; i < scene.colliders_size(); ++i) {
     const v1::Collider& collider = scene.colliders(i);
     model.colliders[i].set_material({collider.friction(), collider.restitution()});
@@ -120,6 +126,8 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   model->scale = {scene.spacing()};
   model->frame_seconds = wire::FrameSeconds(scene);
   model->preroll_seconds = scene.preroll();
+  model->is_planar = scene.planar();
+  if (!scene.wind().empty()) model->wind = ToVector(scene.wind());
   for (int i = 0; i < scene.objects_size(); ++i) {
     const ScenePath path = ScenePath{}.Field("objects").Element(i, scene.objects(i).name());
     ASSIGN_OR_RETURN(Object object, CompileObject(scene, scene.objects(i), assets, path));
@@ -131,8 +139,10 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
                                                scene.colliders(i).transform(), assets, path));
     model->colliders.push_back(MakeCollider(scene, i, std::move(shape)));
   }
-  if (!model->HasLiquid()) model->fluid.RetireFrom(model->schema);
+  RETURN_IF_ERROR(CompileGroups(scene, *model));
+  DeclareAttributes(scene, *model);
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
+  MeasureHeights(scene, *model);
   RETURN_IF_ERROR(CompileValues(scene, *model));
   return model;
 }

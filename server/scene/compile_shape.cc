@@ -1,5 +1,6 @@
 #include "server/scene/compile_shape.h"
 
+#include "gpu/math/random.h"
 #include "server/scene/compile_mesh.h"
 
 namespace spindrift::server {
@@ -20,7 +21,24 @@ absl::Status AddIfGiven(Track& track, double time, const Numbers& values, const 
   return values.empty() ? absl::OkStatus() : AddKey(track, time, ToVector(values), key);
 }
 
+absl::StatusOr<Shape> CompileSheet(const v1::Sheet& sheet, Motion motion, const ScenePath& path) {
+  const Vec3d origin = ToVector(sheet.origin());
+  const Vec3d u = ToVector(sheet.u());
+  const Vec3d v = ToVector(sheet.v());
+  if (Length(Cross(u, v)) <= 1e-5 * Max(Dot(u, u), Dot(v, v)))
+    return path.Field("v").Error("must make an area with u");
+  return Shape(
+      IndexedMesh{{origin, origin + u, origin + u + v, origin + v}, {{0, 1, 2}, {0, 2, 3}}},
+      std::move(motion));
+}
+
 }  // namespace
+
+uint32_t SeedOf(const v1::Scene& scene, const ScenePath& path) {
+  uint32_t seed = Scramble(static_cast<uint32_t>(scene.seed()));
+  for (const char letter : path.named) seed = Stir(seed, static_cast<uint8_t>(letter));
+  return seed;
+}
 
 Vec3d ToVector(const Numbers& values, const Vec3d& fallback) {
   if (values.empty()) return fallback;
@@ -86,6 +104,10 @@ absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shap
     case v1::Shape::kPlane:
       return Shape({Primitive::Kind::kHalfSpace}, ToVector(shape.plane().point()),
                    ToVector(shape.plane().normal(), Axis(1)), std::move(motion));
+    case v1::Shape::kSheet:
+      return CompileSheet(shape.sheet(), std::move(motion), path.Field("sheet"));
+    case v1::Shape::kLine:
+      return path.Error("is a line, which only a rope can be");
     case v1::Shape::KIND_NOT_SET:
       return path.Error("needs a kind");
     default:

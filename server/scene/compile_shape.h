@@ -15,6 +15,10 @@ double TimeOf(const v1::Scene& scene, const Timed& timed) {
   return timed.has_frame() ? wire::TimeOfFrame(scene, timed.frame()) : timed.time();
 }
 
+// For the random choices of the thing at `path`. It is from the name where there is one, so that
+// adding one thing does not reshuffle the others.
+uint32_t SeedOf(const v1::Scene& scene, const wire::ScenePath& path);
+
 // `fallback` where the list is empty.
 Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
 

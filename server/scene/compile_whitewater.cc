@@ -21,7 +21,7 @@ absl::StatusOr<WhitewaterSource> CompileWhitewater(const v1::Scene& scene,
   }
   ASSIGN_OR_RETURN(result.object, FindObject(scene, source.into(), path.Field("into")));
   if (!scene.objects(result.object).has_particles()) {
-    return path.Field("into").Error("must name an object with \"particles\", not a liquid");
+    return path.Field("into").Error("must name an object with \"particles\"");
   }
   for (const v1::Whitewater& earlier : scene.whitewater()) {
     if (&earlier == &source) break;

@@ -70,7 +70,7 @@ absl::Status CheckExtent(const Model& model, int object) {
                                farthest, model.scale.world_radius()));
   }
   const Vec3d size = bounds.size() / model.scale.spacing;
-  if (size.y * size.z > kMostRows) {
+  if (!model.objects[object].structure && size.y * size.z > kMostRows) {
     return ShapePath(model, object)
         .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
                                "it, or raise spacing",
@@ -100,11 +100,14 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   const auto is_strict = [](const std::string& device) { return device.starts_with("strict"); };
   const bool strict = std::ranges::any_of(options.devices(), is_strict);
   const int64_t word_bytes = strict ? 64 : 16;
-  if (!model.HasLiquid())
+  if (!model.HasSorted())
     return word_bytes * (std::ssize(model.schema.StatePlanes()) + 1) + HarvestBytes(model);
   const bool has_lanes = options.simd_width() != 1 &&
                          std::ranges::count(options.devices(), "cpu") == options.devices_size();
   int64_t bytes = (strict ? 2200 : has_lanes ? 400 : 550) + HarvestBytes(model);
+  // Solids have a table of contacts, their structures on the host and on the device, and many
+  // planes.
+  bytes += word_bytes * ((model.step ? 9 : 0) + (model.flow ? 8 : 0) + (model.solids ? 160 : 0));
   if (model.effects)
     bytes += word_bytes * (model.schema.plane_count() - model.effects->attributes.age.plane);
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
@@ -125,7 +128,7 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
 
   v1::SceneSize size;
   for (int i = 0; i < objects; ++i) {
-    const bool has_shape = model.objects[i].shape.has_value();
+    const bool has_shape = SeedBounds(model, i).size().x >= 0;
     if (has_shape) RETURN_IF_ERROR(CheckExtent(model, i));
     const int64_t count = CountSeeds(model, i, most - size.particles());
     if (has_shape && count == 0) return Empty(model, i);

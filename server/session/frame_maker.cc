@@ -36,7 +36,7 @@ absl::StatusOr<State> FrameMaker::ReadCheckpoint(const v1::FrameHeader& header) 
   ASSIGN_OR_RETURN(wire::RecordReader file,
                    log_->Open(header, log_->CheckpointPath(header.frame())));
   ASSIGN_OR_RETURN(auto checkpoint, wire::CheckpointReader::Open(std::move(file)));
-  return RestoreState(take_->scene(), take_->base(), checkpoint, header.particles());
+  return RestoreState(take_->scene(), take_->base(), checkpoint, checkpoint.header().particles());
 }
 
 absl::Status FrameMaker::StartAt(const State& state) {

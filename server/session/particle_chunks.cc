@@ -17,6 +17,10 @@ int64_t ParticlesPerChunk(const Model& model) {
   return wire::kChunkBytes / static_cast<int64_t>(kWord) / words;
 }
 
+int64_t RowsOf(const State& state, ChunkUse use) {
+  return state.particles.count - (use == ChunkUse::kFrame ? state.hidden : 0);
+}
+
 void Describe(ValueType type, v1::Column& column) {
   const bool wide = type == ValueType::kInt64 || type == ValueType::kPosition;
   column.set_type(wide                      ? v1::Column::INT64
@@ -54,16 +58,17 @@ void EncodeInMetres(const Model& model, Attribute<Position> position,
 
 }  // namespace
 
-int32_t CountChunks(const Model& model, const HostParticles& particles) {
+int32_t CountChunks(const Model& model, const State& state, ChunkUse use) {
   const int64_t each = ParticlesPerChunk(model);
   // An empty one still names the columns.
-  return static_cast<int32_t>(std::max<int64_t>((particles.count + each - 1) / each, 1));
+  return static_cast<int32_t>(std::max<int64_t>((RowsOf(state, use) + each - 1) / each, 1));
 }
 
-void EncodeChunk(const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
+void EncodeChunk(const Model& model, const State& state, ChunkUse use, int32_t number,
                  v1::ParticleChunk& chunk, absl::FunctionRef<bool(const std::string&)> keep) {
+  const HostParticles& particles = state.particles;
   const int64_t first = number * ParticlesPerChunk(model);
-  const int64_t count = std::min(ParticlesPerChunk(model), particles.count - first);
+  const int64_t count = std::min(ParticlesPerChunk(model), RowsOf(state, use) - first);
   chunk.Clear();
   chunk.set_particles(static_cast<int32_t>(count));
   for (const AttributeInfo& attribute : model.schema.attributes()) {

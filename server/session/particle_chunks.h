@@ -5,6 +5,7 @@
 #include <absl/status/status.h>
 
 #include "gpu/model/model.h"
+#include "gpu/model/state.h"
 #include "gpu/particles/host_particles.h"
 #include "spindrift/v1/frame.pb.h"
 
@@ -17,11 +18,10 @@ enum class ChunkUse {
   kCheckpoint,
 };
 
-int32_t CountChunks(const Model& model, const HostParticles& particles);
+int32_t CountChunks(const Model& model, const State& state, ChunkUse use);
 // Columns that `keep` refuses get their description and no values.
 void EncodeChunk(
-    const Model& model, const HostParticles& particles, ChunkUse use, int32_t number,
-    v1::ParticleChunk& chunk,
+    const Model& model, const State& state, ChunkUse use, int32_t number, v1::ParticleChunk& chunk,
     absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) { return true; });
 
 // Copies a checkpoint's shard to the particles from `first` on, which the caller has made room for.

@@ -47,9 +47,13 @@ absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene
   plan.size.set_emitted_particles(plan.take->added_particles());
   if (const std::optional<EffectsModel>& effects = plan.take->base().effects) {
     for (const Emitter& emitter : effects->emitters) {
-      plan.size.set_emitted_particles(std::min(
-          int64_t{1} << 62, plan.size.emitted_particles() +
-                                emitter.BornBy(wire::TimeOfFrame(scene, wire::LastFrame(scene)))));
+      const Structure* structure = plan.take->base().objects[emitter.object].structure.get();
+      const int64_t each = structure == nullptr ? 1 : structure->size();
+      const int64_t births =
+          std::min(emitter.BornBy(wire::TimeOfFrame(scene, wire::LastFrame(scene))),
+                   (int64_t{1} << 61) / each);
+      plan.size.set_emitted_particles(
+          std::min(int64_t{1} << 62, plan.size.emitted_particles() + births * each));
     }
   }
   return plan;

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/solid/pieces.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
@@ -11,6 +12,7 @@
 #include "server/preview/stage.h"
 #include "server/session/contact_chunks.h"
 #include "server/session/particle_chunks.h"
+#include "server/session/surface_chunks.h"
 
 namespace spindrift::server {
 namespace {
@@ -30,8 +32,8 @@ bool IsSafeToStep(const Model& model, const State& state) {
     ids[i] = particles.Get(model.core.id, i);
   }
   std::ranges::sort(ids);
-  return std::ranges::adjacent_find(ids) == ids.end() && state.steps >= 0 &&
-         state.next_id < int64_t{1} << 62 &&
+  return std::ranges::adjacent_find(ids) == ids.end() && Pieces::AreSound(model, particles) &&
+         state.steps >= 0 && state.next_id < int64_t{1} << 62 &&
          std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
 }
 
@@ -39,9 +41,11 @@ bool IsSafeToStep(const Model& model, const State& state) {
 
 void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames) {
   header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));
-  header.set_particles(state.particles.count);
+  header.set_particles(state.particles.count - state.hidden);
   header.set_hash(HashParticles(model->schema, state.particles));
-  header.set_chunks(CountChunks(*model, state.particles));
+  header.set_chunks(CountChunks(*model, state, ChunkUse::kFrame));
+  surfaces = EncodeSurfaces(*model, state.particles);
+  header.set_surface_chunks(static_cast<int32_t>(surfaces.size()));
   if (state.contacts) {
     header.set_contacts(std::ssize(*state.contacts));
     if (model->ReportsContacts()) header.set_contact_chunks(CountContactChunks(*state.contacts));
@@ -56,11 +60,15 @@ absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
   v1::FramePart part;
   for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
-    EncodeChunk(*model, state.particles, ChunkUse::kFrame, chunk, *part.mutable_chunk());
+    EncodeChunk(*model, state, ChunkUse::kFrame, chunk, *part.mutable_chunk());
     RETURN_IF_ERROR(file.Append(part));
   }
   for (int32_t chunk = 0; chunk < header.contact_chunks(); ++chunk) {
     EncodeContacts(state.contacts.value(), chunk, *part.mutable_contacts());
+    RETURN_IF_ERROR(file.Append(part));
+  }
+  for (const v1::SurfaceChunk& surface : surfaces) {
+    *part.mutable_surface() = surface;
     RETURN_IF_ERROR(file.Append(part));
   }
   return file.Commit(/*durable=*/false);
@@ -76,9 +84,10 @@ absl::Status Snapshot::WriteCheckpoint(const std::filesystem::path& path) const 
 }
 
 bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const {
-  if (number > header.chunks()) return false;
+  const int32_t shards = CountChunks(*model, state, ChunkUse::kCheckpoint);
+  if (number > shards) return false;
   if (number > 0) {
-    EncodeChunk(*model, state.particles, ChunkUse::kCheckpoint, number - 1, *part.mutable_shard());
+    EncodeChunk(*model, state, ChunkUse::kCheckpoint, number - 1, *part.mutable_shard());
     return true;
   }
   v1::CheckpointHeader& head = *part.mutable_header();
@@ -87,11 +96,11 @@ bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const
   *head.mutable_scene() = take->scene();
   head.set_frame(header.frame());
   head.set_steps(state.steps);
-  head.set_particles(header.particles());
+  head.set_particles(state.particles.count);
   head.set_hash(header.hash());
   *head.mutable_action() = header.action();
   head.set_next_id(state.next_id);
-  head.set_shards(header.chunks());
+  head.set_shards(shards);
   head.mutable_density_control()->set_unforeseen_rate(state.density_control.unforeseen_rate);
   head.mutable_density_control()->set_crowded_limit(state.density_control.crowded_limit);
   return true;

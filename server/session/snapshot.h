@@ -17,6 +17,7 @@ struct Snapshot {
   std::shared_ptr<const Model> model;
   State state;
   v1::FrameHeader header;
+  std::vector<v1::SurfaceChunk> surfaces;
 
   // Fills in what follows from the particles and the take. `action` is that of the frame before.
   void CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames);

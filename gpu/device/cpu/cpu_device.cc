@@ -109,6 +109,14 @@ class CpuDevice final : public Device {
                const Domain& domain) override {
     using Range = tbb::blocked_range<int32_t>;
     const int32_t grain = code.takes_lanes ? 256 / lanes() : 64;
+    if (const int32_t calls = code.Calls(domain, target());
+        calls <= 2 * grain || pool_->threads() == 1) {
+      // Small scenes make thousands of such launches a frame, and waking the pool would cost more.
+      const Stopwatch stopwatch;
+      const auto run = [&] { code.Run(target(), {kernel, domain, 0, calls, &tally_, nullptr}); };
+      calls <= 2 * grain ? run() : pool_->Run(run);
+      return AddTime(label, stopwatch.Seconds());
+    }
     Timed(label, [&] {
       tally_.Add(tbb::parallel_reduce(
           Range(0, code.Calls(domain, target()), grain), Tally{},

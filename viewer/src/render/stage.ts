@@ -33,12 +33,16 @@ export function toMatrix(m: number[]): Matrix4 {
   );
 }
 
-export function toGeometry(pieces: Uint8Array[]): BufferGeometry {
+export function joined(pieces: Uint8Array[]): Uint8Array {
   const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
   pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
+  return bytes;
+}
+
+export function toGeometry(pieces: Uint8Array[]): BufferGeometry {
   return new BufferGeometry().setAttribute(
     "position",
-    new BufferAttribute(new Float32Array(bytes.buffer), 3),
+    new BufferAttribute(new Float32Array(joined(pieces).buffer), 3),
   );
 }
 

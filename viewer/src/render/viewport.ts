@@ -23,6 +23,7 @@ import { Liquid } from "./liquid";
 import { Navigation } from "./navigation";
 import { Particles } from "./particles";
 import { Stage } from "./stage";
+import { hasSurface, Surfaces } from "./surfaces";
 
 // Colours are blended as they are shown, as in playblasts.
 ColorManagement.enabled = false;
@@ -39,6 +40,7 @@ export class Viewport {
   private readonly handle: Handle;
   private readonly stage: Stage;
   private readonly instances: Instances;
+  private readonly surfaces: Surfaces;
   private readonly colouring: Colouring;
   private readonly liquid?: Liquid;
   private readonly particles = new Particles();
@@ -63,6 +65,7 @@ export class Viewport {
     this.navigation = new Navigation(canvas);
     this.stage = new Stage(open.scene.peek().colliders, open.stage);
     this.instances = new Instances(open.scene.peek().objects.length, open.stage);
+    this.surfaces = new Surfaces(open.scene.peek().objects);
     this.colouring = new Colouring(open.scene.peek());
     this.handle = new Handle(this.navigation.camera, canvas, (offset) => {
       const collider = open.editor.selectedCollider.value;
@@ -79,6 +82,10 @@ export class Viewport {
       effect(() => this.placeHandle()),
       open.forms.shown.subscribe(({ pieces }) => {
         this.stage.reform(pieces);
+        this.redraw();
+      }),
+      open.surfaces.shown.subscribe(({ pieces }) => {
+        this.surfaces.load(pieces);
         this.redraw();
       }),
       ...[style, particleSize, showGrid, showColliders].map((it) =>
@@ -159,7 +166,12 @@ export class Viewport {
     const instanced = this.instances.fit(preview);
     const kinds = scene.objects.map(({ material }, i) => ({
       isLiquid: material.case === "fluid",
-      size: instanced.has(i) ? 0 : isWhitewater(scene, i) ? 0.5 : 1,
+      size:
+        instanced.has(i) || (this.showsSurfaces() && hasSurface(material.case))
+          ? 0
+          : isWhitewater(scene, i)
+            ? 0.5
+            : 1,
     }));
     const objects = preview.attributes.get("object") ?? [];
     const centre = this.action.getCenter(new Vector3());
@@ -168,6 +180,11 @@ export class Viewport {
     this.instances.paint(preview, instanced, colours, centre);
     this.placeHandle();
     this.redraw();
+  }
+
+  // Any other style or colouring is a way to look at the particles themselves.
+  private showsSurfaces(): boolean {
+    return display.style.value === "liquid" && display.colourBy.value === "object";
   }
 
   private placeHandle(): void {
@@ -202,6 +219,7 @@ export class Viewport {
     const size = this.open.scene.value.spacing * swell * display.particleSize.value;
     const drawAs = (style: "spheres" | "sprites", which: "all" | "others"): void => {
       renderer.render(this.instances.scene, camera);
+      if (this.showsSurfaces()) renderer.render(this.surfaces.scene, camera);
       particles.uniforms.radius.value = RADII[style] * size;
       particles.draw(renderer, camera, particles[style], which);
     };
@@ -223,6 +241,7 @@ export class Viewport {
     renderer.render(this.handle.scene, camera);
     this.canvas.dataset.frame = String(header.frame.frame);
     this.canvas.dataset.forms = this.open.forms.shown.peek().name;
+    this.canvas.dataset.surfaces = this.open.surfaces.shown.peek().name;
   }
 
   private drawBackdrop(): void {

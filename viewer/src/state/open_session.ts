@@ -1,6 +1,7 @@
 // The session on screen: its state, its take and its stage, kept in step with the server.
 import { batch, effect, type Signal, signal, untracked } from "@preact/signals";
 
+import type { SurfaceChunk } from "../../generated/spindrift/v1/frame_pb";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
 import { type Session, Session_State, type Take } from "../../generated/spindrift/v1/service_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
@@ -8,7 +9,7 @@ import { isNotFound, server, sleep } from "../server/rpc";
 import { link, PATIENCE } from "./directory";
 import { form } from "./display";
 import { Editor } from "./editor";
-import { Forms } from "./forms";
+import { type Follower, followForms, followSurfaces } from "./follower";
 import { FrameStore } from "./frame_store";
 import { attempt } from "./notices";
 import { Player } from "./player";
@@ -21,7 +22,8 @@ export class OpenSession {
   readonly isGone = signal(false);
   readonly rates = signal({ bytes: 0, frames: 0 });
   readonly player: Player;
-  readonly forms: Forms;
+  readonly forms: Follower<StagePiece>;
+  readonly surfaces: Follower<SurfaceChunk>;
   readonly editor = new Editor(this);
 
   private readonly store: FrameStore;
@@ -61,8 +63,11 @@ export class OpenSession {
       untracked(() => this.refetchAfter());
     });
     this.closed.signal.addEventListener("abort", dispose);
-    this.forms = new Forms(this.id, this.closed.signal);
-    this.player.shown.subscribe((shown) => this.forms.follow(shown?.header.frame));
+    this.forms = followForms(this.id, this.closed.signal);
+    this.surfaces = followSurfaces(this.id, this.closed.signal);
+    this.player.shown.subscribe((shown) => {
+      for (const each of [this.forms, this.surfaces]) each.follow(shown?.header.frame);
+    });
     void this.watch();
   }
 

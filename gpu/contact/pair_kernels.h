@@ -1,0 +1,223 @@
+// Finds the pairs of particles that may touch within a step.
+#pragma once
+
+#include "gpu/contact/members.h"
+#include "gpu/math/random.h"
+#include "gpu/neighbors/neighbor_view.h"
+
+namespace spindrift {
+
+struct PairSearch {
+  Members members;
+  NeighborView neighbors;
+  LengthScale scale;
+
+  // Calls visit(neighbour, 1 in the lanes that it may touch and 0 in the others).
+  template <int W, class Visit>
+  SD_INLINE void ForEach(Lanes<W> at, const Visit& visit) const {
+    using Float = Wide<float, W>;
+    using F = Functions<W>;
+    const Own<W> own = Describe(at);
+    const Vec3<Float> velocity = at.Load(members.moving);
+    const auto travel = static_cast<float>(members.rules.seconds / scale.unit());
+    neighbors.ForEachInRange(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Matter& matter = members.MatterOf(other.slot);
+      if ((own.all_ignore & matter.bits) != 0) return;
+      const Vec3<Float> relative = Splat<W>(members.moving[other.slot]) - velocity;
+      const Float reach =
+          Fma(F::Length(relative), F::Of(travel), Max(own.reach, F::Of(ReachOf(matter))));
+      Float near = other.distance_squared < reach * reach ? other.falloff : F::Of(0);
+      near = (own.ignores & static_cast<int32_t>(matter.bits)) == 0 ? near : F::Of(0);
+      if (const int32_t home = members.home[other.slot]; home >= 0) {
+        const Vertex& vertex = members.vertices[home];
+        const Vec3<Float> apart = Splat<W>(vertex.rest) - own.rest;
+        const Float joined =
+            Dot(apart, apart) < matter.least_apart * matter.least_apart ? F::Of(0) : near;
+        near = own.part == vertex.part ? joined : near;
+      }
+      visit(other, near > 0.0F ? F::Of(1) : F::Of(0));
+    });
+  }
+
+ private:
+  template <int W>
+  struct Own {
+    Wide<int32_t, W> ignores = {}, part = {};
+    Wide<float, W> reach = {};
+    Vec3<Wide<float, W>> rest = {};
+    uint32_t all_ignore = ~0U;
+  };
+
+  // In position units. A body's faces reach across the dimples of its lattice.
+  static SD_INLINE float ReachOf(const Matter& matter) {
+    return kCellUnits / 2 * (matter.kind == Matter::Kind::kBody ? 1.6F : 1 + kContactRange);
+  }
+
+  template <int W>
+  SD_INLINE Own<W> Describe(Lanes<W> at) const {
+    Own<W> own;
+    for (int lane = 0; lane < W; ++lane) {
+      const int32_t i = at.first + Min(lane, at.count - 1);
+      const Matter& matter = members.MatterOf(i);
+      own.all_ignore &= matter.ignores;
+      SetLane<W>(own.ignores, lane, static_cast<int32_t>(matter.ignores));
+      SetLane<W>(own.reach, lane, ReachOf(matter));
+      SetLane<W>(own.part, lane, -1);
+      if (members.home[i] < 0) continue;
+      const Vertex& vertex = members.vertices[members.home[i]];
+      SetLane<W>(own.part, lane, vertex.part);
+      SetLane<W>(own.rest.x, lane, vertex.rest.x);
+      SetLane<W>(own.rest.y, lane, vertex.rest.y);
+      SetLane<W>(own.rest.z, lane, vertex.rest.z);
+    }
+    return own;
+  }
+};
+
+// Gives no fewer than ListPairs will find.
+struct CountPairs {
+  PairSearch search;
+  Out<int32_t> pairs;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    Wide<float, W> count = {};
+    search.ForEach(at, [&](const Neighbor<W>&, Wide<float, W> near) SD_LAMBDA { count += near; });
+    at.Store(pairs, Convert<int32_t, W>(count));
+  }
+};
+
+struct SizeTiles {
+  Members members;
+  In<int32_t> pairs;
+  Domain owned;
+  Out<int64_t> blocks;
+
+  SD_INLINE void operator()(int32_t tile) const {
+    int32_t most = 0;
+    for (int32_t i = owned.begin + tile * kTile;
+         i < Min(owned.begin + (tile + 1) * kTile, owned.end); ++i) {
+      if (pairs[i] > 0 || !members.MatterOf(i).is_liquid())
+        most = Max(most, kMostWallContacts + pairs[i]);
+    }
+    blocks.Set(tile, most);
+  }
+};
+
+struct ListPairs {
+  // A heap of grains that cannot roll stands steeper than their own angle of friction. With this
+  // share of it between them, the heap has the friction that the scene asks for.
+  static constexpr float kGrainFrictionShare = 0.2F;
+  // A body's face is used for the particles that lie within this cosine of its normal.
+  static constexpr float kFaceCosine = 0.75F;
+
+  PairSearch search;
+  ContactTable table;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    if (!AnyBelow(Convert<float, W>(-at.Load(table.pairs)), 0)) return;
+    int32_t counts[W] = {};
+    const auto unit = static_cast<float>(search.scale.unit());
+    search.ForEach(at, [&](const Neighbor<W>& other, Wide<float, W> near) SD_LAMBDA {
+      for (uint32_t lanes = LanesBelow(-near, 0) & ((1U << at.count) - 1); lanes != 0;
+           lanes &= lanes - 1) {
+        const int lane = CountOnes((lanes - 1) & ~lanes);
+        const int32_t i = at.first + lane;
+        const Vec3f offset = {LaneOf<W>(other.offset.x, lane), LaneOf<W>(other.offset.y, lane),
+                              LaneOf<W>(other.offset.z, lane)};
+        if (i != other.slot &&
+            Fill(i, other.slot, offset * unit, table.At(i, kMostWallContacts + counts[lane])))
+          ++counts[lane];
+      }
+    });
+    for (int lane = 0; lane < at.count; ++lane) table.pairs.Set(at.first + lane, counts[lane]);
+  }
+
+ private:
+  using S = Slot<1>;
+  using Side = Members::Side;
+
+  struct Meeting {
+    // Zero for two balls.
+    Vec3f normal;
+    float distance, gap;
+  };
+
+  // Of the faces that may part the two, the one that parts them most. Its gap is infinite where a
+  // particle is behind the other's face, which would push it further in.
+  SD_INLINE Meeting Meet(const Side& a, const Side& b, const Vec3f& offset) const {
+    const float length = Root(Dot(offset, offset));
+    const float of_a = Dot(offset, a.facing);
+    const float of_b = -Dot(offset, b.facing);
+    if (Max(of_a, of_b) > kFaceCosine * length)
+      return {of_a >= of_b ? a.facing : -b.facing, a.depth + b.depth,
+              Max(of_a, of_b) - (a.depth + b.depth)};
+    const float distance = search.members.RadiusOf(a) + search.members.RadiusOf(b);
+    return {{}, distance, Min(of_a, of_b) < -length / 2 ? 1e30F : length - distance};
+  }
+
+  // Works from the side of the lower id, so that both get the same numbers.
+  SD_INLINE bool Fill(int32_t i, int32_t j, Vec3f offset, const S& slot) const {
+    const Members& m = search.members;
+    const ContactRules& rules = m.rules;
+    const bool is_first = m.id[i] < m.id[j];
+    const int32_t a = is_first ? i : j;
+    const int32_t b = is_first ? j : i;
+    const float sign = is_first ? 1 : -1;
+    offset = offset * sign;
+    if (offset == Vec3f{}) {
+      const uint32_t hash = Stir(m.id.low[a], m.id.low[b]);
+      offset = Vec3f{ToFraction<1>(hash) - 0.5F, 0.3F, ToFraction<1>(Scramble(hash)) - 0.5F} *
+               (1e-4F * rules.spacing);
+    }
+    const Side sides[] = {m.SideOf(a), m.SideOf(b)};
+    const Meeting meeting = Meet(sides[0], sides[1], offset);
+    const Vec3f relative = m.moving[b] - m.moving[a];
+    if (meeting.gap > kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
+      return false;
+
+    // Each keeps about half of its contacts.
+    const bool first_keeps = (Stir(m.id.low[a], m.id.low[b]) & 1) == 0;
+    const uint32_t key = ContactKey(m.id[first_keeps ? b : a]);
+    const Remembered before = m.memory.Find(first_keeps ? a : b, key);
+    const float slack = rules.Slack(before.is_found, before.slack, meeting.gap,
+                                    Min(m.age[a], m.age[b]) <= rules.youth);
+    slot.Set(S::kPartner, FloatOf(j));
+    slot.Set(S::kKey, FloatOf(first_keeps == is_first ? static_cast<int32_t>(key) : 0));
+    slot.Set(S::kOffset, offset * sign);
+    slot.Set(S::kNormal, meeting.normal * sign);
+    slot.Set(S::kSpring, before.spring * (first_keeps == is_first ? 1.0F : -1.0F));
+    slot.Set(S::kDistance, meeting.distance - slack);
+    slot.Set(S::kSlack, slack);
+    SetMaterial(m.MatterOf(a), m.MatterOf(b),
+                sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) * sides[0].patch *
+                    sides[1].patch,
+                slot);
+    return true;
+  }
+
+  SD_INLINE void SetMaterial(const Matter& a, const Matter& b, float mass, const S& slot) const {
+    const float per_second = 1 / search.members.rules.longest_substep;
+    const float damping = kContactDamping * mass * per_second;
+    // ShareRigidMass sets those of two rigid bodies.
+    const bool is_rigid = a.is_rigid && b.is_rigid;
+    slot.Set(S::kStiffness, is_rigid ? -1 : kContactStiffness * mass * per_second * per_second);
+    slot.Set(S::kDamping, is_rigid ? DampingShare(Max(a.restitution, b.restitution)) : damping);
+    if (a.is_liquid() || b.is_liquid()) {
+      const Matter& liquid = a.is_liquid() ? a : b;
+      const float drag = -Min(liquid.viscous_drag, damping / 2);
+      slot.Set(S::kFriction, drag);
+      slot.Set(S::kStaticFriction, drag);
+      slot.Set(S::kPull, liquid.pull);
+      return;
+    }
+    const float share =
+        a.kind == Matter::Kind::kGrains && b.kind == a.kind ? kGrainFrictionShare : 1;
+    slot.Set(S::kFriction, share * Root(a.friction * b.friction));
+    slot.Set(S::kStaticFriction, share * Root(a.static_friction * b.static_friction));
+    slot.Set(S::kPull, Root(a.pull * b.pull));
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,125 @@
+// Surface tension, adhesion, vorticity confinement and shear thinning, for any of the solvers.
+#pragma once
+
+#include "gpu/fluid/liquid.h"
+#include "gpu/fluid/wall_kernels.h"
+#include "gpu/math/functions.h"
+#include "gpu/neighbors/neighbor_view.h"
+
+namespace spindrift {
+
+struct FlowView {
+  NeighborView neighbors;
+  LiquidView liquids;
+  PropertyView<Flow> flows;
+  float gradient_scale;
+  float spacing;
+  // In Pa·s.
+  Out<float> viscosity;
+  // The vorticity, and its length.
+  VectorOut swirl;
+  Out<float> swirl_size;
+  // Along the surface's normal. Its square is the tension across the particle, in Pa.
+  VectorOut tension;
+};
+
+struct MeasureFlow {
+  FlowView view;
+  VectorIn velocity;
+  // The gradient of the relative density under a flat surface, in 1/spacing.
+  float surface_slope;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    using Vector = Vec3<Float>;
+    const Vector own = at.Load(velocity);
+    const Float density = view.liquids.Load(at, &Liquid::density);
+    // The gradient of each component of the velocity, and that of this liquid's share of the room.
+    Vector x = {}, y = {}, z = {}, inwards = {};
+    view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Vector slope = other.offset * Slope(other.falloff);
+      const Vector relative = Splat<W>(velocity[other.slot]) - own;
+      x = Fma(slope, relative.x, x);
+      y = Fma(slope, relative.y, y);
+      z = Fma(slope, relative.z, z);
+      inwards = Select(density == view.liquids[other.slot].density, inwards + slope, inwards);
+    });
+    const Float scale = F::Of(view.gradient_scale);
+    x = Settled(x) * scale;
+    y = Settled(y) * scale;
+    z = Settled(z) * scale;
+    const Vector swirl = {z.y - y.z, x.z - z.x, y.x - x.y};
+    at.Store(view.swirl, swirl);
+    at.Store(view.swirl_size, F::Length(swirl));
+
+    // Carreau's law.
+    const Vector stretch = {x.x, y.y, z.z};
+    const Vector shear = {z.y + y.z, x.z + z.x, y.x + x.y};
+    const Float time = view.flows.Load(at, &Flow::thinning_time);
+    const Float thinning = F::Power(
+        Fma(Fma(Dot(stretch, stretch), F::Of(2), Dot(shear, shear)), time * time, F::Of(1)),
+        (view.flows.Load(at, &Flow::thinning_index) - 1.0F) * 0.5F);
+    at.Store(view.viscosity, view.liquids.Load(at, &Liquid::viscosity) * thinning);
+
+    // Disorder within the liquid gives a small gradient too, which is no surface. Of a flat layer's
+    // stress, the lattice passes on 89%.
+    constexpr float kNoise = 0.15F;
+    const Float length = Root(Max(Dot(inwards, inwards), F::Of(1e-12F)));
+    const Float share =
+        Max((length * (view.gradient_scale * view.spacing / surface_slope) - kNoise) *
+                (1 / (1 - kNoise)),
+            F::Of(0));
+    const Float stress =
+        share * view.flows.Load(at, &Flow::surface_tension) * (1 / (0.89F * view.spacing));
+    at.Store(view.tension, Settled(inwards) * (Root(stress) / length));
+  }
+};
+
+// Tension is a stress in the plane of the surface (Lafaurie and others 1994), so it conserves
+// momentum. A wetted wall counts as a free surface, less the energy of adhesion.
+struct ApplyFlow {
+  FlowView view;
+  WallView walls;
+  // A wall's share of the density at half a spacing.
+  float layer_share;
+  float seconds;
+  VectorOut velocity;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    using Vector = Vec3<Float>;
+    const Float density = view.liquids.Load(at, &Liquid::density);
+    const Vector own = at.Load(view.tension);
+    const Float own_swirl = at.Load(view.swirl_size);
+    Vector pull = {}, inwards = {};
+    view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Vector slope = other.offset * Slope(other.falloff);
+      const Vector theirs = Splat<W>(view.tension[other.slot]);
+      const Vector across = own * Dot(own, slope) + theirs * Dot(theirs, slope);
+      pull = Select(density == view.liquids[other.slot].density,
+                    pull + (slope * (Dot(own, own) + Dot(theirs, theirs)) - across), pull);
+      inwards = Fma(slope, view.swirl_size[other.slot] - own_swirl, inwards);
+    });
+    // The pull of a wall fades as the particle reaches its place beside it, so that none crowd
+    // there.
+    const Float fade = Clamp(1.5F - at.Load(walls.share) * (1 / layer_share), F::Of(0), F::Of(1));
+    const Vector force =
+        Fma(at.Load(walls.gradient),
+            view.flows.Load(at, &Flow::adhesion) * fade * (1 / (layer_share * view.spacing)),
+            Settled(pull) * F::Of(view.gradient_scale));
+    // Fedkiw, Stam and Jensen 2001.
+    const Vector n = Settled(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
+                                         Root(Max(Dot(inwards, inwards), F::Of(1e-12F))));
+    const Vector w = at.Load(view.swirl);
+    const Vector confinement = {n.y * w.z - n.z * w.y, n.z * w.x - n.x * w.z,
+                                n.x * w.y - n.y * w.x};
+    at.Store(velocity, Fma(Fma(force, view.liquids.Load(at, &Liquid::inverse_density), confinement),
+                           F::Of(seconds), at.Load(velocity)));
+  }
+};
+
+}  // namespace spindrift

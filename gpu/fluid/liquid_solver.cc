@@ -1,0 +1,203 @@
+#include "gpu/fluid/liquid_solver.h"
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/fluid/compressible.h"
+#include "gpu/fluid/density_kernels.h"
+#include "gpu/fluid/flow_kernels.h"
+#include "gpu/fluid/force_kernels.h"
+#include "gpu/fluid/move_kernels.h"
+
+namespace spindrift {
+namespace {
+
+// A mean compression this far over the limit means that the liquid has nowhere to go.
+constexpr double kCrushed = 0.1;
+
+// Beyond this many passes of viscosity in a step, a run would crawl.
+constexpr double kMostViscosityPasses = 2000;
+
+// How many explicit steps that many passes stand for.
+double ReachOf(double passes) { return passes * (passes + 1) / 2; }
+
+}  // namespace
+
+LiquidSolver::LiquidSolver(const Model& model, const DensityControl& control, PartitionedSet& set,
+                           std::span<Device* const> devices,
+                           const std::vector<DeviceColliders>& colliders)
+    : model_(model),
+      core_(model.core),
+      fluid_(model.fluid),
+      set_(set),
+      colliders_(colliders),
+      views_(model, devices),
+      dfsph_(model, control, set, views_, crowding_) {}
+
+absl::Status LiquidSolver::MeasureDensity(int64_t count) {
+  const Smoothing smoothing = model_.smoothing();
+  // A quarter of the lattice's, so that a particle with few neighbours is not flung.
+  const double least_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.walls", p.owned(),
+                       SampleWalls{colliders_[part.device_number].view(), model_.scale,
+                                   p[core_.position], views_.Walls(part),
+                                   smoothing.layer / smoothing.lattice_sum, views_.Planes(part)});
+    part.device.Launch(
+        "liquid.density", part.neighbors.groups(),
+        SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
+                   views_.gradient_scale(), static_cast<float>(least_response), p[fluid_.density],
+                   p[fluid_.compression], p[fluid_.compliance],
+                   model_.step ? p[model_.step->layering] : Out<float>{}});
+  }
+  SD_ASSIGN(const Tally tally, set_.Collect());
+  crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace() {
+  const double spacing = model_.scale.spacing;
+  const double quantum = spacing / 1024;
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.pace", p.owned(),
+                       TallyPace{p[core_.velocity], views_.Liquids(part),
+                                 model_.HasLiquid() ? p[fluid_.pressure] : Out<float>{},
+                                 static_cast<float>(1 / quantum)});
+  }
+  SD_ASSIGN(const Tally tally, set_.Collect());
+  const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
+                                            quantum /
+                                            static_cast<double>(Max<int64_t>(crowding_.count, 1));
+  return Pace{Sqrt(std::bit_cast<float>(static_cast<int32_t>(tally.peak >> 32))),
+              static_cast<int32_t>(tally.peak),
+              model_.HasLiquid() && model_.solver.kind == SolverSettings::Kind::kDfsph
+                  ? dfsph_.LongestStep(mean_pressure_over_density)
+                  : kFar};
+}
+
+absl::Status LiquidSolver::ApplyForces(double seconds) {
+  SD_TRY(ApplyFlow(seconds));
+  return ApplyGravityAndViscosity(seconds);
+}
+
+absl::Status LiquidSolver::ApplyFlow(double seconds) {
+  if (!model_.flow) return absl::OkStatus();
+  const FlowAttributes& planes = *model_.flow;
+  const Smoothing smoothing = model_.smoothing();
+  const auto view_of = [&](Partition& part) {
+    ParticleSet& p = part.particles;
+    return FlowView{views_.Neighbors(part),
+                    views_.Liquids(part),
+                    views_.Flows(part),
+                    views_.gradient_scale(),
+                    static_cast<float>(model_.scale.spacing),
+                    p[planes.viscosity],
+                    p[planes.swirl],
+                    p[planes.swirl_size],
+                    p[planes.tension]};
+  };
+  const double surface_slope =
+      kSmoothingPower * smoothing.slope_layer / (2 * smoothing.lattice_sum);
+  for (Partition& part : set_) {
+    part.device.Launch("liquid.measure_flow", part.neighbors.groups(),
+                       MeasureFlow{view_of(part), part.particles[core_.velocity],
+                                   static_cast<float>(surface_slope)});
+  }
+  SD_TRY(set_.RefreshGhosts(planes.viscosity, planes.swirl_size, planes.tension));
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.apply_flow", part.neighbors.groups(),
+        spindrift::ApplyFlow{view_of(part), views_.Walls(part),
+                             static_cast<float>(smoothing.layer / smoothing.lattice_sum),
+                             static_cast<float>(seconds), part.particles[core_.velocity]});
+  }
+  return set_.RefreshGhosts(core_.velocity);
+}
+
+// The passes follow the recurrence of Legendre's polynomials (Meyer, Balsara and Aslam 2014), so
+// their number grows only with the root of the viscosity.
+absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
+  const double spacing = model_.scale.spacing;
+  double least_density = kFar;
+  for (const Object& object : model_.objects) {
+    if (object.is_liquid()) least_density = Min<double>(least_density, object.liquid.density);
+  }
+  const double smoothing =
+      model_.solver.velocity_smoothing * least_density * spacing * spacing / model_.FallTime();
+  int passes = 1;
+  for (const Object& object : model_.objects) {
+    if (!object.is_liquid()) continue;
+    // An explicit step is stable while ν · Δt / spacing² is under 1/8.
+    const double needed = 8 * (object.liquid.viscosity + smoothing) / object.liquid.density *
+                          seconds / (spacing * spacing);
+    if (needed > ReachOf(kMostViscosityPasses)) {
+      return absl::OutOfRangeError(absl::StrFormat(
+          "\"%s\" is too thick for this spacing; lower its viscosity to %.2g Pa·s, or raise "
+          "spacing",
+          object.name, 0.9 * object.liquid.viscosity * ReachOf(kMostViscosityPasses) / needed));
+    }
+    while (ReachOf(passes) < needed) ++passes;
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    if (pass > 0) SD_TRY(set_.RefreshGhosts(core_.velocity));
+    for (Partition& part : set_) {
+      ParticleSet& p = part.particles;
+      part.device.Launch(
+          "liquid.forces", part.neighbors.groups(),
+          spindrift::ApplyForces{
+              views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), p[core_.velocity],
+              static_cast<float>(seconds / ReachOf(passes)), Cast<float>(model_.gravity),
+              static_cast<float>(model_.smoothing().LaplacianScale(model_.scale)),
+              static_cast<float>(smoothing), model_.flow ? p[model_.flow->viscosity] : Out<float>{},
+              static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity]});
+      p.Swap(core_.velocity, fluid_.trial_velocity);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LiquidSolver::SolvePressure(double seconds) {
+  if (model_.solver.kind == SolverSettings::Kind::kDfsph) {
+    SD_TRY(dfsph_.SolveDivergence(seconds));
+    return dfsph_.SolveDensity(seconds);
+  }
+  const auto solve = model_.solver.kind == SolverSettings::Kind::kPbf ? SolvePbf : SolveWcsph;
+  SD_ASSIGN(const int passes, solve(model_, views_, set_, seconds));
+  passes_ += passes;
+  return absl::OkStatus();
+}
+
+absl::Status LiquidSolver::Move(double seconds) {
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch(
+        "liquid.move", p.owned(),
+        MoveLiquid{colliders_[part.device_number].view(), model_.scale, views_.Liquids(part),
+                   p[core_.id].low, p[fluid_.clearance], p[fluid_.trial_velocity], seconds,
+                   p[core_.position], p[core_.velocity]});
+  }
+  SD_ASSIGN(const Tally escaped, set_.Collect());
+  if (escaped.peak == 0) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrFormat(
+      "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; catch it with "
+      "a collider, or simulate fewer frames",
+      model_.objects[escaped.peak - 1].name, model_.scale.world_radius()));
+}
+
+absl::Status LiquidSolver::CheckNotCrushed() {
+  if (!dfsph_.IsOverLimit(kCrushed)) return absl::OkStatus();
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.find_crushed", p.owned(),
+                       FindMostCompressed{p[fluid_.compression], p[core_.object]});
+  }
+  SD_ASSIGN(const Tally worst, set_.Collect());
+  return absl::OutOfRangeError(absl::StrFormat(
+      "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
+      "colliders, emit it less densely, or raise solver.%s",
+      model_.objects[static_cast<int32_t>(worst.peak)].name, 100 * compression(),
+      model_.solver.kind == SolverSettings::Kind::kDfsph ? "max_iterations" : "sound_speed"));
+}
+
+}  // namespace spindrift

@@ -1,0 +1,59 @@
+// The stages of a step that all three solvers share, and the choice among them. Solids in the
+// sorted set pass through its kernels unseen: they gain gravity, and are moved at the end.
+#pragma once
+
+#include "gpu/collider/device_colliders.h"
+#include "gpu/fluid/dfsph.h"
+
+namespace spindrift {
+
+class LiquidSolver {
+ public:
+  // What the sorted particles allow of the next step.
+  struct Pace {
+    double top_speed;
+    int32_t fastest_object;
+    // Longer steps would shake the particles or miss the density limit.
+    double longest_step;
+  };
+
+  // `colliders` has one entry for each device. All must outlive the solver.
+  LiquidSolver(const Model& model, const DensityControl& control, PartitionedSet& set,
+               std::span<Device* const> devices, const std::vector<DeviceColliders>& colliders);
+
+  // The stages of a step, in order. The first needs neighbours, and colliders placed at its moment.
+  // `count` is how many of the set's particles are liquid, and `add_solids` may add to the wall
+  // shares.
+  absl::Status MeasureDensity(int64_t count);
+  absl::StatusOr<Pace> MeasurePace();
+  absl::Status ApplyForces(double seconds);
+  // Leaves the velocities that move the particles in the trial velocities.
+  absl::Status SolvePressure(double seconds);
+  // Needs colliders placed over the step.
+  absl::Status Move(double seconds);
+
+  // Each follows a MeasureDensity.
+  absl::Status CheckNotCrushed();
+  Dfsph& dfsph() { return dfsph_; }
+
+  // The mean of max(0, density / rest density - 1), as last measured.
+  double compression() const { return crowding_.compression; }
+  const DensityControl& control() const { return dfsph_.control(); }
+  int64_t iterations() const { return dfsph_.iterations() + passes_; }
+
+ private:
+  absl::Status ApplyFlow(double seconds);
+  absl::Status ApplyGravityAndViscosity(double seconds);
+
+  const Model& model_;
+  const CoreAttributes& core_;
+  const FluidAttributes& fluid_;
+  PartitionedSet& set_;
+  const std::vector<DeviceColliders>& colliders_;
+  FluidViews views_;
+  Crowding crowding_;
+  Dfsph dfsph_;
+  int64_t passes_ = 0;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,64 @@
+// An array that every device has a copy of. The first device's is the home.
+#pragma once
+
+#include "gpu/device/buffer.h"
+#include "gpu/particles/plane_kernels.h"
+#include "gpu/partition/transport.h"
+
+namespace spindrift {
+
+template <class T>
+class Mirrored {
+ public:
+  Mirrored(std::span<Device* const> devices, Transport& transport)
+      : devices_(devices), transport_(transport), inbox_(*devices[0]) {
+    for (Device* device : devices) copies_.emplace_back(*device);
+  }
+
+  void Assign(const std::vector<T>& values) {
+    words_ = static_cast<int32_t>(values.size() * sizeof(T) / sizeof(uint32_t));
+    for (Buffer<T>& copy : copies_) copy.Assign(values);
+  }
+
+  Out<T> on(int device) { return copies_[device]; }
+
+  // Each device writes some elements, or adds to some counts, between these two. The home then has
+  // them all. With one device, elements that nothing writes keep their values.
+  void BeginMerge() {
+    if (copies_.size() > 1) Clear();
+  }
+  absl::Status Merge() {
+    for (size_t i = 1; i < copies_.size() && words_ > 0; ++i) {
+      inbox_.Reserve(words_);
+      const Parcel parcel[] = {{devices_[i], Words(i), devices_[0], inbox_.data(), words_}};
+      SD_TRY(transport_.Deliver(parcel));
+      devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{inbox_, {Words(0)}});
+    }
+    return absl::OkStatus();
+  }
+
+  void Clear() {
+    for (size_t i = 0; i < copies_.size(); ++i)
+      devices_[i]->Launch("partition.clear", {0, words_}, ClearPlane{{Words(i)}});
+  }
+
+  // From the home to the others.
+  absl::Status Broadcast() {
+    for (size_t i = 1; i < copies_.size() && words_ > 0; ++i) {
+      const Parcel parcel[] = {{devices_[0], Words(0), devices_[i], Words(i), words_}};
+      SD_TRY(transport_.Deliver(parcel));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  uint32_t* Words(size_t device) { return reinterpret_cast<uint32_t*>(copies_[device].data()); }
+
+  std::span<Device* const> devices_;
+  Transport& transport_;
+  std::vector<Buffer<T>> copies_;
+  Buffer<uint32_t> inbox_;
+  int32_t words_ = 0;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,227 @@
+// What the solids do once a step, on the sorted particles.
+#pragma once
+
+#include "gpu/contact/members.h"
+#include "gpu/device/sink.h"
+#include "gpu/geometry/moving_triangle.h"
+
+namespace spindrift {
+
+// From ids to slots in a HomeView.
+struct HomeIndex {
+  In<int64_t> first_ids;
+  In<int32_t> first_slots;
+  int32_t pieces;
+
+  SD_INLINE int32_t SlotOf(int64_t id) const {
+    const int32_t piece = LowerBound(first_ids, pieces, id + 1) - 1;
+    return first_slots[piece] + static_cast<int32_t>(id - first_ids[piece]);
+  }
+};
+
+// Tallies the particles that are no liquid.
+struct FindHomes {
+  In<Matter> matters;
+  In<int32_t> object;
+  Int64View id;
+  HomeIndex index;
+  Domain owned;
+  Out<int32_t> home;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    const Matter& matter = matters[object[i]];
+    home.Set(i, matter.has_structure() ? index.SlotOf(id[i]) : -1);
+    return {i >= owned.begin && i < owned.end && !matter.is_liquid() ? 1 : 0};
+  }
+};
+
+struct ListDead {
+  In<int32_t> object;
+  Int64View id;
+  Sink<int64_t> ids;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (object[i] < 0) ids.Add(id[i]);
+  }
+};
+
+// For the rest of a body that has lost a particle.
+struct FollowTheDead {
+  In<int64_t> doomed;
+  int32_t count;
+  Int64View id;
+  Out<int32_t> object;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t found = LowerBound(doomed, count, id[i]);
+    if (found < count && doomed[found] == id[i]) object.Set(i, -1);
+  }
+};
+
+struct Publish {
+  In<int32_t> home;
+  PositionView position;
+  VectorIn velocity;
+  Out<Start> starts;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (home[i] >= 0) starts.Set(home[i], {position[i], velocity[i], 0});
+  }
+};
+
+// The liquid's solver takes it that the contacts will push as they did in the last step.
+struct AssumeSupport {
+  VectorIn support;
+  float seconds;
+  VectorOut velocity;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    at.Store(velocity, Fma(at.Load(support), Splat<W>(seconds), at.Load(velocity)));
+  }
+};
+
+// The planes that pass between the rest of a step and its substeps.
+struct Handover {
+  VectorOut velocity;
+  // The velocity that moves the particle in this step.
+  VectorOut drift;
+  VectorOut support;
+  VectorOut moving, shift;
+  float seconds;
+};
+
+// What the step has done to a solid's velocity so far becomes its acceleration. A liquid goes on at
+// its drift, less the support that was assumed.
+struct OpenSubsteps {
+  Members members;
+  Handover planes;
+  VectorIn start_velocity;
+  // What is still to be added: gravity, and each vertex's change of velocity by the air.
+  Vec3f gravity;
+  VectorIn breeze;
+  PositionView position;
+  // Where the anchors are at the end of the step.
+  In<Position> anchors;
+  LengthScale scale;
+  VectorOut acceleration;
+  Out<float> inverse_mass, lead;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const Matter& matter = members.MatterOf(i);
+    const int32_t home = members.home[i];
+    planes.shift.Set(i, {});
+    lead.Set(i, matter.lead);
+    inverse_mass.Set(i, home < 0 ? 1 / matter.mass : members.vertices[home].inverse_mass);
+    if (matter.is_liquid()) {
+      planes.moving.Set(i, planes.drift[i]);
+      acceleration.Set(i, -planes.support[i]);
+    } else if (home >= 0 && members.vertices[home].anchor >= 0) {
+      planes.moving.Set(
+          i, Cast<float>(scale.ToMetres(anchors[members.vertices[home].anchor] - position[i]) /
+                         planes.seconds));
+      acceleration.Set(i, {});
+    } else {
+      Vec3f change = planes.velocity[i] - start_velocity[i];
+      if (home >= 0 && breeze.x.data != nullptr) change += breeze[home];
+      planes.moving.Set(i, start_velocity[i]);
+      acceleration.Set(i, change / planes.seconds + gravity);
+    }
+  }
+};
+
+struct RestLiquid {
+  Members members;
+  In<int32_t> pairs;
+  Out<float> inverse_mass;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (pairs[i] == 0 && members.MatterOf(i).is_liquid()) inverse_mass.Set(i, -1);
+  }
+};
+
+struct CloseSubsteps {
+  Members members;
+  Handover planes;
+  In<int32_t> pairs;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const float seconds = planes.seconds;
+    if (!members.MatterOf(i).is_liquid()) {
+      planes.velocity.Set(i, planes.moving[i]);
+    } else if (pairs[i] > 0) {
+      const Vec3f change = planes.moving[i] - planes.drift[i];
+      planes.velocity.Set(i, planes.velocity[i] + change);
+      planes.support.Set(i, planes.support[i] + change / seconds);
+    } else {
+      planes.velocity.Set(i, planes.velocity[i] - planes.support[i] * seconds);
+      planes.drift.Set(i, planes.drift[i] - planes.support[i] * (seconds / 2));
+      planes.support.Set(i, {});
+      return;
+    }
+    planes.drift.Set(i, planes.shift[i] / seconds);
+  }
+};
+
+// Contacts with a cloth's particles carry the load. This keeps a grain or a liquid that is forced
+// between them on its own side of the triangles, from either side.
+struct StopAtCloth {
+  Members members;
+  ContactTable table;
+  Handover planes;
+  PositionView position;
+  // Its velocities are drifts.
+  HomeView home;
+  Fans fans;
+
+  SD_INLINE void operator()(int32_t i) const {
+    constexpr int kRounds = 4;
+    if (members.home[i] >= 0 || table.pairs[i] == 0) return;
+    for (int round = 0; round < kRounds; ++round) {
+      const Vec3d end = Cast<double>(planes.drift[i]) * planes.seconds;
+      const Crossing first = FirstCrossing(i, end);
+      if (first.passage.share == kFar) return;
+      const Vec3d normal = DirectionOr(first.end.Normal(), Axis(1)) * first.passage.side;
+      const Vec3d own = Cast<double>(home.starts[first.vertex].velocity);
+      const double needed = home.scale.spacing / 4 - Dot(end - first.end.a, normal);
+      // In a fold that leaves it no way out, it goes along with the cloth.
+      planes.drift.Set(
+          i, Cast<float>(round == kRounds - 2 ? own : (end + normal * needed) / planes.seconds));
+      const Vec3d velocity = Cast<double>(planes.velocity[i]);
+      planes.velocity.Set(i,
+                          Cast<float>(velocity - normal * Min(Dot(velocity - own, normal), 0.0)));
+    }
+  }
+
+ private:
+  struct Crossing {
+    Passage passage;
+    Triangle end;
+    int32_t vertex;
+  };
+
+  SD_INLINE Crossing FirstCrossing(int32_t i, const Vec3d& end) const {
+    Crossing first = {};
+    const Position origin = position[i];
+    const auto start_of = [&](int32_t v) SD_LAMBDA {
+      return home.scale.ToMetres(home.starts[v].position - origin);
+    };
+    const auto shift_of = [&](int32_t v) SD_LAMBDA {
+      return Cast<double>(home.starts[v].velocity) * planes.seconds;
+    };
+    for (int32_t n = 0; n < table.pairs[i]; ++n) {
+      const int32_t a = members.home[BitsOf(table.At(i, kMostWallContacts + n)[Slot<1>::kPartner])];
+      if (a < 0) continue;
+      fans.ForEach(a, [&](int32_t b, int32_t c) SD_LAMBDA {
+        const Triangle before = {start_of(a), start_of(b), start_of(c)};
+        const Triangle after = {before.a + shift_of(a), before.b + shift_of(b),
+                                before.c + shift_of(c)};
+        const Passage passage = FindPassage(before, after, {}, end);
+        if (passage.share < first.passage.share) first = {passage, after, a};
+      });
+    }
+    return first;
+  }
+};
+
+}  // namespace spindrift

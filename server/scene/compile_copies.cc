@@ -1,0 +1,102 @@
+#include "server/scene/compile_copies.h"
+
+#include "gpu/effects/source.h"
+#include "gpu/math/random.h"
+
+namespace spindrift::server {
+namespace {
+
+using wire::ScenePath;
+
+constexpr double kMostCopies = 100'000;
+// Beyond this many, random copies are not kept apart.
+constexpr size_t kMostSpacedCopies = 5000;
+
+struct Change {
+  Vec3d size = {1, 1, 1};
+  Vec3d position = {};
+  Vec3d rotation = {};
+};
+
+Change ChangeOf(const v1::Copy& copy) {
+  return {ToVector(copy.size(), {1, 1, 1}), ToVector(copy.position()), ToVector(copy.rotation())};
+}
+
+Motion Changed(Motion motion, const Change& change) {
+  for (Track::Key& key : motion.scale.keys) key.value = Times(key.value, change.size);
+  for (Track::Key& key : motion.degrees.keys) key.value += change.rotation;
+  for (Track::Key& key : motion.translation.keys) key.value += change.position;
+  return motion;
+}
+
+absl::StatusOr<std::vector<Motion>> Grid(const v1::Copies& copies, const Motion& own,
+                                         const ScenePath& path) {
+  const Vec3d count = ToVector(copies.count());
+  if (!(Cast<double>(Cast<int64_t>(count)) == count))
+    return path.Field("count").Error("must be whole numbers");
+  if (count.x * count.y * count.z > kMostCopies)
+    return path.Field("count").Error("is over the limit of 100000 copies");
+  if (copies.step().empty()) return path.Error("needs \"step\"");
+  const Vec3<int> whole = Cast<int>(count);
+  std::vector<Motion> motions;
+  for (int i = 0; i < whole.x * whole.y * whole.z; ++i) {
+    const Vec3<int> place = {i % whole.x, i / whole.x % whole.y, i / whole.x / whole.y};
+    motions.push_back(
+        Changed(own, {.position = Times(Cast<double>(place), ToVector(copies.step()))}));
+  }
+  return motions;
+}
+
+// Each has a hundred tries at a place where its bounding sphere meets no earlier one's.
+std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
+                            const Bounds& bounds, uint32_t seed) {
+  const Change low = ChangeOf(random.min());
+  const Change high = ChangeOf(random.max());
+  const bool keeps_shape = random.min().size().size() < 3 && random.max().size().size() < 3;
+  std::vector<Motion> motions;
+  std::vector<std::pair<Vec3d, double>> spheres;
+  for (int i = 0; i < random.count(); ++i) {
+    Dice dice(seed, i);
+    const auto between = [&](const Vec3d& a, const Vec3d& b) {
+      return a + Times(b - a, {dice.Fraction(), dice.Fraction(), dice.Fraction()});
+    };
+    Change change{
+        keeps_shape ? Mix(low.size, high.size, dice.Fraction()) : between(low.size, high.size),
+        {},
+        between(low.rotation, high.rotation)};
+    const Motion unmoved = Changed(own, change);
+    const double radius = Length(Times(bounds.size(), unmoved.scale.At(0))) / 2;
+    const Vec3d centre = unmoved.At(0)(bounds.centre());
+    const auto meets = [&](const auto& sphere) {
+      return Length(centre + change.position - sphere.first) < radius + sphere.second;
+    };
+    for (int tries = 0; tries == 0 || (tries < 100 && std::ranges::any_of(spheres, meets)); ++tries)
+      change.position = between(low.position, high.position);
+    if (spheres.size() < kMostSpacedCopies) spheres.emplace_back(centre + change.position, radius);
+    motions.push_back(Changed(own, change));
+  }
+  return motions;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Motion>> CompileCopies(const v1::Scene& scene, const v1::Object& object,
+                                                  const Bounds& bounds, const ScenePath& path) {
+  ASSIGN_OR_RETURN(const Motion own,
+                   CompileMotion(scene, object.transform(), path.Field("transform")));
+  if (!object.has_copies()) return std::vector{own};
+  const v1::Copies& copies = object.copies();
+  const ScenePath place = path.Field("copies");
+  if ((copies.count().empty() ? 0 : 1) + (copies.list().empty() ? 0 : 1) +
+          (copies.has_random() ? 1 : 0) !=
+      1)
+    return place.Error(R"(needs one of "count", "list" and "random")");
+  if (!copies.count().empty()) return Grid(copies, own, place);
+  if (!copies.step().empty()) return place.Field("step").Error("is only for a count");
+  if (copies.has_random()) return Scatter(copies.random(), own, bounds, SeedOf(scene, place));
+  std::vector<Motion> motions;
+  for (const v1::Copy& copy : copies.list()) motions.push_back(Changed(own, ChangeOf(copy)));
+  return motions;
+}
+
+}  // namespace spindrift::server

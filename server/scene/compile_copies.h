@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/scene/compile_shape.h"
+
+namespace spindrift::server {
+
+// One for each copy of the object, or just its own. `bounds` is round its shape, before any
+// transform.
+absl::StatusOr<std::vector<Motion>> CompileCopies(const v1::Scene& scene, const v1::Object& object,
+                                                  const Bounds& bounds,
+                                                  const wire::ScenePath& path);
+
+}  // namespace spindrift::server
