@@ -26,7 +26,9 @@ add_executable(product_tests
   harness/http.cc
   harness/process.cc
   harness/simulate.cc
+  physics/cloth_test.cc
   physics/contact_test.cc
+  physics/coupling_test.cc
   physics/deforming_test.cc
   physics/emitter_test.cc
   physics/field_test.cc
@@ -34,6 +36,7 @@ add_executable(product_tests
   physics/particle_test.cc
   physics/public_meshes_test.cc
   physics/shapes_test.cc
+  physics/solid_test.cc
   physics/whitewater_test.cc
   proto/files_test.cc
   proto/preview_codec_test.cc

@@ -60,6 +60,38 @@ colliders:
   - {shape: {plane: {point: [0.2, 0, 0], normal: [-1, 0, 0]}}, on_contact: stick}
   - {shape: {plane: {point: [-0.2, 0, 0], normal: [1, 0, 0]}}, on_contact: kill}
 edits: [{frame: 3, replace: "1", shape: {sphere: {center: [0.05, 0.2, 0], radius: 0.04}}}]
+)",
+    R"(
+name: solids
+frames: 4
+spacing: 0.04
+wind: [1, 0, 0]
+solver: {fluid: pbf, substeps: 24, iterations: 2}
+objects:
+  - {name: water, shape: {sphere: {center: [0, 0.25, 0], radius: 0.09}}, fluid: {surface_tension: 1}}
+  - {name: sand, shape: {sphere: {center: [0.1, 0.4, 0], radius: 0.07}}, velocity: [0, -2, 0], grains: {}}
+  - {name: brick, shape: {sphere: {center: [-0.2, 0.2, 0], radius: 0.07}}, shape_matched: {}}
+  - {name: clay, shape: {sphere: {center: [0, 0.2, 0.2], radius: 0.07}}, shape_matched: {stiffness: 1e4, yield: 0.01}}
+  - {name: ball, shape: {sphere: {center: [0, 0.2, -0.2], radius: 0.07}}, cloth: {pressure: 50, stretch: 50}}
+  - name: sheet
+    shape: {sheet: {origin: [-0.3, 0.1, -0.3], u: [0.6, 0, 0], v: [0, 0, 0.6]}}
+    cloth: {density: 5, tear: 0.1}
+    pins: [{shape: {plane: {point: [-0.29, 0, 0], normal: [1, 0, 0]}}}]
+colliders: [{shape: {plane: {point: [0, 0.05, 0]}}}]
+)",
+    R"(
+name: planar
+planar: true
+frames: 4
+spacing: 0.03
+solver: {fluid: wcsph, substeps: 24}
+objects:
+  - {name: water, shape: {box: {min: [0, 0, -1], max: [0.6, 0.1, 1]}}, fluid: {}}
+  - name: tiles
+    shape: {sheet: {origin: [0.1, 0.13, 0], u: [0.2, 0.02, 0], v: [0, 0.1, 0]}}
+    copies: {count: [2, 3, 1], step: [0.21, 0.11, 0]}
+    quads: {density: 20}
+colliders: [{shape: {plane: {}}}]
 )"};
 
 // An open pyramid that stands on its tip.

@@ -31,6 +31,10 @@ struct MemoryView {
 };
 
 struct Members {
+  // In spacings. A liquid does not count solids in its density, and so crowds a little beside them.
+  // It stands off by that much more than half a spacing, and a body displaces its own volume.
+  static constexpr float kLiquidDepth = 0.65F;
+
   // A particle as one side of a contact.
   struct Side {
     // What it would give a contact if it covered a square spacing, and the share that it does
@@ -40,11 +44,15 @@ struct Members {
     float depth;
     // In the world, or zero.
     Vec3f facing;
+    // Of a cloth that other materials may meet: its normal, times how far it reaches to the side.
+    Vec3f sheet;
   };
 
   In<Matter> matters;
   In<Vertex> vertices;
   In<ClusterState> clusters;
+  // By vertex; see Side. Null in a scene that needs none.
+  In<Vec3f> sheets;
   In<int32_t> object, home;
   Int64View id;
   In<float> age;
@@ -55,9 +63,18 @@ struct Members {
   SD_INLINE const Matter& MatterOf(int32_t i) const { return matters[object[i]]; }
 
   SD_INLINE Side SideOf(int32_t i) const {
-    if (home[i] < 0) return {MatterOf(i).mass * kContactShare, 1, rules.spacing / 2, {}};
+    if (home[i] < 0)
+      return {MatterOf(i).mass * kContactShare,
+              1,
+              rules.spacing * (MatterOf(i).is_liquid() ? kLiquidDepth : 0.5F),
+              {},
+              {}};
     const Vertex& vertex = vertices[home[i]];
-    Side side{vertex.mass / vertex.patch * kContactShare, vertex.patch, vertex.depth, {}};
+    Side side{vertex.mass / vertex.patch * kContactShare,
+              vertex.patch,
+              vertex.depth,
+              {},
+              sheets.data == nullptr ? Vec3f{} : sheets[home[i]]};
     if (vertex.cluster >= 0)
       side.facing =
           Cast<float>(AxesOf(clusters[vertex.cluster].turn).Linear(Cast<double>(vertex.facing)));

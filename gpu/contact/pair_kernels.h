@@ -48,9 +48,13 @@ struct PairSearch {
     uint32_t all_ignore = ~0U;
   };
 
-  // In position units. A body's faces reach across the dimples of its lattice.
-  static SD_INLINE float ReachOf(const Matter& matter) {
-    return kCellUnits / 2 * (matter.kind == Matter::Kind::kBody ? 1.6F : 1 + kContactRange);
+  // In position units. Faces reach across the dimples of a lattice.
+  SD_INLINE float ReachOf(const Matter& matter) const {
+    const bool has_face = matter.kind == Matter::Kind::kBody ||
+                          (matter.kind == Matter::Kind::kCloth && members.sheets.data != nullptr);
+    return kCellUnits / 2 *
+           (has_face ? 1.75F
+                     : 0.5F + kContactRange + (matter.is_liquid() ? Members::kLiquidDepth : 0.5F));
   }
 
   template <int W>
@@ -105,8 +109,8 @@ struct SizeTiles {
 };
 
 struct ListPairs {
-  // A heap of grains that cannot roll stands steeper than their own angle of friction. With this
-  // share of it between them, the heap has the friction that the scene asks for.
+  // Grains that cannot roll lock together, and make a heap much rougher than their own contacts.
+  // This share of the friction stands in for their rolling; see docs/solids.md.
   static constexpr float kGrainFrictionShare = 0.2F;
   // A body's face is used for the particles that lie within this cosine of its normal.
   static constexpr float kFaceCosine = 0.75F;
@@ -148,6 +152,15 @@ struct ListPairs {
   // particle is behind the other's face, which would push it further in.
   SD_INLINE Meeting Meet(const Side& a, const Side& b, const Vec3f& offset) const {
     const float length = Root(Dot(offset, offset));
+    if ((a.sheet == Vec3f{}) != (b.sheet == Vec3f{})) {
+      // A stretched cloth would have holes between its balls.
+      const Vec3f sheet = a.sheet + b.sheet;
+      const float reach = Root(Dot(sheet, sheet));
+      const float height = Dot(offset, sheet) / reach;
+      const float distance = search.members.RadiusOf(a) + search.members.RadiusOf(b);
+      if (length * length - height * height < reach * reach)
+        return {sheet * ((height < 0 ? -1 : 1) / reach), distance, Abs(height) - distance};
+    }
     const float of_a = Dot(offset, a.facing);
     const float of_b = -Dot(offset, b.facing);
     if (Max(of_a, of_b) > kFaceCosine * length)
@@ -181,8 +194,13 @@ struct ListPairs {
     const bool first_keeps = (Stir(m.id.low[a], m.id.low[b]) & 1) == 0;
     const uint32_t key = ContactKey(m.id[first_keeps ? b : a]);
     const Remembered before = m.memory.Find(first_keeps ? a : b, key);
-    const float slack = rules.Slack(before.is_found, before.slack, meeting.gap,
-                                    Min(m.age[a], m.age[b]) <= rules.youth);
+    const bool is_young = Min(m.age[a], m.age[b]) <= rules.youth;
+    // A particle that slides over a loaded cloth meets each new vertex deep, and must not sink by
+    // that.
+    const bool may_slacken =
+        is_young || before.is_found || (sides[0].sheet == Vec3f{}) == (sides[1].sheet == Vec3f{});
+    const float slack =
+        may_slacken ? rules.Slack(before.is_found, before.slack, meeting.gap, is_young) : 0;
     slot.Set(S::kPartner, FloatOf(j));
     slot.Set(S::kKey, FloatOf(first_keeps == is_first ? static_cast<int32_t>(key) : 0));
     slot.Set(S::kOffset, offset * sign);

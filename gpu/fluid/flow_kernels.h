@@ -77,15 +77,22 @@ struct MeasureFlow {
   }
 };
 
-// Tension is a stress in the plane of the surface (Lafaurie and others 1994), so it conserves
-// momentum. A wetted wall counts as a free surface, less the energy of adhesion.
+// Part of the tension is a stress in the plane of the surface (Lafaurie and others 1994), which
+// rounds a drop. The rest is a potential between pairs (Tartakovsky and Meakin 2005), which holds
+// its particles together but alone would set like a glass. Both conserve momentum. A wetted wall
+// counts as a free surface, less the energy of adhesion.
 struct ApplyFlow {
+  // With more, a drop stops short of round; with less, it sheds particles.
+  static constexpr float kPairShare = 0.2F;
+
   FlowView view;
   WallView walls;
   // A wall's share of the density at half a spacing.
   float layer_share;
   float seconds;
   VectorOut velocity;
+  // Null, or it gains the same. These forces are stiff, and are stable only as an impulse.
+  VectorOut start_velocity;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
@@ -94,31 +101,49 @@ struct ApplyFlow {
     using Vector = Vec3<Float>;
     const Float density = view.liquids.Load(at, &Liquid::density);
     const Vector own = at.Load(view.tension);
+    const Float tension = view.flows.Load(at, &Flow::surface_tension);
     const Float own_swirl = at.Load(view.swirl_size);
-    Vector pull = {}, inwards = {};
+    Vector pull = {}, bonds = {}, inwards = {};
     view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Vector slope = other.offset * Slope(other.falloff);
       const Vector theirs = Splat<W>(view.tension[other.slot]);
-      const Vector across = own * Dot(own, slope) + theirs * Dot(theirs, slope);
-      pull = Select(density == view.liquids[other.slot].density,
-                    pull + (slope * (Dot(own, own) + Dot(theirs, theirs)) - across), pull);
+      const Vector stress = slope * (Dot(own, own) + Dot(theirs, theirs)) - own * Dot(own, slope) -
+                            theirs * Dot(theirs, slope);
+      // In square spacings. Two that are near do not pull, or they would close up in pairs.
+      const Float squared = other.distance_squared * (4 / kRadiusSquared);
+      const auto is_alike = density == view.liquids[other.slot].density;
+      pull = Select(
+          is_alike,
+          Fma(stress, Clamp(Fma(squared, F::Of(2), F::Of(-0.8F)), F::Of(0), F::Of(1)), pull), pull);
+      bonds = Select(is_alike,
+                     Fma(other.offset,
+                         (squared - 1.0F) * other.falloff * other.falloff *
+                             Min(tension, F::Of(view.flows[other.slot].surface_tension)),
+                         bonds),
+                     bonds);
       inwards = Fma(slope, view.swirl_size[other.slot] - own_swirl, inwards);
     });
+    // That potential gives a surface 0.39 of its strength.
+    const float per_bond = kPairShare / (0.39F * (kCellUnits / 2) * view.spacing * view.spacing);
     // The pull of a wall fades as the particle reaches its place beside it, so that none crowd
     // there.
     const Float fade = Clamp(1.5F - at.Load(walls.share) * (1 / layer_share), F::Of(0), F::Of(1));
     const Vector force =
         Fma(at.Load(walls.gradient),
             view.flows.Load(at, &Flow::adhesion) * fade * (1 / (layer_share * view.spacing)),
-            Settled(pull) * F::Of(view.gradient_scale));
+            Fma(Settled(bonds), F::Of(per_bond),
+                Settled(pull) * F::Of((1 - kPairShare) * view.gradient_scale)));
     // Fedkiw, Stam and Jensen 2001.
     const Vector n = Settled(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
                                          Root(Max(Dot(inwards, inwards), F::Of(1e-12F))));
     const Vector w = at.Load(view.swirl);
     const Vector confinement = {n.y * w.z - n.z * w.y, n.z * w.x - n.x * w.z,
                                 n.x * w.y - n.y * w.x};
-    at.Store(velocity, Fma(Fma(force, view.liquids.Load(at, &Liquid::inverse_density), confinement),
-                           F::Of(seconds), at.Load(velocity)));
+    const Vector change =
+        Fma(force, view.liquids.Load(at, &Liquid::inverse_density), confinement) * F::Of(seconds);
+    at.Store(velocity, at.Load(velocity) + change);
+    if (start_velocity.x.data != nullptr)
+      at.Store(start_velocity, at.Load(start_velocity) + change);
   }
 };
 

@@ -108,9 +108,11 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
   for (Partition& part : set_) {
     part.device.Launch(
         "liquid.apply_flow", part.neighbors.groups(),
-        spindrift::ApplyFlow{view_of(part), views_.Walls(part),
-                             static_cast<float>(smoothing.layer / smoothing.lattice_sum),
-                             static_cast<float>(seconds), part.particles[core_.velocity]});
+        spindrift::ApplyFlow{
+            view_of(part), views_.Walls(part),
+            static_cast<float>(smoothing.layer / smoothing.lattice_sum),
+            static_cast<float>(seconds), part.particles[core_.velocity],
+            model_.step ? part.particles[model_.step->start_velocity] : VectorOut{}});
   }
   return set_.RefreshGhosts(core_.velocity);
 }

@@ -22,8 +22,7 @@ class LiquidSolver {
                std::span<Device* const> devices, const std::vector<DeviceColliders>& colliders);
 
   // The stages of a step, in order. The first needs neighbours, and colliders placed at its moment.
-  // `count` is how many of the set's particles are liquid, and `add_solids` may add to the wall
-  // shares.
+  // `count` is how many of the set's particles are liquid.
   absl::Status MeasureDensity(int64_t count);
   absl::StatusOr<Pace> MeasurePace();
   absl::Status ApplyForces(double seconds);

@@ -18,13 +18,17 @@ Home::Home(const Model& model, Pieces& pieces, std::span<Device* const> devices,
       wings_(devices, transport),
       states_(devices, transport),
       anchors_(devices, transport),
+      sheets_(devices, transport),
       starts_(devices, transport),
       predicted_(devices, transport),
       velocities_(devices, transport),
       corrections_(devices, transport) {
   std::vector<Matter> matters;
   matters.reserve(model.objects.size());
-  for (const Object& object : model.objects) matters.push_back(object.matter);
+  for (const Object& object : model.objects) {
+    matters.push_back(object.matter);
+    is_mixed_ = is_mixed_ || (!object.plain && object.matter.kind != Matter::Kind::kCloth);
+  }
   matters_.Assign(matters);
 }
 
@@ -58,6 +62,7 @@ void Home::Mirror(const Layout& layout, bool has_quads) {
   fan_starts_.Assign(layout.fan_starts);
   wings_.Assign(layout.wings);
   const size_t count = layout.vertices.size();
+  sheets_.Assign(std::vector<Vec3f>(has_sheets() ? count : 0));
   starts_.Assign(std::vector<Start>(count));
   predicted_.Assign(std::vector<uint32_t>(3 * count));
   velocities_.Assign(std::vector<float>(has_quads ? 3 * count : 0));
@@ -102,6 +107,11 @@ absl::Status Home::OpenStep(const ContactRules& rules, double end) {
         model_.scale.ToUnits(held.structure.PlaceOf(held.anchor, -model_.preroll_seconds, end)));
   anchors_.Assign(anchors);
   SD_TRY(states_.Broadcast());
+  if (has_sheets()) {
+    device_.Launch("cloth.normals", {0, current_->layout.size()},
+                   FindSheets{ViewOn(0), FansOn(0), sheets_.on(0)});
+    SD_TRY(sheets_.Broadcast());
+  }
   SD_TRY(current_->quads.FindPairs(ViewOn(0), rules));
   if (!has_links()) return absl::OkStatus();
   current_->links.Blow(ViewOn(0), FansOn(0), rules.seconds);

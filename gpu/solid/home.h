@@ -35,6 +35,9 @@ class Home {
   }
   Fans FansOn(int device) { return {fan_starts_.on(device), wings_.on(device)}; }
   In<ClusterState> ClustersOn(int device) { return states_.on(device); }
+  In<Vec3f> SheetsOn(int device) {
+    return has_sheets() ? In<Vec3f>(sheets_.on(device)) : In<Vec3f>{};
+  }
   In<Position> AnchorsOn(int device) { return anchors_.on(device); }
   // Partitions write these.
   Mirrored<Start>& starts() { return starts_; }
@@ -67,6 +70,8 @@ class Home {
     Quads quads;
   };
 
+  // Whether there is cloth, and something else to meet it.
+  bool has_sheets() const { return is_mixed_ && has_cloth(); }
   void Mirror(const Layout& layout, bool has_quads);
 
   const Model& model_;
@@ -75,6 +80,7 @@ class Home {
   double longest_substep_;
   std::unique_ptr<Current> current_;
   int32_t piece_count_ = 0;
+  bool is_mixed_ = false;
   std::vector<ClusterState*> state_homes_;
   HostBuffer<ClusterState> saved_states_;
   Mirrored<Matter> matters_;
@@ -84,6 +90,7 @@ class Home {
   Mirrored<Fans::Wing> wings_;
   Mirrored<ClusterState> states_;
   Mirrored<Position> anchors_;
+  Mirrored<Vec3f> sheets_;
   Mirrored<Start> starts_;
   Mirrored<uint32_t> predicted_;
   Mirrored<float> velocities_, corrections_;

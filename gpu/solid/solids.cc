@@ -193,7 +193,11 @@ absl::Status Solids::Close() {
                                    p[model_.core.position], home_.ViewOn(part.device_number),
                                    home_.FansOn(part.device_number)});
   });
-  return absl::OkStatus();
+  SD_ASSIGN(const Tally overstretched, set_.Collect());
+  if (overstretched.peak == 0) return absl::OkStatus();
+  return absl::OutOfRangeError("\"" + model_.objects[overstretched.peak - 1].name +
+                               "\" is stretched to over twice its size, and can no longer hold "
+                               "what presses on it; raise its stretch, or let it tear");
 }
 
 absl::Status Solids::Mourn() {
@@ -224,6 +228,7 @@ Members Solids::MembersOf(Partition& part) {
   Members members{view.matters,
                   view.vertices,
                   home_.ClustersOn(part.device_number),
+                  home_.SheetsOn(part.device_number),
                   p[model_.core.object],
                   p[planes_.home],
                   p[model_.core.id],

@@ -69,6 +69,26 @@ struct Publish {
   }
 };
 
+// See Members::Side. No point of a triangle is farther from a corner than 0.58 of its longest edge.
+struct FindSheets {
+  HomeView home;
+  Fans fans;
+  Out<Vec3f> sheets;
+
+  SD_INLINE void operator()(int32_t i) const {
+    Vec3d normal = {};
+    double longest = 0;
+    fans.ForEach(i, [&](int32_t b, int32_t c) SD_LAMBDA {
+      const Triangle triangle = {{}, home.Between(i, b), home.Between(i, c)};
+      normal += triangle.Normal();
+      longest =
+          Max(longest,
+              Largest({Length(triangle.b), Length(triangle.c), Length(triangle.c - triangle.b)}));
+    });
+    sheets.Set(i, Cast<float>(DirectionOr(normal, {}) * (0.58 * longest)));
+  }
+};
+
 // The liquid's solver takes it that the contacts will push as they did in the last step.
 struct AssumeSupport {
   VectorIn support;
@@ -164,7 +184,8 @@ struct CloseSubsteps {
 };
 
 // Contacts with a cloth's particles carry the load. This keeps a grain or a liquid that is forced
-// between them on its own side of the triangles, from either side.
+// past them on its own side of the triangles, from either side. The tally's peak is the object + 1
+// of a cloth that it met where the particles are too far apart to make contacts.
 struct StopAtCloth {
   Members members;
   ContactTable table;
@@ -174,23 +195,29 @@ struct StopAtCloth {
   HomeView home;
   Fans fans;
 
-  SD_INLINE void operator()(int32_t i) const {
+  SD_INLINE Tally operator()(int32_t i) const {
     constexpr int kRounds = 4;
-    if (members.home[i] >= 0 || table.pairs[i] == 0) return;
-    for (int round = 0; round < kRounds; ++round) {
+    constexpr double kLongestEdge = 3;
+    for (int round = 0; round < kRounds && members.home[i] < 0; ++round) {
       const Vec3d end = Cast<double>(planes.drift[i]) * planes.seconds;
       const Crossing first = FirstCrossing(i, end);
-      if (first.passage.share == kFar) return;
+      if (first.passage.share == kFar) break;
+      const auto& [a, b, c] = first.end;
+      if (Largest({Length(b - a), Length(c - b), Length(a - c)}) >
+          kLongestEdge * home.scale.spacing)
+        return {0, home.vertices[first.vertex].object + 1};
       const Vec3d normal = DirectionOr(first.end.Normal(), Axis(1)) * first.passage.side;
       const Vec3d own = Cast<double>(home.starts[first.vertex].velocity);
-      const double needed = home.scale.spacing / 4 - Dot(end - first.end.a, normal);
+      const double needed = home.scale.spacing / 4 - Dot(end - a, normal);
       // In a fold that leaves it no way out, it goes along with the cloth.
       planes.drift.Set(
           i, Cast<float>(round == kRounds - 2 ? own : (end + normal * needed) / planes.seconds));
+      // The cloth does not feel this, so it may only take speed away.
       const Vec3d velocity = Cast<double>(planes.velocity[i]);
-      planes.velocity.Set(i,
-                          Cast<float>(velocity - normal * Min(Dot(velocity - own, normal), 0.0)));
+      const double stopped = Min(Dot(own, normal), 0.0) - Dot(velocity, normal);
+      planes.velocity.Set(i, Cast<float>(velocity + normal * Max(stopped, 0.0)));
     }
+    return {};
   }
 
  private:

@@ -1,61 +1,26 @@
 """Measures the speed and memory figures in docs/performance.md. Run it on an idle machine."""
 
 import argparse
-import json
 import os
 import re
 import statistics
 import subprocess
-import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build" / "bin"
-DAM_BREAK = ROOT / "examples" / "dam-break.yaml"
-CPU = ["--devices", "cpu", "--threads", "2"]
+import materials
+from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
+
 # What SPlisHSPlasH's lattice puts in the same block.
 PEER_PARTICLES = 103_488
 SPEED_TARGET = 3.0
 BYTES_TARGET = 400
 
 
-@dataclass
-class Run:
-    seconds: float
-    frames: list[dict[str, Any]]
-    kernels: list[dict[str, Any]]
-
-    @property
-    def particles(self) -> int:
-        return int(self.frames[-1]["particles"])
-
-    def total(self, key: str) -> int:
-        return sum(int(frame[key]) for frame in self.frames)
-
-
-def run_dam_break(flags: list[str]) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        stats = Path(folder) / "stats.json"
-        start = time.perf_counter()
-        subprocess.run([BIN / "spindrift", "run", DAM_BREAK, "--progress", "none",
-                        "--stats", stats, *flags], check=True)
-        seconds = time.perf_counter() - start
-        report = json.loads(stats.read_text())
-    return Run(seconds, report["frames"], report["kernels"])
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
 def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None) -> None:
     print(f"dam-break, one simulated second, {' '.join(flags)}", flush=True)
     runs = []
     for _ in range(repeats):
-        runs.append(run_dam_break(flags))
+        runs.append(run_scene(DAM_BREAK, flags))
         print(f"  {runs[-1].seconds:6.1f} s   hash {runs[-1].frames[-1]['hash']}", flush=True)
     seconds = statistics.median(run.seconds for run in runs)
     run = runs[-1]
@@ -79,18 +44,9 @@ def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None) ->
 
 def measure_memory() -> None:
     print("dam-break at a million particles, six short frames", flush=True)
-    with subprocess.Popen([BIN / "spindrift-server", "--listen", "127.0.0.1:0", "--http", "", *CPU],
-                          stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout is not None
-            address = server.stdout.readline().split()[-1]
-            run = run_dam_break(["--server", address, "--set", "spacing=0.0144",
-                                 "--set", "fps=200", "--set", "frames=6"])
-            peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
-        finally:
-            server.terminate()
-    assert peak is not None
-    each = int(peak[1]) * 1024 / run.particles
+    run, peak = run_and_weigh(DAM_BREAK, ["--set", "spacing=0.0144", "--set", "fps=200",
+                                          "--set", "frames=6"])
+    each = peak / run.particles
     print(f"  {run.particles} particles; hash {run.frames[-1]['hash']}; the server's peak is "
           f"{each:.0f} bytes a particle; the target of under {BYTES_TARGET} is "
           f"{verdict(each < BYTES_TARGET)}.")
@@ -102,7 +58,11 @@ def main() -> None:
                         help="its time over the steps of the same second, in this sitting")
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
-    parser.add_argument("--only", choices=["speed", "memory", "previews", "effects"])
+    parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
+                                           "cloth", "features"])
+    for solver in materials.SOLVERS:
+        parser.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
+                            help="its time for a particle's step, in this sitting")
     arguments = parser.parse_args()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
@@ -117,6 +77,12 @@ def main() -> None:
     if arguments.only in (None, "effects"):
         print("a million plain particles, on two cpu threads", flush=True)
         subprocess.run([BIN / "effects_bench"], check=True)
+    for solver in materials.SOLVERS if arguments.only in (None, "solvers") else ():
+        materials.measure_solver(solver, getattr(arguments, f"splishsplash_{solver}_ns"))
+    if arguments.only in (None, "cloth"):
+        materials.measure_cloth(arguments.repeats)
+    if arguments.only in (None, "features"):
+        materials.measure_features()
 
 
 if __name__ == "__main__":

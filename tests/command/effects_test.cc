@@ -55,6 +55,41 @@ TEST_F(Effects, AWrittenFrameCanBeAddedToAnotherScene) {
   EXPECT_EQ(Contents(folder / "two.ply").size(), Contents(folder / "three.ply").size());
 }
 
+TEST_F(Effects, SurfacesReachPlyFilesAsFaces) {
+  const std::string run =
+      "spindrift run '" + (kExamples / "harbour.yaml").string() + "' --frames 1 ";
+  Expect(run + "--out '{object}.ply' --surface mesh.ply", 0);
+  const std::string crates = Contents(folder / "crates.ply");
+  EXPECT_THAT(crates, testing::ContainsRegex("element vertex 12\n.*element face 3\n"));
+  EXPECT_THAT(crates, testing::EndsWith(std::string("\4\10\0\0\0\11\0\0\0\12\0\0\0\13\0\0\0", 17)));
+  EXPECT_THAT(Contents(folder / "water.ply"), testing::Not(testing::HasSubstr("element face")));
+  // The rope is a tube of 41 rings.
+  EXPECT_THAT(Contents(folder / "mesh.ply"),
+              testing::ContainsRegex("element vertex 258\n.*element face 243\n"));
+  Expect("spindrift run tank.yaml --surface a#.ply", 2, "the scene has none");
+}
+
+TEST_F(Effects, MistakesInSolidsAreNamed) {
+  const std::string sheet = "shape: {sheet: {u: [1, 0, 0], v: [0, 1, 0]}}, ";
+  for (const auto& [keys, words] : std::map<std::string, std::string>{
+           {"shape: {box: {min: [0, 0, 0], max: [1, 0.01, 1]}}, shape_matched: {}",
+            "is 0.01 m thick, and so too thin for a body at a spacing of 0.02; a spacing of 0.005 "
+            "would do"},
+           {sheet + "quads: {}", "needs \"planar: true\""},
+           {sheet + "rope: {}", "must be a line"},
+           {sheet + "cloth: {pressure: 9}", "needs a closed shape"},
+           {sheet + "cloth: {tethers: 0}", "need pins"},
+           {sheet + "cloth: {}, pins: [{shape: {sphere: {center: [5, 5, 5], radius: 1}}}]",
+            "holds none of"},
+           {sheet + "cloth: {}, ignores: [b]", "names \"b\", which is no group"},
+           {sheet + "cloth: {}, copies: {count: [100, 100, 1], step: [0, 0, 1]}",
+            "the limit for one of its kind is 4 million"},
+           {sheet + "cloth: {}, copies: {}", "needs one of"}}) {
+    folder.Write("a.yaml", "spacing: 0.02\nobjects: [{name: a, " + keys + "}]\n");
+    Expect("spindrift check a.yaml", 2, words);
+  }
+}
+
 TEST_F(Effects, MistakesAreNamedWithTheirPlace) {
   const std::string scene = Contents(folder / "tank.yaml");
   for (const auto& [line, words] : std::map<std::string, std::string>{

@@ -22,14 +22,14 @@ std::vector<std::string> ExampleNames() {
 
 class EveryExample : public testing::TestWithParam<std::string> {
  protected:
-  // About 800 particles, for half a second.
+  // About 800 particles, for half a second, with few substeps.
   EveryExample() {
     const client::SceneFile scene = Example(GetParam());
     const v1::SceneSize size = Must(SharedClient().Check(Example(GetParam(), {"frames=13"})));
     const auto particles = static_cast<double>(size.particles() + size.emitted_particles());
     command =
         absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
-                     ".yaml' --set frames=13 --set fps=24 --set spacing=",
+                     ".yaml' --set frames=13 --set fps=24 --set solver.substeps=16 --set spacing=",
                      scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ");
   }
 

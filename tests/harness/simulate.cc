@@ -35,11 +35,21 @@ Particles Unpack(const client::Frame& frame) {
     }
   }
   particles.densities = particles.floats["density"];
+  for (const v1::SurfaceChunk& chunk : frame.surfaces)
+    particles.surfaces.push_back(Must(client::Surface::From(chunk)));
   particles.contacts.columns = frame.contacts;
   return particles;
 }
 
 }  // namespace
+
+std::vector<Vec3d> Of(int32_t object, const Particles& frame, const std::vector<Vec3d>& values) {
+  std::vector<Vec3d> own;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (frame.objects[i] == object) own.push_back(values[i]);
+  }
+  return own;
+}
 
 Vec3d Mean(const std::vector<Vec3d>& vectors) {
   Vec3d sum = {};
@@ -73,6 +83,7 @@ Particles ReadFrames(const client::Client& client, const std::string& session,
   v1::StreamFramesRequest request;
   request.set_session(session);
   request.set_with_contacts(true);
+  request.set_with_surfaces(true);
   const auto stream = client.Frames(request);
   Particles particles;
   while (const std::optional<client::Frame> frame = Must(stream->Next())) {

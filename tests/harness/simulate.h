@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "client/rpc/connection.h"
+#include "client/rpc/surface.h"
 #include "gpu/math/vec3.h"
 #include "tests/harness/scratch.h"
 
@@ -20,6 +21,7 @@ struct Particles {
   std::map<std::string, std::vector<float>> floats;
   // Its contacts, as if they were a frame's particles.
   client::Frame contacts;
+  std::vector<client::Surface> surfaces;
 
   Vec3d VectorOf(const std::string& name, size_t i) const {
     const float* own = &floats.at(name).at(3 * i);
@@ -27,6 +29,8 @@ struct Particles {
   }
 };
 
+// Those of `values` that are of one object's particles.
+std::vector<Vec3d> Of(int32_t object, const Particles& frame, const std::vector<Vec3d>& values);
 Vec3d Mean(const std::vector<Vec3d>& vectors);
 double RootMeanSquare(const std::vector<Vec3d>& vectors);
 

@@ -34,16 +34,23 @@ TEST(Liquid, DamBreakStaysInItsTankAndKeepsItsDensity) {
   EXPECT_GT(Front(last), 3.9);
 }
 
-TEST(Liquid, StillWaterKeepsItsLevel) {
-  const Particles last = Simulate(Example("still-water"));
+class LiquidUnder : public testing::TestWithParam<std::string> {
+ protected:
+  const std::vector<std::string> solver = {"solver.fluid=" + GetParam()};
+};
+INSTANTIATE_TEST_SUITE_P(Solver, LiquidUnder, testing::Values("dfsph", "pbf", "wcsph"),
+                         [](const auto& named) { return named.param; });
+
+TEST_P(LiquidUnder, StillWaterKeepsItsLevel) {
+  const Particles last = Simulate(Example("still-water", solver));
   EXPECT_NEAR(Mean(last.positions).y, 0.25, 0.25 * 0.03);
   EXPECT_LT(RootMeanSquare(last.velocities), 0.03);
 }
 
-TEST(Liquid, SurgeFrontFollowsMartinAndMoyce) {
+TEST_P(LiquidUnder, SurgeFrontFollowsMartinAndMoyce) {
   constexpr double kWidth = 0.2;
   Track simulated;
-  Simulate(Example("surge-front"), [&](const Particles& frame) {
+  Simulate(Example("surge-front", solver), [&](const Particles& frame) {
     simulated.keys.push_back(
         {frame.header.time() * Sqrt(2 * 9.81 / kWidth), {(Front(frame) + 0.005) / kWidth}});
   });
@@ -66,9 +73,9 @@ TEST(Liquid, SurgeFrontFollowsMartinAndMoyce) {
   }
 }
 
-TEST(Liquid, MovingCupCarriesAllItsWater) {
+TEST_P(LiquidUnder, MovingCupCarriesAllItsWater) {
   const Track cup{{{0.25, {0, 0, 0}}, {0.75, {0, 0.5, 0}}, {1.75, {1, 0.5, 0}}}};
-  const Particles last = Simulate(Example("moving-cup"), [&](const Particles& frame) {
+  const Particles last = Simulate(Example("moving-cup", solver), [&](const Particles& frame) {
     const Vec3d base = cup.At(frame.header.time());
     ASSERT_EQ(frame.positions.size(), 4000);
     EXPECT_EQ(CountOutside(frame, {base + Vec3d{-0.2, 0, -0.2}, base + Vec3d{0.2, 1.5, 0.2}}), 0);

@@ -40,7 +40,7 @@ class Reference(unittest.TestCase):
     def test_schema_refuses_mistakes(self):
         good = "{x-a: 1, spacing: 1e-2, objects: [{name: a, fluid: , velocity: [0, 1, 0]}]}"
         self.assertTrue(is_valid(good))
-        for right, wrong in [("spacing: 1e-2, ", ""), ("1e-2", "-1"), ("fluid: ,", ""),
+        for right, wrong in [("name: a, ", ""), ("1e-2", "-1"), ("fluid: ,", ""),
                              ("fluid: ", "fluid: {viscocity: 1}"), ("[0, 1, 0]", "[0, 1]"),
                              ("fluid: ,", "fluid: , particles: ,"), ("x-a: 1", "frames: 1.5"),
                              ("x-a: 1", "solver: {fluid: sph}")]:

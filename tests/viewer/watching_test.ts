@@ -233,6 +233,24 @@ colliders: [{shape: {mesh: {files: "card.#.obj"}}}]
   await studio.changesPicture("the brick's turn", () => studio.goTo(2));
 });
 
+browserTest("cloth, strands and bodies show as surfaces, or as their particles", async (studio) => {
+  await studio.simulate(`frames: 8
+spacing: 0.04
+objects:
+  - {name: sheet, shape: {sheet: {origin: [-0.4, 0.3, -0.4], u: [0.8, 0, 0], v: [0, 0, 0.8]}}, cloth: {}}
+  - {name: box, shape: {box: {min: [-0.1, 0, -0.1], max: [0.1, 0.2, 0.1]}}, shape_matched: {}}
+  - {name: rope, shape: {line: {from: [-0.5, 0.4, 0], to: [0.5, 0.4, 0]}}, rope: {}}
+colliders: [{shape: {plane: {}}}]
+`);
+  await studio.page.locator('canvas[data-surfaces="8:0"]').waitFor();
+  await studio.screenshot("surfaces");
+  await studio.changesPicture("another frame", async () => {
+    await studio.goTo(1);
+    await studio.page.locator('canvas[data-surfaces="1:0"]').waitFor();
+  });
+  await studio.changesPicture("spheres", () => studio.page.locator("body").press("2"));
+});
+
 browserTest("a batch job can be watched, and neither paused nor edited", async (studio) => {
   await studio.open();
   studio.write("a.yaml", TANK.replace("frames: 16", "frames: 100000"));

@@ -1,0 +1,58 @@
+"""Runs of the command, with their statistics."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / "build" / "bin"
+DAM_BREAK = ROOT / "examples" / "dam-break.yaml"
+CPU = ["--devices", "cpu", "--threads", "2"]
+
+
+@dataclass
+class Run:
+    seconds: float
+    frames: list[dict[str, Any]]
+    kernels: list[dict[str, Any]]
+
+    @property
+    def particles(self) -> int:
+        return int(self.frames[-1]["particles"])
+
+    def total(self, key: str) -> int:
+        return sum(int(frame[key]) for frame in self.frames)
+
+
+def run_scene(scene: Path, flags: list[str]) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        stats = Path(folder) / "stats.json"
+        start = time.perf_counter()
+        subprocess.run([BIN / "spindrift", "run", scene, "--progress", "none",
+                        "--stats", stats, *flags], check=True)
+        seconds = time.perf_counter() - start
+        report = json.loads(stats.read_text())
+    return Run(seconds, report["frames"], report["kernels"])
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def run_and_weigh(scene: Path, flags: list[str]) -> tuple[Run, int]:
+    """Also gives the peak resident bytes of a server of its own."""
+    command = [str(BIN / "spindrift-server"), "--listen", "127.0.0.1:0", "--http", "", *CPU]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout is not None
+            run = run_scene(scene, ["--server", server.stdout.readline().split()[-1], *flags])
+            peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
+        finally:
+            server.terminate()
+    assert peak is not None
+    return run, int(peak[1]) * 1024

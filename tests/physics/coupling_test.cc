@@ -1,0 +1,192 @@
+// What holds under each of the liquid's solvers: its own properties, and its meeting with solids.
+#include <cmath>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+class EverySolver : public testing::TestWithParam<std::string> {
+ protected:
+  static client::SceneFile Scene(const std::string& yaml, std::vector<std::string> overrides = {}) {
+    overrides.push_back("solver.fluid=" + GetParam());
+    return SceneFrom(yaml, overrides);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("dfsph", "pbf", "wcsph"),
+                         [](const auto& named) { return named.param; });
+
+TEST_P(EverySolver, FloatsARaftAndSinksAStone) {
+  std::vector<Vec3d> heights;
+  Simulate(Example("floating", {"solver.fluid=" + GetParam()}), [&](const Particles& frame) {
+    if (frame.header.time() > 4)
+      heights.push_back(
+          {Mean(Of(1, frame, frame.positions)).y, Mean(Of(2, frame, frame.positions)).y});
+  });
+  EXPECT_NEAR(Mean(heights).x, 0.318, 0.02);
+  EXPECT_LT(Mean(heights).y, 0.11);
+}
+
+TEST_P(EverySolver, LosesNoWaterFromAHammockInFiveSeconds) {
+  // A bag 0.4 m wide, whose rim is held.
+  const Particles last = Simulate(Scene(R"(frames: 121
+spacing: 0.03
+objects:
+  - {name: water, fluid: {}, shape: {box: {min: [-0.15, 0.03, -0.15], max: [0.15, 0.15, 0.15]}}}
+  - {name: hammock, cloth: {}, shape: {mesh: {file: cup.obj}}, transform: {scale: [1, 0.2, 1]}, pins: [{shape: {plane: {point: [0, 0.28, 0], normal: [0, -1, 0]}}}]})"));
+  const std::vector<Vec3d> water = Of(0, last, last.positions);
+  ASSERT_EQ(water.size(), 400);
+  const double bottom = std::ranges::min(Of(1, last, last.positions), {}, &Vec3d::y).y;
+  EXPECT_LT(bottom, -0.01);
+  for (const Vec3d& p : water) ASSERT_TRUE(p.y > bottom && std::hypot(p.x, p.z) < 0.3);
+  EXPECT_LT(RootMeanSquare(Of(0, last, last.velocities)), 0.1);
+}
+
+struct Thrown {
+  std::string keys;
+  double mass;
+};
+
+TEST_P(EverySolver, ConservesMomentumWhenAnyTwoMaterialsCollide) {
+  const std::string cube = "shape: {box: {min: [-0.04, -0.04, -0.04], max: [0.04, 0.04, 0.04]}}, ";
+  const std::vector<Thrown> all = {
+      {cube + "fluid: {}", 0.512},
+      {cube + "grains: {density: 1500}", 0.768},
+      {cube + "shape_matched: {density: 700}", 0.3584},
+      {cube + "shape_matched: {stiffness: 1e5}", 0.512},
+      {"shape: {sheet: {origin: [0, -0.06, -0.06], u: [0, 0.12, 0], v: [0, 0, 0.12]}}, cloth: "
+       "{density: 10}",
+       0.144},
+      {"shape: {line: {from: [0, -0.06, 0], to: [0, 0.06, 0]}}, rope: {density: 1}", 0.12}};
+  // A particle at the edge of a sheet or the end of a line has half the mass.
+  const auto mean = [](size_t material, const std::vector<Vec3d>& velocities) {
+    if (material < 4) return Mean(velocities);
+    const auto weight = [](size_t i) { return i % 6 == 0 ? 1.0 / 12 : 1.0 / 6; };
+    Vec3d sum = {};
+    for (size_t i = 0; i < velocities.size(); ++i)
+      sum += velocities[i] * (weight(i % 7) * (material == 4 ? weight(i / 7) : 1));
+    return sum;
+  };
+  // The solver makes a difference only to the pairs that have the liquid.
+  for (size_t a = 0; a < (GetParam() == "dfsph" ? all.size() : 1); ++a) {
+    for (size_t b = a; b < all.size(); ++b) {
+      const std::string scene = absl::StrCat(
+          "{frames: 7, spacing: 0.02, gravity: [0, 0, 0], objects: [{name: a, velocity: [1, 0, "
+          "0], ",
+          all[a].keys,
+          "}, {name: b, transform: {rotate: [70, 0, 0], translate: [0.12, 0.005, 0]}, ",
+          all[b].keys, "}]}");
+      const Particles last = Simulate(
+          Scene(scene, b < 4 ? std::vector<std::string>{"objects.b.transform.rotate=[0, 0, 0]"}
+                             : std::vector<std::string>{}));
+      const Vec3d second = mean(b, Of(1, last, last.velocities));
+      const Vec3d momentum =
+          mean(a, Of(0, last, last.velocities)) * all[a].mass + second * all[b].mass;
+      EXPECT_LT(Length(momentum / all[a].mass - Axis(0)), 1e-3) << scene;
+      EXPECT_GT(second.x, 0.03) << scene;
+    }
+  }
+}
+
+TEST_P(EverySolver, LetsGroupsPassThroughEachOther) {
+  for (const char* other : {"fluid: {}", "shape_matched: {}"}) {
+    const Particles last =
+        Simulate(Scene(absl::StrCat(R"({frames: 7, spacing: 0.02, gravity: [0, 0, 0], objects: [
+        {name: a, fluid: {}, ignores: ghosts, velocity: [1, 0, 0], shape: {box: {min: [0, 0, 0], max: [0.08, 0.08, 0.08]}}},
+        {name: b, group: ghosts, shape: {box: {min: [0.1, 0, 0], max: [0.18, 0.08, 0.08]}}, )",
+                                    other, "}]}")));
+    EXPECT_LT(Length(Mean(Of(0, last, last.velocities)) - Axis(0)), 1e-4);
+    EXPECT_LT(RootMeanSquare(Of(1, last, last.velocities)), 1e-3);
+  }
+}
+
+TEST_P(EverySolver, FlowsBetweenPlatesAsPoiseuilleSays) {
+  // The second is so thick that an explicit step would need 300 passes.
+  for (const double viscosity : {20, 1000}) {
+    const Particles last = Simulate(Scene(R"({frames: 3, spacing: 0.005, gravity: [1, 0, 0],
+        colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.04, 1]}}}],
+        objects: [{name: a, shape: {box: {min: [-0.08, 0, -0.08], max: [0.08, 0.04, 0.08]}}}]})",
+                                          {absl::StrCat("objects.a.fluid.viscosity=", viscosity)}));
+    const double most = 1000 * 0.04 * 0.04 / (8 * viscosity);
+    for (size_t i = 0; i < last.ids.size(); ++i) {
+      const Vec3d& p = last.positions[i];
+      if (Max(Abs(p.x), Abs(p.z)) > 0.01) continue;
+      ASSERT_NEAR(last.velocities[i].x / most, 4 * p.y * (0.04 - p.y) / 0.0016, 0.05) << viscosity;
+    }
+  }
+}
+
+TEST_P(EverySolver, ThinsUnderShearAsAPowerLaw) {
+  // With an index of a half, stress = 100 · √(rate of shear / 1e-2) · 1e-2 Pa, and the middle of a
+  // gap of 2 · h flows at (ρ · g / 10)² · h³ / 3.
+  const Particles last =
+      Simulate(Scene(R"({frames: 7, spacing: 0.005, gravity: [0.5, 0, 0], planar: true,
+      colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.08, 1]}}}],
+      objects: [{name: a, shape: {box: {min: [-0.3, 0, -1], max: [0.3, 0.08, 1]}}, fluid: {viscosity: 100, shear_thinning: {rate: 0.01}}}]})"));
+  EXPECT_NEAR(std::ranges::max(last.velocities, {}, &Vec3d::x).x / (2500 * 0.04 * 0.04 * 0.04 / 3),
+              1, 0.2);
+}
+
+TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
+  std::vector<double> aspects;
+  const Particles last =
+      Simulate(Scene(R"({frames: 51, fps: 100, spacing: 0.001, gravity: [0, 0, 0],
+      objects: [{name: a, shape: {box: {min: [-0.008, -0.005, -0.005], max: [0.008, 0.005, 0.005]}}, fluid: {surface_tension: 0.07}}]})"),
+               [&](const Particles& frame) {
+                 Vec3d squares = {};
+                 for (const Vec3d& p : frame.positions) squares += Times(p, p);
+                 aspects.push_back(2 * squares.x / (squares.y + squares.z));
+               });
+  const double radius = std::cbrt(1.6e-6 * 3 / (4 * M_PI));
+  EXPECT_NEAR(aspects.back(), 1, 0.06);
+  for (const Vec3d& p : last.positions) ASSERT_LT(Length(p), radius);
+  EXPECT_LT(Length(Mean(last.velocities)), 1e-5);
+  // It is flattest half a period after it leaves the lattice, which takes about 0.03 s.
+  const auto flattest =
+      static_cast<double>(std::ranges::min_element(aspects) - aspects.begin()) / 100 - 0.03;
+  EXPECT_NEAR(flattest / (M_PI * std::sqrt(1000 * radius * radius * radius / (8 * 0.07))), 1, 0.25);
+}
+
+TEST_P(EverySolver, SpreadsADropFurtherTheMoreItAdheres) {
+  const auto height = [](const char* adhesion) {
+    return Mean(
+               Simulate(
+                   Scene(
+                       R"({frames: 11, spacing: 0.001, gravity: [0, -0.5, 0], colliders: [{shape: {plane: {}}}],
+        objects: [{name: a, shape: {sphere: {center: [0, 0.005, 0], radius: 0.005}}, fluid: {surface_tension: 0.07, viscosity: 0.005}}]})",
+                       {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}))
+                   .positions)
+        .y;
+  };
+  EXPECT_GT(height("0"), 0.004);
+  // At 90° it is a hemisphere, whose centre is 2.4 mm high.
+  EXPECT_NEAR(height("0.07"), 0.0024, 0.0008);
+}
+
+TEST_P(EverySolver, LiftsOilOverWater) {
+  const Particles last = Simulate(Scene(R"({frames: 121, spacing: 0.01, planar: true,
+      colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
+      objects: [{name: oil, shape: {box: {min: [0, 0, -1], max: [0.2, 0.15, 1]}}, fluid: {density: 600}},
+                {name: water, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}, fluid: {}}]})"));
+  // Fully parted, their centres are at 0.25 and 0.1.
+  EXPECT_GT(Mean(Of(0, last, last.positions)).y, 0.22);
+  EXPECT_LT(Mean(Of(1, last, last.positions)).y, 0.115);
+}
+
+TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {
+  const auto speed = [](const char* vorticity) {
+    return RootMeanSquare(Simulate(Scene(R"({frames: 37, spacing: 0.01, planar: true,
+        colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
+        fields: [{expression: "time < 0.2 ? cross(position - [0.15, 0.15, 0], [0, 0, 20]) : 0", region: {sphere: {center: [0.15, 0.15, 0], radius: 0.08}}}],
+        objects: [{name: a, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}}]})",
+                                         {absl::StrCat("objects.a.fluid.vorticity=", vorticity)}))
+                              .velocities);
+  };
+  EXPECT_GT(speed("3"), 1.1 * speed("0"));
+}
+
+}  // namespace
+}  // namespace spindrift::test

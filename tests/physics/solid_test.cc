@@ -1,0 +1,248 @@
+// Grains, bodies and quads, and friction for every solid.
+#include <cmath>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+// (R - r) / r, for a column of radius 0.1.
+double RunOut(const Particles& frame) {
+  std::vector<double> radii;
+  for (const Vec3d& p : frame.positions) radii.push_back(std::hypot(p.x, p.z));
+  std::sort(radii.begin(), radii.end());
+  return radii[radii.size() * 99 / 100] / 0.1 - 1;
+}
+
+TEST(Sand, RunsOutAsInLubesExperimentAndThenStands) {
+  double at_two_seconds = 0;
+  const Particles last = Simulate(Example("sand-column"), [&](const Particles& frame) {
+    if (frame.header.frame() == 49) at_two_seconds = Mean(frame.positions).y;
+  });
+  EXPECT_NEAR(RunOut(last) / 2.26, 1, 0.25);
+  EXPECT_NEAR(Mean(last.positions).y / at_two_seconds, 1, 0.01);
+}
+
+TEST(Sand, FollowsTheSameLawAtOtherHeightsAndStandsWhenWet) {
+  const auto run_out = [](double height, int cohesion) {
+    return RunOut(Simulate(Example(
+        "sand-column",
+        {"frames=19", "spacing=0.011", absl::StrCat("objects.sand.grains.cohesion=", cohesion),
+         absl::StrCat("objects.sand.shape.cylinder={radius: 0.1, height: ", height,
+                      ", center: [0, ", height / 2, ", 0]}")})));
+  };
+  EXPECT_NEAR(run_out(0.1, 0) / 1.24, 1, 0.25);
+  EXPECT_NEAR(run_out(0.3, 0) / 2.771, 1, 0.25);
+  EXPECT_LT(run_out(0.1, 3000), 0.1);
+}
+
+TEST(Sand, StandsSixtyDeepWithoutSinkingOrShaking) {
+  double early = 0;
+  const Particles last = Simulate(
+      SceneFrom(
+          R"({frames: 61, spacing: 0.01, colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.06, 1, 0.06]}}}],
+      objects: [{name: a, grains: {}, shape: {box: {min: [0, 0, 0], max: [0.06, 0.6, 0.06]}}}]})"),
+      [&](const Particles& frame) {
+        early = frame.header.frame() == 37 ? Mean(frame.positions).y : early;
+      });
+  EXPECT_NEAR(Mean(last.positions).y, early, 1e-4);
+  EXPECT_LT(RootMeanSquare(last.velocities), 1e-3);
+  // From the lattice's 52% of the room to a random packing's, which is at most 64%.
+  EXPECT_GT(early, 0.3 * 0.52 / 0.64);
+}
+
+struct Slider {
+  std::string name, keys;
+  bool is_planar = false;
+};
+void PrintTo(const Slider& slider, std::ostream* out) { *out << slider.name; }
+
+class EverySolidOnASlope : public testing::TestWithParam<Slider> {
+ protected:
+  // Its mean place along the slope, a second apart.
+  static std::vector<double> Slide(double degrees, const std::string& friction) {
+    const double angle = degrees * M_PI / 180;
+    std::string keys = GetParam().keys;
+    keys.replace(keys.find('$'), 1, friction);
+    std::vector<double> places;
+    Simulate(
+        SceneFrom(absl::StrCat(
+            "{frames: 4, fps: 2, spacing: 0.02, planar: ", GetParam().is_planar ? "true" : "false",
+            ", gravity: [", 9.81 * std::sin(angle), ", ", -9.81 * std::cos(angle),
+            ", 0], colliders: [{shape: {plane: {}}}], objects: [{name: a, ", keys, "}]}")),
+        [&](const Particles& frame) { places.push_back(Mean(frame.positions).x); });
+    return places;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(
+    Material, EverySolidOnASlope,
+    testing::Values(
+        Slider{"grains", "grains: {$}, shape: {box: {min: [0, 0, 0], max: [0.02, 0.02, 0.02]}}"},
+        Slider{
+            "cloth",
+            "cloth: {$}, shape: {sheet: {origin: [0, 0.01, 0], u: [0.1, 0, 0], v: [0, 0, 0.1]}}"},
+        Slider{"rope", "rope: {$}, shape: {line: {from: [0, 0.01, 0], to: [0.2, 0.01, 0.1]}}"},
+        Slider{"rigid",
+               "shape_matched: {$}, shape: {box: {min: [0, 0, 0], max: [0.16, 0.06, 0.1]}}"},
+        Slider{"soft",
+               "shape_matched: {$, stiffness: 1e6}, shape: {box: {min: [0, 0, 0], max: [0.16, "
+               "0.06, 0.1]}}"},
+        Slider{
+            "quads",
+            "quads: {$}, shape: {sheet: {origin: [0, 0.006, 0], u: [0.2, 0, 0], v: [0, 0.06, 0]}}",
+            true}),
+    testing::PrintToStringParamName());
+
+TEST_P(EverySolidOnASlope, HoldsOrSlidesAsCoulombSays) {
+  const std::vector<double> held = Slide(25, "friction: 0.5");
+  EXPECT_NEAR(held[3], held[1], 2e-6);
+  const std::vector<double> slid = Slide(35, "friction: 0.5");
+  const double acceleration = 9.81 * (std::sin(35 * M_PI / 180) - 0.5 * std::cos(35 * M_PI / 180));
+  EXPECT_NEAR((slid[3] - 2 * slid[2] + slid[1]) * 4 / acceleration, 1, 0.02);
+}
+
+TEST(StaticFriction, HoldsAGrainThatSlidingFrictionWouldNot) {
+  // The slope's tangent is 0.6. It is tilted slowly, since a jolt would break the grain loose.
+  const auto slid = [](const std::string& keys) {
+    return Simulate(SceneFrom("{frames: 49, spacing: 0.02, colliders: [{shape: {plane: {}}}], "
+                              "objects: [{name: a, shape: {box: "
+                              "{min: [0, 0, 0], max: [0.02, 0.02, 0.02]}}, grains: {friction: 0.5" +
+                              keys +
+                              "}}], fields: [{expression: '[5.886 * min(time, 1), 0, 0]'}]}"))
+        .positions.at(0)
+        .x;
+  };
+  EXPECT_LT(slid(", static_friction: 0.98"), 0.015);
+  EXPECT_GT(slid(""), 0.4);
+}
+
+constexpr const char* kBlock = R"(frames: 25
+spacing: 0.02
+objects: [{name: a, shape: {box: {min: [0, 0, 0], max: [0.1, 0.1, 0.1]}}, shape_matched: {}}]
+colliders: [{shape: {plane: {}}}]
+)";
+
+TEST(Bodies, KeepTheirFormAndCarryTheirMeshAsTheyTumble) {
+  Particles first;
+  const Particles last = Simulate(
+      SceneFrom(kBlock, {"frames=49",
+                         "objects.a.transform={rotate: [30, 10, 40], translate: [0, 0.6, 0]}"}),
+      [&](const Particles& frame) {
+        if (frame.header.frame() == 1) first = frame;
+        for (size_t i = 0; i < frame.ids.size(); ++i)
+          ASSERT_NEAR(Length(frame.positions[i] - frame.positions[0]),
+                      Length(first.positions[i] - first.positions[0]), 1e-5);
+      });
+  ASSERT_EQ(last.ids.size(), 125);
+  EXPECT_LT(RootMeanSquare(last.velocities), 1e-3);
+  ASSERT_EQ(last.surfaces.at(0).vertices.size(), 8);
+  for (const auto& [x, y, z] : last.surfaces[0].vertices) EXPECT_NEAR(Abs(y - 0.05), 0.05, 5e-4);
+}
+
+TEST(Bodies, SlideOnEachOtherByCoulombsLawWithoutInterlocking) {
+  // The block is thrown along a pinned slab, and stops after v² / (2 · μ · g).
+  const Particles last = Simulate(SceneFrom(R"(frames: 25
+spacing: 0.02
+objects:
+  - {name: block, shape: {box: {min: [0, 0, 0], max: [0.1, 0.04, 0.1]}}, velocity: [1, 0, 0], shape_matched: {friction: 0.2}}
+  - {name: slab, shape: {box: {min: [-0.1, -0.06, -0.05], max: [0.5, 0, 0.15]}}, shape_matched: {friction: 0.2}, pins: [{shape: {plane: {}}}]})"));
+  const Vec3d centre = Mean(Of(0, last, last.positions));
+  EXPECT_NEAR(centre.x - 0.05, 1 / (2 * 0.2 * 9.81), 0.008);
+  EXPECT_NEAR(centre.y, 0.02, 5e-4);
+}
+
+TEST(Bodies, ThatStartInsideEachOtherPartCalmly) {
+  const Particles last = Simulate(
+      SceneFrom(kBlock,
+                {"frames=49", "objects.a.copies={list: [{}, {position: [0.07, 0.005, 0.01]}]}"}),
+      [](const Particles& frame) { EXPECT_LT(RootMeanSquare(frame.velocities), 0.5); });
+  const auto middle = last.positions.begin() + 125;
+  EXPECT_GT(Length(Mean({last.positions.begin(), middle}) - Mean({middle, last.positions.end()})),
+            0.098);
+}
+
+TEST(SoftBodies, SagByTheirModulusAndKeepADentOnlyIfPlastic) {
+  const auto height = [](const std::string& keys, const std::vector<std::string>& more) {
+    std::vector<std::string> overrides = {"frames=49",
+                                          "objects.a.shape_matched={friction: 0, " + keys + "}",
+                                          "fields=[{drag: {}, magnitude: 20}]"};
+    overrides.insert(overrides.end(), more.begin(), more.end());
+    const Particles last = Simulate(SceneFrom(kBlock, overrides));
+    return last.positions.back().y - last.positions.front().y;
+  };
+  // Between the lowest and the highest particles: ρ · g · ∫ (0.3 - y) dy / E.
+  const double sag = 0.28 - height("stiffness: 1e5", {"objects.a.shape.box.max=[0.1, 0.3, 0.1]"});
+  EXPECT_NEAR(sag / (9810 * 0.15 * 0.28 / 1e5), 1, 0.1);
+  const std::vector<std::string> pressed = {"gravity=[0, -300, 0]",
+                                            "edits=[{frame: 12, set: gravity, to: [0, -0.1, 0]}]"};
+  EXPECT_NEAR(height("stiffness: 1e5", pressed), 0.08, 5e-4);
+  EXPECT_LT(height("stiffness: 1e5, yield: 0.03", pressed), 0.07);
+}
+
+TEST(Debris, IsEmittedWholeAndDiesWhole) {
+  size_t most = 0;
+  const Particles last = Simulate(
+      SceneFrom(
+          kBlock,
+          {"emitters=[{into: a, point: {position: [0, 0.5, 0]}, speed: 2, rate: 8, end: 0.3}]",
+           "colliders.0.on_contact=kill"}),
+      [&](const Particles& frame) {
+        EXPECT_EQ(frame.ids.size() % 125, 0);
+        EXPECT_EQ(frame.surfaces.at(0).faces.size(), frame.ids.size() / 125 * 12);
+        most = Max(most, frame.ids.size());
+      });
+  EXPECT_EQ(most, 250);
+  EXPECT_EQ(last.ids.size(), 0);
+}
+
+// How far a point is inside the quad whose corners start at `first`.
+double DepthIn(const std::vector<Vec3d>& corners, size_t first, const Vec3d& p) {
+  double depth = kFar;
+  for (size_t i = 0; i < 4; ++i) {
+    const Vec3d& from = corners[first + i];
+    depth = Min(depth, Cross(DirectionOr(corners[first + (i + 1) % 4] - from, {}), p - from).z);
+  }
+  return depth;
+}
+
+TEST(Quads, PileUpAndComeToRest) {
+  const Particles last = Simulate(Example("quads"), [](const Particles& frame) {
+    for (const Vec3d& p : frame.positions) ASSERT_EQ(p.z, 0);
+  });
+  const std::vector<Vec3d>& p = last.positions;
+  ASSERT_EQ(p.size(), 1024);
+  EXPECT_EQ(last.surfaces.at(0).faces.size(), 256);
+  for (size_t i = 0; i < p.size(); ++i) {
+    ASSERT_TRUE(p[i].x > 0 && p[i].x < 4.8 && p[i].y > 0 && Length(last.velocities[i]) < 0.01) << i;
+    for (size_t first = 0; first < p.size(); first += 4) {
+      if (first == i) {
+        ASSERT_NEAR(Cross(p[i + 2] - p[i], p[i + 3] - p[i + 1]).z / 2 / 0.02, 1, 0.05);
+      } else if (first != i / 4 * 4 && Length(p[first] - p[i]) < 0.3) {
+        ASSERT_LT(DepthIn(p, first, p[i]), 0.005);
+      }
+    }
+  }
+}
+
+TEST(Quads, RestTheirEdgesOnACollidersCornerAndTakeRandomSizes) {
+  const Particles plank = Simulate(SceneFrom(
+      R"({planar: true, frames: 25, colliders: [{shape: {box: {min: [-0.1, -1, -1], max: [0.1, 0, 1]}}}],
+      objects: [{name: a, quads: {}, shape: {sheet: {origin: [-0.3, 0.05, 0], u: [0.6, 0, 0], v: [0, 0.1, 0]}}}]})"));
+  ASSERT_EQ(plank.ids.size(), 4);
+  EXPECT_NEAR(Mean(plank.positions).y, 0.05, 0.005);
+  const Particles seeds =
+      Simulate(Example("quads", {"frames=1",
+                                 "objects.tiles.copies={random: {count: 50, min: {size: 0.5}, "
+                                 "max: {size: 2, position: [4, 5, 0], rotation: [0, 0, 90]}}}"}));
+  std::vector<Vec3d> sides;
+  for (size_t i = 0; i < seeds.ids.size(); i += 4)
+    sides.push_back({Length(seeds.positions[i + 1] - seeds.positions[i])});
+  ASSERT_EQ(sides.size(), 50);
+  EXPECT_NEAR(Mean(sides).x, 0.25, 4 * 0.0866 / std::sqrt(50));
+}
+
+}  // namespace
+}  // namespace spindrift::test
