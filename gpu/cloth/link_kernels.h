@@ -22,9 +22,11 @@ struct LinkTable {
     // The partner's weight in this vertex's bend; and this one's in the partner's, over its mass.
     kBendOut,
     kBendIn,
-    // The share of its stiffness that it has been softened to, and its multiplier so far.
+    // The share of its stiffness that it has been softened to, its multiplier so far, and that
+    // one's last change.
     kSoftened,
     kMultiplier,
+    kLastChange,
     // Its share in the vertex's damping, and the length at which it tears, or zero.
     kDamping,
     kTearLength,
@@ -101,9 +103,15 @@ struct ProjectLinks {
                      lanes.Load(table.Row(block, T::kGain));
       if (!is_first || !is_last) {
         const Float before = is_first ? Float{} : lanes.Load(table.Row(block, T::kMultiplier));
-        if (!is_first)
-          change = (change - before * lanes.Load(table.Row(block, T::kSoftened))) * 0.5F;
+        if (!is_first) {
+          // Polyak's momentum, which damps the slowest mode critically.
+          const Float share = lanes.Load(table.Row(block, T::kSoftened));
+          const Float kept = 1.0F - Root(share * 0.5F);
+          change = Fma(lanes.Load(table.Row(block, T::kLastChange)), kept * kept,
+                       (change - before * share) * 0.5F);
+        }
         lanes.Store(table.Row(block, T::kMultiplier), before + change);
+        lanes.Store(table.Row(block, T::kLastChange), is_first ? Float{} : change);
       }
       pull = Fma(offset, change / length, pull);
       if (bends.own.data != nullptr)

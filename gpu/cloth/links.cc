@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "gpu/math/random.h"
+
 namespace spindrift {
 namespace {
 
@@ -17,6 +19,8 @@ struct Draft {
   // BendView's stiffness, rest and own, one after another.
   std::vector<float> bends;
   double bend_load = 0;
+  // The most that any structure's typical vertex has been softened.
+  double softened = 1;
 
   End& EndOf(int32_t vertex, int32_t partner) {
     return *std::ranges::find(ends[vertex], partner, &End::partner);
@@ -38,8 +42,10 @@ void AddLinks(const Model& model, const Layout& layout, const Layout::Placed& pl
       fields[LinkTable::kGain] = static_cast<float>(
           link.stiffness * share * layout.vertices[placed.first_slot + own].inverse_mass);
       fields[LinkTable::kSoftened] = static_cast<float>(share);
-      if (tear > 0 && own == link.a && link.bit < 32)
-        fields[LinkTable::kTearLength] = static_cast<float>(length * (1 + tear));
+      if (tear == 0 || own != link.a || link.bit >= 32) continue;
+      // A cloth without flaws would part everywhere at once under an even strain.
+      const double strength = 1 + 0.3 * ToFraction<1>(Stir(Scramble<uint32_t>(link.a), link.b));
+      fields[LinkTable::kTearLength] = static_cast<float>(length * (1 + tear * strength));
     }
   }
 }
@@ -84,6 +90,9 @@ Draft MakeDraft(const Model& model, const Layout& layout, double substep) {
     }
     AddLinks(model, layout, placed, softened, draft);
     AddBends(model, layout, placed, softened, draft);
+    const auto typical = softened.begin() + std::ssize(softened) / 10;
+    std::nth_element(softened.begin(), typical, softened.end());
+    draft.softened = Min(draft.softened, *typical);
   }
   for (int32_t i = 0; i < layout.size(); ++i) {
     std::ranges::sort(draft.ends[i], {}, &End::partner);
@@ -95,6 +104,11 @@ Draft MakeDraft(const Model& model, const Layout& layout, double substep) {
     }
   }
   return draft;
+}
+
+// Enough to leave under 1% of the softening.
+int IterationsFor(double softened) {
+  return softened > 0.99 ? 1 : static_cast<int>(Min(7 / Sqrt(softened / 2), 1000.0));
 }
 
 // A stride for each of a tile's blocks. In a sheet or a strand, the vertices of a tile have their
@@ -173,7 +187,9 @@ Links::Links(Device& device, const Model& model, const Layout& layout, double lo
   fields_.Assign(fields);
   bends_.Assign(draft.bends);
   moments_.Reserve(draft.bends.size());
-  if (model.solver.iterations > 1) corrected_.Reserve(draft.bends.size());
+  iterations_ =
+      model.solver.iterations > 0 ? model.solver.iterations : IterationsFor(draft.softened);
+  if (iterations_ > 1) corrected_.Reserve(draft.bends.size());
   if (draft.bend_load > 0) bend_interval_ = Sqrt(0.1 / draft.bend_load);
   const auto tethers = TethersOf(model, layout);
   tether_count_ = static_cast<int32_t>(tethers.size());
@@ -190,9 +206,8 @@ void Links::Project(const HomeView& home, double substep, int number, int left) 
              {bends_.data() + n},
              {bends_.data() + 2 * n},
              ThreePlanes<VectorOut>(moments_.data(), n)};
-  const int iterations = Max(model_.solver.iterations, 1);
   const auto corrected = ThreePlanes<WordsView>(corrected_.data(), n);
-  for (int iteration = 0; iteration < iterations; ++iteration) {
+  for (int iteration = 0; iteration < iterations_; ++iteration) {
     const bool is_first = iteration == 0;
     if (!is_first)
       device_.Launch("cloth.iterate", all_,
@@ -200,7 +215,7 @@ void Links::Project(const HomeView& home, double substep, int number, int left) 
     device_.Launch("cloth.stretch", all_,
                    ProjectLinks{table(), is_first ? home.predicted : corrected, home.correction,
                                 is_first ? bends : BendView{}, static_cast<float>(substep),
-                                is_first, iteration + 1 == iterations});
+                                is_first, iteration + 1 == iterations_});
   }
   if (bends.own.data != nullptr) {
     device_.Launch(

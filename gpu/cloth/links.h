@@ -28,6 +28,7 @@ class Links {
   Domain all_;
   int32_t blocks_ = 0;
   int32_t tether_count_ = 0;
+  int iterations_ = 1;
   bool can_tear_ = false;
   // Bending is soft, and is projected only this often. Zero for never.
   double bend_interval_ = 0;

@@ -111,7 +111,7 @@ struct SizeTiles {
 struct ListPairs {
   // Grains that cannot roll lock together, and make a heap much rougher than their own contacts.
   // This share of the friction stands in for their rolling; see docs/solids.md.
-  static constexpr float kGrainFrictionShare = 0.2F;
+  static constexpr float kGrainFrictionShare = 0.15F;
   // A body's face is used for the particles that lie within this cosine of its normal.
   static constexpr float kFaceCosine = 0.75F;
 

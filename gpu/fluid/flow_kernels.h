@@ -21,6 +21,14 @@ struct FlowView {
   Out<float> swirl_size;
   // Along the surface's normal. Its square is the tension across the particle, in Pa.
   VectorOut tension;
+  WallView walls;
+
+  // How far a wall stands for more of the liquid. At 1 it is a mirror, met at a right angle.
+  template <int W>
+  SD_INLINE Wide<float, W> Wetting(Lanes<W> at) const {
+    const Wide<float, W> own = flows.Load(at, &Flow::surface_tension);
+    return Min(flows.Load(at, &Flow::adhesion), own) / Max(own, Splat<W>(1e-30F));
+  }
 };
 
 struct MeasureFlow {
@@ -47,6 +55,7 @@ struct MeasureFlow {
       inwards = Select(density == view.liquids[other.slot].density, inwards + slope, inwards);
     });
     const Float scale = F::Of(view.gradient_scale);
+    inwards = Fma(at.Load(view.walls.gradient), view.Wetting(at) / scale, Settled(inwards));
     x = Settled(x) * scale;
     y = Settled(y) * scale;
     z = Settled(z) * scale;
@@ -73,20 +82,20 @@ struct MeasureFlow {
             F::Of(0));
     const Float stress =
         share * view.flows.Load(at, &Flow::surface_tension) * (1 / (0.89F * view.spacing));
-    at.Store(view.tension, Settled(inwards) * (Root(stress) / length));
+    at.Store(view.tension, inwards * (Root(stress) / length));
   }
 };
 
 // Part of the tension is a stress in the plane of the surface (Lafaurie and others 1994), which
 // rounds a drop. The rest is a potential between pairs (Tartakovsky and Meakin 2005), which holds
 // its particles together but alone would set like a glass. Both conserve momentum. A wetted wall
-// counts as a free surface, less the energy of adhesion.
+// counts as a free surface, less the energy of adhesion. That is taken off the stress first, and
+// the wall pulls with what is left.
 struct ApplyFlow {
   // With more, a drop stops short of round; with less, it sheds particles.
   static constexpr float kPairShare = 0.2F;
 
   FlowView view;
-  WallView walls;
   // A wall's share of the density at half a spacing.
   float layer_share;
   float seconds;
@@ -127,12 +136,17 @@ struct ApplyFlow {
     const float per_bond = kPairShare / (0.39F * (kCellUnits / 2) * view.spacing * view.spacing);
     // The pull of a wall fades as the particle reaches its place beside it, so that none crowd
     // there.
-    const Float fade = Clamp(1.5F - at.Load(walls.share) * (1 / layer_share), F::Of(0), F::Of(1));
-    const Vector force =
-        Fma(at.Load(walls.gradient),
-            view.flows.Load(at, &Flow::adhesion) * fade * (1 / (layer_share * view.spacing)),
-            Fma(Settled(bonds), F::Of(per_bond),
-                Settled(pull) * F::Of((1 - kPairShare) * view.gradient_scale)));
+    const Float fade =
+        Clamp(1.5F - at.Load(view.walls.share) * (1 / layer_share), F::Of(0), F::Of(1));
+    const Vector wall = at.Load(view.walls.gradient);
+    const Float wetting = view.Wetting(at);
+    // The wall holds the surface's edge down. With its image's stress too, a drop would creep on.
+    const Vector stress = Fma(wall * Dot(own, own) - own * Dot(own, wall), wetting,
+                              Settled(pull) * F::Of(view.gradient_scale));
+    const Float adhesion =
+        view.flows.Load(at, &Flow::adhesion) - tension * wetting * (1 - kPairShare);
+    const Vector force = Fma(wall, adhesion * fade * (1 / (layer_share * view.spacing)),
+                             Fma(Settled(bonds), F::Of(per_bond), stress * F::Of(1 - kPairShare)));
     // Fedkiw, Stam and Jensen 2001.
     const Vector n = Settled(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
                                          Root(Max(Dot(inwards, inwards), F::Of(1e-12F))));

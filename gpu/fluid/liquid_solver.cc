@@ -95,7 +95,8 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
                     p[planes.viscosity],
                     p[planes.swirl],
                     p[planes.swirl_size],
-                    p[planes.tension]};
+                    p[planes.tension],
+                    views_.Walls(part)};
   };
   const double surface_slope =
       kSmoothingPower * smoothing.slope_layer / (2 * smoothing.lattice_sum);
@@ -109,8 +110,7 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
     part.device.Launch(
         "liquid.apply_flow", part.neighbors.groups(),
         spindrift::ApplyFlow{
-            view_of(part), views_.Walls(part),
-            static_cast<float>(smoothing.layer / smoothing.lattice_sum),
+            view_of(part), static_cast<float>(smoothing.layer / smoothing.lattice_sum),
             static_cast<float>(seconds), part.particles[core_.velocity],
             model_.step ? part.particles[model_.step->start_velocity] : VectorOut{}});
   }

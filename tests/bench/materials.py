@@ -29,7 +29,7 @@ FEATURES = {
     "grains": (f"{BLOCK}, grains: {{}}", "", "dfsph"),
     "rigid bodies": (f"{CUBES}, shape_matched: {{}}", "", "dfsph"),
     "soft bodies": (f"{CUBES}, shape_matched: {{stiffness: 1e5}}", "", "dfsph"),
-    **{f"liquid, {name}": (f"{BLOCK}, fluid: {{}}", "", name) for name in ("pbf", "wcsph", "dfsph")},
+    **{f"liquid, {name}": (f"{BLOCK}, fluid: {{}}", "", name) for name in (*SOLVERS, "dfsph")},
     "the same with surface tension": (f"{BLOCK}, fluid: {{surface_tension: 0.07}}", "", "dfsph"),
 }
 

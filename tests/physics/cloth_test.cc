@@ -13,7 +13,7 @@ double Lowest(const Particles& frame) { return std::ranges::min(frame.positions,
 
 TEST(Rope, StretchesByItsMaterialWhateverTheSettings) {
   for (const char* setting : {"seed=0", "spacing=0.025", "fps=60", "solver.substeps=400",
-                              "solver={substeps: 10, iterations: 60}"}) {
+                              "solver.substeps=10", "solver={substeps: 10, iterations: 60}"}) {
     const Particles last = Simulate(Example("hanging-rope", {setting, "frames=241"}));
     EXPECT_NEAR(Lowest(last) / -0.03924, 1, 0.01) << setting;
   }
@@ -136,8 +136,8 @@ TEST(Cloth, SwellsUnderPressureAsAMembraneDoes) {
     EXPECT_LT(Length(Mean(last.velocities)), 1e-3);
     return RootMeanSquare(last.positions) / 0.2 - 1;
   };
-  // Tension is p · r / 2, and a net of triangles has a Poisson's ratio of a third.
-  EXPECT_NEAR(strain(150) / (150 * 0.2 / 2 / 1000 * 2 / 3), 1, 0.2);
+  // Tension is p · r / 2. The sphere is a net of halved squares, whose diagonals take none of it.
+  EXPECT_NEAR(strain(150) / (150 * 0.2 / 2 / 1000), 1, 0.1);
   EXPECT_NEAR(strain(0), 0, 1e-5);
 }
 

@@ -151,23 +151,24 @@ TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
 }
 
 TEST_P(EverySolver, SpreadsADropFurtherTheMoreItAdheres) {
+  constexpr const char* kDrop = R"(frames: 15
+spacing: 0.001
+gravity: [0, -0.1, 0]
+colliders: [{shape: {plane: {}}}]
+objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fluid: {surface_tension: 0.07, viscosity: 0.005}}])";
   const auto height = [](const char* adhesion) {
-    return Mean(
-               Simulate(
-                   Scene(
-                       R"({frames: 11, spacing: 0.001, gravity: [0, -0.5, 0], colliders: [{shape: {plane: {}}}],
-        objects: [{name: a, shape: {sphere: {center: [0, 0.005, 0], radius: 0.005}}, fluid: {surface_tension: 0.07, viscosity: 0.005}}]})",
-                       {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}))
-                   .positions)
-        .y;
+    const Particles last =
+        Simulate(Scene(kDrop, {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}));
+    return Mean(last.positions).y;
   };
   EXPECT_GT(height("0"), 0.004);
-  // At 90° it is a hemisphere, whose centre is 2.4 mm high.
+  // The centres of caps that meet the wall at 120° and at 90°.
+  EXPECT_NEAR(height("0.035"), 0.00357, 0.0004);
   EXPECT_NEAR(height("0.07"), 0.0024, 0.0008);
 }
 
 TEST_P(EverySolver, LiftsOilOverWater) {
-  const Particles last = Simulate(Scene(R"({frames: 121, spacing: 0.01, planar: true,
+  const Particles last = Simulate(Scene(R"({frames: 241, spacing: 0.01, planar: true,
       colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
       objects: [{name: oil, shape: {box: {min: [0, 0, -1], max: [0.2, 0.15, 1]}}, fluid: {density: 600}},
                 {name: water, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}, fluid: {}}]})"));
@@ -180,7 +181,7 @@ TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {
   const auto speed = [](const char* vorticity) {
     return RootMeanSquare(Simulate(Scene(R"({frames: 37, spacing: 0.01, planar: true,
         colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
-        fields: [{expression: "time < 0.2 ? cross(position - [0.15, 0.15, 0], [0, 0, 20]) : 0", region: {sphere: {center: [0.15, 0.15, 0], radius: 0.08}}}],
+        fields: [{expression: "time < 0.2 ? cross(position - [0.15, 0.15, 0], [0, 0, 100]) : 0", region: {sphere: {center: [0.15, 0.15, 0], radius: 0.08}}}],
         objects: [{name: a, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}}]})",
                                          {absl::StrCat("objects.a.fluid.vorticity=", vorticity)}))
                               .velocities);
