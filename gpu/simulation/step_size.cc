@@ -20,10 +20,11 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   if (sorted_.count() > 0 && !(limit >= shortest)) {
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is unstable or too fast: at %.3g m/s under a gravity of %.3g m/s² it needs over "
-        "%.0f "
-        "steps a frame; lower its velocity or the gravity, keep colliders from crushing it, or "
+        "%.0f steps a frame; %slower its velocity or the gravity, keep colliders from crushing it, "
+        "or "
         "raise spacing or fps",
-        model_->objects[pace.fastest_object].name, speed, gravity, kMostStepsPerFrame));
+        model_->objects[pace.fastest_object].name, speed, gravity, kMostStepsPerFrame,
+        solver.substeps > 0 ? "leave out solver.substeps, " : ""));
   }
 
   double longest = Min(limit, solver.max_step);

@@ -29,8 +29,8 @@ class EveryExample : public testing::TestWithParam<std::string> {
     const auto particles = static_cast<double>(size.particles() + size.emitted_particles());
     command =
         absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
-                     ".yaml' --set frames=13 --set fps=24 --set solver.substeps=16 "
-                     "--set solver.iterations=2 --set spacing=",
+                     ".yaml' --set frames=13 --set fps=24 --set solver.substeps=24 "
+                     "--set solver.iterations=6 --set spacing=",
                      scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ");
   }
 

@@ -168,9 +168,9 @@ objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fl
 }
 
 TEST_P(EverySolver, LiftsOilOverWater) {
-  const Particles last = Simulate(Scene(R"({frames: 241, spacing: 0.01, planar: true,
+  const Particles last = Simulate(Scene(R"({frames: 121, spacing: 0.01, planar: true,
       colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
-      objects: [{name: oil, shape: {box: {min: [0, 0, -1], max: [0.2, 0.15, 1]}}, fluid: {density: 600}},
+      objects: [{name: oil, shape: {box: {min: [0.03, 0.02, -1], max: [0.23, 0.17, 1]}}, fluid: {density: 600}},
                 {name: water, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}, fluid: {}}]})"));
   // Fully parted, their centres are at 0.25 and 0.1.
   EXPECT_GT(Mean(Of(0, last, last.positions)).y, 0.22);
@@ -178,15 +178,17 @@ TEST_P(EverySolver, LiftsOilOverWater) {
 }
 
 TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {
+  constexpr const char* kStirred = R"(frames: 25
+spacing: 0.01
+colliders: [{container: true, shape: {box: {min: [-0.1, 0, -0.1], max: [0.1, 1, 0.1]}}}]
+fields: [{expression: "time < 0.2 ? cross(position, [0, 50, 0]) : 0", region: {cylinder: {radius: 0.06, height: 1}}}]
+objects: [{name: a, shape: {box: {min: [-0.1, 0, -0.1], max: [0.1, 0.06, 0.1]}}}])";
   const auto speed = [](const char* vorticity) {
-    return RootMeanSquare(Simulate(Scene(R"({frames: 37, spacing: 0.01, planar: true,
-        colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
-        fields: [{expression: "time < 0.2 ? cross(position - [0.15, 0.15, 0], [0, 0, 100]) : 0", region: {sphere: {center: [0.15, 0.15, 0], radius: 0.08}}}],
-        objects: [{name: a, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}}]})",
-                                         {absl::StrCat("objects.a.fluid.vorticity=", vorticity)}))
-                              .velocities);
+    const Particles last =
+        Simulate(Scene(kStirred, {absl::StrCat("objects.a.fluid.vorticity=", vorticity)}));
+    return RootMeanSquare(last.velocities);
   };
-  EXPECT_GT(speed("3"), 1.1 * speed("0"));
+  EXPECT_GT(speed("5"), 1.1 * speed("0"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <tbb/blocked_range.h>
@@ -96,6 +97,10 @@ class CpuDevice final : public Device {
 
  private:
   static constexpr size_t kCacheLine = 64;
+  // In seconds of work. Less than the first is not worth waking the pool for. Up to the second,
+  // each thread takes the same share in every launch, and so finds its data in its own cache.
+  static constexpr double kLeastShared = 12e-6;
+  static constexpr double kLeastBalanced = 100e-6;
 
   template <class Work>
   void Timed(const char* label, const Work& work) {
@@ -105,30 +110,39 @@ class CpuDevice final : public Device {
     AddTime(label, stopwatch.Seconds());
   }
 
+  // How work is shared out follows from how long it took the last time, and changes no result.
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
     using Range = tbb::blocked_range<int32_t>;
-    const int32_t grain = code.takes_lanes ? 256 / lanes() : 64;
-    if (const int32_t calls = code.Calls(domain, target());
-        calls <= 2 * grain || pool_->threads() == 1) {
-      // Small scenes make thousands of such launches a frame, and waking the pool would cost more.
-      const Stopwatch stopwatch;
-      const auto run = [&] { code.Run(target(), {kernel, domain, 0, calls, &tally_, nullptr}); };
-      calls <= 2 * grain ? run() : pool_->Run(run);
-      return AddTime(label, stopwatch.Seconds());
+    const int32_t calls = code.Calls(domain, target());
+    const auto run = [&](const Range& range, Tally tally) {
+      code.Run(target(), {kernel, domain, range.begin(), range.end(), &tally, nullptr});
+      return tally;
+    };
+    const auto join = [](Tally left, const Tally& right) {
+      left.Add(right);
+      return left;
+    };
+    double& each = seconds_a_call_.try_emplace(label, 1e-7).first->second;
+    const double expected = each * calls;
+    const Stopwatch stopwatch;
+    int threads = 1;
+    if (expected < kLeastShared || calls == 1) {
+      tally_.Add(run({0, calls}, {}));
+    } else {
+      threads = std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kLeastShared)});
+      const Range all(0, calls, std::max(1, static_cast<int32_t>(kLeastShared / 2 / each)));
+      pool_->Run([&] {
+        tally_.Add(expected < kLeastBalanced * threads
+                       ? tbb::parallel_reduce(all, Tally{}, run, join, tbb::static_partitioner())
+                       : tbb::parallel_reduce(all, Tally{}, run, join));
+      });
     }
-    Timed(label, [&] {
-      tally_.Add(tbb::parallel_reduce(
-          Range(0, code.Calls(domain, target()), grain), Tally{},
-          [&](const Range& calls, Tally tally) {
-            code.Run(target(), {kernel, domain, calls.begin(), calls.end(), &tally, nullptr});
-            return tally;
-          },
-          [](Tally left, const Tally& right) {
-            left.Add(right);
-            return left;
-          }));
-    });
+    const double seconds = stopwatch.Seconds();
+    // A launch that was held up says little, and sharing itself takes time.
+    each = Clamp((seconds - (threads > 1 ? kLeastShared / 2 : 0)) * threads / calls, each / 2,
+                 each * 2);
+    AddTime(label, seconds);
   }
 
   // A kernel reads the same index of a dozen arrays. Were they aligned alike, as large allocations
@@ -145,6 +159,8 @@ class CpuDevice final : public Device {
 
   std::shared_ptr<ThreadPool> pool_;
   RunSorter sorter_;
+  // By label.
+  absl::flat_hash_map<const char*, double> seconds_a_call_;
   Tally tally_;
   size_t allocations_ = 0;
 };
