@@ -26,6 +26,7 @@ add_executable(product_tests
   harness/http.cc
   harness/process.cc
   harness/simulate.cc
+  physics/body_test.cc
   physics/cloth_test.cc
   physics/contact_test.cc
   physics/coupling_test.cc

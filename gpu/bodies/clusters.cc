@@ -22,13 +22,16 @@ void CloseCluster(MatchView::Cluster cluster, int32_t first, Tables& tables) {
   }
   cluster.centre = cluster.centre / Max(cluster.total, 1e-30);
   const double extent = Max(cluster.total, 1.0) * (kCellUnits / 2) * (kCellUnits / 2) / 12;
-  Affine moment = {Axis(0) * extent, Axis(1) * extent, Axis(2) * extent};
+  Affine moment = {{}, {}, {}};
   for (const MatchView::Member& member : members) {
     const Vec3d r = Cast<double>(member.rest) - cluster.centre;
     moment = {moment.x + r * (r.x * member.weight), moment.y + r * (r.y * member.weight),
               moment.z + r * (r.z * member.weight)};
   }
-  cluster.inverse_moment = moment.Inverse();
+  cluster.rest_moment = moment;
+  cluster.inverse_moment =
+      Affine{moment.x + Axis(0) * extent, moment.y + Axis(1) * extent, moment.z + Axis(2) * extent}
+          .Inverse();
   cluster.first_run = static_cast<int32_t>(tables.runs.size());
   for (int32_t i = first; i < end; i += kRunLength)
     tables.runs.push_back(

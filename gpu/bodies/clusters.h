@@ -25,7 +25,7 @@ class Clusters {
   Buffer<MatchView::Member> members_;
   Buffer<MatchView::Follower> followers_;
   Buffer<int32_t> memberships_;
-  Buffer<Affine> sums_;
+  Buffer<MatchView::Sum> sums_;
   Buffer<MatchView::Fit> fits_;
 };
 

@@ -21,6 +21,8 @@ struct MatchView {
     Vec3d centre;
     // Of the rest shape's second moment about that centre, with each particle's own extent.
     Affine inverse_moment;
+    // That moment, of the particles as points.
+    Affine rest_moment;
   };
   // Some of one cluster's members.
   struct Run {
@@ -39,6 +41,12 @@ struct MatchView {
     int32_t first, end;
     Vec3f rest;
   };
+  struct Sum {
+    // Σ weight · offset ⊗ rest in the linear part, and Σ weight · offset.
+    Affine moment = {{}, {}, {}, {}};
+    // Σ weight · offset²
+    double squares = 0;
+  };
   struct Fit {
     // From a rest position to an offset from the origin's prediction.
     Affine goal;
@@ -51,8 +59,7 @@ struct MatchView {
   In<Cluster> clusters;
   In<Run> runs;
   In<Member> members;
-  // Σ weight · offset ⊗ rest in the linear part, and Σ weight · offset.
-  Out<Affine> sums;
+  Out<Sum> sums;
   Out<Fit> fits;
 };
 
@@ -63,13 +70,16 @@ struct SumClusters {
     const MatchView::Run& run = view.runs[number];
     const int32_t origin = view.clusters[run.cluster].origin;
     Affine sum = {{}, {}, {}, {}};
+    double squares = 0;
     for (int32_t i = run.first; i < run.end; ++i) {
       const MatchView::Member& member = view.members[i];
-      const Vec3d weighted = view.home.predicted.Between(origin, member.vertex) * member.weight;
+      const Vec3d offset = view.home.predicted.Between(origin, member.vertex);
+      const Vec3d weighted = offset * member.weight;
+      squares += Dot(weighted, offset);
       sum = {sum.x + weighted * member.rest.x, sum.y + weighted * member.rest.y,
              sum.z + weighted * member.rest.z, sum.offset + weighted};
     }
-    view.sums.Set(number, sum);
+    view.sums.Set(number, {sum, squares});
   }
 };
 
@@ -82,8 +92,10 @@ struct FitClusters {
     const MatchView::Cluster& cluster = view.clusters[number];
     if (cluster.first_run == cluster.end_run) return;
     Affine sum = {{}, {}, {}, {}};
+    double squares = 0;
     for (int32_t run = cluster.first_run; run < cluster.end_run; ++run) {
-      const Affine& part = view.sums[run];
+      const Affine& part = view.sums[run].moment;
+      squares += view.sums[run].squares;
       sum = {sum.x + part.x, sum.y + part.y, sum.z + part.z, sum.offset + part.offset};
     }
     const Affine moment = {sum.x - sum.offset * cluster.centre.x,
@@ -102,13 +114,29 @@ struct FitClusters {
     states.Set(number, state);
     goal.offset = sum.offset / cluster.total - goal.Linear(cluster.centre);
     const double stablest = 3 * kMostLoad / (3 + 2 * matter.lead / substep);
-    view.fits.Set(
-        number,
-        {goal, cluster.origin,
-         cluster.stiffness == 0 ? 1 : Min(cluster.stiffness * substep * substep, stablest)});
+    const double pull = Min(cluster.stiffness * substep * substep, stablest);
+    // The slope of the hardened force is up to five times its mean, and must be stable too.
+    const double spread = squares - Dot(sum.offset, sum.offset) / cluster.total;
+    const double hardened = Min(pull * Hardening(cluster, moment, spread, goal), stablest / 5);
+    view.fits.Set(number, {goal, cluster.origin, cluster.stiffness == 0 ? 1 : Max(pull, hardened)});
   }
 
  private:
+  static SD_INLINE double Inner(const Affine& a, const Affine& b) {
+    return Dot(a.x, b.x) + Dot(a.y, b.y) + Dot(a.z, b.z);
+  }
+
+  // A linear spring lets a hard blow turn a cluster inside out. So the stiffness doubles at a
+  // strain of kHardeningStrain, and grows with the strain's fourth power.
+  static SD_INLINE double Hardening(const MatchView::Cluster& cluster, const Affine& moment,
+                                    double squares, const Affine& goal) {
+    constexpr double kHardeningStrain = 0.4;
+    const Affine& rest = cluster.rest_moment;
+    const double misfit = squares - 2 * Inner(goal, moment) + Inner(goal, goal.After(rest));
+    const double size = (rest.x.x + rest.y.y + rest.z.z) / 3 * kHardeningStrain * kHardeningStrain;
+    return size > 0 ? 1 + misfit * misfit / (size * size) : 1;
+  }
+
   static SD_INLINE Affine PlasticOf(const ClusterState& state) {
     const Vec3d d = Cast<double>(state.stretch);
     const Vec3d s = Cast<double>(state.shear);
@@ -121,8 +149,7 @@ struct FitClusters {
   static SD_INLINE Quaternion<double> PolarTurn(const Affine& matrix, const Quaternion<float>& last,
                                                 bool is_exact) {
     Quaternion<double> turn = {last.x, last.y, last.z, last.w};
-    const double size =
-        Sqrt(Dot(matrix.x, matrix.x) + Dot(matrix.y, matrix.y) + Dot(matrix.z, matrix.z)) + 1e-300;
+    const double size = Sqrt(Inner(matrix, matrix)) + 1e-300;
     for (int iteration = 0; iteration < 12; ++iteration) {
       const Affine axes = AxesOf(turn);
       const Vec3d x = axes.Transposed(matrix.x) / size;

@@ -12,7 +12,7 @@ using Cell = std::array<int32_t, 3>;
 // From the lattice to the structure's vertices.
 using Cells = std::map<Cell, int32_t>;
 
-// The distance field's gradient, where one surface is clearly the nearest.
+// The distance field's gradient.
 Vec3d FacingAt(const Blank& blank, const Vec3d& point, double step) {
   const auto slope = [&](int axis) {
     return (blank.shape.SignedClearance(blank.scaled, point + Axis(axis) * step) -
@@ -20,7 +20,7 @@ Vec3d FacingAt(const Blank& blank, const Vec3d& point, double step) {
            (2 * step);
   };
   const Vec3d gradient = {slope(0), slope(1), slope(2)};
-  return Length(gradient) > 0.9 ? DirectionOr(gradient, {}) : Vec3d{};
+  return Length(gradient) > 0.9 ? DirectionOr(gradient, {}) : gradient;
 }
 
 Cells Fill(Structure& structure, const Voxels& voxels, const Blank& blank) {
@@ -40,6 +40,8 @@ Cells Fill(Structure& structure, const Voxels& voxels, const Blank& blank) {
         cells[{x, y, z}] = structure.AddVertex(blank.placement(point),
                                                voxels.density * spacing * spacing * spacing,
                                                Min(depth, 1.5 * spacing));
+        structure.vertices.back().arm =
+            Cast<float>(blank.placement.Linear(point - blank.bounds.centre()));
         if (depth < 2.5 * spacing)
           structure.vertices.back().facing =
               Cast<float>(blank.placement.Linear(FacingAt(blank, point, spacing / 4)));

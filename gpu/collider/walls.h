@@ -14,6 +14,8 @@ struct Wall {
   Surface surface;
   Vec3d velocity;
   const PlacedCollider* collider;
+  // How far the point is inside a solid primitive. The surface's distance is then zero.
+  double sunk;
 };
 
 // `reach` keeps the ratio finite for a point that touches the nearer wall.
@@ -65,8 +67,9 @@ class NearWalls {
     clearance_ = Min(clearance_, at_least);
     if (at_least >= reach_) return;
     Wall wall{collider.start.ToWorld(surface),
-              collider.VelocityAt(local - surface.normal * surface.distance, slide), &collider};
+              collider.VelocityAt(local - surface.normal * surface.distance, slide), &collider, 0};
     if (wall.surface.distance >= reach_) return;
+    wall.sunk = Max(-wall.surface.distance, 0.0);
     wall.surface.distance = Max(wall.surface.distance, 0.0);
     int place = count_;
     for (; place > 0 && walls_[place - 1].surface.distance > wall.surface.distance; --place) {

@@ -14,8 +14,8 @@ namespace spindrift {
 inline constexpr float kContactShare = 0.25F;
 inline constexpr float kContactStiffness = 0.6F;
 inline constexpr float kContactDamping = 0.9F;
-inline constexpr float kRigidStiffness = 0.05F;
-inline constexpr float kRigidDamping = 1;
+inline constexpr float kRigidStiffness = 0.15F;
+inline constexpr float kRigidDamping = 1.4F;
 
 // In spacings: the gap across which particles pull and drag, and the overlap that counts as deep.
 inline constexpr float kContactRange = 0.2F;
@@ -48,8 +48,10 @@ struct ContactRules {
   float youth;
 
   // Two that are found overlapping are given that much slack, and part calmly as it is taken up.
+  // That waits while they are jammed.
   SD_INLINE float Slack(bool is_remembered, float slack, float gap, bool is_young) const {
-    if (is_remembered) return Max(Min(slack, -gap) - recovery_speed * seconds, 0.0F);
+    const float jammed = Clamp(-gap - kDeepOverlap * spacing, 0.0F, slack);
+    if (is_remembered) return Max(Min(slack, -gap) - recovery_speed * seconds, jammed);
     return -gap > (is_young ? 0 : kDeepOverlap * spacing) ? -gap : 0;
   }
 };

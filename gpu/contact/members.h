@@ -42,10 +42,12 @@ struct Members {
     float mass;
     float patch;
     float depth;
-    // In the world, or zero.
-    Vec3f facing;
+    // See Vertex. They are in the world's axes.
+    Vec3f facing, arm;
     // Of a cloth that other materials may meet: its normal, times how far it reaches to the side.
     Vec3f sheet;
+    // Of a body's particle, or else -1.
+    int32_t body = -1;
   };
 
   In<Matter> matters;
@@ -68,16 +70,16 @@ struct Members {
               1,
               rules.spacing * (MatterOf(i).is_liquid() ? kLiquidDepth : 0.5F),
               {},
+              {},
               {}};
     const Vertex& vertex = vertices[home[i]];
-    Side side{vertex.mass / vertex.patch * kContactShare,
-              vertex.patch,
-              vertex.depth,
-              {},
+    Side side{vertex.mass / vertex.patch * kContactShare,        vertex.patch, vertex.depth, {}, {},
               sheets.data == nullptr ? Vec3f{} : sheets[home[i]]};
-    if (vertex.cluster >= 0)
-      side.facing =
-          Cast<float>(AxesOf(clusters[vertex.cluster].turn).Linear(Cast<double>(vertex.facing)));
+    if (vertex.cluster < 0) return side;
+    const Affine axes = AxesOf(clusters[vertex.cluster].turn);
+    side.facing = Cast<float>(axes.Linear(Cast<double>(vertex.facing)));
+    side.arm = Cast<float>(axes.Linear(Cast<double>(vertex.arm)));
+    side.body = vertex.part;
     return side;
   }
 

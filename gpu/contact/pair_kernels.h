@@ -1,7 +1,7 @@
 // Finds the pairs of particles that may touch within a step.
 #pragma once
 
-#include "gpu/contact/members.h"
+#include "gpu/contact/meeting.h"
 #include "gpu/math/random.h"
 #include "gpu/neighbors/neighbor_view.h"
 
@@ -112,8 +112,6 @@ struct ListPairs {
   // Grains that cannot roll lock together, and make a heap much rougher than their own contacts.
   // This share of the friction stands in for their rolling; see docs/solids.md.
   static constexpr float kGrainFrictionShare = 0.15F;
-  // A body's face is used for the particles that lie within this cosine of its normal.
-  static constexpr float kFaceCosine = 0.75F;
 
   PairSearch search;
   ContactTable table;
@@ -142,34 +140,6 @@ struct ListPairs {
   using S = Slot<1>;
   using Side = Members::Side;
 
-  struct Meeting {
-    // Zero for two balls.
-    Vec3f normal;
-    float distance, gap;
-  };
-
-  // Of the faces that may part the two, the one that parts them most. Its gap is infinite where a
-  // particle is behind the other's face, which would push it further in.
-  SD_INLINE Meeting Meet(const Side& a, const Side& b, const Vec3f& offset) const {
-    const float length = Root(Dot(offset, offset));
-    if ((a.sheet == Vec3f{}) != (b.sheet == Vec3f{})) {
-      // A stretched cloth would have holes between its balls.
-      const Vec3f sheet = a.sheet + b.sheet;
-      const float reach = Root(Dot(sheet, sheet));
-      const float height = Dot(offset, sheet) / reach;
-      const float distance = search.members.RadiusOf(a) + search.members.RadiusOf(b);
-      if (length * length - height * height < reach * reach)
-        return {sheet * ((height < 0 ? -1 : 1) / reach), distance, Abs(height) - distance};
-    }
-    const float of_a = Dot(offset, a.facing);
-    const float of_b = -Dot(offset, b.facing);
-    if (Max(of_a, of_b) > kFaceCosine * length)
-      return {of_a >= of_b ? a.facing : -b.facing, a.depth + b.depth,
-              Max(of_a, of_b) - (a.depth + b.depth)};
-    const float distance = search.members.RadiusOf(a) + search.members.RadiusOf(b);
-    return {{}, distance, Min(of_a, of_b) < -length / 2 ? 1e30F : length - distance};
-  }
-
   // Works from the side of the lower id, so that both get the same numbers.
   SD_INLINE bool Fill(int32_t i, int32_t j, Vec3f offset, const S& slot) const {
     const Members& m = search.members;
@@ -185,7 +155,7 @@ struct ListPairs {
                (1e-4F * rules.spacing);
     }
     const Side sides[] = {m.SideOf(a), m.SideOf(b)};
-    const Meeting meeting = Meet(sides[0], sides[1], offset);
+    const Meeting meeting = Meeting::Of(m, sides[0], sides[1], offset);
     const Vec3f relative = m.moving[b] - m.moving[a];
     if (meeting.gap > kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
       return false;
@@ -198,7 +168,7 @@ struct ListPairs {
     // A particle that slides over a loaded cloth meets each new vertex deep, and must not sink by
     // that.
     const bool may_slacken =
-        is_young || before.is_found || (sides[0].sheet == Vec3f{}) == (sides[1].sheet == Vec3f{});
+        is_young || before.is_found || Meeting::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
     const float slack =
         may_slacken ? rules.Slack(before.is_found, before.slack, meeting.gap, is_young) : 0;
     slot.Set(S::kPartner, FloatOf(j));
@@ -212,7 +182,21 @@ struct ListPairs {
                 sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) * sides[0].patch *
                     sides[1].patch,
                 slot);
+    if (meeting.is_buried) SetParting(meeting.distance, slot);
     return true;
+  }
+
+  // Gives a contact the overlap at which its spring and its damper balance at a calm speed.
+  SD_INLINE void SetParting(float distance, const S& slot) const {
+    const ContactRules& rules = search.members.rules;
+    const bool is_rigid = slot[S::kStiffness] < 0;
+    const float ratio =
+        is_rigid ? kRigidDamping / kRigidStiffness : kContactDamping / kContactStiffness;
+    slot.Set(S::kDistance, distance + 3 * rules.recovery_speed * rules.longest_substep * ratio);
+    if (is_rigid) slot.Set(S::kDamping, 1);
+    slot.Set(S::kFriction, 0);
+    slot.Set(S::kStaticFriction, 0);
+    slot.Set(S::kSlack, 0);
   }
 
   SD_INLINE void SetMaterial(const Matter& a, const Matter& b, float mass, const S& slot) const {

@@ -43,7 +43,7 @@ struct ListWalls {
     const PlacedCollider& collider = *wall.collider;
     const Members::Side side = members.SideOf(i);
     const Vec3f normal = -Cast<float>(wall.surface.normal);
-    const auto distance = static_cast<float>(wall.surface.distance);
+    const auto distance = static_cast<float>(wall.surface.distance - wall.sunk);
     const float radius = members.RadiusOf(side);
     const Vec3f relative = Cast<float>(wall.velocity) - members.moving[i];
     // Others may push it along within the step.

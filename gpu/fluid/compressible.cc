@@ -13,13 +13,8 @@ constexpr double kMostResponse = kHighestMode / 2;
 // All liquids have the bulk modulus of the densest, so the lightest has the fastest sound.
 struct Stiffness {
   explicit Stiffness(const Model& model) {
-    double lightest = kFar;
-    for (const Object& object : model.objects) {
-      if (!object.is_liquid()) continue;
-      lightest = Min<double>(lightest, object.liquid.density);
-      modulus =
-          Max(modulus, object.liquid.density * model.solver.sound_speed * model.solver.sound_speed);
-    }
+    const auto [lightest, densest] = model.LiquidDensities();
+    modulus = densest * model.solver.sound_speed * model.solver.sound_speed;
     highest = kHighestMode * modulus / (lightest * model.scale.spacing * model.scale.spacing);
   }
 
@@ -149,6 +144,9 @@ absl::StatusOr<int> SolvePbf(const Model& model, const FluidViews& views, Partit
                        Max(2.0 * i - 1, 0.0) / (2 * i + 3), seconds, 0, seconds}));
   }
   passes.Close(0);
+  // What lasts is the sum of the passes' pressures.
+  for (Partition& part : set)
+    part.particles.Swap(model.fluid.pressure, model.fluid.previous_iterate);
   return count;
 }
 

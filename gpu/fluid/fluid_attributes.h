@@ -60,4 +60,13 @@ struct FlowAttributes {
   Attribute<Vec3f> swirl, tension;
 };
 
+// Only in a scene where something may float in a liquid; see LatticeView.
+struct LatticeAttributes {
+  explicit LatticeAttributes(Schema& schema)
+      : diagonal(schema.Declare<Vec3f>("lattice.diagonal", Role::kScratch)),
+        off(schema.Declare<Vec3f>("lattice.off", Role::kScratch)) {}
+
+  Attribute<Vec3f> diagonal, off;
+};
+
 }  // namespace spindrift

@@ -6,6 +6,7 @@
 #include "gpu/fluid/density_kernels.h"
 #include "gpu/fluid/flow_kernels.h"
 #include "gpu/fluid/force_kernels.h"
+#include "gpu/fluid/lattice_kernels.h"
 #include "gpu/fluid/move_kernels.h"
 
 namespace spindrift {
@@ -78,6 +79,7 @@ absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace() {
 
 absl::Status LiquidSolver::ApplyForces(double seconds) {
   SD_TRY(ApplyFlow(seconds));
+  SD_TRY(RelieveLattice(seconds));
   return ApplyGravityAndViscosity(seconds);
 }
 
@@ -98,12 +100,10 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
                     p[planes.tension],
                     views_.Walls(part)};
   };
-  const double surface_slope =
-      kSmoothingPower * smoothing.slope_layer / (2 * smoothing.lattice_sum);
   for (Partition& part : set_) {
     part.device.Launch("liquid.measure_flow", part.neighbors.groups(),
                        MeasureFlow{view_of(part), part.particles[core_.velocity],
-                                   static_cast<float>(surface_slope)});
+                                   static_cast<float>(smoothing.SurfaceSlope())});
   }
   SD_TRY(set_.RefreshGhosts(planes.viscosity, planes.swirl_size, planes.tension));
   for (Partition& part : set_) {
@@ -117,14 +117,38 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
   return set_.RefreshGhosts(core_.velocity);
 }
 
+absl::Status LiquidSolver::RelieveLattice(double seconds) {
+  if (!model_.lattice) return absl::OkStatus();
+  const auto [lightest, densest] = model_.LiquidDensities();
+  if (!model_.solids && lightest == densest) return absl::OkStatus();
+  const LatticeAttributes& planes = *model_.lattice;
+  const auto view_of = [&](Partition& part) {
+    return LatticeView{views_.Neighbors(part), views_.gradient_scale(),
+                       part.particles[planes.diagonal], part.particles[planes.off]};
+  };
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.measure_lattice", part.neighbors.groups(),
+        MeasureLattice{view_of(part), part.particles[fluid_.pressure],
+                       static_cast<float>(model_.scale.unit()),
+                       static_cast<float>(model_.smoothing().SurfaceSlope() / model_.scale.spacing),
+                       model_.is_planar});
+  }
+  SD_TRY(set_.RefreshGhosts(planes.diagonal, planes.off));
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.relieve_lattice", part.neighbors.groups(),
+        spindrift::RelieveLattice{view_of(part), views_.Liquids(part), static_cast<float>(seconds),
+                                  part.particles[core_.velocity]});
+  }
+  return set_.RefreshGhosts(core_.velocity);
+}
+
 // The passes follow the recurrence of Legendre's polynomials (Meyer, Balsara and Aslam 2014), so
 // their number grows only with the root of the viscosity.
 absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
   const double spacing = model_.scale.spacing;
-  double least_density = kFar;
-  for (const Object& object : model_.objects) {
-    if (object.is_liquid()) least_density = Min<double>(least_density, object.liquid.density);
-  }
+  const double least_density = model_.LiquidDensities().first;
   const double smoothing =
       model_.solver.velocity_smoothing * least_density * spacing * spacing / model_.FallTime();
   int passes = 1;
@@ -177,7 +201,8 @@ absl::Status LiquidSolver::Move(double seconds) {
         "liquid.move", p.owned(),
         MoveLiquid{colliders_[part.device_number].view(), model_.scale, views_.Liquids(part),
                    p[core_.id].low, p[fluid_.clearance], p[fluid_.trial_velocity], seconds,
-                   p[core_.position], p[core_.velocity]});
+                   p[core_.position], p[core_.velocity],
+                   model_.solids ? p[model_.solids->home] : Out<int32_t>{}});
   }
   SD_ASSIGN(const Tally escaped, set_.Collect());
   if (escaped.peak == 0) return absl::OkStatus();

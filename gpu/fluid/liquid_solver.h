@@ -42,6 +42,7 @@ class LiquidSolver {
 
  private:
   absl::Status ApplyFlow(double seconds);
+  absl::Status RelieveLattice(double seconds);
   absl::Status ApplyGravityAndViscosity(double seconds);
 
   const Model& model_;

@@ -55,15 +55,21 @@ struct MoveLiquid {
   double seconds;
   PositionView position;
   VectorOut velocity;
+  // Null, or not negative in a structure.
+  In<int32_t> home;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
     // Particles pushed into one corner must not land on one point, where no force could part them.
     const double own_share = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
-    const double radius = scale.spacing * kLiquidContactSpacings * own_share;
+    // Holding back some of a structure's particles strains it, and flings it. So its contacts keep
+    // it off the colliders and ease it out of them, and it is stopped only at the very surface.
+    const bool is_joined = home.data != nullptr && home[i] >= 0;
+    const double radius =
+        scale.spacing * kLiquidContactSpacings * (is_joined ? 1.0 / 64 : own_share);
     Vec3d shift = Cast<double>(drift[i]) * seconds;
     const double room = clearance[i] - radius - colliders.travel;
-    if (room <= 0 || Dot(shift, shift) >= room * room) {
+    if ((room <= 0 || Dot(shift, shift) >= room * room) && !(is_joined && clearance[i] <= 0)) {
       const Vec3d from = scale.ToMetres(start);
       const Vec3d to = from + shift;
       // Walls drag a liquid by its viscosity alone, so it brings no friction to a contact.

@@ -57,6 +57,8 @@ struct Smoothing {
   double GradientScale(const LengthScale& scale) const {
     return 2 * kSmoothingPower / (lattice_sum * kCellUnits * kCellUnits * scale.unit());
   }
+  // The gradient of the relative density under a flat surface, in 1/spacing.
+  double SurfaceSlope() const { return kSmoothingPower * slope_layer / (2 * lattice_sum); }
   // The Laplacian of a field is this times Σ Slope · (its difference), exactly so on the lattice
   // for a quadratic field.
   double LaplacianScale(const LengthScale& scale) const {

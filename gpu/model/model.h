@@ -116,12 +116,23 @@ struct Model {
   CoreAttributes core{schema};
   FluidAttributes fluid{schema};
   std::optional<FlowAttributes> flow;
+  std::optional<LatticeAttributes> lattice;
   std::optional<StepAttributes> step;
   std::optional<SolidAttributes> solids;
   // Absent from a scene of seeded liquids alone, which then pays nothing for it.
   std::optional<EffectsModel> effects;
 
   bool HasLiquid() const { return std::ranges::any_of(objects, &Object::is_liquid); }
+  // The least and the greatest.
+  std::pair<double, double> LiquidDensities() const {
+    std::pair<double, double> range = {kFar, 0};
+    for (const Object& object : objects) {
+      if (object.is_liquid())
+        range = {Min<double>(range.first, object.liquid.density),
+                 Max<double>(range.second, object.liquid.density)};
+    }
+    return range;
+  }
   Smoothing smoothing() const { return is_planar ? Smoothing::Planar() : Smoothing{}; }
 
   // All but plain particles are sorted in space.

@@ -25,10 +25,14 @@ Home::Home(const Model& model, Pieces& pieces, std::span<Device* const> devices,
       corrections_(devices, transport) {
   std::vector<Matter> matters;
   matters.reserve(model.objects.size());
+  int64_t things = 0;
   for (const Object& object : model.objects) {
     matters.push_back(object.matter);
-    is_mixed_ = is_mixed_ || (!object.plain && object.matter.kind != Matter::Kind::kCloth);
+    if (object.plain) continue;
+    const Structure* structure = object.structure.get();
+    things += structure == nullptr || structure->is_emitted ? 2 : structure->parts;
   }
+  is_mixed_ = things > 1;
   matters_.Assign(matters);
 }
 

@@ -26,6 +26,8 @@ class Home {
 
   bool empty() const { return !current_ || current_->layout.size() == 0; }
   bool has_cloth() const { return current_ && !current_->layout.wings.empty(); }
+  // Whether there is cloth, and something else to meet it.
+  bool has_sheets() const { return is_mixed_ && has_cloth(); }
   bool has_links() const { return current_ && !current_->links.empty(); }
 
   // Valid until the next Update.
@@ -70,8 +72,6 @@ class Home {
     Quads quads;
   };
 
-  // Whether there is cloth, and something else to meet it.
-  bool has_sheets() const { return is_mixed_ && has_cloth(); }
   void Mirror(const Layout& layout, bool has_quads);
 
   const Model& model_;

@@ -57,10 +57,10 @@ struct Vertex {
   float patch = 1;
   // What the air meets, in m².
   float area = 0;
-  // The distance to the surface that it stands for. A body's also has the way there, at rest, where
-  // that is clear.
+  // The distance to the surface that it stands for. A body's also has the way there at rest, which
+  // is short of unit length where several faces are as near, and its offset from the body's centre.
   float depth = 0;
-  Vec3f facing = {};
+  Vec3f facing = {}, arm = {};
   // Of a rigid body's: the most that a push here accelerates this place, in 1/kg.
   float leverage = 0;
   int32_t part = 0;

@@ -29,6 +29,7 @@ Solids::Solids(const Model& model, PartitionedSet& set, Pieces& pieces,
       pieces_(pieces),
       colliders_(colliders),
       rules_(RulesOf(model)),
+      substep_travel_(SubstepTravel(model)),
       home_(model, pieces, devices, transport, rules_.longest_substep) {
   for (Partition& part : set) tables_.emplace_back(part.device);
   for (const Object& object : model.objects) {
@@ -64,9 +65,8 @@ void Solids::AssumeSupport(double seconds) {
 }
 
 absl::Status Solids::Advance(double from, double to, double top_speed) {
-  // No contact may be passed over in one substep.
   const double longest =
-      Min<double>(rules_.longest_substep, 0.1 * model_.scale.spacing / Max(top_speed, 1e-9));
+      Min<double>(rules_.longest_substep, substep_travel_ / Max(top_speed, 1e-9));
   const int substeps = 1 + static_cast<int>((to - from) / longest * (1 - 1e-6));
   rules_.seconds = static_cast<float>(to - from);
   rules_.substep = static_cast<float>((to - from) / substeps);
@@ -162,7 +162,7 @@ absl::Status Solids::Substep(int number, int left) {
     part.device.Launch(
         "solids.predict", p.owned(),
         Predict{view_of(p), TableOf(part, tables), rules_, number == 0 ? 0 : rules_.substep,
-                has_bodies_, has_pull_, p[step.acceleration], p[planes_.lead],
+                has_bodies_ || home_.has_sheets(), has_pull_, p[step.acceleration], p[planes_.lead],
                 p[model_.core.position], home_.ViewOn(part.device_number)});
   });
   if (!home_.empty()) SD_TRY(home_.Project(rules_.substep, number, left));

@@ -73,6 +73,7 @@ class Solids {
   Pieces& pieces_;
   const std::vector<DeviceColliders>& colliders_;
   ContactRules rules_;
+  double substep_travel_;
   Home home_;
   std::deque<Tables> tables_;
   // What the scene's contacts may need.

@@ -25,13 +25,67 @@ double ForClusters(const Structure& structure, double lead) {
   return stiffness == 0 ? kFar : (Sqrt(lead * lead + 9 * kMostLoad / stiffness) - lead) / 3;
 }
 
+// The most rigid bodies that start on top of each other.
+int TallestStack(const Model& model) {
+  const Vec3d up = DirectionOr(-model.gravity, Axis(1)) / model.scale.spacing;
+  const Vec3d x =
+      DirectionOr(Cross(up, Axis(Abs(up.z) < Abs(up.x) ? 2 : 0)), {}) / model.scale.spacing;
+  const Vec3d z = Cross(x, up) * model.scale.spacing;
+  // A column, a height in spacings, and a body.
+  std::vector<std::tuple<std::array<int64_t, 2>, double, int64_t>> cells;
+  int64_t bodies = 0;
+  for (const Object& object : model.objects) {
+    if (!object.matter.is_rigid || object.structure->is_emitted) continue;
+    for (int32_t i = 0; i < object.structure->size(); ++i) {
+      const Vec3d& p = object.structure->rest[i];
+      cells.emplace_back(std::array{RoundToInt(Dot(p, x) + 0.123), RoundToInt(Dot(p, z) + 0.123)},
+                         Dot(p, up), bodies + object.structure->vertices[i].part);
+    }
+    bodies += object.structure->parts;
+  }
+  std::sort(cells.begin(), cells.end());
+  int tallest = 1;
+  for (int i = 1, stack = 1; i < std::ssize(cells); ++i) {
+    const auto& [column, height, body] = cells[i];
+    const auto& [last_column, last_height, last_body] = cells[i - 1];
+    stack = column != last_column || height > last_height + 1.75
+                ? 1
+                : stack + (body != last_body ? 1 : 0);
+    tallest = Max(tallest, stack);
+  }
+  return tallest;
+}
+
+// The heaviest free rigid body's mass over the lightest's. A contact between two is only as stiff
+// as the lighter allows, and must stop the heavier. Beyond a hundred, that would cost too much.
+double MassRatio(const Model& model) {
+  double lightest = kFar;
+  double heaviest = 0;
+  for (const Object& object : model.objects) {
+    if (!object.matter.is_rigid || !object.structure->anchors.empty()) continue;
+    for (const Structure::Cluster& cluster : object.structure->clusters) {
+      const double mass = object.matter.mass * static_cast<double>(cluster.members.size());
+      lightest = Min(lightest, mass);
+      heaviest = Max(heaviest, mass);
+    }
+  }
+  return Clamp(heaviest / lightest, 1.0, 100.0);
+}
+
 }  // namespace
+
+double SubstepTravel(const Model& model) {
+  return 0.1 * model.scale.spacing * Min(1.5 / Sqrt(MassRatio(model)), 1.0);
+}
 
 double LongestSubstep(const Model& model) {
   if (model.solver.substeps > 0) return model.frame_seconds / model.solver.substeps;
   const double spacing = model.scale.spacing;
   const double gravity = Max(Length(model.gravity), 9.81);
-  double longest = model.FallTime() / 100;
+  // A column of springy contacts buckles unless their stiffness grows with the cube of its height.
+  const double squatness = Clamp(4.0 / TallestStack(model), 0.25, 1.0);
+  double longest =
+      model.FallTime() / 100 * Min(squatness * Sqrt(squatness), 3 / Sqrt(MassRatio(model)));
   // A contact between two masses must bear a load with no more than this many spacings of overlap.
   const auto bear = [&](double first, double second, double load, double overlap) {
     const double mass = kContactShare * first * second / (first + second);

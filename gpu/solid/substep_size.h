@@ -9,4 +9,7 @@ namespace spindrift {
 // alone.
 double LongestSubstep(const Model& model);
 
+// How far the fastest particle may go in one, in metres, so that no contact is passed over.
+double SubstepTravel(const Model& model);
+
 }  // namespace spindrift

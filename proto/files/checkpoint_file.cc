@@ -31,7 +31,7 @@ absl::Status CheckpointReader::ReadShards(
     if (!more) break;
     ++shards;
     particles += part.shard().particles();
-    if (part.shard().particles() <= 0 || particles > header_.particles()) {
+    if (part.shard().particles() < 0 || particles > header_.particles()) {
       return absl::DataLossError("its shards do not match its header");
     }
     RETURN_IF_ERROR(use(part.shard()));

@@ -70,6 +70,8 @@ void DeclareAttributes(const v1::Scene& scene, Model& model) {
                          any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads));
   }
   if (model.solids || scene.solver().fluid() != v1::Solver::dfsph) model.step.emplace(model.schema);
+  if (std::ranges::count_if(model.objects, &Object::is_liquid) > (model.solids ? 0 : 1))
+    model.lattice.emplace(model.schema);
   if (any([](const v1::Object& object) {
         const v1::Fluid& fluid = object.fluid();
         return fluid.surface_tension() + fluid.adhesion() + fluid.vorticity() > 0 ||

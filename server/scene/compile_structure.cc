@@ -79,6 +79,16 @@ class Builder {
       return path_.Field("quads").Error("needs \"planar: true\" in the scene");
     if (source_.has_cloth() && scene_.planar())
       return path_.Field("cloth").Error("cannot be in a planar scene; use quads or a rope");
+    if (!source_.transform().keys().empty() && !source_.has_hair())
+      return path_.Field("transform")
+          .Error("takes no keys here; to move the object, pin it and key the pin");
+    const auto is_nozzle = [&](const v1::Emitter& emitter) {
+      return emitter.has_nozzle() && emitter.into() == source_.name();
+    };
+    if (std::ranges::any_of(scene_.emitters(), is_nozzle))
+      return path_.Error(
+          "cannot be fed by a nozzle, which would make one for each particle of its flow; use a "
+          "point with a rate");
     structure_.is_emitted =
         std::ranges::count(scene_.emitters(), source_.name(), &v1::Emitter::into) > 0;
     if (structure_.is_emitted &&

@@ -39,6 +39,13 @@ TEST_F(Resume, GoesOnWhenFramesIsRaised) {
   ExpectUnbrokenSequence();
 }
 
+TEST_F(Resume, GoesOnFromAFrameWithNoParticles) {
+  const std::string late = "--set 'kills=[{when: time < 0.3}]' ";
+  Expect(run + late + "--set frames=4", 0);
+  EXPECT_THAT(Expect(run + late, 0, "resuming from frame 4"), testing::Not(HasSubstr("damaged")));
+  ExpectUnbrokenSequence(late);
+}
+
 TEST_F(Resume, NamesADamagedCheckpointAndUsesTheOneBefore) {
   Expect(run, 0);
   const std::string sound = Contents(folder / "saved/frame.0012.ckpt");

@@ -30,9 +30,9 @@ TEST_P(EverySolver, FloatsARaftAndSinksAStone) {
   EXPECT_LT(Mean(heights).y, 0.11);
 }
 
-TEST_P(EverySolver, LosesNoWaterFromAHammockInFiveSeconds) {
+TEST_P(EverySolver, LosesNoWaterFromAHammockInTenSeconds) {
   // A bag 0.4 m wide, whose rim is held.
-  const Particles last = Simulate(Scene(R"(frames: 121
+  const Particles last = Simulate(Scene(R"(frames: 241
 spacing: 0.03
 objects:
   - {name: water, fluid: {}, shape: {box: {min: [-0.15, 0.03, -0.15], max: [0.15, 0.15, 0.15]}}}
@@ -175,6 +175,21 @@ TEST_P(EverySolver, LiftsOilOverWater) {
   // Fully parted, their centres are at 0.25 and 0.1.
   EXPECT_GT(Mean(Of(0, last, last.positions)).y, 0.22);
   EXPECT_LT(Mean(Of(1, last, last.positions)).y, 0.115);
+}
+
+TEST_P(EverySolver, LiftsWhatIsALittleLighterAndSinksWhatIsALittleHeavier) {
+  const auto height = [](const std::string& keys) {
+    const Particles last = Simulate(Scene(R"({frames: 11, fps: 4, spacing: 0.02,
+        colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.3, 1, 0.3]}}}],
+        objects: [{name: a, shape: {box: {min: [0.1, 0.14, 0.1], max: [0.2, 0.24, 0.2]}}, )" +
+                                          keys + R"(},
+                  {name: water, fluid: {}, shape: {box: {min: [0, 0, 0], max: [0.3, 0.4, 0.3]}}}]})"));
+    return Mean(Of(0, last, last.positions)).y;
+  };
+  // They start at 0.19. Afloat, the oil's centre is at 0.39 and the block's at 0.37.
+  EXPECT_GT(height("fluid: {density: 850}"), 0.35);
+  EXPECT_GT(height("shape_matched: {density: 800}"), 0.35);
+  EXPECT_LT(height("shape_matched: {density: 1200}"), 0.13);
 }
 
 TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {

@@ -1,4 +1,4 @@
-// Grains, bodies and quads, and friction for every solid.
+// Grains and quads, and friction for every solid.
 #include <cmath>
 
 #include <absl/strings/str_cat.h>
@@ -104,6 +104,20 @@ TEST_P(EverySolidOnASlope, HoldsOrSlidesAsCoulombSays) {
   EXPECT_NEAR((slid[3] - 2 * slid[2] + slid[1]) * 4 / acceleration, 1, 0.02);
 }
 
+TEST(ClothOnCloth, HoldsOrSlidesAsCoulombSays) {
+  const auto slid = [](double degrees) {
+    const Particles last =
+        Simulate(SceneFrom(R"({frames: 25, spacing: 0.02, objects: [
+        {name: a, cloth: {}, shape: {sheet: {origin: [-0.05, 0.02, 0], u: [0.1, 0, 0], v: [0, 0, 0.1]}}},
+        {name: b, cloth: {}, shape: {sheet: {origin: [-0.1, 0, -0.055], u: [1.2, 0, 0], v: [0, 0, 0.2]}}, pins: [{shape: {plane: {}}}]}]})",
+                           {absl::StrCat("gravity=[", 9.81 * std::sin(degrees * M_PI / 180), ", ",
+                                         -9.81 * std::cos(degrees * M_PI / 180), ", 0]")}));
+    return Mean(Of(0, last, last.positions)).x;
+  };
+  EXPECT_LT(slid(20), 1e-3);
+  EXPECT_NEAR(slid(35) / (1.609 / 2), 1, 0.02);
+}
+
 TEST(StaticFriction, HoldsAGrainThatSlidingFrictionWouldNot) {
   // The slope's tangent is 0.6. It is tilted slowly, since a jolt would break the grain loose.
   const auto slid = [](const std::string& keys) {
@@ -117,85 +131,6 @@ TEST(StaticFriction, HoldsAGrainThatSlidingFrictionWouldNot) {
   };
   EXPECT_LT(slid(", static_friction: 0.98"), 0.015);
   EXPECT_GT(slid(""), 0.4);
-}
-
-constexpr const char* kBlock = R"(frames: 25
-spacing: 0.02
-objects: [{name: a, shape: {box: {min: [0, 0, 0], max: [0.1, 0.1, 0.1]}}, shape_matched: {}}]
-colliders: [{shape: {plane: {}}}]
-)";
-
-TEST(Bodies, KeepTheirFormAndCarryTheirMeshAsTheyTumble) {
-  Particles first;
-  const Particles last = Simulate(
-      SceneFrom(kBlock, {"frames=49",
-                         "objects.a.transform={rotate: [30, 10, 40], translate: [0, 0.6, 0]}"}),
-      [&](const Particles& frame) {
-        if (frame.header.frame() == 1) first = frame;
-        for (size_t i = 0; i < frame.ids.size(); ++i)
-          ASSERT_NEAR(Length(frame.positions[i] - frame.positions[0]),
-                      Length(first.positions[i] - first.positions[0]), 1e-5);
-      });
-  ASSERT_EQ(last.ids.size(), 125);
-  EXPECT_LT(RootMeanSquare(last.velocities), 1e-3);
-  ASSERT_EQ(last.surfaces.at(0).vertices.size(), 8);
-  for (const auto& [x, y, z] : last.surfaces[0].vertices) EXPECT_NEAR(Abs(y - 0.05), 0.05, 5e-4);
-}
-
-TEST(Bodies, SlideOnEachOtherByCoulombsLawWithoutInterlocking) {
-  // The block is thrown along a pinned slab, and stops after v² / (2 · μ · g).
-  const Particles last = Simulate(SceneFrom(R"(frames: 25
-spacing: 0.02
-objects:
-  - {name: block, shape: {box: {min: [0, 0, 0], max: [0.1, 0.04, 0.1]}}, velocity: [1, 0, 0], shape_matched: {friction: 0.2}}
-  - {name: slab, shape: {box: {min: [-0.1, -0.06, -0.05], max: [0.5, 0, 0.15]}}, shape_matched: {friction: 0.2}, pins: [{shape: {plane: {}}}]})"));
-  const Vec3d centre = Mean(Of(0, last, last.positions));
-  EXPECT_NEAR(centre.x - 0.05, 1 / (2 * 0.2 * 9.81), 0.008);
-  EXPECT_NEAR(centre.y, 0.02, 5e-4);
-}
-
-TEST(Bodies, ThatStartInsideEachOtherPartCalmly) {
-  const Particles last = Simulate(
-      SceneFrom(kBlock,
-                {"frames=49", "objects.a.copies={list: [{}, {position: [0.07, 0.005, 0.01]}]}"}),
-      [](const Particles& frame) { EXPECT_LT(RootMeanSquare(frame.velocities), 0.5); });
-  const auto middle = last.positions.begin() + 125;
-  EXPECT_GT(Length(Mean({last.positions.begin(), middle}) - Mean({middle, last.positions.end()})),
-            0.098);
-}
-
-TEST(SoftBodies, SagByTheirModulusAndKeepADentOnlyIfPlastic) {
-  const auto height = [](const std::string& keys, const std::vector<std::string>& more) {
-    std::vector<std::string> overrides = {"frames=49",
-                                          "objects.a.shape_matched={friction: 0, " + keys + "}",
-                                          "fields=[{drag: {}, magnitude: 20}]"};
-    overrides.insert(overrides.end(), more.begin(), more.end());
-    const Particles last = Simulate(SceneFrom(kBlock, overrides));
-    return last.positions.back().y - last.positions.front().y;
-  };
-  // Between the lowest and the highest particles: ρ · g · ∫ (0.3 - y) dy / E.
-  const double sag = 0.28 - height("stiffness: 1e5", {"objects.a.shape.box.max=[0.1, 0.3, 0.1]"});
-  EXPECT_NEAR(sag / (9810 * 0.15 * 0.28 / 1e5), 1, 0.1);
-  const std::vector<std::string> pressed = {"gravity=[0, -300, 0]",
-                                            "edits=[{frame: 12, set: gravity, to: [0, -0.1, 0]}]"};
-  EXPECT_NEAR(height("stiffness: 1e5", pressed), 0.08, 5e-4);
-  EXPECT_LT(height("stiffness: 1e5, yield: 0.03", pressed), 0.07);
-}
-
-TEST(Debris, IsEmittedWholeAndDiesWhole) {
-  size_t most = 0;
-  const Particles last = Simulate(
-      SceneFrom(
-          kBlock,
-          {"emitters=[{into: a, point: {position: [0, 0.5, 0]}, speed: 2, rate: 8, end: 0.3}]",
-           "colliders.0.on_contact=kill"}),
-      [&](const Particles& frame) {
-        EXPECT_EQ(frame.ids.size() % 125, 0);
-        EXPECT_EQ(frame.surfaces.at(0).faces.size(), frame.ids.size() / 125 * 12);
-        most = Max(most, frame.ids.size());
-      });
-  EXPECT_EQ(most, 250);
-  EXPECT_EQ(last.ids.size(), 0);
 }
 
 // How far a point is inside the quad whose corners start at `first`.

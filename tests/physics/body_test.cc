@@ -1,0 +1,152 @@
+// Shape-matched bodies, rigid and soft.
+#include <gmock/gmock.h>
+
+#include "tests/harness/simulate.h"
+
+namespace spindrift::test {
+namespace {
+
+constexpr const char* kBlock = R"(frames: 25
+spacing: 0.02
+objects: [{name: a, shape: {box: {min: [0, 0, 0], max: [0.1, 0.1, 0.1]}}, shape_matched: {}}]
+colliders: [{shape: {plane: {}}}]
+)";
+
+TEST(Bodies, KeepTheirFormAndCarryTheirMeshAsTheyTumble) {
+  Particles first;
+  const Particles last = Simulate(
+      SceneFrom(kBlock, {"frames=49",
+                         "objects.a.transform={rotate: [30, 10, 40], translate: [0, 0.6, 0]}"}),
+      [&](const Particles& frame) {
+        if (frame.header.frame() == 1) first = frame;
+        for (size_t i = 0; i < frame.ids.size(); ++i)
+          ASSERT_NEAR(Length(frame.positions[i] - frame.positions[0]),
+                      Length(first.positions[i] - first.positions[0]), 1e-5);
+      });
+  ASSERT_EQ(last.ids.size(), 125);
+  EXPECT_LT(RootMeanSquare(last.velocities), 1e-3);
+  ASSERT_EQ(last.surfaces.at(0).vertices.size(), 8);
+  for (const auto& [x, y, z] : last.surfaces[0].vertices) EXPECT_NEAR(Abs(y - 0.05), 0.05, 5e-4);
+}
+
+TEST(Bodies, SlideOnEachOtherByCoulombsLawWithoutInterlocking) {
+  // The block is thrown along a pinned slab, and stops after v² / (2 · μ · g).
+  const Particles last = Simulate(SceneFrom(R"(frames: 25
+spacing: 0.02
+objects:
+  - {name: block, shape: {box: {min: [0, 0, 0], max: [0.1, 0.04, 0.1]}}, velocity: [1, 0, 0], shape_matched: {friction: 0.2}}
+  - {name: slab, shape: {box: {min: [-0.1, -0.06, -0.05], max: [0.5, 0, 0.15]}}, shape_matched: {friction: 0.2}, pins: [{shape: {plane: {}}}]})"));
+  const Vec3d centre = Mean(Of(0, last, last.positions));
+  EXPECT_NEAR(centre.x - 0.05, 1 / (2 * 0.2 * 9.81), 0.008);
+  EXPECT_NEAR(centre.y, 0.02, 5e-4);
+}
+
+// The centre of one of several blocks.
+Vec3d CentreOf(const Particles& frame, ptrdiff_t block) {
+  return Mean({frame.positions.begin() + 125 * block, frame.positions.begin() + 125 * (block + 1)});
+}
+
+TEST(Bodies, ThatStartInsideEachOtherPartCalmly) {
+  for (const std::string second :
+       {"position: [0.07, 0.005, 0.01]", "position: [0.05, 0, 0]",
+        "position: [0.03, 0.02, 0.03], rotation: [0, 25, 0]", "position: [0.01, 0.003, 0]"}) {
+    const Particles last = Simulate(
+        SceneFrom(kBlock, {"frames=145", "objects.a.copies={list: [{}, {" + second + "}]}"}),
+        [](const Particles& frame) { EXPECT_LT(RootMeanSquare(frame.velocities), 0.5); });
+    EXPECT_GT(Length(CentreOf(last, 0) - CentreOf(last, 1)), 0.098) << second;
+  }
+}
+
+TEST(Structures, ThatStartInsideAColliderRiseOutOfItCalmly) {
+  for (const std::string keys :
+       {"shape_matched: {}, shape: {box: {min: [0, -0.05, 0], max: [0.1, 0.05, 0.1]}}",
+        "shape_matched: {stiffness: 5e4}, shape: {box: {min: [0, -0.05, 0], max: [0.1, 0.05, "
+        "0.1]}}",
+        "rope: {}, shape: {line: {from: [0, -0.05, 0], to: [0.3, 0.01, 0]}}",
+        "cloth: {}, shape: {sheet: {origin: [0, -0.05, 0], u: [0.2, 0.06, 0], v: [0, 0, 0.2]}}"}) {
+    const Particles last = Simulate(
+        SceneFrom(kBlock, {"frames=37", "objects=[{name: a, " + keys + "}]"}),
+        [&](const Particles& frame) { EXPECT_LT(RootMeanSquare(frame.velocities), 0.2) << keys; });
+    EXPECT_NEAR(std::ranges::min(last.positions, {}, &Vec3d::y).y, 0.01, 5e-4) << keys;
+  }
+}
+
+TEST(Bodies, StandTenHighAndCarryAHundredTimesTheirMass) {
+  const Particles stack = Simulate(
+      SceneFrom(kBlock, {"frames=73", "objects.a.copies={count: [1, 10, 1], step: [0, 0.1, 0]}"}));
+  EXPECT_LT(Length(CentreOf(stack, 9) - Vec3d{0.05, 0.95, 0.05}), 0.005);
+  const Particles loaded = Simulate(
+      SceneFrom(R"({frames: 25, spacing: 0.02, colliders: [{shape: {plane: {}}}], objects: [
+      {name: a, shape: {box: {min: [0, 0, 0], max: [0.1, 0.1, 0.1]}}, shape_matched: {density: 100}},
+      {name: b, shape: {box: {min: [0, 0.1, 0], max: [0.1, 0.2, 0.1]}}, shape_matched: {density: 10000}}]})"));
+  EXPECT_LT(Length(CentreOf(loaded, 1) - Vec3d{0.05, 0.15, 0.05}), 0.005);
+}
+
+TEST(SoftBodies, TakeTheirFormAgainAfterABlowFasterThanTheirSound) {
+  for (const std::string stiffness : {"2e3", "1e4", "2e4", "1e5"}) {
+    Particles first;
+    const Particles last =
+        Simulate(SceneFrom(kBlock, {"objects.a.shape.box.max=[0.2, 0.2, 0.2]",
+                                    "objects.a.velocity=[0, -6, 0]", "gravity=[0, 0, 0]",
+                                    "objects.a.transform.translate=[0, 0.1, 0]",
+                                    "objects.a.shape_matched.stiffness=" + stiffness}),
+                 [&](const Particles& frame) {
+                   if (frame.header.frame() == 1) first = frame;
+                   EXPECT_LE(RootMeanSquare(frame.velocities), 6.001) << stiffness;
+                 });
+    double worst = 0;
+    for (size_t i = 0; i < last.ids.size(); ++i)
+      worst = Max(worst, Abs(Length(last.positions[i] - Mean(last.positions)) -
+                             Length(first.positions[i] - Mean(first.positions))));
+    EXPECT_LT(worst, 0.02) << stiffness;
+  }
+}
+
+TEST(SoftBodies, SagByTheirModulusAndKeepADentOnlyIfPlastic) {
+  const auto diagonal = [](const std::string& keys, const std::vector<std::string>& more) {
+    std::vector<std::string> overrides = {"frames=49",
+                                          "objects.a.shape_matched={friction: 0, " + keys + "}",
+                                          "fields=[{drag: {}, magnitude: 20}]"};
+    overrides.insert(overrides.end(), more.begin(), more.end());
+    const Particles last = Simulate(SceneFrom(kBlock, overrides));
+    return last.positions.back() - last.positions.front();
+  };
+  // Between the lowest and the highest particles: ρ · g · ∫ (0.3 - y) dy / E.
+  const double sag =
+      0.28 - diagonal("stiffness: 1e5", {"objects.a.shape.box.max=[0.1, 0.3, 0.1]"}).y;
+  EXPECT_NEAR(sag / (9810 * 0.15 * 0.28 / 1e5), 1, 0.1);
+  const std::vector<std::string> pressed = {"gravity=[0, -300, 0]",
+                                            "edits=[{frame: 12, set: gravity, to: [0, -0.1, 0]}]"};
+  EXPECT_NEAR(Length(diagonal("stiffness: 1e5", pressed)), 0.08 * Sqrt(3), 1e-5);
+  EXPECT_LT(diagonal("stiffness: 1e5, yield: 0.03", pressed).y, 0.07);
+}
+
+TEST(Debris, IsEmittedWholeAndDiesWhole) {
+  size_t most = 0;
+  const Particles last = Simulate(
+      SceneFrom(
+          kBlock,
+          {"emitters=[{into: a, point: {position: [0, 0.5, 0]}, speed: 2, rate: 8, end: 0.3}]",
+           "colliders.0.on_contact=kill"}),
+      [&](const Particles& frame) {
+        EXPECT_EQ(frame.ids.size() % 125, 0);
+        EXPECT_EQ(frame.surfaces.at(0).faces.size(), frame.ids.size() / 125 * 12);
+        most = Max(most, frame.ids.size());
+      });
+  EXPECT_EQ(most, 250);
+  EXPECT_EQ(last.ids.size(), 0);
+}
+
+TEST(Structures, RefuseKeysAndNozzlesThatCouldNotWork) {
+  const auto refusal = [](const std::string& change) {
+    return std::string(SharedClient().Create(SceneFrom(kBlock, {change}), {}).status().message());
+  };
+  EXPECT_THAT(refusal("objects.a.transform={keys: [{time: 0, translate: [0, 1, 0]}]}"),
+              testing::HasSubstr("key the pin"));
+  EXPECT_THAT(
+      refusal("emitters=[{into: a, nozzle: {radius: 0.1, direction: [0, 1, 0]}, speed: 1}]"),
+      testing::HasSubstr("cannot be fed by a nozzle"));
+}
+
+}  // namespace
+}  // namespace spindrift::test
