@@ -13,12 +13,14 @@ add_library(spindrift_client STATIC
   job/stats.cc
   job/take_folder.cc
   mesh/assimp_reader.cc
+  mesh/assimp_scene.cc
   mesh/clip.cc
   mesh/mesh_file.cc
   mesh/mesh_keys.cc
   mesh/obj_reader.cc
   mesh/particle_file.cc
   mesh/ply_reader.cc
+  mesh/skeleton_file.cc
   mesh/stl_reader.cc
   mesh/triangulate.cc
   output/file_pattern.cc

@@ -54,6 +54,18 @@ add_library(spindrift_engine STATIC
   partition/local_transport.cc
   partition/partitioned_set.cc
   quads/quads.cc
+  rigid/body_set.cc
+  rigid/broad_phase.cc
+  rigid/constraints.cc
+  rigid/coupling.cc
+  rigid/form.cc
+  rigid/graph.cc
+  rigid/layout.cc
+  rigid/posing.cc
+  rigid/queries.cc
+  rigid/rigid_bodies.cc
+  rigid/rigid_model.cc
+  rigid/skeleton.cc
   simulation/device_check.cc
   simulation/opening.cc
   simulation/simulation.cc
@@ -85,6 +97,9 @@ spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
   particles/kernels.cc
   partition/kernels.cc
   quads/kernels.cc
+  rigid/collide_kernels.cc
+  rigid/kernels.cc
+  rigid/solver_kernels.cc
   solid/kernels.cc
   solid/substep_kernels.cc
   whitewater/kernels.cc)

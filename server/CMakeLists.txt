@@ -21,17 +21,23 @@ add_library(spindrift_server STATIC
   scene/asset_files.cc
   scene/collider_edits.cc
   scene/compile_arrival.cc
+  scene/compile_assembly.cc
   scene/compile_copies.cc
   scene/compile_effects.cc
   scene/compile_emitter.cc
+  scene/compile_joints.cc
   scene/compile_material.cc
   scene/compile_mesh.cc
+  scene/compile_ragdoll.cc
+  scene/compile_rigid.cc
+  scene/compile_rigid_rules.cc
   scene/compile_scene.cc
   scene/compile_shape.cc
   scene/compile_solver.cc
   scene/compile_structure.cc
   scene/compile_whitewater.cc
   scene/load_asset.cc
+  scene/load_skeleton.cc
   scene/scene_reader.cc
   scene/scene_size.cc
   scene/take.cc
@@ -40,6 +46,8 @@ add_library(spindrift_server STATIC
   session/device_roster.cc
   session/frame_maker.cc
   session/particle_chunks.cc
+  session/query.cc
+  session/rigid_shards.cc
   session/session.cc
   session/session_table.cc
   session/snapshot.cc

@@ -73,7 +73,11 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
       ->type_name("PATTERN");
   command
       .add_option("--surface", job.surface_pattern,
-                  "Where to write the meshes of cloth, strands and bodies: mesh.####.ply")
+                  "Where to write the meshes of cloth, strands, bodies and ragdolls: mesh.####.ply")
+      ->type_name("PATTERN");
+  command
+      .add_option("--poses", job.poses_pattern,
+                  "Where to write the bones of ragdolls: pose.####.json")
       ->type_name("PATTERN");
   command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
   command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")

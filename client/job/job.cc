@@ -46,6 +46,8 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
     RETURN_IF_ERROR(outputs.AddContacts(scene.scene(), spec.contacts_pattern));
   if (!spec.surface_pattern.empty())
     RETURN_IF_ERROR(outputs.AddSurfaces(scene.scene(), spec.surface_pattern));
+  if (!spec.poses_pattern.empty())
+    RETURN_IF_ERROR(outputs.AddPoses(scene.scene(), spec.poses_pattern));
   if (outputs.has_contacts() && !spec.frames.empty())
     hooks.notify("the contacts of the frames that --frames leaves out are not written");
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(spec.server));

@@ -22,6 +22,7 @@ struct JobSpec {
   // Each is left out where empty.
   std::string contacts_pattern;
   std::string surface_pattern;
+  std::string poses_pattern;
   std::string checkpoint_folder;
   std::string stats_path;
   // Shows the run in the server's viewer, and goes on until told to stop.

@@ -21,12 +21,13 @@ class Triangulation {
   static absl::StatusOr<Triangulation> Make(const PolygonMesh& polygons, bool with_looks);
 
   const v1::TriangleMesh& mesh() const { return mesh_; }
+  // The polygons' number for each of its vertices.
+  const std::vector<uint32_t>& used() const { return used_; }
   // The vertices alone, of the same polygons in another form.
   absl::StatusOr<v1::TriangleMesh> Later(const std::vector<Point>& vertices) const;
 
  private:
   v1::TriangleMesh mesh_;
-  // The polygons' number for each of its vertices.
   std::vector<uint32_t> used_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <google/protobuf/util/json_util.h>
 
 #include "client/output/frame_list.h"
 #include "client/output/ply_writer.h"
@@ -29,6 +30,16 @@ std::string ShortHash(const std::string& text) {
 std::string WithoutLeadingDot(std::string path) {
   while (path.starts_with("./") && !path.starts_with(".//")) path.erase(0, 2);
   return path;
+}
+
+absl::Status WritePoses(v1::PoseFile poses, wire::AtomicFile& file) {
+  poses.set_version(1);
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  std::string text;
+  if (!google::protobuf::util::MessageToJsonString(poses, &text, options).ok())
+    return absl::DataLossError("the server sent poses that cannot be written");
+  return file.Write(text + "\n");
 }
 
 }  // namespace
@@ -66,23 +77,40 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
 }
 
 absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pattern) {
+  const auto reports = [](const v1::Object& object) {
+    return object.rigid().has_events() || object.ragdoll().has_events();
+  };
+  const auto breaks = [](const v1::Joint& joint) {
+    return joint.has_break_force() || joint.has_break_torque();
+  };
   const absl::Status added =
-      std::ranges::any_of(scene.colliders(), &v1::Collider::has_events)
+      std::ranges::any_of(scene.colliders(), &v1::Collider::has_events) ||
+              std::ranges::any_of(scene.objects(), reports) ||
+              std::ranges::any_of(scene.joints(), breaks)
           ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kContacts)
-          : absl::InvalidArgumentError("no collider reports any; give one \"events: {}\"");
+          : absl::InvalidArgumentError(
+                "no collider reports any; give one, or a rigid body, \"events: {}\"");
   return added.ok() ? added : wire::Prefixed("--contacts " + pattern + ": ", added);
 }
 
 absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern) {
   const auto has_surface = [](const v1::Object& object) {
-    return !object.has_fluid() && !object.has_particles() && !object.has_grains();
+    return !object.has_fluid() && !object.has_particles() && !object.has_grains() &&
+           !object.has_rigid();
   };
-  const absl::Status added =
-      std::ranges::any_of(scene.objects(), has_surface)
-          ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kSurfaces)
-          : absl::InvalidArgumentError(
-                "only cloth, strands, bodies and quads have one, and the scene has none");
+  const absl::Status added = std::ranges::any_of(scene.objects(), has_surface)
+                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kSurfaces)
+                                 : absl::InvalidArgumentError(
+                                       "only cloth, strands, shape-matched bodies, quads and "
+                                       "ragdolls have one, and the scene has none");
   return added.ok() ? added : wire::Prefixed("--surface " + pattern + ": ", added);
+}
+
+absl::Status Outputs::AddPoses(const v1::Scene& scene, const std::string& pattern) {
+  const absl::Status added = std::ranges::any_of(scene.objects(), &v1::Object::has_ragdoll)
+                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kPoses)
+                                 : absl::InvalidArgumentError("the scene has no ragdoll");
+  return added.ok() ? added : wire::Prefixed("--poses " + pattern + ": ", added);
 }
 
 absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text,
@@ -91,12 +119,14 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
       {".ply", Format::kPly}, {".png", Format::kPng}, {".mp4", Format::kMovie}};
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(text).extension().string());
-  if (given && extension != ".ply") return absl::InvalidArgumentError("the name must end in .ply");
-  if (!formats.contains(extension)) {
+  const std::string needed = given == Format::kPoses ? ".json" : ".ply";
+  if (given && extension != needed)
+    return absl::InvalidArgumentError("the name must end in " + needed);
+  if (!given && !formats.contains(extension)) {
     return absl::InvalidArgumentError(
         "the extension chooses the format, and must be .ply, .png or .mp4");
   }
-  const Format format = given.value_or(formats.at(extension));
+  const Format format = given ? *given : formats.at(extension);
   const FilePattern pattern(text);
   if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
       name.find('{') != std::string::npos) {
@@ -150,7 +180,9 @@ bool Outputs::has_contacts() const {
 }
 
 bool Outputs::has_surfaces() const {
-  return std::ranges::count(sequences_, Format::kSurfaces, &Sequence::format) > 0;
+  return std::ranges::count(sequences_, Format::kSurfaces, &Sequence::format) +
+             std::ranges::count(sequences_, Format::kPoses, &Sequence::format) >
+         0;
 }
 
 bool Outputs::has_particles() const {
@@ -231,9 +263,12 @@ absl::Status Outputs::WriteContacts(const Frame& frame) const {
 absl::Status Outputs::WriteOne(const Sequence& sequence, const Frame& frame,
                                std::span<const uint32_t> particles, std::string& png) {
   std::vector<Surface> surfaces;
+  v1::PoseFile poses;
+  poses.set_frame(frame.header.frame());
   for (const v1::SurfaceChunk& chunk : frame.surfaces) {
     if (sequence.object != kAllObjects && chunk.object() != sequence.object) continue;
     ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
+    poses.mutable_skeletons()->MergeFrom(chunk.poses());
   }
   ASSIGN_OR_RETURN(wire::AtomicFile file,
                    wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
@@ -241,6 +276,8 @@ absl::Status Outputs::WriteOne(const Sequence& sequence, const Frame& frame,
     RETURN_IF_ERROR(WritePly(frame, particles, surfaces, file));
   } else if (sequence.format == Format::kSurfaces) {
     RETURN_IF_ERROR(WriteSurfacePly(surfaces, file));
+  } else if (sequence.format == Format::kPoses) {
+    RETURN_IF_ERROR(WritePoses(std::move(poses), file));
   } else {
     if (png.empty()) {
       ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, particles, surfaces));

@@ -31,6 +31,9 @@ class Outputs {
   // Adds a PLY of each frame's meshes.
   absl::Status AddSurfaces(const v1::Scene& scene, const std::string& pattern);
 
+  // Adds a JSON file of each frame's skeletons.
+  absl::Status AddPoses(const v1::Scene& scene, const std::string& pattern);
+
   const std::vector<v1::FrameRange>& frames() const { return frames_; }
   int32_t first_frame() const;
   int32_t last_frame() const;
@@ -70,7 +73,7 @@ class Outputs {
   void Discard(int32_t frame) const;
 
  private:
-  enum class Format { kPly, kPng, kMovie, kContacts, kSurfaces };
+  enum class Format { kPly, kPng, kMovie, kContacts, kSurfaces, kPoses };
   static constexpr int32_t kAllObjects = -1;
 
   // One file a frame.
@@ -89,7 +92,7 @@ class Outputs {
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
-  // A `given` format is a kind of PLY. Without one, the extension chooses.
+  // Without a `given` format, the extension chooses.
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text,
                           std::optional<Format> given = {});
   absl::Status WriteContacts(const Frame& frame) const;

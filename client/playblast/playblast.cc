@@ -59,6 +59,7 @@ void ForEachRun(const std::string& floats, const google::protobuf::RepeatedField
 // How one object's particles are drawn.
 struct Look {
   bool has_own_colour;
+  bool is_rigid;
   // None for spheres.
   std::vector<Corners> instance;
   bool has_surface = false;
@@ -68,7 +69,7 @@ std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances,
                           std::span<const Surface> surfaces) {
   std::vector<Look> looks;
   for (const v1::Object& object : scene.objects())
-    looks.push_back({HasOwnColour(scene, object.name())});
+    looks.push_back({HasOwnColour(scene, object.name()), object.has_rigid()});
   for (const v1::StagePiece* piece : instances) {
     ForEachRun<3>(piece->triangles(), piece->rest_pose(), [&](const Corners& corners) {
       looks[piece->instance_of()].instance.push_back(corners);
@@ -164,6 +165,8 @@ class Drawing {
         frame.Values<glm::vec3>(frame.Has("colour", v1::Column::FLOAT32, 3) ? "colour" : "");
     const auto turns = frame.Values<glm::vec4>(
         frame.Has("orientation", v1::Column::FLOAT32, 4) ? "orientation" : "");
+    const auto scales =
+        frame.Values<glm::vec3>(frame.Has("scale", v1::Column::FLOAT32, 3) ? "scale" : "");
     const auto whitewater = frame.Values<int32_t>(scene_.whitewater().empty() ? "" : "whitewater");
     const auto positions = frame.Values<glm::vec3>("position");
     const auto velocities = frame.Values<glm::vec3>("velocity");
@@ -185,8 +188,10 @@ class Drawing {
         colour = mix(colour, Colour(255), std::min(0.85F, length(velocities[i]) / fast));
       }
       if (!look.instance.empty() && !turns.empty()) {
+        const bool is_scaled = !scales.empty() && look.is_rigid;
         DrawInstance(look.instance, positions[i],
-                     glm::dquat(turns[i].w, turns[i].x, turns[i].y, turns[i].z), colour);
+                     glm::dquat(turns[i].w, turns[i].x, turns[i].y, turns[i].z),
+                     is_scaled ? scales[i] : glm::vec3(1), colour);
         continue;
       }
       rasteriser_.Sphere(camera_.ToView(positions[i]), (froth > 0 ? 0.3 : 0.62) * scene_.spacing(),
@@ -229,10 +234,11 @@ class Drawing {
   }
 
   void DrawInstance(const std::vector<Corners>& triangles, const glm::dvec3& position,
-                    const glm::dquat& turn, const Colour& colour) {
+                    const glm::dquat& turn, const glm::dvec3& scale, const Colour& colour) {
     const glm::dmat3 axes = mat3_cast(turn);
     for (Corners corners : triangles) {
-      for (glm::dvec3& corner : corners) corner = camera_.ToView(position + axes * corner);
+      for (glm::dvec3& corner : corners)
+        corner = camera_.ToView(position + axes * (corner * scale));
       DrawTriangle(corners, colour);
     }
   }

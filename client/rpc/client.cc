@@ -292,6 +292,10 @@ absl::StatusOr<v1::Take> Client::GetTake(const std::string& session) const {
   return Call(channel_->stub, &Stub::GetTake, For(session), kQuickSeconds);
 }
 
+absl::StatusOr<v1::QueryResponse> Client::Query(const v1::QueryRequest& request) const {
+  return Call(channel_->stub, &Stub::Query, request);
+}
+
 absl::Status Client::Export(const std::string& session,
                             absl::FunctionRef<absl::Status(v1::FilePiece&)> use) const {
   return Incoming<v1::FilePiece>(channel_->stub, &Stub::ExportTake, For(session)).ReadAll(use);

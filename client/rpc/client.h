@@ -57,6 +57,7 @@ class Client {
 
   absl::StatusOr<v1::Take> Edit(const v1::EditSessionRequest& request) const;
   absl::StatusOr<v1::Take> GetTake(const std::string& session) const;
+  absl::StatusOr<v1::QueryResponse> Query(const v1::QueryRequest& request) const;
   // Calls `use` on each piece in turn.
   absl::Status Export(const std::string& session,
                       absl::FunctionRef<absl::Status(v1::FilePiece&)> use) const;

@@ -2,6 +2,7 @@
 
 #include "client/mesh/mesh_keys.h"
 #include "client/mesh/particle_file.h"
+#include "client/mesh/skeleton_file.h"
 #include "client/samples/sample_file.h"
 #include "proto/files/sha256.h"
 #include "proto/rpc/protocol.h"
@@ -27,6 +28,11 @@ class Loader {
     if (auto* grid = dynamic_cast<v1::DistanceGrid*>(&message)) grid_ = grid;
     if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message)) return Load(*mesh);
     if (auto* samples = dynamic_cast<v1::Samples*>(&message)) return Load(*samples);
+    if (auto* ragdoll = dynamic_cast<v1::Ragdoll*>(&message);
+        ragdoll != nullptr && ragdoll->has_file()) {
+      ASSIGN_OR_RETURN(const v1::Skeleton skeleton, ReadSkeleton(*ragdoll, folder_, find_));
+      ASSIGN_OR_RETURN(*ragdoll->mutable_asset(), Keep(skeleton));
+    }
     if (auto* list = dynamic_cast<v1::ParticleList*>(&message);
         list != nullptr && list->has_file()) {
       ASSIGN_OR_RETURN(const v1::ParticleList particles,

@@ -17,7 +17,8 @@ bool IsRougher(const v1::Solver& used, const v1::Solver& wanted) {
          used.max_iterations() < wanted.max_iterations() || used.cfl() > wanted.cfl();
 }
 
-// Quads have no need of a spacing, but contacts and previews take their scale from it.
+// Quads and rigid bodies have no need of a spacing, but contacts and previews take their scale from
+// it.
 void FillSpacing(v1::Scene& scene) {
   const auto length = [](const auto& v) {
     return v.size() == 3 ? std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) : 1;
@@ -38,6 +39,12 @@ void FillSpacing(v1::Scene& scene) {
   }
   if (!scene.has_spacing() && shortest < INFINITY)
     scene.set_spacing(std::clamp(shortest / 10, 1e-5, 1000.0));
+  const auto is_rigid = [](const v1::Object& object) {
+    return object.has_rigid() || object.has_ragdoll();
+  };
+  if (!scene.has_spacing() && !scene.objects().empty() &&
+      std::ranges::all_of(scene.objects(), is_rigid))
+    scene.set_spacing(0.02);
 }
 
 // What the file says is final. Where it is not a scene without its overrides, nothing is.

@@ -19,6 +19,7 @@ class Collider {
   bool container() const { return container_; }
   const BakedField& field() const { return *field_; }
 
+  const ContactMaterial& material() const { return material_; }
   const Response& response() const { return response_; }
   // Tells the shapes apart that edits give it. Zero for the scene's own.
   uint64_t edition() const { return edition_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "gpu/collider/collider.h"
@@ -16,6 +17,13 @@ class DeviceColliders {
   // Poses the colliders for the kernels launched next.
   void Place(double from, double to);
   const ColliderView& view() const { return view_; }
+  // Whether any moves in that interval.
+  bool moves() const { return std::ranges::any_of(host_placed_, &PlacedCollider::moves); }
+  // Where one of the model's colliders is in the view.
+  int32_t PlaceOf(int32_t number) const {
+    return static_cast<int32_t>(std::ranges::find(colliders_, first_ + number) -
+                                colliders_.begin());
+  }
 
  private:
   struct MeshArrays {

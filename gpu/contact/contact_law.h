@@ -25,7 +25,7 @@ inline constexpr float kDeepOverlap = 0.1F;
 // One that finds no place holds as if it had just been made.
 inline constexpr int kRemembered = 6;
 
-// The top bit is for walls.
+// The top bit is for walls and rigid bodies.
 SD_INLINE uint32_t ContactKey(int64_t id) { return static_cast<uint32_t>(id % 0x7FFFFFFF) + 1; }
 
 // The damping ratio that gives a restitution, as a share of the 1.1 that stands for none.

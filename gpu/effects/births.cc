@@ -8,7 +8,8 @@ namespace spindrift {
 
 absl::Status Effects::MakeRoomFor(int64_t count, const std::string& maker,
                                   const char* advice) const {
-  const absl::Status room = sets_.make_room(sets_.sorted.count() + sets_.plain.count() + count);
+  const absl::Status room =
+      sets_.make_room(sets_.sorted.count() + sets_.plain.count() + sets_.bodies.count() + count);
   if (room.ok()) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrFormat("%s would outgrow the memory: %s; %s", maker, room.message(), advice));
@@ -35,7 +36,8 @@ bool Effects::Bear(const Emitter& emitter, const Birth& birth, int64_t first) {
   };
   const double time = Min(birth.time, step_.to);
   const Structure* structure = model_.objects[emitter.object].structure.get();
-  if (structure == nullptr) {
+  const bool is_rigid = model_.objects[emitter.object].is_rigid_body();
+  if (structure == nullptr && !is_rigid) {
     // A hair along its way, so that a surface which is also a collider has it on a definite side.
     set(first, birth.position + birth.direction * (1e-4 * model_.scale.spacing), step_.from - time);
     return is_in_world;
@@ -44,6 +46,13 @@ bool Effects::Bear(const Emitter& emitter, const Birth& birth, int64_t first) {
   Dice dice(emitter.seed, sets_.next_id + first);
   const Vec3d axis = model_.is_planar ? Axis(2) : dice.Direction();
   const Quaternion<float> turn = TurnAbout<1>(Cast<float>(axis * (360 * dice.Fraction())));
+  if (is_rigid) {
+    set(first, birth.position + birth.velocity * (step_.to - time), step_.to - time);
+    model_.rigid->Write(
+        {.form = model_.rigid->objects[emitter.object].emitted_form, .placement = {{}, turn}},
+        attributes, first, born_);
+    return is_in_world;
+  }
   sets_.pieces.Add(sets_.next_id + first, Piece(emitter.object, *structure, turn));
   Bounds bounds;
   for (const Vec3d& rest : structure->rest) bounds.Include(rest);
@@ -79,7 +88,7 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   const int given[] = {emitter.colour ? emitter.colour->plane : -1,
                        emitter.uv ? emitter.uv->plane : -1};
   for (const Share& share : AddParticles(born_, given)) {
-    if (structure != nullptr) continue;
+    if (structure != nullptr || share.is_rigid) continue;
     for (int32_t n = 0; n < std::ssize(model_.colliders); ++n) {
       const Collider& collider = model_.colliders[n];
       if (collider.shape().mesh() == nullptr || !collider.shape().has_inside() ||
@@ -97,13 +106,14 @@ absl::Status Effects::Emit(const Emitter& emitter) {
 // Any partition will do: the sorted set's next migration sends each particle to its owner.
 std::vector<Share> Effects::AddParticles(HostParticles& born, std::span<const int> given) {
   for (int64_t i = 0; i < born.count; ++i) born.Set(model_.core.id, i, sets_.next_id++);
-  const bool is_sorted = !model_.objects[born.Get(model_.core.object, 0)].plain;
+  const Object& object = model_.objects[born.Get(model_.core.object, 0)];
   const std::vector<Share> shares = AllShares();
-  const int64_t partitions = std::ssize(shares) / 2;
+  const int64_t partitions = object.is_rigid_body() ? 1 : std::ssize(shares) / 2;
   std::vector<Share> added;
   int64_t first = 0;
   for (int64_t i = 0; i < partitions; ++i) {
-    Share& share = added.emplace_back(shares[is_sorted ? i : partitions + i]);
+    Share& share = added.emplace_back(
+        object.is_rigid_body() ? shares.back() : shares[object.is_sorted() ? i : partitions + i]);
     // The odd ones go to each partition in turn.
     const auto count =
         static_cast<int32_t>((born.count + (i + sets_.next_id) % partitions) / partitions);

@@ -9,8 +9,8 @@
 
 namespace spindrift {
 
-// A kernel's tally counts deaths in `sum` for plain particles and in `second_sum` for liquid ones.
-// Its peak is a fault, above the number of the object or rule at fault.
+// A kernel's tally counts deaths in `sum` for plain particles and rigid bodies, and in `second_sum`
+// for sorted ones. Its peak is a fault, above the number of the object or rule at fault.
 enum class Fault : int64_t { kNone, kLeftWorld, kPushNotFinite, kRuleNotFinite };
 
 SD_INLINE int64_t PackFault(Fault fault, int32_t culprit) {

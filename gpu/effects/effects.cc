@@ -116,6 +116,12 @@ absl::Status Effects::PushSorted() {
         "effects.push_sorted", share.domain,
         spindrift::PushSorted{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share)});
   }
+  if (model_.rigid) {
+    const Share share = sets_.bodies.share();
+    share.Launch(
+        "effects.push_bodies",
+        spindrift::PushSorted{ViewOf(share, (step_.from + step_.to) / 2), FieldsOn(share)});
+  }
   return Collect();
 }
 
@@ -136,7 +142,7 @@ absl::Status Effects::TouchSorted() {
 
 absl::Status Effects::Advance() {
   for (const Share& share : AllShares()) {
-    if (share.is_sorted) {
+    if (!share.is_plain()) {
       share.Launch("effects.age_sorted", AgeSorted{ViewOf(share, step_.to)});
     } else {
       SD_TRY(Move(share));
@@ -144,7 +150,7 @@ absl::Status Effects::Advance() {
   }
   for (const Emitter& emitter : effects_.emitters) SD_TRY(Emit(emitter));
   for (const Share& share : AllShares()) {
-    if (!share.is_sorted) Turn(share);
+    if (share.is_plain()) Turn(share);
     if (model_.is_planar)
       share.Launch("effects.flatten", Flatten{share.particles[model_.core.position].z,
                                               share.particles[model_.core.velocity].z});
@@ -201,10 +207,13 @@ absl::Status Effects::DrainContacts(const Share& share) {
 absl::Status Effects::SortContacts() {
   std::vector<ContactEvent>& contacts = sets_.contacts;
   if (contacts.size() == earlier_contacts_) return absl::OkStatus();
+  const auto key = [](const ContactEvent& e) {
+    return std::tuple(e.time, e.id, e.other, e.collider, e.joint,
+                      std::bit_cast<std::array<int32_t, 3>>(e.position),
+                      std::bit_cast<std::array<int32_t, 3>>(e.normal));
+  };
   std::sort(contacts.begin() + static_cast<ptrdiff_t>(earlier_contacts_), contacts.end(),
-            [](const ContactEvent& a, const ContactEvent& b) {
-              return std::pair(a.time, a.id) < std::pair(b.time, b.id);
-            });
+            [&](const ContactEvent& a, const ContactEvent& b) { return key(a) < key(b); });
   // One takes less memory than a particle.
   return MakeRoomFor(std::ssize(contacts), "the contact events", "raise their least_speed");
 }
@@ -213,13 +222,14 @@ absl::Status Effects::Collect() {
   SD_ASSIGN(const Tally tally, sets_.sorted.Collect());
   SD_TRY(Explain(tally.peak, model_, effects_));
   SD_TRY(sets_.plain.CountDeaths(tally.sum));
+  if (tally.sum > 0) sets_.bodies.may_have_dead = true;
   if (tally.second_sum == 0) return absl::OkStatus();
   SD_TRY(sets_.mourn());
   for (Partition& part : sets_.sorted) SD_TRY(part.particles.RemoveNegative(model_.core.object));
   return absl::OkStatus();
 }
 
-// The sorted set's partitions, then the plain particles'.
+// The sorted set's partitions, then the plain particles', then the rigid bodies.
 std::vector<Share> Effects::AllShares() const {
   std::vector<Share> shares;
   for (Partition& part : sets_.sorted) {
@@ -228,6 +238,7 @@ std::vector<Share> Effects::AllShares() const {
   for (PlainSet::Part& part : sets_.plain) {
     shares.push_back({part.particles, part.device_number, false, part.particles.owned()});
   }
+  if (model_.rigid) shares.push_back(sets_.bodies.share());
   return shares;
 }
 

@@ -8,6 +8,7 @@
 #include "gpu/effects/flock.h"
 #include "gpu/effects/fly_kernel.h"
 #include "gpu/effects/plain_set.h"
+#include "gpu/rigid/body_set.h"
 #include "gpu/solid/pieces.h"
 
 namespace spindrift {
@@ -20,6 +21,7 @@ class Effects {
   struct Sets {
     PartitionedSet& sorted;
     PlainSet& plain;
+    BodySet& bodies;
     Pieces& pieces;
     int64_t& next_id;
     const MakeRoom& make_room;
@@ -46,9 +48,15 @@ class Effects {
   // leaves the sorted set in need of new neighbours.
   void Begin(const Interval& step);
   absl::Status SteerFlocks();
+  // The rigid bodies too.
   absl::Status PushSorted();
   absl::Status TouchSorted();
   absl::Status Advance();
+
+  // For expressions on the rigid bodies, at the middle of this step.
+  Machine MachineOfBodies() const {
+    return ViewOf(sets_.bodies.share(), (step_.from + step_.to) / 2).machine;
+  }
 
   // For more particles. An error names `maker`, and ends with `advice`.
   absl::Status MakeRoomFor(int64_t count, const std::string& maker, const char* advice) const;

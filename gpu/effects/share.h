@@ -12,6 +12,9 @@ struct Share {
   int device_number;
   bool is_sorted;
   Domain domain;
+  bool is_rigid = false;
+
+  bool is_plain() const { return !is_sorted && !is_rigid; }
 
   template <class Kernel>
   void Launch(const char* label, const Kernel& kernel) const {

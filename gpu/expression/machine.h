@@ -25,17 +25,18 @@ struct Machine {
   // Differs from step to step.
   uint32_t step_seed;
 
-  // A number is the result's x.
+  // A number is the result's x. `extras` are the float words from kMostWords on, which only some
+  // callers' programs can name.
   template <int W>
-  SD_INLINE Vec3<Wide<float, W>> Run(const Program& program, Lanes<W> at,
-                                     const Motions<W>& own) const {
+  SD_INLINE Vec3<Wide<float, W>> Run(const Program& program, Lanes<W> at, const Motions<W>& own,
+                                     const float* extras = nullptr) const {
     Wide<float, W> r[kMostRegisters];
     // Operands that an instruction lacks name this one.
     r[0] = Wide<float, W>{};
     for (int32_t i = program.first; i < program.end; ++i) {
       const Instruction next = code[i];
       r[next.result] = next.operation <= Operation::kFreshRandom
-                           ? Read(next, at, own)
+                           ? Read(next, at, own, extras)
                            : Compute(next, at, r[next.a], r[next.b], r[next.c]);
     }
     return {r[program.results[0]], r[program.results[1]], r[program.results[2]]};
@@ -48,7 +49,8 @@ struct Machine {
   }
 
   template <int W>
-  SD_INLINE Wide<float, W> Read(const Instruction& next, Lanes<W> at, const Motions<W>& own) const {
+  SD_INLINE Wide<float, W> Read(const Instruction& next, Lanes<W> at, const Motions<W>& own,
+                                const float* extras) const {
     const auto detail = static_cast<int32_t>(next.detail);
     switch (next.operation) {
       case Operation::kConstant:
@@ -68,6 +70,7 @@ struct Machine {
       case Operation::kStepSeconds:
         return Splat<W>(step_seconds);
       case Operation::kFloatWord:
+        if (extras != nullptr && detail >= kMostWords) return Splat<W>(extras[detail - kMostWords]);
         return FloatOf(Convert<int32_t, W>(at.Load(words[detail])));
       case Operation::kIntWord:
         return Convert<float, W>(Convert<int32_t, W>(at.Load(words[detail])));

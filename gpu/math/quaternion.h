@@ -17,6 +17,12 @@ struct Quaternion {
             w * first.z + z * first.w + x * first.y - y * first.x,
             w * first.w - x * first.x - y * first.y - z * first.z};
   }
+  SD_INLINE Quaternion Inverse() const { return {-x, -y, -z, w}; }
+  SD_INLINE Vec3<T> operator()(const Vec3<T>& v) const {
+    const Vec3<T> axis = {x, y, z};
+    const Vec3<T> twice = Cross(axis, v + v);
+    return v + twice * w + Cross(axis, twice);
+  }
   SD_INLINE T operator[](int i) const { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
 };
 
@@ -39,6 +45,44 @@ SD_INLINE Quaternion<Wide<float, W>> TurnAbout(const Vec3<Wide<float, W>>& degre
   const Wide<float, W> half = length * 0.00872664626F;
   const Vec3<Wide<float, W>> axis = degrees * (length > 0.0F ? F::Sine(half) / length : length);
   return {axis.x, axis.y, axis.z, length > 0.0F ? F::Cosine(half) : F::Of(1)};
+}
+
+SD_INLINE Quaternion<float> Normalised(const Quaternion<float>& q) {
+  const float inverse = 1 / Root(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
+  return {q.x * inverse, q.y * inverse, q.z * inverse, q.w * inverse};
+}
+
+// As TurnAbout, in radians. It is quick for small turns.
+SD_INLINE Quaternion<float> TurnBy(const Vec3f& radians) {
+  const float square = Dot(radians, radians);
+  if (square > 0.1F) return TurnAbout<1>(radians * 57.2957795F);
+  const Vec3f axis = radians * (0.5F - square * (1.0F / 48 - square * (1.0F / 3840)));
+  return {axis.x, axis.y, axis.z, 1 - square * (0.125F - square * (1.0F / 384))};
+}
+
+// The inverse of that, by the shorter way round.
+SD_INLINE Vec3f RadiansOf(const Quaternion<float>& q) {
+  const Vec3f axis = Vec3f{q.x, q.y, q.z} * (q.w < 0 ? -1.0F : 1.0F);
+  const float sine = Root(Dot(axis, axis));
+  return sine > 0 ? axis * (2 * Functions<1>::Angle(sine, Abs(q.w)) / sine) : Vec3f{};
+}
+
+// Of a map that turns, and may scale along its own axes.
+SD_INLINE Quaternion<float> TurnOf(const Affine& map) {
+  const Vec3d x = DirectionOr(map.x, Axis(0));
+  const Vec3d z = DirectionOr(Cross(x, map.y), Axis(2));
+  const Vec3d y = Cross(z, x);
+  const Vec3d skew = {y.z - z.y, z.x - x.z, x.y - y.x};
+  const double most = Largest({x.x, y.y, z.z});
+  const double trace = x.x + y.y + z.z;
+  const double own = 1 + 2 * most - trace;
+  const Quaternion<double> q = trace >= most ? Quaternion<double>{skew.x, skew.y, skew.z, 1 + trace}
+                               : x.x == most ? Quaternion<double>{own, x.y + y.x, z.x + x.z, skew.x}
+                               : y.y == most
+                                   ? Quaternion<double>{x.y + y.x, own, y.z + z.y, skew.y}
+                                   : Quaternion<double>{z.x + x.z, y.z + z.y, own, skew.z};
+  return Normalised({static_cast<float>(q.x), static_cast<float>(q.y), static_cast<float>(q.z),
+                     static_cast<float>(q.w)});
 }
 
 // About x, then y, then z.

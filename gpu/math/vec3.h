@@ -48,6 +48,11 @@ SD_INLINE T Dot(const Vec3<T>& a, const Vec3<T>& b) {
   return Fma(a.z, b.z, Fma(a.y, b.y, a.x * b.x));
 }
 
+template <class T>
+SD_INLINE Vec3<T> Cross(const Vec3<T>& a, const Vec3<T>& b) {
+  return {Fma(a.y, b.z, -(a.z * b.y)), Fma(a.z, b.x, -(a.x * b.z)), Fma(a.x, b.y, -(a.y * b.x))};
+}
+
 // Geometry is in double precision and unfused: it also runs in host code, which is compiled for
 // processors that have no FMA instruction.
 SD_INLINE double Dot(const Vec3d& a, const Vec3d& b) { return a.x * b.x + a.y * b.y + a.z * b.z; }

@@ -12,6 +12,7 @@
 #include "gpu/fluid/liquid.h"
 #include "gpu/fluid/smoothing.h"
 #include "gpu/particles/host_particles.h"
+#include "gpu/rigid/rigid_model.h"
 #include "gpu/solid/solid_attributes.h"
 #include "gpu/solid/structure.h"
 
@@ -25,7 +26,7 @@ struct Object {
   Vec3d velocity = {};
   // Set for plain particles, which are no liquid.
   std::optional<ContactMaterial> plain;
-  // What each of those is drawn as.
+  // What each of those, or each rigid body, is drawn as.
   std::optional<Shape> instance;
   Flow flow;
   Matter matter;
@@ -36,6 +37,9 @@ struct Object {
   double layers = 1;
 
   bool is_liquid() const { return !plain && matter.is_liquid(); }
+  bool is_rigid_body() const { return matter.kind == Matter::Kind::kRigidBody; }
+  // Whether its particles are sorted in space, and feel their neighbours.
+  bool is_sorted() const { return !plain && !is_rigid_body(); }
   // By their groups.
   bool Ignores(const Object& other) const {
     return (matter.ignores & other.matter.bits & (Matter::kLiquidBit - 1)) != 0;
@@ -77,6 +81,7 @@ struct SolverSettings {
   // Each is zero where the solver is to choose.
   int substeps = 0;
   int iterations = 0;
+  bool sleep = true;
 };
 
 // For solvers that take several passes or substeps within a step.
@@ -121,6 +126,8 @@ struct Model {
   std::optional<SolidAttributes> solids;
   // Absent from a scene of seeded liquids alone, which then pays nothing for it.
   std::optional<EffectsModel> effects;
+  // Null in a scene without rigid bodies. One that has them has effects.
+  std::shared_ptr<const RigidModel> rigid;
 
   bool HasLiquid() const { return std::ranges::any_of(objects, &Object::is_liquid); }
   // The least and the greatest.
@@ -135,14 +142,18 @@ struct Model {
   }
   Smoothing smoothing() const { return is_planar ? Smoothing::Planar() : Smoothing{}; }
 
-  // All but plain particles are sorted in space.
-  bool HasSorted() const {
-    return std::ranges::any_of(objects, [](const Object& object) { return !object.plain; });
-  }
+  bool HasSorted() const { return std::ranges::any_of(objects, &Object::is_sorted); }
 
   bool ReportsContacts() const {
-    return std::ranges::any_of(
-        colliders, [](const Collider& collider) { return collider.response().reports(); });
+    return (rigid && rigid->Reports()) ||
+           std::ranges::any_of(
+               colliders, [](const Collider& collider) { return collider.response().reports(); });
+  }
+
+  // Of a rigid body among some particles.
+  Placement PlacementOf(const HostParticles& particles, int64_t i) const {
+    return {scale.ToMetres(particles.Get(core.position, i)),
+            particles.Get(effects.value().attributes.orientation.value(), i)};
   }
 
   // The scene's natural unit of time, √(spacing / gravity), with gravity no weaker than Earth's.

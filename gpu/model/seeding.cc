@@ -9,6 +9,7 @@ constexpr double kShapeMargin = 1e-6;
 constexpr double kColliderMargin = 1e-3;
 // In spacings: the room that is left round a body's surface, and on each side of a cloth.
 constexpr double kBodyMargin = 0.3;
+constexpr double kRigidMargin = 0.45;
 constexpr double kClothMargin = 0.7;
 // Grains cannot roll, so columns of them that were nearly upright would stand for ever.
 constexpr double kGrainJitter = 0.2;
@@ -36,10 +37,13 @@ class Region {
       if (other.outline) sheets_.push_back(posed(*other.outline, kClothMargin));
       for (const Shape& each : other.shapes) {
         is_earlier = is_earlier && &each != &shape;
-        if (!is_earlier && !other.structure) continue;
+        const bool is_body = other.structure || other.is_rigid_body();
+        if (!is_earlier && !is_body) continue;
         const Bounds near = BoundsOf(model, each);
         if (Largest(Max(near.min - bounds_.max, bounds_.min - near.max)) > spacing_) continue;
-        solids_.push_back(posed(each, other.structure ? kBodyMargin : -kShapeMargin));
+        solids_.push_back(posed(each, other.is_rigid_body() ? kRigidMargin
+                                      : is_body             ? kBodyMargin
+                                                            : -kShapeMargin));
       }
     }
     for (const Collider& collider : model.colliders) {
@@ -150,6 +154,7 @@ Bounds SeedBounds(const Model& model, int object) {
 
 double EstimateSeeds(const Model& model, int object) {
   const Object& own = model.objects[object];
+  if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
   const auto samples = static_cast<int>(Max<size_t>(4096 / Max<size_t>(own.shapes.size(), 1), 16));
   double estimate = 0;
@@ -167,6 +172,7 @@ double EstimateSeeds(const Model& model, int object) {
 
 int64_t CountSeeds(const Model& model, int object, int64_t limit) {
   const Object& own = model.objects[object];
+  if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
   int64_t count = 0;
   for (const Shape& shape : own.shapes) {
@@ -178,11 +184,16 @@ int64_t CountSeeds(const Model& model, int object, int64_t limit) {
 
 State Seed(const Model& model) {
   std::vector<Run> runs;
+  for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
+    const RigidSeed& seed = model.rigid->seeds[i];
+    runs.push_back({model.scale.ToUnits(seed.placement.position), 1, seed.object});
+  }
   for (int32_t object = 0; object < std::ssize(model.objects); ++object) {
     const Object& own = model.objects[object];
     for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
       runs.push_back({model.scale.ToUnits(own.structure->rest[i]), 1, object});
-    for (size_t copy = 0; !own.structure && copy < own.shapes.size(); ++copy)
+    for (size_t copy = 0; !own.structure && !own.is_rigid_body() && copy < own.shapes.size();
+         ++copy)
       AddRuns(model, object, own.shapes[copy], runs);
   }
   int64_t total = 0;
@@ -205,6 +216,8 @@ State Seed(const Model& model) {
         particles.Set(model.solids->on_host.vertex, id, vertices[run.object]++);
     }
   }
+  for (int64_t i = 0; model.rigid && i < std::ssize(model.rigid->seeds); ++i)
+    model.rigid->Write(model.rigid->seeds[i], model.effects.value().attributes, i, particles);
   state.next_id = id;
   return state;
 }

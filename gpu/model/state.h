@@ -2,11 +2,13 @@
 // later frames.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "gpu/effects/contact_event.h"
 #include "gpu/fluid/density_control.h"
 #include "gpu/particles/host_particles.h"
+#include "gpu/rigid/rigid_memory.h"
 
 namespace spindrift {
 
@@ -26,6 +28,8 @@ struct State {
   std::optional<std::vector<ContactEvent>> contacts;
   // So many of the particles, at the end, are left out of frames. Only a snapshot says.
   int64_t hidden = 0;
+  // Null where there are no rigid bodies, or they have not yet been stepped.
+  std::shared_ptr<const RigidMemory> rigid;
 };
 
 // The sum of a hash of each particle's state attributes, and so independent of their order.

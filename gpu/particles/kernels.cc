@@ -8,6 +8,7 @@ SPINDRIFT_KERNEL(FillHoles);
 SPINDRIFT_KERNEL(GatherPlane);
 SPINDRIFT_KERNEL(ClearPlane);
 SPINDRIFT_KERNEL(AddPlane);
+SPINDRIFT_KERNEL(AddCounts);
 SPINDRIFT_KERNEL(ListHoles);
 
 }  // namespace spindrift

@@ -25,6 +25,13 @@ struct AddPlane {
   SD_INLINE void operator()(int32_t i) const { to.Set(i, to[i] + from[i]); }
 };
 
+struct AddCounts {
+  In<int64_t> from;
+  Out<int64_t> to;
+
+  SD_INLINE void operator()(int32_t i) const { to.Set(i, to[i] + from[i]); }
+};
+
 struct CountNegative {
   In<int32_t> values;
   Out<int64_t> counts;

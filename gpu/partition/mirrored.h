@@ -20,6 +20,12 @@ class Mirrored {
     for (Buffer<T>& copy : copies_) copy.Assign(values);
   }
 
+  // The values are lost.
+  void Resize(int64_t count) {
+    words_ = static_cast<int32_t>(count * sizeof(T) / sizeof(uint32_t));
+    for (Buffer<T>& copy : copies_) copy.Reserve(count);
+  }
+
   Out<T> on(int device) { return copies_[device]; }
 
   // Each device writes some elements, or adds to some counts, between these two. The home then has
@@ -32,7 +38,12 @@ class Mirrored {
       inbox_.Reserve(words_);
       const Parcel parcel[] = {{devices_[i], Words(i), devices_[0], inbox_.data(), words_}};
       SD_TRY(transport_.Deliver(parcel));
-      devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{inbox_, {Words(0)}});
+      if constexpr (std::is_same_v<T, int64_t>) {
+        devices_[0]->Launch("partition.merge", {0, words_ / 2},
+                            AddCounts{{reinterpret_cast<int64_t*>(inbox_.data())}, on(0)});
+      } else {
+        devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{inbox_, {Words(0)}});
+      }
     }
     return absl::OkStatus();
   }

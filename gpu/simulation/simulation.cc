@@ -10,12 +10,13 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
   return borrowed;
 }
 
-// The plain ones or the sorted ones among some particles. It copies only where there are both.
+// Those of some objects among some particles. It copies only where there are others too.
 class OneKind {
  public:
-  OneKind(const Model& model, const HostParticles& all, bool plain) : all_(all) {
+  template <class Picks>
+  OneKind(const Model& model, const HostParticles& all, Picks picks) : all_(all) {
     const auto is_wanted = [&](int64_t i) {
-      return model.objects[all.Get(model.core.object, i)].plain.has_value() == plain;
+      return static_cast<bool>(std::invoke(picks, model.objects[all.Get(model.core.object, i)]));
     };
     int64_t count = 0;
     for (int64_t i = 0; i < all.count; ++i) count += is_wanted(i) ? 1 : 0;
@@ -81,9 +82,11 @@ Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
       transport_(MakeLocalTransport(devices_)),
       sorted_schema_(SortedSchemaOf(*model_)),
       sorted_(sorted_schema_, model_->core,
-              OneKind(*model_, state.particles, /*plain=*/false).particles(), devices_, partitions,
-              *transport_),
-      plain_(*model_, OneKind(*model_, state.particles, /*plain=*/true).particles(), sorted_),
+              OneKind(*model_, state.particles, &Object::is_sorted).particles(), devices_,
+              partitions, *transport_),
+      plain_(*model_, OneKind(*model_, state.particles, &Object::plain).particles(), sorted_),
+      bodies_(*model_, OneKind(*model_, state.particles, &Object::is_rigid_body).particles(),
+              state.rigid, *devices_[0]),
       next_id_(state.next_id),
       make_room_(std::move(make_room)),
       pieces_(*model_, state.particles),
@@ -97,6 +100,7 @@ Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
 void Simulation::Revise(std::shared_ptr<const Model> model) {
   const DensityControl control = liquid_->control();
   model_.swap(model);
+  bodies_.Wake();
   SetUpSolvers(control);
   surveyed_ = false;
 }
@@ -106,10 +110,13 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
   for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
   liquid_.emplace(*model_, control, sorted_, devices_, colliders_);
   if (model_->solids) solids_.emplace(*model_, sorted_, pieces_, devices_, *transport_, colliders_);
+  if (model_->rigid)
+    rigid_.emplace(*model_, bodies_, sorted_, devices_, *transport_, colliders_[0]);
   if (model_->effects) {
     const auto mourn = [this] { return solids_ ? solids_->Mourn() : absl::OkStatus(); };
     effects_.emplace(
-        *model_, Effects::Sets{sorted_, plain_, pieces_, next_id_, make_room_, contacts_, mourn},
+        *model_,
+        Effects::Sets{sorted_, plain_, bodies_, pieces_, next_id_, make_room_, contacts_, mourn},
         devices_, colliders_);
     if (!model_->effects->whitewater.empty())
       whitewater_.emplace(*model_, sorted_, plain_, *effects_, devices_);
@@ -118,6 +125,7 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
 
 absl::Status Simulation::Prepare() {
   if (std::exchange(has_fresh_seeds_, false) && effects_) SD_TRY(effects_->GreetSeeds(time_));
+  if (rigid_) SD_TRY(rigid_->Update());
   return surveyed_ ? absl::OkStatus() : Survey();
 }
 
@@ -144,6 +152,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
       SD_TRY(liquid_->CheckNotCrushed());
       SD_TRY(plain_.RemoveDead());
       if (solids_) SD_TRY(solids_->Save());
+      if (rigid_) SD_TRY(rigid_->Save());
     }
     if (!after_step() && time_ < frame_end) return false;
   }
@@ -164,11 +173,15 @@ absl::StatusOr<State> Simulation::Snapshot() {
   auto plain = plain_.begin();
   partition_counts_.clear();
   for (Partition& part : sorted_) {
-    partition_counts_.push_back(part.particles.owned_count() + plain->particles.owned_count());
-    for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
+    std::vector<ParticleSet*> sets = {&part.particles, &(plain++)->particles};
+    if (partition_counts_.empty()) sets.push_back(&bodies_.particles);
+    const int64_t start = first;
+    for (ParticleSet* set : sets) {
       SD_TRY(set->Download(state.particles, std::exchange(first, first + set->owned_count())));
     }
+    partition_counts_.push_back(first - start);
   }
+  state.rigid = bodies_.memory;
   pieces_.Save(*model_, state.particles);
   HideRims(*model_, state, partition_counts_);
   return state;

@@ -11,6 +11,7 @@
 #include "gpu/effects/effects.h"
 #include "gpu/fluid/liquid_solver.h"
 #include "gpu/model/state.h"
+#include "gpu/rigid/rigid_bodies.h"
 #include "gpu/solid/solids.h"
 #include "gpu/whitewater/whitewater.h"
 
@@ -31,15 +32,15 @@ class Simulation {
   // The state at the frame last reached, with output attributes. Not for use part-way to the next.
   absl::StatusOr<State> Snapshot();
 
-  // Goes on under another model, with the bits that a new simulation of it would give from this
-  // state. Only values may differ: not the scale, the schema, or which objects there are. Not for
-  // use part-way to a frame.
+  // Goes on under another model, with the bits that a new simulation would give from this
+  // state if it were revised too. Sleeping bodies wake. Only values may differ: not the scale, the
+  // schema, or which objects there are. Not for use part-way to a frame.
   void Revise(std::shared_ptr<const Model> model);
 
   int64_t steps() const { return steps_; }
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
-  int64_t particle_count() const { return sorted_.count() + plain_.count(); }
+  int64_t particle_count() const { return sorted_.count() + plain_.count() + bodies_.count(); }
   int64_t ghost_count() const { return sorted_.ghost_count(); }
   // Of those that the last snapshot shows, in its order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
@@ -74,11 +75,13 @@ class Simulation {
   Schema sorted_schema_;
   PartitionedSet sorted_;
   PlainSet plain_;
+  BodySet bodies_;
   int64_t next_id_;
   MakeRoom make_room_;
   Pieces pieces_;
   std::optional<LiquidSolver> liquid_;
   std::optional<Solids> solids_;
+  std::optional<RigidBodies> rigid_;
   std::optional<Effects> effects_;
   std::optional<Whitewater> whitewater_;
   std::vector<ContactEvent> contacts_;
@@ -88,7 +91,7 @@ class Simulation {
   int64_t frame_index_;
   int64_t steps_;
   double time_;
-  // Of the sorted particles, at the start of this step.
+  // Of the sorted particles and the rigid bodies, at the start of this step.
   double top_speed_ = 0;
   std::vector<int64_t> partition_counts_;
   bool has_fresh_seeds_;

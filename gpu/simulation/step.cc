@@ -11,9 +11,10 @@ absl::Status Simulation::Step() {
   if (effects_) effects_->Begin({time_, end, steps_});
   if (whitewater_) SD_TRY(whitewater_->Step({time_, end, steps_}));
   if (effects_) SD_TRY(effects_->SteerFlocks());
+  if (effects_ && (model_->HasSorted() || rigid_)) SD_TRY(effects_->PushSorted());
+  if (rigid_ && effects_) SD_TRY(rigid_->Open(time_, end, effects_->MachineOfBodies()));
 
   if (model_->HasSorted()) {
-    if (effects_) SD_TRY(effects_->PushSorted());
     if (model_->HasLiquid()) {
       if (solids_) solids_->AssumeSupport(seconds);
       SD_TRY(liquid_->ApplyForces(seconds));
@@ -21,11 +22,14 @@ absl::Status Simulation::Step() {
     }
     if (effects_) SD_TRY(effects_->TouchSorted());
     // The substeps: predict under the contacts, project the constraints, finalise.
-    if (solids_) SD_TRY(solids_->Advance(time_, end, top_speed_));
+    if (solids_)
+      SD_TRY(solids_->Advance(time_, end, top_speed_, rigid_ ? rigid_->coupling() : nullptr));
     SD_TRY(liquid_->Move(seconds));
   }
+  if (rigid_) SD_TRY(rigid_->Advance(steps_, contacts_));
   // Plain particles fly; then come births, attribute rules and deaths.
   if (effects_) SD_TRY(effects_->Advance());
+  if (rigid_) SD_TRY(rigid_->Update());
   time_ = end;
   ++steps_;
 
@@ -35,6 +39,7 @@ absl::Status Simulation::Step() {
 }
 
 void Simulation::KeepStartVelocities() {
+  if (model_->rigid) bodies_.particles.Copy(model_->core.velocity, model_->rigid->start_velocity);
   if (!model_->step) return;
   for (Partition& part : sorted_)
     part.particles.Copy(model_->core.velocity, model_->step->start_velocity);

@@ -12,7 +12,11 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double travel = share * solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  SD_ASSIGN(const LiquidSolver::Pace pace, liquid_->MeasurePace());
+  SD_ASSIGN(LiquidSolver::Pace pace, liquid_->MeasurePace());
+  if (rigid_ && sorted_.count() > 0) {
+    SD_ASSIGN(const auto fastest, rigid_->Fastest());
+    if (fastest.first > pace.top_speed) std::tie(pace.top_speed, pace.fastest_object) = fastest;
+  }
   // The step in which speed · t + gravity · t² reaches the allowed travel.
   const double speed = top_speed_ = pace.top_speed;
   const double gravity = Length(model_->gravity);
@@ -49,7 +53,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
 absl::StatusOr<double> Simulation::ChooseStepEnd() {
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   const double remaining = frame_end - time_;
-  // Plain particles are swept against the colliders, and so are safe at any speed.
+  // Plain particles and rigid bodies are swept against the colliders, and so are safe at any speed.
   double longest = model_->solver.max_step;
   if (model_->HasSorted()) {
     SD_ASSIGN(longest, LongestSortedStep(remaining));

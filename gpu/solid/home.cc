@@ -28,7 +28,7 @@ Home::Home(const Model& model, Pieces& pieces, std::span<Device* const> devices,
   int64_t things = 0;
   for (const Object& object : model.objects) {
     matters.push_back(object.matter);
-    if (object.plain) continue;
+    if (!object.is_sorted()) continue;
     const Structure* structure = object.structure.get();
     things += structure == nullptr || structure->is_emitted ? 2 : structure->parts;
   }

@@ -6,7 +6,7 @@
 namespace spindrift {
 
 struct Matter {
-  enum class Kind { kLiquid, kGrains, kCloth, kStrands, kBody, kQuads };
+  enum class Kind { kLiquid, kRigidBody, kGrains, kCloth, kStrands, kBody, kQuads };
 
   // Liquids meet each other by pressure, and quads by their edges, so neither do as particles. The
   // other bits are the scene's groups.
@@ -29,6 +29,7 @@ struct Matter {
   float viscous_drag = 0;
   // Two particles of one part collide only if they are this many metres apart at rest.
   float least_apart = 1e18F;
+  // Of a shape-matched body.
   bool is_rigid = false;
 
   // See scene.proto.

@@ -22,7 +22,7 @@ struct SolidAttributes {
   };
   static constexpr int kKeptWords = 10;
 
-  SolidAttributes(Schema& schema, bool has_liquid, bool keeps)
+  SolidAttributes(Schema& schema, bool has_liquid, bool keeps, bool has_rigid_bodies)
       : home(schema.Declare<int32_t>("solid.home", Role::kScratch)),
         pairs(schema.Declare<int32_t>("solid.pairs", Role::kScratch)),
         walls(schema.Declare<int32_t>("solid.walls", Role::kScratch)),
@@ -33,6 +33,7 @@ struct SolidAttributes {
         on_host{schema.Declare<int32_t>("solid.vertex", Role::kPrivateState),
                 schema.Declare<int32_t>("solid.torn", Role::kPrivateState)} {
     if (has_liquid) support = schema.Declare<Vec3f>("solid.support", Role::kPrivateState);
+    if (has_rigid_bodies) pressed = schema.Declare<Vec3f>("solid.pressed", Role::kScratch);
     for (int i = 0; i < kRemembered; ++i) {
       const std::string name = "solid.contact" + std::to_string(i);
       memory[i] = {schema.Declare<int32_t>(name + ".key", Role::kPrivateState),
@@ -71,6 +72,8 @@ struct SolidAttributes {
   OnHost on_host;
   // A liquid's mean acceleration by its contacts over the last step.
   std::optional<Attribute<Vec3f>> support;
+  // The force from rigid bodies in this substep.
+  std::optional<Attribute<Vec3f>> pressed;
   Memory memory[kRemembered];
 };
 

@@ -33,7 +33,7 @@ Solids::Solids(const Model& model, PartitionedSet& set, Pieces& pieces,
       home_(model, pieces, devices, transport, rules_.longest_substep) {
   for (Partition& part : set) tables_.emplace_back(part.device);
   for (const Object& object : model.objects) {
-    if (object.plain) continue;
+    if (!object.is_sorted()) continue;
     has_bodies_ = has_bodies_ || object.matter.kind == Matter::Kind::kBody;
     has_rigid_ = has_rigid_ || object.matter.is_rigid;
     has_pull_ = has_pull_ || object.matter.pull > 0;
@@ -64,7 +64,7 @@ void Solids::AssumeSupport(double seconds) {
   });
 }
 
-absl::Status Solids::Advance(double from, double to, double top_speed) {
+absl::Status Solids::Advance(double from, double to, double top_speed, BodyCoupling* bodies) {
   const double longest =
       Min<double>(rules_.longest_substep, substep_travel_ / Max(top_speed, 1e-9));
   const int substeps = 1 + static_cast<int>((to - from) / longest * (1 - 1e-6));
@@ -72,8 +72,15 @@ absl::Status Solids::Advance(double from, double to, double top_speed) {
   rules_.substep = static_cast<float>((to - from) / substeps);
   SD_TRY(Open(from, to));
   SD_TRY(FindContacts());
-  for (int number = 0; number < substeps; ++number) SD_TRY(Substep(number, substeps - number));
-  return Close();
+  const auto members_of = [this](Partition& part) { return MembersOf(part); };
+  if (bodies != nullptr) SD_TRY(bodies->Find(rules_, members_of));
+  for (int number = 0; number < substeps; ++number) {
+    if (bodies != nullptr) SD_TRY(bodies->Press(number == 0 ? 0 : rules_.substep));
+    SD_TRY(Substep(number, substeps - number, bodies != nullptr));
+  }
+  SD_TRY(Close());
+  if (bodies != nullptr) bodies->Close(members_of);
+  return absl::OkStatus();
 }
 
 absl::Status Solids::PublishStarts(Attribute<Vec3f> velocity) {
@@ -151,7 +158,7 @@ absl::Status Solids::ShareRigidMasses() {
   return absl::OkStatus();
 }
 
-absl::Status Solids::Substep(int number, int left) {
+absl::Status Solids::Substep(int number, int left, bool is_pressed) {
   const StepAttributes& step = model_.step.value();
   const auto view_of = [&](ParticleSet& p) {
     return SubstepView{p[planes_.home],      p[planes_.inverse_mass], p[planes_.moving],
@@ -162,7 +169,8 @@ absl::Status Solids::Substep(int number, int left) {
     part.device.Launch(
         "solids.predict", p.owned(),
         Predict{view_of(p), TableOf(part, tables), rules_, number == 0 ? 0 : rules_.substep,
-                has_bodies_ || home_.has_sheets(), has_pull_, p[step.acceleration], p[planes_.lead],
+                has_bodies_ || home_.has_sheets(), has_pull_, p[step.acceleration],
+                is_pressed ? p[planes_.pressed.value()] : VectorOut{}, p[planes_.lead],
                 p[model_.core.position], home_.ViewOn(part.device_number)});
   });
   if (!home_.empty()) SD_TRY(home_.Project(rules_.substep, number, left));
@@ -180,7 +188,7 @@ absl::Status Solids::Close() {
   ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
     const Members members = MembersOf(part);
     part.device.Launch("solids.close", p.owned(),
-                       CloseSubsteps{members, HandoverOf(part), p[planes_.pairs]});
+                       CloseSubsteps{members, HandoverOf(part), p[planes_.inverse_mass]});
     part.device.Launch("contacts.remember", p.owned(),
                        RememberContacts{TableOf(part, tables), members.memory, rules_.spacing});
   });

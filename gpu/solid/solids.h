@@ -16,6 +16,7 @@
 
 #include "gpu/collider/device_colliders.h"
 #include "gpu/partition/partitioned_set.h"
+#include "gpu/rigid/coupling.h"
 #include "gpu/solid/home.h"
 
 namespace spindrift {
@@ -30,9 +31,10 @@ class Solids {
   absl::StatusOr<int64_t> Survey(double time);
 
   // The stages of a step: before the liquid's solver, and after it. The second needs colliders
-  // placed over the step, and leaves every particle's drift in the trial velocities.
+  // placed over the step, and leaves every particle's drift in the trial velocities. `bodies` may
+  // be null.
   void AssumeSupport(double seconds);
-  absl::Status Advance(double from, double to, double top_speed);
+  absl::Status Advance(double from, double to, double top_speed, BodyCoupling* bodies);
 
   // Before the dead are removed: marks the rest of their bodies.
   absl::Status Mourn();
@@ -64,7 +66,7 @@ class Solids {
   absl::Status Open(double from, double to);
   absl::Status FindContacts();
   absl::Status ShareRigidMasses();
-  absl::Status Substep(int number, int left);
+  absl::Status Substep(int number, int left, bool is_pressed);
   absl::Status Close();
 
   const Model& model_;

@@ -163,13 +163,13 @@ struct RestLiquid {
 struct CloseSubsteps {
   Members members;
   Handover planes;
-  In<int32_t> pairs;
+  In<float> inverse_mass;
 
   SD_INLINE void operator()(int32_t i) const {
     const float seconds = planes.seconds;
     if (!members.MatterOf(i).is_liquid()) {
       planes.velocity.Set(i, planes.moving[i]);
-    } else if (pairs[i] > 0) {
+    } else if (inverse_mass[i] > 0) {
       const Vec3f change = planes.moving[i] - planes.drift[i];
       planes.velocity.Set(i, planes.velocity[i] + change);
       planes.support.Set(i, planes.support[i] + change / seconds);

@@ -27,6 +27,8 @@ struct Predict {
   float elapsed;
   bool has_normals, has_pull;
   VectorIn acceleration;
+  // The force from rigid bodies. Null where there are none.
+  VectorIn pressed;
   In<float> lead;
   PositionView position;
   // Its arrays are null where there is no structure.
@@ -37,7 +39,8 @@ struct Predict {
     using Float = Wide<float, W>;
     using Vector = Vec3<Float>;
     if (view.IsIdle(at)) return;
-    const Vector force = table.Advance(at, rules, view.moving, elapsed, has_normals, has_pull);
+    Vector force = table.Advance(at, rules, view.moving, elapsed, has_normals, has_pull);
+    if (pressed.x.data != nullptr) force += at.Load(pressed);
     Vector velocity = Fma(Fma(force, at.Load(view.inverse_mass), at.Load(acceleration)),
                           Splat<W>(view.substep), at.Load(view.moving));
     // A rigid body's particle takes the push for the whole body, and must still fit in a word.

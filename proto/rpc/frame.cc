@@ -34,6 +34,7 @@ void Frame::Append(const v1::SurfaceChunk& chunk) {
     return surfaces.push_back(chunk);
   surfaces.back().mutable_vertices()->append(chunk.vertices());
   surfaces.back().mutable_faces()->append(chunk.faces());
+  surfaces.back().mutable_poses()->MergeFrom(chunk.poses());
   surfaces.back().mutable_ids()->append(chunk.ids());
 }
 

@@ -8,6 +8,7 @@
 #include "server/rpc/preview_cursor.h"
 #include "server/scene/scene_reader.h"
 #include "server/scene/take_export.h"
+#include "server/session/query.h"
 #include "spindrift/v1/service.grpc.pb.h"
 
 namespace spindrift::server {
@@ -211,6 +212,20 @@ class Service final : public ServiceBase {
       ASSIGN_OR_RETURN(const auto model, take->ModelFor(request->frame()));
       SendForms(*model, wire::TimeOfFrame(take->scene(), request->frame()),
                 [&](const v1::StagePiece& piece) { return writer->Write(piece); });
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Query(ServerContext* context, const v1::QueryRequest* request,
+                     v1::QueryResponse* response) override {
+    return Serve("Query", context, [&] {
+      ASSIGN_OR_RETURN(const auto session, sessions_.Find(request->session()));
+      const std::shared_ptr<const Snapshot> snapshot = session->latest();
+      if (!snapshot)
+        return absl::FailedPreconditionError(
+            "the session has no frame just now; ask again once it has");
+      ASSIGN_OR_RETURN(*response, AnswerQuery(*request, *snapshot, assets_,
+                                              [&] { return context->IsCancelled(); }));
       return absl::OkStatus();
     });
   }

@@ -41,6 +41,8 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
     return path.Error(
         "cannot be added to cloth, strands, bodies or quads, whose particles are joined; use an "
         "emitter");
+  if (model.objects[object].is_rigid_body())
+    return path.Error("cannot be added to rigid bodies; use an emitter");
   if (!model.effects &&
       std::ranges::any_of(list.lifetimes(), [](double life) { return life < kForever / 2; })) {
     return path.Error(

@@ -27,7 +27,8 @@ bool Overlaps(const Emitter& emitter, double spacing) {
 
 bool Turns(const v1::Object& object) {
   const v1::PlainParticles& plain = object.particles();
-  return plain.has_orientation() || plain.has_spin() || plain.has_instance();
+  return plain.has_orientation() || plain.has_spin() || plain.has_instance() ||
+         object.has_rigid() || object.has_ragdoll();
 }
 
 absl::StatusOr<Flocking> CompileFlock(const v1::Field::Flock& flock, const ScenePath& path) {
@@ -80,6 +81,7 @@ class Compiler {
       attributes.spin = schema_.Declare<Vec3f>("spin", Role::kPublicState);
       taken_.insert({"qx", "qy", "qz", "qw", "spin_x", "spin_y", "spin_z"});
     }
+    if (std::ranges::any_of(scene_.objects(), &v1::Object::has_rigid)) taken_.insert("scale");
     if (!scene_.whitewater().empty()) {
       variables_["whitewater"] = {ValueType::kInt, NextWord()};
       attributes.whitewater = schema_.Declare<int32_t>("whitewater", Role::kPublicState);
@@ -110,21 +112,27 @@ class Compiler {
   // Every particle of a scene with turns has one, even a liquid's.
   absl::Status AddTurn(const v1::Object& object, const ScenePath& path) {
     if (!effects_.attributes.orientation) return absl::OkStatus();
+    const bool is_rigid = object.has_rigid() || object.has_ragdoll();
     const v1::PlainParticles& plain = object.particles();
     Names own;
     *own.Add() = object.name();
     ASSIGN_OR_RETURN(const Selection selection, Select(own, path));
     const auto add = [&](const char* key, const std::string& text, Rule::Effect effect,
                          uint32_t word) {
-      const ScenePath place = path.Field("particles").Field(key);
+      const ScenePath place = path.Field(is_rigid ? "rigid" : "particles").Field(key);
       ASSIGN_OR_RETURN(const Program program, Compile(text, 3, place));
       effects_.birth_rules.push_back({place.named, {effect, word, program, selection}});
       return absl::OkStatus();
     };
-    RETURN_IF_ERROR(add("orientation", plain.has_orientation() ? plain.orientation() : "0",
-                        Rule::Effect::kSetTurn, 0));
-    if (!plain.has_spin()) return absl::OkStatus();
-    return add("spin", plain.spin(), Rule::Effect::kSetFloats, variables_.at("spin").first_word);
+    // A body has its turn already.
+    if (!is_rigid || object.rigid().has_orientation()) {
+      const std::string& turn = is_rigid ? object.rigid().orientation() : plain.orientation();
+      RETURN_IF_ERROR(add("orientation", is_rigid || plain.has_orientation() ? turn : "0",
+                          Rule::Effect::kSetTurn, 0));
+    }
+    if (!plain.has_spin() && !object.rigid().has_spin()) return absl::OkStatus();
+    return add("spin", is_rigid ? object.rigid().spin() : plain.spin(), Rule::Effect::kSetFloats,
+               variables_.at("spin").first_word);
   }
 
   absl::Status AddWhitewater(const v1::Whitewater& source, const ScenePath& path) {

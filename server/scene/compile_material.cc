@@ -66,6 +66,7 @@ const std::string& GroupOf(const v1::Object& object) {
 }  // namespace
 
 Kind KindOf(const v1::Object& object) {
+  if (object.has_rigid() || object.has_ragdoll()) return Kind::kRigidBody;
   if (object.has_grains()) return Kind::kGrains;
   if (object.has_cloth()) return Kind::kCloth;
   if (object.has_rope() || object.has_hair()) return Kind::kStrands;
@@ -120,6 +121,11 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
   }
   if (source.has_particles()) {
     object.plain = {source.particles().friction(), source.particles().restitution()};
+  } else if (object.is_rigid_body()) {
+    matter.friction =
+        Single(source.has_rigid() ? source.rigid().friction() : source.ragdoll().friction());
+    matter.restitution =
+        Single(source.has_rigid() ? source.rigid().restitution() : source.ragdoll().restitution());
   } else if (source.has_grains()) {
     SetContact(source.grains(), matter);
     matter.mass = Single(source.grains().density() * spacing * spacing * spacing);

@@ -1,6 +1,7 @@
 #include "server/scene/compile_mesh.h"
 
 #include "gpu/geometry/convex/decomposition.h"
+#include "gpu/geometry/remesh.h"
 #include "gpu/geometry/sampled/surfaces.h"
 #include "gpu/math/angle.h"
 #include "proto/rpc/protocol.h"
@@ -111,8 +112,39 @@ absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetSto
   return mesh;
 }
 
-absl::StatusOr<IndexedMesh> MakeMesh(const v1::Shape& shape, const AssetStore& assets,
-                                     const ScenePath& path) {
+absl::StatusOr<IndexedMesh> Joined(const v1::Scene& scene, const v1::Compound& compound,
+                                   const AssetStore& assets, const ScenePath& path) {
+  IndexedMesh all{.is_sound = true};
+  for (int i = 0; i < compound.parts_size(); ++i) {
+    const ScenePath place = path.Field("parts").Element(i);
+    ASSIGN_OR_RETURN(Motion motion, CompileStillMotion(scene, compound.parts(i).transform(),
+                                                       place.Field("transform")));
+    ASSIGN_OR_RETURN(const Shape part,
+                     CompileShape(scene, compound.parts(i).shape(), std::move(motion), assets,
+                                  place.Field("shape")));
+    if (!part.bounded())
+      return place.Field("shape").Error("is a plane, which has no end; use a box");
+    RETURN_IF_ERROR(
+        CheckStillSolid(part, place.Field("shape"), "close its holes, or use its hull"));
+    const Pose pose = part.PoseAt(0);
+    const IndexedMesh own =
+        SurfaceOf(part, pose, Smallest(part.TightBounds(pose).size()) / 10, false);
+    double volume = 0;
+    for (const Face& face : own.faces)
+      volume += Dot(own.TriangleOf(face).Normal(), own.vertices[face[0]] - own.vertices[0]);
+    const auto first = static_cast<int32_t>(all.vertices.size());
+    all.vertices.insert(all.vertices.end(), own.vertices.begin(), own.vertices.end());
+    // A mirror may have turned it inside out.
+    for (const auto& [a, b, c] : own.faces)
+      all.faces.push_back({first + a, first + (volume < 0 ? c : b), first + (volume < 0 ? b : c)});
+    if (all.faces.size() > kMostGridFaces) return path.Error("has over 32 million triangles");
+  }
+  return all;
+}
+
+absl::StatusOr<IndexedMesh> MakeMesh(const v1::Scene& scene, const v1::Shape& shape,
+                                     const AssetStore& assets, const ScenePath& path) {
+  if (shape.has_compound()) return Joined(scene, shape.compound(), assets, path);
   if (shape.has_decomposition()) return Decomposed(shape.decomposition(), assets, path);
   if (shape.has_distance_grid()) return LevelSet(shape.distance_grid(), assets, path);
   if (shape.has_height_field()) return Terrain(shape.height_field(), assets, path);
@@ -151,7 +183,7 @@ absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& 
     }
     mesh = std::move(asset.mesh);
   } else {
-    ASSIGN_OR_RETURN(mesh, MakeMesh(shape, assets, place));
+    ASSIGN_OR_RETURN(mesh, MakeMesh(scene, shape, assets, place));
   }
   Shape result(std::move(mesh), std::move(motion), std::move(later));
   if (result.mesh()->triangles().empty()) return place.Error("has no triangle with an area");

@@ -5,7 +5,10 @@
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_effects.h"
+#include "server/scene/compile_joints.h"
 #include "server/scene/compile_material.h"
+#include "server/scene/compile_rigid.h"
+#include "server/scene/compile_rigid_rules.h"
 #include "server/scene/compile_solver.h"
 #include "server/scene/compile_structure.h"
 
@@ -35,6 +38,7 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
                                                       path.Field("particles").Field("instance")));
   }
   object.matter.kind = KindOf(source);
+  if (object.is_rigid_body()) return object;
   if (object.matter.has_structure()) {
     RETURN_IF_ERROR(CompileStructure(scene, source, assets, path, object));
     return object;
@@ -65,9 +69,11 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
 void DeclareAttributes(const v1::Scene& scene, Model& model) {
   const auto any = [&](const auto& is) { return std::ranges::any_of(scene.objects(), is); };
   if (!model.HasLiquid()) model.fluid.RetireFrom(model.schema);
-  if (any([](const v1::Object& object) { return KindOf(object) != Matter::Kind::kLiquid; })) {
+  if (model.HasSorted() &&
+      any([](const v1::Object& object) { return KindOf(object) != Matter::Kind::kLiquid; })) {
     model.solids.emplace(model.schema, model.HasLiquid(),
-                         any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads));
+                         any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads),
+                         std::ranges::any_of(model.objects, &Object::is_rigid_body));
   }
   if (model.solids || scene.solver().fluid() != v1::Solver::dfsph) model.step.emplace(model.schema);
   if (std::ranges::count_if(model.objects, &Object::is_liquid) > (model.solids ? 0 : 1))
@@ -79,6 +85,22 @@ void DeclareAttributes(const v1::Scene& scene, Model& model) {
       })) {
     model.flow.emplace(model.schema);
   }
+}
+
+// `rigid` may be null.
+absl::Status CompileJointsAndRules(const v1::Scene& scene, Model& model, RigidModel* rigid) {
+  if (rigid != nullptr) {
+    RETURN_IF_ERROR(CompileJoints(scene, model, *rigid));
+    return CompileRigidRules(scene, model, *rigid);
+  }
+  for (const auto& [count, key] : {std::pair(scene.joints_size(), "joints"),
+                                   {scene.contact_rules_size(), "contact_rules"},
+                                   {scene.body_rules_size(), "body_rules"}}) {
+    if (count > 0)
+      return ScenePath{}.Field(key).Error(
+          "are for rigid bodies and ragdolls, and the scene has none");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -143,7 +165,11 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   }
   RETURN_IF_ERROR(CompileGroups(scene, *model));
   DeclareAttributes(scene, *model);
+  ASSIGN_OR_RETURN(const std::shared_ptr<RigidModel> rigid,
+                   CompileRigidBodies(scene, assets, *model));
+  model->rigid = rigid;
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
+  RETURN_IF_ERROR(CompileJointsAndRules(scene, *model, rigid.get()));
   MeasureHeights(scene, *model);
   RETURN_IF_ERROR(CompileValues(scene, *model));
   return model;

@@ -92,6 +92,12 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   return motion;
 }
 
+absl::StatusOr<Motion> CompileStillMotion(const v1::Scene& scene, const v1::Transform& transform,
+                                          const ScenePath& path) {
+  if (!transform.keys().empty()) return path.Error("takes no keys here");
+  return CompileMotion(scene, transform, path);
+}
+
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
                                    const AssetStore& assets, const ScenePath& path) {
   switch (shape.kind_case()) {

@@ -31,6 +31,10 @@ absl::Status AddKey(Track& track, double time, const Vec3d& value, const wire::S
 absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
                                      const wire::ScenePath& path);
 
+// Refuses keys.
+absl::StatusOr<Motion> CompileStillMotion(const v1::Scene& scene, const v1::Transform& transform,
+                                          const wire::ScenePath& path);
+
 // For a Shape or a Displaced that is a box, a sphere, a capsule, a cylinder or a cone.
 template <class Message>
 absl::StatusOr<Shape> CompileSolidPrimitive(const Message& shape, Motion motion,

@@ -15,6 +15,7 @@ std::pair<double, double> HeightsOf(const Bounds& bounds, const Vec3d& up) {
 }
 
 double UsualStep(const Model& model) {
+  if (std::ranges::all_of(model.objects, &Object::is_rigid_body)) return 1.0 / 60;
   if (!model.HasSorted()) return Min(model.frame_seconds / 4, 1.0 / 96);
   if (!model.HasLiquid()) return model.FallTime() / 4;
   double step = model.FallTime() / (model.solids ? 20 : 10);
@@ -53,7 +54,8 @@ void MeasureHeights(const v1::Scene& scene, Model& model) {
   for (size_t i = 0; model.effects && i < model.effects->emitters.size(); ++i) {
     const Emitter& emitter = model.effects->emitters[i];
     Object& object = model.objects[emitter.object];
-    if (!object.structure) object.layers = Max(object.layers, kEmittedLayers);
+    if (!object.structure && !object.is_rigid_body())
+      object.layers = Max(object.layers, kEmittedLayers);
     if (!object.is_liquid()) continue;
     for (const Track::Key& key : emitter.speed.keys)
       include(emitter.source.shape().TightBounds(emitter.source.shape().PoseAt(start)),
@@ -88,7 +90,8 @@ absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
                                      ? solver.sound_speed()
                                      : (kind == Kind::kPbf ? 5 : 10) * fall_speed,
                   .substeps = solver.substeps(),
-                  .iterations = solver.iterations()};
+                  .iterations = solver.iterations(),
+                  .sleep = solver.sleep()};
   if (kind != Kind::kDfsph && model.solver.sound_speed * model.frame_seconds >
                                   10 * kMostStepsPerFrame * model.scale.spacing) {
     return ScenePath{}.Field("solver").Error(

@@ -9,6 +9,7 @@
 #include "gpu/geometry/remesh.h"
 #include "gpu/quads/quads.h"
 #include "server/scene/compile_copies.h"
+#include "server/scene/compile_emitter.h"
 
 namespace spindrift::server {
 namespace {
@@ -82,13 +83,7 @@ class Builder {
     if (!source_.transform().keys().empty() && !source_.has_hair())
       return path_.Field("transform")
           .Error("takes no keys here; to move the object, pin it and key the pin");
-    const auto is_nozzle = [&](const v1::Emitter& emitter) {
-      return emitter.has_nozzle() && emitter.into() == source_.name();
-    };
-    if (std::ranges::any_of(scene_.emitters(), is_nozzle))
-      return path_.Error(
-          "cannot be fed by a nozzle, which would make one for each particle of its flow; use a "
-          "point with a rate");
+    RETURN_IF_ERROR(CheckNoNozzle(scene_, source_, path_));
     structure_.is_emitted =
         std::ranges::count(scene_.emitters(), source_.name(), &v1::Emitter::into) > 0;
     if (structure_.is_emitted &&

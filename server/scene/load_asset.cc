@@ -12,17 +12,6 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr const char* kNoFiles = "needs \"asset\": the server opens no file itself";
-
-absl::Status Parse(const std::string& asset, const AssetStore& assets, const ScenePath& path,
-                   google::protobuf::Message& message) {
-  const auto file = assets.Find(asset);
-  if (!file.ok()) return path.Error(absl::StrCat("is missing: ", file.status().message()));
-  ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMostAssetBytes));
-  if (message.ParseFromString(bytes)) return absl::OkStatus();
-  return path.Error("has an asset that is not a " + message.GetDescriptor()->name());
-}
-
 absl::StatusOr<Vec3d> VertexOf(const v1::TriangleMesh& message, int number, const ScenePath& path) {
   const Vec3d vertex = {message.vertices(3 * number), message.vertices(3 * number + 1),
                         message.vertices(3 * number + 2)};
@@ -41,12 +30,21 @@ bool IsWhole(const v1::TriangleMesh& message) {
 
 }  // namespace
 
+absl::Status ParseAsset(const std::string& asset, const AssetStore& assets, const ScenePath& path,
+                        google::protobuf::Message& message) {
+  const auto file = assets.Find(asset);
+  if (!file.ok()) return path.Error(absl::StrCat("is missing: ", file.status().message()));
+  ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMostAssetBytes));
+  if (message.ParseFromString(bytes)) return absl::OkStatus();
+  return path.Error("has an asset that is not a " + message.GetDescriptor()->name());
+}
+
 absl::StatusOr<MeshAsset> MeshAsset::Load(const v1::MeshShape& shape, const AssetStore& assets,
                                           const ScenePath& path) {
   if (!shape.has_asset())
     return path.Error(shape.has_file() || shape.has_files() ? kNoFiles : "needs \"file\"");
   v1::TriangleMesh message;
-  RETURN_IF_ERROR(Parse(shape.asset(), assets, path, message));
+  RETURN_IF_ERROR(ParseAsset(shape.asset(), assets, path, message));
   if (!IsWhole(message)) return path.Error("has an asset that is not a TriangleMesh");
   // Vertices are numbered by first use, as the client's readers number them. An exported mesh then
   // reads back the same, whoever made the asset.
@@ -80,7 +78,7 @@ absl::StatusOr<std::vector<Vec3d>> MeshAsset::LoadLater(const std::string& asset
                                                         const ScenePath& path) const {
   const ScenePath place{path.indexed, absl::StrCat(path.named, ", at frame ", frame, ",")};
   v1::TriangleMesh message;
-  RETURN_IF_ERROR(Parse(asset, assets, place, message));
+  RETURN_IF_ERROR(ParseAsset(asset, assets, place, message));
   bool is_alike =
       message.vertices_size() == 3 * vertex_count_ &&
       (message.triangles().empty() || message.triangles_size() == 3 * std::ssize(mesh.faces));
@@ -108,7 +106,7 @@ absl::StatusOr<v1::FloatArray> LoadFloats(const v1::Samples& samples, const Asse
   if (samples.has_asset()) {
     if (!samples.values().empty())
       return path.Error(R"(has both a file and "values"; it takes one)");
-    RETURN_IF_ERROR(Parse(samples.asset(), assets, path, array));
+    RETURN_IF_ERROR(ParseAsset(samples.asset(), assets, path, array));
   } else if (samples.has_file() || samples.values().empty()) {
     return path.Error(samples.has_file() ? kNoFiles : R"(needs "file", or "size" and "values")");
   } else {
@@ -156,7 +154,7 @@ absl::StatusOr<v1::ParticleList> LoadParticles(const v1::ParticleList& list,
         0) {
       return path.Error("has both a file and values of its own; it takes one");
     }
-    RETURN_IF_ERROR(Parse(list.asset(), assets, path, result));
+    RETURN_IF_ERROR(ParseAsset(list.asset(), assets, path, result));
     RETURN_IF_ERROR(wire::CheckMessage(result, path));
   } else if (list.has_file() || list.positions().empty()) {
     return path.Error(list.has_file() ? kNoFiles : R"(needs "positions" or "file")");

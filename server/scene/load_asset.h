@@ -9,6 +9,12 @@
 
 namespace spindrift::server {
 
+inline constexpr const char* kNoFiles = "needs \"asset\": the server opens no file itself";
+
+// Without a check of its values.
+absl::Status ParseAsset(const std::string& asset, const AssetStore& assets,
+                        const wire::ScenePath& path, google::protobuf::Message& message);
+
 class MeshAsset {
  public:
   static absl::StatusOr<MeshAsset> Load(const v1::MeshShape& shape, const AssetStore& assets,

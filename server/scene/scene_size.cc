@@ -37,6 +37,18 @@ int64_t MeshBytes(const Model& model) {
   return bytes;
 }
 
+// A convex piece of a rigid body in a pile, with its pairs, their manifolds and their rows.
+constexpr int64_t kPieceBytes = 12'000;
+
+int64_t RigidBytes(const Model& model) {
+  int64_t pieces = 0;
+  for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
+    const Form& form = model.rigid->library.forms[model.rigid->seeds[i].form];
+    pieces += form.end_piece - form.first_piece;
+  }
+  return pieces * kPieceBytes;
+}
+
 // Of what kernels pick out for the host, on both sides of the copy.
 int64_t HarvestBytes(const Model& model) {
   if (!model.effects) return 0;
@@ -70,7 +82,8 @@ absl::Status CheckExtent(const Model& model, int object) {
                                farthest, model.scale.world_radius()));
   }
   const Vec3d size = bounds.size() / model.scale.spacing;
-  if (!model.objects[object].structure && size.y * size.z > kMostRows) {
+  if (!model.objects[object].structure && !model.objects[object].is_rigid_body() &&
+      size.y * size.z > kMostRows) {
     return ShapePath(model, object)
         .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
                                "it, or raise spacing",
@@ -100,6 +113,9 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   const auto is_strict = [](const std::string& device) { return device.starts_with("strict"); };
   const bool strict = std::ranges::any_of(options.devices(), is_strict);
   const int64_t word_bytes = strict ? 64 : 16;
+  if (std::ranges::all_of(model.objects, &Object::is_rigid_body) &&
+      !model.effects.value().emitters.empty())
+    return kPieceBytes;
   if (!model.HasSorted())
     return word_bytes * (std::ssize(model.schema.StatePlanes()) + 1) + HarvestBytes(model);
   const bool has_lanes = options.simd_width() != 1 &&
@@ -117,7 +133,8 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
                                            int64_t memory_bytes) {
   const int64_t each = BytesPerParticle(model, options);
-  const int64_t fixed = kFixedBytes + MeshBytes(model) * (1 + options.devices_size());
+  const int64_t fixed =
+      kFixedBytes + MeshBytes(model) * (1 + options.devices_size()) + RigidBytes(model);
   const int64_t most = Clamp<int64_t>((memory_bytes - fixed) / each, 0, kMostParticles);
   const int objects = static_cast<int>(model.objects.size());
 

@@ -23,6 +23,7 @@ class AssetExport {
 
   absl::Status Visit(google::protobuf::Message& message) {
     if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message)) return Export(*mesh);
+    if (auto* ragdoll = dynamic_cast<v1::Ragdoll*>(&message)) return Export(*ragdoll);
     if (auto* samples = dynamic_cast<v1::Samples*>(&message);
         samples != nullptr && samples->has_asset()) {
       return ExportOne(*samples, "samples", ".npy", [&]() -> absl::StatusOr<std::string> {
@@ -61,6 +62,20 @@ class AssetExport {
     }
     reference.Clear();
     reference.set_file(path);
+    return absl::OkStatus();
+  }
+
+  absl::Status Export(v1::Ragdoll& ragdoll) {
+    v1::Ragdoll reference = ragdoll;
+    RETURN_IF_ERROR(
+        ExportOne(reference, "skeletons", ".skeleton", [&]() -> absl::StatusOr<std::string> {
+          v1::Skeleton skeleton;
+          RETURN_IF_ERROR(ParseAsset(ragdoll.asset(), assets_, {}, skeleton));
+          return skeleton.SerializeAsString();
+        }));
+    ragdoll.clear_asset();
+    ragdoll.clear_animation();
+    ragdoll.set_file(reference.file());
     return absl::OkStatus();
   }
 

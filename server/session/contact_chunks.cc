@@ -13,7 +13,7 @@ int32_t CountContactChunks(std::span<const ContactEvent> contacts) {
   return static_cast<int32_t>(std::max<size_t>((contacts.size() + kPerChunk - 1) / kPerChunk, 1));
 }
 
-void EncodeContacts(std::span<const ContactEvent> contacts, int32_t number,
+void EncodeContacts(std::span<const ContactEvent> contacts, bool has_bodies, int32_t number,
                     v1::ParticleChunk& chunk) {
   contacts = contacts.subspan(number * kPerChunk);
   contacts = contacts.first(std::min(kPerChunk, contacts.size()));
@@ -38,6 +38,9 @@ void EncodeContacts(std::span<const ContactEvent> contacts, int32_t number,
   add("time", v1::Column::FLOAT32, 1,
       [](const ContactEvent& contact) { return static_cast<float>(contact.time); });
   add("normal", v1::Column::FLOAT32, 3, &ContactEvent::normal);
+  if (!has_bodies) return;
+  add("other", v1::Column::INT64, 1, &ContactEvent::other);
+  add("joint", v1::Column::INT32, 1, &ContactEvent::joint);
 }
 
 }  // namespace spindrift::server

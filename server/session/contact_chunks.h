@@ -9,7 +9,7 @@
 namespace spindrift::server {
 
 int32_t CountContactChunks(std::span<const ContactEvent> contacts);
-void EncodeContacts(std::span<const ContactEvent> contacts, int32_t number,
+void EncodeContacts(std::span<const ContactEvent> contacts, bool has_bodies, int32_t number,
                     v1::ParticleChunk& chunk);
 
 }  // namespace spindrift::server

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/rigid/body_set.h"
 #include "gpu/solid/pieces.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
@@ -12,6 +13,7 @@
 #include "server/preview/stage.h"
 #include "server/session/contact_chunks.h"
 #include "server/session/particle_chunks.h"
+#include "server/session/rigid_shards.h"
 #include "server/session/surface_chunks.h"
 
 namespace spindrift::server {
@@ -33,7 +35,8 @@ bool IsSafeToStep(const Model& model, const State& state) {
   }
   std::ranges::sort(ids);
   return std::ranges::adjacent_find(ids) == ids.end() && Pieces::AreSound(model, particles) &&
-         state.steps >= 0 && state.next_id < int64_t{1} << 62 &&
+         BodySet::AreSound(model, particles, state.rigid.get()) && state.steps >= 0 &&
+         state.next_id < int64_t{1} << 62 &&
          std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
 }
 
@@ -44,7 +47,7 @@ void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every
   header.set_particles(state.particles.count - state.hidden);
   header.set_hash(HashParticles(model->schema, state.particles));
   header.set_chunks(CountChunks(*model, state, ChunkUse::kFrame));
-  surfaces = EncodeSurfaces(*model, state.particles);
+  surfaces = EncodeSurfaces(*model, state.particles, header.time());
   header.set_surface_chunks(static_cast<int32_t>(surfaces.size()));
   if (state.contacts) {
     header.set_contacts(std::ssize(*state.contacts));
@@ -64,7 +67,8 @@ absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
     RETURN_IF_ERROR(file.Append(part));
   }
   for (int32_t chunk = 0; chunk < header.contact_chunks(); ++chunk) {
-    EncodeContacts(state.contacts.value(), chunk, *part.mutable_contacts());
+    EncodeContacts(state.contacts.value(), model->rigid != nullptr, chunk,
+                   *part.mutable_contacts());
     RETURN_IF_ERROR(file.Append(part));
   }
   for (const v1::SurfaceChunk& surface : surfaces) {
@@ -84,8 +88,13 @@ absl::Status Snapshot::WriteCheckpoint(const std::filesystem::path& path) const 
 }
 
 bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const {
-  const int32_t shards = CountChunks(*model, state, ChunkUse::kCheckpoint);
+  const int32_t of_particles = CountChunks(*model, state, ChunkUse::kCheckpoint);
+  const int32_t shards = of_particles + CountRigidShards(state.rigid.get());
   if (number > shards) return false;
+  if (number > of_particles) {
+    EncodeRigidShard(*state.rigid, number - of_particles - 1, *part.mutable_shard());
+    return true;
+  }
   if (number > 0) {
     EncodeChunk(*model, state, ChunkUse::kCheckpoint, number - 1, *part.mutable_shard());
     return true;
@@ -125,7 +134,12 @@ absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
               .next_id = std::max(head.next_id(), head.particles())};
   state.particles.Resize(model.schema, head.particles());
   int64_t next = 0;
+  std::shared_ptr<RigidMemory> memory;
   RETURN_IF_ERROR(checkpoint.ReadShards([&](const v1::ParticleChunk& shard) {
+    if (IsRigidShard(shard)) {
+      if (!memory) state.rigid = memory = std::make_shared<RigidMemory>();
+      return DecodeRigidShard(shard, *memory);
+    }
     return DecodeShard(model, shard, std::exchange(next, next + shard.particles()),
                        state.particles);
   }));

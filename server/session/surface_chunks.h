@@ -8,6 +8,7 @@
 namespace spindrift::server {
 
 // At least one for each object that has a surface.
-std::vector<v1::SurfaceChunk> EncodeSurfaces(const Model& model, const HostParticles& particles);
+std::vector<v1::SurfaceChunk> EncodeSurfaces(const Model& model, const HostParticles& particles,
+                                             double time);
 
 }  // namespace spindrift::server

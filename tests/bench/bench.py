@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import materials
+import rigid
 from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
 
 # What SPlisHSPlasH's lattice puts in the same block.
@@ -59,7 +60,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
     parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
-                                           "cloth", "features"])
+                                           "cloth", "features", "rigid"])
     for solver in materials.SOLVERS:
         parser.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
                             help="its time for a particle's step, in this sitting")
@@ -83,6 +84,8 @@ def main() -> None:
         materials.measure_cloth(arguments.repeats)
     if arguments.only in (None, "features"):
         materials.measure_features()
+    if arguments.only in (None, "rigid"):
+        rigid.measure_pile(arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
        R"(tank.yaml:4:25: shape has both "sphere" and "box"; it takes one)"},
       {"spacing: 1\nobjects: [{name: a}]",
        "tank.yaml:2:11: objects.a needs a material: fluid, particles, grains, cloth, rope, hair, "
-       "shape_matched, quads"},
+       "shape_matched, quads, rigid, ragdoll"},
       {"spacing: 1\nobjects: [{name: a, fluid: {}}, {name: a, fluid: {}}]",
        R"(tank.yaml:2:40: objects.1.name repeats "a"; names must differ)"},
       {std::string(kTank) + "---\nfps: 1",

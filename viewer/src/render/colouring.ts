@@ -42,11 +42,11 @@ export function isWhitewater(scene: Scene, object: number): boolean {
   return scene.whitewater.some(({ into }) => into === scene.objects[object].name);
 }
 
-// `object` and `orientation` always come. Where the frame lacks the one asked for, it is `object`.
+// Where the frame lacks the one asked for, it is `object`, which always comes.
 export function colouredAttribute({ header }: Preview): PreviewAttribute | undefined {
   return (
     header.attributes.find(({ name }) => name === colourBy.peek()) ??
-    header.attributes.find(({ name }) => name !== "orientation")
+    header.attributes.find(({ name }) => name === "object")
   );
 }
 

@@ -10,6 +10,7 @@ import {
   Vector3,
 } from "three";
 
+import type { Object$ } from "../../generated/spindrift/v1/scene_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import type { Preview } from "../codec/decoder";
 import { litScene, toGeometry, toMatrix } from "./stage";
@@ -24,8 +25,11 @@ export class Instances {
   // By object.
   private readonly meshes = new Map<number, InstancedMesh>();
 
-  constructor(objects: number, stage: StagePiece[]) {
-    for (let object = 0; object < objects; ++object) {
+  constructor(
+    private readonly objects: Object$[],
+    stage: StagePiece[],
+  ) {
+    for (let object = 0; object < objects.length; ++object) {
       const parts = stage.filter((piece) => piece.instanceOf === object);
       if (parts.length === 0) continue;
       const geometry = toGeometry(parts.map(({ triangles }) => triangles));
@@ -50,8 +54,10 @@ export class Instances {
   // `colours` has three bytes a particle. Floats are taken relative to `origin`.
   paint(preview: Preview, drawn: Set<number>, colours: Uint8Array, origin: Vector3): void {
     const turns = preview.attributes.get("orientation");
-    const [matrix, position, turn, colour] = [
+    const scales = preview.attributes.get("scale");
+    const [matrix, position, scale, turn, colour] = [
       new Matrix4(),
+      new Vector3(),
       new Vector3(),
       new Quaternion(),
       new Color(),
@@ -62,7 +68,8 @@ export class Instances {
       if (!mesh) return;
       position.fromArray(preview.positions, 3 * i).sub(origin);
       turn.fromArray(turns, 4 * i).normalize();
-      mesh.setMatrixAt(mesh.count, matrix.compose(position, turn, UNSCALED));
+      const isScaled = scales?.length === preview.positions.length && this.objects[object].material.case === "rigid";
+      mesh.setMatrixAt(mesh.count, matrix.compose(position, turn, isScaled ? scale.fromArray(scales, 3 * i) : UNSCALED));
       mesh.setColorAt(mesh.count++, colour.fromArray(colours, 3 * i).multiplyScalar(1 / 255));
     });
     for (const mesh of this.meshes.values()) {

@@ -64,7 +64,7 @@ export class Viewport {
     if (Liquid.isSupported(this.renderer)) this.liquid = new Liquid();
     this.navigation = new Navigation(canvas);
     this.stage = new Stage(open.scene.peek().colliders, open.stage);
-    this.instances = new Instances(open.scene.peek().objects.length, open.stage);
+    this.instances = new Instances(open.scene.peek().objects, open.stage);
     this.surfaces = new Surfaces(open.scene.peek().objects);
     this.colouring = new Colouring(open.scene.peek());
     this.handle = new Handle(this.navigation.camera, canvas, (offset) => {

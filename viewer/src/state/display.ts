@@ -20,7 +20,7 @@ export interface Form {
 }
 
 export const form = computed<Form>(() => ({
-  // The objects tell liquid from the rest. Only a scene with turning particles has orientations.
-  attributes: [colourBy.value, "object", "orientation"],
+  // The objects tell liquid from the rest. The last two are for instances, where there are any.
+  attributes: [colourBy.value, "object", "orientation", "scale"],
   mostParticles: BigInt(budget.value),
 }));

@@ -1,0 +1,208 @@
+#include "client/mesh/assimp_scene.h"
+
+#include <cstring>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <assimp/DefaultIOSystem.h>
+#include <assimp/config.h>
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+
+#include "proto/rpc/status_macros.h"
+
+namespace spindrift::client {
+namespace {
+
+// Assimp opens nothing but through this.
+class FoundFiles final : public Assimp::DefaultIOSystem {
+ public:
+  explicit FoundFiles(const FileFinder& find) : find_(find) {}
+
+  bool Exists(const char* path) const override {
+    const auto found = find_(path);
+    return found.ok() && DefaultIOSystem::Exists(found->c_str());
+  }
+  Assimp::IOStream* Open(const char* path, const char* mode) override {
+    const auto found = find_(path);
+    return found.ok() ? DefaultIOSystem::Open(found->c_str(), mode) : nullptr;
+  }
+
+ private:
+  const FileFinder& find_;
+};
+
+// An FBX file states its unit, in centimetres, and its axes. glTF is always in metres with y up.
+Matrix ToSceneAxes(const aiScene& scene) {
+  Matrix matrix;
+  const aiMetadata* facts = scene.mMetaData;
+  if (facts == nullptr || !facts->HasKey("UnitScaleFactor")) return matrix;
+  double centimetres = 1;
+  if (float single = 0; facts->Get("UnitScaleFactor", single)) centimetres = single;
+  facts->Get("UnitScaleFactor", centimetres);
+  constexpr const char* kAxes[] = {"CoordAxis", "UpAxis", "FrontAxis"};
+  for (int32_t row = 0; row < 3; ++row) {
+    int32_t axis = row;
+    int32_t sign = 1;
+    facts->Get(kAxes[row], axis);
+    facts->Get(std::string(kAxes[row]) + "Sign", sign);
+    for (int32_t column = 0; column < 3; ++column) {
+      matrix[row][column] = column == axis ? sign * centimetres / 100 : 0;
+    }
+  }
+  return matrix;
+}
+
+void AddFaces(const aiMesh& source, bool mirrored, PolygonMesh& mesh) {
+  const auto first = static_cast<uint32_t>(mesh.vertices.size() - source.mNumVertices);
+  for (unsigned i = 0; source.HasVertexColors(0) && i < source.mNumVertices; ++i) {
+    mesh.colours.resize(first + i, {1, 1, 1});
+    mesh.colours.push_back(
+        {source.mColors[0][i].r, source.mColors[0][i].g, source.mColors[0][i].b});
+  }
+  for (const aiFace& face : std::span(source.mFaces, source.mNumFaces)) {
+    for (unsigned i = 0; i < face.mNumIndices; ++i) {
+      // A mirrored copy would otherwise be inside out.
+      const unsigned vertex = face.mIndices[mirrored ? face.mNumIndices - 1 - i : i];
+      if (source.HasTextureCoords(0)) {
+        mesh.uvs.resize(mesh.corners.size());
+        mesh.uvs.push_back(
+            {source.mTextureCoords[0][vertex].x, source.mTextureCoords[0][vertex].y});
+      }
+      mesh.corners.push_back(first + vertex);
+    }
+    mesh.EndFace();
+  }
+}
+
+// Some exporters do not pad a GLB's JSON to a multiple of four bytes, and Assimp refuses those.
+// Returns whether it had to be padded.
+bool PadGlb(std::string& bytes) {
+  struct {
+    uint32_t magic, version, length, json_length, json_type;
+  } head = {};
+  if (!bytes.starts_with("glTF") || bytes.size() < sizeof head) return false;
+  std::memcpy(&head, bytes.data(), sizeof head);
+  const uint32_t padding = -head.json_length % 4;
+  if (padding == 0 || head.json_length > bytes.size() - sizeof head) return false;
+  bytes.insert(sizeof head + head.json_length, padding, ' ');
+  head.length += padding;
+  head.json_length += padding;
+  std::memcpy(bytes.data(), &head, sizeof head);
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes,
+                                      const FileFinder& find, bool with_animations,
+                                      Assimp::Importer& importer) {
+  importer.SetIOHandler(std::make_unique<FoundFiles>(find).release());
+  for (const char* unused : {AI_CONFIG_IMPORT_FBX_READ_CAMERAS, AI_CONFIG_IMPORT_FBX_READ_LIGHTS,
+                             AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
+    importer.SetPropertyBool(unused, false);
+  }
+  importer.SetPropertyBool(AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, with_animations);
+  // From the path where it can be, so that Assimp finds the files that this one refers to.
+  constexpr unsigned kSteps = aiProcess_ValidateDataStructure;
+  const aiScene* scene =
+      PadGlb(bytes) ? importer.ReadFileFromMemory(bytes.data(), bytes.size(), kSteps, "glb")
+                    : importer.ReadFile(path, kSteps);
+  if (scene == nullptr || scene->mRootNode == nullptr) {
+    return MeshError(0,
+                     std::string("the file is damaged or cut short: ") + importer.GetErrorString());
+  }
+  return scene;
+}
+
+absl::StatusOr<Clip> FindClip(const aiScene& scene, const std::string& name) {
+  std::vector<std::string> names;
+  for (const aiAnimation* animation : std::span(scene.mAnimations, scene.mNumAnimations)) {
+    names.emplace_back(animation->mName.C_Str());
+  }
+  if (names.empty()) return MeshError(0, "the file has no animation");
+  auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+  if (index == names.size() && (!absl::SimpleAtoi(name, &index) || index >= names.size())) {
+    return MeshError(0, "the file has no animation \"" + name +
+                            "\"; give an index from 0, or one of \"" +
+                            absl::StrJoin(names, "\", \"") + "\"");
+  }
+  return Clip(*scene.mAnimations[index]);
+}
+
+Posture::Posture(const aiScene& scene, const Clip* clip, double seconds)
+    : scene_(scene), clip_(clip), seconds_(seconds) {
+  const Matrix axes = ToSceneAxes(scene);
+  for (std::vector<Placed> pending = {{scene.mRootNode, axes, axes}}; !pending.empty();) {
+    Placed placed = pending.back();
+    pending.pop_back();
+    const aiNode& node = *placed.node;
+    placed.modelled *= Matrix(node.mTransformation);
+    placed.posed *=
+        clip != nullptr ? clip->TransformOf(node, seconds) : Matrix(node.mTransformation);
+    nodes_.push_back(placed);
+    by_name_.emplace(node.mName.C_Str(), placed.posed);
+    for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
+      pending.push_back({child, placed.modelled, placed.posed});
+    }
+  }
+}
+
+absl::Status Posture::Add(const Placed& placed, const aiMesh& source, bool is_skinned,
+                          PolygonMesh& mesh) const {
+  // Instancing can make a small file stand for more than an asset may hold.
+  constexpr size_t kMostCorners = 200'000'000;
+  for (const Vector& point : VerticesOf(placed, source, is_skinned))
+    mesh.vertices.push_back({point.x, point.y, point.z});
+  AddFaces(source, placed.modelled.Determinant() < 0, mesh);
+  if (std::max(mesh.corners.size(), mesh.vertices.size()) <= kMostCorners) return absl::OkStatus();
+  return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
+}
+
+absl::StatusOr<PolygonMesh> Posture::Flatten() const {
+  PolygonMesh mesh;
+  for (const Placed& placed : nodes_) {
+    for (const unsigned index : std::span(placed.node->mMeshes, placed.node->mNumMeshes))
+      RETURN_IF_ERROR(Add(placed, *scene_.mMeshes[index], clip_ != nullptr, mesh));
+  }
+  if (!mesh.colours.empty()) mesh.colours.resize(mesh.vertices.size(), {1, 1, 1});
+  if (!mesh.uvs.empty()) mesh.uvs.resize(mesh.corners.size());
+  return mesh;
+}
+
+std::vector<Posture::Vector> Posture::Morphed(const aiNode& node, const aiMesh& source) const {
+  std::vector<Vector> points(source.mVertices, source.mVertices + source.mNumVertices);
+  const std::vector<double> weights =
+      clip_ != nullptr ? clip_->WeightsOf(node, source, seconds_) : std::vector<double>();
+  for (size_t target = 0; target < weights.size(); ++target) {
+    const aiAnimMesh& form = *source.mAnimMeshes[target];
+    if (weights[target] == 0 || !form.HasPositions() || form.mNumVertices != points.size())
+      continue;
+    for (size_t i = 0; i < points.size(); ++i) {
+      points[i] += (Vector(form.mVertices[i]) - Vector(source.mVertices[i])) * weights[target];
+    }
+  }
+  return points;
+}
+
+// By linear blend skinning. A vertex that no bone has moves with its node.
+std::vector<Posture::Vector> Posture::VerticesOf(const Placed& placed, const aiMesh& source,
+                                                 bool is_skinned) const {
+  std::vector<Vector> points = Morphed(*placed.node, source);
+  std::vector<Vector> sums(points.size());
+  std::vector<double> weights(points.size());
+  for (const aiBone* bone : std::span(source.mBones, is_skinned ? source.mNumBones : 0)) {
+    const auto joint = by_name_.find(bone->mName.C_Str());
+    if (joint == by_name_.end()) continue;
+    const Matrix transform = joint->second * Matrix(bone->mOffsetMatrix);
+    for (const aiVertexWeight& pull : std::span(bone->mWeights, bone->mNumWeights)) {
+      sums[pull.mVertexId] += transform * points[pull.mVertexId] * double{pull.mWeight};
+      weights[pull.mVertexId] += pull.mWeight;
+    }
+  }
+  for (size_t i = 0; i < points.size(); ++i)
+    points[i] = weights[i] > 0 ? sums[i] / weights[i] : placed.posed * points[i];
+  return points;
+}
+
+}  // namespace spindrift::client

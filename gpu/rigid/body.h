@@ -1,0 +1,169 @@
+// Rigid bodies as kernels see them.
+#pragma once
+
+#include "gpu/math/quaternion.h"
+#include "gpu/rigid/box_tree.h"
+#include "gpu/rigid/form.h"
+#include "gpu/solid/matter.h"
+
+namespace spindrift {
+
+inline constexpr float kDegree = 0.017453292F;
+
+// A velocity and a spin in radians, or a rate or a sum of those.
+struct Twist {
+  Vec3f linear = {}, angular = {};
+  float unused[2] = {};
+
+  SD_INLINE Twist operator+(const Twist& b) const {
+    return {linear + b.linear, angular + b.angular};
+  }
+  SD_INLINE Twist operator-(const Twist& b) const {
+    return {linear - b.linear, angular - b.angular};
+  }
+  SD_INLINE Twist operator*(float s) const { return {linear * s, angular * s}; }
+  SD_INLINE Vec3f At(const Vec3f& arm) const { return linear + Cross(angular, arm); }
+  // About the square of the most that it is within `reach`.
+  SD_INLINE float Square(float reach) const {
+    return Dot(linear, linear) + Dot(angular, angular) * reach * reach;
+  }
+};
+
+// As a step finds it. After the last body comes one that stands for the world.
+struct Body {
+  Vec3d position = {};
+  int64_t id = -1;
+  Quaternion<float> turn = {0, 0, 0, 1};
+  Twist velocity;
+  // By all but contacts and joints.
+  Twist acceleration;
+  // In the world's axes. Both are zero while it is keyed.
+  Symmetric<float> inverse_inertia = {};
+  float inverse_mass = 0;
+  int32_t form = 0;
+  int32_t object = -1;
+  // It did not move in the last step, and is not moving now.
+  int32_t is_still = 1;
+
+  SD_INLINE Affine axes() const {
+    Affine map = AxesOf(turn);
+    map.offset = position;
+    return map;
+  }
+};
+
+// What a body carries from step to step beside its particle.
+struct BodyMemory {
+  int64_t id = 0;
+  // For how long it has been nearly at rest.
+  float rest_seconds = 0;
+  int32_t is_asleep = 0;
+  // Its acceleration by outside forces when it was last awake.
+  Twist load;
+  // That by contacts and joints in the last two steps.
+  Twist held[2];
+
+  void Wake() {
+    rest_seconds = 0;
+    is_asleep = 0;
+  }
+};
+
+// One convex piece of one body.
+struct Proxy {
+  int32_t body, piece;
+};
+
+// What the islands make of a body, as bits.
+enum Activity : int32_t { kAwake = 1, kNudged = 2, kAlone = 4, kDies = 8 };
+
+// What a body tells the islands.
+enum Temper : int32_t { kKeyed, kRestless, kRestful };
+
+// A pair of pieces or a joint, as the islands see it.
+struct Tie {
+  // The low bits say which of its constraints act.
+  static constexpr uint32_t kActive = 0xFF;
+  static constexpr uint32_t kNudges = 1U << 8;
+  static constexpr uint32_t kKills = 1U << 9;
+
+  // Bodies. The second may be the world.
+  int32_t a, b;
+  // Its first manifold, or its joint.
+  int32_t first;
+  uint32_t flags;
+};
+
+struct BodyView {
+  In<Body> bodies;
+  int32_t count;
+  In<Proxy> proxies;
+  In<Form> forms;
+  In<FormPiece> pieces;
+  HullTables tables;
+  // By object.
+  In<Matter> matters;
+
+  SD_INLINE const Form& FormOf(const Body& body) const { return forms[body.form]; }
+  SD_INLINE Convex Place(const Proxy& proxy) const {
+    return pieces[proxy.piece].convex.Moved(bodies[proxy.body].axes(), tables);
+  }
+};
+
+// An empty run lists everything.
+SD_INLINE bool Lists(In<int32_t> listed, int32_t first, int32_t end, int32_t wanted) {
+  for (int32_t i = first; i < end; ++i) {
+    if (listed[i] == wanted) return true;
+  }
+  return first == end;
+}
+
+// How the solver has moved the bodies so far in a step.
+struct Progress {
+  Out<Twist> velocities;
+  // Each angular part is the sum of the turns as vectors.
+  Out<Twist> shifts;
+  Out<Quaternion<float>> turns;
+};
+
+// A constraint that gives as a spring with a damper would, in one implicit substep (Catto 2011).
+struct Softness {
+  // The speed asked for at a unit of error, and the shares of an impulse that are kept and given
+  // up.
+  float rate = 0, kept = 1, yielded = 0;
+
+  // `frequency` is in radians a second.
+  static Softness Of(double frequency, double damping_ratio, double substep) {
+    const double damping = 2 * damping_ratio + substep * frequency;
+    const double yielded = 1 / (1 + substep * frequency * damping);
+    return {static_cast<float>(frequency / damping), static_cast<float>(1 - yielded),
+            static_cast<float>(yielded)};
+  }
+};
+
+// One sweep over the constraints.
+struct Pass {
+  // To apply the last substep's impulses; to solve, and mend errors of position; to solve again
+  // without mending, which takes the speed of that back; and after the step, to rebound.
+  enum class Kind { kWarm, kSolve, kRelax, kBounce };
+
+  Kind kind;
+  float substep;
+  // Since the step's start.
+  float elapsed;
+  Softness softness;
+  bool is_backwards = false;
+};
+
+// For the constraints that found no colour.
+template <class Kernel>
+struct OneByOne {
+  Kernel kernel;
+  int32_t begin, end;
+
+  SD_INLINE void operator()(int32_t /*only*/) const {
+    for (int32_t i = begin; i < end; ++i) kernel.One(i);
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,314 @@
+// What is done to each body in a step.
+#pragma once
+
+#include "gpu/collider/contact.h"
+#include "gpu/effects/effect_views.h"
+#include "gpu/rigid/body.h"
+#include "gpu/rigid/rules.h"
+
+namespace spindrift {
+
+// The bodies' particles.
+struct BodyPlanes {
+  LengthScale scale;
+  PositionView position;
+  VectorOut velocity;
+  Out<float> orientation[4];
+  // In degrees a second.
+  VectorOut spin;
+  Out<int32_t> object;
+};
+
+// The tally's peak is as TallyPace's.
+struct TallyBodyPace {
+  BodyPlanes planes;
+  In<int32_t> form_numbers;
+  In<Form> forms;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    const Twist velocity = {planes.velocity[i], planes.spin[i] * kDegree};
+    return {0, JoinWords(planes.object[i],
+                         BitsOf(velocity.Square(forms[form_numbers[i]].reach)) & INT32_MAX)};
+  }
+};
+
+struct OpenBodies {
+  BodyPlanes planes;
+  // From before the fields.
+  VectorIn start_velocity;
+  In<int32_t> form_numbers;
+  In<Form> forms;
+  In<BodyMemory> memory;
+  int32_t count;
+  Vec3f gravity;
+  float seconds;
+  Out<Body> bodies;
+  Progress progress;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const Body body = i < count ? Read(i) : Body{};
+    bodies.Set(i, body);
+    progress.velocities.Set(i, body.velocity);
+    progress.shifts.Set(i, {});
+    progress.turns.Set(i, body.turn);
+  }
+
+ private:
+  SD_INLINE Body Read(int32_t i) const {
+    const Form& form = forms[form_numbers[i]];
+    Body body{.position = planes.scale.ToMetres(planes.position[i]),
+              .id = memory[i].id,
+              .turn = {planes.orientation[0][i], planes.orientation[1][i], planes.orientation[2][i],
+                       planes.orientation[3][i]},
+              .velocity = {start_velocity[i], planes.spin[i] * kDegree},
+              .acceleration = {gravity + (planes.velocity[i] - start_velocity[i]) / seconds},
+              .inverse_inertia = form.inverse_inertia,
+              .inverse_mass = static_cast<float>(1 / form.mass),
+              .form = form_numbers[i],
+              .object = planes.object[i]};
+    body.is_still = body.velocity.Square(1) == 0 ? memory[i].is_asleep : 0;
+    if (form.is_even != 0) return body;
+    const Affine axes = AxesOf(body.turn);
+    body.inverse_inertia =
+        form.inverse_inertia.Turned(Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
+    return body;
+  }
+};
+
+// The tally's peak is a rule + 1 that gave a value that is not finite.
+struct RuleBodies {
+  In<BodyRule> rules;
+  int32_t rule_count;
+  In<int32_t> listed;
+  Machine machine;
+  In<float> age;
+  // Later rules read it.
+  VectorOut spin;
+  Out<Body> bodies;
+  Progress progress;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    Body body = bodies[i];
+    for (int32_t number = 0; number < rule_count; ++number) {
+      const BodyRule& rule = rules[number];
+      if (Lists(listed, rule.first, rule.end, body.object) && !Run(rule, i, body))
+        return {0, number + 1};
+    }
+    if (body.velocity.Square(1) > 0) body.is_still = 0;
+    bodies.Set(i, body);
+    progress.velocities.Set(i, body.velocity);
+    return {};
+  }
+
+ private:
+  SD_INLINE bool Run(const BodyRule& rule, int32_t i, Body& body) const {
+    const float extras[BodyRule::kExtras] = {1 / body.inverse_mass};
+    const Program* programs[] = {&rule.velocity, &rule.spin, &rule.force, &rule.torque};
+    for (int n = 0; n < 4; ++n) {
+      if (programs[n]->components == 0) continue;
+      const Vec3f value =
+          machine.Run(*programs[n], Lanes<1>{i, i, 1},
+                      {Cast<float>(body.position), body.velocity.linear, age[i]}, extras);
+      if (!(Dot(value, value) < 1e36F)) return false;
+      if (n == 0) body.velocity.linear = value;
+      if (n == 1) spin.Set(i, value);
+      if (n == 1) body.velocity.angular = value * kDegree;
+      if (n == 2) body.acceleration.linear += value * body.inverse_mass;
+      if (n == 3) body.acceleration.angular += body.inverse_inertia * value;
+    }
+    return true;
+  }
+};
+
+// Where a body's keys or its animation put it at the step's end.
+struct Drive {
+  Vec3d position;
+  Quaternion<float> turn;
+  int32_t body;
+  // How far it takes the velocity that would get it there. At 1 nothing else can move it.
+  float share;
+  // Of a body that is blending: the animation's own velocity.
+  Twist velocity;
+};
+
+struct DriveBodies {
+  In<Drive> drives;
+  In<BodyMemory> memory;
+  float seconds;
+  Out<Body> bodies;
+  Progress progress;
+
+  SD_INLINE void operator()(int32_t i) const {
+    // A blend closes a gap at this rate, in 1/s.
+    constexpr float kCatchingUp = 10;
+    const Drive& drive = drives[i];
+    Body body = bodies[drive.body];
+    const Twist gap = {Cast<float>(drive.position - body.position),
+                       RadiansOf(drive.turn.After(body.turn.Inverse()))};
+    if (drive.share < 1) {
+      const Twist wanted =
+          drive.velocity + (gap - drive.velocity * seconds) * Min(kCatchingUp, 1 / seconds);
+      body.velocity = body.velocity + (wanted - body.velocity) * drive.share;
+      body.is_still = 0;
+    } else {
+      const bool stays = drive.velocity.Square(1) == 0;
+      body.velocity = stays ? Twist{} : gap * (1 / seconds);
+      body.acceleration = {};
+      body.inverse_mass = 0;
+      body.inverse_inertia = {};
+      body.is_still = stays ? memory[drive.body].is_asleep : 0;
+    }
+    bodies.Set(drive.body, body);
+    progress.velocities.Set(drive.body, body.velocity);
+  }
+};
+
+struct SleepRule {
+  // For ever, where there is no sleep.
+  float seconds;
+  float gravity;
+
+  // A hundredth of the speed of a fall through the body's size.
+  SD_INLINE bool IsSlow(const Twist& velocity, const Form& form) const {
+    return velocity.Square(form.reach) < 1e-4F * gravity * form.reach;
+  }
+};
+
+// Tallies those whose temper has changed.
+struct JudgeBodies {
+  BodyView view;
+  In<BodyMemory> memory;
+  SleepRule rule;
+  Out<int32_t> tempers;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    const Body& body = view.bodies[i];
+    const Form& form = view.FormOf(body);
+    const bool is_restful = memory[i].rest_seconds >= rule.seconds &&
+                            rule.IsSlow(body.velocity, form) &&
+                            (body.acceleration - memory[i].load).Square(form.reach) <=
+                                1e-3F * rule.gravity * rule.gravity;
+    const int32_t temper = body.inverse_mass == 0 ? kKeyed : is_restful ? kRestful : kRestless;
+    if (tempers[i] == temper) return {};
+    tempers.Set(i, temper);
+    return {1};
+  }
+};
+
+struct AccelerateBodies {
+  In<Body> bodies;
+  In<int32_t> activity;
+  float substep;
+  Out<Twist> velocities;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if ((activity[i] & kAwake) != 0)
+      velocities.Set(i, velocities[i] + bodies[i].acceleration * substep);
+  }
+};
+
+struct DriftBodies {
+  BodyView view;
+  In<int32_t> activity;
+  float substep;
+  Progress progress;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if ((activity[i] & kAwake) == 0) return;
+    const Body& body = view.bodies[i];
+    Twist velocity = progress.velocities[i];
+    Twist shift = progress.shifts[i] + velocity * substep;
+    // In free flight it follows its parabola exactly.
+    if ((activity[i] & kAlone) != 0)
+      shift.linear += body.acceleration.linear * (-substep * substep / 2);
+    progress.shifts.Set(i, shift);
+    const Quaternion<float> turn = progress.turns[i];
+    const Form& form = view.FormOf(body);
+    if (form.is_even != 0 || body.inverse_mass == 0)
+      return progress.turns.Set(i, Normalised(TurnBy(velocity.angular * substep).After(turn)));
+
+    // The gyroscopic torque: it keeps its angular momentum as it turns, by the midpoint rule.
+    const Vec3f spin = turn.Inverse()(velocity.angular);
+    const Vec3f momentum = form.inertia * spin;
+    Vec3f middle = spin;
+    for (int round = 0; round < 2; ++round)
+      middle = form.inverse_inertia * TurnBy(middle * (-substep / 2))(momentum);
+    const Quaternion<float> step = TurnBy(middle * substep);
+    const Vec3f kept = step.Inverse()(momentum);
+    const Vec3f next = form.inverse_inertia * kept;
+    // A thin body can turn too far in a substep for that rule, and must not gain by it.
+    const float gain = Dot(next, kept) / Dot(spin, momentum);
+    const Quaternion<float> turned = Normalised(turn.After(step));
+    velocity.angular = turned(gain > 1.001F ? next / Root(gain) : next);
+    progress.velocities.Set(i, velocity);
+    progress.turns.Set(i, turned);
+  }
+};
+
+// The tally's peak is the object + 1 of a body that would leave the world. Its sum counts the
+// bodies that are not still, and its second sum those that die.
+struct CloseBodies {
+  BodyView view;
+  In<int32_t> activity;
+  Progress progress;
+  ColliderView colliders;
+  // By collider number: not zero where a rule may let bodies through.
+  In<int32_t> is_gate;
+  SleepRule rule;
+  float seconds;
+  BodyPlanes planes;
+  Out<BodyMemory> memory;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    const Body& body = view.bodies[i];
+    const bool dies = (activity[i] & kDies) != 0;
+    if (dies) planes.object.Set(i, kDead);
+    BodyMemory own = memory[i];
+    const bool is_awake = (activity[i] & kAwake) != 0;
+    const Twist velocity = is_awake ? progress.velocities[i] : Twist{};
+    planes.velocity.Set(i, velocity.linear);
+    planes.spin.Set(i, velocity.angular / kDegree);
+    const bool stays = !is_awake || (body.inverse_mass == 0 && velocity.Square(1) == 0);
+    if (!stays) {
+      const bool rests = own.is_asleep == 0 && (activity[i] & kNudged) == 0 &&
+                         body.inverse_mass > 0 && rule.IsSlow(velocity, view.FormOf(body));
+      own.rest_seconds = rests ? own.rest_seconds + seconds : 0;
+      own.load = body.acceleration;
+      own.held[1] = own.held[0];
+      own.held[0] = (velocity - body.velocity) * (1 / seconds) - body.acceleration;
+      const Position end = planes.position[i] + planes.scale.ToUnits(Stopped(body, i));
+      if (!InsideWorld(end) || !(velocity.Square(1) < 1e30F)) return {0, body.object + 1};
+      planes.position.Set(i, end);
+      for (int n = 0; n < 4; ++n) planes.orientation[n].Set(i, progress.turns[i][n]);
+    }
+    own.is_asleep = stays ? 1 : 0;
+    memory.Set(i, own);
+    return {stays && body.is_still != 0 ? 0 : 1, 0, dies ? 1 : 0};
+  }
+
+ private:
+  // The contacts foresaw only the way that it was going at the step's start. If it has been struck
+  // or turned aside since, this still keeps each piece's centre on its side of every collider.
+  SD_INLINE Vec3d Stopped(const Body& body, int32_t i) const {
+    const Form& form = view.FormOf(body);
+    Affine end = AxesOf(progress.turns[i]);
+    Vec3d shift = Cast<double>(progress.shifts[i].linear);
+    if (body.inverse_mass == 0 ||
+        (4 * progress.shifts[i].Square(form.reach) < form.inner * form.inner &&
+         2 * colliders.travel < form.inner))
+      return shift;
+    for (int32_t n = form.first_piece; n < form.end_piece; ++n) {
+      const FormPiece& piece = view.pieces[n];
+      end.offset = body.position + shift;
+      const Vec3d to = end(piece.convex.centre());
+      Sweep sweep(body.axes()(piece.convex.centre()), to, {},
+                  Min(piece.inner, planes.scale.spacing) / 2, {});
+      sweep.Resolve(colliders, [&](const PlacedCollider& collider)
+                                   SD_LAMBDA { return is_gate[collider.number] == 0; });
+      shift += sweep.end() - to;
+    }
+    return shift;
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,55 @@
+#include "gpu/rigid/body_set.h"
+
+#include <numeric>
+
+namespace spindrift {
+
+BodySet::BodySet(const Model& model, const HostParticles& bodies,
+                 std::shared_ptr<const RigidMemory> memory, Device& device)
+    : schema_(model.schema), particles(device, schema_), memory(std::move(memory)) {
+  model.fluid.RetireFrom(schema_);
+  if (model.solids) model.solids->RetireFrom(schema_);
+  std::vector<int64_t> order(bodies.count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t i) { return bodies.Get(model.core.id, i); });
+  HostParticles sorted;
+  sorted.Resize(schema_, bodies.count);
+  for (const int plane : schema_.StatePlanes()) {
+    for (int64_t i = 0; i < bodies.count; ++i)
+      sorted.planes[plane][i] = bodies.planes[plane][order[i]];
+  }
+  particles.Upload(sorted, 0, static_cast<int32_t>(sorted.count));
+}
+
+bool BodySet::AreSound(const Model& model, const HostParticles& particles,
+                       const RigidMemory* memory) {
+  if (!model.rigid) return memory == nullptr;
+  const RigidModel& rigid = *model.rigid;
+  for (int64_t i = 0; i < particles.count; ++i) {
+    const int32_t object = particles.Get(model.core.object, i);
+    if (!model.objects[object].is_rigid_body()) continue;
+    const int64_t id = particles.Get(model.core.id, i);
+    const int32_t form = particles.Get(rigid.form, i);
+    const bool is_seed = id >= 0 && id < std::ssize(rigid.seeds);
+    if (form < 0 || form != (is_seed ? rigid.seeds[id].form : rigid.objects[object].emitted_form))
+      return false;
+  }
+  const auto is_sound = [&](const SavedManifold& saved) {
+    const Manifold& manifold = saved.manifold;
+    return manifold.count >= 1 && manifold.count <= 4 &&
+           manifold.collider < std::ssize(model.colliders) &&
+           (saved.ids[1] < 0 ? manifold.collider >= 0 : saved.ids[0] < saved.ids[1]);
+  };
+  return memory == nullptr || (memory->joints.size() == rigid.joints.size() &&
+                               std::ranges::all_of(memory->manifolds, is_sound));
+}
+
+void BodySet::Wake() {
+  if (!memory) return;
+  RigidMemory woken = *memory;
+  for (BodyMemory& body : woken.bodies) body.Wake();
+  for (SavedManifold& saved : woken.manifolds) saved.manifold.flags &= ~Manifold::kLasts;
+  memory = std::make_shared<const RigidMemory>(std::move(woken));
+}
+
+}  // namespace spindrift

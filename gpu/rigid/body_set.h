@@ -1,0 +1,36 @@
+// The rigid bodies' particles. They are all on the first device, in the order of their ids.
+#pragma once
+
+#include "gpu/effects/share.h"
+#include "gpu/model/model.h"
+#include "gpu/rigid/rigid_memory.h"
+
+namespace spindrift {
+
+class BodySet {
+ public:
+  // `memory` may be null.
+  BodySet(const Model& model, const HostParticles& bodies,
+          std::shared_ptr<const RigidMemory> memory, Device& device);
+
+  // Whether kernels can trust what a checkpoint says of the bodies. `memory` may be null.
+  static bool AreSound(const Model& model, const HostParticles& particles,
+                       const RigidMemory* memory);
+
+  int64_t count() const { return particles.owned_count(); }
+  Share share() { return {particles, 0, false, particles.owned(), true}; }
+  // Has the memory forget all sleep, and which contacts are up to date.
+  void Wake();
+
+ private:
+  // The model's, without the planes of liquids and solids.
+  Schema schema_;
+
+ public:
+  ParticleSet particles;
+  // As of the last frame. Null before the first step.
+  std::shared_ptr<const RigidMemory> memory;
+  bool may_have_dead = false;
+};
+
+}  // namespace spindrift

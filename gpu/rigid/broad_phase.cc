@@ -1,0 +1,133 @@
+#include "gpu/rigid/broad_phase.h"
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/rigid/pair_kernels.h"
+
+namespace spindrift {
+
+BroadPhase::BroadPhase(const Model& model, Device& device, BodyTables& tables)
+    : device_(device),
+      tables_(tables),
+      lists_{List(device), List(device)},
+      roomy_(device),
+      has_moved_(device),
+      values_(device),
+      sorted_values_(device),
+      keys_(device),
+      sorted_keys_(device),
+      found_(device),
+      host_found_(device),
+      offsets_(device),
+      saved_(device),
+      host_saved_(device) {
+  double mean = 0;
+  for (const Form& form : model.rigid->library.forms) mean += form.inner;
+  per_metre_ = static_cast<double>(model.rigid->library.forms.size()) / mean;
+}
+
+absl::Status BroadPhase::Load(const BodyLayout& layout) {
+  const int32_t proxies = tables_.proxy_count;
+  are_new_ = true;
+  tables_.swept.Resize(proxies);
+  tables_.leaves.Resize(proxies);
+  tables_.nodes.Resize(4 * int64_t{BoxTree::FirstLeafFor(proxies)} + 1);
+  roomy_.Reserve(proxies);
+  has_moved_.Reserve(proxies);
+  List& list = lists_[current_];
+  list.count = static_cast<int32_t>(layout.pair_keys.size());
+  list.keys.Assign(layout.pair_keys);
+  list.used.Assign(layout.pair_sizes);
+  list.manifolds.Assign(layout.manifolds);
+  device_.Launch("rigid.count_manifolds", {0, list.count},
+                 CountManifolds{list.used, list.firsts.Counts(list.count)});
+  SD_ASSIGN(list.manifold_count, list.firsts.Scan("rigid.scan"));
+  return absl::OkStatus();
+}
+
+absl::Status BroadPhase::Save(In<BodyMemory> memory, std::vector<SavedManifold>& saved) {
+  const PairView list = pairs();
+  device_.Launch("rigid.count_manifolds", {0, list.count},
+                 CountManifolds{list.used, offsets_.Counts(list.count)});
+  SD_ASSIGN(const int64_t count, offsets_.Scan("rigid.scan"));
+  saved_.Reserve(count);
+  device_.Launch("rigid.save", {0, list.count},
+                 SaveManifolds{list, tables_.proxies.on(0), memory, offsets_.offsets(), saved_});
+  SD_ASSIGN(const auto values, host_saved_.Read(saved_.data(), count));
+  saved.assign(values.begin(), values.end());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> BroadPhase::Update(double seconds, double fall,
+                                        const DeviceColliders& colliders) {
+  device_.Launch("rigid.bound", {0, tables_.proxy_count},
+                 BoundProxies{tables_.ViewOn(0), seconds, fall, std::exchange(are_new_, false),
+                              tables_.swept.on(0), roomy_, has_moved_});
+  SD_ASSIGN(const Tally moved, device_.TakeTally());
+  if (moved.sum == 0 && !colliders.moves()) return false;
+  if (moved.sum > 0) BuildTree();
+  SD_ASSIGN(const int32_t count, FindPairs(colliders.view()));
+  SD_TRY(Renew(count, colliders.view()));
+  return true;
+}
+
+void BroadPhase::BuildTree() {
+  const int32_t count = tables_.proxy_count;
+  keys_.Reserve(count);
+  values_.Reserve(count);
+  sorted_keys_.Reserve(count);
+  device_.Launch("rigid.key_boxes", {0, count}, KeyBoxes{roomy_, per_metre_, keys_, values_});
+  device_.SortPairs("rigid.sort_boxes", keys_.data(), values_.data(), sorted_keys_.data(),
+                    tables_.leaves.on(0).data, count);
+  const int32_t first_leaf = BoxTree::FirstLeafFor(count);
+  for (int32_t end = 4 * first_leaf + 1; end > 0; end = (end - 1) / 4) {
+    device_.Launch("rigid.fit_tree", {(end - 1) / 4, end},
+                   FitNodes{roomy_, tables_.leaves.on(0), count, first_leaf, tables_.nodes.on(0)});
+  }
+}
+
+absl::StatusOr<int32_t> BroadPhase::FindPairs(const ColliderView& colliders) {
+  // Far more than any pile has. It takes bodies that are born in one place.
+  const int64_t most =
+      Min<int64_t>(1'000'000 + 40 * int64_t{tables_.proxy_count}, INT32_MAX / kMostPatches);
+  const PairView old = pairs();
+  while (true) {
+    const int64_t zero[] = {0};
+    found_.Assign(zero);
+    const auto room = static_cast<int64_t>(Min(keys_.capacity(), values_.capacity()));
+    device_.Launch(
+        "rigid.find_pairs", {0, tables_.proxy_count},
+        spindrift::FindPairs{tables_.ViewOn(0), tables_.TreeOn(0), roomy_, has_moved_, colliders,
+                             old.keys, old.count, room, found_, keys_, values_});
+    SD_ASSIGN(const auto found, host_found_.Read(found_.data(), 1));
+    if (found[0] <= room) return static_cast<int32_t>(found[0]);
+    if (found[0] > most) {
+      return absl::OutOfRangeError(
+          absl::StrFormat("%d rigid bodies make %d pairs that may touch, over the limit of %d; "
+                          "start or emit them farther apart",
+                          tables_.count, found[0], most));
+    }
+    keys_.Reserve(found[0]);
+    values_.Reserve(found[0]);
+  }
+}
+
+absl::Status BroadPhase::Renew(int32_t count, const ColliderView& colliders) {
+  const PairView old = pairs();
+  List& list = lists_[current_ = 1 - current_];
+  list.count = count;
+  list.keys.Reserve(count);
+  list.used.Reserve(count);
+  sorted_values_.Reserve(count);
+  if (count > 0)
+    device_.SortPairs("rigid.sort_pairs", keys_.data(), values_.data(), list.keys.data(),
+                      sorted_values_.data(), count);
+  device_.Launch("rigid.size_pairs", {0, count},
+                 SizePairs{list.keys, colliders, list.firsts.Counts(count)});
+  SD_ASSIGN(list.manifold_count, list.firsts.Scan("rigid.scan"));
+  list.manifolds.Reserve(list.manifold_count);
+  device_.Launch("rigid.carry", {0, count}, CarryManifolds{old, list.view()});
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift

@@ -1,0 +1,191 @@
+// Where a convex piece lies against a collider of any kind.
+#pragma once
+
+#include "gpu/collider/placed_collider.h"
+#include "gpu/rigid/patch.h"
+
+namespace spindrift {
+
+// A piece in a tight box touches six sides.
+inline constexpr int kMostPatches = 6;
+
+class ColliderPatches {
+ public:
+  // The piece makes `motion` in a step of `seconds`. See MeetConvex for the margins.
+  SD_INLINE ColliderPatches(const Convex& piece, const PlacedCollider& collider,
+                            const Vec3d& motion, double seconds, double slack, double margin)
+      : piece_(piece),
+        collider_(collider),
+        motion_(motion),
+        seconds_(seconds),
+        slack_(slack),
+        margin_(margin) {}
+
+  // Returns how many there are.
+  SD_INLINE int Find(Patch* patches) {
+    patches_ = patches;
+    const Vec3d local = collider_.start.to_local(piece_.centre());
+    const Primitive& primitive = collider_.primitive;
+    const Vec3d motion = motion_ - collider_.VelocityAt(local) * seconds_;
+    Patch patch;
+    if (collider_.is_mesh) {
+      AddMesh(local);
+    } else if (collider_.is_container && primitive.OutermostFace(local).distance <= 0) {
+      AddInside(motion);
+    } else if (primitive.kind == Primitive::Kind::kHalfSpace) {
+      MeetPlane(piece_, collider_.start.ToWorld(primitive.OutermostFace(local)), motion, margin_,
+                patch);
+      Add(patch);
+    } else {
+      MeetConvex(piece_, Convex::Of(primitive, collider_.start.to_world), motion, slack_, margin_,
+                 patch);
+      Add(patch);
+    }
+    return count_;
+  }
+
+ private:
+  // Normals that are nearer than this cosine make one patch.
+  static constexpr double kAlike = 0.998;
+
+  // Where all places are taken, the one that would be reached last gives way.
+  SD_INLINE void Add(Patch& patch, const Vec3d& slide = {}) {
+    if (patch.count == 0) return;
+    for (int i = 0; i < patch.count && collider_.moves; ++i) {
+      const Vec3d local = collider_.start.to_local(patch.points[i].place + patch.shift);
+      patch.points[i].carried = Cast<float>(collider_.VelocityAt(local + slide, slide));
+    }
+    const auto lateness = [&](const Patch& one) SD_LAMBDA {
+      return one.LeastGap() / (margin_ + Max(-Dot(motion_, one.normal), 0.0));
+    };
+    int last = 0;
+    for (int n = 0; n < count_; ++n) {
+      Patch& kept = patches_[n];
+      if (lateness(kept) > lateness(patches_[last])) last = n;
+      if (Dot(kept.normal, patch.normal) < kAlike) continue;
+      if (patch.LeastGap() < kept.LeastGap()) kept.normal = patch.normal;
+      Candidates both;
+      for (int i = 0; i < kept.count; ++i) both.Add(kept.points[i]);
+      for (int i = 0; i < patch.count; ++i) both.Add(patch.points[i]);
+      return Thin(both, margin_, kept);
+    }
+    if (count_ < kMostPatches) {
+      patches_[count_++] = patch;
+    } else if (lateness(patch) < lateness(patches_[last])) {
+      patches_[last] = patch;
+    }
+  }
+
+  // A container's face, from within, at the place that is nearest to a point.
+  SD_INLINE Surface WallNear(int face, const Vec3d& point) const {
+    Surface wall{kFar, {}};
+    collider_.primitive.Faces(collider_.start.to_local(point), [&](const Surface& each) SD_LAMBDA {
+      if (face-- == 0) wall = collider_.start.ToWorld({-each.distance, -each.normal});
+    });
+    return wall;
+  }
+
+  // A curved face is its tangent planes wherever the piece is locally nearest to it. Those places
+  // are found by climbing from the piece's corners, and from where it is going.
+  SD_INLINE void AddInside(const Vec3d& motion) {
+    const Primitive::Kind kind = collider_.primitive.kind;
+    for (int face = 0; WallNear(face, piece_.centre()).distance < kFar; ++face) {
+      const bool is_curved =
+          face == 0 && kind != Primitive::Kind::kBox && kind != Primitive::Kind::kHalfSpace;
+      for (int start = 0; start < (is_curved ? 9 : 1); ++start) {
+        const Vec3d corner = Bounds{{-1, -1, -1}, {1, 1, 1}}.Corner(start);
+        Vec3d point =
+            Support(piece_, DirectionOr(start < 8 ? piece_.place.Linear(corner) : motion, Axis(1)));
+        const Vec3d ahead = start < 8 ? Vec3d{} : motion;
+        if (piece_.is_ball()) point = piece_.centre();
+        for (int climb = 0; is_curved && climb < 4; ++climb) {
+          const Vec3d outwards = -WallNear(face, point + ahead).normal;
+          point = CoreSupport(piece_, outwards);
+        }
+        const Surface wall = WallNear(face, point + ahead);
+        Patch patch;
+        MeetPlane(piece_,
+                  {wall.distance + Dot(piece_.centre() - point - ahead, wall.normal), wall.normal},
+                  motion, margin_, patch);
+        Add(patch);
+      }
+    }
+  }
+
+  SD_INLINE void AddMesh(const Vec3d& from) {
+    const Vec3d along = collider_.end.to_local(piece_.centre() + motion_) - from;
+    const Bounds own = BoundsOf(piece_.Moved(collider_.start.to_local, piece_.tables));
+    const double around =
+        (margin_ + piece_.radius) / collider_.start.least_scale + collider_.most_slide;
+    const Vec3d pad = Vec3d{1, 1, 1} * around;
+    collider_.field.bvh.Search(
+        [&](const Bounds& node) SD_LAMBDA {
+          return Bvh::Entry({node.min - (own.max - from) - pad, node.max - (own.min - from) + pad},
+                            from, along, 1);
+        },
+        [&](int32_t i) SD_LAMBDA { AddTriangle(i); });
+  }
+
+  // Each has two sides, and the piece stays on the one where its centre is.
+  SD_INLINE void AddTriangle(int32_t number) {
+    const Bvh& bvh = collider_.field.bvh;
+    const Affine& map = collider_.start.to_world;
+    const Triangle local = bvh[number];
+    const Triangle world = {map(local.a), map(local.b), map(local.c)};
+    Vec3d normal = DirectionOr(world.Normal(), {});
+    if (normal == Vec3d{}) return;
+    if (Dot(piece_.centre() - world.a, normal) < 0) normal = -normal;
+    const Vec3d lowest = Support(piece_, -normal);
+    const Vec3d near = collider_.moves ? collider_.start.to_local(world.Closest(lowest)) : Vec3d{};
+    const Vec3d slide = collider_.SlideOf(bvh, number, near);
+    const Vec3d motion = motion_ - collider_.VelocityAt(near + slide, slide) * seconds_;
+    const double height = Dot(lowest - world.a, normal);
+    if (height + Min(Dot(motion, normal), 0.0) > margin_) return;
+
+    const Convex triangle = Convex::Of(world);
+    Convex moved = piece_;
+    auto [separation, share] = Approach(moved, motion, slack_ / 8, margin_,
+                                        [&](const Convex& a, double limit)
+                                            SD_LAMBDA { return Separate(a, triangle, limit); });
+    if (!(separation.distance < kFar)) return;
+    const double facing = Dot(separation.normal, normal);
+    const bool is_sure = facing > 1 - 1e-9 || (facing > -0.2 && !IsInnerEdge(separation));
+    if (!is_sure) separation = {height + Dot(motion, normal) * share, normal};
+    Patch patch;
+    FindPatch(moved, triangle, separation, motion * share, margin_, is_sure, patch);
+    Add(patch, slide);
+  }
+
+  // An edge or a corner may push only in a direction in which no triangle goes on from it. So a
+  // flat floor cannot trip what slides on it, however it is cut up.
+  SD_INLINE bool IsInnerEdge(const Separation& separation) const {
+    const Vec3d point =
+        collider_.start.to_local(separation.point - separation.normal * separation.distance);
+    const Vec3d outwards = DirectionOr(collider_.start.to_world.Transposed(separation.normal), {});
+    const double near = slack_ / 16 / collider_.start.least_scale;
+    const Bvh& bvh = collider_.field.bvh;
+    bool is_inner = false;
+    bvh.Search(
+        [&](const Bounds& node)
+            SD_LAMBDA { return is_inner || node.DistanceSquared(point) > near * near ? kFar : 0; },
+        [&](int32_t i) SD_LAMBDA {
+          const Triangle triangle = bvh[i];
+          const Vec3d foot = triangle.Closest(point);
+          if (Length(foot - point) > near) return;
+          const auto rises = [&](const Vec3d& corner) SD_LAMBDA {
+            return Dot(corner - foot, outwards) > near + 1e-3 * Length(corner - foot);
+          };
+          is_inner = is_inner || rises(triangle.a) || rises(triangle.b) || rises(triangle.c);
+        });
+    return is_inner;
+  }
+
+  const Convex& piece_;
+  const PlacedCollider& collider_;
+  Vec3d motion_;
+  double seconds_, slack_, margin_;
+  Patch* patches_ = nullptr;
+  int count_ = 0;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,105 @@
+#include "gpu/rigid/coupling.h"
+
+namespace spindrift {
+
+BodyCoupling::BodyCoupling(const Model& model, BodyTables& tables, PartitionedSet& set,
+                           std::span<Device* const> devices, Transport& transport)
+    : model_(model),
+      tables_(tables),
+      set_(set),
+      device_(*devices[0]),
+      shadows_(devices, transport),
+      counts_(devices, transport),
+      pushes_(devices, transport) {
+  for (Partition& part : set) lists_.emplace_back(part.device);
+}
+
+absl::Status BodyCoupling::Open(In<BodyMemory> memory, const Progress& progress) {
+  progress_ = progress;
+  shadows_.Resize(tables_.count);
+  counts_.Resize(tables_.count);
+  pushes_.Resize(int64_t{tables_.count} * kPushWords);
+  counts_.Clear();
+  pushes_.Clear();
+  device_.Launch("coupling.open", {0, tables_.count},
+                 OpenShadows{tables_.bodies.on(0), memory, shadows_.on(0)});
+  SD_TRY(tables_.bodies.Broadcast());
+  SD_TRY(tables_.swept.Broadcast());
+  SD_TRY(tables_.nodes.Broadcast());
+  return tables_.leaves.Broadcast();
+}
+
+absl::Status BodyCoupling::Search(Partition& part, const Members& members, List& list) {
+  ParticleSet& p = part.particles;
+  const int device = part.device_number;
+  while (true) {
+    const int64_t zero[] = {0};
+    list.found.Assign(zero);
+    const auto room = static_cast<int64_t>(list.pressings.capacity());
+    part.device.Launch(
+        "coupling.find", p.owned(),
+        FindPressings{members, tables_.ViewOn(device), tables_.TreeOn(device),
+                      tables_.swept.on(device), model_.scale, p[model_.core.position], room,
+                      list.found, list.pressings, p[model_.solids.value().pressed.value()]});
+    SD_ASSIGN(const auto found, list.host_found.Read(list.found.data(), 1));
+    list.count = static_cast<int32_t>(found[0]);
+    if (list.count <= room) return absl::OkStatus();
+    list.pressings.Reserve(list.count);
+  }
+}
+
+absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of) {
+  rules_ = rules;
+  auto list = lists_.begin();
+  for (Partition& part : set_) {
+    SD_TRY(Search(part, members_of(part), *list));
+    part.device.Launch("coupling.count", {0, list->count},
+                       CountPressings{list->pressings, counts_.on(part.device_number)});
+    ++list;
+  }
+  SD_TRY(counts_.Merge());
+  SD_TRY(counts_.Broadcast());
+  list = lists_.begin();
+  for (Partition& part : set_) {
+    part.device.Launch("coupling.prepare", {0, list->count},
+                       PreparePressings{members_of(part), tables_.ViewOn(part.device_number),
+                                        counts_.on(part.device_number), list->pressings,
+                                        part.particles[model_.solids.value().inverse_mass]});
+    ++list;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BodyCoupling::Press(float elapsed) {
+  const SolidAttributes& planes = model_.solids.value();
+  SD_TRY(shadows_.Broadcast());
+  pushes_.BeginMerge();
+  auto list = lists_.begin();
+  for (Partition& part : set_) {
+    const int device = part.device_number;
+    part.device.Launch(
+        "coupling.press", {0, list->count},
+        spindrift::Press{tables_.ViewOn(device), shadows_.on(device), rules_, elapsed,
+                         part.particles[planes.moving], list->pressings,
+                         part.particles[planes.pressed.value()], pushes_.on(device)});
+    ++list;
+  }
+  SD_TRY(pushes_.Merge());
+  device_.Launch("coupling.move", {0, tables_.count},
+                 MoveShadows{tables_.ViewOn(0), rules_.substep, pushes_.on(0), shadows_.on(0)});
+  return absl::OkStatus();
+}
+
+void BodyCoupling::Close(MembersOf members_of) {
+  auto list = lists_.begin();
+  for (Partition& part : set_) {
+    part.device.Launch("coupling.remember", {0, list->count},
+                       RememberPressings{list->pressings, members_of(part).memory});
+    ++list;
+  }
+  device_.Launch("coupling.close", {0, tables_.count},
+                 CloseShadows{shadows_.on(0), rules_.seconds, rules_.substep, tables_.bodies.on(0),
+                              progress_});
+}
+
+}  // namespace spindrift

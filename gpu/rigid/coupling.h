@@ -1,0 +1,57 @@
+// Lets rigid bodies and the sorted particles push on each other, within the solids' substeps.
+//
+// Each body has a shadow there, which has its mass and inertia, and which contacts and joints are
+// taken to hold as they did in the last steps. So a body that is much lighter than what it meets
+// stays stable. Every partition adds its particles' impulses to the shadow as integers, and the
+// body's own solver gets their sum, so momentum is exact.
+#pragma once
+
+#include <deque>
+
+#include "gpu/partition/partitioned_set.h"
+#include "gpu/rigid/body_tables.h"
+#include "gpu/rigid/coupling_kernels.h"
+
+namespace spindrift {
+
+class BodyCoupling {
+ public:
+  using MembersOf = absl::FunctionRef<Members(Partition&)>;
+
+  // All must outlive this.
+  BodyCoupling(const Model& model, BodyTables& tables, PartitionedSet& set,
+               std::span<Device* const> devices, Transport& transport);
+
+  // The stages of a step, in order. The first needs the bodies and their tree.
+  absl::Status Open(In<BodyMemory> memory, const Progress& progress);
+  // After the particles' own contacts are found.
+  absl::Status Find(const ContactRules& rules, MembersOf members_of);
+  // Before each substep. `elapsed` is the time since the last.
+  absl::Status Press(float elapsed);
+  // After the particles have remembered their own contacts.
+  void Close(MembersOf members_of);
+
+ private:
+  struct List {
+    explicit List(Device& device) : pressings(device), found(device), host_found(device) {}
+
+    int32_t count = 0;
+    Buffer<Pressing> pressings;
+    Buffer<int64_t> found;
+    HostBuffer<int64_t> host_found;
+  };
+
+  absl::Status Search(Partition& part, const Members& members, List& list);
+
+  const Model& model_;
+  BodyTables& tables_;
+  PartitionedSet& set_;
+  Device& device_;
+  std::deque<List> lists_;
+  Mirrored<Shadow> shadows_;
+  Mirrored<int64_t> counts_, pushes_;
+  ContactRules rules_ = {};
+  Progress progress_;
+};
+
+}  // namespace spindrift

@@ -1,0 +1,132 @@
+// Joints, and how one stands at a moment.
+#pragma once
+
+#include "gpu/expression/program.h"
+#include "gpu/rigid/body.h"
+
+namespace spindrift {
+
+// One way in which a joint is free, in radians or in metres.
+struct Freedom {
+  // What its motor's expressions see beside the first body's attributes, as Machine::Run's extras.
+  enum Extra { kValue, kRate, kExtras };
+
+  double low = -kFar, high = kFar;
+  double stiffness = 0, damping = 0, rest = 0;
+  Program speed, target, force;
+
+  SD_INLINE bool has_motor() const { return speed.components + target.components > 0; }
+  SD_INLINE bool has_spring() const { return stiffness + damping > 0; }
+  SD_INLINE bool is_idle() const {
+    return low <= -kFar && high >= kFar && !has_motor() && !has_spring();
+  }
+};
+
+// It is the first body that moves on the second. Each has a frame, and at the start those are one.
+// A ball twists about x, and then swings; a hinge and a slider have x as their axis; a dual hinge
+// turns about the second's x, and then about the first's y.
+struct Joint {
+  enum class Kind { kBall, kHinge, kDualHinge, kSlider, kFixed, kSpring };
+
+  Kind kind = Kind::kBall;
+  // The second is -1 for the world.
+  int64_t ids[2] = {-1, -1};
+  // In each body's own axes.
+  Vec3d anchors[2] = {};
+  Quaternion<float> frames[2] = {};
+  Freedom freedoms[2];
+  // A ball's torque against any turn.
+  double friction = 0;
+  double break_force = kFar, break_torque = kFar;
+  // Among the scene's joints, or -1 for a ragdoll's.
+  int32_t number = -1;
+  bool collides = false;
+
+  bool can_break() const { return Min(break_force, break_torque) < kFar; }
+  SD_INLINE bool is_angular() const { return kind != Kind::kSlider && kind != Kind::kSpring; }
+};
+
+// Forces and torques from the last substep. Checkpoints hold it as it is.
+struct JointMemory {
+  struct OfFreedom {
+    float low, high, motor, spring;
+    // An angle, with all its whole turns.
+    float value;
+  };
+
+  int32_t is_broken;
+  float locks[6];
+  OfFreedom freedoms[2];
+  Vec3f friction;
+};
+
+// A quantity that depends on where two bodies are. Its rate is linear · (the first's velocity less
+// the second's) + of_a · the first's spin - of_b · the second's.
+struct Measure {
+  Vec3d linear, of_a, of_b;
+  double value;
+};
+
+struct JointPose {
+  // Those that must stay zero.
+  Measure locks[6];
+  int lock_count = 0;
+  Measure freedoms[2];
+  int freedom_count = 0;
+  // From each centre to its anchor.
+  Vec3d arms[2];
+
+  // `apart` is from the second's centre to the first's.
+  SD_INLINE JointPose(const Joint& joint, const JointMemory& memory, const Vec3d& apart,
+                      const Quaternion<float>& turn_a, const Quaternion<float>& turn_b)
+      : arms{AxesOf(turn_a).Linear(joint.anchors[0]), AxesOf(turn_b).Linear(joint.anchors[1])} {
+    using Kind = Joint::Kind;
+    const Quaternion<float> frame_a = turn_a.After(joint.frames[0]);
+    const Quaternion<float> frame_b = turn_b.After(joint.frames[1]);
+    const Affine a = AxesOf(frame_a), b = AxesOf(frame_b);
+    const Vec3d gap = apart + arms[0] - arms[1];
+    const auto along = [&](const Vec3d& axis, const Vec3d& arm_b) SD_LAMBDA {
+      return Measure{axis, Cross(arms[0], axis), Cross(arm_b, axis), Dot(gap, axis)};
+    };
+    const auto about = [](const Vec3d& axis, double value) SD_LAMBDA {
+      return Measure{{}, axis, axis, value};
+    };
+    const auto add_angle = [&](const Vec3d& axis, double sine, double cosine,
+                               double times) SD_LAMBDA {
+      constexpr double kTurn = 6.283185307179586;
+      const double angle =
+          times * Functions<1>::Angle(static_cast<float>(sine), static_cast<float>(cosine));
+      const auto turns = RoundToInt((memory.freedoms[freedom_count].value - angle) / kTurn);
+      freedoms[freedom_count++] = about(axis, angle + kTurn * static_cast<double>(turns));
+    };
+    if (joint.kind == Kind::kSpring) {
+      freedoms[freedom_count++] = along(DirectionOr(gap, b.x), arms[1]);
+      return;
+    }
+    if (joint.kind == Kind::kSlider) {
+      freedoms[freedom_count++] = along(b.x, arms[1] + gap);
+      locks[lock_count++] = along(b.y, arms[1] + gap);
+      locks[lock_count++] = along(b.z, arms[1] + gap);
+    } else {
+      for (int axis = 0; axis < 3; ++axis) locks[lock_count++] = along(Axis(axis), arms[1]);
+    }
+    const Quaternion<float> turn = frame_b.Inverse().After(frame_a);
+    if (joint.kind == Kind::kBall) {
+      add_angle((a.x + b.x) / Max(1 + Dot(a.x, b.x), 0.1), turn.x, turn.w, 2);
+      add_angle(DirectionOr(Cross(b.x, a.x), b.y), Length(Cross(b.x, a.x)), Dot(a.x, b.x), 1);
+    } else if (joint.kind == Kind::kHinge) {
+      locks[lock_count++] = about(Cross(a.x, b.y), Dot(a.x, b.y));
+      locks[lock_count++] = about(Cross(a.x, b.z), Dot(a.x, b.z));
+      add_angle(b.x, turn.x, turn.w, 2);
+    } else if (joint.kind == Kind::kDualHinge) {
+      locks[lock_count++] = about(Cross(a.y, b.x), Dot(a.y, b.x));
+      add_angle(b.x, Dot(a.y, b.z), Dot(a.y, b.y), 1);
+      add_angle(a.y, Dot(b.x, a.z), Dot(b.x, a.x), 1);
+    } else {
+      for (int axis = 0; axis < 3; ++axis)
+        locks[lock_count++] = about(b.Linear(Axis(axis)), turn[axis] * (turn.w < 0 ? -2 : 2));
+    }
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,26 @@
+#include "gpu/device/register_kernel.h"
+#include "gpu/rigid/body_kernels.h"
+#include "gpu/rigid/coupling_kernels.h"
+#include "gpu/rigid/review_kernel.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(TallyBodyPace);
+SPINDRIFT_KERNEL(OpenBodies);
+SPINDRIFT_KERNEL(RuleBodies);
+SPINDRIFT_KERNEL(DriveBodies);
+SPINDRIFT_KERNEL(JudgeBodies);
+SPINDRIFT_KERNEL(AccelerateBodies);
+SPINDRIFT_KERNEL(DriftBodies);
+SPINDRIFT_KERNEL(CloseBodies);
+SPINDRIFT_KERNEL(ReviewPairs);
+SPINDRIFT_KERNEL(OpenShadows);
+SPINDRIFT_KERNEL(FindPressings);
+SPINDRIFT_KERNEL(CountPressings);
+SPINDRIFT_KERNEL(PreparePressings);
+SPINDRIFT_KERNEL(Press);
+SPINDRIFT_KERNEL(MoveShadows);
+SPINDRIFT_KERNEL(CloseShadows);
+SPINDRIFT_KERNEL(RememberPressings);
+
+}  // namespace spindrift

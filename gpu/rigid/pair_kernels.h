@@ -1,0 +1,165 @@
+// The broad phase. Each proxy has a roomy box, and pairs are looked for only when it leaves that.
+// The list holds more pairs than need be, and which ones changes no result.
+#pragma once
+
+#include "gpu/collider/placed_collider.h"
+#include "gpu/rigid/collider_patches.h"
+#include "gpu/rigid/manifold.h"
+
+namespace spindrift {
+
+// How far a piece's surface may go in a step by the body's spin.
+SD_INLINE double SwingOf(const FormPiece& piece, const Body& body, double seconds) {
+  const double reach = piece.convex.is_ball() ? Length(piece.convex.centre()) : piece.reach;
+  return reach * Min(Length(Cast<double>(body.velocity.angular)) * seconds, 2.0);
+}
+
+SD_INLINE bool MayMeet(const Bounds& box, const PlacedCollider& collider) {
+  if (!BoxesMeet(box, collider.swept)) return false;
+  if (collider.is_mesh || collider.moves) return true;
+  const bool is_plane = collider.primitive.kind == Primitive::Kind::kHalfSpace;
+  if (!is_plane && !collider.is_container) return true;
+  int inside = 0;
+  for (int i = 0; i < 8; ++i) {
+    const Vec3d corner = collider.start.to_local(box.Corner(i));
+    inside += collider.primitive.OutermostFace(corner).distance < 0 ? 1 : 0;
+  }
+  return !(collider.is_container && inside == 8) && !(is_plane && inside == 0);
+}
+
+// Tallies the proxies that have left their roomy boxes.
+struct BoundProxies {
+  BodyView view;
+  double seconds;
+  // How far a body may fall from rest in a step.
+  double fall;
+  bool are_new;
+  Out<Bounds> swept, roomy;
+  Out<int32_t> has_moved;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    const Proxy proxy = view.proxies[i];
+    const Body& body = view.bodies[proxy.body];
+    const FormPiece& piece = view.pieces[proxy.piece];
+    const Vec3d motion = Cast<double>(body.velocity.linear) * seconds;
+    const Bounds box = SweptBy(
+        Padded(BoundsOf(view.Place(proxy)), SlackOf(piece) + fall + SwingOf(piece, body, seconds)),
+        motion);
+    swept.Set(i, box);
+    const bool has_left =
+        are_new || Smallest(Min(box.min - roomy[i].min, roomy[i].max - box.max)) < 0;
+    has_moved.Set(i, has_left ? 1 : 0);
+    if (!has_left) return {};
+    roomy.Set(i, SweptBy(Padded(box, SlackOf(piece)), motion * 2));
+    return {1};
+  }
+};
+
+// Gives each proxy's pairs: from the last list where neither has moved, and otherwise from the
+// tree. Pairs beyond `room` are counted and not written.
+struct FindPairs {
+  BodyView view;
+  BoxTree tree;
+  In<Bounds> roomy;
+  In<int32_t> has_moved;
+  ColliderView colliders;
+  In<uint64_t> old_keys;
+  int32_t old_count;
+  int64_t room;
+  Out<int64_t> count;
+  Out<uint64_t> keys;
+  Out<int32_t> values;
+
+  SD_INLINE void operator()(int32_t i) const {
+    constexpr int kBatch = 32;
+    uint64_t batch[kBatch];
+    int size = 0;
+    const auto flush = [&]() SD_LAMBDA {
+      const int64_t first = AtomicAdd(count, 0, size);
+      for (int n = 0; n < size && first + n < room; ++n) {
+        keys.Set(first + n, batch[n]);
+        values.Set(first + n, 0);
+      }
+      size = 0;
+    };
+    const auto add = [&](PairKey key) SD_LAMBDA {
+      batch[size++] = key.bits;
+      if (size == kBatch) flush();
+    };
+    const Bounds own = roomy[i];
+    if (has_moved[i] != 0) {
+      tree.Search(
+          [&](const Bounds& box) SD_LAMBDA { return BoxesMeet(box, own); },
+          [&](int32_t j) SD_LAMBDA {
+            if (view.proxies[j].body != view.proxies[i].body && (j > i || has_moved[j] == 0))
+              add(PairKey::Of(Min(i, j), Max(i, j)));
+          });
+    } else {
+      for (int32_t n = LowerBound(old_keys, old_count, PairKey::Of(i, 0).bits); n < old_count;
+           ++n) {
+        const PairKey key = {old_keys[n]};
+        if (key.first() != i || key.has_collider()) break;
+        if (has_moved[key.second()] == 0) add(key);
+      }
+    }
+    for (int32_t n = 0; n < colliders.count; ++n) {
+      if (MayMeet(own, colliders.colliders[n])) add(PairKey::Of(i, PairKey::kCollider | n));
+    }
+    if (size > 0) flush();
+  }
+};
+
+struct SizePairs {
+  In<uint64_t> keys;
+  ColliderView colliders;
+  Out<int64_t> sizes;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const PairKey key = {keys[i]};
+    const bool is_shell = key.has_collider() && (colliders.colliders[key.second()].is_mesh ||
+                                                 colliders.colliders[key.second()].is_container);
+    sizes.Set(i, is_shell ? kMostPatches : 1);
+  }
+};
+
+struct CarryManifolds {
+  PairView from, to;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t found = LowerBound(from.keys, from.count, to.keys[i]);
+    const bool is_known = found < from.count && from.keys[found] == to.keys[i];
+    const int32_t count =
+        is_known ? Min(from.used[found], static_cast<int32_t>(to.firsts[i + 1] - to.firsts[i])) : 0;
+    to.used.Set(i, count);
+    for (int32_t n = 0; n < count; ++n)
+      to.manifolds.Set(to.firsts[i] + n, from.manifolds[from.firsts[found] + n]);
+  }
+};
+
+struct CountManifolds {
+  In<int32_t> used;
+  Out<int64_t> counts;
+
+  SD_INLINE void operator()(int32_t i) const { counts.Set(i, used[i]); }
+};
+
+struct SaveManifolds {
+  PairView pairs;
+  In<Proxy> proxies;
+  In<BodyMemory> memory;
+  In<int64_t> offsets;
+  Out<SavedManifold> saved;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const PairKey key = {pairs.keys[i]};
+    for (int32_t n = 0; n < pairs.used[i]; ++n) {
+      const Proxy a = proxies[key.first()];
+      const Proxy b = key.has_collider() ? Proxy{-1, -1} : proxies[key.second()];
+      saved.Set(offsets[i] + n, {{memory[a.body].id, b.body < 0 ? -1 : memory[b.body].id},
+                                 {a.piece, b.piece},
+                                 pairs.manifolds[pairs.firsts[i] + n]});
+    }
+  }
+};
+
+}  // namespace spindrift

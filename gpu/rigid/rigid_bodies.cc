@@ -1,0 +1,312 @@
+#include "gpu/rigid/rigid_bodies.h"
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/rigid/collide_kernel.h"
+
+namespace spindrift {
+namespace {
+
+absl::Status NotFinite(const std::vector<std::string>& names, const Tally& tally) {
+  if (tally.peak == 0) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      names[tally.peak - 1] +
+      " gives a value that is not finite; look for a division by zero, or the root or "
+      "logarithm of a negative number");
+}
+
+bool IsQuiet(const Model& model) {
+  const RigidModel& rigid = *model.rigid;
+  const auto has_motor = [](const Joint& joint) {
+    return std::ranges::any_of(joint.freedoms, &Freedom::has_motor);
+  };
+  return !model.HasSorted() && model.effects.value().fields.empty() &&
+         rigid.contact_rules.empty() && rigid.body_rules.empty() &&
+         std::ranges::none_of(rigid.joints, has_motor);
+}
+
+}  // namespace
+
+RigidBodies::Fixed::Fixed(const Model& model, Device& device)
+    : joints(device, model.rigid->joints),
+      contact_rules(device, model.rigid->contact_rules),
+      body_rules(device, model.rigid->body_rules),
+      listed(device, model.rigid->listed),
+      is_gate(device),
+      of_objects(device),
+      of_colliders(device) {
+  const RigidModel& rigid = *model.rigid;
+  std::vector<int32_t> gates;
+  std::vector<double> speeds;
+  for (const Collider& collider : model.colliders) {
+    const auto opens = [&](const ContactRule& rule) {
+      return rule.drop.components > 0 && Lists({rigid.listed.data()}, rule.first_partner, rule.end,
+                                               ~static_cast<int32_t>(speeds.size()));
+    };
+    gates.push_back(std::ranges::any_of(rigid.contact_rules, opens) ? 1 : 0);
+    speeds.push_back(collider.response().least_reported);
+  }
+  is_gate.Assign(gates);
+  of_colliders.Assign(speeds);
+  speeds.clear();
+  for (const RigidModel::OfObject& object : rigid.objects) speeds.push_back(object.least_reported);
+  of_objects.Assign(speeds);
+}
+
+RigidBodies::RigidBodies(const Model& model, BodySet& set, PartitionedSet& sorted,
+                         std::span<Device* const> devices, Transport& transport,
+                         const DeviceColliders& colliders)
+    : model_(model),
+      rigid_(*model.rigid),
+      set_(set),
+      device_(*devices[0]),
+      colliders_(colliders),
+      reports_(model.ReportsContacts()),
+      is_quiet_(IsQuiet(model)),
+      fixed_(model, device_),
+      tables_(model, devices, transport),
+      broad_phase_(model, device_, tables_),
+      constraints_(model, device_),
+      memory_(device_),
+      joint_memory_(device_),
+      tempers_(device_),
+      pair_ties_(device_),
+      joint_ties_(device_),
+      joint_work_(device_),
+      excluded_(device_),
+      velocities_(device_),
+      shifts_(device_),
+      turns_(device_),
+      drives_(device_),
+      order_(device_),
+      words_(device_),
+      events_(device_) {
+  if (model.HasSorted()) coupling_.emplace(model, tables_, sorted, devices, transport);
+}
+
+template <class T>
+absl::StatusOr<std::vector<T>> RigidBodies::ReadPlane(int plane) {
+  SD_ASSIGN(const auto words, words_.Read(set_.particles.plane(plane).data, set_.count()));
+  return std::vector<T>(words.begin(), words.end());
+}
+
+absl::Status RigidBodies::Update() {
+  const bool has_changed =
+      !layout_ || layout_->count() != set_.count() || std::exchange(has_broken_, false);
+  if (!std::exchange(set_.may_have_dead, false) && !has_changed) return absl::OkStatus();
+  SD_ASSIGN(auto objects, ReadPlane<int32_t>(model_.core.object.plane));
+  // A ragdoll dies whole.
+  for (const Ragdoll& ragdoll : rigid_.ragdolls) {
+    const int32_t first = layout_ ? layout_->Find(ragdoll.first_id) : -1;
+    if (first < 0) continue;
+    const auto parts = std::span(objects).subspan(
+        first, Min(ragdoll.skeleton->parts.size(), objects.size() - first));
+    if (std::ranges::count(parts, kDead) > 0) std::ranges::fill(parts, kDead);
+  }
+  std::vector<int32_t> alive;
+  for (int32_t i = 0; i < std::ssize(objects); ++i) {
+    if (objects[i] != kDead) alive.push_back(i);
+  }
+  if (!has_changed && alive.size() == objects.size()) return absl::OkStatus();
+  SD_TRY(Save());
+  is_saved_ = !layout_;
+  return Lay(alive);
+}
+
+absl::Status RigidBodies::Lay(std::span<const int32_t> alive) {
+  const auto count = static_cast<int32_t>(alive.size());
+  order_.Assign(alive);
+  set_.particles.Reorder(order_, count, 0, 0);
+  SD_ASSIGN(const auto forms, ReadPlane<int32_t>(rigid_.form.plane));
+  SD_ASSIGN(const auto high, ReadPlane<uint32_t>(model_.core.id.plane + 1));
+  SD_ASSIGN(auto ids, ReadPlane<int64_t>(model_.core.id.plane));
+  for (int32_t i = 0; i < count; ++i) ids[i] = JoinWords(ids[i], high[i]);
+  const RigidMemory none;
+  const BodyLayout& layout =
+      layout_.emplace(rigid_, std::move(ids), forms, set_.memory ? *set_.memory : none, colliders_);
+  tables_.count = count;
+  tables_.proxy_count = static_cast<int32_t>(layout.proxies.size());
+  tables_.proxies.Assign(layout.proxies);
+  tables_.bodies.Resize(count + 1);
+  velocities_.Reserve(count + 1);
+  shifts_.Reserve(count + 1);
+  turns_.Reserve(count + 1);
+  memory_.buffer.Assign(layout.memory);
+  tempers_.buffer.Assign(std::vector<int32_t>(count, -1));
+  joint_ties_.buffer.Assign(layout.joint_ties);
+  joint_memory_.buffer.Assign(layout.joint_memory);
+  joint_work_.Reserve(layout.joint_ties.size());
+  excluded_.Assign(layout.excluded);
+  are_all_still_ = false;
+  return broad_phase_.Load(layout);
+}
+
+absl::Status RigidBodies::Save() {
+  if (std::exchange(is_saved_, true)) return absl::OkStatus();
+  RigidMemory memory;
+  SD_ASSIGN(const auto bodies, memory_.Read(tables_.count));
+  memory.bodies.assign(bodies.begin(), bodies.end());
+  SD_ASSIGN(const auto joints, joint_memory_.Read(rigid_.joints.size()));
+  memory.joints.assign(joints.begin(), joints.end());
+  SD_TRY(broad_phase_.Save(memory_.buffer, memory.manifolds));
+  set_.memory = std::make_shared<const RigidMemory>(std::move(memory));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::pair<double, int32_t>> RigidBodies::Fastest() {
+  device_.Launch("rigid.pace", {0, tables_.count},
+                 TallyBodyPace{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
+  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  return std::pair(Sqrt(FloatOf(static_cast<int32_t>(tally.peak >> 32))),
+                   static_cast<int32_t>(tally.peak));
+}
+
+void RigidBodies::FindDrives() {
+  // In 1/s, half-way through a blend.
+  constexpr double kHold = 20;
+  host_drives_.clear();
+  const double middle = (from_ + to_) / 2;
+  for (const Puppet& puppet : rigid_.puppets) {
+    const double left = puppet.release + puppet.blend - middle;
+    const int32_t body = left > 0 ? layout_.value().Find(puppet.id) : -1;
+    if (body < 0) continue;
+    const Placement start = puppet.At(from_);
+    const Placement end = puppet.At(to_);
+    const Twist step = {Cast<float>(end.position - start.position),
+                        RadiansOf(end.turn.After(start.turn.Inverse()))};
+    const bool turns = !std::ranges::equal(std::bit_cast<std::array<float, 4>>(start.turn),
+                                           std::bit_cast<std::array<float, 4>>(end.turn));
+    const double hold = kHold * seconds() * left;
+    const double share =
+        middle <= puppet.release ? 1 : Min(hold / (hold + middle - puppet.release), 0.999);
+    host_drives_.push_back(
+        {end.position, end.turn, body, static_cast<float>(share),
+         Twist{step.linear, turns ? step.angular : Vec3f{}} * static_cast<float>(1 / seconds())});
+  }
+}
+
+absl::Status RigidBodies::Open(double from, double to, const Machine& machine) {
+  from_ = from;
+  to_ = to;
+  machine_ = machine;
+  const size_t driven = host_drives_.size();
+  FindDrives();
+  const auto stays = [](const Drive& drive) {
+    return drive.share == 1 && drive.velocity.Square(1) == 0;
+  };
+  is_idle_ = tables_.count == 0 ||
+             (are_all_still_ && is_quiet_ && !colliders_.moves() && driven == host_drives_.size() &&
+              std::ranges::all_of(host_drives_, stays));
+  if (is_idle_) return absl::OkStatus();
+  is_saved_ = false;
+  ParticleSet& p = set_.particles;
+  const Out<Body> bodies = tables_.bodies.on(0);
+  device_.Launch(
+      "rigid.open", {0, tables_.count + 1},
+      OpenBodies{planes(), p[rigid_.start_velocity], p[rigid_.form], tables_.ViewOn(0).forms,
+                 memory_.buffer, tables_.count, Cast<float>(model_.gravity),
+                 static_cast<float>(seconds()), bodies, progress()});
+  if (!rigid_.body_rules.empty()) {
+    device_.Launch("rigid.body_rules", {0, tables_.count},
+                   RuleBodies{fixed_.body_rules, static_cast<int32_t>(rigid_.body_rules.size()),
+                              fixed_.listed, machine, p[model_.effects.value().attributes.age],
+                              planes().spin, bodies, progress()});
+    SD_ASSIGN(const Tally tally, device_.TakeTally());
+    SD_TRY(NotFinite(rigid_.body_rule_names, tally));
+  }
+  drives_.Assign(host_drives_);
+  device_.Launch(
+      "rigid.drive", {0, static_cast<int32_t>(host_drives_.size())},
+      DriveBodies{drives_, memory_.buffer, static_cast<float>(seconds()), bodies, progress()});
+  SD_ASSIGN(are_pairs_new_, broad_phase_.Update(seconds(), fall(), colliders_));
+  return coupling_ ? coupling_->Open(memory_.buffer, progress()) : absl::OkStatus();
+}
+
+absl::Status RigidBodies::Advance(int64_t steps, std::vector<ContactEvent>& events) {
+  if (is_idle_) return absl::OkStatus();
+  const PairView pairs = broad_phase_.pairs();
+  const BodyView view = tables_.ViewOn(0);
+  device_.Launch("rigid.collide", {0, pairs.count},
+                 CollidePairs{view, colliders_.view(), tables_.swept.on(0), excluded_,
+                              static_cast<int32_t>(layout_.value().excluded.size()), seconds(),
+                              fall(), pairs});
+  const Domain most_events = {
+      0, static_cast<int32_t>(broad_phase_.manifold_count() + rigid_.joints.size() + 1)};
+  const TouchReporter reporter{reports_ ? events_.Open(most_events) : Sink<ContactEvent>{},
+                               fixed_.of_objects, fixed_.of_colliders, from_, seconds()};
+  SD_TRY(Review(reporter));
+  constraints_.Solve({view, joint_view(), pairs.manifolds, reporter, steps});
+  SD_TRY(Close());
+  if (!reports_) return absl::OkStatus();
+  const auto earlier = std::ssize(events);
+  SD_TRY(events_.Drain(events));
+  has_broken_ = std::any_of(events.begin() + earlier, events.end(),
+                            [](const ContactEvent& event) { return event.joint >= 0; });
+  return absl::OkStatus();
+}
+
+absl::Status RigidBodies::Review(const TouchReporter& reporter) {
+  const PairView pairs = broad_phase_.pairs();
+  const BodyView view = tables_.ViewOn(0);
+  const In<float> age = set_.particles[model_.effects.value().attributes.age];
+  const auto joints = static_cast<int32_t>(rigid_.joints.size());
+  Tally changes = {are_pairs_new_ ? 1 : 0};
+  if (joints > 0) {
+    device_.Launch("rigid.open_joints", {0, joints},
+                   OpenJoints{joint_view(), machine_, age, seconds(), joint_ties_.buffer});
+    SD_ASSIGN(const Tally tally, device_.TakeTally());
+    SD_TRY(NotFinite(rigid_.joint_names, tally));
+    changes.Add(tally);
+  }
+  pair_ties_.buffer.Reserve(pairs.count);
+  device_.Launch("rigid.review", {0, pairs.count},
+                 ReviewPairs{view, colliders_.view(), pairs, fixed_.contact_rules,
+                             static_cast<int32_t>(rigid_.contact_rules.size()), fixed_.listed,
+                             machine_, age, reporter, are_pairs_new_, pair_ties_.buffer});
+  device_.Launch("rigid.judge", {0, view.count},
+                 JudgeBodies{view, memory_.buffer, sleep_rule(), tempers_.buffer});
+  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  SD_TRY(NotFinite(rigid_.contact_rule_names, tally));
+  if (changes.sum + tally.sum == 0) return absl::OkStatus();
+  SD_ASSIGN(const auto tempers, tempers_.Read(view.count));
+  SD_ASSIGN(const auto pair_ties, pair_ties_.Read(pairs.count));
+  SD_ASSIGN(const auto joint_ties, joint_ties_.Read(joints));
+  constraints_.Arrange(tempers, pair_ties, joint_ties);
+  return absl::OkStatus();
+}
+
+absl::Status RigidBodies::Close() {
+  device_.Launch("rigid.close", {0, tables_.count},
+                 CloseBodies{tables_.ViewOn(0), constraints_.activity(), progress(),
+                             colliders_.view(), fixed_.is_gate, sleep_rule(),
+                             static_cast<float>(seconds()), planes(), memory_.buffer});
+  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  are_all_still_ = tally.sum == 0;
+  if (tally.second_sum > 0) set_.may_have_dead = true;
+  if (tally.peak == 0) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrFormat("\"%s\" reached the edge of the world, %.0f m from the origin at this "
+                      "spacing; catch it with a collider or a kill, or "
+                      "lower what drives it",
+                      model_.objects[tally.peak - 1].name, model_.scale.world_radius()));
+}
+
+BodyPlanes RigidBodies::planes() {
+  ParticleSet& p = set_.particles;
+  const EffectAttributes& attributes = model_.effects.value().attributes;
+  const auto part = [&](int i) {
+    return p[Attribute<float>{attributes.orientation.value().plane + i}];
+  };
+  return {model_.scale,
+          p[model_.core.position],
+          p[model_.core.velocity],
+          {part(0), part(1), part(2), part(3)},
+          p[attributes.spin.value()],
+          p[model_.core.object]};
+}
+
+SleepRule RigidBodies::sleep_rule() const {
+  return {model_.solver.sleep ? 0.5F : 1e30F, static_cast<float>(Length(model_.gravity))};
+}
+
+}  // namespace spindrift

@@ -1,0 +1,115 @@
+// The rigid bodies' stages of a step. They are all solved on the first device.
+//
+// open → rules → keys → boxes and pairs → (particles push) → manifolds → islands → solve → close
+#pragma once
+
+#include "gpu/device/harvest.h"
+#include "gpu/rigid/body_kernels.h"
+#include "gpu/rigid/body_set.h"
+#include "gpu/rigid/broad_phase.h"
+#include "gpu/rigid/constraints.h"
+#include "gpu/rigid/coupling.h"
+
+namespace spindrift {
+
+class RigidBodies {
+ public:
+  // `colliders` are the first device's. All must outlive this.
+  RigidBodies(const Model& model, BodySet& set, PartitionedSet& sorted,
+              std::span<Device* const> devices, Transport& transport,
+              const DeviceColliders& colliders);
+
+  // Lays the bodies out again after births, deaths or breaks. It comes before any call below.
+  absl::Status Update();
+  // Brings the set's memory up to date.
+  absl::Status Save();
+  // The top speed of any part of a body, and its object.
+  absl::StatusOr<std::pair<double, int32_t>> Fastest();
+
+  // The stages of a step, in order, with the colliders placed over it. The first follows the
+  // fields.
+  absl::Status Open(double from, double to, const Machine& machine);
+  // Null where no particles meet the bodies in this step.
+  BodyCoupling* coupling() { return coupling_ && tables_.count > 0 ? &*coupling_ : nullptr; }
+  absl::Status Advance(int64_t steps, std::vector<ContactEvent>& events);
+
+ private:
+  // For the whole run.
+  struct Fixed {
+    Fixed(const Model& model, Device& device);
+
+    Buffer<Joint> joints;
+    Buffer<ContactRule> contact_rules;
+    Buffer<BodyRule> body_rules;
+    Buffer<int32_t> listed, is_gate;
+    // The least speeds that are reported.
+    Buffer<double> of_objects, of_colliders;
+  };
+  // An array that the host needs a copy of now and then.
+  template <class T>
+  struct Watched {
+    explicit Watched(Device& device) : buffer(device), copy(device) {}
+    absl::StatusOr<std::span<const T>> Read(size_t count) {
+      return copy.Read(buffer.data(), count);
+    }
+
+    Buffer<T> buffer;
+    HostBuffer<T> copy;
+  };
+
+  absl::Status Lay(std::span<const int32_t> alive);
+  template <class T>
+  absl::StatusOr<std::vector<T>> ReadPlane(int plane);
+  void FindDrives();
+  absl::Status Review(const TouchReporter& reporter);
+  absl::Status Close();
+  BodyPlanes planes();
+  Progress progress() { return {velocities_, shifts_, turns_}; }
+  JointView joint_view() {
+    return {tables_.bodies.on(0), fixed_.joints, joint_memory_.buffer, joint_work_, progress()};
+  }
+  SleepRule sleep_rule() const;
+  double seconds() const { return to_ - from_; }
+  // How far a body may fall from rest in this step.
+  double fall() const { return Length(model_.gravity) * seconds() * seconds(); }
+
+  const Model& model_;
+  const RigidModel& rigid_;
+  BodySet& set_;
+  Device& device_;
+  const DeviceColliders& colliders_;
+  const bool reports_;
+  // Whether nothing but colliders and keys can disturb bodies that sleep.
+  const bool is_quiet_;
+  Fixed fixed_;
+  BodyTables tables_;
+  BroadPhase broad_phase_;
+  Constraints constraints_;
+  std::optional<BodyCoupling> coupling_;
+
+  std::optional<BodyLayout> layout_;
+  Watched<BodyMemory> memory_;
+  Watched<JointMemory> joint_memory_;
+  Watched<int32_t> tempers_;
+  Watched<Tie> pair_ties_, joint_ties_;
+  Buffer<JointWork> joint_work_;
+  Buffer<uint64_t> excluded_;
+  Buffer<Twist> velocities_, shifts_;
+  Buffer<Quaternion<float>> turns_;
+  std::vector<Drive> host_drives_;
+  Buffer<Drive> drives_;
+  Buffer<int32_t> order_;
+  HostBuffer<uint32_t> words_;
+  Harvest<ContactEvent> events_;
+
+  double from_ = 0, to_ = 0;
+  Machine machine_ = {};
+  bool are_pairs_new_ = false;
+  bool has_broken_ = false;
+  bool is_saved_ = true;
+  // Whether the last step changed nothing, and whether this one is left out for that.
+  bool are_all_still_ = false;
+  bool is_idle_ = false;
+};
+
+}  // namespace spindrift

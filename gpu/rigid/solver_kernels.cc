@@ -1,0 +1,17 @@
+#include "gpu/device/register_kernel.h"
+#include "gpu/rigid/contact_kernel.h"
+#include "gpu/rigid/joint_kernels.h"
+#include "gpu/rigid/prepare_kernels.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(PrepareContacts);
+SPINDRIFT_KERNEL(SolveContacts);
+SPINDRIFT_KERNEL(OneByOne<SolveContacts>);
+SPINDRIFT_KERNEL(RememberForces);
+SPINDRIFT_KERNEL(OpenJoints);
+SPINDRIFT_KERNEL(SolveJoints);
+SPINDRIFT_KERNEL(OneByOne<SolveJoints>);
+SPINDRIFT_KERNEL(BreakJoints);
+
+}  // namespace spindrift

@@ -1,0 +1,14 @@
+// From a scene's shape to the convex parts of a rigid body.
+#pragma once
+
+#include "gpu/rigid/form.h"
+#include "server/scene/compile_shape.h"
+
+namespace spindrift::server {
+
+// Its hulls go in `library`. `path` is the shape's place.
+absl::StatusOr<Assembly> CompileAssembly(const v1::Scene& scene, const v1::Shape& shape,
+                                         const AssetStore& assets, const wire::ScenePath& path,
+                                         FormLibrary& library);
+
+}  // namespace spindrift::server

@@ -1,0 +1,157 @@
+#include "server/scene/compile_rigid.h"
+
+#include <map>
+
+#include "server/scene/compile_assembly.h"
+#include "server/scene/compile_copies.h"
+#include "server/scene/compile_emitter.h"
+#include "server/scene/compile_ragdoll.h"
+
+namespace spindrift::server {
+namespace {
+
+using wire::ScenePath;
+
+bool IsFed(const v1::Scene& scene, const v1::Object& object) {
+  return std::ranges::count(scene.emitters(), object.name(), &v1::Emitter::into) > 0;
+}
+
+absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const ScenePath& path) {
+  if (scene.planar()) return path.Error("cannot be in a planar scene; use quads or shape_matched");
+  if (!source.pins().empty())
+    return path.Field("pins").Error("are not for rigid bodies; use a joint");
+  const auto scales = [](const v1::TransformKey& key) { return !key.scale().empty(); };
+  if (std::ranges::any_of(source.transform().keys(), scales))
+    return path.Field("transform").Error("must not key the scale of a rigid body");
+  if (source.has_ragdoll()) {
+    if (source.has_shape())
+      return path.Field("shape").Error("is not for a ragdoll, whose file gives its shape");
+    return IsFed(scene, source)
+               ? path.Error("is a ragdoll, which an emitter cannot make; use copies")
+               : absl::OkStatus();
+  }
+  const v1::Rigid& rigid = source.rigid();
+  const ScenePath place = path.Field("rigid");
+  if (!source.has_shape()) return path.Error("needs \"shape\"");
+  if (rigid.has_mass() && rigid.has_density())
+    return place.Error(R"(has both "mass" and "density"; it takes one)");
+  if (rigid.has_blend() && !rigid.has_release())
+    return place.Field("blend").Error("needs \"release\"");
+  if (!IsFed(scene, source))
+    return rigid.has_orientation()
+               ? place.Field("orientation").Error("is for emitted bodies; use transform.rotate")
+               : absl::OkStatus();
+  if (source.has_copies() || !source.transform().keys().empty() || rigid.has_release())
+    return path.Error(
+        "is fed by an emitter, which makes one of it for each birth; it cannot have copies, keys "
+        "or a release");
+  return CheckNoNozzle(scene, source, path);
+}
+
+// As it is drawn, before any transform.
+absl::StatusOr<Shape> CompileLook(const v1::Scene& scene, const v1::Shape& shape,
+                                  const AssetStore& assets, const ScenePath& path) {
+  v1::Shape drawn = shape;
+  if (shape.has_decomposition()) *drawn.mutable_mesh() = shape.decomposition().mesh();
+  return CompileShape(scene, drawn, Motion{}, assets, path);
+}
+
+absl::Status AddBodies(const v1::Scene& scene, int32_t number, const AssetStore& assets,
+                       const ScenePath& path, Object& object, RigidModel& rigid) {
+  const v1::Object& source = scene.objects(number);
+  const v1::Rigid& keys = source.rigid();
+  ASSIGN_OR_RETURN(const Assembly assembly, CompileAssembly(scene, source.shape(), assets,
+                                                            path.Field("shape"), rigid.library));
+  ASSIGN_OR_RETURN(const Shape look,
+                   CompileLook(scene, source.shape(), assets, path.Field("shape")));
+  ASSIGN_OR_RETURN(const std::vector<Motion> motions,
+                   CompileCopies(scene, source, look.TightBounds(look.PoseAt(0)), path));
+  const Vec3d centre = assembly.moments.centre();
+  const Vec3d own_scale = ToVector(source.transform().scale(), {1, 1, 1});
+  object.instance.emplace(look).set_motion(
+      {.scale = {{{0, own_scale}}}, .translation = {{{0, -Times(centre, own_scale)}}}});
+  const double release = keys.has_release()                  ? keys.release()
+                         : source.transform().keys().empty() ? -kFar
+                                                             : kFar;
+  std::map<std::array<double, 3>, int32_t> forms;
+  for (const Motion& motion : motions) {
+    const Vec3d scale = motion.scale.At(0);
+    const auto [form, is_new] = forms.try_emplace({scale.x, scale.y, scale.z});
+    if (is_new) {
+      ASSIGN_OR_RETURN(form->second,
+                       AddForm(assembly, scale, keys.density(), keys.mass(), path, rigid.library));
+    }
+    if (IsFed(scene, source)) {
+      rigid.objects[number].emitted_form = form->second;
+      break;
+    }
+    const Vec3d size = {scale.x / own_scale.x, scale.y / own_scale.y, scale.z / own_scale.z};
+    AddSeed({number, form->second, {}, Cast<float>(size)},
+            {.motion = motion, .centre = centre, .release = release, .blend = keys.blend()},
+            -scene.preroll(), rigid);
+    object.shapes.emplace_back(look).set_motion(motion);
+  }
+  return absl::OkStatus();
+}
+
+// What the solids' substep must allow for: the mass behind a square spacing of the lightest.
+float MassAtContact(std::span<const Form> forms, double spacing) {
+  double least = kFar;
+  for (const Form& form : forms)
+    least = Min(least,
+                form.mass / form.volume * Min<double>(form.inner / 2, spacing) * spacing * spacing);
+  return static_cast<float>(least);
+}
+
+}  // namespace
+
+absl::StatusOr<int32_t> AddForm(const Assembly& assembly, const Vec3d& scale, double density,
+                                double mass, const ScenePath& path, FormLibrary& library) {
+  const int32_t number = library.AddForm(assembly, scale, density, mass);
+  const Form& form = library.forms[number];
+  if (!(form.reach >= 1e-4F && form.reach <= 1e5F))
+    return path.Error("must be from 0.2 mm to 200 km across, as a rigid body");
+  if (!(form.mass >= 1e-12 && form.mass <= 1e15))
+    return path.Error("must weigh from 1e-12 to 1e15 kg, as a rigid body");
+  return number;
+}
+
+void AddSeed(RigidSeed seed, Puppet puppet, double start, RigidModel& rigid) {
+  puppet.id = std::ssize(rigid.seeds);
+  seed.placement = puppet.At(start);
+  rigid.seeds.push_back(seed);
+  ++rigid.objects[seed.object].count;
+  if (puppet.release + puppet.blend > start) rigid.puppets.push_back(std::move(puppet));
+}
+
+absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& scene,
+                                                               const AssetStore& assets,
+                                                               Model& model) {
+  if (std::ranges::none_of(model.objects, &Object::is_rigid_body)) return nullptr;
+  const auto rigid = std::make_shared<RigidModel>(model.schema);
+  rigid->objects.resize(model.objects.size());
+  for (int32_t i = 0; i < scene.objects_size(); ++i) {
+    const v1::Object& source = scene.objects(i);
+    Object& object = model.objects[i];
+    if (!object.is_rigid_body()) continue;
+    const ScenePath path = ScenePath{}.Field("objects").Element(i, source.name());
+    RETURN_IF_ERROR(CheckKeys(scene, source, path));
+    rigid->objects[i].first_id = std::ssize(rigid->seeds);
+    if (source.rigid().has_events())
+      rigid->objects[i].least_reported = source.rigid().events().least_speed();
+    if (source.ragdoll().has_events())
+      rigid->objects[i].least_reported = source.ragdoll().events().least_speed();
+    const size_t forms = rigid->library.forms.size();
+    RETURN_IF_ERROR(
+        (source.has_ragdoll() ? AddRagdolls : AddBodies)(scene, i, assets, path, object, *rigid));
+    object.matter.mass =
+        MassAtContact(std::span(rigid->library.forms).subspan(forms), scene.spacing());
+  }
+  if (std::ranges::any_of(rigid->seeds, [](const RigidSeed& seed) {
+        return !(seed.size == Vec3f{1, 1, 1});
+      }))
+    rigid->size = model.schema.Declare<Vec3f>("scale", Role::kPublicState);
+  return rigid;
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,100 @@
+#include "server/scene/compile_rigid_rules.h"
+
+#include "server/scene/find_object.h"
+#include "server/scene/rigid_expressions.h"
+
+namespace spindrift::server {
+namespace {
+
+using Names = google::protobuf::RepeatedPtrField<std::string>;
+using wire::ScenePath;
+
+int32_t End(const RigidModel& rigid) { return static_cast<int32_t>(rigid.listed.size()); }
+
+absl::Status List(const v1::Scene& scene, const Model& model, const Names& names,
+                  bool takes_colliders, const ScenePath& path, RigidModel& rigid) {
+  for (const std::string& name : names) {
+    if (takes_colliders) {
+      RETURN_IF_ERROR(ListNamed(scene, name, path, rigid.listed));
+    } else {
+      ASSIGN_OR_RETURN(rigid.listed.emplace_back(), FindObject(scene, name, path));
+    }
+    if (rigid.listed.back() >= 0 && !model.objects[rigid.listed.back()].is_rigid_body())
+      return path.Error("names \"" + name + "\", which is no rigid body or ragdoll");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddContactRule(const v1::Scene& scene, const v1::ContactRule& source,
+                            const ScenePath& path, Model& model, RigidModel& rigid) {
+  RigidExpressions expressions(scene, model,
+                               {{"normal", ContactRule::kNormal, ValueType::kVector},
+                                {"depth", ContactRule::kDepth},
+                                {"friction", ContactRule::kFriction},
+                                {"restitution", ContactRule::kRestitution},
+                                {"dropped", ContactRule::kDropped}});
+  ContactRule rule{End(rigid)};
+  RETURN_IF_ERROR(List(scene, model, source.objects(), false, path.Field("objects"), rigid));
+  rule.first_partner = End(rigid);
+  RETURN_IF_ERROR(List(scene, model, source.with(), true, path.Field("with"), rigid));
+  rule.end = End(rigid);
+  RETURN_IF_ERROR(expressions.Compile(source, "drop", 1, path, rule.drop));
+  RETURN_IF_ERROR(expressions.Compile(source, "friction", 1, path, rule.friction));
+  RETURN_IF_ERROR(expressions.Compile(source, "restitution", 1, path, rule.restitution));
+  RETURN_IF_ERROR(expressions.Compile(source, "surface_velocity", 3, path, rule.surface_velocity));
+  if (!source.has_drop() && !source.has_friction() && !source.has_restitution() &&
+      !source.has_surface_velocity())
+    return path.Error("needs one of drop, friction, restitution and surface_velocity");
+  rigid.contact_rules.push_back(rule);
+  rigid.contact_rule_names.push_back(path.named);
+  return absl::OkStatus();
+}
+
+absl::Status AddBodyRule(const v1::Scene& scene, const v1::BodyRule& source, const ScenePath& path,
+                         Model& model, RigidModel& rigid) {
+  RigidExpressions expressions(scene, model, {{"mass", BodyRule::kMass}});
+  BodyRule rule{End(rigid)};
+  RETURN_IF_ERROR(List(scene, model, source.objects(), false, path.Field("objects"), rigid));
+  rule.end = End(rigid);
+  RETURN_IF_ERROR(expressions.Compile(source, "velocity", 3, path, rule.velocity));
+  RETURN_IF_ERROR(expressions.Compile(source, "spin", 3, path, rule.spin));
+  RETURN_IF_ERROR(expressions.Compile(source, "force", 3, path, rule.force));
+  RETURN_IF_ERROR(expressions.Compile(source, "torque", 3, path, rule.torque));
+  if (!source.has_velocity() && !source.has_spin() && !source.has_force() && !source.has_torque())
+    return path.Error("needs one of velocity, spin, force and torque");
+  rigid.body_rules.push_back(rule);
+  rigid.body_rule_names.push_back(path.named);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ListNamed(const v1::Scene& scene, const std::string& name, const ScenePath& path,
+                       std::vector<int32_t>& listed) {
+  const size_t before = listed.size();
+  for (int32_t i = 0; i < scene.objects_size(); ++i) {
+    if (scene.objects(i).name() == name) listed.push_back(i);
+  }
+  for (int32_t i = 0; i < scene.colliders_size(); ++i) {
+    if (scene.colliders(i).has_name() && scene.colliders(i).name() == name) listed.push_back(~i);
+  }
+  return listed.size() > before
+             ? absl::OkStatus()
+             : path.Error("names \"" + name + "\", which is no object and no collider");
+}
+
+absl::Status CompileRigidRules(const v1::Scene& scene, Model& model, RigidModel& rigid) {
+  for (int i = 0; i < scene.contact_rules_size(); ++i) {
+    const v1::ContactRule& rule = scene.contact_rules(i);
+    RETURN_IF_ERROR(AddContactRule(
+        scene, rule, ScenePath{}.Field("contact_rules").Element(i, rule.name()), model, rigid));
+  }
+  for (int i = 0; i < scene.body_rules_size(); ++i) {
+    const v1::BodyRule& rule = scene.body_rules(i);
+    RETURN_IF_ERROR(AddBodyRule(
+        scene, rule, ScenePath{}.Field("body_rules").Element(i, rule.name()), model, rigid));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift::server
