@@ -1,17 +1,17 @@
 # A ragdoll walks off a landing, goes limp and falls down the stairs.
 name: stairs
 frames: 120
-camera: {position: [6, 3.6, 5], look_at: [0, 1.6, 1.1]}
+camera: {position: [6.5, 3.6, 5], look_at: [0, 1.5, 1.2]}
 
 objects:
   - name: dummy
-    transform: {keys: [{time: 0, translate: [0, 1.8, -1]}, {time: 2, translate: [0, 1.8, 2.2], rotate: [40, 0, 0]}, {time: 3, rotate: [40, 0, 0]}]}
+    transform: {keys: [{time: 0, translate: [0, 1.8, -0.9]}, {time: 1, translate: [0, 1.8, 1]}]}
     ragdoll:
       file: dummy.glb
       animation: walk
       loop: true
       release: 0.4
-      blend: 0.5
+      blend: 0.15
       friction: 0.3
       limbs:
         - {name: Shin.L, hinge: [1, 0, 0]}

@@ -92,6 +92,22 @@ objects:
     copies: {count: [2, 3, 1], step: [0.21, 0.11, 0]}
     quads: {density: 20}
 colliders: [{shape: {plane: {}}}]
+)",
+    R"(
+name: rigid
+frames: 6
+spacing: 0.04
+solver: {substeps: 12}
+objects:
+  - {name: water, shape: {sphere: {center: [0, 0.45, 0], radius: 0.09}}, velocity: [0, -1, 0], fluid: {}}
+  - {name: boxes, shape: {box: {min: [0, 0.25, 0], max: [0.1, 0.33, 0.1]}}, copies: {count: [3, 2, 1], step: [-0.1, 0.08, 0]}, rigid: {events: {}}}
+  - {name: gem, shape: {hull: {asset: "%s"}}, transform: {scale: 0.2, translate: [0, 0.2, -0.1]}, rigid: {spin: "[0, 90, 400]"}}
+  - {name: cans, shape: {cylinder: {radius: 0.04, height: 0.1}}, rigid: {restitution: 0.3}}
+emitters: [{into: cans, point: {position: [0, 0.4, 0.2]}, rate: 20, lifetime: 0.12}]
+joints: [{bodies: boxes.0, hinge: {anchor: [0, 0.3, 0], axis: [0, 0, 1], motor: {target: 90 * time}}, break_force: 40}]
+contact_rules: [{objects: boxes, friction: abs(normal.y)}]
+body_rules: [{objects: gem, force: "[mass, 0, 0]"}]
+colliders: [{shape: {mesh: {asset: "%s"}}}]
 )"};
 
 // An open pyramid that stands on its tip.

@@ -275,7 +275,9 @@ struct CloseBodies {
       own.rest_seconds = rests ? own.rest_seconds + seconds : 0;
       own.load = body.acceleration;
       own.held[1] = own.held[0];
-      own.held[0] = (velocity - body.velocity) * (1 / seconds) - body.acceleration;
+      own.held[0] = (activity[i] & kAlone) != 0
+                        ? Twist{}
+                        : (velocity - body.velocity) * (1 / seconds) - body.acceleration;
       const Position end = planes.position[i] + planes.scale.ToUnits(Stopped(body, i));
       if (!InsideWorld(end) || !(velocity.Square(1) < 1e30F)) return {0, body.object + 1};
       planes.position.Set(i, end);

@@ -124,6 +124,28 @@ class ColliderPatches {
                             from, along, 1);
         },
         [&](int32_t i) SD_LAMBDA { AddTriangle(i); });
+    if (has_seen_back_ && !collider_.is_container &&
+        IsInside({collider_.field.bvh, collider_.closed}, from))
+      Emerge(from);
+  }
+
+  // A piece whose centre is within a closed mesh leaves it by the nearest way.
+  SD_INLINE void Emerge(const Vec3d& from) {
+    const Bvh& bvh = collider_.field.bvh;
+    Vec3d way = {kFar, 0, 0};
+    bvh.Search(
+        [&](const Bounds& node) SD_LAMBDA {
+          return node.DistanceSquared(from) < Dot(way, way) ? node.DistanceSquared(from) : kFar;
+        },
+        [&](int32_t i) SD_LAMBDA {
+          const Vec3d own = bvh[i].Closest(from) - from;
+          if (Dot(own, own) < Dot(way, way)) way = own;
+        });
+    count_ = 0;
+    Patch patch;
+    MeetPlane(piece_, collider_.start.ToWorld({-Length(way), DirectionOr(way, Axis(1))}), motion_,
+              margin_, patch);
+    Add(patch);
   }
 
   // Each has two sides, and the piece stays on the one where its centre is.
@@ -135,6 +157,9 @@ class ColliderPatches {
     Vec3d normal = DirectionOr(world.Normal(), {});
     if (normal == Vec3d{}) return;
     if (Dot(piece_.centre() - world.a, normal) < 0) normal = -normal;
+    if (collider_.closed[number] != 0 &&
+        Dot(collider_.start.to_local(piece_.centre()) - local.a, local.Normal()) < 0)
+      has_seen_back_ = true;
     const Vec3d lowest = Support(piece_, -normal);
     const Vec3d near = collider_.moves ? collider_.start.to_local(world.Closest(lowest)) : Vec3d{};
     const Vec3d slide = collider_.SlideOf(bvh, number, near);
@@ -186,6 +211,8 @@ class ColliderPatches {
   double seconds_, slack_, margin_;
   Patch* patches_ = nullptr;
   int count_ = 0;
+  // Of a closed mesh's triangle.
+  bool has_seen_back_ = false;
 };
 
 }  // namespace spindrift

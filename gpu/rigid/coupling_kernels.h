@@ -12,6 +12,8 @@ struct Shadow {
   Twist velocity, acceleration;
   // So far in the step: how far it has gone, and the velocity that the particles have given it.
   Twist shift, given;
+  // Whether the body had no contact and no joint in the last step.
+  int32_t is_alone;
 };
 
 // The changes of velocity are summed as integers, in these units a metre a second, at the body's
@@ -46,8 +48,11 @@ struct OpenShadows {
     const Twist* held = memory[i].held;
     const Twist support = {Steady(held[0].linear, held[1].linear),
                            Steady(held[0].angular, held[1].angular)};
-    shadows.Set(
-        i, {body.velocity, body.inverse_mass > 0 ? body.acceleration + support : Twist{}, {}, {}});
+    shadows.Set(i, {body.velocity,
+                    body.inverse_mass > 0 ? body.acceleration + support : Twist{},
+                    {},
+                    {},
+                    held[0].Square(1) == 0 ? 1 : 0});
   }
 
  private:
@@ -234,7 +239,8 @@ struct MoveShadows {
 };
 
 // The solver takes what the particles gave as an even acceleration. What that would leave the body
-// short of its shadow, because the push came early or late, it is given at the start.
+// short of its shadow, because the push came early or late, it is given at the start, unless
+// that could press it into something.
 struct CloseShadows {
   In<Shadow> shadows;
   float seconds, substep;
@@ -249,6 +255,7 @@ struct CloseShadows {
     const Twist lead = shadow.shift - body.velocity * seconds - gained * ((seconds + substep) / 2);
     body.acceleration = body.acceleration + shadow.given * (1 / seconds);
     bodies.Set(i, body);
+    if (shadow.is_alone == 0) return;
     progress.shifts.Set(i, lead);
     progress.turns.Set(i, TurnBy(lead.angular).After(body.turn));
   }
