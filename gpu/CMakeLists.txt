@@ -58,6 +58,7 @@ add_library(spindrift_engine STATIC
   rigid/broad_phase.cc
   rigid/constraints.cc
   rigid/coupling.cc
+  rigid/drives.cc
   rigid/form.cc
   rigid/graph.cc
   rigid/layout.cc

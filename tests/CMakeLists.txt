@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
+pkg_check_modules(BULLET64 REQUIRED IMPORTED_TARGET bullet-float64)
 find_package(PNG REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
@@ -33,9 +34,11 @@ add_executable(product_tests
   physics/deforming_test.cc
   physics/emitter_test.cc
   physics/field_test.cc
+  physics/joint_test.cc
   physics/liquid_test.cc
   physics/particle_test.cc
   physics/public_meshes_test.cc
+  physics/rigid_test.cc
   physics/shapes_test.cc
   physics/solid_test.cc
   physics/whitewater_test.cc
@@ -43,11 +46,12 @@ add_executable(product_tests
   proto/preview_codec_test.cc
   server/http_test.cc
   server/preview_test.cc
+  server/query_test.cc
   server/service_test.cc
   server/take_test.cc)
 target_link_libraries(product_tests
   PRIVATE spindrift_commands spindrift_engine test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
-          GTest::gtest_main)
+          PkgConfig::BULLET64 GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
 
 foreach(target engine_tests product_tests)

@@ -44,6 +44,18 @@ struct Body {
   int32_t object = -1;
   // It did not move in the last step, and is not moving now.
   int32_t is_still = 1;
+  // See Form. Zero while it is keyed.
+  Vec3f length_axis = {};
+
+  // Contacts keep the inertia that the step starts with, and a slender body would gain energy as it
+  // tilted away from that. So its spin is kept as if it had not tilted, and this turn gives the
+  // true one.
+  SD_INLINE Quaternion<float> TiltAt(const Quaternion<float>& now) const {
+    const Vec3f from = turn(length_axis), to = now(length_axis);
+    const Vec3f across = Cross(from, to);
+    return Normalised({across.x, across.y, across.z, Max(1 + Dot(from, to), 1e-6F)});
+  }
+  SD_INLINE bool is_slender() const { return !(length_axis == Vec3f{}); }
 
   SD_INLINE Affine axes() const {
     Affine map = AxesOf(turn);
@@ -57,11 +69,11 @@ struct BodyMemory {
   int64_t id = 0;
   // For how long it has been nearly at rest.
   float rest_seconds = 0;
-  int32_t is_asleep = 0;
+  int16_t is_asleep = 0;
+  // Whether it had a contact or a joint in its last step.
+  int16_t is_held = 0;
   // Its acceleration by outside forces when it was last awake.
   Twist load;
-  // That by contacts and joints in the last two steps.
-  Twist held[2];
 
   void Wake() {
     rest_seconds = 0;

@@ -32,6 +32,25 @@ struct TallyBodyPace {
   }
 };
 
+// Contacts are planes for the length of a step, so one that has any must not go or turn far in it.
+// The tally's peak is the bits of the most steps a second that a body wants.
+struct TallyBodyHaste {
+  BodyPlanes planes;
+  In<int32_t> form_numbers;
+  In<Form> forms;
+  In<BodyMemory> memory;
+
+  SD_INLINE Tally operator()(int32_t i) const {
+    constexpr float kMostTravel = 0.3F;
+    constexpr float kMostRadians = 0.12F;
+    if (memory[i].is_held == 0) return {};
+    const float inner = forms[form_numbers[i]].inner;
+    const Twist rates = {planes.velocity[i] / (kMostTravel * inner),
+                         planes.spin[i] * (kDegree / kMostRadians)};
+    return {0, BitsOf(Root(rates.Square(1))) & INT32_MAX};
+  }
+};
+
 struct OpenBodies {
   BodyPlanes planes;
   // From before the fields.
@@ -68,6 +87,7 @@ struct OpenBodies {
               .object = planes.object[i]};
     body.is_still = body.velocity.Square(1) == 0 ? memory[i].is_asleep : 0;
     if (form.is_even != 0) return body;
+    body.length_axis = form.length_axis;
     const Affine axes = AxesOf(body.turn);
     body.inverse_inertia =
         form.inverse_inertia.Turned(Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
@@ -156,6 +176,7 @@ struct DriveBodies {
       body.acceleration = {};
       body.inverse_mass = 0;
       body.inverse_inertia = {};
+      body.length_axis = {};
       body.is_still = stays ? memory[drive.body].is_asleep : 0;
     }
     bodies.Set(drive.body, body);
@@ -168,22 +189,29 @@ struct SleepRule {
   float seconds;
   float gravity;
 
-  // A hundredth of the speed of a fall through the body's size.
+  // A two-hundredth of the speed of a fall through the body's size.
   SD_INLINE bool IsSlow(const Twist& velocity, const Form& form) const {
-    return velocity.Square(form.reach) < 1e-4F * gravity * form.reach;
+    return velocity.Square(form.reach) < 2.5e-5F * gravity * form.reach;
   }
 };
 
 // Tallies those whose temper has changed.
 struct JudgeBodies {
   BodyView view;
-  In<BodyMemory> memory;
+  // How many particles are at each. It may be null.
+  In<int64_t> pressings;
   SleepRule rule;
+  Out<BodyMemory> memory;
   Out<int32_t> tempers;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
     const Form& form = view.FormOf(body);
+    if (pressings.data != nullptr && pressings[i] > 0) {
+      BodyMemory own = memory[i];
+      own.rest_seconds = 0;
+      memory.Set(i, own);
+    }
     const bool is_restful = memory[i].rest_seconds >= rule.seconds &&
                             rule.IsSlow(body.velocity, form) &&
                             (body.acceleration - memory[i].load).Square(form.reach) <=
@@ -217,6 +245,7 @@ struct DriftBodies {
     if ((activity[i] & kAwake) == 0) return;
     const Body& body = view.bodies[i];
     Twist velocity = progress.velocities[i];
+    const bool tilts = body.is_slender() && (activity[i] & kAlone) == 0;
     Twist shift = progress.shifts[i] + velocity * substep;
     // In free flight it follows its parabola exactly.
     if ((activity[i] & kAlone) != 0)
@@ -228,7 +257,8 @@ struct DriftBodies {
       return progress.turns.Set(i, Normalised(TurnBy(velocity.angular * substep).After(turn)));
 
     // The gyroscopic torque: it keeps its angular momentum as it turns, by the midpoint rule.
-    const Vec3f spin = turn.Inverse()(velocity.angular);
+    const Vec3f spin =
+        turn.Inverse()(tilts ? body.TiltAt(turn)(velocity.angular) : velocity.angular);
     const Vec3f momentum = form.inertia * spin;
     Vec3f middle = spin;
     for (int round = 0; round < 2; ++round)
@@ -240,6 +270,7 @@ struct DriftBodies {
     const float gain = Dot(next, kept) / Dot(spin, momentum);
     const Quaternion<float> turned = Normalised(turn.After(step));
     velocity.angular = turned(gain > 1.001F ? next / Root(gain) : next);
+    if (tilts) velocity.angular = body.TiltAt(turned).Inverse()(velocity.angular);
     progress.velocities.Set(i, velocity);
     progress.turns.Set(i, turned);
   }
@@ -265,7 +296,9 @@ struct CloseBodies {
     if (dies) planes.object.Set(i, kDead);
     BodyMemory own = memory[i];
     const bool is_awake = (activity[i] & kAwake) != 0;
-    const Twist velocity = is_awake ? progress.velocities[i] : Twist{};
+    Twist velocity = is_awake ? progress.velocities[i] : Twist{};
+    if (is_awake && body.is_slender() && (activity[i] & kAlone) == 0)
+      velocity.angular = body.TiltAt(progress.turns[i])(velocity.angular);
     planes.velocity.Set(i, velocity.linear);
     planes.spin.Set(i, velocity.angular / kDegree);
     const bool stays = !is_awake || (body.inverse_mass == 0 && velocity.Square(1) == 0);
@@ -274,10 +307,7 @@ struct CloseBodies {
                          body.inverse_mass > 0 && rule.IsSlow(velocity, view.FormOf(body));
       own.rest_seconds = rests ? own.rest_seconds + seconds : 0;
       own.load = body.acceleration;
-      own.held[1] = own.held[0];
-      own.held[0] = (activity[i] & kAlone) != 0
-                        ? Twist{}
-                        : (velocity - body.velocity) * (1 / seconds) - body.acceleration;
+      own.is_held = (activity[i] & kAlone) == 0 ? 1 : 0;
       const Position end = planes.position[i] + planes.scale.ToUnits(Stopped(body, i));
       if (!InsideWorld(end) || !(velocity.Square(1) < 1e30F)) return {0, body.object + 1};
       planes.position.Set(i, end);

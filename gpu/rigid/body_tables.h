@@ -10,6 +10,7 @@ class BodyTables {
  public:
   BodyTables(const Model& model, std::span<Device* const> devices, Transport& transport)
       : bodies(devices, transport),
+        velocities(devices, transport),
         proxies(devices, transport),
         swept(devices, transport),
         nodes(devices, transport),
@@ -40,6 +41,8 @@ class BodyTables {
   int32_t count = 0, proxy_count = 0;
   // The first device's are the ones that a step keeps up to date.
   Mirrored<Body> bodies;
+  // See Progress.
+  Mirrored<Twist> velocities;
   Mirrored<Proxy> proxies;
   // Round each proxy throughout the step; and the tree of the roomy boxes round those.
   Mirrored<Bounds> swept, nodes;

@@ -62,6 +62,7 @@ struct CollidePairs {
     }
     Manifold fresh[kMostPatches];
     for (int n = 0; n < count; ++n) {
+      if (collider != nullptr && collider->response.sticks()) Widen(own.inner / 2, patches[n]);
       fresh[n] = Describe(patches[n], a, b, now);
       fresh[n].collider = collider != nullptr ? collider->number : -1;
       if (may_last && patches[n].shift == Vec3d{}) fresh[n].flags |= Manifold::kLasts;
@@ -80,6 +81,25 @@ struct CollidePairs {
     const uint64_t key = PairKey::Of(a, b).bits;
     const int32_t found = LowerBound(excluded, excluded_count, key);
     return found < excluded_count && excluded[found] == key;
+  }
+
+  // What sticks by one or two points could still roll.
+  static SD_INLINE void Widen(double radius, Patch& patch) {
+    if (patch.count > 2) return;
+    const Vec3d along = patch.count == 2 ? patch.points[1].place - patch.points[0].place
+                                         : Axis(Abs(patch.normal.x) < 0.7 ? 0 : 1);
+    const Vec3d across = DirectionOr(Cross(patch.normal, along), {}) * radius;
+    if (patch.count == 1) {
+      patch.points[1] = patch.points[0];
+      patch.points[0].place += Cross(across, patch.normal);
+      patch.points[1].place += Cross(patch.normal, across);
+    }
+    for (int i = 0; i < 2; ++i) {
+      patch.points[2 + i] = patch.points[i];
+      patch.points[i].place += across;
+      patch.points[2 + i].place += -across;
+    }
+    patch.count = 4;
   }
 
   static SD_INLINE bool Lasts(const Manifold& manifold, const Standing& now, double reach,

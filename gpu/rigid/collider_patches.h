@@ -37,9 +37,9 @@ class ColliderPatches {
                 patch);
       Add(patch);
     } else {
-      MeetConvex(piece_, Convex::Of(primitive, collider_.start.to_world), motion, slack_, margin_,
-                 patch);
-      Add(patch);
+      const Convex solid = Convex::Of(primitive, collider_.start.to_world);
+      MeetConvex(piece_, solid, motion, slack_, margin_, patch);
+      if (!Grazes(patch, solid)) Add(patch);
     }
     return count_;
   }
@@ -178,7 +178,17 @@ class ColliderPatches {
     if (!is_sure) separation = {height + Dot(motion, normal) * share, normal};
     Patch patch;
     FindPatch(moved, triangle, separation, motion * share, margin_, is_sure, patch);
-    Add(patch, slide);
+    if (!Grazes(patch, triangle)) Add(patch, slide);
+  }
+
+  // Whether the piece, were it to go on, would only shave the solid. A body rests a little into a
+  // floor, and must not catch on the side of the next slab.
+  SD_INLINE bool Grazes(const Patch& patch, const Convex& solid) const {
+    if (patch.count == 0) return true;
+    const double gap = patch.LeastGap() + Dot(patch.shift, patch.normal);
+    Convex further = piece_;
+    further.place.offset += patch.shift - patch.normal * (Max(gap, 0.0) + 2 * slack_);
+    return Separate(further, solid, slack_).distance > -slack_ / 2;
   }
 
   // An edge or a corner may push only in a direction in which no triangle goes on from it. So a

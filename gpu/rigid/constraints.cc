@@ -82,52 +82,55 @@ void Constraints::Arrange(std::span<const int32_t> tempers, std::span<const Tie>
   rows_.Reserve(graph_.contacts().constraints.size() * ContactRow<1>::kFields);
 }
 
-void Constraints::Solve(const Step& step) {
+void Constraints::Open(const Step& step) {
+  step_ = step;
+  device_.Launch("rigid.prepare", rows(),
+                 PrepareContacts{step.view, contacts_, step.manifolds,
+                                 static_cast<float>(step.reporter.seconds), substep(),
+                                 static_cast<float>(Max(Length(model_.gravity), 0.1)), rows_});
+}
+
+void Constraints::Substep(int number) {
   // The spring's frequency in radians a substep, and its damping ratio. From about 1.6 on, the
   // modes that one sweep hardly reaches grow.
   constexpr double kFrequency = 1.3;
   constexpr double kDampingRatio = 5;
-  const double seconds = step.reporter.seconds;
-  const int count = 1 + static_cast<int>(seconds / longest_substep_ * (1 - 1e-6));
-  const auto substep = static_cast<float>(seconds / count);
-  const Softness softness = Softness::Of(kFrequency / longest_substep_, kDampingRatio, substep);
-  const Progress& progress = step.joints.progress;
-  const Domain bodies = {0, step.view.count};
-  const Domain contacts = {0, graph_.contacts().starts.back()};
-  device_.Launch(
-      "rigid.prepare", contacts,
-      PrepareContacts{step.view, contacts_, step.manifolds, static_cast<float>(seconds), substep,
-                      static_cast<float>(Max(Length(model_.gravity), 0.1)), rows_});
-  for (int i = 0; i < count; ++i) {
-    // Sweeps that all went one way would push a pile round in circles.
-    const bool is_backwards = (step.number * count + i) % 2 != 0;
-    const float elapsed = substep * static_cast<float>(i);
-    device_.Launch("rigid.accelerate", bodies,
-                   AccelerateBodies{step.view.bodies, activity_, substep, progress.velocities});
-    Sweep(step, {Pass::Kind::kWarm, substep, elapsed, {}});
-    for (int n = 0; n < Max(model_.solver.iterations, 1); ++n)
-      Sweep(step, {Pass::Kind::kSolve, substep, elapsed, softness, is_backwards});
-    device_.Launch("rigid.drift", bodies, DriftBodies{step.view, activity_, substep, progress});
-    Sweep(step, {Pass::Kind::kRelax, substep, elapsed + substep, {}, !is_backwards});
-  }
-  device_.Launch(
-      "rigid.remember", contacts,
-      RememberForces{step.view, contacts_, rows_, substep, step.reporter, step.manifolds});
-  // A face has several points, which one sweep would leave uneven.
-  for (int n = 0; n < 4 && bounces_; ++n)
-    SolveColours(device_, "rigid.solve_contacts", graph_.contacts(),
-                 SolveContacts{rows_, progress, {Pass::Kind::kBounce, substep, 0, {}}});
-  if (step.reporter.sink.items.data == nullptr) return;
-  device_.Launch(
-      "rigid.break_joints", {0, graph_.joints().starts.back()},
-      BreakJoints{step.joints, joints_, seconds, step.reporter.from + seconds, step.reporter.sink});
+  const float h = substep();
+  const Softness softness = Softness::Of(kFrequency / longest_substep_, kDampingRatio, h);
+  const Progress& progress = step_.joints.progress;
+  const Domain bodies = {0, step_.view.count};
+  // Sweeps that all went one way would push a pile round in circles.
+  const bool is_backwards = (step_.number * step_.substeps + number) % 2 != 0;
+  const float elapsed = h * static_cast<float>(number);
+  device_.Launch("rigid.accelerate", bodies,
+                 AccelerateBodies{step_.view.bodies, activity_, h, progress.velocities});
+  Sweep({Pass::Kind::kWarm, h, elapsed, {}});
+  for (int n = 0; n < Max(model_.solver.iterations, 1); ++n)
+    Sweep({Pass::Kind::kSolve, h, elapsed, softness, is_backwards});
+  device_.Launch("rigid.drift", bodies, DriftBodies{step_.view, activity_, h, progress});
+  Sweep({Pass::Kind::kRelax, h, elapsed + h, {}, !is_backwards});
 }
 
-void Constraints::Sweep(const Step& step, const Pass& pass) {
+void Constraints::Close() {
+  const TouchReporter& reporter = step_.reporter;
+  device_.Launch(
+      "rigid.remember", rows(),
+      RememberForces{step_.view, contacts_, rows_, substep(), reporter, step_.manifolds});
+  // A face has several points, which one sweep would leave uneven.
+  for (int n = 0; n < 4 && bounces_; ++n)
+    SolveColours(
+        device_, "rigid.solve_contacts", graph_.contacts(),
+        SolveContacts{rows_, step_.joints.progress, {Pass::Kind::kBounce, substep(), 0, {}}});
+  device_.Launch("rigid.break_joints", {0, graph_.joints().starts.back()},
+                 BreakJoints{step_.joints, joints_, reporter.seconds,
+                             reporter.from + reporter.seconds, reporter.sink});
+}
+
+void Constraints::Sweep(const Pass& pass) {
   SolveColours(device_, "rigid.solve_joints", graph_.joints(),
-               SolveJoints{step.joints, joints_, pass});
+               SolveJoints{step_.joints, joints_, pass});
   SolveColours(device_, "rigid.solve_contacts", graph_.contacts(),
-               SolveContacts{rows_, step.joints.progress, pass});
+               SolveContacts{rows_, step_.joints.progress, pass});
 }
 
 }  // namespace spindrift

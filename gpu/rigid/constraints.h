@@ -24,6 +24,7 @@ class Constraints {
     TouchReporter reporter;
     // Since the start of the scene.
     int64_t number;
+    int substeps;
   };
 
   // Both must outlive this.
@@ -34,16 +35,23 @@ class Constraints {
                std::span<const Tie> joints);
   In<int32_t> activity() const { return activity_; }
 
-  // Leaves the bodies' motion in the joints' Progress.
-  void Solve(const Step& step);
+  double longest_substep() const { return longest_substep_; }
+
+  // The stages of a step. They leave the bodies' motion in the joints' Progress.
+  void Open(const Step& step);
+  void Substep(int number);
+  void Close();
 
  private:
-  void Sweep(const Step& step, const Pass& pass);
+  void Sweep(const Pass& pass);
+  float substep() const { return static_cast<float>(step_.reporter.seconds / step_.substeps); }
+  Domain rows() const { return {0, graph_.contacts().starts.back()}; }
 
   const Model& model_;
   Device& device_;
   double longest_substep_;
   bool bounces_ = false;
+  Step step_ = {};
   BodyGraph graph_;
   Buffer<int32_t> activity_;
   Buffer<Constraint> contacts_, joints_;

@@ -89,7 +89,11 @@ struct SolveContacts {
         holds = is_stuck ? Splat<W>(1e18F) : holds;
         change = next - impulse;
         impulse = next;
-        row.Set(field(Row::kImpulse), next);
+        // A blow passes through a pile over several substeps. If each started from all of the last
+        // one's impulse, the pile would spring back. So a point that is parting keeps less of it.
+        const Float parting = pass.kind == Pass::Kind::kRelax ? Max(speed, Float{}) : Float{};
+        row.Set(field(Row::kImpulse),
+                is_stuck ? next : next / Fma(parting, row[Row::kFading], Splat<W>(1)));
         row.Set(field(Row::kPeak), Max(row[field(Row::kPeak)], next));
       }
       a.Push(normal * change, lever * change);

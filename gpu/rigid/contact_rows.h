@@ -40,6 +40,8 @@ class ContactRow {
     // See Touch::between.
     kBetween = kTangent + 3,
     kRecovery = kBetween + 3,
+    // One over the speed of parting that halves the next substep's first impulse.
+    kFading,
     // Above zero where it may pull.
     kSticky,
     kFriction,

@@ -8,25 +8,9 @@ BodyCoupling::BodyCoupling(const Model& model, BodyTables& tables, PartitionedSe
       tables_(tables),
       set_(set),
       device_(*devices[0]),
-      shadows_(devices, transport),
       counts_(devices, transport),
       pushes_(devices, transport) {
   for (Partition& part : set) lists_.emplace_back(part.device);
-}
-
-absl::Status BodyCoupling::Open(In<BodyMemory> memory, const Progress& progress) {
-  progress_ = progress;
-  shadows_.Resize(tables_.count);
-  counts_.Resize(tables_.count);
-  pushes_.Resize(int64_t{tables_.count} * kPushWords);
-  counts_.Clear();
-  pushes_.Clear();
-  device_.Launch("coupling.open", {0, tables_.count},
-                 OpenShadows{tables_.bodies.on(0), memory, shadows_.on(0)});
-  SD_TRY(tables_.bodies.Broadcast());
-  SD_TRY(tables_.swept.Broadcast());
-  SD_TRY(tables_.nodes.Broadcast());
-  return tables_.leaves.Broadcast();
 }
 
 absl::Status BodyCoupling::Search(Partition& part, const Members& members, List& list) {
@@ -50,6 +34,14 @@ absl::Status BodyCoupling::Search(Partition& part, const Members& members, List&
 
 absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of) {
   rules_ = rules;
+  counts_.Resize(tables_.count);
+  pushes_.Resize(int64_t{tables_.count} * kPushWords);
+  counts_.Clear();
+  pushes_.Clear();
+  SD_TRY(tables_.bodies.Broadcast());
+  SD_TRY(tables_.swept.Broadcast());
+  SD_TRY(tables_.nodes.Broadcast());
+  SD_TRY(tables_.leaves.Broadcast());
   auto list = lists_.begin();
   for (Partition& part : set_) {
     SD_TRY(Search(part, members_of(part), *list));
@@ -72,21 +64,21 @@ absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of)
 
 absl::Status BodyCoupling::Press(float elapsed) {
   const SolidAttributes& planes = model_.solids.value();
-  SD_TRY(shadows_.Broadcast());
+  SD_TRY(tables_.velocities.Broadcast());
   pushes_.BeginMerge();
   auto list = lists_.begin();
   for (Partition& part : set_) {
     const int device = part.device_number;
     part.device.Launch(
         "coupling.press", {0, list->count},
-        spindrift::Press{tables_.ViewOn(device), shadows_.on(device), rules_, elapsed,
+        spindrift::Press{tables_.ViewOn(device), tables_.velocities.on(device), rules_, elapsed,
                          part.particles[planes.moving], list->pressings,
                          part.particles[planes.pressed.value()], pushes_.on(device)});
     ++list;
   }
   SD_TRY(pushes_.Merge());
-  device_.Launch("coupling.move", {0, tables_.count},
-                 MoveShadows{tables_.ViewOn(0), rules_.substep, pushes_.on(0), shadows_.on(0)});
+  device_.Launch("coupling.push", {0, tables_.count},
+                 PushBodies{tables_.ViewOn(0), pushes_.on(0), tables_.velocities.on(0)});
   return absl::OkStatus();
 }
 
@@ -97,9 +89,6 @@ void BodyCoupling::Close(MembersOf members_of) {
                        RememberPressings{list->pressings, members_of(part).memory});
     ++list;
   }
-  device_.Launch("coupling.close", {0, tables_.count},
-                 CloseShadows{shadows_.on(0), rules_.seconds, rules_.substep, tables_.bodies.on(0),
-                              progress_});
 }
 
 }  // namespace spindrift

@@ -1,9 +1,7 @@
-// Lets rigid bodies and the sorted particles push on each other, within the solids' substeps.
+// Lets rigid bodies and the sorted particles push on each other, in substeps that the two share.
 //
-// Each body has a shadow there, which has its mass and inertia, and which contacts and joints are
-// taken to hold as they did in the last steps. So a body that is much lighter than what it meets
-// stays stable. Every partition adds its particles' impulses to the shadow as integers, and the
-// body's own solver gets their sum, so momentum is exact.
+// A body shares its mass among its contacts, so one that is much lighter than what it meets stays
+// stable. Every device has a copy of the bodies, and sums its particles' impulses as integers.
 #pragma once
 
 #include <deque>
@@ -22,10 +20,11 @@ class BodyCoupling {
   BodyCoupling(const Model& model, BodyTables& tables, PartitionedSet& set,
                std::span<Device* const> devices, Transport& transport);
 
-  // The stages of a step, in order. The first needs the bodies and their tree.
-  absl::Status Open(In<BodyMemory> memory, const Progress& progress);
-  // After the particles' own contacts are found.
+  // The stages of a step, in order. The first needs the bodies and their tree, and follows the
+  // particles' own contacts.
   absl::Status Find(const ContactRules& rules, MembersOf members_of);
+  // By body, how many it found.
+  In<int64_t> counts() { return counts_.on(0); }
   // Before each substep. `elapsed` is the time since the last.
   absl::Status Press(float elapsed);
   // After the particles have remembered their own contacts.
@@ -48,10 +47,8 @@ class BodyCoupling {
   PartitionedSet& set_;
   Device& device_;
   std::deque<List> lists_;
-  Mirrored<Shadow> shadows_;
   Mirrored<int64_t> counts_, pushes_;
   ContactRules rules_ = {};
-  Progress progress_;
 };
 
 }  // namespace spindrift

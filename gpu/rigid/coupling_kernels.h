@@ -7,15 +7,6 @@
 
 namespace spindrift {
 
-// A body as the particles' substeps move it.
-struct Shadow {
-  Twist velocity, acceleration;
-  // So far in the step: how far it has gone, and the velocity that the particles have given it.
-  Twist shift, given;
-  // Whether the body had no contact and no joint in the last step.
-  int32_t is_alone;
-};
-
 // The changes of velocity are summed as integers, in these units a metre a second, at the body's
 // reach.
 inline constexpr double kPushUnits = 0x1p40;
@@ -36,32 +27,6 @@ struct Pressing {
 
   int32_t particle, count;
   Item items[kMost];
-};
-
-struct OpenShadows {
-  In<Body> bodies;
-  In<BodyMemory> memory;
-  Out<Shadow> shadows;
-
-  SD_INLINE void operator()(int32_t i) const {
-    const Body& body = bodies[i];
-    const Twist* held = memory[i].held;
-    const Twist support = {Steady(held[0].linear, held[1].linear),
-                           Steady(held[0].angular, held[1].angular)};
-    shadows.Set(i, {body.velocity,
-                    body.inverse_mass > 0 ? body.acceleration + support : Twist{},
-                    {},
-                    {},
-                    held[0].Square(1) == 0 ? 1 : 0});
-  }
-
- private:
-  // What two steps agree on, so that a blow is not taken to go on.
-  static SD_INLINE Vec3f Steady(const Vec3f& a, const Vec3f& b) {
-    const auto median = [](float x, float y)
-                            SD_LAMBDA { return Max(Min(x, y), Min(Max(x, y), 0.0F)); };
-    return {median(a.x, b.x), median(a.y, b.y), median(a.z, b.z)};
-  }
 };
 
 // Those beyond `room` are counted and not written.
@@ -182,7 +147,7 @@ struct PreparePressings {
 
 struct Press {
   BodyView view;
-  In<Shadow> shadows;
+  In<Twist> velocities;
   ContactRules rules;
   // Since the gaps were last brought up to date.
   float elapsed;
@@ -196,7 +161,7 @@ struct Press {
     Vec3f sum = {};
     for (int n = 0; n < pressing.count; ++n) {
       Pressing::Item& item = pressing.items[n];
-      const Vec3f relative = shadows[item.body].velocity.At(item.arm) - moving[pressing.particle];
+      const Vec3f relative = velocities[item.body].At(item.arm) - moving[pressing.particle];
       item.gap += Dot(relative, item.normal) * elapsed;
       const Vec3f force =
           item.contact.Advance<1>(rules, item.normal, item.gap + item.slack, relative);
@@ -215,11 +180,10 @@ struct Press {
   }
 };
 
-struct MoveShadows {
+struct PushBodies {
   BodyView view;
-  float substep;
   Out<int64_t> pushes;
-  Out<Shadow> shadows;
+  Out<Twist> velocities;
 
   SD_INLINE void operator()(int32_t i) const {
     float words[kPushWords];
@@ -230,34 +194,7 @@ struct MoveShadows {
     }
     const Twist push = {{words[0], words[1], words[2]},
                         Vec3f{words[3], words[4], words[5]} / view.FormOf(view.bodies[i]).reach};
-    Shadow shadow = shadows[i];
-    shadow.given = shadow.given + push;
-    shadow.velocity = shadow.velocity + push + shadow.acceleration * substep;
-    shadow.shift = shadow.shift + shadow.velocity * substep;
-    shadows.Set(i, shadow);
-  }
-};
-
-// The solver takes what the particles gave as an even acceleration. What that would leave the body
-// short of its shadow, because the push came early or late, it is given at the start, unless
-// that could press it into something.
-struct CloseShadows {
-  In<Shadow> shadows;
-  float seconds, substep;
-  Out<Body> bodies;
-  Progress progress;
-
-  SD_INLINE void operator()(int32_t i) const {
-    const Shadow& shadow = shadows[i];
-    if (shadow.given.Square(1) == 0) return;
-    Body body = bodies[i];
-    const Twist gained = shadow.velocity - body.velocity;
-    const Twist lead = shadow.shift - body.velocity * seconds - gained * ((seconds + substep) / 2);
-    body.acceleration = body.acceleration + shadow.given * (1 / seconds);
-    bodies.Set(i, body);
-    if (shadow.is_alone == 0) return;
-    progress.shifts.Set(i, lead);
-    progress.turns.Set(i, TurnBy(lead.angular).After(body.turn));
+    velocities.Set(i, velocities[i] + push);
   }
 };
 

@@ -82,6 +82,15 @@ double ReachOf(const Convex& convex) {
   return most + convex.radius;
 }
 
+// By power iteration, where one moment is under about a third of the others.
+Vec3d LengthAxis(const Symmetric<double>& inverse_inertia) {
+  const Vec3d& diagonal = inverse_inertia.diagonal;
+  Vec3d axis = Axis(diagonal.x == Largest(diagonal) ? 0 : diagonal.y == Largest(diagonal) ? 1 : 2);
+  for (int round = 0; round < 24; ++round) axis = DirectionOr(inverse_inertia * axis, axis);
+  return Dot(inverse_inertia * axis, axis) > 0.6 * (diagonal.x + diagonal.y + diagonal.z) ? axis
+                                                                                          : Vec3d{};
+}
+
 }  // namespace
 
 Moments Moments::Of(const Primitive& primitive) {
@@ -204,6 +213,7 @@ int32_t FormLibrary::AddForm(const Assembly& assembly, const Vec3d& scale, doubl
   const double uneven =
       Largest(inertia.diagonal) - Smallest(inertia.diagonal) + Length(inertia.off);
   form.is_even = uneven < 1e-7 * trace ? 1 : 0;
+  form.length_axis = Cast<float>(LengthAxis(inertia.Inverse()));
   forms.push_back(form);
   return static_cast<int32_t>(forms.size() - 1);
 }

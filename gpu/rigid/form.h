@@ -26,6 +26,8 @@ struct Form {
   float inner = 0, reach = 0;
   // Whether its inertia is the same about every axis.
   int32_t is_even = 0;
+  // Of a slender one, the axis that it turns about most easily. Otherwise zero.
+  Vec3f length_axis = {};
 };
 
 // The integrals of 1, of r and of r · rᵀ over a solid.

@@ -42,7 +42,7 @@ struct Joint {
   int32_t number = -1;
   bool collides = false;
 
-  bool can_break() const { return Min(break_force, break_torque) < kFar; }
+  SD_INLINE bool can_break() const { return Min(break_force, break_torque) < kFar; }
   SD_INLINE bool is_angular() const { return kind != Kind::kSlider && kind != Kind::kSpring; }
 };
 

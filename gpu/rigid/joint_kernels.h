@@ -23,18 +23,17 @@ struct JointWork {
 // Two bodies, as a joint moves them.
 class JointBodies {
  public:
-  SD_INLINE JointBodies(const Body& a, const Body& b, const Twist& of_a, const Twist& of_b,
+  SD_INLINE JointBodies(const Constraint& at, In<Body> bodies, const Progress& progress,
                         const JointPose& pose)
       : pose_(pose),
-        inverse_mass_(double{a.inverse_mass} + b.inverse_mass),
-        a_{a.inverse_mass, Cast<double>(a.inverse_inertia), Cast<double>(of_a.linear),
-           Cast<double>(of_a.angular)},
-        b_{b.inverse_mass, Cast<double>(b.inverse_inertia), Cast<double>(of_b.linear),
-           Cast<double>(of_b.angular)} {}
+        a_(SideOf(bodies[at.a], progress.velocities[at.a], progress.turns[at.a])),
+        b_(SideOf(bodies[at.b], progress.velocities[at.b], progress.turns[at.b])) {}
 
+  SD_INLINE const Vec3d& SpinOf(int side) const { return (side == 0 ? a_ : b_).angular; }
+  // As Progress has it.
   SD_INLINE Twist VelocityOf(int side) const {
     const Side& own = side == 0 ? a_ : b_;
-    return {Cast<float>(own.linear), Cast<float>(own.angular)};
+    return {Cast<float>(own.linear), own.tilt.Inverse()(Cast<float>(own.angular))};
   }
   SD_INLINE double Rate(const Measure& m) const {
     return Dot(m.linear, a_.linear - b_.linear) + Dot(m.of_a, a_.angular) - Dot(m.of_b, b_.angular);
@@ -82,15 +81,28 @@ class JointBodies {
     double inverse_mass;
     Symmetric<double> inverse_inertia;
     Vec3d linear, angular;
+    // See Body::TiltAt.
+    Quaternion<float> tilt = {0, 0, 0, 1};
   };
 
+  static SD_INLINE Side SideOf(const Body& body, const Twist& velocity,
+                               const Quaternion<float>& turn) {
+    Side side{body.inverse_mass, Cast<double>(body.inverse_inertia), Cast<double>(velocity.linear),
+              Cast<double>(velocity.angular)};
+    if (!body.is_slender()) return side;
+    side.tilt = body.TiltAt(turn);
+    const Affine axes = AxesOf(side.tilt);
+    side.inverse_inertia = side.inverse_inertia.Turned(axes.x, axes.y, axes.z);
+    side.angular = axes.Linear(side.angular);
+    return side;
+  }
+
   SD_INLINE double Yield(const Measure& m, const Measure& n) const {
-    return inverse_mass_ * Dot(m.linear, n.linear) + Dot(a_.inverse_inertia * m.of_a, n.of_a) +
-           Dot(b_.inverse_inertia * m.of_b, n.of_b);
+    return (a_.inverse_mass + b_.inverse_mass) * Dot(m.linear, n.linear) +
+           Dot(a_.inverse_inertia * m.of_a, n.of_a) + Dot(b_.inverse_inertia * m.of_b, n.of_b);
   }
 
   const JointPose& pose_;
-  double inverse_mass_;
   Side a_, b_;
   // D is on the diagonal.
   double lower_[6][6];
@@ -110,7 +122,7 @@ struct JointView {
             progress.turns[at.a], progress.turns[at.b]};
   }
   SD_INLINE JointBodies BodiesOf(const Constraint& at, const JointPose& pose) const {
-    return {bodies[at.a], bodies[at.b], progress.velocities[at.a], progress.velocities[at.b], pose};
+    return {at, bodies, progress, pose};
   }
 };
 
@@ -204,7 +216,7 @@ struct SolveJoints {
     // The anchors go in arcs. Without allowing for that, a swing would lose its energy.
     Vec3d curve = {};
     for (int side = 0; side < 2 && pass.kind == Pass::Kind::kSolve && joint.is_angular(); ++side) {
-      const Vec3d spin = Cast<double>(both.VelocityOf(side).angular);
+      const Vec3d spin = both.SpinOf(side);
       if (Length(spin) * h < 0.5)
         curve += Cross(spin, Cross(spin, pose.arms[side])) * (side == 0 ? h / 2 : -h / 2);
     }
@@ -276,7 +288,7 @@ struct SolveJoints {
     Vec3d gains = {};
     for (int axis = 0; axis < 3; ++axis)
       gains += Axis(axis) * both.FreeYield({{}, Axis(axis), Axis(axis)}, taken[axis]);
-    const Vec3d spin = Cast<double>(both.VelocityOf(0).angular - both.VelocityOf(1).angular);
+    const Vec3d spin = both.SpinOf(0) - both.SpinOf(1);
     Vec3d wanted =
         Cast<double>(memory.friction) - spin / ((gains.x + gains.y + gains.z) * pass.substep);
     wanted = wanted * Min(most / Max(Length(wanted), 1 / kFar), 1.0);
@@ -325,7 +337,7 @@ SD_OUTLINE void SolveJoint(const SolveJoints& kernel, const Constraint& at) {
 
 SD_INLINE void SolveJoints::One(int32_t i) const { SolveJoint(*this, constraints[i]); }
 
-// By the mean force and torque over the step.
+// By the mean force and torque over the step. A scene in which any can break has a sink.
 struct BreakJoints {
   JointView view;
   In<Constraint> constraints;
@@ -335,6 +347,7 @@ struct BreakJoints {
   SD_INLINE void operator()(int32_t i) const {
     const Constraint& at = constraints[i];
     const Joint& joint = view.joints[at.number];
+    if (!joint.can_break()) return;
     const JointWork& work = view.work[at.number];
     const Vec3d force = Cast<double>(work.impulse) / seconds;
     if (!(Length(force) > joint.break_force ||

@@ -6,6 +6,7 @@
 namespace spindrift {
 
 SPINDRIFT_KERNEL(TallyBodyPace);
+SPINDRIFT_KERNEL(TallyBodyHaste);
 SPINDRIFT_KERNEL(OpenBodies);
 SPINDRIFT_KERNEL(RuleBodies);
 SPINDRIFT_KERNEL(DriveBodies);
@@ -14,13 +15,11 @@ SPINDRIFT_KERNEL(AccelerateBodies);
 SPINDRIFT_KERNEL(DriftBodies);
 SPINDRIFT_KERNEL(CloseBodies);
 SPINDRIFT_KERNEL(ReviewPairs);
-SPINDRIFT_KERNEL(OpenShadows);
 SPINDRIFT_KERNEL(FindPressings);
 SPINDRIFT_KERNEL(CountPressings);
 SPINDRIFT_KERNEL(PreparePressings);
 SPINDRIFT_KERNEL(Press);
-SPINDRIFT_KERNEL(MoveShadows);
-SPINDRIFT_KERNEL(CloseShadows);
+SPINDRIFT_KERNEL(PushBodies);
 SPINDRIFT_KERNEL(RememberPressings);
 
 }  // namespace spindrift

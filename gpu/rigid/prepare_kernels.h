@@ -43,6 +43,7 @@ struct PrepareContacts {
     row.Set(Row::kBetween, touch.between);
     // Bodies that overlap part at half the speed of a fall through their size.
     row.Set(Row::kRecovery, Root(2.5F * inner));
+    row.Set(Row::kFading, 8 / Root(2.5F * inner));
     row.Set(Row::kSticky, sticks ? 0.02F * inner : -1e30F);
     row.Set(Row::kFriction, sticks ? 0 : manifold.friction);
     row.Set(Row::kCount, static_cast<float>(manifold.count));

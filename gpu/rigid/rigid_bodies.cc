@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/rigid/collide_kernel.h"
+#include "gpu/rigid/drives.h"
 
 namespace spindrift {
 namespace {
@@ -74,7 +75,6 @@ RigidBodies::RigidBodies(const Model& model, BodySet& set, PartitionedSet& sorte
       joint_ties_(device_),
       joint_work_(device_),
       excluded_(device_),
-      velocities_(device_),
       shifts_(device_),
       turns_(device_),
       drives_(device_),
@@ -128,7 +128,7 @@ absl::Status RigidBodies::Lay(std::span<const int32_t> alive) {
   tables_.proxy_count = static_cast<int32_t>(layout.proxies.size());
   tables_.proxies.Assign(layout.proxies);
   tables_.bodies.Resize(count + 1);
-  velocities_.Reserve(count + 1);
+  tables_.velocities.Resize(count + 1);
   shifts_.Reserve(count + 1);
   turns_.Reserve(count + 1);
   memory_.buffer.Assign(layout.memory);
@@ -161,36 +161,24 @@ absl::StatusOr<std::pair<double, int32_t>> RigidBodies::Fastest() {
                    static_cast<int32_t>(tally.peak));
 }
 
-void RigidBodies::FindDrives() {
-  // In 1/s, half-way through a blend.
-  constexpr double kHold = 20;
-  host_drives_.clear();
-  const double middle = (from_ + to_) / 2;
-  for (const Puppet& puppet : rigid_.puppets) {
-    const double left = puppet.release + puppet.blend - middle;
-    const int32_t body = left > 0 ? layout_.value().Find(puppet.id) : -1;
-    if (body < 0) continue;
-    const Placement start = puppet.At(from_);
-    const Placement end = puppet.At(to_);
-    const Twist step = {Cast<float>(end.position - start.position),
-                        RadiansOf(end.turn.After(start.turn.Inverse()))};
-    const bool turns = !std::ranges::equal(std::bit_cast<std::array<float, 4>>(start.turn),
-                                           std::bit_cast<std::array<float, 4>>(end.turn));
-    const double hold = kHold * seconds() * left;
-    const double share =
-        middle <= puppet.release ? 1 : Min(hold / (hold + middle - puppet.release), 0.999);
-    host_drives_.push_back(
-        {end.position, end.turn, body, static_cast<float>(share),
-         Twist{step.linear, turns ? step.angular : Vec3f{}} * static_cast<float>(1 / seconds())});
-  }
+absl::StatusOr<double> RigidBodies::LongestStep(double longest) {
+  // Shorter steps would cost much and gain little.
+  constexpr double kShortest = 1.0 / 300;
+  if (are_all_still_ || longest <= kShortest) return longest;
+  device_.Launch("rigid.pace", {0, tables_.count},
+                 TallyBodyHaste{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
+                                memory_.buffer});
+  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kShortest, longest);
 }
 
-absl::Status RigidBodies::Open(double from, double to, const Machine& machine) {
+absl::Status RigidBodies::Open(double from, double to, int64_t steps, const Machine& machine) {
+  steps_ = steps;
   from_ = from;
   to_ = to;
   machine_ = machine;
   const size_t driven = host_drives_.size();
-  FindDrives();
+  FindDrives(rigid_, layout_.value(), from, to, host_drives_);
   const auto stays = [](const Drive& drive) {
     return drive.share == 1 && drive.velocity.Square(1) == 0;
   };
@@ -219,11 +207,22 @@ absl::Status RigidBodies::Open(double from, double to, const Machine& machine) {
       "rigid.drive", {0, static_cast<int32_t>(host_drives_.size())},
       DriveBodies{drives_, memory_.buffer, static_cast<float>(seconds()), bodies, progress()});
   SD_ASSIGN(are_pairs_new_, broad_phase_.Update(seconds(), fall(), colliders_));
-  return coupling_ ? coupling_->Open(memory_.buffer, progress()) : absl::OkStatus();
+  return absl::OkStatus();
 }
 
-absl::Status RigidBodies::Advance(int64_t steps, std::vector<ContactEvent>& events) {
-  if (is_idle_) return absl::OkStatus();
+absl::Status RigidBodies::Meet(const ContactRules& rules, int substeps,
+                               BodyCoupling::MembersOf members_of) {
+  SD_TRY(coupling_.value().Find(rules, members_of));
+  return Prepare(substeps);
+}
+
+absl::Status RigidBodies::Substep(int number, float elapsed) {
+  SD_TRY(coupling_.value().Press(elapsed));
+  constraints_.Substep(number);
+  return absl::OkStatus();
+}
+
+absl::Status RigidBodies::Prepare(int substeps) {
   const PairView pairs = broad_phase_.pairs();
   const BodyView view = tables_.ViewOn(0);
   device_.Launch("rigid.collide", {0, pairs.count},
@@ -235,7 +234,18 @@ absl::Status RigidBodies::Advance(int64_t steps, std::vector<ContactEvent>& even
   const TouchReporter reporter{reports_ ? events_.Open(most_events) : Sink<ContactEvent>{},
                                fixed_.of_objects, fixed_.of_colliders, from_, seconds()};
   SD_TRY(Review(reporter));
-  constraints_.Solve({view, joint_view(), pairs.manifolds, reporter, steps});
+  constraints_.Open({view, joint_view(), pairs.manifolds, reporter, steps_, substeps});
+  return absl::OkStatus();
+}
+
+absl::Status RigidBodies::Advance(std::vector<ContactEvent>& events) {
+  if (is_idle_) return absl::OkStatus();
+  if (!coupling_) {
+    const int substeps = 1 + static_cast<int>(seconds() / longest_substep() * (1 - 1e-6));
+    SD_TRY(Prepare(substeps));
+    for (int number = 0; number < substeps; ++number) constraints_.Substep(number);
+  }
+  constraints_.Close();
   SD_TRY(Close());
   if (!reports_) return absl::OkStatus();
   const auto earlier = std::ssize(events);
@@ -264,7 +274,8 @@ absl::Status RigidBodies::Review(const TouchReporter& reporter) {
                              static_cast<int32_t>(rigid_.contact_rules.size()), fixed_.listed,
                              machine_, age, reporter, are_pairs_new_, pair_ties_.buffer});
   device_.Launch("rigid.judge", {0, view.count},
-                 JudgeBodies{view, memory_.buffer, sleep_rule(), tempers_.buffer});
+                 JudgeBodies{view, coupling_ ? coupling_->counts() : In<int64_t>{}, sleep_rule(),
+                             memory_.buffer, tempers_.buffer});
   SD_ASSIGN(const Tally tally, device_.TakeTally());
   SD_TRY(NotFinite(rigid_.contact_rule_names, tally));
   if (changes.sum + tally.sum == 0) return absl::OkStatus();

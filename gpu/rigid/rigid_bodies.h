@@ -1,6 +1,6 @@
 // The rigid bodies' stages of a step. They are all solved on the first device.
 //
-// open → rules → keys → boxes and pairs → (particles push) → manifolds → islands → solve → close
+// open → rules → keys → boxes and pairs → manifolds → islands → substeps → close
 #pragma once
 
 #include "gpu/device/harvest.h"
@@ -25,13 +25,19 @@ class RigidBodies {
   absl::Status Save();
   // The top speed of any part of a body, and its object.
   absl::StatusOr<std::pair<double, int32_t>> Fastest();
+  // The longest step, up to `longest`, that their contacts allow.
+  absl::StatusOr<double> LongestStep(double longest);
 
   // The stages of a step, in order, with the colliders placed over it. The first follows the
   // fields.
-  absl::Status Open(double from, double to, const Machine& machine);
-  // Null where no particles meet the bodies in this step.
-  BodyCoupling* coupling() { return coupling_ && tables_.count > 0 ? &*coupling_ : nullptr; }
-  absl::Status Advance(int64_t steps, std::vector<ContactEvent>& events);
+  absl::Status Open(double from, double to, int64_t steps, const Machine& machine);
+  // Where this holds, the solids' substeps call the three below. Otherwise Advance takes its own.
+  bool meets_particles() const { return coupling_ && !is_idle_; }
+  double longest_substep() const { return constraints_.longest_substep(); }
+  absl::Status Meet(const ContactRules& rules, int substeps, BodyCoupling::MembersOf members_of);
+  absl::Status Substep(int number, float elapsed);
+  void Part(BodyCoupling::MembersOf members_of) { coupling_.value().Close(members_of); }
+  absl::Status Advance(std::vector<ContactEvent>& events);
 
  private:
   // For the whole run.
@@ -60,11 +66,11 @@ class RigidBodies {
   absl::Status Lay(std::span<const int32_t> alive);
   template <class T>
   absl::StatusOr<std::vector<T>> ReadPlane(int plane);
-  void FindDrives();
   absl::Status Review(const TouchReporter& reporter);
+  absl::Status Prepare(int substeps);
   absl::Status Close();
   BodyPlanes planes();
-  Progress progress() { return {velocities_, shifts_, turns_}; }
+  Progress progress() { return {tables_.velocities.on(0), shifts_, turns_}; }
   JointView joint_view() {
     return {tables_.bodies.on(0), fixed_.joints, joint_memory_.buffer, joint_work_, progress()};
   }
@@ -94,7 +100,7 @@ class RigidBodies {
   Watched<Tie> pair_ties_, joint_ties_;
   Buffer<JointWork> joint_work_;
   Buffer<uint64_t> excluded_;
-  Buffer<Twist> velocities_, shifts_;
+  Buffer<Twist> shifts_;
   Buffer<Quaternion<float>> turns_;
   std::vector<Drive> host_drives_;
   Buffer<Drive> drives_;
@@ -103,6 +109,7 @@ class RigidBodies {
   Harvest<ContactEvent> events_;
 
   double from_ = 0, to_ = 0;
+  int64_t steps_ = 0;
   Machine machine_ = {};
   bool are_pairs_new_ = false;
   bool has_broken_ = false;

@@ -18,7 +18,7 @@ struct RigidMemory {
 };
 
 // Checkpoints hold their bytes, so a change to one needs a new version of that format.
-static_assert(sizeof(BodyMemory) == 112 && sizeof(SavedManifold) == 248 &&
+static_assert(sizeof(BodyMemory) == 48 && sizeof(SavedManifold) == 248 &&
               sizeof(JointMemory) == 80);
 
 }  // namespace spindrift

@@ -12,7 +12,7 @@ absl::Status Simulation::Step() {
   if (whitewater_) SD_TRY(whitewater_->Step({time_, end, steps_}));
   if (effects_) SD_TRY(effects_->SteerFlocks());
   if (effects_ && (model_->HasSorted() || rigid_)) SD_TRY(effects_->PushSorted());
-  if (rigid_ && effects_) SD_TRY(rigid_->Open(time_, end, effects_->MachineOfBodies()));
+  if (rigid_ && effects_) SD_TRY(rigid_->Open(time_, end, steps_, effects_->MachineOfBodies()));
 
   if (model_->HasSorted()) {
     if (model_->HasLiquid()) {
@@ -23,10 +23,11 @@ absl::Status Simulation::Step() {
     if (effects_) SD_TRY(effects_->TouchSorted());
     // The substeps: predict under the contacts, project the constraints, finalise.
     if (solids_)
-      SD_TRY(solids_->Advance(time_, end, top_speed_, rigid_ ? rigid_->coupling() : nullptr));
+      SD_TRY(solids_->Advance(time_, end, top_speed_,
+                              rigid_ && rigid_->meets_particles() ? &*rigid_ : nullptr));
     SD_TRY(liquid_->Move(seconds));
   }
-  if (rigid_) SD_TRY(rigid_->Advance(steps_, contacts_));
+  if (rigid_) SD_TRY(rigid_->Advance(contacts_));
   // Plain particles fly; then come births, attribute rules and deaths.
   if (effects_) SD_TRY(effects_->Advance());
   if (rigid_) SD_TRY(rigid_->Update());

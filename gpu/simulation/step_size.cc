@@ -58,6 +58,9 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
   if (model_->HasSorted()) {
     SD_ASSIGN(longest, LongestSortedStep(remaining));
   }
+  if (rigid_) {
+    SD_ASSIGN(longest, rigid_->LongestStep(longest));
+  }
   // Equal steps to the end of the frame, so that the last is no sliver.
   const int64_t steps = 1 + static_cast<int64_t>(remaining / longest * (1 - 1e-9));
   return steps == 1 ? frame_end : time_ + remaining / static_cast<double>(steps);

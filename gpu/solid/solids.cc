@@ -64,22 +64,22 @@ void Solids::AssumeSupport(double seconds) {
   });
 }
 
-absl::Status Solids::Advance(double from, double to, double top_speed, BodyCoupling* bodies) {
-  const double longest =
-      Min<double>(rules_.longest_substep, substep_travel_ / Max(top_speed, 1e-9));
+absl::Status Solids::Advance(double from, double to, double top_speed, RigidBodies* bodies) {
+  double longest = Min<double>(rules_.longest_substep, substep_travel_ / Max(top_speed, 1e-9));
+  if (bodies != nullptr) longest = Min(longest, bodies->longest_substep());
   const int substeps = 1 + static_cast<int>((to - from) / longest * (1 - 1e-6));
   rules_.seconds = static_cast<float>(to - from);
   rules_.substep = static_cast<float>((to - from) / substeps);
   SD_TRY(Open(from, to));
   SD_TRY(FindContacts());
   const auto members_of = [this](Partition& part) { return MembersOf(part); };
-  if (bodies != nullptr) SD_TRY(bodies->Find(rules_, members_of));
+  if (bodies != nullptr) SD_TRY(bodies->Meet(rules_, substeps, members_of));
   for (int number = 0; number < substeps; ++number) {
-    if (bodies != nullptr) SD_TRY(bodies->Press(number == 0 ? 0 : rules_.substep));
+    if (bodies != nullptr) SD_TRY(bodies->Substep(number, number == 0 ? 0 : rules_.substep));
     SD_TRY(Substep(number, substeps - number, bodies != nullptr));
   }
   SD_TRY(Close());
-  if (bodies != nullptr) bodies->Close(members_of);
+  if (bodies != nullptr) bodies->Part(members_of);
   return absl::OkStatus();
 }
 

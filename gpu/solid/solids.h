@@ -16,7 +16,7 @@
 
 #include "gpu/collider/device_colliders.h"
 #include "gpu/partition/partitioned_set.h"
-#include "gpu/rigid/coupling.h"
+#include "gpu/rigid/rigid_bodies.h"
 #include "gpu/solid/home.h"
 
 namespace spindrift {
@@ -34,7 +34,7 @@ class Solids {
   // placed over the step, and leaves every particle's drift in the trial velocities. `bodies` may
   // be null.
   void AssumeSupport(double seconds);
-  absl::Status Advance(double from, double to, double top_speed, BodyCoupling* bodies);
+  absl::Status Advance(double from, double to, double top_speed, RigidBodies* bodies);
 
   // Before the dead are removed: marks the rest of their bodies.
   absl::Status Mourn();

@@ -23,6 +23,12 @@ absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const S
   const auto scales = [](const v1::TransformKey& key) { return !key.scale().empty(); };
   if (std::ranges::any_of(source.transform().keys(), scales))
     return path.Field("transform").Error("must not key the scale of a rigid body");
+  const bool is_held = !source.transform().keys().empty() || source.rigid().has_release() ||
+                       source.ragdoll().has_release() || source.ragdoll().has_animation();
+  if (is_held && (!source.velocity().empty() || source.rigid().has_spin()))
+    return path.Error(
+        "is held until its release, and so takes no velocity or spin; key its transform, and it "
+        "keeps that motion");
   if (source.has_ragdoll()) {
     if (source.has_shape())
       return path.Field("shape").Error("is not for a ragdoll, whose file gives its shape");

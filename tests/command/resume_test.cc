@@ -143,5 +143,18 @@ TEST_F(Resume, OpensASceneAndACheckpointOfFormatVersion1) {
   EXPECT_TRUE(stored_part("out/3.ply") == stored_part("old/3.ply"));
 }
 
+TEST_F(Resume, KeepsRigidBodiesContactsJointsAndSleep) {
+  fs::copy(kSourceRoot / "tests/fixtures/version-1/rigid", folder / "old",
+           fs::copy_options::recursive);
+  const std::string rigid = "spindrift run old/scene.yaml ";
+  Expect(rigid + "--out whole/#.ply", 0);
+  // The boxes are about to sleep, and then asleep.
+  for (const char* frames : {"10", "25", "40"})
+    Expect(rigid + "--out out/#.ply --checkpoint saved --set frames=" + frames, 0);
+  EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "whole"));
+  Expect(rigid + "--checkpoint old/saved --out later/#.ply", 0, "resuming from frame 20");
+  EXPECT_TRUE(Contents(folder / "later/20.ply") == Contents(folder / "old/20.ply"));
+}
+
 }  // namespace
 }  // namespace spindrift::test

@@ -27,11 +27,14 @@ class EveryExample : public testing::TestWithParam<std::string> {
     const client::SceneFile scene = Example(GetParam());
     const v1::SceneSize size = Must(SharedClient().Check(Example(GetParam(), {"frames=13"})));
     const auto particles = static_cast<double>(size.particles() + size.emitted_particles());
-    command =
-        absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
-                     ".yaml' --set frames=13 --set fps=24 --set solver.substeps=24 "
-                     "--set solver.iterations=6 --set spacing=",
-                     scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ");
+    // Rigid bodies do not get fewer with a coarser spacing.
+    const char* fewer =
+        GetParam() == "box-pile" ? "--set 'objects.crates.copies.count=[6, 10, 4]' " : "";
+    command = absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
+                           ".yaml' --set frames=13 --set fps=24 --set solver.substeps=24 "
+                           "--set solver.iterations=6 --set spacing=",
+                           scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ",
+                           fewer);
   }
 
   std::map<std::string, std::string> FilesFrom(const std::string& flags) const {

@@ -35,8 +35,10 @@ Particles Unpack(const client::Frame& frame) {
     }
   }
   particles.densities = particles.floats["density"];
-  for (const v1::SurfaceChunk& chunk : frame.surfaces)
+  for (const v1::SurfaceChunk& chunk : frame.surfaces) {
     particles.surfaces.push_back(Must(client::Surface::From(chunk)));
+    particles.poses.insert(particles.poses.end(), chunk.poses().begin(), chunk.poses().end());
+  }
   particles.contacts.columns = frame.contacts;
   return particles;
 }

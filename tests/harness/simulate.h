@@ -22,6 +22,7 @@ struct Particles {
   // Its contacts, as if they were a frame's particles.
   client::Frame contacts;
   std::vector<client::Surface> surfaces;
+  std::vector<v1::SkeletonPose> poses;
 
   Vec3d VectorOf(const std::string& name, size_t i) const {
     const float* own = &floats.at(name).at(3 * i);

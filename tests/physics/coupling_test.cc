@@ -19,15 +19,47 @@ class EverySolver : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("dfsph", "pbf", "wcsph"),
                          [](const auto& named) { return named.param; });
 
-TEST_P(EverySolver, FloatsARaftAndSinksAStone) {
+void ExpectARaftToFloatAndAStoneToSink(const client::SceneFile& scene) {
   std::vector<Vec3d> heights;
-  Simulate(Example("floating", {"solver.fluid=" + GetParam()}), [&](const Particles& frame) {
+  Simulate(scene, [&](const Particles& frame) {
     if (frame.header.time() > 4)
       heights.push_back(
           {Mean(Of(1, frame, frame.positions)).y, Mean(Of(2, frame, frame.positions)).y});
   });
   EXPECT_NEAR(Mean(heights).x, 0.318, 0.02);
   EXPECT_LT(Mean(heights).y, 0.11);
+}
+
+TEST_P(EverySolver, FloatsARaftAndSinksAStone) {
+  ExpectARaftToFloatAndAStoneToSink(Example("floating", {"solver.fluid=" + GetParam()}));
+}
+
+TEST_P(EverySolver, FloatsARigidRaftAndSinksARigidStone) {
+  ExpectARaftToFloatAndAStoneToSink(Example("floating-rigid", {"solver.fluid=" + GetParam()}));
+}
+
+TEST_P(EverySolver, BuoysASphereByTheWeightOfItsVolume) {
+  // It weighs twice that, and hangs on a spring.
+  const Particles last = Simulate(Scene(R"({frames: 31, spacing: 0.02,
+      colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.36, 1, 0.36]}}}],
+      objects: [{name: a, shape: {sphere: {center: [0.18, 0.19, 0.18], radius: 0.1}}, rigid: {density: 2000}},
+                {name: water, shape: {box: {min: [0, 0, 0], max: [0.36, 0.36, 0.36]}}, fluid: {}}],
+      joints: [{bodies: a, slider: {axis: [0, 1, 0], stiffness: 4000, damping: 300}}]})"));
+  const double weight = 4 * M_PI / 3 * 9.81;
+  EXPECT_NEAR((2 * weight - 4000 * (0.19 - last.positions[0].y)) / weight, 1, 0.1);
+}
+
+TEST(RigidBodies, RestOnSandAndBearItThoughTheyAreLight) {
+  const Particles last = Simulate(SceneFrom(R"({frames: 49, spacing: 0.02,
+      colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.2, 1, 0.2]}}}],
+      objects: [{name: board, shape: {box: {min: [0, 0, 0], max: [0.2, 0.04, 0.2]}}, rigid: {density: 100}},
+                {name: lid, shape: {box: {min: [0.02, 0.2, 0.02], max: [0.18, 0.24, 0.18]}}, rigid: {}},
+                {name: sand, shape: {box: {min: [0, 0.06, 0], max: [0.2, 0.16, 0.2]}}, grains: {}}]})"));
+  EXPECT_NEAR(last.positions[0].y, 0.02, 1e-3);
+  for (const Vec3d& p : Of(2, last, last.positions)) ASSERT_GT(p.y, 0.048);
+  // Five layers, loosely or closely packed, and half the lid.
+  EXPECT_NEAR(last.positions[1].y, 0.152, 0.012);
+  EXPECT_LT(RootMeanSquare(last.velocities), 0.005);
 }
 
 TEST_P(EverySolver, LosesNoWaterFromAHammockInTenSeconds) {
@@ -55,6 +87,7 @@ TEST_P(EverySolver, ConservesMomentumWhenAnyTwoMaterialsCollide) {
   const std::vector<Thrown> all = {
       {cube + "fluid: {}", 0.512},
       {cube + "grains: {density: 1500}", 0.768},
+      {cube + "rigid: {density: 700}", 0.3584},
       {cube + "shape_matched: {density: 700}", 0.3584},
       {cube + "shape_matched: {stiffness: 1e5}", 0.512},
       {"shape: {sheet: {origin: [0, -0.06, -0.06], u: [0, 0.12, 0], v: [0, 0, 0.12]}}, cloth: "
@@ -63,11 +96,11 @@ TEST_P(EverySolver, ConservesMomentumWhenAnyTwoMaterialsCollide) {
       {"shape: {line: {from: [0, -0.06, 0], to: [0, 0.06, 0]}}, rope: {density: 1}", 0.12}};
   // A particle at the edge of a sheet or the end of a line has half the mass.
   const auto mean = [](size_t material, const std::vector<Vec3d>& velocities) {
-    if (material < 4) return Mean(velocities);
+    if (material < 5) return Mean(velocities);
     const auto weight = [](size_t i) { return i % 6 == 0 ? 1.0 / 12 : 1.0 / 6; };
     Vec3d sum = {};
     for (size_t i = 0; i < velocities.size(); ++i)
-      sum += velocities[i] * (weight(i % 7) * (material == 4 ? weight(i / 7) : 1));
+      sum += velocities[i] * (weight(i % 7) * (material == 5 ? weight(i / 7) : 1));
     return sum;
   };
   // The solver makes a difference only to the pairs that have the liquid.
@@ -80,7 +113,7 @@ TEST_P(EverySolver, ConservesMomentumWhenAnyTwoMaterialsCollide) {
           "}, {name: b, transform: {rotate: [70, 0, 0], translate: [0.12, 0.005, 0]}, ",
           all[b].keys, "}]}");
       const Particles last = Simulate(
-          Scene(scene, b < 4 ? std::vector<std::string>{"objects.b.transform.rotate=[0, 0, 0]"}
+          Scene(scene, b < 5 ? std::vector<std::string>{"objects.b.transform.rotate=[0, 0, 0]"}
                              : std::vector<std::string>{}));
       const Vec3d second = mean(b, Of(1, last, last.velocities));
       const Vec3d momentum =
