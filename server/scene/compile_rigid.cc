@@ -100,12 +100,13 @@ absl::Status AddBodies(const v1::Scene& scene, int32_t number, const AssetStore&
   return absl::OkStatus();
 }
 
-// What the solids' substep must allow for: the mass behind a square spacing of the lightest.
+// What the solids' substep must allow for: the mass behind a square spacing of the lightest. At a
+// plate's corner, where it gives most, only about an eighth of its thickness resists.
 float MassAtContact(std::span<const Form> forms, double spacing) {
   double least = kFar;
   for (const Form& form : forms)
     least = Min(least,
-                form.mass / form.volume * Min<double>(form.inner / 2, spacing) * spacing * spacing);
+                form.mass / form.volume * Min<double>(form.inner / 4, spacing) * spacing * spacing);
   return static_cast<float>(least);
 }
 
