@@ -82,7 +82,8 @@ struct SolveContacts {
                             Dot(b.angular, more) - row[field(Row::kSpeed)];
         const Float gap = row[field(Row::kGap)] + parted + Dot(lever, tilt) -
                           row[field(Row::kSpeed)] * pass.elapsed;
-        const auto is_stuck = gap < row[Row::kSticky];
+        // A point that is pulling stays stuck, however far a blow has drawn it off.
+        const auto is_stuck = Min(gap - row[Row::kSticky], impulse) < 0.0F;
         const Float wanted =
             looks ? Pressed(row, n, speed, gap, is_stuck) : Rebounded(row, n, speed);
         const Float next = is_stuck ? wanted : Max(wanted, Float{});

@@ -79,15 +79,19 @@ TEST(RigidBodies, BounceByTheirRestitutionAndKeepMomentum) {
 TEST(RigidBodies, NeverPassThroughAWallOfNoThickness) {
   for (const char* shape : {"sphere: {center: [0, 0.75, 0], radius: 0.01}",
                             "box: {min: [0, 0.75, 0], max: [0.02, 0.76, 0.03]}"}) {
-    double farthest = 0;
-    Simulate(SceneOf(kWeightless,
-                     "frames: 13, colliders: [{shape: {mesh: {file: cup.obj}}}], objects: [{name: "
-                     "a, velocity: [300, 0, 0], ",
-                     "rigid: {density: 11000, restitution: 0.3}, shape: {", shape, "}}]"),
-             [&](const Particles& frame) {
-               farthest = Max(farthest, frame.positions[0].y < 1.5 ? Abs(frame.positions[0].x) : 0);
-             });
-    EXPECT_TRUE(farthest < 0.2 && farthest > 0.05) << shape << farthest;
+    // The second cup is the first one's lid.
+    const auto frames = AllFrames(
+        SceneOf(kWeightless,
+                "frames: 13, colliders: [{shape: {mesh: {file: cup.obj}}}, {shape: {mesh: {file: "
+                "cup.obj}}, ",
+                "transform: {scale: [2, 1, 2], rotate: [180, 0, 0], translate: [0, 1.5, 0]}}], ",
+                "objects: [{name: a, velocity: [300, 0, 0], rigid: {density: 11000, restitution: "
+                "0.3}, shape: {",
+                shape, "}}]"));
+    EXPECT_GT(Length(frames[1].velocities[0]), 1) << shape;
+    for (const Particles& frame : frames)
+      EXPECT_LT(Largest(Abs(frame.positions[0] - Vec3d{0, 0.75, 0}) - Vec3d{0.2, 0.75, 0.2}), 0)
+          << shape;
   }
   const Particles last = Simulate(SceneOf(kWeightless, R"(frames: 3, objects: [
       {name: a, shape: {sphere: {radius: 0.01}}, velocity: [300, 0, 0], rigid: {mass: 0.01}},

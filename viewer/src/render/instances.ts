@@ -68,8 +68,13 @@ export class Instances {
       if (!mesh) return;
       position.fromArray(preview.positions, 3 * i).sub(origin);
       turn.fromArray(turns, 4 * i).normalize();
-      const isScaled = scales?.length === preview.positions.length && this.objects[object].material.case === "rigid";
-      mesh.setMatrixAt(mesh.count, matrix.compose(position, turn, isScaled ? scale.fromArray(scales, 3 * i) : UNSCALED));
+      const isScaled =
+        scales?.length === preview.positions.length &&
+        this.objects[object].material.case === "rigid";
+      mesh.setMatrixAt(
+        mesh.count,
+        matrix.compose(position, turn, isScaled ? scale.fromArray(scales, 3 * i) : UNSCALED),
+      );
       mesh.setColorAt(mesh.count++, colour.fromArray(colours, 3 * i).multiplyScalar(1 / 255));
     });
     for (const mesh of this.meshes.values()) {

@@ -25,7 +25,12 @@ function indicesOf(faces: Int32Array, order: number[], forTriangles: number): nu
 }
 
 export function hasSurface(material: Object$["material"]["case"]): boolean {
-  return material !== "fluid" && material !== "particles" && material !== "grains" && material !== "rigid";
+  return (
+    material !== "fluid" &&
+    material !== "particles" &&
+    material !== "grains" &&
+    material !== "rigid"
+  );
 }
 
 export class Surfaces {
