@@ -27,7 +27,7 @@ FEATURES = {
     "hair": ("shape: {sphere: {center: [0.5, 0.7, 0.5], radius: 0.1}}, "
              "hair: {strands: 500, length: 0.38}", "", "dfsph"),
     "grains": (f"{BLOCK}, grains: {{}}", "", "dfsph"),
-    "rigid bodies": (f"{CUBES}, shape_matched: {{}}", "", "dfsph"),
+    "rigid shape matching": (f"{CUBES}, shape_matched: {{}}", "", "dfsph"),
     "soft bodies": (f"{CUBES}, shape_matched: {{stiffness: 1e5}}", "", "dfsph"),
     **{f"liquid, {name}": (f"{BLOCK}, fluid: {{}}", "", name) for name in (*SOLVERS, "dfsph")},
     "the same with surface tension": (f"{BLOCK}, fluid: {{surface_tension: 0.07}}", "", "dfsph"),
