@@ -53,7 +53,9 @@ void ListLiveFields(const google::protobuf::Descriptor& type, const std::string&
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor& field = *type.field(i);
     if (field.options().GetExtension(v1::rule).live()) paths.push_back(prefix + field.name());
-    if (field.message_type() == nullptr) continue;
+    // A shape has nothing live, and may hold shapes.
+    if (field.message_type() == nullptr || field.message_type() == v1::Shape::descriptor())
+      continue;
     ListLiveFields(*field.message_type(),
                    prefix + field.name() + (field.is_repeated() ? ".NAME." : "."), paths);
   }
