@@ -2,9 +2,6 @@ find_package(TBB REQUIRED)
 pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 
 spindrift_layer(gpu_layer gpu)
-if(SPINDRIFT_WITH_CUDA)
-  target_compile_definitions(gpu_layer INTERFACE SPINDRIFT_WITH_CUDA)
-endif()
 
 add_library(spindrift_engine STATIC
   bodies/clusters.cc
@@ -106,6 +103,8 @@ spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
   whitewater/kernels.cc)
 
 if(SPINDRIFT_WITH_CUDA)
+  # Not on the layer, so that the cpu's kernels are the same objects with and without CUDA.
+  target_compile_definitions(spindrift_engine PUBLIC SPINDRIFT_WITH_CUDA)
   target_sources(spindrift_engine PRIVATE device/cuda/cuda_device.cc device/cuda/primitives.cu)
   target_include_directories(spindrift_engine SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 else()
