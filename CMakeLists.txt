@@ -15,8 +15,13 @@ add_subdirectory(gpu)
 add_subdirectory(viewer)
 add_subdirectory(server)
 add_subdirectory(client)
+if(SPINDRIFT_SANITIZER)
+  include(Sanitizer)
+endif()
 
 install(DIRECTORY docs examples DESTINATION share/spindrift)
+install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/systemd
+        DESTINATION share/spindrift/deploy)
 install(FILES README.md DESTINATION share/spindrift)
 
 spindrift_layer(tests_layer tests)

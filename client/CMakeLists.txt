@@ -7,10 +7,13 @@ find_package(glm REQUIRED)
 
 spindrift_layer(client_layer client)
 add_library(spindrift_client STATIC
+  job/capture_file.cc
   job/checkpoint_folder.cc
   job/delivery.cc
+  job/fetch.cc
   job/job.cc
   job/stats.cc
+  job/submission.cc
   job/take_folder.cc
   mesh/assimp_reader.cc
   mesh/assimp_scene.cc
@@ -25,6 +28,7 @@ add_library(spindrift_client STATIC
   mesh/triangulate.cc
   output/file_pattern.cc
   output/frame_list.cc
+  output/json.cc
   output/outputs.cc
   output/ply_writer.cc
   playblast/camera.cc
@@ -32,9 +36,11 @@ add_library(spindrift_client STATIC
   playblast/movie.cc
   playblast/picture.cc
   playblast/playblast.cc
+  rpc/channel.cc
   rpc/client.cc
   rpc/connection.cc
   rpc/private_server.cc
+  rpc/streams.cc
   samples/grid_readers.cc
   samples/image_readers.cc
   samples/sample_file.cc
@@ -50,11 +56,15 @@ target_link_libraries(spindrift_client
 
 add_library(spindrift_commands STATIC
   cli/check_command.cc
+  cli/console.cc
   cli/export_command.cc
   cli/progress_display.cc
   cli/read_scene_command.cc
+  cli/replay_command.cc
   cli/run_command.cc
-  cli/selftest_command.cc)
+  cli/selftest_command.cc
+  cli/session_commands.cc
+  cli/session_report.cc)
 target_link_libraries(spindrift_commands PUBLIC spindrift_client absl::time)
 
 add_executable(spindrift cli/main.cc)

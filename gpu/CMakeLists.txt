@@ -65,6 +65,7 @@ add_library(spindrift_engine STATIC
   rigid/rigid_model.cc
   rigid/skeleton.cc
   simulation/device_check.cc
+  simulation/inspector.cc
   simulation/opening.cc
   simulation/simulation.cc
   simulation/step.cc

@@ -1,3 +1,4 @@
+find_package(OpenSSL REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 # Its CMake package would ask for the pull and push libraries as well.
@@ -5,16 +6,26 @@ find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC
+  access/gate.cc
+  access/tokens.cc
   http/exchange.cc
   http/grpc_web.cc
   http/http_server.cc
   http/request_guard.cc
+  http/tls_front.cc
+  metrics/log.cc
   metrics/metrics.cc
+  metrics/trace.cc
   preview/action.cc
   preview/previews.cc
   preview/stage.cc
+  process/crash_note.cc
+  process/flags.cc
+  process/listener.cc
   process/server.cc
   process/settings.cc
+  process/units.cc
+  rpc/call.cc
   rpc/cursors.cc
   rpc/preview_cursor.cc
   rpc/service.cc
@@ -42,21 +53,33 @@ add_library(spindrift_server STATIC
   scene/scene_size.cc
   scene/take.cc
   scene/take_export.cc
+  schedule/scheduler.cc
+  schedule/turnstile.cc
+  session/capture.cc
   session/contact_chunks.cc
   session/device_roster.cc
+  session/first_state.cc
   session/frame_maker.cc
+  session/kernel_watch.cc
   session/particle_chunks.cc
   session/query.cc
   session/rigid_shards.cc
+  session/saved_states.cc
   session/session.cc
+  session/session_plan.cc
   session/session_table.cc
+  session/session_threads.cc
+  session/session_upkeep.cc
   session/snapshot.cc
   session/surface_chunks.cc
   storage/asset_store.cc
-  storage/frame_log.cc)
+  storage/disk_budget.cc
+  storage/frame_log.cc
+  storage/journal.cc
+  storage/session_folder.cc)
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
-  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE})
+  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL)
 if(TARGET viewer_bundle)
   target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")
   add_dependencies(spindrift_server viewer_bundle)

@@ -18,15 +18,18 @@ add_executable(product_tests
   client/output_test.cc
   client/sample_file_test.cc
   client/scene_file_test.cc
+  command/capture_test.cc
   command/effects_test.cc
   command/playblast_test.cc
   command/resume_test.cc
   command/run_test.cc
   command/same_bits_test.cc
+  command/sessions_test.cc
   command/view_test.cc
   harness/http.cc
   harness/process.cc
   harness/simulate.cc
+  harness/studio.cc
   physics/body_test.cc
   physics/cloth_test.cc
   physics/contact_test.cc
@@ -44,13 +47,16 @@ add_executable(product_tests
   physics/whitewater_test.cc
   proto/files_test.cc
   proto/preview_codec_test.cc
+  server/access_test.cc
+  server/durability_test.cc
   server/http_test.cc
   server/preview_test.cc
   server/query_test.cc
+  server/schedule_test.cc
   server/service_test.cc
   server/take_test.cc)
 target_link_libraries(product_tests
-  PRIVATE spindrift_commands spindrift_engine test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
+  PRIVATE spindrift_commands spindrift_server test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
           PkgConfig::BULLET64 GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
 
@@ -62,7 +68,7 @@ foreach(target engine_tests product_tests)
 endforeach()
 
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
-foreach(script command/old_processor_test command/package_test gpu/expression_fuzz)
+foreach(script command/old_processor_test command/package_test deploy/files_test gpu/expression_fuzz)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES
@@ -72,6 +78,11 @@ endforeach()
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
 
+add_test(NAME Scripts.monitoring_test
+  COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/deploy/monitoring_test.py" -v)
+set_tests_properties(Scripts.monitoring_test PROPERTIES
+  ENVIRONMENT "${script_environment}" SKIP_REGULAR_EXPRESSION "OK \\(skipped" TIMEOUT 600)
+
 # So that the linters know how it is compiled. Its script builds it with libFuzzer.
 add_library(expression_fuzzer OBJECT EXCLUDE_FROM_ALL gpu/expression_fuzzer.cc)
 target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
@@ -79,7 +90,7 @@ target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
 add_executable(preview_samples proto/preview_samples.cc)
 target_link_libraries(preview_samples PRIVATE spindrift_wire tests_layer)
 if(TARGET viewer_bundle)
-  foreach(name codec editing watching)
+  foreach(name access codec editing watching)
     add_test(NAME Viewer.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/viewer/run.sh" ${name})
     set_tests_properties(Viewer.${name} PROPERTIES
       ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)

@@ -1,17 +1,16 @@
 // The subcommands of `spindrift`. Each prints its own results and leaves errors to its caller.
 #pragma once
 
-#include "client/cli/progress_display.h"
-#include "client/job/job.h"
+#include "client/cli/console.h"
+#include "client/job/submission.h"
 
 namespace spindrift::client {
-
-// Once a signal has asked RunCommand to stop, that signal's number; else zero.
-int StopSignal();
 
 absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style);
 // Uses the spec's scene, server and options.
 absl::Status CheckCommand(const JobSpec& spec);
+// The same, with a capture in place of the scene.
+absl::Status ReplayCommand(const JobSpec& spec);
 absl::Status SelftestCommand(ServerChoice server);
 absl::Status ExportCommand(const ServerChoice& server, const std::string& session,
                            const std::string& folder);
@@ -19,5 +18,24 @@ absl::Status ExportCommand(const ServerChoice& server, const std::string& sessio
 // standard input, with a real path in place of each asset, and gives a v1::ReadSceneResult on
 // standard output.
 absl::Status ReadSceneCommand();
+
+struct SessionFlags {
+  // Of sessions or of wedges.
+  std::vector<std::string> ids;
+  bool as_json = false;
+  // A fork has a frame and a request id too.
+  Submission submission;
+  bool is_paused = false;
+  bool no_wait = false;
+};
+
+absl::Status SubmitCommand(const JobSpec& spec, const SessionFlags& flags);
+absl::Status ListCommand(const JobSpec& spec, const SessionFlags& flags);
+absl::Status FetchCommand(const JobSpec& spec, const SessionFlags& flags,
+                          ProgressDisplay::Style style);
+absl::Status PauseCommand(const JobSpec& spec, const SessionFlags& flags);
+absl::Status ResumeCommand(const JobSpec& spec, const SessionFlags& flags);
+absl::Status ForkCommand(const JobSpec& spec, const SessionFlags& flags);
+absl::Status RemoveCommand(const JobSpec& spec, const SessionFlags& flags);
 
 }  // namespace spindrift::client

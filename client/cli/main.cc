@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/str_cat.h>
 
 #include "client/cli/commands.h"
 #include "proto/rpc/protocol.h"
@@ -16,18 +17,24 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
 constexpr int kTryAgain = 75;
+constexpr const char* kUsualServer = "127.0.0.1:7400";
 
 int ExitCode(const absl::Status& status) {
   if (status.ok()) return 0;
   // An error with a place starts with it, as a compiler's does.
   std::cerr << (wire::ScenePathOf(status).empty() ? "spindrift: " : "") << status.message() << '\n';
   if (StopSignal() != 0 && absl::IsCancelled(status)) return 128 + StopSignal();
-  if (absl::IsInvalidArgument(status)) return kBadInput;
-  return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ? kTryAgain : kFailed;
+  if (absl::IsInvalidArgument(status) || absl::IsUnauthenticated(status) ||
+      absl::IsPermissionDenied(status))
+    return kBadInput;
+  return absl::IsUnavailable(status) || absl::IsResourceExhausted(status) || HasLostSession(status)
+             ? kTryAgain
+             : kFailed;
 }
 
 struct Flags {
-  JobSpec job;
+  JobSpec job = {.server = {.access = {.patience = std::nullopt}}, .capture_path = std::nullopt};
+  SessionFlags sessions;
   int partitions = 0;
   int simd_width = 0;
   int checkpoint_every = 0;
@@ -37,15 +44,47 @@ struct Flags {
   std::string progress = "auto";
 };
 
+void AddAccessFlags(CLI::App& command, Access& access) {
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(flag, value, help)->group("Access");
+  };
+  add("--token", access.token, "Other users can see a flag; prefer the variable")
+      ->envname("SPINDRIFT_TOKEN");
+  command.add_flag("--tls", access.uses_tls, "Use TLS, and trust the system's authorities")
+      ->envname("SPINDRIFT_TLS")
+      ->group("Access");
+  add("--tls-ca", access.authorities_file, "Use TLS, and trust these")
+      ->envname("SPINDRIFT_TLS_CA")
+      ->type_name("FILE");
+  add("--patience", access.patience, "How long to wait for a server that is lost")
+      ->check(CLI::Range(0.0, 1e9))
+      ->type_name("SECONDS");
+}
+
+// For the commands that have no use for a private server.
+void AddNamedServerFlags(CLI::App& command, ServerChoice& server) {
+  command.add_option("--server", server.address, absl::StrCat("By default ", kUsualServer))
+      ->envname("SPINDRIFT_SERVER")
+      ->type_name("HOST:PORT");
+  command.parse_complete_callback([&server] {
+    if (server.address.empty()) server.address = kUsualServer;
+  });
+  AddAccessFlags(command, server.access);
+}
+
 void AddServerFlags(CLI::App& command, ServerChoice& server) {
   command.add_option("--server", server.address, "Use this server, not a private one")
       ->type_name("HOST:PORT");
+  command.add_option("--threads", server.threads, "Threads of a private server's cpu device")
+      ->check(CLI::Range(1, 1024));
+  AddAccessFlags(command, server.access);
+}
+
+void AddDeviceFlag(CLI::App& command, ServerChoice& server) {
   command.add_option("--devices", server.devices, "cpu, strict, or cuda:0,cuda:1 and so on")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("LIST");
-  command.add_option("--threads", server.threads, "Threads of a private server's cpu device")
-      ->check(CLI::Range(1, 1024));
 }
 
 void AddSceneFlags(CLI::App& command, Flags& flags) {
@@ -53,14 +92,17 @@ void AddSceneFlags(CLI::App& command, Flags& flags) {
   command.add_option("--set", flags.job.overrides, "Override a scene value, as in spacing=0.02")
       ->allow_extra_args(false)
       ->type_name("PATH=VALUE");
-  AddServerFlags(command, flags.job.server);
+}
+
+void AddLayoutFlags(CLI::App& command, Flags& flags) {
+  AddDeviceFlag(command, flags.job.server);
   command.add_option("--partitions", flags.partitions, "Cut the scene into this many parts")
       ->check(CLI::Range(1, wire::kMostPartitions));
   command.add_option("--simd-width", flags.simd_width, "SIMD lanes; by default, the most")
       ->check(CLI::Range(1, 64));
 }
 
-void AddRunFlags(CLI::App& command, Flags& flags) {
+void AddOutputFlags(CLI::App& command, Flags& flags) {
   JobSpec& job = flags.job;
   command
       .add_option("--out", job.out_patterns,
@@ -83,6 +125,22 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
   command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")
       ->type_name("WxH")
       ->capture_default_str();
+  command.add_option("--stats", job.stats_path, "Write hashes and timings as JSON")
+      ->type_name("FILE");
+  command
+      .add_option("--trace", job.trace_path, "Write the newest frames and kernels, for Perfetto")
+      ->type_name("FILE");
+  command
+      .add_option_function<std::string>(
+          "--capture", [&job](const std::string& path) { job.capture_path = path; },
+          "Where a failure leaves what replay needs; '' for nowhere")
+      ->type_name("FILE");
+  command.add_option("--progress", flags.progress, "How to show progress")
+      ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
+}
+
+void AddRunFlags(CLI::App& command, Flags& flags) {
+  JobSpec& job = flags.job;
   auto* view =
       command.add_flag("--view", job.view, "Print a URL that shows the run, and stay until Ctrl-C");
   command
@@ -97,17 +155,11 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
       .add_option("--checkpoint-every", flags.checkpoint_every,
                   "Frames between checkpoints; by default 10, or 1 for --view")
       ->check(CLI::Range(1, 1'000'000));
-  command.add_option("--stats", job.stats_path, "Write hashes and timings as JSON")
-      ->type_name("FILE");
-  command.add_option("--progress", flags.progress, "How to show progress")
-      ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
 }
 
 void AddExportFlags(CLI::App& command, Flags& flags) {
   command.add_option("SESSION", flags.session, "Its id, as the viewer shows it")->required();
-  command.add_option("--server", flags.job.server.address, "The server that has it")
-      ->type_name("HOST:PORT")
-      ->required();
+  AddNamedServerFlags(command, flags.job.server);
   command.add_option("--out", flags.take_folder, "A new or empty folder")
       ->type_name("DIR")
       ->required();
@@ -124,8 +176,9 @@ absl::Status FinishSpec(Flags& flags) {
   if (flags.checkpoint_every > 0 && !saves && !job.view) {
     return absl::InvalidArgumentError("--checkpoint-every requires --checkpoint or --view");
   }
-  job.options.set_checkpoint_every_frames(
-      saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
+  if (saves || job.view)
+    job.options.set_checkpoint_every_frames(
+        saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
   if (job.view) job.server.viewer_port = flags.view_port;
   ASSIGN_OR_RETURN(job.resolution, Resolution::Parse(flags.resolution));
   if (!job.server.address.empty() && job.server.threads > 0) {
@@ -134,23 +187,117 @@ absl::Status FinishSpec(Flags& flags) {
   return absl::OkStatus();
 }
 
+using Commands = std::map<const CLI::App*, std::function<absl::Status()>>;
+
+void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
+  JobSpec& job = flags.job;
+  const auto add = [&](const char* name, const char* help,
+                       std::function<absl::Status()> work) -> CLI::App& {
+    CLI::App* command = app.add_subcommand(name, help);
+    commands[command] = std::move(work);
+    AddServerFlags(*command, job.server);
+    return *command;
+  };
+  CLI::App& run = add("run", "Simulate a scene and write its frames", [&] {
+    return RunCommand(job, ProgressDisplay::Styles().at(flags.progress));
+  });
+  AddSceneFlags(run, flags);
+  AddLayoutFlags(run, flags);
+  AddOutputFlags(run, flags);
+  AddRunFlags(run, flags);
+  CLI::App& check = add("check", "Validate a scene; print its particles and memory",
+                        [&] { return CheckCommand(job); });
+  AddSceneFlags(check, flags);
+  AddLayoutFlags(check, flags);
+  AddDeviceFlag(add("selftest", "Compare every device on small scenes",
+                    [&] { return SelftestCommand(job.server); }),
+                job.server);
+  CLI::App& replay = add("replay", "Reproduce a failure, and name the kernel that began it",
+                         [&] { return ReplayCommand(job); });
+  replay.add_option("CAPTURE", job.scene_path, "The file that the failure left")->required();
+  AddLayoutFlags(replay, flags);
+  commands[app.add_subcommand("read-scene")->group("")] = ReadSceneCommand;
+}
+
+void AddSessionCommands(CLI::App& app, Flags& flags, Commands& commands) {
+  constexpr const char* kGroup = "Sessions on a server";
+  JobSpec& job = flags.job;
+  SessionFlags& sessions = flags.sessions;
+  const auto add = [&](const char* name, const char* help, auto work) -> CLI::App& {
+    CLI::App* command = app.add_subcommand(name, help)->group(kGroup);
+    commands[command] = [&job, &sessions, work] { return work(job, sessions); };
+    AddNamedServerFlags(*command, job.server);
+    command->add_flag("--json", sessions.as_json, "Print JSON");
+    return *command;
+  };
+  const auto add_ids = [&](CLI::App& command) {
+    return command.add_option("ID", sessions.ids, "Of sessions, or of wedges");
+  };
+  const auto add_request_id = [&](CLI::App& command) {
+    command.add_option("--request-id", sessions.submission.request_id,
+                       "Repeating it with the same text makes nothing new");
+  };
+  CLI::App& submit = add("submit", "Leave a scene to run, and print its id", SubmitCommand);
+  AddSceneFlags(submit, flags);
+  AddLayoutFlags(submit, flags);
+  CLI::Option* wedge =
+      submit
+          .add_option("--wedge", sessions.submission.wedges,
+                      "Make a session for each value; repeat it for every combination")
+          ->allow_extra_args(false)
+          ->type_name("PATH=a,b,c");
+  submit
+      .add_option("--from", sessions.submission.from_frame,
+                  "The last frame before the values act, which all share")
+      ->type_name("FRAME")
+      ->needs(wedge);
+  submit
+      .add_option_function<int>(
+          "--checkpoint-every",
+          [&job](int frames) { job.options.set_checkpoint_every_frames(frames); },
+          "Frames between the states that a fork can start from")
+      ->check(CLI::Range(1, 1'000'000));
+  add_request_id(submit);
+  add_ids(add("ls", "List sessions", ListCommand));
+  CLI::App& fetch =
+      add("fetch", "Write a session's frames, waiting for those to come",
+          [&flags](const JobSpec& spec, const SessionFlags& own) {
+            return FetchCommand(spec, own, ProgressDisplay::Styles().at(flags.progress));
+          });
+  add_ids(fetch)->required();
+  AddOutputFlags(fetch, flags);
+  fetch.add_flag("--no-wait", sessions.no_wait, "Take only the frames that are there");
+  add_ids(add("pause", "Stop stepping sessions", PauseCommand))->required();
+  add_ids(add("resume", "Run them on to their end", ResumeCommand))->required();
+  CLI::App& fork =
+      add("fork", "Make a session that shares another's frames up to one", ForkCommand);
+  add_ids(fork)->required()->expected(1)->allow_extra_args(false);
+  fork.add_option("--from", sessions.submission.from_frame,
+                  "The last frame that they share; by default, the newest")
+      ->type_name("FRAME");
+  fork.add_option("--set", job.overrides, "Change a live value after that frame")
+      ->allow_extra_args(false)
+      ->type_name("PATH=VALUE");
+  fork.add_flag("--paused", sessions.is_paused, "Do not run it yet");
+  add_request_id(fork);
+  add_ids(add("rm", "Delete sessions and their frames", RemoveCommand))->required();
+  CLI::App* export_take =
+      app.add_subcommand("export", "Save a session's take as a folder that runs anywhere")
+          ->group(kGroup);
+  AddExportFlags(*export_take, flags);
+  commands[export_take] = [&] {
+    return ExportCommand(job.server, flags.session, flags.take_folder);
+  };
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Spindrift simulates particles, with the same bits everywhere.", "spindrift");
   app.set_version_flag("--version", wire::kRelease);
   app.require_subcommand(0, 1);
-  CLI::App& run = *app.add_subcommand("run", "Simulate a scene and write its frames");
-  AddSceneFlags(run, flags);
-  AddRunFlags(run, flags);
-  CLI::App& check =
-      *app.add_subcommand("check", "Validate a scene; print its particles and memory");
-  AddSceneFlags(check, flags);
-  CLI::App& selftest = *app.add_subcommand("selftest", "Compare every device on small scenes");
-  AddServerFlags(selftest, flags.job.server);
-  CLI::App& export_take =
-      *app.add_subcommand("export", "Save a session's take as a folder that runs anywhere");
-  AddExportFlags(export_take, flags);
-  const CLI::App& read_scene = *app.add_subcommand("read-scene")->group("");
+  Commands commands;
+  AddSceneCommands(app, flags, commands);
+  AddSessionCommands(app, flags, commands);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -163,12 +310,7 @@ int Main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
-  if (run) return ExitCode(RunCommand(flags.job, ProgressDisplay::Styles().at(flags.progress)));
-  if (check) return ExitCode(CheckCommand(flags.job));
-  if (selftest) return ExitCode(SelftestCommand(flags.job.server));
-  if (export_take)
-    return ExitCode(ExportCommand(flags.job.server, flags.session, flags.take_folder));
-  if (read_scene) return ExitCode(ReadSceneCommand());
+  for (const CLI::App* chosen : app.get_subcommands()) return ExitCode(commands.at(chosen)());
   std::cerr << app.help();
   return kBadInput;
 }

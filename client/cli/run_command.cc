@@ -1,76 +1,12 @@
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
-#include <ctime>
-#include <iostream>
-
-#include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
-#include <absl/time/clock.h>
-
 #include "client/cli/commands.h"
 
 namespace spindrift::client {
-namespace {
-
-std::atomic<int> stop_signal = 0;
-std::atomic<time_t> stop_time = 0;
-
-// Pressing Ctrl-C again gives up on the checkpoint. A farm's repeated SIGTERM does not, and neither
-// does one keypress that arrives by two routes.
-void OnSignal(int number) {
-  if (int none = 0; stop_signal.compare_exchange_strong(none, number)) {
-    stop_time = time(nullptr);
-  } else if (number == SIGINT && stop_time != 0 && time(nullptr) - stop_time >= 2) {
-    _exit(128 + number);
-  }
-}
-
-void CatchStopSignals() {
-  struct sigaction action = {};
-  action.sa_handler = OnSignal;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-  // Under nohup, a hang-up stays ignored.
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
-}
-
-}  // namespace
-
-int StopSignal() { return stop_signal; }
 
 absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style) {
-  using Style = ProgressDisplay::Style;
-  if (style == Style::kAuto) style = isatty(STDOUT_FILENO) != 0 ? Style::kBar : Style::kLog;
-  CatchStopSignals();
-  const absl::Time start = absl::Now();
-  ProgressDisplay display(style, std::cout, start);
-  const auto frames = RunJob(
-      spec,
-      {.progress = [&](const JobProgress& progress) { display.Update(progress, absl::Now()); },
-       .notify =
-           [&](const std::string& line) {
-             display.Clear();
-             std::cerr << "spindrift: " + line + "\n";
-           },
-       .show_url =
-           [&](const std::string& url) { std::cout << "View it at " + url + "\n"
-                                                   << std::flush; },
-       .should_stop = [] { return StopSignal() != 0; }});
-  if (!frames.ok()) {
-    display.Clear();
-    return frames.status();
-  }
-  display.Finish();
-  if (style == Style::kNone || frames->empty()) return absl::OkStatus();
-  std::cout << absl::StrFormat(
-      "Frames %d to %d, %d particles, in %.1f s. %s\n", frames->front().frame(),
-      frames->back().frame(), frames->back().particles(),
-      absl::ToDoubleSeconds(absl::Now() - start),
-      spec.out_patterns.empty() ? "No --out was given, so no frame was written."
-                                : "Written to " + absl::StrJoin(spec.out_patterns, " and "));
+  Console console(style);
+  ASSIGN_OR_RETURN(const std::vector<v1::FrameHeader> frames, RunJob(spec, console.hooks()));
+  console.Finish();
+  console.Summarise(frames, spec.out_patterns);
   return absl::OkStatus();
 }
 

@@ -135,17 +135,19 @@ absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string
 absl::Status CheckpointFolder::Save(const Client& client, const std::string& session, int32_t frame,
                                     const Outputs& outputs) {
   if (newest_sound_ == frame) return absl::OkStatus();
-  ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
-  RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
-    if (part.has_header()) {
-      for (const std::string& pattern : outputs.patterns()) {
-        part.mutable_header()->add_outputs(pattern);
-        part.mutable_header()->add_output_looks(outputs.LookOf(pattern));
+  RETURN_IF_ERROR(client.Repeating([&] {
+    ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
+    RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
+      if (part.has_header()) {
+        for (const std::string& pattern : outputs.patterns()) {
+          part.mutable_header()->add_outputs(pattern);
+          part.mutable_header()->add_output_looks(outputs.LookOf(pattern));
+        }
       }
-    }
-    return file.Append(part);
+      return file.Append(part);
+    }));
+    return file.Commit(/*durable=*/true);
   }));
-  RETURN_IF_ERROR(file.Commit(/*durable=*/true));
   for (const int32_t older : List()) {
     std::error_code ignored;
     if (older < frame && older != newest_sound_) std::filesystem::remove(PathOf(older), ignored);

@@ -7,6 +7,9 @@
 #include <absl/synchronization/notification.h>
 #include <absl/time/clock.h>
 
+#include "client/job/capture_file.h"
+#include "client/job/stats.h"
+
 namespace spindrift::client {
 namespace {
 
@@ -29,11 +32,66 @@ class Ticker {
 
 }  // namespace
 
-absl::Status Delivery::Run() {
+absl::Status Delivery::Run(const v1::Scene& scene) {
+  RETURN_IF_ERROR(Prepare(scene));
+  absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
+  if (absl::IsAborted(outcome)) KeepCapture(scene);
+  // Also after a failure, when they are most wanted.
+  outcome.Update(WriteReports());
+  return outcome;
+}
+
+absl::Status Delivery::Prepare(const v1::Scene& scene) {
+  RETURN_IF_ERROR(outputs_.CheckWritable());
+  for (const std::string& path : {spec_.stats_path, spec_.trace_path}) {
+    if (!path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(path).status());
+  }
+  if (outputs_.has_playblast()) {
+    ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client_.Stage(session_));
+    outputs_.SetStage(scene, {std::move(stage),
+                              [this](int32_t frame) { return client_.Forms(session_, frame); }});
+  }
+  if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
+    hooks_.notify("this is a draft: " + draft_);
+  if (!stays_) return absl::OkStatus();
+  if (checkpoints_ != nullptr)
+    hooks_.notify("with --checkpoint, the viewer can watch but not edit");
+  hooks_.show_url(absl::StrCat(viewer_, "#session=", session_));
+  return absl::OkStatus();
+}
+
+absl::Status Delivery::WriteReports() const {
+  if (!spec_.stats_path.empty()) {
+    const v1::Session latest = client_.Get(session_).value_or(v1::Session());
+    RETURN_IF_ERROR(wire::WriteFile(spec_.stats_path, StatsJson(client_.info(), latest, headers_)));
+  }
+  if (spec_.trace_path.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string trace, client_.Trace(session_));
+  return wire::WriteFile(spec_.trace_path, trace);
+}
+
+void Delivery::KeepCapture(const v1::Scene& scene) const {
+  const std::string name =
+      FilePattern("{object}.capture")
+          .Path(0, role_ == Role::kReads || scene.name().empty() ? session_ : scene.name());
+  const std::string path =
+      spec_.capture_path.value_or(std::filesystem::path(spec_.checkpoint_folder) / name);
+  if (path.empty()) return;
+  const absl::Status saved = SaveCapture(client_, session_, path);
+  hooks_.notify(saved.ok() ? "to look into this failure on any machine: spindrift replay " + path
+                           : absl::StrCat("the failure's capture is not saved: ", saved.message()));
+}
+
+absl::Status Delivery::Deliver() {
   // A session that has failed already says why in its stream, after its good frames.
-  if (last_ > first_) client_.Step(session_, last_ - first_).IgnoreError();
+  if (role_ != Role::kReads && last_ > first_) {
+    const absl::Status asked = client_.Step(session_, last_ - first_).status();
+    if (!absl::IsAborted(asked) && !hooks_.should_stop()) RETURN_IF_ERROR(asked);
+  }
   absl::Status streamed = StreamWhileWatching();
-  if (!streamed.ok() && hooks_.should_stop()) return StopEarly();
+  if (!streamed.ok() && hooks_.should_stop())
+    return role_ == Role::kReads ? absl::CancelledError("stopped; the session goes on")
+                                 : StopEarly();
   if (stays_ && absl::IsNotFound(streamed)) {
     // The viewer may have other sessions on a server that ends with this run.
     hooks_.notify("the session was deleted in the viewer, which stays until Ctrl-C");
@@ -64,6 +122,8 @@ absl::Status Delivery::StreamWhileWatching() {
   request.set_follow_edits(stays_);
   const std::unique_ptr<FrameStream> stream = client_.Frames(request);
   std::string error;
+  std::string last_wait;
+  int ticks_waited = 0;
   const Ticker watcher([&] {
     if (hooks_.should_stop()) return stream->Cancel();
     const absl::StatusOr<v1::Session> session = client_.Get(session_);
@@ -72,6 +132,12 @@ absl::Status Delivery::StreamWhileWatching() {
     if (stays_ && std::exchange(error, session->error()) != error && !error.empty()) {
       hooks_.notify(error);
     }
+    const bool is_paused = role_ == Role::kReads && session->state() == v1::Session::PAUSED &&
+                           session->latest_frame() < last_;
+    const std::string wait = is_paused ? "spindrift resume" : session->waiting_for();
+    ticks_waited = std::exchange(last_wait, wait) == wait ? ticks_waited + 1 : 0;
+    if (ticks_waited == 10 && !wait.empty())
+      hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
   });
   return Drain(*stream);
 }
@@ -86,10 +152,11 @@ absl::Status Delivery::Drain(FrameStream& stream) {
     RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
     headers_.push_back(frame->header);
     if (frame->header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
-    if (!stays_) RETURN_IF_ERROR(client_.Release(session_, number));
+    if (role_ == Role::kOwns) RETURN_IF_ERROR(client_.Release(session_, number));
     ReportProgress(number);
     if (number != last_) continue;
-    RETURN_IF_ERROR(outputs_.WriteMovies());
+    if (last_ < outputs_.last_frame()) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
+    if (last_ >= outputs_.last_frame()) RETURN_IF_ERROR(outputs_.WriteMovies());
     if (stays_) {
       hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
     }
@@ -104,7 +171,7 @@ absl::Status Delivery::StopEarly() {
       Drain(*client_.Frames(RequestFor(next_frame(), std::min(paused.latest_frame(), last_)))));
   RETURN_IF_ERROR(SaveNewestCheckpoint());
   if (next_frame() > last_) return absl::OkStatus();
-  if (!checkpoints_) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
+  if (checkpoints_ == nullptr) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
   if (stays_ && !paused.error().empty()) return absl::AbortedError(paused.error());
   return absl::CancelledError(
       absl::StrCat("stopped after frame ", paused.latest_frame(),
@@ -135,7 +202,7 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
 }
 
 absl::Status Delivery::SaveNewestCheckpoint() {
-  if (!checkpoints_ || headers_.empty()) return absl::OkStatus();
+  if (checkpoints_ == nullptr || headers_.empty()) return absl::OkStatus();
   return checkpoints_->Save(client_, session_, headers_.back().frame(), outputs_);
 }
 

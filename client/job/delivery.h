@@ -1,4 +1,4 @@
-// Takes a session's frames and checkpoints to disk.
+// Takes a session's frames, checkpoints and reports to disk.
 #pragma once
 
 #include <optional>
@@ -10,26 +10,51 @@ namespace spindrift::client {
 
 class Delivery {
  public:
-  // One that `stays` is for a viewer: it leaves the frames on the server, follows the take through
-  // its edits and failures, and ends only when told to stop.
-  Delivery(const Client& client, const v1::Session& session, Outputs& outputs,
-           std::optional<CheckpointFolder>& checkpoints, const JobHooks& hooks, bool stays)
+  enum class Role {
+    // It steps the session, and releases each frame once that is written.
+    kOwns,
+    // It steps it for a viewer: it leaves the frames on the server, follows the take through its
+    // edits and failures, and ends only when told to stop.
+    kShows,
+    // It changes nothing on the server.
+    kReads
+  };
+  struct Order {
+    Role role;
+    int32_t first_frame, last_frame;
+    CheckpointFolder* checkpoints = nullptr;
+    // The viewer's URL, for kShows.
+    std::string viewer;
+  };
+
+  // The references must outlive it.
+  Delivery(const Client& client, const v1::Session& session, const JobSpec& spec, Outputs& outputs,
+           const JobHooks& hooks, Order order)
       : client_(client),
         session_(session.id()),
-        first_(session.first_frame()),
-        last_(outputs.last_frame()),
+        draft_(session.draft()),
+        spec_(spec),
+        role_(order.role),
+        first_(order.first_frame),
+        last_(order.last_frame),
         outputs_(outputs),
-        checkpoints_(checkpoints),
+        checkpoints_(order.checkpoints),
         hooks_(hooks),
-        stays_(stays) {}
+        viewer_(std::move(order.viewer)),
+        stays_(role_ == Role::kShows) {}
 
   const std::vector<v1::FrameHeader>& headers() const { return headers_; }
 
-  absl::Status Run();
+  // Also writes the stats, the trace and a failure's capture.
+  absl::Status Run(const v1::Scene& scene);
 
  private:
   int32_t next_frame() const { return first_ + static_cast<int32_t>(headers_.size()); }
 
+  absl::Status Prepare(const v1::Scene& scene);
+  absl::Status Deliver();
+  absl::Status WriteReports() const;
+  void KeepCapture(const v1::Scene& scene) const;
   v1::StreamFramesRequest RequestFor(int32_t first, int32_t last) const;
   absl::Status StreamWhileWatching();
   absl::Status Drain(FrameStream& stream);
@@ -41,11 +66,14 @@ class Delivery {
   void ReportProgress(double position) const;
 
   const Client& client_;
-  const std::string session_;
+  const std::string session_, draft_;
+  const JobSpec& spec_;
+  const Role role_;
   const int32_t first_, last_;
   Outputs& outputs_;
-  std::optional<CheckpointFolder>& checkpoints_;
+  CheckpointFolder* const checkpoints_;
   const JobHooks& hooks_;
+  const std::string viewer_;
   const bool stays_;
   std::vector<v1::FrameHeader> headers_;
 };

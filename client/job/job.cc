@@ -4,7 +4,6 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/job/delivery.h"
-#include "client/job/stats.h"
 #include "proto/scene/scene_text.h"
 
 namespace spindrift::client {
@@ -12,6 +11,7 @@ namespace {
 
 v1::SessionOptions OptionsFor(const JobSpec& spec) {
   v1::SessionOptions options = spec.options;
+  options.set_tenure(v1::SessionOptions::HELD);
   // A checkpoint with edits that the scene file lacks could not be resumed from.
   if (!spec.view || !spec.checkpoint_folder.empty()) return options;
   options.set_interactive(true);
@@ -38,19 +38,30 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks) {
-  ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
+absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
+  server.access.gives_up = hooks.should_stop;
+  server.access.notify = hooks.notify;
+  return Connection::Open(server);
+}
+
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
+                                    const JobHooks& hooks) {
   ASSIGN_OR_RETURN(Outputs outputs,
-                   Outputs::Plan(scene.scene(), spec.out_patterns, spec.frames, spec.resolution));
+                   Outputs::Plan(scene, spec.out_patterns, spec.frames, spec.resolution));
   if (!spec.contacts_pattern.empty())
-    RETURN_IF_ERROR(outputs.AddContacts(scene.scene(), spec.contacts_pattern));
+    RETURN_IF_ERROR(outputs.AddContacts(scene, spec.contacts_pattern));
   if (!spec.surface_pattern.empty())
-    RETURN_IF_ERROR(outputs.AddSurfaces(scene.scene(), spec.surface_pattern));
-  if (!spec.poses_pattern.empty())
-    RETURN_IF_ERROR(outputs.AddPoses(scene.scene(), spec.poses_pattern));
+    RETURN_IF_ERROR(outputs.AddSurfaces(scene, spec.surface_pattern));
+  if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
   if (outputs.has_contacts() && !spec.frames.empty())
     hooks.notify("the contacts of the frames that --frames leaves out are not written");
-  ASSIGN_OR_RETURN(const Connection connection, Connection::Open(spec.server));
+  return outputs;
+}
+
+absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks) {
+  ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
+  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(scene.scene(), spec, hooks));
+  ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
   const Client& client = connection.client;
   std::string viewer;
   if (spec.view) {
@@ -69,36 +80,17 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   }
   ASSIGN_OR_RETURN(const v1::Session session, client.Create(scene, OptionsFor(spec), resume_from));
   const SessionOwner owner(client, session.id());
-  RETURN_IF_ERROR(outputs.CheckWritable());
-  if (!spec.stats_path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(spec.stats_path).status());
-  if (outputs.has_playblast()) {
-    ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client.Stage(session.id()));
-    outputs.SetStage(scene.scene(), {std::move(stage), [&](int32_t frame) {
-                                       return client.Forms(session.id(), frame);
-                                     }});
-  }
-  if (!session.draft().empty() && (spec.view || outputs.has_playblast())) {
-    hooks.notify("this is a draft: " + session.draft());
-  }
-  if (spec.view) {
-    if (checkpoints) hooks.notify("with --checkpoint, the viewer can watch but not edit");
-    hooks.show_url(absl::StrCat(viewer, "#session=", session.id()));
-  }
-
-  Delivery delivery(client, session, outputs, checkpoints, hooks, /*stays=*/spec.view);
-  absl::Status outcome = delivery.Run();
+  Delivery delivery(
+      client, session, spec, outputs, hooks,
+      {spec.view ? Delivery::Role::kShows : Delivery::Role::kOwns, session.first_frame(),
+       outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
+  const absl::Status outcome = delivery.Run(scene.scene());
   if (spec.view) {
     const v1::ListSessionsResponse all = client.List().value_or(v1::ListSessionsResponse());
     for (const v1::Session& other : all.sessions()) {
       if (connection.server || other.id() == session.id())
         ReportEdits(client, other, scene.scene(), hooks.notify);
     }
-  }
-  if (!spec.stats_path.empty()) {
-    // Also after a failure, when they are most wanted.
-    const v1::Session latest = client.Get(session.id()).value_or(session);
-    outcome.Update(
-        wire::WriteFile(spec.stats_path, StatsJson(client.info(), latest, delivery.headers())));
   }
   RETURN_IF_ERROR(outcome);
   return delivery.headers();

@@ -25,6 +25,10 @@ struct JobSpec {
   std::string poses_pattern;
   std::string checkpoint_folder;
   std::string stats_path;
+  std::string trace_path;
+  // For a failure's capture. Without a value, it is named after the scene, in the checkpoint folder
+  // or else the current one.
+  std::optional<std::string> capture_path = "";
   // Shows the run in the server's viewer, and goes on until told to stop.
   bool view = false;
 };
@@ -44,6 +48,12 @@ struct JobHooks {
   Notify show_url = [](const std::string&) {};
   std::function<bool()> should_stop = [] { return false; };
 };
+
+// The connection gives up, and has its say, through the hooks.
+absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks);
+
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
+                                    const JobHooks& hooks);
 
 // Returns the headers of the frames that it went through. When told to stop, it writes out the
 // frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED, unless

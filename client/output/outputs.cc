@@ -130,7 +130,8 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
   const FilePattern pattern(text);
   if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
       name.find('{') != std::string::npos) {
-    return absl::InvalidArgumentError("the only field in braces is {object}");
+    return absl::InvalidArgumentError(
+        "the only fields in braces are {object}, and {wedge} for fetch");
   }
   if (format == Format::kMovie && pattern.has_frame()) {
     return absl::InvalidArgumentError("a movie holds every frame, so its name takes no number");

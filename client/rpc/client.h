@@ -1,4 +1,5 @@
-// A connection to a server. See service.proto for what each call does. Thread-safe.
+// A connection to a server. See service.proto for what each call does. Calls get their request ids
+// here, and are repeated as Access says. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -8,6 +9,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "client/rpc/access.h"
 #include "client/rpc/frame.h"
 #include "client/scene/scene_file.h"
 #include "proto/codec/preview_decoder.h"
@@ -29,10 +31,17 @@ class Stream {
 using FrameStream = Stream<Frame>;
 using PreviewStream = Stream<wire::Preview>;
 
+class Channel;
+
+std::string NewRequestId();
+
+// Whether an error says that the server was lost, and came back without the session.
+bool HasLostSession(const absl::Status& error);
+
 class Client {
  public:
   // `address` is HOST:PORT or unix:PATH. UNAVAILABLE where no server answers there.
-  static absl::StatusOr<Client> Connect(const std::string& address);
+  static absl::StatusOr<Client> Connect(const std::string& address, Access access = {});
 
   const v1::ServerInfo& info() const { return info_; }
   // As reached from this machine. INVALID_ARGUMENT where the server has no HTTP port.
@@ -40,22 +49,29 @@ class Client {
 
   // Sends what the server does not have yet, and returns the asset's name.
   absl::StatusOr<std::string> Upload(std::string_view bytes) const;
+  absl::Status UploadAssets(const SceneFile& scene) const;
 
   // These upload the scene's assets, and point into its file when they find fault with it.
   absl::StatusOr<v1::SceneSize> Check(const SceneFile& scene,
                                       const v1::SessionOptions& options = {}) const;
   absl::StatusOr<v1::Session> Create(const SceneFile& scene, const v1::SessionOptions& options = {},
                                      const std::vector<std::string>& checkpoint_assets = {}) const;
+  // The same where the assets are there.
+  absl::StatusOr<v1::SceneSize> Check(const v1::Scene& scene,
+                                      const v1::SessionOptions& options) const;
+  absl::StatusOr<v1::Session> Create(v1::CreateSessionRequest request) const;
+  absl::StatusOr<v1::Session> Fork(v1::ForkSessionRequest request) const;
 
   absl::StatusOr<v1::Session> Get(const std::string& session) const;
   absl::StatusOr<v1::ListSessionsResponse> List() const;
   absl::StatusOr<v1::Session> Run(const std::string& session) const;
-  absl::StatusOr<v1::Session> Step(const std::string& session, int32_t frames = 1) const;
+  absl::StatusOr<v1::Session> Step(const std::string& session, int32_t frames = 1,
+                                   const std::string& request_id = "") const;
   absl::StatusOr<v1::Session> Pause(const std::string& session) const;
   absl::Status Delete(const std::string& session) const;
   absl::Status Release(const std::string& session, int32_t through_frame) const;
 
-  absl::StatusOr<v1::Take> Edit(const v1::EditSessionRequest& request) const;
+  absl::StatusOr<v1::Take> Edit(v1::EditSessionRequest request) const;
   absl::StatusOr<v1::Take> GetTake(const std::string& session) const;
   absl::StatusOr<v1::QueryResponse> Query(const v1::QueryRequest& request) const;
   // Calls `use` on each piece in turn.
@@ -70,13 +86,23 @@ class Client {
   // Calls `use` on each part in turn.
   absl::Status Checkpoint(const std::string& session, int32_t frame,
                           absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;
+  absl::Status Capture(const std::string& session,
+                       absl::FunctionRef<absl::Status(v1::CapturePart&)> use) const;
+  absl::StatusOr<std::string> Trace(const std::string& session) const;
+
+  // A call that hands on its parts cannot start again by itself. This runs all of `work` again.
+  absl::Status Repeating(absl::FunctionRef<absl::Status()> work) const;
 
  private:
   friend class SessionOwner;
-  struct Channel;
 
   Client() = default;
-  absl::Status UploadAssets(const SceneFile& scene) const;
+  template <class Request = v1::SessionRequest>
+  static Request For(const std::string& session) {
+    Request request;
+    request.set_session(session);
+    return request;
+  }
 
   std::shared_ptr<Channel> channel_;
   v1::ServerInfo info_;
@@ -84,7 +110,8 @@ class Client {
   std::string host_ = "127.0.0.1";
 };
 
-// Deletes a session when it goes out of scope. Should this process be killed, the server does.
+// Holds a session, and deletes it when it goes out of scope. Should this process be killed, the
+// server does.
 class SessionOwner {
  public:
   SessionOwner(const Client& client, std::string id);

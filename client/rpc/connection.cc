@@ -16,7 +16,8 @@ absl::StatusOr<Connection> Connection::Open(const ServerChoice& choice) {
   } else if (choice.address.find(':') == std::string::npos) {
     return absl::InvalidArgumentError("--server " + choice.address + ": expected HOST:PORT");
   }
-  ASSIGN_OR_RETURN(Client client, Client::Connect(server ? server->address() : choice.address));
+  ASSIGN_OR_RETURN(Client client, server ? Client::Connect(server->address())
+                                         : Client::Connect(choice.address, choice.access));
   return Connection{std::move(server), std::move(client)};
 }
 

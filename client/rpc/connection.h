@@ -9,11 +9,13 @@ namespace spindrift::client {
 struct ServerChoice {
   // Empty for a private server.
   std::string address;
-  // The rest is for a private server. Empty and zero leave its defaults.
+  // These are for a private server. Empty and zero leave its defaults.
   std::vector<std::string> devices;
   int threads = 0;
   // Serves the viewer on loopback. Zero picks a free port.
   std::optional<int> viewer_port;
+  // For a named server.
+  Access access;
 };
 
 struct Connection {

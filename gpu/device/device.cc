@@ -1,8 +1,17 @@
 #include "gpu/device/device.h"
 
+#include <vector>
+
 #include <absl/strings/str_format.h>
 
 namespace spindrift {
+
+void Device::Observed(const char* label, const KernelCode& code, const void* kernel,
+                      const Domain& domain) {
+  if (observer_ != nullptr) observer_->BeforeLaunch(*this, label);
+  Enqueue(label, code, kernel, domain);
+  if (observer_ != nullptr) observer_->AfterLaunch(*this, label);
+}
 
 void* Device::Allocate(size_t bytes) {
   if (!ok()) return nullptr;
@@ -14,6 +23,7 @@ void* Device::Allocate(size_t bytes) {
     return nullptr;
   }
   bytes_held_ += static_cast<int64_t>(bytes);
+  if (clears_) Upload(memory, std::vector<char>(bytes).data(), bytes);
   return memory;
 }
 
@@ -23,7 +33,8 @@ void Device::Free(void* memory, size_t bytes) {
   bytes_held_ -= static_cast<int64_t>(bytes);
 }
 
-void Device::AddTime(const char* label, double seconds) {
+void Device::AddTime(const char* label, double seconds, double ended_ago) {
+  if (observer_ != nullptr) observer_->OnTimed(*this, label, seconds, ended_ago);
   KernelTime& time = times_[label];
   ++time.calls;
   time.seconds += seconds;

@@ -28,6 +28,17 @@ using KernelTimes = std::map<std::string_view, KernelTime>;
 
 class Device {
  public:
+  // Hears of a device's work, on the thread that calls the device.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    // Before and after a kernel is queued. They may block, and may download from the device.
+    virtual void BeforeLaunch(Device& device, const char* label) = 0;
+    virtual void AfterLaunch(Device& device, const char* label) = 0;
+    virtual void OnTimed(const Device& device, const char* label, double seconds,
+                         double ended_ago) = 0;
+  };
+
   Device(std::string name, Target target) : name_(std::move(name)), target_(target) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -41,8 +52,15 @@ class Device {
   template <class Kernel>
   void Launch(const char* label, const Domain& domain, const Kernel& kernel) {
     static_assert(std::is_trivially_copyable_v<Kernel>);
-    if (ok() && domain.end > domain.begin) Enqueue(label, kKernelCode<Kernel>, &kernel, domain);
+    if (ok() && domain.end > domain.begin) Observed(label, kKernelCode<Kernel>, &kernel, domain);
   }
+
+  // It must outlive the device.
+  void set_observer(Observer* observer) { observer_ = observer; }
+  // Whether other sessions want the processor's threads, so that this one should keep to its own.
+  void set_crowded(bool is_crowded) { is_crowded_ = is_crowded; }
+  // From now on, new memory is zero. For looking at arrays that are only partly written.
+  void ClearNewMemory() { clears_ = true; }
 
   // Waits for all queued work.
   virtual absl::Status Sync() = 0;
@@ -84,14 +102,21 @@ class Device {
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
   void Fail(const absl::Status& status) { status_.Update(status); }
-  void AddTime(const char* label, double seconds);
+  void AddTime(const char* label, double seconds, double ended_ago = 0);
+  bool is_crowded() const { return is_crowded_; }
 
  private:
+  void Observed(const char* label, const KernelCode& code, const void* kernel,
+                const Domain& domain);
+
   std::string name_;
   Target target_;
   absl::Status status_;
   int64_t bytes_held_ = 0;
   KernelTimes times_;
+  Observer* observer_ = nullptr;
+  bool is_crowded_ = false;
+  bool clears_ = false;
 };
 
 }  // namespace spindrift

@@ -4,6 +4,7 @@
 // the whole array is in the global order.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "gpu/device/buffer.h"
@@ -34,6 +35,10 @@ class ParticleSet {
     return {axis(0), axis(1), axis(2)};
   }
   Out<uint32_t> plane(int number) { return planes_[number]; }
+  // Whether a plane has a slot for each owned particle. One that is not state may not, just now.
+  bool Holds(int plane) const {
+    return std::cmp_greater_equal(planes_[plane].capacity(), owned_end_);
+  }
 
   // Exchanges the values of two attributes, without copying.
   template <class T>

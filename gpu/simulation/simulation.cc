@@ -187,6 +187,12 @@ absl::StatusOr<State> Simulation::Snapshot() {
   return state;
 }
 
+void Simulation::ForEachSet(absl::FunctionRef<void(ParticleSet&, bool)> visit) {
+  for (Partition& part : sorted_) visit(part.particles, true);
+  for (auto& part : plain_) visit(part.particles, false);
+  visit(bodies_.particles, false);
+}
+
 double Simulation::frame_progress() const {
   const double start = TimeOfFrame(frame_index_);
   return time_ > start ? (time_ - start) / (TimeOfFrame(frame_index_ + 1) - start) : 0;

@@ -48,6 +48,9 @@ class Simulation {
   // Since the last revision.
   int64_t pressure_iterations() const { return liquid_->iterations(); }
   std::span<Device* const> devices() const { return devices_; }
+  // For an Inspector.
+  const Model& model() const { return *model_; }
+  void ForEachSet(absl::FunctionRef<void(ParticleSet&, bool is_sorted)> visit);
 
  private:
   void SetUpSolvers(const DensityControl& control);

@@ -10,34 +10,41 @@
 namespace spindrift::wire {
 namespace {
 
-constexpr std::string_view kMagic = "SPNDRFT1";
-
 struct [[gnu::packed]] RecordHead {
   uint32_t length;
   uint64_t hash;
 };
 
+std::string HeadOf(const std::string& bytes) {
+  const RecordHead head{static_cast<uint32_t>(bytes.size()),
+                        XXH3_64bits(bytes.data(), bytes.size())};
+  return {reinterpret_cast<const char*>(&head), sizeof head};
+}
+
 }  // namespace
+
+std::string RecordOf(const google::protobuf::MessageLite& message) {
+  const std::string bytes = message.SerializeAsString();
+  return HeadOf(bytes) + bytes;
+}
 
 absl::StatusOr<RecordWriter> RecordWriter::Create(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  RETURN_IF_ERROR(file.Write(kMagic));
+  RETURN_IF_ERROR(file.Write(kRecordMagic));
   return RecordWriter(std::move(file));
 }
 
 absl::Status RecordWriter::Append(const google::protobuf::MessageLite& message) {
   const std::string bytes = message.SerializeAsString();
-  const RecordHead head{static_cast<uint32_t>(bytes.size()),
-                        XXH3_64bits(bytes.data(), bytes.size())};
-  RETURN_IF_ERROR(file_.Write({reinterpret_cast<const char*>(&head), sizeof head}));
+  RETURN_IF_ERROR(file_.Write(HeadOf(bytes)));
   return file_.Write(bytes);
 }
 
 absl::StatusOr<RecordReader> RecordReader::Open(std::vector<std::filesystem::path> pieces) {
   RecordReader reader;
   reader.pieces_ = std::move(pieces);
-  RETURN_IF_ERROR(reader.Fill(kMagic.size()));
-  if (reader.buffer_ != kMagic) return absl::DataLossError("it does not start as it should");
+  RETURN_IF_ERROR(reader.Fill(kRecordMagic.size()));
+  if (reader.buffer_ != kRecordMagic) return absl::DataLossError("it does not start as it should");
   return reader;
 }
 
@@ -72,6 +79,7 @@ absl::Status RecordReader::Fill(size_t bytes) {
       ++piece_;
     }
   }
+  offset_ += std::ssize(buffer_);
   return absl::OkStatus();
 }
 

@@ -12,6 +12,11 @@
 
 namespace spindrift::wire {
 
+inline constexpr std::string_view kRecordMagic = "SPNDRFT1";
+
+// The bytes of one record, for a file that grows in place.
+std::string RecordOf(const google::protobuf::MessageLite& message);
+
 class RecordWriter {
  public:
   static absl::StatusOr<RecordWriter> Create(const std::filesystem::path& path);
@@ -32,6 +37,8 @@ class RecordReader {
 
   // False at the end of the file. DATA_LOSS where it is damaged.
   absl::StatusOr<bool> Next(google::protobuf::MessageLite& message);
+  // How many bytes have been read.
+  int64_t offset() const { return offset_; }
 
  private:
   RecordReader() = default;
@@ -41,7 +48,7 @@ class RecordReader {
   size_t piece_ = 0;
   Descriptor file_;
   std::string buffer_;
-  int64_t records_ = 0;
+  int64_t records_ = 0, offset_ = 0;
 };
 
 }  // namespace spindrift::wire

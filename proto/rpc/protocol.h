@@ -26,6 +26,10 @@ inline constexpr int kMostMessageBytes = 96 << 20;
 inline constexpr int kKeepaliveMilliseconds = 20'000;
 
 inline constexpr const char* kScenePathMetadata = "spindrift-scene-path";
+inline constexpr const char* kRetryMetadata = "spindrift-retry-ms";
+inline constexpr const char* kTokenMetadata = "authorization";
+
+inline constexpr int kCaptureVersion = 1;
 
 // The bytes that one particle has in a column; zero for a type that this release does not know.
 inline int64_t BytesPerParticle(const v1::Column& column) {

@@ -28,4 +28,17 @@ absl::Status Walk(google::protobuf::Message& message, const ScenePath& path, Vis
 
 absl::Status ForEachMessage(v1::Scene& scene, VisitMessage visit) { return Walk(scene, {}, visit); }
 
+std::set<std::string> AssetsOf(v1::Scene scene) {
+  std::set<std::string> assets;
+  ForEachMessage(scene, [&](google::protobuf::Message& message, const ScenePath&) {
+    const auto* field = message.GetDescriptor()->FindFieldByName("asset");
+    if (field != nullptr && message.GetReflection()->HasField(message, field))
+      assets.insert(message.GetReflection()->GetString(message, field));
+    if (const auto* mesh = dynamic_cast<const v1::MeshShape*>(&message))
+      assets.insert(mesh->later_assets().begin(), mesh->later_assets().end());
+    return absl::OkStatus();
+  }).IgnoreError();
+  return assets;
+}
+
 }  // namespace spindrift::wire

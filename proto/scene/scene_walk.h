@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include <absl/functional/function_ref.h>
 
 #include "proto/scene/scene_error.h"
@@ -11,5 +14,8 @@ using VisitMessage = absl::FunctionRef<absl::Status(google::protobuf::Message&, 
 
 // Visits every message in a scene, outer ones first, until one gives an error.
 absl::Status ForEachMessage(v1::Scene& scene, VisitMessage visit);
+
+// The names of the assets that a scene and its edits refer to.
+std::set<std::string> AssetsOf(v1::Scene scene);
 
 }  // namespace spindrift::wire

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -65,6 +66,10 @@ class Relay {
 
   void Run(const std::shared_ptr<grpc::Channel>& channel, std::string_view request) {
     SetDeadline(exchange_, context_);
+    // gRPC stops the program at metadata that is not printable.
+    const std::string credential(exchange_.Header("Authorization").value_or(""));
+    if (credential.size() < 5000 && std::ranges::all_of(credential, absl::ascii_isprint))
+      context_.AddMetadata(wire::kTokenMetadata, credential);
     const auto call =
         grpc::GenericStub(channel).PrepareCall(&context_, std::string(exchange_.path()), &queue_);
     call->StartCall(this);
@@ -125,7 +130,11 @@ void GrpcWeb::Serve(Exchange& exchange) {
   if (type != kType && type != "application/grpc-web") {
     return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, "."));
   }
-  const std::optional<std::string> body = exchange.ReadBody(wire::kMostMessageBytes + kFrameHead);
+  // The call itself refuses a stranger, who may not take much memory before that.
+  const bool is_known = tokens_.Identify(exchange.Header("Authorization")).ok();
+  const std::optional<std::string> body =
+      exchange.ReadBody(is_known ? wire::kMostMessageBytes + kFrameHead : 1 << 16);
+  if (!body && !is_known) return exchange.Refuse(401, "The server needs a token.");
   if (!body) return exchange.Refuse(413, "The request is too large, or broke off.");
   if (body->size() < kFrameHead ||
       !body->starts_with(FrameHead(kMessageFlag, body->size() - kFrameHead))) {

@@ -8,9 +8,7 @@
 namespace spindrift::server {
 namespace {
 
-// Each open connection holds a thread, and a browser opens up to six. Some are kept from calls, for
-// the probes.
-constexpr int kThreads = 192;
+// Some threads are kept from calls, for the probes.
 constexpr int kMostCalls = 160;
 constexpr const char* kText = "text/plain; charset=utf-8";
 
@@ -32,10 +30,9 @@ void ServeFile(Exchange& exchange) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& host, int port,
-                                                              RequestGuard guard,
-                                                              Metrics& metrics) {
+                                                              RequestGuard guard) {
   [[maybe_unused]] static const unsigned features = mg_init_library(0);
-  std::unique_ptr<HttpServer> server(new HttpServer(std::move(guard), metrics));
+  std::unique_ptr<HttpServer> server(new HttpServer(std::move(guard)));
   const std::string address = absl::StrCat(host, ":", port);
   const std::string threads = std::to_string(kThreads);
   // clang-format off
@@ -75,9 +72,10 @@ int HttpServer::port() const {
   return port.port;
 }
 
-void HttpServer::Open(std::shared_ptr<grpc::Channel> channel) {
-  grpc_web_ = std::make_unique<GrpcWeb>(std::move(channel), kMostCalls);
-  ready_ = true;
+void HttpServer::Open(Sources sources) {
+  grpc_web_ = std::make_unique<GrpcWeb>(sources.calls, sources.tokens, kMostCalls);
+  sources_ = std::make_unique<Sources>(std::move(sources));
+  is_open_ = true;
 }
 
 void HttpServer::Serve(Exchange& exchange) {
@@ -86,7 +84,8 @@ void HttpServer::Serve(Exchange& exchange) {
   if (const auto objection = guard_.Objection(exchange, is_probe)) {
     return exchange.Refuse(403, *objection);
   }
-  if ((GrpcWeb::Serves(path) || path == "/readyz") && !ready_) {
+  if (((GrpcWeb::Serves(path) || path == "/metrics" || path == "/readyz") && !is_open_) ||
+      (path == "/readyz" && (is_draining_ || !sources_->can_work()))) {
     return exchange.Refuse(503, "not ready");
   }
   if (GrpcWeb::Serves(path)) return grpc_web_->Serve(exchange);
@@ -94,7 +93,8 @@ void HttpServer::Serve(Exchange& exchange) {
     return exchange.Refuse(405, "Only GET is served here.");
   }
   if (!is_probe) return ServeFile(exchange);
-  if (path == "/metrics") return exchange.Reply(200, "text/plain; version=0.0.4", metrics_.Text());
+  if (path == "/metrics")
+    return exchange.Reply(200, "text/plain; version=0.0.4", sources_->metrics());
   exchange.Reply(200, kText, path == "/healthz" ? "ok\n" : "ready\n");
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "server/http/grpc_web.h"
 #include "server/http/request_guard.h"
-#include "server/metrics/metrics.h"
 
 struct mg_context;
 
@@ -15,27 +15,37 @@ namespace spindrift::server {
 
 class HttpServer {
  public:
-  // `host` is a numeric address, in brackets if it is IPv6; port 0 picks a free one. `metrics` must
-  // outlive the server.
+  // Each open connection holds a thread, and a browser opens up to six.
+  static constexpr int kThreads = 192;
+
+  // All must outlive the server.
+  struct Sources {
+    std::shared_ptr<grpc::Channel> calls;
+    const Tokens& tokens;
+    std::function<std::string()> metrics;
+    std::function<bool()> can_work;
+  };
+
+  // `host` is a numeric address, in brackets if it is IPv6; port 0 picks a free one.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& host, int port,
-                                                           RequestGuard guard, Metrics& metrics);
+                                                           RequestGuard guard);
   ~HttpServer();
 
   int port() const;
-  // Once. It is ready from then on, and passes calls to `channel`.
-  void Open(std::shared_ptr<grpc::Channel> channel);
-  // It is not ready any more.
-  void Drain() { ready_ = false; }
+  // Once. It is ready from then on.
+  void Open(Sources sources);
+  // It says that it is not ready any more, and still serves.
+  void Drain() { is_draining_ = true; }
 
  private:
-  HttpServer(RequestGuard guard, Metrics& metrics) : guard_(std::move(guard)), metrics_(metrics) {}
+  explicit HttpServer(RequestGuard guard) : guard_(std::move(guard)) {}
   void Serve(Exchange& exchange);
 
   const RequestGuard guard_;
-  Metrics& metrics_;
-  // Set before `ready_` is.
+  // Set before `is_open_` is.
+  std::unique_ptr<Sources> sources_;
   std::unique_ptr<GrpcWeb> grpc_web_;
-  std::atomic<bool> ready_ = false;
+  std::atomic<bool> is_open_ = false, is_draining_ = false;
   mg_context* context_ = nullptr;
 };
 

@@ -1,6 +1,13 @@
 #include "server/metrics/metrics.h"
 
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include <absl/strings/ascii.h>
 #include <absl/synchronization/mutex.h>
+#include <absl/time/clock.h>
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
@@ -8,59 +15,135 @@
 #include <prometheus/text_serializer.h>
 
 #include "proto/rpc/protocol.h"
+#include "spindrift/v1/service.pb.h"
 
 namespace spindrift::server {
+namespace {
 
-struct Metrics::Series {
-  template <class Kind>
-  prometheus::Family<Kind>& Family(prometheus::detail::Builder<Kind> builder, const char* name,
-                                   const char* help) {
-    return builder.Name(std::string("spindrift_") + name).Help(help).Register(registry);
-  }
-  prometheus::Gauge& Gauge(const char* name, const char* help) {
-    return Family(prometheus::BuildGauge(), name, help).Add({});
-  }
-  prometheus::Counter& Counter(const char* name, const char* help) {
-    return Family(prometheus::BuildCounter(), name, help).Add({});
+using Bounds = prometheus::Histogram::BucketBoundaries;
+
+template <class Kind>
+prometheus::Family<Kind>& Family(prometheus::Registry& registry,
+                                 prometheus::detail::Builder<Kind> builder, const char* name,
+                                 const char* help) {
+  return builder.Name(std::string("spindrift_") + name).Help(help).Register(registry);
+}
+
+// For what is worked out anew at each scrape.
+struct Gauges {
+  template <class Number>
+  void Set(const char* name, const char* help, Number value,
+           const prometheus::Labels& labels = {}) {
+    Family(registry, prometheus::BuildGauge(), name, help)
+        .Add(labels)
+        .Set(static_cast<double>(value));
   }
 
   prometheus::Registry registry;
+};
+
+void AddProcess(Gauges& gauges) {
+  int64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  gauges.Set("resident_memory_bytes", "The server's resident memory.",
+             pages * sysconf(_SC_PAGESIZE));
+  const auto count = [](const char* folder) {
+    std::error_code error;
+    int64_t entries = 0;
+    for (auto entry = std::filesystem::directory_iterator(folder, error);
+         entry != std::filesystem::directory_iterator(); entry.increment(error))
+      ++entries;
+    return entries;
+  };
+  gauges.Set("open_files", "The server's file descriptors.", count("/proc/self/fd"));
+  gauges.Set("threads", "The server's threads.", count("/proc/self/task"));
+}
+
+void AddCensus(Metrics::Census& census, Gauges& gauges) {
+  int64_t sessions = 0;
+  for (int state = v1::Session::PAUSED; state <= v1::Session::State_MAX; ++state) {
+    sessions += census.states[state];
+    gauges.Set("sessions_in_state", "Sessions, by their state.", census.states[state],
+               {{"state", absl::AsciiStrToLower(v1::Session::State_Name(state))}});
+  }
+  gauges.Set("sessions", "Sessions in any state.", sessions);
+  gauges.Set("sessions_parked", "Sessions that hold no memory.", census.parked);
+  gauges.Set("queue_longest_wait_seconds", "How long the oldest has waited for memory.",
+             census.longest_wait);
+  gauges.Set("memory_reserved_bytes", "Memory set aside for sessions.", census.reserved_bytes);
+  gauges.Set("disk_used_bytes", "Of stored frames and assets.", census.disk_bytes);
+  gauges.Set("disk_free_bytes", "On the file system that has them.", census.disk_free);
+  gauges.Set("disk_limit_bytes", "The budget for them.",
+             std::min(census.disk_limit, census.disk_bytes + census.disk_free));
+  for (const auto& [name, device] : census.devices) {
+    const prometheus::Labels labels = {{"device", name}};
+    gauges.Set("device_up", "Whether it is in service.", device.is_up, labels);
+    gauges.Set("device_sessions", "Sessions that are placed on it.", device.sessions, labels);
+    gauges.Set("device_sessions_waiting", "Those of them that wait for a turn.", device.waiting,
+               labels);
+    gauges.Set("device_reserved_bytes", "Memory set aside for those.", device.reserved_bytes,
+               labels);
+    gauges.Set("device_stepped_particles", "Particles that are being stepped on it.", device.load,
+               labels);
+  }
+}
+
+}  // namespace
+
+struct Metrics::Series {
+  explicit Series(int64_t limit) : memory_bytes(limit) {}
+
+  prometheus::Family<prometheus::Counter>& Counters(const char* name, const char* help) {
+    return Family(registry, prometheus::BuildCounter(), name, help);
+  }
+  prometheus::Family<prometheus::Histogram>& Histograms(const char* name, const char* help) {
+    return Family(registry, prometheus::BuildHistogram(), name, help);
+  }
+
+  const int64_t memory_bytes;
+  const absl::Time start = absl::Now();
+  prometheus::Registry registry;
   prometheus::Family<prometheus::Histogram>& kernel_seconds =
-      Family(prometheus::BuildHistogram(), "kernel_seconds", "Time of each call of a kernel.");
+      Histograms("kernel_seconds", "Time of each call of a kernel.");
   prometheus::Family<prometheus::Histogram>& rpc_seconds =
-      Family(prometheus::BuildHistogram(), "rpc_seconds", "Time from a call's start to its end.");
-  prometheus::Family<prometheus::Counter>& rpcs =
-      Family(prometheus::BuildCounter(), "rpcs_total", "Finished calls.");
-  prometheus::Family<prometheus::Gauge>& device_memory =
-      Family(prometheus::BuildGauge(), "device_memory_bytes", "Device memory that sessions hold.");
-  prometheus::Counter& steps = Counter("steps_total", "Steps simulated.");
-  prometheus::Counter& frames = Counter("frames_total", "Frames logged.");
-  prometheus::Counter& previews = Counter("previews_total", "Preview frames encoded.");
-  prometheus::Counter& preview_seconds = Counter("preview_seconds_total", "Time spent on them.");
-  prometheus::Gauge& particles = Gauge("particles", "Particles in all sessions.");
-  prometheus::Gauge& ghosts = Gauge("ghosts", "Copies of particles in other partitions.");
-  prometheus::Gauge& sessions = Gauge("sessions", "Sessions in any state.");
-  prometheus::Gauge& reserved = Gauge("memory_reserved_bytes", "Memory set aside for sessions.");
+      Histograms("rpc_seconds", "Time from a call's start to its end.");
+  prometheus::Histogram& queue_wait =
+      Histograms("queue_wait_seconds", "Time that sessions waited for memory.")
+          .Add({}, Bounds{0.01, 1, 10, 60, 600, 3600});
+  prometheus::Family<prometheus::Counter>& rpcs = Counters("rpcs_total", "Finished calls.");
+  prometheus::Family<prometheus::Counter>& events =
+      Counters("session_events_total", "What has happened to sessions.");
+  prometheus::Family<prometheus::Counter>& sent =
+      Counters("stream_sent_bytes_total", "Of streams' messages.");
+  prometheus::Family<prometheus::Gauge>& streams =
+      Family(registry, prometheus::BuildGauge(), "streams", "Streams that are open.");
+  prometheus::Counter& steps = Counters("steps_total", "Steps simulated.").Add({});
+  prometheus::Counter& frames = Counters("frames_total", "Frames logged.").Add({});
+  prometheus::Counter& previews = Counters("previews_total", "Preview frames encoded.").Add({});
+  prometheus::Counter& preview_seconds =
+      Counters("preview_seconds_total", "Time spent on them.").Add({});
+  prometheus::Counter& refused =
+      Counters("connections_refused_total", "For being over the limit.").Add({});
 
   absl::Mutex mutex;
   std::map<std::string, SessionLoad> loads ABSL_GUARDED_BY(mutex);
-  // Every device that has been used, so that its series returns to zero.
-  std::map<std::string, int64_t> device_bytes ABSL_GUARDED_BY(mutex);
 };
 
-Metrics::Metrics(int64_t memory_bytes) : series_(std::make_unique<Series>()) {
-  series_->Gauge("memory_limit_bytes", "Memory that sessions may use.")
-      .Set(static_cast<double>(memory_bytes));
-  series_->Family(prometheus::BuildGauge(), "build_info", "Always 1.")
-      .Add({{"release", wire::kRelease}})
-      .Set(1);
+Metrics::Metrics(int64_t memory_bytes) : series_(std::make_unique<Series>(memory_bytes)) {
+  // A series that starts at one shows no increase, and would raise no alert.
+  for (const char* event : {"created", "finished", "failed", "deleted", "expired", "parked",
+                            "moved", "recovered", "repaired", "not_saved"})
+    series_->events.Add({{"event", event}});
+  for (const char* method : {"StreamFrames", "StreamPreview"}) {
+    CountStreams(method, 0);
+    CountSent(method, 0);
+  }
 }
 
 Metrics::~Metrics() = default;
 
 void Metrics::AddKernelTimes(const std::string& device, const KernelTimes& times) {
-  const prometheus::Histogram::BucketBoundaries bounds(KernelTime::kBucketSeconds.begin(),
-                                                       KernelTime::kBucketSeconds.end());
+  const Bounds bounds(KernelTime::kBucketSeconds.begin(), KernelTime::kBucketSeconds.end());
   for (const auto& [label, time] : times) {
     series_->kernel_seconds.Add({{"kernel", std::string(label)}, {"device", device}}, bounds)
         .ObserveMultiple({time.buckets.begin(), time.buckets.end()}, time.seconds);
@@ -78,20 +161,28 @@ void Metrics::CountPreview(double seconds) {
 
 void Metrics::CountRpc(const std::string& method, absl::StatusCode code, double seconds) {
   series_->rpcs.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();
-  series_->rpc_seconds
-      .Add({{"method", method}}, prometheus::Histogram::BucketBoundaries{1e-3, 1e-2, 0.1, 1, 10})
-      .Observe(seconds);
+  series_->rpc_seconds.Add({{"method", method}}, Bounds{1e-3, 1e-2, 0.1, 1, 10}).Observe(seconds);
 }
 
-void Metrics::SetAdmitted(int64_t sessions, int64_t reserved_bytes) {
-  series_->sessions.Set(static_cast<double>(sessions));
-  series_->reserved.Set(static_cast<double>(reserved_bytes));
+void Metrics::CountAdmission(double waited_seconds) { series_->queue_wait.Observe(waited_seconds); }
+
+void Metrics::CountEvent(const std::string& event) {
+  series_->events.Add({{"event", event}}).Increment();
 }
+
+void Metrics::CountStreams(const std::string& method, int change) {
+  series_->streams.Add({{"method", method}}).Increment(change);
+}
+
+void Metrics::CountSent(const std::string& method, size_t bytes) {
+  series_->sent.Add({{"method", method}}).Increment(static_cast<double>(bytes));
+}
+
+void Metrics::CountRefusedConnection() { series_->refused.Increment(); }
 
 void Metrics::SetSessionLoad(const std::string& session, const SessionLoad& load) {
   const absl::MutexLock lock(&series_->mutex);
   series_->loads[session] = load;
-  for (const auto& [device, bytes] : load.device_bytes) series_->device_bytes.try_emplace(device);
 }
 
 void Metrics::ForgetSession(const std::string& session) {
@@ -99,20 +190,31 @@ void Metrics::ForgetSession(const std::string& session) {
   series_->loads.erase(session);
 }
 
-std::string Metrics::Text() {
-  const absl::MutexLock lock(&series_->mutex);
-  SessionLoad total{.device_bytes = series_->device_bytes};
-  for (const auto& [session, load] : series_->loads) {
-    total.particles += load.particles;
-    total.ghosts += load.ghosts;
-    for (const auto& [device, bytes] : load.device_bytes) total.device_bytes[device] += bytes;
+std::string Metrics::Text(Census census) {
+  SessionLoad total;
+  for (const auto& [name, device] : census.devices) total.device_bytes[name] = 0;
+  {
+    const absl::MutexLock lock(&series_->mutex);
+    for (const auto& [session, load] : series_->loads) {
+      total.particles += load.particles;
+      total.ghosts += load.ghosts;
+      for (const auto& [device, bytes] : load.device_bytes) total.device_bytes[device] += bytes;
+    }
   }
-  series_->particles.Set(static_cast<double>(total.particles));
-  series_->ghosts.Set(static_cast<double>(total.ghosts));
-  for (const auto& [device, bytes] : total.device_bytes) {
-    series_->device_memory.Add({{"device", device}}).Set(static_cast<double>(bytes));
-  }
-  return prometheus::TextSerializer().Serialize(series_->registry.Collect());
+  Gauges gauges;
+  gauges.Set("build_info", "Always 1.", 1, {{"release", wire::kRelease}});
+  gauges.Set("start_time_seconds", "When the server started, since 1970.",
+             absl::ToUnixSeconds(series_->start));
+  gauges.Set("memory_limit_bytes", "Memory that sessions may use.", series_->memory_bytes);
+  gauges.Set("particles", "Particles in the sessions that are in memory.", total.particles);
+  gauges.Set("ghosts", "Copies of particles in other partitions.", total.ghosts);
+  for (const auto& [device, bytes] : total.device_bytes)
+    gauges.Set("device_memory_bytes", "Device memory that sessions hold.", bytes,
+               {{"device", device}});
+  AddCensus(census, gauges);
+  AddProcess(gauges);
+  const prometheus::TextSerializer text;
+  return text.Serialize(gauges.registry.Collect()) + text.Serialize(series_->registry.Collect());
 }
 
 }  // namespace spindrift::server

@@ -17,6 +17,21 @@ class Metrics {
     int64_t steps = 0;
     std::map<std::string, int64_t> device_bytes;
   };
+  // How things stand at a scrape.
+  struct Census {
+    struct OfDevice {
+      bool is_up = true;
+      int64_t sessions = 0, reserved_bytes = 0, waiting = 0;
+      // The particles that are being stepped on it.
+      int64_t load = 0;
+    };
+    // By v1::Session::State.
+    std::map<int, int64_t> states;
+    int64_t parked = 0, reserved_bytes = 0;
+    double longest_wait = 0;
+    std::map<std::string, OfDevice> devices;
+    int64_t disk_bytes = 0, disk_limit = 0, disk_free = 0;
+  };
 
   explicit Metrics(int64_t memory_bytes);
   ~Metrics();
@@ -26,14 +41,18 @@ class Metrics {
   void CountFrame();
   void CountPreview(double seconds);
   void CountRpc(const std::string& method, absl::StatusCode code, double seconds);
-  void SetAdmitted(int64_t sessions, int64_t reserved_bytes);
+  void CountAdmission(double waited_seconds);
+  void CountEvent(const std::string& event);
+  void CountStreams(const std::string& method, int change);
+  void CountSent(const std::string& method, size_t bytes);
+  void CountRefusedConnection();
 
   // Loads are shown as totals, so that sessions add no series.
   void SetSessionLoad(const std::string& session, const SessionLoad& load);
   void ForgetSession(const std::string& session);
 
   // In Prometheus's text format.
-  std::string Text();
+  std::string Text(Census census);
 
  private:
   struct Series;

@@ -8,6 +8,7 @@ namespace spindrift::server {
 namespace {
 
 constexpr size_t kKeptJobs = 4;
+constexpr absl::Duration kIdle = absl::Seconds(30);
 
 }  // namespace
 
@@ -31,7 +32,9 @@ std::shared_ptr<const Previews::Job> Previews::Request(const v1::FrameHeader& he
   job->options = options;
   job->snapshot = std::move(snapshot);
   queue_.push_back(job);
-  if (!thread_.joinable() && !stopping_) thread_ = std::thread(&Previews::Run, this);
+  if (stopping_ || std::exchange(is_running_, true)) return job;
+  if (thread_.joinable()) thread_.join();
+  thread_ = std::thread(&Previews::Run, this);
   return job;
 }
 
@@ -49,8 +52,9 @@ void Previews::Run() {
   while (true) {
     std::shared_ptr<Job> job;
     {
-      const absl::MutexLock lock(&mutex_, absl::Condition(this, &Previews::HasWork));
-      if (stopping_) return;
+      const absl::MutexLock lock(&mutex_);
+      is_running_ = mutex_.AwaitWithTimeout(absl::Condition(this, &Previews::HasWork), kIdle);
+      if (stopping_ || !is_running_) return recent_.clear();
       job = queue_.front().lock();
     }
     if (job) {

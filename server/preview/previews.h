@@ -1,5 +1,5 @@
-// Encodes one session's previews on a thread of its own, which starts with the first. Subscribers
-// who want the same frame in the same form share one encoding. Thread-safe.
+// Encodes one session's previews on a thread of its own, which lasts while they are asked for.
+// Subscribers who want the same frame in the same form share one encoding. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -53,6 +53,7 @@ class Previews {
   std::deque<std::weak_ptr<Job>> queue_ ABSL_GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<Job>> recent_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_running_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -1,13 +1,16 @@
 #include "server/process/server.h"
 
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -15,111 +18,237 @@
 #include "proto/rpc/keep_grpc.h"
 #include "proto/rpc/protocol.h"
 #include "server/http/http_server.h"
+#include "server/http/tls_front.h"
+#include "server/process/listener.h"
 #include "server/rpc/service.h"
 
 namespace spindrift::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A socket's path is limited to about 100 bytes, and an address gives some characters a meaning, so
+// an awkward folder is reached through this process's descriptor of it.
+std::string SocketIn(const wire::WorkFolder& work) {
+  std::string folder = work.path();
+  if (folder.size() + 8 > sizeof(sockaddr_un::sun_path) || !std::ranges::all_of(folder, [](char c) {
+        return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string::npos;
+      })) {
+    folder = absl::StrCat("/proc/", getpid(), "/fd/", work.descriptor());
+  }
+  return "unix:" + folder + "/socket";
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(const Settings& settings) {
+  if (settings.certificate_file.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  auto& pair = options.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.cert_chain, wire::ReadFile(settings.certificate_file, 1 << 20));
+  ASSIGN_OR_RETURN(pair.private_key, wire::ReadFile(settings.key_file, 1 << 20));
+  return grpc::SslServerCredentials(options);
+}
+
+void SetLimits(grpc::ServerBuilder& builder) {
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             wire::kKeepaliveMilliseconds / 2);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+  builder.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  // A request is read before its token can be looked at. This bounds what all of them take.
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{2} << 30));
+}
+
+}  // namespace
 
 // In the order in which each needs the ones before it.
 struct Server::Parts {
-  Parts(std::unique_ptr<wire::WorkFolder> work_folder, DeviceRoster roster, int64_t memory_bytes)
-      : folder(std::move(work_folder)),
-        devices(std::move(roster)),
+  Parts(const Settings& settings, int64_t memory_bytes)
+      : timeouts(settings.timeouts),
+        log(settings.log_level),
+        tokens(settings.tokens_file, settings.quota),
+        devices(settings.threads, settings.device_memory_bytes),
         metrics(memory_bytes),
-        assets(folder->path() / "assets"),
-        sessions(devices, assets, metrics, folder->path() / "sessions", memory_bytes) {}
+        disk(tokens, settings.disk_bytes) {}
 
-  std::unique_ptr<wire::WorkFolder> folder;
+  Timeouts timeouts;
+  Log log;
+  Tokens tokens;
+  Gate gate{tokens};
   DeviceRoster devices;
   Metrics metrics;
-  AssetStore assets;
-  SessionTable sessions;
+  DiskBudget disk;
+  std::unique_ptr<wire::WorkFolder> work_folder;
+  wire::Descriptor state_lock;
+  std::unique_ptr<Scheduler> scheduler;
+  std::unique_ptr<AssetStore> assets;
+  std::unique_ptr<Facilities> facilities;
+  std::unique_ptr<SessionTable> sessions;
+  v1::ServerInfo about;
   std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
   std::unique_ptr<grpc::Server> grpc;
   std::unique_ptr<HttpServer> http;
+  std::unique_ptr<TlsFront> tls;
+  std::unique_ptr<Listener> grpc_port, https_port;
 };
 
 Server::Server() = default;
 
+Server::~Server() { Stop(); }
+
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) {
   wire::KeepGrpcUntilExit();
-  ASSIGN_OR_RETURN(DeviceRoster devices, DeviceRoster::Create(settings.devices, settings.threads));
-  ASSIGN_OR_RETURN(auto folder, wire::WorkFolder::Create(settings.state_dir));
+  const int64_t memory_bytes =
+      settings.memory_bytes > 0 ? settings.memory_bytes : DefaultMemoryBytes();
   std::unique_ptr<Server> server(new Server);
-  server->parts_ = std::make_unique<Parts>(
-      std::move(folder), std::move(devices),
-      settings.memory_bytes > 0 ? settings.memory_bytes : DefaultMemoryBytes());
-  Parts& parts = *server->parts_;
+  Parts& parts = *(server->parts_ = std::make_unique<Parts>(settings, memory_bytes));
+  // All that can be refused comes before any session is taken up.
+  RETURN_IF_ERROR(parts.tokens.Load().status());
+  if (!settings.certificate_file.empty()) {
+    ASSIGN_OR_RETURN(parts.tls, TlsFront::Create(settings.certificate_file, settings.key_file));
+  }
+  bool is_loopback = true;
+  server->address_ = settings.listen;
+  std::optional<Endpoint> http;
   if (!settings.http.empty()) {
-    ASSIGN_OR_RETURN(const Endpoint http,
-                     ParseEndpoint("--http", settings.http, settings.insecure));
-    std::vector<std::string> names = settings.http_names;
-    names.push_back(settings.http);
-    ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http.host, http.port, {names, http.is_loopback},
-                                                   parts.metrics));
-    server->http_address_ = absl::StrCat(http.host, ":", parts.http->port());
+    ASSIGN_OR_RETURN(http, ParseEndpoint("--http", settings.http, settings));
+    is_loopback = http->is_loopback;
   }
-  parts.service = MakeService(parts.devices, parts.assets, parts.sessions, parts.metrics,
-                              server->http_address_);
-  RETURN_IF_ERROR(server->Listen(settings));
-  if (parts.http) {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
-    parts.http->Open(parts.grpc->InProcessChannel(arguments));
+  if (!settings.listen.empty() && !settings.listen.starts_with("unix:")) {
+    ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint("--listen", settings.listen, settings));
+    ASSIGN_OR_RETURN(parts.grpc_port, Listener::Bind(endpoint));
+    server->address_ = absl::StrCat(endpoint.host, ":", parts.grpc_port->port());
+    is_loopback = is_loopback && endpoint.is_loopback;
   }
+  if (http) RETURN_IF_ERROR(server->OpenHttp(settings, *http));
+  RETURN_IF_ERROR(parts.devices.Enlist(settings.devices));
+  parts.scheduler =
+      std::make_unique<Scheduler>(parts.devices, parts.tokens, parts.metrics, memory_bytes);
+  RETURN_IF_ERROR(server->OpenState(settings));
+  RETURN_IF_ERROR(server->OpenGrpc(settings));
+
+  for (const auto& [device, fault] : parts.devices.Faults())
+    parts.log.Write(Log::Level::kError, "device_failed", {{"device", device}, {"detail", fault}});
+  if (!is_loopback && !parts.tls) {
+    parts.log.Write(
+        Log::Level::kWarning, "not_encrypted",
+        {{"detail",
+          "other machines can reach the server, and read all that passes; see --tls-cert"}});
+  }
+  parts.log.Write(Log::Level::kInfo, "server_started",
+                  {{"release", wire::kRelease},
+                   {"listen", server->address_},
+                   {"http", server->http_url_},
+                   {"devices", absl::StrJoin(server->devices(), ",")},
+                   {"sessions", parts.sessions->List().size()}});
   return server;
 }
 
-absl::Status Server::Listen(const Settings& settings) {
-  std::optional<Endpoint> endpoint;
-  address_ = settings.listen;
-  if (address_.empty()) {
-    // A socket's path is limited to about 100 bytes, and an address gives some characters a
-    // meaning, so an awkward folder is reached through this process's descriptor of it.
-    std::string folder = parts_->folder->path();
-    if (folder.size() + 8 > sizeof(sockaddr_un::sun_path) ||
-        !std::ranges::all_of(folder, [](char c) {
-          return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string::npos;
-        })) {
-      folder = absl::StrCat("/proc/", getpid(), "/fd/", parts_->folder->descriptor());
+absl::Status Server::OpenState(const Settings& settings) {
+  Parts& parts = *parts_;
+  const bool is_durable = !settings.state_dir.empty();
+  if (!is_durable || settings.listen.empty()) {
+    ASSIGN_OR_RETURN(parts.work_folder, wire::WorkFolder::Create());
+  }
+  const fs::path root = is_durable ? fs::absolute(settings.state_dir) : parts.work_folder->path();
+  if (is_durable) {
+    ASSIGN_OR_RETURN(parts.state_lock, wire::LockFolder(root));
+    // The machine's other users get at scenes only as the tokens allow.
+    for (const char* name : {"assets", "sessions"}) {
+      if (mkdir((root / name).c_str(), 0700) != 0 && errno != EEXIST)
+        return wire::FileError("make the folder", root / name, errno);
     }
-    address_ = "unix:" + folder + "/socket";
-  } else if (!address_.starts_with("unix:")) {
-    ASSIGN_OR_RETURN(endpoint, ParseEndpoint("--listen", address_, settings.insecure));
-    address_ = absl::StrCat(endpoint->host, ":", endpoint->port);
   }
-
-  [[maybe_unused]] static const bool plugged_in = [] {
-    grpc::EnableDefaultHealthCheckService(true);
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    return true;
-  }();
-  grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(address_, grpc::InsecureServerCredentials(), &port);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                             wire::kKeepaliveMilliseconds / 2);
-  builder.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
-  builder.RegisterService(parts_->service.get());
-  parts_->grpc = builder.BuildAndStart();
-  if (!parts_->grpc) {
-    return absl::FailedPreconditionError("cannot listen on " + address_ + "; is it in use?");
-  }
-  parts_->grpc->GetHealthCheckService()->SetServingStatus("spindrift.v1.Spindrift", true);
-  if (endpoint) address_ = absl::StrCat(endpoint->host, ":", port);
+  parts.assets = std::make_unique<AssetStore>(root / "assets", is_durable, parts.disk);
+  parts.facilities = std::make_unique<Facilities>(
+      Facilities{parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler,
+                 parts.disk, *parts.assets, parts.metrics, parts.log});
+  parts.sessions = std::make_unique<SessionTable>(root / "sessions", *parts.facilities);
   return absl::OkStatus();
 }
 
-Server::~Server() {
-  if (!parts_ || !parts_->grpc) return;
-  if (parts_->http) parts_->http->Drain();
-  parts_->grpc->GetHealthCheckService()->Shutdown();
-  parts_->sessions.Close();
-  parts_->http.reset();
-  parts_->grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+absl::Status Server::OpenHttp(const Settings& settings, const Endpoint& endpoint) {
+  Parts& parts = *parts_;
+  std::vector<std::string> names = settings.http_names;
+  names.push_back(settings.http);
+  ASSIGN_OR_RETURN(parts.http,
+                   HttpServer::Start(parts.tls ? "127.0.0.1" : endpoint.host,
+                                     parts.tls ? 0 : endpoint.port, {names, endpoint.is_loopback}));
+  if (parts.tls) {
+    ASSIGN_OR_RETURN(parts.https_port, Listener::Bind(endpoint));
+    parts.https_port->Start(
+        HttpServer::kThreads, parts.metrics,
+        [&tls = *parts.tls, port = parts.http->port()](int socket) { tls.Serve(socket, port); });
+  }
+  parts.about.set_http_address(
+      absl::StrCat(endpoint.host, ":", parts.tls ? parts.https_port->port() : parts.http->port()));
+  http_url_ = absl::StrCat(parts.tls ? "https://" : "http://", parts.about.http_address(), "/");
+  return absl::OkStatus();
 }
 
-const std::vector<std::string>& Server::devices() const { return parts_->devices.names(); }
-const std::vector<std::string>& Server::device_faults() const { return parts_->devices.faults(); }
+absl::Status Server::OpenGrpc(const Settings& settings) {
+  Parts& parts = *parts_;
+  parts.about.set_tls(parts.tls != nullptr);
+  parts.service = MakeService({*parts.facilities, parts.gate, *parts.sessions}, parts.about);
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  if (parts.grpc_port) {
+    ASSIGN_OR_RETURN(auto credentials, CredentialsFor(settings));
+    parts.acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        std::move(credentials));
+  } else {
+    if (address_.empty()) address_ = SocketIn(*parts.work_folder);
+    builder.AddListeningPort(address_, grpc::InsecureServerCredentials());
+  }
+  SetLimits(builder);
+  builder.RegisterService(parts.service.get());
+  parts.grpc = builder.BuildAndStart();
+  if (!parts.grpc) return absl::FailedPreconditionError("cannot listen on " + address_);
+  parts.grpc->GetHealthCheckService()->SetServingStatus("spindrift.v1.Spindrift", true);
+  if (parts.grpc_port) {
+    parts.grpc_port->Start(
+        settings.most_connections, parts.metrics, [&acceptor = *parts.acceptor](int socket) {
+          grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{
+              .fd = socket};
+          acceptor.HandleNewConnection(&connection);
+        });
+  }
+  if (!parts.http) return absl::OkStatus();
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  parts.http->Open({parts.grpc->InProcessChannel(arguments), parts.tokens,
+                    [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },
+                    [&parts] { return !parts.devices.names().empty(); }});
+  return absl::OkStatus();
+}
+
+std::vector<std::string> Server::devices() const { return parts_->devices.names(); }
+
+void Server::ReloadTokens() {
+  const absl::StatusOr<int> count = parts_->tokens.Load();
+  if (count.ok())
+    return parts_->log.Write(Log::Level::kInfo, "tokens_reloaded", {{"tokens", *count}});
+  parts_->log.Write(Log::Level::kError, "tokens_not_reloaded",
+                    {{"detail", count.status().message()}});
+}
+
+bool Server::Stop() {
+  Parts& parts = *parts_;
+  if (!parts.grpc) return true;
+  parts.log.Write(Log::Level::kInfo, "server_stopping");
+  if (parts.http) parts.http->Drain();
+  parts.grpc->GetHealthCheckService()->Shutdown();
+  const bool has_ended = parts.sessions->Close();
+  parts.grpc_port.reset();
+  parts.https_port.reset();
+  parts.http.reset();
+  parts.grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+  parts.grpc.reset();
+  if (!has_ended) parts.work_folder.reset();
+  return has_ended;
+}
 
 }  // namespace spindrift::server

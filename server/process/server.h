@@ -1,4 +1,4 @@
-// The whole server. It serves from Start until it is destroyed.
+// The whole server. It serves from Start until Stop.
 #pragma once
 
 #include <memory>
@@ -14,20 +14,27 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Settings& settings);
   ~Server();
 
-  // As bound, with real port numbers. The second is empty where there is no HTTP.
+  // As bound, with real port numbers. The second is a URL, or empty where there is no HTTP.
   const std::string& address() const { return address_; }
-  const std::string& http_address() const { return http_address_; }
-  const std::vector<std::string>& devices() const;
-  const std::vector<std::string>& device_faults() const;
+  const std::string& http_url() const { return http_url_; }
+  std::vector<std::string> devices() const;
+
+  // A fault in the file is logged, and the tokens stay as they were.
+  void ReloadTokens();
+  // Drains and saves the sessions. False where a thread has stalled, so that the server must not be
+  // destroyed.
+  bool Stop();
 
  private:
   struct Parts;
 
   Server();
-  absl::Status Listen(const Settings& settings);
+  absl::Status OpenState(const Settings& settings);
+  absl::Status OpenHttp(const Settings& settings, const Endpoint& endpoint);
+  absl::Status OpenGrpc(const Settings& settings);
 
   std::unique_ptr<Parts> parts_;
-  std::string address_, http_address_;
+  std::string address_, http_url_;
 };
 
 }  // namespace spindrift::server

@@ -7,27 +7,11 @@
 #include <fstream>
 #include <memory>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 namespace spindrift::server {
-
-absl::StatusOr<int64_t> ParseBytes(const std::string& text) {
-  const size_t split = std::min(text.find_first_not_of("0123456789. "), text.size());
-  const std::string unit = absl::AsciiStrToLower(text.substr(split));
-  double bytes = 0;
-  bool valid = absl::SimpleAtod(text.substr(0, split), &bytes);
-  if (!unit.empty() && unit != "b") {
-    const size_t power = std::string_view("kmgt").find(unit[0]);
-    const std::string rest = unit.substr(1);
-    valid = valid && power != std::string::npos && (rest.empty() || rest == "ib" || rest == "b");
-    for (size_t i = 0; valid && i <= power; ++i) bytes *= rest == "b" ? 1000 : 1024;
-  }
-  if (valid && bytes >= 1 && bytes < 1e18) return static_cast<int64_t>(bytes);
-  return absl::InvalidArgumentError("\"" + text + "\" is not a size such as 8GiB or 512MiB");
-}
 
 int64_t DefaultMemoryBytes() {
   int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
@@ -50,7 +34,7 @@ int64_t DefaultMemoryBytes() {
 }
 
 absl::StatusOr<Endpoint> ParseEndpoint(const std::string& flag, const std::string& address,
-                                       bool insecure) {
+                                       const Settings& settings) {
   const auto error = [&](const std::string& problem) {
     return absl::InvalidArgumentError(absl::StrCat(flag, " ", address, ": ", problem));
   };
@@ -72,9 +56,9 @@ absl::StatusOr<Endpoint> ParseEndpoint(const std::string& flag, const std::strin
               NI_NUMERICHOST);
   const std::string host = numeric;
   const bool is_loopback = host.starts_with("127.") || host == "::1";
-  if (!insecure && !is_loopback) {
+  if (!is_loopback && !settings.insecure && settings.tokens_file.empty()) {
     return error(
-        "other machines could reach it, and the server checks no one's identity; pass "
+        "other machines could reach it, and anyone could use it; pass --tokens FILE, or "
         "--insecure to allow that");
   }
   return Endpoint{found->ai_family == AF_INET6 ? "[" + host + "]" : host, port, is_loopback};

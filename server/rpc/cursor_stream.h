@@ -4,7 +4,7 @@
 
 #include <grpcpp/support/server_callback.h>
 
-#include "server/rpc/call_record.h"
+#include "server/rpc/call.h"
 #include "server/rpc/cursors.h"
 
 namespace spindrift::server {
@@ -13,12 +13,11 @@ template <class Message>
 class CursorStream final : public grpc::ServerWriteReactor<Message>, public FrameLog::Listener {
  public:
   // The stream owns itself until gRPC is done with it. `log`, if given, wakes it after a wait.
-  static CursorStream* Start(const CallRecord& call, absl::StatusOr<Cursor<Message>> cursor,
-                             FrameLog* log) {
+  static CursorStream* Start(Call call, absl::StatusOr<Cursor<Message>> cursor, FrameLog* log) {
     if (!cursor.ok()) {
       cursor = Cursor<Message>([error = cursor.status()](Message& /*message*/) { return error; });
     }
-    std::shared_ptr<CursorStream> stream(new CursorStream(call, *std::move(cursor)));
+    std::shared_ptr<CursorStream> stream(new CursorStream(std::move(call), *std::move(cursor)));
     stream->self_ = stream;
     if (log != nullptr) log->Subscribe(stream);
     stream->Pump(Event::kChange);
@@ -33,8 +32,8 @@ class CursorStream final : public grpc::ServerWriteReactor<Message>, public Fram
  private:
   enum class Event { kChange, kWritten, kWriteFailed, kCancelled };
 
-  CursorStream(const CallRecord& call, Cursor<Message> cursor)
-      : call_(call), cursor_(std::move(cursor)) {}
+  CursorStream(Call call, Cursor<Message> cursor)
+      : call_(std::move(call)), cursor_(std::move(cursor)) {}
 
   void Pump(Event event) {
     absl::StatusOr<Pull> pull = absl::CancelledError("the client went away");
@@ -46,16 +45,18 @@ class CursorStream final : public grpc::ServerWriteReactor<Message>, public Fram
       if (!cancelled_) pull = cursor_(message_);
       if (pull.ok() && *pull == Pull::kWait) return;
       busy_ = true;
+      if (!pull.ok() || *pull == Pull::kEnd) cursor_ = nullptr;
     }
     // Outside the lock, because gRPC may call back before these return.
     if (pull.ok() && *pull == Pull::kMessage) {
+      call_.CountSent(message_);
       this->StartWrite(&message_);
     } else {
       this->Finish(call_.End(pull.status()));
     }
   }
 
-  const CallRecord call_;
+  Call call_;
   std::shared_ptr<CursorStream> self_;
   absl::Mutex mutex_;
   Cursor<Message> cursor_ ABSL_GUARDED_BY(mutex_);

@@ -7,32 +7,27 @@
 namespace spindrift::server {
 namespace {
 
-absl::StatusOr<Pull> NextRecord(wire::RecordReader& file, google::protobuf::MessageLite& message) {
-  const absl::StatusOr<bool> more = file.Next(message);
-  if (!more.ok()) return wire::Prefixed("the server's frame log is damaged: ", more.status());
-  return *more ? Pull::kMessage : Pull::kEnd;
-}
-
 struct FramePosition {
+  std::shared_ptr<Session> session;
   std::shared_ptr<FrameLog> log;
   v1::StreamFramesRequest request;
   int32_t first_frame, last_frame;
   int32_t next_frame = first_frame;
   // Of the frame whose header went last, and the rest of that frame.
   std::optional<int64_t> revision;
+  v1::FrameHeader opened;
   std::optional<wire::RecordReader> chunks;
   // How many of those are to be sent.
   int32_t chunks_left = 0;
 
   absl::StatusOr<Pull> Next(v1::FramePart& part) {
     while (chunks && chunks_left > 0) {
-      ASSIGN_OR_RETURN(const Pull pull, NextRecord(*chunks, part));
-      if (pull != Pull::kMessage) break;
+      if (!chunks->Next(part).value_or(false)) return Damaged();
       if (part.has_chunk() ? request.headers_only()
                            : part.has_contacts() && !request.with_contacts())
         continue;
       --chunks_left;
-      return pull;
+      return Pull::kMessage;
     }
     // An edit may come between any two looks at the log; then this looks again.
     while (true) {
@@ -59,6 +54,14 @@ struct FramePosition {
     }
   }
 
+  // The frame follows from the scene, so nothing is lost.
+  absl::Status Damaged() const {
+    session->Repair(opened);
+    return absl::UnavailableError(
+        absl::StrCat("frame ", opened.frame(),
+                     " was damaged on the server's disk, and is being computed again"));
+  }
+
   int32_t FirstOutdated() const {
     return revision ? std::max(log->FirstAfter(*revision), first_frame) : INT32_MAX;
   }
@@ -79,7 +82,14 @@ struct FramePosition {
     if (!is_wanted || !request.with_surfaces()) sent.set_surface_chunks(0);
     chunks_left = sent.chunks() + sent.contact_chunks() + sent.surface_chunks();
     if (!is_wanted || (request.headers_only() && chunks_left == 0)) return absl::OkStatus();
-    ASSIGN_OR_RETURN(chunks, log->Open(header, log->ParticlesPath(header.frame())));
+    opened = header;
+    absl::StatusOr<wire::RecordReader> file = log->Open(header, log->ParticlesPath(header.frame()));
+    std::error_code error;
+    if (absl::IsDataLoss(file.status()) ||
+        (absl::IsFailedPrecondition(file.status()) &&
+         !std::filesystem::exists(log->ParticlesPath(header.frame()), error)))
+      return Damaged();
+    ASSIGN_OR_RETURN(chunks, std::move(file));
     return absl::OkStatus();
   }
 };
@@ -96,32 +106,29 @@ absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t las
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request) {
   auto position = std::make_shared<FramePosition>(FramePosition{
-      session->log(), request,
+      session, session->log(), request,
       request.has_first_frame() ? request.first_frame() : session->log()->first_frame(),
       request.has_last_frame() ? request.last_frame() : session->last_frame()});
   RETURN_IF_ERROR(CheckRange(*session, position->first_frame, position->last_frame));
+  if (request.has_after()) {
+    RETURN_IF_ERROR(CheckRange(*session, request.after().frame(), request.after().frame()));
+    position->next_frame = std::max(request.after().frame() + 1, position->first_frame);
+    position->revision = request.after().revision();
+  }
   return [position](v1::FramePart& part) { return position->Next(part); };
 }
 
-absl::StatusOr<Cursor<v1::CheckpointPart>> CheckpointCursor(
-    const std::shared_ptr<Session>& session, const v1::StreamCheckpointRequest& request) {
-  std::shared_ptr<const Snapshot> latest = session->latest();
-  if (latest && (!request.has_frame() || request.frame() == latest->header.frame())) {
-    return [latest, number = 0](v1::CheckpointPart& part) mutable -> absl::StatusOr<Pull> {
-      return latest->GetCheckpointPart(number++, part) ? Pull::kMessage : Pull::kEnd;
-    };
-  }
-  const FrameLog& log = *session->log();
-  const std::optional<v1::FrameHeader> newest = log.Newest();
-  if (!newest) return absl::FailedPreconditionError("the session has no frame yet");
-  const int32_t frame = request.has_frame() ? request.frame() : newest->frame();
-  const auto header = log.Header(frame).value_or(std::nullopt);
-  if (!header || !header->has_checkpoint()) {
-    return absl::NotFoundError(absl::StrCat("frame ", frame, " has no checkpoint"));
-  }
-  ASSIGN_OR_RETURN(wire::RecordReader reader, log.Open(*header, log.CheckpointPath(frame)));
-  return [file = std::make_shared<wire::RecordReader>(std::move(reader))](
-             v1::CheckpointPart& part) { return NextRecord(*file, part); };
+absl::StatusOr<Cursor<v1::Session>> HoldCursor(const std::shared_ptr<Session>& session,
+                                               const v1::SessionRequest& /*request*/) {
+  ASSIGN_OR_RETURN(std::shared_ptr<void> hold, session->Hold());
+  return [session, hold, has_sent = false](v1::Session& message) mutable -> absl::StatusOr<Pull> {
+    const absl::Status closed = session->log()->closed();
+    if (absl::IsNotFound(closed)) return Pull::kEnd;
+    RETURN_IF_ERROR(closed);
+    if (std::exchange(has_sent, true)) return Pull::kWait;
+    message = session->Describe(/*with_kernels=*/false);
+    return Pull::kMessage;
+  };
 }
 
 }  // namespace spindrift::server

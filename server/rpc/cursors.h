@@ -1,4 +1,4 @@
-// Where one stream stands in a session's frames or in a checkpoint.
+// Where one stream stands in a session's frames.
 #pragma once
 
 #include <functional>
@@ -20,8 +20,8 @@ absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t las
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request);
 
-// Never waits.
-absl::StatusOr<Cursor<v1::CheckpointPart>> CheckpointCursor(
-    const std::shared_ptr<Session>& session, const v1::StreamCheckpointRequest& request);
+// Holds the session for as long as it lives.
+absl::StatusOr<Cursor<v1::Session>> HoldCursor(const std::shared_ptr<Session>& session,
+                                               const v1::SessionRequest& request);
 
 }  // namespace spindrift::server

@@ -1,8 +1,9 @@
+// The calls of service.proto.
 #pragma once
 
 #include <memory>
 
-#include "server/session/session_table.h"
+#include "server/rpc/call.h"
 
 namespace grpc {
 class Service;
@@ -10,9 +11,7 @@ class Service;
 
 namespace spindrift::server {
 
-// The spindrift.v1.Spindrift service. The first four must outlive it.
-std::unique_ptr<grpc::Service> MakeService(const DeviceRoster& devices, AssetStore& assets,
-                                           SessionTable& sessions, Metrics& metrics,
-                                           std::string http_address);
+// `about` has what GetServerInfo says of the ports.
+std::unique_ptr<grpc::Service> MakeService(const Backend& backend, v1::ServerInfo about);
 
 }  // namespace spindrift::server

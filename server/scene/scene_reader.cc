@@ -6,7 +6,8 @@
 
 namespace spindrift::server {
 
-absl::StatusOr<v1::Scene> ReadScene(const v1::ReadSceneRequest& request, AssetStore& assets) {
+absl::StatusOr<v1::Scene> ReadScene(const std::string& owner, const v1::ReadSceneRequest& request,
+                                    AssetStore& assets) {
   v1::ReadSceneRequest located = request;
   for (auto& [path, asset] : *located.mutable_files()) {
     ASSIGN_OR_RETURN(asset, assets.Find(asset));
@@ -23,7 +24,7 @@ absl::StatusOr<v1::Scene> ReadScene(const v1::ReadSceneRequest& request, AssetSt
                      code, "; a file may be damaged or too large"));
   }
   if (!result.error().empty()) return absl::InvalidArgumentError(result.error());
-  for (const auto& [hash, bytes] : result.assets()) RETURN_IF_ERROR(assets.Put(hash, bytes));
+  for (const auto& [hash, bytes] : result.assets()) RETURN_IF_ERROR(assets.Put(owner, hash, bytes));
   return std::move(*result.mutable_scene());
 }
 

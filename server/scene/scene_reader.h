@@ -11,6 +11,7 @@
 namespace spindrift::server {
 
 // Adds the scene's meshes to the assets.
-absl::StatusOr<v1::Scene> ReadScene(const v1::ReadSceneRequest& request, AssetStore& assets);
+absl::StatusOr<v1::Scene> ReadScene(const std::string& owner, const v1::ReadSceneRequest& request,
+                                    AssetStore& assets);
 
 }  // namespace spindrift::server

@@ -105,8 +105,6 @@ absl::Status Empty(const Model& model, int object) {
           "container, or is thinner than the spacing");
 }
 
-}  // namespace
-
 // Upper bounds on the measured peaks, with two frames on their way to the log. One lane has longer
 // neighbour lists, and strict keeps a record of every word.
 int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) {
@@ -128,6 +126,14 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   if (model.effects)
     bytes += word_bytes * (model.schema.plane_count() - model.effects->attributes.age.plane);
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
+}
+
+}  // namespace
+
+int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
+                   int64_t particles) {
+  const int64_t more = Clamp(particles, size.particles(), kMostParticles) - size.particles();
+  return size.memory_bytes() + more * BytesPerParticle(model, options);
 }
 
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,

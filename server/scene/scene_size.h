@@ -10,7 +10,9 @@ namespace spindrift::server {
 // Slots are 32-bit, and a partition must have room for its ghosts too.
 inline constexpr int64_t kMostParticles = 1'000'000'000;
 
-int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options);
+// The memory that a session which started at `size` needs for this many particles.
+int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
+                   int64_t particles);
 
 // Counts a model's particles and estimates the memory that a session of it needs with these
 // options. Refuses, before any of it is taken, what `memory_bytes` could never hold.

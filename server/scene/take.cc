@@ -31,8 +31,10 @@ bool SameTarget(const v1::Edit& a, const v1::Edit& b) {
 
 absl::StatusOr<std::shared_ptr<const Take>> Take::Create(v1::Scene scene,
                                                          std::shared_ptr<const Model> base,
-                                                         const AssetStore& assets) {
+                                                         const AssetStore& assets,
+                                                         int64_t revision) {
   std::shared_ptr<Take> take(new Take(std::move(scene), std::move(base), assets));
+  take->revision_ = revision;
   RETURN_IF_ERROR(take->ReadEdits(nullptr));
   return take;
 }

@@ -20,7 +20,8 @@ class Take {
   // `base` is the scene's model without its edits. `assets` must outlive the take.
   static absl::StatusOr<std::shared_ptr<const Take>> Create(v1::Scene scene,
                                                             std::shared_ptr<const Model> base,
-                                                            const AssetStore& assets);
+                                                            const AssetStore& assets,
+                                                            int64_t revision = 0);
 
   const v1::Scene& scene() const { return scene_; }
   const Model& base() const { return *base_; }

@@ -1,6 +1,7 @@
 #include "server/session/frame_maker.h"
 
 #include "gpu/device/stopwatch.h"
+#include "server/session/saved_states.h"
 
 namespace spindrift::server {
 
@@ -16,13 +17,10 @@ void FrameMaker::Retake(std::shared_ptr<const Take> take, std::optional<int32_t>
 
 absl::Status FrameMaker::StartBefore(int32_t frame, const Snapshot* newest) {
   if (newest != nullptr && newest->header.frame() == frame - 1) return StartAt(newest->state);
-  for (int32_t earlier = frame - 1; earlier >= log_->first_kept_frame(); --earlier) {
-    const auto header = log_->Header(earlier).value_or(std::nullopt);
-    if (!header || !header->has_checkpoint()) continue;
+  for (const SavedState& saved : FindSavedStates(*log_, take_->scene(), frame - 1)) {
     // One that cannot be read costs only time, since an earlier state gives the same frames.
-    if (const absl::StatusOr<State> state = ReadCheckpoint(*header); state.ok()) {
+    if (const absl::StatusOr<State> state = ReadState(saved, *take_); state.ok())
       return StartAt(*state);
-    }
   }
   return Start();
 }
@@ -32,14 +30,8 @@ absl::Status FrameMaker::Start() {
   return StartAt(state);
 }
 
-absl::StatusOr<State> FrameMaker::ReadCheckpoint(const v1::FrameHeader& header) const {
-  ASSIGN_OR_RETURN(wire::RecordReader file,
-                   log_->Open(header, log_->CheckpointPath(header.frame())));
-  ASSIGN_OR_RETURN(auto checkpoint, wire::CheckpointReader::Open(std::move(file)));
-  return RestoreState(take_->scene(), take_->base(), checkpoint, checkpoint.header().particles());
-}
-
 absl::Status FrameMaker::StartAt(const State& state) {
+  if (take_->base().effects) RETURN_IF_ERROR(supplies_.make_room(state.particles.count));
   ASSIGN_OR_RETURN(auto devices, supplies_.open_devices());
   reached_ = static_cast<int32_t>(take_->scene().start_frame() + state.frame_index);
   part_way_ = false;

@@ -26,7 +26,8 @@ class FrameMaker {
       : take_(std::move(take)), supplies_(std::move(supplies)), log_(std::move(log)) {}
 
   // Null until it starts, and after Stop.
-  const Simulation* simulation() const { return simulation_.get(); }
+  Simulation* simulation() const { return simulation_.get(); }
+  bool is_at_frame() const { return simulation_ && !part_way_; }
   // How far it is to `frame` from the one before, from 0 to 1.
   double ProgressTo(int32_t frame) const;
 
@@ -37,7 +38,7 @@ class FrameMaker {
   // At the first state.
   absl::Status Start();
   // Starts at the nearest state before `frame` that there is: `newest`, which may be null, a
-  // checkpoint in the log, or the first. The frames between are simulated again and not shown.
+  // saved one, or the first. The frames between are simulated again and not shown.
   absl::Status StartBefore(int32_t frame, const Snapshot* newest);
 
   // False where `go_on`, which is asked after each step, said no. A later call carries on.
@@ -47,7 +48,6 @@ class FrameMaker {
 
  private:
   absl::Status StartAt(const State& state);
-  absl::StatusOr<State> ReadCheckpoint(const v1::FrameHeader& header) const;
 
   std::shared_ptr<const Take> take_;
   const Supplies supplies_;

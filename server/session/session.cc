@@ -1,68 +1,162 @@
+// What clients ask of a session.
 #include "server/session/session.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
+#include "proto/rpc/protocol.h"
+#include "proto/scene/scene_walk.h"
 #include "proto/scene/timeline.h"
+#include "server/scene/compile_scene.h"
+#include "server/session/capture.h"
 
 namespace spindrift::server {
+namespace {
 
-Session::Session(Parts parts, Metrics& metrics)
-    : id_(std::move(parts.id)),
-      options_(std::move(parts.options)),
-      log_(std::move(parts.log)),
-      last_frame_(wire::LastFrame(parts.take->scene())),
-      draft_(wire::DraftReason(parts.take->scene())),
-      first_action_(std::move(parts.action)),
-      metrics_(metrics),
-      previews_(log_, parts.take->scene().spacing(), metrics),
-      maker_(std::move(parts.maker)),
-      take_(std::move(parts.take)),
-      target_(log_->first_frame()),
-      computed_(target_ - 1),
+constexpr int kKeptRequestIds = 64;
+// A reader that stalls may hold on to a state of this size. A larger one goes through a file.
+constexpr int64_t kMostStreamedBytes = 16 << 20;
+
+double SecondsOf(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
+
+absl::Status NotYet(int32_t frame) {
+  return absl::UnavailableError(absl::StrCat("the state at frame ", frame, " is being computed"));
+}
+
+}  // namespace
+
+Session::Session(std::string id, v1::SessionRecord record, std::shared_ptr<const Take> take,
+                 std::shared_ptr<SessionFolder> folder, const Facilities& facilities)
+    : facilities_(facilities),
+      id_(std::move(id)),
+      owner_(record.owner()),
+      draft_(wire::DraftReason(record.scene())),
+      interactive_(record.options().interactive()),
+      last_frame_(wire::LastFrame(record.scene())),
+      log_(std::make_shared<FrameLog>(std::move(folder), record.first_frame())),
+      previews_(log_, record.scene().spacing(), facilities.metrics),
+      record_(std::move(record)),
+      scene_(std::make_shared<v1::Scene>(std::move(*record_.mutable_scene()))),
+      assets_(wire::AssetsOf(*scene_)),
+      take_(std::move(take)),
+      target_(record_.target_frame()),
+      computed_(log_->first_frame() - 1),
       logged_(computed_),
+      saved_at_(absl::Now()),
+      last_used_(saved_at_),
+      last_worked_(saved_at_),
+      hold_ends_(saved_at_ + facilities.timeouts.to_reconnect()),
       position_(computed_),
-      load_{.particles = maker_->simulation()->particle_count(),
-            .steps = maker_->simulation()->steps()},
-      stepper_(&Session::RunStepper, this),
-      writer_(&Session::RunWriter, this) {}
-
-absl::Status Session::Advance(int64_t frames) {
-  const absl::MutexLock lock(&mutex_);
-  target_ =
-      static_cast<int32_t>(std::min<int64_t>(std::max(target_, computed_) + frames, last_frame_));
-  return failure_;
+      load_{.particles = record_.size().particles()} {
+  record_.clear_scene();
 }
 
-void Session::Pause() {
-  const absl::MutexLock lock(&mutex_);
-  target_ = computed_;
-  mutex_.Await(absl::Condition(this, &Session::PauseIsOver));
+v1::SessionRecord Session::Record() const {
+  mutex_.Lock();
+  v1::SessionRecord record = record_;
+  const std::shared_ptr<const v1::Scene> scene = scene_;
+  record.set_target_frame(target_);
+  record.set_last_used(SecondsOf(last_used_));
+  record.set_error(std::string(failure_.message()));
+  mutex_.Unlock();
+  *record.mutable_scene() = *scene;
+  return record;
 }
 
-absl::StatusOr<std::shared_ptr<const Take>> Session::Edit(const v1::EditSessionRequest& request) {
-  if (!interactive()) {
+absl::Status Session::Save() {
+  if (!facilities_.is_durable) return absl::OkStatus();
+  const absl::MutexLock save_lock(&save_mutex_);
+  const v1::SessionRecord record = Record();
+  {
+    const absl::MutexLock lock(&mutex_);
+    // The stand-in for a record that cannot be read must not replace it.
+    if (is_erased_ || record.version() == 0) return absl::OkStatus();
+    record_.set_last_used(record.last_used());
+  }
+  const absl::Status written = log_->folder().WriteRecord(record);
+  return written.ok() ? written
+                      : wire::Prefixed("the server could not store the session: ", written);
+}
+
+bool Session::IsRepeat(const std::string& request_id) const {
+  return std::ranges::count(record_.request_ids(), request_id) > 0;
+}
+
+void Session::Remember(const std::string& request_id) {
+  if (request_id.empty()) return;
+  auto& ids = *record_.mutable_request_ids();
+  if (ids.size() >= kKeptRequestIds) ids.erase(ids.begin());
+  *ids.Add() = request_id;
+}
+
+absl::Status Session::Advance(int64_t frames, const std::string& request_id) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (!IsRepeat(request_id)) {
+      Remember(request_id);
+      target_ = static_cast<int32_t>(
+          std::min<int64_t>(std::max(target_, computed_) + frames, last_frame_));
+      if (!failure_.ok() && record_.may_resume()) RewindTo(logged_);
+      Reassess();
+    }
+    RETURN_IF_ERROR(failure_);
+  }
+  return Save();
+}
+
+absl::Status Session::Pause() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    target_ = computed_;
+    Reassess();
+    mutex_.Await(absl::Condition(this, &Session::PauseIsOver));
+  }
+  return Save();
+}
+
+absl::StatusOr<v1::Take> Session::Edit(const v1::EditSessionRequest& request) {
+  if (!interactive_) {
     return absl::FailedPreconditionError(
         "this is a batch session, and an edit would change what its job delivers");
   }
-  std::shared_ptr<const Take> edited;
+  v1::Take result;
   {
+    const absl::MutexLock take_lock(&take_mutex_);
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Take> take, LoadTake());
     const absl::MutexLock lock(&mutex_);
     // A frame is started over once at most, so that a flood of edits cannot stop the session.
     int32_t now = std::max(computed_, log_->first_frame());
-    if (HasFrameToMake() && now == computed_ && take_->HasEditsAt(now)) ++now;
-    ASSIGN_OR_RETURN(edited, take_->Edited(request, now));
-    const std::optional<int32_t> from = take_->FirstDifference(*edited);
-    if (!from) return take_;
-    if (*from < log_->first_frame()) {
-      return absl::InvalidArgumentError(absl::StrCat("the session was resumed at frame ",
-                                                     log_->first_frame(),
-                                                     ", and cannot go back further"));
+    if (HasFrameToMake() && now == computed_ && take->HasEditsAt(now)) ++now;
+    std::shared_ptr<const Take> edited = take;
+    if (!IsRepeat(request.request_id())) {
+      ASSIGN_OR_RETURN(edited, take->Edited(request, now));
     }
-    take_ = edited;
-    RewindTo(*from);
+    if (const std::optional<int32_t> from = take->FirstDifference(*edited)) {
+      if (*from < log_->first_frame()) {
+        return absl::InvalidArgumentError(absl::StrCat("the session was resumed at frame ",
+                                                       log_->first_frame(),
+                                                       ", and cannot go back further"));
+      }
+      take_ = edited;
+      scene_ = std::make_shared<v1::Scene>(edited->scene());
+      v1::Scene added;
+      *added.mutable_edits() = request.add();
+      assets_.merge(wire::AssetsOf(added));
+      record_.set_revision(edited->revision());
+      auto& cuts = *record_.mutable_cuts();
+      while (!cuts.empty() && cuts.rbegin()->last_kept() >= *from) cuts.RemoveLast();
+      cuts.Add()->set_revision(edited->revision());
+      cuts.rbegin()->set_last_kept(*from);
+      Remember(request.request_id());
+      RewindTo(*from);
+      Reassess();
+    }
+    *result.mutable_scene() = *scene_;
+    result.set_revision(record_.revision());
   }
   log_->Notify();
-  return edited;
+  RETURN_IF_ERROR(Save());
+  return result;
 }
 
 void Session::RewindTo(int32_t frame) {
@@ -75,39 +169,83 @@ void Session::RewindTo(int32_t frame) {
   handed_over_.reset();
   write_is_outdated_ = true;
   if (frame < logged_) latest_.reset();
+  read_back_.reset();
   logged_ = frame;
   failure_ = absl::OkStatus();
+  record_.set_may_resume(false);
   log_->Rewind(frame);
 }
 
-void Session::Stop(const absl::Status& reason) {
-  {
-    const absl::MutexLock lock(&mutex_);
-    stopping_ = true;
+void Session::Repair(const v1::FrameHeader& header) {
+  const absl::MutexLock lock(&mutex_);
+  if (!log_->Stands(header) || stopping_) return;
+  Note(Log::Level::kWarning, "repaired", absl::StrCat("frame ", header.frame(), " was damaged"));
+  RewindTo(header.frame() - 1);
+  Reassess();
+}
+
+bool Session::MakesAgain(int32_t frame) {
+  const absl::MutexLock lock(&mutex_);
+  if (Ended() || frame < log_->first_frame()) return false;
+  if (frame == logged_ && frame == computed_ && !WantsFrame() && !latest_) {
+    RewindTo(frame - 1);
+    is_restoring_ = true;
+    Reassess();
   }
-  std::call_once(joined_, [&] {
-    stepper_.join();
-    writer_.join();
-    previews_.Stop();
-    log_->Close(reason);
-    log_->Notify();
-    metrics_.ForgetSession(id_);
-  });
+  return frame > logged_ && frame == std::max(target_, computed_);
+}
+
+// The failure is the session's, whatever its cause: a client must not take it for a bad request or
+// for a server that is only busy.
+void Session::Fail(int32_t frame, const absl::Status& cause) {
+  if (!failure_.ok()) return;
+  failure_ = absl::AbortedError(wire::AsUtf8(absl::StrCat("frame ", frame, ": ", cause.message())));
+  // The engine says OUT_OF_RANGE of a scene that it cannot follow.
+  record_.set_may_resume(!absl::IsOutOfRange(cause));
+  handed_over_.reset();
+  write_is_outdated_ = true;
+  computed_ = logged_;
+  log_->Fail(failure_);
+  Note(Log::Level::kError, "failed", std::string(failure_.message()));
+}
+
+void Session::AnnounceFailure() {
+  if (facilities_.is_durable) {
+    Save().IgnoreError();
+    if (const absl::Status kept = WriteCapture(*this, facilities_.assets); !kept.ok())
+      Note(Log::Level::kWarning, "not_saved", std::string(kept.message()));
+  }
+  log_->Notify();
+}
+
+void Session::Note(Log::Level level, const char* event, const std::string& detail) const {
+  facilities_.metrics.CountEvent(event);
+  facilities_.log.Write(level, absl::StrCat("session_", event).c_str(),
+                        {{"session", id_}, {"owner", owner_}, {"detail", detail}});
 }
 
 v1::Session Session::Describe(bool with_kernels) const {
   const absl::MutexLock lock(&mutex_);
   v1::Session session;
   session.set_id(id_);
-  session.set_name(take_->scene().name());
+  session.set_owner(owner_);
+  session.set_name(wire::AsUtf8(scene_->name().substr(0, 256)));
   session.set_draft(draft_);
-  session.set_revision(take_->revision());
+  session.set_revision(record_.revision());
   session.set_first_kept_frame(log_->first_kept_frame());
+  const char* waiting_for = hindrance_ != nullptr ? hindrance_
+                            : ticket_             ? ticket_->waiting_for()
+                                                  : nullptr;
+  const bool waits = WantsFrame() && waiting_for != nullptr && !stepping_;
   session.set_state(!failure_.ok()                           ? v1::Session::FAILED
                     : logged_ == last_frame_                 ? v1::Session::FINISHED
+                    : waits                                  ? v1::Session::QUEUED
                     : logged_ < std::max(target_, computed_) ? v1::Session::RUNNING
                                                              : v1::Session::PAUSED);
+  if (waits) session.set_waiting_for(waiting_for);
+  session.set_parked(!has_threads_);
   session.set_error(std::string(failure_.message()));
+  session.set_may_resume(record_.may_resume());
   session.set_first_frame(log_->first_frame());
   session.set_last_frame(last_frame_);
   if (logged_ >= log_->first_frame()) session.set_latest_frame(logged_);
@@ -118,7 +256,12 @@ v1::Session Session::Describe(bool with_kernels) const {
   for (const auto& [device, bytes] : load_.device_bytes) {
     session.set_device_memory_bytes(session.device_memory_bytes() + bytes);
   }
-  *session.mutable_options() = options_;
+  session.set_disk_bytes(log_->folder().bytes());
+  session.set_created(record_.created());
+  if (const absl::Time expiry = Expiry(); expiry < absl::InfiniteFuture())
+    session.set_expires(SecondsOf(expiry));
+  if (record_.has_wedge()) *session.mutable_wedge() = record_.wedge();
+  *session.mutable_options() = record_.options();
   if (!with_kernels) return session;
   for (const auto& [device, kernels] : kernels_by_device_) {
     for (const auto& [label, time] : kernels) {
@@ -132,147 +275,97 @@ v1::Session Session::Describe(bool with_kernels) const {
   return session;
 }
 
+std::set<std::string> Session::Assets() const {
+  const absl::MutexLock lock(&mutex_);
+  std::set<std::string> all = assets_;
+  all.insert(record_.checkpoint_assets().begin(), record_.checkpoint_assets().end());
+  return all;
+}
+
 std::shared_ptr<const Snapshot> Session::latest() const {
   const absl::MutexLock lock(&mutex_);
   return latest_;
 }
 
-std::shared_ptr<const Take> Session::take() const {
-  const absl::MutexLock lock(&mutex_);
-  return take_;
+absl::StatusOr<std::shared_ptr<const Take>> Session::take() {
+  const absl::MutexLock take_lock(&take_mutex_);
+  return LoadTake();
 }
 
-std::pair<std::shared_ptr<const Take>, std::vector<v1::FrameHeader>> Session::TakeSoFar() const {
-  const absl::MutexLock lock(&mutex_);
-  return {take_, log_->Headers()};
-}
-
-void Session::RunStepper() {
-  while (true) {
-    mutex_.LockWhen(absl::Condition(this, &Session::StepperHasWork));
-    const bool stopping = stopping_;
-    const bool has_work = stepping_ = holds_devices_ = HasFrameToMake();
-    const int32_t frame = computed_ + 1;
-    const std::shared_ptr<const Take> take = take_;
-    const std::optional<int32_t> edited_from = std::exchange(edited_from_, std::nullopt);
-    mutex_.Unlock();
-    maker_->Retake(take, edited_from);
-    if (!has_work) {
-      // A session that can go no further holds no device memory.
-      maker_->Stop();
-      Report(frame);
-      if (stopping) return;
-      continue;
-    }
-    absl::StatusOr<std::unique_ptr<Snapshot>> snapshot = ComputeFrame(frame);
-    if (!snapshot.ok()) {
-      maker_->Stop();
-      // The frame before may still be on its way to the log, and must get there first.
-      AwaitWriter();
-    }
-    {
-      const absl::MutexLock lock(&mutex_);
-      stepping_ = false;
-      if (Ended() || Outdates(frame)) continue;
-      if (snapshot.ok()) {
-        if (*snapshot == nullptr) continue;
-        handed_over_ = *std::move(snapshot);
-        computed_ = frame;
-        continue;
-      }
-      Fail(frame, snapshot.status());
-    }
-    log_->Notify();
-  }
-}
-
-absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
-  if (maker_->simulation() == nullptr) {
-    AwaitWriter();
-    RETURN_IF_ERROR(maker_->StartBefore(frame, latest().get()));
+absl::StatusOr<std::shared_ptr<const Take>> Session::LoadTake() {
+  {
     const absl::MutexLock lock(&mutex_);
-    load_.steps = maker_->simulation()->steps();
+    if (take_) return take_;
+    if (record_.version() == 0) return failure_;
   }
-  ASSIGN_OR_RETURN(const bool reached, maker_->Reach(frame, [&] {
-    Report(frame);
-    const absl::MutexLock lock(&mutex_);
-    return !Ended() && frame <= target_ && !Outdates(frame);
-  }));
-  if (!reached) return nullptr;
-  // Waiting here keeps no more than two snapshots in memory: the log's newest and this one.
-  AwaitWriter();
-  ASSIGN_OR_RETURN(std::unique_ptr<Snapshot> snapshot, maker_->TakeSnapshot());
-  Report(frame);
-  return snapshot;
-}
-
-void Session::Report(int32_t frame) {
+  const v1::SessionRecord record = Record();
+  ASSIGN_OR_RETURN(auto model, CompileScene(record.scene(), facilities_.assets));
+  ASSIGN_OR_RETURN(auto take, Take::Create(record.scene(), std::move(model), facilities_.assets,
+                                           record.revision()));
   const absl::MutexLock lock(&mutex_);
-  for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
-  if (const Simulation* simulation = maker_->simulation()) {
-    metrics_.CountSteps(simulation->steps() - load_.steps);
-    if (!Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
-    load_.particles = simulation->particle_count();
-    load_.ghosts = simulation->ghost_count();
-    load_.steps = simulation->steps();
-    for (Device* device : simulation->devices()) {
-      load_.device_bytes[device->name()] = device->bytes_held();
-      const KernelTimes times = device->TakeTimes();
-      metrics_.AddKernelTimes(device->name(), times);
-      KernelTimes& totals = kernels_by_device_[device->name()];
-      for (const auto& [label, time] : times) {
-        totals[label].calls += time.calls;
-        totals[label].seconds += time.seconds;
-      }
-    }
+  last_worked_ = absl::Now();
+  return take_ = std::move(take);
+}
+
+std::pair<v1::Take, std::vector<v1::FrameHeader>> Session::TakeSoFar() const {
+  const absl::MutexLock lock(&mutex_);
+  v1::Take take;
+  *take.mutable_scene() = *scene_;
+  take.set_revision(record_.revision());
+  return {std::move(take), log_->Headers()};
+}
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> Session::NewestState() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (latest_ || read_back_) return latest_ ? latest_ : read_back_;
+    if (is_restoring_ && WantsFrame()) return NotYet(target_);
   }
-  metrics_.SetSessionLoad(id_, load_);
-}
-
-void Session::AwaitWriter() const {
-  const absl::MutexLock lock(&mutex_, absl::Condition(this, &Session::WriterIsFree));
-}
-
-void Session::RunWriter() {
-  while (true) {
-    mutex_.LockWhen(absl::Condition(this, &Session::WriterHasWork));
-    std::unique_ptr<Snapshot> snapshot = stopping_ ? nullptr : std::move(handed_over_);
-    const std::optional<v1::FrameHeader> before = log_->Newest();
-    writing_ = true;
-    write_is_outdated_ = false;
-    mutex_.Unlock();
-    if (!snapshot) return;
-
-    snapshot->CompleteHeader(before ? before->action() : first_action_,
-                             options_.checkpoint_every_frames());
-    const int32_t frame = snapshot->header.frame();
-    absl::Status written = snapshot->WriteParticles(log_->ParticlesPath(frame));
-    if (written.ok() && snapshot->header.has_checkpoint()) {
-      written = snapshot->WriteCheckpoint(log_->CheckpointPath(frame));
-    }
-    {
-      // Under one lock, so that the session and its log never disagree about the newest frame.
-      const absl::MutexLock lock(&mutex_);
-      writing_ = false;
-      if (write_is_outdated_) continue;
-      if (written.ok()) {
-        log_->Publish(snapshot->header);
-        latest_ = std::move(snapshot);
-        logged_ = frame;
-        metrics_.CountFrame();
-      } else {
-        Fail(frame, written);
-      }
-    }
-    log_->Notify();
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Take> take, this->take());
+  const std::optional<v1::FrameHeader> header = log_->Newest();
+  for (const SavedState& saved : header ? FindSavedStates(*log_, take->scene(), header->frame())
+                                        : std::vector<SavedState>()) {
+    if (saved.frame != header->frame()) break;
+    ASSIGN_OR_RETURN(auto model, take->ModelFor(saved.frame));
+    ASSIGN_OR_RETURN(State state, ReadState(saved, *take));
+    auto snapshot = std::make_shared<const Snapshot>(
+        Snapshot{take, std::move(model), std::move(state), *header});
+    const absl::MutexLock lock(&mutex_);
+    if (logged_ == saved.frame && log_->Stands(*header)) read_back_ = snapshot;
+    last_worked_ = absl::Now();
+    return snapshot;
   }
+  if (header && MakesAgain(header->frame())) return NotYet(header->frame());
+  return absl::FailedPreconditionError("the session has no frame just now; ask again once it has");
 }
 
-// The failure is the session's, whatever its cause: a client must not take it for a bad request or
-// for a server that is only busy.
-void Session::Fail(int32_t frame, const absl::Status& cause) {
-  failure_.Update(absl::AbortedError(absl::StrCat("frame ", frame, ": ", cause.message())));
-  log_->Fail(failure_);
+absl::Status Session::SendCheckpoint(std::optional<int32_t> frame, PutCheckpointPart put) {
+  std::shared_ptr<const Snapshot> newest = latest();
+  if (newest && frame.value_or(newest->header.frame()) == newest->header.frame()) {
+    frame = newest->header.frame();
+    const HostParticles& particles = newest->state.particles;
+    const bool is_small =
+        particles.count * 4 * std::ssize(newest->model->schema.StatePlanes()) < kMostStreamedBytes;
+    if (is_small || (!newest->header.has_checkpoint() && !SaveNewestState(*newest, *log_).ok()))
+      return server::SendCheckpoint(*newest, put);
+  }
+  newest.reset();
+  const std::optional<v1::FrameHeader> header = log_->Newest();
+  if (!header) return absl::FailedPreconditionError("the session has no frame yet");
+  const int32_t wanted = frame.value_or(header->frame());
+  const std::vector<SavedState> saved =
+      FindSavedStates(*log_, Record().scene(), std::min(wanted, header->frame()));
+  if (!saved.empty() && saved[0].frame == wanted) return server::SendCheckpoint(saved[0], put);
+  if (MakesAgain(wanted)) return NotYet(wanted);
+  return absl::NotFoundError(absl::StrCat("frame ", wanted, " has no checkpoint"));
+}
+
+std::string Session::TraceJson() {
+  if (watch_.trace().empty()) {
+    absl::StatusOr<std::string> kept = wire::ReadFile(log_->TracePath(), wire::kMostMessageBytes);
+    if (kept.ok() && kept->ends_with("]}\n")) return *std::move(kept);
+  }
+  return watch_.trace().ToJson("session " + id_);
 }
 
 }  // namespace spindrift::server

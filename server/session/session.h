@@ -1,109 +1,188 @@
-// One running scene. A stepping thread computes frames while a writing thread puts the one before
-// in the log. Thread-safe.
+// One scene and its frames, for as long as the server keeps them. Thread-safe.
+//
+// While it is in memory, a stepping thread computes frames and a writing thread puts the one before
+// in the log. Parked, it has neither, and is only its record and the log's headers. It goes between
+// the two by the same path whether it was idle, was queued or has lived through a restart.
 //
 // An edit does not wait for either thread. It takes back what it outdates and leaves a mark, and a
 // thread that finds its work outdated drops it.
+//
+// session.cc has what clients ask of it, session_threads.cc the two threads, and session_upkeep.cc
+// what happens to it with time.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <thread>
 
-#include <absl/synchronization/mutex.h>
-
-#include "server/metrics/metrics.h"
 #include "server/preview/previews.h"
+#include "server/session/facilities.h"
 #include "server/session/frame_maker.h"
-#include "spindrift/v1/service.pb.h"
+#include "server/session/kernel_watch.h"
+#include "server/session/saved_states.h"
 
 namespace spindrift::server {
 
-class Session {
+Scheduler::Need NeedOf(const v1::SessionRecord& record);
+
+class Session : public std::enable_shared_from_this<Session> {
  public:
-  struct Parts {
-    std::string id;
-    std::shared_ptr<const Take> take;
-    v1::SessionOptions options;
-    std::shared_ptr<FrameLog> log;
-    // Started.
-    std::unique_ptr<FrameMaker> maker;
-    // Up to the log's first frame.
-    v1::Extent action;
-  };
+  // Parked, and doing nothing until Start or Tend. `take` is null for one from before a restart.
+  Session(std::string id, v1::SessionRecord record, std::shared_ptr<const Take> take,
+          std::shared_ptr<SessionFolder> folder, const Facilities& facilities);
 
-  // Starts on the log's first frame. `metrics` must outlive the session.
-  Session(Parts parts, Metrics& metrics);
-  ~Session() { Stop(absl::CancelledError()); }
+  // For a new one. Unless it is submitted, it takes its memory and its first state now, or says why
+  // not.
+  absl::Status Start();
+  // The one that it shares frames with.
+  void SetSource(std::weak_ptr<Session> source);
+  // For one from before a restart: reads the log.
+  void Recover();
 
+  const std::string& id() const { return id_; }
+  const std::string& owner() const { return owner_; }
   const std::shared_ptr<FrameLog>& log() const { return log_; }
   Previews& previews() { return previews_; }
   int32_t last_frame() const { return last_frame_; }
-  bool interactive() const { return options_.interactive(); }
+  bool interactive() const { return interactive_; }
 
-  // Goes on for `frames` more than it was going to, or to the end. Returns at once.
-  absl::Status Advance(int64_t frames);
+  // These are stored by the time they return, and do not act again for the same `request_id`.
+  // Goes on for `frames` more than it was going to, or to the end.
+  absl::Status Advance(int64_t frames, const std::string& request_id = "");
   // Waits until stepping has stopped and every finished frame is in the log.
-  void Pause();
-  // Returns the new take at once. The session then makes its way back to the frame it was at.
-  absl::StatusOr<std::shared_ptr<const Take>> Edit(const v1::EditSessionRequest& request);
-  // Ends the threads and closes the log with `reason`.
-  void Stop(const absl::Status& reason);
+  absl::Status Pause();
+  // The session then makes its way back to the frame it was at.
+  absl::StatusOr<v1::Take> Edit(const v1::EditSessionRequest& request);
+  // Computes a frame again, and those after it, because its file is damaged.
+  void Repair(const v1::FrameHeader& header);
+
+  // It does not expire while the result lives.
+  std::shared_ptr<void> Use();
+  // The same, and it is HELD from now on.
+  absl::StatusOr<std::shared_ptr<void>> Hold();
 
   v1::Session Describe(bool with_kernels) const;
-  std::shared_ptr<const Take> take() const;
-  // The take, with those of its frames that are in the log.
-  std::pair<std::shared_ptr<const Take>, std::vector<v1::FrameHeader>> TakeSoFar() const;
-  // The newest frame in the log. Null before the first, and from an edit at an earlier frame until
-  // the next.
+  v1::SessionRecord Record() const;
+  std::set<std::string> Assets() const;
+  // It is compiled again after the session has been parked.
+  absl::StatusOr<std::shared_ptr<const Take>> take();
+  // The scene, with those of its frames that are in the log.
+  std::pair<v1::Take, std::vector<v1::FrameHeader>> TakeSoFar() const;
+  // The newest frame in the log, if it is in memory.
   std::shared_ptr<const Snapshot> latest() const;
+  // The same, or else read back from the disk, without its output attributes.
+  absl::StatusOr<std::shared_ptr<const Snapshot>> NewestState();
+  // By default, of the newest frame. `put` may stall without holding much memory.
+  absl::Status SendCheckpoint(std::optional<int32_t> frame, PutCheckpointPart put);
+  std::string TraceJson();
+
+  // Often, from one thread. `seconds` have passed since the last call. Returns whether it has
+  // expired.
+  bool Tend(double seconds);
+  // For another's sake. Returns whether it is on its way out of memory.
+  bool ParkIfIdle();
+  bool is_parked() const;
+  // Starts no further frame. One that is under way may go on until then.
+  void Drain(absl::Time deadline);
+  // Ends the threads and closes the log with `reason`. With `erases`, its files go too.
+  void Stop(const absl::Status& reason, bool erases);
 
  private:
+  absl::Status Save();
+  absl::StatusOr<std::shared_ptr<const Take>> LoadTake() ABSL_EXCLUSIVE_LOCKS_REQUIRED(take_mutex_);
+  bool IsRepeat(const std::string& request_id) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  void Remember(const std::string& request_id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RewindTo(int32_t frame) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Fail(int32_t frame, const absl::Status& cause) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For a state that is wanted and is nowhere, as after a kill. Returns whether it is on its way.
+  bool MakesAgain(int32_t frame);
+  // After Fail, with no lock held.
+  void AnnounceFailure();
+  void Note(Log::Level level, const char* event, const std::string& detail = "") const;
+
+  // The threads.
+  std::unique_ptr<FrameMaker> NewMaker(std::shared_ptr<const Take> take);
+  absl::Status Grow(const Model& model, int64_t particles);
   void RunStepper();
+  void MakeFrame(int32_t frame);
   // Null where a pause or an edit came first.
   absl::StatusOr<std::unique_ptr<Snapshot>> ComputeFrame(int32_t frame);
+  // Whether a device that has failed is to blame, and is now out of service.
+  bool BlamesDevice(const absl::Status& cause);
   // Copies what others may want to know out of the simulation, which only the stepper may touch.
   void Report(int32_t frame);
   void AwaitWriter() const;
   void RunWriter();
+  void SaveState(const Snapshot& snapshot);
+  // Returns false where work has come in the meantime.
+  bool Park();
 
-  void RewindTo(int32_t frame) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Fail(int32_t frame, const absl::Status& cause) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Upkeep. The first works out whether it may step, and starts the threads once it has memory.
+  void Reassess() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  const char* FindHindrance() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  bool IsOnItsWayTo(int32_t frame) const;
+  void TakeSharedFrames();
+  bool HasStalled(double seconds) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Time Expiry() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
+  bool Is(v1::SessionOptions::Tenure tenure) const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return record_.options().tenure() == tenure;
+  }
   bool Ended() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return stopping_ || !failure_.ok(); }
-  bool HasFrameToMake() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+  bool WantsFrame() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return !Ended() && computed_ < target_;
+  }
+  bool HasFrameToMake() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return WantsFrame() && hindrance_ == nullptr && !draining_;
   }
   // Whether an edit that the stepper has not seen yet changes a frame.
   bool Outdates(int32_t frame) const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return edited_from_ && *edited_from_ < frame;
   }
+  bool MustPark() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || parking_ || requeues_ || draining_;
+  }
+  bool IsLeased() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return interactive_ && !Is(v1::SessionOptions::SUBMITTED);
+  }
   bool StepperHasWork() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return stopping_ || HasFrameToMake() ||
+    return MustPark() || HasFrameToMake() ||
            (holds_devices_ && (Ended() || computed_ == last_frame_));
   }
   bool WriterIsFree() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return Ended() || (!handed_over_ && !writing_);
+    return !handed_over_ && !writing_;
   }
   bool WriterHasWork() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return stopping_ || handed_over_ != nullptr;
+    return writer_ends_ || handed_over_ != nullptr;
   }
   bool PauseIsOver() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return Ended() || HasFrameToMake() || (!stepping_ && WriterIsFree());
+    return Ended() || WantsFrame() || (!stepping_ && WriterIsFree());
+  }
+  bool StopIsOver() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !has_threads_ || is_stalled_;
   }
 
-  const std::string id_;
-  const v1::SessionOptions options_;
-  const std::shared_ptr<FrameLog> log_;
+  const Facilities& facilities_;
+  const std::string id_, owner_, draft_;
+  const bool interactive_;
   const int32_t last_frame_;
-  const std::string draft_;
-  const v1::Extent first_action_;
-  Metrics& metrics_;
+  const std::shared_ptr<FrameLog> log_;
   Previews previews_;
-  const std::unique_ptr<FrameMaker> maker_;
+  KernelWatch watch_;
 
+  // Locks are taken in this order. The first is held while the take is compiled or changed, and the
+  // second while the record is written.
+  absl::Mutex take_mutex_, save_mutex_;
   mutable absl::Mutex mutex_;
+  // Its scene, its target and its error are those below.
+  v1::SessionRecord record_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const v1::Scene> scene_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> assets_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const Take> take_ ABSL_GUARDED_BY(mutex_);
+  std::weak_ptr<Session> source_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   // Frame numbers: the last one wanted, computed and logged.
   int32_t target_ ABSL_GUARDED_BY(mutex_);
   int32_t computed_ ABSL_GUARDED_BY(mutex_);
@@ -111,19 +190,45 @@ class Session {
   // The marks that edits leave for the stepper and for the writer.
   std::optional<int32_t> edited_from_ ABSL_GUARDED_BY(mutex_);
   bool write_is_outdated_ ABSL_GUARDED_BY(mutex_) = false;
+
+  // What it waits for, other than memory. Null for nothing.
+  const char* hindrance_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  std::shared_ptr<Scheduler::Ticket> ticket_ ABSL_GUARDED_BY(mutex_);
+  bool has_threads_ ABSL_GUARDED_BY(mutex_) = false;
   bool stepping_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;
-  bool holds_devices_ ABSL_GUARDED_BY(mutex_) = true;
+  bool holds_devices_ ABSL_GUARDED_BY(mutex_) = false;
+  bool parking_ ABSL_GUARDED_BY(mutex_) = false;
+  // It must go back to the queue, for more memory or for other devices.
+  bool requeues_ ABSL_GUARDED_BY(mutex_) = false;
+  bool writer_ends_ ABSL_GUARDED_BY(mutex_) = false;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
-  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  bool is_erased_ ABSL_GUARDED_BY(mutex_) = false;
+  // It is making its newest frame again, for that frame's state.
+  bool is_restoring_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_stalled_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<absl::Time> draining_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<Snapshot> handed_over_ ABSL_GUARDED_BY(mutex_);
-  std::shared_ptr<const Snapshot> latest_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const Snapshot> latest_ ABSL_GUARDED_BY(mutex_), read_back_
+      ABSL_GUARDED_BY(mutex_);
+  // The frame and the revision of the newest state on disk, and when it was saved.
+  std::optional<std::pair<int32_t, int64_t>> saved_ ABSL_GUARDED_BY(mutex_);
+  absl::Time saved_at_ ABSL_GUARDED_BY(mutex_);
+
+  int users_ ABSL_GUARDED_BY(mutex_) = 0, holders_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Time last_used_ ABSL_GUARDED_BY(mutex_), last_worked_ ABSL_GUARDED_BY(mutex_);
+  // A HELD session that nobody holds is deleted then.
+  absl::Time hold_ends_ ABSL_GUARDED_BY(mutex_);
+  std::optional<int64_t> last_pulse_ ABSL_GUARDED_BY(mutex_);
+  double silent_seconds_ ABSL_GUARDED_BY(mutex_) = 0;
+
   double position_ ABSL_GUARDED_BY(mutex_);
   Metrics::SessionLoad load_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, KernelTimes> kernels_by_device_ ABSL_GUARDED_BY(mutex_);
 
-  std::once_flag joined_;
-  std::thread stepper_, writer_;
+  // The stepping thread's own, and before there is one, Start's.
+  std::unique_ptr<FrameMaker> maker_;
+  std::thread stepper_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace spindrift::server

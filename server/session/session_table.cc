@@ -1,213 +1,248 @@
 #include "server/session/session_table.h"
 
-#include <random>
-
 #include <absl/strings/str_format.h>
+#include <absl/time/clock.h>
 
-#include "gpu/model/seeding.h"
-#include "proto/scene/timeline.h"
-#include "server/preview/action.h"
-#include "server/scene/compile_scene.h"
-#include "server/scene/scene_size.h"
+#include "server/session/session_plan.h"
 
 namespace spindrift::server {
 namespace {
 
-// Each has two threads, and a third once it is previewed.
-constexpr size_t kMostSessions = 256;
+namespace fs = std::filesystem;
+
+constexpr size_t kMostSessions = 10'000;
+constexpr absl::Duration kTick = absl::Milliseconds(50);
 
 absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
 
-// Random, so that a client of an earlier server at this address cannot reach a stranger's session.
-std::string NewId() {
-  std::random_device random;
-  return absl::StrFormat("%08x%08x", random(), random());
-}
-
-absl::Status Unusable(const absl::Status& cause) {
-  return absl::InvalidArgumentError("the checkpoint cannot be used: " +
-                                    std::string(cause.message()));
-}
-
-bool IsBox(const v1::Extent& extent) {
-  const auto is_sane = [](double value) { return std::abs(value) < 1e13; };
-  return extent.min_size() == 3 && extent.max_size() == 3 &&
-         std::ranges::all_of(extent.min(), is_sane) && std::ranges::all_of(extent.max(), is_sane);
+// For a session whose files are left as they are, in case they can be mended.
+v1::SessionRecord StandIn(const fs::path& folder, const absl::Status& fault) {
+  v1::SessionRecord record;
+  record.mutable_scene()->set_frames(1);
+  record.set_first_frame(record.scene().start_frame());
+  record.set_error(wire::AsUtf8(absl::StrFormat(
+      "its record in sessions/%s of the server's state directory cannot be read: %s",
+      folder.filename(), fault.message())));
+  return record;
 }
 
 }  // namespace
 
-absl::StatusOr<SessionTable::Plan> SessionTable::MakePlan(const v1::Scene& scene,
-                                                          const v1::SessionOptions& options) const {
-  Plan plan;
-  ASSIGN_OR_RETURN(plan.options, devices_.Resolve(options));
-  ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets_));
-  ASSIGN_OR_RETURN(plan.take, Take::Create(scene, std::move(model), assets_));
-  ASSIGN_OR_RETURN(plan.size, MeasureScene(plan.take->base(), plan.options, memory_bytes_));
-  plan.size.set_emitted_particles(plan.take->added_particles());
-  if (const std::optional<EffectsModel>& effects = plan.take->base().effects) {
-    for (const Emitter& emitter : effects->emitters) {
-      const Structure* structure = plan.take->base().objects[emitter.object].structure.get();
-      const int64_t each = structure == nullptr ? 1 : structure->size();
-      const int64_t births =
-          std::min(emitter.BornBy(wire::TimeOfFrame(scene, wire::LastFrame(scene))),
-                   (int64_t{1} << 61) / each);
-      plan.size.set_emitted_particles(
-          std::min(int64_t{1} << 62, plan.size.emitted_particles() + births * each));
-    }
-  }
-  return plan;
+SessionTable::SessionTable(fs::path folder, const Facilities& facilities)
+    : folder_(std::move(folder)), facilities_(facilities) {
+  Recover();
+  upkeep_ = std::thread(&SessionTable::RunUpkeep, this);
 }
 
-absl::StatusOr<v1::SceneSize> SessionTable::Check(const v1::Scene& scene,
-                                                  const v1::SessionOptions& options) const {
-  ASSIGN_OR_RETURN(Plan plan, MakePlan(scene, options));
-  return std::move(plan.size);
+void SessionTable::Recover() {
+  std::vector<std::pair<fs::path, v1::SessionRecord>> found;
+  std::error_code error;
+  for (auto entry = fs::directory_iterator(folder_, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.size() != 16 || name.find_first_not_of("0123456789abcdef") != std::string::npos)
+      continue;
+    absl::StatusOr<v1::SessionRecord> record = SessionFolder::ReadRecord(entry->path());
+    if (absl::IsNotFound(record.status())) {
+      fs::remove_all(entry->path(), error);
+      continue;
+    }
+    found.emplace_back(entry->path(),
+                       record.ok() ? *std::move(record) : StandIn(entry->path(), record.status()));
+    if (!record.ok())
+      facilities_.log.Write(Log::Level::kError, "session_unreadable",
+                            {{"session", name}, {"detail", record.status().message()}});
+  }
+  std::ranges::sort(found, {}, [](const auto& each) { return each.second.created(); });
+  for (auto& [path, record] : found) {
+    const std::string owner = record.owner();
+    const auto source = Find(record.shares().session());
+    const auto session = std::make_shared<Session>(
+        path.filename(), std::move(record), nullptr,
+        std::make_shared<SessionFolder>(path, owner, true, facilities_.disk), facilities_);
+    session->SetSource(source.value_or(nullptr));
+    session->Recover();
+    const absl::MutexLock lock(&mutex_);
+    entries_[session->id()] = {owner, session, made_++};
+  }
 }
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(
-    const v1::CreateSessionRequest& request) {
-  ASSIGN_OR_RETURN(const Plan plan, MakePlan(request.scene(), request.options()));
-  ASSIGN_OR_RETURN(const std::string id, Reserve(plan.size.memory_bytes()));
-  absl::StatusOr<std::shared_ptr<Session>> session = Start(id, plan, request);
-  if (session.ok()) {
-    const absl::MutexLock lock(&mutex_);
-    if (closed_) {
-      session = ShuttingDown();
-    } else {
-      std::ranges::find(entries_, id, &Entry::id)->session = *session;
-    }
-  }
-  if (!session.ok()) Unreserve(id);
+    const std::string& owner, const v1::CreateSessionRequest& request,
+    std::optional<int32_t> last_wanted) {
+  const std::string id = IdFor(owner, request.request_id());
+  ASSIGN_OR_RETURN(std::shared_ptr<Session> known, Reserve(id, owner));
+  if (known) return known;
+  absl::StatusOr<std::shared_ptr<Session>> session = Start(id, owner, request, last_wanted);
+  const absl::MutexLock lock(&mutex_);
+  session.ok() ? void(entries_[id].session = *session) : void(entries_.erase(id));
   return session;
 }
 
-absl::StatusOr<std::string> SessionTable::Reserve(int64_t bytes) {
-  const absl::MutexLock lock(&mutex_);
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Reserve(const std::string& id,
+                                                               const std::string& owner) {
+  const int64_t quota = facilities_.tokens.QuotaOf(owner).sessions;
+  // A repeat waits for the first to be made, or to be refused.
+  const auto is_settled = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !entries_.contains(id) || entries_.at(id).session != nullptr;
+  };
+  const absl::MutexLock lock(&mutex_, absl::Condition(&is_settled));
   if (closed_) return ShuttingDown();
-  int64_t free = memory_bytes_;
-  for (const Entry& entry : entries_) free -= entry.memory_bytes;
-  if (bytes > free || entries_.size() >= kMostSessions) {
-    return absl::ResourceExhaustedError(absl::StrFormat(
-        "the server is full: the scene needs %d MiB, and its %d sessions leave %d MiB; try again "
-        "later",
-        bytes >> 20, entries_.size(), free >> 20));
+  if (entries_.contains(id)) return entries_[id].session;
+  if (std::ranges::count(entries_, owner, [](const auto& each) { return each.second.owner; }) >=
+      quota) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("%s may have %d sessions; remove one, or try again later", owner, quota));
   }
-  entries_.push_back({NewId(), bytes});
-  metrics_.SetAdmitted(std::ssize(entries_), memory_bytes_ - free + bytes);
-  return entries_.back().id;
-}
-
-absl::Status SessionTable::Grow(const std::string& id, const Plan& plan, int64_t particles) {
-  const int64_t more = std::min(particles, kMostParticles) - plan.size.particles();
-  const int64_t bytes =
-      plan.size.memory_bytes() + more * BytesPerParticle(plan.take->base(), plan.options);
-  const absl::MutexLock lock(&mutex_);
-  int64_t others = 0;
-  for (const Entry& entry : entries_) others += entry.id == id ? 0 : entry.memory_bytes;
-  if (particles > kMostParticles || others + bytes > memory_bytes_) {
-    return absl::ResourceExhaustedError(absl::StrFormat(
-        "%d particles do not fit in the %d MiB that the server has for this session", particles,
-        (memory_bytes_ - others) >> 20));
-  }
-  const auto own = std::ranges::find(entries_, id, &Entry::id);
-  if (own != entries_.end() && bytes > own->memory_bytes) {
-    own->memory_bytes = bytes;
-    metrics_.SetAdmitted(std::ssize(entries_), others + bytes);
-  }
-  return absl::OkStatus();
-}
-
-void SessionTable::Unreserve(const std::string& id) {
-  const absl::MutexLock lock(&mutex_);
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.id == id; });
-  int64_t reserved = 0;
-  for (const Entry& entry : entries_) reserved += entry.memory_bytes;
-  metrics_.SetAdmitted(std::ssize(entries_), reserved);
+  if (entries_.size() >= kMostSessions)
+    return absl::ResourceExhaustedError(
+        "the server has as many sessions as it can keep; try again later");
+  entries_[id] = {owner, nullptr, made_++};
+  return nullptr;
 }
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
-    const std::string& id, const Plan& plan, const v1::CreateSessionRequest& request) {
-  Session::Parts parts{.id = id,
-                       .take = plan.take,
-                       .options = plan.options,
-                       .action = ToExtent(OpeningAction(plan.take->base()))};
-  FrameMaker::Supplies supplies{
-      .first_state = [take = plan.take] { return Seed(take->base()); },
-      .open_devices =
-          [&hardware = devices_.hardware(), options = plan.options] {
-            return hardware.OpenAll({options.devices().begin(), options.devices().end()},
-                                    options.simd_width());
-          },
-      .partitions = plan.options.partitions(),
-      .make_room = [this, id, plan](int64_t particles) { return Grow(id, plan, particles); }};
-  int32_t first_frame = request.scene().start_frame();
-  if (!request.checkpoint_assets().empty()) {
-    const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(request);
-    if (!saved.ok()) return Unusable(saved.status());
-    first_frame = saved->header().frame();
-    if (IsBox(saved->header().action())) parts.action = saved->header().action();
-    if (plan.size.emitted_particles() > 0 || !request.scene().whitewater().empty()) {
-      RETURN_IF_ERROR(Grow(id, plan, saved->header().particles()));
-    }
-    supplies.first_state = [this, plan, request] { return Resume(plan, request); };
-  }
-  parts.log = std::make_shared<FrameLog>(folder_ / id, first_frame);
-  parts.maker = std::make_unique<FrameMaker>(plan.take, std::move(supplies), parts.log);
-  RETURN_IF_ERROR(parts.maker->Start());
-  return std::make_shared<Session>(std::move(parts), metrics_);
+    const std::string& id, const std::string& owner, const v1::CreateSessionRequest& request,
+    std::optional<int32_t> last_wanted) {
+  ASSIGN_OR_RETURN(SessionPlan plan, SessionPlan::Make(owner, request, facilities_));
+  RETURN_IF_ERROR(facilities_.disk.CheckRoom(owner));
+  if (last_wanted) plan.record.set_target_frame(*last_wanted);
+  const auto session =
+      std::make_shared<Session>(id, std::move(plan.record), std::move(plan.take),
+                                std::make_shared<SessionFolder>(
+                                    folder_ / id, owner, facilities_.is_durable, facilities_.disk),
+                                facilities_);
+  session->SetSource(Find(request.shares().session()).value_or(nullptr));
+  absl::Status started = session->Start();
+  if (absl::IsResourceExhausted(started) && ParkIdle()) started = session->Start();
+  if (started.ok()) return session;
+  session->Stop(started, /*erases=*/true);
+  return started;
 }
 
-absl::StatusOr<wire::CheckpointReader> SessionTable::OpenCheckpoint(
-    const v1::CreateSessionRequest& request) const {
-  std::vector<std::filesystem::path> pieces;
-  for (const std::string& asset : request.checkpoint_assets()) {
-    ASSIGN_OR_RETURN(pieces.emplace_back(), assets_.Find(asset));
-  }
-  return wire::CheckpointReader::Open(std::move(pieces));
+bool SessionTable::ParkIdle() const {
+  std::vector<std::shared_ptr<Session>> leaving = List();
+  std::erase_if(leaving, [](const auto& session) { return !session->ParkIfIdle(); });
+  const absl::Time deadline = absl::Now() + absl::Seconds(5);
+  while (!std::ranges::all_of(leaving, &Session::is_parked) && absl::Now() < deadline)
+    absl::SleepFor(absl::Milliseconds(2));
+  return !leaving.empty();
 }
 
-absl::StatusOr<State> SessionTable::Resume(const Plan& plan,
-                                           const v1::CreateSessionRequest& request) const {
-  ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(request));
-  // Another release may have seeded the same scene a little differently.
-  const int64_t foreseen = (plan.size.particles() + plan.size.emitted_particles()) / 4 * 5 + 4;
-  absl::StatusOr<State> state =
-      RestoreState(request.scene(), plan.take->base(), checkpoint,
-                   request.scene().whitewater().empty() ? foreseen : kMostParticles);
-  if (!state.ok()) return Unusable(state.status());
-  return state;
+absl::StatusOr<std::shared_ptr<Session>> SessionTable::Fork(const std::string& owner,
+                                                            const v1::ForkSessionRequest& request) {
+  if (auto known = Find(IdFor(owner, request.request_id())); known.ok()) return known;
+  ASSIGN_OR_RETURN(const std::shared_ptr<Session> source, Find(request.session()));
+  ASSIGN_OR_RETURN(const v1::CreateSessionRequest fork, RequestForFork(*source, request));
+  return Create(owner, fork,
+                request.paused() ? std::optional(fork.shares().through_frame()) : std::nullopt);
 }
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(const std::string& id) const {
   const absl::MutexLock lock(&mutex_);
-  const auto entry = std::ranges::find(entries_, id, &Entry::id);
-  if (entry != entries_.end() && entry->session) return entry->session;
+  const auto entry = entries_.find(id);
+  if (entry != entries_.end() && entry->second.session) return entry->second.session;
   return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
 }
 
 std::vector<std::shared_ptr<Session>> SessionTable::List() const {
   const absl::MutexLock lock(&mutex_);
-  std::vector<std::shared_ptr<Session>> sessions;
-  for (const Entry& entry : entries_) {
-    if (entry.session) sessions.push_back(entry.session);
+  std::vector<const Entry*> entries;
+  for (const auto& [id, entry] : entries_) {
+    if (entry.session) entries.push_back(&entry);
   }
+  std::ranges::sort(entries, {}, &Entry::order);
+  std::vector<std::shared_ptr<Session>> sessions(entries.size());
+  std::ranges::transform(entries, sessions.begin(), &Entry::session);
   return sessions;
 }
 
 absl::Status SessionTable::Delete(const std::string& id) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, Find(id));
-  session->Stop(absl::NotFoundError("the session was deleted"));
-  Unreserve(id);
+  std::shared_ptr<Session> session;
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (closed_) return ShuttingDown();
+    if (const auto entry = entries_.find(id); entry != entries_.end())
+      session.swap(entry->second.session);
+  }
+  if (!session) return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
+  session->Stop(absl::NotFoundError("the session was deleted"), /*erases=*/true);
+  facilities_.metrics.CountEvent("deleted");
+  const bool has_stalled = !session->is_parked();
+  const absl::MutexLock lock(&mutex_);
+  if (has_stalled) stalled_.push_back(session);
+  entries_.erase(id);
   return absl::OkStatus();
 }
 
-void SessionTable::Close() {
+Metrics::Census SessionTable::TakeCensus() const {
+  Metrics::Census census;
+  for (const std::shared_ptr<Session>& session : List()) {
+    const v1::Session described = session->Describe(/*with_kernels=*/false);
+    ++census.states[described.state()];
+    census.parked += described.parked() ? 1 : 0;
+  }
+  facilities_.scheduler.Describe(census);
+  census.disk_bytes = facilities_.disk.used();
+  census.disk_limit = facilities_.disk.limit();
+  std::error_code error;
+  census.disk_free = static_cast<int64_t>(fs::space(folder_.parent_path(), error).available);
+  return census;
+}
+
+void SessionTable::RunUpkeep() {
+  const absl::Duration sweep_every = std::min(facilities_.timeouts.for_assets(), absl::Minutes(1));
+  absl::Time swept = absl::Now();
+  for (double last = Trace::Now(); !upkeep_ends_.WaitForNotificationWithTimeout(kTick);) {
+    // A process that has been suspended has not stalled.
+    const double now = Trace::Now();
+    const double seconds =
+        std::min(now - std::exchange(last, now), 4 * absl::ToDoubleSeconds(kTick));
+    facilities_.scheduler.Review();
+    for (const std::shared_ptr<Session>& session : List()) {
+      if (session->Tend(seconds)) Delete(session->id()).IgnoreError();
+    }
+    if (absl::Now() - swept < sweep_every) continue;
+    SweepAssets();
+    swept = absl::Now();
+  }
+}
+
+void SessionTable::SweepAssets() const {
+  std::set<std::string> in_use;
+  for (const std::shared_ptr<Session>& session : List()) {
+    // Nothing tells which assets a session that cannot be read has.
+    if (session->Describe(/*with_kernels=*/false).created() == 0) return;
+    in_use.merge(session->Assets());
+  }
+  facilities_.assets.Sweep(in_use, facilities_.timeouts.for_assets());
+}
+
+bool SessionTable::Close() {
+  {
+    const auto is_settled = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return std::ranges::all_of(entries_,
+                                 [](const auto& each) { return each.second.session != nullptr; });
+    };
+    const absl::MutexLock lock(&mutex_);
+    if (std::exchange(closed_, true)) return true;
+    mutex_.Await(absl::Condition(&is_settled));
+  }
+  std::vector<std::shared_ptr<Session>> sessions = List();
+  const absl::Time deadline =
+      absl::Now() + (facilities_.is_durable ? facilities_.timeouts.drain : absl::ZeroDuration());
+  for (const std::shared_ptr<Session>& session : sessions) session->Drain(deadline);
+  while (!std::ranges::all_of(sessions, &Session::is_parked) && absl::Now() < deadline)
+    absl::SleepFor(absl::Milliseconds(5));
+  for (const std::shared_ptr<Session>& session : sessions)
+    session->Stop(ShuttingDown(), /*erases=*/false);
+  upkeep_ends_.Notify();
+  upkeep_.join();
   {
     const absl::MutexLock lock(&mutex_);
-    closed_ = true;
+    sessions.insert(sessions.end(), stalled_.begin(), stalled_.end());
   }
-  for (const std::shared_ptr<Session>& session : List()) session->Stop(ShuttingDown());
+  return std::ranges::all_of(sessions, &Session::is_parked);
 }
 
 }  // namespace spindrift::server

@@ -1,72 +1,68 @@
-// Makes, finds and ends the server's sessions, within its memory. Thread-safe.
+// Makes, finds, tends and ends the server's sessions. Thread-safe.
 #pragma once
 
 #include <map>
 #include <memory>
 
-#include "server/session/device_roster.h"
+#include <absl/synchronization/notification.h>
+
 #include "server/session/session.h"
-#include "server/storage/asset_store.h"
 
 namespace spindrift::server {
 
 class SessionTable {
  public:
-  // The roster, the assets and the metrics must outlive the table.
-  SessionTable(const DeviceRoster& devices, const AssetStore& assets, Metrics& metrics,
-               std::filesystem::path folder, int64_t memory_bytes)
-      : devices_(devices),
-        assets_(assets),
-        metrics_(metrics),
-        folder_(std::move(folder)),
-        memory_bytes_(memory_bytes) {}
+  // It takes up the sessions that the folder has. `facilities` must outlive it.
+  SessionTable(std::filesystem::path folder, const Facilities& facilities);
+  ~SessionTable() { Close(); }
 
-  int64_t memory_bytes() const { return memory_bytes_; }
-
-  absl::StatusOr<v1::SceneSize> Check(const v1::Scene& scene,
-                                      const v1::SessionOptions& options) const;
-  absl::StatusOr<std::shared_ptr<Session>> Create(const v1::CreateSessionRequest& request);
+  // A repeat of a request gives the session that the first one made. With `last_wanted`, a
+  // submitted session pauses there.
+  absl::StatusOr<std::shared_ptr<Session>> Create(const std::string& owner,
+                                                  const v1::CreateSessionRequest& request,
+                                                  std::optional<int32_t> last_wanted = {});
+  absl::StatusOr<std::shared_ptr<Session>> Fork(const std::string& owner,
+                                                const v1::ForkSessionRequest& request);
   absl::StatusOr<std::shared_ptr<Session>> Find(const std::string& id) const;
   // Oldest first.
   std::vector<std::shared_ptr<Session>> List() const;
   absl::Status Delete(const std::string& id);
-  // Stops every session, and refuses new ones.
-  void Close();
+  Metrics::Census TakeCensus() const;
+
+  // Refuses new sessions, lets the frames that are under way finish for a while, saves every
+  // session and stops it. Returns whether every thread has ended.
+  bool Close();
 
  private:
   struct Entry {
-    std::string id;
-    int64_t memory_bytes;
-    // Null while it is being made.
+    std::string owner;
+    // Null while it is being made or deleted.
     std::shared_ptr<Session> session;
-  };
-  struct Plan {
-    std::shared_ptr<const Take> take;
-    v1::SessionOptions options;
-    v1::SceneSize size;
+    int64_t order;
   };
 
-  absl::StatusOr<Plan> MakePlan(const v1::Scene& scene, const v1::SessionOptions& options) const;
-  // Sets memory aside under a new id.
-  absl::StatusOr<std::string> Reserve(int64_t bytes);
-  // Raises a session's reservation to hold this many particles.
-  absl::Status Grow(const std::string& id, const Plan& plan, int64_t particles);
-  void Unreserve(const std::string& id);
-  absl::StatusOr<std::shared_ptr<Session>> Start(const std::string& id, const Plan& plan,
-                                                 const v1::CreateSessionRequest& request);
-  absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(
-      const v1::CreateSessionRequest& request) const;
-  absl::StatusOr<State> Resume(const Plan& plan, const v1::CreateSessionRequest& request) const;
+  void Recover();
+  // Null where the id is new, and now taken.
+  absl::StatusOr<std::shared_ptr<Session>> Reserve(const std::string& id, const std::string& owner);
+  absl::StatusOr<std::shared_ptr<Session>> Start(const std::string& id, const std::string& owner,
+                                                 const v1::CreateSessionRequest& request,
+                                                 std::optional<int32_t> last_wanted);
+  // Returns whether any has left memory.
+  bool ParkIdle() const;
+  void RunUpkeep();
+  void SweepAssets() const;
 
-  const DeviceRoster& devices_;
-  const AssetStore& assets_;
-  Metrics& metrics_;
   const std::filesystem::path folder_;
-  const int64_t memory_bytes_;
+  const Facilities& facilities_;
 
   mutable absl::Mutex mutex_;
-  std::vector<Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  int64_t made_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Deleted, with a thread that has not returned.
+  std::vector<std::shared_ptr<Session>> stalled_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Notification upkeep_ends_;
+  std::thread upkeep_;
 };
 
 }  // namespace spindrift::server

@@ -42,7 +42,7 @@ bool IsSafeToStep(const Model& model, const State& state) {
 
 }  // namespace
 
-void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames) {
+void Snapshot::CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options) {
   header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));
   header.set_particles(state.particles.count - state.hidden);
   header.set_hash(HashParticles(model->schema, state.particles));
@@ -53,8 +53,10 @@ void Snapshot::CompleteHeader(const v1::Extent& action, int32_t checkpoint_every
     header.set_contacts(std::ssize(*state.contacts));
     if (model->ReportsContacts()) header.set_contact_chunks(CountContactChunks(*state.contacts));
   }
-  header.set_has_checkpoint(checkpoint_every_frames > 0 &&
-                            (state.frame_index + 1) % checkpoint_every_frames == 0);
+  const int32_t every = options.checkpoint_every_frames();
+  header.set_has_checkpoint(
+      (every > 0 && (state.frame_index + 1) % every == 0) ||
+      (options.has_checkpoint_at_frame() && options.checkpoint_at_frame() == header.frame()));
   *header.mutable_action() = GrowAction(action, *model, state.particles);
   AddPoses(take->base(), *model, header);
 }
@@ -115,15 +117,20 @@ bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const
   return true;
 }
 
-absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
-                                   wire::CheckpointReader& checkpoint, int64_t most_particles) {
-  const v1::CheckpointHeader& head = checkpoint.header();
+absl::Status CheckHeader(const v1::Scene& scene, const v1::CheckpointHeader& head) {
   if (const auto change = wire::FindChange(head.scene(), scene, head.frame())) {
     return absl::InvalidArgumentError("it is of another scene: " + *change);
   }
   if (head.frame() < scene.start_frame() || head.frame() > wire::LastFrame(scene)) {
     return absl::InvalidArgumentError(absl::StrCat("the scene has no frame ", head.frame()));
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
+                                   wire::CheckpointReader& checkpoint, int64_t most_particles) {
+  const v1::CheckpointHeader& head = checkpoint.header();
+  RETURN_IF_ERROR(CheckHeader(scene, head));
   if (head.particles() < 0 || head.particles() > most_particles) {
     return absl::InvalidArgumentError("it has more particles than the scene");
   }

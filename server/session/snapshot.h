@@ -20,7 +20,7 @@ struct Snapshot {
   std::vector<v1::SurfaceChunk> surfaces;
 
   // Fills in what follows from the particles and the take. `action` is that of the frame before.
-  void CompleteHeader(const v1::Extent& action, int32_t checkpoint_every_frames);
+  void CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options);
 
   absl::Status WriteParticles(const std::filesystem::path& path) const;
   absl::Status WriteCheckpoint(const std::filesystem::path& path) const;
@@ -28,6 +28,9 @@ struct Snapshot {
   // Part zero is the header. False past the last part.
   bool GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const;
 };
+
+// Whether it is a checkpoint of this scene.
+absl::Status CheckHeader(const v1::Scene& scene, const v1::CheckpointHeader& head);
 
 // The state in a checkpoint, if it is one of this scene and the engine can safely step it.
 // `most_particles` is what the session has memory for.

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "proto/rpc/protocol.h"
 
 namespace spindrift::server {
 namespace {
+
+namespace fs = std::filesystem;
 
 // Each holds a file open. A client whose upload is dropped is told to start it again.
 constexpr size_t kMostUploads = 128;
@@ -20,10 +23,37 @@ absl::Status CheckName(const std::string& sha256) {
   return absl::InvalidArgumentError("an asset's name is its SHA-256, in 64 lower-case hex digits");
 }
 
+// Even the smallest file takes a block.
+int64_t ChargeFor(int64_t size) { return std::max<int64_t>(size, 4096); }
+
+absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const wire::Descriptor file, wire::OpenToRead(path));
+  wire::Sha256 hash;
+  for (std::string piece;; piece.clear()) {
+    RETURN_IF_ERROR(wire::ReadSome(file, path, wire::kChunkBytes, piece));
+    if (piece.empty()) return hash.Finish();
+    hash.Add(piece);
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<int64_t> AssetStore::Append(const std::string& sha256, int64_t size, int64_t offset,
-                                           std::string_view data) {
+AssetStore::AssetStore(fs::path folder, bool is_durable, DiskBudget& budget)
+    : folder_(std::move(folder)), is_durable_(is_durable), budget_(budget) {
+  std::error_code error;
+  for (auto entry = fs::directory_iterator(folder_, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with(".spindrift-")) fs::remove(entry->path(), error);
+    const auto size = static_cast<int64_t>(fs::file_size(entry->path(), error));
+    if (error || !CheckName(name).ok()) continue;
+    assets_[name] = {"", size, absl::Now(), false};
+    budget_.Add("", ChargeFor(size));
+  }
+}
+
+absl::StatusOr<int64_t> AssetStore::Append(const std::string& owner, const std::string& sha256,
+                                           int64_t size, int64_t offset, std::string_view data) {
   RETURN_IF_ERROR(CheckName(sha256));
   if (size < 0 || size > wire::kMostAssetBytes) {
     return absl::InvalidArgumentError(
@@ -32,20 +62,25 @@ absl::StatusOr<int64_t> AssetStore::Append(const std::string& sha256, int64_t si
   if (offset < 0 || offset > size - std::ssize(data)) {
     return absl::InvalidArgumentError("the piece lies outside the asset");
   }
-  const absl::MutexLock lock(&mutex_);
+  if (Find(sha256).ok()) return size;
+  const absl::MutexLock lock(&upload_mutex_);
   if (Find(sha256).ok()) return size;
 
   auto upload = uploads_.find(sha256);
   if (upload == uploads_.end() || upload->second.size != size) {
-    uploads_.erase(sha256);
-    if (uploads_.size() >= kMostUploads) DropStalestUpload();
+    if (upload != uploads_.end()) End(upload);
+    if (uploads_.size() >= kMostUploads)
+      End(std::ranges::min_element(uploads_, {},
+                                   [](const auto& each) { return each.second.last_use; }));
+    RETURN_IF_ERROR(budget_.CheckRoom(owner, ChargeFor(size)));
     ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(folder_ / sha256));
-    upload = uploads_.emplace(sha256, Upload{std::move(file), size}).first;
+    upload = uploads_.emplace(sha256, Upload{std::move(file), owner, size}).first;
+    budget_.Add(owner, ChargeFor(size));
   }
-  upload->second.last_use = ++uses_;
+  upload->second.last_use = absl::Now();
   if (offset != upload->second.received) return upload->second.received;
   absl::StatusOr<int64_t> received = Continue(upload->second, sha256, data);
-  if (!received.ok() || *received == size) uploads_.erase(upload);
+  if (!received.ok() || *received == size) End(upload);
   return received;
 }
 
@@ -54,33 +89,71 @@ absl::StatusOr<int64_t> AssetStore::Continue(Upload& upload, const std::string& 
   RETURN_IF_ERROR(upload.file.Write(data));
   upload.hash.Add(data);
   upload.received += std::ssize(data);
-  if (upload.received == upload.size) {
-    if (upload.hash.Finish() != sha256) {
-      return absl::InvalidArgumentError("the asset's content does not have the hash " + sha256);
-    }
-    RETURN_IF_ERROR(upload.file.Commit(/*durable=*/false));
+  if (upload.received < upload.size) return upload.received;
+  if (upload.hash.Finish() != sha256) {
+    return absl::InvalidArgumentError("the asset's content does not have the hash " + sha256);
   }
+  RETURN_IF_ERROR(upload.file.Commit(is_durable_));
+  const absl::MutexLock lock(&mutex_);
+  assets_[sha256] = {upload.owner, upload.size, absl::Now(), true};
+  budget_.Add(upload.owner, ChargeFor(upload.size));
   return upload.received;
 }
 
-absl::Status AssetStore::Put(const std::string& sha256, std::string_view bytes) {
-  RETURN_IF_ERROR(CheckName(sha256));
-  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(folder_ / sha256));
-  RETURN_IF_ERROR(file.Write(bytes));
-  return file.Commit(/*durable=*/false);
+AssetStore::Uploads::iterator AssetStore::End(Uploads::iterator upload) {
+  budget_.Add(upload->second.owner, -ChargeFor(upload->second.size));
+  return uploads_.erase(upload);
 }
 
-void AssetStore::DropStalestUpload() {
-  uploads_.erase(std::ranges::min_element(uploads_, {},
-                                          [](const auto& entry) { return entry.second.last_use; }));
-}
-
-absl::StatusOr<std::filesystem::path> AssetStore::Find(const std::string& sha256) const {
-  RETURN_IF_ERROR(CheckName(sha256));
-  if (std::error_code error; !std::filesystem::exists(folder_ / sha256, error)) {
-    return absl::InvalidArgumentError("asset " + sha256 + " has not been uploaded");
+absl::Status AssetStore::Put(const std::string& owner, const std::string& sha256,
+                             std::string_view bytes) {
+  // Another client may be part of the way through the same asset.
+  for (int64_t received = 0;;) {
+    ASSIGN_OR_RETURN(received,
+                     Append(owner, sha256, std::ssize(bytes), received, bytes.substr(received)));
+    if (received == std::ssize(bytes)) return absl::OkStatus();
   }
-  return folder_ / sha256;
+}
+
+absl::StatusOr<fs::path> AssetStore::Find(const std::string& sha256) const {
+  RETURN_IF_ERROR(CheckName(sha256));
+  const fs::path path = folder_ / sha256;
+  {
+    const absl::MutexLock lock(&mutex_);
+    const auto asset = assets_.find(sha256);
+    if (asset == assets_.end())
+      return absl::InvalidArgumentError("asset " + sha256 + " has not been uploaded");
+    asset->second.last_use = absl::Now();
+    if (asset->second.is_checked) return path;
+  }
+  const bool is_sound = HashOfFile(path).value_or("") == sha256;
+  const absl::MutexLock lock(&mutex_);
+  if (const auto asset = assets_.find(sha256); asset != assets_.end()) {
+    if (is_sound || asset->second.is_checked) return asset->second.is_checked = true, path;
+    Remove(sha256);
+  }
+  return absl::InvalidArgumentError(
+      "asset " + sha256 + " was damaged on the server's disk, and must be uploaded again");
+}
+
+void AssetStore::Remove(const std::string& sha256) const {
+  std::error_code ignored;
+  fs::remove(folder_ / sha256, ignored);
+  const auto asset = assets_.extract(sha256);
+  budget_.Add(asset.mapped().owner, -ChargeFor(asset.mapped().size));
+}
+
+void AssetStore::Sweep(const std::set<std::string>& in_use, absl::Duration age) {
+  const absl::Time cutoff = absl::Now() - age;
+  const absl::MutexLock upload_lock(&upload_mutex_);
+  for (auto upload = uploads_.begin(); upload != uploads_.end();)
+    upload = upload->second.last_use < cutoff ? End(upload) : std::next(upload);
+  const absl::MutexLock lock(&mutex_);
+  std::vector<std::string> unused;
+  for (const auto& [name, asset] : assets_) {
+    if (asset.last_use < cutoff && !in_use.contains(name)) unused.push_back(name);
+  }
+  for (const std::string& name : unused) Remove(name);
 }
 
 }  // namespace spindrift::server

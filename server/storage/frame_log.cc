@@ -6,22 +6,75 @@
 
 namespace spindrift::server {
 
-FrameLog::~FrameLog() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
 std::filesystem::path FrameLog::ParticlesPath(int32_t frame) const {
-  return folder_ / absl::StrCat(frame, ".frame");
+  return folder_->path() / absl::StrCat(frame, ".frame");
 }
 
 std::filesystem::path FrameLog::CheckpointPath(int32_t frame) const {
-  return folder_ / absl::StrCat(frame, ".checkpoint");
+  return folder_->path() / absl::StrCat(frame, ".checkpoint");
 }
 
-void FrameLog::Publish(const v1::FrameHeader& header) {
+void FrameLog::Load(const v1::SessionRecord& record) {
   const absl::MutexLock lock(&mutex_);
+  std::vector<int64_t> sizes;
+  for (const auto& [entry, start] : journal_.Read()) {
+    if (!entry.has_header()) {
+      released_ = std::clamp<int64_t>(int64_t{entry.released_through()} + 1 - first_frame_, 0,
+                                      std::ssize(headers_));
+      continue;
+    }
+    headers_.push_back(entry.header());
+    starts_.push_back(start);
+    sizes.push_back(entry.bytes());
+  }
+  const auto is_sound = [&](int64_t index) {
+    const v1::FrameHeader& header = headers_[index];
+    const auto cut = std::ranges::upper_bound(record.cuts(), header.revision(), {},
+                                              &v1::SessionRecord::Cut::revision);
+    return header.frame() == first_frame_ + index && header.revision() <= record.revision() &&
+           (cut == record.cuts().end() || header.frame() <= cut->last_kept()) &&
+           (index < released_ || folder_->Count(ParticlesPath(header.frame())) == sizes[index]);
+  };
+  int64_t count = 0;
+  while (count < std::ssize(headers_) && is_sound(count)) ++count;
+  CutTo(count);
+  // The last release may have been cut short.
+  if (released_ > 0) RemoveFiles(static_cast<int32_t>(first_frame_ + released_ - 1));
+}
+
+absl::Status FrameLog::Publish(const v1::FrameHeader& header) {
+  v1::LogEntry entry;
+  *entry.mutable_header() = header;
+  entry.set_bytes(folder_->Count(ParticlesPath(header.frame())));
+  if (header.has_checkpoint()) folder_->Count(CheckpointPath(header.frame()));
+  const absl::MutexLock lock(&mutex_);
+  const int64_t start = journal_.end();
+  if (folder_->is_durable()) {
+    RETURN_IF_ERROR(journal_.Append(entry));
+    folder_->Count(journal_.path());
+  }
+  starts_.push_back(start);
   headers_.push_back(header);
+  return absl::OkStatus();
+}
+
+absl::Status FrameLog::Share(const FrameLog& source, v1::FrameHeader header, int64_t revision) {
+  const int32_t frame = header.frame();
+  bool is_released = false;
+  {
+    const absl::MutexLock lock(&source.mutex_);
+    if (!source.Holds(header)) return absl::NotFoundError("an edit has outdated it");
+    is_released = frame - source.first_frame_ < source.released_;
+    RETURN_IF_ERROR(is_released ? wire::MakeFolders(folder_->path())
+                                : folder_->Link(source.ParticlesPath(frame), ParticlesPath(frame)));
+    header.set_has_checkpoint(
+        header.has_checkpoint() && !is_released &&
+        folder_->Link(source.CheckpointPath(frame), CheckpointPath(frame)).ok());
+  }
+  header.set_revision(revision);
+  RETURN_IF_ERROR(Publish(header));
+  if (is_released) Release(frame);
+  return absl::OkStatus();
 }
 
 void FrameLog::Fail(const absl::Status& error) {
@@ -31,11 +84,24 @@ void FrameLog::Fail(const absl::Status& error) {
 
 void FrameLog::Rewind(int32_t last_kept) {
   const absl::MutexLock lock(&mutex_);
-  for (; !headers_.empty() && headers_.back().frame() > last_kept; headers_.pop_back()) {
-    RemoveFiles(headers_.back().frame());
-  }
-  released_ = std::min(released_, std::ssize(headers_));
+  CutTo(int64_t{last_kept} + 1 - first_frame_);
   failure_ = absl::OkStatus();
+  folder_->Remove(CapturePath());
+}
+
+void FrameLog::CutTo(int64_t count) {
+  if (count >= std::ssize(headers_)) return;
+  if (folder_->is_durable()) journal_.Cut(starts_[count]);
+  for (; std::ssize(headers_) > count; headers_.pop_back()) RemoveFiles(headers_.back().frame());
+  starts_.resize(count);
+  released_ = std::min(released_, count);
+  if (released_ > 0) NoteReleased().IgnoreError();
+}
+
+absl::Status FrameLog::NoteReleased() {
+  v1::LogEntry entry;
+  entry.set_released_through(static_cast<int32_t>(first_frame_ + released_ - 1));
+  return folder_->is_durable() ? journal_.Append(entry) : absl::OkStatus();
 }
 
 void FrameLog::Close(const absl::Status& reason) {
@@ -89,10 +155,15 @@ absl::Status FrameLog::closed() const {
 
 void FrameLog::Release(int32_t through_frame) {
   const absl::MutexLock lock(&mutex_);
-  for (; released_ < std::ssize(headers_) && headers_[released_].frame() <= through_frame;
-       ++released_) {
-    RemoveFiles(headers_[released_].frame());
-  }
+  const int64_t before = released_;
+  released_ =
+      std::clamp<int64_t>(int64_t{through_frame} + 1 - first_frame_, before, std::ssize(headers_));
+  if (released_ == before) return;
+  // On a full disk there is room for the entry only afterwards. Without it, a restart would compute
+  // the frames again.
+  const bool is_noted = NoteReleased().ok();
+  for (int64_t index = before; index < released_; ++index) RemoveFiles(headers_[index].frame());
+  if (!is_noted) NoteReleased().IgnoreError();
 }
 
 int32_t FrameLog::first_kept_frame() const {
@@ -101,9 +172,8 @@ int32_t FrameLog::first_kept_frame() const {
 }
 
 void FrameLog::RemoveFiles(int32_t frame) const {
-  std::error_code ignored;
-  std::filesystem::remove(ParticlesPath(frame), ignored);
-  std::filesystem::remove(CheckpointPath(frame), ignored);
+  folder_->Remove(ParticlesPath(frame));
+  folder_->Remove(CheckpointPath(frame));
 }
 
 absl::StatusOr<wire::RecordReader> FrameLog::Open(const v1::FrameHeader& header,

@@ -13,7 +13,8 @@
 #include <absl/synchronization/mutex.h>
 
 #include "proto/files/record_file.h"
-#include "spindrift/v1/frame.pb.h"
+#include "server/storage/journal.h"
+#include "server/storage/session_folder.h"
 
 namespace spindrift::server {
 
@@ -26,26 +27,37 @@ class FrameLog {
     virtual void OnLogChanged() = 0;
   };
 
-  FrameLog(std::filesystem::path folder, int32_t first_frame)
-      : folder_(std::move(folder)), first_frame_(first_frame) {}
-  // Removes the folder.
-  ~FrameLog();
+  FrameLog(std::shared_ptr<SessionFolder> folder, int32_t first_frame)
+      : folder_(std::move(folder)),
+        first_frame_(first_frame),
+        journal_(folder_->path() / "journal") {}
+
+  // After a restart. It keeps the frames up to the first that is outdated, missing or cut short.
+  void Load(const v1::SessionRecord& record);
 
   int32_t first_frame() const { return first_frame_; }
+  SessionFolder& folder() const { return *folder_; }
 
   // Record files of v1::FramePart chunks and of v1::CheckpointPart.
   std::filesystem::path ParticlesPath(int32_t frame) const;
   std::filesystem::path CheckpointPath(int32_t frame) const;
+  // The session's other files.
+  std::filesystem::path NewestStatePath() const { return folder_->path() / "newest.checkpoint"; }
+  std::filesystem::path CapturePath() const { return folder_->path() / "failure.capture"; }
+  std::filesystem::path TracePath() const { return folder_->path() / "trace.json"; }
+  std::filesystem::path CrashPath() const { return folder_->path() / "crashed"; }
 
   // Makes the next frame visible. Its files are already in place.
-  void Publish(const v1::FrameHeader& header);
+  absl::Status Publish(const v1::FrameHeader& header);
+  // The same for a frame of another log, which gets `revision` here.
+  absl::Status Share(const FrameLog& source, v1::FrameHeader header, int64_t revision);
   // Readers who wait for a frame get `error`, until a rewind.
   void Fail(const absl::Status& error);
   // Takes back the frames after this one, and any failure.
   void Rewind(int32_t last_kept);
   // No frame will follow. Readers who wait for one get `reason`, unless the log has failed.
   void Close(const absl::Status& reason);
-  // Follows each of those four, once the caller holds no lock.
+  // Follows each of those, once the caller holds no lock.
   void Notify();
 
   // Nothing where the frame is still to come.
@@ -69,12 +81,17 @@ class FrameLog {
 
  private:
   void RemoveFiles(int32_t frame) const;
+  absl::Status NoteReleased() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CutTo(int64_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool Holds(const v1::FrameHeader& header) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
-  const std::filesystem::path folder_;
+  const std::shared_ptr<SessionFolder> folder_;
   const int32_t first_frame_;
   mutable absl::Mutex mutex_;
   std::vector<v1::FrameHeader> headers_ ABSL_GUARDED_BY(mutex_);
+  Journal journal_ ABSL_GUARDED_BY(mutex_);
+  // Of each header's entry in it.
+  std::vector<int64_t> starts_ ABSL_GUARDED_BY(mutex_);
   int64_t released_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status closed_ ABSL_GUARDED_BY(mutex_);

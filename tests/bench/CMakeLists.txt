@@ -1,6 +1,7 @@
 add_executable(effects_bench EXCLUDE_FROM_ALL effects_bench.cc)
 add_executable(preview_bench EXCLUDE_FROM_ALL preview_bench.cc ../harness/http.cc)
-foreach(target effects_bench preview_bench)
+add_executable(service_bench EXCLUDE_FROM_ALL service_bench.cc ../harness/http.cc)
+foreach(target effects_bench preview_bench service_bench)
   target_compile_definitions(${target} PRIVATE SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE spindrift_client gpu_layer tests_layer absl::time)
   add_dependencies(${target} spindrift-server)

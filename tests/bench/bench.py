@@ -60,7 +60,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
     parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
-                                           "cloth", "features", "rigid"])
+                                           "cloth", "features", "rigid", "service",
+                                           "soak"], help="the soak runs only if it is named")
+    parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
     for solver in materials.SOLVERS:
         parser.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
                             help="its time for a particle's step, in this sitting")
@@ -86,6 +88,11 @@ def main() -> None:
         materials.measure_features()
     if arguments.only in (None, "rigid"):
         rigid.measure_pile(arguments.repeats)
+    if arguments.only in (None, "service"):
+        print("sessions that share two cpu threads", flush=True)
+        subprocess.run([BIN / "service_bench"], check=True)
+    if arguments.only == "soak":
+        subprocess.run([BIN / "service_bench", str(arguments.soak_minutes)], check=True)
 
 
 if __name__ == "__main__":

@@ -20,3 +20,4 @@ env -i 'some where/bin/spindrift' run 'some where/share/spindrift/examples/pour.
 test -s frame.ply
 dpkg-deb --contents spindrift_*.deb >contents
 grep -q 'usr/bin/spindrift-server' contents
+grep -q 'lib/systemd/system/spindrift.service' contents

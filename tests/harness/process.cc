@@ -12,9 +12,10 @@ namespace spindrift::test {
 
 Process::Process(const Scratch& folder, const std::string& command) {
   fs::create_directories(folder / "tmp");
-  std::string script = "cd '" + folder.path().string() + "'; export TMPDIR=$PWD/tmp PATH='" +
-                       fs::read_symlink("/proc/self/exe").parent_path().string() + "':$PATH; " +
-                       command;
+  std::string script =
+      "cd '" + folder.path().string() +
+      "'; export TMPDIR=$PWD/tmp PATH=${SPINDRIFT_TESTED_BIN:+$SPINDRIFT_TESTED_BIN:}'" +
+      fs::read_symlink("/proc/self/exe").parent_path().string() + "':$PATH; " + command;
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw std::runtime_error("cannot make a pipe");
   posix_spawn_file_actions_t actions;

@@ -16,8 +16,9 @@ struct Outcome {
   std::string output;
 };
 
-// A shell command, in a process group of its own, with the built programs first on PATH. It runs in
-// `folder`, whose subfolder `tmp` is its TMPDIR.
+// A shell command, in a process group of its own, with the built programs first on PATH, or those
+// in $SPINDRIFT_TESTED_BIN if that is set. It runs in `folder`, whose subfolder `tmp` is its
+// TMPDIR.
 class Process {
  public:
   Process(const Scratch& folder, const std::string& command);
@@ -27,6 +28,7 @@ class Process {
 
   // Reads until a whole line holds `text`, and returns what follows it on that line.
   std::string AwaitLine(const std::string& text);
+  pid_t id() const { return id_; }
   void Signal(int number) const;
   void SignalGroup(int number) const;
   // Returns only once every process that it started has ended too.

@@ -52,7 +52,7 @@ class Service : public testing::Test {
     return {slice.begin(), slice.end()};
   }
 
-  ServerProcess server{"--devices cpu --memory 200MiB"};
+  ServerProcess server{"--devices cpu --memory 200MiB --lease 3s"};
   client::Client client = Must(client::Client::Connect(server.address));
   std::shared_ptr<grpc::Channel> channel = [this] {
     grpc::ChannelArguments arguments;
@@ -136,6 +136,7 @@ TEST_F(Service, EndsStreamsAndFreesTheDiskWhenASessionIsDeleted) {
 TEST_F(Service, RefusesWhatDoesNotFitNowDifferentlyFromWhatNeverWill) {
   const auto large = Example("dam-break", {"spacing=0.022"});
   const std::string id = Must(client.Create(large)).id();
+  Must(client.Run(id));
   EXPECT_TRUE(absl::IsResourceExhausted(client.Create(large).status()));
   EXPECT_EQ(Shell(server.folder, "spindrift run " + (kExamples / "dam-break.yaml").string() +
                                      " --set spacing=0.022 --server " + server.address)

@@ -80,15 +80,20 @@ export class Studio {
   }
 
   // On the same HTTP port as before, if there was one.
-  async startServer(): Promise<void> {
+  async startServer(...flags: string[]): Promise<void> {
     const http = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    this.server = this.start("spindrift-server", "--listen=127.0.0.1:0", `--http=${http}`);
+    this.server = this.start(
+      "spindrift-server",
+      "--listen=127.0.0.1:0",
+      `--http=${http}`,
+      ...flags,
+    );
     this.address = await this.server.line("listening on ");
     this.url = await this.server.line("viewer at ");
   }
 
-  async open(): Promise<void> {
-    await this.startServer();
+  async open(...flags: string[]): Promise<void> {
+    await this.startServer(...flags);
     await this.page.goto(this.url);
   }
 
@@ -218,7 +223,9 @@ function launch(): Promise<Browser> {
 export function browserTest(claim: string, body: (studio: Studio) => Promise<void>): void {
   test(claim, async () => {
     const viewport = { width: 1100, height: 640 };
-    const page = await (await (await (browser ??= launch())).newContext({ viewport })).newPage();
+    const page = await (
+      await (await (browser ??= launch())).newContext({ viewport, ignoreHTTPSErrors: true })
+    ).newPage();
     page.setDefaultTimeout(PATIENCE_MS);
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error)));
@@ -227,7 +234,7 @@ export function browserTest(claim: string, body: (studio: Studio) => Promise<voi
       if (isFault && !/Failed to load resource/.test(message.text())) faults.push(message.text());
     });
     page.on("request", (request) => {
-      if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(request.url());
+      if (!/^(blob:)?https?:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(request.url());
     });
     const studio = new Studio(page);
     try {

@@ -268,3 +268,14 @@ browserTest("a batch job can be watched, and neither paused nor edited", async (
   await studio.button("Play").click();
   await eventually(async () => assert.ok((await studio.frame()) > paused + 60));
 });
+
+browserTest("it draws rigid bodies as their shapes", async (studio) => {
+  await studio.simulate(`frames: 12
+objects:
+  - {name: crates, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, 0.2]}}, rigid: {}, copies: {count: [2, 3, 1], step: [0.35, 0.25, 0]}}
+  - {name: cone, shape: {cone: {center: [0.3, 1.2, 0.1], radius: 0.15, height: 0.3}}, rigid: {}}
+colliders: [{shape: {plane: {}}}]
+`);
+  await studio.screenshot("rigid-bodies");
+  await studio.changesPicture("the bodies fall", () => studio.goTo(1));
+});

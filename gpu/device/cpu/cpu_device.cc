@@ -106,7 +106,7 @@ class CpuDevice final : public Device {
   void Timed(const char* label, const Work& work) {
     if (!ok()) return;
     const Stopwatch stopwatch;
-    pool_->Run(work);
+    is_crowded() ? own_thread_.execute(work) : pool_->Run(work);
     AddTime(label, stopwatch.Seconds());
   }
 
@@ -127,7 +127,7 @@ class CpuDevice final : public Device {
     const double expected = each * calls;
     const Stopwatch stopwatch;
     int threads = 1;
-    if (expected < kLeastShared || calls == 1) {
+    if (expected < kLeastShared || calls == 1 || is_crowded()) {
       tally_.Add(run({0, calls}, {}));
     } else {
       threads = std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kLeastShared)});
@@ -158,6 +158,7 @@ class CpuDevice final : public Device {
   void FreeBytes(void* memory) override { std::free(static_cast<void**>(memory)[-1]); }
 
   std::shared_ptr<ThreadPool> pool_;
+  tbb::task_arena own_thread_{1};
   RunSorter sorter_;
   // By label.
   absl::flat_hash_map<const char*, double> seconds_a_call_;

@@ -43,7 +43,9 @@ class CudaDevice final : public Device {
     for (size_t i = 0; i < spans_used_; ++i) {
       float milliseconds = 0;
       Check(cudaEventElapsedTime(&milliseconds, spans_[i].start, spans_[i].end));
-      AddTime(spans_[i].label, milliseconds / 1e3);
+      float since = 0;
+      Check(cudaEventElapsedTime(&since, spans_[i].end, spans_[spans_used_ - 1].end));
+      AddTime(spans_[i].label, milliseconds / 1e3, since / 1e3);
     }
     spans_used_ = 0;
     return status();
@@ -195,6 +197,12 @@ absl::StatusOr<int> CountCudaDevices() {
   if (error == cudaSuccess && count > 0) return count;
   return absl::FailedPreconditionError(
       absl::StrCat("no usable GPU was found (", cudaGetErrorString(error), ")"));
+}
+
+int64_t CudaMemoryBytes(int index) {
+  cudaDeviceProp properties = {};
+  cudaGetDeviceProperties(&properties, index);
+  return static_cast<int64_t>(properties.totalGlobalMem);
 }
 
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice(int index) {

@@ -7,6 +7,8 @@ absl::StatusOr<int> CountCudaDevices() {
   return absl::FailedPreconditionError("this build has no CUDA support");
 }
 
+int64_t CudaMemoryBytes(int /*index*/) { return 0; }
+
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice(int /*index*/) {
   return CountCudaDevices().status();
 }

@@ -1,12 +1,15 @@
 #include "gpu/device/strict/strict_device.h"
 
 #include <atomic>
+#include <cstdlib>
 #include <deque>
 #include <functional>
 #include <numeric>
 #include <random>
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "gpu/device/stopwatch.h"
 #include "gpu/device/strict/strict_memory.h"
@@ -23,6 +26,17 @@ std::vector<T> ReadAll(const T* from, int32_t count) {
   std::vector<T> values(count);
   StrictRead(values.data(), from, values.size() * sizeof(T));
   return values;
+}
+
+// A GPU that breaks stays broken for the whole process. SPINDRIFT_STRICT_BREAKS=strict:1@500 has
+// that device do so after 500 launches.
+bool HasBroken(const std::string& device) {
+  static const char* const setting = std::getenv("SPINDRIFT_STRICT_BREAKS");
+  static std::atomic<int64_t> launches = 0;
+  absl::string_view rest = setting == nullptr ? "" : setting;
+  int64_t most = 0;
+  return absl::ConsumePrefix(&rest, device) && absl::ConsumePrefix(&rest, "@") &&
+         absl::SimpleAtoi(rest, &most) && ++launches > most;
 }
 
 class StrictDevice final : public Device {
@@ -120,6 +134,7 @@ class StrictDevice final : public Device {
 
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
+    if (HasBroken(name())) Fail(absl::InternalError(name() + " has broken, as it was told to"));
     Defer(label, /*timed=*/true, [this, &code, domain, copy = CopyOf(kernel, code.bytes)] {
       std::vector<int32_t> calls(code.Calls(domain, target()));
       std::iota(calls.begin(), calls.end(), 0);

@@ -1,13 +1,27 @@
 // The server that sent this page.
 import { Code, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import { signal } from "@preact/signals";
 
 import { Spindrift } from "../../generated/spindrift/v1/service_pb";
+
+export const token = signal(localStorage.getItem("token") ?? "");
+token.subscribe((text) =>
+  text ? localStorage.setItem("token", text) : localStorage.removeItem("token"),
+);
 
 // Relative to the page, so that the viewer also works below a path of a proxy.
 export const server = createClient(
   Spindrift,
-  createGrpcWebTransport({ baseUrl: new URL(".", location.href).href }),
+  createGrpcWebTransport({
+    baseUrl: new URL(".", location.href).href,
+    interceptors: [
+      (next) => (request) => {
+        if (token.value) request.header.set("Authorization", `Bearer ${token.value}`);
+        return next(request);
+      },
+    ],
+  }),
 );
 
 export function messageOf(error: unknown): string {
@@ -15,6 +29,10 @@ export function messageOf(error: unknown): string {
     return error.cause instanceof TypeError ? "the server cannot be reached" : error.rawMessage;
   }
   return error instanceof Error ? error.message : String(error);
+}
+
+export function needsToken(error: unknown): boolean {
+  return error instanceof ConnectError && error.code === Code.Unauthenticated;
 }
 
 export function isNotFound(error: unknown): boolean {

@@ -3,6 +3,7 @@ import { signal } from "@preact/signals";
 
 import type { Edit } from "../../generated/spindrift/v1/scene_pb";
 import { messageOf, server, sleep } from "../server/rpc";
+import { mayChange } from "./directory";
 import { colliderNames, type LiveValue, offsetAt, valueAt } from "./edits";
 import { announce } from "./notices";
 import type { OpenSession } from "./open_session";
@@ -28,12 +29,15 @@ export class Editor {
   constructor(private readonly open: OpenSession) {}
 
   get isAllowed(): boolean {
-    return (this.open.session.value.options?.interactive ?? false) && !this.open.isGone.value;
+    const session = this.open.session.value;
+    return (session.options?.interactive ?? false) && !this.open.isGone.value && mayChange(session);
   }
 
   // Why the frame on screen takes no edit, if it does not.
   get obstacle(): string {
     const { player, session, isGone } = this.open;
+    if (!mayChange(session.value))
+      return `This is ${session.value.owner || "nobody"}'s session, and you may only watch it.`;
     if (!this.isAllowed)
       return isGone.value ? "The session has ended." : "A batch session cannot be edited.";
     if (player.frame.value < session.value.lastFrame) return "";

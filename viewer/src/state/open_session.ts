@@ -3,10 +3,15 @@ import { batch, effect, type Signal, signal, untracked } from "@preact/signals";
 
 import type { SurfaceChunk } from "../../generated/spindrift/v1/frame_pb";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
-import { type Session, Session_State, type Take } from "../../generated/spindrift/v1/service_pb";
+import {
+  type Session,
+  Session_State,
+  SessionOptions_Tenure,
+  type Take,
+} from "../../generated/spindrift/v1/service_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import { isNotFound, server, sleep } from "../server/rpc";
-import { link, PATIENCE } from "./directory";
+import { link, mayChange, PATIENCE } from "./directory";
 import { form } from "./display";
 import { Editor } from "./editor";
 import { type Follower, followForms, followSurfaces } from "./follower";
@@ -72,7 +77,14 @@ export class OpenSession {
   }
 
   get isRunning(): boolean {
-    return this.session.value.state === Session_State.RUNNING;
+    return [Session_State.RUNNING, Session_State.QUEUED].includes(this.session.value.state);
+  }
+
+  private get mayResume(): boolean {
+    const session = this.session.value;
+    // A submitted session was paused on purpose, and looking at it must not undo that.
+    const isSubmitted = session.options?.tenure === SessionOptions_Tenure.SUBMITTED;
+    return session.state === Session_State.PAUSED && mayChange(session) && !isSubmitted;
   }
 
   close(): void {
@@ -88,7 +100,7 @@ export class OpenSession {
     }
     this.player.play();
     // A batch job that is running has set its own end.
-    const mayRun = this.editor.isAllowed || this.session.value.state === Session_State.PAUSED;
+    const mayRun = this.editor.isAllowed || this.mayResume;
     if (mayRun && !error) this.command("run", server.runSession({ session: this.id }));
   }
 
@@ -110,9 +122,9 @@ export class OpenSession {
 
   // From the newest frame, a step forwards simulates one more.
   step(frames: number): void {
-    const { lastFrame, state, error } = this.session.value;
+    const { lastFrame, error } = this.session.value;
     const frame = this.player.frame.value + frames;
-    const maySimulate = (this.editor.isAllowed || state === Session_State.PAUSED) && !error;
+    const maySimulate = (this.editor.isAllowed || this.mayResume) && !error;
     if (frames < 0 || frame <= this.player.latest || frame > lastFrame || !maySimulate) {
       return this.scrub(frame);
     }

@@ -7,7 +7,11 @@ import {
   type Scene,
   SceneSchema,
 } from "../../generated/spindrift/v1/scene_pb";
-import { type SessionOptions, SessionOptionsSchema } from "../../generated/spindrift/v1/service_pb";
+import {
+  type SessionOptions,
+  SessionOptionsSchema,
+  SessionOptions_Tenure,
+} from "../../generated/spindrift/v1/service_pb";
 import { type Example, exampleFiles } from "../server/examples";
 import { isNotFound, messageOf, server, sleep } from "../server/rpc";
 import { type Files, readScene, scenesAmong, withZipsOpened } from "../server/scene_files";
@@ -71,6 +75,7 @@ async function launch(scene: Scene, source?: Source, like?: SessionOptions): Pro
   const options = {
     ...(like ?? create(SessionOptionsSchema)),
     interactive: true,
+    tenure: SessionOptions_Tenure.TENURE_UNSPECIFIED,
     checkpointEveryFrames,
   };
   const { id } = await server.createSession({ scene, options });

@@ -11,6 +11,7 @@ import { EditPanel } from "./edit_panel";
 import { titleOf } from "./format";
 import { SessionList } from "./session_list";
 import { ShortcutSheet } from "./shortcuts";
+import { SignIn } from "./sign_in";
 import { StartPage } from "./start_page";
 import { StatsPanel } from "./stats_panel";
 import { TakePanel } from "./take_panel";
@@ -20,6 +21,7 @@ import { ViewportPane } from "./viewport_pane";
 
 function Content(): JSX.Element {
   const now = page.value;
+  if (link.value === "locked") return <SignIn />;
   if (now.kind === "start") return <StartPage />;
   if (now.kind === "loading")
     return (
@@ -30,7 +32,7 @@ function Content(): JSX.Element {
   if (now.kind === "missing") {
     return (
       <Placeholder title="There is no such session">
-        <p>It has ended, or the server has restarted since this link was made.</p>
+        <p>It has been deleted or has expired, or the server has restarted and kept no sessions.</p>
         <button class="primary" onClick={() => goTo()}>
           Start a new one
         </button>

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
 import type { Session } from "../../generated/spindrift/v1/service_pb";
-import { link, serverInfo, sessions } from "../state/directory";
+import { link, mayChange, serverInfo, sessions } from "../state/directory";
 import { attempt } from "../state/notices";
 import { deleteSession, goTo, page } from "../state/workspace";
 import { IconButton } from "./controls";
@@ -10,7 +10,7 @@ import { formatCount, percent, shareOf, stateOf, titleOf } from "./format";
 function confirmDeletion(session: Session): void {
   const loss = session.options?.interactive
     ? "Its frames go, and so do edits that you have not exported."
-    : "It is a batch session, and the job that is running it will fail.";
+    : "It is a batch session, and a job that is running or fetching it will fail.";
   if (confirm(`Delete ${titleOf(session)}? ${loss}`)) attempt("delete", deleteSession(session.id));
 }
 
@@ -31,13 +31,17 @@ function Entry({ session, isOpen }: { session: Session; isOpen: boolean }): JSX.
         </span>
         <span class="facts">
           {formatCount(session.particles)} particles{session.options?.interactive ? "" : ", batch"}
+          <span class="gap" />
+          {session.owner}
         </span>
       </a>
-      <IconButton
-        icon="close"
-        label={`Delete ${titleOf(session)}`}
-        onClick={() => confirmDeletion(session)}
-      />
+      {mayChange(session) && (
+        <IconButton
+          icon="close"
+          label={`Delete ${titleOf(session)}`}
+          onClick={() => confirmDeletion(session)}
+        />
+      )}
     </li>
   );
 }
@@ -61,7 +65,7 @@ export function SessionList(): JSX.Element {
           />
         ))}
       </ul>
-      {sessions.value.length === 0 && (
+      {sessions.value.length === 0 && link.value !== "locked" && (
         <p class="hint">{link.value === "connecting" ? "Connecting…" : "No sessions yet."}</p>
       )}
       <footer>

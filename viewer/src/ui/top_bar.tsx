@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 
+import { serverInfo, signIn } from "../state/directory";
 import { attempt } from "../state/notices";
 import type { OpenSession } from "../state/open_session";
 import { exportTake, page, startAgain, starting } from "../state/workspace";
@@ -16,6 +17,7 @@ function SessionBar({ open }: { open: OpenSession }): JSX.Element {
       <span class={`chip ${isGone ? "" : stateOf(session)}`}>
         {isGone ? "ended" : stateOf(session)}
       </span>
+      {session.waitingFor && <span class="chip">Waiting for {session.waitingFor}</span>}
       {session.draft && <span class="chip draft">Draft: {session.draft}</span>}
       <span class="gap" />
       {session.draft && (
@@ -47,6 +49,9 @@ export function TopBar(): JSX.Element {
         <img src="icon.svg" alt="" /> Spindrift
       </a>
       {now.kind === "session" ? <SessionBar open={now.open} /> : <span class="gap" />}
+      {serverInfo.value?.user && (
+        <button onClick={() => void signIn("")}>Sign out {serverInfo.value.user}</button>
+      )}
       <IconButton
         icon="keys"
         label="Shortcuts"

@@ -1,0 +1,32 @@
+// What a command that takes a while shows, and how it is stopped. One at a time.
+#pragma once
+
+#include "client/cli/progress_display.h"
+
+namespace spindrift::client {
+
+// Once a signal has asked the command to stop, that signal's number; else zero.
+int StopSignal();
+
+class Console {
+ public:
+  // It catches the signals to stop.
+  explicit Console(ProgressDisplay::Style style);
+  ~Console() { display_.Clear(); }
+
+  const JobHooks& hooks() const { return hooks_; }
+  absl::StatusOr<Connection> Connect(const ServerChoice& server) const {
+    return OpenFor(server, hooks_);
+  }
+  void Finish() { display_.Finish(); }
+  void Summarise(const std::vector<v1::FrameHeader>& frames,
+                 const std::vector<std::string>& patterns) const;
+
+ private:
+  const ProgressDisplay::Style style_;
+  const absl::Time start_;
+  ProgressDisplay display_;
+  JobHooks hooks_;
+};
+
+}  // namespace spindrift::client

@@ -1,0 +1,143 @@
+#include "client/job/fetch.h"
+
+#include <cmath>
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include "client/job/delivery.h"
+
+namespace spindrift::client {
+namespace {
+
+constexpr const char* kMark = "{wedge}";
+
+// Its index, padded so that the names sort. A session that is in no wedge goes by its id.
+std::string LabelOf(const v1::Session& session) {
+  if (!session.has_wedge()) return session.id();
+  const auto digits = static_cast<int>(std::to_string(session.wedge().count() - 1).size());
+  return absl::StrFormat("%0*d", digits, session.wedge().index());
+}
+
+std::vector<std::string*> PathsIn(JobSpec& job) {
+  std::vector<std::string*> paths;
+  for (std::string& pattern : job.out_patterns) paths.push_back(&pattern);
+  for (std::string* path : {&job.contacts_pattern, &job.surface_pattern, &job.poses_pattern,
+                            &job.stats_path, &job.trace_path}) {
+    if (!path->empty()) paths.push_back(path);
+  }
+  if (job.capture_path && !job.capture_path->empty()) paths.push_back(&*job.capture_path);
+  return paths;
+}
+
+JobSpec JobFor(JobSpec job, const v1::Session& session) {
+  for (std::string* path : PathsIn(job)) absl::StrReplaceAll({{kMark, LabelOf(session)}}, path);
+  return job;
+}
+
+absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
+  for (const v1::Session& session : sessions) {
+    if (std::ranges::count(sessions, LabelOf(session), LabelOf) > 1)
+      return absl::InvalidArgumentError(
+          "the sessions of two wedges would get the same files; fetch one at a time");
+  }
+  for (const std::string* path : PathsIn(job)) {
+    if (sessions.size() > 1 && !absl::StrContains(*path, kMark)) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "%d sessions would all write %s; put {wedge} in it, as in out/{wedge}/water.####.ply",
+          sessions.size(), *path));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// It lists the whole wedge, so that farm tasks which fetch one session each write the same file.
+absl::Status WriteManifest(const Client& client, JobSpec job, const v1::Wedge& wedge) {
+  const std::vector<std::string*> paths = PathsIn(job);
+  const auto first = std::ranges::find_if(
+      paths, [](const std::string* path) { return absl::StrContains(*path, kMark); });
+  if (first == paths.end()) return absl::OkStatus();
+  const std::string fixed =
+      (*first)->substr(0, std::min((*first)->find(kMark), (*first)->find("{object}")));
+  ASSIGN_OR_RETURN(const v1::ListSessionsResponse all, client.List());
+  JsonObject manifest;
+  Put(manifest, "version", 1);
+  Put(manifest, "id", wedge.id());
+  if (wedge.has_from_frame()) Put(manifest, "from_frame", wedge.from_frame());
+  google::protobuf::ListValue& entries = PutList(manifest, "wedges");
+  for (const v1::Session& session : all.sessions()) {
+    if (session.wedge().id() != wedge.id()) continue;
+    JsonObject& entry = *entries.add_values()->mutable_struct_value();
+    Put(entry, "wedge", LabelOf(session));
+    Put(entry, "session", session.id());
+    Put(entry, "values", WedgeValues(session.wedge()));
+    const JobSpec own = JobFor(job, session);
+    for (const std::string& pattern : own.out_patterns)
+      PutList(entry, "out").add_values()->set_string_value(pattern);
+  }
+  return wire::WriteFile(std::filesystem::path(fixed).parent_path() / "wedges.json",
+                         ToText(manifest));
+}
+
+absl::Status FetchOne(const Client& client, const JobSpec& job, bool waits, const JobHooks& hooks,
+                      Fetched& fetched) {
+  ASSIGN_OR_RETURN(const v1::Session session, client.Get(fetched.session.id()));
+  if (session.created() == 0) return absl::AbortedError(session.error());
+  ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
+  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(take.scene(), job, hooks));
+  const int32_t first = std::max(outputs.first_frame(), session.first_kept_frame());
+  if (first > outputs.first_frame()) {
+    const std::string gone =
+        absl::StrCat("session ", session.id(), " has no frames before ", first);
+    if (!job.frames.empty() || first > outputs.last_frame())
+      return absl::InvalidArgumentError(gone);
+    hooks.notify(gone);
+  }
+  const bool takes_all = waits || session.state() == v1::Session::FAILED;
+  const int32_t newest = session.has_latest_frame() ? session.latest_frame() : first - 1;
+  RETURN_IF_ERROR(outputs.PrepareMovies(""));
+  Delivery delivery(client, session, job, outputs, hooks,
+                    {Delivery::Role::kReads, first,
+                     takes_all ? outputs.last_frame() : std::min(newest, outputs.last_frame())});
+  absl::Status outcome = delivery.Run(take.scene());
+  fetched.frames = delivery.headers();
+  fetched.session = client.Get(session.id()).value_or(session);
+  return outcome;
+}
+
+}  // namespace
+
+JsonObject WedgeValues(const v1::Wedge& wedge) {
+  JsonObject values;
+  for (const auto& [path, text] : wedge.values()) {
+    double number = 0;
+    absl::SimpleAtod(text, &number) && std::isfinite(number) ? Put(values, path, number)
+                                                             : Put(values, path, text);
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
+                                           const std::vector<v1::Session>& sessions,
+                                           const JobSpec& job, bool waits, const JobHooks& hooks) {
+  RETURN_IF_ERROR(CheckApart(job, sessions));
+  std::vector<Fetched> all;
+  for (const v1::Session& session : sessions) {
+    const JobSpec own = JobFor(job, session);
+    JobHooks share = hooks;
+    share.progress = [&, done = static_cast<double>(all.size())](JobProgress progress) {
+      progress.fraction = (done + progress.fraction) / static_cast<double>(sessions.size());
+      hooks.progress(progress);
+    };
+    Fetched& fetched = all.emplace_back(Fetched{session, LabelOf(session), own.out_patterns});
+    fetched.outcome = FetchOne(client, own, waits, share, fetched);
+    if (!absl::IsAborted(fetched.outcome)) RETURN_IF_ERROR(fetched.outcome);
+    if (all.size() == 1 && session.has_wedge())
+      RETURN_IF_ERROR(WriteManifest(client, job, session.wedge()));
+  }
+  return all;
+}
+
+}  // namespace spindrift::client

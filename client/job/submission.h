@@ -1,0 +1,28 @@
+// Sessions that outlive their client: one, or one for each combination of a wedge's values.
+#pragma once
+
+#include "client/job/job.h"
+
+namespace spindrift::client {
+
+struct Submission {
+  // Each is PATH=a,b,c.
+  std::vector<std::string> wedges;
+  // The values act after this frame, and the sessions share the frames up to it.
+  std::optional<int32_t> from_frame;
+  // Submitting again with the same one gives the same sessions. Empty for a new one.
+  std::string request_id;
+};
+
+// Uses the job's scene, overrides and options. Either all the sessions are made, or none.
+absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobSpec& job,
+                                                const Submission& submission);
+
+// From PATH=VALUE, where the value is a number or a vector. `flag` is for messages.
+absl::StatusOr<v1::Edit> ParseEdit(const std::string& flag, const std::string& assignment);
+
+// The sessions that these name, each by its own id or by its wedge's.
+absl::StatusOr<std::vector<v1::Session>> FindSessions(const Client& client,
+                                                      const std::vector<std::string>& ids);
+
+}  // namespace spindrift::client

@@ -1,0 +1,101 @@
+// What Client's calls and streams go through. Thread-safe.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/synchronization/mutex.h>
+
+#include "client/rpc/access.h"
+#include "proto/rpc/status_macros.h"
+#include "spindrift/v1/service.grpc.pb.h"
+
+namespace spindrift::client {
+
+using Stub = v1::Spindrift::Stub;
+
+class Channel {
+ public:
+  static constexpr const char* kLost = "lost the server: ";
+
+  // It has no patience until it is given some.
+  static absl::StatusOr<std::shared_ptr<Channel>> Open(const std::string& address, Access access);
+  void SetPatience(bool server_is_durable);
+
+  Stub& stub() { return stub_; }
+  void Prepare(grpc::ClientContext& context) const;
+  absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context);
+  // The server has sent something.
+  void NoteAnswer();
+  // Waits a little, and returns true, if what gave `error` is worth another try.
+  bool WaitToRepeat(const absl::Status& error);
+
+  // `was_repeated` and `peer` may be null.
+  template <class Request, class Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request, int deadline_seconds = 0,
+                                bool* was_repeated = nullptr, std::string* peer = nullptr) {
+    while (true) {
+      grpc::ClientContext context;
+      Prepare(context);
+      if (deadline_seconds > 0)
+        context.set_deadline(std::chrono::system_clock::now() +
+                             std::chrono::seconds(deadline_seconds));
+      Response response;
+      absl::Status status = Outcome((stub_.*method)(&context, request, &response), context);
+      if (status.ok() && peer != nullptr) *peer = context.peer();
+      if (status.ok()) return response;
+      if (!WaitToRepeat(status)) return status;
+      if (was_repeated != nullptr) *was_repeated = true;
+    }
+  }
+
+ private:
+  Channel(const std::shared_ptr<grpc::ChannelInterface>& channel, Access access)
+      : stub_(channel), access_(std::move(access)) {}
+
+  Stub stub_;
+  const Access access_;
+  absl::Mutex mutex_;
+  absl::Duration patience_ ABSL_GUARDED_BY(mutex_);
+  bool server_is_durable_ ABSL_GUARDED_BY(mutex_) = false;
+  // All calls share one patience, so that a client on its way out does not wait for each.
+  std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
+  bool was_ever_lost_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+// The reading end of a server-streaming call. All but Cancel are for one thread at a time.
+template <class Message>
+class Incoming {
+ public:
+  template <class Request>
+  Incoming(Channel& channel,
+           std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(grpc::ClientContext*,
+                                                                        const Request&),
+           const Request& request)
+      : channel_(channel) {
+    channel.Prepare(context_);
+    reader_ = (channel.stub().*method)(&context_, request);
+  }
+  ~Incoming() {
+    Cancel();
+    for (Message rest; Read(rest).value_or(false);) {
+    }
+  }
+
+  // False at the end.
+  absl::StatusOr<bool> Read(Message& message) {
+    if (!end_ && reader_->Read(&message)) return true;
+    if (!end_) end_ = channel_.Outcome(reader_->Finish(), context_);
+    RETURN_IF_ERROR(*end_);
+    return false;
+  }
+  void Cancel() { context_.TryCancel(); }
+
+ private:
+  Channel& channel_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReader<Message>> reader_;
+  std::optional<absl::Status> end_;
+};
+
+}  // namespace spindrift::client

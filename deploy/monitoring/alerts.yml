@@ -1,0 +1,55 @@
+groups:
+  - name: spindrift
+    rules:
+      - alert: SpindriftDown
+        expr: up{job="spindrift"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The server does not answer. Clients wait two minutes, and then exit with 75.
+
+      - alert: SpindriftRestarting
+        expr: changes(spindrift_start_time_seconds[30m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: The server keeps restarting. Look for the kernel's out-of-memory killer, and lower --memory.
+
+      - alert: SpindriftDeviceOutOfService
+        expr: spindrift_device_up == 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} has failed, and its sessions are on other devices. A restart checks it again."
+
+      - alert: SpindriftDiskNearlyFull
+        expr: spindrift_disk_used_bytes / spindrift_disk_limit_bytes > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Sessions will soon wait for disk space. See spindrift ls, and remove some.
+
+      - alert: SpindriftCannotSave
+        expr: increase(spindrift_session_events_total{event=~"not_saved|repaired"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The state directory's disk is full or failing. See the log.
+
+      - alert: SpindriftQueueStuck
+        expr: spindrift_queue_longest_wait_seconds > 4 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A session has waited four hours for memory.
+
+      - alert: SpindriftSessionsFailing
+        expr: increase(spindrift_session_events_total{event="failed"}[30m]) >= 10
+        labels: {severity: warning}
+        annotations:
+          summary: Many sessions have failed. The log has each one's error.
+
+      - alert: SpindriftCallersRefused
+        expr: >
+          sum by (instance) (rate(spindrift_rpcs_total{code="UNAUTHENTICATED"}[10m])) > 5
+          or sum by (instance) (rate(spindrift_connections_refused_total[10m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Calls come without a valid token, or connections are over --max-connections.

@@ -1,0 +1,99 @@
+#include "gpu/simulation/inspector.h"
+
+#include <cmath>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_format.h>
+
+namespace spindrift {
+namespace {
+
+// The kernels of these folders only move values, and leave the arrays at odds meanwhile.
+bool OnlyMoves(std::string_view label) {
+  return label.starts_with("particles.") || label.starts_with("partition.");
+}
+
+// Values of this size or more are bad. A lone float may be infinite, as a lifetime is.
+float LimitOf(const Model& model, const AttributeInfo& attribute, bool is_sorted) {
+  if (attribute.type == ValueType::kFloat) return NAN;
+  if (!attribute.name.ends_with("velocity")) return INFINITY;
+  const double travel = is_sorted ? model.solver.cfl * model.scale.spacing * kMostStepsPerFrame
+                                  : model.scale.world_radius();
+  return static_cast<float>(travel / model.frame_seconds);
+}
+
+// Of the bad particle with the lowest id, so that the partitions make no difference.
+struct BadValue {
+  int64_t id = INT64_MAX;
+  std::string text;
+};
+
+void FindFault(const Model& model, ParticleSet& set, bool is_sorted, BadValue& fault) {
+  const auto count = static_cast<size_t>(set.owned_count());
+  const Schema& schema = model.schema;
+  Device& device = set.device();
+  const size_t bytes = count * schema.plane_count() * sizeof(int32_t);
+  auto* words = count == 0 ? nullptr : static_cast<int32_t*>(device.AllocatePinned(bytes));
+  if (words == nullptr) return;
+  const absl::Cleanup release = [&] { device.FreePinned(words, bytes); };
+  std::fill_n(words, count * schema.plane_count(), 0);
+  for (int plane = 0; plane < schema.plane_count(); ++plane) {
+    if (set.Holds(plane))
+      device.Download(words + plane * count, set.plane(plane).data + set.owned().begin,
+                      count * sizeof(int32_t));
+  }
+  if (!device.Sync().ok()) return;
+  for (const AttributeInfo& attribute : schema.attributes()) {
+    if (attribute.type == ValueType::kInt || attribute.type == ValueType::kInt64 ||
+        attribute.type == ValueType::kPosition)
+      continue;
+    const float limit = LimitOf(model, attribute, is_sorted);
+    for (size_t at = 0; at < attribute.planes * count; ++at) {
+      const float value = FloatOf(words[attribute.first_plane * count + at]);
+      if (!std::isnan(value) && !(Abs(value) >= limit)) continue;
+      const auto word = [&](int plane) {
+        return static_cast<uint32_t>(words[plane * count + at % count]);
+      };
+      const int64_t id = JoinWords(word(model.core.id.plane), word(model.core.id.plane + 1));
+      const uint32_t object = word(model.core.object.plane);
+      if (id >= fault.id) continue;
+      fault = {id, absl::StrFormat(
+                       "%s%s = %g for particle %d%s", attribute.name,
+                       attribute.planes == 1 ? "" : std::string{'.', "xyzw"[at / count]}, value, id,
+                       object < model.objects.size() ? " of \"" + model.objects[object].name + "\""
+                                                     : "")};
+    }
+  }
+}
+
+}  // namespace
+
+void Inspector::Before(Simulation& simulation, const char* label) {
+  if (!OnlyMoves(label) && finding_.empty())
+    Look(simulation, absl::StrFormat("the host, before the kernel %s,", label));
+}
+
+void Inspector::After(Simulation& simulation, const char* label) {
+  if (!OnlyMoves(label)) Look(simulation, absl::StrFormat("the kernel %s", last_kernel_ = label));
+}
+
+void Inspector::Look(Simulation& simulation, const std::string& writer) {
+  BadValue fault;
+  simulation.ForEachSet([&](ParticleSet& set, bool is_sorted) {
+    FindFault(simulation.model(), set, is_sorted, fault);
+  });
+  if (fault.text.empty()) return finding_.clear();
+  if (finding_.empty())
+    finding_ =
+        absl::StrFormat("%s wrote %s, in step %d", writer, fault.text, simulation.steps() + 1);
+}
+
+std::string Inspector::Verdict(Simulation& simulation) {
+  Look(simulation, "the host");
+  if (!finding_.empty()) return "The first bad value: " + finding_ + ".";
+  if (last_kernel_.empty()) return "No kernel had run.";
+  return absl::StrFormat("No bad value was stored; the kernel %s found the fault, in step %d.",
+                         last_kernel_, simulation.steps() + 1);
+}
+
+}  // namespace spindrift

@@ -1,0 +1,120 @@
+#include "server/access/tokens.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "proto/files/file.h"
+#include "proto/files/sha256.h"
+#include "proto/rpc/text.h"
+#include "server/process/units.h"
+
+namespace spindrift::server {
+namespace {
+
+// Looking a hash up takes a time that says nothing about the token.
+std::string HashOf(std::string_view token) {
+  return wire::Sha256().Add("spindrift token ").Add(token).Finish();
+}
+
+bool SetLimit(const std::string& word, Quota& quota) {
+  static const std::map<std::string, int64_t Quota::*> limits = {{"sessions", &Quota::sessions},
+                                                                 {"memory", &Quota::memory_bytes},
+                                                                 {"disk", &Quota::disk_bytes},
+                                                                 {"streams", &Quota::streams},
+                                                                 {"rate", &Quota::rate}};
+  const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
+  const auto limit = limits.find(parts.first);
+  if (limit == limits.end()) return false;
+  int64_t& value = quota.*limit->second;
+  if (parts.first == "memory" || parts.first == "disk") {
+    value = ParseBytes(parts.second).value_or(0);
+  } else if (!absl::SimpleAtoi(parts.second, &value)) {
+    return false;
+  }
+  return value > 0 && value <= Quota::kNone;
+}
+
+// Returns what is wrong with the line, if anything.
+const char* AddLine(const std::vector<std::string>& words, const Quota& defaults, TokenList& list) {
+  if (!wire::IsToken(words[0])) return "a token is up to 4096 printable ASCII characters";
+  const std::string hash = HashOf(words[0]);
+  Caller caller{"token-" + hash.substr(0, 8), Rank::kUser};
+  size_t next = 1;
+  const auto has_plain_word = [&] {
+    return next < words.size() && !absl::StrContains(words[next], '=');
+  };
+  if (has_plain_word()) caller.name = words[next++];
+  if (caller.name.size() > 128 || wire::AsUtf8(caller.name) != caller.name)
+    return "a name is up to 128 bytes of UTF-8";
+  if (has_plain_word()) {
+    const auto is_named = [&](Rank rank) { return words[next] == NameOf(rank); };
+    const auto ranks = {Rank::kViewer, Rank::kUser, Rank::kAdmin};
+    const auto rank = std::ranges::find_if(ranks, is_named);
+    if (rank == ranks.end()) return "the third word is the role: viewer, user or admin";
+    caller.rank = *rank;
+    ++next;
+  }
+  Quota& quota = list.by_name.try_emplace(caller.name, defaults).first->second;
+  for (; next < words.size(); ++next) {
+    if (!SetLimit(words[next], quota))
+      return "after the role come limits such as sessions=8 memory=4GiB disk=1TiB streams=64 "
+             "rate=100";
+  }
+  return list.by_hash.emplace(hash, caller).second ? nullptr : "an earlier line has the same token";
+}
+
+}  // namespace
+
+absl::StatusOr<TokenList> TokenList::Parse(std::string_view text, const std::string& source,
+                                           const Quota& defaults) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  TokenList list;
+  int number = 0;
+  for (const absl::string_view line :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), '\n')) {
+    ++number;
+    std::vector<std::string> words =
+        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+    words.erase(std::ranges::find_if(words, [](const std::string& word) { return word[0] == '#'; }),
+                words.end());
+    if (const char* fault = words.empty() ? nullptr : AddLine(words, defaults, list))
+      return absl::InvalidArgumentError(absl::StrCat(source, ":", number, ": ", fault));
+  }
+  if (list.by_hash.empty()) return absl::InvalidArgumentError(source + " has no token");
+  return list;
+}
+
+absl::StatusOr<int> Tokens::Load() {
+  if (!are_needed()) return 0;
+  const absl::StatusOr<std::string> text = wire::ReadFile(file_, 16 << 20);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  ASSIGN_OR_RETURN(TokenList list, TokenList::Parse(*text, file_, defaults_));
+  const absl::MutexLock lock(&mutex_);
+  list_ = std::move(list);
+  return static_cast<int>(list_.by_hash.size());
+}
+
+absl::StatusOr<Caller> Tokens::Identify(std::optional<std::string_view> credential) const {
+  if (!are_needed()) return Caller{};
+  constexpr size_t kScheme = 7;
+  if (!credential ||
+      !absl::StartsWithIgnoreCase({credential->data(), credential->size()}, "bearer "))
+    return absl::UnauthenticatedError("the server needs a token");
+  const std::string hash = HashOf(credential->substr(kScheme));
+  const absl::MutexLock lock(&mutex_);
+  const auto known = list_.by_hash.find(hash);
+  if (known == list_.by_hash.end())
+    return absl::UnauthenticatedError("the server does not know that token");
+  return known->second;
+}
+
+Quota Tokens::QuotaOf(const std::string& name) const {
+  if (!are_needed()) return {};
+  const absl::MutexLock lock(&mutex_);
+  const auto own = list_.by_name.find(name);
+  return own == list_.by_name.end() ? defaults_ : own->second;
+}
+
+}  // namespace spindrift::server

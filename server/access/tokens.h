@@ -1,0 +1,45 @@
+// The token file. It keeps only the tokens' hashes, and no error repeats a word of the file.
+// Thread-safe.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
+
+#include "server/access/caller.h"
+
+namespace spindrift::server {
+
+struct TokenList {
+  // A line is: TOKEN [NAME [ROLE]] [sessions=N] [memory=SIZE] [disk=SIZE] [streams=N] [rate=N]
+  static absl::StatusOr<TokenList> Parse(std::string_view text, const std::string& source,
+                                         const Quota& defaults);
+
+  std::map<std::string, Caller> by_hash;
+  std::map<std::string, Quota> by_name;
+};
+
+class Tokens {
+ public:
+  // Without a file, everyone is one admin without a quota.
+  Tokens(std::string file, const Quota& defaults) : file_(std::move(file)), defaults_(defaults) {}
+
+  bool are_needed() const { return !file_.empty(); }
+  // Reads the file, and returns how many it has. After an error the earlier tokens still hold.
+  absl::StatusOr<int> Load();
+
+  // `credential` is as in "Bearer TOKEN".
+  absl::StatusOr<Caller> Identify(std::optional<std::string_view> credential) const;
+  Quota QuotaOf(const std::string& name) const;
+
+ private:
+  const std::string file_;
+  const Quota defaults_;
+  mutable absl::Mutex mutex_;
+  TokenList list_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace spindrift::server

@@ -1,0 +1,98 @@
+#include "server/process/listener.h"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+#include <absl/time/clock.h>
+
+namespace spindrift::server {
+namespace {
+
+void Set(int socket, int level, int option, int value) {
+  setsockopt(socket, level, option, &value, sizeof value);
+}
+
+// Whoever has taken a socket closes it without a word, and its number is used again.
+ino_t IdentityOf(int socket) {
+  struct stat facts = {};
+  return fstat(socket, &facts) == 0 && S_ISSOCK(facts.st_mode) ? facts.st_ino : 0;
+}
+
+// A machine that has gone is noticed in two minutes. One whose client is only suspended still
+// answers.
+void Tune(int socket) {
+  Set(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  Set(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  Set(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  Set(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  Set(socket, IPPROTO_TCP, TCP_KEEPCNT, 6);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const Endpoint& endpoint) {
+  const std::string host(absl::StripSuffix(absl::StripPrefix(endpoint.host, "["), "]"));
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found) != 0)
+    return absl::InvalidArgumentError(endpoint.host + " is not an address");
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  std::unique_ptr<Listener> listener(new Listener);
+  listener->socket_ = wire::Descriptor(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int own = listener->socket_.get();
+  Set(own, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (found->ai_family == AF_INET6) Set(own, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (bind(own, found->ai_addr, found->ai_addrlen) != 0 || listen(own, SOMAXCONN) != 0) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot listen on ", endpoint.host, ":",
+                                                      endpoint.port, ": ", std::strerror(errno)));
+  }
+  return listener;
+}
+
+Listener::~Listener() {
+  shutdown(socket_.get(), SHUT_RDWR);
+  if (thread_.joinable()) thread_.join();
+}
+
+int Listener::port() const {
+  // The port is in the same place in both families' addresses.
+  sockaddr_in6 address = {};
+  socklen_t length = sizeof address;
+  getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &length);
+  return ntohs(address.sin6_port);
+}
+
+void Listener::Start(int most_connections, Metrics& metrics, Take take) {
+  thread_ = std::thread(&Listener::Run, this, most_connections, std::ref(metrics), std::move(take));
+}
+
+void Listener::Run(size_t most_connections, Metrics& metrics, const Take& take) {
+  std::vector<std::pair<int, ino_t>> open;
+  while (true) {
+    const int socket = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket < 0 && errno == EINVAL) return;
+    if (socket < 0) {
+      absl::SleepFor(absl::Milliseconds(10));
+      continue;
+    }
+    if (open.size() >= most_connections)
+      std::erase_if(open, [](const auto& each) { return IdentityOf(each.first) != each.second; });
+    if (open.size() >= most_connections) {
+      metrics.CountRefusedConnection();
+      close(socket);
+      continue;
+    }
+    Tune(socket);
+    open.emplace_back(socket, IdentityOf(socket));
+    take(socket);
+  }
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,20 @@
+// Sizes and times, as operators write them.
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+namespace spindrift::server {
+
+// As in 8GiB, 512MB and 1.5G. Units with an i, and bare letters, are powers of 1024.
+absl::StatusOr<int64_t> ParseBytes(const std::string& text);
+
+// As in 500ms, 30s, 1h30m, 14d and never. A bare number is seconds.
+absl::StatusOr<absl::Duration> ParseTime(const std::string& text);
+
+// As in "1.5 GiB".
+std::string SizeText(int64_t bytes);
+
+}  // namespace spindrift::server

@@ -1,0 +1,78 @@
+#include "server/rpc/call.h"
+
+#include <absl/strings/cord.h>
+#include <absl/strings/str_cat.h>
+
+#include "proto/rpc/protocol.h"
+#include "proto/scene/scene_error.h"
+
+namespace spindrift::server {
+
+absl::Status Call::Admit(Rank needed) {
+  const auto& metadata = context_.client_metadata();
+  std::optional<std::string_view> credential;
+  if (const auto found = metadata.find(wire::kTokenMetadata); found != metadata.end())
+    credential.emplace(found->second.data(), found->second.size());
+  ASSIGN_OR_RETURN(caller_, backend_.gate.Admit(credential, needed));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<Session>> Call::ToRead(const std::string& id) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Session> session, backend_.sessions.Find(id));
+  session_ = id;
+  use_ = session->Use();
+  return session;
+}
+
+absl::StatusOr<std::shared_ptr<Session>> Call::ToChange(const std::string& id) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Session> session, ToRead(id));
+  if (caller_->rank == Rank::kAdmin || caller_->name == session->owner()) return session;
+  return absl::PermissionDeniedError(
+      absl::StrCat("the session is ", session->owner().empty() ? "nobody" : session->owner(),
+                   "'s, and only its owner or an admin may change it"));
+}
+
+void Call::StartStream() {
+  is_stream_ = true;
+  backend_.facilities.metrics.CountStreams(method_, 1);
+}
+
+void Call::CountSent(const google::protobuf::MessageLite& message) const {
+  backend_.facilities.metrics.CountSent(method_, message.ByteSizeLong());
+}
+
+grpc::Status Call::End(const absl::Status& status) {
+  const Facilities& facilities = backend_.facilities;
+  facilities.metrics.CountRpc(method_, status.code(), stopwatch_.Seconds());
+  if (is_stream_) facilities.metrics.CountStreams(method_, -1);
+  // Nothing that the client sent is logged: it may have put a token anywhere.
+  const bool is_refused = absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+  const bool deletes = status.ok() && std::string_view(method_) == "DeleteSession";
+  const Log::Level level = is_refused ? Log::Level::kWarning
+                           : deletes  ? Log::Level::kInfo
+                                      : Log::Level::kDebug;
+  if (facilities.log.Takes(level)) {
+    facilities.log.Write(level,
+                         is_refused ? "call_refused"
+                         : deletes  ? "session_deleted"
+                                    : "call",
+                         {{"method", method_},
+                          {"code", absl::StatusCodeToString(status.code())},
+                          {"user", caller_ ? caller_->name : ""},
+                          {"session", session_},
+                          {"peer", context_.peer()},
+                          {"seconds", stopwatch_.Seconds()}});
+  }
+  caller_.reset();
+  use_.reset();
+  if (const std::string path = wire::ScenePathOf(status); !path.empty()) {
+    context_.AddTrailingMetadata(wire::kScenePathMetadata, path);
+  }
+  if (const auto wait = status.GetPayload(wire::kRetryMetadata))
+    context_.AddTrailingMetadata(wire::kRetryMetadata, std::string(*wait));
+  // The message travels in metadata, of which a client accepts 8 KiB once it is escaped.
+  return {static_cast<grpc::StatusCode>(status.code()),
+          std::string(status.message().substr(0, 2000))};
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,24 @@
+// What all of a server's sessions share. Each part is thread-safe, and outlives them.
+#pragma once
+
+#include "server/metrics/log.h"
+#include "server/process/settings.h"
+#include "server/schedule/scheduler.h"
+#include "server/storage/asset_store.h"
+
+namespace spindrift::server {
+
+struct Facilities {
+  const Timeouts& timeouts;
+  // Whether sessions are to survive a restart.
+  bool is_durable;
+  Tokens& tokens;
+  DeviceRoster& devices;
+  Scheduler& scheduler;
+  DiskBudget& disk;
+  AssetStore& assets;
+  Metrics& metrics;
+  Log& log;
+};
+
+}  // namespace spindrift::server

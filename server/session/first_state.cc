@@ -1,0 +1,65 @@
+#include "server/session/first_state.h"
+
+#include "gpu/model/seeding.h"
+#include "proto/scene/timeline.h"
+#include "server/preview/action.h"
+#include "server/scene/scene_size.h"
+
+namespace spindrift::server {
+namespace {
+
+absl::Status Unusable(const absl::Status& cause) {
+  return absl::InvalidArgumentError("the checkpoint cannot be used: " +
+                                    std::string(cause.message()));
+}
+
+bool IsBox(const v1::Extent& extent) {
+  const auto is_sane = [](double value) { return std::abs(value) < 1e13; };
+  return extent.min_size() == 3 && extent.max_size() == 3 &&
+         std::ranges::all_of(extent.min(), is_sane) && std::ranges::all_of(extent.max(), is_sane);
+}
+
+absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(const v1::SessionRecord& record,
+                                                      const AssetStore& assets) {
+  std::vector<std::filesystem::path> pieces;
+  for (const std::string& asset : record.checkpoint_assets()) {
+    ASSIGN_OR_RETURN(pieces.emplace_back(), assets.Find(asset));
+  }
+  return wire::CheckpointReader::Open(std::move(pieces));
+}
+
+}  // namespace
+
+absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRecord& record) {
+  const v1::Scene& scene = take.scene();
+  record.set_first_frame(scene.start_frame());
+  *record.mutable_action() = ToExtent(OpeningAction(take.base()));
+  record.set_memory_bytes(record.size().memory_bytes());
+  if (record.checkpoint_assets().empty()) return absl::OkStatus();
+  const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(record, assets);
+  if (!saved.ok()) return Unusable(saved.status());
+  const v1::CheckpointHeader& header = saved->header();
+  if (const absl::Status fits = CheckHeader(scene, header); !fits.ok()) return Unusable(fits);
+  record.set_first_frame(header.frame());
+  if (IsBox(header.action())) *record.mutable_action() = header.action();
+  if (record.size().emitted_particles() > 0 || !scene.whitewater().empty())
+    record.set_memory_bytes(
+        GrownBytes(take.base(), record.options(), record.size(), header.particles()));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<State> FirstState(const v1::SessionRecord& record, const Take& take,
+                                 const AssetStore& assets) {
+  if (record.checkpoint_assets().empty()) return Seed(take.base());
+  ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(record, assets));
+  // Another release may have seeded the same scene a little differently.
+  const int64_t foreseen =
+      (record.size().particles() + record.size().emitted_particles()) / 4 * 5 + 4;
+  absl::StatusOr<State> state = RestoreState(
+      take.scene(), take.base(), checkpoint,
+      take.scene().whitewater().empty() ? std::min(foreseen, kMostParticles) : kMostParticles);
+  if (!state.ok()) return Unusable(state.status());
+  return state;
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,298 @@
+// A session's stepping and writing threads.
+#include <pthread.h>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
+
+#include "server/process/crash_note.h"
+#include "server/scene/scene_size.h"
+#include "server/session/first_state.h"
+#include "server/session/session.h"
+
+namespace spindrift::server {
+namespace {
+
+// A preview that nobody has asked for in this time runs on as batch work.
+constexpr absl::Duration kWatchedFor = absl::Seconds(30);
+
+}  // namespace
+
+std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) {
+  const v1::SessionRecord record = Record();
+  const v1::SessionOptions& options = record.options();
+  const auto open_devices = [this,
+                             options]() -> absl::StatusOr<std::vector<std::unique_ptr<Device>>> {
+    const absl::MutexLock lock(&mutex_);
+    const std::vector<std::string> names = ticket_->devices();
+    record_.mutable_options()->mutable_devices()->Assign(names.begin(), names.end());
+    // The state directory may have come from another processor.
+    const int width =
+        std::ranges::count(SimdWidths(), options.simd_width()) > 0 ? options.simd_width() : 0;
+    ASSIGN_OR_RETURN(auto devices, facilities_.devices.hardware().OpenAll(names, width));
+    for (const std::unique_ptr<Device>& device : devices) {
+      device->set_observer(&watch_);
+      if (options.inspect()) device->ClearNewMemory();
+    }
+    return devices;
+  };
+  FrameMaker::Supplies supplies{
+      .first_state = [this, take, record] { return FirstState(record, *take, facilities_.assets); },
+      .open_devices = open_devices,
+      .partitions = options.partitions(),
+      .make_room = [this, take](int64_t particles) { return Grow(take->base(), particles); }};
+  return std::make_unique<FrameMaker>(std::move(take), std::move(supplies), log_);
+}
+
+absl::Status Session::Grow(const Model& model, int64_t particles) {
+  const absl::MutexLock lock(&mutex_);
+  const int64_t bytes = GrownBytes(model, record_.options(), record_.size(), particles);
+  const absl::Status grown = particles > kMostParticles
+                                 ? absl::InvalidArgumentError("a session holds a thousand million")
+                                 : ticket_->Grow(bytes);
+  if (absl::IsInvalidArgument(grown))
+    return absl::ResourceExhaustedError(
+        absl::StrCat(particles, " particles do not fit: ", grown.message()));
+  record_.set_memory_bytes(std::max(record_.memory_bytes(), bytes));
+  requeues_ = requeues_ || !grown.ok();
+  return grown;
+}
+
+void Session::RunStepper() {
+  pthread_setname_np(pthread_self(), ("step-" + id_.substr(0, 10)).c_str());
+  const CrashNote crash_note(log_->CrashPath());
+  std::thread writer(&Session::RunWriter, this);
+  while (true) {
+    mutex_.LockWhen(absl::Condition(this, &Session::StepperHasWork));
+    const bool has_work = stepping_ = holds_devices_ = HasFrameToMake() && !requeues_;
+    // Nobody is watching a submitted session that has ended.
+    const bool parks =
+        !has_work && (MustPark() || (Is(v1::SessionOptions::SUBMITTED) && !interactive_));
+    parking_ = false;
+    const int32_t frame = computed_ + 1;
+    const std::shared_ptr<const Take> take = take_;
+    const std::optional<int32_t> edited_from = std::exchange(edited_from_, std::nullopt);
+    mutex_.Unlock();
+    if (maker_) maker_->Retake(take, edited_from);
+    if (has_work) {
+      MakeFrame(frame);
+      continue;
+    }
+    // A session that can go no further holds no device memory.
+    if (maker_) maker_->Stop();
+    Report(frame);
+    if (parks && Park()) break;
+  }
+  writer.join();
+  const absl::MutexLock lock(&mutex_);
+  has_threads_ = writer_ends_ = requeues_ = false;
+  ticket_.reset();
+}
+
+bool Session::Park() {
+  AwaitWriter();
+  mutex_.Lock();
+  const bool saves = !is_erased_ && (facilities_.is_durable || !stopping_);
+  const std::shared_ptr<const Snapshot> newest = latest_;
+  mutex_.Unlock();
+  if (saves) {
+    if (newest) SaveState(*newest);
+    const std::string trace = watch_.trace().empty() ? "" : TraceJson();
+    if (!trace.empty() && facilities_.disk.CheckRoom(owner_, std::ssize(trace)).ok() &&
+        wire::WriteFile(log_->TracePath(), trace).ok())
+      log_->folder().Count(log_->TracePath());
+    Save().IgnoreError();
+  }
+  maker_.reset();
+  const absl::MutexLock lock(&mutex_);
+  if (HasFrameToMake() && !requeues_) return false;
+  watch_.trace().Clear();
+  latest_.reset();
+  position_ = computed_;
+  writer_ends_ = true;
+  facilities_.metrics.ForgetSession(id_);
+  if (!stopping_) Note(Log::Level::kDebug, "parked");
+  return true;
+}
+
+void Session::MakeFrame(int32_t frame) {
+  absl::StatusOr<std::unique_ptr<Snapshot>> snapshot = nullptr;
+  try {
+    snapshot = ComputeFrame(frame);
+  } catch (const std::exception& error) {
+    // As when the host is out of memory, which must not end the other sessions.
+    snapshot = absl::UnknownError(absl::StrCat("the server could not go on: ", error.what()));
+  }
+  bool blames_device = false;
+  if (!snapshot.ok()) {
+    if (maker_) maker_->Stop();
+    // The frame before may still be on its way to the log, and must get there first.
+    AwaitWriter();
+    blames_device = BlamesDevice(snapshot.status());
+  }
+  {
+    const absl::MutexLock lock(&mutex_);
+    stepping_ = is_stalled_ = false;
+    last_worked_ = absl::Now();
+    requeues_ = requeues_ || blames_device;
+    const bool is_wanted = !Ended() && !Outdates(frame);
+    if (is_wanted && snapshot.ok() && *snapshot != nullptr) {
+      handed_over_ = *std::move(snapshot);
+      computed_ = frame;
+    }
+    Reassess();
+    if (!HasFrameToMake()) ticket_->SetLoad(0);
+    if (!is_wanted || requeues_ || snapshot.ok()) return;
+    Fail(frame, snapshot.status());
+  }
+  AnnounceFailure();
+}
+
+bool Session::BlamesDevice(const absl::Status& cause) {
+  if (!absl::IsInternal(cause)) return false;
+  bool has_failed = false;
+  const v1::Session described = Describe(/*with_kernels=*/false);
+  for (const std::string& device : described.options().devices()) {
+    if (facilities_.devices.Recheck(device)) continue;
+    has_failed = true;
+    facilities_.log.Write(Log::Level::kError, "device_failed",
+                          {{"device", device}, {"session", id_}, {"detail", cause.message()}});
+  }
+  return has_failed;
+}
+
+absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
+  const double start = Trace::Now();
+  if (!maker_) {
+    ASSIGN_OR_RETURN(auto loaded, take());
+    maker_ = NewMaker(std::move(loaded));
+  }
+  mutex_.Lock();
+  const std::shared_ptr<Scheduler::Ticket> ticket = ticket_;
+  const bool inspects = record_.options().inspect();
+  const bool is_watched = interactive_ && (users_ > 0 || absl::Now() - last_used_ < kWatchedFor);
+  ticket->SetLoad(std::max<int64_t>(load_.particles, 1));
+  mutex_.Unlock();
+  if (maker_->is_at_frame() && ticket->Reconsider()) {
+    maker_->Stop();
+    Note(Log::Level::kInfo, "moved", "to " + absl::StrJoin(ticket->devices(), ", "));
+  }
+  if (maker_->simulation() == nullptr) {
+    AwaitWriter();
+    RETURN_IF_ERROR(maker_->StartBefore(frame, latest().get()));
+    const absl::MutexLock lock(&mutex_);
+    load_.steps = maker_->simulation()->steps();
+  }
+  watch_.Begin(facilities_.scheduler.TurnstileOf(ticket->devices()[0]), owner_, is_watched,
+               inspects ? maker_->simulation() : nullptr);
+  const absl::Cleanup end_turn = [&] { watch_.End(); };
+  const absl::StatusOr<bool> reached = maker_->Reach(frame, [&] {
+    Report(frame);
+    const absl::MutexLock lock(&mutex_);
+    return !Ended() && frame <= target_ && !Outdates(frame) &&
+           !(Is(v1::SessionOptions::HELD) && holders_ == 0) &&
+           !(draining_ && absl::Now() > *draining_);
+  });
+  if (!reached.ok()) {
+    return absl::Status(
+        reached.status().code(),
+        absl::StrCat(reached.status().message(), inspects ? "\n" : "", watch_.Verdict()));
+  }
+  if (!*reached) return nullptr;
+  watch_.End();
+  // Waiting here keeps no more than two snapshots in memory: the log's newest and this one.
+  AwaitWriter();
+  ASSIGN_OR_RETURN(std::unique_ptr<Snapshot> snapshot, maker_->TakeSnapshot());
+  Report(frame);
+  watch_.trace().AddFrame(frame, start);
+  return snapshot;
+}
+
+void Session::Report(int32_t frame) {
+  Metrics& metrics = facilities_.metrics;
+  const absl::MutexLock lock(&mutex_);
+  for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
+  if (const Simulation* simulation = maker_ ? maker_->simulation() : nullptr) {
+    metrics.CountSteps(simulation->steps() - load_.steps);
+    if (!Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
+    load_.particles = simulation->particle_count();
+    load_.ghosts = simulation->ghost_count();
+    load_.steps = simulation->steps();
+    for (Device* device : simulation->devices()) {
+      load_.device_bytes[device->name()] = device->bytes_held();
+      const KernelTimes times = device->TakeTimes();
+      metrics.AddKernelTimes(device->name(), times);
+      KernelTimes& totals = kernels_by_device_[device->name()];
+      for (const auto& [label, time] : times) {
+        totals[label].calls += time.calls;
+        totals[label].seconds += time.seconds;
+      }
+    }
+  }
+  metrics.SetSessionLoad(id_, load_);
+}
+
+void Session::AwaitWriter() const {
+  const absl::MutexLock lock(&mutex_, absl::Condition(this, &Session::WriterIsFree));
+}
+
+// A state that cannot be saved costs only time, since an earlier one gives the same frames.
+void Session::SaveState(const Snapshot& snapshot) {
+  const std::pair name(snapshot.header.frame(), snapshot.header.revision());
+  {
+    const absl::MutexLock lock(&mutex_);
+    saved_at_ = absl::Now();
+    if (std::exchange(saved_, name) == name) return;
+  }
+  if (const absl::Status saved = SaveNewestState(snapshot, *log_); !saved.ok())
+    Note(Log::Level::kWarning, "not_saved", std::string(saved.message()));
+}
+
+void Session::RunWriter() {
+  const CrashNote crash_note(log_->CrashPath());
+  while (true) {
+    mutex_.LockWhen(absl::Condition(this, &Session::WriterHasWork));
+    std::shared_ptr<Snapshot> snapshot = std::move(handed_over_);
+    const std::optional<v1::FrameHeader> before = log_->Newest();
+    const v1::Extent action = before ? before->action() : record_.action();
+    const v1::SessionOptions options = record_.options();
+    writing_ = snapshot != nullptr;
+    write_is_outdated_ = false;
+    mutex_.Unlock();
+    if (!snapshot) return;
+
+    const double start = Trace::Now();
+    snapshot->CompleteHeader(action, options);
+    const int32_t frame = snapshot->header.frame();
+    absl::Status written = snapshot->WriteParticles(log_->ParticlesPath(frame));
+    if (written.ok() && snapshot->header.has_checkpoint()) {
+      written = snapshot->WriteCheckpoint(log_->CheckpointPath(frame));
+    }
+    watch_.trace().AddWrite(frame, start);
+    bool saves = false;
+    {
+      // Under one lock, so that the session and its log never disagree about the newest frame.
+      const absl::MutexLock lock(&mutex_);
+      writing_ = false;
+      if (write_is_outdated_) continue;
+      if (written.ok()) written = log_->Publish(snapshot->header);
+      if (written.ok()) {
+        latest_ = snapshot;
+        read_back_.reset();
+        is_restoring_ = false;
+        logged_ = frame;
+        if (!interactive_ || (!IsLeased() && frame == last_frame_)) last_used_ = absl::Now();
+        saves = facilities_.is_durable && absl::Now() - saved_at_ > facilities_.timeouts.save_every;
+        facilities_.metrics.CountFrame();
+        if (frame == last_frame_) Note(Log::Level::kInfo, "finished");
+      } else {
+        Fail(frame, written);
+      }
+    }
+    written.ok() ? log_->Notify() : AnnounceFailure();
+    if (saves) SaveState(*snapshot);
+  }
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# The files in deploy/ pass their own validators. It counts as skipped where one is missing.
+set -euo pipefail
+deploy=$(dirname "$(readlink -f "$0")")/../../deploy
+PATH=$PATH:$BUILD/tools/conda/bin
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+status=0
+has() { command -v "$1" >/dev/null || { echo "no $1"; status=77; return 1; }; }
+
+if has systemd-analyze; then
+  sed "s|/usr/bin/spindrift-server|$BIN/spindrift-server|; /^Documentation/d; s|/bin/kill|/bin/true|" \
+    "$deploy/systemd/spindrift.service" >"$folder/spindrift.service"
+  remarks=$(systemd-analyze verify "$folder/spindrift.service" 2>&1)
+  if grep spindrift <<<"$remarks"; then exit 1; fi
+  # An exposure of 2.0 out of 10 at most.
+  systemd-analyze security --offline=true --threshold=20 "$folder/spindrift.service" | tail -n 1
+  systemd-sysusers --dry-run --root "$folder" - <"$deploy/systemd/spindrift.sysusers"
+fi
+if has docker-compose; then
+  docker-compose --file "$deploy/container/compose.yaml" --file "$deploy/container/compose.gpu.yaml" \
+    config >"$folder/compose"
+  grep -q 'driver: nvidia' "$folder/compose"
+fi
+if has kustomize; then
+  kustomize build "$deploy/kubernetes" >"$folder/kubernetes"
+  grep -q 'image: spindrift:latest' "$folder/kubernetes"
+fi
+
+# The server knows every flag that the files give it.
+"$BIN/spindrift-server" --help >"$folder/help"
+grep -hE '^ *(- --|command:|ENTRYPOINT|"--|ExecStart|# SPINDRIFT_FLAGS|#   --tls)' -r "$deploy" |
+  grep -oE -- '--[a-z-]+' | sort -u | while read -r flag; do
+  grep -q -- "$flag " "$folder/help" || { echo "the server has no $flag"; exit 1; }
+done
+exit "$status"

@@ -1,0 +1,362 @@
+// Nothing that a server with --state-dir has acknowledged is lost.
+#include <sys/resource.h>
+
+#include <csignal>
+#include <fstream>
+#include <random>
+
+#include <absl/strings/str_cat.h>
+
+#include "tests/harness/studio.h"
+
+namespace spindrift::test {
+namespace {
+
+using testing::AnyOf;
+using testing::HasSubstr;
+using v1::Session;
+
+class Durability : public testing::Test, protected Studio {
+ protected:
+  fs::path FolderOf(const std::string& id) const { return folder.path() / "state/sessions" / id; }
+
+  std::map<std::string, std::string> FilesOfARun(int frames) const {
+    Expect(absl::StrCat("spindrift run puddle.yaml --out alone/#.ply --set frames=", frames));
+    return FilesIn(folder / "alone");
+  }
+
+  static v1::EditSessionRequest EditsOf(const client::SceneFile& scene, const std::string& id) {
+    v1::EditSessionRequest request;
+    request.set_session(id);
+    *request.mutable_add() = scene.scene().edits();
+    return request;
+  }
+};
+
+TEST_F(Durability, SessionsAssetsEditsAndFramesSurviveAStopAndAKill) {
+  const client::SceneFile edited =
+      Puddle(12, {"edits=[{frame: 3, move: ring, to: [-0.2, -0.2, 0]}]"});
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const std::string preview = Must(client.Create(Puddle(12), Interactive())).id();
+    Must(client.Step(preview, 6));
+    AwaitState(client, preview, Session::PAUSED);
+    const std::string job = Must(client.Create(Puddle(300), Submitted())).id();
+    const std::string gone = Must(client.Create(Puddle(2), Submitted())).id();
+    Eventually("some frames", [&] { return Must(client.Get(job)).latest_frame() > 5; });
+    EXPECT_OK(client.Delete(gone));
+    Must(client.Edit(EditsOf(edited, preview)));
+    EXPECT_EQ(Stop(signal), signal == SIGTERM ? 0 : 128 + SIGKILL);
+    EXPECT_EQ(fs::exists(FolderOf(job) / "newest.checkpoint"), signal == SIGTERM);
+    StartAgain();
+    EXPECT_EQ(AwaitState(client, preview, Session::PAUSED).latest_frame(), 7);
+    EXPECT_FALSE(client.Get(gone).ok());
+    Must(client.Run(preview));
+    EXPECT_EQ(HashesOf(client, preview), FrameHashes(edited));
+    EXPECT_EQ(HashesOf(client, job), FrameHashes(Puddle(300)));
+  }
+}
+
+TEST_F(Durability, AStopLosesNoStepsAndAKillOnlyThoseSinceTheLastSave) {
+  Start("--state-dir state --save-every 1ms");
+  const client::Client client = Connect("", 60);
+  const std::string id = Must(client.Create(Puddle(1'000'000), Submitted())).id();
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const int32_t start = Must(client.Get(id)).latest_frame();
+    Eventually("some frames", [&] { return Must(client.Get(id)).latest_frame() > start + 50; });
+    Must(client.Pause(id));
+    Stop(signal);
+    StartAgain();
+    Must(client.Step(id));
+    v1::StreamFramesRequest newest;
+    newest.set_session(id);
+    newest.set_first_frame(AwaitState(client, id, Session::PAUSED).latest_frame());
+    const int64_t steps = Must(client.Frames(newest)->Next())->header.steps();
+    EXPECT_LE(Metric("steps_total"), signal == SIGTERM ? steps : 6 * steps);
+    Must(client.Run(id));
+  }
+}
+
+TEST_F(Durability, TheNewestStateIsComputedAgainForWhoeverWantsItAfterAKill) {
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  v1::QueryRequest query;
+  query.set_session(Must(client.Create(Puddle(7))).id());
+  Must(client.Run(query.session()));
+  for (const bool asks_for_checkpoint : {true, false}) {
+    AwaitState(client, query.session(), Session::FINISHED);
+    Stop(SIGKILL);
+    StartAgain();
+    uint64_t hash = 0;
+    if (asks_for_checkpoint) {
+      EXPECT_OK(client.Checkpoint(query.session(), 7, [&](const v1::CheckpointPart& part) {
+        return hash += part.header().hash(), absl::OkStatus();
+      }));
+      EXPECT_EQ(hash, FrameHashes(Puddle(7)).back());
+    } else {
+      EXPECT_EQ(Must(client.Query(query)).frame(), 7);
+    }
+  }
+}
+
+TEST_F(Durability, ARepeatedCallActsOnceEvenAcrossARestart) {
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  const client::SceneFile more =
+      Puddle(12, {"edits=[{frame: 1, add: water, particles: {positions: [0.3, 0.5, 0.1]}}]"});
+  EXPECT_OK(client.UploadAssets(more));
+  v1::CreateSessionRequest create;
+  *create.mutable_scene() = Puddle(12).scene();
+  *create.mutable_options() = Interactive();
+  create.set_request_id("create");
+  for (int round = 0; round < 2; ++round) {
+    const std::string id = Must(client.Create(create)).id();
+    v1::EditSessionRequest edit = EditsOf(more, id);
+    edit.set_request_id("edit");
+    EXPECT_EQ(Must(client.Edit(edit)).scene().edits_size(), 1);
+    Must(client.Step(id, 3, "step"));
+    EXPECT_EQ(AwaitState(client, id, Session::PAUSED).latest_frame(), 4);
+    v1::ForkSessionRequest fork;
+    fork.set_session(id);
+    fork.set_request_id("fork");
+    Must(client.Fork(fork));
+    EXPECT_EQ(Must(client.List()).sessions_size(), 2);
+    Stop(SIGKILL);
+    StartAgain();
+  }
+}
+
+TEST_F(Durability, ARunWaitsForItsServerAndGoesOnFromTheLastFrameThatItHas) {
+  Start("--state-dir state");
+  Process job(folder, "exec spindrift run puddle.yaml --set frames=400 --out out/#.ply --server " +
+                          address);
+  Eventually("some frames", [&] { return fs::exists(folder / "out/9.ply"); });
+  const auto written = fs::last_write_time(folder / "out/5.ply");
+  Stop(SIGKILL);
+  job.AwaitLine("trying again for 2m");
+  StartAgain();
+  const Outcome outcome = job.Wait();
+  EXPECT_EQ(outcome.code, 0) << outcome.output;
+  EXPECT_EQ(fs::last_write_time(folder / "out/5.ply"), written);
+  EXPECT_TRUE(FilesIn(folder / "out") == FilesOfARun(400));
+  EXPECT_EQ(Must(Connect().List()).sessions_size(), 0);
+}
+
+TEST_F(Durability, ARunSaysTryAgainWhenItsServerComesBackWithoutIt) {
+  Start("");
+  Process job(
+      folder,
+      "exec spindrift run puddle.yaml --set frames=1000000 --patience 100 --server " + address);
+  job.AwaitLine("Progress: ");
+  Stop(SIGKILL);
+  job.AwaitLine("trying again");
+  StartAgain();
+  const Outcome outcome = job.Wait();
+  EXPECT_EQ(outcome.code, 75);
+  EXPECT_THAT(outcome.output, HasSubstr("it came back without the session; with --state-dir"));
+}
+
+// A farm starts a task again until it succeeds. Each loop has a folder, and a new one when it is
+// done.
+class Task {
+ public:
+  Task(const Studio& studio, std::string name, std::string command)
+      : studio_(studio), name_(std::move(name)), command_(std::move(command)) {}
+
+  int rounds() const { return round_; }
+  std::string FolderOf(int round) const { return absl::StrCat(name_, round); }
+
+  void Keep() {
+    if (process_ && fs::exists(studio_.folder / "ended-" + name_)) Collect();
+    if (process_) return;
+    process_ = std::make_unique<Process>(
+        studio_.folder, studio_.Command(absl::StrCat("D=", FolderOf(round_), "; ", command_,
+                                                     "; c=$?; touch ended-", name_, "; exit $c")));
+  }
+  void Kill() {
+    process_->SignalGroup(SIGKILL);
+    Collect();
+  }
+  void Finish() {
+    for (const int round = round_; round_ == round; Collect()) Keep();
+  }
+
+ private:
+  void Collect() {
+    if (!process_) return;
+    const Outcome outcome = std::exchange(process_, nullptr)->Wait();
+    fs::remove(studio_.folder / "ended-" + name_);
+    EXPECT_THAT(outcome.code, AnyOf(0, 75, 128 + SIGKILL)) << outcome.output;
+    round_ += outcome.code == 0 ? 1 : 0;
+  }
+
+  const Studio& studio_;
+  const std::string name_, command_;
+  int round_ = 0;
+  std::unique_ptr<Process> process_;
+};
+
+TEST_F(Durability, AHundredKillsOfServerOrClientLoseNothing) {
+  Start("--state-dir state --save-every 20ms");
+  const client::Client client = Connect("", 60);
+  const std::string scene = "puddle.yaml --set frames=83 ";
+  Task tasks[] = {{*this, "run",
+                   "spindrift run " + scene +
+                       "--server $SPINDRIFT_SERVER --checkpoint $D.saved --out $D/#.ply"},
+                  {*this, "job",
+                   "id=$(spindrift submit " + scene +
+                       "--request-id $D) && spindrift fetch $id --out $D/#.ply"}};
+  const std::string preview = Must(client.Create(Puddle(40), Interactive())).id();
+  Must(client.Run(preview));
+  std::string edits;
+  std::mt19937 random(7);
+  for (int kill = 0; kill < 100; ++kill) {
+    for (Task& task : tasks) task.Keep();
+    const std::string edit =
+        absl::StrCat("{frame: ", 1 + kill / 3, ", set: gravity, to: [", kill % 5, ", -9, 0]},");
+    usleep(random() % 250'000);
+    Must(client.Edit(EditsOf(Puddle(40, {"edits=[" + edit + "]"}), preview)));
+    edits += edit;
+    usleep(random() % 3000);
+    if (const auto victim = random() % 4; victim < 2) {
+      tasks[victim].Kill();
+      continue;
+    }
+    Stop(SIGKILL);
+    StartAgain();
+    EXPECT_EQ(Must(client.GetTake(preview)).scene().edits().rbegin()->to(0), kill % 5);
+  }
+  const auto reference = FilesOfARun(83);
+  for (Task& task : tasks) {
+    task.Finish();
+    for (int round = 0; round < task.rounds(); ++round)
+      EXPECT_TRUE(FilesIn(folder / task.FolderOf(round)) == reference) << task.FolderOf(round);
+  }
+  EXPECT_EQ(HashesOf(client, preview), FrameHashes(Puddle(40, {"edits=[" + edits + "]"})));
+  const v1::ListSessionsResponse all = Must(client.List());
+  EXPECT_EQ(std::ranges::count(all.sessions(), v1::SessionOptions::SUBMITTED,
+                               [](const Session& session) { return session.options().tenure(); }),
+            tasks[1].rounds());
+}
+
+TEST_F(Durability, AnyOneFileMayBeCutShort) {
+  const std::vector<uint64_t> reference = FrameHashes(Puddle(12));
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  v1::SessionOptions options;
+  options.set_checkpoint_every_frames(3);
+  const std::string id = Must(client.Create(Puddle(12), options)).id();
+  Must(client.Step(id, 6));
+  AwaitState(client, id, Session::PAUSED);
+  Stop(SIGTERM);
+  fs::copy(folder / "state", folder / "sound", fs::copy_options::recursive);
+  std::mt19937 random(3);
+  for (const char* name :
+       {"session", "session.copy", "journal", "journal", "journal", "1.frame", "4.frame", "7.frame",
+        "6.checkpoint", "newest.checkpoint", "trace.json"}) {
+    fs::remove_all(folder / "state");
+    fs::copy(folder / "sound", folder / "state", fs::copy_options::recursive);
+    fs::resize_file(FolderOf(id) / name, random() % fs::file_size(FolderOf(id) / name));
+    StartAgain();
+    Must(client.Run(id));
+    EXPECT_EQ(HashesOf(client, id), reference) << name;
+    Stop(SIGKILL);
+  }
+}
+
+TEST_F(Durability, AFrameThatRotsOrGoesIsComputedAgainWhenItIsRead) {
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  const std::string id = Must(client.Create(Puddle(12), Submitted())).id();
+  AwaitState(client, id, Session::FINISHED);
+  std::fstream(FolderOf(id) / "5.frame").seekp(900).write("rot", 3);
+  EXPECT_EQ(HashesOf(client, id), FrameHashes(Puddle(12)));
+  fs::remove(FolderOf(id) / "9.frame");
+  EXPECT_EQ(HashesOf(client, id), FrameHashes(Puddle(12)));
+  EXPECT_EQ(Metric("session_events_total{event=\"repaired\"}"), 2);
+}
+
+TEST_F(Durability, WhatCannotBeMendedIsNamedAndLeftAloneAndHarmsNoOtherSession) {
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  const std::string lost = Must(client.Create(Puddle(12))).id();
+  const std::string other = Must(client.Create(Puddle(12))).id();
+  Stop(SIGTERM);
+  for (const char* name : {"session", "session.copy"}) fs::resize_file(FolderOf(lost) / name, 30);
+  for (const auto& asset : fs::directory_iterator(folder / "state/assets"))
+    fs::resize_file(asset, 30);
+  const auto files = FilesIn(FolderOf(lost));
+  StartAgain();
+  Expect("spindrift fetch " + lost, 1,
+         "its record in sessions/" + lost + " of the server's state directory cannot be read");
+  Expect("spindrift resume " + lost, 1, "is cut short");
+  client.Run(other).IgnoreError();
+  EXPECT_THAT(AwaitState(client, other, Session::FAILED).error(),
+              HasSubstr("must be uploaded again"));
+  Expect("spindrift check puddle.yaml --server " + address + " && spindrift resume " + other);
+  EXPECT_EQ(HashesOf(client, other), FrameHashes(Puddle(12)));
+  EXPECT_EQ(Stop(SIGTERM), 0);
+  EXPECT_TRUE(FilesIn(FolderOf(lost)) == files);
+}
+
+TEST_F(Durability, AFullDiskFailsASessionClearlyAndItResumesOnceThereIsRoom) {
+  const std::string small_disk =
+      "mkdir -p state; exec unshare -rm sh -c 'mount -t tmpfs -o size=2m none state && exec "
+      "\"$@\"' - ";
+  if (Shell(folder, small_disk + "true").code != 0)
+    GTEST_SKIP() << "cannot mount a small file system here";
+  Start("--state-dir state", small_disk);
+  const client::Client client = Connect();
+  const std::string filler = absl::StrCat("/proc/", server->id(), "/cwd/state/filler");
+  std::ofstream(filler) << std::string(1'800'000, 'x');
+  const std::string id = Must(client.Create(Puddle(80), Submitted())).id();
+  const Session failed = AwaitState(client, id, Session::FAILED);
+  EXPECT_THAT(failed.error(), HasSubstr("No space left on device"));
+  EXPECT_TRUE(failed.may_resume());
+  Expect("spindrift fetch --capture '' --out out/#.ply " + id, 1, "No space left on device");
+  EXPECT_EQ(FilesIn(folder / "out").size(), failed.latest_frame());
+  std::ofstream(filler, std::ios::app) << std::string(100'000, 'x');
+  Expect("spindrift submit puddle.yaml", 1, "No space left on device");
+  fs::remove(filler);
+  Expect("spindrift resume " + id);
+  EXPECT_EQ(HashesOf(client, id), FrameHashes(Puddle(80)));
+  EXPECT_EQ(Must(client.List()).sessions_size(), 1);
+}
+
+TEST_F(Durability, AWriteThatFailsIsTriedAgainAfterARestart) {
+  Start("--state-dir state", "ulimit -f 4; exec ");
+  const client::Client client = Connect("", 60);
+  const client::SceneFile scene = Example("surge-front", {"spacing=0.025", "frames=4"});
+  const std::string id = Must(client.Create(scene, Submitted())).id();
+  EXPECT_THAT(AwaitState(client, id, Session::FAILED).error(), HasSubstr("File too large"));
+  Stop(SIGTERM);
+  Start("--state-dir state");
+  EXPECT_EQ(HashesOf(client, id), FrameHashes(scene));
+}
+
+TEST_F(Durability, TwoServersDoNotShareADirectory) {
+  Start("--state-dir state");
+  Expect("spindrift-server --state-dir state --listen 127.0.0.1:0 --http ''", 1,
+         "is in use by another process");
+}
+
+TEST_F(Durability, OpensADirectoryOfVersionOne) {
+  fs::copy(kSourceRoot / "tests/fixtures/version-1/state", folder / "state",
+           fs::copy_options::recursive);
+  Start("--state-dir state --retention never");
+  const client::Client client = Connect();
+  const Session session = Must(client.List()).sessions(0);
+  EXPECT_EQ(session.owner(), "ada");
+  EXPECT_EQ(session.state(), Session::PAUSED);
+  EXPECT_EQ(session.latest_frame(), 3);
+  EXPECT_EQ(Must(client.GetTake(session.id())).scene().edits_size(), 1);
+  Must(client.Step(session.id()));
+  const int64_t steps = AwaitState(client, session.id(), Session::PAUSED).steps();
+  EXPECT_LT(Metric("steps_total"), steps) << "it did not go on from the saved state";
+  Must(client.Run(session.id()));
+  EXPECT_EQ(ReadFrames(client, session.id()).ids.size(), session.particles());
+}
+
+}  // namespace
+}  // namespace spindrift::test
