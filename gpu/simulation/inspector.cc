@@ -1,6 +1,8 @@
 #include "gpu/simulation/inspector.h"
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
@@ -28,21 +30,30 @@ struct BadValue {
   std::string text;
 };
 
+// The owned particles' words, plane after plane; none if the device has failed. The planes come one
+// by one, because the host may not touch a page of pinned memory that a download is writing.
+std::vector<int32_t> DownloadPlanes(const Schema& schema, ParticleSet& set) {
+  const auto count = static_cast<size_t>(set.owned_count());
+  const size_t bytes = count * sizeof(int32_t);
+  Device& device = set.device();
+  auto* pinned = count == 0 ? nullptr : static_cast<int32_t*>(device.AllocatePinned(bytes));
+  if (pinned == nullptr) return {};
+  const absl::Cleanup release = [&] { device.FreePinned(pinned, bytes); };
+  std::vector<int32_t> words(count * schema.plane_count());
+  for (int plane = 0; plane < schema.plane_count(); ++plane) {
+    if (!set.Holds(plane)) continue;
+    device.Download(pinned, set.plane(plane).data + set.owned().begin, bytes);
+    if (!device.Sync().ok()) return {};
+    std::copy_n(pinned, count, &words[plane * count]);
+  }
+  return words;
+}
+
 void FindFault(const Model& model, ParticleSet& set, bool is_sorted, BadValue& fault) {
   const auto count = static_cast<size_t>(set.owned_count());
   const Schema& schema = model.schema;
-  Device& device = set.device();
-  const size_t bytes = count * schema.plane_count() * sizeof(int32_t);
-  auto* words = count == 0 ? nullptr : static_cast<int32_t*>(device.AllocatePinned(bytes));
-  if (words == nullptr) return;
-  const absl::Cleanup release = [&] { device.FreePinned(words, bytes); };
-  std::fill_n(words, count * schema.plane_count(), 0);
-  for (int plane = 0; plane < schema.plane_count(); ++plane) {
-    if (set.Holds(plane))
-      device.Download(words + plane * count, set.plane(plane).data + set.owned().begin,
-                      count * sizeof(int32_t));
-  }
-  if (!device.Sync().ok()) return;
+  const std::vector<int32_t> words = DownloadPlanes(schema, set);
+  if (words.empty()) return;
   for (const AttributeInfo& attribute : schema.attributes()) {
     if (attribute.type == ValueType::kInt || attribute.type == ValueType::kInt64 ||
         attribute.type == ValueType::kPosition)
