@@ -44,6 +44,11 @@ add_library(spindrift_client STATIC
   samples/grid_readers.cc
   samples/image_readers.cc
   samples/sample_file.cc
+  scale/findings.cc
+  scale/plot.cc
+  scale/report.cc
+  scale/study.cc
+  scale/trial.cc
   scene/assets.cc
   scene/binding.cc
   scene/overrides.cc
@@ -62,6 +67,7 @@ add_library(spindrift_commands STATIC
   cli/read_scene_command.cc
   cli/replay_command.cc
   cli/run_command.cc
+  cli/scale_command.cc
   cli/selftest_command.cc
   cli/session_commands.cc
   cli/session_report.cc)

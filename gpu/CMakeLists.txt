@@ -15,6 +15,7 @@ add_library(spindrift_engine STATIC
   device/cpu/run_sort.cc
   device/device.cc
   device/hardware.cc
+  device/memory_cap.cc
   device/strict/strict_device.cc
   device/strict/strict_memory.cc
   effects/births.cc
@@ -48,8 +49,11 @@ add_library(spindrift_engine STATIC
   neighbors/cell_sort.cc
   neighbors/neighbor_lists.cc
   particles/particle_set.cc
-  partition/local_transport.cc
+  partition/cuts.cc
+  partition/interior.cc
   partition/partitioned_set.cc
+  partition/team.cc
+  partition/transport.cc
   quads/quads.cc
   rigid/body_set.cc
   rigid/broad_phase.cc

@@ -10,7 +10,7 @@ set(generated "${PROJECT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 set(definitions)
 set(outputs "${generated}/spindrift/v1/service.grpc.pb.cc" "${generated}/spindrift/v1/service.grpc.pb.h")
-foreach(name capture checkpoint frame preview query rules scene service stage storage)
+foreach(name capture checkpoint frame preview query ranks rules scene service stage storage)
   list(APPEND definitions "${CMAKE_CURRENT_SOURCE_DIR}/spindrift/v1/${name}.proto")
   list(APPEND outputs "${generated}/spindrift/v1/${name}.pb.cc" "${generated}/spindrift/v1/${name}.pb.h")
 endforeach()
@@ -39,6 +39,7 @@ add_library(spindrift_wire STATIC
   files/work_folder.cc
   rpc/frame.cc
   rpc/text.cc
+  rpc/units.cc
   scene/edits.cc
   scene/scene_error.cc
   scene/scene_rules.cc

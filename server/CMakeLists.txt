@@ -8,6 +8,10 @@ spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC
   access/gate.cc
   access/tokens.cc
+  cluster/channel.cc
+  cluster/cluster.cc
+  cluster/crew.cc
+  cluster/follower.cc
   http/exchange.cc
   http/grpc_web.cc
   http/http_server.cc
@@ -24,7 +28,6 @@ add_library(spindrift_server STATIC
   process/listener.cc
   process/server.cc
   process/settings.cc
-  process/units.cc
   rpc/call.cc
   rpc/cursors.cc
   rpc/preview_cursor.cc
@@ -62,6 +65,7 @@ add_library(spindrift_server STATIC
   session/frame_maker.cc
   session/kernel_watch.cc
   session/particle_chunks.cc
+  session/particle_rows.cc
   session/query.cc
   session/rigid_shards.cc
   session/saved_states.cc
@@ -71,6 +75,7 @@ add_library(spindrift_server STATIC
   session/session_threads.cc
   session/session_upkeep.cc
   session/snapshot.cc
+  session/stored_particles.cc
   session/surface_chunks.cc
   storage/asset_store.cc
   storage/disk_budget.cc
@@ -79,7 +84,7 @@ add_library(spindrift_server STATIC
   storage/session_folder.cc)
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
-  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL)
+  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL ${CMAKE_DL_LIBS})
 if(TARGET viewer_bundle)
   target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")
   add_dependencies(spindrift_server viewer_bundle)
@@ -90,3 +95,20 @@ endif()
 add_executable(spindrift-server main.cc)
 target_link_libraries(spindrift-server PRIVATE spindrift_server)
 install(TARGETS spindrift-server)
+
+option(SPINDRIFT_MPI "Build the module that lets a server span ranks, where MPI is found" ON)
+if(SPINDRIFT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(SPINDRIFT_MPI AND MPI_CXX_FOUND)
+  add_library(spindrift-mpi MODULE cluster/mpi_module.cc)
+  target_link_libraries(spindrift-mpi PRIVATE server_layer MPI::MPI_CXX)
+  set_target_properties(spindrift-mpi PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/spindrift")
+  add_dependencies(spindrift-server spindrift-mpi)
+  install(TARGETS spindrift-mpi DESTINATION lib/spindrift)
+  message(STATUS "MPI: ON")
+else()
+  message(STATUS "MPI: OFF")
+endif()

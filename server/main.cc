@@ -7,10 +7,13 @@
 #include <csignal>
 #include <iostream>
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/logging.h>
 
+#include "proto/rpc/status_macros.h"
+#include "server/cluster/follower.h"
 #include "server/process/crash_note.h"
 #include "server/process/flags.h"
 #include "server/process/server.h"
@@ -32,23 +35,37 @@ void SetUpProcess() {
   google::protobuf::SetLogHandler(nullptr);
 }
 
+int Refuse(const absl::Status& cause, bool is_private) {
+  // A private server's parent reads its one line of output, and words the error as its own.
+  (is_private ? std::cout << "error " : std::cerr << "spindrift-server: ")
+      << cause.message() << std::endl;
+  return absl::IsInvalidArgument(cause) ? 2 : 1;
+}
+
 int Serve(const Settings& settings, bool is_private) {
   // Blocked before any thread starts, so that all inherit it. A private server leaves them blocked:
-  // when a farm signals the whole job, its parent still needs it in order to save a checkpoint.
+  // when a farm signals the whole job, its parent still needs it in order to save a checkpoint. So
+  // does every rank but the first.
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   SetUpProcess();
-  if (!settings.state_dir.empty()) CrashNote::CatchFatalSignals();
 
-  const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(settings);
-  if (!started.ok()) {
-    // A private server's parent reads its one line of output, and words the error as its own.
-    (is_private ? std::cout << "error " : std::cerr << "spindrift-server: ")
-        << started.status().message() << std::endl;
-    return absl::IsInvalidArgument(started.status()) ? 2 : 1;
+  absl::StatusOr<std::unique_ptr<Cluster>> joined = nullptr;
+  if (settings.joins_ranks && Cluster::IsLaunched()) joined = Cluster::Join(settings.timeouts.rank);
+  if (!joined.ok()) return Refuse(joined.status(), is_private);
+  Cluster* cluster = joined->get();
+  if (cluster != nullptr && cluster->place().rank > 0) {
+    const absl::Status followed = Follow(*cluster, settings);
+    if (followed.ok()) return 0;
+    _exit(Refuse(wire::Prefixed(absl::StrCat("on rank ", cluster->place().rank, ", "), followed),
+                 is_private));
   }
+
+  if (!settings.state_dir.empty()) CrashNote::CatchFatalSignals();
+  const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(settings, cluster);
+  if (!started.ok()) return Refuse(started.status(), is_private);
   Server& server = **started;
   std::cout << "listening on " + server.address() + "\n" << std::flush;
   if (is_private) {
@@ -60,7 +77,9 @@ int Serve(const Settings& settings, bool is_private) {
   } else {
     if (const std::string& url = server.http_url(); !url.empty())
       std::cout << "viewer at " + url + "\nmetrics at " + url + "metrics\n";
-    std::cout << "devices: " + absl::StrJoin(server.devices(), ", ") + "\n" << std::flush;
+    std::cout << "devices: " + absl::StrJoin(server.devices(), ", ") + "\n";
+    if (cluster != nullptr) std::cout << absl::StrCat("ranks: ", cluster->place().ranks, "\n");
+    std::cout.flush();
     for (int number = 0;
          sigwait(&signals, &number) == 0 && number == SIGHUP && !settings.tokens_file.empty();)
       server.ReloadTokens();

@@ -21,9 +21,11 @@ add_executable(product_tests
   command/capture_test.cc
   command/effects_test.cc
   command/playblast_test.cc
+  command/ranks_test.cc
   command/resume_test.cc
   command/run_test.cc
   command/same_bits_test.cc
+  command/scale_test.cc
   command/sessions_test.cc
   command/view_test.cc
   harness/http.cc
@@ -59,21 +61,28 @@ target_link_libraries(product_tests
   PRIVATE spindrift_commands spindrift_server test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
           PkgConfig::BULLET64 GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
+if(TARGET spindrift-mpi)
+  target_compile_definitions(product_tests PRIVATE SPINDRIFT_WITH_MPI)
+endif()
 
 foreach(target engine_tests product_tests)
   # Tests spend their time in the product, and compile in half the time unoptimised.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Ranks.*"
     PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 endforeach()
+# Ranks that wait for each other crawl beside a test that keeps a processor busy.
+gtest_discover_tests(product_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "*Ranks.*"
+  PROPERTIES TIMEOUT 600 PROCESSORS 2)
 
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
-foreach(script command/old_processor_test command/package_test deploy/files_test gpu/expression_fuzz)
+foreach(script command/namespaces_test command/old_processor_test command/package_test deploy/files_test gpu/expression_fuzz)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES
     ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+set_tests_properties(Scripts.namespaces_test PROPERTIES PROCESSORS 2)
 # Debian's own Python, which is the one that has Debian's modules.
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")

@@ -3,6 +3,7 @@
 
 #include "client/cli/console.h"
 #include "client/job/submission.h"
+#include "client/scale/study.h"
 
 namespace spindrift::client {
 
@@ -11,6 +12,8 @@ absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style);
 absl::Status CheckCommand(const JobSpec& spec);
 // The same, with a capture in place of the scene.
 absl::Status ReplayCommand(const JobSpec& spec);
+// The same, with a scene. The reports go into `folder`.
+absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std::string& folder);
 absl::Status SelftestCommand(ServerChoice server);
 absl::Status ExportCommand(const ServerChoice& server, const std::string& session,
                            const std::string& folder);

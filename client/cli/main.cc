@@ -9,6 +9,7 @@
 
 #include "client/cli/commands.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/units.h"
 #include "proto/scene/scene_error.h"
 
 namespace spindrift::client {
@@ -37,6 +38,10 @@ struct Flags {
   SessionFlags sessions;
   int partitions = 0;
   int simd_width = 0;
+  std::string device_memory;
+  bool balances = true;
+  StudyPlan study;
+  std::string report_folder = ".";
   int checkpoint_every = 0;
   int view_port = 0;
   std::string resolution = "1280x720";
@@ -97,7 +102,17 @@ void AddSceneFlags(CLI::App& command, Flags& flags) {
 void AddLayoutFlags(CLI::App& command, Flags& flags) {
   AddDeviceFlag(command, flags.job.server);
   command.add_option("--partitions", flags.partitions, "Cut the scene into this many parts")
-      ->check(CLI::Range(1, wire::kMostPartitions));
+      ->check(CLI::Range(1, 1'000'000));
+  command
+      .add_option("--ranks", flags.job.server.ranks,
+                  "Span this many MPI ranks; by default, all that the server has")
+      ->check(CLI::Range(1, 1'000'000));
+  command.add_option("--balance", flags.balances, "Whether the partitions follow the particles")
+      ->check(CLI::IsMember({"on", "off"}))->option_text("on|off");
+  command
+      .add_option("--device-memory", flags.device_memory,
+                  "The most to hold on each device, such as 2GiB; the rest is spilled")
+      ->type_name("SIZE");
   command.add_option("--simd-width", flags.simd_width, "SIMD lanes; by default, the most")
       ->check(CLI::Range(1, 64));
 }
@@ -157,6 +172,33 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(1, 1'000'000));
 }
 
+void AddScaleFlags(CLI::App& command, Flags& flags) {
+  StudyPlan& plan = flags.study;
+  command.add_option("--over", plan.over, "What to vary")
+      ->check(CLI::IsMember({"threads", "partitions", "ranks"}))
+      ->capture_default_str();
+  command
+      .add_option("--counts", plan.counts, "Of those, as in 1,2,4; by default, up to what there is")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 1024))
+      ->type_name("LIST");
+  command.add_option("--repeats", plan.repeats, "Take the median of this many runs")
+      ->check(CLI::Range(1, 99));
+  const auto add_number = [&](const char* flag, double& value, const char* help, const char* unit) {
+    return command.add_option(flag, value, help)->check(CLI::Range(1e-6, 1e9))->option_text(unit);
+  };
+  add_number("--frame-budget", plan.frame_budget_ms,
+             "The time that a frame may take; by default, real time", "MS");
+  add_number("--latency", plan.latency_us, "Of the projected network; by default 2",
+             "MICROSECONDS");
+  add_number("--bandwidth", plan.bandwidth_gbps, "Of each device's link to it; by default 100",
+             "GBIT/S");
+  command.add_option("--out", flags.report_folder, "Where to write scale.html and scale.json")
+      ->type_name("DIR")
+      ->capture_default_str();
+}
+
 void AddExportFlags(CLI::App& command, Flags& flags) {
   command.add_option("SESSION", flags.session, "Its id, as the viewer shows it")->required();
   AddNamedServerFlags(command, flags.job.server);
@@ -172,6 +214,13 @@ absl::Status FinishSpec(Flags& flags) {
   }
   job.options.set_partitions(flags.partitions);
   job.options.set_simd_width(flags.simd_width);
+  job.options.set_ranks(job.server.ranks);
+  job.options.set_fixed_cuts(!flags.balances);
+  if (!flags.device_memory.empty()) {
+    const absl::StatusOr<int64_t> bytes = wire::ParseBytes(flags.device_memory);
+    if (!bytes.ok()) return wire::Prefixed("--device-memory: ", bytes.status());
+    job.options.set_device_memory_bytes(*bytes);
+  }
   const bool saves = !job.checkpoint_folder.empty();
   if (flags.checkpoint_every > 0 && !saves && !job.view) {
     return absl::InvalidArgumentError("--checkpoint-every requires --checkpoint or --view");
@@ -209,6 +258,11 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
                         [&] { return CheckCommand(job); });
   AddSceneFlags(check, flags);
   AddLayoutFlags(check, flags);
+  CLI::App& scale = add("scale", "Measure how a scene scales, and project it to a cluster",
+                        [&] { return ScaleCommand(job, flags.study, flags.report_folder); });
+  AddSceneFlags(scale, flags);
+  AddLayoutFlags(scale, flags);
+  AddScaleFlags(scale, flags);
   AddDeviceFlag(add("selftest", "Compare every device on small scenes",
                     [&] { return SelftestCommand(job.server); }),
                 job.server);

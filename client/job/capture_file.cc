@@ -102,7 +102,7 @@ absl::StatusOr<Replay> Replay::Run(const Client& client, const std::filesystem::
   wanted.set_first_frame(last);
   wanted.set_last_frame(last);
   wanted.set_headers_only(true);
-  const absl::Status outcome = client.Frames(wanted)->Next().status();
+  absl::Status outcome = client.Frames(wanted)->Next().status();
   if (!outcome.ok() && !absl::IsAborted(outcome)) return outcome;
   const std::string message(outcome.message());
   const size_t cut = message.rfind('\n');

@@ -9,6 +9,7 @@
 
 #include "client/job/capture_file.h"
 #include "client/job/stats.h"
+#include "proto/rpc/units.h"
 
 namespace spindrift::client {
 namespace {
@@ -36,6 +37,8 @@ absl::Status Delivery::Run(const v1::Scene& scene) {
   RETURN_IF_ERROR(Prepare(scene));
   absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
   if (absl::IsAborted(outcome)) KeepCapture(scene);
+  // A short run may have ended before the watcher first looked.
+  if (outcome.ok()) TellOfSpilling(client_.Get(session_).value_or(v1::Session()));
   // Also after a failure, when they are most wanted.
   outcome.Update(WriteReports());
   return outcome;
@@ -132,6 +135,7 @@ absl::Status Delivery::StreamWhileWatching() {
     if (stays_ && std::exchange(error, session->error()) != error && !error.empty()) {
       hooks_.notify(error);
     }
+    TellOfSpilling(*session);
     const bool is_paused = role_ == Role::kReads && session->state() == v1::Session::PAUSED &&
                            session->latest_frame() < last_;
     const std::string wait = is_paused ? "spindrift resume" : session->waiting_for();
@@ -140,6 +144,15 @@ absl::Status Delivery::StreamWhileWatching() {
       hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
   });
   return Drain(*stream);
+}
+
+void Delivery::TellOfSpilling(const v1::Session& session) {
+  if (session.most_spilled_bytes() == 0 || std::exchange(has_told_of_spilling_, true)) return;
+  const bool is_cpu = std::ranges::count(session.options().devices(), "cpu") > 0;
+  hooks_.notify(absl::StrCat("the scene does not fit in its devices' memory, so ",
+                             wire::SizeText(session.most_spilled_bytes()), " of it is in ",
+                             is_cpu ? "mapped files" : "the host's memory",
+                             "; that is slower, and gives the same frames"));
 }
 
 absl::Status Delivery::Drain(FrameStream& stream) {

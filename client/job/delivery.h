@@ -57,6 +57,7 @@ class Delivery {
   void KeepCapture(const v1::Scene& scene) const;
   v1::StreamFramesRequest RequestFor(int32_t first, int32_t last) const;
   absl::Status StreamWhileWatching();
+  void TellOfSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
   absl::Status StopEarly();
   // Drops this frame and those after it.
@@ -76,6 +77,7 @@ class Delivery {
   const std::string viewer_;
   const bool stays_;
   std::vector<v1::FrameHeader> headers_;
+  bool has_told_of_spilling_ = false;
 };
 
 }  // namespace spindrift::client

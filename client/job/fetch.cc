@@ -23,6 +23,7 @@ std::string LabelOf(const v1::Session& session) {
 
 std::vector<std::string*> PathsIn(JobSpec& job) {
   std::vector<std::string*> paths;
+  paths.reserve(job.out_patterns.size());
   for (std::string& pattern : job.out_patterns) paths.push_back(&pattern);
   for (std::string* path : {&job.contacts_pattern, &job.surface_pattern, &job.poses_pattern,
                             &job.stats_path, &job.trace_path}) {

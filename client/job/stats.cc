@@ -22,6 +22,14 @@ void PutFrame(JsonObject& object, const v1::FrameHeader& frame) {
   Put(object, "compression", frame.compression());
 }
 
+void PutRank(JsonObject& object, const v1::RankLoad& rank) {
+  Put(object, "particles", rank.particles());
+  Put(object, "compute_seconds", rank.compute_seconds());
+  Put(object, "exchange_seconds", rank.exchange_seconds());
+  Put(object, "wait_seconds", rank.wait_seconds());
+  Put(object, "sent_bytes", rank.sent_bytes());
+}
+
 }  // namespace
 
 std::string HashText(uint64_t hash) { return absl::StrFormat("%016x", hash); }
@@ -34,6 +42,11 @@ std::string StatsJson(const v1::ServerInfo& server, const v1::Session& session,
   Put(stats, "threads", server.threads());
   Put(stats, "partitions", session.options().partitions());
   Put(stats, "simd_width", session.options().simd_width());
+  Put(stats, "worst_imbalance", session.worst_imbalance());
+  Put(stats, "spilled_bytes", session.most_spilled_bytes());
+  ListValue& ranks = PutList(stats, "ranks");
+  for (const v1::RankLoad& rank : session.ranks())
+    PutRank(*ranks.add_values()->mutable_struct_value(), rank);
   ListValue& devices = PutList(stats, "devices");
   for (const std::string& name : session.options().devices()) {
     devices.add_values()->set_string_value(name);

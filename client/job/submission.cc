@@ -119,8 +119,12 @@ class Submitter {
         request.mutable_shares()->set_session(made[0].id());
         request.mutable_shares()->set_through_frame(*from_);
       }
+      const int32_t count = request.wedge().count();
       absl::StatusOr<v1::Session> session = client_.Create(std::move(request));
       RETURN_IF_ERROR(file_->Locate(session.status()));
+      if (session->wedge().count() != count) {
+        return absl::InvalidArgumentError(absl::StrCat("--request-id ", key_, " has been used with other wedges, for ", session->has_wedge() ? session->wedge().id() : session->id()));
+      }
       made.push_back(*std::move(session));
     }
     return absl::OkStatus();
@@ -177,7 +181,7 @@ absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobS
   Submitter submitter(client, job, submission, std::move(variants));
   RETURN_IF_ERROR(submitter.CheckAll());
   std::vector<v1::Session> made;
-  const absl::Status outcome = submitter.MakeAll(made);
+  absl::Status outcome = submitter.MakeAll(made);
   if (outcome.ok()) return made;
   // With an id of the user's, they may be an earlier try's, and the next try goes on from them.
   for (size_t i = 0; i < made.size() && submission.request_id.empty(); ++i)

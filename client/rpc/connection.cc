@@ -12,7 +12,7 @@ absl::StatusOr<Connection> Connection::Open(const ServerChoice& choice) {
     if (!choice.devices.empty()) flags.push_back("--devices=" + absl::StrJoin(choice.devices, ","));
     if (choice.threads > 0) flags.push_back(absl::StrCat("--threads=", choice.threads));
     if (choice.viewer_port) flags.push_back(absl::StrCat("--http=127.0.0.1:", *choice.viewer_port));
-    ASSIGN_OR_RETURN(server, PrivateServer::Start(flags));
+    ASSIGN_OR_RETURN(server, PrivateServer::Start(flags, choice.ranks));
   } else if (choice.address.find(':') == std::string::npos) {
     return absl::InvalidArgumentError("--server " + choice.address + ": expected HOST:PORT");
   }

@@ -16,6 +16,8 @@ struct ServerChoice {
   std::optional<int> viewer_port;
   // For a named server.
   Access access;
+  // A private server of more than one is started by mpirun.
+  int ranks = 0;
 };
 
 struct Connection {

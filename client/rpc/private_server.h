@@ -13,7 +13,8 @@ namespace spindrift::client {
 class PrivateServer {
  public:
   // The program is looked for beside this one, then on PATH.
-  static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(std::vector<std::string> flags);
+  static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(std::vector<std::string> flags,
+                                                              int ranks = 1);
 
   const std::string& address() const { return address_; }
 

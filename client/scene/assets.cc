@@ -48,7 +48,7 @@ class Loader {
       return absl::InvalidArgumentError("as an asset, the file is over the limit of 1 GiB");
     }
     std::string bytes = content.SerializeAsString();
-    const std::string hash = wire::Sha256().Add(bytes).Finish();
+    std::string hash = wire::Sha256().Add(bytes).Finish();
     assets.try_emplace(hash, std::move(bytes));
     return hash;
   }
@@ -65,7 +65,8 @@ class Loader {
       int64_t vertices = 0;
       RETURN_IF_ERROR(
           ReadMeshKeys(scene_, shape, folder_, find_, with_looks, [&](const v1::TriangleMesh& key) {
-            if ((vertices += key.vertices_size() / 3) > wire::kMostKeyedVertices) {
+            vertices += key.vertices_size() / 3;
+            if (vertices > wire::kMostKeyedVertices) {
               return absl::InvalidArgumentError(
                   "its vertices times its frames are over the limit of 200 million");
             }

@@ -134,7 +134,7 @@ class TreeBuilder final : public YAML::EventHandler {
   static void ResolveMerges(Node& map) {
     const auto merge = std::ranges::find(map.entries, "<<", &Node::Entry::key);
     if (merge == map.entries.end()) return;
-    const Node::Entry removed = *merge;
+    const Node::Entry removed = std::move(*merge);
     map.entries.erase(merge);
     std::set<std::string> keys;
     for (const Node::Entry& entry : map.entries) keys.insert(entry.key);

@@ -27,7 +27,7 @@ struct Meeting {
       const float reach = Root(Dot(sheet, sheet));
       const float height = Dot(offset, sheet) / reach;
       if (length * length - height * height < reach * reach)
-        return {sheet * ((height < 0 ? -1 : 1) / reach), radii, Abs(height) - radii};
+        return {sheet * ((height < 0 ? -1.0F : 1.0F) / reach), radii, Abs(height) - radii};
     }
     const float of_a = Dot(offset, Outwards(a));
     const float of_b = -Dot(offset, Outwards(b));

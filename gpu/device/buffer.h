@@ -24,11 +24,15 @@ class Buffer {
     std::swap(capacity_, other.capacity_);
     return *this;
   }
-  ~Buffer() { device_->Free(data_, capacity_ * sizeof(T)); }
+  ~Buffer() { device_->Free(data_); }
 
-  // Makes room for `count` elements, of which the first `kept` keep their values.
+  // Makes room for `count` elements, of which the first `kept` keep their values; all do, if it has
+  // the room already. Either way, its address may change.
   void Reserve(size_t count, size_t kept = 0) {
-    if (count <= capacity_) return;
+    if (count <= capacity_) {
+      data_ = static_cast<T*>(device_->Resettle(data_, capacity_ * sizeof(T)));
+      return;
+    }
     Buffer old(std::move(*this));
     if (kept == 0) old = Buffer(*device_);
     capacity_ = WithRoomToGrow(count);
@@ -36,8 +40,9 @@ class Buffer {
     if (kept > 0) device_->Copy(data_, *device_, old.data_, kept * sizeof(T));
   }
 
+  // Its address changes only if it grows.
   void Assign(std::span<const T> values) {
-    Reserve(values.size());
+    if (values.size() > capacity_) Reserve(values.size());
     if (!values.empty()) device_->Upload(data_, values.data(), values.size_bytes());
   }
 

@@ -10,27 +10,41 @@ void Device::Observed(const char* label, const KernelCode& code, const void* ker
                       const Domain& domain) {
   if (observer_ != nullptr) observer_->BeforeLaunch(*this, label);
   Enqueue(label, code, kernel, domain);
+  cap_.NoteLaunch({static_cast<const char*>(kernel), code.bytes});
   if (observer_ != nullptr) observer_->AfterLaunch(*this, label);
 }
 
 void* Device::Allocate(size_t bytes) {
   if (!ok()) return nullptr;
-  void* memory = AllocateBytes(bytes);
+  void* memory = cap_.HasRoomFor(bytes) ? AllocateBytes(bytes, /*is_spilled=*/false) : nullptr;
+  const bool spills = memory == nullptr && cap_.has_limit();
+  if (spills) memory = AllocateBytes(bytes, /*is_spilled=*/true);
   if (memory == nullptr) {
     Fail(absl::ResourceExhaustedError(
-        absl::StrFormat("%s is out of memory: it holds %d MiB and needs %d MiB more", name_,
-                        bytes_held_ >> 20, (bytes >> 20) + 1)));
+        absl::StrFormat("%s is out of memory: it holds %d MiB and needs %d MiB more%s", name_,
+                        (bytes_held() + bytes_spilled()) >> 20, (bytes >> 20) + 1,
+                        spills ? ", and there is no room in " + SpillPlace() : "")));
     return nullptr;
   }
-  bytes_held_ += static_cast<int64_t>(bytes);
+  cap_.Add(memory, bytes, spills);
   if (clears_) Upload(memory, std::vector<char>(bytes).data(), bytes);
   return memory;
 }
 
-void Device::Free(void* memory, size_t bytes) {
+void Device::Free(void* memory) {
   if (memory == nullptr) return;
-  FreeBytes(memory);
-  bytes_held_ -= static_cast<int64_t>(bytes);
+  FreeBytes(memory, cap_.IsSpilled(memory));
+  cap_.Remove(memory);
+}
+
+void* Device::Move(void* memory, size_t bytes) {
+  const bool spills = !cap_.IsSpilled(memory);
+  void* moved = ok() ? AllocateBytes(bytes, spills) : nullptr;
+  if (moved == nullptr) return memory;
+  cap_.Add(moved, bytes, spills, memory);
+  Copy(moved, *this, memory, bytes);
+  Free(memory);
+  return moved;
 }
 
 void Device::AddTime(const char* label, double seconds, double ended_ago) {

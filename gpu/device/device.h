@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "gpu/device/kernel.h"
+#include "gpu/device/memory_cap.h"
 #include "gpu/device/status_macros.h"
 
 namespace spindrift {
@@ -47,7 +48,11 @@ class Device {
   const std::string& name() const { return name_; }
   Target target() const { return target_; }
   int lanes() const { return LanesOf(target_); }
-  int64_t bytes_held() const { return bytes_held_; }
+  // In its own memory, and beyond it.
+  int64_t bytes_held() const { return cap_.held(); }
+  int64_t bytes_spilled() const { return cap_.spilled(); }
+  // From now on, what does not fit in so much is spilled.
+  void LimitMemory(int64_t bytes) { cap_.set_limit(bytes); }
 
   template <class Kernel>
   void Launch(const char* label, const Domain& domain, const Kernel& kernel) {
@@ -77,7 +82,13 @@ class Device {
 
   // Device memory, which host code must not touch; Buffer owns it. Null after a failure.
   void* Allocate(size_t bytes);
-  void Free(void* memory, size_t bytes);
+  void Free(void* memory);
+  // Lets a block move into the device's own memory or out of it, with its content. Returns where it
+  // now is.
+  void* Resettle(void* memory, size_t bytes) {
+    return cap_.spilled() > 0 && memory != nullptr && cap_.ShouldMove(memory) ? Move(memory, bytes)
+                                                                              : memory;
+  }
   // Host memory that Download may write; HostBuffer owns it.
   virtual void* AllocatePinned(size_t bytes) = 0;
   virtual void FreePinned(void* memory, size_t bytes) = 0;
@@ -96,8 +107,11 @@ class Device {
  protected:
   virtual void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                        const Domain& domain) = 0;
-  virtual void* AllocateBytes(size_t bytes) = 0;
-  virtual void FreeBytes(void* memory) = 0;
+  // Null where there is no room.
+  virtual void* AllocateBytes(size_t bytes, bool is_spilled) = 0;
+  virtual void FreeBytes(void* memory, bool is_spilled) = 0;
+  // For messages.
+  virtual std::string SpillPlace() const { return "the host's memory"; }
 
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
@@ -108,11 +122,12 @@ class Device {
  private:
   void Observed(const char* label, const KernelCode& code, const void* kernel,
                 const Domain& domain);
+  void* Move(void* memory, size_t bytes);
 
   std::string name_;
   Target target_;
   absl::Status status_;
-  int64_t bytes_held_ = 0;
+  MemoryCap cap_;
   KernelTimes times_;
   Observer* observer_ = nullptr;
   bool is_crowded_ = false;

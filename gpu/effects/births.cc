@@ -103,23 +103,28 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   return absl::OkStatus();
 }
 
-// Any partition will do: the sorted set's next migration sends each particle to its owner.
+// Any partition will do: the sorted set's next migration sends each particle to its owner. Every
+// rank works out every birth, and keeps its own partitions' share.
 std::vector<Share> Effects::AddParticles(HostParticles& born, std::span<const int> given) {
   for (int64_t i = 0; i < born.count; ++i) born.Set(model_.core.id, i, sets_.next_id++);
   const Object& object = model_.objects[born.Get(model_.core.object, 0)];
   const std::vector<Share> shares = AllShares();
-  const int64_t partitions = object.is_rigid_body() ? 1 : std::ssize(shares) / 2;
   std::vector<Share> added;
-  int64_t first = 0;
-  for (int64_t i = 0; i < partitions; ++i) {
-    Share& share = added.emplace_back(
-        object.is_rigid_body() ? shares.back() : shares[object.is_sorted() ? i : partitions + i]);
-    // The odd ones go to each partition in turn.
-    const auto count =
-        static_cast<int32_t>((born.count + (i + sets_.next_id) % partitions) / partitions);
-    share.particles.Upload(born, std::exchange(first, first + count), count);
-    share.domain = {share.domain.end, share.domain.end + count};
+  const auto add = [&](const Share& to, int64_t first, int64_t count) {
+    Share& share = added.emplace_back(to);
+    share.particles.Upload(born, first, static_cast<int32_t>(count));
+    share.domain = {share.domain.end, static_cast<int32_t>(share.domain.end + count)};
     RunRules(effects_.birth_rules, 0, share, given);
+  };
+  if (object.is_rigid_body()) add(shares.back(), 0, born.count);
+  const int64_t partitions = object.is_rigid_body() ? 0 : sets_.sorted.partition_count();
+  const int64_t own = std::ssize(shares) / 2;
+  for (int64_t i = 0, first = 0; i < partitions; ++i) {
+    // The odd ones go to each partition in turn.
+    const int64_t count = (born.count + (i + sets_.next_id) % partitions) / partitions;
+    if (const int64_t index = i - sets_.sorted.begin()->number; index >= 0 && index < own)
+      add(shares[object.is_sorted() ? index : own + index], first, count);
+    first += count;
   }
   return added;
 }

@@ -59,6 +59,7 @@ Effects::OnDevice::OnDevice(Device& device, const EffectsModel& effects,
       solids(device),
       contacts(device) {
   std::vector<Solid> views;
+  views.reserve(effects.solids.size());
   for (const Shape& shape : effects.solids)
     views.push_back(meshes.emplace_back(device, *shape.mesh()).solid());
   solids.Assign(views);
@@ -68,11 +69,12 @@ Effects::Effects(const Model& model, Sets sets, std::span<Device* const> devices
                  const std::vector<DeviceColliders>& colliders)
     : model_(model),
       effects_(model.effects.value()),
-      sets_(sets),
+      sets_(std::move(sets)),
       colliders_(colliders),
       reports_(model.ReportsContacts()),
-      flock_(devices) {
+      flock_(devices, sets_.sorted.transport()) {
   std::vector<Ball> balls;
+  balls.reserve(model.objects.size());
   for (const Object& object : model.objects) {
     balls.push_back(object.plain ? Ball{model.scale.spacing / 2, *object.plain}
                                  : Ball{model.scale.spacing * kLiquidContactSpacings,
@@ -157,7 +159,8 @@ absl::Status Effects::Advance() {
     RunRules(effects_.step_rules, static_cast<int32_t>(effects_.birth_rules.size()), share);
   }
   SD_TRY(SortContacts());
-  return Collect();
+  SD_TRY(Collect());
+  return sets_.plain.Recount(sets_.sorted.transport());
 }
 
 absl::Status Effects::Move(const Share& share) {
@@ -206,6 +209,14 @@ absl::Status Effects::DrainContacts(const Share& share) {
 
 absl::Status Effects::SortContacts() {
   std::vector<ContactEvent>& contacts = sets_.contacts;
+  if (reports_) {
+    std::vector<ContactEvent> fresh(contacts.begin() + static_cast<ptrdiff_t>(earlier_contacts_),
+                                    contacts.end());
+    SD_TRY(sets_.sorted.transport().Gather(fresh));
+    contacts.resize(earlier_contacts_);
+    if (sets_.sorted.transport().is_first())
+      contacts.insert(contacts.end(), fresh.begin(), fresh.end());
+  }
   if (contacts.size() == earlier_contacts_) return absl::OkStatus();
   const auto key = [](const ContactEvent& e) {
     return std::tuple(e.time, e.id, e.other, e.collider, e.joint,

@@ -25,7 +25,7 @@ class Effects {
     Pieces& pieces;
     int64_t& next_id;
     const MakeRoom& make_room;
-    // Each step's are added in order.
+    // Each step's are added in order, on the first rank.
     std::vector<ContactEvent>& contacts;
     // Called while the sorted set's dead are marked. It may mark more.
     std::function<absl::Status()> mourn;

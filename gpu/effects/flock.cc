@@ -2,7 +2,7 @@
 
 namespace spindrift {
 
-Flock::Flock(std::span<Device* const> devices) {
+Flock::Flock(std::span<Device* const> devices, Transport& transport) : transport_(transport) {
   for (Device* device : devices) on_devices_.emplace_back(*device);
 }
 
@@ -11,11 +11,13 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
                           absl::FunctionRef<EffectView(const Share&)> view_of) {
   found_.clear();
   for (const Share& share : shares) {
+    if (share.is_rigid && !transport_.is_first()) continue;
     Harvest<FlockMember>& harvest = on_devices_[share.device_number].harvest;
     share.Launch("effects.list_flock",
                  ListFlock{view_of(share), field.selection, harvest.Open(share.domain)});
     SD_TRY(harvest.Drain(found_));
   }
+  SD_TRY(transport_.Gather(found_));
   // No narrower than the liquid's cells, so that the world's fit in a key.
   const FlockGrid grid{
       Max(RoundToInt(field.flocking.radius / scale.unit()) + 1, int64_t{1} << kCellBits)};

@@ -7,12 +7,13 @@
 #include "gpu/device/harvest.h"
 #include "gpu/effects/flock_kernels.h"
 #include "gpu/effects/share.h"
+#include "gpu/partition/transport.h"
 
 namespace spindrift {
 
 class Flock {
  public:
-  explicit Flock(std::span<Device* const> devices);
+  Flock(std::span<Device* const> devices, Transport& transport);
 
   // `view_of` gives a share's view.
   absl::Status Steer(const Field& field, const LengthScale& scale, std::span<const Share> shares,
@@ -29,6 +30,7 @@ class Flock {
 
   void SortMembers(const FlockGrid& grid);
 
+  Transport& transport_;
   std::deque<OnDevice> on_devices_;
   std::vector<FlockMember> found_, members_;
   std::vector<std::pair<uint64_t, size_t>> order_;

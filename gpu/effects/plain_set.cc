@@ -15,10 +15,16 @@ PlainSet::PlainSet(const Model& model, const HostParticles& particles, Partition
   }
 }
 
-int64_t PlainSet::count() const {
+int64_t PlainSet::own_count() const {
   int64_t count = 0;
   for (const Part& part : parts_) count += part.particles.owned_count();
   return count;
+}
+
+absl::Status PlainSet::Recount(Transport& transport) {
+  SD_ASSIGN(const int64_t total, transport.Sum(own_count()));
+  elsewhere_ = total - own_count();
+  return absl::OkStatus();
 }
 
 absl::Status PlainSet::CountDeaths(int64_t deaths) {
@@ -33,8 +39,9 @@ absl::Status PlainSet::RemoveDead() {
 }
 
 absl::Status PlainSet::FollowCells(PartitionedSet& liquid) {
-  if (parts_.size() == 1) return absl::OkStatus();
+  if (liquid.partition_count() == 1) return absl::OkStatus();
   std::vector<ParticleSet*> sets;
+  sets.reserve(parts_.size());
   for (Part& part : parts_) sets.push_back(&part.particles);
   dead_ = 0;
   return liquid.MigrateGuests(sets, schema_.StatePlanes());

@@ -19,7 +19,7 @@ class PlainSet {
     ParticleSet particles;
   };
 
-  // Has a part beside each of the liquid's partitions.
+  // Has a part beside each of the liquid's partitions on this rank.
   PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid);
   PlainSet(const PlainSet&) = delete;
   PlainSet& operator=(const PlainSet&) = delete;
@@ -27,8 +27,10 @@ class PlainSet {
   auto begin() { return parts_.begin(); }
   auto end() { return parts_.end(); }
   const std::deque<Part>& parts() const { return parts_; }
-  // With the dead that are still to be removed.
-  int64_t count() const;
+  // With the dead that are still to be removed. The other ranks' are as of the last Recount.
+  int64_t own_count() const;
+  int64_t count() const { return own_count() + elsewhere_; }
+  absl::Status Recount(Transport& transport);
 
   // Removes the dead once they are worth a pass.
   absl::Status CountDeaths(int64_t deaths);
@@ -41,7 +43,7 @@ class PlainSet {
   Schema schema_;
   Attribute<int32_t> object_;
   std::deque<Part> parts_;
-  int64_t dead_ = 0;
+  int64_t dead_ = 0, elsewhere_ = 0;
 };
 
 }  // namespace spindrift

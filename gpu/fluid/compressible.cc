@@ -48,14 +48,16 @@ class Passes {
   absl::Status Run(const Pass& pass) {
     const FluidAttributes& fluid = model_.fluid;
     const Smoothing smoothing = model_.smoothing();
-    SD_TRY(set_.RefreshGhosts(step_.shift));
     for (Partition& part : set_) {
       ParticleSet& p = part.particles;
       part.device.Launch(
           "liquid.follow_walls", p.owned(),
           FollowWalls{views_.Planes(part), model_.scale, p[step_.shift], p[step_.layering],
                       pass.time, smoothing.layer / smoothing.lattice_sum, views_.Walls(part)});
-      part.device.Launch(pass.measure_label, part.neighbors.groups(),
+    }
+    const auto measure = [&](Partition& part, const Domain& groups) {
+      ParticleSet& p = part.particles;
+      part.device.Launch(pass.measure_label, groups,
                          MeasurePressure{{views_.Neighbors(part), p[step_.shift]},
                                          views_.Liquids(part),
                                          p[fluid.wall_share],
@@ -67,11 +69,10 @@ class Passes {
                                          static_cast<float>(pass.momentum),
                                          p[fluid.previous_iterate],
                                          p[fluid.pressure]});
-    }
-    SD_TRY(set_.RefreshGhosts(fluid.pressure));
-    for (Partition& part : set_) {
+    };
+    const auto push = [&](Partition& part, const Domain& groups) {
       ParticleSet& p = part.particles;
-      part.device.Launch(pass.push_label, part.neighbors.groups(),
+      part.device.Launch(pass.push_label, groups,
                          PushApart{{views_.Neighbors(part), p[step_.shift]},
                                    views_.Liquids(part),
                                    p[fluid.wall_gradient],
@@ -83,8 +84,10 @@ class Passes {
                                    InUnits(pass.lead),
                                    p[model_.core.velocity],
                                    p[fluid.trial_velocity]});
-      p.Swap(step_.shift, fluid.trial_velocity);
-    }
+    };
+    SD_TRY(set_.RefreshGhostsFor(step_.shift, measure));
+    SD_TRY(set_.RefreshGhostsFor(fluid.pressure, push));
+    for (Partition& part : set_) part.particles.Swap(step_.shift, fluid.trial_velocity);
     return absl::OkStatus();
   }
 

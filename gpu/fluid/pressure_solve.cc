@@ -8,27 +8,33 @@ namespace {
 constexpr double kRelaxation = 0.45;
 constexpr double kLeastRelaxation = 0.05;
 
+// At first, the ghosts have their pressures already.
 absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, PartitionedSet& set,
-                              const PressureProblem& problem) {
+                              const PressureProblem& problem, bool is_first) {
   const FluidAttributes& fluid = model.fluid;
-  for (Partition& part : set) {
+  const auto apply = [&](Partition& part, const Domain& groups) {
     ParticleSet& p = part.particles;
     part.device.Launch(
-        problem.apply_label, part.neighbors.groups(),
+        problem.apply_label, groups,
         ApplyPressure{views.Neighbors(part), views.Liquids(part), p[fluid.wall_gradient],
                       p[problem.pressure], p[model.core.velocity],
                       static_cast<float>(problem.impulse * problem.rule.used),
                       views.gradient_scale(), p[fluid.trial_velocity]});
-  }
-  SD_TRY(set.RefreshGhosts(fluid.trial_velocity));
-  for (Partition& part : set) {
+  };
+  const auto relax = [&](Partition& part, const Domain& groups) {
     ParticleSet& p = part.particles;
-    part.device.Launch(problem.relax_label, part.neighbors.groups(),
+    part.device.Launch(problem.relax_label, groups,
                        RelaxPressure{views.Neighbors(part), views.Liquids(part), views.Walls(part),
                                      p[fluid.trial_velocity], p[fluid.compression],
                                      p[fluid.compliance], views.gradient_scale(), problem.rule,
                                      p[problem.pressure], p[fluid.previous_iterate]});
+  };
+  if (is_first) {
+    for (Partition& part : set) apply(part, part.neighbors.groups());
+  } else {
+    SD_TRY(set.RefreshGhostsFor(problem.pressure, apply));
   }
+  SD_TRY(set.RefreshGhostsFor(fluid.trial_velocity, relax));
   return set.Collect();
 }
 
@@ -43,7 +49,7 @@ absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidView
   for (int iteration = 1;; ++iteration) {
     problem.rule.gain = static_cast<float>(relaxation / (problem.impulse * problem.rule.seconds));
     problem.rule.momentum = static_cast<float>(since_restart / (since_restart + 1.0));
-    SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem));
+    SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem, iteration == 1));
     const double error = MeanFraction(tally.sum, count);
     const double left = MeanFraction(tally.second_sum, count);
     const bool more_helps = problem.bounds_compression && left > problem.tolerance;
@@ -61,7 +67,6 @@ absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidView
       least_error = Min(least_error, error);
     }
     problem.rule.used = 1;
-    SD_TRY(set.RefreshGhosts(problem.pressure));
   }
 }
 

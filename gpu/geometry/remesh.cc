@@ -78,8 +78,10 @@ IndexedMesh Welded(const std::vector<Triangle>& triangles, const RankOf& rank_of
 IndexedMesh EvenSurface(const Primitive& primitive, const Vec3d& half, int cells) {
   const auto reach = [&](const Vec3d& ray) {
     double inside = 0;
-    for (double step = 0.5; step > 1e-13; step /= 2)
+    for (int bit = 1; bit <= 43; ++bit) {
+      const double step = 1 / static_cast<double>(int64_t{1} << bit);
       inside += primitive.OutermostFace(ray * (inside + step)).distance <= 0 ? step : 0;
+    }
     return inside;
   };
   return DisplacedMesh({half, reach}, {.values = {0}}, 0, cells);

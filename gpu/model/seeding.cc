@@ -115,27 +115,57 @@ bool ForEachRun(const Region& region, double spacing, const Visit& visit) {
 
 bool IsLaidOut(const Object& object) { return object.structure && !object.structure->is_emitted; }
 
-// A run of particles along x.
-struct Run {
-  Position first;
-  int64_t count;
-  int32_t object;
+// The runs of particles along x that one rank starts with.
+class Runs {
+ public:
+  struct Run {
+    Position first;
+    int64_t first_id, count;
+    int32_t object;
+  };
+
+  Runs(const Model& model, const Hand& hand)
+      : step(model.scale.ToUnits({model.scale.spacing, 0, 0})), model_(model), hand_(hand) {}
+
+  void Add(const Vec3d& first, int64_t count, int32_t object) {
+    const Position start = model_.scale.ToUnits(first);
+    for (int64_t done = 0; done < count;) {
+      const int64_t part = Min(count - done, Hand::kRun - next_id % Hand::kRun);
+      if (hand_.Has(next_id) || IsOnEveryRank(model_.objects[object])) {
+        kept.push_back({start + step * done, next_id, part, object});
+        kept_particles += part;
+      }
+      done += part;
+      next_id += part;
+    }
+    ++added;
+  }
+
+  const Position step;
+  std::vector<Run> kept;
+  int64_t kept_particles = 0;
+  // These count the other ranks' too.
+  int64_t added = 0, next_id = 0;
+
+ private:
+  const Model& model_;
+  const Hand hand_;
 };
 
-void AddRuns(const Model& model, int32_t object, const Shape& shape, std::vector<Run>& runs) {
+void AddRuns(const Model& model, int32_t object, const Shape& shape, Runs& runs) {
   const Region region(model, object, shape);
   const double spacing = model.scale.spacing;
   ForEachRun(region, spacing, [&](const Vec3d& first, int64_t count) {
     if (model.objects[object].matter.kind != Matter::Kind::kGrains) {
-      runs.push_back({model.scale.ToUnits(first), count, object});
+      runs.Add(first, count, object);
       return true;
     }
     for (int64_t i = 0; i < count; ++i) {
       const Vec3d point = first + Axis(0) * (spacing * static_cast<double>(i));
-      Dice dice(model.effects.value().seed, std::ssize(runs));
+      Dice dice(model.effects.value().seed, runs.added);
       const double reach = Clamp(region.Room(point) / 2, 0.0, kGrainJitter * spacing);
       const Vec3d jitter = {dice.Signed(), 0, model.is_planar ? 0 : dice.Signed()};
-      runs.push_back({model.scale.ToUnits(point + jitter * reach), 1, object});
+      runs.Add(point + jitter * reach, 1, object);
     }
     return true;
   });
@@ -182,43 +212,39 @@ int64_t CountSeeds(const Model& model, int object, int64_t limit) {
   return count;
 }
 
-State Seed(const Model& model) {
-  std::vector<Run> runs;
+State Seed(const Model& model, const Hand& hand) {
+  Runs runs(model, hand);
   for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
     const RigidSeed& seed = model.rigid->seeds[i];
-    runs.push_back({model.scale.ToUnits(seed.placement.position), 1, seed.object});
+    runs.Add(seed.placement.position, 1, seed.object);
   }
   for (int32_t object = 0; object < std::ssize(model.objects); ++object) {
     const Object& own = model.objects[object];
     for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
-      runs.push_back({model.scale.ToUnits(own.structure->rest[i]), 1, object});
-    for (size_t copy = 0; !own.structure && !own.is_rigid_body() && copy < own.shapes.size();
-         ++copy)
+      runs.Add(own.structure->rest[i], 1, object);
+    for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy)
       AddRuns(model, object, own.shapes[copy], runs);
   }
-  int64_t total = 0;
-  for (const Run& run : runs) total += run.count;
 
   State state;
   HostParticles& particles = state.particles;
-  particles.Resize(model.schema, total);
-  const Position step = model.scale.ToUnits({model.scale.spacing, 0, 0});
+  particles.Resize(model.schema, runs.kept_particles);
   std::vector<int32_t> vertices(model.objects.size());
-  int64_t id = 0;
-  for (const Run& run : runs) {
-    for (int64_t i = 0; i < run.count; ++i, ++id) {
-      particles.Set(model.core.position, id, run.first + step * i);
-      particles.Set(model.core.velocity, id, Cast<float>(model.objects[run.object].velocity));
-      particles.Set(model.core.id, id, id);
-      particles.Set(model.core.object, id, run.object);
-      if (model.effects) particles.Set(model.effects->attributes.lifetime, id, kForever);
+  int64_t row = 0;
+  for (const Runs::Run& run : runs.kept) {
+    for (int64_t i = 0; i < run.count; ++i, ++row) {
+      particles.Set(model.core.position, row, run.first + runs.step * i);
+      particles.Set(model.core.velocity, row, Cast<float>(model.objects[run.object].velocity));
+      particles.Set(model.core.id, row, run.first_id + i);
+      particles.Set(model.core.object, row, run.object);
+      if (model.effects) particles.Set(model.effects->attributes.lifetime, row, kForever);
       if (model.solids && model.objects[run.object].structure)
-        particles.Set(model.solids->on_host.vertex, id, vertices[run.object]++);
+        particles.Set(model.solids->on_host.vertex, row, vertices[run.object]++);
     }
   }
   for (int64_t i = 0; model.rigid && i < std::ssize(model.rigid->seeds); ++i)
     model.rigid->Write(model.rigid->seeds[i], model.effects.value().attributes, i, particles);
-  state.next_id = id;
+  state.next_id = runs.next_id;
   return state;
 }
 

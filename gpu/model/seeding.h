@@ -8,6 +8,7 @@
 
 #include "gpu/model/model.h"
 #include "gpu/model/state.h"
+#include "gpu/partition/hand.h"
 
 namespace spindrift {
 
@@ -20,6 +21,11 @@ double EstimateSeeds(const Model& model, int object);
 // The work grows with the lattice's rows along x. Stops counting once it is past `limit`.
 int64_t CountSeeds(const Model& model, int object, int64_t limit);
 
-State Seed(const Model& model);
+// Whether every rank starts with all of its particles, and not only with its own hand of them.
+inline bool IsOnEveryRank(const Object& object) {
+  return object.structure || object.is_rigid_body();
+}
+
+State Seed(const Model& model, const Hand& hand = {});
 
 }  // namespace spindrift

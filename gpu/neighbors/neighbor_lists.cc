@@ -63,6 +63,7 @@ absl::Status NeighborLists::FormGroups(In<CellKey> keys, int32_t block_count, Do
 
 absl::Status NeighborLists::FillLists(const PositionView& position) {
   while (true) {
+    entries_.Reserve(entry_count_);
     const int64_t zero[] = {0};
     cursor_.Assign(zero);
     const auto capacity = static_cast<int64_t>(entries_.capacity());
@@ -70,8 +71,8 @@ absl::Status NeighborLists::FillLists(const PositionView& position) {
         "neighbors.search", groups(),
         FillNeighborLists{position, grid(), group_blocks_, cursor_, capacity, spans_, entries_});
     SD_ASSIGN(const Tally needed, device_.TakeTally());
-    if (needed.sum <= capacity) break;
-    entries_.Reserve(needed.sum);
+    entry_count_ = needed.sum;
+    if (entry_count_ <= capacity) break;
   }
   view_ = {position, spans_, entries_};
   return absl::OkStatus();

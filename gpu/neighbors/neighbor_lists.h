@@ -35,6 +35,7 @@ class NeighborLists {
   Buffer<int64_t> cursor_;
   Buffer<ListSpan> spans_;
   Buffer<int32_t> entries_;
+  int64_t entry_count_ = 0;
   int32_t block_count_ = 0;
   int32_t group_count_ = 0;
   NeighborView view_;

@@ -9,5 +9,6 @@ SPINDRIFT_KERNEL(CountRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(ListRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(FindRouteStarts);
 SPINDRIFT_KERNEL(MarkSent);
+SPINDRIFT_KERNEL(CountBorders);
 
 }  // namespace spindrift

@@ -1,4 +1,5 @@
-// An array that every device has a copy of. The first device's is the home.
+// An array that every device has a copy of. The first device's is the home. Each rank has a home of
+// its own, and does the same work on it.
 #pragma once
 
 #include "gpu/device/buffer.h"
@@ -31,7 +32,7 @@ class Mirrored {
   // Each device writes some elements, or adds to some counts, between these two. The home then has
   // them all. With one device, elements that nothing writes keep their values.
   void BeginMerge() {
-    if (copies_.size() > 1) Clear();
+    if (copies_.size() > 1 || !transport_.is_alone()) Clear();
   }
   absl::Status Merge() {
     for (size_t i = 1; i < copies_.size() && words_ > 0; ++i) {
@@ -45,7 +46,7 @@ class Mirrored {
         devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{inbox_, {Words(0)}});
       }
     }
-    return absl::OkStatus();
+    return transport_.Sum(*devices_[0], Words(0), words_, std::is_same_v<T, int64_t>);
   }
 
   void Clear() {

@@ -1,6 +1,7 @@
 // Kernels that decide which particles go to which partitions.
 #pragma once
 
+#include "gpu/neighbors/neighbor_view.h"
 #include "gpu/neighbors/sort_kernels.h"
 
 namespace spindrift {
@@ -93,6 +94,22 @@ struct MarkSent {
   Out<int32_t> marks;
 
   SD_INLINE void operator()(int32_t i) const { marks.Set(slots[i], -1); }
+};
+
+// Counts the groups that have a ghost for a neighbour, in bins of `each`. A list is in order, so
+// only its ends can tell.
+struct CountBorders {
+  In<ListSpan> spans;
+  In<int32_t> entries;
+  Domain owned;
+  int32_t each;
+  Out<int64_t> bins;
+
+  SD_INLINE void operator()(int32_t group) const {
+    const ListSpan span = spans[group];
+    if (entries[span.begin] < owned.begin || entries[span.end - 1] >= owned.end)
+      AtomicAdd(bins, group / each, 1);
+  }
 };
 
 // Where each partition's items begin in the sorted list.

@@ -1,34 +1,105 @@
-// How partitions reach each other.
+// How partitions reach each other: by peer copies between devices of a kind, through the host
+// between others, and by messages between ranks.
+//
+// Every rank makes the same calls in the same order. Alone, a rank has nobody to talk to.
 #pragma once
 
-#include <memory>
+#include <deque>
 #include <span>
 
-#include "gpu/device/device.h"
+#include "gpu/device/buffer.h"
+#include "gpu/partition/hand.h"
+#include "gpu/partition/team.h"
 
 namespace spindrift {
 
-// Words to move from one device's memory to another's.
+// Words to move from one device's memory to another's. Where one end is on another rank, its device
+// is null.
 struct Parcel {
   Device* source;
   const uint32_t* from;
   Device* destination;
   uint32_t* to;
   int32_t words;
+  int other_rank = 0;
+};
+
+struct Traffic {
+  // Spent on parcels, and on what every rank must take part in.
+  double exchange_seconds = 0, wait_seconds = 0;
+  // Rounds of parcels, and the bytes that this rank's partitions sent in them.
+  int64_t exchanges = 0, sent_bytes = 0;
+  // The others, and the bytes that this rank brought to them.
+  int64_t sums = 0, summed_bytes = 0;
 };
 
 class Transport {
  public:
-  virtual ~Transport() = default;
+  // `team` is null for a rank that is alone. It and the devices must outlive this.
+  explicit Transport(std::vector<Device*> devices, Team* team = nullptr);
 
-  // The copies see all work queued before, and work queued after may read `to` and reuse `from`.
-  virtual absl::Status Deliver(std::span<const Parcel> parcels) = 0;
+  Hand hand() const { return team_ == nullptr ? Hand{} : Hand{team_->rank(), team_->size()}; }
+  bool is_alone() const { return team_ == nullptr; }
+  // Of what every rank has a copy of, only this one's counts.
+  bool is_first() const { return hand().rank == 0; }
 
-  // Waits for every device and combines their tallies.
-  virtual absl::StatusOr<Tally> Collect() = 0;
+  // The copies see all work queued before. Work queued between the two calls may touch neither end.
+  // Work queued after may read `to`, and may reuse `from` unless that went to another rank.
+  absl::Status Start(std::span<const Parcel> parcels);
+  absl::Status Finish();
+  absl::Status Deliver(std::span<const Parcel> parcels) {
+    SD_TRY(Start(parcels));
+    return Finish();
+  }
+  // After this, so may the rest.
+  absl::Status Reclaim();
+
+  // Waits for every device of every rank, and combines their tallies.
+  absl::StatusOr<Tally> Collect();
+
+  // Each rank gets all the ranks' items, in the same order.
+  template <class T>
+  absl::Status Gather(std::vector<T>& items) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    Count(std::span(items).size_bytes());
+    if (is_alone()) return absl::OkStatus();
+    std::string bytes(reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes());
+    SD_TRY(Pool(bytes, [](std::string& all, const std::string& more) { all += more; }));
+    items.resize(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(items.data()), bytes.size());
+    return absl::OkStatus();
+  }
+  absl::StatusOr<int64_t> Sum(int64_t own);
+  // Each rank's array becomes the sum of them all: as 64-bit counts, or else word by word.
+  absl::Status Sum(Device& device, uint32_t* words, int32_t count, bool are_counts);
+
+  // Since the last call.
+  Traffic TakeTraffic() { return std::exchange(traffic_, {}); }
+
+ private:
+  using Link = std::pair<Device*, Device*>;
+  // The host's end of parcels that the team cannot take from a device or put on it.
+  struct Staging {
+    explicit Staging(Device& device) : passing(device) {}
+
+    HostBuffer<uint32_t> passing;
+    std::deque<HostBuffer<uint32_t>> leaving;
+    size_t used = 0;
+  };
+
+  void Count(size_t summed_bytes);
+  absl::Status Pool(std::string& value,
+                    absl::FunctionRef<void(std::string&, const std::string&)> merge);
+  absl::Status CopyLocal(std::span<const Parcel> parcels);
+  absl::Status StartRemote(std::span<const Parcel> parcels);
+
+  std::vector<Device*> devices_;
+  Team* team_;
+  std::map<Device*, Staging> staging_;
+  std::vector<Link> links_;
+  std::vector<Parcel> arriving_;
+  std::vector<uint32_t> inbox_;
+  Traffic traffic_;
 };
-
-// For devices in one process: peer copies between those of a kind, through the host otherwise.
-std::unique_ptr<Transport> MakeLocalTransport(std::vector<Device*> devices);
 
 }  // namespace spindrift

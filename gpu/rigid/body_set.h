@@ -1,4 +1,4 @@
-// The rigid bodies' particles. They are all on the first device, in the order of their ids.
+// The rigid bodies' particles. They are all on each rank's first device, in the order of their ids.
 #pragma once
 
 #include "gpu/effects/share.h"

@@ -124,7 +124,7 @@ struct JointPose {
       add_angle(a.y, Dot(b.x, a.z), Dot(b.x, a.x), 1);
     } else {
       for (int axis = 0; axis < 3; ++axis)
-        locks[lock_count++] = about(b.Linear(Axis(axis)), turn[axis] * (turn.w < 0 ? -2 : 2));
+        locks[lock_count++] = about(b.Linear(Axis(axis)), turn[axis] * (turn.w < 0 ? -2.0F : 2.0F));
     }
   }
 };

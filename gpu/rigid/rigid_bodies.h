@@ -1,4 +1,4 @@
-// The rigid bodies' stages of a step. They are all solved on the first device.
+// The rigid bodies' stages of a step. They are all solved on each rank's first device.
 //
 // open → rules → keys → boxes and pairs → manifolds → islands → substeps → close
 #pragma once

@@ -33,7 +33,7 @@ absl::StatusOr<uint64_t> FinalHash(const Hardware& hardware, const std::string& 
                                    int partitions) {
   const std::shared_ptr<const Model> model = SmallScene();
   SD_ASSIGN(auto devices, hardware.OpenAll({name}));
-  Simulation simulation(model, Seed(*model), std::move(devices), partitions);
+  Simulation simulation(model, Seed(*model), std::move(devices), {partitions});
   for (int frame = 0; frame < 2; ++frame) {
     SD_TRY(simulation.AdvanceFrame([] { return true; }).status());
   }

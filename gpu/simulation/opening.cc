@@ -41,7 +41,8 @@ absl::Status Simulation::Welcome(const Arrival& arrival) {
     return effects_->Admit(particles, arrival.given);
   }
   for (int64_t i = 0; i < particles.count; ++i) particles.Set(model_->core.id, i, next_id_++);
-  sorted_.begin()->particles.Upload(particles, 0, static_cast<int32_t>(particles.count));
+  if (transport_.is_first())
+    sorted_.begin()->particles.Upload(particles, 0, static_cast<int32_t>(particles.count));
   return absl::OkStatus();
 }
 

@@ -10,13 +10,16 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
   return borrowed;
 }
 
-// Those of some objects among some particles. It copies only where there are others too.
+// Those of some objects and of one hand, among some particles. It copies only where there are
+// others too.
 class OneKind {
  public:
   template <class Picks>
-  OneKind(const Model& model, const HostParticles& all, Picks picks) : all_(all) {
+  OneKind(const Model& model, const HostParticles& all, Picks picks, const Hand& hand = {})
+      : all_(all) {
     const auto is_wanted = [&](int64_t i) {
-      return static_cast<bool>(std::invoke(picks, model.objects[all.Get(model.core.object, i)]));
+      return std::invoke(picks, model.objects[all.Get(model.core.object, i)]) &&
+             hand.Has(all.Get(model.core.id, i));
     };
     int64_t count = 0;
     for (int64_t i = 0; i < all.count; ++i) count += is_wanted(i) ? 1 : 0;
@@ -73,17 +76,17 @@ void HideRims(const Model& model, State& state, std::vector<int64_t>& counts) {
 }  // namespace
 
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
-                       std::vector<std::unique_ptr<Device>> devices, int partitions,
-                       MakeRoom make_room)
+                       std::vector<std::unique_ptr<Device>> devices,
+                       const Partitioning& partitioning, Team* team, MakeRoom make_room)
     : first_model_(std::move(model)),
       model_(first_model_),
       owned_devices_(std::move(devices)),
       devices_(Borrow(owned_devices_)),
-      transport_(MakeLocalTransport(devices_)),
+      transport_(devices_, team),
       sorted_schema_(SortedSchemaOf(*model_)),
       sorted_(sorted_schema_, model_->core,
-              OneKind(*model_, state.particles, &Object::is_sorted).particles(), devices_,
-              partitions, *transport_),
+              OneKind(*model_, state.particles, &Object::is_sorted, transport_.hand()).particles(),
+              devices_, partitioning, transport_),
       plain_(*model_, OneKind(*model_, state.particles, &Object::plain).particles(), sorted_),
       bodies_(*model_, OneKind(*model_, state.particles, &Object::is_rigid_body).particles(),
               state.rigid, *devices_[0]),
@@ -93,7 +96,9 @@ Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
       frame_index_(state.frame_index),
       steps_(state.steps),
       time_(TimeOfFrame(frame_index_)),
+      loads_(transport_.hand().ranks),
       has_fresh_seeds_(frame_index_ == State::kBeforeFirstFrame) {
+  for (int32_t rank = 0; rank < std::ssize(loads_); ++rank) loads_[rank].rank = rank;
   SetUpSolvers(state.density_control);
 }
 
@@ -109,9 +114,8 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
   colliders_.clear();
   for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
   liquid_.emplace(*model_, control, sorted_, devices_, colliders_);
-  if (model_->solids) solids_.emplace(*model_, sorted_, pieces_, devices_, *transport_, colliders_);
-  if (model_->rigid)
-    rigid_.emplace(*model_, bodies_, sorted_, devices_, *transport_, colliders_[0]);
+  if (model_->solids) solids_.emplace(*model_, sorted_, pieces_, devices_, transport_, colliders_);
+  if (model_->rigid) rigid_.emplace(*model_, bodies_, sorted_, devices_, transport_, colliders_[0]);
   if (model_->effects) {
     const auto mourn = [this] { return solids_ ? solids_->Mourn() : absl::OkStatus(); };
     effects_.emplace(
@@ -123,6 +127,11 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
   }
 }
 
+absl::Status Simulation::Recount() {
+  SD_TRY(sorted_.Recount());
+  return plain_.Recount(transport_);
+}
+
 absl::Status Simulation::Prepare() {
   if (std::exchange(has_fresh_seeds_, false) && effects_) SD_TRY(effects_->GreetSeeds(time_));
   if (rigid_) SD_TRY(rigid_->Update());
@@ -130,6 +139,7 @@ absl::Status Simulation::Prepare() {
 }
 
 absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_step) {
+  lap_ = {};
   SD_TRY(Prepare());
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   if (time_ == TimeOfFrame(frame_index_)) {
@@ -154,27 +164,61 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
       if (solids_) SD_TRY(solids_->Save());
       if (rigid_) SD_TRY(rigid_->Save());
     }
-    if (!after_step() && time_ < frame_end) return false;
+    SD_ASSIGN(const bool goes_on, Confer(after_step));
+    if (!goes_on) break;
   }
+  earlier_seconds_ += lap_.Seconds();
+  if (time_ < frame_end) return false;
   ++frame_index_;
   return true;
 }
 
+absl::StatusOr<bool> Simulation::Confer(absl::FunctionRef<bool()> after_step) {
+  RankLoad own{.rank = transport_.hand().rank,
+               .particles = own_count(),
+               .traffic = transport_.TakeTraffic()};
+  const double seconds = std::exchange(earlier_seconds_, 0) + std::exchange(lap_, {}).Seconds();
+  own.compute_seconds = Max(seconds - own.traffic.exchange_seconds - own.traffic.wait_seconds, 0.0);
+  for (const Device* device : devices_) {
+    own.held_bytes += device->bytes_held();
+    own.spilled_bytes += device->bytes_spilled();
+  }
+  step_loads_.assign(1, own);
+  SD_TRY(transport_.Gather(step_loads_));
+  for (const RankLoad& load : step_loads_) loads_[load.rank].Add(load);
+  SD_ASSIGN(const int64_t votes, transport_.Sum(transport_.is_first() && after_step() ? 1 : 0));
+  return votes > 0;
+}
+
+std::vector<RankLoad> Simulation::TakeLoads() {
+  std::vector<RankLoad> taken = loads_;
+  for (RankLoad& load : loads_) {
+    load.compute_seconds = 0;
+    load.traffic = {};
+  }
+  return taken;
+}
+
+int64_t Simulation::own_count() const {
+  return sorted_.own_count() + plain_.own_count() + (transport_.is_first() ? bodies_.count() : 0);
+}
+
 absl::StatusOr<State> Simulation::Snapshot() {
   SD_TRY(Prepare());
+  SD_TRY(plain_.Recount(transport_));
   State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
   if (knows_contacts_) state.contacts = contacts_;
   const Schema& schema = model_->schema;
-  state.particles.Resize(schema, particle_count());
+  state.particles.Resize(schema, own_count());
   for (int plane = 0; plane < schema.plane_count(); ++plane) {
-    if (schema.role(plane) == Role::kOutput) state.particles.planes[plane].resize(particle_count());
+    if (schema.role(plane) == Role::kOutput) state.particles.planes[plane].resize(own_count());
   }
   int64_t first = 0;
   auto plain = plain_.begin();
   partition_counts_.clear();
   for (Partition& part : sorted_) {
     std::vector<ParticleSet*> sets = {&part.particles, &(plain++)->particles};
-    if (partition_counts_.empty()) sets.push_back(&bodies_.particles);
+    if (part.number == 0) sets.push_back(&bodies_.particles);
     const int64_t start = first;
     for (ParticleSet* set : sets) {
       SD_TRY(set->Download(state.particles, std::exchange(first, first + set->owned_count())));

@@ -1,5 +1,8 @@
 // A model and its state, advancing frame by frame on some devices. One thread at a time may call
 // it.
+//
+// Several ranks may each have one, and so share the work. They then make the same calls in the same
+// order, but for those that are const.
 #pragma once
 
 #include <memory>
@@ -8,10 +11,12 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "gpu/device/stopwatch.h"
 #include "gpu/effects/effects.h"
 #include "gpu/fluid/liquid_solver.h"
 #include "gpu/model/state.h"
 #include "gpu/rigid/rigid_bodies.h"
+#include "gpu/simulation/rank_load.h"
 #include "gpu/solid/solids.h"
 #include "gpu/whitewater/whitewater.h"
 
@@ -19,17 +24,23 @@ namespace spindrift {
 
 class Simulation {
  public:
-  // `partitions` is at least one. They are dealt to the devices in runs.
+  // `team` is null for a rank that is alone, and must outlive this. Otherwise `state` has this
+  // rank's hand of the particles, and all of those that are on every rank; see seeding.h.
   Simulation(
       std::shared_ptr<const Model> model, const State& state,
-      std::vector<std::unique_ptr<Device>> devices, int partitions,
-      MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
+      std::vector<std::unique_ptr<Device>> devices, const Partitioning& partitioning,
+      Team* team = nullptr, MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
 
-  // Steps to the next frame and returns true. `after_step` may return false to stop early; a later
-  // call carries on, to the same result. After an error, nothing but destruction is safe.
+  // Makes particle_count() right before the first frame.
+  absl::Status Recount();
+
+  // Steps to the next frame and returns true. The first rank's `after_step` may return false to
+  // stop early; a later call carries on, to the same result. After an error, nothing but
+  // destruction is safe.
   absl::StatusOr<bool> AdvanceFrame(absl::FunctionRef<bool()> after_step);
 
-  // The state at the frame last reached, with output attributes. Not for use part-way to the next.
+  // The state at the frame last reached, with output attributes. Each particle is in one rank's,
+  // and the rigid bodies and the contacts are in the first's. Not for use part-way to the next.
   absl::StatusOr<State> Snapshot();
 
   // Goes on under another model, with the bits that a new simulation would give from this
@@ -42,7 +53,10 @@ class Simulation {
   double frame_progress() const;
   int64_t particle_count() const { return sorted_.count() + plain_.count() + bodies_.count(); }
   int64_t ghost_count() const { return sorted_.ghost_count(); }
-  // Of those that the last snapshot shows, in its order.
+  double imbalance() const { return sorted_.imbalance(); }
+  // By rank, for the steps since the last call. For one rank alone to call.
+  std::vector<RankLoad> TakeLoads();
+  // Of those that this rank's last snapshot shows, in its order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
   double compression() const { return liquid_->compression(); }
   // Since the last revision.
@@ -55,6 +69,9 @@ class Simulation {
  private:
   void SetUpSolvers(const DensityControl& control);
   absl::Status Prepare();
+  // Between steps. Returns whether to go on.
+  absl::StatusOr<bool> Confer(absl::FunctionRef<bool()> after_step);
+  int64_t own_count() const;
   absl::Status OpenFrame();
   void Evict(int32_t collider);
   absl::Status Welcome(const Arrival& arrival);
@@ -72,7 +89,7 @@ class Simulation {
   std::shared_ptr<const Model> first_model_, model_;
   std::vector<std::unique_ptr<Device>> owned_devices_;
   std::vector<Device*> devices_;
-  std::unique_ptr<Transport> transport_;
+  Transport transport_;
   std::vector<DeviceColliders> colliders_;
   // The model's, without the planes that only the host keeps.
   Schema sorted_schema_;
@@ -97,6 +114,10 @@ class Simulation {
   // Of the sorted particles and the rigid bodies, at the start of this step.
   double top_speed_ = 0;
   std::vector<int64_t> partition_counts_;
+  std::vector<RankLoad> loads_, step_loads_;
+  // With the seconds before it, the time in AdvanceFrame that is in no load yet.
+  Stopwatch lap_;
+  double earlier_seconds_ = 0;
   bool has_fresh_seeds_;
   bool surveyed_ = false;
 };

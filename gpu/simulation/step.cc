@@ -27,7 +27,9 @@ absl::Status Simulation::Step() {
                               rigid_ && rigid_->meets_particles() ? &*rigid_ : nullptr));
     SD_TRY(liquid_->Move(seconds));
   }
-  if (rigid_) SD_TRY(rigid_->Advance(contacts_));
+  // Every rank has the same bodies, and so the same events of theirs.
+  std::vector<ContactEvent> repeats;
+  if (rigid_) SD_TRY(rigid_->Advance(transport_.is_first() ? contacts_ : repeats));
   // Plain particles fly; then come births, attribute rules and deaths.
   if (effects_) SD_TRY(effects_->Advance());
   if (rigid_) SD_TRY(rigid_->Update());

@@ -1,5 +1,5 @@
-// The structures' constraints. They are all projected on the first device, in the particles' own
-// order; every device has the tables that its sorted particles need of them.
+// The structures' constraints. They are all projected on each rank's first device, in the
+// particles' own order; every device has the tables that its sorted particles need of them.
 #pragma once
 
 #include <optional>

@@ -219,6 +219,7 @@ absl::Status Solids::Mourn() {
         ListDead{p[model_.core.object], p[model_.core.id], tables->dead.Open(p.owned())});
     SD_TRY(tables++->dead.Drain(ids));
   }
+  SD_TRY(set_.transport().Gather(ids));
   const std::vector<int64_t> others = pieces_.Kill(ids);
   if (others.empty()) return absl::OkStatus();
   ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {

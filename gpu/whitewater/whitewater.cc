@@ -41,6 +41,7 @@ absl::Status Whitewater::Bear(size_t number, const Effects::Interval& step) {
                     device.parents.Open(p.owned())});
     SD_TRY(device.parents.Drain(parents_));
   }
+  SD_TRY(liquid_.transport().Gather(parents_));
   std::ranges::sort(parents_, {}, &Parent::id);
   int64_t count = 0;
   for (const Parent& parent : parents_) count += parent.births;

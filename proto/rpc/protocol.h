@@ -14,6 +14,7 @@ inline constexpr int kMostSceneDepth = 64;
 inline constexpr int64_t kMostAssetBytes = int64_t{1} << 30;
 // Of one deforming mesh, over all its keys.
 inline constexpr int64_t kMostKeyedVertices = 200'000'000;
+// On each rank.
 inline constexpr int kMostPartitions = 256;
 inline constexpr int kMostEdits = 100'000;
 

@@ -8,7 +8,7 @@
 #include "proto/files/file.h"
 #include "proto/files/sha256.h"
 #include "proto/rpc/text.h"
-#include "server/process/units.h"
+#include "proto/rpc/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -29,7 +29,7 @@ bool SetLimit(const std::string& word, Quota& quota) {
   if (limit == limits.end()) return false;
   int64_t& value = quota.*limit->second;
   if (parts.first == "memory" || parts.first == "disk") {
-    value = ParseBytes(parts.second).value_or(0);
+    value = wire::ParseBytes(parts.second).value_or(0);
   } else if (!absl::SimpleAtoi(parts.second, &value)) {
     return false;
   }

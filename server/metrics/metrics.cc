@@ -91,7 +91,7 @@ void AddCensus(Metrics::Census& census, Gauges& gauges) {
 }  // namespace
 
 struct Metrics::Series {
-  explicit Series(int64_t limit) : memory_bytes(limit) {}
+  Series(int64_t limit, int ranks) : memory_bytes(limit), ranks(ranks) {}
 
   prometheus::Family<prometheus::Counter>& Counters(const char* name, const char* help) {
     return Family(registry, prometheus::BuildCounter(), name, help);
@@ -101,6 +101,7 @@ struct Metrics::Series {
   }
 
   const int64_t memory_bytes;
+  const int ranks;
   const absl::Time start = absl::Now();
   prometheus::Registry registry;
   prometheus::Family<prometheus::Histogram>& kernel_seconds =
@@ -115,6 +116,10 @@ struct Metrics::Series {
       Counters("session_events_total", "What has happened to sessions.");
   prometheus::Family<prometheus::Counter>& sent =
       Counters("stream_sent_bytes_total", "Of streams' messages.");
+  prometheus::Family<prometheus::Counter>& rank_seconds =
+      Counters("rank_seconds_total", "A rank's time in steps, by what it was doing.");
+  prometheus::Family<prometheus::Counter>& rank_sent =
+      Counters("rank_sent_bytes_total", "Of ghosts and migrants, from a rank's partitions.");
   prometheus::Family<prometheus::Gauge>& streams =
       Family(registry, prometheus::BuildGauge(), "streams", "Streams that are open.");
   prometheus::Counter& steps = Counters("steps_total", "Steps simulated.").Add({});
@@ -129,15 +134,17 @@ struct Metrics::Series {
   std::map<std::string, SessionLoad> loads ABSL_GUARDED_BY(mutex);
 };
 
-Metrics::Metrics(int64_t memory_bytes) : series_(std::make_unique<Series>(memory_bytes)) {
+Metrics::Metrics(int64_t memory_bytes, int ranks)
+    : series_(std::make_unique<Series>(memory_bytes, ranks)) {
   // A series that starts at one shows no increase, and would raise no alert.
   for (const char* event : {"created", "finished", "failed", "deleted", "expired", "parked",
-                            "moved", "recovered", "repaired", "not_saved"})
+                            "moved", "recovered", "repaired", "not_saved", "spilled"})
     series_->events.Add({{"event", event}});
   for (const char* method : {"StreamFrames", "StreamPreview"}) {
     CountStreams(method, 0);
     CountSent(method, 0);
   }
+  for (int rank = 0; rank < ranks; ++rank) AddRankLoads({{RankLoad{rank}}});
 }
 
 Metrics::~Metrics() = default;
@@ -147,6 +154,20 @@ void Metrics::AddKernelTimes(const std::string& device, const KernelTimes& times
   for (const auto& [label, time] : times) {
     series_->kernel_seconds.Add({{"kernel", std::string(label)}, {"device", device}}, bounds)
         .ObserveMultiple({time.buckets.begin(), time.buckets.end()}, time.seconds);
+  }
+}
+
+void Metrics::AddRankLoads(std::span<const RankLoad> loads) {
+  for (const RankLoad& load : loads) {
+    const std::string rank = std::to_string(load.rank);
+    const auto add = [&](const char* activity, double seconds) {
+      series_->rank_seconds.Add({{"rank", rank}, {"activity", activity}}).Increment(seconds);
+    };
+    add("compute", load.compute_seconds);
+    add("exchange", load.traffic.exchange_seconds);
+    add("wait", load.traffic.wait_seconds);
+    series_->rank_sent.Add({{"rank", rank}})
+        .Increment(static_cast<double>(load.traffic.sent_bytes));
   }
 }
 
@@ -192,12 +213,18 @@ void Metrics::ForgetSession(const std::string& session) {
 
 std::string Metrics::Text(Census census) {
   SessionLoad total;
+  total.ranks.resize(series_->ranks);
   for (const auto& [name, device] : census.devices) total.device_bytes[name] = 0;
   {
     const absl::MutexLock lock(&series_->mutex);
     for (const auto& [session, load] : series_->loads) {
       total.particles += load.particles;
       total.ghosts += load.ghosts;
+      total.imbalance = std::max(total.imbalance, load.imbalance);
+      for (const RankLoad& rank : load.ranks) {
+        total.ranks[rank.rank].particles += rank.particles;
+        total.ranks[rank.rank].spilled_bytes += rank.spilled_bytes;
+      }
       for (const auto& [device, bytes] : load.device_bytes) total.device_bytes[device] += bytes;
     }
   }
@@ -211,6 +238,15 @@ std::string Metrics::Text(Census census) {
   for (const auto& [device, bytes] : total.device_bytes)
     gauges.Set("device_memory_bytes", "Device memory that sessions hold.", bytes,
                {{"device", device}});
+  gauges.Set("partition_imbalance", "The fullest partition over the mean, in the worst session.",
+             total.imbalance);
+  for (size_t rank = 0; rank < total.ranks.size(); ++rank) {
+    const prometheus::Labels labels = {{"rank", std::to_string(rank)}};
+    gauges.Set("rank_particles", "Particles that a rank owns.", total.ranks[rank].particles,
+               labels);
+    gauges.Set("rank_spilled_bytes", "What a rank's devices had no room for.",
+               total.ranks[rank].spilled_bytes, labels);
+  }
   AddCensus(census, gauges);
   AddProcess(gauges);
   const prometheus::TextSerializer text;

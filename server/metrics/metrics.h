@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "gpu/device/device.h"
+#include "gpu/simulation/rank_load.h"
 
 namespace spindrift::server {
 
@@ -16,6 +16,8 @@ class Metrics {
     int64_t ghosts = 0;
     int64_t steps = 0;
     std::map<std::string, int64_t> device_bytes;
+    double imbalance = 1;
+    std::vector<RankLoad> ranks;
   };
   // How things stand at a scrape.
   struct Census {
@@ -33,10 +35,11 @@ class Metrics {
     int64_t disk_bytes = 0, disk_limit = 0, disk_free = 0;
   };
 
-  explicit Metrics(int64_t memory_bytes);
+  Metrics(int64_t memory_bytes, int ranks);
   ~Metrics();
 
   void AddKernelTimes(const std::string& device, const KernelTimes& times);
+  void AddRankLoads(std::span<const RankLoad> loads);
   void CountSteps(int64_t steps);
   void CountFrame();
   void CountPreview(double seconds);

@@ -55,21 +55,21 @@ Bounds OpeningAction(const Model& model) {
   return action;
 }
 
-v1::Extent GrowAction(const v1::Extent& before, const Model& model,
-                      const HostParticles& particles) {
-  // Chosen by id, so that the particles' order does not matter.
-  const double limit = 0x1p32 * kSamples / static_cast<double>(particles.count);
-  std::vector<double> samples[3];
+ActionSample::ActionSample(const Model& model, int64_t particles)
+    : model_(model), limit_(0x1p32 * kSamples / static_cast<double>(particles)) {}
+
+void ActionSample::Add(const HostParticles& particles) {
   for (int64_t i = 0; i < particles.count; ++i) {
-    if (static_cast<uint32_t>(particles.Get(model.core.id, i)) * 2654435761U >= limit) continue;
-    const Vec3d position = model.scale.ToMetres(particles.Get(model.core.position, i));
-    samples[0].push_back(position.x);
-    samples[1].push_back(position.y);
-    samples[2].push_back(position.z);
+    if (static_cast<uint32_t>(particles.Get(model_.core.id, i)) * 2654435761U >= limit_) continue;
+    const Vec3d position = model_.scale.ToMetres(particles.Get(model_.core.position, i));
+    for (int axis = 0; axis < 3; ++axis) samples_[axis].push_back(position[axis]);
   }
+}
+
+v1::Extent ActionSample::Grow(const v1::Extent& before) {
   v1::Extent action = before;
-  for (int axis = 0; axis < 3 && !samples[axis].empty(); ++axis) {
-    std::vector<double>& values = samples[axis];
+  for (int axis = 0; axis < 3 && !samples_[axis].empty(); ++axis) {
+    std::vector<double>& values = samples_[axis];
     const auto strays = static_cast<ptrdiff_t>(kStrays * static_cast<double>(values.size()));
     std::nth_element(values.begin(), values.begin() + strays, values.end());
     action.set_min(axis, Min(before.min(axis), values[strays]));

@@ -11,8 +11,21 @@ namespace spindrift::server {
 // The particles' starting shapes, and the colliders that are not much larger or far away.
 Bounds OpeningAction(const Model& model);
 
-// `before`, grown to hold the bulk of the particles.
-v1::Extent GrowAction(const v1::Extent& before, const Model& model, const HostParticles& particles);
+// Some of a frame's particles, chosen by id so that their order does not matter.
+class ActionSample {
+ public:
+  // `model` must outlive it. `particles` is how many will be added.
+  ActionSample(const Model& model, int64_t particles);
+
+  void Add(const HostParticles& particles);
+  // `before`, grown to hold the bulk of them.
+  v1::Extent Grow(const v1::Extent& before);
+
+ private:
+  const Model& model_;
+  double limit_;
+  std::vector<double> samples_[3];
+};
 
 v1::Extent ToExtent(const Bounds& bounds);
 

@@ -2,7 +2,6 @@
 
 #include "gpu/device/stopwatch.h"
 #include "proto/codec/preview_encoder.h"
-#include "server/session/particle_chunks.h"
 
 namespace spindrift::server {
 namespace {
@@ -81,8 +80,7 @@ absl::StatusOr<std::vector<v1::PreviewPart>> Previews::Encode(Job& job) const {
   v1::FramePart part;
   if (const std::shared_ptr<const Snapshot> snapshot = std::move(job.snapshot)) {
     for (int32_t chunk = 0; chunk < job.header.chunks(); ++chunk) {
-      EncodeChunk(*snapshot->model, snapshot->state, ChunkUse::kFrame, chunk, *part.mutable_chunk(),
-                  is_read);
+      RETURN_IF_ERROR(snapshot->GetChunk(ChunkUse::kFrame, chunk, *part.mutable_chunk(), is_read));
       RETURN_IF_ERROR(frame.Append(part.chunk(), is_read));
     }
   } else {

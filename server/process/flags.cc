@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "proto/rpc/protocol.h"
-#include "server/process/units.h"
+#include "proto/rpc/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -29,11 +29,11 @@ void AddResources(CLI::App& app, Settings& settings) {
       ->delimiter(',');
   app.add_option("--threads", settings.threads, "Threads of the cpu device")
       ->check(CLI::Range(1, 1024));
-  AddParsed(app, "--memory", settings.memory_bytes, ParseBytes,
+  AddParsed(app, "--memory", settings.memory_bytes, wire::ParseBytes,
             "Memory for sessions, such as 8GiB");
-  AddParsed(app, "--device-memory", settings.device_memory_bytes, ParseBytes,
-            "The same on each GPU");
-  AddParsed(app, "--disk", settings.disk_bytes, ParseBytes,
+  AddParsed(app, "--device-memory", settings.device_memory_bytes, wire::ParseBytes,
+            "The same on each device; a session that needs more spills the rest");
+  AddParsed(app, "--disk", settings.disk_bytes, wire::ParseBytes,
             "The budget for stored frames and assets");
   app.add_option("--max-connections", settings.most_connections, "To the gRPC port, at once")
       ->check(CLI::Range(1, 1'000'000))
@@ -43,13 +43,14 @@ void AddResources(CLI::App& app, Settings& settings) {
 void AddTimeouts(CLI::App& app, Timeouts& timeouts) {
   app.option_defaults()->group("Times, such as 30s, 2h, 14d or never");
   const auto add = [&](const char* flag, absl::Duration& time, const char* help) {
-    AddParsed(app, flag, time, ParseTime, help)->default_str(absl::FormatDuration(time));
+    AddParsed(app, flag, time, wire::ParseTime, help)->default_str(absl::FormatDuration(time));
   };
   add("--lease", timeouts.lease, "Delete a preview this long after its last use");
   add("--retention", timeouts.retention, "The same for a submitted session that is not running");
   add("--park-after", timeouts.park_after, "Move an idle session to the disk");
   add("--watchdog", timeouts.watchdog, "Fail a session that starts no kernel for this long");
   add("--save-every", timeouts.save_every, "Save each running session's state in --state-dir");
+  add("--rank-timeout", timeouts.rank, "End the job when one of its ranks is silent for this long");
   add("--drain", timeouts.drain, "At a stop, let frames that are under way finish");
 }
 
@@ -74,9 +75,10 @@ void AddAccess(CLI::App& app, Settings& settings) {
         ->needs(tokens);
   };
   add_count("--quota-sessions", quota.sessions, "Sessions that each user may have");
-  AddParsed(app, "--quota-memory", quota.memory_bytes, ParseBytes, "Memory that they may hold")
+  AddParsed(app, "--quota-memory", quota.memory_bytes, wire::ParseBytes,
+            "Memory that they may hold")
       ->needs(tokens);
-  AddParsed(app, "--quota-disk", quota.disk_bytes, ParseBytes, "Disk that they may fill")
+  AddParsed(app, "--quota-disk", quota.disk_bytes, wire::ParseBytes, "Disk that they may fill")
       ->needs(tokens);
   add_count("--quota-streams", quota.streams, "Calls that each user may have open");
   add_count("--quota-rate", quota.rate, "Calls that each user may make in a second");
@@ -96,7 +98,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& i
       ->capture_default_str();
   const CLI::Option* http =
       app.add_option("--http", settings.http,
-                     "Where to serve the viewer, metrics and probes; '' for nowhere")
+                     "Where to serve the viewer, metrics and probes; off for nowhere")
           ->capture_default_str();
   app.add_option("--http-name", settings.http_names, "Further names that browsers may reach it by")
       ->delimiter(',');
@@ -105,6 +107,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& i
       ->check(CLI::IsMember(levels))
       ->capture_default_str();
   app.add_flag("--private", is_private)->group("");
+  const CLI::Option* is_rank = app.add_flag("--private-rank")->group("");
   AddResources(app, settings);
   AddTimeouts(app, settings.timeouts);
   AddAccess(app, settings);
@@ -113,8 +116,12 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& i
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  // Launchers and job scripts tend to lose an empty word.
+  if (settings.http == "off") settings.http = "";
   settings.log_level = is_private ? Log::Level::kOff : levels.at(level);
   if (!is_private) return std::nullopt;
+  // Its parent may itself be one of a launcher's tasks.
+  settings.joins_ranks = is_rank->count() > 0;
   settings.listen = "";
   if (http->count() == 0) settings.http = "";
   settings.timeouts.lease = settings.timeouts.retention = absl::InfiniteDuration();

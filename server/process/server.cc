@@ -1,5 +1,6 @@
 #include "server/process/server.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -39,6 +40,16 @@ std::string SocketIn(const wire::WorkFolder& work) {
   return "unix:" + folder + "/socket";
 }
 
+// gRPC would take the socket's name from under a server that is still using it.
+absl::Status CheckNobodyAnswers(const std::string& address) {
+  sockaddr_un name = {.sun_family = AF_UNIX};
+  address.copy(name.sun_path, sizeof name.sun_path - 1, std::strlen("unix:"));
+  const wire::Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0 && errno != EAGAIN)
+    return absl::OkStatus();
+  return absl::FailedPreconditionError("cannot listen on " + address + ": another program is using it");
+}
+
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(const Settings& settings) {
   if (settings.certificate_file.empty()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
@@ -46,6 +57,10 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(const Se
   ASSIGN_OR_RETURN(pair.cert_chain, wire::ReadFile(settings.certificate_file, 1 << 20));
   ASSIGN_OR_RETURN(pair.private_key, wire::ReadFile(settings.key_file, 1 << 20));
   return grpc::SslServerCredentials(options);
+}
+
+Mpi::Place PlaceIn(const Cluster* cluster) {
+  return cluster != nullptr ? cluster->place() : Mpi::Place{};
 }
 
 void SetLimits(grpc::ServerBuilder& builder) {
@@ -63,14 +78,16 @@ void SetLimits(grpc::ServerBuilder& builder) {
 
 // In the order in which each needs the ones before it.
 struct Server::Parts {
-  Parts(const Settings& settings, int64_t memory_bytes)
-      : timeouts(settings.timeouts),
+  Parts(const Settings& settings, int64_t memory_bytes, Cluster* cluster)
+      : cluster(cluster),
+        timeouts(settings.timeouts),
         log(settings.log_level),
         tokens(settings.tokens_file, settings.quota),
-        devices(settings.threads, settings.device_memory_bytes),
-        metrics(memory_bytes),
+        devices(settings.threads, settings.device_memory_bytes, PlaceIn(cluster)),
+        metrics(memory_bytes, devices.ranks()),
         disk(tokens, settings.disk_bytes) {}
 
+  Cluster* cluster;
   Timeouts timeouts;
   Log log;
   Tokens tokens;
@@ -97,12 +114,13 @@ Server::Server() = default;
 
 Server::~Server() { Stop(); }
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) {
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, Cluster* cluster) {
   wire::KeepGrpcUntilExit();
-  const int64_t memory_bytes =
-      settings.memory_bytes > 0 ? settings.memory_bytes : DefaultMemoryBytes();
+  const int64_t memory_bytes = settings.memory_bytes > 0
+                                   ? settings.memory_bytes
+                                   : DefaultMemoryBytes() / PlaceIn(cluster).local_ranks;
   std::unique_ptr<Server> server(new Server);
-  Parts& parts = *(server->parts_ = std::make_unique<Parts>(settings, memory_bytes));
+  Parts& parts = *(server->parts_ = std::make_unique<Parts>(settings, memory_bytes, cluster));
   // All that can be refused comes before any session is taken up.
   RETURN_IF_ERROR(parts.tokens.Load().status());
   if (!settings.certificate_file.empty()) {
@@ -115,7 +133,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) 
     ASSIGN_OR_RETURN(http, ParseEndpoint("--http", settings.http, settings));
     is_loopback = http->is_loopback;
   }
-  if (!settings.listen.empty() && !settings.listen.starts_with("unix:")) {
+  if (settings.listen.starts_with("unix:")) {
+    RETURN_IF_ERROR(CheckNobodyAnswers(settings.listen));
+  } else if (!settings.listen.empty()) {
     ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint("--listen", settings.listen, settings));
     ASSIGN_OR_RETURN(parts.grpc_port, Listener::Bind(endpoint));
     server->address_ = absl::StrCat(endpoint.host, ":", parts.grpc_port->port());
@@ -123,6 +143,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) 
   }
   if (http) RETURN_IF_ERROR(server->OpenHttp(settings, *http));
   RETURN_IF_ERROR(parts.devices.Enlist(settings.devices));
+  if (cluster != nullptr) cluster->AwaitOthers();
   parts.scheduler =
       std::make_unique<Scheduler>(parts.devices, parts.tokens, parts.metrics, memory_bytes);
   RETURN_IF_ERROR(server->OpenState(settings));
@@ -130,6 +151,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) 
 
   for (const auto& [device, fault] : parts.devices.Faults())
     parts.log.Write(Log::Level::kError, "device_failed", {{"device", device}, {"detail", fault}});
+  if (settings.threads == 0 && parts.devices.IsConfined()) {
+    parts.log.Write(Log::Level::kWarning, "confined", {{"detail", "the launcher has bound this rank to fewer processors than its share; see mpirun --bind-to none, or srun --cpus-per-task"}});
+  }
   if (!is_loopback && !parts.tls) {
     parts.log.Write(
         Log::Level::kWarning, "not_encrypted",
@@ -141,6 +165,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings) 
                    {"listen", server->address_},
                    {"http", server->http_url_},
                    {"devices", absl::StrJoin(server->devices(), ",")},
+                   {"ranks", parts.devices.ranks()},
                    {"sessions", parts.sessions->List().size()}});
   return server;
 }
@@ -163,7 +188,7 @@ absl::Status Server::OpenState(const Settings& settings) {
   parts.assets = std::make_unique<AssetStore>(root / "assets", is_durable, parts.disk);
   parts.facilities = std::make_unique<Facilities>(
       Facilities{parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler,
-                 parts.disk, *parts.assets, parts.metrics, parts.log});
+                 parts.disk, *parts.assets, parts.metrics, parts.log, parts.cluster});
   parts.sessions = std::make_unique<SessionTable>(root / "sessions", *parts.facilities);
   return absl::OkStatus();
 }

@@ -5,13 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "server/cluster/cluster.h"
 #include "server/process/settings.h"
 
 namespace spindrift::server {
 
 class Server {
  public:
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const Settings& settings);
+  // `cluster` is null for a server of one rank, and must outlive it.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Settings& settings, Cluster* cluster);
   ~Server();
 
   // As bound, with real port numbers. The second is a URL, or empty where there is no HTTP.

@@ -23,6 +23,8 @@ struct Timeouts {
   absl::Duration save_every = absl::Seconds(30);
   // For the frames that are under way at a stop.
   absl::Duration drain = absl::Seconds(20);
+  // The longest that another rank may be silent.
+  absl::Duration rank = absl::Minutes(1);
 
   // For the client of a held session to come back. With no lease, it has for ever.
   absl::Duration to_reconnect() const { return AtMost(absl::Seconds(10)); }
@@ -53,6 +55,8 @@ struct Settings {
   int64_t disk_bytes = Quota::kNone;
   int most_connections = 1024;
   Timeouts timeouts;
+  // Whether it joins the other ranks, if a launcher has started some.
+  bool joins_ranks = true;
 
   // Each is off where empty.
   std::string tokens_file, certificate_file, key_file;

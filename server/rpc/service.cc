@@ -66,6 +66,7 @@ class Service final : public ServiceBase {
       for (const auto& [name, fault] : facilities_.devices.Faults()) info->add_device_faults(fault);
       for (const int width : SimdWidths()) info->add_simd_widths(width);
       info->set_threads(facilities_.devices.hardware().threads());
+      info->set_ranks(facilities_.devices.ranks());
       info->set_memory_bytes(facilities_.scheduler.memory_bytes());
       info->set_durable(facilities_.is_durable);
       info->set_user(call.caller().name);

@@ -135,7 +135,7 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
                                                                const AssetStore& assets,
                                                                Model& model) {
   if (std::ranges::none_of(model.objects, &Object::is_rigid_body)) return nullptr;
-  const auto rigid = std::make_shared<RigidModel>(model.schema);
+  auto rigid = std::make_shared<RigidModel>(model.schema);
   rigid->objects.resize(model.objects.size());
   for (int32_t i = 0; i < scene.objects_size(); ++i) {
     const v1::Object& source = scene.objects(i);

@@ -49,6 +49,14 @@ int64_t RigidBytes(const Model& model) {
   return pieces * kPieceBytes;
 }
 
+// Of the constraints and their tables, which every rank has.
+int64_t StructureBytes(const Model& model) {
+  int64_t vertices = 0;
+  for (const Object& object : model.objects)
+    vertices += object.structure ? object.structure->size() : 0;
+  return vertices * 2000;
+}
+
 // Of what kernels pick out for the host, on both sides of the copy.
 int64_t HarvestBytes(const Model& model) {
   if (!model.effects) return 0;
@@ -128,20 +136,41 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
 }
 
+// Of the host's memory, for that many particles. What the cpu spills is in files, and at least half
+// of a particle's bytes are its device's.
+int64_t ParticleBytes(int64_t particles, int64_t each, const v1::SessionOptions& options) {
+  const int64_t all = particles * each;
+  const bool spills_to_files =
+      options.device_memory_bytes() > 0 &&
+      std::ranges::count(options.devices(), "cpu") == options.devices_size();
+  return spills_to_files
+             ? Min(all, all / 2 + Min(options.device_memory_bytes(), all) * options.ranks())
+             : all;
+}
+
 }  // namespace
 
 int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
                    int64_t particles) {
-  const int64_t more = Clamp(particles, size.particles(), kMostParticles) - size.particles();
-  return size.memory_bytes() + more * BytesPerParticle(model, options);
+  const int64_t each = BytesPerParticle(model, options);
+  return size.memory_bytes() +
+         ParticleBytes(Clamp(particles, size.particles(), kMostParticles), each, options) -
+         ParticleBytes(size.particles(), each, options);
 }
 
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
                                            int64_t memory_bytes) {
   const int64_t each = BytesPerParticle(model, options);
   const int64_t fixed =
-      kFixedBytes + MeshBytes(model) * (1 + options.devices_size()) + RigidBytes(model);
-  const int64_t most = Clamp<int64_t>((memory_bytes - fixed) / each, 0, kMostParticles);
+      (kFixedBytes + MeshBytes(model) * (1 + options.devices_size()) + RigidBytes(model)) *
+          options.ranks() +
+      StructureBytes(model) * (options.ranks() - 1);
+  int64_t most = 0;
+  for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
+    if (most + step <= kMostParticles &&
+        fixed + ParticleBytes(most + step, each, options) <= memory_bytes)
+      most += step;
+  }
   const int objects = static_cast<int>(model.objects.size());
 
   // Counting takes time in proportion to the scene, so one that is far too large is refused first.
@@ -163,7 +192,7 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
                      memory_bytes);
     }
   }
-  size.set_memory_bytes(fixed + size.particles() * each);
+  size.set_memory_bytes(fixed + ParticleBytes(size.particles(), each, options));
   return size;
 }
 

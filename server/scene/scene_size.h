@@ -15,7 +15,8 @@ int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const 
                    int64_t particles);
 
 // Counts a model's particles and estimates the memory that a session of it needs with these
-// options. Refuses, before any of it is taken, what `memory_bytes` could never hold.
+// options, on all its ranks together. Refuses, before any of it is taken, what `memory_bytes` could
+// never hold.
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
                                            int64_t memory_bytes);
 

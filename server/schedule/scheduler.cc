@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/rpc/units.h"
 #include "server/metrics/trace.h"
-#include "server/process/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -29,6 +29,11 @@ Scheduler::Scheduler(const DeviceRoster& devices, const Tokens& tokens, Metrics&
         name, name.starts_with("cuda") ? kStreamsAtOnce : devices.hardware().threads());
 }
 
+int64_t Scheduler::ShareOn(const std::string& device, const Need& need, size_t devices) const {
+  return std::min(need.bytes / static_cast<int64_t>(devices),
+                  devices_.LimitOn(device, need.device_limit));
+}
+
 Scheduler::Usage Scheduler::UsageWithout(const Claim* claim) const {
   Usage usage;
   for (const Claim& other : granted_) {
@@ -39,7 +44,7 @@ Scheduler::Usage Scheduler::UsageWithout(const Claim* claim) const {
     for (const std::string& device : other.devices) {
       Metrics::Census::OfDevice& own = usage.of_devices[device];
       ++own.sessions;
-      own.reserved_bytes += other.need.bytes / std::ssize(other.devices);
+      own.reserved_bytes += ShareOn(device, other.need, other.devices.size());
       own.load += other.load / std::ssize(other.devices);
     }
   }
@@ -55,7 +60,7 @@ std::vector<std::string> Scheduler::Place(const Need& need, Usage& usage) const 
   std::vector<std::string> chosen = is_pinned ? need.devices : devices_.Pool();
   const size_t count = std::min(need.devices.size(), chosen.size());
   std::erase_if(chosen, [&](const std::string& name) {
-    return usage.of_devices[name].reserved_bytes + need.bytes / static_cast<int64_t>(count) >
+    return usage.of_devices[name].reserved_bytes + ShareOn(name, need, count) >
            devices_.MemoryOf(name);
   });
   if (chosen.size() < count) return {};
@@ -84,12 +89,10 @@ absl::Status Scheduler::CheckFits(const Need& need) const {
   if (devices_.names().empty()) return absl::InvalidArgumentError("no device is in service");
   const std::string limit =
       obstacle == kOwnQuota ? absl::StrCat("the quota of ", need.owner, " is ",
-                                           SizeText(tokens_.QuotaOf(need.owner).memory_bytes))
-      : need.bytes > memory_bytes_
-          ? "the server has " + SizeText(memory_bytes_)
-          : "its devices have too little; give it more partitions, or other devices";
+                                           wire::SizeText(tokens_.QuotaOf(need.owner).memory_bytes))
+                            : "the server has " + wire::SizeText(memory_bytes_);
   return absl::InvalidArgumentError(
-      absl::StrCat("the session needs ", SizeText(need.bytes), " of memory, and ", limit));
+      absl::StrCat("the session needs ", wire::SizeText(need.bytes), " of memory, and ", limit));
 }
 
 void Scheduler::Admit() {

@@ -21,10 +21,13 @@ class Scheduler {
   struct Need {
     std::string owner;
     bool is_interactive;
+    // On each rank. They are taken to be alike, and every session has the first.
     int64_t bytes;
     // How many it takes; and which, if `is_pinned` and they are in service.
     std::vector<std::string> devices;
     bool is_pinned;
+    // The most that it may hold on each. Zero is no limit of its own.
+    int64_t device_limit;
   };
 
   // A place in the queue, and then the memory itself, for as long as it lives.
@@ -80,6 +83,8 @@ class Scheduler {
     std::map<std::string, Metrics::Census::OfDevice> of_devices;
   };
 
+  // What does not fit on a device is spilled.
+  int64_t ShareOn(const std::string& device, const Need& need, size_t devices) const;
   Usage UsageWithout(const Claim* claim) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   // The least loaded that have room. None where too few have.
   std::vector<std::string> Place(const Need& need, Usage& usage) const;

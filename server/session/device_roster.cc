@@ -1,5 +1,9 @@
 #include "server/session/device_roster.h"
 
+#include <sched.h>
+
+#include <thread>
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -11,9 +15,20 @@
 namespace spindrift::server {
 namespace {
 
-std::string KindOf(const std::string& device) { return device.substr(0, device.find(':')); }
+// A launcher may have bound the rank to some of them already.
+int ShareOfProcessors(const Mpi::Place& place) {
+  cpu_set_t allowed;
+  if (place.local_ranks == 1 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 0;
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / place.local_ranks, 1,
+                    CPU_COUNT(&allowed));
+}
 
 }  // namespace
+
+DeviceRoster::DeviceRoster(int threads, int64_t memory_bytes, const Mpi::Place& place)
+    : hardware_(threads > 0 ? threads : ShareOfProcessors(place)),
+      memory_bytes_(memory_bytes),
+      place_(place) {}
 
 absl::Status DeviceRoster::Enlist(const std::vector<std::string>& wanted) {
   for (const std::string& name : wanted) {
@@ -22,7 +37,9 @@ absl::Status DeviceRoster::Enlist(const std::vector<std::string>& wanted) {
       continue;
     }
     for (int gpu = 0, count = CountCudaDevices().value_or(0); gpu < count; ++gpu) {
-      RETURN_IF_ERROR(EnlistOne(absl::StrCat("cuda:", gpu)));
+      const int turns = std::min(count, place_.local_ranks);
+      if (gpu % turns == place_.local_rank % turns)
+        RETURN_IF_ERROR(EnlistOne(absl::StrCat("cuda:", gpu)));
     }
     RETURN_IF_ERROR(EnlistOne("cpu"));
   }
@@ -35,8 +52,7 @@ absl::Status DeviceRoster::EnlistOne(const std::string& name) {
   if (memories_.contains(name)) return absl::OkStatus();
   absl::Status health = hardware_.Open(name).status();
   if (absl::IsInvalidArgument(health)) return health;
-  int64_t& memory = memories_[name] =
-      name != "cpu" && memory_bytes_ > 0 ? memory_bytes_ : INT64_MAX;
+  int64_t& memory = memories_[name] = memory_bytes_ > 0 ? memory_bytes_ : INT64_MAX;
   if (health.ok() && KindOf(name) == "cuda") {
     health = CheckDeviceAgainstCpu(hardware_, name);
     memory = std::min(memory, CudaMemoryBytes(std::stoi(name.substr(5))) / 10 * 9);
@@ -89,11 +105,55 @@ std::string DeviceRoster::FaultText() const {
   return text;
 }
 
-absl::StatusOr<v1::SessionOptions> DeviceRoster::Resolve(v1::SessionOptions options) const {
-  if (options.partitions() < 0 || options.partitions() > wire::kMostPartitions) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "partitions must be from 1 to ", wire::kMostPartitions, ", not ", options.partitions()));
+bool DeviceRoster::IsConfined() const {
+  return ranks() > 1 && hardware_.threads() < static_cast<int>(std::thread::hardware_concurrency()) / place_.local_ranks;
+}
+
+int64_t DeviceRoster::LimitOn(const std::string& name, int64_t own_limit) const {
+  return own_limit > 0 ? std::min(own_limit, MemoryOf(name)) : MemoryOf(name);
+}
+
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> DeviceRoster::Open(
+    const v1::SessionOptions& options) const {
+  // The options may have come from another processor.
+  const int width =
+      std::ranges::count(SimdWidths(), options.simd_width()) > 0 ? options.simd_width() : 0;
+  const std::vector<std::string> pool = Pool();
+  std::vector<std::unique_ptr<Device>> devices;
+  for (std::string name : options.devices()) {
+    if (std::ranges::count(names(), name) == 0 && !pool.empty()) name = pool[devices.size() % pool.size()];
+    ASSIGN_OR_RETURN(devices.emplace_back(), hardware_.Open(name, width));
+    devices.back()->LimitMemory(LimitOn(name, options.device_memory_bytes()));
+    if (options.inspect()) devices.back()->ClearNewMemory();
   }
+  return devices;
+}
+
+absl::Status DeviceRoster::ResolveRanks(v1::SessionOptions& options) const {
+  if (options.ranks() < 0 || options.ranks() > ranks()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the server has ", ranks(), ranks() == 1 ? " rank" : " ranks", ", not ", options.ranks()));
+  }
+  // An inspection sees only the first rank's particles.
+  if (options.inspect()) options.set_ranks(1);
+  if (options.ranks() == 0)
+    options.set_ranks(options.partitions() > 0 ? std::min(options.partitions(), ranks()) : ranks());
+  const int most = wire::kMostPartitions * options.ranks();
+  if (options.partitions() != 0 &&
+      (options.partitions() < options.ranks() || options.partitions() > most)) {
+    return absl::InvalidArgumentError(absl::StrCat("partitions must be from ", options.ranks(),
+                                                   " to ", most, ", not ", options.partitions()));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::SessionOptions> DeviceRoster::Resolve(v1::SessionOptions options) const {
+  RETURN_IF_ERROR(ResolveRanks(options));
+  if (options.device_memory_bytes() < 0)
+    return absl::InvalidArgumentError("device_memory_bytes must not be negative");
+  if (memory_bytes_ > 0 &&
+      (options.device_memory_bytes() == 0 || options.device_memory_bytes() > memory_bytes_))
+    options.set_device_memory_bytes(memory_bytes_);
   if (options.checkpoint_every_frames() < 0) {
     return absl::InvalidArgumentError("checkpoint_every_frames must not be negative");
   }
@@ -115,10 +175,10 @@ absl::StatusOr<v1::SessionOptions> DeviceRoster::Resolve(v1::SessionOptions opti
     if (std::ranges::find(chosen, device) == chosen.end()) chosen.push_back(device);
   }
   if (options.partitions() == 0) {
-    options.set_partitions(std::max(static_cast<int>(chosen.size()), 1));
+    options.set_partitions(std::max(static_cast<int>(chosen.size()), 1) * options.ranks());
   }
   if (chosen.empty()) chosen = Pool();
-  chosen.resize(std::min<size_t>(chosen.size(), options.partitions()));
+  chosen.resize(std::min<size_t>(chosen.size(), options.partitions() / options.ranks()));
   options.mutable_devices()->Assign(chosen.begin(), chosen.end());
   return options;
 }

@@ -1,6 +1,7 @@
 // What all of a server's sessions share. Each part is thread-safe, and outlives them.
 #pragma once
 
+#include "server/cluster/cluster.h"
 #include "server/metrics/log.h"
 #include "server/process/settings.h"
 #include "server/schedule/scheduler.h"
@@ -19,6 +20,8 @@ struct Facilities {
   AssetStore& assets;
   Metrics& metrics;
   Log& log;
+  // Null for a server of one rank.
+  Cluster* cluster;
 };
 
 }  // namespace spindrift::server

@@ -1,6 +1,5 @@
 #include "server/session/first_state.h"
 
-#include "gpu/model/seeding.h"
 #include "proto/scene/timeline.h"
 #include "server/preview/action.h"
 #include "server/scene/scene_size.h"
@@ -48,16 +47,16 @@ absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRe
   return absl::OkStatus();
 }
 
-absl::StatusOr<State> FirstState(const v1::SessionRecord& record, const Take& take,
-                                 const AssetStore& assets) {
-  if (record.checkpoint_assets().empty()) return Seed(take.base());
+absl::StatusOr<State> ResumedState(const v1::SessionRecord& record, const Take& take,
+                                   const AssetStore& assets, const Sift* sift) {
   ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(record, assets));
   // Another release may have seeded the same scene a little differently.
   const int64_t foreseen =
       (record.size().particles() + record.size().emitted_particles()) / 4 * 5 + 4;
   absl::StatusOr<State> state = RestoreState(
       take.scene(), take.base(), checkpoint,
-      take.scene().whitewater().empty() ? std::min(foreseen, kMostParticles) : kMostParticles);
+      take.scene().whitewater().empty() ? std::min(foreseen, kMostParticles) : kMostParticles,
+      sift);
   if (!state.ok()) return Unusable(state.status());
   return state;
 }

@@ -1,6 +1,7 @@
 #include "server/session/frame_maker.h"
 
 #include "gpu/device/stopwatch.h"
+#include "gpu/model/seeding.h"
 #include "server/session/saved_states.h"
 
 namespace spindrift::server {
@@ -15,42 +16,88 @@ void FrameMaker::Retake(std::shared_ptr<const Take> take, std::optional<int32_t>
   if (differs_from && *differs_from < reached_ + (part_way_ ? 1 : 0)) Stop();
 }
 
+void FrameMaker::Stop() {
+  if (crew_ && simulation_ && !crew_->Stop().ok()) crew_.reset();
+  simulation_.reset();
+}
+
+// The other ranks go first, since messages may be in flight to the simulation's memory.
+absl::Status FrameMaker::GiveUp(const absl::Status& cause) {
+  absl::Status real = crew_ ? crew_->GiveUp(cause) : cause;
+  simulation_.reset();
+  crew_.reset();
+  return real;
+}
+
 absl::Status FrameMaker::StartBefore(int32_t frame, const Snapshot* newest) {
-  if (newest != nullptr && newest->header.frame() == frame - 1) return StartAt(newest->state);
+  if (newest != nullptr && newest->header.frame() == frame - 1) {
+    if (!supplies_.hire_crew) return StartAt(newest->state, supplies_.options());
+    return StartFrom([&](const Sift* sift) { return newest->Sifted(*sift); });
+  }
   for (const SavedState& saved : FindSavedStates(*log_, take_->scene(), frame - 1)) {
+    bool is_read = false;
+    absl::Status started = StartFrom([&](const Sift* sift) {
+      absl::StatusOr<State> state = ReadState(saved, *take_, sift);
+      is_read = state.ok();
+      return state;
+    });
     // One that cannot be read costs only time, since an earlier state gives the same frames.
-    if (const absl::StatusOr<State> state = ReadState(saved, *take_); state.ok())
-      return StartAt(*state);
+    if (is_read && !absl::IsDataLoss(started)) return started;
   }
   return Start();
 }
 
-absl::Status FrameMaker::Start() {
-  ASSIGN_OR_RETURN(const State state, supplies_.first_state());
-  return StartAt(state);
+absl::Status FrameMaker::Start() { return StartFrom(supplies_.resumed_state); }
+
+absl::Status FrameMaker::StartFrom(const Source& source) {
+  if (supplies_.hire_crew) {
+    const absl::Status started = StartWithCrew(source);
+    return started.ok() ? started : GiveUp(started);
+  }
+  ASSIGN_OR_RETURN(const State state, source ? source(nullptr) : Seed(take_->base()));
+  return StartAt(state, supplies_.options());
 }
 
-absl::Status FrameMaker::StartAt(const State& state) {
+absl::Status FrameMaker::StartWithCrew(const Source& source) {
+  if (!crew_) crew_ = supplies_.hire_crew();
+  RETURN_IF_ERROR(crew_->Share(take_));
+  const v1::SessionOptions options = supplies_.options();
+  if (!source) {
+    RETURN_IF_ERROR(crew_->Start(options, nullptr));
+    return StartAt(Seed(take_->base(), {0, crew_->team().size()}), options);
+  }
+  const auto deal = [&](HostParticles& particles) { return crew_->Deal(particles); };
+  const Sift sift = deal;
+  ASSIGN_OR_RETURN(const State state, source(&sift));
+  RETURN_IF_ERROR(crew_->Start(options, &state));
+  return StartAt(state, options);
+}
+
+absl::Status FrameMaker::StartAt(const State& state, const v1::SessionOptions& options) {
   if (take_->base().effects) RETURN_IF_ERROR(supplies_.make_room(state.particles.count));
-  ASSIGN_OR_RETURN(auto devices, supplies_.open_devices());
+  ASSIGN_OR_RETURN(auto devices, supplies_.open_devices(options));
   reached_ = static_cast<int32_t>(take_->scene().start_frame() + state.frame_index);
   part_way_ = false;
   effort_.Clear();
   ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_));
-  simulation_ = std::make_unique<Simulation>(model_, state, std::move(devices),
-                                             supplies_.partitions, supplies_.make_room);
-  return absl::OkStatus();
+  simulation_ = std::make_unique<Simulation>(
+      model_, state, std::move(devices), Partitioning{options.partitions(), !options.fixed_cuts()},
+      crew_ ? &crew_->team() : nullptr, supplies_.make_room);
+  return simulation_->Recount();
 }
 
 absl::StatusOr<bool> FrameMaker::Reach(int32_t frame, absl::FunctionRef<bool()> go_on) {
   while (reached_ < frame) {
     const Stopwatch stopwatch;
-    if (!std::exchange(part_way_, true)) {
-      effort_.Clear();
-      if (take_->HasEditsAt(reached_)) {
-        ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_ + 1));
-        simulation_->Revise(model_);
-      }
+    if (!part_way_) effort_.Clear();
+    const bool revises = !std::exchange(part_way_, true) && take_->HasEditsAt(reached_);
+    if (crew_) {
+      if (revises) RETURN_IF_ERROR(crew_->Share(take_));
+      RETURN_IF_ERROR(crew_->Advance(revises ? std::optional(reached_ + 1) : std::nullopt));
+    }
+    if (revises) {
+      ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_ + 1));
+      simulation_->Revise(model_);
     }
     const int64_t steps = simulation_->steps();
     const int64_t iterations = simulation_->pressure_iterations();
@@ -67,6 +114,7 @@ absl::StatusOr<bool> FrameMaker::Reach(int32_t frame, absl::FunctionRef<bool()> 
 }
 
 absl::StatusOr<std::unique_ptr<Snapshot>> FrameMaker::TakeSnapshot() {
+  if (crew_) RETURN_IF_ERROR(crew_->AskForSnapshots());
   ASSIGN_OR_RETURN(State state, simulation_->Snapshot());
   auto snapshot = std::make_unique<Snapshot>(Snapshot{take_, model_, std::move(state), effort_});
   v1::FrameHeader& header = snapshot->header;
@@ -74,6 +122,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> FrameMaker::TakeSnapshot() {
   header.set_revision(take_->revision());
   header.set_compression(simulation_->compression());
   for (const int64_t count : simulation_->partition_counts()) header.add_partition_particles(count);
+  if (crew_) RETURN_IF_ERROR(crew_->Collect(log_->folder().path(), *snapshot));
   return snapshot;
 }
 

@@ -9,14 +9,6 @@ namespace {
 
 constexpr size_t kWord = sizeof(uint32_t);
 
-int64_t ParticlesPerChunk(const Model& model) {
-  int64_t words = 0;
-  for (const AttributeInfo& attribute : model.schema.attributes()) {
-    if (attribute.role != Role::kScratch) words += attribute.planes;
-  }
-  return wire::kChunkBytes / static_cast<int64_t>(kWord) / words;
-}
-
 int64_t RowsOf(const State& state, ChunkUse use) {
   return state.particles.count - (use == ChunkUse::kFrame ? state.hidden : 0);
 }
@@ -58,6 +50,14 @@ void EncodeInMetres(const Model& model, Attribute<Position> position,
 
 }  // namespace
 
+int64_t ParticlesPerChunk(const Model& model) {
+  int64_t words = 0;
+  for (const AttributeInfo& attribute : model.schema.attributes()) {
+    if (attribute.role != Role::kScratch) words += attribute.planes;
+  }
+  return wire::kChunkBytes / static_cast<int64_t>(kWord) / words;
+}
+
 int32_t CountChunks(const Model& model, const State& state, ChunkUse use) {
   const int64_t each = ParticlesPerChunk(model);
   // An empty one still names the columns.
@@ -84,7 +84,7 @@ void EncodeChunk(const Model& model, const State& state, ChunkUse use, int32_t n
   }
 }
 
-absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int64_t first,
+absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard,
                          HostParticles& particles) {
   const int64_t count = shard.particles();
   for (const AttributeInfo& attribute : model.schema.attributes()) {
@@ -96,7 +96,7 @@ absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int
     }
     const char* bytes = column->values().data();
     for (int word = 0; word < attribute.planes; ++word) {
-      uint32_t* plane = particles.planes[attribute.first_plane + word].data() + first;
+      uint32_t* plane = particles.planes[attribute.first_plane + word].data();
       for (int64_t i = 0; i < count; ++i) {
         std::memcpy(plane + i, bytes + (i * attribute.planes + word) * kWord, kWord);
       }

@@ -18,14 +18,15 @@ enum class ChunkUse {
   kCheckpoint,
 };
 
+int64_t ParticlesPerChunk(const Model& model);
 int32_t CountChunks(const Model& model, const State& state, ChunkUse use);
 // Columns that `keep` refuses get their description and no values.
 void EncodeChunk(
     const Model& model, const State& state, ChunkUse use, int32_t number, v1::ParticleChunk& chunk,
     absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) { return true; });
 
-// Copies a checkpoint's shard to the particles from `first` on, which the caller has made room for.
-absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard, int64_t first,
+// Copies a checkpoint's shard to the particles, which the caller has made room for.
+absl::Status DecodeShard(const Model& model, const v1::ParticleChunk& shard,
                          HostParticles& particles);
 
 }  // namespace spindrift::server

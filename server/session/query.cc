@@ -71,6 +71,7 @@ class Answerer {
       last_shape_ = std::move(key);
     }
     std::vector<Convex> pieces;
+    pieces.reserve(assembly_.parts.size());
     for (const Assembly::Part& part : assembly_.parts)
       pieces.push_back(part.Under(motion.At(0)).Moved({}, library_.tables()));
     return pieces;

@@ -30,17 +30,10 @@ std::vector<SavedState> FindSavedStates(const FrameLog& log, const v1::Scene& sc
   return found;
 }
 
-absl::StatusOr<State> ReadState(const SavedState& saved, const Take& take) {
+absl::StatusOr<State> ReadState(const SavedState& saved, const Take& take, const Sift* sift) {
   ASSIGN_OR_RETURN(auto checkpoint, wire::CheckpointReader::Open({saved.path}));
   if (checkpoint.header().frame() != saved.frame) return absl::NotFoundError("it was replaced");
-  return RestoreState(take.scene(), take.base(), checkpoint, checkpoint.header().particles());
-}
-
-absl::Status SendCheckpoint(const Snapshot& snapshot, PutCheckpointPart put) {
-  v1::CheckpointPart part;
-  for (int32_t number = 0; snapshot.GetCheckpointPart(number, part); ++number)
-    RETURN_IF_ERROR(put(part));
-  return absl::OkStatus();
+  return RestoreState(take.scene(), take.base(), checkpoint, checkpoint.header().particles(), sift);
 }
 
 absl::Status SendCheckpoint(const SavedState& saved, PutCheckpointPart put) {

@@ -21,10 +21,10 @@ absl::Status SaveNewestState(const Snapshot& snapshot, FrameLog& log);
 // have been checked.
 std::vector<SavedState> FindSavedStates(const FrameLog& log, const v1::Scene& scene, int32_t frame);
 
-absl::StatusOr<State> ReadState(const SavedState& saved, const Take& take);
+// `sift` may be null.
+absl::StatusOr<State> ReadState(const SavedState& saved, const Take& take, const Sift* sift);
 
 using PutCheckpointPart = absl::FunctionRef<absl::Status(const v1::CheckpointPart&)>;
-absl::Status SendCheckpoint(const Snapshot& snapshot, PutCheckpointPart put);
 absl::Status SendCheckpoint(const SavedState& saved, PutCheckpointPart put);
 
 }  // namespace spindrift::server

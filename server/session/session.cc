@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "gpu/model/seeding.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_walk.h"
 #include "proto/scene/timeline.h"
@@ -18,6 +19,19 @@ constexpr int kKeptRequestIds = 64;
 constexpr int64_t kMostStreamedBytes = 16 << 20;
 
 double SecondsOf(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
+
+void Encode(const RankLoad& load, v1::RankLoad& message) {
+  message.set_particles(load.particles);
+  message.set_device_memory_bytes(load.held_bytes);
+  message.set_spilled_bytes(load.spilled_bytes);
+  message.set_compute_seconds(load.compute_seconds);
+  message.set_exchange_seconds(load.traffic.exchange_seconds);
+  message.set_wait_seconds(load.traffic.wait_seconds);
+  message.set_exchanges(load.traffic.exchanges);
+  message.set_sent_bytes(load.traffic.sent_bytes);
+  message.set_sums(load.traffic.sums);
+  message.set_summed_bytes(load.traffic.summed_bytes);
+}
 
 absl::Status NotYet(int32_t frame) {
   return absl::UnavailableError(absl::StrCat("the state at frame ", frame, " is being computed"));
@@ -49,6 +63,9 @@ Session::Session(std::string id, v1::SessionRecord record, std::shared_ptr<const
       position_(computed_),
       load_{.particles = record_.size().particles()} {
   record_.clear_scene();
+  // After a restart, the server may have fewer.
+  record_.mutable_options()->set_ranks(
+      std::clamp(record_.options().ranks(), 1, facilities.devices.ranks()));
 }
 
 v1::SessionRecord Session::Record() const {
@@ -253,8 +270,16 @@ v1::Session Session::Describe(bool with_kernels) const {
   session.set_particles(load_.particles);
   session.set_ghosts(load_.ghosts);
   session.set_steps(load_.steps);
+  session.set_imbalance(load_.imbalance);
+  session.set_worst_imbalance(worst_imbalance_);
+  session.set_most_spilled_bytes(most_spilled_bytes_);
   for (const auto& [device, bytes] : load_.device_bytes) {
     session.set_device_memory_bytes(session.device_memory_bytes() + bytes);
+  }
+  for (const RankLoad& rank : load_.ranks) {
+    if (rank.rank > 0)
+      session.set_device_memory_bytes(session.device_memory_bytes() + rank.held_bytes);
+    if (with_kernels) Encode(rank, *session.add_ranks());
   }
   session.set_disk_bytes(log_->folder().bytes());
   session.set_created(record_.created());
@@ -327,7 +352,16 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Session::NewestState() {
                                         : std::vector<SavedState>()) {
     if (saved.frame != header->frame()) break;
     ASSIGN_OR_RETURN(auto model, take->ModelFor(saved.frame));
-    ASSIGN_OR_RETURN(State state, ReadState(saved, *take));
+    const auto keep_shaped = [&](HostParticles& some) {
+      KeepRows(RowsWhere(some,
+                         [&](int64_t i) {
+                           return IsOnEveryRank(model->objects[some.Get(model->core.object, i)]);
+                         }),
+               some);
+      return absl::OkStatus();
+    };
+    const Sift sift = keep_shaped;
+    ASSIGN_OR_RETURN(State state, ReadState(saved, *take, &sift));
     auto snapshot = std::make_shared<const Snapshot>(
         Snapshot{take, std::move(model), std::move(state), *header});
     const absl::MutexLock lock(&mutex_);
@@ -343,11 +377,11 @@ absl::Status Session::SendCheckpoint(std::optional<int32_t> frame, PutCheckpoint
   std::shared_ptr<const Snapshot> newest = latest();
   if (newest && frame.value_or(newest->header.frame()) == newest->header.frame()) {
     frame = newest->header.frame();
-    const HostParticles& particles = newest->state.particles;
     const bool is_small =
-        particles.count * 4 * std::ssize(newest->model->schema.StatePlanes()) < kMostStreamedBytes;
+        newest->particle_count() * 4 * std::ssize(newest->model->schema.StatePlanes()) <
+        kMostStreamedBytes;
     if (is_small || (!newest->header.has_checkpoint() && !SaveNewestState(*newest, *log_).ok()))
-      return server::SendCheckpoint(*newest, put);
+      return newest->SendCheckpoint(put);
   }
   newest.reset();
   const std::optional<v1::FrameHeader> header = log_->Newest();

@@ -72,7 +72,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::pair<v1::Take, std::vector<v1::FrameHeader>> TakeSoFar() const;
   // The newest frame in the log, if it is in memory.
   std::shared_ptr<const Snapshot> latest() const;
-  // The same, or else read back from the disk, without its output attributes.
+  // The same, or else read back from the disk, with only the bodies' and the structures' particles.
   absl::StatusOr<std::shared_ptr<const Snapshot>> NewestState();
   // By default, of the newest frame. `put` may stall without holding much memory.
   absl::Status SendCheckpoint(std::optional<int32_t> frame, PutCheckpointPart put);
@@ -113,6 +113,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool BlamesDevice(const absl::Status& cause);
   // Copies what others may want to know out of the simulation, which only the stepper may touch.
   void Report(int32_t frame);
+  void ReportRanks(Simulation& simulation) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AwaitWriter() const;
   void RunWriter();
   void SaveState(const Snapshot& snapshot);
@@ -224,6 +225,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   double position_ ABSL_GUARDED_BY(mutex_);
   Metrics::SessionLoad load_ ABSL_GUARDED_BY(mutex_);
+  double worst_imbalance_ ABSL_GUARDED_BY(mutex_) = 1;
+  int64_t most_spilled_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<std::string, KernelTimes> kernels_by_device_ ABSL_GUARDED_BY(mutex_);
 
   // The stepping thread's own, and before there is one, Start's.

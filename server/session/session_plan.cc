@@ -52,8 +52,9 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   ASSIGN_OR_RETURN(*record.mutable_options(), facilities.devices.Resolve(request.options()));
   ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), facilities.assets));
   ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), facilities.assets));
-  ASSIGN_OR_RETURN(*record.mutable_size(), MeasureScene(plan.take->base(), record.options(),
-                                                        facilities.scheduler.memory_bytes()));
+  ASSIGN_OR_RETURN(*record.mutable_size(),
+                   MeasureScene(plan.take->base(), record.options(),
+                                facilities.scheduler.memory_bytes() * record.options().ranks()));
   record.mutable_size()->set_emitted_particles(CountEmitted(*plan.take));
   record.set_version(kStateVersion);
   record.set_release(wire::kRelease);

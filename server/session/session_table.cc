@@ -47,11 +47,11 @@ void SessionTable::Recover() {
       fs::remove_all(entry->path(), error);
       continue;
     }
-    found.emplace_back(entry->path(),
-                       record.ok() ? *std::move(record) : StandIn(entry->path(), record.status()));
     if (!record.ok())
       facilities_.log.Write(Log::Level::kError, "session_unreadable",
                             {{"session", name}, {"detail", record.status().message()}});
+    found.emplace_back(entry->path(),
+                       record.ok() ? *std::move(record) : StandIn(entry->path(), record.status()));
   }
   std::ranges::sort(found, {}, [](const auto& each) { return each.second.created(); });
   for (auto& [path, record] : found) {
@@ -107,7 +107,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
   ASSIGN_OR_RETURN(SessionPlan plan, SessionPlan::Make(owner, request, facilities_));
   RETURN_IF_ERROR(facilities_.disk.CheckRoom(owner));
   if (last_wanted) plan.record.set_target_frame(*last_wanted);
-  const auto session =
+  auto session =
       std::make_shared<Session>(id, std::move(plan.record), std::move(plan.take),
                                 std::make_shared<SessionFolder>(
                                     folder_ / id, owner, facilities_.is_durable, facilities_.disk),

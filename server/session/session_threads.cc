@@ -17,40 +17,59 @@ namespace {
 // A preview that nobody has asked for in this time runs on as batch work.
 constexpr absl::Duration kWatchedFor = absl::Seconds(30);
 
+// As when the host is out of memory, which must not end the other sessions.
+absl::Status StatusOf(const std::exception& error) {
+  return absl::UnknownError(absl::StrCat("the server could not go on: ", error.what()));
+}
+
+absl::Status WriteFiles(Snapshot& snapshot, const v1::Extent& action, const v1::SessionOptions& options, const FrameLog& log) {
+  try {
+    RETURN_IF_ERROR(snapshot.CompleteHeader(action, options));
+    const int32_t frame = snapshot.header.frame();
+    RETURN_IF_ERROR(snapshot.WriteParticles(log.ParticlesPath(frame)));
+    return snapshot.header.has_checkpoint() ? snapshot.WriteCheckpoint(log.CheckpointPath(frame)) : absl::OkStatus();
+  } catch (const std::exception& error) {
+    return StatusOf(error);
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) {
   const v1::SessionRecord record = Record();
-  const v1::SessionOptions& options = record.options();
-  const auto open_devices = [this,
-                             options]() -> absl::StatusOr<std::vector<std::unique_ptr<Device>>> {
+  FrameMaker::Supplies supplies;
+  if (!record.checkpoint_assets().empty()) {
+    supplies.resumed_state = [this, take, record](const Sift* sift) {
+      return ResumedState(record, *take, facilities_.assets, sift);
+    };
+  }
+  supplies.options = [this] {
     const absl::MutexLock lock(&mutex_);
     const std::vector<std::string> names = ticket_->devices();
     record_.mutable_options()->mutable_devices()->Assign(names.begin(), names.end());
-    // The state directory may have come from another processor.
-    const int width =
-        std::ranges::count(SimdWidths(), options.simd_width()) > 0 ? options.simd_width() : 0;
-    ASSIGN_OR_RETURN(auto devices, facilities_.devices.hardware().OpenAll(names, width));
-    for (const std::unique_ptr<Device>& device : devices) {
-      device->set_observer(&watch_);
-      if (options.inspect()) device->ClearNewMemory();
-    }
+    return record_.options();
+  };
+  supplies.open_devices = [this](const v1::SessionOptions& options) {
+    auto devices = facilities_.devices.Open(options);
+    for (size_t i = 0; devices.ok() && i < devices->size(); ++i)
+      (*devices)[i]->set_observer(&watch_);
     return devices;
   };
-  FrameMaker::Supplies supplies{
-      .first_state = [this, take, record] { return FirstState(record, *take, facilities_.assets); },
-      .open_devices = open_devices,
-      .partitions = options.partitions(),
-      .make_room = [this, take](int64_t particles) { return Grow(take->base(), particles); }};
+  supplies.make_room = [this, take](int64_t particles) { return Grow(take->base(), particles); };
+  if (const int ranks = record.options().ranks(); ranks > 1) {
+    supplies.hire_crew = [this, ranks] {
+      return std::make_unique<Crew>(*facilities_.cluster, ranks, facilities_.assets);
+    };
+  }
   return std::make_unique<FrameMaker>(std::move(take), std::move(supplies), log_);
 }
 
 absl::Status Session::Grow(const Model& model, int64_t particles) {
   const absl::MutexLock lock(&mutex_);
   const int64_t bytes = GrownBytes(model, record_.options(), record_.size(), particles);
-  const absl::Status grown = particles > kMostParticles
-                                 ? absl::InvalidArgumentError("a session holds a thousand million")
-                                 : ticket_->Grow(bytes);
+  absl::Status grown = particles > kMostParticles
+                           ? absl::InvalidArgumentError("a session holds a thousand million")
+                           : ticket_->Grow(bytes / record_.options().ranks());
   if (absl::IsInvalidArgument(grown))
     return absl::ResourceExhaustedError(
         absl::StrCat(particles, " particles do not fit: ", grown.message()));
@@ -121,12 +140,11 @@ void Session::MakeFrame(int32_t frame) {
   try {
     snapshot = ComputeFrame(frame);
   } catch (const std::exception& error) {
-    // As when the host is out of memory, which must not end the other sessions.
-    snapshot = absl::UnknownError(absl::StrCat("the server could not go on: ", error.what()));
+    snapshot = StatusOf(error);
   }
   bool blames_device = false;
   if (!snapshot.ok()) {
-    if (maker_) maker_->Stop();
+    if (maker_) snapshot = maker_->GiveUp(snapshot.status());
     // The frame before may still be on its way to the log, and must get there first.
     AwaitWriter();
     blames_device = BlamesDevice(snapshot.status());
@@ -138,7 +156,7 @@ void Session::MakeFrame(int32_t frame) {
     requeues_ = requeues_ || blames_device;
     const bool is_wanted = !Ended() && !Outdates(frame);
     if (is_wanted && snapshot.ok() && *snapshot != nullptr) {
-      handed_over_ = *std::move(snapshot);
+      handed_over_ = std::move(*snapshot);
       computed_ = frame;
     }
     Reassess();
@@ -213,12 +231,14 @@ void Session::Report(int32_t frame) {
   Metrics& metrics = facilities_.metrics;
   const absl::MutexLock lock(&mutex_);
   for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
-  if (const Simulation* simulation = maker_ ? maker_->simulation() : nullptr) {
+  for (RankLoad& rank : load_.ranks) rank.held_bytes = rank.spilled_bytes = 0;
+  if (Simulation* simulation = maker_ ? maker_->simulation() : nullptr) {
     metrics.CountSteps(simulation->steps() - load_.steps);
     if (!Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
     load_.particles = simulation->particle_count();
     load_.ghosts = simulation->ghost_count();
     load_.steps = simulation->steps();
+    ReportRanks(*simulation);
     for (Device* device : simulation->devices()) {
       load_.device_bytes[device->name()] = device->bytes_held();
       const KernelTimes times = device->TakeTimes();
@@ -231,6 +251,23 @@ void Session::Report(int32_t frame) {
     }
   }
   metrics.SetSessionLoad(id_, load_);
+}
+
+void Session::ReportRanks(Simulation& simulation) {
+  const std::vector<RankLoad> latest = simulation.TakeLoads();
+  facilities_.metrics.AddRankLoads(latest);
+  load_.ranks.resize(latest.size());
+  int64_t spilled = 0;
+  for (const RankLoad& rank : latest) {
+    load_.ranks[rank.rank].Add(rank);
+    spilled += rank.spilled_bytes;
+  }
+  if (spilled > 0 && most_spilled_bytes_ == 0)
+    Note(Log::Level::kWarning, "spilled",
+         "it has outgrown its devices' memory, and will be slower");
+  most_spilled_bytes_ = std::max(most_spilled_bytes_, spilled);
+  load_.imbalance = simulation.imbalance();
+  worst_imbalance_ = std::max(worst_imbalance_, load_.imbalance);
 }
 
 void Session::AwaitWriter() const {
@@ -263,12 +300,8 @@ void Session::RunWriter() {
     if (!snapshot) return;
 
     const double start = Trace::Now();
-    snapshot->CompleteHeader(action, options);
+    absl::Status written = WriteFiles(*snapshot, action, options, *log_);
     const int32_t frame = snapshot->header.frame();
-    absl::Status written = snapshot->WriteParticles(log_->ParticlesPath(frame));
-    if (written.ok() && snapshot->header.has_checkpoint()) {
-      written = snapshot->WriteCheckpoint(log_->CheckpointPath(frame));
-    }
     watch_.trace().AddWrite(frame, start);
     bool saves = false;
     {

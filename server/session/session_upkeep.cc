@@ -17,9 +17,10 @@ Scheduler::Need NeedOf(const v1::SessionRecord& record) {
   const auto& devices = record.options().devices();
   return {record.owner(),
           record.options().interactive(),
-          record.memory_bytes(),
+          record.memory_bytes() / record.options().ranks(),
           {devices.begin(), devices.end()},
-          record.pins_devices()};
+          record.pins_devices(),
+          record.options().device_memory_bytes()};
 }
 
 absl::Status Session::Start() {
@@ -216,7 +217,7 @@ bool Session::Tend(double seconds) {
     Fail(computed_ + 1,
          absl::DeadlineExceededError(absl::StrCat(
              "the session has stalled: no kernel has started for ",
-             absl::FormatDuration(timeouts.watchdog), ". The last were ", watch_.LastKernels())));
+             absl::FormatDuration(timeouts.watchdog), ". The last were ", watch_.LastKernels(), record_.options().ranks() > 1 ? ". Those are the first rank's, which may be waiting for another" : "")));
   } else if (ticket_ && !has_threads_) {
     if (const absl::Status fits = facilities_.scheduler.CheckFits(NeedOf(record_)); !fits.ok())
       Fail(computed_ + 1, fits);

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/model/seeding.h"
 #include "gpu/rigid/body_set.h"
 #include "gpu/solid/pieces.h"
 #include "proto/rpc/protocol.h"
@@ -12,42 +13,63 @@
 #include "server/preview/action.h"
 #include "server/preview/stage.h"
 #include "server/session/contact_chunks.h"
-#include "server/session/particle_chunks.h"
 #include "server/session/rigid_shards.h"
 #include "server/session/surface_chunks.h"
 
 namespace spindrift::server {
 namespace {
 
-// A checksum guards against accidents only, and kernels trust these values.
-bool IsSafeToStep(const Model& model, const State& state) {
-  const HostParticles& particles = state.particles;
-  std::vector<int64_t> ids(particles.count);
+absl::Status Altered() {
+  return absl::DataLossError("its particles are not those that were saved");
+}
+
+bool AreOfTheScene(const Model& model, const HostParticles& particles, int64_t next_id) {
   for (int64_t i = 0; i < particles.count; ++i) {
     const int32_t object = particles.Get(model.core.object, i);
     const Vec3d position = model.scale.ToMetres(particles.Get(model.core.position, i));
-    if (particles.Get(model.core.id, i) >= state.next_id || object < 0 ||
-        object >= std::ssize(model.objects) ||
-        Largest(Abs(position)) > model.scale.world_radius()) {
+    if (particles.Get(model.core.id, i) >= next_id || object < 0 ||
+        object >= std::ssize(model.objects) || Largest(Abs(position)) > model.scale.world_radius())
       return false;
-    }
-    ids[i] = particles.Get(model.core.id, i);
   }
-  std::ranges::sort(ids);
-  return std::ranges::adjacent_find(ids) == ids.end() && Pieces::AreSound(model, particles) &&
-         BodySet::AreSound(model, particles, state.rigid.get()) && state.steps >= 0 &&
-         state.next_id < int64_t{1} << 62 &&
-         std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
+  return true;
+}
+
+// Of the state planes alone.
+void AppendAll(const Schema& schema, const HostParticles& from, HostParticles& to) {
+  to.Resize(schema, to.count);
+  for (const int plane : schema.StatePlanes())
+    to.planes[plane].insert(to.planes[plane].end(), from.planes[plane].begin(),
+                            from.planes[plane].end());
+  to.count += from.count;
 }
 
 }  // namespace
 
-void Snapshot::CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options) {
+absl::Status Snapshot::CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options) {
+  ActionSample sample(*model, particle_count());
+  // Those that surfaces are made of, where they are not all here.
+  HostParticles shaped;
+  uint64_t hash = 0;
+  const auto add = [&](const HostParticles& particles) {
+    hash += HashParticles(model->schema, particles);
+    sample.Add(particles);
+    if (!others || (!model->solids && !model->rigid)) return;
+    const auto has_shape = [&](int64_t i) {
+      return IsOnEveryRank(model->objects[particles.Get(model->core.object, i)]);
+    };
+    AppendRows(particles, RowsWhere(particles, has_shape), shaped);
+  };
+  add(state.particles);
+  for (int32_t chunk = 0; others && chunk < others->chunks(); ++chunk) {
+    ASSIGN_OR_RETURN(const HostParticles particles, others->Read(chunk));
+    add(particles);
+  }
   header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));
-  header.set_particles(state.particles.count - state.hidden);
-  header.set_hash(HashParticles(model->schema, state.particles));
-  header.set_chunks(CountChunks(*model, state, ChunkUse::kFrame));
-  surfaces = EncodeSurfaces(*model, state.particles, header.time());
+  header.set_particles(particle_count() - state.hidden - (others ? others->hidden() : 0));
+  header.set_hash(hash);
+  header.set_chunks(CountChunks(*model, state, ChunkUse::kFrame) +
+                    (others ? others->shown_chunks() : 0));
+  surfaces = EncodeSurfaces(*model, others ? shaped : state.particles, header.time());
   header.set_surface_chunks(static_cast<int32_t>(surfaces.size()));
   if (state.contacts) {
     header.set_contacts(std::ssize(*state.contacts));
@@ -57,15 +79,27 @@ void Snapshot::CompleteHeader(const v1::Extent& action, const v1::SessionOptions
   header.set_has_checkpoint(
       (every > 0 && (state.frame_index + 1) % every == 0) ||
       (options.has_checkpoint_at_frame() && options.checkpoint_at_frame() == header.frame()));
-  *header.mutable_action() = GrowAction(action, *model, state.particles);
+  *header.mutable_action() = sample.Grow(action);
   AddPoses(take->base(), *model, header);
+  return absl::OkStatus();
+}
+
+absl::Status Snapshot::GetChunk(ChunkUse use, int32_t number, v1::ParticleChunk& chunk,
+                                absl::FunctionRef<bool(const std::string&)> keep) const {
+  const int32_t own = CountChunks(*model, state, use);
+  State other;
+  if (number >= own) {
+    ASSIGN_OR_RETURN(other.particles, others->Read(number - own));
+  }
+  EncodeChunk(*model, number < own ? state : other, use, number < own ? number : 0, chunk, keep);
+  return absl::OkStatus();
 }
 
 absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
   v1::FramePart part;
   for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
-    EncodeChunk(*model, state, ChunkUse::kFrame, chunk, *part.mutable_chunk());
+    RETURN_IF_ERROR(GetChunk(ChunkUse::kFrame, chunk, *part.mutable_chunk()));
     RETURN_IF_ERROR(file.Append(part));
   }
   for (int32_t chunk = 0; chunk < header.contact_chunks(); ++chunk) {
@@ -82,39 +116,92 @@ absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
 
 absl::Status Snapshot::WriteCheckpoint(const std::filesystem::path& path) const {
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
-  v1::CheckpointPart part;
-  for (int32_t number = 0; GetCheckpointPart(number, part); ++number) {
-    RETURN_IF_ERROR(file.Append(part));
-  }
+  RETURN_IF_ERROR(
+      SendCheckpoint([&](const v1::CheckpointPart& part) { return file.Append(part); }));
   return file.Commit(/*durable=*/false);
 }
 
-bool Snapshot::GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const {
-  const int32_t of_particles = CountChunks(*model, state, ChunkUse::kCheckpoint);
-  const int32_t shards = of_particles + CountRigidShards(state.rigid.get());
-  if (number > shards) return false;
-  if (number > of_particles) {
-    EncodeRigidShard(*state.rigid, number - of_particles - 1, *part.mutable_shard());
-    return true;
-  }
-  if (number > 0) {
-    EncodeChunk(*model, state, ChunkUse::kCheckpoint, number - 1, *part.mutable_shard());
-    return true;
-  }
+absl::Status Snapshot::SendCheckpoint(
+    absl::FunctionRef<absl::Status(const v1::CheckpointPart&)> put) const {
+  const int32_t of_particles =
+      CountChunks(*model, state, ChunkUse::kCheckpoint) + (others ? others->chunks() : 0);
+  const int32_t of_bodies = CountRigidShards(state.rigid.get());
+  v1::CheckpointPart part;
   v1::CheckpointHeader& head = *part.mutable_header();
   head.set_version(wire::kCheckpointVersion);
   head.set_release(wire::kRelease);
   *head.mutable_scene() = take->scene();
-  head.set_frame(header.frame());
-  head.set_steps(state.steps);
-  head.set_particles(state.particles.count);
+  DescribeState(take->scene(), state, head);
+  head.set_particles(particle_count());
   head.set_hash(header.hash());
   *head.mutable_action() = header.action();
+  head.set_shards(of_particles + of_bodies);
+  RETURN_IF_ERROR(put(part));
+  for (int32_t shard = 0; shard < of_particles; ++shard) {
+    RETURN_IF_ERROR(GetChunk(ChunkUse::kCheckpoint, shard, *part.mutable_shard()));
+    RETURN_IF_ERROR(put(part));
+  }
+  for (int32_t shard = 0; shard < of_bodies; ++shard) {
+    EncodeRigidShard(*state.rigid, shard, *part.mutable_shard());
+    RETURN_IF_ERROR(put(part));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<State> Snapshot::Sifted(Sift sift) const {
+  State copy{.frame_index = state.frame_index,
+             .steps = state.steps,
+             .density_control = state.density_control,
+             .next_id = state.next_id,
+             .rigid = state.rigid};
+  copy.particles.Resize(model->schema, 0);
+  const auto add = [&](HostParticles particles) {
+    RETURN_IF_ERROR(sift(particles));
+    AppendAll(model->schema, particles, copy.particles);
+    return absl::OkStatus();
+  };
+  const int64_t each = ParticlesPerChunk(*model);
+  for (int64_t first = 0; first < state.particles.count; first += each) {
+    HostParticles some;
+    AppendPacked(PackRows(state.particles, first, std::min(each, state.particles.count - first)),
+                 some);
+    RETURN_IF_ERROR(add(std::move(some)));
+  }
+  for (int32_t chunk = 0; others && chunk < others->chunks(); ++chunk) {
+    ASSIGN_OR_RETURN(HostParticles some, others->Read(chunk));
+    RETURN_IF_ERROR(add(std::move(some)));
+  }
+  return copy;
+}
+
+void DescribeState(const v1::Scene& scene, const State& state, v1::CheckpointHeader& head) {
+  head.set_frame(static_cast<int32_t>(scene.start_frame() + state.frame_index));
+  head.set_steps(state.steps);
   head.set_next_id(state.next_id);
-  head.set_shards(shards);
   head.mutable_density_control()->set_unforeseen_rate(state.density_control.unforeseen_rate);
   head.mutable_density_control()->set_crowded_limit(state.density_control.crowded_limit);
-  return true;
+}
+
+State StateOf(const v1::Scene& scene, const v1::CheckpointHeader& head) {
+  return {.frame_index = head.frame() - scene.start_frame(),
+          .steps = head.steps(),
+          .density_control = {head.density_control().unforeseen_rate(),
+                              head.density_control().crowded_limit()},
+          .next_id = std::max(head.next_id(), head.particles())};
+}
+
+absl::Status CheckSafeToStep(const Model& model, const State& state) {
+  const HostParticles& particles = state.particles;
+  std::vector<int64_t> ids(particles.count);
+  for (int64_t i = 0; i < particles.count; ++i) ids[i] = particles.Get(model.core.id, i);
+  std::ranges::sort(ids);
+  const bool is_safe =
+      AreOfTheScene(model, particles, state.next_id) &&
+      std::ranges::adjacent_find(ids) == ids.end() && Pieces::AreSound(model, particles) &&
+      BodySet::AreSound(model, particles, state.rigid.get()) && state.steps >= 0 &&
+      state.next_id < int64_t{1} << 62 &&
+      std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
+  return is_safe ? absl::OkStatus() : Altered();
 }
 
 absl::Status CheckHeader(const v1::Scene& scene, const v1::CheckpointHeader& head) {
@@ -128,31 +215,35 @@ absl::Status CheckHeader(const v1::Scene& scene, const v1::CheckpointHeader& hea
 }
 
 absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
-                                   wire::CheckpointReader& checkpoint, int64_t most_particles) {
+                                   wire::CheckpointReader& checkpoint, int64_t most_particles,
+                                   const Sift* sift) {
   const v1::CheckpointHeader& head = checkpoint.header();
   RETURN_IF_ERROR(CheckHeader(scene, head));
   if (head.particles() < 0 || head.particles() > most_particles) {
     return absl::InvalidArgumentError("it has more particles than the scene");
   }
-  State state{.frame_index = head.frame() - scene.start_frame(),
-              .steps = head.steps(),
-              .density_control = {head.density_control().unforeseen_rate(),
-                                  head.density_control().crowded_limit()},
-              .next_id = std::max(head.next_id(), head.particles())};
-  state.particles.Resize(model.schema, head.particles());
-  int64_t next = 0;
+  State state = StateOf(scene, head);
+  // Without a sift, this takes all the room at once.
+  state.particles.Resize(model.schema, sift == nullptr ? head.particles() : 0);
+  state.particles.Resize(model.schema, 0);
+  uint64_t hash = 0;
   std::shared_ptr<RigidMemory> memory;
+  HostParticles some;
   RETURN_IF_ERROR(checkpoint.ReadShards([&](const v1::ParticleChunk& shard) {
     if (IsRigidShard(shard)) {
       if (!memory) state.rigid = memory = std::make_shared<RigidMemory>();
       return DecodeRigidShard(shard, *memory);
     }
-    return DecodeShard(model, shard, std::exchange(next, next + shard.particles()),
-                       state.particles);
+    some.Resize(model.schema, shard.particles());
+    RETURN_IF_ERROR(DecodeShard(model, shard, some));
+    hash += HashParticles(model.schema, some);
+    if (!AreOfTheScene(model, some, state.next_id)) return Altered();
+    if (sift != nullptr) RETURN_IF_ERROR((*sift)(some));
+    AppendAll(model.schema, some, state.particles);
+    return absl::OkStatus();
   }));
-  if (HashParticles(model.schema, state.particles) != head.hash() || !IsSafeToStep(model, state)) {
-    return absl::DataLossError("its particles are not those that were saved");
-  }
+  if (hash != head.hash()) return Altered();
+  RETURN_IF_ERROR(CheckSafeToStep(model, state));
   return state;
 }
 

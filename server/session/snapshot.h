@@ -1,5 +1,5 @@
-// A session at one frame, in host memory: what a frame and a checkpoint are both written from.
-// Immutable once its header is complete.
+// A session at one frame: what a frame and a checkpoint are both written from. This rank's
+// particles are in host memory. Immutable once its header is complete.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,9 @@
 #include "gpu/model/state.h"
 #include "proto/files/checkpoint_file.h"
 #include "server/scene/take.h"
+#include "server/session/particle_chunks.h"
+#include "server/session/particle_rows.h"
+#include "server/session/stored_particles.h"
 
 namespace spindrift::server {
 
@@ -18,23 +21,40 @@ struct Snapshot {
   State state;
   v1::FrameHeader header;
   std::vector<v1::SurfaceChunk> surfaces;
+  // Null for a session of one rank.
+  std::shared_ptr<const StoredParticles> others;
 
+  // Of all the ranks, with those that frames leave out.
+  int64_t particle_count() const { return state.particles.count + (others ? others->count() : 0); }
   // Fills in what follows from the particles and the take. `action` is that of the frame before.
-  void CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options);
+  absl::Status CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options);
 
+  // As EncodeChunk, over all the ranks.
+  absl::Status GetChunk(
+      ChunkUse use, int32_t number, v1::ParticleChunk& chunk,
+      absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) {
+        return true;
+      }) const;
   absl::Status WriteParticles(const std::filesystem::path& path) const;
+  absl::Status SendCheckpoint(absl::FunctionRef<absl::Status(const v1::CheckpointPart&)> put) const;
   absl::Status WriteCheckpoint(const std::filesystem::path& path) const;
-
-  // Part zero is the header. False past the last part.
-  bool GetCheckpointPart(int32_t number, v1::CheckpointPart& part) const;
+  // A copy of the state, with those of all the ranks' particles that `sift` leaves.
+  absl::StatusOr<State> Sifted(Sift sift) const;
 };
+
+// Between a state's own numbers and a checkpoint's header.
+void DescribeState(const v1::Scene& scene, const State& state, v1::CheckpointHeader& head);
+State StateOf(const v1::Scene& scene, const v1::CheckpointHeader& head);
 
 // Whether it is a checkpoint of this scene.
 absl::Status CheckHeader(const v1::Scene& scene, const v1::CheckpointHeader& head);
+// A checksum guards against accidents only, and kernels trust a state's values.
+absl::Status CheckSafeToStep(const Model& model, const State& state);
 
 // The state in a checkpoint, if it is one of this scene and the engine can safely step it.
-// `most_particles` is what the session has memory for.
+// `most_particles` is what the session has memory for. `sift` may be null.
 absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
-                                   wire::CheckpointReader& checkpoint, int64_t most_particles);
+                                   wire::CheckpointReader& checkpoint, int64_t most_particles,
+                                   const Sift* sift);
 
 }  // namespace spindrift::server

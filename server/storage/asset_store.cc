@@ -117,7 +117,7 @@ absl::Status AssetStore::Put(const std::string& owner, const std::string& sha256
 
 absl::StatusOr<fs::path> AssetStore::Find(const std::string& sha256) const {
   RETURN_IF_ERROR(CheckName(sha256));
-  const fs::path path = folder_ / sha256;
+  fs::path path = folder_ / sha256;
   {
     const absl::MutexLock lock(&mutex_);
     const auto asset = assets_.find(sha256);

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "server/process/units.h"
+#include "proto/rpc/units.h"
 
 namespace spindrift::server {
 
@@ -21,9 +21,10 @@ absl::Status DiskBudget::CheckRoom(const std::string& owner, int64_t bytes) cons
   const int64_t most = is_over_quota ? quota : limit_;
   const std::string budget =
       absl::StrCat(is_over_quota ? "the disk quota of " + owner : "the server's disk budget", ", ",
-                   SizeText(most));
+                   wire::SizeText(most));
   if (bytes > most)
-    return absl::InvalidArgumentError(absl::StrCat(SizeText(bytes), " is more than ", budget));
+    return absl::InvalidArgumentError(
+        absl::StrCat(wire::SizeText(bytes), " is more than ", budget));
   return absl::ResourceExhaustedError(budget + ", is used up; remove sessions, or try again later");
 }
 

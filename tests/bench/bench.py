@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
+import cluster
 import materials
 import rigid
 from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
@@ -60,7 +61,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
     parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
-                                           "cloth", "features", "rigid", "service",
+                                           "cloth", "features", "rigid", "service", "cluster",
                                            "soak"], help="the soak runs only if it is named")
     parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
     for solver in materials.SOLVERS:
@@ -91,6 +92,8 @@ def main() -> None:
     if arguments.only in (None, "service"):
         print("sessions that share two cpu threads", flush=True)
         subprocess.run([BIN / "service_bench"], check=True)
+    if arguments.only in (None, "cluster"):
+        cluster.measure_all(arguments.repeats)
     if arguments.only == "soak":
         subprocess.run([BIN / "service_bench", str(arguments.soak_minutes)], check=True)
 

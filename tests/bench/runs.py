@@ -20,10 +20,15 @@ class Run:
     seconds: float
     frames: list[dict[str, Any]]
     kernels: list[dict[str, Any]]
+    report: dict[str, Any]
 
     @property
     def particles(self) -> int:
         return int(self.frames[-1]["particles"])
+
+    @property
+    def stepping(self) -> float:
+        return sum(float(frame["seconds"]) for frame in self.frames)
 
     def total(self, key: str) -> int:
         return sum(int(frame[key]) for frame in self.frames)
@@ -37,7 +42,7 @@ def run_scene(scene: Path, flags: list[str]) -> Run:
                         "--stats", stats, *flags], check=True)
         seconds = time.perf_counter() - start
         report = json.loads(stats.read_text())
-    return Run(seconds, report["frames"], report["kernels"])
+    return Run(seconds, report["frames"], report["kernels"], report)
 
 
 def verdict(met: bool) -> str:

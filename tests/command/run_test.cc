@@ -82,7 +82,7 @@ TEST_F(Command, RefusesBadInputWithItsCauseAndWritesNothing) {
       {"--frames 10-13", "the scene's frames are 1 to 12"},
       {"--out a.ply", "add a frame number"},
       {"--out a.#.xyz", "must be .ply"},
-      {"--out {objects}.#.ply", "the only field in braces"},
+      {"--out {objects}.#.ply", "the only fields in braces"},
       {"--partitions 0", "--partitions"},
       {"--simd-width 3", "no SIMD width 3"},
       {"--devices gpu", "unknown device \"gpu\""},

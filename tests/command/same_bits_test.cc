@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/process.h"
+#include "tests/harness/ranks.h"
 #include "tests/harness/simulate.h"
 
 namespace spindrift::test {
@@ -47,23 +48,41 @@ class EveryExample : public testing::TestWithParam<std::string> {
   Scratch folder;
   std::string command;
 };
-INSTANTIATE_TEST_SUITE_P(Scene, EveryExample, testing::ValuesIn(ExampleNames()),
-                         [](const auto& named) {
-                           return absl::StrReplaceAll(named.param, {{"-", "_"}});
-                         });
+using EveryExampleOnRanks = WithMpi<EveryExample>;
+
+std::string NameOf(const testing::TestParamInfo<std::string>& named) {
+  return absl::StrReplaceAll(named.param, {{"-", "_"}});
+}
+INSTANTIATE_TEST_SUITE_P(Scene, EveryExample, testing::ValuesIn(ExampleNames()), NameOf);
+INSTANTIATE_TEST_SUITE_P(Scene, EveryExampleOnRanks, testing::ValuesIn(ExampleNames()), NameOf);
 
 TEST_P(EveryExample, GivesTheSameFilesOnAnyThreadsLanesPartitionsAndDevices) {
   const auto reference = FilesFrom("--devices cpu --threads 1");
   ASSERT_EQ(reference.size(), 13);
   EXPECT_NE(reference.at("1.ply"), reference.at("13.ply"));
   const ServerProcess remote;
-  std::vector<std::string> ways = {"--threads 2", "--partitions 2", "--partitions 7",
-                                   "--devices strict:0,strict:1 --partitions 3",
-                                   "--server " + remote.address};
+  std::vector<std::string> ways = {
+      "--threads 2", "--partitions 2", "--partitions 7 --balance off",
+      "--devices strict:0,strict:1 --partitions 3 --device-memory 100KiB",
+      "--server " + remote.address};
   for (const int width : SharedClient().info().simd_widths()) {
     ways.push_back(absl::StrCat("--devices cpu --simd-width ", width));
   }
   for (const std::string& way : ways) EXPECT_TRUE(FilesFrom(way) == reference) << way;
+}
+
+TEST_P(EveryExampleOnRanks, GivesTheSameFilesOnOneToFourWithBalancingOnAndOff) {
+  command += "--set frames=7 ";
+  const auto reference = FilesFrom("--threads 1");
+  Process server(
+      folder, "exec " + Launcher(4) +
+                  "spindrift-server --listen 127.0.0.1:0 --http=off --devices cpu --log-level off");
+  const std::string flags = "--server " + server.AwaitLine("listening on ");
+  for (const char* way : {"--ranks 2", "--ranks 2 --balance off", "--ranks 3 --partitions 5",
+                          "--ranks 3 --balance off", "--ranks 4", "--ranks 4 --balance off"})
+    EXPECT_TRUE(FilesFrom(flags + " " + way) == reference) << way;
+  server.Signal(SIGTERM);
+  server.Wait();
 }
 
 TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {

@@ -124,6 +124,23 @@ TEST_F(SessionCommands, AFailedSessionOfAWedgeKeepsNoOtherFromBeingFetched) {
   ExpectTheFilesOfARun("out/1", "");
 }
 
+TEST_F(SessionCommands, ARequestIdWithOtherWedgesIsRefusedAndMakesNothing) {
+  Expect("spindrift submit puddle.yaml --request-id again --wedge seed=1,2");
+  Expect("spindrift submit puddle.yaml --request-id again --wedge seed=1,2,3", 2, "other wedges");
+  Expect("spindrift submit puddle.yaml --request-id again", 2, "other wedges");
+  EXPECT_EQ(Must(Connect().List()).sessions_size(), 2);
+}
+
+TEST_F(SessionCommands, ASecondServerLeavesTheFirstsSocketAlone) {
+  Process first(folder, "exec spindrift-server --listen unix:socket --http off");
+  first.AwaitLine("listening on ");
+  Expect("timeout 20 spindrift-server --listen unix:socket --http off", 1, "another program");
+  Expect("spindrift ls --server unix:socket");
+  first.Signal(SIGKILL);
+  first.Wait();
+  Process(folder, "exec spindrift-server --listen unix:socket --http off").AwaitLine("listening on ");
+}
+
 TEST_F(SessionCommands, ATraceHasEachFrameAndKernelInOrder) {
   const std::string id = Expect("spindrift submit puddle.yaml --set frames=3");
   Expect("spindrift fetch --trace a.json " + id +

@@ -25,6 +25,11 @@ fi
 if has kustomize; then
   kustomize build "$deploy/kubernetes" >"$folder/kubernetes"
   grep -q 'image: spindrift:latest' "$folder/kubernetes"
+  # There is no validator for the operator's kind, so this shows only that it is a resource.
+  cp "$deploy/kubernetes/mpi-job.yaml" "$folder"
+  echo 'resources: [mpi-job.yaml]' >"$folder/kustomization.yaml"
+  kustomize build "$folder" >"$folder/job"
+  grep -q 'kind: MPIJob' "$folder/job"
 fi
 
 # The server knows every flag that the files give it.

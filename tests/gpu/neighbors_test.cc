@@ -34,8 +34,8 @@ std::vector<Digest> Search(const std::vector<Position>& points,
   const auto owned = Must(Hardware(2).OpenAll(names, width));
   std::vector<Device*> devices(owned.size());
   std::ranges::transform(owned, devices.begin(), [](const auto& device) { return device.get(); });
-  const auto transport = MakeLocalTransport(devices);
-  PartitionedSet set(schema, core, particles, devices, partitions, *transport);
+  Transport transport(devices);
+  PartitionedSet set(schema, core, particles, devices, {partitions}, transport);
   EXPECT_OK(set.Migrate());
   EXPECT_OK(set.FindNeighbors());
   for (Partition& part : set) {

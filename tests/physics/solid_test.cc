@@ -12,6 +12,7 @@ namespace {
 // (R - r) / r, for a column of radius 0.1.
 double RunOut(const Particles& frame) {
   std::vector<double> radii;
+  radii.reserve(frame.positions.size());
   for (const Vec3d& p : frame.positions) radii.push_back(std::hypot(p.x, p.z));
   std::sort(radii.begin(), radii.end());
   return radii[radii.size() * 99 / 100] / 0.1 - 1;

@@ -1,12 +1,15 @@
 // Debian's Abseil does not tell ThreadSanitizer of its locks. These definitions take the place of
 // the library's, for gRPC too, and tell it on the way to the real ones.
 #include <dlfcn.h>
-#include <sanitizer/tsan_interface.h>
 
 #include <string>
 #include <typeinfo>
 
 #include <absl/synchronization/mutex.h>
+
+// As in <sanitizer/tsan_interface.h>, which the linter's compiler lacks.
+extern "C" void __tsan_acquire(void* address);
+extern "C" void __tsan_release(void* address);
 
 namespace {
 

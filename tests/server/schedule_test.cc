@@ -25,6 +25,8 @@ TEST_F(Scheduling, ThirtyTwoClientsAtOnceGetTheBitsThatEachGetsAlone) {
   std::vector<client::SceneFile> scenes;
   std::vector<std::vector<uint64_t>> hashes(32);
   std::vector<std::thread> clients;
+  scenes.reserve(hashes.size());
+  clients.reserve(hashes.size());
   for (size_t i = 0; i < hashes.size(); ++i)
     scenes.push_back(Puddle(
         12, {absl::StrCat("objects.0.velocity=[", 0.02 * static_cast<double>(i), ", 0, 0]")}));
@@ -150,7 +152,9 @@ TEST_F(Scheduling, KeepsWithinEachDevicesMemory) {
   const client::Client client = Connect();
   for (int i = 0; i < 2; ++i) Must(client.Create(Puddle(kEndless), Submitted()));
   EXPECT_EQ(Must(client.Create(Puddle(2), Submitted())).waiting_for(), "memory on a device");
-  Expect("spindrift submit puddle.yaml --set spacing=0.012", 2, "its devices have too little");
+  // One that is larger than a device waits to have one to itself, and then spills.
+  EXPECT_EQ(Must(client.Create(Puddle(2, {"spacing=0.012"}), Submitted())).state(),
+            Session::QUEUED);
 }
 
 TEST_F(Scheduling, TakesABrokenDeviceOutOfServiceAndFinishesItsSessionOnAnother) {

@@ -1,5 +1,9 @@
 #include "gpu/device/cpu/cpu_device.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
@@ -54,6 +58,24 @@ std::vector<Target> SupportedTargets() {
   }
 #endif
   return targets;
+}
+
+std::string SpillFolder() {
+  const char* named = std::getenv("TMPDIR");
+  return named != nullptr && *named != 0 ? named : "/tmp";
+}
+
+// Of a file with no name. Its disk space is taken now, since a write that found none would crash.
+std::span<char> MapFile(size_t bytes) {
+  std::string path = SpillFolder() + "/.spindrift-XXXXXX";
+  const int file = mkostemp(path.data(), O_CLOEXEC);
+  if (file < 0) return {};
+  unlink(path.c_str());
+  void* start = posix_fallocate(file, 0, static_cast<off_t>(bytes)) == 0
+                    ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                    : MAP_FAILED;
+  close(file);
+  return start == MAP_FAILED ? std::span<char>() : std::span(static_cast<char*>(start), bytes);
 }
 
 // Does its work before each call returns.
@@ -147,15 +169,28 @@ class CpuDevice final : public Device {
 
   // A kernel reads the same index of a dozen arrays. Were they aligned alike, as large allocations
   // are, they would compete for one set of the first-level cache, so each starts on another line.
-  void* AllocateBytes(size_t bytes) override {
+  void* AllocateBytes(size_t bytes, bool is_spilled) override {
     const size_t skew = (1 + allocations_++ * 5 % 64) * kCacheLine;
-    void* block = nullptr;
-    if (posix_memalign(&block, kCacheLine, bytes + skew) != 0) return nullptr;
-    void** memory = reinterpret_cast<void**>(static_cast<char*>(block) + skew);
-    memory[-1] = block;
+    std::span<char> block;
+    if (is_spilled) {
+      block = MapFile(bytes + skew);
+    } else if (void* start = nullptr; posix_memalign(&start, kCacheLine, bytes + skew) == 0) {
+      block = {static_cast<char*>(start), bytes + skew};
+    }
+    if (block.empty()) return nullptr;
+    void* memory = &block[skew];
+    static_cast<std::span<char>*>(memory)[-1] = block;
     return memory;
   }
-  void FreeBytes(void* memory) override { std::free(static_cast<void**>(memory)[-1]); }
+  void FreeBytes(void* memory, bool is_spilled) override {
+    const std::span<char> block = static_cast<std::span<char>*>(memory)[-1];
+    if (is_spilled) {
+      munmap(block.data(), block.size());
+    } else {
+      std::free(block.data());
+    }
+  }
+  std::string SpillPlace() const override { return SpillFolder(); }
 
   std::shared_ptr<ThreadPool> pool_;
   tbb::task_arena own_thread_{1};

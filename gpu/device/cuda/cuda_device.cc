@@ -27,7 +27,7 @@ class CudaDevice final : public Device {
   ~CudaDevice() override {
     cudaSetDevice(index_);
     if (stream_ != nullptr) cudaStreamSynchronize(stream_);
-    Free(scratch_, scratch_bytes_);
+    Free(scratch_);
     for (const Span& span : spans_) {
       cudaEventDestroy(span.start);
       cudaEventDestroy(span.end);
@@ -83,18 +83,17 @@ class CudaDevice final : public Device {
 
   // From pageable memory, cudaMemcpyAsync returns once it has staged the bytes.
   void Upload(void* to, const void* host, size_t bytes) override {
-    if (Select()) Check(cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, stream_));
+    if (Select()) Check(cudaMemcpyAsync(to, host, bytes, cudaMemcpyDefault, stream_));
   }
   void Download(void* pinned, const void* from, size_t bytes) override {
-    if (Select()) Check(cudaMemcpyAsync(pinned, from, bytes, cudaMemcpyDeviceToHost, stream_));
+    if (Select()) Check(cudaMemcpyAsync(pinned, from, bytes, cudaMemcpyDefault, stream_));
   }
   void Copy(void* to, Device& source, const void* from, size_t bytes) override {
     const auto& peer = static_cast<CudaDevice&>(source);
     Fail(peer.status());
     if (!Select()) return;
-    Check(peer.index_ == index_
-              ? cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_)
-              : cudaMemcpyPeerAsync(to, index_, from, peer.index_, bytes, stream_));
+    // Either end may be spilled, so CUDA works out the direction from the addresses.
+    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
   }
 
   void WaitFor(Device& other) override {
@@ -151,7 +150,7 @@ class CudaDevice final : public Device {
     size_t bytes = 0;
     if (!Select() || !Check(primitive(nullptr, bytes), label)) return;
     if (bytes > scratch_bytes_ || scratch_ == nullptr) {
-      Free(scratch_, scratch_bytes_);
+      Free(scratch_);
       scratch_bytes_ = WithRoomToGrow(bytes);
       scratch_ = Allocate(scratch_bytes_);
     }
@@ -166,16 +165,20 @@ class CudaDevice final : public Device {
     });
   }
 
-  void* AllocateBytes(size_t bytes) override {
+  // With unified addressing, kernels reach mapped memory by the host's own pointer.
+  void* AllocateBytes(size_t bytes, bool is_spilled) override {
     void* memory = nullptr;
-    if (Select() && cudaMalloc(&memory, bytes) == cudaSuccess) return memory;
+    if (Select() &&
+        (is_spilled ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable)
+                    : cudaMalloc(&memory, bytes)) == cudaSuccess)
+      return memory;
     // Clears the error, so that this thread's next launch does not report it.
     cudaGetLastError();
     return nullptr;
   }
-  void FreeBytes(void* memory) override {
+  void FreeBytes(void* memory, bool is_spilled) override {
     Drain();
-    cudaFree(memory);
+    is_spilled ? cudaFreeHost(memory) : cudaFree(memory);
   }
 
   int index_;

@@ -147,10 +147,12 @@ class StrictDevice final : public Device {
     });
   }
 
-  void* AllocateBytes(size_t bytes) override { return StrictAllocate(clock_.device, bytes); }
+  void* AllocateBytes(size_t bytes, bool /*is_spilled*/) override {
+    return StrictAllocate(clock_.device, bytes);
+  }
 
   // Like cudaFree, this waits for the device.
-  void FreeBytes(void* memory) override {
+  void FreeBytes(void* memory, bool /*is_spilled*/) override {
     RunUpTo(queued_);
     StrictFree(memory);
   }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 #include <string_view>
+#include <tuple>
 
 namespace spindrift {
 namespace {
@@ -151,7 +152,7 @@ void* StrictAllocate(int64_t device, size_t bytes) {
     const size_t number = next++ % kMaxAllocations;
     Allocation* none = nullptr;
     if (allocations[number].compare_exchange_strong(none, allocation.get())) {
-      static_cast<void>(allocation.release());
+      std::ignore = allocation.release();
       return reinterpret_cast<void*>(kBase + (number << 32));  // NOLINT(performance-no-int-to-ptr)
     }
   }

@@ -1,10 +1,10 @@
-#include "server/process/units.h"
+#include "proto/rpc/units.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 
-namespace spindrift::server {
+namespace spindrift::wire {
 
 absl::StatusOr<int64_t> ParseBytes(const std::string& text) {
   const size_t split = std::min(text.find_first_not_of("0123456789. "), text.size());
@@ -41,4 +41,4 @@ std::string SizeText(int64_t bytes) {
   return absl::StrFormat("%.3g %ciB", size, "KMGT"[unit]);
 }
 
-}  // namespace spindrift::server
+}  // namespace spindrift::wire

@@ -1,0 +1,13 @@
+// A study, for a terminal, for a program and for a browser.
+#pragma once
+
+#include "client/scale/study.h"
+
+namespace spindrift::client {
+
+std::string ReportAsText(const Study& study);
+std::string ReportAsJson(const Study& study);
+// One file, which loads nothing.
+std::string ReportAsHtml(const Study& study);
+
+}  // namespace spindrift::client

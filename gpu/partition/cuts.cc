@@ -1,0 +1,45 @@
+#include "gpu/partition/cuts.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+namespace spindrift {
+namespace {
+
+// A shift costs a sync and some migrants, so less than this is left alone.
+constexpr double kLeastImbalance = 1.01;
+
+}  // namespace
+
+std::vector<CellKey> EvenCuts(std::vector<CellKey> sample, int partitions) {
+  std::vector<CellKey> ends(partitions, kNoCell);
+  std::ranges::sort(sample);
+  for (int i = 1; i < partitions && !sample.empty(); ++i)
+    ends[i - 1] = sample[sample.size() * i / partitions];
+  return ends;
+}
+
+double ImbalanceOf(std::span<const int64_t> counts) {
+  const int64_t total = std::reduce(counts.begin(), counts.end());
+  if (total == 0) return 1;
+  return static_cast<double>(std::ranges::max(counts) * std::ssize(counts)) /
+         static_cast<double>(total);
+}
+
+std::vector<int64_t> ShiftedCuts(std::span<const int64_t> counts) {
+  if (ImbalanceOf(counts) < kLeastImbalance) return {};
+  const int64_t total = std::reduce(counts.begin(), counts.end());
+  std::vector<int64_t> places;
+  int64_t before = 0;
+  for (int64_t i = 1; i < std::ssize(counts); ++i) {
+    before += counts[i - 1];
+    const int64_t gap = total * i / std::ssize(counts) - before;
+    // An eighth of a share at a time, or a quarter of the way where that is far.
+    const int64_t most = std::max(total / std::ssize(counts) / 8 + 1, std::abs(gap) / 4);
+    places.push_back(before + std::clamp(gap, -most, most));
+  }
+  return places;
+}
+
+}  // namespace spindrift

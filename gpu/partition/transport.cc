@@ -1,0 +1,191 @@
+#include "gpu/partition/transport.h"
+
+#include "gpu/device/stopwatch.h"
+
+namespace spindrift {
+namespace {
+
+size_t BytesOf(const Parcel& parcel) { return parcel.words * sizeof(uint32_t); }
+
+bool IsLocal(const Parcel& parcel) {
+  return parcel.source != nullptr && parcel.destination != nullptr;
+}
+
+template <class T>
+std::string BytesOf(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+template <class T>
+T ValueAt(const std::string& bytes, size_t offset = 0) {
+  T value;
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
+  return value;
+}
+
+template <class T>
+void AddEach(std::string& sums, const std::string& terms) {
+  char* out = sums.data();
+  const char* in = terms.data();
+  for (size_t at = 0, end = std::min(sums.size(), terms.size()); at < end; at += sizeof(T)) {
+    T sum = 0;
+    T term = 0;
+    std::memcpy(&sum, out + at, sizeof sum);
+    std::memcpy(&term, in + at, sizeof term);
+    sum += term;
+    std::memcpy(out + at, &sum, sizeof sum);
+  }
+}
+
+}  // namespace
+
+Transport::Transport(std::vector<Device*> devices, Team* team)
+    : devices_(std::move(devices)), team_(team) {
+  for (Device* device : devices_) staging_.try_emplace(device, *device);
+}
+
+absl::Status Transport::Start(std::span<const Parcel> parcels) {
+  const Stopwatch stopwatch;
+  ++traffic_.exchanges;
+  for (const Parcel& parcel : parcels) {
+    if (parcel.source != nullptr) traffic_.sent_bytes += static_cast<int64_t>(BytesOf(parcel));
+  }
+  if (!std::ranges::all_of(parcels, IsLocal)) SD_TRY(StartRemote(parcels));
+  SD_TRY(CopyLocal(parcels));
+  traffic_.exchange_seconds += stopwatch.Seconds();
+  return absl::OkStatus();
+}
+
+absl::Status Transport::CopyLocal(std::span<const Parcel> parcels) {
+  links_.clear();
+  for (const Parcel& parcel : parcels) {
+    const Link link{parcel.source, parcel.destination};
+    if (IsLocal(parcel) && parcel.source != parcel.destination &&
+        parcel.destination->Reaches(*parcel.source) &&
+        std::ranges::find(links_, link) == links_.end()) {
+      links_.push_back(link);
+    }
+  }
+  for (const auto& [source, destination] : links_) destination->WaitFor(*source);
+  for (const Parcel& parcel : parcels) {
+    if (!IsLocal(parcel)) continue;
+    if (parcel.destination->Reaches(*parcel.source)) {
+      parcel.destination->Copy(parcel.to, *parcel.source, parcel.from, BytesOf(parcel));
+    } else {
+      SD_ASSIGN(const auto words,
+                staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
+      parcel.destination->Upload(parcel.to, words.data(), BytesOf(parcel));
+    }
+  }
+  for (const auto& [source, destination] : links_) source->WaitFor(*destination);
+  return absl::OkStatus();
+}
+
+absl::Status Transport::StartRemote(std::span<const Parcel> parcels) {
+  size_t inbox_words = 0;
+  for (auto& [device, staging] : staging_) staging.used = 0;
+  for (const Parcel& parcel : parcels) {
+    if (parcel.source == nullptr && !team_->Reaches(*parcel.destination))
+      inbox_words += parcel.words;
+    if (parcel.destination != nullptr || team_->Reaches(*parcel.source)) continue;
+    Staging& staging = staging_.at(parcel.source);
+    if (staging.used == staging.leaving.size()) staging.leaving.emplace_back(*parcel.source);
+    staging.leaving[staging.used++].Download(parcel.from, parcel.words);
+  }
+  // Messages know nothing of the devices' queues.
+  for (auto& [device, staging] : staging_) {
+    SD_TRY(device->Sync());
+    staging.used = 0;
+  }
+  inbox_.resize(inbox_words);
+  uint32_t* next = inbox_.data();
+  for (const Parcel& parcel : parcels) {
+    if (parcel.source != nullptr) continue;
+    const bool is_direct = team_->Reaches(*parcel.destination);
+    if (!is_direct) arriving_.push_back(parcel);
+    team_->Receive(parcel.other_rank,
+                   is_direct ? parcel.to : std::exchange(next, next + parcel.words),
+                   BytesOf(parcel));
+  }
+  for (const Parcel& parcel : parcels) {
+    if (parcel.destination != nullptr) continue;
+    Staging& staging = staging_.at(parcel.source);
+    team_->Send(parcel.other_rank,
+                team_->Reaches(*parcel.source) ? parcel.from
+                                               : staging.leaving[staging.used++].values().data(),
+                BytesOf(parcel));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Transport::Finish() {
+  if (is_alone()) return absl::OkStatus();
+  const Stopwatch stopwatch;
+  SD_TRY(team_->AwaitReceived());
+  const uint32_t* next = inbox_.data();
+  for (const Parcel& parcel : arriving_)
+    parcel.destination->Upload(parcel.to, std::exchange(next, next + parcel.words),
+                               BytesOf(parcel));
+  arriving_.clear();
+  traffic_.exchange_seconds += stopwatch.Seconds();
+  return absl::OkStatus();
+}
+
+absl::Status Transport::Reclaim() {
+  if (is_alone()) return absl::OkStatus();
+  const Stopwatch stopwatch;
+  SD_TRY(team_->AwaitSent());
+  traffic_.exchange_seconds += stopwatch.Seconds();
+  return absl::OkStatus();
+}
+
+void Transport::Count(size_t summed_bytes) {
+  ++traffic_.sums;
+  traffic_.summed_bytes += static_cast<int64_t>(summed_bytes);
+}
+
+absl::Status Transport::Pool(std::string& value,
+                             absl::FunctionRef<void(std::string&, const std::string&)> merge) {
+  const Stopwatch stopwatch;
+  SD_TRY(Combine(*team_, value, merge));
+  traffic_.wait_seconds += stopwatch.Seconds();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tally> Transport::Collect() {
+  Tally total;
+  for (Device* device : devices_) {
+    SD_ASSIGN(const Tally tally, device->TakeTally());
+    total.Add(tally);
+  }
+  Count(sizeof total);
+  if (is_alone()) return total;
+  std::string bytes = BytesOf<Tally>({&total, 1});
+  SD_TRY(Pool(bytes, [](std::string& all, const std::string& more) {
+    auto sum = ValueAt<Tally>(all);
+    sum.Add(ValueAt<Tally>(more));
+    all = BytesOf<Tally>({&sum, 1});
+  }));
+  return ValueAt<Tally>(bytes);
+}
+
+absl::StatusOr<int64_t> Transport::Sum(int64_t own) {
+  Count(sizeof own);
+  if (is_alone()) return own;
+  std::string bytes = BytesOf<int64_t>({&own, 1});
+  SD_TRY(Pool(bytes, AddEach<uint64_t>));
+  return ValueAt<int64_t>(bytes);
+}
+
+absl::Status Transport::Sum(Device& device, uint32_t* words, int32_t count, bool are_counts) {
+  if (count == 0) return absl::OkStatus();
+  Count(count * sizeof(uint32_t));
+  if (is_alone()) return absl::OkStatus();
+  SD_ASSIGN(const auto own, staging_.at(&device).passing.Read(words, count));
+  std::string bytes = BytesOf(own);
+  SD_TRY(Pool(bytes, are_counts ? AddEach<uint64_t> : AddEach<uint32_t>));
+  device.Upload(words, bytes.data(), bytes.size());
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift
