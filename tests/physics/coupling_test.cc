@@ -19,23 +19,30 @@ class EverySolver : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("dfsph", "pbf", "wcsph"),
                          [](const auto& named) { return named.param; });
 
-void ExpectARaftToFloatAndAStoneToSink(const client::SceneFile& scene) {
+// The example's bodies in a smaller tank, which takes a fifth of the time.
+void ExpectARaftToFloatAndAStoneToSink(const std::string& example, const std::string& solver) {
+  const client::SceneFile scene =
+      Example(example, {"solver.fluid=" + solver, "spacing=0.025",
+                        "objects.water.shape.box.max=[0.8, 0.3, 0.6]",
+                        "colliders.tank.shape.box.max=[0.8, 1, 0.6]",
+                        "objects.stone.shape.sphere.center=[0.65, 0.42, 0.3]"});
+  const double displaced = 0.4 * 0.4 * 0.2 / 2 + 4 * M_PI / 3 * std::pow(0.08, 3);
   std::vector<Vec3d> heights;
   Simulate(scene, [&](const Particles& frame) {
     if (frame.header.time() > 4)
       heights.push_back(
           {Mean(Of(1, frame, frame.positions)).y, Mean(Of(2, frame, frame.positions)).y});
   });
-  EXPECT_NEAR(Mean(heights).x, 0.318, 0.02);
+  EXPECT_NEAR(Mean(heights).x, 0.3 + displaced / (0.8 * 0.6), 0.02);
   EXPECT_LT(Mean(heights).y, 0.11);
 }
 
 TEST_P(EverySolver, FloatsARaftAndSinksAStone) {
-  ExpectARaftToFloatAndAStoneToSink(Example("floating", {"solver.fluid=" + GetParam()}));
+  ExpectARaftToFloatAndAStoneToSink("floating", GetParam());
 }
 
 TEST_P(EverySolver, FloatsARigidRaftAndSinksARigidStone) {
-  ExpectARaftToFloatAndAStoneToSink(Example("floating-rigid", {"solver.fluid=" + GetParam()}));
+  ExpectARaftToFloatAndAStoneToSink("floating-rigid", GetParam());
 }
 
 TEST_P(EverySolver, BuoysASphereByTheWeightOfItsVolume) {
