@@ -15,12 +15,9 @@ add_subdirectory(gpu)
 add_subdirectory(viewer)
 add_subdirectory(server)
 add_subdirectory(client)
-if(SPINDRIFT_SANITIZER)
-  include(Sanitizer)
-endif()
 
 install(DIRECTORY docs examples DESTINATION share/spindrift)
-install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/systemd
+install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/slurm deploy/systemd
         DESTINATION share/spindrift/deploy)
 install(FILES README.md DESTINATION share/spindrift)
 
@@ -37,3 +34,6 @@ if(SPINDRIFT_REQUIRE_TESTS OR (TARGET GTest::gmock AND rapidcheck_FOUND))
 else()
   message(STATUS "No tests: GoogleTest, GoogleMock or RapidCheck is missing")
 endif()
+
+include(Precompiled)
+include(Sanitizer)

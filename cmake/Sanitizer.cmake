@@ -1,15 +1,40 @@
-# Builds the server, the client and the wire's own code with a sanitizer. The engine is left out: the
-# strict device checks its memory and its races, and ThreadSanitizer cannot follow Debian's oneTBB.
-set(flags -fsanitize=${SPINDRIFT_SANITIZER} -g1 -O1 -fno-omit-frame-pointer)
-foreach(target spindrift_wire spindrift_server spindrift-server spindrift_client spindrift_commands spindrift)
-  target_compile_options(${target} PRIVATE ${flags})
+# The targets sanitized-address and sanitized-thread: the two programs again, in a folder of that
+# name, with a sanitizer in the server's, the client's and the wire's own code. The engine is left
+# out: the strict device checks its memory and its races, and ThreadSanitizer cannot follow Debian's
+# oneTBB.
+
+# Its objects take the place of those in the libraries, which still supply what is generated.
+function(spindrift_sanitize kind program)
+  set(target ${program}-${kind})
+  add_executable(${target} EXCLUDE_FROM_ALL)
+  foreach(part ${program} ${ARGN})
+    get_target_property(folder ${part} SOURCE_DIR)
+    get_target_property(sources ${part} SOURCES)
+    list(FILTER sources EXCLUDE REGEX "^/")
+    list(TRANSFORM sources PREPEND "${folder}/")
+    target_sources(${target} PRIVATE ${sources})
+    target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
+  endforeach()
+  target_link_libraries(${target} PRIVATE ${ARGN})
   # Debian's Abseil and gRPC were built without, and their headers must agree with them.
-  target_compile_options(${target} PRIVATE -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
-endforeach()
-foreach(program spindrift spindrift-server)
-  target_link_options(${program} PRIVATE -fsanitize=${SPINDRIFT_SANITIZER})
-  if(SPINDRIFT_SANITIZER STREQUAL thread)
-    target_sources(${program} PRIVATE "${PROJECT_SOURCE_DIR}/tests/sanitizer/visible_locks.cc")
-    set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
+  target_compile_options(${target} PRIVATE -fsanitize=${kind} -g1 -O1 -fno-omit-frame-pointer -w
+    -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
+  target_link_options(${target} PRIVATE -fsanitize=${kind})
+  spindrift_precompile(${target} wire.h)
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/sanitized-${kind}/bin")
+  # An OUTPUT_NAME would have Ninja build this whenever it is asked for the program itself.
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${target} $<TARGET_FILE_DIR:${target}>/${program})
+  if(kind STREQUAL thread)
+    target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests/sanitizer/visible_locks.cc")
+    set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
   endif()
+  add_dependencies(sanitized-${kind} ${target})
+endfunction()
+
+foreach(kind address thread)
+  add_custom_target(sanitized-${kind})
+  spindrift_sanitize(${kind} spindrift-server spindrift_server spindrift_wire)
+  spindrift_sanitize(${kind} spindrift spindrift_commands spindrift_client spindrift_wire)
 endforeach()

@@ -30,8 +30,6 @@ if(HAVE_MOLD)
 endif()
 add_link_options(LINKER:--as-needed)
 
-set(SPINDRIFT_SANITIZER "" CACHE STRING "address or thread, for ./dev sanitize")
-
 option(SPINDRIFT_CUDA "Build the cuda device where nvcc is found" ON)
 set(SPINDRIFT_WITH_CUDA OFF)
 if(SPINDRIFT_CUDA)
