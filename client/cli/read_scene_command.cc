@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
 
 #include <absl/strings/str_replace.h>
@@ -33,13 +34,21 @@ absl::StatusOr<fs::path> FindAmong(const v1::ReadSceneRequest& request, const fs
                                            : " could be any of several files of that name"));
 }
 
+// Counts from what is mapped already, since a sanitizer reserves terabytes before main().
+void LimitMemory() {
+  rlim_t mapped_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages;
+  const rlim_t most = mapped_pages * static_cast<rlim_t>(getpagesize()) + kMostMemoryBytes;
+  const rlimit limit = {most, most};
+  setrlimit(RLIMIT_DATA, &limit);
+}
+
 }  // namespace
 
 absl::Status ReadSceneCommand() {
   // The server waits for this, whatever is in the files.
   alarm(kMostSeconds);
-  const rlimit memory = {kMostMemoryBytes, kMostMemoryBytes};
-  setrlimit(RLIMIT_DATA, &memory);
+  LimitMemory();
   v1::ReadSceneRequest request;
   if (!request.ParseFromIstream(&std::cin)) return absl::InvalidArgumentError("unreadable request");
   const absl::StatusOr<SceneFile> file = SceneFile::Load(
