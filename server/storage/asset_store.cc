@@ -121,8 +121,12 @@ absl::StatusOr<fs::path> AssetStore::Find(const std::string& sha256) const {
   {
     const absl::MutexLock lock(&mutex_);
     const auto asset = assets_.find(sha256);
-    if (asset == assets_.end())
-      return absl::InvalidArgumentError("asset " + sha256 + " has not been uploaded");
+    if (asset == assets_.end()) {
+      // Only the first to look finds one damaged, and removes it.
+      return absl::InvalidArgumentError(
+          "asset " + sha256 +
+          " has not been uploaded, or is gone from the server's disk and must be uploaded again");
+    }
     asset->second.last_use = absl::Now();
     if (asset->second.is_checked) return path;
   }
