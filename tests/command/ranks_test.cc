@@ -125,8 +125,8 @@ TEST_F(Ranks, ReportAFaultOnOneOfThemAndGoOnServing) {
   EXPECT_THAT(Log(), HasSubstr("cpu stands in for strict"));
   // A fault of the scene's is in the same words as on one rank.
   const std::string run =
-      "spindrift run puddle.yaml --set 'gravity=[0, -1e6, 0]' --set fps=0.01 --capture '' "
-      "--progress none";
+      "spindrift run puddle.yaml --capture '' --progress none --set "
+      R"('fields=[{expression: "[time > 0.1 && id == 124 ? 1e12 : 0, 0, 0]"}]')";
   EXPECT_EQ(Expect(run + " --server $SPINDRIFT_SERVER", 1), Expect(run, 1));
 }
 
