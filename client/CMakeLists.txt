@@ -3,12 +3,32 @@ pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
 pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
 find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(glm REQUIRED)
 
 spindrift_layer(client_layer client)
 add_library(spindrift_client STATIC
+  cache/between.cc
+  cache/bgeo_cache.cc
+  cache/bytes.cc
+  cache/cache_names.cc
+  cache/cache_writer.cc
+  cache/cloud.cc
+  cache/format.cc
+  cache/maya_cache.cc
+  cache/obj_cache.cc
+  cache/ply_cache.cc
+  cache/prt_cache.cc
+  cache/space.cc
+  cache/terms.cc
+  cache/usd_cache.cc
+  cache/usd_tools.cc
+  cache/vdb_cache.cc
+  cache/volume.cc
+  cache/vtk_cache.cc
   job/capture_file.cc
   job/checkpoint_folder.cc
+  job/convert.cc
   job/delivery.cc
   job/fetch.cc
   job/job.cc
@@ -27,10 +47,10 @@ add_library(spindrift_client STATIC
   mesh/stl_reader.cc
   mesh/triangulate.cc
   output/file_pattern.cc
+  output/frame_cloud.cc
   output/frame_list.cc
   output/json.cc
   output/outputs.cc
-  output/ply_writer.cc
   playblast/camera.cc
   playblast/caption.cc
   playblast/movie.cc
@@ -57,11 +77,13 @@ add_library(spindrift_client STATIC
   text/decoding.cc)
 target_link_libraries(spindrift_client
   PUBLIC client_layer spindrift_wire glm::glm
-  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::YAML_CPP)
+  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::YAML_CPP
+          ZLIB::ZLIB)
 
 add_library(spindrift_commands STATIC
   cli/check_command.cc
   cli/console.cc
+  cli/convert_command.cc
   cli/export_command.cc
   cli/progress_display.cc
   cli/read_scene_command.cc

@@ -14,10 +14,12 @@ spindrift_add_kernels(engine_tests USES gpu_layer tests_layer SOURCES gpu/kernel
 target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gtest_main)
 
 add_executable(product_tests
+  client/cache_test.cc
   client/mesh_file_test.cc
   client/output_test.cc
   client/sample_file_test.cc
   client/scene_file_test.cc
+  command/caches_test.cc
   command/capture_test.cc
   command/effects_test.cc
   command/playblast_test.cc
@@ -76,7 +78,8 @@ gtest_discover_tests(product_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST
   PROPERTIES TIMEOUT 600 PROCESSORS 2)
 
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
-foreach(script command/namespaces_test command/old_processor_test command/package_test deploy/files_test gpu/expression_fuzz)
+foreach(script client/usd_test command/namespaces_test command/old_processor_test command/package_test
+               deploy/files_test gpu/expression_fuzz)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES
@@ -86,6 +89,10 @@ set_tests_properties(Scripts.namespaces_test PROPERTIES PROCESSORS 2)
 # Debian's own Python, which is the one that has Debian's modules.
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
+
+add_test(NAME Scripts.readers_test
+  COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/client/readers_test.py" -v)
+set_tests_properties(Scripts.readers_test PROPERTIES ENVIRONMENT "${script_environment}")
 
 add_test(NAME Scripts.monitoring_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/deploy/monitoring_test.py" -v)

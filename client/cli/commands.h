@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/console.h"
+#include "client/job/convert.h"
 #include "client/job/submission.h"
 #include "client/scale/study.h"
 
@@ -14,6 +15,7 @@ absl::Status CheckCommand(const JobSpec& spec);
 absl::Status ReplayCommand(const JobSpec& spec);
 // The same, with a scene. The reports go into `folder`.
 absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std::string& folder);
+absl::Status ConvertCommand(const CacheSource& source, const JobSpec& spec, ProgressDisplay::Style style);
 absl::Status SelftestCommand(ServerChoice server);
 absl::Status ExportCommand(const ServerChoice& server, const std::string& session,
                            const std::string& folder);

@@ -47,6 +47,8 @@ struct Flags {
   std::string resolution = "1280x720";
   std::string session, take_folder;
   std::string progress = "auto";
+  std::string up, unit, source_up, source_unit;
+  CacheSource source;
 };
 
 void AddAccessFlags(CLI::App& command, Access& access) {
@@ -117,13 +119,41 @@ void AddLayoutFlags(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(1, 64));
 }
 
-void AddOutputFlags(CLI::App& command, Flags& flags) {
+// Returns --out.
+CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example) {
   JobSpec& job = flags.job;
-  command
-      .add_option("--out", job.out_patterns,
-                  "Where to write frames: water.####.ply, shot.####.png or shot.mp4")
+  CLI::Option* out = command.add_option("--out", job.out_patterns, absl::StrCat("Where to write frames: ", example))
       ->allow_extra_args(false)
       ->type_name("PATTERN");
+  command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
+  command.add_option("--progress", flags.progress, "How to show progress")
+      ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(flag, value, help)->group("Caches");
+  };
+  add("--up", flags.up, "Their up axis; by default y")->type_name("y|z");
+  add("--unit", flags.unit, "Their unit of length; by default m, or cm for Maya")->type_name("m|cm|mm|in|ft|METRES");
+  add("--samples", job.cache.samples, "Files for each frame, for motion blur")->check(CLI::Range(1, 64));
+  add("--voxel-size", job.cache.voxel_size, "Of volumes; by default, a particle's diameter")
+      ->check(CLI::Range(1e-9, 1e9))->option_text("METRES");
+  return out;
+}
+
+void AddConvertFlags(CLI::App& command, Flags& flags) {
+  command.add_option("IN", flags.source.path, "A cache file, or a pattern such as water.####.ply")->required();
+  AddCacheFlags(command, flags, "water.####.bgeo, .usda, .vdb and so on")->required();
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return command.add_option(flag, value, help)->group("Where IN does not say, or is wrong");
+  };
+  add("--in-up", flags.source_up, "Its up axis")->type_name("y|z");
+  add("--in-unit", flags.source_unit, "Its unit of length")->type_name("UNIT");
+  add("--fps", flags.source.fps, "Its frames a second")->check(CLI::Range(1e-3, 1e6))->option_text("NUMBER");
+  add("--radius", flags.source.radius, "Of its particles")->check(CLI::Range(1e-9, 1e9))->option_text("METRES");
+}
+
+void AddOutputFlags(CLI::App& command, Flags& flags) {
+  JobSpec& job = flags.job;
+  AddCacheFlags(command, flags, "water.####.ply, .bgeo, .usda and so on; shot.####.png or shot.mp4");
   command
       .add_option("--contacts", job.contacts_pattern,
                   "Where to write contact events: hits.####.ply")
@@ -136,7 +166,6 @@ void AddOutputFlags(CLI::App& command, Flags& flags) {
       .add_option("--poses", job.poses_pattern,
                   "Where to write the bones of ragdolls: pose.####.json")
       ->type_name("PATTERN");
-  command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
   command.add_option("--resolution", flags.resolution, "Of .png and .mp4 playblasts")
       ->type_name("WxH")
       ->capture_default_str();
@@ -150,8 +179,6 @@ void AddOutputFlags(CLI::App& command, Flags& flags) {
           "--capture", [&job](const std::string& path) { job.capture_path = path; },
           "Where a failure leaves what replay needs; '' for nowhere")
       ->type_name("FILE");
-  command.add_option("--progress", flags.progress, "How to show progress")
-      ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
 }
 
 void AddRunFlags(CLI::App& command, Flags& flags) {
@@ -229,6 +256,8 @@ absl::Status FinishSpec(Flags& flags) {
     job.options.set_checkpoint_every_frames(
         saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
   if (job.view) job.server.viewer_port = flags.view_port;
+  ASSIGN_OR_RETURN(job.cache.space, SpaceChoice::Parse(flags.up, flags.unit));
+  ASSIGN_OR_RETURN(flags.source.space, SpaceChoice::Parse(flags.source_up, flags.source_unit));
   ASSIGN_OR_RETURN(job.resolution, Resolution::Parse(flags.resolution));
   if (!job.server.address.empty() && job.server.threads > 0) {
     std::cerr << "spindrift: --threads has no effect with --server, which has its own\n";
@@ -270,6 +299,9 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
                          [&] { return ReplayCommand(job); });
   replay.add_option("CAPTURE", job.scene_path, "The file that the failure left")->required();
   AddLayoutFlags(replay, flags);
+  CLI::App* convert = app.add_subcommand("convert", "Write cache files in another format");
+  AddConvertFlags(*convert, flags);
+  commands[convert] = [&] { return ConvertCommand(flags.source, job, ProgressDisplay::Styles().at(flags.progress)); };
   commands[app.add_subcommand("read-scene")->group("")] = ReadSceneCommand;
 }
 

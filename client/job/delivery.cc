@@ -41,6 +41,7 @@ absl::Status Delivery::Run(const v1::Scene& scene) {
   if (outcome.ok()) TellOfSpilling(client_.Get(session_).value_or(v1::Session()));
   // Also after a failure, when they are most wanted.
   outcome.Update(WriteReports());
+  outcome.Update(outputs_.UpdateIndexes());
   return outcome;
 }
 
@@ -49,10 +50,9 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   for (const std::string& path : {spec_.stats_path, spec_.trace_path}) {
     if (!path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(path).status());
   }
-  if (outputs_.has_playblast()) {
+  if (outputs_.needs_stage()) {
     ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client_.Stage(session_));
-    outputs_.SetStage(scene, {std::move(stage),
-                              [this](int32_t frame) { return client_.Forms(session_, frame); }});
+    outputs_.SetStage(scene, std::move(stage), [this](int32_t frame) { return client_.Forms(session_, frame); });
   }
   if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
     hooks_.notify("this is a draft: " + draft_);
@@ -171,6 +171,7 @@ absl::Status Delivery::Drain(FrameStream& stream) {
     if (last_ < outputs_.last_frame()) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
     if (last_ >= outputs_.last_frame()) RETURN_IF_ERROR(outputs_.WriteMovies());
     if (stays_) {
+      RETURN_IF_ERROR(outputs_.UpdateIndexes());
       hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
     }
   }

@@ -19,6 +19,7 @@ struct JobSpec {
   std::vector<std::string> out_patterns;
   std::string frames;
   Resolution resolution;
+  CacheOptions cache;
   // Each is left out where empty.
   std::string contacts_pattern;
   std::string surface_pattern;

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "client/mesh/polygon_mesh.h"
 #include "client/text/decoding.h"
@@ -236,7 +238,16 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
       if (!body.ok()) return body.Error(element, row);
     }
   }
-  FindLooks(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
+  const Element& vertices = *std::ranges::find(header.elements, "vertex", &Element::name);
+  FindLooks(vertices, mesh);
+  for (const auto& [name, type, count_type] : vertices.properties) {
+    if (count_type == nullptr && name != "x" && name != "y" && name != "z")
+      mesh.declared.push_back({name, !type->sized_name.starts_with("float")});
+  }
+  for (const absl::string_view line : absl::StrSplit(absl::string_view(bytes.data(), end), '\n')) {
+    if (absl::string_view rest = line; absl::ConsumePrefix(&rest, "comment "))
+      mesh.comments.emplace_back(absl::StripAsciiWhitespace(rest));
+  }
   return mesh;
 }
 

@@ -17,6 +17,11 @@ namespace spindrift::client {
 using Point = std::array<double, 3>;
 
 struct PolygonMesh {
+  struct Declared {
+    std::string name;
+    bool is_integer;
+  };
+
   std::vector<Point> vertices;
   // The corners of all faces, as vertex numbers from zero, and where each face's corners end.
   // Readers check that the vertices exist.
@@ -27,6 +32,9 @@ struct PolygonMesh {
   std::vector<std::array<float, 2>> uvs;
   // A PLY's other numbers for each vertex, by name.
   std::map<std::string, std::vector<double>> properties;
+  // Those, in the file's order, and the comments of its header.
+  std::vector<Declared> declared;
+  std::vector<std::string> comments;
 
   // Closes the face made of the corners added since the last one. It may have any number.
   void EndFace() { face_ends.push_back(corners.size()); }

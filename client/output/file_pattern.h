@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
 namespace spindrift::client {
 
 class FilePattern {
@@ -16,6 +19,13 @@ class FilePattern {
 
   // The object's name is made safe to be one part of a path.
   std::string Path(int32_t frame, const std::string& object) const;
+  // The same, with other text in place of a frame number of at least so many digits.
+  std::string Fill(absl::FunctionRef<std::string(int digits)> number, const std::string& object) const;
+
+  // Refuses braces that stand for nothing.
+  absl::Status CheckFields() const;
+  // The error for a pattern without a frame number, where it needs one.
+  static absl::Status NeedsFrame(const std::string& text);
 
  private:
   // Text, after a frame number of at least `digits` characters; the first piece has none.

@@ -7,8 +7,8 @@
 #include <absl/strings/str_cat.h>
 #include <google/protobuf/util/json_util.h>
 
+#include "client/output/frame_cloud.h"
 #include "client/output/frame_list.h"
-#include "client/output/ply_writer.h"
 #include "client/playblast/movie.h"
 #include "proto/files/sha256.h"
 #include "proto/rpc/frame_range.h"
@@ -32,28 +32,37 @@ std::string WithoutLeadingDot(std::string path) {
   return path;
 }
 
-absl::Status WritePoses(v1::PoseFile poses, wire::AtomicFile& file) {
+std::string ExtensionOf(const std::string& path) {
+  return absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+}
+
+absl::StatusOr<std::string> PosesText(v1::PoseFile poses) {
   poses.set_version(1);
   google::protobuf::util::JsonPrintOptions options;
   options.always_print_primitive_fields = true;
   std::string text;
   if (!google::protobuf::util::MessageToJsonString(poses, &text, options).ok())
     return absl::DataLossError("the server sent poses that cannot be written");
-  return file.Write(text + "\n");
+  return text + "\n";
 }
 
 }  // namespace
 
+std::string Outputs::Sequence::Target(int32_t frame) const {
+  return cache ? cache->names().Path(frame) : pattern.Path(frame, object_name);
+}
+
 std::string Outputs::Sequence::Path(int32_t frame) const {
-  return format == Format::kMovie ? (folder / absl::StrCat(frame, ".png")).string() : Target(frame);
+  return content == Content::kMovie ? (folder / absl::StrCat(frame, ".png")).string() : Target(frame);
 }
 
 absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames, const Resolution& resolution) {
+                                      const std::string& frames, const Resolution& resolution, const CacheOptions& cache) {
   Outputs outputs;
   outputs.fps_ = scene.fps();
   outputs.resolution_ = resolution;
+  outputs.cache_ = cache;
   outputs.look_ =
       ShortHash(absl::StrCat(resolution.width, "x", resolution.height, wire::DraftReason(scene),
                              scene.camera().SerializeAsString()));
@@ -68,10 +77,10 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                                    "; for others, --set frames or start_frame"));
   }
   for (const std::string& pattern : patterns) {
-    if (const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern));
-        !added.ok()) {
-      return wire::Prefixed("--out " + pattern + ": ", added);
-    }
+    const Content content = ExtensionOf(pattern) == ".png" ? Content::kPictures
+        : ExtensionOf(pattern) == ".mp4" ? Content::kMovie : Content::kParticles;
+    const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern), content);
+    if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
   return outputs;
 }
@@ -87,19 +96,15 @@ absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pat
       std::ranges::any_of(scene.colliders(), &v1::Collider::has_events) ||
               std::ranges::any_of(scene.objects(), reports) ||
               std::ranges::any_of(scene.joints(), breaks)
-          ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kContacts)
+          ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kContacts)
           : absl::InvalidArgumentError(
                 "no collider reports any; give one, or a rigid body, \"events: {}\"");
   return added.ok() ? added : wire::Prefixed("--contacts " + pattern + ": ", added);
 }
 
 absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern) {
-  const auto has_surface = [](const v1::Object& object) {
-    return !object.has_fluid() && !object.has_particles() && !object.has_grains() &&
-           !object.has_rigid();
-  };
-  const absl::Status added = std::ranges::any_of(scene.objects(), has_surface)
-                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kSurfaces)
+  const absl::Status added = std::ranges::any_of(scene.objects(), HasSurface)
+                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kSurfaces)
                                  : absl::InvalidArgumentError(
                                        "only cloth, strands, shape-matched bodies, quads and "
                                        "ragdolls have one, and the scene has none");
@@ -108,49 +113,49 @@ absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pat
 
 absl::Status Outputs::AddPoses(const v1::Scene& scene, const std::string& pattern) {
   const absl::Status added = std::ranges::any_of(scene.objects(), &v1::Object::has_ragdoll)
-                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Format::kPoses)
+                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kPoses)
                                  : absl::InvalidArgumentError("the scene has no ragdoll");
   return added.ok() ? added : wire::Prefixed("--poses " + pattern + ": ", added);
 }
 
-absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text,
-                                 std::optional<Format> given) {
-  static const std::map<std::string, Format> formats = {
-      {".ply", Format::kPly}, {".png", Format::kPng}, {".mp4", Format::kMovie}};
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(text).extension().string());
-  const std::string needed = given == Format::kPoses ? ".json" : ".ply";
-  if (given && extension != needed)
-    return absl::InvalidArgumentError("the name must end in " + needed);
-  if (!given && !formats.contains(extension)) {
-    return absl::InvalidArgumentError(
-        "the extension chooses the format, and must be .ply, .png or .mp4");
+absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text, Content content) {
+  const auto fits = [&](const CacheFormat& format) { return content != Content::kSurfaces || format.holds_faces; };
+  const CacheFormat* format = CacheFormat::Of(text);
+  if ((content == Content::kParticles || content == Content::kSurfaces) && (format == nullptr || !fits(*format))) {
+    return absl::InvalidArgumentError(absl::StrCat("the extension chooses the format, and must be ",
+        CacheFormat::List(fits), content == Content::kParticles ? "; or for a playblast, .png or .mp4" : ""));
   }
-  const Format format = given ? *given : formats.at(extension);
+  for (const auto& [kind, needed] : {std::pair(Content::kPoses, ".json"), {Content::kContacts, ".ply"}}) {
+    if (content == kind && ExtensionOf(text) != needed)
+      return absl::InvalidArgumentError(absl::StrCat("the name must end in ", needed));
+  }
   const FilePattern pattern(text);
-  if (const std::string name = std::filesystem::path(pattern.Path(0, "")).filename();
-      name.find('{') != std::string::npos) {
-    return absl::InvalidArgumentError(
-        "the only fields in braces are {object}, and {wedge} for fetch");
-  }
-  if (format == Format::kMovie && pattern.has_frame()) {
+  RETURN_IF_ERROR(pattern.CheckFields());
+  if (content == Content::kMovie && pattern.has_frame()) {
     return absl::InvalidArgumentError("a movie holds every frame, so its name takes no number");
   }
-  if (format != Format::kMovie && !pattern.has_frame() && first_frame() != last_frame()) {
-    return absl::InvalidArgumentError(
-        "every frame would go to the same file; add a frame number, as in water.####" + extension);
-  }
   for (int32_t i = 0; i < (pattern.has_object() ? scene.objects_size() : 1); ++i) {
-    const Sequence sequence{text, pattern, format, pattern.has_object() ? i : kAllObjects,
-                            scene.objects(i).name()};
-    const std::string path = sequence.Target(first_frame());
-    for (const Sequence& other : sequences_) {
-      if (other.Target(first_frame()) == path) {
-        return absl::InvalidArgumentError(path + " would be written twice");
-      }
-    }
-    sequences_.push_back(sequence);
+    RETURN_IF_ERROR(AddSequence(scene, {text, pattern, content, pattern.has_object() ? i : kAllObjects, scene.objects(i).name()}));
   }
+  return absl::OkStatus();
+}
+
+absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
+  if (const CacheFormat* format = CacheFormat::Of(sequence.text)) {
+    CacheOptions options = cache_;
+    if (sequence.content == Content::kContacts) options.samples = 1;
+    ASSIGN_OR_RETURN(sequence.cache, CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
+        ShotOf(scene, sequence.object, sequence.content == Content::kSurfaces), options,
+        scene.start_frame(), wire::LastFrame(scene)));
+  }
+  const std::string path = sequence.Target(first_frame());
+  if (sequence.content != Content::kMovie && first_frame() != last_frame() && path == sequence.Target(last_frame()))
+    return FilePattern::NeedsFrame(sequence.text);
+  for (const Sequence& other : sequences_) {
+    if (other.Target(first_frame()) == path) return absl::InvalidArgumentError(path + " would be written twice");
+    if (sequence.cache && other.cache) RETURN_IF_ERROR(sequence.cache->CheckApartFrom(*other.cache));
+  }
+  sequences_.push_back(std::move(sequence));
   return absl::OkStatus();
 }
 
@@ -170,52 +175,47 @@ std::vector<std::string> Outputs::patterns() const {
   return patterns;
 }
 
-bool Outputs::has_playblast() const {
-  return std::ranges::any_of(sequences_, [](const Sequence& sequence) {
-    return sequence.format == Format::kPng || sequence.format == Format::kMovie;
+bool Outputs::Has(Content content) const {
+  return std::ranges::count(sequences_, content, &Sequence::content) > 0;
+}
+
+bool Outputs::has_playblast() const { return Has(Content::kPictures) || Has(Content::kMovie); }
+bool Outputs::has_contacts() const { return Has(Content::kContacts); }
+bool Outputs::has_surfaces() const { return Has(Content::kSurfaces) || Has(Content::kPoses); }
+bool Outputs::has_particles() const { return has_playblast() || Has(Content::kParticles); }
+
+bool Outputs::needs_stage() const {
+  return has_playblast() || std::ranges::any_of(sequences_, [](const Sequence& sequence) {
+    return sequence.content == Content::kParticles && sequence.cache->format().holds_instances;
   });
-}
-
-bool Outputs::has_contacts() const {
-  return std::ranges::count(sequences_, Format::kContacts, &Sequence::format) > 0;
-}
-
-bool Outputs::has_surfaces() const {
-  return std::ranges::count(sequences_, Format::kSurfaces, &Sequence::format) +
-             std::ranges::count(sequences_, Format::kPoses, &Sequence::format) >
-         0;
-}
-
-bool Outputs::has_particles() const {
-  return has_playblast() || std::ranges::count(sequences_, Format::kPly, &Sequence::format) > 0;
 }
 
 // A checkpoint does not have the contacts that led up to it.
 int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
-  return sequence != sequences_.end() && sequence->format == Format::kContacts ? frame + 1 : frame;
+  return sequence != sequences_.end() && sequence->content == Content::kContacts ? frame + 1 : frame;
 }
 
 std::string Outputs::LookOf(const std::string& pattern) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
-  return sequence != sequences_.end() && sequence->format == Format::kPng ? look_ : "";
+  if (sequence == sequences_.end()) return "";
+  return sequence->content == Content::kPictures ? look_ : sequence->cache ? cache_.Describe() : "";
 }
 
 bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
   return frames_are_chosen_ || std::ranges::any_of(sequences_, [&](const Sequence& sequence) {
-           return sequence.text == pattern && sequence.format == Format::kMovie;
+           return sequence.text == pattern && sequence.content == Content::kMovie;
          });
 }
 
 absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
-  if (std::ranges::count(sequences_, Format::kMovie, &Sequence::format) == 0)
-    return absl::OkStatus();
+  if (!Has(Content::kMovie)) return absl::OkStatus();
   RETURN_IF_ERROR(CheckFfmpeg());
   if (folder.empty()) {
     ASSIGN_OR_RETURN(work_folder_, wire::WorkFolder::Create());
   }
   for (Sequence& sequence : sequences_) {
-    if (sequence.format != Format::kMovie) continue;
+    if (sequence.content != Content::kMovie) continue;
     sequence.folder = (folder.empty() ? work_folder_->path() : folder) /
                       ("pictures-" + ShortHash(look_ + sequence.Target(0)));
   }
@@ -224,6 +224,7 @@ absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
 
 absl::Status Outputs::CheckWritable() const {
   for (const Sequence& sequence : sequences_) {
+    if (sequence.cache) RETURN_IF_ERROR(sequence.cache->CheckTools());
     RETURN_IF_ERROR(wire::AtomicFile::Create(sequence.Target(first_frame())).status());
   }
   return absl::OkStatus();
@@ -239,46 +240,52 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
   return end;
 }
 
-void Outputs::SetStage(const v1::Scene& scene, Scenery scenery) {
-  playblast_.emplace(scene, std::move(scenery), resolution_);
+void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms) {
+  for (int32_t object = 0; object < scene.objects_size(); ++object) {
+    const Cloud instance = InstanceOf(stage, object);
+    for (Sequence& sequence : sequences_) {
+      if (sequence.content == Content::kParticles) sequence.cache->SetInstance(object, instance);
+    }
+  }
+  playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
 }
 
-absl::Status Outputs::WriteContacts(const Frame& frame) const {
+absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
   if (!frame.header.has_contacts()) return absl::OkStatus();
-  const Frame contacts{.columns = frame.contacts};
-  const std::vector<int32_t> objects = contacts.Values<int32_t>("object");
-  for (const Sequence& sequence : sequences_) {
-    if (sequence.format != Format::kContacts) continue;
+  const std::vector<int32_t> objects = Frame{.columns = frame.contacts}.Values<int32_t>("object");
+  for (Sequence& sequence : sequences_) {
+    if (sequence.content != Content::kContacts) continue;
     std::vector<uint32_t> chosen;
     for (uint32_t i = 0; i < objects.size(); ++i) {
       if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
     }
-    ASSIGN_OR_RETURN(wire::AtomicFile file,
-                     wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
-    RETURN_IF_ERROR(WritePly(contacts, chosen, {}, file));
-    RETURN_IF_ERROR(file.Commit(/*durable=*/true));
+    ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
+    RETURN_IF_ERROR(sequence.cache->Write(frame.header.frame(), std::move(cloud), notify));
   }
   return absl::OkStatus();
 }
 
-absl::Status Outputs::WriteOne(const Sequence& sequence, const Frame& frame,
-                               std::span<const uint32_t> particles, std::string& png) {
+absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
+                               std::span<const uint32_t> particles, std::string& png, const Notify& notify) {
+  const int32_t number = frame.header.frame();
   std::vector<Surface> surfaces;
   v1::PoseFile poses;
-  poses.set_frame(frame.header.frame());
+  poses.set_frame(number);
   for (const v1::SurfaceChunk& chunk : frame.surfaces) {
     if (sequence.object != kAllObjects && chunk.object() != sequence.object) continue;
     ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
     poses.mutable_skeletons()->MergeFrom(chunk.poses());
   }
-  ASSIGN_OR_RETURN(wire::AtomicFile file,
-                   wire::AtomicFile::Create(sequence.Path(frame.header.frame())));
-  if (sequence.format == Format::kPly) {
-    RETURN_IF_ERROR(WritePly(frame, particles, surfaces, file));
-  } else if (sequence.format == Format::kSurfaces) {
-    RETURN_IF_ERROR(WriteSurfacePly(surfaces, file));
-  } else if (sequence.format == Format::kPoses) {
-    RETURN_IF_ERROR(WritePoses(std::move(poses), file));
+  if (sequence.content == Content::kSurfaces) return sequence.cache->Write(number, MeshOf(surfaces), notify);
+  if (sequence.content == Content::kParticles) {
+    ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
+    AddFaces(surfaces, cloud);
+    return sequence.cache->Write(number, std::move(cloud), notify);
+  }
+  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
+  if (sequence.content == Content::kPoses) {
+    ASSIGN_OR_RETURN(const std::string text, PosesText(std::move(poses)));
+    RETURN_IF_ERROR(file.Write(text));
   } else {
     if (png.empty()) {
       ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, particles, surfaces));
@@ -291,7 +298,7 @@ absl::Status Outputs::WriteOne(const Sequence& sequence, const Frame& frame,
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   if (!wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
-  RETURN_IF_ERROR(WriteContacts(frame));
+  RETURN_IF_ERROR(WriteContacts(frame, notify));
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
   if ((has_particles() && std::ssize(ids) != frame.header.particles()) ||
@@ -301,19 +308,23 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   std::vector<uint32_t> by_id(ids.size());
   std::iota(by_id.begin(), by_id.end(), 0);
   std::ranges::sort(by_id, {}, [&](uint32_t i) { return ids[i]; });
-  if (!by_id.empty() && ids[by_id.back()] > INT32_MAX && !std::exchange(warned_of_ids_, true)) {
-    notify("ids have outgrown PLY's 31 bits, and from here on they repeat in the files");
-  }
 
   std::vector<uint32_t> chosen;
   std::map<int32_t, std::string> pictures;
-  for (const Sequence& sequence : sequences_) {
-    if (sequence.format == Format::kContacts) continue;
+  for (Sequence& sequence : sequences_) {
+    if (sequence.content == Content::kContacts) continue;
     chosen.clear();
     std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {
       return sequence.object == kAllObjects || objects[i] == sequence.object;
     });
-    RETURN_IF_ERROR(WriteOne(sequence, frame, chosen, pictures[sequence.object]));
+    RETURN_IF_ERROR(WriteOne(sequence, frame, chosen, pictures[sequence.object], notify));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Outputs::UpdateIndexes() {
+  for (Sequence& sequence : sequences_) {
+    if (sequence.cache) RETURN_IF_ERROR(sequence.cache->UpdateIndex());
   }
   return absl::OkStatus();
 }
@@ -328,7 +339,7 @@ std::vector<std::string> Outputs::PicturesBefore(const Sequence& movie, int32_t 
 
 absl::Status Outputs::WriteMovies() const {
   for (const Sequence& sequence : sequences_) {
-    if (sequence.format != Format::kMovie) continue;
+    if (sequence.content != Content::kMovie) continue;
     RETURN_IF_ERROR(
         WriteMovie(PicturesBefore(sequence, last_frame() + 1), fps_, sequence.Target(0)));
   }
@@ -337,7 +348,7 @@ absl::Status Outputs::WriteMovies() const {
 
 void Outputs::WritePartialMovies(int32_t end, const Notify& notify) const {
   for (const Sequence& sequence : sequences_) {
-    if (sequence.format != Format::kMovie || end <= first_frame()) continue;
+    if (sequence.content != Content::kMovie || end <= first_frame()) continue;
     const std::string path =
         std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4");
     const absl::Status written = WriteMovie(PicturesBefore(sequence, end), fps_, path);
@@ -345,10 +356,11 @@ void Outputs::WritePartialMovies(int32_t end, const Notify& notify) const {
   }
 }
 
-void Outputs::Discard(int32_t frame) const {
+void Outputs::Discard(int32_t frame) {
   if (!wire::InRanges(frames_, frame)) return;
   std::error_code ignored;
-  for (const Sequence& sequence : sequences_) {
+  for (Sequence& sequence : sequences_) {
+    if (sequence.cache) sequence.cache->Discard(frame);
     std::filesystem::remove(sequence.Path(frame), ignored);
     // This run has written a movie only if it got to the last frame.
     if (frame == last_frame()) std::filesystem::remove(sequence.Target(frame), ignored);

@@ -8,27 +8,24 @@
 #include <string>
 #include <vector>
 
-#include "client/output/file_pattern.h"
+#include "client/cache/cache_writer.h"
 #include "client/playblast/playblast.h"
 #include "proto/files/work_folder.h"
 #include "spindrift/v1/service.pb.h"
 
 namespace spindrift::client {
 
-// Takes a line for the user that is not an error.
-using Notify = std::function<void(const std::string&)>;
-
 class Outputs {
  public:
   // Empty `frames` means all of the scene's. Touches no file.
   static absl::StatusOr<Outputs> Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames, const Resolution& resolution = {});
+                                      const std::string& frames, const Resolution& resolution = {}, const CacheOptions& cache = {});
 
   // Adds a PLY of each frame's contacts.
   absl::Status AddContacts(const v1::Scene& scene, const std::string& pattern);
 
-  // Adds a PLY of each frame's meshes.
+  // Adds a cache of each frame's meshes.
   absl::Status AddSurfaces(const v1::Scene& scene, const std::string& pattern);
 
   // Adds a JSON file of each frame's skeletons.
@@ -42,9 +39,10 @@ class Outputs {
   bool has_contacts() const;
   bool has_surfaces() const;
   bool has_playblast() const;
+  bool needs_stage() const;
   std::vector<std::string> patterns() const;
-  // Stands for the camera, the size and the label of playblasts, which must not change within one.
-  // Empty for a pattern that has no pictures of its own to keep alike.
+  // Stands for what must not change within a sequence: a playblast's camera, size and label, or a
+  // cache's options.
   std::string LookOf(const std::string& pattern) const;
   // Whether it would be wrong to start later than the first frame wanted: the user has named the
   // frames, or the pattern is a movie's.
@@ -61,55 +59,59 @@ class Outputs {
   // The first wanted frame before `end` that lacks a file of the given pattern, or `end`.
   int32_t FirstMissing(const std::string& pattern, int32_t end) const;
 
-  // A playblast needs this before Write.
-  void SetStage(const v1::Scene& scene, Scenery scenery);
+  // Comes before Write, where it is needed.
+  void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
   // Does nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
+  // After the last Write, also of a run that stops short.
+  absl::Status UpdateIndexes();
   // Once every frame is written.
   absl::Status WriteMovies() const;
   // For a run that got no further than `end`: shot.mp4 becomes shot.partial.mp4.
   void WritePartialMovies(int32_t end, const Notify& notify) const;
   // Removes a written frame that an edit has outdated. The movies go with the last frame.
-  void Discard(int32_t frame) const;
+  void Discard(int32_t frame);
 
  private:
-  enum class Format { kPly, kPng, kMovie, kContacts, kSurfaces, kPoses };
+  enum class Content { kParticles, kPictures, kMovie, kContacts, kSurfaces, kPoses };
   static constexpr int32_t kAllObjects = -1;
 
   // One file a frame.
   struct Sequence {
     std::string text;
     FilePattern pattern;
-    Format format;
+    Content content;
     int32_t object;
     std::string object_name;
     // Of a movie's pictures.
     std::filesystem::path folder;
+    // Of particles, contacts and surfaces.
+    std::optional<CacheWriter> cache;
 
     // What the user asked for, and where the frame goes. They differ for a movie.
-    std::string Target(int32_t frame) const { return pattern.Path(frame, object_name); }
+    std::string Target(int32_t frame) const;
     std::string Path(int32_t frame) const;
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
-  // Without a `given` format, the extension chooses.
-  absl::Status AddPattern(const v1::Scene& scene, const std::string& text,
-                          std::optional<Format> given = {});
-  absl::Status WriteContacts(const Frame& frame) const;
+  bool Has(Content content) const;
+  absl::Status AddPattern(const v1::Scene& scene, const std::string& text, Content content);
+  absl::Status AddSequence(const v1::Scene& scene, Sequence sequence);
+  absl::Status WriteContacts(const Frame& frame, const Notify& notify);
   // `particles` are those of the sequence's object, by id. `png` holds their picture, once it is
   // drawn.
-  absl::Status WriteOne(const Sequence& sequence, const Frame& frame,
-                        std::span<const uint32_t> particles, std::string& png);
+  absl::Status WriteOne(Sequence& sequence, const Frame& frame,
+                        std::span<const uint32_t> particles, std::string& png, const Notify& notify);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
   double fps_ = 0;
   Resolution resolution_;
   std::string look_;
+  CacheOptions cache_;
   std::vector<Sequence> sequences_;
   std::optional<Playblast> playblast_;
   std::unique_ptr<wire::WorkFolder> work_folder_;
-  bool warned_of_ids_ = false;
 };
 
 }  // namespace spindrift::client

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/output/publish.h"
 #include "proto/files/child_process.h"
 #include "proto/files/work_folder.h"
 #include "proto/rpc/protocol.h"
@@ -12,16 +13,6 @@ namespace {
 using wire::ChildProcess;
 
 constexpr size_t kMostOutputBytes = 1 << 20;
-
-absl::Status Publish(const std::filesystem::path& from, const std::string& to) {
-  ASSIGN_OR_RETURN(const wire::Descriptor source, wire::OpenToRead(from));
-  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(to));
-  for (std::string piece;; piece.clear()) {
-    RETURN_IF_ERROR(wire::ReadSome(source, from, wire::kChunkBytes, piece));
-    if (piece.empty()) return file.Commit(/*durable=*/true);
-    RETURN_IF_ERROR(file.Write(piece));
-  }
-}
 
 }  // namespace
 

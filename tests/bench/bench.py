@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
+import caches
 import cluster
 import materials
 import rigid
@@ -62,7 +63,8 @@ def main() -> None:
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
     parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
                                            "cloth", "features", "rigid", "service", "cluster",
-                                           "soak"], help="the soak runs only if it is named")
+                                           "caches", "soak"],
+                        help="the soak runs only if it is named")
     parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
     for solver in materials.SOLVERS:
         parser.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
@@ -94,6 +96,8 @@ def main() -> None:
         subprocess.run([BIN / "service_bench"], check=True)
     if arguments.only in (None, "cluster"):
         cluster.measure_all(arguments.repeats)
+    if arguments.only in (None, "caches"):
+        caches.measure_writing(arguments.repeats)
     if arguments.only == "soak":
         subprocess.run([BIN / "service_bench", str(arguments.soak_minutes)], check=True)
 

@@ -138,7 +138,7 @@ TEST_F(Resume, OpensASceneAndACheckpointOfFormatVersion1) {
   const auto stored_part = [&](const char* name) {
     std::string bytes = Contents(folder / name);
     for (size_t row = 0; row < 64; ++row) bytes.replace(bytes.size() - 36 * row - 4, 4, "....");
-    return bytes;
+    return bytes.substr(bytes.find("element"));
   };
   EXPECT_TRUE(stored_part("out/3.ply") == stored_part("old/3.ply"));
 }
@@ -153,7 +153,8 @@ TEST_F(Resume, KeepsRigidBodiesContactsJointsAndSleep) {
     Expect(rigid + "--out out/#.ply --checkpoint saved --set frames=" + frames, 0);
   EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "whole"));
   Expect(rigid + "--checkpoint old/saved --out later/#.ply", 0, "resuming from frame 20");
-  EXPECT_TRUE(Contents(folder / "later/20.ply") == Contents(folder / "old/20.ply"));
+  const std::string stored = Contents(folder / "old/20.ply");
+  EXPECT_TRUE(Contents(folder / "later/20.ply").ends_with(stored.substr(stored.find("element"))));
 }
 
 }  // namespace

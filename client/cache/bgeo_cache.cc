@@ -1,0 +1,183 @@
+// Houdini's classic binary geometry, version 5. It is big-endian, and its faces run clockwise.
+#include <numbers>
+
+#include "client/cache/format.h"
+#include "client/cache/terms.h"
+#include "proto/rpc/status_macros.h"
+
+namespace spindrift::client {
+namespace {
+
+constexpr Term kTerms[] = {{"position", "P", 3},
+                           {"velocity", "v", 3},
+                           {"id", "id", 1},
+                           {"radius", "pscale", 1},
+                           {"colour", "Cd", 3},
+                           {"normal", "N", 3},
+                           {"orientation", "orient", 4},
+                           {"spin", "w", 3, std::numbers::pi_v<float> / 180},
+                           {"lifetime", "life", 1}};
+
+enum Type : int32_t { kFloat = 0, kInt = 1, kStringIndex = 4, kVector = 5 };
+
+constexpr int32_t kVersion = 5;
+constexpr int32_t kRunOfPrimitives = -1;
+constexpr int32_t kPolygon = 1;
+
+bool HasShortIndices(size_t points) { return points <= UINT16_MAX; }
+
+void Declare(const Channel& channel, ByteWriter& out) {
+  const bool is_vector = channel.name == "v" || channel.name == "w" || channel.name == "N";
+  out.Big(static_cast<uint16_t>(channel.name.size()));
+  out.Text(channel.name);
+  out.Big(static_cast<uint16_t>(channel.components));
+  out.Big<int32_t>(!channel.is_float()                    ? kInt
+                   : is_vector && channel.components == 3 ? kVector
+                                                          : kFloat);
+  for (int i = 0; i < channel.components; ++i) out.Big<int32_t>(0);
+}
+
+void WritePolygons(const Cloud& cloud, ByteWriter& out) {
+  for (size_t i = 0; i < cloud.faces.size(); ++i) {
+    if (i % UINT16_MAX == 0) {
+      out.Big(kRunOfPrimitives);
+      out.Big(static_cast<uint16_t>(std::min<size_t>(cloud.faces.size() - i, UINT16_MAX)));
+      out.Big(kPolygon);
+    }
+    const int32_t corners = Cloud::CornersOf(cloud.faces[i]);
+    out.Big(corners);
+    // Closed.
+    out.Text("<");
+    for (int corner = corners; corner > 0; --corner) {
+      const int32_t point = cloud.faces[i][corner % corners];
+      HasShortIndices(cloud.count) ? out.Big(static_cast<uint16_t>(point)) : out.Big(point);
+    }
+  }
+}
+
+struct Declared {
+  std::string name;
+  int components;
+  int32_t type;
+};
+
+absl::StatusOr<std::vector<Declared>> ReadDeclarations(ByteReader& in, int32_t count) {
+  std::vector<Declared> all;
+  for (int32_t i = 0; i < count && in.is_whole(); ++i) {
+    const std::string name(in.Take(in.Big<uint16_t>()));
+    const int components = in.Big<uint16_t>();
+    // The upper half qualifies the type.
+    const int32_t type = in.Big<int32_t>() & UINT16_MAX;
+    if (type == kStringIndex) {
+      for (auto strings = in.Big<int32_t>(); strings > 0 && in.is_whole(); --strings)
+        in.Take(in.Big<uint16_t>());
+    } else if (type == kFloat || type == kInt || type == kVector) {
+      in.Take(4 * components);
+    } else {
+      return absl::InvalidArgumentError(": an attribute is of a type that is not known");
+    }
+    all.push_back({name, components, type});
+  }
+  RETURN_IF_ERROR(in.status());
+  return all;
+}
+
+int64_t BytesOf(const std::vector<Declared>& attributes) {
+  int64_t bytes = 0;
+  for (const Declared& attribute : attributes) bytes += 4 * attribute.components;
+  return bytes;
+}
+
+template <class T>
+std::vector<T> ColumnOf(std::string_view rows, int64_t stride, int64_t offset, int components) {
+  std::vector<T> values;
+  for (int64_t row = 0; row < std::ssize(rows); row += stride) {
+    ByteReader in(rows.substr(row + offset));
+    for (int i = 0; i < components; ++i) values.push_back(in.Big<T>());
+  }
+  return values;
+}
+
+// Only closed polygons are of use, and the first primitive of another kind ends the search.
+absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_attributes,
+                          int32_t primitive_attributes, Cloud& cloud) {
+  ASSIGN_OR_RETURN(const std::vector<Declared> of_vertex, ReadDeclarations(in, vertex_attributes));
+  ASSIGN_OR_RETURN(const std::vector<Declared> of_face, ReadDeclarations(in, primitive_attributes));
+  for (int32_t done = 0, run = 0; done < primitives && in.is_whole(); ++done, --run) {
+    if (run <= 0) {
+      auto key = in.Big<int32_t>();
+      run = key == kRunOfPrimitives ? in.Big<uint16_t>() : 1;
+      if (key == kRunOfPrimitives) key = in.Big<int32_t>();
+      if (key != kPolygon) break;
+    }
+    const auto count = in.Big<int32_t>();
+    const std::string_view closure = in.Take(1);
+    std::vector<int32_t> corners(in.Expect(count, 2) ? count : 0);
+    for (int32_t& corner : corners) {
+      corner = HasShortIndices(cloud.count) ? in.Big<uint16_t>() : in.Big<int32_t>();
+      in.Take(BytesOf(of_vertex));
+      if (corner < 0 || corner >= static_cast<int64_t>(cloud.count))
+        return absl::InvalidArgumentError(": a polygon has a corner that is not one of the points");
+    }
+    in.Take(BytesOf(of_face));
+    if (closure != "<" && closure != "\1") continue;
+    if (corners.size() == 4) cloud.faces.push_back({corners[0], corners[3], corners[2], corners[1]});
+    for (size_t i = 2; corners.size() != 4 && i < corners.size(); ++i)
+      cloud.faces.push_back({corners[0], corners[i], corners[i - 1], -1});
+  }
+  cloud.is_mesh = !cloud.faces.empty();
+  return in.status();
+}
+
+}  // namespace
+
+void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {
+  NarrowIds(cloud);
+  ToTheirTerms(cloud, kTerms);
+  out.Text("BgeoV");
+  out.Big(kVersion);
+  // Points, primitives, groups of each, and attributes of points, vertices, primitives and the whole.
+  for (const size_t count :
+       {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1, 0UL, 0UL, 0UL})
+    out.Big(static_cast<int32_t>(count));
+  for (const Channel& channel : std::span(cloud.channels).subspan(1)) Declare(channel, out);
+  cloud.channels.insert(cloud.channels.begin() + 1,
+                        {"weight", 1, std::vector<float>(cloud.count, 1)});
+  out.Rows(cloud, std::endian::big);
+  WritePolygons(cloud, out);
+  out.Big<uint16_t>(0x00FF);
+}
+
+absl::StatusOr<CacheFile> ReadBgeo(std::string bytes) {
+  ByteReader in(bytes);
+  if (bytes.starts_with("\x7FNSJ")) {
+    return absl::InvalidArgumentError(
+        ": this is Houdini's newer format; save it as .bhclassic, which is the classic one");
+  }
+  if (in.Take(5) != "BgeoV" || in.Big<int32_t>() != kVersion)
+    return absl::InvalidArgumentError(": this is not a classic .bgeo of version 5");
+  std::array<int32_t, 8> counts;
+  for (int32_t& count : counts) count = in.Big<int32_t>();
+  ASSIGN_OR_RETURN(const std::vector<Declared> attributes, ReadDeclarations(in, counts[4]));
+  int64_t offset = 4 * sizeof(float);
+  const int64_t stride = offset + BytesOf(attributes);
+  if (!in.Expect(counts[0], stride)) return in.status();
+  const std::string_view rows = in.Take(counts[0] * stride);
+  CacheFile file;
+  Cloud& cloud = file.cloud;
+  cloud.count = counts[0];
+  cloud.channels.push_back({"P", 3, ColumnOf<float>(rows, stride, 0, 3)});
+  for (const auto& [name, components, type] : attributes) {
+    const int64_t at = std::exchange(offset, offset + 4 * components);
+    if (type == kStringIndex || components == 0) continue;
+    cloud.channels.push_back({name, components,
+                              type == kInt
+                                  ? Channel::Values(ColumnOf<int32_t>(rows, stride, at, components))
+                                  : ColumnOf<float>(rows, stride, at, components)});
+  }
+  ToOurTerms(cloud, kTerms);
+  RETURN_IF_ERROR(ReadPolygons(in, counts[1], counts[5], counts[6], cloud));
+  return file;
+}
+
+}  // namespace spindrift::client

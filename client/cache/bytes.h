@@ -1,0 +1,122 @@
+// Numbers to and from a file's bytes, in either order. The host is little-endian.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <functional>
+
+#include <absl/status/status.h>
+
+#include "client/cache/cloud.h"
+
+namespace spindrift::client {
+
+template <class T>
+T Swapped(T value) {
+  if constexpr (sizeof(T) == 2) {
+    return std::bit_cast<T>(__builtin_bswap16(std::bit_cast<uint16_t>(value)));
+  } else if constexpr (sizeof(T) == 4) {
+    return std::bit_cast<T>(__builtin_bswap32(std::bit_cast<uint32_t>(value)));
+  } else {
+    return std::bit_cast<T>(__builtin_bswap64(std::bit_cast<uint64_t>(value)));
+  }
+}
+
+// Keeps the first failure for Finish, so that a format's code reads as its layout does.
+class ByteWriter {
+ public:
+  using Sink = std::function<absl::Status(std::string_view)>;
+
+  explicit ByteWriter(Sink sink) : sink_(std::move(sink)), buffer_(kBufferBytes, '\0') {}
+
+  void Text(std::string_view text);
+  // The shortest decimal that reads back as the same value.
+  template <class T>
+  void Decimal(T value) {
+    constexpr size_t kMostBytes = 32;
+    char* room = Room(kMostBytes);
+    used_ = std::to_chars(room, room + kMostBytes, value).ptr - buffer_.data();
+  }
+  template <class T>
+  void Little(T value) {
+    std::memcpy(Room(sizeof value), &value, sizeof value);
+    used_ += sizeof value;
+  }
+  template <class T>
+  void Big(T value) {
+    Little(Swapped(value));
+  }
+  template <class T>
+  void LittleArray(std::span<const T> values) {
+    Text({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  }
+  // Each point's values in turn. They must all be of four bytes.
+  void Rows(const Cloud& cloud, std::endian order);
+
+  int64_t written() const { return flushed_ + static_cast<int64_t>(used_); }
+  void Fail(const absl::Status& status) { status_.Update(status); }
+  absl::Status Finish() {
+    Flush();
+    return status_;
+  }
+
+ private:
+  static constexpr size_t kBufferBytes = 1 << 18;
+
+  char* Room(size_t bytes) {
+    if (used_ + bytes > kBufferBytes) Flush();
+    return &buffer_[used_];
+  }
+  void Flush();
+
+  Sink sink_;
+  std::string buffer_;
+  size_t used_ = 0;
+  int64_t flushed_ = 0;
+  absl::Status status_;
+};
+
+// Past the end it gives zeros and empty texts, and is no longer whole.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  // Whether so many items of that size are left, which must be asked before making room for them.
+  bool Expect(int64_t count, size_t each) {
+    is_whole_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
+    if (!is_whole_) rest_ = {};
+    return is_whole_;
+  }
+  std::string_view Take(int64_t bytes) {
+    const std::string_view taken = Expect(bytes, 1) ? rest_.substr(0, bytes) : "";
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+  template <class T>
+  T Little() {
+    T value = {};
+    if (const std::string_view bytes = Take(sizeof value); is_whole_)
+      std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  }
+  template <class T>
+  T Big() {
+    return Swapped(Little<T>());
+  }
+
+  std::string_view rest() const { return rest_; }
+  bool is_whole() const { return is_whole_; }
+  absl::Status status() const {
+    return is_whole_ ? absl::OkStatus() : absl::InvalidArgumentError(": the file is cut short");
+  }
+
+ private:
+  std::string_view rest_;
+  bool is_whole_ = true;
+};
+
+inline std::string_view BeforeNul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+}  // namespace spindrift::client

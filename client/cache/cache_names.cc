@@ -1,0 +1,89 @@
+#include "client/cache/cache_names.h"
+
+#include <regex>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+namespace spindrift::client {
+namespace {
+
+namespace fs = std::filesystem;
+using Naming = CacheFormat::Naming;
+
+// Stands for a frame number.
+constexpr const char* kMark = "\1";
+
+// Each number goes, with the separator that sets it off. A path that has no name left is given one.
+std::string StemOf(std::string marked, Naming naming) {
+  static const std::regex own_folder("(^|/)\1/");
+  static const std::regex leading("(^|/)\1[._-]?");
+  static const std::regex other("[._-]?\1");
+  static const std::regex mayas("Frame\1$");
+  if (naming == Naming::kNCache) marked = std::regex_replace(marked, mayas, "");
+  marked = std::regex_replace(std::regex_replace(marked, own_folder, "$1"), leading, "$1");
+  marked = std::regex_replace(marked, other, "");
+  return marked.empty() || marked.ends_with('/') ? marked + "cache" : marked;
+}
+
+}  // namespace
+
+CacheNames::CacheNames(const CacheFormat& format, const FilePattern& pattern,
+                       const std::string& object, double fps)
+    : naming_(format.naming),
+      pattern_(pattern),
+      object_(object),
+      fps_(fps),
+      is_sequence_(pattern.has_frame() || naming_ != Naming::kPattern) {
+  const std::string marked = pattern.Fill([](int) { return kMark; }, object);
+  extension_ = fs::path(marked).extension();
+  stem_ = StemOf(marked.substr(0, marked.size() - extension_.size()), naming_);
+  head_ = naming_ == Naming::kPattern ? marked.substr(0, marked.find(kMark))
+                                      : stem_ + (naming_ == Naming::kNCache ? "Frame" : ".");
+}
+
+std::string CacheNames::Path(double frame) const {
+  if (naming_ == Naming::kTicks) return absl::StrCat(head_, TickOf(frame, fps_), extension_);
+  const double whole = std::floor(frame);
+  if (naming_ == Naming::kNCache) {
+    const int64_t ticks = TickOf(frame, fps_) - TickOf(whole, fps_);
+    return absl::StrCat(head_, static_cast<int64_t>(whole),
+                        ticks == 0 ? "" : absl::StrCat("Tick", ticks), extension_);
+  }
+  if (frame == whole) return pattern_.Path(static_cast<int32_t>(frame), object_);
+  return pattern_.Fill([&](int digits) { return absl::StrFormat("%0*.3f", digits + 4, frame); },
+                       object_);
+}
+
+std::vector<int32_t> CacheNames::FramesOnDisk() const {
+  const fs::path folder = fs::path(head_).parent_path();
+  const std::string prefix = fs::path(head_).filename();
+  std::vector<int32_t> frames;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error);
+       entry != fs::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    int32_t number = 0;
+    if (!name.starts_with(prefix) ||
+        std::from_chars(&name[prefix.size()], name.data() + name.size(), number).ec != std::errc())
+      continue;
+    frames.push_back(FrameNumbered(number));
+  }
+  std::ranges::sort(frames);
+  frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
+  std::erase_if(frames, [&](int32_t frame) { return !fs::is_regular_file(Path(frame), error); });
+  return frames;
+}
+
+int32_t CacheNames::GuessFrameOf(const fs::path& file) const {
+  static const std::regex ending(R"((?:(?:^|[._]|Frame)(-\d{1,9})|(\d{1,9}))$)");
+  const std::string name = file.stem();
+  std::smatch match;
+  return std::regex_search(name, match, ending) ? FrameNumbered(std::stoi(match.str(1) + match.str(2))) : 1;
+}
+
+int32_t CacheNames::FrameNumbered(int32_t number) const {
+  return naming_ == Naming::kTicks ? static_cast<int32_t>(std::llround(number * fps_ / kTicksASecond)) : number;
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,129 @@
+#include "client/cache/format.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "proto/files/file.h"
+
+namespace spindrift::client {
+namespace {
+
+using Naming = CacheFormat::Naming;
+
+constexpr int64_t kMostFileBytes = int64_t{64} << 30;
+
+constexpr CacheFormat Usd(const char* extension, bool is_crate) {
+  return {.extension = extension,
+          .write = WriteUsd,
+          .write_index = WriteUsdRoot,
+          .index_suffix = extension,
+          .holds_faces = true,
+          .holds_instances = true,
+          .is_crate = is_crate};
+}
+
+constexpr CacheFormat Bgeo(const char* extension) {
+  return {.extension = extension, .write = WriteBgeo, .read = ReadBgeo, .holds_faces = true, .has_narrow_ids = true};
+}
+
+constexpr CacheFormat NCache(const char* extension, decltype(CacheFormat::write) write) {
+  return {.extension = extension,
+          .write = write,
+          .read = ReadNCache,
+          .write_index = WriteNCacheXml,
+          .index_suffix = ".xml",
+          .naming = Naming::kNCache,
+          .unit_metres = 0.01,
+          .has_narrow_ids = true};
+}
+
+constexpr CacheFormat kFormats[] = {
+    {.extension = ".ply",
+     .write = WritePlyCache,
+     .read = ReadPlyCache,
+     .holds_faces = true,
+     .has_narrow_ids = true,
+     .is_verbatim = true},
+    Usd(".usda", false),
+    Usd(".usd", false),
+    Usd(".usdc", true),
+    Bgeo(".bgeo"),
+    Bgeo(".bhclassic"),
+    NCache(".mc", WriteMc),
+    NCache(".mcx", WriteMcx),
+    {.extension = ".pdc",
+     .write = WritePdc,
+     .read = ReadPdc,
+     .naming = Naming::kTicks,
+     .unit_metres = 0.01,
+     .has_narrow_ids = true},
+    {.extension = ".prt", .write = WritePrt, .read = ReadPrt, .has_narrow_ids = true},
+    {.extension = ".vtp",
+     .write = WriteVtp,
+     .write_index = WritePvd,
+     .index_suffix = ".pvd",
+     .holds_faces = true},
+    {.extension = ".obj", .write = WriteObj, .holds_faces = true},
+    {.extension = ".vdb", .write = WriteVdb},
+};
+
+// Whatever the file's own types and order, the channels become a frame's.
+absl::Status Regularise(Cloud& cloud) {
+  for (Channel& channel : cloud.channels) {
+    const std::string& name = channel.name;
+    if (name == "position" || name == "velocity" || name == "radius") {
+      if (!channel.is_float()) channel.values = channel.As<float>();
+    } else if (channel.components == 1 && !channel.is_float()) {
+      if (name == "id") channel.values = channel.As<int64_t>();
+      if (name == "object") channel.values = channel.As<int32_t>();
+    }
+  }
+  if (!cloud.PutInOrder())
+    return absl::InvalidArgumentError(": the file has no positions");
+  for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
+    const std::span<const float> values = cloud.Values<float>(name, width);
+    const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+    if (bad != values.end()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          ": the ", name, " of point ", (bad - values.begin()) / width + 1, " is not finite"));
+    }
+  }
+  cloud.SortById();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const CacheFormat* CacheFormat::Of(const std::filesystem::path& path) {
+  const std::string wanted = absl::AsciiStrToLower(path.extension().string());
+  const auto* found = std::ranges::find(kFormats, wanted, &CacheFormat::extension);
+  return found == std::end(kFormats) ? nullptr : found;
+}
+
+std::string CacheFormat::List(absl::FunctionRef<bool(const CacheFormat&)> fits) {
+  std::vector<std::string> all;
+  for (const CacheFormat& format : kFormats) {
+    if (fits(format)) all.emplace_back(format.extension);
+  }
+  return absl::StrJoin(all.begin(), all.end() - 1, ", ") + " or " + all.back();
+}
+
+absl::StatusOr<const CacheFormat*> CacheFormat::ToRead(const std::filesystem::path& path) {
+  const auto can_read = [](const CacheFormat& format) { return format.read != nullptr; };
+  if (const CacheFormat* format = Of(path); format != nullptr && can_read(*format)) return format;
+  return absl::InvalidArgumentError(path.string() + ": a cache to be read must end in " + List(can_read));
+}
+
+absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path, const SpaceChoice& given) {
+  ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(path));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, kMostFileBytes));
+  absl::StatusOr<CacheFile> file = format->read(std::move(bytes));
+  const absl::Status flaw = file.ok() ? Regularise(file->cloud) : file.status();
+  if (!flaw.ok()) return wire::Prefixed(path.string(), flaw);
+  ChangeSpace(file->cloud, given.Over(file->space), {});
+  file->space = {};
+  return file;
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,314 @@
+// Maya's two particle caches, nCache and .pdc. Both are big-endian, and hold only numbers and vectors.
+#include <glm/gtc/quaternion.hpp>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "client/cache/format.h"
+#include "client/cache/terms.h"
+
+namespace spindrift::client {
+namespace {
+
+constexpr Space kMayaSpace = {.unit_metres = 0.01};
+
+std::array<Term, 6> TermsWith(const char* id) {
+  return {{{"position", "position", 3},
+           {"velocity", "velocity", 3},
+           {"id", id, 1},
+           {"radius", "radiusPP", 1},
+           {"colour", "rgbPP", 3},
+           {"lifetime", "lifespanPP", 1}}};
+}
+
+// Degrees about x, then y, then z, which is what an instancer takes.
+Channel RotationsOf(std::span<const float> quaternions) {
+  std::vector<float> angles;
+  for (size_t i = 0; i < quaternions.size(); i += 4) {
+    const glm::dvec3 degrees = glm::degrees(eulerAngles(normalize(
+        glm::dquat(quaternions[i + 3], quaternions[i], quaternions[i + 1], quaternions[i + 2]))));
+    for (int axis = 0; axis < 3; ++axis) angles.push_back(static_cast<float>(degrees[axis]));
+  }
+  return {"rotationPP", 3, std::move(angles)};
+}
+
+// Leaves only channels of one or three components.
+void ToMayaTerms(Cloud& cloud, const char* id) {
+  NarrowIds(cloud);
+  std::vector<Channel> channels;
+  for (Channel& channel : cloud.channels) {
+    if (channel.components == 1 || channel.components == 3) {
+      channels.push_back(std::move(channel));
+      continue;
+    }
+    const std::vector<float> all = channel.As<float>();
+    if (channel.name == "orientation" && channel.components == 4) {
+      channels.push_back(RotationsOf(all));
+      continue;
+    }
+    for (int part = 0; part < channel.components; ++part) {
+      std::vector<float> values(cloud.count);
+      for (size_t i = 0; i < cloud.count; ++i) values[i] = all[i * channel.components + part];
+      channels.push_back({absl::StrCat(channel.name, "_", part), 1, std::move(values)});
+    }
+  }
+  cloud.channels = std::move(channels);
+  ToTheirTerms(cloud, TermsWith(id));
+}
+
+template <class T>
+void WriteValues(const Channel& channel, ByteWriter& out) {
+  std::visit(
+      [&](const auto& all) {
+        for (const auto value : all) out.Big(static_cast<T>(value));
+      },
+      channel.values);
+}
+
+template <class Stored>
+Channel ReadChannel(ByteReader& in, const std::string& name, int components, int64_t count) {
+  const size_t size = in.Expect(count, components * sizeof(Stored)) ? count * components : 0;
+  if (name == "id" || name == "particleId" || name == "object" || std::is_integral_v<Stored>) {
+    std::vector<int32_t> values(size);
+    for (int32_t& value : values) value = static_cast<int32_t>(std::llrint(in.Big<Stored>()));
+    return {name, components, std::move(values)};
+  }
+  std::vector<float> values(size);
+  for (float& value : values) value = static_cast<float>(in.Big<Stored>());
+  return {name, components, std::move(values)};
+}
+
+// An nCache's chunks. Those of .mcx have wider lengths, and more padding.
+class Chunks {
+ public:
+  explicit Chunks(bool is_wide) : word_(is_wide ? 8 : 4) {}
+
+  const char* group_tag() const { return word_ == 8 ? "FOR8" : "FOR4"; }
+  size_t SizeOf(size_t payload) const { return 2 * word_ + payload + PaddingOf(payload); }
+
+  void WriteHead(const char* tag, size_t payload, ByteWriter& out) const {
+    out.Text(tag);
+    if (word_ == 4) return out.Big(static_cast<uint32_t>(payload));
+    out.Big<uint32_t>(0);
+    out.Big<uint64_t>(payload);
+  }
+  void Write(const char* tag, size_t payload, ByteWriter& out,
+             absl::FunctionRef<void()> fill) const {
+    WriteHead(tag, payload, out);
+    fill();
+    out.Text(std::string(PaddingOf(payload), '\0'));
+  }
+
+  // Its tag and its payload.
+  std::pair<std::string_view, std::string_view> Read(ByteReader& in) const {
+    const std::string_view tag = in.Take(word_).substr(0, 4);
+    const std::string_view payload = in.Take(word_ == 8 ? in.Big<int64_t>() : in.Big<uint32_t>());
+    if (tag != group_tag()) in.Take(static_cast<int64_t>(PaddingOf(payload.size())));
+    return {tag, payload};
+  }
+
+ private:
+  size_t PaddingOf(size_t payload) const { return (word_ - payload % word_) % word_; }
+
+  int word_;
+};
+
+// In the order that Maya wants: the ids, their count as one number, and the rest.
+std::vector<Channel> NCacheChannels(Cloud cloud) {
+  const auto count = static_cast<int32_t>(cloud.count);
+  cloud.channels.insert(cloud.channels.begin(), {"count", 1, std::vector{count}});
+  if (cloud.Find("id") == nullptr) {
+    std::vector<int32_t> ids(count);
+    for (int32_t i = 0; i < count; ++i) ids[i] = i;
+    cloud.channels.push_back({"id", 1, std::move(ids)});
+  }
+  ToMayaTerms(cloud, "id");
+  std::ranges::stable_partition(cloud.channels,
+                                [](const Channel& channel) { return channel.name == "id"; });
+  return std::move(cloud.channels);
+}
+
+std::string ChannelName(const CacheContext& context, const Channel& channel) {
+  return Identifiers().Take(context.name) + "_" + channel.name;
+}
+
+void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is_wide,
+                 ByteWriter& out) {
+  const Chunks chunks(is_wide);
+  chunks.WriteHead(chunks.group_tag(), 4 + 3 * chunks.SizeOf(4), out);
+  out.Text("CACH");
+  chunks.Write("VRSN", 4, out, [&] { out.Text({"0.1", 4}); });
+  for (const char* tag : {"STIM", "ETIM"}) chunks.Write(tag, 4, out, [&] { out.Big(tick); });
+
+  const size_t points = cloud.count;
+  const std::vector<Channel> channels = NCacheChannels(std::move(cloud));
+  const auto count_of = [&](const Channel& channel) { return channel.name == "count" ? 1 : points; };
+  const auto bytes_of = [&](const Channel& channel) {
+    return count_of(channel) * (channel.components == 3 ? 3 * sizeof(float) : sizeof(double));
+  };
+  size_t total = 4;
+  for (const Channel& channel : channels) {
+    total += chunks.SizeOf(ChannelName(context, channel).size() + 1) + chunks.SizeOf(4) +
+             chunks.SizeOf(bytes_of(channel));
+  }
+  if (!is_wide && total > INT32_MAX)
+    return out.Fail(absl::InvalidArgumentError("a .mc file holds 2 GiB at most; write .mcx"));
+  chunks.WriteHead(chunks.group_tag(), total, out);
+  out.Text("MYCH");
+  for (const Channel& channel : channels) {
+    const std::string name = ChannelName(context, channel) + '\0';
+    const bool is_vector = channel.components == 3;
+    chunks.Write("CHNM", name.size(), out, [&] { out.Text(name); });
+    chunks.Write("SIZE", 4, out, [&] { out.Big(static_cast<int32_t>(count_of(channel))); });
+    chunks.Write(is_vector ? "FVCA" : "DBLA", bytes_of(channel), out, [&] {
+      is_vector ? WriteValues<float>(channel, out) : WriteValues<double>(channel, out);
+    });
+  }
+}
+
+int32_t TickAt(double frame, const CacheContext& context) {
+  return static_cast<int32_t>(TickOf(frame, context.shot.fps));
+}
+
+struct StoredChannel {
+  std::string_view name, tag, payload;
+  int32_t count;
+};
+
+// A channel is named SHAPE_attribute. In a cache of geometry it is just SHAPE, and has positions.
+absl::StatusOr<Cloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
+  const auto is_vector = [](const StoredChannel& each) { return each.tag.ends_with("VCA"); };
+  auto positions = std::ranges::find_if(stored, [&](const StoredChannel& each) {
+    return is_vector(each) && each.name.ends_with("_position");
+  });
+  const bool is_geometry = positions == stored.end();
+  if (is_geometry) positions = std::ranges::find_if(stored, is_vector);
+  if (positions == stored.end()) return absl::InvalidArgumentError(": the file has no positions");
+  const std::string_view prefix = positions->name.substr(0, positions->name.rfind('_') + 1);
+  Cloud cloud{.count = static_cast<size_t>(positions->count)};
+  for (const StoredChannel& each : is_geometry ? std::span(&*positions, 1) : std::span(stored)) {
+    if (!each.name.starts_with(prefix) || each.count != positions->count) continue;
+    const std::string name(is_geometry ? "position" : each.name.substr(prefix.size()));
+    if (name == "count") continue;
+    ByteReader in(each.payload);
+    cloud.channels.push_back((each.tag[0] == 'D' ? ReadChannel<double> : ReadChannel<float>)(
+        in, name, is_vector(each) ? 3 : 1, each.count));
+    if (!in.is_whole()) return in.status();
+  }
+  return cloud;
+}
+
+enum PdcType : int32_t { kInt, kInts, kDouble, kDoubles, kVector, kVectors };
+
+}  // namespace
+
+void WriteMc(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
+  WriteNCache(std::move(cloud), TickAt(frame, context), context, /*is_wide=*/false, out);
+}
+
+void WriteMcx(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
+  WriteNCache(std::move(cloud), TickAt(frame, context), context, /*is_wide=*/true, out);
+}
+
+absl::Status WriteNCacheXml(const CacheIndex& index) {
+  const auto tick = [&](size_t entry) { return TickAt(index.entries[entry].frame, index.context); };
+  const size_t last = index.entries.size() - 1;
+  const int32_t per_frame = TickAt(1, index.context);
+  const int32_t rate = last > 0 ? tick(1) - tick(0) : per_frame;
+  bool is_regular = true;
+  for (size_t i = 0; i < last; ++i) is_regular &= tick(i + 1) - tick(i) == rate;
+  std::string text = absl::StrFormat(R"(<?xml version="1.0"?>
+<Autodesk_Cache_File>
+  <cacheType Type="OneFilePerFrame" Format="%s"/>
+  <time Range="%d-%d"/>
+  <cacheTimePerFrame TimePerFrame="%d"/>
+  <cacheVersion Version="2.0"/>
+  <Channels>
+)",
+                                     index.extension == ".mcx" ? "mcx" : "mcc", tick(0), tick(last),
+                                     per_frame);
+  int number = 0;
+  for (const Channel& channel : NCacheChannels(index.blank)) {
+    absl::StrAppendFormat(
+        &text,
+        R"(    <channel%d ChannelName="%s" ChannelType="%s" ChannelInterpretation="%s" )"
+        R"(SamplingType="%s" SamplingRate="%d" StartTime="%d" EndTime="%d"/>)"
+        "\n",
+        number++, ChannelName(index.context, channel),
+        channel.components == 3 ? "FloatVectorArray" : "DoubleArray", channel.name,
+        is_regular ? "Regular" : "Irregular", rate, tick(0), tick(last));
+  }
+  return index.write(index.suffix, [&](ByteWriter& out) {
+    out.Text(text + "  </Channels>\n</Autodesk_Cache_File>\n");
+  });
+}
+
+absl::StatusOr<CacheFile> ReadNCache(std::string bytes) {
+  const Chunks chunks(bytes.starts_with("FOR8"));
+  if (!bytes.starts_with(chunks.group_tag()))
+    return absl::InvalidArgumentError(": this is not an nCache file");
+  ByteReader in(bytes);
+  chunks.Read(in);
+  ByteReader group(chunks.Read(in).second);
+  group.Take(4);
+  std::vector<StoredChannel> stored;
+  for (StoredChannel next = {}; !group.rest().empty();) {
+    std::tie(next.tag, next.payload) = chunks.Read(group);
+    if (next.tag == "TIME") {
+      return absl::InvalidArgumentError(
+          ": this cache is in one file; save it with one file for each frame");
+    }
+    if (next.tag == "CHNM") next.name = BeforeNul(next.payload);
+    if (next.tag == "SIZE") next.count = ByteReader(next.payload).Big<int32_t>();
+    for (const char* array : {"DBLA", "FBCA", "DVCA", "FVCA"}) {
+      if (next.tag == array) stored.push_back(next);
+    }
+  }
+  if (!group.is_whole()) return group.status();
+  absl::StatusOr<Cloud> cloud = FirstShapeOf(stored);
+  if (!cloud.ok()) return cloud.status();
+  ToOurTerms(*cloud, TermsWith("id"));
+  return CacheFile{.cloud = *std::move(cloud), .space = kMayaSpace};
+}
+
+void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {
+  ToMayaTerms(cloud, "particleId");
+  out.Text("PDC ");
+  // The version, the byte order, two spare words, and the counts.
+  for (const size_t word : {1UL, 1UL, 0UL, 0UL, cloud.count, cloud.channels.size()})
+    out.Big(static_cast<int32_t>(word));
+  for (const Channel& channel : cloud.channels) {
+    out.Big(static_cast<int32_t>(channel.name.size()));
+    out.Text(channel.name);
+    out.Big<int32_t>(channel.components == 3 ? kVectors : kDoubles);
+    WriteValues<double>(channel, out);
+  }
+}
+
+absl::StatusOr<CacheFile> ReadPdc(std::string bytes) {
+  ByteReader in(bytes);
+  if (in.Take(4) != "PDC ") return absl::InvalidArgumentError(": this is not a .pdc file");
+  in.Take(4 * sizeof(int32_t));
+  const auto count = in.Big<int32_t>();
+  Cloud cloud{.count = static_cast<size_t>(count)};
+  for (auto records = in.Big<int32_t>(); records > 0 && in.is_whole(); --records) {
+    const std::string name(in.Take(in.Big<int32_t>()));
+    // Maya ends with this name, and nothing after it.
+    if (name == "ghostFrames") break;
+    const auto type = in.Big<int32_t>();
+    if (type == kInts) {
+      cloud.channels.push_back(ReadChannel<int32_t>(in, name, 1, count));
+    } else if (type == kDoubles || type == kVectors) {
+      cloud.channels.push_back(ReadChannel<double>(in, name, type == kVectors ? 3 : 1, count));
+    } else if (type == kInt || type == kDouble || type == kVector) {
+      in.Take(type == kInt ? 4 : type == kDouble ? 8 : 24);
+    } else {
+      return absl::InvalidArgumentError(": an attribute is of a type that is not known");
+    }
+  }
+  if (!in.is_whole()) return in.status();
+  ToOurTerms(cloud, TermsWith("particleId"));
+  return CacheFile{.cloud = std::move(cloud), .space = kMayaSpace};
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,189 @@
+// Binary little-endian PLY. It has no place for units, time or names, so comments hold the shot.
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+
+#include "client/cache/format.h"
+#include "client/cache/terms.h"
+#include "client/mesh/polygon_mesh.h"
+#include "client/mesh/triangulate.h"
+#include "client/text/decoding.h"
+#include "proto/rpc/status_macros.h"
+
+namespace spindrift::client {
+namespace {
+
+constexpr const char* kVersionComment = "spindrift 1";
+
+// Vectors whose properties are not NAME_x, NAME_y and so on.
+struct Prefix {
+  const char* name;
+  const char* text;
+  int components;
+};
+constexpr Prefix kPrefixes[] = {{"position", "", 3}, {"velocity", "v", 3}, {"orientation", "q", 4}};
+
+std::string PropertyName(const Channel& channel, int component) {
+  if (channel.components == 1) return channel.name;
+  const auto* own = std::ranges::find_if(kPrefixes, [&](const Prefix& prefix) {
+    return channel.name == prefix.name && channel.components == prefix.components;
+  });
+  return (own != std::end(kPrefixes) ? own->text : channel.name + "_") +
+         (component < 4 ? std::string(1, "xyzw"[component]) : std::to_string(component));
+}
+
+void WriteComments(const CacheContext& context, ByteWriter& out) {
+  out.Text(absl::StrCat("comment ", kVersionComment, "\ncomment up ",
+                        context.space.is_z_up ? "z" : "y", "\n"));
+  for (const auto& [key, value] : {std::pair("unit", context.space.unit_metres),
+                                   {"fps", context.shot.fps},
+                                   {"time_scale", context.shot.time_scale},
+                                   {"radius", context.shot.radius}}) {
+    if (value == 0) continue;
+    out.Text(absl::StrCat("comment ", key, " "));
+    out.Decimal(value);
+    out.Text("\n");
+  }
+  // Some readers take only ASCII in a header.
+  for (const Shot::Object& object : context.shot.objects) {
+    out.Text(absl::StrCat("comment ", object.is_mesh ? "mesh " : "points ", object.index, " \"",
+                          absl::CEscape(object.name), "\"\n"));
+  }
+}
+
+void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
+  if (std::ranges::count(comments, kVersionComment) == 0) return;
+  for (const std::string& comment : comments) {
+    WordReader words(comment);
+    const std::string_view key = words.Next();
+    const std::string_view word = words.Next();
+    const double number = ParseNumber(word).value_or(-1);
+    if (key == "up") file.space.is_z_up = word == "z";
+    for (const auto& [name, value] : {std::pair("unit", &file.space.unit_metres),
+                                      {"fps", &file.shot.fps},
+                                      {"time_scale", &file.shot.time_scale},
+                                      {"radius", &file.shot.radius}}) {
+      if (key == name && number >= 1e-9 && number <= 1e9) *value = number;
+    }
+    const size_t open = comment.find('"');
+    std::string name;
+    if ((key == "mesh" || key == "points") && number >= 0 && number < INT32_MAX &&
+        open < comment.rfind('"') &&
+        absl::CUnescape(comment.substr(open + 1, comment.rfind('"') - open - 1), &name)) {
+      file.shot.objects.push_back({static_cast<int32_t>(number), name, key == "mesh"});
+    }
+  }
+}
+
+// The channel that starts at the first of `rest`, without values.
+Channel ChannelAt(std::span<const PolygonMesh::Declared> rest) {
+  const std::string& first = rest[0].name;
+  const auto fits = [&](const Channel& channel) {
+    for (int i = 0; i < channel.components; ++i) {
+      if (i == std::ssize(rest) || rest[i].name != PropertyName(channel, i)) return false;
+    }
+    return true;
+  };
+  for (const Prefix& prefix : kPrefixes) {
+    if (Channel channel{prefix.name, prefix.components}; fits(channel)) return channel;
+  }
+  if (rest.size() >= 3 && first == "nx" && rest[1].name == "ny" && rest[2].name == "nz")
+    return {"normal", 3};
+  for (int components = 4; components > 1 && first.ends_with("_x"); --components) {
+    if (Channel channel{first.substr(0, first.size() - 2), components}; fits(channel))
+      return channel;
+  }
+  return {first, 1};
+}
+
+template <class T>
+std::vector<T> Interleave(PolygonMesh& mesh, std::span<const PolygonMesh::Declared> parts) {
+  std::vector<T> values(mesh.vertices.size() * parts.size());
+  for (size_t part = 0; part < parts.size(); ++part) {
+    const std::vector<double> column = std::move(mesh.properties[parts[part].name]);
+    for (size_t i = 0; i < column.size(); ++i) {
+      values[i * parts.size() + part] =
+          std::is_integral_v<T> ? static_cast<T>(std::llrint(column[i])) : static_cast<T>(column[i]);
+    }
+  }
+  return values;
+}
+
+void AddFaces(const PolygonMesh& mesh, Cloud& cloud) {
+  size_t begin = 0;
+  for (const size_t end : mesh.face_ends) {
+    const auto face = std::span(mesh.corners).subspan(begin, end - begin);
+    begin = end;
+    std::vector<uint32_t> cut(face.begin(), face.end());
+    const size_t corners = face.size() == 4 ? 4 : 3;
+    if (face.size() != corners) {
+      cut.clear();
+      Triangulate(mesh.vertices, face, cut);
+    }
+    for (size_t i = 0; i < cut.size(); i += corners) {
+      cloud.faces.push_back({-1, -1, -1, -1});
+      std::copy_n(&cut[i], corners, cloud.faces.back().begin());
+    }
+  }
+}
+
+}  // namespace
+
+void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+  NarrowIds(cloud);
+  out.Text("ply\nformat binary_little_endian 1.0\n");
+  WriteComments(context, out);
+  out.Text(absl::StrCat("element vertex ", cloud.count, "\n"));
+  for (const Channel& channel : cloud.channels) {
+    for (int i = 0; i < channel.components; ++i) {
+      out.Text(absl::StrCat("property ", channel.is_float() ? "float " : "int ",
+                            PropertyName(channel, i), "\n"));
+    }
+  }
+  if (cloud.is_mesh) {
+    out.Text(absl::StrCat("element face ", cloud.faces.size(),
+                          "\nproperty list uchar int vertex_indices\n"));
+  }
+  out.Text("end_header\n");
+  out.Rows(cloud, std::endian::little);
+  for (const Cloud::Face& face : cloud.faces) {
+    out.Little(static_cast<uint8_t>(Cloud::CornersOf(face)));
+    out.LittleArray(std::span<const int32_t>(face).first(Cloud::CornersOf(face)));
+  }
+}
+
+absl::StatusOr<CacheFile> ReadPlyCache(std::string bytes) {
+  ASSIGN_OR_RETURN(PolygonMesh mesh, ReadPly(std::move(bytes)));
+  CacheFile file;
+  ReadComments(mesh.comments, file);
+  Cloud& cloud = file.cloud;
+  cloud.count = mesh.vertices.size();
+  std::vector<float> positions;
+  positions.reserve(3 * cloud.count);
+  for (const Point& point : mesh.vertices)
+    positions.insert(positions.end(), point.begin(), point.end());
+  cloud.channels.push_back({"position", 3, std::move(positions)});
+  for (std::span<const PolygonMesh::Declared> rest = mesh.declared; !rest.empty();) {
+    Channel& channel = cloud.channels.emplace_back(ChannelAt(rest));
+    const auto parts = rest.first(channel.components);
+    rest = rest.subspan(channel.components);
+    if (std::ranges::all_of(parts, &PolygonMesh::Declared::is_integer)) {
+      channel.values = Interleave<int32_t>(mesh, parts);
+    } else {
+      channel.values = Interleave<float>(mesh, parts);
+    }
+  }
+  if (!mesh.colours.empty() && cloud.Find("colour") == nullptr) {
+    for (const char* name : {"red", "green", "blue"}) cloud.Remove(name);
+    std::vector<float> colours;
+    for (const auto& colour : mesh.colours) colours.insert(colours.end(), colour.begin(), colour.end());
+    cloud.channels.push_back({"colour", 3, std::move(colours)});
+  }
+  ToOurTerms(cloud, {});
+  AddFaces(mesh, cloud);
+  cloud.is_mesh = !mesh.face_ends.empty() ||
+                  std::ranges::any_of(file.shot.objects, &Shot::Object::is_mesh);
+  return file;
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,45 @@
+#include "client/cache/usd_tools.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "client/output/publish.h"
+#include "proto/files/child_process.h"
+#include "proto/files/work_folder.h"
+
+namespace spindrift::client {
+namespace {
+
+using wire::ChildProcess;
+
+absl::Status RunUsdcat(std::vector<std::string> words) {
+  words.insert(words.begin(), "usdcat");
+  ASSIGN_OR_RETURN(const auto usdcat,
+                   ChildProcess::Start(std::move(words), ChildProcess::Errors::kInOutput));
+  ASSIGN_OR_RETURN(const std::string said, usdcat->ReadRest(1 << 20));
+  const int code = usdcat->Wait();
+  if (code == 0) return absl::OkStatus();
+  return absl::InternalError(absl::StrCat("usdcat ended with code ", code, ": ",
+                                          absl::StripAsciiWhitespace(said).substr(0, 400)));
+}
+
+}  // namespace
+
+absl::Status CheckUsdcat() {
+  static const bool is_there = RunUsdcat({"--help"}).ok();
+  if (is_there) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "a .usdc needs OpenUSD's usdcat on PATH, and none runs; install it, or write .usda");
+}
+
+absl::Status WriteCrate(const std::string& path,
+                        absl::FunctionRef<absl::Status(const std::filesystem::path&)> write_text) {
+  ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
+  const std::filesystem::path text = folder->path() / "layer.usda";
+  const std::filesystem::path crate = folder->path() / "layer.usdc";
+  RETURN_IF_ERROR(write_text(text));
+  const absl::Status packed = RunUsdcat({text, "--out", crate});
+  return packed.ok() ? Publish(crate, path) : wire::Prefixed("cannot write " + path + ": ", packed);
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,118 @@
+#include "client/output/frame_cloud.h"
+
+#include <map>
+
+#include "proto/rpc/protocol.h"
+
+namespace spindrift::client {
+namespace {
+
+template <class T>
+std::vector<T> Gather(const v1::Column& column, std::span<const uint32_t> rows) {
+  const size_t width = column.components();
+  std::vector<T> values(rows.size() * width);
+  T* next = values.data();
+  for (const uint32_t row : rows) {
+    for (size_t i = 0; i < width; ++i)
+      std::memcpy(next++, &column.values()[(row * width + i) * sizeof(T)], sizeof(T));
+  }
+  return values;
+}
+
+}  // namespace
+
+absl::StatusOr<Cloud> CloudOf(const std::vector<v1::Column>& columns,
+                              std::span<const uint32_t> rows) {
+  const int64_t needed = rows.empty() ? 0 : std::ranges::max(rows) + int64_t{1};
+  Cloud cloud{.count = rows.size()};
+  for (const v1::Column& column : columns) {
+    if (std::ssize(column.values()) < needed * wire::BytesPerParticle(column))
+      return absl::DataLossError("the server sent a frame that lacks some of " + column.name());
+    Channel& channel = cloud.channels.emplace_back(Channel{column.name(), column.components()});
+    if (column.type() == v1::Column::FLOAT32) channel.values = Gather<float>(column, rows);
+    if (column.type() == v1::Column::INT32) channel.values = Gather<int32_t>(column, rows);
+    if (column.type() == v1::Column::INT64) channel.values = Gather<int64_t>(column, rows);
+  }
+  if (!cloud.PutInOrder()) return absl::DataLossError("the server sent a frame without positions");
+  return cloud;
+}
+
+void AddFaces(std::span<const Surface> surfaces, Cloud& cloud) {
+  const std::span<const int64_t> ids = cloud.Values<int64_t>("id", 1);
+  for (const Surface& surface : surfaces) {
+    if (!surface.of_particles) continue;
+    cloud.is_mesh = true;
+    for (Cloud::Face face : surface.faces) {
+      for (int32_t& corner : std::span(face).first(Cloud::CornersOf(face)))
+        corner = static_cast<int32_t>(std::ranges::lower_bound(ids, surface.ids[corner]) - ids.begin());
+      if (std::ranges::max(face) < std::ssize(ids)) cloud.faces.push_back(face);
+    }
+  }
+}
+
+Cloud MeshOf(std::span<const Surface> surfaces) {
+  Cloud mesh{.is_mesh = true};
+  std::vector<float> positions;
+  std::vector<int32_t> objects;
+  for (const Surface& surface : surfaces) {
+    for (Cloud::Face face : surface.faces) {
+      for (int32_t& corner : std::span(face).first(Cloud::CornersOf(face)))
+        corner += static_cast<int32_t>(mesh.count);
+      mesh.faces.push_back(face);
+    }
+    for (const std::array<float, 3>& vertex : surface.vertices)
+      positions.insert(positions.end(), vertex.begin(), vertex.end());
+    mesh.count += surface.vertices.size();
+    objects.resize(mesh.count, surface.object);
+  }
+  mesh.channels.push_back({"position", 3, std::move(positions)});
+  mesh.channels.push_back({"object", 1, std::move(objects)});
+  return mesh;
+}
+
+Cloud InstanceOf(std::span<const v1::StagePiece> stage, int32_t object) {
+  using Corner = std::array<float, 3>;
+  Cloud mesh{.is_mesh = true};
+  std::vector<float> positions;
+  std::map<Corner, int32_t> numbers;
+  for (const v1::StagePiece& piece : stage) {
+    if (!piece.has_instance_of() || piece.instance_of() != object || piece.rest_pose_size() != 12)
+      continue;
+    const auto& pose = piece.rest_pose();
+    for (ByteReader in(piece.triangles()); in.Expect(3, sizeof(Corner));) {
+      Cloud::Face& face = mesh.faces.emplace_back(Cloud::Face{-1, -1, -1, -1});
+      for (int i = 0; i < 3; ++i) {
+        const auto own = in.Little<Corner>();
+        const auto [found, is_new] = numbers.try_emplace(own, numbers.size());
+        face[i] = found->second;
+        for (int axis = 0; axis < 3 && is_new; ++axis) {
+          positions.push_back(static_cast<float>(pose[axis] * own[0] + pose[3 + axis] * own[1] +
+                                                 pose[6 + axis] * own[2] + pose[9 + axis]));
+        }
+      }
+    }
+  }
+  mesh.count = numbers.size();
+  mesh.channels.push_back({"position", 3, std::move(positions)});
+  return mesh;
+}
+
+bool HasSurface(const v1::Object& object) {
+  return !object.has_fluid() && !object.has_particles() && !object.has_grains() &&
+         !object.has_rigid();
+}
+
+Shot ShotOf(const v1::Scene& scene, int32_t object, bool of_surfaces) {
+  Shot shot{scene.fps(), scene.time_scale(), of_surfaces ? 0 : scene.spacing() / 2};
+  for (int32_t i = 0; i < scene.objects_size(); ++i) {
+    const v1::Object& source = scene.objects(i);
+    if (object >= 0 ? i != object : of_surfaces && !HasSurface(source)) continue;
+    shot.objects.push_back({.index = i,
+                            .name = source.name(),
+                            .is_mesh = of_surfaces || source.has_cloth() || source.has_quads(),
+                            .is_scaled = source.has_rigid()});
+  }
+  return shot;
+}
+
+}  // namespace spindrift::client
