@@ -58,6 +58,16 @@ TEST_F(CacheCommands, ConvertReadsWhatWasWrittenAndFindsItsFrames) {
   EXPECT_THAT(NamesIn("one"), ElementsAre("2.obj"));
 }
 
+// What users have stored must open in every later release, so this file never changes.
+TEST(CacheFiles, OfVersion1KeepTheirShot) {
+  const client::CacheFile file = Must(client::ReadCache(kSourceRoot / "tests/fixtures/version-1/cache.ply"));
+  EXPECT_EQ(std::tuple(file.shot.fps, file.shot.time_scale, file.shot.radius), std::tuple(30, 0.5, 0.25));
+  ASSERT_EQ(file.shot.objects.size(), 1);
+  EXPECT_EQ(file.shot.objects[0].name, "é \"1\"");
+  // It is in centimetres, with z up.
+  EXPECT_THAT(file.cloud.Find("position")->As<float>(), ElementsAre(1.25, 2.25, 3.25));
+}
+
 TEST_F(CacheCommands, MistakesAreNamedAndWriteNothing) {
   Expect("spindrift run tank.yaml --frames 1-2 --out in/#.ply --out in/#.prt", 0);
   folder.Write("cut.bgeo", std::string("BgeoV\0\0\0\5", 9));
