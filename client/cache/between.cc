@@ -54,8 +54,8 @@ void Put(const glm::dvec3& vector, std::span<float> values, size_t row) {
   for (int axis = 0; axis < 3; ++axis) values[3 * row + axis] = static_cast<float>(vector[axis]);
 }
 
-// A tangent of over three chords would swing the cubic past its end, and so through a floor that the
-// particle has landed on (Fritsch and Carlson 1980).
+// A tangent of over three chords would swing the cubic past its end, and so through a floor that
+// the particle has landed on (Fritsch and Carlson 1980).
 glm::dvec3 Limited(const glm::dvec3& tangent, const glm::dvec3& chord) {
   const double most = 3 * length(chord);
   return length(tangent) > most ? tangent * (most / length(tangent)) : tangent;

@@ -121,7 +121,8 @@ absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_att
     }
     in.Take(BytesOf(of_face));
     if (closure != "<" && closure != "\1") continue;
-    if (corners.size() == 4) cloud.faces.push_back({corners[0], corners[3], corners[2], corners[1]});
+    if (corners.size() == 4)
+      cloud.faces.push_back({corners[0], corners[3], corners[2], corners[1]});
     for (size_t i = 2; corners.size() != 4 && i < corners.size(); ++i)
       cloud.faces.push_back({corners[0], corners[i], corners[i - 1], -1});
   }
@@ -136,7 +137,8 @@ void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, B
   ToTheirTerms(cloud, kTerms);
   out.Text("BgeoV");
   out.Big(kVersion);
-  // Points, primitives, groups of each, and attributes of points, vertices, primitives and the whole.
+  // Points, primitives, groups of each, and attributes of points, vertices, primitives and the
+  // whole.
   for (const size_t count :
        {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1, 0UL, 0UL, 0UL})
     out.Big(static_cast<int32_t>(count));

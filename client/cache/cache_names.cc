@@ -79,11 +79,15 @@ int32_t CacheNames::GuessFrameOf(const fs::path& file) const {
   static const std::regex ending(R"((?:(?:^|[._]|Frame)(-\d{1,9})|(\d{1,9}))$)");
   const std::string name = file.stem();
   std::smatch match;
-  return std::regex_search(name, match, ending) ? FrameNumbered(std::stoi(match.str(1) + match.str(2))) : 1;
+  return std::regex_search(name, match, ending)
+             ? FrameNumbered(std::stoi(match.str(1) + match.str(2)))
+             : 1;
 }
 
 int32_t CacheNames::FrameNumbered(int32_t number) const {
-  return naming_ == Naming::kTicks ? static_cast<int32_t>(std::llround(number * fps_ / kTicksASecond)) : number;
+  return naming_ == Naming::kTicks
+             ? static_cast<int32_t>(std::llround(number * fps_ / kTicksASecond))
+             : number;
 }
 
 }  // namespace spindrift::client

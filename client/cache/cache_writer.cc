@@ -36,8 +36,10 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
   writer.samples_ = options.samples;
   writer.first_ = first;
   writer.last_ = last;
-  if (const std::string path = writer.names_.Path(first); pattern.has_frame() && path != pattern.Path(first, object))
-    writer.remark_ = absl::StrCat("Maya finds a cache by its own names, so frame ", first, " is ", path);
+  if (const std::string path = writer.names_.Path(first);
+      pattern.has_frame() && path != pattern.Path(first, object))
+    writer.remark_ =
+        absl::StrCat("Maya finds a cache by its own names, so frame ", first, " is ", path);
   return writer;
 }
 
@@ -49,7 +51,8 @@ std::string CacheWriter::IndexPath() const {
 absl::Status CacheWriter::CheckApartFrom(const CacheWriter& other) const {
   for (const auto& [own, theirs] : {std::pair(names_.Path(first_), other.names_.Path(first_)),
                                     {IndexPath(), other.IndexPath()}}) {
-    if (!own.empty() && own == theirs) return absl::InvalidArgumentError(own + " would be written twice");
+    if (!own.empty() && own == theirs)
+      return absl::InvalidArgumentError(own + " would be written twice");
   }
   return absl::OkStatus();
 }
@@ -107,8 +110,9 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud) {
   }
   ChangeSpace(cloud, {}, context_.space);
   blank_ = cloud.Select({});
-  return WriteFile(names_.Path(frame),
-                   [&](ByteWriter& out) { format_->write(std::move(cloud), frame, context_, out); });
+  return WriteFile(names_.Path(frame), [&](ByteWriter& out) {
+    format_->write(std::move(cloud), frame, context_, out);
+  });
 }
 
 absl::Status CacheWriter::WriteFile(const std::string& path,
@@ -154,7 +158,8 @@ absl::Status CacheWriter::UpdateIndex() {
   const auto write = [&](const std::string& suffix, absl::FunctionRef<void(ByteWriter&)> fill) {
     return WriteFile(names_.stem() + suffix, fill);
   };
-  // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's frames.
+  // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
+  // frames.
   std::vector<CacheIndex::Entry> listed;
   std::vector<CacheIndex::Entry> there = Entries();
   if (std::error_code ignored; there.empty()) fs::remove(IndexPath(), ignored);

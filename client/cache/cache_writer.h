@@ -42,8 +42,8 @@ class CacheWriter {
   void SetInstance(int32_t object, Cloud mesh);
   // Gives the frame before the next one written, where another task writes that itself.
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
-  // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before, if
-  // that was the last one given, are written first.
+  // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
+  // if that was the last one given, are written first.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
   // Removes a frame and the samples that lead up to it.
   void Discard(int32_t frame);

@@ -24,7 +24,11 @@ constexpr CacheFormat Usd(const char* extension, bool is_crate) {
 }
 
 constexpr CacheFormat Bgeo(const char* extension) {
-  return {.extension = extension, .write = WriteBgeo, .read = ReadBgeo, .holds_faces = true, .has_narrow_ids = true};
+  return {.extension = extension,
+          .write = WriteBgeo,
+          .read = ReadBgeo,
+          .holds_faces = true,
+          .has_narrow_ids = true};
 }
 
 constexpr CacheFormat NCache(const char* extension, decltype(CacheFormat::write) write) {
@@ -79,11 +83,11 @@ absl::Status Regularise(Cloud& cloud) {
       if (name == "object") channel.values = channel.As<int32_t>();
     }
   }
-  if (!cloud.PutInOrder())
-    return absl::InvalidArgumentError(": the file has no positions");
+  if (!cloud.PutInOrder()) return absl::InvalidArgumentError(": the file has no positions");
   for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
     const std::span<const float> values = cloud.Values<float>(name, width);
-    const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+    const auto bad =
+        std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
     if (bad != values.end()) {
       return absl::InvalidArgumentError(absl::StrCat(
           ": the ", name, " of point ", (bad - values.begin()) / width + 1, " is not finite"));
@@ -112,7 +116,8 @@ std::string CacheFormat::List(absl::FunctionRef<bool(const CacheFormat&)> fits) 
 absl::StatusOr<const CacheFormat*> CacheFormat::ToRead(const std::filesystem::path& path) {
   const auto can_read = [](const CacheFormat& format) { return format.read != nullptr; };
   if (const CacheFormat* format = Of(path); format != nullptr && can_read(*format)) return format;
-  return absl::InvalidArgumentError(path.string() + ": a cache to be read must end in " + List(can_read));
+  return absl::InvalidArgumentError(path.string() + ": a cache to be read must end in " +
+                                    List(can_read));
 }
 
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path, const SpaceChoice& given) {

@@ -102,7 +102,9 @@ struct CacheFormat {
 
 // Maya's time.
 inline constexpr double kTicksASecond = 6000;
-inline int64_t TickOf(double frame, double fps) { return std::llround(frame * kTicksASecond / fps); }
+inline int64_t TickOf(double frame, double fps) {
+  return std::llround(frame * kTicksASecond / fps);
+}
 
 void WritePlyCache(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
 void WriteBgeo(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
@@ -125,8 +127,8 @@ absl::StatusOr<CacheFile> ReadNCache(std::string bytes);
 absl::StatusOr<CacheFile> ReadPdc(std::string bytes);
 absl::StatusOr<CacheFile> ReadPrt(std::string bytes);
 
-// Reads a file of any format that has a reader, into metres with y up. The points come in the order of
-// their ids. `given` overrules what the file says of its space.
+// Reads a file of any format that has a reader, into metres with y up. The points come in the order
+// of their ids. `given` overrules what the file says of its space.
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path,
                                     const SpaceChoice& given = {});
 

@@ -1,4 +1,5 @@
-// Maya's two particle caches, nCache and .pdc. Both are big-endian, and hold only numbers and vectors.
+// Maya's two particle caches, nCache and .pdc. Both are big-endian, and hold only numbers and
+// vectors.
 #include <glm/gtc/quaternion.hpp>
 
 #include <absl/strings/str_cat.h>
@@ -142,7 +143,9 @@ void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is
 
   const size_t points = cloud.count;
   const std::vector<Channel> channels = NCacheChannels(std::move(cloud));
-  const auto count_of = [&](const Channel& channel) { return channel.name == "count" ? 1 : points; };
+  const auto count_of = [&](const Channel& channel) {
+    return channel.name == "count" ? 1 : points;
+  };
   const auto bytes_of = [&](const Channel& channel) {
     return count_of(channel) * (channel.components == 3 ? 3 * sizeof(float) : sizeof(double));
   };
@@ -191,8 +194,9 @@ absl::StatusOr<Cloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
     const std::string name(is_geometry ? "position" : each.name.substr(prefix.size()));
     if (name == "count") continue;
     ByteReader in(each.payload);
-    cloud.channels.push_back((each.tag[0] == 'D' ? ReadChannel<double> : ReadChannel<float>)(
-        in, name, is_vector(each) ? 3 : 1, each.count));
+    cloud.channels.push_back(
+        (each.tag[0] == 'D' ? ReadChannel<double>
+                            : ReadChannel<float>)(in, name, is_vector(each) ? 3 : 1, each.count));
     if (!in.is_whole()) return in.status();
   }
   return cloud;
@@ -217,7 +221,8 @@ absl::Status WriteNCacheXml(const CacheIndex& index) {
   const int32_t rate = last > 0 ? tick(1) - tick(0) : per_frame;
   bool is_regular = true;
   for (size_t i = 0; i < last; ++i) is_regular &= tick(i + 1) - tick(i) == rate;
-  std::string text = absl::StrFormat(R"(<?xml version="1.0"?>
+  std::string text =
+      absl::StrFormat(R"(<?xml version="1.0"?>
 <Autodesk_Cache_File>
   <cacheType Type="OneFilePerFrame" Format="%s"/>
   <time Range="%d-%d"/>
@@ -225,8 +230,7 @@ absl::Status WriteNCacheXml(const CacheIndex& index) {
   <cacheVersion Version="2.0"/>
   <Channels>
 )",
-                                     index.extension == ".mcx" ? "mcx" : "mcc", tick(0), tick(last),
-                                     per_frame);
+                      index.extension == ".mcx" ? "mcx" : "mcc", tick(0), tick(last), per_frame);
   int number = 0;
   for (const Channel& channel : NCacheChannels(index.blank)) {
     absl::StrAppendFormat(

@@ -102,8 +102,9 @@ std::vector<T> Interleave(PolygonMesh& mesh, std::span<const PolygonMesh::Declar
   for (size_t part = 0; part < parts.size(); ++part) {
     const std::vector<double> column = std::move(mesh.properties[parts[part].name]);
     for (size_t i = 0; i < column.size(); ++i) {
-      values[i * parts.size() + part] =
-          std::is_integral_v<T> ? static_cast<T>(std::llrint(column[i])) : static_cast<T>(column[i]);
+      values[i * parts.size() + part] = std::is_integral_v<T>
+                                            ? static_cast<T>(std::llrint(column[i]))
+                                            : static_cast<T>(column[i]);
     }
   }
   return values;
@@ -176,13 +177,14 @@ absl::StatusOr<CacheFile> ReadPlyCache(std::string bytes) {
   if (!mesh.colours.empty() && cloud.Find("colour") == nullptr) {
     for (const char* name : {"red", "green", "blue"}) cloud.Remove(name);
     std::vector<float> colours;
-    for (const auto& colour : mesh.colours) colours.insert(colours.end(), colour.begin(), colour.end());
+    for (const auto& colour : mesh.colours)
+      colours.insert(colours.end(), colour.begin(), colour.end());
     cloud.channels.push_back({"colour", 3, std::move(colours)});
   }
   ToOurTerms(cloud, {});
   AddFaces(mesh, cloud);
-  cloud.is_mesh = !mesh.face_ends.empty() ||
-                  std::ranges::any_of(file.shot.objects, &Shot::Object::is_mesh);
+  cloud.is_mesh =
+      !mesh.face_ends.empty() || std::ranges::any_of(file.shot.objects, &Shot::Object::is_mesh);
   return file;
 }
 

@@ -11,11 +11,17 @@ namespace spindrift::client {
 namespace {
 
 // Krakatoa's Density is for rendering, so a liquid's `density` keeps its own name.
-constexpr Term kTerms[] = {
-    {"position", "Position", 3}, {"velocity", "Velocity", 3},       {"id", "ID", 1},
-    {"radius", "Radius", 1},     {"colour", "Color", 3},            {"normal", "Normal", 3},
-    {"uv", "TextureCoord", 3},   {"orientation", "Orientation", 4}, {"scale", "Scale", 3},
-    {"age", "Age", 1},           {"lifetime", "LifeSpan", 1}};
+constexpr Term kTerms[] = {{"position", "Position", 3},
+                           {"velocity", "Velocity", 3},
+                           {"id", "ID", 1},
+                           {"radius", "Radius", 1},
+                           {"colour", "Color", 3},
+                           {"normal", "Normal", 3},
+                           {"uv", "TextureCoord", 3},
+                           {"orientation", "Orientation", 4},
+                           {"scale", "Scale", 3},
+                           {"age", "Age", 1},
+                           {"lifetime", "LifeSpan", 1}};
 
 constexpr std::string_view kMagic = "\xC0PRT\r\n\x1A\n";
 constexpr std::string_view kUnitKey = "LengthUnitInMeters";
@@ -121,10 +127,10 @@ absl::StatusOr<std::string> Inflate(std::string_view packed, int64_t count, int6
     return damaged;
   std::string rows(count * stride, '\0');
   uLongf size = rows.size();
-  if (count > 0 && (uncompress(reinterpret_cast<Bytef*>(rows.data()), &size,
-                               reinterpret_cast<const Bytef*>(packed.data()),
-                               packed.size()) != Z_OK ||
-                    size != rows.size()))
+  if (count > 0 &&
+      (uncompress(reinterpret_cast<Bytef*>(rows.data()), &size,
+                  reinterpret_cast<const Bytef*>(packed.data()), packed.size()) != Z_OK ||
+       size != rows.size()))
     return damaged;
   return rows;
 }

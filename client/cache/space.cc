@@ -9,8 +9,8 @@
 namespace spindrift::client {
 
 absl::StatusOr<SpaceChoice> SpaceChoice::Parse(const std::string& up, const std::string& unit) {
-  static const std::map<std::string, double> units = {{"m", 1},      {"dm", 0.1},    {"cm", 0.01},
-                                                      {"mm", 0.001}, {"in", 0.0254}, {"ft", 0.3048}};
+  static const std::map<std::string, double> units = {
+      {"m", 1}, {"dm", 0.1}, {"cm", 0.01}, {"mm", 0.001}, {"in", 0.0254}, {"ft", 0.3048}};
   SpaceChoice choice;
   if (!up.empty()) {
     const std::string axis = absl::AsciiStrToLower(up);

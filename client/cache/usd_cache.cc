@@ -62,7 +62,9 @@ class PrimMaker {
       const bool is_wide = std::holds_alternative<std::vector<int64_t>>(channel.values);
       if (channel.components > (is_wide ? 1 : 4)) continue;
       const std::string type =
-          absl::StrCat(channel.is_float() ? "float" : is_wide ? "int64" : "int",
+          absl::StrCat(channel.is_float() ? "float"
+                       : is_wide          ? "int64"
+                                          : "int",
                        channel.components > 1 ? std::to_string(channel.components) : "");
       channel.name = "primvars:" + names.Take(channel.name);
       Add(type.c_str(), std::move(channel), true);
@@ -207,7 +209,8 @@ void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, do
                         "\"\n    metersPerUnit = ", Decimal(context.space.unit_metres),
                         "\n    framesPerSecond = ", fps, "\n    timeCodesPerSecond = ", fps, "\n"));
   if (layer != Layer::kManifest) {
-    out.Text("    startTimeCode = " + Decimal(first) + "\n    endTimeCode = " + Decimal(last) + "\n");
+    out.Text("    startTimeCode = " + Decimal(first) + "\n    endTimeCode = " + Decimal(last) +
+             "\n");
   }
   out.Text(")\n\ndef Xform \"World\" (\n    kind = \"component\"\n" + clips + ") {\n");
   Identifiers names;

@@ -1,5 +1,6 @@
-// OpenVDB's file format, version 224, with the fog volume `density` and the grid `velocity`. The library
-// itself would stamp each file with a random id, and frames must be the same bytes on every run.
+// OpenVDB's file format, version 224, with the fog volume `density` and the grid `velocity`. The
+// library itself would stamp each file with a random id, and frames must be the same bytes on every
+// run.
 #include "client/cache/format.h"
 #include "client/cache/volume.h"
 #include "proto/files/sha256.h"
@@ -77,7 +78,8 @@ std::vector<std::span<const Leaf>> NodesOf(std::span<const Leaf> leaves, int lev
 
 void WriteTopology(std::span<const Leaf> leaves, int level, ByteWriter& out) {
   if (level == 2) return out.Little(leaves[0].active);
-  std::vector<uint64_t> children((size_t{1} << 3 * (kLevelBits[level] - kLevelBits[level + 1])) / 64);
+  std::vector<uint64_t> children((size_t{1} << 3 * (kLevelBits[level] - kLevelBits[level + 1])) /
+                                 64);
   const std::vector<uint64_t> tiles = children;
   for (const Leaf& leaf : leaves) {
     const size_t slot = SlotOf(leaf.corner, level);

@@ -11,11 +11,13 @@ constexpr int32_t kWithinBlock = Volume::kBlockSide - 1;
 // A particle's share of each voxel along one axis.
 struct Spread {
   // Both are in voxels.
-  Spread(double centre, double width) : first(static_cast<int32_t>(std::ceil(centre - 1.5 * width))) {
+  Spread(double centre, double width)
+      : first(static_cast<int32_t>(std::ceil(centre - 1.5 * width))) {
     float sum = 0;
     for (; first + count < centre + 1.5 * width; ++count) {
       const double q = std::abs(first + count - centre) / width;
-      sum += shares[count] = static_cast<float>(q < 0.5 ? 0.75 - q * q : 0.5 * (1.5 - q) * (1.5 - q));
+      sum += shares[count] =
+          static_cast<float>(q < 0.5 ? 0.75 - q * q : 0.5 * (1.5 - q) * (1.5 - q));
     }
     for (int i = 0; i < count; ++i) shares[i] /= sum;
   }

@@ -1,4 +1,5 @@
-// VTK's XML PolyData, with its arrays appended raw, and the collection that gives ParaView the times.
+// VTK's XML PolyData, with its arrays appended raw, and the collection that gives ParaView the
+// times.
 #include <absl/strings/str_cat.h>
 
 #include "client/cache/format.h"

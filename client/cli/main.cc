@@ -110,7 +110,8 @@ void AddLayoutFlags(CLI::App& command, Flags& flags) {
                   "Span this many MPI ranks; by default, all that the server has")
       ->check(CLI::Range(1, 1'000'000));
   command.add_option("--balance", flags.balances, "Whether the partitions follow the particles")
-      ->check(CLI::IsMember({"on", "off"}))->option_text("on|off");
+      ->check(CLI::IsMember({"on", "off"}))
+      ->option_text("on|off");
   command
       .add_option("--device-memory", flags.device_memory,
                   "The most to hold on each device, such as 2GiB; the rest is spilled")
@@ -122,9 +123,11 @@ void AddLayoutFlags(CLI::App& command, Flags& flags) {
 // Returns --out.
 CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example) {
   JobSpec& job = flags.job;
-  CLI::Option* out = command.add_option("--out", job.out_patterns, absl::StrCat("Where to write frames: ", example))
-      ->allow_extra_args(false)
-      ->type_name("PATTERN");
+  CLI::Option* out =
+      command
+          .add_option("--out", job.out_patterns, absl::StrCat("Where to write frames: ", example))
+          ->allow_extra_args(false)
+          ->type_name("PATTERN");
   command.add_option("--frames", job.frames, "The frames to write: 7, 1-100, 1-100x5, or a list");
   command.add_option("--progress", flags.progress, "How to show progress")
       ->transform(CLI::IsMember(ProgressDisplay::Styles(), CLI::ignore_case));
@@ -132,28 +135,37 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
     return command.add_option(flag, value, help)->group("Caches");
   };
   add("--up", flags.up, "Their up axis; by default y")->type_name("y|z");
-  add("--unit", flags.unit, "Their unit of length; by default m, or cm for Maya")->type_name("m|cm|mm|in|ft|METRES");
-  add("--samples", job.cache.samples, "Files for each frame, for motion blur")->check(CLI::Range(1, 64));
+  add("--unit", flags.unit, "Their unit of length; by default m, or cm for Maya")
+      ->type_name("m|cm|mm|in|ft|METRES");
+  add("--samples", job.cache.samples, "Files for each frame, for motion blur")
+      ->check(CLI::Range(1, 64));
   add("--voxel-size", job.cache.voxel_size, "Of volumes; by default, a particle's diameter")
-      ->check(CLI::Range(1e-9, 1e9))->option_text("METRES");
+      ->check(CLI::Range(1e-9, 1e9))
+      ->option_text("METRES");
   return out;
 }
 
 void AddConvertFlags(CLI::App& command, Flags& flags) {
-  command.add_option("IN", flags.source.path, "A cache file, or a pattern such as water.####.ply")->required();
+  command.add_option("IN", flags.source.path, "A cache file, or a pattern such as water.####.ply")
+      ->required();
   AddCacheFlags(command, flags, "water.####.bgeo, .usda, .vdb and so on")->required();
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(flag, value, help)->group("Where IN does not say, or is wrong");
   };
   add("--in-up", flags.source_up, "Its up axis")->type_name("y|z");
   add("--in-unit", flags.source_unit, "Its unit of length")->type_name("UNIT");
-  add("--fps", flags.source.fps, "Its frames a second")->check(CLI::Range(1e-3, 1e6))->option_text("NUMBER");
-  add("--radius", flags.source.radius, "Of its particles")->check(CLI::Range(1e-9, 1e9))->option_text("METRES");
+  add("--fps", flags.source.fps, "Its frames a second")
+      ->check(CLI::Range(1e-3, 1e6))
+      ->option_text("NUMBER");
+  add("--radius", flags.source.radius, "Of its particles")
+      ->check(CLI::Range(1e-9, 1e9))
+      ->option_text("METRES");
 }
 
 void AddOutputFlags(CLI::App& command, Flags& flags) {
   JobSpec& job = flags.job;
-  AddCacheFlags(command, flags, "water.####.ply, .bgeo, .usda and so on; shot.####.png or shot.mp4");
+  AddCacheFlags(command, flags,
+                "water.####.ply, .bgeo, .usda and so on; shot.####.png or shot.mp4");
   command
       .add_option("--contacts", job.contacts_pattern,
                   "Where to write contact events: hits.####.ply")
@@ -301,7 +313,9 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
   AddLayoutFlags(replay, flags);
   CLI::App* convert = app.add_subcommand("convert", "Write cache files in another format");
   AddConvertFlags(*convert, flags);
-  commands[convert] = [&] { return ConvertCommand(flags.source, job, ProgressDisplay::Styles().at(flags.progress)); };
+  commands[convert] = [&] {
+    return ConvertCommand(flags.source, job, ProgressDisplay::Styles().at(flags.progress));
+  };
   commands[app.add_subcommand("read-scene")->group("")] = ReadSceneCommand;
 }
 

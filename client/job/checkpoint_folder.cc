@@ -33,7 +33,8 @@ bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
         header.output_looks(index) != outputs.LookOf(pattern)) {
       remarks = {absl::StrFormat(
           "not resuming from frame %d, because %s had another %s", header.frame(), pattern,
-          CacheFormat::Of(pattern) == nullptr ? "camera, resolution or draft label" : "--up, --unit, --samples or --voxel-size")};
+          CacheFormat::Of(pattern) == nullptr ? "camera, resolution or draft label"
+                                              : "--up, --unit, --samples or --voxel-size")};
       return false;
     }
     const int32_t start = outputs.FirstAfterResume(pattern, header.frame());

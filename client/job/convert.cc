@@ -27,9 +27,9 @@ class Input {
       return absl::InvalidArgumentError(source.path + ": name one object's files, not {object}");
     if (input.names_.is_sequence()) input.frames_ = input.names_.FramesOnDisk();
     if (!input.frames_.empty()) return input;
-    return absl::InvalidArgumentError(
-        input.names_.is_sequence() ? "there are no files such as " + input.names_.Path(1)
-                                   : "there is no file " + source.path);
+    return absl::InvalidArgumentError(input.names_.is_sequence()
+                                          ? "there are no files such as " + input.names_.Path(1)
+                                          : "there is no file " + source.path);
   }
 
   const std::vector<int32_t>& frames() const { return frames_; }
@@ -41,7 +41,8 @@ class Input {
     ASSIGN_OR_RETURN(const std::vector<v1::FrameRange> ranges, ParseFrameList(list));
     std::set<int32_t> chosen;
     for (const v1::FrameRange& range : ranges) {
-      for (int64_t frame = range.first(); frame <= range.last(); frame += std::max(range.step(), 1)) {
+      for (int64_t frame = range.first(); frame <= range.last();
+           frame += std::max(range.step(), 1)) {
         if (!Has(frame)) {
           return absl::InvalidArgumentError(
               absl::StrCat("--frames ", list, ": ", source_.path, " has no frame ", frame,
@@ -119,7 +120,8 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
                          const JobSpec& spec, const JobHooks& hooks, std::vector<Target>& targets,
                          std::vector<v1::FrameHeader>& done) {
   for (const int32_t frame : frames) {
-    if (hooks.should_stop()) return absl::CancelledError(absl::StrCat("stopped before frame ", frame));
+    if (hooks.should_stop())
+      return absl::CancelledError(absl::StrCat("stopped before frame ", frame));
     if (!done.empty()) {
       ASSIGN_OR_RETURN(file, input.Read(frame));
     }

@@ -52,7 +52,8 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   }
   if (outputs_.needs_stage()) {
     ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client_.Stage(session_));
-    outputs_.SetStage(scene, std::move(stage), [this](int32_t frame) { return client_.Forms(session_, frame); });
+    outputs_.SetStage(scene, std::move(stage),
+                      [this](int32_t frame) { return client_.Forms(session_, frame); });
   }
   if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
     hooks_.notify("this is a draft: " + draft_);

@@ -46,8 +46,8 @@ absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
 
 absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
                                     const JobHooks& hooks) {
-  ASSIGN_OR_RETURN(Outputs outputs,
-                   Outputs::Plan(scene, spec.out_patterns, spec.frames, spec.resolution, spec.cache));
+  ASSIGN_OR_RETURN(Outputs outputs, Outputs::Plan(scene, spec.out_patterns, spec.frames,
+                                                  spec.resolution, spec.cache));
   if (!spec.contacts_pattern.empty())
     RETURN_IF_ERROR(outputs.AddContacts(scene, spec.contacts_pattern));
   if (!spec.surface_pattern.empty())

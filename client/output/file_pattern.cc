@@ -46,7 +46,8 @@ std::string FilePattern::Path(int32_t frame, const std::string& object) const {
   return Fill([&](int digits) { return absl::StrFormat("%0*d", digits, frame); }, object);
 }
 
-std::string FilePattern::Fill(absl::FunctionRef<std::string(int digits)> number, const std::string& object) const {
+std::string FilePattern::Fill(absl::FunctionRef<std::string(int digits)> number,
+                              const std::string& object) const {
   std::string path = pieces_[0].text;
   for (size_t i = 1; i < pieces_.size(); ++i) path += number(pieces_[i].digits) + pieces_[i].text;
   return absl::StrReplaceAll(path, {{kObjectMark, SafeName(object)}});
@@ -55,11 +56,13 @@ std::string FilePattern::Fill(absl::FunctionRef<std::string(int digits)> number,
 absl::Status FilePattern::CheckFields() const {
   const std::string name = std::filesystem::path(Path(0, "")).filename();
   if (name.find('{') == std::string::npos) return absl::OkStatus();
-  return absl::InvalidArgumentError("the only fields in braces are {object}, and {wedge} for fetch");
+  return absl::InvalidArgumentError(
+      "the only fields in braces are {object}, and {wedge} for fetch");
 }
 
 absl::Status FilePattern::NeedsFrame(const std::string& text) {
-  return absl::InvalidArgumentError("every frame would go to the same file; add a frame number, as in water.####" +
+  return absl::InvalidArgumentError(
+      "every frame would go to the same file; add a frame number, as in water.####" +
       std::filesystem::path(text).extension().string());
 }
 

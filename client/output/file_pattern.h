@@ -20,7 +20,8 @@ class FilePattern {
   // The object's name is made safe to be one part of a path.
   std::string Path(int32_t frame, const std::string& object) const;
   // The same, with other text in place of a frame number of at least so many digits.
-  std::string Fill(absl::FunctionRef<std::string(int digits)> number, const std::string& object) const;
+  std::string Fill(absl::FunctionRef<std::string(int digits)> number,
+                   const std::string& object) const;
 
   // Refuses braces that stand for nothing.
   absl::Status CheckFields() const;

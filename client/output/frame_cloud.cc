@@ -44,7 +44,8 @@ void AddFaces(std::span<const Surface> surfaces, Cloud& cloud) {
     cloud.is_mesh = true;
     for (Cloud::Face face : surface.faces) {
       for (int32_t& corner : std::span(face).first(Cloud::CornersOf(face)))
-        corner = static_cast<int32_t>(std::ranges::lower_bound(ids, surface.ids[corner]) - ids.begin());
+        corner =
+            static_cast<int32_t>(std::ranges::lower_bound(ids, surface.ids[corner]) - ids.begin());
       if (std::ranges::max(face) < std::ssize(ids)) cloud.faces.push_back(face);
     }
   }

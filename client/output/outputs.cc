@@ -53,12 +53,14 @@ std::string Outputs::Sequence::Target(int32_t frame) const {
 }
 
 std::string Outputs::Sequence::Path(int32_t frame) const {
-  return content == Content::kMovie ? (folder / absl::StrCat(frame, ".png")).string() : Target(frame);
+  return content == Content::kMovie ? (folder / absl::StrCat(frame, ".png")).string()
+                                    : Target(frame);
 }
 
 absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames, const Resolution& resolution, const CacheOptions& cache) {
+                                      const std::string& frames, const Resolution& resolution,
+                                      const CacheOptions& cache) {
   Outputs outputs;
   outputs.fps_ = scene.fps();
   outputs.resolution_ = resolution;
@@ -77,8 +79,9 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
                                                    "; for others, --set frames or start_frame"));
   }
   for (const std::string& pattern : patterns) {
-    const Content content = ExtensionOf(pattern) == ".png" ? Content::kPictures
-        : ExtensionOf(pattern) == ".mp4" ? Content::kMovie : Content::kParticles;
+    const Content content = ExtensionOf(pattern) == ".png"   ? Content::kPictures
+                            : ExtensionOf(pattern) == ".mp4" ? Content::kMovie
+                                                             : Content::kParticles;
     const absl::Status added = outputs.AddPattern(scene, WithoutLeadingDot(pattern), content);
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
@@ -119,13 +122,18 @@ absl::Status Outputs::AddPoses(const v1::Scene& scene, const std::string& patter
 }
 
 absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text, Content content) {
-  const auto fits = [&](const CacheFormat& format) { return content != Content::kSurfaces || format.holds_faces; };
+  const auto fits = [&](const CacheFormat& format) {
+    return content != Content::kSurfaces || format.holds_faces;
+  };
   const CacheFormat* format = CacheFormat::Of(text);
-  if ((content == Content::kParticles || content == Content::kSurfaces) && (format == nullptr || !fits(*format))) {
-    return absl::InvalidArgumentError(absl::StrCat("the extension chooses the format, and must be ",
-        CacheFormat::List(fits), content == Content::kParticles ? "; or for a playblast, .png or .mp4" : ""));
+  if ((content == Content::kParticles || content == Content::kSurfaces) &&
+      (format == nullptr || !fits(*format))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the extension chooses the format, and must be ", CacheFormat::List(fits),
+                     content == Content::kParticles ? "; or for a playblast, .png or .mp4" : ""));
   }
-  for (const auto& [kind, needed] : {std::pair(Content::kPoses, ".json"), {Content::kContacts, ".ply"}}) {
+  for (const auto& [kind, needed] :
+       {std::pair(Content::kPoses, ".json"), {Content::kContacts, ".ply"}}) {
     if (content == kind && ExtensionOf(text) != needed)
       return absl::InvalidArgumentError(absl::StrCat("the name must end in ", needed));
   }
@@ -135,7 +143,9 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
     return absl::InvalidArgumentError("a movie holds every frame, so its name takes no number");
   }
   for (int32_t i = 0; i < (pattern.has_object() ? scene.objects_size() : 1); ++i) {
-    RETURN_IF_ERROR(AddSequence(scene, {text, pattern, content, pattern.has_object() ? i : kAllObjects, scene.objects(i).name()}));
+    RETURN_IF_ERROR(AddSequence(
+        scene,
+        {text, pattern, content, pattern.has_object() ? i : kAllObjects, scene.objects(i).name()}));
   }
   return absl::OkStatus();
 }
@@ -144,16 +154,21 @@ absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
   if (const CacheFormat* format = CacheFormat::Of(sequence.text)) {
     CacheOptions options = cache_;
     if (sequence.content == Content::kContacts) options.samples = 1;
-    ASSIGN_OR_RETURN(sequence.cache, CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
-        ShotOf(scene, sequence.object, sequence.content == Content::kSurfaces), options,
-        scene.start_frame(), wire::LastFrame(scene)));
+    ASSIGN_OR_RETURN(
+        sequence.cache,
+        CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
+                          ShotOf(scene, sequence.object, sequence.content == Content::kSurfaces),
+                          options, scene.start_frame(), wire::LastFrame(scene)));
   }
   const std::string path = sequence.Target(first_frame());
-  if (sequence.content != Content::kMovie && first_frame() != last_frame() && path == sequence.Target(last_frame()))
+  if (sequence.content != Content::kMovie && first_frame() != last_frame() &&
+      path == sequence.Target(last_frame()))
     return FilePattern::NeedsFrame(sequence.text);
   for (const Sequence& other : sequences_) {
-    if (other.Target(first_frame()) == path) return absl::InvalidArgumentError(path + " would be written twice");
-    if (sequence.cache && other.cache) RETURN_IF_ERROR(sequence.cache->CheckApartFrom(*other.cache));
+    if (other.Target(first_frame()) == path)
+      return absl::InvalidArgumentError(path + " would be written twice");
+    if (sequence.cache && other.cache)
+      RETURN_IF_ERROR(sequence.cache->CheckApartFrom(*other.cache));
   }
   sequences_.push_back(std::move(sequence));
   return absl::OkStatus();
@@ -186,14 +201,16 @@ bool Outputs::has_particles() const { return has_playblast() || Has(Content::kPa
 
 bool Outputs::needs_stage() const {
   return has_playblast() || std::ranges::any_of(sequences_, [](const Sequence& sequence) {
-    return sequence.content == Content::kParticles && sequence.cache->format().holds_instances;
-  });
+           return sequence.content == Content::kParticles &&
+                  sequence.cache->format().holds_instances;
+         });
 }
 
 // A checkpoint does not have the contacts that led up to it.
 int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
-  return sequence != sequences_.end() && sequence->content == Content::kContacts ? frame + 1 : frame;
+  return sequence != sequences_.end() && sequence->content == Content::kContacts ? frame + 1
+                                                                                 : frame;
 }
 
 std::string Outputs::LookOf(const std::string& pattern) const {
@@ -266,7 +283,8 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
 }
 
 absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
-                               std::span<const uint32_t> particles, std::string& png, const Notify& notify) {
+                               std::span<const uint32_t> particles, std::string& png,
+                               const Notify& notify) {
   const int32_t number = frame.header.frame();
   std::vector<Surface> surfaces;
   v1::PoseFile poses;
@@ -276,7 +294,8 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
     ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
     poses.mutable_skeletons()->MergeFrom(chunk.poses());
   }
-  if (sequence.content == Content::kSurfaces) return sequence.cache->Write(number, MeshOf(surfaces), notify);
+  if (sequence.content == Content::kSurfaces)
+    return sequence.cache->Write(number, MeshOf(surfaces), notify);
   if (sequence.content == Content::kParticles) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
     AddFaces(surfaces, cloud);

@@ -20,7 +20,8 @@ class Outputs {
   // Empty `frames` means all of the scene's. Touches no file.
   static absl::StatusOr<Outputs> Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
-                                      const std::string& frames, const Resolution& resolution = {}, const CacheOptions& cache = {});
+                                      const std::string& frames, const Resolution& resolution = {},
+                                      const CacheOptions& cache = {});
 
   // Adds a PLY of each frame's contacts.
   absl::Status AddContacts(const v1::Scene& scene, const std::string& pattern);
@@ -100,8 +101,8 @@ class Outputs {
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
   // `particles` are those of the sequence's object, by id. `png` holds their picture, once it is
   // drawn.
-  absl::Status WriteOne(Sequence& sequence, const Frame& frame,
-                        std::span<const uint32_t> particles, std::string& png, const Notify& notify);
+  absl::Status WriteOne(Sequence& sequence, const Frame& frame, std::span<const uint32_t> particles,
+                        std::string& png, const Notify& notify);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;

@@ -48,8 +48,10 @@ class CacheSamples : public testing::Test {
 TEST_F(CacheSamples, OfHoudiniAreDecoded) {
   const Cloud cloud = Read("particleTest.0004.bgeo");
   EXPECT_EQ(cloud.count, 17);
-  EXPECT_THAT(First(cloud, "position"), Pointwise(FloatNear(1e-6), {0.111076, 0.0538662, 0.00215626}));
-  EXPECT_THAT(First(cloud, "velocity"), Pointwise(FloatNear(1e-6), {0.888607, 0.430929, 0.0172501}));
+  EXPECT_THAT(First(cloud, "position"),
+              Pointwise(FloatNear(1e-6), {0.111076, 0.0538662, 0.00215626}));
+  EXPECT_THAT(First(cloud, "velocity"),
+              Pointwise(FloatNear(1e-6), {0.888607, 0.430929, 0.0172501}));
   EXPECT_EQ(cloud.Values<int64_t>("id", 1).back(), 17);
   EXPECT_THAT(First(cloud, "spritescale"), ElementsAre(1, 1, 1));
 }
@@ -72,15 +74,16 @@ TEST_F(CacheSamples, OfKrakatoaAreDecodedWithTheirUnit) {
   EXPECT_EQ(cloud.count, 312);
   EXPECT_EQ(Floats(cloud, "colour").size(), 3 * 312);
   // The box in its header, in centimetres.
-  EXPECT_THAT(cloud.Bounds(0), Pointwise(FloatNear(1e-6), {-0.015768, -0.013658, -0.019960, 0.009866,
-                                                           0.015374, 0.007386}));
+  EXPECT_THAT(cloud.Bounds(0), Pointwise(FloatNear(1e-6), {-0.015768, -0.013658, -0.019960,
+                                                           0.009866, 0.015374, 0.007386}));
 }
 
 // Returns the file's path.
 std::string Write(const Scratch& folder, const std::string& extension, const Cloud& cloud,
                   const client::CacheOptions& options = {}, std::string* said = nullptr) {
-  CacheWriter writer = Must(CacheWriter::Make(*CacheFormat::Of("a" + extension),
-                                              FilePattern(folder / "a" + extension), "", {}, options, 2, 2));
+  CacheWriter writer =
+      Must(CacheWriter::Make(*CacheFormat::Of("a" + extension),
+                             FilePattern(folder / "a" + extension), "", {}, options, 2, 2));
   EXPECT_OK(writer.Write(2, cloud, [&](const std::string& line) {
     if (said != nullptr) *said += line;
   }));
@@ -110,7 +113,8 @@ RC_GTEST_PROP(Caches, ComeBackAsTheyWereWritten, (bool is_z_up)) {
   const client::SpaceChoice space = {is_z_up, 0.25};
   const std::string path = Write(folder, *rc::gen::elementOf(kReadable), cloud, {space});
   const bool says_its_space = path.ends_with(".ply") || path.ends_with(".prt");
-  RC_ASSERT(Must(client::ReadCache(path, says_its_space ? client::SpaceChoice() : space)).cloud == cloud);
+  RC_ASSERT(Must(client::ReadCache(path, says_its_space ? client::SpaceChoice() : space)).cloud ==
+            cloud);
 }
 
 RC_GTEST_PROP(Caches, ThatAreDamagedAreRefusedOrReadWhole, ()) {
@@ -132,7 +136,8 @@ RC_GTEST_PROP(Caches, ThatAreDamagedAreRefusedOrReadWhole, ()) {
   }
   for (const client::Channel& channel : file->cloud.channels)
     RC_ASSERT(channel.As<double>().size() == file->cloud.count * channel.components);
-  for (const char* extension : {".usda", ".vtp", ".obj", ".mcx", ".prt"}) Write(folder, extension, file->cloud);
+  for (const char* extension : {".usda", ".vtp", ".obj", ".mcx", ".prt"})
+    Write(folder, extension, file->cloud);
 }
 
 TEST(Caches, KeepFacesAndTheirWindingWithShortAndLongIndices) {
@@ -140,17 +145,20 @@ TEST(Caches, KeepFacesAndTheirWindingWithShortAndLongIndices) {
   for (const int32_t count : {65535, 65536}) {
     Cloud mesh{.count = static_cast<size_t>(count), .is_mesh = true};
     mesh.channels.push_back({"position", 3, std::vector<float>(3 * mesh.count)});
-    for (int32_t i = 0; i < 70'000; ++i) mesh.faces.push_back({count - 1, i % 9, 9, i % 2 == 0 ? 10 : -1});
+    for (int32_t i = 0; i < 70'000; ++i)
+      mesh.faces.push_back({count - 1, i % 9, 9, i % 2 == 0 ? 10 : -1});
     for (const char* extension : {".ply", ".bgeo"})
-      EXPECT_TRUE(Must(client::ReadCache(Write(folder, extension, mesh))).cloud == mesh) << extension;
+      EXPECT_TRUE(Must(client::ReadCache(Write(folder, extension, mesh))).cloud == mesh)
+          << extension;
   }
 }
 
 TEST(Caches, WithoutWideIdsKeepTheLowBitsAndSaySo) {
   const Scratch folder;
-  const Cloud cloud{1, {{"position", 3, std::vector<float>(3)},
-                        {"id", 1, std::vector{(int64_t{3} << 31) + 5}},
-                        {"other", 1, std::vector<int64_t>{-1}}}};
+  const Cloud cloud{1,
+                    {{"position", 3, std::vector<float>(3)},
+                     {"id", 1, std::vector{(int64_t{3} << 31) + 5}},
+                     {"other", 1, std::vector<int64_t>{-1}}}};
   for (const std::string& extension : kReadable) {
     std::string said;
     const Cloud read = Must(client::ReadCache(Write(folder, extension, cloud, {}, &said))).cloud;
@@ -162,9 +170,10 @@ TEST(Caches, WithoutWideIdsKeepTheLowBitsAndSaySo) {
 
 TEST(Caches, GiveNoAttributeAnApplicationsOwnName) {
   const Scratch folder;
-  const Cloud cloud{1, {{"position", 3, std::vector<float>(3)},
-                        {"v", 3, std::vector<float>{1, 1, 1}},
-                        {"velocity", 3, std::vector<float>{2, 2, 2}}}};
+  const Cloud cloud{1,
+                    {{"position", 3, std::vector<float>(3)},
+                     {"v", 3, std::vector<float>{1, 1, 1}},
+                     {"velocity", 3, std::vector<float>{2, 2, 2}}}};
   const Cloud read = Must(client::ReadCache(Write(folder, ".bgeo", cloud))).cloud;
   EXPECT_THAT(Floats(read, "velocity"), ElementsAre(2, 2, 2));
   EXPECT_THAT(Floats(read, "v_2"), ElementsAre(1, 1, 1));
@@ -173,17 +182,21 @@ TEST(Caches, GiveNoAttributeAnApplicationsOwnName) {
 TEST(Caches, ForMayaAreInCentimetresWithItsOwnHeadAndAngles) {
   const Scratch folder;
   const float half = std::sqrt(0.5F);
-  const Cloud cloud{1, {{"position", 3, std::vector<float>{1, 2, 3}},
-                        {"orientation", 4, std::vector<float>{0, 0, half, half}}}};
+  const Cloud cloud{1,
+                    {{"position", 3, std::vector<float>{1, 2, 3}},
+                     {"orientation", 4, std::vector<float>{0, 0, half, half}}}};
   const std::string path = Write(folder, ".mc", cloud);
   const Cloud read = Must(client::ReadCache(path, {.unit_metres = 1})).cloud;
   EXPECT_THAT(Floats(read, "position"), ElementsAre(100, 200, 300));
   EXPECT_THAT(Floats(read, "rotationPP"), Pointwise(FloatNear(1e-4), {0, 0, 90}));
   // Frame 2 is tick 500.
-  EXPECT_EQ(Contents(path).substr(0, 48),
-            std::string("FOR4\0\0\0(CACHVRSN\0\0\0\4" "0.1\0STIM\0\0\0\4\0\0\1\xF4" "ETIM\0\0\0\4\0\0\1\xF4", 48));
-  EXPECT_THAT(Contents(folder / "a.xml"),
-              testing::ContainsRegex("Format=\"mcc\".*Range=\"500-500\".*a_id.*a_count.*a_position"));
+  EXPECT_EQ(Contents(path).substr(0, 48), std::string("FOR4\0\0\0(CACHVRSN\0\0\0\4"
+                                                      "0.1\0STIM\0\0\0\4\0\0\1\xF4"
+                                                      "ETIM\0\0\0\4\0\0\1\xF4",
+                                                      48));
+  EXPECT_THAT(
+      Contents(folder / "a.xml"),
+      testing::ContainsRegex("Format=\"mcc\".*Range=\"500-500\".*a_id.*a_count.*a_position"));
 }
 
 TEST(CacheNames, FollowThePatternOrMayasRules) {
@@ -202,9 +215,12 @@ TEST(CacheNames, FollowThePatternOrMayasRules) {
   EXPECT_EQ(names("a.ply").GuessFrameOf("take-7.ply"), 7);
 }
 
-Cloud Points(std::vector<int64_t> ids, std::vector<float> positions, std::vector<float> velocities) {
-  return {ids.size(), {{"position", 3, std::move(positions)}, {"velocity", 3, std::move(velocities)},
-                       {"id", 1, std::move(ids)}}};
+Cloud Points(std::vector<int64_t> ids, std::vector<float> positions,
+             std::vector<float> velocities) {
+  return {ids.size(),
+          {{"position", 3, std::move(positions)},
+           {"velocity", 3, std::move(velocities)},
+           {"id", 1, std::move(ids)}}};
 }
 
 TEST(SamplesBetweenFrames, FollowAThrowAndTheNearerFramesBirthsAndDeaths) {
@@ -233,7 +249,8 @@ TEST(Volumes, KeepTheParticlesVolumeAndMomentumAtAnyVoxelSize) {
   for (const double size : {0.0125, 0.07, 0.1, 1.0}) {
     double volume = 0;
     double momentum = 0;
-    for (const client::Volume grid = Must(client::Volume::Of(cloud, size)); const auto& [corner, block] : grid.blocks) {
+    for (const client::Volume grid = Must(client::Volume::Of(cloud, size));
+         const auto& [corner, block] : grid.blocks) {
       for (const client::Volume::Voxel& voxel : *block) {
         volume += voxel.density * size * size * size;
         momentum += voxel.density * size * size * size * voxel.velocity[0];

@@ -56,7 +56,8 @@ class OpenUsd(unittest.TestCase):
 
     def test_a_frame_opens_alone(self):
         self.write("--out", "a.usd", "--frames", "-2", "--surface", "mesh.usda")
-        water = self.open("a.usd").GetDefaultPrim().GetChildren()[0]
+        stage = self.open("a.usd")
+        water = stage.GetDefaultPrim().GetChildren()[0]
         self.assertEqual(len(UsdGeom.Points(water).GetPointsAttr().Get(-2)), 1000)
         mesh = self.open("mesh.usda")
         self.assertEqual([str(prim.GetPath()) for prim in mesh.Traverse()], ["/World", "/World/flag"])
