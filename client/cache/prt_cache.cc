@@ -51,8 +51,8 @@ std::string MetaChunk(std::string_view key, int32_t type, T value) {
 
 void WriteDeflatedRows(const Cloud& cloud, ByteWriter& out) {
   z_stream stream = {};
-  // A search for matches finds few among floats, and would take three times as long.
-  if (deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS, 8, Z_RLE) != Z_OK)
+  // Even zlib's quickest packing saves only a fifth of such floats, and takes three times as long.
+  if (deflateInit(&stream, Z_NO_COMPRESSION) != Z_OK)
     return out.Fail(absl::InternalError("zlib has no memory"));
   std::string packed(1 << 16, '\0');
   const auto feed = [&](std::string_view bytes, int flush) {

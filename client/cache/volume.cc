@@ -27,41 +27,48 @@ struct Spread {
   std::array<float, 3 * kMostVoxelsAcross + 1> shares;
 };
 
-// Remembers the last block, since the next voxel is mostly in it.
+// Remembers a block for each corner of a cube of eight, which is all that most particles touch.
 class Cursor {
  public:
   explicit Cursor(Volume& volume) : volume_(volume) {}
 
-  Volume::Voxel& At(int32_t x, int32_t y, int32_t z) {
+  // Those after it along z follow in memory, up to the block's end.
+  Volume::Voxel* At(int32_t x, int32_t y, int32_t z) {
+    constexpr int kBits = Volume::kBlockBits;
     const Volume::Coordinates corner = {x & ~kWithinBlock, y & ~kWithinBlock, z & ~kWithinBlock};
-    if (block_ == nullptr || corner[0] != corner_[0] || corner[1] != corner_[1] ||
-        corner[2] != corner_[2]) {
-      std::unique_ptr<Volume::Block>& block = volume_.blocks[corner];
-      if (!block) block = std::make_unique<Volume::Block>();
-      block_ = block.get();
-      corner_ = corner;
+    auto& [known, block] =
+        recent_[(x >> kBits & 1) << 2 | (y >> kBits & 1) << 1 | (z >> kBits & 1)];
+    if (block == nullptr || corner[0] != known[0] || corner[1] != known[1] ||
+        corner[2] != known[2]) {
+      std::unique_ptr<Volume::Block>& found = volume_.blocks[corner];
+      if (!found) found = std::make_unique<Volume::Block>();
+      block = found.get();
+      known = corner;
     }
-    return (*block_)[(x & kWithinBlock) << 2 * Volume::kBlockBits |
-                     (y & kWithinBlock) << Volume::kBlockBits | (z & kWithinBlock)];
+    return &(
+        *block)[(x & kWithinBlock) << 2 * kBits | (y & kWithinBlock) << kBits | (z & kWithinBlock)];
   }
 
  private:
   Volume& volume_;
-  Volume::Block* block_ = nullptr;
-  Volume::Coordinates corner_ = {};
+  std::array<std::pair<Volume::Coordinates, Volume::Block*>, 8> recent_ = {};
 };
 
-void Deposit(const std::array<Spread, 3>& spreads, float filled, const float* velocity,
+// `whole` has the particle's volume and momentum, in voxels.
+void Deposit(const Spread& x, const Spread& y, const Spread& z, const Volume::Voxel whole,
              Cursor& cursor) {
-  const auto& [x, y, z] = spreads;
   for (int i = 0; i < x.count; ++i) {
     for (int j = 0; j < y.count; ++j) {
-      const float row = filled * x.shares[i] * y.shares[j];
-      for (int k = 0; k < z.count; ++k) {
-        Volume::Voxel& voxel = cursor.At(x.first + i, y.first + j, z.first + k);
+      const float row = x.shares[i] * y.shares[j];
+      Volume::Voxel* voxel = nullptr;
+      for (int k = 0; k < z.count; ++k, ++voxel) {
+        if (k == 0 || ((z.first + k) & kWithinBlock) == 0)
+          voxel = cursor.At(x.first + i, y.first + j, z.first + k);
         const float share = row * z.shares[k];
-        voxel.density += share;
-        for (int axis = 0; axis < 3; ++axis) voxel.velocity[axis] += share * velocity[axis];
+        *voxel = {voxel->density + share * whole.density,
+                  {voxel->velocity[0] + share * whole.velocity[0],
+                   voxel->velocity[1] + share * whole.velocity[1],
+                   voxel->velocity[2] + share * whole.velocity[2]}};
       }
     }
   }
@@ -70,7 +77,6 @@ void Deposit(const std::array<Spread, 3>& spreads, float filled, const float* ve
 }  // namespace
 
 absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
-  constexpr float kRest[3] = {};
   const std::span<const float> positions = cloud.Values<float>("position", 3);
   const std::span<const float> velocities = cloud.Values<float>("velocity", 3);
   const std::span<const float> radii = cloud.Values<float>("radius", 1);
@@ -89,9 +95,10 @@ absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
           "a particle is over a billion voxels from the origin; raise --voxel-size");
     }
     const double width = std::clamp<double>(across, 1, kMostVoxelsAcross);
-    Deposit({Spread(at[0], width), Spread(at[1], width), Spread(at[2], width)},
-            static_cast<float>(across * across * across),
-            velocities.empty() ? kRest : &velocities[3 * i], cursor);
+    Voxel whole{static_cast<float>(across * across * across)};
+    for (int axis = 0; axis < 3 && !velocities.empty(); ++axis)
+      whole.velocity[axis] = whole.density * velocities[3 * i + axis];
+    Deposit(Spread(at[0], width), Spread(at[1], width), Spread(at[2], width), whole, cursor);
   }
   for (const auto& [corner, block] : volume.blocks) {
     for (Voxel& voxel : *block) {

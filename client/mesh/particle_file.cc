@@ -24,6 +24,7 @@ absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path
     return true;
   };
   v1::ParticleList list;
+  if (cloud.vertices.empty()) return list;
   for (const Point& point : cloud.vertices)
     list.mutable_positions()->Add(point.begin(), point.end());
   take_vector("v", *list.mutable_velocities());

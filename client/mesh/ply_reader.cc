@@ -150,19 +150,36 @@ class Body {
   std::string problem_;
 };
 
-void ReadRow(Body& body, const Element& element, int64_t vertex_count, PolygonMesh& mesh) {
-  const bool is_vertex = element.name == "vertex";
-  if (is_vertex) mesh.vertices.emplace_back();
+// For each of an element's properties: which coordinate it is, or where it is kept, if it is.
+struct Destination {
+  int axis = -1;
+  std::vector<double>* values = nullptr;
+};
+
+std::vector<Destination> DestinationsOf(const Element& element, PolygonMesh& mesh) {
+  std::vector<Destination> all(element.properties.size());
+  for (size_t i = 0; i < all.size() && element.name == "vertex"; ++i) {
+    const auto& [name, type, count_type] = element.properties[i];
+    if (count_type != nullptr) continue;
+    if (name == "x" || name == "y" || name == "z") {
+      all[i].axis = name[0] - 'x';
+    } else if (!mesh.properties.contains(name)) {
+      all[i].values = &mesh.properties[name];
+      mesh.declared.push_back({name, !type->sized_name.starts_with("float")});
+    }
+  }
+  return all;
+}
+
+void ReadRow(Body& body, const Element& element, const Destination* destination,
+             int64_t vertex_count, PolygonMesh& mesh) {
+  if (element.name == "vertex") mesh.vertices.emplace_back();
   for (const Property& property : element.properties) {
+    const auto [axis, values] = *destination++;
     if (property.count_type == nullptr) {
       const double value = body.Next(*property.type);
-      if (is_vertex && (property.name == "x" || property.name == "y" || property.name == "z")) {
-        mesh.vertices.back()[property.name[0] - 'x'] = value;
-      } else if (is_vertex) {
-        std::vector<double>& values = mesh.properties[property.name];
-        values.resize(mesh.vertices.size());
-        values.back() = value;
-      }
+      if (axis >= 0) mesh.vertices.back()[axis] = value;
+      if (values != nullptr) values->push_back(value);
       continue;
     }
     const bool is_face = element.name == "face" && property.name.starts_with("vertex_ind");
@@ -208,6 +225,8 @@ void FindLooks(const Element& vertices, PolygonMesh& mesh) {
 }
 
 absl::StatusOr<int64_t> CountVertices(const Header& header) {
+  if (std::ranges::count(header.elements, "vertex", &Element::name) > 1)
+    return MeshError(0, "the file declares its vertices twice");
   const auto vertices = std::ranges::find(header.elements, "vertex", &Element::name);
   for (const char* axis : {"x", "y", "z"}) {
     if (vertices == header.elements.end() ||
@@ -233,17 +252,13 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
   PolygonMesh mesh;
   Body body(std::string_view(bytes).substr(end + 1), header);
   for (const Element& element : header.elements) {
+    const std::vector<Destination> destinations = DestinationsOf(element, mesh);
     for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
-      ReadRow(body, element, vertex_count, mesh);
+      ReadRow(body, element, destinations.data(), vertex_count, mesh);
       if (!body.ok()) return body.Error(element, row);
     }
   }
-  const Element& vertices = *std::ranges::find(header.elements, "vertex", &Element::name);
-  FindLooks(vertices, mesh);
-  for (const auto& [name, type, count_type] : vertices.properties) {
-    if (count_type == nullptr && name != "x" && name != "y" && name != "z")
-      mesh.declared.push_back({name, !type->sized_name.starts_with("float")});
-  }
+  FindLooks(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
   for (const absl::string_view line : absl::StrSplit(absl::string_view(bytes.data(), end), '\n')) {
     if (absl::string_view rest = line; absl::ConsumePrefix(&rest, "comment "))
       mesh.comments.emplace_back(absl::StripAsciiWhitespace(rest));

@@ -26,7 +26,8 @@ def measure_writing(repeats: int) -> None:
 
             def fetch(extension: str = "") -> tuple[float, int]:
                 with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
-                    out = ["--out", f"{folder}/a.#.{extension}"] if extension else []
+                    name = "a" if extension in ("mcx", "pdc") else "a.#"
+                    out = ["--out", f"{folder}/{name}.{extension}"] if extension else []
                     start = time.perf_counter()
                     subprocess.run([str(BIN / "spindrift"), "fetch", session, "--progress", "none",
                                     *address, *out], check=True)

@@ -80,7 +80,8 @@ def measure_peaks() -> None:
 
 
 def measure_ten_million() -> None:
-    run, peak = run_and_weigh(DAM_BREAK, sets("spacing=0.00665", "fps=2000", "frames=3"))
+    # A spacing that fits the tank, so that no time goes on easing seeds off a wall.
+    run, peak = run_and_weigh(DAM_BREAK, sets(f"spacing={1 / 150}", "fps=2000", "frames=3"))
     print(f"dam-break at {run.particles} particles: {run.frames[-1]['seconds']:.1f} s for the last "
           f"frame's {run.frames[-1]['steps']} step(s); the server's peak is {peak / 1e9:.2f} GB")
 
