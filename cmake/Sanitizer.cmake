@@ -19,7 +19,8 @@ function(spindrift_sanitize kind program)
   # Debian's Abseil and gRPC were built without, and their headers must agree with them.
   target_compile_options(${target} PRIVATE -fsanitize=${kind} -g1 -O1 -fno-omit-frame-pointer -w
     -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
-  target_link_options(${target} PRIVATE -fsanitize=${kind})
+  # A library's object may still be drawn in for a template that only it has. The first copy wins.
+  target_link_options(${target} PRIVATE -fsanitize=${kind} LINKER:--allow-multiple-definition)
   spindrift_precompile(${target} wire.h)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/sanitized-${kind}/bin")
@@ -27,11 +28,18 @@ function(spindrift_sanitize kind program)
   add_custom_command(TARGET ${target} POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink ${target} $<TARGET_FILE_DIR:${target}>/${program})
   if(kind STREQUAL thread)
-    target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests/sanitizer/visible_locks.cc")
+    target_link_libraries(${target} PRIVATE visible_order)
+    # Otherwise shared_ptr reads two counts as one word, which the sanitizer takes for a race.
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_TSAN=1)
     set_target_properties(${target} PROPERTIES ENABLE_EXPORTS ON)
   endif()
   add_dependencies(sanitized-${kind} ${target})
 endfunction()
+
+add_library(visible_order OBJECT EXCLUDE_FROM_ALL
+  "${PROJECT_SOURCE_DIR}/tests/sanitizer/visible_completions.cc"
+  "${PROJECT_SOURCE_DIR}/tests/sanitizer/visible_locks.cc")
+target_link_libraries(visible_order PRIVATE absl::synchronization tests_layer)
 
 foreach(kind address thread)
   add_custom_target(sanitized-${kind})

@@ -102,9 +102,6 @@ set_tests_properties(Scripts.monitoring_test PROPERTIES
 # So that the linters know how it is compiled. Its script builds it with libFuzzer.
 add_library(expression_fuzzer OBJECT EXCLUDE_FROM_ALL gpu/expression_fuzzer.cc)
 target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
-# Likewise. cmake/Sanitizer.cmake puts it into the programs.
-add_library(visible_locks OBJECT EXCLUDE_FROM_ALL sanitizer/visible_locks.cc)
-target_link_libraries(visible_locks PRIVATE absl::synchronization)
 
 add_executable(preview_samples proto/preview_samples.cc)
 target_link_libraries(preview_samples PRIVATE spindrift_wire tests_layer)

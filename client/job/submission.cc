@@ -123,7 +123,9 @@ class Submitter {
       absl::StatusOr<v1::Session> session = client_.Create(std::move(request));
       RETURN_IF_ERROR(file_->Locate(session.status()));
       if (session->wedge().count() != count) {
-        return absl::InvalidArgumentError(absl::StrCat("--request-id ", key_, " has been used with other wedges, for ", session->has_wedge() ? session->wedge().id() : session->id()));
+        return absl::InvalidArgumentError(
+            absl::StrCat("--request-id ", key_, " has been used with other wedges, for ",
+                         session->has_wedge() ? session->wedge().id() : session->id()));
       }
       made.push_back(*std::move(session));
     }

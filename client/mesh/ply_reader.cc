@@ -150,6 +150,10 @@ class Body {
   std::string problem_;
 };
 
+bool ListsCorners(const Property& property) {
+  return property.count_type != nullptr && property.name.starts_with("vertex_ind");
+}
+
 // For each of an element's properties: which coordinate it is, or where it is kept, if it is.
 struct Destination {
   int axis = -1;
@@ -182,7 +186,7 @@ void ReadRow(Body& body, const Element& element, const Destination* destination,
       if (values != nullptr) values->push_back(value);
       continue;
     }
-    const bool is_face = element.name == "face" && property.name.starts_with("vertex_ind");
+    const bool is_face = element.name == "face" && ListsCorners(property);
     const bool is_uvs = element.name == "face" && property.name == "texcoord";
     const uint32_t count = body.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
     for (uint32_t i = 0; i < count && body.ok(); ++i) {
@@ -252,6 +256,9 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
   PolygonMesh mesh;
   Body body(std::string_view(bytes).substr(end + 1), header);
   for (const Element& element : header.elements) {
+    if (element.name == "face" && element.count > 0 &&
+        std::ranges::none_of(element.properties, ListsCorners))
+      return MeshError(0, "its faces have no list named vertex_indices");
     const std::vector<Destination> destinations = DestinationsOf(element, mesh);
     for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
       ReadRow(body, element, destinations.data(), vertex_count, mesh);

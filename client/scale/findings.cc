@@ -64,7 +64,8 @@ std::vector<Projection> Project(const Study& study) {
   for (int devices = 2; devices <= 1024; devices *= 2) {
     const double delays = traffic.sums * latency * std::log2(devices);
     // Some of the sums are lists with an entry for each partition.
-    const double summing = traffic.summed_bytes / bandwidth * std::max(std::log2(devices), 1.0 * devices / Study::kTrafficPartitions);
+    const double summing = traffic.summed_bytes / bandwidth *
+                           std::max(std::log2(devices), 1.0 * devices / Study::kTrafficPartitions);
     Projection& next =
         projections.emplace_back(Projection{devices, unshared + (step - unshared) / devices,
                                             exchange(1.0 / devices), delays + summing});

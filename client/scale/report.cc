@@ -101,8 +101,11 @@ Section Sweep(const Study& study) {
   const StepCost cost = FitStepCost(study.sweep);
   section.note =
       (study.sweep.size() < 2 ? "One size cannot give a step's fixed cost. "
-                              : StrFormat("A step costs %.3f ms, and %.0f ns for each particle. ",
-                                          1e3 * cost.fixed, 1e9 * cost.each)) +
+       : cost.fixed == 0 ? StrFormat("A step costs %.0f ns for each particle; these times are too "
+                                     "far from a line to show a fixed cost. ",
+                                     1e9 * cost.each)
+                         : StrFormat("A step costs %.3f ms, and %.0f ns for each particle. ",
+                                     1e3 * cost.fixed, 1e9 * cost.each)) +
       BudgetText(study);
   const auto measured = [](const Trial& t) {
     return std::pair(t.particles, 1e3 * t.step_seconds());
@@ -128,7 +131,8 @@ Section Projected(const Study& study) {
                 "partitions, for a latency of %g us and %g Gbit/s. A device is all that the first "
                 "run had.",
                 Study::kTrafficPartitions, study.plan.latency_us, study.plan.bandwidth_gbps)};
-  if (study.sweep.size() < 2) section.note += " It lacks a step's fixed cost, and so is too hopeful.";
+  if (study.sweep.size() < 2)
+    section.note += " It lacks a step's fixed cost, and so is too hopeful.";
   const std::vector<Projection> projections = Project(study);
   for (const Projection& each : projections) {
     const double step = each.compute + each.exchange + each.sums;

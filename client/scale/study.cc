@@ -66,7 +66,8 @@ class Runner {
     }
     std::ranges::sort(plan_.counts);
     plan_.counts.erase(std::unique(plan_.counts.begin(), plan_.counts.end()), plan_.counts.end());
-    if (const int partitions = spec_.options.partitions(); plan_.over == "ranks" && partitions > 0 && partitions < plan_.counts.back())
+    if (const int partitions = spec_.options.partitions();
+        plan_.over == "ranks" && partitions > 0 && partitions < plan_.counts.back())
       return absl::InvalidArgumentError("--partitions must be at least the largest of --counts");
     if (plan_.over == "threads" && spec_.options.devices().empty())
       spec_.options.add_devices("cpu");

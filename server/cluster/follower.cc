@@ -33,7 +33,10 @@ class Part {
     // Before the first rank hears of it, and perhaps tries again.
     for (size_t i = 0; absl::IsInternal(cause) && i < used_devices_.size(); ++i) {
       if (!devices_.Recheck(used_devices_[i]))
-        log_.Write(Log::Level::kError, "device_failed", {{"rank", channel_->rank()}, {"device", used_devices_[i]}, {"detail", cause.message()}});
+        log_.Write(Log::Level::kError, "device_failed",
+                   {{"rank", channel_->rank()},
+                    {"device", used_devices_[i]},
+                    {"detail", cause.message()}});
     }
     channel_->Leave(cause).IgnoreError();
   }
@@ -104,7 +107,11 @@ class Part {
     used_devices_.clear();
     for (const std::unique_ptr<Device>& device : devices) used_devices_.push_back(device->name());
     if (KindOf(used_devices_[0]) != KindOf(start.options().devices(0))) {
-      log_.Write(Log::Level::kWarning, "other_device", {{"rank", channel_->rank()}, {"detail", absl::StrCat(used_devices_[0], " stands in for ", start.options().devices(0), ", and may set the pace of every rank")}});
+      log_.Write(
+          Log::Level::kWarning, "other_device",
+          {{"rank", channel_->rank()},
+           {"detail", absl::StrCat(used_devices_[0], " stands in for ", start.options().devices(0),
+                                   ", and may set the pace of every rank")}});
     }
     ASSIGN_OR_RETURN(
         auto model, take_->ModelFor(static_cast<int32_t>(scene.start_frame() + state.frame_index)));

@@ -45,9 +45,11 @@ absl::Status CheckNobodyAnswers(const std::string& address) {
   sockaddr_un name = {.sun_family = AF_UNIX};
   address.copy(name.sun_path, sizeof name.sun_path - 1, std::strlen("unix:"));
   const wire::Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0 && errno != EAGAIN)
+  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) != 0 &&
+      errno != EAGAIN)
     return absl::OkStatus();
-  return absl::FailedPreconditionError("cannot listen on " + address + ": another program is using it");
+  return absl::FailedPreconditionError("cannot listen on " + address +
+                                       ": another program is using it");
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(const Settings& settings) {
@@ -152,7 +154,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   for (const auto& [device, fault] : parts.devices.Faults())
     parts.log.Write(Log::Level::kError, "device_failed", {{"device", device}, {"detail", fault}});
   if (settings.threads == 0 && parts.devices.IsConfined()) {
-    parts.log.Write(Log::Level::kWarning, "confined", {{"detail", "the launcher has bound this rank to fewer processors than its share; see mpirun --bind-to none, or srun --cpus-per-task"}});
+    parts.log.Write(Log::Level::kWarning, "confined",
+                    {{"detail",
+                      "the launcher has bound this rank to fewer processors than its share; see "
+                      "mpirun --bind-to none, or srun --cpus-per-task"}});
   }
   if (!is_loopback && !parts.tls) {
     parts.log.Write(

@@ -106,7 +106,9 @@ std::string DeviceRoster::FaultText() const {
 }
 
 bool DeviceRoster::IsConfined() const {
-  return ranks() > 1 && hardware_.threads() < static_cast<int>(std::thread::hardware_concurrency()) / place_.local_ranks;
+  return ranks() > 1 &&
+         hardware_.threads() <
+             static_cast<int>(std::thread::hardware_concurrency()) / place_.local_ranks;
 }
 
 int64_t DeviceRoster::LimitOn(const std::string& name, int64_t own_limit) const {
@@ -121,7 +123,8 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> DeviceRoster::Open(
   const std::vector<std::string> pool = Pool();
   std::vector<std::unique_ptr<Device>> devices;
   for (std::string name : options.devices()) {
-    if (std::ranges::count(names(), name) == 0 && !pool.empty()) name = pool[devices.size() % pool.size()];
+    if (std::ranges::count(names(), name) == 0 && !pool.empty())
+      name = pool[devices.size() % pool.size()];
     ASSIGN_OR_RETURN(devices.emplace_back(), hardware_.Open(name, width));
     devices.back()->LimitMemory(LimitOn(name, options.device_memory_bytes()));
     if (options.inspect()) devices.back()->ClearNewMemory();

@@ -22,12 +22,14 @@ absl::Status StatusOf(const std::exception& error) {
   return absl::UnknownError(absl::StrCat("the server could not go on: ", error.what()));
 }
 
-absl::Status WriteFiles(Snapshot& snapshot, const v1::Extent& action, const v1::SessionOptions& options, const FrameLog& log) {
+absl::Status WriteFiles(Snapshot& snapshot, const v1::Extent& action,
+                        const v1::SessionOptions& options, const FrameLog& log) {
   try {
     RETURN_IF_ERROR(snapshot.CompleteHeader(action, options));
     const int32_t frame = snapshot.header.frame();
     RETURN_IF_ERROR(snapshot.WriteParticles(log.ParticlesPath(frame)));
-    return snapshot.header.has_checkpoint() ? snapshot.WriteCheckpoint(log.CheckpointPath(frame)) : absl::OkStatus();
+    return snapshot.header.has_checkpoint() ? snapshot.WriteCheckpoint(log.CheckpointPath(frame))
+                                            : absl::OkStatus();
   } catch (const std::exception& error) {
     return StatusOf(error);
   }

@@ -217,7 +217,10 @@ bool Session::Tend(double seconds) {
     Fail(computed_ + 1,
          absl::DeadlineExceededError(absl::StrCat(
              "the session has stalled: no kernel has started for ",
-             absl::FormatDuration(timeouts.watchdog), ". The last were ", watch_.LastKernels(), record_.options().ranks() > 1 ? ". Those are the first rank's, which may be waiting for another" : "")));
+             absl::FormatDuration(timeouts.watchdog), ". The last were ", watch_.LastKernels(),
+             record_.options().ranks() > 1
+                 ? ". Those are the first rank's, which may be waiting for another"
+                 : "")));
   } else if (ticket_ && !has_threads_) {
     if (const absl::Status fits = facilities_.scheduler.CheckFits(NeedOf(record_)); !fits.ok())
       Fail(computed_ + 1, fits);

@@ -153,6 +153,16 @@ TEST(Caches, KeepFacesAndTheirWindingWithShortAndLongIndices) {
   }
 }
 
+TEST(Caches, WithFacesThatCannotBeReadAreRefused) {
+  const Scratch folder;
+  const std::string path =
+      folder.Write("a.ply",
+                   "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nproperty float "
+                   "y\nproperty float z\n"
+                   "element face 1\nproperty list uchar int corners\nend_header\n0 0 0\n3 0 0 0\n");
+  EXPECT_THAT(client::ReadCache(path).status().ToString(), HasSubstr("vertex_indices"));
+}
+
 TEST(Caches, WithoutWideIdsKeepTheLowBitsAndSaySo) {
   const Scratch folder;
   const Cloud cloud{1,

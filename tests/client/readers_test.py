@@ -42,7 +42,8 @@ class Readers(unittest.TestCase):
             for name in ("id", "object", "heat"):
                 assert_array_equal(vtk_to_numpy(values.GetArray(name)), rows[name])
             assert_allclose(vtk_to_numpy(values.GetArray("radius")), 0.02)
-            self.assertEqual((data.GetNumberOfPolys(), data.GetNumberOfVerts()), (25, len(rows) - 36))
+            self.assertEqual(data.GetNumberOfPolys(), 25)
+            self.assertEqual(data.GetNumberOfVerts(), len(rows) - 36)
 
     def test_vtk_opens_an_empty_frame(self):
         data = read(vtkXMLPolyDataReader, self.folder / "1 spark/-2.vtp")

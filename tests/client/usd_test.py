@@ -18,7 +18,8 @@ class OpenUsd(unittest.TestCase):
         self.folder = Path(scratch.name)
 
     def open(self, name):
-        check = subprocess.run(["usdchecker", name], cwd=self.folder, capture_output=True, text=True)
+        check = subprocess.run(["usdchecker", name], cwd=self.folder, capture_output=True,
+                               text=True)
         self.assertEqual(check.returncode, 0, check.stdout + check.stderr)
         self.assertNotIn("Warning", check.stdout + check.stderr)
         return Usd.Stage.Open(str(self.folder / name))
@@ -30,9 +31,9 @@ class OpenUsd(unittest.TestCase):
             stage = self.open(root)
             self.assertEqual((stage.GetStartTimeCode(), stage.GetEndTimeCode()), (-2, 3))
             prims = stage.GetDefaultPrim().GetChildren()
-            self.assertEqual([(prim.GetTypeName(), prim.GetCustomDataByKey("name")) for prim in prims],
-                             [("Points", 'wa/ter "é"'), ("Points", "1 spark"), ("Mesh", "flag"),
-                              ("PointInstancer", "plank")])
+            kinds = [(prim.GetTypeName(), prim.GetCustomDataByKey("name")) for prim in prims]
+            self.assertEqual(kinds, [("Points", 'wa/ter "é"'), ("Points", "1 spark"),
+                                     ("Mesh", "flag"), ("PointInstancer", "plank")])
             counts = set()
             for frame in FRAMES:
                 for index, prim in enumerate(prims):
@@ -52,7 +53,7 @@ class OpenUsd(unittest.TestCase):
             assert_allclose(UsdGeom.Points(prims[0]).GetWidthsAttr().Get(1), 0.04)
             self.assertEqual(UsdGeom.PrimvarsAPI(prims[0]).GetPrimvar("heat").GetInterpolation(),
                              "vertex")
-            self.assertEqual(list(UsdGeom.Mesh(prims[2]).GetFaceVertexCountsAttr().Get(1)), [4] * 25)
+            assert_array_equal(UsdGeom.Mesh(prims[2]).GetFaceVertexCountsAttr().Get(1), [4] * 25)
 
     def test_a_frame_opens_alone(self):
         self.write("--out", "a.usd", "--frames", "-2", "--surface", "mesh.usda")
@@ -60,7 +61,7 @@ class OpenUsd(unittest.TestCase):
         water = stage.GetDefaultPrim().GetChildren()[0]
         self.assertEqual(len(UsdGeom.Points(water).GetPointsAttr().Get(-2)), 1000)
         mesh = self.open("mesh.usda")
-        self.assertEqual([str(prim.GetPath()) for prim in mesh.Traverse()], ["/World", "/World/flag"])
+        self.assertEqual([prim.GetName() for prim in mesh.Traverse()], ["World", "flag"])
 
     def test_a_body_stands_right_with_z_up_and_falls_between_frames(self):
         self.write("--out", "a.#.usda", "--up", "z", "--unit", "cm", "--samples", "4")
@@ -74,7 +75,7 @@ class OpenUsd(unittest.TestCase):
         self.assertTrue((stated[0] <= box[0]).all() and (stated[1] >= box[1]).all())
         heights = [plank.GetPositionsAttr().Get(frame)[0][2] for frame in (1, 1.5, 2)]
         # A parabola's middle is g t² / 8 above its chord.
-        self.assertAlmostEqual(heights[1] - (heights[0] + heights[2]) / 2, 981 / 24**2 / 8, places=3)
+        assert_allclose(heights[1] - (heights[0] + heights[2]) / 2, 981 / 24**2 / 8, atol=5e-4)
 
 
 if __name__ == "__main__":

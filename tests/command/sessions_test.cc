@@ -138,7 +138,8 @@ TEST_F(SessionCommands, ASecondServerLeavesTheFirstsSocketAlone) {
   Expect("spindrift ls --server unix:socket");
   first.Signal(SIGKILL);
   first.Wait();
-  Process(folder, "exec spindrift-server --listen unix:socket --http off").AwaitLine("listening on ");
+  Process(folder, "exec spindrift-server --listen unix:socket --http off")
+      .AwaitLine("listening on ");
 }
 
 TEST_F(SessionCommands, ATraceHasEachFrameAndKernelInOrder) {

@@ -7,9 +7,7 @@
 
 #include <absl/synchronization/mutex.h>
 
-// As in <sanitizer/tsan_interface.h>, which the linter's compiler lacks.
-extern "C" void __tsan_acquire(void* address);
-extern "C" void __tsan_release(void* address);
+#include "tests/sanitizer/annotations.h"
 
 namespace {
 
