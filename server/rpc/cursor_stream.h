@@ -27,7 +27,11 @@ class CursorStream final : public grpc::ServerWriteReactor<Message>, public Fram
   void OnLogChanged() override { Pump(Event::kChange); }
   void OnWriteDone(bool ok) override { Pump(ok ? Event::kWritten : Event::kWriteFailed); }
   void OnCancel() override { Pump(Event::kCancelled); }
-  void OnDone() override { const std::shared_ptr<CursorStream> last = std::move(self_); }
+  void OnDone() override {
+    const std::shared_ptr<CursorStream> last = std::move(self_);
+    // gRPC has waited for the other reactions already, but ThreadSanitizer sees only this.
+    const absl::MutexLock lock(&mutex_);
+  }
 
  private:
   enum class Event { kChange, kWritten, kWriteFailed, kCancelled };
