@@ -150,7 +150,7 @@ void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, B
   out.Big<uint16_t>(0x00FF);
 }
 
-absl::StatusOr<CacheFile> ReadBgeo(std::string bytes) {
+absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes) {
   ByteReader in(bytes);
   if (bytes.starts_with("\x7FNSJ")) {
     return absl::InvalidArgumentError(

@@ -98,7 +98,7 @@ class ByteReader {
   T Little() {
     T value = {};
     if (const std::string_view bytes = Take(sizeof value); is_whole_)
-      std::memcpy(&value, bytes.data(), sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   template <class T>

@@ -84,7 +84,7 @@ struct CacheFormat {
   const char* extension;
   void (*write)(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
   // May be null. Its errors read ": problem", to follow the file's name.
-  absl::StatusOr<CacheFile> (*read)(std::string bytes) = nullptr;
+  absl::StatusOr<CacheFile> (*read)(std::string&& bytes) = nullptr;
   // Both null, or neither.
   absl::Status (*write_index)(const CacheIndex& index) = nullptr;
   const char* index_suffix = nullptr;
@@ -121,11 +121,11 @@ absl::Status WriteNCacheXml(const CacheIndex& index);
 absl::Status WritePvd(const CacheIndex& index);
 absl::Status WriteUsdRoot(const CacheIndex& index);
 
-absl::StatusOr<CacheFile> ReadPlyCache(std::string bytes);
-absl::StatusOr<CacheFile> ReadBgeo(std::string bytes);
-absl::StatusOr<CacheFile> ReadNCache(std::string bytes);
-absl::StatusOr<CacheFile> ReadPdc(std::string bytes);
-absl::StatusOr<CacheFile> ReadPrt(std::string bytes);
+absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes);
+absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes);
+absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes);
+absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes);
+absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes);
 
 // Reads a file of any format that has a reader, into metres with y up. The points come in the order
 // of their ids. `given` overrules what the file says of its space.

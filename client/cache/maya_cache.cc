@@ -138,7 +138,7 @@ void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is
   const Chunks chunks(is_wide);
   chunks.WriteHead(chunks.group_tag(), 4 + 3 * chunks.SizeOf(4), out);
   out.Text("CACH");
-  chunks.Write("VRSN", 4, out, [&] { out.Text({"0.1", 4}); });
+  chunks.Write("VRSN", 4, out, [&] { out.Little(std::array{'0', '.', '1', '\0'}); });
   for (const char* tag : {"STIM", "ETIM"}) chunks.Write(tag, 4, out, [&] { out.Big(tick); });
 
   const size_t points = cloud.count;
@@ -247,7 +247,7 @@ absl::Status WriteNCacheXml(const CacheIndex& index) {
   });
 }
 
-absl::StatusOr<CacheFile> ReadNCache(std::string bytes) {
+absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes) {
   const Chunks chunks(bytes.starts_with("FOR8"));
   if (!bytes.starts_with(chunks.group_tag()))
     return absl::InvalidArgumentError(": this is not an nCache file");
@@ -289,7 +289,7 @@ void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, By
   }
 }
 
-absl::StatusOr<CacheFile> ReadPdc(std::string bytes) {
+absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes) {
   ByteReader in(bytes);
   if (in.Take(4) != "PDC ") return absl::InvalidArgumentError(": this is not a .pdc file");
   in.Take(4 * sizeof(int32_t));

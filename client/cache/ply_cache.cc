@@ -153,7 +153,7 @@ void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, B
   }
 }
 
-absl::StatusOr<CacheFile> ReadPlyCache(std::string bytes) {
+absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes) {
   ASSIGN_OR_RETURN(PolygonMesh mesh, ReadPly(std::move(bytes)));
   CacheFile file;
   ReadComments(mesh.comments, file);

@@ -121,7 +121,7 @@ constexpr std::pair<int64_t, Channel::Values (*)(std::string_view, int64_t, cons
 
 absl::StatusOr<std::string> Inflate(std::string_view packed, int64_t count, int64_t stride) {
   constexpr int64_t kBestRatio = 1032;
-  const absl::Status damaged =
+  absl::Status damaged =
       absl::InvalidArgumentError(": the file is damaged, cut short or unfinished");
   if (count < 0 || count > INT32_MAX || count > kBestRatio * std::ssize(packed) / stride)
     return damaged;
@@ -161,7 +161,7 @@ void WritePrt(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
   WriteDeflatedRows(cloud, out);
 }
 
-absl::StatusOr<CacheFile> ReadPrt(std::string bytes) {
+absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes) {
   ByteReader in(bytes);
   if (in.Take(kMagic.size()) != kMagic)
     return absl::InvalidArgumentError(": this is not a PRT file of version 1.0 or 1.1");
