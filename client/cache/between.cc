@@ -82,7 +82,8 @@ Cloud Between(const Cloud& before, const Cloud& after, double share, double seco
   const std::span<float> positions = result.Edit<float>("position", 3);
   for (size_t i = 0; i < near.count; ++i)
     Put(VectorAt(starts, i) + t * span * VectorAt(start_velocities, i), positions, i);
-  for (const auto& [i, j] : end_velocities.empty() ? Pairs() : pairs) {
+  if (end_velocities.empty()) return result;
+  for (const auto& [i, j] : pairs) {
     const glm::dvec3 chord = VectorAt(ends, j) - VectorAt(starts, i);
     const glm::dvec3 out = Limited(span * VectorAt(start_velocities, i), chord);
     const glm::dvec3 in = Limited(span * VectorAt(end_velocities, j), chord);

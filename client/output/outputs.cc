@@ -258,10 +258,12 @@ int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
 }
 
 void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms) {
-  for (int32_t object = 0; object < scene.objects_size(); ++object) {
-    const Cloud instance = InstanceOf(stage, object);
-    for (Sequence& sequence : sequences_) {
-      if (sequence.content == Content::kParticles) sequence.cache->SetInstance(object, instance);
+  for (Sequence& sequence : sequences_) {
+    if (sequence.content != Content::kParticles || !sequence.cache->format().holds_instances)
+      continue;
+    for (int32_t object = 0; object < scene.objects_size(); ++object) {
+      if (sequence.object == kAllObjects || sequence.object == object)
+        sequence.cache->SetInstance(object, InstanceOf(stage, object));
     }
   }
   playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
@@ -379,7 +381,10 @@ void Outputs::Discard(int32_t frame) {
   if (!wire::InRanges(frames_, frame)) return;
   std::error_code ignored;
   for (Sequence& sequence : sequences_) {
-    if (sequence.cache) sequence.cache->Discard(frame);
+    if (sequence.cache) {
+      sequence.cache->Discard(frame);
+      continue;
+    }
     std::filesystem::remove(sequence.Path(frame), ignored);
     // This run has written a movie only if it got to the last frame.
     if (frame == last_frame()) std::filesystem::remove(sequence.Target(frame), ignored);
