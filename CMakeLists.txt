@@ -17,8 +17,10 @@ add_subdirectory(server)
 add_subdirectory(client)
 
 install(DIRECTORY docs examples DESTINATION share/spindrift)
-install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/slurm deploy/systemd
-        DESTINATION share/spindrift/deploy)
+install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/openjd deploy/slurm
+        deploy/systemd DESTINATION share/spindrift/deploy)
+install(DIRECTORY client/python/spindrift DESTINATION share/spindrift/python
+        PATTERN __pycache__ EXCLUDE)
 install(FILES README.md DESTINATION share/spindrift)
 
 spindrift_layer(tests_layer tests)

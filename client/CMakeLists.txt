@@ -32,6 +32,7 @@ add_library(spindrift_client STATIC
   job/delivery.cc
   job/fetch.cc
   job/job.cc
+  job/mesh_caches.cc
   job/stats.cc
   job/submission.cc
   job/take_folder.cc
@@ -46,11 +47,13 @@ add_library(spindrift_client STATIC
   mesh/skeleton_file.cc
   mesh/stl_reader.cc
   mesh/triangulate.cc
+  mesh/usd_reader.cc
   output/file_pattern.cc
   output/frame_cloud.cc
   output/frame_list.cc
   output/json.cc
   output/outputs.cc
+  output/surface_plan.cc
   playblast/camera.cc
   playblast/caption.cc
   playblast/movie.cc
@@ -79,6 +82,10 @@ target_link_libraries(spindrift_client
   PUBLIC client_layer spindrift_wire glm::glm
   PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::YAML_CPP
           ZLIB::ZLIB)
+
+file(READ python/spindrift/usd.py usd_script)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/spindrift/usd.py)
+configure_file(mesh/usd_script.h.in "${PROJECT_BINARY_DIR}/generated/usd_script.h" @ONLY)
 
 add_library(spindrift_commands STATIC
   cli/check_command.cc

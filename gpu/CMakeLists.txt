@@ -81,6 +81,8 @@ add_library(spindrift_engine STATIC
   solid/structure.cc
   solid/substep_size.cc
   solid/surfaces.cc
+  surfacing/cube_table.cc
+  surfacing/surfacer.cc
   whitewater/whitewater.cc)
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
@@ -105,6 +107,7 @@ spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
   rigid/solver_kernels.cc
   solid/kernels.cc
   solid/substep_kernels.cc
+  surfacing/kernels.cc
   whitewater/kernels.cc)
 
 if(SPINDRIFT_WITH_CUDA)

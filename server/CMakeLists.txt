@@ -15,6 +15,7 @@ add_library(spindrift_server STATIC
   http/exchange.cc
   http/grpc_web.cc
   http/http_server.cc
+  http/json_messages.cc
   http/request_guard.cc
   http/tls_front.cc
   metrics/log.cc
@@ -81,7 +82,9 @@ add_library(spindrift_server STATIC
   storage/disk_budget.cc
   storage/frame_log.cc
   storage/journal.cc
-  storage/session_folder.cc)
+  storage/session_folder.cc
+  surfacing/mesh_particles.cc
+  surfacing/surfacing_order.cc)
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
   PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL ${CMAKE_DL_LIBS})

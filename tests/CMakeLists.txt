@@ -9,7 +9,8 @@ add_library(test_files STATIC harness/scratch.cc)
 target_compile_definitions(test_files PUBLIC SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
 
-add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/expression_test.cc gpu/neighbors_test.cc)
+add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/expression_test.cc gpu/neighbors_test.cc
+  gpu/surfacing_test.cc)
 spindrift_add_kernels(engine_tests USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
 target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gtest_main)
 
@@ -23,12 +24,14 @@ add_executable(product_tests
   command/capture_test.cc
   command/effects_test.cc
   command/playblast_test.cc
+  command/points_test.cc
   command/ranks_test.cc
   command/resume_test.cc
   command/run_test.cc
   command/same_bits_test.cc
   command/scale_test.cc
   command/sessions_test.cc
+  command/surface_test.cc
   command/view_test.cc
   harness/http.cc
   harness/process.cc
@@ -77,9 +80,10 @@ endforeach()
 gtest_discover_tests(product_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "*Ranks.*"
   PROPERTIES TIMEOUT 600 PROCESSORS 2)
 
-set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};BUILD=${PROJECT_BINARY_DIR}")
+set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "BUILD=${PROJECT_BINARY_DIR}"
+  "SPINDRIFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "PYTHONPATH=${PROJECT_SOURCE_DIR}/client/python")
 foreach(script client/usd_test command/namespaces_test command/old_processor_test command/package_test
-               deploy/files_test gpu/expression_fuzz)
+               deploy/files_test gpu/expression_fuzz python/blender_test)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES
@@ -90,9 +94,12 @@ set_tests_properties(Scripts.namespaces_test PROPERTIES PROCESSORS 2)
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
 
-add_test(NAME Scripts.readers_test
-  COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/client/readers_test.py" -v)
-set_tests_properties(Scripts.readers_test PROPERTIES ENVIRONMENT "${script_environment}")
+foreach(script client/readers_test deploy/farm_test python/bridge_test python/library_test)
+  cmake_path(GET script FILENAME name)
+  add_test(NAME Scripts.${name}
+    COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" -v)
+  set_tests_properties(Scripts.${name} PROPERTIES ENVIRONMENT "${script_environment}" TIMEOUT 600)
+endforeach()
 
 add_test(NAME Scripts.monitoring_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/deploy/monitoring_test.py" -v)

@@ -120,14 +120,20 @@ absl::StatusOr<const CacheFormat*> CacheFormat::ToRead(const std::filesystem::pa
                                     List(can_read));
 }
 
+absl::StatusOr<CacheFile> ParseCache(const CacheFormat& format, std::string bytes,
+                                     const SpaceChoice& given) {
+  ASSIGN_OR_RETURN(CacheFile file, format.read(std::move(bytes)));
+  RETURN_IF_ERROR(Regularise(file.cloud));
+  ChangeSpace(file.cloud, given.Over(file.space), {});
+  file.space = {};
+  return file;
+}
+
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path, const SpaceChoice& given) {
   ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(path));
   ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, kMostFileBytes));
-  absl::StatusOr<CacheFile> file = format->read(std::move(bytes));
-  const absl::Status flaw = file.ok() ? Regularise(file->cloud) : file.status();
-  if (!flaw.ok()) return wire::Prefixed(path.string(), flaw);
-  ChangeSpace(file->cloud, given.Over(file->space), {});
-  file->space = {};
+  absl::StatusOr<CacheFile> file = ParseCache(*format, std::move(bytes), given);
+  if (!file.ok()) return wire::Prefixed(path.string(), file.status());
   return file;
 }
 

@@ -131,5 +131,8 @@ absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes);
 // of their ids. `given` overrules what the file says of its space.
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path,
                                     const SpaceChoice& given = {});
+// The same from its bytes. Errors are as a reader's.
+absl::StatusOr<CacheFile> ParseCache(const CacheFormat& format, std::string bytes,
+                                     const SpaceChoice& given = {});
 
 }  // namespace spindrift::client

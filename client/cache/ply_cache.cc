@@ -136,9 +136,11 @@ void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, B
   WriteComments(context, out);
   out.Text(absl::StrCat("element vertex ", cloud.count, "\n"));
   for (const Channel& channel : cloud.channels) {
+    const bool is_shading = cloud.is_mesh && channel.name == "normal" && channel.components == 3;
     for (int i = 0; i < channel.components; ++i) {
       out.Text(absl::StrCat("property ", channel.is_float() ? "float " : "int ",
-                            PropertyName(channel, i), "\n"));
+                            is_shading ? std::string{'n', "xyz"[i]} : PropertyName(channel, i),
+                            "\n"));
     }
   }
   if (cloud.is_mesh) {

@@ -15,7 +15,8 @@ absl::Status CheckCommand(const JobSpec& spec);
 absl::Status ReplayCommand(const JobSpec& spec);
 // The same, with a scene. The reports go into `folder`.
 absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std::string& folder);
-absl::Status ConvertCommand(const CacheSource& source, const JobSpec& spec,
+// It is `spindrift mesh` where it makes surfaces.
+absl::Status ConvertCommand(const CacheSource& source, const JobSpec& spec, bool makes_surfaces,
                             ProgressDisplay::Style style);
 absl::Status SelftestCommand(ServerChoice server);
 absl::Status ExportCommand(const ServerChoice& server, const std::string& session,

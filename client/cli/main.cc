@@ -139,16 +139,60 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
       ->type_name("m|cm|mm|in|ft|METRES");
   add("--samples", job.cache.samples, "Files for each frame, for motion blur")
       ->check(CLI::Range(1, 64));
-  add("--voxel-size", job.cache.voxel_size, "Of volumes; by default, a particle's diameter")
+  add("--voxel-size", job.cache.voxel_size,
+      "By default a particle's diameter for volumes, and its radius for surfaces")
       ->check(CLI::Range(1e-9, 1e9))
       ->option_text("METRES");
   return out;
 }
 
-void AddConvertFlags(CLI::App& command, Flags& flags) {
+// Each flag's name starts with `prefix`.
+void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::string& prefix) {
+  v1::SurfacingOptions& options = surface.surfacing;
+  const auto add_number = [&](const char* flag, void (v1::SurfacingOptions::*set)(double),
+                              const char* help) {
+    return command
+        .add_option_function<double>(
+            prefix + flag, [&options, set](double value) { (options.*set)(value); }, help)
+        ->group("Surfaces");
+  };
+  const auto add_list = [&](const char* flag,
+                            const std::function<void(const std::vector<std::string>&)>& set,
+                            const char* help) {
+    command.add_option_function(prefix + flag, set, help)
+        ->group("Surfaces")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("LIST");
+  };
+  add_list(
+      "objects", [&surface](const auto& names) { surface.objects = names; },
+      "Those that get one, by name");
+  add_list(
+      "attributes",
+      [&options](const auto& names) {
+        options.mutable_attributes()->Assign(names.begin(), names.end());
+      },
+      "Carry these over from the particles");
+  add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
+      ->check(CLI::Range(0.0, 4.0))
+      ->option_text("NUMBER");
+  // `mesh` has these two already, as flags of its caches.
+  if (prefix == "--") return;
+  add_number("radius", &v1::SurfacingOptions::set_radius,
+             "Of the particles; by default, half the spacing")
+      ->check(CLI::Range(1e-9, 1e9))
+      ->option_text("METRES");
+  add_number("voxel-size", &v1::SurfacingOptions::set_voxel_size,
+             "By default --voxel-size, or else the radius")
+      ->check(CLI::Range(1e-9, 1e9))
+      ->option_text("METRES");
+}
+
+void AddConvertFlags(CLI::App& command, Flags& flags, const char* example) {
   command.add_option("IN", flags.source.path, "A cache file, or a pattern such as water.####.ply")
       ->required();
-  AddCacheFlags(command, flags, "water.####.bgeo, .usda, .vdb and so on")->required();
+  AddCacheFlags(command, flags, example)->required();
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(flag, value, help)->group("Where IN does not say, or is wrong");
   };
@@ -172,8 +216,9 @@ void AddOutputFlags(CLI::App& command, Flags& flags) {
       ->type_name("PATTERN");
   command
       .add_option("--surface", job.surface_pattern,
-                  "Where to write the meshes of cloth, strands, bodies and ragdolls: mesh.####.ply")
+                  "Where to write the meshes of liquids, cloth, strands and bodies: mesh.####.obj")
       ->type_name("PATTERN");
+  AddSurfaceFlags(command, job.surface, "--surface-");
   command
       .add_option("--poses", job.poses_pattern,
                   "Where to write the bones of ragdolls: pose.####.json")
@@ -268,6 +313,8 @@ absl::Status FinishSpec(Flags& flags) {
     job.options.set_checkpoint_every_frames(
         saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
   if (job.view) job.server.viewer_port = flags.view_port;
+  if (job.surface.surfacing.voxel_size() == 0)
+    job.surface.surfacing.set_voxel_size(job.cache.voxel_size);
   ASSIGN_OR_RETURN(job.cache.space, SpaceChoice::Parse(flags.up, flags.unit));
   ASSIGN_OR_RETURN(flags.source.space, SpaceChoice::Parse(flags.source_up, flags.source_unit));
   ASSIGN_OR_RETURN(job.resolution, Resolution::Parse(flags.resolution));
@@ -312,10 +359,16 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
   replay.add_option("CAPTURE", job.scene_path, "The file that the failure left")->required();
   AddLayoutFlags(replay, flags);
   CLI::App* convert = app.add_subcommand("convert", "Write cache files in another format");
-  AddConvertFlags(*convert, flags);
+  AddConvertFlags(*convert, flags, "water.####.bgeo, .usda, .vdb and so on");
   commands[convert] = [&] {
-    return ConvertCommand(flags.source, job, ProgressDisplay::Styles().at(flags.progress));
+    return ConvertCommand(flags.source, job, false, ProgressDisplay::Styles().at(flags.progress));
   };
+  CLI::App& mesh = add("mesh", "Make surfaces from cache files", [&] {
+    return ConvertCommand(flags.source, job, true, ProgressDisplay::Styles().at(flags.progress));
+  });
+  AddConvertFlags(mesh, flags, "mesh.####.obj, .ply, .bgeo, .usda or .vtp");
+  AddSurfaceFlags(mesh, job.surface, "--");
+  AddDeviceFlag(mesh, job.server);
   commands[app.add_subcommand("read-scene")->group("")] = ReadSceneCommand;
 }
 

@@ -26,7 +26,8 @@ absl::StatusOr<fs::path> FindAmong(const v1::ReadSceneRequest& request, const fs
   std::vector<fs::path> namesakes;
   for (const auto& [name, place] : request.files()) {
     if (Normal(name) == wanted) return fs::path(place);
-    if (Normal(name).filename() == wanted.filename()) namesakes.emplace_back(place);
+    if (!request.exact_paths() && Normal(name).filename() == wanted.filename())
+      namesakes.emplace_back(place);
   }
   if (namesakes.size() == 1) return namesakes[0];
   return absl::InvalidArgumentError(
@@ -51,8 +52,9 @@ absl::Status ReadSceneCommand() {
   LimitMemory();
   v1::ReadSceneRequest request;
   if (!request.ParseFromIstream(&std::cin)) return absl::InvalidArgumentError("unreadable request");
-  const absl::StatusOr<SceneFile> file = SceneFile::Load(
-      request.scene(), {}, [&](const fs::path& path) { return FindAmong(request, path); });
+  const absl::StatusOr<SceneFile> file =
+      SceneFile::Load(request.scene(), {request.overrides().begin(), request.overrides().end()},
+                      [&](const fs::path& path) { return FindAmong(request, path); });
   v1::ReadSceneResult result;
   if (file.ok()) {
     *result.mutable_scene() = file->scene();

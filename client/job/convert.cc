@@ -73,45 +73,58 @@ class Input {
 };
 
 struct Target {
-  Cloud ShareOf(const Cloud& cloud) const {
-    if (!object) return cloud;
-    Cloud own = cloud.OfObject(object->index);
-    own.is_mesh = object->is_mesh;
+  absl::StatusOr<Cloud> ShareOf(const CacheFile& file) const {
+    if (meshing != nullptr) return meshing->make(file, objects);
+    if (!is_apart) return file.cloud;
+    Cloud own = file.cloud.OfObject(objects[0].index);
+    own.is_mesh = objects[0].is_mesh;
     return own;
   }
 
   CacheWriter writer;
-  // None for all of them.
-  std::optional<Shot::Object> object;
+  std::vector<Shot::Object> objects;
+  // Whether it is for one of several objects.
+  bool is_apart;
+  const Meshing* meshing;
 };
+
+Shot ShotOfSurface(Shot shot) {
+  shot.radius = 0;
+  shot.objects.resize(std::min<size_t>(shot.objects.size(), 1));
+  for (Shot::Object& object : shot.objects) object.is_mesh = true;
+  return shot;
+}
 
 absl::Status AddTargets(const std::string& text, const Input& input, const Shot& shot,
                         const std::vector<int32_t>& frames, const CacheOptions& options,
-                        std::vector<Target>& targets) {
+                        const Meshing* meshing, std::vector<Target>& targets) {
+  const auto fits = [&](const CacheFormat& format) {
+    return meshing == nullptr || format.holds_faces;
+  };
   const CacheFormat* format = CacheFormat::Of(text);
-  if (format == nullptr) {
+  if (format == nullptr || !fits(*format)) {
     return absl::InvalidArgumentError("the extension chooses the format, and must be " +
-                                      CacheFormat::List([](const CacheFormat&) { return true; }));
+                                      CacheFormat::List(fits));
   }
   const FilePattern pattern(text);
   RETURN_IF_ERROR(pattern.CheckFields());
-  std::vector<std::optional<Shot::Object>> objects(shot.objects.begin(), shot.objects.end());
-  if (!pattern.has_object()) objects = {std::nullopt};
-  if (objects.empty())
+  if (pattern.has_object() && shot.objects.empty())
     return absl::InvalidArgumentError("only a PLY from Spindrift names its objects for {object}");
-  for (const std::optional<Shot::Object>& object : objects) {
+  for (size_t i = 0; i < (pattern.has_object() ? shot.objects.size() : 1); ++i) {
     Shot own = shot;
-    if (object) own.objects = {*object};
-    ASSIGN_OR_RETURN(CacheWriter writer,
-                     CacheWriter::Make(*format, pattern, object ? object->name : "", std::move(own),
-                                       options, input.frames().front(), input.frames().back()));
+    if (pattern.has_object()) own.objects = {shot.objects[i]};
+    ASSIGN_OR_RETURN(
+        CacheWriter writer,
+        CacheWriter::Make(*format, pattern, pattern.has_object() ? own.objects[0].name : "",
+                          meshing != nullptr ? ShotOfSurface(own) : own, options,
+                          input.frames().front(), input.frames().back()));
     if (!writer.names().is_sequence() && frames.size() > 1) return FilePattern::NeedsFrame(text);
     const std::string path = writer.names().Path(frames[0]);
     if (std::error_code error; fs::equivalent(path, input.Path(frames[0]), error))
       return absl::InvalidArgumentError(path + " is what is being read");
     for (const Target& other : targets) RETURN_IF_ERROR(writer.CheckApartFrom(other.writer));
     RETURN_IF_ERROR(writer.CheckTools());
-    targets.push_back({std::move(writer), object});
+    targets.push_back({std::move(writer), std::move(own.objects), pattern.has_object(), meshing});
   }
   return absl::OkStatus();
 }
@@ -128,10 +141,16 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
     if (spec.cache.samples > 1 && input.Has(frame - int64_t{1}) &&
         (done.empty() || done.back().frame() != frame - 1)) {
       ASSIGN_OR_RETURN(const CacheFile before, input.Read(frame - 1));
-      for (Target& target : targets) target.writer.Follow(frame - 1, target.ShareOf(before.cloud));
+      for (Target& target : targets) {
+        ASSIGN_OR_RETURN(Cloud share, target.ShareOf(before));
+        target.writer.Follow(frame - 1, std::move(share));
+      }
     }
-    for (Target& target : targets)
-      RETURN_IF_ERROR(target.writer.Write(frame, target.ShareOf(file.cloud), hooks.notify));
+    for (Target& target : targets) {
+      absl::StatusOr<Cloud> share = target.ShareOf(file);
+      if (!share.ok()) return wire::Prefixed(input.Path(frame) + ": ", share.status());
+      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify));
+    }
     done.emplace_back().set_frame(frame);
     done.back().set_particles(static_cast<int64_t>(file.cloud.count));
     hooks.progress({static_cast<double>(done.size()) / static_cast<double>(frames.size()), frame,
@@ -143,13 +162,18 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
 }  // namespace
 
 absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, const JobSpec& spec,
-                                                     const JobHooks& hooks) {
+                                                     const JobHooks& hooks,
+                                                     const Meshing* meshing) {
   ASSIGN_OR_RETURN(const Input input, Input::Find(source));
   ASSIGN_OR_RETURN(const std::vector<int32_t> frames, input.Choose(spec.frames));
   ASSIGN_OR_RETURN(CacheFile first, input.Read(frames[0]));
+  if (meshing != nullptr) {
+    ASSIGN_OR_RETURN(first.shot.objects, meshing->choose(first.shot));
+  }
   std::vector<Target> targets;
   for (const std::string& pattern : spec.out_patterns) {
-    const absl::Status added = AddTargets(pattern, input, first.shot, frames, spec.cache, targets);
+    const absl::Status added =
+        AddTargets(pattern, input, first.shot, frames, spec.cache, meshing, targets);
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
   std::vector<v1::FrameHeader> done;

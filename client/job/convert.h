@@ -15,8 +15,17 @@ struct CacheSource {
   std::optional<double> radius;
 };
 
+// Puts a surface in the place of the particles.
+struct Meshing {
+  // Of a shot's objects, those that get one.
+  absl::FunctionRef<absl::StatusOr<std::vector<Shot::Object>>(const Shot&)> choose;
+  // One for those objects together, or for all the points where there are none.
+  absl::FunctionRef<absl::StatusOr<Cloud>(const CacheFile&, std::span<const Shot::Object>)> make;
+};
+
 // Uses the spec's `out_patterns`, `frames` and `cache`. Returns each frame's number and count.
 absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, const JobSpec& spec,
-                                                     const JobHooks& hooks);
+                                                     const JobHooks& hooks,
+                                                     const Meshing* meshing = nullptr);
 
 }  // namespace spindrift::client

@@ -55,6 +55,10 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
     outputs_.SetStage(scene, std::move(stage),
                       [this](int32_t frame) { return client_.Forms(session_, frame); });
   }
+  outputs_.SetMesher([this](v1::MeshParticlesRequest request) {
+    request.mutable_frame()->set_session(session_);
+    return client_.Mesh(std::move(request));
+  });
   if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
     hooks_.notify("this is a draft: " + draft_);
   if (!stays_) return absl::OkStatus();
@@ -163,7 +167,10 @@ absl::Status Delivery::Drain(FrameStream& stream) {
     const int32_t number = frame->header.frame();
     DiscardFrom(number);
     if (frame->header.withdrawn()) continue;
-    RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
+    if (const absl::Status written = outputs_.Write(*frame, hooks_.notify); !written.ok()) {
+      if (!WasOutdated(written, frame->header)) return written;
+      continue;
+    }
     headers_.push_back(frame->header);
     if (frame->header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
     if (role_ == Role::kOwns) RETURN_IF_ERROR(client_.Release(session_, number));
@@ -192,6 +199,12 @@ absl::Status Delivery::StopEarly() {
       absl::StrCat("stopped after frame ", paused.latest_frame(),
                    checkpoints_ ? "; its checkpoint is saved, and the same command resumes from it"
                                 : "; with --checkpoint DIR, a stopped run can be resumed"));
+}
+
+// An edit may take a frame back before the server is asked for its surface. It then comes again.
+bool Delivery::WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const {
+  return absl::IsFailedPrecondition(error) &&
+         client_.Get(session_).value_or(v1::Session()).revision() > header.revision() && stays_;
 }
 
 void Delivery::DiscardFrom(int32_t frame) {

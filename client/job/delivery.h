@@ -60,6 +60,7 @@ class Delivery {
   void TellOfSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
   absl::Status StopEarly();
+  bool WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const;
   // Drops this frame and those after it.
   void DiscardFrom(int32_t frame);
   absl::Status DiscardOutdated(const v1::Session& paused);

@@ -51,7 +51,7 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
   if (!spec.contacts_pattern.empty())
     RETURN_IF_ERROR(outputs.AddContacts(scene, spec.contacts_pattern));
   if (!spec.surface_pattern.empty())
-    RETURN_IF_ERROR(outputs.AddSurfaces(scene, spec.surface_pattern));
+    RETURN_IF_ERROR(outputs.AddSurfaces(scene, spec.surface_pattern, spec.surface));
   if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
   if (outputs.has_contacts() && !spec.frames.empty())
     hooks.notify("the contacts of the frames that --frames leaves out are not written");

@@ -20,6 +20,7 @@ struct JobSpec {
   std::string frames;
   Resolution resolution;
   CacheOptions cache;
+  SurfaceOptions surface;
   // Each is left out where empty.
   std::string contacts_pattern;
   std::string surface_pattern;

@@ -23,7 +23,10 @@ absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string
   if (extension == ".gltf" || extension == ".glb" || extension == ".fbx") {
     return ReadWithAssimp(path, std::move(bytes), find);
   }
-  return MeshError(0, "a mesh file must end in .obj, .stl, .ply, .gltf, .glb or .fbx");
+  return MeshError(
+      0, extension == ".abc"
+             ? "Alembic is not read; load it in a DCC, and export the scene through its bridge"
+             : "a mesh file must end in .obj, .stl, .ply, .gltf, .glb, .fbx or a USD extension");
 }
 
 }  // namespace

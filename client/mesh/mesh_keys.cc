@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 
 #include "client/mesh/assimp_reader.h"
+#include "client/mesh/usd_reader.h"
 #include "client/output/file_pattern.h"
 #include "proto/files/file.h"
 #include "proto/rpc/protocol.h"
@@ -103,6 +104,30 @@ absl::Status ReadAnimation(const v1::Scene& scene, const v1::MeshShape& shape, c
   return absl::OkStatus();
 }
 
+absl::Status ReadStage(const v1::Scene& scene, const v1::MeshShape& shape, const fs::path& path,
+                       const FileFinder& find, UseKey use) {
+  if (shape.has_animation() || shape.has_loop())
+    return absl::InvalidArgumentError(
+        R"(a USD file plays by itself, and takes no "animation" or "loop")");
+  // A stage can name any file, which OpenUSD would open without asking the finder.
+  if (find(path).value_or("") != path) {
+    return absl::InvalidArgumentError(path.string() +
+                                      ": a server reads no USD; run the scene with the spindrift "
+                                      "command, or use Mesh.from_usd in Python");
+  }
+  ASSIGN_OR_RETURN(const UsdMesh mesh,
+                   Named(path, ReadUsd(path, shape.prim(), scene.fps(),
+                                       shape.has_first() ? shape.first() : scene.start_frame(),
+                                       scene.frames() + 1)));
+  ASSIGN_OR_RETURN(const Triangulation cut, Named(path, Triangulation::Make(mesh.first, false)));
+  RETURN_IF_ERROR(use(cut.mesh()));
+  for (const std::vector<Point>& later : mesh.later) {
+    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices, Named(path, cut.Later(later)));
+    RETURN_IF_ERROR(use(vertices));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
@@ -111,8 +136,10 @@ absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
   if (shape.has_files() && (shape.has_file() || shape.has_animation())) {
     return absl::InvalidArgumentError(R"("files" takes the place of "file" and "animation")");
   }
+  if (IsUsd(shape.file())) return ReadStage(scene, shape, folder / shape.file(), find, use);
+  if (shape.has_prim()) return absl::InvalidArgumentError(R"("prim" is only for a USD file)");
   if (shape.has_first() && !shape.has_files())
-    return absl::InvalidArgumentError(R"("first" is only for "files")");
+    return absl::InvalidArgumentError(R"("first" is only for "files" or USD)");
   if (shape.has_loop() && !shape.has_animation())
     return absl::InvalidArgumentError(R"("loop" is only for an "animation")");
   if (shape.has_files()) return ReadSequence(scene, shape, folder, find, with_looks, use);

@@ -1,13 +1,23 @@
 #include "client/mesh/particle_file.h"
 
+#include "client/cache/format.h"
 #include "client/mesh/mesh_file.h"
-#include "proto/rpc/status_macros.h"
+#include "proto/files/file.h"
+#include "proto/rpc/protocol.h"
 
 namespace spindrift::client {
+namespace {
 
-absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path,
-                                               const FileFinder& find) {
-  ASSIGN_OR_RETURN(PolygonMesh cloud, ReadPolygons(path, find));
+// The particles get their own.
+constexpr const char* kLeftOut[] = {"id", "object", "age", "density"};
+
+// A cache's channels are floats, and an exported take must come back in its doubles.
+bool HasDoubles(const std::string& ply) {
+  return ply.substr(0, ply.find("end_header")).find("property double x") != std::string::npos;
+}
+
+absl::StatusOr<v1::ParticleList> ReadDoubles(std::string ply) {
+  ASSIGN_OR_RETURN(PolygonMesh cloud, ReadPly(std::move(ply)));
   auto& properties = cloud.properties;
   // Takes the three out of the properties, if they are all there.
   const auto take_vector = [&](const std::string& prefix,
@@ -31,8 +41,7 @@ absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path
   if (const auto lifetimes = properties.extract("lifetime")) {
     list.mutable_lifetimes()->Assign(lifetimes.mapped().begin(), lifetimes.mapped().end());
   }
-  // Added particles get their own.
-  for (const char* name : {"id", "object", "age", "density"}) properties.erase(name);
+  for (const char* name : kLeftOut) properties.erase(name);
   while (!properties.empty()) {
     const std::string name = properties.begin()->first;
     v1::ParticleList::Values& attribute = *list.add_attributes();
@@ -45,6 +54,48 @@ absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path
       attribute.mutable_values()->Assign(values.begin(), values.end());
     }
   }
+  return list;
+}
+
+absl::StatusOr<v1::ParticleList> ListOf(CacheFile file, const std::string& of) {
+  if (!of.empty()) {
+    const auto object = std::ranges::find(file.shot.objects, of, &Shot::Object::name);
+    if (object == file.shot.objects.end()) return MeshError(0, "it has no object \"" + of + "\"");
+    file.cloud = file.cloud.OfObject(object->index);
+  }
+  for (const char* name : kLeftOut) file.cloud.Remove(name);
+  v1::ParticleList list;
+  for (const Channel& channel : file.cloud.channels) {
+    if (file.cloud.count == 0 || (channel.components != 1 && channel.components != 3)) continue;
+    const std::vector<double> values = channel.As<double>();
+    const auto add_attribute = [&] {
+      list.add_attributes()->set_name(channel.name);
+      return list.mutable_attributes()->rbegin()->mutable_values();
+    };
+    (channel.name == "position"   ? list.mutable_positions()
+     : channel.name == "velocity" ? list.mutable_velocities()
+     : channel.name == "lifetime" ? list.mutable_lifetimes()
+                                  : add_attribute())
+        ->Assign(values.begin(), values.end());
+  }
+  return list;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path,
+                                               const std::string& of, const FileFinder& find) {
+  ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(path));
+  ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  const auto read = [&]() -> absl::StatusOr<v1::ParticleList> {
+    if (format->read == ReadPlyCache && of.empty() && HasDoubles(bytes))
+      return ReadDoubles(std::move(bytes));
+    ASSIGN_OR_RETURN(CacheFile file, ParseCache(*format, std::move(bytes)));
+    return ListOf(std::move(file), of);
+  };
+  absl::StatusOr<v1::ParticleList> list = read();
+  if (!list.ok()) return wire::Prefixed(path.string(), list.status());
   return list;
 }
 

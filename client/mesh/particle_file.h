@@ -5,8 +5,9 @@
 
 namespace spindrift::client {
 
-// The vertices of a PLY, with their properties named as a run writes them.
+// From a cache of any format that has a reader, in metres and with y up. `of` is one of the objects
+// that a PLY of ours names, or empty for all the points.
 absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path,
-                                               const FileFinder& find);
+                                               const std::string& of, const FileFinder& find);
 
 }  // namespace spindrift::client

@@ -51,26 +51,6 @@ void AddFaces(std::span<const Surface> surfaces, Cloud& cloud) {
   }
 }
 
-Cloud MeshOf(std::span<const Surface> surfaces) {
-  Cloud mesh{.is_mesh = true};
-  std::vector<float> positions;
-  std::vector<int32_t> objects;
-  for (const Surface& surface : surfaces) {
-    for (Cloud::Face face : surface.faces) {
-      for (int32_t& corner : std::span(face).first(Cloud::CornersOf(face)))
-        corner += static_cast<int32_t>(mesh.count);
-      mesh.faces.push_back(face);
-    }
-    for (const std::array<float, 3>& vertex : surface.vertices)
-      positions.insert(positions.end(), vertex.begin(), vertex.end());
-    mesh.count += surface.vertices.size();
-    objects.resize(mesh.count, surface.object);
-  }
-  mesh.channels.push_back({"position", 3, std::move(positions)});
-  mesh.channels.push_back({"object", 1, std::move(objects)});
-  return mesh;
-}
-
 Cloud InstanceOf(std::span<const v1::StagePiece> stage, int32_t object) {
   using Corner = std::array<float, 3>;
   Cloud mesh{.is_mesh = true};
@@ -98,19 +78,14 @@ Cloud InstanceOf(std::span<const v1::StagePiece> stage, int32_t object) {
   return mesh;
 }
 
-bool HasSurface(const v1::Object& object) {
-  return !object.has_fluid() && !object.has_particles() && !object.has_grains() &&
-         !object.has_rigid();
-}
-
-Shot ShotOf(const v1::Scene& scene, int32_t object, bool of_surfaces) {
-  Shot shot{scene.fps(), scene.time_scale(), of_surfaces ? 0 : scene.spacing() / 2};
+Shot ShotOf(const v1::Scene& scene, int32_t object) {
+  Shot shot{scene.fps(), scene.time_scale(), scene.spacing() / 2};
   for (int32_t i = 0; i < scene.objects_size(); ++i) {
     const v1::Object& source = scene.objects(i);
-    if (object >= 0 ? i != object : of_surfaces && !HasSurface(source)) continue;
+    if (object >= 0 && i != object) continue;
     shot.objects.push_back({.index = i,
                             .name = source.name(),
-                            .is_mesh = of_surfaces || source.has_cloth() || source.has_quads(),
+                            .is_mesh = source.has_cloth() || source.has_quads(),
                             .is_scaled = source.has_rigid()});
   }
   return shot;

@@ -16,15 +16,10 @@ absl::StatusOr<Cloud> CloudOf(const std::vector<v1::Column>& columns,
 // Adds the faces of the surfaces that are made of particles. The cloud is in the order of its ids.
 void AddFaces(std::span<const Surface> surfaces, Cloud& cloud);
 
-// As one mesh, with the channels `position` and `object`.
-Cloud MeshOf(std::span<const Surface> surfaces);
-
 // What each particle of an object is drawn as. Empty where it has no instance.
 Cloud InstanceOf(std::span<const v1::StagePiece> stage, int32_t object);
 
-bool HasSurface(const v1::Object& object);
-
-// Of the particles or of the surfaces of one object, or of all where that is negative.
-Shot ShotOf(const v1::Scene& scene, int32_t object, bool of_surfaces);
+// Of one object, or of all where that is negative.
+Shot ShotOf(const v1::Scene& scene, int32_t object);
 
 }  // namespace spindrift::client

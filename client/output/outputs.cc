@@ -105,12 +105,13 @@ absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pat
   return added.ok() ? added : wire::Prefixed("--contacts " + pattern + ": ", added);
 }
 
-absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern) {
-  const absl::Status added = std::ranges::any_of(scene.objects(), HasSurface)
-                                 ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kSurfaces)
-                                 : absl::InvalidArgumentError(
-                                       "only cloth, strands, shape-matched bodies, quads and "
-                                       "ragdolls have one, and the scene has none");
+absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern,
+                                  const SurfaceOptions& options) {
+  surface_look_ = options.Describe();
+  const absl::StatusOr<SurfacePlan> plan = SurfacePlan::Make(scene, options);
+  const absl::Status added =
+      plan.ok() ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kSurfaces, *plan)
+                : plan.status();
   return added.ok() ? added : wire::Prefixed("--surface " + pattern + ": ", added);
 }
 
@@ -121,7 +122,8 @@ absl::Status Outputs::AddPoses(const v1::Scene& scene, const std::string& patter
   return added.ok() ? added : wire::Prefixed("--poses " + pattern + ": ", added);
 }
 
-absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text, Content content) {
+absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text, Content content,
+                                 const std::optional<SurfacePlan>& surfaces) {
   const auto fits = [&](const CacheFormat& format) {
     return content != Content::kSurfaces || format.holds_faces;
   };
@@ -142,10 +144,13 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
   if (content == Content::kMovie && pattern.has_frame()) {
     return absl::InvalidArgumentError("a movie holds every frame, so its name takes no number");
   }
-  for (int32_t i = 0; i < (pattern.has_object() ? scene.objects_size() : 1); ++i) {
-    RETURN_IF_ERROR(AddSequence(
-        scene,
-        {text, pattern, content, pattern.has_object() ? i : kAllObjects, scene.objects(i).name()}));
+  if (!pattern.has_object())
+    return AddSequence(
+        scene, {text, pattern, content, kAllObjects, scene.objects(0).name(), {}, {}, surfaces});
+  for (int32_t i = 0; i < scene.objects_size(); ++i) {
+    Sequence sequence = {text, pattern, content, i, scene.objects(i).name()};
+    if (surfaces && sequence.surfaces.emplace(surfaces->Only(i)).objects().empty()) continue;
+    RETURN_IF_ERROR(AddSequence(scene, std::move(sequence)));
   }
   return absl::OkStatus();
 }
@@ -154,11 +159,11 @@ absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
   if (const CacheFormat* format = CacheFormat::Of(sequence.text)) {
     CacheOptions options = cache_;
     if (sequence.content == Content::kContacts) options.samples = 1;
-    ASSIGN_OR_RETURN(
-        sequence.cache,
-        CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
-                          ShotOf(scene, sequence.object, sequence.content == Content::kSurfaces),
-                          options, scene.start_frame(), wire::LastFrame(scene)));
+    const Shot shot = ShotOf(scene, sequence.object);
+    ASSIGN_OR_RETURN(sequence.cache,
+                     CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
+                                       sequence.surfaces ? sequence.surfaces->Narrow(shot) : shot,
+                                       options, scene.start_frame(), wire::LastFrame(scene)));
   }
   const std::string path = sequence.Target(first_frame());
   if (sequence.content != Content::kMovie && first_frame() != last_frame() &&
@@ -216,6 +221,7 @@ int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) con
 std::string Outputs::LookOf(const std::string& pattern) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
   if (sequence == sequences_.end()) return "";
+  if (sequence->surfaces) return cache_.Describe() + surface_look_;
   return sequence->content == Content::kPictures ? look_ : sequence->cache ? cache_.Describe() : "";
 }
 
@@ -288,6 +294,10 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
                                std::span<const uint32_t> particles, std::string& png,
                                const Notify& notify) {
   const int32_t number = frame.header.frame();
+  if (sequence.surfaces) {
+    ASSIGN_OR_RETURN(Cloud mesh, sequence.surfaces->MeshOf(frame, mesher_));
+    return sequence.cache->Write(number, std::move(mesh), notify);
+  }
   std::vector<Surface> surfaces;
   v1::PoseFile poses;
   poses.set_frame(number);
@@ -296,8 +306,6 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
     ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
     poses.mutable_skeletons()->MergeFrom(chunk.poses());
   }
-  if (sequence.content == Content::kSurfaces)
-    return sequence.cache->Write(number, MeshOf(surfaces), notify);
   if (sequence.content == Content::kParticles) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
     AddFaces(surfaces, cloud);
@@ -318,7 +326,14 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
 }
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
-  if (!wire::InRanges(frames_, frame.header.frame())) return absl::OkStatus();
+  const bool is_first = !std::exchange(has_tried_mesher_, true);
+  if (!wire::InRanges(frames_, frame.header.frame())) {
+    // A wrong option must not wait for the first frame that is wanted.
+    const auto meshed = std::ranges::find(sequences_, Content::kSurfaces, &Sequence::content);
+    return is_first && meshed != sequences_.end()
+               ? meshed->surfaces.value().MeshOf(frame, mesher_).status()
+               : absl::OkStatus();
+  }
   RETURN_IF_ERROR(WriteContacts(frame, notify));
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");

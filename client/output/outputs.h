@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/cache/cache_writer.h"
+#include "client/output/surface_plan.h"
 #include "client/playblast/playblast.h"
 #include "proto/files/work_folder.h"
 #include "spindrift/v1/service.pb.h"
@@ -27,7 +28,8 @@ class Outputs {
   absl::Status AddContacts(const v1::Scene& scene, const std::string& pattern);
 
   // Adds a cache of each frame's meshes.
-  absl::Status AddSurfaces(const v1::Scene& scene, const std::string& pattern);
+  absl::Status AddSurfaces(const v1::Scene& scene, const std::string& pattern,
+                           const SurfaceOptions& options);
 
   // Adds a JSON file of each frame's skeletons.
   absl::Status AddPoses(const v1::Scene& scene, const std::string& pattern);
@@ -62,7 +64,8 @@ class Outputs {
 
   // Comes before Write, where it is needed.
   void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
-  // Does nothing for a frame that is not wanted.
+  void SetMesher(Mesher mesher) { mesher_ = std::move(mesher); }
+  // Writes nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
   // After the last Write, also of a run that stops short.
   absl::Status UpdateIndexes();
@@ -88,6 +91,7 @@ class Outputs {
     std::filesystem::path folder;
     // Of particles, contacts and surfaces.
     std::optional<CacheWriter> cache;
+    std::optional<SurfacePlan> surfaces;
 
     // What the user asked for, and where the frame goes. They differ for a movie.
     std::string Target(int32_t frame) const;
@@ -96,7 +100,8 @@ class Outputs {
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
   bool Has(Content content) const;
-  absl::Status AddPattern(const v1::Scene& scene, const std::string& text, Content content);
+  absl::Status AddPattern(const v1::Scene& scene, const std::string& text, Content content,
+                          const std::optional<SurfacePlan>& surfaces = std::nullopt);
   absl::Status AddSequence(const v1::Scene& scene, Sequence sequence);
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
   // `particles` are those of the sequence's object, by id. `png` holds their picture, once it is
@@ -110,6 +115,9 @@ class Outputs {
   Resolution resolution_;
   std::string look_;
   CacheOptions cache_;
+  std::string surface_look_;
+  Mesher mesher_;
+  bool has_tried_mesher_ = false;
   std::vector<Sequence> sequences_;
   std::optional<Playblast> playblast_;
   std::unique_ptr<wire::WorkFolder> work_folder_;

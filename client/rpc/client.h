@@ -31,6 +31,13 @@ class Stream {
 using FrameStream = Stream<Frame>;
 using PreviewStream = Stream<wire::Preview>;
 
+// What MeshParticles sends, put together.
+struct ParticleMesh {
+  size_t vertex_count = 0;
+  std::vector<v1::Column> vertices;
+  std::vector<std::array<int32_t, 3>> triangles;
+};
+
 class Channel;
 
 std::string NewRequestId();
@@ -83,6 +90,8 @@ class Client {
   absl::StatusOr<std::vector<v1::StagePiece>> Stage(const std::string& session) const;
   absl::StatusOr<std::vector<v1::StagePiece>> Forms(const std::string& session,
                                                     int32_t frame) const;
+  // Particles that are too many for one message are uploaded first.
+  absl::StatusOr<ParticleMesh> Mesh(v1::MeshParticlesRequest request) const;
   // Calls `use` on each part in turn.
   absl::Status Checkpoint(const std::string& session, int32_t frame,
                           absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const;

@@ -180,6 +180,42 @@ absl::StatusOr<std::vector<v1::StagePiece>> Client::Forms(const std::string& ses
   return AllPieces(*channel_, &Stub::StreamForms, request);
 }
 
+absl::StatusOr<ParticleMesh> Client::Mesh(v1::MeshParticlesRequest request) const {
+  std::string asset;
+  if (request.ByteSizeLong() > wire::kMostMessageBytes - wire::kChunkBytes) {
+    if (request.ByteSizeLong() > wire::kMostAssetBytes)
+      return absl::InvalidArgumentError("the particles are over the limit of 1 GiB");
+    asset = request.particles().SerializeAsString();
+  }
+  ParticleMesh mesh;
+  Frame vertices;
+  const auto add = [&](const v1::MeshPart& part) {
+    const size_t before = mesh.triangles.size();
+    const size_t count = part.triangles().size() / sizeof(mesh.triangles[0]);
+    mesh.triangles.resize(before + count);
+    if (count > 0)
+      std::memcpy(&mesh.triangles[before], part.triangles().data(),
+                  count * sizeof(mesh.triangles[0]));
+    mesh.vertex_count += part.vertices().particles();
+    return vertices.Append(part.vertices());
+  };
+  RETURN_IF_ERROR(Repeating([&]() -> absl::Status {
+    mesh = {};
+    vertices = {};
+    if (!asset.empty()) {
+      ASSIGN_OR_RETURN(*request.mutable_asset(), Upload(asset));
+    }
+    return ReadAll(*channel_, &Stub::MeshParticles, request, add);
+  }));
+  mesh.vertices = std::move(vertices.columns);
+  for (const auto& corners : mesh.triangles) {
+    if (std::ranges::min(corners) < 0 ||
+        std::cmp_greater_equal(std::ranges::max(corners), mesh.vertex_count))
+      return absl::DataLossError("the server sent a surface that is not whole");
+  }
+  return mesh;
+}
+
 absl::Status Client::Checkpoint(const std::string& session, int32_t frame,
                                 absl::FunctionRef<absl::Status(v1::CheckpointPart&)> use) const {
   auto request = For<v1::StreamCheckpointRequest>(session);

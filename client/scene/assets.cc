@@ -36,7 +36,7 @@ class Loader {
     if (auto* list = dynamic_cast<v1::ParticleList*>(&message);
         list != nullptr && list->has_file()) {
       ASSIGN_OR_RETURN(const v1::ParticleList particles,
-                       ReadParticles(folder_ / list->file(), find_));
+                       ReadParticles(folder_ / list->file(), list->of(), find_));
       ASSIGN_OR_RETURN(*list->mutable_asset(), Keep(particles));
     }
     return absl::OkStatus();

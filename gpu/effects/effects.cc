@@ -85,7 +85,7 @@ Effects::Effects(const Model& model, Sets sets, std::span<Device* const> devices
 
 absl::Status Effects::GreetSeeds(double time) {
   step_ = {time, time, -1};
-  for (const Share& share : AllShares()) RunRules(effects_.birth_rules, 0, share);
+  for (const Share& share : AllShares()) RunRules(effects_.seed_rules, 0, share);
   return Collect();
 }
 

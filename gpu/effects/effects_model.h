@@ -49,6 +49,8 @@ struct EffectsModel {
   std::vector<Staged<Field>> fields;
   // Each list runs in order: the first on new particles, and the second on all after every step.
   std::vector<Staged<Rule>> birth_rules, step_rules;
+  // For the seeds: the birth rules, each without the objects whose points bring its attribute.
+  std::vector<Staged<Rule>> seed_rules;
 };
 
 }  // namespace spindrift

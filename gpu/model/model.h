@@ -18,11 +18,20 @@
 
 namespace spindrift {
 
+// At least one particle, all of one object and without ids.
+struct Arrival {
+  HostParticles particles;
+  // The first planes of the attributes that they bring.
+  std::vector<int> given;
+};
+
 struct Object {
   std::string name;
   Liquid liquid;
   // What each of its copies fills at the start, and how that moves.
   std::vector<Shape> shapes;
+  // In place of those: the particles that it starts with.
+  std::shared_ptr<const Arrival> points;
   Vec3d velocity = {};
   // Set for plain particles, which are no liquid.
   std::optional<ContactMaterial> plain;
@@ -44,13 +53,6 @@ struct Object {
   bool Ignores(const Object& other) const {
     return (matter.ignores & other.matter.bits & (Matter::kLiquidBit - 1)) != 0;
   }
-};
-
-// At least one particle, all of one object and without ids.
-struct Arrival {
-  HostParticles particles;
-  // The first planes of the attributes that they bring.
-  std::vector<int> given;
 };
 
 // What happens to the particles as they leave one frame.

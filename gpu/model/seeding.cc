@@ -128,7 +128,10 @@ class Runs {
       : step(model.scale.ToUnits({model.scale.spacing, 0, 0})), model_(model), hand_(hand) {}
 
   void Add(const Vec3d& first, int64_t count, int32_t object) {
-    const Position start = model_.scale.ToUnits(first);
+    Add(model_.scale.ToUnits(first), count, object);
+  }
+
+  void Add(const Position& start, int64_t count, int32_t object) {
     for (int64_t done = 0; done < count;) {
       const int64_t part = Min(count - done, Hand::kRun - next_id % Hand::kRun);
       if (hand_.Has(next_id) || IsOnEveryRank(model_.objects[object])) {
@@ -171,6 +174,16 @@ void AddRuns(const Model& model, int32_t object, const Shape& shape, Runs& runs)
   });
 }
 
+int64_t CountPoints(const Object& object) {
+  return object.points ? object.points->particles.count : 0;
+}
+
+void CopyRow(const HostParticles& from, int64_t source, HostParticles& to, int64_t row) {
+  for (size_t plane = 0; plane < from.planes.size(); ++plane) {
+    if (!from.planes[plane].empty()) to.planes[plane][row] = from.planes[plane][source];
+  }
+}
+
 }  // namespace
 
 Bounds SeedBounds(const Model& model, int object) {
@@ -179,6 +192,8 @@ Bounds SeedBounds(const Model& model, int object) {
   for (const Shape& shape : own.shapes) bounds.Include(BoundsOf(model, shape));
   for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
     bounds.Include(own.structure->rest[i]);
+  for (int64_t i = 0; i < CountPoints(own); ++i)
+    bounds.Include(model.scale.ToMetres(own.points->particles.Get(model.core.position, i)));
   return bounds;
 }
 
@@ -187,7 +202,7 @@ double EstimateSeeds(const Model& model, int object) {
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
   const auto samples = static_cast<int>(Max<size_t>(4096 / Max<size_t>(own.shapes.size(), 1), 16));
-  double estimate = 0;
+  auto estimate = static_cast<double>(CountPoints(own));
   for (const Shape& shape : own.shapes) {
     const Region region(model, object, shape);
     const Bounds& bounds = region.bounds();
@@ -204,7 +219,7 @@ int64_t CountSeeds(const Model& model, int object, int64_t limit) {
   const Object& own = model.objects[object];
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
-  int64_t count = 0;
+  int64_t count = CountPoints(own);
   for (const Shape& shape : own.shapes) {
     const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
     if (!ForEachRun(Region(model, object, shape), model.scale.spacing, add)) break;
@@ -218,8 +233,12 @@ State Seed(const Model& model, const Hand& hand) {
     const RigidSeed& seed = model.rigid->seeds[i];
     runs.Add(seed.placement.position, 1, seed.object);
   }
+  std::vector<int64_t> first_ids;
   for (int32_t object = 0; object < std::ssize(model.objects); ++object) {
     const Object& own = model.objects[object];
+    first_ids.push_back(runs.next_id);
+    for (int64_t i = 0; i < CountPoints(own); ++i)
+      runs.Add(own.points->particles.Get(model.core.position, i), 1, object);
     for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
       runs.Add(own.structure->rest[i], 1, object);
     for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy)
@@ -235,9 +254,11 @@ State Seed(const Model& model, const Hand& hand) {
     for (int64_t i = 0; i < run.count; ++i, ++row) {
       particles.Set(model.core.position, row, run.first + runs.step * i);
       particles.Set(model.core.velocity, row, Cast<float>(model.objects[run.object].velocity));
-      particles.Set(model.core.id, row, run.first_id + i);
       particles.Set(model.core.object, row, run.object);
       if (model.effects) particles.Set(model.effects->attributes.lifetime, row, kForever);
+      if (const auto& points = model.objects[run.object].points)
+        CopyRow(points->particles, run.first_id - first_ids[run.object], particles, row);
+      particles.Set(model.core.id, row, run.first_id + i);
       if (model.solids && model.objects[run.object].structure)
         particles.Set(model.solids->on_host.vertex, row, vertices[run.object]++);
     }

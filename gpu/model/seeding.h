@@ -2,8 +2,9 @@
 //
 // The points are min + (i + ½) · spacing in the shape's bounding box. One is used if it is inside
 // the shape, outside every earlier object, every structure and every collider, and, where the scene
-// has containers, inside one of them. Rigid bodies have the first ids. Then they follow the objects
-// and their copies, and within one run along x, then y, then z.
+// has containers, inside one of them. An object's own `points` are all used. Rigid bodies have the
+// first ids. Then they follow the objects and their copies, and within one run along x, then y,
+// then z.
 #pragma once
 
 #include "gpu/model/model.h"

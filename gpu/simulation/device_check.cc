@@ -17,8 +17,10 @@ std::shared_ptr<const Model> SmallScene() {
   model->gravity = {0, -9.81, 0};
   model->frame_seconds = 0.04;
   model->solver = {1e-3, 100, 0.6, 0.004, 0.03};
-  model->objects.push_back(
-      {"water", {1000, 1e-3F, 1, 0}, {box({-0.1, 0.08, 0}, {0.1, 0.08, 0.08}, {})}, {1, 0, 0}});
+  model->objects.push_back({.name = "water",
+                            .liquid = {1000, 1e-3F, 1, 0},
+                            .shapes = {box({-0.1, 0.08, 0}, {0.1, 0.08, 0.08}, {})},
+                            .velocity = {1, 0, 0}});
   Motion tilt;
   tilt.degrees.keys.push_back({1, {0, 0, 20}});
   model->colliders.emplace_back("tank", box({0, 0.2, 0}, {0.2, 0.2, 0.08}, tilt), true,

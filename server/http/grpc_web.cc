@@ -10,6 +10,8 @@
 #include <grpcpp/generic/generic_stub.h>
 
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status_macros.h"
+#include "server/http/json_messages.h"
 
 namespace spindrift::server {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 using Clock = std::chrono::system_clock;
 
 constexpr const char* kType = "application/grpc-web+proto";
+constexpr const char* kJsonType = "application/grpc-web+json";
 // A frame is a flag byte, a big-endian length of four bytes, and the content.
 constexpr size_t kFrameHead = 5;
 constexpr char kMessageFlag = 0;
@@ -55,8 +58,9 @@ void SetDeadline(const Exchange& exchange, grpc::ClientContext& context) {
 // One call, with one operation in flight.
 class Relay {
  public:
-  Relay(Exchange& exchange, const std::atomic<bool>& stopping)
-      : exchange_(exchange), stopping_(stopping) {}
+  // `json` is null for binary messages.
+  Relay(Exchange& exchange, const std::atomic<bool>& stopping, const JsonMessages* json = nullptr)
+      : exchange_(exchange), stopping_(stopping), json_(json) {}
   ~Relay() {
     queue_.Shutdown();
     void* tag = nullptr;
@@ -107,9 +111,11 @@ class Relay {
   bool Forward(const grpc::ByteBuffer& message) {
     std::vector<grpc::Slice> slices;
     if (broken_ || !message.Dump(&slices).ok()) return false;
-    std::string frame = FrameHead(kMessageFlag, message.Length());
-    for (const grpc::Slice& slice : slices) frame.append(slice.begin(), slice.end());
-    broken_ = !exchange_.Send(frame);
+    absl::StatusOr<std::string> content = std::string();
+    for (const grpc::Slice& slice : slices) content->append(slice.begin(), slice.end());
+    if (json_ != nullptr) content = json_->ResponseAsJson(*content);
+    if (!content.ok()) return false;
+    broken_ = !exchange_.Send(FrameHead(kMessageFlag, content->size()) + *content);
     return !broken_;
   }
 
@@ -117,18 +123,28 @@ class Relay {
 
   Exchange& exchange_;
   const std::atomic<bool>& stopping_;
+  const JsonMessages* json_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   bool broken_ = false;
 };
+
+absl::Status RelayJson(Exchange& exchange, const std::atomic<bool>& stopping,
+                       const std::shared_ptr<grpc::Channel>& channel, std::string_view json) {
+  ASSIGN_OR_RETURN(const JsonMessages messages, JsonMessages::For(exchange.path()));
+  ASSIGN_OR_RETURN(const std::string request, messages.RequestFrom(json));
+  Relay(exchange, stopping, &messages).Run(channel, request);
+  return absl::OkStatus();
+}
 
 }  // namespace
 
 void GrpcWeb::Serve(Exchange& exchange) {
   if (exchange.method() != "POST") return exchange.Refuse(405, "A call is a POST.");
   const std::string_view type = exchange.Header("Content-Type").value_or("");
-  if (type != kType && type != "application/grpc-web") {
-    return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, "."));
+  const bool is_json = type == kJsonType;
+  if (type != kType && !is_json && type != "application/grpc-web") {
+    return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, " or ", kJsonType, "."));
   }
   // The call itself refuses a stranger, who may not take much memory before that.
   const bool is_known = tokens_.Identify(exchange.Header("Authorization")).ok();
@@ -140,11 +156,15 @@ void GrpcWeb::Serve(Exchange& exchange) {
       !body->starts_with(FrameHead(kMessageFlag, body->size() - kFrameHead))) {
     return exchange.Refuse(400, "A request is one uncompressed gRPC-Web frame.");
   }
-  exchange.StartStream(kType);
+  const std::string_view request = std::string_view(*body).substr(kFrameHead);
+  exchange.StartStream(is_json ? kJsonType : kType);
   if (++calls_ > most_calls_) {
     SendEnd(exchange, {grpc::RESOURCE_EXHAUSTED, "the server has too many viewers; try again"});
-  } else {
-    Relay(exchange, stopping_).Run(channel_, std::string_view(*body).substr(kFrameHead));
+  } else if (!is_json) {
+    Relay(exchange, stopping_).Run(channel_, request);
+  } else if (const absl::Status flaw = RelayJson(exchange, stopping_, channel_, request);
+             !flaw.ok()) {
+    SendEnd(exchange, {static_cast<grpc::StatusCode>(flaw.code()), std::string(flaw.message())});
   }
   --calls_;
 }

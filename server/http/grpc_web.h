@@ -1,5 +1,5 @@
-// gRPC-Web, in its binary form. Messages pass unread to the gRPC server in this process, so every
-// call works in a browser with no code of its own. Thread-safe.
+// gRPC-Web, with binary or JSON messages. They pass to the gRPC server in this process, so every
+// call works in a browser, or in a Python without gRPC, with no code of its own. Thread-safe.
 #pragma once
 
 #include <atomic>

@@ -22,7 +22,7 @@ struct FramePosition {
 
   absl::StatusOr<Pull> Next(v1::FramePart& part) {
     while (chunks && chunks_left > 0) {
-      if (!chunks->Next(part).value_or(false)) return Damaged();
+      if (!chunks->Next(part).value_or(false)) return RepairFrame(*session, opened);
       if (part.has_chunk() ? request.headers_only()
                            : part.has_contacts() && !request.with_contacts())
         continue;
@@ -54,14 +54,6 @@ struct FramePosition {
     }
   }
 
-  // The frame follows from the scene, so nothing is lost.
-  absl::Status Damaged() const {
-    session->Repair(opened);
-    return absl::UnavailableError(
-        absl::StrCat("frame ", opened.frame(),
-                     " was damaged on the server's disk, and is being computed again"));
-  }
-
   int32_t FirstOutdated() const {
     return revision ? std::max(log->FirstAfter(*revision), first_frame) : INT32_MAX;
   }
@@ -88,7 +80,7 @@ struct FramePosition {
     if (absl::IsDataLoss(file.status()) ||
         (absl::IsFailedPrecondition(file.status()) &&
          !std::filesystem::exists(log->ParticlesPath(header.frame()), error)))
-      return Damaged();
+      return RepairFrame(*session, opened);
     ASSIGN_OR_RETURN(chunks, std::move(file));
     return absl::OkStatus();
   }
@@ -101,6 +93,12 @@ absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t las
   if (first_frame >= first && last_frame <= session.last_frame()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("the session's frames are ", first, " to ", session.last_frame()));
+}
+
+absl::Status RepairFrame(Session& session, const v1::FrameHeader& header) {
+  session.Repair(header);
+  return absl::UnavailableError(absl::StrCat(
+      "frame ", header.frame(), " was damaged on the server's disk, and is being computed again"));
 }
 
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,

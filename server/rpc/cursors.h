@@ -16,6 +16,10 @@ using Cursor = std::function<absl::StatusOr<Pull>(Message&)>;
 
 absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t last_frame);
 
+// Has a damaged frame computed again, and returns the error that tells a client to come back for
+// it.
+absl::Status RepairFrame(Session& session, const v1::FrameHeader& header);
+
 // After kWait, there is more once the session's log has changed.
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request);

@@ -10,6 +10,7 @@
 #include "server/session/capture.h"
 #include "server/session/query.h"
 #include "server/session/session_plan.h"
+#include "server/surfacing/mesh_particles.h"
 #include "spindrift/v1/service.grpc.pb.h"
 
 namespace spindrift::server {
@@ -267,6 +268,22 @@ class Service final : public ServiceBase {
     return Stream("StreamTrace", context, request->session(), [&](Call& call, Session& session) {
       return SendFile(call, "trace.json", session.TraceJson(), *writer);
     });
+  }
+
+  grpc::Status MeshParticles(ServerContext* context, const v1::MeshParticlesRequest* request,
+                             ServerWriter<v1::MeshPart>* writer) override {
+    const auto mesh = [&](Call& call, Session* session) {
+      call.StartStream();
+      return server::MeshParticles(
+          *request,
+          {facilities_, call.caller().name, session, [&] { return context->IsCancelled(); },
+           [&](const v1::MeshPart& part) { return Send(call, *writer, part); }});
+    };
+    if (!request->has_frame())
+      return Serve("MeshParticles", context, Rank::kUser,
+                   [&](Call& call) { return mesh(call, nullptr); });
+    return Read("MeshParticles", context, request->frame().session(),
+                [&](Call& call, Session& session) { return mesh(call, &session); });
   }
 
   grpc::ServerWriteReactor<v1::FramePart>* StreamFrames(

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "server/scene/compile_shape.h"
+
 namespace spindrift::server {
 namespace {
 
@@ -31,11 +33,33 @@ void SetValues(const AttributeInfo& attribute, const Numbers& values, HostPartic
   }
 }
 
+// An attribute that points bring takes the place of its `initial`.
+void SpareGivenAttributes(Model& model) {
+  EffectsModel& effects = model.effects.value();
+  std::vector<int32_t>& listed = effects.listed_objects;
+  for (Staged<Rule>& rule : effects.seed_rules) {
+    Selection& selection = rule.effect.selection;
+    const std::vector<int32_t> chosen(listed.begin() + selection.first,
+                                      listed.begin() + selection.end);
+    const auto plane = static_cast<int>(effects.attributes.first_word + rule.effect.first_word);
+    selection.first = static_cast<int32_t>(listed.size());
+    // No object has this number. It keeps the list from being empty, which would mean all.
+    listed.push_back(static_cast<int32_t>(model.objects.size()));
+    for (int32_t i = 0; i < std::ssize(model.objects); ++i) {
+      const std::shared_ptr<const Arrival>& points = model.objects[i].points;
+      if ((chosen.empty() || std::ranges::count(chosen, i) > 0) &&
+          !(points && std::ranges::count(points->given, plane) > 0))
+        listed.push_back(i);
+    }
+    selection.end = static_cast<int32_t>(listed.size());
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t object,
                                        const Model& model, const AssetStore& assets,
-                                       const ScenePath& path) {
+                                       const ScenePath& path, const Affine& place) {
   ASSIGN_OR_RETURN(const v1::ParticleList list, LoadParticles(source, assets, path));
   if (model.objects[object].structure)
     return path.Error(
@@ -53,7 +77,7 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
   HostParticles& particles = arrival.particles;
   particles.Resize(model.schema, list.positions_size() / 3);
   for (int i = 0; i < particles.count; ++i) {
-    Position position = model.scale.ToUnits(VectorAt(list.positions(), i));
+    Position position = model.scale.ToUnits(place(VectorAt(list.positions(), i)));
     if (model.is_planar) position.z = 0;
     if (!InsideWorld(position)) {
       return path.Error(
@@ -62,26 +86,50 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
     particles.Set(model.core.position, i, position);
     particles.Set(model.core.object, i, object);
     if (!list.velocities().empty())
-      particles.Set(model.core.velocity, i, Cast<float>(VectorAt(list.velocities(), i)));
+      particles.Set(model.core.velocity, i,
+                    Cast<float>(place.Linear(VectorAt(list.velocities(), i))));
     if (!model.effects) continue;
     particles.Set(model.effects->attributes.lifetime, i,
                   list.lifetimes().empty() ? kForever : static_cast<float>(list.lifetimes(i)));
   }
   for (int i = 0; i < list.attributes_size(); ++i) {
     const v1::ParticleList::Values& values = list.attributes(i);
-    const ScenePath place = path.Field("attributes").Element(i, values.name());
+    const ScenePath entry = path.Field("attributes").Element(i, values.name());
     const AttributeInfo* attribute = FindAttribute(model, values.name());
     // A file may have any number of properties that are of no use here.
     if (attribute == nullptr && source.has_asset()) continue;
-    if (attribute == nullptr) return place.Error("is not among the scene's attributes");
+    if (attribute == nullptr) return entry.Error("is not among the scene's attributes");
     if (values.values_size() != attribute->planes * particles.count) {
-      return place.Error(attribute->planes == 1 ? "must be one number for each particle"
+      return entry.Error(attribute->planes == 1 ? "must be one number for each particle"
                                                 : "must be a vector for each particle");
     }
     SetValues(*attribute, values.values(), particles);
     arrival.given.push_back(attribute->first_plane);
   }
   return arrival;
+}
+
+absl::Status CompilePoints(const v1::Scene& scene, const AssetStore& assets, Model& model) {
+  for (int32_t i = 0; i < scene.objects_size(); ++i) {
+    const v1::Object& source = scene.objects(i);
+    if (!source.has_points()) continue;
+    const ScenePath path = ScenePath{}.Field("objects").Element(i, source.name());
+    ASSIGN_OR_RETURN(const Motion motion,
+                     CompileMotion(scene, source.transform(), path.Field("transform")));
+    ASSIGN_OR_RETURN(Arrival points,
+                     CompileArrival(source.points(), i, model, assets, path.Field("points"),
+                                    motion.At(-model.preroll_seconds)));
+    Object& object = model.objects[i];
+    for (int64_t n = 0; n < points.particles.count; ++n) {
+      Vec3f velocity = points.particles.Get(model.core.velocity, n) + Cast<float>(object.velocity);
+      if (model.is_planar) velocity.z = 0;
+      points.particles.Set(model.core.velocity, n, velocity);
+    }
+    if (points.particles.count > 0) object.points = std::make_shared<Arrival>(std::move(points));
+  }
+  if (model.effects && std::ranges::any_of(scene.objects(), &v1::Object::has_points))
+    SpareGivenAttributes(model);
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift::server

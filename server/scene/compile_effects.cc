@@ -319,7 +319,9 @@ absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Mo
       std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
     return absl::OkStatus();
   }
-  return Compiler(scene, assets, model).Run();
+  RETURN_IF_ERROR(Compiler(scene, assets, model).Run());
+  model.effects.value().seed_rules = model.effects.value().birth_rules;
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift::server

@@ -3,6 +3,7 @@
 #include "gpu/fluid/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
+#include "server/scene/compile_arrival.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_effects.h"
 #include "server/scene/compile_joints.h"
@@ -38,6 +39,10 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
                                                       path.Field("particles").Field("instance")));
   }
   object.matter.kind = KindOf(source);
+  if (source.has_points() && (object.is_rigid_body() || object.matter.has_structure()))
+    return path.Field("points").Error("are only for a liquid, grains or plain particles");
+  if (source.has_points() && source.has_shape())
+    return path.Field("points").Error("take the place of a shape; give one or the other");
   if (object.is_rigid_body()) return object;
   if (object.matter.has_structure()) {
     RETURN_IF_ERROR(CompileStructure(scene, source, assets, path, object));
@@ -169,6 +174,7 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
                    CompileRigidBodies(scene, assets, *model));
   model->rigid = rigid;
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
+  RETURN_IF_ERROR(CompilePoints(scene, assets, *model));
   RETURN_IF_ERROR(CompileJointsAndRules(scene, *model, rigid.get()));
   MeasureHeights(scene, *model);
   RETURN_IF_ERROR(CompileValues(scene, *model));

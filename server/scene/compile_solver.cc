@@ -14,6 +14,13 @@ std::pair<double, double> HeightsOf(const Bounds& bounds, const Vec3d& up) {
   return {Dot(bounds.centre(), up) - half, Dot(bounds.centre(), up) + half};
 }
 
+double FastestSeed(const Model& model, const Object& object) {
+  double speed = object.points ? 0 : Length(object.velocity);
+  for (int64_t i = 0; object.points && i < object.points->particles.count; ++i)
+    speed = Max(speed, Length(Cast<double>(object.points->particles.Get(model.core.velocity, i))));
+  return speed;
+}
+
 double UsualStep(const Model& model) {
   if (std::ranges::all_of(model.objects, &Object::is_rigid_body)) return 1.0 / 60;
   if (!model.HasSorted()) return Min(model.frame_seconds / 4, 1.0 / 96);
@@ -45,11 +52,13 @@ void MeasureHeights(const v1::Scene& scene, Model& model) {
   };
   for (int i = 0; i < std::ssize(model.objects); ++i) {
     Object& object = model.objects[i];
-    if (object.shapes.empty()) continue;
+    if (object.shapes.empty() && !object.points) continue;
     const auto [low, high] =
-        HeightsOf(object.shapes[0].TightBounds(object.shapes[0].PoseAt(start)), up);
+        HeightsOf(object.points ? SeedBounds(model, i)
+                                : object.shapes[0].TightBounds(object.shapes[0].PoseAt(start)),
+                  up);
     object.layers = Max(1.0, (high - low) / model.scale.spacing);
-    if (object.is_liquid()) include(SeedBounds(model, i), Length(object.velocity));
+    if (object.is_liquid()) include(SeedBounds(model, i), FastestSeed(model, object));
   }
   for (size_t i = 0; model.effects && i < model.effects->emitters.size(); ++i) {
     const Emitter& emitter = model.effects->emitters[i];

@@ -91,7 +91,7 @@ absl::Status CheckExtent(const Model& model, int object) {
   }
   const Vec3d size = bounds.size() / model.scale.spacing;
   if (!model.objects[object].structure && !model.objects[object].is_rigid_body() &&
-      size.y * size.z > kMostRows) {
+      !model.objects[object].points && size.y * size.z > kMostRows) {
     return ShapePath(model, object)
         .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
                                "it, or raise spacing",

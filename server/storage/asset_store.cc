@@ -147,6 +147,13 @@ void AssetStore::Remove(const std::string& sha256) const {
   budget_.Add(asset.mapped().owner, -ChargeFor(asset.mapped().size));
 }
 
+void AssetStore::Drop(const std::string& owner, const std::string& sha256) {
+  const absl::MutexLock lock(&mutex_);
+  if (const auto asset = assets_.find(sha256);
+      asset != assets_.end() && asset->second.owner == owner)
+    Remove(sha256);
+}
+
 void AssetStore::Sweep(const std::set<std::string>& in_use, absl::Duration age) {
   const absl::Time cutoff = absl::Now() - age;
   const absl::MutexLock upload_lock(&upload_mutex_);

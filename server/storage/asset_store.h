@@ -29,6 +29,8 @@ class AssetStore {
   // Where a complete asset is. One from before a restart is checked against its name first.
   absl::StatusOr<std::filesystem::path> Find(const std::string& sha256) const;
 
+  // Removes an asset now, if it is this owner's.
+  void Drop(const std::string& owner, const std::string& sha256);
   // Removes the assets and the unfinished uploads that have lain unused for so long.
   void Sweep(const std::set<std::string>& in_use, absl::Duration age);
 

@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
     parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
                                            "cloth", "features", "rigid", "service", "cluster",
-                                           "caches", "soak"],
+                                           "caches", "surfaces", "soak"],
                         help="the soak runs only if it is named")
     parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
     for solver in materials.SOLVERS:
@@ -98,6 +98,8 @@ def main() -> None:
         cluster.measure_all(arguments.repeats)
     if arguments.only in (None, "caches"):
         caches.measure_writing(arguments.repeats)
+    if arguments.only in (None, "surfaces"):
+        caches.measure_surfacing(arguments.repeats)
     if arguments.only == "soak":
         subprocess.run([BIN / "service_bench", str(arguments.soak_minutes)], check=True)
 

@@ -2,7 +2,7 @@
 
 import time
 
-import bpy  # type: ignore
+import bpy
 
 bpy.ops.wm.read_factory_settings(use_empty=True)
 bpy.ops.mesh.primitive_uv_sphere_add(radius=0.5, location=(0, 0, 0.5))

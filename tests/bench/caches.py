@@ -1,16 +1,18 @@
-"""The figures of docs/performance.md for writing caches."""
+"""The figures of docs/performance.md for caches and surfaces."""
 
+import hashlib
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from runs import BIN, CPU, DAM_BREAK, ROOT, verdict
+from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, verdict
 
 BINARY = ["ply", "bgeo", "mcx", "pdc", "prt", "vtp", "vdb"]
 TEXT = ["usda", "obj"]
 TARGET = 0.05
+SURFACE_SECONDS = 2
 
 
 def measure_writing(repeats: int) -> None:
@@ -43,3 +45,28 @@ def measure_writing(repeats: int) -> None:
                       f"{verdict(share < TARGET) if extension in BINARY else ''}", flush=True)
         finally:
             server.terminate()
+
+
+def measure_surfacing(repeats: int) -> None:
+    """The whole of `spindrift mesh`, from its start to its file."""
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
+        particles, mesh = Path(folder, "particles.ply"), Path(folder, "mesh.ply")
+        # A million take ten minutes to splash, so the splash is nine of a smaller one.
+        run_scene(DAM_BREAK, [*CPU, "--set=frames=30", "--frames=30", "--out", str(particles)])
+        copies = ", ".join(f"{{name: n{n}, particles: {{}}, points: {{file: particles.ply}},"
+                           f" transform: {{translate: [0, 0, {3 * n}]}}}}" for n in range(9))
+        scene = Path(folder, "nine.yaml")
+        scene.write_text(f"{{frames: 1, spacing: 0.03, objects: [{copies}]}}")
+        for name, source, flags in (("nine dam-breaks at frame 30", scene, []),
+                                    ("a finer one at first", DAM_BREAK, ["--set=spacing=0.0144"])):
+            run = run_scene(source, [*CPU, *flags, "--frames=1", f"--out={particles}"])
+            times = []
+            for _ in range(repeats):
+                start = time.perf_counter()
+                subprocess.run([BIN / "spindrift", "mesh", particles, "--out", mesh, *CPU,
+                                "--progress=none"], check=True)
+                times.append(time.perf_counter() - start)
+            made, seconds = mesh.read_bytes(), statistics.median(times)
+            print(f"surfacing {name}: {run.particles} particles,"
+                  f" {int(made.split(b'element face ')[1].split()[0])} triangles, {seconds:.2f} s,"
+                  f" {hashlib.sha256(made).hexdigest()[:12]}  {verdict(seconds < SURFACE_SECONDS)}")

@@ -111,7 +111,8 @@ TEST(MeshFiles, NameTheLineOfAMistake) {
   EXPECT_THAT(Refusal("m.obj", "#\nv 0,5 0 0\n"), HasSubstr("m.obj:2: \"0,5\" is not a number"));
   EXPECT_THAT(Refusal("m.obj", "v nan 0 0\n" + three + "f 1 2 3\n"),
               HasSubstr("vertex 1 is not finite"));
-  EXPECT_THAT(Refusal("m.abc", three), HasSubstr("must end in .obj"));
+  EXPECT_THAT(Refusal("m.3ds", three), HasSubstr("must end in .obj"));
+  EXPECT_THAT(Refusal("m.abc", three), HasSubstr("through its bridge"));
 }
 
 TEST(ObjFiles, MayHaveLooseVerticesEmptyFacesAndNoMaterials) {

@@ -26,7 +26,8 @@ class Readers(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.scratch = run("--out", 'a&"b.#.vtp', "--out", "{object}/#.vtp", "--out", "#.obj",
-                          "--out", "{object}/#.vdb", "--surface", "mesh.#.obj")
+                          "--out", "{object}/#.vdb", "--surface", "mesh.#.obj",
+                          "--surface-objects", "flag")
         cls.addClassCleanup(cls.scratch.cleanup)
         cls.folder = Path(cls.scratch.name)
 

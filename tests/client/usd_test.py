@@ -1,6 +1,8 @@
 """OpenUSD checks what the command writes, and finds the same points through the root layer."""
 
+import os
 import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy
 from numpy.testing import assert_allclose, assert_array_equal
 from pxr import Usd, UsdGeom
 
+import spindrift
 from written_caches import FRAMES, run, truth, vectors
 
 
@@ -18,8 +21,9 @@ class OpenUsd(unittest.TestCase):
         self.folder = Path(scratch.name)
 
     def open(self, name):
-        check = subprocess.run(["usdchecker", name], cwd=self.folder, capture_output=True,
-                               text=True)
+        check = subprocess.run(
+            ["usdchecker", name], cwd=self.folder, capture_output=True, text=True
+        )
         self.assertEqual(check.returncode, 0, check.stdout + check.stderr)
         self.assertNotIn("Warning", check.stdout + check.stderr)
         return Usd.Stage.Open(str(self.folder / name))
@@ -32,8 +36,15 @@ class OpenUsd(unittest.TestCase):
             self.assertEqual((stage.GetStartTimeCode(), stage.GetEndTimeCode()), (-2, 3))
             prims = stage.GetDefaultPrim().GetChildren()
             kinds = [(prim.GetTypeName(), prim.GetCustomDataByKey("name")) for prim in prims]
-            self.assertEqual(kinds, [("Points", 'wa/ter "é"'), ("Points", "1 spark"),
-                                     ("Mesh", "flag"), ("PointInstancer", "plank")])
+            self.assertEqual(
+                kinds,
+                [
+                    ("Points", 'wa/ter "é"'),
+                    ("Points", "1 spark"),
+                    ("Mesh", "flag"),
+                    ("PointInstancer", "plank"),
+                ],
+            )
             counts = set()
             for frame in FRAMES:
                 for index, prim in enumerate(prims):
@@ -43,16 +54,19 @@ class OpenUsd(unittest.TestCase):
 
                     def get(name):
                         return numpy.array(prim.GetAttribute(name).Get(frame))
-                    assert_array_equal(get("positions" if index == 3 else "points").reshape(-1, 3),
-                                       vectors(rows))
+
+                    assert_array_equal(
+                        get("positions" if index == 3 else "points").reshape(-1, 3), vectors(rows)
+                    )
                     assert_array_equal(get("velocities").reshape(-1, 3), vectors(rows, "v"))
                     assert_array_equal(get("primvars:id" if index == 2 else "ids"), rows["id"])
                     assert_array_equal(get("primvars:heat"), rows["heat"])
             self.assertIn((1, 0), counts)
             self.assertGreater(len(counts), 6)
             assert_allclose(UsdGeom.Points(prims[0]).GetWidthsAttr().Get(1), 0.04)
-            self.assertEqual(UsdGeom.PrimvarsAPI(prims[0]).GetPrimvar("heat").GetInterpolation(),
-                             "vertex")
+            self.assertEqual(
+                UsdGeom.PrimvarsAPI(prims[0]).GetPrimvar("heat").GetInterpolation(), "vertex"
+            )
             assert_array_equal(UsdGeom.Mesh(prims[2]).GetFaceVertexCountsAttr().Get(1), [4] * 25)
 
     def test_a_frame_opens_alone(self):
@@ -61,13 +75,16 @@ class OpenUsd(unittest.TestCase):
         water = stage.GetDefaultPrim().GetChildren()[0]
         self.assertEqual(len(UsdGeom.Points(water).GetPointsAttr().Get(-2)), 1000)
         mesh = self.open("mesh.usda")
-        self.assertEqual([prim.GetName() for prim in mesh.Traverse()], ["World", "flag"])
+        self.assertEqual(
+            [prim.GetName() for prim in mesh.Traverse()], ["World", "wa_ter_____", "flag"]
+        )
 
     def test_a_body_stands_right_with_z_up_and_falls_between_frames(self):
         self.write("--out", "a.#.usda", "--up", "z", "--unit", "cm", "--samples", "4")
         stage = self.open("a.usda")
-        self.assertEqual((UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage)),
-                         ("Z", 0.01))
+        self.assertEqual(
+            (UsdGeom.GetStageUpAxis(stage), UsdGeom.GetStageMetersPerUnit(stage)), ("Z", 0.01)
+        )
         plank = UsdGeom.PointInstancer(stage.GetPrimAtPath("/World/plank"))
         box = plank.ComputeExtentAtTime(-2, -2)
         assert_allclose(box, [[295, -10, 170], [305, 10, 230]], atol=0.05)
@@ -76,6 +93,97 @@ class OpenUsd(unittest.TestCase):
         heights = [plank.GetPositionsAttr().Get(frame)[0][2] for frame in (1, 1.5, 2)]
         # A parabola's middle is g t² / 8 above its chord.
         assert_allclose(heights[1] - (heights[0] + heights[2]) / 2, 981 / 24**2 / 8, atol=5e-4)
+
+    def test_a_liquids_surface_has_normals_and_velocities(self):
+        self.write("--surface", "mesh.#.usda")
+        stage = self.open("mesh.usda")
+        water = UsdGeom.Mesh(stage.GetPrimAtPath("/World").GetChildren()[0])
+        counts = {
+            len(values.Get(3))
+            for values in (water.GetPointsAttr(), water.GetNormalsAttr(), water.GetVelocitiesAttr())
+        }
+        self.assertEqual(counts, {max(water.GetFaceVertexIndicesAttr().Get(3)) + 1})
+
+
+class Colliders(unittest.TestCase):
+    """A stage in centimetres, with z up and 48 time codes a second, whose table rises."""
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.stage = stage = Usd.Stage.CreateNew(str(self.folder / "set é.usdc"))
+        UsdGeom.SetStageUpAxis(stage, "Z")
+        UsdGeom.SetStageMetersPerUnit(stage, 0.01)
+        stage.SetTimeCodesPerSecond(48)
+        stage.CreateClassPrim("/Top")
+        self.top = self.square("/Top/mesh", 0)
+        table = UsdGeom.Xform.Define(stage, "/Set/table")
+        table.GetPrim().GetReferences().AddInternalReference("/Top")
+        table.GetPrim().SetInstanceable(True)
+        rise = table.AddTranslateOp()
+        rise.Set((0, 200, 0), 2)
+        rise.Set((0, 200, 22), 24)
+        self.square("/Set/hidden", 15).MakeInvisible()
+        stage.Save()
+
+    def square(self, path, height):
+        mesh = UsdGeom.Mesh.Define(self.stage, path)
+        mesh.CreatePointsAttr(
+            [(x, y, height) for x, y in ((-50, -50), (50, -50), (50, 250), (-50, 250))]
+        )
+        mesh.CreateFaceVertexCountsAttr([4])
+        mesh.CreateFaceVertexIndicesAttr([0, 1, 2, 3])
+        return mesh
+
+    def scene(self, mesh):
+        return (
+            spindrift.Scene(spacing=0.02, frames=12)
+            .add("colliders", shape={"mesh": mesh})
+            .add("objects", "dot", particles={}, points={"positions": [0, 0.011, -2]})
+        )
+
+    def command(self, keys="", **variables):
+        (self.folder / "a.yaml").write_text(
+            "{spacing: 0.02, frames: 12, colliders: [{shape: {mesh: {file: set é.usdc, "
+            + keys
+            + "}}}],"
+            " objects: [{name: dot, particles: {}, points: {positions: [0, 0.011, -2]}}]}",
+            "utf-8",
+        )
+        return subprocess.run(
+            [Path(os.environ["BIN"], "spindrift"), "run", "a.yaml", "--out", "truth/#.ply"],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            env={**os.environ, **variables},
+        )
+
+    def test_an_animated_instance_lifts_a_particle(self):
+        self.assertEqual(self.command().returncode, 0)
+        place = vectors(truth(self.folder, 12))
+        assert_allclose(place, [[0, 0.23, -2]], atol=0.002)
+        mesh = spindrift.Mesh.from_usd(self.folder / "set é.usdc", frames=12)
+        assert_array_equal(list(spindrift.run(self.scene(mesh)))[-1].positions, place)
+        self.assertEqual(self.command("prim: /Set/hidden").returncode, 0)
+        self.assertLess(vectors(truth(self.folder, 12))[0, 1], -1)
+
+    def test_mistakes_are_named(self):
+        self.assertRegex(
+            self.command("prim: /No where").stderr, "a.yaml:1:.*it has no prim /No where"
+        )
+        self.assertIn(
+            "OpenUSD and NumPy", self.command(SPINDRIFT_USD_PYTHON="/usr/bin/python3").stderr
+        )
+        with self.assertRaisesRegex(spindrift.BadInput, "a server reads no USD"):
+            next(spindrift.run(spindrift.load(self.folder / "a.yaml")))
+        self.top.GetPointsAttr().Set(self.top.GetPointsAttr().Get(), 0)
+        self.top.GetPointsAttr().Set([(0, 0, 0)] * 5, 10)
+        self.stage.Save()
+        self.assertIn("changes at frame 5", self.command().stderr)
+        (self.folder / "set é.usdc").write_bytes(b"PXR-USDC")
+        done = self.command()
+        self.assertEqual((done.returncode, "OpenUSD cannot open it" in done.stderr), (2, True))
 
 
 if __name__ == "__main__":

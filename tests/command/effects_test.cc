@@ -58,7 +58,7 @@ TEST_F(Effects, AWrittenFrameCanBeAddedToAnotherScene) {
 TEST_F(Effects, SurfacesReachPlyFilesAsFaces) {
   const std::string run =
       "spindrift run '" + (kExamples / "harbour.yaml").string() + "' --frames 1 ";
-  Expect(run + "--out '{object}.ply' --surface mesh.ply", 0);
+  Expect(run + "--out '{object}.ply' --surface mesh.ply --surface-objects " + "crates,rope", 0);
   const std::string crates = Contents(folder / "crates.ply");
   EXPECT_THAT(crates, testing::ContainsRegex("element vertex 12\n.*element face 3\n"));
   EXPECT_THAT(crates, testing::EndsWith(std::string("\4\10\0\0\0\11\0\0\0\12\0\0\0\13\0\0\0", 17)));
@@ -66,7 +66,8 @@ TEST_F(Effects, SurfacesReachPlyFilesAsFaces) {
   // The rope is a tube of 41 rings.
   EXPECT_THAT(Contents(folder / "mesh.ply"),
               testing::ContainsRegex("element vertex 258\n.*element face 243\n"));
-  Expect("spindrift run tank.yaml --surface a#.ply", 2, "the scene has none");
+  Expect("spindrift run '" + (kExamples / "sparks.yaml").string() + "' --surface a#.ply", 2,
+         "the scene has none");
 }
 
 TEST_F(Effects, MistakesInSolidsAreNamed) {

@@ -251,6 +251,22 @@ colliders: [{shape: {plane: {}}}]
   await studio.changesPicture("spheres", () => studio.page.locator("body").press("2"));
 });
 
+browserTest("a liquid shows as its mesh when that is asked for", async (studio) => {
+  await studio.simulate(TANK);
+  await studio.goTo(8);
+  await studio.changesPicture("the mesh", async () => {
+    await studio.page.locator("body").press("4");
+    await studio.page.locator('canvas[data-liquids="8:0"]').waitFor();
+  });
+  await studio.screenshot("mesh");
+  await studio.changesPicture("another frame", async () => {
+    await studio.goTo(1);
+    await studio.page.locator('canvas[data-liquids="1:0"]').waitFor();
+  });
+  await studio.page.locator("body").press("1");
+  await studio.page.locator('canvas[data-liquids=""]').waitFor();
+});
+
 browserTest("a batch job can be watched, and neither paused nor edited", async (studio) => {
   await studio.open();
   studio.write("a.yaml", TANK.replace("frames: 16", "frames: 100000"));

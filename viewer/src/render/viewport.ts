@@ -20,6 +20,7 @@ import { Grid, sky } from "./ground";
 import { Handle } from "./handle";
 import { Instances } from "./instances";
 import { Liquid } from "./liquid";
+import { LiquidMeshes } from "./liquid_meshes";
 import { Navigation } from "./navigation";
 import { Particles } from "./particles";
 import { Stage } from "./stage";
@@ -29,7 +30,12 @@ import { hasSurface, Surfaces } from "./surfaces";
 ColorManagement.enabled = false;
 
 // In spacings. A liquid's spheres must overlap enough to close its surface.
-const RADII: Record<display.Style, number> = { liquid: 0.85, spheres: 0.56, sprites: 0.9 };
+const RADII: Record<display.Style, number> = {
+  liquid: 0.85,
+  spheres: 0.56,
+  sprites: 0.9,
+  mesh: 0.56,
+};
 
 export class Viewport {
   readonly legend = signal<Legend | undefined>(undefined);
@@ -43,6 +49,7 @@ export class Viewport {
   private readonly surfaces: Surfaces;
   private readonly colouring: Colouring;
   private readonly liquid?: Liquid;
+  private readonly liquidMeshes = new LiquidMeshes();
   private readonly particles = new Particles();
   private readonly grid = new Grid();
   private readonly ground = new Scene().add(this.grid);
@@ -86,6 +93,10 @@ export class Viewport {
       }),
       open.surfaces.shown.subscribe(({ pieces }) => {
         this.surfaces.load(pieces);
+        this.redraw();
+      }),
+      open.liquids.shown.subscribe(({ pieces }) => {
+        this.liquidMeshes.load(pieces);
         this.redraw();
       }),
       ...[style, particleSize, showGrid, showColliders].map((it) =>
@@ -184,7 +195,7 @@ export class Viewport {
 
   // Any other style or colouring is a way to look at the particles themselves.
   private showsSurfaces(): boolean {
-    return display.style.value === "liquid" && display.colourBy.value === "object";
+    return ["liquid", "mesh"].includes(display.style.value) && display.colourBy.value === "object";
   }
 
   private placeHandle(): void {
@@ -233,6 +244,10 @@ export class Viewport {
       particles.uniforms.radius.value = RADII.liquid * size;
       liquid.render(renderer, camera, particles, this.action.getSize(new Vector3()).length() / 4);
       drawAs("spheres", "others");
+    } else if (display.style.value === "mesh" && this.open.liquids.shown.peek().name) {
+      this.drawBackdrop();
+      renderer.render(this.liquidMeshes.scene, camera);
+      drawAs("spheres", "others");
     } else {
       this.drawBackdrop();
       drawAs(display.style.value === "sprites" ? "sprites" : "spheres", "all");
@@ -241,6 +256,7 @@ export class Viewport {
     renderer.render(this.handle.scene, camera);
     this.canvas.dataset.frame = String(header.frame.frame);
     this.canvas.dataset.forms = this.open.forms.shown.peek().name;
+    this.canvas.dataset.liquids = this.open.liquids.shown.peek().name;
     this.canvas.dataset.surfaces = this.open.surfaces.shown.peek().name;
   }
 

@@ -1,7 +1,7 @@
 // How frames are fetched and drawn. None of it changes the take.
 import { computed, signal } from "@preact/signals";
 
-export const STYLES = ["liquid", "spheres", "sprites"] as const;
+export const STYLES = ["liquid", "spheres", "sprites", "mesh"] as const;
 export type Style = (typeof STYLES)[number];
 
 export const style = signal<Style>("liquid");

@@ -4,7 +4,9 @@ import { signal } from "@preact/signals";
 
 import type { FrameHeader, SurfaceChunk } from "../../generated/spindrift/v1/frame_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
+import type { MeshPart } from "../../generated/spindrift/v1/surfacing_pb";
 import { server, sleep } from "../server/rpc";
+import { style } from "./display";
 
 export class Follower<Piece> {
   readonly shown = signal<{ name: string; pieces: Piece[] }>({ name: "", pieces: [] });
@@ -70,5 +72,27 @@ export function followSurfaces(session: string, signal: AbortSignal): Follower<S
   }
   const nameOf = ({ frame, revision, surfaceChunks }: FrameHeader): string =>
     surfaceChunks > 0 ? `${frame}:${revision}` : "";
+  return new Follower(nameOf, fetch, signal);
+}
+
+export interface LiquidPiece {
+  object: number;
+  part: MeshPart;
+}
+
+// A mesh for each of those objects, while the style asks for them.
+export function followLiquids(
+  session: string,
+  objects: number[],
+  signal: AbortSignal,
+): Follower<LiquidPiece> {
+  async function* fetch(frame: number): AsyncIterable<LiquidPiece> {
+    for (const object of objects) {
+      const source = { case: "frame" as const, value: { session, frame, objects: [object] } };
+      for await (const part of server.meshParticles({ source }, { signal })) yield { object, part };
+    }
+  }
+  const nameOf = ({ frame, revision }: FrameHeader): string =>
+    style.peek() === "mesh" && objects.length > 0 ? `${frame}:${revision}` : "";
   return new Follower(nameOf, fetch, signal);
 }

@@ -12,9 +12,15 @@ import {
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import { isNotFound, server, sleep } from "../server/rpc";
 import { link, mayChange, PATIENCE } from "./directory";
-import { form } from "./display";
+import { form, style } from "./display";
 import { Editor } from "./editor";
-import { type Follower, followForms, followSurfaces } from "./follower";
+import {
+  type Follower,
+  followForms,
+  followLiquids,
+  followSurfaces,
+  type LiquidPiece,
+} from "./follower";
 import { FrameStore } from "./frame_store";
 import { attempt } from "./notices";
 import { Player } from "./player";
@@ -29,6 +35,7 @@ export class OpenSession {
   readonly player: Player;
   readonly forms: Follower<StagePiece>;
   readonly surfaces: Follower<SurfaceChunk>;
+  readonly liquids: Follower<LiquidPiece>;
   readonly editor = new Editor(this);
 
   private readonly store: FrameStore;
@@ -70,9 +77,16 @@ export class OpenSession {
     this.closed.signal.addEventListener("abort", dispose);
     this.forms = followForms(this.id, this.closed.signal);
     this.surfaces = followSurfaces(this.id, this.closed.signal);
-    this.player.shown.subscribe((shown) => {
-      for (const each of [this.forms, this.surfaces]) each.follow(shown?.header.frame);
-    });
+    const liquids = scene.objects.flatMap(({ material }, i) =>
+      material.case === "fluid" ? [i] : [],
+    );
+    this.liquids = followLiquids(this.id, liquids, this.closed.signal);
+    const follow = (): void => {
+      for (const each of [this.forms, this.surfaces, this.liquids])
+        each.follow(this.player.shown.peek()?.header.frame);
+    };
+    this.player.shown.subscribe(follow);
+    this.closed.signal.addEventListener("abort", style.subscribe(follow));
     void this.watch();
   }
 

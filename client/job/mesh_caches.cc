@@ -1,0 +1,93 @@
+#include "client/job/mesh_caches.h"
+
+#include <absl/strings/str_cat.h>
+
+namespace spindrift::client {
+namespace {
+
+// The header's objects that the user has named, or else all that are only points.
+absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
+                                                 const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (shot.objects.empty())
+      return absl::InvalidArgumentError("only a PLY from Spindrift names its objects");
+    if (std::ranges::count(shot.objects, name, &Shot::Object::name) == 0)
+      return absl::InvalidArgumentError("the files have no object \"" + name + "\"");
+  }
+  std::vector<Shot::Object> chosen;
+  std::ranges::copy_if(shot.objects, std::back_inserter(chosen), [&](const Shot::Object& object) {
+    return names.empty() ? !object.is_mesh : std::ranges::count(names, object.name) > 0;
+  });
+  if (chosen.empty() && !shot.objects.empty())
+    return absl::InvalidArgumentError(
+        "the files hold meshes already; to write those in another format, use convert");
+  return chosen;
+}
+
+Cloud ParticlesOf(const Cloud& cloud, std::span<const Shot::Object> objects) {
+  const std::span<const int32_t> owners = cloud.Values<int32_t>("object", 1);
+  std::vector<uint32_t> rows;
+  for (uint32_t i = 0; i < cloud.count; ++i) {
+    if (owners.empty() || objects.empty() ||
+        std::ranges::count(objects, owners[i], &Shot::Object::index) > 0)
+      rows.push_back(i);
+  }
+  return cloud.Select(rows);
+}
+
+// The header's, or else the median of the particles' own. Zero where there is neither.
+double RadiusOf(const CacheFile& file) {
+  const std::span<const float> own = file.cloud.Values<float>("radius", 1);
+  if (file.shot.radius > 0 || own.empty()) return file.shot.radius;
+  std::vector<float> radii(own.begin(), own.end());
+  const auto middle = radii.begin() + std::ssize(radii) / 2;
+  std::ranges::nth_element(radii, middle);
+  return *middle;
+}
+
+// Columns that are not carried go without values, so that an error can still list them.
+v1::ParticleChunk ChunkOf(const Cloud& cloud, const v1::SurfacingOptions& options) {
+  v1::ParticleChunk chunk;
+  chunk.set_particles(static_cast<int32_t>(cloud.count));
+  for (const Channel& channel : cloud.channels) {
+    v1::Column& column = *chunk.add_columns();
+    column.set_name(channel.name);
+    column.set_type(v1::Column::FLOAT32);
+    column.set_components(channel.components);
+    if (channel.name != "position" && channel.name != "velocity" &&
+        std::ranges::count(options.attributes(), channel.name) == 0)
+      continue;
+    const std::vector<float> values = channel.As<float>();
+    column.set_values(values.data(), values.size() * sizeof(float));
+  }
+  return chunk;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& source,
+                                                        const JobSpec& spec,
+                                                        const JobHooks& hooks) {
+  ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
+  const auto choose = [&](const Shot& shot) { return Choose(shot, spec.surface.objects); };
+  const auto make = [&](const CacheFile& file,
+                        std::span<const Shot::Object> objects) -> absl::StatusOr<Cloud> {
+    v1::MeshParticlesRequest request;
+    v1::SurfacingOptions& options = *request.mutable_options() = spec.surface.surfacing;
+    if (options.radius() == 0) options.set_radius(RadiusOf(file));
+    if (options.radius() == 0 && file.cloud.count > 0)
+      return absl::InvalidArgumentError(
+          "the file does not say how large its particles are; give --radius, which is half their "
+          "spacing");
+    // With no particles, any radius will do.
+    if (options.radius() == 0)
+      options.set_radius(options.voxel_size() > 0 ? options.voxel_size() : 1);
+    *request.mutable_particles() = ChunkOf(ParticlesOf(file.cloud, objects), options);
+    ASSIGN_OR_RETURN(const ParticleMesh mesh, connection.client.Mesh(std::move(request)));
+    return MeshOf(mesh, objects.empty() ? 0 : objects[0].index);
+  };
+  const Meshing meshing = {choose, make};
+  return Convert(source, spec, hooks, &meshing);
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,65 @@
+"""A bridge's frames on disk: a NumPy .npz for each, and bake.json with their range."""
+from __future__ import annotations
+
+import dataclasses
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from .. import files
+from ..errors import BadInput
+from .results import Geometry
+
+VERSION = 1
+
+
+class FrameFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            record = json.loads((path / "bake.json").read_bytes())
+            version, self.first_frame, self.last_frame = (
+                int(record[key]) for key in ("version", "first_frame", "last_frame")
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise BadInput(f"{path} holds no bake: {error}") from None
+        if version > VERSION:
+            raise BadInput(f"{path} was baked by a newer release")
+
+    @classmethod
+    def create(cls, path: Path, first_frame: int, last_frame: int) -> FrameFolder:
+        record = {"version": VERSION, "first_frame": first_frame, "last_frame": last_frame}
+        files.write(path / "bake.json", json.dumps(record).encode())
+        return cls(path)
+
+    def has(self, frame: int) -> bool:
+        return self._file(frame).exists()
+
+    def write(self, frame: int, results: dict[str, Geometry]) -> None:
+        arrays = {
+            f"{i}.{key}": value
+            for i, each in enumerate(results.values())
+            for key, value in vars(each).items()
+        }
+        content = io.BytesIO()
+        np.savez(content, names=np.array(list(results)), **arrays)
+        files.write(self._file(frame), content.getvalue())
+
+    def read(self, frame: int) -> dict[str, Geometry]:
+        results = {}
+        try:
+            with np.load(self._file(frame)) as arrays:
+                for i, name in enumerate(arrays["names"]):
+                    values = (arrays[f"{i}.{each.name}"] for each in dataclasses.fields(Geometry))
+                    results[str(name)] = Geometry(*(v if v.ndim else v.item() for v in values))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise BadInput(
+                f"{self._file(frame)} is damaged; delete it and bake again: {error}"
+            ) from None
+        return results
+
+    def _file(self, frame: int) -> Path:
+        return self.path / f"frame.{frame:04}.npz"

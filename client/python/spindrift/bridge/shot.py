@@ -1,0 +1,258 @@
+"""A host's tagged objects over its frames, and the scene that they make."""
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import BadInput
+from ..frame import Array
+from ..mesh import Mesh
+from ..scene import Scene
+from ..wire.messages import Message
+from .motion import nearest_rotation, transform_of
+from .space import Space
+from .tags import PARAMETERS, ROLES
+
+_MATERIALS = {"liquid": "fluid", "grains": "grains", "particles": "particles", "cloth": "cloth"}
+
+
+class Element:
+    """One tagged object. `values` are of tags.PARAMETERS, and those left out are the defaults."""
+
+    def __init__(self, name: str, role: str, values: Mapping[str, Any] | None = None) -> None:
+        if role not in ROLES:
+            raise BadInput(f'"{name}" has the role "{role}"; the roles are {", ".join(ROLES)}')
+        self.name, self.role = name, role
+        self.values: Message = {
+            **{each.name: each.default for each in PARAMETERS},
+            **(values or {}),
+        }
+        # Of cloth: the vertices that are held, and carried along with the object.
+        self.pinned: list[int] = []
+        self.matrices: list[Array] = []
+        self.forms: list[Array] = []
+        self.triangles: Array = np.zeros((0, 3), int)
+
+    @property
+    def needs_mesh(self) -> bool:
+        is_sourced = self.role == "emitter" and self.values["source"] in ("surface", "volume")
+        return is_sourced or self.role not in ("emitter", "field")
+
+    @property
+    def may_move(self) -> bool:
+        """The others are sampled at the first frame alone."""
+        return self.role in ("collider", "emitter", "field") or bool(self.pinned)
+
+    def sample(
+        self, matrix: ArrayLike, vertices: ArrayLike = (), triangles: ArrayLike = ()
+    ) -> None:
+        """At the next frame, in the host's space. The 4 x 4 has its translation in its last column.
+
+        The vertices are the object's own. Only the first frame's triangles are used.
+        """
+        form = np.array(vertices, np.float64).reshape(-1, 3)
+        if not self.forms:
+            self.triangles = np.array(triangles, int).reshape(-1, 3)
+            if self.needs_mesh and len(self.triangles) == 0:
+                raise BadInput(f'"{self.name}" has no faces, which its role needs')
+        elif form.shape != self.forms[0].shape:
+            raise BadInput(
+                f'"{self.name}" goes from {len(self.forms[0])} vertices to {len(form)},'
+                f" {len(self.forms)} frames after the first; only their places may change"
+            )
+        elif np.array_equal(form, self.forms[-1]):
+            form = self.forms[-1]
+        self.forms.append(form)
+        self.matrices.append(np.array(matrix, np.float64).reshape(4, 4))
+
+    def world(self, key: int = 0) -> Array:
+        """Its vertices in the host's world."""
+        return np.asarray(
+            self.forms[key] @ self.matrices[key][:3, :3].T + self.matrices[key][:3, 3]
+        )
+
+
+@dataclass
+class Shot:
+    space: Space
+    fps: float
+    first_frame: int
+    last_frame: int
+    # In metres.
+    spacing: float
+    # In m/s², along the host's axes. By default the Earth's.
+    gravity: ArrayLike | None = None
+    name: str = "shot"
+    # Of liquids' surfaces, as in Session.surface.
+    smoothing: float = 1.0
+    elements: list[Element] = field(default_factory=list)
+
+    def scene(self) -> Scene:
+        scene = Scene(
+            name=self.name,
+            fps=self.fps,
+            start_frame=self.first_frame,
+            frames=self.last_frame - self.first_frame + 1,
+            spacing=self.spacing,
+        )
+        if self.gravity is not None:
+            scene.set("gravity", self.space.turn(self.gravity))
+        # Emitters look for the objects that they join.
+        for element in sorted(self.elements, key=lambda each: each.role == "emitter"):
+            _Translation(self, element, scene).add()
+        if "objects" not in scene.keys:
+            raise BadInput("nothing is tagged as liquid, grains, cloth, a body or an emitter")
+        return scene
+
+
+def _merged(keys: Message, more: Message) -> Message:
+    return {
+        **keys,
+        **{
+            name: _merged(keys[name], value)
+            if isinstance(value, dict) and isinstance(keys.get(name), dict)
+            else value
+            for name, value in more.items()
+        },
+    }
+
+
+def _shape_of(vertices: Array, triangles: Array) -> Message:
+    """A box is much cheaper as a box."""
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    on_faces = np.isclose(vertices[triangles], low).all(axis=1) | np.isclose(
+        vertices[triangles], high
+    ).all(axis=1)
+    is_box = (
+        len(vertices) == 8
+        and len(triangles) == 12
+        and on_faces.any(axis=1).all()
+        and (np.isclose(vertices, low) != np.isclose(vertices, high)).all()
+    )
+    return {"box": {"min": low, "max": high}} if is_box else {"mesh": Mesh(vertices, triangles)}
+
+
+class _Translation:
+    """Of one element into a scene's keys."""
+
+    def __init__(self, shot: Shot, element: Element, scene: Scene) -> None:
+        self.shot, self.element, self.scene, self.values = shot, element, scene, element.values
+        space = shot.space
+        linears = [space.axes @ matrix[:3, :3] @ space.axes.T for matrix in element.matrices]
+        origins = [space.to_scene(matrix[:3, 3]) for matrix in element.matrices]
+        self.transform, is_true = transform_of(linears, origins, shot.first_frame)
+        self.deforms = not is_true or any(form is not element.forms[0] for form in element.forms)
+        self.origin = origins[0]
+        self.up = nearest_rotation(linears[0])[:, 1]
+        self.vertices = space.to_scene(element.world()) - self.origin
+        self.triangles = element.triangles[:, :: -1 if np.linalg.det(linears[0]) < 0 else 1]
+
+    def add(self) -> None:
+        where, keys = {
+            "collider": self._collider,
+            "emitter": self._emitter,
+            "field": self._field,
+        }.get(self.element.role, self._object)()
+        try:
+            extra = dict(json.loads(self.values["extra"] or "{}"))
+        except (ValueError, TypeError) as error:
+            raise BadInput(
+                f'the Extra of "{self.element.name}" is no JSON object: {error}'
+            ) from None
+        self.scene.add(where, self.element.name, **_merged(keys, extra))
+
+    def _own(self, *names: str) -> Message:
+        return {name: self.values[name] for name in names}
+
+    def _moving_shape(self, key: str) -> Message:
+        if not self.deforms:
+            return {key: _shape_of(self.vertices, self.triangles), "transform": self.transform}
+        keys = [
+            self.shot.space.to_scene(self.element.world(n)) for n in range(len(self.element.forms))
+        ]
+        return {key: {"mesh": Mesh(keys, self.triangles)}}
+
+    def _material(self, kind: str) -> Message:
+        keys = (
+            self._own("viscosity", "surface_tension") if kind == "liquid" else self._own("friction")
+        )
+        if self.values["density"] and kind != "particles":
+            keys.update(self._own("density"))
+        if kind != "body":
+            return {_MATERIALS[kind]: keys}
+        keys.update(self._own("restitution"))
+        if self.values["stiffness"]:
+            return {"shape_matched": {**keys, **self._own("stiffness")}}
+        return {"rigid": keys}
+
+    def _object(self) -> tuple[str, Message]:
+        keys = {
+            "shape": _shape_of(self.vertices, self.triangles),
+            "transform": {"translate": self.origin},
+            "velocity": self.shot.space.turn(self.values["velocity"]),
+            **self._material(self.element.role),
+        }
+        if self.element.pinned:
+            balls = [
+                {"sphere": {"center": point, "radius": 0.75 * self.shot.spacing}}
+                for point in self.vertices[self.element.pinned]
+            ]
+            keys["pins"] = [{"shape": ball, "transform": self.transform} for ball in balls]
+        return "objects", keys
+
+    def _collider(self) -> tuple[str, Message]:
+        return "colliders", {
+            **self._moving_shape("shape"),
+            **self._own("container", "friction", "restitution"),
+        }
+
+    def _emitter(self) -> tuple[str, Message]:
+        material, source = self._material(self.values["emits"]), self.values["source"]
+        alike = [
+            each["name"]
+            for each in self.scene.keys.get("objects", [])
+            if material.keys() <= each.keys()
+        ]
+        into = self.values["into"] or next(iter(alike), None)
+        if into is None:
+            into = self.element.name
+            self.scene.add("objects", into, **material)
+        keys = {
+            "into": into,
+            "velocity": self.shot.space.turn(self.values["velocity"]),
+            **self._own("speed"),
+        }
+        if self.values["lifetime"]:
+            keys.update(self._own("lifetime"))
+        if self.element.needs_mesh:
+            return "emitters", {**keys, **self._moving_shape(source), **self._own("rate")}
+        if source == "point":
+            return "emitters", {
+                **keys,
+                "point": {},
+                "transform": self.transform,
+                **self._own("rate"),
+            }
+        return "emitters", {
+            **keys,
+            "nozzle": {"direction": -self.up, **self._own("radius")},
+            "transform": self.transform,
+        }
+
+    def _field(self) -> tuple[str, Message]:
+        kind, magnitude = self.values["kind"], self.values["magnitude"]
+        own = {
+            "uniform": {"direction": self.up},
+            "vortex": {"axis": self.up},
+            "air": {"velocity": self.up * magnitude},
+        }.get(kind, {})
+        return "fields", {
+            kind: own,
+            "magnitude": 1 if kind == "air" else magnitude,
+            "transform": self.transform,
+            **self._own("attenuation"),
+        }

@@ -1,0 +1,1 @@
+"""The bridges. Each is the thin part that knows its host; the rest is in `bridge`."""

@@ -1,0 +1,104 @@
+"""The add-on's buttons. With `wait`, a script gets control back only when the work is done."""
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...bridge import Playback, Shot
+from ...errors import BadInput, Error
+from . import display, properties, timeline
+
+
+class _ReadsScene(bpy.types.Operator):  # type: ignore[misc]
+    __annotations__ = {"wait": bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})}
+
+    def execute(self, context: Any) -> set[str]:
+        scene = context.scene
+        try:
+            self.begin(scene)
+            if self.wait and (playback := timeline.state_of(scene).playback):
+                playback.wait()
+                timeline.refresh(scene, exact=True)
+        except Error as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+    def begin(self, scene: Any) -> None:
+        raise NotImplementedError
+
+
+def _simulate(scene: Any, bakes: str | None, waits: bool) -> None:
+    def start(shot: Shot) -> None:
+        state, settings = timeline.state_of(scene), scene.spindrift
+        playback = Playback.start(
+            shot, bakes, settings.quick and not bakes, **properties.connection(scene)
+        )
+        state.playback, state.shown = playback, None
+        if bakes:
+            folder = str(playback.folder.path)
+            settings.baked = bpy.path.relpath(folder) if settings.bakes.startswith("//") else folder
+        # Handlers change meshes during a render, which the viewport must then leave alone.
+        scene.render.use_lock_interface = True
+        display.prepare(scene, shot)
+
+    timeline.read_then(scene, start, waits)
+
+
+class SPINDRIFT_OT_preview(_ReadsScene):
+    """Simulate beside the interface, and show frames as they come. They are not kept"""
+
+    bl_idname, bl_label = "spindrift.preview", "Preview"
+
+    def begin(self, scene: Any) -> None:
+        _simulate(scene, None, self.wait or bpy.app.background)
+
+
+class SPINDRIFT_OT_bake(_ReadsScene):
+    """Simulate, and keep the frames for when the file is opened again"""
+
+    bl_idname, bl_label = "spindrift.bake", "Bake"
+
+    def begin(self, scene: Any) -> None:
+        folder = scene.spindrift.bakes
+        if not folder or folder.startswith("//") and not bpy.data.filepath:
+            raise BadInput("save the file first, or give Bakes a full path")
+        _simulate(scene, bpy.path.abspath(folder), self.wait or bpy.app.background)
+
+
+class SPINDRIFT_OT_export(bpy.types.Operator):  # type: ignore[misc]
+    """Write a folder that `spindrift run` simulates without Blender"""
+
+    bl_idname, bl_label = "spindrift.export", "Export for the Farm"
+    __annotations__ = {"directory": bpy.props.StringProperty(subtype="DIR_PATH")}
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Any) -> set[str]:
+        state, folder = timeline.state_of(context.scene), bpy.path.abspath(self.directory)
+
+        def save(shot: Shot) -> None:
+            state.message = f"Exported {shot.scene().save(folder)}"
+
+        try:
+            timeline.read_then(context.scene, save, bpy.app.background)
+        except Error as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class SPINDRIFT_OT_cancel(bpy.types.Operator):  # type: ignore[misc]
+    """Stop simulating. The frames so far stay"""
+
+    bl_idname, bl_label = "spindrift.cancel", "Cancel"
+
+    def execute(self, context: Any) -> set[str]:
+        timeline.state_of(context.scene).cancel()
+        return {"FINISHED"}
+
+
+CLASSES = (SPINDRIFT_OT_preview, SPINDRIFT_OT_bake, SPINDRIFT_OT_export, SPINDRIFT_OT_cancel)

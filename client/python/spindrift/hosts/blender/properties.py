@@ -1,0 +1,135 @@
+"""What a .blend keeps: each object's tag and the scene's settings. Also the user's preferences."""
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...bridge import PARAMETERS, ROLES, Parameter
+
+# The add-on is the whole package, under whatever name Blender has given it.
+ADD_ON = __name__.removesuffix(".hosts.blender.properties")
+
+
+def _property(parameter: Parameter) -> Any:
+    common: dict[str, Any] = {
+        "name": parameter.label,
+        "description": parameter.description,
+        "default": parameter.default,
+        "options": set(),
+    }
+    if parameter.choices:
+        return props.EnumProperty(
+            items=[(it, it.title(), "") for it in parameter.choices], **common
+        )
+    if isinstance(parameter.default, float):
+        return props.FloatProperty(
+            precision=4, **common, **({} if parameter.is_signed else {"min": 0})
+        )
+    kinds = {bool: props.BoolProperty, str: props.StringProperty, tuple: props.FloatVectorProperty}
+    return kinds[type(parameter.default)](**common)
+
+
+def _class(name: str, base: Any, properties: dict[str, Any], **members: Any) -> Any:
+    """Blender takes a class's properties from its annotations."""
+    return type(name, (base,), {"__annotations__": properties, **members})
+
+
+def _draw_preferences(self: Any, _context: Any) -> None:
+    for name in ("token", "tls", "tls_ca", "programs_folder"):
+        self.layout.prop(self, name)
+
+
+SpindriftObject = _class(
+    "SpindriftObject",
+    bpy.types.PropertyGroup,
+    {
+        "role": props.EnumProperty(
+            name="Role",
+            options=set(),
+            items=[
+                ("none", "None", "Takes no part"),
+                *((it, it.title(), text) for it, text in ROLES.items()),
+            ],
+        ),
+        "pins": props.StringProperty(name="Pins", description="The vertex group that is held"),
+        **{parameter.name: _property(parameter) for parameter in PARAMETERS},
+    },
+)
+
+SpindriftScene = _class(
+    "SpindriftScene",
+    bpy.types.PropertyGroup,
+    {
+        "server": props.StringProperty(
+            name="Server", description="HOST:PORT; empty for this machine"
+        ),
+        "spacing": props.FloatProperty(
+            name="Spacing",
+            description="Between particles, in metres",
+            default=0.05,
+            min=1e-5,
+            precision=4,
+            step=0.1,
+            options=set(),
+        ),
+        "smoothing": props.FloatProperty(
+            name="Smoothing",
+            description="Of liquids' surfaces",
+            default=1,
+            min=0,
+            max=4,
+            options=set(),
+        ),
+        "quick": props.BoolProperty(
+            name="Preview Liquid as Points",
+            options=set(),
+            description="Quicker. A bake always has surfaces",
+        ),
+        "bakes": props.StringProperty(
+            name="Bakes",
+            subtype="DIR_PATH",
+            default="//spindrift/",
+            description="Each bake gets a folder of its own in this one",
+        ),
+        "baked": props.StringProperty(
+            name="Baked",
+            subtype="DIR_PATH",
+            description="The bake that plays when the file is opened",
+        ),
+    },
+)
+
+SpindriftPreferences = _class(
+    "SpindriftPreferences",
+    bpy.types.AddonPreferences,
+    {
+        "token": props.StringProperty(
+            name="Token", subtype="PASSWORD", description="By default, SPINDRIFT_TOKEN"
+        ),
+        "tls": props.BoolProperty(name="Use TLS"),
+        "tls_ca": props.StringProperty(name="TLS Authorities", subtype="FILE_PATH"),
+        "programs_folder": props.StringProperty(
+            name="Programs",
+            subtype="DIR_PATH",
+            description="The folder with spindrift-server, unless that is on PATH",
+        ),
+    },
+    bl_idname=ADD_ON,
+    draw=_draw_preferences,
+)
+
+CLASSES = (SpindriftObject, SpindriftScene, SpindriftPreferences)
+
+
+def connection(scene: Any) -> dict[str, Any]:
+    """For spindrift.connect."""
+    own = bpy.context.preferences.addons[ADD_ON].preferences
+    return {
+        "address": scene.spindrift.server.strip(),
+        "token": own.token or None,
+        "tls": own.tls or None,
+        "tls_ca": bpy.path.abspath(own.tls_ca) or None,
+        "programs_folder": bpy.path.abspath(own.programs_folder),
+    }

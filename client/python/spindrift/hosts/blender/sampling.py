@@ -1,0 +1,95 @@
+"""Reads a Blender scene into a Shot."""
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+import bpy
+import numpy as np
+
+from ...bridge import PARAMETERS, Element, Shot, Space
+from ...errors import BadInput
+
+
+def _tidy(value: Any) -> Any:
+    """Blender keeps single floats, in which 0.02 is 0.0199999996."""
+    if isinstance(value, (str, bool)):
+        return value
+    return float(f"{value:.7g}") if isinstance(value, float) else [_tidy(part) for part in value]
+
+
+def shot_of(scene: Any) -> Shot:
+    """Its elements are still to be sampled."""
+    settings, units = scene.spindrift, scene.unit_settings
+    shot = Shot(
+        Space(True, 1.0 if units.system == "NONE" else _tidy(units.scale_length)),
+        scene.render.fps / _tidy(scene.render.fps_base),
+        scene.frame_start,
+        scene.frame_end,
+        _tidy(settings.spacing),
+        _tidy(scene.gravity) if scene.use_gravity else [0, 0, 0],
+        scene.name,
+        _tidy(settings.smoothing),
+    )
+    for each in sorted(scene.objects, key=lambda it: str(it.name)):
+        if each.spindrift.role != "none":
+            values = {it.name: _tidy(getattr(each.spindrift, it.name)) for it in PARAMETERS}
+            shot.elements.append(Element(each.name, each.spindrift.role, values))
+    return shot
+
+
+def _pinned(source: Any, mesh: Any) -> list[int]:
+    group = source.vertex_groups.get(source.spindrift.pins)
+    if group is None:
+        raise BadInput(
+            f'"{source.name}" has no vertex group "{source.spindrift.pins}" for its pins'
+        )
+    return [
+        vertex.index
+        for vertex in mesh.vertices
+        if any(it.group == group.index and it.weight > 0.5 for it in vertex.groups)
+    ]
+
+
+def _sample(element: Element, source: Any, graph: Any) -> None:
+    if source.hide_viewport:
+        raise BadInput(
+            f'"{source.name}" is disabled in viewports, so Blender does not animate it;'
+            " hide it with the eye instead"
+        )
+    now = source.evaluated_get(graph)
+    if not element.needs_mesh or source.type not in ("MESH", "CURVE", "SURFACE", "FONT", "META"):
+        return element.sample(now.matrix_world)
+    mesh = now.to_mesh()
+    try:
+        vertices, triangles = np.zeros(3 * len(mesh.vertices), np.float32), np.zeros(0, np.int32)
+        mesh.vertices.foreach_get("co", vertices)
+        if not element.forms:
+            mesh.calc_loop_triangles()
+            triangles = np.zeros(3 * len(mesh.loop_triangles), np.int32)
+            mesh.loop_triangles.foreach_get("vertices", triangles)
+            if element.role == "cloth" and source.spindrift.pins:
+                element.pinned = _pinned(source, mesh)
+        element.sample(now.matrix_world, vertices, triangles)
+    finally:
+        now.to_mesh_clear()
+
+
+def sample(scene: Any, shot: Shot) -> Iterator[int]:
+    """Plays the scene through, and yields after each frame so that the interface can go on."""
+    shown = scene.frame_current
+    try:
+        for frame in range(shot.first_frame, shot.last_frame + 1):
+            wanted = [it for it in shot.elements if frame == shot.first_frame or it.may_move]
+            if not wanted:
+                break
+            scene.frame_set(frame)
+            graph = bpy.context.evaluated_depsgraph_get()
+            for element in wanted:
+                if element.name not in scene.objects:
+                    raise BadInput(
+                        f'"{element.name}" was removed or renamed while it was being read'
+                    )
+                _sample(element, scene.objects[element.name], graph)
+            yield frame
+    finally:
+        scene.frame_set(shown)

@@ -1,0 +1,172 @@
+"""Keeps each scene's results at its current frame, without holding up the interface."""
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any, Callable, Generator
+
+import bpy
+from bpy.app import handlers
+
+from ...bridge import Playback, Shot
+from ...errors import Error
+from . import display, sampling
+
+_TICK_SECONDS = 0.1
+
+
+@dataclass
+class State:
+    playback: Playback | None = None
+    # Reads the scene a little at a time, before there is a playback.
+    reading: Generator[None, None, None] | None = None
+    message: str = ""
+    shown: int | None = None
+    is_rendering: bool = False
+    was_busy: bool = False
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.reading or self.playback and self.playback.is_running)
+
+    def describe(self) -> str:
+        return self.message or (self.playback.describe() if self.playback else "")
+
+    def cancel(self) -> None:
+        if self.reading:
+            self.reading.close()
+            self.reading, self.message = None, "Cancelled"
+        if self.playback:
+            self.playback.cancel()
+
+
+_states: dict[str, State] = {}
+
+
+def state_of(scene: Any) -> State:
+    if scene.name not in _states:
+        state = _states[scene.name] = State()
+        try:
+            if scene.spindrift.baked:
+                state.playback = Playback.open(bpy.path.abspath(scene.spindrift.baked))
+        except Error as error:
+            state.message = str(error)
+    return _states[scene.name]
+
+
+def read_then(scene: Any, use: Callable[[Shot], None], waits: bool) -> None:
+    """Hands `use` the scene's shot: now, or after the interface has had its turns."""
+    state, shot = state_of(scene), sampling.shot_of(scene)
+    state.cancel()
+
+    def read() -> Generator[None, None, None]:
+        for frame in sampling.sample(scene, shot):
+            state.message = f"Reading frame {frame}"
+            yield
+        state.message = ""
+        use(shot)
+
+    state.reading = read()
+    if waits:
+        _read_on(state, float("inf"))
+
+
+def _read_on(state: State, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    try:
+        for _ in state.reading or ():
+            if time.monotonic() > end:
+                return
+    except (Error, OSError, ReferenceError) as error:
+        state.reading, state.message = None, str(error)
+        raise Error(state.message) from None
+    state.reading = None
+
+
+def refresh(scene: Any, exact: bool) -> None:
+    state = state_of(scene)
+    if state.playback is None or state.reading:
+        return
+    if exact or state.playback.nearest(scene.frame_current) != state.shown:
+        shown = state.playback.nearest(scene.frame_current)
+        display.show(scene, state.playback.at(scene.frame_current, exact))
+        state.shown = state.playback.nearest(scene.frame_current) if exact else shown
+
+
+def tick() -> float:
+    """Runs on a timer."""
+    scene = bpy.context.scene
+    state = state_of(scene)
+    try:
+        if not state.is_rendering:
+            _read_on(state, _TICK_SECONDS / 2)
+            refresh(scene, exact=False)
+    except Error as error:
+        state.message = str(error)
+    if state.is_busy or state.was_busy:
+        for window in bpy.context.window_manager.windows:
+            for area in window.screen.areas:
+                area.tag_redraw()
+    state.was_busy = state.is_busy
+    return 0.01 if state.reading else _TICK_SECONDS
+
+
+def _on_frame(scene: Any, *_: Any) -> None:
+    # Between frames, a renderer takes the motion from the velocities.
+    if scene.frame_subframe != 0:
+        return
+    state = state_of(scene)
+    try:
+        if state.is_rendering and state.playback is None and scene.spindrift.baked:
+            raise Error(state.message)
+        refresh(scene, exact=state.is_rendering)
+    except Error as error:
+        state.message = str(error)
+        print(f"Error: Spindrift: {error}", file=sys.stderr)
+        # Better a gap in the picture than another frame's liquid.
+        for result in display.results_in(scene).values():
+            result.data.clear_geometry()
+        state.shown = None
+
+
+def _on_render_start(scene: Any, *_: Any) -> None:
+    state_of(scene).is_rendering = True
+
+
+def _on_render_end(scene: Any, *_: Any) -> None:
+    state_of(scene).is_rendering = False
+
+
+def _on_undo(*_: Any) -> None:
+    for state in _states.values():
+        state.shown = None
+
+
+def _on_load(*_: Any) -> None:
+    while _states:
+        _states.popitem()[1].cancel()
+
+
+_HANDLERS: dict[str, Callable[..., None]] = {
+    "frame_change_pre": _on_frame,
+    "render_init": _on_render_start,
+    "render_cancel": _on_render_end,
+    "render_complete": _on_render_end,
+    "undo_post": _on_undo,
+    "load_pre": _on_load,
+}
+
+
+def attach() -> None:
+    for event, handler in _HANDLERS.items():
+        getattr(handlers, event).append(handlers.persistent(handler))
+    bpy.app.timers.register(tick, persistent=True)
+
+
+def detach() -> None:
+    _on_load()
+    for event, handler in _HANDLERS.items():
+        getattr(handlers, event).remove(handler)
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)

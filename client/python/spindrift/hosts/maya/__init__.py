@@ -1,0 +1,94 @@
+"""The Maya bridge. It has been run against a stand-in for `maya`, not in Maya.
+
+    from spindrift.hosts import maya
+    solver = maya.create("nParticleShape1", colliders=["pSphere1"])
+    maya.preview(solver)
+"""
+from __future__ import annotations
+
+import os
+from typing import Sequence
+
+from maya import cmds
+
+from ...bridge import Playback
+from ...errors import BadInput
+from .sampling import shot_of
+
+# By the solver's UUID.
+_playbacks: dict[str, Playback] = {}
+
+
+def _key(solver: str) -> str:
+    return str(cmds.ls(solver, uuid=True)[0])
+
+
+def create(particles: str, colliders: Sequence[str] = (), fills: Sequence[str] = ()) -> str:
+    """Makes a solver that drives an nParticle shape. `fills` are meshes that start full of them."""
+    if cmds.nodeType(particles) != "nParticle":
+        raise BadInput(f"{particles} is no nParticle shape")
+    cmds.loadPlugin(
+        os.path.join(os.path.dirname(__file__), "plug_in", "spindrift_solver.py"), quiet=True
+    )
+    solver = str(cmds.createNode("spindriftSolver"))
+    cmds.connectAttr("time1.outTime", f"{solver}.time")
+    cmds.connectAttr(f"{solver}.outParticles", f"{particles}.cacheArrayData", force=True)
+    cmds.connectAttr(f"{solver}.outPositions", f"{particles}.positions", force=True)
+    cmds.setAttr(f"{particles}.playFromCache", True)
+    for attribute, meshes in (("colliders", colliders), ("fills", fills)):
+        for index, mesh in enumerate(meshes):
+            cmds.connectAttr(f"{mesh}.message", f"{solver}.{attribute}[{index}]")
+    return solver
+
+
+def playback_of(solver: str) -> Playback | None:
+    baked = cmds.getAttr(f"{solver}.baked")
+    return _playbacks.get(_key(solver)) or (Playback.open(baked) if baked else None)
+
+
+def _start(solver: str, bakes: str | None) -> Playback:
+    shot = shot_of(solver)
+    cancel(solver)
+    playback = _playbacks[_key(solver)] = Playback.start(
+        shot, bakes, liquids_as_points=True, address=cmds.getAttr(f"{solver}.server")
+    )
+    shown: list[int | None] = [None]
+
+    def follow() -> None:
+        is_last, now = not playback.is_running, playback.nearest(
+            round(cmds.currentTime(query=True))
+        )
+        if now != shown[0] and cmds.objExists(solver):
+            shown[0] = now
+            cmds.dgdirty(solver)
+        if not is_last:
+            cmds.evalDeferred(follow, lowestPriority=True)
+        elif playback.error:
+            cmds.warning(f"Spindrift: {playback.error}")
+
+    if not cmds.about(batch=True):
+        follow()
+    return playback
+
+
+def preview(solver: str) -> None:
+    """Returns at once. Frames show as they come."""
+    _start(solver, None)
+
+
+def bake(solver: str, folder: str = "") -> None:
+    """Keeps the frames, by default in the project's cache/spindrift. In batch it waits for them."""
+    playback = _start(solver, folder or cmds.workspace(expandName="cache/spindrift"))
+    cmds.setAttr(f"{solver}.baked", str(playback.folder.path), type="string")
+    if cmds.about(batch=True):
+        playback.wait()
+
+
+def cancel(solver: str) -> None:
+    if playback := _playbacks.get(_key(solver)):
+        playback.cancel()
+
+
+def export(solver: str, folder: str) -> None:
+    """Writes a folder that `spindrift run` simulates without Maya."""
+    shot_of(solver).scene().save(folder)

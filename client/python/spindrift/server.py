@@ -1,0 +1,171 @@
+"""A connection to a server: a named one, or a private one on this machine."""
+from __future__ import annotations
+
+import hashlib
+import os
+import uuid
+from base64 import b64encode
+from contextlib import closing
+from typing import Any, Generator, Sequence
+
+from . import programs
+from .errors import BadInput
+from .frame import Frame
+from .scene import AnyScene
+from .session import Session
+from .wire import endpoint
+from .wire.channel import Channel
+from .wire.messages import Message
+
+_PIECE_BYTES = 1 << 20
+
+
+class Server:
+    """`address` is what `--server` takes, or the viewer's URL. Without one, it starts its own.
+
+    The token and the TLS settings default to SPINDRIFT_TOKEN, SPINDRIFT_TLS and SPINDRIFT_TLS_CA.
+    `threads`, `devices` and `programs_folder` are for a private server. Closing that ends it.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        tls: bool | None = None,
+        tls_ca: str | None = None,
+        patience: float | None = None,
+        threads: int = 0,
+        devices: Sequence[str] = (),
+        programs_folder: str = "",
+    ) -> None:
+        self._programs_folder = programs_folder
+        self._private = None
+        if not address:
+            flags = [f"--threads={threads}"] * bool(threads) + [f"--devices={d}" for d in devices]
+            self._private = programs.PrivateServer(flags, programs_folder)
+            address, token, tls, tls_ca = self._private.address, self._private.token, False, ""
+        token = (os.environ.get("SPINDRIFT_TOKEN", "") if token is None else token).strip()
+        tls_ca = os.environ.get("SPINDRIFT_TLS_CA", "") if tls_ca is None else os.fspath(tls_ca)
+        if tls is None:
+            tls = os.environ.get("SPINDRIFT_TLS", "").lower() in ("1", "true", "on", "yes")
+        self._access = {
+            "SPINDRIFT_TOKEN": token,
+            "SPINDRIFT_TLS_CA": tls_ca,
+            "SPINDRIFT_TLS": str(int(tls)),
+        }
+        try:
+            self.channel = Channel(
+                endpoint.find(address, token, tls or bool(tls_ca), tls_ca), token
+            )
+            # As ServerInfo in service.proto.
+            self.info = self.channel.call("GetServerInfo", {})
+        except BaseException:
+            if self._private:
+                self._private.stop()
+            raise
+        usual = 120 if self.info.get("durable") else 3
+        self.channel.patience = usual if patience is None else patience
+
+    def __enter__(self) -> Server:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """From any thread. Sessions from `create` end; submitted ones go on, on a named server."""
+        self.channel.close()
+        if self._private:
+            self._private.stop()
+
+    def check(self, scene: AnyScene) -> int:
+        """Raises BadInput, or returns the particles that it starts with."""
+        return int(
+            self.channel.call("CheckScene", {"scene": self._send(scene)}).get("particles", 0)
+        )
+
+    def create(self, scene: AnyScene, editable: bool = True, **options: Any) -> Session:
+        """A session that simulates when asked for frames, and ends with this connection.
+
+        An editable one goes ahead of batch work. `options` are SessionOptions, such as partitions.
+        """
+        saves = {"checkpoint_every_frames": 5} if editable else {}
+        session = self._start(
+            scene, {"tenure": "HELD", "interactive": editable, **saves, **options}
+        )
+        session.hold()
+        return session
+
+    def submit(self, scene: AnyScene, **options: Any) -> Session:
+        """A session that runs to its end on its own, and stays until it is deleted."""
+        return self._start(scene, {"tenure": "SUBMITTED", **options})
+
+    def session(self, session_id: str) -> Session:
+        return Session(self, self.channel.call("GetSession", {"session": session_id}))
+
+    def sessions(self) -> list[str]:
+        """Their ids, oldest first."""
+        return [each["id"] for each in self.channel.call("ListSessions", {}).get("sessions", [])]
+
+    def command(self, name: str) -> tuple[list[str], dict[str, str]]:
+        """The words and the variables that run one of `spindrift`'s commands on this server."""
+        address = self.channel.endpoint.grpc_address
+        if not address:
+            raise BadInput("the spindrift command needs the server's gRPC address; connect by that")
+        return [
+            programs.find("spindrift", self._programs_folder),
+            name,
+            f"--server={address}",
+        ], self._access
+
+    def _start(self, scene: AnyScene, options: Message) -> Session:
+        return Session(
+            self,
+            self.channel.call(
+                "CreateSession",
+                {"scene": self._send(scene), "options": options, "request_id": uuid.uuid4().hex},
+            ),
+        )
+
+    def _send(self, scene: AnyScene) -> Message:
+        bundle = scene.bundle()
+        return self.channel.call(
+            "ReadScene",
+            {
+                "scene": bundle.name,
+                "overrides": bundle.overrides,
+                "exact_paths": True,
+                "files": {path: self._upload(data) for path, data in bundle.files.items()},
+            },
+        )
+
+    def _upload(self, data: bytes) -> str:
+        name = hashlib.sha256(data).hexdigest()
+        # The first request has no data, and only asks how much is there.
+        request: Message = {"sha256": name, "size": len(data)}
+        while (held := int(self.channel.call("UploadAsset", request).get("received", 0))) < len(
+            data
+        ):
+            piece = memoryview(data)[held:][:_PIECE_BYTES]
+            request.update(offset=held, data=b64encode(piece).decode())
+        return name
+
+
+connect = Server
+
+
+def run(
+    scene: AnyScene, server: Server | str | None = None, **options: Any
+) -> Generator[Frame, None, None]:
+    """Simulates a scene and yields its frames. The server drops each once it has been read."""
+    if not isinstance(server, Server):
+        with Server(server) as own:
+            yield from run(scene, own, **options)
+        return
+    with server.create(scene, editable=False, **options) as session, closing(
+        session.frames()
+    ) as frames:
+        for frame in frames:
+            session.release(frame.number)
+            yield frame

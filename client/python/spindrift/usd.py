@@ -1,0 +1,165 @@
+"""Reads a USD stage's meshes as one, through OpenUSD.
+
+The `spindrift` command carries this file and runs it alone, so it imports nothing of ours.
+"""
+from __future__ import annotations
+
+import os
+import struct
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class StageMesh:
+    """In metres, with y up. Faces run anticlockwise from outside."""
+
+    face_sizes: Any
+    corners: Any
+    # The vertices at each frame. They end where the mesh stops moving.
+    keys: list[Any]
+
+
+def _open(path: str, prim_path: str) -> tuple[Any, Any]:
+    from pxr import Gf, Sdf, Tf, Usd, UsdSkel
+
+    if not os.path.isfile(path):
+        raise ValueError("there is no such file")
+    try:
+        stage = Usd.Stage.Open(path)
+    except Tf.ErrorException as error:
+        raise ValueError(f"OpenUSD cannot open it: {error.args[0].commentary.strip()}") from None
+    root = stage.GetPseudoRoot()
+    if prim_path:
+        root = stage.GetPrimAtPath(prim_path) if Sdf.Path.IsValidPathString(prim_path) else None
+    if not root:
+        raise ValueError(f"it has no prim {prim_path}")
+    stage.SetEditTarget(stage.GetSessionLayer())
+    for prim in stage.Traverse():
+        if prim.IsA(UsdSkel.Root):
+            UsdSkel.BakeSkinning(UsdSkel.Root(prim), Gf.Interval.GetFullInterval())
+    return stage, root
+
+
+def _meshes_under(root: Any, time: float) -> list[Any]:
+    from pxr import Usd, UsdGeom
+
+    meshes = []
+    prims = iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies()))
+    for prim in prims:
+        shown = UsdGeom.Imageable(prim)
+        # What the user names is wanted, even if it is a hidden stand-in.
+        if (
+            shown
+            and prim != root
+            and (
+                shown.GetVisibilityAttr().Get(time) == "invisible"
+                or shown.GetPurposeAttr().Get() in ("guide", "proxy")
+            )
+        ):
+            prims.PruneChildren()
+        elif prim.IsA(UsdGeom.Mesh):
+            meshes.append(UsdGeom.Mesh(prim))
+        elif prim.IsA(UsdGeom.Gprim) or prim.IsA(UsdGeom.PointInstancer):
+            print(
+                f"spindrift: {prim.GetPath()} is left out, since a {prim.GetTypeName()} is no"
+                " Mesh",
+                file=sys.stderr,
+            )
+            prims.PruneChildren()
+    return meshes
+
+
+def _faces(mesh: Any, time: float, frame: int) -> tuple[Any, Any, Any]:
+    import numpy as np
+
+    sizes = np.array(mesh.GetFaceVertexCountsAttr().Get(time) or [], np.int64)
+    corners = np.array(mesh.GetFaceVertexIndicesAttr().Get(time) or [], np.int64)
+    points = np.array(mesh.GetPointsAttr().Get(time) or [], np.float64).reshape(-1, 3)
+    if (
+        (sizes < 0).any()
+        or sizes.sum() != len(corners)
+        or ((corners < 0) | (corners >= len(points))).any()
+    ):
+        raise ValueError(f"the faces of {mesh.GetPath()} do not fit its points at frame {frame}")
+    return sizes, corners, points
+
+
+def read(path: str, prim: str = "", fps: float = 24, first: int = 1, count: int = 1) -> StageMesh:
+    """Samples `count` frames from `first` on. Frame n is at n / fps seconds of the stage."""
+    import numpy as np
+    from pxr import UsdGeom
+
+    stage, root = _open(path, prim)
+    times = [(first + key) * stage.GetTimeCodesPerSecond() / fps for key in range(count)]
+    meshes = _meshes_under(root, times[0])
+    if not meshes:
+        raise ValueError(f"it has no visible Mesh{' under ' + prim if prim else ''}")
+    turn = [[1, 0, 0], [0, 0, -1], [0, 1, 0]] if UsdGeom.GetStageUpAxis(stage) == "Z" else np.eye(3)
+    to_scene = np.array(turn) * UsdGeom.GetStageMetersPerUnit(stage)
+
+    firsts = [_faces(mesh, times[0], first) for mesh in meshes]
+    sizes, corners, offset = [], [], 0
+    for mesh, (own_sizes, own_corners, points) in zip(meshes, firsts):
+        is_mirrored = mesh.ComputeLocalToWorldTransform(times[0]).GetDeterminant3() < 0
+        order = -1 if is_mirrored != (mesh.GetOrientationAttr().Get() == "leftHanded") else 1
+        sizes.append(own_sizes[::order])
+        corners.append(own_corners[::order] + offset)
+        offset += len(points)
+
+    keys: list[Any] = []
+    for frame, time in enumerate(times, first):
+        places = UsdGeom.XformCache(time)
+        parts = []
+        for mesh, (own_sizes, own_corners, rest) in zip(meshes, firsts):
+            points = rest
+            if mesh.GetPointsAttr().ValueMightBeTimeVarying():
+                sizes_now, corners_now, points = _faces(mesh, time, frame)
+                if not (
+                    len(points) == len(rest)
+                    and np.array_equal(sizes_now, own_sizes)
+                    and np.array_equal(corners_now, own_corners)
+                ):
+                    raise ValueError(
+                        f"the topology of {mesh.GetPath()} changes at frame {frame};"
+                        " only the vertices may move"
+                    )
+            matrix = np.array(places.GetLocalToWorldTransform(mesh.GetPrim()))
+            parts.append(_times(_times(points, matrix[:3, :3]) + matrix[3, :3], to_scene))
+        key = np.concatenate(parts)
+        keys.append(keys[-1] if keys and np.array_equal(key, keys[-1]) else key)
+    while len(keys) > 1 and keys[-1] is keys[-2]:
+        keys.pop()
+    return StageMesh(np.concatenate(sizes), np.concatenate(corners), keys)
+
+
+def _times(points: Any, matrix: Any) -> Any:
+    # Not a matrix product, whose last bits depend on the processor.
+    return points[:, :1] * matrix[0] + points[:, 1:2] * matrix[1] + points[:, 2:] * matrix[2]
+
+
+def _main(path: str, prim: str, fps: str, first: str, count: str) -> int:
+    """Writes four counts, the faces' sizes, their corners and the keys; or else why not."""
+    out = sys.stdout.buffer
+    try:
+        mesh = read(path, prim, float(fps), int(first), int(count))
+    except ImportError:
+        return 3
+    except ValueError as error:
+        out.write(str(error).encode(errors="replace"))
+        return 2
+    out.write(
+        struct.pack(
+            "<4Q", len(mesh.face_sizes), len(mesh.corners), len(mesh.keys[0]), len(mesh.keys)
+        )
+    )
+    for numbers in (mesh.face_sizes, mesh.corners):
+        out.write(numbers.astype("<u4").tobytes())
+    for key in mesh.keys:
+        out.write(key.astype("<f8").tobytes())
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(_main(*sys.argv[1:]))

@@ -1,0 +1,112 @@
+"""From the address that a user gives, to the HTTP port that calls go to."""
+from __future__ import annotations
+
+import ipaddress
+import socket
+import ssl
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from ..errors import BadInput, Unavailable
+from . import discovery
+
+CONNECT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    host: str
+    port: int
+    # The Host header. A server answers to its numeric address, but to few of its names.
+    authority: str
+    tls: ssl.SSLContext | None = None
+    # Behind a proxy, the path that the server is under.
+    prefix: str = ""
+    # For the spindrift command, where it is known.
+    grpc_address: str = ""
+
+
+def _tls(authorities: str, protocol: str) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=authorities or None)
+    except OSError as error:
+        raise BadInput(f"cannot read the authorities in {authorities}: {error}") from None
+    context.set_alpn_protocols([protocol])
+    return context
+
+
+def _split(address: str, usual_port: int | None = None) -> tuple[str, int]:
+    try:
+        parts = urlsplit("//" + address)
+        port = parts.port or usual_port
+        if parts.hostname and port:
+            return parts.hostname, port
+    except ValueError:
+        pass
+    raise BadInput(f"{address} is no server's address; expected HOST:PORT, unix:PATH or a URL")
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _ask(address: str, token: str, tls: ssl.SSLContext | None) -> tuple[str, str | None]:
+    """Returns the server's numeric address, and what it says of its HTTP port."""
+    if address.startswith("unix:"):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(CONNECT_SECONDS)
+            link.connect(address[5:])
+            return "127.0.0.1", discovery.http_address(link, token)
+    with socket.create_connection(_split(address), CONNECT_SECONDS) as link:
+        peer = link.getpeername()[0]
+        with tls.wrap_socket(link, server_hostname=_split(address)[0]) if tls else link as secure:
+            return peer, discovery.http_address(secure, token)
+
+
+def find(address: str, token: str, uses_tls: bool, authorities: str) -> Endpoint:
+    if address.startswith(("http://", "https://")):
+        url = urlsplit(address)
+        is_secure = url.scheme == "https"
+        if uses_tls and not is_secure:
+            raise BadInput(f"TLS is asked for, and {address} has none")
+        return Endpoint(
+            *_split(url.netloc, 443 if is_secure else 80),
+            url.netloc,
+            _tls(authorities, "http/1.1") if is_secure else None,
+            url.path.rstrip("/"),
+        )
+    try:
+        peer, bound = _ask(address, token, _tls(authorities, "h2") if uses_tls else None)
+    except discovery.NotGrpc:
+        return find(("https://" if uses_tls else "http://") + address, token, uses_tls, authorities)
+    except OSError as error:
+        hint = (
+            ""
+            if not isinstance(error, ConnectionResetError) or uses_tls
+            else "; if it serves TLS, ask for that"
+        )
+        raise Unavailable(f"cannot reach a Spindrift server at {address}: {error}{hint}") from None
+    if bound is None:
+        raise BadInput(
+            f"the server at {address} does not take this token"
+            if token
+            else f"the server at {address} needs a token; set SPINDRIFT_TOKEN"
+        )
+    if not bound:
+        raise BadInput(f"the server at {address} has its --http off, and Python needs that port")
+    host, port = _split(bound)
+    is_everywhere = host in ("0.0.0.0", "::")
+    if host in ("127.0.0.1", "::1", "localhost") and not ipaddress.ip_address(peer).is_loopback:
+        raise BadInput(
+            f"the server at {address} serves HTTP only to its own machine, and Python"
+            f" needs that port; start it with --http 0.0.0.0:{port}"
+        )
+    numeric = peer if is_everywhere else host
+    # A certificate is for the name that the user gave.
+    return Endpoint(
+        _split(address)[0] if uses_tls else numeric,
+        port,
+        _bracketed(numeric),
+        _tls(authorities, "http/1.1") if uses_tls else None,
+        grpc_address=address,
+    )

@@ -1,0 +1,35 @@
+"""Messages are dictionaries, in protobuf's JSON form, which leaves out what is zero or empty."""
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, Dict
+
+import numpy as np
+
+from ..errors import BadInput
+
+Message = Dict[str, Any]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise BadInput(f"a {type(value).__name__} cannot be sent to a server")
+
+
+def encode(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
+
+
+def decode(text: bytes) -> Message:
+    # A scene goes back as it came, and the sign of a zero reaches a frame's hash.
+    message: Message = json.loads(text, parse_int=lambda word: -0.0 if word == "-0" else int(word))
+    return message
+
+
+def numbers(values: Any) -> list[float]:
+    """Any array, or one number, as a flat list."""
+    return list(np.asarray(values, np.float64).ravel().tolist())

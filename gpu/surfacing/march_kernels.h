@@ -1,0 +1,159 @@
+// Marching cubes. A sample owns the cube and the three edges that run up from it, and so the
+// vertices on those. Each vertex is made once, and the triangles of up to four cubes share it.
+#pragma once
+
+#include "gpu/surfacing/cube_table.h"
+#include "gpu/surfacing/field_kernels.h"
+
+namespace spindrift::surfacing {
+
+using Sample = Vec3<int32_t>;
+
+SD_INLINE Sample CornerOf(const Sample& cube, int corner) {
+  return cube + Sample{corner & 1, corner >> 1 & 1, corner >> 2};
+}
+
+// A cube's inside corners in the low byte. Above that, the vertices before its own in its block.
+struct CubeMark {
+  uint32_t bits;
+
+  SD_INLINE uint32_t inside() const { return bits & 255; }
+  SD_INLINE bool Crosses(int axis) const { return ((bits ^ bits >> (1 << axis)) & 1) != 0; }
+  // With an axis of 3, that of the next cube's first.
+  SD_INLINE int32_t VertexOn(int axis) const {
+    auto number = static_cast<int32_t>(bits >> 8);
+    for (int before = 0; before < axis; ++before) number += Crosses(before) ? 1 : 0;
+    return number;
+  }
+};
+
+struct SampledField {
+  BlockGrid grid;
+  In<float> values;
+
+  // A sample's coordinates may be up to the width, which is in the next block.
+  SD_INLINE int32_t BlockAt(int32_t block, const Sample& at) const {
+    const int32_t width = grid.width;
+    const int side = (at.x == width ? 1 : 0) + (at.y == width ? 3 : 0) + (at.z == width ? 9 : 0);
+    return side == 0 ? block : grid.Link(block, kOwnSide + side);
+  }
+  SD_INLINE int32_t IndexIn(int32_t block, const Sample& at) const {
+    const int32_t width = grid.width;
+    return block * grid.stride + (at.x == width ? 0 : at.x) +
+           width * ((at.y == width ? 0 : at.y) + width * (at.z == width ? 0 : at.z));
+  }
+  SD_INLINE float At(int32_t block, const Sample& at) const {
+    const int32_t owner = BlockAt(block, at);
+    return owner == kNoBlock ? 0 : values[IndexIn(owner, at)];
+  }
+
+  // Calls visit(sample, its index).
+  template <class Visit>
+  SD_INLINE void ForEachIn(int32_t block, const Visit& visit) const {
+    int32_t index = block * grid.stride;
+    for (int32_t z = 0; z < grid.width; ++z) {
+      for (int32_t y = 0; y < grid.width; ++y) {
+        for (int32_t x = 0; x < grid.width; ++x) visit(Sample{x, y, z}, index++);
+      }
+    }
+  }
+};
+
+inline constexpr int32_t kHasOutside = 1, kHasInside = 2;
+
+struct SummariseBlocks {
+  SampledField field;
+  Out<int32_t> summaries;
+
+  SD_INLINE void operator()(int32_t block) const {
+    int32_t summary = 0;
+    field.ForEachIn(block, [&](const Sample& /*at*/, int32_t index) SD_LAMBDA {
+      summary |= field.values[index] < kSurfaceLevel ? kHasOutside : kHasInside;
+    });
+    summaries.Set(block, summary);
+  }
+};
+
+// A block that the surface does not pass through gets no marks.
+struct MarkCubes {
+  SampledField field;
+  In<int32_t> summaries;
+  In<CubeCase> cases;
+  Out<CubeMark> marks;
+  Out<int64_t> vertex_counts, triangle_counts;
+
+  SD_INLINE void operator()(int32_t block) const {
+    int32_t summary = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+      const int32_t other = field.BlockAt(block, CornerOf({}, corner) * field.grid.width);
+      summary |= other == kNoBlock ? kHasOutside : summaries[other];
+    }
+    int32_t vertices = 0, triangles = 0;
+    if (summary == (kHasOutside | kHasInside)) {
+      field.ForEachIn(block, [&](const Sample& at, int32_t index) SD_LAMBDA {
+        CubeMark mark = {static_cast<uint32_t>(vertices) << 8};
+        for (int corner = 0; corner < 8; ++corner)
+          mark.bits |= field.At(block, CornerOf(at, corner)) < kSurfaceLevel ? 0 : 1U << corner;
+        marks.Set(index, mark);
+        vertices = mark.VertexOn(3);
+        triangles += cases[mark.inside()].triangles;
+      });
+    }
+    vertex_counts.Set(block, vertices);
+    triangle_counts.Set(block, triangles);
+  }
+};
+
+struct MakeVertices {
+  SampledField field;
+  In<CubeMark> marks;
+  In<int64_t> first_vertices;
+  double voxel_metres;
+  PointView vertices;
+  // The second gets the edge's outward direction.
+  Out<Vec3f> positions, normals;
+
+  SD_INLINE void operator()(int32_t block) const {
+    int64_t next = first_vertices[block];
+    if (next == first_vertices[block + 1]) return;
+    const Vec3d corner = Cast<double>(BlockOf(field.grid.keys[block]) * field.grid.width);
+    field.ForEachIn(block, [&](const Sample& at, int32_t index) SD_LAMBDA {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (!marks[index].Crosses(axis)) continue;
+        const float from = field.values[index], to = field.At(block, CornerOf(at, 1 << axis));
+        // Vertices keep apart, so that a program which welds them leaves the mesh manifold.
+        const float share = Clamp((kSurfaceLevel - from) / (to - from), 0.01F, 0.99F);
+        const Vec3f along = Cast<float>(Axis(axis));
+        const Vec3f place = Cast<float>(at) + along * share;
+        vertices.block.Set(next, block);
+        vertices.place.Set(next, place);
+        positions.Set(next, Cast<float>((corner + Cast<double>(place)) * voxel_metres));
+        normals.Set(next++, to < from ? along : Vec3f{} - along);
+      }
+    });
+  }
+};
+
+struct MakeTriangles {
+  SampledField field;
+  In<CubeMark> marks;
+  In<CubeCase> cases;
+  In<int64_t> first_vertices, first_triangles;
+  Out<int32_t> corners;
+
+  SD_INLINE void operator()(int32_t block) const {
+    if (first_triangles[block] == first_triangles[block + 1]) return;
+    int64_t next = 3 * first_triangles[block];
+    field.ForEachIn(block, [&](const Sample& at, int32_t index) SD_LAMBDA {
+      const CubeCase& cube = cases[marks[index].inside()];
+      for (int i = 0; i < 3 * cube.triangles; ++i) {
+        const Sample lower = CornerOf(at, cube.edges[i] / 4);
+        const int32_t owner = field.BlockAt(block, lower);
+        corners.Set(next++, static_cast<int32_t>(first_vertices[owner]) +
+                                marks[field.IndexIn(owner, lower)].VertexOn(cube.edges[i] % 4));
+      }
+    });
+  }
+};
+
+}  // namespace spindrift::surfacing

@@ -1,0 +1,127 @@
+#include "server/surfacing/mesh_particles.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "proto/rpc/protocol.h"
+#include "proto/rpc/units.h"
+#include "server/scene/load_asset.h"
+#include "server/surfacing/surfacing_order.h"
+
+namespace spindrift::server {
+namespace {
+
+// Idle sessions give up their memory for what waits, but a running one may hold its own for hours.
+constexpr absl::Duration kMostWait = absl::Seconds(30);
+
+absl::StatusOr<SurfacingOrder> ReadOrder(const v1::MeshParticlesRequest& request,
+                                         const MeshCall& call) {
+  if (request.has_frame()) return OrderFromFrame(request, *call.session);
+  if (request.has_particles()) return OrderFromParticles(request.options(), request.particles());
+  if (!request.has_asset())
+    return absl::InvalidArgumentError("give a frame, particles or an asset");
+  v1::ParticleChunk particles;
+  RETURN_IF_ERROR(ParseAsset(request.asset(), call.facilities.assets, {}, particles));
+  ASSIGN_OR_RETURN(SurfacingOrder order, OrderFromParticles(request.options(), particles));
+  call.facilities.assets.Drop(call.owner, request.asset());
+  return order;
+}
+
+// Repeats `attempt` while the server is full.
+absl::Status WhenFree(const MeshCall& call, absl::FunctionRef<absl::Status()> attempt) {
+  for (const absl::Time end = absl::Now() + kMostWait;; absl::SleepFor(absl::Milliseconds(20))) {
+    if (call.is_cancelled()) return absl::CancelledError("the client went away");
+    absl::Status outcome = attempt();
+    if (!absl::IsResourceExhausted(outcome) || absl::Now() > end) return outcome;
+  }
+}
+
+absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall& call) {
+  const Facilities& facilities = call.facilities;
+  const bool is_interactive = call.session != nullptr && call.session->interactive();
+  ASSIGN_OR_RETURN(const v1::SessionOptions options, facilities.devices.Resolve({}));
+  const auto ticket =
+      facilities.scheduler.Enqueue({call.owner, is_interactive, 0, {options.devices(0)}, false, 0});
+  RETURN_IF_ERROR(WhenFree(call, [&] {
+    const char* obstacle = ticket->waiting_for();
+    return obstacle == nullptr
+               ? absl::OkStatus()
+               : absl::ResourceExhaustedError(absl::StrCat("the surface must wait for ", obstacle));
+  }));
+  const std::string name = ticket->devices()[0];
+  KernelWatch watch;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, facilities.devices.hardware().Open(name));
+  device->LimitMemory(facilities.devices.MemoryOf(name));
+  device->set_observer(&watch);
+  absl::StatusOr<ParticleSurface> surface = MakeSurface(*device, job, [&](int64_t bytes) {
+    // It holds no turn while it waits.
+    watch.End();
+    const absl::Status grown = WhenFree(call, [&] { return ticket->Grow(bytes); });
+    watch.Begin(facilities.scheduler.TurnstileOf(name), call.owner, is_interactive, nullptr);
+    if (grown.ok() || absl::IsCancelled(grown)) return grown;
+    return absl::Status(
+        grown.code(),
+        absl::StrCat(
+            "the surface needs ", wire::SizeText(bytes),
+            " of memory, which the server cannot give it; a larger voxel size needs less"));
+  });
+  watch.End();
+  facilities.metrics.AddKernelTimes(name, device->TakeTimes());
+  return surface;
+}
+
+// `values` has the column's components in threes.
+void AddColumn(const v1::Column& blank, const std::vector<Vec3f>* values, size_t first,
+               v1::ParticleChunk& chunk) {
+  v1::Column& column = *chunk.add_columns() = blank;
+  std::vector<float> numbers;
+  numbers.reserve(static_cast<size_t>(chunk.particles()) * blank.components());
+  for (size_t i = first; i < first + chunk.particles(); ++i) {
+    for (int part = 0; part < blank.components(); ++part)
+      numbers.push_back(values[part / 3][i][part % 3]);
+  }
+  column.set_values(numbers.data(), numbers.size() * sizeof(float));
+}
+
+absl::Status SendSurface(const ParticleSurface& surface, const std::vector<v1::Column>& carried,
+                         const MeshCall& call) {
+  std::vector<std::pair<v1::Column, const std::vector<Vec3f>*>> columns;
+  const std::vector<Vec3f>* values = surface.attributes.data();
+  for (const v1::Column& column : carried)
+    columns.emplace_back(column, std::exchange(values, values + (column.components() + 2) / 3));
+  v1::Column vector;
+  vector.set_type(v1::Column::FLOAT32);
+  vector.set_components(3);
+  vector.set_name("normal");
+  columns.emplace(columns.begin() + (!carried.empty() && carried[0].name() == "velocity" ? 1 : 0),
+                  vector, &surface.normals);
+  vector.set_name("position");
+  columns.emplace(columns.begin(), vector, &surface.positions);
+
+  const size_t vertices = surface.positions.size();
+  const size_t each = wire::kChunkBytes / sizeof(Vec3f) / (2 + surface.attributes.size());
+  for (size_t first = 0; first == 0 || first < vertices; first += each) {
+    v1::MeshPart part;
+    part.mutable_vertices()->set_particles(static_cast<int32_t>(std::min(each, vertices - first)));
+    for (const auto& [blank, own] : columns) AddColumn(blank, own, first, *part.mutable_vertices());
+    RETURN_IF_ERROR(call.send(part));
+  }
+  constexpr size_t kCorners = wire::kChunkBytes / 12 * 3;
+  for (size_t first = 0; first < surface.corners.size(); first += kCorners) {
+    v1::MeshPart part;
+    part.set_triangles(&surface.corners[first],
+                       std::min(kCorners, surface.corners.size() - first) * sizeof(int32_t));
+    RETURN_IF_ERROR(call.send(part));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status MeshParticles(const v1::MeshParticlesRequest& request, const MeshCall& call) {
+  ASSIGN_OR_RETURN(SurfacingOrder order, ReadOrder(request, call));
+  ASSIGN_OR_RETURN(const ParticleSurface surface, Compute(std::exchange(order.job, {}), call));
+  return SendSurface(surface, order.carried, call);
+}
+
+}  // namespace spindrift::server

@@ -1,0 +1,318 @@
+"""The add-on in a real Blender. It leaves its picture in the build's screenshots folder."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+import bpy
+import numpy as np
+from numpy.testing import assert_allclose
+
+sys.path.insert(0, str(Path(__file__).parent))
+from servers import BIN, NamedServer, hashes_by_command  # noqa: E402
+
+FOLDER = Path.cwd()
+# docs/blender.png is this picture at a larger size.
+SIZE = int(os.environ.get("PICTURE_SIZE", "1"))
+
+
+def setUpModule():
+    bpy.ops.preferences.addon_install(filepath=str(next(FOLDER.glob("spindrift-blender-*.zip"))))
+    bpy.ops.preferences.addon_enable(module="spindrift_blender")
+    bpy.context.preferences.addons["spindrift_blender"].preferences.programs_folder = str(BIN)
+
+
+def add(shape, name, role="none", colour=None, tags=None, **placing):
+    getattr(bpy.ops.mesh, f"primitive_{shape}_add")()
+    made = bpy.context.object
+    made.name, made.spindrift.role = name, role
+    for owner, values in ((made, placing), (made.spindrift, tags or {})):
+        for key, value in values.items():
+            setattr(owner, key, value)
+    if colour:
+        material = bpy.data.materials.new(name)
+        material.use_nodes = True
+        inputs = material.node_tree.nodes["Principled BSDF"].inputs
+        inputs["Base Color"].default_value = (*colour, 1)
+        inputs["Roughness"].default_value = 0.12 if role == "liquid" else 0.6
+        made.data.materials.append(material)
+    return made
+
+
+def key(owner, path, *pairs):
+    for frame, value in pairs:
+        setattr(owner, path, value)
+        owner.keyframe_insert(path, frame=frame)
+    for curve in owner.id_data.animation_data.action.fcurves:
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"
+
+
+def vertices(name):
+    return np.array([vertex.co for vertex in bpy.data.objects[f"{name} result"].data.vertices])
+
+
+def timeline():
+    return sys.modules["spindrift_blender.hosts.blender.timeline"]
+
+
+class AddOn(unittest.TestCase):
+    def setUp(self):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        self.scene = bpy.context.scene
+        self.scene.frame_start, self.scene.frame_end = 1, 12
+        self.scene.spindrift.spacing = 0.04
+
+    def aim(self, location, angles, width):
+        scene = self.scene
+        bpy.ops.object.camera_add(location=location, rotation=[math.radians(a) for a in angles])
+        scene.camera = bpy.context.object
+        bpy.ops.object.light_add(type="SUN", rotation=(0.7, 0.4, -0.3))
+        bpy.context.object.data.energy, bpy.context.object.data.angle = 3, 0.3
+        scene.world = bpy.data.worlds.new("sky")
+        scene.world.color = (0.45, 0.5, 0.6)
+        scene.render.engine = "CYCLES"
+        scene.render.resolution_x, scene.render.resolution_y = width, width * 9 // 16
+        scene.cycles.samples, scene.cycles.use_denoising = 12 * SIZE**2, False
+
+    def render(self, frame, path):
+        self.scene.frame_current = frame
+        self.scene.render.filepath = str(path)
+        bpy.ops.render.render(write_still=True)
+        image = bpy.data.images.load(str(path))
+        return np.array(image.pixels).reshape(image.size[1], image.size[0], 4)
+
+    def test_a_shot_is_baked_on_a_server_reopened_and_rendered(self):
+        server = NamedServer()
+        self.addCleanup(server.stop)
+        self.scene.frame_end = 14
+        self.scene.spindrift.server, self.scene.spindrift.spacing = (
+            server.address,
+            0.035 / SIZE**0.7,
+        )
+        add("plane", "ground", colour=(0.5, 0.48, 0.45), scale=(20, 20, 1))
+        add(
+            "cube",
+            "tank",
+            "collider",
+            tags={"container": True},
+            location=(0, 0, 1),
+            scale=(0.8, 0.35, 1),
+            hide_render=True,
+        )
+        add(
+            "cube",
+            "water",
+            "liquid",
+            (0.02, 0.2, 0.6),
+            location=(0, 0, 0.1),
+            scale=(0.8, 0.35, 0.1),
+        )
+        add(
+            "cube",
+            "crate",
+            "body",
+            (0.6, 0.35, 0.1),
+            {"density": 400},
+            location=(0.45, -0.05, 0.32),
+            scale=(0.09, 0.09, 0.07),
+            rotation_euler=(0.3, 0.2, 0.5),
+        )
+        ball = add("ico_sphere", "ball", "collider", (0.8, 0.1, 0.05), scale=(0.16, 0.16, 0.16))
+        ball.modifiers.new("round", "SUBSURF").render_levels = 1
+        bpy.ops.object.shade_smooth()
+        key(ball, "location", (1, (-0.62, 0, 0.4)), (5, (-0.55, 0, 0.18)), (14, (0.05, 0, 0.18)))
+        add(
+            "cube",
+            "tap",
+            "emitter",
+            (0.8, 0.6, 0.2),
+            {"emits": "grains", "radius": 0.03},
+            location=(-0.55, 0.2, 0.75),
+            hide_render=True,
+        )
+        self.aim((0.9, -2.3, 1.25), (68, 0, 21), 320 * SIZE)
+        self.scene.render.use_motion_blur = True
+        self.scene.render.motion_blur_shutter = 0.25
+        with self.assertRaisesRegex(RuntimeError, "save the file first"):
+            bpy.ops.spindrift.bake(wait=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "shot é.blend"))
+        bpy.ops.spindrift.bake(wait=True)
+        bpy.ops.wm.save_mainfile()
+        server.stop()
+
+        bpy.ops.wm.open_mainfile(filepath=str(FOLDER / "shot é.blend"))
+        self.scene = bpy.context.scene
+        picture = self.render(13, Path(os.environ["BUILD"], "screenshots", "blender.png"))
+        self.assertGreater((picture[..., 2] > picture[..., 0] + 0.25).mean(), 0.08)
+        water = vertices("water")
+        self.assertGreater(water[:, 2].max(), 0.3)
+        self.assertGreater(
+            np.linalg.norm(water - bpy.data.objects["ball"].location, axis=1).min(), 0.12
+        )
+        self.assertEqual(len(bpy.data.objects["crate result"].data.uv_layers), 1)
+        self.scene.frame_set(1)
+        assert_allclose(vertices("water").max(axis=0), [0.8, 0.35, 0.2], atol=0.035)
+
+    def test_motion_blur_smears_liquid_and_points_by_their_speed(self):
+        self.scene.use_gravity = False
+        for name, role, height in (("drop", "liquid", 0.15), ("sand", "grains", -0.15)):
+            add(
+                "cube",
+                name,
+                role,
+                tags={"velocity": (6, 0, 0)},
+                location=(-0.5, 0, height),
+                scale=[0.08] * 3,
+            )
+        self.aim((0, -5, 0), (90, 0, 0), 160)
+        self.scene.camera.data.type, self.scene.camera.data.ortho_scale = "ORTHO", 1.6
+        self.scene.render.film_transparent, self.scene.render.motion_blur_shutter = True, 0.8
+        bpy.ops.spindrift.preview()
+        widths = []
+        for self.scene.render.use_motion_blur in (False, True):
+            seen = self.render(3, FOLDER / "blur.png")[..., 3] > 0.05
+            widths.append([half.any(axis=0).sum() / 100 for half in (seen[:45], seen[45:])])
+        assert_allclose(widths[0], 0.16, atol=0.04)
+        assert_allclose(np.subtract(widths[1], widths[0]), 6 * 0.8 / 24, atol=0.04)
+
+    def test_a_deforming_collider_and_pinned_cloth_come_across_in_centimetres(self):
+        self.scene.unit_settings.scale_length = 0.01
+        lift = add("cube", "lift", "collider", location=(0, 0, -10), scale=(100, 100, 10))
+        lift.shape_key_add()
+        raised = lift.shape_key_add()
+        for point in raised.data:
+            point.co.z += 3 * (point.co.z > 0)
+        key(raised, "value", (1, 0), (12, 1))
+        add("cube", "crate", "body", location=(0, 0, 10), scale=(10, 10, 10))
+        flag = add(
+            "plane",
+            "flag",
+            "cloth",
+            tags={"pins": "edge"},
+            location=(300, 0, 100),
+            scale=(20, 20, 1),
+        )
+        flag.vertex_groups.new(name="edge").add([0, 1], 1, "REPLACE")
+        bpy.ops.spindrift.preview(wait=True)
+        self.scene.frame_set(12)
+        self.assertAlmostEqual(vertices("crate")[:, 2].min(), 30, delta=1)
+        self.scene.frame_set(8)
+        self.assertAlmostEqual(vertices("flag")[:, 2].max(), 100, delta=1)
+        self.assertLess(vertices("flag")[:, 2].min(), 75)
+        bpy.ops.spindrift.export(directory=str(FOLDER / "farm"))
+        self.assertEqual(
+            len(
+                hashes_by_command(
+                    FOLDER / "farm/scene.json",
+                    "--frames=8",
+                    f"--out={FOLDER}/{{object}}.obj",
+                    "--up=z",
+                    "--unit=cm",
+                )
+            ),
+            8,
+        )
+        on_farm = [
+            line.split()[1:]
+            for line in (FOLDER / "flag.obj").read_text().splitlines()
+            if line[:2] == "v "
+        ]
+        assert_allclose(np.array(on_farm, float), vertices("flag"), atol=1e-4)
+
+    def test_a_preview_comes_in_on_the_timer_and_can_be_cancelled(self):
+        self.scene.frame_end = 2000
+        add("cube", "water", "liquid", scale=[0.1] * 3)
+        add("cube", "tank", "collider", tags={"container": True}, scale=[0.3] * 3)
+        self.scene.frame_set(1500)
+        operators = sys.modules["spindrift_blender.hosts.blender.operators"]
+        operators._simulate(self.scene, None, waits=False)
+        state = timeline().state_of(self.scene)
+        self.assertIsNone(state.playback)
+        for _ in range(10000):
+            time.sleep(timeline().tick())
+            if state.shown:
+                break
+        self.assertGreater(len(vertices("water")), 0)
+        self.assertEqual(self.scene.frame_current, 1500)
+        bpy.ops.spindrift.cancel()
+        with self.assertRaisesRegex(Exception, "Stopped after"):
+            state.playback.wait()
+
+    def test_mistakes_are_reported(self):
+        with self.assertRaisesRegex(RuntimeError, "nothing is tagged"):
+            bpy.ops.spindrift.preview()
+        add("cube", "water", "liquid", scale=[0.1] * 3)
+        self.scene.frame_end = 30
+        add("cube", "growing", "collider").modifiers.new("build", "BUILD").frame_start = -30
+        with self.assertRaisesRegex(RuntimeError, '"growing" goes from'):
+            bpy.ops.spindrift.preview()
+
+    def test_blender_imports_the_same_points_and_faces(self):
+        add("cube", "water", "liquid", scale=[0.1] * 3, location=(1, 2, 3))
+        bpy.ops.spindrift.preview(wait=True)
+        self.scene.frame_set(3)
+        faces = len(bpy.data.objects["water result"].data.polygons)
+        bpy.ops.spindrift.export(directory=str(FOLDER / "import"))
+        for name, flags, load in (
+            ("m.obj", [], bpy.ops.wm.obj_import),
+            ("m.ply", ["--up=z"], bpy.ops.import_mesh.ply),
+        ):
+            subprocess.run(
+                [
+                    BIN / "spindrift",
+                    "run",
+                    "import/scene.json",
+                    "--frames=3",
+                    "--surface",
+                    name,
+                    "--progress=none",
+                    *flags,
+                ],
+                check=True,
+            )
+            load(filepath=name)
+            made = bpy.context.selected_objects[0]
+            assert_allclose(
+                [made.matrix_world @ vertex.co for vertex in made.data.vertices],
+                vertices("water"),
+                atol=1e-5,
+            )
+            self.assertEqual(len(made.data.polygons), faces)
+            self.assertFalse(made.data.validate())
+        subprocess.run(
+            [BIN / "spindrift", "run", "import/scene.json", "--frames=1", "--out=p.ply", "--up=z"],
+            check=True,
+        )
+        bpy.ops.import_mesh.ply(filepath="p.ply")
+        points = np.array([vertex.co for vertex in bpy.context.selected_objects[0].data.vertices])
+        assert_allclose([len(points), *points.mean(axis=0)], [125, 1, 2, 3], atol=1e-4)
+
+    def test_the_panels_name_what_there_is_and_it_can_be_turned_off(self):
+        from unittest import mock
+
+        add("cube", "thing")
+        panels = sys.modules["spindrift_blender.hosts.blender.panels"]
+        layout = mock.MagicMock(prop=getattr)
+        layout.row().operator = lambda name: getattr(
+            bpy.ops.spindrift, name.split(".")[1]
+        ).get_rna_type()
+        context = mock.Mock(
+            object=bpy.context.object, scene=self.scene, region=mock.Mock(width=300)
+        )
+        for bpy.context.object.spindrift.role in sys.modules["spindrift_blender.bridge"].ROLES:
+            for panel in panels.CLASSES:
+                panel.draw(mock.Mock(layout=layout), context)
+        bpy.ops.preferences.addon_disable(module="spindrift_blender")
+        self.assertEqual(len(bpy.app.handlers.frame_change_pre), 0)
+        bpy.ops.preferences.addon_enable(module="spindrift_blender")
+
+
+result = unittest.main(
+    argv=["blender_test", "-v", *sys.argv[sys.argv.index("--"):][1:]], exit=False
+).result
+sys.exit(not result.wasSuccessful())

@@ -1,0 +1,280 @@
+"""The Python package against real servers."""
+
+import json
+import random
+import subprocess
+import tempfile
+import threading
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+import spindrift
+from servers import ROOT, NamedServer, hashes_by_command
+from spindrift import scene_files
+from spindrift.wire import discovery
+
+
+def tank(frames=6):
+    scene = spindrift.Scene(spacing=0.04, frames=frames, start_frame=-1)
+    scene.add(
+        "objects",
+        "wa/ter é",
+        shape={"box": {"min": np.zeros(3), "max": [0.2] * 3}},
+        fluid={},
+        velocity=[-0.0, 0, 0],
+    )
+    return scene.add(
+        "colliders", "tank", container=True, shape={"box": {"min": [0, 0, 0], "max": [0.6, 1, 0.2]}}
+    )
+
+
+def hashes(frames):
+    return [frame.hash for frame in frames]
+
+
+class WithFolder(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def serve(self, *flags):
+        server = NamedServer(*flags)
+        self.addCleanup(server.stop)
+        return server
+
+
+class Local(WithFolder):
+    @classmethod
+    def setUpClass(cls):
+        cls.server = spindrift.connect(threads=2)
+        cls.addClassCleanup(cls.server.close)
+
+    def test_its_version_is_the_release(self):
+        self.assertEqual(self.server.info["release"], spindrift.__version__)
+
+    def test_frames_are_arrays_with_the_commands_bits(self):
+        frames = list(spindrift.run(tank()))
+        self.assertEqual([frame.number for frame in frames], list(range(-1, 5)))
+        self.assertEqual(hashes(frames), hashes_by_command(tank().save(self.folder)))
+        assert_array_equal(frames[-1].ids, np.arange(125))
+        assert_allclose(frames[0].of("wa/ter é").positions.mean(axis=0), 0.1, atol=2e-3)
+        self.assertEqual(frames[-1].velocities.shape, (125, 3))
+        self.assertAlmostEqual(frames[3].time, 3 / 24)
+
+    def test_files_bring_their_meshes_and_overrides(self):
+        for name in ("pour", "arm", "stairs"):
+            path = ROOT / "examples" / f"{name}.yaml"
+            scene = spindrift.load(path).set("frames", 3).set("spacing", 0.05)
+            self.assertEqual(
+                hashes(spindrift.run(scene, self.server)),
+                hashes_by_command(path, "--set=frames=3", "--set=spacing=0.05"),
+            )
+
+    def test_a_deforming_mesh_lifts_what_lies_on_it(self):
+        square = np.array([[-1, 0, -1], [-1, 0, 1], [1, 0, 1], [1, 0, -1]], float)
+        lift = spindrift.Mesh([square + [0, 0.01 * n, 0] for n in range(13)], [[0, 1, 2, 3]])
+        scene = spindrift.Scene(spacing=0.02, frames=12)
+        scene.add("objects", "dot", particles={}, points={"positions": [0.1, 0.011, 0.2]})
+        scene.add("colliders", shape={"mesh": lift}, events={})
+        frames = list(spindrift.run(scene, self.server))
+        self.assertAlmostEqual(frames[-1].positions[0, 1], 0.12, delta=0.003)
+        self.assertGreater(sum(len(frame.contacts) for frame in frames), 0)
+        saved = scene.save(self.folder / "a b")
+        self.assertEqual(hashes(frames), hashes_by_command(saved))
+        self.assertEqual(hashes(frames), hashes(spindrift.run(spindrift.load(saved), self.server)))
+        scene.set(
+            "colliders.0.shape.mesh", {"files": saved.parent / "meshes/1.####.ply", "first": 0}
+        )
+        self.assertEqual(hashes(frames), hashes(spindrift.run(scene, self.server)))
+
+    def test_edits_change_later_frames_and_export_to_the_same_bits(self):
+        with self.server.create(tank()) as session:
+            before = hashes(session.frames())
+            session.set("gravity", [0, -1, 0], frame=1)
+            session.move("tank", [0.02, 0, 0], frame=2, over=2)
+            session.add("wa/ter é", np.array([[0.5, 0.5, 0.1]]), frame=2)
+            after = list(session.frames())
+            session.export(self.folder / "take")
+        self.assertEqual([a == b for a, b in zip(before, hashes(after))], [True] * 3 + [False] * 3)
+        self.assertEqual(len(after[-1]), 126)
+        self.assertEqual(hashes(after), hashes_by_command(self.folder / "take/scene.yaml"))
+
+    def test_a_fork_shares_frames_up_to_its_own(self):
+        with self.server.create(tank()) as session:
+            with session.fork(1, {"objects.wa/ter é.fluid.viscosity": 50}) as fork:
+                same = [a == b for a, b in zip(hashes(session.frames()), hashes(fork.frames()))]
+        self.assertEqual(same, [True] * 3 + [False] * 3)
+
+    def test_it_simulates_no_further_than_it_is_asked(self):
+        with self.server.create(tank(1000)) as session:
+            self.assertEqual(session.frame(2).number, 2)
+            self.assertEqual(session.frame(0).number, 0)
+            session.pause()
+            self.assertEqual(session.status().latest_frame, 2)
+            with self.assertRaisesRegex(spindrift.BadInput, "frames are -1 to 998"):
+                session.frame(999)
+
+    def test_queries_find_bodies_and_colliders(self):
+        scene = spindrift.Scene(frames=2, gravity=[0, 0, 0])
+        scene.add(
+            "objects", "ball", shape={"sphere": {"center": [0, 2, 0], "radius": 0.5}}, rigid={}
+        )
+        scene.add("colliders", "floor", shape={"plane": {}})
+        with self.server.create(scene) as session:
+            hit = session.cast([0, 5, 0], [0, -5, 0])
+            self.assertEqual((hit.name, hit.id, round(hit.distance, 4)), ("ball", 0, 2.5))
+            hit = session.cast([0, 5, 0], [0, -5, 0], ignore=["ball"])
+            self.assertEqual((hit.name, hit.id, round(hit.distance, 4)), ("floor", None, 5))
+            self.assertIsNone(session.cast([3, 5, 0], [3, 4, 0]))
+            ball = {"sphere": {"center": [3, 2, 0], "radius": 0.5}}
+            self.assertAlmostEqual(session.sweep(ball, [-9, 0, 0]).distance, 2, 3)
+            self.assertEqual([hit.name for hit in session.overlap(ball, margin=1.6)], ["floor"])
+
+    def test_surfaces_and_caches_are_those_of_the_command(self):
+        with self.server.create(tank()) as session:
+            mesh = session.surface(2, attributes=["density"])
+            session.write("--surface", self.folder / "m.obj", "--frames", 2)
+        lines = [line.split() for line in (self.folder / "m.obj").read_text().splitlines()]
+        assert_array_equal(
+            np.array([w[1:] for w in lines if w[0] == "v"], np.float32), mesh.vertices
+        )
+        self.assertEqual(len(mesh.triangles), sum(words[0] == "f" for words in lines))
+        self.assertEqual(list(mesh.attributes), ["velocity", "normal", "density"])
+
+    def test_an_empty_frame_has_empty_arrays(self):
+        scene = spindrift.Scene(spacing=0.1, frames=2).add("objects", "none", fluid={})
+        with self.server.create(scene) as session:
+            self.assertEqual(session.frame(1).of("none").positions.shape, (0, 3))
+            self.assertEqual(session.surface(1).triangles.shape, (0, 3))
+
+    def test_mistakes_are_named(self):
+        path = self.folder / "bad.yaml"
+        path.write_text("spacing: 1\nobjects:\n  - {name: a, fluid: {viscocity: 1}}\n")
+        for scene, words in (
+            (spindrift.load(path), r'bad.yaml:3:23: .*did you mean "viscosity"'),
+            (tank().set("spacing", float("nan")), "spacing"),
+            (tank().set("spacing", {1}), "a set cannot be sent"),
+            (tank().set("colliders.tank.shape", {"mesh": {"file": "no.obj"}}), "no file no.obj"),
+        ):
+            with self.assertRaisesRegex(spindrift.BadInput, words):
+                self.server.check(scene)
+        with self.assertRaises(spindrift.NotFound):
+            self.server.session("0123456789abcdef")
+        with self.server.create(tank()) as session:
+            with self.assertRaisesRegex(spindrift.BadInput, "spacing"):
+                session.set("spacing", 1)
+            with self.assertRaisesRegex(spindrift.BadInput, "spere"):
+                session.overlap({"spere": {}})
+
+    def test_a_failure_comes_after_the_good_frames(self):
+        scene = tank().add("fields", expression="sqrt(0.06 - time)")
+        frames = spindrift.run(scene, self.server)
+        self.assertEqual([next(frames).number, next(frames).number], [-1, 0])
+        with self.assertRaisesRegex(spindrift.SimulationFailed, "not finite"):
+            next(frames)
+
+
+class Remote(WithFolder):
+    def test_either_port_will_do_and_a_session_ends_with_its_connection(self):
+        named = self.serve("--lease=1s")
+        for address in (named.address, named.http, named.url):
+            with spindrift.connect(address) as server:
+                self.assertEqual(len(server.create(tank()).frame(0)), 125)
+        with spindrift.connect(named.address) as server:
+            for _ in range(600):
+                if not server.sessions():
+                    break
+                time.sleep(0.1)
+            self.assertEqual(server.sessions(), [])
+
+    def test_frames_go_on_through_a_kill_of_the_server(self):
+        named = self.serve(f"--state-dir={self.folder}/state")
+        with spindrift.connect(named.address) as server:
+            session = server.submit(tank(150))
+            seen = []
+            for frame in session.frames():
+                seen.append(frame.hash)
+                if frame.number == 2:
+                    named.stop()
+                    named.start()
+        self.assertEqual(seen, hashes_by_command(tank(150).save(self.folder / "scene")))
+
+    def test_tokens_and_tls(self):
+        token = "t" * 200
+        (self.folder / "tokens").write_text(token + "\n")
+        subprocess.run(
+            "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext"
+            " subjectAltName=DNS:localhost -keyout key -out cert".split(),
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+        )
+        named = self.serve(
+            *(
+                f"--{flag}={self.folder / name}"
+                for flag, name in (("tokens", "tokens"), ("tls-cert", "cert"), ("tls-key", "key"))
+            )
+        )
+        address = named.address.replace("127.0.0.1", "localhost")
+        with spindrift.connect(address, token=token, tls_ca=self.folder / "cert") as server:
+            self.assertEqual(server.check(tank()), 125)
+            server.create(tank(2)).write("--out", self.folder / "#.ply")
+        self.assertTrue((self.folder / "0.ply").exists())
+        with self.assertRaisesRegex(spindrift.BadInput, "does not take this token"):
+            spindrift.connect(address, token="x" * 40, tls_ca=self.folder / "cert")
+        with self.assertRaisesRegex(spindrift.Unavailable, "certificate verify failed"):
+            spindrift.connect(address, token=token, tls=True)
+        with self.assertRaisesRegex(spindrift.Unavailable, "TLS"):
+            spindrift.connect(address, token=token)
+
+    def test_a_server_that_cannot_be_used_says_why(self):
+        named = self.serve("--http=off")
+        with self.assertRaisesRegex(spindrift.BadInput, "--http off"):
+            spindrift.connect(named.address)
+        named.stop()
+        with self.assertRaisesRegex(spindrift.Unavailable, "cannot reach"):
+            spindrift.connect(named.address)
+        with self.assertRaisesRegex(spindrift.BadInput, "expected HOST:PORT"):
+            spindrift.connect("nowhere")
+        with self.assertRaisesRegex(spindrift.BadInput, "quantum"):
+            spindrift.connect(devices=["quantum"])
+
+    def test_closing_ends_a_wait_on_another_thread(self):
+        server = spindrift.connect(self.serve().address)
+        session = server.create(tank().set("preroll", 3000))
+        threading.Timer(0.3, server.close).start()
+        with self.assertRaises(spindrift.Cancelled):
+            session.frame(0)
+
+
+class Properties(WithFolder):
+    def test_a_file_is_found_however_it_is_quoted(self):
+        dice = random.Random(1)
+        for _ in range(300):
+            name = "a" + "".join(dice.choices("ab /.é#$%-_", k=dice.randrange(8))) + "z.obj"
+            odd = name + "".join(dice.choices("'\",{}\\:[] ", k=3))
+            plain = name.replace(" #", "_#")
+            for text, wanted in (
+                (json.dumps({"file": odd}), odd),
+                ("{files: '" + odd.replace("'", "''") + "', first: 0}", odd),
+                (f"mesh:\r\n  file: &it {plain}  # why\r\n", plain),
+                (f"mesh: {{file: {plain}, loop: true}}", plain),
+            ):
+                data = text.encode(dice.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]))
+                self.assertEqual(list(scene_files.names_in(scene_files.text_of(data))), [wanted])
+
+    def test_a_header_of_any_length_says_its_length(self):
+        for length in range(0, 20000, 7):
+            data = iter(discovery._literal("x" * length))
+            first = next(data)
+            self.assertEqual(first + (discovery._varint(data) if first == 127 else 0), length)
+            self.assertEqual(len(list(data)), length)
+
+
+if __name__ == "__main__":
+    unittest.main()
