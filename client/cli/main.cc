@@ -1,5 +1,6 @@
 // spindrift: flags and exit codes.
 #include <grpc/support/log.h>
+#include <malloc.h>
 
 #include <csignal>
 #include <iostream>
@@ -461,6 +462,9 @@ int Main(int argc, char** argv) {
   // A closed pipe or a limit on file size is then an error to report, not a sudden end.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Each frame's arrays then take the last one's pages, where new ones would have to be cleared.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
   for (const CLI::App* chosen : app.get_subcommands()) return ExitCode(commands.at(chosen)());

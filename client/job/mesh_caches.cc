@@ -24,7 +24,7 @@ absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
   return chosen;
 }
 
-Cloud ParticlesOf(const Cloud& cloud, std::span<const Shot::Object> objects) {
+std::vector<uint32_t> RowsOf(const Cloud& cloud, std::span<const Shot::Object> objects) {
   const std::span<const int32_t> owners = cloud.Values<int32_t>("object", 1);
   std::vector<uint32_t> rows;
   for (uint32_t i = 0; i < cloud.count; ++i) {
@@ -32,7 +32,7 @@ Cloud ParticlesOf(const Cloud& cloud, std::span<const Shot::Object> objects) {
         std::ranges::count(objects, owners[i], &Shot::Object::index) > 0)
       rows.push_back(i);
   }
-  return cloud.Select(rows);
+  return rows;
 }
 
 // The header's, or else the median of the particles' own. Zero where there is neither.
@@ -82,7 +82,10 @@ absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& sourc
     // With no particles, any radius will do.
     if (options.radius() == 0)
       options.set_radius(options.voxel_size() > 0 ? options.voxel_size() : 1);
-    *request.mutable_particles() = ChunkOf(ParticlesOf(file.cloud, objects), options);
+    const std::vector<uint32_t> rows = RowsOf(file.cloud, objects);
+    *request.mutable_particles() = rows.size() == file.cloud.count
+                                       ? ChunkOf(file.cloud, options)
+                                       : ChunkOf(file.cloud.Select(rows), options);
     ASSIGN_OR_RETURN(const ParticleMesh mesh, connection.client.Mesh(std::move(request)));
     return MeshOf(mesh, objects.empty() ? 0 : objects[0].index);
   };

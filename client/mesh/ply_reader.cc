@@ -260,6 +260,12 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
         std::ranges::none_of(element.properties, ListsCorners))
       return MeshError(0, "its faces have no list named vertex_indices");
     const std::vector<Destination> destinations = DestinationsOf(element, mesh);
+    // A row takes at least a byte for each property, whatever the header claims.
+    const size_t rows = std::min<size_t>(element.count, bytes.size() / (destinations.size() + 1));
+    if (element.name == "vertex") mesh.vertices.reserve(rows);
+    for (const Destination& destination : destinations) {
+      if (destination.values != nullptr) destination.values->reserve(rows);
+    }
     for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
       ReadRow(body, element, destinations.data(), vertex_count, mesh);
       if (!body.ok()) return body.Error(element, row);

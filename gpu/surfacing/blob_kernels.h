@@ -33,8 +33,6 @@ inline constexpr float kFalloffHeight = 1.5666815F;
 struct Blob {
   Symmetric<float> metric;
   float height;
-  // Whether liquid lies all round it.
-  int32_t is_buried;
 
   template <int W>
   SD_INLINE Vec3<Wide<float, W>> Times(const Vec3<Wide<float, W>>& d) const {
@@ -42,8 +40,8 @@ struct Blob {
   }
 };
 
-// The weighted covariance of each particle's neighbours, as a Blob's metric, and their weight as
-// its height.
+// Outside the deep blocks: the weighted covariance of each particle's neighbours, as a Blob's
+// metric, and their weight as its height.
 struct MeasureSpread {
   BlockGrid grid;
   PointView particles;
@@ -58,6 +56,7 @@ struct MeasureSpread {
     Float weight = {};
     Vec3<Float> sum = {}, squares = {}, products = {};
     particles.ForEachBlock(at, [&](int32_t block, Float is_in) SD_LAMBDA {
+      if (grid.is_deep[block] != 0) return;
       grid.ForEachNear(block, [&](int32_t other, const Vec3f& corner) SD_LAMBDA {
         const Vec3<Float> d = Splat<W>(particles.place[other] + corner) - own;
         const Float squared = Dot(d, d) * scale;
@@ -74,11 +73,9 @@ struct MeasureSpread {
     const Symmetric<Float> spread = Symmetric<Float>{squares / weight, products / weight} +
                                     Symmetric<Float>::Outer(sum / weight) * Splat<W>(-1);
     for (int lane = 0; lane < at.count; ++lane) {
-      const auto of = [&](const Vec3<Float>& v) SD_LAMBDA {
-        return Vec3f{LaneOf<W>(v.x, lane), LaneOf<W>(v.y, lane), LaneOf<W>(v.z, lane)};
-      };
       blobs.Set(at.first + lane,
-                {{of(spread.diagonal), of(spread.off)}, LaneOf<W>(weight, lane), 0});
+                {{VectorOfLane<W>(spread.diagonal, lane), VectorOfLane<W>(spread.off, lane)},
+                 LaneOf<W>(weight, lane)});
     }
   }
 };
@@ -95,7 +92,8 @@ struct ShapeBlobs {
   SD_INLINE void operator()(int32_t i) const {
     const float longest = sizes.reach * sizes.reach;
     const float volume = kFalloffHeight * sizes.diameter * sizes.diameter * sizes.diameter;
-    Blob blob = {{Vec3f{1, 1, 1} / longest, {}}, volume / (longest * sizes.reach), 0};
+    Blob blob = {{Vec3f{1, 1, 1} / longest, {}}, volume / (longest * sizes.reach)};
+    if (grid.is_deep[particles.block[i]] != 0) return blobs.Set(i, blob);
     float weight = blobs[i].height;
     // The share of the ball around it that is liquid: about 0.7 at a free surface.
     const float fullness = blob.height * weight;
@@ -103,9 +101,7 @@ struct ShapeBlobs {
     const float rounding = longest * Ramp(fullness, 0.55F, 0.88F);
     const Symmetric<float> axes =
         blobs[i].metric * kVarianceToAxis + Symmetric<float>{{rounding, rounding, rounding}, {}};
-    if (Exceeds(axes, longest)) {
-      blob.is_buried = fullness > 0.85F ? 1 : 0;
-    } else {
+    if (!Exceeds(axes, longest)) {
       blob = Ellipsoid(axes, volume);
       weight = 0;
       const Vec3f own = particles.place[i];
@@ -157,7 +153,7 @@ struct ShapeBlobs {
       directions[p] = first * cosine - directions[q] * sine;
       directions[q] = first * sine + directions[q] * cosine;
     }
-    Blob blob = {{}, volume, 0};
+    Blob blob = {{}, volume};
     for (int axis = 0; axis < 3; ++axis) {
       const float squared =
           Clamp(values[axis], sizes.diameter * sizes.diameter, sizes.reach * sizes.reach);

@@ -31,13 +31,15 @@ inline constexpr int32_t kNoBlock = -1;
 struct BlockGrid {
   // Samples along a side.
   int32_t width;
-  // The room for a block's samples: a whole number of the widest lanes.
-  int32_t stride;
+  // The room for those at one z: a whole number of the widest lanes.
+  int32_t layer;
   In<BlockKey> keys;
   // kSides for each block.
   In<int32_t> links;
   // Each block's first particle, and then the total.
   In<int32_t> starts;
+  // Whether liquid fills all the blocks around it. Such a block is inside, and is not sampled.
+  In<int32_t> is_deep;
 
   SD_INLINE int32_t Link(int32_t block, int side) const {
     return links[int64_t{block} * kSides + side];
@@ -55,6 +57,11 @@ struct BlockGrid {
     }
   }
 };
+
+template <int W>
+SD_INLINE Vec3f VectorOfLane(const Vec3<Wide<float, W>>& v, int lane) {
+  return {LaneOf<W>(v.x, lane), LaneOf<W>(v.y, lane), LaneOf<W>(v.z, lane)};
+}
 
 // Particles or vertices.
 struct PointView {

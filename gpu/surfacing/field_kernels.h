@@ -23,122 +23,99 @@ struct BlobView {
   }
 };
 
-// Whether each block has particles, and all of them buried.
-struct FindBuriedBlocks {
-  BlobView view;
-  Out<int32_t> is_buried;
-
-  SD_INLINE void operator()(int32_t block) const {
-    const int32_t first = view.grid.starts[block], end = view.grid.starts[block + 1];
-    int32_t all = first < end ? 1 : 0;
-    for (int32_t i = first; i < end; ++i) all &= view.blobs[i].is_buried;
-    is_buried.Set(block, all);
-  }
-};
-
-// The same for all the blocks around each. No surface passes through such a block.
-struct FindDeepBlocks {
-  BlockGrid grid;
-  In<int32_t> is_buried;
-  Out<int32_t> is_deep;
-
-  SD_INLINE void operator()(int32_t block) const {
-    int32_t all = 1;
-    for (int side = 0; all != 0 && side < kSides; ++side) {
-      const int32_t other = grid.Link(block, side);
-      all = other == kNoBlock ? 0 : is_buried[other];
-    }
-    is_deep.Set(block, all);
-  }
-};
-
+// A lane is a column of a block's samples, along which a blob's q² is a parabola.
 struct SampleField {
+  static constexpr int kAtOnce = 4;
+
   BlobView view;
-  In<int32_t> is_deep;
   Out<float> field;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
-    const int32_t block = at.first / view.grid.stride, width = view.grid.width;
-    if (is_deep[block] != 0) return at.Store(field, Splat<W>(1));
+    const BlockGrid& grid = view.grid;
+    const int32_t block = at.first / grid.layer, first = at.first % grid.layer;
+    if (grid.is_deep[block] != 0) return;
     Vec3<Float> points = {};
-    for (int lane = 0; lane < W; ++lane) {
-      const int32_t sample = at.first - block * view.grid.stride + lane;
-      const Vec3f place = Cast<float>(
-          Vec3<int32_t>{sample % width, sample / width % width, sample / (width * width)});
-      SetLane<W>(points.x, lane, place.x);
-      SetLane<W>(points.y, lane, place.y);
-      SetLane<W>(points.z, lane, place.z);
+    for (int lane = 0, x = first % grid.width, y = first / grid.width; lane < W; ++lane) {
+      SetLane<W>(points.x, lane, static_cast<float>(x));
+      SetLane<W>(points.y, lane, static_cast<float>(y));
+      if (++x == grid.width) x = 0, ++y;
     }
-    Float sum = {};
-    view.ForEach<W>(block, points,
-                    [&](int32_t /*i*/, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
-                      sum = Fma(Falloff(Dot(d, blob.Times<W>(d))), Splat<W>(blob.height), sum);
-                    });
-    at.Store(field, sum);
-  }
-};
-
-// Down the field's gradient. Where that vanishes, they keep the direction that they come with.
-struct FindNormals {
-  BlobView view;
-  PointView vertices;
-  Out<Vec3f> normals;
-
-  template <int W>
-  SD_INLINE void operator()(Lanes<W> at) const {
-    using Float = Wide<float, W>;
-    const Vec3<Float> points = at.Load(vertices.place);
-    Vec3<Float> sum = {};
-    vertices.ForEachBlock(at, [&](int32_t block, Float is_in) SD_LAMBDA {
-      view.ForEach<W>(block, points,
-                      [&](int32_t /*i*/, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
-                        const Vec3<Float> outwards = blob.Times<W>(d);
-                        const Float rest = Max(1.0F - Dot(d, outwards), Float{});
-                        sum = Fma(outwards, rest * rest * blob.height * is_in, sum);
-                      });
-    });
-    const Float length = Root(Dot(sum, sum));
-    for (int lane = 0; lane < at.count; ++lane) {
-      const Vec3f own = {LaneOf<W>(sum.x, lane), LaneOf<W>(sum.y, lane), LaneOf<W>(sum.z, lane)};
-      if (LaneOf<W>(length, lane) > 1e-12F)
-        normals.Set(at.first + lane, own / LaneOf<W>(length, lane));
+    for (int32_t z = 0; z < grid.width; z += kAtOnce) {
+      points.z = Splat<W>(static_cast<float>(z));
+      Float a = {}, b = {}, c = {}, d = {};
+      view.ForEach<W>(
+          block, points, [&](int32_t /*i*/, const Blob& blob, const Vec3<Float>& offset) SD_LAMBDA {
+            const Vec3<Float> stretched = blob.Times<W>(offset);
+            const Float squared = Dot(offset, stretched);
+            const auto add = [&](float up, Float& sum) SD_LAMBDA {
+              const Float there =
+                  Fma(stretched.z, Splat<W>(2 * up),
+                      Fma(Splat<W>(blob.metric.diagonal.z), Splat<W>(up * up), squared));
+              sum = Fma(Falloff(there), Splat<W>(blob.height), sum);
+            };
+            a = Fma(Falloff(squared), Splat<W>(blob.height), a);
+            add(1, b);
+            add(2, c);
+            add(3, d);
+          });
+      const Float sums[kAtOnce] = {a, b, c, d};
+      for (int up = 0; up < Min(kAtOnce, grid.width - z); ++up)
+        Lanes<W>{0, (block * grid.width + z + up) * grid.layer + first, W}.Store(field, sums[up]);
     }
   }
 };
 
-// The mean of the particles' values, by their shares of the field.
-struct BlendValues {
+// Gives the vertices normals, down the field's gradient, and the mean of the particles' values, by
+// their shares of the field.
+struct DressVertices {
   BlobView view;
   // For each sorted particle, its row in `values`.
   In<int32_t> rows;
   In<Vec3f> values;
   PointView vertices;
-  Out<Vec3f> blends;
+  // Where the gradient vanishes, a normal stays as it is.
+  Out<Vec3f> normals, blends;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
     const Vec3<Float> points = at.Load(vertices.place);
-    Vec3<Float> sum = {};
+    Vec3<Float> outwards = {}, sum = {};
     Float weight = {};
     vertices.ForEachBlock(at, [&](int32_t block, Float is_in) SD_LAMBDA {
-      view.ForEach<W>(
-          block, points, [&](int32_t i, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
-            const Float squared = Dot(d, blob.Times<W>(d));
-            // In a coarse grid a vertex can lie outside every blob. The nearest then count.
-            const Float w =
-                (Falloff(squared) * blob.height + 1e-12F / Fma(squared, squared, Splat<W>(1))) *
-                is_in;
-            sum = Fma(Splat<W>(values[rows[i]]), w, sum);
-            weight += w;
-          });
+      view.ForEach<W>(block, points,
+                      [&](int32_t i, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
+                        const Vec3<Float> stretched = blob.Times<W>(d);
+                        const Float rest = Max(is_in - Dot(d, stretched), Float{});
+                        const Float slope = rest * rest * blob.height, share = slope * rest;
+                        outwards = Fma(stretched, slope, outwards);
+                        sum = Fma(Splat<W>(values[rows[i]]), share, sum);
+                        weight += share;
+                      });
     });
-    sum = sum / weight;
-    for (int lane = 0; lane < at.count; ++lane)
-      blends.Set(at.first + lane,
-                 {LaneOf<W>(sum.x, lane), LaneOf<W>(sum.y, lane), LaneOf<W>(sum.z, lane)});
+    const Float length = Root(Dot(outwards, outwards));
+    for (int lane = 0; lane < at.count; ++lane) {
+      const int32_t i = at.first + lane;
+      if (LaneOf<W>(length, lane) > 1e-12F)
+        normals.Set(i, VectorOfLane<W>(outwards, lane) / LaneOf<W>(length, lane));
+      blends.Set(i, LaneOf<W>(weight, lane) > 1e-12F
+                        ? VectorOfLane<W>(sum, lane) / LaneOf<W>(weight, lane)
+                        : NearestValue(i));
+    }
+  }
+
+ private:
+  // In a coarse grid, a vertex can lie outside every blob.
+  SD_INLINE Vec3f NearestValue(int32_t vertex) const {
+    Vec3f value = {};
+    float least = 1e30F;
+    view.ForEach<1>(vertices.block[vertex], vertices.place[vertex],
+                    [&](int32_t i, const Blob& /*blob*/, const Vec3f& d) SD_LAMBDA {
+                      if (Dot(d, d) < least) least = Dot(d, d), value = values[rows[i]];
+                    });
+    return value;
   }
 };
 

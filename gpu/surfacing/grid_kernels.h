@@ -59,30 +59,58 @@ struct SpreadKeys {
   }
 };
 
-// Tallies the particles of the fullest block as its peak.
+// An item is a run of blocks. Their neighbours come in their own order, so one search serves them
+// all.
 struct LinkBlocks {
+  static constexpr int32_t kRun = 32;
+
   In<BlockKey> keys;
   int32_t count;
   In<BlockKey> particle_keys;
   int32_t particles;
   Out<int32_t> links, starts;
 
-  SD_INLINE Tally operator()(int32_t block) const {
+  SD_INLINE void operator()(int32_t run) const {
+    const int32_t begin = run * kRun, end = Min(begin + kRun, count);
     for (int row = 0; row < 9; ++row) {
-      const BlockKey first = keys[block] + row % 3 * StepAlong(1) + row / 3 * StepAlong(2) -
-                             StepAlong(0) - StepAlong(1) - StepAlong(2);
-      int32_t other = LowerBound(keys, count, first);
-      for (int x = 0; x < 3; ++x) {
-        const bool exists = other < count && keys[other] == first + x;
-        links.Set(int64_t{block} * kSides + row * 3 + x, exists ? other++ : kNoBlock);
+      const BlockKey offset = row % 3 * StepAlong(1) + row / 3 * StepAlong(2) - StepAlong(0) -
+                              StepAlong(1) - StepAlong(2);
+      int32_t first = LowerBound(keys, count, keys[begin] + offset);
+      for (int32_t block = begin; block < end; ++block) {
+        while (first < count && keys[first] < keys[block] + offset) ++first;
+        for (int32_t x = 0, other = first; x < 3; ++x) {
+          const bool exists = other < count && keys[other] == keys[block] + offset + x;
+          links.Set(int64_t{block} * kSides + row * 3 + x, exists ? other++ : kNoBlock);
+        }
       }
     }
-    const int32_t start = LowerBound(particle_keys, particles, keys[block]);
-    starts.Set(block, start);
-    if (block == 0) starts.Set(count, particles);
-    int32_t end = start;
-    while (end < particles && particle_keys[end] == keys[block]) ++end;
-    return {.peak = end - start};
+    int32_t start = LowerBound(particle_keys, particles, keys[begin]);
+    for (int32_t block = begin; block < end; ++block) {
+      while (start < particles && particle_keys[start] < keys[block]) ++start;
+      starts.Set(block, start);
+    }
+    if (end == count) starts.Set(count, particles);
+  }
+};
+
+// Tallies the particles of the fullest block as its peak.
+struct FindDeepBlocks {
+  BlockGrid grid;
+  // In the blocks around one that is deep, none of which is empty.
+  int32_t least_particles;
+  Out<int32_t> is_deep;
+
+  SD_INLINE Tally operator()(int32_t block) const {
+    const int32_t own = grid.starts[block + 1] - grid.starts[block];
+    int32_t around = 0, fewest = own;
+    for (int side = 0; fewest > 0 && side < kSides; ++side) {
+      const int32_t other = grid.Link(block, side);
+      const int32_t particles = grid.starts[other + 1] - grid.starts[other];
+      around += particles;
+      fewest = Min(fewest, particles);
+    }
+    is_deep.Set(block, fewest > 0 && around >= least_particles ? 1 : 0);
+    return {.peak = own};
   }
 };
 

@@ -39,20 +39,30 @@ struct SampledField {
   }
   SD_INLINE int32_t IndexIn(int32_t block, const Sample& at) const {
     const int32_t width = grid.width;
-    return block * grid.stride + (at.x == width ? 0 : at.x) +
-           width * ((at.y == width ? 0 : at.y) + width * (at.z == width ? 0 : at.z));
+    return (block * width + (at.z == width ? 0 : at.z)) * grid.layer +
+           (at.y == width ? 0 : at.y) * width + (at.x == width ? 0 : at.x);
   }
   SD_INLINE float At(int32_t block, const Sample& at) const {
     const int32_t owner = BlockAt(block, at);
-    return owner == kNoBlock ? 0 : values[IndexIn(owner, at)];
+    return owner == kNoBlock ? 0 : grid.is_deep[owner] != 0 ? 1 : values[IndexIn(owner, at)];
+  }
+  // A bit for each sample that is inside, along a row and one beyond it.
+  SD_INLINE uint32_t Row(int32_t block, int32_t y, int32_t z) const {
+    const Sample start = {0, y, z};
+    const int32_t owner = BlockAt(block, start);
+    uint32_t bits = At(block, {grid.width, y, z}) < kSurfaceLevel ? 0 : 1U << grid.width;
+    if (owner == kNoBlock) return bits;
+    if (grid.is_deep[owner] != 0) return bits | ((1U << grid.width) - 1);
+    for (int32_t x = 0, first = IndexIn(owner, start); x < grid.width; ++x)
+      bits |= static_cast<uint32_t>(values[first + x] >= kSurfaceLevel) << x;
+    return bits;
   }
 
   // Calls visit(sample, its index).
   template <class Visit>
   SD_INLINE void ForEachIn(int32_t block, const Visit& visit) const {
-    int32_t index = block * grid.stride;
     for (int32_t z = 0; z < grid.width; ++z) {
-      for (int32_t y = 0; y < grid.width; ++y) {
+      for (int32_t y = 0, index = IndexIn(block, {0, 0, z}); y < grid.width; ++y) {
         for (int32_t x = 0; x < grid.width; ++x) visit(Sample{x, y, z}, index++);
       }
     }
@@ -66,6 +76,7 @@ struct SummariseBlocks {
   Out<int32_t> summaries;
 
   SD_INLINE void operator()(int32_t block) const {
+    if (field.grid.is_deep[block] != 0) return summaries.Set(block, kHasInside);
     int32_t summary = 0;
     field.ForEachIn(block, [&](const Sample& /*at*/, int32_t index) SD_LAMBDA {
       summary |= field.values[index] < kSurfaceLevel ? kHasOutside : kHasInside;
@@ -90,10 +101,14 @@ struct MarkCubes {
     }
     int32_t vertices = 0, triangles = 0;
     if (summary == (kHasOutside | kHasInside)) {
+      uint32_t rows[4] = {};
       field.ForEachIn(block, [&](const Sample& at, int32_t index) SD_LAMBDA {
+        for (int up = 0; at.x == 0 && up < 2; ++up) {
+          rows[2 * up] = at.y == 0 ? field.Row(block, 0, at.z + up) : rows[2 * up + 1];
+          rows[2 * up + 1] = field.Row(block, at.y + 1, at.z + up);
+        }
         CubeMark mark = {static_cast<uint32_t>(vertices) << 8};
-        for (int corner = 0; corner < 8; ++corner)
-          mark.bits |= field.At(block, CornerOf(at, corner)) < kSurfaceLevel ? 0 : 1U << corner;
+        for (int row = 0; row < 4; ++row) mark.bits |= (rows[row] >> at.x & 3) << 2 * row;
         marks.Set(index, mark);
         vertices = mark.VertexOn(3);
         triangles += cases[mark.inside()].triangles;

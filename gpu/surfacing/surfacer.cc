@@ -58,7 +58,7 @@ class Surfacer {
     const double reach = diameter * (1.7 + 0.3 * job.smoothing);
     sizes_ = {static_cast<float>(diameter), static_cast<float>(reach)};
     grid_.width = Max(static_cast<int32_t>(std::ceil(reach - 1e-4)), 2);
-    grid_.stride = (grid_.width * grid_.width * grid_.width + 15) / 16 * 16;
+    grid_.layer = (grid_.width * grid_.width + 15) / 16 * 16;
   }
 
   absl::StatusOr<ParticleSurface> Run() {
@@ -71,10 +71,15 @@ class Surfacer {
     for (const std::vector<Vec3f>& values : job_.attributes) {
       SD_ASSIGN(surface.attributes.emplace_back(), Blend(values));
     }
+    // The normals come with any blend.
+    if (job_.attributes.empty()) SD_TRY(Blend(job_.positions).status());
+    SD_ASSIGN(surface.normals, Fetch(device_, normals_, vertices_.count));
     return surface;
   }
 
  private:
+  int32_t samples_each() const { return grid_.width * grid_.layer; }
+
   // `words` is how many 32-bit indices each of the items needs.
   absl::Status Take(int64_t items, int64_t bytes_each, int64_t words) {
     if (items * words >= INT32_MAX - 64)
@@ -102,20 +107,23 @@ class Surfacer {
                       count);
     SD_TRY(KeepDistinct(sorted, count));
     for (int axis = 0; axis < 3; ++axis) SD_TRY(Widen(axis));
-    SD_TRY(Take(blocks_, kBlockBytes + kSampleBytes * grid_.stride, Max(grid_.stride, kSides)));
+    SD_TRY(Take(blocks_, kBlockBytes + kSampleBytes * samples_each(), Max(samples_each(), kSides)));
 
     links_.Reserve(int64_t{blocks_} * kSides);
     starts_.Reserve(blocks_ + 1);
-    device_.Launch("surface.link", {0, blocks_},
+    device_.Launch("surface.link", {0, (blocks_ - 1) / LinkBlocks::kRun + 1},
                    LinkBlocks{keys_, blocks_, sorted, count, links_, starts_});
-    grid_ = {grid_.width, grid_.stride, keys_, links_, starts_};
+    is_deep_.Reserve(blocks_);
+    grid_ = {grid_.width, grid_.layer, keys_, links_, starts_, is_deep_};
+    const double across = grid_.width / sizes_.diameter;
+    const double each = across * across * across;
+    device_.Launch("surface.deep", {0, blocks_},
+                   FindDeepBlocks{grid_, static_cast<int32_t>(0.9 * kSides * each), is_deep_});
     device_.Launch(
         "surface.place", {0, blocks_},
         PlaceParticles{grid_, positions, rows_, job_.voxel_size, particles_.Reserve(count)});
     SD_ASSIGN(const Tally fullest, device_.TakeTally());
-    const double across = grid_.width / sizes_.diameter;
-    if (static_cast<double>(fullest.peak) <= kMostCrowding * across * across * across)
-      return absl::OkStatus();
+    if (static_cast<double>(fullest.peak) <= kMostCrowding * each) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrFormat(
         "a radius of %g m is far too large, since %d particles lie within %.3g m of each other",
         job_.radius, fullest.peak, block_metres));
@@ -157,13 +165,8 @@ class Surfacer {
   BlobView blob_view() const { return {grid_, particles_.view.place, blobs_}; }
 
   void Sample() {
-    is_buried_.Reserve(blocks_);
-    is_deep_.Reserve(blocks_);
-    field_.Reserve(int64_t{blocks_} * grid_.stride);
-    device_.Launch("surface.buried", {0, blocks_}, FindBuriedBlocks{blob_view(), is_buried_});
-    device_.Launch("surface.deep", {0, blocks_}, FindDeepBlocks{grid_, is_buried_, is_deep_});
-    device_.Launch("surface.field", {0, blocks_ * grid_.stride},
-                   SampleField{blob_view(), is_deep_, field_});
+    field_.Reserve(int64_t{blocks_} * samples_each());
+    device_.Launch("surface.field", {0, blocks_ * grid_.layer}, SampleField{blob_view(), field_});
   }
 
   absl::Status March(ParticleSurface& surface) {
@@ -171,7 +174,7 @@ class Surfacer {
     const SampledField field = {grid_, field_};
     const Buffer<CubeCase> cases(device_, CubeCases());
     auto summaries = Reserved<int32_t>(device_, blocks_);
-    auto marks = Reserved<CubeMark>(device_, int64_t{blocks_} * grid_.stride);
+    auto marks = Reserved<CubeMark>(device_, int64_t{blocks_} * samples_each());
     PrefixSum first_vertices(device_), first_triangles(device_);
     device_.Launch("surface.summarise", all, SummariseBlocks{field, summaries});
     device_.Launch("surface.mark_cubes", all,
@@ -183,19 +186,16 @@ class Surfacer {
     SD_TRY(Take(triangles, kTriangleBytes, 3));
 
     auto positions = Reserved<Vec3f>(device_, vertices);
-    auto normals = Reserved<Vec3f>(device_, vertices);
+    normals_.Reserve(vertices);
     auto corners = Reserved<int32_t>(device_, 3 * triangles);
     device_.Launch(
         "surface.vertices", all,
         MakeVertices{field, marks, first_vertices.offsets(), job_.voxel_size,
-                     vertices_.Reserve(static_cast<int32_t>(vertices)), positions, normals});
+                     vertices_.Reserve(static_cast<int32_t>(vertices)), positions, normals_});
     device_.Launch("surface.triangles", all,
                    MakeTriangles{field, marks, cases, first_vertices.offsets(),
                                  first_triangles.offsets(), corners});
-    device_.Launch("surface.normals", {0, vertices_.count},
-                   FindNormals{blob_view(), vertices_.view, normals});
     SD_ASSIGN(surface.positions, Fetch(device_, positions, vertices));
-    SD_ASSIGN(surface.normals, Fetch(device_, normals, vertices));
     SD_ASSIGN(surface.corners, Fetch(device_, corners, 3 * triangles));
     return absl::OkStatus();
   }
@@ -203,8 +203,8 @@ class Surfacer {
   absl::StatusOr<std::vector<Vec3f>> Blend(const std::vector<Vec3f>& of_particles) {
     const Buffer<Vec3f> values(device_, of_particles);
     auto blends = Reserved<Vec3f>(device_, vertices_.count);
-    device_.Launch("surface.blend", {0, vertices_.count},
-                   BlendValues{blob_view(), rows_, values, vertices_.view, blends});
+    device_.Launch("surface.dress", {0, vertices_.count},
+                   DressVertices{blob_view(), rows_, values, vertices_.view, normals_, blends});
     return Fetch(device_, blends, vertices_.count);
   }
 
@@ -216,12 +216,13 @@ class Surfacer {
   BlockGrid grid_ = {};
   int32_t blocks_ = 0;
   Buffer<BlockKey> keys_{device_};
-  Buffer<int32_t> links_{device_}, starts_{device_}, is_buried_{device_}, is_deep_{device_};
+  Buffer<int32_t> links_{device_}, starts_{device_}, is_deep_{device_};
   // The job's row of each sorted particle.
   Buffer<int32_t> rows_{device_};
   Points particles_{device_}, vertices_{device_};
   Buffer<Blob> blobs_{device_};
   Buffer<float> field_{device_};
+  Buffer<Vec3f> normals_{device_};
 };
 
 }  // namespace

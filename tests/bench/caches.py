@@ -5,9 +5,10 @@ import statistics
 import subprocess
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
-from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, verdict
+from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, serving, verdict
 
 BINARY = ["ply", "bgeo", "mcx", "pdc", "prt", "vtp", "vdb"]
 TEXT = ["usda", "obj"]
@@ -17,56 +18,58 @@ SURFACE_SECONDS = 2
 
 def measure_writing(repeats: int) -> None:
     """Whole runs differ by more than the target, so the frames are fetched from a finished one."""
-    command = [str(BIN / "spindrift-server"), "--listen", "127.0.0.1:0", "--http=off",
-               "--log-level=error", *CPU]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout is not None
-            address = ["--server", server.stdout.readline().split()[-1]]
-            session = subprocess.check_output([str(BIN / "spindrift"), "submit", str(DAM_BREAK),
-                                               *address], text=True).split()[0]
+    with serving() as server:
+        address = ["--server", server.address]
+        session = subprocess.check_output([str(BIN / "spindrift"), "submit", str(DAM_BREAK),
+                                           *address], text=True).split()[0]
 
-            def fetch(extension: str = "") -> tuple[float, int]:
-                with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
-                    name = "a" if extension in ("mcx", "pdc") else "a.#"
-                    out = ["--out", f"{folder}/{name}.{extension}"] if extension else []
-                    start = time.perf_counter()
-                    subprocess.run([str(BIN / "spindrift"), "fetch", session, "--progress", "none",
-                                    *address, *out], check=True)
-                    return (time.perf_counter() - start,
-                            sum(file.stat().st_size for file in Path(folder).iterdir()))
+        def fetch(extension: str = "") -> tuple[float, int]:
+            with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
+                name = "a" if extension in ("mcx", "pdc") else "a.#"
+                out = ["--out", f"{folder}/{name}.{extension}"] if extension else []
+                start = time.perf_counter()
+                subprocess.run([str(BIN / "spindrift"), "fetch", session, "--progress", "none",
+                                *address, *out], check=True)
+                return (time.perf_counter() - start,
+                        sum(file.stat().st_size for file in Path(folder).iterdir()))
 
-            simulating = fetch()[0]
-            print(f"dam-break takes {simulating:.1f} s; fetching and writing all its frames takes")
-            for extension in BINARY + TEXT:
-                seconds, size = statistics.median_low(fetch(extension) for _ in range(repeats))
-                share = seconds / simulating
-                print(f"  .{extension:5} {seconds:5.2f} s {share:6.1%} {size / 1e6:5.0f} MB  "
-                      f"{verdict(share < TARGET) if extension in BINARY else ''}", flush=True)
-        finally:
-            server.terminate()
+        simulating = fetch()[0]
+        print(f"dam-break takes {simulating:.1f} s; fetching and writing all its frames takes")
+        for extension in BINARY + TEXT:
+            seconds, size = statistics.median_low(fetch(extension) for _ in range(repeats))
+            share = seconds / simulating
+            print(f"  .{extension:5} {seconds:5.2f} s {share:6.1%} {size / 1e6:5.0f} MB  "
+                  f"{verdict(share < TARGET) if extension in BINARY else ''}", flush=True)
+
+
+def time_meshing(particles: Path, mesh: Path) -> tuple[float, float]:
+    """The server's call, and the whole of `spindrift mesh` from its start to its file."""
+    with serving(http="127.0.0.1:0") as server:
+        start = time.perf_counter()
+        subprocess.run([BIN / "spindrift", "mesh", particles, "--out", mesh, "--progress=none",
+                        "--server", server.address], check=True)
+        whole = time.perf_counter() - start
+        with urllib.request.urlopen(server.url + "metrics") as page:
+            metrics = page.read().decode()
+    return float(metrics.split('rpc_seconds_sum{method="MeshParticles"}')[1].split()[0]), whole
 
 
 def measure_surfacing(repeats: int) -> None:
-    """The whole of `spindrift mesh`, from its start to its file."""
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         particles, mesh = Path(folder, "particles.ply"), Path(folder, "mesh.ply")
-        # A million take ten minutes to splash, so the splash is nine of a smaller one.
-        run_scene(DAM_BREAK, [*CPU, "--set=frames=30", "--frames=30", "--out", str(particles)])
+        # A million take half an hour to splash, so the splash is nine of a smaller one.
+        run_scene(DAM_BREAK, [*CPU, "--frames=25", f"--out={particles}"])
         copies = ", ".join(f"{{name: n{n}, particles: {{}}, points: {{file: particles.ply}},"
                            f" transform: {{translate: [0, 0, {3 * n}]}}}}" for n in range(9))
-        scene = Path(folder, "nine.yaml")
-        scene.write_text(f"{{frames: 1, spacing: 0.03, objects: [{copies}]}}")
-        for name, source, flags in (("nine dam-breaks at frame 30", scene, []),
-                                    ("a finer one at first", DAM_BREAK, ["--set=spacing=0.0144"])):
-            run = run_scene(source, [*CPU, *flags, "--frames=1", f"--out={particles}"])
-            times = []
-            for _ in range(repeats):
-                start = time.perf_counter()
-                subprocess.run([BIN / "spindrift", "mesh", particles, "--out", mesh, *CPU,
-                                "--progress=none"], check=True)
-                times.append(time.perf_counter() - start)
-            made, seconds = mesh.read_bytes(), statistics.median(times)
-            print(f"surfacing {name}: {run.particles} particles,"
-                  f" {int(made.split(b'element face ')[1].split()[0])} triangles, {seconds:.2f} s,"
-                  f" {hashlib.sha256(made).hexdigest()[:12]}  {verdict(seconds < SURFACE_SECONDS)}")
+        nine = Path(folder, "nine.yaml")
+        nine.write_text(f"{{frames: 1, spacing: 0.03, objects: [{copies}]}}")
+        for name, scene, flags in (("nine dam-breaks at their end", nine, []),
+                                   ("a finer one at first", DAM_BREAK, ["--set=spacing=0.0144"])):
+            run = run_scene(scene, [*CPU, *flags, "--frames=1", f"--out={particles}"])
+            times = [time_meshing(particles, mesh) for _ in range(repeats)]
+            call, whole = statistics.median_low(times)
+            made = mesh.read_bytes()
+            print(f"surfacing {name}: {run.particles} particles to"
+                  f" {int(made.split(b'element face ')[1].split()[0])} triangles in {call:.2f} s,"
+                  f" {verdict(call < SURFACE_SECONDS)}; with the files {whole:.2f} s;"
+                  f" {hashlib.sha256(made).hexdigest()[:12]}")

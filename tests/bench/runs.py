@@ -5,9 +5,10 @@ import re
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build" / "bin"
@@ -49,15 +50,30 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
-def run_and_weigh(scene: Path, flags: list[str]) -> tuple[Run, int]:
-    """Also gives the peak resident bytes of a server of its own."""
-    command = [str(BIN / "spindrift-server"), "--listen", "127.0.0.1:0", "--http", "", *CPU]
+@dataclass
+class Server:
+    pid: int
+    address: str
+    url: str
+
+
+@contextmanager
+def serving(http: str = "off") -> Iterator[Server]:
+    command = [str(BIN / "spindrift-server"), "--listen=127.0.0.1:0", f"--http={http}",
+               "--log-level=error", *CPU]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout is not None
-            run = run_scene(scene, ["--server", server.stdout.readline().split()[-1], *flags])
-            peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
+            address = server.stdout.readline().split()[-1]
+            yield Server(server.pid, address, server.stdout.readline().split()[-1])
         finally:
             server.terminate()
+
+
+def run_and_weigh(scene: Path, flags: list[str]) -> tuple[Run, int]:
+    """Also gives the peak resident bytes of a server of its own."""
+    with serving() as server:
+        run = run_scene(scene, ["--server", server.address, *flags])
+        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
     assert peak is not None
     return run, int(peak[1]) * 1024

@@ -78,6 +78,15 @@ std::span<char> MapFile(size_t bytes) {
   return start == MAP_FAILED ? std::span<char>() : std::span(static_cast<char*>(start), bytes);
 }
 
+// They take fewer faults to fill, and fewer misses to find.
+void PreferHugePages(std::span<char> block) {
+  constexpr size_t kHugePage = 2 << 20;
+  void* start = block.data();
+  size_t bytes = block.size();
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
 // Does its work before each call returns.
 class CpuDevice final : public Device {
  public:
@@ -176,6 +185,7 @@ class CpuDevice final : public Device {
       block = MapFile(bytes + skew);
     } else if (void* start = nullptr; posix_memalign(&start, kCacheLine, bytes + skew) == 0) {
       block = {static_cast<char*>(start), bytes + skew};
+      PreferHugePages(block);
     }
     if (block.empty()) return nullptr;
     void* memory = &block[skew];
