@@ -21,6 +21,7 @@ struct Shot {
     // What each of its points stands for, if anything, and whether the channel `scale` sizes that.
     Cloud instance;
     bool is_scaled = false;
+    bool is_liquid = false;
   };
 
   double fps = 24;

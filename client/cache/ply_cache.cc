@@ -48,6 +48,7 @@ void WriteComments(const CacheContext& context, ByteWriter& out) {
   for (const Shot::Object& object : context.shot.objects) {
     out.Text(absl::StrCat("comment ", object.is_mesh ? "mesh " : "points ", object.index, " \"",
                           absl::CEscape(object.name), "\"\n"));
+    if (object.is_liquid) out.Text("comment liquid\n");
   }
 }
 
@@ -65,6 +66,7 @@ void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
                                       {"radius", &file.shot.radius}}) {
       if (key == name && number >= 1e-9 && number <= 1e9) *value = number;
     }
+    if (key == "liquid" && !file.shot.objects.empty()) file.shot.objects.back().is_liquid = true;
     const size_t open = comment.find('"');
     std::string name;
     if ((key == "mesh" || key == "points") && number >= 0 && number < INT32_MAX &&

@@ -5,7 +5,8 @@
 namespace spindrift::client {
 namespace {
 
-// The header's objects that the user has named, or else all that are only points.
+// The header's objects that the user has named, or else the liquids, or else all that are only
+// points.
 absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
                                                  const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -14,9 +15,11 @@ absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
     if (std::ranges::count(shot.objects, name, &Shot::Object::name) == 0)
       return absl::InvalidArgumentError("the files have no object \"" + name + "\"");
   }
+  const bool has_liquid = std::ranges::any_of(shot.objects, &Shot::Object::is_liquid);
   std::vector<Shot::Object> chosen;
   std::ranges::copy_if(shot.objects, std::back_inserter(chosen), [&](const Shot::Object& object) {
-    return names.empty() ? !object.is_mesh : std::ranges::count(names, object.name) > 0;
+    return names.empty() ? !object.is_mesh && object.is_liquid == has_liquid
+                         : std::ranges::count(names, object.name) > 0;
   });
   if (chosen.empty() && !shot.objects.empty())
     return absl::InvalidArgumentError(

@@ -86,7 +86,8 @@ Shot ShotOf(const v1::Scene& scene, int32_t object) {
     shot.objects.push_back({.index = i,
                             .name = source.name(),
                             .is_mesh = source.has_cloth() || source.has_quads(),
-                            .is_scaled = source.has_rigid()});
+                            .is_scaled = source.has_rigid(),
+                            .is_liquid = source.has_fluid()});
   }
   return shot;
 }

@@ -114,5 +114,6 @@ def build_add_on(folder: str) -> str:
 
 
 if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for archive in (build_wheel(sys.argv[1]), build_add_on(sys.argv[1])):
         print(Path(sys.argv[1]) / archive)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy
 from numpy.testing import assert_allclose, assert_array_equal
-from pxr import Usd, UsdGeom
+from pxr import Gf, Usd, UsdGeom, UsdSkel
 
 import spindrift
 from written_caches import FRAMES, run, truth, vectors
@@ -167,6 +167,34 @@ class Colliders(unittest.TestCase):
         assert_array_equal(list(spindrift.run(self.scene(mesh)))[-1].positions, place)
         self.assertEqual(self.command("prim: /Set/hidden").returncode, 0)
         self.assertLess(vectors(truth(self.folder, 12))[0, 1], -1)
+
+    def test_an_instanced_skin_turns_along_its_arc_between_sparse_keys(self):
+        stage = self.stage
+        stage.CreateClassPrim("/Rig")
+        UsdSkel.Root.Define(stage, "/Rig/root")
+        skeleton = UsdSkel.Skeleton.Define(stage, "/Rig/root/skeleton")
+        skeleton.CreateJointsAttr(["bone"])
+        skeleton.CreateBindTransformsAttr([Gf.Matrix4d(1)])
+        skeleton.CreateRestTransformsAttr([Gf.Matrix4d(1)])
+        motion = UsdSkel.Animation.Define(stage, "/Rig/root/motion")
+        motion.CreateJointsAttr(["bone"])
+        for time, degrees in ((2, 0), (22, 160)):
+            motion.SetTransforms([Gf.Matrix4d(1).SetRotate(Gf.Rotation((0, 0, 1), degrees))], time)
+        UsdSkel.BindingAPI.Apply(skeleton.GetPrim()).CreateAnimationSourceRel().SetTargets(
+            [motion.GetPath()]
+        )
+        skin = UsdSkel.BindingAPI.Apply(self.square("/Rig/root/skin", 0).GetPrim())
+        skin.CreateSkeletonRel().SetTargets([skeleton.GetPath()])
+        skin.SetRigidJointInfluence(0)
+        hero = UsdGeom.Xform.Define(stage, "/Hero").GetPrim()
+        hero.GetReferences().AddInternalReference("/Rig")
+        hero.SetInstanceable(True)
+        stage.Save()
+        corner = spindrift.usd.read(stage.GetRootLayer().realPath, "/Hero", count=11).keys[5][1]
+        angle = numpy.radians(80 - 45)
+        assert_allclose(
+            corner, 0.5**0.5 * numpy.array([numpy.cos(angle), 0, -numpy.sin(angle)]), atol=1e-4
+        )
 
     def test_mistakes_are_named(self):
         self.assertRegex(

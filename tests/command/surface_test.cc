@@ -93,6 +93,8 @@ TEST_F(Surfaces, LiquidsAreMeshedTogetherOrByObject) {
   EXPECT_NEAR(Read("sand.ply").Bounds(0)[3], 1.1, 0.01);
   Expect("spindrift mesh p.ply --objects sand --out again.ply", 0);
   EXPECT_TRUE(Contents(folder / "again.ply") == Contents(folder / "sand.ply"));
+  Expect("spindrift mesh p.ply --out 'usual/{object}.ply'", 0);
+  EXPECT_THAT(NamesIn("usual"), ElementsAre("later.ply", "oil.ply", "water.ply"));
 }
 
 TEST_F(Surfaces, RadiusAndVoxelSizeAreTheUsers) {

@@ -252,6 +252,56 @@ class AddOn(unittest.TestCase):
         with self.assertRaisesRegex(RuntimeError, '"growing" goes from'):
             bpy.ops.spindrift.preview()
 
+        bpy.data.objects["growing"].modifiers.clear()
+        hidden = bpy.data.collections.new("hidden")
+        self.scene.collection.children.link(hidden)
+        self.scene.collection.objects.unlink(bpy.data.objects["growing"])
+        hidden.objects.link(bpy.data.objects["growing"])
+        bpy.context.view_layer.layer_collection.children["hidden"].exclude = True
+        with self.assertRaisesRegex(RuntimeError, '"growing" or its collection is excluded'):
+            bpy.ops.spindrift.preview()
+
+    def test_results_follow_renames_materials_and_roles(self):
+        sand = add("cube", "sand", "grains", scale=[0.1] * 3)
+        crate = add("cube", "crate", "body", scale=[0.1] * 3, location=(1, 0, 0))
+        bpy.ops.spindrift.preview(wait=True)
+        sand.name, crate.spindrift.role = "gravel", "collider"
+        sand.data.materials.append(bpy.data.materials.new("red"))
+        bpy.ops.spindrift.preview(wait=True)
+        self.scene.name = "other"
+        self.scene.frame_set(12)
+        self.assertLess(vertices("sand")[:, 2].max(), -0.5)
+        nodes = bpy.data.objects["sand result"].modifiers[0].node_group.nodes
+        self.assertEqual(nodes["Set Material"].inputs["Material"].default_value.name, "red")
+        self.assertEqual((len(self.scene.objects), crate.hide_render), (4, False))
+
+    def test_a_bake_outlasts_a_failed_one_and_a_render_fails_without_it(self):
+        settings = self.scene.spindrift
+        add("cube", "water", "liquid", scale=[0.1] * 3)
+        add("cube", "crate", "body", scale=[0.1] * 3, location=(1, 0, 0))
+        self.aim((0, -5, 0), (90, 0, 0), 32)
+        bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "kept.blend"))
+        bpy.ops.spindrift.bake()
+        good, settings.spacing = settings.baked, 5
+        with self.assertRaisesRegex(RuntimeError, "too small"):
+            bpy.ops.spindrift.bake()
+        self.assertEqual((settings.baked, settings.is_bake_outdated), (good, True))
+        self.assertEqual(len(bpy.data.objects["crate result"].data.polygons), 6)
+        bpy.ops.wm.save_mainfile()
+        bpy.ops.wm.save_userpref()
+        Path(bpy.path.abspath(good), "frame.0003.npz").unlink()
+        renders = [
+            subprocess.run(
+                [bpy.app.binary_path, "-b", "kept.blend", "-o", "//kept#", "-f", frame],
+                capture_output=True,
+                text=True,
+            )
+            for frame in "23"
+        ]
+        self.assertEqual([done.returncode for done in renders], [0, 1])
+        self.assertIn("frame 3 is not there", renders[1].stderr)
+        self.assertEqual([path.name for path in FOLDER.glob("kept*.png")], ["kept2.png"])
+
     def test_blender_imports_the_same_points_and_faces(self):
         add("cube", "water", "liquid", scale=[0.1] * 3, location=(1, 2, 3))
         bpy.ops.spindrift.preview(wait=True)

@@ -151,6 +151,11 @@ class Core(WithFolder):
         ):
             playback.at(5000, exact=True)
 
+    def test_a_hosts_values_are_checked(self):
+        self.assertIs(Element("tank", "collider", {"container": 1}).values["container"], True)
+        with self.assertRaisesRegex(spindrift.BadInput, '"Volume" as its source'):
+            Element("tap", "emitter", {"source": "Volume"})
+
     def test_the_servers_refusal_reaches_the_host(self):
         playback = Playback.start(shot_in_centimetres(box("speck", "liquid", placed(size=0.1))))
         with self.assertRaisesRegex(spindrift.Error, "speck.*too small"):
@@ -178,16 +183,24 @@ class Houdini(WithFolder):
             points = [mock.Mock(**{"number.return_value": int(n)}) for n in corners[::-1]]
             return mock.Mock(attribValue=values.get, points=lambda: points)
 
+        unset = {"emits": mock.Mock(defaultValue=str), "viscosity": mock.Mock(defaultValue=float)}
+
         def geometry_at(frame):
             points = np.concatenate(
                 [CUBE * 0.1 + [0, 0.2, 0], CUBE * [1, 0.1, 1] + [0, 0.05 * (frame - 1), 0]]
             )
             return mock.Mock(
-                findPrimAttrib=lambda name: name in ("name", "role"),
+                findPrimAttrib={"name": True, "role": True, **unset}.get,
                 intrinsicValue=lambda _: 16,
                 pointFloatAttribValuesAsString=lambda _: points.astype(np.float32).tobytes(),
-                prims=lambda: [prim({"name": "water", "role": "liquid"}, q) for q in QUADS]
-                + [prim({"name": "lift", "role": "collider"}, q + 8) for q in QUADS],
+                prims=lambda: [
+                    prim({"name": "water", "role": "liquid", "emits": "", "viscosity": 0.0}, q)
+                    for q in QUADS
+                ]
+                + [
+                    prim({"name": "lift", "role": "collider", "emits": "", "viscosity": 5.0}, q + 8)
+                    for q in QUADS
+                ],
             )
 
         parms = {
@@ -208,6 +221,9 @@ class Houdini(WithFolder):
         faces = points[np.array(node.geometry().createPolygons.call_args[0][0])]
         self.assertGreater(points[:, 1].min(), 0.32)
         self.assertLess(np.linalg.det(faces).sum(), 0)
+        self.assertEqual(
+            [it.values["viscosity"] for it in houdini.shot_of(node).elements], [0.001, 5]
+        )
         houdini.export(node)
         self.assertEqual(len(hashes_by_command(self.folder / "farm/scene.json")), 6)
 
@@ -257,7 +273,7 @@ class Maya(WithFolder):
         om.configure_mock(
             MPxNode=mock.MagicMock, MVector=list, MVectorArray=list, MDoubleArray=list
         )
-        om.MFnDependencyNode().name.return_value = "solver"
+        om.MFnDependencyNode().uuid().asString.return_value = "uuid"
         om.MDistance.uiToInternal.return_value = 1.0
         shutil.copy(
             ROOT / "client/python/spindrift/hosts/maya/plug_in/spindrift_solver.py", self.folder

@@ -114,8 +114,9 @@ class Local(WithFolder):
         with self.server.create(tank(1000)) as session:
             self.assertEqual(session.frame(2).number, 2)
             self.assertEqual(session.frame(0).number, 0)
+            session.write("--frames", "-1-3x2,0", "--out", self.folder / "#.ply")
             session.pause()
-            self.assertEqual(session.status().latest_frame, 2)
+            self.assertEqual(session.status().latest_frame, 3)
             with self.assertRaisesRegex(spindrift.BadInput, "frames are -1 to 998"):
                 session.frame(999)
 
@@ -128,7 +129,7 @@ class Local(WithFolder):
         with self.server.create(scene) as session:
             hit = session.cast([0, 5, 0], [0, -5, 0])
             self.assertEqual((hit.name, hit.id, round(hit.distance, 4)), ("ball", 0, 2.5))
-            hit = session.cast([0, 5, 0], [0, -5, 0], ignore=["ball"])
+            hit = session.cast([0, 5, 0], [0, -5, 0], ignore="ball")
             self.assertEqual((hit.name, hit.id, round(hit.distance, 4)), ("floor", None, 5))
             self.assertIsNone(session.cast([3, 5, 0], [3, 4, 0]))
             ball = {"sphere": {"center": [3, 2, 0], "radius": 0.5}}

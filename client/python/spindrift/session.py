@@ -1,6 +1,7 @@
 """One scene on a server."""
 from __future__ import annotations
 
+import re
 import subprocess
 import threading
 import uuid
@@ -16,7 +17,7 @@ from .errors import BadInput, Error, Unavailable
 from .files import PathLike, write_folder
 from .frame import Frame, Surface, columns_of, index_of, joined
 from .queries import Hit
-from .wire.messages import Message, numbers
+from .wire.messages import Message, names, numbers
 
 if TYPE_CHECKING:
     from .server import Server
@@ -92,6 +93,9 @@ class Session:
         to = self.last_frame if to is None else to
         if not self.first_frame <= to <= self.last_frame:
             raise BadInput(f"the session's frames are {self.first_frame} to {self.last_frame}")
+        if to > self._target and (latest := self.status().latest_frame) is not None:
+            # Someone else may have had it go on.
+            self._target = max(self._target, latest)
         if to == self.last_frame and to > self._target:
             self._call("RunSession")
         elif to > self._target:
@@ -149,7 +153,6 @@ class Session:
     ) -> Surface:
         """The closed mesh around some objects together, by default the liquids."""
         self._await(frame)
-        names = [objects] if isinstance(objects, str) else objects
         parts = list(
             self._channel.stream(
                 "MeshParticles",
@@ -157,13 +160,13 @@ class Session:
                     "frame": {
                         "session": self.id,
                         "frame": frame,
-                        "objects": [index_of(name, self.objects) for name in names],
+                        "objects": [index_of(name, self.objects) for name in names(objects)],
                     },
                     "options": {
                         "radius": radius,
                         "voxel_size": voxel_size,
                         "smoothing": smoothing,
-                        "attributes": list(attributes),
+                        "attributes": names(attributes),
                     },
                 },
             )
@@ -243,7 +246,9 @@ class Session:
     def write(self, *flags: str) -> None:
         """Runs `spindrift fetch`, as in write("--out", "water.####.bgeo", "--frames", "1-10")."""
         command, settings = self._server.command("fetch")
-        self.run()
+        chosen = re.search(r"\0--frames[=\0]([-\dx, ]+)", "".join(f"\0{flag}" for flag in flags))
+        ends = re.findall(r"(?:-?\d+-)?(-?\d+)(?:x\d+)?", chosen[1]) if chosen else []
+        self.run(max(map(int, ends), default=None))
         done = subprocess.run(
             [*command, self.id, "--progress=none", *map(str, flags)],
             text=True,
@@ -263,7 +268,7 @@ class Session:
 
     def _query(self, kind: str, question: Message, ignore: Sequence[str]) -> list[Hit]:
         self._await(self.first_frame)
-        answer = self._call("Query", ignore=list(ignore), **{kind: [question]})[kind][0]
+        answer = self._call("Query", ignore=names(ignore), **{kind: [question]})[kind][0]
         return [Hit.of(hit, self.scene) for hit in answer.get("hits", [])]
 
     def _call(self, method: str, **fields: Any) -> Message:

@@ -4,6 +4,7 @@ The `spindrift` command carries this file and runs it alone, so it imports nothi
 """
 from __future__ import annotations
 
+import math
 import os
 import struct
 import sys
@@ -22,7 +23,8 @@ class StageMesh:
 
 
 def _open(path: str, prim_path: str) -> tuple[Any, Any]:
-    from pxr import Gf, Sdf, Tf, Usd, UsdSkel
+    """The stage, and the path of what is wanted of it."""
+    from pxr import Sdf, Tf, Usd
 
     if not os.path.isfile(path):
         raise ValueError("there is no such file")
@@ -35,11 +37,31 @@ def _open(path: str, prim_path: str) -> tuple[Any, Any]:
         root = stage.GetPrimAtPath(prim_path) if Sdf.Path.IsValidPathString(prim_path) else None
     if not root:
         raise ValueError(f"it has no prim {prim_path}")
+    return stage, root.GetPath()
+
+
+def _bake_skins(stage: Any, times: list[float]) -> None:
+    """Into the session layer, so that the file stays as it is."""
+    from pxr import Gf, Usd, UsdGeom, UsdSkel
+
+    def skinned() -> list[Any]:
+        prims = stage.Traverse(Usd.TraverseInstanceProxies())
+        return [prim for prim in prims if prim.IsA(UsdGeom.Mesh) and UsdSkel.Root.Find(prim)]
+
+    # At any other rate, what is baked there would be stretched in time.
+    stage.GetSessionLayer().timeCodesPerSecond = stage.GetTimeCodesPerSecond()
     stage.SetEditTarget(stage.GetSessionLayer())
-    for prim in stage.Traverse():
-        if prim.IsA(UsdSkel.Root):
-            UsdSkel.BakeSkinning(UsdSkel.Root(prim), Gf.Interval.GetFullInterval())
-    return stage, root
+    # Nothing can be written inside an instance.
+    while shared := [prim for prim in skinned() if prim.IsInstanceProxy()]:
+        owner = shared[0]
+        while owner.IsInstanceProxy():
+            owner = owner.GetParent()
+        owner.SetInstanceable(False)
+    # Within this range a skin is baked at each time code, and not only at its keys.
+    stage.SetStartTimeCode(math.floor(times[0]))
+    stage.SetEndTimeCode(math.ceil(times[-1]))
+    for path in sorted({UsdSkel.Root.Find(prim).GetPath() for prim in skinned()}):
+        UsdSkel.BakeSkinning(UsdSkel.Root(stage.GetPrimAtPath(path)), Gf.Interval.GetFullInterval())
 
 
 def _meshes_under(root: Any, time: float) -> list[Any]:
@@ -93,7 +115,8 @@ def read(path: str, prim: str = "", fps: float = 24, first: int = 1, count: int 
 
     stage, root = _open(path, prim)
     times = [(first + key) * stage.GetTimeCodesPerSecond() / fps for key in range(count)]
-    meshes = _meshes_under(root, times[0])
+    _bake_skins(stage, times)
+    meshes = _meshes_under(stage.GetPrimAtPath(root), times[0])
     if not meshes:
         raise ValueError(f"it has no visible Mesh{' under ' + prim if prim else ''}")
     turn = [[1, 0, 0], [0, 0, -1], [0, 1, 0]] if UsdGeom.GetStageUpAxis(stage) == "Z" else np.eye(3)

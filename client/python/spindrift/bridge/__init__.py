@@ -1,8 +1,18 @@
 """What the DCC bridges share. A host supplies its objects' forms, and shows the results."""
-from .playback import Playback
+from .playback import Playback, bake_name
 from .results import Geometry
 from .shot import Element, Shot
 from .space import Space
 from .tags import PARAMETERS, ROLES, Parameter
 
-__all__ = ["PARAMETERS", "ROLES", "Element", "Geometry", "Parameter", "Playback", "Shot", "Space"]
+__all__ = [
+    "PARAMETERS",
+    "ROLES",
+    "Element",
+    "Geometry",
+    "Parameter",
+    "Playback",
+    "Shot",
+    "Space",
+    "bake_name",
+]

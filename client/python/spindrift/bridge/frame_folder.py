@@ -38,6 +38,11 @@ class FrameFolder:
     def has(self, frame: int) -> bool:
         return self._file(frame).exists()
 
+    def clear(self) -> None:
+        for frame in range(self.first_frame, self.last_frame + 1):
+            if self.has(frame):
+                self._file(frame).unlink()
+
     def write(self, frame: int, results: dict[str, Geometry]) -> None:
         arrays = {
             f"{i}.{key}": value

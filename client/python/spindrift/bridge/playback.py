@@ -18,9 +18,10 @@ from .results import Geometry, Results
 from .shot import Shot
 
 
-def _fingerprint(scene: Scene, *settings: object) -> str:
-    digest = hashlib.sha256(repr(settings).encode())
-    for data in scene.bundle().files.values():
+def bake_name(shot: Shot, liquids_as_points: bool = False) -> str:
+    """Of the folder for this shot's bake."""
+    digest = hashlib.sha256(repr((shot.space, shot.smoothing, liquids_as_points)).encode())
+    for data in shot.scene().bundle().files.values():
         digest.update(data)
     return digest.hexdigest()[:12]
 
@@ -59,7 +60,7 @@ class Playback:
         """
         scene = shot.scene()
         if bakes:
-            path = Path(bakes) / _fingerprint(scene, shot.space, shot.smoothing, liquids_as_points)
+            path = Path(bakes) / bake_name(shot, liquids_as_points)
         else:
             path = Path(tempfile.mkdtemp(prefix="spindrift-"))
         playback = cls(FrameFolder.create(path, shot.first_frame, shot.last_frame))
@@ -67,6 +68,9 @@ class Playback:
         if not bakes:
             weakref.finalize(playback, shutil.rmtree, path, ignore_errors=True)
         if not playback.is_whole:
+            # What is there is computed again in any case, and may be another release's.
+            playback.folder.clear()
+            playback._latest = shot.first_frame - 1
             playback._is_running = True
             threading.Thread(
                 target=playback._work,
@@ -83,6 +87,11 @@ class Playback:
     @property
     def is_whole(self) -> bool:
         return self._latest == self.folder.last_frame
+
+    @property
+    def is_whole_bake(self) -> bool:
+        """Only such a one may take the place of the bake that a host's file names."""
+        return self.is_whole and not self._is_preview
 
     def describe(self) -> str:
         first, last = self.folder.first_frame, self.folder.last_frame
@@ -152,5 +161,5 @@ class Playback:
                 self.folder.write(frame.number, results.of(frame))
                 session.release(frame.number)
                 with self._changed:
-                    self._latest = max(self._latest, frame.number)
+                    self._latest = frame.number
                     self._changed.notify_all()

@@ -27,10 +27,14 @@ class Element:
         if role not in ROLES:
             raise BadInput(f'"{name}" has the role "{role}"; the roles are {", ".join(ROLES)}')
         self.name, self.role = name, role
-        self.values: Message = {
-            **{each.name: each.default for each in PARAMETERS},
-            **(values or {}),
-        }
+        self.values: Message = {}
+        for each in PARAMETERS:
+            value = (values or {}).get(each.name, each.default)
+            if each.choices and value not in each.choices:
+                raise BadInput(
+                    f'"{name}" has "{value}" as its {each.name}, which must be one of {", ".join(each.choices)}'
+                )
+            self.values[each.name] = bool(value) if isinstance(each.default, bool) else value
         # Of cloth: the vertices that are held, and carried along with the object.
         self.pinned: list[int] = []
         self.matrices: list[Array] = []

@@ -57,10 +57,15 @@ def _elements(geometry: Any) -> list[tuple[Element, Any, Any]]:
             by_name.setdefault(prim.attribValue("name"), []).append(prim)
     found = []
     for name, prims in by_name.items():
+        # An attribute is on every primitive, so its own default stands for "not set".
+        given = ((it.name, geometry.findPrimAttrib(it.name)) for it in PARAMETERS)
         values = {
-            each.name: prims[0].attribValue(each.name)
-            for each in PARAMETERS
-            if geometry.findPrimAttrib(each.name)
+            key: prims[0].attribValue(key)
+            for key, attribute in given
+            if attribute
+            and np.any(
+                np.not_equal(np.array(prims[0].attribValue(key), object), attribute.defaultValue())
+            )
         }
         element = Element(name, prims[0].attribValue("role"), values)
         # Houdini's polygons run clockwise.
@@ -118,6 +123,11 @@ def shot_of(node: Any) -> Shot:
     return shot
 
 
+def _keep(node: Any, playback: Playback) -> None:
+    if playback.is_whole_bake:
+        node.parm("baked").set(str(playback.folder.path))
+
+
 def _start(node: Any, bakes: str | None) -> Playback:
     shot = shot_of(node)
     cancel(node)
@@ -130,6 +140,7 @@ def _start(node: Any, bakes: str | None) -> Playback:
         is_last = not playback.is_running
         if is_last:
             hou.ui.removeEventLoopCallback(follow)
+            _keep(node, playback)
         hou.ui.setStatusMessage(f"Spindrift: {playback.describe()}")
         if is_last or shown[0] != playback.nearest(hou.intFrame()):
             shown[0] = playback.nearest(hou.intFrame())
@@ -146,9 +157,9 @@ def preview(node: Any) -> None:
 
 def bake(node: Any) -> None:
     playback = _start(node, node.evalParm("bakes"))
-    node.parm("baked").set(str(playback.folder.path))
     if not hou.isUIAvailable():
         playback.wait()
+        _keep(node, playback)
 
 
 def cancel(node: Any) -> None:

@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any, Dict
+from typing import Any, Dict, Sequence
 
 import numpy as np
 
@@ -32,4 +32,11 @@ def decode(text: bytes) -> Message:
 
 def numbers(values: Any) -> list[float]:
     """Any array, or one number, as a flat list."""
-    return list(np.asarray(values, np.float64).ravel().tolist())
+    array = np.asarray(values, np.float64)
+    if not np.isfinite(array).all():
+        raise BadInput("a value is not finite")
+    return list(array.ravel().tolist())
+
+
+def names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

@@ -8,16 +8,17 @@ import numpy as np
 
 from ...bridge import Geometry, Shot
 
-# On a result, the name of what it is the result of.
+# On a result, the name of what it is the result of, as the frames have it.
 _MARK = "spindrift_result"
+_IS_BODY = "spindrift_is_body"
 _POINTS = "Spindrift Points"
 
 
-def results_in(scene: Any) -> dict[str, Any]:
-    return {each[_MARK]: each for each in scene.objects if _MARK in each}
+def _results_in(scene: Any) -> list[Any]:
+    return [each for each in scene.objects if _MARK in each]
 
 
-def _points_group(material: Any) -> Any:
+def _points_group() -> Any:
     """Makes the vertices a point cloud, which renders as spheres."""
     group = bpy.data.node_groups.new(_POINTS, "GeometryNodeTree")
     for side, sockets in (("INPUT", "inputs"), ("OUTPUT", "outputs")):
@@ -35,20 +36,30 @@ def _points_group(material: Any) -> Any:
     for place, (before, after) in enumerate(zip(chain, chain[1:]), 1):
         group.links.new(before.outputs[0], after.inputs[0])
         after.location.x = 200 * place
-    chain[2].inputs["Material"].default_value = material
     return group
 
 
-def _make(scene: Any, name: str) -> Any:
-    made = bpy.data.objects.new(f"{name} result", bpy.data.meshes.new(f"{name} result"))
-    made[_MARK] = name
+def _make(scene: Any, source: Any) -> Any:
+    name = f"{source.name} result"
+    made = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    made[_MARK], made.spindrift.result_of = source.name, source
     scene.collection.objects.link(made)
-    if source := scene.objects.get(name):
-        for slot in source.material_slots:
-            made.data.materials.append(slot.material)
-        if source.spindrift.role != "emitter":
-            source.hide_render, source.display_type = True, "WIRE"
     return made
+
+
+def _stand_in(result: Any, source: Any, is_rigid: bool) -> None:
+    result[_MARK], result[_IS_BODY] = source.name, is_rigid
+    if is_rigid:
+        _dress_body(result, source)
+    # Where the source has no materials, the result keeps any of its own.
+    slots = result.data.materials
+    for index, slot in enumerate(source.material_slots):
+        if index < len(slots):
+            slots[index] = slot.material
+        else:
+            slots.append(slot.material)
+    if source.spindrift.role != "emitter":
+        source.hide_render, source.display_type = True, "WIRE"
 
 
 def _show_points(result: Any, geometry: Geometry) -> None:
@@ -59,8 +70,12 @@ def _show_points(result: Any, geometry: Geometry) -> None:
         return
     if not modifier:
         modifier = result.modifiers.new(_POINTS, "NODES")
-        modifier.node_group = _points_group(next(iter(result.data.materials), None))
+        modifier.node_group = _points_group()
+    material = next(iter(result.data.materials), None)
     for node in modifier.node_group.nodes:
+        if node.bl_idname == "GeometryNodeSetMaterial":
+            if node.inputs["Material"].default_value != material:
+                node.inputs["Material"].default_value = material
         if node.bl_idname == "GeometryNodeMeshToPoints":
             if abs(node.inputs["Radius"].default_value / geometry.radius - 1) > 1e-5:
                 node.inputs["Radius"].default_value = geometry.radius
@@ -108,18 +123,35 @@ def _dress_body(result: Any, source: Any) -> None:
         bpy.data.meshes.remove(before)
 
 
+def blank(scene: Any) -> None:
+    """A body shrinks to a point, and so keeps its faces."""
+    for result in _results_in(scene):
+        if result.get(_IS_BODY):
+            result.data.vertices.foreach_set("co", np.zeros(3 * len(result.data.vertices), "f"))
+            result.data.update()
+        else:
+            result.data.clear_geometry()
+
+
 def prepare(scene: Any, shot: Shot) -> None:
     """Makes the results' objects now, since none may be added while Blender renders."""
-    shown = results_in(scene)
-    for result in shown.values():
-        result.data.clear_geometry()
-    for keys in shot.scene().keys["objects"]:
-        result = shown.get(keys["name"]) or _make(scene, keys["name"])
-        if "rigid" in keys:
-            _dress_body(result, scene.objects[keys["name"]])
+    wanted = {keys["name"]: "rigid" in keys for keys in shot.scene().keys["objects"]}
+    served = {result.spindrift.result_of for result in _results_in(scene)}
+    for name in wanted:
+        if scene.objects[name] not in served:
+            _make(scene, scene.objects[name])
+    for result in _results_in(scene):
+        source = result.spindrift.result_of
+        if source and source.name in wanted:
+            _stand_in(result, source, wanted[source.name])
+        elif result[_MARK]:
+            result[_MARK] = ""
+            if source:
+                source.hide_render, source.display_type = False, "TEXTURED"
+    blank(scene)
 
 
 def show(scene: Any, results: dict[str, Geometry]) -> None:
-    shown = results_in(scene)
-    for name in shown.keys() & results.keys():
-        _fill(shown[name], results[name])
+    for result in _results_in(scene):
+        if result[_MARK] in results:
+            _fill(result, results[result[_MARK]])

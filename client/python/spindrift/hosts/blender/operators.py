@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...bridge import Playback, Shot
+from ...bridge import Playback, Shot, bake_name
 from ...errors import BadInput, Error
 from . import display, properties, timeline
 
@@ -17,13 +17,17 @@ class _ReadsScene(bpy.types.Operator):  # type: ignore[misc]
         scene = context.scene
         try:
             self.begin(scene)
-            if self.wait and (playback := timeline.state_of(scene).playback):
+            if self.waits() and (playback := timeline.state_of(scene).playback):
                 playback.wait()
+                timeline.keep_bake(scene)
                 timeline.refresh(scene, exact=True)
         except Error as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         return {"FINISHED"}
+
+    def waits(self) -> bool:
+        return bool(self.wait)
 
     def begin(self, scene: Any) -> None:
         raise NotImplementedError
@@ -35,10 +39,9 @@ def _simulate(scene: Any, bakes: str | None, waits: bool) -> None:
         playback = Playback.start(
             shot, bakes, settings.quick and not bakes, **properties.connection(scene)
         )
-        state.playback, state.shown = playback, None
-        if bakes:
-            folder = str(playback.folder.path)
-            settings.baked = bpy.path.relpath(folder) if settings.bakes.startswith("//") else folder
+        state.playback, state.shown, state.is_baking = playback, None, bool(bakes)
+        if settings.baked:
+            settings.is_bake_outdated = not settings.baked.rstrip("/\\").endswith(bake_name(shot))
         # Handlers change meshes during a render, which the viewport must then leave alone.
         scene.render.use_lock_interface = True
         display.prepare(scene, shot)
@@ -60,11 +63,14 @@ class SPINDRIFT_OT_bake(_ReadsScene):
 
     bl_idname, bl_label = "spindrift.bake", "Bake"
 
+    def waits(self) -> bool:
+        return bool(self.wait or bpy.app.background)
+
     def begin(self, scene: Any) -> None:
         folder = scene.spindrift.bakes
         if not folder or folder.startswith("//") and not bpy.data.filepath:
             raise BadInput("save the file first, or give Bakes a full path")
-        _simulate(scene, bpy.path.abspath(folder), self.wait or bpy.app.background)
+        _simulate(scene, bpy.path.abspath(folder), self.waits())
 
 
 class SPINDRIFT_OT_export(bpy.types.Operator):  # type: ignore[misc]

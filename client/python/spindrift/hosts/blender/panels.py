@@ -38,8 +38,10 @@ class SPINDRIFT_PT_scene(_Panel):
     def draw(self, context: Any) -> None:
         layout, state = self.layout, timeline.state_of(context.scene)
         layout.use_property_split = True
-        for name in ("server", "spacing", "smoothing", "quick", "bakes"):
+        for name in ("server", "spacing", "smoothing", "quick", "bakes", "baked"):
             layout.prop(context.scene.spindrift, name)
+        if context.scene.spindrift.is_bake_outdated:
+            layout.label(text=timeline.OUTDATED, icon="ERROR")
         row = layout.row(align=True)
         for name in ("cancel",) if state.is_busy else ("preview", "bake", "export"):
             row.operator(f"spindrift.{name}")

@@ -7,6 +7,7 @@ import bpy
 from bpy import props
 
 from ...bridge import PARAMETERS, ROLES, Parameter
+from . import timeline
 
 # The add-on is the whole package, under whatever name Blender has given it.
 ADD_ON = __name__.removesuffix(".hosts.blender.properties")
@@ -53,6 +54,7 @@ SpindriftObject = _class(
                 *((it, it.title(), text) for it, text in ROLES.items()),
             ],
         ),
+        "result_of": props.PointerProperty(type=bpy.types.Object),
         "pins": props.StringProperty(name="Pins", description="The vertex group that is held"),
         **{parameter.name: _property(parameter) for parameter in PARAMETERS},
     },
@@ -93,10 +95,12 @@ SpindriftScene = _class(
             default="//spindrift/",
             description="Each bake gets a folder of its own in this one",
         ),
+        "is_bake_outdated": props.BoolProperty(),
         "baked": props.StringProperty(
             name="Baked",
             subtype="DIR_PATH",
             description="The bake that plays when the file is opened",
+            update=lambda _, context: timeline.open_bake(context.scene),
         ),
     },
 )

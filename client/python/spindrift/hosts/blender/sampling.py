@@ -51,12 +51,12 @@ def _pinned(source: Any, mesh: Any) -> list[int]:
 
 
 def _sample(element: Element, source: Any, graph: Any) -> None:
-    if source.hide_viewport:
-        raise BadInput(
-            f'"{source.name}" is disabled in viewports, so Blender does not animate it;'
-            " hide it with the eye instead"
-        )
     now = source.evaluated_get(graph)
+    if source.hide_viewport or not now.is_evaluated:
+        raise BadInput(
+            f'"{source.name}" or its collection is excluded or disabled in viewports, so Blender'
+            " does not animate it; hide it with the eye instead"
+        )
     if not element.needs_mesh or source.type not in ("MESH", "CURVE", "SURFACE", "FONT", "META"):
         return element.sample(now.matrix_world)
     mesh = now.to_mesh()

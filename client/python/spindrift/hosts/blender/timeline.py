@@ -1,6 +1,7 @@
 """Keeps each scene's results at its current frame, without holding up the interface."""
 from __future__ import annotations
 
+import os
 import sys
 import time
 from dataclasses import dataclass
@@ -14,10 +15,14 @@ from ...errors import Error
 from . import display, sampling
 
 _TICK_SECONDS = 0.1
+OUTDATED = "The scene has changed since its bake"
 
 
 @dataclass
 class State:
+    # Of its scene. A rename changes the one, and an undo may change the other.
+    name: str
+    address: int
     playback: Playback | None = None
     # Reads the scene a little at a time, before there is a playback.
     reading: Generator[None, None, None] | None = None
@@ -25,6 +30,8 @@ class State:
     shown: int | None = None
     is_rendering: bool = False
     was_busy: bool = False
+    # The playback is a bake that the scene does not name yet.
+    is_baking: bool = False
 
     @property
     def is_busy(self) -> bool:
@@ -41,18 +48,38 @@ class State:
             self.playback.cancel()
 
 
-_states: dict[str, State] = {}
+_states: list[State] = []
 
 
 def state_of(scene: Any) -> State:
-    if scene.name not in _states:
-        state = _states[scene.name] = State()
-        try:
-            if scene.spindrift.baked:
-                state.playback = Playback.open(bpy.path.abspath(scene.spindrift.baked))
-        except Error as error:
-            state.message = str(error)
-    return _states[scene.name]
+    name, address = scene.name, scene.original.as_pointer()
+    for state in _states:
+        if state.name == name or state.address == address:
+            state.name, state.address = name, address
+            return state
+    _states.append(state := State(name, address))
+    open_bake(scene)
+    return state
+
+
+def open_bake(scene: Any) -> None:
+    state = state_of(scene)
+    state.cancel()
+    state.playback, state.shown, state.message = None, None, ""
+    try:
+        if scene.spindrift.baked:
+            state.playback = Playback.open(bpy.path.abspath(scene.spindrift.baked))
+    except Error as error:
+        state.message = str(error)
+
+
+def keep_bake(scene: Any) -> None:
+    """Has the scene name a bake once that is whole."""
+    state, settings = state_of(scene), scene.spindrift
+    if state.is_baking and state.playback and state.playback.is_whole_bake:
+        folder = str(state.playback.folder.path)
+        settings.baked = bpy.path.relpath(folder) if settings.bakes.startswith("//") else folder
+        state.is_baking = settings.is_bake_outdated = False
 
 
 def read_then(scene: Any, use: Callable[[Shot], None], waits: bool) -> None:
@@ -101,6 +128,7 @@ def tick() -> float:
     try:
         if not state.is_rendering:
             _read_on(state, _TICK_SECONDS / 2)
+            keep_bake(scene)
             refresh(scene, exact=False)
     except Error as error:
         state.message = str(error)
@@ -124,14 +152,20 @@ def _on_frame(scene: Any, *_: Any) -> None:
     except Error as error:
         state.message = str(error)
         print(f"Error: Spindrift: {error}", file=sys.stderr)
+        if state.is_rendering and bpy.app.background:
+            # A handler has no other way to keep a farm from taking the picture for a good one.
+            sys.stderr.flush()
+            os._exit(1)
         # Better a gap in the picture than another frame's liquid.
-        for result in display.results_in(scene).values():
-            result.data.clear_geometry()
+        display.blank(scene)
         state.shown = None
 
 
 def _on_render_start(scene: Any, *_: Any) -> None:
-    state_of(scene).is_rendering = True
+    state = state_of(scene)
+    state.is_rendering = True
+    if scene.spindrift.is_bake_outdated and state.playback and state.playback.is_whole_bake:
+        print(f"Warning: Spindrift: {OUTDATED}", file=sys.stderr)
 
 
 def _on_render_end(scene: Any, *_: Any) -> None:
@@ -139,13 +173,13 @@ def _on_render_end(scene: Any, *_: Any) -> None:
 
 
 def _on_undo(*_: Any) -> None:
-    for state in _states.values():
+    for state in _states:
         state.shown = None
 
 
 def _on_load(*_: Any) -> None:
     while _states:
-        _states.popitem()[1].cancel()
+        _states.pop().cancel()
 
 
 _HANDLERS: dict[str, Callable[..., None]] = {

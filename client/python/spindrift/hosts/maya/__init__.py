@@ -7,9 +7,10 @@
 from __future__ import annotations
 
 import os
+import threading
 from typing import Sequence
 
-from maya import cmds
+from maya import cmds, utils
 
 from ...bridge import Playback
 from ...errors import BadInput
@@ -41,9 +42,14 @@ def create(particles: str, colliders: Sequence[str] = (), fills: Sequence[str] =
     return solver
 
 
-def playback_of(solver: str) -> Playback | None:
-    baked = cmds.getAttr(f"{solver}.baked")
-    return _playbacks.get(_key(solver)) or (Playback.open(baked) if baked else None)
+def playback_of(uuid: str, baked: str) -> Playback | None:
+    """It runs no command, so a node may call it while it computes."""
+    return _playbacks.get(uuid) or (Playback.open(baked) if baked else None)
+
+
+def _keep(solver: str, playback: Playback) -> None:
+    if playback.is_whole_bake:
+        cmds.setAttr(f"{solver}.baked", str(playback.folder.path), type="string")
 
 
 def _start(solver: str, bakes: str | None) -> Playback:
@@ -58,13 +64,16 @@ def _start(solver: str, bakes: str | None) -> Playback:
         is_last, now = not playback.is_running, playback.nearest(
             round(cmds.currentTime(query=True))
         )
-        if now != shown[0] and cmds.objExists(solver):
+        if not cmds.objExists(solver):
+            return playback.cancel()
+        if now != shown[0]:
             shown[0] = now
             cmds.dgdirty(solver)
         if not is_last:
-            cmds.evalDeferred(follow, lowestPriority=True)
+            threading.Timer(0.1, utils.executeDeferred, [follow]).start()
         elif playback.error:
             cmds.warning(f"Spindrift: {playback.error}")
+        _keep(solver, playback)
 
     if not cmds.about(batch=True):
         follow()
@@ -79,9 +88,9 @@ def preview(solver: str) -> None:
 def bake(solver: str, folder: str = "") -> None:
     """Keeps the frames, by default in the project's cache/spindrift. In batch it waits for them."""
     playback = _start(solver, folder or cmds.workspace(expandName="cache/spindrift"))
-    cmds.setAttr(f"{solver}.baked", str(playback.folder.path), type="string")
     if cmds.about(batch=True):
         playback.wait()
+        _keep(solver, playback)
 
 
 def cancel(solver: str) -> None:

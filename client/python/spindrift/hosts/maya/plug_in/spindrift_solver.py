@@ -31,7 +31,8 @@ class Solver(om.MPxNode):  # type: ignore[misc]
             or om.MGlobal.mayaState() != om.MGlobal.kInteractive
         )
         try:
-            playback = bridge.playback_of(om.MFnDependencyNode(self.thisMObject()).name())
+            uuid = om.MFnDependencyNode(self.thisMObject()).uuid().asString()
+            playback = bridge.playback_of(uuid, block.inputValue(own["baked"]).asString())
             results = list(playback.at(frame, exact).values()) if playback else []
         except spindrift.Error as error:
             raise RuntimeError(f"Spindrift: {error}") from None
