@@ -6,17 +6,21 @@ import re
 import statistics
 import subprocess
 from pathlib import Path
+from typing import Callable
 
 import caches
 import cluster
 import materials
 import rigid
+import roofline
+import sand
+import scenes
 from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
 
 # What SPlisHSPlasH's lattice puts in the same block.
 PEER_PARTICLES = 103_488
-SPEED_TARGET = 3.0
-BYTES_TARGET = 400
+SPEED_TARGET = 6.0
+BYTES_TARGET = 250
 
 
 def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None) -> None:
@@ -55,53 +59,64 @@ def measure_memory() -> None:
           f"{verdict(each < BYTES_TARGET)}.")
 
 
+def run_program(title: str, name: str, *words: str) -> None:
+    print(title, flush=True)
+    subprocess.run([str(BIN / name), *words], check=True)
+
+
+def measure_solvers(asked: argparse.Namespace) -> None:
+    for solver in materials.SOLVERS:
+        materials.measure_solver(solver, getattr(asked, f"splishsplash_{solver}_ns"))
+
+
+PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
+    "speed": lambda asked: measure_speed(["--devices", asked.devices] if asked.devices else CPU,
+                                         asked.repeats, asked.splishsplash_seconds),
+    "scenes": lambda asked: scenes.measure_scenes(asked.scenes, asked.repeats, asked.against),
+    "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.svg"),
+    "growth": lambda asked: scenes.measure_growth(asked.scenes),
+    "steps": lambda asked: scenes.measure_steps(asked.scenes),
+    "start": lambda asked: scenes.measure_first_frame(asked.repeats),
+    "memory": lambda _: measure_memory(),
+    "previews": lambda _: run_program("previews of dam-break, on two threads", "preview_bench"),
+    "effects": lambda _: run_program("a million plain particles, on two threads", "effects_bench"),
+    "solvers": measure_solvers,
+    "sand": lambda asked: sand.measure_column(asked.repeats),
+    "cloth": lambda asked: materials.measure_cloth(asked.repeats),
+    "features": lambda _: materials.measure_features(),
+    "rigid": lambda asked: rigid.measure_pile(asked.repeats, asked.jolt_seconds),
+    "service": lambda _: run_program("sessions that share two threads", "service_bench"),
+    "cluster": lambda asked: cluster.measure_all(asked.repeats),
+    "caches": lambda asked: caches.measure_writing(asked.repeats),
+    "surfaces": lambda asked: caches.measure_surfacing(asked.repeats),
+    "soak": lambda asked: run_program("the soak", "service_bench", str(asked.soak_minutes)),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--splishsplash-seconds", type=float, metavar="S",
-                        help="its time over the steps of the same second, in this sitting")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="the soak runs only if named")
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
-    parser.add_argument("--devices", help="time these, such as cuda:0, not two cpu threads")
-    parser.add_argument("--only", choices=["speed", "memory", "previews", "effects", "solvers",
-                                           "cloth", "features", "rigid", "service", "cluster",
-                                           "caches", "surfaces", "soak"],
-                        help="the soak runs only if it is named")
+    parser.add_argument("--against", type=Path, metavar="BIN",
+                        help="compare whole scenes with the build whose programs are there")
+    parser.add_argument("--scenes", nargs="+", choices=scenes.BENCHMARKS,
+                        default=list(scenes.BENCHMARKS), help="of scenes, growth and steps")
+    parser.add_argument("--devices", help="of speed: such as cuda:0, not two cpu threads")
     parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
+    peers = parser.add_argument_group("times of peers that are not packaged, from this sitting")
+    peers.add_argument("--splishsplash-seconds", type=float, metavar="S",
+                       help="over the steps of dam-break's second")
     for solver in materials.SOLVERS:
-        parser.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
-                            help="its time for a particle's step, in this sitting")
-    arguments = parser.parse_args()
+        peers.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
+                           help="for a particle's step")
+    peers.add_argument("--jolt-seconds", type=float, metavar="S",
+                       help="over box-pile's 300 steps, on two threads")
+    asked = parser.parse_args()
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
-    if arguments.only in (None, "speed"):
-        flags = ["--devices", arguments.devices] if arguments.devices else CPU
-        measure_speed(flags, arguments.repeats, arguments.splishsplash_seconds)
-    if arguments.only in (None, "memory"):
-        measure_memory()
-    if arguments.only in (None, "previews"):
-        print("previews of dam-break, on two cpu threads", flush=True)
-        subprocess.run([BIN / "preview_bench"], check=True)
-    if arguments.only in (None, "effects"):
-        print("a million plain particles, on two cpu threads", flush=True)
-        subprocess.run([BIN / "effects_bench"], check=True)
-    for solver in materials.SOLVERS if arguments.only in (None, "solvers") else ():
-        materials.measure_solver(solver, getattr(arguments, f"splishsplash_{solver}_ns"))
-    if arguments.only in (None, "cloth"):
-        materials.measure_cloth(arguments.repeats)
-    if arguments.only in (None, "features"):
-        materials.measure_features()
-    if arguments.only in (None, "rigid"):
-        rigid.measure_pile(arguments.repeats)
-    if arguments.only in (None, "service"):
-        print("sessions that share two cpu threads", flush=True)
-        subprocess.run([BIN / "service_bench"], check=True)
-    if arguments.only in (None, "cluster"):
-        cluster.measure_all(arguments.repeats)
-    if arguments.only in (None, "caches"):
-        caches.measure_writing(arguments.repeats)
-    if arguments.only in (None, "surfaces"):
-        caches.measure_surfacing(arguments.repeats)
-    if arguments.only == "soak":
-        subprocess.run([BIN / "service_bench", str(arguments.soak_minutes)], check=True)
+    usual = ["scenes"] if asked.against else [part for part in PARTS if part != "soak"]
+    for part in asked.only or usual:
+        PARTS[part](asked)
 
 
 if __name__ == "__main__":

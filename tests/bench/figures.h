@@ -24,7 +24,7 @@ inline double Median(std::vector<double> values) {
 inline const char* Verdict(bool met) { return met ? "met" : "MISSED"; }
 
 // Returns the exit code.
-inline int RunBenchmark(void (*measure)()) {
+inline int RunBenchmark(const std::function<void()>& measure) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
     measure();

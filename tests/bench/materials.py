@@ -10,8 +10,8 @@ from pathlib import Path
 from runs import CPU, DAM_BREAK, ROOT, run_and_weigh, run_scene, verdict
 
 # The peer's seconds and step, and how many times as fast as it a step should be.
-SOLVERS = {"wcsph": (0.1, 0.0005, 6), "pbf": (0.3, 0.002, 5)}
-CLOTH_TARGET = 10
+SOLVERS = {"wcsph": (0.1, 0.0005, 10), "pbf": (0.3, 0.002, 8)}
+CLOTH_TARGET = 30
 
 BLOCK = "shape: {box: {min: [0, 0.1, 0], max: [0.5, 0.42, 0.5]}}"
 CUBES = ("shape: {box: {min: [0, 0.1, 0], max: [0.1, 0.2, 0.1]}}, "

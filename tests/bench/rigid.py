@@ -7,6 +7,7 @@ from runs import BIN, CPU, ROOT, Run, run_scene, verdict
 
 PILE = ROOT / "examples" / "box-pile.yaml"
 SPEED_TARGET = 4.0
+JOLT_TARGET = 1.2
 ASLEEP_TARGET = 0.05
 
 
@@ -15,7 +16,7 @@ def late_step(run: Run) -> float:
     return statistics.median(float(frame["seconds"]) for frame in run.frames[-60:])
 
 
-def measure_pile(repeats: int) -> None:
+def measure_pile(repeats: int, jolt_seconds: float | None) -> None:
     print("box-pile, on two cpu threads", flush=True)
     runs, theirs = [], []
     for _ in range(repeats):
@@ -28,6 +29,9 @@ def measure_pile(repeats: int) -> None:
     ratio = statistics.median(theirs) / ours
     print(f"  median {ours:.2f} s, which is {ratio:.1f} times as fast; the target of "
           f"{SPEED_TARGET:.0f} is {verdict(ratio >= SPEED_TARGET)}.")
+    if jolt_seconds is not None:
+        print(f"  That is {jolt_seconds / ours:.2f} times as fast as Jolt; the target of {JOLT_TARGET} is "
+              f"{verdict(jolt_seconds / ours >= JOLT_TARGET)}.")
     awake = statistics.median(map(late_step, runs))
     asleep = late_step(run_scene(PILE, [*CPU, "--set", "solver.sleep=true"]))
     print(f"  A settled step takes {awake * 1e3:.2f} ms awake and {asleep * 1e3:.3f} ms asleep, or "

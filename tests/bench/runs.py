@@ -31,15 +31,19 @@ class Run:
     def stepping(self) -> float:
         return sum(float(frame["seconds"]) for frame in self.frames)
 
+    @property
+    def hash(self) -> str:
+        return str(self.frames[-1]["hash"])
+
     def total(self, key: str) -> int:
         return sum(int(frame[key]) for frame in self.frames)
 
 
-def run_scene(scene: Path, flags: list[str]) -> Run:
+def run_scene(scene: Path, flags: list[str], programs: Path = BIN) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder) / "stats.json"
         start = time.perf_counter()
-        subprocess.run([BIN / "spindrift", "run", scene, "--progress", "none",
+        subprocess.run([programs / "spindrift", "run", scene, "--progress", "none",
                         "--stats", stats, *flags], check=True)
         seconds = time.perf_counter() - start
         report = json.loads(stats.read_text())

@@ -47,7 +47,10 @@ class StrictDevice final : public Device {
   }
   ~StrictDevice() override { Sync().IgnoreError(); }
 
+  int64_t TakeWaits() { return std::exchange(waits_, 0); }
+
   absl::Status Sync() override {
+    if (!queue_.empty()) ++waits_;
     RunUpTo(queued_);
     for (const auto& [memory, bytes] : downloads_) StrictLockPinned(memory, bytes, false);
     downloads_.clear();
@@ -153,6 +156,7 @@ class StrictDevice final : public Device {
 
   // Like cudaFree, this waits for the device.
   void FreeBytes(void* memory, bool /*is_spilled*/) override {
+    ++waits_;
     RunUpTo(queued_);
     StrictFree(memory);
   }
@@ -182,7 +186,7 @@ class StrictDevice final : public Device {
 
   StrictClock clock_;
   std::deque<Operation> queue_;
-  int64_t queued_ = 0;
+  int64_t queued_ = 0, waits_ = 0;
   std::vector<std::pair<void*, size_t>> downloads_;
   Tally tally_;
   std::minstd_rand random_{1};
@@ -195,5 +199,7 @@ class StrictDevice final : public Device {
 std::unique_ptr<Device> MakeStrictDevice(std::string name) {
   return std::make_unique<StrictDevice>(std::move(name));
 }
+
+int64_t TakeStrictWaits(Device& strict) { return dynamic_cast<StrictDevice&>(strict).TakeWaits(); }
 
 }  // namespace spindrift

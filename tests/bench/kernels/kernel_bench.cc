@@ -1,0 +1,124 @@
+// Times each of a scene's kernels alone, on one thread, and counts its work. Prints a line of JSON
+// for each. With no scene, it does the same for the machine's peaks.
+#include <benchmark/benchmark.h>
+
+#include <set>
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/device/hardware.h"
+#include "proto/files/sha256.h"
+#include "tests/bench/bare_simulation.h"
+#include "tests/bench/figures.h"
+#include "tests/bench/kernels/peak_kernels.h"
+#include "tests/bench/kernels/replay_device.h"
+#include "tests/bench/kernels/tally_work.h"
+
+namespace spindrift::bench {
+namespace {
+
+class Fastest final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.run_type == Run::RT_Iteration)
+        seconds = Min(seconds, run.real_accumulated_time / static_cast<double>(run.iterations));
+    }
+  }
+
+  double seconds = kFar;
+};
+
+double Time(const ReplayDevice& device, const ReplayDevice::Caught& launch,
+            const ReplayDevice::Memory& changed) {
+  const auto replay = [&](benchmark::State& state) {
+    while (state.KeepRunning()) {
+      ReplayDevice::Restore(changed);
+      const Stopwatch stopwatch;
+      benchmark::DoNotOptimize(device.Run(launch));
+      state.SetIterationTime(stopwatch.Seconds());
+    }
+  };
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's list owns it.
+  benchmark::RegisterBenchmark(launch.label, replay)
+      ->UseManualTime()
+      ->MinTime(0.01)
+      ->Repetitions(5);
+  Fastest fastest;
+  benchmark::RunSpecifiedBenchmarks(&fastest);
+  benchmark::ClearRegisteredBenchmarks();
+  return fastest.seconds;
+}
+
+// Returns JSON's members.
+std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& launch) {
+  ReplayDevice::Memory saved = device.Save();
+  const Work work = TallyWork(launch.code, launch.kernel, launch.domain, device.lanes());
+  ReplayDevice::Restore(saved);
+  const Tally tally = device.Run(launch);
+  std::erase_if(saved, [](const auto& block) {
+    return std::string_view(block.first, block.second.size()) == block.second;
+  });
+  // The blocks are in the order of their addresses, which means nothing.
+  std::multiset<std::string> hashes = {absl::StrCat(tally.sum, " ", tally.peak)};
+  for (const auto& [start, bytes] : saved)
+    hashes.insert(wire::Sha256().Add({start, bytes.size()}).Finish());
+  wire::Sha256 hash;
+  for (const std::string& each : hashes) hash.Add(each);
+  const double seconds = Time(device, launch, saved);
+  ReplayDevice::Restore(saved);
+  return absl::StrFormat(
+      R"("seconds": %g, "singles": %d, "doubles": %d, "bytes": %d, "lanes": %d, "hash": "%s")",
+      seconds, work.operations.singles, work.operations.doubles, work.bytes,
+      launch.code.takes_lanes ? device.lanes() : 1, hash.Finish().substr(0, 8));
+}
+
+void MeasurePeaks(ReplayDevice& device) {
+  constexpr int32_t kFew = 1024, kMany = 64 << 20;
+  device.on_launch = [&](const ReplayDevice::Caught& launch) {
+    const double items = launch.domain.end;
+    std::cout << absl::StrFormat(R"({"label": "%s", "rate": %g})"
+                                 "\n",
+                                 launch.label,
+                                 items *
+                                     (items == kFew ? Multiply::kChains * Multiply::kRounds : 8) /
+                                     Time(device, launch, {}));
+  };
+  Buffer<float> values(device);
+  values.Reserve(kMany);
+  device.Launch("operations", {0, kFew}, Multiply{values});
+  device.Launch("bytes", {0, kMany}, Increment{values});
+}
+
+// Each label's first launch in the next frame stands for all of them.
+void MeasureScene(std::span<char*> words, std::unique_ptr<ReplayDevice> owned) {
+  ReplayDevice& device = *owned;
+  const auto simulation = Advanced(words, std::move(owned));
+  std::map<std::string, std::pair<std::string, int64_t>> kernels;
+  device.on_launch = [&](const ReplayDevice::Caught& launch) {
+    auto& [figures, calls] = kernels[launch.label];
+    if (calls++ == 0) figures = Measure(device, launch);
+  };
+  test::Must(simulation->AdvanceFrame([] { return true; }));
+  device.on_launch = nullptr;
+  for (const auto& [label, kernel] : kernels)
+    std::cout << absl::StrFormat(R"({"label": "%s", "calls": %d, %s})"
+                                 "\n",
+                                 label, kernel.second, kernel.first);
+}
+
+}  // namespace
+}  // namespace spindrift::bench
+
+int main(int argc, char** argv) {
+  using namespace spindrift;  // NOLINT(google-build-using-namespace)
+  return test::RunBenchmark([&] {
+    benchmark::Initialize(&argc, argv);
+    const char* width = std::getenv("SIMD_WIDTH");
+    auto device = std::make_unique<bench::ReplayDevice>(
+        test::Must(Hardware(1).Open("cpu", width != nullptr ? std::stoi(width) : 0))->target());
+    argc == 1 ? bench::MeasurePeaks(*device)
+              : bench::MeasureScene(std::span(argv, argc).subspan(1), std::move(device));
+  });
+}

@@ -1,0 +1,86 @@
+// A cpu device of one thread, which can run a launch again and again from the same memory.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <numeric>
+
+#include "gpu/device/cpu/run_sort.h"
+#include "gpu/device/device.h"
+
+namespace spindrift::bench {
+
+class ReplayDevice final : public Device {
+ public:
+  struct Caught {
+    const char* label;
+    const KernelCode& code;
+    const void* kernel;
+    const Domain& domain;
+  };
+
+  explicit ReplayDevice(Target target) : Device("cpu", target) {}
+
+  // Hears of each launch before it runs, and leaves the memory as it was.
+  std::function<void(const Caught&)> on_launch;
+
+  Tally Run(const Caught& launch) const {
+    Tally tally;
+    launch.code.Run(target(), {launch.kernel, launch.domain, 0,
+                               launch.code.Calls(launch.domain, target()), &tally, nullptr});
+    return tally;
+  }
+
+  using Memory = std::map<char*, std::string>;
+  Memory Save() const {
+    Memory saved;
+    for (const auto& [start, bytes] : blocks_) saved.emplace(start, std::string(start, bytes));
+    return saved;
+  }
+  static void Restore(const Memory& saved) {
+    for (const auto& [start, bytes] : saved) std::ranges::copy(bytes, start);
+  }
+
+  absl::Status Sync() override { return status(); }
+  absl::StatusOr<Tally> TakeTally() override { return std::exchange(tally_, {}); }
+  void SortPairs(const char* /*label*/, const uint64_t* keys, const int32_t* values,
+                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
+    sorter_.Sort(keys, values, sorted_keys, sorted_values, count);
+  }
+  void ExclusiveScan(const char* /*label*/, int64_t* values, int32_t count) override {
+    std::exclusive_scan(values, values + count, values, int64_t{0});
+  }
+  void* AllocatePinned(size_t bytes) override { return std::malloc(bytes); }
+  void FreePinned(void* memory, size_t /*bytes*/) override { std::free(memory); }
+  void Upload(void* to, const void* host, size_t bytes) override { std::memcpy(to, host, bytes); }
+  void Download(void* pinned, const void* from, size_t bytes) override {
+    std::memcpy(pinned, from, bytes);
+  }
+  void Copy(void* to, Device& /*source*/, const void* from, size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void WaitFor(Device& /*other*/) override {}
+
+ private:
+  void Enqueue(const char* label, const KernelCode& code, const void* kernel,
+               const Domain& domain) override {
+    const Caught launch = {label, code, kernel, domain};
+    if (on_launch) on_launch(launch);
+    tally_.Add(Run(launch));
+  }
+  void* AllocateBytes(size_t bytes, bool /*is_spilled*/) override {
+    char* start = static_cast<char*>(std::aligned_alloc(64, (bytes + 63) / 64 * 64));
+    blocks_[start] = bytes;
+    return std::memset(start, 0, bytes);
+  }
+  void FreeBytes(void* memory, bool /*is_spilled*/) override {
+    blocks_.erase(static_cast<char*>(memory));
+    std::free(memory);
+  }
+
+  std::map<char*, size_t> blocks_;
+  RunSorter sorter_;
+  Tally tally_;
+};
+
+}  // namespace spindrift::bench

@@ -1,0 +1,71 @@
+// What a steady step asks of the host: allocations on the cpu, and launches and waits on strict,
+// which has a GPU's. Prints a line of JSON.
+#include <atomic>
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/device/hardware.h"
+#include "gpu/device/strict/strict_device.h"
+#include "tests/bench/bare_simulation.h"
+#include "tests/bench/figures.h"
+
+namespace {
+
+std::atomic<int64_t> allocations = 0;
+
+}  // namespace
+
+// A device's own memory does not come through here. It is seen by what the device holds.
+void* operator new(size_t bytes) {
+  ++allocations;
+  if (void* memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace spindrift::bench {
+namespace {
+
+// Over the steps of three frames.
+template <class Count>
+double MedianForAStep(Simulation& simulation, const Count& count) {
+  std::vector<double> counts;
+  counts.reserve(100'000);
+  for (int frame = 0; frame < 3; ++frame) {
+    count();
+    test::Must(simulation.AdvanceFrame(
+        [&] { return counts.push_back(static_cast<double>(count())), true; }));
+  }
+  return test::Median(counts);
+}
+
+void Measure(std::span<char*> words) {
+  const Hardware hardware(2);
+  const auto on_cpu = Advanced(words, test::Must(hardware.Open("cpu")));
+  int64_t held = 0;
+  const double allocated = MedianForAStep(*on_cpu, [&] {
+    const int64_t now = on_cpu->devices()[0]->bytes_held();
+    return allocations.exchange(0) + (std::exchange(held, now) != now ? 1 : 0);
+  });
+  const auto on_strict = Advanced(words, test::Must(hardware.Open("strict")));
+  Device& strict = *on_strict->devices()[0];
+  std::vector<double> waits;
+  const double launches = MedianForAStep(*on_strict, [&] {
+    int64_t calls = 0;
+    for (const auto& [label, time] : strict.TakeTimes()) calls += time.calls;
+    waits.push_back(static_cast<double>(TakeStrictWaits(strict)));
+    return calls;
+  });
+  std::cout << absl::StrFormat(R"({"allocations": %g, "launches": %g, "waits": %g})"
+                               "\n",
+                               allocated, launches, test::Median(waits));
+}
+
+}  // namespace
+}  // namespace spindrift::bench
+
+int main(int argc, char** argv) {
+  return spindrift::test::RunBenchmark(
+      [&] { spindrift::bench::Measure(std::span(argv, argc).subspan(1)); });
+}
