@@ -52,6 +52,7 @@ add_library(spindrift_client STATIC
   output/frame_cloud.cc
   output/frame_list.cc
   output/json.cc
+  output/output_plan.cc
   output/outputs.cc
   output/surface_plan.cc
   playblast/camera.cc

@@ -37,6 +37,7 @@ add_executable(product_tests
   harness/process.cc
   harness/simulate.cc
   harness/studio.cc
+  harness/theory.cc
   physics/body_test.cc
   physics/cloth_test.cc
   physics/contact_test.cc

@@ -24,6 +24,11 @@ T Swapped(T value) {
   }
 }
 
+template <class T>
+std::string BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
 // Keeps the first failure for Finish, so that a format's code reads as its layout does.
 class ByteWriter {
  public:

@@ -37,11 +37,6 @@ std::string Padded(std::string name) {
   return name;
 }
 
-template <class T>
-std::string BytesOf(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 // Of the whole file, and so with an empty channel name.
 template <class T>
 std::string MetaChunk(std::string_view key, int32_t type, T value) {

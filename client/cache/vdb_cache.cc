@@ -97,11 +97,6 @@ void WriteString(std::string_view text, ByteWriter& out) {
   out.Text(text);
 }
 
-template <class T>
-std::string BytesOf(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 // All that comes before the voxels' values.
 std::string HeadOf(const Tree& tree, const std::string& name, bool is_vector, double voxel) {
   std::vector<std::array<std::string, 3>> metadata = {

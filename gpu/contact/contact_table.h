@@ -125,12 +125,6 @@ struct ContactTable {
     }
     return sum;
   }
-
- private:
-  template <int W>
-  static SD_INLINE bool AnyAbove(Wide<int32_t, W> counts, int32_t n) {
-    return AnyBelow(Convert<float, W>(n - counts), 0);
-  }
 };
 
 }  // namespace spindrift

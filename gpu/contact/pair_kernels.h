@@ -19,14 +19,14 @@ struct PairSearch {
     using F = Functions<W>;
     const Own<W> own = Describe(at);
     const Vec3<Float> velocity = at.Load(members.moving);
-    const auto travel = static_cast<float>(members.rules.seconds / scale.unit());
+    const auto travel = static_cast<float>(members.rules.seconds / scale.cell());
     neighbors.ForEachInRange(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Matter& matter = members.MatterOf(other.slot);
       if ((own.all_ignore & matter.bits) != 0) return;
       const Vec3<Float> relative = Splat<W>(members.moving[other.slot]) - velocity;
       const Float reach =
           Fma(F::Length(relative), F::Of(travel), Max(own.reach, F::Of(ReachOf(matter))));
-      Float near = other.distance_squared < reach * reach ? other.falloff : F::Of(0);
+      Float near = other.distance_squared() < reach * reach ? other.falloff : F::Of(0);
       near = (own.ignores & static_cast<int32_t>(matter.bits)) == 0 ? near : F::Of(0);
       if (const int32_t home = members.home[other.slot]; home >= 0) {
         const Vertex& vertex = members.vertices[home];
@@ -48,11 +48,11 @@ struct PairSearch {
     uint32_t all_ignore = ~0U;
   };
 
-  // In position units. Faces reach across the dimples of a lattice.
+  // In cells. Faces reach across the dimples of a lattice.
   SD_INLINE float ReachOf(const Matter& matter) const {
     const bool has_face = matter.kind == Matter::Kind::kBody ||
                           (matter.kind == Matter::Kind::kCloth && members.sheets.data != nullptr);
-    return kCellUnits / 2 *
+    return 0.5F *
            (has_face ? 1.75F
                      : 0.5F + kContactRange + (matter.is_liquid() ? Members::kLiquidDepth : 0.5F));
   }
@@ -120,7 +120,7 @@ struct ListPairs {
   SD_INLINE void operator()(Lanes<W> at) const {
     if (!AnyBelow(Convert<float, W>(-at.Load(table.pairs)), 0)) return;
     int32_t counts[W] = {};
-    const auto unit = static_cast<float>(search.scale.unit());
+    const auto cell = static_cast<float>(search.scale.cell());
     search.ForEach(at, [&](const Neighbor<W>& other, Wide<float, W> near) SD_LAMBDA {
       for (uint32_t lanes = LanesBelow(-near, 0) & ((1U << at.count) - 1); lanes != 0;
            lanes &= lanes - 1) {
@@ -129,7 +129,7 @@ struct ListPairs {
         const Vec3f offset = {LaneOf<W>(other.offset.x, lane), LaneOf<W>(other.offset.y, lane),
                               LaneOf<W>(other.offset.z, lane)};
         if (i != other.slot &&
-            Fill(i, other.slot, offset * unit, table.At(i, kMostWallContacts + counts[lane])))
+            Fill(i, other.slot, offset * cell, table.At(i, kMostWallContacts + counts[lane])))
           ++counts[lane];
       }
     });

@@ -14,6 +14,11 @@ void Device::Observed(const char* label, const KernelCode& code, const void* ker
   if (observer_ != nullptr) observer_->AfterLaunch(*this, label);
 }
 
+void Device::MoveTally(Tally* to) {
+  if (const absl::StatusOr<Tally> tally = TakeTally(); tally.ok())
+    Upload(to, &*tally, sizeof(Tally));
+}
+
 void* Device::Allocate(size_t bytes) {
   if (!ok()) return nullptr;
   void* memory = cap_.HasRoomFor(bytes) ? AllocateBytes(bytes, /*is_spilled=*/false) : nullptr;

@@ -71,6 +71,10 @@ class Device {
   virtual absl::Status Sync() = 0;
   // Waits, and returns what kernels have tallied since the last call.
   virtual absl::StatusOr<Tally> TakeTally() = 0;
+  // Puts that in device memory instead, for a kernel to read. It need not wait.
+  virtual void MoveTally(Tally* to);
+  // Whether calls return before their work is done, so that a wait leaves it idle.
+  bool works_later() const { return target_ == Target::kCuda || target_ == Target::kStrict; }
   // The time of finished work since the last call.
   KernelTimes TakeTimes() { return std::exchange(times_, {}); }
 

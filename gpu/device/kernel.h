@@ -30,6 +30,11 @@ struct Tally {
   }
 };
 
+// A size and whose it is, packed so that a tally's peak keeps the largest. NaN is the largest.
+SD_INLINE int64_t PackPeak(float size, int32_t whose) {
+  return int64_t{BitsOf(size) & 0x7FFFFFFF} << 32 | static_cast<uint32_t>(whose);
+}
+
 // The items of a launch: indices in [begin, end).
 struct Domain {
   int32_t begin = 0;

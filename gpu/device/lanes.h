@@ -35,9 +35,7 @@ View ThreePlanes(T* data, int64_t count) {
 template <int W, class T>
 SD_INLINE Wide<T, W> Gather(In<T> values, Wide<int32_t, W> indices) {
   Wide<T, W> lanes = {};
-#ifndef __CUDACC__
-#pragma GCC unroll 16
-#endif
+  SD_UNROLL
   for (int lane = 0; lane < W; ++lane) SetLane<W>(lanes, lane, values[LaneOf<W>(indices, lane)]);
   return lanes;
 }
@@ -57,6 +55,10 @@ struct Lanes {
   int32_t first;
   int32_t count;
 
+  SD_INLINE Wide<int32_t, W> Indices() const {
+    return Min(LaneNumbers<W>(), Wide<int32_t, W>{} + (count - 1)) + first;
+  }
+
   template <class T>
   SD_INLINE Wide<T, W> Load(In<T> values) const {
     if constexpr (W == 1) {
@@ -66,7 +68,7 @@ struct Lanes {
       if (count == W) [[likely]] {
         __builtin_memcpy(&lanes, values.data + first, sizeof lanes);
       } else {
-        for (int lane = 0; lane < W; ++lane) lanes[lane] = values[first + Min(lane, count - 1)];
+        LoadSome<T>(lanes, values.data + first, count);
       }
       return lanes;
     }
@@ -79,10 +81,12 @@ struct Lanes {
 
   template <class T>
   SD_INLINE void Store(Out<T> values, Wide<T, W> lanes) const {
-    if (W > 1 && count == W) [[likely]] {
+    if constexpr (W == 1) {
+      values.Set(first, lanes);
+    } else if (count == W) [[likely]] {
       __builtin_memcpy(values.data + first, &lanes, sizeof lanes);
     } else {
-      for (int lane = 0; lane < count; ++lane) values.Set(first + lane, LaneOf<W>(lanes, lane));
+      StoreSome<T>(values.data + first, lanes, count);
     }
   }
   SD_INLINE void Store(const VectorOut& v, const Vector& lanes) const {
@@ -91,19 +95,32 @@ struct Lanes {
     Store(v.z, lanes.z);
   }
 
+  // Leaves out the lanes whose index is negative.
+  template <class T>
+  SD_INLINE void Scatter(Out<T> values, Wide<int32_t, W> indices, Wide<T, W> lanes) const {
+    if constexpr (W == 1) {
+      if (indices >= 0) values.Set(indices, lanes);
+    } else {
+      StoreAt(values.data, LaneNumbers<W>() < count ? indices : -1, lanes);
+    }
+  }
+
+  // None may be below zero.
+  SD_INLINE int64_t Sum(Wide<int32_t, W> values) const {
+    return SumOfLanes(LaneNumbers<W>() < count ? values : Wide<int32_t, W>{});
+  }
+
   // Sums fractions as integers, whose total is the same in any order. Each is limited to [0, 64].
   static constexpr float kFractionScale = 0x1p24F;
   SD_INLINE int64_t SumFractions(Float fractions) const {
     const auto scaled =
         Convert<int32_t, W>(Clamp(fractions, Float{}, Splat<W>(64.0F)) * kFractionScale);
-    int64_t sum = 0;
-    for (int lane = 0; lane < count; ++lane) sum += LaneOf<W>(scaled, lane);
-    return sum;
+    return Sum(scaled);
   }
 };
 
 // The mean of `count` fractions that SumFractions added up to `sum`.
-inline double MeanFraction(int64_t sum, int64_t count) {
+SD_INLINE double MeanFraction(int64_t sum, int64_t count) {
   if (count == 0) return 0;
   return static_cast<double>(sum) / Lanes<1>::kFractionScale / static_cast<double>(count);
 }

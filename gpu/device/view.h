@@ -56,14 +56,12 @@ SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
 // The first index in [0, count) whose element is not below `value`, or `count`.
 template <class T>
 SD_INLINE int32_t LowerBound(In<T> sorted, int32_t count, T value) {
+  if (count == 0) return 0;
   int32_t low = 0;
-  while (count > 0) {
-    const int32_t half = count / 2;
-    const bool below = sorted[low + half] < value;
-    low = below ? low + half + 1 : low;
-    count = below ? count - half - 1 : half;
-  }
-  return low;
+  // The turns depend on `count` alone, so there is no branch to mispredict.
+  for (; count > 1; count -= count / 2)
+    low += count / 2 & -static_cast<int32_t>(sorted[low + count / 2 - 1] < value);
+  return low + (sorted[low] < value ? 1 : 0);
 }
 
 }  // namespace spindrift

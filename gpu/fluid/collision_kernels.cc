@@ -7,7 +7,6 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(SampleWalls);
 SPINDRIFT_KERNEL(FollowWalls);
-SPINDRIFT_KERNEL(TallyPace);
 SPINDRIFT_KERNEL(FindMostCompressed);
 SPINDRIFT_KERNEL(MoveLiquid);
 

@@ -40,7 +40,7 @@ class Passes {
       ParticleSet& p = part.particles;
       part.device.Launch(
           "liquid.open_passes", p.owned(),
-          OpenPasses{p[step_.start_velocity], spreads, static_cast<float>(seconds_), InUnits(reach),
+          OpenPasses{p[step_.start_velocity], spreads, static_cast<float>(seconds_), InCells(reach),
                      p[model_.core.velocity], p[step_.acceleration], p[step_.shift]});
     }
   }
@@ -80,8 +80,8 @@ class Passes {
                                    p[fluid.pressure],
                                    views_.gradient_scale(),
                                    static_cast<float>(pass.kick),
-                                   InUnits(pass.drift),
-                                   InUnits(pass.lead),
+                                   InCells(pass.drift),
+                                   InCells(pass.lead),
                                    p[model_.core.velocity],
                                    p[fluid.trial_velocity]});
     };
@@ -97,13 +97,13 @@ class Passes {
       part.device.Launch(
           "liquid.close_passes", p.owned(),
           ClosePasses{p[step_.shift], p[model_.core.velocity],
-                      static_cast<float>(model_.scale.unit() / seconds_),
+                      static_cast<float>(model_.scale.cell() / seconds_),
                       static_cast<float>(lead / seconds_), p[model_.fluid.trial_velocity]});
     }
   }
 
  private:
-  float InUnits(double seconds) const { return static_cast<float>(seconds / model_.scale.unit()); }
+  float InCells(double seconds) const { return static_cast<float>(seconds / model_.scale.cell()); }
 
   const Model& model_;
   const StepAttributes& step_;

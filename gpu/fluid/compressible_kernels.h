@@ -11,7 +11,7 @@ namespace spindrift {
 // lists were made stays so, or the result would depend on which lanes share a list.
 struct MovedNeighbors {
   NeighborView lists;
-  // In position units.
+  // In cells.
   VectorIn shift;
 
   template <int W, class Visit>
@@ -20,8 +20,7 @@ struct MovedNeighbors {
     const Vec3<Float> own = at.Load(shift);
     lists.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Vec3<Float> offset = other.offset + (Splat<W>(shift[other.slot]) - own);
-      const Float falloff =
-          Max(Fma(Dot(offset, offset), Splat<W>(-1 / kRadiusSquared), Splat<W>(1)), Float{});
+      const Float falloff = Max(Nearness<W>(offset), Float{});
       visit(other.slot, offset, other.falloff > 0.0F ? falloff : Float{});
     });
   }

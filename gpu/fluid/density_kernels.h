@@ -25,6 +25,8 @@ struct SumDensity {
   Out<float> compliance;
   // Null, or the share of the walls that counts.
   Out<float> layering;
+  // Null, or the gradient of the relative density, walls and all. It may replace the walls' own.
+  VectorOut whole_gradient;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
@@ -36,8 +38,8 @@ struct SumDensity {
       const Float slope = Slope(other.falloff);
       weights = Fma(slope, other.falloff, weights);
       slopes = Fma(other.offset, slope, slopes);
-      squares =
-          Fma(slope * other.distance_squared, slope * liquids[other.slot].inverse_density, squares);
+      squares = Fma(slope * other.distance_squared(), slope * liquids[other.slot].inverse_density,
+                    squares);
     });
     const Float liquid = weights * static_cast<float>(1 / smoothing.lattice_sum);
     // A wall mirrors a layer of liquid. A lone drop is no layer, and meets the wall as a contact.
@@ -46,7 +48,7 @@ struct SumDensity {
                                 Float{}, Splat<W>(1.0F));
     const Vec3<Float> wall_gradient = at.Load(walls.gradient) * layered;
     at.Store(walls.gradient, wall_gradient);
-    at.Store(walls.flux, at.Load(walls.flux) * layered);
+    if (walls.move()) at.Store(walls.flux, at.Load(walls.flux) * layered);
 
     const Float relative = Fma(at.Load(walls.share), layered, liquid);
     if (layering.data != nullptr) at.Store(layering, layered);
@@ -54,6 +56,7 @@ struct SumDensity {
     const Vec3<Float> gradient = Fma(Settled(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
                                Dot(gradient, gradient));
+    if (whole_gradient.x.data != nullptr) at.Store(whole_gradient, gradient);
     at.Store(density, relative * rest_density);
     at.Store(compression, relative - 1.0F);
     at.Store(compliance, rest_density / Max(response, Splat<W>(least_response)));

@@ -1,7 +1,5 @@
 #include "gpu/fluid/dfsph.h"
 
-#include "gpu/fluid/pressure_solve.h"
-
 namespace spindrift {
 namespace {
 
@@ -30,19 +28,19 @@ absl::Status Dfsph::SolveDivergence(double seconds) {
   const double tolerance =
       0.8 * most_undone * Clamp(25 * crowding_.surface_share, 0.05, 1.0) / (1 + 16 * share);
   const double most = kMostStiffness * spacing * spacing / (seconds * seconds);
-  SD_ASSIGN(const PressureResult result,
-            SolvePressure(model_, views_, set_, crowding_.count,
-                          {.apply_label = "dfsph.divergence_apply",
-                           .relax_label = "dfsph.divergence_relax",
-                           .pressure = model_.fluid.pressure,
-                           .impulse = seconds,
-                           .tolerance = tolerance,
-                           .rule = {.seconds = static_cast<float>(seconds),
-                                    .most_undone = static_cast<float>(most_undone),
-                                    .undone_share = static_cast<float>(share),
-                                    .used = 1,
-                                    .most = static_cast<float>(most),
-                                    .expansion_weight = 0.5F}}));
+  SD_ASSIGN(const PressureProgress result,
+            divergence_.Solve({.apply_label = "dfsph.divergence_apply",
+                               .relax_label = "dfsph.divergence_relax",
+                               .pressure = model_.fluid.pressure,
+                               .warmth = 1,
+                               .goal = {tolerance, /*bounds_compression=*/false,
+                                        model_.solver.max_iterations, crowding_.count},
+                               .rule = {.seconds = static_cast<float>(seconds),
+                                        .impulse = static_cast<float>(seconds),
+                                        .most_undone = static_cast<float>(most_undone),
+                                        .undone_share = static_cast<float>(share),
+                                        .most = static_cast<float>(most),
+                                        .expansion_weight = 0.5F}}));
   iterations_ += result.iterations;
   for (Partition& part : set_)
     part.particles.Swap(model_.core.velocity, model_.fluid.trial_velocity);
@@ -51,21 +49,21 @@ absl::Status Dfsph::SolveDivergence(double seconds) {
 
 absl::Status Dfsph::SolveDensity(double seconds) {
   const double most = kMostCorrectionStiffness * model_.scale.spacing * model_.scale.spacing;
-  SD_ASSIGN(const PressureResult result,
-            SolvePressure(model_, views_, set_, crowding_.count,
-                          {.apply_label = "dfsph.density_apply",
-                           .relax_label = "dfsph.density_relax",
-                           .pressure = model_.fluid.correction,
-                           .impulse = 1 / seconds,
-                           .tolerance = control_.Tolerance(scene_limit(), seconds),
-                           .bounds_compression = true,
-                           .rule = {.seconds = static_cast<float>(seconds),
-                                    .most_undone = kMostUndone,
-                                    .undone_share = 1,
-                                    // All of it would keep on lifting the liquid for ever.
-                                    .used = 0.9F,
-                                    .most = static_cast<float>(most),
-                                    .expansion_weight = 0}}));
+  SD_ASSIGN(const PressureProgress result,
+            density_.Solve(
+                {.apply_label = "dfsph.density_apply",
+                 .relax_label = "dfsph.density_relax",
+                 .pressure = model_.fluid.correction,
+                 // All of it would keep on lifting the liquid for ever.
+                 .warmth = 0.9F,
+                 .goal = {control_.Tolerance(scene_limit(), seconds), /*bounds_compression=*/true,
+                          model_.solver.max_iterations, crowding_.count},
+                 .rule = {.seconds = static_cast<float>(seconds),
+                          .impulse = static_cast<float>(1 / seconds),
+                          .most_undone = kMostUndone,
+                          .undone_share = 1,
+                          .most = static_cast<float>(most),
+                          .expansion_weight = 0}}));
   iterations_ += result.iterations;
   foreseen_ = result.compression;
   return absl::OkStatus();

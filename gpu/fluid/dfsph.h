@@ -8,7 +8,7 @@
 #pragma once
 
 #include "gpu/fluid/density_control.h"
-#include "gpu/fluid/fluid_views.h"
+#include "gpu/fluid/pressure_solve.h"
 
 namespace spindrift {
 
@@ -25,8 +25,13 @@ class Dfsph {
  public:
   // All but `control` must outlive the solver.
   Dfsph(const Model& model, const DensityControl& control, PartitionedSet& set,
-        const FluidViews& views, const Crowding& crowding)
-      : model_(model), set_(set), views_(views), crowding_(crowding), control_(control) {}
+        std::span<Device* const> devices, const FluidViews& views, const Crowding& crowding)
+      : model_(model),
+        set_(set),
+        crowding_(crowding),
+        control_(control),
+        divergence_(model, views, set, devices),
+        density_(model, views, set, devices) {}
 
   absl::Status SolveDivergence(double seconds);
   absl::Status SolveDensity(double seconds);
@@ -50,9 +55,9 @@ class Dfsph {
 
   const Model& model_;
   PartitionedSet& set_;
-  const FluidViews& views_;
   const Crowding& crowding_;
   DensityControl control_;
+  PressureSolve divergence_, density_;
   double foreseen_ = 0;
   int64_t iterations_ = 0;
 };

@@ -119,7 +119,7 @@ struct ApplyFlow {
       const Vector stress = slope * (Dot(own, own) + Dot(theirs, theirs)) - own * Dot(own, slope) -
                             theirs * Dot(theirs, slope);
       // In square spacings. Two that are near do not pull, or they would close up in pairs.
-      const Float squared = other.distance_squared * (4 / kRadiusSquared);
+      const Float squared = other.distance_squared() * 4.0F;
       const auto is_alike = density == view.liquids[other.slot].density;
       pull = Select(
           is_alike,
@@ -133,7 +133,7 @@ struct ApplyFlow {
       inwards = Fma(slope, view.swirl_size[other.slot] - own_swirl, inwards);
     });
     // That potential gives a surface 0.39 of its strength.
-    const float per_bond = kPairShare / (0.39F * (kCellUnits / 2) * view.spacing * view.spacing);
+    const float per_bond = kPairShare / (0.39F / 2 * view.spacing * view.spacing);
     // The pull of a wall fades as the particle reaches its place beside it, so that none crowd
     // there.
     const Float fade =

@@ -54,10 +54,11 @@ struct FlowAttributes {
       : viscosity(schema.Declare<float>("flow.viscosity", Role::kScratch)),
         swirl_size(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
         swirl(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
-        tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)) {}
+        tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)),
+        whole_gradient(schema.Declare<Vec3f>("flow.whole_gradient", Role::kScratch)) {}
 
   Attribute<float> viscosity, swirl_size;
-  Attribute<Vec3f> swirl, tension;
+  Attribute<Vec3f> swirl, tension, whole_gradient;
 };
 
 // Only in a scene where something may float in a liquid; see LatticeView.

@@ -63,8 +63,19 @@ class FluidViews {
   WallView Walls(Partition& part) const {
     ParticleSet& p = part.particles;
     const FluidAttributes& fluid = model_.fluid;
-    return {p[fluid.wall_share], p[fluid.wall_gradient], p[fluid.wall_flux],
-            p[fluid.wall_drag],  p[fluid.wall_velocity], p[fluid.clearance]};
+    return {p[fluid.wall_share],
+            p[fluid.wall_gradient],
+            walls_move_ ? p[fluid.wall_flux] : Out<float>{},
+            p[fluid.wall_drag],
+            walls_move_ ? p[fluid.wall_velocity] : VectorOut{},
+            p[fluid.clearance]};
+  }
+  void set_walls_move(bool move) { walls_move_ = move; }
+
+  // See SumDensity. Under dfsph, only a flow needs the walls' part on its own.
+  VectorOut WholeGradient(Partition& part) const {
+    if (model_.solver.kind != SolverSettings::Kind::kDfsph) return {};
+    return part.particles[model_.flow ? model_.flow->whole_gradient : model_.fluid.wall_gradient];
   }
 
  private:
@@ -73,6 +84,7 @@ class FluidViews {
   std::vector<Buffer<Flow>> flows_;
   std::vector<Buffer<Sight>> sights_;
   mutable std::map<const Partition*, Buffer<WallPlanes>> planes_;
+  bool walls_move_ = false;
 };
 
 }  // namespace spindrift

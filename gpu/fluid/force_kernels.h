@@ -42,7 +42,8 @@ struct ApplyForces {
     Vec3<Float> result = Fma(Splat<W>(gravity), Splat<W>(seconds), own);
     result = Fma(Settled(stress), per_stress * laplacian_scale, result);
     const Float grip = per_stress * viscosity * at.Load(walls.drag);
-    result = Fma(at.Load(walls.velocity) - result, grip / (grip + 1.0F), result);
+    result = Fma((walls.move() ? at.Load(walls.velocity) : Vec3<Float>{}) - result,
+                 grip / (grip + 1.0F), result);
     at.Store(new_velocity,
              carry == 0 ? result : Fma(result - at.Load(new_velocity), Splat<W>(carry), result));
   }

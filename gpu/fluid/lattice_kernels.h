@@ -25,7 +25,7 @@ struct MeasureLattice {
   LatticeView view;
   In<float> pressure;
   // In metres.
-  float unit;
+  float cell;
   // The gradient of the relative density under a flat surface, in 1/m.
   float surface_slope;
   bool is_planar;
@@ -46,7 +46,7 @@ struct MeasureLattice {
     // Beside air, a wall or a solid, missing neighbours would be taken for shear.
     const Float edge = Root(Dot(inwards, inwards)) * (view.gradient_scale / surface_slope);
     const Float scale = at.Load(pressure) * Max(1.0F - edge * 0.8F, Float{}) *
-                        (kRelievedShare * view.gradient_scale * unit);
+                        (kRelievedShare * view.gradient_scale * cell);
     const Float mean = (diagonal.x + diagonal.y + diagonal.z) * (is_planar ? 0.5F : 1.0F / 3);
     at.Store(view.diagonal, Settled(diagonal - Vector{mean, mean, mean}) * scale);
     at.Store(view.off, Settled(off) * scale);

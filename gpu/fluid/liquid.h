@@ -35,7 +35,10 @@ struct PropertyView {
   SD_INLINE Wide<T, W> Load(Lanes<W> at, T Properties::*property) const {
     Wide<T, W> lanes = (*this)[at.first].*property - Wide<T, W>{};
     if constexpr (W > 1) {
-      for (int lane = 1; lane < at.count; ++lane) lanes[lane] = (*this)[at.first + lane].*property;
+      const Wide<int32_t, W> objects = at.Load(object);
+      if (!AnyAbove<W>(objects ^ object[at.first], 0)) [[likely]]
+        return lanes;
+      for (int lane = 1; lane < W; ++lane) lanes[lane] = by_object[objects[lane]].*property;
     }
     return lanes;
   }

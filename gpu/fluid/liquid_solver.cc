@@ -8,6 +8,7 @@
 #include "gpu/fluid/force_kernels.h"
 #include "gpu/fluid/lattice_kernels.h"
 #include "gpu/fluid/move_kernels.h"
+#include "gpu/fluid/pace_kernel.h"
 
 namespace spindrift {
 namespace {
@@ -32,12 +33,13 @@ LiquidSolver::LiquidSolver(const Model& model, const DensityControl& control, Pa
       set_(set),
       colliders_(colliders),
       views_(model, devices),
-      dfsph_(model, control, set, views_, crowding_) {}
+      dfsph_(model, control, set, devices, views_, crowding_) {}
 
 absl::Status LiquidSolver::MeasureDensity(int64_t count) {
   const Smoothing smoothing = model_.smoothing();
   // A quarter of the lattice's, so that a particle with few neighbours is not flung.
   const double least_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
+  views_.set_walls_move(colliders_[0].view().travel > 0);
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
     part.device.Launch("liquid.walls", p.owned(),
@@ -49,22 +51,24 @@ absl::Status LiquidSolver::MeasureDensity(int64_t count) {
         SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
                    views_.gradient_scale(), static_cast<float>(least_response), p[fluid_.density],
                    p[fluid_.compression], p[fluid_.compliance],
-                   model_.step ? p[model_.step->layering] : Out<float>{}});
+                   model_.step ? p[model_.step->layering] : Out<float>{},
+                   views_.WholeGradient(part)});
   }
   SD_ASSIGN(const Tally tally, set_.Collect());
   crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
   return absl::OkStatus();
 }
 
-absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace() {
+absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share) {
   const double spacing = model_.scale.spacing;
   const double quantum = spacing / 1024;
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
-    part.device.Launch("liquid.pace", p.owned(),
-                       TallyPace{p[core_.velocity], views_.Liquids(part),
+    part.device.Launch("liquid.pace", part.neighbors.groups(),
+                       TallyPace{views_.Neighbors(part), p[core_.velocity], views_.Liquids(part),
                                  model_.HasLiquid() ? p[fluid_.pressure] : Out<float>{},
-                                 static_cast<float>(1 / quantum)});
+                                 p[fluid_.compression], p[fluid_.wall_share],
+                                 static_cast<float>(1 / quantum), static_cast<float>(least_share)});
   }
   SD_ASSIGN(const Tally tally, set_.Collect());
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
@@ -130,7 +134,7 @@ absl::Status LiquidSolver::RelieveLattice(double seconds) {
     part.device.Launch(
         "liquid.measure_lattice", part.neighbors.groups(),
         MeasureLattice{view_of(part), part.particles[fluid_.pressure],
-                       static_cast<float>(model_.scale.unit()),
+                       static_cast<float>(model_.scale.cell()),
                        static_cast<float>(model_.smoothing().SurfaceSlope() / model_.scale.spacing),
                        model_.is_planar});
   }

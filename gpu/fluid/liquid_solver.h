@@ -24,7 +24,8 @@ class LiquidSolver {
   // The stages of a step, in order. The first needs neighbours, and colliders placed at its moment.
   // `count` is how many of the set's particles are liquid.
   absl::Status MeasureDensity(int64_t count);
-  absl::StatusOr<Pace> MeasurePace();
+  // See TallyPace.
+  absl::StatusOr<Pace> MeasurePace(double least_share);
   absl::Status ApplyForces(double seconds);
   // Leaves the velocities that move the particles in the trial velocities.
   absl::Status SolvePressure(double seconds);

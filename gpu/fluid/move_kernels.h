@@ -11,35 +11,12 @@ namespace spindrift {
 // films and fast impacts.
 inline constexpr double kLiquidContactSpacings = 0.25;
 
-// A size and whose it is, packed so that a tally's peak keeps the largest. NaN is the largest.
-SD_INLINE int64_t PackPeak(float size, int32_t object) {
-  return JoinWords(object, BitsOf(size) & 0x7FFFFFFF);
-}
-
 struct FindMostCompressed {
   In<float> compression;
   In<int32_t> object;
 
   SD_INLINE Tally operator()(int32_t i) const {
     return {0, PackPeak(Max(compression[i], 0.0F), object[i])};
-  }
-};
-
-// Tallies what limits the step: the fastest particle, and the sum of scale · pressure / density.
-struct TallyPace {
-  VectorIn velocity;
-  LiquidView liquids;
-  // Null where there is no liquid.
-  In<float> pressure;
-  float scale;
-
-  SD_INLINE Tally operator()(int32_t i) const {
-    const float scaled =
-        pressure.data == nullptr
-            ? 0
-            : Clamp(pressure[i] * liquids[i].inverse_density * scale, 0.0F, 0x1p30F);
-    return {static_cast<int32_t>(scaled),
-            PackPeak(Dot(velocity[i], velocity[i]), liquids.object[i])};
   }
 };
 

@@ -1,73 +1,81 @@
 #include "gpu/fluid/pressure_solve.h"
 
 namespace spindrift {
-namespace {
 
-// With momentum, the iteration converges while relaxation · λ < 4/3, where λ is the largest
-// eigenvalue of the Jacobi-scaled system: about 2 on the lattice, and seldom over 3 anywhere.
-constexpr double kRelaxation = 0.45;
-constexpr double kLeastRelaxation = 0.05;
+PressureSolve::PressureSolve(const Model& model, const FluidViews& views, PartitionedSet& set,
+                             std::span<Device* const> devices)
+    : model_(model),
+      views_(views),
+      set_(set),
+      first_device_(*devices[0]),
+      tally_(first_device_),
+      host_progress_(first_device_) {
+  for (Device* device : devices) progress_.emplace_back(*device);
+}
+
+absl::StatusOr<PressureProgress> PressureSolve::Solve(const PressureProblem& problem) {
+  PressureProgress progress = {.used = problem.warmth};
+  if (progress_.size() == 1 && set_.transport().is_alone() && first_device_.works_later()) {
+    Tell(progress);
+    return SolveOnDevice(problem);
+  }
+  while (progress.is_done == 0) {
+    Tell(progress);
+    SD_TRY(Iterate(problem, progress.iterations == 0));
+    SD_ASSIGN(const Tally tally, set_.Collect());
+    progress.Judge(tally, problem.goal);
+  }
+  return progress;
+}
+
+absl::StatusOr<PressureProgress> PressureSolve::SolveOnDevice(const PressureProblem& problem) {
+  tally_.Reserve(1);
+  for (int32_t queued = 0, wanted = last_iterations_ + 1;; wanted += 2 + wanted / 4) {
+    for (; queued < wanted; ++queued) {
+      SD_TRY(Iterate(problem, queued == 0));
+      first_device_.MoveTally(tally_.data());
+      first_device_.Launch("dfsph.judge", {0, 1},
+                           JudgePressure{tally_, problem.goal, progress_[0]});
+    }
+    SD_ASSIGN(const auto progress, host_progress_.Read(progress_[0].data(), 1));
+    last_iterations_ = progress[0].iterations;
+    if (progress[0].is_done != 0) return progress[0];
+  }
+}
+
+void PressureSolve::Tell(const PressureProgress& progress) {
+  for (Buffer<PressureProgress>& copy : progress_) copy.Assign({&progress, 1});
+}
 
 // At first, the ghosts have their pressures already.
-absl::StatusOr<Tally> Iterate(const Model& model, const FluidViews& views, PartitionedSet& set,
-                              const PressureProblem& problem, bool is_first) {
-  const FluidAttributes& fluid = model.fluid;
+absl::Status PressureSolve::Iterate(const PressureProblem& problem, bool is_first) {
+  const FluidAttributes& fluid = model_.fluid;
+  const auto view_of = [&](Partition& part) {
+    return PressureView{views_.Neighbors(part),
+                        views_.Liquids(part),
+                        views_.WholeGradient(part),
+                        views_.gradient_scale(),
+                        progress_[part.device_number],
+                        part.particles[problem.pressure],
+                        part.particles[fluid.trial_velocity]};
+  };
   const auto apply = [&](Partition& part, const Domain& groups) {
-    ParticleSet& p = part.particles;
     part.device.Launch(
         problem.apply_label, groups,
-        ApplyPressure{views.Neighbors(part), views.Liquids(part), p[fluid.wall_gradient],
-                      p[problem.pressure], p[model.core.velocity],
-                      static_cast<float>(problem.impulse * problem.rule.used),
-                      views.gradient_scale(), p[fluid.trial_velocity]});
+        ApplyPressure{view_of(part), part.particles[model_.core.velocity], problem.rule.impulse});
   };
   const auto relax = [&](Partition& part, const Domain& groups) {
     ParticleSet& p = part.particles;
     part.device.Launch(problem.relax_label, groups,
-                       RelaxPressure{views.Neighbors(part), views.Liquids(part), views.Walls(part),
-                                     p[fluid.trial_velocity], p[fluid.compression],
-                                     p[fluid.compliance], views.gradient_scale(), problem.rule,
-                                     p[problem.pressure], p[fluid.previous_iterate]});
+                       RelaxPressure{view_of(part), views_.Walls(part).flux, p[fluid.compression],
+                                     p[fluid.compliance], problem.rule, p[fluid.previous_iterate]});
   };
   if (is_first) {
-    for (Partition& part : set) apply(part, part.neighbors.groups());
+    for (Partition& part : set_) apply(part, part.neighbors.groups());
   } else {
-    SD_TRY(set.RefreshGhostsFor(problem.pressure, apply));
+    SD_TRY(set_.RefreshGhostsFor(problem.pressure, apply));
   }
-  SD_TRY(set.RefreshGhostsFor(fluid.trial_velocity, relax));
-  return set.Collect();
-}
-
-}  // namespace
-
-absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidViews& views,
-                                             PartitionedSet& set, int64_t count,
-                                             PressureProblem problem) {
-  double relaxation = kRelaxation;
-  double least_error = kFar;
-  int since_restart = 0;
-  for (int iteration = 1;; ++iteration) {
-    problem.rule.gain = static_cast<float>(relaxation / (problem.impulse * problem.rule.seconds));
-    problem.rule.momentum = static_cast<float>(since_restart / (since_restart + 1.0));
-    SD_ASSIGN(const Tally tally, Iterate(model, views, set, problem, iteration == 1));
-    const double error = MeanFraction(tally.sum, count);
-    const double left = MeanFraction(tally.second_sum, count);
-    const bool more_helps = problem.bounds_compression && left > problem.tolerance;
-    if (error <= problem.tolerance * (more_helps ? 0.5 : 1) ||
-        iteration >= model.solver.max_iterations) {
-      return PressureResult{iteration, left};
-    }
-    ++since_restart;
-    if (error > 1.5 * least_error && relaxation > kLeastRelaxation) {
-      // Some knot of particles has a larger eigenvalue than the relaxation allows for.
-      relaxation *= 0.7;
-      since_restart = 0;
-      least_error = kFar;
-    } else {
-      least_error = Min(least_error, error);
-    }
-    problem.rule.used = 1;
-  }
+  return set_.RefreshGhostsFor(fluid.trial_velocity, relax);
 }
 
 }  // namespace spindrift

@@ -1,4 +1,7 @@
 // Finds pressures, none below zero, under which a step leaves no compression.
+//
+// A lone GPU judges its own iterations, and the host waits only after as many as the last solve
+// took. Those past the end do nothing. Several devices need the host to add up their errors.
 #pragma once
 
 #include "gpu/fluid/fluid_views.h"
@@ -11,26 +14,35 @@ struct PressureProblem {
   const char* relax_label;
   // Holds the warm start, in the ghosts too, and then the next one.
   Attribute<float> pressure;
-  // From the pressure's gradient over density to a change of velocity.
-  double impulse;
-  // On the mean error.
-  double tolerance;
-  // Whether to go on, for as long as that helps, until all the compression left is within it too.
-  bool bounds_compression = false;
-  // The solve sets the gain and the momentum.
+  // The share of that to start from.
+  float warmth;
+  PressureGoal goal;
   RelaxPressure::Rule rule;
 };
 
-struct PressureResult {
-  int iterations;
-  // The mean compression that the trial velocities are foreseen to leave.
-  double compression;
-};
+class PressureSolve {
+ public:
+  // All must outlive it.
+  PressureSolve(const Model& model, const FluidViews& views, PartitionedSet& set,
+                std::span<Device* const> devices);
 
-// Leaves the velocities under that pressure in the trial_velocity attribute. `count` is how many of
-// the particles are liquid.
-absl::StatusOr<PressureResult> SolvePressure(const Model& model, const FluidViews& views,
-                                             PartitionedSet& set, int64_t count,
-                                             PressureProblem problem);
+  // Leaves the velocities under that pressure in the trial_velocity attribute.
+  absl::StatusOr<PressureProgress> Solve(const PressureProblem& problem);
+
+ private:
+  void Tell(const PressureProgress& progress);
+  absl::Status Iterate(const PressureProblem& problem, bool is_first);
+  absl::StatusOr<PressureProgress> SolveOnDevice(const PressureProblem& problem);
+
+  const Model& model_;
+  const FluidViews& views_;
+  PartitionedSet& set_;
+  Device& first_device_;
+  // By device.
+  std::vector<Buffer<PressureProgress>> progress_;
+  Buffer<Tally> tally_;
+  HostBuffer<PressureProgress> host_progress_;
+  int32_t last_iterations_ = 1;
+};
 
 }  // namespace spindrift

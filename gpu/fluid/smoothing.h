@@ -55,7 +55,7 @@ struct Smoothing {
   }
 
   double GradientScale(const LengthScale& scale) const {
-    return 2 * kSmoothingPower / (lattice_sum * kCellUnits * kCellUnits * scale.unit());
+    return 2 * kSmoothingPower / (lattice_sum * scale.cell());
   }
   // The gradient of the relative density under a flat surface, in 1/spacing.
   double SurfaceSlope() const { return kSmoothingPower * slope_layer / (2 * lattice_sum); }

@@ -24,6 +24,9 @@ struct WallView {
   VectorOut velocity;
   // No collider is nearer than this.
   Out<float> clearance;
+
+  // Otherwise the flux and the velocity are null.
+  SD_INLINE bool move() const { return flux.data != nullptr; }
 };
 
 // Walls overlap in corners as independent events would: share = 1 - Π (1 - each one's share).
@@ -90,15 +93,16 @@ struct SampleWalls {
     if (planes.data != nullptr && sums.drag > 0) planes.Set(i, kept);
     out.share.Set(i, static_cast<float>(1 - sums.open));
     out.gradient.Set(i, Cast<float>(sums.gradient));
-    out.flux.Set(i, static_cast<float>(sums.flux));
     out.drag.Set(
         i, sums.drag > 0 ? static_cast<float>(2 * sums.drag / (scale.spacing * scale.spacing)) : 0);
-    out.velocity.Set(i, sums.drag > 0 ? Cast<float>(sums.momentum / sums.drag) : Vec3f{});
     out.clearance.Set(i, static_cast<float>(walls.clearance()));
+    if (!out.move()) return;
+    out.flux.Set(i, static_cast<float>(sums.flux));
+    out.velocity.Set(i, sums.drag > 0 ? Cast<float>(sums.momentum / sums.drag) : Vec3f{});
   }
 };
 
-// The walls' share and its gradient once the particle has moved by `shift`, in position units. Were
+// The walls' share and its gradient once the particle has moved by `shift`, in cells. Were
 // they held for the step, their lag would feed the liquid energy.
 struct FollowWalls {
   In<WallPlanes> planes;
@@ -116,7 +120,7 @@ struct FollowWalls {
     for (int32_t n = 0; n < planes[i].count; ++n) {
       const auto& plane = planes[i].planes[n];
       const double distance =
-          plane.distance + Dot(plane.normal, shift[i]) * scale.unit() - plane.speed * seconds;
+          plane.distance + Dot(plane.normal, shift[i]) * scale.cell() - plane.speed * seconds;
       // Nearer than its contact, the gradient would fall away again.
       sums.Add({{distance, Cast<double>(plane.normal)}}, plane.weight,
                Clamp(distance / reach, 0.25, 1.0), reach, layer_share);

@@ -10,10 +10,13 @@
 #ifdef __CUDACC__
 #define SD_INLINE __host__ __device__ __forceinline__
 #define SD_LAMBDA
+#define SD_UNROLL
 #define SD_OUTLINE [[maybe_unused]] static __host__ __device__ __noinline__
 #else
 #define SD_INLINE inline __attribute__((always_inline))
 #define SD_LAMBDA __attribute__((always_inline))
+// Before a short loop whose arrays should stay in registers.
+#define SD_UNROLL _Pragma("GCC unroll 16")
 #define SD_OUTLINE [[maybe_unused]] static __attribute__((noinline))
 #endif
 

@@ -44,6 +44,8 @@ SD_INLINE Wide<To, W> Convert(From value) {
   }
 }
 
+// Unless `lane` is a constant, GCC stores the whole vector each time. A hot loop over lanes wants
+// SD_UNROLL.
 template <int W, class Value>
 SD_INLINE auto LaneOf(Value value, [[maybe_unused]] int lane) {
   if constexpr (W == 1) {
@@ -60,6 +62,14 @@ SD_INLINE void SetLane(Lanes& lanes, [[maybe_unused]] int lane, T value) {
   } else {
     lanes[lane] = value;
   }
+}
+
+template <int W>
+SD_INLINE Wide<int32_t, W> LaneNumbers() {
+  Wide<int32_t, W> numbers = {};
+  SD_UNROLL
+  for (int lane = 0; lane < W; ++lane) SetLane<W>(numbers, lane, lane);
+  return numbers;
 }
 
 // To the nearest whole number, as a word that wraps. The value must fit in an int.
@@ -80,18 +90,85 @@ SD_INLINE Wide<float, SPINDRIFT_LANES> FloatOf(Wide<int32_t, SPINDRIFT_LANES> bi
 
 // A bit for each such lane.
 SD_INLINE uint32_t LanesBelow(float value, float limit) { return value < limit ? 1 : 0; }
+// None may be below zero.
+SD_INLINE int64_t SumOfLanes(int32_t value) { return value; }
+// These touch only the first `count` words in memory. Later lanes are loaded with the last of them.
+template <class T, class Vector>
+SD_INLINE void LoadSome(Vector& lanes, const T* from, int count);
+template <class T, class Vector>
+SD_INLINE void StoreSome(T* to, Vector lanes, int count);
+// Leaves out the lanes whose index is negative.
+template <class T, class Indices, class Vector>
+SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes);
 
+// GCC 12 compiles the generic Min and Max to a comparison and a blend. The instructions here have
+// their meaning.
 #if SPINDRIFT_LANES == 8
 SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
   return _mm256_fmadd_ps(a, b, c);
 }
 SD_INLINE Wide<float, 8> Root(Wide<float, 8> value) { return _mm256_sqrt_ps(value); }
-// GCC 12 compiles the generic Max to a comparison and a blend. This instruction has its meaning.
+SD_INLINE Wide<float, 8> Min(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_min_ps(a, b); }
 SD_INLINE Wide<float, 8> Max(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_max_ps(a, b); }
 SD_INLINE uint32_t LanesBelow(Wide<float, 8> value, float limit) {
   return _mm256_movemask_ps(_mm256_cmp_ps(value, _mm256_set1_ps(limit), _CMP_LT_OQ));
 }
+SD_INLINE int64_t SumOfLanes(Wide<int32_t, 8> values) {
+  const auto pairs = __builtin_bit_cast(Wide<uint64_t, 4>, values);
+  const auto sums = (pairs & 0xFFFFFFFF) + (pairs >> 32);
+  return static_cast<int64_t>(sums[0] + sums[1] + sums[2] + sums[3]);
+}
+template <class T, class Vector>
+SD_INLINE void LoadSome(Vector& lanes, const T* from, int count) {
+  const auto is_there = LaneNumbers<8>() < count;
+  const auto some =
+      __builtin_bit_cast(Vector, _mm256_maskload_ps(reinterpret_cast<const float*>(from),
+                                                    __builtin_bit_cast(__m256i, is_there)));
+  lanes = is_there ? some : from[count - 1];
+}
+template <class T, class Vector>
+SD_INLINE void StoreSome(T* to, Vector lanes, int count) {
+  SD_UNROLL
+  for (int lane = 0; lane < 8; ++lane) {
+    if (lane < count) to[lane] = lanes[lane];
+  }
+}
+template <class T, class Indices, class Vector>
+SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes) {
+  SD_UNROLL
+  for (int lane = 0; lane < 8; ++lane) {
+    if (indices[lane] >= 0) to[indices[lane]] = lanes[lane];
+  }
+}
 #elif SPINDRIFT_LANES == 16
+SD_INLINE Wide<float, 16> Min(Wide<float, 16> a, Wide<float, 16> b) {
+  return _mm512_maskz_min_ps(0xFFFF, a, b);
+}
+SD_INLINE Wide<float, 16> Max(Wide<float, 16> a, Wide<float, 16> b) {
+  return _mm512_maskz_max_ps(0xFFFF, a, b);
+}
+SD_INLINE int64_t SumOfLanes(Wide<int32_t, 16> values) {
+  const auto pairs = __builtin_bit_cast(Wide<uint64_t, 8>, values);
+  auto sums = (pairs & 0xFFFFFFFF) + (pairs >> 32);
+  sums += __builtin_shufflevector(sums, sums, 4, 5, 6, 7, 0, 1, 2, 3);
+  sums += __builtin_shufflevector(sums, sums, 2, 3, 0, 1, 6, 7, 4, 5);
+  return static_cast<int64_t>(sums[0] + sums[1]);
+}
+template <class T, class Vector>
+SD_INLINE void LoadSome(Vector& lanes, const T* from, int count) {
+  const __m512i last = _mm512_set1_epi32(__builtin_bit_cast(int32_t, from[count - 1]));
+  lanes = __builtin_bit_cast(Vector, _mm512_mask_loadu_epi32(last, (1U << count) - 1, from));
+}
+template <class T, class Vector>
+SD_INLINE void StoreSome(T* to, Vector lanes, int count) {
+  _mm512_mask_storeu_epi32(to, (1U << count) - 1, __builtin_bit_cast(__m512i, lanes));
+}
+template <class T, class Indices, class Vector>
+SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes) {
+  const auto places = __builtin_bit_cast(__m512i, indices);
+  _mm512_mask_i32scatter_epi32(to, _mm512_cmpge_epi32_mask(places, _mm512_setzero_si512()), places,
+                               __builtin_bit_cast(__m512i, lanes), sizeof(T));
+}
 SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
   return _mm512_fmadd_ps(a, b, c);
 }
@@ -106,6 +183,10 @@ SD_INLINE uint32_t LanesBelow(Wide<float, 16> value, float limit) {
 template <class Float>
 SD_INLINE bool AnyBelow(Float value, float limit) {
   return LanesBelow(value, limit) != 0;
+}
+template <int W>
+SD_INLINE bool AnyAbove(Wide<int32_t, W> counts, int32_t limit) {
+  return AnyBelow(Convert<float, W>(limit - counts), 0);
 }
 
 }  // namespace spindrift

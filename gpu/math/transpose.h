@@ -49,6 +49,46 @@ struct Transposed {
     }
   }
 
+  // As if a record were four words of one array from the index on, and then four of another.
+  template <class T>
+  SD_INLINE void GatherFours(In<T> first, In<T> second, Index indices) {
+    if constexpr (W == 1) {
+      SD_UNROLL
+      for (int i = 0; i < 8; ++i)
+        words[i] = __builtin_bit_cast(float, (i < 4 ? first : second)[indices + i % 4]);
+    } else {
+      const auto record = [&](int32_t index) SD_LAMBDA {
+        Wide<float, (W > 1 ? 4 : 1)> low, high;
+        __builtin_memcpy(&low, first.data + index, sizeof low);
+        __builtin_memcpy(&high, second.data + index, sizeof high);
+        return Shuffle<(W > 1 ? 8 : 1)>(low, high, [](int lane) { return lane; });
+      };
+      Each<8>([&](auto i) SD_LAMBDA {
+        words[i] = Shuffle<W>(record(indices[+i]), record(indices[W - 8 + i]),
+                              [](int lane) { return lane; });
+      });
+      Flip();
+    }
+  }
+
+  // The words are spoiled.
+  SD_INLINE void ScatterFours(Out<float> first, Out<float> second, Index indices) {
+    if constexpr (W == 1) {
+      SD_UNROLL
+      for (int i = 0; i < 8; ++i) (i < 4 ? first : second).Set(indices + i % 4, words[i]);
+    } else {
+      Flip();
+      Each<2 * W>([&](auto half) SD_LAMBDA {
+        constexpr int kLane = decltype(half)::value / 2;
+        constexpr int kFirst = kLane / 8 * 8 + decltype(half)::value % 2 * 4;
+        const auto four =
+            Shuffle<4>(words[kLane % 8], words[kLane % 8], [](int lane) { return kFirst + lane; });
+        __builtin_memcpy((half % 2 == 0 ? first : second).data + indices[kLane], &four,
+                         sizeof four);
+      });
+    }
+  }
+
  private:
   template <int kCount, class Visit>
   static SD_INLINE void Each(const Visit& visit) {

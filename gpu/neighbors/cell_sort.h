@@ -8,8 +8,7 @@ namespace spindrift {
 // Finds the global order of one set's owned particles.
 class CellSort {
  public:
-  explicit CellSort(Device& device)
-      : keys_(device), sorted_keys_(device), slots_(device), sorted_slots_(device) {}
+  explicit CellSort(Device& device) : keys_(device), sorted_keys_(device), slots_(device) {}
 
   // `kept_count` is how many of the owned particles lie in `kept`; the rest are left out.
   void Sort(ParticleSet& set, const CoreAttributes& core, KeyRange kept, int32_t kept_count);
@@ -22,9 +21,14 @@ class CellSort {
   // The cell of every slot of the reordered set, once its ghosts have their positions.
   In<CellKey> KeysWithGhosts(ParticleSet& set, const CoreAttributes& core);
 
+  // Lends the memory of order() and of KeysWithGhosts until the next sort: two arrays of twice
+  // `count` floats.
+  std::array<Out<float>, 2> Lend(int32_t count);
+
  private:
   Buffer<CellKey> keys_, sorted_keys_;
-  Buffer<int32_t> slots_, sorted_slots_;
+  // Before the sort, and then after it.
+  Buffer<int32_t> slots_;
   int32_t count_ = 0;
 };
 

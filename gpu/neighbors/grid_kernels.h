@@ -68,7 +68,7 @@ struct RecordCellStarts {
 };
 
 // The owned part of a block is cut into groups of at most `lanes` particles. A group never leaves
-// its block, which keeps its neighbours within reach of LowWords.
+// its block, which keeps its neighbours within reach of Places.
 struct BlockGroups {
   Domain owned;
   int32_t lanes;

@@ -9,7 +9,7 @@ namespace spindrift {
 // Tallies the entries needed. Lists that do not fit in `capacity` are not written; the host then
 // makes room and launches again.
 struct FillNeighborLists {
-  PositionView position;
+  Places places;
   GridView grid;
   In<int32_t> group_blocks;
   Out<int64_t> cursor;
@@ -48,9 +48,10 @@ struct FillNeighborLists {
   };
 
   template <int W>
-  static SD_INLINE Slices SlicesNear(int axis, Wide<uint32_t, W> low_words) {
-    uint32_t own = 0;
-    for (int lane = 0; lane < W; ++lane) own |= 1U << (LaneOf<W>(low_words, lane) >> kCellBits & 3);
+  static SD_INLINE Slices SlicesNear(int axis, Wide<float, W> places) {
+    const uint32_t below[] = {LanesBelow(places, -1), LanesBelow(places, 0), LanesBelow(places, 1)};
+    const uint32_t own = (below[0] != 0 ? 1 : 0) | (below[1] != below[0] ? 2 : 0) |
+                         (below[2] != below[1] ? 4 : 0) | (below[2] != (1U << W) - 1 ? 8 : 0);
     const uint32_t near = own << 3 | own << 4 | own << 5;
     return {
         {SliceMask(axis, near & 15), SliceMask(axis, near >> 4 & 15), SliceMask(axis, near >> 8)}};
@@ -59,7 +60,8 @@ struct FillNeighborLists {
   // Calls visit(slot, is a neighbour of any lane) for the particles of the cells around the group.
   template <int W, class Visit>
   SD_INLINE void Search(Lanes<W> at, const Visit& visit) const {
-    const LowWords<W> own(at, position);
+    const VectorIn near = places.Around(at.first);
+    const auto own = at.Load(near);
     const Slices x = SlicesNear<W>(0, own.x);
     const Slices y = SlicesNear<W>(1, own.y);
     const Slices z = SlicesNear<W>(2, own.z);
@@ -70,8 +72,7 @@ struct FillNeighborLists {
       grid.ForEachRun(block, x.masks[side % 3] & y.masks[side / 3 % 3] & z.masks[side / 9],
                       [&](int32_t first, int32_t end) SD_LAMBDA {
                         for (int32_t slot = first; slot < end; ++slot) {
-                          const auto offset = own.OffsetTo(position, slot);
-                          visit(slot, AnyBelow(Dot(offset, offset), kRadiusSquared));
+                          visit(slot, AnyBelow(Farness<W>(Splat<W>(near[slot]) - own), 0));
                         }
                       });
     }

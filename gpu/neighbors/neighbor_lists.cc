@@ -18,13 +18,19 @@ NeighborLists::NeighborLists(Device& device)
       spans_(device),
       entries_(device) {}
 
-absl::Status NeighborLists::Build(ParticleSet& set, Attribute<Position> position,
-                                  In<CellKey> keys) {
+absl::Status NeighborLists::Build(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
   block_count_ = group_count_ = 0;
-  if (set.all().end == 0) return absl::OkStatus();
-  SD_ASSIGN(block_count_, IndexCells(keys, set.all().end));
+  const int32_t count = set.all().end;
+  if (count == 0) return absl::OkStatus();
+  const In<CellKey> keys = sort.KeysWithGhosts(set, core);
+  SD_ASSIGN(block_count_, IndexCells(keys, count));
   SD_TRY(FormGroups(keys, block_count_, set.owned()));
-  return FillLists(set[position]);
+  // The places take the memory that the sort and the numbering are done with.
+  const auto [x, y] = sort.Lend(count);
+  const Out<float> z = {reinterpret_cast<float*>(numbering_.Counts(count).data)};
+  const Places places = {{x, y, z}, {{x.data + count}, {y.data + count}, {z.data + count}}};
+  device_.Launch("grid.places", set.all(), FindPlaces{set[core.position], places});
+  return FillLists(places);
 }
 
 absl::StatusOr<int32_t> NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
@@ -61,7 +67,7 @@ absl::Status NeighborLists::FormGroups(In<CellKey> keys, int32_t block_count, Do
   return absl::OkStatus();
 }
 
-absl::Status NeighborLists::FillLists(const PositionView& position) {
+absl::Status NeighborLists::FillLists(const Places& places) {
   while (true) {
     entries_.Reserve(entry_count_);
     const int64_t zero[] = {0};
@@ -69,12 +75,12 @@ absl::Status NeighborLists::FillLists(const PositionView& position) {
     const auto capacity = static_cast<int64_t>(entries_.capacity());
     device_.Launch(
         "neighbors.search", groups(),
-        FillNeighborLists{position, grid(), group_blocks_, cursor_, capacity, spans_, entries_});
+        FillNeighborLists{places, grid(), group_blocks_, cursor_, capacity, spans_, entries_});
     SD_ASSIGN(const Tally needed, device_.TakeTally());
     entry_count_ = needed.sum;
     if (entry_count_ <= capacity) break;
   }
-  view_ = {position, spans_, entries_};
+  view_ = {places, spans_, entries_};
   return absl::OkStatus();
 }
 

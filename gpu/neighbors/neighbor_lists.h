@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/neighbors/cell_index.h"
+#include "gpu/neighbors/cell_sort.h"
 #include "gpu/neighbors/neighbor_view.h"
-#include "gpu/particles/particle_set.h"
 
 namespace spindrift {
 
@@ -11,8 +11,8 @@ class NeighborLists {
  public:
   explicit NeighborLists(Device& device);
 
-  // The set is in the global order, and `keys` holds the cell of each slot.
-  absl::Status Build(ParticleSet& set, Attribute<Position> position, In<CellKey> keys);
+  // The set is in the order of `sort`, and its ghosts have their positions.
+  absl::Status Build(ParticleSet& set, const CoreAttributes& core, CellSort& sort);
 
   // What to launch a kernel on, and what it reads. Valid until the set is next reordered.
   Domain groups() const { return {0, group_count_, group_starts_}; }
@@ -22,7 +22,7 @@ class NeighborLists {
  private:
   absl::StatusOr<int32_t> IndexCells(In<CellKey> keys, int32_t count);
   absl::Status FormGroups(In<CellKey> keys, int32_t block_count, Domain owned);
-  absl::Status FillLists(const PositionView& position);
+  absl::Status FillLists(const Places& places);
   GridView grid() { return {cell_starts_, block_cells_, block_keys_, occupied_, links_}; }
 
   Device& device_;

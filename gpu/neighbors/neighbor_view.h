@@ -7,8 +7,7 @@
 // finite, and a finished sum goes through Settled().
 #pragma once
 
-#include "gpu/device/kernel.h"
-#include "gpu/particles/position.h"
+#include "gpu/neighbors/places.h"
 
 namespace spindrift {
 
@@ -19,14 +18,13 @@ struct ListSpan {
 template <int W>
 struct Neighbor {
   int32_t slot;
-  // From each lane to the neighbour, in position units.
+  // From each lane to the neighbour, in cells, which are as wide as the radius.
   Vec3<Wide<float, W>> offset;
-  Wide<float, W> distance_squared;
   // max(0, 1 - (distance / radius)²)
   Wide<float, W> falloff;
-};
 
-inline constexpr float kRadiusSquared = kCellUnits * kCellUnits;
+  SD_INLINE Wide<float, W> distance_squared() const { return Dot(offset, offset); }
+};
 
 // A particle is a neighbour of those that see its bit.
 struct Sight {
@@ -34,7 +32,7 @@ struct Sight {
 };
 
 struct NeighborView {
-  PositionView position;
+  Places places;
   In<ListSpan> spans;
   In<int32_t> entries;
   // By object. Null where all see all.
@@ -57,14 +55,13 @@ struct NeighborView {
   // Whatever the sights.
   template <int W, class Visit>
   SD_INLINE void ForEachInRange(Lanes<W> at, const Visit& visit) const {
-    const LowWords<W> own(at, position);
+    const VectorIn near = places.Around(at.first);
+    const auto own = at.Load(near);
     const ListSpan span = spans[at.group];
     for (int64_t entry = span.begin; entry < span.end; ++entry) {
       const int32_t slot = entries[entry];
-      const auto offset = own.OffsetTo(position, slot);
-      const auto squared = Dot(offset, offset);
-      const auto falloff = Fma(squared, Splat<W>(-1 / kRadiusSquared), Splat<W>(1.0F));
-      visit(Neighbor<W>{slot, offset, squared, Max(falloff, Wide<float, W>{})});
+      const auto offset = Splat<W>(near[slot]) - own;
+      visit(Neighbor<W>{slot, offset, Max(Nearness<W>(offset), Wide<float, W>{})});
     }
   }
 };

@@ -72,13 +72,17 @@ absl::Status ParticleSet::Download(HostParticles& particles, int64_t first) {
   std::span<const uint32_t> arrived;
   uint32_t* destination = nullptr;
   for (int plane = 0, turn = 0; plane < schema_.plane_count(); ++plane) {
-    if (schema_.role(plane) == Role::kScratch || owned_count() == 0) continue;
-    HostBuffer<uint32_t>& staging = staging_[turn++ % 2];
-    staging.Download(planes_[plane].data() + owned_begin_, owned_count());
-    std::ranges::copy(arrived, destination);
-    SD_TRY(device_.Sync());
-    arrived = staging.values();
-    destination = particles.planes[plane].data() + first;
+    if (schema_.role(plane) == Role::kScratch) continue;
+    constexpr int32_t kMostStaged = 1 << 17;
+    for (int32_t done = 0; done < owned_count(); done += kMostStaged) {
+      HostBuffer<uint32_t>& staging = staging_[turn++ % 2];
+      staging.Download(planes_[plane].data() + owned_begin_ + done,
+                       Min(kMostStaged, owned_count() - done));
+      std::ranges::copy(arrived, destination);
+      SD_TRY(device_.Sync());
+      arrived = staging.values();
+      destination = particles.planes[plane].data() + first + done;
+    }
   }
   std::ranges::copy(arrived, destination);
   return absl::OkStatus();

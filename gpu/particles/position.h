@@ -20,6 +20,7 @@ struct LengthScale {
   double spacing = 0;
 
   SD_INLINE double unit() const { return spacing * (kCellSpacings / (1 << kCellBits)); }
+  SD_INLINE double cell() const { return spacing * kCellSpacings; }
   SD_INLINE double world_radius() const { return spacing * (kCellSpacings * kWorldCells); }
   SD_INLINE Vec3d ToMetres(const Position& p) const { return Cast<double>(p) * unit(); }
   SD_INLINE Position ToUnits(const Vec3d& metres) const {

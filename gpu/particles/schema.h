@@ -4,6 +4,7 @@
 // migration and snapshots move planes and know nothing of what they hold.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -108,10 +109,11 @@ struct CoreAttributes {
 
 // The planes of some attributes, in order.
 template <class... T>
-std::vector<int> PlanesOf(Attribute<T>... attributes) {
-  std::vector<int> planes;
+auto PlanesOf(Attribute<T>... attributes) {
+  std::array<int, (Attribute<T>::kPlanes + ...)> planes = {};
+  auto next = planes.begin();
   for (const auto& [first, count] : {std::pair(attributes.plane, Attribute<T>::kPlanes)...}) {
-    for (int i = 0; i < count; ++i) planes.push_back(first + i);
+    for (int i = 0; i < count; ++i) *next++ = first + i;
   }
   return planes;
 }

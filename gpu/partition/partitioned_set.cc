@@ -141,8 +141,7 @@ absl::Status PartitionedSet::FindNeighbors() {
   SD_TRY(StartTransfer(Cargo::kGhosts, state_planes_));
   SD_TRY(transport_.Finish());
   for (Partition& part : partitions_) {
-    SD_TRY(part.neighbors.Build(part.particles, core_.position,
-                                part.sort.KeysWithGhosts(part.particles, core_)));
+    SD_TRY(part.neighbors.Build(part.particles, core_, part.sort));
     if (!transport_.is_alone()) SD_TRY(part.interior.Find(part.neighbors, part.particles.owned()));
   }
   return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "gpu/quads/quads.h"
 
 #include "gpu/cloth/weave.h"
+#include "gpu/quads/quad_kernels.h"
 
 namespace spindrift {
 namespace {
@@ -60,6 +61,7 @@ void AddRims(Structure& structure, double spacing) {
 Quads::Quads(Device& device, const Model& model, const Layout& layout)
     : device_(device),
       quads_(device),
+      inverse_masses_(device),
       memories_(device),
       saved_(device),
       keys_(device),
@@ -67,7 +69,9 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
       numbers_(device),
       sorted_numbers_(device),
       offsets_(device),
-      pairs_(device) {
+      fields_(device),
+      ends_(device),
+      forces_(device) {
   std::vector<QuadView::Quad> quads;
   std::vector<QuadMemory> memories;
   for (const Layout::Placed& placed : layout.placed) {
@@ -77,11 +81,16 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
       if (!placed.piece.is_alive[quad.first]) continue;
       const Vec3d u = structure.rest[quad.first + 1] - structure.rest[quad.first];
       const Vec3d v = structure.rest[quad.first + 3] - structure.rest[quad.first];
+      const double area = Cross(u, v).z;
       quads.push_back({placed.first_slot + quad.first,
                        placed.first_slot + quad.first_rim,
                        {quad.rim_counts[0], quad.rim_counts[1]},
-                       static_cast<float>(Cross(u, v).z),
-                       static_cast<float>(Min(Length(u), Length(v))),
+                       static_cast<float>(area),
+                       static_cast<float>(structure.vertices[quad.first].mass *
+                                          Min(Dot(u, u), Dot(v, v)) / (area * area)),
+                       quad.rim_counts[0] + quad.rim_counts[1] == 0
+                           ? 0
+                           : structure.vertices[quad.first_rim].mass,
                        static_cast<float>(Max(Length(u + v), Length(u - v)))});
       homes_.push_back(&placed.piece.quads[i]);
       memories.push_back(placed.piece.quads[i]);
@@ -91,6 +100,10 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
           RoundToInt((1.2 * (Length(u) + Length(v)) + model.scale.spacing) / model.scale.unit()));
     }
   }
+  if (empty()) return;
+  std::vector<float> inverse_masses(layout.size());
+  std::ranges::transform(layout.vertices, inverse_masses.begin(), &Vertex::inverse_mass);
+  inverse_masses_.Assign(inverse_masses);
   quads_.Assign(quads);
   memories_.Assign(memories);
   for (Buffer<uint64_t>* keys : {&keys_, &sorted_keys_}) keys->Reserve(quads.size());
@@ -99,7 +112,7 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
 
 absl::Status Quads::FindPairs(const HomeView& home, const ContactRules& rules) {
   if (empty()) return absl::OkStatus();
-  view_ = {home, quads_, rules};
+  view_ = {home, quads_, inverse_masses_, rules};
   const int32_t count = all().end;
   device_.Launch("quads.keys", all(), KeyQuads{view_, grid_, keys_, numbers_});
   device_.SortPairs("quads.sort", keys_.data(), numbers_.data(), sorted_keys_.data(),
@@ -107,20 +120,25 @@ absl::Status Quads::FindPairs(const HomeView& home, const ContactRules& rules) {
   FindQuadPairs find{view_, grid_,     sorted_keys_,           sorted_numbers_,
                      count, memories_, offsets_.Counts(count), {}};
   device_.Launch("quads.count_pairs", all(), find);
-  SD_ASSIGN(const int64_t total, offsets_.Scan("quads.scan"));
-  pairs_.Reserve(total + 1);
-  find.pairs = pairs_;
+  SD_ASSIGN(const int64_t totals, offsets_.Scan("quads.scan"));
+  const int64_t pairs = totals >> 32;
+  fields_.Reserve(pairs * QuadPairs::kFields);
+  ends_.Reserve(2 * pairs);
+  forces_.Reserve(2 * pairs);
+  find.counts = {};
+  find.pairs = pairs_ = {fields_, pairs, offsets_.offsets(), ends_, forces_};
   device_.Launch("quads.list_pairs", all(), find);
+  device_.Launch("quads.number_ends", all(), NumberQuadEnds{pairs_});
   return absl::OkStatus();
 }
 
 void Quads::Project() {
-  device_.Launch("quads.project", all(), ProjectQuads{view_, offsets_.offsets(), pairs_});
+  device_.Launch("quads.touch", {0, static_cast<int32_t>(pairs_.count)}, TouchQuads{view_, pairs_});
+  device_.Launch("quads.project", all(), ProjectQuads{view_, pairs_});
 }
 
 void Quads::Remember() {
-  device_.Launch("quads.remember", all(),
-                 RememberQuadPairs{view_, offsets_.offsets(), pairs_, memories_});
+  device_.Launch("quads.remember", all(), RememberQuadPairs{view_, pairs_, memories_});
 }
 
 absl::Status Quads::Save() {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device/buffer.h"
-#include "gpu/quads/quad_kernels.h"
+#include "gpu/quads/pair_kernels.h"
 #include "gpu/solid/layout.h"
 
 namespace spindrift {
@@ -35,12 +35,16 @@ class Quads {
   QuadGrid grid_ = {1};
   QuadView view_ = {};
   Buffer<QuadView::Quad> quads_;
+  Buffer<float> inverse_masses_;
   Buffer<QuadMemory> memories_;
   HostBuffer<QuadMemory> saved_;
   Buffer<uint64_t> keys_, sorted_keys_;
   Buffer<int32_t> numbers_, sorted_numbers_;
   PrefixSum offsets_;
-  Buffer<QuadView::Pair> pairs_;
+  QuadPairs pairs_ = {};
+  Buffer<float> fields_;
+  Buffer<int32_t> ends_;
+  Buffer<CornerForces> forces_;
 };
 
 }  // namespace spindrift

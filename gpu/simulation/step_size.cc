@@ -12,7 +12,11 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double travel = share * solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  SD_ASSIGN(LiquidSolver::Pace pace, liquid_->MeasurePace());
+  // A drop may go three times as far, but never through the range in which it would be seen.
+  const bool frees_drops =
+      solver.kind == SolverSettings::Kind::kDfsph && model_->HasLiquid() && !solids_ && !rigid_;
+  SD_ASSIGN(LiquidSolver::Pace pace,
+            liquid_->MeasurePace(frees_drops ? Max(1.0 / 3, solver.cfl / kCellSpacings) : 1));
   if (rigid_ && sorted_.count() > 0) {
     SD_ASSIGN(const auto fastest, rigid_->Fastest());
     if (fastest.first > pace.top_speed) std::tie(pace.top_speed, pace.fastest_object) = fastest;
@@ -22,12 +26,15 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double gravity = Length(model_->gravity);
   const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
   if (sorted_.count() > 0 && !(limit >= shortest)) {
+    if (frees_drops) {
+      SD_ASSIGN(pace, liquid_->MeasurePace(1));
+    }
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is unstable or too fast: at %.3g m/s under a gravity of %.3g m/s² it needs over "
         "%.0f steps a frame; %slower its velocity or the gravity, keep colliders from crushing it, "
         "or "
         "raise spacing or fps",
-        model_->objects[pace.fastest_object].name, speed, gravity, kMostStepsPerFrame,
+        model_->objects[pace.fastest_object].name, pace.top_speed, gravity, kMostStepsPerFrame,
         solver.substeps > 0 ? "leave out solver.substeps, " : ""));
   }
 

@@ -69,7 +69,7 @@ void Home::Mirror(const Layout& layout, bool has_quads) {
   sheets_.Assign(std::vector<Vec3f>(has_sheets() ? count : 0));
   starts_.Assign(std::vector<Start>(count));
   predicted_.Assign(std::vector<uint32_t>(3 * count));
-  velocities_.Assign(std::vector<float>(has_quads ? 3 * count : 0));
+  velocities_.Assign(std::vector<float>(has_quads ? 2 * count : 0));
   corrections_.Assign(std::vector<float>(3 * count));
 }
 
@@ -90,7 +90,7 @@ HomeView Home::ViewOn(int device) {
   view.starts = starts_.on(device);
   view.predicted = ThreePlanes<WordsView>(predicted_.on(device).data, count);
   if (!current_->quads.empty())
-    view.velocity = ThreePlanes<VectorOut>(velocities_.on(device).data, count);
+    view.velocity = {velocities_.on(device), {velocities_.on(device).data + count}};
   view.correction = ThreePlanes<VectorOut>(corrections_.on(device).data, count);
   return view;
 }

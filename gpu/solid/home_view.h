@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/device/kernel.h"
+#include "gpu/math/vec2.h"
 #include "gpu/particles/position.h"
 #include "gpu/solid/matter.h"
 
@@ -39,7 +40,7 @@ struct HomeView {
   // Where the substep would take each particle, how fast, and how far the constraints move it from
   // there, in position units. Velocities are there only for quads.
   WordsView predicted;
-  VectorOut velocity;
+  Vec2<Out<float>> velocity;
   VectorOut correction;
   LengthScale scale;
 

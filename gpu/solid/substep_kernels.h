@@ -53,17 +53,13 @@ struct Predict {
 
     const Vector units =
         Fma(velocity, at.Load(lead) + view.substep, at.Load(view.shift)) * Splat<W>(per_metre);
-    const Vec3<Wide<uint32_t, W>> words = {at.Load(position.x.low) + RoundToWord<W>(units.x),
-                                           at.Load(position.y.low) + RoundToWord<W>(units.y),
-                                           at.Load(position.z.low) + RoundToWord<W>(units.z)};
-    for (int lane = 0; lane < at.count; ++lane) {
-      const int32_t slot = view.home[at.first + lane];
-      if (slot < 0) continue;
-      home.predicted.x.Set(slot, LaneOf<W>(words.x, lane));
-      home.predicted.y.Set(slot, LaneOf<W>(words.y, lane));
-      home.predicted.z.Set(slot, LaneOf<W>(words.z, lane));
-      if (home.velocity.x.data != nullptr) home.velocity.Set(slot, view.predicted[at.first + lane]);
-    }
+    const Wide<int32_t, W> slot = at.Load(view.home);
+    at.Scatter(home.predicted.x, slot, at.Load(position.x.low) + RoundToWord<W>(units.x));
+    at.Scatter(home.predicted.y, slot, at.Load(position.y.low) + RoundToWord<W>(units.y));
+    at.Scatter(home.predicted.z, slot, at.Load(position.z.low) + RoundToWord<W>(units.z));
+    if (home.velocity.x.data == nullptr) return;
+    at.Scatter(home.velocity.x, slot, velocity.x);
+    at.Scatter(home.velocity.y, slot, velocity.y);
   }
 };
 

@@ -35,9 +35,9 @@ absl::Status Whitewater::Bear(size_t number, const Effects::Interval& step) {
     OnDevice& device = on_devices_[part.device_number];
     part.device.Launch(
         "whitewater.find_parents", part.neighbors.groups(),
-        FindParents{part.neighbors.view(), p[core.velocity], p[core.id], p[core.object],
-                    p[model_.fluid.wall_share], device.is_source[number], source.aeration,
-                    static_cast<float>(step.to - step.from), step_seed,
+        FindParents{part.neighbors.view(), p[core.position], p[core.velocity], p[core.id],
+                    p[core.object], p[model_.fluid.wall_share], device.is_source[number],
+                    source.aeration, static_cast<float>(step.to - step.from), step_seed,
                     device.parents.Open(p.owned())});
     SD_TRY(device.parents.Drain(parents_));
   }

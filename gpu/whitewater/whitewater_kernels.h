@@ -24,6 +24,7 @@ struct Parent {
 
 struct FindParents {
   NeighborView neighbors;
+  PositionView position;
   VectorIn velocity;
   Int64View id;
   In<int32_t> object;
@@ -53,7 +54,8 @@ struct FindParents {
       const Vec3<Float> relative = Splat<W>(velocity[other.slot]) - own;
       // Twice the relative speed for two that meet head on, and nothing for two that part.
       const Float parting =
-          Dot(relative, other.offset) / Root(Max(other.distance_squared, F::Of(1)));
+          Dot(relative, other.offset) /
+          Root(Max(other.distance_squared(), F::Of(1 / (kCellUnits * kCellUnits))));
       collision = Fma(F::Length(relative) - parting, weight, collision);
       inwards = Fma(other.offset, weight, inwards);
       weights += weight;
@@ -61,7 +63,7 @@ struct FindParents {
     const Float trapped = ramp(collision / (weights * aeration.least_speed), 0.15F, 0.6F);
     // In spacings: 0.30 under a flat surface, and 0.42 at the edge of a block.
     const Float lopsided = F::Length(inwards);
-    const Float depth = lopsided / weights * static_cast<float>(kCellSpacings / kCellUnits);
+    const Float depth = lopsided / weights * static_cast<float>(kCellSpacings);
     Float crest =
         -Dot(own, inwards) > 0.6F * speed * lopsided ? ramp(depth, 0.33F, 0.48F) : F::Of(0);
     crest = at.Load(wall_share) > 0.001F ? F::Of(0) : crest;
@@ -73,8 +75,7 @@ struct FindParents {
       const int32_t i = at.first + lane;
       const float count = LaneOf<W>(births, lane);
       if (!(count > 1) || is_source[object[i]] == 0) continue;
-      parents.Add(
-          {id[i], neighbors.position[i], velocity[i], static_cast<int32_t>(Min(count, 1e6F))});
+      parents.Add({id[i], position[i], velocity[i], static_cast<int32_t>(Min(count, 1e6F))});
     }
   }
 };
@@ -130,8 +131,6 @@ struct CarryWhitewater {
       return Convert<uint32_t, W>(
           Convert<int32_t, W>(Clamp(value, Splat<W>(-1e3F), Splat<W>(1e3F)) * kQuanta));
     };
-    Float numbers = {};
-    for (int lane = 0; lane < W; ++lane) SetLane<W>(numbers, lane, static_cast<float>(lane));
     const Vec3<Float> own = Splat<W>(velocity[i]);
     Word weights = {};
     Vec3<Word> flow = {};
@@ -139,10 +138,9 @@ struct CarryWhitewater {
       for (; first < end; first += W) {
         const Lanes<W> others{0, first, Min(W, liquid_count - first)};
         const Vec3<Float> offset = LowWords<W>(others, liquid_position).OffsetTo(position, i);
-        const Float falloff =
-            Max(Fma(Dot(offset, offset), Splat<W>(-1 / kRadiusSquared), Splat<W>(1)), Float{});
+        const Float falloff = Max(Nearness<W>(offset * Splat<W>(1 / kCellUnits)), Float{});
         const Float weight =
-            numbers < static_cast<float>(end - first) ? Power<kSmoothingPower>(falloff) : Float{};
+            LaneNumbers<W>() < end - first ? Power<kSmoothingPower>(falloff) : Float{};
         const Vec3<Float> relative = (others.Load(liquid_velocity) - own) * weight;
         weights += quantised(weight);
         flow += {quantised(relative.x), quantised(relative.y), quantised(relative.z)};

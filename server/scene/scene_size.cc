@@ -129,7 +129,7 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   int64_t bytes = (strict ? 2200 : has_lanes ? 400 : 550) + HarvestBytes(model);
   // Solids have a table of contacts, their structures on the host and on the device, and many
   // planes.
-  bytes += word_bytes * ((model.step ? 9 : 0) + (model.flow ? 8 : 0) + (model.lattice ? 6 : 0) +
+  bytes += word_bytes * ((model.step ? 9 : 0) + (model.flow ? 11 : 0) + (model.lattice ? 6 : 0) +
                          (model.solids ? 160 : 0));
   if (model.effects)
     bytes += word_bytes * (model.schema.plane_count() - model.effects->attributes.age.plane);

@@ -11,6 +11,7 @@ from typing import Callable
 import caches
 import cluster
 import materials
+import registers
 import rigid
 import roofline
 import sand
@@ -21,9 +22,11 @@ from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
 PEER_PARTICLES = 103_488
 SPEED_TARGET = 6.0
 BYTES_TARGET = 250
+SEARCH_KERNELS = ("grid.", "neighbors.", "particles.reorder")
 
 
-def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None) -> None:
+def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None,
+                  peer_search_ms: float | None) -> None:
     print(f"dam-break, one simulated second, {' '.join(flags)}", flush=True)
     runs = []
     for _ in range(repeats):
@@ -40,6 +43,13 @@ def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None) ->
     for kernel in sorted(run.kernels, key=lambda kernel: -float(kernel["seconds"]))[:10]:
         print(f"    {kernel['name']:26} {kernel['calls']:6} calls {kernel['seconds']:6.2f} s "
               f"{kernel['seconds'] / run.seconds:4.0%}")
+    search = sum(kernel["seconds"] for kernel in run.kernels
+                 if kernel["name"].startswith(SEARCH_KERNELS)) / steps / run.particles * 1e9
+    print(f"  sorting and searching take {search:.0f} ns a particle-step")
+    if peer_search_ms is not None:
+        ratio = peer_search_ms * 1e6 / PEER_PARTICLES / search
+        print(f"  That is {ratio:.1f} times as fast as SPlisHSPlasH's; the target of "
+              f"{SPEED_TARGET:.0f} is {verdict(ratio >= SPEED_TARGET)}.")
     if peer_seconds is None:
         print("  For the ratio to SPlisHSPlasH, time it now and pass --splishsplash-seconds.")
         return
@@ -71,9 +81,11 @@ def measure_solvers(asked: argparse.Namespace) -> None:
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "speed": lambda asked: measure_speed(["--devices", asked.devices] if asked.devices else CPU,
-                                         asked.repeats, asked.splishsplash_seconds),
+                                         asked.repeats, asked.splishsplash_seconds,
+                                         asked.splishsplash_search_ms),
     "scenes": lambda asked: scenes.measure_scenes(asked.scenes, asked.repeats, asked.against),
-    "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.svg"),
+    "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.png"),
+    "registers": lambda _: registers.measure_registers(),
     "growth": lambda asked: scenes.measure_growth(asked.scenes),
     "steps": lambda asked: scenes.measure_steps(asked.scenes),
     "start": lambda asked: scenes.measure_first_frame(asked.repeats),
@@ -83,6 +95,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "solvers": measure_solvers,
     "sand": lambda asked: sand.measure_column(asked.repeats),
     "cloth": lambda asked: materials.measure_cloth(asked.repeats),
+    "quads": lambda _: materials.measure_quads(),
     "features": lambda _: materials.measure_features(),
     "rigid": lambda asked: rigid.measure_pile(asked.repeats, asked.jolt_seconds),
     "service": lambda _: run_program("sessions that share two threads", "service_bench"),
@@ -106,6 +119,8 @@ def main() -> None:
     peers = parser.add_argument_group("times of peers that are not packaged, from this sitting")
     peers.add_argument("--splishsplash-seconds", type=float, metavar="S",
                        help="over the steps of dam-break's second")
+    peers.add_argument("--splishsplash-search-ms", type=float, metavar="MS",
+                       help="for the neighbour search of one of those steps")
     for solver in materials.SOLVERS:
         peers.add_argument(f"--splishsplash-{solver}-ns", type=float, metavar="NS",
                            help="for a particle's step")

@@ -63,9 +63,10 @@ def measure_surfacing(repeats: int) -> None:
                            f" transform: {{translate: [0, 0, {3 * n}]}}}}" for n in range(9))
         nine = Path(folder, "nine.yaml")
         nine.write_text(f"{{frames: 1, spacing: 0.03, objects: [{copies}]}}")
-        for name, scene, flags in (("nine dam-breaks at their end", nine, []),
-                                   ("a finer one at first", DAM_BREAK, ["--set=spacing=0.0144"])):
-            run = run_scene(scene, [*CPU, *flags, "--frames=1", f"--out={particles}"])
+        for name, scene, spacing in (("nine dam-breaks at their end", nine, 0.03),
+                                     ("a finer one at first", DAM_BREAK, 0.0144)):
+            flags = [*CPU, f"--set=spacing={spacing}"]
+            run = run_scene(scene, [*flags, "--frames=1", f"--out={particles}"])
             times = [time_meshing(particles, mesh) for _ in range(repeats)]
             call, whole = statistics.median_low(times)
             made = mesh.read_bytes()

@@ -12,6 +12,8 @@ from runs import CPU, DAM_BREAK, ROOT, run_and_weigh, run_scene, verdict
 # The peer's seconds and step, and how many times as fast as it a step should be.
 SOLVERS = {"wcsph": (0.1, 0.0005, 10), "pbf": (0.3, 0.002, 8)}
 CLOTH_TARGET = 30
+LANES_TARGET = 3
+QUAD_CONSTRAINTS = ("cloth.stretch", "quads.touch", "quads.project")
 
 BLOCK = "shape: {box: {min: [0, 0.1, 0], max: [0.5, 0.42, 0.5]}}"
 CUBES = ("shape: {box: {min: [0, 0.1, 0], max: [0.1, 0.2, 0.1]}}, "
@@ -67,6 +69,22 @@ def measure_cloth(repeats: int) -> None:
     ratio = float(found[1]) / seconds
     print(f"  Blender: {found[1]} s. We are {ratio:.1f} times as fast; the target of "
           f"{CLOTH_TARGET} is {verdict(ratio >= CLOTH_TARGET)}.")
+
+
+def measure_quads() -> None:
+    print("the constraints of 25,600 quads over 1.5 s, in the widest lanes and in one", flush=True)
+    flags = [*CPU, "--set=frames=37", "--set=objects.tiles.copies.count=[1600, 16, 1]",
+             "--set=colliders.bin.shape.box.max=[448.4, 6, 1]"]
+    times = []
+    for own_flags in (flags, [*flags, "--simd-width=1"]):
+        run = run_scene(ROOT / "examples" / "quads.yaml", own_flags)
+        own = {it["name"]: it["seconds"] for it in run.kernels if it["name"] in QUAD_CONSTRAINTS}
+        times.append(sum(own.values()))
+        parts = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in own.items())
+        print(f"  {parts}, of {run.seconds:.1f} s; hash {run.hash}", flush=True)
+    ratio = times[1] / times[0]
+    print(f"  {ratio:.1f} times as fast; the target of {LANES_TARGET} is "
+          f"{verdict(ratio >= LANES_TARGET)}.")
 
 
 def measure_features() -> None:

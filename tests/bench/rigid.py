@@ -30,8 +30,8 @@ def measure_pile(repeats: int, jolt_seconds: float | None) -> None:
     print(f"  median {ours:.2f} s, which is {ratio:.1f} times as fast; the target of "
           f"{SPEED_TARGET:.0f} is {verdict(ratio >= SPEED_TARGET)}.")
     if jolt_seconds is not None:
-        print(f"  That is {jolt_seconds / ours:.2f} times as fast as Jolt; the target of {JOLT_TARGET} is "
-              f"{verdict(jolt_seconds / ours >= JOLT_TARGET)}.")
+        print(f"  That is {jolt_seconds / ours:.2f} times as fast as Jolt; the target of "
+              f"{JOLT_TARGET} is {verdict(jolt_seconds / ours >= JOLT_TARGET)}.")
     awake = statistics.median(map(late_step, runs))
     asleep = late_step(run_scene(PILE, [*CPU, "--set", "solver.sleep=true"]))
     print(f"  A settled step takes {awake * 1e3:.2f} ms awake and {asleep * 1e3:.3f} ms asleep, or "

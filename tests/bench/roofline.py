@@ -1,12 +1,12 @@
 """Each kernel alone, against what one thread of the machine can do."""
 
 import json
-import math
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
 from runs import BIN, ROOT, verdict
 
 TARGET = 0.5
@@ -30,7 +30,7 @@ SCENES = [
     ("flag", 12),
     ("confetti", 24),
 ]
-COLOURS = ["#1f77b4", "#d62728", "#2ca02c", "#9467bd", "#ff7f0e"]
+NAMED_SCENES = 5
 
 
 @dataclass
@@ -68,50 +68,30 @@ def _lines(*words: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in said.splitlines()]
 
 
-def _plot(roof: Roof, kernels: list[Kernel], named: list[Kernel]) -> str:
-    """Operations a byte from 1/100 to 100, and a second from 10 million to 100 billion."""
-
-    def x(intensity: float) -> float:
-        return 60 + 170 * (min(max(math.log10(intensity), -2), 2) + 2)
-
-    def y(rate: float) -> float:
-        return 430 - 100 * (max(math.log10(rate), 7) - 7)
-
-    def text(left: float, top: float, words: str, more: str = 'text-anchor="middle"') -> str:
-        return f'<text x="{left:.0f}" y="{top:.0f}" {more}>{words}</text>'
-
-    parts = [
-        '<rect width="860" height="480" fill="white"/>',
-        text(400, 470, "operations a byte"),
-        text(10, 16, "billion operations a second, on one thread", ""),
-    ]
-    for power in range(5):
-        tick = 10.0 ** (power - 2)
-        parts += [
-            f'<path d="M{x(tick):.0f} 30V430M60 {y(tick * 1e9):.0f}H740" stroke="#ddd"/>',
-            text(x(tick), 448, f"{tick:g}"),
-            text(36, y(tick * 1e9) + 4, f"{tick:g}"),
-        ]
-    corners = (0.01, roof.operations / roof.bytes, 100)
-    line = " ".join(f"{x(at):.0f},{y(roof.over(at)):.0f}" for at in corners)
-    parts.append(f'<polyline points="{line}" fill="none" stroke="black" stroke-width="2"/>')
-    colours = dict(zip((scene[0] for scene in SCENES), COLOURS))
-    for row, (scene, colour) in enumerate([*colours.items(), ("others", "gray")]):
-        parts.append(text(755, 340 + 17 * row, scene, f'fill="{colour}"'))
-    for kernel in reversed([each for each in kernels if each.operations and each.bytes]):
-        left, top = x(kernel.operations / kernel.bytes), y(kernel.operations / kernel.seconds)
-        colour = colours.get(kernel.scene, "gray")
-        fill = colour if kernel.lanes > 1 else "white"
-        parts.append(
-            f'<circle cx="{left:.0f}" cy="{top:.0f}" r="4" fill="{fill}" stroke="{colour}">'
-            f"<title>{kernel.label}</title></circle>"
-        )
-        if kernel in named:
-            parts.append(text(left + 7, top + 4, kernel.label, f'fill="{colour}"'))
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 480" font-family="sans-serif"'
-        ' font-size="12">\n' + "\n".join(parts) + "\n</svg>\n"
+def _plot(roof: Roof, kernels: list[Kernel], picture: Path) -> None:
+    figure = Figure(figsize=(10, 6), layout="constrained")
+    axes = figure.add_subplot(
+        xscale="log",
+        yscale="log",
+        xlabel="operations a byte",
+        ylabel="billion operations a second, on one thread",
+        title="Filled marks run in SIMD lanes",
     )
+    corners = (0.01, roof.operations / roof.bytes, 100)
+    axes.plot(corners, [roof.over(at) / 1e9 for at in corners], color="black")
+    named = list(dict.fromkeys(each.scene for each in kernels))[:NAMED_SCENES]
+    for scene in [*named, "others"]:
+        own = [each for each in kernels if each.operations and each.bytes]
+        own = [each for each in own if scene == (each.scene if each.scene in named else "others")]
+        colour = f"C{named.index(scene)}" if scene in named else "gray"
+        places = [(it.operations / it.bytes, it.operations / it.seconds / 1e9) for it in own]
+        fills = [colour if each.lanes > 1 else "none" for each in own]
+        axes.scatter(*zip(*places), facecolors=fills, edgecolors=colour, label=scene)
+        if scene in named:
+            axes.annotate(own[0].label, places[0], (6, 4), textcoords="offset points", color=colour)
+    axes.set(xlim=(0.01, 100), ylim=(0.01, None))
+    axes.legend()
+    figure.savefig(picture)
 
 
 def measure_kernels(picture: Path) -> None:
@@ -121,7 +101,6 @@ def measure_kernels(picture: Path) -> None:
         f" {roof.bytes / 1e9:.1f} GB a second"
     )
     kernels: dict[str, Kernel] = {}
-    named = []
     for scene, *rest in SCENES:
         found = [
             Kernel(str(scene), **line)
@@ -131,15 +110,15 @@ def measure_kernels(picture: Path) -> None:
         for each in found:
             if kernels.setdefault(each.label, each) is each:
                 print(
-                    f"  {each.scene:14} {each.label:28} {each.seconds * 1e6:8.1f} us {each.lanes:2} lanes"
-                    f" {each.operations:10} ops {each.bytes:8} bytes {each.share_of(roof):4.0%} {each.hash}",
+                    f"  {each.scene:14} {each.label:28} {each.seconds * 1e6:8.1f} us"
+                    f" {each.lanes:2} lanes {each.operations:10} ops {each.bytes:8} bytes"
+                    f" {each.share_of(roof):4.0%} {each.hash}",
                     flush=True,
                 )
-        named += [each for each in found[:1] if len(named) < len(COLOURS)]
     for each in list(kernels.values())[:3]:
         print(
             f"{each.label} reaches {each.share_of(roof):.0%} of its roof,"
             f" {verdict(each.share_of(roof) >= TARGET)}"
         )
-    picture.write_text(_plot(roof, list(kernels.values()), named))
+    _plot(roof, list(kernels.values()), picture)
     print(f"The plot is {picture}")

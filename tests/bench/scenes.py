@@ -1,4 +1,4 @@
-"""Whole scenes: beside another build, at ten times their size, and what their steps ask of a host."""
+"""Whole scenes: beside another build, at ten times their size, and what a step asks of a host."""
 
 import json
 import statistics
@@ -122,8 +122,9 @@ def measure_growth(names: list[str]) -> None:
         runs = [each.run(*each.brief), each.run(*each.brief, *each.tenfold)]
         usual, large = (run.stepping / run.total("steps") / run.particles * 1e9 for run in runs)
         print(
-            f"  {name:12} {usual:6.0f} ns of {runs[0].particles}, {large:6.0f} ns of {runs[1].particles}:"
-            f" {large / usual:.2f}, {verdict(large / usual <= GROWTH_TARGET)}; hash {runs[1].hash}",
+            f"  {name:12} {usual:6.0f} ns of {runs[0].particles},"
+            f" {large:6.0f} ns of {runs[1].particles}: {large / usual:.2f},"
+            f" {verdict(large / usual <= GROWTH_TARGET)}; hash {runs[1].hash}",
             flush=True,
         )
 

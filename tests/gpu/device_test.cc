@@ -76,6 +76,17 @@ TEST_P(EveryDevice, TalliesAndTimesLaunchesAndSkipsEmptyOnes) {
   EXPECT_EQ(device->TakeTimes()["tally"].calls, 1);
 }
 
+TEST_P(EveryDevice, MovesItsTallyIntoItsOwnMemory) {
+  Buffer<Tally> moved(*device);
+  moved.Reserve(1);
+  device->Launch("tally", {0, 11}, TallyIndices{});
+  device->MoveTally(moved.data());
+  device->Launch("tally", {0, 3}, TallyIndices{});
+  EXPECT_EQ(Must(device->TakeTally()).sum, 3);
+  HostBuffer<Tally> host(*device);
+  EXPECT_EQ(Must(host.Read(moved.data(), 1))[0].sum, 55);
+}
+
 TEST_P(EveryDevice, ReportsRunningOutOfMemory) {
   Buffer<uint32_t> buffer(*device);
   buffer.Reserve(size_t{1} << 55);

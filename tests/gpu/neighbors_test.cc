@@ -119,6 +119,17 @@ TEST(Neighbors, AreNotConfusedByEqualLowWords) {
   ExpectBruteForceEverywhere(points);
 }
 
+TEST(Neighbors, AreFoundOnAndBesideTheFacesOfEvenAndOddBlocks) {
+  std::vector<Position> points;
+  for (int64_t cell = -9; cell <= 9; ++cell) {
+    for (const int64_t units : {-3, -1, 0, 3}) {
+      const int64_t along = (cell << kCellBits) + units;
+      points.insert(points.end(), {{along, 0, 0}, {0, along, 0}, {0, 0, along}});
+    }
+  }
+  ExpectBruteForceEverywhere(points);
+}
+
 TEST(Neighbors, AreFoundAtTheEdgesOfTheWorld) {
   const double edge = kScale.world_radius() - 0.06;
   ExpectBruteForceEverywhere(Cloud(100, {edge, edge, edge}, 0.05));

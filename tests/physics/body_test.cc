@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -37,7 +38,8 @@ objects:
   - {name: block, shape: {box: {min: [0, 0, 0], max: [0.1, 0.04, 0.1]}}, velocity: [1, 0, 0], shape_matched: {friction: 0.2}}
   - {name: slab, shape: {box: {min: [-0.1, -0.06, -0.05], max: [0.5, 0, 0.15]}}, shape_matched: {friction: 0.2}, pins: [{shape: {plane: {}}}]})"));
   const Vec3d centre = Mean(Of(0, last, last.positions));
-  EXPECT_NEAR(centre.x - 0.05, 1 / (2 * 0.2 * 9.81), 0.008);
+  const double slide = 1 / (2 * 0.2 * 9.81);
+  ExpectAgreement("Coulomb, a block thrown along another", centre.x - 0.05, slide, 0.008 / slide);
   EXPECT_NEAR(centre.y, 0.02, 5e-4);
 }
 
@@ -114,7 +116,7 @@ TEST(SoftBodies, SagByTheirModulusAndKeepADentOnlyIfPlastic) {
   // Between the lowest and the highest particles: ρ · g · ∫ (0.3 - y) dy / E.
   const double sag =
       0.28 - diagonal("stiffness: 1e5", {"objects.a.shape.box.max=[0.1, 0.3, 0.1]"}).y;
-  EXPECT_NEAR(sag / (9810 * 0.15 * 0.28 / 1e5), 1, 0.1);
+  ExpectAgreement("Hooke, a soft column's sag", sag, 9810 * 0.15 * 0.28 / 1e5, 0.1);
   const std::vector<std::string> pressed = {"gravity=[0, -300, 0]",
                                             "edits=[{frame: 12, set: gravity, to: [0, -0.1, 0]}]"};
   EXPECT_NEAR(Length(diagonal("stiffness: 1e5", pressed)), 0.08 * Sqrt(3), 1e-5);

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -15,7 +16,7 @@ TEST(Rope, StretchesByItsMaterialWhateverTheSettings) {
   for (const char* setting : {"seed=0", "spacing=0.025", "fps=60", "solver.substeps=400",
                               "solver.substeps=10", "solver={substeps: 10, iterations: 60}"}) {
     const Particles last = Simulate(Example("hanging-rope", {setting, "frames=241"}));
-    EXPECT_NEAR(Lowest(last) / -0.03924, 1, 0.01) << setting;
+    ExpectAgreement(absl::StrCat("Hooke, a hanging rope, ", setting), Lowest(last), -0.03924, 0.01);
   }
 }
 
@@ -43,23 +44,26 @@ objects:
                EXPECT_LT(frame.positions[0].y, -0.005);
              }
              for (size_t i = 0; frame.header.frame() == 121 && i < frame.ids.size(); ++i)
-               EXPECT_NEAR(frame.positions[i].y,
-                           std::cosh(frame.positions[i].x + 0.175201) - std::cosh(1), 0.005);
+               Curve{"A slack rope, the catenary", "x, m", "y, m"}.Expect(
+                   frame.positions[i].x, frame.positions[i].y,
+                   std::cosh(frame.positions[i].x + 0.175201) - std::cosh(1), 0.005);
            });
 }
 
 TEST(Bending, MakesACantileverDroopAsBeamTheorySays) {
   // Clamped at its first two particles, so that 0.205 m is free: w · L⁴ / (8 · EI) = 10.8 mm.
-  for (const char* object : {"rope: {density: 0.1, bending: 0.02, stretch: 100}, shape: {line: "
-                             "{from: [-0.01, 0, 0], to: [0.2, 0, 0]}}",
-                             "cloth: {density: 0.1, bending: 0.02, stretch: 100}, shape: {sheet: "
-                             "{origin: [-0.01, 0, 0], u: [0.21, 0, 0], v: [0, 0, 0.01]}}"}) {
+  for (const std::string object :
+       {"rope: {density: 0.1, bending: 0.02, stretch: 100}, shape: {line: "
+        "{from: [-0.01, 0, 0], to: [0.2, 0, 0]}}",
+        "cloth: {density: 0.1, bending: 0.02, stretch: 100}, shape: {sheet: "
+        "{origin: [-0.01, 0, 0], u: [0.21, 0, 0], v: [0, 0, 0.01]}}"}) {
     const Particles last = Simulate(
         SceneFrom(absl::StrCat("{frames: 13, spacing: 0.01, fields: [{drag: {}, magnitude: 50}], "
                                "objects: [{name: a, pins: [{shape: {plane: "
                                "{normal: [1, 0, 0]}}}], ",
                                object, "}]}")));
-    EXPECT_NEAR(Lowest(last) / -0.0108, 1, 0.05) << object;
+    ExpectAgreement("Euler and Bernoulli, a cantilever of " + object.substr(0, object.find(':')),
+                    Lowest(last), -0.0108, 0.05);
   }
 }
 
@@ -116,7 +120,8 @@ objects: [{name: a, shape: {sheet: {u: [0.5, 0, 0], v: [0, 0, 0.5]}}, cloth: {de
 
 TEST(Cloth, FallsFlatAtTheSpeedThatItsDragGivesAndIsLiftedAtASlant) {
   const Vec3d flat = Mean(Simulate(SceneFrom(kSheet, {"wind=[0, 0, 0]"})).velocities);
-  EXPECT_NEAR(flat.y / -std::sqrt(2 * 0.2 * 9.81 / (1.2 * 1.2)), 1, 0.04);
+  ExpectAgreement("Drag, a falling sheet's speed", flat.y, -std::sqrt(2 * 0.2 * 9.81 / (1.2 * 1.2)),
+                  0.04);
   // At 45° in 1 m/s, for a millisecond: ρ · v² / 2 · cos 45° over the density, times 1.2 and sin
   // 45°.
   const Vec3d pushed =
@@ -137,7 +142,7 @@ TEST(Cloth, SwellsUnderPressureAsAMembraneDoes) {
     return RootMeanSquare(last.positions) / 0.2 - 1;
   };
   // Tension is p · r / 2. The sphere is a net of halved squares, whose diagonals take none of it.
-  EXPECT_NEAR(strain(150) / (150 * 0.2 / 2 / 1000), 1, 0.1);
+  ExpectAgreement("Laplace, a balloon's strain", strain(150), 150 * 0.2 / 2 / 1000, 0.1);
   EXPECT_NEAR(strain(0), 0, 1e-5);
 }
 

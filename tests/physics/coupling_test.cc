@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -33,7 +34,9 @@ void ExpectARaftToFloatAndAStoneToSink(const std::string& example, const std::st
       heights.push_back(
           {Mean(Of(1, frame, frame.positions)).y, Mean(Of(2, frame, frame.positions)).y});
   });
-  EXPECT_NEAR(Mean(heights).x, 0.3 + displaced / (0.8 * 0.6), 0.02);
+  const double level = 0.3 + displaced / (0.8 * 0.6);
+  ExpectAgreement("Archimedes, the raft's height in " + example, Mean(heights).x, level,
+                  0.02 / level);
   EXPECT_LT(Mean(heights).y, 0.11);
 }
 
@@ -53,7 +56,8 @@ TEST_P(EverySolver, BuoysASphereByTheWeightOfItsVolume) {
                 {name: water, shape: {box: {min: [0, 0, 0], max: [0.36, 0.36, 0.36]}}, fluid: {}}],
       joints: [{bodies: a, slider: {axis: [0, 1, 0], stiffness: 4000, damping: 300}}]})"));
   const double weight = 4 * M_PI / 3 * 9.81;
-  EXPECT_NEAR((2 * weight - 4000 * (0.19 - last.positions[0].y)) / weight, 1, 0.1);
+  ExpectAgreement("Archimedes, the lift on a sphere",
+                  2 * weight - 4000 * (0.19 - last.positions[0].y), weight, 0.1);
 }
 
 TEST(RigidBodies, RestOnSandAndBearItThoughTheyAreLight) {
@@ -150,11 +154,12 @@ TEST_P(EverySolver, FlowsBetweenPlatesAsPoiseuilleSays) {
         colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.04, 1]}}}],
         objects: [{name: a, shape: {box: {min: [-0.08, 0, -0.08], max: [0.08, 0.04, 0.08]}}}]})",
                                           {absl::StrCat("objects.a.fluid.viscosity=", viscosity)}));
+    const Curve curve{"Between plates, Poiseuille", "height, m", "speed / that in the middle"};
     const double most = 1000 * 0.04 * 0.04 / (8 * viscosity);
     for (size_t i = 0; i < last.ids.size(); ++i) {
       const Vec3d& p = last.positions[i];
       if (Max(Abs(p.x), Abs(p.z)) > 0.01) continue;
-      ASSERT_NEAR(last.velocities[i].x / most, 4 * p.y * (0.04 - p.y) / 0.0016, 0.05) << viscosity;
+      curve.Expect(p.y, last.velocities[i].x / most, 4 * p.y * (0.04 - p.y) / 0.0016, 0.05);
     }
   }
 }
@@ -166,8 +171,9 @@ TEST_P(EverySolver, ThinsUnderShearAsAPowerLaw) {
       Simulate(Scene(R"({frames: 7, spacing: 0.005, gravity: [0.5, 0, 0], planar: true,
       colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.08, 1]}}}],
       objects: [{name: a, shape: {box: {min: [-0.3, 0, -1], max: [0.3, 0.08, 1]}}, fluid: {viscosity: 100, shear_thinning: {rate: 0.01}}}]})"));
-  EXPECT_NEAR(std::ranges::max(last.velocities, {}, &Vec3d::x).x / (2500 * 0.04 * 0.04 * 0.04 / 3),
-              1, 0.2);
+  ExpectAgreement("Power law, the speed between plates",
+                  std::ranges::max(last.velocities, {}, &Vec3d::x).x, 2500 * 0.04 * 0.04 * 0.04 / 3,
+                  0.2);
 }
 
 TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
@@ -187,7 +193,8 @@ TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
   // It is flattest half a period after it leaves the lattice, which takes about 0.03 s.
   const auto flattest =
       static_cast<double>(std::ranges::min_element(aspects) - aspects.begin()) / 100 - 0.03;
-  EXPECT_NEAR(flattest / (M_PI * std::sqrt(1000 * radius * radius * radius / (8 * 0.07))), 1, 0.25);
+  ExpectAgreement("Rayleigh, a drop's period", flattest,
+                  M_PI * std::sqrt(1000 * radius * radius * radius / (8 * 0.07)), 0.25);
 }
 
 TEST_P(EverySolver, SpreadsADropFurtherTheMoreItAdheres) {
@@ -203,8 +210,8 @@ objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fl
   };
   EXPECT_GT(height("0"), 0.004);
   // The centres of caps that meet the wall at 120° and at 90°.
-  EXPECT_NEAR(height("0.035"), 0.00357, 0.0004);
-  EXPECT_NEAR(height("0.07"), 0.0024, 0.0008);
+  ExpectAgreement("Young, a drop's height at 120°", height("0.035"), 0.00357, 0.4 / 3.57);
+  ExpectAgreement("Young, a drop's height at 90°", height("0.07"), 0.0024, 0.8 / 2.4);
 }
 
 TEST_P(EverySolver, LiftsOilOverWater) {

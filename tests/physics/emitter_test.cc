@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -211,7 +212,7 @@ TEST(Emitters, ATapDeliversItsVolumeIntoTheTank) {
     for (const Vec3d& p : frame.positions)
       ASSERT_TRUE(Abs(p.x) < 0.2 && Abs(p.z) < 0.2 && p.y > 0 && p.y < 1);
   });
-  EXPECT_NEAR(last.positions.size(), 3927, 0.05 * 3927);
+  ExpectAgreement("Volume from a tap", static_cast<double>(last.positions.size()), 3927, 0.05);
   EXPECT_NEAR(2 * Mean(last.positions).y, 0.196, 0.0196);
 }
 

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -141,7 +142,10 @@ spacing: 0.1
 gravity: [0, 0, 0]
 objects: [{name: moon, shape: {sphere: {center: [1, 0, 0], radius: 0.05}}, velocity: [0, 2, 0], particles: {}}]
 fields: [{radial: {}, magnitude: -4}])"),
-           [](const Particles& frame) { EXPECT_NEAR(Length(frame.positions.at(0)), 1, 1e-3); });
+           [](const Particles& frame) {
+             Curve{"A circular orbit", "time, s", "radius, m"}.Expect(
+                 frame.header.time(), Length(frame.positions.at(0)), 1, 1e-3);
+           });
 }
 
 TEST(Fields, AUniformOneIsGravityToALiquid) {

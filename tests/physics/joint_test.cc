@@ -2,6 +2,7 @@
 #include "client/job/take_folder.h"
 #include "tests/harness/process.h"
 #include "tests/harness/rigid.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -30,23 +31,25 @@ double PeriodOf(const std::vector<Particles>& frames, int axis, double level) {
 }
 
 TEST(Joints, SwingAPendulumAtItsPeriodWithoutLosingItsSwing) {
-  for (const char* kind :
+  for (const std::string kind :
        {"hinge: {anchor: [0, 0, 0], axis: [0, 0, 1]}", "ball: {anchor: [0, 0, 0]}"}) {
     const auto frames =
         AllFrames(SceneOf("fps: 60, frames: 661, objects: [{name: a, shape: {sphere: {center: "
                           "[0.08716, -0.99619, 0], radius: 0.05}}, ",
                           "rigid: {density: 7800}}], joints: [{bodies: a, ", kind, "}]"));
-    EXPECT_NEAR(PeriodOf(frames, 0, 0) / 2.008, 1, 0.01);
+    ExpectAgreement("Period of a pendulum on a " + kind.substr(0, kind.find(':')),
+                    PeriodOf(frames, 0, 0), 2.008, 0.01);
     EXPECT_NEAR(frames[602].positions[0].x / 0.08716, 1, 0.02);
   }
 }
 
 TEST(Joints, SpringAtTheirFrequency) {
-  for (const char* kind :
+  for (const std::string kind :
        {"spring: {to: [1, 1, 0], stiffness: 100}", "slider: {axis: [0, 1, 0], stiffness: 100}"}) {
     const auto frames =
         AllFrames(SceneOf(kBob, "fps: 60, frames: 241, joints: [{bodies: a, ", kind, "}]"));
-    EXPECT_NEAR(PeriodOf(frames, 1, -0.0981) / (0.2 * M_PI), 1, 0.01) << kind;
+    ExpectAgreement("Period of a mass on a " + kind.substr(0, kind.find(':')),
+                    PeriodOf(frames, 1, -0.0981), 0.2 * M_PI, 0.01);
   }
 }
 

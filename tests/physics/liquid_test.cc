@@ -5,6 +5,7 @@
 #include "gpu/geometry/bounds.h"
 #include "gpu/geometry/motion.h"
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -43,7 +44,7 @@ INSTANTIATE_TEST_SUITE_P(Solver, LiquidUnder, testing::Values("dfsph", "pbf", "w
 
 TEST_P(LiquidUnder, StillWaterKeepsItsLevel) {
   const Particles last = Simulate(Example("still-water", solver));
-  EXPECT_NEAR(Mean(last.positions).y, 0.25, 0.25 * 0.03);
+  ExpectAgreement("Level of still water", Mean(last.positions).y, 0.25, 0.03);
   EXPECT_LT(RootMeanSquare(last.velocities), 0.03);
 }
 
@@ -65,10 +66,11 @@ TEST_P(LiquidUnder, SurgeFrontFollowsMartinAndMoyce) {
   ASSERT_EQ(series.size(), 2);
   ASSERT_GE(simulated.keys.back().time, 3);
   for (const auto& [width, measured] : series) {
+    const Curve curve{"Surge, Martin and Moyce, a = " + width + " m", "t √(2g / a)", "front / a"};
     for (int tenths = 10; tenths <= 30; ++tenths) {
-      const double ratio = simulated.At(tenths / 10.).x / measured.At(tenths / 10.).x;
-      EXPECT_GE(ratio, 0.95) << "a = " << width << ", T = " << tenths / 10.;
-      EXPECT_LE(ratio, 1.25) << "a = " << width << ", T = " << tenths / 10.;
+      const double time = tenths / 10.;
+      const double front = measured.At(time).x;
+      curve.Expect(time, simulated.At(time).x, front, 0.05 * front, 0.25 * front);
     }
   }
 }
@@ -124,11 +126,12 @@ TEST(Liquid, ViscosityIsInPascalSeconds) {
     const auto profile = [&](double y) {
       return 0.5 / (viscosity / 1000) * (0.04 * y - y * y / 2);
     };
+    const Curve curve{"A film, Nusselt", "height, m", "speed / that at the surface"};
     int checked = 0;
     for (size_t i = 0; i < last.positions.size(); ++i) {
       const Vec3d& p = last.positions[i];
       if (Abs(p.x) > 0.01 || Abs(p.z) > 0.01) continue;
-      EXPECT_NEAR(last.velocities[i].x, profile(p.y), 0.03 * profile(0.04));
+      curve.Expect(p.y, last.velocities[i].x / profile(0.04), profile(p.y) / profile(0.04), 0.03);
       ++checked;
     }
     EXPECT_GT(checked, 100);
@@ -161,7 +164,9 @@ TEST(Liquid, FallsFreelyThroughPrerollAndRetiming) {
            [](const Particles& frame) {
              const double time = 0.3 + (frame.header.frame() + 2) * 0.05;
              EXPECT_NEAR(Mean(frame.velocities).y, -9.81 * time, 1e-3);
-             EXPECT_NEAR(Mean(frame.positions).y / (-9.81 * time * time / 2), 1, 0.02);
+             const double fall = 9.81 * time * time / 2;
+             Curve{"A falling drop", "time, s", "fall, m"}.Expect(time, -Mean(frame.positions).y,
+                                                                  fall, 0.02 * fall);
            });
 }
 
@@ -197,11 +202,26 @@ TEST(Liquid, RestsInAFunnelWithoutShorteningItsSteps) {
   EXPECT_LT(RootMeanSquare(last.velocities), 0.05);
 }
 
+TEST(Liquid, StepsPastAFastDropYetCatchesItInAPool) {
+  constexpr const char* kPool = R"({frames: 3, spacing: 0.02,
+      colliders: [{shape: {box: {min: [0, 0, 0], max: [0.2, 9, 0.2]}}, container: true}],
+      objects: [{name: drop, fluid: {}, shape: {box: {min: [0.1, 3, 0.1], max: [0.12, 3.02, 0.12]}}},
+                {name: pool, fluid: {}, shape: {box: {min: [0, 0, 0], max: [0.2, 0.4, 0.2]}}}]})";
+  const Particles rising = Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, 40, 0]"}));
+  // At 0.6 spacings a step, it would take 137.
+  EXPECT_LT(rising.header.steps(), 50);
+  EXPECT_NEAR(rising.velocities[0].y, 40 - 9.81 / 12, 1e-3);
+  const Particles caught = Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, -40, 0]"}));
+  EXPECT_GT(caught.positions[0].y, 0.1);
+  EXPECT_LT(Length(caught.velocities[0]), 4);
+  EXPECT_LE(caught.header.compression(), 0.001);
+}
+
 TEST(Liquid, HoldsItsLevel120SpacingsDeep) {
   const Particles last = Simulate(SceneFrom(R"(
 {frames: 13, spacing: 0.02, colliders: [{shape: {box: {min: [0, 0, 0], max: [0.12, 4, 0.12]}}, container: true}],
  objects: [{name: water, shape: {box: {min: [0, 0, 0], max: [0.12, 2.4, 0.12]}}, fluid: {}}]})"));
-  EXPECT_NEAR(Mean(last.positions).y, 1.2, 0.012);
+  ExpectAgreement("Level of water 120 spacings deep", Mean(last.positions).y, 1.2, 0.01);
 }
 
 }  // namespace

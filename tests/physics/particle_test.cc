@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -23,7 +24,9 @@ TEST(PlainParticles, BounceToRestitutionSquaredOfTheirHeight) {
                const double rising = frame.velocities[0].y;
                if (rising > 0) height = frame.positions[0].y - 0.01 + rising * rising / (2 * 9.81);
              });
-    EXPECT_NEAR(height / (restitution * restitution), 1, 0.005);
+    const double squared = restitution * restitution;
+    Curve{"A particle's bounce", "restitution", "height regained"}.Expect(restitution, height,
+                                                                          squared, 0.005 * squared);
   }
 }
 
@@ -39,7 +42,8 @@ TEST(PlainParticles, HoldOrSlideOnASlopeAsCoulombSays) {
   };
   EXPECT_NEAR(slid(25), 0, 1e-4);
   const double acceleration = 9.81 * (std::sin(35 * M_PI / 180) - 0.5 * std::cos(35 * M_PI / 180));
-  EXPECT_NEAR(slid(35), acceleration * 2 * 2 / 2, 0.005 * acceleration * 2);
+  ExpectAgreement("Coulomb, on a slope, a plain particle", slid(35), acceleration * 2 * 2 / 2,
+                  0.005);
 }
 
 TEST(PlainParticles, DoNotCrossAMovingMeshOfNoThicknessAt200MetresASecond) {

@@ -1,6 +1,8 @@
 // Rigid bodies' shapes, contacts and sleep.
 #include "tests/harness/rigid.h"
 
+#include "tests/harness/theory.h"
+
 namespace spindrift::test {
 namespace {
 
@@ -21,7 +23,8 @@ TEST(RigidBodies, HoldOrSlideOnASlopeAsCoulombSays) {
                              "0.1, 0.2]}}, rigid: {density: 800}}]"));
   };
   const auto slid = frames("[5.627, -8.036, 0]");
-  EXPECT_NEAR((slid[48].positions[0].x - 2 * slid[24].positions[0].x) / 1.609, 1, 0.02);
+  ExpectAgreement("Coulomb, on a slope, a rigid body",
+                  slid[48].positions[0].x - 2 * slid[24].positions[0].x, 1.609, 0.02);
   EXPECT_LT(frames("[3.355, -9.218, 0]").back().positions[0].x, 1e-4);
 }
 
@@ -32,7 +35,8 @@ TEST(RigidBodies, RollDownASlopeByTheirInertia) {
     const Particles last = Simulate(SceneOf(
         kFloor, "frames: 25, gravity: [2, -9.6, 0], objects: [{name: a, rigid: {}, shape: {", shape,
         "}}]"));
-    EXPECT_NEAR(last.velocities[0].x * (1 + inertia) / 2, 1, 0.01) << shape;
+    ExpectAgreement("Rolling, a " + std::string(shape, std::strcspn(shape, ":")),
+                    last.velocities[0].x, 2 / (1 + inertia), 0.01);
     EXPECT_NEAR(SpinAt(last, 0).z * -0.1 / last.velocities[0].x, 1, 0.01) << shape;
   }
 }
@@ -56,7 +60,8 @@ TEST(RigidBodies, TakeTheirMassAndInertiaFromTheirShape) {
         kWeightless, "frames: 2, fps: 1, body_rules: [{force: [1, 0, 0], torque: [1, 0, 0]}], ",
         "objects: [{name: a, rigid: {density: 1}, shape: {", shape, "}}]"));
     EXPECT_NEAR(last.velocities[0].x * volume, 1, 1e-4) << shape;
-    EXPECT_NEAR(SpinAt(last, 0).x * volume * moment, 1, 1e-3) << shape;
+    ExpectAgreement("Inertia, the spin of a " + shape.substr(0, shape.find(':')), SpinAt(last, 0).x,
+                    1 / (volume * moment), 1e-3);
   }
 }
 
@@ -68,7 +73,7 @@ TEST(RigidBodies, BounceByTheirRestitutionAndKeepMomentum) {
            [&](const Particles& frame) {
              highest = frame.header.time() > 0.5 ? Max(highest, frame.positions[0].y - 0.1) : 0;
            });
-  EXPECT_NEAR(highest, 0.64, 0.01);
+  ExpectAgreement("Restitution, a rigid ball's bounce", highest, 0.64, 0.01 / 0.64);
   const Particles last = Simulate(SceneOf(kWeightless, R"(frames: 13, objects: [
       {name: a, shape: {sphere: {radius: 0.1}}, velocity: [4, 0, 0], rigid: {mass: 1, restitution: 1}},
       {name: b, shape: {sphere: {center: [1, 0, 0], radius: 0.1}}, rigid: {mass: 3}}])"));

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
+#include "tests/harness/theory.h"
 
 namespace spindrift::test {
 namespace {
@@ -18,12 +19,17 @@ double RunOut(const Particles& frame) {
   return radii[radii.size() * 99 / 100] / 0.1 - 1;
 }
 
+void ExpectRunOut(double aspect, double simulated, double measured) {
+  Curve{"A column of sand, Lube and others", "height / radius", "run-out / radius"}.Expect(
+      aspect, simulated, measured, 0.25 * measured);
+}
+
 TEST(Sand, RunsOutAsInLubesExperimentAndThenStands) {
   double at_two_seconds = 0;
   const Particles last = Simulate(Example("sand-column"), [&](const Particles& frame) {
     if (frame.header.frame() == 49) at_two_seconds = Mean(frame.positions).y;
   });
-  EXPECT_NEAR(RunOut(last) / 2.26, 1, 0.25);
+  ExpectRunOut(2, RunOut(last), 2.26);
   EXPECT_NEAR(Mean(last.positions).y / at_two_seconds, 1, 0.01);
 }
 
@@ -35,8 +41,8 @@ TEST(Sand, FollowsTheSameLawAtOtherHeightsAndStandsWhenWet) {
          absl::StrCat("objects.sand.shape.cylinder={radius: 0.1, height: ", height,
                       ", center: [0, ", height / 2, ", 0]}")})));
   };
-  EXPECT_NEAR(run_out(0.1, 0) / 1.24, 1, 0.25);
-  EXPECT_NEAR(run_out(0.3, 0) / 2.771, 1, 0.25);
+  ExpectRunOut(1, run_out(0.1, 0), 1.24);
+  ExpectRunOut(3, run_out(0.3, 0), 2.771);
   EXPECT_LT(run_out(0.1, 3000), 0.1);
 }
 
@@ -102,7 +108,7 @@ TEST_P(EverySolidOnASlope, HoldsOrSlidesAsCoulombSays) {
   EXPECT_NEAR(held[3], held[1], 2e-6);
   const std::vector<double> slid = Slide(35, "friction: 0.5");
   const double acceleration = 9.81 * (std::sin(35 * M_PI / 180) - 0.5 * std::cos(35 * M_PI / 180));
-  EXPECT_NEAR((slid[3] - 2 * slid[2] + slid[1]) * 4 / acceleration, 1, 0.02);
+  ExpectAgreement("Coulomb, on a slope", (slid[3] - 2 * slid[2] + slid[1]) * 4, acceleration, 0.02);
 }
 
 TEST(ClothOnCloth, HoldsOrSlidesAsCoulombSays) {
@@ -116,7 +122,7 @@ TEST(ClothOnCloth, HoldsOrSlidesAsCoulombSays) {
     return Mean(Of(0, last, last.positions)).x;
   };
   EXPECT_LT(slid(20), 1e-3);
-  EXPECT_NEAR(slid(35) / (1.609 / 2), 1, 0.02);
+  ExpectAgreement("Coulomb, cloth on cloth", slid(35), 1.609 / 2, 0.02);
 }
 
 TEST(StaticFriction, HoldsAGrainThatSlidingFrictionWouldNot) {

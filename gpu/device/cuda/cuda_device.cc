@@ -58,6 +58,11 @@ class CudaDevice final : public Device {
     return *host_tally_;
   }
 
+  void MoveTally(Tally* to) override {
+    Copy(to, *this, tally_, sizeof(Tally));
+    if (ok()) Check(cudaMemsetAsync(tally_, 0, sizeof(Tally), stream_));
+  }
+
   void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
                  uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
     if (count == 0) return;

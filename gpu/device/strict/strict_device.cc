@@ -62,6 +62,13 @@ class StrictDevice final : public Device {
     return std::exchange(tally_, {});
   }
 
+  void MoveTally(Tally* to) override {
+    Defer("a tally", /*timed=*/false, [this, to] {
+      const Tally tally = std::exchange(tally_, {});
+      StrictWrite(to, &tally, sizeof tally);
+    });
+  }
+
   void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
                  uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
     if (count == 0) return;

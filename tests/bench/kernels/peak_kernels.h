@@ -17,9 +17,7 @@ struct Multiply {
     Wide<float, W> sum = at.Load(values);
     for (int i = 0; i < kChains; ++i) chains[i] = sum + static_cast<float>(i);
     for (int round = 0; round < kRounds; ++round) {
-#ifndef __CUDACC__
-#pragma GCC unroll 12
-#endif
+      SD_UNROLL
       for (Wide<float, W>& chain : chains) chain = Fma(chain, Splat<W>(0.5F), sum);
     }
     for (const Wide<float, W>& chain : chains) sum += chain;

@@ -32,7 +32,8 @@ class Element:
             value = (values or {}).get(each.name, each.default)
             if each.choices and value not in each.choices:
                 raise BadInput(
-                    f'"{name}" has "{value}" as its {each.name}, which must be one of {", ".join(each.choices)}'
+                    f'"{name}" has "{value}" as its {each.name}, which must be one of '
+                    + ", ".join(each.choices)
                 )
             self.values[each.name] = bool(value) if isinstance(each.default, bool) else value
         # Of cloth: the vertices that are held, and carried along with the object.

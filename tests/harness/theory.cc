@@ -1,0 +1,42 @@
+#include "tests/harness/theory.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <gtest/gtest.h>
+
+namespace spindrift::test {
+namespace {
+
+// A line has the test's parameter, and then the fields.
+template <class... Fields>
+void Record(const Fields&... fields) {
+  static const testing::TestInfo* last = nullptr;
+  const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
+  const std::string name = absl::StrCat(test->test_suite_name(), ".", test->name());
+  const auto folder =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "validation";
+  std::filesystem::create_directories(folder);
+  std::ofstream file(folder / (absl::StrReplaceAll(name, {{"/", "."}}) + ".tsv"),
+                     std::exchange(last, test) == test ? std::ios::app : std::ios::trunc);
+  const std::string parameter = test->value_param() != nullptr ? test->value_param() : "";
+  file << absl::StrJoin(std::tuple(absl::StrReplaceAll(parameter, {{"\"", ""}}), fields...), "\t")
+       << "\n";
+}
+
+}  // namespace
+
+void ExpectAgreement(const std::string& what, double simulated, double expected, double tolerance) {
+  Record(what, simulated, expected, tolerance);
+  EXPECT_NEAR(simulated / expected, 1, tolerance) << what;
+}
+
+void Curve::Expect(double x, double simulated, double expected, double below, double above) const {
+  Record(title, across, up, x, simulated, expected, below, above);
+  EXPECT_GE(simulated, expected - below) << title << ", at " << x;
+  EXPECT_LE(simulated, expected + above) << title << ", at " << x;
+}
+
+}  // namespace spindrift::test

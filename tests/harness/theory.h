@@ -1,0 +1,23 @@
+// Checks against an experiment or a formula. Each is also written to build/validation/, from which
+// `./dev docs` draws docs/validation.md's figures.
+#pragma once
+
+#include <string>
+
+namespace spindrift::test {
+
+// Expects `simulated` within the share `tolerance` of `expected`. In a test with a parameter,
+// `what` gains its name.
+void ExpectAgreement(const std::string& what, double simulated, double expected, double tolerance);
+
+struct Curve {
+  std::string title, across, up;
+
+  // Expects `simulated` from `below` under `expected` to `above` over it.
+  void Expect(double x, double simulated, double expected, double below, double above) const;
+  void Expect(double x, double simulated, double expected, double margin) const {
+    Expect(x, simulated, expected, margin, margin);
+  }
+};
+
+}  // namespace spindrift::test
