@@ -84,7 +84,7 @@ gtest_discover_tests(product_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "BUILD=${PROJECT_BINARY_DIR}"
   "SPINDRIFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "PYTHONPATH=${PROJECT_SOURCE_DIR}/client/python")
 foreach(script client/usd_test command/namespaces_test command/old_processor_test command/package_test
-               deploy/files_test gpu/expression_fuzz python/blender_test)
+               deploy/files_test gpu/expression_fuzz gpu/unfused_test python/blender_test)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES

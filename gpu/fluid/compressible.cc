@@ -119,7 +119,7 @@ absl::StatusOr<int> SolveWcsph(const Model& model, const FluidViews& views, Part
   const Stiffness stiffness(model);
   // The density is measured this far ahead, which damps sound. That is stable while ω² · h · (h + 2
   // · lead) is under 4.
-  const double lead = 0.8 / Sqrt(stiffness.highest);
+  const double lead = 1.1 / Sqrt(stiffness.highest);
   const double longest = 1.1 / Sqrt(stiffness.highest);
   const int count = Max(1 + static_cast<int>(Min(seconds / longest, 1e6)), model.solver.iterations);
   const double h = seconds / count;

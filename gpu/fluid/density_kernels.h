@@ -25,7 +25,7 @@ struct SumDensity {
   Out<float> compliance;
   // Null, or the share of the walls that counts.
   Out<float> layering;
-  // Null, or the gradient of the relative density, walls and all. It may replace the walls' own.
+  // The gradient of the relative density, walls and all. It may replace the walls' own.
   VectorOut whole_gradient;
 
   template <int W>
@@ -56,7 +56,7 @@ struct SumDensity {
     const Vec3<Float> gradient = Fma(Settled(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
                                Dot(gradient, gradient));
-    if (whole_gradient.x.data != nullptr) at.Store(whole_gradient, gradient);
+    at.Store(whole_gradient, gradient);
     at.Store(density, relative * rest_density);
     at.Store(compression, relative - 1.0F);
     at.Store(compliance, rest_density / Max(response, Splat<W>(least_response)));

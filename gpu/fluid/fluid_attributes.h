@@ -13,6 +13,7 @@ struct FluidAttributes {
         correction(schema.Declare<float>("correction", Role::kPrivateState)),
         previous_iterate(schema.Declare<float>("previous_iterate", Role::kScratch)),
         trial_velocity(schema.Declare<Vec3f>("trial_velocity", Role::kScratch)),
+        whole_gradient(schema.Declare<Vec3f>("whole_gradient", Role::kScratch)),
         wall_share(schema.Declare<float>("wall_share", Role::kScratch)),
         wall_gradient(schema.Declare<Vec3f>("wall_gradient", Role::kScratch)),
         wall_flux(schema.Declare<float>("wall_flux", Role::kScratch)),
@@ -38,6 +39,8 @@ struct FluidAttributes {
   Attribute<float> correction;
   Attribute<float> previous_iterate;
   Attribute<Vec3f> trial_velocity;
+  // See SumDensity.
+  Attribute<Vec3f> whole_gradient;
 
   // See WallView.
   Attribute<float> wall_share;
@@ -54,11 +57,10 @@ struct FlowAttributes {
       : viscosity(schema.Declare<float>("flow.viscosity", Role::kScratch)),
         swirl_size(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
         swirl(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
-        tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)),
-        whole_gradient(schema.Declare<Vec3f>("flow.whole_gradient", Role::kScratch)) {}
+        tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)) {}
 
   Attribute<float> viscosity, swirl_size;
-  Attribute<Vec3f> swirl, tension, whole_gradient;
+  Attribute<Vec3f> swirl, tension;
 };
 
 // Only in a scene where something may float in a liquid; see LatticeView.

@@ -72,10 +72,10 @@ class FluidViews {
   }
   void set_walls_move(bool move) { walls_move_ = move; }
 
-  // See SumDensity. Under dfsph, only a flow needs the walls' part on its own.
+  // It takes the place of the walls' gradient where nothing needs that on its own.
   VectorOut WholeGradient(Partition& part) const {
-    if (model_.solver.kind != SolverSettings::Kind::kDfsph) return {};
-    return part.particles[model_.flow ? model_.flow->whole_gradient : model_.fluid.wall_gradient];
+    const bool replaces = model_.solver.kind == SolverSettings::Kind::kDfsph && !model_.flow;
+    return part.particles[replaces ? model_.fluid.wall_gradient : model_.fluid.whole_gradient];
   }
 
  private:

@@ -51,7 +51,14 @@ SD_INLINE int32_t BitsOf(float value) { return __float_as_int(value); }
 SD_INLINE float FloatOf(int32_t bits) { return __int_as_float(bits); }
 SD_INLINE float Root(float value) { return __fsqrt_rn(value); }
 #else
-SD_INLINE float Fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+SD_INLINE float Fma(float a, float b, float c) {
+  float sum = __builtin_fmaf(a, b, c);
+#ifdef __FMA__
+  // GCC would fold a later negation into the instruction, and give a zero the other sign.
+  asm("" : "+x"(sum));
+#endif
+  return sum;
+}
 SD_INLINE double Sqrt(double value) { return __builtin_sqrt(value); }
 SD_INLINE int CountOnes(uint64_t bits) { return __builtin_popcountll(bits); }
 SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }

@@ -19,7 +19,7 @@ TEST_F(Command, WritesPlySortedById) {
   const std::string header =
       "ply\nformat binary_little_endian 1.0\ncomment spindrift 1\ncomment up y\ncomment unit 1\n"
       "comment fps 24\ncomment time_scale 1\ncomment radius 0.0125\ncomment points 0 \"water\"\n"
-      "element vertex 512\nproperty float x\nproperty float y\n"
+      "comment liquid\nelement vertex 512\nproperty float x\nproperty float y\n"
       "property float z\nproperty float vx\nproperty float vy\nproperty float vz\nproperty int id\n"
       "property int object\nproperty float density\nend_header\n";
   struct Row {

@@ -104,7 +104,7 @@ TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {
 // Changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
   EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
-            0xF9D34EA5F9D721C4U);
+            0xC1AF2F2A9130F257U);
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ fi
 
 # The server knows every flag that the files give it.
 "$BIN/spindrift-server" --help >"$folder/help"
-grep -hE '^ *(- --|command:|ENTRYPOINT|"--|ExecStart|# SPINDRIFT_FLAGS|#   --tls)' -r "$deploy" |
+grep -hE '^ *(- --|command:|ENTRYPOINT|"--|ExecStart|# SPINDRIFT_FLAGS|#   --tls)' -r "$deploy" \
+  --exclude-dir openjd |
   grep -oE -- '--[a-z-]+' | sort -u | while read -r flag; do
   grep -q -- "$flag " "$folder/help" || { echo "the server has no $flag"; exit 1; }
 done

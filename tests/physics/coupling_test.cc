@@ -250,7 +250,8 @@ objects: [{name: a, shape: {box: {min: [-0.1, 0, -0.1], max: [0.1, 0.06, 0.1]}}}
         Simulate(Scene(kStirred, {absl::StrCat("objects.a.fluid.vorticity=", vorticity)}));
     return RootMeanSquare(last.velocities);
   };
-  EXPECT_GT(speed("5"), 1.1 * speed("0"));
+  // At half this strength the gain is about a tenth, which the flow's chaos can hide.
+  EXPECT_GT(speed("10"), 1.2 * speed("0"));
 }
 
 }  // namespace

@@ -100,8 +100,8 @@ TEST_F(Access, EveryCallNeedsATokenTheRoleAndForAChangeTheOwnership) {
                                        "StreamFrames",  "StreamPreview",    "StreamStage",
                                        "StreamForms",   "StreamCheckpoint", "StreamCapture",
                                        "StreamTrace"};
-  const std::set<std::string> makes = {"UploadAsset", "CheckScene", "ReadScene", "CreateSession",
-                                       "ForkSession"};
+  const std::set<std::string> makes = {"UploadAsset",   "CheckScene",  "ReadScene",
+                                       "CreateSession", "ForkSession", "MeshParticles"};
   for (const MethodDescriptor* method : EveryMethod()) {
     SCOPED_TRACE(method->name());
     const bool is_read = reads.contains(method->name());

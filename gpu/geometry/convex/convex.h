@@ -233,7 +233,7 @@ SD_OUTLINE void FindFacet(const Convex& convex, const Vec3d& direction, Facet& f
       AddRim(d, half.x, half.y * end, facet);
     } else {
       facet.Add(radial.At(is_cone ? 0 : half.x, half.y));
-      facet.Add(radial.At(half.x, -half.y));
+      facet.Add(radial.At(half.x, 0) - Vec3d{0, half.y, 0});
     }
   }
   for (int i = 0; i < facet.count; ++i)
