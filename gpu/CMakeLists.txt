@@ -86,6 +86,7 @@ add_library(spindrift_engine STATIC
   whitewater/whitewater.cc)
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
+         absl::inlined_vector
   PRIVATE absl::flat_hash_map PkgConfig::QHULL TBB::tbb Threads::Threads)
 
 spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES

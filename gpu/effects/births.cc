@@ -108,7 +108,7 @@ absl::Status Effects::Emit(const Emitter& emitter) {
 std::vector<Share> Effects::AddParticles(HostParticles& born, std::span<const int> given) {
   for (int64_t i = 0; i < born.count; ++i) born.Set(model_.core.id, i, sets_.next_id++);
   const Object& object = model_.objects[born.Get(model_.core.object, 0)];
-  const std::vector<Share> shares = AllShares();
+  const Shares shares = AllShares();
   std::vector<Share> added;
   const auto add = [&](const Share& to, int64_t first, int64_t count) {
     Share& share = added.emplace_back(to);

@@ -241,8 +241,8 @@ absl::Status Effects::Collect() {
 }
 
 // The sorted set's partitions, then the plain particles', then the rigid bodies.
-std::vector<Share> Effects::AllShares() const {
-  std::vector<Share> shares;
+Shares Effects::AllShares() const {
+  Shares shares;
   for (Partition& part : sets_.sorted) {
     shares.push_back({part.particles, part.device_number, true, part.particles.owned()});
   }

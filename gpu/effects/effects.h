@@ -77,7 +77,7 @@ class Effects {
     Harvest<ContactEvent> contacts;
   };
 
-  std::vector<Share> AllShares() const;
+  Shares AllShares() const;
   EffectView ViewOf(const Share& share, double time) const;
   FieldList FieldsOn(const Share& share) const;
   absl::Status Emit(const Emitter& emitter);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <absl/functional/function_ref.h>
 
 #include "gpu/particles/particle_set.h"
@@ -21,5 +22,8 @@ struct Share {
     particles.device().Launch(label, domain, kernel);
   }
 };
+
+// With room for a few partitions, so that a step allocates nothing.
+using Shares = absl::InlinedVector<Share, 17>;
 
 }  // namespace spindrift

@@ -86,7 +86,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "scenes": lambda asked: scenes.measure_scenes(asked.scenes, asked.repeats, asked.against),
     "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.png"),
     "registers": lambda _: registers.measure_registers(),
-    "growth": lambda asked: scenes.measure_growth(asked.scenes),
+    "growth": lambda asked: scenes.measure_growth(asked.scenes, asked.repeats),
     "steps": lambda asked: scenes.measure_steps(asked.scenes),
     "start": lambda asked: scenes.measure_first_frame(asked.repeats),
     "memory": lambda _: measure_memory(),

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from runs import BIN, ROOT, verdict
+from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, verdict
 
 TARGET = 0.5
 # An example, the frames before the one that is looked at, and overrides. A kernel is taken from the
 # first that runs it.
 SCENES = [
-    ("dam-break", 12, "spacing=0.05"),
+    ("dam-break", 12),
     ("sand-column", 4),
     ("cloth-drape", 16),
     ("box-pile", 60),
@@ -36,10 +36,13 @@ NAMED_SCENES = 5
 @dataclass
 class Roof:
     operations: float
-    bytes: float
+    # Bytes a second, by how many are moved in all. Few enough come from a cache.
+    bandwidths: dict[int, float]
 
-    def over(self, intensity: float) -> float:
-        return min(self.operations, self.bytes * intensity)
+    def bandwidth_for(self, moved: int) -> float:
+        """The best for as many as a quarter of that, or more."""
+        rates = [rate for amount, rate in self.bandwidths.items() if 4 * amount > moved]
+        return max(rates or [min(self.bandwidths.values())])
 
 
 @dataclass
@@ -60,7 +63,8 @@ class Kernel:
         return self.singles + 2 * self.doubles
 
     def share_of(self, roof: Roof) -> float:
-        return max(self.operations / roof.operations, self.bytes / roof.bytes) / self.seconds
+        moving = self.bytes / roof.bandwidth_for(self.bytes)
+        return max(self.operations / roof.operations, moving) / self.seconds
 
 
 def _lines(*words: object) -> list[dict[str, Any]]:
@@ -77,8 +81,11 @@ def _plot(roof: Roof, kernels: list[Kernel], picture: Path) -> None:
         ylabel="billion operations a second, on one thread",
         title="Filled marks run in SIMD lanes",
     )
-    corners = (0.01, roof.operations / roof.bytes, 100)
-    axes.plot(corners, [roof.over(at) / 1e9 for at in corners], color="black")
+    rates = roof.bandwidths.values()
+    for label, rate, style in (("from cache", max(rates), "-"), ("from memory", min(rates), "--")):
+        corners = (0.01, roof.operations / rate, 1000)
+        heights = [min(roof.operations, rate * at) / 1e9 for at in corners]
+        axes.plot(corners, heights, style, color="black", label=f"the roof, {label}")
     named = list(dict.fromkeys(each.scene for each in kernels))[:NAMED_SCENES]
     for scene in [*named, "others"]:
         own = [each for each in kernels if each.operations and each.bytes]
@@ -89,33 +96,41 @@ def _plot(roof: Roof, kernels: list[Kernel], picture: Path) -> None:
         axes.scatter(*zip(*places), facecolors=fills, edgecolors=colour, label=scene)
         if scene in named:
             axes.annotate(own[0].label, places[0], (6, 4), textcoords="offset points", color=colour)
-    axes.set(xlim=(0.01, 100), ylim=(0.01, None))
+    axes.set(xlim=(0.01, 1000), ylim=(0.01, None))
     axes.legend()
     figure.savefig(picture)
 
 
-def measure_kernels(picture: Path) -> None:
-    roof = Roof(**{line["label"]: line["rate"] for line in _lines()})
-    print(
-        f"one thread peaks at {roof.operations / 1e9:.1f} billion operations and"
-        f" {roof.bytes / 1e9:.1f} GB a second"
+def _best_roof(peaks: list[dict[str, Any]]) -> Roof:
+    peaks = sorted(peaks, key=lambda line: (line["amount"], line["rate"]))
+    return Roof(
+        max(line["rate"] for line in peaks if line["label"] == "operations"),
+        {line["amount"]: line["rate"] for line in peaks if line["label"] == "bytes"},
     )
+
+
+def measure_kernels(picture: Path) -> None:
+    print("each kernel alone; this takes some minutes", flush=True)
+    peaks = []
     kernels: dict[str, Kernel] = {}
     for scene, *rest in SCENES:
-        found = [
-            Kernel(str(scene), **line)
-            for line in _lines(ROOT / "examples" / f"{scene}.yaml", *rest)
-        ]
-        found.sort(key=lambda each: -each.seconds * each.calls)
-        for each in found:
-            if kernels.setdefault(each.label, each) is each:
-                print(
-                    f"  {each.scene:14} {each.label:28} {each.seconds * 1e6:8.1f} us"
-                    f" {each.lanes:2} lanes {each.operations:10} ops {each.bytes:8} bytes"
-                    f" {each.share_of(roof):4.0%} {each.hash}",
-                    flush=True,
-                )
-    for each in list(kernels.values())[:3]:
+        # Again and again, since a shared machine is not always at its best.
+        peaks += _lines()
+        lines = _lines(ROOT / "examples" / f"{scene}.yaml", *rest)
+        for line in sorted(lines, key=lambda it: -it["seconds"] * it["calls"]):
+            kernels.setdefault(line["label"], Kernel(str(scene), **line))
+    roof = _best_roof(peaks)
+    print(f"one thread peaks at {roof.operations / 1e9:.0f} billion operations a second")
+    for amount, rate in roof.bandwidths.items():
+        print(f"  and moves {amount >> 10} KiB at {rate / 1e9:.0f} GB a second")
+    for each in kernels.values():
+        print(
+            f"  {each.scene:14} {each.label:28} {each.seconds * 1e6:8.1f} us"
+            f" {each.lanes:2} lanes {each.operations:10} ops {each.bytes:8} bytes"
+            f" {each.share_of(roof):4.0%} {each.hash}"
+        )
+    whole = sorted(run_scene(DAM_BREAK, CPU).kernels, key=lambda it: -float(it["seconds"]))
+    for each in (kernels[costly["name"]] for costly in whole[:3]):
         print(
             f"{each.label} reaches {each.share_of(roof):.0%} of its roof,"
             f" {verdict(each.share_of(roof) >= TARGET)}"

@@ -37,7 +37,9 @@ def _dam_break(*whole: str) -> Benchmark:
         f"{path}.shape.box.max=[{length}, {height}, 15]"
         for path, length, height in (("objects.water", 1, 2), ("colliders.tank", 4, 3))
     ]
-    return Benchmark("dam-break", list(whole), ["fps=50", "frames=4"], wider, ["spacing=0.125"])
+    # Both sizes take the same steps.
+    brief = ["fps=50", "frames=3", "solver.max_step=0.002"]
+    return Benchmark("dam-break", list(whole), brief, wider, ["spacing=0.125"])
 
 
 BENCHMARKS = {
@@ -115,11 +117,14 @@ def measure_scenes(names: list[str], repeats: int, other: Path | None) -> None:
                 )
 
 
-def measure_growth(names: list[str]) -> None:
+def measure_growth(names: list[str], repeats: int) -> None:
     print("a particle's step in the first moments, as it is and among ten times as many")
     for name in names:
         each = BENCHMARKS[name]
-        runs = [each.run(*each.brief), each.run(*each.brief, *each.tenfold)]
+        turns = [
+            (each.run(*each.brief), each.run(*each.brief, *each.tenfold)) for _ in range(repeats)
+        ]
+        runs = [_median(list(own)) for own in zip(*turns)]
         usual, large = (run.stepping / run.total("steps") / run.particles * 1e9 for run in runs)
         print(
             f"  {name:12} {usual:6.0f} ns of {runs[0].particles},"

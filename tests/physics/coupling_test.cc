@@ -198,15 +198,19 @@ TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
 }
 
 TEST_P(EverySolver, SpreadsADropFurtherTheMoreItAdheres) {
-  constexpr const char* kDrop = R"(frames: 15
+  constexpr const char* kDrop = R"(frames: 35
 spacing: 0.001
 gravity: [0, -0.1, 0]
 colliders: [{shape: {plane: {}}}]
 objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fluid: {surface_tension: 0.07, viscosity: 0.005}}])";
+  // Over the last ten frames, since it wobbles and is slow to come to rest.
   const auto height = [](const char* adhesion) {
-    const Particles last =
-        Simulate(Scene(kDrop, {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}));
-    return Mean(last.positions).y;
+    double mean = 0;
+    Simulate(Scene(kDrop, {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}),
+             [&](const Particles& frame) {
+               if (frame.header.frame() > 25) mean += Mean(frame.positions).y / 10;
+             });
+    return mean;
   };
   EXPECT_GT(height("0"), 0.004);
   // The centres of caps that meet the wall at 120° and at 90°.

@@ -74,21 +74,25 @@ std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& laun
       launch.code.takes_lanes ? device.lanes() : 1, hash.Finish().substr(0, 8));
 }
 
+// The bandwidth is measured from each level of cache, down to the memory.
 void MeasurePeaks(ReplayDevice& device) {
   constexpr int32_t kFew = 1024, kMany = 64 << 20;
+  int64_t amount = 0;
   device.on_launch = [&](const ReplayDevice::Caught& launch) {
-    const double items = launch.domain.end;
-    std::cout << absl::StrFormat(R"({"label": "%s", "rate": %g})"
+    std::cout << absl::StrFormat(R"({"label": "%s", "amount": %d, "rate": %g})"
                                  "\n",
-                                 launch.label,
-                                 items *
-                                     (items == kFew ? Multiply::kChains * Multiply::kRounds : 8) /
-                                     Time(device, launch, {}));
+                                 launch.label, amount,
+                                 static_cast<double>(amount) / Time(device, launch, {}));
   };
   Buffer<float> values(device);
   values.Reserve(kMany);
-  device.Launch("operations", {0, kFew}, Multiply{values});
-  device.Launch("bytes", {0, kMany}, Increment{values});
+  amount = int64_t{kFew} * Calculate::kOperations;
+  for (const bool also_adds : {false, true})
+    device.Launch("operations", {0, kFew}, Calculate{values, also_adds});
+  for (int32_t count = 4 * kFew; count <= kMany; count *= 4) {
+    amount = int64_t{8} * count;
+    device.Launch("bytes", {0, count}, Increment{values});
+  }
 }
 
 // Each label's first launch in the next frame stands for all of them.

@@ -3,7 +3,7 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(bench::Multiply);
+SPINDRIFT_KERNEL(bench::Calculate);
 SPINDRIFT_KERNEL(bench::Increment);
 
 }  // namespace spindrift

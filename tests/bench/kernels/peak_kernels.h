@@ -5,23 +5,39 @@
 
 namespace spindrift::bench {
 
-struct Multiply {
-  // Enough at once to hide an FMA's latency on two units.
-  static constexpr int kChains = 12, kRounds = 2000;
+// Some processors add on units of their own, beside those that multiply.
+struct Calculate {
+  static constexpr int kOperations = 24'000;
 
   Out<float> values;
+  bool also_adds;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
-    Wide<float, W> chains[kChains];
-    Wide<float, W> sum = at.Load(values);
-    for (int i = 0; i < kChains; ++i) chains[i] = sum + static_cast<float>(i);
-    for (int round = 0; round < kRounds; ++round) {
-      SD_UNROLL
-      for (Wide<float, W>& chain : chains) chain = Fma(chain, Splat<W>(0.5F), sum);
+    at.Store(values, also_adds ? Run<W, true>(at.Load(values)) : Run<W, false>(at.Load(values)));
+  }
+
+ private:
+  template <int W, bool kAlsoAdds>
+  static SD_INLINE Wide<float, W> Run(Wide<float, W> sum) {
+    // As many as the registers hold, to hide the latency.
+    constexpr int kPairs = W == 16 ? 12 : 6;
+    Wide<float, W> chains[kPairs][2];
+    SD_UNROLL
+    for (int i = 0; i < kPairs; ++i) {
+      chains[i][0] = sum + static_cast<float>(i);
+      chains[i][1] = sum - static_cast<float>(i + 1);
     }
-    for (const Wide<float, W>& chain : chains) sum += chain;
-    at.Store(values, sum);
+    for (int round = 0; round < kOperations / 2 / kPairs; ++round) {
+      SD_UNROLL
+      for (auto& [first, second] : chains) {
+        first = Fma(first, Splat<W>(0.5F), sum);
+        second = kAlsoAdds ? second + sum : Fma(second, Splat<W>(0.5F), sum);
+      }
+    }
+    SD_UNROLL
+    for (const auto& [first, second] : chains) sum += first + second;
+    return sum;
   }
 };
 
