@@ -117,18 +117,44 @@ struct LinkBlocks {
     const Coordinates centre = BlockOf(grid.block_keys[block]);
     const int64_t base = int64_t{block} * kLinksPerBlock;
     int count = 0;
-    for (uint32_t side = 0; side < 27; ++side) {
-      const CellKey key = BlockKey(Beside(centre, side));
-      const int32_t other = LowerBound<CellKey>(grid.block_keys, block_count, key);
-      if (other == block_count || grid.block_keys[other] != key) continue;
-      const uint32_t link = static_cast<uint32_t>(other) << kSideBits | side;
-      int place = count++;
-      for (; place > 0 && grid.links[base + place - 1] > link; --place) {
-        grid.links.Set(base + place, grid.links[base + place - 1]);
+    for (uint32_t first_side = 0; first_side < 27; first_side += kLayer) {
+      int32_t others[kLayer];
+      FindLayer(centre, first_side, others);
+      for (uint32_t n = 0; n < kLayer; ++n) {
+        if (others[n] < 0) continue;
+        const uint32_t link = static_cast<uint32_t>(others[n]) << kSideBits | (first_side + n);
+        int place = count++;
+        for (; place > 0 && grid.links[base + place - 1] > link; --place) {
+          grid.links.Set(base + place, grid.links[base + place - 1]);
+        }
+        grid.links.Set(base + place, link);
       }
-      grid.links.Set(base + place, link);
     }
     grid.links.Set(base + count, kNoLink);
+  }
+
+ private:
+  static constexpr uint32_t kLayer = 9;
+
+  // Gives -1 for a block that does not exist. The binary searches go in step, so that each one's
+  // loads overlap the others'.
+  SD_INLINE void FindLayer(const Coordinates& centre, uint32_t first_side,
+                           int32_t (&found)[kLayer]) const {
+    CellKey keys[kLayer];
+    SD_UNROLL
+    for (uint32_t n = 0; n < kLayer; ++n) {
+      keys[n] = BlockKey(Beside(centre, first_side + n));
+      found[n] = 0;
+    }
+    for (int32_t left = block_count; left > 1; left -= left / 2) {
+      SD_UNROLL
+      for (uint32_t n = 0; n < kLayer; ++n)
+        found[n] +=
+            left / 2 & -static_cast<int32_t>(grid.block_keys[found[n] + left / 2] <= keys[n]);
+    }
+    SD_UNROLL
+    for (uint32_t n = 0; n < kLayer; ++n)
+      found[n] = grid.block_keys[found[n]] == keys[n] ? found[n] : -1;
   }
 };
 

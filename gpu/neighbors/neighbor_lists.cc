@@ -80,7 +80,7 @@ absl::Status NeighborLists::FillLists(const Places& places) {
     entry_count_ = needed.sum;
     if (entry_count_ <= capacity) break;
   }
-  view_ = {places, spans_, entries_};
+  view_ = {places, spans_, entries_, group_count_ - 1};
   return absl::OkStatus();
 }
 

@@ -35,6 +35,7 @@ struct NeighborView {
   Places places;
   In<ListSpan> spans;
   In<int32_t> entries;
+  int32_t last_group;
   // By object. Null where all see all.
   In<Sight> sights = {};
   In<int32_t> object = {};
@@ -58,6 +59,12 @@ struct NeighborView {
     const VectorIn near = places.Around(at.first);
     const auto own = at.Load(near);
     const ListSpan span = spans[at.group];
+    if constexpr (W > 1) {
+      // Lists lie in the order in which threads made them, which a processor cannot foresee.
+      const ListSpan later = spans[Min(at.group + 2, last_group)];
+      for (int64_t entry = later.begin; entry < later.end; entry += 16)
+        __builtin_prefetch(entries.data + entry);
+    }
     for (int64_t entry = span.begin; entry < span.end; ++entry) {
       const int32_t slot = entries[entry];
       const auto offset = Splat<W>(near[slot]) - own;

@@ -8,11 +8,14 @@ import tempfile
 from pathlib import Path
 
 import numpy
-from runs import CPU, run_scene, verdict
+from runs import CPU, Run, run_scene, verdict
 from scenes import BENCHMARKS
 
 TARGET = 3
 DIAMETER = 0.008
+MOST_OVERLAP = 0.02
+COLUMN = BENCHMARKS["sand-column"]
+SETTINGS = {"as it is": [], "stiffer": ["solver.substeps=300"]}
 
 
 def _overlap(frame: Path) -> float:
@@ -27,38 +30,43 @@ def _overlap(frame: Path) -> float:
     return float(numpy.percentile(1 - distances[distances < DIAMETER] / DIAMETER, 99))
 
 
-def measure_column(repeats: int) -> None:
-    runs = [BENCHMARKS["sand-column"].run() for _ in range(repeats)]
-    seconds = statistics.median(run.seconds for run in runs)
-    print(f"sand-column, its first second: {seconds:.2f} s; hash {runs[0].hash}", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        flags = [*CPU, "--frames=2-25", f"--out={folder}/##.obj"]
-        run_scene(BENCHMARKS["sand-column"].path, flags)
-        overlaps = sorted(map(_overlap, Path(folder).glob("*.obj")))
-    print(
-        f"  99% of overlaps are under {overlaps[-1]:.1%} of a diameter in the worst frame, and"
-        f" {statistics.median(overlaps):.1%} in the median one"
-    )
-    if shutil.which("lmp") is None:
-        print("  For the ratio to LAMMPS, install Debian's lammps.")
-        return
+def _time_lammps() -> float:
+    command = "mpirun --allow-run-as-root --oversubscribe -n 2 lmp -log none -in".split()
     said = subprocess.check_output(
-        [
-            "mpirun",
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "-n",
-            "2",
-            "lmp",
-            "-log",
-            "none",
-            "-in",
-            str(Path(__file__).with_name("sand-column.lmp")),
-        ],
-        text=True,
+        [*command, str(Path(__file__).with_name("sand-column.lmp"))], text=True
     )
-    theirs = float(re.findall(r"Loop time of ([\d.]+)", said)[0])
-    print(
-        f"  LAMMPS on two ranks: {theirs:.1f} s. We are {theirs / seconds:.1f} times as fast;"
-        f" the target of {TARGET} is {verdict(theirs / seconds >= TARGET)}."
-    )
+    return float(re.findall(r"Loop time of ([\d.]+)", said)[0])
+
+
+def _measure_overlaps(settings: list[str]) -> list[float]:
+    """Seeds are jittered into each other, and have parted by the third frame."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [*CPU, "--frames=3-25", f"--out={folder}/##.obj"]
+        run_scene(COLUMN.path, [*flags, *(f"--set={setting}" for setting in settings)])
+        return [_overlap(frame) for frame in sorted(Path(folder).glob("*.obj"))]
+
+
+def measure_column(repeats: int) -> None:
+    has_peer = shutil.which("lmp") is not None
+    theirs = []
+    runs: dict[str, list[Run]] = {name: [] for name in SETTINGS}
+    for _ in range(repeats):
+        theirs += [_time_lammps()] if has_peer else []
+        for name, settings in SETTINGS.items():
+            runs[name].append(COLUMN.run(*settings))
+    print("sand-column, its first second")
+    if has_peer:
+        print(f"  LAMMPS on two ranks: {statistics.median(theirs):.1f} s")
+    else:
+        print("  For the ratio to LAMMPS, install Debian's lammps.")
+    for name, own in runs.items():
+        seconds = statistics.median(run.seconds for run in own)
+        overlaps = _measure_overlaps(SETTINGS[name])
+        print(
+            f"  {name}: {seconds:.2f} s; hash {own[0].hash}; 99% of overlaps are under"
+            f" {max(overlaps):.1%} in the worst frame, and {overlaps[-1]:.1%} in the last"
+        )
+        if has_peer and max(overlaps) < MOST_OVERLAP:
+            ratio = statistics.median(theirs) / seconds
+            print(f"    {ratio:.1f} times as fast; the target of {TARGET} is",
+                  f"{verdict(ratio >= TARGET)}.")
