@@ -124,7 +124,8 @@ def measure_growth(names: list[str], repeats: int) -> None:
         turns = [
             (each.run(*each.brief), each.run(*each.brief, *each.tenfold)) for _ in range(repeats)
         ]
-        runs = [_median(list(own)) for own in zip(*turns)]
+        # The fastest, since the small runs are too short to average a shared machine's moods.
+        runs = [min(own, key=lambda run: run.stepping) for own in zip(*turns)]
         usual, large = (run.stepping / run.total("steps") / run.particles * 1e9 for run in runs)
         print(
             f"  {name:12} {usual:6.0f} ns of {runs[0].particles},"
