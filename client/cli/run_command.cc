@@ -6,7 +6,7 @@ absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style) {
   Console console(style);
   ASSIGN_OR_RETURN(const std::vector<v1::FrameHeader> frames, RunJob(spec, console.hooks()));
   console.Finish();
-  console.Summarise(frames, spec.out_patterns);
+  console.Summarise(frames, spec.patterns());
   return absl::OkStatus();
 }
 

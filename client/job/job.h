@@ -33,6 +33,15 @@ struct JobSpec {
   std::optional<std::string> capture_path = "";
   // Shows the run in the server's viewer, and goes on until told to stop.
   bool view = false;
+
+  // Of all that it writes for each frame.
+  std::vector<std::string> patterns() const {
+    std::vector<std::string> all = out_patterns;
+    for (const std::string& pattern : {surface_pattern, contacts_pattern, poses_pattern}) {
+      if (!pattern.empty()) all.push_back(pattern);
+    }
+    return all;
+  }
 };
 
 struct JobProgress {

@@ -71,7 +71,7 @@ struct Transposed {
     }
   }
 
-  // The words are spoiled.
+  // Every lane is stored, so two with one index must agree. The words are spoiled.
   SD_INLINE void ScatterFours(Out<float> first, Out<float> second, Index indices) {
     if constexpr (W == 1) {
       SD_UNROLL

@@ -132,20 +132,21 @@ struct ProjectQuads {
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
-    // A Quad's members, in order.
-    Transposed<QuadView::Quad, W> quad;
+    using Q = QuadView::Quad;
+    Transposed<Q, W> quad;
     quad.Gather(view.quads, at.Indices());
-    const Wide<int32_t, W> first = BitsOf(quad.words[0]);
+    const Wide<int32_t, W> first = BitsOf(quad.words[Q::kFirst]);
     const MovingQuads<W> moving(view.home, first);
     const float reach =
         view.rules.substep * view.rules.substep / static_cast<float>(view.home.scale.unit());
     Outline<W> forces = FromPairs(at);
-    KeepArea<W>(moving.From(moving.words[0], view), quad.words[4], quad.words[5], forces);
-    Wide<int32_t, W> rim = BitsOf(quad.words[1]);
+    KeepArea<W>(moving.From(moving.words[0], view), quad.words[Q::kArea], quad.words[Q::kFirmness],
+                forces);
+    Wide<int32_t, W> rim = BitsOf(quad.words[Q::kFirstRim]);
     SD_UNROLL
     for (int edge = 0; edge < 4; ++edge) {
-      const Wide<int32_t, W> count = BitsOf(quad.words[2 + edge % 2]);
-      HoldRim(at, moving, edge, rim, count, quad.words[6] * (-1 / reach), forces);
+      const Wide<int32_t, W> count = BitsOf(quad.words[Q::kRimCounts + edge % 2]);
+      HoldRim(at, moving, edge, rim, count, quad.words[Q::kRimMass] * (-1 / reach), forces);
       rim += count;
     }
     const VectorOut& correction = view.home.correction;
@@ -165,9 +166,11 @@ struct ProjectQuads {
   template <int W>
   SD_INLINE Outline<W> FromPairs(Lanes<W> at) const {
     Wide<int32_t, W> next = {}, left = {};
-    for (int lane = 0; lane < at.count; ++lane) {
-      SetLane<W>(next, lane, pairs.FirstEnd(at.first + lane));
-      SetLane<W>(left, lane, pairs.FirstEnd(at.first + lane + 1));
+    // Idle lanes repeat the last quad, and store its result too, so they need its pairs.
+    for (int lane = 0; lane < W; ++lane) {
+      const int32_t quad = at.first + Min(lane, at.count - 1);
+      SetLane<W>(next, lane, pairs.FirstEnd(quad));
+      SetLane<W>(left, lane, pairs.FirstEnd(quad + 1));
     }
     Outline<W> sum = {};
     for (left -= next; AnyAbove<W>(left, 0); left -= 1, next += 1) {

@@ -52,6 +52,8 @@ struct QuadPairs {
 struct QuadView {
   // Eight words, for Transposed.
   struct Quad {
+    enum Word { kFirst, kFirstRim, kRimCounts, kArea = kRimCounts + 2, kFirmness, kRimMass };
+
     int32_t first;
     int32_t first_rim;
     int32_t rim_counts[2];

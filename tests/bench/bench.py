@@ -109,7 +109,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, help="the soak runs only if named")
-    parser.add_argument("--repeats", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--repeats", type=int, default=3, metavar="N")
     parser.add_argument("--against", type=Path, metavar="BIN",
                         help="compare whole scenes with the build whose programs are there")
     parser.add_argument("--scenes", nargs="+", choices=scenes.BENCHMARKS,
@@ -127,6 +127,12 @@ def main() -> None:
     peers.add_argument("--jolt-seconds", type=float, metavar="S",
                        help="over box-pile's 300 steps, on two threads")
     asked = parser.parse_args()
+    if asked.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if asked.against and not (asked.against / "spindrift").is_file():
+        parser.error(f"--against: there is no spindrift in {asked.against}")
+    if asked.against and asked.only and "scenes" not in asked.only:
+        parser.error("--against compares whole scenes; add scenes to --only")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
     usual = ["scenes"] if asked.against else [part for part in PARTS if part != "soak"]

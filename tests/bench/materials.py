@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from runs import CPU, DAM_BREAK, ROOT, run_and_weigh, run_scene, verdict
+from runs import CPU, ROOT, Run, run_and_weigh, run_scene, verdict
+from scenes import BENCHMARKS
 
 # The peer's seconds and step, and how many times as fast as it a step should be.
 SOLVERS = {"wcsph": (0.1, 0.0005, 10), "pbf": (0.3, 0.002, 8)}
@@ -38,9 +39,7 @@ FEATURES = {
 
 def measure_solver(solver: str, peer_ns: float | None) -> None:
     seconds, step, target = SOLVERS[solver]
-    run = run_scene(DAM_BREAK, [*CPU, "--set", f"solver.fluid={solver}", "--set", "fps=10",
-                                "--set", f"frames={round(seconds * 10) + 1}",
-                                *(["--set", f"solver.max_step={step}"] if solver == "pbf" else [])])
+    run = BENCHMARKS[solver].run()
     # Each of wcsph's passes is a step of its own.
     steps = run.total("pressure_iterations" if solver == "wcsph" else "steps")
     each = run.seconds / steps / run.particles * 1e9
@@ -92,17 +91,16 @@ def measure_features() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder) / "scene.yaml"
 
-        def measure(keys: str, collider: str, solver: str) -> tuple[float, int, int]:
+        def measure(keys: str, collider: str, solver: str) -> tuple[Run, int]:
             scene.write_text(
                 f"{{frames: 25, spacing: 0.02, solver: {{fluid: {solver}}}, objects: [{{name: a, "
                 f"{keys}}}], colliders: [{{container: true, shape: {{box: {{min: [-0.1, 0, -0.1], "
                 f"max: [2.1, 2, 2.1]}}}}}}, {collider}]}}")
-            run, peak = run_and_weigh(scene, [])
-            return sum(frame["seconds"] for frame in run.frames) / 24, run.particles, peak
+            return run_and_weigh(scene, [])
 
         idle = measure("shape: {sphere: {center: [1, 1, 1], radius: 0.01}}, particles: {}", "",
-                       "dfsph")[2]
+                       "dfsph")[1]
         for name, parts in FEATURES.items():
-            seconds, particles, peak = measure(*parts)
-            print(f"  {name:30} {particles} particles {seconds * 1e3:6.1f} ms a frame "
-                  f"{(peak - idle) / 1e6:5.1f} MB", flush=True)
+            run, peak = measure(*parts)
+            print(f"  {name:30} {run.particles} particles {run.stepping / 24 * 1e3:6.1f} ms a "
+                  f"frame {(peak - idle) / 1e6:5.1f} MB; hash {run.hash}", flush=True)

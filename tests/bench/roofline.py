@@ -95,9 +95,9 @@ def _plot(roof: Roof, kernels: list[Kernel], picture: Path) -> None:
         fills = [colour if each.lanes > 1 else "none" for each in own]
         axes.scatter(*zip(*places), facecolors=fills, edgecolors=colour, label=scene)
         if scene in named:
-            axes.annotate(own[0].label, places[0], (6, 4), textcoords="offset points", color=colour)
+            axes.scatter(*places[0], 160, colour, "*", label=f"its costliest, {own[0].label}")
     axes.set(xlim=(0.01, 1000), ylim=(0.01, None))
-    axes.legend()
+    axes.legend(fontsize="small", loc="lower right")
     figure.savefig(picture)
 
 
@@ -113,12 +113,16 @@ def measure_kernels(picture: Path) -> None:
     print("each kernel alone; this takes some minutes", flush=True)
     peaks = []
     kernels: dict[str, Kernel] = {}
-    for scene, *rest in SCENES:
-        # Again and again, since a shared machine is not always at its best.
+    # A shared machine is not always at its best. So the peaks are measured beside every scene, and
+    # the first scene again after every fifth, and the best of each counts.
+    turns = [each for at in range(0, len(SCENES), 5) for each in [SCENES[0], *SCENES[1:][at:][:5]]]
+    for scene, *rest in turns:
         peaks += _lines()
         lines = _lines(ROOT / "examples" / f"{scene}.yaml", *rest)
         for line in sorted(lines, key=lambda it: -it["seconds"] * it["calls"]):
-            kernels.setdefault(line["label"], Kernel(str(scene), **line))
+            kept = kernels.setdefault(line["label"], Kernel(str(scene), **line))
+            if (kept.hash, kept.bytes) == (line["hash"], line["bytes"]):
+                kept.seconds = min(kept.seconds, line["seconds"])
     roof = _best_roof(peaks)
     print(f"one thread peaks at {roof.operations / 1e9:.0f} billion operations a second")
     for amount, rate in roof.bandwidths.items():

@@ -101,6 +101,22 @@ TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {
   EXPECT_TRUE(fs::is_empty(folder / "tmp")) << "the killed server's folder was not cleared away";
 }
 
+TEST(SameBits, QuadsThatDoNotFillTheLastLanesPileUpAlike) {
+  const Scratch folder;
+  const auto files_from = [&](int width) {
+    const Outcome outcome =
+        Shell(folder, absl::StrCat("spindrift run '", (kExamples / "quads.yaml").string(),
+                                   "' --set frames=25 --set 'objects.tiles.copies.count=[3, 7, 1]' "
+                                   "--devices cpu --simd-width ",
+                                   width, " --out ", width, "/#.ply"));
+    EXPECT_EQ(outcome.code, 0) << outcome.output;
+    return FilesIn(folder / std::to_string(width));
+  };
+  const auto reference = files_from(1);
+  for (const int width : SharedClient().info().simd_widths())
+    EXPECT_TRUE(width == 1 || files_from(width) == reference) << width;
+}
+
 // Changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
   EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
