@@ -112,7 +112,7 @@ absl::Status FetchCommand(const JobSpec& spec, const SessionFlags& flags,
   if (flags.as_json) PrintFetched(all);
   if (!failures.empty()) return absl::AbortedError(absl::StrJoin(failures, "\nspindrift: "));
   console.Finish();
-  for (const Fetched& fetched : all) console.Summarise(fetched.frames, fetched.patterns);
+  for (const Fetched& fetched : all) console.Summarise(fetched.frames, fetched.all_patterns);
   return absl::OkStatus();
 }
 

@@ -12,6 +12,8 @@ struct Fetched {
   // What {wedge} stood for, and the --out patterns with that in place.
   std::string label;
   std::vector<std::string> patterns;
+  // Those, and the patterns of its surfaces, contacts and poses.
+  std::vector<std::string> all_patterns;
   std::vector<v1::FrameHeader> frames;
   // ABORTED for a session that failed, after its good frames. That keeps no other from being
   // fetched.

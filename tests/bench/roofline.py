@@ -119,7 +119,7 @@ def measure_kernels(picture: Path) -> None:
     for scene, *rest in turns:
         peaks += _lines()
         lines = _lines(ROOT / "examples" / f"{scene}.yaml", *rest)
-        for line in sorted(lines, key=lambda it: -it["seconds"] * it["calls"]):
+        for line in sorted(lines, key=lambda it: -float(it["seconds"] * it["calls"])):
             kept = kernels.setdefault(line["label"], Kernel(str(scene), **line))
             if (kept.hash, kept.bytes) == (line["hash"], line["bytes"]):
                 kept.seconds = min(kept.seconds, line["seconds"])

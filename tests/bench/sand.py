@@ -15,7 +15,7 @@ TARGET = 3
 DIAMETER = 0.008
 MOST_OVERLAP = 0.02
 COLUMN = BENCHMARKS["sand-column"]
-SETTINGS = {"as it is": [], "stiffer": ["solver.substeps=300"]}
+SETTINGS: dict[str, list[str]] = {"as it is": [], "stiffer": ["solver.substeps=300"]}
 
 
 def _overlap(frame: Path) -> float:

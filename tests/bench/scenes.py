@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from runs import BIN, CPU, ROOT, Run, run_scene, verdict
@@ -125,7 +126,7 @@ def measure_growth(names: list[str], repeats: int) -> None:
             (each.run(*each.brief), each.run(*each.brief, *each.tenfold)) for _ in range(repeats)
         ]
         # The fastest, since the small runs are too short to average a shared machine's moods.
-        runs = [min(own, key=lambda run: run.stepping) for own in zip(*turns)]
+        runs = [min(own, key=attrgetter("stepping")) for own in zip(*turns)]
         usual, large = (run.stepping / run.total("steps") / run.particles * 1e9 for run in runs)
         print(
             f"  {name:12} {usual:6.0f} ns of {runs[0].particles},"

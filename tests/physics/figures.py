@@ -19,7 +19,8 @@ def draw_curves(rows: Rows) -> Figure:
     lines = (len(curves) + 2) // 3
     figure = Figure(figsize=(12, 3.2 * lines), layout="constrained")
     for place, ((title, across, up), series) in enumerate(sorted(curves.items())):
-        axes = figure.add_subplot(lines, 3, place + 1, title=title, xlabel=across, ylabel=up)
+        axes = figure.add_subplot(lines, 3, place + 1, xlabel=across, ylabel=up)
+        axes.set_title(title, fontsize="medium")
         every = numpy.array([point for points in series.values() for point in points], float)
         x, _, expected, below, above = every[every[:, 0].argsort()].T
         axes.fill_between(x, expected - below, expected + above, color="0.88")
