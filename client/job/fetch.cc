@@ -132,7 +132,8 @@ absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
       progress.fraction = (done + progress.fraction) / static_cast<double>(sessions.size());
       hooks.progress(progress);
     };
-    Fetched& fetched = all.emplace_back(Fetched{session, LabelOf(session), own.out_patterns, own.patterns()});
+    Fetched& fetched =
+        all.emplace_back(Fetched{session, LabelOf(session), own.out_patterns, own.patterns()});
     fetched.outcome = FetchOne(client, own, waits, share, fetched);
     if (!absl::IsAborted(fetched.outcome)) RETURN_IF_ERROR(fetched.outcome);
     if (all.size() == 1 && session.has_wedge())

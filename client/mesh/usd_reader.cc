@@ -43,7 +43,7 @@ absl::StatusOr<UsdMesh> ReadUsd(const std::filesystem::path& path, const std::st
                                 double fps, int32_t first_frame, int32_t frames) {
   const char* chosen = std::getenv(kPythonVariable);
   const std::string python = chosen != nullptr ? chosen : "python3";
-  const absl::Status lacks_usd =
+  absl::Status lacks_usd =
       MeshError(0, absl::StrFormat("USD is read by a Python that has OpenUSD and NumPy, and %s is "
                                    "none; install them, or name one in %s",
                                    python, kPythonVariable));

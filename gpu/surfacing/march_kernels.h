@@ -141,7 +141,7 @@ struct MakeVertices {
         const Vec3f along = Cast<float>(Axis(axis));
         const Vec3f place = Cast<float>(at) + along * share;
         vertices.block.Set(next, block);
-        vertices.place.Set(next, place);
+        vertices.place.Set(static_cast<int32_t>(next), place);
         positions.Set(next, Cast<float>((corner + Cast<double>(place)) * voxel_metres));
         normals.Set(next++, to < from ? along : Vec3f{} - along);
       }

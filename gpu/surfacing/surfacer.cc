@@ -115,7 +115,7 @@ class Surfacer {
                    LinkBlocks{keys_, blocks_, sorted, count, links_, starts_});
     is_deep_.Reserve(blocks_);
     grid_ = {grid_.width, grid_.layer, keys_, links_, starts_, is_deep_};
-    const double across = grid_.width / sizes_.diameter;
+    const double across = static_cast<float>(grid_.width) / sizes_.diameter;
     const double each = across * across * across;
     device_.Launch("surface.deep", {0, blocks_},
                    FindDeepBlocks{grid_, static_cast<int32_t>(0.9 * kSides * each), is_deep_});

@@ -56,7 +56,7 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
   absl::StatusOr<ParticleSurface> surface = MakeSurface(*device, job, [&](int64_t bytes) {
     // It holds no turn while it waits.
     watch.End();
-    const absl::Status grown = WhenFree(call, [&] { return ticket->Grow(bytes); });
+    absl::Status grown = WhenFree(call, [&] { return ticket->Grow(bytes); });
     watch.Begin(facilities.scheduler.TurnstileOf(name), call.owner, is_interactive, nullptr);
     if (grown.ok() || absl::IsCancelled(grown)) return grown;
     return absl::Status(
@@ -86,6 +86,7 @@ void AddColumn(const v1::Column& blank, const std::vector<Vec3f>* values, size_t
 absl::Status SendSurface(const ParticleSurface& surface, const std::vector<v1::Column>& carried,
                          const MeshCall& call) {
   std::vector<std::pair<v1::Column, const std::vector<Vec3f>*>> columns;
+  columns.reserve(carried.size());
   const std::vector<Vec3f>* values = surface.attributes.data();
   for (const v1::Column& column : carried)
     columns.emplace_back(column, std::exchange(values, values + (column.components() + 2) / 3));

@@ -25,9 +25,10 @@ TEST_F(Points, LiquidGoesOnFromACacheOfAnyFormat) {
   for (const std::string file : {"a.5.ply", "a.5.bgeo", "aFrame5.mcx", "turned.ply"}) {
     const std::string out = file + ".#.ply";
     Expect(
-        "spindrift run tank.yaml --set frames=3 --set 'objects.water={name: water, fluid: {}, "
-        "points: {file: " +
-            file + "}}' --out " + out,
+        absl::StrCat(
+            "spindrift run tank.yaml --set frames=3 --set 'objects.water={name: water, fluid: {}, "
+            "points: {file: ",
+            file, "}}' --out ", out),
         0);
     near(file + ".1.ply", "a.5.ply", "velocity", 1e-5);
     // The start may ease them apart a little.
