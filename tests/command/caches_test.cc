@@ -27,7 +27,7 @@ TEST_F(CacheCommands, GiveTheSameFilesOnAnyPartitionsAndAfterAResume) {
   Expect(run + EveryFormatIn("b") + " --checkpoint saved", 0, "resuming from frame 0");
   // Seven samples of each, two .xml, a .pvd, and USD's root and manifest.
   EXPECT_EQ(NamesIn("a").size(), 7 * 10 + 5);
-  EXPECT_TRUE(FilesIn(folder / "a") == FilesIn(folder / "b"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "a"), FilesIn(folder / "b")));
   EXPECT_THAT(Contents(folder / "a/cache.pvd"), ContainsRegex("\"-1.vtp.*\"-0.500.vtp.*\"2.vtp"));
   Expect(run + EveryFormatIn("b") + " --checkpoint saved --unit mm", 0, "had another --up, --unit");
 }

@@ -41,7 +41,7 @@ TEST_F(Effects, ContactsReachTheirOwnFilesOnAnyPartitionsAndAfterAResume) {
   EXPECT_THAT(Contents(folder / "a/30.ply"), testing::ContainsRegex("element vertex [1-9]"));
   Expect(run + "--contacts b/#.ply --checkpoint saved --partitions 3 --frames 1-25", 0);
   Expect(run + "--contacts b/#.ply --checkpoint saved", 0, "resuming from frame 25");
-  EXPECT_TRUE(FilesIn(folder / "a") == FilesIn(folder / "b"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "a"), FilesIn(folder / "b")));
   Expect("spindrift run tank.yaml --contacts c/#.ply", 2, "events");
 }
 

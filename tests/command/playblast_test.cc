@@ -104,7 +104,7 @@ TEST_F(Playblast, IsTheSameOnAnyPartitionsAndAfterAResume) {
   Expect(open + "--out a/#.png", 0);
   Expect(open + "--out b/#.png --checkpoint saved --set frames=7 --partitions 3", 0);
   Expect(open + "--out b/#.png --checkpoint saved", 0, "resuming from frame 7");
-  EXPECT_TRUE(FilesIn(folder / "a") == FilesIn(folder / "b"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "a"), FilesIn(folder / "b")));
 }
 
 TEST_F(Playblast, IsDrawnAgainFromTheStartForAnotherCameraOrSize) {

@@ -142,7 +142,7 @@ TEST_F(Ranks, EndWhenOneIsKilledAndTheJobResumesOnAnotherCount) {
   EXPECT_EQ(job.Wait().code, 75);
   ASSERT_LT(FilesIn(folder / "out").size(), 60);
   Expect(resumable + "--ranks 2", 0, "resuming from frame");
-  EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "unbroken"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "unbroken")));
 }
 
 TEST_F(Ranks, EndWhenOneFreezesAndTheirSessionsGoOnAfterARestartWithFewer) {

@@ -13,7 +13,7 @@ class Resume : public InFolderWithScene {
  protected:
   void ExpectUnbrokenSequence(const std::string& flags = "") const {
     Expect("spindrift run tank.yaml --out whole/#.ply " + flags, 0);
-    EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "whole"));
+    EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "whole")));
   }
 
   void EditHeader(const std::string& name,
@@ -72,7 +72,7 @@ TEST_F(Resume, NamesAChangeToTheSceneOrAMeshAndTouchesNothing) {
          "objects.water.fluid.viscosity changed from 0.001 to 5");
   folder.Write("cup.obj", Contents(kExamples / "cup.obj") + "f 5 6 7\n");
   Expect(run + mesh, 2, "the mesh in the file changed");
-  EXPECT_TRUE(FilesIn(folder / "out") == before);
+  EXPECT_TRUE(AreSame(FilesIn(folder / "out"), before));
 }
 
 TEST_F(Resume, GoesBackForAFileThatIsGone) {
@@ -89,7 +89,7 @@ TEST_F(Resume, StartsANewOutputAtTheCheckpointAndSaysSo) {
   Expect(run + "--out new/#.ply", 0, "for the frames before, run again with --frames 1-9");
   EXPECT_THAT(NamesIn("new"), ElementsAre("10.ply", "11.ply", "12.ply"));
   Expect(run + "--out new/#.ply --frames 1-9", 0);
-  EXPECT_TRUE(FilesIn(folder / "new") == FilesIn(folder / "out"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "new"), FilesIn(folder / "out")));
 }
 
 TEST_F(Resume, SaysSoWhenANewOutputHasAnotherRunsFiles) {
@@ -151,7 +151,7 @@ TEST_F(Resume, KeepsRigidBodiesContactsJointsAndSleep) {
   // The boxes are about to sleep, and then asleep.
   for (const char* frames : {"10", "25", "40"})
     Expect(rigid + "--out out/#.ply --checkpoint saved --set frames=" + frames, 0);
-  EXPECT_TRUE(FilesIn(folder / "out") == FilesIn(folder / "whole"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "whole")));
   Expect(rigid + "--checkpoint old/saved --out later/#.ply", 0, "resuming from frame 20");
   const std::string stored = Contents(folder / "old/20.ply");
   EXPECT_TRUE(Contents(folder / "later/20.ply").ends_with(stored.substr(stored.find("element"))));

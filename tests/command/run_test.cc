@@ -169,7 +169,7 @@ TEST_F(Command, KeepsOnlyWholeFilesWhenTheDiskFills) {
              "spindrift run tank.yaml --out disk/#.ply; code=$?; cp -r disk kept; exit $code'",
          1, "cannot write disk/3.ply: No space left on device");
   Expect("spindrift run tank.yaml --out whole/#.ply --frames 1-2", 0);
-  EXPECT_TRUE(FilesIn(folder / "kept") == FilesIn(folder / "whole"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "kept"), FilesIn(folder / "whole")));
 }
 
 TEST_F(Command, TakesItsPrivateServerWithItWhenKilled) {

@@ -97,7 +97,7 @@ TEST_P(EveryExample, GivesTheSameFilesAfterAKillAndAResumeOnOtherPartitions) {
 
   const Outcome resumed = Shell(folder, command + flags + "--partitions 5");
   EXPECT_THAT(resumed.output, testing::HasSubstr("resuming from frame"));
-  EXPECT_TRUE(FilesIn(folder / "resumed") == reference);
+  EXPECT_TRUE(AreSame(FilesIn(folder / "resumed"), reference));
   EXPECT_TRUE(fs::is_empty(folder / "tmp")) << "the killed server's folder was not cleared away";
 }
 

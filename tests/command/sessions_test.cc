@@ -20,7 +20,7 @@ class SessionCommands : public testing::Test, protected Studio {
 
   void ExpectTheFilesOfARun(const std::string& subfolder, const std::string& flags) const {
     Expect("rm -rf alone; spindrift run puddle.yaml --out alone/#.ply " + flags);
-    EXPECT_TRUE(FilesIn(folder / subfolder) == FilesIn(folder / "alone"))
+    EXPECT_TRUE(AreSame(FilesIn(folder / subfolder), FilesIn(folder / "alone")))
         << subfolder << " " << flags;
   }
 };

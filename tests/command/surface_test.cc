@@ -45,7 +45,7 @@ TEST_F(Surfaces, PartitionsLeaveNoTrace) {
   Expect("spindrift run tank.yaml --frames 1,8 --surface five/#.obj --partitions 5 --simd-width 1",
          0);
   EXPECT_THAT(NamesIn("one"), ElementsAre("1.obj", "8.obj"));
-  EXPECT_TRUE(FilesIn(folder / "one") == FilesIn(folder / "five"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "one"), FilesIn(folder / "five")));
   EXPECT_THAT(Contents(folder / "one/8.obj"), testing::HasSubstr("\nvn "));
 }
 
@@ -62,7 +62,7 @@ TEST_F(Surfaces, FarmTasksMeshCachesAsTheRunWouldHave) {
             frames,
         0);
   EXPECT_EQ(NamesIn("run").size(), 6 + 5 + 2);
-  EXPECT_TRUE(FilesIn(folder / "run") == FilesIn(folder / "farm"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "run"), FilesIn(folder / "farm")));
   Expect("spindrift mesh p.3.prt --out prt.ply", 0);
   Expect("spindrift mesh p.3.ply --out ply.ply", 0);
   EXPECT_TRUE(Read("prt.ply").faces == Read("ply.ply").faces);

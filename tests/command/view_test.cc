@@ -52,13 +52,13 @@ TEST_F(View, WritesTheEditedTakeAndLeavesItsEditsInTheLog) {
   EXPECT_EQ(Must(client.List()).sessions_size(), 0);
 
   Expect("cd take && spindrift run scene.yaml --out ../farm/#.ply", 0);
-  EXPECT_TRUE(FilesIn(folder / "live") == FilesIn(folder / "farm"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "live"), FilesIn(folder / "farm")));
   folder.Write("pasted.yaml", Contents(folder / "tank.yaml") +
                                   outcome.output.substr(outcome.output.find("edits:"),
                                                         outcome.output.find("Progress: 100") -
                                                             outcome.output.find("edits:")));
   Expect("spindrift run pasted.yaml --out pasted/#.ply", 0);
-  EXPECT_TRUE(FilesIn(folder / "live") == FilesIn(folder / "pasted"));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "live"), FilesIn(folder / "pasted")));
 }
 
 TEST_F(View, NeverLeavesFilesOfTwoTakesSideBySide) {

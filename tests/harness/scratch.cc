@@ -1,5 +1,6 @@
 #include "tests/harness/scratch.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -24,13 +25,31 @@ std::string Contents(const fs::path& file) {
   return bytes.str();
 }
 
-std::map<std::string, std::string> FilesIn(const fs::path& folder) {
-  std::map<std::string, std::string> files;
+Files FilesIn(const fs::path& folder) {
+  Files files;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
     files[entry.path().filename()] = entry.is_regular_file() ? Contents(entry.path()) : "";
   }
   return files;
+}
+
+testing::AssertionResult AreSame(const Files& found, const Files& expected) {
+  if (found == expected) return testing::AssertionSuccess();
+  testing::AssertionResult failure = testing::AssertionFailure();
+  for (const auto& [name, bytes] : found) {
+    const auto other = expected.find(name);
+    if (other == expected.end()) {
+      failure << name << " is extra; ";
+    } else if (bytes != other->second) {
+      failure << name << " differs from byte "
+              << std::ranges::mismatch(bytes, other->second).in1 - bytes.begin() << "; ";
+    }
+  }
+  for (const auto& [name, bytes] : expected) {
+    if (!found.contains(name)) failure << name << " is missing; ";
+  }
+  return failure;
 }
 
 }  // namespace spindrift::test

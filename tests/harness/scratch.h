@@ -34,8 +34,12 @@ class Scratch {
 };
 
 std::string Contents(const fs::path& file);
-// Every file in a folder, hidden ones too, by name. None if the folder is absent.
-std::map<std::string, std::string> FilesIn(const fs::path& folder);
+// Contents by name.
+using Files = std::map<std::string, std::string>;
+// Every file in a folder, hidden ones too. None if the folder is absent.
+Files FilesIn(const fs::path& folder);
+// A failure names each file that is missing, extra or different.
+testing::AssertionResult AreSame(const Files& found, const Files& expected);
 
 }  // namespace spindrift::test
 

@@ -20,7 +20,7 @@ class Durability : public testing::Test, protected Studio {
  protected:
   fs::path FolderOf(const std::string& id) const { return folder.path() / "state/sessions" / id; }
 
-  std::map<std::string, std::string> FilesOfARun(int frames) const {
+  Files FilesOfARun(int frames) const {
     Expect(absl::StrCat("spindrift run puddle.yaml --out alone/#.ply --set frames=", frames));
     return FilesIn(folder / "alone");
   }
@@ -139,7 +139,7 @@ TEST_F(Durability, ARunWaitsForItsServerAndGoesOnFromTheLastFrameThatItHas) {
   const Outcome outcome = job.Wait();
   EXPECT_EQ(outcome.code, 0) << outcome.output;
   EXPECT_EQ(fs::last_write_time(folder / "out/5.ply"), written);
-  EXPECT_TRUE(FilesIn(folder / "out") == FilesOfARun(400));
+  EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesOfARun(400)));
   EXPECT_EQ(Must(Connect().List()).sessions_size(), 0);
 }
 
@@ -231,7 +231,8 @@ TEST_F(Durability, AHundredKillsOfServerOrClientLoseNothing) {
   for (Task& task : tasks) {
     task.Finish();
     for (int round = 0; round < task.rounds(); ++round)
-      EXPECT_TRUE(FilesIn(folder / task.FolderOf(round)) == reference) << task.FolderOf(round);
+      EXPECT_TRUE(AreSame(FilesIn(folder / task.FolderOf(round)), reference))
+          << task.FolderOf(round);
   }
   EXPECT_EQ(HashesOf(client, preview), FrameHashes(Puddle(40, {"edits=[" + edits + "]"})));
   const v1::ListSessionsResponse all = Must(client.List());
@@ -297,7 +298,7 @@ TEST_F(Durability, WhatCannotBeMendedIsNamedAndLeftAloneAndHarmsNoOtherSession) 
   Expect("spindrift check puddle.yaml --server " + address + " && spindrift resume " + other);
   EXPECT_EQ(HashesOf(client, other), FrameHashes(Puddle(12)));
   EXPECT_EQ(Stop(SIGTERM), 0);
-  EXPECT_TRUE(FilesIn(FolderOf(lost)) == files);
+  EXPECT_TRUE(AreSame(FilesIn(FolderOf(lost)), files));
 }
 
 TEST_F(Durability, AFullDiskFailsASessionClearlyAndItResumesOnceThereIsRoom) {
