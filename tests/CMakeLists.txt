@@ -53,6 +53,7 @@ add_executable(product_tests
   physics/shapes_test.cc
   physics/solid_test.cc
   physics/whitewater_test.cc
+  proto/atomic_file_test.cc
   proto/files_test.cc
   proto/preview_codec_test.cc
   server/access_test.cc

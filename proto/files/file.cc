@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <system_error>
 
+#include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
+
+#include "proto/files/sha256.h"
 
 namespace spindrift::wire {
 namespace {
@@ -20,6 +22,43 @@ fs::path FolderOf(const fs::path& path) {
 }
 
 std::string LinkTo(const Descriptor& file) { return absl::StrCat("/proc/self/fd/", file.get()); }
+
+// Waits for the lock. On a file system without locks, work goes on unguarded.
+void Lock(const Descriptor& file) {
+  while (flock(file.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+bool HasName(const Descriptor& file, const fs::path& name) {
+  struct stat opened = {};
+  struct stat named = {};
+  return fstat(file.get(), &opened) == 0 && lstat(name.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+// A writer holds its hidden file's lock, so one that can be locked has lost its writer.
+bool RemoveIfAbandoned(const fs::path& name) {
+  // NFS locks only what is open for writing.
+  const Descriptor file(open(name.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  return file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && HasName(file, name) &&
+         unlink(name.c_str()) == 0;
+}
+
+// Finds a hidden name beside `path` on which `take` succeeds; that sets errno where it does not.
+// Every writer of one path tries the same names, and so clears away what a killed one left. They
+// name the host, because a lock need not be visible from another machine that shares the disk.
+absl::StatusOr<fs::path> TakeHiddenName(const fs::path& path,
+                                        absl::FunctionRef<bool(const fs::path&)> take) {
+  char host[64] = {};
+  gethostname(host, sizeof host - 1);
+  const std::string digest = Sha256().Add(path.filename().string()).Finish().substr(0, 16);
+  for (int number = 0;;) {
+    fs::path name = FolderOf(path) / absl::StrCat(".spindrift-", host, "-", digest, "-", number);
+    if (take(name)) return name;
+    if (errno != EEXIST) return FileError("write", path, errno);
+    if (!RemoveIfAbandoned(name)) ++number;
+  }
+}
 
 }  // namespace
 
@@ -85,29 +124,30 @@ absl::StatusOr<Descriptor> LockFolder(const fs::path& folder) {
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
-  static std::atomic<int> serial = 0;
   const fs::path folder = FolderOf(path);
   RETURN_IF_ERROR(MakeFolders(folder));
   if (std::error_code error; fs::is_directory(path, error)) return FileError("write", path, EISDIR);
   AtomicFile result;
   result.path_ = path;
-  // Machines that share a folder may have equal process numbers.
-  char host[64] = {};
-  gethostname(host, sizeof host - 1);
-  result.hidden_path_ = folder / absl::StrCat(".spindrift-", host, "-", getpid(), "-", serial++);
   result.file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
-  if (!result.file_.is_open() || access(LinkTo(result.file_).c_str(), F_OK) != 0) {
-    result.named_ = true;
-    const int number =
-        open(result.hidden_path_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
-    if (number < 0) return FileError("write", path, errno);
-    result.file_ = Descriptor(number);
-  }
+  if (result.file_.is_open() && access(LinkTo(result.file_).c_str(), F_OK) == 0) return result;
+  const auto create = [&](const fs::path& name) {
+    while (true) {
+      Descriptor file(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
+      if (!file.is_open()) return false;
+      Lock(file);
+      // Until it was locked, another writer could take it for abandoned.
+      if (!HasName(file, name)) continue;
+      result.file_ = std::move(file);
+      return true;
+    }
+  };
+  ASSIGN_OR_RETURN(result.hidden_path_, TakeHiddenName(path, create));
   return result;
 }
 
 AtomicFile::~AtomicFile() {
-  if (file_.is_open() && named_) unlink(hidden_path_.c_str());
+  if (file_.is_open() && !hidden_path_.empty()) unlink(hidden_path_.c_str());
 }
 
 absl::Status WriteAll(const Descriptor& file, const fs::path& path, std::string_view bytes) {
@@ -123,18 +163,16 @@ absl::Status AtomicFile::Write(std::string_view bytes) { return WriteAll(file_, 
 
 absl::Status AtomicFile::Commit(bool durable) {
   if (durable && fdatasync(file_.get()) != 0) return FileError("write", path_, errno);
-  if (!named_) {
-    const auto link_as = [&](const fs::path& name) {
-      return linkat(AT_FDCWD, LinkTo(file_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
-             0;
-    };
-    // A link cannot replace a file, so replacing one takes a rename as well.
-    if (!link_as(path_)) {
-      if (errno != EEXIST || !link_as(hidden_path_)) return FileError("write", path_, errno);
-      named_ = true;
-    }
+  const auto link_as = [&, link = LinkTo(file_)](const fs::path& name) {
+    return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  // A link cannot replace a file, so replacing one takes a hidden name and a rename.
+  if (hidden_path_.empty() && !link_as(path_)) {
+    if (errno != EEXIST) return FileError("write", path_, errno);
+    Lock(file_);
+    ASSIGN_OR_RETURN(hidden_path_, TakeHiddenName(path_, link_as));
   }
-  if (named_ && rename(hidden_path_.c_str(), path_.c_str()) != 0) {
+  if (!hidden_path_.empty() && rename(hidden_path_.c_str(), path_.c_str()) != 0) {
     return FileError("write", path_, errno);
   }
   file_ = Descriptor();

@@ -48,7 +48,8 @@ absl::Status MakeFolders(const std::filesystem::path& folder);
 absl::StatusOr<Descriptor> LockFolder(const std::filesystem::path& folder);
 
 // A file that appears whole, on Commit, or not at all. Where the file system allows, it has no name
-// until then, so even a killed process leaves nothing behind.
+// until then. Otherwise, and for an instant when it replaces a file, it has a hidden one. What a
+// killed process leaves under that goes when the same machine next writes the same path.
 class AtomicFile {
  public:
   // Makes missing folders.
@@ -64,9 +65,10 @@ class AtomicFile {
  private:
   AtomicFile() = default;
 
-  std::filesystem::path path_, hidden_path_;
+  std::filesystem::path path_;
+  // Empty while the file has no name.
+  std::filesystem::path hidden_path_;
   Descriptor file_;
-  bool named_ = false;
 };
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);

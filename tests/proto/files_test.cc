@@ -46,18 +46,6 @@ RC_GTEST_PROP(RecordFiles, ReportAnyFlippedBit, (const std::vector<std::string>&
   RC_ASSERT(absl::IsDataLoss(ReadAll({folder.Write("a", bytes)}).status()));
 }
 
-TEST(AtomicFiles, LeaveTheOldContentUntilTheyAreCommitted) {
-  const Scratch folder;
-  const std::string path = folder.Write("file", "old");
-  {
-    wire::AtomicFile abandoned = Must(wire::AtomicFile::Create(path));
-    EXPECT_OK(abandoned.Write("new"));
-  }
-  EXPECT_THAT(FilesIn(folder.path()), testing::ElementsAre(testing::Pair("file", "old")));
-  EXPECT_OK(wire::WriteFile(path, "new"));
-  EXPECT_THAT(FilesIn(folder.path()), testing::ElementsAre(testing::Pair("file", "new")));
-}
-
 TEST(Sha256, MatchesThePublishedVector) {
   EXPECT_EQ(wire::Sha256().Add("a").Add("bc").Finish(),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
