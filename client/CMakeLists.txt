@@ -103,6 +103,6 @@ add_library(spindrift_commands STATIC
   cli/session_report.cc)
 target_link_libraries(spindrift_commands PUBLIC spindrift_client absl::time)
 
-add_executable(spindrift cli/main.cc)
+add_executable(spindrift cli/flags.cc cli/main.cc)
 target_link_libraries(spindrift PRIVATE spindrift_commands)
 install(TARGETS spindrift)

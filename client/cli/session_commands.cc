@@ -60,7 +60,7 @@ void PrintFetched(const std::vector<Fetched>& all) {
   google::protobuf::ListValue& list = PutList(json, "sessions");
   for (const Fetched& fetched : all) {
     JsonObject& entry = *list.add_values()->mutable_struct_value() = ToJson(fetched.session);
-    for (const std::string& pattern : fetched.patterns)
+    for (const std::string& pattern : fetched.job.out_patterns)
       PutList(entry, "out").add_values()->set_string_value(pattern);
     google::protobuf::ListValue& frames = PutList(entry, "frames");
     for (const v1::FrameHeader& header : fetched.frames) {
@@ -112,7 +112,7 @@ absl::Status FetchCommand(const JobSpec& spec, const SessionFlags& flags,
   if (flags.as_json) PrintFetched(all);
   if (!failures.empty()) return absl::AbortedError(absl::StrJoin(failures, "\nspindrift: "));
   console.Finish();
-  for (const Fetched& fetched : all) console.Summarise(fetched.frames, fetched.all_patterns);
+  for (const Fetched& fetched : all) console.Summarise(fetched.frames, fetched.job.patterns());
   return absl::OkStatus();
 }
 

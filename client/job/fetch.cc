@@ -82,8 +82,8 @@ absl::Status WriteManifest(const Client& client, JobSpec job, const v1::Wedge& w
                          ToText(manifest));
 }
 
-absl::Status FetchOne(const Client& client, const JobSpec& job, bool waits, const JobHooks& hooks,
-                      Fetched& fetched) {
+absl::Status FetchOne(const Client& client, bool waits, const JobHooks& hooks, Fetched& fetched) {
+  const JobSpec& job = fetched.job;
   ASSIGN_OR_RETURN(const v1::Session session, client.Get(fetched.session.id()));
   if (session.created() == 0) return absl::AbortedError(session.error());
   ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
@@ -126,15 +126,13 @@ absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
   RETURN_IF_ERROR(CheckApart(job, sessions));
   std::vector<Fetched> all;
   for (const v1::Session& session : sessions) {
-    const JobSpec own = JobFor(job, session);
     JobHooks share = hooks;
     share.progress = [&, done = static_cast<double>(all.size())](JobProgress progress) {
       progress.fraction = (done + progress.fraction) / static_cast<double>(sessions.size());
       hooks.progress(progress);
     };
-    Fetched& fetched =
-        all.emplace_back(Fetched{session, LabelOf(session), own.out_patterns, own.patterns()});
-    fetched.outcome = FetchOne(client, own, waits, share, fetched);
+    Fetched& fetched = all.emplace_back(Fetched{session, LabelOf(session), JobFor(job, session)});
+    fetched.outcome = FetchOne(client, waits, share, fetched);
     if (!absl::IsAborted(fetched.outcome)) RETURN_IF_ERROR(fetched.outcome);
     if (all.size() == 1 && session.has_wedge())
       RETURN_IF_ERROR(WriteManifest(client, job, session.wedge()));

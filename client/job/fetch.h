@@ -9,11 +9,9 @@ namespace spindrift::client {
 struct Fetched {
   // As it stood at the end.
   v1::Session session;
-  // What {wedge} stood for, and the --out patterns with that in place.
+  // What {wedge} stood for, and the job with that in place.
   std::string label;
-  std::vector<std::string> patterns;
-  // Those, and the patterns of its surfaces, contacts and poses.
-  std::vector<std::string> all_patterns;
+  JobSpec job;
   std::vector<v1::FrameHeader> frames;
   // ABORTED for a session that failed, after its good frames. That keeps no other from being
   // fetched.
