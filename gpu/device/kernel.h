@@ -31,9 +31,15 @@ struct Tally {
 };
 
 // A size and whose it is, packed so that a tally's peak keeps the largest. NaN is the largest.
-SD_INLINE int64_t PackPeak(float size, int32_t whose) {
-  return int64_t{BitsOf(size) & 0x7FFFFFFF} << 32 | static_cast<uint32_t>(whose);
-}
+struct Peak {
+  float size;
+  int32_t whose;
+
+  SD_INLINE static Peak Of(const Tally& tally) {
+    return {FloatOf(static_cast<int32_t>(tally.peak >> 32)), static_cast<int32_t>(tally.peak)};
+  }
+  SD_INLINE int64_t Packed() const { return JoinWords(whose, BitsOf(size) & INT32_MAX); }
+};
 
 // The items of a launch: indices in [begin, end).
 struct Domain {

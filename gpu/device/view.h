@@ -53,15 +53,29 @@ SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
 #endif
 }
 
-// The first index in [0, count) whose element is not below `value`, or `count`.
+// For each value, the first index in [0, count) whose element is not below it, or `count`. The
+// searches go in step, so that their loads overlap. The turns depend on `count` alone, so there is
+// no branch to mispredict.
+template <class T, int N>
+SD_INLINE void LowerBounds(In<T> sorted, int32_t count, const T (&values)[N], int32_t (&found)[N]) {
+  SD_UNROLL
+  for (int n = 0; n < N; ++n) found[n] = 0;
+  if (count == 0) return;
+  for (; count > 1; count -= count / 2) {
+    SD_UNROLL
+    for (int n = 0; n < N; ++n)
+      found[n] += count / 2 & -static_cast<int32_t>(sorted[found[n] + count / 2 - 1] < values[n]);
+  }
+  SD_UNROLL
+  for (int n = 0; n < N; ++n) found[n] += sorted[found[n]] < values[n] ? 1 : 0;
+}
+
 template <class T>
 SD_INLINE int32_t LowerBound(In<T> sorted, int32_t count, T value) {
-  if (count == 0) return 0;
-  int32_t low = 0;
-  // The turns depend on `count` alone, so there is no branch to mispredict.
-  for (; count > 1; count -= count / 2)
-    low += count / 2 & -static_cast<int32_t>(sorted[low + count / 2 - 1] < value);
-  return low + (sorted[low] < value ? 1 : 0);
+  const T values[1] = {value};
+  int32_t found[1];
+  LowerBounds(sorted, count, values, found);
+  return found[0];
 }
 
 }  // namespace spindrift

@@ -74,8 +74,8 @@ absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share)
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
                                             quantum /
                                             static_cast<double>(Max<int64_t>(crowding_.count, 1));
-  return Pace{Sqrt(std::bit_cast<float>(static_cast<int32_t>(tally.peak >> 32))),
-              static_cast<int32_t>(tally.peak),
+  const Peak fastest = Peak::Of(tally);
+  return Pace{Sqrt(fastest.size), fastest.whose,
               model_.HasLiquid() && model_.solver.kind == SolverSettings::Kind::kDfsph
                   ? dfsph_.LongestStep(mean_pressure_over_density)
                   : kFar};
@@ -227,7 +227,7 @@ absl::Status LiquidSolver::CheckNotCrushed() {
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
       "colliders, emit it less densely, or raise solver.%s",
-      model_.objects[static_cast<int32_t>(worst.peak)].name, 100 * compression(),
+      model_.objects[Peak::Of(worst).whose].name, 100 * compression(),
       model_.solver.kind == SolverSettings::Kind::kDfsph ? "max_iterations" : "sound_speed"));
 }
 

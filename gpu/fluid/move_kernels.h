@@ -16,7 +16,7 @@ struct FindMostCompressed {
   In<int32_t> object;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    return {0, PackPeak(Max(compression[i], 0.0F), object[i])};
+    return {0, Peak{Max(compression[i], 0.0F), object[i]}.Packed()};
   }
 };
 

@@ -46,7 +46,7 @@ struct TallyPace {
     SD_UNROLL
     for (int lane = 0; lane < W; ++lane) {
       const int32_t i = at.first + Min(lane, at.count - 1);
-      tally.peak = Max(tally.peak, PackPeak(LaneOf<W>(squared, lane), liquids.object[i]));
+      tally.peak = Max(tally.peak, Peak{LaneOf<W>(squared, lane), liquids.object[i]}.Packed());
     }
     if (pressure.data == nullptr) return tally;
     const Float scaled = at.Load(pressure) * liquids.Load(at, &Liquid::inverse_density) * scale;

@@ -67,6 +67,10 @@ SD_INLINE float FloatOf(int32_t bits) { return __builtin_bit_cast(float, bits); 
 SD_INLINE float Root(float value) { return __builtin_sqrtf(value); }
 #endif
 
+SD_INLINE int64_t JoinWords(uint32_t low, uint32_t high) {
+  return static_cast<int64_t>(uint64_t{high} << 32 | low);
+}
+
 // Rounds halves away from zero and saturates at ±2^62. NaN gives the lower limit.
 SD_INLINE int64_t RoundToInt(double value) {
   constexpr double kLimit = 0x1p62;

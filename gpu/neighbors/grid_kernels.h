@@ -97,6 +97,8 @@ struct DescribeBlocks {
 };
 
 struct LinkBlocks {
+  static constexpr uint32_t kLayer = 9;
+
   GridView grid;
   int32_t block_count;
   BlockGroups groups;
@@ -118,10 +120,13 @@ struct LinkBlocks {
     const int64_t base = int64_t{block} * kLinksPerBlock;
     int count = 0;
     for (uint32_t first_side = 0; first_side < 27; first_side += kLayer) {
+      CellKey keys[kLayer];
+      SD_UNROLL
+      for (uint32_t n = 0; n < kLayer; ++n) keys[n] = BlockKey(Beside(centre, first_side + n));
       int32_t others[kLayer];
-      FindLayer(centre, first_side, others);
+      LowerBounds(In<CellKey>(grid.block_keys), block_count, keys, others);
       for (uint32_t n = 0; n < kLayer; ++n) {
-        if (others[n] < 0) continue;
+        if (others[n] == block_count || grid.block_keys[others[n]] != keys[n]) continue;
         const uint32_t link = static_cast<uint32_t>(others[n]) << kSideBits | (first_side + n);
         int place = count++;
         for (; place > 0 && grid.links[base + place - 1] > link; --place) {
@@ -131,30 +136,6 @@ struct LinkBlocks {
       }
     }
     grid.links.Set(base + count, kNoLink);
-  }
-
- private:
-  static constexpr uint32_t kLayer = 9;
-
-  // Gives -1 for a block that does not exist. The binary searches go in step, so that each one's
-  // loads overlap the others'.
-  SD_INLINE void FindLayer(const Coordinates& centre, uint32_t first_side,
-                           int32_t (&found)[kLayer]) const {
-    CellKey keys[kLayer];
-    SD_UNROLL
-    for (uint32_t n = 0; n < kLayer; ++n) {
-      keys[n] = BlockKey(Beside(centre, first_side + n));
-      found[n] = 0;
-    }
-    for (int32_t left = block_count; left > 1; left -= left / 2) {
-      SD_UNROLL
-      for (uint32_t n = 0; n < kLayer; ++n)
-        found[n] +=
-            left / 2 & -static_cast<int32_t>(grid.block_keys[found[n] + left / 2] <= keys[n]);
-    }
-    SD_UNROLL
-    for (uint32_t n = 0; n < kLayer; ++n)
-      found[n] = grid.block_keys[found[n]] == keys[n] ? found[n] : -1;
   }
 };
 

@@ -33,10 +33,6 @@ SD_INLINE bool InsideWorld(const Position& p) {
   return Max(Abs(p.x), Max(Abs(p.y), Abs(p.z))) < (kWorldCells << kCellBits);
 }
 
-SD_INLINE int64_t JoinWords(uint32_t low, uint32_t high) {
-  return static_cast<int64_t>(uint64_t{high} << 32 | low);
-}
-
 // A 64-bit attribute, kept as two arrays of words.
 struct Int64View {
   Out<uint32_t> low, high;

@@ -27,8 +27,7 @@ struct TallyBodyPace {
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Twist velocity = {planes.velocity[i], planes.spin[i] * kDegree};
-    return {0, JoinWords(planes.object[i],
-                         BitsOf(velocity.Square(forms[form_numbers[i]].reach)) & INT32_MAX)};
+    return {0, Peak{velocity.Square(forms[form_numbers[i]].reach), planes.object[i]}.Packed()};
   }
 };
 

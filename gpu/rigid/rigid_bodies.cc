@@ -157,8 +157,8 @@ absl::StatusOr<std::pair<double, int32_t>> RigidBodies::Fastest() {
   device_.Launch("rigid.pace", {0, tables_.count},
                  TallyBodyPace{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
   SD_ASSIGN(const Tally tally, device_.TakeTally());
-  return std::pair(Sqrt(FloatOf(static_cast<int32_t>(tally.peak >> 32))),
-                   static_cast<int32_t>(tally.peak));
+  const Peak fastest = Peak::Of(tally);
+  return std::pair(Sqrt(fastest.size), fastest.whose);
 }
 
 absl::StatusOr<double> RigidBodies::LongestStep(double longest) {
