@@ -18,6 +18,7 @@ target_link_libraries(step_bench PRIVATE spindrift_client spindrift_server tests
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
+  find_package(TBB REQUIRED)
   get_target_property(kernel_sources spindrift_engine_Strict SOURCES)
   list(TRANSFORM kernel_sources PREPEND "${PROJECT_SOURCE_DIR}/gpu/")
   add_library(counting_kernels OBJECT EXCLUDE_FROM_ALL ${kernel_sources})
@@ -30,7 +31,7 @@ if(benchmark_FOUND)
   add_executable(kernel_bench EXCLUDE_FROM_ALL kernels/kernel_bench.cc kernels/tally_work.cc)
   spindrift_add_kernels(kernel_bench USES gpu_layer tests_layer SOURCES kernels/kernels.cc)
   target_link_libraries(kernel_bench PRIVATE counting_kernels spindrift_client spindrift_server
-    tests_layer absl::flat_hash_set benchmark::benchmark ${CMAKE_DL_LIBS})
+    tests_layer absl::flat_hash_set benchmark::benchmark TBB::tbb ${CMAKE_DL_LIBS})
   # It finds a kernel's counting copy by name.
   set_target_properties(kernel_bench PROPERTIES ENABLE_EXPORTS ON)
 endif()

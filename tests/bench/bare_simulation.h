@@ -11,8 +11,8 @@
 namespace spindrift::bench {
 
 // `words` are a scene file, the frames to go on by, and overrides.
-inline std::unique_ptr<Simulation> Advanced(std::span<char*> words,
-                                            std::unique_ptr<Device> device) {
+inline std::unique_ptr<Simulation> Advanced(std::span<char*> words, std::unique_ptr<Device> device,
+                                            int partitions = 1) {
   if (words.size() < 2) throw std::runtime_error("expected SCENE FRAMES [PATH=VALUE]...");
   const auto file = test::Must(client::SceneFile::Load(words[0], {words.begin() + 2, words.end()}));
   const auto folder = test::Must(wire::WorkFolder::Create());
@@ -23,8 +23,8 @@ inline std::unique_ptr<Simulation> Advanced(std::span<char*> words,
   const auto model = test::Must(server::CompileScene(file.scene(), assets));
   std::vector<std::unique_ptr<Device>> devices;
   devices.push_back(std::move(device));
-  auto simulation =
-      std::make_unique<Simulation>(model, Seed(*model), std::move(devices), Partitioning{1});
+  auto simulation = std::make_unique<Simulation>(model, Seed(*model), std::move(devices),
+                                                 Partitioning{partitions});
   simulation->Recount().IgnoreError();
   for (int frame = 0; frame < std::stoi(words[1]); ++frame)
     test::Must(simulation->AdvanceFrame([] { return true; }));

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, verdict
 
 TARGET = 0.5
-# An example, the frames before the one that is looked at, and overrides. A kernel is taken from the
-# first that runs it.
+# An example, the frames before the one that is looked at, overrides and a mode. A kernel is taken
+# from the first that runs it.
 SCENES = [
     ("dam-break", 12),
     ("sand-column", 4),
@@ -29,6 +29,8 @@ SCENES = [
     ("floating-rigid", 4),
     ("flag", 12),
     ("confetti", 24),
+    ("dam-break", 4, "spacing=0.05", "--surface"),
+    ("dam-break", 4, "spacing=0.05", "--partitioned"),
 ]
 NAMED_SCENES = 5
 
@@ -118,7 +120,8 @@ def measure_kernels(picture: Path) -> None:
     turns = [each for at in range(0, len(SCENES), 5) for each in [SCENES[0], *SCENES[1:][at:][:5]]]
     for scene, *rest in turns:
         peaks += _lines()
-        lines = _lines(ROOT / "examples" / f"{scene}.yaml", *rest)
+        mode = [rest.pop()] if str(rest[-1]).startswith("--") else []
+        lines = _lines(*mode, ROOT / "examples" / f"{scene}.yaml", *rest)
         for line in sorted(lines, key=lambda it: -float(it["seconds"] * it["calls"])):
             kept = kernels.setdefault(line["label"], Kernel(str(scene), **line))
             if (kept.hash, kept.bytes) == (line["hash"], line["bytes"]):

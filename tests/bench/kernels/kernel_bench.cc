@@ -7,12 +7,12 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/device/hardware.h"
+#include "gpu/surfacing/surfacer.h"
 #include "proto/files/sha256.h"
 #include "tests/bench/bare_simulation.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/kernels/peak_kernels.h"
 #include "tests/bench/kernels/replay_device.h"
-#include "tests/bench/kernels/tally_work.h"
 
 namespace spindrift::bench {
 namespace {
@@ -30,13 +30,12 @@ class Fastest final : public benchmark::BenchmarkReporter {
   double seconds = kFar;
 };
 
-double Time(const ReplayDevice& device, const ReplayDevice::Caught& launch,
-            const ReplayDevice::Memory& changed) {
+double Time(const ReplayDevice::Caught& launch, const ReplayDevice::Memory& changed) {
   const auto replay = [&](benchmark::State& state) {
     while (state.KeepRunning()) {
       ReplayDevice::Restore(changed);
       const Stopwatch stopwatch;
-      benchmark::DoNotOptimize(device.Run(launch));
+      benchmark::DoNotOptimize(launch.run());
       state.SetIterationTime(stopwatch.Seconds());
     }
   };
@@ -54,9 +53,9 @@ double Time(const ReplayDevice& device, const ReplayDevice::Caught& launch,
 // Returns JSON's members.
 std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& launch) {
   ReplayDevice::Memory saved = device.Save();
-  const Work work = TallyWork(launch.code, launch.kernel, launch.domain, device.lanes());
+  const Work work = launch.count();
   ReplayDevice::Restore(saved);
-  const Tally tally = device.Run(launch);
+  const Tally tally = launch.run();
   std::erase_if(saved, [](const auto& block) {
     return std::string_view(block.first, block.second.size()) == block.second;
   });
@@ -66,12 +65,12 @@ std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& laun
     hashes.insert(wire::Sha256().Add({start, bytes.size()}).Finish());
   wire::Sha256 hash;
   for (const std::string& each : hashes) hash.Add(each);
-  const double seconds = Time(device, launch, saved);
+  const double seconds = Time(launch, saved);
   ReplayDevice::Restore(saved);
   return absl::StrFormat(
       R"("seconds": %g, "singles": %d, "doubles": %d, "bytes": %d, "lanes": %d, "hash": "%s")",
-      seconds, work.operations.singles, work.operations.doubles, work.bytes,
-      launch.code.takes_lanes ? device.lanes() : 1, hash.Finish().substr(0, 8));
+      seconds, work.operations.singles, work.operations.doubles, work.bytes, launch.lanes,
+      hash.Finish().substr(0, 8));
 }
 
 // The bandwidth is measured from each level of cache, down to the memory.
@@ -82,7 +81,7 @@ void MeasurePeaks(ReplayDevice& device) {
     std::cout << absl::StrFormat(R"({"label": "%s", "amount": %d, "rate": %g})"
                                  "\n",
                                  launch.label, amount,
-                                 static_cast<double>(amount) / Time(device, launch, {}));
+                                 static_cast<double>(amount) / Time(launch, {}));
   };
   Buffer<float> values(device);
   values.Reserve(kMany);
@@ -95,16 +94,39 @@ void MeasurePeaks(ReplayDevice& device) {
   }
 }
 
-// Each label's first launch in the next frame stands for all of them.
+// Of all its particles, with their velocities.
+SurfacingJob SurfacingOf(Simulation& simulation) {
+  const Model& model = simulation.model();
+  const HostParticles particles = test::Must(simulation.Snapshot()).particles;
+  const double radius = model.scale.spacing / 2;
+  SurfacingJob job = {.radius = radius, .voxel_size = radius, .smoothing = 1};
+  std::vector<Vec3f>& velocities = job.attributes.emplace_back();
+  for (int64_t i = 0; i < particles.count; ++i) {
+    job.positions.push_back(
+        Cast<float>(model.scale.ToMetres(particles.Get(model.core.position, i))));
+    velocities.push_back(particles.Get(model.core.velocity, i));
+  }
+  return job;
+}
+
+// Each label's first launch in the next frame stands for all of them. `words` may start with
+// --surface, to mesh the particles instead, or with --partitioned.
 void MeasureScene(std::span<char*> words, std::unique_ptr<ReplayDevice> owned) {
   ReplayDevice& device = *owned;
-  const auto simulation = Advanced(words, std::move(owned));
+  const std::string_view mode = words[0][0] == '-' ? words[0] : "";
+  const auto simulation = Advanced(words.subspan(mode.empty() ? 0 : 1), std::move(owned),
+                                   mode == "--partitioned" ? 2 : 1);
   std::map<std::string, std::pair<std::string, int64_t>> kernels;
   device.on_launch = [&](const ReplayDevice::Caught& launch) {
     auto& [figures, calls] = kernels[launch.label];
     if (calls++ == 0) figures = Measure(device, launch);
   };
-  test::Must(simulation->AdvanceFrame([] { return true; }));
+  if (mode == "--surface") {
+    test::Must(
+        MakeSurface(device, SurfacingOf(*simulation), [](int64_t) { return absl::OkStatus(); }));
+  } else {
+    test::Must(simulation->AdvanceFrame([] { return true; }));
+  }
   device.on_launch = nullptr;
   for (const auto& [label, kernel] : kernels)
     std::cout << absl::StrFormat(R"({"label": "%s", "calls": %d, %s})"

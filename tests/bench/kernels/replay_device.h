@@ -5,31 +5,30 @@
 #include <functional>
 #include <numeric>
 
+#include <absl/functional/function_ref.h>
+#include <tbb/task_arena.h>
+
 #include "gpu/device/cpu/run_sort.h"
 #include "gpu/device/device.h"
+#include "tests/bench/kernels/tally_work.h"
 
 namespace spindrift::bench {
 
 class ReplayDevice final : public Device {
  public:
+  // A kernel's launch, a sort or a scan.
   struct Caught {
     const char* label;
-    const KernelCode& code;
-    const void* kernel;
-    const Domain& domain;
+    int lanes;
+    absl::FunctionRef<Tally()> run;
+    // This also runs it.
+    absl::FunctionRef<Work()> count;
   };
 
   explicit ReplayDevice(Target target) : Device("cpu", target) {}
 
-  // Hears of each launch before it runs, and leaves the memory as it was.
+  // Hears of each before it runs, and leaves the memory as it was.
   std::function<void(const Caught&)> on_launch;
-
-  Tally Run(const Caught& launch) const {
-    Tally tally;
-    launch.code.Run(target(), {launch.kernel, launch.domain, 0,
-                               launch.code.Calls(launch.domain, target()), &tally, nullptr});
-    return tally;
-  }
 
   using Memory = std::map<char*, std::string>;
   Memory Save() const {
@@ -43,12 +42,14 @@ class ReplayDevice final : public Device {
 
   absl::Status Sync() override { return status(); }
   absl::StatusOr<Tally> TakeTally() override { return std::exchange(tally_, {}); }
-  void SortPairs(const char* /*label*/, const uint64_t* keys, const int32_t* values,
+  void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
                  uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
-    sorter_.Sort(keys, values, sorted_keys, sorted_values, count);
+    RunRoutine(label, 2 * (sizeof *keys + sizeof *values) * count,
+               [&] { sorter_.Sort(keys, values, sorted_keys, sorted_values, count); });
   }
-  void ExclusiveScan(const char* /*label*/, int64_t* values, int32_t count) override {
-    std::exclusive_scan(values, values + count, values, int64_t{0});
+  void ExclusiveScan(const char* label, int64_t* values, int32_t count) override {
+    RunRoutine(label, 2 * sizeof *values * count,
+               [&] { std::exclusive_scan(values, values + count, values, int64_t{0}); });
   }
   void* AllocatePinned(size_t bytes) override { return std::malloc(bytes); }
   void FreePinned(void* memory, size_t /*bytes*/) override { std::free(memory); }
@@ -64,9 +65,21 @@ class ReplayDevice final : public Device {
  private:
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
-    const Caught launch = {label, code, kernel, domain};
-    if (on_launch) on_launch(launch);
-    tally_.Add(Run(launch));
+    const auto run = [&] {
+      Tally tally;
+      code.Run(target(), {kernel, domain, 0, code.Calls(domain, target()), &tally, nullptr});
+      return tally;
+    };
+    const auto count = [&] { return TallyWork(code, kernel, domain, lanes()); };
+    if (on_launch) on_launch({label, code.takes_lanes ? lanes() : 1, run, count});
+    tally_.Add(run());
+  }
+  // Its work is to read each byte of its input and write each of its output.
+  void RunRoutine(const char* label, size_t bytes, absl::FunctionRef<void()> routine) {
+    const auto run = [&] { return own_thread_.execute(routine), Tally{}; };
+    const auto count = [&] { return Work{{}, static_cast<int64_t>(bytes)}; };
+    if (on_launch) on_launch({label, 1, run, count});
+    run();
   }
   void* AllocateBytes(size_t bytes, bool /*is_spilled*/) override {
     char* start = static_cast<char*>(std::aligned_alloc(64, (bytes + 63) / 64 * 64));
@@ -80,6 +93,7 @@ class ReplayDevice final : public Device {
 
   std::map<char*, size_t> blocks_;
   RunSorter sorter_;
+  tbb::task_arena own_thread_{1};
   Tally tally_;
 };
 
