@@ -65,6 +65,7 @@ add_library(spindrift_server STATIC
   session/first_state.cc
   session/frame_maker.cc
   session/kernel_watch.cc
+  session/load_report.cc
   session/particle_chunks.cc
   session/particle_rows.cc
   session/query.cc

@@ -75,8 +75,12 @@ class Device {
   virtual void MoveTally(Tally* to);
   // Whether calls return before their work is done, so that a wait leaves it idle.
   bool works_later() const { return target_ == Target::kCuda || target_ == Target::kStrict; }
-  // The time of finished work since the last call.
-  KernelTimes TakeTimes() { return std::exchange(times_, {}); }
+  // The time of finished work since it was last cleared. A label stays, with no calls, so that its
+  // next call allocates nothing.
+  const KernelTimes& times() const { return times_; }
+  void ClearTimes() {
+    for (auto& [label, time] : times_) time = {};
+  }
 
   // Sorts both arrays by key. Equal keys keep their order.
   virtual void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,

@@ -190,13 +190,11 @@ absl::StatusOr<bool> Simulation::Confer(absl::FunctionRef<bool()> after_step) {
   return votes > 0;
 }
 
-std::vector<RankLoad> Simulation::TakeLoads() {
-  std::vector<RankLoad> taken = loads_;
+void Simulation::ClearLoads() {
   for (RankLoad& load : loads_) {
     load.compute_seconds = 0;
     load.traffic = {};
   }
-  return taken;
 }
 
 int64_t Simulation::own_count() const {

@@ -54,8 +54,9 @@ class Simulation {
   int64_t particle_count() const { return sorted_.count() + plain_.count() + bodies_.count(); }
   int64_t ghost_count() const { return sorted_.ghost_count(); }
   double imbalance() const { return sorted_.imbalance(); }
-  // By rank, for the steps since the last call. For one rank alone to call.
-  std::vector<RankLoad> TakeLoads();
+  // By rank, for the steps since they were last cleared. For one rank alone to call.
+  std::span<const RankLoad> loads() const { return loads_; }
+  void ClearLoads();
   // Of those that this rank's last snapshot shows, in its order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
   double compression() const { return liquid_->compression(); }

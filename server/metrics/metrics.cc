@@ -130,8 +130,18 @@ struct Metrics::Series {
   prometheus::Counter& refused =
       Counters("connections_refused_total", "For being over the limit.").Add({});
 
+  // What every step adds to is looked up once, since a lookup by labels allocates.
+  struct OfRank {
+    prometheus::Counter &compute, &exchange, &wait, &sent;
+  };
+  std::vector<OfRank> of_ranks;
+
   absl::Mutex mutex;
   std::map<std::string, SessionLoad> loads ABSL_GUARDED_BY(mutex);
+  // By device and label.
+  std::map<std::string, std::map<std::string_view, prometheus::Histogram*>> of_kernels
+      ABSL_GUARDED_BY(mutex);
+  std::vector<double> bucket_counts ABSL_GUARDED_BY(mutex);
 };
 
 Metrics::Metrics(int64_t memory_bytes, int ranks)
@@ -144,30 +154,41 @@ Metrics::Metrics(int64_t memory_bytes, int ranks)
     CountStreams(method, 0);
     CountSent(method, 0);
   }
-  for (int rank = 0; rank < ranks; ++rank) AddRankLoads({{RankLoad{rank}}});
+  for (int number = 0; number < ranks; ++number) {
+    const std::string rank = std::to_string(number);
+    const auto seconds = [&](const char* activity) -> prometheus::Counter& {
+      return series_->rank_seconds.Add({{"rank", rank}, {"activity", activity}});
+    };
+    series_->of_ranks.push_back({seconds("compute"), seconds("exchange"), seconds("wait"),
+                                 series_->rank_sent.Add({{"rank", rank}})});
+  }
 }
 
 Metrics::~Metrics() = default;
 
 void Metrics::AddKernelTimes(const std::string& device, const KernelTimes& times) {
-  const Bounds bounds(KernelTime::kBucketSeconds.begin(), KernelTime::kBucketSeconds.end());
+  const absl::MutexLock lock(&series_->mutex);
+  auto& histograms = series_->of_kernels[device];
   for (const auto& [label, time] : times) {
-    series_->kernel_seconds.Add({{"kernel", std::string(label)}, {"device", device}}, bounds)
-        .ObserveMultiple({time.buckets.begin(), time.buckets.end()}, time.seconds);
+    if (time.calls == 0) continue;
+    prometheus::Histogram*& histogram = histograms[label];
+    if (histogram == nullptr) {
+      histogram = &series_->kernel_seconds.Add(
+          {{"kernel", std::string(label)}, {"device", device}},
+          Bounds(KernelTime::kBucketSeconds.begin(), KernelTime::kBucketSeconds.end()));
+    }
+    series_->bucket_counts.assign(time.buckets.begin(), time.buckets.end());
+    histogram->ObserveMultiple(series_->bucket_counts, time.seconds);
   }
 }
 
 void Metrics::AddRankLoads(std::span<const RankLoad> loads) {
   for (const RankLoad& load : loads) {
-    const std::string rank = std::to_string(load.rank);
-    const auto add = [&](const char* activity, double seconds) {
-      series_->rank_seconds.Add({{"rank", rank}, {"activity", activity}}).Increment(seconds);
-    };
-    add("compute", load.compute_seconds);
-    add("exchange", load.traffic.exchange_seconds);
-    add("wait", load.traffic.wait_seconds);
-    series_->rank_sent.Add({{"rank", rank}})
-        .Increment(static_cast<double>(load.traffic.sent_bytes));
+    const Series::OfRank& counters = series_->of_ranks[load.rank];
+    counters.compute.Increment(load.compute_seconds);
+    counters.exchange.Increment(load.traffic.exchange_seconds);
+    counters.wait.Increment(load.traffic.wait_seconds);
+    counters.sent.Increment(static_cast<double>(load.traffic.sent_bytes));
   }
 }
 

@@ -18,9 +18,10 @@ void Trace::Add(size_t track, const Span& span) {
   constexpr size_t kMostKernels = 32768;
   constexpr size_t kMostOthers = 4096;
   if (track >= tracks_.size()) tracks_.resize(track + 1);
-  std::deque<Span>& spans = tracks_[track];
-  spans.push_back(span);
-  if (spans.size() > (track < kTracks ? kMostOthers : kMostKernels)) spans.pop_front();
+  auto& [spans, oldest] = tracks_[track];
+  if (spans.size() < (track < kTracks ? kMostOthers : kMostKernels)) return spans.push_back(span);
+  spans[oldest] = span;
+  oldest = (oldest + 1) % spans.size();
 }
 
 void Trace::AddKernel(const std::string& device, const char* label, double start, double seconds) {
@@ -57,7 +58,7 @@ void Trace::Clear() {
 
 std::string Trace::ToJson(const std::string& title) const {
   std::vector<std::string> names = {"frames", "log", "turns"};
-  std::vector<std::deque<Span>> tracks;
+  std::vector<Ring> tracks;
   {
     const absl::MutexLock lock(&mutex_);
     names.insert(names.end(), devices_.begin(), devices_.end());
@@ -73,9 +74,11 @@ std::string Trace::ToJson(const std::string& title) const {
         &json,
         ",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%d,\"name\":\"thread_name\",\"args\":{\"name\":%s}}",
         track + 2, wire::JsonString(names[track]));
+    auto& [spans, oldest] = tracks[track];
+    std::ranges::rotate(spans, spans.begin() + static_cast<ptrdiff_t>(oldest));
     // In nanoseconds. A viewer drops spans of one track that overlap, as rounding could make them.
     int64_t end = 0;
-    for (const Span& span : tracks[track]) {
+    for (const Span& span : spans) {
       const int64_t start = std::max(end + 1, static_cast<int64_t>(span.start * 1e9));
       end = std::max(start, static_cast<int64_t>((span.start + span.seconds) * 1e9));
       absl::StrAppendFormat(

@@ -1,7 +1,6 @@
 // The newest of what a session has done, as the JSON trace events that Perfetto opens. Thread-safe.
 #pragma once
 
-#include <deque>
 #include <string>
 #include <vector>
 
@@ -31,12 +30,17 @@ class Trace {
     float seconds;
     int32_t frame;
   };
+  // Once it is full, each span takes the place of the oldest.
+  struct Ring {
+    std::vector<Span> spans;
+    size_t oldest = 0;
+  };
 
   void Add(size_t track, const Span& span) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   mutable absl::Mutex mutex_;
   std::vector<std::string> devices_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::deque<Span>> tracks_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Ring> tracks_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace spindrift::server

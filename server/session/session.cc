@@ -20,19 +20,6 @@ constexpr int64_t kMostStreamedBytes = 16 << 20;
 
 double SecondsOf(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
 
-void Encode(const RankLoad& load, v1::RankLoad& message) {
-  message.set_particles(load.particles);
-  message.set_device_memory_bytes(load.held_bytes);
-  message.set_spilled_bytes(load.spilled_bytes);
-  message.set_compute_seconds(load.compute_seconds);
-  message.set_exchange_seconds(load.traffic.exchange_seconds);
-  message.set_wait_seconds(load.traffic.wait_seconds);
-  message.set_exchanges(load.traffic.exchanges);
-  message.set_sent_bytes(load.traffic.sent_bytes);
-  message.set_sums(load.traffic.sums);
-  message.set_summed_bytes(load.traffic.summed_bytes);
-}
-
 absl::Status NotYet(int32_t frame) {
   return absl::UnavailableError(absl::StrCat("the state at frame ", frame, " is being computed"));
 }
@@ -61,7 +48,7 @@ Session::Session(std::string id, v1::SessionRecord record, std::shared_ptr<const
       last_worked_(saved_at_),
       hold_ends_(saved_at_ + facilities.timeouts.to_reconnect()),
       position_(computed_),
-      load_{.particles = record_.size().particles()} {
+      load_(record_.size().particles()) {
   record_.clear_scene();
   // After a restart, the server may have fewer.
   record_.mutable_options()->set_ranks(
@@ -267,36 +254,13 @@ v1::Session Session::Describe(bool with_kernels) const {
   session.set_last_frame(last_frame_);
   if (logged_ >= log_->first_frame()) session.set_latest_frame(logged_);
   session.set_position(position_);
-  session.set_particles(load_.particles);
-  session.set_ghosts(load_.ghosts);
-  session.set_steps(load_.steps);
-  session.set_imbalance(load_.imbalance);
-  session.set_worst_imbalance(worst_imbalance_);
-  session.set_most_spilled_bytes(most_spilled_bytes_);
-  for (const auto& [device, bytes] : load_.device_bytes) {
-    session.set_device_memory_bytes(session.device_memory_bytes() + bytes);
-  }
-  for (const RankLoad& rank : load_.ranks) {
-    if (rank.rank > 0)
-      session.set_device_memory_bytes(session.device_memory_bytes() + rank.held_bytes);
-    if (with_kernels) Encode(rank, *session.add_ranks());
-  }
+  load_.Describe(with_kernels, session);
   session.set_disk_bytes(log_->folder().bytes());
   session.set_created(record_.created());
   if (const absl::Time expiry = Expiry(); expiry < absl::InfiniteFuture())
     session.set_expires(SecondsOf(expiry));
   if (record_.has_wedge()) *session.mutable_wedge() = record_.wedge();
   *session.mutable_options() = record_.options();
-  if (!with_kernels) return session;
-  for (const auto& [device, kernels] : kernels_by_device_) {
-    for (const auto& [label, time] : kernels) {
-      v1::KernelTime& kernel = *session.add_kernels();
-      kernel.set_name(std::string(label));
-      kernel.set_device(device);
-      kernel.set_calls(time.calls);
-      kernel.set_seconds(time.seconds);
-    }
-  }
   return session;
 }
 

@@ -21,6 +21,7 @@
 #include "server/session/facilities.h"
 #include "server/session/frame_maker.h"
 #include "server/session/kernel_watch.h"
+#include "server/session/load_report.h"
 #include "server/session/saved_states.h"
 
 namespace spindrift::server {
@@ -113,7 +114,6 @@ class Session : public std::enable_shared_from_this<Session> {
   bool BlamesDevice(const absl::Status& cause);
   // Copies what others may want to know out of the simulation, which only the stepper may touch.
   void Report(int32_t frame);
-  void ReportRanks(Simulation& simulation) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AwaitWriter() const;
   void RunWriter();
   void SaveState(const Snapshot& snapshot);
@@ -224,10 +224,7 @@ class Session : public std::enable_shared_from_this<Session> {
   double silent_seconds_ ABSL_GUARDED_BY(mutex_) = 0;
 
   double position_ ABSL_GUARDED_BY(mutex_);
-  Metrics::SessionLoad load_ ABSL_GUARDED_BY(mutex_);
-  double worst_imbalance_ ABSL_GUARDED_BY(mutex_) = 1;
-  int64_t most_spilled_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::map<std::string, KernelTimes> kernels_by_device_ ABSL_GUARDED_BY(mutex_);
+  LoadReport load_ ABSL_GUARDED_BY(mutex_);
 
   // The stepping thread's own, and before there is one, Start's.
   std::unique_ptr<FrameMaker> maker_;

@@ -192,7 +192,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
   const std::shared_ptr<Scheduler::Ticket> ticket = ticket_;
   const bool inspects = record_.options().inspect();
   const bool is_watched = interactive_ && (users_ > 0 || absl::Now() - last_used_ < kWatchedFor);
-  ticket->SetLoad(std::max<int64_t>(load_.particles, 1));
+  ticket->SetLoad(std::max<int64_t>(load_.particles(), 1));
   mutex_.Unlock();
   if (maker_->is_at_frame() && ticket->Reconsider()) {
     maker_->Stop();
@@ -202,7 +202,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
     AwaitWriter();
     RETURN_IF_ERROR(maker_->StartBefore(frame, latest().get()));
     const absl::MutexLock lock(&mutex_);
-    load_.steps = maker_->simulation()->steps();
+    load_.set_steps(maker_->simulation()->steps());
   }
   watch_.Begin(facilities_.scheduler.TurnstileOf(ticket->devices()[0]), owner_, is_watched,
                inspects ? maker_->simulation() : nullptr);
@@ -230,46 +230,14 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
 }
 
 void Session::Report(int32_t frame) {
-  Metrics& metrics = facilities_.metrics;
+  Simulation* simulation = maker_ ? maker_->simulation() : nullptr;
   const absl::MutexLock lock(&mutex_);
-  for (auto& [device, bytes] : load_.device_bytes) bytes = 0;
-  for (RankLoad& rank : load_.ranks) rank.held_bytes = rank.spilled_bytes = 0;
-  if (Simulation* simulation = maker_ ? maker_->simulation() : nullptr) {
-    metrics.CountSteps(simulation->steps() - load_.steps);
-    if (!Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
-    load_.particles = simulation->particle_count();
-    load_.ghosts = simulation->ghost_count();
-    load_.steps = simulation->steps();
-    ReportRanks(*simulation);
-    for (Device* device : simulation->devices()) {
-      load_.device_bytes[device->name()] = device->bytes_held();
-      const KernelTimes times = device->TakeTimes();
-      metrics.AddKernelTimes(device->name(), times);
-      KernelTimes& totals = kernels_by_device_[device->name()];
-      for (const auto& [label, time] : times) {
-        totals[label].calls += time.calls;
-        totals[label].seconds += time.seconds;
-      }
-    }
-  }
-  metrics.SetSessionLoad(id_, load_);
-}
-
-void Session::ReportRanks(Simulation& simulation) {
-  const std::vector<RankLoad> latest = simulation.TakeLoads();
-  facilities_.metrics.AddRankLoads(latest);
-  load_.ranks.resize(latest.size());
-  int64_t spilled = 0;
-  for (const RankLoad& rank : latest) {
-    load_.ranks[rank.rank].Add(rank);
-    spilled += rank.spilled_bytes;
-  }
-  if (spilled > 0 && most_spilled_bytes_ == 0)
+  if (simulation != nullptr && !Outdates(frame)) position_ = frame - 1 + maker_->ProgressTo(frame);
+  const bool had_spilled = load_.has_spilled();
+  load_.Update(simulation, id_, facilities_.metrics);
+  if (load_.has_spilled() && !had_spilled)
     Note(Log::Level::kWarning, "spilled",
          "it has outgrown its devices' memory, and will be slower");
-  most_spilled_bytes_ = std::max(most_spilled_bytes_, spilled);
-  load_.imbalance = simulation.imbalance();
-  worst_imbalance_ = std::max(worst_imbalance_, load_.imbalance);
 }
 
 void Session::AwaitWriter() const {

@@ -48,8 +48,8 @@ absl::Status Session::Start() {
   const absl::MutexLock lock(&mutex_);
   hold_ends_ = absl::Now() + facilities_.timeouts.to_reconnect();
   if (maker_) {
-    load_.particles = maker_->simulation()->particle_count();
-    load_.steps = maker_->simulation()->steps();
+    load_.set_particles(maker_->simulation()->particle_count());
+    load_.set_steps(maker_->simulation()->steps());
     has_threads_ = true;
     stepper_ = std::thread(&Session::RunStepper, shared_from_this());
   }
@@ -69,7 +69,7 @@ void Session::Recover() {
     if (record_.version() > 0) log_->Load(record_);
     if (const std::optional<v1::FrameHeader> newest = log_->Newest()) {
       position_ = computed_ = logged_ = newest->frame();
-      load_.particles = newest->particles();
+      load_.set_particles(newest->particles());
     }
     // A lease starts again, since nobody could renew it meanwhile.
     if (!IsLeased()) last_used_ = absl::UnixEpoch() + absl::Seconds(record_.last_used());
@@ -138,7 +138,7 @@ void Session::TakeSharedFrames() {
       if (header.frame() <= logged_) continue;
       if (!log_->Share(*source->log(), header, own.revision()).ok()) break;
       position_ = computed_ = logged_ = header.frame();
-      load_.particles = header.particles();
+      load_.set_particles(header.particles());
     }
     const std::optional<v1::FrameHeader> last = log_->Newest();
     const std::shared_ptr<const Snapshot> newest = source->latest();

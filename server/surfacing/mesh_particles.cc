@@ -66,7 +66,7 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
             " of memory, which the server cannot give it; a larger voxel size needs less"));
   });
   watch.End();
-  facilities.metrics.AddKernelTimes(name, device->TakeTimes());
+  facilities.metrics.AddKernelTimes(name, device->times());
   return surface;
 }
 

@@ -1,11 +1,13 @@
-// What a steady step asks of the host: allocations on the cpu, and launches and waits on strict,
-// which has a GPU's. Prints a line of JSON.
+// What a steady step asks of the host: allocations on the cpu, with a session's trace and report,
+// and launches and waits on strict, which has a GPU's. Prints a line of JSON.
 #include <atomic>
 
 #include <absl/strings/str_format.h>
 
 #include "gpu/device/hardware.h"
 #include "gpu/device/strict/strict_device.h"
+#include "server/session/kernel_watch.h"
+#include "server/session/load_report.h"
 #include "tests/bench/bare_simulation.h"
 #include "tests/bench/figures.h"
 
@@ -27,39 +29,47 @@ void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory
 namespace spindrift::bench {
 namespace {
 
-// Over the steps of three frames.
 template <class Count>
-double MedianForAStep(Simulation& simulation, const Count& count) {
+std::vector<double> ForEachStep(Simulation& simulation, int frames, const Count& count) {
   std::vector<double> counts;
   counts.reserve(100'000);
-  for (int frame = 0; frame < 3; ++frame) {
+  for (int frame = 0; frame < frames; ++frame) {
     count();
     test::Must(simulation.AdvanceFrame(
         [&] { return counts.push_back(static_cast<double>(count())), true; }));
   }
-  return test::Median(counts);
+  return counts;
 }
 
 void Measure(std::span<char*> words) {
   const Hardware hardware(2);
-  const auto on_cpu = Advanced(words, test::Must(hardware.Open("cpu")));
+  server::KernelWatch watch;
+  server::Metrics metrics(0, 1);
+  server::LoadReport report(0);
+  std::unique_ptr<Device> cpu = test::Must(hardware.Open("cpu"));
+  cpu->set_observer(&watch);
+  const auto on_cpu = Advanced(words, std::move(cpu));
   int64_t held = 0;
-  const double allocated = MedianForAStep(*on_cpu, [&] {
+  const std::vector<double> allocated = ForEachStep(*on_cpu, 24, [&] {
+    report.Update(on_cpu.get(), "bench", metrics);
     const int64_t now = on_cpu->devices()[0]->bytes_held();
     return allocations.exchange(0) + (std::exchange(held, now) != now ? 1 : 0);
   });
   const auto on_strict = Advanced(words, test::Must(hardware.Open("strict")));
   Device& strict = *on_strict->devices()[0];
   std::vector<double> waits;
-  const double launches = MedianForAStep(*on_strict, [&] {
+  const std::vector<double> launches = ForEachStep(*on_strict, 3, [&] {
     int64_t calls = 0;
-    for (const auto& [label, time] : strict.TakeTimes()) calls += time.calls;
+    for (const auto& [label, time] : strict.times()) calls += time.calls;
+    strict.ClearTimes();
     waits.push_back(static_cast<double>(TakeStrictWaits(strict)));
     return calls;
   });
-  std::cout << absl::StrFormat(R"({"allocations": %g, "launches": %g, "waits": %g})"
-                               "\n",
-                               allocated, launches, test::Median(waits));
+  std::cout << absl::StrFormat(
+      R"({"steps": %d, "allocating": %d, "launches": %g, "waits": %g})"
+      "\n",
+      allocated.size(), std::ranges::count_if(allocated, [](double count) { return count > 0; }),
+      test::Median(launches), test::Median(waits));
 }
 
 }  // namespace

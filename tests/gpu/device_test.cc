@@ -73,7 +73,9 @@ TEST_P(EveryDevice, TalliesAndTimesLaunchesAndSkipsEmptyOnes) {
   EXPECT_EQ(tally.peak, 1000);
   EXPECT_EQ(tally.second_sum, 1001);
   EXPECT_EQ(Must(device->TakeTally()).sum, 0);
-  EXPECT_EQ(device->TakeTimes()["tally"].calls, 1);
+  EXPECT_EQ(device->times().at("tally").calls, 1);
+  device->ClearTimes();
+  EXPECT_EQ(device->times().at("tally").calls, 0);
 }
 
 TEST_P(EveryDevice, MovesItsTallyIntoItsOwnMemory) {
