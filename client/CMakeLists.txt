@@ -33,6 +33,7 @@ add_library(spindrift_client STATIC
   job/fetch.cc
   job/job.cc
   job/mesh_caches.cc
+  job/output_notes.cc
   job/stats.cc
   job/submission.cc
   job/take_folder.cc

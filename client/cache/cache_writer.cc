@@ -131,6 +131,14 @@ absl::Status CacheWriter::WriteFile(const std::string& path,
   return WriteCrate(path, [&](const fs::path& text) { return write(text, /*durable=*/false); });
 }
 
+bool CacheWriter::HasSamplesAfter(int32_t frame) const {
+  std::error_code error;
+  for (int sample = 1; sample < samples_; ++sample) {
+    if (!fs::exists(names_.Path(FrameOf(frame + 1, sample)), error)) return false;
+  }
+  return true;
+}
+
 void CacheWriter::Discard(int32_t frame) {
   std::error_code ignored;
   for (int sample = names_.is_sequence() ? 1 : samples_; sample <= samples_; ++sample)

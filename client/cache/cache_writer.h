@@ -45,6 +45,8 @@ class CacheWriter {
   // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
   // if that was the last one given, are written first.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
+  // Whether the samples between a frame and the next are all on the disk.
+  bool HasSamplesAfter(int32_t frame) const;
   // Removes a frame and the samples that lead up to it.
   void Discard(int32_t frame);
   // Has the index list the files that are there, whoever wrote them. Write does so now and then.

@@ -21,45 +21,24 @@ absl::StatusOr<std::vector<std::string>> UploadInPieces(const Client& client,
   }
 }
 
-// Files that an earlier run wrote and that are gone, that the user asks for by number, or that a
-// movie lacks, are worth going back for. Any other new pattern merely starts where the run does.
-bool CanComplete(const Outputs& outputs, const v1::CheckpointHeader& header,
-                 std::vector<std::string>& remarks) {
-  for (const std::string& pattern : outputs.patterns()) {
-    const auto noted = std::ranges::find(header.outputs(), pattern);
-    const bool is_new = noted == header.outputs().end();
-    if (const auto index = static_cast<int>(noted - header.outputs().begin());
-        index < header.output_looks_size() &&
-        header.output_looks(index) != outputs.LookOf(pattern)) {
-      remarks = {absl::StrFormat(
-          "not resuming from frame %d, because %s had another %s", header.frame(), pattern,
-          CacheFormat::Of(pattern) == nullptr ? "camera, resolution or draft label"
-                                              : "--up, --unit, --samples or --voxel-size")};
-      return false;
-    }
-    const int32_t start = outputs.FirstAfterResume(pattern, header.frame());
-    const int32_t missing = outputs.FirstMissing(pattern, start);
-    if (missing < start && (outputs.NeedsEveryFrame(pattern) || !is_new)) {
-      remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d",
-                                 header.frame(), pattern, missing)};
-      return false;
-    }
-    if (!is_new || outputs.first_frame() >= start) continue;
-    remarks.push_back(missing < start
-                          ? absl::StrFormat("%s is new and starts at frame %d; for the frames "
-                                            "before, run again with --frames %d-%d",
-                                            pattern, start, missing, start - 1)
-                          : absl::StrFormat("%s is new and starts at frame %d; the files before it "
-                                            "are left as another run wrote them",
-                                            pattern, start));
+absl::Status ReplaceHeader(const std::filesystem::path& path, const v1::CheckpointHeader& header) {
+  ASSIGN_OR_RETURN(wire::RecordReader old, wire::RecordReader::Open({path}));
+  ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
+  for (v1::CheckpointPart part;;) {
+    // Of a damaged one, what comes before the damage is kept, and it stays damaged.
+    const absl::StatusOr<bool> more = old.Next(part);
+    if (!more.ok() && !absl::IsDataLoss(more.status())) return more.status();
+    if (!more.value_or(false)) return file.Commit(/*durable=*/true);
+    if (part.has_header()) *part.mutable_header() = header;
+    RETURN_IF_ERROR(file.Append(part));
   }
-  return true;
 }
 
 }  // namespace
 
-absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::path& folder) {
-  CheckpointFolder result;
+absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::path& folder,
+                                                        const Outputs& outputs) {
+  CheckpointFolder result(outputs);
   result.folder_ = folder;
   ASSIGN_OR_RETURN(result.lock_, wire::LockFolder(folder));
   RETURN_IF_ERROR(wire::AtomicFile::Create(folder / "checkpoints").status());
@@ -87,13 +66,16 @@ std::vector<int32_t> CheckpointFolder::List() const {
 
 absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Client& client,
                                                                       const v1::Scene& scene,
-                                                                      const Outputs& outputs,
                                                                       const Notify& notify) {
   const std::vector<int32_t> frames = List();
   for (const int32_t frame : frames) {
+    const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
+    if (reader.ok() && !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
+      notes_.Learn(reader->header());
+  }
+  for (const int32_t frame : frames) {
     const std::string path = PathOf(frame);
-    const absl::StatusOr<bool> usable =
-        IsUsable(frame, client.info().release(), scene, outputs, notify);
+    const absl::StatusOr<bool> usable = IsUsable(frame, client.info().release(), scene, notify);
     if (absl::IsDataLoss(usable.status())) {
       notify(absl::StrFormat("checkpoint %s is damaged and is passed over: %s", path,
                              usable.status().message()));
@@ -110,7 +92,7 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
 }
 
 absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string& release,
-                                                const v1::Scene& scene, const Outputs& outputs,
+                                                const v1::Scene& scene,
                                                 const Notify& notify) const {
   ASSIGN_OR_RETURN(auto reader, wire::CheckpointReader::Open({PathOf(frame)}));
   const v1::CheckpointHeader& header = reader.header();
@@ -119,7 +101,7 @@ absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string
     return absl::InvalidArgumentError("the scene has changed since it was saved: " + *change +
                                       "; undo that, or use another --checkpoint folder");
   }
-  if (frame > outputs.last_frame()) return false;
+  if (frame > last_frame_) return false;
   RETURN_IF_ERROR(reader.ReadShards([](const v1::ParticleChunk&) { return absl::OkStatus(); }));
   std::vector<std::string> remarks;
   if (header.release() != release) {
@@ -128,23 +110,28 @@ absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string
                         "an unbroken run's",
                         header.release(), release));
   }
-  const bool usable = CanComplete(outputs, header, remarks);
+  const bool usable = notes_.CanComplete(header, remarks);
   for (const std::string& remark : remarks) notify(remark);
   return usable;
 }
 
-absl::Status CheckpointFolder::Save(const Client& client, const std::string& session, int32_t frame,
-                                    const Outputs& outputs) {
+absl::Status CheckpointFolder::DisownOtherLooks() const {
+  for (const int32_t frame : List()) {
+    const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
+    if (!reader.ok()) continue;
+    if (v1::CheckpointHeader header = reader->header(); notes_.Disown(header))
+      RETURN_IF_ERROR(ReplaceHeader(PathOf(frame), header));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckpointFolder::Save(const Client& client, const std::string& session,
+                                    int32_t frame) {
   if (newest_sound_ == frame) return absl::OkStatus();
   RETURN_IF_ERROR(client.Repeating([&] {
     ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
     RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
-      if (part.has_header()) {
-        for (const std::string& pattern : outputs.patterns()) {
-          part.mutable_header()->add_outputs(pattern);
-          part.mutable_header()->add_output_looks(outputs.LookOf(pattern));
-        }
-      }
+      if (part.has_header()) notes_.Write(newest_sound_, *part.mutable_header());
       return file.Append(part);
     }));
     return file.Commit(/*durable=*/true);

@@ -5,35 +5,45 @@
 #include <filesystem>
 #include <optional>
 
-#include "client/output/outputs.h"
+#include "client/job/output_notes.h"
 #include "client/rpc/client.h"
 
 namespace spindrift::client {
 
 class CheckpointFolder {
  public:
-  // Holds the folder against other runs, and fails now if it cannot be written.
-  static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder);
+  // Holds the folder against other runs, and fails now if it cannot be written. `outputs` must
+  // outlive it.
+  static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder,
+                                               const Outputs& outputs);
 
   // Picks the newest sound checkpoint from which the outputs can be completed, and uploads it.
   // Returns its assets: none where the run must start from the first frame. A checkpoint of another
   // scene is an error.
   absl::StatusOr<std::vector<std::string>> UploadBest(const Client& client, const v1::Scene& scene,
-                                                      const Outputs& outputs, const Notify& notify);
+                                                      const Notify& notify);
+
+  // Comes before the first output is written, so that no later run trusts a file that this one has
+  // replaced.
+  absl::Status DisownOtherLooks() const;
 
   // Fetches a frame's checkpoint, unless it is the newest one here already.
-  absl::Status Save(const Client& client, const std::string& session, int32_t frame,
-                    const Outputs& outputs);
+  absl::Status Save(const Client& client, const std::string& session, int32_t frame);
 
   std::filesystem::path PathOf(int32_t frame) const;
 
  private:
+  explicit CheckpointFolder(const Outputs& outputs)
+      : notes_(outputs), last_frame_(outputs.last_frame()) {}
+
   // The frames that have a file, newest first.
   std::vector<int32_t> List() const;
   // DATA_LOSS where it is damaged.
   absl::StatusOr<bool> IsUsable(int32_t frame, const std::string& release, const v1::Scene& scene,
-                                const Outputs& outputs, const Notify& notify) const;
+                                const Notify& notify) const;
 
+  OutputNotes notes_;
+  int32_t last_frame_;
   std::filesystem::path folder_;
   wire::Descriptor lock_;
   std::optional<int32_t> newest_sound_;

@@ -35,6 +35,7 @@ class Ticker {
 
 absl::Status Delivery::Run(const v1::Scene& scene) {
   RETURN_IF_ERROR(Prepare(scene));
+  if (checkpoints_ != nullptr) RETURN_IF_ERROR(checkpoints_->DisownOtherLooks());
   absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
   if (absl::IsAborted(outcome)) KeepCapture(scene);
   // A short run may have ended before the watcher first looked.
@@ -231,7 +232,7 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
 
 absl::Status Delivery::SaveNewestCheckpoint() {
   if (checkpoints_ == nullptr || headers_.empty()) return absl::OkStatus();
-  return checkpoints_->Save(client_, session_, headers_.back().frame(), outputs_);
+  return checkpoints_->Save(client_, session_, headers_.back().frame());
 }
 
 void Delivery::ReportProgress(double position) const {

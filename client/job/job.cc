@@ -71,12 +71,11 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   std::optional<CheckpointFolder> checkpoints;
   std::vector<std::string> resume_from;
   if (!spec.checkpoint_folder.empty()) {
-    ASSIGN_OR_RETURN(checkpoints, CheckpointFolder::Open(spec.checkpoint_folder));
+    ASSIGN_OR_RETURN(checkpoints, CheckpointFolder::Open(spec.checkpoint_folder, outputs));
   }
   RETURN_IF_ERROR(outputs.PrepareMovies(spec.checkpoint_folder));
   if (checkpoints) {
-    ASSIGN_OR_RETURN(resume_from,
-                     checkpoints->UploadBest(client, scene.scene(), outputs, hooks.notify));
+    ASSIGN_OR_RETURN(resume_from, checkpoints->UploadBest(client, scene.scene(), hooks.notify));
   }
   ASSIGN_OR_RETURN(const v1::Session session, client.Create(scene, OptionsFor(spec), resume_from));
   const SessionOwner owner(client, session.id());

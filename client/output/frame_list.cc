@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 namespace spindrift::client {
@@ -49,6 +50,21 @@ absl::StatusOr<std::vector<v1::FrameRange>> ParseFrameList(const std::string& te
     range.set_step(step);
   }
   return ranges;
+}
+
+std::string FrameListText(std::set<int32_t>::const_iterator next,
+                          std::set<int32_t>::const_iterator end) {
+  constexpr int64_t kLongestStep = INT32_MAX;
+  std::string text;
+  while (next != end) {
+    const int64_t first = *next++;
+    const int64_t step = next == end ? 1 : std::min(*next - first, kLongestStep);
+    int64_t last = first;
+    while (next != end && *next == last + step) last = *next++;
+    absl::StrAppend(&text, text.empty() ? "" : ",", first);
+    if (last > first) absl::StrAppend(&text, "-", last, step > 1 ? absl::StrCat("x", step) : "");
+  }
+  return text;
 }
 
 }  // namespace spindrift::client

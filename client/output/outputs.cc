@@ -68,11 +68,16 @@ absl::Status Outputs::CheckWritable() const {
   return absl::OkStatus();
 }
 
-int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end) const {
+int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end,
+                              const std::set<int32_t>* known) const {
   for (int32_t frame = first_frame(); frame < end; ++frame) {
     if (!wire::InRanges(frames_, frame)) continue;
+    if (known != nullptr && !known->contains(frame)) return frame;
+    const bool has_samples = wire::InRanges(frames_, frame + 1);
     for (const Sequence& sequence : sequences_) {
-      if (sequence.text == pattern && !HasContent(sequence.Path(frame))) return frame;
+      if (sequence.text != pattern) continue;
+      if (!HasContent(sequence.Path(frame))) return frame;
+      if (has_samples && sequence.cache && !sequence.cache->HasSamplesAfter(frame)) return frame;
     }
   }
   return end;

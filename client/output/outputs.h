@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,8 +60,10 @@ class Outputs {
   absl::Status PrepareMovies(const std::filesystem::path& folder);
   // Makes the folders, and fails now if a file could not be written there later.
   absl::Status CheckWritable() const;
-  // The first wanted frame before `end` that lacks a file of the given pattern, or `end`.
-  int32_t FirstMissing(const std::string& pattern, int32_t end) const;
+  // The first wanted frame before `end` that lacks a file of the given pattern or a sample after
+  // it, or `end`. With `known`, so does any frame that is not in that.
+  int32_t FirstMissing(const std::string& pattern, int32_t end,
+                       const std::set<int32_t>* known = nullptr) const;
 
   // Comes before Write, where it is needed.
   void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);

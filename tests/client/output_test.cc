@@ -35,6 +35,13 @@ TEST(FrameLists, TakeEveryDocumentedForm) {
   }
 }
 
+RC_GTEST_PROP(FrameLists, ReadBackAsTheyWereWritten, (const std::vector<int8_t>& more)) {
+  std::set<int32_t> frames = {0};
+  frames.insert(more.begin(), more.end());
+  RC_ASSERT(Frames(client::FrameListText(frames.begin(), frames.end())) ==
+            std::vector(frames.begin(), frames.end()));
+}
+
 RC_GTEST_PROP(FrameLists, HoldExactlyTheirSteps, (int8_t first)) {
   const int last = first + *rc::gen::inRange(0, 100);
   const int step = *rc::gen::inRange(1, 20);

@@ -84,6 +84,39 @@ TEST_F(Resume, GoesBackForAFileThatIsGone) {
   ExpectUnbrokenSequence();
 }
 
+TEST_F(Resume, GoesBackForASampleThatIsGone) {
+  Expect(run + "--samples 2", 0);
+  for (const auto& [sample, start] : {std::pair("out/8.500.ply", "resuming from frame 8"),
+                                      {"out/7.500.ply", "starting from the first frame"}}) {
+    ASSERT_TRUE(fs::remove(folder / sample));
+    Expect(run + "--samples 2", 0, start);
+  }
+  Expect(run + "--samples 2", 0, "resuming from frame 12");
+  ExpectUnbrokenSequence("--samples 2");
+}
+
+TEST_F(Resume, WritesAgainWhatAShorterRunWithOtherOptionsReplaced) {
+  Expect(run, 0);
+  Expect(run + "--up z --frames 1-2", 0);
+  Expect(run + "--frames 12", 0, "resuming from frame 12");
+  Expect(run, 0, "lacks frame 1, but for another run's file");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, DoesNotTakeAnotherScenesFilesForItsOwn) {
+  Expect("spindrift run tank.yaml --out out/#.ply --set 'gravity=[0, -1, 0]'", 0);
+  Expect(run + "--frames 1-11x2,8-12", 0);
+  Expect(run, 0, "lacks frame 2, but for another run's file");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, KnowsWhatSeveralRunsWroteBetweenThem) {
+  for (const char* frames : {"7-9", "10-12", "1-5x2", "2-6x2"})
+    Expect(run + "--frames " + frames, 0);
+  Expect(run, 0, "resuming from frame 12");
+  ExpectUnbrokenSequence();
+}
+
 TEST_F(Resume, StartsANewOutputAtTheCheckpointAndSaysSo) {
   Expect(run + "--set frames=10", 0);
   Expect(run + "--out new/#.ply", 0, "for the frames before, run again with --frames 1-9");
