@@ -55,10 +55,10 @@ std::string CacheNames::Path(double frame) const {
                        object_);
 }
 
-std::vector<int32_t> CacheNames::FramesOnDisk() const {
+std::set<int32_t> CacheNames::NumbersOnDisk() const {
   const fs::path folder = fs::path(head_).parent_path();
   const std::string prefix = fs::path(head_).filename();
-  std::vector<int32_t> frames;
+  std::set<int32_t> numbers;
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error);
        entry != fs::directory_iterator(); entry.increment(error)) {
@@ -67,12 +67,27 @@ std::vector<int32_t> CacheNames::FramesOnDisk() const {
     if (!name.starts_with(prefix) ||
         std::from_chars(&name[prefix.size()], name.data() + name.size(), number).ec != std::errc())
       continue;
-    frames.push_back(FrameNumbered(number));
+    numbers.insert(number);
   }
-  std::ranges::sort(frames);
+  return numbers;
+}
+
+std::vector<int32_t> CacheNames::FramesOnDisk() const {
+  std::vector<int32_t> frames;
+  for (const int32_t number : NumbersOnDisk()) frames.push_back(FrameNumbered(number));
+  std::error_code error;
   frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
   std::erase_if(frames, [&](int32_t frame) { return !fs::is_regular_file(Path(frame), error); });
   return frames;
+}
+
+int64_t CacheNames::CountTicksBetweenFrames() const {
+  if (naming_ != Naming::kTicks) return 0;
+  std::error_code error;
+  return std::ranges::count_if(NumbersOnDisk(), [&](int32_t tick) {
+    return TickOf(FrameNumbered(tick), fps_) != tick &&
+           fs::is_regular_file(absl::StrCat(head_, tick, extension_), error);
+  });
 }
 
 int32_t CacheNames::GuessFrameOf(const fs::path& file) const {

@@ -1,6 +1,8 @@
 // Where a sequence's files are.
 #pragma once
 
+#include <set>
+
 #include "client/cache/format.h"
 #include "client/output/file_pattern.h"
 
@@ -21,10 +23,13 @@ class CacheNames {
   const std::string& stem() const { return stem_; }
   // Those whole frames whose files are there, in order.
   std::vector<int32_t> FramesOnDisk() const;
+  // Of the files on the disk that are named in ticks. They are samples, or of another frame rate.
+  int64_t CountTicksBetweenFrames() const;
   // From the number that a file's name ends in. Without one, frame 1.
   int32_t GuessFrameOf(const std::filesystem::path& file) const;
 
  private:
+  std::set<int32_t> NumbersOnDisk() const;
   int32_t FrameNumbered(int32_t number) const;
 
   CacheFormat::Naming naming_;

@@ -134,6 +134,8 @@ absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path, const Spa
   ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, kMostFileBytes));
   absl::StatusOr<CacheFile> file = ParseCache(*format, std::move(bytes), given);
   if (!file.ok()) return wire::Prefixed(path.string(), file.status());
+  if (format->naming == CacheFormat::Naming::kNCache)
+    file->shot.fps = NCacheFps(path).value_or(file->shot.fps);
   return file;
 }
 

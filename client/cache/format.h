@@ -125,6 +125,8 @@ absl::Status WriteUsdRoot(const CacheIndex& index);
 absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes);
+// From the .xml beside one of the cache's frames, where there is one.
+std::optional<double> NCacheFps(const std::filesystem::path& frame);
 absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes);
 

@@ -1,12 +1,14 @@
 // Maya's two particle caches, nCache and .pdc. Both are big-endian, and hold only numbers and
 // vectors.
 #include <glm/gtc/quaternion.hpp>
+#include <regex>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "client/cache/format.h"
 #include "client/cache/terms.h"
+#include "proto/files/file.h"
 
 namespace spindrift::client {
 namespace {
@@ -273,6 +275,16 @@ absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes) {
   if (!cloud.ok()) return cloud.status();
   ToOurTerms(*cloud, TermsWith("id"));
   return CacheFile{.cloud = *std::move(cloud), .space = kMayaSpace};
+}
+
+std::optional<double> NCacheFps(const std::filesystem::path& frame) {
+  static const std::regex ending(R"(Frame-?\d+(Tick\d+)?\.\w+$)");
+  static const std::regex ticks(R"(\sTimePerFrame\s{0,9}=\s{0,9}["']([1-9]\d{0,8})["'])");
+  const std::string name = std::regex_replace(frame.filename().string(), ending, "") + ".xml";
+  const std::string xml = wire::ReadFile(frame.parent_path() / name, 1 << 20).value_or("");
+  std::smatch match;
+  if (!std::regex_search(xml, match, ticks)) return std::nullopt;
+  return kTicksASecond / std::stoi(match.str(1));
 }
 
 void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 // The files to be read.
 class Input {
  public:
-  static absl::StatusOr<Input> Find(const CacheSource& source) {
+  static absl::StatusOr<Input> Find(const CacheSource& source, const Notify& notify) {
     ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(source.path));
     const FilePattern pattern(source.path);
     Input input(source, CacheNames(*format, pattern, "", source.fps.value_or(Shot().fps)));
@@ -26,6 +26,10 @@ class Input {
     if (pattern.has_object())
       return absl::InvalidArgumentError(source.path + ": name one object's files, not {object}");
     if (input.names_.is_sequence()) input.frames_ = input.names_.FramesOnDisk();
+    if (const int64_t others = input.names_.CountTicksBetweenFrames(); others > 0 && !source.fps) {
+      notify(absl::StrCat(source.path, ": left out for being between frames at ", Shot().fps,
+                          " fps: ", others, " of its files; if it has another rate, give --fps"));
+    }
     if (!input.frames_.empty()) return input;
     return absl::InvalidArgumentError(input.names_.is_sequence()
                                           ? "there are no files such as " + input.names_.Path(1)
@@ -164,7 +168,7 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
 absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, const JobSpec& spec,
                                                      const JobHooks& hooks,
                                                      const Meshing* meshing) {
-  ASSIGN_OR_RETURN(const Input input, Input::Find(source));
+  ASSIGN_OR_RETURN(const Input input, Input::Find(source, hooks.notify));
   ASSIGN_OR_RETURN(const std::vector<int32_t> frames, input.Choose(spec.frames));
   ASSIGN_OR_RETURN(CacheFile first, input.Read(frames[0]));
   if (meshing != nullptr) {

@@ -71,6 +71,17 @@ TEST_F(CacheCommands, ConvertReadsWhatWasWrittenAndFindsItsFrames) {
 }
 
 // What users have stored must open in every later release, so this file never changes.
+TEST_F(CacheCommands, ConvertTakesAnNCachesRateAndSaysWhichPdcFilesItLeavesOut) {
+  Expect("spindrift run tank.yaml --set fps=30 --frames 1-6 --out in/a.mcx --out in/a.pdc", 0);
+  for (const char* name : {"a.mcx", "aFrame2.mcx"}) {
+    Expect(std::string("rm -rf out; spindrift convert --out out/#.ply in/") + name, 0);
+    EXPECT_EQ(Must(client::ReadCache(folder / "out/2.ply")).shot.fps, 30) << name;
+  }
+  Expect("spindrift convert in/a.pdc --out few/#.ply", 0, "5 of its files; if it has another rate");
+  EXPECT_THAT(Expect("spindrift convert in/a.pdc --out all/#.ply --fps 30", 0, "Frames 1 to 6"),
+              Not(HasSubstr("left out")));
+}
+
 TEST(CacheFiles, OfVersion1KeepTheirShot) {
   const client::CacheFile file =
       Must(client::ReadCache(kSourceRoot / "tests/fixtures/version-1/cache.ply"));
