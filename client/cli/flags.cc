@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include "proto/rpc/units.h"
@@ -10,6 +11,37 @@ namespace spindrift::client {
 namespace {
 
 constexpr const char* kUsualServer = "127.0.0.1:7400";
+constexpr int kUsualCheckpointFrames = 10;
+
+// CLI::Range lets NaN through, and prints a small limit as zero.
+CLI::Validator Within(double least, double most) {
+  const auto check = [least, most](const std::string& text) {
+    double value = 0;
+    return absl::SimpleAtod(text, &value) && value >= least && value <= most
+               ? ""
+               : absl::StrCat("expected a number from ", least, " to ", most, ", not ", text);
+  };
+  return {check, ""};
+}
+
+absl::Status CheckSceneIsSpared(const JobSpec& job) {
+  for (const auto& [flag, path] : {std::pair("--stats ", job.stats_path),
+                                   {"--trace ", job.trace_path},
+                                   {"--capture ", job.capture_path.value_or("")}}) {
+    if (std::error_code error; std::filesystem::equivalent(path, job.scene_path, error))
+      return absl::InvalidArgumentError(flag + path + " would overwrite the scene");
+  }
+  return absl::OkStatus();
+}
+
+// Each flag's name starts with `prefix`.
+absl::StatusOr<SpaceChoice> ParseSpace(const std::string& prefix, const std::string& up,
+                                       const std::string& unit) {
+  const absl::StatusOr<SpaceChoice> space = SpaceChoice::Parse(up, unit);
+  if (space.ok()) return space;
+  return wire::Prefixed(prefix + (SpaceChoice::Parse(up, "").ok() ? "unit: " : "up: "),
+                        space.status());
+}
 
 void AddAccessFlags(CLI::App& command, Access& access) {
   const auto add = [&](const char* flag, auto& value, const char* help) {
@@ -24,7 +56,7 @@ void AddAccessFlags(CLI::App& command, Access& access) {
       ->envname("SPINDRIFT_TLS_CA")
       ->type_name("FILE");
   add("--patience", access.patience, "How long to wait for a server that is lost")
-      ->check(CLI::Range(0.0, 1e9))
+      ->check(Within(0.0, 1e9))
       ->type_name("SECONDS");
 }
 
@@ -44,12 +76,12 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
   };
   add("--up", flags.up, "Their up axis; by default y")->type_name("y|z");
   add("--unit", flags.unit, "Their unit of length; by default m, or cm for Maya")
-      ->type_name("m|cm|mm|in|ft|METRES");
+      ->type_name("m|dm|cm|mm|in|ft|METRES");
   add("--samples", job.cache.samples, "Files for each frame, for motion blur")
       ->check(CLI::Range(1, 64));
   add("--voxel-size", job.cache.voxel_size,
       "By default a particle's diameter for volumes, and its radius for surfaces")
-      ->check(CLI::Range(1e-9, 1e9))
+      ->check(Within(1e-9, 1e9))
       ->option_text("METRES");
   return out;
 }
@@ -135,17 +167,17 @@ void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::stri
       },
       "Carry these over from the particles");
   add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
-      ->check(CLI::Range(0.0, 4.0))
+      ->check(Within(0.0, 4.0))
       ->option_text("NUMBER");
   // `mesh` has these two already, as flags of its caches.
   if (prefix == "--") return;
   add_number("radius", &v1::SurfacingOptions::set_radius,
              "Of the particles; by default, half the spacing")
-      ->check(CLI::Range(1e-9, 1e9))
+      ->check(Within(1e-9, 1e9))
       ->option_text("METRES");
   add_number("voxel-size", &v1::SurfacingOptions::set_voxel_size,
              "By default --voxel-size, or else the radius")
-      ->check(CLI::Range(1e-9, 1e9))
+      ->check(Within(1e-9, 1e9))
       ->option_text("METRES");
 }
 
@@ -159,10 +191,10 @@ void AddConvertFlags(CLI::App& command, Flags& flags, const char* example) {
   add("--in-up", flags.source_up, "Its up axis")->type_name("y|z");
   add("--in-unit", flags.source_unit, "Its unit of length")->type_name("UNIT");
   add("--fps", flags.source.fps, "Its frames a second")
-      ->check(CLI::Range(1e-3, 1e6))
+      ->check(Within(1e-3, 1e6))
       ->option_text("NUMBER");
   add("--radius", flags.source.radius, "Of its particles")
-      ->check(CLI::Range(1e-9, 1e9))
+      ->check(Within(1e-9, 1e9))
       ->option_text("METRES");
 }
 
@@ -230,7 +262,7 @@ void AddScaleFlags(CLI::App& command, Flags& flags) {
   command.add_option("--repeats", plan.repeats, "Take the median of this many runs")
       ->check(CLI::Range(1, 99));
   const auto add_number = [&](const char* flag, double& value, const char* help, const char* unit) {
-    return command.add_option(flag, value, help)->check(CLI::Range(1e-6, 1e9))->option_text(unit);
+    return command.add_option(flag, value, help)->check(Within(1e-6, 1e9))->option_text(unit);
   };
   add_number("--frame-budget", plan.frame_budget_ms,
              "The time that a frame may take; by default, real time", "MS");
@@ -269,19 +301,18 @@ absl::Status FinishSpec(Flags& flags) {
   if (flags.checkpoint_every > 0 && !saves && !job.view) {
     return absl::InvalidArgumentError("--checkpoint-every requires --checkpoint or --view");
   }
-  if (saves || job.view)
-    job.options.set_checkpoint_every_frames(
-        saves && flags.checkpoint_every == 0 ? 10 : flags.checkpoint_every);
+  if (saves && flags.checkpoint_every == 0) flags.checkpoint_every = kUsualCheckpointFrames;
+  if (saves || job.view) job.options.set_checkpoint_every_frames(flags.checkpoint_every);
   if (job.view) job.server.viewer_port = flags.view_port;
   if (job.surface.surfacing.voxel_size() == 0)
     job.surface.surfacing.set_voxel_size(job.cache.voxel_size);
-  ASSIGN_OR_RETURN(job.cache.space, SpaceChoice::Parse(flags.up, flags.unit));
-  ASSIGN_OR_RETURN(flags.source.space, SpaceChoice::Parse(flags.source_up, flags.source_unit));
+  ASSIGN_OR_RETURN(job.cache.space, ParseSpace("--", flags.up, flags.unit));
+  ASSIGN_OR_RETURN(flags.source.space, ParseSpace("--in-", flags.source_up, flags.source_unit));
   ASSIGN_OR_RETURN(job.resolution, Resolution::Parse(flags.resolution));
   if (!job.server.address.empty() && job.server.threads > 0) {
     std::cerr << "spindrift: --threads has no effect with --server, which has its own\n";
   }
-  return absl::OkStatus();
+  return CheckSceneIsSpared(job);
 }
 
 }  // namespace spindrift::client

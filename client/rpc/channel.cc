@@ -33,6 +33,9 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(const A
 absl::StatusOr<std::shared_ptr<Channel>> Channel::Open(const std::string& address, Access access) {
   if (!access.token.empty() && !wire::IsToken(access.token))
     return absl::InvalidArgumentError("a token is one word of printable ASCII");
+  if (address.starts_with("http://") || address.starts_with("https://"))
+    return absl::InvalidArgumentError("a server is named HOST:PORT, not by a URL such as " +
+                                      address);
   wire::KeepGrpcUntilExit();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);

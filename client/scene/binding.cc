@@ -130,7 +130,13 @@ absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message&
 // Inner lists only group the numbers.
 absl::Status BindTable(const Node& node, const FieldDescriptor* field, Message& message) {
   if (node.kind != Node::Kind::kList) return BindScalar(node, field, message);
-  for (const NodePointer& item : node.items) RETURN_IF_ERROR(BindTable(*item, field, message));
+  const bool holds_vectors = field->name() == "positions" || field->name() == "velocities";
+  for (const NodePointer& item : node.items) {
+    const bool is_row = !item->items.empty() && item->items[0]->kind != Node::Kind::kList;
+    if (holds_vectors && is_row && item->items.size() != 3)
+      return item->place.Error("each row of " + field->name() + " must be three numbers");
+    RETURN_IF_ERROR(BindTable(*item, field, message));
+  }
   return absl::OkStatus();
 }
 

@@ -29,11 +29,26 @@ void Lock(const Descriptor& file) {
   }
 }
 
-bool HasName(const Descriptor& file, const fs::path& name) {
+bool IsOpenAs(const struct stat& file, int descriptor) {
   struct stat opened = {};
+  return fstat(descriptor, &opened) == 0 && opened.st_dev == file.st_dev &&
+         opened.st_ino == file.st_ino;
+}
+
+bool HasName(const Descriptor& file, const fs::path& name) {
   struct stat named = {};
-  return fstat(file.get(), &opened) == 0 && lstat(name.c_str(), &named) == 0 &&
-         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+  return lstat(name.c_str(), &named) == 0 && IsOpenAs(named, file.get());
+}
+
+// A device, a pipe, or a link such as /dev/stdout, wherever the shell has pointed that.
+bool IsStream(const fs::path& path) {
+  struct stat facts = {};
+  if (stat(path.c_str(), &facts) != 0) return false;
+  std::error_code error;
+  return !S_ISREG(facts.st_mode) ||
+         (fs::is_symlink(path, error) &&
+          (FolderOf(path) == "/dev/fd" || IsOpenAs(facts, STDOUT_FILENO) ||
+           IsOpenAs(facts, STDERR_FILENO)));
 }
 
 // A writer holds its hidden file's lock, so one that can be locked has lost its writer.
@@ -129,6 +144,8 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
   if (std::error_code error; fs::is_directory(path, error)) return FileError("write", path, EISDIR);
   AtomicFile result;
   result.path_ = path;
+  result.is_stream_ = IsStream(path);
+  if (result.is_stream_) return result;
   result.file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
   if (result.file_.is_open() && access(LinkTo(result.file_).c_str(), F_OK) == 0) return result;
   const auto create = [&](const fs::path& name) {
@@ -159,9 +176,17 @@ absl::Status WriteAll(const Descriptor& file, const fs::path& path, std::string_
   return absl::OkStatus();
 }
 
-absl::Status AtomicFile::Write(std::string_view bytes) { return WriteAll(file_, path_, bytes); }
+absl::Status AtomicFile::Write(std::string_view bytes) {
+  // Not sooner, since a pipe's reader takes the first closing for the end.
+  if (is_stream_ && !file_.is_open()) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
+    if (!file_.is_open()) return FileError("write", path_, errno);
+  }
+  return WriteAll(file_, path_, bytes);
+}
 
 absl::Status AtomicFile::Commit(bool durable) {
+  if (is_stream_) return absl::OkStatus();
   if (durable && fdatasync(file_.get()) != 0) return FileError("write", path_, errno);
   const auto link_as = [&, link = LinkTo(file_)](const fs::path& name) {
     return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;

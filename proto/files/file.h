@@ -50,6 +50,8 @@ absl::StatusOr<Descriptor> LockFolder(const std::filesystem::path& folder);
 // A file that appears whole, on Commit, or not at all. Where the file system allows, it has no name
 // until then. Otherwise, and for an instant when it replaces a file, it has a hidden one. What a
 // killed process leaves under that goes when the same machine next writes the same path.
+// A device or a pipe is written as the bytes come. Each object is for one thread at a time, and
+// many may write one path.
 class AtomicFile {
  public:
   // Makes missing folders.
@@ -69,6 +71,7 @@ class AtomicFile {
   // Empty while the file has no name.
   std::filesystem::path hidden_path_;
   Descriptor file_;
+  bool is_stream_ = false;
 };
 
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view bytes);

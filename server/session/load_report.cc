@@ -69,6 +69,7 @@ void LoadReport::Describe(bool with_kernels, v1::Session& session) const {
     session.set_device_memory_bytes(session.device_memory_bytes() + bytes);
   }
   for (const RankLoad& rank : load_.ranks) {
+    // The first rank's devices are counted above.
     if (rank.rank > 0)
       session.set_device_memory_bytes(session.device_memory_bytes() + rank.held_bytes);
     if (with_kernels) Encode(rank, *session.add_ranks());

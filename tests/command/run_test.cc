@@ -70,6 +70,13 @@ TEST_F(Command, WritesStats) {
   EXPECT_GT(kernel.at("seconds").number_value(), 0);
 }
 
+TEST_F(Command, WritesThroughAPipeOrALinkToItsOutputAndLeavesThemInPlace) {
+  const std::string run = "spindrift run tank.yaml --set frames=1 --stats ";
+  Expect("mkfifo pipe; cat pipe & " + run + "pipe && wait && test -p pipe", 0, "\"kernels\"");
+  Expect("ln -s /proc/self/fd/1 output; " + run + "output >>log && test -L output && cat log", 0,
+         "\"kernels\"");
+}
+
 TEST_F(Command, ChecksASceneAndTestsItself) {
   EXPECT_THAT(Expect("spindrift check tank.yaml", 0, "particles: 512\n"), HasSubstr("memory: "));
   Expect("spindrift selftest", 0, "All devices give the same bits.");
@@ -88,6 +95,12 @@ TEST_F(Command, RefusesBadInputWithItsCauseAndWritesNothing) {
       {"--simd-width 3", "no SIMD width 3"},
       {"--devices gpu", "unknown device \"gpu\""},
       {"--devices cuda:63", "cuda:63 is not available"},
+      {"--voxel-size nan", "--voxel-size: expected a number from 1e-09 to 1e+09, not nan"},
+      {"--unit km", "--unit: the unit must be"},
+      {"--trace ./tank.yaml", "--trace ./tank.yaml would overwrite the scene"},
+      {"--server http://127.0.0.1:1", "HOST:PORT, not by a URL"},
+      {"--set 'edits=[{frame: 1, add: water, particles: {positions: [[0, 1], [2, 3], [4, 5]]}}]'",
+       "each row of positions must be three numbers"},
       {"--progress loud", "--progress"},
       {"--no-such-flag", "--no-such-flag"},
       {"--set solver.fluid=dfpsh", "did you mean \"dfsph\""},

@@ -171,6 +171,8 @@ class Local(WithFolder):
                 session.set("spacing", 1)
             with self.assertRaisesRegex(spindrift.BadInput, "spere"):
                 session.overlap({"spere": {}})
+            with self.assertRaisesRegex(spindrift.BadInput, r"\(count, 3\), not \(3, 2\)"):
+                session.add("water", [[0, 1], [2, 3], [4, 5]])
 
     def test_a_failure_comes_after_the_good_frames(self):
         scene = tank().add("fields", expression="sqrt(0.06 - time)")

@@ -17,7 +17,7 @@ from .errors import BadInput, Error, Unavailable
 from .files import PathLike, write_folder
 from .frame import Frame, Surface, columns_of, index_of, joined
 from .queries import Hit
-from .wire.messages import Message, names, numbers
+from .wire.messages import Message, names, numbers, vectors
 
 if TYPE_CHECKING:
     from .server import Server
@@ -200,8 +200,8 @@ class Session:
                 "add": name,
                 **_at(frame),
                 "particles": {
-                    "positions": numbers(positions),
-                    "velocities": numbers(velocities),
+                    "positions": vectors("positions", positions),
+                    "velocities": vectors("velocities", velocities),
                     "attributes": given,
                 },
             }

@@ -38,5 +38,13 @@ def numbers(values: Any) -> list[float]:
     return list(array.ravel().tolist())
 
 
+def vectors(name: str, values: Any) -> list[float]:
+    """The same, of an array that is flat or has rows of three."""
+    shape = np.shape(values)
+    if len(shape) > 1 and shape[-1] != 3:
+        raise BadInput(f"{name} must be (count, 3), not {shape}")
+    return numbers(values)
+
+
 def names(given: str | Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
