@@ -72,6 +72,7 @@ add_library(spindrift_engine STATIC
   simulation/inspector.cc
   simulation/opening.cc
   simulation/simulation.cc
+  simulation/snapshot.cc
   simulation/step.cc
   simulation/step_size.cc
   solid/home.cc

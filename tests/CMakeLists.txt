@@ -63,6 +63,7 @@ add_executable(product_tests
   server/query_test.cc
   server/schedule_test.cc
   server/service_test.cc
+  server/snapshot_test.cc
   server/take_test.cc)
 target_link_libraries(product_tests
   PRIVATE spindrift_commands spindrift_server test_files rapidcheck PNG::PNG PkgConfig::OPENEXR

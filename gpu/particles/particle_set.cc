@@ -68,20 +68,19 @@ absl::Status ParticleSet::RemoveNegative(Attribute<int32_t> mark) {
   return absl::OkStatus();
 }
 
-absl::Status ParticleSet::Download(HostParticles& particles, int64_t first) {
+absl::Status ParticleSet::Download(const Domain& slots, HostParticles& particles, int64_t first) {
   std::span<const uint32_t> arrived;
   uint32_t* destination = nullptr;
   for (int plane = 0, turn = 0; plane < schema_.plane_count(); ++plane) {
     if (schema_.role(plane) == Role::kScratch) continue;
     constexpr int32_t kMostStaged = 1 << 17;
-    for (int32_t done = 0; done < owned_count(); done += kMostStaged) {
+    for (int32_t slot = slots.begin; slot < slots.end; slot += kMostStaged) {
       HostBuffer<uint32_t>& staging = staging_[turn++ % 2];
-      staging.Download(planes_[plane].data() + owned_begin_ + done,
-                       Min(kMostStaged, owned_count() - done));
+      staging.Download(planes_[plane].data() + slot, Min(kMostStaged, slots.end - slot));
       std::ranges::copy(arrived, destination);
       SD_TRY(device_.Sync());
       arrived = staging.values();
-      destination = particles.planes[plane].data() + first + done;
+      destination = particles.planes[plane].data() + first + (slot - slots.begin);
     }
   }
   std::ranges::copy(arrived, destination);

@@ -71,8 +71,8 @@ class ParticleSet {
   // last ones fill the gaps, with their state attributes.
   absl::Status RemoveNegative(Attribute<int32_t> mark);
 
-  // Copies the owned particles' state and output attributes into `particles`, from `first` on.
-  absl::Status Download(HostParticles& particles, int64_t first);
+  // Copies the state and output attributes of some owned slots into `particles`, from `first` on.
+  absl::Status Download(const Domain& slots, HostParticles& particles, int64_t first);
 
  private:
   template <class T>

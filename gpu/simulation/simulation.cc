@@ -45,34 +45,6 @@ Schema SortedSchemaOf(const Model& model) {
   return schema;
 }
 
-// Moves the rims of quads to the end, and takes them out of the partitions' counts.
-void HideRims(const Model& model, State& state, std::vector<int64_t>& counts) {
-  const auto has_rims = [](const Object& object) {
-    return object.structure && object.structure->first_hidden < INT32_MAX;
-  };
-  if (!model.solids || std::ranges::none_of(model.objects, has_rims)) return;
-  HostParticles& particles = state.particles;
-  std::vector<int64_t> order;
-  std::vector<int64_t> hidden;
-  int64_t i = 0;
-  for (int64_t& count : counts) {
-    for (const int64_t end = i + count; i < end; ++i) {
-      const Structure* structure =
-          model.objects[particles.Get(model.core.object, i)].structure.get();
-      const bool is_hidden = structure != nullptr && particles.Get(model.solids->on_host.vertex,
-                                                                   i) >= structure->first_hidden;
-      (is_hidden ? hidden : order).push_back(i);
-      count -= is_hidden ? 1 : 0;
-    }
-  }
-  state.hidden = std::ssize(hidden);
-  order.insert(order.end(), hidden.begin(), hidden.end());
-  for (std::vector<uint32_t>& plane : particles.planes) {
-    const std::vector<uint32_t> before = plane;
-    for (size_t n = 0; n < plane.size(); ++n) plane[n] = before[order[n]];
-  }
-}
-
 }  // namespace
 
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
@@ -199,34 +171,6 @@ void Simulation::ClearLoads() {
 
 int64_t Simulation::own_count() const {
   return sorted_.own_count() + plain_.own_count() + (transport_.is_first() ? bodies_.count() : 0);
-}
-
-absl::StatusOr<State> Simulation::Snapshot() {
-  SD_TRY(Prepare());
-  SD_TRY(plain_.Recount(transport_));
-  State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
-  if (knows_contacts_) state.contacts = contacts_;
-  const Schema& schema = model_->schema;
-  state.particles.Resize(schema, own_count());
-  for (int plane = 0; plane < schema.plane_count(); ++plane) {
-    if (schema.role(plane) == Role::kOutput) state.particles.planes[plane].resize(own_count());
-  }
-  int64_t first = 0;
-  auto plain = plain_.begin();
-  partition_counts_.clear();
-  for (Partition& part : sorted_) {
-    std::vector<ParticleSet*> sets = {&part.particles, &(plain++)->particles};
-    if (part.number == 0) sets.push_back(&bodies_.particles);
-    const int64_t start = first;
-    for (ParticleSet* set : sets) {
-      SD_TRY(set->Download(state.particles, std::exchange(first, first + set->owned_count())));
-    }
-    partition_counts_.push_back(first - start);
-  }
-  state.rigid = bodies_.memory;
-  pieces_.Save(*model_, state.particles);
-  HideRims(*model_, state, partition_counts_);
-  return state;
 }
 
 void Simulation::ForEachSet(absl::FunctionRef<void(ParticleSet&, bool)> visit) {

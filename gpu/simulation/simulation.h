@@ -24,6 +24,13 @@ namespace spindrift {
 
 class Simulation {
  public:
+  // Takes a snapshot's particles, `most` or fewer at a time. Frames show the first `shown` of each
+  // lot.
+  struct Outlet {
+    int32_t most;
+    absl::FunctionRef<absl::Status(const HostParticles&, int64_t shown)> take;
+  };
+
   // `team` is null for a rank that is alone, and must outlive this. Otherwise `state` has this
   // rank's hand of the particles, and all of those that are on every rank; see seeding.h.
   Simulation(
@@ -41,7 +48,9 @@ class Simulation {
 
   // The state at the frame last reached, with output attributes. Each particle is in one rank's,
   // and the rigid bodies and the contacts are in the first's. Not for use part-way to the next.
-  absl::StatusOr<State> Snapshot();
+  // With an outlet, all the particles but the rigid bodies go there, and count as coming after
+  // them.
+  absl::StatusOr<State> Snapshot(const Outlet* outlet = nullptr);
 
   // Goes on under another model, with the bits that a new simulation would give from this
   // state if it were revised too. Sleeping bodies wake. Only values may differ: not the scale, the
@@ -52,6 +61,7 @@ class Simulation {
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
   int64_t particle_count() const { return sorted_.count() + plain_.count() + bodies_.count(); }
+  int64_t own_sorted_count() const { return sorted_.own_count(); }
   int64_t ghost_count() const { return sorted_.ghost_count(); }
   double imbalance() const { return sorted_.imbalance(); }
   // By rank, for the steps since they were last cleared. For one rank alone to call.
@@ -73,6 +83,8 @@ class Simulation {
   // Between steps. Returns whether to go on.
   absl::StatusOr<bool> Confer(absl::FunctionRef<bool()> after_step);
   int64_t own_count() const;
+  // Returns how many of them frames show.
+  absl::StatusOr<int64_t> Pour(ParticleSet& set, const Outlet& outlet);
   absl::Status OpenFrame();
   void Evict(int32_t collider);
   absl::Status Welcome(const Arrival& arrival);

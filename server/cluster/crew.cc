@@ -98,20 +98,18 @@ absl::Status Crew::AskForSnapshots() {
   return TellAll(order);
 }
 
-absl::Status Crew::Collect(const std::filesystem::path& folder, Snapshot& snapshot) {
-  ASSIGN_OR_RETURN(std::unique_ptr<StoredParticles> stored, StoredParticles::Create(folder));
+absl::Status Crew::Collect(v1::FrameHeader& header, StoredParticles& stored) {
   for (int rank = 1; rank < channel_->size(); ++rank) {
     ASSIGN_OR_RETURN(const std::string letter, channel_->Take(rank));
     v1::RankSnapshot theirs;
     theirs.ParseFromString(letter);
-    snapshot.header.mutable_partition_particles()->MergeFrom(theirs.partition_particles());
+    header.mutable_partition_particles()->MergeFrom(theirs.partition_particles());
     for (int64_t taken = 0; taken < theirs.shown() + theirs.hidden();) {
       ASSIGN_OR_RETURN(const std::string rows, channel_->Take(rank));
-      RETURN_IF_ERROR(stored->Add(rows, /*are_hidden=*/taken >= theirs.shown()));
+      RETURN_IF_ERROR(stored.Add(rows, /*are_hidden=*/taken >= theirs.shown()));
       taken += CountPacked(rows);
     }
   }
-  snapshot.others = std::move(stored);
   return absl::OkStatus();
 }
 

@@ -29,9 +29,9 @@ class Crew {
   absl::Status Advance(std::optional<int32_t> revise_for);
   absl::Status Stop();
 
-  // These go before and after this rank's own snapshot. The second adds theirs to it, in `folder`.
+  // These go before and after this rank's own snapshot. The second adds theirs to it.
   absl::Status AskForSnapshots();
-  absl::Status Collect(const std::filesystem::path& folder, Snapshot& snapshot);
+  absl::Status Collect(v1::FrameHeader& header, StoredParticles& stored);
 
   // Returns the failure's real cause, which may have been on another rank.
   absl::Status GiveUp(const absl::Status& cause) { return channel_->Leave(cause); }

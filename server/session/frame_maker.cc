@@ -5,6 +5,16 @@
 #include "server/session/saved_states.h"
 
 namespace spindrift::server {
+namespace {
+
+// On the cpu, two snapshots would be over a third of a liquid's memory, and it steps slowly enough
+// to hide a trip through a file. Plain particles and GPUs do not.
+bool IsWorthStoring(const Simulation& simulation) {
+  constexpr int64_t kMostHeld = 250'000;
+  return simulation.devices()[0]->name() == "cpu" && simulation.own_sorted_count() > kMostHeld;
+}
+
+}  // namespace
 
 double FrameMaker::ProgressTo(int32_t frame) const {
   if (!simulation_ || reached_ < frame - 1) return 0;
@@ -31,8 +41,8 @@ absl::Status FrameMaker::GiveUp(const absl::Status& cause) {
 
 absl::Status FrameMaker::StartBefore(int32_t frame, const Snapshot* newest) {
   if (newest != nullptr && newest->header.frame() == frame - 1) {
-    if (!supplies_.hire_crew) return StartAt(newest->state, supplies_.options());
-    return StartFrom([&](const Sift* sift) { return newest->Sifted(*sift); });
+    if (!newest->stored) return StartAt(newest->state, supplies_.options());
+    return StartFrom([&](const Sift* sift) { return newest->Sifted(sift); });
   }
   for (const SavedState& saved : FindSavedStates(*log_, take_->scene(), frame - 1)) {
     bool is_read = false;
@@ -114,15 +124,25 @@ absl::StatusOr<bool> FrameMaker::Reach(int32_t frame, absl::FunctionRef<bool()> 
 }
 
 absl::StatusOr<std::unique_ptr<Snapshot>> FrameMaker::TakeSnapshot() {
+  const bool stores_own = IsWorthStoring(*simulation_);
+  std::unique_ptr<StoredParticles> stored;
+  if (stores_own || crew_) {
+    ASSIGN_OR_RETURN(stored, StoredParticles::Create(log_->folder().path()));
+  }
+  const auto store = [&](const HostParticles& some, int64_t shown) {
+    return stored->Add(some, shown);
+  };
+  const Simulation::Outlet outlet{static_cast<int32_t>(ParticlesPerChunk(*model_)), store};
   if (crew_) RETURN_IF_ERROR(crew_->AskForSnapshots());
-  ASSIGN_OR_RETURN(State state, simulation_->Snapshot());
+  ASSIGN_OR_RETURN(State state, simulation_->Snapshot(stores_own ? &outlet : nullptr));
   auto snapshot = std::make_unique<Snapshot>(Snapshot{take_, model_, std::move(state), effort_});
   v1::FrameHeader& header = snapshot->header;
   header.set_frame(reached_);
   header.set_revision(take_->revision());
   header.set_compression(simulation_->compression());
   for (const int64_t count : simulation_->partition_counts()) header.add_partition_particles(count);
-  if (crew_) RETURN_IF_ERROR(crew_->Collect(log_->folder().path(), *snapshot));
+  if (crew_) RETURN_IF_ERROR(crew_->Collect(header, *stored));
+  snapshot->stored = std::move(stored);
   return snapshot;
 }
 

@@ -221,7 +221,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
   }
   if (!*reached) return nullptr;
   watch_.End();
-  // Waiting here keeps no more than two snapshots in memory: the log's newest and this one.
+  // Waiting here keeps no more than two snapshots: the log's newest and this one.
   AwaitWriter();
   ASSIGN_OR_RETURN(std::unique_ptr<Snapshot> snapshot, maker_->TakeSnapshot());
   Report(frame);

@@ -34,6 +34,13 @@ bool AreOfTheScene(const Model& model, const HostParticles& particles, int64_t n
   return true;
 }
 
+HostParticles NoParticles(const Schema& schema, int64_t room) {
+  HostParticles particles;
+  particles.Resize(schema, room);
+  particles.Resize(schema, 0);
+  return particles;
+}
+
 // Of the state planes alone.
 void AppendAll(const Schema& schema, const HostParticles& from, HostParticles& to) {
   to.Resize(schema, to.count);
@@ -53,23 +60,23 @@ absl::Status Snapshot::CompleteHeader(const v1::Extent& action, const v1::Sessio
   const auto add = [&](const HostParticles& particles) {
     hash += HashParticles(model->schema, particles);
     sample.Add(particles);
-    if (!others || (!model->solids && !model->rigid)) return;
+    if (!stored || (!model->solids && !model->rigid)) return;
     const auto has_shape = [&](int64_t i) {
       return IsOnEveryRank(model->objects[particles.Get(model->core.object, i)]);
     };
     AppendRows(particles, RowsWhere(particles, has_shape), shaped);
   };
   add(state.particles);
-  for (int32_t chunk = 0; others && chunk < others->chunks(); ++chunk) {
-    ASSIGN_OR_RETURN(const HostParticles particles, others->Read(chunk));
+  for (int32_t chunk = 0; stored && chunk < stored->chunks(); ++chunk) {
+    ASSIGN_OR_RETURN(const HostParticles particles, stored->Read(chunk));
     add(particles);
   }
   header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));
-  header.set_particles(particle_count() - state.hidden - (others ? others->hidden() : 0));
+  header.set_particles(particle_count() - state.hidden - (stored ? stored->hidden() : 0));
   header.set_hash(hash);
   header.set_chunks(CountChunks(*model, state, ChunkUse::kFrame) +
-                    (others ? others->shown_chunks() : 0));
-  surfaces = EncodeSurfaces(*model, others ? shaped : state.particles, header.time());
+                    (stored ? stored->shown_chunks() : 0));
+  surfaces = EncodeSurfaces(*model, stored ? shaped : state.particles, header.time());
   header.set_surface_chunks(static_cast<int32_t>(surfaces.size()));
   if (state.contacts) {
     header.set_contacts(std::ssize(*state.contacts));
@@ -89,7 +96,7 @@ absl::Status Snapshot::GetChunk(ChunkUse use, int32_t number, v1::ParticleChunk&
   const int32_t own = CountChunks(*model, state, use);
   State other;
   if (number >= own) {
-    ASSIGN_OR_RETURN(other.particles, others->Read(number - own));
+    ASSIGN_OR_RETURN(other.particles, stored->Read(number - own));
   }
   EncodeChunk(*model, number < own ? state : other, use, number < own ? number : 0, chunk, keep);
   return absl::OkStatus();
@@ -124,7 +131,7 @@ absl::Status Snapshot::WriteCheckpoint(const std::filesystem::path& path) const 
 absl::Status Snapshot::SendCheckpoint(
     absl::FunctionRef<absl::Status(const v1::CheckpointPart&)> put) const {
   const int32_t of_particles =
-      CountChunks(*model, state, ChunkUse::kCheckpoint) + (others ? others->chunks() : 0);
+      CountChunks(*model, state, ChunkUse::kCheckpoint) + (stored ? stored->chunks() : 0);
   const int32_t of_bodies = CountRigidShards(state.rigid.get());
   v1::CheckpointPart part;
   v1::CheckpointHeader& head = *part.mutable_header();
@@ -148,15 +155,15 @@ absl::Status Snapshot::SendCheckpoint(
   return absl::OkStatus();
 }
 
-absl::StatusOr<State> Snapshot::Sifted(Sift sift) const {
+absl::StatusOr<State> Snapshot::Sifted(const Sift* sift) const {
   State copy{.frame_index = state.frame_index,
              .steps = state.steps,
              .density_control = state.density_control,
              .next_id = state.next_id,
              .rigid = state.rigid};
-  copy.particles.Resize(model->schema, 0);
+  copy.particles = NoParticles(model->schema, sift == nullptr ? particle_count() : 0);
   const auto add = [&](HostParticles particles) {
-    RETURN_IF_ERROR(sift(particles));
+    if (sift != nullptr) RETURN_IF_ERROR((*sift)(particles));
     AppendAll(model->schema, particles, copy.particles);
     return absl::OkStatus();
   };
@@ -167,8 +174,8 @@ absl::StatusOr<State> Snapshot::Sifted(Sift sift) const {
                  some);
     RETURN_IF_ERROR(add(std::move(some)));
   }
-  for (int32_t chunk = 0; others && chunk < others->chunks(); ++chunk) {
-    ASSIGN_OR_RETURN(HostParticles some, others->Read(chunk));
+  for (int32_t chunk = 0; stored && chunk < stored->chunks(); ++chunk) {
+    ASSIGN_OR_RETURN(HostParticles some, stored->Read(chunk));
     RETURN_IF_ERROR(add(std::move(some)));
   }
   return copy;
@@ -223,9 +230,7 @@ absl::StatusOr<State> RestoreState(const v1::Scene& scene, const Model& model,
     return absl::InvalidArgumentError("it has more particles than the scene");
   }
   State state = StateOf(scene, head);
-  // Without a sift, this takes all the room at once.
-  state.particles.Resize(model.schema, sift == nullptr ? head.particles() : 0);
-  state.particles.Resize(model.schema, 0);
+  state.particles = NoParticles(model.schema, sift == nullptr ? head.particles() : 0);
   uint64_t hash = 0;
   std::shared_ptr<RigidMemory> memory;
   HostParticles some;

@@ -1,5 +1,5 @@
-// A session at one frame: what a frame and a checkpoint are both written from. This rank's
-// particles are in host memory. Immutable once its header is complete.
+// A session at one frame: what a frame and a checkpoint are both written from.
+// Immutable once its header is complete.
 #pragma once
 
 #include <memory>
@@ -21,11 +21,11 @@ struct Snapshot {
   State state;
   v1::FrameHeader header;
   std::vector<v1::SurfaceChunk> surfaces;
-  // Null for a session of one rank.
-  std::shared_ptr<const StoredParticles> others;
+  // The particles that follow the state's, as of other ranks. Null where it has them all.
+  std::shared_ptr<const StoredParticles> stored;
 
   // Of all the ranks, with those that frames leave out.
-  int64_t particle_count() const { return state.particles.count + (others ? others->count() : 0); }
+  int64_t particle_count() const { return state.particles.count + (stored ? stored->count() : 0); }
   // Fills in what follows from the particles and the take. `action` is that of the frame before.
   absl::Status CompleteHeader(const v1::Extent& action, const v1::SessionOptions& options);
 
@@ -38,8 +38,8 @@ struct Snapshot {
   absl::Status WriteParticles(const std::filesystem::path& path) const;
   absl::Status SendCheckpoint(absl::FunctionRef<absl::Status(const v1::CheckpointPart&)> put) const;
   absl::Status WriteCheckpoint(const std::filesystem::path& path) const;
-  // A copy of the state, with those of all the ranks' particles that `sift` leaves.
-  absl::StatusOr<State> Sifted(Sift sift) const;
+  // A copy of the state, with those of all the ranks' particles that `sift` leaves. It may be null.
+  absl::StatusOr<State> Sifted(const Sift* sift) const;
 };
 
 // Between a state's own numbers and a checkpoint's header.

@@ -29,11 +29,17 @@ absl::Status StoredParticles::Add(std::string_view rows, bool are_hidden) {
   return absl::OkStatus();
 }
 
+absl::Status StoredParticles::Add(const HostParticles& particles, int64_t shown) {
+  if (shown > 0) RETURN_IF_ERROR(Add(PackRows(particles, 0, shown), /*are_hidden=*/false));
+  if (shown == particles.count) return absl::OkStatus();
+  return Add(PackRows(particles, shown, particles.count - shown), /*are_hidden=*/true);
+}
+
 absl::StatusOr<HostParticles> StoredParticles::Read(int32_t chunk) const {
   std::string rows(chunks_[chunk].bytes, 0);
   const ssize_t got = pread(file_.get(), rows.data(), rows.size(), chunks_[chunk].offset);
   if (got != std::ssize(rows))
-    return wire::FileError("read the other ranks' particles in", folder_, got < 0 ? errno : EIO);
+    return wire::FileError("read a frame's particles in", folder_, got < 0 ? errno : EIO);
   HostParticles particles;
   AppendPacked(rows, particles);
   return particles;

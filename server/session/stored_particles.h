@@ -1,6 +1,6 @@
-// The other ranks' particles at one frame, a chunk at a time, in a file with no name. So the first
-// rank can write frames and checkpoints whenever they are asked for, and never holds them all.
-// Thread-safe once it is filled.
+// Particles at one frame, a chunk at a time, in a file with no name. So a session can write frames
+// and checkpoints whenever they are asked for, and need not hold them in memory. Thread-safe once
+// it is filled.
 #pragma once
 
 #include <memory>
@@ -18,6 +18,8 @@ class StoredParticles {
 
   // As PackRows gives them.
   absl::Status Add(std::string_view rows, bool are_hidden);
+  // Frames show the first `shown`.
+  absl::Status Add(const HostParticles& particles, int64_t shown);
 
   int64_t count() const { return count_; }
   int64_t hidden() const { return hidden_; }

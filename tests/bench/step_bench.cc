@@ -8,8 +8,8 @@
 #include "gpu/device/strict/strict_device.h"
 #include "server/session/kernel_watch.h"
 #include "server/session/load_report.h"
-#include "tests/bench/bare_simulation.h"
 #include "tests/bench/figures.h"
+#include "tests/harness/bare_simulation.h"
 
 namespace {
 
@@ -48,14 +48,14 @@ void Measure(std::span<char*> words) {
   server::LoadReport report(0);
   std::unique_ptr<Device> cpu = test::Must(hardware.Open("cpu"));
   cpu->set_observer(&watch);
-  const auto on_cpu = Advanced(words, std::move(cpu));
+  const auto on_cpu = test::Advanced(words, std::move(cpu));
   int64_t held = 0;
   const std::vector<double> allocated = ForEachStep(*on_cpu, 24, [&] {
     report.Update(on_cpu.get(), "bench", metrics);
     const int64_t now = on_cpu->devices()[0]->bytes_held();
     return allocations.exchange(0) + (std::exchange(held, now) != now ? 1 : 0);
   });
-  const auto on_strict = Advanced(words, test::Must(hardware.Open("strict")));
+  const auto on_strict = test::Advanced(words, test::Must(hardware.Open("strict")));
   Device& strict = *on_strict->devices()[0];
   std::vector<double> waits;
   const std::vector<double> launches = ForEachStep(*on_strict, 3, [&] {

@@ -49,8 +49,8 @@ std::vector<Digest> Search(const std::vector<Position>& points,
   for (int plane = 0; plane < schema.plane_count(); ++plane)
     found.planes[plane].resize(set.count());
   for (int64_t first = 0; Partition & part : set) {
-    EXPECT_OK(
-        part.particles.Download(found, std::exchange(first, first + part.particles.owned_count())));
+    EXPECT_OK(part.particles.Download(part.particles.owned(), found,
+                                      std::exchange(first, first + part.particles.owned_count())));
   }
   std::vector<Digest> digests(points.size());
   for (int64_t i = 0; i < found.count; ++i) {

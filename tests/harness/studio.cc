@@ -70,6 +70,13 @@ int Studio::Stop(int signal) {
   return server->Wait().code;
 }
 
+std::string Studio::OnSmallDisk(const std::string& size) const {
+  const std::string prefix =
+      "mkdir -p state; exec unshare -rm sh -c 'mount -t tmpfs -o size=" + size +
+      " none state && exec \"$@\"' - ";
+  return Shell(folder, prefix + "true").code == 0 ? prefix : "";
+}
+
 client::Client Studio::Connect(const std::string& token, double patience) const {
   return Must(client::Client::Connect(address, {.token = token, .patience = patience}));
 }

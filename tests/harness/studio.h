@@ -31,6 +31,8 @@ class Studio {
   // Returns the exit code.
   int Stop(int signal);
   void StartAgain() { Start(flags_, prefix_); }
+  // A prefix that gives the folder `state` a file system of that size. Empty where it cannot.
+  std::string OnSmallDisk(const std::string& size) const;
 
   client::Client Connect(const std::string& token = "", double patience = 0) const;
   // With the server in SPINDRIFT_SERVER.

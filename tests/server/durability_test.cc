@@ -302,11 +302,8 @@ TEST_F(Durability, WhatCannotBeMendedIsNamedAndLeftAloneAndHarmsNoOtherSession) 
 }
 
 TEST_F(Durability, AFullDiskFailsASessionClearlyAndItResumesOnceThereIsRoom) {
-  const std::string small_disk =
-      "mkdir -p state; exec unshare -rm sh -c 'mount -t tmpfs -o size=2m none state && exec "
-      "\"$@\"' - ";
-  if (Shell(folder, small_disk + "true").code != 0)
-    GTEST_SKIP() << "cannot mount a small file system here";
+  const std::string small_disk = OnSmallDisk("2m");
+  if (small_disk.empty()) GTEST_SKIP() << "cannot mount a small file system here";
   Start("--state-dir state", small_disk);
   const client::Client client = Connect();
   const std::string filler = absl::StrCat("/proc/", server->id(), "/cwd/state/filler");

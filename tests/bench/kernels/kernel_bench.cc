@@ -9,10 +9,10 @@
 #include "gpu/device/hardware.h"
 #include "gpu/surfacing/surfacer.h"
 #include "proto/files/sha256.h"
-#include "tests/bench/bare_simulation.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/kernels/peak_kernels.h"
 #include "tests/bench/kernels/replay_device.h"
+#include "tests/harness/bare_simulation.h"
 
 namespace spindrift::bench {
 namespace {
@@ -114,8 +114,8 @@ SurfacingJob SurfacingOf(Simulation& simulation) {
 void MeasureScene(std::span<char*> words, std::unique_ptr<ReplayDevice> owned) {
   ReplayDevice& device = *owned;
   const std::string_view mode = words[0][0] == '-' ? words[0] : "";
-  const auto simulation = Advanced(words.subspan(mode.empty() ? 0 : 1), std::move(owned),
-                                   mode == "--partitioned" ? 2 : 1);
+  const auto simulation = test::Advanced(words.subspan(mode.empty() ? 0 : 1), std::move(owned),
+                                         mode == "--partitioned" ? 2 : 1);
   std::map<std::string, std::pair<std::string, int64_t>> kernels;
   device.on_launch = [&](const ReplayDevice::Caught& launch) {
     auto& [figures, calls] = kernels[launch.label];
