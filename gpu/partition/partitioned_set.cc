@@ -129,7 +129,8 @@ absl::Status PartitionedSet::FindNeighbors() {
     part.sort.Sort(part.particles, core_, part.cells.own, staying);
   }
   for (Partition& part : partitions_) {
-    SD_TRY(part.ghosts.Make(GhostRouter{part.cells, part.sort.keys()}, {0, part.sort.count()}));
+    const int32_t count = part.sort.count();
+    SD_TRY(part.ghosts.Make(GhostRouter{part.cells, part.sort.keys(), count}, {0, count}));
   }
   SD_TRY(ShareRoutes(Cargo::kGhosts));
   for (Partition& part : partitions_) {

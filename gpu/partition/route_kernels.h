@@ -16,7 +16,7 @@ struct Ownership {
   SD_INLINE int32_t OwnerOf(CellKey key) const { return LowerBound(ends, partitions, key + 1); }
 };
 
-// A router calls send(partition) once for each place that item i must go.
+// A router calls send(partition, count) once for each place that `count` items from i on must go.
 
 // Items are slots. A particle that has left the partition's cells goes to its new owner.
 struct MigrantRouter {
@@ -26,7 +26,7 @@ struct MigrantRouter {
   template <class Send>
   SD_INLINE void Route(int32_t i, const Send& send) const {
     const CellKey key = KeyOf(CellOf(position[i]));
-    if (!cells.own.Contains(key)) send(cells.OwnerOf(key));
+    if (!cells.own.Contains(key)) send(cells.OwnerOf(key), 1);
   }
 };
 
@@ -34,15 +34,20 @@ struct MigrantRouter {
 struct GhostRouter {
   Ownership cells;
   In<CellKey> keys;
+  int32_t items;
 
   template <class Send>
   SD_INLINE void Route(int32_t i, const Send& send) const {
+    // A cell's first particle speaks for all of them.
+    if (i > 0 && keys[i - 1] == keys[i]) return;
     const Coordinates cell = CellOf(keys[i]);
     // The blocks of two opposite corners bound the keys of all 27 cells.
     if (cells.own.Contains(KeyOf(Beside(cell, 0)) & ~kPathMask) &&
         cells.own.Contains(KeyOf(Beside(cell, 26)) | kPathMask)) {
       return;
     }
+    int32_t end = i + 1;
+    while (end < items && keys[end] == keys[i]) ++end;
     int32_t sent[27];
     int count = 0;
     for (uint32_t side = 0; side < 27; ++side) {
@@ -53,7 +58,7 @@ struct GhostRouter {
       for (int n = 0; n < count; ++n) known = known || sent[n] == owner;
       if (known) continue;
       sent[count++] = owner;
-      send(owner);
+      send(owner, end - i);
     }
   }
 };
@@ -65,9 +70,10 @@ struct CountRoutes {
   Out<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
-    int64_t count = 0;
-    router.Route(first_item + i, [&](int32_t /*partition*/) SD_LAMBDA { ++count; });
-    counts.Set(i, count);
+    int64_t total = 0;
+    router.Route(first_item + i,
+                 [&](int32_t /*partition*/, int32_t count) SD_LAMBDA { total += count; });
+    counts.Set(i, total);
   }
 };
 
@@ -82,9 +88,11 @@ struct ListRoutes {
   SD_INLINE void operator()(int32_t i) const {
     int64_t next = offsets[i];
     if (next == offsets[i + 1]) return;
-    router.Route(first_item + i, [&](int32_t partition) SD_LAMBDA {
-      destinations.Set(next, static_cast<uint64_t>(partition));
-      items.Set(next++, first_item + i);
+    router.Route(first_item + i, [&](int32_t partition, int32_t count) SD_LAMBDA {
+      for (int32_t n = 0; n < count; ++n) {
+        destinations.Set(next, static_cast<uint64_t>(partition));
+        items.Set(next++, first_item + i + n);
+      }
     });
   }
 };
