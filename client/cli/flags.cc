@@ -37,7 +37,7 @@ absl::Status CheckSceneIsSpared(const JobSpec& job) {
 // Each flag's name starts with `prefix`.
 absl::StatusOr<SpaceChoice> ParseSpace(const std::string& prefix, const std::string& up,
                                        const std::string& unit) {
-  const absl::StatusOr<SpaceChoice> space = SpaceChoice::Parse(up, unit);
+  absl::StatusOr<SpaceChoice> space = SpaceChoice::Parse(up, unit);
   if (space.ok()) return space;
   return wire::Prefixed(prefix + (SpaceChoice::Parse(up, "").ok() ? "unit: " : "up: "),
                         space.status());
