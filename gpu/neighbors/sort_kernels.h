@@ -14,6 +14,15 @@ struct KeyRange {
   SD_INLINE bool Contains(CellKey key) const { return key >= begin && key < end; }
 };
 
+// Among sorted keys: one past the last of the cell that starts at i, or i where none starts there.
+SD_INLINE int32_t EndOfCellAt(In<CellKey> keys, int32_t count, int32_t i) {
+  const CellKey key = keys[i];
+  if (i > 0 && keys[i - 1] == key) return i;
+  int32_t end = i + 1;
+  while (end < count && keys[end] == key) ++end;
+  return end;
+}
+
 // Particles outside `kept` get a key that sorts them last.
 struct MakeSortKeys {
   PositionView position;
@@ -40,12 +49,10 @@ struct OrderWithinCells {
   Out<int32_t> order;
 
   SD_INLINE void operator()(int32_t i) const {
-    const CellKey key = keys[i];
     // The cell's first particle does the work for all, in a loop with no surprises to predict.
-    if (i > 0 && keys[i - 1] == key) return;
-    int32_t end = i + 1;
-    while (end < count && keys[end] == key) ++end;
-    const uint32_t flip = RunsBackwards(key) ? ~0U : 0U;
+    const int32_t end = EndOfCellAt(keys, count, i);
+    if (end == i) return;
+    const uint32_t flip = RunsBackwards(keys[i]) ? ~0U : 0U;
     for (int32_t a = i; a < end; ++a) {
       const uint32_t along = x[slots[a]] ^ flip;
       int32_t before = 0;

@@ -39,15 +39,14 @@ struct GhostRouter {
   template <class Send>
   SD_INLINE void Route(int32_t i, const Send& send) const {
     // A cell's first particle speaks for all of them.
-    if (i > 0 && keys[i - 1] == keys[i]) return;
+    const int32_t end = EndOfCellAt(keys, items, i);
+    if (end == i) return;
     const Coordinates cell = CellOf(keys[i]);
     // The blocks of two opposite corners bound the keys of all 27 cells.
     if (cells.own.Contains(KeyOf(Beside(cell, 0)) & ~kPathMask) &&
         cells.own.Contains(KeyOf(Beside(cell, 26)) | kPathMask)) {
       return;
     }
-    int32_t end = i + 1;
-    while (end < items && keys[end] == keys[i]) ++end;
     int32_t sent[27];
     int count = 0;
     for (uint32_t side = 0; side < 27; ++side) {

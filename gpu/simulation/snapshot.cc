@@ -53,28 +53,31 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
   if (knows_contacts_) state.contacts = contacts_;
   state.rigid = bodies_.memory;
   partition_counts_.clear();
-  std::vector<int64_t> kept_counts;
   int64_t first = 0;
   auto plain = plain_.begin();
   for (Partition& part : sorted_) {
-    std::vector<ParticleSet*> sets = {&part.particles, &(plain++)->particles};
+    std::vector<ParticleSet*> sets;
+    if (outlet == nullptr) sets = {&part.particles, &(plain++)->particles};
     if (part.number == 0) sets.push_back(&bodies_.particles);
-    partition_counts_.push_back(0);
     const int64_t start = first;
     for (ParticleSet* set : sets) {
-      if (outlet != nullptr && set != &bodies_.particles) {
-        SD_ASSIGN(const int64_t shown, Pour(*set, *outlet));
-        partition_counts_.back() += shown;
-      } else {
-        SD_TRY(set->Download(set->owned(), state.particles, first));
-        first += set->owned_count();
-      }
+      SD_TRY(set->Download(set->owned(), state.particles, first));
+      first += set->owned_count();
     }
-    kept_counts.push_back(first - start);
+    partition_counts_.push_back(first - start);
   }
   pieces_.Save(*model_, state.particles);
-  HideRims(*model_, state, kept_counts);
-  for (size_t i = 0; i < kept_counts.size(); ++i) partition_counts_[i] += kept_counts[i];
+  HideRims(*model_, state, partition_counts_);
+  if (outlet == nullptr) return state;
+
+  auto count = partition_counts_.begin();
+  for (Partition& part : sorted_) {
+    for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
+      SD_ASSIGN(const int64_t shown, Pour(*set, *outlet));
+      *count += shown;
+    }
+    ++count;
+  }
   return state;
 }
 
