@@ -24,6 +24,10 @@ install(DIRECTORY client/python/spindrift DESTINATION share/spindrift/python
 install(FILES README.md DESTINATION share/spindrift)
 
 spindrift_layer(tests_layer tests)
+if(SPINDRIFT_WITH_CUDA)
+  add_subdirectory(tests/emulator)
+  include(Relinked)
+endif()
 add_subdirectory(tests/bench)
 
 # The product builds without the test libraries.

@@ -9,9 +9,16 @@ set(SPINDRIFT_FLAGS_Fma -mavx2 -mfma -mbmi -mbmi2)
 set(SPINDRIFT_FLAGS_Avx2 ${SPINDRIFT_FLAGS_Fma} -DSPINDRIFT_LANES=8)
 set(SPINDRIFT_FLAGS_Avx512 ${SPINDRIFT_FLAGS_Fma} -mavx512f -mavx512dq -DSPINDRIFT_LANES=16)
 
-# spindrift_add_kernels(<target> SOURCES <file>... USES <layer>...)
+# A package's machine code is all made from the one PTX, which is what the emulator runs.
+set(SPINDRIFT_FLAGS_EveryGpu --compress-mode=size --threads=2
+  "--generate-code=arch=compute_75,code=[sm_75,sm_80,sm_86,sm_89,sm_90,sm_100,sm_120,compute_75]")
+
+# spindrift_add_kernels(<target> SOURCES <file>... USES <layer>... [CUDA_SOURCES <file>...])
+#
+# The target gets CUDA code for one architecture. <target>_EveryGpu has the same objects for a
+# package, and is built only on request.
 function(spindrift_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;CUDA_SOURCES")
   foreach(cpu IN LISTS SPINDRIFT_CPU_TARGETS)
     set(objects ${target}_${cpu})
     add_library(${objects} OBJECT ${arg_SOURCES})
@@ -24,12 +31,22 @@ function(spindrift_add_kernels target)
       set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
   endforeach()
-  if(SPINDRIFT_WITH_CUDA)
-    foreach(source IN LISTS arg_SOURCES)
-      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/${source}.cu")
-      file(CONFIGURE OUTPUT "${wrapper}" CONTENT
-        "#define SPINDRIFT_TARGET kCuda\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n")
-      target_sources(${target} PRIVATE "${wrapper}")
-    endforeach()
+  if(NOT SPINDRIFT_WITH_CUDA)
+    return()
   endif()
+  foreach(source IN LISTS arg_SOURCES)
+    set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/${source}.cu")
+    file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n")
+    list(APPEND arg_CUDA_SOURCES "${wrapper}")
+  endforeach()
+  foreach(objects ${target}_Cuda ${target}_EveryGpu)
+    add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${arg_CUDA_SOURCES})
+    target_link_libraries(${objects} PRIVATE ${arg_USES})
+    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endforeach()
+  # The emulator and the tests read the code out of the programs.
+  target_compile_options(${target}_Cuda PRIVATE --no-compress)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_Cuda>)
+  set_target_properties(${target}_EveryGpu PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(${target}_EveryGpu PRIVATE ${SPINDRIFT_FLAGS_EveryGpu})
 endfunction()

@@ -36,8 +36,9 @@ if(SPINDRIFT_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
-    # Machine code for Turing and Hopper, and PTX that the driver compiles for the rest.
-    set(CMAKE_CUDA_ARCHITECTURES "75;90-real" CACHE STRING "")
+    # Machine code for Turing, and PTX that the driver compiles for the rest. See Kernels.cmake for
+    # what packages have.
+    set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "")
     enable_language(CUDA)
     # CMake 3.25 knows no C++20 flag for nvcc.
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -48,9 +48,9 @@ add_library(spindrift_engine STATIC
   model/state.cc
   neighbors/cell_sort.cc
   neighbors/neighbor_lists.cc
+  particles/download.cc
   particles/particle_set.cc
   partition/cuts.cc
-  partition/interior.cc
   partition/partitioned_set.cc
   partition/team.cc
   partition/transport.cc
@@ -68,7 +68,6 @@ add_library(spindrift_engine STATIC
   rigid/rigid_bodies.cc
   rigid/rigid_model.cc
   rigid/skeleton.cc
-  simulation/device_check.cc
   simulation/inspector.cc
   simulation/opening.cc
   simulation/simulation.cc
@@ -110,12 +109,14 @@ spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
   solid/kernels.cc
   solid/substep_kernels.cc
   surfacing/kernels.cc
-  whitewater/kernels.cc)
+  whitewater/kernels.cc
+  CUDA_SOURCES device/cuda/copy_kernels.cu device/cuda/primitives.cu)
 
 if(SPINDRIFT_WITH_CUDA)
   # Not on the layer, so that the cpu's kernels are the same objects with and without CUDA.
   target_compile_definitions(spindrift_engine PUBLIC SPINDRIFT_WITH_CUDA)
-  target_sources(spindrift_engine PRIVATE device/cuda/cuda_device.cc device/cuda/primitives.cu)
+  target_sources(spindrift_engine PRIVATE device/cuda/batcher.cc device/cuda/cuda_device.cc
+    device/cuda/graph_cache.cc device/cuda/runtime.cc device/cuda/stream.cc)
   target_include_directories(spindrift_engine SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 else()
   target_sources(spindrift_engine PRIVATE device/cuda/no_cuda.cc)

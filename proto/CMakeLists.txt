@@ -40,6 +40,7 @@ add_library(spindrift_wire STATIC
   rpc/frame.cc
   rpc/text.cc
   rpc/units.cc
+  scene/check_scenes.cc
   scene/edits.cc
   scene/scene_error.cc
   scene/scene_rules.cc

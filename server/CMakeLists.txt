@@ -61,6 +61,7 @@ add_library(spindrift_server STATIC
   schedule/turnstile.cc
   session/capture.cc
   session/contact_chunks.cc
+  session/device_check.cc
   session/device_roster.cc
   session/first_state.cc
   session/frame_maker.cc

@@ -2,6 +2,7 @@
 #include <grpc/support/log.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -42,7 +43,20 @@ int Refuse(const absl::Status& cause, bool is_private) {
   return absl::IsInvalidArgument(cause) ? 2 : 1;
 }
 
-int Serve(const Settings& settings, bool is_private) {
+// Returns the exit code.
+int AwaitEnd(Server& server, const sigset_t& signals, const Settings& settings) {
+  constexpr timespec kTick = {.tv_nsec = 50'000'000};
+  while (!server.MustRestart()) {
+    const int number = sigtimedwait(&signals, nullptr, &kTick);
+    if (number < 0) continue;
+    if (number != SIGHUP || settings.tokens_file.empty()) return 0;
+    server.ReloadTokens();
+  }
+  return EX_TEMPFAIL;
+}
+
+int Serve(const Settings& settings) {
+  const bool is_private = settings.is_private;
   // Blocked before any thread starts, so that all inherit it. A private server leaves them blocked:
   // when a farm signals the whole job, its parent still needs it in order to save a checkpoint. So
   // does every rank but the first.
@@ -68,6 +82,7 @@ int Serve(const Settings& settings, bool is_private) {
   if (!started.ok()) return Refuse(started.status(), is_private);
   Server& server = **started;
   std::cout << "listening on " + server.address() + "\n" << std::flush;
+  int code = 0;
   if (is_private) {
     // The parent holds the other end of standard input, which closes however the parent ends.
     for (char byte = 0; read(STDIN_FILENO, &byte, 1) > 0;) {
@@ -80,12 +95,10 @@ int Serve(const Settings& settings, bool is_private) {
     std::cout << "devices: " + absl::StrJoin(server.devices(), ", ") + "\n";
     if (cluster != nullptr) std::cout << absl::StrCat("ranks: ", cluster->place().ranks, "\n");
     std::cout.flush();
-    for (int number = 0;
-         sigwait(&signals, &number) == 0 && number == SIGHUP && !settings.tokens_file.empty();)
-      server.ReloadTokens();
+    code = AwaitEnd(server, signals, settings);
   }
-  if (!server.Stop()) _exit(0);
-  return 0;
+  if (!server.Stop()) _exit(code);
+  return code;
 }
 
 }  // namespace
@@ -94,9 +107,8 @@ int Serve(const Settings& settings, bool is_private) {
 int main(int argc, char** argv) {
   try {
     spindrift::server::Settings settings;
-    bool is_private = false;
-    if (const auto code = ParseFlags(argc, argv, settings, is_private)) return *code;
-    return spindrift::server::Serve(settings, is_private);
+    if (const auto code = ParseFlags(argc, argv, settings)) return *code;
+    return spindrift::server::Serve(settings);
   } catch (const std::exception& error) {
     std::cerr << "spindrift-server: " << error.what() << '\n';
     return 1;

@@ -9,10 +9,12 @@ add_library(test_files STATIC harness/scratch.cc)
 target_compile_definitions(test_files PUBLIC SPINDRIFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
 
+add_library(test_kernels STATIC)
+spindrift_add_kernels(test_kernels USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
+
 add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/expression_test.cc gpu/neighbors_test.cc
   gpu/surfacing_test.cc)
-spindrift_add_kernels(engine_tests USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
-target_link_libraries(engine_tests PRIVATE spindrift_engine test_files GTest::gtest_main)
+target_link_libraries(engine_tests PRIVATE test_kernels spindrift_engine test_files GTest::gtest_main)
 
 add_executable(product_tests
   client/cache_test.cc
@@ -58,6 +60,7 @@ add_executable(product_tests
   proto/preview_codec_test.cc
   server/access_test.cc
   server/durability_test.cc
+  server/gpu_test.cc
   server/http_test.cc
   server/preview_test.cc
   server/query_test.cc
@@ -73,7 +76,17 @@ if(TARGET spindrift-mpi)
   target_compile_definitions(product_tests PRIVATE SPINDRIFT_WITH_MPI)
 endif()
 
-foreach(target engine_tests product_tests)
+set(test_programs engine_tests product_tests)
+if(SPINDRIFT_WITH_CUDA)
+  spindrift_relink(engine_tests test_kernels)
+  add_executable(emulator_tests emulator/checks_test.cc gpu/cuda_device_test.cc)
+  target_link_libraries(emulator_tests
+    PRIVATE emulator test_kernels spindrift_client spindrift_server test_files GTest::gtest_main)
+  add_dependencies(product_tests emulated)
+  list(APPEND test_programs emulator_tests)
+endif()
+
+foreach(target IN LISTS test_programs)
   # Tests spend their time in the product, and compile in half the time unoptimised.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Ranks.*"
@@ -93,6 +106,13 @@ foreach(script client/usd_test command/namespaces_test command/old_processor_tes
     ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 set_tests_properties(Scripts.namespaces_test PROPERTIES PROCESSORS 2)
+add_test(NAME Scripts.gpu_kit_test COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/gpu_kit/rehearsal_test.sh")
+set_tests_properties(Scripts.gpu_kit_test PROPERTIES
+  ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 1800 COST 1000)
+add_test(NAME Scripts.cuda_code_test
+  COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/gpu/cuda_code_test.py" -v)
+set_tests_properties(Scripts.cuda_code_test PROPERTIES
+  ENVIRONMENT "${script_environment}" SKIP_REGULAR_EXPRESSION "OK \\(skipped")
 # Debian's own Python, which is the one that has Debian's modules.
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")

@@ -107,7 +107,9 @@ void AddServerFlags(CLI::App& command, ServerChoice& server) {
 }
 
 void AddDeviceFlag(CLI::App& command, ServerChoice& server) {
-  command.add_option("--devices", server.devices, "cpu, strict, or cuda:0,cuda:1 and so on")
+  command
+      .add_option("--devices", server.devices,
+                  "cpu, strict, cuda for every GPU, or cuda:0,cuda:1 and so on")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("LIST");

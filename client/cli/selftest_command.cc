@@ -3,122 +3,14 @@
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include "client/cli/commands.h"
 #include "client/job/stats.h"
+#include "proto/scene/check_scenes.h"
+#include "proto/scene/scene_text.h"
 
 namespace spindrift::client {
 namespace {
-
-// %s and %t are the assets of two forms of a mesh.
-constexpr const char* kScenes[] = {
-    R"(
-name: splash
-frames: 5
-spacing: 0.03
-objects:
-  - {name: water, shape: {box: {min: [-0.3, 0, -0.1], max: [-0.06, 0.3, 0.11]}}, fluid: {}}
-  - name: oil
-    shape: {sphere: {center: [0.15, 0.2, 0], radius: 0.08}}
-    velocity: [-1, -1, 0]
-    fluid: {density: 800, viscosity: 20}
-colliders:
-  - {shape: {box: {min: [-0.3, 0, -0.1], max: [0.3, 0.6, 0.11]}}, container: true}
-  - {shape: {cone: {center: [0, 0.05, 0], radius: 0.06, height: 0.1}}, restitution: 0.5}
-  - {shape: {capsule: {center: [0.15, 0.04, 0], radius: 0.03, height: 0.1, axis: [0, 0, 1]}}}
-)",
-    R"(
-name: funnel
-frames: 5
-spacing: 0.03
-objects:
-  - {name: water, shape: {cylinder: {center: [200, 0.25, 0], radius: 0.14, height: 0.3}}, fluid: {}}
-colliders:
-  - shape: {mesh: {asset: "%s"}}
-    transform:
-      translate: [200, 0, 0]
-      keys: [{time: 0, rotate: [0, 0, 0]}, {time: 1, rotate: [20, 90, 0]}]
-  - {shape: {plane: {point: [0, -0.05, 0]}}}
-)",
-    R"(
-name: effects
-frames: 6
-spacing: 0.03
-attributes: [{name: heat, initial: random(), update: heat * exp(-dt) + noise(position)}]
-objects:
-  - {name: water, shape: {sphere: {center: [0, 0.3, 0], radius: 0.12}}, velocity: [0, -2, 0], fluid: {}}
-  - {name: foam, particles: {}}
-  - {name: chips, particles: {restitution: 0.5, spin: "[90, 0, 400]"}}
-emitters: [{into: chips, point: {position: [0, 0.4, 0]}, rate: 1000, speed: 3, lifetime: 0.15}]
-whitewater: [{into: foam}]
-fields:
-  - {turbulence: {size: 0.2}, region: {hull: {asset: "%s"}}}
-  - {flock: {radius: 0.1}, objects: chips}
-colliders:
-  - {shape: {mesh: {asset: "%s", later_assets: ["%t", "%s"]}}, events: {}}
-  - {shape: {plane: {point: [0.2, 0, 0], normal: [-1, 0, 0]}}, on_contact: stick}
-  - {shape: {plane: {point: [-0.2, 0, 0], normal: [1, 0, 0]}}, on_contact: kill}
-edits: [{frame: 3, replace: "1", shape: {sphere: {center: [0.05, 0.2, 0], radius: 0.04}}}]
-)",
-    R"(
-name: solids
-frames: 4
-spacing: 0.04
-wind: [1, 0, 0]
-solver: {fluid: pbf, substeps: 24, iterations: 2}
-objects:
-  - {name: water, shape: {sphere: {center: [0, 0.25, 0], radius: 0.09}}, fluid: {surface_tension: 1}}
-  - {name: sand, shape: {sphere: {center: [0.1, 0.4, 0], radius: 0.07}}, velocity: [0, -2, 0], grains: {}}
-  - {name: brick, shape: {sphere: {center: [-0.2, 0.2, 0], radius: 0.07}}, shape_matched: {}}
-  - {name: clay, shape: {sphere: {center: [0, 0.2, 0.2], radius: 0.07}}, shape_matched: {stiffness: 1e4, yield: 0.01}}
-  - {name: ball, shape: {sphere: {center: [0, 0.2, -0.2], radius: 0.07}}, cloth: {pressure: 50, stretch: 50}}
-  - name: sheet
-    shape: {sheet: {origin: [-0.3, 0.1, -0.3], u: [0.6, 0, 0], v: [0, 0, 0.6]}}
-    cloth: {density: 5, tear: 0.1}
-    pins: [{shape: {plane: {point: [-0.29, 0, 0], normal: [1, 0, 0]}}}]
-colliders: [{shape: {plane: {point: [0, 0.05, 0]}}}]
-)",
-    R"(
-name: planar
-planar: true
-frames: 4
-spacing: 0.03
-solver: {fluid: wcsph, substeps: 24}
-objects:
-  - {name: water, shape: {box: {min: [0, 0, -1], max: [0.6, 0.1, 1]}}, fluid: {}}
-  - name: tiles
-    shape: {sheet: {origin: [0.1, 0.13, 0], u: [0.2, 0.02, 0], v: [0, 0.1, 0]}}
-    copies: {count: [2, 3, 1], step: [0.21, 0.11, 0]}
-    quads: {density: 20}
-colliders: [{shape: {plane: {}}}]
-)",
-    R"(
-name: rigid
-frames: 6
-spacing: 0.04
-solver: {substeps: 12}
-objects:
-  - {name: water, shape: {sphere: {center: [0, 0.45, 0], radius: 0.09}}, velocity: [0, -1, 0], fluid: {}}
-  - {name: boxes, shape: {box: {min: [0, 0.25, 0], max: [0.1, 0.33, 0.1]}}, copies: {count: [3, 2, 1], step: [-0.1, 0.08, 0]}, rigid: {events: {}}}
-  - {name: gem, shape: {hull: {asset: "%s"}}, transform: {scale: 0.2, translate: [0, 0.2, -0.1]}, rigid: {spin: "[0, 90, 400]"}}
-  - {name: cans, shape: {cylinder: {radius: 0.04, height: 0.1}}, rigid: {restitution: 0.3}}
-emitters: [{into: cans, point: {position: [0, 0.4, 0.2]}, rate: 20, lifetime: 0.12}]
-joints: [{bodies: boxes.0, hinge: {anchor: [0, 0.3, 0], axis: [0, 0, 1], motor: {target: 90 * time}}, break_force: 40}]
-contact_rules: [{objects: boxes, friction: abs(normal.y)}]
-body_rules: [{objects: gem, force: "[mass, 0, 0]"}]
-colliders: [{shape: {mesh: {asset: "%s"}}}]
-)"};
-
-// An open pyramid that stands on its tip.
-std::string FunnelMesh(double tip) {
-  v1::TriangleMesh mesh;
-  for (const double value : {tip, 0., 0., .3, .3, .3, -.3, .3, .3, -.3, .3, -.3, .3, .3, -.3}) {
-    mesh.add_vertices(value);
-  }
-  for (const uint32_t vertex : {0, 1, 2, 0, 2, 3, 0, 3, 4, 0, 4, 1}) mesh.add_triangles(vertex);
-  return mesh.SerializeAsString();
-}
 
 v1::SessionOptions On(const std::vector<std::string>& devices, int partitions, int simd_width = 0) {
   v1::SessionOptions options;
@@ -196,16 +88,14 @@ absl::Status SelftestCommand(ServerChoice server) {
   server.devices.emplace_back("cpu");
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(server));
   const Client& client = connection.client;
-  ASSIGN_OR_RETURN(const std::string mesh, client.Upload(FunnelMesh(0)));
-  ASSIGN_OR_RETURN(const std::string bent, client.Upload(FunnelMesh(0.05)));
+  ASSIGN_OR_RETURN(const wire::CheckScenes checks, wire::CheckScenes::Load());
+  for (const auto& [hash, bytes] : checks.assets) RETURN_IF_ERROR(client.Upload(bytes).status());
   int failures = client.info().device_faults_size();
   for (const std::string& fault : client.info().device_faults()) {
     std::cout << "FAILED " << fault << '\n';
   }
-  for (const char* text : kScenes) {
-    ASSIGN_OR_RETURN(
-        const SceneFile scene,
-        SceneFile::Parse(absl::StrReplaceAll(text, {{"%s", mesh}, {"%t", bent}}), "selftest"));
+  for (const v1::Scene& check : checks.scenes) {
+    ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Parse(wire::ToYaml(check), "selftest"));
     failures += CompareTrials(client, scene);
   }
   if (failures > 0) return absl::InternalError(absl::StrFormat("%d checks failed", failures));

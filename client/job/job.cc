@@ -41,7 +41,12 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
   server.access.gives_up = hooks.should_stop;
   server.access.notify = hooks.notify;
-  return Connection::Open(server);
+  ASSIGN_OR_RETURN(Connection connection, Connection::Open(server));
+  // A private server has no log of its own.
+  if (server.address.empty()) {
+    for (const std::string& fault : connection.client.info().device_faults()) hooks.notify(fault);
+  }
+  return connection;
 }
 
 absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,

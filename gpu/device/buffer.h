@@ -37,7 +37,7 @@ class Buffer {
     if (kept == 0) old = Buffer(*device_);
     capacity_ = WithRoomToGrow(count);
     data_ = static_cast<T*>(device_->Allocate(capacity_ * sizeof(T)));
-    if (kept > 0) device_->Copy(data_, *device_, old.data_, kept * sizeof(T));
+    if (kept > 0) device_->Copy(data_, old.data_, kept * sizeof(T));
   }
 
   // Its address changes only if it grows.
@@ -67,21 +67,34 @@ class HostBuffer {
 
   // Starts a copy from the device. values() is valid after the device's next Sync().
   void Download(const T* from, size_t count) {
+    Resize(count);
+    DownloadAt(0, from, count);
+  }
+  // The same in parts. The values are lost.
+  void Resize(size_t count) {
     if (count > capacity_) {
       Release();
       capacity_ = WithRoomToGrow(count);
       data_ = static_cast<T*>(device_.AllocatePinned(capacity_ * sizeof(T)));
     }
     size_ = count;
-    if (count > 0) device_.Download(data_, from, count * sizeof(T));
+  }
+  void DownloadAt(size_t first, const T* from, size_t count) {
+    if (count == 0 || data_ == nullptr) return;
+    device_.Download(data_ + first, from, count * sizeof(T));
+    syncs_ = device_.syncs();
   }
   std::span<const T> values() const { return {data_, size_}; }
 
+  // Waits for the download, unless the device has been waited for since it started.
+  absl::StatusOr<std::span<const T>> Await() {
+    SD_TRY(device_.SyncSince(syncs_));
+    return values();
+  }
   // Copies from the device and waits.
   absl::StatusOr<std::span<const T>> Read(const T* from, size_t count) {
     Download(from, count);
-    SD_TRY(device_.Sync());
-    return values();
+    return Await();
   }
 
  private:
@@ -93,6 +106,8 @@ class HostBuffer {
   T* data_ = nullptr;
   size_t size_ = 0;
   size_t capacity_ = 0;
+  // The device's, at the last download.
+  int64_t syncs_ = -1;
 };
 
 // Turns counts that a kernel wrote into the offsets at which another kernel writes its output.
@@ -107,13 +122,20 @@ class PrefixSum {
     return values_;
   }
 
-  // Waits for the total. offsets() then has one more element than there were counts.
-  absl::StatusOr<int64_t> Scan(const char* label) {
+  // offsets() then has one more element than there were counts.
+  void Start(const char* label) {
     const int64_t zero = 0;
     device_.Upload(values_.data() + count_, &zero, sizeof zero);
     device_.ExclusiveScan(label, values_.data(), count_ + 1);
-    SD_ASSIGN(const auto total, total_.Read(values_.data() + count_, 1));
+    total_.Download(values_.data() + count_, 1);
+  }
+  absl::StatusOr<int64_t> AwaitTotal() {
+    SD_ASSIGN(const auto total, total_.Await());
     return total[0];
+  }
+  absl::StatusOr<int64_t> Scan(const char* label) {
+    Start(label);
+    return AwaitTotal();
   }
   In<int64_t> offsets() const { return values_; }
 

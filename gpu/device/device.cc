@@ -14,6 +14,14 @@ void Device::Observed(const char* label, const KernelCode& code, const void* ker
   if (observer_ != nullptr) observer_->AfterLaunch(*this, label);
 }
 
+absl::Status Device::SyncSince(int64_t count) {
+  if (count == syncs_) {
+    ++syncs_;
+    Wait();
+  }
+  return status_;
+}
+
 void Device::MoveTally(Tally* to) {
   if (const absl::StatusOr<Tally> tally = TakeTally(); tally.ok())
     Upload(to, &*tally, sizeof(Tally));
@@ -47,7 +55,7 @@ void* Device::Move(void* memory, size_t bytes) {
   void* moved = ok() ? AllocateBytes(bytes, spills) : nullptr;
   if (moved == nullptr) return memory;
   cap_.Add(moved, bytes, spills, memory);
-  Copy(moved, *this, memory, bytes);
+  Copy(moved, memory, bytes);
   Free(memory);
   return moved;
 }

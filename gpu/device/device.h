@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,14 @@ class Device {
                          double ended_ago) = 0;
   };
 
+  // Whole words, from the memory of `source`: this device, or one that it is connected to.
+  struct Message {
+    void* to;
+    Device* source;
+    const void* from;
+    size_t bytes;
+  };
+
   Device(std::string name, Target target) : name_(std::move(name)), target_(target) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -68,13 +77,21 @@ class Device {
   void ClearNewMemory() { clears_ = true; }
 
   // Waits for all queued work.
-  virtual absl::Status Sync() = 0;
+  absl::Status Sync() { return SyncSince(syncs_); }
+  // Waits for the work that had been queued when syncs() was `count`, unless a Sync has since.
+  absl::Status SyncSince(int64_t count);
+  int64_t syncs() const { return syncs_; }
+  // Between two rounds of a loop whose rounds launch the same kernels. A GPU replays such rounds.
+  virtual void EndRound() {}
   // Waits, and returns what kernels have tallied since the last call.
   virtual absl::StatusOr<Tally> TakeTally() = 0;
   // Puts that in device memory instead, for a kernel to read. It need not wait.
   virtual void MoveTally(Tally* to);
   // Whether calls return before their work is done, so that a wait leaves it idle.
   bool works_later() const { return target_ == Target::kCuda || target_ == Target::kStrict; }
+  // Whether a stage may leave its faults for a later wait to find. An inspection wants them at
+  // once.
+  bool runs_ahead() const { return works_later() && !clears_; }
   // The time of finished work since it was last cleared. A label stays, with no calls, so that its
   // next call allocates nothing.
   const KernelTimes& times() const { return times_; }
@@ -82,9 +99,11 @@ class Device {
     for (auto& [label, time] : times_) time = {};
   }
 
-  // Sorts both arrays by key. Equal keys keep their order.
+  // Sorts both arrays by key. Equal keys keep their order. It may look at `bits` of the keys alone,
+  // and where those do not decide the keys' order, it gives the pairs in any.
   virtual void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
-                         uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) = 0;
+                         uint64_t* sorted_keys, int32_t* sorted_values, int32_t count,
+                         uint64_t bits) = 0;
   // Replaces each value with the sum of those before it.
   virtual void ExclusiveScan(const char* label, int64_t* values, int32_t count) = 0;
 
@@ -105,14 +124,22 @@ class Device {
   virtual void Upload(void* to, const void* host, size_t bytes) = 0;
   // `pinned` may not be touched before the next Sync().
   virtual void Download(void* pinned, const void* from, size_t bytes) = 0;
-  // Copies from the memory of `source`: this device, or one that it Reaches. Work on two devices is
-  // in no order unless WaitFor gives it one.
-  virtual void Copy(void* to, Device& source, const void* from, size_t bytes) = 0;
-  // Work queued here from now on starts after all that `other` has queued so far.
-  virtual void WaitFor(Device& other) = 0;
+  // Within its own memory.
+  virtual void Copy(void* to, const void* from, size_t bytes) = 0;
+
   bool Reaches(const Device& other) const { return target_ == other.target_; }
+  // Lets messages pass between a device that it Reaches, itself, and those that it is connected to
+  // already. From now on, one thread at a time may call any of them.
+  virtual void Connect(Device& /*other*/) {}
+  // Before it allocates memory that MPI is to read or write, which cannot come from CUDA's pools.
+  virtual void ShareWithRanks() {}
+  // Starts copies that follow the work queued on both ends. Until AwaitMessages has been called on
+  // all the connected devices, later work runs beside them, and may touch neither end.
+  virtual void Receive(std::span<const Message> messages) = 0;
+  virtual void AwaitMessages() {}
 
  protected:
+  virtual void Wait() = 0;
   virtual void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                        const Domain& domain) = 0;
   // Null where there is no room.
@@ -138,6 +165,7 @@ class Device {
   MemoryCap cap_;
   KernelTimes times_;
   Observer* observer_ = nullptr;
+  int64_t syncs_ = 0;
   bool is_crowded_ = false;
   bool clears_ = false;
 };

@@ -22,13 +22,17 @@ absl::StatusOr<std::unique_ptr<Device>> Hardware::Open(const std::string& name,
   if (numbered && parts.first == "cuda") {
     const absl::StatusOr<int> count = CountCudaDevices();
     if (count.ok() && index < *count) return MakeCudaDevice(index);
-    return absl::InvalidArgumentError(
-        absl::StrCat("device ", name, " is not available: ",
-                     count.ok() ? absl::StrCat("the last GPU is cuda:", *count - 1)
-                                : std::string(count.status().message())));
+    return Unavailable(
+        name, count.ok() ? absl::NotFoundError(absl::StrCat("the last GPU is cuda:", *count - 1))
+                         : count.status());
   }
   return absl::InvalidArgumentError(
       absl::StrCat("unknown device \"", name, "\"; devices are cpu, cuda:N, strict and strict:N"));
+}
+
+absl::Status Hardware::Unavailable(const std::string& name, const absl::Status& cause) {
+  return {absl::IsNotFound(cause) ? absl::StatusCode::kInvalidArgument : cause.code(),
+          absl::StrCat("device ", name, " is not available: ", cause.message())};
 }
 
 absl::StatusOr<std::vector<std::unique_ptr<Device>>> Hardware::OpenAll(

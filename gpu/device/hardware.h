@@ -21,6 +21,10 @@ class Hardware {
   absl::StatusOr<std::vector<std::unique_ptr<Device>>> OpenAll(
       const std::vector<std::string>& names, int simd_width = 0) const;
 
+  // Why a GPU cannot be had, from what CountCudaDevices said: INVALID_ARGUMENT where there is none,
+  // and FAILED_PRECONDITION where another driver might mend it.
+  static absl::Status Unavailable(const std::string& name, const absl::Status& cause);
+
  private:
   std::shared_ptr<ThreadPool> pool_;
 };

@@ -7,6 +7,10 @@
 //
 // Either may return a Tally instead. A line in its folder's kernels.cc registers it; see
 // register_kernel.h.
+//
+// A kernel with large temporaries names them as `Workspace`, and takes one after `i`. It is
+// uninitialised. A GPU reserves the largest kernel's stack for every thread that it can hold, so no
+// kernel's may be over 2 KB; workspaces exist only for the threads of a launch.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +28,8 @@ struct Tally {
   int64_t second_sum = 0;
 
   SD_INLINE void Add(const Tally& other) {
-    sum += other.sum;
+    // A sum of hashes wraps.
+    sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + static_cast<uint64_t>(other.sum));
     second_sum += other.second_sum;
     peak = Max(peak, other.peak);
   }
@@ -41,6 +46,9 @@ struct Peak {
   SD_INLINE int64_t Packed() const { return JoinWords(whose, BitsOf(size) & INT32_MAX); }
 };
 
+// A GPU runs this many consecutive calls of a kernel in step.
+inline constexpr int32_t kWarpSize = 32;
+
 // The items of a launch: indices in [begin, end).
 struct Domain {
   int32_t begin = 0;
@@ -48,37 +56,50 @@ struct Domain {
   // Where set, the indices are groups, and group g is the particles from group_starts[g] up to
   // group_starts[g + 1]. For lane kernels only.
   In<int32_t> group_starts;
+  // Where set, there is one for each kWarpSize groups, and only those with `wanted_mark` are run.
+  In<int32_t> marks;
+  int32_t wanted_mark = 0;
 };
 
 // The ways in which each kernel is compiled.
-enum class Target { kBaseline, kFma, kAvx2, kAvx512, kStrict, kCuda, kCount };
+enum class Target { kBaseline, kFma, kAvx2, kAvx512, kStrict, kCuda };
 
 constexpr int LanesOf(Target target) {
   return target == Target::kAvx512 ? 16 : target == Target::kAvx2 ? 8 : 1;
 }
 
-// A share of a launch. Host targets run the calls in [first_call, last_call) and add to `tally`;
-// the CUDA target queues them on `stream`, and `tally` is in device memory.
+// A share of a launch on the host: it runs the calls in [first_call, last_call), and adds to
+// `tally`.
 struct KernelWork {
   const void* kernel;
   Domain domain;
   int32_t first_call;
   int32_t last_call;
   Tally* tally;
-  void* stream;
 };
 
 template <class Kernel>
-concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t>;
+inline constexpr size_t kWorkspaceBytes = 0;
+template <class Kernel>
+requires(sizeof(typename Kernel::Workspace) >
+         0) inline constexpr size_t kWorkspaceBytes<Kernel> = sizeof(typename Kernel::Workspace);
 
-// Defined by SPINDRIFT_KERNEL. A link error that names it means that a kernel is not registered.
+template <class Kernel>
+concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t> || kWorkspaceBytes<Kernel>
+!= 0;
+
+// Defined by SPINDRIFT_KERNEL. A link error that names one means that a kernel is not registered.
 template <Target kTarget, class Kernel>
 void RunKernel(const KernelWork& work);
+// What the CUDA runtime knows the kernel by.
+template <class Kernel>
+const void* CudaEntry();
 
 struct KernelCode {
-  size_t bytes;
+  size_t bytes, workspace_bytes;
   bool takes_lanes;
-  void (*run[static_cast<int>(Target::kCount)])(const KernelWork&);
+  void (*run[static_cast<int>(Target::kCuda)])(const KernelWork&);
+  const void* (*cuda_entry)();
 
   void Run(Target target, const KernelWork& work) const { run[static_cast<int>(target)](work); }
 
@@ -92,6 +113,7 @@ struct KernelCode {
 template <class Kernel>
 inline constexpr KernelCode kKernelCode = {
     sizeof(Kernel),
+    kWorkspaceBytes<Kernel>,
     !ItemKernel<Kernel>,
     {
         &RunKernel<Target::kBaseline, Kernel>,
@@ -105,9 +127,10 @@ inline constexpr KernelCode kKernelCode = {
         nullptr,
 #endif
         &RunKernel<Target::kStrict, Kernel>,
+    },
 #ifdef SPINDRIFT_WITH_CUDA
-        &RunKernel<Target::kCuda, Kernel>,
+    &CudaEntry<Kernel>,
 #endif
-    }};
+};
 
 }  // namespace spindrift

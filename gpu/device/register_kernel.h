@@ -7,8 +7,11 @@
 namespace spindrift {
 
 template <int W, class Kernel>
-SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t call) {
-  if constexpr (ItemKernel<Kernel>) {
+SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t call,
+                          [[maybe_unused]] void* workspace) {
+  if constexpr (kWorkspaceBytes<Kernel> != 0) {
+    return kernel(domain.begin + call, *static_cast<typename Kernel::Workspace*>(workspace));
+  } else if constexpr (ItemKernel<Kernel>) {
     return kernel(domain.begin + call);
   } else {
     Lanes<W> at{call, domain.begin + call * W, 0};
@@ -16,6 +19,8 @@ SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t ca
       at.count = Min(W, domain.end - at.first);
     } else {
       at.group = domain.begin + call;
+      if (domain.marks.data != nullptr && domain.marks[at.group / kWarpSize] != domain.wanted_mark)
+        return decltype(kernel(at))();
       at.first = domain.group_starts[at.group];
       at.count = W == 1 ? 1 : domain.group_starts[at.group + 1] - at.first;
     }
@@ -24,8 +29,8 @@ SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t ca
 }
 
 template <int W, class Kernel>
-inline constexpr bool kTallies =
-    !std::is_void_v<decltype(CallKernel<W>(*static_cast<const Kernel*>(nullptr), Domain{}, 0))>;
+inline constexpr bool kTallies = !std::is_void_v<decltype(CallKernel<W>(
+    *static_cast<const Kernel*>(nullptr), Domain{}, 0, nullptr))>;
 
 }  // namespace spindrift
 
@@ -42,11 +47,12 @@ void RunKernel([[maybe_unused]] const KernelWork& work) {
     const Kernel kernel = *static_cast<const Kernel*>(work.kernel);
     const KernelWork share = work;
     Tally tally;
+    alignas(16) std::byte workspace[kWorkspaceBytes<Kernel> + 1];
     for (int32_t call = share.first_call; call < share.last_call; ++call) {
       if constexpr (kTallies<kLanes, Kernel>) {
-        tally.Add(CallKernel<kLanes>(kernel, share.domain, call));
+        tally.Add(CallKernel<kLanes>(kernel, share.domain, call, workspace));
       } else {
-        CallKernel<kLanes>(kernel, share.domain, call);
+        CallKernel<kLanes>(kernel, share.domain, call, workspace);
       }
     }
     share.tally->Add(tally);
@@ -54,7 +60,7 @@ void RunKernel([[maybe_unused]] const KernelWork& work) {
 }
 
 }  // namespace spindrift
-#endif
 
 #define SPINDRIFT_KERNEL(...) \
   template void RunKernel<Target::SPINDRIFT_TARGET, __VA_ARGS__>(const KernelWork&)
+#endif

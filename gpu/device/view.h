@@ -53,6 +53,15 @@ SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
 #endif
 }
 
+SD_INLINE void AtomicOr(Out<uint64_t> masks, int64_t i, uint64_t bits) {
+  uint64_t* mask = Reach(masks.data + i, Access::kAtomic);
+#ifdef __CUDA_ARCH__
+  atomicOr(reinterpret_cast<unsigned long long*>(mask), bits);
+#else
+  __atomic_fetch_or(mask, bits, __ATOMIC_RELAXED);
+#endif
+}
+
 // For each value, the first index in [0, count) whose element is not below it, or `count`. The
 // searches go in step, so that their loads overlap. The turns depend on `count` alone, so there is
 // no branch to mispredict.

@@ -236,8 +236,9 @@ absl::Status Effects::Collect() {
   if (tally.sum > 0) sets_.bodies.may_have_dead = true;
   if (tally.second_sum == 0) return absl::OkStatus();
   SD_TRY(sets_.mourn());
-  for (Partition& part : sets_.sorted) SD_TRY(part.particles.RemoveNegative(model_.core.object));
-  return absl::OkStatus();
+  absl::InlinedVector<ParticleSet*, 8> sets;
+  for (Partition& part : sets_.sorted) sets.push_back(&part.particles);
+  return ParticleSet::RemoveNegative(sets, model_.core.object);
 }
 
 // The sorted set's partitions, then the plain particles', then the rigid bodies.

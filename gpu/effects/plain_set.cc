@@ -12,6 +12,7 @@ PlainSet::PlainSet(const Model& model, const HostParticles& particles, Partition
     const int64_t last = particles.count * (std::ssize(parts_) + 1) / partitions;
     parts_.emplace_back(beside.device, beside.device_number, schema_)
         .particles.Upload(particles, first, static_cast<int32_t>(last - first));
+    sets_.push_back(&parts_.back().particles);
   }
 }
 
@@ -34,17 +35,13 @@ absl::Status PlainSet::CountDeaths(int64_t deaths) {
 
 absl::Status PlainSet::RemoveDead() {
   if (std::exchange(dead_, 0) == 0) return absl::OkStatus();
-  for (Part& part : parts_) SD_TRY(part.particles.RemoveNegative(object_));
-  return absl::OkStatus();
+  return ParticleSet::RemoveNegative(sets_, object_);
 }
 
 absl::Status PlainSet::FollowCells(PartitionedSet& liquid) {
   if (liquid.partition_count() == 1) return absl::OkStatus();
-  std::vector<ParticleSet*> sets;
-  sets.reserve(parts_.size());
-  for (Part& part : parts_) sets.push_back(&part.particles);
   dead_ = 0;
-  return liquid.MigrateGuests(sets, schema_.StatePlanes());
+  return liquid.MigrateGuests(sets_, schema_.StatePlanes());
 }
 
 }  // namespace spindrift

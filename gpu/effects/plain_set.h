@@ -43,6 +43,7 @@ class PlainSet {
   Schema schema_;
   Attribute<int32_t> object_;
   std::deque<Part> parts_;
+  std::vector<ParticleSet*> sets_;
   int64_t dead_ = 0, elsewhere_ = 0;
 };
 

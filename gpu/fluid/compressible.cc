@@ -88,6 +88,7 @@ class Passes {
     SD_TRY(set_.RefreshGhostsFor(step_.shift, measure));
     SD_TRY(set_.RefreshGhostsFor(fluid.pressure, push));
     for (Partition& part : set_) part.particles.Swap(step_.shift, fluid.trial_velocity);
+    set_.EndRound();
     return absl::OkStatus();
   }
 

@@ -16,7 +16,7 @@ constexpr float kMostUndone = 0.03F;
 
 }  // namespace
 
-absl::Status Dfsph::SolveDivergence(double seconds) {
+PressureProblem Dfsph::DivergenceProblem(double seconds) const {
   const double spacing = model_.scale.spacing;
   // Deep liquid can be more than the density solve can lift. As the compression passes its limit,
   // velocities take on a share of it, at a rate too low to make water bounce after an impact.
@@ -28,42 +28,62 @@ absl::Status Dfsph::SolveDivergence(double seconds) {
   const double tolerance =
       0.8 * most_undone * Clamp(25 * crowding_.surface_share, 0.05, 1.0) / (1 + 16 * share);
   const double most = kMostStiffness * spacing * spacing / (seconds * seconds);
-  SD_ASSIGN(const PressureProgress result,
-            divergence_.Solve({.apply_label = "dfsph.divergence_apply",
-                               .relax_label = "dfsph.divergence_relax",
-                               .pressure = model_.fluid.pressure,
-                               .warmth = 1,
-                               .goal = {tolerance, /*bounds_compression=*/false,
-                                        model_.solver.max_iterations, crowding_.count},
-                               .rule = {.seconds = static_cast<float>(seconds),
-                                        .impulse = static_cast<float>(seconds),
-                                        .most_undone = static_cast<float>(most_undone),
-                                        .undone_share = static_cast<float>(share),
-                                        .most = static_cast<float>(most),
-                                        .expansion_weight = 0.5F}}));
+  return {.apply_label = "dfsph.divergence_apply",
+          .relax_label = "dfsph.divergence_relax",
+          .pressure = model_.fluid.pressure,
+          .warmth = 1,
+          .goal = {tolerance, /*bounds_compression=*/false, model_.solver.max_iterations,
+                   crowding_.count},
+          .rule = {.seconds = static_cast<float>(seconds),
+                   .impulse = static_cast<float>(seconds),
+                   .most_undone = static_cast<float>(most_undone),
+                   .undone_share = static_cast<float>(share),
+                   .most = static_cast<float>(most),
+                   .expansion_weight = 0.5F}};
+}
+
+PressureProblem Dfsph::DensityProblem(double seconds) const {
+  const double most = kMostCorrectionStiffness * model_.scale.spacing * model_.scale.spacing;
+  return {.apply_label = "dfsph.density_apply",
+          .relax_label = "dfsph.density_relax",
+          .pressure = model_.fluid.correction,
+          // All of it would keep on lifting the liquid for ever.
+          .warmth = 0.9F,
+          .goal = {control_.Tolerance(scene_limit(), seconds), /*bounds_compression=*/true,
+                   model_.solver.max_iterations, crowding_.count},
+          .rule = {.seconds = static_cast<float>(seconds),
+                   .impulse = static_cast<float>(1 / seconds),
+                   .most_undone = kMostUndone,
+                   .undone_share = 1,
+                   .most = static_cast<float>(most),
+                   .expansion_weight = 0}};
+}
+
+// The second solve is queued behind the first, so that one wait serves both.
+absl::Status Dfsph::Solve(double seconds) {
+  const auto swap_velocities = [&] {
+    for (Partition& part : set_)
+      part.particles.Swap(model_.core.velocity, model_.fluid.trial_velocity);
+  };
+  SD_TRY(divergence_.Start(DivergenceProblem(seconds)));
+  swap_velocities();
+  SD_TRY(density_.Start(DensityProblem(seconds), &divergence_));
+  SD_ASSIGN(const bool had_ended, divergence_.HasEnded());
+  if (!had_ended) swap_velocities();
+  SD_ASSIGN(const PressureProgress result, divergence_.Finish());
   iterations_ += result.iterations;
-  for (Partition& part : set_)
-    part.particles.Swap(model_.core.velocity, model_.fluid.trial_velocity);
-  return absl::OkStatus();
+  if (had_ended) return FinishDensity();
+  swap_velocities();
+  return SolveDensity(seconds);
 }
 
 absl::Status Dfsph::SolveDensity(double seconds) {
-  const double most = kMostCorrectionStiffness * model_.scale.spacing * model_.scale.spacing;
-  SD_ASSIGN(const PressureProgress result,
-            density_.Solve(
-                {.apply_label = "dfsph.density_apply",
-                 .relax_label = "dfsph.density_relax",
-                 .pressure = model_.fluid.correction,
-                 // All of it would keep on lifting the liquid for ever.
-                 .warmth = 0.9F,
-                 .goal = {control_.Tolerance(scene_limit(), seconds), /*bounds_compression=*/true,
-                          model_.solver.max_iterations, crowding_.count},
-                 .rule = {.seconds = static_cast<float>(seconds),
-                          .impulse = static_cast<float>(1 / seconds),
-                          .most_undone = kMostUndone,
-                          .undone_share = 1,
-                          .most = static_cast<float>(most),
-                          .expansion_weight = 0}}));
+  SD_TRY(density_.Start(DensityProblem(seconds)));
+  return FinishDensity();
+}
+
+absl::Status Dfsph::FinishDensity() {
+  SD_ASSIGN(const PressureProgress result, density_.Finish());
   iterations_ += result.iterations;
   foreseen_ = result.compression;
   return absl::OkStatus();

@@ -33,7 +33,8 @@ class Dfsph {
         divergence_(model, views, set, devices),
         density_(model, views, set, devices) {}
 
-  absl::Status SolveDivergence(double seconds);
+  // Both solves, and the second alone.
+  absl::Status Solve(double seconds);
   absl::Status SolveDensity(double seconds);
   // Longer steps would shake particles under this mean of pressure over density, or miss the limit.
   double LongestStep(double mean_pressure_over_density) const;
@@ -51,6 +52,9 @@ class Dfsph {
   int64_t iterations() const { return iterations_; }
 
  private:
+  PressureProblem DivergenceProblem(double seconds) const;
+  PressureProblem DensityProblem(double seconds) const;
+  absl::Status FinishDensity();
   double scene_limit() const { return model_.solver.max_density_error; }
 
   const Model& model_;

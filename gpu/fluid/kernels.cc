@@ -11,6 +11,7 @@ SPINDRIFT_KERNEL(TallyPace);
 SPINDRIFT_KERNEL(ApplyForces);
 SPINDRIFT_KERNEL(ApplyPressure);
 SPINDRIFT_KERNEL(RelaxPressure);
+SPINDRIFT_KERNEL(OpenPressure);
 SPINDRIFT_KERNEL(JudgePressure);
 
 }  // namespace spindrift

@@ -22,6 +22,9 @@ constexpr double kMostViscosityPasses = 2000;
 // How many explicit steps that many passes stand for.
 double ReachOf(double passes) { return passes * (passes + 1) / 2; }
 
+// The unit in which pressure over density is summed.
+double PressureQuantum(const Model& model) { return model.scale.spacing / 1024; }
+
 }  // namespace
 
 LiquidSolver::LiquidSolver(const Model& model, const DensityControl& control, PartitionedSet& set,
@@ -33,9 +36,13 @@ LiquidSolver::LiquidSolver(const Model& model, const DensityControl& control, Pa
       set_(set),
       colliders_(colliders),
       views_(model, devices),
-      dfsph_(model, control, set, devices, views_, crowding_) {}
+      dfsph_(model, control, set, devices, views_, crowding_),
+      density_(devices),
+      pace_(devices),
+      escapes_(devices),
+      runs_ahead_(set.transport().is_all_gpus() && devices[0]->runs_ahead()) {}
 
-absl::Status LiquidSolver::MeasureDensity(int64_t count) {
+absl::Status LiquidSolver::MeasureDensity(int64_t count, double least_share) {
   const Smoothing smoothing = model_.smoothing();
   // A quarter of the lattice's, so that a particle with few neighbours is not flung.
   const double least_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
@@ -54,14 +61,15 @@ absl::Status LiquidSolver::MeasureDensity(int64_t count) {
                    model_.step ? p[model_.step->layering] : Out<float>{},
                    views_.WholeGradient(part)});
   }
-  SD_ASSIGN(const Tally tally, set_.Collect());
+  density_.Take();
+  if (runs_ahead_) StartPace(least_share);
+  SD_ASSIGN(const Tally tally, set_.transport().Collect(density_));
   crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
   return absl::OkStatus();
 }
 
-absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share) {
-  const double spacing = model_.scale.spacing;
-  const double quantum = spacing / 1024;
+void LiquidSolver::StartPace(double least_share) {
+  const double quantum = PressureQuantum(model_);
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
     part.device.Launch("liquid.pace", part.neighbors.groups(),
@@ -70,9 +78,14 @@ absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share)
                                  p[fluid_.compression], p[fluid_.wall_share],
                                  static_cast<float>(1 / quantum), static_cast<float>(least_share)});
   }
-  SD_ASSIGN(const Tally tally, set_.Collect());
+  pace_.Take();
+}
+
+absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share) {
+  if (!pace_.is_pending()) StartPace(least_share);
+  SD_ASSIGN(const Tally tally, set_.transport().Collect(pace_));
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
-                                            quantum /
+                                            PressureQuantum(model_) /
                                             static_cast<double>(Max<int64_t>(crowding_.count, 1));
   const Peak fastest = Peak::Of(tally);
   return Pace{Sqrt(fastest.size), fastest.whose,
@@ -183,15 +196,13 @@ absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
               static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity]});
       p.Swap(core_.velocity, fluid_.trial_velocity);
     }
+    set_.EndRound();
   }
   return absl::OkStatus();
 }
 
 absl::Status LiquidSolver::SolvePressure(double seconds) {
-  if (model_.solver.kind == SolverSettings::Kind::kDfsph) {
-    SD_TRY(dfsph_.SolveDivergence(seconds));
-    return dfsph_.SolveDensity(seconds);
-  }
+  if (model_.solver.kind == SolverSettings::Kind::kDfsph) return dfsph_.Solve(seconds);
   const auto solve = model_.solver.kind == SolverSettings::Kind::kPbf ? SolvePbf : SolveWcsph;
   SD_ASSIGN(const int passes, solve(model_, views_, set_, seconds));
   passes_ += passes;
@@ -208,7 +219,13 @@ absl::Status LiquidSolver::Move(double seconds) {
                    p[core_.position], p[core_.velocity],
                    model_.solids ? p[model_.solids->home] : Out<int32_t>{}});
   }
-  SD_ASSIGN(const Tally escaped, set_.Collect());
+  escapes_.Take();
+  return runs_ahead_ ? absl::OkStatus() : CheckMove();
+}
+
+absl::Status LiquidSolver::CheckMove() {
+  if (!escapes_.is_pending()) return absl::OkStatus();
+  SD_ASSIGN(const Tally escaped, set_.transport().Collect(escapes_));
   if (escaped.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; catch it with "

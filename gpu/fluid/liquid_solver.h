@@ -23,7 +23,8 @@ class LiquidSolver {
 
   // The stages of a step, in order. The first needs neighbours, and colliders placed at its moment.
   // `count` is how many of the set's particles are liquid.
-  absl::Status MeasureDensity(int64_t count);
+  // It also starts the next step's MeasurePace, so that one wait serves both.
+  absl::Status MeasureDensity(int64_t count, double least_share);
   // See TallyPace.
   absl::StatusOr<Pace> MeasurePace(double least_share);
   absl::Status ApplyForces(double seconds);
@@ -31,6 +32,8 @@ class LiquidSolver {
   absl::Status SolvePressure(double seconds);
   // Needs colliders placed over the step.
   absl::Status Move(double seconds);
+  // A GPU is not waited for there. This reports what it found, after some later wait.
+  absl::Status CheckMove();
 
   // Each follows a MeasureDensity.
   absl::Status CheckNotCrushed();
@@ -42,6 +45,7 @@ class LiquidSolver {
   int64_t iterations() const { return dfsph_.iterations() + passes_; }
 
  private:
+  void StartPace(double least_share);
   absl::Status ApplyFlow(double seconds);
   absl::Status RelieveLattice(double seconds);
   absl::Status ApplyGravityAndViscosity(double seconds);
@@ -54,6 +58,8 @@ class LiquidSolver {
   FluidViews views_;
   Crowding crowding_;
   Dfsph dfsph_;
+  PendingTally density_, pace_, escapes_;
+  const bool runs_ahead_;
   int64_t passes_ = 0;
 };
 

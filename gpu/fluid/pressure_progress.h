@@ -61,14 +61,33 @@ struct PressureProgress {
   }
 };
 
+// A solve that follows one which has not ended is over from the start, and so changes nothing.
+struct OpenPressure {
+  // Null where it follows none.
+  In<PressureProgress> earlier;
+  float warmth;
+  Out<PressureProgress> progress;
+
+  SD_INLINE void operator()(int32_t /*i*/) const {
+    PressureProgress first;
+    first.used = warmth;
+    first.is_done = earlier.data != nullptr && earlier[0].is_done == 0 ? 1 : 0;
+    progress.Set(0, first);
+  }
+};
+
+// Every device has all the devices' tallies, and so comes to the same verdict.
 struct JudgePressure {
-  In<Tally> tally;
+  In<Tally> tallies;
+  int32_t count;
   PressureGoal goal;
   Out<PressureProgress> progress;
 
   SD_INLINE void operator()(int32_t /*i*/) const {
+    Tally total;
+    for (int32_t n = 0; n < count; ++n) total.Add(tallies[n]);
     PressureProgress next = progress[0];
-    next.Judge(tally[0], goal);
+    next.Judge(total, goal);
     progress.Set(0, next);
   }
 };

@@ -7,55 +7,95 @@ PressureSolve::PressureSolve(const Model& model, const FluidViews& views, Partit
     : model_(model),
       views_(views),
       set_(set),
-      first_device_(*devices[0]),
-      tally_(first_device_),
-      host_progress_(first_device_) {
-  for (Device* device : devices) progress_.emplace_back(*device);
+      devices_judge_(set.transport().is_all_gpus()),
+      host_progress_(*devices[0]) {
+  for (Device* device : devices) on_devices_.emplace_back(*device);
 }
 
-absl::StatusOr<PressureProgress> PressureSolve::Solve(const PressureProblem& problem) {
-  PressureProgress progress = {.used = problem.warmth};
-  if (progress_.size() == 1 && set_.transport().is_alone() && first_device_.works_later()) {
-    Tell(progress);
-    return SolveOnDevice(problem);
+absl::Status PressureSolve::Start(const PressureProblem& problem, PressureSolve* earlier) {
+  problem_ = problem;
+  progress_ = {.used = problem.warmth};
+  if (!devices_judge_) return SolveOnHost();
+  for (size_t i = 0; i < on_devices_.size(); ++i) {
+    OnDevice& own = on_devices_[i];
+    own.progress.Reserve(1);
+    own.own_tally.Reserve(1);
+    own.tallies.Reserve(on_devices_.size());
+    In<PressureProgress> before;
+    if (earlier != nullptr) before = earlier->on_devices_[i].progress;
+    own.device.Launch("dfsph.open", {0, 1}, OpenPressure{before, problem.warmth, own.progress});
   }
-  while (progress.is_done == 0) {
-    Tell(progress);
-    SD_TRY(Iterate(problem, progress.iterations == 0));
+  queued_ = 0;
+  return QueueUpTo(expected_ + 1 + expected_ / 4);
+}
+
+absl::StatusOr<bool> PressureSolve::HasEnded() {
+  if (progress_.is_done != 0) return true;
+  SD_ASSIGN(const auto progress, host_progress_.Await());
+  progress_ = progress[0];
+  return progress_.is_done != 0;
+}
+
+absl::StatusOr<PressureProgress> PressureSolve::Finish() {
+  while (true) {
+    SD_ASSIGN(const bool has_ended, HasEnded());
+    if (has_ended) break;
+    SD_TRY(QueueUpTo(queued_ + 2 + queued_ / 2));
+  }
+  expected_ = Max(progress_.iterations, expected_ - 1 - expected_ / 8);
+  return progress_;
+}
+
+absl::Status PressureSolve::SolveOnHost() {
+  while (progress_.is_done == 0) {
+    for (OnDevice& own : on_devices_) own.progress.Assign({&progress_, 1});
+    SD_TRY(Iterate(progress_.iterations == 0));
     SD_ASSIGN(const Tally tally, set_.Collect());
-    progress.Judge(tally, problem.goal);
+    progress_.Judge(tally, problem_.goal);
   }
-  return progress;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<PressureProgress> PressureSolve::SolveOnDevice(const PressureProblem& problem) {
-  tally_.Reserve(1);
-  for (int32_t queued = 0, wanted = last_iterations_ + 1;; wanted += 2 + wanted / 4) {
-    for (; queued < wanted; ++queued) {
-      SD_TRY(Iterate(problem, queued == 0));
-      first_device_.MoveTally(tally_.data());
-      first_device_.Launch("dfsph.judge", {0, 1},
-                           JudgePressure{tally_, problem.goal, progress_[0]});
+absl::Status PressureSolve::QueueUpTo(int32_t iterations) {
+  const auto count = static_cast<int32_t>(on_devices_.size());
+  for (; queued_ < iterations; ++queued_) {
+    SD_TRY(Iterate(queued_ == 0));
+    for (OnDevice& own : on_devices_) own.device.MoveTally(own.own_tally.data());
+    if (count > 1) SD_TRY(ShareTallies());
+    for (OnDevice& own : on_devices_) {
+      own.device.Launch("dfsph.judge", {0, 1},
+                        JudgePressure{count > 1 ? own.tallies : own.own_tally, count, problem_.goal,
+                                      own.progress});
     }
-    SD_ASSIGN(const auto progress, host_progress_.Read(progress_[0].data(), 1));
-    last_iterations_ = progress[0].iterations;
-    if (progress[0].is_done != 0) return progress[0];
+    set_.EndRound();
   }
+  host_progress_.Download(on_devices_[0].progress.data(), 1);
+  return absl::OkStatus();
 }
 
-void PressureSolve::Tell(const PressureProgress& progress) {
-  for (Buffer<PressureProgress>& copy : progress_) copy.Assign({&progress, 1});
+absl::Status PressureSolve::ShareTallies() {
+  parcels_.clear();
+  for (OnDevice& to : on_devices_) {
+    Tally* next = to.tallies.data();
+    for (OnDevice& from : on_devices_) {
+      parcels_.push_back({&from.device, reinterpret_cast<uint32_t*>(from.own_tally.data()),
+                          &to.device, reinterpret_cast<uint32_t*>(next++),
+                          sizeof(Tally) / sizeof(uint32_t)});
+    }
+  }
+  return set_.transport().Deliver(parcels_);
 }
 
 // At first, the ghosts have their pressures already.
-absl::Status PressureSolve::Iterate(const PressureProblem& problem, bool is_first) {
+absl::Status PressureSolve::Iterate(bool is_first) {
+  const PressureProblem& problem = problem_;
   const FluidAttributes& fluid = model_.fluid;
   const auto view_of = [&](Partition& part) {
     return PressureView{views_.Neighbors(part),
                         views_.Liquids(part),
                         views_.WholeGradient(part),
                         views_.gradient_scale(),
-                        progress_[part.device_number],
+                        on_devices_[part.device_number].progress,
                         part.particles[problem.pressure],
                         part.particles[fluid.trial_velocity]};
   };

@@ -1,7 +1,7 @@
 // Finds pressures, none below zero, under which a step leaves no compression.
 //
-// A lone GPU judges its own iterations, and the host waits only after as many as the last solve
-// took. Those past the end do nothing. Several devices need the host to add up their errors.
+// The GPUs of a lone rank judge their own iterations. They are given somewhat more than the last
+// solve took, and those past the end do nothing. Otherwise the host judges each iteration.
 #pragma once
 
 #include "gpu/fluid/fluid_views.h"
@@ -26,23 +26,42 @@ class PressureSolve {
   PressureSolve(const Model& model, const FluidViews& views, PartitionedSet& set,
                 std::span<Device* const> devices);
 
+  // With `earlier`, it does nothing unless that solve has ended within the iterations that it has
+  // been given so far. It must then be started again.
+  absl::Status Start(const PressureProblem& problem, PressureSolve* earlier = nullptr);
+  // Waits, and returns whether it has ended within those.
+  absl::StatusOr<bool> HasEnded();
   // Leaves the velocities under that pressure in the trial_velocity attribute.
-  absl::StatusOr<PressureProgress> Solve(const PressureProblem& problem);
+  absl::StatusOr<PressureProgress> Finish();
 
  private:
-  void Tell(const PressureProgress& progress);
-  absl::Status Iterate(const PressureProblem& problem, bool is_first);
-  absl::StatusOr<PressureProgress> SolveOnDevice(const PressureProblem& problem);
+  struct OnDevice {
+    explicit OnDevice(Device& device)
+        : device(device), progress(device), own_tally(device), tallies(device) {}
+
+    Device& device;
+    Buffer<PressureProgress> progress;
+    Buffer<Tally> own_tally, tallies;
+  };
+
+  absl::Status SolveOnHost();
+  absl::Status QueueUpTo(int32_t iterations);
+  absl::Status Iterate(bool is_first);
+  absl::Status ShareTallies();
 
   const Model& model_;
   const FluidViews& views_;
   PartitionedSet& set_;
-  Device& first_device_;
-  // By device.
-  std::vector<Buffer<PressureProgress>> progress_;
-  Buffer<Tally> tally_;
+  const bool devices_judge_;
+  std::deque<OnDevice> on_devices_;
   HostBuffer<PressureProgress> host_progress_;
-  int32_t last_iterations_ = 1;
+  std::vector<Parcel> parcels_;
+  PressureProblem problem_ = {};
+  // As the host last saw it.
+  PressureProgress progress_;
+  int32_t queued_ = 0;
+  // A peak of the iterations that solves have taken, which decays.
+  int32_t expected_ = 1;
 };
 
 }  // namespace spindrift

@@ -34,6 +34,23 @@ template <class T>
 SD_INLINE T Max(T a, T b) {
   return a > b ? a : b;
 }
+#ifdef __CUDA_ARCH__
+// nvcc would turn a comparison with a constant into PTX's min or max, which order -0 below +0 where
+// the comparison finds them equal. It does not look into assembly.
+#define SD_CHOOSE(Name, T, comparison, type, letter)                                           \
+  SD_INLINE T Name(T a, T b) {                                                                 \
+    T chosen;                                                                                  \
+    asm("{.reg .pred p; setp." comparison "." type " p, %1, %2; selp." type " %0, %1, %2, p;}" \
+        : "=" letter(chosen)                                                                   \
+        : letter(a), letter(b));                                                               \
+    return chosen;                                                                             \
+  }
+SD_CHOOSE(Min, float, "lt", "f32", "f")
+SD_CHOOSE(Max, float, "gt", "f32", "f")
+SD_CHOOSE(Min, double, "lt", "f64", "d")
+SD_CHOOSE(Max, double, "gt", "f64", "d")
+#undef SD_CHOOSE
+#endif
 template <class T>
 SD_INLINE T Clamp(T value, T low, T high) {
   return Min(Max(value, low), high);
@@ -47,6 +64,7 @@ SD_INLINE T Abs(T value) {
 SD_INLINE float Fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 SD_INLINE double Sqrt(double value) { return __dsqrt_rn(value); }
 SD_INLINE int CountOnes(uint64_t bits) { return __popcll(bits); }
+SD_INLINE uint64_t HighProduct(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 SD_INLINE int32_t BitsOf(float value) { return __float_as_int(value); }
 SD_INLINE float FloatOf(int32_t bits) { return __int_as_float(bits); }
 SD_INLINE float Root(float value) { return __fsqrt_rn(value); }
@@ -61,6 +79,9 @@ SD_INLINE float Fma(float a, float b, float c) {
 }
 SD_INLINE double Sqrt(double value) { return __builtin_sqrt(value); }
 SD_INLINE int CountOnes(uint64_t bits) { return __builtin_popcountll(bits); }
+SD_INLINE uint64_t HighProduct(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(static_cast<__uint128_t>(a) * b >> 64);
+}
 SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }
 SD_INLINE float FloatOf(int32_t bits) { return __builtin_bit_cast(float, bits); }
 // The square root in single precision; Sqrt of a float is in double.

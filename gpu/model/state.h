@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include <absl/functional/function_ref.h>
+
 #include "gpu/effects/contact_event.h"
 #include "gpu/fluid/density_control.h"
 #include "gpu/particles/host_particles.h"
@@ -30,9 +32,14 @@ struct State {
   int64_t hidden = 0;
   // Null where there are no rigid bodies, or they have not yet been stepped.
   std::shared_ptr<const RigidMemory> rigid;
+  // HashParticles of the particles, where a snapshot's devices have worked it out.
+  std::optional<uint64_t> hash;
 };
 
 // The sum of a hash of each particle's state attributes, and so independent of their order.
 uint64_t HashParticles(const Schema& schema, const HostParticles& particles);
+// Of those for whose row `picks` holds.
+uint64_t HashParticles(const Schema& schema, const HostParticles& particles,
+                       absl::FunctionRef<bool(int64_t row)> picks);
 
 }  // namespace spindrift

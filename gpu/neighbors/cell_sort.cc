@@ -15,7 +15,7 @@ void CellSort::Sort(ParticleSet& set, const CoreAttributes& core, KeyRange kept,
   device.Launch("grid.keys", {0, candidates},
                 MakeSortKeys{position, set.owned().begin, kept, keys_, slots_});
   device.SortPairs("grid.sort", keys_.data(), slots_.data(), sorted_keys_.data(), sorted_slots,
-                   candidates);
+                   candidates, bits_.Guess(keys_, candidates));
   device.Launch(
       "grid.order_cells", {0, count_},
       OrderWithinCells{sorted_keys_, {sorted_slots}, count_, position.x.low, set[core.id], slots_});

@@ -52,13 +52,32 @@ struct MarkCellStarts {
   }
 };
 
-// Launched on every slot and on one more.
+// How many cells and blocks there are, or there is room for.
+struct GridSize {
+  int32_t cells = 0, blocks = 0;
+
+  // From the total of MarkCellStarts.
+  static SD_INLINE GridSize Of(int64_t total) {
+    return {static_cast<int32_t>(total), static_cast<int32_t>(total >> 32)};
+  }
+  SD_INLINE bool FitsIn(const GridSize& room) const {
+    return cells <= room.cells && blocks <= room.blocks;
+  }
+};
+
+// Launched on every slot and on one more. Where the grid does not fit, the count of blocks is zero,
+// and the kernels that follow do nothing.
 struct RecordCellStarts {
   In<int64_t> numbers;
   int32_t count;
+  GridSize room;
   GridView grid;
+  Out<int32_t> block_count;
 
   SD_INLINE void operator()(int32_t i) const {
+    const GridSize size = GridSize::Of(numbers[count]);
+    if (i == 0) block_count.Set(0, size.FitsIn(room) ? size.blocks : 0);
+    if (!size.FitsIn(room)) return;
     const int64_t number = numbers[i];
     const int64_t next = i == count ? -1 : numbers[i + 1];
     const auto cell = static_cast<int32_t>(number);
@@ -81,16 +100,20 @@ struct BlockGroups {
 struct DescribeBlocks {
   In<CellKey> keys;
   GridView grid;
+  In<int32_t> block_count;
   BlockGroups groups;
+  // Null for groups of one.
   Out<int64_t> group_counts;
 
   SD_INLINE void operator()(int32_t block) const {
+    if (block >= block_count[0]) return;
     uint64_t occupied = 0;
     for (int32_t cell = grid.block_cells[block]; cell < grid.block_cells[block + 1]; ++cell) {
       occupied |= uint64_t{1} << (keys[grid.cell_starts[cell]] & kPathMask);
     }
     grid.occupied.Set(block, occupied);
     grid.block_keys.Set(block, keys[grid.BlockStart(block)] & ~kPathMask);
+    if (group_counts.data == nullptr) return;
     const int32_t owned = groups.First(grid, block + 1) - groups.First(grid, block);
     group_counts.Set(block, (owned + groups.lanes - 1) / groups.lanes);
   }
@@ -100,21 +123,26 @@ struct LinkBlocks {
   static constexpr uint32_t kLayer = 9;
 
   GridView grid;
-  int32_t block_count;
+  In<int32_t> blocks;
   BlockGroups groups;
+  // Null for groups of one.
   In<int64_t> first_groups;
   Out<int32_t> group_starts;
   Out<int32_t> group_blocks;
 
   SD_INLINE void operator()(int32_t block) const {
+    const int32_t block_count = blocks[0];
+    if (block >= block_count) return;
+    const int64_t first_group = FirstGroup(block);
+    const int64_t end_group = FirstGroup(block + 1);
     int32_t slot = groups.First(grid, block);
-    for (int64_t group = first_groups[block]; group < first_groups[block + 1]; ++group) {
+    for (int64_t group = first_group; group < end_group; ++group) {
       group_starts.Set(group, slot);
       group_blocks.Set(group, block);
       slot += groups.lanes;
     }
-    if (block == 0) group_starts.Set(first_groups[block_count], groups.owned.end);
-    if (first_groups[block] == first_groups[block + 1]) return;
+    if (block == 0) group_starts.Set(FirstGroup(block_count), groups.owned.end);
+    if (first_group == end_group) return;
 
     const Coordinates centre = BlockOf(grid.block_keys[block]);
     const int64_t base = int64_t{block} * kLinksPerBlock;
@@ -136,6 +164,12 @@ struct LinkBlocks {
       }
     }
     grid.links.Set(base + count, kNoLink);
+  }
+
+ private:
+  SD_INLINE int64_t FirstGroup(int32_t block) const {
+    if (first_groups.data != nullptr) return first_groups[block];
+    return groups.First(grid, block) - groups.owned.begin;
   }
 };
 

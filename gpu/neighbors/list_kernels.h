@@ -6,12 +6,18 @@
 
 namespace spindrift {
 
-// Tallies the entries needed. Lists that do not fit in `capacity` are not written; the host then
-// makes room and launches again.
+// On a GPU, the lists of a warp are interleaved in a tile of `rows` rows, so that its threads read
+// one row together. A longer list, and any list on the cpu, lies whole after the tiles, where the
+// cursor puts it.
+//
+// Tallies the entries after the tiles. Lists that do not fit in `capacity` are not written; the
+// host then makes room and launches again.
 struct FillNeighborLists {
   Places places;
   GridView grid;
+  In<int32_t> block_count;
   In<int32_t> group_blocks;
+  int32_t rows;
   Out<int64_t> cursor;
   int64_t capacity;
   Out<ListSpan> spans;
@@ -19,6 +25,7 @@ struct FillNeighborLists {
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
+    if (block_count[0] == 0) return {};
     constexpr int32_t kUsualMost = W == 1 ? 63 : 511;
     int32_t found[kUsualMost + 1];
     int32_t count = 0;
@@ -27,8 +34,15 @@ struct FillNeighborLists {
       found[count & kUsualMost] = slot;
       count += near ? 1 : 0;
     });
+    if (W == 1 && count <= rows) {
+      const int32_t lane = at.group % kWarpSize;
+      const ListSpan span = {int64_t{at.group - lane} * rows + lane, count, kWarpSize};
+      spans.Set(at.group, span);
+      for (int32_t i = 0; i < count; ++i) entries.Set(span.at(i), found[i]);
+      return {};
+    }
     const int64_t begin = AtomicAdd(cursor, 0, count);
-    spans.Set(at.group, {begin, begin + count});
+    spans.Set(at.group, {begin, count, 1});
     if (begin + count > capacity) return {count};
     if (count <= kUsualMost) {
       for (int32_t i = 0; i < count; ++i) entries.Set(begin + i, found[i]);

@@ -3,10 +3,17 @@
 #include "gpu/neighbors/list_kernels.h"
 
 namespace spindrift {
+namespace {
+
+// Liquid has about 33 neighbours, and packed grains up to 47.
+constexpr int32_t kTileRows = 48;
+
+}  // namespace
 
 NeighborLists::NeighborLists(Device& device)
     : device_(device),
       numbering_(device),
+      block_count_(device),
       cell_starts_(device),
       block_cells_(device),
       block_keys_(device),
@@ -16,72 +23,98 @@ NeighborLists::NeighborLists(Device& device)
       group_blocks_(device),
       cursor_(device),
       spans_(device),
-      entries_(device) {}
+      entries_(device),
+      filled_(device) {}
 
-absl::Status NeighborLists::Build(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
-  block_count_ = group_count_ = 0;
+absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
+  group_count_ = 0;
+  owned_ = set.owned();
   const int32_t count = set.all().end;
-  if (count == 0) return absl::OkStatus();
+  if (count == 0) {
+    size_ = {};
+    return absl::OkStatus();
+  }
   const In<CellKey> keys = sort.KeysWithGhosts(set, core);
-  SD_ASSIGN(block_count_, IndexCells(keys, count));
-  SD_TRY(FormGroups(keys, block_count_, set.owned()));
+  SD_TRY(IndexCells(keys, count));
+  SD_TRY(FormGroups(keys));
   // The places take the memory that the sort and the numbering are done with.
   const auto [x, y] = sort.Lend(count);
   const Out<float> z = {reinterpret_cast<float*>(numbering_.Counts(count).data)};
-  const Places places = {{x, y, z}, {{x.data + count}, {y.data + count}, {z.data + count}}};
-  device_.Launch("grid.places", set.all(), FindPlaces{set[core.position], places});
-  return FillLists(places);
+  view_.places = {{x, y, z}, {{x.data + count}, {y.data + count}, {z.data + count}}};
+  device_.Launch("grid.places", set.all(), FindPlaces{set[core.position], view_.places});
+  FillLists();
+  return absl::OkStatus();
 }
 
-absl::StatusOr<int32_t> NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
-  device_.Launch("grid.mark_cells", {0, count}, MarkCellStarts{keys, numbering_.Counts(count)});
-  SD_ASSIGN(const int64_t totals, numbering_.Scan("grid.scan"));
-  const int64_t cell_count = static_cast<int32_t>(totals);
-  const int64_t block_count = totals >> 32;
-  if (block_count >= int64_t{1} << (32 - kSideBits)) {
-    return absl::ResourceExhaustedError(
-        "the particles are too scattered for one partition; use more partitions");
+absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
+  if (set.all().end == 0) return absl::OkStatus();
+  if (device_.works_later()) SD_TRY(ReadSize());
+  if (!size_.FitsIn(room_)) SD_TRY(Start(set, core, sort));
+  while (true) {
+    SD_ASSIGN(const Tally needed, filled_.Await());
+    loose_entries_ = needed.sum;
+    if (std::cmp_less_equal(tiled_entries_ + loose_entries_, entries_.capacity())) break;
+    FillLists();
   }
-  cell_starts_.Reserve(cell_count + 1);
-  block_cells_.Reserve(block_count + 1);
-  block_keys_.Reserve(block_count);
-  occupied_.Reserve(block_count);
-  links_.Reserve(block_count * kLinksPerBlock);
-  device_.Launch("grid.record_cells", {0, count + 1},
-                 RecordCellStarts{numbering_.offsets(), count, grid()});
-  return static_cast<int32_t>(block_count);
+  view_ = {view_.places, spans_, entries_, group_count_ - 1};
+  return absl::OkStatus();
 }
 
-absl::Status NeighborLists::FormGroups(In<CellKey> keys, int32_t block_count, Domain owned) {
-  const BlockGroups groups{owned, device_.lanes()};
-  device_.Launch("grid.describe_blocks", {0, block_count},
-                 DescribeBlocks{keys, grid(), groups, numbering_.Counts(block_count)});
-  SD_ASSIGN(const int64_t group_count, numbering_.Scan("grid.scan"));
+absl::Status NeighborLists::ReadSize() {
+  SD_ASSIGN(const int64_t total, numbering_.AwaitTotal());
+  size_ = GridSize::Of(total);
+  if (size_.blocks < 1 << (32 - kSideBits)) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      "the particles are too scattered for one partition; use more partitions");
+}
+
+absl::Status NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
+  device_.Launch("grid.mark_cells", {0, count}, MarkCellStarts{keys, numbering_.Counts(count)});
+  numbering_.Start("grid.scan");
+  if (!device_.works_later()) SD_TRY(ReadSize());
+  room_ = size_;
+  if (device_.works_later())
+    room_ = {size_.cells + size_.cells / 8 + 64, size_.blocks + size_.blocks / 8 + 16};
+  block_count_.Reserve(1);
+  cell_starts_.Reserve(room_.cells + 1);
+  block_cells_.Reserve(room_.blocks + 1);
+  block_keys_.Reserve(room_.blocks);
+  occupied_.Reserve(room_.blocks);
+  links_.Reserve(int64_t{room_.blocks} * kLinksPerBlock);
+  device_.Launch("grid.record_cells", {0, count + 1},
+                 RecordCellStarts{numbering_.offsets(), count, room_, grid(), block_count_});
+  return absl::OkStatus();
+}
+
+absl::Status NeighborLists::FormGroups(In<CellKey> keys) {
+  const BlockGroups groups{owned_, device_.lanes()};
+  const Domain blocks = {0, room_.blocks};
+  const Out<int64_t> counts = groups.lanes > 1 ? numbering_.Counts(blocks.end) : Out<int64_t>{};
+  device_.Launch("grid.describe_blocks", blocks,
+                 DescribeBlocks{keys, grid(), block_count_, groups, counts});
+  int64_t group_count = owned_.end - owned_.begin;
+  if (groups.lanes > 1) {
+    SD_ASSIGN(group_count, numbering_.Scan("grid.scan"));
+  }
   group_count_ = static_cast<int32_t>(group_count);
   group_starts_.Reserve(group_count + 1);
   group_blocks_.Reserve(group_count);
   spans_.Reserve(group_count);
-  device_.Launch(
-      "grid.link_blocks", {0, block_count},
-      LinkBlocks{grid(), block_count, groups, numbering_.offsets(), group_starts_, group_blocks_});
+  device_.Launch("grid.link_blocks", blocks,
+                 LinkBlocks{grid(), block_count_, groups, counts, group_starts_, group_blocks_});
   return absl::OkStatus();
 }
 
-absl::Status NeighborLists::FillLists(const Places& places) {
-  while (true) {
-    entries_.Reserve(entry_count_);
-    const int64_t zero[] = {0};
-    cursor_.Assign(zero);
-    const auto capacity = static_cast<int64_t>(entries_.capacity());
-    device_.Launch(
-        "neighbors.search", groups(),
-        FillNeighborLists{places, grid(), group_blocks_, cursor_, capacity, spans_, entries_});
-    SD_ASSIGN(const Tally needed, device_.TakeTally());
-    entry_count_ = needed.sum;
-    if (entry_count_ <= capacity) break;
-  }
-  view_ = {places, spans_, entries_, group_count_ - 1};
-  return absl::OkStatus();
+void NeighborLists::FillLists() {
+  const int32_t rows = device_.works_later() ? kTileRows : 0;
+  tiled_entries_ = int64_t{(group_count_ + kWarpSize - 1) / kWarpSize} * kWarpSize * rows;
+  entries_.Reserve(tiled_entries_ + loose_entries_);
+  cursor_.Assign({&tiled_entries_, 1});
+  // Groups of one need no starts, which are not written where the grid has not fitted.
+  device_.Launch("neighbors.search", device_.lanes() > 1 ? groups() : owned_,
+                 FillNeighborLists{view_.places, grid(), block_count_, group_blocks_, rows, cursor_,
+                                   static_cast<int64_t>(entries_.capacity()), spans_, entries_});
+  filled_.Take();
 }
 
 }  // namespace spindrift

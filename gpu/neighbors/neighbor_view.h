@@ -12,7 +12,12 @@
 namespace spindrift {
 
 struct ListSpan {
-  int64_t begin, end;
+  int64_t begin;
+  int32_t count;
+  // From one entry to the next. It is over one only for a group of one lane.
+  int32_t stride;
+
+  SD_INLINE int64_t at(int32_t n) const { return begin + int64_t{n} * stride; }
 };
 
 template <int W>
@@ -62,10 +67,12 @@ struct NeighborView {
     if constexpr (W > 1) {
       // Lists lie in the order in which threads made them, which a processor cannot foresee.
       const ListSpan later = spans[Min(at.group + 2, last_group)];
-      for (int64_t entry = later.begin; entry < later.end; entry += 16)
+      for (int64_t entry = later.begin; entry < later.begin + later.count; entry += 16)
         __builtin_prefetch(entries.data + entry);
     }
-    for (int64_t entry = span.begin; entry < span.end; ++entry) {
+    const int32_t stride = W > 1 ? 1 : span.stride;
+    const int64_t end = span.begin + int64_t{span.count} * stride;
+    for (int64_t entry = span.begin; entry < end; entry += stride) {
       const int32_t slot = entries[entry];
       const auto offset = Splat<W>(near[slot]) - own;
       visit(Neighbor<W>{slot, offset, Max(Nearness<W>(offset), Wide<float, W>{})});

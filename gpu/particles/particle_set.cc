@@ -1,16 +1,33 @@
 #include "gpu/particles/particle_set.h"
 
-#include "gpu/particles/plane_kernels.h"
+#include <cstring>
+#include <stdexcept>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "gpu/particles/hash_kernel.h"
 
 namespace spindrift {
 
 ParticleSet::ParticleSet(Device& device, const Schema& schema)
     : device_(device),
       schema_(schema),
-      spare_(device),
+      state_planes_(schema.StatePlanes()),
       removed_(device),
-      staging_{HostBuffer<uint32_t>(device), HostBuffer<uint32_t>(device)} {
+      staging_(device),
+      downloaded_(schema.plane_count()) {
   for (int plane = 0; plane < schema.plane_count(); ++plane) planes_.emplace_back(device);
+  for (size_t i = 0; i < (device.works_later() ? state_planes_.size() : 1); ++i)
+    spares_.emplace_back(device);
+}
+
+PlaneList ParticleSet::List(std::span<const int> planes, int32_t first) {
+  if (planes.size() > PlaneList::kMost)
+    throw std::length_error("particles have too many attributes");
+  PlaneList list;
+  for (const int plane : planes) list.planes[list.count++] = {planes_[plane].data() + first};
+  return list;
 }
 
 int32_t ParticleSet::Append(int32_t count) {
@@ -25,7 +42,7 @@ int32_t ParticleSet::Append(int32_t count) {
 void ParticleSet::Upload(const HostParticles& particles, int64_t first, int32_t count) {
   if (count == 0) return;
   const int32_t slot = Append(count);
-  for (const int plane : schema_.StatePlanes()) {
+  for (const int plane : state_planes_) {
     device_.Upload(planes_[plane].data() + slot, particles.planes[plane].data() + first,
                    count * sizeof(uint32_t));
   }
@@ -37,54 +54,88 @@ void ParticleSet::Reorder(In<int32_t> order, int32_t count, int32_t ghosts_befor
   owned_end_ = owned_begin_ + count;
   size_ = owned_end_ + ghosts_after;
   for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    if (IsState(schema_.role(plane))) {
-      spare_.Reserve(size_);
-      device_.Launch("particles.reorder", {0, count},
-                     GatherPlane{order, planes_[plane], {spare_.data() + owned_begin_}});
-      std::swap(planes_[plane], spare_);
-    } else {
-      planes_[plane].Reserve(size_);
-    }
+    if (!IsState(schema_.role(plane))) planes_[plane].Reserve(size_);
   }
+  // The cpu goes plane by plane, since launches cost it little and a second copy of the state much.
+  if (!device_.works_later()) {
+    for (const int plane : state_planes_) {
+      spares_[0].Reserve(size_);
+      device_.Launch("particles.reorder", {0, count},
+                     GatherPlane{order, planes_[plane], {spares_[0].data() + owned_begin_}});
+      std::swap(planes_[plane], spares_[0]);
+    }
+    return;
+  }
+  for (Buffer<uint32_t>& spare : spares_) spare.Reserve(size_);
+  const PlaneList from = List(state_planes_);
+  for (size_t i = 0; i < spares_.size(); ++i) std::swap(planes_[state_planes_[i]], spares_[i]);
+  device_.Launch("particles.reorder", {0, count},
+                 GatherPlanes{order, from, List(state_planes_, owned_begin_)});
 }
 
-absl::Status ParticleSet::RemoveNegative(Attribute<int32_t> mark) {
+absl::Status ParticleSet::RemoveNegative(std::span<ParticleSet* const> sets,
+                                         Attribute<int32_t> mark) {
+  for (ParticleSet* set : sets) {
+    const int32_t count = set->owned_count();
+    set->device_.Launch(
+        "particles.remove", {0, count},
+        CountNegative{{(*set)[mark].data + set->owned_begin_}, set->removed_.Counts(count)});
+    set->removed_.Start("particles.remove");
+  }
+  for (ParticleSet* set : sets) SD_TRY(set->FillHolesOnceCounted());
+  return absl::OkStatus();
+}
+
+absl::Status ParticleSet::FillHolesOnceCounted() {
   const int32_t count = owned_count();
-  device_.Launch("particles.remove", {0, count},
-                 CountNegative{{(*this)[mark].data + owned_begin_}, removed_.Counts(count)});
-  SD_ASSIGN(const int64_t removed, removed_.Scan("particles.remove"));
+  SD_ASSIGN(const int64_t removed, removed_.AwaitTotal());
   const auto kept = static_cast<int32_t>(count - removed);
   size_ = owned_end_ = owned_begin_ + kept;
   if (removed == 0) return absl::OkStatus();
-  spare_.Reserve(removed);
-  const Out<int32_t> holes = {reinterpret_cast<int32_t*>(spare_.data())};
+  spares_[0].Reserve(removed);
+  const Out<int32_t> holes = {reinterpret_cast<int32_t*>(spares_[0].data())};
   device_.Launch("particles.remove", {0, kept}, ListHoles{removed_.offsets(), holes});
-  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    if (!IsState(schema_.role(plane))) continue;
-    device_.Launch(
-        "particles.remove", {kept, count},
-        FillHoles{removed_.offsets(), holes, kept, {planes_[plane].data() + owned_begin_}});
-  }
+  device_.Launch("particles.remove", {kept, count},
+                 FillHoles{removed_.offsets(), holes, kept, List(state_planes_, owned_begin_)});
   return absl::OkStatus();
 }
 
-absl::Status ParticleSet::Download(const Domain& slots, HostParticles& particles, int64_t first) {
-  std::span<const uint32_t> arrived;
-  uint32_t* destination = nullptr;
-  for (int plane = 0, turn = 0; plane < schema_.plane_count(); ++plane) {
-    if (schema_.role(plane) == Role::kScratch) continue;
-    constexpr int32_t kMostStaged = 1 << 17;
-    for (int32_t slot = slots.begin; slot < slots.end; slot += kMostStaged) {
-      HostBuffer<uint32_t>& staging = staging_[turn++ % 2];
-      staging.Download(planes_[plane].data() + slot, Min(kMostStaged, slots.end - slot));
-      std::ranges::copy(arrived, destination);
-      SD_TRY(device_.Sync());
-      arrived = staging.values();
-      destination = particles.planes[plane].data() + first + (slot - slots.begin);
+void ParticleSet::StartDownload(const Domain& slots) {
+  const auto count = static_cast<size_t>(slots.end - slots.begin);
+  const auto is_wanted = [&](int plane) { return schema_.role(plane) != Role::kScratch; };
+  // Each starts on a page, which is what the strict device can guard.
+  const size_t stride = (count + 1023) / 1024 * 1024;
+  size_t words = 0;
+  for (int plane = 0; plane < schema_.plane_count(); ++plane)
+    words += is_wanted(plane) ? stride : 0;
+  staging_.Resize(device_.works_later() ? words : 0);
+  size_t next = 0;
+  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
+    downloaded_[plane] = {};
+    if (!is_wanted(plane) || count == 0) continue;
+    const uint32_t* from = planes_[plane].data() + slots.begin;
+    if (device_.works_later()) {
+      staging_.DownloadAt(next, from, count);
+      from = staging_.values().data() + std::exchange(next, next + stride);
     }
+    downloaded_[plane] = {from, count};
   }
-  std::ranges::copy(arrived, destination);
-  return absl::OkStatus();
+}
+
+absl::StatusOr<std::span<const std::span<const uint32_t>>> ParticleSet::AwaitDownload() {
+  SD_TRY(staging_.Await().status());
+  return downloaded_;
+}
+
+void ParticleSet::TallyHash(const Schema& whole, In<int32_t> left_out) {
+  const std::vector<int> planes = whole.StatePlanes();
+  HashRows hash = {List(planes), left_out};
+  for (size_t i = 0; i < planes.size(); ++i) {
+    if (!IsState(schema_.role(planes[i]))) hash.list.planes[i] = {};
+  }
+  static_assert(sizeof hash.secret == sizeof XXH3_kSecret);
+  std::memcpy(hash.secret, XXH3_kSecret, sizeof hash.secret);
+  device_.Launch("particles.hash", owned(), hash);
 }
 
 }  // namespace spindrift

@@ -9,6 +9,7 @@
 
 #include "gpu/device/buffer.h"
 #include "gpu/particles/host_particles.h"
+#include "gpu/particles/plane_kernels.h"
 
 namespace spindrift {
 
@@ -35,6 +36,8 @@ class ParticleSet {
     return {axis(0), axis(1), axis(2)};
   }
   Out<uint32_t> plane(int number) { return planes_[number]; }
+  // Each from slot `first` on.
+  PlaneList List(std::span<const int> planes, int32_t first = 0);
   // Whether a plane has a slot for each owned particle. One that is not state may not, just now.
   bool Holds(int plane) const {
     return std::cmp_greater_equal(planes_[plane].capacity(), owned_end_);
@@ -52,7 +55,7 @@ class ParticleSet {
   template <class T>
   void Copy(Attribute<T> from, Attribute<T> to) {
     for (int i = 0; i < Attribute<T>::kPlanes && owned_count() > 0; ++i) {
-      device_.Copy(planes_[to.plane + i].data() + owned_begin_, device_,
+      device_.Copy(planes_[to.plane + i].data() + owned_begin_,
                    planes_[from.plane + i].data() + owned_begin_, owned_count() * sizeof(uint32_t));
     }
   }
@@ -69,10 +72,17 @@ class ParticleSet {
 
   // Drops the ghosts after the owned particles, and the owned ones whose `mark` is negative. The
   // last ones fill the gaps, with their state attributes.
-  absl::Status RemoveNegative(Attribute<int32_t> mark);
+  // Every set's device is given its work before any is waited for.
+  static absl::Status RemoveNegative(std::span<ParticleSet* const> sets, Attribute<int32_t> mark);
 
-  // Copies the state and output attributes of some owned slots into `particles`, from `first` on.
-  absl::Status Download(const Domain& slots, HostParticles& particles, int64_t first);
+  // Brings the host the state and output attributes of some owned slots, with one wait.
+  void StartDownload(const Domain& slots);
+  // By plane, and empty for the others. They last until the set next changes.
+  absl::StatusOr<std::span<const std::span<const uint32_t>>> AwaitDownload();
+
+  // Adds to the device's tally what HashParticles would give for the owned particles, under
+  // `whole`: this set's schema before any attribute was retired. See HashRows for `left_out`.
+  void TallyHash(const Schema& whole, In<int32_t> left_out);
 
  private:
   template <class T>
@@ -80,13 +90,18 @@ class ParticleSet {
     return {reinterpret_cast<T*>(planes_[number].data())};
   }
 
+  absl::Status FillHolesOnceCounted();
+
   Device& device_;
   const Schema& schema_;
   std::vector<Buffer<uint32_t>> planes_;
-  Buffer<uint32_t> spare_;
+  std::vector<int> state_planes_;
+  // One, or on a GPU one for each state plane.
+  std::vector<Buffer<uint32_t>> spares_;
   PrefixSum removed_;
-  // While one is being filled by the device, the host copies out of the other.
-  HostBuffer<uint32_t> staging_[2];
+  HostBuffer<uint32_t> staging_;
+  // By plane, in the staging or in the cpu's own memory.
+  std::vector<std::span<const uint32_t>> downloaded_;
   int32_t owned_begin_ = 0;
   int32_t owned_end_ = 0;
   int32_t size_ = 0;

@@ -4,6 +4,25 @@
 
 namespace spindrift {
 
+// Some of a set's planes, for one launch to move them all.
+struct PlaneList {
+  // A scene with every feature and the most attributes has about a hundred state planes.
+  static constexpr int kMost = 128;
+
+  int32_t count = 0;
+  Out<uint32_t> planes[kMost];
+};
+
+struct GatherPlanes {
+  In<int32_t> indices;
+  PlaneList from, to;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t source = indices[i];
+    for (int n = 0; n < from.count; ++n) to.planes[n].Set(i, from.planes[n][source]);
+  }
+};
+
 struct GatherPlane {
   In<int32_t> indices;
   In<uint32_t> from;
@@ -54,11 +73,12 @@ struct FillHoles {
   In<int64_t> removed;
   In<int32_t> holes;
   int32_t kept;
-  Out<uint32_t> plane;
+  PlaneList list;
 
   SD_INLINE void operator()(int32_t i) const {
     if (removed[i + 1] > removed[i]) return;
-    plane.Set(holes[i - kept - (removed[i] - removed[kept])], plane[i]);
+    const int32_t hole = holes[i - kept - (removed[i] - removed[kept])];
+    for (int n = 0; n < list.count; ++n) list.planes[n].Set(hole, list.planes[n][i]);
   }
 };
 

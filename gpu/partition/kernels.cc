@@ -9,6 +9,8 @@ SPINDRIFT_KERNEL(CountRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(ListRoutes<GhostRouter>);
 SPINDRIFT_KERNEL(FindRouteStarts);
 SPINDRIFT_KERNEL(MarkSent);
-SPINDRIFT_KERNEL(CountBorders);
+SPINDRIFT_KERNEL(MarkBorders);
+SPINDRIFT_KERNEL(PackMessages);
+SPINDRIFT_KERNEL(UnpackMessages);
 
 }  // namespace spindrift

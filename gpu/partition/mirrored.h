@@ -35,15 +35,18 @@ class Mirrored {
     if (copies_.size() > 1 || !transport_.is_alone()) Clear();
   }
   absl::Status Merge() {
-    for (size_t i = 1; i < copies_.size() && words_ > 0; ++i) {
-      inbox_.Reserve(words_);
-      const Parcel parcel[] = {{devices_[i], Words(i), devices_[0], inbox_.data(), words_}};
-      SD_TRY(transport_.Deliver(parcel));
+    const int64_t stride = words_;
+    inbox_.Reserve(stride * (copies_.size() - 1));
+    SD_TRY(Deliver([&](size_t i) {
+      return Parcel{devices_[i], Words(i), devices_[0], inbox_.data() + (i - 1) * stride, words_};
+    }));
+    for (size_t i = 1; i < copies_.size(); ++i) {
+      uint32_t* arrived = inbox_.data() + (i - 1) * stride;
       if constexpr (std::is_same_v<T, int64_t>) {
         devices_[0]->Launch("partition.merge", {0, words_ / 2},
-                            AddCounts{{reinterpret_cast<int64_t*>(inbox_.data())}, on(0)});
+                            AddCounts{{reinterpret_cast<int64_t*>(arrived)}, on(0)});
       } else {
-        devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{inbox_, {Words(0)}});
+        devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{{arrived}, {Words(0)}});
       }
     }
     return transport_.Sum(*devices_[0], Words(0), words_, std::is_same_v<T, int64_t>);
@@ -56,20 +59,28 @@ class Mirrored {
 
   // From the home to the others.
   absl::Status Broadcast() {
-    for (size_t i = 1; i < copies_.size() && words_ > 0; ++i) {
-      const Parcel parcel[] = {{devices_[0], Words(0), devices_[i], Words(i), words_}};
-      SD_TRY(transport_.Deliver(parcel));
-    }
-    return absl::OkStatus();
+    return Deliver([&](size_t i) {
+      return Parcel{devices_[0], Words(0), devices_[i], Words(i), words_};
+    });
   }
 
  private:
+  // One parcel for each device but the first, all in one round.
+  template <class ParcelFor>
+  absl::Status Deliver(const ParcelFor& parcel_for) {
+    if (copies_.size() == 1 || words_ == 0) return absl::OkStatus();
+    parcels_.clear();
+    for (size_t i = 1; i < copies_.size(); ++i) parcels_.push_back(parcel_for(i));
+    return transport_.Deliver(parcels_);
+  }
+
   uint32_t* Words(size_t device) { return reinterpret_cast<uint32_t*>(copies_[device].data()); }
 
   std::span<Device* const> devices_;
   Transport& transport_;
   std::vector<Buffer<T>> copies_;
   Buffer<uint32_t> inbox_;
+  std::vector<Parcel> parcels_;
   int32_t words_ = 0;
 };
 

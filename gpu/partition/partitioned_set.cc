@@ -2,10 +2,16 @@
 
 #include <numeric>
 
-#include "gpu/particles/plane_kernels.h"
 #include "gpu/partition/cuts.h"
 
 namespace spindrift {
+namespace {
+
+// A longer message goes in pieces, so that its size fits in what MPI and a launch count with.
+constexpr int64_t kMostParcelWords = 1 << 26;
+constexpr size_t kKeysPerPage = 4096 / sizeof(CellKey);
+
+}  // namespace
 
 PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
                                const HostParticles& particles, std::span<Device* const> devices,
@@ -69,11 +75,16 @@ absl::Status PartitionedSet::ChooseCuts() {
   std::vector<CellKey> ends;
   for (Partition& part : partitions_) {
     const int64_t before = std::reduce(counts_.begin(), counts_.begin() + part.number);
-    for (const int64_t place : places) {
-      if (place < before || place >= before + part.sort.count()) continue;
-      SD_ASSIGN(const auto key, part.host_key.Read(part.sort.keys().data + (place - before), 1));
-      ends.push_back(key[0]);
-    }
+    const auto first = std::ranges::lower_bound(places, before);
+    const std::span own(first, std::ranges::lower_bound(places, before + part.sort.count()));
+    // Each starts on a page, which is what the strict device can guard.
+    part.host_key.Resize(own.size() * kKeysPerPage);
+    for (size_t i = 0; i < own.size(); ++i)
+      part.host_key.DownloadAt(i * kKeysPerPage, part.sort.keys().data + (own[i] - before), 1);
+  }
+  for (Partition& part : partitions_) {
+    SD_ASSIGN(const auto keys, part.host_key.Await());
+    for (size_t i = 0; i < keys.size(); i += kKeysPerPage) ends.push_back(keys[i]);
   }
   SD_TRY(transport_.Gather(ends));
   std::ranges::sort(ends);
@@ -103,60 +114,91 @@ absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> guests,
     ParticleSet& set = SetOf(part, guests);
     part.device.Launch("partition.mark_sent", {0, part.migrants.total()},
                        MarkSent{part.migrants.items(), set[core_.object]});
-    SD_TRY(set.RemoveNegative(core_.object));
   }
-  return absl::OkStatus();
+  return ParticleSet::RemoveNegative(guests, core_.object);
+}
+
+// router_of(partition) gives its router and the items to route.
+template <class RouterOf>
+absl::Status PartitionedSet::MakePlans(Cargo cargo, const RouterOf& router_of) {
+  for (Partition& part : partitions_) {
+    const auto [router, items] = router_of(part);
+    PlanOf(part, cargo).Count(router, items);
+  }
+  for (Partition& part : partitions_) SD_TRY(PlanOf(part, cargo).List(router_of(part).first));
+  for (Partition& part : partitions_) SD_TRY(PlanOf(part, cargo).Finish());
+  return ShareRoutes(cargo);
 }
 
 absl::Status PartitionedSet::SendMigrants(std::span<const int> planes,
                                           std::span<ParticleSet* const> guests) {
-  for (Partition& part : partitions_) {
+  SD_TRY(MakePlans(Cargo::kMigrants, [&](Partition& part) {
     ParticleSet& set = SetOf(part, guests);
-    SD_TRY(part.migrants.Make(MigrantRouter{part.cells, set[core_.position]}, set.owned()));
-  }
-  SD_TRY(ShareRoutes(Cargo::kMigrants));
+    return std::pair(MigrantRouter{part.cells, set[core_.position]}, set.owned());
+  }));
+  for (Partition& part : partitions_)
+    SetOf(part, guests).Append(Arrivals(Cargo::kMigrants, part.number, 0, partition_count()));
+  return Transfer(Cargo::kMigrants, planes, guests);
+}
+
+absl::Status PartitionedSet::SortAll() {
+  const auto sort = [&](Partition& part) {
+    const int32_t staying = part.particles.owned_count() - part.migrants.total();
+    part.sort.Sort(part.particles, core_, part.cells.own, staying);
+  };
+  for (Partition& part : partitions_) sort(part);
+  // A lone partition loses nothing by a wrong order, and so can find out at a later wait.
+  if (partition_count() == 1) return absl::OkStatus();
   for (Partition& part : partitions_) {
-    part.arrival_slot =
-        SetOf(part, guests).Append(Arrivals(Cargo::kMigrants, part.number, 0, partition_count()));
+    SD_ASSIGN(const bool is_right, part.sort.Confirm());
+    if (!is_right) sort(part);
   }
-  SD_TRY(StartTransfer(Cargo::kMigrants, planes, guests));
-  return transport_.Finish();
+  return absl::OkStatus();
 }
 
 absl::Status PartitionedSet::FindNeighbors() {
-  for (Partition& part : partitions_) {
-    const int32_t staying = part.particles.owned_count() - part.migrants.total();
-    part.sort.Sort(part.particles, core_, part.cells.own, staying);
-  }
-  for (Partition& part : partitions_) {
+  SD_TRY(SortAll());
+  SD_TRY(MakePlans(Cargo::kGhosts, [](Partition& part) {
     const int32_t count = part.sort.count();
-    SD_TRY(part.ghosts.Make(GhostRouter{part.cells, part.sort.keys(), count}, {0, count}));
-  }
-  SD_TRY(ShareRoutes(Cargo::kGhosts));
+    return std::pair(GhostRouter{part.cells, part.sort.keys(), count}, Domain{0, count});
+  }));
   for (Partition& part : partitions_) {
     part.particles.Reorder(part.sort.order(), part.sort.count(),
                            Arrivals(Cargo::kGhosts, part.number, 0, part.number),
                            Arrivals(Cargo::kGhosts, part.number, part.number, partition_count()));
   }
   elsewhere_ = std::reduce(counts_.begin(), counts_.end()) - own_count();
-  SD_TRY(StartTransfer(Cargo::kGhosts, state_planes_));
-  SD_TRY(transport_.Finish());
+  SD_TRY(Transfer(Cargo::kGhosts, state_planes_));
+  for (Partition& part : partitions_)
+    SD_TRY(part.neighbors.Start(part.particles, core_, part.sort));
   for (Partition& part : partitions_) {
-    SD_TRY(part.neighbors.Build(part.particles, core_, part.sort));
-    if (!transport_.is_alone()) SD_TRY(part.interior.Find(part.neighbors, part.particles.owned()));
+    SD_ASSIGN(const bool is_in_order, part.sort.Confirm());
+    if (!is_in_order) return FindNeighbors();
+    SD_TRY(part.neighbors.Finish(part.particles, core_, part.sort));
+  }
+  if (!overlaps()) return absl::OkStatus();
+  for (Partition& part : partitions_) {
+    const int32_t tiles = (part.neighbors.groups().end + kWarpSize - 1) / kWarpSize;
+    part.borders.Reserve(tiles);
+    part.device.Launch("partition.find_borders", {0, tiles},
+                       MarkBorders{part.neighbors.view(), part.particles.owned(), part.borders});
   }
   return absl::OkStatus();
 }
 
 absl::Status PartitionedSet::Overlap(std::span<const int> planes, Pass pass) {
+  const auto pass_over = [&](bool borders) {
+    for (Partition& part : partitions_) {
+      Domain groups = part.neighbors.groups();
+      groups.marks = part.borders;
+      groups.wanted_mark = borders ? 1 : 0;
+      pass(part, groups);
+    }
+  };
   SD_TRY(StartTransfer(Cargo::kGhosts, planes));
-  for (Partition& part : partitions_) {
-    for (const Domain& groups : part.interior.inner()) pass(part, groups);
-  }
-  SD_TRY(transport_.Finish());
-  for (Partition& part : partitions_) {
-    for (const Domain& groups : part.interior.outer()) pass(part, groups);
-  }
+  pass_over(/*borders=*/false);
+  SD_TRY(FinishTransfer(Cargo::kGhosts, planes));
+  pass_over(/*borders=*/true);
   return absl::OkStatus();
 }
 
@@ -164,7 +206,7 @@ absl::Status PartitionedSet::ShareRoutes(Cargo cargo) {
   const bool ghosts = cargo == Cargo::kGhosts;
   std::vector<Route>& routes = ghosts ? ghost_routes_ : migrant_routes_;
   routes.clear();
-  for (const Partition& part : partitions_) {
+  for (Partition& part : partitions_) {
     if (ghosts) routes.push_back({part.number, part.number, part.sort.count()});
     for (int to = 0; to < partition_count(); ++to) {
       if (const int32_t count = PlanOf(part, cargo).count(to))
@@ -194,50 +236,67 @@ int32_t PartitionedSet::Arrivals(Cargo cargo, int destination, int first, int la
   return count;
 }
 
+absl::Status PartitionedSet::Transfer(Cargo cargo, std::span<const int> planes,
+                                      std::span<ParticleSet* const> guests) {
+  SD_TRY(StartTransfer(cargo, planes, guests));
+  return FinishTransfer(cargo, planes, guests);
+}
+
 absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> planes,
                                            std::span<ParticleSet* const> guests) {
   const bool ghosts = cargo == Cargo::kGhosts;
+  const auto row_words = std::ssize(planes);
   SD_TRY(transport_.Reclaim());
-  for (Partition& source : partitions_) {
-    const SendPlan& plan = PlanOf(source, cargo);
+  for (Partition& part : partitions_) {
+    const SendPlan& plan = PlanOf(part, cargo);
+    part.inbox.Reserve(row_words * Arrivals(cargo, part.number, 0, partition_count()));
+    part.outbox.Reserve(row_words * plan.total());
     // A ghost plan counts from the first owned slot, a migration plan from slot zero.
-    const int32_t base = ghosts ? source.particles.owned().begin : 0;
-    source.outbox.Reserve(planes.size() * plan.total());
-    for (size_t i = 0; i < planes.size(); ++i) {
-      source.device.Launch("partition.pack", {0, plan.total()},
-                           GatherPlane{plan.items(),
-                                       {SetOf(source, guests).plane(planes[i]).data + base},
-                                       {source.outbox.data() + i * plan.total()}});
-    }
+    const int32_t base = ghosts ? part.particles.owned().begin : 0;
+    part.device.Launch(
+        "partition.pack", {0, plan.total()},
+        PackMessages{plan.items(), SetOf(part, guests).List(planes, base), part.outbox});
   }
   parcels_.clear();
-  int32_t slot = 0;
+  int64_t received = 0;
   int32_t last_to = -1;
   for (const Route& route : ghosts ? ghost_routes_ : migrant_routes_) {
     Partition* source = Find(route.from);
     Partition* destination = Find(route.to);
-    if (destination != nullptr) {
-      if (std::exchange(last_to, route.to) != route.to)
-        slot = ghosts ? 0 : destination->arrival_slot;
-      // Ranges are in order, so ghosts placed by sender around the owned ones are in order too.
-      if (ghosts && route.from > route.to) slot = Max(slot, destination->particles.owned().end);
-    }
-    for (size_t i = 0; i < planes.size(); ++i) {
-      Parcel& parcel = parcels_.emplace_back(Parcel{
-          .words = route.count, .other_rank = RankOf(source == nullptr ? route.from : route.to)});
+    if (std::exchange(last_to, route.to) != route.to) received = 0;
+    const int64_t words = row_words * route.count;
+    for (int64_t done = 0; done < words; done += kMostParcelWords) {
+      Parcel& parcel = parcels_.emplace_back(
+          Parcel{.words = static_cast<int32_t>(Min(words - done, kMostParcelWords)),
+                 .other_rank = RankOf(source == nullptr ? route.from : route.to)});
       if (source != nullptr) {
-        const SendPlan& plan = PlanOf(*source, cargo);
         parcel.source = &source->device;
-        parcel.from = source->outbox.data() + i * plan.total() + plan.start(route.to);
+        parcel.from =
+            source->outbox.data() + row_words * PlanOf(*source, cargo).start(route.to) + done;
       }
       if (destination != nullptr) {
         parcel.destination = &destination->device;
-        parcel.to = SetOf(*destination, guests).plane(planes[i]).data + slot;
+        parcel.to = destination->inbox.data() + received + done;
       }
     }
-    slot += route.count;
+    received += words;
   }
   return transport_.Start(parcels_);
+}
+
+// Ranges are in order, so ghosts placed by sender around the owned ones are in order too. Migrants
+// take the last slots.
+absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> planes,
+                                            std::span<ParticleSet* const> guests) {
+  SD_TRY(transport_.Finish());
+  for (Partition& part : partitions_) {
+    ParticleSet& set = SetOf(part, guests);
+    const int32_t count = Arrivals(cargo, part.number, 0, partition_count());
+    const Domain kept = cargo == Cargo::kGhosts ? set.owned() : Domain{0, set.owned().end - count};
+    part.device.Launch("partition.unpack", {0, count},
+                       UnpackMessages{part.inbox, kept, set.List(planes)});
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "gpu/neighbors/cell_sort.h"
-#include "gpu/partition/interior.h"
+#include "gpu/neighbors/neighbor_lists.h"
 #include "gpu/partition/send_plan.h"
 #include "gpu/partition/transport.h"
 
@@ -29,8 +29,9 @@ struct Partition {
         host_key(device),
         migrants(device, partitions),
         ghosts(device, partitions),
-        interior(device),
-        outbox(device) {}
+        borders(device),
+        outbox(device),
+        inbox(device) {}
 
   Device& device;
   // Among this rank's devices, and among all ranks' partitions.
@@ -46,10 +47,9 @@ struct Partition {
   CellSort sort;
   HostBuffer<CellKey> host_key;
   SendPlan migrants, ghosts;
-  Interior interior;
-  Buffer<uint32_t> outbox;
-  // Where the next particles to arrive are put.
-  int32_t arrival_slot = 0;
+  // See MarkBorders.
+  Buffer<int32_t> borders;
+  Buffer<uint32_t> outbox, inbox;
 };
 
 struct Partitioning {
@@ -97,13 +97,12 @@ class PartitionedSet {
   template <class... T>
   absl::Status RefreshGhosts(Attribute<T>... attributes) {
     if (partition_count() == 1) return absl::OkStatus();
-    SD_TRY(StartTransfer(Cargo::kGhosts, PlanesOf(attributes...)));
-    return transport_.Finish();
+    return Transfer(Cargo::kGhosts, PlanesOf(attributes...));
   }
   // The same, and then `pass` over every group. Groups that need no ghost go while those travel.
   template <class T>
   absl::Status RefreshGhostsFor(Attribute<T> attribute, Pass pass) {
-    if (transport_.is_alone()) {
+    if (!overlaps()) {
       SD_TRY(RefreshGhosts(attribute));
       for (Partition& part : partitions_) pass(part, part.neighbors.groups());
       return absl::OkStatus();
@@ -111,6 +110,10 @@ class PartitionedSet {
     return Overlap(PlanesOf(attribute), pass);
   }
 
+  // See Device::EndRound.
+  void EndRound() {
+    for (Partition& part : partitions_) part.device.EndRound();
+  }
   // Waits, and returns what the kernels of all partitions have tallied.
   absl::StatusOr<Tally> Collect() { return transport_.Collect(); }
 
@@ -129,13 +132,21 @@ class PartitionedSet {
   absl::Status ShareRoutes(Cargo cargo);
   // How many particles the partitions numbered in [first, last) send to `destination`.
   int32_t Arrivals(Cargo cargo, int destination, int first, int last) const;
+  template <class RouterOf>
+  absl::Status MakePlans(Cargo cargo, const RouterOf& router_of);
+  absl::Status SortAll();
   // Among the guests, if there are any.
+  absl::Status Transfer(Cargo cargo, std::span<const int> planes,
+                        std::span<ParticleSet* const> guests = {});
+  absl::Status FinishTransfer(Cargo cargo, std::span<const int> planes,
+                              std::span<ParticleSet* const> guests = {});
   absl::Status StartTransfer(Cargo cargo, std::span<const int> planes,
                              std::span<ParticleSet* const> guests = {});
   absl::Status SendMigrants(std::span<const int> planes, std::span<ParticleSet* const> guests);
   absl::Status Overlap(std::span<const int> planes, Pass pass);
 
-  static const SendPlan& PlanOf(const Partition& part, Cargo cargo) {
+  bool overlaps() const { return partition_count() > 1 && transport_.takes_time(); }
+  static SendPlan& PlanOf(Partition& part, Cargo cargo) {
     return cargo == Cargo::kGhosts ? part.ghosts : part.migrants;
   }
   ParticleSet& SetOf(Partition& part, std::span<ParticleSet* const> guests) const {

@@ -3,6 +3,7 @@
 
 #include "gpu/neighbors/neighbor_view.h"
 #include "gpu/neighbors/sort_kernels.h"
+#include "gpu/particles/plane_kernels.h"
 
 namespace spindrift {
 
@@ -103,19 +104,48 @@ struct MarkSent {
   SD_INLINE void operator()(int32_t i) const { marks.Set(slots[i], -1); }
 };
 
-// Counts the groups that have a ghost for a neighbour, in bins of `each`. A list is in order, so
+// Marks each kWarpSize groups with whether any has a ghost for a neighbour. A list is in order, so
 // only its ends can tell.
-struct CountBorders {
-  In<ListSpan> spans;
-  In<int32_t> entries;
+struct MarkBorders {
+  NeighborView neighbors;
   Domain owned;
-  int32_t each;
-  Out<int64_t> bins;
+  Out<int32_t> marks;
 
-  SD_INLINE void operator()(int32_t group) const {
-    const ListSpan span = spans[group];
-    if (entries[span.begin] < owned.begin || entries[span.end - 1] >= owned.end)
-      AtomicAdd(bins, group / each, 1);
+  SD_INLINE void operator()(int32_t tile) const {
+    const int32_t last = Min((tile + 1) * kWarpSize - 1, neighbors.last_group);
+    bool is_border = false;
+    for (int32_t group = tile * kWarpSize; group <= last && !is_border; ++group) {
+      const ListSpan span = neighbors.spans[group];
+      is_border = neighbors.entries[span.begin] < owned.begin ||
+                  neighbors.entries[span.at(span.count - 1)] >= owned.end;
+    }
+    marks.Set(tile, is_border ? 1 : 0);
+  }
+};
+
+// A message has each particle's words together, so that all its attributes travel as one.
+struct PackMessages {
+  In<int32_t> slots;
+  PlaneList list;
+  Out<uint32_t> rows;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t slot = slots[i];
+    for (int n = 0; n < list.count; ++n)
+      rows.Set(int64_t{i} * list.count + n, list.planes[n][slot]);
+  }
+};
+
+// The rows fill the slots in order, and pass over those of `kept`.
+struct UnpackMessages {
+  In<uint32_t> rows;
+  Domain kept;
+  PlaneList list;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t slot = i < kept.begin ? i : i + (kept.end - kept.begin);
+    for (int n = 0; n < list.count; ++n)
+      list.planes[n].Set(slot, rows[int64_t{i} * list.count + n]);
   }
 };
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "gpu/device/buffer.h"
+#include "gpu/particles/key_bits.h"
 #include "gpu/partition/route_kernels.h"
 
 namespace spindrift {
@@ -21,21 +21,39 @@ class SendPlan {
         downloaded_starts_(device),
         starts_(partitions + 1) {}
 
+  // It is made in three stages, each of which waits for the one before. So every partition's device
+  // can be given a stage before any is waited for.
   template <class Router>
-  absl::Status Make(const Router& router, Domain items) {
-    const int32_t count = items.end - items.begin;
+  void Count(const Router& router, Domain items) {
     std::ranges::fill(starts_, 0);
-    if (count == 0 || partitions() == 1) return absl::OkStatus();
-    device_.Launch("partition.count_routes", {0, count},
-                   CountRoutes<Router>{router, items.begin, offsets_.Counts(count)});
-    SD_ASSIGN(const int64_t total, offsets_.Scan("partition.scan"));
+    first_item_ = items.begin;
+    item_count_ = partitions() == 1 ? 0 : items.end - items.begin;
+    if (item_count_ == 0) return;
+    device_.Launch("partition.count_routes", {0, item_count_},
+                   CountRoutes<Router>{router, first_item_, offsets_.Counts(item_count_)});
+    offsets_.Start("partition.scan");
+  }
+
+  template <class Router>
+  absl::Status List(const Router& router) {
+    if (item_count_ == 0) return absl::OkStatus();
+    SD_ASSIGN(const int64_t total, offsets_.AwaitTotal());
+    starts_.back() = static_cast<int32_t>(total);
     if (total == 0) return absl::OkStatus();
     destinations_.Reserve(total);
     unsorted_items_.Reserve(total);
-    device_.Launch("partition.list_routes", {0, count},
-                   ListRoutes<Router>{router, items.begin, offsets_.offsets(), destinations_,
+    device_.Launch("partition.list_routes", {0, item_count_},
+                   ListRoutes<Router>{router, first_item_, offsets_.offsets(), destinations_,
                                       unsorted_items_});
-    return GroupByDestination(static_cast<int32_t>(total));
+    GroupByDestination(starts_.back());
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() {
+    if (total() == 0) return absl::OkStatus();
+    SD_ASSIGN(const auto starts, downloaded_starts_.Await());
+    std::ranges::copy(starts, starts_.begin());
+    return absl::OkStatus();
   }
 
   // The items to send, by destination and then in their own order.
@@ -47,17 +65,16 @@ class SendPlan {
  private:
   int partitions() const { return static_cast<int>(starts_.size()) - 1; }
 
-  absl::Status GroupByDestination(int32_t total) {
+  void GroupByDestination(int32_t total) {
     sorted_destinations_.Reserve(total);
     items_.Reserve(total);
     device_starts_.Reserve(starts_.size());
     device_.SortPairs("partition.sort_routes", destinations_.data(), unsorted_items_.data(),
-                      sorted_destinations_.data(), items_.data(), total);
+                      sorted_destinations_.data(), items_.data(), total,
+                      BitsUpTo(partitions() - 1));
     device_.Launch("partition.find_starts", {0, partitions() + 1},
                    FindRouteStarts{sorted_destinations_, total, device_starts_});
-    SD_ASSIGN(const auto starts, downloaded_starts_.Read(device_starts_.data(), starts_.size()));
-    std::ranges::copy(starts, starts_.begin());
-    return absl::OkStatus();
+    downloaded_starts_.Download(device_starts_.data(), starts_.size());
   }
 
   Device& device_;
@@ -66,6 +83,7 @@ class SendPlan {
   Buffer<int32_t> unsorted_items_, items_, device_starts_;
   HostBuffer<int32_t> downloaded_starts_;
   std::vector<int32_t> starts_;
+  int32_t first_item_ = 0, item_count_ = 0;
 };
 
 }  // namespace spindrift

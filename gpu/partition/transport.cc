@@ -40,8 +40,20 @@ void AddEach(std::string& sums, const std::string& terms) {
 }  // namespace
 
 Transport::Transport(std::vector<Device*> devices, Team* team)
-    : devices_(std::move(devices)), team_(team) {
-  for (Device* device : devices_) staging_.try_emplace(device, *device);
+    : devices_(std::move(devices)), team_(team), tally_(devices_) {
+  for (Device* device : devices_) {
+    staging_.try_emplace(device, *device);
+    if (team != nullptr && team->Reaches(*device)) device->ShareWithRanks();
+    Device* first_of_kind =
+        *std::ranges::find_if(devices_, [&](Device* other) { return other->Reaches(*device); });
+    first_of_kind->Connect(*device);
+  }
+}
+
+bool Transport::is_all_gpus() const {
+  return is_alone() && std::ranges::all_of(devices_, [&](const Device* device) {
+           return device->works_later() && device->Reaches(*devices_[0]);
+         });
 }
 
 absl::Status Transport::Start(std::span<const Parcel> parcels) {
@@ -57,27 +69,19 @@ absl::Status Transport::Start(std::span<const Parcel> parcels) {
 }
 
 absl::Status Transport::CopyLocal(std::span<const Parcel> parcels) {
-  links_.clear();
   for (const Parcel& parcel : parcels) {
-    const Link link{parcel.source, parcel.destination};
-    if (IsLocal(parcel) && parcel.source != parcel.destination &&
-        parcel.destination->Reaches(*parcel.source) &&
-        std::ranges::find(links_, link) == links_.end()) {
-      links_.push_back(link);
-    }
+    if (!IsLocal(parcel) || parcel.destination->Reaches(*parcel.source)) continue;
+    SD_ASSIGN(const auto words, staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
+    parcel.destination->Upload(parcel.to, words.data(), BytesOf(parcel));
   }
-  for (const auto& [source, destination] : links_) destination->WaitFor(*source);
-  for (const Parcel& parcel : parcels) {
-    if (!IsLocal(parcel)) continue;
-    if (parcel.destination->Reaches(*parcel.source)) {
-      parcel.destination->Copy(parcel.to, *parcel.source, parcel.from, BytesOf(parcel));
-    } else {
-      SD_ASSIGN(const auto words,
-                staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
-      parcel.destination->Upload(parcel.to, words.data(), BytesOf(parcel));
+  for (Device* device : devices_) {
+    messages_.clear();
+    for (const Parcel& parcel : parcels) {
+      if (parcel.destination == device && IsLocal(parcel) && device->Reaches(*parcel.source))
+        messages_.push_back({parcel.to, parcel.source, parcel.from, BytesOf(parcel)});
     }
+    device->Receive(messages_);
   }
-  for (const auto& [source, destination] : links_) source->WaitFor(*destination);
   return absl::OkStatus();
 }
 
@@ -119,6 +123,7 @@ absl::Status Transport::StartRemote(std::span<const Parcel> parcels) {
 }
 
 absl::Status Transport::Finish() {
+  for (Device* device : devices_) device->AwaitMessages();
   if (is_alone()) return absl::OkStatus();
   const Stopwatch stopwatch;
   SD_TRY(team_->AwaitReceived());
@@ -153,11 +158,12 @@ absl::Status Transport::Pool(std::string& value,
 }
 
 absl::StatusOr<Tally> Transport::Collect() {
-  Tally total;
-  for (Device* device : devices_) {
-    SD_ASSIGN(const Tally tally, device->TakeTally());
-    total.Add(tally);
-  }
+  tally_.Take();
+  return Collect(tally_);
+}
+
+absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
+  SD_ASSIGN(const Tally total, taken.Await());
   Count(sizeof total);
   if (is_alone()) return total;
   std::string bytes = BytesOf<Tally>({&total, 1});

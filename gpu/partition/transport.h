@@ -7,7 +7,7 @@
 #include <deque>
 #include <span>
 
-#include "gpu/device/buffer.h"
+#include "gpu/device/pending_tally.h"
 #include "gpu/partition/hand.h"
 #include "gpu/partition/team.h"
 
@@ -43,6 +43,11 @@ class Transport {
   // Of what every rank has a copy of, only this one's counts.
   bool is_first() const { return hand().rank == 0; }
 
+  // Whether other work can go on between Start and Finish.
+  bool takes_time() const { return !is_alone() || (devices_.size() > 1 && is_all_gpus()); }
+  // Whether they can exchange parcels with no wait by the host.
+  bool is_all_gpus() const;
+
   // The copies see all work queued before. Work queued between the two calls may touch neither end.
   // Work queued after may read `to`, and may reuse `from` unless that went to another rank.
   absl::Status Start(std::span<const Parcel> parcels);
@@ -51,11 +56,13 @@ class Transport {
     SD_TRY(Start(parcels));
     return Finish();
   }
-  // After this, so may the rest.
+  // Once this returns, what was sent to other ranks may be reused too.
   absl::Status Reclaim();
 
   // Waits for every device of every rank, and combines their tallies.
   absl::StatusOr<Tally> Collect();
+  // The same for tallies that have been taken already.
+  absl::StatusOr<Tally> Collect(PendingTally& taken);
 
   // Each rank gets all the ranks' items, in the same order.
   template <class T>
@@ -77,7 +84,6 @@ class Transport {
   Traffic TakeTraffic() { return std::exchange(traffic_, {}); }
 
  private:
-  using Link = std::pair<Device*, Device*>;
   // The host's end of parcels that the team cannot take from a device or put on it.
   struct Staging {
     explicit Staging(Device& device) : passing(device) {}
@@ -96,7 +102,8 @@ class Transport {
   std::vector<Device*> devices_;
   Team* team_;
   std::map<Device*, Staging> staging_;
-  std::vector<Link> links_;
+  PendingTally tally_;
+  std::vector<Device::Message> messages_;
   std::vector<Parcel> arriving_;
   std::vector<uint32_t> inbox_;
   Traffic traffic_;

@@ -1,6 +1,7 @@
 #include "gpu/quads/quads.h"
 
 #include "gpu/cloth/weave.h"
+#include "gpu/particles/key_bits.h"
 #include "gpu/quads/quad_kernels.h"
 
 namespace spindrift {
@@ -115,8 +116,9 @@ absl::Status Quads::FindPairs(const HomeView& home, const ContactRules& rules) {
   view_ = {home, quads_, inverse_masses_, rules};
   const int32_t count = all().end;
   device_.Launch("quads.keys", all(), KeyQuads{view_, grid_, keys_, numbers_});
+  const uint64_t along = BitsUpTo((2 * kWorldCells << kCellBits) / grid_.cell_units + 1);
   device_.SortPairs("quads.sort", keys_.data(), numbers_.data(), sorted_keys_.data(),
-                    sorted_numbers_.data(), count);
+                    sorted_numbers_.data(), count, along << 32 | along);
   FindQuadPairs find{view_, grid_,     sorted_keys_,           sorted_numbers_,
                      count, memories_, offsets_.Counts(count), {}};
   device_.Launch("quads.count_pairs", all(), find);

@@ -3,12 +3,20 @@
 #include <numeric>
 
 namespace spindrift {
+namespace {
+
+Schema BodySchemaOf(const Model& model) {
+  Schema schema = model.schema;
+  model.fluid.RetireFrom(schema);
+  if (model.solids) model.solids->RetireFrom(schema);
+  return schema;
+}
+
+}  // namespace
 
 BodySet::BodySet(const Model& model, const HostParticles& bodies,
                  std::shared_ptr<const RigidMemory> memory, Device& device)
-    : schema_(model.schema), particles(device, schema_), memory(std::move(memory)) {
-  model.fluid.RetireFrom(schema_);
-  if (model.solids) model.solids->RetireFrom(schema_);
+    : schema_(BodySchemaOf(model)), particles(device, schema_), memory(std::move(memory)) {
   std::vector<int64_t> order(bodies.count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int64_t i) { return bodies.Get(model.core.id, i); });

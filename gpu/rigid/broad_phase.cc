@@ -17,7 +17,7 @@ BroadPhase::BroadPhase(const Model& model, Device& device, BodyTables& tables)
       keys_(device),
       sorted_keys_(device),
       found_(device),
-      host_found_(device),
+      box_bits_(device, 3),
       offsets_(device),
       saved_(device),
       host_saved_(device) {
@@ -45,15 +45,16 @@ absl::Status BroadPhase::Load(const BodyLayout& layout) {
   return absl::OkStatus();
 }
 
-absl::Status BroadPhase::Save(In<BodyMemory> memory, std::vector<SavedManifold>& saved) {
+absl::Status BroadPhase::Save(In<BodyMemory> memory, int64_t used,
+                              std::vector<SavedManifold>& saved) {
   const PairView list = pairs();
   device_.Launch("rigid.count_manifolds", {0, list.count},
                  CountManifolds{list.used, offsets_.Counts(list.count)});
-  SD_ASSIGN(const int64_t count, offsets_.Scan("rigid.scan"));
-  saved_.Reserve(count);
+  offsets_.Start("rigid.scan");
+  saved_.Reserve(used);
   device_.Launch("rigid.save", {0, list.count},
                  SaveManifolds{list, tables_.proxies.on(0), memory, offsets_.offsets(), saved_});
-  SD_ASSIGN(const auto values, host_saved_.Read(saved_.data(), count));
+  SD_ASSIGN(const auto values, host_saved_.Read(saved_.data(), used));
   saved.assign(values.begin(), values.end());
   return absl::OkStatus();
 }
@@ -65,28 +66,31 @@ absl::StatusOr<bool> BroadPhase::Update(double seconds, double fall,
                               tables_.swept.on(0), roomy_, has_moved_});
   SD_ASSIGN(const Tally moved, device_.TakeTally());
   if (moved.sum == 0 && !colliders.moves()) return false;
-  if (moved.sum > 0) BuildTree();
-  SD_ASSIGN(const int32_t count, FindPairs(colliders.view()));
-  SD_TRY(Renew(count, colliders.view()));
+  if (moved.sum > 0) SD_TRY(BuildTree());
+  SD_ASSIGN(const Tally found, FindPairs(colliders.view()));
+  Renew(found, colliders.view());
   return true;
 }
 
-void BroadPhase::BuildTree() {
+absl::Status BroadPhase::BuildTree() {
+  // Leaves in a wrong order only made the last tree slower to search.
+  SD_TRY(box_bits_.Confirm().status());
   const int32_t count = tables_.proxy_count;
   keys_.Reserve(count);
   values_.Reserve(count);
   sorted_keys_.Reserve(count);
   device_.Launch("rigid.key_boxes", {0, count}, KeyBoxes{roomy_, per_metre_, keys_, values_});
   device_.SortPairs("rigid.sort_boxes", keys_.data(), values_.data(), sorted_keys_.data(),
-                    tables_.leaves.on(0).data, count);
+                    tables_.leaves.on(0).data, count, box_bits_.Guess(keys_, count));
   const int32_t first_leaf = BoxTree::FirstLeafFor(count);
   for (int32_t end = 4 * first_leaf + 1; end > 0; end = (end - 1) / 4) {
     device_.Launch("rigid.fit_tree", {(end - 1) / 4, end},
                    FitNodes{roomy_, tables_.leaves.on(0), count, first_leaf, tables_.nodes.on(0)});
   }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<int32_t> BroadPhase::FindPairs(const ColliderView& colliders) {
+absl::StatusOr<Tally> BroadPhase::FindPairs(const ColliderView& colliders) {
   // Far more than any pile has. It takes bodies that are born in one place.
   const int64_t most =
       Min<int64_t>(1'000'000 + 40 * int64_t{tables_.proxy_count}, INT32_MAX / kMostPatches);
@@ -99,35 +103,37 @@ absl::StatusOr<int32_t> BroadPhase::FindPairs(const ColliderView& colliders) {
         "rigid.find_pairs", {0, tables_.proxy_count},
         spindrift::FindPairs{tables_.ViewOn(0), tables_.TreeOn(0), roomy_, has_moved_, colliders,
                              old.keys, old.count, room, found_, keys_, values_});
-    SD_ASSIGN(const auto found, host_found_.Read(found_.data(), 1));
-    if (found[0] <= room) return static_cast<int32_t>(found[0]);
-    if (found[0] > most) {
+    SD_ASSIGN(const Tally found, device_.TakeTally());
+    if (found.sum <= room) return found;
+    if (found.sum > most) {
       return absl::OutOfRangeError(
           absl::StrFormat("%d rigid bodies make %d pairs that may touch, over the limit of %d; "
                           "start or emit them farther apart",
-                          tables_.count, found[0], most));
+                          tables_.count, found.sum, most));
     }
-    keys_.Reserve(found[0]);
-    values_.Reserve(found[0]);
+    keys_.Reserve(found.sum);
+    values_.Reserve(found.sum);
   }
 }
 
-absl::Status BroadPhase::Renew(int32_t count, const ColliderView& colliders) {
+void BroadPhase::Renew(const Tally& found, const ColliderView& colliders) {
+  const auto count = static_cast<int32_t>(found.sum);
   const PairView old = pairs();
   List& list = lists_[current_ = 1 - current_];
   list.count = count;
   list.keys.Reserve(count);
   list.used.Reserve(count);
   sorted_values_.Reserve(count);
+  const uint64_t bits = BitsUpTo(Max(tables_.proxy_count, colliders.count));
   if (count > 0)
     device_.SortPairs("rigid.sort_pairs", keys_.data(), values_.data(), list.keys.data(),
-                      sorted_values_.data(), count);
+                      sorted_values_.data(), count, bits << 32 | PairKey::kCollider | bits);
   device_.Launch("rigid.size_pairs", {0, count},
                  SizePairs{list.keys, colliders, list.firsts.Counts(count)});
-  SD_ASSIGN(list.manifold_count, list.firsts.Scan("rigid.scan"));
+  list.firsts.Start("rigid.scan");
+  list.manifold_count = found.second_sum;
   list.manifolds.Reserve(list.manifold_count);
   device_.Launch("rigid.carry", {0, count}, CarryManifolds{old, list.view()});
-  return absl::OkStatus();
 }
 
 }  // namespace spindrift

@@ -1,6 +1,7 @@
 // Keeps the list of pairs that may touch, with their manifolds. See pair_kernels.h.
 #pragma once
 
+#include "gpu/particles/key_bits.h"
 #include "gpu/rigid/body_tables.h"
 #include "gpu/rigid/layout.h"
 
@@ -12,7 +13,8 @@ class BroadPhase {
   BroadPhase(const Model& model, Device& device, BodyTables& tables);
 
   absl::Status Load(const BodyLayout& layout);
-  absl::Status Save(In<BodyMemory> memory, std::vector<SavedManifold>& saved);
+  // `used` is how many manifolds the pairs use.
+  absl::Status Save(In<BodyMemory> memory, int64_t used, std::vector<SavedManifold>& saved);
 
   // With the bodies open for a step. `fall` is as in BoundProxies. Returns whether the list is new.
   absl::StatusOr<bool> Update(double seconds, double fall, const DeviceColliders& colliders);
@@ -34,10 +36,10 @@ class BroadPhase {
     Buffer<Manifold> manifolds;
   };
 
-  void BuildTree();
-  // Leaves them in no order, and returns how many there are.
-  absl::StatusOr<int32_t> FindPairs(const ColliderView& colliders);
-  absl::Status Renew(int32_t count, const ColliderView& colliders);
+  absl::Status BuildTree();
+  // Leaves them in no order, and returns that kernel's tally.
+  absl::StatusOr<Tally> FindPairs(const ColliderView& colliders);
+  void Renew(const Tally& found, const ColliderView& colliders);
 
   Device& device_;
   BodyTables& tables_;
@@ -50,7 +52,7 @@ class BroadPhase {
   Buffer<int32_t> has_moved_, values_, sorted_values_;
   Buffer<uint64_t> keys_, sorted_keys_;
   Buffer<int64_t> found_;
-  HostBuffer<int64_t> host_found_;
+  KeyBits box_bits_;
   PrefixSum offsets_;
   Buffer<SavedManifold> saved_;
   HostBuffer<SavedManifold> host_saved_;

@@ -6,6 +6,10 @@
 namespace spindrift {
 
 struct CollidePairs {
+  struct Workspace : ColliderPatches::Workspace {
+    Manifold fresh[kMostPatches];
+  };
+
   BodyView view;
   ColliderView colliders;
   In<Bounds> swept;
@@ -17,7 +21,7 @@ struct CollidePairs {
   double fall;
   PairView pairs;
 
-  SD_INLINE void operator()(int32_t i) const {
+  SD_INLINE void operator()(int32_t i, Workspace& workspace) const {
     const PairKey key = {pairs.keys[i]};
     const PlacedCollider* collider =
         key.has_collider() ? &colliders.colliders[key.second()] : nullptr;
@@ -51,16 +55,17 @@ struct CollidePairs {
     const double together =
         Min(Length(Cast<double>(a.velocity.linear)), Length(Cast<double>(b.velocity.linear)));
     const double margin = slack + fall + swing + Min(together * seconds, 12 * slack);
-    Patch patches[kMostPatches];
+    Patch* patches = workspace.patches;
     int count = 0;
     if (collider != nullptr) {
       const Convex piece = view.Place(first);
-      count = ColliderPatches(piece, *collider, motion, seconds, slack, margin).Find(patches);
+      count = ColliderPatches(piece, *collider, motion, seconds, slack, margin, workspace).Find();
     } else {
-      MeetConvex(view.Place(first), view.Place(second), motion, slack, margin, patches[0]);
+      MeetConvex(view.Place(first), view.Place(second), motion, slack, margin, patches[0],
+                 workspace.finding);
       count = patches[0].count > 0 ? 1 : 0;
     }
-    Manifold fresh[kMostPatches];
+    Manifold* fresh = workspace.fresh;
     for (int n = 0; n < count; ++n) {
       if (collider != nullptr && collider->response.sticks()) Widen(own.inner / 2, patches[n]);
       fresh[n] = Describe(patches[n], a, b, now);

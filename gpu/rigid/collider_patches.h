@@ -11,35 +11,46 @@ inline constexpr int kMostPatches = 6;
 
 class ColliderPatches {
  public:
+  struct Workspace {
+    PatchWorkspace finding;
+    // The collider, or one of its triangles.
+    Convex solid;
+    // The one in hand, and those that are kept.
+    Patch patch, patches[kMostPatches];
+  };
+
   // The piece makes `motion` in a step of `seconds`. See MeetConvex for the margins.
   SD_INLINE ColliderPatches(const Convex& piece, const PlacedCollider& collider,
-                            const Vec3d& motion, double seconds, double slack, double margin)
+                            const Vec3d& motion, double seconds, double slack, double margin,
+                            Workspace& workspace)
       : piece_(piece),
         collider_(collider),
         motion_(motion),
         seconds_(seconds),
         slack_(slack),
-        margin_(margin) {}
+        margin_(margin),
+        finding_(workspace.finding),
+        solid_(workspace.solid),
+        patch_(workspace.patch),
+        patches_(workspace.patches) {}
 
-  // Returns how many there are.
-  SD_INLINE int Find(Patch* patches) {
-    patches_ = patches;
+  // Leaves them in the workspace, and returns how many there are.
+  SD_INLINE int Find() {
     const Vec3d local = collider_.start.to_local(piece_.centre());
     const Primitive& primitive = collider_.primitive;
     const Vec3d motion = motion_ - collider_.VelocityAt(local) * seconds_;
-    Patch patch;
     if (collider_.is_mesh) {
       AddMesh(local);
     } else if (collider_.is_container && primitive.OutermostFace(local).distance <= 0) {
       AddInside(motion);
     } else if (primitive.kind == Primitive::Kind::kHalfSpace) {
       MeetPlane(piece_, collider_.start.ToWorld(primitive.OutermostFace(local)), motion, margin_,
-                patch);
-      Add(patch);
+                patch_, finding_);
+      Add(patch_);
     } else {
-      const Convex solid = Convex::Of(primitive, collider_.start.to_world);
-      MeetConvex(piece_, solid, motion, slack_, margin_, patch);
-      if (!Grazes(patch, solid)) Add(patch);
+      const Convex& solid = solid_ = Convex::Of(primitive, collider_.start.to_world);
+      MeetConvex(piece_, solid, motion, slack_, margin_, patch_, finding_);
+      if (!Grazes(patch_, solid)) Add(patch_);
     }
     return count_;
   }
@@ -64,7 +75,8 @@ class ColliderPatches {
       if (lateness(kept) > lateness(patches_[last])) last = n;
       if (Dot(kept.normal, patch.normal) < kAlike) continue;
       if (patch.LeastGap() < kept.LeastGap()) kept.normal = patch.normal;
-      Candidates both;
+      Candidates& both = finding_.found;
+      both.count = 0;
       for (int i = 0; i < kept.count; ++i) both.Add(kept.points[i]);
       for (int i = 0; i < patch.count; ++i) both.Add(patch.points[i]);
       return Thin(both, margin_, kept);
@@ -103,11 +115,10 @@ class ColliderPatches {
           point = CoreSupport(piece_, outwards);
         }
         const Surface wall = WallNear(face, point + ahead);
-        Patch patch;
         MeetPlane(piece_,
                   {wall.distance + Dot(piece_.centre() - point - ahead, wall.normal), wall.normal},
-                  motion, margin_, patch);
-        Add(patch);
+                  motion, margin_, patch_, finding_);
+        Add(patch_);
       }
     }
   }
@@ -142,10 +153,9 @@ class ColliderPatches {
           if (Dot(own, own) < Dot(way, way)) way = own;
         });
     count_ = 0;
-    Patch patch;
     MeetPlane(piece_, collider_.start.ToWorld({-Length(way), DirectionOr(way, Axis(1))}), motion_,
-              margin_, patch);
-    Add(patch);
+              margin_, patch_, finding_);
+    Add(patch_);
   }
 
   // Each has two sides, and the piece stays on the one where its centre is.
@@ -167,18 +177,18 @@ class ColliderPatches {
     const double height = Dot(lowest - world.a, normal);
     if (height + Min(Dot(motion, normal), 0.0) > margin_) return;
 
-    const Convex triangle = Convex::Of(world);
-    Convex moved = piece_;
-    auto [separation, share] = Approach(moved, motion, slack_ / 8, margin_,
-                                        [&](const Convex& a, double limit)
-                                            SD_LAMBDA { return Separate(a, triangle, limit); });
+    const Convex& triangle = solid_ = Convex::Of(world);
+    Convex& moved = finding_.moved = piece_;
+    auto [separation, share] =
+        Approach(moved, motion, slack_ / 8, margin_, [&](const Convex& a, double limit) SD_LAMBDA {
+          return Separate(a, triangle, limit, finding_.polytope);
+        });
     if (!(separation.distance < kFar)) return;
     const double facing = Dot(separation.normal, normal);
     const bool is_sure = facing > 1 - 1e-9 || (facing > -0.2 && !IsInnerEdge(separation));
     if (!is_sure) separation = {height + Dot(motion, normal) * share, normal};
-    Patch patch;
-    FindPatch(moved, triangle, separation, motion * share, margin_, is_sure, patch);
-    if (!Grazes(patch, triangle)) Add(patch, slide);
+    FindPatch(moved, triangle, separation, motion * share, margin_, is_sure, patch_, finding_);
+    if (!Grazes(patch_, triangle)) Add(patch_, slide);
   }
 
   // Whether the piece, were it to go on, would only shave the solid. A body rests a little into a
@@ -186,9 +196,9 @@ class ColliderPatches {
   SD_INLINE bool Grazes(const Patch& patch, const Convex& solid) const {
     if (patch.count == 0) return true;
     const double gap = patch.LeastGap() + Dot(patch.shift, patch.normal);
-    Convex further = piece_;
+    Convex& further = finding_.moved = piece_;
     further.place.offset += patch.shift - patch.normal * (Max(gap, 0.0) + 2 * slack_);
-    return Separate(further, solid, slack_).distance > -slack_ / 2;
+    return Separate(further, solid, slack_, finding_.polytope).distance > -slack_ / 2;
   }
 
   // An edge or a corner may push only in a direction in which no triangle goes on from it. So a
@@ -219,7 +229,10 @@ class ColliderPatches {
   const PlacedCollider& collider_;
   Vec3d motion_;
   double seconds_, slack_, margin_;
-  Patch* patches_ = nullptr;
+  PatchWorkspace& finding_;
+  Convex& solid_;
+  Patch& patch_;
+  Patch* patches_;
   int count_ = 0;
   // Of a closed mesh's triangle.
   bool has_seen_back_ = false;

@@ -13,23 +13,18 @@ BodyCoupling::BodyCoupling(const Model& model, BodyTables& tables, PartitionedSe
   for (Partition& part : set) lists_.emplace_back(part.device);
 }
 
-absl::Status BodyCoupling::Search(Partition& part, const Members& members, List& list) {
+void BodyCoupling::Search(Partition& part, const Members& members, List& list) {
   ParticleSet& p = part.particles;
   const int device = part.device_number;
-  while (true) {
-    const int64_t zero[] = {0};
-    list.found.Assign(zero);
-    const auto room = static_cast<int64_t>(list.pressings.capacity());
-    part.device.Launch(
-        "coupling.find", p.owned(),
-        FindPressings{members, tables_.ViewOn(device), tables_.TreeOn(device),
-                      tables_.swept.on(device), model_.scale, p[model_.core.position], room,
-                      list.found, list.pressings, p[model_.solids.value().pressed.value()]});
-    SD_ASSIGN(const auto found, list.host_found.Read(list.found.data(), 1));
-    list.count = static_cast<int32_t>(found[0]);
-    if (list.count <= room) return absl::OkStatus();
-    list.pressings.Reserve(list.count);
-  }
+  const int64_t zero[] = {0};
+  list.found.Assign(zero);
+  const auto room = static_cast<int64_t>(list.pressings.capacity());
+  part.device.Launch(
+      "coupling.find", p.owned(),
+      FindPressings{members, tables_.ViewOn(device), tables_.TreeOn(device),
+                    tables_.swept.on(device), model_.scale, p[model_.core.position], room,
+                    list.found, list.pressings, p[model_.solids.value().pressed.value()]});
+  list.host_found.Download(list.found.data(), 1);
 }
 
 absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of) {
@@ -43,8 +38,15 @@ absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of)
   SD_TRY(tables_.nodes.Broadcast());
   SD_TRY(tables_.leaves.Broadcast());
   auto list = lists_.begin();
+  for (Partition& part : set_) Search(part, members_of(part), *list++);
+  list = lists_.begin();
   for (Partition& part : set_) {
-    SD_TRY(Search(part, members_of(part), *list));
+    SD_ASSIGN(const auto found, list->host_found.Await());
+    list->count = static_cast<int32_t>(found[0]);
+    if (std::cmp_greater(list->count, list->pressings.capacity())) {
+      list->pressings.Reserve(list->count);
+      Search(part, members_of(part), *list);
+    }
     part.device.Launch("coupling.count", {0, list->count},
                        CountPressings{list->pressings, counts_.on(part.device_number)});
     ++list;

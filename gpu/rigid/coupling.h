@@ -40,7 +40,8 @@ class BodyCoupling {
     HostBuffer<int64_t> host_found;
   };
 
-  absl::Status Search(Partition& part, const Members& members, List& list);
+  // It counts all that it finds, and keeps those that the list has room for.
+  void Search(Partition& part, const Members& members, List& list);
 
   const Model& model_;
   BodyTables& tables_;

@@ -114,16 +114,16 @@ struct JointView {
   Out<JointMemory> memory;
   Out<JointWork> work;
   Progress progress;
+};
 
-  SD_INLINE JointPose PoseOf(const Constraint& at) const {
-    return {joints[at.number], memory[at.number],
-            bodies[at.a].position - bodies[at.b].position +
-                Cast<double>(progress.shifts[at.a].linear - progress.shifts[at.b].linear),
-            progress.turns[at.a], progress.turns[at.b]};
-  }
-  SD_INLINE JointBodies BodiesOf(const Constraint& at, const JointPose& pose) const {
-    return {at, bodies, progress, pose};
-  }
+// It and JointBodies are made in place: nvcc gives a returned struct a second copy on the stack.
+struct CurrentPose : JointPose {
+  SD_INLINE CurrentPose(const JointView& view, const Constraint& at)
+      : JointPose(
+            view.joints[at.number], view.memory[at.number],
+            view.bodies[at.a].position - view.bodies[at.b].position +
+                Cast<double>(view.progress.shifts[at.a].linear - view.progress.shifts[at.b].linear),
+            view.progress.turns[at.a], view.progress.turns[at.b]) {}
 };
 
 // Runs the motors' expressions. It tallies as ReviewPairs does, with a joint's number for a rule's.
@@ -159,8 +159,8 @@ struct OpenJoints {
   // Returns whether it has something to do.
   SD_INLINE bool RunMotor(const Joint& joint, const Constraint& at, int n, JointWork& work) const {
     const Freedom& freedom = joint.freedoms[n];
-    const JointPose pose = view.PoseOf(at);
-    JointBodies both = view.BodiesOf(at, pose);
+    const CurrentPose pose(view, at);
+    JointBodies both(at, view.bodies, view.progress, pose);
     const Measure& measure = pose.freedoms[n];
     const double unit = joint.is_angular() ? kDegree : 1;
     const Body& body = view.bodies[at.a];
@@ -302,8 +302,8 @@ struct SolveJoints {
 SD_OUTLINE void SolveJoint(const SolveJoints& kernel, const Constraint& at) {
   const JointView& view = kernel.view;
   const Joint& joint = view.joints[at.number];
-  const JointPose pose = view.PoseOf(at);
-  JointBodies both = view.BodiesOf(at, pose);
+  const CurrentPose pose(view, at);
+  JointBodies both(at, view.bodies, view.progress, pose);
   JointMemory memory = view.memory[at.number];
   JointWork work = view.work[at.number];
   if (kernel.pass.kind == Pass::Kind::kWarm) {

@@ -55,8 +55,16 @@ struct BoundProxies {
   }
 };
 
+// How many manifolds a pair has room for.
+SD_INLINE int32_t RoomOf(PairKey key, const ColliderView& colliders) {
+  if (!key.has_collider()) return 1;
+  const PlacedCollider& collider = colliders.colliders[key.second()];
+  return collider.is_mesh || collider.is_container ? kMostPatches : 1;
+}
+
 // Gives each proxy's pairs: from the last list where neither has moved, and otherwise from the
-// tree. Pairs beyond `room` are counted and not written.
+// tree. Pairs beyond `room` are not written. Tallies the pairs, and second, the room for their
+// manifolds.
 struct FindPairs {
   BodyView view;
   BoxTree tree;
@@ -70,7 +78,8 @@ struct FindPairs {
   Out<uint64_t> keys;
   Out<int32_t> values;
 
-  SD_INLINE void operator()(int32_t i) const {
+  SD_INLINE Tally operator()(int32_t i) const {
+    Tally tally;
     constexpr int kBatch = 32;
     uint64_t batch[kBatch];
     int size = 0;
@@ -83,6 +92,8 @@ struct FindPairs {
       size = 0;
     };
     const auto add = [&](PairKey key) SD_LAMBDA {
+      ++tally.sum;
+      tally.second_sum += RoomOf(key, colliders);
       batch[size++] = key.bits;
       if (size == kBatch) flush();
     };
@@ -106,6 +117,7 @@ struct FindPairs {
       if (MayMeet(own, colliders.colliders[n])) add(PairKey::Of(i, PairKey::kCollider | n));
     }
     if (size > 0) flush();
+    return tally;
   }
 };
 
@@ -114,12 +126,7 @@ struct SizePairs {
   ColliderView colliders;
   Out<int64_t> sizes;
 
-  SD_INLINE void operator()(int32_t i) const {
-    const PairKey key = {keys[i]};
-    const bool is_shell = key.has_collider() && (colliders.colliders[key.second()].is_mesh ||
-                                                 colliders.colliders[key.second()].is_container);
-    sizes.Set(i, is_shell ? kMostPatches : 1);
-  }
+  SD_INLINE void operator()(int32_t i) const { sizes.Set(i, RoomOf({keys[i]}, colliders)); }
 };
 
 struct CarryManifolds {

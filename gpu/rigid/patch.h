@@ -32,10 +32,19 @@ struct Patch {
 
 // The points of a patch, before they are thinned out.
 struct Candidates {
-  int count = 0;
+  int count;
   Patch::Point points[Facet::kMostCorners + 10];
 
   SD_INLINE void Add(const Patch::Point& point) { points[count++] = point; }
+};
+
+// For finding one patch at a time.
+struct PatchWorkspace {
+  Polytope::Workspace polytope;
+  Facet own, other, trimmed[2];
+  Candidates found;
+  // A solid on its way to where it meets another.
+  Convex moved;
 };
 
 // Keeps the points that are near and span the largest area. Those within `margin` of the nearest
@@ -97,10 +106,11 @@ SD_INLINE void Trim(const Facet& whole, const Vec3d& origin, const Vec3d& inward
   }
 }
 
-// Adds the corners of what two facets share as seen along the normal, as far as they are within
-// `reach` of each other.
-SD_OUTLINE void AddOverlap(const Facet& own, const Facet& other, const Vec3d& normal, double reach,
-                           Candidates& found) {
+// Adds to the workspace's candidates the corners of what its two facets share as seen along the
+// normal, as far as they are within `reach` of each other.
+SD_OUTLINE void AddOverlap(const Vec3d& normal, double reach, PatchWorkspace& workspace) {
+  const Facet& own = workspace.own;
+  const Facet& other = workspace.other;
   const bool cuts_own = other.count >= own.count || other.count > 2;
   const Facet& frame = cuts_own ? other : own;
   const Facet& cut = cuts_own ? own : other;
@@ -116,7 +126,7 @@ SD_OUTLINE void AddOverlap(const Facet& own, const Facet& other, const Vec3d& no
     const Vec3d side = DirectionOr(Cross(c[1] - c[0], normal), {});
     if (cut.count < 2 || Abs(Dot(along, side)) > 0.05 * Length(along)) return;
   }
-  Facet turns[2];
+  Facet* turns = workspace.trimmed;
   const Facet* left = &cut;
   for (int i = 0; i < frame.count && left->count > 0; ++i) {
     const Vec3d edge = c[i + 1 < frame.count ? i + 1 : 0] - c[i];
@@ -127,20 +137,21 @@ SD_OUTLINE void AddOverlap(const Facet& own, const Facet& other, const Vec3d& no
     const Vec3d& corner = left->corners[i];
     const double height = Dot(corner - c[0], across) / slant;
     if ((cuts_own ? height : -height) > reach) continue;
-    found.Add(cuts_own ? Patch::Point{corner, height}
-                       : Patch::Point{corner - normal * height, -height});
+    workspace.found.Add(
+        {cuts_own ? corner : corner - normal * height, cuts_own ? height : -height});
   }
 }
 
 // `a` has been moved by `shift` to where it meets `b`. Where `is_sure`, the separation's point is
 // their nearest, and is always among those of the patch.
 SD_OUTLINE void FindPatch(const Convex& a, const Convex& b, const Separation& separation,
-                          const Vec3d& shift, double margin, bool is_sure, Patch& patch) {
-  Facet own, other;
-  FindFacet(a, -separation.normal, own);
-  FindFacet(b, separation.normal, other);
-  Candidates found;
-  AddOverlap(own, other, separation.normal, Max(separation.distance, 0.0) + margin, found);
+                          const Vec3d& shift, double margin, bool is_sure, Patch& patch,
+                          PatchWorkspace& workspace) {
+  FindFacet(a, -separation.normal, workspace.own);
+  FindFacet(b, separation.normal, workspace.other);
+  Candidates& found = workspace.found;
+  found.count = 0;
+  AddOverlap(separation.normal, Max(separation.distance, 0.0) + margin, workspace);
   double least = kFar;
   for (int i = 0; i < found.count; ++i) {
     found.points[i].gap = Max(found.points[i].gap, separation.distance);
@@ -159,25 +170,28 @@ SD_OUTLINE void FindPatch(const Convex& a, const Convex& b, const Separation& se
 
 // Of two convex solids, the first of which makes `motion` in the step. It has no points if they do
 // not come within `margin`. `slack` is the part of that which is not for their motion.
-SD_OUTLINE void MeetConvex(Convex a, const Convex& b, const Vec3d& motion, double slack,
-                           double margin, Patch& patch) {
+SD_OUTLINE void MeetConvex(const Convex& piece, const Convex& b, const Vec3d& motion, double slack,
+                           double margin, Patch& patch, PatchWorkspace& workspace) {
+  Convex& a = workspace.moved = piece;
   patch.count = 0;
   if (a.kind == Convex::Kind::kBox && b.kind == a.kind && Length(motion) < 8 * slack) {
     const Separation separation = SeparateBoxes(a, b, margin + Length(motion));
     if (separation.distance + Min(Dot(motion, separation.normal), 0.0) > margin) return;
-    FindPatch(a, b, separation, {}, margin, false, patch);
+    FindPatch(a, b, separation, {}, margin, false, patch, workspace);
     if (patch.LeastGap() < separation.distance + slack / 8) return;
     patch.count = 0;
   }
-  const auto [separation, share] = Approach(a, motion, slack / 8, margin,
-                                            [&](const Convex& moved, double limit)
-                                                SD_LAMBDA { return Separate(moved, b, limit); });
-  if (separation.distance < kFar) FindPatch(a, b, separation, motion * share, margin, true, patch);
+  const auto [separation, share] =
+      Approach(a, motion, slack / 8, margin, [&](const Convex& moved, double limit) SD_LAMBDA {
+        return Separate(moved, b, limit, workspace.polytope);
+      });
+  if (separation.distance < kFar)
+    FindPatch(a, b, separation, motion * share, margin, true, patch, workspace);
 }
 
 // The same against all that is behind a plane, which is given as seen from the piece's centre.
 SD_OUTLINE void MeetPlane(const Convex& a, const Surface& plane, const Vec3d& motion, double margin,
-                          Patch& patch) {
+                          Patch& patch, PatchWorkspace& workspace) {
   const auto gap_of = [&](const Vec3d& point) SD_LAMBDA {
     return plane.distance + Dot(point - a.centre(), plane.normal);
   };
@@ -185,9 +199,10 @@ SD_OUTLINE void MeetPlane(const Convex& a, const Surface& plane, const Vec3d& mo
   const double reach = margin + Max(-Dot(motion, plane.normal), 0.0);
   patch = {plane.normal};
   if (gap_of(lowest) > reach) return;
-  Facet facet;
+  Facet& facet = workspace.own;
   FindFacet(a, -plane.normal, facet);
-  Candidates found;
+  Candidates& found = workspace.found;
+  found.count = 0;
   for (int i = 0; i < facet.count; ++i) {
     if (gap_of(facet.corners[i]) <= reach) found.Add({facet.corners[i], gap_of(facet.corners[i])});
   }

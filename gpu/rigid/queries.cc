@@ -13,8 +13,10 @@ double NearFor(const Vec3d& motion) { return 1e-7 + 1e-9 * Length(motion); }
 
 Encounter Meet(Convex piece, const Convex& other, const Vec3d& motion, double margin) {
   const double near = NearFor(motion);
-  return Approach(piece, motion, near, Max(margin, near),
-                  [&](const Convex& moved, double limit) { return Separate(moved, other, limit); });
+  Polytope::Workspace workspace;
+  return Approach(piece, motion, near, Max(margin, near), [&](const Convex& moved, double limit) {
+    return Separate(moved, other, limit, workspace);
+  });
 }
 
 // A plane, or a container from within. Where the piece is clear of those is convex, so it can be
@@ -28,9 +30,11 @@ Encounter MeetFromWithin(const Convex& piece, const PlacedCollider& collider, co
         collider.primitive.OutermostFace(collider.start.to_local(moved.centre())));
     if (collider.is_container && face.distance > 0)
       return Encounter{{-face.distance, -face.normal, moved.centre()}, share};
-    Patch patches[kMostPatches];
+    ColliderPatches::Workspace workspace;
+    const Patch* patches = workspace.patches;
     const Vec3d still = {};
-    const int count = ColliderPatches(moved, collider, still, 1, 1e-3, margin + 1e-3).Find(patches);
+    const int count =
+        ColliderPatches(moved, collider, still, 1, 1e-3, margin + 1e-3, workspace).Find();
     Separation nearest;
     for (const Patch& patch : std::span(patches, count)) {
       for (const Patch::Point& point : std::span(patch.points, patch.count)) {

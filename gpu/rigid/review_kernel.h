@@ -38,7 +38,8 @@ struct TouchReporter {
   }
 };
 
-// Tallies the ties that have changed. Its peak is a rule + 1 that gave a value that is not finite.
+// Tallies the ties that have changed, and second, the manifolds in use. Its peak is a rule + 1 that
+// gave a value that is not finite.
 struct ReviewPairs {
   BodyView view;
   ColliderView colliders;
@@ -62,10 +63,12 @@ struct ReviewPairs {
                collider != nullptr ? view.count : view.proxies[key.second()].body,
                static_cast<int32_t>(pairs.firsts[i]), 0};
     Tally tally;
+    tally.second_sum = pairs.used[i];
     for (int32_t n = 0; n < pairs.used[i]; ++n) tie.flags |= Review(tie, n, collider, tally);
     if (!are_new && ties[i].flags == tie.flags) return tally;
     ties.Set(i, tie);
-    return {1, tally.peak};
+    tally.sum = 1;
+    return tally;
   }
 
  private:

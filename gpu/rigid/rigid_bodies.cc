@@ -80,7 +80,9 @@ RigidBodies::RigidBodies(const Model& model, BodySet& set, PartitionedSet& sorte
       drives_(device_),
       order_(device_),
       words_(device_),
-      events_(device_) {
+      events_(device_),
+      closed_(device_),
+      haste_(device_) {
   if (model.HasSorted()) coupling_.emplace(model, tables_, sorted, devices, transport);
 }
 
@@ -91,6 +93,13 @@ absl::StatusOr<std::vector<T>> RigidBodies::ReadPlane(int plane) {
 }
 
 absl::Status RigidBodies::Update() {
+  SD_TRY(AwaitClose());
+  SD_TRY(LayIfChanged());
+  if (device_.runs_ahead() && !are_all_still_ && !haste_.is_pending()) StartHaste();
+  return absl::OkStatus();
+}
+
+absl::Status RigidBodies::LayIfChanged() {
   const bool has_changed =
       !layout_ || layout_->count() != set_.count() || std::exchange(has_broken_, false);
   if (!std::exchange(set_.may_have_dead, false) && !has_changed) return absl::OkStatus();
@@ -138,17 +147,21 @@ absl::Status RigidBodies::Lay(std::span<const int32_t> alive) {
   joint_work_.Reserve(layout.joint_ties.size());
   excluded_.Assign(layout.excluded);
   are_all_still_ = false;
+  used_manifolds_ = std::ssize(layout.manifolds);
+  haste_.Drop();
   return broad_phase_.Load(layout);
 }
 
 absl::Status RigidBodies::Save() {
   if (std::exchange(is_saved_, true)) return absl::OkStatus();
   RigidMemory memory;
-  SD_ASSIGN(const auto bodies, memory_.Read(tables_.count));
+  memory_.Download(tables_.count);
+  joint_memory_.Download(rigid_.joints.size());
+  SD_TRY(broad_phase_.Save(memory_.buffer, used_manifolds_, memory.manifolds));
+  SD_ASSIGN(const auto bodies, memory_.copy.Await());
   memory.bodies.assign(bodies.begin(), bodies.end());
-  SD_ASSIGN(const auto joints, joint_memory_.Read(rigid_.joints.size()));
+  SD_ASSIGN(const auto joints, joint_memory_.copy.Await());
   memory.joints.assign(joints.begin(), joints.end());
-  SD_TRY(broad_phase_.Save(memory_.buffer, memory.manifolds));
   set_.memory = std::make_shared<const RigidMemory>(std::move(memory));
   return absl::OkStatus();
 }
@@ -161,18 +174,24 @@ absl::StatusOr<std::pair<double, int32_t>> RigidBodies::Fastest() {
   return std::pair(Sqrt(fastest.size), fastest.whose);
 }
 
+void RigidBodies::StartHaste() {
+  device_.Launch("rigid.pace", {0, tables_.count},
+                 TallyBodyHaste{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
+                                memory_.buffer});
+  haste_.Take();
+}
+
 absl::StatusOr<double> RigidBodies::LongestStep(double longest) {
   // Shorter steps would cost much and gain little.
   constexpr double kShortest = 1.0 / 300;
   if (are_all_still_ || longest <= kShortest) return longest;
-  device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodyHaste{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
-                                memory_.buffer});
-  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  if (!haste_.is_pending()) StartHaste();
+  SD_ASSIGN(const Tally tally, haste_.Await());
   return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kShortest, longest);
 }
 
 absl::Status RigidBodies::Open(double from, double to, int64_t steps, const Machine& machine) {
+  haste_.Drop();
   steps_ = steps;
   from_ = from;
   to_ = to;
@@ -243,7 +262,10 @@ absl::Status RigidBodies::Advance(std::vector<ContactEvent>& events) {
   if (!coupling_) {
     const int substeps = 1 + static_cast<int>(seconds() / longest_substep() * (1 - 1e-6));
     SD_TRY(Prepare(substeps));
-    for (int number = 0; number < substeps; ++number) constraints_.Substep(number);
+    for (int number = 0; number < substeps; ++number) {
+      constraints_.Substep(number);
+      device_.EndRound();
+    }
   }
   constraints_.Close();
   SD_TRY(Close());
@@ -276,12 +298,23 @@ absl::Status RigidBodies::Review(const TouchReporter& reporter) {
   device_.Launch("rigid.judge", {0, view.count},
                  JudgeBodies{view, coupling_ ? coupling_->counts() : In<int64_t>{}, sleep_rule(),
                              memory_.buffer, tempers_.buffer});
+  const auto download = [&] {
+    tempers_.Download(view.count);
+    pair_ties_.Download(pairs.count);
+    joint_ties_.Download(joints);
+  };
+  // Where they are likely to be needed, they share the tally's wait.
+  const bool is_early = changes.sum > 0 || (was_rearranged_ && device_.works_later());
+  if (is_early) download();
   SD_ASSIGN(const Tally tally, device_.TakeTally());
   SD_TRY(NotFinite(rigid_.contact_rule_names, tally));
-  if (changes.sum + tally.sum == 0) return absl::OkStatus();
-  SD_ASSIGN(const auto tempers, tempers_.Read(view.count));
-  SD_ASSIGN(const auto pair_ties, pair_ties_.Read(pairs.count));
-  SD_ASSIGN(const auto joint_ties, joint_ties_.Read(joints));
+  used_manifolds_ = tally.second_sum;
+  was_rearranged_ = changes.sum + tally.sum > 0;
+  if (!was_rearranged_) return absl::OkStatus();
+  if (!is_early) download();
+  SD_ASSIGN(const auto tempers, tempers_.copy.Await());
+  SD_ASSIGN(const auto pair_ties, pair_ties_.copy.Await());
+  SD_ASSIGN(const auto joint_ties, joint_ties_.copy.Await());
   constraints_.Arrange(tempers, pair_ties, joint_ties);
   return absl::OkStatus();
 }
@@ -291,7 +324,13 @@ absl::Status RigidBodies::Close() {
                  CloseBodies{tables_.ViewOn(0), constraints_.activity(), progress(),
                              colliders_.view(), fixed_.is_gate, sleep_rule(),
                              static_cast<float>(seconds()), planes(), memory_.buffer});
-  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  closed_.Take();
+  return device_.runs_ahead() ? absl::OkStatus() : AwaitClose();
+}
+
+absl::Status RigidBodies::AwaitClose() {
+  if (!closed_.is_pending()) return absl::OkStatus();
+  SD_ASSIGN(const Tally tally, closed_.Await());
   are_all_still_ = tally.sum == 0;
   if (tally.second_sum > 0) set_.may_have_dead = true;
   if (tally.peak == 0) return absl::OkStatus();

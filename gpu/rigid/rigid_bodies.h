@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gpu/device/harvest.h"
+#include "gpu/device/pending_tally.h"
 #include "gpu/rigid/body_kernels.h"
 #include "gpu/rigid/body_set.h"
 #include "gpu/rigid/broad_phase.h"
@@ -55,20 +56,21 @@ class RigidBodies {
   template <class T>
   struct Watched {
     explicit Watched(Device& device) : buffer(device), copy(device) {}
-    absl::StatusOr<std::span<const T>> Read(size_t count) {
-      return copy.Read(buffer.data(), count);
-    }
+    void Download(size_t count) { copy.Download(buffer.data(), count); }
 
     Buffer<T> buffer;
     HostBuffer<T> copy;
   };
 
+  absl::Status LayIfChanged();
   absl::Status Lay(std::span<const int32_t> alive);
   template <class T>
   absl::StatusOr<std::vector<T>> ReadPlane(int plane);
   absl::Status Review(const TouchReporter& reporter);
   absl::Status Prepare(int substeps);
   absl::Status Close();
+  absl::Status AwaitClose();
+  void StartHaste();
   BodyPlanes planes();
   Progress progress() { return {tables_.velocities.on(0), shifts_, turns_}; }
   JointView joint_view() {
@@ -107,10 +109,15 @@ class RigidBodies {
   Buffer<int32_t> order_;
   HostBuffer<uint32_t> words_;
   Harvest<ContactEvent> events_;
+  // A GPU is not waited for after these. Some later wait brings them.
+  PendingTally closed_, haste_;
 
   double from_ = 0, to_ = 0;
   int64_t steps_ = 0;
   Machine machine_ = {};
+  int64_t used_manifolds_ = 0;
+  // Whether the last step's contacts changed, as the next one's then may.
+  bool was_rearranged_ = true;
   bool are_pairs_new_ = false;
   bool has_broken_ = false;
   bool is_saved_ = true;

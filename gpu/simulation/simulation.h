@@ -94,6 +94,8 @@ class Simulation {
   absl::Status Settle(int most_rounds);
   // The time at which the step that starts now ends.
   absl::StatusOr<double> ChooseStepEnd();
+  // See TallyPace.
+  double LeastSpeedShare() const;
   absl::StatusOr<double> LongestSortedStep(double remaining);
   void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;
@@ -103,6 +105,7 @@ class Simulation {
   std::vector<std::unique_ptr<Device>> owned_devices_;
   std::vector<Device*> devices_;
   Transport transport_;
+  PendingTally hash_{devices_};
   std::vector<DeviceColliders> colliders_;
   // The model's, without the planes that only the host keeps.
   Schema sorted_schema_;

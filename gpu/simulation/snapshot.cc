@@ -1,17 +1,16 @@
 // Copies a simulation's state to the host.
+#include "gpu/particles/download.h"
 #include "gpu/simulation/simulation.h"
 
 namespace spindrift {
 namespace {
 
-// All zero, with the state and output planes.
-HostParticles BlankParticles(const Schema& schema, int64_t count) {
-  HostParticles particles;
-  particles.Resize(schema, count);
-  for (int plane = 0; plane < schema.plane_count(); ++plane) {
-    if (schema.role(plane) == Role::kOutput) particles.planes[plane].resize(count);
-  }
-  return particles;
+// Only the host has all of their state; see Pieces.
+uint64_t HashOfStructures(const Model& model, const HostParticles& particles) {
+  if (!model.solids) return 0;
+  return HashParticles(model.schema, particles, [&](int64_t row) {
+    return model.objects[particles.Get(model.core.object, row)].structure != nullptr;
+  });
 }
 
 // Moves the rims of quads to the end, and takes them out of the partitions' counts.
@@ -47,26 +46,33 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
   SD_TRY(Prepare());
   SD_TRY(plain_.Recount(transport_));
-  const int64_t poured = outlet == nullptr ? 0 : sorted_.own_count() + plain_.own_count();
-  State state{frame_index_, steps_, liquid_->control(),
-              BlankParticles(model_->schema, own_count() - poured), next_id_};
+  State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
   if (knows_contacts_) state.contacts = contacts_;
   state.rigid = bodies_.memory;
   partition_counts_.clear();
-  int64_t first = 0;
+  std::vector<ParticleSet*> sets;
+  // The cpu leaves the hash to whoever writes the frame, and steps on meanwhile.
+  const bool hashes = std::ranges::any_of(devices_, &Device::works_later);
+  const auto add = [&](ParticleSet& set, In<int32_t> in_structures) {
+    if (hashes) set.TallyHash(model_->schema, in_structures);
+    sets.push_back(&set);
+    partition_counts_.back() += set.owned_count();
+  };
   auto plain = plain_.begin();
   for (Partition& part : sorted_) {
-    std::vector<ParticleSet*> sets;
-    if (outlet == nullptr) sets = {&part.particles, &(plain++)->particles};
-    if (part.number == 0) sets.push_back(&bodies_.particles);
-    const int64_t start = first;
-    for (ParticleSet* set : sets) {
-      SD_TRY(set->Download(set->owned(), state.particles, first));
-      first += set->owned_count();
+    partition_counts_.push_back(0);
+    if (outlet == nullptr) {
+      add(part.particles, solids_ ? part.particles[model_->solids->home] : In<int32_t>{});
+      add((plain++)->particles, {});
     }
-    partition_counts_.push_back(first - start);
+    if (part.number == 0) add(bodies_.particles, {});
   }
+  hash_.Take();
+  for (ParticleSet* set : sets) set->StartDownload(set->owned());
+  SD_ASSIGN(state.particles, JoinDownloads(model_->schema, sets));
+  SD_ASSIGN(const Tally hashed, hash_.Await());
   pieces_.Save(*model_, state.particles);
+  if (hashes) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
   HideRims(*model_, state, partition_counts_);
   if (outlet == nullptr) return state;
 
@@ -85,8 +91,9 @@ absl::StatusOr<int64_t> Simulation::Pour(ParticleSet& set, const Outlet& outlet)
   int64_t all_shown = 0;
   for (int32_t slot = set.owned().begin; slot < set.owned().end; slot += outlet.most) {
     const int32_t count = Min(outlet.most, set.owned().end - slot);
-    State some{.particles = BlankParticles(model_->schema, count)};
-    SD_TRY(set.Download({slot, slot + count}, some.particles, 0));
+    State some;
+    set.StartDownload({slot, slot + count});
+    SD_ASSIGN(some.particles, JoinDownloads(model_->schema, std::array{&set}));
     pieces_.Save(*model_, some.particles);
     int64_t shown = count;
     HideRims(*model_, some, {&shown, 1});

@@ -55,6 +55,7 @@ absl::Status Simulation::Survey() {
   if (!model_->HasSorted()) return absl::OkStatus();
   SD_TRY(sorted_.Migrate());
   SD_TRY(sorted_.FindNeighbors());
+  SD_TRY(liquid_->CheckMove());
   int64_t solid_count = 0;
   if (solids_) {
     SD_ASSIGN(solid_count, solids_->Survey(time_));
@@ -63,7 +64,7 @@ absl::Status Simulation::Survey() {
 
   // The step's size is not known yet, so walls take their velocity from the next instant.
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
-  return liquid_->MeasureDensity(sorted_.count() - solid_count);
+  return liquid_->MeasureDensity(sorted_.count() - solid_count, LeastSpeedShare());
 }
 
 // Eases crowded particles apart, with time all but stopped, until the compression is within its

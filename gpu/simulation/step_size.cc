@@ -5,6 +5,14 @@
 
 namespace spindrift {
 
+// A drop may go three times as far, but never through the range in which it would be seen.
+double Simulation::LeastSpeedShare() const {
+  const SolverSettings& solver = model_->solver;
+  const bool frees_drops =
+      solver.kind == SolverSettings::Kind::kDfsph && model_->HasLiquid() && !solids_ && !rigid_;
+  return frees_drops ? Max(1.0 / 3, solver.cfl / kCellSpacings) : 1;
+}
+
 absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const SolverSettings& solver = model_->solver;
   // Contacts, and wcsph's neighbours, are found once for the whole step.
@@ -12,11 +20,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double travel = share * solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  // A drop may go three times as far, but never through the range in which it would be seen.
-  const bool frees_drops =
-      solver.kind == SolverSettings::Kind::kDfsph && model_->HasLiquid() && !solids_ && !rigid_;
-  SD_ASSIGN(LiquidSolver::Pace pace,
-            liquid_->MeasurePace(frees_drops ? Max(1.0 / 3, solver.cfl / kCellSpacings) : 1));
+  SD_ASSIGN(LiquidSolver::Pace pace, liquid_->MeasurePace(LeastSpeedShare()));
   if (rigid_ && sorted_.count() > 0) {
     SD_ASSIGN(const auto fastest, rigid_->Fastest());
     if (fastest.first > pace.top_speed) std::tie(pace.top_speed, pace.fastest_object) = fastest;
@@ -26,7 +30,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double gravity = Length(model_->gravity);
   const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
   if (sorted_.count() > 0 && !(limit >= shortest)) {
-    if (frees_drops) {
+    if (LeastSpeedShare() != 1) {
       SD_ASSIGN(pace, liquid_->MeasurePace(1));
     }
     return absl::OutOfRangeError(absl::StrFormat(

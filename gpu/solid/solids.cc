@@ -77,6 +77,7 @@ absl::Status Solids::Advance(double from, double to, double top_speed, RigidBodi
   for (int number = 0; number < substeps; ++number) {
     if (bodies != nullptr) SD_TRY(bodies->Substep(number, number == 0 ? 0 : rules_.substep));
     SD_TRY(Substep(number, substeps - number, bodies != nullptr));
+    set_.EndRound();
   }
   SD_TRY(Close());
   if (bodies != nullptr) bodies->Part(members_of);
@@ -114,18 +115,25 @@ absl::Status Solids::Open(double from, double to) {
 }
 
 absl::Status Solids::FindContacts() {
-  auto tables = tables_.begin();
-  for (Partition& part : set_) {
-    ParticleSet& p = part.particles;
-    Tables& own = *tables++;
-    const PairSearch search{MembersOf(part), part.neighbors.view(), model_.scale};
+  const auto search_of = [&](Partition& part) {
+    return PairSearch{MembersOf(part), part.neighbors.view(), model_.scale};
+  };
+  ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {
+    const PairSearch search = search_of(part);
     const int32_t tiles = (p.owned_count() + kTile - 1) / kTile;
     part.device.Launch("contacts.count", part.neighbors.groups(),
                        CountPairs{search, p[planes_.pairs]});
     part.device.Launch(
         "contacts.size", {0, tiles},
         SizeTiles{search.members, p[planes_.pairs], p.owned(), own.tile_starts.Counts(tiles)});
-    SD_ASSIGN(const int64_t blocks, own.tile_starts.Scan("contacts.scan"));
+    own.tile_starts.Start("contacts.scan");
+  });
+  auto tables = tables_.begin();
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    Tables& own = *tables++;
+    const PairSearch search = search_of(part);
+    SD_ASSIGN(const int64_t blocks, own.tile_starts.AwaitTotal());
     own.blocks.Reserve(blocks * ContactTable::kBlockWords);
     const ContactTable table = TableOf(part, own);
     part.device.Launch("contacts.pairs", part.neighbors.groups(), ListPairs{search, table});
@@ -211,14 +219,12 @@ absl::Status Solids::Close() {
 absl::Status Solids::Mourn() {
   if (pieces_.empty()) return absl::OkStatus();
   std::vector<int64_t> ids;
-  auto tables = tables_.begin();
-  for (Partition& part : set_) {
-    ParticleSet& p = part.particles;
+  ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {
     part.device.Launch(
         "solids.list_dead", p.owned(),
-        ListDead{p[model_.core.object], p[model_.core.id], tables->dead.Open(p.owned())});
-    SD_TRY(tables++->dead.Drain(ids));
-  }
+        ListDead{p[model_.core.object], p[model_.core.id], own.dead.Open(p.owned())});
+  });
+  for (Tables& own : tables_) SD_TRY(own.dead.Drain(ids));
   SD_TRY(set_.transport().Gather(ids));
   const std::vector<int64_t> others = pieces_.Kill(ids);
   if (others.empty()) return absl::OkStatus();

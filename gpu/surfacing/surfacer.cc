@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "gpu/device/buffer.h"
+#include "gpu/particles/key_bits.h"
 #include "gpu/surfacing/grid_kernels.h"
 #include "gpu/surfacing/march_kernels.h"
 
@@ -103,8 +103,9 @@ class Surfacer {
           "particle %d is not within %.0f m of the origin, where the grid ends at this radius",
           stray.peak, block_metres * kBlockShift));
     }
+    SD_ASSIGN(const uint64_t bits, KeyBits(device_, 1).Measure(unsorted, count));
     device_.SortPairs("surface.sort", unsorted.data(), numbers.data(), sorted.data(), rows_.data(),
-                      count);
+                      count, bits);
     SD_TRY(KeepDistinct(sorted, count));
     for (int axis = 0; axis < 3; ++axis) SD_TRY(Widen(axis));
     SD_TRY(Take(blocks_, kBlockBytes + kSampleBytes * samples_each(), Max(samples_each(), kSides)));
@@ -150,8 +151,9 @@ class Surfacer {
     auto numbers = Reserved<int32_t>(device_, int64_t{2} * count);
     device_.Launch("surface.widen", {0, count},
                    SpreadKeys{keys_, blocks_, StepAlong(axis), spread, numbers});
+    SD_ASSIGN(const uint64_t bits, KeyBits(device_, 1).Measure(spread, count));
     device_.SortPairs("surface.sort", spread.data(), numbers.data(), sorted.data(),
-                      numbers.data() + count, count);
+                      numbers.data() + count, count, bits);
     return KeepDistinct(sorted, count);
   }
 

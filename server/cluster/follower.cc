@@ -38,6 +38,8 @@ class Part {
                     {"device", used_devices_[i]},
                     {"detail", cause.message()}});
     }
+    if (absl::IsInternal(cause) && devices_.Breakdown())
+      cause = absl::InternalError(std::string(cause.message()).append(DeviceRoster::kBrokenDown));
     channel_->Leave(cause).IgnoreError();
   }
 
@@ -158,6 +160,10 @@ absl::Status Follow(Cluster& cluster, const Settings& settings) {
   DeviceRoster devices(settings.threads, settings.device_memory_bytes, cluster.place());
   RETURN_IF_ERROR(devices.Enlist(settings.devices));
   Log log(settings.log_level);
+  for (const auto& [device, fault] : devices.Faults()) {
+    log.Write(Log::Level::kError, "device_failed",
+              {{"rank", cluster.place().rank}, {"device", device}, {"detail", fault}});
+  }
   cluster.ReportReady();
   std::list<std::future<void>> parts;
   while (std::unique_ptr<Channel> channel = cluster.AwaitChannel()) {

@@ -77,7 +77,14 @@ void AddCensus(Metrics::Census& census, Gauges& gauges) {
              std::min(census.disk_limit, census.disk_bytes + census.disk_free));
   for (const auto& [name, device] : census.devices) {
     const prometheus::Labels labels = {{"device", name}};
-    gauges.Set("device_up", "Whether it is in service.", device.is_up, labels);
+    gauges.Set("device_up", "Whether it is in service.", device.fault.empty(), labels);
+    if (!device.fault.empty()) {
+      gauges.Set("device_fault_info", "Always 1. Why it is out of service.", 1,
+                 {{"device", name}, {"reason", device.fault}});
+    }
+    if (device.budget_bytes < INT64_MAX)
+      gauges.Set("device_limit_bytes", "Memory that sessions may use on it.", device.budget_bytes,
+                 labels);
     gauges.Set("device_sessions", "Sessions that are placed on it.", device.sessions, labels);
     gauges.Set("device_sessions_waiting", "Those of them that wait for a turn.", device.waiting,
                labels);

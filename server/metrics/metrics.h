@@ -22,8 +22,9 @@ class Metrics {
   // How things stand at a scrape.
   struct Census {
     struct OfDevice {
-      bool is_up = true;
-      int64_t sessions = 0, reserved_bytes = 0, waiting = 0;
+      // Why it is out of service, if it is.
+      std::string fault;
+      int64_t sessions = 0, budget_bytes = 0, reserved_bytes = 0, waiting = 0;
       // The particles that are being stepped on it.
       int64_t load = 0;
     };

@@ -25,7 +25,8 @@ void AddResources(CLI::App& app, Settings& settings) {
   app.add_option("--state-dir", settings.state_dir,
                  "Keep sessions and assets here, across restarts")
       ->type_name("DIR");
-  app.add_option("--devices", settings.devices, "Any of auto, cpu, cuda:N, strict and strict:N")
+  app.add_option("--devices", settings.devices,
+                 "Any of auto, cpu, cuda, cuda:N, strict and strict:N")
       ->delimiter(',');
   app.add_option("--threads", settings.threads, "Threads of the cpu device")
       ->check(CLI::Range(1, 1024));
@@ -86,7 +87,7 @@ void AddAccess(CLI::App& app, Settings& settings) {
 
 }  // namespace
 
-std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& is_private) {
+std::optional<int> ParseFlags(int argc, char** argv, Settings& settings) {
   static const std::map<std::string, Log::Level> levels = {{"debug", Log::Level::kDebug},
                                                            {"info", Log::Level::kInfo},
                                                            {"warning", Log::Level::kWarning},
@@ -106,7 +107,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& i
   app.add_option("--log-level", level, "The least that is logged")
       ->check(CLI::IsMember(levels))
       ->capture_default_str();
-  app.add_flag("--private", is_private)->group("");
+  app.add_flag("--private", settings.is_private)->group("");
   const CLI::Option* is_rank = app.add_flag("--private-rank")->group("");
   AddResources(app, settings);
   AddTimeouts(app, settings.timeouts);
@@ -118,8 +119,8 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings, bool& i
   }
   // Launchers and job scripts tend to lose an empty word.
   if (settings.http == "off") settings.http = "";
-  settings.log_level = is_private ? Log::Level::kOff : levels.at(level);
-  if (!is_private) return std::nullopt;
+  settings.log_level = settings.is_private ? Log::Level::kOff : levels.at(level);
+  if (!settings.is_private) return std::nullopt;
   // Its parent may itself be one of a launcher's tasks.
   settings.joins_ranks = is_rank->count() > 0;
   settings.listen = "";

@@ -191,9 +191,9 @@ absl::Status Server::OpenState(const Settings& settings) {
     }
   }
   parts.assets = std::make_unique<AssetStore>(root / "assets", is_durable, parts.disk);
-  parts.facilities = std::make_unique<Facilities>(
-      Facilities{parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler,
-                 parts.disk, *parts.assets, parts.metrics, parts.log, parts.cluster});
+  parts.facilities = std::make_unique<Facilities>(Facilities{
+      parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler, parts.disk,
+      *parts.assets, parts.metrics, parts.log, parts.cluster, !settings.is_private});
   parts.sessions = std::make_unique<SessionTable>(root / "sessions", *parts.facilities);
   return absl::OkStatus();
 }
@@ -249,13 +249,30 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   if (!parts.http) return absl::OkStatus();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
-  parts.http->Open({parts.grpc->InProcessChannel(arguments), parts.tokens,
-                    [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },
-                    [&parts] { return !parts.devices.names().empty(); }});
+  parts.http->Open(
+      {parts.grpc->InProcessChannel(arguments), parts.tokens,
+       [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },
+       [&parts] { return !parts.facilities->AwaitsRestart() && !parts.devices.names().empty(); }});
   return absl::OkStatus();
 }
 
 std::vector<std::string> Server::devices() const { return parts_->devices.names(); }
+
+bool Server::MustRestart() {
+  Parts& parts = *parts_;
+  if (!parts.facilities->AwaitsRestart()) return false;
+  const bool is_durable = parts.facilities->is_durable;
+  if (!std::exchange(has_broken_down_, true)) {
+    parts.grpc->GetHealthCheckService()->SetServingStatus(false);
+    parts.log.Write(
+        Log::Level::kError, "server_must_restart",
+        {{"detail", absl::StrCat(*parts.devices.Breakdown(),
+                                 is_durable ? "; saving the sessions and ending"
+                                            : "; with no --state-dir to save them in, "
+                                              "it ends once its sessions are removed")}});
+  }
+  return is_durable || parts.sessions->List().empty();
+}
 
 void Server::ReloadTokens() {
   const absl::StatusOr<int> count = parts_->tokens.Load();

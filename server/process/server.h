@@ -23,6 +23,9 @@ class Server {
 
   // A fault in the file is logged, and the tokens stay as they were.
   void ReloadTokens();
+  // Whether to Stop, because its GPUs have broken down and no session would be lost. It has been
+  // unready since they did.
+  bool MustRestart();
   // Drains and saves the sessions. False where a thread has stalled, so that the server must not be
   // destroyed.
   bool Stop();
@@ -37,6 +40,7 @@ class Server {
 
   std::unique_ptr<Parts> parts_;
   std::string address_, http_url_;
+  bool has_broken_down_ = false;
 };
 
 }  // namespace spindrift::server

@@ -57,6 +57,8 @@ struct Settings {
   Timeouts timeouts;
   // Whether it joins the other ranks, if a launcher has started some.
   bool joins_ranks = true;
+  // Whether it serves one client, which started it.
+  bool is_private = false;
 
   // Each is off where empty.
   std::string tokens_file, certificate_file, key_file;

@@ -131,7 +131,8 @@ class Pattern {
       return assemblies_[part].parts[0].Under({}).Moved({}, library.tables());
     };
     const double near = Length(bounds_.size()) / 500;
-    return Separate(convex(a), convex(b), near).distance < near;
+    Polytope::Workspace workspace;
+    return Separate(convex(a), convex(b), near, workspace).distance < near;
   }
 
   const v1::Ragdoll& source_;

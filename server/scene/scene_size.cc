@@ -136,7 +136,30 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
 }
 
-// Of the host's memory, for that many particles. What the cpu spills is in files, and at least half
+bool IsOnGpus(const v1::SessionOptions& options) {
+  const auto is_gpu = [](const std::string& device) { return device.starts_with("cuda"); };
+  return !options.devices().empty() && std::ranges::all_of(options.devices(), is_gpu);
+}
+
+// Beside a GPU, the host has a particle in pinned memory, in two snapshots and among the seeds.
+int64_t HostBytesBesideGpu(const Model& model) {
+  int64_t words = 0;
+  for (const AttributeInfo& attribute : model.schema.attributes())
+    words += attribute.role == Role::kScratch ? 0 : attribute.planes;
+  return 17 * words + HarvestBytes(model) / 2;
+}
+
+// On the host and the devices together.
+int64_t AllBytesPerParticle(const Model& model, const v1::SessionOptions& options) {
+  return BytesPerParticle(model, options) + (IsOnGpus(options) ? HostBytesBesideGpu(model) : 0);
+}
+
+// For colliding rigid bodies, a GPU has 15 KB for each of up to 32,768 pairs.
+int64_t WorkspaceBytes(const Model& model, const v1::SessionOptions& options) {
+  return IsOnGpus(options) ? Min<int64_t>(8 * RigidBytes(model), 512 << 20) * options.ranks() : 0;
+}
+
+// For that many particles. What the cpu spills is in files, and at least half
 // of a particle's bytes are its device's.
 int64_t ParticleBytes(int64_t particles, int64_t each, const v1::SessionOptions& options) {
   const int64_t all = particles * each;
@@ -152,23 +175,34 @@ int64_t ParticleBytes(int64_t particles, int64_t each, const v1::SessionOptions&
 
 int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
                    int64_t particles) {
-  const int64_t each = BytesPerParticle(model, options);
+  const int64_t each = AllBytesPerParticle(model, options);
   return size.memory_bytes() +
          ParticleBytes(Clamp(particles, size.particles(), kMostParticles), each, options) -
          ParticleBytes(size.particles(), each, options);
 }
 
+int64_t GpuBytes(const Model& model, const v1::SessionOptions& options, int64_t particles) {
+  if (!IsOnGpus(options)) return 0;
+  const int64_t all =
+      (MeshBytes(model) * options.devices_size() + RigidBytes(model) / 2) * options.ranks() +
+      WorkspaceBytes(model, options) +
+      Min(particles, kMostParticles) * BytesPerParticle(model, options);
+  // The host has the structures too.
+  return Max<int64_t>(all - StructureBytes(model) / 2, 0);
+}
+
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
-                                           int64_t memory_bytes) {
-  const int64_t each = BytesPerParticle(model, options);
+                                           int64_t memory_bytes, int64_t gpu_bytes) {
+  const int64_t each = AllBytesPerParticle(model, options);
   const int64_t fixed =
       (kFixedBytes + MeshBytes(model) * (1 + options.devices_size()) + RigidBytes(model)) *
           options.ranks() +
-      StructureBytes(model) * (options.ranks() - 1);
+      StructureBytes(model) * (options.ranks() - 1) + WorkspaceBytes(model, options);
   int64_t most = 0;
   for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
     if (most + step <= kMostParticles &&
-        fixed + ParticleBytes(most + step, each, options) <= memory_bytes)
+        fixed + ParticleBytes(most + step, each, options) <=
+            memory_bytes + Min(GpuBytes(model, options, most + step), gpu_bytes))
       most += step;
   }
   const int objects = static_cast<int>(model.objects.size());

@@ -14,10 +14,13 @@ inline constexpr int64_t kMostParticles = 1'000'000'000;
 int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
                    int64_t particles);
 
+// The part of that which a session's GPUs would hold, had they room. Zero on other devices.
+int64_t GpuBytes(const Model& model, const v1::SessionOptions& options, int64_t particles);
+
 // Counts a model's particles and estimates the memory that a session of it needs with these
-// options, on all its ranks together. Refuses, before any of it is taken, what `memory_bytes` could
-// never hold.
+// options, on all its ranks together. Refuses, before any of it is taken, what the hosts'
+// `memory_bytes` and the GPUs' `gpu_bytes` could never hold.
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
-                                           int64_t memory_bytes);
+                                           int64_t memory_bytes, int64_t gpu_bytes);
 
 }  // namespace spindrift::server

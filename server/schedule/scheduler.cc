@@ -25,20 +25,27 @@ Scheduler::Scheduler(const DeviceRoster& devices, const Tokens& tokens, Metrics&
                      int64_t memory_bytes)
     : devices_(devices), tokens_(tokens), metrics_(metrics), memory_bytes_(memory_bytes) {
   for (const std::string& name : devices.names())
-    turnstiles_.try_emplace(
-        name, name.starts_with("cuda") ? kStreamsAtOnce : devices.hardware().threads());
+    turnstiles_.try_emplace(name, IsGpu(name) ? kStreamsAtOnce : devices.hardware().threads());
 }
 
 int64_t Scheduler::ShareOn(const std::string& device, const Need& need, size_t devices) const {
-  return std::min(need.bytes / static_cast<int64_t>(devices),
+  const int64_t bytes = IsGpu(device) && need.gpu_bytes > 0 ? need.gpu_bytes : need.bytes;
+  return std::min(bytes / static_cast<int64_t>(devices),
                   devices_.LimitOn(device, need.device_limit));
+}
+
+int64_t Scheduler::HostBytesOn(const std::vector<std::string>& devices, const Need& need) const {
+  int64_t bytes = need.bytes;
+  for (const std::string& device : devices)
+    bytes -= IsGpu(device) && need.gpu_bytes > 0 ? ShareOn(device, need, devices.size()) : 0;
+  return bytes;
 }
 
 Scheduler::Usage Scheduler::UsageWithout(const Claim* claim) const {
   Usage usage;
   for (const Claim& other : granted_) {
     if (&other == claim) continue;
-    usage.bytes += other.need.bytes;
+    usage.bytes += HostBytesOn(other.devices, other.need);
     ++usage.sessions;
     usage.of_owners[other.need.owner] += other.need.bytes;
     for (const std::string& device : other.devices) {
@@ -77,9 +84,12 @@ std::vector<std::string> Scheduler::Place(const Need& need, Usage& usage) const 
 const char* Scheduler::Obstacle(const Need& need, Usage& usage) const {
   if (usage.of_owners[need.owner] + need.bytes > tokens_.QuotaOf(need.owner).memory_bytes)
     return kOwnQuota;
-  if (usage.bytes + need.bytes > memory_bytes_) return "memory";
+  const std::vector<std::string> devices = Place(need, usage);
+  const int64_t host_bytes =
+      devices.empty() ? need.bytes - need.gpu_bytes : HostBytesOn(devices, need);
+  if (usage.bytes + host_bytes > memory_bytes_) return "memory";
   if (usage.sessions >= kMostInMemory) return "a place among the sessions in memory";
-  return Place(need, usage).empty() ? "memory on a device" : nullptr;
+  return devices.empty() ? "memory on a device" : nullptr;
 }
 
 absl::Status Scheduler::CheckFits(const Need& need) const {
@@ -87,12 +97,13 @@ absl::Status Scheduler::CheckFits(const Need& need) const {
   const char* obstacle = Obstacle(need, none);
   if (obstacle == nullptr) return absl::OkStatus();
   if (devices_.names().empty()) return absl::InvalidArgumentError("no device is in service");
+  const int64_t bytes = obstacle == kOwnQuota ? need.bytes : HostBytesOn(Place(need, none), need);
   const std::string limit =
       obstacle == kOwnQuota ? absl::StrCat("the quota of ", need.owner, " is ",
                                            wire::SizeText(tokens_.QuotaOf(need.owner).memory_bytes))
                             : "the server has " + wire::SizeText(memory_bytes_);
   return absl::InvalidArgumentError(
-      absl::StrCat("the session needs ", wire::SizeText(need.bytes), " of memory, and ", limit));
+      absl::StrCat("the session needs ", wire::SizeText(bytes), " of memory, and ", limit));
 }
 
 void Scheduler::Admit() {
@@ -142,9 +153,10 @@ void Scheduler::Describe(Metrics::Census& census) const {
   census.reserved_bytes = usage.bytes;
   for (const Claim& claim : waiting_)
     census.longest_wait = std::max(census.longest_wait, Trace::Now() - claim.since);
-  for (const auto& [name, fault] : devices_.Faults()) census.devices[name].is_up = false;
+  for (const auto& [name, fault] : devices_.Faults()) census.devices[name].fault = fault;
   for (const std::string& name : devices_.names()) {
     census.devices[name] = usage.of_devices[name];
+    census.devices[name].budget_bytes = devices_.MemoryOf(name);
     census.devices[name].waiting = static_cast<int64_t>(turnstiles_.at(name).waiting());
   }
 }
@@ -171,11 +183,12 @@ void Scheduler::Ticket::SetLoad(int64_t particles) {
   claim_->load = particles;
 }
 
-absl::Status Scheduler::Ticket::Grow(int64_t bytes) {
+absl::Status Scheduler::Ticket::Grow(int64_t bytes, int64_t gpu_bytes) {
   const absl::MutexLock lock(&scheduler_.mutex_);
   if (bytes <= claim_->need.bytes) return absl::OkStatus();
   Need need = claim_->need;
   need.bytes = bytes;
+  need.gpu_bytes = gpu_bytes;
   if (absl::Status fits = scheduler_.CheckFits(need); !fits.ok()) return fits;
   need.devices = claim_->devices;
   need.is_pinned = true;
@@ -183,6 +196,7 @@ absl::Status Scheduler::Ticket::Grow(int64_t bytes) {
   if (const char* obstacle = scheduler_.Obstacle(need, usage))
     return absl::ResourceExhaustedError(absl::StrCat("it must wait for ", obstacle));
   claim_->need.bytes = bytes;
+  claim_->need.gpu_bytes = gpu_bytes;
   return absl::OkStatus();
 }
 

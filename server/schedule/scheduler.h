@@ -23,6 +23,8 @@ class Scheduler {
     bool is_interactive;
     // On each rank. They are taken to be alike, and every session has the first.
     int64_t bytes;
+    // The part of those that GPUs hold in place of the host, as far as they have room.
+    int64_t gpu_bytes;
     // How many it takes; and which, if `is_pinned` and they are in service.
     std::vector<std::string> devices;
     bool is_pinned;
@@ -43,7 +45,7 @@ class Scheduler {
     const char* waiting_for() const;
     std::vector<std::string> devices() const;
     // RESOURCE_EXHAUSTED where that much is not free now, and INVALID_ARGUMENT where it never is.
-    absl::Status Grow(int64_t bytes);
+    absl::Status Grow(int64_t bytes, int64_t gpu_bytes);
     // The particles that it steps; zero while it rests.
     void SetLoad(int64_t particles);
     // At a frame's boundary. True where it now has other devices.
@@ -78,6 +80,7 @@ class Scheduler {
     int64_t load = 0;
   };
   struct Usage {
+    // Of the host's memory. An owner's are of any.
     int64_t bytes = 0, sessions = 0;
     std::map<std::string, int64_t> of_owners;
     std::map<std::string, Metrics::Census::OfDevice> of_devices;
@@ -85,6 +88,7 @@ class Scheduler {
 
   // What does not fit on a device is spilled.
   int64_t ShareOn(const std::string& device, const Need& need, size_t devices) const;
+  int64_t HostBytesOn(const std::vector<std::string>& devices, const Need& need) const;
   Usage UsageWithout(const Claim* claim) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   // The least loaded that have room. None where too few have.
   std::vector<std::string> Place(const Need& need, Usage& usage) const;

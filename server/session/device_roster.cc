@@ -2,15 +2,16 @@
 
 #include <sched.h>
 
+#include <future>
 #include <thread>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include "gpu/device/cuda/cuda_device.h"
-#include "gpu/simulation/device_check.h"
 #include "proto/rpc/protocol.h"
 #include "proto/rpc/status_macros.h"
+#include "server/session/device_check.h"
 
 namespace spindrift::server {
 namespace {
@@ -32,48 +33,96 @@ DeviceRoster::DeviceRoster(int threads, int64_t memory_bytes, const Mpi::Place& 
 
 absl::Status DeviceRoster::Enlist(const std::vector<std::string>& wanted) {
   for (const std::string& name : wanted) {
-    if (name != "auto") {
-      RETURN_IF_ERROR(EnlistOne(name));
-      continue;
-    }
-    for (int gpu = 0, count = CountCudaDevices().value_or(0); gpu < count; ++gpu) {
-      const int turns = std::min(count, place_.local_ranks);
-      if (gpu % turns == place_.local_rank % turns)
-        RETURN_IF_ERROR(EnlistOne(absl::StrCat("cuda:", gpu)));
-    }
-    RETURN_IF_ERROR(EnlistOne("cpu"));
+    if (name == "auto" || name == "cuda") RETURN_IF_ERROR(EnlistGpus(name == "cuda"));
+    if (name != "cuda") RETURN_IF_ERROR(EnlistAll({name == "auto" ? "cpu" : name}, true));
   }
-  if (names().empty())
-    return absl::FailedPreconditionError("no device is in service" + FaultText());
   return absl::OkStatus();
 }
 
-absl::Status DeviceRoster::EnlistOne(const std::string& name) {
-  if (memories_.contains(name)) return absl::OkStatus();
-  absl::Status health = hardware_.Open(name).status();
-  if (absl::IsInvalidArgument(health)) return health;
-  int64_t& memory = memories_[name] = memory_bytes_ > 0 ? memory_bytes_ : INT64_MAX;
-  if (health.ok() && KindOf(name) == "cuda") {
-    health = CheckDeviceAgainstCpu(hardware_, name);
-    memory = std::min(memory, CudaMemoryBytes(std::stoi(name.substr(5))) / 10 * 9);
-  }
-  if (!health.ok()) {
-    Retire(name, health);
+absl::Status DeviceRoster::EnlistGpus(bool are_required) {
+  const absl::StatusOr<int> count = CountCudaDevices();
+  if (!count.ok()) {
+    if (are_required) return Hardware::Unavailable("cuda", count.status());
+    if (!absl::IsNotFound(count.status())) Retire("cuda", count.status());
     return absl::OkStatus();
   }
-  const absl::MutexLock lock(&mutex_);
-  names_.push_back(name);
+  const int turns = std::min(*count, place_.local_ranks);
+  gpu_sharers_ = (place_.local_ranks + turns - 1) / turns;
+  std::vector<std::string> own;
+  for (int gpu = place_.local_rank % turns; gpu < *count; gpu += turns)
+    own.push_back(absl::StrCat("cuda:", gpu));
+  return EnlistAll(own, are_required);
+}
+
+absl::Status DeviceRoster::EnlistAll(const std::vector<std::string>& names, bool are_required) {
+  std::map<std::string, std::future<absl::StatusOr<int64_t>>> exams;
+  for (const std::string& name : names) {
+    if (!memories_.contains(name))
+      exams[name] = std::async(std::launch::async, &DeviceRoster::Examine, this, name);
+  }
+  for (auto& [name, exam] : exams) exam.wait();
+  for (const std::string& name : names) {
+    if (exams.contains(name)) {
+      const absl::StatusOr<int64_t> memory = exams[name].get();
+      if (absl::IsInvalidArgument(memory.status())) return memory.status();
+      memories_[name] = std::min(memory.value_or(0), memory_bytes_ > 0 ? memory_bytes_ : INT64_MAX);
+      if (!memory.ok()) Retire(name, memory.status());
+      const absl::MutexLock lock(&mutex_);
+      if (memory.ok()) names_.push_back(name);
+    }
+  }
+  // A restart would meet such an error again, so it only puts the GPUs out of service.
+  if (!exams.empty()) starts_broken_ = RetireAfterStickyError().has_value();
+  const std::map<std::string, std::string> faults = Faults();
+  for (const std::string& name : names) {
+    if (are_required && faults.contains(name))
+      return absl::FailedPreconditionError(faults.at(name));
+  }
   return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> DeviceRoster::Examine(const std::string& name) const {
+  RETURN_IF_ERROR(hardware_.Open(name).status());
+  if (!IsGpu(name)) return INT64_MAX;
+  RETURN_IF_ERROR(CheckDeviceAgainstCpu(hardware_, name));
+  // After the check, so that the kernels' code and their stacks have taken their share.
+  ASSIGN_OR_RETURN(const int64_t free, FreeCudaBytes(std::stoi(name.substr(5))));
+  return free / 10 * 9 / gpu_sharers_;
 }
 
 bool DeviceRoster::Recheck(const std::string& name) {
   if (name == "cpu") return true;
+  Breakdown();
   if (Faults().contains(name)) return false;
   const absl::Status health = CheckDeviceAgainstCpu(hardware_, name);
   // A device that is only full is sound.
   if (health.ok() || absl::IsResourceExhausted(health)) return true;
   Retire(name, health);
+  if (IsGpu(name)) NoteBreakdown(Faults().at(name));
   return false;
+}
+
+std::optional<std::string> DeviceRoster::RetireAfterStickyError() {
+  std::optional<std::string> sticky = StickyCudaError();
+  if (!sticky) return sticky;
+  for (const std::string& name : names()) {
+    if (IsGpu(name)) Retire(name, absl::InternalError(*sticky));
+  }
+  return sticky;
+}
+
+std::optional<std::string> DeviceRoster::Breakdown() {
+  if (const auto sticky = RetireAfterStickyError(); sticky && !starts_broken_)
+    NoteBreakdown(*sticky);
+  const absl::MutexLock lock(&mutex_);
+  return breakdown_;
+}
+
+bool DeviceRoster::NoteBreakdown(const std::string& cause) {
+  const absl::MutexLock lock(&mutex_);
+  if (breakdown_) return false;
+  breakdown_ = cause;
+  return true;
 }
 
 void DeviceRoster::Retire(const std::string& name, const absl::Status& cause) {
@@ -113,6 +162,15 @@ bool DeviceRoster::IsConfined() const {
 
 int64_t DeviceRoster::LimitOn(const std::string& name, int64_t own_limit) const {
   return own_limit > 0 ? std::min(own_limit, MemoryOf(name)) : MemoryOf(name);
+}
+
+int64_t DeviceRoster::GpuLimitOf(const v1::SessionOptions& options) const {
+  int64_t limit = 0;
+  for (const std::string& name : options.devices()) {
+    if (!IsGpu(name)) return 0;
+    limit += LimitOn(name, options.device_memory_bytes());
+  }
+  return limit;
 }
 
 absl::StatusOr<std::vector<std::unique_ptr<Device>>> DeviceRoster::Open(
@@ -168,8 +226,16 @@ absl::StatusOr<v1::SessionOptions> DeviceRoster::Resolve(v1::SessionOptions opti
 
   const std::vector<std::string> serving = names();
   if (serving.empty()) return absl::UnavailableError("no device is in service" + FaultText());
+  std::vector<std::string> named;
+  for (const std::string& name : options.devices()) {
+    if (name == "cuda" && std::ranges::any_of(serving, IsGpu)) {
+      std::ranges::copy_if(serving, std::back_inserter(named), IsGpu);
+    } else {
+      named.push_back(name);
+    }
+  }
   std::vector<std::string> chosen;
-  for (const std::string& device : options.devices()) {
+  for (const std::string& device : named) {
     if (std::ranges::count(serving, device) == 0) {
       return absl::InvalidArgumentError(absl::StrCat("the server has no device \"", device,
                                                      "\" in service; it has ",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,18 +15,28 @@
 namespace spindrift::server {
 
 inline std::string KindOf(const std::string& device) { return device.substr(0, device.find(':')); }
+inline bool IsGpu(const std::string& device) { return KindOf(device) == "cuda"; }
 
 class DeviceRoster {
  public:
-  // `memory_bytes` is for each device. Zero leaves a GPU nine tenths of its own, and the cpu no
-  // limit. Ranks on one machine share out its GPUs, and with zero threads its processors.
+  // Ends a failure's message on a rank whose GPUs have broken down, so that the first rank knows.
+  static constexpr std::string_view kBrokenDown = "; its GPUs are of no use until a restart";
+
+  // `memory_bytes` is for each device. Zero leaves a GPU nine tenths of what it has free, and the
+  // cpu no limit. Ranks on one machine share out its GPUs, and with zero threads its processors.
   DeviceRoster(int threads, int64_t memory_bytes, const Mpi::Place& place);
 
-  // Once. `auto` among the names stands for every GPU and then the cpu. A GPU that does not give
-  // the cpu's bits on a small scene is taken out of service; it is an error if none is left.
+  // Once. Among the names, `cuda` stands for every GPU, and `auto` for any that there are and then
+  // the cpu. A GPU that fails CheckDeviceAgainstCpu is an error, or under `auto` a fault.
   absl::Status Enlist(const std::vector<std::string>& wanted);
-  // Runs that scene again, after a device has reported a fault. Returns whether it is in service.
+  // Checks a device again, after it has reported a fault. Returns whether it is in service.
   bool Recheck(const std::string& name);
+
+  // Why only a restart can bring the GPUs back, if that is so. After a sticky error, which any call
+  // to CUDA may have met, this takes them all out of service.
+  std::optional<std::string> Breakdown();
+  // Returns whether it is the first.
+  bool NoteBreakdown(const std::string& cause);
 
   const Hardware& hardware() const { return hardware_; }
   std::vector<std::string> names() const;
@@ -34,10 +45,12 @@ class DeviceRoster {
   int64_t MemoryOf(const std::string& name) const { return memories_.at(name); }
   // The same for a session, whose own limit may be zero for none.
   int64_t LimitOn(const std::string& name, int64_t own_limit) const;
+  // What a session with these resolved options may hold on one rank's GPUs. Zero on other devices.
+  int64_t GpuLimitOf(const v1::SessionOptions& options) const;
   int ranks() const { return place_.ranks; }
   // Whether this is one of several ranks, and has fewer threads than its share of the machine.
   bool IsConfined() const;
-  // Why each of the others is out of service.
+  // Why each of the others is out of service. `cuda` stands for GPUs that cannot even be counted.
   std::map<std::string, std::string> Faults() const;
 
   // Checks a client's options and fills in the defaults.
@@ -47,7 +60,12 @@ class DeviceRoster {
       const v1::SessionOptions& options) const;
 
  private:
-  absl::Status EnlistOne(const std::string& name);
+  absl::Status EnlistGpus(bool are_required);
+  absl::Status EnlistAll(const std::vector<std::string>& names, bool are_required);
+  // Of memory, if it is sound.
+  absl::StatusOr<int64_t> Examine(const std::string& name) const;
+  // Returns the error, if there has been one.
+  std::optional<std::string> RetireAfterStickyError();
   void Retire(const std::string& name, const absl::Status& cause);
   std::string FaultText() const;
   absl::Status ResolveRanks(v1::SessionOptions& options) const;
@@ -56,7 +74,11 @@ class DeviceRoster {
   const int64_t memory_bytes_;
   const Mpi::Place place_;
   std::map<std::string, int64_t> memories_;
+  // How many ranks use each of this one's GPUs.
+  int gpu_sharers_ = 1;
+  bool starts_broken_ = false;
   mutable absl::Mutex mutex_;
+  std::optional<std::string> breakdown_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::string> names_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::string> faults_ ABSL_GUARDED_BY(mutex_);
 };

@@ -22,6 +22,10 @@ struct Facilities {
   Log& log;
   // Null for a server of one rank.
   Cluster* cluster;
+  // Whether something starts the server again when it ends. Nothing does for a private one.
+  bool is_restarted;
+
+  bool AwaitsRestart() const { return is_restarted && devices.Breakdown(); }
 };
 
 }  // namespace spindrift::server

@@ -47,14 +47,18 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
                                               const v1::CreateSessionRequest& request,
                                               const Facilities& facilities) {
   RETURN_IF_ERROR(CheckRequest(request));
+  if (facilities.AwaitsRestart())
+    return absl::UnavailableError("the server is about to restart, because a GPU has failed");
   SessionPlan plan;
   v1::SessionRecord& record = plan.record;
   ASSIGN_OR_RETURN(*record.mutable_options(), facilities.devices.Resolve(request.options()));
   ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), facilities.assets));
   ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), facilities.assets));
-  ASSIGN_OR_RETURN(*record.mutable_size(),
-                   MeasureScene(plan.take->base(), record.options(),
-                                facilities.scheduler.memory_bytes() * record.options().ranks()));
+  ASSIGN_OR_RETURN(
+      *record.mutable_size(),
+      MeasureScene(plan.take->base(), record.options(),
+                   facilities.scheduler.memory_bytes() * record.options().ranks(),
+                   facilities.devices.GpuLimitOf(record.options()) * record.options().ranks()));
   record.mutable_size()->set_emitted_particles(CountEmitted(*plan.take));
   record.set_version(kStateVersion);
   record.set_release(wire::kRelease);

@@ -69,13 +69,17 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
 absl::Status Session::Grow(const Model& model, int64_t particles) {
   const absl::MutexLock lock(&mutex_);
   const int64_t bytes = GrownBytes(model, record_.options(), record_.size(), particles);
+  const int64_t gpu_bytes =
+      std::max(record_.gpu_bytes(), GpuBytes(model, record_.options(), particles));
+  const int ranks = record_.options().ranks();
   absl::Status grown = particles > kMostParticles
                            ? absl::InvalidArgumentError("a session holds a thousand million")
-                           : ticket_->Grow(bytes / record_.options().ranks());
+                           : ticket_->Grow(bytes / ranks, gpu_bytes / ranks);
   if (absl::IsInvalidArgument(grown))
     return absl::ResourceExhaustedError(
         absl::StrCat(particles, " particles do not fit: ", grown.message()));
   record_.set_memory_bytes(std::max(record_.memory_bytes(), bytes));
+  record_.set_gpu_bytes(gpu_bytes);
   requeues_ = requeues_ || !grown.ok();
   return grown;
 }
@@ -171,7 +175,9 @@ void Session::MakeFrame(int32_t frame) {
 
 bool Session::BlamesDevice(const absl::Status& cause) {
   if (!absl::IsInternal(cause)) return false;
-  bool has_failed = false;
+  bool has_failed =
+      std::string_view(cause.ToString()).ends_with(DeviceRoster::kBrokenDown) &&
+      (facilities_.devices.NoteBreakdown(std::string(cause.message())) || facilities_.is_durable);
   const v1::Session described = Describe(/*with_kernels=*/false);
   for (const std::string& device : described.options().devices()) {
     if (facilities_.devices.Recheck(device)) continue;

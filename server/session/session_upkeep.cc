@@ -18,6 +18,7 @@ Scheduler::Need NeedOf(const v1::SessionRecord& record) {
   return {record.owner(),
           record.options().interactive(),
           record.memory_bytes() / record.options().ranks(),
+          record.gpu_bytes() / record.options().ranks(),
           {devices.begin(), devices.end()},
           record.pins_devices(),
           record.options().device_memory_bytes()};
@@ -91,6 +92,7 @@ void Session::Recover() {
 
 const char* Session::FindHindrance() const {
   if (record_.has_shares()) return "the frames that it shares";
+  if (facilities_.is_durable && facilities_.AwaitsRestart()) return "the server's restart";
   const bool is_held = Is(v1::SessionOptions::HELD);
   if (is_held && holders_ == 0) return "its client";
   // A run that has taken away all its frames may have one more, so it is never stuck behind others.
@@ -222,7 +224,8 @@ bool Session::Tend(double seconds) {
                  ? ". Those are the first rank's, which may be waiting for another"
                  : "")));
   } else if (ticket_ && !has_threads_) {
-    if (const absl::Status fits = facilities_.scheduler.CheckFits(NeedOf(record_)); !fits.ok())
+    if (const absl::Status fits = facilities_.scheduler.CheckFits(NeedOf(record_));
+        !fits.ok() && FindHindrance() == nullptr)
       Fail(computed_ + 1, fits);
   }
   const bool has_failed = was_sound && !failure_.ok();

@@ -56,9 +56,8 @@ absl::Status Snapshot::CompleteHeader(const v1::Extent& action, const v1::Sessio
   ActionSample sample(*model, particle_count());
   // Those that surfaces are made of, where they are not all here.
   HostParticles shaped;
-  uint64_t hash = 0;
+  uint64_t hash = state.hash ? *state.hash : HashParticles(model->schema, state.particles);
   const auto add = [&](const HostParticles& particles) {
-    hash += HashParticles(model->schema, particles);
     sample.Add(particles);
     if (!stored || (!model->solids && !model->rigid)) return;
     const auto has_shape = [&](int64_t i) {
@@ -69,6 +68,7 @@ absl::Status Snapshot::CompleteHeader(const v1::Extent& action, const v1::Sessio
   add(state.particles);
   for (int32_t chunk = 0; stored && chunk < stored->chunks(); ++chunk) {
     ASSIGN_OR_RETURN(const HostParticles particles, stored->Read(chunk));
+    hash += HashParticles(model->schema, particles);
     add(particles);
   }
   header.set_time(wire::TimeOfFrame(take->scene(), header.frame()));

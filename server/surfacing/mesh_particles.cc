@@ -40,8 +40,8 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
   const Facilities& facilities = call.facilities;
   const bool is_interactive = call.session != nullptr && call.session->interactive();
   ASSIGN_OR_RETURN(const v1::SessionOptions options, facilities.devices.Resolve({}));
-  const auto ticket =
-      facilities.scheduler.Enqueue({call.owner, is_interactive, 0, {options.devices(0)}, false, 0});
+  const auto ticket = facilities.scheduler.Enqueue(
+      {call.owner, is_interactive, 0, 0, {options.devices(0)}, false, 0});
   RETURN_IF_ERROR(WhenFree(call, [&] {
     const char* obstacle = ticket->waiting_for();
     return obstacle == nullptr
@@ -56,7 +56,9 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
   absl::StatusOr<ParticleSurface> surface = MakeSurface(*device, job, [&](int64_t bytes) {
     // It holds no turn while it waits.
     watch.End();
-    absl::Status grown = WhenFree(call, [&] { return ticket->Grow(bytes); });
+    // A GPU holds the grid, and the host the mesh on its way out: about half each.
+    absl::Status grown =
+        WhenFree(call, [&] { return ticket->Grow(bytes, IsGpu(name) ? bytes / 2 : 0); });
     watch.Begin(facilities.scheduler.TurnstileOf(name), call.owner, is_interactive, nullptr);
     if (grown.ok() || absl::IsCancelled(grown)) return grown;
     return absl::Status(

@@ -10,6 +10,7 @@ from typing import Callable
 
 import caches
 import cluster
+import emulated
 import materials
 import registers
 import rigid
@@ -97,6 +98,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "cloth": lambda asked: materials.measure_cloth(asked.repeats),
     "quads": lambda _: materials.measure_quads(),
     "features": lambda _: materials.measure_features(),
+    "emulated": lambda asked: emulated.measure_host_work(asked.repeats),
     "rigid": lambda asked: rigid.measure_pile(asked.repeats, asked.jolt_seconds),
     "service": lambda _: run_program("sessions that share two threads", "service_bench"),
     "cluster": lambda asked: cluster.measure_all(asked.repeats),

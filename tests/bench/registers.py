@@ -14,11 +14,11 @@ REPORT = re.compile(
     r"Used (\d+) registers",
     re.DOTALL,
 )
-FLAGS = "-x cu -std=c++20 -O2 --fmad=false -arch=sm_90 -cubin --resource-usage -o /dev/null"
+FLAGS = "-x cu -std=c++20 -O2 --fmad=false -arch=compute_75 -code=sm_90 -cubin --resource-usage -o /dev/null"
 
 
 def _report(source: Path) -> list[tuple[int, int, int, str]]:
-    command = ["nvcc", *FLAGS.split(), f"-I{ROOT}", "-DSPINDRIFT_TARGET=kCuda", str(source)]
+    command = ["nvcc", *FLAGS.split(), f"-I{ROOT}", str(source)]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     rows = []
     for symbol, stack, spilled, registers in REPORT.findall(said):

@@ -146,8 +146,7 @@ def measure_steps(names: list[str]) -> None:
             )
         )
         print(
-            f"  {name:12} {counts['launches']:4} launches, {counts['waits']:3} waits on strict;"
-            f" {counts['allocating']} of a second's {counts['steps']} steps allocate on cpu",
+            f"  {name:12} {counts['allocating']} of a second's {counts['steps']} steps allocate on cpu",
             flush=True,
         )
 

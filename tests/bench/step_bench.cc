@@ -1,11 +1,10 @@
-// What a steady step asks of the host: allocations on the cpu, with a session's trace and report,
-// and launches and waits on strict, which has a GPU's. Prints a line of JSON.
+// How many steady steps allocate on the cpu, with a session's trace and report. Prints a line of
+// JSON.
 #include <atomic>
 
 #include <absl/strings/str_format.h>
 
 #include "gpu/device/hardware.h"
-#include "gpu/device/strict/strict_device.h"
 #include "server/session/kernel_watch.h"
 #include "server/session/load_report.h"
 #include "tests/bench/figures.h"
@@ -55,21 +54,10 @@ void Measure(std::span<char*> words) {
     const int64_t now = on_cpu->devices()[0]->bytes_held();
     return allocations.exchange(0) + (std::exchange(held, now) != now ? 1 : 0);
   });
-  const auto on_strict = test::Advanced(words, test::Must(hardware.Open("strict")));
-  Device& strict = *on_strict->devices()[0];
-  std::vector<double> waits;
-  const std::vector<double> launches = ForEachStep(*on_strict, 3, [&] {
-    int64_t calls = 0;
-    for (const auto& [label, time] : strict.times()) calls += time.calls;
-    strict.ClearTimes();
-    waits.push_back(static_cast<double>(TakeStrictWaits(strict)));
-    return calls;
-  });
   std::cout << absl::StrFormat(
-      R"({"steps": %d, "allocating": %d, "launches": %g, "waits": %g})"
+      R"({"steps": %d, "allocating": %d})"
       "\n",
-      allocated.size(), std::ranges::count_if(allocated, [](double count) { return count > 0; }),
-      test::Median(launches), test::Median(waits));
+      allocated.size(), std::ranges::count_if(allocated, [](double count) { return count > 0; }));
 }
 
 }  // namespace

@@ -6,7 +6,9 @@
 #include "gpu/device/buffer.h"
 #include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/hardware.h"
-#include "gpu/simulation/device_check.h"
+#include "gpu/model/state.h"
+#include "gpu/particles/key_bits.h"
+#include "gpu/particles/particle_set.h"
 #include "tests/gpu/test_kernels.h"
 #include "tests/harness/scratch.h"
 
@@ -40,7 +42,8 @@ INSTANTIATE_TEST_SUITE_P(On, EveryDevice, testing::Values("cpu", "strict", "cuda
 TEST_P(EveryDevice, SortsStably) {
   std::mt19937_64 random(1);
   for (const int32_t count : {1, 33, 5000}) {
-    for (const uint64_t mask : {uint64_t{3}, uint64_t{0x3FF}, ~uint64_t{0}}) {
+    for (const uint64_t mask : {uint64_t{0}, uint64_t{3}, uint64_t{0x3FF}, ~uint64_t{0},
+                                uint64_t{0x70000000000000F0}, uint64_t{0x8000003000000001}}) {
       std::vector<uint64_t> keys(count);
       for (uint64_t& key : keys) key = random() & mask;
       std::vector<int32_t> order(count);
@@ -50,7 +53,7 @@ TEST_P(EveryDevice, SortsStably) {
       const Buffer<int32_t> values(*device, order);
       const Buffer<int32_t> sorted_values(*device, order);
       device->SortPairs("sort", device_keys.data(), values.data(), sorted_keys.data(),
-                        sorted_values.data(), count);
+                        sorted_values.data(), count, mask);
       std::ranges::stable_sort(order, {}, [&](int32_t i) { return keys[i]; });
       std::ranges::sort(keys);
       EXPECT_EQ(Read(sorted_values, count), order);
@@ -96,14 +99,62 @@ TEST_P(EveryDevice, ReportsRunningOutOfMemory) {
   EXPECT_THAT(device->Sync().ToString(), HasSubstr("is out of memory"));
 }
 
-TEST_P(EveryDevice, PassesTheStartUpCheck) {
-  EXPECT_OK(CheckDeviceAgainstCpu(hardware, GetParam()));
+TEST_P(EveryDevice, GivesAZeroTheSignThatAComparisonDoes) {
+  const Buffer<float> zeros(*device, {0.0F, -0.0F});
+  Buffer<int32_t> signs(*device);
+  signs.Reserve(2 * CompareZeros::kEach);
+  device->Launch("zeros", {0, 2}, CompareZeros{zeros, signs});
+  // Min and Max give their second argument, and Abs its own.
+  EXPECT_THAT(Read(signs, 2 * CompareZeros::kEach),
+              testing::ElementsAre(0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 0, 1, 1, 0, 1, 1));
+}
+
+TEST_P(EveryDevice, HashesParticlesOfEveryWidthAsTheHostDoes) {
+  std::mt19937 random(1);
+  Schema whole;
+  const CoreAttributes core(whole);
+  while (whole.plane_count() < PlaneList::kMost) {
+    const auto last = whole.Declare<int32_t>("word", Role::kPrivateState);
+    // Some sets lack the last, which is then zero.
+    const bool is_retired = last.plane % 3 == 0;
+    Schema own = whole;
+    if (is_retired) own.Retire(last);
+    HostParticles particles;
+    particles.Resize(whole, 5);
+    for (const int plane : own.StatePlanes())
+      std::ranges::generate(particles.planes[plane], std::ref(random));
+    ParticleSet set(*device, own);
+    set.Upload(particles, 0, 5);
+    set.TallyHash(whole, {});
+    ASSERT_EQ(static_cast<uint64_t>(Must(device->TakeTally()).sum), HashParticles(whole, particles))
+        << whole.plane_count() << " words";
+  }
+}
+
+TEST_P(EveryDevice, SortsCellsOnBothSidesOfTheOriginByFewBits) {
+  std::vector<uint64_t> keys;
+  for (int64_t x = 15; x >= -16; --x) {
+    for (int64_t y = -16; y < 16; y += 3)
+      keys.push_back(KeyOf(CellOf(Position{x, y, x + y} * (1 << kCellBits))));
+  }
+  const auto count = static_cast<int32_t>(keys.size());
+  const Buffer<uint64_t> unsorted(*device, keys);
+  const Buffer<uint64_t> sorted(*device, keys);
+  const Buffer<int32_t> values(*device, std::vector<int32_t>(2 * keys.size()));
+  const uint64_t bits = Must(KeyBits(*device, 3).Measure(unsorted, count));
+  EXPECT_LE(std::popcount(bits), device->works_later() ? 16 : 64);
+  device->SortPairs("sort", unsorted.data(), values.data(), sorted.data(), values.data() + count,
+                    count, bits);
+  std::ranges::sort(keys);
+  EXPECT_EQ(Read(sorted, count), keys);
 }
 
 class Strict : public testing::Test {
  protected:
   std::string Fault() const { return first->Sync().ToString() + second->Sync().ToString(); }
-  void CopyToSecond() const { second->Copy(theirs.data(), *first, ours.data(), 32); }
+  void CopyToSecond() const {
+    second->Receive(std::array{Device::Message{theirs.data(), first.get(), ours.data(), 32}});
+  }
 
   Hardware hardware{1};
   std::unique_ptr<Device> first = Must(hardware.Open("strict:0"));
@@ -139,12 +190,11 @@ TEST_F(Strict, CatchesAPointerToAnotherDevice) {
 
 TEST_F(Strict, CatchesACopyThatDidNotWaitForItsSource) {
   first->Launch("produce", {0, 8}, AddOne{ours, ours});
-  CopyToSecond();
+  second->Copy(theirs.data(), ours.data(), 32);
   EXPECT_THAT(Fault(), HasSubstr("missing sync"));
 }
 
 TEST_F(Strict, CatchesAWriteThatDidNotWaitForACopy) {
-  second->WaitFor(*first);
   CopyToSecond();
   first->Launch("overwrite", {0, 8}, AddOne{ours, ours});
   EXPECT_OK(second->Sync());
@@ -153,9 +203,8 @@ TEST_F(Strict, CatchesAWriteThatDidNotWaitForACopy) {
 
 TEST_F(Strict, AcceptsTheSameWorkWithItsWaits) {
   first->Launch("produce", {0, 8}, AddOne{ours, ours});
-  second->WaitFor(*first);
   CopyToSecond();
-  first->WaitFor(*second);
+  first->AwaitMessages();
   first->Launch("overwrite", {0, 8}, AddOne{ours, ours});
   EXPECT_EQ(Fault(), "OKOK");
   HostBuffer<uint32_t> host(*second);

@@ -7,6 +7,8 @@ namespace spindrift {
 SPINDRIFT_KERNEL(test::Evaluate);
 SPINDRIFT_KERNEL(test::AddOne);
 SPINDRIFT_KERNEL(test::AllWriteFirst);
+SPINDRIFT_KERNEL(test::CompareZeros);
+SPINDRIFT_KERNEL(test::ChoosePartly);
 SPINDRIFT_KERNEL(test::TallyIndices);
 SPINDRIFT_KERNEL(test::DigestNeighbors);
 

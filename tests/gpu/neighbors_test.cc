@@ -1,6 +1,8 @@
 #include <random>
 
+#include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/hardware.h"
+#include "gpu/particles/download.h"
 #include "gpu/partition/partitioned_set.h"
 #include "tests/gpu/test_kernels.h"
 #include "tests/harness/scratch.h"
@@ -44,14 +46,10 @@ std::vector<Digest> Search(const std::vector<Position>& points,
                        DigestNeighbors{part.neighbors.view(), p[core.id].low, p[count],
                                        p[set_digest], p[order_digest]});
   }
-  HostParticles found;
-  found.Resize(schema, set.count());
-  for (int plane = 0; plane < schema.plane_count(); ++plane)
-    found.planes[plane].resize(set.count());
-  for (int64_t first = 0; Partition & part : set) {
-    EXPECT_OK(part.particles.Download(part.particles.owned(), found,
-                                      std::exchange(first, first + part.particles.owned_count())));
-  }
+  std::vector<ParticleSet*> sets;
+  for (Partition& part : set)
+    sets.emplace_back(&part.particles)->StartDownload(part.particles.owned());
+  const HostParticles found = Must(JoinDownloads(schema, sets));
   std::vector<Digest> digests(points.size());
   for (int64_t i = 0; i < found.count; ++i) {
     digests.at(found.Get(core.id, i)) = {found.Get(count, i),
@@ -81,6 +79,10 @@ void ExpectBruteForceEverywhere(const std::vector<Position>& points) {
   }
   EXPECT_EQ(Search(points, {"strict:0", "strict:1"}, 0, 3), reference);
   EXPECT_EQ(Search(points, {"cpu", "strict"}, 0, 2), reference);
+  if (const int gpus = CountCudaDevices().value_or(0); gpus > 0) {
+    EXPECT_EQ(Search(points, {"cuda:0"}, 0, 1), reference);
+    EXPECT_EQ(Search(points, {"cuda:0", gpus > 1 ? "cuda:1" : "cuda:0"}, 0, 3), reference);
+  }
 }
 
 std::vector<Position> Cloud(int count, const Vec3d& centre, double radius) {

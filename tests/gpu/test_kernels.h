@@ -21,6 +21,39 @@ struct AllWriteFirst {
   SD_INLINE void operator()(int32_t /*i*/) const { to.Set(0, 7); }
 };
 
+// Zeros of either sign, against constants and against each other.
+struct CompareZeros {
+  static constexpr int kEach = 10;
+
+  In<float> values;
+  Out<int32_t> signs;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const float x = values[i];
+    const double wide = x;
+    const double results[kEach] = {Min(x, 0.0F),   Max(x, 0.0F),   Min(0.0F, x),    Max(-0.0F, x),
+                                   Min(wide, 0.0), Max(0.0, wide), Min(wide, -0.0), Min(x, -x),
+                                   Abs(x),         Abs(wide)};
+    for (int n = 0; n < kEach; ++n)
+      signs.Set(i * kEach + n, BitsOf(static_cast<float>(results[n])) < 0);
+  }
+};
+
+// nvcc 13.0 does not set `carried`.
+struct ChoosePartly {
+  struct Point {
+    double gap;
+    Vec3f carried;
+  };
+  Out<Point> points;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const double gap = i;
+    points.Set(i,
+               i % 2 == 0 ? Point{gap} : Point{-gap});  // NOLINT(custom-partial-aggregate-choice)
+  }
+};
+
 struct TallyIndices {
   SD_INLINE Tally operator()(int32_t i) const { return {i, i, 1}; }
 };

@@ -10,16 +10,23 @@
 
 namespace spindrift::test {
 
+struct CompiledScene {
+  explicit CompiledScene(const client::SceneFile& file) {
+    for (const auto& [hash, bytes] : file.assets()) assets.Put("", hash, bytes).IgnoreError();
+    model = Must(server::CompileScene(file.scene(), assets));
+  }
+
+  std::unique_ptr<wire::WorkFolder> folder = Must(wire::WorkFolder::Create());
+  server::Tokens tokens{"", {}};
+  server::DiskBudget budget{tokens, INT64_MAX / 2};
+  server::AssetStore assets{folder->path(), false, budget};
+  std::shared_ptr<const Model> model;
+};
+
 inline std::unique_ptr<Simulation> Advanced(const client::SceneFile& file, int frames,
-                                            std::unique_ptr<Device> device, int partitions) {
-  const auto folder = Must(wire::WorkFolder::Create());
-  const server::Tokens tokens("", {});
-  server::DiskBudget budget(tokens, INT64_MAX / 2);
-  server::AssetStore assets(folder->path(), false, budget);
-  for (const auto& [hash, bytes] : file.assets()) assets.Put("", hash, bytes).IgnoreError();
-  const auto model = Must(server::CompileScene(file.scene(), assets));
-  std::vector<std::unique_ptr<Device>> devices;
-  devices.push_back(std::move(device));
+                                            std::vector<std::unique_ptr<Device>> devices,
+                                            int partitions) {
+  const auto model = CompiledScene(file).model;
   auto simulation = std::make_unique<Simulation>(model, Seed(*model), std::move(devices),
                                                  Partitioning{partitions});
   simulation->Recount().IgnoreError();
@@ -27,12 +34,23 @@ inline std::unique_ptr<Simulation> Advanced(const client::SceneFile& file, int f
   return simulation;
 }
 
+inline std::unique_ptr<Simulation> Advanced(const client::SceneFile& file, int frames,
+                                            std::unique_ptr<Device> device, int partitions) {
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.push_back(std::move(device));
+  return Advanced(file, frames, std::move(devices), partitions);
+}
+
 // `words` are a scene file, the frames to go on by, and overrides.
+inline client::SceneFile SceneOf(std::span<char*> words) {
+  if (words.size() < 2) throw std::runtime_error("expected SCENE FRAMES [PATH=VALUE]...");
+  return Must(client::SceneFile::Load(words[0], {words.begin() + 2, words.end()}));
+}
+
 inline std::unique_ptr<Simulation> Advanced(std::span<char*> words, std::unique_ptr<Device> device,
                                             int partitions = 1) {
-  if (words.size() < 2) throw std::runtime_error("expected SCENE FRAMES [PATH=VALUE]...");
-  return Advanced(Must(client::SceneFile::Load(words[0], {words.begin() + 2, words.end()})),
-                  std::stoi(words[1]), std::move(device), partitions);
+  const client::SceneFile file = SceneOf(words);
+  return Advanced(file, std::stoi(words[1]), std::move(device), partitions);
 }
 
 }  // namespace spindrift::test

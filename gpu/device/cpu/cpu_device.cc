@@ -18,6 +18,7 @@
 #include <tbb/task_arena.h>
 
 #include "gpu/device/cpu/run_sort.h"
+#include "gpu/device/huge_pages.h"
 #include "gpu/device/stopwatch.h"
 
 namespace spindrift {
@@ -78,22 +79,11 @@ std::span<char> MapFile(size_t bytes) {
   return start == MAP_FAILED ? std::span<char>() : std::span(static_cast<char*>(start), bytes);
 }
 
-// They take fewer faults to fill, and fewer misses to find.
-void PreferHugePages(std::span<char> block) {
-  constexpr size_t kHugePage = 2 << 20;
-  void* start = block.data();
-  size_t bytes = block.size();
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
-
 // Does its work before each call returns.
 class CpuDevice final : public Device {
  public:
   CpuDevice(std::shared_ptr<ThreadPool> pool, Target target)
       : Device("cpu", target), pool_(std::move(pool)) {}
-
-  absl::Status Sync() override { return status(); }
 
   absl::StatusOr<Tally> TakeTally() override {
     SD_TRY(status());
@@ -101,7 +91,8 @@ class CpuDevice final : public Device {
   }
 
   void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
-                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
+                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count,
+                 uint64_t /*bits*/) override {
     Timed(label, [&] { sorter_.Sort(keys, values, sorted_keys, sorted_values, count); });
   }
 
@@ -116,15 +107,19 @@ class CpuDevice final : public Device {
   }
   void FreePinned(void* memory, size_t /*bytes*/) override { std::free(memory); }
 
-  void Upload(void* to, const void* host, size_t bytes) override { Copy(to, *this, host, bytes); }
+  void Upload(void* to, const void* host, size_t bytes) override { Copy(to, host, bytes); }
   void Download(void* pinned, const void* from, size_t bytes) override {
-    Copy(pinned, *this, from, bytes);
+    Copy(pinned, from, bytes);
   }
-  void Copy(void* to, Device& source, const void* from, size_t bytes) override {
-    Fail(source.Sync());
+  void Copy(void* to, const void* from, size_t bytes) override {
     if (ok()) std::memcpy(to, from, bytes);
   }
-  void WaitFor(Device& /*other*/) override {}
+  void Receive(std::span<const Message> messages) override {
+    for (const Message& message : messages) {
+      Fail(message.source->Sync());
+      Copy(message.to, message.from, message.bytes);
+    }
+  }
 
  private:
   static constexpr size_t kCacheLine = 64;
@@ -132,6 +127,8 @@ class CpuDevice final : public Device {
   // each thread takes the same share in every launch, and so finds its data in its own cache.
   static constexpr double kLeastShared = 12e-6;
   static constexpr double kLeastBalanced = 100e-6;
+
+  void Wait() override {}
 
   template <class Work>
   void Timed(const char* label, const Work& work) {
@@ -147,7 +144,7 @@ class CpuDevice final : public Device {
     using Range = tbb::blocked_range<int32_t>;
     const int32_t calls = code.Calls(domain, target());
     const auto run = [&](const Range& range, Tally tally) {
-      code.Run(target(), {kernel, domain, range.begin(), range.end(), &tally, nullptr});
+      code.Run(target(), {kernel, domain, range.begin(), range.end(), &tally});
       return tally;
     };
     const auto join = [](Tally left, const Tally& right) {

@@ -3,37 +3,58 @@
 
 #include <cuda_runtime.h>
 
+#include "gpu/device/cuda/launch.h"
+
 namespace spindrift {
 
-inline constexpr int kThreadsPerBlock = 128;
+template <class Kernel>
+struct Launch {
+  LaunchHead head;
+  Kernel kernel;
+};
+
+// Every thread of the warp must call it.
+__device__ __forceinline__ void AddFromWarp(Tally tally, Tally* total) {
+  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+    tally.Add({__shfl_down_sync(~0U, tally.sum, distance),
+               __shfl_down_sync(~0U, tally.peak, distance),
+               __shfl_down_sync(~0U, tally.second_sum, distance)});
+  }
+  if (threadIdx.x % kWarpSize != 0) return;
+  if (tally.sum != 0) AtomicAdd({&total->sum}, 0, tally.sum);
+  if (tally.second_sum != 0) AtomicAdd({&total->second_sum}, 0, tally.second_sum);
+  if (tally.peak != 0) atomicMax(reinterpret_cast<long long*>(&total->peak), tally.peak);
+}
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreadsPerBlock)
-    CudaKernel(const __grid_constant__ Kernel kernel, Domain domain, int32_t calls, Tally* total) {
-  const auto call = static_cast<int32_t>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
-  if constexpr (kTallies<1, Kernel>) {
-    // Threads beyond the last call stay, because the whole warp takes part in the shuffle.
-    Tally tally;
-    if (call < calls) tally.Add(CallKernel<1>(kernel, domain, call));
-    for (int distance = 16; distance > 0; distance /= 2) {
-      tally.Add({__shfl_down_sync(~0U, tally.sum, distance),
-                 __shfl_down_sync(~0U, tally.peak, distance),
-                 __shfl_down_sync(~0U, tally.second_sum, distance)});
+    CudaKernel(const Launch<Kernel>* __restrict__ launch) {
+  static_assert(alignof(Kernel) <= alignof(LaunchHead));
+  const LaunchHead& head = launch->head;
+  const auto thread = static_cast<int32_t>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
+  if constexpr (kWorkspaceBytes<Kernel> != 0) {
+    static_assert(!kTallies<1, Kernel>);
+    if (thread >= head.threads) return;
+    for (int32_t call = thread; call < head.calls; call += head.threads) {
+      CallKernel<1>(launch->kernel, head.domain, call,
+                    head.workspaces + thread * kWorkspaceBytes<Kernel>);
     }
-    if (threadIdx.x % 32 != 0) return;
-    if (tally.sum != 0) AtomicAdd({&total->sum}, 0, tally.sum);
-    if (tally.second_sum != 0) AtomicAdd({&total->second_sum}, 0, tally.second_sum);
-    if (tally.peak != 0) atomicMax(reinterpret_cast<long long*>(&total->peak), tally.peak);
-  } else if (call < calls) {
-    CallKernel<1>(kernel, domain, call);
+  } else if constexpr (kTallies<1, Kernel>) {
+    if (thread - thread % kWarpSize >= head.threads) return;
+    Tally tally;
+    if (thread < head.threads)
+      tally.Add(CallKernel<1>(launch->kernel, head.domain, thread, nullptr));
+    AddFromWarp(tally, head.tally);
+  } else if (thread < head.threads) {
+    CallKernel<1>(launch->kernel, head.domain, thread, nullptr);
   }
 }
 
-template <Target kTarget, class Kernel>
-void RunKernel(const KernelWork& work) {
-  const int blocks = (work.last_call + kThreadsPerBlock - 1) / kThreadsPerBlock;
-  CudaKernel<<<blocks, kThreadsPerBlock, 0, static_cast<cudaStream_t>(work.stream)>>>(
-      *static_cast<const Kernel*>(work.kernel), work.domain, work.last_call, work.tally);
+template <class Kernel>
+const void* CudaEntry() {
+  return reinterpret_cast<const void*>(&CudaKernel<Kernel>);
 }
 
 }  // namespace spindrift
+
+#define SPINDRIFT_KERNEL(...) template const void* CudaEntry<__VA_ARGS__>()

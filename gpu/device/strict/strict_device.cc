@@ -47,16 +47,6 @@ class StrictDevice final : public Device {
   }
   ~StrictDevice() override { Sync().IgnoreError(); }
 
-  int64_t TakeWaits() { return std::exchange(waits_, 0); }
-
-  absl::Status Sync() override {
-    if (!queue_.empty()) ++waits_;
-    RunUpTo(queued_);
-    for (const auto& [memory, bytes] : downloads_) StrictLockPinned(memory, bytes, false);
-    downloads_.clear();
-    return status();
-  }
-
   absl::StatusOr<Tally> TakeTally() override {
     SD_TRY(Sync());
     return std::exchange(tally_, {});
@@ -70,14 +60,15 @@ class StrictDevice final : public Device {
   }
 
   void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
-                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
+                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count,
+                 uint64_t bits) override {
     if (count == 0) return;
     Defer(label, /*timed=*/true, [=] {
       const std::vector<uint64_t> host_keys = ReadAll(keys, count);
       const std::vector<int32_t> host_values = ReadAll(values, count);
       std::vector<int32_t> order(count);
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {}, [&](int32_t i) { return host_keys[i]; });
+      std::ranges::stable_sort(order, {}, [&](int32_t i) { return host_keys[i] & bits; });
       for (int32_t i = 0; i < count; ++i) {
         StrictWrite(sorted_keys + i, &host_keys[order[i]], sizeof(uint64_t));
         StrictWrite(sorted_values + i, &host_values[order[i]], sizeof(int32_t));
@@ -119,20 +110,22 @@ class StrictDevice final : public Device {
     });
   }
 
-  void Copy(void* to, Device& /*source*/, const void* from, size_t bytes) override {
+  void Copy(void* to, const void* from, size_t bytes) override {
     Defer("a copy", /*timed=*/false, [=] { StrictCopy(to, from, bytes); });
   }
 
-  void WaitFor(Device& other) override {
-    if (&other == this) return;
-    auto* peer = static_cast<StrictDevice*>(&other);
-    Defer("a wait", /*timed=*/false,
-          [this, peer, alive = std::weak_ptr<bool>(peer->alive_), operation = peer->queued_] {
-            if (alive.expired()) return;
-            peer->RunUpTo(operation);
-            Fail(peer->status());
-            clock_.waited_for[peer->clock_.device] = operation;
-          });
+  void Receive(std::span<const Message> messages) override {
+    for (const Message& message : messages) {
+      auto& source = static_cast<StrictDevice&>(*message.source);
+      WaitFor(source);
+      Copy(message.to, message.from, message.bytes);
+      source.receivers_.push_back(this);
+    }
+  }
+
+  void AwaitMessages() override {
+    for (StrictDevice* receiver : receivers_) WaitFor(*receiver);
+    receivers_.clear();
   }
 
  private:
@@ -141,6 +134,24 @@ class StrictDevice final : public Device {
     bool timed;
     std::function<void()> work;
   };
+
+  void Wait() override {
+    RunUpTo(queued_);
+    for (const auto& [memory, bytes] : downloads_) StrictLockPinned(memory, bytes, false);
+    downloads_.clear();
+  }
+
+  // Work queued here from now on starts after all that `peer` has queued so far.
+  void WaitFor(StrictDevice& peer) {
+    if (&peer == this) return;
+    Defer("a wait", /*timed=*/false,
+          [this, &peer, alive = std::weak_ptr<bool>(peer.alive_), operation = peer.queued_] {
+            if (alive.expired()) return;
+            peer.RunUpTo(operation);
+            Fail(peer.status());
+            clock_.waited_for[peer.clock_.device] = operation;
+          });
+  }
 
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
@@ -151,7 +162,7 @@ class StrictDevice final : public Device {
       std::shuffle(calls.begin(), calls.end(), random_);
       for (const int32_t call : calls) {
         ++clock_.stamp;
-        code.Run(target(), {copy.data(), domain, call, call + 1, &tally_, nullptr});
+        code.Run(target(), {copy.data(), domain, call, call + 1, &tally_});
         if (!clock_.fault.empty()) return;
       }
     });
@@ -161,9 +172,7 @@ class StrictDevice final : public Device {
     return StrictAllocate(clock_.device, bytes);
   }
 
-  // Like cudaFree, this waits for the device.
   void FreeBytes(void* memory, bool /*is_spilled*/) override {
-    ++waits_;
     RunUpTo(queued_);
     StrictFree(memory);
   }
@@ -193,8 +202,10 @@ class StrictDevice final : public Device {
 
   StrictClock clock_;
   std::deque<Operation> queue_;
-  int64_t queued_ = 0, waits_ = 0;
+  int64_t queued_ = 0;
   std::vector<std::pair<void*, size_t>> downloads_;
+  // Those that have received from this one since it last awaited messages.
+  std::vector<StrictDevice*> receivers_;
   Tally tally_;
   std::minstd_rand random_{1};
   // Lets another device's queued wait see that this one is gone.
@@ -206,7 +217,5 @@ class StrictDevice final : public Device {
 std::unique_ptr<Device> MakeStrictDevice(std::string name) {
   return std::make_unique<StrictDevice>(std::move(name));
 }
-
-int64_t TakeStrictWaits(Device& strict) { return dynamic_cast<StrictDevice&>(strict).TakeWaits(); }
 
 }  // namespace spindrift

@@ -14,7 +14,4 @@ namespace spindrift {
 
 std::unique_ptr<Device> MakeStrictDevice(std::string name);
 
-// How often the host has waited for a strict device's work since the last call.
-int64_t TakeStrictWaits(Device& strict);
-
 }  // namespace spindrift

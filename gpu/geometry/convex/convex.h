@@ -29,7 +29,7 @@ struct HullRange {
 struct Facet {
   static constexpr int kMostCorners = 16;
 
-  int count = 0;
+  int count;
   Vec3d corners[kMostCorners + 8];
 
   SD_INLINE void Add(const Vec3d& corner) {

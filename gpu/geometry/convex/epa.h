@@ -8,7 +8,27 @@ namespace spindrift {
 
 class Polytope {
  public:
-  SD_INLINE Polytope(const Convex& a, const Convex& b) : a_(a), b_(b) {}
+  static constexpr int kMostCorners = 64;
+  static constexpr int kMostSides = 2 * kMostCorners;
+
+  struct Side {
+    Vec3d normal;
+    double height;
+    uint8_t corners[3];
+  };
+  struct Workspace {
+    Difference corners[kMostCorners];
+    Side sides[kMostSides];
+    // Bit b of edges[a] is the edge from a to b.
+    uint64_t edges[kMostCorners];
+  };
+
+  SD_INLINE Polytope(const Convex& a, const Convex& b, Workspace& workspace)
+      : a_(a),
+        b_(b),
+        corners_(workspace.corners),
+        sides_(workspace.sides),
+        edges_(workspace.edges) {}
 
   SD_INLINE Separation Solve() {
     Vec3d across = {};
@@ -32,15 +52,6 @@ class Polytope {
   }
 
  private:
-  static constexpr int kMostCorners = 64;
-  static constexpr int kMostSides = 2 * kMostCorners;
-
-  struct Side {
-    Vec3d normal;
-    double height;
-    uint8_t corners[3];
-  };
-
   // Where the difference is flat, it gives a direction across it and returns false.
   SD_INLINE bool Start(Vec3d& across) {
     const Vec3d apart = DirectionOr(a_.centre() - b_.centre(), Axis(1));
@@ -107,20 +118,18 @@ class Polytope {
   // Replaces the sides that see a corner with a cone to it.
   SD_INLINE bool Grow(const Difference& corner, double hair) {
     if (count_ == kMostCorners) return false;
-    // Bit b of edges[a] is the edge from a to b.
-    uint64_t edges[kMostCorners];
-    for (int i = 0; i < count_; ++i) edges[i] = 0;
+    for (int i = 0; i < count_; ++i) edges_[i] = 0;
     for (int i = side_count_ - 1; i >= 0; --i) {
       if (Dot(sides_[i].normal, corner.between) - sides_[i].height <= hair) continue;
       for (int n = 0; n < 3; ++n)
-        edges[sides_[i].corners[n]] |= uint64_t{1} << sides_[i].corners[(n + 1) % 3];
+        edges_[sides_[i].corners[n]] |= uint64_t{1} << sides_[i].corners[(n + 1) % 3];
       sides_[i] = sides_[--side_count_];
     }
     corners_[count_] = corner;
     for (int a = 0; a < count_; ++a) {
-      for (uint64_t ends = edges[a]; ends != 0; ends &= ends - 1) {
+      for (uint64_t ends = edges_[a]; ends != 0; ends &= ends - 1) {
         const int b = CountOnes((ends - 1) & ~ends);
-        if ((edges[b] >> a & 1) == 0 && !AddSide(a, b, count_)) return false;
+        if ((edges_[b] >> a & 1) == 0 && !AddSide(a, b, count_)) return false;
       }
     }
     ++count_;
@@ -129,12 +138,15 @@ class Polytope {
 
   const Convex& a_;
   const Convex& b_;
-  Difference corners_[kMostCorners];
-  Side sides_[kMostSides];
+  Difference* corners_;
+  Side* sides_;
+  uint64_t* edges_;
   int count_ = 0;
   int side_count_ = 0;
 };
 
-SD_OUTLINE Separation CoreDepth(const Convex& a, const Convex& b) { return Polytope(a, b).Solve(); }
+SD_OUTLINE Separation CoreDepth(const Convex& a, const Convex& b, Polytope::Workspace& workspace) {
+  return Polytope(a, b, workspace).Solve();
+}
 
 }  // namespace spindrift

@@ -6,10 +6,11 @@
 namespace spindrift {
 
 // Beyond `limit`, the distance may be short of the true one.
-SD_OUTLINE Separation Separate(const Convex& a, const Convex& b, double limit) {
+SD_OUTLINE Separation Separate(const Convex& a, const Convex& b, double limit,
+                               Polytope::Workspace& workspace) {
   const double radii = a.radius + b.radius;
   Separation cores = CoreDistance(a, b, limit + radii);
-  if (cores.distance <= 0) cores = CoreDepth(a, b);
+  if (cores.distance <= 0) cores = CoreDepth(a, b, workspace);
   return {cores.distance - radii, cores.normal, cores.point - cores.normal * a.radius};
 }
 

@@ -40,10 +40,10 @@ class ReplayDevice final : public Device {
     for (const auto& [start, bytes] : saved) std::ranges::copy(bytes, start);
   }
 
-  absl::Status Sync() override { return status(); }
   absl::StatusOr<Tally> TakeTally() override { return std::exchange(tally_, {}); }
   void SortPairs(const char* label, const uint64_t* keys, const int32_t* values,
-                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count) override {
+                 uint64_t* sorted_keys, int32_t* sorted_values, int32_t count,
+                 uint64_t /*bits*/) override {
     RunRoutine(label, 2 * (sizeof *keys + sizeof *values) * count,
                [&] { sorter_.Sort(keys, values, sorted_keys, sorted_values, count); });
   }
@@ -57,17 +57,18 @@ class ReplayDevice final : public Device {
   void Download(void* pinned, const void* from, size_t bytes) override {
     std::memcpy(pinned, from, bytes);
   }
-  void Copy(void* to, Device& /*source*/, const void* from, size_t bytes) override {
-    std::memcpy(to, from, bytes);
+  void Copy(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
+  void Receive(std::span<const Message> messages) override {
+    for (const Message& message : messages) Copy(message.to, message.from, message.bytes);
   }
-  void WaitFor(Device& /*other*/) override {}
 
  private:
+  void Wait() override {}
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
     const auto run = [&] {
       Tally tally;
-      code.Run(target(), {kernel, domain, 0, code.Calls(domain, target()), &tally, nullptr});
+      code.Run(target(), {kernel, domain, 0, code.Calls(domain, target()), &tally});
       return tally;
     };
     const auto count = [&] { return TallyWork(code, kernel, domain, lanes()); };

@@ -44,7 +44,7 @@ Work TallyWork(const KernelCode& code, const void* kernel, const Domain& domain,
   operations = {};
   Lines().clear();
   Tally tally;
-  run({kernel, domain, 0, domain.end - domain.begin, &tally, nullptr});
+  run({kernel, domain, 0, domain.end - domain.begin, &tally});
   const int each = domain.group_starts.data != nullptr ? lanes : 1;
   return {{operations.singles * each, operations.doubles * each},
           static_cast<int64_t>(Lines().size() * kLineBytes)};

@@ -1,0 +1,77 @@
+#include "gpu/device/cuda/graph_cache.h"
+
+#include <algorithm>
+
+#include "gpu/device/cuda/launch.h"
+
+namespace spindrift {
+namespace {
+
+constexpr size_t kMostShapes = 256;
+
+}  // namespace
+
+GraphCache::~GraphCache() {
+  for (auto& [shape, entry] : entries_) Destroy(entry);
+}
+
+// CUDA keeps a graph that is running until it ends.
+void GraphCache::Destroy(Entry& entry) {
+  if (entry.graph != nullptr) Succeeded(cudaGraphExecDestroy(entry.graph), 0);
+  entry.graph = nullptr;
+}
+
+cudaGraphExec_t GraphCache::Find(std::span<const BatchNode> batch) {
+  shape_.clear();
+  for (const BatchNode& node : batch) {
+    shape_.insert(shape_.end(), {reinterpret_cast<uintptr_t>(node.entry),
+                                 reinterpret_cast<uintptr_t>(node.launch), node.after.size()});
+    shape_.insert(shape_.end(), node.after.begin(), node.after.end());
+  }
+  if (entries_.size() >= kMostShapes && !entries_.contains(shape_)) {
+    const auto oldest = std::min_element(
+        entries_.begin(), entries_.end(),
+        [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; });
+    Destroy(oldest->second);
+    entries_.erase(oldest);
+  }
+  Entry& entry = entries_[shape_];
+  if (std::exchange(entry.last_use, ++uses_) == 0 || entry.has_failed) return nullptr;
+  if (entry.graph == nullptr ||
+      !std::ranges::equal(batch, entry.blocks, std::less_equal(), &BatchNode::blocks))
+    Build(batch, entry);
+  return entry.graph;
+}
+
+void GraphCache::Build(std::span<const BatchNode> batch, Entry& entry) {
+  Destroy(entry);
+  entry.blocks.resize(batch.size());
+  const int first = batch[0].stream->index();
+  cudaGraph_t graph = nullptr;
+  bool is_sound = Succeeded(cudaGraphCreate(&graph, 0), first);
+  std::vector<cudaGraphNode_t> nodes(batch.size());
+  std::vector<cudaGraphNode_t> after;
+  for (size_t i = 0; i < batch.size() && is_sound; ++i) {
+    const BatchNode& node = batch[i];
+    // With room to grow. A block that has no work ends at once.
+    entry.blocks[i] = Max(entry.blocks[i], node.blocks + node.blocks / 4 + 2);
+    after.clear();
+    for (const int32_t earlier : node.after) after.push_back(nodes[earlier]);
+    std::byte* launch = node.launch;
+    void* arguments[] = {static_cast<void*>(&launch)};
+    const cudaKernelNodeParams parameters = {.func = const_cast<void*>(node.entry),
+                                             .gridDim = dim3(entry.blocks[i]),
+                                             .blockDim = dim3(kThreadsPerBlock),
+                                             .kernelParams = arguments};
+    // A node runs on the GPU that is current when it is added.
+    is_sound =
+        node.stream->Select() &&
+        Succeeded(cudaGraphAddKernelNode(&nodes[i], graph, after.data(), after.size(), &parameters),
+                  node.stream->index());
+  }
+  entry.has_failed = !is_sound || !Succeeded(cudaGraphInstantiate(&entry.graph, graph), first);
+  if (entry.has_failed) entry.graph = nullptr;
+  if (graph != nullptr) Succeeded(cudaGraphDestroy(graph), first);
+}
+
+}  // namespace spindrift

@@ -1,0 +1,156 @@
+#include "gpu/device/cuda/stream.h"
+
+#include <absl/strings/str_format.h>
+#include <nvtx3/nvToolsExt.h>
+
+namespace spindrift {
+
+CudaStream::CudaStream(int index) : index_(index), peers_{index} {
+  int has_pool = 0;
+  // By default a thread spins while it waits, and each session has a thread.
+  if (Select() && Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "starting") &&
+      Check(cudaDeviceGetAttribute(&has_pool, cudaDevAttrMemoryPoolsSupported, index),
+            "starting") &&
+      Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream") &&
+      Check(cudaEventCreateWithFlags(&mark_, cudaEventDisableTiming), "making an event") &&
+      Check(cudaMalloc(&table_, kTableBytes + sizeof(Tally)), "allocating its launch table"))
+    Check(cudaMemsetAsync(tally(), 0, sizeof(Tally), stream_), "starting");
+  has_pool_ = uses_pool_ = has_pool != 0;
+}
+
+CudaStream::~CudaStream() {
+  if (stream_ == nullptr) return;
+  Wait();
+  for (const StagingBlock& block : staging_) FreePinned(block.start);
+  for (cudaEvent_t event : events_) Succeeded(cudaEventDestroy(event), index_);
+  if (mark_ != nullptr) Succeeded(cudaEventDestroy(mark_), index_);
+  Succeeded(cudaFree(table_), index_);
+  Succeeded(cudaStreamDestroy(stream_), index_);
+}
+
+bool CudaStream::Check(cudaError_t result, const char* doing) {
+  if (result != cudaSuccess) Fail(StatusOf(result, index_, doing));
+  return status_.ok();
+}
+
+void* CudaStream::Allocated(cudaError_t result, void* memory) {
+  if (result == cudaErrorMemoryAllocation) return Succeeded(result, index_), nullptr;
+  return Check(result, "an allocation") ? memory : nullptr;
+}
+
+void* CudaStream::Allocate(size_t bytes) {
+  if (!Select()) return nullptr;
+  void* memory = nullptr;
+  const cudaError_t result =
+      uses_pool_ ? cudaMallocAsync(&memory, bytes, stream_) : cudaMalloc(&memory, bytes);
+  if (result == cudaSuccess && !uses_pool_) unpooled_.insert(memory);
+  return Allocated(result, memory);
+}
+
+void CudaStream::Free(void* memory) {
+  Check(SelectGpu(index_), "starting");
+  if (unpooled_.erase(memory) == 0) {
+    Check(cudaFreeAsync(memory, stream_), "freeing memory");
+  } else {
+    Check(cudaStreamSynchronize(stream_), "a wait");
+    Check(cudaFree(memory), "freeing memory");
+  }
+}
+
+void* CudaStream::AllocatePinned(size_t bytes) {
+  if (!Select()) return nullptr;
+  void* memory = nullptr;
+  const cudaError_t result =
+      cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+  return Allocated(result, memory);
+}
+
+void CudaStream::FreePinned(void* memory) {
+  Check(SelectGpu(index_), "starting");
+  Check(cudaFreeHost(memory), "freeing pinned memory");
+}
+
+std::byte* CudaStream::Stage(size_t bytes) {
+  bytes = (bytes + 15) / 16 * 16;
+  staged_bytes_ += bytes;
+  for (StagingBlock& block : staging_) {
+    if (block.used + bytes <= block.bytes)
+      return block.start + std::exchange(block.used, block.used + bytes);
+  }
+  const size_t room = Max(staged_bytes_, kTableBytes);
+  auto* start = static_cast<std::byte*>(AllocatePinned(room));
+  if (start != nullptr) return staging_.emplace_back(StagingBlock{start, room, bytes}).start;
+  Fail(absl::ResourceExhaustedError(absl::StrFormat(
+      "the host is out of pinned memory: cuda:%d needs %d MiB more", index_, (room >> 20) + 1)));
+  return nullptr;
+}
+
+void CudaStream::OpenPeer(const CudaStream& other) {
+  int can = 0;
+  if (Reads(other) || !Select() ||
+      !Succeeded(cudaDeviceCanAccessPeer(&can, index_, other.index_), index_) || can == 0)
+    return;
+  const cudaError_t result = cudaDeviceEnablePeerAccess(other.index_, 0);
+  if (!Succeeded(result, index_) && result != cudaErrorPeerAccessAlreadyEnabled) return;
+  // That does not cover the stream-ordered allocator's memory.
+  const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, index_},
+                                    cudaMemAccessFlagsProtReadWrite};
+  cudaMemPool_t pool = nullptr;
+  if (!other.has_pool_ || (Succeeded(cudaDeviceGetMemPool(&pool, other.index_), index_) &&
+                           Succeeded(cudaMemPoolSetAccess(pool, &access, 1), index_)))
+    peers_.insert(other.index_);
+}
+
+void CudaStream::Mark() {
+  if (Select()) Check(cudaEventRecord(mark_, stream_), "recording an event");
+}
+
+void CudaStream::Follow(const CudaStream& other) {
+  Fail(other.status_);
+  if (Select()) Check(cudaStreamWaitEvent(stream_, other.mark_), "waiting for another GPU");
+}
+
+void CudaStream::Wait() {
+  if (stream_ == nullptr) return;
+  Check(SelectGpu(index_), "starting");
+  Check(cudaStreamSynchronize(stream_), "its kernels");
+  for (const Span& span : spans_) {
+    std::optional<double>& estimate = estimates_[span.label];
+    double seconds = estimate.value_or(0);
+    if (float milliseconds = 0;
+        span.end != nullptr && status_.ok() &&
+        Check(cudaEventElapsedTime(&milliseconds, span.start, span.end), "timing a kernel")) {
+      seconds = milliseconds / 1e3;
+      // One label's launches may differ in size, and the first includes loading the kernel.
+      estimate = estimate ? Min(*estimate * 0.75 + seconds * 0.25, 4 * seconds) : seconds;
+    }
+    timings_.push_back({span.label, seconds});
+  }
+  spans_.clear();
+  events_used_ = staged_bytes_ = 0;
+  for (StagingBlock& block : staging_) block.used = 0;
+}
+
+cudaEvent_t CudaStream::RecordTime() {
+  if (cudaEvent_t event = nullptr;
+      events_used_ == events_.size() && Check(cudaEventCreate(&event), "making an event"))
+    events_.push_back(event);
+  if (!status_.ok()) return nullptr;
+  Check(cudaEventRecord(events_[events_used_], stream_), "recording an event");
+  return events_[events_used_++];
+}
+
+void CudaStream::Run(const char* label, bool is_timed, absl::FunctionRef<cudaError_t()> work) {
+  if (!Select()) return;
+  Span span = {label, is_timed ? RecordTime() : nullptr};
+  nvtxRangePushA(label);
+  Check(work(), label);
+  nvtxRangePop();
+  if (is_timed) {
+    span.end = RecordTime();
+    estimates_.try_emplace(label);
+  }
+  spans_.push_back(span);
+}
+
+}  // namespace spindrift

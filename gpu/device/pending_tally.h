@@ -1,0 +1,54 @@
+// What some devices' kernels have tallied, on its way to the host. Several can share one wait.
+#pragma once
+
+#include <deque>
+
+#include "gpu/device/buffer.h"
+
+namespace spindrift {
+
+class PendingTally {
+ public:
+  explicit PendingTally(std::span<Device* const> devices) {
+    for (Device* device : devices) parts_.emplace_back(*device);
+  }
+  explicit PendingTally(Device& device) { parts_.emplace_back(device); }
+
+  // Takes the tallies of the kernels that have been launched, and does not wait.
+  void Take() {
+    for (Part& part : parts_) {
+      part.moved.Reserve(1);
+      part.device.MoveTally(part.moved.data());
+      part.copy.Download(part.moved.data(), 1);
+    }
+    is_pending_ = true;
+  }
+  // Between Take and Await.
+  bool is_pending() const { return is_pending_; }
+  // For one that no longer holds.
+  void Drop() { is_pending_ = false; }
+
+  absl::StatusOr<Tally> Await() {
+    is_pending_ = false;
+    Tally total;
+    for (Part& part : parts_) {
+      SD_ASSIGN(const auto tally, part.copy.Await());
+      total.Add(tally[0]);
+    }
+    return total;
+  }
+
+ private:
+  struct Part {
+    explicit Part(Device& device) : device(device), moved(device), copy(device) {}
+
+    Device& device;
+    Buffer<Tally> moved;
+    HostBuffer<Tally> copy;
+  };
+
+  std::deque<Part> parts_;
+  bool is_pending_ = false;
+};
+
+}  // namespace spindrift

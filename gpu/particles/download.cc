@@ -1,0 +1,40 @@
+#include "gpu/particles/download.h"
+
+#include <tbb/parallel_for.h>
+
+#include "gpu/device/huge_pages.h"
+
+namespace spindrift {
+
+absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
+                                            std::span<ParticleSet* const> sets) {
+  HostParticles particles;
+  std::vector<std::span<const std::span<const uint32_t>>> downloads;
+  for (ParticleSet* set : sets) {
+    SD_ASSIGN(downloads.emplace_back(), set->AwaitDownload());
+    // Every set has the first plane, which is of the position.
+    particles.count += std::ssize(downloads.back()[0]);
+  }
+  particles.planes.resize(schema.plane_count());
+  const auto join = [&](int plane) {
+    if (schema.role(plane) == Role::kScratch) return;
+    std::vector<uint32_t>& words = particles.planes[plane];
+    words.reserve(particles.count);
+    PreferHugePages({reinterpret_cast<char*>(words.data()), particles.count * sizeof(uint32_t)});
+    for (const auto& download : downloads) {
+      const size_t end = words.size() + download[0].size();
+      words.insert(words.end(), download[plane].begin(), download[plane].end());
+      words.resize(end);
+    }
+  };
+  // A GPU stands idle meanwhile, and leaves the host's threads free.
+  constexpr int64_t kLeastShared = 1 << 16;
+  if (particles.count >= kLeastShared && sets[0]->device().works_later()) {
+    tbb::parallel_for(0, schema.plane_count(), join);
+  } else {
+    for (int plane = 0; plane < schema.plane_count(); ++plane) join(plane);
+  }
+  return particles;
+}
+
+}  // namespace spindrift

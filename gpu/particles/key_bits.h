@@ -1,0 +1,59 @@
+// Which bits of some keys decide their order. A GPU's radix sort takes a pass for every eight; the
+// cpu's sort has no use for them, and gets all.
+#pragma once
+
+#include <bit>
+#include <optional>
+
+#include "gpu/device/buffer.h"
+#include "gpu/particles/key_bits_kernel.h"
+
+namespace spindrift {
+
+class KeyBits {
+ public:
+  // See FindKeyBits.
+  KeyBits(Device& device, int32_t stride)
+      : device_(device), stride_(stride), found_(device), host_found_(device) {}
+
+  // Starts to look at the keys, and meanwhile returns the bits that earlier ones used.
+  uint64_t Guess(In<uint64_t> keys, int32_t count) {
+    if (!device_.works_later() || count == 0) return ~uint64_t{0};
+    const uint64_t none[] = {0};
+    found_.Assign(none);
+    device_.Launch("particles.key_bits", {0, count},
+                   FindKeyBits{keys, stride_, known_.value_or(0), found_});
+    host_found_.Download(found_.data(), 1);
+    is_pending_ = true;
+    return known_.value_or(~uint64_t{0});
+  }
+
+  // Waits, and returns whether the last guess had all their bits. If not, the next one has.
+  absl::StatusOr<bool> Confirm() {
+    if (!std::exchange(is_pending_, false)) return true;
+    SD_ASSIGN(const auto fresh, host_found_.Await());
+    const bool was_right = !known_ || fresh[0] == 0;
+    known_ = known_.value_or(0) | fresh[0];
+    return was_right;
+  }
+
+  // With a wait, and no guess.
+  absl::StatusOr<uint64_t> Measure(In<uint64_t> keys, int32_t count) {
+    Guess(keys, count);
+    SD_TRY(Confirm().status());
+    return known_.value_or(~uint64_t{0});
+  }
+
+ private:
+  Device& device_;
+  int32_t stride_;
+  Buffer<uint64_t> found_;
+  HostBuffer<uint64_t> host_found_;
+  std::optional<uint64_t> known_;
+  bool is_pending_ = false;
+};
+
+// The bits of the numbers from zero to `largest`.
+inline uint64_t BitsUpTo(uint64_t largest) { return std::bit_ceil(largest + 1) - 1; }
+
+}  // namespace spindrift

@@ -1,0 +1,48 @@
+"""What a GPU's session asks of the host. These are counts and host times under emulation."""
+
+import json
+import subprocess
+from typing import Any
+
+from runs import BIN, ROOT, verdict
+
+FRAME_TARGET_MS = 20
+# The example, its GPUs and its frames, and the most calls and waits that a step should take.
+STEPS: list[tuple[str, int, int, int | None, int | None]] = [
+    ("dam-break", 1, 3, 100, 4),
+    ("dam-break", 8, 3, 2000, 500),
+    ("cloth-drape", 1, 3, 120, None),
+    ("box-pile", 1, 30, None, 6),
+]
+
+
+def _run(mode: str, gpus: int, example: str, count: int, *overrides: str) -> Any:
+    scene = ROOT / "examples" / f"{example}.yaml"
+    command = [str(BIN / "emulated_bench"), mode, str(gpus), str(scene), str(count), *overrides]
+    return json.loads(subprocess.check_output(command))
+
+
+def _beside(value: float, most: int | None) -> str:
+    target = "" if most is None else f" (at most {most}: {verdict(value <= most)})"
+    return f"{value:.1f}{target}"
+
+
+def measure_host_work(repeats: int) -> None:
+    if not (BIN / "emulated_bench").exists():
+        print("For what a GPU asks of the host, install nvcc.")
+        return
+    print("a step on emulated GPUs, with its share of the frame's snapshot", flush=True)
+    for example, gpus, frames, calls, waits in STEPS:
+        counts = _run("steps", gpus, example, frames)
+        print(
+            f"  {example:12} on {gpus}: {counts['kernels']} kernels,"
+            f" calls {_beside(counts['calls'], calls)}, waits {_beside(counts['waits'], waits)},"
+            f" {counts['host_waits']} of them the host's",
+            flush=True,
+        )
+    frame = _run("frame", 1, "dam-break", 2 * repeats, "spacing=0.0144")
+    print(
+        f"a frame of {frame['particles']:,} particles, in ms: the GPU waits"
+        f" {_beside(frame['snapshot_ms'], FRAME_TARGET_MS)} for its snapshot; beside the next steps,"
+        f" its header takes {frame['header_ms']} and its file {frame['file_ms']}"
+    )

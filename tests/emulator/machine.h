@@ -1,0 +1,87 @@
+// The state behind the runtime's entry points. One lock covers all of it.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "tests/emulator/emulator.h"
+#include "tests/emulator/fault.h"
+#include "tests/emulator/memory.h"
+#include "tests/emulator/ptx/module.h"
+
+namespace spindrift::emulator {
+
+// Its work is done only once something waits for it, so a missing wait shows.
+struct Stream : std::enable_shared_from_this<Stream> {
+  int gpu = 0;
+  std::deque<std::function<void()>> work;
+  int64_t queued = 0;
+
+  void Queue(std::function<void()> more) {
+    work.push_back(std::move(more));
+    ++queued;
+  }
+  // Does the first `count` pieces of all that it has ever had. Throws a Fault.
+  void RunTo(int64_t count);
+};
+
+struct Kernel {
+  // Its module's PTX, which is read at the first launch.
+  struct Image {
+    std::string_view ptx;
+    std::unique_ptr<Module> module;
+  };
+
+  Image* image;
+  std::string name;
+  int64_t launches = 0;
+};
+
+// A launch with a copy of its arguments.
+struct KernelLaunch {
+  KernelLaunch(const void* entry, dim3 grid, dim3 block, void** values);
+  void Run() const;
+
+  int gpu;
+  Kernel* kernel;
+  Function* function;
+  uint32_t blocks, threads;
+  std::vector<std::string> arguments;
+};
+
+struct Machine {
+  static Machine& Get();
+
+  bool HasFault(std::string_view name) const;
+  // Those that have been made and not destroyed. Any other is a Fault.
+  Stream& Find(cudaStream_t stream);
+  void Drain(Stream& stream);
+  // Where some memory of the GPU's own, or pinned memory, really is. Any other is a Fault.
+  static std::byte* Reach(const void* memory, size_t bytes, int gpu);
+
+  std::mutex mutex;
+  Settings settings;
+  Counts counts;
+  Watch* watch = nullptr;
+  cudaError_t sticky = cudaSuccess;
+  std::string last_fault;
+  std::deque<Kernel::Image> images;
+  std::map<const void*, Kernel> kernels;
+  std::map<cudaStream_t, std::shared_ptr<Stream>> streams;
+  // By GPU; see Surroundings.
+  std::array<uint64_t, 64> peers = {}, pool_peers = {};
+};
+
+// As in CUDA, each thread has its own.
+int& CurrentGpu();
+cudaError_t& LastError();
+
+// The frame of an entry point: it counts the call, and keeps and returns its error. After a sticky
+// error, `work` is not called.
+cudaError_t Call(const std::function<cudaError_t(Machine&)>& work);
+
+}  // namespace spindrift::emulator

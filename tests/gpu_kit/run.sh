@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# Tests and times this machine's GPUs, within nine minutes, and writes one report.
+# It needs an NVIDIA driver, 580 or later, and glibc 2.36.
+#
+# Usage: run.sh [--report FILE] [--only STAGE,STAGE] [--limit SECONDS] [--small]
+#   --report  by default spindrift-gpu-report.txt, in the current folder
+#   --limit   for each stage, in place of its own
+#   --small   tiny scenes, for a rehearsal on the emulator
+#
+# Exits with 0 if every stage passed or was skipped, and otherwise with 1.
+set -uo pipefail
+kit=$(dirname "$(readlink -f "$0")")
+
+# Each with its limit in seconds. With two more to end each, they add up to under 530.
+stages=(machine:5 selftest:45 engine_tests:35 examples:100 dam_break_1m:40 dam_break_10m:70 cloth:25
+  boxes:25 sessions:40 bandwidth:15 sanitizer:60 ncu:40)
+
+usage() {
+  sed -n '2,10s/^# \?//p' "$0" >&2
+  echo "The stages: ${stages[*]%:*}" >&2
+  exit 2
+}
+
+report=spindrift-gpu-report.txt only='' limit='' size=whole
+while (($# > 0)); do
+  case $1 in
+    --small) size=small; shift; continue ;;
+    --report) report=${2:-} ;;
+    --only) only=${2:-} ;;
+    --limit) limit=${2:-} ;;
+    *) usage ;;
+  esac
+  [[ -n ${2:-} ]] || usage
+  shift 2
+done
+[[ $limit =~ ^([1-9][0-9]*)?$ ]] || usage
+for name in ${only//,/ }; do
+  [[ " ${stages[*]}" == *" $name:"* ]] || usage
+done
+: >"$report" || exit 2
+
+work=$(mktemp -d) || exit 2
+running=
+# timeout leads a process group, which also has whatever the stage has left behind.
+end_stage() { [[ -z $running ]] || kill -KILL -- "-$running" 2>/dev/null; }
+trap 'end_stage; rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM HUP
+
+say() { echo "$@" | tee -a "$report"; }
+
+say "Spindrift $("$kit/bin/spindrift" --version 2>&1), GPU kit, $(date -u '+%F %R') UTC"
+[[ $size == whole ]] || say "A rehearsal with tiny scenes: its times measure no GPU."
+summary=() code=0
+for stage in "${stages[@]}"; do
+  name=${stage%:*} seconds=${limit:-${stage#*:}} start=$SECONDS
+  [[ -z $only || ,$only, == *,$name,* ]] || continue
+  say -e "\n== $name"
+  mkdir "$work/$name"
+  TMPDIR=$work/$name timeout --kill-after 2 "$seconds" bash "$kit/stages.sh" "$name" "$size" \
+    </dev/null >"$work/$name.txt" 2>&1 &
+  running=$!
+  { wait "$running"; } 2>/dev/null
+  case $? in
+    0) outcome=passed ;;
+    77) outcome=skipped ;;
+    124 | 137) outcome='TIMED OUT' code=1 ;;
+    *) outcome=FAILED code=1 ;;
+  esac
+  end_stage
+  tee -a "$report" <"$work/$name.txt"
+  rm -rf "${work:?}/$name"
+  summary+=("$(printf '%-14s %-9s %3d s of %d' "$name" "$outcome" $((SECONDS - start)) "$seconds")")
+done
+say -e "\n== summary"
+for line in "${summary[@]}"; do say "$line"; done
+echo "The report is in $report."
+exit "$code"

@@ -1,0 +1,168 @@
+#!/usr/bin/env bash
+# One stage of the GPU kit, for run.sh. It works in $TMPDIR, and exits with 77 where it is skipped.
+# Usage: stages.sh STAGE whole|small
+set -uo pipefail
+kit=$(dirname "$(readlink -f "$0")")
+size=$2
+PATH=$kit/bin:$PATH:/usr/local/cuda/bin
+export LC_ALL=C
+unset SPINDRIFT_SERVER SPINDRIFT_TOKEN
+cd "$TMPDIR" || exit 1
+
+pick() { if [[ $size == whole ]]; then echo "$1"; else echo "$2"; fi; }
+
+need() { command -v "$1" >/dev/null || { echo "$1 is not installed"; exit 77; }; }
+
+# So that the start-up check of the GPUs is made once, and is in no time that is reported.
+start_server() {
+  spindrift-server --listen 127.0.0.1:0 --http=off --devices cuda,cpu --log-level error >server.txt &
+  server=$!
+  trap 'kill "$server" 2>/dev/null; wait "$server"' EXIT
+  until address=$(sed -n 's/^listening on //p' server.txt 2>/dev/null) && [[ -n $address ]]; do
+    kill -0 "$server" 2>/dev/null || exit 1
+    sleep 0.05
+  done
+}
+
+# simulate STATS_FILE FLAGS...
+simulate() {
+  rm -f "$1"
+  spindrift run --server "$address" --progress none --capture '' --stats "$@" >"$1.txt" 2>&1 ||
+    { cat "$1.txt"; return 1; }
+}
+
+# values STATS_FILE KEY KEY prints those two of each object that has both.
+values() {
+  tr -d '", ' <"$1" | awk -F: -v a="$2" -v b="$3" '
+    /[{}]/ { if (a in seen && b in seen) print seen[a], seen[b]; split("", seen) }
+    NF == 2 { seen[$1] = $2 }'
+}
+
+same_hashes() {
+  local first
+  first=$(values "$1" frame hash)
+  [[ -n $first && $first == "$(values "$2" frame hash)" ]]
+}
+
+stage_machine() {
+  uname -srm
+  echo "$(sed -n 's/^model name[^:]*: //p' /proc/cpuinfo | head -1), $(nproc) processors"
+  grep MemTotal /proc/meminfo
+  need nvidia-smi
+  nvidia-smi --query-gpu=name,driver_version,compute_cap,memory.total,memory.free --format=csv
+}
+
+stage_selftest() { spindrift selftest --devices cuda; }
+
+# A test that lacks a GPU is skipped, which here is a failure.
+stage_engine_tests() {
+  engine_tests --gtest_brief=1 --gtest_filter='*cuda*:*Neighbors*:Surfacing.*Same*' | tee tests.txt &&
+    ! grep -q SKIPPED tests.txt
+}
+
+stage_examples() {
+  start_server
+  local scene name spacing way verdicts failures=0
+  for scene in "$kit"/{examples,scenes}/*.yaml; do
+    name=$(basename "$scene" .yaml)
+    local flags=("$scene")
+    if [[ $scene == "$kit"/examples/* ]]; then
+      flags+=(--set "frames=$(pick 13 7)" --set fps=24 --set solver.substeps=24 --set solver.iterations=6)
+      spacing=$(spindrift check --server "$address" "${flags[@]}" | coarser_spacing "$scene")
+      [[ -z $spacing ]] || flags+=(--set "spacing=$spacing")
+      # Rigid bodies do not get fewer with a coarser spacing.
+      [[ $name != box-pile ]] || flags+=(--set "objects.crates.copies.count=$(pick [12,10,12] [3,10,3])")
+    fi
+    verdicts=
+    simulate cpu.json "${flags[@]}" --devices cpu || verdicts=' FAILED on the cpu'
+    for way in 1 3; do
+      simulate gpu.json "${flags[@]}" --devices cuda --partitions "$way" && same_hashes cpu.json gpu.json ||
+        verdicts+=" FAILED on $way partitions"
+    done
+    [[ -z $verdicts ]] || failures=$((failures + 1))
+    printf '%-16s%s\n' "$name" "${verdicts:- same hashes on 1 and 3 partitions}"
+  done
+  ((failures == 0))
+}
+
+# Reads what `spindrift check` says of a scene, and prints a coarser spacing if it needs one.
+coarser_spacing() {
+  awk -v most="$(pick 10000 500)" -v spacing="$(sed -n 's/^spacing: *\([0-9.]*\).*/\1/p' "$1")" '
+    /^particles:/ { count += $2 }
+    /^emitted by/ { count += $6 }
+    END { if (spacing != "" && count > most) print spacing * (count / most) ^ (1 / 3) }'
+}
+
+# Times the steps of a scene on the first GPU, on all of them, and on the cpu.
+compare() {
+  start_server
+  local devices ways=(cuda:0 cpu)
+  ! grep -q 'cuda:1' server.txt || ways=(cuda:0 cuda cpu)
+  for devices in "${ways[@]}"; do
+    simulate "$devices.json" "$kit/examples/$1.yaml" "${@:2}" --devices "$devices" || return 1
+    values "$devices.json" steps seconds | awk -v devices="$devices" -v particles="$(
+      values "$devices.json" frame particles | awk 'END { print $2 }')" '
+      $1 > 0 { steps += $1; seconds += $2 }
+      END { printf "%-7s %d particles, %d steps in %.3f s: %.3f ms a step\n", devices, particles,
+              steps, seconds, 1000 * seconds / steps }'
+    values "$devices.json" seconds name | sort -gr | awk 'NR <= 6 { printf "        %8.4f s %s\n", $1, $2 }'
+    same_hashes cuda:0.json "$devices.json" || { echo "FAILED: the hashes differ"; return 1; }
+  done
+}
+
+stage_dam_break_1m() { compare dam-break --set "spacing=$(pick 0.0144 0.2)" --set fps=50 --set frames=3; }
+stage_dam_break_10m() {
+  compare dam-break --set "spacing=$(pick 0.00666666666667 0.125)" --set fps=500 --set frames=3
+}
+stage_cloth() { compare cloth-drape --set "spacing=$(pick 0.02 0.2)" --set "frames=$(pick 49 3)"; }
+stage_boxes() {
+  compare box-pile --set "objects.crates.copies.count=$(pick [20,10,20] [2,3,2])" --set "frames=$(pick 301 5)"
+}
+
+stage_sessions() {
+  start_server
+  local devices start i count runs
+  count=$(pick 100 6)
+  for devices in cuda:0 cpu; do
+    start=$(date +%s%3N) runs=()
+    for ((i = 0; i < count; ++i)); do
+      simulate "$devices.$i.json" "$kit/examples/dam-break.yaml" --set "spacing=$(pick 0.125 0.25)" \
+        --set "frames=$(pick 25 3)" --devices "$devices" &
+      runs+=($!)
+    done
+    for ((i = 0; i < count; ++i)); do
+      wait "${runs[i]}" && same_hashes cuda:0.0.json "$devices.$i.json" && continue
+      echo "FAILED: session $i on $devices"
+      return 1
+    done
+    printf '%-7s %d small dam breaks at once in %d ms\n' "$devices" "$count" $(($(date +%s%3N) - start))
+  done
+}
+
+stage_bandwidth() {
+  local peer=()
+  ! gpu_probe bandwidth cuda:1 1 >/dev/null 2>&1 || peer=(cuda:1)
+  gpu_probe bandwidth cuda:0 "$(pick 256 1)" "${peer[@]}" && gpu_probe bandwidth cpu "$(pick 256 1)"
+}
+
+# The server's start-up check runs every solver. Calls that fail are the server's to judge.
+stage_sanitizer() {
+  need compute-sanitizer
+  compute-sanitizer --tool memcheck --report-api-errors no --error-exitcode 1 --print-limit 20 \
+    spindrift-server --private --devices cuda
+}
+
+# A label's first launch is in an NVTX range of that name; later ones are mostly in graphs.
+stage_ncu() {
+  need ncu
+  local label ranges=() scene=(gpu_probe simulate cuda:0 "$kit/examples/dam-break.yaml" 2
+    "spacing=$(pick 0.0144 0.2)" fps=200)
+  "${scene[@]}" | sort -gr | awk 'NR <= 4 { print $2 }' >costliest.txt || return 1
+  while read -r label; do ranges+=(--nvtx-include "$label/"); done <costliest.txt
+  echo "The costliest: $(xargs <costliest.txt)"
+  ncu --nvtx "${ranges[@]}" --graph-profiling node --filter-mode per-launch-config --launch-count 1 \
+    --section SpeedOfLight --section LaunchStats --section Occupancy \
+    --metrics l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio "${scene[@]}"
+}
+
+"stage_$1"
