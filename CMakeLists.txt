@@ -21,7 +21,7 @@ install(DIRECTORY deploy/container deploy/kubernetes deploy/monitoring deploy/op
         deploy/systemd DESTINATION share/spindrift/deploy)
 install(DIRECTORY client/python/spindrift DESTINATION share/spindrift/python
         PATTERN __pycache__ EXCLUDE)
-install(FILES README.md DESTINATION share/spindrift)
+install(FILES CHANGELOG.md README.md DESTINATION share/spindrift)
 
 spindrift_layer(tests_layer tests)
 if(SPINDRIFT_WITH_CUDA)

@@ -54,7 +54,8 @@ def check(build: Path, flags: list[str], files: list[Path]) -> bool:
         unit.write("".join(f'#include "{file}"  // NOLINT\n' for file in files))
         unit.flush()
         result = subprocess.run(
-            ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy",
+            ["clang-tidy-22", "--quiet", "--experimental-custom-checks",
+             f"--config-file={ROOT}/.clang-tidy",
              r"--header-filter=/layers/|\.cc$", unit.name, "--", "-ferror-limit=0", *flags],
             cwd=build, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     broken = re.findall(r"^(\S+?):.*\[clang-diagnostic-error\]$", result.stdout, re.MULTILINE)

@@ -4,6 +4,8 @@ find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 # Its CMake package would ask for the pull and push libraries as well.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
+find_package(TBB REQUIRED)
+
 spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC
   access/gate.cc
@@ -89,7 +91,7 @@ add_library(spindrift_server STATIC
   surfacing/surfacing_order.cc)
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
-  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL ${CMAKE_DL_LIBS})
+  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL TBB::tbb ${CMAKE_DL_LIBS})
 if(TARGET viewer_bundle)
   target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")
   add_dependencies(spindrift_server viewer_bundle)

@@ -24,7 +24,7 @@ spec:
               args:
                 - |
                   mpirun --allow-run-as-root --bind-to none spindrift-server \
-                    --listen 0.0.0.0:7400 --http=off --tokens /etc/spindrift/tokens &
+                    --listen 0.0.0.0:7400 --http=off --devices cuda --tokens /etc/spindrift/tokens &
                   first=$(awk 'NR == 1 { print $1 }' /etc/mpi/hostfile)
                   export SPINDRIFT_TOKEN=$(awk '!/^#/ && NF { print $1; exit }' /etc/spindrift/tokens)
                   until spindrift ls --server "$first:7400" >/dev/null; do kill -0 $! || exit; sleep 1; done

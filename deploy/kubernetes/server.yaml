@@ -45,6 +45,8 @@ spec:
             - --tls-key=/etc/spindrift/tls/tls.key
             # Add each name that browsers reach it by.
             - --http-name=spindrift
+            # It does not start without its GPU.
+            - --devices=cuda,cpu
             # These two go with the processors and the volume below. The memory limit is found.
             - --threads=8
             - --disk=450GiB

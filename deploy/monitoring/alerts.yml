@@ -12,13 +12,13 @@ groups:
         expr: changes(spindrift_start_time_seconds[30m]) >= 3
         labels: {severity: warning}
         annotations:
-          summary: The server keeps restarting. Look for the kernel's out-of-memory killer, and lower --memory.
+          summary: The server keeps restarting. Look for server_must_restart in its log, which is a failing GPU, or for the kernel's out-of-memory killer.
 
       - alert: SpindriftDeviceOutOfService
         expr: spindrift_device_up == 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.device }} has failed, and its sessions are on other devices. A restart checks it again."
+          summary: "{{ $labels.device }} cannot be used, so sessions run elsewhere, perhaps on the cpu. The log and the metric device_fault_info say why."
 
       - alert: SpindriftDiskNearlyFull
         expr: spindrift_disk_used_bytes / spindrift_disk_limit_bytes > 0.9

@@ -13,16 +13,19 @@ class Harvest {
   explicit Harvest(Device& device)
       : count_(device), items_(device), host_count_(device), host_items_(device) {}
 
-  // For one launch, which may add one item for each particle of `domain`.
+  // For a launch, which may add one item for each particle of `domain`. Several may come before one
+  // Drain, so that every device can be given its work before any is waited for.
   Sink<T> Open(const Domain& domain) {
     const int64_t zero[] = {0};
-    count_.Assign(zero);
-    items_.Reserve(domain.end - domain.begin);
+    if (room_ == 0) count_.Assign(zero);
+    items_.Reserve(room_ + domain.end - domain.begin, room_);
+    room_ += domain.end - domain.begin;
     return {count_, items_};
   }
 
-  // Waits for the launch, and appends its items.
+  // Waits for the launches, and appends their items.
   absl::Status Drain(std::vector<T>& into) {
+    if (std::exchange(room_, 0) == 0) return absl::OkStatus();
     SD_ASSIGN(const auto count, host_count_.Read(count_.data(), 1));
     if (count[0] == 0) return absl::OkStatus();
     SD_ASSIGN(const auto items, host_items_.Read(items_.data(), count[0]));
@@ -35,6 +38,7 @@ class Harvest {
   Buffer<T> items_;
   HostBuffer<int64_t> host_count_;
   HostBuffer<T> host_items_;
+  size_t room_ = 0;
 };
 
 }  // namespace spindrift

@@ -98,7 +98,7 @@ absl::Status Effects::Emit(const Emitter& emitter) {
                    Evict{colliders_[share.device_number].view(), n, model_.scale,
                          share.particles[model_.core.position], share.particles[attributes.room]});
     }
-    SD_TRY(Move(share));
+    Move(share);
   }
   return absl::OkStatus();
 }

@@ -127,7 +127,7 @@ absl::Status Effects::PushSorted() {
   return Collect();
 }
 
-absl::Status Effects::TouchSorted() {
+void Effects::TouchSorted() {
   for (const Share& share : AllShares()) {
     const ColliderView& colliders = colliders_[share.device_number].view();
     if (!share.is_sorted || colliders.is_plain) continue;
@@ -137,9 +137,7 @@ absl::Status Effects::TouchSorted() {
                                share.particles[model_.HasLiquid() ? model_.fluid.trial_velocity
                                                                   : model_.core.velocity],
                                model_.scale.spacing * kLiquidContactSpacings});
-    SD_TRY(DrainContacts(share));
   }
-  return absl::OkStatus();
 }
 
 absl::Status Effects::Advance() {
@@ -147,7 +145,7 @@ absl::Status Effects::Advance() {
     if (!share.is_plain()) {
       share.Launch("effects.age_sorted", AgeSorted{ViewOf(share, step_.to)});
     } else {
-      SD_TRY(Move(share));
+      Move(share);
     }
   }
   for (const Emitter& emitter : effects_.emitters) SD_TRY(Emit(emitter));
@@ -163,7 +161,7 @@ absl::Status Effects::Advance() {
   return sets_.plain.Recount(sets_.sorted.transport());
 }
 
-absl::Status Effects::Move(const Share& share) {
+void Effects::Move(const Share& share) {
   const EffectAttributes& attributes = effects_.attributes;
   ParticleSet& p = share.particles;
   share.Launch("effects.fly",
@@ -172,7 +170,6 @@ absl::Status Effects::Move(const Share& share) {
                    on_devices_[share.device_number].balls, p[attributes.room], OpenContacts(share),
                    attributes.spin ? p[*attributes.spin] : VectorOut{},
                    attributes.whitewater ? p[*attributes.whitewater] : Out<int32_t>{}});
-  return DrainContacts(share);
 }
 
 void Effects::Turn(const Share& share) {
@@ -202,14 +199,10 @@ ContactReporter Effects::OpenContacts(const Share& share) {
   return {on_devices_[share.device_number].contacts.Open(share.domain), step_.to};
 }
 
-absl::Status Effects::DrainContacts(const Share& share) {
-  return reports_ ? on_devices_[share.device_number].contacts.Drain(sets_.contacts)
-                  : absl::OkStatus();
-}
-
 absl::Status Effects::SortContacts() {
   std::vector<ContactEvent>& contacts = sets_.contacts;
   if (reports_) {
+    for (OnDevice& device : on_devices_) SD_TRY(device.contacts.Drain(contacts));
     std::vector<ContactEvent> fresh(contacts.begin() + static_cast<ptrdiff_t>(earlier_contacts_),
                                     contacts.end());
     SD_TRY(sets_.sorted.transport().Gather(fresh));

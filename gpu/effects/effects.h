@@ -50,7 +50,7 @@ class Effects {
   absl::Status SteerFlocks();
   // The rigid bodies too.
   absl::Status PushSorted();
-  absl::Status TouchSorted();
+  void TouchSorted();
   absl::Status Advance();
 
   // For expressions on the rigid bodies, at the middle of this step.
@@ -86,14 +86,13 @@ class Effects {
   bool Bear(const Emitter& emitter, const Birth& birth, int64_t first);
   // As Admit, without waiting. Returns where they are.
   std::vector<Share> AddParticles(HostParticles& born, std::span<const int> given);
-  absl::Status Move(const Share& share);
+  void Move(const Share& share);
   void Turn(const Share& share);
   // The rules are numbered from `first_number`, for faults.
   void RunRules(const std::vector<Staged<Rule>>& rules, int32_t first_number, const Share& share,
                 std::span<const int> given = {});
   // These go before and after a launch that may report contacts.
   ContactReporter OpenContacts(const Share& share);
-  absl::Status DrainContacts(const Share& share);
   absl::Status SortContacts();
   // Waits for the kernels, reports a fault, and removes the dead where that is due.
   absl::Status Collect();

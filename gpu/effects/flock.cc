@@ -15,8 +15,8 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
     Harvest<FlockMember>& harvest = on_devices_[share.device_number].harvest;
     share.Launch("effects.list_flock",
                  ListFlock{view_of(share), field.selection, harvest.Open(share.domain)});
-    SD_TRY(harvest.Drain(found_));
   }
+  for (OnDevice& device : on_devices_) SD_TRY(device.harvest.Drain(found_));
   SD_TRY(transport_.Gather(found_));
   // No narrower than the liquid's cells, so that the world's fit in a key.
   const FlockGrid grid{

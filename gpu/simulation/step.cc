@@ -20,7 +20,7 @@ absl::Status Simulation::Step() {
       SD_TRY(liquid_->ApplyForces(seconds));
       SD_TRY(liquid_->SolvePressure(seconds));
     }
-    if (effects_) SD_TRY(effects_->TouchSorted());
+    if (effects_) effects_->TouchSorted();
     // The substeps: predict under the contacts, project the constraints, finalise.
     if (solids_)
       SD_TRY(solids_->Advance(time_, end, top_speed_,

@@ -39,8 +39,8 @@ absl::Status Whitewater::Bear(size_t number, const Effects::Interval& step) {
                     p[core.object], p[model_.fluid.wall_share], device.is_source[number],
                     source.aeration, static_cast<float>(step.to - step.from), step_seed,
                     device.parents.Open(p.owned())});
-    SD_TRY(device.parents.Drain(parents_));
   }
+  for (OnDevice& device : on_devices_) SD_TRY(device.parents.Drain(parents_));
   SD_TRY(liquid_.transport().Gather(parents_));
   std::ranges::sort(parents_, {}, &Parent::id);
   int64_t count = 0;

@@ -15,17 +15,21 @@ struct [[gnu::packed]] RecordHead {
   uint64_t hash;
 };
 
-std::string HeadOf(const std::string& bytes) {
-  const RecordHead head{static_cast<uint32_t>(bytes.size()),
-                        XXH3_64bits(bytes.data(), bytes.size())};
-  return {reinterpret_cast<const char*>(&head), sizeof head};
-}
-
 }  // namespace
 
+void EncodeRecord(const google::protobuf::MessageLite& message, std::string& record) {
+  const size_t bytes = message.ByteSizeLong();
+  record.resize(sizeof(RecordHead) + bytes);
+  char* body = record.data() + sizeof(RecordHead);
+  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(body));
+  const RecordHead head{static_cast<uint32_t>(bytes), XXH3_64bits(body, bytes)};
+  std::memcpy(record.data(), &head, sizeof head);
+}
+
 std::string RecordOf(const google::protobuf::MessageLite& message) {
-  const std::string bytes = message.SerializeAsString();
-  return HeadOf(bytes) + bytes;
+  std::string record;
+  EncodeRecord(message, record);
+  return record;
 }
 
 absl::StatusOr<RecordWriter> RecordWriter::Create(const std::filesystem::path& path) {
@@ -35,9 +39,8 @@ absl::StatusOr<RecordWriter> RecordWriter::Create(const std::filesystem::path& p
 }
 
 absl::Status RecordWriter::Append(const google::protobuf::MessageLite& message) {
-  const std::string bytes = message.SerializeAsString();
-  RETURN_IF_ERROR(file_.Write(HeadOf(bytes)));
-  return file_.Write(bytes);
+  EncodeRecord(message, record_);
+  return AppendEncoded(record_);
 }
 
 absl::StatusOr<RecordReader> RecordReader::Open(std::vector<std::filesystem::path> pieces) {

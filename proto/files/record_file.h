@@ -16,18 +16,22 @@ inline constexpr std::string_view kRecordMagic = "SPNDRFT1";
 
 // The bytes of one record, for a file that grows in place.
 std::string RecordOf(const google::protobuf::MessageLite& message);
+// The same in a string whose memory is used again.
+void EncodeRecord(const google::protobuf::MessageLite& message, std::string& record);
 
 class RecordWriter {
  public:
   static absl::StatusOr<RecordWriter> Create(const std::filesystem::path& path);
 
   absl::Status Append(const google::protobuf::MessageLite& message);
+  absl::Status AppendEncoded(std::string_view record) { return file_.Write(record); }
   absl::Status Commit(bool durable) { return file_.Commit(durable); }
 
  private:
   explicit RecordWriter(AtomicFile file) : file_(std::move(file)) {}
 
   AtomicFile file_;
+  std::string record_;
 };
 
 class RecordReader {

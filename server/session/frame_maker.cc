@@ -136,6 +136,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> FrameMaker::TakeSnapshot() {
   if (crew_) RETURN_IF_ERROR(crew_->AskForSnapshots());
   ASSIGN_OR_RETURN(State state, simulation_->Snapshot(stores_own ? &outlet : nullptr));
   auto snapshot = std::make_unique<Snapshot>(Snapshot{take_, model_, std::move(state), effort_});
+  snapshot->may_use_threads = simulation_->devices()[0]->works_later();
   v1::FrameHeader& header = snapshot->header;
   header.set_frame(reached_);
   header.set_revision(take_->revision());

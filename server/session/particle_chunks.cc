@@ -23,16 +23,37 @@ void Describe(ValueType type, v1::Column& column) {
                                                                                      : 1);
 }
 
+// The planes are passed by value, so that the compiler knows that no store changes them.
+template <size_t kPlanes>
+void Interleave(const std::array<const uint32_t*, kPlanes> planes, int64_t count, char* out) {
+  for (int64_t i = 0; i < count; ++i) {
+    SD_UNROLL
+    for (size_t word = 0; word < kPlanes; ++word)
+      std::memcpy(out + (i * kPlanes + word) * kWord, planes[word] + i, kWord);
+  }
+}
+
 void EncodeExactly(const AttributeInfo& attribute, const HostParticles& particles, int64_t first,
                    int64_t count, v1::Column& column) {
   Describe(attribute.type, column);
   std::string& bytes = *column.mutable_values();
   bytes.resize(count * attribute.planes * kWord);
-  const size_t stride = attribute.planes * kWord;
-  for (int word = 0; word < attribute.planes; ++word) {
-    const uint32_t* plane = particles.planes[attribute.first_plane + word].data() + first;
-    char* out = bytes.data() + word * kWord;
-    for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * stride, plane + i, kWord);
+  char* out = bytes.data();
+  const auto plane = [&](int word) {
+    return particles.planes[attribute.first_plane + word].data() + first;
+  };
+  switch (attribute.planes) {
+    case 1:
+      return Interleave(std::array{plane(0)}, count, out);
+    case 2:
+      return Interleave(std::array{plane(0), plane(1)}, count, out);
+    case 3:
+      return Interleave(std::array{plane(0), plane(1), plane(2)}, count, out);
+    case 4:
+      return Interleave(std::array{plane(0), plane(1), plane(2), plane(3)}, count, out);
+    default:
+      return Interleave(std::array{plane(0), plane(1), plane(2), plane(3), plane(4), plane(5)},
+                        count, out);
   }
 }
 
@@ -42,9 +63,16 @@ void EncodeInMetres(const Model& model, Attribute<Position> position,
   Describe(ValueType::kVector, column);
   std::string& bytes = *column.mutable_values();
   bytes.resize(count * sizeof(Vec3f));
-  for (int64_t i = 0; i < count; ++i) {
-    const Vec3f metres = Cast<float>(model.scale.ToMetres(particles.Get(position, first + i)));
-    std::memcpy(&bytes[i * sizeof(Vec3f)], &metres, sizeof(Vec3f));
+  const double unit = model.scale.unit();
+  for (int axis = 0; axis < 3; ++axis) {
+    const uint32_t* low = particles.planes[position.plane + 2 * axis].data() + first;
+    const uint32_t* high = particles.planes[position.plane + 2 * axis + 1].data() + first;
+    char* out = bytes.data() + axis * sizeof(float);
+    for (int64_t i = 0; i < count; ++i) {
+      const auto metres =
+          static_cast<float>(static_cast<double>(JoinWords(low[i], high[i])) * unit);
+      std::memcpy(out + i * sizeof(Vec3f), &metres, sizeof metres);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <absl/strings/str_cat.h>
+#include <tbb/parallel_pipeline.h>
 
 #include "gpu/model/seeding.h"
 #include "gpu/rigid/body_set.h"
@@ -48,6 +49,42 @@ void AppendAll(const Schema& schema, const HostParticles& from, HostParticles& t
     to.planes[plane].insert(to.planes[plane].end(), from.planes[plane].begin(),
                             from.planes[plane].end());
   to.count += from.count;
+}
+
+// Some are encoded while another is written.
+absl::Status WriteChunks(const Snapshot& snapshot, wire::RecordWriter& file) {
+  struct Slot {
+    v1::FramePart part;
+    std::string record;
+    absl::Status status;
+  };
+  const int32_t chunks = snapshot.header.chunks();
+  std::vector<Slot> slots(snapshot.may_use_threads ? Clamp(chunks, 1, 8) : 1);
+  int32_t next = 0;
+  absl::Status status;
+  const auto start = [&](tbb::flow_control& flow) {
+    if (next == chunks) flow.stop();
+    return next++;
+  };
+  const auto encode = [&](int32_t chunk) {
+    Slot& slot = slots[chunk % slots.size()];
+    slot.status = snapshot.GetChunk(ChunkUse::kFrame, chunk, *slot.part.mutable_chunk());
+    wire::EncodeRecord(slot.part, slot.record);
+    return &slot;
+  };
+  const auto write = [&](const Slot* slot) {
+    status.Update(slot->status);
+    if (status.ok()) status = file.AppendEncoded(slot->record);
+  };
+  if (slots.size() == 1) {
+    while (next < chunks && status.ok()) write(encode(next++));
+    return status;
+  }
+  tbb::parallel_pipeline(
+      slots.size(), tbb::make_filter<void, int32_t>(tbb::filter_mode::serial_in_order, start) &
+                        tbb::make_filter<int32_t, Slot*>(tbb::filter_mode::parallel, encode) &
+                        tbb::make_filter<Slot*, void>(tbb::filter_mode::serial_in_order, write));
+  return status;
 }
 
 }  // namespace
@@ -104,11 +141,8 @@ absl::Status Snapshot::GetChunk(ChunkUse use, int32_t number, v1::ParticleChunk&
 
 absl::Status Snapshot::WriteParticles(const std::filesystem::path& path) const {
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
+  RETURN_IF_ERROR(WriteChunks(*this, file));
   v1::FramePart part;
-  for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
-    RETURN_IF_ERROR(GetChunk(ChunkUse::kFrame, chunk, *part.mutable_chunk()));
-    RETURN_IF_ERROR(file.Append(part));
-  }
   for (int32_t chunk = 0; chunk < header.contact_chunks(); ++chunk) {
     EncodeContacts(state.contacts.value(), model->rigid != nullptr, chunk,
                    *part.mutable_contacts());

@@ -23,6 +23,8 @@ struct Snapshot {
   std::vector<v1::SurfaceChunk> surfaces;
   // The particles that follow the state's, as of other ranks. Null where it has them all.
   std::shared_ptr<const StoredParticles> stored;
+  // Whether writing it may take all the host's threads, which a GPU leaves free.
+  bool may_use_threads = false;
 
   // Of all the ranks, with those that frames leave out.
   int64_t particle_count() const { return state.particles.count + (stored ? stored->count() : 0); }

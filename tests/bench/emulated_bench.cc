@@ -36,6 +36,7 @@ void MeasureFrame(const client::SceneFile& scene, int repeats) {
     Stopwatch stopwatch;
     const auto lap = [&] { return 1e3 * std::exchange(stopwatch, {}).Seconds(); };
     server::Snapshot snapshot{take, compiled.model, test::Must(simulation->Snapshot())};
+    snapshot.may_use_threads = true;
     taking.push_back(lap() - 1e3 * emulator::TakeCounts().seconds);
     absl::Status status = snapshot.CompleteHeader(action, {});
     heading.push_back(lap());

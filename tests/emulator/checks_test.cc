@@ -59,6 +59,7 @@ TEST_F(Emulator, CatchesAnOverrun) {
 
 TEST_F(Emulator, CatchesAPointerToFreedMemory) {
   const In<uint32_t> stale = Buffer<uint32_t>(first, std::vector<uint32_t>(9));
+  EXPECT_OK(first.Sync());
   EXPECT_THAT(FaultOf({stale, ours}), HasSubstr("outside any allocation"));
 }
 

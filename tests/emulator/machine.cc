@@ -160,7 +160,7 @@ void Configure(const Settings& settings) {
   Machine& machine = Machine::Get();
   const std::scoped_lock lock(machine.mutex);
   machine.settings = settings;
-  machine.sticky = cudaSuccess;
+  machine.sticky = LastError() = cudaSuccess;
   machine.peers = machine.pool_peers = {};
 }
 

@@ -2,6 +2,8 @@
 // same at the scenes' full sizes.
 #include "gpu/device/cuda/cuda_device.h"
 
+#include <numeric>
+
 #include <gmock/gmock.h>
 
 #include "server/session/device_check.h"

@@ -7,6 +7,7 @@
 #include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/hardware.h"
 #include "gpu/model/state.h"
+#include "gpu/neighbors/cell_key.h"
 #include "gpu/particles/key_bits.h"
 #include "gpu/particles/particle_set.h"
 #include "tests/gpu/test_kernels.h"
