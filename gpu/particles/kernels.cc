@@ -7,7 +7,6 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(CountNegative);
 SPINDRIFT_KERNEL(FillHoles);
-SPINDRIFT_KERNEL(GatherPlane);
 SPINDRIFT_KERNEL(GatherPlanes);
 SPINDRIFT_KERNEL(HashRows);
 SPINDRIFT_KERNEL(FindKeyBits);

@@ -56,21 +56,14 @@ void ParticleSet::Reorder(In<int32_t> order, int32_t count, int32_t ghosts_befor
   for (int plane = 0; plane < schema_.plane_count(); ++plane) {
     if (!IsState(schema_.role(plane))) planes_[plane].Reserve(size_);
   }
-  // The cpu goes plane by plane, since launches cost it little and a second copy of the state much.
-  if (!device_.works_later()) {
-    for (const int plane : state_planes_) {
-      spares_[0].Reserve(size_);
-      device_.Launch("particles.reorder", {0, count},
-                     GatherPlane{order, planes_[plane], {spares_[0].data() + owned_begin_}});
-      std::swap(planes_[plane], spares_[0]);
-    }
-    return;
+  for (size_t first = 0; first < state_planes_.size(); first += spares_.size()) {
+    const std::span planes = std::span(state_planes_).subspan(first, spares_.size());
+    for (Buffer<uint32_t>& spare : spares_) spare.Reserve(size_);
+    const PlaneList from = List(planes);
+    for (size_t i = 0; i < planes.size(); ++i) std::swap(planes_[planes[i]], spares_[i]);
+    device_.Launch("particles.reorder", {0, count},
+                   GatherPlanes{order, from, List(planes, owned_begin_)});
   }
-  for (Buffer<uint32_t>& spare : spares_) spare.Reserve(size_);
-  const PlaneList from = List(state_planes_);
-  for (size_t i = 0; i < spares_.size(); ++i) std::swap(planes_[state_planes_[i]], spares_[i]);
-  device_.Launch("particles.reorder", {0, count},
-                 GatherPlanes{order, from, List(state_planes_, owned_begin_)});
 }
 
 absl::Status ParticleSet::RemoveNegative(std::span<ParticleSet* const> sets,

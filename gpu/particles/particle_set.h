@@ -96,7 +96,8 @@ class ParticleSet {
   const Schema& schema_;
   std::vector<Buffer<uint32_t>> planes_;
   std::vector<int> state_planes_;
-  // One, or on a GPU one for each state plane.
+  // A GPU has one for each state plane, and reorders them all in a launch. The cpu has one, since a
+  // launch costs it little and a second copy of the state much.
   std::vector<Buffer<uint32_t>> spares_;
   PrefixSum removed_;
   HostBuffer<uint32_t> staging_;

@@ -62,7 +62,7 @@ stage_engine_tests() {
 
 stage_examples() {
   start_server
-  local scene name spacing way verdicts failures=0
+  local scene name spacing way expected verdicts failures=0
   for scene in "$kit"/{examples,scenes}/*.yaml; do
     name=$(basename "$scene" .yaml)
     local flags=("$scene")
@@ -74,13 +74,18 @@ stage_examples() {
       [[ $name != box-pile ]] || flags+=(--set "objects.crates.copies.count=$(pick [12,10,12] [3,10,3])")
     fi
     verdicts=
-    simulate cpu.json "${flags[@]}" --devices cpu || verdicts=' FAILED on the cpu'
+    # One that is meant to fail must do so at the same frame, in the same words.
+    expected=0
+    [[ $name != *.fails ]] || expected=1
+    simulate cpu.json "${flags[@]}" --devices cpu >cpu.txt
+    (($? == expected)) || verdicts=" FAILED on the cpu: $(<cpu.txt)"
     for way in 1 3; do
-      simulate gpu.json "${flags[@]}" --devices cuda --partitions "$way" && same_hashes cpu.json gpu.json ||
-        verdicts+=" FAILED on $way partitions"
+      simulate gpu.json "${flags[@]}" --devices cuda --partitions "$way" >gpu.txt
+      same_hashes cpu.json gpu.json && [[ $(<cpu.txt) == "$(<gpu.txt)" ]] ||
+        verdicts+=" FAILED on $way partitions: $(<gpu.txt)"
     done
     [[ -z $verdicts ]] || failures=$((failures + 1))
-    printf '%-16s%s\n' "$name" "${verdicts:- same hashes on 1 and 3 partitions}"
+    printf '%-18s%s\n' "$name" "${verdicts:- same hashes on 1 and 3 partitions}"
   done
   ((failures == 0))
 }

@@ -1,0 +1,5 @@
+# It falls off the edge of the world, which a GPU reports a wait later than the cpu does.
+name: lost-water
+frames: 20
+spacing: 0.05
+objects: [{name: water, shape: {box: {min: [0, -104856.5, 0], max: [0.2, -104856.3, 0.2]}}, fluid: {}}]
