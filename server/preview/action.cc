@@ -59,8 +59,10 @@ ActionSample::ActionSample(const Model& model, int64_t particles)
     : model_(model), limit_(0x1p32 * kSamples / static_cast<double>(particles)) {}
 
 void ActionSample::Add(const HostParticles& particles) {
+  if (particles.count == 0) return;
+  const uint32_t* ids = particles.planes[model_.core.id.plane].data();
   for (int64_t i = 0; i < particles.count; ++i) {
-    if (static_cast<uint32_t>(particles.Get(model_.core.id, i)) * 2654435761U >= limit_) continue;
+    if (ids[i] * 2654435761U >= limit_) continue;
     const Vec3d position = model_.scale.ToMetres(particles.Get(model_.core.position, i));
     for (int axis = 0; axis < 3; ++axis) samples_[axis].push_back(position[axis]);
   }

@@ -41,8 +41,9 @@ def measure_host_work(repeats: int) -> None:
             flush=True,
         )
     frame = _run("frame", 1, "dam-break", 2 * repeats, "spacing=0.0144")
+    serial = frame["header_ms"] + frame["write_ms"]
     print(
-        f"a frame of {frame['particles']:,} particles, in ms: the GPU waits"
-        f" {_beside(frame['snapshot_ms'], FRAME_TARGET_MS)} for its snapshot; beside the next steps,"
-        f" its header takes {frame['header_ms']} and its file {frame['file_ms']}"
+        f"a frame of {frame['particles']:,} particles, in ms: the snapshot {frame['snapshot_ms']},"
+        f" the header {frame['header_ms']}, the file {frame['file_ms']}; on one thread alone,"
+        f" the header and the writes, {_beside(serial, FRAME_TARGET_MS)}"
     )

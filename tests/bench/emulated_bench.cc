@@ -31,6 +31,7 @@ void MeasureFrame(const client::SceneFile& scene, int repeats) {
   std::vector<double> taking;
   std::vector<double> heading;
   std::vector<double> writing;
+  std::vector<double> storing;
   for (int frame = 0; frame <= repeats; ++frame) {
     emulator::TakeCounts();
     Stopwatch stopwatch;
@@ -40,15 +41,23 @@ void MeasureFrame(const client::SceneFile& scene, int repeats) {
     taking.push_back(lap() - 1e3 * emulator::TakeCounts().seconds);
     absl::Status status = snapshot.CompleteHeader(action, {});
     heading.push_back(lap());
-    status.Update(snapshot.WriteParticles(compiled.folder->path() / std::to_string(frame)));
+    const std::string path = compiled.folder->path() / std::to_string(frame);
+    status.Update(snapshot.WriteParticles(path));
     writing.push_back(lap());
+    // The part of that which only one thread can do: giving the system the bytes.
+    const std::string bytes = test::Must(wire::ReadFile(path, INT32_MAX));
+    lap();
+    wire::AtomicFile again = test::Must(wire::AtomicFile::Create(path + ".again"));
+    status.Update(again.Write(bytes));
+    status.Update(again.Commit(/*durable=*/false));
+    storing.push_back(lap());
     if (!status.ok()) throw std::runtime_error(status.ToString());
   }
   std::cout << absl::StrFormat(
-      R"({"particles": %d, "snapshot_ms": %.1f, "header_ms": %.1f, "file_ms": %.1f})"
+      R"({"particles": %d, "snapshot_ms": %.1f, "header_ms": %.1f, "file_ms": %.1f, "write_ms": %.1f})"
       "\n",
       simulation->particle_count(), test::Median(taking), test::Median(heading),
-      test::Median(writing));
+      test::Median(writing), test::Median(storing));
 }
 
 void Measure(std::span<char*> words) {
