@@ -41,9 +41,9 @@ def measure_host_work(repeats: int) -> None:
             flush=True,
         )
     frame = _run("frame", 1, "dam-break", 2 * repeats, "spacing=0.0144")
-    serial = frame["header_ms"] + frame["write_ms"]
+    serial = frame["snapshot_ms"] + frame["header_ms"] + frame["write_ms"]
     print(
         f"a frame of {frame['particles']:,} particles, in ms: the snapshot {frame['snapshot_ms']},"
-        f" the header {frame['header_ms']}, the file {frame['file_ms']}; on one thread alone,"
-        f" the header and the writes, {_beside(serial, FRAME_TARGET_MS)}"
+        f" the header {frame['header_ms']}, the file {frame['file_ms']}, of which writing"
+        f" {frame['write_ms']}; all but the parallel encoding, {_beside(serial, FRAME_TARGET_MS)}"
     )

@@ -1,8 +1,7 @@
 // What a GPU's session asks of the host, under emulation. Prints a line of JSON.
 //
 //   emulated_bench steps GPUS SCENE FRAMES [PATH=VALUE]...   calls and waits, after three frames
-//   emulated_bench frame 1 SCENE REPEATS [PATH=VALUE]...     the host's work to put a frame in the
-//   log
+//   emulated_bench frame 1 SCENE REPEATS [PATH=VALUE]...     the host's work to log a frame
 #include <absl/strings/str_format.h>
 
 #include "server/preview/action.h"
@@ -46,11 +45,14 @@ void MeasureFrame(const client::SceneFile& scene, int repeats) {
     writing.push_back(lap());
     // The part of that which only one thread can do: giving the system the bytes.
     const std::string bytes = test::Must(wire::ReadFile(path, INT32_MAX));
+    std::filesystem::remove(path);
     lap();
-    wire::AtomicFile again = test::Must(wire::AtomicFile::Create(path + ".again"));
+    wire::AtomicFile again = test::Must(wire::AtomicFile::Create(path));
     status.Update(again.Write(bytes));
     status.Update(again.Commit(/*durable=*/false));
     storing.push_back(lap());
+    // As the log does once a client has the frame.
+    std::filesystem::remove(path);
     if (!status.ok()) throw std::runtime_error(status.ToString());
   }
   std::cout << absl::StrFormat(
