@@ -45,7 +45,8 @@ struct Meeting {
     if (Max(over_a, over_b) > kFaceCosine * length)
       return {over_a >= over_b ? a.facing : -b.facing, a.depth + b.depth,
               Max(over_a, over_b) - (a.depth + b.depth)};
-    return is_behind ? Meeting{} : Meeting{{}, radii, length - radii};
+    if (is_behind) return {};
+    return {{}, radii, length - radii};
   }
 
   // A stretched cloth would have holes between its balls, and two cloths would mesh like gears.

@@ -79,14 +79,17 @@ struct KernelWork {
 };
 
 template <class Kernel>
-inline constexpr size_t kWorkspaceBytes = 0;
-template <class Kernel>
-requires(sizeof(typename Kernel::Workspace) >
-         0) inline constexpr size_t kWorkspaceBytes<Kernel> = sizeof(typename Kernel::Workspace);
+concept HasWorkspace = requires {
+  typename Kernel::Workspace;
+};
 
 template <class Kernel>
-concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t> || kWorkspaceBytes<Kernel>
-!= 0;
+inline constexpr size_t kWorkspaceBytes = 0;
+template <HasWorkspace Kernel>
+inline constexpr size_t kWorkspaceBytes<Kernel> = sizeof(typename Kernel::Workspace);
+
+template <class Kernel>
+concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t> || HasWorkspace<Kernel>;
 
 // Defined by SPINDRIFT_KERNEL. A link error that names one means that a kernel is not registered.
 template <Target kTarget, class Kernel>

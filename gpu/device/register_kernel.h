@@ -9,7 +9,7 @@ namespace spindrift {
 template <int W, class Kernel>
 SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t call,
                           [[maybe_unused]] void* workspace) {
-  if constexpr (kWorkspaceBytes<Kernel> != 0) {
+  if constexpr (HasWorkspace<Kernel>) {
     return kernel(domain.begin + call, *static_cast<typename Kernel::Workspace*>(workspace));
   } else if constexpr (ItemKernel<Kernel>) {
     return kernel(domain.begin + call);

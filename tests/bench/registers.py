@@ -14,7 +14,10 @@ REPORT = re.compile(
     r"Used (\d+) registers",
     re.DOTALL,
 )
-FLAGS = "-x cu -std=c++20 -O2 --fmad=false -arch=compute_75 -code=sm_90 -cubin --resource-usage -o /dev/null"
+FLAGS = (
+    "-x cu -std=c++20 -O2 --fmad=false -arch=compute_75 -code=sm_90 -cubin --resource-usage"
+    " -o /dev/null"
+)
 
 
 def _report(source: Path) -> list[tuple[int, int, int, str]]:

@@ -137,7 +137,7 @@ def measure_growth(names: list[str], repeats: int) -> None:
 
 
 def measure_steps(names: list[str]) -> None:
-    print("a steady step of each scene, made small")
+    print("the steps that allocate on the cpu, in a second of each scene made small")
     for name in names:
         each = BENCHMARKS[name]
         counts = json.loads(
@@ -145,10 +145,7 @@ def measure_steps(names: list[str]) -> None:
                 [str(BIN / "step_bench"), str(each.path), "8", *each.whole, *each.small, "fps=24"]
             )
         )
-        print(
-            f"  {name:12} {counts['allocating']} of a second's {counts['steps']} steps allocate on cpu",
-            flush=True,
-        )
+        print(f"  {name:12} {counts['allocating']} of {counts['steps']}", flush=True)
 
 
 def measure_first_frame(repeats: int) -> None:

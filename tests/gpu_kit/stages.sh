@@ -71,7 +71,7 @@ stage_examples() {
       spacing=$(spindrift check --server "$address" "${flags[@]}" | coarser_spacing "$scene")
       [[ -z $spacing ]] || flags+=(--set "spacing=$spacing")
       # Rigid bodies do not get fewer with a coarser spacing.
-      [[ $name != box-pile ]] || flags+=(--set "objects.crates.copies.count=$(pick [12,10,12] [3,10,3])")
+      [[ $name != box-pile ]] || flags+=(--set "objects.crates.copies.count=$(pick '[12,10,12]' '[3,10,3]')")
     fi
     verdicts=
     # One that is meant to fail must do so at the same frame, in the same words.
@@ -121,7 +121,7 @@ stage_dam_break_10m() {
 }
 stage_cloth() { compare cloth-drape --set "spacing=$(pick 0.02 0.2)" --set "frames=$(pick 49 3)"; }
 stage_boxes() {
-  compare box-pile --set "objects.crates.copies.count=$(pick [20,10,20] [2,3,2])" --set "frames=$(pick 301 5)"
+  compare box-pile --set "objects.crates.copies.count=$(pick '[20,10,20]' '[2,3,2]')" --set "frames=$(pick 301 5)"
 }
 
 stage_sessions() {

@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(kThreadsPerBlock)
   static_assert(alignof(Kernel) <= alignof(LaunchHead));
   const LaunchHead& head = launch->head;
   const auto thread = static_cast<int32_t>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
-  if constexpr (kWorkspaceBytes<Kernel> != 0) {
+  if constexpr (HasWorkspace<Kernel>) {
     static_assert(!kTallies<1, Kernel>);
     if (thread >= head.threads) return;
     for (int32_t call = thread; call < head.calls; call += head.threads) {

@@ -272,7 +272,8 @@ Module::Module(std::string_view ptx) {
     rest.remove_prefix(keyword);
     Consume(rest, " ");
     Source source;
-    if ((rest = Trimmed(rest)).starts_with('(')) source.result = Consume(rest, ")").substr(1);
+    rest = Trimmed(rest);
+    if (rest.starts_with('(')) source.result = Consume(rest, ")").substr(1);
     const std::string_view name = Trimmed(Consume(rest, "("));
     source.parameters = Consume(rest, ")");
     // It may be only a declaration.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -94,7 +95,7 @@ template <class T>
 uint64_t ToBits(T value) {
   if constexpr (std::is_same_v<T, float>) {
     // A GPU's arithmetic gives one NaN in single precision.
-    return value != value ? 0x7FFFFFFF : std::bit_cast<uint32_t>(value);
+    return std::isnan(value) ? 0x7FFFFFFF : std::bit_cast<uint32_t>(value);
   } else if constexpr (std::is_same_v<T, double>) {
     return std::bit_cast<uint64_t>(value);
   } else {
