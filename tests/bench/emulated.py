@@ -24,7 +24,7 @@ def _run(mode: str, gpus: int, example: str, count: int, *overrides: str) -> Any
 
 def _beside(value: float, most: int | None) -> str:
     target = "" if most is None else f" (at most {most}: {verdict(value <= most)})"
-    return f"{value:.1f}{target}"
+    return f"{value:.2f}{target}"
 
 
 def measure_host_work(repeats: int) -> None:

@@ -15,7 +15,7 @@ namespace {
 void MeasureSteps(const client::SceneFile& scene, int gpus, int frames) {
   const test::StepCounts counts = test::CountSteps(scene, gpus, 3, frames);
   std::cout << absl::StrFormat(
-      R"({"steps": %d, "kernels": %.0f, "calls": %.1f, "waits": %.1f, "host_waits": %.1f})"
+      R"({"steps": %d, "kernels": %.0f, "calls": %.2f, "waits": %.2f, "host_waits": %.2f})"
       "\n",
       counts.steps, counts.kernels, counts.calls, counts.waits, counts.host_waits);
 }
