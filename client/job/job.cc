@@ -36,6 +36,13 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
       yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));
 }
 
+void ReportNewDeviceFaults(const Client& client, const Notify& notify) {
+  const v1::ServerInfo now = client.GetInfo().value_or(v1::ServerInfo());
+  for (const std::string& fault : now.device_faults()) {
+    if (std::ranges::count(client.info().device_faults(), fault) == 0) notify(fault);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
@@ -89,6 +96,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
       {spec.view ? Delivery::Role::kShows : Delivery::Role::kOwns, session.first_frame(),
        outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
   const absl::Status outcome = delivery.Run(scene.scene());
+  if (connection.server && outcome.ok()) ReportNewDeviceFaults(client, hooks.notify);
   if (spec.view) {
     const v1::ListSessionsResponse all = client.List().value_or(v1::ListSessionsResponse());
     for (const v1::Session& other : all.sessions()) {

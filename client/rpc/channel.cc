@@ -68,11 +68,9 @@ void Channel::Prepare(grpc::ClientContext& context) const {
 
 absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientContext& context) {
   absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
-  // A server that stops cancels the calls that it still has, and says nothing more.
-  if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result) ||
-      (absl::IsCancelled(result) && result.message() == "Cancelling all calls"))
+  // A server that stops cancels the calls that it has, and those that are just arriving.
+  if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result) || absl::IsCancelled(result))
     return absl::UnavailableError(kLost + status.error_message());
-  if (absl::IsCancelled(result)) return result;
   NoteAnswer();
   if (absl::IsNotFound(result) && status.error_message().starts_with("there is no session")) {
     const absl::MutexLock lock(&mutex_);

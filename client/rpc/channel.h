@@ -1,6 +1,8 @@
 // What Client's calls and streams go through. Thread-safe.
 #pragma once
 
+#include <atomic>
+
 #include <absl/functional/function_ref.h>
 #include <absl/synchronization/mutex.h>
 
@@ -22,6 +24,7 @@ class Channel {
 
   Stub& stub() { return stub_; }
   void Prepare(grpc::ClientContext& context) const;
+  // Of a call that this client did not cancel.
   absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context);
   // The server has sent something.
   void NoteAnswer();
@@ -85,17 +88,25 @@ class Incoming {
   // False at the end.
   absl::StatusOr<bool> Read(Message& message) {
     if (!end_ && reader_->Read(&message)) return true;
-    if (!end_) end_ = channel_.Outcome(reader_->Finish(), context_);
+    if (!end_) {
+      const grpc::Status status = reader_->Finish();
+      const bool was_cancelled_here = is_cancelled_ && status.error_code() == grpc::CANCELLED;
+      end_ = was_cancelled_here ? absl::CancelledError() : channel_.Outcome(status, context_);
+    }
     RETURN_IF_ERROR(*end_);
     return false;
   }
-  void Cancel() { context_.TryCancel(); }
+  void Cancel() {
+    is_cancelled_ = true;
+    context_.TryCancel();
+  }
 
  private:
   Channel& channel_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReader<Message>> reader_;
   std::optional<absl::Status> end_;
+  std::atomic<bool> is_cancelled_ = false;
 };
 
 }  // namespace spindrift::client

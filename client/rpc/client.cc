@@ -68,6 +68,10 @@ absl::StatusOr<Client> Client::Connect(const std::string& address, Access access
   return client;
 }
 
+absl::StatusOr<v1::ServerInfo> Client::GetInfo() const {
+  return channel_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest());
+}
+
 absl::StatusOr<std::string> Client::ViewerUrl() const {
   const std::string& bound = info_.http_address();
   const size_t colon = bound.rfind(':');

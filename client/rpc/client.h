@@ -50,7 +50,9 @@ class Client {
   // `address` is HOST:PORT or unix:PATH. UNAVAILABLE where no server answers there.
   static absl::StatusOr<Client> Connect(const std::string& address, Access access = {});
 
+  // As it was on connecting, and as it is now.
   const v1::ServerInfo& info() const { return info_; }
+  absl::StatusOr<v1::ServerInfo> GetInfo() const;
   // As reached from this machine. INVALID_ARGUMENT where the server has no HTTP port.
   absl::StatusOr<std::string> ViewerUrl() const;
 

@@ -26,8 +26,8 @@ absl::StatusOr<std::unique_ptr<Device>> Hardware::Open(const std::string& name,
         name, count.ok() ? absl::NotFoundError(absl::StrCat("the last GPU is cuda:", *count - 1))
                          : count.status());
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("unknown device \"", name, "\"; devices are cpu, cuda:N, strict and strict:N"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "unknown device \"", name, "\"; devices are cpu, cuda, cuda:N, strict and strict:N"));
 }
 
 absl::Status Hardware::Unavailable(const std::string& name, const absl::Status& cause) {

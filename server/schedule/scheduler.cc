@@ -96,7 +96,8 @@ absl::Status Scheduler::CheckFits(const Need& need) const {
   Usage none;
   const char* obstacle = Obstacle(need, none);
   if (obstacle == nullptr) return absl::OkStatus();
-  if (devices_.names().empty()) return absl::InvalidArgumentError("no device is in service");
+  if (devices_.names().empty())
+    return absl::InvalidArgumentError("no device is in service" + devices_.FaultText());
   const int64_t bytes = obstacle == kOwnQuota ? need.bytes : HostBytesOn(Place(need, none), need);
   const std::string limit =
       obstacle == kOwnQuota ? absl::StrCat("the quota of ", need.owner, " is ",

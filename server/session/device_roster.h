@@ -29,6 +29,8 @@ class DeviceRoster {
   // Once. Among the names, `cuda` stands for every GPU, and `auto` for any that there are and then
   // the cpu. A GPU that fails CheckDeviceAgainstCpu is an error, or under `auto` a fault.
   absl::Status Enlist(const std::vector<std::string>& wanted);
+  // The faults, each after a full stop, to follow a message.
+  std::string FaultText() const;
   // Checks a device again, after it has reported a fault. Returns whether it is in service.
   bool Recheck(const std::string& name);
 
@@ -67,7 +69,6 @@ class DeviceRoster {
   // Returns the error, if there has been one.
   std::optional<std::string> RetireAfterStickyError();
   void Retire(const std::string& name, const absl::Status& cause);
-  std::string FaultText() const;
   absl::Status ResolveRanks(v1::SessionOptions& options) const;
 
   const Hardware hardware_;

@@ -47,8 +47,11 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
                                               const v1::CreateSessionRequest& request,
                                               const Facilities& facilities) {
   RETURN_IF_ERROR(CheckRequest(request));
-  if (facilities.AwaitsRestart())
-    return absl::UnavailableError("the server is about to restart, because a GPU has failed");
+  if (facilities.AwaitsRestart()) {
+    return absl::UnavailableError(
+        absl::StrCat("the server is about to restart, because a GPU has failed",
+                     facilities.is_durable ? "" : "; it does so once its sessions are removed"));
+  }
   SessionPlan plan;
   v1::SessionRecord& record = plan.record;
   ASSIGN_OR_RETURN(*record.mutable_options(), facilities.devices.Resolve(request.options()));

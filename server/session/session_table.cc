@@ -140,6 +140,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Fork(const std::string& o
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(const std::string& id) const {
   const absl::MutexLock lock(&mutex_);
+  if (has_drained_) return ShuttingDown();
   const auto entry = entries_.find(id);
   if (entry != entries_.end() && entry->second.session) return entry->second.session;
   return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
@@ -234,6 +235,10 @@ bool SessionTable::Close() {
   for (const std::shared_ptr<Session>& session : sessions) session->Drain(deadline);
   while (!std::ranges::all_of(sessions, &Session::is_parked) && absl::Now() < deadline)
     absl::SleepFor(absl::Milliseconds(5));
+  {
+    const absl::MutexLock lock(&mutex_);
+    has_drained_ = true;
+  }
   for (const std::shared_ptr<Session>& session : sessions)
     session->Stop(ShuttingDown(), /*erases=*/false);
   upkeep_ends_.Notify();

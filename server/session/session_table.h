@@ -61,6 +61,8 @@ class SessionTable {
   // Deleted, with a thread that has not returned.
   std::vector<std::shared_ptr<Session>> stalled_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  // No session is found after that, or a client would take the answer for the server's return.
+  bool has_drained_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Notification upkeep_ends_;
   std::thread upkeep_;
 };

@@ -36,7 +36,9 @@ absl::Status WhenFree(const MeshCall& call, absl::FunctionRef<absl::Status()> at
   }
 }
 
-absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall& call) {
+// `name` is set to the device that it is given.
+absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall& call,
+                                        std::string& name) {
   const Facilities& facilities = call.facilities;
   const bool is_interactive = call.session != nullptr && call.session->interactive();
   ASSIGN_OR_RETURN(const v1::SessionOptions options, facilities.devices.Resolve({}));
@@ -48,7 +50,7 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
                ? absl::OkStatus()
                : absl::ResourceExhaustedError(absl::StrCat("the surface must wait for ", obstacle));
   }));
-  const std::string name = ticket->devices()[0];
+  name = ticket->devices()[0];
   KernelWatch watch;
   ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, facilities.devices.hardware().Open(name));
   device->LimitMemory(facilities.devices.MemoryOf(name));
@@ -70,6 +72,19 @@ absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall&
   watch.End();
   facilities.metrics.AddKernelTimes(name, device->times());
   return surface;
+}
+
+// Every device makes the same surface, so one that fails leaves it to the next.
+absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall& call) {
+  while (true) {
+    std::string name;
+    absl::StatusOr<ParticleSurface> surface = Attempt(job, call, name);
+    if (!absl::IsInternal(surface.status()) || name.empty() ||
+        call.facilities.devices.Recheck(name))
+      return surface;
+    call.facilities.log.Write(Log::Level::kError, "device_failed",
+                              {{"device", name}, {"detail", surface.status().message()}});
+  }
 }
 
 // `values` has the column's components in threes.

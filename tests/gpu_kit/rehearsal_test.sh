@@ -59,6 +59,11 @@ has '^ncu +(skipped|FAILED)'
 sleep 0.5
 [[ ! -e /proc/$(<hung)/exe ]]
 
+echo "Flags that would run nothing are refused."
+for stages in 'machine cloth' , --small; do
+  kit 'some where/run.sh' --only "$stages" 2>/dev/null && exit 1
+done
+
 echo "The stages' own limits add up to under nine minutes."
 sed -n '/^stages=(/,/)/p' 'some where/run.sh' | grep -Eo ':[0-9]+' | tr -d : |
   awk '{ total += $1 + 2 } END { exit !(total > 60 && total < 530) }'

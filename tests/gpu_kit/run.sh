@@ -7,7 +7,7 @@
 #   --limit   for each stage, in place of its own
 #   --small   tiny scenes, for a rehearsal on the emulator
 #
-# Exits with 0 if every stage passed or was skipped, and otherwise with 1.
+# Exits with 0 if every stage passed or was skipped, with 1 if not, and with 2 for a bad flag.
 set -uo pipefail
 kit=$(dirname "$(readlink -f "$0")")
 
@@ -16,26 +16,31 @@ stages=(machine:5 selftest:45 engine_tests:35 examples:100 dam_break_1m:40 dam_b
   boxes:25 sessions:40 bandwidth:15 sanitizer:60 ncu:40)
 
 usage() {
-  sed -n '2,10s/^# \?//p' "$0" >&2
-  echo "The stages: ${stages[*]%:*}" >&2
+  sed -n '2,10s/^# \?//p' "$0"
+  echo "The stages: ${stages[*]%:*}"
+}
+refuse() {
+  { echo "run.sh: $1" && usage; } >&2
   exit 2
 }
 
 report=spindrift-gpu-report.txt only='' limit='' size=whole
 while (($# > 0)); do
   case $1 in
+    -h | --help) usage; exit ;;
     --small) size=small; shift; continue ;;
     --report) report=${2:-} ;;
     --only) only=${2:-} ;;
     --limit) limit=${2:-} ;;
-    *) usage ;;
+    *) refuse "there is no flag $1" ;;
   esac
-  [[ -n ${2:-} ]] || usage
+  [[ ${2:--} != -* ]] || refuse "$1 needs a value"
   shift 2
 done
-[[ $limit =~ ^([1-9][0-9]*)?$ ]] || usage
-for name in ${only//,/ }; do
-  [[ " ${stages[*]}" == *" $name:"* ]] || usage
+[[ $limit =~ ^([1-9][0-9]*)?$ ]] || refuse "--limit is a whole number of seconds, not $limit"
+IFS=, read -ra names <<<"$only"
+for name in "${names[@]}"; do
+  [[ $name =~ ^[a-z0-9_]+$ && " ${stages[*]}" == *" $name:"* ]] || refuse "there is no stage \"$name\""
 done
 : >"$report" || exit 2
 
@@ -44,12 +49,13 @@ running=
 # timeout leads a process group, which also has whatever the stage has left behind.
 end_stage() { [[ -z $running ]] || kill -KILL -- "-$running" 2>/dev/null; }
 trap 'end_stage; rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM HUP
+trap 'say "Interrupted."; exit 130' INT TERM HUP
 
 say() { echo "$@" | tee -a "$report"; }
 
 say "Spindrift $("$kit/bin/spindrift" --version 2>&1), GPU kit, $(date -u '+%F %R') UTC"
 [[ $size == whole ]] || say "A rehearsal with tiny scenes: its times measure no GPU."
+say "Kernels' times on a GPU are sampled."
 summary=() code=0
 for stage in "${stages[@]}"; do
   name=${stage%:*} seconds=${limit:-${stage#*:}} start=$SECONDS

@@ -48,7 +48,7 @@ stage_machine() {
   uname -srm
   echo "$(sed -n 's/^model name[^:]*: //p' /proc/cpuinfo | head -1), $(nproc) processors"
   grep MemTotal /proc/meminfo
-  need nvidia-smi
+  command -v nvidia-smi >/dev/null || { echo "nvidia-smi is not installed"; return; }
   nvidia-smi --query-gpu=name,driver_version,compute_cap,memory.total,memory.free --format=csv
 }
 

@@ -143,6 +143,25 @@ TEST_F(Durability, ARunWaitsForItsServerAndGoesOnFromTheLastFrameThatItHas) {
   EXPECT_EQ(Must(Connect().List()).sessions_size(), 0);
 }
 
+// A call that arrives just as the server ends is cancelled, which takes some tries to meet.
+TEST_F(Durability, ARunOutlastsManyCleanRestartsOfItsServer) {
+  Start("--state-dir state");
+  Process job(
+      folder,
+      "exec spindrift run puddle.yaml --set frames=99999 --out out/#.ply --server " + address);
+  for (int restart = 0; restart < 12; ++restart) {
+    const auto count = [&] {
+      return fs::exists(folder / "out") ? std::distance(fs::directory_iterator(folder / "out"), {})
+                                        : 0;
+    };
+    const int64_t before = count();
+    Eventually("more frames", [&] { return count() > before + 8; });
+    ASSERT_EQ(Stop(SIGTERM), 0);
+    StartAgain();
+  }
+  EXPECT_EQ(Must(Connect().List()).sessions_size(), 1);
+}
+
 TEST_F(Durability, ARunSaysTryAgainWhenItsServerComesBackWithoutIt) {
   Start("");
   Process job(

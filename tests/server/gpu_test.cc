@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "tests/harness/http.h"
+#include "tests/harness/ranks.h"
 #include "tests/harness/studio.h"
 
 namespace spindrift::test {
@@ -64,6 +65,28 @@ TEST_F(EmulatedGpu, AStickyErrorSavesTheSessionsAndEndsTheServerAndTheRunGoesOnA
   EXPECT_TRUE(AreSame(FilesIn(folder / "gpu"), FilesIn(folder / "cpu")));
 }
 
+class EmulatedRanks : public WithMpi<EmulatedGpu> {
+  void SetUp() override {
+    WithMpi::SetUp();
+    EmulatedGpu::SetUp();
+  }
+};
+
+TEST_F(EmulatedRanks, AStickyErrorOnAnotherRankEndsTheWholeServerAndLosesNothing) {
+  Start("--devices cuda --state-dir state",
+        absl::StrCat("exec ", Launcher(2), "sh -c 'SPINDRIFT_EMULATED_FAULT=$PWD/fault",
+                     R"($OMPI_COMM_WORLD_RANK exec "$@"' - ')", bin.string(), "'/"));
+  const client::Client client = Connect("", 60);
+  const std::string id = StartSession(client);
+  folder.Write("fault1", "sticky");
+  EXPECT_EQ(server->Wait().code, 75);
+  EXPECT_THAT(Log(), HasSubstr("server_must_restart"));
+  EXPECT_THAT(Log(), Not(HasSubstr("session_failed")));
+  folder.Write("fault1", "");
+  StartAgain();
+  EXPECT_EQ(HashesOf(client, id), FrameHashes(Puddle(kFrames)));
+}
+
 TEST_F(EmulatedGpu, WithNowhereToSaveItFailsItsReadinessAndEndsOnceItsSessionsAreGone) {
   Start("--devices auto", Emulated());
   const client::Client client = Connect();
@@ -86,8 +109,31 @@ TEST_F(EmulatedGpu, APrivateServerFinishesOnItsCpuAfterAStickyError) {
   Inject("sticky");
   const Outcome outcome = run.Wait();
   EXPECT_EQ(outcome.code, 0) << outcome.output;
+  EXPECT_THAT(outcome.output, HasSubstr("cuda:0 is out of service"));
   Shell(folder, flags + "--devices cpu --out cpu/#.ply");
   EXPECT_TRUE(AreSame(FilesIn(folder / "gpu"), FilesIn(folder / "cpu")));
+}
+
+TEST_F(EmulatedGpu, ASurfaceThatMeetsAStickyErrorIsMadeOnTheCpu) {
+  Start("--devices auto", Emulated());
+  const client::Client client = Connect();
+  const std::string id = Must(client.Create(Puddle(3), Submitted())).id();
+  Expect("spindrift fetch " + id + " --surface gpu/#.obj");
+  Inject("sticky");
+  Expect("spindrift fetch " + id + " --surface cpu/#.obj");
+  EXPECT_TRUE(AreSame(FilesIn(folder / "gpu"), FilesIn(folder / "cpu")));
+  EXPECT_THAT(Log(), HasSubstr("device_failed"));
+}
+
+TEST_F(EmulatedGpu, ARunWithNoDeviceLeftNamesTheGpuAndItsError) {
+  Process run(
+      folder,
+      Emulated() + "spindrift run puddle.yaml --set frames=400 --devices cuda --out gpu/#.ply");
+  Eventually("it has frames", [&] { return fs::exists(folder / "gpu/3.ply"); });
+  Inject("sticky");
+  const Outcome outcome = run.Wait();
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("no device is in service. cuda:0 is out of service"));
 }
 
 TEST_F(EmulatedGpu, RunningOutOfMemoryFailsOnlyThatSessionWhichThenResumes) {

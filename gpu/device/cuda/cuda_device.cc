@@ -269,6 +269,7 @@ class CudaDevice final : public Device {
   void FreeBytes(void* memory, bool is_spilled) override {
     is_spilled ? FreePinned(memory, 0) : batcher_->Free(member_, memory);
   }
+  std::string SpillPlace() const override { return "the host's pinned memory"; }
 
   std::shared_ptr<CudaStream> stream_;
   // Shared by the devices that are connected.

@@ -115,14 +115,16 @@ void CudaStream::Wait() {
   Check(SelectGpu(index_), "starting");
   Check(cudaStreamSynchronize(stream_), "its kernels");
   for (const Span& span : spans_) {
-    std::optional<double>& estimate = estimates_[span.label];
-    double seconds = estimate.value_or(0);
+    Estimate& estimate = estimates_[span.label];
+    double seconds = estimate.seconds;
     if (float milliseconds = 0;
         span.end != nullptr && status_.ok() &&
         Check(cudaEventElapsedTime(&milliseconds, span.start, span.end), "timing a kernel")) {
       seconds = milliseconds / 1e3;
-      // One label's launches may differ in size, and the first includes loading the kernel.
-      estimate = estimate ? Min(*estimate * 0.75 + seconds * 0.25, 4 * seconds) : seconds;
+      // One label's launches may differ in size. The second timing replaces the first.
+      estimate.seconds = ++estimate.read <= 2
+                             ? seconds
+                             : Min(estimate.seconds * 0.75 + seconds * 0.25, 4 * seconds);
     }
     timings_.push_back({span.label, seconds});
   }
@@ -148,7 +150,7 @@ void CudaStream::Run(const char* label, bool is_timed, absl::FunctionRef<cudaErr
   nvtxRangePop();
   if (is_timed) {
     span.end = RecordTime();
-    estimates_.try_emplace(label);
+    ++estimates_[label].started;
   }
   spans_.push_back(span);
 }

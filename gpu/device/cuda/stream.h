@@ -60,7 +60,11 @@ class CudaStream {
   // Sleeps until the work is done. It waits even after a failure, since the work uses memory.
   void Wait();
 
-  bool HasTimed(const char* label) const { return estimates_.contains(label); }
+  // Twice, since a kernel's first launch may include loading it.
+  bool HasTimed(const char* label) const {
+    const auto found = estimates_.find(label);
+    return found != estimates_.end() && found->second.started >= 2;
+  }
   // Queues work under an NVTX range, and between two events if it is to be timed.
   void Run(const char* label, bool is_timed, absl::FunctionRef<cudaError_t()> work);
   // For work that was not timed. It is taken to last as long as its label's has lately.
@@ -72,6 +76,11 @@ class CudaStream {
   struct Span {
     const char* label;
     cudaEvent_t start = nullptr, end = nullptr;
+  };
+  struct Estimate {
+    // Counts of timings.
+    int64_t started = 0, read = 0;
+    double seconds = 0;
   };
   struct StagingBlock {
     std::byte* start;
@@ -97,8 +106,7 @@ class CudaStream {
   size_t events_used_ = 0;
   std::vector<Span> spans_;
   std::vector<Timing> timings_;
-  // In seconds. Empty until the first timing of a label is read.
-  absl::flat_hash_map<const char*, std::optional<double>> estimates_;
+  absl::flat_hash_map<const char*, Estimate> estimates_;
 };
 
 }  // namespace spindrift
