@@ -119,8 +119,11 @@ bool Channel::WaitToRepeat(const absl::Status& error) {
   if (is_news)
     access_.notify(
         absl::StrCat(error.message(), "; trying again for ", absl::FormatDuration(patience)));
-  if (has_time) absl::SleepFor(absl::Milliseconds(50));
-  return has_time;
+  if (!has_time) return false;
+  absl::SleepFor(absl::Milliseconds(50));
+  // Unless some thread waits for it, gRPC takes up to five seconds to notice a new connection.
+  link_->WaitForConnected(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+  return true;
 }
 
 }  // namespace spindrift::client

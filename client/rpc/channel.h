@@ -54,8 +54,9 @@ class Channel {
 
  private:
   Channel(const std::shared_ptr<grpc::ChannelInterface>& channel, Access access)
-      : stub_(channel), access_(std::move(access)) {}
+      : link_(channel), stub_(channel), access_(std::move(access)) {}
 
+  const std::shared_ptr<grpc::ChannelInterface> link_;
   Stub stub_;
   const Access access_;
   absl::Mutex mutex_;

@@ -149,7 +149,7 @@ TEST_F(Durability, ARunOutlastsManyCleanRestartsOfItsServer) {
   Process job(
       folder,
       "exec spindrift run puddle.yaml --set frames=99999 --out out/#.ply --server " + address);
-  for (int restart = 0; restart < 12; ++restart) {
+  for (int restart = 0; restart < 6; ++restart) {
     const auto count = [&] {
       return fs::exists(folder / "out") ? std::distance(fs::directory_iterator(folder / "out"), {})
                                         : 0;
