@@ -60,7 +60,7 @@ sleep 0.5
 [[ ! -e /proc/$(<hung)/exe ]]
 
 echo "Flags that would run nothing are refused."
-for stages in 'machine cloth' , --small; do
+for stages in 'machine cloth' ',' --small; do
   kit 'some where/run.sh' --only "$stages" 2>/dev/null && exit 1
 done
 
