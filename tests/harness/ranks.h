@@ -17,6 +17,7 @@ template <class Base = testing::Test>
 class WithMpi : public Base {
  protected:
   void SetUp() override {
+    Base::SetUp();
 #ifndef SPINDRIFT_WITH_MPI
     GTEST_SKIP() << "this build has no MPI";
 #endif

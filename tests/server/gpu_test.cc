@@ -65,12 +65,7 @@ TEST_F(EmulatedGpu, AStickyErrorSavesTheSessionsAndEndsTheServerAndTheRunGoesOnA
   EXPECT_TRUE(AreSame(FilesIn(folder / "gpu"), FilesIn(folder / "cpu")));
 }
 
-class EmulatedRanks : public WithMpi<EmulatedGpu> {
-  void SetUp() override {
-    WithMpi::SetUp();
-    EmulatedGpu::SetUp();
-  }
-};
+using EmulatedRanks = WithMpi<EmulatedGpu>;
 
 TEST_F(EmulatedRanks, AStickyErrorOnAnotherRankEndsTheWholeServerAndLosesNothing) {
   Start("--devices cuda --state-dir state",
