@@ -2,6 +2,7 @@ pkg_check_modules(ASSIMP REQUIRED IMPORTED_TARGET assimp)
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
 pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(glm REQUIRED)
@@ -11,9 +12,11 @@ add_library(spindrift_client STATIC
   cache/between.cc
   cache/bgeo_cache.cc
   cache/bytes.cc
+  cache/cache_index.cc
   cache/cache_names.cc
   cache/cache_writer.cc
   cache/cloud.cc
+  cache/index_seal.cc
   cache/format.cc
   cache/maya_cache.cc
   cache/obj_cache.cc
@@ -29,6 +32,7 @@ add_library(spindrift_client STATIC
   job/capture_file.cc
   job/checkpoint_folder.cc
   job/convert.cc
+  job/convert_input.cc
   job/delivery.cc
   job/fetch.cc
   job/job.cc
@@ -49,6 +53,8 @@ add_library(spindrift_client STATIC
   mesh/stl_reader.cc
   mesh/triangulate.cc
   mesh/usd_reader.cc
+  output/destinations.cc
+  output/file_content.cc
   output/file_pattern.cc
   output/frame_cloud.cc
   output/frame_list.cc
@@ -61,6 +67,7 @@ add_library(spindrift_client STATIC
   playblast/movie.cc
   playblast/picture.cc
   playblast/playblast.cc
+  rpc/call_watch.cc
   rpc/channel.cc
   rpc/client.cc
   rpc/connection.cc
@@ -82,8 +89,8 @@ add_library(spindrift_client STATIC
   text/decoding.cc)
 target_link_libraries(spindrift_client
   PUBLIC client_layer spindrift_wire glm::glm
-  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::YAML_CPP
-          ZLIB::ZLIB)
+  PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::XXHASH
+          PkgConfig::YAML_CPP ZLIB::ZLIB)
 
 file(READ python/spindrift/usd.py usd_script)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/spindrift/usd.py)

@@ -13,8 +13,10 @@ add_library(spindrift_engine STATIC
   collider/device_colliders.cc
   device/cpu/cpu_device.cc
   device/cpu/run_sort.cc
+  device/cpu/thread_pool.cc
   device/device.cc
   device/hardware.cc
+  device/interrupt.cc
   device/memory_cap.cc
   device/strict/strict_device.cc
   device/strict/strict_memory.cc
@@ -32,6 +34,7 @@ add_library(spindrift_engine STATIC
   fluid/liquid_solver.cc
   fluid/pressure_solve.cc
   geometry/baked_field.cc
+  geometry/aabb_tree.cc
   geometry/convex/decomposition.cc
   geometry/convex/hull.cc
   geometry/deformation.cc
@@ -44,6 +47,7 @@ add_library(spindrift_engine STATIC
   geometry/sampled/sample_array.cc
   geometry/shape.cc
   geometry/shells.cc
+  model/seed_region.cc
   model/seeding.cc
   model/state.cc
   neighbors/cell_sort.cc
@@ -87,7 +91,7 @@ add_library(spindrift_engine STATIC
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
          absl::inlined_vector
-  PRIVATE absl::flat_hash_map PkgConfig::QHULL TBB::tbb Threads::Threads)
+  PRIVATE absl::flat_hash_map absl::synchronization PkgConfig::QHULL TBB::tbb Threads::Threads)
 
 spindrift_add_kernels(spindrift_engine USES gpu_layer SOURCES
   bodies/kernels.cc

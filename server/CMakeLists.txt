@@ -55,10 +55,12 @@ add_library(spindrift_server STATIC
   scene/compile_whitewater.cc
   scene/load_asset.cc
   scene/load_skeleton.cc
+  scene/scene_index.cc
   scene/scene_reader.cc
   scene/scene_size.cc
   scene/take.cc
   scene/take_export.cc
+  schedule/compile_meter.cc
   schedule/scheduler.cc
   schedule/turnstile.cc
   session/capture.cc
@@ -99,7 +101,7 @@ else()
   target_sources(spindrift_server PRIVATE http/no_viewer.cc)
 endif()
 
-add_executable(spindrift-server main.cc)
+add_executable(spindrift-server main.cc process/metered_new.cc)
 target_link_libraries(spindrift-server PRIVATE spindrift_server)
 install(TARGETS spindrift-server)
 

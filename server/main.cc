@@ -1,6 +1,7 @@
 // spindrift-server
 #include <grpc/support/log.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -77,6 +78,8 @@ int Serve(const Settings& settings) {
                  is_private));
   }
 
+  // If it has been stopped, it must wake to see that its parent has gone.
+  if (is_private) prctl(PR_SET_PDEATHSIG, SIGCONT);
   if (!settings.state_dir.empty()) CrashNote::CatchFatalSignals();
   const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(settings, cluster);
   if (!started.ok()) return Refuse(started.status(), is_private);

@@ -33,7 +33,9 @@ add_executable(product_tests
   command/same_bits_test.cc
   command/scale_test.cc
   command/sessions_test.cc
+  command/stopping_test.cc
   command/surface_test.cc
+  command/users_files_test.cc
   command/view_test.cc
   harness/http.cc
   harness/process.cc
@@ -62,6 +64,7 @@ add_executable(product_tests
   server/durability_test.cc
   server/gpu_test.cc
   server/http_test.cc
+  server/limits_test.cc
   server/preview_test.cc
   server/query_test.cc
   server/schedule_test.cc

@@ -75,10 +75,28 @@ std::set<int32_t> CacheNames::NumbersOnDisk() const {
 std::vector<int32_t> CacheNames::FramesOnDisk() const {
   std::vector<int32_t> frames;
   for (const int32_t number : NumbersOnDisk()) frames.push_back(FrameNumbered(number));
-  std::error_code error;
   frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
-  std::erase_if(frames, [&](int32_t frame) { return !fs::is_regular_file(Path(frame), error); });
+  std::erase_if(frames, [&](int32_t frame) { return !IsOnDisk(frame); });
   return frames;
+}
+
+std::vector<int32_t> CacheNames::FramesOnDisk(int32_t first, int32_t last) const {
+  constexpr int64_t kMaxProbed = 1000;
+  std::vector<int32_t> frames;
+  if (int64_t{last} - first > kMaxProbed) {
+    frames = FramesOnDisk();
+    std::erase_if(frames, [&](int32_t frame) { return frame < first || frame > last; });
+    return frames;
+  }
+  for (int64_t frame = first; frame <= last; ++frame) {
+    if (IsOnDisk(frame)) frames.push_back(static_cast<int32_t>(frame));
+  }
+  return frames;
+}
+
+bool CacheNames::IsOnDisk(int64_t frame) const {
+  std::error_code error;
+  return fs::is_regular_file(Path(static_cast<double>(frame)), error);
 }
 
 int64_t CacheNames::CountTicksBetweenFrames() const {

@@ -23,6 +23,9 @@ class CacheNames {
   const std::string& stem() const { return stem_; }
   // Those whole frames whose files are there, in order.
   std::vector<int32_t> FramesOnDisk() const;
+  // The same, from `first` to `last`. A short range is quick however full the folder is.
+  std::vector<int32_t> FramesOnDisk(int32_t first, int32_t last) const;
+  bool IsOnDisk(int64_t frame) const;
   // Of the files on the disk that are named in ticks. They are samples, or of another frame rate.
   int64_t CountTicksBetweenFrames() const;
   // From the number that a file's name ends in. Without one, frame 1.

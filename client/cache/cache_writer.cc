@@ -4,12 +4,31 @@
 #include <absl/time/clock.h>
 
 #include "client/cache/between.h"
+#include "client/cache/index_seal.h"
 #include "client/cache/usd_tools.h"
+#include "client/output/file_content.h"
+#include "client/output/publish.h"
 #include "proto/files/file.h"
+#include "proto/files/work_folder.h"
 
 namespace spindrift::client {
+namespace {
 
 namespace fs = std::filesystem;
+
+absl::Status WritePlain(const fs::path& path, const std::string& name, bool durable,
+                        absl::FunctionRef<void(ByteWriter&)> fill) {
+  ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(path));
+  absl::Status stored;
+  ByteWriter out([&](std::string_view bytes) { return stored = file.Write(bytes); });
+  fill(out);
+  const absl::Status written = out.Finish();
+  // The file's own errors name it.
+  RETURN_IF_ERROR(stored);
+  return written.ok() ? file.Commit(durable) : wire::Prefixed(name + ": ", written);
+}
+
+}  // namespace
 
 std::string CacheOptions::Describe() const {
   std::string text;
@@ -43,22 +62,28 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
   return writer;
 }
 
-std::string CacheWriter::IndexPath() const {
-  const bool has_index = format_->write_index != nullptr && names_.is_sequence();
-  return has_index ? names_.stem() + format_->index_suffix : "";
+std::vector<std::string> CacheWriter::SamplePaths(int32_t frame) const {
+  std::vector<std::string> paths;
+  for (int sample = 1; names_.is_sequence() && sample < samples_; ++sample)
+    paths.push_back(names_.Path(FrameOf(frame, sample)));
+  return paths;
 }
 
-absl::Status CacheWriter::CheckApartFrom(const CacheWriter& other) const {
-  for (const auto& [own, theirs] : {std::pair(names_.Path(first_), other.names_.Path(first_)),
-                                    {IndexPath(), other.IndexPath()}}) {
-    if (!own.empty() && own == theirs)
-      return absl::InvalidArgumentError(own + " would be written twice");
+absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
+                                            Destinations& destinations) {
+  if (format_->is_crate) RETURN_IF_ERROR(CheckUsdcat());
+  for (const int32_t frame : frames) {
+    const std::string path = names_.Path(frame);
+    RETURN_IF_ERROR(frame == frames[0] ? destinations.Claim(path) : destinations.Check(path));
+    for (const std::string& sample : SamplePaths(frame))
+      RETURN_IF_ERROR(destinations.Check(sample));
   }
+  if (!has_index()) return absl::OkStatus();
+  for (const std::string& path : IndexPaths(*format_, names_.stem()))
+    RETURN_IF_ERROR(destinations.Claim(path));
+  ASSIGN_OR_RETURN(IndexNote note, ReadIndexNote(*format_, names_.stem()));
+  outdated_ = std::move(note.outdated);
   return absl::OkStatus();
-}
-
-absl::Status CacheWriter::CheckTools() const {
-  return format_->is_crate ? CheckUsdcat() : absl::OkStatus();
 }
 
 void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
@@ -72,7 +97,7 @@ double CacheWriter::FrameOf(int32_t frame, int sample) const {
   return frame - 1.0 + static_cast<double>(sample) / samples_;
 }
 
-absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify) {
+absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify, FrameLink link) {
   if (!remark_.empty()) notify(std::exchange(remark_, ""));
   const std::span<const int64_t> ids = cloud.Values<int64_t>("id", 1);
   if (format_->has_narrow_ids && !ids.empty() && std::ranges::max(ids) > INT32_MAX &&
@@ -85,10 +110,15 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
     RETURN_IF_ERROR(
         WriteSample(FrameOf(frame, sample),
                     Between(previous_->second, cloud, static_cast<double>(sample) / samples_,
-                            context_.shot.time_scale / context_.shot.fps)));
+                            context_.shot.time_scale / context_.shot.fps),
+                    {}, names_.Path(FrameOf(frame, sample))));
   }
   if (samples_ > 1) Follow(frame, cloud);
-  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud)));
+  const std::string path = names_.Path(frame);
+  const wire::Descriptor replaced = IsUnknown(frame) ? OpenIfFile(path) : wire::Descriptor();
+  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, path));
+  Vouch(frame);
+  if (replaced.is_open() && !Continues(path, replaced)) OutdateOthers();
   const absl::Time start = absl::Now();
   if (start < index_is_due_) return absl::OkStatus();
   RETURN_IF_ERROR(UpdateIndex());
@@ -97,7 +127,22 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   return absl::OkStatus();
 }
 
-absl::Status CacheWriter::WriteSample(double frame, Cloud cloud) {
+absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud, FrameLink link) {
+  ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
+  const std::string trial = folder->path() / "trial";
+  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, trial));
+  return Continues(trial, OpenIfFile(names_.Path(frame)));
+}
+
+absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud, FrameLink link) {
+  if (!IsUnknown(frame) || !names_.IsOnDisk(frame)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool matches, Matches(frame, std::move(cloud), link));
+  matches ? Vouch(frame) : OutdateOthers();
+  return absl::OkStatus();
+}
+
+absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, FrameLink link,
+                                      const std::string& path) {
   const Shot& shot = context_.shot;
   if (!format_->is_verbatim) {
     if (shot.radius > 0 && cloud.Find("radius") == nullptr) {
@@ -110,73 +155,21 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud) {
   }
   ChangeSpace(cloud, {}, context_.space);
   blank_ = cloud.Select({});
-  return WriteFile(names_.Path(frame), [&](ByteWriter& out) {
+  context_.link = link;
+  const auto fill = [&](ByteWriter& out) {
     format_->write(std::move(cloud), frame, context_, out);
-  });
-}
-
-absl::Status CacheWriter::WriteFile(const std::string& path,
-                                    absl::FunctionRef<void(ByteWriter&)> fill) const {
-  const auto write = [&](const fs::path& place, bool durable) -> absl::Status {
-    ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(place));
-    absl::Status stored;
-    ByteWriter out([&](std::string_view bytes) { return stored = file.Write(bytes); });
-    fill(out);
-    const absl::Status written = out.Finish();
-    // The file's own errors name it.
-    RETURN_IF_ERROR(stored);
-    return written.ok() ? file.Commit(durable) : wire::Prefixed(path + ": ", written);
   };
-  if (!format_->is_crate) return write(path, /*durable=*/true);
-  return WriteCrate(path, [&](const fs::path& text) { return write(text, /*durable=*/false); });
-}
-
-bool CacheWriter::HasSamplesAfter(int32_t frame) const {
-  std::error_code error;
-  for (int sample = 1; sample < samples_; ++sample) {
-    if (!fs::exists(names_.Path(FrameOf(frame + 1, sample)), error)) return false;
-  }
-  return true;
+  if (!format_->is_crate) return WritePlain(path, path, /*durable=*/true, fill);
+  return WriteCrate(
+      path, [&](const fs::path& text) { return WritePlain(text, path, /*durable=*/false, fill); },
+      [&](const fs::path& crate) { return Publish(crate, path); });
 }
 
 void CacheWriter::Discard(int32_t frame) {
-  std::error_code ignored;
-  for (int sample = names_.is_sequence() ? 1 : samples_; sample <= samples_; ++sample)
-    fs::remove(names_.Path(FrameOf(frame, sample)), ignored);
+  for (const std::string& path : SamplePaths(frame)) RemoveOutput(path);
+  RemoveOutput(names_.Path(frame));
   index_is_due_ = absl::InfinitePast();
   if (previous_ && previous_->first >= frame) previous_.reset();
-}
-
-std::vector<CacheIndex::Entry> CacheWriter::Entries() const {
-  const fs::path folder = fs::path(names_.stem()).parent_path();
-  std::vector<CacheIndex::Entry> entries;
-  for (const int32_t frame : names_.FramesOnDisk()) {
-    if (frame < first_ || frame > last_) continue;
-    for (int sample = frame > first_ ? 1 : samples_; sample <= samples_; ++sample) {
-      const fs::path path = names_.Path(FrameOf(frame, sample));
-      if (std::error_code error; sample == samples_ || fs::exists(path, error))
-        entries.push_back({FrameOf(frame, sample), path.lexically_relative(folder)});
-    }
-  }
-  return entries;
-}
-
-absl::Status CacheWriter::UpdateIndex() {
-  if (!blank_ || IndexPath().empty()) return absl::OkStatus();
-  const auto write = [&](const std::string& suffix, absl::FunctionRef<void(ByteWriter&)> fill) {
-    return WriteFile(names_.stem() + suffix, fill);
-  };
-  // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
-  // frames.
-  std::vector<CacheIndex::Entry> listed;
-  std::vector<CacheIndex::Entry> there = Entries();
-  if (std::error_code ignored; there.empty()) fs::remove(IndexPath(), ignored);
-  for (int attempt = 0; attempt < 8 && !there.empty() && there != listed; ++attempt) {
-    RETURN_IF_ERROR(format_->write_index(
-        {context_, *blank_, there, format_->extension, format_->index_suffix, write}));
-    listed = std::exchange(there, Entries());
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace spindrift::client

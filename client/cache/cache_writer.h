@@ -6,6 +6,7 @@
 #include <absl/time/time.h>
 
 #include "client/cache/cache_names.h"
+#include "client/output/destinations.h"
 
 namespace spindrift::client {
 
@@ -34,33 +35,53 @@ class CacheWriter {
   const CacheFormat& format() const { return *format_; }
   const CacheNames& names() const { return names_; }
 
-  // Fails where the two would write the same file.
-  absl::Status CheckApartFrom(const CacheWriter& other) const;
-  // Fails now if the format needs a program that is missing.
-  absl::Status CheckTools() const;
+  // Of the samples that lead up to a frame.
+  std::vector<std::string> SamplePaths(int32_t frame) const;
+  // Before anything is written. Fails if a file for `frames`, which are in order, or an index must
+  // not be written, or if the format needs a program that is missing.
+  absl::Status CheckDestinations(std::span<const int32_t> frames, Destinations& destinations);
   // `mesh` is in metres, with y up. Comes before Write.
   void SetInstance(int32_t object, Cloud mesh);
   // Gives the frame before the next one written, where another task writes that itself.
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
   // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
-  // if that was the last one given, are written first.
-  absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
-  // Whether the samples between a frame and the next are all on the disk.
-  bool HasSamplesAfter(int32_t frame) const;
+  // if that was the last one given, are written first. If it replaces a file with other content,
+  // the frames that were on the disk are outdated, and the index leaves them out.
+  absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify, FrameLink link = {});
+  // Whether Write would leave the frame's file as it is, or only complete it.
+  absl::StatusOr<bool> Matches(int32_t frame, Cloud cloud, FrameLink link);
+  // Outdates the frames on the disk, as Write would, unless that one Matches or is known to.
+  absl::Status Compare(int32_t frame, Cloud cloud, FrameLink link);
+  // Those in the sequence's range that are not known to be outdated.
+  std::vector<int32_t> CurrentFrames() const;
+  // The last of those within a range that is not vouched for, nor one that `skips`.
+  std::optional<int32_t> LastUnknownFrame(int32_t first, int32_t last,
+                                          absl::FunctionRef<bool(int32_t)> skips) const;
+  // The frame's file is known to be of this simulation and these options.
+  void Vouch(int32_t frame) { vouched_.insert(frame); }
   // Removes a frame and the samples that lead up to it.
   void Discard(int32_t frame);
-  // Has the index list the files that are there, whoever wrote them. Write does so now and then.
+  // Has the index list the current frames, whoever wrote them. Write does so now and then.
   absl::Status UpdateIndex();
+  // A line for the user about the outdated frames that are left, or nothing.
+  std::string DescribeOutdated() const;
 
  private:
   CacheWriter(const CacheFormat& format, CacheNames names)
       : format_(&format), names_(std::move(names)) {}
 
-  // Empty where there is none.
-  std::string IndexPath() const;
+  using Fill = absl::FunctionRef<void(ByteWriter&)>;
+
+  bool has_index() const { return format_->write_index != nullptr && names_.is_sequence(); }
+  // What frames under one index must share.
+  std::string IndexOptions() const;
+  // Whether a file for that frame could show that the others are outdated.
+  bool IsUnknown(int32_t frame) const;
+  void OutdateOthers();
+  absl::Status ReadOutdated();
   double FrameOf(int32_t frame, int sample) const;
-  absl::Status WriteSample(double frame, Cloud cloud);
-  absl::Status WriteFile(const std::string& path, absl::FunctionRef<void(ByteWriter&)> fill) const;
+  absl::Status WriteSample(double frame, Cloud cloud, FrameLink link, const std::string& path);
+  absl::Status WriteIndexFile(const std::string& path, Fill fill) const;
   std::vector<CacheIndex::Entry> Entries() const;
 
   const CacheFormat* format_;
@@ -72,6 +93,9 @@ class CacheWriter {
   std::optional<std::pair<int32_t, Cloud>> previous_;
   // The channels written, once there are any.
   std::optional<Cloud> blank_;
+  // Vouched frames include those written here.
+  std::set<int32_t> vouched_, outdated_;
+  bool has_outdated_others_ = false;
   absl::Time index_is_due_ = absl::InfinitePast();
   bool has_warned_of_ids_ = false;
   // What to say with the first frame.

@@ -1,8 +1,30 @@
 #include "client/cache/cloud.h"
 
 #include <algorithm>
+#include <map>
 
 namespace spindrift::client {
+namespace {
+
+Cloud PointsOf(const Cloud& cloud, std::span<const uint32_t> rows) {
+  Cloud chosen{.count = rows.size(), .is_mesh = cloud.is_mesh};
+  for (const Channel& channel : cloud.channels) {
+    const size_t width = channel.components;
+    const auto gather = [&]<class T>(const std::vector<T>& all) -> Channel::Values {
+      std::vector<T> some(rows.size() * width);
+      T* next = some.data();
+      for (const uint32_t row : rows) {
+        for (size_t i = 0; i < width; ++i) *next++ = all[row * width + i];
+      }
+      return some;
+    };
+    chosen.channels.push_back(
+        {channel.name, channel.components, std::visit(gather, channel.values)});
+  }
+  return chosen;
+}
+
+}  // namespace
 
 const Channel* Cloud::Find(std::string_view name) const {
   const auto found = std::ranges::find(channels, name, &Channel::name);
@@ -22,21 +44,8 @@ bool Cloud::PutInOrder() {
 }
 
 Cloud Cloud::Select(std::span<const uint32_t> rows) const {
-  Cloud chosen{.count = rows.size(), .is_mesh = is_mesh};
-  for (const Channel& channel : channels) {
-    const size_t width = channel.components;
-    const auto gather = [&]<class T>(const std::vector<T>& all) -> Channel::Values {
-      std::vector<T> some(rows.size() * width);
-      T* next = some.data();
-      for (const uint32_t row : rows) {
-        for (size_t i = 0; i < width; ++i) *next++ = all[row * width + i];
-      }
-      return some;
-    };
-    chosen.channels.push_back(
-        {channel.name, channel.components, std::visit(gather, channel.values)});
-  }
-  if (faces.empty()) return chosen;
+  Cloud chosen = PointsOf(*this, rows);
+  if (faces.empty() || rows.empty()) return chosen;
   std::vector<int32_t> numbers(count, -1);
   for (size_t i = 0; i < rows.size(); ++i) numbers[rows[i]] = static_cast<int32_t>(i);
   for (Face face : faces) {
@@ -47,13 +56,34 @@ Cloud Cloud::Select(std::span<const uint32_t> rows) const {
   return chosen;
 }
 
-Cloud Cloud::OfObject(int32_t object) const {
-  const std::span<const int32_t> objects = Values<int32_t>("object", 1);
-  std::vector<uint32_t> rows;
+Cloud Cloud::OfObject(int32_t object) const { return std::move(OfObjects({&object, 1})[0]); }
+
+std::vector<Cloud> Cloud::OfObjects(std::span<const int32_t> objects) const {
+  const std::span<const int32_t> owners = Values<int32_t>("object", 1);
+  if (owners.empty()) return std::vector<Cloud>(objects.size(), *this);
+  struct Part {
+    std::vector<uint32_t> rows;
+    std::vector<Face> faces;
+  };
+  std::map<int32_t, Part> parts;
+  std::vector<int32_t> numbers(count);
   for (uint32_t i = 0; i < count; ++i) {
-    if (objects.empty() || objects[i] == object) rows.push_back(i);
+    std::vector<uint32_t>& rows = parts[owners[i]].rows;
+    numbers[i] = static_cast<int32_t>(rows.size());
+    rows.push_back(i);
   }
-  return Select(rows);
+  for (Face face : faces) {
+    const std::span corners = std::span(face).first(CornersOf(face));
+    const int32_t owner = owners[face[0]];
+    if (std::ranges::any_of(corners, [&](int32_t corner) { return owners[corner] != owner; }))
+      continue;
+    for (int32_t& corner : corners) corner = numbers[corner];
+    parts[owner].faces.push_back(face);
+  }
+  std::vector<Cloud> clouds;
+  for (const int32_t object : objects)
+    clouds.emplace_back(PointsOf(*this, parts[object].rows)).faces = parts[object].faces;
+  return clouds;
 }
 
 void Cloud::SortById() {

@@ -61,6 +61,8 @@ struct Cloud {
   // Those points in that order, and the faces that lie wholly among them.
   Cloud Select(std::span<const uint32_t> rows) const;
   Cloud OfObject(int32_t object) const;
+  // The same for many objects, in one pass.
+  std::vector<Cloud> OfObjects(std::span<const int32_t> objects) const;
   void SortById();
 
   // The corners of a box around the points, each grown by `margin`. Zero where there are none.

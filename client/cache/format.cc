@@ -99,6 +99,12 @@ absl::Status Regularise(Cloud& cloud) {
 
 }  // namespace
 
+std::vector<Cloud> Shot::Split(const Cloud& cloud) const {
+  std::vector<int32_t> indices(objects.size());
+  std::ranges::transform(objects, indices.begin(), &Object::index);
+  return cloud.OfObjects(indices);
+}
+
 const CacheFormat* CacheFormat::Of(const std::filesystem::path& path) {
   const std::string wanted = absl::AsciiStrToLower(path.extension().string());
   const auto* found = std::ranges::find(kFormats, wanted, &CacheFormat::extension);

@@ -24,6 +24,9 @@ struct Shot {
     bool is_liquid = false;
   };
 
+  // The points and faces of each of `objects`, which must be known.
+  std::vector<Cloud> Split(const Cloud& cloud) const;
+
   double fps = 24;
   // Simulated seconds for each second of frames.
   double time_scale = 1;
@@ -31,6 +34,12 @@ struct Shot {
   double radius = 0;
   // Empty where they are not known.
   std::vector<Object> objects;
+};
+
+// Ties a frame to the one before it in its simulation, by the hashes of their states. Each is zero
+// where it is not known.
+struct FrameLink {
+  uint64_t hash = 0, previous_hash = 0;
 };
 
 // What a writer knows beside the points. Those, and the shot's instances, are in `space`.
@@ -41,6 +50,7 @@ struct CacheContext {
   std::string name;
   // Of volumes, in metres. Zero for a particle's diameter.
   double voxel_size = 0;
+  FrameLink link;
 };
 
 // What a sequence's index, such as a .pvd, is written from.
@@ -71,6 +81,7 @@ struct CacheFile {
   Cloud cloud;
   Shot shot;
   Space space;
+  FrameLink link;
 };
 
 struct CacheFormat {
@@ -123,9 +134,12 @@ absl::Status WritePvd(const CacheIndex& index);
 absl::Status WriteUsdRoot(const CacheIndex& index);
 
 absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes);
+// What the header of a PLY of ours says, with no points. Nothing for any other file.
+std::optional<CacheFile> ReadPlyHeader(const std::filesystem::path& path);
 absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes);
-// From the .xml beside one of the cache's frames, where there is one.
+// The .xml beside one of the cache's frames, and the rate from that, where it is there.
+std::filesystem::path NCacheXmlOf(const std::filesystem::path& frame);
 std::optional<double> NCacheFps(const std::filesystem::path& frame);
 absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes);

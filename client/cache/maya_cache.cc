@@ -277,11 +277,14 @@ absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes) {
   return CacheFile{.cloud = *std::move(cloud), .space = kMayaSpace};
 }
 
-std::optional<double> NCacheFps(const std::filesystem::path& frame) {
+std::filesystem::path NCacheXmlOf(const std::filesystem::path& frame) {
   static const std::regex ending(R"(Frame-?\d+(Tick\d+)?\.\w+$)");
+  return frame.parent_path() / (std::regex_replace(frame.filename().string(), ending, "") + ".xml");
+}
+
+std::optional<double> NCacheFps(const std::filesystem::path& frame) {
   static const std::regex ticks(R"(\sTimePerFrame\s{0,9}=\s{0,9}["']([1-9]\d{0,8})["'])");
-  const std::string name = std::regex_replace(frame.filename().string(), ending, "") + ".xml";
-  const std::string xml = wire::ReadFile(frame.parent_path() / name, 1 << 20).value_or("");
+  const std::string xml = wire::ReadFile(NCacheXmlOf(frame), 1 << 20).value_or("");
   std::smatch match;
   if (!std::regex_search(xml, match, ticks)) return std::nullopt;
   return kTicksASecond / std::stoi(match.str(1));

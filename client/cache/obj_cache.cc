@@ -49,9 +49,10 @@ void WriteObj(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
   Identifiers names;
   if (context.shot.objects.empty()) return WriteObject(cloud, names.Take(context.name), 1, out);
   size_t next = 1;
-  for (const Shot::Object& object : context.shot.objects) {
-    const Cloud part = cloud.OfObject(object.index);
-    WriteObject(part, names.Take(object.name), std::exchange(next, next + part.count), out);
+  const std::vector<Cloud> parts = context.shot.Split(cloud);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    WriteObject(parts[i], names.Take(context.shot.objects[i].name),
+                std::exchange(next, next + parts[i].count), out);
   }
 }
 

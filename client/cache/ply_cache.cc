@@ -1,7 +1,10 @@
 // Binary little-endian PLY. It has no place for units, time or names, so comments hold the shot.
 
+#include <fstream>
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 #include "client/cache/format.h"
 #include "client/cache/terms.h"
@@ -44,6 +47,8 @@ void WriteComments(const CacheContext& context, ByteWriter& out) {
     out.Decimal(value);
     out.Text("\n");
   }
+  if (const FrameLink& link = context.link; link.hash != 0)
+    out.Text(absl::StrFormat("comment hash %016x after %016x\n", link.hash, link.previous_hash));
   // Some readers take only ASCII in a header.
   for (const Shot::Object& object : context.shot.objects) {
     out.Text(absl::StrCat("comment ", object.is_mesh ? "mesh " : "points ", object.index, " \"",
@@ -65,6 +70,11 @@ void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
                                       {"time_scale", &file.shot.time_scale},
                                       {"radius", &file.shot.radius}}) {
       if (key == name && number >= 1e-9 && number <= 1e9) *value = number;
+    }
+    if (key == "hash" && words.Next() == "after") {
+      std::from_chars(word.begin(), word.end(), file.link.hash, 16);
+      const std::string_view previous = words.Next();
+      std::from_chars(previous.begin(), previous.end(), file.link.previous_hash, 16);
     }
     if (key == "liquid" && !file.shot.objects.empty()) file.shot.objects.back().is_liquid = true;
     const size_t open = comment.find('"');
@@ -155,6 +165,20 @@ void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, B
     out.Little(static_cast<uint8_t>(Cloud::CornersOf(face)));
     out.LittleArray(std::span<const int32_t>(face).first(Cloud::CornersOf(face)));
   }
+}
+
+std::optional<CacheFile> ReadPlyHeader(const std::filesystem::path& path) {
+  constexpr std::string_view kComment = "comment ";
+  std::vector<std::string> comments;
+  std::ifstream in(path, std::ios::binary);
+  for (std::string line; std::getline(in, line) && (line.starts_with(kComment) || line == "ply" ||
+                                                    line.starts_with("format "));) {
+    if (line.starts_with(kComment)) comments.push_back(line.substr(kComment.size()));
+  }
+  if (std::ranges::count(comments, kVersionComment) == 0) return std::nullopt;
+  CacheFile file;
+  ReadComments(comments, file);
+  return file;
 }
 
 absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes) {

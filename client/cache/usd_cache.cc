@@ -217,8 +217,10 @@ void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, do
   if (context.shot.objects.empty()) {
     WritePrim(cloud, {0, context.name, cloud.is_mesh}, names.Take(context.name), layer, first, out);
   }
-  for (const Shot::Object& object : context.shot.objects) {
-    Cloud part = cloud.OfObject(object.index);
+  std::vector<Cloud> parts = context.shot.Split(cloud);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Shot::Object& object = context.shot.objects[i];
+    Cloud& part = parts[i];
     part.Remove("object");
     WritePrim(std::move(part), object, names.Take(object.name), layer, first, out);
   }

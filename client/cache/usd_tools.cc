@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/output/publish.h"
 #include "proto/files/child_process.h"
 #include "proto/files/work_folder.h"
 
@@ -12,13 +11,14 @@ namespace {
 
 using wire::ChildProcess;
 
-absl::Status RunUsdcat(std::vector<std::string> words) {
+// Returns what it prints.
+absl::StatusOr<std::string> RunUsdcat(std::vector<std::string> words) {
   words.insert(words.begin(), "usdcat");
   ASSIGN_OR_RETURN(const auto usdcat,
                    ChildProcess::Start(std::move(words), ChildProcess::Errors::kInOutput));
-  ASSIGN_OR_RETURN(const std::string said, usdcat->ReadRest(1 << 20));
+  ASSIGN_OR_RETURN(const std::string said, usdcat->ReadRest(1 << 28));
   const int code = usdcat->Wait();
-  if (code == 0) return absl::OkStatus();
+  if (code == 0) return said;
   return absl::InternalError(absl::StrCat("usdcat ended with code ", code, ": ",
                                           absl::StripAsciiWhitespace(said).substr(0, 400)));
 }
@@ -33,13 +33,18 @@ absl::Status CheckUsdcat() {
 }
 
 absl::Status WriteCrate(const std::string& path,
-                        absl::FunctionRef<absl::Status(const std::filesystem::path&)> write_text) {
+                        absl::FunctionRef<absl::Status(const std::filesystem::path&)> write_text,
+                        absl::FunctionRef<absl::Status(const std::filesystem::path&)> take) {
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::filesystem::path text = folder->path() / "layer.usda";
   const std::filesystem::path crate = folder->path() / "layer.usdc";
   RETURN_IF_ERROR(write_text(text));
-  const absl::Status packed = RunUsdcat({text, "--out", crate});
-  return packed.ok() ? Publish(crate, path) : wire::Prefixed("cannot write " + path + ": ", packed);
+  const absl::Status packed = RunUsdcat({text, "--out", crate}).status();
+  return packed.ok() ? take(crate) : wire::Prefixed("cannot write " + path + ": ", packed);
+}
+
+absl::StatusOr<std::string> CrateAsText(const std::string& path) {
+  return RunUsdcat({std::filesystem::absolute(path)});
 }
 
 }  // namespace spindrift::client

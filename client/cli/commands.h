@@ -24,7 +24,7 @@ absl::Status ExportCommand(const ServerChoice& server, const std::string& sessio
 // For the server's ReadScene, which runs the file readers apart from itself. Takes a request on
 // standard input, with a real path in place of each asset, and gives a v1::ReadSceneResult on
 // standard output.
-absl::Status ReadSceneCommand();
+absl::Status ReadSceneCommand(int64_t memory_bytes);
 
 struct SessionFlags {
   // Of sessions or of wedges.

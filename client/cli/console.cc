@@ -58,6 +58,27 @@ Console::Console(ProgressDisplay::Style style)
     std::cout << "View it at " + url + "\n" << std::flush;
   };
   hooks_.should_stop = [] { return StopSignal() != 0; };
+  hooks_.set_has_unsaved_work = [this](bool has) { has_unsaved_work_ = has; };
+  warden_ = std::thread(&Console::EndIfTardy, this);
+}
+
+Console::~Console() {
+  ends_.Notify();
+  warden_.join();
+  display_.Clear();
+}
+
+// Reading a mesh or writing a file may take any time, and asks nobody whether to stop. Files appear
+// whole or not at all, so nothing is damaged.
+void Console::EndIfTardy() {
+  constexpr absl::Duration kTick = absl::Milliseconds(100);
+  constexpr int kGraceTicks = 16;
+  for (int late = 0; !ends_.WaitForNotificationWithTimeout(kTick);) {
+    late = StopSignal() != 0 && !has_unsaved_work_ ? late + 1 : 0;
+    if (late < kGraceTicks) continue;
+    hooks_.notify("stopped");
+    _exit(128 + StopSignal());
+  }
 }
 
 void Console::Summarise(const std::vector<v1::FrameHeader>& frames,

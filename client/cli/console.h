@@ -1,6 +1,11 @@
 // What a command that takes a while shows, and how it is stopped. One at a time.
 #pragma once
 
+#include <atomic>
+#include <thread>
+
+#include <absl/synchronization/notification.h>
+
 #include "client/cli/progress_display.h"
 
 namespace spindrift::client {
@@ -10,9 +15,10 @@ int StopSignal();
 
 class Console {
  public:
-  // It catches the signals to stop.
+  // It catches the signals to stop. Two seconds after one, it ends the process unless the job has
+  // work to save.
   explicit Console(ProgressDisplay::Style style);
-  ~Console() { display_.Clear(); }
+  ~Console();
 
   const JobHooks& hooks() const { return hooks_; }
   absl::StatusOr<Connection> Connect(const ServerChoice& server) const {
@@ -23,10 +29,15 @@ class Console {
                  const std::vector<std::string>& patterns) const;
 
  private:
+  void EndIfTardy();
+
   const ProgressDisplay::Style style_;
   const absl::Time start_;
   ProgressDisplay display_;
   JobHooks hooks_;
+  std::atomic<bool> has_unsaved_work_ = false;
+  absl::Notification ends_;
+  std::thread warden_;
 };
 
 }  // namespace spindrift::client

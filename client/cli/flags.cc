@@ -24,16 +24,6 @@ CLI::Validator Within(double least, double most) {
   return {check, ""};
 }
 
-absl::Status CheckSceneIsSpared(const JobSpec& job) {
-  for (const auto& [flag, path] : {std::pair("--stats ", job.stats_path),
-                                   {"--trace ", job.trace_path},
-                                   {"--capture ", job.capture_path.value_or("")}}) {
-    if (std::error_code error; std::filesystem::equivalent(path, job.scene_path, error))
-      return absl::InvalidArgumentError(flag + path + " would overwrite the scene");
-  }
-  return absl::OkStatus();
-}
-
 // Each flag's name starts with `prefix`.
 absl::StatusOr<SpaceChoice> ParseSpace(const std::string& prefix, const std::string& up,
                                        const std::string& unit) {
@@ -314,7 +304,32 @@ absl::Status FinishSpec(Flags& flags) {
   if (!job.server.address.empty() && job.server.threads > 0) {
     std::cerr << "spindrift: --threads has no effect with --server, which has its own\n";
   }
-  return CheckSceneIsSpared(job);
+  return absl::OkStatus();
+}
+
+absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job) {
+  const auto has_output = [&](auto is) { return std::ranges::any_of(job.out_patterns, is); };
+  const auto is_cache = [](const std::string& pattern) {
+    return CacheFormat::Of(pattern) != nullptr;
+  };
+  const bool has_cache =
+      has_output(is_cache) || !job.surface_pattern.empty() || !job.contacts_pattern.empty();
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->count() == 0) continue;
+    const std::string name = option->get_name();
+    // Such as from a script's variable that is not set. For these two it means none.
+    if (std::ranges::count(option->results(), "") > 0 && option->get_expected_min() > 0 &&
+        name != "--capture" && name != "--token")
+      return absl::InvalidArgumentError(name + " is empty; give it a value, or leave it out");
+    if (name.starts_with("--surface-") && job.surface_pattern.empty())
+      return absl::InvalidArgumentError(name + " requires --surface");
+    if (option->get_group() == "Caches" && !has_cache &&
+        command.get_option_no_throw("--surface") != nullptr)
+      std::cerr << "spindrift: " << name << " has no effect, since no cache is written\n";
+    if (name == "--resolution" && !has_output(std::not_fn(is_cache)))
+      std::cerr << "spindrift: --resolution has no effect, since no playblast is written\n";
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift::client

@@ -8,6 +8,7 @@
 namespace spindrift::client {
 
 struct Flags {
+  int64_t reader_memory_bytes = INT64_MAX;
   JobSpec job = {.server = {.access = {.patience = std::nullopt}}, .capture_path = std::nullopt};
   SessionFlags sessions;
   int partitions = 0;
@@ -41,5 +42,7 @@ void AddExportFlags(CLI::App& command, Flags& flags);
 
 // After parsing: checks the flags against each other, and completes the job from them.
 absl::Status FinishSpec(Flags& flags);
+// Refuses, or warns of, a flag that was given and would be ignored.
+absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job);
 
 }  // namespace spindrift::client

@@ -20,7 +20,8 @@ int ExitCode(const absl::Status& status) {
   if (status.ok()) return 0;
   // An error with a place starts with it, as a compiler's does.
   std::cerr << (wire::ScenePathOf(status).empty() ? "spindrift: " : "") << status.message() << '\n';
-  if (StopSignal() != 0 && absl::IsCancelled(status)) return 128 + StopSignal();
+  if (StopSignal() != 0 && (absl::IsCancelled(status) || absl::IsUnavailable(status)))
+    return 128 + StopSignal();
   if (absl::IsInvalidArgument(status) || absl::IsUnauthenticated(status) ||
       absl::IsPermissionDenied(status))
     return kBadInput;
@@ -74,7 +75,9 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
   AddConvertFlags(mesh, flags, "mesh.####.obj, .ply, .bgeo, .usda or .vtp");
   AddSurfaceFlags(mesh, job.surface, "--");
   AddDeviceFlag(mesh, job.server);
-  commands[app.add_subcommand("read-scene")->group("")] = ReadSceneCommand;
+  CLI::App* read_scene = app.add_subcommand("read-scene")->group("");
+  read_scene->add_option("BYTES", flags.reader_memory_bytes);
+  commands[read_scene] = [&] { return ReadSceneCommand(flags.reader_memory_bytes); };
 }
 
 void AddSessionCommands(CLI::App& app, Flags& flags, Commands& commands) {
@@ -148,6 +151,17 @@ void AddSessionCommands(CLI::App& app, Flags& flags, Commands& commands) {
   };
 }
 
+// Other users of the machine can read a command line, for as long as the command runs.
+void HideToken(std::span<char*> words) {
+  constexpr std::string_view kFlag = "--token";
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    if (words[i - 1] == kFlag) std::ranges::fill_n(words[i], std::ssize(word), '*');
+    if (word.starts_with("--token="))
+      std::fill(words[i] + kFlag.size() + 1, words[i] + word.size(), '*');
+  }
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Spindrift simulates particles, with the same bits everywhere.", "spindrift");
@@ -160,6 +174,11 @@ int Main(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
+  }
+  HideToken(std::span(argv, argc));
+  for (const CLI::App* chosen : app.get_subcommands()) {
+    if (const absl::Status flaw = CheckEveryFlagActs(*chosen, flags.job); !flaw.ok())
+      return ExitCode(flaw);
   }
   if (const absl::Status flaw = FinishSpec(flags); !flaw.ok()) return ExitCode(flaw);
 

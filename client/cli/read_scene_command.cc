@@ -14,7 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr unsigned kMostSeconds = 120;
-constexpr rlim_t kMostMemoryBytes = rlim_t{16} << 30;
+// The reader gets the server's memory, within these.
+constexpr int64_t kMinMemoryBytes = 256 << 20;
+constexpr int64_t kMaxMemoryBytes = int64_t{16} << 30;
 
 fs::path Normal(const std::string& path) {
   return fs::path(absl::StrReplaceAll(path, {{"\\", "/"}})).lexically_normal();
@@ -36,20 +38,21 @@ absl::StatusOr<fs::path> FindAmong(const v1::ReadSceneRequest& request, const fs
 }
 
 // Counts from what is mapped already, since a sanitizer reserves terabytes before main().
-void LimitMemory() {
+void LimitMemory(int64_t bytes) {
   rlim_t mapped_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages;
-  const rlim_t most = mapped_pages * static_cast<rlim_t>(getpagesize()) + kMostMemoryBytes;
+  const rlim_t most = mapped_pages * static_cast<rlim_t>(getpagesize()) +
+                      std::clamp(bytes, kMinMemoryBytes, kMaxMemoryBytes);
   const rlimit limit = {most, most};
   setrlimit(RLIMIT_DATA, &limit);
 }
 
 }  // namespace
 
-absl::Status ReadSceneCommand() {
+absl::Status ReadSceneCommand(int64_t memory_bytes) {
   // The server waits for this, whatever is in the files.
   alarm(kMostSeconds);
-  LimitMemory();
+  LimitMemory(memory_bytes);
   v1::ReadSceneRequest request;
   if (!request.ParseFromIstream(&std::cin)) return absl::InvalidArgumentError("unreadable request");
   const absl::StatusOr<SceneFile> file =

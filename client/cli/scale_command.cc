@@ -11,6 +11,12 @@ absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std:
   const std::filesystem::path page = std::filesystem::path(folder) / "scale.html";
   if (std::isnan(plan.latency_us + plan.bandwidth_gbps + plan.frame_budget_ms))
     return absl::InvalidArgumentError("--latency, --bandwidth and --frame-budget take numbers");
+  const auto is_there = [](const std::filesystem::path& path) {
+    std::error_code error;
+    return std::filesystem::exists(path, error);
+  };
+  if (is_there(json) && !IsJsonReport(json)) return NotOurs(json);
+  if (is_there(page) && !IsHtmlReport(page)) return NotOurs(page);
   RETURN_IF_ERROR(wire::AtomicFile::Create(json).status());
   const Console console(ProgressDisplay::Styles().at("none"));
   ASSIGN_OR_RETURN(const Study study, RunStudy(spec, plan, console.hooks()));

@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 
+#include "client/output/file_content.h"
 #include "proto/files/checkpoint_file.h"
 #include "proto/scene/scene_rules.h"
 
@@ -37,7 +38,7 @@ absl::Status ReplaceHeader(const std::filesystem::path& path, const v1::Checkpoi
 }  // namespace
 
 absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::path& folder,
-                                                        const Outputs& outputs) {
+                                                        Outputs& outputs) {
   CheckpointFolder result(outputs);
   result.folder_ = folder;
   ASSIGN_OR_RETURN(result.lock_, wire::LockFolder(folder));
@@ -131,14 +132,16 @@ absl::Status CheckpointFolder::Save(const Client& client, const std::string& ses
   RETURN_IF_ERROR(client.Repeating([&] {
     ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
     RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
-      if (part.has_header()) notes_.Write(newest_sound_, *part.mutable_header());
+      if (part.has_header()) notes_.Write(*part.mutable_header());
       return file.Append(part);
     }));
     return file.Commit(/*durable=*/true);
   }));
   for (const int32_t older : List()) {
     std::error_code ignored;
-    if (older < frame && older != newest_sound_) std::filesystem::remove(PathOf(older), ignored);
+    // Another program's checkpoints may have such names too.
+    if (older < frame && older != newest_sound_ && IsRecordFile(PathOf(older)))
+      std::filesystem::remove(PathOf(older), ignored);
   }
   newest_sound_ = frame;
   return absl::OkStatus();

@@ -15,7 +15,7 @@ class CheckpointFolder {
   // Holds the folder against other runs, and fails now if it cannot be written. `outputs` must
   // outlive it.
   static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder,
-                                               const Outputs& outputs);
+                                               Outputs& outputs);
 
   // Picks the newest sound checkpoint from which the outputs can be completed, and uploads it.
   // Returns its assets: none where the run must start from the first frame. A checkpoint of another
@@ -27,13 +27,19 @@ class CheckpointFolder {
   // replaced.
   absl::Status DisownOtherLooks() const;
 
+  // After each frame is written; see OutputNotes.
+  void Record(const v1::FrameHeader& header, bool after_previous) {
+    notes_.Record(header, after_previous);
+  }
   // Fetches a frame's checkpoint, unless it is the newest one here already.
   absl::Status Save(const Client& client, const std::string& session, int32_t frame);
 
+  // The frame that the same command would resume from.
+  std::optional<int32_t> newest_sound() const { return newest_sound_; }
   std::filesystem::path PathOf(int32_t frame) const;
 
  private:
-  explicit CheckpointFolder(const Outputs& outputs)
+  explicit CheckpointFolder(Outputs& outputs)
       : notes_(outputs), last_frame_(outputs.last_frame()) {}
 
   // The frames that have a file, newest first.

@@ -1,80 +1,11 @@
 #include "client/job/convert.h"
 
-#include <set>
-
 #include <absl/strings/str_cat.h>
 
-#include "client/output/frame_list.h"
+#include "client/job/convert_input.h"
 
 namespace spindrift::client {
 namespace {
-
-namespace fs = std::filesystem;
-
-// The files to be read.
-class Input {
- public:
-  static absl::StatusOr<Input> Find(const CacheSource& source, const Notify& notify) {
-    ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(source.path));
-    const FilePattern pattern(source.path);
-    Input input(source, CacheNames(*format, pattern, "", source.fps.value_or(Shot().fps)));
-    if (std::error_code error; fs::is_regular_file(source.path, error)) {
-      input.is_one_file_ = true;
-      input.frames_ = {input.names_.GuessFrameOf(source.path)};
-      return input;
-    }
-    if (pattern.has_object())
-      return absl::InvalidArgumentError(source.path + ": name one object's files, not {object}");
-    if (input.names_.is_sequence()) input.frames_ = input.names_.FramesOnDisk();
-    if (const int64_t others = input.names_.CountTicksBetweenFrames(); others > 0 && !source.fps) {
-      notify(absl::StrCat(source.path, ": left out for being between frames at ", Shot().fps,
-                          " fps: ", others, " of its files; if it has another rate, give --fps"));
-    }
-    if (!input.frames_.empty()) return input;
-    return absl::InvalidArgumentError(input.names_.is_sequence()
-                                          ? "there are no files such as " + input.names_.Path(1)
-                                          : "there is no file " + source.path);
-  }
-
-  const std::vector<int32_t>& frames() const { return frames_; }
-  bool Has(int64_t frame) const { return std::ranges::binary_search(frames_, frame); }
-  std::string Path(int32_t frame) const { return is_one_file_ ? source_.path : names_.Path(frame); }
-
-  absl::StatusOr<std::vector<int32_t>> Choose(const std::string& list) const {
-    if (list.empty()) return frames_;
-    ASSIGN_OR_RETURN(const std::vector<v1::FrameRange> ranges, ParseFrameList(list));
-    std::set<int32_t> chosen;
-    for (const v1::FrameRange& range : ranges) {
-      for (int64_t frame = range.first(); frame <= range.last();
-           frame += std::max(range.step(), 1)) {
-        if (!Has(frame)) {
-          return absl::InvalidArgumentError(
-              absl::StrCat("--frames ", list, ": ", source_.path, " has no frame ", frame,
-                           "; its first is ", frames_.front(), " and its last ", frames_.back()));
-        }
-        chosen.insert(static_cast<int32_t>(frame));
-      }
-    }
-    return std::vector(chosen.begin(), chosen.end());
-  }
-
-  absl::StatusOr<CacheFile> Read(int32_t frame) const {
-    ASSIGN_OR_RETURN(CacheFile file, ReadCache(Path(frame), source_.space));
-    file.shot.fps = source_.fps.value_or(file.shot.fps);
-    file.shot.radius = source_.radius.value_or(file.shot.radius);
-    if (source_.radius) file.cloud.Remove("radius");
-    return file;
-  }
-
- private:
-  Input(CacheSource source, CacheNames names)
-      : source_(std::move(source)), names_(std::move(names)) {}
-
-  CacheSource source_;
-  CacheNames names_;
-  bool is_one_file_ = false;
-  std::vector<int32_t> frames_;
-};
 
 struct Target {
   absl::StatusOr<Cloud> ShareOf(const CacheFile& file) const {
@@ -99,9 +30,10 @@ Shot ShotOfSurface(Shot shot) {
   return shot;
 }
 
-absl::Status AddTargets(const std::string& text, const Input& input, const Shot& shot,
+absl::Status AddTargets(const std::string& text, const ConvertInput& input, const Shot& shot,
                         const std::vector<int32_t>& frames, const CacheOptions& options,
-                        const Meshing* meshing, std::vector<Target>& targets) {
+                        const Meshing* meshing, Destinations& destinations,
+                        std::vector<Target>& targets) {
   const auto fits = [&](const CacheFormat& format) {
     return meshing == nullptr || format.holds_faces;
   };
@@ -123,19 +55,43 @@ absl::Status AddTargets(const std::string& text, const Input& input, const Shot&
                           meshing != nullptr ? ShotOfSurface(own) : own, options,
                           input.frames().front(), input.frames().back()));
     if (!writer.names().is_sequence() && frames.size() > 1) return FilePattern::NeedsFrame(text);
-    const std::string path = writer.names().Path(frames[0]);
-    if (std::error_code error; fs::equivalent(path, input.Path(frames[0]), error))
-      return absl::InvalidArgumentError(path + " is what is being read");
-    for (const Target& other : targets) RETURN_IF_ERROR(writer.CheckApartFrom(other.writer));
-    RETURN_IF_ERROR(writer.CheckTools());
+    RETURN_IF_ERROR(writer.CheckDestinations(frames, destinations));
     targets.push_back({std::move(writer), std::move(own.objects), pattern.has_object(), meshing});
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames, CacheFile file,
-                         const JobSpec& spec, const JobHooks& hooks, std::vector<Target>& targets,
-                         std::vector<v1::FrameHeader>& done) {
+// The frames that other tasks wrote must be what this one would write. Making one of them again
+// shows that, in any format. It takes the last that has points, since simulations part with time.
+absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32_t>& frames,
+                              Target& target) {
+  CacheWriter& writer = target.writer;
+  if (!writer.names().is_sequence()) return absl::OkStatus();
+  std::vector<int32_t> others = writer.CurrentFrames();
+  std::erase_if(others, [&](int32_t frame) {
+    return !input.Has(frame) || std::ranges::binary_search(frames, frame);
+  });
+  if (others.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
+                                           std::max(frames.back(), others.back())));
+  for (auto frame = others.rbegin(); frame != others.rend(); ++frame) {
+    ASSIGN_OR_RETURN(const CacheFile file, input.Read(*frame));
+    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
+    if (share.count == 0 && *frame != others.front()) continue;
+    ASSIGN_OR_RETURN(const bool matches, writer.Matches(*frame, std::move(share), file.link));
+    if (matches) break;
+    return absl::InvalidArgumentError(absl::StrCat(
+        writer.names().Path(*frame),
+        " was made from other input or with other options, and would "
+        "be mixed with the new frames; remove the old cache, or write all its frames at once"));
+  }
+  for (const int32_t frame : others) writer.Vouch(frame);
+  return absl::OkStatus();
+}
+
+absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& frames,
+                         CacheFile file, const JobSpec& spec, const JobHooks& hooks,
+                         std::vector<Target>& targets, std::vector<v1::FrameHeader>& done) {
   for (const int32_t frame : frames) {
     if (hooks.should_stop())
       return absl::CancelledError(absl::StrCat("stopped before frame ", frame));
@@ -153,7 +109,7 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
     for (Target& target : targets) {
       absl::StatusOr<Cloud> share = target.ShareOf(file);
       if (!share.ok()) return wire::Prefixed(input.Path(frame) + ": ", share.status());
-      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify));
+      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify, file.link));
     }
     done.emplace_back().set_frame(frame);
     done.back().set_particles(static_cast<int64_t>(file.cloud.count));
@@ -168,21 +124,29 @@ absl::Status WriteFrames(const Input& input, const std::vector<int32_t>& frames,
 absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, const JobSpec& spec,
                                                      const JobHooks& hooks,
                                                      const Meshing* meshing) {
-  ASSIGN_OR_RETURN(const Input input, Input::Find(source, hooks.notify));
-  ASSIGN_OR_RETURN(const std::vector<int32_t> frames, input.Choose(spec.frames));
+  ASSIGN_OR_RETURN(const ConvertInput input, ConvertInput::Find(source, hooks.notify));
+  ASSIGN_OR_RETURN(const std::vector<int32_t> frames, input.Choose(spec.frames, hooks.notify));
+  RETURN_IF_ERROR(input.CheckOneSimulation(frames.front(), frames.back()));
   ASSIGN_OR_RETURN(CacheFile first, input.Read(frames[0]));
   if (meshing != nullptr) {
     ASSIGN_OR_RETURN(first.shot.objects, meshing->choose(first.shot));
   }
+  Destinations destinations;
+  input.AddTo(destinations);
   std::vector<Target> targets;
   for (const std::string& pattern : spec.out_patterns) {
     const absl::Status added =
-        AddTargets(pattern, input, first.shot, frames, spec.cache, meshing, targets);
+        AddTargets(pattern, input, first.shot, frames, spec.cache, meshing, destinations, targets);
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
+  for (Target& target : targets) RETURN_IF_ERROR(CheckRestOfCache(input, frames, target));
   std::vector<v1::FrameHeader> done;
   absl::Status outcome = WriteFrames(input, frames, std::move(first), spec, hooks, targets, done);
-  for (Target& target : targets) outcome.Update(target.writer.UpdateIndex());
+  for (Target& target : targets) {
+    outcome.Update(target.writer.UpdateIndex());
+    if (const std::string left = target.writer.DescribeOutdated(); !left.empty())
+      hooks.notify(left);
+  }
   RETURN_IF_ERROR(outcome);
   return done;
 }

@@ -9,10 +9,17 @@
 
 #include "client/job/capture_file.h"
 #include "client/job/stats.h"
+#include "client/output/file_content.h"
+#include "proto/rpc/protocol.h"
 #include "proto/rpc/units.h"
 
 namespace spindrift::client {
 namespace {
+
+// After being told to stop: for writing the frames that are finished, and for the one in hand. They
+// leave time to save a checkpoint within ten seconds.
+constexpr absl::Duration kBacklogTime = absl::Seconds(3);
+constexpr absl::Duration kLastFrameTime = absl::Seconds(5);
 
 // Calls `tick` on a thread of its own, ten times a second, while it lives.
 class Ticker {
@@ -36,13 +43,15 @@ class Ticker {
 absl::Status Delivery::Run(const v1::Scene& scene) {
   RETURN_IF_ERROR(Prepare(scene));
   if (checkpoints_ != nullptr) RETURN_IF_ERROR(checkpoints_->DisownOtherLooks());
+  hooks_.set_has_unsaved_work(role_ != Role::kReads);
   absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
   if (absl::IsAborted(outcome)) KeepCapture(scene);
   // A short run may have ended before the watcher first looked.
   if (outcome.ok()) TellOfSpilling(client_.Get(session_).value_or(v1::Session()));
   // Also after a failure, when they are most wanted.
   outcome.Update(WriteReports());
-  outcome.Update(outputs_.UpdateIndexes());
+  outcome.Update(outputs_.UpdateIndexes(hooks_.notify));
+  hooks_.set_has_unsaved_work(false);
   return outcome;
 }
 
@@ -60,6 +69,9 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
     request.mutable_frame()->set_session(session_);
     return client_.Mesh(std::move(request));
   });
+  RETURN_IF_ERROR(PrepareProbe());
+  if (outputs_.has_contacts() && !spec_.frames.empty())
+    hooks_.notify("the contacts of the frames that --frames leaves out are not written");
   if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
     hooks_.notify("this is a draft: " + draft_);
   if (!stays_) return absl::OkStatus();
@@ -67,6 +79,19 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
     hooks_.notify("with --checkpoint, the viewer can watch but not edit");
   hooks_.show_url(absl::StrCat(viewer_, "#session=", session_));
   return absl::OkStatus();
+}
+
+// A run passes the frames before those that it writes. A reader can ask for any.
+absl::Status Delivery::PrepareProbe() {
+  if (role_ != Role::kReads) {
+    probe_ = outputs_.ChooseProbe(first_, last_);
+    return absl::OkStatus();
+  }
+  probe_ = outputs_.ChooseProbe(stored_.first, stored_.second);
+  if (!probe_ || (*probe_ >= first_ && *probe_ <= last_)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<Frame> frame,
+                   client_.Frames(RequestFor(*probe_, *probe_))->Next());
+  return frame ? outputs_.Write(*frame, hooks_.notify) : absl::OkStatus();
 }
 
 absl::Status Delivery::WriteReports() const {
@@ -83,8 +108,8 @@ void Delivery::KeepCapture(const v1::Scene& scene) const {
   const std::string name =
       FilePattern("{object}.capture")
           .Path(0, role_ == Role::kReads || scene.name().empty() ? session_ : scene.name());
-  const std::string path =
-      spec_.capture_path.value_or(std::filesystem::path(spec_.checkpoint_folder) / name);
+  const std::string path = spec_.capture_path.value_or(
+      FreeOrOurs(std::filesystem::path(spec_.checkpoint_folder) / name, IsRecordFile));
   if (path.empty()) return;
   const absl::Status saved = SaveCapture(client_, session_, path);
   hooks_.notify(saved.ok() ? "to look into this failure on any machine: spindrift replay " + path
@@ -97,7 +122,15 @@ absl::Status Delivery::Deliver() {
     const absl::Status asked = client_.Step(session_, last_ - first_).status();
     if (!absl::IsAborted(asked) && !hooks_.should_stop()) RETURN_IF_ERROR(asked);
   }
-  absl::Status streamed = StreamWhileWatching();
+  v1::StreamFramesRequest request = RequestFor(first_, last_);
+  request.set_follow_edits(stays_);
+  const std::unique_ptr<FrameStream> stream = client_.Frames(request);
+  const Ticker watcher([&] {
+    if (!hooks_.should_stop()) return Watch();
+    stream->Cancel();
+    if (role_ != Role::kReads) SeeToStop();
+  });
+  absl::Status streamed = Drain(*stream);
   if (!streamed.ok() && hooks_.should_stop())
     return role_ == Role::kReads ? absl::CancelledError("stopped; the session goes on")
                                  : StopEarly();
@@ -123,33 +156,45 @@ v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const 
   request.set_with_contacts(outputs_.has_contacts());
   request.set_with_surfaces(outputs_.has_particles() || outputs_.has_surfaces());
   request.mutable_particles_for()->Assign(outputs_.frames().begin(), outputs_.frames().end());
+  if (probe_) {
+    v1::FrameRange& range = *request.add_particles_for();
+    range.set_first(*probe_);
+    range.set_last(*probe_);
+  }
   return request;
 }
 
-absl::Status Delivery::StreamWhileWatching() {
-  v1::StreamFramesRequest request = RequestFor(first_, last_);
-  request.set_follow_edits(stays_);
-  const std::unique_ptr<FrameStream> stream = client_.Frames(request);
-  std::string error;
-  std::string last_wait;
-  int ticks_waited = 0;
-  const Ticker watcher([&] {
-    if (hooks_.should_stop()) return stream->Cancel();
-    const absl::StatusOr<v1::Session> session = client_.Get(session_);
-    if (!session.ok()) return;
-    if (!stays_ || session->state() == v1::Session::RUNNING) ReportProgress(session->position());
-    if (stays_ && std::exchange(error, session->error()) != error && !error.empty()) {
-      hooks_.notify(error);
-    }
-    TellOfSpilling(*session);
-    const bool is_paused = role_ == Role::kReads && session->state() == v1::Session::PAUSED &&
-                           session->latest_frame() < last_;
-    const std::string wait = is_paused ? "spindrift resume" : session->waiting_for();
-    ticks_waited = std::exchange(last_wait, wait) == wait ? ticks_waited + 1 : 0;
-    if (ticks_waited == 10 && !wait.empty())
-      hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
-  });
-  return Drain(*stream);
+void Delivery::Watch() {
+  const absl::StatusOr<v1::Session> session = client_.Get(session_);
+  if (!session.ok()) return;
+  if (!stays_ || session->state() == v1::Session::RUNNING) ReportProgress(session->position());
+  if (stays_ && std::exchange(last_error_, session->error()) != last_error_ && !last_error_.empty())
+    hooks_.notify(last_error_);
+  TellOfSpilling(*session);
+  const bool is_paused = role_ == Role::kReads && session->state() == v1::Session::PAUSED &&
+                         session->latest_frame() < last_;
+  const std::string wait = is_paused ? "spindrift resume" : session->waiting_for();
+  ticks_waited_ = std::exchange(last_wait_, wait) == wait ? ticks_waited_ + 1 : 0;
+  if (ticks_waited_ == 10 && !wait.empty() && wait != wire::kWaitingForReader)
+    hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
+}
+
+// The other thread may be held up in a write. A resume writes its first frame again, so the
+// checkpoint of the frame in hand needs only the files before it.
+void Delivery::SeeToStop() {
+  if (!stopped_at_) {
+    stopped_at_ = absl::Now();
+    client_.Pause(session_).IgnoreError();
+  }
+  if (absl::Now() - *stopped_at_ < kLastFrameTime) return;
+  mutex_.Lock();
+  const std::optional<int32_t> frame = std::exchange(frame_in_hand_, std::nullopt);
+  mutex_.Unlock();
+  if (!frame) return;
+  SaveCheckpoint(*frame).IgnoreError();
+  hooks_.notify(
+      absl::StrCat("frame ", *frame, " is taking too long to write; ", DescribeResume(*frame)));
+  hooks_.set_has_unsaved_work(false);
 }
 
 void Delivery::TellOfSpilling(const v1::Session& session) {
@@ -165,41 +210,87 @@ absl::Status Delivery::Drain(FrameStream& stream) {
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream.Next());
     if (!frame) return absl::OkStatus();
-    const int32_t number = frame->header.frame();
-    DiscardFrom(number);
-    if (frame->header.withdrawn()) continue;
-    if (const absl::Status written = outputs_.Write(*frame, hooks_.notify); !written.ok()) {
-      if (!WasOutdated(written, frame->header)) return written;
-      continue;
-    }
-    headers_.push_back(frame->header);
-    if (frame->header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
-    if (role_ == Role::kOwns) RETURN_IF_ERROR(client_.Release(session_, number));
-    ReportProgress(number);
-    if (number != last_) continue;
-    if (last_ < outputs_.last_frame()) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
-    if (last_ >= outputs_.last_frame()) RETURN_IF_ERROR(outputs_.WriteMovies());
-    if (stays_) {
-      RETURN_IF_ERROR(outputs_.UpdateIndexes());
-      hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
-    }
+    RETURN_IF_ERROR(Take(*frame));
+    if (hooks_.should_stop() && next_frame() <= last_) return absl::CancelledError();
+    if (role_ != Role::kOwns) continue;
+    holds_newest_ = false;
+    RETURN_IF_ERROR(client_.Release(session_, frame->header.frame()));
   }
+}
+
+absl::Status Delivery::Take(const Frame& frame) {
+  const int32_t number = frame.header.frame();
+  DiscardFrom(number);
+  if (frame.header.withdrawn()) return absl::OkStatus();
+  const absl::Time start = absl::Now();
+  mutex_.Lock();
+  frame_in_hand_ = number;
+  mutex_.Unlock();
+  const absl::Status written = outputs_.Write(frame, hooks_.notify);
+  mutex_.Lock();
+  frame_in_hand_.reset();
+  if (written.ok() && checkpoints_ != nullptr)
+    checkpoints_->Record(frame.header, !headers_.empty());
+  mutex_.Unlock();
+  if (!written.ok()) return WasOutdated(written, frame.header) ? absl::OkStatus() : written;
+  write_time_ = absl::Now() - start;
+  holds_newest_ = true;
+  headers_.push_back(frame.header);
+  if (frame.header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
+  ReportProgress(number);
+  return number == last_ ? Finish() : absl::OkStatus();
+}
+
+absl::Status Delivery::Finish() {
+  if (last_ < outputs_.last_frame()) {
+    outputs_.WritePartialMovies(next_frame(), hooks_.notify);
+  } else {
+    // With checkpoints, the pictures stay for the next run.
+    if (checkpoints_ != nullptr) hooks_.set_has_unsaved_work(false);
+    RETURN_IF_ERROR(outputs_.WriteMovies());
+    hooks_.set_has_unsaved_work(role_ != Role::kReads);
+  }
+  if (!stays_) return absl::OkStatus();
+  RETURN_IF_ERROR(outputs_.UpdateIndexes(hooks_.notify));
+  hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
+  return absl::OkStatus();
 }
 
 absl::Status Delivery::StopEarly() {
   ASSIGN_OR_RETURN(const v1::Session paused, client_.Pause(session_));
   if (!paused.has_latest_frame()) return absl::CancelledError("stopped before the first frame");
   RETURN_IF_ERROR(DiscardOutdated(paused));
-  RETURN_IF_ERROR(
-      Drain(*client_.Frames(RequestFor(next_frame(), std::min(paused.latest_frame(), last_)))));
-  RETURN_IF_ERROR(SaveNewestCheckpoint());
+  RETURN_IF_ERROR(DrainBacklog(std::min(paused.latest_frame(), last_)));
+  // A session that is shown has no bound on its backlog, and so no state for each frame of it.
+  if (const absl::Status saved = SaveNewestCheckpoint(); !absl::IsNotFound(saved))
+    RETURN_IF_ERROR(saved);
   if (next_frame() > last_) return absl::OkStatus();
   if (checkpoints_ == nullptr) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
   if (stays_ && !paused.error().empty()) return absl::AbortedError(paused.error());
-  return absl::CancelledError(
-      absl::StrCat("stopped after frame ", paused.latest_frame(),
-                   checkpoints_ ? "; its checkpoint is saved, and the same command resumes from it"
-                                : "; with --checkpoint DIR, a stopped run can be resumed"));
+  return absl::CancelledError(absl::StrCat("stopped after frame ", next_frame() - 1, "; ",
+                                           DescribeResume(next_frame() - 1)));
+}
+
+// As far as time allows, but at least to a frame that the server can give the checkpoint of.
+absl::Status Delivery::DrainBacklog(int32_t last) {
+  const absl::Time end = absl::Now() + kBacklogTime;
+  const std::unique_ptr<FrameStream> stream = client_.Frames(RequestFor(next_frame(), last));
+  while (!holds_newest_ || absl::Now() + 2 * write_time_ < end) {
+    ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream->Next());
+    if (!frame) break;
+    RETURN_IF_ERROR(Take(*frame));
+  }
+  return absl::OkStatus();
+}
+
+std::string Delivery::DescribeResume(int32_t frame) {
+  if (checkpoints_ == nullptr) return "with --checkpoint DIR, a stopped run can be resumed";
+  const absl::MutexLock lock(&mutex_);
+  const std::optional<int32_t> saved = checkpoints_->newest_sound();
+  if (!saved) return "no checkpoint is saved yet";
+  return absl::StrCat(
+      saved == frame ? "its checkpoint" : absl::StrCat("the checkpoint of frame ", *saved),
+      " is saved, and the same command resumes from it");
 }
 
 // An edit may take a frame back before the server is asked for its surface. It then comes again.
@@ -231,8 +322,13 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
 }
 
 absl::Status Delivery::SaveNewestCheckpoint() {
-  if (checkpoints_ == nullptr || headers_.empty()) return absl::OkStatus();
-  return checkpoints_->Save(client_, session_, headers_.back().frame());
+  return headers_.empty() ? absl::OkStatus() : SaveCheckpoint(headers_.back().frame());
+}
+
+absl::Status Delivery::SaveCheckpoint(int32_t frame) {
+  if (checkpoints_ == nullptr) return absl::OkStatus();
+  const absl::MutexLock lock(&mutex_);
+  return checkpoints_->Save(client_, session_, frame);
 }
 
 void Delivery::ReportProgress(double position) const {

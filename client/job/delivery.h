@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include <absl/synchronization/mutex.h>
+
 #include "client/job/checkpoint_folder.h"
 #include "client/job/job.h"
 
@@ -33,6 +35,8 @@ class Delivery {
       : client_(client),
         session_(session.id()),
         draft_(session.draft()),
+        stored_(session.first_kept_frame(),
+                session.has_latest_frame() ? session.latest_frame() : INT32_MIN),
         spec_(spec),
         role_(order.role),
         first_(order.first_frame),
@@ -52,23 +56,35 @@ class Delivery {
   int32_t next_frame() const { return first_ + static_cast<int32_t>(headers_.size()); }
 
   absl::Status Prepare(const v1::Scene& scene);
+  absl::Status PrepareProbe();
   absl::Status Deliver();
   absl::Status WriteReports() const;
   void KeepCapture(const v1::Scene& scene) const;
   v1::StreamFramesRequest RequestFor(int32_t first, int32_t last) const;
-  absl::Status StreamWhileWatching();
+  // These two are for the watching thread.
+  void Watch();
+  void SeeToStop();
   void TellOfSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
+  absl::Status Take(const Frame& frame);
+  // After the last frame.
+  absl::Status Finish();
   absl::Status StopEarly();
+  absl::Status DrainBacklog(int32_t last);
   bool WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const;
   // Drops this frame and those after it.
   void DiscardFrom(int32_t frame);
   absl::Status DiscardOutdated(const v1::Session& paused);
   absl::Status SaveNewestCheckpoint();
+  absl::Status SaveCheckpoint(int32_t frame);
+  // To follow a message about that frame.
+  std::string DescribeResume(int32_t frame);
   void ReportProgress(double position) const;
 
   const Client& client_;
   const std::string session_, draft_;
+  // The first and the last frame that the server had at the start.
+  const std::pair<int32_t, int32_t> stored_;
   const JobSpec& spec_;
   const Role role_;
   const int32_t first_, last_;
@@ -78,7 +94,21 @@ class Delivery {
   const std::string viewer_;
   const bool stays_;
   std::vector<v1::FrameHeader> headers_;
+  // See Outputs::ChooseProbe.
+  std::optional<int32_t> probe_;
   bool has_told_of_spilling_ = false;
+  // Whether the server still has the newest of those frames, and how long that took to write.
+  bool holds_newest_ = false;
+  absl::Duration write_time_;
+
+  // The watching thread's own.
+  std::string last_error_, last_wait_;
+  int ticks_waited_ = 0;
+  std::optional<absl::Time> stopped_at_;
+
+  // Also held for each use of `checkpoints_` while that thread runs.
+  absl::Mutex mutex_;
+  std::optional<int32_t> frame_in_hand_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace spindrift::client

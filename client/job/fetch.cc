@@ -54,14 +54,46 @@ absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
   return absl::OkStatus();
 }
 
-// It lists the whole wedge, so that farm tasks which fetch one session each write the same file.
-absl::Status WriteManifest(const Client& client, JobSpec job, const v1::Wedge& wedge) {
+absl::StatusOr<Outputs> PlanFor(const v1::Take& take, const JobSpec& job) {
+  return PlanOutputs(take.scene(), {take.input_paths().begin(), take.input_paths().end()}, job);
+}
+
+// Empty where no path has {wedge}.
+std::filesystem::path ManifestPath(JobSpec job) {
   const std::vector<std::string*> paths = PathsIn(job);
   const auto first = std::ranges::find_if(
       paths, [](const std::string* path) { return absl::StrContains(*path, kMark); });
-  if (first == paths.end()) return absl::OkStatus();
+  if (first == paths.end()) return {};
   const std::string fixed =
       (*first)->substr(0, std::min((*first)->find(kMark), (*first)->find("{object}")));
+  return std::filesystem::path(fixed).parent_path() / "wedges.json";
+}
+
+bool MayReplaceManifest(const std::filesystem::path& path) {
+  if (std::error_code error; !std::filesystem::exists(path, error)) return true;
+  const JsonObject old = ReadJson(path);
+  const auto has = [&](const char* key) { return old.fields().contains(key); };
+  return has("version") && has("id") && has("wedges") &&
+         old.fields_size() == (has("from_frame") ? 4 : 3);
+}
+
+// So that the last session's fault is found before the first one's frames are written.
+absl::Status CheckDestinations(const Client& client, const std::vector<v1::Session>& sessions,
+                               const JobSpec& job) {
+  if (sessions[0].has_wedge() && !MayReplaceManifest(ManifestPath(job)))
+    return NotOurs(ManifestPath(job));
+  for (const v1::Session& session : std::span(sessions).subspan(1)) {
+    if (session.created() == 0) continue;
+    ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
+    RETURN_IF_ERROR(PlanFor(take, JobFor(job, session)).status());
+  }
+  return absl::OkStatus();
+}
+
+// It lists the whole wedge, so that farm tasks which fetch one session each write the same file.
+absl::Status WriteManifest(const Client& client, const JobSpec& job, const v1::Wedge& wedge) {
+  const std::filesystem::path path = ManifestPath(job);
+  if (path.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::ListSessionsResponse all, client.List());
   JsonObject manifest;
   Put(manifest, "version", 1);
@@ -78,8 +110,7 @@ absl::Status WriteManifest(const Client& client, JobSpec job, const v1::Wedge& w
     for (const std::string& pattern : own.out_patterns)
       PutList(entry, "out").add_values()->set_string_value(pattern);
   }
-  return wire::WriteFile(std::filesystem::path(fixed).parent_path() / "wedges.json",
-                         ToText(manifest));
+  return wire::WriteFile(path, ToText(manifest));
 }
 
 absl::Status FetchOne(const Client& client, bool waits, const JobHooks& hooks, Fetched& fetched) {
@@ -87,7 +118,7 @@ absl::Status FetchOne(const Client& client, bool waits, const JobHooks& hooks, F
   ASSIGN_OR_RETURN(const v1::Session session, client.Get(fetched.session.id()));
   if (session.created() == 0) return absl::AbortedError(session.error());
   ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
-  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(take.scene(), job, hooks));
+  ASSIGN_OR_RETURN(Outputs outputs, PlanFor(take, job));
   const int32_t first = std::max(outputs.first_frame(), session.first_kept_frame());
   if (first > outputs.first_frame()) {
     const std::string gone =
@@ -125,6 +156,8 @@ absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
                                            const JobSpec& job, bool waits, const JobHooks& hooks) {
   RETURN_IF_ERROR(CheckApart(job, sessions));
   std::vector<Fetched> all;
+  if (sessions.empty()) return all;
+  RETURN_IF_ERROR(CheckDestinations(client, sessions, job));
   for (const v1::Session& session : sessions) {
     JobHooks share = hooks;
     share.progress = [&, done = static_cast<double>(all.size())](JobProgress progress) {

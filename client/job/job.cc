@@ -9,9 +9,13 @@
 namespace spindrift::client {
 namespace {
 
+// Enough that neither the stepping nor the writing waits for one slow frame of the other.
+constexpr int32_t kBacklogFrames = 4;
+
 v1::SessionOptions OptionsFor(const JobSpec& spec) {
   v1::SessionOptions options = spec.options;
   options.set_tenure(v1::SessionOptions::HELD);
+  if (!spec.view) options.set_max_backlog_frames(kBacklogFrames);
   // A checkpoint with edits that the scene file lacks could not be resumed from.
   if (!spec.view || !spec.checkpoint_folder.empty()) return options;
   options.set_interactive(true);
@@ -36,10 +40,11 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
       yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));
 }
 
-void ReportNewDeviceFaults(const Client& client, const Notify& notify) {
-  const v1::ServerInfo now = client.GetInfo().value_or(v1::ServerInfo());
+// A private server has no log of its own.
+void ReportDeviceFaults(const v1::ServerInfo& now, const v1::ServerInfo& before,
+                        const Notify& notify) {
   for (const std::string& fault : now.device_faults()) {
-    if (std::ranges::count(client.info().device_faults(), fault) == 0) notify(fault);
+    if (std::ranges::count(before.device_faults(), fault) == 0) notify(fault);
   }
 }
 
@@ -49,15 +54,12 @@ absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
   server.access.gives_up = hooks.should_stop;
   server.access.notify = hooks.notify;
   ASSIGN_OR_RETURN(Connection connection, Connection::Open(server));
-  // A private server has no log of its own.
-  if (server.address.empty()) {
-    for (const std::string& fault : connection.client.info().device_faults()) hooks.notify(fault);
-  }
+  if (connection.server) ReportDeviceFaults(connection.client.info(), {}, hooks.notify);
   return connection;
 }
 
-absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
-                                    const JobHooks& hooks) {
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const std::set<std::string>& inputs,
+                                    const JobSpec& spec) {
   ASSIGN_OR_RETURN(Outputs outputs, Outputs::Plan(scene, spec.out_patterns, spec.frames,
                                                   spec.resolution, spec.cache));
   if (!spec.contacts_pattern.empty())
@@ -65,14 +67,22 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
   if (!spec.surface_pattern.empty())
     RETURN_IF_ERROR(outputs.AddSurfaces(scene, spec.surface_pattern, spec.surface));
   if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
-  if (outputs.has_contacts() && !spec.frames.empty())
-    hooks.notify("the contacts of the frames that --frames leaves out are not written");
+  Destinations destinations;
+  for (const std::string& input : inputs) destinations.AddInput(input);
+  destinations.AddInput(spec.server.access.authorities_file);
+  for (const auto& [flag, path] : {std::pair("--stats: ", spec.stats_path),
+                                   {"--trace: ", spec.trace_path},
+                                   {"--capture: ", spec.capture_path.value_or("")}}) {
+    const absl::Status claimed = path.empty() ? absl::OkStatus() : destinations.Claim(path);
+    if (!claimed.ok()) return wire::Prefixed(flag, claimed);
+  }
+  RETURN_IF_ERROR(outputs.CheckDestinations(destinations));
   return outputs;
 }
 
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks) {
   ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
-  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(scene.scene(), spec, hooks));
+  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(scene.scene(), scene.inputs(), spec));
   ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
   const Client& client = connection.client;
   std::string viewer;
@@ -96,7 +106,8 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
       {spec.view ? Delivery::Role::kShows : Delivery::Role::kOwns, session.first_frame(),
        outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
   const absl::Status outcome = delivery.Run(scene.scene());
-  if (connection.server && outcome.ok()) ReportNewDeviceFaults(client, hooks.notify);
+  if (connection.server && outcome.ok())
+    ReportDeviceFaults(client.GetInfo().value_or(v1::ServerInfo()), client.info(), hooks.notify);
   if (spec.view) {
     const v1::ListSessionsResponse all = client.List().value_or(v1::ListSessionsResponse());
     for (const v1::Session& other : all.sessions()) {

@@ -58,17 +58,20 @@ struct JobHooks {
   Notify notify = [](const std::string&) {};
   Notify show_url = [](const std::string&) {};
   std::function<bool()> should_stop = [] { return false; };
+  // While this is true, ending the process would lose work that the job is about to save.
+  std::function<void(bool)> set_has_unsaved_work = [](bool) {};
 };
 
 // The connection gives up, and has its say, through the hooks.
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks);
 
-absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const JobSpec& spec,
-                                    const JobHooks& hooks);
+// Writes nothing. `inputs` are the files that the scene was read from.
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const std::set<std::string>& inputs,
+                                    const JobSpec& spec);
 
-// Returns the headers of the frames that it went through. When told to stop, it writes out the
-// frames that are finished, saves a checkpoint if it has a folder, and returns CANCELLED, unless
-// every frame was finished.
+// Returns the headers of the frames that it went through. When told to stop, it writes the
+// finished frames that it has time for, saves a checkpoint if it has a folder, and returns
+// CANCELLED, unless every frame was finished.
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks);
 
 }  // namespace spindrift::client

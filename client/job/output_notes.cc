@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include "client/output/file_content.h"
 #include "client/output/frame_list.h"
 #include "proto/rpc/frame_range.h"
 
@@ -20,11 +21,14 @@ std::string FramesOf(const v1::CheckpointHeader& header, int index) {
              : absl::StrFormat("%d-%d", header.scene().start_frame(), header.frame());
 }
 
-void Add(const std::vector<v1::FrameRange>& ranges, int64_t first, int64_t last,
-         std::set<int32_t>& frames) {
-  for (int64_t frame = first; frame <= last; ++frame) {
-    if (wire::InRanges(ranges, frame)) frames.insert(frames.end(), static_cast<int32_t>(frame));
-  }
+// For a checkpoint without checksums. A file that cannot be read back is taken to be whole.
+bool IsWhole(const std::string& path) {
+  return !CacheFormat::ToRead(path).ok() || ReadCache(path).ok();
+}
+
+bool Exists(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
 }
 
 }  // namespace
@@ -34,18 +38,71 @@ bool OutputNotes::LooksDifferent(const v1::CheckpointHeader& header, int index) 
          header.output_looks(index) != outputs_->LookOf(header.outputs(index));
 }
 
-void OutputNotes::Learn(const v1::CheckpointHeader& header) {
-  for (const std::string& pattern : outputs_->patterns()) {
-    std::set<int32_t>& known = known_[pattern];
-    const std::optional<int> index = IndexOf(pattern, header);
-    if (!index || LooksDifferent(header, *index)) continue;
-    if (const auto ranges = ParseFrameList(FramesOf(header, *index)); ranges.ok())
-      Add(*ranges, header.scene().start_frame(), header.frame(), known);
+const OutputNotes::Digests& OutputNotes::OnDisk(const std::string& pattern, int32_t frame) {
+  const auto [entry, is_new] = on_disk_[pattern].try_emplace(frame);
+  if (is_new) {
+    entry->second = {DigestOfFiles(outputs_->FilesOf(pattern, frame)).value_or(0),
+                     DigestOfFiles(outputs_->SamplesOf(pattern, frame)).value_or(0)};
+  }
+  return entry->second;
+}
+
+void OutputNotes::Accept(const std::string& pattern, int32_t frame, const Digests& expected) {
+  const Digests& found = OnDisk(pattern, frame);
+  if (found.files == 0 || found.files != expected.files) return;
+  Digests& known = known_[pattern][frame];
+  known.files = found.files;
+  if (found.samples == expected.samples) known.samples = found.samples;
+  outputs_->Vouch(pattern, frame);
+}
+
+void OutputNotes::LearnWithoutDigests(const std::string& pattern,
+                                      const v1::CheckpointHeader& header, int index) {
+  const auto ranges = ParseFrameList(FramesOf(header, index));
+  for (int32_t frame = header.scene().start_frame(); ranges.ok() && frame <= header.frame();
+       ++frame) {
+    if (wire::InRanges(*ranges, frame) && !known_[pattern].contains(frame) &&
+        std::ranges::all_of(outputs_->FilesOf(pattern, frame), IsWhole))
+      Accept(pattern, frame, OnDisk(pattern, frame));
   }
 }
 
-// Files that an earlier run wrote and that are gone, that the user asks for by number, or that a
-// movie lacks, are worth going back for. Any other new pattern merely starts where the run does.
+// Checksums are of content, so they also serve a pattern that is spelled otherwise, or has moved.
+void OutputNotes::Learn(const v1::CheckpointHeader& header) {
+  for (const std::string& pattern : outputs_->patterns()) {
+    for (int index = 0; index < header.outputs_size(); ++index) {
+      if (index < header.output_looks_size() &&
+          header.output_looks(index) != outputs_->LookOf(pattern))
+        continue;
+      if (index >= header.output_digests_size()) {
+        if (header.outputs(index) == pattern) LearnWithoutDigests(pattern, header, index);
+        continue;
+      }
+      const v1::OutputDigests& all = header.output_digests(index);
+      for (int i = 0; i < std::min({all.frames_size(), all.files_size(), all.samples_size()}); ++i)
+        Accept(pattern, all.frames(i), {all.files(i), all.samples(i)});
+    }
+  }
+}
+
+int32_t OutputNotes::FirstUnknown(const std::string& pattern, int32_t end) const {
+  const auto known = known_.find(pattern);
+  const auto at = [&](int32_t frame) {
+    return known != known_.end() && known->second.contains(frame) ? known->second.at(frame)
+                                                                  : Digests();
+  };
+  const bool has_samples = !outputs_->SamplesOf(pattern, end).empty();
+  for (int32_t frame = outputs_->first_frame(); frame < end; ++frame) {
+    if (outputs_->Wants(frame) &&
+        (at(frame).files == 0 ||
+         (has_samples && outputs_->Wants(frame + 1) && at(frame + 1).samples == 0)))
+      return frame;
+  }
+  return end;
+}
+
+// A new pattern merely starts where the run does. The run goes back for any other frame that is
+// lacking, and for one whose place another run's file has taken.
 bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
                               std::vector<std::string>& remarks) const {
   for (const std::string& pattern : outputs_->patterns()) {
@@ -58,28 +115,29 @@ bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
       return false;
     }
     const int32_t start = outputs_->FirstAfterResume(pattern, header.frame());
-    const int32_t missing = outputs_->FirstMissing(pattern, start);
-    if (index || outputs_->NeedsEveryFrame(pattern)) {
-      const int32_t lacking = outputs_->FirstMissing(pattern, start, &known_.at(pattern));
-      if (lacking == start) continue;
-      remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d%s",
-                                 header.frame(), pattern, lacking,
-                                 lacking < missing ? ", but for another run's file" : "")};
-      return false;
+    const int32_t lacking = FirstUnknown(pattern, start);
+    if (lacking == start) continue;
+    bool is_new = !index && !outputs_->NeedsEveryFrame(pattern);
+    for (int32_t frame = lacking; is_new && frame < start; ++frame)
+      is_new = std::ranges::none_of(outputs_->FilesOf(pattern, frame), Exists);
+    if (is_new) {
+      remarks.push_back(absl::StrFormat(
+          "%s is new and starts at frame %d; for the frames before, run again with --frames %d-%d",
+          pattern, start, lacking, start - 1));
+      continue;
     }
-    if (outputs_->first_frame() >= start) continue;
-    remarks.push_back(missing < start
-                          ? absl::StrFormat("%s is new and starts at frame %d; for the frames "
-                                            "before, run again with --frames %d-%d",
-                                            pattern, start, missing, start - 1)
-                          : absl::StrFormat("%s is new and starts at frame %d; the files before it "
-                                            "are left as another run wrote them",
-                                            pattern, start));
+    const bool is_there = std::ranges::all_of(outputs_->FilesOf(pattern, lacking), Exists) &&
+                          !(known_.contains(pattern) && known_.at(pattern).contains(lacking));
+    remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d%s",
+                               header.frame(), pattern, lacking,
+                               is_there ? ", but for another run's file or a damaged one" : "")};
+    return false;
   }
   return true;
 }
 
 bool OutputNotes::Disown(v1::CheckpointHeader& header) const {
+  if (!header.output_digests().empty()) return false;
   while (header.output_frames_size() < header.outputs_size())
     header.add_output_frames(FramesOf(header, header.output_frames_size()));
   bool has_changed = false;
@@ -92,15 +150,32 @@ bool OutputNotes::Disown(v1::CheckpointHeader& header) const {
   return has_changed;
 }
 
-void OutputNotes::Write(std::optional<int32_t> since, v1::CheckpointHeader& header) {
+void OutputNotes::Record(const v1::FrameHeader& header, bool after_previous) {
+  const int32_t frame = header.frame();
+  if (!outputs_->Wants(frame)) return;
   for (const std::string& pattern : outputs_->patterns()) {
-    std::set<int32_t>& known = known_[pattern];
-    const int32_t first =
-        since ? outputs_->FirstAfterResume(pattern, *since) : outputs_->first_frame();
-    Add(outputs_->frames(), first, header.frame(), known);
+    // The frame that a run resumes at has no contacts, so whatever file is there is not this run's.
+    if (!header.has_contacts() && outputs_->FirstAfterResume(pattern, frame) > frame) continue;
+    Digests& known = known_[pattern][frame];
+    known.files = DigestOfFiles(outputs_->FilesOf(pattern, frame)).value_or(0);
+    if (after_previous && outputs_->Wants(int64_t{frame} - 1))
+      known.samples = DigestOfFiles(outputs_->SamplesOf(pattern, frame)).value_or(0);
+  }
+}
+
+void OutputNotes::Write(v1::CheckpointHeader& header) const {
+  for (const std::string& pattern : outputs_->patterns()) {
     header.add_outputs(pattern);
     header.add_output_looks(outputs_->LookOf(pattern));
-    header.add_output_frames(FrameListText(known.begin(), known.upper_bound(header.frame())));
+    v1::OutputDigests& all = *header.add_output_digests();
+    for (const auto& [frame, digests] : known_.contains(pattern) ? known_.at(pattern) : ByFrame()) {
+      if (frame > header.frame() || digests.files == 0) continue;
+      all.add_frames(frame);
+      all.add_files(digests.files);
+      all.add_samples(digests.samples);
+    }
+    const std::set<int32_t> frames(all.frames().begin(), all.frames().end());
+    header.add_output_frames(FrameListText(frames.begin(), frames.end()));
   }
 }
 

@@ -1,6 +1,6 @@
 // What a folder's checkpoints know of a run's output files. That a file is there does not show
-// which scene or options made it, so each checkpoint lists the frames that runs with its folder
-// wrote.
+// which scene or options made it, or that it is whole. So each checkpoint has a checksum for every
+// frame that runs with its folder wrote, and a resume reads the files again.
 #pragma once
 
 #include <map>
@@ -13,25 +13,39 @@ namespace spindrift::client {
 class OutputNotes {
  public:
   // `outputs` must outlive it.
-  explicit OutputNotes(const Outputs& outputs) : outputs_(&outputs) {}
+  explicit OutputNotes(Outputs& outputs) : outputs_(&outputs) {}
 
-  // Takes in what a checkpoint of this scene knows.
+  // Takes in what a checkpoint of this scene knows, as far as the files on the disk bear it out.
   void Learn(const v1::CheckpointHeader& header);
   // Whether the outputs can be completed from there. `remarks` are for the user, either way.
   bool CanComplete(const v1::CheckpointHeader& header, std::vector<std::string>& remarks) const;
-  // Takes out of the header the files that this run would overwrite with another look. Returns
-  // whether there were any.
+  // Takes out of a header without checksums the files that this run would overwrite with another
+  // look. Returns whether there were any.
   bool Disown(v1::CheckpointHeader& header) const;
-  // Fills in a new checkpoint. This run has written the frames since the given one, or from the
-  // first.
-  void Write(std::optional<int32_t> since, v1::CheckpointHeader& header);
+  // This run has just written a frame, and with `after_previous` the samples before it.
+  void Record(const v1::FrameHeader& header, bool after_previous);
+  // Fills in a new checkpoint.
+  void Write(v1::CheckpointHeader& header) const;
 
  private:
-  bool LooksDifferent(const v1::CheckpointHeader& header, int index) const;
+  // Of one pattern at one frame. Each is zero where its files are missing, or are not this run's.
+  struct Digests {
+    uint64_t files = 0, samples = 0;
+  };
+  using ByFrame = std::map<int32_t, Digests>;
 
-  const Outputs* outputs_;
+  bool LooksDifferent(const v1::CheckpointHeader& header, int index) const;
+  // As they were when this was first asked.
+  const Digests& OnDisk(const std::string& pattern, int32_t frame);
+  void Accept(const std::string& pattern, int32_t frame, const Digests& expected);
+  void LearnWithoutDigests(const std::string& pattern, const v1::CheckpointHeader& header,
+                           int index);
+  // The first wanted frame before `end` whose files, or the samples after them, are not known.
+  int32_t FirstUnknown(const std::string& pattern, int32_t end) const;
+
+  Outputs* outputs_;
   // By pattern.
-  std::map<std::string, std::set<int32_t>> known_;
+  std::map<std::string, ByFrame> on_disk_, known_;
 };
 
 }  // namespace spindrift::client

@@ -45,7 +45,10 @@ absl::Status SaveTake(const Client& client, const std::string& session, const fs
       target.parent_path() / absl::StrCat(".", target.filename().string(), ".", getpid());
   const absl::Cleanup tidy = [&] { fs::remove_all(partial, error); };
   RETURN_IF_ERROR(Download(client, session, partial));
+  if (const fs::file_status empty = fs::status(target, error); fs::exists(empty))
+    fs::permissions(partial, empty.permissions(), error);
   fs::rename(partial, target, error);
+  wire::SyncFolder(target.parent_path());
   return error ? wire::FileError("write", folder, error.value()) : absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
 
 #include "client/cache/bytes.h"
 #include "proto/files/child_process.h"
@@ -18,9 +19,10 @@ constexpr int kBadInput = 2, kNoOpenUsd = 3;
 absl::StatusOr<UsdMesh> Unpack(const std::string& bytes) {
   ByteReader in(bytes);
   const auto [faces, corners, vertices, keys] = in.Little<std::array<uint64_t, 4>>();
-  if (keys == 0 || bytes.size() != 32 + 4 * (faces + corners) + sizeof(Point) * vertices * keys)
+  const size_t end_of_keys = 32 + 4 * (faces + corners) + sizeof(Point) * vertices * keys;
+  if (keys == 0 || bytes.size() < end_of_keys)
     return MeshError(0, "its vertices times its frames are over the limit of 200 million");
-  UsdMesh mesh;
+  UsdMesh mesh{.layers = absl::StrSplit(bytes.substr(end_of_keys), '\0', absl::SkipEmpty())};
   for (size_t face = 0, end = 0; face < faces; ++face)
     mesh.first.face_ends.push_back(end += in.Little<uint32_t>());
   for (size_t i = 0; i < corners; ++i) mesh.first.corners.push_back(in.Little<uint32_t>());

@@ -9,6 +9,8 @@ struct UsdMesh {
   PolygonMesh first;
   // The vertices at the frames after it, for as long as they move.
   std::vector<std::vector<Point>> later;
+  // The files of all the stage's layers.
+  std::vector<std::string> layers;
 };
 
 bool IsUsd(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 // Builds the JSON that commands write.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include <google/protobuf/struct.pb.h>
@@ -27,7 +28,10 @@ inline google::protobuf::ListValue& PutList(JsonObject& object, const std::strin
   return *(*object.mutable_fields())[key].mutable_list_value();
 }
 
-// Its numbers are finite, so it always converts.
+// Its keys are sorted. Its numbers are finite, so it always converts.
 std::string ToText(const JsonObject& object);
+
+// Empty where the file is no JSON object.
+JsonObject ReadJson(const std::filesystem::path& path);
 
 }  // namespace spindrift::client

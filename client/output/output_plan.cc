@@ -140,13 +140,30 @@ absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
   if (sequence.content != Content::kMovie && first_frame() != last_frame() &&
       path == sequence.Target(last_frame()))
     return FilePattern::NeedsFrame(sequence.text);
-  for (const Sequence& other : sequences_) {
-    if (other.Target(first_frame()) == path)
-      return absl::InvalidArgumentError(path + " would be written twice");
-    if (sequence.cache && other.cache)
-      RETURN_IF_ERROR(sequence.cache->CheckApartFrom(*other.cache));
-  }
   sequences_.push_back(std::move(sequence));
+  return absl::OkStatus();
+}
+
+absl::Status Outputs::CheckDestinations(Destinations& destinations) {
+  std::vector<int32_t> wanted;
+  for (int32_t frame = first_frame(), last = last_frame(); frame <= last; ++frame) {
+    if (Wants(frame)) wanted.push_back(frame);
+  }
+  const auto check = [&](Sequence& sequence) {
+    if (sequence.cache) return sequence.cache->CheckDestinations(wanted, destinations);
+    RETURN_IF_ERROR(destinations.Claim(sequence.Target(wanted[0])));
+    for (size_t i = 1; sequence.content != Content::kMovie && i < wanted.size(); ++i)
+      RETURN_IF_ERROR(destinations.Check(sequence.Target(wanted[i])));
+    return absl::OkStatus();
+  };
+  for (Sequence& sequence : sequences_) {
+    const char* flag = sequence.content == Content::kSurfaces   ? "--surface "
+                       : sequence.content == Content::kContacts ? "--contacts "
+                       : sequence.content == Content::kPoses    ? "--poses "
+                                                                : "--out ";
+    if (const absl::Status checked = check(sequence); !checked.ok())
+      return wire::Prefixed(flag + sequence.text + ": ", checked);
+  }
   return absl::OkStatus();
 }
 

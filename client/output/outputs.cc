@@ -8,16 +8,14 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "client/output/frame_cloud.h"
+#include "client/output/publish.h"
 #include "client/playblast/movie.h"
 #include "proto/rpc/frame_range.h"
 
 namespace spindrift::client {
 namespace {
 
-bool HasContent(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::file_size(path, error) > 0 && !error;
-}
+FrameLink LinkOf(const Frame& frame) { return {frame.header.hash(), frame.header.previous_hash()}; }
 
 absl::StatusOr<std::string> PosesText(v1::PoseFile poses) {
   poses.set_version(1);
@@ -60,36 +58,57 @@ bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
          });
 }
 
+bool Outputs::Wants(int64_t frame) const { return wire::InRanges(frames_, frame); }
+
 absl::Status Outputs::CheckWritable() const {
-  for (const Sequence& sequence : sequences_) {
-    if (sequence.cache) RETURN_IF_ERROR(sequence.cache->CheckTools());
+  for (const Sequence& sequence : sequences_)
     RETURN_IF_ERROR(wire::AtomicFile::Create(sequence.Target(first_frame())).status());
-  }
   return absl::OkStatus();
 }
 
-int32_t Outputs::FirstMissing(const std::string& pattern, int32_t end,
-                              const std::set<int32_t>* known) const {
-  for (int32_t frame = first_frame(); frame < end; ++frame) {
-    if (!wire::InRanges(frames_, frame)) continue;
-    if (known != nullptr && !known->contains(frame)) return frame;
-    const bool has_samples = wire::InRanges(frames_, frame + 1);
-    for (const Sequence& sequence : sequences_) {
-      if (sequence.text != pattern) continue;
-      if (!HasContent(sequence.Path(frame))) return frame;
-      if (has_samples && sequence.cache && !sequence.cache->HasSamplesAfter(frame)) return frame;
-    }
+std::vector<std::string> Outputs::FilesOf(const std::string& pattern, int32_t frame) const {
+  std::vector<std::string> paths;
+  for (const Sequence& sequence : sequences_) {
+    if (sequence.text == pattern) paths.push_back(sequence.Path(frame));
   }
-  return end;
+  return paths;
+}
+
+std::vector<std::string> Outputs::SamplesOf(const std::string& pattern, int32_t frame) const {
+  std::vector<std::string> paths;
+  for (const Sequence& sequence : sequences_) {
+    if (sequence.text == pattern && sequence.cache)
+      std::ranges::move(sequence.cache->SamplePaths(frame), std::back_inserter(paths));
+  }
+  return paths;
+}
+
+void Outputs::Vouch(const std::string& pattern, int32_t frame) {
+  for (Sequence& sequence : sequences_) {
+    if (sequence.text == pattern && sequence.cache) sequence.cache->Vouch(frame);
+  }
+}
+
+std::optional<int32_t> Outputs::ChooseProbe(int32_t first, int32_t last) {
+  for (const Sequence& sequence : sequences_) {
+    if (!frames_are_chosen_ || !sequence.cache || sequence.content == Content::kContacts) continue;
+    probe_ = std::max(probe_, sequence.cache->LastUnknownFrame(
+                                  first, last, [&](int32_t frame) { return Wants(frame); }));
+  }
+  return probe_;
 }
 
 void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms) {
+  std::map<int32_t, Pieces> instances;
+  for (const v1::StagePiece& piece : stage) {
+    if (piece.has_instance_of()) instances[piece.instance_of()].push_back(piece);
+  }
   for (Sequence& sequence : sequences_) {
     if (sequence.content != Content::kParticles || !sequence.cache->format().holds_instances)
       continue;
-    for (int32_t object = 0; object < scene.objects_size(); ++object) {
+    for (const auto& [object, pieces] : instances) {
       if (sequence.object == kAllObjects || sequence.object == object)
-        sequence.cache->SetInstance(object, InstanceOf(stage, object));
+        sequence.cache->SetInstance(object, InstanceOf(pieces, object));
     }
   }
   playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
@@ -105,7 +124,8 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
       if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
     }
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
-    RETURN_IF_ERROR(sequence.cache->Write(frame.header.frame(), std::move(cloud), notify));
+    RETURN_IF_ERROR(
+        sequence.cache->Write(frame.header.frame(), std::move(cloud), notify, LinkOf(frame)));
   }
   return absl::OkStatus();
 }
@@ -114,9 +134,14 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
                                std::span<const uint32_t> particles, std::string& png,
                                const Notify& notify) {
   const int32_t number = frame.header.frame();
+  const auto write = [&](Cloud cloud) {
+    return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify, LinkOf(frame))
+                         : sequence.cache->Compare(number, std::move(cloud), LinkOf(frame));
+  };
+  if (!sequence.cache && !Wants(number)) return absl::OkStatus();
   if (sequence.surfaces) {
     ASSIGN_OR_RETURN(Cloud mesh, sequence.surfaces->MeshOf(frame, mesher_));
-    return sequence.cache->Write(number, std::move(mesh), notify);
+    return write(std::move(mesh));
   }
   std::vector<Surface> surfaces;
   v1::PoseFile poses;
@@ -129,7 +154,7 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
   if (sequence.content == Content::kParticles) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
     AddFaces(surfaces, cloud);
-    return sequence.cache->Write(number, std::move(cloud), notify);
+    return write(std::move(cloud));
   }
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
   if (sequence.content == Content::kPoses) {
@@ -147,14 +172,15 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   const bool is_first = !std::exchange(has_tried_mesher_, true);
-  if (!wire::InRanges(frames_, frame.header.frame())) {
+  const bool is_wanted = Wants(frame.header.frame());
+  if (!is_wanted && frame.header.frame() != probe_) {
     // A wrong option must not wait for the first frame that is wanted.
     const auto meshed = std::ranges::find(sequences_, Content::kSurfaces, &Sequence::content);
     return is_first && meshed != sequences_.end()
                ? meshed->surfaces.value().MeshOf(frame, mesher_).status()
                : absl::OkStatus();
   }
-  RETURN_IF_ERROR(WriteContacts(frame, notify));
+  if (is_wanted) RETURN_IF_ERROR(WriteContacts(frame, notify));
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
   if ((has_particles() && std::ssize(ids) != frame.header.particles()) ||
@@ -165,22 +191,27 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   std::iota(by_id.begin(), by_id.end(), 0);
   std::ranges::sort(by_id, {}, [&](uint32_t i) { return ids[i]; });
 
-  std::vector<uint32_t> chosen;
+  std::map<int32_t, std::vector<uint32_t>> of_objects;
+  if (std::ranges::count(sequences_, kAllObjects, &Sequence::object) < std::ssize(sequences_)) {
+    for (const uint32_t i : by_id) of_objects[objects[i]].push_back(i);
+  }
+  of_objects[kAllObjects] = std::move(by_id);
   std::map<int32_t, std::string> pictures;
   for (Sequence& sequence : sequences_) {
     if (sequence.content == Content::kContacts) continue;
-    chosen.clear();
-    std::ranges::copy_if(by_id, std::back_inserter(chosen), [&](uint32_t i) {
-      return sequence.object == kAllObjects || objects[i] == sequence.object;
-    });
-    RETURN_IF_ERROR(WriteOne(sequence, frame, chosen, pictures[sequence.object], notify));
+    RETURN_IF_ERROR(
+        WriteOne(sequence, frame, of_objects[sequence.object], pictures[sequence.object], notify));
   }
   return absl::OkStatus();
 }
 
-absl::Status Outputs::UpdateIndexes() {
+absl::Status Outputs::UpdateIndexes(const Notify& notify) {
+  std::set<std::string> told;
   for (Sequence& sequence : sequences_) {
-    if (sequence.cache) RETURN_IF_ERROR(sequence.cache->UpdateIndex());
+    if (!sequence.cache) continue;
+    RETURN_IF_ERROR(sequence.cache->UpdateIndex());
+    const std::string outdated = sequence.cache->DescribeOutdated();
+    if (!outdated.empty() && told.insert(sequence.text).second) notify(outdated);
   }
   return absl::OkStatus();
 }
@@ -196,8 +227,8 @@ std::vector<std::string> Outputs::PicturesBefore(const Sequence& movie, int32_t 
 absl::Status Outputs::WriteMovies() const {
   for (const Sequence& sequence : sequences_) {
     if (sequence.content != Content::kMovie) continue;
-    RETURN_IF_ERROR(
-        WriteMovie(PicturesBefore(sequence, last_frame() + 1), fps_, sequence.Target(0)));
+    RETURN_IF_ERROR(WriteMovie(PicturesBefore(sequence, last_frame() + 1), fps_, sequence.Target(0),
+                               Movie::kWhole));
   }
   return absl::OkStatus();
 }
@@ -206,23 +237,24 @@ void Outputs::WritePartialMovies(int32_t end, const Notify& notify) const {
   for (const Sequence& sequence : sequences_) {
     if (sequence.content != Content::kMovie || end <= first_frame()) continue;
     const std::string path =
-        std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4");
-    const absl::Status written = WriteMovie(PicturesBefore(sequence, end), fps_, path);
+        FreeOrOurs(std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4"),
+                   IsPartialMovie);
+    const absl::Status written =
+        WriteMovie(PicturesBefore(sequence, end), fps_, path, Movie::kPartial);
     notify(written.ok() ? "the frames so far are in " + path : std::string(written.message()));
   }
 }
 
 void Outputs::Discard(int32_t frame) {
   if (!wire::InRanges(frames_, frame)) return;
-  std::error_code ignored;
   for (Sequence& sequence : sequences_) {
     if (sequence.cache) {
       sequence.cache->Discard(frame);
       continue;
     }
-    std::filesystem::remove(sequence.Path(frame), ignored);
+    RemoveOutput(sequence.Path(frame));
     // This run has written a movie only if it got to the last frame.
-    if (frame == last_frame()) std::filesystem::remove(sequence.Target(frame), ignored);
+    if (frame == last_frame()) RemoveOutput(sequence.Target(frame));
   }
 }
 

@@ -52,26 +52,33 @@ class Outputs {
   // frames, or the pattern is a movie's.
   bool NeedsEveryFrame(const std::string& pattern) const;
 
+  bool Wants(int64_t frame) const;
   // The first frame of a pattern that a run can write if it resumes at `frame`.
   int32_t FirstAfterResume(const std::string& pattern, int32_t frame) const;
 
   // A movie is made at the end, from pictures. They wait in `folder`, where a resumed run finds
   // them; with none, in a temporary one. Comes before any call below.
   absl::Status PrepareMovies(const std::filesystem::path& folder);
+  // Writes nothing. Fails if one of the files must not be written, or needs a missing program.
+  absl::Status CheckDestinations(Destinations& destinations);
   // Makes the folders, and fails now if a file could not be written there later.
   absl::Status CheckWritable() const;
-  // The first wanted frame before `end` that lacks a file of the given pattern or a sample after
-  // it, or `end`. With `known`, so does any frame that is not in that.
-  int32_t FirstMissing(const std::string& pattern, int32_t end,
-                       const std::set<int32_t>* known = nullptr) const;
+  // A pattern's files for one frame, and for the samples that lead up to that.
+  std::vector<std::string> FilesOf(const std::string& pattern, int32_t frame) const;
+  std::vector<std::string> SamplesOf(const std::string& pattern, int32_t frame) const;
+  // Those files are known to be of this simulation and these options.
+  void Vouch(const std::string& pattern, int32_t frame);
 
+  // Picks a frame in that range which is not wanted, and which another command has written. Write
+  // then only compares it, to learn whether that command's frames are of this simulation.
+  std::optional<int32_t> ChooseProbe(int32_t first, int32_t last);
   // Comes before Write, where it is needed.
   void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
   void SetMesher(Mesher mesher) { mesher_ = std::move(mesher); }
   // Writes nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
   // After the last Write, also of a run that stops short.
-  absl::Status UpdateIndexes();
+  absl::Status UpdateIndexes(const Notify& notify);
   // Once every frame is written.
   absl::Status WriteMovies() const;
   // For a run that got no further than `end`: shot.mp4 becomes shot.partial.mp4.
@@ -114,6 +121,7 @@ class Outputs {
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
+  std::optional<int32_t> probe_;
   double fps_ = 0;
   Resolution resolution_;
   std::string look_;

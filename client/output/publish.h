@@ -16,4 +16,10 @@ inline absl::Status Publish(const std::filesystem::path& from, const std::string
   }
 }
 
+// Takes back a file that this command has written. A link to it, a pipe or a device stays.
+inline void RemoveOutput(const std::filesystem::path& path) {
+  if (std::error_code error; std::filesystem::is_regular_file(path, error))
+    std::filesystem::remove(wire::FollowLinks(path), error);
+}
+
 }  // namespace spindrift::client

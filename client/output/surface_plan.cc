@@ -117,7 +117,7 @@ SurfacePlan SurfacePlan::Only(int32_t object) const {
 Shot SurfacePlan::Narrow(Shot shot) const {
   shot.radius = 0;
   std::erase_if(shot.objects, [&](const Shot::Object& object) {
-    return std::ranges::count(solid_, object.index) == 0 &&
+    return !std::ranges::binary_search(solid_, object.index) &&
            (loose_.empty() || loose_[0] != object.index);
   });
   for (Shot::Object& object : shot.objects) object.is_mesh = true;
@@ -137,7 +137,7 @@ absl::StatusOr<Cloud> SurfacePlan::MeshOf(const Frame& frame, const Mesher& mesh
     ASSIGN_OR_RETURN(mesh, client::MeshOf(liquid, loose_[0]));
   }
   for (const v1::SurfaceChunk& chunk : frame.surfaces) {
-    if (std::ranges::count(solid_, chunk.object()) == 0) continue;
+    if (!std::ranges::binary_search(solid_, chunk.object())) continue;
     ASSIGN_OR_RETURN(const Surface surface, Surface::From(chunk));
     Append(surface, mesh);
   }

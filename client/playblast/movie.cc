@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/output/file_content.h"
 #include "client/output/publish.h"
 #include "proto/files/child_process.h"
 #include "proto/files/work_folder.h"
@@ -13,6 +14,7 @@ namespace {
 using wire::ChildProcess;
 
 constexpr size_t kMostOutputBytes = 1 << 20;
+constexpr const char* kPartialComment = "The frames so far of a Spindrift run";
 
 }  // namespace
 
@@ -29,8 +31,13 @@ absl::Status CheckFfmpeg() {
                    "; install it, or write pictures, as in --out shot.####.png"));
 }
 
+// The comment is in the header, which comes first and grows with the frames.
+bool IsPartialMovie(const std::filesystem::path& path) {
+  return HeadOf(path, 32 << 20).find(kPartialComment) != std::string::npos;
+}
+
 absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
-                        const std::string& path) {
+                        const std::string& path, Movie kind) {
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::filesystem::path movie = folder->path() / "movie.mp4";
   // clang-format off
@@ -39,7 +46,10 @@ absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
       "-f", "image2pipe", "-codec:v", "png", "-framerate", absl::StrCat(fps), "-i", "pipe:0",
       // What every player opens: even sides, and 4:2:0 in Rec. 709.
       "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709", "-colorspace", "bt709",
-      "-pix_fmt", "yuv420p", "-codec:v", "libx264", "-preset", "veryfast", "-crf", "18",
+      "-pix_fmt", "yuv420p", "-codec:v", "libx264", "-crf", "18",
+      // Someone may be waiting for a partial one to exit.
+      "-preset", kind == Movie::kPartial ? "ultrafast" : "veryfast",
+      "-metadata", absl::StrCat("comment=", kind == Movie::kPartial ? kPartialComment : ""),
       // Key frames close together, for stepping backwards.
       "-g", "12", "-movflags", "+faststart", "file:" + movie.string()},
       ChildProcess::Errors::kInOutput));

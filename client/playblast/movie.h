@@ -1,6 +1,7 @@
 // Joins pictures into an H.264 movie with ffmpeg.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,13 @@ namespace spindrift::client {
 // Fails now if no movie could be made later.
 absl::Status CheckFfmpeg();
 
+enum class Movie { kWhole, kPartial };
+
 // `pictures` are PNG files of one size. The movie appears whole or not at all.
 absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
-                        const std::string& path);
+                        const std::string& path, Movie kind);
+
+// Whether a file is one that WriteMovie made as kPartial.
+bool IsPartialMovie(const std::filesystem::path& path);
 
 }  // namespace spindrift::client

@@ -47,13 +47,15 @@ absl::StatusOr<std::shared_ptr<Channel>> Channel::Open(const std::string& addres
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Each client has a connection of its own, and so inherits no other's back-off.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // A private server stops and goes on with its job when a farm suspends that.
-  if (address.starts_with("unix:")) arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, INT32_MAX);
+  // A private server stops and goes on with its job when a farm suspends that; see CallWatch.
+  const bool has_keepalive = !address.starts_with("unix:");
+  if (!has_keepalive) arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, INT32_MAX);
   // A socket file is never encrypted.
   ASSIGN_OR_RETURN(const auto credentials,
                    CredentialsFor(address.starts_with("unix:") ? Access{} : access));
   return std::shared_ptr<Channel>(
-      new Channel(grpc::CreateCustomChannel(address, credentials, arguments), std::move(access)));
+      new Channel(grpc::CreateCustomChannel(address, credentials, arguments), std::move(access),
+                  has_keepalive));
 }
 
 void Channel::SetPatience(bool server_is_durable) {
@@ -70,7 +72,8 @@ absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientCont
   absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   // A server that stops cancels the calls that it has, and those that are just arriving.
   if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result) || absl::IsCancelled(result))
-    return absl::UnavailableError(kLost + status.error_message());
+    return absl::UnavailableError(
+        kLost + (watch_.is_frozen() ? "it has stopped answering" : status.error_message()));
   NoteAnswer();
   if (absl::IsNotFound(result) && status.error_message().starts_with("there is no session")) {
     const absl::MutexLock lock(&mutex_);
@@ -94,6 +97,7 @@ absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientCont
 }
 
 void Channel::NoteAnswer() {
+  watch_.NoteAnswer();
   mutex_.Lock();
   const bool was_lost = std::exchange(lost_since_, std::nullopt).has_value();
   mutex_.Unlock();

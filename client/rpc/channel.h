@@ -7,12 +7,23 @@
 #include <absl/synchronization/mutex.h>
 
 #include "client/rpc/access.h"
+#include "client/rpc/call_watch.h"
 #include "proto/rpc/status_macros.h"
 #include "spindrift/v1/service.grpc.pb.h"
 
 namespace spindrift::client {
 
 using Stub = v1::Spindrift::Stub;
+
+struct CallOptions {
+  // Zero for none.
+  int deadline_seconds = 0;
+  // These are filled in, unless they are null.
+  bool* was_repeated = nullptr;
+  std::string* peer = nullptr;
+  // See CallWatch.
+  bool is_abandonable = false;
+};
 
 class Channel {
  public:
@@ -23,6 +34,7 @@ class Channel {
   void SetPatience(bool server_is_durable);
 
   Stub& stub() { return stub_; }
+  CallWatch& watch() { return watch_; }
   void Prepare(grpc::ClientContext& context) const;
   // Of a call that this client did not cancel.
   absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context);
@@ -31,30 +43,33 @@ class Channel {
   // Waits a little, and returns true, if what gave `error` is worth another try.
   bool WaitToRepeat(const absl::Status& error);
 
-  // `was_repeated` and `peer` may be null.
   template <class Request, class Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                              Response*),
-                                const Request& request, int deadline_seconds = 0,
-                                bool* was_repeated = nullptr, std::string* peer = nullptr) {
+                                const Request& request, const CallOptions& options = {}) {
     while (true) {
-      grpc::ClientContext context;
+      CallWatch::Context context(watch_, options.is_abandonable);
       Prepare(context);
-      if (deadline_seconds > 0)
+      if (options.deadline_seconds > 0)
         context.set_deadline(std::chrono::system_clock::now() +
-                             std::chrono::seconds(deadline_seconds));
+                             std::chrono::seconds(options.deadline_seconds));
       Response response;
       absl::Status status = Outcome((stub_.*method)(&context, request, &response), context);
-      if (status.ok() && peer != nullptr) *peer = context.peer();
+      if (status.ok() && options.peer != nullptr) *options.peer = context.peer();
       if (status.ok()) return response;
+      if (context.was_abandoned()) return absl::CancelledError("stopped before the first frame");
       if (!WaitToRepeat(status)) return status;
-      if (was_repeated != nullptr) *was_repeated = true;
+      if (options.was_repeated != nullptr) *options.was_repeated = true;
     }
   }
 
  private:
-  Channel(const std::shared_ptr<grpc::ChannelInterface>& channel, Access access)
-      : link_(channel), stub_(channel), access_(std::move(access)) {}
+  Channel(const std::shared_ptr<grpc::ChannelInterface>& channel, Access access, bool has_keepalive)
+      : link_(channel),
+        stub_(channel),
+        access_(std::move(access)),
+        watch_({stub_, [this](grpc::ClientContext& context) { Prepare(context); }, access_.gives_up,
+                has_keepalive}) {}
 
   const std::shared_ptr<grpc::ChannelInterface> link_;
   Stub stub_;
@@ -65,6 +80,7 @@ class Channel {
   // All calls share one patience, so that a client on its way out does not wait for each.
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
   bool was_ever_lost_ ABSL_GUARDED_BY(mutex_) = false;
+  CallWatch watch_;
 };
 
 // The reading end of a server-streaming call. All but Cancel are for one thread at a time.
@@ -76,7 +92,7 @@ class Incoming {
            std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(grpc::ClientContext*,
                                                                         const Request&),
            const Request& request)
-      : channel_(channel) {
+      : channel_(channel), context_(channel.watch()) {
     channel.Prepare(context_);
     reader_ = (channel.stub().*method)(&context_, request);
   }
@@ -88,7 +104,10 @@ class Incoming {
 
   // False at the end.
   absl::StatusOr<bool> Read(Message& message) {
-    if (!end_ && reader_->Read(&message)) return true;
+    if (!end_ && reader_->Read(&message)) {
+      channel_.watch().NoteAnswer();
+      return true;
+    }
     if (!end_) {
       const grpc::Status status = reader_->Finish();
       const bool was_cancelled_here = is_cancelled_ && status.error_code() == grpc::CANCELLED;
@@ -104,7 +123,7 @@ class Incoming {
 
  private:
   Channel& channel_;
-  grpc::ClientContext context_;
+  CallWatch::Context context_;
   std::unique_ptr<grpc::ClientReader<Message>> reader_;
   std::optional<absl::Status> end_;
   std::atomic<bool> is_cancelled_ = false;

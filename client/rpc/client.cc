@@ -16,7 +16,7 @@ namespace {
 
 // For the calls that a client makes on its way out, so that a stalled server cannot keep it.
 constexpr int kQuickSeconds = 5;
-constexpr int kOneStepSeconds = 120;
+constexpr int kPauseSeconds = 120;
 
 template <class Request>
 Request WithId(Request request) {
@@ -40,8 +40,8 @@ absl::StatusOr<Client> Client::Connect(const std::string& address, Access access
   Client client;
   ASSIGN_OR_RETURN(client.channel_, Channel::Open(address, std::move(access)));
   std::string peer;
-  auto info =
-      client.channel_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest(), 15, nullptr, &peer);
+  auto info = client.channel_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest(),
+                                    {.deadline_seconds = 15, .peer = &peer});
   if (absl::IsUnauthenticated(info.status()) || absl::IsResourceExhausted(info.status()))
     return info.status();
   if (!info.ok()) {
@@ -80,7 +80,8 @@ absl::StatusOr<std::string> Client::ViewerUrl() const {
   }
   const bool is_everywhere = bound.starts_with("0.0.0.0:") || bound.starts_with("[::]:");
   return (info_.tls() ? "https://" : "http://") +
-         (is_everywhere || info_.tls() ? host_ + bound.substr(colon) : bound) + "/";
+         (is_everywhere || info_.tls() ? host_ + bound.substr(colon) : bound) + "/" +
+         (info_.http_token().empty() ? "" : "?token=" + info_.http_token());
 }
 
 absl::StatusOr<std::string> Client::Upload(std::string_view bytes) const {
@@ -117,6 +118,7 @@ absl::StatusOr<v1::Session> Client::Create(
   *request.mutable_scene() = scene.scene();
   *request.mutable_options() = options;
   request.mutable_checkpoint_assets()->Assign(checkpoint_assets.begin(), checkpoint_assets.end());
+  request.mutable_input_paths()->Assign(scene.inputs().begin(), scene.inputs().end());
   auto session = Create(std::move(request));
   RETURN_IF_ERROR(scene.Locate(session.status()));
   return session;
@@ -127,11 +129,11 @@ absl::StatusOr<v1::SceneSize> Client::Check(const v1::Scene& scene,
   v1::CheckSceneRequest request;
   *request.mutable_scene() = scene;
   *request.mutable_options() = options;
-  return channel_->Call(&Stub::CheckScene, request);
+  return channel_->Call(&Stub::CheckScene, request, {.is_abandonable = true});
 }
 
 absl::StatusOr<v1::Session> Client::Create(v1::CreateSessionRequest request) const {
-  return channel_->Call(&Stub::CreateSession, WithId(std::move(request)));
+  return channel_->Call(&Stub::CreateSession, WithId(std::move(request)), {.is_abandonable = true});
 }
 
 absl::StatusOr<v1::Session> Client::Fork(v1::ForkSessionRequest request) const {
@@ -139,11 +141,11 @@ absl::StatusOr<v1::Session> Client::Fork(v1::ForkSessionRequest request) const {
 }
 
 absl::StatusOr<v1::Session> Client::Get(const std::string& session) const {
-  return channel_->Call(&Stub::GetSession, For(session), kQuickSeconds);
+  return channel_->Call(&Stub::GetSession, For(session), {kQuickSeconds});
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Client::List() const {
-  return channel_->Call(&Stub::ListSessions, v1::ListSessionsRequest(), kQuickSeconds);
+  return channel_->Call(&Stub::ListSessions, v1::ListSessionsRequest(), {kQuickSeconds});
 }
 
 absl::StatusOr<v1::Session> Client::Run(const std::string& session) const {
@@ -159,13 +161,13 @@ absl::StatusOr<v1::Session> Client::Step(const std::string& session, int32_t fra
 }
 
 absl::StatusOr<v1::Session> Client::Pause(const std::string& session) const {
-  return channel_->Call(&Stub::PauseSession, For(session), kOneStepSeconds);
+  return channel_->Call(&Stub::PauseSession, For(session), {kPauseSeconds});
 }
 
 absl::Status Client::Delete(const std::string& session) const {
   bool was_repeated = false;
   const absl::Status deleted =
-      channel_->Call(&Stub::DeleteSession, For(session), kQuickSeconds, &was_repeated).status();
+      channel_->Call(&Stub::DeleteSession, For(session), {kQuickSeconds, &was_repeated}).status();
   return was_repeated && HasLostSession(deleted) ? absl::OkStatus() : deleted;
 }
 
@@ -180,7 +182,7 @@ absl::StatusOr<v1::Take> Client::Edit(v1::EditSessionRequest request) const {
 }
 
 absl::StatusOr<v1::Take> Client::GetTake(const std::string& session) const {
-  return channel_->Call(&Stub::GetTake, For(session), kQuickSeconds);
+  return channel_->Call(&Stub::GetTake, For(session), {kQuickSeconds});
 }
 
 absl::StatusOr<v1::QueryResponse> Client::Query(const v1::QueryRequest& request) const {

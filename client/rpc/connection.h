@@ -14,7 +14,7 @@ struct ServerChoice {
   int threads = 0;
   // Serves the viewer on loopback. Zero picks a free port.
   std::optional<int> viewer_port;
-  // For a named server.
+  // For a named server, but for `gives_up`.
   Access access;
   // A private server of more than one is started by mpirun.
   int ranks = 0;

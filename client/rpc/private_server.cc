@@ -1,9 +1,26 @@
 #include "client/rpc/private_server.h"
 
-namespace spindrift::client {
+#include "client/rpc/call_watch.h"
 
-absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(std::vector<std::string> flags,
-                                                                    int ranks) {
+namespace spindrift::client {
+namespace {
+
+// In tenths of a second. A start may include the driver's compiling of every kernel. A server that
+// is not frozen ends itself within five seconds.
+constexpr int kMaxStartTicks = 6000;
+constexpr int kMaxEndTicks = 70;
+
+}  // namespace
+
+PrivateServer::~PrivateServer() {
+  if (!process_) return;
+  // So that it can remove its files.
+  process_->Continue();
+  process_->KillWhen([ticks = 0]() mutable { return ++ticks > kMaxEndTicks; });
+}
+
+absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
+    std::vector<std::string> flags, int ranks, const std::function<bool()>& gives_up) {
   flags.insert(flags.begin(), {wire::SiblingProgram("spindrift-server"), "--private"});
   if (ranks > 1) {
     // As with threads, the user may ask for more than the machine has, and may be any user.
@@ -13,7 +30,17 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(std::vector<
   }
   std::unique_ptr<PrivateServer> server(new PrivateServer);
   ASSIGN_OR_RETURN(server->process_, wire::ChildProcess::Start(flags));
-  ASSIGN_OR_RETURN(const std::string line, server->process_->ReadLine());
+  wire::ChildProcess& process = *server->process_;
+  process.KillWhen([&process, gives_up, ticks = 0, stopped_ticks = 0]() mutable {
+    stopped_ticks = process.IsSuspended() ? stopped_ticks + 1 : 0;
+    return gives_up() || ++ticks > kMaxStartTicks || stopped_ticks > CallWatch::kMaxSilentTicks;
+  });
+  const absl::StatusOr<std::string> said = process.ReadLine();
+  if (!said.ok()) {
+    return gives_up() ? absl::CancelledError("stopped before the first frame")
+                      : absl::UnavailableError(flags[0] + " froze before it was ready");
+  }
+  const std::string& line = *said;
   if (constexpr std::string_view kReady = "listening on "; line.starts_with(kReady)) {
     server->address_ = line.substr(kReady.size());
     return server;

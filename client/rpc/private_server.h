@@ -13,8 +13,10 @@ namespace spindrift::client {
 class PrivateServer {
  public:
   // The program is looked for beside this one, then on PATH.
-  static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(std::vector<std::string> flags,
-                                                              int ranks = 1);
+  static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(
+      std::vector<std::string> flags, int ranks = 1,
+      const std::function<bool()>& gives_up = [] { return false; });
+  ~PrivateServer();
 
   const std::string& address() const { return address_; }
 

@@ -5,12 +5,20 @@
 #include <absl/strings/str_join.h>
 
 #include "client/job/stats.h"
+#include "client/output/file_content.h"
 #include "client/output/json.h"
 #include "client/scale/findings.h"
 #include "client/scale/plot.h"
 
 namespace spindrift::client {
 namespace {
+
+// A page that has it is taken for one of ours.
+constexpr const char* kPageStyle =
+    "<style>body{font:15px system-ui,sans-serif;margin:2em;color:#222}"
+    "table{border-collapse:collapse;margin-bottom:1em}"
+    "td,th{padding:.2em .8em;text-align:right;border-bottom:1px solid #ddd}"
+    "svg{max-width:100%}</style>\n";
 
 using absl::StrFormat;
 using Points = std::vector<std::pair<double, double>>;
@@ -263,15 +271,19 @@ std::string ReportAsJson(const Study& study) {
   return ToText(report);
 }
 
+bool IsJsonReport(const std::filesystem::path& path) {
+  return ReadJson(path).fields().contains("hashes_agree");
+}
+
+bool IsHtmlReport(const std::filesystem::path& path) {
+  return HeadOf(path, 1 << 16).find(kPageStyle) != std::string::npos;
+}
+
 std::string ReportAsHtml(const Study& study) {
   const std::string title = EscapedForHtml(TitleOf(study));
   std::string page =
       absl::StrCat("<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>", title,
-                   "</title>\n<style>body{font:15px system-ui,sans-serif;margin:2em;color:#222}"
-                   "table{border-collapse:collapse;margin-bottom:1em}"
-                   "td,th{padding:.2em .8em;text-align:right;border-bottom:1px solid #ddd}"
-                   "svg{max-width:100%}</style>\n<h1>",
-                   title, "</h1>\n");
+                   "</title>\n", kPageStyle, "<h1>", title, "</h1>\n");
   for (const Section& section : SectionsOf(study)) {
     absl::StrAppend(&page, "<h2>", section.title, "</h2>\n<p>", section.note,
                     "</p>\n<table><tr><th>", absl::StrJoin(section.rows[0], "<th>"), "\n");

@@ -10,4 +10,8 @@ std::string ReportAsJson(const Study& study);
 // One file, which loads nothing.
 std::string ReportAsHtml(const Study& study);
 
+// Whether a file is one of those two.
+bool IsJsonReport(const std::filesystem::path& path);
+bool IsHtmlReport(const std::filesystem::path& path);
+
 }  // namespace spindrift::client

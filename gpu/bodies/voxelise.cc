@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/geometry/remesh.h"
 
 namespace spindrift {
@@ -34,6 +35,7 @@ Cells Fill(Structure& structure, const Voxels& voxels, const Blank& blank) {
   for (int32_t z = 0; z < counts.z; ++z) {
     for (int32_t y = 0; y < counts.y; ++y) {
       for (int32_t x = 0; x < counts.x; ++x) {
+        PollInterrupt();
         const Vec3d point = first + Cast<double>(Vec3<int32_t>{x, y, z}) * spacing;
         const double depth = -blank.shape.SignedClearance(blank.scaled, point);
         if (depth <= 1e-6 * spacing) continue;
@@ -97,6 +99,7 @@ void AddSoftClusters(Structure& structure, const Voxels& voxels, const Cells& ce
   const double variance = (k * k + 2) * voxels.spacing * voxels.spacing / 12;
   std::map<Cell, int32_t> numbers;
   for (const auto& [cell, vertex] : cells) {
+    PollInterrupt();
     const auto [found, is_new] =
         numbers.try_emplace({cell[0] / k, cell[1] / k, cell[2] / k}, structure.clusters.size());
     if (is_new) structure.clusters.push_back({{}, voxels.stiffness / (voxels.density * variance)});
@@ -104,6 +107,7 @@ void AddSoftClusters(Structure& structure, const Voxels& voxels, const Cells& ce
     structure.vertices[vertex].cluster = found->second;
   }
   for (const auto& [cell, vertex] : cells) {
+    PollInterrupt();
     for (int sides = 1; sides < 8; ++sides) {
       Cell before;
       for (int axis = 0; axis < 3; ++axis)
@@ -195,6 +199,7 @@ void AddBody(Structure& structure, const Voxels& voxels, const Blank& blank, con
   if (!is_rigid) skin = Subdivided(std::move(skin), 2 * voxels.spacing);
   const auto base = static_cast<int32_t>(structure.skin.size());
   for (const Vec3d& point : skin.vertices) {
+    PollInterrupt();
     structure.skin.push_back(is_rigid
                                  ? Structure::SkinPoint{point, {first, first, first, first}, {1}}
                                  : Bind(structure, cells, blank, voxels.spacing, point));

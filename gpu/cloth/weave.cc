@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
@@ -29,6 +31,7 @@ class Loom {
 
   // The corners count within the part. A quad is a parallelogram, and gets both diagonals.
   void AddFace(Polygon corners) {
+    PollInterrupt();
     const int sides = corners[3] < 0 ? 3 : 4;
     for (int i = 0; i < sides; ++i) corners[i] += first_vertex_;
     const auto at = [&](int i) { return structure_.rest[corners[i % sides]]; };
@@ -65,6 +68,7 @@ class Loom {
     }
     const double square = weave_.spacing * weave_.spacing;
     for (int32_t i = 0; i < std::ssize(areas_); ++i) {
+      PollInterrupt();
       Vertex& vertex = structure_.vertices[first_vertex_ + i];
       vertex.area = static_cast<float>(areas_[i]);
       vertex.mass = static_cast<float>(weave_.density * Max(areas_[i], 1e-6 * square));

@@ -4,14 +4,22 @@
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 
 void Device::Observed(const char* label, const KernelCode& code, const void* kernel,
                       const Domain& domain) {
   if (observer_ != nullptr) observer_->BeforeLaunch(*this, label);
+  PollInterrupt();
   Enqueue(label, code, kernel, domain);
   cap_.NoteLaunch({static_cast<const char*>(kernel), code.bytes});
   if (observer_ != nullptr) observer_->AfterLaunch(*this, label);
+}
+
+void Device::PauseLaunch() {
+  if (observer_ != nullptr) observer_->DuringLaunch(*this);
+  PollInterrupt();
 }
 
 absl::Status Device::SyncSince(int64_t count) {

@@ -1,7 +1,8 @@
 // One ordered queue of work on a processor. Each session has its own.
 //
 // One thread at a time may call a Device. Calls queue work and may return before it is done. The
-// first failure sticks: later work is dropped and every Sync() returns it.
+// first failure sticks: later work is dropped and every Sync() returns it. If the thread is
+// interrupted (see interrupt.h), a launch throws and a wait fails.
 #pragma once
 
 #include <algorithm>
@@ -37,6 +38,8 @@ class Device {
     // Before and after a kernel is queued. They may block, and may download from the device.
     virtual void BeforeLaunch(Device& device, const char* label) = 0;
     virtual void AfterLaunch(Device& device, const char* label) = 0;
+    // Between the time slices of a long kernel on the cpu. It may block.
+    virtual void DuringLaunch(Device& /*device*/) {}
     virtual void OnTimed(const Device& device, const char* label, double seconds,
                          double ended_ago) = 0;
   };
@@ -152,6 +155,8 @@ class Device {
   const absl::Status& status() const { return status_; }
   void Fail(const absl::Status& status) { status_.Update(status); }
   void AddTime(const char* label, double seconds, double ended_ago = 0);
+  // Between two time slices. It may block, or throw.
+  void PauseLaunch();
   bool is_crowded() const { return is_crowded_; }
 
  private:

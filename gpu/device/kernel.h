@@ -13,6 +13,7 @@
 // kernel's may be over 2 KB; workspaces exist only for the threads of a launch.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -68,6 +69,17 @@ constexpr int LanesOf(Target target) {
   return target == Target::kAvx512 ? 16 : target == Target::kAvx2 ? 8 : 1;
 }
 
+// The time that a launch on the host may take before it must pause.
+struct TimeSlice {
+  const std::atomic<int64_t>* ticks;
+  int64_t last_tick;
+
+  [[gnu::always_inline]] bool IsOver() const {
+    return ticks->load(std::memory_order_relaxed) > last_tick;
+  }
+};
+inline constexpr std::atomic<int64_t> kNoTicks = 0;
+
 // A share of a launch on the host: it runs the calls in [first_call, last_call), and adds to
 // `tally`.
 struct KernelWork {
@@ -76,6 +88,9 @@ struct KernelWork {
   int32_t first_call;
   int32_t last_call;
   Tally* tally;
+  TimeSlice slice = {&kNoTicks, 0};
+  // Set to the first call that it has not run, if the slice ends before the last.
+  int32_t* paused_at = nullptr;
 };
 
 template <class Kernel>

@@ -49,6 +49,10 @@ void RunKernel([[maybe_unused]] const KernelWork& work) {
     Tally tally;
     alignas(16) std::byte workspace[kWorkspaceBytes<Kernel> + 1];
     for (int32_t call = share.first_call; call < share.last_call; ++call) {
+      if (share.slice.IsOver()) [[unlikely]] {
+        *share.paused_at = call;
+        break;
+      }
       if constexpr (kTallies<kLanes, Kernel>) {
         tally.Add(CallKernel<kLanes>(kernel, share.domain, call, workspace));
       } else {

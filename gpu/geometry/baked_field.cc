@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
@@ -45,6 +47,7 @@ BakedField BakeField(const Mesh& mesh, double reach) {
   // Breadth first, so that cubes leave the queue in the order of their cells.
   std::deque<Cube> cubes = {{field.centre, field.half_size}};
   for (size_t index = 0; !cubes.empty(); ++index, cubes.pop_front()) {
+    PollInterrupt();
     const Cube cube = cubes.front();
     const std::vector<int32_t> near = TrianglesNear(mesh, cube, reach);
     if (near.size() > kFewTriangles && cube.half > reach / 2 && field.cells.size() < most_cells) {

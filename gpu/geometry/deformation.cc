@@ -1,5 +1,7 @@
 #include "gpu/geometry/deformation.h"
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 
 Deformation::Deformation(std::shared_ptr<const Mesh> mesh, Keys keys)
@@ -8,6 +10,7 @@ Deformation::Deformation(std::shared_ptr<const Mesh> mesh, Keys keys)
       bounds_(keys_.shifts.size() + 1),
       travels_(keys_.shifts.size()) {
   for (int key = 0; key < std::ssize(bounds_); ++key) {
+    PollInterrupt();
     for (size_t vertex = 0; vertex < mesh_->source().vertices.size(); ++vertex) {
       const Vec3d place = VertexAt(key, vertex);
       bounds_[key].Include(place);

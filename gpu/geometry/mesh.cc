@@ -1,12 +1,10 @@
 #include "gpu/geometry/mesh.h"
 
-#include <algorithm>
-#include <numeric>
+#include "gpu/device/interrupt.h"
+#include "gpu/geometry/aabb_tree.h"
 
 namespace spindrift {
 namespace {
-
-constexpr int32_t kLeafTriangles = 4;
 
 // Padded by more than Triangle::Crossing grows a triangle, and more than rounding error.
 Bounds BoundsOf(const Triangle& triangle) {
@@ -39,35 +37,16 @@ Face Mesh::CornersOf(size_t triangle) const {
 }
 
 void Mesh::BuildBvh(const std::vector<ShellTriangle>& source) {
-  std::vector<int32_t> order(source.size());
-  std::iota(order.begin(), order.end(), 0);
   std::vector<Vec3d> centres;
   centres.reserve(source.size());
   for (const auto& [t, closed, origin] : source) centres.push_back(t.a + t.b + t.c);
 
-  nodes_.push_back({.count = static_cast<int32_t>(source.size())});
-  for (size_t index = 0; index < nodes_.size(); ++index) {
-    const auto [bounds, first, count] = nodes_[index];
-    const auto begin = order.begin() + first;
-    if (count <= kLeafTriangles) {
-      // nth_element leaves an order that depends on the standard library.
-      std::sort(begin, begin + count);
-      continue;
-    }
-    Bounds spread;
-    std::for_each(begin, begin + count, [&](int32_t i) { spread.Include(centres[i]); });
-    const Vec3d size = spread.size();
-    const int axis = size.x == Largest(size) ? 0 : size.y == Largest(size) ? 1 : 2;
-    const int32_t half = count / 2;
-    std::nth_element(begin, begin + half, begin + count, [&](int32_t a, int32_t b) {
-      return std::pair(centres[a][axis], a) < std::pair(centres[b][axis], b);
-    });
-    nodes_[index] = {.first = static_cast<int32_t>(nodes_.size())};
-    nodes_.push_back({.first = first, .count = half});
-    nodes_.push_back({.first = first + half, .count = count - half});
-  }
+  std::vector<int32_t> order;
+  nodes_ = SplitAtMedians(centres, order);
 
+  triangles_.reserve(order.size());
   for (const int32_t i : order) {
+    PollInterrupt();
     triangles_.push_back(source[i].triangle);
     origins_.push_back(source[i].origin);
     closed_.push_back(source[i].closed ? 1 : 0);
@@ -80,6 +59,7 @@ void Mesh::BuildBvh(const std::vector<ShellTriangle>& source) {
 std::vector<Bounds> Mesh::FitNodes(const std::vector<Triangle>& triangles) const {
   std::vector<Bounds> boxes(nodes_.size());
   for (size_t index = triangles.empty() ? 0 : nodes_.size(); index-- > 0;) {
+    PollInterrupt();
     const BvhNode& node = nodes_[index];
     for (int32_t i = 0; i < node.count; ++i)
       boxes[index].Include(BoundsOf(triangles[node.first + i]));

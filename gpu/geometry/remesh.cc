@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/geometry/sampled/surfaces.h"
 #include "gpu/math/angle.h"
 
@@ -55,6 +56,7 @@ IndexedMesh Welded(const std::vector<Triangle>& triangles, const RankOf& rank_of
     return std::array{p.x, p.y, p.z};
   };
   for (size_t i = 0; i < 3 * triangles.size(); ++i) {
+    PollInterrupt();
     const int corner = static_cast<int>(i % 3);
     int64_t& rank = ranks.try_emplace(key(i / 3, corner), INT64_MAX).first->second;
     rank = Min<int64_t>(rank, rank_of(i / 3, corner));
@@ -65,12 +67,15 @@ IndexedMesh Welded(const std::vector<Triangle>& triangles, const RankOf& rank_of
   std::sort(order.begin(), order.end());
   IndexedMesh mesh;
   for (const auto& [rank, place] : order) {
+    PollInterrupt();
     ranks[place] = std::ssize(mesh.vertices);
     mesh.vertices.push_back({place[0], place[1], place[2]});
   }
   mesh.faces.resize(triangles.size());
-  for (size_t i = 0; i < 3 * triangles.size(); ++i)
+  for (size_t i = 0; i < 3 * triangles.size(); ++i) {
+    PollInterrupt();
     mesh.faces[i / 3][i % 3] = static_cast<int32_t>(ranks[key(i / 3, static_cast<int>(i % 3))]);
+  }
   std::sort(mesh.faces.begin(), mesh.faces.end());
   return mesh;
 }
@@ -140,6 +145,7 @@ IndexedMesh Subdivided(IndexedMesh mesh, double longest) {
   std::vector<Face> pending(mesh.faces.rbegin(), mesh.faces.rend());
   mesh.faces.clear();
   while (!pending.empty()) {
+    PollInterrupt();
     Face face = pending.back();
     pending.pop_back();
     const auto side = [&](int i) {
@@ -173,6 +179,7 @@ double AreaOf(const IndexedMesh& mesh) {
 bool IsClosed(const IndexedMesh& mesh) {
   absl::flat_hash_map<Edge, int> balance;
   for (const Face& face : mesh.faces) {
+    PollInterrupt();
     for (int i = 0; i < 3; ++i) {
       const int32_t next = face[(i + 1) % 3];
       balance[{Min(face[i], next), Max(face[i], next)}] += face[i] < next ? 1 : -1;

@@ -7,6 +7,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
@@ -35,9 +37,12 @@ void ForEachEdge(const std::vector<Face>& faces, const Visit& visit) {
       uses.push_back({Min(from, to), Max(from, to), face, from < to ? 1 : -1});
     }
   }
-  std::ranges::sort(uses, {},
-                    [](const EdgeUse& use) { return std::tuple(use.low, use.high, use.face); });
+  std::ranges::sort(uses, {}, [](const EdgeUse& use) {
+    if (use.face % 4096 == 0) PollInterrupt();
+    return std::tuple(use.low, use.high, use.face);
+  });
   for (size_t begin = 0, end = 0; begin < uses.size(); begin = end) {
+    PollInterrupt();
     while (end < uses.size() && uses[end].low == uses[begin].low &&
            uses[end].high == uses[begin].high) {
       ++end;
@@ -63,6 +68,7 @@ void WeldEqualVertices(Soup& mesh) {
   absl::flat_hash_map<std::tuple<double, double, double>, int32_t> first_at;
   std::vector<int32_t> numbers;
   for (const Vec3d& p : mesh.vertices) {
+    PollInterrupt();
     const auto number = static_cast<int32_t>(numbers.size());
     numbers.push_back(first_at.try_emplace({p.x, p.y, p.z}, number).first->second);
   }
@@ -83,6 +89,7 @@ void WeldCracks(Soup& mesh) {
   std::vector<int32_t> numbers(mesh.vertices.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   for (int32_t vertex = 0; vertex < std::ssize(numbers); ++vertex) {
+    PollInterrupt();
     if (!on_crack[vertex]) continue;
     const auto cell = Cast<int64_t>((mesh.vertices[vertex] - bounds.min) / tolerance);
     for (int side = 0; side < 27 && numbers[vertex] == vertex; ++side) {
@@ -123,6 +130,7 @@ std::vector<int32_t> WindShells(Soup& mesh) {
     members = {seed};
     size_t flips = 0;
     for (size_t next = 0; next < members.size(); ++next) {
+      PollInterrupt();
       const int32_t face = members[next];
       flips += flipped[face] ? 1 : 0;
       for (const Joint& joint : joints[face]) {
@@ -177,7 +185,9 @@ std::vector<ShellTriangle> FindShells(const IndexedMesh& source) {
     closed = ClosedShells(mesh.faces, shells);
   }
   std::vector<ShellTriangle> triangles;
+  triangles.reserve(mesh.faces.size());
   for (size_t i = 0; i < mesh.faces.size(); ++i) {
+    PollInterrupt();
     const Triangle t = source.TriangleOf(mesh.faces[i]);
     // A face whose corners are in line joins its neighbours but has no normal to collide with.
     if (Length(t.Normal()) > 1e-12 * Length(t.b - t.a) * Length(t.c - t.a)) {

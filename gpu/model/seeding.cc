@@ -1,105 +1,23 @@
 #include "gpu/model/seeding.h"
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
-// In spacings. Points nearer than these to a shape's surface count as outside it, and points nearer
-// to a collider's as inside it, so that rounding decides nothing.
-constexpr double kShapeMargin = 1e-6;
-constexpr double kColliderMargin = 1e-3;
-// In spacings: the room that is left round a body's surface, and on each side of a cloth.
-constexpr double kBodyMargin = 0.3;
-constexpr double kRigidMargin = 0.45;
-constexpr double kClothMargin = 0.7;
 // Grains cannot roll, so columns of them that were nearly upright would stand for ever.
 constexpr double kGrainJitter = 0.2;
-
-Bounds BoundsOf(const Model& model, const Shape& shape) {
-  Bounds bounds = shape.TightBounds(shape.PoseAt(-model.preroll_seconds));
-  // One layer, at z = 0.
-  if (model.is_planar) bounds.min.z = -(bounds.max.z = model.scale.spacing / 2);
-  return bounds;
-}
-
-// Where one copy of an object may have particles.
-class Region {
- public:
-  Region(const Model& model, int object, const Shape& shape)
-      : spacing_(model.scale.spacing), bounds_(BoundsOf(model, shape)) {
-    const auto posed = [&](const Shape& each, double margin = 0) {
-      return PosedShape{&each, each.PoseAt(-model.preroll_seconds), margin * spacing_};
-    };
-    own_ = posed(shape);
-    bool is_earlier = true;
-    for (int i = 0; i < std::ssize(model.objects); ++i) {
-      const Object& other = model.objects[i];
-      if (i != object && model.objects[object].Ignores(other)) continue;
-      if (other.outline) sheets_.push_back(posed(*other.outline, kClothMargin));
-      for (const Shape& each : other.shapes) {
-        is_earlier = is_earlier && &each != &shape;
-        const bool is_body = other.structure || other.is_rigid_body();
-        if (!is_earlier && !is_body) continue;
-        const Bounds near = BoundsOf(model, each);
-        if (Largest(Max(near.min - bounds_.max, bounds_.min - near.max)) > spacing_) continue;
-        solids_.push_back(posed(each, other.is_rigid_body() ? kRigidMargin
-                                      : is_body             ? kBodyMargin
-                                                            : -kShapeMargin));
-      }
-    }
-    for (const Collider& collider : model.colliders) {
-      const bool holds = collider.container() && collider.shape().has_inside();
-      (holds ? containers_ : solids_).push_back(posed(collider.shape(), kColliderMargin));
-    }
-  }
-
-  const Bounds& bounds() const { return bounds_; }
-
-  // Positive in the region. The sign stays the same within that distance of `point`.
-  double Depth(const Vec3d& point) const {
-    const double depth = -own_.Clearance(point) - kShapeMargin * spacing_;
-    return depth <= 0 ? depth : Min(depth, Room(point));
-  }
-
-  // The same, whatever the object's own shape.
-  double Room(const Vec3d& point) const {
-    double depth = kFar;
-    for (const PosedShape& solid : solids_)
-      depth = Min(depth, solid.Clearance(point) - solid.margin);
-    for (const PosedShape& sheet : sheets_)
-      depth = Min(depth, Abs(sheet.Clearance(point)) - sheet.margin);
-    double outside_all = containers_.empty() ? -kFar : kFar;
-    for (const PosedShape& container : containers_) {
-      const double clearance = container.Clearance(point);
-      outside_all = Min(outside_all, clearance);
-      depth = Min(depth, Abs(clearance) - container.margin);
-    }
-    return Min(depth, -outside_all);
-  }
-
- private:
-  struct PosedShape {
-    const Shape* shape = nullptr;
-    Pose pose;
-    double margin = 0;
-
-    double Clearance(const Vec3d& point) const { return shape->SignedClearance(pose, point); }
-  };
-
-  double spacing_;
-  Bounds bounds_;
-  PosedShape own_;
-  std::vector<PosedShape> solids_, sheets_, containers_;
-};
 
 // Calls visit(first point, count) for each run of seeds along x, until it returns false. Returns
 // whether it got to the end.
 template <class Visit>
-bool ForEachRun(const Region& region, double spacing, const Visit& visit) {
+bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
   const Vec3d size = region.bounds().size() / spacing;
   const Vec3<int64_t> counts{RoundToInt(size.x), RoundToInt(size.y), RoundToInt(size.z)};
   for (int64_t z = 0; z < counts.z; ++z) {
     for (int64_t y = 0; y < counts.y; ++y) {
       for (int64_t x = 0; x < counts.x;) {
+        PollInterrupt();
         const Vec3d point = region.bounds().min +
                             (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
         const double depth = region.Depth(point);
@@ -155,8 +73,7 @@ class Runs {
   const Hand hand_;
 };
 
-void AddRuns(const Model& model, int32_t object, const Shape& shape, Runs& runs) {
-  const Region region(model, object, shape);
+void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs& runs) {
   const double spacing = model.scale.spacing;
   ForEachRun(region, spacing, [&](const Vec3d& first, int64_t count) {
     if (model.objects[object].matter.kind != Matter::Kind::kGrains) {
@@ -189,7 +106,7 @@ void CopyRow(const HostParticles& from, int64_t source, HostParticles& to, int64
 Bounds SeedBounds(const Model& model, int object) {
   const Object& own = model.objects[object];
   Bounds bounds;
-  for (const Shape& shape : own.shapes) bounds.Include(BoundsOf(model, shape));
+  for (const Shape& shape : own.shapes) bounds.Include(LatticeBounds(model, shape));
   for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
     bounds.Include(own.structure->rest[i]);
   for (int64_t i = 0; i < CountPoints(own); ++i)
@@ -197,37 +114,42 @@ Bounds SeedBounds(const Model& model, int object) {
   return bounds;
 }
 
-double EstimateSeeds(const Model& model, int object) {
+double EstimateSeeds(const Model& model, SeedRegions& regions, int object) {
   const Object& own = model.objects[object];
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
-  const auto samples = static_cast<int>(Max<size_t>(4096 / Max<size_t>(own.shapes.size(), 1), 16));
+  // Each copy has other samples, or one lucky hit in a thin shape would count for all of them.
+  int taken = 0;
   auto estimate = static_cast<double>(CountPoints(own));
-  for (const Shape& shape : own.shapes) {
-    const Region region(model, object, shape);
+  for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
+    const SeedRegion region = regions.Of(object, copy);
     const Bounds& bounds = region.bounds();
+    const Vec3d size = bounds.size() / model.scale.spacing;
+    const double points = size.x * size.y * size.z;
+    const auto samples =
+        static_cast<int>(Max(Min(points, 4096 / static_cast<double>(own.shapes.size())), 16.0));
     int inside = 0;
     for (int i = 0; i < samples; ++i)
-      inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(i))) > 0 ? 1 : 0;
-    const Vec3d size = bounds.size() / model.scale.spacing;
-    estimate += size.x * size.y * size.z * inside / samples;
+      inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(taken++))) > 0 ? 1 : 0;
+    estimate += points * inside / samples;
   }
   return estimate;
 }
 
-int64_t CountSeeds(const Model& model, int object, int64_t limit) {
+int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t limit) {
   const Object& own = model.objects[object];
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
   if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
   int64_t count = CountPoints(own);
-  for (const Shape& shape : own.shapes) {
+  for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
     const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
-    if (!ForEachRun(Region(model, object, shape), model.scale.spacing, add)) break;
+    if (!ForEachRun(regions.Of(object, copy), model.scale.spacing, add)) break;
   }
   return count;
 }
 
 State Seed(const Model& model, const Hand& hand) {
+  SeedRegions regions(model);
   Runs runs(model, hand);
   for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
     const RigidSeed& seed = model.rigid->seeds[i];
@@ -242,7 +164,7 @@ State Seed(const Model& model, const Hand& hand) {
     for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
       runs.Add(own.structure->rest[i], 1, object);
     for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy)
-      AddRuns(model, object, own.shapes[copy], runs);
+      AddRuns(model, object, regions.Of(object, copy), runs);
   }
 
   State state;
@@ -251,6 +173,7 @@ State Seed(const Model& model, const Hand& hand) {
   std::vector<int32_t> vertices(model.objects.size());
   int64_t row = 0;
   for (const Runs::Run& run : runs.kept) {
+    PollInterrupt();
     for (int64_t i = 0; i < run.count; ++i, ++row) {
       particles.Set(model.core.position, row, run.first + runs.step * i);
       particles.Set(model.core.velocity, row, Cast<float>(model.objects[run.object].velocity));

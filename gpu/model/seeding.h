@@ -8,6 +8,7 @@
 #pragma once
 
 #include "gpu/model/model.h"
+#include "gpu/model/seed_region.h"
 #include "gpu/model/state.h"
 #include "gpu/partition/hand.h"
 
@@ -17,10 +18,10 @@ namespace spindrift {
 Bounds SeedBounds(const Model& model, int object);
 
 // A quick estimate of CountSeeds, from a fixed number of samples. It can miss thin shapes.
-double EstimateSeeds(const Model& model, int object);
+double EstimateSeeds(const Model& model, SeedRegions& regions, int object);
 
 // The work grows with the lattice's rows along x. Stops counting once it is past `limit`.
-int64_t CountSeeds(const Model& model, int object, int64_t limit);
+int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t limit);
 
 // Whether every rank starts with all of its particles, and not only with its own hand of them.
 inline bool IsOnEveryRank(const Object& object) {

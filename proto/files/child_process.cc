@@ -1,14 +1,18 @@
 #include "proto/files/child_process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 namespace spindrift::wire {
 namespace {
+
+constexpr int kTickMilliseconds = 100;
 
 struct Pipe {
   Descriptor read, write;
@@ -70,26 +74,46 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<st
   return child;
 }
 
+bool ChildProcess::IsSuspended() const {
+  siginfo_t info = {};
+  return waitid(P_PID, id_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
+void ChildProcess::Continue() const {
+  if (id_ > 0 && IsSuspended()) kill(id_, SIGCONT);
+}
+
 absl::Status ChildProcess::Write(std::string_view bytes) {
   return WriteAll(input_, program_, bytes);
 }
 
+absl::StatusOr<bool> ChildProcess::ReadPiece(size_t most_bytes, std::string& text) {
+  for (pollfd ready = {output_.get(), POLLIN, 0}; poll(&ready, 1, kTickMilliseconds) <= 0;) {
+    if (!gives_up_()) continue;
+    kill(id_, SIGKILL);
+    return absl::CancelledError(program_ + " was stopped");
+  }
+  std::array<char, 1 << 16> piece;
+  const ssize_t count = read(output_.get(), piece.data(), std::min(most_bytes, piece.size()));
+  if (count < 0) return FileError("read", program_, errno);
+  text.append(piece.data(), count);
+  return count > 0;
+}
+
 absl::StatusOr<std::string> ChildProcess::ReadLine() {
   std::string line;
-  for (size_t length = 0; length == line.size() && !line.ends_with('\n'); ++length) {
-    RETURN_IF_ERROR(ReadSome(output_, program_, 1, line));
+  for (bool more = true; more && !line.ends_with('\n');) {
+    ASSIGN_OR_RETURN(more, ReadPiece(1, line));
   }
   if (line.ends_with('\n')) line.pop_back();
   return line;
 }
 
 absl::StatusOr<std::string> ChildProcess::ReadRest(size_t most_bytes) {
-  constexpr size_t kPieceBytes = 1 << 20;
   input_ = Descriptor();
   std::string text;
-  for (size_t asked = 0; asked == text.size() && asked < most_bytes;) {
-    asked = std::min(asked + kPieceBytes, most_bytes);
-    RETURN_IF_ERROR(ReadSome(output_, program_, asked - text.size(), text));
+  for (bool more = true; more && text.size() < most_bytes;) {
+    ASSIGN_OR_RETURN(more, ReadPiece(most_bytes - text.size(), text));
   }
   return text;
 }
@@ -98,7 +122,9 @@ int ChildProcess::Wait() {
   input_ = Descriptor();
   output_ = Descriptor();
   int ending = 0;
-  while (id_ > 0 && waitpid(id_, &ending, 0) < 0 && errno == EINTR) {
+  for (int waits = 1; id_ > 0 && waitpid(id_, &ending, WNOHANG) == 0; ++waits) {
+    poll(nullptr, 0, 1);
+    if (waits % kTickMilliseconds == 0 && gives_up_()) kill(id_, SIGKILL);
   }
   id_ = -1;
   return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);

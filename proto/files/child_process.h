@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,11 @@ class ChildProcess {
                                                              Errors errors = Errors::kInherited);
   ~ChildProcess() { Wait(); }
 
+  // From now on, that is asked ten times a second while it is read from or waited for.
+  void KillWhen(std::function<bool()> gives_up) { gives_up_ = std::move(gives_up); }
+  // By SIGSTOP or the like.
+  bool IsSuspended() const;
+  void Continue() const;
   // Fails if it has stopped reading. SIGPIPE must be ignored.
   absl::Status Write(std::string_view bytes);
   // The next line of its output, without the line's end. Empty once it has ended.
@@ -36,7 +42,10 @@ class ChildProcess {
 
  private:
   ChildProcess() = default;
+  // Returns false at the end of its output.
+  absl::StatusOr<bool> ReadPiece(size_t most_bytes, std::string& text);
 
+  std::function<bool()> gives_up_ = [] { return false; };
   std::string program_;
   pid_t id_ = -1;
   Descriptor input_, output_;

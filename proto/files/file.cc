@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <system_error>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
@@ -16,6 +18,9 @@ namespace spindrift::wire {
 namespace {
 
 namespace fs = std::filesystem;
+
+// As Linux has it.
+constexpr int kMaxLinks = 40;
 
 fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
@@ -49,6 +54,19 @@ bool IsStream(const fs::path& path) {
          (fs::is_symlink(path, error) &&
           (FolderOf(path) == "/dev/fd" || IsOpenAs(facts, STDOUT_FILENO) ||
            IsOpenAs(facts, STDERR_FILENO)));
+}
+
+// From the file that is to be replaced, if there is one.
+void CopyAccess(const fs::path& from, const Descriptor& to) {
+  struct stat old = {};
+  if (stat(from.c_str(), &old) != 0) return;
+  mode_t mode = old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+  if (fchown(to.get(), old.st_uid, old.st_gid) != 0 &&
+      fchown(to.get(), static_cast<uid_t>(-1), old.st_gid) != 0) {
+    // Another group gets no more than everyone had.
+    mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+  }
+  fchmod(to.get(), mode);
 }
 
 // A writer holds its hidden file's lock, so one that can be locked has lost its writer.
@@ -124,8 +142,25 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, int64_t most_bytes) {
 
 absl::Status MakeFolders(const fs::path& folder) {
   std::error_code error;
+  std::vector<fs::path> parents;
+  for (fs::path at = folder; at.has_relative_path() && !fs::exists(at, error);
+       at = at.parent_path())
+    parents.push_back(FolderOf(at));
   fs::create_directories(folder, error);
-  return error ? FileError("make the folder", folder, error.value()) : absl::OkStatus();
+  if (error) return FileError("make the folder", folder, error.value());
+  std::ranges::for_each(parents, SyncFolder);
+  return absl::OkStatus();
+}
+
+void SyncFolder(const fs::path& folder) {
+  if (const auto opened = OpenToRead(folder); opened.ok()) fsync(opened->get());
+}
+
+fs::path FollowLinks(fs::path path) {
+  std::error_code error;
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(path, error); ++links)
+    path = FolderOf(path) / fs::read_symlink(path, error);
+  return path;
 }
 
 absl::StatusOr<Descriptor> LockFolder(const fs::path& folder) {
@@ -138,16 +173,21 @@ absl::StatusOr<Descriptor> LockFolder(const fs::path& folder) {
   return lock;
 }
 
-absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
-  const fs::path folder = FolderOf(path);
-  RETURN_IF_ERROR(MakeFolders(folder));
-  if (std::error_code error; fs::is_directory(path, error)) return FileError("write", path, EISDIR);
+absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& named) {
+  RETURN_IF_ERROR(MakeFolders(FolderOf(named)));
+  std::error_code error;
+  if (fs::is_directory(named, error)) return FileError("write", named, EISDIR);
   AtomicFile result;
-  result.path_ = path;
-  result.is_stream_ = IsStream(path);
+  result.is_stream_ = IsStream(named);
+  const fs::path path = result.path_ = result.is_stream_ ? named : FollowLinks(named);
   if (result.is_stream_) return result;
-  result.file_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
-  if (result.file_.is_open() && access(LinkTo(result.file_).c_str(), F_OK) == 0) return result;
+  if (fs::is_symlink(path, error)) return FileError("write", named, ELOOP);
+  RETURN_IF_ERROR(MakeFolders(FolderOf(path)));
+  result.file_ = Descriptor(open(FolderOf(path).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+  if (result.file_.is_open() && access(LinkTo(result.file_).c_str(), F_OK) == 0) {
+    CopyAccess(path, result.file_);
+    return result;
+  }
   const auto create = [&](const fs::path& name) {
     while (true) {
       Descriptor file(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
@@ -160,6 +200,7 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
     }
   };
   ASSIGN_OR_RETURN(result.hidden_path_, TakeHiddenName(path, create));
+  CopyAccess(path, result.file_);
   return result;
 }
 
@@ -201,10 +242,7 @@ absl::Status AtomicFile::Commit(bool durable) {
     return FileError("write", path_, errno);
   }
   file_ = Descriptor();
-  if (durable) {
-    // Best effort: not every file system can sync a folder.
-    if (const auto folder = OpenToRead(FolderOf(path_)); folder.ok()) fsync(folder->get());
-  }
+  if (durable) SyncFolder(FolderOf(path_));
   return absl::OkStatus();
 }
 

@@ -41,7 +41,12 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t 
 absl::Status WriteAll(const Descriptor& file, const std::filesystem::path& path,
                       std::string_view bytes);
 
+// Those that it makes survive the loss of the machine's power.
 absl::Status MakeFolders(const std::filesystem::path& folder);
+// So that its entries do. Best effort: not every file system can.
+void SyncFolder(const std::filesystem::path& folder);
+// Where a write to `path` goes: the end of its links, whether or not a file is there.
+std::filesystem::path FollowLinks(std::filesystem::path path);
 
 // Makes the folder and holds it against other processes for as long as the result is open.
 // UNAVAILABLE where another holds it.
@@ -50,12 +55,13 @@ absl::StatusOr<Descriptor> LockFolder(const std::filesystem::path& folder);
 // A file that appears whole, on Commit, or not at all. Where the file system allows, it has no name
 // until then. Otherwise, and for an instant when it replaces a file, it has a hidden one. What a
 // killed process leaves under that goes when the same machine next writes the same path.
-// A device or a pipe is written as the bytes come. Each object is for one thread at a time, and
-// many may write one path.
+// A replaced file keeps its mode, and its owner and group as far as this user may set them. A link
+// stays, and its target is written. A device or a pipe is written as the bytes come. Each object is
+// for one thread at a time, and many may write one path.
 class AtomicFile {
  public:
   // Makes missing folders.
-  static absl::StatusOr<AtomicFile> Create(const std::filesystem::path& path);
+  static absl::StatusOr<AtomicFile> Create(const std::filesystem::path& named);
 
   AtomicFile(AtomicFile&& other) noexcept = default;
   ~AtomicFile();

@@ -1,5 +1,7 @@
 #include "proto/files/record_file.h"
 
+#include <unistd.h>
+
 #include <cstring>
 
 #include <absl/strings/str_cat.h>
@@ -68,6 +70,16 @@ absl::StatusOr<bool> RecordReader::Next(google::protobuf::MessageLite& message) 
     return damaged("fails its checksum");
   if (!message.ParseFromString(buffer_)) return damaged("cannot be parsed");
   return true;
+}
+
+uint64_t RecordReader::Digest() const {
+  uint64_t digest = 1;
+  RecordHead head = {};
+  for (auto at = static_cast<off_t>(kRecordMagic.size());
+       pread(file_.get(), &head, sizeof head, at) == sizeof head && head.length > 0;
+       at += static_cast<off_t>(sizeof head + head.length))
+    digest = XXH3_64bits_withSeed(&head, sizeof head, digest);
+  return digest;
 }
 
 absl::Status RecordReader::Fill(size_t bytes) {

@@ -41,6 +41,9 @@ class RecordReader {
 
   // False at the end of the file. DATA_LOSS where it is damaged.
   absl::StatusOr<bool> Next(google::protobuf::MessageLite& message);
+  // A hash of all its records' lengths and checksums, which tells one sound file from another. It
+  // reads little, and does not move the reader. For a file of one piece, before its end.
+  uint64_t Digest() const;
   // How many bytes have been read.
   int64_t offset() const { return offset_; }
 

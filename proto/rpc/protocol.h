@@ -30,6 +30,9 @@ inline constexpr const char* kScenePathMetadata = "spindrift-scene-path";
 inline constexpr const char* kRetryMetadata = "spindrift-retry-ms";
 inline constexpr const char* kTokenMetadata = "authorization";
 
+// Session.waiting_for, at SessionOptions.max_backlog_frames.
+inline constexpr const char* kWaitingForReader = "its client to take frames";
+
 inline constexpr int kCaptureVersion = 1;
 
 // The bytes that one particle has in a column; zero for a type that this release does not know.

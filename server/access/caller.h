@@ -6,8 +6,8 @@
 
 namespace spindrift::server {
 
-// Each may do what those before it may. A viewer reads; a user also makes sessions and changes
-// their own; an admin changes anyone's.
+// Each may do what those before it may. A viewer watches their groups' sessions; a user also
+// exports those, makes sessions and changes their own; an admin sees and changes anyone's.
 enum class Rank { kViewer, kUser, kAdmin };
 
 inline const char* NameOf(Rank rank) {

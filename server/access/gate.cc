@@ -8,8 +8,10 @@
 
 namespace spindrift::server {
 
-absl::StatusOr<std::shared_ptr<const Caller>> Gate::Admit(
-    std::optional<std::string_view> credential, Rank needed) {
+absl::StatusOr<std::shared_ptr<Gate::Pass>> Gate::Admit(std::optional<std::string> credential,
+                                                        Rank needed, std::function<void()> cancel) {
+  // From the start, so that no call slips in between a change of the tokens and its Review.
+  const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(Caller caller, tokens_.Identify(credential));
   if (caller.rank < needed) {
     return absl::PermissionDeniedError(absl::StrFormat("%s is a %s, and this needs the role %s",
@@ -18,7 +20,6 @@ absl::StatusOr<std::shared_ptr<const Caller>> Gate::Admit(
   }
   const Quota quota = tokens_.QuotaOf(caller.name);
   const auto rate = static_cast<double>(quota.rate);
-  const absl::MutexLock lock(&mutex_);
   Use& use = uses_[caller.name];
   const double now = clock_.Seconds();
   use.debt = std::max(use.debt - (now - std::exchange(use.seconds, now)) * rate, 0.0);
@@ -33,21 +34,37 @@ absl::StatusOr<std::shared_ptr<const Caller>> Gate::Admit(
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%s may have %d calls and streams open at once", caller.name, quota.streams));
   }
-  if (open_ >= kMostOpenCalls)
+  if (std::ssize(open_) >= kMostOpenCalls)
     return absl::ResourceExhaustedError("the server has too many calls open; try again later");
   ++use.debt;
   ++use.open;
-  ++open_;
-  return std::shared_ptr<const Caller>(new Caller(std::move(caller)), [this](const Caller* gone) {
-    Leave(gone->name);
-    delete gone;
-  });
+  std::shared_ptr<Pass> pass(new Pass{std::move(caller), std::move(credential), std::move(cancel)},
+                             [this](Pass* gone) { Leave(gone); });
+  open_.insert(pass.get());
+  return pass;
 }
 
-void Gate::Leave(const std::string& name) {
+bool Gate::Enter(Pass& pass, const std::string& owner) {
   const absl::MutexLock lock(&mutex_);
-  --uses_[name].open;
-  --open_;
+  pass.owner = owner;
+  return tokens_.MaySee(pass.caller, owner);
+}
+
+void Gate::Review() {
+  const absl::MutexLock lock(&mutex_);
+  for (const Pass* pass : open_) {
+    const absl::StatusOr<Caller> now = tokens_.Identify(pass->credential);
+    if (!now.ok() || now->name != pass->caller.name || now->rank < pass->caller.rank ||
+        (pass->owner && !tokens_.MaySee(*now, *pass->owner)))
+      pass->cancel();
+  }
+}
+
+void Gate::Leave(Pass* pass) {
+  const std::unique_ptr<Pass> owned(pass);
+  const absl::MutexLock lock(&mutex_);
+  --uses_[pass->caller.name].open;
+  open_.erase(pass);
 }
 
 }  // namespace spindrift::server

@@ -2,6 +2,7 @@
 // Thread-safe.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "gpu/device/stopwatch.h"
@@ -17,9 +18,23 @@ class Gate {
   // `tokens` must outlive the gate, and the gate every call.
   explicit Gate(const Tokens& tokens) : tokens_(tokens) {}
 
-  // The call counts as open for as long as the result lives.
-  absl::StatusOr<std::shared_ptr<const Caller>> Admit(std::optional<std::string_view> credential,
-                                                      Rank needed);
+  // An open call.
+  struct Pass {
+    Caller caller;
+    std::optional<std::string> credential;
+    std::function<void()> cancel;
+    // The owner of the session that it is about, once that is known.
+    std::optional<std::string> owner;
+  };
+
+  // The call counts as open for as long as the result lives. Until then, any thread may `cancel`
+  // it.
+  absl::StatusOr<std::shared_ptr<Pass>> Admit(std::optional<std::string> credential, Rank needed,
+                                              std::function<void()> cancel);
+  // Whether the call may be about a session of that owner's.
+  bool Enter(Pass& pass, const std::string& owner);
+  // After the tokens have changed: cancels the open calls that have lost some right.
+  void Review();
 
  private:
   struct Use {
@@ -28,12 +43,12 @@ class Gate {
     double debt = 0, seconds = 0;
   };
 
-  void Leave(const std::string& name);
+  void Leave(Pass* pass);
 
   const Tokens& tokens_;
   const Stopwatch clock_;
   absl::Mutex mutex_;
-  int64_t open_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<Pass*> open_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Use> uses_ ABSL_GUARDED_BY(mutex_);
 };
 

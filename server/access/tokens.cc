@@ -1,9 +1,13 @@
 #include "server/access/tokens.h"
 
+#include <random>
+
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include "proto/files/file.h"
 #include "proto/files/sha256.h"
@@ -13,9 +17,32 @@
 namespace spindrift::server {
 namespace {
 
+// A shorter one could be guessed, or be a word of a title.
+constexpr size_t kMinTokenLength = 16;
+
 // Looking a hash up takes a time that says nothing about the token.
 std::string HashOf(std::string_view token) {
   return wire::Sha256().Add("spindrift token ").Add(token).Finish();
+}
+
+std::optional<std::string_view> TokenIn(std::optional<std::string_view> credential) {
+  constexpr absl::string_view kScheme = "bearer ";
+  if (!credential || !absl::StartsWithIgnoreCase({credential->data(), credential->size()}, kScheme))
+    return std::nullopt;
+  return credential->substr(kScheme.size());
+}
+
+std::optional<Rank> RankNamed(const std::string& word) {
+  for (const Rank rank : {Rank::kViewer, Rank::kUser, Rank::kAdmin}) {
+    if (absl::EqualsIgnoreCase(word, NameOf(rank))) return rank;
+  }
+  return std::nullopt;
+}
+
+bool AddGroups(absl::string_view word, std::set<std::string>& groups) {
+  if (!absl::ConsumePrefix(&word, "group=")) return false;
+  for (const absl::string_view group : absl::StrSplit(word, ',')) groups.emplace(group);
+  return !groups.contains("");
 }
 
 bool SetLimit(const std::string& word, Quota& quota) {
@@ -39,6 +66,8 @@ bool SetLimit(const std::string& word, Quota& quota) {
 // Returns what is wrong with the line, if anything.
 const char* AddLine(const std::vector<std::string>& words, const Quota& defaults, TokenList& list) {
   if (!wire::IsToken(words[0])) return "a token is up to 4096 printable ASCII characters";
+  if (words[0].size() < kMinTokenLength)
+    return "a token needs at least 16 characters; start a title or a note with #";
   const std::string hash = HashOf(words[0]);
   Caller caller{"token-" + hash.substr(0, 8), Rank::kUser};
   size_t next = 1;
@@ -48,24 +77,32 @@ const char* AddLine(const std::vector<std::string>& words, const Quota& defaults
   if (has_plain_word()) caller.name = words[next++];
   if (caller.name.size() > 128 || wire::AsUtf8(caller.name) != caller.name)
     return "a name is up to 128 bytes of UTF-8";
+  if (RankNamed(caller.name))
+    return "the second word is a name, and cannot be a role; put a name before the role";
   if (has_plain_word()) {
-    const auto is_named = [&](Rank rank) { return words[next] == NameOf(rank); };
-    const auto ranks = {Rank::kViewer, Rank::kUser, Rank::kAdmin};
-    const auto rank = std::ranges::find_if(ranks, is_named);
-    if (rank == ranks.end()) return "the third word is the role: viewer, user or admin";
+    const std::optional<Rank> rank = RankNamed(words[next++]);
+    if (!rank) return "the third word is the role: viewer, user or admin";
     caller.rank = *rank;
-    ++next;
   }
   Quota& quota = list.by_name.try_emplace(caller.name, defaults).first->second;
   for (; next < words.size(); ++next) {
-    if (!SetLimit(words[next], quota))
-      return "after the role come limits such as sessions=8 memory=4GiB disk=1TiB streams=64 "
-             "rate=100";
+    if (!SetLimit(words[next], quota) && !AddGroups(words[next], list.groups[caller.name]))
+      return "after the role come group=NAME, and limits such as sessions=8 memory=4GiB disk=1TiB "
+             "streams=64 rate=100";
   }
   return list.by_hash.emplace(hash, caller).second ? nullptr : "an earlier line has the same token";
 }
 
 }  // namespace
+
+std::string NewToken() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
+}
+
+bool Bears(std::optional<std::string_view> credential, std::string_view token) {
+  return HashOf(TokenIn(credential).value_or("")) == HashOf(token);
+}
 
 absl::StatusOr<TokenList> TokenList::Parse(std::string_view text, const std::string& source,
                                            const Quota& defaults) {
@@ -82,7 +119,6 @@ absl::StatusOr<TokenList> TokenList::Parse(std::string_view text, const std::str
     if (const char* fault = words.empty() ? nullptr : AddLine(words, defaults, list))
       return absl::InvalidArgumentError(absl::StrCat(source, ":", number, ": ", fault));
   }
-  if (list.by_hash.empty()) return absl::InvalidArgumentError(source + " has no token");
   return list;
 }
 
@@ -98,16 +134,23 @@ absl::StatusOr<int> Tokens::Load() {
 
 absl::StatusOr<Caller> Tokens::Identify(std::optional<std::string_view> credential) const {
   if (!are_needed()) return Caller{};
-  constexpr size_t kScheme = 7;
-  if (!credential ||
-      !absl::StartsWithIgnoreCase({credential->data(), credential->size()}, "bearer "))
-    return absl::UnauthenticatedError("the server needs a token");
-  const std::string hash = HashOf(credential->substr(kScheme));
+  const std::optional<std::string_view> token = TokenIn(credential);
+  if (!token) return absl::UnauthenticatedError("the server needs a token");
+  const std::string hash = HashOf(*token);
   const absl::MutexLock lock(&mutex_);
   const auto known = list_.by_hash.find(hash);
   if (known == list_.by_hash.end())
     return absl::UnauthenticatedError("the server does not know that token");
   return known->second;
+}
+
+bool Tokens::MaySee(const Caller& caller, const std::string& owner) const {
+  if (caller.rank == Rank::kAdmin || caller.name == owner) return true;
+  const absl::MutexLock lock(&mutex_);
+  const auto own = list_.groups.find(caller.name);
+  const auto theirs = list_.groups.find(owner);
+  return own != list_.groups.end() && theirs != list_.groups.end() &&
+         std::ranges::find_first_of(own->second, theirs->second) != own->second.end();
 }
 
 Quota Tokens::QuotaOf(const std::string& name) const {

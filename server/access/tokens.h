@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -13,13 +14,21 @@
 
 namespace spindrift::server {
 
+// Of 128 random bits.
+std::string NewToken();
+// Whether a credential, as in "Bearer TOKEN", is for that token.
+bool Bears(std::optional<std::string_view> credential, std::string_view token);
+
 struct TokenList {
-  // A line is: TOKEN [NAME [ROLE]] [sessions=N] [memory=SIZE] [disk=SIZE] [streams=N] [rate=N]
+  // A line is: TOKEN [NAME [ROLE]] [group=A,B] [sessions=N] [memory=SIZE] [disk=SIZE] [streams=N]
+  // [rate=N]
   static absl::StatusOr<TokenList> Parse(std::string_view text, const std::string& source,
                                          const Quota& defaults);
 
   std::map<std::string, Caller> by_hash;
   std::map<std::string, Quota> by_name;
+  // By name.
+  std::map<std::string, std::set<std::string>> groups;
 };
 
 class Tokens {
@@ -33,6 +42,8 @@ class Tokens {
 
   // `credential` is as in "Bearer TOKEN".
   absl::StatusOr<Caller> Identify(std::optional<std::string_view> credential) const;
+  // Whether the caller may know of that user's sessions.
+  bool MaySee(const Caller& caller, const std::string& owner) const;
   Quota QuotaOf(const std::string& name) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/device/stopwatch.h"
 
 namespace spindrift::server {
@@ -78,15 +79,23 @@ bool Channel::TestReceives() {
   return receives_.empty();
 }
 
+bool Channel::MustLeave() { return is_abandoned_ = is_abandoned_ || IsInterrupted(); }
+
+bool Channel::HasFirstRankLeft() {
+  Mpi::Envelope envelope;
+  return outcome_ || mpi_.Probe(0, tag_ + 1, envelope);
+}
+
 absl::Status Channel::AwaitReceived() {
-  if (Fits(0)) Await([&] { return TestReceives() || is_abandoned_; });
+  if (Fits(0)) Await([&] { return TestReceives() || MustLeave(); });
   return Fits(0) && !is_abandoned_ ? absl::OkStatus() : Abandon();
 }
 
 absl::Status Channel::AwaitSent() {
   if (!Fits(0)) return Abandon();
-  Await([&] { return TestSends(); });
-  return absl::OkStatus();
+  bool is_sent = false;
+  Await([&] { return (is_sent = TestSends()) || MustLeave(); });
+  return is_sent ? absl::OkStatus() : Abandon();
 }
 
 std::string Channel::ReceiveNext(int from, int tag) {
@@ -100,6 +109,10 @@ std::string Channel::ReceiveNext(int from, int tag) {
 
 absl::StatusOr<std::string> Channel::Take(int from) {
   if (!Fits(0)) return Abandon();
+  Mpi::Envelope envelope;
+  bool has_come = false;
+  Await([&] { return (has_come = mpi_.Probe(from, tag_, envelope)) || MustLeave(); });
+  if (!has_come) return Abandon();
   std::string letter = ReceiveNext(from, tag_);
   if (letter.empty()) {
     has_left_[from] = is_abandoned_ = true;
@@ -120,6 +133,8 @@ absl::Status Channel::Leave(const absl::Status& cause) {
   for (const Receiving& receiving : receives_) mpi_.Cancel(receiving.request);
   for (int other = 0; other < size(); ++other) {
     if (other != rank()) SendOwned(other, tag_, "");
+    // That may be behind messages which a rank in a long kernel is not taking.
+    if (rank() == 0 && other > 0) SendOwned(other, tag_ + 1, "");
   }
   if (rank() > 0)
     SendOwned(0, tag_ + 1, static_cast<char>(cause.code()) + std::string(cause.message()));
@@ -132,6 +147,7 @@ absl::Status Channel::Leave(const absl::Status& cause) {
     Await([&] { return mpi_.Probe(Mpi::kAnyRank, tag_, envelope); });
     if (ReceiveNext(envelope.from, tag_).empty()) has_left_[envelope.from] = true;
   }
+  if (rank() > 0) ReceiveNext(0, tag_ + 1);
   for (int other = 1; rank() == 0 && other < size(); ++other) {
     const std::string words = ReceiveNext(other, tag_ + 1);
     outcome_->Update({static_cast<absl::StatusCode>(words[0]),

@@ -31,6 +31,8 @@ class Channel final : public Team {
   void Post(int to, std::string letter) override;
   absl::StatusOr<std::string> Take(int from) override;
 
+  // For the other ranks, which then interrupt their work. An interrupt also ends the waits above.
+  bool HasFirstRankLeft();
   // Waits until all have left. Returns `cause`, unless this rank left only because another did;
   // then the first rank gets that one's cause.
   absl::Status Leave(const absl::Status& cause);
@@ -46,6 +48,7 @@ class Channel final : public Team {
   };
 
   bool Fits(size_t bytes);
+  bool MustLeave();
   void SendOwned(int to, int tag, std::string bytes);
   // These drop the requests that are finished, and return whether that is all of them.
   bool TestSends();

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/model/seeding.h"
 #include "gpu/simulation/simulation.h"
 #include "proto/files/work_folder.h"
@@ -24,12 +25,17 @@ class Part {
       : channel_(std::move(channel)), devices_(devices), log_(log) {}
 
   void Run() {
+    const InterruptScope scope([this] {
+      return channel_->HasFirstRankLeft() ? absl::CancelledError() : absl::OkStatus();
+    });
     absl::Status cause;
     try {
       while (cause.ok()) cause = ObeyNext();
     } catch (const std::exception& error) {
       cause = absl::UnknownError(absl::StrCat("the server could not go on: ", error.what()));
     }
+    // That is no cause of its own, and must not hide another rank's.
+    if (scope.was_interrupted()) cause = absl::OkStatus();
     // Before the first rank hears of it, and perhaps tries again.
     for (size_t i = 0; absl::IsInternal(cause) && i < used_devices_.size(); ++i) {
       if (!devices_.Recheck(used_devices_[i]))
@@ -41,6 +47,7 @@ class Part {
     if (absl::IsInternal(cause) && devices_.Breakdown())
       cause = absl::InternalError(std::string(cause.message()).append(DeviceRoster::kBrokenDown));
     channel_->Leave(cause).IgnoreError();
+    simulation_.reset();
   }
 
  private:

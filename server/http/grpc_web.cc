@@ -147,7 +147,9 @@ void GrpcWeb::Serve(Exchange& exchange) {
     return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, " or ", kJsonType, "."));
   }
   // The call itself refuses a stranger, who may not take much memory before that.
-  const bool is_known = tokens_.Identify(exchange.Header("Authorization")).ok();
+  const auto credential = exchange.Header("Authorization");
+  const bool passes = port_token_.empty() || Bears(credential, port_token_);
+  const bool is_known = passes && tokens_.Identify(credential).ok();
   const std::optional<std::string> body =
       exchange.ReadBody(is_known ? wire::kMostMessageBytes + kFrameHead : 1 << 16);
   if (!body && !is_known) return exchange.Refuse(401, "The server needs a token.");
@@ -158,6 +160,9 @@ void GrpcWeb::Serve(Exchange& exchange) {
   }
   const std::string_view request = std::string_view(*body).substr(kFrameHead);
   exchange.StartStream(is_json ? kJsonType : kType);
+  if (!passes)
+    return SendEnd(exchange, {grpc::UNAUTHENTICATED,
+                              "the server needs the token in the URL that it was started with"});
   if (++calls_ > most_calls_) {
     SendEnd(exchange, {grpc::RESOURCE_EXHAUSTED, "the server has too many viewers; try again"});
   } else if (!is_json) {

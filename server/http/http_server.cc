@@ -73,7 +73,8 @@ int HttpServer::port() const {
 }
 
 void HttpServer::Open(Sources sources) {
-  grpc_web_ = std::make_unique<GrpcWeb>(sources.calls, sources.tokens, kMostCalls);
+  grpc_web_ =
+      std::make_unique<GrpcWeb>(sources.calls, sources.tokens, sources.port_token, kMostCalls);
   sources_ = std::make_unique<Sources>(std::move(sources));
   is_open_ = true;
 }

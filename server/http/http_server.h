@@ -22,6 +22,8 @@ class HttpServer {
   struct Sources {
     std::shared_ptr<grpc::Channel> calls;
     const Tokens& tokens;
+    // See GrpcWeb.
+    std::string port_token;
     std::function<std::string()> metrics;
     std::function<bool()> can_work;
   };

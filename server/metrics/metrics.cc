@@ -73,8 +73,10 @@ void AddCensus(Metrics::Census& census, Gauges& gauges) {
   gauges.Set("memory_reserved_bytes", "Memory set aside for sessions.", census.reserved_bytes);
   gauges.Set("disk_used_bytes", "Of stored frames and assets.", census.disk_bytes);
   gauges.Set("disk_free_bytes", "On the file system that has them.", census.disk_free);
-  gauges.Set("disk_limit_bytes", "The budget for them.",
-             std::min(census.disk_limit, census.disk_bytes + census.disk_free));
+  gauges.Set(
+      "disk_limit_bytes", "The budget for them.",
+      std::min(census.disk_limit,
+               census.disk_bytes + std::max<int64_t>(census.disk_free - census.disk_reserve, 0)));
   for (const auto& [name, device] : census.devices) {
     const prometheus::Labels labels = {{"device", name}};
     gauges.Set("device_up", "Whether it is in service.", device.fault.empty(), labels);

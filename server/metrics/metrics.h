@@ -33,7 +33,7 @@ class Metrics {
     int64_t parked = 0, reserved_bytes = 0;
     double longest_wait = 0;
     std::map<std::string, OfDevice> devices;
-    int64_t disk_bytes = 0, disk_limit = 0, disk_free = 0;
+    int64_t disk_bytes = 0, disk_limit = 0, disk_free = 0, disk_reserve = 0;
   };
 
   Metrics(int64_t memory_bytes, int ranks);

@@ -84,8 +84,7 @@ absl::StatusOr<std::vector<v1::PreviewPart>> Previews::Encode(Job& job) const {
       RETURN_IF_ERROR(frame.Append(part.chunk(), is_read));
     }
   } else {
-    ASSIGN_OR_RETURN(wire::RecordReader file,
-                     log_->Open(job.header, log_->ParticlesPath(job.header.frame())));
+    ASSIGN_OR_RETURN(wire::RecordReader file, log_->Open(job.header));
     for (int32_t chunk = 0; chunk < job.header.chunks(); ++chunk) {
       RETURN_IF_ERROR(file.Next(part).status());
       RETURN_IF_ERROR(frame.Append(part.chunk(), is_read));

@@ -7,19 +7,17 @@
 #include <cstring>
 #include <tuple>
 
+#include "gpu/device/work_owner.h"
+
 namespace spindrift::server {
-namespace {
 
-thread_local const char* own_path = nullptr;
-thread_local const char* own_kernel = "";
-
-void OnFatalSignal(int number) {
-  const int file = own_path == nullptr ? -1 : open(own_path, O_CREAT | O_WRONLY | O_TRUNC, 0666);
-  if (file >= 0) std::ignore = write(file, own_kernel, std::strlen(own_kernel));
+void CrashNote::OnFatalSignal(int number) {
+  if (const auto* note = static_cast<const CrashNote*>(work_owner)) {
+    const int file = open(note->path_.c_str(), O_CREAT | O_WRONLY | O_TRUNC, 0666);
+    if (file >= 0) std::ignore = write(file, note->kernel_, std::strlen(note->kernel_));
+  }
   std::raise(number);
 }
-
-}  // namespace
 
 void CrashNote::CatchFatalSignals() {
   struct sigaction action = {};
@@ -29,10 +27,12 @@ void CrashNote::CatchFatalSignals() {
     sigaction(number, &action, nullptr);
 }
 
-CrashNote::CrashNote(std::string path) : path_(std::move(path)) { own_path = path_.c_str(); }
+CrashNote::CrashNote(std::string path) : path_(std::move(path)) { work_owner = this; }
 
-CrashNote::~CrashNote() { own_path = nullptr; }
+CrashNote::~CrashNote() { work_owner = nullptr; }
 
-void CrashNote::SetKernel(const char* label) { own_kernel = label; }
+void CrashNote::SetKernel(const char* label) {
+  if (work_owner != nullptr) static_cast<const CrashNote*>(work_owner)->kernel_ = label;
+}
 
 }  // namespace spindrift::server

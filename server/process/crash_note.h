@@ -6,7 +6,7 @@
 
 namespace spindrift::server {
 
-// It speaks for its thread, while it lives.
+// It speaks for its thread, and for those that run that thread's kernels, while it lives.
 class CrashNote {
  public:
   // Once, at the program's start.
@@ -21,7 +21,10 @@ class CrashNote {
   static void SetKernel(const char* label);
 
  private:
+  static void OnFatalSignal(int number);
+
   const std::string path_;
+  mutable const char* kernel_ = "";
 };
 
 }  // namespace spindrift::server

@@ -8,8 +8,8 @@
 namespace spindrift::server {
 namespace {
 
-template <class T>
-CLI::Option* AddParsed(CLI::App& app, const std::string& flag, T& value,
+template <class T, class Value>
+CLI::Option* AddParsed(CLI::App& app, const std::string& flag, Value& value,
                        absl::StatusOr<T> (*parse)(const std::string&), const std::string& help) {
   const auto set = [flag, &value, parse](const std::string& text) {
     const absl::StatusOr<T> parsed = parse(text);
@@ -20,10 +20,15 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& flag, T& value,
       ->type_name(std::is_same_v<T, int64_t> ? "SIZE" : "TIME");
 }
 
+absl::StatusOr<int64_t> ParseBytesOrZero(const std::string& text) {
+  return text == "0" ? 0 : wire::ParseBytes(text);
+}
+
 void AddResources(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Resources");
   app.add_option("--state-dir", settings.state_dir,
                  "Keep sessions and assets here, across restarts")
+      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; })
       ->type_name("DIR");
   app.add_option("--devices", settings.devices,
                  "Any of auto, cpu, cuda, cuda:N, strict and strict:N")
@@ -36,6 +41,8 @@ void AddResources(CLI::App& app, Settings& settings) {
             "The same on each device; a session that needs more spills the rest");
   AddParsed(app, "--disk", settings.disk_bytes, wire::ParseBytes,
             "The budget for stored frames and assets");
+  AddParsed(app, "--disk-reserve", settings.disk_reserve_bytes, ParseBytesOrZero,
+            "What to leave free on that disk; by default a tenth of it, up to 2GiB");
   app.add_option("--max-connections", settings.most_connections, "To the gRPC port, at once")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
@@ -46,7 +53,8 @@ void AddTimeouts(CLI::App& app, Timeouts& timeouts) {
   const auto add = [&](const char* flag, absl::Duration& time, const char* help) {
     AddParsed(app, flag, time, wire::ParseTime, help)->default_str(absl::FormatDuration(time));
   };
-  add("--lease", timeouts.lease, "Delete a preview this long after its last use");
+  add("--lease", timeouts.lease,
+      "Delete a preview this long after its last use; by default, not one with edits");
   add("--retention", timeouts.retention, "The same for a submitted session that is not running");
   add("--park-after", timeouts.park_after, "Move an idle session to the disk");
   add("--watchdog", timeouts.watchdog, "Fail a session that starts no kernel for this long");
@@ -57,9 +65,10 @@ void AddTimeouts(CLI::App& app, Timeouts& timeouts) {
 
 void AddAccess(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Access");
-  CLI::Option* tokens = app.add_option("--tokens", settings.tokens_file,
-                                       "Admit only these; a line is TOKEN [NAME [ROLE]]")
-                            ->check(CLI::ExistingFile);
+  CLI::Option* tokens =
+      app.add_option("--tokens", settings.tokens_file,
+                     "Admit only these; a line is TOKEN [NAME [ROLE]] [group=NAME]")
+          ->check(CLI::ExistingFile);
   CLI::Option* certificate = app.add_option("--tls-cert", settings.certificate_file,
                                             "Serve TLS on both ports, with this PEM chain")
                                  ->check(CLI::ExistingFile);
@@ -117,6 +126,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Settings& settings) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  settings.timeouts.retains_edited_previews = app.count("--lease") == 0;
   // Launchers and job scripts tend to lose an empty word.
   if (settings.http == "off") settings.http = "";
   settings.log_level = settings.is_private ? Log::Level::kOff : levels.at(level);

@@ -28,6 +28,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// At most, by default. A private server shares a workstation's disk, and has no flag to lower it.
+constexpr int64_t kDiskReserve = int64_t{2} << 30;
+constexpr int64_t kPrivateDiskReserve = 256 << 20;
+
 // A socket's path is limited to about 100 bytes, and an address gives some characters a meaning, so
 // an awkward folder is reached through this process's descriptor of it.
 std::string SocketIn(const wire::WorkFolder& work) {
@@ -124,7 +128,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   std::unique_ptr<Server> server(new Server);
   Parts& parts = *(server->parts_ = std::make_unique<Parts>(settings, memory_bytes, cluster));
   // All that can be refused comes before any session is taken up.
-  RETURN_IF_ERROR(parts.tokens.Load().status());
+  ASSIGN_OR_RETURN(const int tokens, parts.tokens.Load());
+  if (parts.tokens.are_needed() && tokens == 0)
+    return absl::InvalidArgumentError(settings.tokens_file + " has no token");
   if (!settings.certificate_file.empty()) {
     ASSIGN_OR_RETURN(parts.tls, TlsFront::Create(settings.certificate_file, settings.key_file));
   }
@@ -190,6 +196,8 @@ absl::Status Server::OpenState(const Settings& settings) {
         return wire::FileError("make the folder", root / name, errno);
     }
   }
+  parts.disk.KeepReserve(root, settings.disk_reserve_bytes,
+                         settings.is_private ? kPrivateDiskReserve : kDiskReserve);
   parts.assets = std::make_unique<AssetStore>(root / "assets", is_durable, parts.disk);
   parts.facilities = std::make_unique<Facilities>(Facilities{
       parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler, parts.disk,
@@ -211,6 +219,8 @@ absl::Status Server::OpenHttp(const Settings& settings, const Endpoint& endpoint
         HttpServer::kThreads, parts.metrics,
         [&tls = *parts.tls, port = parts.http->port()](int socket) { tls.Serve(socket, port); });
   }
+  // Its socket is in a folder of the user's own, but any user of the machine can reach a port.
+  if (settings.is_private && !parts.tokens.are_needed()) parts.about.set_http_token(NewToken());
   parts.about.set_http_address(
       absl::StrCat(endpoint.host, ":", parts.tls ? parts.https_port->port() : parts.http->port()));
   http_url_ = absl::StrCat(parts.tls ? "https://" : "http://", parts.about.http_address(), "/");
@@ -250,7 +260,7 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
   parts.http->Open(
-      {parts.grpc->InProcessChannel(arguments), parts.tokens,
+      {parts.grpc->InProcessChannel(arguments), parts.tokens, parts.about.http_token(),
        [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },
        [&parts] { return !parts.facilities->AwaitsRestart() && !parts.devices.names().empty(); }});
   return absl::OkStatus();
@@ -276,8 +286,10 @@ bool Server::MustRestart() {
 
 void Server::ReloadTokens() {
   const absl::StatusOr<int> count = parts_->tokens.Load();
-  if (count.ok())
+  if (count.ok()) {
+    parts_->gate.Review();
     return parts_->log.Write(Log::Level::kInfo, "tokens_reloaded", {{"tokens", *count}});
+  }
   parts_->log.Write(Log::Level::kError, "tokens_not_reloaded",
                     {{"detail", count.status().message()}});
 }

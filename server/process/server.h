@@ -21,7 +21,8 @@ class Server {
   const std::string& http_url() const { return http_url_; }
   std::vector<std::string> devices() const;
 
-  // A fault in the file is logged, and the tokens stay as they were.
+  // Ends the calls that the file no longer allows. A fault in it is logged, and the tokens stay as
+  // they were.
   void ReloadTokens();
   // Whether to Stop, because its GPUs have broken down and no session would be lost. It has been
   // unready since they did.

@@ -1,6 +1,7 @@
 // What the command line says.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,13 +17,15 @@ struct Timeouts {
   // From a session's last use to its deletion: for a preview, and for any other.
   absl::Duration lease = absl::Hours(4);
   absl::Duration retention = absl::Hours(30 * 24);
+  // Unless the operator has set a lease, an artist's edits are not thrown away overnight.
+  bool retains_edited_previews = true;
   absl::Duration park_after = absl::Minutes(2);
   // The longest that one kernel may take.
   absl::Duration watchdog = absl::Minutes(10);
   // The most work that a kill costs a session, beside the frame in hand.
   absl::Duration save_every = absl::Seconds(30);
   // For the frames that are under way at a stop.
-  absl::Duration drain = absl::Seconds(20);
+  absl::Duration drain = absl::Seconds(1);
   // The longest that another rank may be silent.
   absl::Duration rank = absl::Minutes(1);
 
@@ -53,6 +56,8 @@ struct Settings {
   // Zero means DefaultMemoryBytes(), and what each GPU has.
   int64_t memory_bytes = 0, device_memory_bytes = 0;
   int64_t disk_bytes = Quota::kNone;
+  // What it leaves free on the disk, where the operator has said.
+  std::optional<int64_t> disk_reserve_bytes;
   int most_connections = 1024;
   Timeouts timeouts;
   // Whether it joins the other ranks, if a launcher has started some.

@@ -10,23 +10,36 @@ namespace spindrift::server {
 
 absl::Status Call::Admit(Rank needed) {
   const auto& metadata = context_.client_metadata();
-  std::optional<std::string_view> credential;
+  std::optional<std::string> credential;
   if (const auto found = metadata.find(wire::kTokenMetadata); found != metadata.end())
     credential.emplace(found->second.data(), found->second.size());
-  ASSIGN_OR_RETURN(caller_, backend_.gate.Admit(credential, needed));
+  ASSIGN_OR_RETURN(pass_, backend_.gate.Admit(std::move(credential), needed,
+                                              [&context = context_] { context.TryCancel(); }));
   return absl::OkStatus();
+}
+
+bool Call::Sees(const Session& session) const {
+  return backend_.facilities.tokens.MaySee(caller(), session.owner());
+}
+
+absl::Status Call::CheckStillWanted() const {
+  if (context_.IsCancelled()) return absl::CancelledError("the client went away");
+  RETURN_IF_ERROR(backend_.sessions.CheckOpen());
+  return log_ ? log_->closed() : absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<Session>> Call::ToRead(const std::string& id) {
   ASSIGN_OR_RETURN(std::shared_ptr<Session> session, backend_.sessions.Find(id));
+  if (!backend_.gate.Enter(*pass_, session->owner())) return NoSuchSession(id);
   session_ = id;
+  log_ = session->log();
   use_ = session->Use();
   return session;
 }
 
 absl::StatusOr<std::shared_ptr<Session>> Call::ToChange(const std::string& id) {
   ASSIGN_OR_RETURN(std::shared_ptr<Session> session, ToRead(id));
-  if (caller_->rank == Rank::kAdmin || caller_->name == session->owner()) return session;
+  if (caller().rank == Rank::kAdmin || caller().name == session->owner()) return session;
   return absl::PermissionDeniedError(
       absl::StrCat("the session is ", session->owner().empty() ? "nobody" : session->owner(),
                    "'s, and only its owner or an admin may change it"));
@@ -58,12 +71,13 @@ grpc::Status Call::End(const absl::Status& status) {
                                     : "call",
                          {{"method", method_},
                           {"code", absl::StatusCodeToString(status.code())},
-                          {"user", caller_ ? caller_->name : ""},
+                          {"user", pass_ ? caller().name : ""},
                           {"session", session_},
                           {"peer", context_.peer()},
                           {"seconds", stopwatch_.Seconds()}});
   }
-  caller_.reset();
+  pass_.reset();
+  log_.reset();
   use_.reset();
   if (const std::string path = wire::ScenePathOf(status); !path.empty()) {
     context_.AddTrailingMetadata(wire::kScenePathMetadata, path);

@@ -22,10 +22,14 @@ class Call {
 
   // First. The rest may be called once it has succeeded.
   absl::Status Admit(Rank needed);
-  const Caller& caller() const { return *caller_; }
+  const Caller& caller() const { return pass_->caller; }
+  bool Sees(const Session& session) const;
   // These keep the session from expiring until the call ends.
   absl::StatusOr<std::shared_ptr<Session>> ToRead(const std::string& id);
   absl::StatusOr<std::shared_ptr<Session>> ToChange(const std::string& id);
+
+  // An error once the client, the session or the server is going away. For a blocking call.
+  absl::Status CheckStillWanted() const;
 
   void StartStream();
   void CountSent(const google::protobuf::MessageLite& message) const;
@@ -37,8 +41,10 @@ class Call {
   const char* method_;
   grpc::ServerContextBase& context_;
   Stopwatch stopwatch_;
-  std::shared_ptr<const Caller> caller_;
+  std::shared_ptr<Gate::Pass> pass_;
   std::string session_;
+  // Null until it is known.
+  std::shared_ptr<const FrameLog> log_;
   std::shared_ptr<void> use_;
   bool is_stream_ = false;
 };

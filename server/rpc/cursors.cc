@@ -75,12 +75,8 @@ struct FramePosition {
     chunks_left = sent.chunks() + sent.contact_chunks() + sent.surface_chunks();
     if (!is_wanted || (request.headers_only() && chunks_left == 0)) return absl::OkStatus();
     opened = header;
-    absl::StatusOr<wire::RecordReader> file = log->Open(header, log->ParticlesPath(header.frame()));
-    std::error_code error;
-    if (absl::IsDataLoss(file.status()) ||
-        (absl::IsFailedPrecondition(file.status()) &&
-         !std::filesystem::exists(log->ParticlesPath(header.frame()), error)))
-      return RepairFrame(*session, opened);
+    absl::StatusOr<wire::RecordReader> file = log->Open(header);
+    if (absl::IsDataLoss(file.status())) return RepairFrame(*session, opened);
     ASSIGN_OR_RETURN(chunks, std::move(file));
     return absl::OkStatus();
   }

@@ -29,6 +29,7 @@ class PreviewPosition {
       if (log_.Stands(job_->header)) break;
       job_.reset();
     }
+    if (absl::IsDataLoss(job_->parts.status())) return RepairFrame(*session_, job_->header);
     RETURN_IF_ERROR(job_->parts.status());
     part = (*job_->parts)[next_part_++];
     return Pull::kMessage;

@@ -1,5 +1,6 @@
 #include "server/rpc/service.h"
 
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/timeline.h"
 #include "server/preview/stage.h"
@@ -7,6 +8,7 @@
 #include "server/rpc/preview_cursor.h"
 #include "server/scene/scene_reader.h"
 #include "server/scene/take_export.h"
+#include "server/schedule/compile_meter.h"
 #include "server/session/capture.h"
 #include "server/session/query.h"
 #include "server/session/session_plan.h"
@@ -94,8 +96,7 @@ class Service final : public ServiceBase {
       v1::CreateSessionRequest trial;
       *trial.mutable_scene() = request->scene();
       *trial.mutable_options() = request->options();
-      ASSIGN_OR_RETURN(const SessionPlan plan,
-                       SessionPlan::Make(call.caller().name, trial, facilities_));
+      ASSIGN_OR_RETURN(const SessionPlan plan, sessions_.Plan(call.caller().name, trial));
       *size = plan.record.size();
       return absl::OkStatus();
     });
@@ -104,7 +105,8 @@ class Service final : public ServiceBase {
   grpc::Status ReadScene(ServerContext* context, const v1::ReadSceneRequest* request,
                          v1::Scene* scene) override {
     return Serve("ReadScene", context, Rank::kUser, [&](Call& call) {
-      ASSIGN_OR_RETURN(*scene, server::ReadScene(call.caller().name, *request, facilities_.assets));
+      ASSIGN_OR_RETURN(*scene, server::ReadScene(call.caller().name, *request, facilities_.assets,
+                                                 facilities_.scheduler.memory_bytes()));
       return absl::OkStatus();
     });
   }
@@ -113,6 +115,9 @@ class Service final : public ServiceBase {
                              v1::Session* response) override {
     return Serve("CreateSession", context, Rank::kUser, [&](Call& call) {
       RETURN_IF_ERROR(CheckRequestId(request->request_id()));
+      // One that is gone is no error: the new session then computes the frames itself.
+      const auto source = sessions_.Find(request->shares().session());
+      if (source.ok() && !call.Sees(**source)) return NoSuchSession((*source)->id());
       ASSIGN_OR_RETURN(const auto session, sessions_.Create(call.caller().name, *request));
       *response = session->Describe(/*with_kernels=*/true);
       if (!context->IsCancelled() || !request->request_id().empty()) return absl::OkStatus();
@@ -126,6 +131,9 @@ class Service final : public ServiceBase {
                            v1::Session* response) override {
     return Serve("ForkSession", context, Rank::kUser, [&](Call& call) {
       RETURN_IF_ERROR(CheckRequestId(request->request_id()));
+      // It may be gone by the time that a request is repeated.
+      const auto source = sessions_.Find(request->session());
+      if (source.ok() && !call.Sees(**source)) return NoSuchSession((*source)->id());
       ASSIGN_OR_RETURN(const auto session, sessions_.Fork(call.caller().name, *request));
       *response = session->Describe(/*with_kernels=*/true);
       return absl::OkStatus();
@@ -142,9 +150,10 @@ class Service final : public ServiceBase {
 
   grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
                             v1::ListSessionsResponse* response) override {
-    return Serve("ListSessions", context, Rank::kViewer, [&](Call& /*call*/) {
+    return Serve("ListSessions", context, Rank::kViewer, [&](Call& call) {
       for (const auto& session : sessions_.List()) {
-        *response->add_sessions() = session->Describe(/*with_kernels=*/false);
+        if (call.Sees(*session))
+          *response->add_sessions() = session->Describe(/*with_kernels=*/false);
       }
       return absl::OkStatus();
     });
@@ -189,7 +198,7 @@ class Service final : public ServiceBase {
   grpc::Status ReleaseFrames(ServerContext* context, const v1::ReleaseFramesRequest* request,
                              v1::ReleaseFramesResponse* /*response*/) override {
     return Change("ReleaseFrames", context, request->session(), nullptr, [&](Session& session) {
-      session.log()->Release(request->through_frame());
+      session.Release(request->through_frame());
       return absl::OkStatus();
     });
   }
@@ -204,17 +213,20 @@ class Service final : public ServiceBase {
 
   grpc::Status Query(ServerContext* context, const v1::QueryRequest* request,
                      v1::QueryResponse* response) override {
-    return Read("Query", context, request->session(), [&](Call& /*call*/, Session& session) {
+    return Read("Query", context, request->session(), [&](Call& call, Session& session) {
       ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> snapshot, session.NewestState());
-      ASSIGN_OR_RETURN(*response, AnswerQuery(*request, *snapshot, facilities_.assets,
-                                              [&] { return context->IsCancelled(); }));
-      return absl::OkStatus();
+      // Its shapes are compiled.
+      const auto answer = [&] {
+        ASSIGN_OR_RETURN(*response, AnswerQuery(*request, *snapshot, facilities_.assets));
+        return absl::OkStatus();
+      };
+      return CompileMeter::Run(facilities_.scheduler, call.caller().name, answer).status();
     });
   }
 
   grpc::Status ExportTake(ServerContext* context, const v1::SessionRequest* request,
                           ServerWriter<v1::FilePiece>* writer) override {
-    return Stream("ExportTake", context, request->session(), [&](Call& call, Session& session) {
+    return Export("ExportTake", context, request->session(), [&](Call& call, Session& session) {
       const auto [take, frames] = session.TakeSoFar();
       return server::ExportTake(take.scene(), frames, facilities_.assets,
                                 [&](const std::string& path, std::string_view bytes) {
@@ -247,7 +259,7 @@ class Service final : public ServiceBase {
 
   grpc::Status StreamCheckpoint(ServerContext* context, const v1::StreamCheckpointRequest* request,
                                 ServerWriter<v1::CheckpointPart>* writer) override {
-    return Stream("StreamCheckpoint", context, request->session(),
+    return Export("StreamCheckpoint", context, request->session(),
                   [&](Call& call, Session& session) {
                     return session.SendCheckpoint(
                         request->has_frame() ? std::optional(request->frame()) : std::nullopt,
@@ -257,7 +269,7 @@ class Service final : public ServiceBase {
 
   grpc::Status StreamCapture(ServerContext* context, const v1::SessionRequest* request,
                              ServerWriter<v1::CapturePart>* writer) override {
-    return Stream("StreamCapture", context, request->session(), [&](Call& call, Session& session) {
+    return Export("StreamCapture", context, request->session(), [&](Call& call, Session& session) {
       return SendCapture(session, facilities_.assets,
                          [&](const v1::CapturePart& part) { return Send(call, *writer, part); });
     });
@@ -275,9 +287,8 @@ class Service final : public ServiceBase {
     const auto mesh = [&](Call& call, Session* session) {
       call.StartStream();
       return server::MeshParticles(
-          *request,
-          {facilities_, call.caller().name, session, [&] { return context->IsCancelled(); },
-           [&](const v1::MeshPart& part) { return Send(call, *writer, part); }});
+          *request, {facilities_, call.caller().name, session,
+                     [&](const v1::MeshPart& part) { return Send(call, *writer, part); }});
     };
     if (!request->has_frame())
       return Serve("MeshParticles", context, Rank::kUser,
@@ -309,23 +320,32 @@ class Service final : public ServiceBase {
                      absl::FunctionRef<absl::Status(Call&)> work) {
     Call call(backend_, method, *context);
     const absl::Status admitted = call.Admit(needed);
-    return call.End(admitted.ok() ? work(call) : admitted);
+    if (!admitted.ok()) return call.End(admitted);
+    const InterruptScope scope([&] { return call.CheckStillWanted(); });
+    return call.End(scope.Run([&] { return work(call); }));
   }
 
   grpc::Status Read(const char* method, ServerContext* context, const std::string& id,
-                    OnSession work) {
-    return Serve(method, context, Rank::kViewer, [&](Call& call) {
+                    OnSession work, Rank needed = Rank::kViewer) {
+    return Serve(method, context, needed, [&](Call& call) {
       ASSIGN_OR_RETURN(const SessionPointer session, call.ToRead(id));
       return work(call, *session);
     });
   }
 
   grpc::Status Stream(const char* method, ServerContext* context, const std::string& id,
-                      OnSession work) {
-    return Read(method, context, id, [&](Call& call, Session& session) {
+                      OnSession work, Rank needed = Rank::kViewer) {
+    const auto stream = [&](Call& call, Session& session) {
       call.StartStream();
       return work(call, session);
-    });
+    };
+    return Read(method, context, id, stream, needed);
+  }
+
+  // For what lets the caller run the session elsewhere.
+  grpc::Status Export(const char* method, ServerContext* context, const std::string& id,
+                      OnSession work) {
+    return Stream(method, context, id, work, Rank::kUser);
   }
 
   // Answers, if there is a `response`, with the session as `work` leaves it.

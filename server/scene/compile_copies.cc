@@ -1,5 +1,6 @@
 #include "server/scene/compile_copies.h"
 
+#include "gpu/device/interrupt.h"
 #include "gpu/effects/source.h"
 #include "gpu/math/random.h"
 
@@ -56,6 +57,7 @@ std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
   std::vector<Motion> motions;
   std::vector<std::pair<Vec3d, double>> spheres;
   for (int i = 0; i < random.count(); ++i) {
+    PollInterrupt();
     Dice dice(seed, i);
     const auto between = [&](const Vec3d& a, const Vec3d& b) {
       return a + Times(b - a, {dice.Fraction(), dice.Fraction(), dice.Fraction()});

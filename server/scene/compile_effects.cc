@@ -43,6 +43,7 @@ class Compiler {
  public:
   Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
       : scene_(scene),
+        index_(scene),
         assets_(assets),
         schema_(model.schema),
         effects_(model.effects.emplace(EffectsModel{
@@ -136,7 +137,7 @@ class Compiler {
   }
 
   absl::Status AddWhitewater(const v1::Whitewater& source, const ScenePath& path) {
-    ASSIGN_OR_RETURN(effects_.whitewater.emplace_back(), CompileWhitewater(scene_, source, path));
+    ASSIGN_OR_RETURN(effects_.whitewater.emplace_back(), CompileWhitewater(index_, source, path));
     effects_.whitewater.back().seed = SeedOf(scene_, path);
     return absl::OkStatus();
   }
@@ -248,7 +249,7 @@ class Compiler {
   }
 
   absl::Status AddEmitter(const v1::Emitter& source, const ScenePath& path) {
-    ASSIGN_OR_RETURN(const int32_t object, FindObject(scene_, source.into(), path.Field("into")));
+    ASSIGN_OR_RETURN(const int32_t object, index_.FindObject(source.into(), path.Field("into")));
     ASSIGN_OR_RETURN(Emitter emitter, CompileEmitter(scene_, source, assets_, path));
     if (source.has_point() && scene_.objects(object).has_fluid() &&
         Overlaps(emitter, scene_.spacing())) {
@@ -278,7 +279,7 @@ class Compiler {
     std::vector<int32_t>& listed = effects_.listed_objects;
     const auto first = static_cast<int32_t>(listed.size());
     for (const std::string& name : objects) {
-      ASSIGN_OR_RETURN(listed.emplace_back(), FindObject(scene_, name, owner.Field("objects")));
+      ASSIGN_OR_RETURN(listed.emplace_back(), index_.FindObject(name, owner.Field("objects")));
     }
     return Selection{first, static_cast<int32_t>(listed.size())};
   }
@@ -300,6 +301,7 @@ class Compiler {
   }
 
   const v1::Scene& scene_;
+  const SceneIndex index_;
   const AssetStore& assets_;
   Schema& schema_;
   EffectsModel& effects_;

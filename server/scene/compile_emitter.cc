@@ -135,15 +135,4 @@ absl::StatusOr<Emitter> CompileEmitter(const v1::Scene& scene, const v1::Emitter
   return result;
 }
 
-absl::Status CheckNoNozzle(const v1::Scene& scene, const v1::Object& object,
-                           const ScenePath& path) {
-  const auto is_nozzle = [&](const v1::Emitter& emitter) {
-    return emitter.has_nozzle() && emitter.into() == object.name();
-  };
-  if (std::ranges::none_of(scene.emitters(), is_nozzle)) return absl::OkStatus();
-  return path.Error(
-      "cannot be fed by a nozzle, which would make one for each particle of its flow; use a point "
-      "with a rate");
-}
-
 }  // namespace spindrift::server

@@ -11,8 +11,4 @@ namespace spindrift::server {
 absl::StatusOr<Emitter> CompileEmitter(const v1::Scene& scene, const v1::Emitter& emitter,
                                        const AssetStore& assets, const wire::ScenePath& path);
 
-// For an object of which each birth is a whole copy. `path` is its place.
-absl::Status CheckNoNozzle(const v1::Scene& scene, const v1::Object& object,
-                           const wire::ScenePath& path);
-
 }  // namespace spindrift::server

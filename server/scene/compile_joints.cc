@@ -5,6 +5,7 @@
 
 #include "server/scene/load_skeleton.h"
 #include "server/scene/rigid_expressions.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 namespace {
@@ -15,6 +16,7 @@ class JointCompiler {
  public:
   JointCompiler(const v1::Scene& scene, Model& model, RigidModel& rigid)
       : scene_(scene),
+        index_(scene),
         model_(model),
         rigid_(rigid),
         expressions_(scene, model, {{"value", Freedom::kValue}, {"rate", Freedom::kRate}}) {}
@@ -42,12 +44,10 @@ class JointCompiler {
   // An object's name, and then a copy's number, a bone's name, or both, with dots between.
   absl::StatusOr<int64_t> FindBody(const std::string& name, const ScenePath& path) const {
     int32_t object = -1;
-    for (int32_t i = 0; i < scene_.objects_size(); ++i) {
-      const std::string& own = scene_.objects(i).name();
-      if ((name + ".").starts_with(own + ".") &&
-          (object < 0 || own.size() > scene_.objects(object).name().size()))
-        object = i;
-    }
+    // Names may have dots too, so the longest that fits is the one meant.
+    for (size_t end = name.size(); object < 0 && end > 0 && end != std::string::npos;
+         end = name.rfind('.', end - 1))
+      object = index_.ObjectNamed(std::string_view(name).substr(0, end)).value_or(-1);
     const std::string named = "names \"" + name + "\", which ";
     if (object < 0) return path.Error(named + "is not among the objects");
     if (!model_.objects[object].is_rigid_body())
@@ -165,6 +165,7 @@ class JointCompiler {
   }
 
   const v1::Scene& scene_;
+  const SceneIndex index_;
   const Model& model_;
   RigidModel& rigid_;
   RigidExpressions expressions_;

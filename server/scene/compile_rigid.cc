@@ -2,22 +2,20 @@
 
 #include <map>
 
+#include "gpu/device/interrupt.h"
 #include "server/scene/compile_assembly.h"
 #include "server/scene/compile_copies.h"
-#include "server/scene/compile_emitter.h"
 #include "server/scene/compile_ragdoll.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 namespace {
 
 using wire::ScenePath;
 
-bool IsFed(const v1::Scene& scene, const v1::Object& object) {
-  return std::ranges::count(scene.emitters(), object.name(), &v1::Emitter::into) > 0;
-}
-
-absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const ScenePath& path) {
-  if (scene.planar()) return path.Error("cannot be in a planar scene; use quads or shape_matched");
+absl::Status CheckKeys(const SceneIndex& index, const v1::Object& source, const ScenePath& path) {
+  if (index.scene().planar())
+    return path.Error("cannot be in a planar scene; use quads or shape_matched");
   if (!source.pins().empty())
     return path.Field("pins").Error("are not for rigid bodies; use a joint");
   const auto scales = [](const v1::TransformKey& key) { return !key.scale().empty(); };
@@ -32,7 +30,7 @@ absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const S
   if (source.has_ragdoll()) {
     if (source.has_shape())
       return path.Field("shape").Error("is not for a ragdoll, whose file gives its shape");
-    return IsFed(scene, source)
+    return index.IsFed(source)
                ? path.Error("is a ragdoll, which an emitter cannot make; use copies")
                : absl::OkStatus();
   }
@@ -43,7 +41,7 @@ absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const S
     return place.Error(R"(has both "mass" and "density"; it takes one)");
   if (rigid.has_blend() && !rigid.has_release())
     return place.Field("blend").Error("needs \"release\"");
-  if (!IsFed(scene, source))
+  if (!index.IsFed(source))
     return rigid.has_orientation()
                ? place.Field("orientation").Error("is for emitted bodies; use transform.rotate")
                : absl::OkStatus();
@@ -51,7 +49,7 @@ absl::Status CheckKeys(const v1::Scene& scene, const v1::Object& source, const S
     return path.Error(
         "is fed by an emitter, which makes one of it for each birth; it cannot have copies, keys "
         "or a release");
-  return CheckNoNozzle(scene, source, path);
+  return index.CheckNoNozzle(source, path);
 }
 
 // As it is drawn, before any transform.
@@ -62,8 +60,9 @@ absl::StatusOr<Shape> CompileLook(const v1::Scene& scene, const v1::Shape& shape
   return CompileShape(scene, drawn, Motion{}, assets, path);
 }
 
-absl::Status AddBodies(const v1::Scene& scene, int32_t number, const AssetStore& assets,
+absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore& assets,
                        const ScenePath& path, Object& object, RigidModel& rigid) {
+  const v1::Scene& scene = index.scene();
   const v1::Object& source = scene.objects(number);
   const v1::Rigid& keys = source.rigid();
   ASSIGN_OR_RETURN(const Assembly assembly, CompileAssembly(scene, source.shape(), assets,
@@ -87,7 +86,7 @@ absl::Status AddBodies(const v1::Scene& scene, int32_t number, const AssetStore&
       ASSIGN_OR_RETURN(form->second,
                        AddForm(assembly, scale, keys.density(), keys.mass(), path, rigid.library));
     }
-    if (IsFed(scene, source)) {
+    if (index.IsFed(source)) {
       rigid.objects[number].emitted_form = form->second;
       break;
     }
@@ -124,6 +123,7 @@ absl::StatusOr<int32_t> AddForm(const Assembly& assembly, const Vec3d& scale, do
 }
 
 void AddSeed(RigidSeed seed, Puppet puppet, double start, RigidModel& rigid) {
+  PollInterrupt();
   puppet.id = std::ssize(rigid.seeds);
   seed.placement = puppet.At(start);
   rigid.seeds.push_back(seed);
@@ -136,21 +136,22 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
                                                                Model& model) {
   if (std::ranges::none_of(model.objects, &Object::is_rigid_body)) return nullptr;
   auto rigid = std::make_shared<RigidModel>(model.schema);
+  const SceneIndex index(scene);
   rigid->objects.resize(model.objects.size());
   for (int32_t i = 0; i < scene.objects_size(); ++i) {
     const v1::Object& source = scene.objects(i);
     Object& object = model.objects[i];
     if (!object.is_rigid_body()) continue;
     const ScenePath path = ScenePath{}.Field("objects").Element(i, source.name());
-    RETURN_IF_ERROR(CheckKeys(scene, source, path));
+    RETURN_IF_ERROR(CheckKeys(index, source, path));
     rigid->objects[i].first_id = std::ssize(rigid->seeds);
     if (source.rigid().has_events())
       rigid->objects[i].least_reported = source.rigid().events().least_speed();
     if (source.ragdoll().has_events())
       rigid->objects[i].least_reported = source.ragdoll().events().least_speed();
     const size_t forms = rigid->library.forms.size();
-    RETURN_IF_ERROR(
-        (source.has_ragdoll() ? AddRagdolls : AddBodies)(scene, i, assets, path, object, *rigid));
+    RETURN_IF_ERROR(source.has_ragdoll() ? AddRagdolls(scene, i, assets, path, object, *rigid)
+                                         : AddBodies(index, i, assets, path, object, *rigid));
     object.matter.mass =
         MassAtContact(std::span(rigid->library.forms).subspan(forms), scene.spacing());
   }

@@ -1,7 +1,7 @@
 #include "server/scene/compile_rigid_rules.h"
 
-#include "server/scene/find_object.h"
 #include "server/scene/rigid_expressions.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 namespace {
@@ -11,13 +11,13 @@ using wire::ScenePath;
 
 int32_t End(const RigidModel& rigid) { return static_cast<int32_t>(rigid.listed.size()); }
 
-absl::Status List(const v1::Scene& scene, const Model& model, const Names& names,
+absl::Status List(const SceneIndex& index, const Model& model, const Names& names,
                   bool takes_colliders, const ScenePath& path, RigidModel& rigid) {
   for (const std::string& name : names) {
     if (takes_colliders) {
-      RETURN_IF_ERROR(ListNamed(scene, name, path, rigid.listed));
+      RETURN_IF_ERROR(index.ListNamed(name, path, rigid.listed));
     } else {
-      ASSIGN_OR_RETURN(rigid.listed.emplace_back(), FindObject(scene, name, path));
+      ASSIGN_OR_RETURN(rigid.listed.emplace_back(), index.FindObject(name, path));
     }
     if (rigid.listed.back() >= 0 && !model.objects[rigid.listed.back()].is_rigid_body())
       return path.Error("names \"" + name + "\", which is no rigid body or ragdoll");
@@ -25,18 +25,18 @@ absl::Status List(const v1::Scene& scene, const Model& model, const Names& names
   return absl::OkStatus();
 }
 
-absl::Status AddContactRule(const v1::Scene& scene, const v1::ContactRule& source,
+absl::Status AddContactRule(const SceneIndex& index, const v1::ContactRule& source,
                             const ScenePath& path, Model& model, RigidModel& rigid) {
-  RigidExpressions expressions(scene, model,
+  RigidExpressions expressions(index.scene(), model,
                                {{"normal", ContactRule::kNormal, ValueType::kVector},
                                 {"depth", ContactRule::kDepth},
                                 {"friction", ContactRule::kFriction},
                                 {"restitution", ContactRule::kRestitution},
                                 {"dropped", ContactRule::kDropped}});
   ContactRule rule{End(rigid)};
-  RETURN_IF_ERROR(List(scene, model, source.objects(), false, path.Field("objects"), rigid));
+  RETURN_IF_ERROR(List(index, model, source.objects(), false, path.Field("objects"), rigid));
   rule.first_partner = End(rigid);
-  RETURN_IF_ERROR(List(scene, model, source.with(), true, path.Field("with"), rigid));
+  RETURN_IF_ERROR(List(index, model, source.with(), true, path.Field("with"), rigid));
   rule.end = End(rigid);
   RETURN_IF_ERROR(expressions.Compile(source, "drop", 1, path, rule.drop));
   RETURN_IF_ERROR(expressions.Compile(source, "friction", 1, path, rule.friction));
@@ -50,11 +50,11 @@ absl::Status AddContactRule(const v1::Scene& scene, const v1::ContactRule& sourc
   return absl::OkStatus();
 }
 
-absl::Status AddBodyRule(const v1::Scene& scene, const v1::BodyRule& source, const ScenePath& path,
+absl::Status AddBodyRule(const SceneIndex& index, const v1::BodyRule& source, const ScenePath& path,
                          Model& model, RigidModel& rigid) {
-  RigidExpressions expressions(scene, model, {{"mass", BodyRule::kMass}});
+  RigidExpressions expressions(index.scene(), model, {{"mass", BodyRule::kMass}});
   BodyRule rule{End(rigid)};
-  RETURN_IF_ERROR(List(scene, model, source.objects(), false, path.Field("objects"), rigid));
+  RETURN_IF_ERROR(List(index, model, source.objects(), false, path.Field("objects"), rigid));
   rule.end = End(rigid);
   RETURN_IF_ERROR(expressions.Compile(source, "velocity", 3, path, rule.velocity));
   RETURN_IF_ERROR(expressions.Compile(source, "spin", 3, path, rule.spin));
@@ -69,30 +69,17 @@ absl::Status AddBodyRule(const v1::Scene& scene, const v1::BodyRule& source, con
 
 }  // namespace
 
-absl::Status ListNamed(const v1::Scene& scene, const std::string& name, const ScenePath& path,
-                       std::vector<int32_t>& listed) {
-  const size_t before = listed.size();
-  for (int32_t i = 0; i < scene.objects_size(); ++i) {
-    if (scene.objects(i).name() == name) listed.push_back(i);
-  }
-  for (int32_t i = 0; i < scene.colliders_size(); ++i) {
-    if (scene.colliders(i).has_name() && scene.colliders(i).name() == name) listed.push_back(~i);
-  }
-  return listed.size() > before
-             ? absl::OkStatus()
-             : path.Error("names \"" + name + "\", which is no object and no collider");
-}
-
 absl::Status CompileRigidRules(const v1::Scene& scene, Model& model, RigidModel& rigid) {
+  const SceneIndex index(scene);
   for (int i = 0; i < scene.contact_rules_size(); ++i) {
     const v1::ContactRule& rule = scene.contact_rules(i);
     RETURN_IF_ERROR(AddContactRule(
-        scene, rule, ScenePath{}.Field("contact_rules").Element(i, rule.name()), model, rigid));
+        index, rule, ScenePath{}.Field("contact_rules").Element(i, rule.name()), model, rigid));
   }
   for (int i = 0; i < scene.body_rules_size(); ++i) {
     const v1::BodyRule& rule = scene.body_rules(i);
     RETURN_IF_ERROR(AddBodyRule(
-        scene, rule, ScenePath{}.Field("body_rules").Element(i, rule.name()), model, rigid));
+        index, rule, ScenePath{}.Field("body_rules").Element(i, rule.name()), model, rigid));
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #include "server/scene/compile_scene.h"
 
+#include "gpu/device/interrupt.h"
 #include "gpu/fluid/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
@@ -18,6 +19,17 @@ namespace {
 
 using wire::ScenePath;
 
+// Names the place where compiling takes more memory than there is.
+absl::Status CompileAt(const ScenePath& path, absl::FunctionRef<absl::Status()> compile) {
+  try {
+    PollInterrupt();
+    return compile();
+  } catch (const Interrupted& interrupt) {
+    if (!absl::IsInvalidArgument(interrupt.cause)) throw;
+    return path.Error("is too large: " + std::string(interrupt.cause.message()));
+  }
+}
+
 absl::StatusOr<Shape> CompileInstance(const v1::Scene& scene, const v1::Instance& instance,
                                       const AssetStore& assets, const ScenePath& path) {
   if (!instance.transform().keys().empty())
@@ -29,8 +41,9 @@ absl::StatusOr<Shape> CompileInstance(const v1::Scene& scene, const v1::Instance
   return shape;
 }
 
-absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& source,
+absl::StatusOr<Object> CompileObject(const SceneIndex& index, const v1::Object& source,
                                      const AssetStore& assets, const ScenePath& path) {
+  const v1::Scene& scene = index.scene();
   Object object{.name = source.name(), .velocity = ToVector(source.velocity())};
   if (scene.planar()) object.velocity.z = 0;
   if (source.has_particles()) object.plain.emplace();
@@ -45,7 +58,7 @@ absl::StatusOr<Object> CompileObject(const v1::Scene& scene, const v1::Object& s
     return path.Field("points").Error("take the place of a shape; give one or the other");
   if (object.is_rigid_body()) return object;
   if (object.matter.has_structure()) {
-    RETURN_IF_ERROR(CompileStructure(scene, source, assets, path, object));
+    RETURN_IF_ERROR(CompileStructure(index, source, assets, path, object));
     return object;
   }
   if (!source.pins().empty())
@@ -151,6 +164,7 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   RETURN_IF_ERROR(wire::CheckRules(scene));
   if (scene.has_camera())
     RETURN_IF_ERROR(CompileCamera(scene.camera(), ScenePath{}.Field("camera")).status());
+  const SceneIndex index(scene);
   auto model = std::make_shared<Model>();
   model->scale = {scene.spacing()};
   model->frame_seconds = wire::FrameSeconds(scene);
@@ -159,14 +173,20 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   if (!scene.wind().empty()) model->wind = ToVector(scene.wind());
   for (int i = 0; i < scene.objects_size(); ++i) {
     const ScenePath path = ScenePath{}.Field("objects").Element(i, scene.objects(i).name());
-    ASSIGN_OR_RETURN(Object object, CompileObject(scene, scene.objects(i), assets, path));
-    model->objects.push_back(std::move(object));
+    RETURN_IF_ERROR(CompileAt(path, [&] {
+      ASSIGN_OR_RETURN(Object object, CompileObject(index, scene.objects(i), assets, path));
+      model->objects.push_back(std::move(object));
+      return absl::OkStatus();
+    }));
   }
   for (int i = 0; i < scene.colliders_size(); ++i) {
     const ScenePath path = ScenePath{}.Field("colliders").Element(i, scene.colliders(i).name());
-    ASSIGN_OR_RETURN(Shape shape, CompileShape(scene, scene.colliders(i).shape(),
-                                               scene.colliders(i).transform(), assets, path));
-    model->colliders.push_back(MakeCollider(scene, i, std::move(shape)));
+    RETURN_IF_ERROR(CompileAt(path, [&] {
+      ASSIGN_OR_RETURN(Shape shape, CompileShape(scene, scene.colliders(i).shape(),
+                                                 scene.colliders(i).transform(), assets, path));
+      model->colliders.push_back(MakeCollider(scene, i, std::move(shape)));
+      return absl::OkStatus();
+    }));
   }
   RETURN_IF_ERROR(CompileGroups(scene, *model));
   DeclareAttributes(scene, *model);

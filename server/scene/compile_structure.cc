@@ -9,7 +9,6 @@
 #include "gpu/geometry/remesh.h"
 #include "gpu/quads/quads.h"
 #include "server/scene/compile_copies.h"
-#include "server/scene/compile_emitter.h"
 
 namespace spindrift::server {
 namespace {
@@ -20,44 +19,28 @@ constexpr double kMostParticles = 4e6;
 // Offsets within a body, a quad, a balloon or a tether must fit in a word; see LowWords.
 constexpr double kMostSpacingsAcross = 800;
 
-bool IsFilled(const v1::Object& object) {
-  return object.has_shape() && (object.has_fluid() || object.has_grains());
-}
-
-// Quads meet each other, planes and the insides of boxes by their corners alone.
-bool NeedsRims(const v1::Scene& scene) {
-  const auto is_other = [](const v1::Object& object) {
-    return !object.has_quads() && !object.has_particles();
-  };
-  const auto has_corners = [](const v1::Collider& collider) {
-    return !collider.shape().has_plane() && !(collider.container() && collider.shape().has_box());
-  };
-  return std::ranges::any_of(scene.objects(), is_other) ||
-         std::ranges::any_of(scene.colliders(), has_corners) || !scene.edits().empty();
-}
-
 class Builder {
  public:
-  Builder(const v1::Scene& scene, const v1::Object& source, const AssetStore& assets,
+  Builder(const SceneIndex& index, const v1::Object& source, const AssetStore& assets,
           const ScenePath& path)
-      : scene_(scene),
+      : index_(index),
+        scene_(index.scene()),
         source_(source),
         assets_(assets),
         path_(path),
-        spacing_(scene.spacing()),
-        start_(-scene.preroll()) {}
+        spacing_(scene_.spacing()),
+        start_(-scene_.preroll()) {}
 
   absl::Status Build(Object& object) {
     RETURN_IF_ERROR(CheckKeys());
     RETURN_IF_ERROR(MakeCopies());
     for (const Motion& motion : motions_) RETURN_IF_ERROR(AddCopy(motion, object));
-    if (source_.has_quads() && NeedsRims(scene_)) AddRims(structure_, spacing_);
+    if (source_.has_quads() && index_.quads_need_rims()) AddRims(structure_, spacing_);
     for (int i = 0; i < source_.pins_size(); ++i)
       RETURN_IF_ERROR(AddPin(source_.pins(i), path_.Field("pins").Element(i)));
     RETURN_IF_ERROR(Tether());
     if (structure_.is_emitted) object.shapes.clear();
-    if (!structure_.is_emitted && !structure_.faces.empty() &&
-        std::ranges::any_of(scene_.objects(), IsFilled)) {
+    if (!structure_.is_emitted && !structure_.faces.empty() && index_.has_filled_shape()) {
       IndexedMesh outline{structure_.rest};
       for (const Structure::Face& face : structure_.faces)
         ForEachTriangle(face.corners, [&](int32_t a, int32_t b, int32_t c) {
@@ -83,9 +66,8 @@ class Builder {
     if (!source_.transform().keys().empty() && !source_.has_hair())
       return path_.Field("transform")
           .Error("takes no keys here; to move the object, pin it and key the pin");
-    RETURN_IF_ERROR(CheckNoNozzle(scene_, source_, path_));
-    structure_.is_emitted =
-        std::ranges::count(scene_.emitters(), source_.name(), &v1::Emitter::into) > 0;
+    RETURN_IF_ERROR(index_.CheckNoNozzle(source_, path_));
+    structure_.is_emitted = index_.IsFed(source_);
     if (structure_.is_emitted &&
         (source_.has_copies() || !source_.pins().empty() || source_.has_hair()))
       return path_.Error(
@@ -150,8 +132,8 @@ class Builder {
       if (Abs(u.z) + Abs(v.z) > 1e-6 * (Length(u) + Length(v)))
         return path_.Field("shape").Error("must lie in the plane of x and y");
       RETURN_IF_ERROR(CheckSpan(Length(u) + Length(v)));
-      RETURN_IF_ERROR(
-          CheckCount(4 + (NeedsRims(scene_) ? 2.5 * (Length(u) + Length(v)) / spacing_ : 0)));
+      RETURN_IF_ERROR(CheckCount(
+          4 + (index_.quads_need_rims() ? 2.5 * (Length(u) + Length(v)) / spacing_ : 0)));
       AddQuad(structure_, origin, u, v, source_.quads().density(), source_.quads().stretch(),
               source_.quads().shear(), spacing_);
       return absl::OkStatus();
@@ -294,6 +276,7 @@ class Builder {
     return add("rope", source_.rope());
   }
 
+  const SceneIndex& index_;
   const v1::Scene& scene_;
   const v1::Object& source_;
   const AssetStore& assets_;
@@ -307,9 +290,9 @@ class Builder {
 
 }  // namespace
 
-absl::Status CompileStructure(const v1::Scene& scene, const v1::Object& source,
+absl::Status CompileStructure(const SceneIndex& index, const v1::Object& source,
                               const AssetStore& assets, const ScenePath& path, Object& object) {
-  return Builder(scene, source, assets, path).Build(object);
+  return Builder(index, source, assets, path).Build(object);
 }
 
 }  // namespace spindrift::server

@@ -2,11 +2,12 @@
 
 #include "gpu/model/model.h"
 #include "server/scene/compile_shape.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 
 // Sets the structure, the shapes and the outline of cloth, a rope, hair, a body or quads.
-absl::Status CompileStructure(const v1::Scene& scene, const v1::Object& source,
+absl::Status CompileStructure(const SceneIndex& index, const v1::Object& source,
                               const AssetStore& assets, const wire::ScenePath& path,
                               Object& object);
 

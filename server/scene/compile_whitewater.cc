@@ -4,9 +4,10 @@
 
 namespace spindrift::server {
 
-absl::StatusOr<WhitewaterSource> CompileWhitewater(const v1::Scene& scene,
+absl::StatusOr<WhitewaterSource> CompileWhitewater(const SceneIndex& index,
                                                    const v1::Whitewater& source,
                                                    const wire::ScenePath& path) {
+  const v1::Scene& scene = index.scene();
   WhitewaterSource result{
       .name = path.named,
       .aeration = {static_cast<float>(source.trapped_air()), static_cast<float>(source.crests()),
@@ -19,7 +20,7 @@ absl::StatusOr<WhitewaterSource> CompileWhitewater(const v1::Scene& scene,
   if (result.lifetime_variance > result.lifetime) {
     return path.Field("lifetime_variance").Error("needs a lifetime that is at least as long");
   }
-  ASSIGN_OR_RETURN(result.object, FindObject(scene, source.into(), path.Field("into")));
+  ASSIGN_OR_RETURN(result.object, index.FindObject(source.into(), path.Field("into")));
   if (!scene.objects(result.object).has_particles()) {
     return path.Field("into").Error("must name an object with \"particles\"");
   }
@@ -32,7 +33,7 @@ absl::StatusOr<WhitewaterSource> CompileWhitewater(const v1::Scene& scene,
     result.is_source.push_back(object.has_fluid() && source.from().empty() ? 1 : 0);
   }
   for (const std::string& name : source.from()) {
-    ASSIGN_OR_RETURN(const int32_t object, FindObject(scene, name, path.Field("from")));
+    ASSIGN_OR_RETURN(const int32_t object, index.FindObject(name, path.Field("from")));
     if (!scene.objects(object).has_fluid())
       return path.Field("from").Error("names \"" + name + "\", which is no liquid");
     result.is_source[object] = 1;

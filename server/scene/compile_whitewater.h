@@ -2,12 +2,12 @@
 
 #include "gpu/whitewater/whitewater_source.h"
 #include "proto/scene/scene_error.h"
-#include "server/scene/find_object.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 
 // All but its seed.
-absl::StatusOr<WhitewaterSource> CompileWhitewater(const v1::Scene& scene,
+absl::StatusOr<WhitewaterSource> CompileWhitewater(const SceneIndex& index,
                                                    const v1::Whitewater& source,
                                                    const wire::ScenePath& path);
 

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 
@@ -32,6 +33,7 @@ bool IsWhole(const v1::TriangleMesh& message) {
 
 absl::Status ParseAsset(const std::string& asset, const AssetStore& assets, const ScenePath& path,
                         google::protobuf::Message& message) {
+  PollInterrupt();
   const auto file = assets.Find(asset);
   if (!file.ok()) return path.Error(absl::StrCat("is missing: ", file.status().message()));
   ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMostAssetBytes));

@@ -12,6 +12,6 @@ namespace spindrift::server {
 
 // Adds the scene's meshes to the assets.
 absl::StatusOr<v1::Scene> ReadScene(const std::string& owner, const v1::ReadSceneRequest& request,
-                                    AssetStore& assets);
+                                    AssetStore& assets, int64_t memory_bytes);
 
 }  // namespace spindrift::server

@@ -8,6 +8,7 @@
 #include "gpu/model/seeding.h"
 #include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
+#include "server/session/device_roster.h"
 
 namespace spindrift::server {
 namespace {
@@ -89,9 +90,10 @@ absl::Status CheckExtent(const Model& model, int object) {
                                "at %.4g m; move it nearer, or raise spacing",
                                farthest, model.scale.world_radius()));
   }
-  const Vec3d size = bounds.size() / model.scale.spacing;
-  if (!model.objects[object].structure && !model.objects[object].is_rigid_body() &&
-      !model.objects[object].points && size.y * size.z > kMostRows) {
+  const Object& own = model.objects[object];
+  for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy) {
+    const Vec3d size = LatticeBounds(model, own.shapes[copy]).size() / model.scale.spacing;
+    if (size.y * size.z <= kMostRows) continue;
     return ShapePath(model, object)
         .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
                                "it, or raise spacing",
@@ -101,7 +103,10 @@ absl::Status CheckExtent(const Model& model, int object) {
 }
 
 absl::Status Empty(const Model& model, int object) {
-  const double thinnest = Smallest(SeedBounds(model, object).size());
+  const std::vector<Shape>& copies = model.objects[object].shapes;
+  double thinnest = copies.empty() ? Smallest(SeedBounds(model, object).size()) : 0;
+  for (const Shape& copy : copies)
+    thinnest = Max(thinnest, Smallest(LatticeBounds(model, copy).size()));
   if (thinnest <= model.scale.spacing) {
     return ShapePath(model, object)
         .Error(absl::StrFormat("is too small to hold a particle; lower spacing to %.2g or less",
@@ -137,8 +142,7 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
 }
 
 bool IsOnGpus(const v1::SessionOptions& options) {
-  const auto is_gpu = [](const std::string& device) { return device.starts_with("cuda"); };
-  return !options.devices().empty() && std::ranges::all_of(options.devices(), is_gpu);
+  return !options.devices().empty() && std::ranges::all_of(options.devices(), IsGpu);
 }
 
 // Beside a GPU, the host has a particle in pinned memory, in two snapshots and among the seeds.
@@ -173,22 +177,24 @@ int64_t ParticleBytes(int64_t particles, int64_t each, const v1::SessionOptions&
 
 }  // namespace
 
-int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
-                   int64_t particles) {
-  const int64_t each = AllBytesPerParticle(model, options);
-  return size.memory_bytes() +
-         ParticleBytes(Clamp(particles, size.particles(), kMostParticles), each, options) -
-         ParticleBytes(size.particles(), each, options);
+MemoryEstimate::MemoryEstimate(const Model& model, const v1::SessionOptions& options)
+    : options_(options), each_(AllBytesPerParticle(model, options)) {
+  if (!IsOnGpus(options)) return;
+  gpu_each_ = BytesPerParticle(model, options);
+  // The host has the structures too.
+  gpu_fixed_ =
+      (MeshBytes(model) * options.devices_size() + RigidBytes(model) / 2) * options.ranks() +
+      WorkspaceBytes(model, options) - StructureBytes(model) / 2;
 }
 
-int64_t GpuBytes(const Model& model, const v1::SessionOptions& options, int64_t particles) {
-  if (!IsOnGpus(options)) return 0;
-  const int64_t all =
-      (MeshBytes(model) * options.devices_size() + RigidBytes(model) / 2) * options.ranks() +
-      WorkspaceBytes(model, options) +
-      Min(particles, kMostParticles) * BytesPerParticle(model, options);
-  // The host has the structures too.
-  return Max<int64_t>(all - StructureBytes(model) / 2, 0);
+int64_t MemoryEstimate::GrownBytes(const v1::SceneSize& size, int64_t particles) const {
+  return size.memory_bytes() +
+         ParticleBytes(Clamp(particles, size.particles(), kMostParticles), each_, options_) -
+         ParticleBytes(size.particles(), each_, options_);
+}
+
+int64_t MemoryEstimate::GpuBytes(int64_t particles) const {
+  return Max<int64_t>(gpu_fixed_ + Min(particles, kMostParticles) * gpu_each_, 0);
 }
 
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
@@ -198,18 +204,20 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
       (kFixedBytes + MeshBytes(model) * (1 + options.devices_size()) + RigidBytes(model)) *
           options.ranks() +
       StructureBytes(model) * (options.ranks() - 1) + WorkspaceBytes(model, options);
+  const MemoryEstimate memory(model, options);
   int64_t most = 0;
   for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
     if (most + step <= kMostParticles &&
         fixed + ParticleBytes(most + step, each, options) <=
-            memory_bytes + Min(GpuBytes(model, options, most + step), gpu_bytes))
+            memory_bytes + Min(memory.GpuBytes(most + step), gpu_bytes))
       most += step;
   }
   const int objects = static_cast<int>(model.objects.size());
 
   // Counting takes time in proportion to the scene, so one that is far too large is refused first.
+  SeedRegions regions(model);
   double estimate = 0;
-  for (int i = 0; i < objects; ++i) estimate += EstimateSeeds(model, i);
+  for (int i = 0; i < objects; ++i) estimate += EstimateSeeds(model, regions, i);
   if (estimate > 1.5 * static_cast<double>(most))
     return TooMany(model, estimate, most, memory_bytes);
 
@@ -217,7 +225,7 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
   for (int i = 0; i < objects; ++i) {
     const bool has_shape = SeedBounds(model, i).size().x >= 0;
     if (has_shape) RETURN_IF_ERROR(CheckExtent(model, i));
-    const int64_t count = CountSeeds(model, i, most - size.particles());
+    const int64_t count = CountSeeds(model, regions, i, most - size.particles());
     if (has_shape && count == 0) return Empty(model, i);
     size.add_object_particles(count);
     size.set_particles(size.particles() + count);

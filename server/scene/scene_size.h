@@ -10,12 +10,20 @@ namespace spindrift::server {
 // Slots are 32-bit, and a partition must have room for its ghosts too.
 inline constexpr int64_t kMostParticles = 1'000'000'000;
 
-// The memory that a session which started at `size` needs for this many particles.
-int64_t GrownBytes(const Model& model, const v1::SessionOptions& options, const v1::SceneSize& size,
-                   int64_t particles);
+// The memory that a session needs as its particles grow. It is quick to ask, once it is made.
+class MemoryEstimate {
+ public:
+  MemoryEstimate(const Model& model, const v1::SessionOptions& options);
 
-// The part of that which a session's GPUs would hold, had they room. Zero on other devices.
-int64_t GpuBytes(const Model& model, const v1::SessionOptions& options, int64_t particles);
+  // For one that started at `size`.
+  int64_t GrownBytes(const v1::SceneSize& size, int64_t particles) const;
+  // The part of that which its GPUs would hold, had they room. Zero on other devices.
+  int64_t GpuBytes(int64_t particles) const;
+
+ private:
+  v1::SessionOptions options_;
+  int64_t each_, gpu_each_ = 0, gpu_fixed_ = 0;
+};
 
 // Counts a model's particles and estimates the memory that a session of it needs with these
 // options, on all its ranks together. Refuses, before any of it is taken, what the hosts'

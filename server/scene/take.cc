@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
@@ -58,6 +59,7 @@ absl::Status Take::ReadEdits(const Take* earlier) {
   Model model = *base_;
   ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
   for (const int i : order) {
+    PollInterrupt();
     const v1::Edit& edit = edits[i];
     ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values));
     Step& step = steps_.emplace_back(Step{&edit, std::move(target), i});

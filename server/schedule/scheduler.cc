@@ -16,6 +16,9 @@ constexpr double kPatienceSeconds = 60;
 constexpr double kSettlingSeconds = 1;
 // Kernels of different sessions overlap on a GPU, each on its own stream.
 constexpr int kStreamsAtOnce = 8;
+// Compilations may together go this far over the memory, so that a full server can still check and
+// queue ordinary scenes.
+constexpr int64_t kCompilingMargin = 64 << 20;
 
 constexpr const char* kOwnQuota = "memory within its owner's quota";
 
@@ -42,7 +45,7 @@ int64_t Scheduler::HostBytesOn(const std::vector<std::string>& devices, const Ne
 }
 
 Scheduler::Usage Scheduler::UsageWithout(const Claim* claim) const {
-  Usage usage;
+  Usage usage{.bytes = std::max<int64_t>(compiling_bytes_ - kCompilingMargin, 0)};
   for (const Claim& other : granted_) {
     if (&other == claim) continue;
     usage.bytes += HostBytesOn(other.devices, other.need);
@@ -136,6 +139,29 @@ std::shared_ptr<Scheduler::Ticket> Scheduler::Enqueue(Need need) {
   const auto claim = waiting_.insert(waiting_.end(), {std::move(need), Trace::Now()});
   Admit();
   return std::make_shared<Ticket>(*this, claim);
+}
+
+absl::Status Scheduler::GrowCompiling(const std::string& owner, int64_t before, int64_t bytes) {
+  const int64_t quota = tokens_.QuotaOf(owner).memory_bytes;
+  if (bytes > std::min(quota, memory_bytes_)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("compiling takes more memory than ",
+                     quota < memory_bytes_ ? "the quota of " + owner : "the server has", ", ",
+                     wire::SizeText(std::min(quota, memory_bytes_)),
+                     "; use fewer triangles or copies, or a larger spacing"));
+  }
+  const absl::MutexLock lock(&mutex_);
+  compiling_bytes_ += bytes - before;
+  if (compiling_bytes_ <= kCompilingMargin || UsageWithout(nullptr).bytes <= memory_bytes_)
+    return absl::OkStatus();
+  compiling_bytes_ -= bytes - before;
+  return absl::ResourceExhaustedError(absl::StrCat("the server is full: compiling takes over ",
+                                                   wire::SizeText(bytes), "; try again later"));
+}
+
+void Scheduler::EndCompiling(int64_t bytes) {
+  const absl::MutexLock lock(&mutex_);
+  compiling_bytes_ -= bytes;
 }
 
 bool Scheduler::is_pressed() const {

@@ -64,6 +64,9 @@ class Scheduler {
   // INVALID_ARGUMENT where it could never be let in.
   absl::Status CheckFits(const Need& need) const;
   std::shared_ptr<Ticket> Enqueue(Need need);
+  // Raises the claim of one compilation from `before` to `bytes`. Errors are as Ticket::Grow's.
+  absl::Status GrowCompiling(const std::string& owner, int64_t before, int64_t bytes);
+  void EndCompiling(int64_t bytes);
   // Whether a session waits for what idle ones hold.
   bool is_pressed() const;
   // After the devices in service, or the quotas, have changed.
@@ -103,6 +106,7 @@ class Scheduler {
 
   mutable absl::Mutex mutex_;
   std::list<Claim> granted_ ABSL_GUARDED_BY(mutex_), waiting_ ABSL_GUARDED_BY(mutex_);
+  int64_t compiling_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace spindrift::server

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpu/device/interrupt.h"
 #include "server/metrics/trace.h"
 
 namespace spindrift::server {
@@ -15,15 +16,23 @@ constexpr double kBatchRestRatio = 4;
 }  // namespace
 
 void Turnstile::Turn::Await() {
+  {
+    const absl::MutexLock lock(&turnstile_.mutex_);
+    if (is_waived_) return;
+    turnstile_.Withdraw(*this);
+    may_go_ = false;
+    turnstile_.waiters_.push_back(this);
+  }
+  while (!AwaitAWhile()) {
+    if (IsInterrupted()) return Waive();
+  }
+}
+
+// It grants turns itself, since the batch sessions' time may come while the holder waits for a GPU.
+bool Turnstile::Turn::AwaitAWhile() {
   const absl::MutexLock lock(&turnstile_.mutex_);
-  if (is_waived_) return;
-  turnstile_.Withdraw(*this);
-  may_go_ = false;
-  turnstile_.waiters_.push_back(this);
   turnstile_.Grant();
-  // The batch sessions' time may come while the holder is in a long kernel.
-  while (!turnstile_.mutex_.AwaitWithTimeout(absl::Condition(&may_go_), absl::Milliseconds(250)))
-    turnstile_.Grant();
+  return turnstile_.mutex_.AwaitWithTimeout(absl::Condition(&may_go_), absl::Milliseconds(250));
 }
 
 void Turnstile::Turn::Waive() {

@@ -1,4 +1,5 @@
-// Shares one device's time among the sessions that want it, in slices that end between kernels.
+// Shares one device's time among the sessions that want it, in slices that end between kernels, or
+// on the cpu also within a long one.
 //
 // Several hold a turn at once, so that one's fixed costs hide behind another's work. Turns go round
 // the owners, and then round each owner's sessions. While an interactive session wants the device,
@@ -25,7 +26,7 @@ class Turnstile {
 
     // Whether it may go on at this time of Trace::Now() without calling Await.
     bool Lasts(double now) const { return now < ends_.load(std::memory_order_relaxed); }
-    // Gives way to whoever is next, and returns when it is this one's turn.
+    // Gives way to whoever is next, and returns when it is this one's turn, or at an interrupt.
     void Await();
     // Whether it should keep to one thread for this slice.
     bool is_crowded() const { return is_crowded_; }
@@ -34,6 +35,8 @@ class Turnstile {
 
    private:
     friend class Turnstile;
+
+    bool AwaitAWhile();
 
     Turnstile& turnstile_;
     const std::string owner_;

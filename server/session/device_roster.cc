@@ -9,6 +9,7 @@
 #include <absl/strings/str_join.h>
 
 #include "gpu/device/cuda/cuda_device.h"
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/rpc/status_macros.h"
 #include "server/session/device_check.h"
@@ -94,6 +95,8 @@ bool DeviceRoster::Recheck(const std::string& name) {
   if (name == "cpu") return true;
   Breakdown();
   if (Faults().contains(name)) return false;
+  // An interrupted check would look like a failed one.
+  const InterruptScope shield(nullptr);
   const absl::Status health = CheckDeviceAgainstCpu(hardware_, name);
   // A device that is only full is sound.
   if (health.ok() || absl::IsResourceExhausted(health)) return true;

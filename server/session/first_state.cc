@@ -34,18 +34,19 @@ absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRe
   record.set_first_frame(scene.start_frame());
   *record.mutable_action() = ToExtent(OpeningAction(take.base()));
   record.set_memory_bytes(record.size().memory_bytes());
-  record.set_gpu_bytes(GpuBytes(take.base(), record.options(), record.size().particles()));
+  const MemoryEstimate memory(take.base(), record.options());
+  record.set_gpu_bytes(memory.GpuBytes(record.size().particles()));
   if (record.checkpoint_assets().empty()) return absl::OkStatus();
   const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(record, assets);
   if (!saved.ok()) return Unusable(saved.status());
   const v1::CheckpointHeader& header = saved->header();
   if (const absl::Status fits = CheckHeader(scene, header); !fits.ok()) return Unusable(fits);
   record.set_first_frame(header.frame());
+  record.set_previous_hash(header.previous_hash());
   if (IsBox(header.action())) *record.mutable_action() = header.action();
   if (record.size().emitted_particles() > 0 || !scene.whitewater().empty()) {
-    record.set_memory_bytes(
-        GrownBytes(take.base(), record.options(), record.size(), header.particles()));
-    record.set_gpu_bytes(GpuBytes(take.base(), record.options(), header.particles()));
+    record.set_memory_bytes(memory.GrownBytes(record.size(), header.particles()));
+    record.set_gpu_bytes(memory.GpuBytes(header.particles()));
   }
   return absl::OkStatus();
 }

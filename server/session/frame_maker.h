@@ -36,6 +36,7 @@ class FrameMaker {
   // Null until it starts, after Stop, and after GiveUp.
   Simulation* simulation() const { return simulation_.get(); }
   bool is_at_frame() const { return simulation_ && !part_way_; }
+  bool HasReached(int32_t frame) const { return simulation_ && reached_ >= frame; }
   // How far it is to `frame` from the one before, from 0 to 1.
   double ProgressTo(int32_t frame) const;
 

@@ -29,10 +29,6 @@ void KernelWatch::Waive() {
   if (turn_) turn_->Waive();
 }
 
-std::optional<int64_t> KernelWatch::pulse() const {
-  return is_due_ ? std::optional<int64_t>(launches_) : std::nullopt;
-}
-
 std::string KernelWatch::LastKernels() const {
   std::string text;
   const int64_t end = launches_;
@@ -41,15 +37,27 @@ std::string KernelWatch::LastKernels() const {
   return text;
 }
 
+double KernelWatch::GiveWay(Device& device) {
+  Turnstile::Turn& turn = turn_.value();
+  double now = Trace::Now();
+  if (!turn.Lasts(now)) {
+    is_due_ = false;
+    turn.Await();
+    is_due_ = true;
+    const double asked = std::exchange(now, Trace::Now());
+    if (now - asked > 1e-4) trace_.AddWait(asked);
+  }
+  device.set_crowded(turn.is_crowded());
+  return now;
+}
+
+void KernelWatch::DuringLaunch(Device& device) {
+  if (turn_) GiveWay(device);
+}
+
 void KernelWatch::BeforeLaunch(Device& device, const char* label) {
   if (!turn_) return;
-  if (const double now = Trace::Now(); !turn_->Lasts(now)) {
-    is_due_ = false;
-    turn_->Await();
-    is_due_ = true;
-    if (Trace::Now() - now > 1e-4) trace_.AddWait(now);
-  }
-  device.set_crowded(turn_->is_crowded());
+  last_launch_time_.store(GiveWay(device), std::memory_order_relaxed);
   const int64_t number = launches_.load(std::memory_order_relaxed);
   labels_[number % labels_.size()].store(label, std::memory_order_release);
   launches_.store(number + 1, std::memory_order_release);

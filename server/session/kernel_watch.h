@@ -1,5 +1,5 @@
-// Stands between a session and its devices. At each kernel it gives way to other sessions, and
-// keeps what a trace, the watchdog, a crash and an inspection want to know.
+// Stands between a session and its devices. At each kernel, and within a long one, it gives way to
+// other sessions, and keeps what a trace, the watchdog, a crash and an inspection want to know.
 #pragma once
 
 #include <array>
@@ -25,16 +25,22 @@ class KernelWatch final : public Device::Observer {
   Trace& trace() { return trace_; }
   // Lets the work in hand go on without a turn, and frees the one that it has.
   void Waive();
-  // It changes with each kernel. Nothing while none is due: before the first, and between turns.
-  std::optional<int64_t> pulse() const;
+  // Whether it has its turn, and so ought to be launching kernels.
+  bool is_due() const { return is_due_; }
+  int64_t launches() const { return launches_; }
+  double last_launch_time() const { return last_launch_time_; }
   // Oldest first, with commas.
   std::string LastKernels() const;
 
   void BeforeLaunch(Device& device, const char* label) override;
   void AfterLaunch(Device& device, const char* label) override;
+  void DuringLaunch(Device& device) override;
   void OnTimed(const Device& device, const char* label, double seconds, double ended_ago) override;
 
  private:
+  // Returns the time at which it goes on.
+  double GiveWay(Device& device);
+
   Trace trace_;
   // The stepping thread changes the turn under this, and reads it without.
   absl::Mutex mutex_;
@@ -43,6 +49,7 @@ class KernelWatch final : public Device::Observer {
   Inspector inspector_;
   std::atomic<bool> is_due_ = false;
   std::atomic<int64_t> launches_ = 0;
+  std::atomic<double> last_launch_time_ = 0;
   std::array<std::atomic<const char*>, 4> labels_ = {};
 };
 

@@ -1,9 +1,10 @@
 #include "server/session/query.h"
 
+#include "gpu/device/interrupt.h"
 #include "gpu/rigid/queries.h"
 #include "proto/scene/scene_rules.h"
 #include "server/scene/compile_assembly.h"
-#include "server/scene/compile_rigid_rules.h"
+#include "server/scene/scene_index.h"
 
 namespace spindrift::server {
 namespace {
@@ -104,18 +105,18 @@ class Answerer {
 }  // namespace
 
 absl::StatusOr<v1::QueryResponse> AnswerQuery(const v1::QueryRequest& request,
-                                              const Snapshot& snapshot, const AssetStore& assets,
-                                              absl::FunctionRef<bool()> is_cancelled) {
+                                              const Snapshot& snapshot, const AssetStore& assets) {
   if (int64_t{request.rays_size()} + request.sweeps_size() + request.overlaps_size() >
       kMostQuestions)
     return absl::InvalidArgumentError("the query is over the limit of 100000 questions");
   std::vector<int32_t> hidden;
+  const SceneIndex index(snapshot.take->scene());
   for (const std::string& name : request.ignore())
-    RETURN_IF_ERROR(ListNamed(snapshot.take->scene(), name, ScenePath{}.Field("ignore"), hidden));
+    RETURN_IF_ERROR(index.ListNamed(name, ScenePath{}.Field("ignore"), hidden));
   Answerer answerer(snapshot, assets, hidden);
   const auto answer_all = [&](const char* key, const auto& questions, auto& answers) {
     for (int i = 0; i < questions.size(); ++i) {
-      if (i % 64 == 63 && is_cancelled()) return absl::CancelledError("the client went away");
+      PollInterrupt();
       RETURN_IF_ERROR(
           answerer.Answer(questions[i], ScenePath{}.Field(key).Element(i), *answers.Add()));
     }

@@ -7,9 +7,7 @@
 
 namespace spindrift::server {
 
-// It gives up once `is_cancelled` says so.
 absl::StatusOr<v1::QueryResponse> AnswerQuery(const v1::QueryRequest& request,
-                                              const Snapshot& snapshot, const AssetStore& assets,
-                                              absl::FunctionRef<bool()> is_cancelled);
+                                              const Snapshot& snapshot, const AssetStore& assets);
 
 }  // namespace spindrift::server

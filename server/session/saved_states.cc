@@ -24,7 +24,9 @@ std::vector<SavedState> FindSavedStates(const FrameLog& log, const v1::Scene& sc
   for (int32_t earlier = frame; earlier >= log.first_kept_frame() && found.size() < kMost;
        --earlier) {
     const auto header = log.Header(earlier).value_or(std::nullopt);
-    if (header && header->has_checkpoint()) consider(log.CheckpointPath(earlier));
+    // A frame in a backlog may have one that its header does not announce.
+    if (header && (header->has_checkpoint() || earlier == frame))
+      consider(log.CheckpointPath(earlier));
   }
   std::ranges::stable_sort(found, std::greater(), &SavedState::frame);
   return found;

@@ -10,6 +10,7 @@
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_scene.h"
 #include "server/session/capture.h"
+#include "server/session/session_plan.h"
 
 namespace spindrift::server {
 namespace {
@@ -127,14 +128,17 @@ absl::StatusOr<v1::Take> Session::Edit(const v1::EditSessionRequest& request) {
   {
     const absl::MutexLock take_lock(&take_mutex_);
     ASSIGN_OR_RETURN(const std::shared_ptr<const Take> take, LoadTake());
-    const absl::MutexLock lock(&mutex_);
+    mutex_.Lock();
     // A frame is started over once at most, so that a flood of edits cannot stop the session.
     int32_t now = std::max(computed_, log_->first_frame());
     if (HasFrameToMake() && now == computed_ && take->HasEditsAt(now)) ++now;
+    const bool is_repeat = IsRepeat(request.request_id());
+    mutex_.Unlock();
     std::shared_ptr<const Take> edited = take;
-    if (!IsRepeat(request.request_id())) {
-      ASSIGN_OR_RETURN(edited, take->Edited(request, now));
+    if (!is_repeat) {
+      ASSIGN_OR_RETURN(edited, EditedTake(*take, request, now, facilities_.scheduler, owner_));
     }
+    const absl::MutexLock lock(&mutex_);
     if (const std::optional<int32_t> from = take->FirstDifference(*edited)) {
       if (*from < log_->first_frame()) {
         return absl::InvalidArgumentError(absl::StrCat("the session was resumed at frame ",
@@ -178,6 +182,12 @@ void Session::RewindTo(int32_t frame) {
   failure_ = absl::OkStatus();
   record_.set_may_resume(false);
   log_->Rewind(frame);
+}
+
+void Session::Release(int32_t through_frame) {
+  log_->Release(through_frame);
+  const absl::MutexLock lock(&mutex_);
+  Reassess();
 }
 
 void Session::Repair(const v1::FrameHeader& header) {
@@ -301,6 +311,7 @@ std::pair<v1::Take, std::vector<v1::FrameHeader>> Session::TakeSoFar() const {
   v1::Take take;
   *take.mutable_scene() = *scene_;
   take.set_revision(record_.revision());
+  *take.mutable_input_paths() = record_.input_paths();
   return {std::move(take), log_->Headers()};
 }
 

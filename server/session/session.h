@@ -5,7 +5,7 @@
 // the two by the same path whether it was idle, was queued or has lived through a restart.
 //
 // An edit does not wait for either thread. It takes back what it outdates and leaves a mark, and a
-// thread that finds its work outdated drops it.
+// thread that finds its work outdated drops it. A step that is no longer wanted is interrupted.
 //
 // session.cc has what clients ask of it, session_threads.cc the two threads, and session_upkeep.cc
 // what happens to it with time.
@@ -17,7 +17,10 @@
 #include <set>
 #include <thread>
 
+#include <absl/time/clock.h>
+
 #include "server/preview/previews.h"
+#include "server/scene/scene_size.h"
 #include "server/session/facilities.h"
 #include "server/session/frame_maker.h"
 #include "server/session/kernel_watch.h"
@@ -56,6 +59,7 @@ class Session : public std::enable_shared_from_this<Session> {
   absl::Status Pause();
   // The session then makes its way back to the frame it was at.
   absl::StatusOr<v1::Take> Edit(const v1::EditSessionRequest& request);
+  void Release(int32_t through_frame);
   // Computes a frame again, and those after it, because its file is damaged.
   void Repair(const v1::FrameHeader& header);
 
@@ -82,9 +86,13 @@ class Session : public std::enable_shared_from_this<Session> {
   // Often, from one thread. `seconds` have passed since the last call. Returns whether it has
   // expired.
   bool Tend(double seconds);
+  // When its last kernel started, by Trace::Now, if that is longer ago than the watchdog allows.
+  std::optional<double> StalledSince() const;
+  void FailAsStalled();
   // For another's sake. Returns whether it is on its way out of memory.
   bool ParkIfIdle();
   bool is_parked() const;
+  bool WaitsForDiskReserve() const;
   // Starts no further frame. One that is under way may go on until then.
   void Drain(absl::Time deadline);
   // Ends the threads and closes the log with `reason`. With `erases`, its files go too.
@@ -105,9 +113,11 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // The threads.
   std::unique_ptr<FrameMaker> NewMaker(std::shared_ptr<const Take> take);
-  absl::Status Grow(const Model& model, int64_t particles);
+  absl::Status Grow(int64_t particles);
   void RunStepper();
   void MakeFrame(int32_t frame);
+  // Asked while a frame is computed. `unwanted_since` is the caller's, for one frame.
+  absl::Status CheckStillWanted(int32_t frame, std::optional<absl::Time>& unwanted_since) const;
   // Null where a pause or an edit came first.
   absl::StatusOr<std::unique_ptr<Snapshot>> ComputeFrame(int32_t frame);
   // Whether a device that has failed is to blame, and is now out of service.
@@ -116,16 +126,18 @@ class Session : public std::enable_shared_from_this<Session> {
   void Report(int32_t frame);
   void AwaitWriter() const;
   void RunWriter();
+  // Before the next frame takes its place in memory.
+  void SaveBacklogState();
   void SaveState(const Snapshot& snapshot);
   // Returns false where work has come in the meantime.
   bool Park();
 
   // Upkeep. The first works out whether it may step, and starts the threads once it has memory.
   void Reassess() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool KeepsDiskReserve() const;
   const char* FindHindrance() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool IsOnItsWayTo(int32_t frame) const;
   void TakeSharedFrames();
-  bool HasStalled(double seconds) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Time Expiry() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
   bool Is(v1::SessionOptions::Tenure tenure) const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
@@ -137,6 +149,15 @@ class Session : public std::enable_shared_from_this<Session> {
   }
   bool HasFrameToMake() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return WantsFrame() && hindrance_ == nullptr && !draining_;
+  }
+  bool MayStepTowards(int32_t frame) const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !Ended() && frame <= target_ && !Outdates(frame) &&
+           !(Is(v1::SessionOptions::HELD) && holders_ == 0) &&
+           !(draining_ && absl::Now() > *draining_);
+  }
+  // Zero for none.
+  int32_t BacklogLimit() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return Is(v1::SessionOptions::HELD) ? record_.options().max_backlog_frames() : 0;
   }
   // Whether an edit that the stepper has not seen yet changes a frame.
   bool Outdates(int32_t frame) const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
@@ -220,11 +241,13 @@ class Session : public std::enable_shared_from_this<Session> {
   absl::Time last_used_ ABSL_GUARDED_BY(mutex_), last_worked_ ABSL_GUARDED_BY(mutex_);
   // A HELD session that nobody holds is deleted then.
   absl::Time hold_ends_ ABSL_GUARDED_BY(mutex_);
-  std::optional<int64_t> last_pulse_ ABSL_GUARDED_BY(mutex_);
+  int64_t last_launches_ ABSL_GUARDED_BY(mutex_) = 0;
   double silent_seconds_ ABSL_GUARDED_BY(mutex_) = 0;
 
   double position_ ABSL_GUARDED_BY(mutex_);
   LoadReport load_ ABSL_GUARDED_BY(mutex_);
+  // For the devices that it last started on.
+  std::optional<MemoryEstimate> memory_ ABSL_GUARDED_BY(mutex_);
 
   // The stepping thread's own, and before there is one, Start's.
   std::unique_ptr<FrameMaker> maker_;

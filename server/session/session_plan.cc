@@ -9,6 +9,7 @@
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_scene.h"
 #include "server/scene/scene_size.h"
+#include "server/schedule/compile_meter.h"
 #include "server/session/first_state.h"
 
 namespace spindrift::server {
@@ -36,6 +37,8 @@ absl::Status CheckRequest(const v1::CreateSessionRequest& request) {
   if (request.has_wedge() && (request.wedge().id().empty() || request.wedge().index() < 0 ||
                               request.wedge().index() >= request.wedge().count()))
     return absl::InvalidArgumentError("a wedge needs an id, and an index below its count");
+  if (request.options().max_backlog_frames() < 0)
+    return absl::InvalidArgumentError("max_backlog_frames must not be negative");
   if (request.options().ByteSizeLong() > 4096 || request.checkpoint_assets_size() > 65536)
     return absl::InvalidArgumentError("the options or the list of checkpoint assets are too long");
   return absl::OkStatus();
@@ -55,13 +58,21 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   SessionPlan plan;
   v1::SessionRecord& record = plan.record;
   ASSIGN_OR_RETURN(*record.mutable_options(), facilities.devices.Resolve(request.options()));
-  ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), facilities.assets));
-  ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), facilities.assets));
-  ASSIGN_OR_RETURN(
-      *record.mutable_size(),
-      MeasureScene(plan.take->base(), record.options(),
-                   facilities.scheduler.memory_bytes() * record.options().ranks(),
-                   facilities.devices.GpuLimitOf(record.options()) * record.options().ranks()));
+  const auto compile = [&] {
+    ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), facilities.assets));
+    ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), facilities.assets));
+    ASSIGN_OR_RETURN(
+        *record.mutable_size(),
+        MeasureScene(plan.take->base(), record.options(),
+                     facilities.scheduler.memory_bytes() * record.options().ranks(),
+                     facilities.devices.GpuLimitOf(record.options()) * record.options().ranks()));
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(const int64_t model_bytes,
+                   CompileMeter::Run(facilities.scheduler, owner, compile));
+  // The estimate has the colliders' meshes, but not those of objects or edits.
+  record.mutable_size()->set_memory_bytes(
+      std::max(record.size().memory_bytes(), model_bytes >> 20 << 20));
   record.mutable_size()->set_emitted_particles(CountEmitted(*plan.take));
   record.set_version(kStateVersion);
   record.set_release(wire::kRelease);
@@ -71,6 +82,7 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   *record.mutable_scene() = request.scene();
   record.set_pins_devices(!request.options().devices().empty());
   *record.mutable_checkpoint_assets() = request.checkpoint_assets();
+  *record.mutable_input_paths() = request.input_paths();
   RETURN_IF_ERROR(PlanStart(*plan.take, facilities.assets, record));
   RETURN_IF_ERROR(facilities.scheduler.CheckFits(NeedOf(record)));
   const bool runs = request.options().tenure() == v1::SessionOptions::SUBMITTED;
@@ -83,8 +95,23 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   return plan;
 }
 
+absl::StatusOr<std::shared_ptr<const Take>> EditedTake(const Take& take,
+                                                       const v1::EditSessionRequest& request,
+                                                       int32_t now, Scheduler& scheduler,
+                                                       const std::string& owner) {
+  std::shared_ptr<const Take> edited;
+  const auto compile = [&] {
+    ASSIGN_OR_RETURN(edited, take.Edited(request, now));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(CompileMeter::Run(scheduler, owner, compile).status());
+  return edited;
+}
+
 absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
-                                                        const v1::ForkSessionRequest& request) {
+                                                        const v1::ForkSessionRequest& request,
+                                                        Scheduler& scheduler,
+                                                        const std::string& owner) {
   const v1::SessionRecord record = source.Record();
   const std::optional<v1::FrameHeader> newest = source.log()->Newest();
   const int32_t frame = request.has_frame() ? request.frame()
@@ -103,7 +130,7 @@ absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const Take> take, source.take());
   if (!request.edits().empty()) {
-    ASSIGN_OR_RETURN(take, take->Edited(change, frame));
+    ASSIGN_OR_RETURN(take, EditedTake(*take, change, frame, scheduler, owner));
   }
   v1::CreateSessionRequest fork;
   *fork.mutable_scene() = take->scene();
@@ -111,6 +138,7 @@ absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
   if (!record.pins_devices()) fork.mutable_options()->clear_devices();
   fork.mutable_options()->set_tenure(v1::SessionOptions::SUBMITTED);
   *fork.mutable_checkpoint_assets() = record.checkpoint_assets();
+  *fork.mutable_input_paths() = record.input_paths();
   fork.set_request_id(request.request_id());
   fork.mutable_shares()->set_session(source.id());
   fork.mutable_shares()->set_through_frame(frame);

@@ -14,9 +14,17 @@ struct SessionPlan {
   std::shared_ptr<const Take> take;
 };
 
-// The request that makes the fork.
+// Take::Edited, within the memory that `owner` may have.
+absl::StatusOr<std::shared_ptr<const Take>> EditedTake(const Take& take,
+                                                       const v1::EditSessionRequest& request,
+                                                       int32_t now, Scheduler& scheduler,
+                                                       const std::string& owner);
+
+// The request that makes the fork for `owner`.
 absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
-                                                        const v1::ForkSessionRequest& request);
+                                                        const v1::ForkSessionRequest& request,
+                                                        Scheduler& scheduler,
+                                                        const std::string& owner);
 
 // The same for the same two. With an empty `key` it is random, so that a client of an earlier
 // server at this address cannot reach a stranger's session.

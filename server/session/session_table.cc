@@ -3,7 +3,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
-#include "server/session/session_plan.h"
+#include "gpu/device/interrupt.h"
 
 namespace spindrift::server {
 namespace {
@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostSessions = 10'000;
 constexpr absl::Duration kTick = absl::Milliseconds(50);
+// For a stalled kernel to be halted, and for the sessions behind it to move again.
+constexpr double kAfterBlameSeconds = 2;
 
 absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
 
@@ -26,7 +28,26 @@ v1::SessionRecord StandIn(const fs::path& folder, const absl::Status& fault) {
   return record;
 }
 
+// On a GPU, one long kernel can hold up the kernels of other sessions. Returns whether any had
+// stalled.
+bool BlameFirstToStall(const std::vector<std::shared_ptr<Session>>& sessions) {
+  Session* first = nullptr;
+  double earliest = INFINITY;
+  for (const std::shared_ptr<Session>& session : sessions) {
+    const double since = session->StalledSince().value_or(INFINITY);
+    if (since >= earliest) continue;
+    earliest = since;
+    first = session.get();
+  }
+  if (first != nullptr) first->FailAsStalled();
+  return first != nullptr;
+}
+
 }  // namespace
+
+absl::Status NoSuchSession(const std::string& id) {
+  return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
+}
 
 SessionTable::SessionTable(fs::path folder, const Facilities& facilities)
     : folder_(std::move(folder)), facilities_(facilities) {
@@ -104,8 +125,10 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Reserve(const std::string
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
     const std::string& id, const std::string& owner, const v1::CreateSessionRequest& request,
     std::optional<int32_t> last_wanted) {
-  ASSIGN_OR_RETURN(SessionPlan plan, SessionPlan::Make(owner, request, facilities_));
+  ASSIGN_OR_RETURN(SessionPlan plan, Plan(owner, request));
   RETURN_IF_ERROR(facilities_.disk.CheckRoom(owner));
+  if (std::ranges::any_of(List(), &Session::WaitsForDiskReserve))
+    return facilities_.disk.FullDiskError();
   if (last_wanted) plan.record.set_target_frame(*last_wanted);
   auto session =
       std::make_shared<Session>(id, std::move(plan.record), std::move(plan.take),
@@ -113,11 +136,27 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
                                     folder_ / id, owner, facilities_.is_durable, facilities_.disk),
                                 facilities_);
   session->SetSource(Find(request.shares().session()).value_or(nullptr));
-  absl::Status started = session->Start();
-  if (absl::IsResourceExhausted(started) && ParkIdle()) started = session->Start();
+  // An interrupt must not pass the clearing up below.
+  const auto start = [&] {
+    return InterruptScope([this] { return CheckOpen(); }).Run([&] { return session->Start(); });
+  };
+  absl::Status started = start();
+  if (absl::IsResourceExhausted(started) && ParkIdle()) started = start();
   if (started.ok()) return session;
   session->Stop(started, /*erases=*/true);
   return started;
+}
+
+absl::StatusOr<SessionPlan> SessionTable::Plan(const std::string& owner,
+                                               const v1::CreateSessionRequest& request) const {
+  absl::StatusOr<SessionPlan> plan = SessionPlan::Make(owner, request, facilities_);
+  if (!absl::IsResourceExhausted(plan.status()) || !ParkIdle()) return plan;
+  return SessionPlan::Make(owner, request, facilities_);
+}
+
+absl::Status SessionTable::CheckOpen() const {
+  const absl::MutexLock lock(&mutex_);
+  return closed_ ? ShuttingDown() : absl::OkStatus();
 }
 
 bool SessionTable::ParkIdle() const {
@@ -133,7 +172,8 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Fork(const std::string& o
                                                             const v1::ForkSessionRequest& request) {
   if (auto known = Find(IdFor(owner, request.request_id())); known.ok()) return known;
   ASSIGN_OR_RETURN(const std::shared_ptr<Session> source, Find(request.session()));
-  ASSIGN_OR_RETURN(const v1::CreateSessionRequest fork, RequestForFork(*source, request));
+  ASSIGN_OR_RETURN(const v1::CreateSessionRequest fork,
+                   RequestForFork(*source, request, facilities_.scheduler, owner));
   return Create(owner, fork,
                 request.paused() ? std::optional(fork.shares().through_frame()) : std::nullopt);
 }
@@ -143,7 +183,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Find(const std::string& i
   if (has_drained_) return ShuttingDown();
   const auto entry = entries_.find(id);
   if (entry != entries_.end() && entry->second.session) return entry->second.session;
-  return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
+  return NoSuchSession(id);
 }
 
 std::vector<std::shared_ptr<Session>> SessionTable::List() const {
@@ -166,7 +206,7 @@ absl::Status SessionTable::Delete(const std::string& id) {
     if (const auto entry = entries_.find(id); entry != entries_.end())
       session.swap(entry->second.session);
   }
-  if (!session) return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
+  if (!session) return NoSuchSession(id);
   session->Stop(absl::NotFoundError("the session was deleted"), /*erases=*/true);
   facilities_.metrics.CountEvent("deleted");
   const bool has_stalled = !session->is_parked();
@@ -186,23 +226,26 @@ Metrics::Census SessionTable::TakeCensus() const {
   facilities_.scheduler.Describe(census);
   census.disk_bytes = facilities_.disk.used();
   census.disk_limit = facilities_.disk.limit();
-  std::error_code error;
-  census.disk_free = static_cast<int64_t>(fs::space(folder_.parent_path(), error).available);
+  census.disk_free = facilities_.disk.free();
+  census.disk_reserve = facilities_.disk.reserve();
   return census;
 }
 
 void SessionTable::RunUpkeep() {
   const absl::Duration sweep_every = std::min(facilities_.timeouts.for_assets(), absl::Minutes(1));
   absl::Time swept = absl::Now();
+  double blamed = -kAfterBlameSeconds;
   for (double last = Trace::Now(); !upkeep_ends_.WaitForNotificationWithTimeout(kTick);) {
     // A process that has been suspended has not stalled.
     const double now = Trace::Now();
     const double seconds =
         std::min(now - std::exchange(last, now), 4 * absl::ToDoubleSeconds(kTick));
     facilities_.scheduler.Review();
-    for (const std::shared_ptr<Session>& session : List()) {
+    const std::vector<std::shared_ptr<Session>> sessions = List();
+    for (const std::shared_ptr<Session>& session : sessions) {
       if (session->Tend(seconds)) Delete(session->id()).IgnoreError();
     }
+    if (now > blamed + kAfterBlameSeconds && BlameFirstToStall(sessions)) blamed = now;
     if (absl::Now() - swept < sweep_every) continue;
     SweepAssets();
     swept = absl::Now();

@@ -6,9 +6,11 @@
 
 #include <absl/synchronization/notification.h>
 
-#include "server/session/session.h"
+#include "server/session/session_plan.h"
 
 namespace spindrift::server {
+
+absl::Status NoSuchSession(const std::string& id);
 
 class SessionTable {
  public:
@@ -16,6 +18,11 @@ class SessionTable {
   SessionTable(std::filesystem::path folder, const Facilities& facilities);
   ~SessionTable() { Close(); }
 
+  // SessionPlan::Make, for which idle sessions give up their memory if need be.
+  absl::StatusOr<SessionPlan> Plan(const std::string& owner,
+                                   const v1::CreateSessionRequest& request) const;
+  // UNAVAILABLE once Close has been called.
+  absl::Status CheckOpen() const;
   // A repeat of a request gives the session that the first one made. With `last_wanted`, a
   // submitted session pauses there.
   absl::StatusOr<std::shared_ptr<Session>> Create(const std::string& owner,

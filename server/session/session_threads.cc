@@ -6,8 +6,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
+#include "gpu/device/interrupt.h"
 #include "server/process/crash_note.h"
-#include "server/scene/scene_size.h"
 #include "server/session/first_state.h"
 #include "server/session/session.h"
 
@@ -16,6 +16,8 @@ namespace {
 
 // A preview that nobody has asked for in this time runs on as batch work.
 constexpr absl::Duration kWatchedFor = absl::Seconds(30);
+// A step that is no longer wanted has this long to end, which keeps the work on its frame.
+constexpr absl::Duration kStepGrace = absl::Milliseconds(500);
 
 // As when the host is out of memory, which must not end the other sessions.
 absl::Status StatusOf(const std::exception& error) {
@@ -45,10 +47,11 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
       return ResumedState(record, *take, facilities_.assets, sift);
     };
   }
-  supplies.options = [this] {
+  supplies.options = [this, take] {
     const absl::MutexLock lock(&mutex_);
     const std::vector<std::string> names = ticket_->devices();
     record_.mutable_options()->mutable_devices()->Assign(names.begin(), names.end());
+    memory_.emplace(take->base(), record_.options());
     return record_.options();
   };
   supplies.open_devices = [this](const v1::SessionOptions& options) {
@@ -57,7 +60,7 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
       (*devices)[i]->set_observer(&watch_);
     return devices;
   };
-  supplies.make_room = [this, take](int64_t particles) { return Grow(take->base(), particles); };
+  supplies.make_room = [this](int64_t particles) { return Grow(particles); };
   if (const int ranks = record.options().ranks(); ranks > 1) {
     supplies.hire_crew = [this, ranks] {
       return std::make_unique<Crew>(*facilities_.cluster, ranks, facilities_.assets);
@@ -66,11 +69,10 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
   return std::make_unique<FrameMaker>(std::move(take), std::move(supplies), log_);
 }
 
-absl::Status Session::Grow(const Model& model, int64_t particles) {
+absl::Status Session::Grow(int64_t particles) {
   const absl::MutexLock lock(&mutex_);
-  const int64_t bytes = GrownBytes(model, record_.options(), record_.size(), particles);
-  const int64_t gpu_bytes =
-      std::max(record_.gpu_bytes(), GpuBytes(model, record_.options(), particles));
+  const int64_t bytes = memory_.value().GrownBytes(record_.size(), particles);
+  const int64_t gpu_bytes = std::max(record_.gpu_bytes(), memory_.value().GpuBytes(particles));
   const int ranks = record_.options().ranks();
   absl::Status grown = particles > kMostParticles
                            ? absl::InvalidArgumentError("a session holds a thousand million")
@@ -143,18 +145,22 @@ bool Session::Park() {
 
 void Session::MakeFrame(int32_t frame) {
   absl::StatusOr<std::unique_ptr<Snapshot>> snapshot = nullptr;
-  try {
-    snapshot = ComputeFrame(frame);
-  } catch (const std::exception& error) {
-    snapshot = StatusOf(error);
+  {
+    std::optional<absl::Time> unwanted_since;
+    const InterruptScope scope([&] { return CheckStillWanted(frame, unwanted_since); });
+    try {
+      snapshot = ComputeFrame(frame);
+    } catch (const std::exception& error) {
+      snapshot = StatusOf(error);
+    }
+    const bool was_interrupted = scope.was_interrupted();
+    if (was_interrupted) snapshot = absl::CancelledError();
+    if (maker_ && !snapshot.ok()) snapshot = maker_->GiveUp(snapshot.status());
+    if (was_interrupted) snapshot = nullptr;
   }
-  bool blames_device = false;
-  if (!snapshot.ok()) {
-    if (maker_) snapshot = maker_->GiveUp(snapshot.status());
-    // The frame before may still be on its way to the log, and must get there first.
-    AwaitWriter();
-    blames_device = BlamesDevice(snapshot.status());
-  }
+  // The frame before may still be on its way to the log, and must get there first.
+  if (!snapshot.ok()) AwaitWriter();
+  const bool blames_device = BlamesDevice(snapshot.status());
   {
     const absl::MutexLock lock(&mutex_);
     stepping_ = is_stalled_ = false;
@@ -171,6 +177,19 @@ void Session::MakeFrame(int32_t frame) {
     Fail(frame, snapshot.status());
   }
   AnnounceFailure();
+}
+
+absl::Status Session::CheckStillWanted(int32_t frame,
+                                       std::optional<absl::Time>& unwanted_since) const {
+  const absl::MutexLock lock(&mutex_);
+  if (Ended()) return absl::CancelledError();
+  const bool is_done = maker_ && maker_->HasReached(frame);
+  if (is_done || MayStepTowards(frame)) {
+    unwanted_since.reset();
+    return absl::OkStatus();
+  }
+  unwanted_since = unwanted_since.value_or(absl::Now());
+  return absl::Now() - *unwanted_since > kStepGrace ? absl::CancelledError() : absl::OkStatus();
 }
 
 bool Session::BlamesDevice(const absl::Status& cause) {
@@ -216,9 +235,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
   const absl::StatusOr<bool> reached = maker_->Reach(frame, [&] {
     Report(frame);
     const absl::MutexLock lock(&mutex_);
-    return !Ended() && frame <= target_ && !Outdates(frame) &&
-           !(Is(v1::SessionOptions::HELD) && holders_ == 0) &&
-           !(draining_ && absl::Now() > *draining_);
+    return MayStepTowards(frame);
   });
   if (!reached.ok()) {
     return absl::Status(
@@ -262,6 +279,20 @@ void Session::SaveState(const Snapshot& snapshot) {
     Note(Log::Level::kWarning, "not_saved", std::string(saved.message()));
 }
 
+// A client that is told to stop then has a checkpoint for the frame in its hands, and need not
+// write the later ones first.
+void Session::SaveBacklogState() {
+  mutex_.Lock();
+  const bool saves = BacklogLimit() > 0 && record_.options().checkpoint_every_frames() > 0;
+  const std::shared_ptr<const Snapshot> newest = saves ? latest_ : nullptr;
+  mutex_.Unlock();
+  if (!newest || newest->header.has_checkpoint()) return;
+  const int32_t frame = newest->header.frame();
+  const std::filesystem::path path = log_->CheckpointPath(frame);
+  if (frame < log_->first_kept_frame() || !newest->WriteCheckpoint(path).ok()) return;
+  frame < log_->first_kept_frame() ? log_->folder().Remove(path) : void(log_->folder().Count(path));
+}
+
 void Session::RunWriter() {
   const CrashNote crash_note(log_->CrashPath());
   while (true) {
@@ -269,6 +300,8 @@ void Session::RunWriter() {
     std::shared_ptr<Snapshot> snapshot = std::move(handed_over_);
     const std::optional<v1::FrameHeader> before = log_->Newest();
     const v1::Extent action = before ? before->action() : record_.action();
+    if (snapshot)
+      snapshot->header.set_previous_hash(before ? before->hash() : record_.previous_hash());
     const v1::SessionOptions options = record_.options();
     writing_ = snapshot != nullptr;
     write_is_outdated_ = false;
@@ -277,6 +310,7 @@ void Session::RunWriter() {
 
     const double start = Trace::Now();
     absl::Status written = WriteFiles(*snapshot, action, options, *log_);
+    SaveBacklogState();
     const int32_t frame = snapshot->header.frame();
     watch_.trace().AddWrite(frame, start);
     bool saves = false;

@@ -2,6 +2,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 #include "server/session/session.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 // While others wait for memory, a session that has done nothing for this long gives up its own.
 constexpr absl::Duration kIdleUnderPressure = absl::Seconds(2);
+// Before a session can wait, it may write two frames and a state, which is as large as two more.
+constexpr int64_t kFramesUnderWay = 4;
+constexpr const char* kWaitingForDisk = "disk space";
 
 }  // namespace
 
@@ -90,15 +94,20 @@ void Session::Recover() {
   log_->folder().Remove(log_->CrashPath());
 }
 
+bool Session::KeepsDiskReserve() const {
+  return facilities_.disk.KeepsReserve(kFramesUnderWay * log_->newest_bytes());
+}
+
 const char* Session::FindHindrance() const {
   if (record_.has_shares()) return "the frames that it shares";
   if (facilities_.is_durable && facilities_.AwaitsRestart()) return "the server's restart";
   const bool is_held = Is(v1::SessionOptions::HELD);
   if (is_held && holders_ == 0) return "its client";
+  if (BacklogLimit() > 0 && computed_ + 1 - log_->first_kept_frame() >= BacklogLimit())
+    return wire::kWaitingForReader;
   // A run that has taken away all its frames may have one more, so it is never stuck behind others.
-  if (facilities_.disk.CheckRoom(owner_).ok() || (is_held && log_->first_kept_frame() > computed_))
-    return nullptr;
-  return "disk space";
+  if (is_held && log_->first_kept_frame() > computed_) return nullptr;
+  return facilities_.disk.CheckRoom(owner_).ok() && KeepsDiskReserve() ? nullptr : kWaitingForDisk;
 }
 
 void Session::Reassess() {
@@ -192,15 +201,36 @@ absl::Time Session::Expiry() const {
   if (Is(v1::SessionOptions::HELD)) return holders_ > 0 ? absl::InfiniteFuture() : hold_ends_;
   if (users_ > 0 || record_.version() == 0) return absl::InfiniteFuture();
   const Timeouts& timeouts = facilities_.timeouts;
-  if (IsLeased()) return last_used_ + timeouts.lease;
+  const bool is_retained = timeouts.retains_edited_previews && record_.revision() > 0;
+  if (IsLeased())
+    return last_used_ + std::max(timeouts.lease, is_retained ? timeouts.retention : timeouts.lease);
   return WantsFrame() ? absl::InfiniteFuture() : last_used_ + timeouts.retention;
 }
 
-bool Session::HasStalled(double seconds) {
-  const std::optional<int64_t> pulse = watch_.pulse();
-  const bool is_silent = std::exchange(last_pulse_, pulse) == pulse && pulse && failure_.ok();
-  silent_seconds_ = is_silent ? silent_seconds_ + seconds : 0;
-  return absl::Seconds(silent_seconds_) > facilities_.timeouts.watchdog && WriterIsFree();
+std::optional<double> Session::StalledSince() const {
+  const absl::MutexLock lock(&mutex_);
+  const bool has_stalled = absl::Seconds(silent_seconds_) > facilities_.timeouts.watchdog &&
+                           stepping_ && failure_.ok() && WriterIsFree();
+  return has_stalled ? std::optional(watch_.last_launch_time()) : std::nullopt;
+}
+
+void Session::FailAsStalled() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (!stepping_) return;
+    is_stalled_ = true;
+    silent_seconds_ = 0;
+    ticket_->SetLoad(0);
+    Fail(computed_ + 1, absl::DeadlineExceededError(absl::StrCat(
+                            "the session has stalled: no kernel has started for ",
+                            absl::FormatDuration(facilities_.timeouts.watchdog), ". The last were ",
+                            watch_.LastKernels(),
+                            record_.options().ranks() > 1
+                                ? ". Those are the first rank's, which may be waiting for another"
+                                : "")));
+  }
+  watch_.Waive();
+  AnnounceFailure();
 }
 
 bool Session::Tend(double seconds) {
@@ -212,17 +242,15 @@ bool Session::Tend(double seconds) {
   mutex_.Lock();
   Reassess();
   const bool was_sound = failure_.ok();
-  if (HasStalled(seconds)) {
-    is_stalled_ = true;
-    watch_.Waive();
-    ticket_->SetLoad(0);
-    Fail(computed_ + 1,
-         absl::DeadlineExceededError(absl::StrCat(
-             "the session has stalled: no kernel has started for ",
-             absl::FormatDuration(timeouts.watchdog), ". The last were ", watch_.LastKernels(),
-             record_.options().ranks() > 1
-                 ? ". Those are the first rank's, which may be waiting for another"
-                 : "")));
+  // The time that it waits for a turn is not its own.
+  if (const int64_t launches = watch_.launches();
+      std::exchange(last_launches_, launches) != launches)
+    silent_seconds_ = 0;
+  if (watch_.is_due()) silent_seconds_ += seconds;
+  if (hindrance_ == kWaitingForDisk && !facilities_.is_restarted && BacklogLimit() == 0 &&
+      !stepping_ && WriterIsFree()) {
+    // A private server has no operator who would make room, so its client would wait for ever.
+    Fail(computed_ + 1, facilities_.disk.FullDiskError());
   } else if (ticket_ && !has_threads_) {
     if (const absl::Status fits = facilities_.scheduler.CheckFits(NeedOf(record_));
         !fits.ok() && FindHindrance() == nullptr)
@@ -258,6 +286,11 @@ bool Session::ParkIfIdle() {
   return parking_ = true;
 }
 
+bool Session::WaitsForDiskReserve() const {
+  const absl::MutexLock lock(&mutex_);
+  return hindrance_ == kWaitingForDisk && !KeepsDiskReserve();
+}
+
 bool Session::is_parked() const {
   const absl::MutexLock lock(&mutex_);
   return !has_threads_;
@@ -286,8 +319,9 @@ void Session::Stop(const absl::Status& reason, bool erases) {
     }
   }
   previews_.Stop();
-  if (erases) log_->folder().Erase();
+  // In this order, so that no reader takes a missing file for damage.
   log_->Close(reason);
+  if (erases) log_->folder().Erase();
   log_->Notify();
   facilities_.metrics.ForgetSession(id_);
 }

@@ -175,6 +175,7 @@ absl::Status Snapshot::SendCheckpoint(
   DescribeState(take->scene(), state, head);
   head.set_particles(particle_count());
   head.set_hash(header.hash());
+  head.set_previous_hash(header.previous_hash());
   *head.mutable_action() = header.action();
   head.set_shards(of_particles + of_bodies);
   RETURN_IF_ERROR(put(part));

@@ -1,23 +1,57 @@
 #include "server/storage/disk_budget.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 
 #include "proto/rpc/units.h"
 
 namespace spindrift::server {
 
+void DiskBudget::KeepReserve(std::filesystem::path folder, std::optional<int64_t> bytes,
+                             int64_t max_default) {
+  folder_ = std::move(folder);
+  std::error_code error;
+  const uintmax_t capacity = std::filesystem::space(folder_, error).capacity;
+  reserve_ = bytes.value_or(error ? 0 : std::min(static_cast<int64_t>(capacity / 10), max_default));
+}
+
+int64_t DiskBudget::free() const {
+  const absl::MutexLock lock(&mutex_);
+  if (const absl::Time now = absl::Now(); now > free_expires_) {
+    std::error_code error;
+    free_ = static_cast<int64_t>(
+        std::min<uintmax_t>(std::filesystem::space(folder_, error).available, Quota::kNone));
+    free_expires_ = now + absl::Milliseconds(40);
+  }
+  return free_;
+}
+
+bool DiskBudget::KeepsReserve(int64_t bytes) const {
+  return reserve_ == 0 || free() - bytes >= reserve_;
+}
+
+absl::Status DiskBudget::FullDiskError() const {
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "the server's disk is nearly full: ", wire::SizeText(free()), " is free, and it keeps ",
+      wire::SizeText(reserve_), " in reserve; remove sessions or other files, and try again"));
+}
+
 void DiskBudget::Add(const std::string& owner, int64_t bytes) {
   const absl::MutexLock lock(&mutex_);
   used_ += bytes;
+  free_expires_ = absl::InfinitePast();
   of_owners_[owner] += bytes;
 }
 
 absl::Status DiskBudget::CheckRoom(const std::string& owner, int64_t bytes) const {
+  const bool keeps_reserve = KeepsReserve(bytes);
   const int64_t quota = tokens_.QuotaOf(owner).disk_bytes;
-  const absl::MutexLock lock(&mutex_);
+  mutex_.Lock();
   const auto own = of_owners_.find(owner);
   const bool is_over_quota = (own == of_owners_.end() ? 0 : own->second) + bytes > quota;
-  if (!is_over_quota && used_ + bytes <= limit_) return absl::OkStatus();
+  const bool is_within = !is_over_quota && used_ + bytes <= limit_;
+  mutex_.Unlock();
+  if (is_within) return keeps_reserve ? absl::OkStatus() : FullDiskError();
   const int64_t most = is_over_quota ? quota : limit_;
   const std::string budget =
       absl::StrCat(is_over_quota ? "the disk quota of " + owner : "the server's disk budget", ", ",

@@ -16,7 +16,6 @@ std::filesystem::path FrameLog::CheckpointPath(int32_t frame) const {
 
 void FrameLog::Load(const v1::SessionRecord& record) {
   const absl::MutexLock lock(&mutex_);
-  std::vector<int64_t> sizes;
   for (const auto& [entry, start] : journal_.Read()) {
     if (!entry.has_header()) {
       released_ = std::clamp<int64_t>(int64_t{entry.released_through()} + 1 - first_frame_, 0,
@@ -24,8 +23,7 @@ void FrameLog::Load(const v1::SessionRecord& record) {
       continue;
     }
     headers_.push_back(entry.header());
-    starts_.push_back(start);
-    sizes.push_back(entry.bytes());
+    files_.push_back({start, entry.bytes(), entry.digest()});
   }
   const auto is_sound = [&](int64_t index) {
     const v1::FrameHeader& header = headers_[index];
@@ -33,7 +31,8 @@ void FrameLog::Load(const v1::SessionRecord& record) {
                                               &v1::SessionRecord::Cut::revision);
     return header.frame() == first_frame_ + index && header.revision() <= record.revision() &&
            (cut == record.cuts().end() || header.frame() <= cut->last_kept()) &&
-           (index < released_ || folder_->Count(ParticlesPath(header.frame())) == sizes[index]);
+           (index < released_ ||
+            folder_->Count(ParticlesPath(header.frame())) == files_[index].bytes);
   };
   int64_t count = 0;
   while (count < std::ssize(headers_) && is_sound(count)) ++count;
@@ -43,7 +42,14 @@ void FrameLog::Load(const v1::SessionRecord& record) {
 }
 
 absl::Status FrameLog::Publish(const v1::FrameHeader& header) {
+  ASSIGN_OR_RETURN(const wire::RecordReader file,
+                   wire::RecordReader::Open({ParticlesPath(header.frame())}));
+  return Append(header, file.Digest());
+}
+
+absl::Status FrameLog::Append(const v1::FrameHeader& header, uint64_t digest) {
   v1::LogEntry entry;
+  entry.set_digest(digest);
   *entry.mutable_header() = header;
   entry.set_bytes(folder_->Count(ParticlesPath(header.frame())));
   if (header.has_checkpoint()) folder_->Count(CheckpointPath(header.frame()));
@@ -53,7 +59,7 @@ absl::Status FrameLog::Publish(const v1::FrameHeader& header) {
     RETURN_IF_ERROR(journal_.Append(entry));
     folder_->Count(journal_.path());
   }
-  starts_.push_back(start);
+  files_.push_back({start, entry.bytes(), digest});
   headers_.push_back(header);
   return absl::OkStatus();
 }
@@ -61,9 +67,11 @@ absl::Status FrameLog::Publish(const v1::FrameHeader& header) {
 absl::Status FrameLog::Share(const FrameLog& source, v1::FrameHeader header, int64_t revision) {
   const int32_t frame = header.frame();
   bool is_released = false;
+  uint64_t digest = 0;
   {
     const absl::MutexLock lock(&source.mutex_);
     if (!source.Holds(header)) return absl::NotFoundError("an edit has outdated it");
+    digest = source.files_[frame - source.first_frame_].digest;
     is_released = frame - source.first_frame_ < source.released_;
     RETURN_IF_ERROR(is_released ? wire::MakeFolders(folder_->path())
                                 : folder_->Link(source.ParticlesPath(frame), ParticlesPath(frame)));
@@ -72,7 +80,7 @@ absl::Status FrameLog::Share(const FrameLog& source, v1::FrameHeader header, int
         folder_->Link(source.CheckpointPath(frame), CheckpointPath(frame)).ok());
   }
   header.set_revision(revision);
-  RETURN_IF_ERROR(Publish(header));
+  RETURN_IF_ERROR(Append(header, digest));
   if (is_released) Release(frame);
   return absl::OkStatus();
 }
@@ -91,9 +99,9 @@ void FrameLog::Rewind(int32_t last_kept) {
 
 void FrameLog::CutTo(int64_t count) {
   if (count >= std::ssize(headers_)) return;
-  if (folder_->is_durable()) journal_.Cut(starts_[count]);
+  if (folder_->is_durable()) journal_.Cut(files_[count].journal_start);
   for (; std::ssize(headers_) > count; headers_.pop_back()) RemoveFiles(headers_.back().frame());
-  starts_.resize(count);
+  files_.resize(count);
   released_ = std::min(released_, count);
   if (released_ > 0) NoteReleased().IgnoreError();
 }
@@ -166,6 +174,11 @@ void FrameLog::Release(int32_t through_frame) {
   if (!is_noted) NoteReleased().IgnoreError();
 }
 
+int64_t FrameLog::newest_bytes() const {
+  const absl::MutexLock lock(&mutex_);
+  return files_.empty() ? 0 : std::max<int64_t>(files_.back().bytes, 0);
+}
+
 int32_t FrameLog::first_kept_frame() const {
   const absl::MutexLock lock(&mutex_);
   return first_frame_ + static_cast<int32_t>(released_);
@@ -176,16 +189,22 @@ void FrameLog::RemoveFiles(int32_t frame) const {
   folder_->Remove(CheckpointPath(frame));
 }
 
-absl::StatusOr<wire::RecordReader> FrameLog::Open(const v1::FrameHeader& header,
-                                                  const std::filesystem::path& path) const {
+absl::StatusOr<wire::RecordReader> FrameLog::Open(const v1::FrameHeader& header) const {
   const absl::MutexLock lock(&mutex_);
+  if (absl::IsNotFound(closed_)) return closed_;
   if (!Holds(header)) {
     return absl::NotFoundError(absl::StrCat("an edit has outdated frame ", header.frame()));
   }
   if (header.frame() - first_frame_ < released_) {
     return absl::NotFoundError(absl::StrCat("frame ", header.frame(), " has been released"));
   }
-  return wire::RecordReader::Open({path});
+  const std::filesystem::path path = ParticlesPath(header.frame());
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error)
+    return absl::DataLossError("its file is gone");
+  ASSIGN_OR_RETURN(wire::RecordReader file, wire::RecordReader::Open({path}));
+  const uint64_t digest = files_[header.frame() - first_frame_].digest;
+  if (digest != 0 && file.Digest() != digest) return absl::DataLossError("its file is another");
+  return file;
 }
 
 void FrameLog::Subscribe(std::weak_ptr<Listener> listener) {

@@ -73,13 +73,22 @@ class FrameLog {
 
   void Release(int32_t through_frame);
   int32_t first_kept_frame() const;
-  // Opens one of the paths above, if the frame stands and has not been released.
-  absl::StatusOr<wire::RecordReader> Open(const v1::FrameHeader& header,
-                                          const std::filesystem::path& path) const;
+  // Of the newest frame's particles.
+  int64_t newest_bytes() const;
+  // Opens a frame's particles, if it stands and has not been released. DATA_LOSS where the file is
+  // not the one that was published.
+  absl::StatusOr<wire::RecordReader> Open(const v1::FrameHeader& header) const;
 
   void Subscribe(std::weak_ptr<Listener> listener);
 
  private:
+  // What the journal says of a frame's particles, and where.
+  struct File {
+    int64_t journal_start, bytes;
+    uint64_t digest;
+  };
+
+  absl::Status Append(const v1::FrameHeader& header, uint64_t digest);
   void RemoveFiles(int32_t frame) const;
   absl::Status NoteReleased() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CutTo(int64_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -90,8 +99,8 @@ class FrameLog {
   mutable absl::Mutex mutex_;
   std::vector<v1::FrameHeader> headers_ ABSL_GUARDED_BY(mutex_);
   Journal journal_ ABSL_GUARDED_BY(mutex_);
-  // Of each header's entry in it.
-  std::vector<int64_t> starts_ ABSL_GUARDED_BY(mutex_);
+  // Beside each header.
+  std::vector<File> files_ ABSL_GUARDED_BY(mutex_);
   int64_t released_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Status closed_ ABSL_GUARDED_BY(mutex_);

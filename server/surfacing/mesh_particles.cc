@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/rpc/units.h"
 #include "server/scene/load_asset.h"
@@ -28,9 +29,9 @@ absl::StatusOr<SurfacingOrder> ReadOrder(const v1::MeshParticlesRequest& request
 }
 
 // Repeats `attempt` while the server is full.
-absl::Status WhenFree(const MeshCall& call, absl::FunctionRef<absl::Status()> attempt) {
+absl::Status WhenFree(absl::FunctionRef<absl::Status()> attempt) {
   for (const absl::Time end = absl::Now() + kMostWait;; absl::SleepFor(absl::Milliseconds(20))) {
-    if (call.is_cancelled()) return absl::CancelledError("the client went away");
+    PollInterrupt();
     absl::Status outcome = attempt();
     if (!absl::IsResourceExhausted(outcome) || absl::Now() > end) return outcome;
   }
@@ -44,7 +45,7 @@ absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall&
   ASSIGN_OR_RETURN(const v1::SessionOptions options, facilities.devices.Resolve({}));
   const auto ticket = facilities.scheduler.Enqueue(
       {call.owner, is_interactive, 0, 0, {options.devices(0)}, false, 0});
-  RETURN_IF_ERROR(WhenFree(call, [&] {
+  RETURN_IF_ERROR(WhenFree([&] {
     const char* obstacle = ticket->waiting_for();
     return obstacle == nullptr
                ? absl::OkStatus()
@@ -59,8 +60,7 @@ absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall&
     // It holds no turn while it waits.
     watch.End();
     // A GPU holds the grid, and the host the mesh on its way out: about half each.
-    absl::Status grown =
-        WhenFree(call, [&] { return ticket->Grow(bytes, IsGpu(name) ? bytes / 2 : 0); });
+    absl::Status grown = WhenFree([&] { return ticket->Grow(bytes, IsGpu(name) ? bytes / 2 : 0); });
     watch.Begin(facilities.scheduler.TurnstileOf(name), call.owner, is_interactive, nullptr);
     if (grown.ok() || absl::IsCancelled(grown)) return grown;
     return absl::Status(

@@ -10,7 +10,6 @@ struct MeshCall {
   std::string owner;
   // The one that the request names, if any.
   Session* session;
-  absl::FunctionRef<bool()> is_cancelled;
   absl::FunctionRef<absl::Status(const v1::MeshPart&)> send;
 };
 

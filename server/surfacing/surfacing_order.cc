@@ -112,7 +112,7 @@ absl::StatusOr<wire::Frame> ReadFrame(const v1::MeshParticlesRequest& request, S
     return name == "position" || name == "velocity" || name == "id" || name == "object" ||
            std::ranges::count(request.options().attributes(), name) > 0;
   };
-  absl::StatusOr<wire::RecordReader> file = log.Open(*header, log.ParticlesPath(number));
+  absl::StatusOr<wire::RecordReader> file = log.Open(*header);
   if (absl::IsNotFound(file.status()))
     return absl::FailedPreconditionError(file.status().message());
   wire::Frame frame{*header};

@@ -17,6 +17,7 @@ import rigid
 import roofline
 import sand
 import scenes
+import stopping
 from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
 
 # What SPlisHSPlasH's lattice puts in the same block.
@@ -101,6 +102,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "emulated": lambda asked: emulated.measure_host_work(asked.repeats),
     "rigid": lambda asked: rigid.measure_pile(asked.repeats, asked.jolt_seconds),
     "service": lambda _: run_program("sessions that share two threads", "service_bench"),
+    "stopping": lambda asked: stopping.measure_all(asked.repeats),
     "cluster": lambda asked: cluster.measure_all(asked.repeats),
     "caches": lambda asked: caches.measure_writing(asked.repeats),
     "surfaces": lambda asked: caches.measure_surfacing(asked.repeats),

@@ -1,6 +1,7 @@
 """OpenUSD checks what the command writes, and finds the same points through the root layer."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -68,6 +69,45 @@ class OpenUsd(unittest.TestCase):
                 UsdGeom.PrimvarsAPI(prims[0]).GetPrimvar("heat").GetInterpolation(), "vertex"
             )
             assert_array_equal(UsdGeom.Mesh(prims[2]).GetFaceVertexCountsAttr().Get(1), [4] * 25)
+
+    def test_a_packed_root_layer_is_replaced_only_as_we_wrote_it(self):
+        self.write("--out", "first.#.usda")
+        old = Path(__file__).parents[1] / "fixtures/version-1"
+        for name in ("d.usdc", "d.manifest.usdc"):
+            shutil.copy(old / "indexes" / name, self.folder)
+        command = [Path(os.environ["BIN"], "spindrift"), "run", old / "scene.yaml"]
+
+        def code(pattern):
+            flags = ["--set=frames=2", "--progress=none", "--out", pattern]
+            return subprocess.run([*command, *flags], cwd=self.folder).returncode
+
+        self.assertEqual([code("d.#.usdc"), code("d.#.usdc")], [0, 0])
+        stage = self.open("d.usdc")
+        stage.DefinePrim("/World/light", "SphereLight")
+        stage.Save()
+        Usd.Stage.CreateNew(str(self.folder / "mine.usdc")).Save()
+        self.assertEqual([code("d.#.usdc"), code("mine.#.usdc")], [2, 2])
+
+    def test_every_layer_of_a_collider_is_an_input(self):
+        self.write("--out", "first.#.usda")
+        inner = Usd.Stage.CreateNew(str(self.folder / "inner.usda"))
+        mesh = UsdGeom.Mesh.Define(inner, "/floor")
+        mesh.CreatePointsAttr([(0, 0, 0), (1, 0, 0), (0, 0, 1)])
+        mesh.CreateFaceVertexCountsAttr([3])
+        mesh.CreateFaceVertexIndicesAttr([0, 1, 2])
+        inner.Save()
+        (self.folder / "outer.usda").write_text("#usda 1.0\n(subLayers = [@inner.usda@])\n")
+        (self.folder / "on.yaml").write_text(
+            "{frames: 1, spacing: 0.1, colliders: [{shape: {mesh: {file: outer.usda}}}],"
+            " objects: [{name: a, particles: {}, points: {positions: [0, 1, 0]}}]}"
+        )
+        done = subprocess.run(
+            [Path(os.environ["BIN"], "spindrift"), "run", "on.yaml", "--out", "inner.usda"],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
+        self.assertIn("inner.usda would overwrite", done.stderr)
 
     def test_a_frame_opens_alone(self):
         self.write("--out", "a.usd", "--frames", "-2", "--surface", "mesh.usda")

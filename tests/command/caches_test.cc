@@ -108,7 +108,7 @@ TEST_F(CacheCommands, MistakesAreNamedAndWriteNothing) {
         {"run tank.yaml --out o/#.ply --unit furlong", "a number of metres"},
         {"convert in/#.ply --out o/#.bgeo --frames 1-3", "has no frame 3"},
         {"convert in/#.ply --out o/a.bgeo", "add a frame number"},
-        {"convert in/#.ply --out in/#.ply", "is what is being read"},
+        {"convert in/#.ply --out in/#.ply", "in/1.ply would overwrite an input"},
         {"convert in/#.prt --out 'o/{object}.#.ply'", "names its objects"},
         {"convert in/#.bgeo --out o/#.ply", "no files such as in/1.bgeo"},
         {"convert in/#.vdb --out o/#.ply", "must end in"},

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <absl/strings/str_replace.h>
+
 #include "proto/files/checkpoint_file.h"
 #include "tests/command/run_fixture.h"
 
@@ -125,11 +127,50 @@ TEST_F(Resume, StartsANewOutputAtTheCheckpointAndSaysSo) {
   EXPECT_TRUE(AreSame(FilesIn(folder / "new"), FilesIn(folder / "out")));
 }
 
-TEST_F(Resume, SaysSoWhenANewOutputHasAnotherRunsFiles) {
+TEST_F(Resume, GoesBackWhenANewOutputHasAnotherRunsFiles) {
   Expect("spindrift run tank.yaml --out other/#.ply --set 'gravity=[0, -1, 0]'", 0);
   Expect(run + "--set frames=10", 0);
-  Expect(run + "--out other/#.ply", 0, "left as another run wrote them");
-  EXPECT_TRUE(Contents(folder / "other/10.ply") == Contents(folder / "out/10.ply"));
+  Expect(run + "--out other/#.ply", 0, "starting from the first frame");
+  EXPECT_TRUE(AreSame(FilesIn(folder / "other"), FilesIn(folder / "out")));
+}
+
+TEST_F(Resume, KnowsItsFilesUnderAnotherName) {
+  Expect(run + "--set frames=10", 0);
+  fs::rename(folder / "out", folder / "moved");
+  Expect("spindrift run tank.yaml --checkpoint saved --out $PWD/moved/#.ply --frames 1-12", 0,
+         "resuming from frame 10");
+  fs::rename(folder / "moved", folder / "out");
+  ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, WritesAgainWhatWasCutShortAlteredOrReplaced) {
+  const std::string all =
+      "--samples 2 --resolution 64x48 --out D/#.png --out D/a.#.usda --surface D/#.obj ";
+  const std::string own = run + absl::StrReplaceAll(all, {{"D/", "out/"}});
+  Expect(own + "--set frames=10", 0);
+  for (const char* damage :
+       {"truncate -s 100 out/3.ply", "truncate -s -1 out/2.500.ply", "truncate -s 50 out/9.png",
+        "printf X | dd of=out/5.obj bs=1 seek=999 conv=notrunc", "cp out/a.1.usda out/a.2.usda",
+        "spindrift run tank.yaml --out out/#.ply --frames 4-6 --set 'gravity=[0, -1, 0]'"}) {
+    SCOPED_TRACE(damage);
+    Expect(damage, 0);
+    Expect(own, 0, "not resuming from frame");
+  }
+  Expect(own, 0, "resuming from frame 12");
+  ExpectUnbrokenSequence(absl::StrReplaceAll(all, {{"D/", "whole/"}}));
+}
+
+TEST_F(Resume, ReadsBackTheFramesOfACheckpointWithoutChecksums) {
+  Expect(run + "--set frames=4", 0);
+  const auto forget = [&] {
+    EditHeader("saved/frame.0004.ckpt", [](auto& header) { header.clear_output_digests(); });
+  };
+  forget();
+  Expect(run + "--set frames=4", 0, "resuming from frame 4");
+  forget();
+  fs::resize_file(folder / "out/2.ply", 1000);
+  Expect(run, 0, "lacks frame 2");
+  ExpectUnbrokenSequence();
 }
 
 TEST_F(Resume, RemarksOnAnotherReleaseAndRefusesANewerFormat) {

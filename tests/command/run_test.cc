@@ -29,7 +29,10 @@ TEST_F(Command, WritesPlySortedById) {
   } rows[512];
   EXPECT_THAT(NamesIn("new/földer"), ElementsAre("a.0001.ply", "a.0009.ply"));
   for (const char* name : {"a.0009.ply", "a.0001.ply"}) {
-    const std::string bytes = Contents(folder / "new/földer/" + name);
+    std::string bytes = Contents(folder / "new/földer/" + name);
+    const std::string hashes = bytes.substr(bytes.find("comment hash "), 53);
+    ASSERT_THAT(hashes, testing::MatchesRegex("comment hash [0-9a-f]{16} after [0-9a-f]{16}\n"));
+    bytes.erase(bytes.find(hashes), hashes.size());
     ASSERT_EQ(bytes.substr(0, header.size()), header);
     ASSERT_EQ(bytes.size(), header.size() + sizeof rows);
     std::memcpy(rows, &bytes[header.size()], sizeof rows);
@@ -97,7 +100,7 @@ TEST_F(Command, RefusesBadInputWithItsCauseAndWritesNothing) {
       {"--devices cuda:63", "cuda:63 is not available"},
       {"--voxel-size nan", "--voxel-size: expected a number from 1e-09 to 1e+09, not nan"},
       {"--unit km", "--unit: the unit must be"},
-      {"--trace ./tank.yaml", "--trace ./tank.yaml would overwrite the scene"},
+      {"--trace ./tank.yaml", "--trace: ./tank.yaml would overwrite the input"},
       {"--server http://127.0.0.1:1", "HOST:PORT, not by a URL"},
       {"--set 'edits=[{frame: 1, add: water, particles: {positions: [[0, 1], [2, 3], [4, 5]]}}]'",
        "each row of positions must be three numbers"},

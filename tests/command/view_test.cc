@@ -3,6 +3,7 @@
 
 #include "client/rpc/client.h"
 #include "tests/command/run_fixture.h"
+#include "tests/harness/http.h"
 
 namespace spindrift::test {
 namespace {
@@ -82,6 +83,26 @@ TEST_F(View, OfACheckpointedJobCanOnlyWatch) {
   EXPECT_TRUE(absl::IsFailedPrecondition(SetAtFrame5("gravity", {0, 0, 0})));
   EXPECT_TRUE(fs::exists(folder / "saved/frame.0012.ckpt"));
   EXPECT_THAT(Interrupt().output, HasSubstr("can watch but not edit"));
+}
+
+TEST_F(View, OfAPrivateServerLetsInOnlyThoseWhoHaveItsUrl) {
+  job.emplace(folder, "exec spindrift run tank.yaml --view");
+  const std::string url = job->AwaitLine("View it at http://127.0.0.1:");
+  ASSERT_THAT(url, testing::MatchesRegex("[0-9]+/\\?token=[0-9a-f]{32}#session=[0-9a-f]{16}"));
+  const std::string token = url.substr(url.find('=') + 1, 32);
+  const auto list = [&](const std::string& credential) {
+    const HttpConnection connection(std::stoi(url));
+    connection.Call("ListSessions", v1::ListSessionsRequest(), "Host: localhost\r\n" + credential);
+    return connection.ReadAll();
+  };
+  EXPECT_THAT(list(""), HasSubstr("grpc-status: 16"));
+  EXPECT_THAT(list("Authorization: Bearer " + token.substr(1) + "\r\n"),
+              HasSubstr("grpc-status: 16"));
+  EXPECT_THAT(list("Authorization: Bearer " + token + "\r\n"),
+              HasSubstr(url.substr(url.rfind('=') + 1)));
+  // Other users can read every command line.
+  EXPECT_THAT(Shell(folder, "cat /proc/*/cmdline").output, testing::Not(HasSubstr(token)));
+  Interrupt();
 }
 
 TEST_F(View, NeedsAnHttpPort) {

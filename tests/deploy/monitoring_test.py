@@ -42,7 +42,7 @@ class Monitoring(unittest.TestCase):
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        (self.folder / "tokens").write_text("sesame ada\n")
+        (self.folder / "tokens").write_text("open-sesame-please ada\n")
         server = self.start(BIN / "spindrift-server", "--listen=127.0.0.1:0", "--http=127.0.0.1:0",
                             "--state-dir=state", "--tokens=tokens", "--log-level=off",
                             stdout=subprocess.PIPE)
@@ -52,7 +52,8 @@ class Monitoring(unittest.TestCase):
     def run_a_scene(self):
         subprocess.run([BIN / "spindrift", "run", ROOT / "examples/surge-front.yaml",
                         "--set=frames=3", "--set=spacing=0.03", "--progress=none",
-                        "--token=sesame", "--server", self.address], check=True)
+                        "--token=open-sesame-please", "--server", self.address],
+                       check=True)
 
     @unittest.skipUnless(PROMTOOL, "no promtool")
     def test_promtool_accepts_the_metrics_the_configuration_and_the_rules(self):
@@ -100,7 +101,7 @@ class Monitoring(unittest.TestCase):
     def test_grpcurl_drives_a_session_by_reflection_alone(self):
         def call(method, **request):
             return subprocess.check_output(
-                [GRPCURL, "-plaintext", "-H", "authorization: Bearer sesame", "-d",
+                [GRPCURL, "-plaintext", "-H", "authorization: Bearer open-sesame-please", "-d",
                  json.dumps(request), self.address, f"spindrift.v1.Spindrift/{method}"], text=True)
 
         box = {"box": {"min": [0, 0, 0], "max": [0.2, 0.2, 0.2]}}

@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 
+#include "gpu/device/interrupt.h"
 #include "server/session/device_check.h"
 #include "tests/emulator/step_counts.h"
 #include "tests/gpu/test_kernels.h"
@@ -171,6 +172,21 @@ TEST(CudaMemory, ThatRunsOutAtAnyMomentIsReportedAsSuchAndLeavesTheGpuSound) {
     }
     EXPECT_GT(failures, 5) << fault;
   }
+  EXPECT_OK(server::CheckDeviceAgainstCpu(Hardware(1), "cuda:0"));
+}
+
+TEST(CudaInterrupt, HaltsTheKernelsThatAreQueuedAndLeavesTheGpuSound) {
+  const std::unique_ptr<Device> gpu = std::move(EmulatedGpus(1)[0]);
+  const std::unique_ptr<Device> witness = Must(Hardware(1).Open("cuda:0"));
+  Buffer<uint32_t> values(*gpu, std::vector<uint32_t>(100, 5));
+  gpu->Launch("add", {0, 100}, AddOne{values, values});
+  EXPECT_OK(gpu->Sync());
+  gpu->Launch("add", {0, 100}, AddOne{values, values});
+  const InterruptScope scope([] { return absl::CancelledError(); });
+  EXPECT_TRUE(absl::IsCancelled(gpu->Sync()));
+  const InterruptScope shield(nullptr);
+  HostBuffer<uint32_t> host(*witness);
+  EXPECT_THAT(Must(host.Read(values.data(), 100)), testing::Each(6));
   EXPECT_OK(server::CheckDeviceAgainstCpu(Hardware(1), "cuda:0"));
 }
 

@@ -10,6 +10,26 @@
 
 namespace spindrift::test {
 
+double CpuSecondsOf(pid_t id) {
+  clockid_t clock = 0;
+  timespec time = {};
+  if (clock_getcpuclockid(id, &clock) != 0 || clock_gettime(clock, &time) != 0)
+    throw std::runtime_error("the process has ended");
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+void AwaitWork(pid_t id, double seconds) {
+  const double end = CpuSecondsOf(id) + seconds;
+  for (int polls = 0; CpuSecondsOf(id) < end; usleep(10'000)) {
+    if (++polls > 6000) throw std::runtime_error("the process does no work");
+  }
+}
+
+void AwaitIdle(pid_t id) {
+  for (double before = -1; CpuSecondsOf(id) > before + 0.02; usleep(300'000))
+    before = CpuSecondsOf(id);
+}
+
 Process::Process(const Scratch& folder, const std::string& command) {
   fs::create_directories(folder / "tmp");
   std::string script =

@@ -42,6 +42,13 @@ class Process {
   std::string output_;
 };
 
+// The processor time that a process has used so far.
+double CpuSecondsOf(pid_t id);
+// These poll. The first returns once it has used so much more, and the second once it uses next to
+// none.
+void AwaitWork(pid_t id, double seconds);
+void AwaitIdle(pid_t id);
+
 inline Outcome Shell(const Scratch& folder, const std::string& command) {
   return Process(folder, command).Wait();
 }

@@ -39,6 +39,10 @@ double RootMeanSquare(const std::vector<Vec3d>& vectors);
 client::SceneFile SceneFrom(const std::string& yaml,
                             const std::vector<std::string>& overrides = {});
 client::SceneFile Example(const std::string& name, const std::vector<std::string>& overrides = {});
+// The text of one in tests/runaways/.
+inline std::string RunawayScene(const std::string& name) {
+  return Contents(kSourceRoot / "tests/runaways" / (name + ".yaml"));
+}
 
 // A private server's, shared by the tests of one process. It has cpu, strict:0 and strict:1.
 const client::Client& SharedClient();

@@ -120,6 +120,30 @@ TEST_P(AtomicFiles, AreAlwaysWholeWhileManyWriteOnePath) {
   EXPECT_EQ(FilesIn(folder.path()).size(), 1);
 }
 
+TEST_P(AtomicFiles, KeepTheModeOfWhatTheyReplaceEvenWhileTheyAreWritten) {
+  fs::permissions(path, fs::perms::owner_read);
+  OnTheDisk([&] {
+    wire::AtomicFile file = Must(wire::AtomicFile::Create(path));
+    for (const auto& entry : fs::directory_iterator(folder.path()))
+      EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read);
+    EXPECT_OK(file.Write("new"));
+    EXPECT_OK(file.Commit(true));
+  });
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read);
+  ExpectOnly("new");
+}
+
+TEST_P(AtomicFiles, SyncTheFoldersThatTheyMake) {
+  const auto create = [&](const std::string& name) {
+    prctl(PR_SET_DUMPABLE, 0);
+    Intercept(SYS_fsync, SECCOMP_RET_KILL_PROCESS);
+    OnTheDisk([&] { Must(wire::AtomicFile::Create(folder / name)); });
+    _exit(0);
+  };
+  EXPECT_EXIT(create("other"), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(create("new/file"), testing::KilledBySignal(SIGSYS), "");
+}
+
 INSTANTIATE_TEST_SUITE_P(On, AtomicFiles, testing::Bool(), [](const auto& test) {
   return test.param ? "network_disk" : "local_disk";
 });

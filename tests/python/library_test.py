@@ -2,18 +2,20 @@
 
 import json
 import random
+import signal
 import subprocess
 import tempfile
 import threading
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spindrift
-from servers import ROOT, NamedServer, hashes_by_command
+from servers import BIN, ROOT, NamedServer, hashes_by_command
 from spindrift import scene_files
 from spindrift.wire import discovery
 
@@ -206,6 +208,47 @@ class Remote(WithFolder):
                     named.stop()
                     named.start()
         self.assertEqual(seen, hashes_by_command(tank(150).save(self.folder / "scene")))
+
+    def test_run_simulates_only_a_few_frames_ahead_of_its_reader(self):
+        with spindrift.connect() as server:
+            frames = spindrift.run(tank(2000), server)
+            next(frames)
+            session = server.session(server.sessions()[0])
+            while not session.status().waiting_for and session.status().state != "finished":
+                time.sleep(0.01)
+            self.assertLessEqual(session.status().latest_frame, session.first_frame + 4)
+            frames.close()
+
+    def test_a_private_server_that_freezes_fails_its_calls(self):
+        with mock.patch("spindrift.programs._MAX_SILENT_SECONDS", 2), spindrift.connect() as server:
+            server._private._process.send_signal(signal.SIGSTOP)
+            server.channel.patience = 0
+            with self.assertRaises(spindrift.Unavailable):
+                server.sessions()
+
+    def test_the_url_of_a_private_viewer_is_all_that_it_takes(self):
+        command = [BIN / "spindrift", "run", tank().save(self.folder / "a"), "--view"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
+            try:
+                url = job.stdout.readline().split()[-1]
+                with spindrift.connect(url) as server:
+                    self.assertEqual(server.sessions(), [url.rpartition("=")[2]])
+                with self.assertRaisesRegex(spindrift.BadInput, "needs the token"):
+                    spindrift.connect(url.partition("?")[0])
+            finally:
+                job.terminate()
+                job.communicate()
+
+    def test_a_loaded_scene_says_what_it_cannot_do_and_its_files_are_spared(self):
+        path = tank().save(self.folder / "a")
+        scene = spindrift.load(path)
+        with self.assertRaisesRegex(spindrift.BadInput, "can only have values set"):
+            scene.add("objects", "dust", particles={})
+        with self.assertRaisesRegex(spindrift.BadInput, "cannot be saved"):
+            scene.save(self.folder / "b")
+        with spindrift.connect() as server, server.create(scene) as session:
+            with self.assertRaisesRegex(spindrift.BadInput, "would overwrite"):
+                session.write("--stats", path)
 
     def test_tokens_and_tls(self):
         token = "t" * 200

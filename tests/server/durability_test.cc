@@ -297,6 +297,43 @@ TEST_F(Durability, AFrameThatRotsOrGoesIsComputedAgainWhenItIsRead) {
   EXPECT_EQ(Metric("session_events_total{event=\"repaired\"}"), 2);
 }
 
+TEST_F(Durability, AFrameThatHasBeenSwappedForAnotherIsComputedAgain) {
+  Start("--state-dir state");
+  const std::string id = Expect("spindrift submit puddle.yaml");
+  const std::string other = Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
+  Expect("spindrift fetch " + other +
+         " && spindrift fetch --out sound/#.ply --surface sound/#.obj " + id);
+  const auto swap_in = [&](const std::string& from) {
+    Expect("cd state/sessions; cp " + from + " " + id + "/5.frame");
+  };
+  for (const std::string& from : {id + "/6.frame", other + "/5.frame"}) {
+    for (const bool restarts : {false, true}) {
+      if (restarts) Stop(SIGTERM);
+      swap_in(from);
+      if (restarts) StartAgain();
+      Expect("spindrift fetch --surface out/#.obj " + id);
+      swap_in(from);
+      Expect("spindrift fetch --out out/#.ply " + id);
+      EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "sound")));
+    }
+  }
+}
+
+TEST_F(Durability, AReaderOfASessionThatIsRemovedHearsOfNoDamage) {
+  Start("--state-dir state");
+  const client::Client client = Connect();
+  const std::string id =
+      Must(client.Create(Puddle(400, {"spacing=0.01", "fps=5000"}), Submitted())).id();
+  AwaitState(client, id, v1::Session::FINISHED);
+  v1::StreamFramesRequest request;
+  request.set_session(id);
+  const std::unique_ptr<client::FrameStream> stream = client.Frames(request);
+  absl::Status outcome = stream->Next().status();
+  EXPECT_OK(client.Delete(id));
+  for (int frame = 0; outcome.ok() && frame < 400; ++frame) outcome = stream->Next().status();
+  EXPECT_EQ(outcome.ToString(), "NOT_FOUND: the session was deleted");
+}
+
 TEST_F(Durability, WhatCannotBeMendedIsNamedAndLeftAloneAndHarmsNoOtherSession) {
   Start("--state-dir state");
   const client::Client client = Connect("", 60);
@@ -323,7 +360,7 @@ TEST_F(Durability, WhatCannotBeMendedIsNamedAndLeftAloneAndHarmsNoOtherSession) 
 TEST_F(Durability, AFullDiskFailsASessionClearlyAndItResumesOnceThereIsRoom) {
   const std::string small_disk = OnSmallDisk("2m");
   if (small_disk.empty()) GTEST_SKIP() << "cannot mount a small file system here";
-  Start("--state-dir state", small_disk);
+  Start("--state-dir state --disk-reserve 0", small_disk);
   const client::Client client = Connect();
   const std::string filler = absl::StrCat("/proc/", server->id(), "/cwd/state/filler");
   std::ofstream(filler) << std::string(1'800'000, 'x');

@@ -119,7 +119,7 @@ TEST_F(LargeSession, IsPreviewedEditedAndRestartedFromItsStoredSnapshot) {
 TEST_F(LargeSession, ThatFillsTheDiskStillGivesACheckpointAndGoesOnFromIt) {
   const std::string small_disk = OnSmallDisk("80m");
   if (small_disk.empty()) GTEST_SKIP() << "cannot mount a small file system here";
-  Start("--state-dir state --devices cpu", small_disk);
+  Start("--state-dir state --devices cpu --disk-reserve 0", small_disk);
   const client::Client client = Connect();
   const std::string id = Must(client.Create(SceneFrom(kLarge), Interactive())).id();
   Must(client.Step(id, 1));

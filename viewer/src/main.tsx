@@ -1,12 +1,14 @@
 import { render } from "preact";
 
-import { watchDirectory } from "./state/directory";
-import { followAddress } from "./state/workspace";
+import { onTokenOfOtherTab } from "./server/rpc";
+import { signIn, watchDirectory } from "./state/directory";
+import { followAddress, followSignIn } from "./state/workspace";
 import { App } from "./ui/app";
 import { onKey } from "./ui/shortcuts";
 
 addEventListener("hashchange", () => void followAddress());
 addEventListener("keydown", onKey);
-void followAddress();
+onTokenOfOtherTab((text) => void signIn(text));
+followSignIn();
 void watchDirectory();
 render(<App />, document.body);

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 from pathlib import Path
 from typing import Mapping, Union
 
@@ -12,10 +13,14 @@ PathLike = Union[str, "os.PathLike[str]"]
 
 
 def write(path: Path, data: bytes) -> None:
+    """A replaced file keeps its mode. A link stays, and its target is written."""
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

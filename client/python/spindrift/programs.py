@@ -3,12 +3,22 @@ from __future__ import annotations
 
 import os
 import secrets
+import select
 import shutil
+import signal
+import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 from .errors import BadInput, Error
+from .wire import discovery
+
+# Seconds are counted one by one, since a farm may suspend this process and its server together.
+_MAX_START_SECONDS = 600
+_MAX_SILENT_SECONDS = 20
+_MAX_END_SECONDS = 7
 
 
 def find(name: str, folder: str = "") -> str:
@@ -41,6 +51,7 @@ class PrivateServer:
     """It ends with this process, however that ends. Other users of the machine lack its token."""
 
     def __init__(self, flags: list[str], folder: str = "") -> None:
+        self._has_stopped = threading.Event()
         self.token = secrets.token_hex(24)
         with tempfile.NamedTemporaryFile("w") as tokens:
             tokens.write(f"{self.token} local admin\n")
@@ -59,14 +70,43 @@ class PrivateServer:
             )
             assert self._process.stdout is not None
             with self._process.stdout as output:
+                seconds = range(_MAX_START_SECONDS)
+                if not any(select.select([output], [], [], 1)[0] for _ in seconds):
+                    self._process.kill()
                 line = output.readline().decode(errors="replace").strip()
         self.address = line.removeprefix("listening on ")
         if self.address == line:
             self.stop()
             kind = BadInput if self._process.returncode == 2 else Error
             raise kind(line.removeprefix("error ") or "spindrift-server ended before it was ready")
+        threading.Thread(target=self._watch, name="spindrift server", daemon=True).start()
 
     def stop(self) -> None:
+        self._has_stopped.set()
         assert self._process.stdin is not None
         self._process.stdin.close()
-        self._process.wait()
+        # One that has been suspended must go on, to remove its files.
+        self._process.send_signal(signal.SIGCONT)
+        try:
+            self._process.wait(_MAX_END_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _watch(self) -> None:
+        """Kills a server that has frozen, so that its calls fail instead of waiting for ever."""
+        silent = 0
+        while silent < _MAX_SILENT_SECONDS:
+            if self._has_stopped.wait(0 if silent else 1):
+                return
+            try:
+                with socket.socket(socket.AF_UNIX) as link:
+                    link.settimeout(1)
+                    link.connect(self.address.removeprefix("unix:"))
+                    discovery.http_address(link, self.token)
+                silent = 0
+            except (socket.timeout, BlockingIOError):
+                silent += 1
+            except OSError:
+                return
+        self._process.kill()

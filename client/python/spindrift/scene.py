@@ -5,7 +5,7 @@ import copy
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, NoReturn, Union
 
 from . import scene_files
 from .errors import BadInput
@@ -22,6 +22,8 @@ class Bundle:
     # By their paths. The scene's own comes last.
     files: dict[str, bytes]
     overrides: list[str] = field(default_factory=list)
+    # The files on this machine that it was read from.
+    inputs: list[Path] = field(default_factory=list)
 
 
 def _read(path: Path) -> bytes:
@@ -44,13 +46,25 @@ class SceneFile:
         self._overrides.append(f"{path}={encode(value)}")
         return self
 
+    def add(self, *_: Any, **__: Any) -> NoReturn:
+        raise BadInput(
+            f"{self.path} is a loaded file, and can only have values set;"
+            " add to the file itself, or build the scene as a spindrift.Scene"
+        )
+
+    def save(self, *_: Any, **__: Any) -> NoReturn:
+        raise BadInput(
+            f"{self.path} is a loaded file, and cannot be saved;"
+            " for a copy with the values that are set, create a session and call its export"
+        )
+
     def bundle(self) -> Bundle:
         data = _read(self.path)
         named = scene_files.names_in("\n".join([scene_files.text_of(data), *self._overrides]))
         paths = {path for name in named for path in scene_files.on_disk(self.path.parent, name)}
         files = {path.as_posix(): _read(path) for path in sorted(paths)}
         name = self.path.as_posix()
-        return Bundle(name, {**files, name: data}, list(self._overrides))
+        return Bundle(name, {**files, name: data}, list(self._overrides), [self.path, *paths])
 
 
 class Scene:
@@ -76,7 +90,8 @@ class Scene:
     def bundle(self) -> Bundle:
         packer = _Packer()
         text = encode({"version": 1, **packer.pack(self.keys)}, indent=1) + "\n"
-        return Bundle("scene.json", {**packer.files, "scene.json": text.encode()})
+        files = {**packer.files, "scene.json": text.encode()}
+        return Bundle("scene.json", files, inputs=packer.inputs)
 
     def save(self, folder: PathLike) -> Path:
         """Writes it and all its files to a new folder, and returns what `spindrift run` takes."""
@@ -120,6 +135,7 @@ class _Packer:
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
+        self.inputs: list[Path] = []
         self._count = 0
 
     def pack(self, node: Any) -> Any:
@@ -145,4 +161,5 @@ class _Packer:
         root = os.path.commonpath([path.parent for path in full])
         places = [f"files/{self._count}/{path.relative_to(root).as_posix()}" for path in full]
         self.files.update(zip(places[1:], map(_read, paths)))
+        self.inputs += paths
         return places[0]

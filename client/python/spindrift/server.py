@@ -11,13 +11,15 @@ from typing import Any, Generator, Sequence
 from . import programs
 from .errors import BadInput
 from .frame import Frame
-from .scene import AnyScene
+from .scene import AnyScene, Bundle
 from .session import Session
 from .wire import endpoint
 from .wire.channel import Channel
 from .wire.messages import Message
 
 _PIECE_BYTES = 1 << 20
+# How far `run` simulates ahead of its reader.
+_BACKLOG_FRAMES = 4
 
 
 class Server:
@@ -45,6 +47,7 @@ class Server:
             flags = [f"--threads={threads}"] * bool(threads) + [f"--devices={d}" for d in devices]
             self._private = programs.PrivateServer(flags, programs_folder)
             address, token, tls, tls_ca = self._private.address, self._private.token, False, ""
+        token = endpoint.token_in(address) if token is None else token
         token = (os.environ.get("SPINDRIFT_TOKEN", "") if token is None else token).strip()
         tls_ca = os.environ.get("SPINDRIFT_TLS_CA", "") if tls_ca is None else os.fspath(tls_ca)
         if tls is None:
@@ -81,9 +84,8 @@ class Server:
 
     def check(self, scene: AnyScene) -> int:
         """Raises BadInput, or returns the particles that it starts with."""
-        return int(
-            self.channel.call("CheckScene", {"scene": self._send(scene)}).get("particles", 0)
-        )
+        size = self.channel.call("CheckScene", {"scene": self._send(scene.bundle())})
+        return int(size.get("particles", 0))
 
     def create(self, scene: AnyScene, editable: bool = True, **options: Any) -> Session:
         """A session that simulates when asked for frames, and ends with this connection.
@@ -120,16 +122,16 @@ class Server:
         ], self._access
 
     def _start(self, scene: AnyScene, options: Message) -> Session:
-        return Session(
-            self,
-            self.channel.call(
-                "CreateSession",
-                {"scene": self._send(scene), "options": options, "request_id": uuid.uuid4().hex},
-            ),
-        )
-
-    def _send(self, scene: AnyScene) -> Message:
         bundle = scene.bundle()
+        request = {
+            "scene": self._send(bundle),
+            "options": options,
+            "request_id": uuid.uuid4().hex,
+            "input_paths": [b64encode(bytes(path.resolve())).decode() for path in bundle.inputs],
+        }
+        return Session(self, self.channel.call("CreateSession", request))
+
+    def _send(self, bundle: Bundle) -> Message:
         return self.channel.call(
             "ReadScene",
             {
@@ -163,6 +165,7 @@ def run(
         with Server(server) as own:
             yield from run(scene, own, **options)
         return
+    options = {"max_backlog_frames": _BACKLOG_FRAMES, **options}
     with server.create(scene, editable=False, **options) as session, closing(
         session.frames()
     ) as frames:

@@ -20,6 +20,8 @@ class StageMesh:
     corners: Any
     # The vertices at each frame. They end where the mesh stops moving.
     keys: list[Any]
+    # The files of all the stage's layers.
+    layers: list[str]
 
 
 def _open(path: str, prim_path: str) -> tuple[Any, Any]:
@@ -154,7 +156,8 @@ def read(path: str, prim: str = "", fps: float = 24, first: int = 1, count: int 
         keys.append(keys[-1] if keys and np.array_equal(key, keys[-1]) else key)
     while len(keys) > 1 and keys[-1] is keys[-2]:
         keys.pop()
-    return StageMesh(np.concatenate(sizes), np.concatenate(corners), keys)
+    layers = [layer.realPath for layer in stage.GetUsedLayers() if layer.realPath]
+    return StageMesh(np.concatenate(sizes), np.concatenate(corners), keys, layers)
 
 
 def _times(points: Any, matrix: Any) -> Any:
@@ -163,7 +166,7 @@ def _times(points: Any, matrix: Any) -> Any:
 
 
 def _main(path: str, prim: str, fps: str, first: str, count: str) -> int:
-    """Writes four counts, the faces' sizes, their corners and the keys; or else why not."""
+    """Writes four counts, the faces' sizes, their corners, the keys and the layers; or else why not."""
     out = sys.stdout.buffer
     try:
         mesh = read(path, prim, float(fps), int(first), int(count))
@@ -181,6 +184,7 @@ def _main(path: str, prim: str, fps: str, first: str, count: str) -> int:
         out.write(numbers.astype("<u4").tobytes())
     for key in mesh.keys:
         out.write(key.astype("<f8").tobytes())
+    out.write(b"\0".join(map(os.fsencode, mesh.layers)))
     return 0
 
 

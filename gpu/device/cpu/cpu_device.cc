@@ -6,44 +6,22 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <numeric>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <tbb/blocked_range.h>
-#include <tbb/global_control.h>
-#include <tbb/info.h>
 #include <tbb/parallel_reduce.h>
-#include <tbb/task_arena.h>
 
 #include "gpu/device/cpu/run_sort.h"
+#include "gpu/device/cpu/thread_pool.h"
 #include "gpu/device/huge_pages.h"
 #include "gpu/device/stopwatch.h"
+#include "gpu/device/work_owner.h"
 
 namespace spindrift {
-
-class ThreadPool {
- public:
-  explicit ThreadPool(int threads) : threads_(threads), arena_(threads) {
-    if (threads > tbb::info::default_concurrency()) {
-      oversubscription_ = std::make_unique<tbb::global_control>(
-          tbb::global_control::max_allowed_parallelism, threads);
-    }
-  }
-
-  int threads() const { return threads_; }
-  template <class Work>
-  void Run(const Work& work) {
-    arena_.execute(work);
-  }
-
- private:
-  int threads_;
-  std::unique_ptr<tbb::global_control> oversubscription_;
-  tbb::task_arena arena_;
-};
-
 namespace {
 
 // In ascending order of speed.
@@ -138,19 +116,41 @@ class CpuDevice final : public Device {
     AddTime(label, stopwatch.Seconds());
   }
 
+  using Range = tbb::blocked_range<int32_t>;
+
+  // Runs some of a launch's calls, and leaves those that its time slice had no room for in
+  // `unfinished_`.
+  struct Runner {
+    Tally operator()(const Range& range, Tally tally) const {
+      int32_t paused_at = range.end();
+      const void* own = std::exchange(work_owner, owner);
+      code.Run(device.target(),
+               {kernel, domain, range.begin(), range.end(), &tally, slice, &paused_at});
+      work_owner = own;
+      if (paused_at == range.end()) return tally;
+      const std::scoped_lock lock(device.unfinished_mutex_);
+      device.unfinished_.emplace_back(paused_at, range.end());
+      return tally;
+    }
+
+    CpuDevice& device;
+    const KernelCode& code;
+    const void* kernel;
+    const Domain& domain;
+    TimeSlice slice;
+    const void* owner = work_owner;
+  };
+
+  static Tally Join(Tally left, const Tally& right) {
+    left.Add(right);
+    return left;
+  }
+
   // How work is shared out follows from how long it took the last time, and changes no result.
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
-    using Range = tbb::blocked_range<int32_t>;
     const int32_t calls = code.Calls(domain, target());
-    const auto run = [&](const Range& range, Tally tally) {
-      code.Run(target(), {kernel, domain, range.begin(), range.end(), &tally});
-      return tally;
-    };
-    const auto join = [](Tally left, const Tally& right) {
-      left.Add(right);
-      return left;
-    };
+    const Runner run = {*this, code, kernel, domain, pool_->StartSlice()};
     double& each = seconds_a_call_.try_emplace(label, 1e-7).first->second;
     const double expected = each * calls;
     const Stopwatch stopwatch;
@@ -162,15 +162,57 @@ class CpuDevice final : public Device {
       const Range all(0, calls, std::max(1, static_cast<int32_t>(kLeastShared / 2 / each)));
       pool_->Run([&] {
         tally_.Add(expected < kLeastBalanced * threads
-                       ? tbb::parallel_reduce(all, Tally{}, run, join, tbb::static_partitioner())
-                       : tbb::parallel_reduce(all, Tally{}, run, join));
+                       ? tbb::parallel_reduce(all, Tally{}, run, Join, tbb::static_partitioner())
+                       : tbb::parallel_reduce(all, Tally{}, run, Join));
       });
     }
-    const double seconds = stopwatch.Seconds();
+    double seconds = stopwatch.Seconds();
+    if (!unfinished_.empty()) seconds += FinishInSlices(run);
     // A launch that was held up says little, and sharing itself takes time.
     each = Clamp((seconds - (threads > 1 ? kLeastShared / 2 : 0)) * threads / calls, each / 2,
                  each * 2);
     AddTime(label, seconds);
+  }
+
+  // While other devices want the pool too, every other slice leaves it to them. Returns the seconds
+  // that the slices took.
+  double FinishInSlices(Runner run) {
+    double seconds = 0;
+    for (bool rests = false; !unfinished_.empty();) {
+      JoinUnfinished();
+      PauseLaunch();
+      const Stopwatch stopwatch;
+      run.slice = pool_->StartSlice();
+      if (std::exchange(rests, false) || is_crowded()) {
+        for (const Range& range : resumed_) tally_.Add(run(range, {}));
+      } else {
+        const auto share = [&](const Range& some, Tally tally) {
+          for (int32_t i = some.begin(); i < some.end(); ++i)
+            tally.Add(tbb::parallel_reduce(resumed_[i], Tally{}, run, Join));
+          return tally;
+        };
+        const Range all(0, static_cast<int32_t>(resumed_.size()));
+        const int64_t runs = pool_->runs();
+        pool_->Run([&] { tally_.Add(tbb::parallel_reduce(all, Tally{}, share, Join)); });
+        rests = pool_->runs() > runs + 1;
+      }
+      seconds += stopwatch.Seconds();
+    }
+    return seconds;
+  }
+
+  // Moves them to `resumed_`, as the fewest ranges.
+  void JoinUnfinished() {
+    std::ranges::sort(unfinished_, {}, &Range::begin);
+    resumed_.clear();
+    for (const Range& range : unfinished_) {
+      if (!resumed_.empty() && resumed_.back().end() == range.begin()) {
+        resumed_.back() = {resumed_.back().begin(), range.end()};
+      } else {
+        resumed_.push_back(range);
+      }
+    }
+    unfinished_.clear();
   }
 
   // A kernel reads the same index of a dozen arrays. Were they aligned alike, as large allocations
@@ -205,16 +247,12 @@ class CpuDevice final : public Device {
   // By label.
   absl::flat_hash_map<const char*, double> seconds_a_call_;
   Tally tally_;
+  std::mutex unfinished_mutex_;
+  std::vector<Range> unfinished_, resumed_;
   size_t allocations_ = 0;
 };
 
 }  // namespace
-
-std::shared_ptr<ThreadPool> MakeThreadPool(int threads) {
-  return std::make_shared<ThreadPool>(threads > 0 ? threads : tbb::info::default_concurrency());
-}
-
-int ThreadCount(const ThreadPool& pool) { return pool.threads(); }
 
 std::vector<int> SimdWidths() {
   std::vector<int> widths;

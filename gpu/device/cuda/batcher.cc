@@ -164,7 +164,8 @@ void CudaBatcher::LaunchOne(const BatchNode& node, bool is_timed) {
   CudaStream& stream = *node.stream;
   const auto launch = [&] {
     std::byte* address = node.launch;
-    void* arguments[] = {static_cast<void*>(&address)};
+    int32_t* halt = stream.halt_flag();
+    void* arguments[] = {static_cast<void*>(&address), static_cast<void*>(&halt)};
     return cudaLaunchKernel(node.entry, dim3(node.blocks), dim3(kThreadsPerBlock), arguments, 0,
                             stream.handle());
   };
@@ -213,7 +214,8 @@ void CudaBatcher::Wait(int number) {
   Submit();
   Member& member = members_[number];
   if (!member.is_busy) return;
-  CatchUp(member).Wait();
+  // A GPU that went on would read what a halted one had left unwritten.
+  CatchUp(member).Wait(/*may_halt=*/!has_peers());
   member.is_ahead = member.is_busy = false;
 }
 

@@ -58,7 +58,8 @@ void GraphCache::Build(std::span<const BatchNode> batch, Entry& entry) {
     after.clear();
     for (const int32_t earlier : node.after) after.push_back(nodes[earlier]);
     std::byte* launch = node.launch;
-    void* arguments[] = {static_cast<void*>(&launch)};
+    int32_t* halt = node.stream->halt_flag();
+    void* arguments[] = {static_cast<void*>(&launch), static_cast<void*>(&halt)};
     const cudaKernelNodeParams parameters = {.func = const_cast<void*>(node.entry),
                                              .gridDim = dim3(entry.blocks[i]),
                                              .blockDim = dim3(kThreadsPerBlock),

@@ -1,6 +1,6 @@
-// What a kernel on a GPU is told. It lies in device memory, and the kernel's only parameter is its
-// address. So a graph holds nothing that changes from step to step, and can be launched again as it
-// is.
+// What a kernel on a GPU is told. It lies in device memory, and the kernel's parameters are its
+// address and that of its stream's halt flag. So a graph holds nothing that changes from step to
+// step, and can be launched again as it is.
 #pragma once
 
 #include "gpu/device/kernel.h"

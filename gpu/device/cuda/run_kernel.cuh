@@ -28,24 +28,25 @@ __device__ __forceinline__ void AddFromWarp(Tally tally, Tally* total) {
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreadsPerBlock)
-    CudaKernel(const Launch<Kernel>* __restrict__ launch) {
+    CudaKernel(const Launch<Kernel>* __restrict__ launch, const int32_t* halt) {
   static_assert(alignof(Kernel) <= alignof(LaunchHead));
   const LaunchHead& head = launch->head;
   const auto thread = static_cast<int32_t>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
+  // The flag is no bits or all. As a mask, its load overlaps with the others.
+  const int32_t threads = head.threads & ~*halt;
   if constexpr (HasWorkspace<Kernel>) {
     static_assert(!kTallies<1, Kernel>);
-    if (thread >= head.threads) return;
+    if (thread >= threads) return;
     for (int32_t call = thread; call < head.calls; call += head.threads) {
       CallKernel<1>(launch->kernel, head.domain, call,
                     head.workspaces + thread * kWorkspaceBytes<Kernel>);
     }
   } else if constexpr (kTallies<1, Kernel>) {
-    if (thread - thread % kWarpSize >= head.threads) return;
+    if (thread - thread % kWarpSize >= threads) return;
     Tally tally;
-    if (thread < head.threads)
-      tally.Add(CallKernel<1>(launch->kernel, head.domain, thread, nullptr));
+    if (thread < threads) tally.Add(CallKernel<1>(launch->kernel, head.domain, thread, nullptr));
     AddFromWarp(tally, head.tally);
-  } else if (thread < head.threads) {
+  } else if (thread < threads) {
     CallKernel<1>(launch->kernel, head.domain, thread, nullptr);
   }
 }

@@ -1,7 +1,12 @@
 #include "gpu/device/cuda/stream.h"
 
+#include <thread>
+
 #include <absl/strings/str_format.h>
 #include <nvtx3/nvToolsExt.h>
+
+#include "gpu/device/interrupt.h"
+#include "gpu/device/stopwatch.h"
 
 namespace spindrift {
 
@@ -13,14 +18,14 @@ CudaStream::CudaStream(int index) : index_(index), peers_{index} {
             "starting") &&
       Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream") &&
       Check(cudaEventCreateWithFlags(&mark_, cudaEventDisableTiming), "making an event") &&
-      Check(cudaMalloc(&table_, kTableBytes + sizeof(Tally)), "allocating its launch table"))
-    Check(cudaMemsetAsync(tally(), 0, sizeof(Tally), stream_), "starting");
+      Check(cudaMalloc(&table_, kAllBytes), "allocating its launch table"))
+    Check(cudaMemsetAsync(tally(), 0, kAllBytes - kTableBytes, stream_), "starting");
   has_pool_ = uses_pool_ = has_pool != 0;
 }
 
 CudaStream::~CudaStream() {
   if (stream_ == nullptr) return;
-  Wait();
+  Wait(/*may_halt=*/false);
   for (const StagingBlock& block : staging_) FreePinned(block.start);
   for (cudaEvent_t event : events_) Succeeded(cudaEventDestroy(event), index_);
   if (mark_ != nullptr) Succeeded(cudaEventDestroy(mark_), index_);
@@ -110,10 +115,41 @@ void CudaStream::Follow(const CudaStream& other) {
   if (Select()) Check(cudaStreamWaitEvent(stream_, other.mark_), "waiting for another GPU");
 }
 
-void CudaStream::Wait() {
+// CUDA's own wait cannot be interrupted, so this one polls. After a short spin it sleeps, each time
+// for a small share of the wait so far.
+cudaError_t CudaStream::AwaitIdle(bool may_halt) {
+  constexpr double kSpinSeconds = 1e-3;
+  for (const Stopwatch stopwatch;;) {
+    const cudaError_t result = cudaStreamQuery(stream_);
+    if (result != cudaErrorNotReady) return result;
+    cudaGetLastError();
+    if (may_halt && IsInterrupted()) {
+      Halt();
+      may_halt = false;
+    }
+    const double seconds = stopwatch.Seconds();
+    seconds < kSpinSeconds
+        ? std::this_thread::yield()
+        : std::this_thread::sleep_for(std::chrono::duration<double>(Min(seconds / 64, 5e-3)));
+  }
+}
+
+// By a copy on another stream, since a kernel would wait for room beside those that it is to stop.
+void CudaStream::Halt() {
+  static constexpr int32_t kAllBits = -1;
+  Fail(absl::CancelledError("interrupted"));
+  cudaStream_t other = nullptr;
+  if (!Succeeded(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking), index_)) return;
+  Succeeded(cudaMemcpyAsync(halt_flag(), &kAllBits, sizeof kAllBits, cudaMemcpyDefault, other),
+            index_);
+  Succeeded(cudaStreamSynchronize(other), index_);
+  Succeeded(cudaStreamDestroy(other), index_);
+}
+
+void CudaStream::Wait(bool may_halt) {
   if (stream_ == nullptr) return;
   Check(SelectGpu(index_), "starting");
-  Check(cudaStreamSynchronize(stream_), "its kernels");
+  Check(AwaitIdle(may_halt), "its kernels");
   for (const Span& span : spans_) {
     Estimate& estimate = estimates_[span.label];
     double seconds = estimate.seconds;

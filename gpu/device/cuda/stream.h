@@ -31,6 +31,8 @@ class CudaStream {
   // Device memory for the launches of one batch; see launch.h.
   std::byte* table() const { return table_; }
   Tally* tally() const { return reinterpret_cast<Tally*>(table_ + kTableBytes); }
+  // Once it is set, the threads of this stream's kernels end as they start.
+  int32_t* halt_flag() const { return reinterpret_cast<int32_t*>(table_ + kHaltOffset); }
 
   const absl::Status& status() const { return status_; }
   void Fail(const absl::Status& cause) { status_.Update(cause); }
@@ -57,8 +59,9 @@ class CudaStream {
   // Marks the work so far, for other streams to Follow.
   void Mark();
   void Follow(const CudaStream& other);
-  // Sleeps until the work is done. It waits even after a failure, since the work uses memory.
-  void Wait();
+  // Until the work is done. It waits even after a failure, since the work uses memory. With
+  // `may_halt`, an interrupt cuts the work short, and the stream fails.
+  void Wait(bool may_halt);
 
   // Twice, since a kernel's first launch may include loading it.
   bool HasTimed(const char* label) const {
@@ -73,6 +76,10 @@ class CudaStream {
   std::vector<Timing>& timings() { return timings_; }
 
  private:
+  // On a cache line apart from the tally, which kernels write.
+  static constexpr size_t kHaltOffset = kTableBytes + 128;
+  static constexpr size_t kAllBytes = kHaltOffset + 128;
+
   struct Span {
     const char* label;
     cudaEvent_t start = nullptr, end = nullptr;
@@ -89,6 +96,8 @@ class CudaStream {
 
   void* Allocated(cudaError_t result, void* memory);
   cudaEvent_t RecordTime();
+  cudaError_t AwaitIdle(bool may_halt);
+  void Halt();
 
   const int index_;
   absl::Status status_;

@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/device/stopwatch.h"
 #include "gpu/device/strict/strict_memory.h"
 
@@ -161,6 +162,7 @@ class StrictDevice final : public Device {
       std::iota(calls.begin(), calls.end(), 0);
       std::shuffle(calls.begin(), calls.end(), random_);
       for (const int32_t call : calls) {
+        if (IsInterrupted()) return Fail(absl::CancelledError("interrupted"));
         ++clock_.stamp;
         code.Run(target(), {copy.data(), domain, call, call + 1, &tally_});
         if (!clock_.fault.empty()) return;

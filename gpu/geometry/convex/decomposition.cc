@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
@@ -140,6 +142,7 @@ class Cutter {
 
  private:
   std::optional<Hull> Wrap(const Piece& piece) const {
+    PollInterrupt();
     std::vector<Vec3d> points;
     for (const auto& [triangle, normal, closed] : piece.patches) {
       points.insert(points.end(), {triangle.a, triangle.b, triangle.c});

@@ -1,6 +1,7 @@
 // A grid on the base's box is drawn in to the base, and pushed out along its normals.
 #include <absl/container/flat_hash_map.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/geometry/sampled/surfaces.h"
 
 namespace spindrift {
@@ -9,6 +10,9 @@ namespace {
 // The surface of the cube from -1 to 1.
 IndexedMesh CubeGrid(int cells) {
   IndexedMesh mesh{.is_sound = true};
+  const size_t squares = size_t{6} * cells * cells;
+  mesh.vertices.reserve(squares + 2);
+  mesh.faces.reserve(2 * squares);
   absl::flat_hash_map<std::array<int, 3>, int32_t> numbers;
   for (int side = 0; side < 6; ++side) {
     const int axis = side / 2;
@@ -25,6 +29,7 @@ IndexedMesh CubeGrid(int cells) {
       return found->second;
     };
     for (int i = 0; i < cells; ++i) {
+      PollInterrupt();
       for (int j = 0; j < cells; ++j) {
         mesh.faces.push_back({vertex(i, j), vertex(i + 1, j), vertex(i + 1, j + 1)});
         mesh.faces.push_back({vertex(i, j), vertex(i + 1, j + 1), vertex(i, j + 1)});
@@ -40,6 +45,7 @@ IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double
                           int detail) {
   IndexedMesh mesh = CubeGrid(detail);
   for (Vec3d& vertex : mesh.vertices) {
+    PollInterrupt();
     vertex = Times(vertex, base.half);
     vertex = vertex * base.reach(vertex);
   }
@@ -48,6 +54,7 @@ IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double
     for (const int32_t corner : face) normals[corner] += mesh.TriangleOf(face).Normal();
   }
   for (size_t i = 0; i < normals.size(); ++i) {
+    PollInterrupt();
     mesh.vertices[i] +=
         DirectionOr(normals[i], {}) * (height * map.AtUv(GlobeUv(mesh.vertices[i])));
   }

@@ -1,6 +1,7 @@
 // Height fields and depth images: a grid of points, made into a slab.
 #include <algorithm>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/geometry/sampled/surfaces.h"
 
 namespace spindrift {
@@ -43,6 +44,7 @@ IndexedMesh HeightFieldMesh(const SampleArray& heights, const Bounds& box, int d
   IndexedMesh mesh{.is_sound = true};
   double base = box.min.y;
   for (int32_t row = 0; row < lattice.rows; ++row) {
+    PollInterrupt();
     for (int32_t column = 0; column < lattice.columns; ++column) {
       const double down = row / (lattice.rows - 1.0);
       const double across = column / (lattice.columns - 1.0);
@@ -84,6 +86,7 @@ IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view) {
   // apart.
   std::vector<double> seen(lattice.count());
   for (int32_t i = 0; i < lattice.count(); ++i) {
+    PollInterrupt();
     const int64_t row = i / lattice.columns * (depths.size[0] - 1) / (lattice.rows - 1);
     const int64_t column = i % lattice.columns * (depths.size[1] - 1) / (lattice.columns - 1);
     const double depth = depths.At(row, column) * view.scale;
@@ -106,6 +109,7 @@ IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view) {
   constexpr int kAcross[2][3][2] = {{{0, -1}, {0, 0}, {-1, 0}}, {{0, 0}, {1, 0}, {0, 1}}};
   const int32_t back = lattice.count();
   for (int32_t i = 0; i < 2 * lattice.count(); ++i) {
+    PollInterrupt();
     const int32_t row = i / 2 / lattice.columns;
     const int32_t column = i / 2 % lattice.columns;
     const int half = i % 2;

@@ -2,6 +2,7 @@
 // each edge that it crosses. The mesh is closed for any samples.
 #include <absl/container/flat_hash_map.h>
 
+#include "gpu/device/interrupt.h"
 #include "gpu/geometry/sampled/surfaces.h"
 
 namespace spindrift {
@@ -72,6 +73,7 @@ std::optional<IndexedMesh> LevelSetMesh(const SampleArray& grid, const Vec3d& fi
   Net net(grid, level);
   for (int64_t x = -1; x < grid.size[0]; ++x) {
     for (int64_t y = -1; y < grid.size[1]; ++y) {
+      PollInterrupt();
       for (int64_t z = -1; z < grid.size[2]; ++z) net.AddQuadsAt({x, y, z});
       if (net.mesh.faces.size() > most_faces) return std::nullopt;
     }

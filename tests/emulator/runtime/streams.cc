@@ -2,6 +2,7 @@
 #include <chrono>
 #include <optional>
 
+#include "gpu/device/interrupt.h"
 #include "tests/emulator/machine.h"
 
 namespace spindrift::emulator {
@@ -50,6 +51,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
     machine.Drain(machine.Find(handle));
     return cudaSuccess;
   });
+}
+
+// The engine polls until the work is done, so this is a wait. An interrupt needs it to be not ready
+// once.
+cudaError_t cudaStreamQuery(cudaStream_t handle) {
+  thread_local bool was_busy = false;
+  if (IsInterrupted() && !std::exchange(was_busy, true)) return cudaErrorNotReady;
+  was_busy = false;
+  return cudaStreamSynchronize(handle);
 }
 
 cudaError_t cudaDeviceSynchronize() {

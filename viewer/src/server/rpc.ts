@@ -5,10 +5,22 @@ import { signal } from "@preact/signals";
 
 import { Spindrift } from "../../generated/spindrift/v1/service_pb";
 
-export const token = signal(localStorage.getItem("token") ?? "");
-token.subscribe((text) =>
-  text ? localStorage.setItem("token", text) : localStorage.removeItem("token"),
-);
+// A private server's is in its URL, and is not kept. Any other is shared by the browser's tabs.
+const inAddress = new URLSearchParams(location.search).get("token");
+export const token = signal(inAddress ?? localStorage.getItem("token") ?? "");
+
+export function keepToken(text: string): void {
+  token.value = text;
+  if (text) localStorage.setItem("token", text);
+  else localStorage.removeItem("token");
+}
+
+export function onTokenOfOtherTab(use: (text: string) => void): void {
+  addEventListener("storage", () => {
+    const text = localStorage.getItem("token") ?? "";
+    if (inAddress === null && text !== token.value) use(text);
+  });
+}
 
 // Relative to the page, so that the viewer also works below a path of a proxy.
 export const server = createClient(

@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 
 import type { ServerInfo, Session } from "../../generated/spindrift/v1/service_pb";
-import { needsToken, server, sleep, token } from "../server/rpc";
+import { keepToken, needsToken, server, sleep, token } from "../server/rpc";
 
 export const link = signal<"connecting" | "online" | "offline" | "locked">("connecting");
 export const serverInfo = signal<ServerInfo | undefined>(undefined);
@@ -11,23 +11,39 @@ export const sessions = signal<Session[]>([]);
 // Long enough for a call that queues behind frames on a slow link.
 export const PATIENCE = { timeoutMs: 8000 };
 
+export function noteLinkError(error: unknown): void {
+  link.value = needsToken(error) ? "locked" : "offline";
+  if (link.value !== "locked") return;
+  sessions.value = [];
+  serverInfo.value = undefined;
+}
+
 export async function refreshDirectory(): Promise<void> {
+  // An answer to an earlier token says nothing of this one.
+  const asked = token.value;
   try {
-    if (link.value !== "online") serverInfo.value = await server.getServerInfo({}, PATIENCE);
-    sessions.value = (await server.listSessions({}, PATIENCE)).sessions;
+    const info = link.value === "online" ? undefined : await server.getServerInfo({}, PATIENCE);
+    const list = await server.listSessions({}, PATIENCE);
+    if (asked !== token.value) return;
+    if (info) serverInfo.value = info;
+    sessions.value = list.sessions;
     link.value = "online";
   } catch (error) {
-    link.value = needsToken(error) ? "locked" : "offline";
-    if (link.value === "locked") sessions.value = [];
+    if (asked === token.value) noteLinkError(error);
   }
 }
 
 // An empty one signs out.
 export function signIn(text: string): Promise<void> {
-  token.value = text;
+  keepToken(text);
   link.value = "locked";
+  sessions.value = [];
   serverInfo.value = undefined;
   return refreshDirectory();
+}
+
+export function mayExport(): boolean {
+  return serverInfo.value?.role !== "viewer";
 }
 
 // The server has the last word. This only keeps the page from offering what it would refuse.

@@ -11,7 +11,7 @@ import {
 } from "../../generated/spindrift/v1/service_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import { isNotFound, server, sleep } from "../server/rpc";
-import { link, mayChange, PATIENCE } from "./directory";
+import { mayChange, noteLinkError, PATIENCE } from "./directory";
 import { form, style } from "./display";
 import { Editor } from "./editor";
 import {
@@ -214,7 +214,7 @@ export class OpenSession {
       } catch (error) {
         wasCutOff = true;
         if (isNotFound(error)) return this.giveUp();
-        link.value = "offline";
+        if (!this.closed.signal.aborted) noteLinkError(error);
       }
       this.sampleRates();
       await sleep(wasCutOff ? 1000 : 250, this.closed.signal);

@@ -1,6 +1,6 @@
 // Which session is open, as the address's #session=ID says, and the starting of new ones.
 import { clearField, clone, create, isFieldSet } from "@bufbuild/protobuf";
-import { type Signal, signal } from "@preact/signals";
+import { computed, type Signal, signal } from "@preact/signals";
 
 import {
   FinalSettingsSchema,
@@ -16,7 +16,7 @@ import { type Example, exampleFiles } from "../server/examples";
 import { isNotFound, messageOf, server, sleep } from "../server/rpc";
 import { type Files, readScene, scenesAmong, withZipsOpened } from "../server/scene_files";
 import { takeZip } from "../server/take_zip";
-import { refreshDirectory } from "./directory";
+import { link, refreshDirectory } from "./directory";
 import { editsAsYaml } from "./edits";
 import { announce } from "./notices";
 import { OpenSession } from "./open_session";
@@ -56,7 +56,7 @@ export async function followAddress(): Promise<void> {
   if (page.value.kind === "session") page.value.open.close();
   const loading: Page = id ? { kind: "loading", id, error: signal("") } : { kind: "start" };
   page.value = loading;
-  while (id && page.value === loading) {
+  while (id && page.value === loading && link.value !== "locked") {
     try {
       const open = await OpenSession.load(id);
       if (page.value === loading) page.value = { kind: "session", id, open };
@@ -67,6 +67,12 @@ export async function followAddress(): Promise<void> {
       await sleep(1000);
     }
   }
+}
+
+// What one token opened is closed with it, and is opened again for the next.
+export function followSignIn(): void {
+  const isLocked = computed(() => link.value === "locked");
+  isLocked.subscribe(() => void followAddress());
 }
 
 async function launch(scene: Scene, source?: Source, like?: SessionOptions): Promise<void> {
@@ -173,11 +179,11 @@ export async function deleteSession(session: string): Promise<void> {
 }
 
 function download(name: string, content: Blob): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(content);
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const anchor = document.createElement("a");
+  anchor.href = URL.createObjectURL(content);
+  anchor.download = name;
+  anchor.click();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }
 
 // Needs no server.

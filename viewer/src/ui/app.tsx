@@ -32,7 +32,10 @@ function Content(): JSX.Element {
   if (now.kind === "missing") {
     return (
       <Placeholder title="There is no such session">
-        <p>It has been deleted or has expired, or the server has restarted and kept no sessions.</p>
+        <p>
+          It has been deleted or has expired, it is not yours to see, or the server has restarted
+          and kept no sessions.
+        </p>
         <button class="primary" onClick={() => goTo()}>
           Start a new one
         </button>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 
-import { serverInfo, signIn } from "../state/directory";
+import { mayExport, serverInfo, signIn } from "../state/directory";
 import { attempt } from "../state/notices";
 import type { OpenSession } from "../state/open_session";
 import { exportTake, page, startAgain, starting } from "../state/workspace";
@@ -32,7 +32,7 @@ function SessionBar({ open }: { open: OpenSession }): JSX.Element {
       <button
         class="primary"
         title="Download a folder that gives this take on the farm, bit for bit (E)"
-        disabled={isGone}
+        disabled={isGone || !mayExport()}
         onClick={() => attempt("export", exportTake(open))}
       >
         <Icon name="download" /> Export

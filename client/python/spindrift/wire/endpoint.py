@@ -5,7 +5,7 @@ import ipaddress
 import socket
 import ssl
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from ..errors import BadInput, Unavailable
 from . import discovery
@@ -61,6 +61,12 @@ def _ask(address: str, token: str, tls: ssl.SSLContext | None) -> tuple[str, str
         peer = link.getpeername()[0]
         with tls.wrap_socket(link, server_hostname=_split(address)[0]) if tls else link as secure:
             return peer, discovery.http_address(secure, token)
+
+
+def token_in(address: str) -> str | None:
+    """The URL that `spindrift run --view` prints has one."""
+    tokens = parse_qs(address.partition("#")[0].partition("?")[2]).get("token")
+    return tokens[0] if tokens else None
 
 
 def find(address: str, token: str, uses_tls: bool, authorities: str) -> Endpoint:

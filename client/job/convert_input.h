@@ -1,0 +1,34 @@
+// The files that `convert` and `mesh` read.
+#pragma once
+
+#include "client/job/convert.h"
+
+namespace spindrift::client {
+
+class ConvertInput {
+ public:
+  static absl::StatusOr<ConvertInput> Find(const CacheSource& source, const Notify& notify);
+
+  const std::vector<int32_t>& frames() const { return frames_; }
+  bool Has(int64_t frame) const { return std::ranges::binary_search(frames_, frame); }
+  std::string Path(int32_t frame) const { return is_one_file_ ? source_.path : names_.Path(frame); }
+  void AddTo(Destinations& destinations) const;
+
+  // Those of a --frames list, or with none, all. Gaps among all are named through `notify`.
+  absl::StatusOr<std::vector<int32_t>> Choose(const std::string& list, const Notify& notify) const;
+  // Refuses the frames from `first` to `last` if their headers show two simulations.
+  absl::Status CheckOneSimulation(int32_t first, int32_t last) const;
+  absl::StatusOr<CacheFile> Read(int32_t frame) const;
+
+ private:
+  ConvertInput(CacheSource source, const CacheFormat& format, CacheNames names)
+      : source_(std::move(source)), format_(&format), names_(std::move(names)) {}
+
+  CacheSource source_;
+  const CacheFormat* format_;
+  CacheNames names_;
+  bool is_one_file_ = false;
+  std::vector<int32_t> frames_;
+};
+
+}  // namespace spindrift::client

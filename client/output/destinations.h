@@ -1,0 +1,39 @@
+// Checks where a command will write, before it writes anything. Errors are INVALID_ARGUMENT.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+namespace spindrift::client {
+
+class Destinations {
+ public:
+  // A file that the command reads, or that its scene was read from.
+  void AddInput(const std::filesystem::path& path);
+  // Refuses an input, under any spelling or link, and a path that has been claimed.
+  absl::Status Check(const std::filesystem::path& output) const;
+  // The same, and claims it. A device may be claimed many times.
+  absl::Status Claim(const std::filesystem::path& output);
+
+ private:
+  std::map<std::pair<dev_t, ino_t>, std::string> inputs_;
+  // The names are there so that most paths need not be resolved.
+  std::set<std::filesystem::path> claimed_, claimed_names_;
+};
+
+// For a file that the user did not name, and whose name a reader needs.
+absl::Status NotOurs(const std::filesystem::path& path);
+
+// For one whose name is free to choose: `path` unless another's file is there, and otherwise the
+// like of shot.2.capture.
+std::filesystem::path FreeOrOurs(const std::filesystem::path& path,
+                                 absl::FunctionRef<bool(const std::filesystem::path&)> is_ours);
+
+}  // namespace spindrift::client

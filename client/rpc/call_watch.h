@@ -1,0 +1,71 @@
+// Cancels the calls that nothing else would end: those to a server that has frozen, and those that
+// the user no longer waits for. Thread-safe.
+//
+// It counts its own ticks and not the clock's time, because a farm may suspend a client and its
+// private server together, for hours.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <set>
+#include <thread>
+
+#include <absl/synchronization/mutex.h>
+#include <absl/synchronization/notification.h>
+
+#include "spindrift/v1/service.grpc.pb.h"
+
+namespace spindrift::client {
+
+class CallWatch {
+ public:
+  // How long a server may be silent, in tenths of a second.
+  static constexpr int kMaxSilentTicks = 200;
+
+  // Of a call that is watched for as long as this lives.
+  class Context : public grpc::ClientContext {
+   public:
+    // An abandonable call is cancelled as soon as the user gives up.
+    explicit Context(CallWatch& watch, bool is_abandonable = false);
+    ~Context();
+
+    bool was_abandoned() const { return was_abandoned_; }
+
+   private:
+    friend class CallWatch;
+
+    CallWatch& watch_;
+    const bool is_abandonable_;
+    std::atomic<bool> was_abandoned_ = false;
+  };
+
+  struct Setup {
+    v1::Spindrift::Stub& stub;
+    std::function<void(grpc::ClientContext&)> prepare;
+    std::function<bool()> gives_up;
+    // Whether gRPC's own keepalive notices a frozen server. This then matters only once the user
+    // has given up.
+    bool has_keepalive;
+  };
+
+  explicit CallWatch(Setup setup) : setup_(std::move(setup)), thread_(&CallWatch::Run, this) {}
+  ~CallWatch();
+
+  void NoteAnswer() { silent_ticks_ = 0; }
+  bool is_frozen() const { return is_frozen_; }
+
+ private:
+  class Ping;
+
+  void Run();
+
+  const Setup setup_;
+  std::atomic<int> silent_ticks_ = 0;
+  std::atomic<bool> is_frozen_ = false;
+  absl::Mutex mutex_;
+  std::set<Context*> calls_ ABSL_GUARDED_BY(mutex_);
+  absl::Notification ends_;
+  std::thread thread_;
+};
+
+}  // namespace spindrift::client

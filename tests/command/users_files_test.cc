@@ -1,0 +1,233 @@
+// No command replaces a file that the user did not give up, or mixes two simulations.
+#include <regex>
+
+#include "client/output/json.h"
+#include "tests/command/run_fixture.h"
+#include "tests/harness/studio.h"
+
+namespace spindrift::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class UsersFiles : public InFolderWithScene {
+ protected:
+  // The command must be refused, and change nothing in the folder.
+  void ExpectRefusal(const std::string& command, const std::string& text) const {
+    const std::string listing = "find . -mindepth 1 ! -name tmp -printf '%p %y %s %T@\\n' | sort";
+    const std::string before = Shell(folder, listing).output;
+    Expect(command, 2, text);
+    EXPECT_EQ(Shell(folder, listing).output, before) << command;
+  }
+
+  // The frames that a root layer or a .pvd lists.
+  std::string Listed(const std::string& index) const {
+    const std::string text = Contents(folder / index);
+    const std::regex name(R"(a\.(\d+)\.(usda|vtp))");
+    std::string frames;
+    for (std::sregex_iterator at(text.begin(), text.end(), name), end; at != end; ++at)
+      frames += at->str(1) + " ";
+    return frames;
+  }
+
+  const std::string run = "spindrift run tank.yaml --set frames=6 ";
+  const std::string other = run + "--set objects.water.fluid.viscosity=5 ";
+};
+
+TEST_F(UsersFiles, NoOutputIsAnInputUnderAnySpellingOrLink) {
+  const std::string ring = Contents(kExamples / "ring.obj");
+  folder.Write("ring.obj", ring);
+  Expect(
+      "ln -s ring.obj soft.obj; ln ring.obj hard.obj; ln -s . here; ln -s ring.obj f.3.ply; "
+      "ln -s ring.obj f.2.500.obj; ln -s ring.obj p.4.png; ln -s ring.obj m.mp4; ln -s ring.obj "
+      "f.pvd",
+      0);
+  const std::string scene = run + "--set 'colliders=[{shape: {mesh: {file: ring.obj}}}]' ";
+  for (const char* name : {"ring.obj", "./ring.obj", "$PWD/ring.obj", "soft.obj", "hard.obj",
+                           "here/ring.obj", "new/../ring.obj", "new/../soft.obj"}) {
+    for (const char* flag : {"--out ", "--surface ", "--stats ", "--trace ", "--capture "})
+      ExpectRefusal(scene + "--frames 1 --out fine/#.ply " + flag + name, "would overwrite");
+  }
+  for (const char* flags : {"--out f.#.ply", "--out f.#.obj --samples 2", "--out p.#.png",
+                            "--out m.mp4", "--out f.#.vtp", "--stats tank.yaml"})
+    ExpectRefusal(scene + "--checkpoint saved " + flags, "would overwrite");
+  ExpectRefusal(run + "--out a.#.ply --stats here/a.5.ply", "would be written twice");
+  ExpectRefusal(run + "--out a.#.ply --out here/a.#.ply", "would be written twice");
+}
+
+TEST_F(UsersFiles, MeshSequencesSeedsAndConvertedFilesAreInputs) {
+  for (int frame = 1; frame <= 6; ++frame)
+    folder.Write("limb." + std::to_string(frame) + ".obj", Contents(kExamples / "ring.obj"));
+  ExpectRefusal(
+      run +
+          "--set 'colliders=[{shape: {mesh: {files: limb.#.obj}}}]' --out limb.#.obj --frames 5-6",
+      "limb.5.obj would overwrite");
+  Expect(run + "--out w.#.ply --out w.mc", 0);
+  ExpectRefusal(
+      run + "--set 'objects=[{name: w, points: {file: w.4.ply}, fluid: {}}]' --out w.#.ply",
+      "w.4.ply would overwrite");
+  Expect("ln w.2.ply copy.5.ply", 0);
+  for (const char* command : {"convert", "mesh"})
+    ExpectRefusal(std::string("spindrift ") + command + " w.#.ply --out copy.#.ply",
+                  "the input w.2.ply");
+  ExpectRefusal("spindrift convert w.mc --out w.mcx", "w.xml would overwrite");
+}
+
+TEST_F(UsersFiles, AFetchSparesWhatItsSessionWasReadFrom) {
+  Studio studio;
+  studio.Start("--state-dir state");
+  const std::string id = studio.Expect("spindrift submit puddle.yaml");
+  const std::string fork = studio.Expect("spindrift fork " + id);
+  for (const std::string& session : {id, fork})
+    studio.Expect("spindrift fetch --frames 1 --out ring.obj " + session, 2, "would overwrite");
+  EXPECT_TRUE(Contents(studio.folder / "ring.obj") == Contents(kExamples / "ring.obj"));
+
+  const std::string other_id =
+      studio.Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
+  studio.Expect("spindrift fetch " + other_id + " && spindrift fetch --out w.#.ply --frames 7-9 " +
+                id);
+  studio.Expect("spindrift fetch --out w.#.ply --frames 1-3 " + other_id, 0,
+                "frames 7-9, such as w.7.ply, are left from another");
+
+  const std::string wedge =
+      studio.Expect("spindrift submit puddle.yaml --wedge frames=1,2 2>/dev/null");
+  const std::string fetch = "spindrift fetch --out 'out/{wedge}/#.ply' " + wedge;
+  studio.Expect(fetch + " && " + fetch);
+  studio.folder.Write("out/wedges.json", R"({"wedges": "of cheese"})");
+  studio.Expect(fetch, 2, "out/wedges.json would be replaced");
+}
+
+TEST_F(UsersFiles, ASideFileIsReplacedOnlyAsWeWroteIt) {
+  for (const auto& [pattern, side] : {std::pair("shot.#.usda", "shot.usda"),
+                                      {"shot.#.usda", "shot.manifest.usda"},
+                                      {"water.mcx", "water.xml"},
+                                      {"a.#.vtp", "a.pvd"}}) {
+    const std::string command = run + "--out " + pattern;
+    const std::string refusal = side + std::string(" would be replaced");
+    folder.Write(side, "#usda 1.0\ndef Xform \"MyShot\" {}\n");
+    ExpectRefusal(command, refusal);
+    fs::remove(folder / side);
+    Expect(command + " && " + command, 0);
+    const std::string ours = Contents(folder / side);
+    for (const std::string& edited : {ours + "# a light\n", " " + ours, std::string()}) {
+      folder.Write(side, edited);
+      ExpectRefusal(command, refusal);
+    }
+    folder.Write(side, ours);
+  }
+  Expect(run + "--out w.#.ply; echo mine >b.usda; echo mine >scale.html", 0);
+  ExpectRefusal("spindrift convert w.#.ply --out b.#.usda", "b.usda would be replaced");
+  ExpectRefusal("spindrift scale tank.yaml --out .", "scale.html would be replaced");
+}
+
+TEST_F(UsersFiles, IndexesOfFormatVersion1AreOurs) {
+  fs::copy(kSourceRoot / "tests/fixtures/version-1/indexes", folder / "old");
+  Expect(run + "--out old/a.#.usda --out old/b.#.vtp --out old/c.mcx", 0);
+  EXPECT_EQ(Listed("old/a.usda"), "1 2 3 4 5 6 ");
+}
+
+TEST_F(UsersFiles, AFailureLeavesItsFilesBesideOthersOfTheSameName) {
+  for (const char* name : {"pool.capture", "shot.partial.mp4", "saved/frame.0001.ckpt"})
+    folder.Write(name, "mine");
+  const std::string failing =
+      run +
+      "--set name=pool --out shot.mp4 --resolution 32x32 "
+      "--set 'edits=[{frame: 2, set: objects.water.fluid.viscosity, to: 1e8}]'";
+  for (int round = 0; round < 2; ++round)
+    EXPECT_THAT(Expect(failing, 1, "replay pool.2.capture"), HasSubstr("shot.partial.2.mp4"));
+  Expect(run + "--checkpoint saved --checkpoint-every 2", 0);
+  for (const char* name : {"pool.capture", "shot.partial.mp4", "saved/frame.0001.ckpt"})
+    EXPECT_EQ(Contents(folder / name), "mine");
+}
+
+TEST_F(UsersFiles, ConvertJoinsNoFramesOfTwoSimulations) {
+  Expect(run + "--out w.#.ply", 0);
+  Expect(other + "--out w.#.ply --frames 1-3", 0,
+         "frames 4-6, such as w.4.ply, are left from another");
+  for (const char* command : {"convert", "mesh"}) {
+    ExpectRefusal(std::string("spindrift ") + command + " w.#.ply --out a.#.usda",
+                  "w.3.ply and w.4.ply are of two simulations");
+  }
+  // Nor do farm tasks whose ranges meet at the break.
+  Expect("spindrift convert w.#.ply --out a.#.bgeo --frames 1-3", 0);
+  ExpectRefusal("spindrift convert w.#.ply --out a.#.bgeo --frames 4-6", "are of two simulations");
+
+  Expect(run + "--out w.#.ply --set spacing=0.05 --frames 5-6; rm w.4.ply", 0);
+  ExpectRefusal("spindrift convert w.#.ply --out b.#.usda", "their spacings differ");
+}
+
+TEST_F(UsersFiles, APartialConvertMixesNoOptionsOrInputs) {
+  Expect(run + "--out w.#.ply && " + other + "--out v.#.ply", 0);
+  for (const std::string out : {"a.#.usda", "a.#.vtp", "a.mcx", "a.#.bgeo", "a.#.ply"}) {
+    const std::string first = "spindrift convert w.#.ply --out " + out;
+    Expect(first + " --frames 1-3", 0);
+    for (const char* flags : {" --up z", " --unit mm"})
+      ExpectRefusal(first + flags + " --frames 4-6", "would be mixed with the new frames");
+    ExpectRefusal("spindrift convert v.#.ply --frames 4-6 --out " + out, "would be mixed");
+    Expect(first + " --frames 4-6 && " + first + " --up z && " + first + " --up z --frames 2", 0);
+  }
+  EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
+}
+
+TEST_F(UsersFiles, ConvertNamesTheGapsInASequence) {
+  Expect(run + "--out w.#.ply --frames 1,3,6", 0);
+  Expect("spindrift convert w.#.ply --out a.#.bgeo", 0, "has gaps: frames 2, 4-5 are missing");
+}
+
+TEST_F(UsersFiles, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
+  const std::string out = "--out a.#.usda --out a.#.vtp ";
+  const auto expect = [&](const std::string& command, const std::string& frames) {
+    Expect(command, 0);
+    EXPECT_EQ(Listed("a.usda"), frames) << command;
+    EXPECT_EQ(Listed("a.pvd"), frames) << command;
+  };
+  expect(run + out + "--frames 1-3", "1 2 3 ");
+  expect(run + out + "--frames 4-6 --up z", "4 5 6 ");
+  expect(run + out + "--frames 1 --up z", "1 4 5 6 ");
+  expect(run + out, "1 2 3 4 5 6 ");
+  expect("truncate -s 99 a.2.*; " + run + out + "--frames 2", "1 2 3 4 5 6 ");
+  expect(other + out + "--set frames=3", "1 2 3 ");
+  expect(other + out + "--frames 5", "1 2 3 5 ");
+  expect("rm a.*; " + run + out + "--frames 1-3", "1 2 3 ");
+  expect(run + out + "--frames 4", "1 2 3 4 ");
+  expect(other + out + "--frames 5-6", "5 6 ");
+}
+
+TEST_F(UsersFiles, AReplacedFileKeepsItsModeAndALinkStays) {
+  Expect(
+      "mkdir store; echo old >store/2.ply; chmod 640 store/2.ply; ln -s store/2.ply w.2.ply; "
+      "ln -s store/new/3.ply w.3.ply; echo old >stats; chmod 600 stats",
+      0);
+  Expect(run + "--out w.#.ply --out plain/#.ply --stats stats", 0);
+  EXPECT_EQ(Expect("stat -c '%F %a' stats store/2.ply; readlink w.2.ply w.3.ply", 0),
+            "regular file 600\nregular file 640\nstore/2.ply\nstore/new/3.ply\n");
+  EXPECT_TRUE(Contents(folder / "store/2.ply") == Contents(folder / "plain/2.ply"));
+  EXPECT_TRUE(Contents(folder / "store/new/3.ply") == Contents(folder / "plain/3.ply"));
+  Expect("ln -s loop loop; " + run + "--stats loop", 1, "Too many levels of symbolic links");
+}
+
+TEST_F(UsersFiles, AFlagThatWouldBeIgnoredIsNamed) {
+  for (const std::string flag : {"--checkpoint", "--stats", "--trace", "--surface", "--poses",
+                                 "--contacts", "--frames", "--server"})
+    ExpectRefusal(run + flag + " ''", flag + " is empty");
+  for (const std::string flag : {"--surface-objects", "--surface-attributes", "--surface-smoothing",
+                                 "--surface-radius", "--surface-voxel-size"})
+    ExpectRefusal(run + flag + " 1", flag + " requires --surface");
+  ExpectRefusal("spindrift-server --state-dir ''", "--state-dir: the name is empty");
+  Expect(run + "--up z", 0, "--up has no effect");
+  Expect(run + "--resolution 64x64 --out a.#.ply", 0, "--resolution has no effect");
+  EXPECT_THAT(Expect(run + "--capture '' --up z --out a.#.ply", 0), Not(HasSubstr("no effect")));
+}
+
+TEST(Json, HasItsKeysInOrderAtEveryDepth) {
+  client::JsonObject inner;
+  client::JsonObject outer;
+  for (const char* key : {"d", "b", "h", "a", "g", "c", "f", "e"}) client::Put(inner, key, 1);
+  for (const char* key : {"z", "x", "y"}) client::Put(outer, key, inner);
+  EXPECT_EQ(std::regex_replace(client::ToText(outer), std::regex("[^a-z]"), ""),
+            "xabcdefghyabcdefghzabcdefgh");
+}
+
+}  // namespace
+}  // namespace spindrift::test
