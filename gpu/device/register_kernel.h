@@ -48,15 +48,20 @@ void RunKernel([[maybe_unused]] const KernelWork& work) {
     const KernelWork share = work;
     Tally tally;
     alignas(16) std::byte workspace[kWorkspaceBytes<Kernel> + 1];
-    for (int32_t call = share.first_call; call < share.last_call; ++call) {
+    // A look at the clock after every item slows the cheapest kernels by half.
+    constexpr int32_t kCallsPerLook = ItemKernel<Kernel> ? 32 : 1;
+    for (int32_t call = share.first_call; call < share.last_call;) {
       if (share.slice.IsOver()) [[unlikely]] {
         *share.paused_at = call;
         break;
       }
-      if constexpr (kTallies<kLanes, Kernel>) {
-        tally.Add(CallKernel<kLanes>(kernel, share.domain, call, workspace));
-      } else {
-        CallKernel<kLanes>(kernel, share.domain, call, workspace);
+      for (const int32_t end = call + Min(kCallsPerLook, share.last_call - call); call < end;
+           ++call) {
+        if constexpr (kTallies<kLanes, Kernel>) {
+          tally.Add(CallKernel<kLanes>(kernel, share.domain, call, workspace));
+        } else {
+          CallKernel<kLanes>(kernel, share.domain, call, workspace);
+        }
       }
     }
     share.tally->Add(tally);

@@ -20,7 +20,8 @@ struct GatherPlanes {
   SD_INLINE void operator()(int32_t i) const {
     const int32_t source = indices[i];
     // So that the cpu, which has one plane, runs no inner loop.
-    if (from.count == 1) return to.planes[0].Set(i, from.planes[0][source]);
+    if (from.count == 1) [[likely]]
+      return to.planes[0].Set(i, from.planes[0][source]);
     for (int n = 0; n < from.count; ++n) to.planes[n].Set(i, from.planes[n][source]);
   }
 };
