@@ -68,9 +68,15 @@ class Sweep {
     grip_ = kFar;
   }
 
-  SD_INLINE bool IsNear(const PlacedCollider& collider, double radius) const {
-    const double range = Length(end_ - start_) + radius;
-    return !(collider.swept.DistanceSquared(start_) > range * range);
+  // ColliderView::ForEachNear, for the path as it stands before each visit.
+  template <class Visit>
+  SD_INLINE void ForEachNear(const ColliderView& view, double radius, const Visit& visit) const {
+    view.ForEachNear(
+        [&](const Bounds& bounds) SD_LAMBDA {
+          const double range = Length(end_ - start_) + radius;
+          return !(bounds.DistanceSquared(start_) > range * range);
+        },
+        visit);
   }
 
   // Against all the colliders but those that kill.
@@ -88,14 +94,13 @@ class Sweep {
     for (int round = 0; pushed && round <= kRounds; ++round) {
       const bool last = round == kRounds;
       pushed = false;
-      for (int32_t i = 0; i < view.count; ++i) {
-        const PlacedCollider& collider = view.colliders[i];
-        const double radius = last ? radius_ / 512 : radius_;
-        if (collider.response.kills() || !counts(collider) || !IsNear(collider, radius)) continue;
+      const double radius = last ? radius_ / 512 : radius_;
+      ForEachNear(view, radius, [&](int32_t i, const PlacedCollider& collider) SD_LAMBDA {
+        if (collider.response.kills() || !counts(collider)) return;
         const Vec3d from = collider.start.to_local(start_);
         const Obstacle obstacle = FindObstacle(collider, from, end_, radius, &shortlist);
         const double depth = radius - obstacle.surface.distance;
-        if (obstacle.surface.distance >= radius * kTouching) continue;
+        if (obstacle.surface.distance >= radius * kTouching) return;
         pushed = true;
         if (!last) {
           if (collider.response.reports())
@@ -108,7 +113,7 @@ class Sweep {
           end_ = collider.end.to_world(from);
           velocity_ = collider.VelocityAt(from);
         }
-      }
+      });
     }
   }
 

@@ -20,10 +20,7 @@ class DeviceColliders {
   // Whether any moves in that interval.
   bool moves() const { return std::ranges::any_of(host_placed_, &PlacedCollider::moves); }
   // Where one of the model's colliders is in the view.
-  int32_t PlaceOf(int32_t number) const {
-    return static_cast<int32_t>(std::ranges::find(colliders_, first_ + number) -
-                                colliders_.begin());
-  }
+  int32_t PlaceOf(int32_t number) const { return places_[number]; }
 
  private:
   struct MeshArrays {
@@ -34,13 +31,19 @@ class DeviceColliders {
     int key = -1;
   };
 
+  void FitTree();
+
   const Collider* first_;
   // When a particle is squeezed, the collider that is resolved last has its way. Those that hold
   // particles in place come last, so that a moving one cannot push them out of a tank.
   std::vector<const Collider*> colliders_;
+  std::vector<int32_t> places_;
   std::vector<MeshArrays> meshes_;
   std::vector<PlacedCollider> host_placed_;
   Buffer<PlacedCollider> placed_;
+  // Its shape is fixed by where the colliders are first placed, and changes no result.
+  std::vector<ColliderNode> host_tree_;
+  Buffer<ColliderNode> tree_;
   ColliderView view_;
 };
 

@@ -1,6 +1,7 @@
 // A collider as kernels see it, over one interval of time.
 #pragma once
 
+#include "gpu/collider/collider_tree.h"
 #include "gpu/geometry/distance_field.h"
 #include "gpu/geometry/pose.h"
 
@@ -72,10 +73,28 @@ struct PlacedCollider {
 struct ColliderView {
   In<PlacedCollider> colliders;
   int32_t count = 0;
+  // Of those that do not kill.
+  int32_t wall_count = 0;
+  // Null where there are few.
+  In<ColliderNode> tree;
   // The largest of their travels.
   double travel = 0;
   // Whether all of them only bounce.
   bool is_plain = true;
+
+  // Calls visit(index, collider), in order, for each whose swept bounds are near. `is_near` must
+  // hold for a box that contains one that it holds for. A visit may change what it holds for.
+  template <class IsNear, class Visit>
+  SD_INLINE void ForEachNear(const IsNear& is_near, const Visit& visit) const {
+    for (int32_t i = 0; i < count;) {
+      if (is_near(colliders[i].swept)) {
+        visit(i, colliders[i]);
+        ++i;
+      } else {
+        i = tree.data == nullptr ? i + 1 : NextNearCollider(tree, i, count, is_near);
+      }
+    }
+  }
 };
 
 }  // namespace spindrift

@@ -19,17 +19,17 @@ struct Ride {
 // On the nearest sticky collider within `reach` of `start`.
 SD_INLINE Ride FindRide(const ColliderView& view, const Vec3d& start, double reach) {
   Ride ride;
-  for (int32_t i = 0; i < view.count; ++i) {
-    const PlacedCollider& collider = view.colliders[i];
-    if (!collider.response.sticks() || collider.swept.DistanceSquared(start) > reach * reach)
-      continue;
+  const auto is_near = [&](const Bounds& bounds)
+                           SD_LAMBDA { return !(bounds.DistanceSquared(start) > reach * reach); };
+  view.ForEachNear(is_near, [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
+    if (!collider.response.sticks()) return;
     const Vec3d from = collider.start.to_local(start);
     const auto [surface, slide] = ObstacleAtStart(collider, from, reach);
-    if (surface.distance >= reach * kTouching) continue;
+    if (surface.distance >= reach * kTouching) return;
     reach = Max(surface.distance, reach / 64);
     ride = {true, collider.end.to_world(from + slide), collider.VelocityAt(from + slide, slide),
             surface};
-  }
+  });
   return ride;
 }
 
@@ -39,17 +39,16 @@ template <class Counts>
 SD_INLINE Strike FirstStrike(const ColliderView& view, const Sweep& sweep, const Vec3d& velocity,
                              double radius, const Counts& counts) {
   Strike first;
-  for (int32_t i = 0; i < view.count; ++i) {
-    const PlacedCollider& collider = view.colliders[i];
-    if (!sweep.IsNear(collider, radius) || !counts(collider)) continue;
+  sweep.ForEachNear(view, radius, [&](int32_t i, const PlacedCollider& collider) SD_LAMBDA {
+    if (!counts(collider)) return;
     const Vec3d from = collider.start.to_local(sweep.start());
     const Obstacle obstacle = FindObstacle(collider, from, sweep.end(), radius);
-    if (obstacle.surface.distance >= radius * kTouching) continue;
+    if (obstacle.surface.distance >= radius * kTouching) return;
     const Strike strike = StrikeOf(view, i, obstacle, from, sweep.end(), velocity, radius);
     // One that is born at the surface may leave it.
-    if (strike.approach() < 0 && obstacle.surface.distance > 0) continue;
+    if (strike.approach() < 0 && obstacle.surface.distance > 0) return;
     if (strike.share < first.share) first = strike;
-  }
+  });
   return first;
 }
 

@@ -29,17 +29,19 @@ class NearWalls {
   // Finds the walls within `reach`, which may not exceed that of the meshes' distance fields.
   SD_INLINE NearWalls(const ColliderView& view, const Vec3d& point, double reach)
       : reach_(reach), clearance_(kFar) {
-    for (int32_t i = 0; i < view.count; ++i) {
-      const PlacedCollider& collider = view.colliders[i];
-      if (collider.response.kills()) continue;
-      if (collider.swept.DistanceSquared(point) > 4 * reach * reach) {
-        clearance_ = Min(clearance_, 2 * reach);
-      } else if (collider.is_mesh) {
-        AddMesh(collider, collider.start.to_local(point));
-      } else {
-        AddPrimitive(collider, collider.start.to_local(point));
-      }
-    }
+    int32_t near_count = 0;
+    view.ForEachNear([&](const Bounds& bounds)
+                         SD_LAMBDA { return !(bounds.DistanceSquared(point) > 4 * reach * reach); },
+                     [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
+                       if (collider.response.kills()) return;
+                       ++near_count;
+                       if (collider.is_mesh) {
+                         AddMesh(collider, collider.start.to_local(point));
+                       } else {
+                         AddPrimitive(collider, collider.start.to_local(point));
+                       }
+                     });
+    if (near_count < view.wall_count) clearance_ = Min(clearance_, 2 * reach);
   }
 
   // Nearest first.

@@ -133,12 +133,14 @@ struct Fly {
   SD_INLINE double RoomAt(const Vec3d& point, double pace, double radius) const {
     double nearest =
         Min(kMostRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
-    for (int32_t i = 0; i < colliders.count; ++i) {
-      const PlacedCollider& collider = colliders.colliders[i];
+    // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
+    const double ahead = 8 * pace + 2 * radius;
+    const auto is_near = [&](const Bounds& bounds) SD_LAMBDA {
+      return !(Sqrt(bounds.DistanceSquared(point)) > Max(nearest, ahead));
+    };
+    colliders.ForEachNear(is_near, [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
       const Vec3d local = collider.end.to_local(point);
       const double scale = collider.end.least_scale;
-      // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
-      const double ahead = 8 * pace + 2 * radius;
       double distance = Sqrt(collider.swept.DistanceSquared(point));
       if (!collider.is_mesh) {
         distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);
@@ -146,7 +148,7 @@ struct Fly {
         distance = collider.bvh_at_end().Distance(local, ahead / scale) * scale;
       }
       nearest = Min(nearest, distance);
-    }
+    });
     return nearest - radius;
   }
 };

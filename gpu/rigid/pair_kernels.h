@@ -113,9 +113,10 @@ struct FindPairs {
         if (has_moved[key.second()] == 0) add(key);
       }
     }
-    for (int32_t n = 0; n < colliders.count; ++n) {
-      if (MayMeet(own, colliders.colliders[n])) add(PairKey::Of(i, PairKey::kCollider | n));
-    }
+    colliders.ForEachNear([&](const Bounds& swept) SD_LAMBDA { return BoxesMeet(own, swept); },
+                          [&](int32_t n, const PlacedCollider& collider) SD_LAMBDA {
+                            if (MayMeet(own, collider)) add(PairKey::Of(i, PairKey::kCollider | n));
+                          });
     if (size > 0) flush();
     return tally;
   }

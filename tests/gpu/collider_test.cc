@@ -96,6 +96,38 @@ TEST(Triangles, HaveNoPointNearerThanTheClosest) {
   }
 }
 
+TEST(ManyColliders, AreFoundInOrderWithoutTryingEach) {
+  RandomPoints random;
+  std::vector<Collider> list = {{"floor", Floor(), false, {}, kReach}};
+  for (int i = 0; i < 3000; ++i) {
+    const Vec3d from = random.Within(10);
+    const Motion motion{.translation = {{{0, from}, {2, from + random.Within(i % 3)}}}};
+    const Primitive cube{Primitive::Kind::kBox, {0.1, 0.1, 0.1}};
+    list.push_back({"cube", Shape(cube, {}, Axis(1), motion), false, {}, kReach});
+  }
+  Placed placed(std::move(list));
+  const ColliderView& view = placed.on_device.view();
+  int found_count = 0;
+  int tries = 0;
+  constexpr int kTrials = 200;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    placed.on_device.Place(trial * 0.01, (trial + 1) * 0.01);
+    const Vec3d point = random.Within(10);
+    const auto is_near = [&](const Bounds& bounds) { return bounds.DistanceSquared(point) < 1; };
+    std::vector<int32_t> expected;
+    for (int32_t i = 0; i < view.count; ++i) {
+      if (is_near(view.colliders[i].swept)) expected.push_back(i);
+    }
+    std::vector<int32_t> found;
+    view.ForEachNear([&](const Bounds& bounds) { return ++tries, is_near(bounds); },
+                     [&](int32_t i, const PlacedCollider&) { found.push_back(i); });
+    ASSERT_EQ(found, expected);
+    found_count += static_cast<int>(found.size());
+  }
+  EXPECT_GT(found_count, 2 * kTrials);
+  EXPECT_LT(tries, kTrials * view.count / 10);
+}
+
 TEST(Meshes, AnswerAsBruteForceDoes) {
   RandomPoints random;
   IndexedMesh soup;
