@@ -32,18 +32,29 @@ std::optional<int32_t> CacheWriter::LastUnknownFrame(int32_t first, int32_t last
 
 void CacheWriter::OutdateOthers() {
   has_outdated_others_ = true;
-  for (const int32_t frame : names_.FramesOnDisk(first_, last_)) outdated_.insert(frame);
+  index_is_due_ = absl::InfinitePast();
+  for (const int32_t frame : names_.FramesOnDisk(last_match_.value_or(first_), last_))
+    outdated_.insert(frame);
   // The other simulation may have been longer.
-  for (int32_t frame = first_; frame > INT32_MIN && names_.IsOnDisk(frame - 1);)
+  for (int32_t frame = first_; !last_match_ && frame > INT32_MIN && names_.IsOnDisk(frame - 1);)
     outdated_.insert(--frame);
   for (int32_t frame = last_; frame < INT32_MAX && names_.IsOnDisk(frame + 1);)
     outdated_.insert(++frame);
 }
 
+void CacheWriter::NoteComparison(int32_t frame, bool matches, bool is_empty) {
+  if (!matches) return OutdateOthers();
+  Vouch(frame);
+  if (!is_empty && !had_other_options_) last_match_ = std::max(last_match_, std::optional(frame));
+}
+
 // Other tasks may have written some of them again.
 absl::Status CacheWriter::ReadOutdated() {
   ASSIGN_OR_RETURN(IndexNote note, ReadIndexNote(*format_, names_.stem()));
-  if (!note.options.empty() && note.options != IndexOptions()) OutdateOthers();
+  if (!note.options.empty() && note.options != IndexOptions()) {
+    last_match_.reset();
+    OutdateOthers();
+  }
   if (!has_outdated_others_) outdated_ = std::move(note.outdated);
   std::erase_if(outdated_,
                 [&](int32_t frame) { return vouched_.contains(frame) || !names_.IsOnDisk(frame); });
@@ -56,14 +67,31 @@ std::vector<int32_t> CacheWriter::CurrentFrames() const {
   return frames;
 }
 
+std::string CacheWriter::FindForeignSample() const {
+  if (vouched_.empty()) return "";
+  for (int count = 2; count <= kMaxSamples; ++count) {
+    std::string path = names_.Path(*vouched_.rbegin() - 1.0 + 1.0 / count);
+    if (std::error_code error; samples_ % count != 0 && fs::exists(path, error) &&
+                               std::ranges::count(SamplePaths(*vouched_.rbegin()), path) == 0)
+      return path;
+  }
+  return "";
+}
+
 std::string CacheWriter::DescribeOutdated() const {
   std::set<int32_t> left = outdated_;
   std::erase_if(left, [&](int32_t frame) { return vouched_.contains(frame); });
-  if (left.empty()) return "";
-  return absl::StrCat(
-      "frames ", FrameListText(left.begin(), left.end()), ", such as ", names_.Path(*left.begin()),
-      ", are left from another simulation or other options",
-      has_index() ? "; " + IndexPaths(*format_, names_.stem())[0] + " does not list them" : "");
+  const std::string sample = has_outdated_others_ ? FindForeignSample() : "";
+  if (left.empty() && sample.empty()) return "";
+  const bool is_one = left.size() == 1;
+  return absl::StrCat(left.empty() ? "samples such as " + sample + " are"
+                      : is_one     ? names_.Path(*left.begin()) + " is"
+                               : absl::StrCat("frames ", FrameListText(left.begin(), left.end()),
+                                              ", such as ", names_.Path(*left.begin()), ", are"),
+                      " left from another simulation or other options",
+                      has_index() ? "; " + IndexPaths(*format_, names_.stem())[0] +
+                                        " does not list " + (is_one ? "it" : "them")
+                                  : "");
 }
 
 std::vector<CacheIndex::Entry> CacheWriter::Entries() const {

@@ -83,6 +83,7 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
     RETURN_IF_ERROR(destinations.Claim(path));
   ASSIGN_OR_RETURN(IndexNote note, ReadIndexNote(*format_, names_.stem()));
   outdated_ = std::move(note.outdated);
+  had_other_options_ = !note.options.empty() && note.options != IndexOptions();
   return absl::OkStatus();
 }
 
@@ -105,20 +106,26 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
     notify(absl::StrCat("ids have outgrown the 31 bits of ", format_->extension,
                         ", and from here on they repeat in the files"));
   }
-  for (int sample = 1; previous_ && previous_->first + int64_t{1} == frame && sample < samples_;
-       ++sample) {
-    RETURN_IF_ERROR(
-        WriteSample(FrameOf(frame, sample),
-                    Between(previous_->second, cloud, static_cast<double>(sample) / samples_,
-                            context_.shot.time_scale / context_.shot.fps),
-                    {}, names_.Path(FrameOf(frame, sample))));
+  const bool has_samples = FollowsPrevious(frame);
+  for (int sample = 1; has_samples && sample < samples_; ++sample) {
+    RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample), {},
+                                names_.Path(FrameOf(frame, sample))));
   }
   if (samples_ > 1) Follow(frame, cloud);
   const std::string path = names_.Path(frame);
+  // A PLY with another link may still have the same points.
+  if (const auto old =
+          format_->read == ReadPlyCache && IsUnknown(frame) ? ReadPlyHeader(path) : std::nullopt;
+      old && old->link != link)
+    RETURN_IF_ERROR(Compare(frame, cloud, link));
   const wire::Descriptor replaced = IsUnknown(frame) ? OpenIfFile(path) : wire::Descriptor();
+  const bool is_empty = cloud.count == 0;
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, path));
+  if (replaced.is_open()) NoteComparison(frame, Continues(path, replaced), is_empty);
+  if (!has_samples && (had_other_options_ || !vouched_.contains(frame))) {
+    for (const std::string& sample : SamplePaths(frame)) RemoveOutput(sample);
+  }
   Vouch(frame);
-  if (replaced.is_open() && !Continues(path, replaced)) OutdateOthers();
   const absl::Time start = absl::Now();
   if (start < index_is_due_) return absl::OkStatus();
   RETURN_IF_ERROR(UpdateIndex());
@@ -127,17 +134,41 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud, FrameLink link) {
+bool CacheWriter::FollowsPrevious(int32_t frame) const {
+  return previous_ && previous_->first + int64_t{1} == frame;
+}
+
+Cloud CacheWriter::SampleBefore(const Cloud& cloud, int sample) const {
+  return Between(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
+                 context_.shot.time_scale / context_.shot.fps);
+}
+
+absl::StatusOr<bool> CacheWriter::MatchesSample(double frame, Cloud cloud, FrameLink link) {
+  const std::string path = names_.Path(frame);
+  // A link that is not known, as in version 1, tells nothing.
+  if (const auto old = format_->read == ReadPlyCache ? ReadPlyHeader(path) : std::nullopt;
+      old && old->link.Agrees(link))
+    link = old->link;
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::string trial = folder->path() / "trial";
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, trial));
-  return Continues(trial, OpenIfFile(names_.Path(frame)));
+  return Continues(trial, OpenIfFile(path));
+}
+
+absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud, FrameLink link) {
+  if (samples_ > 1 && FollowsPrevious(frame)) {
+    ASSIGN_OR_RETURN(const bool matches,
+                     MatchesSample(FrameOf(frame, 1), SampleBefore(cloud, 1), {}));
+    if (!matches) return false;
+  }
+  return MatchesSample(frame, std::move(cloud), link);
 }
 
 absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud, FrameLink link) {
   if (!IsUnknown(frame) || !names_.IsOnDisk(frame)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const bool matches, Matches(frame, std::move(cloud), link));
-  matches ? Vouch(frame) : OutdateOthers();
+  const bool is_empty = cloud.count == 0;
+  ASSIGN_OR_RETURN(const bool matches, MatchesSample(frame, std::move(cloud), link));
+  NoteComparison(frame, matches, is_empty);
   return absl::OkStatus();
 }
 

@@ -13,6 +13,8 @@ namespace spindrift::client {
 // Takes a line for the user that is not an error.
 using Notify = std::function<void(const std::string&)>;
 
+inline constexpr int kMaxSamples = 64;
+
 struct CacheOptions {
   // Empty for the defaults. Files of two that differ do not belong in one sequence.
   std::string Describe() const;
@@ -46,12 +48,18 @@ class CacheWriter {
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
   // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
   // if that was the last one given, are written first. If it replaces a file with other content,
-  // the frames that were on the disk are outdated, and the index leaves them out.
+  // the frames that were on the disk are outdated, and the index leaves them out. Samples that led
+  // up to that file are removed, unless they are written again.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify, FrameLink link = {});
-  // Whether Write would leave the frame's file as it is, or only complete it.
+  // Whether Write would leave the frame's file and its first sample as they are, or only complete
+  // them.
   absl::StatusOr<bool> Matches(int32_t frame, Cloud cloud, FrameLink link);
   // Outdates the frames on the disk, as Write would, unless that one Matches or is known to.
   absl::Status Compare(int32_t frame, Cloud cloud, FrameLink link);
+  // Whether the index that CheckDestinations found is for other options.
+  bool had_other_options() const { return had_other_options_; }
+  bool has_outdated() const { return !outdated_.empty(); }
+  const Space& space() const { return context_.space; }
   // Those in the sequence's range that are not known to be outdated.
   std::vector<int32_t> CurrentFrames() const;
   // The last of those within a range that is not vouched for, nor one that `skips`.
@@ -78,6 +86,13 @@ class CacheWriter {
   // Whether a file for that frame could show that the others are outdated.
   bool IsUnknown(int32_t frame) const;
   void OutdateOthers();
+  // Of an unknown frame's file.
+  void NoteComparison(int32_t frame, bool matches, bool is_empty);
+  bool FollowsPrevious(int32_t frame) const;
+  Cloud SampleBefore(const Cloud& cloud, int sample) const;
+  absl::StatusOr<bool> MatchesSample(double frame, Cloud cloud, FrameLink link);
+  // A sample before the last frame written, of another --samples, or nothing.
+  std::string FindForeignSample() const;
   absl::Status ReadOutdated();
   double FrameOf(int32_t frame, int sample) const;
   absl::Status WriteSample(double frame, Cloud cloud, FrameLink link, const std::string& path);
@@ -95,7 +110,10 @@ class CacheWriter {
   std::optional<Cloud> blank_;
   // Vouched frames include those written here.
   std::set<int32_t> vouched_, outdated_;
+  // The last frame with points whose file was found to match. So do those before it.
+  std::optional<int32_t> last_match_;
   bool has_outdated_others_ = false;
+  bool had_other_options_ = false;
   absl::Time index_is_due_ = absl::InfinitePast();
   bool has_warned_of_ids_ = false;
   // What to say with the first frame.

@@ -39,6 +39,17 @@ struct Shot {
 // Ties a frame to the one before it in its simulation, by the hashes of their states. Each is zero
 // where it is not known.
 struct FrameLink {
+  bool operator==(const FrameLink&) const = default;
+  bool Agrees(const FrameLink& other) const {
+    const auto agree = [](uint64_t a, uint64_t b) { return a == b || a == 0 || b == 0; };
+    return agree(hash, other.hash) && agree(previous_hash, other.previous_hash);
+  }
+  // A frame that is held repeats.
+  bool MayFollow(const FrameLink& earlier) const {
+    return earlier.hash == 0 || previous_hash == 0 || previous_hash == earlier.hash ||
+           hash == earlier.hash;
+  }
+
   uint64_t hash = 0, previous_hash = 0;
 };
 

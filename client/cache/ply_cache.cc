@@ -170,12 +170,13 @@ void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, B
 std::optional<CacheFile> ReadPlyHeader(const std::filesystem::path& path) {
   constexpr std::string_view kComment = "comment ";
   std::vector<std::string> comments;
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return std::nullopt;
   std::ifstream in(path, std::ios::binary);
   for (std::string line; std::getline(in, line) && (line.starts_with(kComment) || line == "ply" ||
                                                     line.starts_with("format "));) {
     if (line.starts_with(kComment)) comments.push_back(line.substr(kComment.size()));
   }
-  if (std::ranges::count(comments, kVersionComment) == 0) return std::nullopt;
+  if (!in.good() || std::ranges::count(comments, kVersionComment) == 0) return std::nullopt;
   CacheFile file;
   ReadComments(comments, file);
   return file;

@@ -68,7 +68,7 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
   add("--unit", flags.unit, "Their unit of length; by default m, or cm for Maya")
       ->type_name("m|dm|cm|mm|in|ft|METRES");
   add("--samples", job.cache.samples, "Files for each frame, for motion blur")
-      ->check(CLI::Range(1, 64));
+      ->check(CLI::Range(1, kMaxSamples));
   add("--voxel-size", job.cache.voxel_size,
       "By default a particle's diameter for volumes, and its radius for surfaces")
       ->check(Within(1e-9, 1e9))
@@ -321,6 +321,10 @@ absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job) {
     if (std::ranges::count(option->results(), "") > 0 && option->get_expected_min() > 0 &&
         name != "--capture" && name != "--token")
       return absl::InvalidArgumentError(name + " is empty; give it a value, or leave it out");
+    for (const std::string& value : option->results()) {
+      if (value.starts_with("--") && name != "--token")
+        return absl::InvalidArgumentError(name + " has no value, since " + value + " is a flag");
+    }
     if (name.starts_with("--surface-") && job.surface_pattern.empty())
       return absl::InvalidArgumentError(name + " requires --surface");
     if (option->get_group() == "Caches" && !has_cache &&

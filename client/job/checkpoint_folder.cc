@@ -69,10 +69,13 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
                                                                       const v1::Scene& scene,
                                                                       const Notify& notify) {
   const std::vector<int32_t> frames = List();
-  for (const int32_t frame : frames) {
-    const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
-    if (reader.ok() && !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
-      notes_.Learn(reader->header());
+  for (const bool has_digests : {true, false}) {
+    for (const int32_t frame : frames) {
+      const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
+      if (reader.ok() && reader->header().output_digests().empty() != has_digests &&
+          !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
+        notes_.Learn(reader->header());
+    }
   }
   for (const int32_t frame : frames) {
     const std::string path = PathOf(frame);

@@ -27,6 +27,7 @@ class CheckpointFolder {
   // replaced.
   absl::Status DisownOtherLooks() const;
 
+  const std::set<std::string>& unverified_patterns() const { return notes_.unverified(); }
   // After each frame is written; see OutputNotes.
   void Record(const v1::FrameHeader& header, bool after_previous) {
     notes_.Record(header, after_previous);

@@ -61,6 +61,49 @@ absl::Status AddTargets(const std::string& text, const ConvertInput& input, cons
   return absl::OkStatus();
 }
 
+// For the samples between the two.
+absl::Status FollowFrameBefore(const ConvertInput& input, int32_t frame,
+                               std::span<Target> targets) {
+  if (targets.empty() || targets[0].writer.SamplePaths(frame).empty() ||
+      !input.Has(frame - int64_t{1}))
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const CacheFile before, input.Read(frame - 1));
+  for (Target& target : targets) {
+    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(before));
+    target.writer.Follow(frame - 1, std::move(share));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      writer.names().Path(frame),
+      " was made from other input or with other options, and would "
+      "be mixed with the new frames; remove the old cache, or write all its frames at once"));
+}
+
+// For frames that the input lacks, and so cannot be made again: where `frames` only add to a cache,
+// its index and the PLYs on either side must agree with them.
+absl::Status CheckNeighbours(const ConvertInput& input, const std::vector<int32_t>& frames,
+                             const CacheWriter& writer) {
+  const CacheNames& names = writer.names();
+  if (!names.is_sequence() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
+    return absl::OkStatus();
+  if (writer.had_other_options()) {
+    if (const std::vector<int32_t> old = names.FramesOnDisk(); !old.empty())
+      return WouldMix(writer, old[0]);
+  }
+  for (const auto& [frame, side] : {std::pair(frames.front(), -1), {frames.back(), 1}}) {
+    if (writer.format().read != ReadPlyCache || !names.IsOnDisk(int64_t{frame} + side)) continue;
+    const std::optional<CacheFile> other = ReadPlyHeader(names.Path(frame + side));
+    const FrameLink own = ReadPlyHeader(input.Path(frame)).value_or(CacheFile()).link;
+    if (other && (other->space != writer.space() ||
+                  !(side < 0 ? own.MayFollow(other->link) : other->link.MayFollow(own))))
+      return WouldMix(writer, frame + side);
+  }
+  return absl::OkStatus();
+}
+
 // The frames that other tasks wrote must be what this one would write. Making one of them again
 // shows that, in any format. It takes the last that has points, since simulations part with time.
 absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32_t>& frames,
@@ -74,38 +117,31 @@ absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32
   if (others.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
                                            std::max(frames.back(), others.back())));
+  if (writer.had_other_options()) return WouldMix(writer, others.back());
   for (auto frame = others.rbegin(); frame != others.rend(); ++frame) {
     ASSIGN_OR_RETURN(const CacheFile file, input.Read(*frame));
     ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
     if (share.count == 0 && *frame != others.front()) continue;
+    RETURN_IF_ERROR(FollowFrameBefore(input, *frame, std::span(&target, 1)));
     ASSIGN_OR_RETURN(const bool matches, writer.Matches(*frame, std::move(share), file.link));
     if (matches) break;
-    return absl::InvalidArgumentError(absl::StrCat(
-        writer.names().Path(*frame),
-        " was made from other input or with other options, and would "
-        "be mixed with the new frames; remove the old cache, or write all its frames at once"));
+    return WouldMix(writer, *frame);
   }
   for (const int32_t frame : others) writer.Vouch(frame);
   return absl::OkStatus();
 }
 
 absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& frames,
-                         CacheFile file, const JobSpec& spec, const JobHooks& hooks,
-                         std::vector<Target>& targets, std::vector<v1::FrameHeader>& done) {
+                         CacheFile file, const JobHooks& hooks, std::vector<Target>& targets,
+                         std::vector<v1::FrameHeader>& done) {
   for (const int32_t frame : frames) {
     if (hooks.should_stop())
       return absl::CancelledError(absl::StrCat("stopped before frame ", frame));
     if (!done.empty()) {
       ASSIGN_OR_RETURN(file, input.Read(frame));
     }
-    if (spec.cache.samples > 1 && input.Has(frame - int64_t{1}) &&
-        (done.empty() || done.back().frame() != frame - 1)) {
-      ASSIGN_OR_RETURN(const CacheFile before, input.Read(frame - 1));
-      for (Target& target : targets) {
-        ASSIGN_OR_RETURN(Cloud share, target.ShareOf(before));
-        target.writer.Follow(frame - 1, std::move(share));
-      }
-    }
+    if (done.empty() || done.back().frame() != frame - 1)
+      RETURN_IF_ERROR(FollowFrameBefore(input, frame, targets));
     for (Target& target : targets) {
       absl::StatusOr<Cloud> share = target.ShareOf(file);
       if (!share.ok()) return wire::Prefixed(input.Path(frame) + ": ", share.status());
@@ -139,9 +175,12 @@ absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, 
         AddTargets(pattern, input, first.shot, frames, spec.cache, meshing, destinations, targets);
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
-  for (Target& target : targets) RETURN_IF_ERROR(CheckRestOfCache(input, frames, target));
+  for (Target& target : targets) {
+    RETURN_IF_ERROR(CheckRestOfCache(input, frames, target));
+    RETURN_IF_ERROR(CheckNeighbours(input, frames, target.writer));
+  }
   std::vector<v1::FrameHeader> done;
-  absl::Status outcome = WriteFrames(input, frames, std::move(first), spec, hooks, targets, done);
+  absl::Status outcome = WriteFrames(input, frames, std::move(first), hooks, targets, done);
   for (Target& target : targets) {
     outcome.Update(target.writer.UpdateIndex());
     if (const std::string left = target.writer.DescribeOutdated(); !left.empty())

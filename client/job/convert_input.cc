@@ -25,7 +25,7 @@ std::string GapsIn(const std::vector<int32_t>& frames) {
   return text;
 }
 
-// What shows that two files are of different simulations, or null. A frame that is held repeats.
+// What shows that two files are of different simulations, or null.
 const char* FindBreak(const CacheFile& earlier, const CacheFile& later, bool are_adjacent) {
   const auto facts = [](const Shot& shot) {
     return std::tuple(shot.fps, shot.time_scale, shot.radius);
@@ -36,10 +36,9 @@ const char* FindBreak(const CacheFile& earlier, const CacheFile& later, bool are
   if (facts(earlier.shot) != facts(later.shot)) return "their frame rates or their spacings differ";
   if (!std::ranges::equal(earlier.shot.objects, later.shot.objects, same))
     return "their objects differ";
-  const FrameLink& link = later.link;
-  const bool follows = !are_adjacent || earlier.link.hash == 0 || link.previous_hash == 0 ||
-                       link.previous_hash == earlier.link.hash || link.hash == earlier.link.hash;
-  return follows ? nullptr : "the second was not computed from the first";
+  return !are_adjacent || later.link.MayFollow(earlier.link)
+             ? nullptr
+             : "the second was not computed from the first";
 }
 
 }  // namespace
@@ -95,7 +94,7 @@ absl::StatusOr<std::vector<int32_t>> ConvertInput::Choose(const std::string& lis
                                                           const Notify& notify) const {
   if (list.empty()) {
     if (const std::string gaps = GapsIn(frames_); !gaps.empty())
-      notify(absl::StrCat(source_.path, " has gaps: frames ", gaps, " are missing"));
+      notify(absl::StrCat(source_.path, " has gaps; these frames are missing: ", gaps));
     return frames_;
   }
   ASSIGN_OR_RETURN(const std::vector<v1::FrameRange> ranges, ParseFrameList(list));

@@ -69,6 +69,7 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
     request.mutable_frame()->set_session(session_);
     return client_.Mesh(std::move(request));
   });
+  RETURN_IF_ERROR(CheckResumedFrame());
   RETURN_IF_ERROR(PrepareProbe());
   if (outputs_.has_contacts() && !spec_.frames.empty())
     hooks_.notify("the contacts of the frames that --frames leaves out are not written");
@@ -87,11 +88,28 @@ absl::Status Delivery::PrepareProbe() {
     probe_ = outputs_.ChooseProbe(first_, last_);
     return absl::OkStatus();
   }
-  probe_ = outputs_.ChooseProbe(stored_.first, stored_.second);
-  if (!probe_ || (*probe_ >= first_ && *probe_ <= last_)) return absl::OkStatus();
+  // The earlier frames first, since two simulations may share those, as a fork does.
+  for (const int64_t last :
+       {std::min<int64_t>(first_ - int64_t{1}, stored_.second), int64_t{stored_.second}}) {
+    if (last < stored_.first) continue;
+    probe_ = outputs_.ChooseProbe(stored_.first, static_cast<int32_t>(last));
+    if (!probe_ || (*probe_ >= first_ && *probe_ <= last_)) continue;
+    ASSIGN_OR_RETURN(const std::optional<Frame> frame,
+                     client_.Frames(RequestFor(*probe_, *probe_))->Next());
+    if (frame) RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
+  }
+  return absl::OkStatus();
+}
+
+// Where a checkpoint has no checksums, its own frame shows whether another run has been here.
+absl::Status Delivery::CheckResumedFrame() {
+  if (checkpoints_ == nullptr || checkpoints_->unverified_patterns().empty() ||
+      checkpoints_->newest_sound() != first_)
+    return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Frame> frame,
-                   client_.Frames(RequestFor(*probe_, *probe_))->Next());
-  return frame ? outputs_.Write(*frame, hooks_.notify) : absl::OkStatus();
+                   client_.Frames(RequestFor(first_, first_))->Next());
+  return frame ? outputs_.CheckMatches(*frame, checkpoints_->unverified_patterns())
+               : absl::OkStatus();
 }
 
 absl::Status Delivery::WriteReports() const {

@@ -57,6 +57,7 @@ class Delivery {
 
   absl::Status Prepare(const v1::Scene& scene);
   absl::Status PrepareProbe();
+  absl::Status CheckResumedFrame();
   absl::Status Deliver();
   absl::Status WriteReports() const;
   void KeepCapture(const v1::Scene& scene) const;

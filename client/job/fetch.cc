@@ -54,10 +54,6 @@ absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Outputs> PlanFor(const v1::Take& take, const JobSpec& job) {
-  return PlanOutputs(take.scene(), {take.input_paths().begin(), take.input_paths().end()}, job);
-}
-
 // Empty where no path has {wedge}.
 std::filesystem::path ManifestPath(JobSpec job) {
   const std::vector<std::string*> paths = PathsIn(job);
@@ -85,7 +81,7 @@ absl::Status CheckDestinations(const Client& client, const std::vector<v1::Sessi
   for (const v1::Session& session : std::span(sessions).subspan(1)) {
     if (session.created() == 0) continue;
     ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
-    RETURN_IF_ERROR(PlanFor(take, JobFor(job, session)).status());
+    RETURN_IF_ERROR(PlanOutputs(take.scene(), take.inputs(), JobFor(job, session)).status());
   }
   return absl::OkStatus();
 }
@@ -118,7 +114,7 @@ absl::Status FetchOne(const Client& client, bool waits, const JobHooks& hooks, F
   ASSIGN_OR_RETURN(const v1::Session session, client.Get(fetched.session.id()));
   if (session.created() == 0) return absl::AbortedError(session.error());
   ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
-  ASSIGN_OR_RETURN(Outputs outputs, PlanFor(take, job));
+  ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(take.scene(), take.inputs(), job));
   const int32_t first = std::max(outputs.first_frame(), session.first_kept_frame());
   if (first > outputs.first_frame()) {
     const std::string gone =

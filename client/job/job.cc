@@ -58,7 +58,7 @@ absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
   return connection;
 }
 
-absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const std::set<std::string>& inputs,
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& inputs,
                                     const JobSpec& spec) {
   ASSIGN_OR_RETURN(Outputs outputs, Outputs::Plan(scene, spec.out_patterns, spec.frames,
                                                   spec.resolution, spec.cache));
@@ -68,7 +68,7 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const std::set<std::
     RETURN_IF_ERROR(outputs.AddSurfaces(scene, spec.surface_pattern, spec.surface));
   if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
   Destinations destinations;
-  for (const std::string& input : inputs) destinations.AddInput(input);
+  for (const v1::InputFile& input : inputs) destinations.AddInput(input);
   destinations.AddInput(spec.server.access.authorities_file);
   for (const auto& [flag, path] : {std::pair("--stats: ", spec.stats_path),
                                    {"--trace: ", spec.trace_path},

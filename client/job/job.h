@@ -66,7 +66,7 @@ struct JobHooks {
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks);
 
 // Writes nothing. `inputs` are the files that the scene was read from.
-absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const std::set<std::string>& inputs,
+absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& inputs,
                                     const JobSpec& spec);
 
 // Returns the headers of the frames that it went through. When told to stop, it writes the

@@ -21,9 +21,17 @@ std::string FramesOf(const v1::CheckpointHeader& header, int index) {
              : absl::StrFormat("%d-%d", header.scene().start_frame(), header.frame());
 }
 
-// For a checkpoint without checksums. A file that cannot be read back is taken to be whole.
+// For a checkpoint without checksums. A file in a format that we do not read is judged by its end.
 bool IsWhole(const std::string& path) {
-  return !CacheFormat::ToRead(path).ok() || ReadCache(path).ok();
+  if (CacheFormat::ToRead(path).ok()) return ReadCache(path).ok();
+  static const std::map<std::string, std::string> endings = {{".usd", "\n}\n"},
+                                                             {".usda", "\n}\n"},
+                                                             {".vtp", "</VTKFile>\n"},
+                                                             {".json", "}\n"},
+                                                             {".png", "IEND\xAE\x42\x60\x82"}};
+  const auto ending = endings.find(std::filesystem::path(path).extension());
+  return ending == endings.end() ||
+         wire::ReadFile(path, INT64_MAX).value_or("").ends_with(ending->second);
 }
 
 bool Exists(const std::string& path) {
@@ -56,14 +64,24 @@ void OutputNotes::Accept(const std::string& pattern, int32_t frame, const Digest
   outputs_->Vouch(pattern, frame);
 }
 
+// The run that saved it wrote no links. So a PLY with one is a later run's, and is of this
+// simulation only if it leads up to the checkpoint.
 void OutputNotes::LearnWithoutDigests(const std::string& pattern,
                                       const v1::CheckpointHeader& header, int index) {
   const auto ranges = ParseFrameList(FramesOf(header, index));
-  for (int32_t frame = header.scene().start_frame(); ranges.ok() && frame <= header.frame();
-       ++frame) {
-    if (wire::InRanges(*ranges, frame) && !known_[pattern].contains(frame) &&
-        std::ranges::all_of(outputs_->FilesOf(pattern, frame), IsWhole))
-      Accept(pattern, frame, OnDisk(pattern, frame));
+  if (!ranges.ok() || outputs_->HasOutdated(pattern)) return;
+  uint64_t hash = header.hash();
+  for (int64_t each = header.frame(); each >= header.scene().start_frame(); --each) {
+    const auto frame = static_cast<int32_t>(each);
+    const std::vector<std::string> files = outputs_->FilesOf(pattern, frame);
+    const FrameLink link = ReadPlyHeader(files[0]).value_or(CacheFile()).link;
+    const bool may_be_own = link.hash == 0 || link.hash == hash;
+    hash = may_be_own ? link.previous_hash : 0;
+    if (!may_be_own || !wire::InRanges(*ranges, frame) || has_digest_[pattern].contains(frame) ||
+        known_[pattern].contains(frame) || !std::ranges::all_of(files, IsWhole))
+      continue;
+    Accept(pattern, frame, OnDisk(pattern, frame));
+    unverified_.insert(pattern);
   }
 }
 
@@ -81,6 +99,7 @@ void OutputNotes::Learn(const v1::CheckpointHeader& header) {
       const v1::OutputDigests& all = header.output_digests(index);
       for (int i = 0; i < std::min({all.frames_size(), all.files_size(), all.samples_size()}); ++i)
         Accept(pattern, all.frames(i), {all.files(i), all.samples(i)});
+      has_digest_[pattern].insert(all.frames().begin(), all.frames().end());
     }
   }
 }
@@ -128,9 +147,10 @@ bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
     }
     const bool is_there = std::ranges::all_of(outputs_->FilesOf(pattern, lacking), Exists) &&
                           !(known_.contains(pattern) && known_.at(pattern).contains(lacking));
-    remarks = {absl::StrFormat("not resuming from frame %d, because %s lacks frame %d%s",
-                               header.frame(), pattern, lacking,
-                               is_there ? ", but for another run's file or a damaged one" : "")};
+    remarks = {absl::StrFormat(
+        "not resuming from frame %d, because %s", header.frame(),
+        is_there ? absl::StrFormat("frame %d of %s is damaged or another run's", lacking, pattern)
+                 : absl::StrFormat("%s lacks frame %d", pattern, lacking))};
     return false;
   }
   return true;

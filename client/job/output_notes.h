@@ -16,7 +16,10 @@ class OutputNotes {
   explicit OutputNotes(Outputs& outputs) : outputs_(&outputs) {}
 
   // Takes in what a checkpoint of this scene knows, as far as the files on the disk bear it out.
+  // Those with checksums must come first.
   void Learn(const v1::CheckpointHeader& header);
+  // The patterns with files that were accepted without a checksum.
+  const std::set<std::string>& unverified() const { return unverified_; }
   // Whether the outputs can be completed from there. `remarks` are for the user, either way.
   bool CanComplete(const v1::CheckpointHeader& header, std::vector<std::string>& remarks) const;
   // Takes out of a header without checksums the files that this run would overwrite with another
@@ -46,6 +49,8 @@ class OutputNotes {
   Outputs* outputs_;
   // By pattern.
   std::map<std::string, ByFrame> on_disk_, known_;
+  std::map<std::string, std::set<int32_t>> has_digest_;
+  std::set<std::string> unverified_;
 };
 
 }  // namespace spindrift::client

@@ -144,7 +144,7 @@ class Submitter {
     v1::Scene& scene = *request.mutable_scene() = file_->scene();
     *request.mutable_options() = job_.options;
     request.mutable_options()->set_tenure(v1::SessionOptions::SUBMITTED);
-    request.mutable_input_paths()->Assign(file_->inputs().begin(), file_->inputs().end());
+    *request.mutable_inputs() = file_->inputs();
     request.set_request_id(absl::StrCat(key_, "/", index));
     if (variant.empty()) return request;
     v1::Wedge& wedge = *request.mutable_wedge();

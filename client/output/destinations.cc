@@ -6,7 +6,8 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/files/file.h"
+#include "client/output/file_content.h"
+#include "proto/files/sha256.h"
 
 namespace spindrift::client {
 namespace {
@@ -30,7 +31,24 @@ std::optional<std::pair<dev_t, ino_t>> IdentityOf(const fs::path& path) {
   return std::pair(facts.st_dev, facts.st_ino);
 }
 
+std::string HeadHashOf(const fs::path& path) {
+  const std::string head = HeadOf(path, 1 << 16);
+  return head.empty() ? "" : wire::Sha256().Add(head).Finish();
+}
+
 }  // namespace
+
+v1::InputFile DescribeInput(const fs::path& path) {
+  v1::InputFile file;
+  file.set_path(Resolved(path));
+  file.set_head_hash(HeadHashOf(path));
+  return file;
+}
+
+void Destinations::AddInput(const v1::InputFile& file) {
+  AddInput(file.path());
+  scene_inputs_.emplace(fs::path(file.path()).filename(), file);
+}
 
 void Destinations::AddInput(const fs::path& path) {
   if (const auto identity = IdentityOf(path)) inputs_.emplace(*identity, path);
@@ -42,6 +60,18 @@ absl::Status Destinations::Check(const fs::path& output) const {
     return absl::InvalidArgumentError(
         absl::StrCat(output.string(), " would overwrite ",
                      output == input ? "an input" : "the input " + input, "; choose another name"));
+  }
+  const auto [first, last] = scene_inputs_.equal_range(wire::FollowLinks(output).filename());
+  for (const auto& [name, input] : std::ranges::subrange(first, last)) {
+    if (Resolved(output) == input.path()) {
+      return absl::InvalidArgumentError(output.string() +
+                                        " would become an input of the scene; choose another name");
+    }
+    if (!input.head_hash().empty() && HeadHashOf(output) == input.head_hash()) {
+      return absl::InvalidArgumentError(absl::StrCat(output.string(),
+                                                     " would overwrite a copy of the input ",
+                                                     input.path(), "; choose another name"));
+    }
   }
   if (claimed_names_.contains(output.filename()) && claimed_.contains(Resolved(output)))
     return absl::InvalidArgumentError(output.string() + " would be written twice");
@@ -58,9 +88,10 @@ absl::Status Destinations::Claim(const fs::path& output) {
 }
 
 absl::Status NotOurs(const fs::path& path) {
-  return absl::InvalidArgumentError(path.string() +
-                                    " would be replaced too, and it is not as Spindrift wrote it; "
-                                    "move it, or choose another name");
+  return absl::InvalidArgumentError(
+      path.string() +
+      " would be replaced too, and it is another's file or has been edited; "
+      "move it, or choose another name");
 }
 
 fs::path FreeOrOurs(const fs::path& path, absl::FunctionRef<bool(const fs::path&)> is_ours) {

@@ -11,12 +11,20 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include "spindrift/v1/service.pb.h"
+
 namespace spindrift::client {
+
+using InputFiles = google::protobuf::RepeatedPtrField<v1::InputFile>;
+
+v1::InputFile DescribeInput(const std::filesystem::path& path);
 
 class Destinations {
  public:
-  // A file that the command reads, or that its scene was read from.
+  // A file that the command reads.
   void AddInput(const std::filesystem::path& path);
+  // One of its scene's. A file elsewhere with the same name and head counts as it.
+  void AddInput(const v1::InputFile& file);
   // Refuses an input, under any spelling or link, and a path that has been claimed.
   absl::Status Check(const std::filesystem::path& output) const;
   // The same, and claims it. A device may be claimed many times.
@@ -24,6 +32,8 @@ class Destinations {
 
  private:
   std::map<std::pair<dev_t, ino_t>, std::string> inputs_;
+  // By file name.
+  std::multimap<std::filesystem::path, v1::InputFile> scene_inputs_;
   // The names are there so that most paths need not be resolved.
   std::set<std::filesystem::path> claimed_, claimed_names_;
 };

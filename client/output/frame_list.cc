@@ -60,7 +60,10 @@ std::string FrameListText(std::set<int32_t>::const_iterator next,
     const int64_t first = *next++;
     const int64_t step = next == end ? 1 : std::min(*next - first, kLongestStep);
     int64_t last = first;
-    while (next != end && *next == last + step) last = *next++;
+    // Two frames apart are no range.
+    const bool is_range =
+        step == 1 || (std::next(next) != end && *std::next(next) == first + 2 * step);
+    while (is_range && next != end && *next == last + step) last = *next++;
     absl::StrAppend(&text, text.empty() ? "" : ",", first);
     if (last > first) absl::StrAppend(&text, "-", last, step > 1 ? absl::StrCat("x", step) : "");
   }

@@ -17,8 +17,23 @@ namespace {
 
 FrameLink LinkOf(const Frame& frame) { return {frame.header.hash(), frame.header.previous_hash()}; }
 
-absl::StatusOr<std::string> PosesText(v1::PoseFile poses) {
+absl::StatusOr<std::vector<Surface>> SurfacesOf(const Frame& frame, std::optional<int32_t> object) {
+  std::vector<Surface> surfaces;
+  for (const v1::SurfaceChunk& chunk : frame.surfaces) {
+    if (chunk.object() != object.value_or(chunk.object())) continue;
+    ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
+  }
+  return surfaces;
+}
+
+absl::StatusOr<std::string> PosesText(const Frame& frame, std::optional<int32_t> object) {
+  v1::PoseFile poses;
   poses.set_version(1);
+  poses.set_frame(frame.header.frame());
+  for (const v1::SurfaceChunk& chunk : frame.surfaces) {
+    if (chunk.object() == object.value_or(chunk.object()))
+      poses.mutable_skeletons()->MergeFrom(chunk.poses());
+  }
   google::protobuf::util::JsonPrintOptions options;
   options.always_print_primitive_fields = true;
   std::string text;
@@ -89,7 +104,32 @@ void Outputs::Vouch(const std::string& pattern, int32_t frame) {
   }
 }
 
+bool Outputs::HasOutdated(const std::string& pattern) const {
+  return std::ranges::any_of(sequences_, [&](const Sequence& sequence) {
+    return sequence.text == pattern && sequence.cache && sequence.cache->has_outdated();
+  });
+}
+
+absl::Status Outputs::CheckMatches(const Frame& frame, const std::set<std::string>& patterns) {
+  const int32_t number = frame.header.frame();
+  if (!Wants(number)) return absl::OkStatus();
+  return ForEachSequence(frame, [&](Sequence& sequence, std::span<const uint32_t> particles) {
+    if (!patterns.contains(sequence.text) || !sequence.cache ||
+        !sequence.cache->names().IsOnDisk(number))
+      return absl::OkStatus();
+    ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
+    ASSIGN_OR_RETURN(const bool matches,
+                     sequence.cache->Matches(number, std::move(cloud), LinkOf(frame)));
+    return matches ? absl::OkStatus()
+                   : absl::InvalidArgumentError(absl::StrCat(
+                         "cannot resume from frame ", number, ": ", sequence.Path(number),
+                         " is another run's; remove the files ", sequence.text,
+                         " to have them written again, or choose another name"));
+  });
+}
+
 std::optional<int32_t> Outputs::ChooseProbe(int32_t first, int32_t last) {
+  probe_.reset();
   for (const Sequence& sequence : sequences_) {
     if (!frames_are_chosen_ || !sequence.cache || sequence.content == Content::kContacts) continue;
     probe_ = std::max(probe_, sequence.cache->LastUnknownFrame(
@@ -130,38 +170,33 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Cloud> Outputs::CloudFor(const Sequence& cache, const Frame& frame,
+                                        std::span<const uint32_t> particles) const {
+  if (cache.surfaces) return cache.surfaces->MeshOf(frame, mesher_);
+  ASSIGN_OR_RETURN(const std::vector<Surface> surfaces, SurfacesOf(frame, cache.OnlyObject()));
+  ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
+  AddFaces(surfaces, cloud);
+  return cloud;
+}
+
 absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
                                std::span<const uint32_t> particles, std::string& png,
                                const Notify& notify) {
   const int32_t number = frame.header.frame();
-  const auto write = [&](Cloud cloud) {
+  if (sequence.cache) {
+    ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
     return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify, LinkOf(frame))
                          : sequence.cache->Compare(number, std::move(cloud), LinkOf(frame));
-  };
-  if (!sequence.cache && !Wants(number)) return absl::OkStatus();
-  if (sequence.surfaces) {
-    ASSIGN_OR_RETURN(Cloud mesh, sequence.surfaces->MeshOf(frame, mesher_));
-    return write(std::move(mesh));
   }
-  std::vector<Surface> surfaces;
-  v1::PoseFile poses;
-  poses.set_frame(number);
-  for (const v1::SurfaceChunk& chunk : frame.surfaces) {
-    if (sequence.object != kAllObjects && chunk.object() != sequence.object) continue;
-    ASSIGN_OR_RETURN(surfaces.emplace_back(), Surface::From(chunk));
-    poses.mutable_skeletons()->MergeFrom(chunk.poses());
-  }
-  if (sequence.content == Content::kParticles) {
-    ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
-    AddFaces(surfaces, cloud);
-    return write(std::move(cloud));
-  }
+  if (!Wants(number)) return absl::OkStatus();
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
   if (sequence.content == Content::kPoses) {
-    ASSIGN_OR_RETURN(const std::string text, PosesText(std::move(poses)));
+    ASSIGN_OR_RETURN(const std::string text, PosesText(frame, sequence.OnlyObject()));
     RETURN_IF_ERROR(file.Write(text));
   } else {
     if (png.empty()) {
+      ASSIGN_OR_RETURN(const std::vector<Surface> surfaces,
+                       SurfacesOf(frame, sequence.OnlyObject()));
       ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, particles, surfaces));
       ASSIGN_OR_RETURN(png, picture.ToPng());
     }
@@ -181,6 +216,15 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
                : absl::OkStatus();
   }
   if (is_wanted) RETURN_IF_ERROR(WriteContacts(frame, notify));
+  std::map<int32_t, std::string> pictures;
+  return ForEachSequence(frame, [&](Sequence& sequence, std::span<const uint32_t> particles) {
+    return WriteOne(sequence, frame, particles, pictures[sequence.object], notify);
+  });
+}
+
+absl::Status Outputs::ForEachSequence(
+    const Frame& frame,
+    absl::FunctionRef<absl::Status(Sequence&, std::span<const uint32_t>)> visit) {
   const std::vector<int64_t> ids = frame.Values<int64_t>("id");
   const std::vector<int32_t> objects = frame.Values<int32_t>("object");
   if ((has_particles() && std::ssize(ids) != frame.header.particles()) ||
@@ -196,11 +240,9 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
     for (const uint32_t i : by_id) of_objects[objects[i]].push_back(i);
   }
   of_objects[kAllObjects] = std::move(by_id);
-  std::map<int32_t, std::string> pictures;
   for (Sequence& sequence : sequences_) {
     if (sequence.content == Content::kContacts) continue;
-    RETURN_IF_ERROR(
-        WriteOne(sequence, frame, of_objects[sequence.object], pictures[sequence.object], notify));
+    RETURN_IF_ERROR(visit(sequence, of_objects[sequence.object]));
   }
   return absl::OkStatus();
 }

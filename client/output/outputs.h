@@ -69,6 +69,11 @@ class Outputs {
   // Those files are known to be of this simulation and these options.
   void Vouch(const std::string& pattern, int32_t frame);
 
+  // Whether an index says that the pattern's frames are not all of one simulation.
+  bool HasOutdated(const std::string& pattern) const;
+  // Fails if a cache of one of those patterns has other content for this frame. Writes nothing.
+  absl::Status CheckMatches(const Frame& frame, const std::set<std::string>& patterns);
+
   // Picks a frame in that range which is not wanted, and which another command has written. Write
   // then only compares it, to learn whether that command's frames are of this simulation.
   std::optional<int32_t> ChooseProbe(int32_t first, int32_t last);
@@ -106,6 +111,9 @@ class Outputs {
     // What the user asked for, and where the frame goes. They differ for a movie.
     std::string Target(int32_t frame) const;
     std::string Path(int32_t frame) const;
+    std::optional<int32_t> OnlyObject() const {
+      return object == kAllObjects ? std::nullopt : std::optional(object);
+    }
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
@@ -114,8 +122,13 @@ class Outputs {
                           const std::optional<SurfacePlan>& surfaces = std::nullopt);
   absl::Status AddSequence(const v1::Scene& scene, Sequence sequence);
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
-  // `particles` are those of the sequence's object, by id. `png` holds their picture, once it is
-  // drawn.
+  // With each sequence but those of contacts, and its object's particles by id.
+  absl::Status ForEachSequence(
+      const Frame& frame,
+      absl::FunctionRef<absl::Status(Sequence&, std::span<const uint32_t>)> visit);
+  absl::StatusOr<Cloud> CloudFor(const Sequence& cache, const Frame& frame,
+                                 std::span<const uint32_t> particles) const;
+  // `png` holds the particles' picture, once it is drawn.
   absl::Status WriteOne(Sequence& sequence, const Frame& frame, std::span<const uint32_t> particles,
                         std::string& png, const Notify& notify);
 

@@ -118,7 +118,7 @@ absl::StatusOr<v1::Session> Client::Create(
   *request.mutable_scene() = scene.scene();
   *request.mutable_options() = options;
   request.mutable_checkpoint_assets()->Assign(checkpoint_assets.begin(), checkpoint_assets.end());
-  request.mutable_input_paths()->Assign(scene.inputs().begin(), scene.inputs().end());
+  *request.mutable_inputs() = scene.inputs();
   auto session = Create(std::move(request));
   RETURN_IF_ERROR(scene.Locate(session.status()));
   return session;

@@ -84,15 +84,16 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
   FillSpacing(file.scene_);
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
   if (!overrides.empty()) LabelDraft(*written, file.scene_);
+  std::set<std::filesystem::path> paths;
   const FileFinder find_and_note = [&](const std::filesystem::path& named) {
     absl::StatusOr<std::filesystem::path> found = find(named);
-    if (std::error_code error; found.ok() && std::filesystem::is_regular_file(*found, error))
-      file.inputs_.insert(std::filesystem::canonical(*found, error));
+    if (found.ok()) paths.insert(*found);
     return found;
   };
   find_and_note(path).IgnoreError();
   ASSIGN_OR_RETURN(file.assets_,
                    LoadAssets(file.scene_, file.places_, path.parent_path(), find_and_note));
+  for (const std::filesystem::path& each : paths) *file.inputs_.Add() = DescribeInput(each);
   return file;
 }
 

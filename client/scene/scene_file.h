@@ -3,10 +3,10 @@
 
 #include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "client/output/destinations.h"
 #include "client/scene/binding.h"
 #include "client/text/file_finder.h"
 
@@ -27,8 +27,8 @@ class SceneFile {
   const v1::Scene& scene() const { return scene_; }
   // The content of the assets that the scene names, by hash.
   const std::map<std::string, std::string>& assets() const { return assets_; }
-  // The absolute paths of its own file and of all that were read for it.
-  const std::set<std::string>& inputs() const { return inputs_; }
+  // Its own file, and all that were read or looked for.
+  const InputFiles& inputs() const { return inputs_; }
 
   // Puts the line and column before an error that has a scene path, as a server's may.
   absl::Status Locate(const absl::Status& error) const;
@@ -37,7 +37,7 @@ class SceneFile {
   v1::Scene scene_;
   Places places_;
   std::map<std::string, std::string> assets_;
-  std::set<std::string> inputs_;
+  InputFiles inputs_;
 };
 
 }  // namespace spindrift::client

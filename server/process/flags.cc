@@ -28,7 +28,9 @@ void AddResources(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Resources");
   app.add_option("--state-dir", settings.state_dir,
                  "Keep sessions and assets here, across restarts")
-      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; })
+      ->check([](const std::string& path) {
+        return path.empty() || path.starts_with("--") ? "the name is empty" : "";
+      })
       ->type_name("DIR");
   app.add_option("--devices", settings.devices,
                  "Any of auto, cpu, cuda, cuda:N, strict and strict:N")

@@ -311,7 +311,7 @@ std::pair<v1::Take, std::vector<v1::FrameHeader>> Session::TakeSoFar() const {
   v1::Take take;
   *take.mutable_scene() = *scene_;
   take.set_revision(record_.revision());
-  *take.mutable_input_paths() = record_.input_paths();
+  *take.mutable_inputs() = record_.inputs();
   return {std::move(take), log_->Headers()};
 }
 

@@ -82,7 +82,7 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   *record.mutable_scene() = request.scene();
   record.set_pins_devices(!request.options().devices().empty());
   *record.mutable_checkpoint_assets() = request.checkpoint_assets();
-  *record.mutable_input_paths() = request.input_paths();
+  *record.mutable_inputs() = request.inputs();
   RETURN_IF_ERROR(PlanStart(*plan.take, facilities.assets, record));
   RETURN_IF_ERROR(facilities.scheduler.CheckFits(NeedOf(record)));
   const bool runs = request.options().tenure() == v1::SessionOptions::SUBMITTED;
@@ -138,7 +138,7 @@ absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
   if (!record.pins_devices()) fork.mutable_options()->clear_devices();
   fork.mutable_options()->set_tenure(v1::SessionOptions::SUBMITTED);
   *fork.mutable_checkpoint_assets() = record.checkpoint_assets();
-  *fork.mutable_input_paths() = record.input_paths();
+  *fork.mutable_inputs() = record.inputs();
   fork.set_request_id(request.request_id());
   fork.mutable_shares()->set_session(source.id());
   fork.mutable_shares()->set_through_frame(frame);

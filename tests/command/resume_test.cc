@@ -101,14 +101,14 @@ TEST_F(Resume, WritesAgainWhatAShorterRunWithOtherOptionsReplaced) {
   Expect(run, 0);
   Expect(run + "--up z --frames 1-2", 0);
   Expect(run + "--frames 12", 0, "resuming from frame 12");
-  Expect(run, 0, "lacks frame 1, but for another run's file");
+  Expect(run, 0, "frame 1 of out/#.ply is damaged or another run's");
   ExpectUnbrokenSequence();
 }
 
 TEST_F(Resume, DoesNotTakeAnotherScenesFilesForItsOwn) {
   Expect("spindrift run tank.yaml --out out/#.ply --set 'gravity=[0, -1, 0]'", 0);
   Expect(run + "--frames 1-11x2,8-12", 0);
-  Expect(run, 0, "lacks frame 2, but for another run's file");
+  Expect(run, 0, "frame 2 of out/#.ply is damaged or another run's");
   ExpectUnbrokenSequence();
 }
 
@@ -169,8 +169,39 @@ TEST_F(Resume, ReadsBackTheFramesOfACheckpointWithoutChecksums) {
   Expect(run + "--set frames=4", 0, "resuming from frame 4");
   forget();
   fs::resize_file(folder / "out/2.ply", 1000);
-  Expect(run, 0, "lacks frame 2");
+  Expect(run, 0, "frame 2 of out/#.ply is damaged");
   ExpectUnbrokenSequence();
+}
+
+TEST_F(Resume, FromACheckpointWithoutChecksumsMixesNoOtherRunsFrames) {
+  const std::string other = "spindrift run tank.yaml --set objects.water.fluid.viscosity=5 ";
+  const auto start = [&](const std::string& out) {
+    const std::string command = "spindrift run tank.yaml --checkpoint saved --out " + out;
+    Expect("rm -rf saved; " + command + " --set frames=4", 0);
+    EditHeader("saved/frame.0004.ckpt", [](auto& header) { header.clear_output_digests(); });
+    return command + " --set frames=5";
+  };
+  std::string resume = start("a.#.ply");
+  Expect(other + "--out a.#.ply --frames 2-3", 0);
+  Expect(resume, 0, "starting from the first frame");
+
+  resume = start("b.#.usda");
+  Expect(other + "--out b.#.usda --frames 2-3", 0);
+  Expect(resume, 0, "starting from the first frame");
+  Expect(start("b.#.usda"), 0, "resuming from frame 4");
+  resume = start("b.#.usda");
+  Expect("truncate -s 300 b.2.usda; " + resume, 0, "frame 2 of b.#.usda is damaged");
+
+  resume = start("c.#.bgeo");
+  Expect(other + "--out c.#.bgeo --set frames=4", 0);
+  for (int round = 0; round < 2; ++round) Expect(resume, 2, "c.4.bgeo is another run's");
+  Expect("rm c.*; " + resume, 0, "starting from the first frame");
+
+  // The older checkpoint does not vouch for what the newer one has a checksum of.
+  resume = start("d.#.bgeo");
+  Expect(resume, 0, "resuming from frame 4");
+  Expect(other + "--out d.#.bgeo --frames 2", 0);
+  Expect(resume, 0, "frame 2 of d.#.bgeo is damaged or another run's");
 }
 
 TEST_F(Resume, RemarksOnAnotherReleaseAndRefusesANewerFormat) {

@@ -63,6 +63,11 @@ TEST_F(UsersFiles, MeshSequencesSeedsAndConvertedFilesAreInputs) {
       run +
           "--set 'colliders=[{shape: {mesh: {files: limb.#.obj}}}]' --out limb.#.obj --frames 5-6",
       "limb.5.obj would overwrite");
+  Expect("rm limb.[4-6].obj", 0);
+  ExpectRefusal(
+      run +
+          "--set 'colliders=[{shape: {mesh: {files: limb.#.obj}}}]' --out limb.#.obj --frames 4-6",
+      "limb.4.obj would become an input");
   Expect(run + "--out w.#.ply --out w.mc", 0);
   ExpectRefusal(
       run + "--set 'objects=[{name: w, points: {file: w.4.ply}, fluid: {}}]' --out w.#.ply",
@@ -82,6 +87,9 @@ TEST_F(UsersFiles, AFetchSparesWhatItsSessionWasReadFrom) {
   for (const std::string& session : {id, fork})
     studio.Expect("spindrift fetch --frames 1 --out ring.obj " + session, 2, "would overwrite");
   EXPECT_TRUE(Contents(studio.folder / "ring.obj") == Contents(kExamples / "ring.obj"));
+  studio.Expect(
+      "mkdir moved; cp ring.obj moved; spindrift fetch --frames 1 --out moved/ring.obj " + id, 2,
+      "would overwrite a copy of the input");
 
   const std::string other_id =
       studio.Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
@@ -170,9 +178,42 @@ TEST_F(UsersFiles, APartialConvertMixesNoOptionsOrInputs) {
   EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
 }
 
+TEST_F(UsersFiles, ATaskThatHasOnlyItsOwnInputMixesNothing) {
+  Expect(run + "--out all/#.ply && " + run + "--out same/#.ply --frames 4-6 && " + other +
+             "--out other/#.ply --frames 4-6 && "
+             "spindrift convert all/#.ply --out a.#.ply --out a.#.usda --frames 1-3",
+         0);
+  for (const char* flags : {"other/#.ply --out a.#.ply", "same/#.ply --out a.#.ply --up z",
+                            "same/#.ply --out a.#.usda --up z"})
+    ExpectRefusal(std::string("spindrift convert ") + flags, "would be mixed");
+  Expect("spindrift convert same/#.ply --out a.#.ply --out a.#.usda", 0);
+}
+
+TEST_F(UsersFiles, SamplesOfAnotherSimulationAreNotPlayed) {
+  Expect(run + "--out w.#.ply && " + other + "--out v.#.ply", 0);
+  for (const std::string out : {"a.#.usda", "a.#.bgeo"}) {
+    Expect("spindrift convert w.#.ply --samples 4 --out " + out, 0);
+    const std::string convert = "spindrift convert v.#.ply --out " + out;
+    Expect(convert, 0, "samples such as a.5.500");
+    ExpectRefusal(convert + " --samples 4 --frames 1-3", "would be mixed");
+  }
+  // No run writes the samples between two tasks' ranges.
+  const std::string out = "--out b.#.usda --samples 2 ";
+  Expect(run + out + "&& " + run + out + "--frames 4-6 && test -e b.3.500.usda", 0);
+  Expect(other + out + "--frames 1-3 && " + other + out + "--frames 4-6", 0);
+  EXPECT_THAT(Contents(folder / "b.usda"),
+              testing::AllOf(HasSubstr("b.2.500"), Not(HasSubstr("b.3.500"))));
+}
+
+TEST_F(UsersFiles, APlyOfVersion1IsOfTheSimulationThatHasItsPoints) {
+  Expect(run + "--out w.#.ply && LC_ALL=C sed -i '/^comment hash /d' w.*.ply", 0);
+  EXPECT_THAT(Expect(run + "--out w.#.ply --frames 3-4", 0), Not(HasSubstr("left from")));
+  Expect(other + "--out w.#.ply --frames 5", 0, "left from another simulation");
+}
+
 TEST_F(UsersFiles, ConvertNamesTheGapsInASequence) {
   Expect(run + "--out w.#.ply --frames 1,3,6", 0);
-  Expect("spindrift convert w.#.ply --out a.#.bgeo", 0, "has gaps: frames 2, 4-5 are missing");
+  Expect("spindrift convert w.#.ply --out a.#.bgeo", 0, "these frames are missing: 2, 4-5");
 }
 
 TEST_F(UsersFiles, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
@@ -192,6 +233,10 @@ TEST_F(UsersFiles, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
   expect("rm a.*; " + run + out + "--frames 1-3", "1 2 3 ");
   expect(run + out + "--frames 4", "1 2 3 4 ");
   expect(other + out + "--frames 5-6", "5 6 ");
+  // The frames before an edit stand.
+  expect(run + out, "1 2 3 4 5 6 ");
+  expect(run + out + "--frames 5-6 --set 'edits=[{frame: 4, set: gravity, to: [0, -3, 0]}]'",
+         "1 2 3 4 5 6 ");
 }
 
 TEST_F(UsersFiles, AReplacedFileKeepsItsModeAndALinkStays) {
@@ -214,6 +259,7 @@ TEST_F(UsersFiles, AFlagThatWouldBeIgnoredIsNamed) {
   for (const std::string flag : {"--surface-objects", "--surface-attributes", "--surface-smoothing",
                                  "--surface-radius", "--surface-voxel-size"})
     ExpectRefusal(run + flag + " 1", flag + " requires --surface");
+  ExpectRefusal(run + "--checkpoint= --out=a.#.ply", "--checkpoint has no value");
   ExpectRefusal("spindrift-server --state-dir ''", "--state-dir: the name is empty");
   Expect(run + "--up z", 0, "--up has no effect");
   Expect(run + "--resolution 64x64 --out a.#.ply", 0, "--resolution has no effect");

@@ -6,6 +6,7 @@ import os
 import uuid
 from base64 import b64encode
 from contextlib import closing
+from pathlib import Path
 from typing import Any, Generator, Sequence
 
 from . import programs
@@ -18,6 +19,13 @@ from .wire.channel import Channel
 from .wire.messages import Message
 
 _PIECE_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 16
+
+
+def _describe_input(path: Path) -> Message:
+    with path.open("rb") as file:
+        head_hash = hashlib.sha256(file.read(_HEAD_BYTES)).hexdigest()
+    return {"path": b64encode(bytes(path.resolve())).decode(), "head_hash": head_hash}
 # How far `run` simulates ahead of its reader.
 _BACKLOG_FRAMES = 4
 
@@ -127,7 +135,7 @@ class Server:
             "scene": self._send(bundle),
             "options": options,
             "request_id": uuid.uuid4().hex,
-            "input_paths": [b64encode(bytes(path.resolve())).decode() for path in bundle.inputs],
+            "inputs": [_describe_input(path) for path in bundle.inputs],
         }
         return Session(self, self.channel.call("CreateSession", request))
 
