@@ -59,6 +59,7 @@ Console::Console(ProgressDisplay::Style style)
   };
   hooks_.should_stop = [] { return StopSignal() != 0; };
   hooks_.set_has_unsaved_work = [this](bool has) { has_unsaved_work_ = has; };
+  hooks_.give_up = [] { _exit(128 + StopSignal()); };
   warden_ = std::thread(&Console::EndIfTardy, this);
 }
 
@@ -77,7 +78,7 @@ void Console::EndIfTardy() {
     late = StopSignal() != 0 && !has_unsaved_work_ ? late + 1 : 0;
     if (late < kGraceTicks) continue;
     hooks_.notify("stopped");
-    _exit(128 + StopSignal());
+    hooks_.give_up();
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <thread>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 #include <absl/synchronization/notification.h>
 #include <absl/time/clock.h>
@@ -20,6 +21,8 @@ namespace {
 // leave time to save a checkpoint within ten seconds.
 constexpr absl::Duration kBacklogTime = absl::Seconds(3);
 constexpr absl::Duration kLastFrameTime = absl::Seconds(5);
+// Meshing is the server's work, which must stop within two seconds.
+constexpr absl::Duration kLastMeshTime = absl::Seconds(1);
 
 // Calls `tick` on a thread of its own, ten times a second, while it lives.
 class Ticker {
@@ -67,6 +70,8 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   }
   outputs_.SetMesher([this](v1::MeshParticlesRequest request) {
     request.mutable_frame()->set_session(session_);
+    meshing_since_ = absl::GetCurrentTimeNanos();
+    const absl::Cleanup done = [&] { meshing_since_ = INT64_MAX; };
     return client_.Mesh(std::move(request));
   });
   RETURN_IF_ERROR(CheckResumedFrame());
@@ -204,7 +209,10 @@ void Delivery::SeeToStop() {
     stopped_at_ = absl::Now();
     client_.Pause(session_).IgnoreError();
   }
-  if (absl::Now() - *stopped_at_ < kLastFrameTime) return;
+  if (absl::Now() <
+      std::min(*stopped_at_ + kLastFrameTime,
+               std::max(*stopped_at_, absl::FromUnixNanos(meshing_since_)) + kLastMeshTime))
+    return;
   mutex_.Lock();
   const std::optional<int32_t> frame = std::exchange(frame_in_hand_, std::nullopt);
   mutex_.Unlock();
@@ -212,7 +220,7 @@ void Delivery::SeeToStop() {
   SaveCheckpoint(*frame).IgnoreError();
   hooks_.notify(
       absl::StrCat("frame ", *frame, " is taking too long to write; ", DescribeResume(*frame)));
-  hooks_.set_has_unsaved_work(false);
+  hooks_.give_up();
 }
 
 void Delivery::TellOfSpilling(const v1::Session& session) {

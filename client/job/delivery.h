@@ -1,6 +1,7 @@
 // Takes a session's frames, checkpoints and reports to disk.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include <absl/synchronization/mutex.h>
@@ -101,6 +102,9 @@ class Delivery {
   // Whether the server still has the newest of those frames, and how long that took to write.
   bool holds_newest_ = false;
   absl::Duration write_time_;
+
+  // In nanoseconds. The largest while no surface is being made.
+  std::atomic<int64_t> meshing_since_ = INT64_MAX;
 
   // The watching thread's own.
   std::string last_error_, last_wait_;

@@ -60,6 +60,8 @@ struct JobHooks {
   std::function<bool()> should_stop = [] { return false; };
   // While this is true, ending the process would lose work that the job is about to save.
   std::function<void(bool)> set_has_unsaved_work = [](bool) {};
+  // After a signal to stop: ends the process now, if it is the job's own.
+  std::function<void()> give_up = [] {};
 };
 
 // The connection gives up, and has its say, through the hooks.

@@ -68,18 +68,20 @@ absl::StatusOr<std::vector<Variant>> Combine(const std::vector<std::string>& wed
 // As in a live session, each takes the place of the scene's own later edits of that value.
 absl::Status AddEdits(const Variant& variant, int32_t frame, v1::Scene& scene) {
   v1::Scene scratch = scene;
+  wire::ElementNames names;
   for (const auto& [path, value] : variant) {
     ASSIGN_OR_RETURN(v1::Edit edit, ParseEdit("--wedge", absl::StrCat(path, "=", value)));
     edit.set_frame(frame);
     const absl::StatusOr<wire::EditTarget> target =
-        wire::ApplyEdit(edit, wire::ScenePath{}.Field("edit"), scratch);
+        wire::ApplyEdit(edit, wire::ScenePath{}.Field("edit"), scratch, names);
     if (!target.ok())
       return wire::Prefixed(absl::StrCat("--wedge ", path, "=", value, " with --from: "),
                             target.status());
     auto& edits = *scene.mutable_edits();
     const auto is_replaced = [&](const v1::Edit& other) {
       return other.frame() >= frame && other.has_set() &&
-             wire::ApplyEdit(other, {}, scratch).value_or(wire::EditTarget{}).key == target->key;
+             wire::ApplyEdit(other, {}, scratch, names).value_or(wire::EditTarget{}).key ==
+                 target->key;
     };
     edits.erase(std::remove_if(edits.begin(), edits.end(), is_replaced), edits.end());
     *scene.add_edits() = edit;

@@ -36,6 +36,11 @@ void Device::MoveTally(Tally* to) {
 }
 
 void* Device::Allocate(size_t bytes) {
+  const bool spills_to_memory = target_ == Target::kCuda;
+  if (ok() && memory_check_ && (spills_to_memory || cap_.HasRoomFor(bytes))) {
+    Fail(memory_check_(bytes_held() + (spills_to_memory ? bytes_spilled() : 0) +
+                       static_cast<int64_t>(bytes)));
+  }
   if (!ok()) return nullptr;
   void* memory = cap_.HasRoomFor(bytes) ? AllocateBytes(bytes, /*is_spilled=*/false) : nullptr;
   const bool spills = memory == nullptr && cap_.has_limit();

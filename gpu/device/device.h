@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -73,6 +74,11 @@ class Device {
   }
 
   // It must outlive the device.
+  // `check` is asked before the device's memory grows to so many bytes, and an error fails the
+  // device. What the cpu spills to files is not counted.
+  void set_memory_check(std::function<absl::Status(int64_t)> check) {
+    memory_check_ = std::move(check);
+  }
   void set_observer(Observer* observer) { observer_ = observer; }
   // Whether other sessions want the processor's threads, so that this one should keep to its own.
   void set_crowded(bool is_crowded) { is_crowded_ = is_crowded; }
@@ -168,6 +174,7 @@ class Device {
   Target target_;
   absl::Status status_;
   MemoryCap cap_;
+  std::function<absl::Status(int64_t)> memory_check_;
   KernelTimes times_;
   Observer* observer_ = nullptr;
   int64_t syncs_ = 0;

@@ -53,6 +53,7 @@ struct OrderWithinCells {
     const int32_t end = EndOfCellAt(keys, count, i);
     if (end == i) return;
     const uint32_t flip = RunsBackwards(keys[i]) ? ~0U : 0U;
+    if (end - i > kMaxCounted) return HeapSort(i, end - i, flip);
     for (int32_t a = i; a < end; ++a) {
       const uint32_t along = x[slots[a]] ^ flip;
       int32_t before = 0;
@@ -66,6 +67,31 @@ struct OrderWithinCells {
         before += x[slots[b]] == x[slots[a]] && id[slots[b]] < id[slots[a]] ? 1 : 0;
       }
       order.Set(i + before, slots[a]);
+    }
+  }
+
+ private:
+  // Counting is quadratic, and one call cannot be interrupted.
+  static constexpr int32_t kMaxCounted = 256;
+
+  SD_INLINE void HeapSort(int32_t first, int32_t size, uint32_t flip) const {
+    const auto is_before = [&](int32_t a, int32_t b) SD_LAMBDA {
+      if (x[a] != x[b]) return (x[a] ^ flip) < (x[b] ^ flip);
+      return id[a] < id[b];
+    };
+    const auto sift = [&](int32_t slot, int32_t at, int32_t end) SD_LAMBDA {
+      for (int32_t child = 2 * at + 1; child < end; at = child, child = 2 * at + 1) {
+        if (child + 1 < end && is_before(order[first + child], order[first + child + 1])) ++child;
+        if (!is_before(slot, order[first + child])) break;
+        order.Set(first + at, order[first + child]);
+      }
+      order.Set(first + at, slot);
+    };
+    for (int32_t at = size - 1; at >= 0; --at) sift(slots[first + at], at, size);
+    for (int32_t end = size - 1; end > 0; --end) {
+      const int32_t slot = order[first + end];
+      order.Set(first + end, order[first]);
+      sift(slot, 0, end);
     }
   }
 };

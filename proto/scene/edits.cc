@@ -19,6 +19,7 @@ struct Walk {
   Message* message;
   ScenePath path;
   std::string rest;
+  ElementNames& names;
 
   void Skip(size_t length) { rest.erase(0, std::min(length + 1, rest.size())); }
   std::string Word() const { return rest.substr(0, rest.find('.')); }
@@ -28,14 +29,17 @@ struct Walk {
   int EnterElement(const FieldDescriptor* list) {
     const auto& reflection = *message->GetReflection();
     const int count = reflection.FieldSize(*message, list);
+    const auto [named, is_new] = names.try_emplace(path.Field(list->name()).indexed);
+    for (int i = 0; is_new && i < count; ++i)
+      named->second.emplace(NameOf(reflection.GetRepeatedMessage(*message, list, i)), i);
     int index = -1;
     size_t length = 0;
-    for (int i = 0; i < count; ++i) {
-      const std::string name = NameOf(reflection.GetRepeatedMessage(*message, list, i));
-      if (name.size() > length && (rest + ".").starts_with(name + ".")) {
-        index = i;
-        length = name.size();
-      }
+    for (size_t end = 1; end <= rest.size(); ++end) {
+      if (end < rest.size() && rest[end] != '.') continue;
+      const auto found = named->second.find(std::string_view(rest).substr(0, end));
+      if (found == named->second.end()) continue;
+      index = found->second;
+      length = end;
     }
     if (index < 0) {
       if (!absl::SimpleAtoi(Word(), &index) || index < 0 || index >= count) return -1;
@@ -85,8 +89,9 @@ absl::Status Assign(const v1::Edit& edit, const ScenePath& place, const FieldDes
   return place.Field("to").Error(absl::StrCat("is not allowed: ", checked.message()));
 }
 
-absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene) {
-  for (Walk walk{&scene, {}, edit.set()};;) {
+absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene,
+                               ElementNames& names) {
+  for (Walk walk{&scene, {}, edit.set(), names};;) {
     const auto& reflection = *walk.message->GetReflection();
     const FieldDescriptor* field = walk.message->GetDescriptor()->FindFieldByName(walk.Word());
     if (field == nullptr) return NotLive(edit, place);
@@ -115,8 +120,8 @@ absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1:
 
 // `key` is the edit's, whose value is `name`.
 absl::StatusOr<EditTarget> Element(const char* list, const char* key, const std::string& name,
-                                   const ScenePath& place, v1::Scene& scene) {
-  Walk walk{&scene, {}, name};
+                                   const ScenePath& place, v1::Scene& scene, ElementNames& names) {
+  Walk walk{&scene, {}, name, names};
   const int index = walk.EnterElement(v1::Scene::descriptor()->FindFieldByName(list));
   if (index < 0 || !walk.rest.empty()) {
     return place.Field(key).Error(
@@ -151,22 +156,23 @@ absl::Status CheckKeys(const v1::Edit& edit, const ScenePath& place) {
 
 }  // namespace
 
-absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place,
-                                     v1::Scene& scene) {
+absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene,
+                                     ElementNames& names) {
   if (!edit.has_frame()) return place.Error("needs \"frame\"");
   if (edit.frame() < scene.start_frame()) {
     return place.Field("frame").Error(
         absl::StrCat("must be at least the scene's first, ", scene.start_frame()));
   }
   RETURN_IF_ERROR(CheckKeys(edit, place));
-  if (edit.has_set()) return Set(edit, place, scene);
-  if (edit.has_move()) return Element("colliders", "move", edit.move(), place, scene);
+  if (edit.has_set()) return Set(edit, place, scene, names);
+  if (edit.has_move()) return Element("colliders", "move", edit.move(), place, scene, names);
   if (edit.has_add()) {
-    ASSIGN_OR_RETURN(const EditTarget object, Element("objects", "add", edit.add(), place, scene));
+    ASSIGN_OR_RETURN(const EditTarget object,
+                     Element("objects", "add", edit.add(), place, scene, names));
     return EditTarget{"", object.index};
   }
   ASSIGN_OR_RETURN(EditTarget target,
-                   Element("colliders", "replace", edit.replace(), place, scene));
+                   Element("colliders", "replace", edit.replace(), place, scene, names));
   absl::StrAppend(&target.key, edit.has_shape() ? ".shape" : "",
                   edit.has_transform() ? ".transform" : "");
   return target;

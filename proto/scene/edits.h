@@ -1,6 +1,7 @@
 // What a scene's edits refer to, and whether the scene is a draft.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -9,6 +10,9 @@
 #include "spindrift/v1/scene.pb.h"
 
 namespace spindrift::wire {
+
+// The index of each name in a scene's lists, by the list's path. It fills as edits look them up.
+using ElementNames = std::map<std::string, std::map<std::string, int, std::less<>>>;
 
 // What one edit changes.
 struct EditTarget {
@@ -20,8 +24,8 @@ struct EditTarget {
 
 // Checks an edit that has passed CheckRules against its scene. A `set` is also carried out on
 // `scene`. `place` is the edit's own.
-absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place,
-                                     v1::Scene& scene);
+absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene,
+                                     ElementNames& names);
 
 // What makes the scene a draft, as in "spacing is 0.04, not 0.02". Empty for a final take.
 std::string DraftReason(const v1::Scene& scene);

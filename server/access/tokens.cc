@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
@@ -68,6 +69,8 @@ const char* AddLine(const std::vector<std::string>& words, const Quota& defaults
   if (!wire::IsToken(words[0])) return "a token is up to 4096 printable ASCII characters";
   if (words[0].size() < kMinTokenLength)
     return "a token needs at least 16 characters; start a title or a note with #";
+  if (std::ranges::none_of(words[0], absl::ascii_isalnum))
+    return "a token needs letters or digits; start a ruled line with #";
   const std::string hash = HashOf(words[0]);
   Caller caller{"token-" + hash.substr(0, 8), Rank::kUser};
   size_t next = 1;

@@ -7,6 +7,7 @@
 
 #include "gpu/model/seeding.h"
 #include "proto/rpc/status_macros.h"
+#include "proto/rpc/units.h"
 #include "proto/scene/scene_error.h"
 #include "server/session/device_roster.h"
 
@@ -205,6 +206,13 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
           options.ranks() +
       StructureBytes(model) * (options.ranks() - 1) + WorkspaceBytes(model, options);
   const MemoryEstimate memory(model, options);
+  if (fixed > memory_bytes + Min(memory.GpuBytes(0), gpu_bytes) &&
+      fixed > 2 * kFixedBytes * options.ranks()) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the scene's meshes and rigid bodies need %s of memory, and the server has %s; use fewer "
+        "triangles or bodies",
+        wire::SizeText(fixed), wire::SizeText(memory_bytes)));
+  }
   int64_t most = 0;
   for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
     if (most + step <= kMostParticles &&

@@ -56,17 +56,22 @@ absl::Status Take::ReadEdits(const Take* earlier) {
   }
 
   v1::Scene values = WithoutEdits();
+  wire::ElementNames names;
   Model model = *base_;
   ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
+  // Compiling takes time in proportion to the scene, so one frame's values are compiled together.
+  std::map<int32_t, int> last_sets;
+  for (const int i : order) {
+    if (edits[i].has_set()) last_sets[edits[i].frame()] = i;
+  }
   for (const int i : order) {
     PollInterrupt();
     const v1::Edit& edit = edits[i];
-    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values));
+    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values, names));
     Step& step = steps_.emplace_back(Step{&edit, std::move(target), i});
     if (edit.has_set()) {
-      const absl::Status compiled = CompileValues(values, model);
-      if (!compiled.ok())
-        return PlaceOf(i).Field("to").Error(absl::StrCat("is not allowed: ", compiled.message()));
+      if (last_sets[edit.frame()] == i && !CompileValues(values, model).ok())
+        return BlameValue(edit.frame());
     } else if (!edit.has_add()) {
       RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(i)));
       if (edit.has_shape()) RETURN_IF_ERROR(colliders.CheckShape(step.target.index));
@@ -79,6 +84,24 @@ absl::Status Take::ReadEdits(const Take* earlier) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status Take::BlameValue(int32_t frame) const {
+  v1::Scene values = WithoutEdits();
+  wire::ElementNames names;
+  Model model = *base_;
+  for (const Step& step : steps_) {
+    PollInterrupt();
+    if (!step.edit->has_set()) continue;
+    RETURN_IF_ERROR(wire::ApplyEdit(*step.edit, PlaceOf(step.index), values, names).status());
+    if (step.edit->frame() < frame) continue;
+    if (const absl::Status compiled = CompileValues(values, model); !compiled.ok()) {
+      return PlaceOf(step.index)
+          .Field("to")
+          .Error(absl::StrCat("is not allowed: ", compiled.message()));
+    }
+  }
+  return absl::InternalError("values that did not compile together did one by one");
 }
 
 absl::StatusOr<Arrival> Take::ArrivalOf(const Step& step) const {
@@ -106,6 +129,7 @@ bool Take::HasEditsAt(int32_t frame) const {
 absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const {
   if (steps_.empty() || steps_[0].edit->frame() >= frame) return base_;
   v1::Scene values = WithoutEdits();
+  wire::ElementNames names;
   auto model = std::make_shared<Model>(*base_);
   model->opening.frame_index = frame - 1 - scene_.start_frame();
   ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
@@ -113,7 +137,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const
     const v1::Edit& edit = *step.edit;
     if (edit.frame() >= frame) break;
     if (edit.has_set()) {
-      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(step.index), values).status());
+      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(step.index), values, names).status());
     } else if (!edit.has_add()) {
       RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(step.index)));
     } else if (edit.frame() == frame - 1 && step.added_particles > 0) {
@@ -135,12 +159,13 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
   }
   v1::Scene scene = WithoutEdits();
   v1::Scene scratch = scene;
+  wire::ElementNames names;
   std::vector<v1::Edit> added(request.add().begin(), request.add().end());
   for (v1::Edit& edit : added) {
     if (!edit.has_frame()) edit.set_frame(now);
     const ScenePath place = ScenePath{}.Field("edit");
     RETURN_IF_ERROR(wire::CheckMessage(edit, place));
-    ASSIGN_OR_RETURN(const wire::EditTarget target, wire::ApplyEdit(edit, place, scratch));
+    ASSIGN_OR_RETURN(const wire::EditTarget target, wire::ApplyEdit(edit, place, scratch, names));
     std::erase_if(steps, [&](const Step& step) {
       return !edit.has_add() && step.edit->frame() >= edit.frame() && step.target.key == target.key;
     });

@@ -52,6 +52,8 @@ class Take {
       : scene_(std::move(scene)), base_(std::move(base)), assets_(assets) {}
   // Checks the edits and puts them in order. What `earlier` has checked is not read again.
   absl::Status ReadEdits(const Take* earlier);
+  // The error of the first edit at that frame after which the values do not compile.
+  absl::Status BlameValue(int32_t frame) const;
   absl::StatusOr<Arrival> ArrivalOf(const Step& step) const;
   v1::Scene WithoutEdits() const;
 

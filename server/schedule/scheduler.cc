@@ -148,7 +148,7 @@ absl::Status Scheduler::GrowCompiling(const std::string& owner, int64_t before, 
         absl::StrCat("compiling takes more memory than ",
                      quota < memory_bytes_ ? "the quota of " + owner : "the server has", ", ",
                      wire::SizeText(std::min(quota, memory_bytes_)),
-                     "; use fewer triangles or copies, or a larger spacing"));
+                     "; use fewer triangles or copies, less detail, or a larger spacing"));
   }
   const absl::MutexLock lock(&mutex_);
   compiling_bytes_ += bytes - before;

@@ -114,6 +114,9 @@ class Session : public std::enable_shared_from_this<Session> {
   // The threads.
   std::unique_ptr<FrameMaker> NewMaker(std::shared_ptr<const Take> take);
   absl::Status Grow(int64_t particles);
+  absl::Status GrowToHold(int64_t device_bytes);
+  absl::Status GrowTicket(int64_t bytes, int64_t gpu_bytes, const std::string& cause)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RunStepper();
   void MakeFrame(int32_t frame);
   // Asked while a frame is computed. `unwanted_since` is the caller's, for one frame.
@@ -134,6 +137,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Upkeep. The first works out whether it may step, and starts the threads once it has memory.
   void Reassess() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  int64_t DiskBytesUnderWay() const;
   bool KeepsDiskReserve() const;
   const char* FindHindrance() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   bool IsOnItsWayTo(int32_t frame) const;
@@ -248,6 +252,7 @@ class Session : public std::enable_shared_from_this<Session> {
   LoadReport load_ ABSL_GUARDED_BY(mutex_);
   // For the devices that it last started on.
   std::optional<MemoryEstimate> memory_ ABSL_GUARDED_BY(mutex_);
+  DiskBudget::Claim disk_claim_ ABSL_GUARDED_BY(mutex_){facilities_.disk};
 
   // The stepping thread's own, and before there is one, Start's.
   std::unique_ptr<FrameMaker> maker_;

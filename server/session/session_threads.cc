@@ -56,8 +56,12 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
   };
   supplies.open_devices = [this](const v1::SessionOptions& options) {
     auto devices = facilities_.devices.Open(options);
-    for (size_t i = 0; devices.ok() && i < devices->size(); ++i)
+    for (size_t i = 0; devices.ok() && i < devices->size(); ++i) {
       (*devices)[i]->set_observer(&watch_);
+      (*devices)[i]->set_memory_check([this, count = std::ssize(*devices)](int64_t bytes) {
+        return GrowToHold(bytes * count);
+      });
+    }
     return devices;
   };
   supplies.make_room = [this](int64_t particles) { return Grow(particles); };
@@ -71,15 +75,29 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
 
 absl::Status Session::Grow(int64_t particles) {
   const absl::MutexLock lock(&mutex_);
-  const int64_t bytes = memory_.value().GrownBytes(record_.size(), particles);
-  const int64_t gpu_bytes = std::max(record_.gpu_bytes(), memory_.value().GpuBytes(particles));
+  const std::string cause = absl::StrCat(particles, " particles do not fit: ");
+  if (particles > kMostParticles)
+    return absl::ResourceExhaustedError(cause + "a session holds a thousand million");
+  return GrowTicket(memory_.value().GrownBytes(record_.size(), particles),
+                    memory_.value().GpuBytes(particles), cause);
+}
+
+// The estimate is for particles at about their spacing. Crowded ones have far more pairs.
+absl::Status Session::GrowToHold(int64_t device_bytes) {
+  const absl::MutexLock lock(&mutex_);
+  const int64_t bytes = device_bytes * record_.options().ranks();
+  if (bytes <= record_.memory_bytes()) return absl::OkStatus();
+  return GrowTicket(bytes, record_.gpu_bytes() > 0 ? bytes : 0,
+                    "the lists of neighbours and contacts do not fit, as when an emitter crowds "
+                    "too many into its volume: ");
+}
+
+absl::Status Session::GrowTicket(int64_t bytes, int64_t gpu_bytes, const std::string& cause) {
+  gpu_bytes = std::max(gpu_bytes, record_.gpu_bytes());
   const int ranks = record_.options().ranks();
-  absl::Status grown = particles > kMostParticles
-                           ? absl::InvalidArgumentError("a session holds a thousand million")
-                           : ticket_->Grow(bytes / ranks, gpu_bytes / ranks);
+  absl::Status grown = ticket_->Grow(bytes / ranks, gpu_bytes / ranks);
   if (absl::IsInvalidArgument(grown))
-    return absl::ResourceExhaustedError(
-        absl::StrCat(particles, " particles do not fit: ", grown.message()));
+    return absl::ResourceExhaustedError(absl::StrCat(cause, grown.message()));
   record_.set_memory_bytes(std::max(record_.memory_bytes(), bytes));
   record_.set_gpu_bytes(gpu_bytes);
   requeues_ = requeues_ || !grown.ok();

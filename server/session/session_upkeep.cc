@@ -12,7 +12,11 @@ namespace {
 // While others wait for memory, a session that has done nothing for this long gives up its own.
 constexpr absl::Duration kIdleUnderPressure = absl::Seconds(2);
 // Before a session can wait, it may write two frames and a state, which is as large as two more.
+// Each of the frames may have a checkpoint.
 constexpr int64_t kFramesUnderWay = 4;
+constexpr int64_t kFramesUnderWayWithCheckpoints = 8;
+// Until the first frame has been written.
+constexpr int64_t kFrameBytesPerParticle = 48;
 constexpr const char* kWaitingForDisk = "disk space";
 
 }  // namespace
@@ -94,8 +98,15 @@ void Session::Recover() {
   log_->folder().Remove(log_->CrashPath());
 }
 
+int64_t Session::DiskBytesUnderWay() const {
+  const int64_t newest = log_->newest_bytes();
+  return (newest > 0 ? newest : record_.size().particles() * kFrameBytesPerParticle) *
+         (record_.options().checkpoint_every_frames() > 0 ? kFramesUnderWayWithCheckpoints
+                                                          : kFramesUnderWay);
+}
+
 bool Session::KeepsDiskReserve() const {
-  return facilities_.disk.KeepsReserve(kFramesUnderWay * log_->newest_bytes());
+  return facilities_.disk.KeepsReserve(DiskBytesUnderWay() - disk_claim_.bytes());
 }
 
 const char* Session::FindHindrance() const {
@@ -112,12 +123,14 @@ const char* Session::FindHindrance() const {
 
 void Session::Reassess() {
   hindrance_ = WantsFrame() ? FindHindrance() : nullptr;
+  disk_claim_.Set(has_threads_ ? DiskBytesUnderWay() : 0);
   if (has_threads_) return;
   if (!HasFrameToMake()) return ticket_.reset();
   if (!ticket_) ticket_ = facilities_.scheduler.Enqueue(NeedOf(record_));
   if (ticket_->waiting_for() != nullptr) return;
   if (stepper_.joinable()) stepper_.join();
   has_threads_ = true;
+  disk_claim_.Set(DiskBytesUnderWay());
   saved_at_ = absl::Now();
   stepper_ = std::thread(&Session::RunStepper, shared_from_this());
 }
@@ -317,6 +330,7 @@ void Session::Stop(const absl::Status& reason, bool erases) {
       maker_.reset();
       ticket_.reset();
     }
+    disk_claim_.Set(0);
   }
   previews_.Stop();
   // In this order, so that no reader takes a missing file for damage.

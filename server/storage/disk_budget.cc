@@ -27,13 +27,15 @@ int64_t DiskBudget::free() const {
 }
 
 bool DiskBudget::KeepsReserve(int64_t bytes) const {
-  return reserve_ == 0 || free() - bytes >= reserve_;
+  return reserve_ == 0 || free() - claimed_ - bytes >= reserve_;
 }
 
 absl::Status DiskBudget::FullDiskError() const {
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the server's disk is nearly full: ", wire::SizeText(free()), " is free, and it keeps ",
-      wire::SizeText(reserve_), " in reserve; remove sessions or other files, and try again"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server's disk is nearly full: ", wire::SizeText(free()),
+                   " is free, and it keeps ", wire::SizeText(reserve_),
+                   " in reserve beside room for a few frames of each session; remove sessions, or "
+                   "other files from the disk of its --state-dir or $TMPDIR"));
 }
 
 void DiskBudget::Add(const std::string& owner, int64_t bytes) {

@@ -2,9 +2,11 @@
 // file system free. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "server/access/tokens.h"
 
@@ -12,6 +14,24 @@ namespace spindrift::server {
 
 class DiskBudget {
  public:
+  // Room for what a session may write before it can be made to wait. It counts as used.
+  class Claim {
+   public:
+    explicit Claim(DiskBudget& budget) : budget_(budget) {}
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() { Set(0); }
+
+    int64_t bytes() const { return bytes_; }
+    void Set(int64_t bytes) {
+      if (bytes != bytes_) budget_.claimed_ += bytes - std::exchange(bytes_, bytes);
+    }
+
+   private:
+    DiskBudget& budget_;
+    int64_t bytes_ = 0;
+  };
+
   // `tokens` must outlive it.
   DiskBudget(const Tokens& tokens, int64_t limit) : tokens_(tokens), limit_(limit) {}
 
@@ -38,6 +58,7 @@ class DiskBudget {
   const int64_t limit_;
   std::filesystem::path folder_;
   int64_t reserve_ = 0;
+  std::atomic<int64_t> claimed_ = 0;
   mutable absl::Mutex mutex_;
   int64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<std::string, int64_t> of_owners_ ABSL_GUARDED_BY(mutex_);

@@ -35,8 +35,10 @@ double CpuSecondsUsedBy(pid_t id, const std::function<void()>& stop) {
   double used = 0;
   stop();
   try {
-    for (double earlier = -1; used > earlier + 0.02 && used < kMaxCpuSeconds; usleep(300'000))
+    for (double earlier = -1; used > earlier + 0.02 && used < kMaxCpuSeconds;) {
+      usleep(300'000);
       earlier = std::exchange(used, CpuSecondsOf(id) - before);
+    }
   } catch (const std::runtime_error&) {
     return used;
   }
@@ -48,7 +50,7 @@ class Stopping : public testing::TestWithParam<std::string>, protected Studio {
   Stopping() { folder.Write("runaway.yaml", RunawayScene(GetParam())); }
 };
 INSTANTIATE_TEST_SUITE_P(In, Stopping,
-                         testing::Values("kernel", "substeps", "settling", "compiling"),
+                         testing::Values("kernel", "crowding", "substeps", "settling", "compiling"),
                          [](const auto& named) { return named.param; });
 
 TEST_P(Stopping, ASignalEndsAPrivateRun) {
@@ -163,6 +165,19 @@ TEST_F(RunawayOnRanks, EndsOnEveryRank) {
   EXPECT_LT(CpuSecondsOf(second) - before, kMaxCpuSeconds);
   EXPECT_EQ(HashesOf(client, Must(client.Create(Puddle(3), Submitted())).id()),
             FrameHashes(Puddle(3)));
+}
+
+TEST_F(Runaway, SurfaceIsGivenUpAtASignal) {
+  Start("--threads 2");
+  Process job(
+      folder,
+      "exec spindrift run puddle.yaml --set spacing=0.02 --checkpoint saved --surface s.#.ply "
+      "--surface-voxel-size 0.0025 --surface-smoothing 4 --set 'objects.water.shape.box.max=[0.8, "
+      "0.8, 0.8]' --set colliders=[] --server " +
+          address);
+  AwaitWork(server->id(), 1.5);
+  EXPECT_LT(CpuSecondsUsedBy(server->id(), [&] { job.SignalGroup(SIGINT); }), kMaxCpuSeconds);
+  EXPECT_THAT(job.Wait().output, HasSubstr("its checkpoint is saved"));
 }
 
 class FrozenServer : public testing::Test, protected Studio {

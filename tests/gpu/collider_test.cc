@@ -6,6 +6,8 @@
 #include "gpu/collider/device_colliders.h"
 #include "gpu/collider/walls.h"
 #include "gpu/device/hardware.h"
+#include "gpu/device/interrupt.h"
+#include "gpu/geometry/convex/hull.h"
 #include "gpu/math/angle.h"
 #include "tests/harness/scratch.h"
 
@@ -126,6 +128,20 @@ TEST(ManyColliders, AreFoundInOrderWithoutTryingEach) {
   }
   EXPECT_GT(found_count, 2 * kTrials);
   EXPECT_LT(tries, kTrials * view.count / 10);
+}
+
+TEST(Hulls, AreInterruptedWithinQhull) {
+  RandomPoints random;
+  std::vector<Vec3d> points(100'000);
+  for (Vec3d& point : points) point = DirectionOr(random.Within(1), Axis(0));
+  const auto processor_time = [&](const absl::Status& verdict) {
+    const std::clock_t start = std::clock();
+    const InterruptScope scope([&] { return verdict; });
+    EXPECT_EQ(scope.Run([&] { return HullOf(points) ? absl::OkStatus() : absl::UnknownError(""); }),
+              verdict);
+    return std::clock() - start;
+  };
+  EXPECT_LT(4 * processor_time(absl::CancelledError()), processor_time(absl::OkStatus()));
 }
 
 TEST(Meshes, AnswerAsBruteForceDoes) {

@@ -2,6 +2,7 @@
 
 #include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/hardware.h"
+#include "gpu/neighbors/sort_kernels.h"
 #include "gpu/particles/download.h"
 #include "gpu/partition/partitioned_set.h"
 #include "tests/gpu/test_kernels.h"
@@ -113,6 +114,29 @@ TEST(Neighbors, AreAllKeptHoweverCrowded) {
   std::vector<Position> points = Cloud(700, {}, 0.01);
   points.insert(points.end(), 20, points[0]);
   ExpectBruteForceEverywhere(points);
+}
+
+TEST(Cells, AreInOrderOfXAndThenIdHoweverCrowded) {
+  std::mt19937 random(5);
+  for (const int32_t count : {200, 257, 5000}) {
+    for (const int64_t y : {0, 1}) {
+      const std::vector<CellKey> keys(count, KeyOf(CellOf(Position{0, y << kCellBits, 0})));
+      std::vector<int32_t> slots(count);
+      std::iota(slots.begin(), slots.end(), 0);
+      std::vector<uint32_t> ids(slots.begin(), slots.end());
+      std::ranges::shuffle(ids, random);
+      std::vector<uint32_t> x(count);
+      std::ranges::generate(x, [&] { return random() % 100; });
+      std::vector<uint32_t> zeros(count);
+      std::vector<int32_t> order(count);
+      OrderWithinCells{
+          {keys.data()}, {slots.data()}, count, {x.data()}, {{ids.data()}, {zeros.data()}},
+          {order.data()}}(0);
+      const uint32_t flip = RunsBackwards(keys[0]) ? ~0U : 0U;
+      std::ranges::sort(slots, {}, [&](int32_t i) { return std::pair(x[i] ^ flip, ids[i]); });
+      EXPECT_EQ(order, slots);
+    }
+  }
 }
 
 TEST(Neighbors, AreNotConfusedByEqualLowWords) {

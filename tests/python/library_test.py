@@ -226,6 +226,13 @@ class Remote(WithFolder):
             with self.assertRaises(spindrift.Unavailable):
                 server.sessions()
 
+    def test_ctrl_c_does_not_wait_for_a_private_server_that_has_frozen(self):
+        with self.assertRaises(KeyboardInterrupt), spindrift.connect() as server:
+            with server.create(tank()):
+                server._private._process.send_signal(signal.SIGSTOP)
+                raise KeyboardInterrupt
+        self.assertNotEqual(server._private._process.returncode, -signal.SIGKILL)
+
     def test_the_url_of_a_private_viewer_is_all_that_it_takes(self):
         command = [BIN / "spindrift", "run", tank().save(self.folder / "a"), "--view"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:

@@ -342,6 +342,7 @@ TEST(TokenFiles, RefuseATitleAndARoleInThePlaceOfAName) {
     expect("\n0123456789abcdef " + role,
            "tokens:2: the second word is a name, and cannot be a role");
   expect("0123456789abcdef ada group=", "tokens:1: after the role come group=NAME");
+  expect("# Tokens\n====================\n", "tokens:2: a token needs letters or digits");
   expect("# none", "tokens has no token");
 }
 

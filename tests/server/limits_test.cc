@@ -67,6 +67,49 @@ TEST_F(Limits, ALargeCompileIsToldToTryAgainBesideSessionsThatHoldTheMemory) {
   EXPECT_OK(client.Check(rock).status());
 }
 
+TEST_F(Limits, CrowdedParticlesCountAgainstTheMemory) {
+  Start("--memory 256MiB");
+  const int64_t at_start = PeakBytes();
+  folder.Write("crowd.yaml", RunawayScene("crowding"));
+  Expect(
+      "spindrift run crowd.yaml --set 'objects=[{name: water, grains: {}}]' "
+      "--set emitters.0.bursts.0.count=5000 --server " +
+          address,
+      1, "the lists of neighbours and contacts do not fit");
+  if (std::getenv("SPINDRIFT_TESTED_BIN") == nullptr) {
+    EXPECT_LT(PeakBytes() - at_start, 256 << 20);
+  }
+  Expect("spindrift check puddle.yaml --server " + address +
+             " --set 'objects=[{name: r, rigid: {}, shape: {sphere: {radius: 0.1}}, copies: "
+             "{count: [30, 30, 30], step: [1, 1, 1]}}]'",
+         2, "use fewer triangles or bodies");
+}
+
+TEST_F(Limits, ManySessionsTogetherLeaveTheReserve) {
+  const std::string small_disk = OnSmallDisk("30m");
+  if (small_disk.empty()) GTEST_SKIP() << "cannot mount a small file system here";
+  Start("--state-dir state", small_disk);
+  const client::Client client = Connect();
+  const client::SceneFile dust = SceneFrom(
+      "{frames: 1000, spacing: 0.04, objects: [{name: d, particles: {}, shape: {box: {min: [0, 0, "
+      "0], max: [1, 1, 1]}}}]}");
+  v1::SessionOptions options = Submitted();
+  options.set_checkpoint_every_frames(1);
+  std::vector<std::string> ids;
+  for (int i = 0; i < 20; ++i) {
+    const absl::StatusOr<v1::Session> session = client.Create(dust, options);
+    if (absl::IsResourceExhausted(session.status())) break;
+    ids.push_back(Must(session).id());
+    Must(client.Pause(ids.back()));
+  }
+  ASSERT_FALSE(ids.empty());
+  for (const std::string& id : ids) Must(client.Run(id));
+  for (const std::string& id : ids)
+    EXPECT_EQ(AwaitState(client, id, v1::Session::QUEUED).waiting_for(), "disk space");
+  server->SignalGroup(SIGTERM);
+  EXPECT_THAT(server->Wait().output, testing::Not(HasSubstr("No space left")));
+}
+
 TEST_F(Limits, AReserveOfTheDiskStaysFreeByDefault) {
   const std::string small_disk = OnSmallDisk("4m");
   if (small_disk.empty()) GTEST_SKIP() << "cannot mount a small file system here";
@@ -137,6 +180,7 @@ TEST_F(Limits, TimeGrowsInProportionToTheObjects) {
     const auto seconds_for = [&](int count) {
       std::string objects;
       std::string joints;
+      std::string edits;
       for (int i = 0; i < (kind == "copies" ? 1 : count); ++i) {
         absl::StrAppendFormat(
             &objects, "{name: o%d, shape: {sphere: {radius: 0.06, center: [%d, %d, 0]}}, %s},", i,
@@ -145,11 +189,14 @@ TEST_F(Limits, TimeGrowsInProportionToTheObjects) {
                 ? absl::StrFormat("fluid: {}, copies: {count: [50, %d, 1], step: [1, 1, 1]}",
                                   count / 50)
                 : kind + ": {}");
+        if (kind == "fluid")
+          absl::StrAppendFormat(&edits, "{frame: 1, set: objects.o%d.fluid.viscosity, to: 2},", i);
         if (kind == "rigid" && i > 0)
           absl::StrAppendFormat(&joints, "{bodies: [o%d, o%d], fixed: {}},", i, i - 1);
       }
-      const client::SceneFile scene = SceneFrom(absl::StrFormat(
-          "{frames: 1, spacing: 0.05, objects: [%s], joints: [%s]}", objects, joints));
+      const client::SceneFile scene = SceneFrom(
+          absl::StrFormat("{frames: 1, spacing: 0.05, objects: [%s], joints: [%s], edits: [%s]}",
+                          objects, joints, edits));
       const double before = CpuSecondsOf(server->id());
       Must(client.Check(scene));
       return CpuSecondsOf(server->id()) - before;

@@ -59,9 +59,17 @@ class Session:
     def __enter__(self) -> Session:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        with suppress(Error):
-            self.delete()
+    def __exit__(self, kind: object, *_: object) -> None:
+        def delete() -> None:
+            with suppress(Error):
+                self.delete()
+
+        if kind is not KeyboardInterrupt:
+            return delete()
+        # Ctrl-C may have come because the server does not answer.
+        deleting = threading.Thread(target=delete, daemon=True)
+        deleting.start()
+        deleting.join(1)
 
     def __repr__(self) -> str:
         return f"<Session {self.id}>"

@@ -7,20 +7,29 @@
 #include <map>
 #include <memory>
 
+#include "gpu/device/interrupt.h"
+
 namespace spindrift {
 namespace {
 
+// Qhull has no way to be interrupted, but for the file that it reports its progress to.
+ssize_t StopIfInterrupted(void* qh, const char* /*report*/, size_t bytes) {
+  if (IsInterrupted()) static_cast<qhT*>(qh)->STOPadd = 1;
+  return static_cast<ssize_t>(bytes);
+}
+
 // Qhull's faces, by the points' numbers. None if it fails.
 std::vector<Face> RunQhull(std::vector<Vec3d>& points) {
-  // It writes its complaints to a file.
-  char ignored[256];
-  const std::unique_ptr<FILE, int (*)(FILE*)> log(fmemopen(ignored, sizeof ignored, "w"), fclose);
   const auto qh = std::make_unique<qhT>();
+  const std::unique_ptr<FILE, int (*)(FILE*)> log(
+      fopencookie(qh.get(), "w", {.write = StopIfInterrupted}), fclose);
+  setlinebuf(log.get());
   qh_zero(qh.get(), log.get());
-  char options[] = "qhull Qt Q12 Pp";
+  char options[] = "qhull Qt Q12 Pp TF200";
   std::vector<Face> faces;
   if (qh_new_qhull(qh.get(), 3, static_cast<int>(points.size()), &points[0].x, False, options,
-                   nullptr, log.get()) == 0) {
+                   nullptr, log.get()) == 0 &&
+      qh->STOPadd == 0) {
     for (facetT* facet = qh->facet_list; facet->next != nullptr; facet = facet->next) {
       Face& face = faces.emplace_back();
       for (int corner = 0; corner < 3; ++corner) {
@@ -37,6 +46,7 @@ std::vector<Face> RunQhull(std::vector<Vec3d>& points) {
   int blocks_left = 0;
   int bytes_left = 0;
   qh_memfreeshort(qh.get(), &blocks_left, &bytes_left);
+  PollInterrupt();
   return faces;
 }
 
@@ -62,6 +72,7 @@ Vec3d Hull::Centre() const {
 }
 
 double Hull::Exit(const Vec3d& point, const Vec3d& ray) const {
+  PollInterrupt();
   double least = kFar;
   for (const Face& face : mesh.faces) {
     const Triangle triangle = mesh.TriangleOf(face);
@@ -87,6 +98,7 @@ std::optional<Hull> HullOf(std::span<const Vec3d> points) {
   Hull hull{{.is_sound = true}};
   std::map<int32_t, int32_t> numbers;
   for (Face face : faces) {
+    PollInterrupt();
     for (int32_t& corner : face) {
       const auto [found, is_new] = numbers.try_emplace(corner, numbers.size());
       if (is_new) hull.mesh.vertices.push_back(points[corner]);

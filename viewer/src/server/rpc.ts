@@ -6,11 +6,13 @@ import { signal } from "@preact/signals";
 import { Spindrift } from "../../generated/spindrift/v1/service_pb";
 
 // A private server's is in its URL, and is not kept. Any other is shared by the browser's tabs.
-const inAddress = new URLSearchParams(location.search).get("token");
+let inAddress = new URLSearchParams(location.search).get("token");
 export const token = signal(inAddress ?? localStorage.getItem("token") ?? "");
 
 export function keepToken(text: string): void {
   token.value = text;
+  if (inAddress !== null) history.replaceState(null, "", location.pathname + location.hash);
+  inAddress = null;
   if (text) localStorage.setItem("token", text);
   else localStorage.removeItem("token");
 }
