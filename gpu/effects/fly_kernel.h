@@ -135,10 +135,12 @@ struct Fly {
         Min(kMostRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
     // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
     const double ahead = 8 * pace + 2 * radius;
+    // In a tree the search widens by steps, or it would visit each collider on its way in.
+    double limit = colliders.tree.data == nullptr ? kFar : Max(ahead, view.scale.spacing);
     const auto is_near = [&](const Bounds& bounds) SD_LAMBDA {
-      return !(Sqrt(bounds.DistanceSquared(point)) > Max(nearest, ahead));
+      return !(Sqrt(bounds.DistanceSquared(point)) > Max(Min(nearest, limit), ahead));
     };
-    colliders.ForEachNear(is_near, [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
+    const auto measure = [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
       const Vec3d local = collider.end.to_local(point);
       const double scale = collider.end.least_scale;
       double distance = Sqrt(collider.swept.DistanceSquared(point));
@@ -148,7 +150,11 @@ struct Fly {
         distance = collider.bvh_at_end().Distance(local, ahead / scale) * scale;
       }
       nearest = Min(nearest, distance);
-    });
+    };
+    for (;; limit *= 4) {
+      colliders.ForEachNear(is_near, measure);
+      if (!(nearest > limit)) break;
+    }
     return nearest - radius;
   }
 };

@@ -169,12 +169,13 @@ TEST_F(RunawayOnRanks, EndsOnEveryRank) {
 
 TEST_F(Runaway, SurfaceIsGivenUpAtASignal) {
   Start("--threads 2");
-  Process job(
-      folder,
-      "exec spindrift run puddle.yaml --set spacing=0.02 --checkpoint saved --surface s.#.ply "
-      "--surface-voxel-size 0.0025 --surface-smoothing 4 --set 'objects.water.shape.box.max=[0.8, "
-      "0.8, 0.8]' --set colliders=[] --server " +
-          address);
+  folder.Write("cube.yaml",
+               "{spacing: 0.02, objects: [{name: w, fluid: {}, shape: {box: {min: [0, 0, 0], max: "
+               "[1, 1, 1]}}}]}");
+  Process job(folder,
+              "exec spindrift run cube.yaml --checkpoint saved --surface s.#.ply "
+              "--surface-voxel-size 0.0025 --surface-smoothing 4 --server " +
+                  address);
   AwaitWork(server->id(), 1.5);
   EXPECT_LT(CpuSecondsUsedBy(server->id(), [&] { job.SignalGroup(SIGINT); }), kMaxCpuSeconds);
   EXPECT_THAT(job.Wait().output, HasSubstr("its checkpoint is saved"));
