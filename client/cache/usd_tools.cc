@@ -16,7 +16,7 @@ absl::StatusOr<std::string> RunUsdcat(std::vector<std::string> words) {
   words.insert(words.begin(), "usdcat");
   ASSIGN_OR_RETURN(const auto usdcat,
                    ChildProcess::Start(std::move(words), ChildProcess::Errors::kInOutput));
-  ASSIGN_OR_RETURN(const std::string said, usdcat->ReadRest(1 << 28));
+  ASSIGN_OR_RETURN(std::string said, usdcat->ReadRest(1 << 28));
   const int code = usdcat->Wait();
   if (code == 0) return said;
   return absl::InternalError(absl::StrCat("usdcat ended with code ", code, ": ",

@@ -323,7 +323,8 @@ absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job) {
       return absl::InvalidArgumentError(name + " is empty; give it a value, or leave it out");
     for (const std::string& value : option->results()) {
       if (value.starts_with("--") && name != "--token")
-        return absl::InvalidArgumentError(name + " has no value, since " + value + " is a flag");
+        return absl::InvalidArgumentError(
+            absl::StrCat(name, " has no value, since ", value, " is a flag"));
     }
     if (name.starts_with("--surface-") && job.surface_pattern.empty())
       return absl::InvalidArgumentError(name + " requires --surface");

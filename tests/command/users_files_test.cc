@@ -116,7 +116,7 @@ TEST_F(UsersFiles, ASideFileIsReplacedOnlyAsWeWroteIt) {
     folder.Write(side, "#usda 1.0\ndef Xform \"MyShot\" {}\n");
     ExpectRefusal(command, refusal);
     fs::remove(folder / side);
-    Expect(command + " && " + command, 0);
+    for (int round = 0; round < 2; ++round) Expect(command, 0);
     const std::string ours = Contents(folder / side);
     for (const std::string& edited : {ours + "# a light\n", " " + ours, std::string()}) {
       folder.Write(side, edited);
@@ -173,7 +173,8 @@ TEST_F(UsersFiles, APartialConvertMixesNoOptionsOrInputs) {
     for (const char* flags : {" --up z", " --unit mm"})
       ExpectRefusal(first + flags + " --frames 4-6", "would be mixed with the new frames");
     ExpectRefusal("spindrift convert v.#.ply --frames 4-6 --out " + out, "would be mixed");
-    Expect(first + " --frames 4-6 && " + first + " --up z && " + first + " --up z --frames 2", 0);
+    for (const char* flags : {" --frames 4-6", " --up z", " --up z --frames 2"})
+      Expect(first + flags, 0);
   }
   EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
 }

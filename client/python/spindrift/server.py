@@ -20,14 +20,14 @@ from .wire.messages import Message
 
 _PIECE_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
+# How far `run` simulates ahead of its reader.
+_BACKLOG_FRAMES = 4
 
 
 def _describe_input(path: Path) -> Message:
     with path.open("rb") as file:
         head_hash = hashlib.sha256(file.read(_HEAD_BYTES)).hexdigest()
     return {"path": b64encode(bytes(path.resolve())).decode(), "head_hash": head_hash}
-# How far `run` simulates ahead of its reader.
-_BACKLOG_FRAMES = 4
 
 
 class Server:

@@ -166,7 +166,7 @@ def _times(points: Any, matrix: Any) -> Any:
 
 
 def _main(path: str, prim: str, fps: str, first: str, count: str) -> int:
-    """Writes four counts, the faces' sizes, their corners, the keys and the layers; or else why not."""
+    """Writes four counts, the faces' sizes and corners, the keys and the layers, or an error."""
     out = sys.stdout.buffer
     try:
         mesh = read(path, prim, float(fps), int(first), int(count))
