@@ -132,6 +132,7 @@ absl::StatusOr<Cloud> SurfacePlan::MeshOf(const Frame& frame, const Mesher& mesh
     v1::MeshParticlesRequest request;
     *request.mutable_options() = surfacing_;
     request.mutable_frame()->set_frame(frame.header.frame());
+    request.mutable_frame()->set_revision(frame.header.revision());
     request.mutable_frame()->mutable_objects()->Assign(loose_.begin(), loose_.end());
     ASSIGN_OR_RETURN(const ParticleMesh liquid, mesher(std::move(request)));
     ASSIGN_OR_RETURN(mesh, client::MeshOf(liquid, loose_[0]));

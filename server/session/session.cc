@@ -198,6 +198,13 @@ void Session::Repair(const v1::FrameHeader& header) {
   Reassess();
 }
 
+bool Session::HasEdited(int32_t frame, int64_t revision) const {
+  const absl::MutexLock lock(&mutex_);
+  return std::ranges::any_of(record_.cuts(), [&](const v1::SessionRecord::Cut& cut) {
+    return cut.revision() > revision && frame > cut.last_kept();
+  });
+}
+
 bool Session::MakesAgain(int32_t frame) {
   const absl::MutexLock lock(&mutex_);
   if (Ended() || frame < log_->first_frame()) return false;

@@ -62,6 +62,10 @@ class Session : public std::enable_shared_from_this<Session> {
   void Release(int32_t through_frame);
   // Computes a frame again, and those after it, because its file is damaged.
   void Repair(const v1::FrameHeader& header);
+  // Whether the frame is not in the log, and will be unless the session is paused or fails.
+  bool IsOnItsWayTo(int32_t frame) const;
+  // Whether an edit since `revision` has changed the frame.
+  bool HasEdited(int32_t frame, int64_t revision) const;
 
   // It does not expire while the result lives.
   std::shared_ptr<void> Use();
@@ -140,7 +144,6 @@ class Session : public std::enable_shared_from_this<Session> {
   int64_t DiskBytesUnderWay() const;
   bool KeepsDiskReserve() const;
   const char* FindHindrance() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  bool IsOnItsWayTo(int32_t frame) const;
   void TakeSharedFrames();
   absl::Time Expiry() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 

@@ -4,7 +4,9 @@
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
 
+#include "gpu/device/interrupt.h"
 #include "proto/rpc/frame.h"
 #include "proto/rpc/protocol.h"
 #include "server/rpc/cursors.h"
@@ -100,27 +102,44 @@ absl::Status ReadColumns(const v1::SurfacingOptions& options, const Columns& col
   return absl::OkStatus();
 }
 
-absl::StatusOr<wire::Frame> ReadFrame(const v1::MeshParticlesRequest& request, Session& session) {
-  const int32_t number = request.frame().frame();
+// A frame that the caller has seen may be gone for a while, as after a repair or a restart.
+absl::StatusOr<v1::FrameHeader> AwaitHeader(const v1::MeshParticlesRequest::Frame& wanted,
+                                            const Session& session) {
+  const int32_t number = wanted.frame();
   RETURN_IF_ERROR(CheckRange(session, number, number));
-  FrameLog& log = *session.log();
-  ASSIGN_OR_RETURN(const std::optional<v1::FrameHeader> header, log.Header(number));
-  if (!header)
-    return absl::FailedPreconditionError(
-        absl::StrCat("frame ", number, " is still to be simulated"));
+  for (;; absl::SleepFor(absl::Milliseconds(20))) {
+    const bool was_on_its_way = session.IsOnItsWayTo(number);
+    ASSIGN_OR_RETURN(const std::optional<v1::FrameHeader> header, session.log()->Header(number));
+    if (wanted.has_revision() && session.HasEdited(number, wanted.revision()))
+      return absl::FailedPreconditionError(absl::StrCat("an edit has outdated frame ", number));
+    if (header) return *header;
+    if (!was_on_its_way && !session.IsOnItsWayTo(number))
+      return absl::FailedPreconditionError(
+          absl::StrCat("frame ", number, " is still to be simulated"));
+    PollInterrupt();
+  }
+}
+
+absl::StatusOr<wire::Frame> ReadFrame(const v1::MeshParticlesRequest& request, Session& session) {
+  const FrameLog& log = *session.log();
+  v1::FrameHeader header;
+  absl::StatusOr<wire::RecordReader> file;
+  do {
+    ASSIGN_OR_RETURN(header, AwaitHeader(request.frame(), session));
+    file = log.Open(header);
+  } while (!log.Stands(header));
   const auto is_needed = [&](const std::string& name) {
     return name == "position" || name == "velocity" || name == "id" || name == "object" ||
            std::ranges::count(request.options().attributes(), name) > 0;
   };
-  absl::StatusOr<wire::RecordReader> file = log.Open(*header);
   if (absl::IsNotFound(file.status()))
     return absl::FailedPreconditionError(file.status().message());
-  wire::Frame frame{*header};
+  wire::Frame frame{header};
   v1::FramePart part;
-  for (int32_t chunk = 0; chunk < header->chunks(); ++chunk) {
+  for (int32_t chunk = 0; chunk < header.chunks(); ++chunk) {
     if (file.ok() && file->Next(part).value_or(false) && frame.Append(part.chunk(), is_needed).ok())
       continue;
-    return RepairFrame(session, *header);
+    return RepairFrame(session, header);
   }
   return frame;
 }

@@ -1,5 +1,6 @@
 // Nothing that a server with --state-dir has acknowledged is lost.
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <fstream>
@@ -317,6 +318,48 @@ TEST_F(Durability, AFrameThatHasBeenSwappedForAnotherIsComputedAgain) {
       EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "sound")));
     }
   }
+}
+
+TEST_F(Durability, TheSurfaceOfADamagedFrameWaitsUntilItIsComputedAgain) {
+  Start("--state-dir state");
+  const client::Client client = Connect("", 60);
+  const std::string id =
+      Must(client.Create(Puddle(400, {"spacing=0.01", "fps=5000"}), Submitted())).id();
+  AwaitState(client, id, Session::FINISHED);
+  v1::MeshParticlesRequest request;
+  request.mutable_frame()->set_session(id);
+  request.mutable_frame()->set_frame(399);
+  const client::ParticleMesh sound = Must(client.Mesh(request));
+  ASSERT_FALSE(sound.triangles.empty());
+
+  // Another reader finds the damage, which takes all the later frames back too.
+  fs::remove(FolderOf(id) / "2.frame");
+  v1::MeshParticlesRequest early = request;
+  early.mutable_frame()->set_frame(2);
+  EXPECT_THAT(Connect().Mesh(early).status().ToString(), HasSubstr("frame 2 was damaged"));
+  EXPECT_EQ(Must(client.Mesh(request)).triangles, sound.triangles);
+}
+
+// A pipe holds the fetch at frame 5, when it has had the headers of all the frames.
+TEST_F(Durability, AnEditDuringAFetchDoesNotMixTheSurfacesOfTwoTakes) {
+  Start("--state-dir state");
+  const client::Client client = Connect();
+  const std::string id = Must(client.Create(Puddle(12), Interactive())).id();
+  Must(client.Run(id));
+  AwaitState(client, id, Session::FINISHED);
+  fs::create_directory(folder / "out");
+  ASSERT_EQ(mkfifo((folder / "out/5.obj").c_str(), 0600), 0);
+  Process fetch(folder, Command("exec spindrift fetch --surface out/#.obj " + id));
+  Eventually("frame 4 is written", [&] { return fs::exists(folder / "out/4.obj"); });
+
+  Must(client.Edit(
+      EditsOf(Puddle(12, {"edits=[{frame: 3, move: ring, to: [-0.2, -0.2, 0]}]"}), id)));
+  AwaitState(client, id, Session::FINISHED);
+  const Process reader(folder, "exec cat out/5.obj >/dev/null");
+  const Outcome outcome = fetch.Wait();
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_THAT(outcome.output, HasSubstr("an edit has outdated frame"));
+  EXPECT_FALSE(fs::exists(folder / "out/6.obj"));
 }
 
 TEST_F(Durability, AReaderOfASessionThatIsRemovedHearsOfNoDamage) {
