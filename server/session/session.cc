@@ -200,9 +200,7 @@ void Session::Repair(const v1::FrameHeader& header) {
 
 bool Session::HasEdited(int32_t frame, int64_t revision) const {
   const absl::MutexLock lock(&mutex_);
-  return std::ranges::any_of(record_.cuts(), [&](const v1::SessionRecord::Cut& cut) {
-    return cut.revision() > revision && frame > cut.last_kept();
-  });
+  return IsOutdated(record_, frame, revision);
 }
 
 bool Session::MakesAgain(int32_t frame) {

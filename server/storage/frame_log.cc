@@ -6,6 +6,13 @@
 
 namespace spindrift::server {
 
+bool IsOutdated(const v1::SessionRecord& record, int32_t frame, int64_t revision) {
+  // Of the later cuts, the first keeps the fewest frames.
+  const auto cut =
+      std::ranges::upper_bound(record.cuts(), revision, {}, &v1::SessionRecord::Cut::revision);
+  return cut != record.cuts().end() && frame > cut->last_kept();
+}
+
 std::filesystem::path FrameLog::ParticlesPath(int32_t frame) const {
   return folder_->path() / absl::StrCat(frame, ".frame");
 }
@@ -27,10 +34,8 @@ void FrameLog::Load(const v1::SessionRecord& record) {
   }
   const auto is_sound = [&](int64_t index) {
     const v1::FrameHeader& header = headers_[index];
-    const auto cut = std::ranges::upper_bound(record.cuts(), header.revision(), {},
-                                              &v1::SessionRecord::Cut::revision);
     return header.frame() == first_frame_ + index && header.revision() <= record.revision() &&
-           (cut == record.cuts().end() || header.frame() <= cut->last_kept()) &&
+           !IsOutdated(record, header.frame(), header.revision()) &&
            (index < released_ ||
             folder_->Count(ParticlesPath(header.frame())) == files_[index].bytes);
   };

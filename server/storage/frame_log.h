@@ -18,6 +18,9 @@
 
 namespace spindrift::server {
 
+// Whether an edit since `revision` has changed the frame.
+bool IsOutdated(const v1::SessionRecord& record, int32_t frame, int64_t revision);
+
 class FrameLog {
  public:
   class Listener {
