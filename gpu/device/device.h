@@ -73,12 +73,12 @@ class Device {
     if (ok() && domain.end > domain.begin) Observed(label, kKernelCode<Kernel>, &kernel, domain);
   }
 
-  // It must outlive the device.
   // `check` is asked before the device's memory grows to so many bytes, and an error fails the
   // device. What the cpu spills to files is not counted.
   void set_memory_check(std::function<absl::Status(int64_t)> check) {
     memory_check_ = std::move(check);
   }
+  // It must outlive the device.
   void set_observer(Observer* observer) { observer_ = observer; }
   // Whether other sessions want the processor's threads, so that this one should keep to its own.
   void set_crowded(bool is_crowded) { is_crowded_ = is_crowded; }
