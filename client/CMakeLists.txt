@@ -18,8 +18,10 @@ add_library(spindrift_client STATIC
   cache/cloud.cc
   cache/index_seal.cc
   cache/format.cc
+  cache/frame_ledger.cc
   cache/maya_cache.cc
   cache/obj_cache.cc
+  cache/origin.cc
   cache/ply_cache.cc
   cache/prt_cache.cc
   cache/space.cc
@@ -61,6 +63,7 @@ add_library(spindrift_client STATIC
   output/json.cc
   output/output_plan.cc
   output/outputs.cc
+  output/run_origins.cc
   output/surface_plan.cc
   playblast/camera.cc
   playblast/caption.cc

@@ -42,6 +42,7 @@ add_library(spindrift_wire STATIC
   rpc/units.cc
   scene/check_scenes.cc
   scene/edits.cc
+  scene/scene_change.cc
   scene/scene_error.cc
   scene/scene_rules.cc
   scene/scene_text.cc

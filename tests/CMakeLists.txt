@@ -19,12 +19,14 @@ target_link_libraries(engine_tests PRIVATE test_kernels spindrift_engine test_fi
 add_executable(product_tests
   client/cache_test.cc
   client/mesh_file_test.cc
+  client/origin_test.cc
   client/output_test.cc
   client/sample_file_test.cc
   client/scene_file_test.cc
   command/caches_test.cc
   command/capture_test.cc
   command/effects_test.cc
+  command/mixing_test.cc
   command/playblast_test.cc
   command/points_test.cc
   command/ranks_test.cc

@@ -26,10 +26,24 @@ constexpr int32_t kPolygon = 1;
 
 bool HasShortIndices(size_t points) { return points <= UINT16_MAX; }
 
+void WriteString(const std::string& text, ByteWriter& out) {
+  out.Big(static_cast<uint16_t>(text.size()));
+  out.Text(text);
+}
+
+// Its declaration, with a table of one string, and then its value, which is an index into that.
+void WriteDetailString(const std::string& name, const std::string& text, ByteWriter& out) {
+  WriteString(name, out);
+  out.Big<uint16_t>(1);
+  out.Big<int32_t>(kStringIndex);
+  out.Big<int32_t>(1);
+  WriteString(text, out);
+  out.Big<int32_t>(0);
+}
+
 void Declare(const Channel& channel, ByteWriter& out) {
   const bool is_vector = channel.name == "v" || channel.name == "w" || channel.name == "N";
-  out.Big(static_cast<uint16_t>(channel.name.size()));
-  out.Text(channel.name);
+  WriteString(channel.name, out);
   out.Big(static_cast<uint16_t>(channel.components));
   out.Big<int32_t>(!channel.is_float()                    ? kInt
                    : is_vector && channel.components == 3 ? kVector
@@ -132,21 +146,22 @@ absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_att
 
 }  // namespace
 
-void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {
+void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   NarrowIds(cloud);
   ToTheirTerms(cloud, kTerms);
   out.Text("BgeoV");
   out.Big(kVersion);
   // Points, primitives, groups of each, and attributes of points, vertices, primitives and the
   // whole.
-  for (const size_t count :
-       {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1, 0UL, 0UL, 0UL})
+  for (const size_t count : {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1,
+                             0UL, 0UL, context.origin.empty() ? 0UL : 1UL})
     out.Big(static_cast<int32_t>(count));
   for (const Channel& channel : std::span(cloud.channels).subspan(1)) Declare(channel, out);
   cloud.channels.insert(cloud.channels.begin() + 1,
                         {"weight", 1, std::vector<float>(cloud.count, 1)});
   out.Rows(cloud, std::endian::big);
   WritePolygons(cloud, out);
+  if (!context.origin.empty()) WriteDetailString("spindrift_origin", context.origin, out);
   out.Big<uint16_t>(0x00FF);
 }
 

@@ -1,4 +1,4 @@
-// A CacheWriter's index, and which of the frames on the disk belong under it.
+// A CacheWriter's index, and what it tells the user of the files that the index leaves out.
 #include <absl/strings/str_cat.h>
 
 #include "client/cache/cache_writer.h"
@@ -11,97 +11,49 @@ namespace spindrift::client {
 
 namespace fs = std::filesystem;
 
-std::string CacheWriter::IndexOptions() const {
-  return absl::StrCat("up ", context_.space.is_z_up ? "z" : "y", ", unit ",
-                      context_.space.unit_metres, ", fps ", context_.shot.fps, ", samples ",
-                      samples_);
-}
-
-bool CacheWriter::IsUnknown(int32_t frame) const {
-  return names_.is_sequence() && !has_outdated_others_ && !outdated_.contains(frame) &&
-         !vouched_.contains(frame);
-}
-
-std::optional<int32_t> CacheWriter::LastUnknownFrame(int32_t first, int32_t last,
-                                                     absl::FunctionRef<bool(int32_t)> skips) const {
-  const std::vector<int32_t> frames = names_.FramesOnDisk(first, last);
-  const auto found = std::find_if(frames.rbegin(), frames.rend(),
-                                  [&](int32_t frame) { return IsUnknown(frame) && !skips(frame); });
-  return found == frames.rend() ? std::nullopt : std::optional(*found);
-}
-
-void CacheWriter::OutdateOthers() {
-  has_outdated_others_ = true;
-  index_is_due_ = absl::InfinitePast();
-  for (const int32_t frame : names_.FramesOnDisk(last_match_.value_or(first_), last_))
-    outdated_.insert(frame);
-  // The other simulation may have been longer.
-  for (int32_t frame = first_; !last_match_ && frame > INT32_MIN && names_.IsOnDisk(frame - 1);)
-    outdated_.insert(--frame);
-  for (int32_t frame = last_; frame < INT32_MAX && names_.IsOnDisk(frame + 1);)
-    outdated_.insert(++frame);
-}
-
-void CacheWriter::NoteComparison(int32_t frame, bool matches, bool is_empty) {
-  if (!matches) return OutdateOthers();
-  Vouch(frame);
-  if (!is_empty && !had_other_options_) last_match_ = std::max(last_match_, std::optional(frame));
-}
-
-// Other tasks may have written some of them again.
-absl::Status CacheWriter::ReadOutdated() {
-  ASSIGN_OR_RETURN(IndexNote note, ReadIndexNote(*format_, names_.stem()));
-  if (!note.options.empty() && note.options != IndexOptions()) {
-    last_match_.reset();
-    OutdateOthers();
-  }
-  if (!has_outdated_others_) outdated_ = std::move(note.outdated);
-  std::erase_if(outdated_,
-                [&](int32_t frame) { return vouched_.contains(frame) || !names_.IsOnDisk(frame); });
-  return absl::OkStatus();
-}
-
-std::vector<int32_t> CacheWriter::CurrentFrames() const {
-  std::vector<int32_t> frames = names_.FramesOnDisk(first_, last_);
-  std::erase_if(frames, [&](int32_t frame) { return outdated_.contains(frame); });
-  return frames;
-}
-
-std::string CacheWriter::FindForeignSample() const {
-  if (vouched_.empty()) return "";
+std::string CacheWriter::FindStraySample() const {
+  const int32_t frame = ledger_.last_written().value();
+  const Origin origin = ReadOrigin(names().Path(frame));
   for (int count = 2; count <= kMaxSamples; ++count) {
-    std::string path = names_.Path(*vouched_.rbegin() - 1.0 + 1.0 / count);
-    if (std::error_code error; samples_ % count != 0 && fs::exists(path, error) &&
-                               std::ranges::count(SamplePaths(*vouched_.rbegin()), path) == 0)
+    std::string path = names().Path(frame - 1.0 + 1.0 / count);
+    if (std::error_code error;
+        samples_ % count != 0 && fs::exists(path, error) && !LeadsUpTo(ReadOrigin(path), origin))
       return path;
   }
   return "";
 }
 
-std::string CacheWriter::DescribeOutdated() const {
-  std::set<int32_t> left = outdated_;
-  std::erase_if(left, [&](int32_t frame) { return vouched_.contains(frame); });
-  const std::string sample = has_outdated_others_ ? FindForeignSample() : "";
-  if (left.empty() && sample.empty()) return "";
-  const bool is_one = left.size() == 1;
-  return absl::StrCat(left.empty() ? "samples such as " + sample + " are"
-                      : is_one     ? names_.Path(*left.begin()) + " is"
-                               : absl::StrCat("frames ", FrameListText(left.begin(), left.end()),
-                                              ", such as ", names_.Path(*left.begin()), ", are"),
+std::string CacheWriter::DescribeStrays() const {
+  if (!ledger_.last_written() || !names().is_sequence()) return "";
+  const std::set<int32_t> frames = ledger_.SurveyDisk().strays;
+  const std::string path = frames.empty() ? FindStraySample() : names().Path(*frames.begin());
+  if (path.empty()) return "";
+  const bool is_one = frames.size() == 1;
+  return absl::StrCat(frames.empty() ? "samples such as " + path + " are"
+                      : is_one
+                          ? path + " is"
+                          : absl::StrCat("frames ", FrameListText(frames.begin(), frames.end()),
+                                         ", such as ", path, ", are"),
                       " left from another simulation or other options",
-                      has_index() ? "; " + IndexPaths(*format_, names_.stem())[0] +
+                      ReadOrigin(path).is_known() ? "" : ", or cannot be shown to be of this one",
+                      has_index() ? "; " + IndexPaths(*format_, names().stem())[0] +
                                         " does not list " + (is_one ? "it" : "them")
                                   : "");
 }
 
 std::vector<CacheIndex::Entry> CacheWriter::Entries() const {
-  const fs::path folder = fs::path(names_.stem()).parent_path();
+  const fs::path folder = fs::path(names().stem()).parent_path();
+  const FrameLedger::Survey survey = ledger_.SurveyDisk();
   std::vector<CacheIndex::Entry> entries;
-  for (const int32_t frame : CurrentFrames()) {
-    const bool has_samples = frame > first_ && !outdated_.contains(frame - 1);
+  for (const int32_t frame : survey.own) {
+    if (!ledger_.IsInRange(frame)) continue;
+    const bool has_samples =
+        samples_ > 1 && ledger_.IsInRange(frame - int64_t{1}) && !survey.strays.contains(frame - 1);
+    const Origin origin = has_samples ? ReadOrigin(names().Path(frame)) : Origin();
     for (int sample = has_samples ? 1 : samples_; sample <= samples_; ++sample) {
-      const fs::path path = names_.Path(FrameOf(frame, sample));
-      if (std::error_code error; sample == samples_ || fs::exists(path, error))
+      const fs::path path = names().Path(FrameOf(frame, sample));
+      if (std::error_code error;
+          sample == samples_ || (fs::exists(path, error) && LeadsUpTo(ReadOrigin(path), origin)))
         entries.push_back({FrameOf(frame, sample), path.lexically_relative(folder)});
     }
   }
@@ -113,32 +65,29 @@ absl::Status CacheWriter::WriteIndexFile(const std::string& path, Fill fill) con
   ByteWriter out([&](std::string_view bytes) { return text += bytes, absl::OkStatus(); });
   fill(out);
   RETURN_IF_ERROR(out.Finish());
-  const auto write = [&](std::string content) {
-    return wire::WriteFile(path, Sealed(*format_, std::move(content), {IndexOptions(), outdated_}));
-  };
-  if (!format_->is_crate) return write(std::move(text));
+  if (!format_->is_crate) return wire::WriteFile(path, Sealed(*format_, text));
   return WriteCrate(
       path, [&](const fs::path& place) { return wire::WriteFile(place, text); },
       [&](const fs::path& crate) {
-        ASSIGN_OR_RETURN(std::string packed, wire::ReadFile(crate, INT32_MAX));
-        return write(std::move(packed));
+        ASSIGN_OR_RETURN(const std::string packed, wire::ReadFile(crate, INT32_MAX));
+        return wire::WriteFile(path, Sealed(*format_, packed));
       });
 }
 
 absl::Status CacheWriter::UpdateIndex() {
-  if (!blank_ || !has_index()) return absl::OkStatus();
+  if (!ledger_.last_written() || !has_index()) return absl::OkStatus();
   const auto write = [&](const std::string& suffix, Fill fill) {
-    return WriteIndexFile(names_.stem() + suffix, fill);
+    return WriteIndexFile(names().stem() + suffix, fill);
   };
-  RETURN_IF_ERROR(ReadOutdated());
+  RETURN_IF_ERROR(CheckIndexIsOurs(*format_, names().stem()));
   // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
   // frames.
   std::vector<CacheIndex::Entry> listed;
   std::vector<CacheIndex::Entry> there = Entries();
-  if (there.empty()) RemoveOutput(IndexPaths(*format_, names_.stem())[0]);
+  if (there.empty()) RemoveOutput(IndexPaths(*format_, names().stem())[0]);
   for (int attempt = 0; attempt < 8 && !there.empty() && there != listed; ++attempt) {
     RETURN_IF_ERROR(format_->write_index(
-        {context_, *blank_, there, format_->extension, format_->index_suffix, write}));
+        {context_, blank_.value(), there, format_->extension, format_->index_suffix, write}));
     listed = std::exchange(there, Entries());
   }
   return absl::OkStatus();

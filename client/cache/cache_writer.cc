@@ -1,6 +1,9 @@
 #include "client/cache/cache_writer.h"
 
+#include <fstream>
+
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
 #include "client/cache/between.h"
@@ -28,6 +31,17 @@ absl::Status WritePlain(const fs::path& path, const std::string& name, bool dura
   return written.ok() ? file.Commit(durable) : wire::Prefixed(name + ": ", written);
 }
 
+// All that shapes a file besides its frame. The count of samples changes no frame.
+uint32_t DigestOfOptions(const CacheFormat& format, const CacheContext& context) {
+  const Shot& shot = context.shot;
+  std::string text = absl::StrFormat(
+      "%d %a %a %a %a %a", context.space.is_z_up, context.space.unit_metres, shot.fps,
+      shot.time_scale, shot.radius, format.write == WriteVdb ? context.voxel_size : 0);
+  for (const Shot::Object& object : shot.objects)
+    absl::StrAppendFormat(&text, "\n%d %d %s", object.index, object.is_mesh, object.name);
+  return ShortDigestOf(text);
+}
+
 }  // namespace
 
 std::string CacheOptions::Describe() const {
@@ -42,20 +56,21 @@ std::string CacheOptions::Describe() const {
 absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const FilePattern& pattern,
                                               const std::string& object, Shot shot,
                                               const CacheOptions& options, int32_t first,
-                                              int32_t last) {
+                                              int32_t last, OriginSource origins) {
   if (format.naming != CacheFormat::Naming::kPattern) {
     if (shot.fps * options.samples > kTicksASecond)
       return absl::InvalidArgumentError("Maya's caches hold at most 6000 samples a second");
     if (std::max(-TickOf(first, shot.fps), TickOf(last, shot.fps)) > INT32_MAX)
       return absl::InvalidArgumentError("Maya's caches hold no time beyond 99 hours");
   }
-  CacheWriter writer(format, CacheNames(format, pattern, object, shot.fps));
-  writer.context_ = {std::move(shot), options.space.Over({.unit_metres = format.unit_metres}),
-                     fs::path(writer.names_.stem()).filename(), options.voxel_size};
+  CacheNames names(format, pattern, object, shot.fps);
+  CacheContext context = {std::move(shot), options.space.Over({.unit_metres = format.unit_metres}),
+                          fs::path(names.stem()).filename(), options.voxel_size};
+  CacheWriter writer(format, FrameLedger(std::move(names), first, last,
+                                         DigestOfOptions(format, context), std::move(origins)));
+  writer.context_ = std::move(context);
   writer.samples_ = options.samples;
-  writer.first_ = first;
-  writer.last_ = last;
-  if (const std::string path = writer.names_.Path(first);
+  if (const std::string path = writer.names().Path(first);
       pattern.has_frame() && path != pattern.Path(first, object))
     writer.remark_ =
         absl::StrCat("Maya finds a cache by its own names, so frame ", first, " is ", path);
@@ -64,8 +79,8 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
 
 std::vector<std::string> CacheWriter::SamplePaths(int32_t frame) const {
   std::vector<std::string> paths;
-  for (int sample = 1; names_.is_sequence() && sample < samples_; ++sample)
-    paths.push_back(names_.Path(FrameOf(frame, sample)));
+  for (int sample = 1; names().is_sequence() && sample < samples_; ++sample)
+    paths.push_back(names().Path(FrameOf(frame, sample)));
   return paths;
 }
 
@@ -73,18 +88,16 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
                                             Destinations& destinations) {
   if (format_->is_crate) RETURN_IF_ERROR(CheckUsdcat());
   for (const int32_t frame : frames) {
-    const std::string path = names_.Path(frame);
+    const std::string path = names().Path(frame);
     RETURN_IF_ERROR(frame == frames[0] ? destinations.Claim(path) : destinations.Check(path));
     for (const std::string& sample : SamplePaths(frame))
       RETURN_IF_ERROR(destinations.Check(sample));
   }
+  ledger_.Begin(frames);
   if (!has_index()) return absl::OkStatus();
-  for (const std::string& path : IndexPaths(*format_, names_.stem()))
+  for (const std::string& path : IndexPaths(*format_, names().stem()))
     RETURN_IF_ERROR(destinations.Claim(path));
-  ASSIGN_OR_RETURN(IndexNote note, ReadIndexNote(*format_, names_.stem()));
-  outdated_ = std::move(note.outdated);
-  had_other_options_ = !note.options.empty() && note.options != IndexOptions();
-  return absl::OkStatus();
+  return CheckIndexIsOurs(*format_, names().stem());
 }
 
 void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
@@ -98,7 +111,7 @@ double CacheWriter::FrameOf(int32_t frame, int sample) const {
   return frame - 1.0 + static_cast<double>(sample) / samples_;
 }
 
-absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify, FrameLink link) {
+absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify) {
   if (!remark_.empty()) notify(std::exchange(remark_, ""));
   const std::span<const int64_t> ids = cloud.Values<int64_t>("id", 1);
   if (format_->has_narrow_ids && !ids.empty() && std::ranges::max(ids) > INT32_MAX &&
@@ -106,26 +119,21 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
     notify(absl::StrCat("ids have outgrown the 31 bits of ", format_->extension,
                         ", and from here on they repeat in the files"));
   }
-  const bool has_samples = FollowsPrevious(frame);
-  for (int sample = 1; has_samples && sample < samples_; ++sample) {
-    RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample), {},
-                                names_.Path(FrameOf(frame, sample))));
+  if (ledger_.IsWorthComparing(frame)) RETURN_IF_ERROR(Compare(frame, cloud));
+  const Origin origin = ledger_.OriginToWrite(frame);
+  for (int sample = 1; names().is_sequence() && sample < samples_; ++sample) {
+    const std::string path = names().Path(FrameOf(frame, sample));
+    if (FollowsPrevious(frame)) {
+      RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample),
+                                  ledger_.OwnOrigin(frame), path));
+    } else if (const Origin old = ReadOrigin(path);
+               old.is_known() ? !LeadsUpTo(old, origin) : !ledger_.IsVerified(frame)) {
+      RemoveOutput(path);
+    }
   }
   if (samples_ > 1) Follow(frame, cloud);
-  const std::string path = names_.Path(frame);
-  // A PLY with another link may still have the same points.
-  if (const auto old =
-          format_->read == ReadPlyCache && IsUnknown(frame) ? ReadPlyHeader(path) : std::nullopt;
-      old && old->link != link)
-    RETURN_IF_ERROR(Compare(frame, cloud, link));
-  const wire::Descriptor replaced = IsUnknown(frame) ? OpenIfFile(path) : wire::Descriptor();
-  const bool is_empty = cloud.count == 0;
-  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, path));
-  if (replaced.is_open()) NoteComparison(frame, Continues(path, replaced), is_empty);
-  if (!has_samples && (had_other_options_ || !vouched_.contains(frame))) {
-    for (const std::string& sample : SamplePaths(frame)) RemoveOutput(sample);
-  }
-  Vouch(frame);
+  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), origin, names().Path(frame)));
+  ledger_.NoteWritten(frame);
   const absl::Time start = absl::Now();
   if (start < index_is_due_) return absl::OkStatus();
   RETURN_IF_ERROR(UpdateIndex());
@@ -143,36 +151,41 @@ Cloud CacheWriter::SampleBefore(const Cloud& cloud, int sample) const {
                  context_.shot.time_scale / context_.shot.fps);
 }
 
-absl::StatusOr<bool> CacheWriter::MatchesSample(double frame, Cloud cloud, FrameLink link) {
-  const std::string path = names_.Path(frame);
-  // A link that is not known, as in version 1, tells nothing.
-  if (const auto old = format_->read == ReadPlyCache ? ReadPlyHeader(path) : std::nullopt;
-      old && old->link.Agrees(link))
-    link = old->link;
+bool CacheWriter::LeadsUpTo(const Origin& sample, const Origin& frame) {
+  if (!sample.is_known()) return !frame.is_known() || frame.joins_earlier;
+  return sample.IsSameFrame(frame) &&
+         (sample.previous_hash == frame.previous_hash || frame.previous_hash == 0);
+}
+
+absl::StatusOr<CacheWriter::Likeness> CacheWriter::CompareSample(double frame, Cloud cloud) {
+  const std::string path = names().Path(frame);
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::string trial = folder->path() / "trial";
-  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), link, trial));
-  return Continues(trial, OpenIfFile(path));
+  RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), ReadOrigin(path), trial));
+  if (!Continues(trial, OpenIfFile(path))) return Likeness::kDiffers;
+  std::error_code error;
+  return fs::file_size(trial, error) == fs::file_size(path, error) ? Likeness::kIsSame
+                                                                   : Likeness::kIsCutShort;
 }
 
-absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud, FrameLink link) {
+absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud) {
   if (samples_ > 1 && FollowsPrevious(frame)) {
-    ASSIGN_OR_RETURN(const bool matches,
-                     MatchesSample(FrameOf(frame, 1), SampleBefore(cloud, 1), {}));
-    if (!matches) return false;
+    ASSIGN_OR_RETURN(const Likeness sample,
+                     CompareSample(FrameOf(frame, 1), SampleBefore(cloud, 1)));
+    if (sample == Likeness::kDiffers) return false;
   }
-  return MatchesSample(frame, std::move(cloud), link);
+  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
+  return likeness != Likeness::kDiffers;
 }
 
-absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud, FrameLink link) {
-  if (!IsUnknown(frame) || !names_.IsOnDisk(frame)) return absl::OkStatus();
-  const bool is_empty = cloud.count == 0;
-  ASSIGN_OR_RETURN(const bool matches, MatchesSample(frame, std::move(cloud), link));
-  NoteComparison(frame, matches, is_empty);
+absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud) {
+  if (!ledger_.IsUnverified(frame)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
+  if (likeness == Likeness::kIsSame) ledger_.NoteMatch(frame);
   return absl::OkStatus();
 }
 
-absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, FrameLink link,
+absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& origin,
                                       const std::string& path) {
   const Shot& shot = context_.shot;
   if (!format_->is_verbatim) {
@@ -186,19 +199,24 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, FrameLink link,
   }
   ChangeSpace(cloud, {}, context_.space);
   blank_ = cloud.Select({});
-  context_.link = link;
+  context_.origin = OriginText(origin);
   const auto fill = [&](ByteWriter& out) {
     format_->write(std::move(cloud), frame, context_, out);
   };
   if (!format_->is_crate) return WritePlain(path, path, /*durable=*/true, fill);
   return WriteCrate(
       path, [&](const fs::path& text) { return WritePlain(text, path, /*durable=*/false, fill); },
-      [&](const fs::path& crate) { return Publish(crate, path); });
+      [&](const fs::path& crate) {
+        // Packing drops comments. A crate's reader finds its sections by their offsets.
+        if (!(std::ofstream(crate, std::ios::app) << context_.origin << std::flush))
+          return wire::FileError("write", crate, errno);
+        return Publish(crate, path);
+      });
 }
 
 void CacheWriter::Discard(int32_t frame) {
   for (const std::string& path : SamplePaths(frame)) RemoveOutput(path);
-  RemoveOutput(names_.Path(frame));
+  RemoveOutput(names().Path(frame));
   index_is_due_ = absl::InfinitePast();
   if (previous_ && previous_->first >= frame) previous_.reset();
 }

@@ -20,7 +20,8 @@ constexpr CacheFormat Usd(const char* extension, bool is_crate) {
           .index_suffix = extension,
           .holds_faces = true,
           .holds_instances = true,
-          .is_crate = is_crate};
+          .is_crate = is_crate,
+          .has_origin_last = true};
 }
 
 constexpr CacheFormat Bgeo(const char* extension) {
@@ -28,7 +29,8 @@ constexpr CacheFormat Bgeo(const char* extension) {
           .write = WriteBgeo,
           .read = ReadBgeo,
           .holds_faces = true,
-          .has_narrow_ids = true};
+          .has_narrow_ids = true,
+          .has_origin_last = true};
 }
 
 constexpr CacheFormat NCache(const char* extension, decltype(CacheFormat::write) write) {
@@ -39,7 +41,8 @@ constexpr CacheFormat NCache(const char* extension, decltype(CacheFormat::write)
           .index_suffix = ".xml",
           .naming = Naming::kNCache,
           .unit_metres = 0.01,
-          .has_narrow_ids = true};
+          .has_narrow_ids = true,
+          .has_origin_last = true};
 }
 
 constexpr CacheFormat kFormats[] = {
@@ -61,7 +64,8 @@ constexpr CacheFormat kFormats[] = {
      .read = ReadPdc,
      .naming = Naming::kTicks,
      .unit_metres = 0.01,
-     .has_narrow_ids = true},
+     .has_narrow_ids = true,
+     .has_origin_last = true},
     {.extension = ".prt", .write = WritePrt, .read = ReadPrt, .has_narrow_ids = true},
     {.extension = ".vtp",
      .write = WriteVtp,

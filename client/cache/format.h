@@ -36,23 +36,6 @@ struct Shot {
   std::vector<Object> objects;
 };
 
-// Ties a frame to the one before it in its simulation, by the hashes of their states. Each is zero
-// where it is not known.
-struct FrameLink {
-  bool operator==(const FrameLink&) const = default;
-  bool Agrees(const FrameLink& other) const {
-    const auto agree = [](uint64_t a, uint64_t b) { return a == b || a == 0 || b == 0; };
-    return agree(hash, other.hash) && agree(previous_hash, other.previous_hash);
-  }
-  // A frame that is held repeats.
-  bool MayFollow(const FrameLink& earlier) const {
-    return earlier.hash == 0 || previous_hash == 0 || previous_hash == earlier.hash ||
-           hash == earlier.hash;
-  }
-
-  uint64_t hash = 0, previous_hash = 0;
-};
-
 // What a writer knows beside the points. Those, and the shot's instances, are in `space`.
 struct CacheContext {
   Shot shot;
@@ -61,7 +44,8 @@ struct CacheContext {
   std::string name;
   // Of volumes, in metres. Zero for a particle's diameter.
   double voxel_size = 0;
-  FrameLink link;
+  // From OriginText. The file has no trace of it where it is empty.
+  std::string origin;
 };
 
 // What a sequence's index, such as a .pvd, is written from.
@@ -92,7 +76,6 @@ struct CacheFile {
   Cloud cloud;
   Shot shot;
   Space space;
-  FrameLink link;
 };
 
 struct CacheFormat {
@@ -121,6 +104,8 @@ struct CacheFormat {
   bool is_verbatim = false;
   // Its files are written as text, and then packed by OpenUSD.
   bool is_crate = false;
+  // Its origin is near the file's end, and not near the start. No text of a user's comes between.
+  bool has_origin_last = false;
 };
 
 // Maya's time.

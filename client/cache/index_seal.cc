@@ -4,13 +4,11 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "client/cache/usd_tools.h"
 #include "client/output/destinations.h"
 #include "client/output/file_content.h"
-#include "client/output/frame_list.h"
 
 namespace spindrift::client {
 namespace {
@@ -21,28 +19,14 @@ constexpr int64_t kMaxIndexBytes = int64_t{4} << 30;
 bool IsUsd(const CacheFormat& format) { return format.write_index == WriteUsdRoot; }
 
 // A crate's reader finds its sections by their offsets, and never sees the line.
-std::string SealOf(const CacheFormat& format, std::string_view content, const std::string& note) {
-  const std::string text =
-      absl::StrFormat("%s; %s; %016x", kMark, note, DigestOf(content) ^ DigestOf(note));
+std::string SealOf(const CacheFormat& format, std::string_view content) {
+  const std::string text = absl::StrFormat("%s; %016x", kMark, DigestOf(content));
   return IsUsd(format) ? "# " + text + "\n" : "<!-- " + text + " -->\n";
 }
 
-std::optional<IndexNote> Unseal(const CacheFormat& format, std::string_view file) {
-  const size_t mark = file.rfind(kMark);
-  const size_t opening = IsUsd(format) ? 2 : 5;
-  if (mark == std::string::npos || mark < opening) return std::nullopt;
-  const std::vector<std::string> parts = absl::StrSplit(std::string(file.substr(mark)), "; ");
-  if (parts.size() != 4 ||
-      file.substr(mark - opening) !=
-          SealOf(format, file.substr(0, mark - opening), parts[1] + "; " + parts[2]))
-    return std::nullopt;
-  IndexNote note{parts[1]};
-  const std::string list = absl::StrReplaceAll(parts[2], {{"outdated ", ""}, {"~", "-"}});
-  for (const v1::FrameRange& range : ParseFrameList(list).value_or(std::vector<v1::FrameRange>())) {
-    for (int64_t frame = range.first(); frame <= range.last(); frame += range.step())
-      note.outdated.insert(static_cast<int32_t>(frame));
-  }
-  return note;
+bool IsSealed(const CacheFormat& format, std::string_view file) {
+  const size_t end = file.size() - std::min(file.size(), SealOf(format, "").size());
+  return file.substr(end) == SealOf(format, file.substr(0, end));
 }
 
 // Version 1 of the indexes has no seal, and is known by a layout that other writers do not keep.
@@ -73,30 +57,25 @@ std::vector<std::string> IndexPaths(const CacheFormat& format, const std::string
   return {stem + format.index_suffix, stem + ".manifest" + format.extension};
 }
 
-std::string Sealed(const CacheFormat& format, std::string content, const IndexNote& note) {
-  // An XML comment cannot have two hyphens together.
-  const std::string list = absl::StrReplaceAll(
-      FrameListText(note.outdated.begin(), note.outdated.end()), {{"--", "-~"}});
-  content += SealOf(format, content, note.options + "; outdated " + (list.empty() ? "none" : list));
-  return content;
+std::string Sealed(const CacheFormat& format, const std::string& content) {
+  return content + SealOf(format, content);
 }
 
-absl::StatusOr<IndexNote> ReadIndexNote(const CacheFormat& format, const std::string& stem) {
+absl::Status CheckIndexIsOurs(const CacheFormat& format, const std::string& stem) {
   const std::vector<std::string> paths = IndexPaths(format, stem);
-  IndexNote note;
   bool is_unsealed_crate = false;
   for (const std::string& path : paths) {
     if (std::error_code error; !std::filesystem::exists(path, error)) continue;
     const std::string text =
         OpenIfFile(path).is_open() ? wire::ReadFile(path, kMaxIndexBytes).value_or("") : "";
-    const std::optional<IndexNote> found = Unseal(format, text);
+    const bool is_sealed = IsSealed(format, text);
     // OpenUSD drops a crate's seal when it saves an edit, but the manifest keeps its own.
-    if (found && is_unsealed_crate) return NotOurs(paths[0]);
-    if (!found && !is_unsealed_crate && !IsUnsealedIndex(format, path, text)) return NotOurs(path);
-    if (found && path == paths[0]) note = *found;
-    is_unsealed_crate = !found && format.is_crate;
+    if (is_sealed && is_unsealed_crate) return NotOurs(paths[0]);
+    if (!is_sealed && !is_unsealed_crate && !IsUnsealedIndex(format, path, text))
+      return NotOurs(path);
+    is_unsealed_crate = !is_sealed && format.is_crate;
   }
-  return note;
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift::client

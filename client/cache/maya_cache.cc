@@ -169,6 +169,11 @@ void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is
       is_vector ? WriteValues<float>(channel, out) : WriteValues<double>(channel, out);
     });
   }
+  if (context.origin.empty()) return;
+  // In a group of its own, since readers take the header's size as fixed, and MYCH for channels.
+  chunks.WriteHead(chunks.group_tag(), 4 + chunks.SizeOf(context.origin.size()), out);
+  out.Text("SPDR");
+  chunks.Write("ORGN", context.origin.size(), out, [&] { out.Text(context.origin); });
 }
 
 int32_t TickAt(double frame, const CacheContext& context) {
@@ -290,7 +295,7 @@ std::optional<double> NCacheFps(const std::filesystem::path& frame) {
   return kTicksASecond / std::stoi(match.str(1));
 }
 
-void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {
+void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   ToMayaTerms(cloud, "particleId");
   out.Text("PDC ");
   // The version, the byte order, two spare words, and the counts.
@@ -302,6 +307,8 @@ void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, By
     out.Big<int32_t>(channel.components == 3 ? kVectors : kDoubles);
     WriteValues<double>(channel, out);
   }
+  // No record can hold text, and readers stop after as many as the header counts.
+  out.Text(context.origin);
 }
 
 absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes) {

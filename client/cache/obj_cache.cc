@@ -46,6 +46,7 @@ void WriteObject(const Cloud& cloud, const std::string& name, size_t first, Byte
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
 void WriteObj(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+  if (!context.origin.empty()) out.Text("# " + context.origin + "\n");
   Identifiers names;
   if (context.shot.objects.empty()) return WriteObject(cloud, names.Take(context.name), 1, out);
   size_t next = 1;

@@ -4,7 +4,6 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 
 #include "client/cache/format.h"
 #include "client/cache/terms.h"
@@ -47,8 +46,7 @@ void WriteComments(const CacheContext& context, ByteWriter& out) {
     out.Decimal(value);
     out.Text("\n");
   }
-  if (const FrameLink& link = context.link; link.hash != 0)
-    out.Text(absl::StrFormat("comment hash %016x after %016x\n", link.hash, link.previous_hash));
+  if (!context.origin.empty()) out.Text("comment " + context.origin + "\n");
   // Some readers take only ASCII in a header.
   for (const Shot::Object& object : context.shot.objects) {
     out.Text(absl::StrCat("comment ", object.is_mesh ? "mesh " : "points ", object.index, " \"",
@@ -70,11 +68,6 @@ void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
                                       {"time_scale", &file.shot.time_scale},
                                       {"radius", &file.shot.radius}}) {
       if (key == name && number >= 1e-9 && number <= 1e9) *value = number;
-    }
-    if (key == "hash" && words.Next() == "after") {
-      std::from_chars(word.begin(), word.end(), file.link.hash, 16);
-      const std::string_view previous = words.Next();
-      std::from_chars(previous.begin(), previous.end(), file.link.previous_hash, 16);
     }
     if (key == "liquid" && !file.shot.objects.empty()) file.shot.objects.back().is_liquid = true;
     const size_t open = comment.find('"');

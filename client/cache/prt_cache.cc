@@ -30,7 +30,7 @@ constexpr int32_t kFixedHeaderBytes = 56;
 constexpr int32_t kNameBytes = 32;
 constexpr int32_t kChannelBytes = kNameBytes + 12;
 enum Axes : int32_t { kYUp = 1, kZUp = 2 };
-enum Type : int32_t { kInt32 = 1, kHalf = 3, kFloat = 4, kDouble = 5 };
+enum Type : int32_t { kString = -1, kInt32 = 1, kHalf = 3, kFloat = 4, kDouble = 5 };
 
 std::string Padded(std::string name) {
   name.resize(kNameBytes);
@@ -38,9 +38,8 @@ std::string Padded(std::string name) {
 }
 
 // Of the whole file, and so with an empty channel name.
-template <class T>
-std::string MetaChunk(std::string_view key, int32_t type, T value) {
-  const std::string payload = '\0' + std::string(key) + '\0' + BytesOf(type) + BytesOf(value);
+std::string MetaChunk(std::string_view key, int32_t type, const std::string& value) {
+  const std::string payload = '\0' + std::string(key) + '\0' + BytesOf(type) + value;
   return "Meta" + BytesOf(static_cast<int32_t>(payload.size())) + payload;
 }
 
@@ -135,9 +134,11 @@ absl::StatusOr<std::string> Inflate(std::string_view packed, int64_t count, int6
 void WritePrt(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   NarrowIds(cloud);
   ToTheirTerms(cloud, kTerms, kNameBytes - 1);
-  const std::string chunks = MetaChunk(kUnitKey, kDouble, context.space.unit_metres) +
-                             MetaChunk(kAxesKey, kInt32, context.space.is_z_up ? kZUp : kYUp) +
-                             "Stop" + BytesOf<int32_t>(0);
+  std::string chunks = MetaChunk(kUnitKey, kDouble, BytesOf(context.space.unit_metres)) +
+                       MetaChunk(kAxesKey, kInt32, BytesOf(context.space.is_z_up ? kZUp : kYUp));
+  if (!context.origin.empty())
+    chunks += MetaChunk("SpindriftOrigin", kString, context.origin + '\0');
+  chunks += "Stop" + BytesOf<int32_t>(0);
   out.Text(kMagic);
   out.Little(static_cast<int32_t>(kFixedHeaderBytes + chunks.size()));
   out.Text(Padded("Extensible Particle Format"));

@@ -232,6 +232,7 @@ void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, do
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
 void WriteUsd(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
   WriteLayer(cloud, context, Layer::kFrame, frame, frame, "", out);
+  if (!context.origin.empty()) out.Text("# " + context.origin + "\n");
 }
 
 // The clips are listed, because a template cannot name negative frames, gaps or every pattern.

@@ -187,8 +187,13 @@ void WriteVdb(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
   for (const uint32_t version : {224, 10, 0}) out.Little(version);
   out.Little<uint8_t>(1);
   out.Text(UuidOf(cloud, voxel));
-  // No metadata, and two grids.
-  for (const uint32_t count : {0, 2}) out.Little(count);
+  // The file's metadata, and the count of grids.
+  out.Little<uint32_t>(context.origin.empty() ? 0 : 1);
+  if (!context.origin.empty()) {
+    for (const char* part : {"spindrift_origin", "string", context.origin.c_str()})
+      WriteString(part, out);
+  }
+  out.Little<uint32_t>(2);
   for (const bool is_vector : {false, true}) WriteGrid(tree, is_vector, voxel, out);
 }
 

@@ -53,7 +53,7 @@ class Arrays {
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
-void WriteVtp(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, ByteWriter& out) {
+void WriteVtp(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   Cells polygons;
   std::vector<bool> is_in_face(cloud.count);
   for (const Cloud::Face& face : cloud.faces)
@@ -64,8 +64,9 @@ void WriteVtp(Cloud cloud, double /*frame*/, const CacheContext& /*context*/, By
   for (int32_t i = 0; i < static_cast<int64_t>(cloud.count); ++i) {
     if (!is_in_face[i]) lone.Add({&i, 1});
   }
+  out.Text("<?xml version=\"1.0\"?>\n");
+  if (!context.origin.empty()) out.Text("<!-- " + context.origin + " -->\n");
   out.Text(absl::StrCat(
-      "<?xml version=\"1.0\"?>\n"
       R"(<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64">)"
       "\n<PolyData>\n<Piece NumberOfPoints=\"",
       cloud.count, "\" NumberOfVerts=\"", lone.ends.size(),

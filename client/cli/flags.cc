@@ -177,6 +177,8 @@ void AddConvertFlags(CLI::App& command, Flags& flags, const char* example) {
   command.add_option("IN", flags.source.path, "A cache file, or a pattern such as water.####.ply")
       ->required();
   AddCacheFlags(command, flags, example)->required();
+  command.add_flag("--join", flags.source.joins,
+                   "Take IN as one sequence, even if its frames are of several simulations");
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return command.add_option(flag, value, help)->group("Where IN does not say, or is wrong");
   };

@@ -5,7 +5,7 @@
 
 #include "client/output/file_content.h"
 #include "proto/files/checkpoint_file.h"
-#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_change.h"
 
 namespace spindrift::client {
 namespace {
@@ -69,17 +69,14 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
                                                                       const v1::Scene& scene,
                                                                       const Notify& notify) {
   const std::vector<int32_t> frames = List();
-  for (const bool has_digests : {true, false}) {
-    for (const int32_t frame : frames) {
-      const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
-      if (reader.ok() && reader->header().output_digests().empty() != has_digests &&
-          !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
-        notes_.Learn(reader->header());
-    }
+  for (const int32_t frame : frames) {
+    const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
+    if (reader.ok() && !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
+      notes_.Learn(reader->header());
   }
   for (const int32_t frame : frames) {
     const std::string path = PathOf(frame);
-    const absl::StatusOr<bool> usable = IsUsable(frame, client.info().release(), scene, notify);
+    const absl::StatusOr<bool> usable = TryToUse(frame, client.info().release(), scene, notify);
     if (absl::IsDataLoss(usable.status())) {
       notify(absl::StrFormat("checkpoint %s is damaged and is passed over: %s", path,
                              usable.status().message()));
@@ -88,16 +85,17 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
     } else if (*usable) {
       notify(absl::StrFormat("resuming from frame %d (%s)", frame, path));
       newest_sound_ = frame;
+      notes_.VouchForKnown();
       return UploadInPieces(client, path);
     }
   }
   if (!frames.empty()) notify("starting from the first frame");
+  notes_.VouchForKnown();
   return std::vector<std::string>();
 }
 
-absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string& release,
-                                                const v1::Scene& scene,
-                                                const Notify& notify) const {
+absl::StatusOr<bool> CheckpointFolder::TryToUse(int32_t frame, const std::string& release,
+                                                const v1::Scene& scene, const Notify& notify) {
   ASSIGN_OR_RETURN(auto reader, wire::CheckpointReader::Open({PathOf(frame)}));
   const v1::CheckpointHeader& header = reader.header();
   if (header.frame() != frame) return absl::DataLossError("it holds another frame");
@@ -114,8 +112,12 @@ absl::StatusOr<bool> CheckpointFolder::IsUsable(int32_t frame, const std::string
                         "an unbroken run's",
                         header.release(), release));
   }
-  const bool usable = notes_.CanComplete(header, remarks);
+  OutputNotes notes = notes_;
+  std::error_code error;
+  notes.LearnWithoutDigests(header, std::filesystem::last_write_time(PathOf(frame), error));
+  const bool usable = notes.CanComplete(header, remarks);
   for (const std::string& remark : remarks) notify(remark);
+  if (usable) notes_ = std::move(notes);
   return usable;
 }
 
@@ -123,8 +125,13 @@ absl::Status CheckpointFolder::DisownOtherLooks() const {
   for (const int32_t frame : List()) {
     const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
     if (!reader.ok()) continue;
-    if (v1::CheckpointHeader header = reader->header(); notes_.Disown(header))
-      RETURN_IF_ERROR(ReplaceHeader(PathOf(frame), header));
+    v1::CheckpointHeader header = reader->header();
+    if (!notes_.Disown(header)) continue;
+    // Its time tells which of the other files were written after it.
+    std::error_code error;
+    const auto saved = std::filesystem::last_write_time(PathOf(frame), error);
+    RETURN_IF_ERROR(ReplaceHeader(PathOf(frame), header));
+    std::filesystem::last_write_time(PathOf(frame), saved, error);
   }
   return absl::OkStatus();
 }

@@ -45,9 +45,10 @@ class CheckpointFolder {
 
   // The frames that have a file, newest first.
   std::vector<int32_t> List() const;
-  // DATA_LOSS where it is damaged.
-  absl::StatusOr<bool> IsUsable(int32_t frame, const std::string& release, const v1::Scene& scene,
-                                const Notify& notify) const;
+  // Whether the run can resume from it. If so, the notes take in what it knows. DATA_LOSS where it
+  // is damaged.
+  absl::StatusOr<bool> TryToUse(int32_t frame, const std::string& release, const v1::Scene& scene,
+                                const Notify& notify);
 
   OutputNotes notes_;
   int32_t last_frame_;

@@ -46,6 +46,11 @@ absl::Status AddTargets(const std::string& text, const ConvertInput& input, cons
   RETURN_IF_ERROR(pattern.CheckFields());
   if (pattern.has_object() && shot.objects.empty())
     return absl::InvalidArgumentError("only a PLY from Spindrift names its objects for {object}");
+  const auto origin_of = [&input, meshing](int32_t frame) {
+    Origin origin = input.OriginOf(frame);
+    if (meshing != nullptr) origin.AddSource(kSurfacingStep + meshing->options);
+    return origin;
+  };
   for (size_t i = 0; i < (pattern.has_object() ? shot.objects.size() : 1); ++i) {
     Shot own = shot;
     if (pattern.has_object()) own.objects = {shot.objects[i]};
@@ -53,7 +58,7 @@ absl::Status AddTargets(const std::string& text, const ConvertInput& input, cons
         CacheWriter writer,
         CacheWriter::Make(*format, pattern, pattern.has_object() ? own.objects[0].name : "",
                           meshing != nullptr ? ShotOfSurface(own) : own, options,
-                          input.frames().front(), input.frames().back()));
+                          input.frames().front(), input.frames().back(), origin_of));
     if (!writer.names().is_sequence() && frames.size() > 1) return FilePattern::NeedsFrame(text);
     RETURN_IF_ERROR(writer.CheckDestinations(frames, destinations));
     targets.push_back({std::move(writer), std::move(own.objects), pattern.has_object(), meshing});
@@ -82,53 +87,55 @@ absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
       "be mixed with the new frames; remove the old cache, or write all its frames at once"));
 }
 
-// For frames that the input lacks, and so cannot be made again: where `frames` only add to a cache,
-// its index and the PLYs on either side must agree with them.
-absl::Status CheckNeighbours(const ConvertInput& input, const std::vector<int32_t>& frames,
-                             const CacheWriter& writer) {
-  const CacheNames& names = writer.names();
-  if (!names.is_sequence() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
-    return absl::OkStatus();
-  if (writer.had_other_options()) {
-    if (const std::vector<int32_t> old = names.FramesOnDisk(); !old.empty())
-      return WouldMix(writer, old[0]);
-  }
-  for (const auto& [frame, side] : {std::pair(frames.front(), -1), {frames.back(), 1}}) {
-    if (writer.format().read != ReadPlyCache || !names.IsOnDisk(int64_t{frame} + side)) continue;
-    const std::optional<CacheFile> other = ReadPlyHeader(names.Path(frame + side));
-    const FrameLink own = ReadPlyHeader(input.Path(frame)).value_or(CacheFile()).link;
-    if (other && (other->space != writer.space() ||
-                  !(side < 0 ? own.MayFollow(other->link) : other->link.MayFollow(own))))
-      return WouldMix(writer, frame + side);
+// Makes the last of a cache's frames that has points again, since simulations part with time.
+absl::Status CheckLastFrame(const ConvertInput& input, std::span<const int32_t> frames,
+                            Target& target) {
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    ASSIGN_OR_RETURN(const CacheFile file, input.Read(*frame));
+    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
+    if (share.count == 0 && *frame != frames.front()) continue;
+    RETURN_IF_ERROR(FollowFrameBefore(input, *frame, std::span(&target, 1)));
+    ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(*frame, std::move(share)));
+    return matches ? absl::OkStatus() : WouldMix(target.writer, *frame);
   }
   return absl::OkStatus();
 }
 
-// The frames that other tasks wrote must be what this one would write. Making one of them again
-// shows that, in any format. It takes the last that has points, since simulations part with time.
-absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32_t>& frames,
-                              Target& target) {
-  CacheWriter& writer = target.writer;
-  if (!writer.names().is_sequence()) return absl::OkStatus();
-  std::vector<int32_t> others = writer.CurrentFrames();
+// The frames that other tasks wrote must be what this one would write. Their origins do not show
+// their samples, or an input that another program has changed, and unmarked frames have none.
+absl::Status CheckContentOfRest(const ConvertInput& input, const std::vector<int32_t>& frames,
+                                Target& target) {
+  const CacheNames& names = target.writer.names();
+  FrameLedger& ledger = target.writer.ledger();
+  if (!names.is_sequence()) return absl::OkStatus();
+  std::vector<int32_t> others = names.FramesOnDisk(input.frames().front(), input.frames().back());
   std::erase_if(others, [&](int32_t frame) {
     return !input.Has(frame) || std::ranges::binary_search(frames, frame);
   });
   if (others.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
                                            std::max(frames.back(), others.back())));
-  if (writer.had_other_options()) return WouldMix(writer, others.back());
-  for (auto frame = others.rbegin(); frame != others.rend(); ++frame) {
-    ASSIGN_OR_RETURN(const CacheFile file, input.Read(*frame));
-    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
-    if (share.count == 0 && *frame != others.front()) continue;
-    RETURN_IF_ERROR(FollowFrameBefore(input, *frame, std::span(&target, 1)));
-    ASSIGN_OR_RETURN(const bool matches, writer.Matches(*frame, std::move(share), file.link));
-    if (matches) break;
-    return WouldMix(writer, *frame);
+  const auto marked = std::ranges::stable_partition(
+      others, [&](int32_t frame) { return ledger.IsUnverified(frame); });
+  const std::span<const int32_t> unmarked(others.begin(), marked.begin());
+  RETURN_IF_ERROR(CheckLastFrame(input, unmarked, target));
+  if (!unmarked.empty()) ledger.NoteMatch(unmarked.back());
+  return CheckLastFrame(input, marked, target);
+}
+
+// No frame that the input has may be a stray. Nor may any other, unless the command writes over the
+// old cache and does not merely add to it.
+absl::Status CheckOriginsOfRest(const ConvertInput& input, const std::vector<int32_t>& frames,
+                                const CacheWriter& writer) {
+  std::set<int32_t> strays = writer.ledger().SurveyDisk(frames).strays;
+  if (strays.empty()) return absl::OkStatus();
+  for (const int32_t frame : strays) {
+    if (input.Has(frame)) input.Identify(frame);
   }
-  for (const int32_t frame : others) writer.Vouch(frame);
-  return absl::OkStatus();
+  strays = writer.ledger().SurveyDisk(frames).strays;
+  if (!writer.names().FramesOnDisk(frames.front(), frames.back()).empty())
+    std::erase_if(strays, [&](int32_t frame) { return !input.Has(frame); });
+  return strays.empty() ? absl::OkStatus() : WouldMix(writer, *strays.begin());
 }
 
 absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& frames,
@@ -145,7 +152,7 @@ absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& 
     for (Target& target : targets) {
       absl::StatusOr<Cloud> share = target.ShareOf(file);
       if (!share.ok()) return wire::Prefixed(input.Path(frame) + ": ", share.status());
-      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify, file.link));
+      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify));
     }
     done.emplace_back().set_frame(frame);
     done.back().set_particles(static_cast<int64_t>(file.cloud.count));
@@ -175,16 +182,16 @@ absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, 
         AddTargets(pattern, input, first.shot, frames, spec.cache, meshing, destinations, targets);
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
+  input.Identify(frames.back());
   for (Target& target : targets) {
-    RETURN_IF_ERROR(CheckRestOfCache(input, frames, target));
-    RETURN_IF_ERROR(CheckNeighbours(input, frames, target.writer));
+    RETURN_IF_ERROR(CheckContentOfRest(input, frames, target));
+    RETURN_IF_ERROR(CheckOriginsOfRest(input, frames, target.writer));
   }
   std::vector<v1::FrameHeader> done;
   absl::Status outcome = WriteFrames(input, frames, std::move(first), hooks, targets, done);
   for (Target& target : targets) {
     outcome.Update(target.writer.UpdateIndex());
-    if (const std::string left = target.writer.DescribeOutdated(); !left.empty())
-      hooks.notify(left);
+    if (const std::string left = target.writer.DescribeStrays(); !left.empty()) hooks.notify(left);
   }
   RETURN_IF_ERROR(outcome);
   return done;

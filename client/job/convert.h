@@ -13,10 +13,14 @@ struct CacheSource {
   std::optional<double> fps;
   // In metres.
   std::optional<double> radius;
+  // Takes the files as one sequence, whichever simulations they say that they are of.
+  bool joins = false;
 };
 
 // Puts a surface in the place of the particles.
 struct Meshing {
+  // From SurfaceOptions::Describe.
+  std::string options;
   // Of a shot's objects, those that get one.
   absl::FunctionRef<absl::StatusOr<std::vector<Shot::Object>>(const Shot&)> choose;
   // One for those objects together, or for all the points where there are none.

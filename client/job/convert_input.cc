@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/output/file_content.h"
 #include "client/output/frame_list.h"
 
 namespace spindrift::client {
@@ -25,20 +26,17 @@ std::string GapsIn(const std::vector<int32_t>& frames) {
   return text;
 }
 
-// What shows that two files are of different simulations, or null.
-const char* FindBreak(const CacheFile& earlier, const CacheFile& later, bool are_adjacent) {
+// What in two PLYs' headers shows that they are of different simulations, or null.
+const char* FindDifference(const Shot& earlier, const Shot& later) {
   const auto facts = [](const Shot& shot) {
     return std::tuple(shot.fps, shot.time_scale, shot.radius);
   };
   const auto same = [](const Shot::Object& a, const Shot::Object& b) {
     return a.index == b.index && a.name == b.name;
   };
-  if (facts(earlier.shot) != facts(later.shot)) return "their frame rates or their spacings differ";
-  if (!std::ranges::equal(earlier.shot.objects, later.shot.objects, same))
-    return "their objects differ";
-  return !are_adjacent || later.link.MayFollow(earlier.link)
-             ? nullptr
-             : "the second was not computed from the first";
+  if (facts(earlier) != facts(later)) return "their frame rates or their spacings differ";
+  return std::ranges::equal(earlier.objects, later.objects, same) ? nullptr
+                                                                  : "their objects differ";
 }
 
 }  // namespace
@@ -73,21 +71,63 @@ void ConvertInput::AddTo(Destinations& destinations) const {
 }
 
 absl::Status ConvertInput::CheckOneSimulation(int32_t first, int32_t last) const {
-  std::optional<std::pair<int32_t, CacheFile>> earlier;
-  for (const int32_t frame : frames_) {
-    if (frame < first || frame > last || format_->read != ReadPlyCache) continue;
-    std::optional<CacheFile> header = ReadPlyHeader(Path(frame));
+  if (source_.joins) return absl::OkStatus();
+  const auto refuse = [&](int32_t earlier, int32_t later, const char* reason) {
+    return absl::InvalidArgumentError(absl::StrCat(Path(earlier), " and ", Path(later),
+                                                   " are taken to be of two simulations: ", reason,
+                                                   "; remove the frames that are left over, give "
+                                                   "each part --frames and a cache of its own, or "
+                                                   "use them all with --join"));
+  };
+  const std::span frames(std::ranges::lower_bound(frames_, first),
+                         std::ranges::upper_bound(frames_, last));
+  std::vector<Origin> origins;
+  std::optional<std::pair<int32_t, Shot>> earlier;
+  for (const int32_t frame : frames) {
+    origins.push_back(StoredOrigin(frame));
+    std::optional<CacheFile> header =
+        format_->read == ReadPlyCache ? ReadPlyHeader(Path(frame)) : std::nullopt;
     if (!header) continue;
-    if (const char* why =
-            earlier ? FindBreak(earlier->second, *header, earlier->first + 1 == frame) : nullptr) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(Path(earlier->first), " and ", Path(frame), " are of two simulations: ", why,
-                       "; remove the frames that are left over, or give each part --frames and a "
-                       "cache of its own"));
-    }
-    earlier.emplace(frame, *std::move(header));
+    if (const char* reason = earlier ? FindDifference(earlier->second, header->shot) : nullptr)
+      return refuse(earlier->first, frame, reason);
+    earlier.emplace(frame, std::move(header->shot));
   }
-  return absl::OkStatus();
+  const std::vector<SequenceBreak> breaks = FindBreaks(origins);
+  if (breaks.empty()) return absl::OkStatus();
+  // A file that is damaged may have lost its origin, and then that is the thing to say.
+  const size_t index = breaks[0].index;
+  for (const size_t each : {index - 1, index}) {
+    if (!origins[each].is_known()) RETURN_IF_ERROR(Read(frames[each]).status());
+  }
+  return refuse(frames[index - 1], frames[index], breaks[0].reason);
+}
+
+const Origin& ConvertInput::StoredOrigin(int32_t frame) const {
+  const auto [entry, is_new] = stored_.try_emplace(frame);
+  if (is_new && !source_.joins && Has(frame)) entry->second = ReadOrigin(Path(frame));
+  return entry->second;
+}
+
+uint64_t ConvertInput::DigestOfFrame(int32_t frame) const {
+  const auto [entry, is_new] = digests_.try_emplace(frame);
+  if (is_new) entry->second = DigestOfFiles(std::array{Path(frame)}).value_or(1);
+  return entry->second;
+}
+
+void ConvertInput::Identify(int32_t frame) const { identified_.insert(frame); }
+
+Origin ConvertInput::OriginOf(int32_t frame) const {
+  Origin origin = StoredOrigin(frame);
+  if (!origin.is_known() && identified_.contains(frame)) {
+    origin = {frame, DigestOfFrame(frame), Has(frame - int64_t{1}) ? DigestOfFrame(frame - 1) : 0};
+  }
+  // Only a PLY gives back the frame that it was written from, whatever its options were.
+  if (!format_->is_verbatim) origin.AddSource(absl::StrCat("options ", origin.options));
+  if (source_.space.is_z_up.value_or(false)) origin.AddSource("up z");
+  if (const double unit = source_.space.unit_metres.value_or(format_->unit_metres);
+      unit != format_->unit_metres)
+    origin.AddSource(absl::StrCat("unit ", unit));
+  return origin;
 }
 
 absl::StatusOr<std::vector<int32_t>> ConvertInput::Choose(const std::string& list,
@@ -114,6 +154,7 @@ absl::StatusOr<std::vector<int32_t>> ConvertInput::Choose(const std::string& lis
 
 absl::StatusOr<CacheFile> ConvertInput::Read(int32_t frame) const {
   ASSIGN_OR_RETURN(CacheFile file, ReadCache(Path(frame), source_.space));
+  Identify(frame);
   file.shot.fps = source_.fps.value_or(file.shot.fps);
   file.shot.radius = source_.radius.value_or(file.shot.radius);
   if (source_.radius) file.cloud.Remove("radius");

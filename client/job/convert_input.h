@@ -16,19 +16,30 @@ class ConvertInput {
 
   // Those of a --frames list, or with none, all. Gaps among all are named through `notify`.
   absl::StatusOr<std::vector<int32_t>> Choose(const std::string& list, const Notify& notify) const;
-  // Refuses the frames from `first` to `last` if their headers show two simulations.
+  // Refuses the frames from `first` to `last` unless they can be taken for one simulation's.
   absl::Status CheckOneSimulation(int32_t first, int32_t last) const;
   absl::StatusOr<CacheFile> Read(int32_t frame) const;
+  // For the files that are made from a frame. An unmarked one is known by its bytes, and so only
+  // once it has been through Read or Identify.
+  Origin OriginOf(int32_t frame) const;
+  void Identify(int32_t frame) const;
 
  private:
   ConvertInput(CacheSource source, const CacheFormat& format, CacheNames names)
       : source_(std::move(source)), format_(&format), names_(std::move(names)) {}
+
+  const Origin& StoredOrigin(int32_t frame) const;
+  uint64_t DigestOfFrame(int32_t frame) const;
 
   CacheSource source_;
   const CacheFormat* format_;
   CacheNames names_;
   bool is_one_file_ = false;
   std::vector<int32_t> frames_;
+  // What has been read so far, by frame.
+  mutable std::map<int32_t, Origin> stored_;
+  mutable std::map<int32_t, uint64_t> digests_;
+  mutable std::set<int32_t> identified_;
 };
 
 }  // namespace spindrift::client

@@ -60,13 +60,15 @@ absl::Status Delivery::Run(const v1::Scene& scene) {
 
 absl::Status Delivery::Prepare(const v1::Scene& scene) {
   RETURN_IF_ERROR(outputs_.CheckWritable());
+  outputs_.origins().SetScene(scene, client_.info().release());
   for (const std::string& path : {spec_.stats_path, spec_.trace_path}) {
     if (!path.empty()) RETURN_IF_ERROR(wire::AtomicFile::Create(path).status());
   }
   if (outputs_.needs_stage()) {
     ASSIGN_OR_RETURN(std::vector<v1::StagePiece> stage, client_.Stage(session_));
-    outputs_.SetStage(scene, std::move(stage),
-                      [this](int32_t frame) { return client_.Forms(session_, frame); });
+    outputs_.SetStage(scene, std::move(stage), [this](const v1::FrameHeader& header) {
+      return client_.Forms(session_, header.frame(), header.revision());
+    });
   }
   outputs_.SetMesher([this](v1::MeshParticlesRequest request) {
     request.mutable_frame()->set_session(session_);
@@ -247,7 +249,9 @@ absl::Status Delivery::Drain(FrameStream& stream) {
 absl::Status Delivery::Take(const Frame& frame) {
   const int32_t number = frame.header.frame();
   DiscardFrom(number);
+  outputs_.origins().Observe(frame.header);
   if (frame.header.withdrawn()) return absl::OkStatus();
+  RETURN_IF_ERROR(CatchUpWithEdits(frame.header));
   const absl::Time start = absl::Now();
   mutex_.Lock();
   frame_in_hand_ = number;
@@ -265,6 +269,14 @@ absl::Status Delivery::Take(const Frame& frame) {
   if (frame.header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
   ReportProgress(number);
   return number == last_ ? Finish() : absl::OkStatus();
+}
+
+absl::Status Delivery::CatchUpWithEdits(const v1::FrameHeader& header) {
+  if (header.revision() <= revision_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::Take take, client_.GetTake(session_));
+  outputs_.origins().SetScene(take.scene(), client_.info().release());
+  revision_ = take.revision();
+  return absl::OkStatus();
 }
 
 absl::Status Delivery::Finish() {
@@ -319,7 +331,8 @@ std::string Delivery::DescribeResume(int32_t frame) {
       " is saved, and the same command resumes from it");
 }
 
-// An edit may take a frame back before the server is asked for its surface. It then comes again.
+// An edit may take a frame back before the server is asked for its surface or its colliders. It
+// then comes again.
 bool Delivery::WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const {
   return absl::IsFailedPrecondition(error) &&
          client_.Get(session_).value_or(v1::Session()).revision() > header.revision() && stays_;

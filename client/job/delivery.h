@@ -69,6 +69,8 @@ class Delivery {
   void TellOfSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
   absl::Status Take(const Frame& frame);
+  // So that the files name the scene that the frame was computed from.
+  absl::Status CatchUpWithEdits(const v1::FrameHeader& header);
   // After the last frame.
   absl::Status Finish();
   absl::Status StopEarly();
@@ -98,6 +100,8 @@ class Delivery {
   std::vector<v1::FrameHeader> headers_;
   // See Outputs::ChooseProbe.
   std::optional<int32_t> probe_;
+  // Of the scene that the outputs know.
+  int64_t revision_ = 0;
   bool has_told_of_spilling_ = false;
   // Whether the server still has the newest of those frames, and how long that took to write.
   bool holds_newest_ = false;

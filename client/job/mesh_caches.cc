@@ -92,7 +92,9 @@ absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& sourc
     ASSIGN_OR_RETURN(const ParticleMesh mesh, connection.client.Mesh(std::move(request)));
     return MeshOf(mesh, objects.empty() ? 0 : objects[0].index);
   };
-  const Meshing meshing = {choose, make};
+  SurfaceOptions used = spec.surface;
+  if (source.radius) used.surfacing.set_radius(*source.radius);
+  const Meshing meshing = {used.Describe(), choose, make};
   return Convert(source, spec, hooks, &meshing);
 }
 

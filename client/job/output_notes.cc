@@ -9,6 +9,8 @@
 namespace spindrift::client {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::optional<int> IndexOf(const std::string& pattern, const v1::CheckpointHeader& header) {
   const auto noted = std::ranges::find(header.outputs(), pattern);
   if (noted == header.outputs().end()) return std::nullopt;
@@ -21,9 +23,20 @@ std::string FramesOf(const v1::CheckpointHeader& header, int index) {
              : absl::StrFormat("%d-%d", header.scene().start_frame(), header.frame());
 }
 
+bool IsMarked(const std::string& path) { return ReadOrigin(path).is_known(); }
+
+// Of the one that was written last. Files that are missing do not count.
+fs::file_time_type WriteTimeOf(const std::vector<std::string>& paths) {
+  fs::file_time_type newest = fs::file_time_type::min();
+  std::error_code error;
+  for (const std::string& path : paths) newest = std::max(newest, fs::last_write_time(path, error));
+  return newest;
+}
+
 // For a checkpoint without checksums. A file in a format that we do not read is judged by its end.
 bool IsWhole(const std::string& path) {
   if (CacheFormat::ToRead(path).ok()) return ReadCache(path).ok();
+  if (IsMarked(path) && CacheFormat::Of(path)->has_origin_last) return true;
   static const std::map<std::string, std::string> endings = {{".usd", "\n}\n"},
                                                              {".usda", "\n}\n"},
                                                              {".vtp", "</VTKFile>\n"},
@@ -61,41 +74,65 @@ void OutputNotes::Accept(const std::string& pattern, int32_t frame, const Digest
   Digests& known = known_[pattern][frame];
   known.files = found.files;
   if (found.samples == expected.samples) known.samples = found.samples;
-  outputs_->Vouch(pattern, frame);
 }
 
-// The run that saved it wrote no links. So a PLY with one is a later run's, and is of this
-// simulation only if it leads up to the checkpoint.
+void OutputNotes::VouchForKnown() const {
+  for (const auto& [pattern, frames] : known_) {
+    for (const auto& [frame, digests] : frames) outputs_->Vouch(pattern, frame);
+  }
+}
+
+// The run that saved it wrote unmarked files, and wrote them first. So a marked file is a later
+// run's, and is of this simulation only if it leads up to the checkpoint. An unmarked one is a
+// later run's if it is newer.
 void OutputNotes::LearnWithoutDigests(const std::string& pattern,
-                                      const v1::CheckpointHeader& header, int index) {
+                                      const v1::CheckpointHeader& header, int index,
+                                      fs::file_time_type saved) {
   const auto ranges = ParseFrameList(FramesOf(header, index));
-  if (!ranges.ok() || outputs_->HasOutdated(pattern)) return;
-  uint64_t hash = header.hash();
+  if (!ranges.ok()) return;
+  // The cache of the checkpoint's own frame will be compared with it. If that file is newer, both
+  // have been copied, and its time is the better guide.
+  if (const std::vector<std::string> own = outputs_->FilesOf(pattern, header.frame());
+      CacheFormat::Of(pattern) != nullptr && outputs_->Wants(header.frame()) &&
+      outputs_->FirstAfterResume(pattern, header.frame()) == header.frame() &&
+      std::ranges::none_of(own, IsMarked))
+    saved = std::max(saved, WriteTimeOf(own));
+  std::optional<uint64_t> hash = header.hash();
   for (int64_t each = header.frame(); each >= header.scene().start_frame(); --each) {
     const auto frame = static_cast<int32_t>(each);
     const std::vector<std::string> files = outputs_->FilesOf(pattern, frame);
-    const FrameLink link = ReadPlyHeader(files[0]).value_or(CacheFile()).link;
-    const bool may_be_own = link.hash == 0 || link.hash == hash;
-    hash = may_be_own ? link.previous_hash : 0;
-    if (!may_be_own || !wire::InRanges(*ranges, frame) || has_digest_[pattern].contains(frame) ||
-        known_[pattern].contains(frame) || !std::ranges::all_of(files, IsWhole))
+    const bool leads_up = hash && outputs_->HoldState(pattern, frame, *hash);
+    // A frame with no particles may follow any other.
+    hash = !leads_up ? std::nullopt : *hash == 0 ? hash : ReadOrigin(files[0]).previous_hash;
+    if (!wire::InRanges(*ranges, frame) || has_digest_[pattern].contains(frame) ||
+        known_[pattern].contains(frame) || (!leads_up && std::ranges::any_of(files, IsMarked)) ||
+        !std::ranges::all_of(files, IsWhole))
       continue;
+    if (!leads_up && WriteTimeOf(files) > saved) {
+      newer_than_checkpoint_[pattern].insert(frame);
+      continue;
+    }
     Accept(pattern, frame, OnDisk(pattern, frame));
     unverified_.insert(pattern);
+  }
+}
+
+void OutputNotes::LearnWithoutDigests(const v1::CheckpointHeader& header,
+                                      fs::file_time_type saved) {
+  for (const std::string& pattern : outputs_->patterns()) {
+    const std::optional<int> index = IndexOf(pattern, header);
+    if (index && *index >= header.output_digests_size() && !LooksDifferent(header, *index))
+      LearnWithoutDigests(pattern, header, *index, saved);
   }
 }
 
 // Checksums are of content, so they also serve a pattern that is spelled otherwise, or has moved.
 void OutputNotes::Learn(const v1::CheckpointHeader& header) {
   for (const std::string& pattern : outputs_->patterns()) {
-    for (int index = 0; index < header.outputs_size(); ++index) {
+    for (int index = 0; index < header.output_digests_size(); ++index) {
       if (index < header.output_looks_size() &&
           header.output_looks(index) != outputs_->LookOf(pattern))
         continue;
-      if (index >= header.output_digests_size()) {
-        if (header.outputs(index) == pattern) LearnWithoutDigests(pattern, header, index);
-        continue;
-      }
       const v1::OutputDigests& all = header.output_digests(index);
       for (int i = 0; i < std::min({all.frames_size(), all.files_size(), all.samples_size()}); ++i)
         Accept(pattern, all.frames(i), {all.files(i), all.samples(i)});
@@ -145,12 +182,17 @@ bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
           pattern, start, lacking, start - 1));
       continue;
     }
+    const bool is_newer = newer_than_checkpoint_.contains(pattern) &&
+                          newer_than_checkpoint_.at(pattern).contains(lacking);
     const bool is_there = std::ranges::all_of(outputs_->FilesOf(pattern, lacking), Exists) &&
                           !(known_.contains(pattern) && known_.at(pattern).contains(lacking));
     remarks = {absl::StrFormat(
         "not resuming from frame %d, because %s", header.frame(),
-        is_there ? absl::StrFormat("frame %d of %s is damaged or another run's", lacking, pattern)
-                 : absl::StrFormat("%s lacks frame %d", pattern, lacking))};
+        is_newer   ? absl::StrFormat("frame %d of %s is newer than that checkpoint, which has no "
+                                       "checksums, and may be another run's",
+                                     lacking, pattern)
+        : is_there ? absl::StrFormat("frame %d of %s is damaged or another run's", lacking, pattern)
+                   : absl::StrFormat("%s lacks frame %d", pattern, lacking))};
     return false;
   }
   return true;

@@ -15,9 +15,15 @@ class OutputNotes {
   // `outputs` must outlive it.
   explicit OutputNotes(Outputs& outputs) : outputs_(&outputs) {}
 
-  // Takes in what a checkpoint of this scene knows, as far as the files on the disk bear it out.
-  // Those with checksums must come first.
+  // Takes in the checksums of a checkpoint of this scene, as far as the files on the disk bear them
+  // out.
   void Learn(const v1::CheckpointHeader& header);
+  // For one without checksums, after all that have them. What it learns holds only if the run then
+  // resumes from that checkpoint, and finds its frame in the files of the `unverified` patterns.
+  void LearnWithoutDigests(const v1::CheckpointHeader& header,
+                           std::filesystem::file_time_type saved);
+  // Tells the outputs which files are known to be this simulation's.
+  void VouchForKnown() const;
   // The patterns with files that were accepted without a checksum.
   const std::set<std::string>& unverified() const { return unverified_; }
   // Whether the outputs can be completed from there. `remarks` are for the user, either way.
@@ -42,14 +48,14 @@ class OutputNotes {
   const Digests& OnDisk(const std::string& pattern, int32_t frame);
   void Accept(const std::string& pattern, int32_t frame, const Digests& expected);
   void LearnWithoutDigests(const std::string& pattern, const v1::CheckpointHeader& header,
-                           int index);
+                           int index, std::filesystem::file_time_type saved);
   // The first wanted frame before `end` whose files, or the samples after them, are not known.
   int32_t FirstUnknown(const std::string& pattern, int32_t end) const;
 
   Outputs* outputs_;
   // By pattern.
   std::map<std::string, ByFrame> on_disk_, known_;
-  std::map<std::string, std::set<int32_t>> has_digest_;
+  std::map<std::string, std::set<int32_t>> has_digest_, newer_than_checkpoint_;
   std::set<std::string> unverified_;
 };
 

@@ -131,10 +131,19 @@ absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
     CacheOptions options = cache_;
     if (sequence.content == Content::kContacts) options.samples = 1;
     const Shot shot = ShotOf(scene, sequence.object);
-    ASSIGN_OR_RETURN(sequence.cache,
-                     CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
-                                       sequence.surfaces ? sequence.surfaces->Narrow(shot) : shot,
-                                       options, scene.start_frame(), wire::LastFrame(scene)));
+    const std::string step = sequence.surfaces ? kSurfacingStep + surface_look_
+                             : sequence.content == Content::kContacts ? "contacts"
+                                                                      : "";
+    const auto origin_of = [origins = origins_.get(), step](int32_t frame) {
+      Origin origin = origins->At(frame);
+      origin.AddSource(step);
+      return origin;
+    };
+    ASSIGN_OR_RETURN(
+        sequence.cache,
+        CacheWriter::Make(*format, sequence.pattern, sequence.object_name,
+                          sequence.surfaces ? sequence.surfaces->Narrow(shot) : shot, options,
+                          scene.start_frame(), wire::LastFrame(scene), origin_of));
   }
   const std::string path = sequence.Target(first_frame());
   if (sequence.content != Content::kMovie && first_frame() != last_frame() &&

@@ -15,8 +15,6 @@
 namespace spindrift::client {
 namespace {
 
-FrameLink LinkOf(const Frame& frame) { return {frame.header.hash(), frame.header.previous_hash()}; }
-
 absl::StatusOr<std::vector<Surface>> SurfacesOf(const Frame& frame, std::optional<int32_t> object) {
   std::vector<Surface> surfaces;
   for (const v1::SurfaceChunk& chunk : frame.surfaces) {
@@ -100,13 +98,16 @@ std::vector<std::string> Outputs::SamplesOf(const std::string& pattern, int32_t 
 
 void Outputs::Vouch(const std::string& pattern, int32_t frame) {
   for (Sequence& sequence : sequences_) {
-    if (sequence.text == pattern && sequence.cache) sequence.cache->Vouch(frame);
+    if (sequence.text == pattern && sequence.cache) sequence.cache->ledger().Vouch(frame);
   }
 }
 
-bool Outputs::HasOutdated(const std::string& pattern) const {
-  return std::ranges::any_of(sequences_, [&](const Sequence& sequence) {
-    return sequence.text == pattern && sequence.cache && sequence.cache->has_outdated();
+bool Outputs::HoldState(const std::string& pattern, int32_t frame, uint64_t hash) const {
+  return std::ranges::all_of(sequences_, [&](const Sequence& sequence) {
+    if (sequence.text != pattern) return true;
+    const Origin found = ReadOrigin(sequence.Path(frame));
+    return sequence.cache && found.hash == hash &&
+           found.HasOptionsOf(sequence.cache->ledger().OwnOrigin(frame));
   });
 }
 
@@ -118,8 +119,7 @@ absl::Status Outputs::CheckMatches(const Frame& frame, const std::set<std::strin
         !sequence.cache->names().IsOnDisk(number))
       return absl::OkStatus();
     ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
-    ASSIGN_OR_RETURN(const bool matches,
-                     sequence.cache->Matches(number, std::move(cloud), LinkOf(frame)));
+    ASSIGN_OR_RETURN(const bool matches, sequence.cache->Matches(number, std::move(cloud)));
     return matches ? absl::OkStatus()
                    : absl::InvalidArgumentError(absl::StrCat(
                          "cannot resume from frame ", number, ": ", sequence.Path(number),
@@ -132,8 +132,7 @@ std::optional<int32_t> Outputs::ChooseProbe(int32_t first, int32_t last) {
   probe_.reset();
   for (const Sequence& sequence : sequences_) {
     if (!frames_are_chosen_ || !sequence.cache || sequence.content == Content::kContacts) continue;
-    probe_ = std::max(probe_, sequence.cache->LastUnknownFrame(
-                                  first, last, [&](int32_t frame) { return Wants(frame); }));
+    probe_ = std::max(probe_, sequence.cache->ledger().LastUnverified(first, last));
   }
   return probe_;
 }
@@ -164,8 +163,7 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
       if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
     }
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
-    RETURN_IF_ERROR(
-        sequence.cache->Write(frame.header.frame(), std::move(cloud), notify, LinkOf(frame)));
+    RETURN_IF_ERROR(sequence.cache->Write(frame.header.frame(), std::move(cloud), notify));
   }
   return absl::OkStatus();
 }
@@ -185,8 +183,8 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
   const int32_t number = frame.header.frame();
   if (sequence.cache) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
-    return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify, LinkOf(frame))
-                         : sequence.cache->Compare(number, std::move(cloud), LinkOf(frame));
+    return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify)
+                         : sequence.cache->Compare(number, std::move(cloud));
   }
   if (!Wants(number)) return absl::OkStatus();
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
@@ -252,8 +250,8 @@ absl::Status Outputs::UpdateIndexes(const Notify& notify) {
   for (Sequence& sequence : sequences_) {
     if (!sequence.cache) continue;
     RETURN_IF_ERROR(sequence.cache->UpdateIndex());
-    const std::string outdated = sequence.cache->DescribeOutdated();
-    if (!outdated.empty() && told.insert(sequence.text).second) notify(outdated);
+    const std::string strays = told.contains(sequence.text) ? "" : sequence.cache->DescribeStrays();
+    if (!strays.empty() && told.insert(sequence.text).second) notify(strays);
   }
   return absl::OkStatus();
 }

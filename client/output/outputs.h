@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "client/cache/cache_writer.h"
+#include "client/output/run_origins.h"
 #include "client/output/surface_plan.h"
 #include "client/playblast/playblast.h"
 #include "proto/files/work_folder.h"
@@ -69,14 +70,16 @@ class Outputs {
   // Those files are known to be of this simulation and these options.
   void Vouch(const std::string& pattern, int32_t frame);
 
-  // Whether an index says that the pattern's frames are not all of one simulation.
-  bool HasOutdated(const std::string& pattern) const;
+  // Whether each of those files says that it has the state with that hash, and this run's options.
+  bool HoldState(const std::string& pattern, int32_t frame, uint64_t hash) const;
   // Fails if a cache of one of those patterns has other content for this frame. Writes nothing.
   absl::Status CheckMatches(const Frame& frame, const std::set<std::string>& patterns);
 
-  // Picks a frame in that range which is not wanted, and which another command has written. Write
-  // then only compares it, to learn whether that command's frames are of this simulation.
+  // Picks a frame in that range which is not wanted, and whose file is unmarked. Write then only
+  // compares it, to learn whether the unmarked frames are of this simulation.
   std::optional<int32_t> ChooseProbe(int32_t first, int32_t last);
+  // Must be told the scene before Write, and each frame that the command passes.
+  RunOrigins& origins() { return *origins_; }
   // Comes before Write, where it is needed.
   void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
   void SetMesher(Mesher mesher) { mesher_ = std::move(mesher); }
@@ -135,6 +138,8 @@ class Outputs {
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
   std::optional<int32_t> probe_;
+  // The caches refer to it.
+  std::unique_ptr<RunOrigins> origins_ = std::make_unique<RunOrigins>();
   double fps_ = 0;
   Resolution resolution_;
   std::string look_;

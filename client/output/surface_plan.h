@@ -10,6 +10,9 @@
 
 namespace spindrift::client {
 
+// For Origin::AddSource, followed by the options' description.
+inline constexpr const char* kSurfacingStep = "surfacing";
+
 struct SurfaceOptions {
   // Empty for the defaults. Files of two that differ do not belong in one sequence.
   std::string Describe() const;

@@ -16,7 +16,7 @@ using Pieces = std::vector<v1::StagePiece>;
 class Scenery {
  public:
   // Gives what StreamForms does for a frame.
-  using FetchForms = std::function<absl::StatusOr<Pieces>(int32_t frame)>;
+  using FetchForms = std::function<absl::StatusOr<Pieces>(const v1::FrameHeader&)>;
 
   Scenery(Pieces stage, FetchForms fetch) : stage_(std::move(stage)), fetch_(std::move(fetch)) {}
 
@@ -27,7 +27,7 @@ class Scenery {
       if (pose.form() != 0) forms[pose.collider()] = pose.form();
     }
     if (forms != forms_) {
-      absl::StatusOr<Pieces> fetched = forms.empty() ? Pieces() : fetch_(header.frame());
+      absl::StatusOr<Pieces> fetched = forms.empty() ? Pieces() : fetch_(header);
       if (!fetched.ok()) return fetched.status();
       changed_ = *std::move(fetched);
       forms_ = forms;

@@ -90,8 +90,8 @@ class Client {
   std::unique_ptr<FrameStream> Frames(const v1::StreamFramesRequest& request) const;
   std::unique_ptr<PreviewStream> Previews(const v1::StreamPreviewRequest& request) const;
   absl::StatusOr<std::vector<v1::StagePiece>> Stage(const std::string& session) const;
-  absl::StatusOr<std::vector<v1::StagePiece>> Forms(const std::string& session,
-                                                    int32_t frame) const;
+  absl::StatusOr<std::vector<v1::StagePiece>> Forms(const std::string& session, int32_t frame,
+                                                    std::optional<int64_t> revision = {}) const;
   // Particles that are too many for one message are uploaded first.
   absl::StatusOr<ParticleMesh> Mesh(v1::MeshParticlesRequest request) const;
   // Calls `use` on each part in turn.

@@ -173,10 +173,11 @@ absl::StatusOr<std::vector<v1::StagePiece>> Client::Stage(const std::string& ses
   return AllPieces(*channel_, &Stub::StreamStage, For(session));
 }
 
-absl::StatusOr<std::vector<v1::StagePiece>> Client::Forms(const std::string& session,
-                                                          int32_t frame) const {
+absl::StatusOr<std::vector<v1::StagePiece>> Client::Forms(const std::string& session, int32_t frame,
+                                                          std::optional<int64_t> revision) const {
   auto request = For<v1::StreamFormsRequest>(session);
   request.set_frame(frame);
+  if (revision) request.set_revision(*revision);
   return AllPieces(*channel_, &Stub::StreamForms, request);
 }
 

@@ -7,11 +7,9 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <google/protobuf/text_format.h>
 
 #include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
-#include "proto/scene/scene_walk.h"
 #include "spindrift/v1/rules.pb.h"
 
 namespace spindrift::wire {
@@ -22,11 +20,6 @@ using google::protobuf::Message;
 using google::protobuf::OneofDescriptor;
 
 constexpr double kLargest = 1e9;
-
-int CountOf(const Message& message, const FieldDescriptor* field) {
-  if (field->is_repeated()) return message.GetReflection()->FieldSize(message, field);
-  return message.GetReflection()->HasField(message, field) ? 1 : 0;
-}
 
 absl::Status CheckNumber(double value, const v1::Rule& rule, const ScenePath& path) {
   const double least = rule.has_at_least() ? rule.at_least() : -kLargest;
@@ -86,6 +79,11 @@ absl::Status CheckList(const Message& message, const FieldDescriptor* field,
 
 }  // namespace
 
+int CountOf(const Message& message, const FieldDescriptor* field) {
+  if (field->is_repeated()) return message.GetReflection()->FieldSize(message, field);
+  return message.GetReflection()->HasField(message, field) ? 1 : 0;
+}
+
 std::string NameOf(const Message& message) {
   const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName("name");
   return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
@@ -134,105 +132,9 @@ absl::Status CheckMessage(const Message& message, const ScenePath& path) {
   return absl::OkStatus();
 }
 
-namespace {
-
-std::string Show(const Message& message, const FieldDescriptor* field) {
-  std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
-  for (int i = 0; i < std::ssize(values); ++i) {
-    google::protobuf::TextFormat::PrintFieldValueToString(
-        message, field, field->is_repeated() ? i : -1, &values[i]);
-  }
-  if (!field->is_repeated()) return values[0];
-  return values.empty() ? "its default" : "[" + absl::StrJoin(values, ", ") + "]";
-}
-
-std::optional<std::string> FindChange(const Message& before, const Message& now,
-                                      const ScenePath& parent);
-
-std::optional<std::string> FindChangeInField(const Message& before, const Message& now,
-                                             const FieldDescriptor* field, const ScenePath& path) {
-  const auto& reflection = *now.GetReflection();
-  const int was = CountOf(before, field);
-  const int count = CountOf(now, field);
-  if (field->containing_oneof() != nullptr && was != count) {
-    return path.named + (count > was ? " was added" : " was removed");
-  }
-  if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-    const std::string old_value = Show(before, field);
-    const std::string value = Show(now, field);
-    if (old_value == value) return std::nullopt;
-    if (field->name() == "later_assets") return path.named + ": the mesh moves differently";
-    if (field->name() == "asset") {
-      const bool is_mesh = now.GetDescriptor() == v1::MeshShape::descriptor();
-      return path.named +
-             (is_mesh ? ": the mesh in the file changed" : ": the values in the file changed");
-    }
-    if (old_value.size() + value.size() > 1000) return path.named + " changed";
-    return path.named + " changed from " + old_value + " to " + value;
-  }
-  if (!field->is_repeated()) {
-    return FindChange(reflection.GetMessage(before, field), reflection.GetMessage(now, field),
-                      path);
-  }
-  if (was != count) return absl::StrCat(path.named, " had ", was, " entries and now has ", count);
-  for (int i = 0; i < count; ++i) {
-    const Message& element = reflection.GetRepeatedMessage(now, field, i);
-    if (auto change = FindChange(reflection.GetRepeatedMessage(before, field, i), element,
-                                 path.Element(i, NameOf(element)))) {
-      return change;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> FindChange(const Message& before, const Message& now,
-                                      const ScenePath& parent) {
-  for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = now.GetDescriptor()->field(i);
-    if (field->full_name() == "spindrift.v1.Scene.frames" ||
-        field->full_name() == "spindrift.v1.Scene.camera" ||
-        field->full_name() == "spindrift.v1.Scene.draft_of" || field->name() == "file") {
-      continue;
-    }
-    if (auto change = FindChangeInField(before, now, field, parent.Field(field->name()))) {
-      return change;
-    }
-  }
-  return std::nullopt;
-}
-
-// Leaves the assets alone to speak for the mesh. A frame feels its velocity, and so the key after
-// it.
-void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
-  v1::MeshShape kept;
-  kept.set_asset(mesh.asset());
-  for (int i = 0; i < mesh.later_assets_size() && i <= frame_index; ++i)
-    kept.add_later_assets(mesh.later_assets(i));
-  mesh = kept;
-}
-
-}  // namespace
-
 absl::Status CheckRules(const v1::Scene& scene) {
   if (!scene.has_spacing()) return ScenePath{}.Error("needs \"spacing\"");
   return CheckMessage(scene, {});
-}
-
-std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
-                                      int32_t frame) {
-  const auto up_to_frame = [frame](v1::Scene scene) {
-    auto& edits = *scene.mutable_edits();
-    edits.erase(std::remove_if(edits.begin(), edits.end(),
-                               [frame](const v1::Edit& edit) { return edit.frame() >= frame; }),
-                edits.end());
-    ForEachMessage(scene, [&](Message& message, const ScenePath&) {
-      if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message))
-        KeepKeysUpTo(int64_t{frame} - scene.start_frame(), *mesh);
-      return absl::OkStatus();
-    }).IgnoreError();
-    return scene;
-  };
-  return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});
 }
 
 }  // namespace spindrift::wire

@@ -1,7 +1,6 @@
 // Checks on scenes that need only their message.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include <absl/status/status.h>
@@ -20,13 +19,11 @@ absl::Status CheckMessage(const google::protobuf::Message& message, const SceneP
 absl::Status CheckField(const google::protobuf::Message& message,
                         const google::protobuf::FieldDescriptor* field, const ScenePath& parent);
 
+// A list's length. For any other field, 1 if it is set and otherwise 0.
+int CountOf(const google::protobuf::Message& message,
+            const google::protobuf::FieldDescriptor* field);
+
 // Empty for a message that has no name.
 std::string NameOf(const google::protobuf::Message& message);
-
-// Names the first difference that keeps a checkpoint of `before`, at `frame`, from resuming as
-// `now`. The count of frames, the names of files, the camera, the draft label, and the edits and
-// keys of meshes that have not acted yet may differ; what the files hold may not.
-std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
-                                      int32_t frame = INT32_MAX);
 
 }  // namespace spindrift::wire

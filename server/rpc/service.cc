@@ -250,6 +250,8 @@ class Service final : public ServiceBase {
     return Stream("StreamForms", context, request->session(), [&](Call& call, Session& session) {
       RETURN_IF_ERROR(CheckRange(session, request->frame(), request->frame()));
       ASSIGN_OR_RETURN(const auto take, session.take());
+      if (request->has_revision())
+        RETURN_IF_ERROR(session.CheckNotEdited(request->frame(), request->revision()));
       ASSIGN_OR_RETURN(const auto model, take->ModelFor(request->frame()));
       SendForms(*model, wire::TimeOfFrame(take->scene(), request->frame()),
                 [&](const v1::StagePiece& piece) { return Send(call, *writer, piece).ok(); });

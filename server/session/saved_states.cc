@@ -1,6 +1,6 @@
 #include "server/session/saved_states.h"
 
-#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_change.h"
 
 namespace spindrift::server {
 

@@ -198,9 +198,10 @@ void Session::Repair(const v1::FrameHeader& header) {
   Reassess();
 }
 
-bool Session::HasEdited(int32_t frame, int64_t revision) const {
+absl::Status Session::CheckNotEdited(int32_t frame, int64_t revision) const {
   const absl::MutexLock lock(&mutex_);
-  return IsOutdated(record_, frame, revision);
+  if (!IsOutdated(record_, frame, revision)) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("an edit has outdated frame ", frame));
 }
 
 bool Session::MakesAgain(int32_t frame) {

@@ -64,8 +64,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void Repair(const v1::FrameHeader& header);
   // Whether the frame is not in the log, and will be unless the session is paused or fails.
   bool IsOnItsWayTo(int32_t frame) const;
-  // Whether an edit since `revision` has changed the frame.
-  bool HasEdited(int32_t frame, int64_t revision) const;
+  // FAILED_PRECONDITION if an edit since `revision` has changed the frame.
+  absl::Status CheckNotEdited(int32_t frame, int64_t revision) const;
 
   // It does not expire while the result lives.
   std::shared_ptr<void> Use();

@@ -3,7 +3,7 @@
 #include <absl/time/clock.h>
 
 #include "proto/rpc/protocol.h"
-#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_change.h"
 #include "server/session/session.h"
 
 namespace spindrift::server {

@@ -9,7 +9,7 @@
 #include "gpu/rigid/body_set.h"
 #include "gpu/solid/pieces.h"
 #include "proto/rpc/protocol.h"
-#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_change.h"
 #include "proto/scene/timeline.h"
 #include "server/preview/action.h"
 #include "server/preview/stage.h"

@@ -110,8 +110,7 @@ absl::StatusOr<v1::FrameHeader> AwaitHeader(const v1::MeshParticlesRequest::Fram
   for (;; absl::SleepFor(absl::Milliseconds(20))) {
     const bool was_on_its_way = session.IsOnItsWayTo(number);
     ASSIGN_OR_RETURN(const std::optional<v1::FrameHeader> header, session.log()->Header(number));
-    if (wanted.has_revision() && session.HasEdited(number, wanted.revision()))
-      return absl::FailedPreconditionError(absl::StrCat("an edit has outdated frame ", number));
+    if (wanted.has_revision()) RETURN_IF_ERROR(session.CheckNotEdited(number, wanted.revision()));
     if (header) return *header;
     if (!was_on_its_way && !session.IsOnItsWayTo(number))
       return absl::FailedPreconditionError(

@@ -6,7 +6,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <rapidcheck/gtest.h>
 
-#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_change.h"
 #include "proto/scene/scene_text.h"
 #include "tests/harness/scratch.h"
 
@@ -149,6 +149,53 @@ TEST(SceneChanges, AreNamedExceptForTheFrameCount) {
             "objects.water.fluid.viscosity changed from 0.001 to 5");
   EXPECT_EQ(change("gravity=[0, -1, 0]"), "gravity changed from its default to [0, -1, 0]");
   EXPECT_EQ(change("colliders=[{shape: {plane: {}}}]"), "colliders had 0 entries and now has 1");
+}
+
+TEST(SceneChanges, IncludeAValueThatMattersOnceItIsGiven) {
+  const auto expect_change = [](const std::string& before, const std::string& now,
+                                const std::string& text) {
+    const v1::Scene old_scene = Parse(kTank, {before});
+    const v1::Scene scene = Parse(kTank, {before, now});
+    EXPECT_EQ(wire::FindChange(old_scene, scene).value_or(""), text);
+    EXPECT_EQ(wire::DigestsByFrame(old_scene, "") == wire::DigestsByFrame(scene, ""), text.empty())
+        << now;
+  };
+  const std::string cloth =
+      "objects=[{name: flag, cloth: {}, shape: {sheet: {u: [1, 0, 0], v: [0, 1, 0]}}}]";
+  expect_change(cloth, "objects.flag.cloth.shear=0", "objects.flag.cloth.shear was added");
+  expect_change(cloth, "objects.flag.cloth.tethers=0", "objects.flag.cloth.tethers was added");
+  expect_change("emitters=[{name: tap, into: water, rate: 9, point: {}}]",
+                "emitters.tap.point.spread=0", "emitters.tap.point.spread was added");
+  expect_change("frames=9", "objects.water.fluid.shear_thinning={}",
+                "objects.water.fluid.shear_thinning was added");
+  for (const char* same :
+       {"frames=99", "fps=24", "preroll=0", "solver={}", "objects.water.fluid.viscosity=0.001",
+        "camera={position: [1, 1, 1], look_at: [0, 0, 0]}"})
+    expect_change("frames=9", same, "");
+}
+
+RC_GTEST_PROP(SceneChanges, ShowInTheDigestsFromTheFrameThatTheyActOn, ()) {
+  const auto random_scene = [] {
+    v1::Scene scene = Parse(kTank);
+    v1::MeshShape& mesh = *scene.add_colliders()->mutable_shape()->mutable_mesh();
+    for (int keys = *rc::gen::inRange(0, 5); keys > 0; --keys)
+      mesh.add_later_assets(*rc::gen::weightedElement<std::string>({{4, "a"}, {1, "b"}}));
+    for (int edits = *rc::gen::inRange(0, 2); edits > 0; --edits) {
+      v1::Edit& edit = *scene.add_edits();
+      edit.set_frame(*rc::gen::inRange(1, 5));
+      edit.set_set("gravity");
+    }
+    return scene;
+  };
+  const v1::Scene a = random_scene();
+  const v1::Scene b = random_scene();
+  for (int32_t frame = 1; frame < 7; ++frame) {
+    const auto digest = [&](const v1::Scene& scene) {
+      const std::map<int32_t, uint32_t> all = wire::DigestsByFrame(scene, "");
+      return std::prev(all.upper_bound(frame))->second;
+    };
+    RC_ASSERT((digest(a) != digest(b)) == wire::FindChange(a, b, frame).has_value());
+  }
 }
 
 RC_GTEST_PROP(SceneFiles, ReadWhatProtobufWritesAsJson, (uint16_t frames, int32_t numerator)) {

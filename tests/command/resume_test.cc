@@ -29,6 +29,11 @@ class Resume : public InFolderWithScene {
     EXPECT_OK(writer.Commit(false));
   }
 
+  // As in format version 1.
+  void ForgetChecksums(const std::string& name) const {
+    EditHeader(name, [](auto& header) { header.clear_output_digests(); });
+  }
+
   const std::string run =
       "spindrift run tank.yaml --out out/#.ply --checkpoint saved --checkpoint-every 4 ";
 };
@@ -162,46 +167,81 @@ TEST_F(Resume, WritesAgainWhatWasCutShortAlteredOrReplaced) {
 
 TEST_F(Resume, ReadsBackTheFramesOfACheckpointWithoutChecksums) {
   Expect(run + "--set frames=4", 0);
-  const auto forget = [&] {
-    EditHeader("saved/frame.0004.ckpt", [](auto& header) { header.clear_output_digests(); });
-  };
-  forget();
+  ForgetChecksums("saved/frame.0004.ckpt");
   Expect(run + "--set frames=4", 0, "resuming from frame 4");
-  forget();
+  ForgetChecksums("saved/frame.0004.ckpt");
   fs::resize_file(folder / "out/2.ply", 1000);
   Expect(run, 0, "frame 2 of out/#.ply is damaged");
   ExpectUnbrokenSequence();
 }
 
-TEST_F(Resume, FromACheckpointWithoutChecksumsMixesNoOtherRunsFrames) {
+class ResumeWithoutChecksums : public Resume {
+ protected:
+  // Leaves four frames and their checkpoint as format version 1 has them, an hour old.
+  void Start(const std::string& flags = "") const {
+    Expect("rm -rf saved out; " + resume + "--set frames=4 " + flags, 0);
+    for (const std::string& name : NamesIn("saved")) ForgetChecksums("saved/" + name);
+    Unmark("out/*.pdc out/a.?.usda");
+    Expect("touch -d '-1 hour' out/* saved/*", 0);
+  }
+
+  const std::string out = "--out out/a.pdc --out out/a.#.usda ";
+  const std::string resume = "spindrift run tank.yaml --set frames=6 --checkpoint saved " + out;
   const std::string other = "spindrift run tank.yaml --set objects.water.fluid.viscosity=5 ";
-  const auto start = [&](const std::string& out) {
-    const std::string command = "spindrift run tank.yaml --checkpoint saved --out " + out;
-    Expect("rm -rf saved; " + command + " --set frames=4", 0);
-    EditHeader("saved/frame.0004.ckpt", [](auto& header) { header.clear_output_digests(); });
-    return command + " --set frames=5";
-  };
-  std::string resume = start("a.#.ply");
-  Expect(other + "--out a.#.ply --frames 2-3", 0);
-  Expect(resume, 0, "starting from the first frame");
+};
 
-  resume = start("b.#.usda");
-  Expect(other + "--out b.#.usda --frames 2-3", 0);
-  Expect(resume, 0, "starting from the first frame");
-  Expect(start("b.#.usda"), 0, "resuming from frame 4");
-  resume = start("b.#.usda");
-  Expect("truncate -s 300 b.2.usda; " + resume, 0, "frame 2 of b.#.usda is damaged");
+TEST_F(ResumeWithoutChecksums, GivesOneSequence) {
+  // Copying the folders makes the frames newer than the checkpoint.
+  for (const char* before : {"true", "touch out/*"}) {
+    Start();
+    Expect(before, 0);
+    EXPECT_THAT(Expect(resume, 0, "resuming from frame 4"), testing::Not(HasSubstr("left from")));
+    EXPECT_THAT(Contents(folder / "out/a.usda"), HasSubstr("a.1.usda"));
+    Expect("spindrift convert out/a.pdc --out out/b.#.vtp", 0);
+  }
+}
 
-  resume = start("c.#.bgeo");
-  Expect(other + "--out c.#.bgeo --set frames=4", 0);
-  for (int round = 0; round < 2; ++round) Expect(resume, 2, "c.4.bgeo is another run's");
-  Expect("rm c.*; " + resume, 0, "starting from the first frame");
+TEST_F(ResumeWithoutChecksums, WritesAgainWhatAnotherRunHasReplaced) {
+  Expect("spindrift run tank.yaml --set frames=6 --out whole/a.pdc --out whole/a.#.usda", 0);
+  for (const bool is_marked : {true, false}) {
+    for (const char* flags : {"--out out/a.pdc", "--out out/a.#.usda"}) {
+      Start();
+      Expect(other + "--frames 2 " + flags, 0);
+      if (is_marked) {
+        Expect("touch -d '-2 hours' out/*", 0);
+      } else {
+        Unmark("out/*.pdc out/a.?.usda");
+      }
+      Expect(resume, 0,
+             is_marked ? "is damaged or another run's" : "is newer than that checkpoint");
+      EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "whole")));
+    }
+  }
+  Start();
+  Expect("truncate -s 300 out/a.2.usda; touch -d '-2 hours' out/*; " + resume, 0,
+         "frame 2 of out/a.#.usda is damaged");
+}
 
-  // The older checkpoint does not vouch for what the newer one has a checksum of.
-  resume = start("d.#.bgeo");
-  Expect(resume, 0, "resuming from frame 4");
-  Expect(other + "--out d.#.bgeo --frames 2", 0);
-  Expect(resume, 0, "frame 2 of d.#.bgeo is damaged or another run's");
+TEST_F(ResumeWithoutChecksums, TakesNoWordFromTheCheckpointBefore) {
+  Start("--checkpoint-every 3");
+  Expect(other + out + "--frames 2-3", 0);
+  Unmark("out/*.pdc out/a.?.usda");
+  EXPECT_THAT(Expect(resume, 2, "out/a.750.pdc is another run's"),
+              HasSubstr("not resuming from frame 4"));
+
+  // Nor of a frame that a later one has a checksum of.
+  Start();
+  Expect(resume + "&& " + other + out + "--frames 2", 0);
+  Unmark("out/a.500.pdc out/a.2.usda");
+  Expect("touch -d '-2 hours' out/*; " + resume, 0, "starting from the first frame");
+}
+
+TEST_F(ResumeWithoutChecksums, IsRefusedWhereItsOwnFrameIsAnotherRuns) {
+  Start();
+  Expect(other + out + "--set frames=4", 0);
+  Unmark("out/*.pdc out/a.?.usda");
+  for (int round = 0; round < 2; ++round) Expect(resume, 2, "out/a.1000.pdc is another run's");
+  Expect("rm out/*; " + resume, 0, "starting from the first frame");
 }
 
 TEST_F(Resume, RemarksOnAnotherReleaseAndRefusesANewerFormat) {

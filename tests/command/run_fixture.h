@@ -30,6 +30,23 @@ colliders:
     return outcome.output;
   }
 
+  // The command must be refused, and change nothing in the folder.
+  void ExpectRefusal(const std::string& command, const std::string& text) const {
+    const std::string listing = "find . -mindepth 1 ! -name tmp -printf '%p %y %s %T@\\n' | sort";
+    const std::string before = Shell(folder, listing).output;
+    Expect(command, 2, text);
+    EXPECT_EQ(Shell(folder, listing).output, before) << command;
+  }
+
+  // Makes PLY, USD and .pdc files what format version 1 has: no origin. They keep their times.
+  void Unmark(const std::string& glob) const {
+    Expect("for f in " + glob +
+               "; do touch -r $f stamp; "
+               "LC_ALL=C sed -i -E '/^(comment|#) spindrift-origin/d; s/spindrift-origin.*//' $f; "
+               "touch -r stamp $f; done; rm stamp",
+           0);
+  }
+
   std::vector<std::string> NamesIn(const std::string& subfolder) const {
     std::vector<std::string> names;
     for (const auto& [name, bytes] : FilesIn(folder / subfolder)) names.push_back(name);

@@ -30,9 +30,9 @@ TEST_F(Command, WritesPlySortedById) {
   EXPECT_THAT(NamesIn("new/földer"), ElementsAre("a.0001.ply", "a.0009.ply"));
   for (const char* name : {"a.0009.ply", "a.0001.ply"}) {
     std::string bytes = Contents(folder / "new/földer/" + name);
-    const std::string hashes = bytes.substr(bytes.find("comment hash "), 53);
-    ASSERT_THAT(hashes, testing::MatchesRegex("comment hash [0-9a-f]{16} after [0-9a-f]{16}\n"));
-    bytes.erase(bytes.find(hashes), hashes.size());
+    const size_t origin = bytes.find("comment spindrift-origin 1 frame ");
+    ASSERT_NE(origin, std::string::npos);
+    bytes.erase(origin, bytes.find('\n', origin) + 1 - origin);
     ASSERT_EQ(bytes.substr(0, header.size()), header);
     ASSERT_EQ(bytes.size(), header.size() + sizeof rows);
     std::memcpy(rows, &bytes[header.size()], sizeof rows);

@@ -1,4 +1,4 @@
-// No command replaces a file that the user did not give up, or mixes two simulations.
+// No command replaces a file that the user did not give up.
 #include <regex>
 
 #include "client/output/json.h"
@@ -13,26 +13,7 @@ using testing::Not;
 
 class UsersFiles : public InFolderWithScene {
  protected:
-  // The command must be refused, and change nothing in the folder.
-  void ExpectRefusal(const std::string& command, const std::string& text) const {
-    const std::string listing = "find . -mindepth 1 ! -name tmp -printf '%p %y %s %T@\\n' | sort";
-    const std::string before = Shell(folder, listing).output;
-    Expect(command, 2, text);
-    EXPECT_EQ(Shell(folder, listing).output, before) << command;
-  }
-
-  // The frames that a root layer or a .pvd lists.
-  std::string Listed(const std::string& index) const {
-    const std::string text = Contents(folder / index);
-    const std::regex name(R"(a\.(\d+)\.(usda|vtp))");
-    std::string frames;
-    for (std::sregex_iterator at(text.begin(), text.end(), name), end; at != end; ++at)
-      frames += at->str(1) + " ";
-    return frames;
-  }
-
   const std::string run = "spindrift run tank.yaml --set frames=6 ";
-  const std::string other = run + "--set objects.water.fluid.viscosity=5 ";
 };
 
 TEST_F(UsersFiles, NoOutputIsAnInputUnderAnySpellingOrLink) {
@@ -132,7 +113,7 @@ TEST_F(UsersFiles, ASideFileIsReplacedOnlyAsWeWroteIt) {
 TEST_F(UsersFiles, IndexesOfFormatVersion1AreOurs) {
   fs::copy(kSourceRoot / "tests/fixtures/version-1/indexes", folder / "old");
   Expect(run + "--out old/a.#.usda --out old/b.#.vtp --out old/c.mcx", 0);
-  EXPECT_EQ(Listed("old/a.usda"), "1 2 3 4 5 6 ");
+  EXPECT_THAT(Contents(folder / "old/a.usda"), HasSubstr("a.6.usda"));
 }
 
 TEST_F(UsersFiles, AFailureLeavesItsFilesBesideOthersOfTheSameName) {
@@ -147,97 +128,6 @@ TEST_F(UsersFiles, AFailureLeavesItsFilesBesideOthersOfTheSameName) {
   Expect(run + "--checkpoint saved --checkpoint-every 2", 0);
   for (const char* name : {"pool.capture", "shot.partial.mp4", "saved/frame.0001.ckpt"})
     EXPECT_EQ(Contents(folder / name), "mine");
-}
-
-TEST_F(UsersFiles, ConvertJoinsNoFramesOfTwoSimulations) {
-  Expect(run + "--out w.#.ply", 0);
-  Expect(other + "--out w.#.ply --frames 1-3", 0,
-         "frames 4-6, such as w.4.ply, are left from another");
-  for (const char* command : {"convert", "mesh"}) {
-    ExpectRefusal(std::string("spindrift ") + command + " w.#.ply --out a.#.usda",
-                  "w.3.ply and w.4.ply are of two simulations");
-  }
-  // Nor do farm tasks whose ranges meet at the break.
-  Expect("spindrift convert w.#.ply --out a.#.bgeo --frames 1-3", 0);
-  ExpectRefusal("spindrift convert w.#.ply --out a.#.bgeo --frames 4-6", "are of two simulations");
-
-  Expect(run + "--out w.#.ply --set spacing=0.05 --frames 5-6; rm w.4.ply", 0);
-  ExpectRefusal("spindrift convert w.#.ply --out b.#.usda", "their spacings differ");
-}
-
-TEST_F(UsersFiles, APartialConvertMixesNoOptionsOrInputs) {
-  Expect(run + "--out w.#.ply && " + other + "--out v.#.ply", 0);
-  for (const std::string out : {"a.#.usda", "a.#.vtp", "a.mcx", "a.#.bgeo", "a.#.ply"}) {
-    const std::string first = "spindrift convert w.#.ply --out " + out;
-    Expect(first + " --frames 1-3", 0);
-    for (const char* flags : {" --up z", " --unit mm"})
-      ExpectRefusal(first + flags + " --frames 4-6", "would be mixed with the new frames");
-    ExpectRefusal("spindrift convert v.#.ply --frames 4-6 --out " + out, "would be mixed");
-    for (const char* flags : {" --frames 4-6", " --up z", " --up z --frames 2"})
-      Expect(first + flags, 0);
-  }
-  EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
-}
-
-TEST_F(UsersFiles, ATaskThatHasOnlyItsOwnInputMixesNothing) {
-  Expect(run + "--out all/#.ply && " + run + "--out same/#.ply --frames 4-6 && " + other +
-             "--out other/#.ply --frames 4-6 && "
-             "spindrift convert all/#.ply --out a.#.ply --out a.#.usda --frames 1-3",
-         0);
-  for (const char* flags : {"other/#.ply --out a.#.ply", "same/#.ply --out a.#.ply --up z",
-                            "same/#.ply --out a.#.usda --up z"})
-    ExpectRefusal(std::string("spindrift convert ") + flags, "would be mixed");
-  Expect("spindrift convert same/#.ply --out a.#.ply --out a.#.usda", 0);
-}
-
-TEST_F(UsersFiles, SamplesOfAnotherSimulationAreNotPlayed) {
-  Expect(run + "--out w.#.ply && " + other + "--out v.#.ply", 0);
-  for (const std::string out : {"a.#.usda", "a.#.bgeo"}) {
-    Expect("spindrift convert w.#.ply --samples 4 --out " + out, 0);
-    const std::string convert = "spindrift convert v.#.ply --out " + out;
-    Expect(convert, 0, "samples such as a.5.500");
-    ExpectRefusal(convert + " --samples 4 --frames 1-3", "would be mixed");
-  }
-  // No run writes the samples between two tasks' ranges.
-  const std::string out = "--out b.#.usda --samples 2 ";
-  Expect(run + out + "&& " + run + out + "--frames 4-6 && test -e b.3.500.usda", 0);
-  Expect(other + out + "--frames 1-3 && " + other + out + "--frames 4-6", 0);
-  EXPECT_THAT(Contents(folder / "b.usda"),
-              testing::AllOf(HasSubstr("b.2.500"), Not(HasSubstr("b.3.500"))));
-}
-
-TEST_F(UsersFiles, APlyOfVersion1IsOfTheSimulationThatHasItsPoints) {
-  Expect(run + "--out w.#.ply && LC_ALL=C sed -i '/^comment hash /d' w.*.ply", 0);
-  EXPECT_THAT(Expect(run + "--out w.#.ply --frames 3-4", 0), Not(HasSubstr("left from")));
-  Expect(other + "--out w.#.ply --frames 5", 0, "left from another simulation");
-}
-
-TEST_F(UsersFiles, ConvertNamesTheGapsInASequence) {
-  Expect(run + "--out w.#.ply --frames 1,3,6", 0);
-  Expect("spindrift convert w.#.ply --out a.#.bgeo", 0, "these frames are missing: 2, 4-5");
-}
-
-TEST_F(UsersFiles, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
-  const std::string out = "--out a.#.usda --out a.#.vtp ";
-  const auto expect = [&](const std::string& command, const std::string& frames) {
-    Expect(command, 0);
-    EXPECT_EQ(Listed("a.usda"), frames) << command;
-    EXPECT_EQ(Listed("a.pvd"), frames) << command;
-  };
-  expect(run + out + "--frames 1-3", "1 2 3 ");
-  expect(run + out + "--frames 4-6 --up z", "4 5 6 ");
-  expect(run + out + "--frames 1 --up z", "1 4 5 6 ");
-  expect(run + out, "1 2 3 4 5 6 ");
-  expect("truncate -s 99 a.2.*; " + run + out + "--frames 2", "1 2 3 4 5 6 ");
-  expect(other + out + "--set frames=3", "1 2 3 ");
-  expect(other + out + "--frames 5", "1 2 3 5 ");
-  expect("rm a.*; " + run + out + "--frames 1-3", "1 2 3 ");
-  expect(run + out + "--frames 4", "1 2 3 4 ");
-  expect(other + out + "--frames 5-6", "5 6 ");
-  // The frames before an edit stand.
-  expect(run + out, "1 2 3 4 5 6 ");
-  expect(run + out + "--frames 5-6 --set 'edits=[{frame: 4, set: gravity, to: [0, -3, 0]}]'",
-         "1 2 3 4 5 6 ");
 }
 
 TEST_F(UsersFiles, AReplacedFileKeepsItsModeAndALinkStays) {

@@ -362,6 +362,21 @@ TEST_F(Durability, AnEditDuringAFetchDoesNotMixTheSurfacesOfTwoTakes) {
   EXPECT_FALSE(fs::exists(folder / "out/6.obj"));
 }
 
+TEST_F(Durability, AFramesCollidersAreNotThoseOfALaterEdit) {
+  Start("--state-dir state");
+  const client::Client client = Connect();
+  const std::string id = Must(client.Create(Puddle(6), Interactive())).id();
+  Must(client.Run(id));
+  AwaitState(client, id, Session::FINISHED);
+  const v1::Take take = Must(client.Edit(EditsOf(
+      Puddle(6, {"edits=[{frame: 3, replace: ring, shape: {sphere: {radius: 0.05}}}]"}), id)));
+  AwaitState(client, id, Session::FINISHED);
+  EXPECT_OK(client.Forms(id, 3, 0).status());
+  EXPECT_THAT(client.Forms(id, 4, 0).status().ToString(),
+              HasSubstr("an edit has outdated frame 4"));
+  EXPECT_FALSE(Must(client.Forms(id, 4, take.revision())).empty());
+}
+
 TEST_F(Durability, AReaderOfASessionThatIsRemovedHearsOfNoDamage) {
   Start("--state-dir state");
   const client::Client client = Connect();

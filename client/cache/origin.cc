@@ -1,0 +1,124 @@
+#include "client/cache/origin.h"
+
+#include <fstream>
+#include <sstream>
+
+#include <absl/strings/str_format.h>
+
+#include "client/cache/format.h"
+#include "client/output/file_content.h"
+
+namespace spindrift::client {
+namespace {
+
+constexpr std::string_view kStart = "spindrift-origin 1 ";
+constexpr std::string_view kEnd = " end";
+// Each format has the whole text within so many bytes of one end.
+constexpr int64_t kWindowBytes = 2048;
+
+// How much it says.
+int GradeOf(const Origin& origin) { return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2; }
+
+// Both are known, and `earlier` is not the later frame. A frame with no particles is the same in
+// any simulation, so once there have been particles, following such a frame shows nothing.
+const char* FindBreakInOrder(const Origin& earlier, const Origin& later, bool has_had_particles) {
+  if (earlier.frame == later.frame)
+    return earlier.hash == later.hash ? nullptr : "they are two versions of one frame";
+  if (earlier.frame + 1 == later.frame &&
+      (later.previous_hash != 0 || (earlier.hash == 0U && !has_had_particles)))
+    return later.previous_hash == earlier.hash ? nullptr : "one was not computed from the other";
+  if (later.scene.empty()) return nullptr;
+  const std::optional<uint32_t> scene = later.SceneAt(earlier.frame);
+  if (!scene) return "the scene changes too often between them to tell";
+  return scene == earlier.SceneAt(earlier.frame) ? nullptr : "their scenes or releases differ";
+}
+
+// Files may have been renumbered, to hold, loop or reverse a simulation.
+const char* FindBreak(const Origin& first, const Origin& second, bool has_had_particles) {
+  constexpr const char* kOtherOptions = "their objects, frame rates, spacings or options differ";
+  if (first.is_known() && second.is_known() && first.options != second.options)
+    return kOtherOptions;
+  if (GradeOf(first) != GradeOf(second)) {
+    const bool are_joined =
+        GradeOf(first) > GradeOf(second) ? first.joins_later : second.joins_earlier;
+    return are_joined ? nullptr : "only one of them says which simulation it is of";
+  }
+  if (!first.is_known()) return nullptr;
+  if (first.source != second.source) return kOtherOptions;
+  return first.frame <= second.frame ? FindBreakInOrder(first, second, has_had_particles)
+                                     : FindBreakInOrder(second, first, has_had_particles);
+}
+
+}  // namespace
+
+std::optional<uint32_t> Origin::SceneAt(int32_t earlier_frame) const {
+  const auto after = scene.upper_bound(earlier_frame);
+  return after == scene.begin() ? std::nullopt : std::optional(std::prev(after)->second);
+}
+
+void Origin::AddSource(const std::string& step) {
+  if (!step.empty()) source = ShortDigestOf(absl::StrFormat("%08x %s", source, step));
+}
+
+uint32_t ShortDigestOf(std::string_view text) { return static_cast<uint32_t>(DigestOf(text)); }
+
+std::string OriginText(const Origin& origin) {
+  if (!origin.hash) return "";
+  std::string text(kStart);
+  absl::StrAppendFormat(&text, "frame %d hash %016x after %016x source %08x options %08x joins %d",
+                        origin.frame, *origin.hash, origin.previous_hash, origin.source,
+                        origin.options,
+                        (origin.joins_earlier ? 1 : 0) + (origin.joins_later ? 2 : 0));
+  text += " scene";
+  for (const auto& [frame, digest] : origin.scene)
+    absl::StrAppendFormat(&text, " %d %08x", frame, digest);
+  return text.append(kEnd);
+}
+
+Origin FindOrigin(std::string_view bytes, bool takes_last) {
+  const size_t start = takes_last ? bytes.rfind(kStart) : bytes.find(kStart);
+  const size_t end = bytes.find(kEnd, start);
+  if (end == std::string::npos) return {};
+  const std::string text(bytes.substr(start, end + kEnd.size() - start));
+  std::istringstream words(text.substr(kStart.size()));
+  Origin origin;
+  std::string key;
+  int joins = 0;
+  words >> key >> origin.frame >> std::hex >> key >> origin.hash.emplace() >> key >>
+      origin.previous_hash >> key >> origin.source >> key >> origin.options >> key >> joins >> key;
+  origin.joins_earlier = joins % 2 == 1;
+  origin.joins_later = joins / 2 == 1;
+  for (int32_t frame = 0; words >> std::dec >> frame;) words >> std::hex >> origin.scene[frame];
+  // Writing it again checks the keys and the numbers.
+  return std::ssize(origin.scene) <= Origin::kMaxSceneDigests && OriginText(origin) == text
+             ? origin
+             : Origin();
+}
+
+Origin ReadOrigin(const std::filesystem::path& path) {
+  const CacheFormat* format = CacheFormat::Of(path);
+  std::error_code error;
+  // Fails for a pipe, which would wait if it were opened.
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path, error));
+  if (format == nullptr || error) return {};
+  std::string window(std::min(size, kWindowBytes), '\0');
+  std::ifstream in(path, std::ios::binary);
+  if (format->has_origin_last) in.seekg(size - std::ssize(window));
+  in.read(window.data(), std::ssize(window));
+  return FindOrigin(window, format->has_origin_last);
+}
+
+std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
+  std::vector<SequenceBreak> breaks;
+  bool has_had_particles = false;
+  for (size_t i = 1; i < origins.size(); ++i) {
+    has_had_particles |= origins[i - 1].hash != 0U;
+    if (const char* reason = FindBreak(origins[i - 1], origins[i], has_had_particles)) {
+      breaks.push_back({i, reason});
+      has_had_particles = false;
+    }
+  }
+  return breaks;
+}
+
+}  // namespace spindrift::client

@@ -1,0 +1,186 @@
+#include "proto/scene/scene_change.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <google/protobuf/text_format.h>
+
+#include "proto/files/sha256.h"
+#include "proto/scene/scene_rules.h"
+#include "proto/scene/scene_walk.h"
+
+namespace spindrift::wire {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+bool IsIgnored(const FieldDescriptor* field) {
+  return field->full_name() == "spindrift.v1.Scene.frames" ||
+         field->full_name() == "spindrift.v1.Scene.camera" ||
+         field->full_name() == "spindrift.v1.Scene.draft_of" || field->name() == "file";
+}
+
+// Whether setting it can matter whatever its value: a hinge with `min: 0` has a limit, and one with
+// no `min` has none. Without a direction, a point source's spread is not its declared default.
+bool PresenceMatters(const FieldDescriptor* field) {
+  if (field->full_name() == "spindrift.v1.PointSource.spread") return true;
+  return field->containing_oneof() != nullptr ||
+         !(field->is_repeated() || field->has_default_value() ||
+           field->containing_type() == v1::Scene::descriptor() ||
+           field->containing_type() == v1::Solver::descriptor());
+}
+
+std::string Show(const Message& message, const FieldDescriptor* field) {
+  std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
+  for (int i = 0; i < std::ssize(values); ++i) {
+    google::protobuf::TextFormat::PrintFieldValueToString(
+        message, field, field->is_repeated() ? i : -1, &values[i]);
+  }
+  if (!field->is_repeated()) return values[0];
+  return values.empty() ? "its default" : "[" + absl::StrJoin(values, ", ") + "]";
+}
+
+std::optional<std::string> FindChange(const Message& before, const Message& now,
+                                      const ScenePath& parent);
+
+std::optional<std::string> FindChangeInField(const Message& before, const Message& now,
+                                             const FieldDescriptor* field, const ScenePath& path) {
+  const auto& reflection = *now.GetReflection();
+  const int was = CountOf(before, field);
+  const int count = CountOf(now, field);
+  if (PresenceMatters(field) && was != count) {
+    return path.named + (count > was ? " was added" : " was removed");
+  }
+  if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
+    const std::string old_value = Show(before, field);
+    const std::string value = Show(now, field);
+    if (old_value == value) return std::nullopt;
+    if (field->name() == "later_assets") return path.named + ": the mesh moves differently";
+    if (field->name() == "asset") {
+      const bool is_mesh = now.GetDescriptor() == v1::MeshShape::descriptor();
+      return path.named +
+             (is_mesh ? ": the mesh in the file changed" : ": the values in the file changed");
+    }
+    if (old_value.size() + value.size() > 1000) return path.named + " changed";
+    return path.named + " changed from " + old_value + " to " + value;
+  }
+  if (!field->is_repeated()) {
+    return FindChange(reflection.GetMessage(before, field), reflection.GetMessage(now, field),
+                      path);
+  }
+  if (was != count) return absl::StrCat(path.named, " had ", was, " entries and now has ", count);
+  for (int i = 0; i < count; ++i) {
+    const Message& element = reflection.GetRepeatedMessage(now, field, i);
+    if (auto change = FindChange(reflection.GetRepeatedMessage(before, field, i), element,
+                                 path.Element(i, NameOf(element)))) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> FindChange(const Message& before, const Message& now,
+                                      const ScenePath& parent) {
+  for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = now.GetDescriptor()->field(i);
+    if (IsIgnored(field)) continue;
+    if (auto change = FindChangeInField(before, now, field, parent.Field(field->name()))) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+// Leaves the assets alone to speak for the mesh. A frame feels its velocity, and so the key after
+// it.
+void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
+  v1::MeshShape kept;
+  kept.set_asset(mesh.asset());
+  for (int i = 0; i < mesh.later_assets_size() && i <= frame_index; ++i)
+    kept.add_later_assets(mesh.later_assets(i));
+  mesh = kept;
+}
+
+// Spells out what FindChange compares, each part under the first frame that it can change. Fields
+// at their defaults are left out.
+class Describer {
+ public:
+  explicit Describer(int32_t start_frame) : start_frame_(start_frame) {}
+
+  void Add(const Message& message, int64_t frame) {
+    if (const auto* edit = dynamic_cast<const v1::Edit*>(&message))
+      frame = std::max(frame, edit->frame() + int64_t{1});
+    texts_[frame] += "{";
+    if (const auto* mesh = dynamic_cast<const v1::MeshShape*>(&message)) {
+      texts_[frame] += mesh->asset();
+      for (int i = 0; i < mesh->later_assets_size(); ++i)
+        texts_[std::max(frame, start_frame_ + i)] += mesh->asset() + mesh->later_assets(i);
+    } else {
+      for (int i = 0; i < message.GetDescriptor()->field_count(); ++i)
+        AddField(message, message.GetDescriptor()->field(i), frame);
+    }
+    texts_[frame] += "}";
+  }
+
+  const std::map<int64_t, std::string>& texts() const { return texts_; }
+
+ private:
+  void AddField(const Message& message, const FieldDescriptor* field, int64_t frame) {
+    if (IsIgnored(field) || field->full_name() == "spindrift.v1.Scene.name") return;
+    const auto& reflection = *message.GetReflection();
+    const int count = CountOf(message, field);
+    if (count == 0 && (field->is_repeated() || PresenceMatters(field))) return;
+    if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
+      const std::string value = Show(message, field);
+      const Message& blank = *reflection.GetMessageFactory()->GetPrototype(message.GetDescriptor());
+      if (PresenceMatters(field) || value != Show(blank, field))
+        absl::StrAppend(&texts_[frame], field->number(), "=", value, " ");
+      return;
+    }
+    // That there are edits must not show before the first of them acts.
+    if (field->message_type() != v1::Edit::descriptor())
+      absl::StrAppend(&texts_[frame], field->number());
+    if (!field->is_repeated()) return Add(reflection.GetMessage(message, field), frame);
+    for (int i = 0; i < count; ++i) Add(reflection.GetRepeatedMessage(message, field, i), frame);
+  }
+
+  int64_t start_frame_;
+  std::map<int64_t, std::string> texts_;
+};
+
+}  // namespace
+
+std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
+                                      int32_t frame) {
+  const auto up_to_frame = [frame](v1::Scene scene) {
+    auto& edits = *scene.mutable_edits();
+    edits.erase(std::remove_if(edits.begin(), edits.end(),
+                               [frame](const v1::Edit& edit) { return edit.frame() >= frame; }),
+                edits.end());
+    ForEachMessage(scene, [&](Message& message, const ScenePath&) {
+      if (auto* mesh = dynamic_cast<v1::MeshShape*>(&message))
+        KeepKeysUpTo(int64_t{frame} - scene.start_frame(), *mesh);
+      return absl::OkStatus();
+    }).IgnoreError();
+    return scene;
+  };
+  return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});
+}
+
+std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene, const std::string& salt) {
+  Describer describer(scene.start_frame());
+  describer.Add(scene, scene.start_frame());
+  std::map<int32_t, uint32_t> digests;
+  std::string hash = salt;
+  for (const auto& [frame, text] : describer.texts()) {
+    hash = Sha256().Add(hash).Add(text).Finish();
+    if (frame <= INT32_MAX)
+      digests[static_cast<int32_t>(frame)] = std::stoul(hash.substr(0, 8), nullptr, 16);
+  }
+  return digests;
+}
+
+}  // namespace spindrift::wire
