@@ -26,6 +26,7 @@ add_library(spindrift_client STATIC
   cache/prt_cache.cc
   cache/space.cc
   cache/terms.cc
+  cache/unsealed_index.cc
   cache/usd_cache.cc
   cache/usd_tools.cc
   cache/vdb_cache.cc

@@ -20,7 +20,7 @@ std::string CacheWriter::FindStraySample() const {
         samples_ % count != 0 && fs::exists(path, error) && !LeadsUpTo(ReadOrigin(path), origin))
       return path;
   }
-  return "";
+  return stray_sample_;
 }
 
 std::string CacheWriter::DescribeStrays() const {
@@ -29,7 +29,7 @@ std::string CacheWriter::DescribeStrays() const {
   const std::string path = frames.empty() ? FindStraySample() : names().Path(*frames.begin());
   if (path.empty()) return "";
   const bool is_one = frames.size() == 1;
-  return absl::StrCat(frames.empty() ? "samples such as " + path + " are"
+  return absl::StrCat(frames.empty() ? "files between frames, such as " + path + ", are"
                       : is_one
                           ? path + " is"
                           : absl::StrCat("frames ", FrameListText(frames.begin(), frames.end()),
@@ -79,7 +79,7 @@ absl::Status CacheWriter::UpdateIndex() {
   const auto write = [&](const std::string& suffix, Fill fill) {
     return WriteIndexFile(names().stem() + suffix, fill);
   };
-  RETURN_IF_ERROR(CheckIndexIsOurs(*format_, names().stem()));
+  RETURN_IF_ERROR(CheckIndexIsOurs(*format_, names()));
   // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
   // frames.
   std::vector<CacheIndex::Entry> listed;

@@ -97,13 +97,18 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
   if (!has_index()) return absl::OkStatus();
   for (const std::string& path : IndexPaths(*format_, names().stem()))
     RETURN_IF_ERROR(destinations.Claim(path));
-  return CheckIndexIsOurs(*format_, names().stem());
+  return CheckIndexIsOurs(*format_, names());
 }
 
 void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
   const auto found = std::ranges::find(context_.shot.objects, object, &Shot::Object::index);
   if (found == context_.shot.objects.end()) return;
   ChangeSpace(mesh, {}, context_.space);
+  // A body's state does not show its shape.
+  const std::span<const float> corners = mesh.Values<float>("position", 3);
+  ledger_.AddOption(absl::StrCat(
+      object, " ",
+      absl::string_view(reinterpret_cast<const char*>(corners.data()), corners.size_bytes())));
   found->instance = std::move(mesh);
 }
 
@@ -127,8 +132,10 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
       RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample),
                                   ledger_.OwnOrigin(frame), path));
     } else if (const Origin old = ReadOrigin(path);
-               old.is_known() ? !LeadsUpTo(old, origin) : !ledger_.IsVerified(frame)) {
+               old.is_known() ? !LeadsUpTo(old, origin) : ledger_.IsRejected(frame)) {
       RemoveOutput(path);
+    } else if (std::error_code error; fs::exists(path, error) && !LeadsUpTo(old, origin)) {
+      stray_sample_ = path;
     }
   }
   if (samples_ > 1) Follow(frame, cloud);
@@ -179,9 +186,9 @@ absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud) {
 }
 
 absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud) {
-  if (!ledger_.IsUnverified(frame)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
-  if (likeness == Likeness::kIsSame) ledger_.NoteMatch(frame);
+  if (likeness == Likeness::kIsSame) ledger_.Vouch(frame);
+  if (likeness == Likeness::kDiffers) ledger_.Reject(frame);
   return absl::OkStatus();
 }
 

@@ -50,13 +50,13 @@ class CacheWriter {
   // Gives the frame before the next one written, where another task writes that itself.
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
   // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
-  // if that was the last one given, are written first. Otherwise, those that are there and did not
-  // lead up to this frame are removed.
+  // if that was the last one given, are written first. Otherwise, those that led up to
+  // another simulation's frame are removed.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
   // Whether Write would leave the frame's file and its first sample as they are, or only complete
   // them. Their origins do not count.
   absl::StatusOr<bool> Matches(int32_t frame, Cloud cloud);
-  // Tells the ledger if the frame's file is an unverified one that has just this content.
+  // Tells the ledger whether the frame's file has just this content.
   absl::Status Compare(int32_t frame, Cloud cloud);
   // Removes a frame and the samples that lead up to it.
   void Discard(int32_t frame);
@@ -99,6 +99,8 @@ class CacheWriter {
   bool has_warned_of_ids_ = false;
   // What to say with the first frame.
   std::string remark_;
+  // An unmarked file that has the name of a sample which is not written.
+  std::string stray_sample_;
 };
 
 }  // namespace spindrift::client

@@ -1,6 +1,6 @@
 #include "client/cache/frame_ledger.h"
 
-#include <ranges>
+#include <algorithm>
 
 namespace spindrift::client {
 namespace {
@@ -53,44 +53,83 @@ void FrameLedger::Begin(std::span<const int32_t> wanted) {
   for (const int32_t frame : FramesAround()) {
     if (!ReadOrigin(names_.Path(frame)).is_known()) unmarked_.insert(frame);
   }
-  if (!unmarked_.empty()) wanted_.assign(wanted.begin(), wanted.end());
+  if (unmarked_.empty()) return;
+  wanted_.assign(wanted.begin(), wanted.end());
+  if (const std::vector<int32_t> kept = UnverifiedFrames(INT32_MIN, INT32_MAX); !kept.empty())
+    last_kept_ = kept.back();
 }
 
-std::optional<int32_t> FrameLedger::LastUnverified(int32_t first, int32_t last) const {
-  for (const int32_t frame : std::views::reverse(unmarked_)) {
-    if (frame >= first && frame <= last && !IsVerified(frame) && !Wants(frame)) return frame;
-  }
-  return std::nullopt;
+std::vector<int32_t> FrameLedger::UnverifiedFrames(int32_t first, int32_t last) const {
+  std::vector<int32_t> frames;
+  std::ranges::copy_if(unmarked_, std::back_inserter(frames), [&](int32_t frame) {
+    return frame >= first && frame <= last && !IsVouched(frame) && !Wants(frame);
+  });
+  return frames;
 }
 
+// The samples before the first of a stretch of wanted frames stay too.
 bool FrameLedger::IsWorthComparing(int32_t frame) const {
-  return IsUnverified(frame) && !(Wants(frame - int64_t{1}) && Wants(frame + int64_t{1}));
+  return IsUnverified(frame) && (frame <= last_kept_ || !Wants(frame - int64_t{1}));
 }
 
-// Only a frame beside an unmarked one that stays says so. The others have the bytes that they would
-// have in an empty folder.
+// Only a frame beside one that stays, and that its origin would not be taken to belong with, says
+// more. The others have the bytes that they would have in an empty folder.
 Origin FrameLedger::OriginToWrite(int32_t frame) const {
   Origin origin = OwnOrigin(frame);
-  if (unmarked_.empty()) return origin;
+  if (!origin.is_known() || !names_.is_sequence()) return origin;
   const Origin old = ReadOrigin(names_.Path(frame));
-  const bool is_again = old.IsSameFrame(origin);
-  if (const auto next = unmarked_.lower_bound(frame); next != unmarked_.begin()) {
-    const int32_t earlier = *std::prev(next);
-    origin.joins_earlier |= (IsVerified(earlier) || (is_again && old.joins_earlier)) &&
-                            !(last_written_ > earlier && last_written_ < frame) &&
-                            names_.FramesOnDisk(earlier + 1, frame - 1).empty();
-  }
-  if (const auto later = unmarked_.upper_bound(frame); later != unmarked_.end()) {
-    const auto wanted = std::ranges::upper_bound(wanted_, frame);
-    origin.joins_later |= (IsVerified(frame) || (is_again && old.joins_later)) &&
-                          (wanted == wanted_.end() || *wanted > *later);
-  }
+  JoinUnmarked(frame, old, origin);
+  FollowMarked(frame, old, origin);
   return origin;
+}
+
+// One file that matches is not enough, since two simulations can come to the same state. All the
+// unmarked frames up to this one must have.
+void FrameLedger::JoinUnmarked(int32_t frame, const Origin& old, Origin& origin) const {
+  const auto next = unmarked_.lower_bound(frame);
+  const auto later = unmarked_.upper_bound(frame);
+  const auto wanted = std::ranges::upper_bound(wanted_, frame);
+  const bool is_after_unmarked = next != unmarked_.begin() &&
+                                 !(last_written_ > *std::prev(next) && last_written_ < frame) &&
+                                 names_.FramesOnDisk(*std::prev(next) + 1, frame - 1).empty();
+  const bool is_before_unmarked =
+      later != unmarked_.end() && (wanted == wanted_.end() || *wanted > *later);
+  if (!is_after_unmarked && !is_before_unmarked) return;
+  const bool is_again = old.IsSameFrame(origin);
+  const bool has_same_past =
+      rejected_.lower_bound(frame) == rejected_.begin() &&
+      std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVouched(earlier); });
+  origin.joins_earlier |= is_after_unmarked && (has_same_past || (is_again && old.joins_earlier));
+  origin.joins_later |=
+      is_before_unmarked && ((has_same_past && IsVouched(frame)) || (is_again && old.joins_later));
+}
+
+// As after a change to the scene that acts only from this frame on.
+void FrameLedger::FollowMarked(int32_t frame, const Origin& old, Origin& origin) const {
+  if (last_written_ == frame - 1) return;
+  const std::vector<int32_t> before = names_.FramesOnDisk(
+      last_written_ < frame ? last_written_.value_or(first_) : first_, frame - 1);
+  if (before.empty()) return;
+  const Origin earlier = ReadOrigin(names_.Path(before.back()));
+  if (!earlier.is_known() || FindBreaks(std::array{earlier, origin}).empty()) return;
+  const auto is_past_own = [&] {
+    const Survey survey = SurveyDisk();
+    return survey.own.contains(before.back()) &&
+           survey.strays.lower_bound(frame) == survey.strays.begin();
+  };
+  if ((old.Identity() == origin.Identity() && old.follows == earlier.Identity()) ||
+      earlier.Identity() == OwnOrigin(before.back()).Identity() || is_past_own())
+    origin.follows = earlier.Identity();
 }
 
 void FrameLedger::NoteWritten(int32_t frame) {
   unmarked_.erase(frame);
-  vouched_.insert(frame);
+  // A marked file speaks for itself, and another command may yet replace it.
+  if (OwnOrigin(frame).is_known()) {
+    vouched_.erase(frame);
+  } else {
+    vouched_.insert(frame);
+  }
   last_written_ = frame;
 }
 
@@ -106,27 +145,30 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
   Survey survey;
   bool is_scene_misleading = false;
   for (const int32_t frame : frames) {
+    Origin own = OwnOrigin(frame);
     if (std::ranges::binary_search(planned, frame)) {
-      if (Origin own = OriginToWrite(frame); own.is_known())
-        candidates.Add(frame, std::move(own), true);
+      if (own.is_known()) candidates.Add(frame, std::move(own), true);
       continue;
     }
-    const Origin own = OwnOrigin(frame);
     const Origin found = ReadOrigin(names_.Path(frame));
-    const bool has_own_scene = !own.scene.empty() && found.frame == frame &&
-                               found.HasOptionsOf(own) &&
-                               found.SceneAt(frame) == own.SceneAt(frame);
-    if (!found.is_known()) {
-      candidates.Add(frame, found, IsVerified(frame));
-    } else if (own.is_known() ? found.IsSameFrame(own) : found.options == own.options) {
-      candidates.Add(frame, found,
-                     own.is_known() || vouched_.contains(frame) || (trusts_scene && has_own_scene));
-      is_scene_misleading |=
-          has_own_scene && found.previous_hash != 0 &&
-          OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
-    } else {
+    const bool has_own_scene = !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame);
+    const bool has_own_recipe = has_own_scene && found.frame == frame && found.HasOptionsOf(own) &&
+                                found.release == own.release;
+    // Later frames of another scene may well follow from this one's, but are not what it leads to.
+    const bool is_other_future = !own.scene.empty() && !has_own_scene && frame > last_written_;
+    if (IsVouched(frame)) {
+      candidates.Add(frame, found, true);
+    } else if (!found.is_known() ? IsRejected(frame)
+               : own.is_known()  ? !found.IsSameFrame(own)
+                                 : found.options != own.options || is_other_future) {
       survey.strays.insert(frame);
-      is_scene_misleading |= has_own_scene;
+      is_scene_misleading |= has_own_recipe;
+    } else {
+      candidates.Add(frame, found,
+                     found.is_known() && (own.is_known() || (trusts_scene && has_own_recipe)));
+      is_scene_misleading |=
+          has_own_recipe && found.previous_hash != 0 &&
+          OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
     }
   }
   // One scene gives two simulations where one of them began with another release's checkpoint.

@@ -34,20 +34,23 @@ class FrameLedger {
   bool IsInRange(int64_t frame) const { return frame >= first_ && frame <= last_; }
   Origin OwnOrigin(int32_t frame) const;
 
-  // Comes before anything is written, with the frames that the command means to write, in order.
+  // For an option that is known only later. Comes before anything is written.
+  void AddOption(std::string_view text) { options_ ^= ShortDigestOf(text); }
+  // So does this, with the frames that the command means to write, in order.
   void Begin(std::span<const int32_t> wanted);
-  // Only their content can show that unmarked files belong.
-  bool IsUnverified(int32_t frame) const { return unmarked_.contains(frame) && !IsVerified(frame); }
-  // The last such frame within a range that the command does not mean to write.
-  std::optional<int32_t> LastUnverified(int32_t first, int32_t last) const;
-  // Whether the file that the frame replaces should be compared with it first, since that may show
-  // that the files beside it belong.
+
+  // Only its content can show that an unmarked file belongs.
+  bool IsUnverified(int32_t frame) const { return unmarked_.contains(frame) && !IsVouched(frame); }
+  // Those within a range that the command does not mean to write, in order.
+  std::vector<int32_t> UnverifiedFrames(int32_t first, int32_t last) const;
+  // Whether the frame's file should be compared with it: either it stays, or it may show that
+  // unmarked files which stay belong.
   bool IsWorthComparing(int32_t frame) const;
-  // An unmarked file has this simulation's frame. Those before it led up to it, and so belong too.
-  void NoteMatch(int32_t frame) { last_match_ = std::max(last_match_, std::optional(frame)); }
-  // That one file is known to belong.
+  // The frame's file is known to belong, or is known not to.
   void Vouch(int32_t frame) { vouched_.insert(frame); }
-  bool IsVerified(int32_t frame) const { return vouched_.contains(frame) || frame <= last_match_; }
+  void Reject(int32_t frame) { rejected_.insert(frame); }
+  bool IsVouched(int32_t frame) const { return vouched_.contains(frame); }
+  bool IsRejected(int32_t frame) const { return rejected_.contains(frame); }
 
   // For the file that is about to be written.
   Origin OriginToWrite(int32_t frame) const;
@@ -61,16 +64,20 @@ class FrameLedger {
  private:
   std::vector<int32_t> FramesAround() const;
   bool Wants(int64_t frame) const { return std::ranges::binary_search(wanted_, frame); }
+  // `old` is that of the file which the frame replaces.
+  void JoinUnmarked(int32_t frame, const Origin& old, Origin& origin) const;
+  void FollowMarked(int32_t frame, const Origin& old, Origin& origin) const;
   Survey SurveyDisk(std::span<const int32_t> planned, bool trusts_scene) const;
 
   CacheNames names_;
   int32_t first_, last_;
   uint32_t options_;
   OriginSource source_;
-  std::set<int32_t> unmarked_, vouched_;
+  std::set<int32_t> unmarked_, vouched_, rejected_;
   // Kept only where there are unmarked files.
   std::vector<int32_t> wanted_;
-  std::optional<int32_t> last_match_, last_written_;
+  // The first is of the unmarked frames that are not wanted.
+  std::optional<int32_t> last_kept_, last_written_;
 };
 
 }  // namespace spindrift::client

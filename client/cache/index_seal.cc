@@ -1,12 +1,9 @@
 #include "client/cache/index_seal.h"
 
-#include <regex>
-
 #include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 
-#include "client/cache/usd_tools.h"
+#include "client/cache/unsealed_index.h"
 #include "client/output/destinations.h"
 #include "client/output/file_content.h"
 
@@ -29,27 +26,6 @@ bool IsSealed(const CacheFormat& format, std::string_view file) {
   return file.substr(end) == SealOf(format, file.substr(0, end));
 }
 
-// Version 1 of the indexes has no seal, and is known by a layout that other writers do not keep.
-bool IsUnsealedIndex(const CacheFormat& format, const std::string& path, const std::string& text) {
-  static const std::regex xml_line(
-      R"re(<\?xml version="1.0"\?>|</?(Autodesk_Cache_File|Collection)>|</VTKFile>|)re"
-      R"re(<VTKFile type="Collection" version="0.1">|<DataSet timestep="[^"]+" part="0" file="[^"]+"/>|)re"
-      R"re(  <(cacheType Type="OneFilePerFrame"|time|cacheTimePerFrame|cacheVersion) [^>]+/>|)re"
-      R"re(  </?Channels>|    <channel\d+ ChannelName=[^>]+/>|)re");
-  constexpr const char* kUsdStart = "#usda 1.0\n(\n    defaultPrim = \"World\"\n    upAxis = ";
-  constexpr const char* kManifest = "\n            asset manifestAssetPath = @./";
-  if (absl::StrContains(text, kMark)) return false;
-  if (format.is_crate) return absl::StrContains(CrateAsText(path).value_or(""), kManifest);
-  if (IsUsd(format)) {
-    return text.starts_with(kUsdStart) && text.ends_with("    }\n}\n") &&
-           (absl::StrContains(text, kManifest) || !absl::StrContains(text, "startTimeCode"));
-  }
-  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
-  return lines.size() > 5 && std::ranges::all_of(lines, [](const std::string& line) {
-           return line.size() < 5000 && std::regex_match(line, xml_line);
-         });
-}
-
 }  // namespace
 
 std::vector<std::string> IndexPaths(const CacheFormat& format, const std::string& stem) {
@@ -61,8 +37,8 @@ std::string Sealed(const CacheFormat& format, const std::string& content) {
   return content + SealOf(format, content);
 }
 
-absl::Status CheckIndexIsOurs(const CacheFormat& format, const std::string& stem) {
-  const std::vector<std::string> paths = IndexPaths(format, stem);
+absl::Status CheckIndexIsOurs(const CacheFormat& format, const CacheNames& names) {
+  const std::vector<std::string> paths = IndexPaths(format, names.stem());
   bool is_unsealed_crate = false;
   for (const std::string& path : paths) {
     if (std::error_code error; !std::filesystem::exists(path, error)) continue;
@@ -71,7 +47,8 @@ absl::Status CheckIndexIsOurs(const CacheFormat& format, const std::string& stem
     const bool is_sealed = IsSealed(format, text);
     // OpenUSD drops a crate's seal when it saves an edit, but the manifest keeps its own.
     if (is_sealed && is_unsealed_crate) return NotOurs(paths[0]);
-    if (!is_sealed && !is_unsealed_crate && !IsUnsealedIndex(format, path, text))
+    if (!is_sealed && !is_unsealed_crate &&
+        (absl::StrContains(text, kMark) || !IsUnsealedIndex(format, names, path, text)))
       return NotOurs(path);
     is_unsealed_crate = !is_sealed && format.is_crate;
   }

@@ -2,7 +2,7 @@
 // it is ours and unchanged, and may be replaced.
 #pragma once
 
-#include "client/cache/format.h"
+#include "client/cache/cache_names.h"
 
 namespace spindrift::client {
 
@@ -12,6 +12,6 @@ std::vector<std::string> IndexPaths(const CacheFormat& format, const std::string
 std::string Sealed(const CacheFormat& format, const std::string& content);
 
 // INVALID_ARGUMENT where one of those files is there and is not ours.
-absl::Status CheckIndexIsOurs(const CacheFormat& format, const std::string& stem);
+absl::Status CheckIndexIsOurs(const CacheFormat& format, const CacheNames& names);
 
 }  // namespace spindrift::client

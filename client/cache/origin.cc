@@ -19,34 +19,38 @@ constexpr int64_t kWindowBytes = 2048;
 // How much it says.
 int GradeOf(const Origin& origin) { return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2; }
 
-// Both are known, and `earlier` is not the later frame. A frame with no particles is the same in
-// any simulation, so once there have been particles, following such a frame shows nothing.
-const char* FindBreakInOrder(const Origin& earlier, const Origin& later, bool has_had_particles) {
+// Both are known, and `earlier` is not the later frame. That one follows from the other is not
+// enough, since two simulations come to one state once the particles that differed have died.
+const char* FindBreakInOrder(const Origin& earlier, const Origin& later) {
   if (earlier.frame == later.frame)
     return earlier.hash == later.hash ? nullptr : "they are two versions of one frame";
-  if (earlier.frame + 1 == later.frame &&
-      (later.previous_hash != 0 || (earlier.hash == 0U && !has_had_particles)))
-    return later.previous_hash == earlier.hash ? nullptr : "one was not computed from the other";
+  const bool is_next = earlier.frame + 1 == later.frame;
+  if (is_next && later.previous_hash != 0 && later.previous_hash != earlier.hash)
+    return "one was not computed from the other";
   if (later.scene.empty()) return nullptr;
   const std::optional<uint32_t> scene = later.SceneAt(earlier.frame);
-  if (!scene) return "the scene changes too often between them to tell";
-  return scene == earlier.SceneAt(earlier.frame) ? nullptr : "their scenes or releases differ";
+  if (!scene && std::ssize(later.scene) == Origin::kMaxSceneDigests)
+    return "the scene changes too often between them to tell";
+  if (scene != earlier.SceneAt(earlier.frame)) return "their scenes differ";
+  return is_next || earlier.release == later.release ? nullptr : "their releases differ";
 }
 
 // Files may have been renumbered, to hold, loop or reverse a simulation.
-const char* FindBreak(const Origin& first, const Origin& second, bool has_had_particles) {
-  constexpr const char* kOtherOptions = "their objects, frame rates, spacings or options differ";
-  if (first.is_known() && second.is_known() && first.options != second.options)
-    return kOtherOptions;
-  if (GradeOf(first) != GradeOf(second)) {
+const char* FindBreak(const Origin& first, const Origin& second) {
+  const bool are_known = first.is_known() && second.is_known();
+  const bool are_alike = GradeOf(first) == GradeOf(second);
+  if (are_known &&
+      (first.options != second.options || (are_alike && first.source != second.source)))
+    return "their objects, frame rates, spacings or options differ";
+  if (are_known && second.follows == first.Identity()) return nullptr;
+  if (!are_alike) {
     const bool are_joined =
         GradeOf(first) > GradeOf(second) ? first.joins_later : second.joins_earlier;
     return are_joined ? nullptr : "only one of them says which simulation it is of";
   }
-  if (!first.is_known()) return nullptr;
-  if (first.source != second.source) return kOtherOptions;
-  return first.frame <= second.frame ? FindBreakInOrder(first, second, has_had_particles)
-                                     : FindBreakInOrder(second, first, has_had_particles);
+  if (!are_known) return nullptr;
+  return first.frame <= second.frame ? FindBreakInOrder(first, second)
+                                     : FindBreakInOrder(second, first);
 }
 
 }  // namespace
@@ -54,6 +58,11 @@ const char* FindBreak(const Origin& first, const Origin& second, bool has_had_pa
 std::optional<uint32_t> Origin::SceneAt(int32_t earlier_frame) const {
   const auto after = scene.upper_bound(earlier_frame);
   return after == scene.begin() ? std::nullopt : std::optional(std::prev(after)->second);
+}
+
+uint32_t Origin::Identity() const {
+  return 1 | ShortDigestOf(absl::StrFormat("%d %x %x %x", frame, hash.value_or(0),
+                                           SceneAt(frame).value_or(0), release));
 }
 
 void Origin::AddSource(const std::string& step) {
@@ -65,11 +74,12 @@ uint32_t ShortDigestOf(std::string_view text) { return static_cast<uint32_t>(Dig
 std::string OriginText(const Origin& origin) {
   if (!origin.hash) return "";
   std::string text(kStart);
-  absl::StrAppendFormat(&text, "frame %d hash %016x after %016x source %08x options %08x joins %d",
+  absl::StrAppendFormat(&text, "frame %d hash %016x after %016x source %08x options %08x ",
                         origin.frame, *origin.hash, origin.previous_hash, origin.source,
-                        origin.options,
-                        (origin.joins_earlier ? 1 : 0) + (origin.joins_later ? 2 : 0));
-  text += " scene";
+                        origin.options);
+  absl::StrAppendFormat(&text, "release %08x joins %d follows %08x scene", origin.release,
+                        (origin.joins_earlier ? 1 : 0) + (origin.joins_later ? 2 : 0),
+                        origin.follows);
   for (const auto& [frame, digest] : origin.scene)
     absl::StrAppendFormat(&text, " %d %08x", frame, digest);
   return text.append(kEnd);
@@ -85,7 +95,8 @@ Origin FindOrigin(std::string_view bytes, bool takes_last) {
   std::string key;
   int joins = 0;
   words >> key >> origin.frame >> std::hex >> key >> origin.hash.emplace() >> key >>
-      origin.previous_hash >> key >> origin.source >> key >> origin.options >> key >> joins >> key;
+      origin.previous_hash >> key >> origin.source >> key >> origin.options >> key >>
+      origin.release >> key >> joins >> key >> origin.follows >> key;
   origin.joins_earlier = joins % 2 == 1;
   origin.joins_later = joins / 2 == 1;
   for (int32_t frame = 0; words >> std::dec >> frame;) words >> std::hex >> origin.scene[frame];
@@ -110,13 +121,8 @@ Origin ReadOrigin(const std::filesystem::path& path) {
 
 std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
   std::vector<SequenceBreak> breaks;
-  bool has_had_particles = false;
   for (size_t i = 1; i < origins.size(); ++i) {
-    has_had_particles |= origins[i - 1].hash != 0U;
-    if (const char* reason = FindBreak(origins[i - 1], origins[i], has_had_particles)) {
-      breaks.push_back({i, reason});
-      has_had_particles = false;
-    }
+    if (const char* reason = FindBreak(origins[i - 1], origins[i])) breaks.push_back({i, reason});
   }
   return breaks;
 }

@@ -29,6 +29,8 @@ struct Origin {
   }
   // Nothing where `scene` does not reach back so far.
   std::optional<uint32_t> SceneAt(int32_t earlier_frame) const;
+  // Stands for this frame of this scene, in whatever way it is written.
+  uint32_t Identity() const;
   // Notes one more step between the state and the points that are written, such as surfacing.
   void AddSource(const std::string& step);
 
@@ -41,10 +43,15 @@ struct Origin {
   uint64_t previous_hash = 0;
   // Digests: see AddSource, and CacheWriter for the options that the file was written with.
   uint32_t source = 0, options = 0;
+  // A digest of the server's, since another may give the same scene other frames.
+  uint32_t release = 0;
   // The last of wire::DigestsByFrame up to the frame. Empty where the hash is of a file.
   std::map<int32_t, uint32_t> scene;
-  // The writer found that the nearest frame on that side, which says less, is of this simulation.
+  // What the writer found of the nearest files, where their origins cannot show it. Either the
+  // unmarked one on that side is of this simulation, or the marked one before is, with this
+  // Identity.
   bool joins_earlier = false, joins_later = false;
+  uint32_t follows = 0;
 };
 
 uint32_t ShortDigestOf(std::string_view text);

@@ -1,5 +1,7 @@
 #include "client/job/convert.h"
 
+#include <ranges>
+
 #include <absl/strings/str_cat.h>
 
 #include "client/job/convert_input.h"
@@ -87,55 +89,48 @@ absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
       "be mixed with the new frames; remove the old cache, or write all its frames at once"));
 }
 
-// Makes the last of a cache's frames that has points again, since simulations part with time.
-absl::Status CheckLastFrame(const ConvertInput& input, std::span<const int32_t> frames,
-                            Target& target) {
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    ASSIGN_OR_RETURN(const CacheFile file, input.Read(*frame));
-    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
-    if (share.count == 0 && *frame != frames.front()) continue;
-    RETURN_IF_ERROR(FollowFrameBefore(input, *frame, std::span(&target, 1)));
-    ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(*frame, std::move(share)));
-    return matches ? absl::OkStatus() : WouldMix(target.writer, *frame);
-  }
-  return absl::OkStatus();
+// Makes a frame of the cache again. False where it has no points, and so shows little.
+absl::StatusOr<bool> CheckFrame(const ConvertInput& input, int32_t frame, Target& target) {
+  ASSIGN_OR_RETURN(const CacheFile file, input.Read(frame));
+  ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
+  const bool has_points = share.count > 0;
+  RETURN_IF_ERROR(FollowFrameBefore(input, frame, std::span(&target, 1)));
+  ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(frame, std::move(share)));
+  if (!matches) return WouldMix(target.writer, frame);
+  target.writer.ledger().Vouch(frame);
+  return has_points;
 }
 
-// The frames that other tasks wrote must be what this one would write. Their origins do not show
-// their samples, or an input that another program has changed, and unmarked frames have none.
-absl::Status CheckContentOfRest(const ConvertInput& input, const std::vector<int32_t>& frames,
-                                Target& target) {
+// The frames that other tasks wrote must be what this one would write. Those whose origins do not
+// show it are made again. So is the last that has points, since an origin does not show a frame's
+// samples, or that another program has changed the input.
+absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32_t>& frames,
+                              Target& target, const JobHooks& hooks) {
   const CacheNames& names = target.writer.names();
-  FrameLedger& ledger = target.writer.ledger();
+  const FrameLedger& ledger = target.writer.ledger();
   if (!names.is_sequence()) return absl::OkStatus();
   std::vector<int32_t> others = names.FramesOnDisk(input.frames().front(), input.frames().back());
   std::erase_if(others, [&](int32_t frame) {
     return !input.Has(frame) || std::ranges::binary_search(frames, frame);
   });
-  if (others.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
-                                           std::max(frames.back(), others.back())));
-  const auto marked = std::ranges::stable_partition(
-      others, [&](int32_t frame) { return ledger.IsUnverified(frame); });
-  const std::span<const int32_t> unmarked(others.begin(), marked.begin());
-  RETURN_IF_ERROR(CheckLastFrame(input, unmarked, target));
-  if (!unmarked.empty()) ledger.NoteMatch(unmarked.back());
-  return CheckLastFrame(input, marked, target);
-}
-
-// No frame that the input has may be a stray. Nor may any other, unless the command writes over the
-// old cache and does not merely add to it.
-absl::Status CheckOriginsOfRest(const ConvertInput& input, const std::vector<int32_t>& frames,
-                                const CacheWriter& writer) {
-  std::set<int32_t> strays = writer.ledger().SurveyDisk(frames).strays;
-  if (strays.empty()) return absl::OkStatus();
-  for (const int32_t frame : strays) {
-    if (input.Has(frame)) input.Identify(frame);
+  if (!others.empty()) {
+    RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
+                                             std::max(frames.back(), others.back())));
   }
-  strays = writer.ledger().SurveyDisk(frames).strays;
-  if (!writer.names().FramesOnDisk(frames.front(), frames.back()).empty())
-    std::erase_if(strays, [&](int32_t frame) { return !input.Has(frame); });
-  return strays.empty() ? absl::OkStatus() : WouldMix(writer, *strays.begin());
+  const std::set<int32_t> doubtful = ledger.SurveyDisk(frames).strays;
+  bool has_seen_points = false;
+  for (const int32_t frame : std::views::reverse(others)) {
+    if (hooks.should_stop()) return absl::CancelledError("stopped before the first frame");
+    if (has_seen_points && !doubtful.contains(frame) && !ledger.IsUnverified(frame)) continue;
+    ASSIGN_OR_RETURN(const bool has_points, CheckFrame(input, frame, target));
+    has_seen_points |= has_points;
+  }
+  // Frames that the input lacks cannot be made again. They are merely left over where the command
+  // writes over the old cache, and would be mixed in where it only adds to that.
+  if (doubtful.empty() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
+    return absl::OkStatus();
+  const std::set<int32_t> strays = ledger.SurveyDisk(frames).strays;
+  return strays.empty() ? absl::OkStatus() : WouldMix(target.writer, *strays.begin());
 }
 
 absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& frames,
@@ -183,10 +178,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, 
     if (!added.ok()) return wire::Prefixed("--out " + pattern + ": ", added);
   }
   input.Identify(frames.back());
-  for (Target& target : targets) {
-    RETURN_IF_ERROR(CheckContentOfRest(input, frames, target));
-    RETURN_IF_ERROR(CheckOriginsOfRest(input, frames, target.writer));
-  }
+  for (Target& target : targets) RETURN_IF_ERROR(CheckRestOfCache(input, frames, target, hooks));
   std::vector<v1::FrameHeader> done;
   absl::Status outcome = WriteFrames(input, frames, std::move(first), hooks, targets, done);
   for (Target& target : targets) {

@@ -77,7 +77,7 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
     return client_.Mesh(std::move(request));
   });
   RETURN_IF_ERROR(CheckResumedFrame());
-  RETURN_IF_ERROR(PrepareProbe());
+  RETURN_IF_ERROR(PrepareComparison());
   if (outputs_.has_contacts() && !spec_.frames.empty())
     hooks_.notify("the contacts of the frames that --frames leaves out are not written");
   if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
@@ -89,21 +89,16 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   return absl::OkStatus();
 }
 
-// A run passes the frames before those that it writes. A reader can ask for any.
-absl::Status Delivery::PrepareProbe() {
-  if (role_ != Role::kReads) {
-    probe_ = outputs_.ChooseProbe(first_, last_);
-    return absl::OkStatus();
-  }
-  // The earlier frames first, since two simulations may share those, as a fork does.
-  for (const int64_t last :
-       {std::min<int64_t>(first_ - int64_t{1}, stored_.second), int64_t{stored_.second}}) {
-    if (last < stored_.first) continue;
-    probe_ = outputs_.ChooseProbe(stored_.first, static_cast<int32_t>(last));
-    if (!probe_ || (*probe_ >= first_ && *probe_ <= last_)) continue;
-    ASSIGN_OR_RETURN(const std::optional<Frame> frame,
-                     client_.Frames(RequestFor(*probe_, *probe_))->Next());
-    if (frame) RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
+// A run passes the frames before those that it writes. A reader has to ask for them.
+absl::Status Delivery::PrepareComparison() {
+  compared_ = outputs_.FramesToCompare(role_ == Role::kReads ? first_kept_ : first_, last_);
+  if (!compared_ || compared_->first() >= first_ || first_ > last_) return absl::OkStatus();
+  const std::unique_ptr<FrameStream> stream =
+      client_.Frames(RequestFor(compared_->first(), std::min(compared_->last(), first_ - 1)));
+  while (!hooks_.should_stop()) {
+    ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream->Next());
+    if (!frame) break;
+    RETURN_IF_ERROR(outputs_.Write(*frame, hooks_.notify));
   }
   return absl::OkStatus();
 }
@@ -181,11 +176,7 @@ v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const 
   request.set_with_contacts(outputs_.has_contacts());
   request.set_with_surfaces(outputs_.has_particles() || outputs_.has_surfaces());
   request.mutable_particles_for()->Assign(outputs_.frames().begin(), outputs_.frames().end());
-  if (probe_) {
-    v1::FrameRange& range = *request.add_particles_for();
-    range.set_first(*probe_);
-    range.set_last(*probe_);
-  }
+  if (compared_) *request.add_particles_for() = *compared_;
   return request;
 }
 

@@ -36,8 +36,7 @@ class Delivery {
       : client_(client),
         session_(session.id()),
         draft_(session.draft()),
-        stored_(session.first_kept_frame(),
-                session.has_latest_frame() ? session.latest_frame() : INT32_MIN),
+        first_kept_(session.first_kept_frame()),
         spec_(spec),
         role_(order.role),
         first_(order.first_frame),
@@ -57,7 +56,7 @@ class Delivery {
   int32_t next_frame() const { return first_ + static_cast<int32_t>(headers_.size()); }
 
   absl::Status Prepare(const v1::Scene& scene);
-  absl::Status PrepareProbe();
+  absl::Status PrepareComparison();
   absl::Status CheckResumedFrame();
   absl::Status Deliver();
   absl::Status WriteReports() const;
@@ -87,8 +86,8 @@ class Delivery {
 
   const Client& client_;
   const std::string session_, draft_;
-  // The first and the last frame that the server had at the start.
-  const std::pair<int32_t, int32_t> stored_;
+  // The first frame that the server had at the start.
+  const int32_t first_kept_;
   const JobSpec& spec_;
   const Role role_;
   const int32_t first_, last_;
@@ -98,8 +97,8 @@ class Delivery {
   const std::string viewer_;
   const bool stays_;
   std::vector<v1::FrameHeader> headers_;
-  // See Outputs::ChooseProbe.
-  std::optional<int32_t> probe_;
+  // See Outputs::FramesToCompare.
+  std::optional<v1::FrameRange> compared_;
   // Of the scene that the outputs know.
   int64_t revision_ = 0;
   bool has_told_of_spilling_ = false;

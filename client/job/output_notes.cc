@@ -164,10 +164,11 @@ bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
   for (const std::string& pattern : outputs_->patterns()) {
     const std::optional<int> index = IndexOf(pattern, header);
     if (index && LooksDifferent(header, *index)) {
-      remarks = {absl::StrFormat(
-          "not resuming from frame %d, because %s had another %s", header.frame(), pattern,
-          CacheFormat::Of(pattern) == nullptr ? "camera, resolution or draft label"
-                                              : "--up, --unit, --samples or --voxel-size")};
+      remarks = {absl::StrFormat("not resuming from frame %d, because %s had another %s",
+                                 header.frame(), pattern,
+                                 CacheFormat::Of(pattern) == nullptr
+                                     ? "camera, resolution or draft label"
+                                     : "--up, --unit, --samples, --voxel-size or --surface- flag")};
       return false;
     }
     const int32_t start = outputs_->FirstAfterResume(pattern, header.frame());

@@ -74,6 +74,9 @@ absl::Status ReadSequence(const v1::Scene& scene, const v1::MeshShape& shape,
         absl::StrFormat("%s is missing, for frame %d, though later files are there",
                         path_of(key).string(), scene.start_frame() + key));
   }
+  // `find` learns of the files before and after the shot too, so that no output replaces them.
+  while (exists(key)) ++key;
+  for (key = -1; exists(key);) --key;
   return absl::OkStatus();
 }
 

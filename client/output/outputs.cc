@@ -128,13 +128,20 @@ absl::Status Outputs::CheckMatches(const Frame& frame, const std::set<std::strin
   });
 }
 
-std::optional<int32_t> Outputs::ChooseProbe(int32_t first, int32_t last) {
-  probe_.reset();
+std::optional<v1::FrameRange> Outputs::FramesToCompare(int32_t first, int32_t last) const {
+  std::optional<v1::FrameRange> range;
   for (const Sequence& sequence : sequences_) {
-    if (!frames_are_chosen_ || !sequence.cache || sequence.content == Content::kContacts) continue;
-    probe_ = std::max(probe_, sequence.cache->ledger().LastUnverified(first, last));
+    if (!sequence.cache) continue;
+    for (const int32_t frame : sequence.cache->ledger().UnverifiedFrames(first, last)) {
+      if (!range) {
+        range.emplace().set_first(frame);
+        range->set_last(frame);
+      }
+      range->set_first(std::min(range->first(), frame));
+      range->set_last(std::max(range->last(), frame));
+    }
   }
-  return probe_;
+  return range;
 }
 
 void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms) {
@@ -155,15 +162,19 @@ void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms
 
 absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
   if (!frame.header.has_contacts()) return absl::OkStatus();
+  const int32_t number = frame.header.frame();
   const std::vector<int32_t> objects = Frame{.columns = frame.contacts}.Values<int32_t>("object");
   for (Sequence& sequence : sequences_) {
-    if (sequence.content != Content::kContacts) continue;
+    if (sequence.content != Content::kContacts ||
+        (!Wants(number) && !sequence.IsWorthComparing(number)))
+      continue;
     std::vector<uint32_t> chosen;
     for (uint32_t i = 0; i < objects.size(); ++i) {
       if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
     }
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
-    RETURN_IF_ERROR(sequence.cache->Write(frame.header.frame(), std::move(cloud), notify));
+    RETURN_IF_ERROR(Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify)
+                                  : sequence.cache->Compare(number, std::move(cloud)));
   }
   return absl::OkStatus();
 }
@@ -181,12 +192,12 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
                                std::span<const uint32_t> particles, std::string& png,
                                const Notify& notify) {
   const int32_t number = frame.header.frame();
+  if (!Wants(number) && !sequence.IsWorthComparing(number)) return absl::OkStatus();
   if (sequence.cache) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
     return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify)
                          : sequence.cache->Compare(number, std::move(cloud));
   }
-  if (!Wants(number)) return absl::OkStatus();
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
   if (sequence.content == Content::kPoses) {
     ASSIGN_OR_RETURN(const std::string text, PosesText(frame, sequence.OnlyObject()));
@@ -205,15 +216,17 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
 
 absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   const bool is_first = !std::exchange(has_tried_mesher_, true);
-  const bool is_wanted = Wants(frame.header.frame());
-  if (!is_wanted && frame.header.frame() != probe_) {
+  const int32_t number = frame.header.frame();
+  if (!Wants(number) && std::ranges::none_of(sequences_, [&](const Sequence& sequence) {
+        return sequence.IsWorthComparing(number);
+      })) {
     // A wrong option must not wait for the first frame that is wanted.
     const auto meshed = std::ranges::find(sequences_, Content::kSurfaces, &Sequence::content);
     return is_first && meshed != sequences_.end()
                ? meshed->surfaces.value().MeshOf(frame, mesher_).status()
                : absl::OkStatus();
   }
-  if (is_wanted) RETURN_IF_ERROR(WriteContacts(frame, notify));
+  RETURN_IF_ERROR(WriteContacts(frame, notify));
   std::map<int32_t, std::string> pictures;
   return ForEachSequence(frame, [&](Sequence& sequence, std::span<const uint32_t> particles) {
     return WriteOne(sequence, frame, particles, pictures[sequence.object], notify);

@@ -75,9 +75,9 @@ class Outputs {
   // Fails if a cache of one of those patterns has other content for this frame. Writes nothing.
   absl::Status CheckMatches(const Frame& frame, const std::set<std::string>& patterns);
 
-  // Picks a frame in that range which is not wanted, and whose file is unmarked. Write then only
-  // compares it, to learn whether the unmarked frames are of this simulation.
-  std::optional<int32_t> ChooseProbe(int32_t first, int32_t last);
+  // Spans the frames within a range that are not wanted and have unmarked files. Write only
+  // compares those, to learn whether they are of this simulation.
+  std::optional<v1::FrameRange> FramesToCompare(int32_t first, int32_t last) const;
   // Must be told the scene before Write, and each frame that the command passes.
   RunOrigins& origins() { return *origins_; }
   // Comes before Write, where it is needed.
@@ -114,6 +114,9 @@ class Outputs {
     // What the user asked for, and where the frame goes. They differ for a movie.
     std::string Target(int32_t frame) const;
     std::string Path(int32_t frame) const;
+    bool IsWorthComparing(int32_t frame) const {
+      return cache && cache->ledger().IsWorthComparing(frame);
+    }
     std::optional<int32_t> OnlyObject() const {
       return object == kAllObjects ? std::nullopt : std::optional(object);
     }
@@ -137,7 +140,6 @@ class Outputs {
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
-  std::optional<int32_t> probe_;
   // The caches refer to it.
   std::unique_ptr<RunOrigins> origins_ = std::make_unique<RunOrigins>();
   double fps_ = 0;

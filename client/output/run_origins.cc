@@ -5,7 +5,8 @@
 namespace spindrift::client {
 
 void RunOrigins::SetScene(const v1::Scene& scene, const std::string& release) {
-  scene_ = wire::DigestsByFrame(scene, release);
+  scene_ = wire::DigestsByFrame(scene);
+  release_ = ShortDigestOf(release);
 }
 
 void RunOrigins::Observe(const v1::FrameHeader& header) {
@@ -14,7 +15,7 @@ void RunOrigins::Observe(const v1::FrameHeader& header) {
 }
 
 Origin RunOrigins::At(int32_t frame) const {
-  Origin origin{.frame = frame};
+  Origin origin{.frame = frame, .release = release_};
   if (const auto found = hashes_.find(frame); found != hashes_.end()) {
     origin.hash = found->second.own;
     origin.previous_hash = found->second.previous;

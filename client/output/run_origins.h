@@ -9,8 +9,7 @@ namespace spindrift::client {
 
 class RunOrigins {
  public:
-  // Comes first, and again after an edit. `release` is the server's, since another may give the
-  // same scene other frames.
+  // Comes first, and again after an edit. `release` is the server's.
   void SetScene(const v1::Scene& scene, const std::string& release);
   // Forgets any later frame, which an edit may have outdated.
   void Observe(const v1::FrameHeader& header);
@@ -22,6 +21,7 @@ class RunOrigins {
     uint64_t own, previous;
   };
 
+  uint32_t release_ = 0;
   std::map<int32_t, uint32_t> scene_;
   std::map<int32_t, Hashes> hashes_;
 };

@@ -1,6 +1,7 @@
 #include "proto/scene/scene_change.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
@@ -26,7 +27,14 @@ bool IsIgnored(const FieldDescriptor* field) {
 // Whether setting it can matter whatever its value: a hinge with `min: 0` has a limit, and one with
 // no `min` has none. Without a direction, a point source's spread is not its declared default.
 bool PresenceMatters(const FieldDescriptor* field) {
+  static const std::set<std::string> zero_by_default = {
+      "adhesion", "attenuation", "cohesion",       "container",       "damping",
+      "pressure", "restitution", "speed_variance", "surface_tension", "vorticity"};
   if (field->full_name() == "spindrift.v1.PointSource.spread") return true;
+  // A contact rule's restitution is an expression.
+  if (zero_by_default.contains(field->name()) &&
+      field->cpp_type() != FieldDescriptor::CPPTYPE_STRING)
+    return false;
   return field->containing_oneof() != nullptr ||
          !(field->is_repeated() || field->has_default_value() ||
            field->containing_type() == v1::Scene::descriptor() ||
@@ -104,6 +112,18 @@ void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
   mesh = kept;
 }
 
+// A vector cannot declare its default. These are the ones that a wedge is likely to spell out.
+bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
+  static const std::map<std::string, std::string> defaults = {
+      {"spindrift.v1.Scene.gravity", "[0, -9.81, 0]"},
+      {"spindrift.v1.Object.velocity", "[0, 0, 0]"},
+      {"spindrift.v1.Emitter.velocity", "[0, 0, 0]"},
+      {"spindrift.v1.Transform.rotate", "[0, 0, 0]"},
+      {"spindrift.v1.Transform.translate", "[0, 0, 0]"}};
+  const auto found = defaults.find(field->full_name());
+  return found != defaults.end() && found->second == value;
+}
+
 // Spells out what FindChange compares, each part under the first frame that it can change. Fields
 // at their defaults are left out.
 class Describer {
@@ -132,11 +152,12 @@ class Describer {
     if (IsIgnored(field) || field->full_name() == "spindrift.v1.Scene.name") return;
     const auto& reflection = *message.GetReflection();
     const int count = CountOf(message, field);
-    if (count == 0 && (field->is_repeated() || PresenceMatters(field))) return;
+    // No solver is the same as one with its defaults.
+    if (count == 0 && field->message_type() != v1::Solver::descriptor()) return;
     if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
       const std::string value = Show(message, field);
       const Message& blank = *reflection.GetMessageFactory()->GetPrototype(message.GetDescriptor());
-      if (PresenceMatters(field) || value != Show(blank, field))
+      if (PresenceMatters(field) || (value != Show(blank, field) && !IsDefaultVector(field, value)))
         absl::StrAppend(&texts_[frame], field->number(), "=", value, " ");
       return;
     }
@@ -170,11 +191,11 @@ std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& 
   return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});
 }
 
-std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene, const std::string& salt) {
+std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene) {
   Describer describer(scene.start_frame());
   describer.Add(scene, scene.start_frame());
   std::map<int32_t, uint32_t> digests;
-  std::string hash = salt;
+  std::string hash;
   for (const auto& [frame, text] : describer.texts()) {
     hash = Sha256().Add(hash).Add(text).Finish();
     if (frame <= INT32_MAX)

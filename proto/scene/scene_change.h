@@ -16,9 +16,9 @@ namespace spindrift::wire {
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame = INT32_MAX);
 
-// For comparing scenes where only one is at hand: a digest of `salt` and of all that has acted, at
+// For comparing scenes where only one is at hand: a digest of all that has acted, at
 // the first frame and at each later one that an edit or a mesh's key changes. The scene's name is
 // left out too.
-std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene, const std::string& salt);
+std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene);
 
 }  // namespace spindrift::wire

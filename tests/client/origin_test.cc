@@ -15,6 +15,8 @@ Origin RandomOrigin() {
                 *rc::gen::arbitrary<uint32_t>()};
   for (int count = *rc::gen::inRange(0, Origin::kMaxSceneDigests + 1); count > 0; --count)
     origin.scene[*rc::gen::arbitrary<int32_t>()] = *rc::gen::arbitrary<uint32_t>();
+  origin.release = *rc::gen::arbitrary<uint32_t>();
+  origin.follows = *rc::gen::arbitrary<uint32_t>();
   origin.joins_earlier = *rc::gen::arbitrary<bool>();
   origin.joins_later = *rc::gen::arbitrary<bool>();
   return origin;
@@ -63,6 +65,18 @@ TEST(Origins, AreNotTakenToAgreeAcrossMoreChangesThanTheyRecord) {
   };
   EXPECT_TRUE(client::FindBreaks(std::array{at(9), at(40), at(41)}).empty());
   EXPECT_EQ(client::FindBreaks(std::array{at(8), at(40), at(41)}).size(), 1);
+}
+
+TEST(Origins, OfTwoReleasesAgreeOnlyWhereAHashShowsIt) {
+  const auto at = [](int32_t frame, uint32_t release) {
+    return Origin{.frame = frame,
+                  .hash = frame,
+                  .previous_hash = frame - 1U,
+                  .release = release,
+                  .scene = {{1, 7}}};
+  };
+  EXPECT_TRUE(client::FindBreaks(std::array{at(1, 1), at(3, 1), at(4, 2)}).empty());
+  EXPECT_EQ(client::FindBreaks(std::array{at(1, 1), at(3, 2), at(4, 2)}).size(), 1);
 }
 
 // What users have stored must open in every later release, so these files never change.

@@ -157,8 +157,7 @@ TEST(SceneChanges, IncludeAValueThatMattersOnceItIsGiven) {
     const v1::Scene old_scene = Parse(kTank, {before});
     const v1::Scene scene = Parse(kTank, {before, now});
     EXPECT_EQ(wire::FindChange(old_scene, scene).value_or(""), text);
-    EXPECT_EQ(wire::DigestsByFrame(old_scene, "") == wire::DigestsByFrame(scene, ""), text.empty())
-        << now;
+    EXPECT_EQ(wire::DigestsByFrame(old_scene) == wire::DigestsByFrame(scene), text.empty()) << now;
   };
   const std::string cloth =
       "objects=[{name: flag, cloth: {}, shape: {sheet: {u: [1, 0, 0], v: [0, 1, 0]}}}]";
@@ -169,8 +168,8 @@ TEST(SceneChanges, IncludeAValueThatMattersOnceItIsGiven) {
   expect_change("frames=9", "objects.water.fluid.shear_thinning={}",
                 "objects.water.fluid.shear_thinning was added");
   for (const char* same :
-       {"frames=99", "fps=24", "preroll=0", "solver={}", "objects.water.fluid.viscosity=0.001",
-        "camera={position: [1, 1, 1], look_at: [0, 0, 0]}"})
+       {"frames=99", "fps=24", "preroll=0", "solver={}", "objects.water.fluid.surface_tension=0",
+        "objects.water.fluid.viscosity=0.001", "camera={position: [1, 1, 1], look_at: [0, 0, 0]}"})
     expect_change("frames=9", same, "");
 }
 
@@ -191,7 +190,7 @@ RC_GTEST_PROP(SceneChanges, ShowInTheDigestsFromTheFrameThatTheyActOn, ()) {
   const v1::Scene b = random_scene();
   for (int32_t frame = 1; frame < 7; ++frame) {
     const auto digest = [&](const v1::Scene& scene) {
-      const std::map<int32_t, uint32_t> all = wire::DigestsByFrame(scene, "");
+      const std::map<int32_t, uint32_t> all = wire::DigestsByFrame(scene);
       return std::prev(all.upper_bound(frame))->second;
     };
     RC_ASSERT((digest(a) != digest(b)) == wire::FindChange(a, b, frame).has_value());

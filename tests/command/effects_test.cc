@@ -52,7 +52,11 @@ TEST_F(Effects, AWrittenFrameCanBeAddedToAnotherScene) {
              "'edits=[{frame: 1, add: sparks, particles: {file: " +
              folder / "three.ply" + "}}]'",
          0);
-  EXPECT_EQ(Contents(folder / "two.ply").size(), Contents(folder / "three.ply").size());
+  const auto size_of = [&](const char* name) {
+    const std::string bytes = Contents(folder / name);
+    return bytes.size() - bytes.find("element vertex");
+  };
+  EXPECT_EQ(size_of("two.ply"), size_of("three.ply"));
 }
 
 TEST_F(Effects, SurfacesReachPlyFilesAsFaces) {

@@ -75,7 +75,7 @@ TEST_F(Mixing, SamplesOfAnotherSimulationAreNotPlayed) {
   for (const std::string out : {"a.#.usda", "a.#.bgeo"}) {
     Expect("spindrift convert w.#.ply --samples 4 --out " + out, 0);
     const std::string convert = "spindrift convert v.#.ply --out " + out;
-    Expect(convert, 0, "samples such as a.5.500");
+    Expect(convert, 0, "such as a.5.500");
     ExpectRefusal(convert + " --samples 4 --frames 1-3", "would be mixed");
   }
   // No run writes the samples between two tasks' ranges.
@@ -193,8 +193,8 @@ TEST_F(Mixing, ASequenceMayBeRenumberedHeldOrReversed) {
   EXPECT_EQ(Listed("a.pvd"), "101 102 103 104 105 106 107 108 ");
 }
 
-TEST_F(Mixing, FramesWithNoParticlesJoinOnlyWhatHadNoneBefore) {
-  const std::string convert = "spindrift convert w.#.bgeo --out a.#.usda";
+// Between the bursts, any seed gives one state: no particles, or only the falling box.
+TEST_F(Mixing, FramesThatTwoSimulationsShareDoNotJoinTheirPasts) {
   folder.Write("bursts.yaml", R"(frames: 8
 spacing: 0.05
 objects: [{name: sparks, particles: {}}]
@@ -202,12 +202,68 @@ emitters:
   - {name: early, into: sparks, point: {}, speed: 1, lifetime: 0.06, bursts: [{frame: 2, count: 5}]}
   - {name: late, into: sparks, point: {}, speed: 1, bursts: [{frame: 7, count: 5}]}
 )");
-  const std::string bursts = "spindrift run bursts.yaml --out w.#.bgeo ";
-  Expect(bursts + "&& " + bursts + "--set emitters.early.speed=2 --frames 2-8 && " + convert +
-             " && rm a.*",
-         0);
-  Expect(bursts + "--set emitters.late.speed=2 --frames 6-8", 0, "left from another");
-  ExpectRefusal(convert, kTwoSimulations);
+  const std::string convert = "spindrift convert w.#.ply --out b.#.vtp";
+  for (const char* objects :
+       {"",
+        "--set 'objects=[{name: sparks, particles: {}}, {name: box, rigid: {}, "
+        "shape: {box: {min: [5, 0, 0], max: [6, 1, 1]}}}]' "}) {
+    const std::string bursts =
+        std::string("spindrift run bursts.yaml --out w.#.ply --out a.#.usda ") + objects;
+    for (const bool is_marked : {true, false}) {
+      const auto start = [&] {
+        Expect("rm -f a.* b.* w.*; " + bursts, 0);
+        if (!is_marked) Unmark("w.* a.?.usda");
+      };
+      for (const char* frames : {"6-8", "1-5"}) {
+        SCOPED_TRACE(absl::StrCat(objects, is_marked, " ", frames));
+        start();
+        Expect(bursts + "--set seed=5 --frames " + frames, 0, "left from another");
+        EXPECT_THAT(Listed("a.usda"), Not(testing::AllOf(HasSubstr("2"), HasSubstr("8"))));
+        ExpectRefusal(convert, kTwoSimulations);
+      }
+      start();
+      Expect(bursts + "--set emitters.late.speed=2 --frames 6-8 && " + convert, 0);
+      EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 7 8 ");
+    }
+  }
+}
+
+TEST_F(Mixing, BodiesOfTwoShapesShareNoRootLayer) {
+  const std::string crate =
+      run +
+      "--out a.#.usda --set colliders=[] --set 'objects=[{name: crate, rigid: {}, shape: {box: ";
+  Expect(crate + "{min: [0, 5, 0], max: [1, 6, 1]}}}]'", 0);
+  Expect(crate + "{min: [-1, 5, 0], max: [2, 6, 1]}}}]' --frames 3-4", 0, "frames 1-2,5-6");
+  EXPECT_EQ(Listed("a.usda"), "3 4 ");
+}
+
+TEST_F(Mixing, FramesFarApartInAnAnimationAreOneSimulation) {
+  for (int frame = 1; frame <= 40; ++frame) {
+    folder.Write(absl::StrCat("m.", frame, ".obj"),
+                 absl::StrCat("v 0 -9 0\nv 1 -9 0\nv 0 -9 ", frame, "\nf 1 2 3\n"));
+  }
+  const std::string animated = run +
+                               "--set frames=40 --set spacing=0.1 --out w.#.prt --set "
+                               "'colliders=[{shape: {mesh: {files: m.#.obj}}}]' ";
+  Expect(animated + "--frames 2,39 && spindrift convert w.#.prt --out a.#.vtp", 0);
+  Expect("sed -i 's/v 1/v 2/' m.2.obj; " + animated + "--frames 2", 0, "w.39.prt is left");
+  ExpectRefusal("spindrift convert w.#.prt --out b.#.vtp", kTwoSimulations);
+}
+
+TEST_F(Mixing, AFileThatIsNamedLikeASampleStays) {
+  folder.Write("a.3.500.usda", "mine");
+  Expect(run + "--out a.#.usda --samples 2 --frames 4-6", 0, "such as a.3.500.usda");
+  EXPECT_EQ(Contents(folder / "a.3.500.usda"), "mine");
+  EXPECT_THAT(Contents(folder / "a.usda"), Not(HasSubstr("a.3.500")));
+}
+
+TEST_F(Mixing, AConvertedCacheGoesOnOnceItsInputIsMarked) {
+  Expect(run + "--out w.#.ply --frames 1-3", 0);
+  Unmark("w.*");
+  const std::string convert = "spindrift convert w.#.ply --out a.#.usda --out a.#.prt";
+  Expect(convert + " && " + run + "--out w.#.ply --frames 3-6 && " + convert + " --frames 4-6", 0);
+  EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
+  Expect("spindrift convert a.#.prt --out b.#.vtp", 0);
 }
 
 TEST_F(Mixing, AnIndexLeavesOutAnotherSimulationsLaterFrames) {
@@ -232,12 +288,25 @@ TEST_F(Mixing, AnIndexLeavesOutFramesThatPartFromALaterTask) {
   EXPECT_EQ(Listed("a.usda"), "1 2 3 6 ");
 }
 
-TEST_F(Mixing, AChangeThatAltersNoFrameKeepsTheSequenceWhole) {
-  const std::string out = "--out a.#.usda --out w.#.bgeo ";
-  Expect(run + out, 0);
-  EXPECT_THAT(Expect(run + out + "--frames 3 --set seed=7", 0), Not(HasSubstr("left from")));
+TEST_F(Mixing, TwoScenesShareTheFramesBeforeTheyPartAndNoLaterOnes) {
+  const std::string changed = run + "--out a.#.usda --out w.#.bgeo --set seed=7 ";
+  const std::string convert = "spindrift convert w.#.bgeo --out b.#.vtp";
+  Expect(run + "--out a.#.usda --out w.#.bgeo", 0);
+  Expect(changed + "--checkpoint saved --frames 3", 0, "frames 4-6");
+  EXPECT_EQ(Listed("a.usda"), "1 2 3 ");
+  ExpectRefusal(convert, "w.3.bgeo and w.4.bgeo");
+  EXPECT_THAT(Expect(changed + "--checkpoint saved --frames 3-6", 0, "resuming from frame 3"),
+              Not(HasSubstr("left from")));
   EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
-  Expect("spindrift convert w.#.bgeo --out b.#.vtp", 0);
+  Expect(convert, 0);
+}
+
+TEST_F(Mixing, SpellingOutADefaultChangesNoByte) {
+  Expect(run + "--out a/#.ply && " + run +
+             "--out b/#.ply --set name=pool --set 'gravity=[0, -9.81, 0]' "
+             "--set 'objects.water.velocity=[0, 0, 0]' --set objects.water.fluid.surface_tension=0",
+         0);
+  EXPECT_TRUE(AreSame(FilesIn(folder / "a"), FilesIn(folder / "b")));
 }
 
 TEST_F(Mixing, UnmarkedFramesCountOnlyOnceTheyAreFoundToBelong) {
@@ -261,7 +330,7 @@ TEST_F(Mixing, UnmarkedFramesCountOnlyOnceTheyAreFoundToBelong) {
   EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 ");
 
   for (const auto& [old, frames, listed] :
-       {std::tuple("1-6", "1-3", "1 2 3 "), {"1-6", "4-6", "4 5 6 "}, {"4-6", "1-3", "1 2 3 "}}) {
+       {std::tuple("1-6", "1-3", "1 2 3 "), {"1-6", "4-6", "1 4 5 6 "}, {"4-6", "1-3", "1 2 3 "}}) {
     leave_unmarked(old);
     Expect(other + out + "--frames " + frames, 0, "cannot be shown to be of this one");
     EXPECT_EQ(Listed("a.usda"), listed);

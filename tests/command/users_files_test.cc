@@ -44,6 +44,13 @@ TEST_F(UsersFiles, MeshSequencesSeedsAndConvertedFilesAreInputs) {
       run +
           "--set 'colliders=[{shape: {mesh: {files: limb.#.obj}}}]' --out limb.#.obj --frames 5-6",
       "limb.5.obj would overwrite");
+  for (const char* name : {"limb.1.obj", "limb.6.obj"}) {
+    ExpectRefusal(run +
+                      "--set frames=1 --set 'colliders=[{shape: {mesh: {files: limb.#.obj, first: "
+                      "2}}}]' --out " +
+                      name,
+                  "would overwrite");
+  }
   Expect("rm limb.[4-6].obj", 0);
   ExpectRefusal(
       run +
@@ -110,9 +117,23 @@ TEST_F(UsersFiles, ASideFileIsReplacedOnlyAsWeWroteIt) {
   ExpectRefusal("spindrift scale tank.yaml --out .", "scale.html would be replaced");
 }
 
-TEST_F(UsersFiles, IndexesOfFormatVersion1AreOurs) {
+TEST_F(UsersFiles, IndexesOfFormatVersion1AreOursUnlessTheyAreEdited) {
   fs::copy(kSourceRoot / "tests/fixtures/version-1/indexes", folder / "old");
-  Expect(run + "--out old/a.#.usda --out old/b.#.vtp --out old/c.mcx", 0);
+  const std::string command = run + "--out old/a.#.usda --out old/b.#.vtp --out old/c.mcx";
+  for (const auto& [edit, name] : {std::pair("s/(2, 2)/(9, 2)/", "old/a.usda"),
+                                   {"s/(2, 1)/(2, 0)/", "old/a.usda"},
+                                   {"s/component/group/", "old/a.usda"},
+                                   {"s/endTimeCode = 2/endTimeCode = 9/", "old/a.usda"},
+                                   {"s/ ids/ ids = [1]/", "old/a.usda"},
+                                   {"s/ ids/ ids = [1]/", "old/a.manifest.usda"},
+                                   {"s/0.0666/0.0999/", "old/b.pvd"},
+                                   {"s/200-400/200-900/", "old/c.xml"}}) {
+    const std::string unedited = Contents(folder / name);
+    Expect(std::string("sed -i '") + edit + "' " + name, 0);
+    ExpectRefusal(command, name + std::string(" would be replaced"));
+    folder.Write(name, unedited);
+  }
+  Expect(command, 0);
   EXPECT_THAT(Contents(folder / "old/a.usda"), HasSubstr("a.6.usda"));
 }
 

@@ -22,7 +22,13 @@ class Scratch {
   Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { fs::remove_all(path_); }
+  // A process that is ending may be removing its own files, which makes remove_all give up.
+  ~Scratch() {
+    std::error_code error;
+    do {
+      fs::remove_all(path_, error);
+    } while (error == std::errc::no_such_file_or_directory && fs::exists(path_));
+  }
 
   const fs::path& path() const { return path_; }
   std::string operator/(const std::string& name) const { return path_ / name; }
