@@ -43,7 +43,13 @@ std::string CacheWriter::DescribeStrays() const {
 
 std::vector<CacheIndex::Entry> CacheWriter::Entries() const {
   const fs::path folder = fs::path(names().stem()).parent_path();
-  const FrameLedger::Survey survey = ledger_.SurveyDisk();
+  FrameLedger::Survey survey = ledger_.SurveyDisk();
+  // An nCache's .xml has only a range, and Maya plays whatever files lie in that.
+  if (format_->naming == CacheFormat::Naming::kNCache) {
+    const auto next = survey.strays.upper_bound(ledger_.last_written().value());
+    std::erase_if(survey.own,
+                  [&](int32_t frame) { return survey.strays.upper_bound(frame) != next; });
+  }
   std::vector<CacheIndex::Entry> entries;
   for (const int32_t frame : survey.own) {
     if (!ledger_.IsInRange(frame)) continue;

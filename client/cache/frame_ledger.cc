@@ -28,8 +28,8 @@ bool Belongs(size_t index, const std::vector<size_t>& anchors,
   if (next != anchors.end() && *next == index) return true;
   const size_t low = next == anchors.begin() ? index : *std::prev(next);
   const size_t high = next == anchors.end() ? index : *next;
-  const auto found = std::ranges::upper_bound(breaks, low, {}, &SequenceBreak::index);
-  return found == breaks.end() || found->index > high;
+  return std::none_of(std::ranges::upper_bound(breaks, low, {}, &SequenceBreak::later),
+                      breaks.end(), [&](const SequenceBreak& each) { return each.earlier < high; });
 }
 
 }  // namespace

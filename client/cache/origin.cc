@@ -121,8 +121,23 @@ Origin ReadOrigin(const std::filesystem::path& path) {
 
 std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
   std::vector<SequenceBreak> breaks;
-  for (size_t i = 1; i < origins.size(); ++i) {
-    if (const char* reason = FindBreak(origins[i - 1], origins[i])) breaks.push_back({i, reason});
+  // The last frame with a scene, unless a break has come since.
+  std::optional<size_t> with_scene;
+  for (size_t i = 0; i < origins.size(); ++i) {
+    const Origin& origin = origins[i];
+    if (const char* reason = i > 0 ? FindBreak(origins[i - 1], origin) : nullptr) {
+      breaks.push_back({i - 1, i, reason});
+      with_scene.reset();
+    }
+    if (origin.scene.empty()) continue;
+    // Unmarked frames that two simulations share are joined to both.
+    if (with_scene && *with_scene + 1 < i) {
+      Origin earlier = origins[*with_scene];
+      earlier.release = origin.release;
+      if (const char* reason = FindBreak(earlier, origin))
+        breaks.push_back({*with_scene, i, reason});
+    }
+    with_scene = i;
   }
   return breaks;
 }

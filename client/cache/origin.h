@@ -65,8 +65,8 @@ Origin ReadOrigin(const std::filesystem::path& path);
 
 // A place where a sequence cannot be shown to go on as one simulation.
 struct SequenceBreak {
-  // Of the frame after it.
-  size_t index;
+  // The indices of the frames that do not agree. Any between them say less.
+  size_t earlier, later;
   // As in "their scenes differ".
   const char* reason;
 };

@@ -95,11 +95,11 @@ absl::Status ConvertInput::CheckOneSimulation(int32_t first, int32_t last) const
   const std::vector<SequenceBreak> breaks = FindBreaks(origins);
   if (breaks.empty()) return absl::OkStatus();
   // A file that is damaged may have lost its origin, and then that is the thing to say.
-  const size_t index = breaks[0].index;
-  for (const size_t each : {index - 1, index}) {
+  const SequenceBreak& found = breaks[0];
+  for (const size_t each : {found.earlier, found.later}) {
     if (!origins[each].is_known()) RETURN_IF_ERROR(Read(frames[each]).status());
   }
-  return refuse(frames[index - 1], frames[index], breaks[0].reason);
+  return refuse(frames[found.earlier], frames[found.later], found.reason);
 }
 
 const Origin& ConvertInput::StoredOrigin(int32_t frame) const {

@@ -49,7 +49,7 @@ RC_GTEST_PROP(Origins, ComeBackFromEveryFormatWhateverTheObjectsAreCalled, ()) {
   client::CacheWriter writer = Must(client::CacheWriter::Make(
       *client::CacheFormat::Of(path), client::FilePattern(path), "",
       {.radius = 0.1, .objects = {{0, client::OriginText(RandomOrigin())}}}, {}, 2, 2,
-      [&](int32_t) { return origin; }));
+      [&](int32_t) { return Origin(origin); }));
   RC_ASSERT(writer.Write(2, cloud, [](const std::string&) {}).ok());
   RC_ASSERT(client::ReadOrigin(writer.names().Path(2)) == writer.ledger().OwnOrigin(2));
   if (writer.format().read != nullptr)

@@ -125,7 +125,8 @@ TEST_F(Mixing, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
 TEST_F(Mixing, ConvertTellsTwoSimulationsApartInEveryFormat) {
   for (const std::string name :
        {"a.#.bgeo", "a.#.bhclassic", "a.#.prt", "a.pdc", "a.mc", "b.mcx"}) {
-    Expect(run + "--out " + name + " && spindrift convert " + name + " --out whole/#.vtp", 0);
+    Expect(absl::StrCat(run, "--out ", name, " && spindrift convert ", name, " --out whole/#.vtp"),
+           0);
     Expect(other + "--set frames=3 --out " + name, 0, "frames 4-6");
     for (const char* command : {"convert ", "mesh "})
       ExpectRefusal("spindrift " + (command + name) + " --out c.#.usda", kTwoSimulations);
@@ -222,10 +223,25 @@ emitters:
         ExpectRefusal(convert, kTwoSimulations);
       }
       start();
-      Expect(bursts + "--set emitters.late.speed=2 --frames 6-8 && " + convert, 0);
+      Expect(absl::StrCat(bursts, "--set emitters.late.speed=2 --frames 6-8 && ", convert), 0);
       EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 7 8 ");
     }
+    // Only the shared frames are unmarked.
+    Expect("rm a.* b.* w.*; " + bursts, 0);
+    Unmark("w.* a.?.usda");
+    Expect(bursts + "--frames 1-4", 0);
+    Expect(bursts + "--set seed=5 --frames 7-8", 0, "left from another");
+    ExpectRefusal(convert, "w.4.ply and w.7.ply");
   }
+}
+
+TEST_F(Mixing, AnNCachesRangeHoldsNoOtherSimulationsFrame) {
+  const std::string edited =
+      run + "--out a.mcx --set 'edits=[{frame: 2, set: gravity, to: [0, -3, 0]}]' ";
+  Expect(run + "--out a.mcx && " + edited + "--frames 5-6", 0, "frames 3-4");
+  EXPECT_THAT(Contents(folder / "a.xml"), HasSubstr("Range=\"1250-1500\""));
+  Expect(edited + "--frames 3-4", 0);
+  EXPECT_THAT(Contents(folder / "a.xml"), HasSubstr("Range=\"250-1500\""));
 }
 
 TEST_F(Mixing, BodiesOfTwoShapesShareNoRootLayer) {
