@@ -11,22 +11,10 @@ namespace spindrift::client {
 
 namespace fs = std::filesystem;
 
-std::string CacheWriter::FindStraySample() const {
-  const int32_t frame = ledger_.last_written().value();
-  const Origin origin = ReadOrigin(names().Path(frame));
-  for (int count = 2; count <= kMaxSamples; ++count) {
-    std::string path = names().Path(frame - 1.0 + 1.0 / count);
-    if (std::error_code error;
-        samples_ % count != 0 && fs::exists(path, error) && !LeadsUpTo(ReadOrigin(path), origin))
-      return path;
-  }
-  return stray_sample_;
-}
-
 std::string CacheWriter::DescribeStrays() const {
   if (!ledger_.last_written() || !names().is_sequence()) return "";
   const std::set<int32_t> frames = ledger_.SurveyDisk().strays;
-  const std::string path = frames.empty() ? FindStraySample() : names().Path(*frames.begin());
+  const std::string path = frames.empty() ? stray_sample_ : names().Path(*frames.begin());
   if (path.empty()) return "";
   const bool is_one = frames.size() == 1;
   return absl::StrCat(frames.empty() ? "files between frames, such as " + path + ", are"
@@ -53,9 +41,15 @@ std::vector<CacheIndex::Entry> CacheWriter::Entries() const {
   std::vector<CacheIndex::Entry> entries;
   for (const int32_t frame : survey.own) {
     if (!ledger_.IsInRange(frame)) continue;
-    const bool has_samples =
-        samples_ > 1 && ledger_.IsInRange(frame - int64_t{1}) && !survey.strays.contains(frame - 1);
-    const Origin origin = has_samples ? ReadOrigin(names().Path(frame)) : Origin();
+    const Origin origin = samples_ > 1 ? ReadOrigin(names().Path(frame)) : Origin();
+    // Samples lie between two frames, and so must agree with the earlier one too.
+    const auto follows = [&](const Origin& earlier) {
+      return earlier.scene.empty() || origin.scene.empty() || origin.previous_hash == 0 ||
+             earlier.hash == origin.previous_hash;
+    };
+    const bool has_samples = samples_ > 1 && ledger_.IsInRange(frame - int64_t{1}) &&
+                             !survey.strays.contains(frame - 1) &&
+                             follows(ReadOrigin(names().Path(frame - 1)));
     for (int sample = has_samples ? 1 : samples_; sample <= samples_; ++sample) {
       const fs::path path = names().Path(FrameOf(frame, sample));
       if (std::error_code error;

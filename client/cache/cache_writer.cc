@@ -124,19 +124,21 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
     notify(absl::StrCat("ids have outgrown the 31 bits of ", format_->extension,
                         ", and from here on they repeat in the files"));
   }
-  if (ledger_.IsWorthComparing(frame)) RETURN_IF_ERROR(Compare(frame, cloud));
+  const std::set<std::string> old_samples = SamplesToCheck(frame);
+  if (ledger_.IsWorthComparing(frame) || (ledger_.IsUnverified(frame) && !old_samples.empty()))
+    RETURN_IF_ERROR(Compare(frame, cloud));
   const Origin origin = ledger_.OriginToWrite(frame);
-  for (int sample = 1; names().is_sequence() && sample < samples_; ++sample) {
-    const std::string path = names().Path(FrameOf(frame, sample));
-    if (FollowsPrevious(frame)) {
-      RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample),
-                                  ledger_.OwnOrigin(frame), path));
-    } else if (const Origin old = ReadOrigin(path);
-               old.is_known() ? !LeadsUpTo(old, origin) : ledger_.IsRejected(frame)) {
+  for (const std::string& path : old_samples) {
+    const Origin old = ReadOrigin(path);
+    if (old.is_known() ? !LeadsUpTo(old, origin) : ledger_.IsRejected(frame)) {
       RemoveOutput(path);
-    } else if (std::error_code error; fs::exists(path, error) && !LeadsUpTo(old, origin)) {
+    } else if (!old.is_known() && !ledger_.IsVouched(frame)) {
       stray_sample_ = path;
     }
+  }
+  for (int sample = 1; FollowsPrevious(frame) && sample < samples_; ++sample) {
+    RETURN_IF_ERROR(WriteSample(FrameOf(frame, sample), SampleBefore(cloud, sample),
+                                ledger_.OwnOrigin(frame), names().Path(FrameOf(frame, sample))));
   }
   if (samples_ > 1) Follow(frame, cloud);
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), origin, names().Path(frame)));
@@ -147,6 +149,30 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   // However long the sequence grows, its index takes a small share of the time.
   index_is_due_ = absl::Now() + absl::Seconds(1) + 50 * (absl::Now() - start);
   return absl::OkStatus();
+}
+
+std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame) const {
+  std::set<std::string> paths;
+  if (!names().is_sequence()) return paths;
+  const bool replaces_other = names().IsOnDisk(frame) &&
+                              !LeadsUpTo(ReadOrigin(names().Path(frame)), ledger_.OwnOrigin(frame));
+  std::error_code error;
+  for (int count = 2; count <= kMaxSamples; ++count) {
+    const auto path_of = [&](int sample) {
+      return names().Path(frame - 1.0 + static_cast<double>(sample) / count);
+    };
+    if (count != samples_ && !(replaces_other && fs::exists(path_of(1), error))) continue;
+    for (int sample = 1; sample < count; ++sample) {
+      if (fs::exists(path_of(sample), error)) paths.insert(path_of(sample));
+    }
+  }
+  // At high frame rates, Maya's ticks round a sample to a frame.
+  paths.erase(names().Path(frame - 1));
+  paths.erase(names().Path(frame));
+  if (FollowsPrevious(frame)) {
+    for (const std::string& path : SamplePaths(frame)) paths.erase(path);
+  }
+  return paths;
 }
 
 bool CacheWriter::FollowsPrevious(int32_t frame) const {

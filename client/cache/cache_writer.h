@@ -76,9 +76,9 @@ class CacheWriter {
   bool FollowsPrevious(int32_t frame) const;
   Cloud SampleBefore(const Cloud& cloud, int sample) const;
   absl::StatusOr<Likeness> CompareSample(double frame, Cloud cloud);
-  // A sample before the last frame written, of another --samples and another simulation, or
-  // nothing.
-  std::string FindStraySample() const;
+  // The files between a frame and the one before that Write would not replace: those of this
+  // --samples, and of any other if the frame's own file changes.
+  std::set<std::string> SamplesToCheck(int32_t frame) const;
   double FrameOf(int32_t frame, int sample) const;
   absl::Status WriteSample(double frame, Cloud cloud, const Origin& origin,
                            const std::string& path);

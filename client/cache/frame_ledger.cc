@@ -112,10 +112,11 @@ void FrameLedger::FollowMarked(int32_t frame, const Origin& old, Origin& origin)
   if (before.empty()) return;
   const Origin earlier = ReadOrigin(names_.Path(before.back()));
   if (!earlier.is_known() || FindBreaks(std::array{earlier, origin}).empty()) return;
+  // With a frame missing, that scene might later fill it with one that is not this scene's.
   const auto is_past_own = [&] {
-    const Survey survey = SurveyDisk();
-    return survey.own.contains(before.back()) &&
-           survey.strays.lower_bound(frame) == survey.strays.begin();
+    const std::set<int32_t> own = SurveyDisk().own;
+    return std::distance(own.lower_bound(first_), own.upper_bound(before.back())) ==
+           before.back() - int64_t{first_} + 1;
   };
   if ((old.Identity() == origin.Identity() && old.follows == earlier.Identity()) ||
       earlier.Identity() == OwnOrigin(before.back()).Identity() || is_past_own())
@@ -143,6 +144,9 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
   std::ranges::set_union(FramesAround(), planned, std::back_inserter(frames));
   Candidates candidates;
   Survey survey;
+  // Indices of candidates: the anchors of this scene, and the frames that are of another.
+  std::vector<size_t> scene_anchors;
+  std::set<size_t> of_other_scenes;
   bool is_scene_misleading = false;
   for (const int32_t frame : frames) {
     Origin own = OwnOrigin(frame);
@@ -156,6 +160,7 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
                                 found.release == own.release;
     // Later frames of another scene may well follow from this one's, but are not what it leads to.
     const bool is_other_future = !own.scene.empty() && !has_own_scene && frame > last_written_;
+    const size_t index = candidates.frames.size();
     if (IsVouched(frame)) {
       candidates.Add(frame, found, true);
     } else if (!found.is_known() ? IsRejected(frame)
@@ -169,16 +174,22 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
       is_scene_misleading |=
           has_own_recipe && found.previous_hash != 0 &&
           OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
+      if (found.is_known() && !own.is_known() && !own.scene.empty() && !has_own_scene)
+        of_other_scenes.insert(index);
     }
+    if (has_own_scene && !candidates.anchors.empty() && candidates.anchors.back() == index)
+      scene_anchors.push_back(index);
   }
   // One scene gives two simulations where one of them began with another release's checkpoint.
   if (trusts_scene && is_scene_misleading) return SurveyDisk(planned, /*trusts_scene=*/false);
 
   const std::vector<SequenceBreak> breaks = FindBreaks(candidates.origins);
   for (size_t i = 0; i < candidates.frames.size(); ++i) {
-    if (!std::ranges::binary_search(planned, candidates.frames[i]))
-      (Belongs(i, candidates.anchors, breaks) ? survey.own : survey.strays)
-          .insert(candidates.frames[i]);
+    if (std::ranges::binary_search(planned, candidates.frames[i])) continue;
+    // Another scene's frame may lead up to one that the two share, and still not be this scene's.
+    const bool belongs =
+        Belongs(i, of_other_scenes.contains(i) ? scene_anchors : candidates.anchors, breaks);
+    (belongs ? survey.own : survey.strays).insert(candidates.frames[i]);
   }
   return survey;
 }

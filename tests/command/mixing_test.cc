@@ -75,7 +75,7 @@ TEST_F(Mixing, SamplesOfAnotherSimulationAreNotPlayed) {
   for (const std::string out : {"a.#.usda", "a.#.bgeo"}) {
     Expect("spindrift convert w.#.ply --samples 4 --out " + out, 0);
     const std::string convert = "spindrift convert v.#.ply --out " + out;
-    Expect(convert, 0, "such as a.5.500");
+    Expect(convert + " && ! ls a.*.500" + fs::path(out).extension().string(), 0);
     ExpectRefusal(convert + " --samples 4 --frames 1-3", "would be mixed");
   }
   // No run writes the samples between two tasks' ranges.
@@ -226,8 +226,18 @@ emitters:
       Expect(absl::StrCat(bursts, "--set emitters.late.speed=2 --frames 6-8 && ", convert), 0);
       EXPECT_EQ(Listed("a.usda"), "1 2 3 4 5 6 7 8 ");
     }
+    // A resumed run knows the hash of a shared frame, and not those before it.
+    const std::string resumed = bursts + "--set seed=5 --checkpoint saved --frames ";
+    Expect(absl::StrCat("rm -rf a.* b.* w.* saved; ", resumed, "5 && ", bursts), 0);
+    Expect(resumed + "7-8", 0, "resuming from frame 5");
+    EXPECT_THAT(Listed("a.usda"), Not(HasSubstr("2")));
+    // The frames that differ come last.
+    Expect(absl::StrCat("rm a.* w.*; ", bursts, "--frames 5-6 && ", bursts,
+                        "--set seed=5 --frames 7-8 && ", bursts, "--frames 1-4"),
+           0);
+    ExpectRefusal(convert, "w.6.ply and w.7.ply");
     // Only the shared frames are unmarked.
-    Expect("rm a.* b.* w.*; " + bursts, 0);
+    Expect("rm a.* w.*; " + bursts, 0);
     Unmark("w.* a.?.usda");
     Expect(bursts + "--frames 1-4", 0);
     Expect(bursts + "--set seed=5 --frames 7-8", 0, "left from another");
