@@ -94,6 +94,7 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
       RETURN_IF_ERROR(destinations.Check(sample));
   }
   ledger_.Begin(frames);
+  destinations_ = destinations.Share();
   if (!has_index()) return absl::OkStatus();
   for (const std::string& path : IndexPaths(*format_, names().stem()))
     RETURN_IF_ERROR(destinations.Claim(path));
@@ -130,9 +131,11 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   const Origin origin = ledger_.OriginToWrite(frame);
   for (const std::string& path : old_samples) {
     const Origin old = ReadOrigin(path);
-    if (old.is_known() ? !LeadsUpTo(old, origin) : ledger_.IsRejected(frame)) {
+    if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVouched(frame)) continue;
+    if ((old.is_known() || ledger_.IsRejected(frame)) && destinations_ &&
+        destinations_->Check(path).ok()) {
       RemoveOutput(path);
-    } else if (!old.is_known() && !ledger_.IsVouched(frame)) {
+    } else {
       stray_sample_ = path;
     }
   }

@@ -51,7 +51,7 @@ class CacheWriter {
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
   // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
   // if that was the last one given, are written first. Otherwise, those that led up to
-  // another simulation's frame are removed.
+  // another simulation's frame are removed, unless they are inputs.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
   // Whether Write would leave the frame's file and its first sample as they are, or only complete
   // them. Their origins do not count.
@@ -99,7 +99,9 @@ class CacheWriter {
   bool has_warned_of_ids_ = false;
   // What to say with the first frame.
   std::string remark_;
-  // An unmarked file that has the name of a sample which is not written.
+  // Null before CheckDestinations.
+  std::shared_ptr<const Destinations> destinations_;
+  // A file that stays, under the name of a sample which is not written: an input, or unmarked.
   std::string stray_sample_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -29,6 +30,11 @@ class Destinations {
   absl::Status Check(const std::filesystem::path& output) const;
   // The same, and claims it. A device may be claimed many times.
   absl::Status Claim(const std::filesystem::path& output);
+  // A copy, for checking files that are found only while writing. Comes after the last input.
+  std::shared_ptr<const Destinations> Share() {
+    if (!shared_) shared_ = std::make_shared<const Destinations>(*this);
+    return shared_;
+  }
 
  private:
   std::map<std::pair<dev_t, ino_t>, std::string> inputs_;
@@ -36,6 +42,7 @@ class Destinations {
   std::multimap<std::filesystem::path, v1::InputFile> scene_inputs_;
   // The names are there so that most paths need not be resolved.
   std::set<std::filesystem::path> claimed_, claimed_names_;
+  std::shared_ptr<const Destinations> shared_;
 };
 
 // For a file that the user did not name, and whose name a reader needs.

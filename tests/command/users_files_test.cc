@@ -67,6 +67,15 @@ TEST_F(UsersFiles, MeshSequencesSeedsAndConvertedFilesAreInputs) {
   ExpectRefusal("spindrift convert w.mc --out w.mcx", "w.xml would overwrite");
 }
 
+TEST_F(UsersFiles, ASampleThatSeedsTheSceneOutlivesItsFrame) {
+  Expect(run + "--out w.#.ply --samples 2", 0);
+  const std::string seed = Contents(folder / "w.3.500.ply");
+  Expect(run + "--set 'objects=[{name: w, points: {file: w.3.500.ply}, fluid: {}}]' --out w.#.ply",
+         0, "such as w.3.500.ply");
+  EXPECT_TRUE(Contents(folder / "w.3.500.ply") == seed);
+  EXPECT_FALSE(fs::exists(folder / "w.4.500.ply"));
+}
+
 TEST_F(UsersFiles, AFetchSparesWhatItsSessionWasReadFrom) {
   Studio studio;
   studio.Start("--state-dir state");
