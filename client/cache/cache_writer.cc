@@ -31,6 +31,11 @@ absl::Status WritePlain(const fs::path& path, const std::string& name, bool dura
   return written.ok() ? file.Commit(durable) : wire::Prefixed(name + ": ", written);
 }
 
+// Of `count` samples, the last of which is the frame itself.
+double FrameOfSample(int32_t frame, int sample, int count) {
+  return frame - 1.0 + static_cast<double>(sample) / count;
+}
+
 // All that shapes a file besides its frame. The count of samples changes no frame.
 uint32_t DigestOfOptions(const CacheFormat& format, const CacheContext& context) {
   const Shot& shot = context.shot;
@@ -114,7 +119,7 @@ void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
 }
 
 double CacheWriter::FrameOf(int32_t frame, int sample) const {
-  return frame - 1.0 + static_cast<double>(sample) / samples_;
+  return FrameOfSample(frame, sample, samples_);
 }
 
 absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify) {
@@ -162,7 +167,7 @@ std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame) const {
   std::error_code error;
   for (int count = 2; count <= kMaxSamples; ++count) {
     const auto path_of = [&](int sample) {
-      return names().Path(frame - 1.0 + static_cast<double>(sample) / count);
+      return names().Path(FrameOfSample(frame, sample, count));
     };
     if (count != samples_ && !(replaces_other && fs::exists(path_of(1), error))) continue;
     for (int sample = 1; sample < count; ++sample) {

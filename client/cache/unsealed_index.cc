@@ -16,8 +16,13 @@ namespace {
 // std::regex recurses for each character.
 constexpr size_t kMaxMatchedBytes = 5000;
 
+bool Matches(const std::string& line, const std::regex& form, std::smatch& match) {
+  return line.size() < kMaxMatchedBytes && std::regex_match(line, match, form);
+}
+
 bool Matches(const std::string& line, const std::regex& form) {
-  return line.size() < kMaxMatchedBytes && std::regex_match(line, form);
+  std::smatch match;
+  return Matches(line, form, match);
 }
 
 // Whether the clips play in order, each at its own frame, and span the stage's range.
@@ -72,9 +77,7 @@ bool IsPlainPvd(const std::vector<std::string>& lines, const CacheNames& names) 
     if (Matches(line, frame)) continue;
     std::smatch match;
     double time = 0;
-    if (line.size() >= kMaxMatchedBytes || !std::regex_match(line, match, entry) ||
-        !absl::SimpleAtod(match.str(1), &time))
-      return false;
+    if (!Matches(line, entry, match) || !absl::SimpleAtod(match.str(1), &time)) return false;
     const std::filesystem::path file = match.str(2);
     const int32_t number = names.GuessFrameOf(file);
     if (number == 0 || std::filesystem::path(names.Path(number)).filename() != file) continue;
@@ -93,7 +96,7 @@ bool IsPlainNCacheXml(const std::vector<std::string>& lines) {
   std::string ending;
   for (const std::string& line : lines) {
     std::smatch match;
-    if (line.size() < kMaxMatchedBytes && std::regex_match(line, match, range)) {
+    if (Matches(line, range, match)) {
       ending =
           absl::StrCat(R"( StartTime=")", match.str(1), R"(" EndTime=")", match.str(2), "\"/>");
     } else if (!Matches(line, frame) &&

@@ -160,6 +160,12 @@ void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms
   playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
 }
 
+absl::Status Outputs::WriteOrCompare(CacheWriter& cache, int32_t frame, Cloud cloud,
+                                     const Notify& notify) const {
+  return Wants(frame) ? cache.Write(frame, std::move(cloud), notify)
+                      : cache.Compare(frame, std::move(cloud));
+}
+
 absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
   if (!frame.header.has_contacts()) return absl::OkStatus();
   const int32_t number = frame.header.frame();
@@ -173,8 +179,7 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
       if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
     }
     ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
-    RETURN_IF_ERROR(Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify)
-                                  : sequence.cache->Compare(number, std::move(cloud)));
+    RETURN_IF_ERROR(WriteOrCompare(*sequence.cache, number, std::move(cloud), notify));
   }
   return absl::OkStatus();
 }
@@ -195,8 +200,7 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
   if (!Wants(number) && !sequence.IsWorthComparing(number)) return absl::OkStatus();
   if (sequence.cache) {
     ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
-    return Wants(number) ? sequence.cache->Write(number, std::move(cloud), notify)
-                         : sequence.cache->Compare(number, std::move(cloud));
+    return WriteOrCompare(*sequence.cache, number, std::move(cloud), notify);
   }
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
   if (sequence.content == Content::kPoses) {

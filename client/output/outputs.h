@@ -127,6 +127,8 @@ class Outputs {
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text, Content content,
                           const std::optional<SurfacePlan>& surfaces = std::nullopt);
   absl::Status AddSequence(const v1::Scene& scene, Sequence sequence);
+  absl::Status WriteOrCompare(CacheWriter& cache, int32_t frame, Cloud cloud,
+                              const Notify& notify) const;
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
   // With each sequence but those of contacts, and its object's particles by id.
   absl::Status ForEachSequence(
