@@ -4,6 +4,7 @@ project(spindrift VERSION 0.1.0 DESCRIPTION "Particle simulation server" LANGUAG
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Toolchain)
 include(Layers)
+include(Folders)
 include(Kernels)
 
 find_package(Threads REQUIRED)

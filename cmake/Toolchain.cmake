@@ -16,6 +16,8 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
 
+include_directories("${PROJECT_SOURCE_DIR}/cmake/include")
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # With relative paths, the presets' build folders share what they have in common.

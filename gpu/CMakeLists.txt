@@ -3,91 +3,10 @@ pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 
 spindrift_layer(gpu_layer gpu)
 
-add_library(spindrift_engine STATIC
-  bodies/clusters.cc
-  bodies/voxelise.cc
-  cloth/balloons.cc
-  cloth/links.cc
-  cloth/weave.cc
-  collider/collider.cc
-  collider/device_colliders.cc
-  device/cpu/cpu_device.cc
-  device/cpu/run_sort.cc
-  device/cpu/thread_pool.cc
-  device/device.cc
-  device/hardware.cc
-  device/interrupt.cc
-  device/memory_cap.cc
-  device/strict/strict_device.cc
-  device/strict/strict_memory.cc
-  effects/births.cc
-  effects/effects.cc
-  effects/emitter.cc
-  effects/flock.cc
-  effects/plain_set.cc
-  effects/source.cc
-  expression/builtins.cc
-  expression/compiler.cc
-  expression/graph.cc
-  fluid/compressible.cc
-  fluid/dfsph.cc
-  fluid/liquid_solver.cc
-  fluid/pressure_solve.cc
-  geometry/baked_field.cc
-  geometry/aabb_tree.cc
-  geometry/convex/decomposition.cc
-  geometry/convex/hull.cc
-  geometry/deformation.cc
-  geometry/mesh.cc
-  geometry/motion.cc
-  geometry/remesh.cc
-  geometry/sampled/displaced.cc
-  geometry/sampled/image_surfaces.cc
-  geometry/sampled/level_set.cc
-  geometry/sampled/sample_array.cc
-  geometry/shape.cc
-  geometry/shells.cc
-  model/seed_region.cc
-  model/seeding.cc
-  model/state.cc
-  neighbors/cell_sort.cc
-  neighbors/neighbor_lists.cc
-  particles/download.cc
-  particles/particle_set.cc
-  partition/cuts.cc
-  partition/partitioned_set.cc
-  partition/team.cc
-  partition/transport.cc
-  quads/quads.cc
-  rigid/body_set.cc
-  rigid/broad_phase.cc
-  rigid/constraints.cc
-  rigid/coupling.cc
-  rigid/drives.cc
-  rigid/form.cc
-  rigid/graph.cc
-  rigid/layout.cc
-  rigid/posing.cc
-  rigid/queries.cc
-  rigid/rigid_bodies.cc
-  rigid/rigid_model.cc
-  rigid/skeleton.cc
-  simulation/inspector.cc
-  simulation/opening.cc
-  simulation/simulation.cc
-  simulation/snapshot.cc
-  simulation/step.cc
-  simulation/step_size.cc
-  solid/home.cc
-  solid/layout.cc
-  solid/pieces.cc
-  solid/solids.cc
-  solid/structure.cc
-  solid/substep_size.cc
-  solid/surfaces.cc
-  surfacing/cube_table.cc
-  surfacing/surfacer.cc
-  whitewater/whitewater.cc)
+add_library(spindrift_engine STATIC)
+spindrift_add_folders(spindrift_engine bodies cloth collider device effects expression fluid geometry model
+  neighbors particles partition quads rigid simulation solid surfacing whitewater
+  EXCLUDE "kernels[.]cc$|^device/cuda/")
 target_link_libraries(spindrift_engine
   PUBLIC gpu_layer absl::status absl::statusor absl::strings absl::str_format absl::function_ref
          absl::inlined_vector

@@ -24,29 +24,8 @@ add_custom_command(
 add_custom_target(spindrift_generated DEPENDS ${outputs})
 
 spindrift_layer(proto_layer proto)
-add_library(spindrift_wire STATIC
-  ${outputs}
-  codec/preview_attributes.cc
-  codec/preview_decoder.cc
-  codec/preview_encoder.cc
-  codec/preview_format.cc
-  codec/stable_subset.cc
-  files/checkpoint_file.cc
-  files/child_process.cc
-  files/file.cc
-  files/record_file.cc
-  files/sha256.cc
-  files/work_folder.cc
-  rpc/frame.cc
-  rpc/text.cc
-  rpc/units.cc
-  scene/check_scenes.cc
-  scene/edits.cc
-  scene/scene_change.cc
-  scene/scene_error.cc
-  scene/scene_rules.cc
-  scene/scene_text.cc
-  scene/scene_walk.cc)
+add_library(spindrift_wire STATIC ${outputs})
+spindrift_add_folders(spindrift_wire codec files rpc scene)
 add_dependencies(spindrift_wire spindrift_generated)
 target_include_directories(spindrift_wire SYSTEM PUBLIC "${generated}")
 target_compile_definitions(spindrift_wire PUBLIC SPINDRIFT_RELEASE="${PROJECT_VERSION}")

@@ -14,11 +14,12 @@
 #include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/logging.h>
 
-#include "proto/rpc/status_macros.h"
+#include "proto/rpc/status.h"
 #include "server/cluster/follower.h"
 #include "server/process/crash_note.h"
 #include "server/process/flags.h"
 #include "server/process/server.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 namespace {

@@ -13,6 +13,7 @@
 #include "client/output/publish.h"
 #include "proto/files/file.h"
 #include "proto/files/work_folder.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

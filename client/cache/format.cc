@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 
 #include "proto/files/file.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

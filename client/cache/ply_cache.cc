@@ -10,7 +10,7 @@
 #include "client/mesh/polygon_mesh.h"
 #include "client/mesh/triangulate.h"
 #include "client/text/decoding.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

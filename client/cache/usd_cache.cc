@@ -7,7 +7,7 @@
 
 #include "client/cache/format.h"
 #include "client/cache/terms.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "proto/files/child_process.h"
 #include "proto/files/work_folder.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

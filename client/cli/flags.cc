@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
+#include "proto/rpc/status.h"
 #include "proto/rpc/units.h"
 
 namespace spindrift::client {

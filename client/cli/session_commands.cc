@@ -8,6 +8,7 @@
 #include "client/cli/session_report.h"
 #include "client/job/fetch.h"
 #include "client/job/stats.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

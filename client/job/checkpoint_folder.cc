@@ -5,6 +5,7 @@
 
 #include "client/output/file_content.h"
 #include "proto/files/checkpoint_file.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/scene_change.h"
 
 namespace spindrift::client {

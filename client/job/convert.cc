@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/job/convert_input.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/job/delivery.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/scene_text.h"
 
 namespace spindrift::client {

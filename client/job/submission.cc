@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "proto/rpc/status.h"
 #include "proto/rpc/text.h"
 #include "proto/scene/edits.h"
 #include "proto/scene/scene_rules.h"

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "client/mesh/assimp_scene.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 

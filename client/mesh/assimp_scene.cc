@@ -9,7 +9,7 @@
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
 
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

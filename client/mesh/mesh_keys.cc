@@ -8,6 +8,7 @@
 #include "client/output/file_pattern.h"
 #include "proto/files/file.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/timeline.h"
 
 namespace spindrift::client {

@@ -9,6 +9,7 @@
 #include "client/mesh/mesh_file.h"
 #include "proto/files/file.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

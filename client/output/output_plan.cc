@@ -7,6 +7,7 @@
 #include "client/output/outputs.h"
 #include "client/playblast/movie.h"
 #include "proto/files/sha256.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/edits.h"
 #include "proto/scene/timeline.h"
 

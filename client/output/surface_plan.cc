@@ -8,7 +8,7 @@
 #include <absl/strings/str_join.h>
 
 #include "client/output/frame_cloud.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

@@ -8,8 +8,8 @@
 #include "client/playblast/camera.h"
 #include "client/playblast/caption.h"
 #include "client/playblast/rasteriser.h"
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/edits.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

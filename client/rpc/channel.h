@@ -8,8 +8,8 @@
 
 #include "client/rpc/access.h"
 #include "client/rpc/call_watch.h"
-#include "proto/rpc/status_macros.h"
 #include "spindrift/v1/service.grpc.pb.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 

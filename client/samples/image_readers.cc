@@ -9,7 +9,7 @@
 
 #include "client/mesh/polygon_mesh.h"
 #include "client/samples/sample_file.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

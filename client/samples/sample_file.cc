@@ -7,6 +7,7 @@
 #include "client/mesh/polygon_mesh.h"
 #include "proto/files/file.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {

@@ -6,8 +6,8 @@
 #include "client/samples/sample_file.h"
 #include "proto/files/sha256.h"
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_walk.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

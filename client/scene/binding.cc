@@ -9,9 +9,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "client/text/decoding.h"
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
 #include "spindrift/v1/rules.pb.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

@@ -4,7 +4,7 @@
 #include <absl/strings/str_join.h>
 
 #include "client/text/decoding.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {

@@ -236,7 +236,7 @@ absl::StatusOr<std::vector<FindTears::Tear>> Links::Tears(const HomeView& home) 
   std::vector<FindTears::Tear> tears;
   if (!can_tear_) return tears;
   device_.Launch("cloth.tear", all_, FindTears{table(), home, tears_.Open(all_)});
-  SD_TRY(tears_.Drain(tears));
+  RETURN_IF_ERROR(tears_.Drain(tears));
   return tears;
 }
 

@@ -88,7 +88,7 @@ class HostBuffer {
 
   // Waits for the download, unless the device has been waited for since it started.
   absl::StatusOr<std::span<const T>> Await() {
-    SD_TRY(device_.SyncSince(syncs_));
+    RETURN_IF_ERROR(device_.SyncSince(syncs_));
     return values();
   }
   // Copies from the device and waits.
@@ -130,7 +130,7 @@ class PrefixSum {
     total_.Download(values_.data() + count_, 1);
   }
   absl::StatusOr<int64_t> AwaitTotal() {
-    SD_ASSIGN(const auto total, total_.Await());
+    ASSIGN_OR_RETURN(const auto total, total_.Await());
     return total[0];
   }
   absl::StatusOr<int64_t> Scan(const char* label) {

@@ -15,7 +15,7 @@
 
 #include "gpu/device/kernel.h"
 #include "gpu/device/memory_cap.h"
-#include "gpu/device/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift {
 

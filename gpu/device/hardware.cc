@@ -39,7 +39,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> Hardware::OpenAll(
     const std::vector<std::string>& names, int simd_width) const {
   std::vector<std::unique_ptr<Device>> devices;
   for (const std::string& name : names) {
-    SD_ASSIGN(std::unique_ptr<Device> device, Open(name, simd_width));
+    ASSIGN_OR_RETURN(std::unique_ptr<Device> device, Open(name, simd_width));
     devices.push_back(std::move(device));
   }
   return devices;

@@ -26,9 +26,9 @@ class Harvest {
   // Waits for the launches, and appends their items.
   absl::Status Drain(std::vector<T>& into) {
     if (std::exchange(room_, 0) == 0) return absl::OkStatus();
-    SD_ASSIGN(const auto count, host_count_.Read(count_.data(), 1));
+    ASSIGN_OR_RETURN(const auto count, host_count_.Read(count_.data(), 1));
     if (count[0] == 0) return absl::OkStatus();
-    SD_ASSIGN(const auto items, host_items_.Read(items_.data(), count[0]));
+    ASSIGN_OR_RETURN(const auto items, host_items_.Read(items_.data(), count[0]));
     into.insert(into.end(), items.begin(), items.end());
     return absl::OkStatus();
   }

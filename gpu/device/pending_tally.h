@@ -32,7 +32,7 @@ class PendingTally {
     is_pending_ = false;
     Tally total;
     for (Part& part : parts_) {
-      SD_ASSIGN(const auto tally, part.copy.Await());
+      ASSIGN_OR_RETURN(const auto tally, part.copy.Await());
       total.Add(tally[0]);
     }
     return total;

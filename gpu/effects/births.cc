@@ -70,14 +70,14 @@ absl::Status Effects::Emit(const Emitter& emitter) {
   const int64_t count =
       Min<int64_t>(emitter.BornBy(step_.to) - emitter.BornBy(since), INT64_MAX / 4 / each) * each;
   if (count == 0) return absl::OkStatus();
-  SD_TRY(MakeRoomFor(count, "emitter \"" + emitter.name + "\"",
-                     "lower its rate, or give it a shorter lifetime"));
+  RETURN_IF_ERROR(MakeRoomFor(count, "emitter \"" + emitter.name + "\"",
+                              "lower its rate, or give it a shorter lifetime"));
   born_.Resize(model_.schema, 0);
   born_.Resize(model_.schema, count);
   const EffectAttributes& attributes = effects_.attributes;
   int64_t i = 0;
   bool is_in_world = true;
-  SD_TRY(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
+  RETURN_IF_ERROR(emitter.Emit(since, step_.to, step_.from, [&](const Birth& birth) {
     is_in_world = Bear(emitter, birth, std::exchange(i, i + each)) && is_in_world;
   }));
   if (!is_in_world) {

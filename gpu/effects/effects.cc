@@ -103,8 +103,8 @@ void Effects::Begin(const Interval& step) {
 absl::Status Effects::SteerFlocks() {
   for (const Staged<Field>& field : effects_.fields) {
     if (field.effect.kind != Field::Kind::kFlock) continue;
-    SD_TRY(flock_.Steer(FieldAt(field, step_.from), model_.scale, AllShares(),
-                        [&](const Share& share) { return ViewOf(share, step_.from); }));
+    RETURN_IF_ERROR(flock_.Steer(FieldAt(field, step_.from), model_.scale, AllShares(),
+                                 [&](const Share& share) { return ViewOf(share, step_.from); }));
   }
   return absl::OkStatus();
 }
@@ -148,7 +148,7 @@ absl::Status Effects::Advance() {
       Move(share);
     }
   }
-  for (const Emitter& emitter : effects_.emitters) SD_TRY(Emit(emitter));
+  for (const Emitter& emitter : effects_.emitters) RETURN_IF_ERROR(Emit(emitter));
   for (const Share& share : AllShares()) {
     if (share.is_plain()) Turn(share);
     if (model_.is_planar)
@@ -156,8 +156,8 @@ absl::Status Effects::Advance() {
                                               share.particles[model_.core.velocity].z});
     RunRules(effects_.step_rules, static_cast<int32_t>(effects_.birth_rules.size()), share);
   }
-  SD_TRY(SortContacts());
-  SD_TRY(Collect());
+  RETURN_IF_ERROR(SortContacts());
+  RETURN_IF_ERROR(Collect());
   return sets_.plain.Recount(sets_.sorted.transport());
 }
 
@@ -202,10 +202,10 @@ ContactReporter Effects::OpenContacts(const Share& share) {
 absl::Status Effects::SortContacts() {
   std::vector<ContactEvent>& contacts = sets_.contacts;
   if (reports_) {
-    for (OnDevice& device : on_devices_) SD_TRY(device.contacts.Drain(contacts));
+    for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.contacts.Drain(contacts));
     std::vector<ContactEvent> fresh(contacts.begin() + static_cast<ptrdiff_t>(earlier_contacts_),
                                     contacts.end());
-    SD_TRY(sets_.sorted.transport().Gather(fresh));
+    RETURN_IF_ERROR(sets_.sorted.transport().Gather(fresh));
     contacts.resize(earlier_contacts_);
     if (sets_.sorted.transport().is_first())
       contacts.insert(contacts.end(), fresh.begin(), fresh.end());
@@ -223,12 +223,12 @@ absl::Status Effects::SortContacts() {
 }
 
 absl::Status Effects::Collect() {
-  SD_ASSIGN(const Tally tally, sets_.sorted.Collect());
-  SD_TRY(Explain(tally.peak, model_, effects_));
-  SD_TRY(sets_.plain.CountDeaths(tally.sum));
+  ASSIGN_OR_RETURN(const Tally tally, sets_.sorted.Collect());
+  RETURN_IF_ERROR(Explain(tally.peak, model_, effects_));
+  RETURN_IF_ERROR(sets_.plain.CountDeaths(tally.sum));
   if (tally.sum > 0) sets_.bodies.may_have_dead = true;
   if (tally.second_sum == 0) return absl::OkStatus();
-  SD_TRY(sets_.mourn());
+  RETURN_IF_ERROR(sets_.mourn());
   absl::InlinedVector<ParticleSet*, 8> sets;
   for (Partition& part : sets_.sorted) sets.push_back(&part.particles);
   return ParticleSet::RemoveNegative(sets, model_.core.object);

@@ -1,7 +1,7 @@
 #include "gpu/effects/emitter.h"
 
-#include "gpu/device/status_macros.h"
 #include "gpu/math/random.h"
+#include "status_macros.h"
 
 namespace spindrift {
 namespace {
@@ -64,13 +64,13 @@ absl::Status Emitter::Emit(double from, double to, double earliest,
   const double begins = Max(opens, start);
   const double lasts = Min(to, end) - begins;
   for (int64_t n = Whole(before); n < Whole(after); ++n) {
-    SD_TRY(
+    RETURN_IF_ERROR(
         bear(begins + lasts * (static_cast<double>(n) + 0.5 - before) / (after - before), seed, n));
   }
   for (uint32_t n = 0; n < bursts.size(); ++n) {
     if (bursts[n].time <= from || bursts[n].time > to) continue;
     for (int64_t i = 0; i < bursts[n].count; ++i) {
-      SD_TRY(bear(Max(bursts[n].time, opens), Stir(seed, n), i));
+      RETURN_IF_ERROR(bear(Max(bursts[n].time, opens), Stir(seed, n), i));
     }
   }
   return absl::OkStatus();

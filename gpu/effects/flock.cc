@@ -16,8 +16,8 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
     share.Launch("effects.list_flock",
                  ListFlock{view_of(share), field.selection, harvest.Open(share.domain)});
   }
-  for (OnDevice& device : on_devices_) SD_TRY(device.harvest.Drain(found_));
-  SD_TRY(transport_.Gather(found_));
+  for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.harvest.Drain(found_));
+  RETURN_IF_ERROR(transport_.Gather(found_));
   // No narrower than the liquid's cells, so that the world's fit in a key.
   const FlockGrid grid{
       Max(RoundToInt(field.flocking.radius / scale.unit()) + 1, int64_t{1} << kCellBits)};

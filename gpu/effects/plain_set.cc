@@ -23,7 +23,7 @@ int64_t PlainSet::own_count() const {
 }
 
 absl::Status PlainSet::Recount(Transport& transport) {
-  SD_ASSIGN(const int64_t total, transport.Sum(own_count()));
+  ASSIGN_OR_RETURN(const int64_t total, transport.Sum(own_count()));
   elsewhere_ = total - own_count();
   return absl::OkStatus();
 }

@@ -5,9 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include "gpu/device/status_macros.h"
 #include "gpu/expression/builtins.h"
 #include "gpu/math/random.h"
+#include "status_macros.h"
 
 namespace spindrift {
 namespace {
@@ -30,7 +30,7 @@ class Parser {
       : text_(text), variables_(variables), seed_(seed), graph_(graph) {}
 
   absl::StatusOr<Term> Whole() {
-    SD_ASSIGN(const Term term, Choice());
+    ASSIGN_OR_RETURN(const Term term, Choice());
     if (Place() < text_.size()) return Unexpected("an operator");
     return term;
   }
@@ -77,25 +77,25 @@ class Parser {
   }
 
   absl::StatusOr<Term> Choice() {
-    SD_ASSIGN(const Term condition, Binary(0));
+    ASSIGN_OR_RETURN(const Term condition, Binary(0));
     const size_t place = Place();
     if (!Take("?")) return condition;
-    SD_ASSIGN(const Term yes, Deeper(&Parser::Choice));
+    ASSIGN_OR_RETURN(const Term yes, Deeper(&Parser::Choice));
     if (!Take(":")) return Unexpected("\":\"");
-    SD_ASSIGN(const Term no, Deeper(&Parser::Choice));
+    ASSIGN_OR_RETURN(const Term no, Deeper(&Parser::Choice));
     return Call(place, "?", {condition, yes, no});
   }
 
   absl::StatusOr<Term> Binary(size_t level) {
     if (level == kLevels.size()) return Unary();
-    SD_ASSIGN(Term left, Binary(level + 1));
+    ASSIGN_OR_RETURN(Term left, Binary(level + 1));
     while (true) {
       const size_t place = Place();
       const auto sign =
           std::ranges::find_if(kLevels[level], [&](const auto& s) { return Take(s); });
       if (sign == kLevels[level].end()) return left;
-      SD_ASSIGN(const Term right, Binary(level + 1));
-      SD_ASSIGN(left, Call(place, *sign, {left, right}));
+      ASSIGN_OR_RETURN(const Term right, Binary(level + 1));
+      ASSIGN_OR_RETURN(left, Call(place, *sign, {left, right}));
     }
   }
 
@@ -103,13 +103,13 @@ class Parser {
     const size_t place = Place();
     const bool negates = Take("-");
     if (!negates && !Take("!") && !Take("+")) return Raised();
-    SD_ASSIGN(const Term operand, Deeper(&Parser::Unary));
+    ASSIGN_OR_RETURN(const Term operand, Deeper(&Parser::Unary));
     if (negates) return graph_.Apply(Operation::kNegate, {operand});
     return text_[place] == '+' ? operand : Call(place, "!", {operand});
   }
 
   absl::StatusOr<Term> Raised() {
-    SD_ASSIGN(Term base, Primary());
+    ASSIGN_OR_RETURN(Term base, Primary());
     for (size_t place = Place(); Take("."); place = Place()) {
       const std::string axis = TakeName();
       if (base.components != 3) return ErrorAt(place, "a number has no components");
@@ -118,7 +118,7 @@ class Parser {
     }
     const size_t place = Place();
     if (!Take("^")) return base;
-    SD_ASSIGN(const Term exponent, Deeper(&Parser::Unary));
+    ASSIGN_OR_RETURN(const Term exponent, Deeper(&Parser::Unary));
     return Call(place, "^", {base, exponent});
   }
 
@@ -126,7 +126,7 @@ class Parser {
     const size_t place = Place();
     if (absl::ascii_isdigit(text_[place]) || text_[place] == '.') return Number();
     if (Take("(")) {
-      SD_ASSIGN(const Term inner, Deeper(&Parser::Choice));
+      ASSIGN_OR_RETURN(const Term inner, Deeper(&Parser::Choice));
       if (!Take(")")) return Unexpected("\")\"");
       return inner;
     }
@@ -134,7 +134,7 @@ class Parser {
     const std::string name = is_vector ? "[" : TakeName();
     if (name.empty()) return Unexpected("a value");
     if (!is_vector && !Take("(")) return Named(place, name);
-    SD_ASSIGN(const std::vector<Term> arguments, ListUpTo(is_vector ? "]" : ")"));
+    ASSIGN_OR_RETURN(const std::vector<Term> arguments, ListUpTo(is_vector ? "]" : ")"));
     if (name != "random" || !arguments.empty()) return Call(place, name, arguments);
     return graph_.Read(Operation::kFreshRandom, Stir(seed_, ++draws_));
   }
@@ -143,7 +143,7 @@ class Parser {
     std::vector<Term> terms;
     while (!Take(end)) {
       if (!terms.empty() && !Take(",")) return Unexpected(R"("," or ")" + end + '"');
-      SD_ASSIGN(terms.emplace_back(), Deeper(&Parser::Choice));
+      ASSIGN_OR_RETURN(terms.emplace_back(), Deeper(&Parser::Choice));
     }
     return terms;
   }
@@ -197,7 +197,7 @@ absl::StatusOr<Program> CompileExpression(const std::string& text, int component
     return ErrorAt(kMostExpressionLetters, "it is over the limit of 4096 characters");
   }
   Graph graph;
-  SD_ASSIGN(const Term term, Parser(text, variables, seed, graph).Whole());
+  ASSIGN_OR_RETURN(const Term term, Parser(text, variables, seed, graph).Whole());
   if (term.components > components)
     return ErrorAt(0, "it gives a vector, where a number is needed");
   absl::StatusOr<Program> program =

@@ -85,8 +85,8 @@ class Passes {
                                    p[model_.core.velocity],
                                    p[fluid.trial_velocity]});
     };
-    SD_TRY(set_.RefreshGhostsFor(step_.shift, measure));
-    SD_TRY(set_.RefreshGhostsFor(fluid.pressure, push));
+    RETURN_IF_ERROR(set_.RefreshGhostsFor(step_.shift, measure));
+    RETURN_IF_ERROR(set_.RefreshGhostsFor(fluid.pressure, push));
     for (Partition& part : set_) part.particles.Swap(step_.shift, fluid.trial_velocity);
     set_.EndRound();
     return absl::OkStatus();
@@ -127,8 +127,8 @@ absl::StatusOr<int> SolveWcsph(const Model& model, const FluidViews& views, Part
   Passes passes(model, views, set, seconds);
   passes.Open(/*spreads=*/true, h / 2 + lead);
   for (int i = 0; i < count; ++i) {
-    SD_TRY(passes.Run({"wcsph.pressure", "wcsph.push", (i + 0.5) * h + lead, stiffness.modulus, 0,
-                       h, i + 1 < count ? h : h / 2, lead}));
+    RETURN_IF_ERROR(passes.Run({"wcsph.pressure", "wcsph.push", (i + 0.5) * h + lead,
+                                stiffness.modulus, 0, h, i + 1 < count ? h : h / 2, lead}));
   }
   passes.Close(lead);
   return count;
@@ -144,8 +144,8 @@ absl::StatusOr<int> SolvePbf(const Model& model, const FluidViews& views, Partit
   passes.Open(/*spreads=*/false, seconds);
   for (int i = 0; i < count; ++i) {
     const double gain = (8.0 * i + 4) / (2 * i + 3) * stiffness.modulus / reach(count);
-    SD_TRY(passes.Run({"pbf.pressure", "pbf.push", seconds, gain,
-                       Max(2.0 * i - 1, 0.0) / (2 * i + 3), seconds, 0, seconds}));
+    RETURN_IF_ERROR(passes.Run({"pbf.pressure", "pbf.push", seconds, gain,
+                                Max(2.0 * i - 1, 0.0) / (2 * i + 3), seconds, 0, seconds}));
   }
   passes.Close(0);
   // What lasts is the sum of the passes' pressures.

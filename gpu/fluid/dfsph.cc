@@ -65,12 +65,12 @@ absl::Status Dfsph::Solve(double seconds) {
     for (Partition& part : set_)
       part.particles.Swap(model_.core.velocity, model_.fluid.trial_velocity);
   };
-  SD_TRY(divergence_.Start(DivergenceProblem(seconds)));
+  RETURN_IF_ERROR(divergence_.Start(DivergenceProblem(seconds)));
   swap_velocities();
-  SD_TRY(density_.Start(DensityProblem(seconds), &divergence_));
-  SD_ASSIGN(const bool had_ended, divergence_.HasEnded());
+  RETURN_IF_ERROR(density_.Start(DensityProblem(seconds), &divergence_));
+  ASSIGN_OR_RETURN(const bool had_ended, divergence_.HasEnded());
   if (!had_ended) swap_velocities();
-  SD_ASSIGN(const PressureProgress result, divergence_.Finish());
+  ASSIGN_OR_RETURN(const PressureProgress result, divergence_.Finish());
   iterations_ += result.iterations;
   if (had_ended) return FinishDensity();
   swap_velocities();
@@ -78,12 +78,12 @@ absl::Status Dfsph::Solve(double seconds) {
 }
 
 absl::Status Dfsph::SolveDensity(double seconds) {
-  SD_TRY(density_.Start(DensityProblem(seconds)));
+  RETURN_IF_ERROR(density_.Start(DensityProblem(seconds)));
   return FinishDensity();
 }
 
 absl::Status Dfsph::FinishDensity() {
-  SD_ASSIGN(const PressureProgress result, density_.Finish());
+  ASSIGN_OR_RETURN(const PressureProgress result, density_.Finish());
   iterations_ += result.iterations;
   foreseen_ = result.compression;
   return absl::OkStatus();

@@ -63,7 +63,7 @@ absl::Status LiquidSolver::MeasureDensity(int64_t count, double least_share) {
   }
   density_.Take();
   if (runs_ahead_) StartPace(least_share);
-  SD_ASSIGN(const Tally tally, set_.transport().Collect(density_));
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(density_));
   crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
   return absl::OkStatus();
 }
@@ -83,7 +83,7 @@ void LiquidSolver::StartPace(double least_share) {
 
 absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share) {
   if (!pace_.is_pending()) StartPace(least_share);
-  SD_ASSIGN(const Tally tally, set_.transport().Collect(pace_));
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(pace_));
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
                                             PressureQuantum(model_) /
                                             static_cast<double>(Max<int64_t>(crowding_.count, 1));
@@ -95,8 +95,8 @@ absl::StatusOr<LiquidSolver::Pace> LiquidSolver::MeasurePace(double least_share)
 }
 
 absl::Status LiquidSolver::ApplyForces(double seconds) {
-  SD_TRY(ApplyFlow(seconds));
-  SD_TRY(RelieveLattice(seconds));
+  RETURN_IF_ERROR(ApplyFlow(seconds));
+  RETURN_IF_ERROR(RelieveLattice(seconds));
   return ApplyGravityAndViscosity(seconds);
 }
 
@@ -122,7 +122,7 @@ absl::Status LiquidSolver::ApplyFlow(double seconds) {
                        MeasureFlow{view_of(part), part.particles[core_.velocity],
                                    static_cast<float>(smoothing.SurfaceSlope())});
   }
-  SD_TRY(set_.RefreshGhosts(planes.viscosity, planes.swirl_size, planes.tension));
+  RETURN_IF_ERROR(set_.RefreshGhosts(planes.viscosity, planes.swirl_size, planes.tension));
   for (Partition& part : set_) {
     part.device.Launch(
         "liquid.apply_flow", part.neighbors.groups(),
@@ -151,7 +151,7 @@ absl::Status LiquidSolver::RelieveLattice(double seconds) {
                        static_cast<float>(model_.smoothing().SurfaceSlope() / model_.scale.spacing),
                        model_.is_planar});
   }
-  SD_TRY(set_.RefreshGhosts(planes.diagonal, planes.off));
+  RETURN_IF_ERROR(set_.RefreshGhosts(planes.diagonal, planes.off));
   for (Partition& part : set_) {
     part.device.Launch(
         "liquid.relieve_lattice", part.neighbors.groups(),
@@ -183,7 +183,7 @@ absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
     while (ReachOf(passes) < needed) ++passes;
   }
   for (int pass = 0; pass < passes; ++pass) {
-    if (pass > 0) SD_TRY(set_.RefreshGhosts(core_.velocity));
+    if (pass > 0) RETURN_IF_ERROR(set_.RefreshGhosts(core_.velocity));
     for (Partition& part : set_) {
       ParticleSet& p = part.particles;
       part.device.Launch(
@@ -204,7 +204,7 @@ absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
 absl::Status LiquidSolver::SolvePressure(double seconds) {
   if (model_.solver.kind == SolverSettings::Kind::kDfsph) return dfsph_.Solve(seconds);
   const auto solve = model_.solver.kind == SolverSettings::Kind::kPbf ? SolvePbf : SolveWcsph;
-  SD_ASSIGN(const int passes, solve(model_, views_, set_, seconds));
+  ASSIGN_OR_RETURN(const int passes, solve(model_, views_, set_, seconds));
   passes_ += passes;
   return absl::OkStatus();
 }
@@ -225,7 +225,7 @@ absl::Status LiquidSolver::Move(double seconds) {
 
 absl::Status LiquidSolver::CheckMove() {
   if (!escapes_.is_pending()) return absl::OkStatus();
-  SD_ASSIGN(const Tally escaped, set_.transport().Collect(escapes_));
+  ASSIGN_OR_RETURN(const Tally escaped, set_.transport().Collect(escapes_));
   if (escaped.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; catch it with "
@@ -240,7 +240,7 @@ absl::Status LiquidSolver::CheckNotCrushed() {
     part.device.Launch("liquid.find_crushed", p.owned(),
                        FindMostCompressed{p[fluid_.compression], p[core_.object]});
   }
-  SD_ASSIGN(const Tally worst, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally worst, set_.Collect());
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
       "colliders, emit it less densely, or raise solver.%s",

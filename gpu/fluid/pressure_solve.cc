@@ -31,16 +31,16 @@ absl::Status PressureSolve::Start(const PressureProblem& problem, PressureSolve*
 
 absl::StatusOr<bool> PressureSolve::HasEnded() {
   if (progress_.is_done != 0) return true;
-  SD_ASSIGN(const auto progress, host_progress_.Await());
+  ASSIGN_OR_RETURN(const auto progress, host_progress_.Await());
   progress_ = progress[0];
   return progress_.is_done != 0;
 }
 
 absl::StatusOr<PressureProgress> PressureSolve::Finish() {
   while (true) {
-    SD_ASSIGN(const bool has_ended, HasEnded());
+    ASSIGN_OR_RETURN(const bool has_ended, HasEnded());
     if (has_ended) break;
-    SD_TRY(QueueUpTo(queued_ + 2 + queued_ / 2));
+    RETURN_IF_ERROR(QueueUpTo(queued_ + 2 + queued_ / 2));
   }
   expected_ = Max(progress_.iterations, expected_ - 1 - expected_ / 8);
   return progress_;
@@ -49,8 +49,8 @@ absl::StatusOr<PressureProgress> PressureSolve::Finish() {
 absl::Status PressureSolve::SolveOnHost() {
   while (progress_.is_done == 0) {
     for (OnDevice& own : on_devices_) own.progress.Assign({&progress_, 1});
-    SD_TRY(Iterate(progress_.iterations == 0));
-    SD_ASSIGN(const Tally tally, set_.Collect());
+    RETURN_IF_ERROR(Iterate(progress_.iterations == 0));
+    ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
     progress_.Judge(tally, problem_.goal);
   }
   return absl::OkStatus();
@@ -59,9 +59,9 @@ absl::Status PressureSolve::SolveOnHost() {
 absl::Status PressureSolve::QueueUpTo(int32_t iterations) {
   const auto count = static_cast<int32_t>(on_devices_.size());
   for (; queued_ < iterations; ++queued_) {
-    SD_TRY(Iterate(queued_ == 0));
+    RETURN_IF_ERROR(Iterate(queued_ == 0));
     for (OnDevice& own : on_devices_) own.device.MoveTally(own.own_tally.data());
-    if (count > 1) SD_TRY(ShareTallies());
+    if (count > 1) RETURN_IF_ERROR(ShareTallies());
     for (OnDevice& own : on_devices_) {
       own.device.Launch("dfsph.judge", {0, 1},
                         JudgePressure{count > 1 ? own.tallies : own.own_tally, count, problem_.goal,
@@ -113,7 +113,7 @@ absl::Status PressureSolve::Iterate(bool is_first) {
   if (is_first) {
     for (Partition& part : set_) apply(part, part.neighbors.groups());
   } else {
-    SD_TRY(set_.RefreshGhostsFor(problem.pressure, apply));
+    RETURN_IF_ERROR(set_.RefreshGhostsFor(problem.pressure, apply));
   }
   return set_.RefreshGhostsFor(fluid.trial_velocity, relax);
 }

@@ -35,8 +35,8 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
     return absl::OkStatus();
   }
   const In<CellKey> keys = sort.KeysWithGhosts(set, core);
-  SD_TRY(IndexCells(keys, count));
-  SD_TRY(FormGroups(keys));
+  RETURN_IF_ERROR(IndexCells(keys, count));
+  RETURN_IF_ERROR(FormGroups(keys));
   // The places take the memory that the sort and the numbering are done with.
   const auto [x, y] = sort.Lend(count);
   const Out<float> z = {reinterpret_cast<float*>(numbering_.Counts(count).data)};
@@ -48,10 +48,10 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
 
 absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
   if (set.all().end == 0) return absl::OkStatus();
-  if (device_.works_later()) SD_TRY(ReadSize());
-  if (!size_.FitsIn(room_)) SD_TRY(Start(set, core, sort));
+  if (device_.works_later()) RETURN_IF_ERROR(ReadSize());
+  if (!size_.FitsIn(room_)) RETURN_IF_ERROR(Start(set, core, sort));
   while (true) {
-    SD_ASSIGN(const Tally needed, filled_.Await());
+    ASSIGN_OR_RETURN(const Tally needed, filled_.Await());
     loose_entries_ = needed.sum;
     if (std::cmp_less_equal(tiled_entries_ + loose_entries_, entries_.capacity())) break;
     FillLists();
@@ -61,7 +61,7 @@ absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core,
 }
 
 absl::Status NeighborLists::ReadSize() {
-  SD_ASSIGN(const int64_t total, numbering_.AwaitTotal());
+  ASSIGN_OR_RETURN(const int64_t total, numbering_.AwaitTotal());
   size_ = GridSize::Of(total);
   if (size_.blocks < 1 << (32 - kSideBits)) return absl::OkStatus();
   return absl::ResourceExhaustedError(
@@ -71,7 +71,7 @@ absl::Status NeighborLists::ReadSize() {
 absl::Status NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
   device_.Launch("grid.mark_cells", {0, count}, MarkCellStarts{keys, numbering_.Counts(count)});
   numbering_.Start("grid.scan");
-  if (!device_.works_later()) SD_TRY(ReadSize());
+  if (!device_.works_later()) RETURN_IF_ERROR(ReadSize());
   room_ = size_;
   if (device_.works_later())
     room_ = {size_.cells + size_.cells / 8 + 64, size_.blocks + size_.blocks / 8 + 16};
@@ -94,7 +94,7 @@ absl::Status NeighborLists::FormGroups(In<CellKey> keys) {
                  DescribeBlocks{keys, grid(), block_count_, groups, counts});
   int64_t group_count = owned_.end - owned_.begin;
   if (groups.lanes > 1) {
-    SD_ASSIGN(group_count, numbering_.Scan("grid.scan"));
+    ASSIGN_OR_RETURN(group_count, numbering_.Scan("grid.scan"));
   }
   group_count_ = static_cast<int32_t>(group_count);
   group_starts_.Reserve(group_count + 1);

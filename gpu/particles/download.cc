@@ -11,7 +11,7 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
   HostParticles particles;
   std::vector<std::span<const std::span<const uint32_t>>> downloads;
   for (ParticleSet* set : sets) {
-    SD_ASSIGN(downloads.emplace_back(), set->AwaitDownload());
+    ASSIGN_OR_RETURN(downloads.emplace_back(), set->AwaitDownload());
     // Every set has the first plane, which is of the position.
     particles.count += std::ssize(downloads.back()[0]);
   }

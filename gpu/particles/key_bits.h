@@ -31,7 +31,7 @@ class KeyBits {
   // Waits, and returns whether the last guess had all their bits. If not, the next one has.
   absl::StatusOr<bool> Confirm() {
     if (!std::exchange(is_pending_, false)) return true;
-    SD_ASSIGN(const auto fresh, host_found_.Await());
+    ASSIGN_OR_RETURN(const auto fresh, host_found_.Await());
     const bool was_right = !known_ || fresh[0] == 0;
     known_ = known_.value_or(0) | fresh[0];
     return was_right;
@@ -40,7 +40,7 @@ class KeyBits {
   // With a wait, and no guess.
   absl::StatusOr<uint64_t> Measure(In<uint64_t> keys, int32_t count) {
     Guess(keys, count);
-    SD_TRY(Confirm().status());
+    RETURN_IF_ERROR(Confirm().status());
     return known_.value_or(~uint64_t{0});
   }
 

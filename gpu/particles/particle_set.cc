@@ -75,13 +75,13 @@ absl::Status ParticleSet::RemoveNegative(std::span<ParticleSet* const> sets,
         CountNegative{{(*set)[mark].data + set->owned_begin_}, set->removed_.Counts(count)});
     set->removed_.Start("particles.remove");
   }
-  for (ParticleSet* set : sets) SD_TRY(set->FillHolesOnceCounted());
+  for (ParticleSet* set : sets) RETURN_IF_ERROR(set->FillHolesOnceCounted());
   return absl::OkStatus();
 }
 
 absl::Status ParticleSet::FillHolesOnceCounted() {
   const int32_t count = owned_count();
-  SD_ASSIGN(const int64_t removed, removed_.AwaitTotal());
+  ASSIGN_OR_RETURN(const int64_t removed, removed_.AwaitTotal());
   const auto kept = static_cast<int32_t>(count - removed);
   size_ = owned_end_ = owned_begin_ + kept;
   if (removed == 0) return absl::OkStatus();
@@ -116,7 +116,7 @@ void ParticleSet::StartDownload(const Domain& slots) {
 }
 
 absl::StatusOr<std::span<const std::span<const uint32_t>>> ParticleSet::AwaitDownload() {
-  SD_TRY(staging_.Await().status());
+  RETURN_IF_ERROR(staging_.Await().status());
   return downloaded_;
 }
 

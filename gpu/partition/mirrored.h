@@ -37,7 +37,7 @@ class Mirrored {
   absl::Status Merge() {
     const int64_t stride = words_;
     inbox_.Reserve(stride * (copies_.size() - 1));
-    SD_TRY(Deliver([&](size_t i) {
+    RETURN_IF_ERROR(Deliver([&](size_t i) {
       return Parcel{devices_[i], Words(i), devices_[0], inbox_.data() + (i - 1) * stride, words_};
     }));
     for (size_t i = 1; i < copies_.size(); ++i) {

@@ -48,7 +48,7 @@ int64_t PartitionedSet::own_count() const {
 double PartitionedSet::imbalance() const { return ImbalanceOf(counts_); }
 
 absl::Status PartitionedSet::Recount() {
-  SD_ASSIGN(const int64_t total, transport_.Sum(own_count()));
+  ASSIGN_OR_RETURN(const int64_t total, transport_.Sum(own_count()));
   elsewhere_ = total - own_count();
   return absl::OkStatus();
 }
@@ -64,7 +64,7 @@ int PartitionedSet::RankOf(int number) const {
 
 absl::Status PartitionedSet::ChooseCuts() {
   if (sample_) {
-    SD_TRY(transport_.Gather(*sample_));
+    RETURN_IF_ERROR(transport_.Gather(*sample_));
     Cut(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()));
     return absl::OkStatus();
   }
@@ -83,10 +83,10 @@ absl::Status PartitionedSet::ChooseCuts() {
       part.host_key.DownloadAt(i * kKeysPerPage, part.sort.keys().data + (own[i] - before), 1);
   }
   for (Partition& part : partitions_) {
-    SD_ASSIGN(const auto keys, part.host_key.Await());
+    ASSIGN_OR_RETURN(const auto keys, part.host_key.Await());
     for (size_t i = 0; i < keys.size(); i += kKeysPerPage) ends.push_back(keys[i]);
   }
-  SD_TRY(transport_.Gather(ends));
+  RETURN_IF_ERROR(transport_.Gather(ends));
   std::ranges::sort(ends);
   ends.resize(partition_count(), kNoCell);
   Cut(ends);
@@ -103,13 +103,13 @@ void PartitionedSet::Cut(const std::vector<CellKey>& ends) {
 }
 
 absl::Status PartitionedSet::Migrate() {
-  SD_TRY(ChooseCuts());
+  RETURN_IF_ERROR(ChooseCuts());
   return SendMigrants(state_planes_, {});
 }
 
 absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> guests,
                                            std::span<const int> planes) {
-  SD_TRY(SendMigrants(planes, guests));
+  RETURN_IF_ERROR(SendMigrants(planes, guests));
   for (Partition& part : partitions_) {
     ParticleSet& set = SetOf(part, guests);
     part.device.Launch("partition.mark_sent", {0, part.migrants.total()},
@@ -125,14 +125,15 @@ absl::Status PartitionedSet::MakePlans(Cargo cargo, const RouterOf& router_of) {
     const auto [router, items] = router_of(part);
     PlanOf(part, cargo).Count(router, items);
   }
-  for (Partition& part : partitions_) SD_TRY(PlanOf(part, cargo).List(router_of(part).first));
-  for (Partition& part : partitions_) SD_TRY(PlanOf(part, cargo).Finish());
+  for (Partition& part : partitions_)
+    RETURN_IF_ERROR(PlanOf(part, cargo).List(router_of(part).first));
+  for (Partition& part : partitions_) RETURN_IF_ERROR(PlanOf(part, cargo).Finish());
   return ShareRoutes(cargo);
 }
 
 absl::Status PartitionedSet::SendMigrants(std::span<const int> planes,
                                           std::span<ParticleSet* const> guests) {
-  SD_TRY(MakePlans(Cargo::kMigrants, [&](Partition& part) {
+  RETURN_IF_ERROR(MakePlans(Cargo::kMigrants, [&](Partition& part) {
     ParticleSet& set = SetOf(part, guests);
     return std::pair(MigrantRouter{part.cells, set[core_.position]}, set.owned());
   }));
@@ -150,15 +151,15 @@ absl::Status PartitionedSet::SortAll() {
   // A lone partition loses nothing by a wrong order, and so can find out at a later wait.
   if (partition_count() == 1) return absl::OkStatus();
   for (Partition& part : partitions_) {
-    SD_ASSIGN(const bool is_right, part.sort.Confirm());
+    ASSIGN_OR_RETURN(const bool is_right, part.sort.Confirm());
     if (!is_right) sort(part);
   }
   return absl::OkStatus();
 }
 
 absl::Status PartitionedSet::FindNeighbors() {
-  SD_TRY(SortAll());
-  SD_TRY(MakePlans(Cargo::kGhosts, [](Partition& part) {
+  RETURN_IF_ERROR(SortAll());
+  RETURN_IF_ERROR(MakePlans(Cargo::kGhosts, [](Partition& part) {
     const int32_t count = part.sort.count();
     return std::pair(GhostRouter{part.cells, part.sort.keys(), count}, Domain{0, count});
   }));
@@ -168,13 +169,13 @@ absl::Status PartitionedSet::FindNeighbors() {
                            Arrivals(Cargo::kGhosts, part.number, part.number, partition_count()));
   }
   elsewhere_ = std::reduce(counts_.begin(), counts_.end()) - own_count();
-  SD_TRY(Transfer(Cargo::kGhosts, state_planes_));
+  RETURN_IF_ERROR(Transfer(Cargo::kGhosts, state_planes_));
   for (Partition& part : partitions_)
-    SD_TRY(part.neighbors.Start(part.particles, core_, part.sort));
+    RETURN_IF_ERROR(part.neighbors.Start(part.particles, core_, part.sort));
   for (Partition& part : partitions_) {
-    SD_ASSIGN(const bool is_in_order, part.sort.Confirm());
+    ASSIGN_OR_RETURN(const bool is_in_order, part.sort.Confirm());
     if (!is_in_order) return FindNeighbors();
-    SD_TRY(part.neighbors.Finish(part.particles, core_, part.sort));
+    RETURN_IF_ERROR(part.neighbors.Finish(part.particles, core_, part.sort));
   }
   if (!overlaps()) return absl::OkStatus();
   for (Partition& part : partitions_) {
@@ -195,9 +196,9 @@ absl::Status PartitionedSet::Overlap(std::span<const int> planes, Pass pass) {
       pass(part, groups);
     }
   };
-  SD_TRY(StartTransfer(Cargo::kGhosts, planes));
+  RETURN_IF_ERROR(StartTransfer(Cargo::kGhosts, planes));
   pass_over(/*borders=*/false);
-  SD_TRY(FinishTransfer(Cargo::kGhosts, planes));
+  RETURN_IF_ERROR(FinishTransfer(Cargo::kGhosts, planes));
   pass_over(/*borders=*/true);
   return absl::OkStatus();
 }
@@ -213,7 +214,7 @@ absl::Status PartitionedSet::ShareRoutes(Cargo cargo) {
         routes.push_back({to, part.number, count});
     }
   }
-  SD_TRY(transport_.Gather(routes));
+  RETURN_IF_ERROR(transport_.Gather(routes));
   if (ghosts) {
     ghost_count_ = 0;
     for (const Route& route : routes) {
@@ -238,7 +239,7 @@ int32_t PartitionedSet::Arrivals(Cargo cargo, int destination, int first, int la
 
 absl::Status PartitionedSet::Transfer(Cargo cargo, std::span<const int> planes,
                                       std::span<ParticleSet* const> guests) {
-  SD_TRY(StartTransfer(cargo, planes, guests));
+  RETURN_IF_ERROR(StartTransfer(cargo, planes, guests));
   return FinishTransfer(cargo, planes, guests);
 }
 
@@ -246,7 +247,7 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> pla
                                            std::span<ParticleSet* const> guests) {
   const bool ghosts = cargo == Cargo::kGhosts;
   const auto row_words = std::ssize(planes);
-  SD_TRY(transport_.Reclaim());
+  RETURN_IF_ERROR(transport_.Reclaim());
   for (Partition& part : partitions_) {
     const SendPlan& plan = PlanOf(part, cargo);
     part.inbox.Reserve(row_words * Arrivals(cargo, part.number, 0, partition_count()));
@@ -288,7 +289,7 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> pla
 // take the last slots.
 absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> planes,
                                             std::span<ParticleSet* const> guests) {
-  SD_TRY(transport_.Finish());
+  RETURN_IF_ERROR(transport_.Finish());
   for (Partition& part : partitions_) {
     ParticleSet& set = SetOf(part, guests);
     const int32_t count = Arrivals(cargo, part.number, 0, partition_count());

@@ -103,7 +103,7 @@ class PartitionedSet {
   template <class T>
   absl::Status RefreshGhostsFor(Attribute<T> attribute, Pass pass) {
     if (!overlaps()) {
-      SD_TRY(RefreshGhosts(attribute));
+      RETURN_IF_ERROR(RefreshGhosts(attribute));
       for (Partition& part : partitions_) pass(part, part.neighbors.groups());
       return absl::OkStatus();
     }

@@ -37,7 +37,7 @@ class SendPlan {
   template <class Router>
   absl::Status List(const Router& router) {
     if (item_count_ == 0) return absl::OkStatus();
-    SD_ASSIGN(const int64_t total, offsets_.AwaitTotal());
+    ASSIGN_OR_RETURN(const int64_t total, offsets_.AwaitTotal());
     starts_.back() = static_cast<int32_t>(total);
     if (total == 0) return absl::OkStatus();
     destinations_.Reserve(total);
@@ -51,7 +51,7 @@ class SendPlan {
 
   absl::Status Finish() {
     if (total() == 0) return absl::OkStatus();
-    SD_ASSIGN(const auto starts, downloaded_starts_.Await());
+    ASSIGN_OR_RETURN(const auto starts, downloaded_starts_.Await());
     std::ranges::copy(starts, starts_.begin());
     return absl::OkStatus();
   }

@@ -11,17 +11,17 @@ absl::Status Combine(Team& team, std::string& value,
   const auto inner = static_cast<int>(std::bit_floor(static_cast<unsigned>(team.size())));
   if (rank >= inner) {
     team.Post(rank - inner, std::move(value));
-    SD_ASSIGN(value, team.Take(rank - inner));
+    ASSIGN_OR_RETURN(value, team.Take(rank - inner));
     return absl::OkStatus();
   }
   const bool acts_for_another = rank + inner < team.size();
   if (acts_for_another) {
-    SD_ASSIGN(const std::string other, team.Take(rank + inner));
+    ASSIGN_OR_RETURN(const std::string other, team.Take(rank + inner));
     merge(value, other);
   }
   for (int bit = 1; bit < inner; bit *= 2) {
     team.Post(rank ^ bit, value);
-    SD_ASSIGN(std::string other, team.Take(rank ^ bit));
+    ASSIGN_OR_RETURN(std::string other, team.Take(rank ^ bit));
     if ((rank & bit) != 0) value.swap(other);
     merge(value, other);
   }

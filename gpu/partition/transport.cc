@@ -62,8 +62,8 @@ absl::Status Transport::Start(std::span<const Parcel> parcels) {
   for (const Parcel& parcel : parcels) {
     if (parcel.source != nullptr) traffic_.sent_bytes += static_cast<int64_t>(BytesOf(parcel));
   }
-  if (!std::ranges::all_of(parcels, IsLocal)) SD_TRY(StartRemote(parcels));
-  SD_TRY(CopyLocal(parcels));
+  if (!std::ranges::all_of(parcels, IsLocal)) RETURN_IF_ERROR(StartRemote(parcels));
+  RETURN_IF_ERROR(CopyLocal(parcels));
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
@@ -71,7 +71,8 @@ absl::Status Transport::Start(std::span<const Parcel> parcels) {
 absl::Status Transport::CopyLocal(std::span<const Parcel> parcels) {
   for (const Parcel& parcel : parcels) {
     if (!IsLocal(parcel) || parcel.destination->Reaches(*parcel.source)) continue;
-    SD_ASSIGN(const auto words, staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
+    ASSIGN_OR_RETURN(const auto words,
+                     staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
     parcel.destination->Upload(parcel.to, words.data(), BytesOf(parcel));
   }
   for (Device* device : devices_) {
@@ -98,7 +99,7 @@ absl::Status Transport::StartRemote(std::span<const Parcel> parcels) {
   }
   // Messages know nothing of the devices' queues.
   for (auto& [device, staging] : staging_) {
-    SD_TRY(device->Sync());
+    RETURN_IF_ERROR(device->Sync());
     staging.used = 0;
   }
   inbox_.resize(inbox_words);
@@ -126,7 +127,7 @@ absl::Status Transport::Finish() {
   for (Device* device : devices_) device->AwaitMessages();
   if (is_alone()) return absl::OkStatus();
   const Stopwatch stopwatch;
-  SD_TRY(team_->AwaitReceived());
+  RETURN_IF_ERROR(team_->AwaitReceived());
   const uint32_t* next = inbox_.data();
   for (const Parcel& parcel : arriving_)
     parcel.destination->Upload(parcel.to, std::exchange(next, next + parcel.words),
@@ -139,7 +140,7 @@ absl::Status Transport::Finish() {
 absl::Status Transport::Reclaim() {
   if (is_alone()) return absl::OkStatus();
   const Stopwatch stopwatch;
-  SD_TRY(team_->AwaitSent());
+  RETURN_IF_ERROR(team_->AwaitSent());
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
@@ -152,7 +153,7 @@ void Transport::Count(size_t summed_bytes) {
 absl::Status Transport::Pool(std::string& value,
                              absl::FunctionRef<void(std::string&, const std::string&)> merge) {
   const Stopwatch stopwatch;
-  SD_TRY(Combine(*team_, value, merge));
+  RETURN_IF_ERROR(Combine(*team_, value, merge));
   traffic_.wait_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
@@ -163,11 +164,11 @@ absl::StatusOr<Tally> Transport::Collect() {
 }
 
 absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
-  SD_ASSIGN(const Tally total, taken.Await());
+  ASSIGN_OR_RETURN(const Tally total, taken.Await());
   Count(sizeof total);
   if (is_alone()) return total;
   std::string bytes = BytesOf<Tally>({&total, 1});
-  SD_TRY(Pool(bytes, [](std::string& all, const std::string& more) {
+  RETURN_IF_ERROR(Pool(bytes, [](std::string& all, const std::string& more) {
     auto sum = ValueAt<Tally>(all);
     sum.Add(ValueAt<Tally>(more));
     all = BytesOf<Tally>({&sum, 1});
@@ -179,7 +180,7 @@ absl::StatusOr<int64_t> Transport::Sum(int64_t own) {
   Count(sizeof own);
   if (is_alone()) return own;
   std::string bytes = BytesOf<int64_t>({&own, 1});
-  SD_TRY(Pool(bytes, AddEach<uint64_t>));
+  RETURN_IF_ERROR(Pool(bytes, AddEach<uint64_t>));
   return ValueAt<int64_t>(bytes);
 }
 
@@ -187,9 +188,9 @@ absl::Status Transport::Sum(Device& device, uint32_t* words, int32_t count, bool
   if (count == 0) return absl::OkStatus();
   Count(count * sizeof(uint32_t));
   if (is_alone()) return absl::OkStatus();
-  SD_ASSIGN(const auto own, staging_.at(&device).passing.Read(words, count));
+  ASSIGN_OR_RETURN(const auto own, staging_.at(&device).passing.Read(words, count));
   std::string bytes = BytesOf(own);
-  SD_TRY(Pool(bytes, are_counts ? AddEach<uint64_t> : AddEach<uint32_t>));
+  RETURN_IF_ERROR(Pool(bytes, are_counts ? AddEach<uint64_t> : AddEach<uint32_t>));
   device.Upload(words, bytes.data(), bytes.size());
   return absl::OkStatus();
 }

@@ -53,7 +53,7 @@ class Transport {
   absl::Status Start(std::span<const Parcel> parcels);
   absl::Status Finish();
   absl::Status Deliver(std::span<const Parcel> parcels) {
-    SD_TRY(Start(parcels));
+    RETURN_IF_ERROR(Start(parcels));
     return Finish();
   }
   // Once this returns, what was sent to other ranks may be reused too.
@@ -71,7 +71,7 @@ class Transport {
     Count(std::span(items).size_bytes());
     if (is_alone()) return absl::OkStatus();
     std::string bytes(reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes());
-    SD_TRY(Pool(bytes, [](std::string& all, const std::string& more) { all += more; }));
+    RETURN_IF_ERROR(Pool(bytes, [](std::string& all, const std::string& more) { all += more; }));
     items.resize(bytes.size() / sizeof(T));
     bytes.copy(reinterpret_cast<char*>(items.data()), bytes.size());
     return absl::OkStatus();

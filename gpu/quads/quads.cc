@@ -122,7 +122,7 @@ absl::Status Quads::FindPairs(const HomeView& home, const ContactRules& rules) {
   FindQuadPairs find{view_, grid_,     sorted_keys_,           sorted_numbers_,
                      count, memories_, offsets_.Counts(count), {}};
   device_.Launch("quads.count_pairs", all(), find);
-  SD_ASSIGN(const int64_t totals, offsets_.Scan("quads.scan"));
+  ASSIGN_OR_RETURN(const int64_t totals, offsets_.Scan("quads.scan"));
   const int64_t pairs = totals >> 32;
   fields_.Reserve(pairs * QuadPairs::kFields);
   ends_.Reserve(2 * pairs);
@@ -145,7 +145,7 @@ void Quads::Remember() {
 
 absl::Status Quads::Save() {
   if (empty()) return absl::OkStatus();
-  SD_ASSIGN(const auto memories, saved_.Read(memories_.data(), homes_.size()));
+  ASSIGN_OR_RETURN(const auto memories, saved_.Read(memories_.data(), homes_.size()));
   for (size_t i = 0; i < homes_.size(); ++i) *homes_[i] = memories[i];
   return absl::OkStatus();
 }

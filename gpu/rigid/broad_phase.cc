@@ -41,7 +41,7 @@ absl::Status BroadPhase::Load(const BodyLayout& layout) {
   list.manifolds.Assign(layout.manifolds);
   device_.Launch("rigid.count_manifolds", {0, list.count},
                  CountManifolds{list.used, list.firsts.Counts(list.count)});
-  SD_ASSIGN(list.manifold_count, list.firsts.Scan("rigid.scan"));
+  ASSIGN_OR_RETURN(list.manifold_count, list.firsts.Scan("rigid.scan"));
   return absl::OkStatus();
 }
 
@@ -54,7 +54,7 @@ absl::Status BroadPhase::Save(In<BodyMemory> memory, int64_t used,
   saved_.Reserve(used);
   device_.Launch("rigid.save", {0, list.count},
                  SaveManifolds{list, tables_.proxies.on(0), memory, offsets_.offsets(), saved_});
-  SD_ASSIGN(const auto values, host_saved_.Read(saved_.data(), used));
+  ASSIGN_OR_RETURN(const auto values, host_saved_.Read(saved_.data(), used));
   saved.assign(values.begin(), values.end());
   return absl::OkStatus();
 }
@@ -64,17 +64,17 @@ absl::StatusOr<bool> BroadPhase::Update(double seconds, double fall,
   device_.Launch("rigid.bound", {0, tables_.proxy_count},
                  BoundProxies{tables_.ViewOn(0), seconds, fall, std::exchange(are_new_, false),
                               tables_.swept.on(0), roomy_, has_moved_});
-  SD_ASSIGN(const Tally moved, device_.TakeTally());
+  ASSIGN_OR_RETURN(const Tally moved, device_.TakeTally());
   if (moved.sum == 0 && !colliders.moves()) return false;
-  if (moved.sum > 0) SD_TRY(BuildTree());
-  SD_ASSIGN(const Tally found, FindPairs(colliders.view()));
+  if (moved.sum > 0) RETURN_IF_ERROR(BuildTree());
+  ASSIGN_OR_RETURN(const Tally found, FindPairs(colliders.view()));
   Renew(found, colliders.view());
   return true;
 }
 
 absl::Status BroadPhase::BuildTree() {
   // Leaves in a wrong order only made the last tree slower to search.
-  SD_TRY(box_bits_.Confirm().status());
+  RETURN_IF_ERROR(box_bits_.Confirm().status());
   const int32_t count = tables_.proxy_count;
   keys_.Reserve(count);
   values_.Reserve(count);
@@ -103,7 +103,7 @@ absl::StatusOr<Tally> BroadPhase::FindPairs(const ColliderView& colliders) {
         "rigid.find_pairs", {0, tables_.proxy_count},
         spindrift::FindPairs{tables_.ViewOn(0), tables_.TreeOn(0), roomy_, has_moved_, colliders,
                              old.keys, old.count, room, found_, keys_, values_});
-    SD_ASSIGN(const Tally found, device_.TakeTally());
+    ASSIGN_OR_RETURN(const Tally found, device_.TakeTally());
     if (found.sum <= room) return found;
     if (found.sum > most) {
       return absl::OutOfRangeError(

@@ -33,15 +33,15 @@ absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of)
   pushes_.Resize(int64_t{tables_.count} * kPushWords);
   counts_.Clear();
   pushes_.Clear();
-  SD_TRY(tables_.bodies.Broadcast());
-  SD_TRY(tables_.swept.Broadcast());
-  SD_TRY(tables_.nodes.Broadcast());
-  SD_TRY(tables_.leaves.Broadcast());
+  RETURN_IF_ERROR(tables_.bodies.Broadcast());
+  RETURN_IF_ERROR(tables_.swept.Broadcast());
+  RETURN_IF_ERROR(tables_.nodes.Broadcast());
+  RETURN_IF_ERROR(tables_.leaves.Broadcast());
   auto list = lists_.begin();
   for (Partition& part : set_) Search(part, members_of(part), *list++);
   list = lists_.begin();
   for (Partition& part : set_) {
-    SD_ASSIGN(const auto found, list->host_found.Await());
+    ASSIGN_OR_RETURN(const auto found, list->host_found.Await());
     list->count = static_cast<int32_t>(found[0]);
     if (std::cmp_greater(list->count, list->pressings.capacity())) {
       list->pressings.Reserve(list->count);
@@ -51,8 +51,8 @@ absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of)
                        CountPressings{list->pressings, counts_.on(part.device_number)});
     ++list;
   }
-  SD_TRY(counts_.Merge());
-  SD_TRY(counts_.Broadcast());
+  RETURN_IF_ERROR(counts_.Merge());
+  RETURN_IF_ERROR(counts_.Broadcast());
   list = lists_.begin();
   for (Partition& part : set_) {
     part.device.Launch("coupling.prepare", {0, list->count},
@@ -66,7 +66,7 @@ absl::Status BodyCoupling::Find(const ContactRules& rules, MembersOf members_of)
 
 absl::Status BodyCoupling::Press(float elapsed) {
   const SolidAttributes& planes = model_.solids.value();
-  SD_TRY(tables_.velocities.Broadcast());
+  RETURN_IF_ERROR(tables_.velocities.Broadcast());
   pushes_.BeginMerge();
   auto list = lists_.begin();
   for (Partition& part : set_) {
@@ -78,7 +78,7 @@ absl::Status BodyCoupling::Press(float elapsed) {
                          part.particles[planes.pressed.value()], pushes_.on(device)});
     ++list;
   }
-  SD_TRY(pushes_.Merge());
+  RETURN_IF_ERROR(pushes_.Merge());
   device_.Launch("coupling.push", {0, tables_.count},
                  PushBodies{tables_.ViewOn(0), pushes_.on(0), tables_.velocities.on(0)});
   return absl::OkStatus();

@@ -88,13 +88,13 @@ RigidBodies::RigidBodies(const Model& model, BodySet& set, PartitionedSet& sorte
 
 template <class T>
 absl::StatusOr<std::vector<T>> RigidBodies::ReadPlane(int plane) {
-  SD_ASSIGN(const auto words, words_.Read(set_.particles.plane(plane).data, set_.count()));
+  ASSIGN_OR_RETURN(const auto words, words_.Read(set_.particles.plane(plane).data, set_.count()));
   return std::vector<T>(words.begin(), words.end());
 }
 
 absl::Status RigidBodies::Update() {
-  SD_TRY(AwaitClose());
-  SD_TRY(LayIfChanged());
+  RETURN_IF_ERROR(AwaitClose());
+  RETURN_IF_ERROR(LayIfChanged());
   if (device_.runs_ahead() && !are_all_still_ && !haste_.is_pending()) StartHaste();
   return absl::OkStatus();
 }
@@ -103,7 +103,7 @@ absl::Status RigidBodies::LayIfChanged() {
   const bool has_changed =
       !layout_ || layout_->count() != set_.count() || std::exchange(has_broken_, false);
   if (!std::exchange(set_.may_have_dead, false) && !has_changed) return absl::OkStatus();
-  SD_ASSIGN(auto objects, ReadPlane<int32_t>(model_.core.object.plane));
+  ASSIGN_OR_RETURN(auto objects, ReadPlane<int32_t>(model_.core.object.plane));
   // A ragdoll dies whole.
   for (const Ragdoll& ragdoll : rigid_.ragdolls) {
     const int32_t first = layout_ ? layout_->Find(ragdoll.first_id) : -1;
@@ -117,7 +117,7 @@ absl::Status RigidBodies::LayIfChanged() {
     if (objects[i] != kDead) alive.push_back(i);
   }
   if (!has_changed && alive.size() == objects.size()) return absl::OkStatus();
-  SD_TRY(Save());
+  RETURN_IF_ERROR(Save());
   is_saved_ = !layout_;
   return Lay(alive);
 }
@@ -126,9 +126,9 @@ absl::Status RigidBodies::Lay(std::span<const int32_t> alive) {
   const auto count = static_cast<int32_t>(alive.size());
   order_.Assign(alive);
   set_.particles.Reorder(order_, count, 0, 0);
-  SD_ASSIGN(const auto forms, ReadPlane<int32_t>(rigid_.form.plane));
-  SD_ASSIGN(const auto high, ReadPlane<uint32_t>(model_.core.id.plane + 1));
-  SD_ASSIGN(auto ids, ReadPlane<int64_t>(model_.core.id.plane));
+  ASSIGN_OR_RETURN(const auto forms, ReadPlane<int32_t>(rigid_.form.plane));
+  ASSIGN_OR_RETURN(const auto high, ReadPlane<uint32_t>(model_.core.id.plane + 1));
+  ASSIGN_OR_RETURN(auto ids, ReadPlane<int64_t>(model_.core.id.plane));
   for (int32_t i = 0; i < count; ++i) ids[i] = JoinWords(ids[i], high[i]);
   const RigidMemory none;
   const BodyLayout& layout =
@@ -157,10 +157,10 @@ absl::Status RigidBodies::Save() {
   RigidMemory memory;
   memory_.Download(tables_.count);
   joint_memory_.Download(rigid_.joints.size());
-  SD_TRY(broad_phase_.Save(memory_.buffer, used_manifolds_, memory.manifolds));
-  SD_ASSIGN(const auto bodies, memory_.copy.Await());
+  RETURN_IF_ERROR(broad_phase_.Save(memory_.buffer, used_manifolds_, memory.manifolds));
+  ASSIGN_OR_RETURN(const auto bodies, memory_.copy.Await());
   memory.bodies.assign(bodies.begin(), bodies.end());
-  SD_ASSIGN(const auto joints, joint_memory_.copy.Await());
+  ASSIGN_OR_RETURN(const auto joints, joint_memory_.copy.Await());
   memory.joints.assign(joints.begin(), joints.end());
   set_.memory = std::make_shared<const RigidMemory>(std::move(memory));
   return absl::OkStatus();
@@ -169,7 +169,7 @@ absl::Status RigidBodies::Save() {
 absl::StatusOr<std::pair<double, int32_t>> RigidBodies::Fastest() {
   device_.Launch("rigid.pace", {0, tables_.count},
                  TallyBodyPace{planes(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
-  SD_ASSIGN(const Tally tally, device_.TakeTally());
+  ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
   return std::pair(Sqrt(fastest.size), fastest.whose);
 }
@@ -186,7 +186,7 @@ absl::StatusOr<double> RigidBodies::LongestStep(double longest) {
   constexpr double kShortest = 1.0 / 300;
   if (are_all_still_ || longest <= kShortest) return longest;
   if (!haste_.is_pending()) StartHaste();
-  SD_ASSIGN(const Tally tally, haste_.Await());
+  ASSIGN_OR_RETURN(const Tally tally, haste_.Await());
   return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kShortest, longest);
 }
 
@@ -218,25 +218,25 @@ absl::Status RigidBodies::Open(double from, double to, int64_t steps, const Mach
                    RuleBodies{fixed_.body_rules, static_cast<int32_t>(rigid_.body_rules.size()),
                               fixed_.listed, machine, p[model_.effects.value().attributes.age],
                               planes().spin, bodies, progress()});
-    SD_ASSIGN(const Tally tally, device_.TakeTally());
-    SD_TRY(NotFinite(rigid_.body_rule_names, tally));
+    ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
+    RETURN_IF_ERROR(NotFinite(rigid_.body_rule_names, tally));
   }
   drives_.Assign(host_drives_);
   device_.Launch(
       "rigid.drive", {0, static_cast<int32_t>(host_drives_.size())},
       DriveBodies{drives_, memory_.buffer, static_cast<float>(seconds()), bodies, progress()});
-  SD_ASSIGN(are_pairs_new_, broad_phase_.Update(seconds(), fall(), colliders_));
+  ASSIGN_OR_RETURN(are_pairs_new_, broad_phase_.Update(seconds(), fall(), colliders_));
   return absl::OkStatus();
 }
 
 absl::Status RigidBodies::Meet(const ContactRules& rules, int substeps,
                                BodyCoupling::MembersOf members_of) {
-  SD_TRY(coupling_.value().Find(rules, members_of));
+  RETURN_IF_ERROR(coupling_.value().Find(rules, members_of));
   return Prepare(substeps);
 }
 
 absl::Status RigidBodies::Substep(int number, float elapsed) {
-  SD_TRY(coupling_.value().Press(elapsed));
+  RETURN_IF_ERROR(coupling_.value().Press(elapsed));
   constraints_.Substep(number);
   return absl::OkStatus();
 }
@@ -252,7 +252,7 @@ absl::Status RigidBodies::Prepare(int substeps) {
       0, static_cast<int32_t>(broad_phase_.manifold_count() + rigid_.joints.size() + 1)};
   const TouchReporter reporter{reports_ ? events_.Open(most_events) : Sink<ContactEvent>{},
                                fixed_.of_objects, fixed_.of_colliders, from_, seconds()};
-  SD_TRY(Review(reporter));
+  RETURN_IF_ERROR(Review(reporter));
   constraints_.Open({view, joint_view(), pairs.manifolds, reporter, steps_, substeps});
   return absl::OkStatus();
 }
@@ -261,17 +261,17 @@ absl::Status RigidBodies::Advance(std::vector<ContactEvent>& events) {
   if (is_idle_) return absl::OkStatus();
   if (!coupling_) {
     const int substeps = 1 + static_cast<int>(seconds() / longest_substep() * (1 - 1e-6));
-    SD_TRY(Prepare(substeps));
+    RETURN_IF_ERROR(Prepare(substeps));
     for (int number = 0; number < substeps; ++number) {
       constraints_.Substep(number);
       device_.EndRound();
     }
   }
   constraints_.Close();
-  SD_TRY(Close());
+  RETURN_IF_ERROR(Close());
   if (!reports_) return absl::OkStatus();
   const auto earlier = std::ssize(events);
-  SD_TRY(events_.Drain(events));
+  RETURN_IF_ERROR(events_.Drain(events));
   has_broken_ = std::any_of(events.begin() + earlier, events.end(),
                             [](const ContactEvent& event) { return event.joint >= 0; });
   return absl::OkStatus();
@@ -286,8 +286,8 @@ absl::Status RigidBodies::Review(const TouchReporter& reporter) {
   if (joints > 0) {
     device_.Launch("rigid.open_joints", {0, joints},
                    OpenJoints{joint_view(), machine_, age, seconds(), joint_ties_.buffer});
-    SD_ASSIGN(const Tally tally, device_.TakeTally());
-    SD_TRY(NotFinite(rigid_.joint_names, tally));
+    ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
+    RETURN_IF_ERROR(NotFinite(rigid_.joint_names, tally));
     changes.Add(tally);
   }
   pair_ties_.buffer.Reserve(pairs.count);
@@ -306,15 +306,15 @@ absl::Status RigidBodies::Review(const TouchReporter& reporter) {
   // Where they are likely to be needed, they share the tally's wait.
   const bool is_early = changes.sum > 0 || (was_rearranged_ && device_.works_later());
   if (is_early) download();
-  SD_ASSIGN(const Tally tally, device_.TakeTally());
-  SD_TRY(NotFinite(rigid_.contact_rule_names, tally));
+  ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
+  RETURN_IF_ERROR(NotFinite(rigid_.contact_rule_names, tally));
   used_manifolds_ = tally.second_sum;
   was_rearranged_ = changes.sum + tally.sum > 0;
   if (!was_rearranged_) return absl::OkStatus();
   if (!is_early) download();
-  SD_ASSIGN(const auto tempers, tempers_.copy.Await());
-  SD_ASSIGN(const auto pair_ties, pair_ties_.copy.Await());
-  SD_ASSIGN(const auto joint_ties, joint_ties_.copy.Await());
+  ASSIGN_OR_RETURN(const auto tempers, tempers_.copy.Await());
+  ASSIGN_OR_RETURN(const auto pair_ties, pair_ties_.copy.Await());
+  ASSIGN_OR_RETURN(const auto joint_ties, joint_ties_.copy.Await());
   constraints_.Arrange(tempers, pair_ties, joint_ties);
   return absl::OkStatus();
 }
@@ -330,7 +330,7 @@ absl::Status RigidBodies::Close() {
 
 absl::Status RigidBodies::AwaitClose() {
   if (!closed_.is_pending()) return absl::OkStatus();
-  SD_ASSIGN(const Tally tally, closed_.Await());
+  ASSIGN_OR_RETURN(const Tally tally, closed_.Await());
   are_all_still_ = tally.sum == 0;
   if (tally.second_sum > 0) set_.may_have_dead = true;
   if (tally.peak == 0) return absl::OkStatus();

@@ -12,8 +12,8 @@ absl::Status Simulation::OpenFrame() {
   }
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
   for (const int32_t collider : opening.reshaped) Evict(collider);
-  for (const Arrival& arrival : opening.arrivals) SD_TRY(Welcome(arrival));
-  SD_TRY(Survey());
+  for (const Arrival& arrival : opening.arrivals) RETURN_IF_ERROR(Welcome(arrival));
+  RETURN_IF_ERROR(Survey());
   return Settle(model_->solver.kind == SolverSettings::Kind::kDfsph ? 60 : 0);
 }
 

@@ -100,43 +100,44 @@ void Simulation::SetUpSolvers(const DensityControl& control) {
 }
 
 absl::Status Simulation::Recount() {
-  SD_TRY(sorted_.Recount());
+  RETURN_IF_ERROR(sorted_.Recount());
   return plain_.Recount(transport_);
 }
 
 absl::Status Simulation::Prepare() {
-  if (std::exchange(has_fresh_seeds_, false) && effects_) SD_TRY(effects_->GreetSeeds(time_));
-  if (rigid_) SD_TRY(rigid_->Update());
+  if (std::exchange(has_fresh_seeds_, false) && effects_)
+    RETURN_IF_ERROR(effects_->GreetSeeds(time_));
+  if (rigid_) RETURN_IF_ERROR(rigid_->Update());
   return surveyed_ ? absl::OkStatus() : Survey();
 }
 
 absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_step) {
   lap_ = {};
-  SD_TRY(Prepare());
+  RETURN_IF_ERROR(Prepare());
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   if (time_ == TimeOfFrame(frame_index_)) {
     contacts_.clear();
     knows_contacts_ = true;
-    SD_TRY(OpenFrame());
+    RETURN_IF_ERROR(OpenFrame());
   }
   while (time_ < frame_end) {
     if (steps_ == 0) {
       // Where the lattice meets a curved wall or another object, some seeds start crowded.
-      SD_TRY(Settle(60));
+      RETURN_IF_ERROR(Settle(60));
       liquid_->dfsph().LearnFromSettling();
     }
-    SD_TRY(Step());
+    RETURN_IF_ERROR(Step());
     // No frame would show those of the preroll.
     if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();
     if (time_ == frame_end) {
       // A sudden impact can take a step past the limit; a frame should not show it.
-      if (model_->solver.kind == SolverSettings::Kind::kDfsph) SD_TRY(Settle(16));
-      SD_TRY(liquid_->CheckNotCrushed());
-      SD_TRY(plain_.RemoveDead());
-      if (solids_) SD_TRY(solids_->Save());
-      if (rigid_) SD_TRY(rigid_->Save());
+      if (model_->solver.kind == SolverSettings::Kind::kDfsph) RETURN_IF_ERROR(Settle(16));
+      RETURN_IF_ERROR(liquid_->CheckNotCrushed());
+      RETURN_IF_ERROR(plain_.RemoveDead());
+      if (solids_) RETURN_IF_ERROR(solids_->Save());
+      if (rigid_) RETURN_IF_ERROR(rigid_->Save());
     }
-    SD_ASSIGN(const bool goes_on, Confer(after_step));
+    ASSIGN_OR_RETURN(const bool goes_on, Confer(after_step));
     if (!goes_on) break;
   }
   earlier_seconds_ += lap_.Seconds();
@@ -156,9 +157,10 @@ absl::StatusOr<bool> Simulation::Confer(absl::FunctionRef<bool()> after_step) {
     own.spilled_bytes += device->bytes_spilled();
   }
   step_loads_.assign(1, own);
-  SD_TRY(transport_.Gather(step_loads_));
+  RETURN_IF_ERROR(transport_.Gather(step_loads_));
   for (const RankLoad& load : step_loads_) loads_[load.rank].Add(load);
-  SD_ASSIGN(const int64_t votes, transport_.Sum(transport_.is_first() && after_step() ? 1 : 0));
+  ASSIGN_OR_RETURN(const int64_t votes,
+                   transport_.Sum(transport_.is_first() && after_step() ? 1 : 0));
   return votes > 0;
 }
 

@@ -44,8 +44,8 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 }  // namespace
 
 absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
-  SD_TRY(Prepare());
-  SD_TRY(plain_.Recount(transport_));
+  RETURN_IF_ERROR(Prepare());
+  RETURN_IF_ERROR(plain_.Recount(transport_));
   State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
   if (knows_contacts_) state.contacts = contacts_;
   state.rigid = bodies_.memory;
@@ -69,8 +69,8 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
   }
   hash_.Take();
   for (ParticleSet* set : sets) set->StartDownload(set->owned());
-  SD_ASSIGN(state.particles, JoinDownloads(model_->schema, sets));
-  SD_ASSIGN(const Tally hashed, hash_.Await());
+  ASSIGN_OR_RETURN(state.particles, JoinDownloads(model_->schema, sets));
+  ASSIGN_OR_RETURN(const Tally hashed, hash_.Await());
   pieces_.Save(*model_, state.particles);
   if (hashes) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
   HideRims(*model_, state, partition_counts_);
@@ -79,7 +79,7 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
   auto count = partition_counts_.begin();
   for (Partition& part : sorted_) {
     for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
-      SD_ASSIGN(const int64_t shown, Pour(*set, *outlet));
+      ASSIGN_OR_RETURN(const int64_t shown, Pour(*set, *outlet));
       *count += shown;
     }
     ++count;
@@ -93,12 +93,12 @@ absl::StatusOr<int64_t> Simulation::Pour(ParticleSet& set, const Outlet& outlet)
     const int32_t count = Min(outlet.most, set.owned().end - slot);
     State some;
     set.StartDownload({slot, slot + count});
-    SD_ASSIGN(some.particles, JoinDownloads(model_->schema, std::array{&set}));
+    ASSIGN_OR_RETURN(some.particles, JoinDownloads(model_->schema, std::array{&set}));
     pieces_.Save(*model_, some.particles);
     int64_t shown = count;
     HideRims(*model_, some, {&shown, 1});
     all_shown += shown;
-    SD_TRY(outlet.take(some.particles, shown));
+    RETURN_IF_ERROR(outlet.take(some.particles, shown));
   }
   return all_shown;
 }

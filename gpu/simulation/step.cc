@@ -4,39 +4,40 @@
 namespace spindrift {
 
 absl::Status Simulation::Step() {
-  SD_ASSIGN(const double end, ChooseStepEnd());
+  ASSIGN_OR_RETURN(const double end, ChooseStepEnd());
   const double seconds = end - time_;
   PlaceColliders(time_, end);
   KeepStartVelocities();
   if (effects_) effects_->Begin({time_, end, steps_});
-  if (whitewater_) SD_TRY(whitewater_->Step({time_, end, steps_}));
-  if (effects_) SD_TRY(effects_->SteerFlocks());
-  if (effects_ && (model_->HasSorted() || rigid_)) SD_TRY(effects_->PushSorted());
-  if (rigid_ && effects_) SD_TRY(rigid_->Open(time_, end, steps_, effects_->MachineOfBodies()));
+  if (whitewater_) RETURN_IF_ERROR(whitewater_->Step({time_, end, steps_}));
+  if (effects_) RETURN_IF_ERROR(effects_->SteerFlocks());
+  if (effects_ && (model_->HasSorted() || rigid_)) RETURN_IF_ERROR(effects_->PushSorted());
+  if (rigid_ && effects_)
+    RETURN_IF_ERROR(rigid_->Open(time_, end, steps_, effects_->MachineOfBodies()));
 
   if (model_->HasSorted()) {
     if (model_->HasLiquid()) {
       if (solids_) solids_->AssumeSupport(seconds);
-      SD_TRY(liquid_->ApplyForces(seconds));
-      SD_TRY(liquid_->SolvePressure(seconds));
+      RETURN_IF_ERROR(liquid_->ApplyForces(seconds));
+      RETURN_IF_ERROR(liquid_->SolvePressure(seconds));
     }
     if (effects_) effects_->TouchSorted();
     // The substeps: predict under the contacts, project the constraints, finalise.
     if (solids_)
-      SD_TRY(solids_->Advance(time_, end, top_speed_,
-                              rigid_ && rigid_->meets_particles() ? &*rigid_ : nullptr));
-    SD_TRY(liquid_->Move(seconds));
+      RETURN_IF_ERROR(solids_->Advance(time_, end, top_speed_,
+                                       rigid_ && rigid_->meets_particles() ? &*rigid_ : nullptr));
+    RETURN_IF_ERROR(liquid_->Move(seconds));
   }
   // Every rank has the same bodies, and so the same events of theirs.
   std::vector<ContactEvent> repeats;
-  if (rigid_) SD_TRY(rigid_->Advance(transport_.is_first() ? contacts_ : repeats));
+  if (rigid_) RETURN_IF_ERROR(rigid_->Advance(transport_.is_first() ? contacts_ : repeats));
   // Plain particles fly; then come births, attribute rules and deaths.
-  if (effects_) SD_TRY(effects_->Advance());
-  if (rigid_) SD_TRY(rigid_->Update());
+  if (effects_) RETURN_IF_ERROR(effects_->Advance());
+  if (rigid_) RETURN_IF_ERROR(rigid_->Update());
   time_ = end;
   ++steps_;
 
-  SD_TRY(Survey());
+  RETURN_IF_ERROR(Survey());
   if (model_->solver.kind == SolverSettings::Kind::kDfsph) liquid_->dfsph().LearnFromStep(seconds);
   return absl::OkStatus();
 }
@@ -53,12 +54,12 @@ void Simulation::KeepStartVelocities() {
 absl::Status Simulation::Survey() {
   surveyed_ = true;
   if (!model_->HasSorted()) return absl::OkStatus();
-  SD_TRY(sorted_.Migrate());
-  SD_TRY(sorted_.FindNeighbors());
-  SD_TRY(liquid_->CheckMove());
+  RETURN_IF_ERROR(sorted_.Migrate());
+  RETURN_IF_ERROR(sorted_.FindNeighbors());
+  RETURN_IF_ERROR(liquid_->CheckMove());
   int64_t solid_count = 0;
   if (solids_) {
-    SD_ASSIGN(solid_count, solids_->Survey(time_));
+    ASSIGN_OR_RETURN(solid_count, solids_->Survey(time_));
   }
   if (!model_->HasLiquid()) return absl::OkStatus();
 
@@ -73,10 +74,10 @@ absl::Status Simulation::Settle(int most_rounds) {
   const double instant = model_->FallTime() * 0x1p-16;
   Dfsph& dfsph = liquid_->dfsph();
   for (int round = 0; round < most_rounds && !solids_ && dfsph.IsOverLimit(); ++round) {
-    SD_TRY(dfsph.SolveDensity(instant));
+    RETURN_IF_ERROR(dfsph.SolveDensity(instant));
     PlaceColliders(time_, time_ + instant);
-    SD_TRY(liquid_->Move(instant));
-    SD_TRY(Survey());
+    RETURN_IF_ERROR(liquid_->Move(instant));
+    RETURN_IF_ERROR(Survey());
   }
   return absl::OkStatus();
 }

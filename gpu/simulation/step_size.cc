@@ -20,9 +20,9 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double travel = share * solver.cfl * model_->scale.spacing;
   const double shortest = model_->frame_seconds / kMostStepsPerFrame;
 
-  SD_ASSIGN(LiquidSolver::Pace pace, liquid_->MeasurePace(LeastSpeedShare()));
+  ASSIGN_OR_RETURN(LiquidSolver::Pace pace, liquid_->MeasurePace(LeastSpeedShare()));
   if (rigid_ && sorted_.count() > 0) {
-    SD_ASSIGN(const auto fastest, rigid_->Fastest());
+    ASSIGN_OR_RETURN(const auto fastest, rigid_->Fastest());
     if (fastest.first > pace.top_speed) std::tie(pace.top_speed, pace.fastest_object) = fastest;
   }
   // The step in which speed · t + gravity · t² reaches the allowed travel.
@@ -31,7 +31,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
   if (sorted_.count() > 0 && !(limit >= shortest)) {
     if (LeastSpeedShare() != 1) {
-      SD_ASSIGN(pace, liquid_->MeasurePace(1));
+      ASSIGN_OR_RETURN(pace, liquid_->MeasurePace(1));
     }
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is unstable or too fast: at %.3g m/s under a gravity of %.3g m/s² it needs over "
@@ -67,10 +67,10 @@ absl::StatusOr<double> Simulation::ChooseStepEnd() {
   // Plain particles and rigid bodies are swept against the colliders, and so are safe at any speed.
   double longest = model_->solver.max_step;
   if (model_->HasSorted()) {
-    SD_ASSIGN(longest, LongestSortedStep(remaining));
+    ASSIGN_OR_RETURN(longest, LongestSortedStep(remaining));
   }
   if (rigid_) {
-    SD_ASSIGN(longest, rigid_->LongestStep(longest));
+    ASSIGN_OR_RETURN(longest, rigid_->LongestStep(longest));
   }
   // Equal steps to the end of the frame, so that the last is no sliver.
   const int64_t steps = 1 + static_cast<int64_t>(remaining / longest * (1 - 1e-9));

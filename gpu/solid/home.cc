@@ -38,7 +38,7 @@ Home::Home(const Model& model, Pieces& pieces, std::span<Device* const> devices,
 
 absl::Status Home::Update(double time) {
   if (!pieces_.TakeChange() && current_ && time < current_->layout.expiry) return absl::OkStatus();
-  SD_TRY(Save());
+  RETURN_IF_ERROR(Save());
   current_.reset();
   pieces_.DropTheDead();
   current_ = std::make_unique<Current>(device_, model_, pieces_, time, longest_substep_);
@@ -76,7 +76,8 @@ void Home::Mirror(const Layout& layout, bool has_quads) {
 absl::Status Home::Save() {
   if (!current_) return absl::OkStatus();
   if (!state_homes_.empty()) {
-    SD_ASSIGN(const auto states, saved_states_.Read(states_.on(0).data, state_homes_.size()));
+    ASSIGN_OR_RETURN(const auto states,
+                     saved_states_.Read(states_.on(0).data, state_homes_.size()));
     for (size_t i = 0; i < states.size(); ++i) *state_homes_[i] = states[i];
   }
   return current_->quads.Save();
@@ -96,10 +97,10 @@ HomeView Home::ViewOn(int device) {
 }
 
 absl::StatusOr<bool> Home::Tear(double time) {
-  SD_ASSIGN(const auto tears, current_->links.Tears(ViewOn(0)));
+  ASSIGN_OR_RETURN(const auto tears, current_->links.Tears(ViewOn(0)));
   for (const auto& [vertex, partner] : tears)
     pieces_.Tear(current_->layout.IdOf(vertex), current_->layout.IdOf(partner));
-  SD_TRY(Update(time));
+  RETURN_IF_ERROR(Update(time));
   return !tears.empty();
 }
 
@@ -110,13 +111,13 @@ absl::Status Home::OpenStep(const ContactRules& rules, double end) {
     anchors.push_back(
         model_.scale.ToUnits(held.structure.PlaceOf(held.anchor, -model_.preroll_seconds, end)));
   anchors_.Assign(anchors);
-  SD_TRY(states_.Broadcast());
+  RETURN_IF_ERROR(states_.Broadcast());
   if (has_sheets()) {
     device_.Launch("cloth.normals", {0, current_->layout.size()},
                    FindSheets{ViewOn(0), FansOn(0), sheets_.on(0)});
-    SD_TRY(sheets_.Broadcast());
+    RETURN_IF_ERROR(sheets_.Broadcast());
   }
-  SD_TRY(current_->quads.FindPairs(ViewOn(0), rules));
+  RETURN_IF_ERROR(current_->quads.FindPairs(ViewOn(0), rules));
   if (!has_links()) return absl::OkStatus();
   current_->links.Blow(ViewOn(0), FansOn(0), rules.seconds);
   return corrections_.Broadcast();
@@ -128,8 +129,8 @@ void Home::OpenSubstep() {
 }
 
 absl::Status Home::Project(double substep, int number, int left) {
-  SD_TRY(predicted_.Merge());
-  SD_TRY(velocities_.Merge());
+  RETURN_IF_ERROR(predicted_.Merge());
+  RETURN_IF_ERROR(velocities_.Merge());
   const HomeView view = ViewOn(0);
   current_->links.Project(view, substep, number, left);
   current_->balloons.Project(view, FansOn(0), substep);

@@ -44,14 +44,14 @@ Solids::Solids(const Model& model, PartitionedSet& set, Pieces& pieces,
 }
 
 absl::StatusOr<int64_t> Solids::Survey(double time) {
-  SD_TRY(home_.Update(time));
+  RETURN_IF_ERROR(home_.Update(time));
   ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch("solids.find_homes", p.all(),
                        FindHomes{home_.ViewOn(part.device_number).matters, p[model_.core.object],
                                  p[model_.core.id], home_.IndexOn(part.device_number), p.owned(),
                                  p[planes_.home]});
   });
-  SD_ASSIGN(const Tally tally, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
   return tally.sum;
 }
 
@@ -70,16 +70,17 @@ absl::Status Solids::Advance(double from, double to, double top_speed, RigidBodi
   const int substeps = 1 + static_cast<int>((to - from) / longest * (1 - 1e-6));
   rules_.seconds = static_cast<float>(to - from);
   rules_.substep = static_cast<float>((to - from) / substeps);
-  SD_TRY(Open(from, to));
-  SD_TRY(FindContacts());
+  RETURN_IF_ERROR(Open(from, to));
+  RETURN_IF_ERROR(FindContacts());
   const auto members_of = [this](Partition& part) { return MembersOf(part); };
-  if (bodies != nullptr) SD_TRY(bodies->Meet(rules_, substeps, members_of));
+  if (bodies != nullptr) RETURN_IF_ERROR(bodies->Meet(rules_, substeps, members_of));
   for (int number = 0; number < substeps; ++number) {
-    if (bodies != nullptr) SD_TRY(bodies->Substep(number, number == 0 ? 0 : rules_.substep));
-    SD_TRY(Substep(number, substeps - number, bodies != nullptr));
+    if (bodies != nullptr)
+      RETURN_IF_ERROR(bodies->Substep(number, number == 0 ? 0 : rules_.substep));
+    RETURN_IF_ERROR(Substep(number, substeps - number, bodies != nullptr));
     set_.EndRound();
   }
-  SD_TRY(Close());
+  RETURN_IF_ERROR(Close());
   if (bodies != nullptr) bodies->Part(members_of);
   return absl::OkStatus();
 }
@@ -97,10 +98,10 @@ absl::Status Solids::PublishStarts(Attribute<Vec3f> velocity) {
 absl::Status Solids::Open(double from, double to) {
   const StepAttributes& step = model_.step.value();
   if (!home_.empty()) {
-    SD_TRY(PublishStarts(step.start_velocity));
-    SD_ASSIGN(const bool tore, home_.Tear(from));
-    if (tore) SD_TRY(PublishStarts(step.start_velocity));
-    SD_TRY(home_.OpenStep(rules_, to));
+    RETURN_IF_ERROR(PublishStarts(step.start_velocity));
+    ASSIGN_OR_RETURN(const bool tore, home_.Tear(from));
+    if (tore) RETURN_IF_ERROR(PublishStarts(step.start_velocity));
+    RETURN_IF_ERROR(home_.OpenStep(rules_, to));
   }
   ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
@@ -133,7 +134,7 @@ absl::Status Solids::FindContacts() {
     ParticleSet& p = part.particles;
     Tables& own = *tables++;
     const PairSearch search = search_of(part);
-    SD_ASSIGN(const int64_t blocks, own.tile_starts.AwaitTotal());
+    ASSIGN_OR_RETURN(const int64_t blocks, own.tile_starts.AwaitTotal());
     own.blocks.Reserve(blocks * ContactTable::kBlockWords);
     const ContactTable table = TableOf(part, own);
     part.device.Launch("contacts.pairs", part.neighbors.groups(), ListPairs{search, table});
@@ -156,8 +157,8 @@ absl::Status Solids::ShareRigidMasses() {
         "contacts.count_rigid", p.owned(),
         CountRigidContacts{MembersOf(part), TableOf(part, tables), counts.on(part.device_number)});
   });
-  SD_TRY(counts.Merge());
-  SD_TRY(counts.Broadcast());
+  RETURN_IF_ERROR(counts.Merge());
+  RETURN_IF_ERROR(counts.Broadcast());
   ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch(
         "contacts.share_rigid", p.owned(),
@@ -181,7 +182,7 @@ absl::Status Solids::Substep(int number, int left, bool is_pressed) {
                 is_pressed ? p[planes_.pressed.value()] : VectorOut{}, p[planes_.lead],
                 p[model_.core.position], home_.ViewOn(part.device_number)});
   });
-  if (!home_.empty()) SD_TRY(home_.Project(rules_.substep, number, left));
+  if (!home_.empty()) RETURN_IF_ERROR(home_.Project(rules_.substep, number, left));
   ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
         "solids.finalise", p.owned(),
@@ -201,15 +202,15 @@ absl::Status Solids::Close() {
                        RememberContacts{TableOf(part, tables), members.memory, rules_.spacing});
   });
   if (!has_loose_ || !home_.has_cloth()) return absl::OkStatus();
-  SD_TRY(PublishStarts(model_.fluid.trial_velocity));
-  SD_TRY(home_.starts().Broadcast());
+  RETURN_IF_ERROR(PublishStarts(model_.fluid.trial_velocity));
+  RETURN_IF_ERROR(home_.starts().Broadcast());
   ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch("cloth.stop", p.owned(),
                        StopAtCloth{MembersOf(part), TableOf(part, tables), HandoverOf(part),
                                    p[model_.core.position], home_.ViewOn(part.device_number),
                                    home_.FansOn(part.device_number)});
   });
-  SD_ASSIGN(const Tally overstretched, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally overstretched, set_.Collect());
   if (overstretched.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError("\"" + model_.objects[overstretched.peak - 1].name +
                                "\" is stretched to over twice its size, and can no longer hold "
@@ -224,8 +225,8 @@ absl::Status Solids::Mourn() {
         "solids.list_dead", p.owned(),
         ListDead{p[model_.core.object], p[model_.core.id], own.dead.Open(p.owned())});
   });
-  for (Tables& own : tables_) SD_TRY(own.dead.Drain(ids));
-  SD_TRY(set_.transport().Gather(ids));
+  for (Tables& own : tables_) RETURN_IF_ERROR(own.dead.Drain(ids));
+  RETURN_IF_ERROR(set_.transport().Gather(ids));
   const std::vector<int64_t> others = pieces_.Kill(ids);
   if (others.empty()) return absl::OkStatus();
   ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {

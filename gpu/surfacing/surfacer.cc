@@ -44,7 +44,7 @@ Buffer<T> Reserved(Device& device, int64_t count) {
 template <class T>
 absl::StatusOr<std::vector<T>> Fetch(Device& device, const Buffer<T>& buffer, int64_t count) {
   HostBuffer<T> host(device);
-  SD_ASSIGN(const std::span<const T> values, host.Read(buffer.data(), count));
+  ASSIGN_OR_RETURN(const std::span<const T> values, host.Read(buffer.data(), count));
   return std::vector<T>(values.begin(), values.end());
 }
 
@@ -62,18 +62,18 @@ class Surfacer {
   }
 
   absl::StatusOr<ParticleSurface> Run() {
-    SD_TRY(Take(std::ssize(job_.positions), kParticleBytes, 3));
-    SD_TRY(SortParticles());
+    RETURN_IF_ERROR(Take(std::ssize(job_.positions), kParticleBytes, 3));
+    RETURN_IF_ERROR(SortParticles());
     ShapeParticles();
     Sample();
     ParticleSurface surface;
-    SD_TRY(March(surface));
+    RETURN_IF_ERROR(March(surface));
     for (const std::vector<Vec3f>& values : job_.attributes) {
-      SD_ASSIGN(surface.attributes.emplace_back(), Blend(values));
+      ASSIGN_OR_RETURN(surface.attributes.emplace_back(), Blend(values));
     }
     // The normals come with any blend.
-    if (job_.attributes.empty()) SD_TRY(Blend(job_.positions).status());
-    SD_ASSIGN(surface.normals, Fetch(device_, normals_, vertices_.count));
+    if (job_.attributes.empty()) RETURN_IF_ERROR(Blend(job_.positions).status());
+    ASSIGN_OR_RETURN(surface.normals, Fetch(device_, normals_, vertices_.count));
     return surface;
   }
 
@@ -97,18 +97,19 @@ class Surfacer {
     rows_.Reserve(count);
     device_.Launch("surface.keys", {0, count},
                    KeyParticles{positions, block_metres, unsorted, numbers});
-    SD_ASSIGN(const Tally stray, device_.TakeTally());
+    ASSIGN_OR_RETURN(const Tally stray, device_.TakeTally());
     if (stray.peak > 0) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "particle %d is not within %.0f m of the origin, where the grid ends at this radius",
           stray.peak, block_metres * kBlockShift));
     }
-    SD_ASSIGN(const uint64_t bits, KeyBits(device_, 1).Measure(unsorted, count));
+    ASSIGN_OR_RETURN(const uint64_t bits, KeyBits(device_, 1).Measure(unsorted, count));
     device_.SortPairs("surface.sort", unsorted.data(), numbers.data(), sorted.data(), rows_.data(),
                       count, bits);
-    SD_TRY(KeepDistinct(sorted, count));
-    for (int axis = 0; axis < 3; ++axis) SD_TRY(Widen(axis));
-    SD_TRY(Take(blocks_, kBlockBytes + kSampleBytes * samples_each(), Max(samples_each(), kSides)));
+    RETURN_IF_ERROR(KeepDistinct(sorted, count));
+    for (int axis = 0; axis < 3; ++axis) RETURN_IF_ERROR(Widen(axis));
+    RETURN_IF_ERROR(
+        Take(blocks_, kBlockBytes + kSampleBytes * samples_each(), Max(samples_each(), kSides)));
 
     links_.Reserve(int64_t{blocks_} * kSides);
     starts_.Reserve(blocks_ + 1);
@@ -123,7 +124,7 @@ class Surfacer {
     device_.Launch(
         "surface.place", {0, blocks_},
         PlaceParticles{grid_, positions, rows_, job_.voxel_size, particles_.Reserve(count)});
-    SD_ASSIGN(const Tally fullest, device_.TakeTally());
+    ASSIGN_OR_RETURN(const Tally fullest, device_.TakeTally());
     if (static_cast<double>(fullest.peak) <= kMostCrowding * each) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrFormat(
         "a radius of %g m is far too large, since %d particles lie within %.3g m of each other",
@@ -133,7 +134,7 @@ class Surfacer {
   absl::Status KeepDistinct(In<BlockKey> sorted, int32_t count) {
     PrefixSum marks(device_);
     device_.Launch("surface.mark_blocks", {0, count}, MarkNewKeys{sorted, marks.Counts(count)});
-    SD_ASSIGN(const int64_t distinct, marks.Scan("surface.scan"));
+    ASSIGN_OR_RETURN(const int64_t distinct, marks.Scan("surface.scan"));
     blocks_ = static_cast<int32_t>(distinct);
     keys_.Reserve(blocks_);
     device_.Launch("surface.keep_blocks", {0, count},
@@ -143,15 +144,15 @@ class Surfacer {
 
   // Adds the blocks on both sides of those that there are.
   absl::Status Widen(int axis) {
-    SD_TRY(Take(blocks_, 0, 3));
-    SD_TRY(make_room_(bytes_ + blocks_ * kBlockBytes));
+    RETURN_IF_ERROR(Take(blocks_, 0, 3));
+    RETURN_IF_ERROR(make_room_(bytes_ + blocks_ * kBlockBytes));
     const int32_t count = 3 * blocks_;
     auto spread = Reserved<BlockKey>(device_, count);
     auto sorted = Reserved<BlockKey>(device_, count);
     auto numbers = Reserved<int32_t>(device_, int64_t{2} * count);
     device_.Launch("surface.widen", {0, count},
                    SpreadKeys{keys_, blocks_, StepAlong(axis), spread, numbers});
-    SD_ASSIGN(const uint64_t bits, KeyBits(device_, 1).Measure(spread, count));
+    ASSIGN_OR_RETURN(const uint64_t bits, KeyBits(device_, 1).Measure(spread, count));
     device_.SortPairs("surface.sort", spread.data(), numbers.data(), sorted.data(),
                       numbers.data() + count, count, bits);
     return KeepDistinct(sorted, count);
@@ -182,10 +183,11 @@ class Surfacer {
     device_.Launch("surface.mark_cubes", all,
                    MarkCubes{field, summaries, cases, marks, first_vertices.Counts(blocks_),
                              first_triangles.Counts(blocks_)});
-    SD_ASSIGN(const int64_t vertices, first_vertices.Scan("surface.scan"));
-    SD_ASSIGN(const int64_t triangles, first_triangles.Scan("surface.scan"));
-    SD_TRY(Take(vertices, kVertexBytes + kAttributeBytes * std::ssize(job_.attributes), 3));
-    SD_TRY(Take(triangles, kTriangleBytes, 3));
+    ASSIGN_OR_RETURN(const int64_t vertices, first_vertices.Scan("surface.scan"));
+    ASSIGN_OR_RETURN(const int64_t triangles, first_triangles.Scan("surface.scan"));
+    RETURN_IF_ERROR(
+        Take(vertices, kVertexBytes + kAttributeBytes * std::ssize(job_.attributes), 3));
+    RETURN_IF_ERROR(Take(triangles, kTriangleBytes, 3));
 
     auto positions = Reserved<Vec3f>(device_, vertices);
     normals_.Reserve(vertices);
@@ -197,8 +199,8 @@ class Surfacer {
     device_.Launch("surface.triangles", all,
                    MakeTriangles{field, marks, cases, first_vertices.offsets(),
                                  first_triangles.offsets(), corners});
-    SD_ASSIGN(surface.positions, Fetch(device_, positions, vertices));
-    SD_ASSIGN(surface.corners, Fetch(device_, corners, 3 * triangles));
+    ASSIGN_OR_RETURN(surface.positions, Fetch(device_, positions, vertices));
+    ASSIGN_OR_RETURN(surface.corners, Fetch(device_, corners, 3 * triangles));
     return absl::OkStatus();
   }
 

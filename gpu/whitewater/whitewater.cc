@@ -19,8 +19,8 @@ Whitewater::Whitewater(const Model& model, PartitionedSet& liquid, PlainSet& pla
 }
 
 absl::Status Whitewater::Step(const Effects::Interval& step) {
-  for (size_t number = 0; number < sources_.size(); ++number) SD_TRY(Bear(number, step));
-  SD_TRY(plain_.FollowCells(liquid_));
+  for (size_t number = 0; number < sources_.size(); ++number) RETURN_IF_ERROR(Bear(number, step));
+  RETURN_IF_ERROR(plain_.FollowCells(liquid_));
   for (const WhitewaterSource& source : sources_) Carry(source, step.to - step.from);
   return absl::OkStatus();
 }
@@ -40,13 +40,13 @@ absl::Status Whitewater::Bear(size_t number, const Effects::Interval& step) {
                     source.aeration, static_cast<float>(step.to - step.from), step_seed,
                     device.parents.Open(p.owned())});
   }
-  for (OnDevice& device : on_devices_) SD_TRY(device.parents.Drain(parents_));
-  SD_TRY(liquid_.transport().Gather(parents_));
+  for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.parents.Drain(parents_));
+  RETURN_IF_ERROR(liquid_.transport().Gather(parents_));
   std::ranges::sort(parents_, {}, &Parent::id);
   int64_t count = 0;
   for (const Parent& parent : parents_) count += parent.births;
   if (count == 0) return absl::OkStatus();
-  SD_TRY(
+  RETURN_IF_ERROR(
       effects_.MakeRoomFor(count, source.name, "lower its rates, or give it a shorter lifetime"));
 
   born_.Resize(model_.schema, count);

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "proto/codec/preview_format.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {

@@ -8,7 +8,7 @@
 #include "proto/codec/preview_attributes.h"
 #include "proto/codec/preview_format.h"
 #include "proto/codec/stable_subset.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {

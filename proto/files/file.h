@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 

@@ -4,10 +4,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_change.h"
 #include "proto/scene/scene_rules.h"
 #include "spindrift/v1/rules.pb.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {

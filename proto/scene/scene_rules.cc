@@ -8,9 +8,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_error.h"
 #include "spindrift/v1/rules.pb.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {

@@ -1,7 +1,7 @@
 #include "proto/scene/scene_walk.h"
 
-#include "proto/rpc/status_macros.h"
 #include "proto/scene/scene_rules.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {

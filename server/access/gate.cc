@@ -4,7 +4,7 @@
 #include <absl/strings/str_format.h>
 
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 

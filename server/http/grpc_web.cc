@@ -10,8 +10,8 @@
 #include <grpcpp/generic/generic_stub.h>
 
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/status_macros.h"
 #include "server/http/json_messages.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 namespace {

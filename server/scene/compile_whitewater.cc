@@ -1,6 +1,6 @@
 #include "server/scene/compile_whitewater.h"
 
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 

@@ -6,10 +6,10 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/model/seeding.h"
-#include "proto/rpc/status_macros.h"
 #include "proto/rpc/units.h"
 #include "proto/scene/scene_error.h"
 #include "server/session/device_roster.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "gpu/device/interrupt.h"
-#include "proto/rpc/status_macros.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 namespace {

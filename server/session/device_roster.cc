@@ -11,8 +11,8 @@
 #include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/status_macros.h"
 #include "server/session/device_check.h"
+#include "status_macros.h"
 
 namespace spindrift::server {
 namespace {

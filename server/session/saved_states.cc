@@ -1,5 +1,6 @@
 #include "server/session/saved_states.h"
 
+#include "proto/rpc/status.h"
 #include "proto/scene/scene_change.h"
 
 namespace spindrift::server {

@@ -6,6 +6,7 @@
 
 #include "gpu/model/seeding.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/scene_walk.h"
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_scene.h"

@@ -64,7 +64,7 @@ class CpuDevice final : public Device {
       : Device("cpu", target), pool_(std::move(pool)) {}
 
   absl::StatusOr<Tally> TakeTally() override {
-    SD_TRY(status());
+    RETURN_IF_ERROR(status());
     return std::exchange(tally_, {});
   }
 

@@ -73,7 +73,7 @@ class CudaDevice final : public Device {
     auto* tally = reinterpret_cast<Tally*>(Ready() ? stream_->Stage(sizeof(Tally)) : nullptr);
     if (tally != nullptr)
       batcher_->Record(member_, OwnLaunch(spindrift::MoveTally{{stream_->tally()}, {tally}}, 1));
-    SD_TRY(Sync());
+    RETURN_IF_ERROR(Sync());
     return *tally;
   }
 
@@ -283,7 +283,7 @@ class CudaDevice final : public Device {
 
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice(int index) {
   auto device = std::make_unique<CudaDevice>(index);
-  SD_TRY(device->Sync());
+  RETURN_IF_ERROR(device->Sync());
   return device;
 }
 

@@ -103,10 +103,10 @@ absl::StatusOr<int> CountCudaDevices() {
 absl::StatusOr<int64_t> FreeCudaBytes(int index) {
   size_t free = 0;
   size_t total = 0;
-  SD_TRY(StatusOf(SelectGpu(index), index, "starting"));
+  RETURN_IF_ERROR(StatusOf(SelectGpu(index), index, "starting"));
   // The allocator gives back what it does not use at a wait.
-  SD_TRY(StatusOf(cudaDeviceSynchronize(), index, "a wait"));
-  SD_TRY(StatusOf(cudaMemGetInfo(&free, &total), index, "measuring its memory"));
+  RETURN_IF_ERROR(StatusOf(cudaDeviceSynchronize(), index, "a wait"));
+  RETURN_IF_ERROR(StatusOf(cudaMemGetInfo(&free, &total), index, "measuring its memory"));
   return static_cast<int64_t>(free);
 }
 

@@ -49,7 +49,7 @@ class StrictDevice final : public Device {
   ~StrictDevice() override { Sync().IgnoreError(); }
 
   absl::StatusOr<Tally> TakeTally() override {
-    SD_TRY(Sync());
+    RETURN_IF_ERROR(Sync());
     return std::exchange(tally_, {});
   }
 
