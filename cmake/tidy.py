@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MOST_IN_A_BATCH = 30
+MAX_IN_A_BATCH = 30
 # GCC's precompiled headers mean nothing to clang.
 PRECOMPILED = re.compile(r"-Winvalid-pch -include \S+")
 # What a line declares at the top level. Two files that share such a name may clash.
@@ -41,7 +41,7 @@ def make_batches(build: Path, wanted: set[Path]) -> list[Batch]:
         flags = shlex.split(PRECOMPILED.sub("", entry["command"]).split(" -o ")[0])[1:]
         names = set(DECLARED.findall(file.read_text()))
         batch = next((each for each in batches if each.flags == flags and not each.names & names
-                      and len(each.files) < MOST_IN_A_BATCH), None)
+                      and len(each.files) < MAX_IN_A_BATCH), None)
         if batch is None:
             batches.append(batch := Batch(flags))
         batch.files.append(file)

@@ -40,9 +40,9 @@ class ByteWriter {
   // The shortest decimal that reads back as the same value.
   template <class T>
   void Decimal(T value) {
-    constexpr size_t kMostBytes = 32;
-    char* room = Room(kMostBytes);
-    used_ = std::to_chars(room, room + kMostBytes, value).ptr - buffer_.data();
+    constexpr size_t kMaxBytes = 32;
+    char* room = Room(kMaxBytes);
+    used_ = std::to_chars(room, room + kMaxBytes, value).ptr - buffer_.data();
   }
   template <class T>
   void Little(T value) {

@@ -12,7 +12,7 @@ namespace {
 
 using Naming = CacheFormat::Naming;
 
-constexpr int64_t kMostFileBytes = int64_t{64} << 30;
+constexpr int64_t kMaxFileBytes = int64_t{64} << 30;
 
 constexpr CacheFormat Usd(const char* extension, bool is_crate) {
   return {.extension = extension,
@@ -142,7 +142,7 @@ absl::StatusOr<CacheFile> ParseCache(const CacheFormat& format, std::string byte
 
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path, const SpaceChoice& given) {
   ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, kMostFileBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(path, kMaxFileBytes));
   absl::StatusOr<CacheFile> file = ParseCache(*format, std::move(bytes), given);
   if (!file.ok()) return wire::Prefixed(path.string(), file.status());
   if (format->naming == CacheFormat::Naming::kNCache)

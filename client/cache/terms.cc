@@ -34,8 +34,8 @@ void Translate(Cloud& cloud, std::span<const Term> terms, bool is_outwards, Iden
 
 }  // namespace
 
-void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t most_letters) {
-  Translate(cloud, terms, true, Identifiers(most_letters));
+void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t max_letters) {
+  Translate(cloud, terms, true, Identifiers(max_letters));
 }
 
 void ToOurTerms(Cloud& cloud, std::span<const Term> terms) {
@@ -48,7 +48,7 @@ std::string Identifiers::Take(std::string wish) {
   if (wish.empty() || absl::ascii_isdigit(wish[0])) wish.insert(0, "_");
   for (int attempt = 1;; ++attempt) {
     const std::string suffix = attempt == 1 ? "" : "_" + std::to_string(attempt);
-    std::string name = wish.substr(0, most_letters_ - suffix.size()) + suffix;
+    std::string name = wish.substr(0, max_letters_ - suffix.size()) + suffix;
     if (taken_.insert(name).second) return name;
   }
 }

@@ -17,18 +17,18 @@ struct Term {
 };
 
 // The other channels keep their names, as far as Identifiers lets them.
-void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t most_letters = 255);
+void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t max_letters = 255);
 void ToOurTerms(Cloud& cloud, std::span<const Term> terms);
 
 // Hands out names that differ, and have only ASCII letters, digits and _, with no digit first.
 class Identifiers {
  public:
-  explicit Identifiers(size_t most_letters = 255) : most_letters_(most_letters) {}
+  explicit Identifiers(size_t max_letters = 255) : max_letters_(max_letters) {}
 
   std::string Take(std::string wish);
 
  private:
-  size_t most_letters_;
+  size_t max_letters_;
   std::set<std::string> taken_;
 };
 

@@ -5,7 +5,7 @@
 namespace spindrift::client {
 namespace {
 
-constexpr int kMostVoxelsAcross = 8;
+constexpr int kMaxVoxelsAcross = 8;
 constexpr int32_t kWithinBlock = Volume::kBlockSide - 1;
 
 // A particle's share of each voxel along one axis.
@@ -24,7 +24,7 @@ struct Spread {
 
   int32_t first;
   int count = 0;
-  std::array<float, 3 * kMostVoxelsAcross + 1> shares;
+  std::array<float, 3 * kMaxVoxelsAcross + 1> shares;
 };
 
 // Remembers a block for each corner of a cube of eight, which is all that most particles touch.
@@ -86,7 +86,7 @@ absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
     const double across = std::max(2 * radii[i] / voxel_size, 0.0);
     const double at[] = {positions[3 * i] / voxel_size, positions[3 * i + 1] / voxel_size,
                          positions[3 * i + 2] / voxel_size};
-    if (across > kMostVoxelsAcross * (1 + 1e-6)) {
+    if (across > kMaxVoxelsAcross * (1 + 1e-6)) {
       return absl::InvalidArgumentError(
           "a particle is more than 8 voxels across; raise --voxel-size");
     }
@@ -94,7 +94,7 @@ absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
       return absl::InvalidArgumentError(
           "a particle is over a billion voxels from the origin; raise --voxel-size");
     }
-    const double width = std::clamp<double>(across, 1, kMostVoxelsAcross);
+    const double width = std::clamp<double>(across, 1, kMaxVoxelsAcross);
     Voxel whole{static_cast<float>(across * across * across)};
     for (int axis = 0; axis < 3 && !velocities.empty(); ++axis)
       whole.velocity[axis] = whole.density * velocities[3 * i + axis];

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr unsigned kMostSeconds = 120;
+constexpr unsigned kMaxSeconds = 120;
 // The reader gets the server's memory, within these.
 constexpr int64_t kMinMemoryBytes = 256 << 20;
 constexpr int64_t kMaxMemoryBytes = int64_t{16} << 30;
@@ -51,7 +51,7 @@ void LimitMemory(int64_t bytes) {
 
 absl::Status ReadSceneCommand(int64_t memory_bytes) {
   // The server waits for this, whatever is in the files.
-  alarm(kMostSeconds);
+  alarm(kMaxSeconds);
   LimitMemory(memory_bytes);
   v1::ReadSceneRequest request;
   if (!request.ParseFromIstream(&std::cin)) return absl::InvalidArgumentError("unreadable request");

@@ -12,7 +12,7 @@
 namespace spindrift::client {
 namespace {
 
-constexpr size_t kMostWedges = 1000;
+constexpr size_t kMaxWedges = 1000;
 
 // Paths and their values, in the order of the flags.
 using Variant = std::vector<std::pair<std::string, std::string>>;
@@ -54,8 +54,8 @@ absl::StatusOr<std::vector<Variant>> Combine(const std::vector<std::string>& wed
     if (std::ranges::count(values, "") > 0) return error("one of the values is empty");
     if (std::ranges::count(variants[0], path, &Variant::value_type::first) > 0)
       return error("that path has a --wedge already");
-    if (variants.size() * values.size() > kMostWedges)
-      return error(absl::StrCat("a wedge has ", kMostWedges, " sessions at most"));
+    if (variants.size() * values.size() > kMaxWedges)
+      return error(absl::StrCat("a wedge has ", kMaxWedges, " sessions at most"));
     std::vector<Variant> longer;
     for (const Variant& variant : variants) {
       for (const std::string& value : values)

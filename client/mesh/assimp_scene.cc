@@ -151,11 +151,11 @@ Posture::Posture(const aiScene& scene, const Clip* clip, double seconds)
 absl::Status Posture::Add(const Placed& placed, const aiMesh& source, bool is_skinned,
                           PolygonMesh& mesh) const {
   // Instancing can make a small file stand for more than an asset may hold.
-  constexpr size_t kMostCorners = 200'000'000;
+  constexpr size_t kMaxCorners = 200'000'000;
   for (const Vector& point : VerticesOf(placed, source, is_skinned))
     mesh.vertices.push_back({point.x, point.y, point.z});
   AddFaces(source, placed.modelled.Determinant() < 0, mesh);
-  if (std::max(mesh.corners.size(), mesh.vertices.size()) <= kMostCorners) return absl::OkStatus();
+  if (std::max(mesh.corners.size(), mesh.vertices.size()) <= kMaxCorners) return absl::OkStatus();
   return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
 }
 

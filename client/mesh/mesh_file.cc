@@ -35,7 +35,7 @@ absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string
 absl::StatusOr<PolygonMesh> ReadPolygons(const std::filesystem::path& path,
                                          const FileFinder& find) {
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
   absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes), find);
   if (!polygons.ok()) return wire::Prefixed(path.string(), polygons.status());
   return polygons;

@@ -89,7 +89,7 @@ absl::Status ReadAnimation(const v1::Scene& scene, const v1::MeshShape& shape, c
         "only glTF and FBX files have animations; for numbered files, use \"files\"");
   }
   ASSIGN_OR_RETURN(const fs::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
   ASSIGN_OR_RETURN(const Animation animation,
                    Named(path, Animation::Open(path, std::move(bytes), shape.animation(), find)));
   ASSIGN_OR_RETURN(const PolygonMesh first, Named(path, animation.At(0)));

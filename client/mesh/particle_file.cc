@@ -88,7 +88,7 @@ absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path
                                                const std::string& of, const FileFinder& find) {
   ASSIGN_OR_RETURN(const CacheFormat* format, CacheFormat::ToRead(path));
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
   const auto read = [&]() -> absl::StatusOr<v1::ParticleList> {
     if (format->read == ReadPlyCache && of.empty() && HasDoubles(bytes))
       return ReadDoubles(std::move(bytes));

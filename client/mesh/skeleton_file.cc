@@ -15,7 +15,7 @@ namespace spindrift::client {
 namespace {
 
 constexpr double kKeysASecond = 60;
-constexpr double kMostKeys = 5e6;
+constexpr double kMaxKeys = 5e6;
 
 void AddMatrix(const Matrix& matrix, google::protobuf::RepeatedField<double>& values) {
   for (int i = 0; i < 12; ++i) values.Add(matrix[i % 3][i / 3]);
@@ -60,7 +60,7 @@ class Rig {
       return MeshError(0, "the file has no skin; export the mesh with its skeleton and weights");
     const double seconds = clip != nullptr ? clip->seconds() : 0;
     const double spans = std::ceil(seconds * kKeysASecond - 1e-3);
-    if (!((spans + 1) * static_cast<double>(places_.size()) <= kMostKeys))
+    if (!((spans + 1) * static_cast<double>(places_.size()) <= kMaxKeys))
       return MeshError(0, "the animation is too long for so many bones");
     skeleton_.set_version(1);
     skeleton_.set_seconds(seconds);
@@ -156,7 +156,7 @@ absl::StatusOr<v1::Skeleton> ReadSkeleton(const v1::Ragdoll& ragdoll,
                                           const FileFinder& find) {
   const std::filesystem::path path = folder / ragdoll.file();
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
   absl::StatusOr<v1::Skeleton> skeleton = Parse(ragdoll, path, std::move(bytes), find);
   if (skeleton.ok()) return skeleton;
   return wire::Prefixed(path.string(), skeleton.status());

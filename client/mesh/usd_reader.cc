@@ -53,10 +53,10 @@ absl::StatusOr<UsdMesh> ReadUsd(const std::filesystem::path& path, const std::st
       {python, "-c", kUsdScript, path, prim, absl::StrFormat("%.17g", fps),
        std::to_string(first_frame), std::to_string(frames)});
   if (!child.ok()) return lacks_usd;
-  constexpr size_t kMostBytes = wire::kMostKeyedVertices * sizeof(Point);
-  ASSIGN_OR_RETURN(const std::string said, (*child)->ReadRest(kMostBytes));
+  constexpr size_t kMaxBytes = wire::kMaxKeyedVertices * sizeof(Point);
+  ASSIGN_OR_RETURN(const std::string said, (*child)->ReadRest(kMaxBytes));
   const int code = (*child)->Wait();
-  if (code == 0 || said.size() == kMostBytes) return Unpack(said);
+  if (code == 0 || said.size() == kMaxBytes) return Unpack(said);
   if (code == kNoOpenUsd) return lacks_usd;
   return MeshError(0, code == kBadInput
                           ? said

@@ -13,7 +13,7 @@ namespace {
 
 using wire::ChildProcess;
 
-constexpr size_t kMostOutputBytes = 1 << 20;
+constexpr size_t kMaxOutputBytes = 1 << 20;
 constexpr const char* kPartialComment = "The frames so far of a Spindrift run";
 
 }  // namespace
@@ -22,7 +22,7 @@ absl::Status CheckFfmpeg() {
   const auto ffmpeg =
       ChildProcess::Start({"ffmpeg", "-hide_banner", "-encoders"}, ChildProcess::Errors::kInOutput);
   if (ffmpeg.ok() &&
-      (*ffmpeg)->ReadRest(kMostOutputBytes).value_or("").find(" libx264 ") != std::string::npos) {
+      (*ffmpeg)->ReadRest(kMaxOutputBytes).value_or("").find(" libx264 ") != std::string::npos) {
     return absl::OkStatus();
   }
   return absl::FailedPreconditionError(
@@ -56,10 +56,10 @@ absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
   // clang-format on
   absl::Status fed;
   for (size_t i = 0; i < pictures.size() && fed.ok(); ++i) {
-    ASSIGN_OR_RETURN(const std::string png, wire::ReadFile(pictures[i], wire::kMostAssetBytes));
+    ASSIGN_OR_RETURN(const std::string png, wire::ReadFile(pictures[i], wire::kMaxAssetBytes));
     fed = ffmpeg->Write(png);
   }
-  ASSIGN_OR_RETURN(const std::string complaint, ffmpeg->ReadRest(kMostOutputBytes));
+  ASSIGN_OR_RETURN(const std::string complaint, ffmpeg->ReadRest(kMaxOutputBytes));
   if (const int code = ffmpeg->Wait(); code != 0 || !fed.ok()) {
     return absl::InternalError(absl::StrCat("cannot write ", path, ": ffmpeg ended with code ",
                                             code, ": ", complaint.substr(0, complaint.find('\n'))));

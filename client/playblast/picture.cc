@@ -11,18 +11,18 @@
 namespace spindrift::client {
 
 absl::StatusOr<Resolution> Resolution::Parse(const std::string& text) {
-  constexpr int kLeast = 16;
-  constexpr int kMost = 8192;
+  constexpr int kMin = 16;
+  constexpr int kMax = 8192;
   const std::vector<std::string> sides = absl::StrSplit(text, absl::ByAnyChar("xX"));
   Resolution size;
   if (sides.size() == 2 && absl::SimpleAtoi(sides[0], &size.width) &&
-      absl::SimpleAtoi(sides[1], &size.height) && std::min(size.width, size.height) >= kLeast &&
-      std::max(size.width, size.height) <= kMost) {
+      absl::SimpleAtoi(sides[1], &size.height) && std::min(size.width, size.height) >= kMin &&
+      std::max(size.width, size.height) <= kMax) {
     return size;
   }
   return absl::InvalidArgumentError(absl::StrCat("--resolution ", text,
-                                                 ": expected WIDTHxHEIGHT, each from ", kLeast,
-                                                 " to ", kMost, ", as in 1920x1080"));
+                                                 ": expected WIDTHxHEIGHT, each from ", kMin,
+                                                 " to ", kMax, ", as in 1920x1080"));
 }
 
 void Picture::Blend(size_t index, const Colour& colour, float opacity) {

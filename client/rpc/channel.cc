@@ -38,7 +38,7 @@ absl::StatusOr<std::shared_ptr<Channel>> Channel::Open(const std::string& addres
                                       address);
   wire::KeepGrpcUntilExit();
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   // A farm's web proxy settings are not meant for its simulation servers.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, wire::kKeepaliveMilliseconds);

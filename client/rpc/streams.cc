@@ -183,8 +183,8 @@ absl::StatusOr<std::vector<v1::StagePiece>> Client::Forms(const std::string& ses
 
 absl::StatusOr<ParticleMesh> Client::Mesh(v1::MeshParticlesRequest request) const {
   std::string asset;
-  if (request.ByteSizeLong() > wire::kMostMessageBytes - wire::kChunkBytes) {
-    if (request.ByteSizeLong() > wire::kMostAssetBytes)
+  if (request.ByteSizeLong() > wire::kMaxMessageBytes - wire::kChunkBytes) {
+    if (request.ByteSizeLong() > wire::kMaxAssetBytes)
       return absl::InvalidArgumentError("the particles are over the limit of 1 GiB");
     asset = request.particles().SerializeAsString();
   }

@@ -32,7 +32,7 @@ absl::StatusOr<SampleFile> BlankSamples(const std::vector<double>& size) {
     if (!(length >= 1) || length != std::trunc(length))
       return MeshError(0, "its sizes must be whole numbers above zero");
     count *= length;
-    if (count * sizeof(float) >= wire::kMostAssetBytes)
+    if (count * sizeof(float) >= wire::kMaxAssetBytes)
       return MeshError(0, "its values are over the limit of 1 GiB");
     file.array.add_size(static_cast<int32_t>(length));
   }
@@ -43,7 +43,7 @@ absl::StatusOr<SampleFile> BlankSamples(const std::vector<double>& size) {
 absl::StatusOr<SampleFile> ReadSamples(const std::filesystem::path& path, Channels channels,
                                        const FileFinder& find) {
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
   absl::StatusOr<SampleFile> file =
       Parse(absl::AsciiStrToLower(path.extension().string()), found, std::move(bytes), channels);
   if (!file.ok()) return wire::Prefixed(path.string(), file.status());

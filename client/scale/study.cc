@@ -10,8 +10,8 @@ namespace {
 
 // Unless the user sets them, since every run repeats them.
 constexpr int kUsualFrames = 7;
-constexpr int kUsualMostPartitions = 8;
-constexpr size_t kMostSweeps = 8;
+constexpr int kDefaultMaxPartitions = 8;
+constexpr size_t kMaxSweeps = 8;
 
 class Runner {
  public:
@@ -29,7 +29,7 @@ class Runner {
       const absl::StatusOr<Trial> trial = Measure("weak scaling", count, 1.0 * count / first);
       if (!Keep(trial, study_.weak)) break;
     }
-    for (double share = 0.5; study_.sweep.size() < kMostSweeps; share /= 2) {
+    for (double share = 0.5; study_.sweep.size() < kMaxSweeps; share /= 2) {
       if (study_.sweep.back().particles < 200 ||
           !Keep(Measure("the sweep", first, share), study_.sweep))
         break;
@@ -57,7 +57,7 @@ class Runner {
     const v1::ServerInfo& info = connection.client.info();
     const bool is_named = !spec_.server.address.empty();
     const int most = plan_.over == "partitions"
-                         ? std::max(kUsualMostPartitions, spec_.options.devices_size())
+                         ? std::max(kDefaultMaxPartitions, spec_.options.devices_size())
                      : is_named ? info.ranks()
                                 : info.threads();
     if (plan_.counts.empty()) {

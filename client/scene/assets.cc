@@ -44,7 +44,7 @@ class Loader {
 
  private:
   absl::StatusOr<std::string> Keep(const Message& content) {
-    if (content.ByteSizeLong() > wire::kMostAssetBytes) {
+    if (content.ByteSizeLong() > wire::kMaxAssetBytes) {
       return absl::InvalidArgumentError("as an asset, the file is over the limit of 1 GiB");
     }
     std::string bytes = content.SerializeAsString();
@@ -66,7 +66,7 @@ class Loader {
       RETURN_IF_ERROR(
           ReadMeshKeys(scene_, shape, folder_, find_, with_looks, [&](const v1::TriangleMesh& key) {
             vertices += key.vertices_size() / 3;
-            if (vertices > wire::kMostKeyedVertices) {
+            if (vertices > wire::kMaxKeyedVertices) {
               return absl::InvalidArgumentError(
                   "its vertices times its frames are over the limit of 200 million");
             }

@@ -66,7 +66,7 @@ absl::StatusOr<SceneFile> SceneFile::Load(const std::filesystem::path& path,
                                           const std::vector<std::string>& overrides,
                                           const FileFinder& find) {
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
-  absl::StatusOr<std::string> text = wire::ReadFile(found, wire::kMostSceneBytes);
+  absl::StatusOr<std::string> text = wire::ReadFile(found, wire::kMaxSceneBytes);
   if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
   return Parse(*std::move(text), path, overrides, find);
 }

@@ -80,7 +80,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void CheckDepth(int below, const Place& place) const {
-    if (std::ssize(open_) + below > wire::kMostSceneDepth) {
+    if (std::ssize(open_) + below > wire::kMaxSceneDepth) {
       Refuse(place, "the scene is nested deeper than the limit of 64 levels");
     }
   }
@@ -111,7 +111,7 @@ class TreeBuilder final : public YAML::EventHandler {
     Open& parent = open_.back();
     parent.bytes += built.bytes;
     parent.depth = std::max(parent.depth, built.depth);
-    if (parent.bytes > wire::kMostSceneBytes) {
+    if (parent.bytes > wire::kMaxSceneBytes) {
       Refuse(place, "with its aliases expanded, the scene is over the limit of 16 MiB");
     }
     std::vector<Node::Entry>& entries = parent.node.entries;

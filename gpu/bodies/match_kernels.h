@@ -113,7 +113,7 @@ struct FitClusters {
     if (matter.yield > 0) Yield(cluster, matter, moment, goal, AxesOf(turn), state);
     states.Set(number, state);
     goal.offset = sum.offset / cluster.total - goal.Linear(cluster.centre);
-    const double stablest = 3 * kMostLoad / (3 + 2 * matter.lead / substep);
+    const double stablest = 3 * kMaxLoad / (3 + 2 * matter.lead / substep);
     const double pull = Min(cluster.stiffness * substep * substep, stablest);
     // The slope of the hardened force is up to five times its mean, and must be stable too.
     const double spread = squares - Dot(sum.offset, sum.offset) / cluster.total;

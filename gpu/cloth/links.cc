@@ -85,7 +85,7 @@ Draft MakeDraft(const Model& model, const Layout& layout, double substep) {
     const Loads loads = LoadsOf(*placed.piece.structure);
     std::vector<double> softened(loads.bend.size());
     for (size_t i = 0; i < softened.size(); ++i) {
-      softened[i] = Min(1.0, kMostLoad / ((loads.stretch[i] + loads.bend[i]) * substep * substep));
+      softened[i] = Min(1.0, kMaxLoad / ((loads.stretch[i] + loads.bend[i]) * substep * substep));
       draft.bend_load = Max(draft.bend_load, loads.bend[i] * softened[i]);
     }
     AddLinks(model, layout, placed, softened, draft);

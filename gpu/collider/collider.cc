@@ -4,7 +4,7 @@ namespace spindrift {
 namespace {
 
 // A mesh's axes stay at right angles.
-double MostScale(const Pose& pose) {
+double MaxScale(const Pose& pose) {
   return Largest({Length(pose.to_world.x), Length(pose.to_world.y), Length(pose.to_world.z)});
 }
 
@@ -21,15 +21,15 @@ Collider::Collider(std::string name, Shape shape, bool container, ContactMateria
 }
 
 void Collider::Bake() {
-  least_scale_ = shape_.LeastScaleEver();
+  min_scale_ = shape_.MinScaleEver();
   const bool has_field = shape_.mesh() != nullptr && shape_.deformation() == nullptr;
   field_ = std::make_shared<const BakedField>(
-      has_field ? BakeField(*shape_.mesh(), reach_ / least_scale_) : BakedField{});
+      has_field ? BakeField(*shape_.mesh(), reach_ / min_scale_) : BakedField{});
 }
 
 void Collider::SetMotion(Motion motion) {
   shape_.set_motion(std::move(motion));
-  if (shape_.LeastScaleEver() < least_scale_) Bake();
+  if (shape_.MinScaleEver() < min_scale_) Bake();
 }
 
 PlacedCollider Collider::Place(double from, double to) const {
@@ -54,8 +54,8 @@ PlacedCollider Collider::Place(double from, double to) const {
     local = deformation->Swept(span);
     placed.field.bvh.share = span.from;
     placed.end_share = span.to;
-    placed.most_slide = deformation->Travel(span);
-    placed.moves = placed.moves || placed.most_slide > 0;
+    placed.max_slide = deformation->Travel(span);
+    placed.moves = placed.moves || placed.max_slide > 0;
   }
   for (int corner = 0; corner < 8; ++corner) {
     const Vec3d start = placed.start.to_world(local.Corner(corner));
@@ -64,7 +64,7 @@ PlacedCollider Collider::Place(double from, double to) const {
     placed.swept.Include(end);
     placed.travel = Max(placed.travel, Length(end - start));
   }
-  placed.travel += placed.most_slide * MostScale(placed.end);
+  placed.travel += placed.max_slide * MaxScale(placed.end);
   return placed;
 }
 
@@ -74,7 +74,7 @@ double Collider::TopSpeed(double from, double to) const {
   if (const Deformation* deformation = shape_.deformation()) {
     const Deformation::Span span = deformation->SpanOf(from, to);
     local = deformation->Swept(span);
-    own_speed = deformation->Travel(span) * MostScale(shape_.PoseAt(to)) / (to - from);
+    own_speed = deformation->Travel(span) * MaxScale(shape_.PoseAt(to)) / (to - from);
   }
   if (!shape_.motion().Changes(from, to)) return own_speed;
   // Several short chords, so that a whole turn within the interval is not taken for rest.

@@ -47,7 +47,7 @@ class Collider {
   uint64_t edition_ = 0;
   double reach_;
   // The field serves the mesh down to this scale.
-  double least_scale_ = 0;
+  double min_scale_ = 0;
   std::shared_ptr<const BakedField> field_;
 };
 

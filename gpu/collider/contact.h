@@ -107,7 +107,7 @@ class Sweep {
             Note(StrikeOf(view, i, obstacle, from, end_, velocity_, radius));
           end_ += obstacle.surface.normal * depth;
           Rebound(collider, obstacle, depth);
-        } else if (collider.most_slide > 0) {
+        } else if (collider.max_slide > 0) {
           LeaveFold(collider, from, obstacle, radius);
         } else {
           end_ = collider.end.to_world(from);
@@ -141,7 +141,7 @@ class Sweep {
         held = normal;
       }
       const Obstacle local = MeshObstacle(collider, from, collider.end.to_local(end_),
-                                          radius / collider.end.least_scale);
+                                          radius / collider.end.min_scale);
       obstacle = {collider.end.ToWorld(local.surface), local.slide};
       if (obstacle.surface.distance >= radius / 2) return;
     }

@@ -65,8 +65,8 @@ SD_OUTLINE Obstacle MeshObstacle(const PlacedCollider& collider, const Vec3d& fr
     nearest.normal = {0, 1, 0};
   }
   // A path that is shorter than the way to the nearest triangle crosses none.
-  if (Length(to - from) + collider.most_slide < nearest.distance * kTouching) return obstacle;
-  if (collider.most_slide > 0) {
+  if (Length(to - from) + collider.max_slide < nearest.distance * kTouching) return obstacle;
+  if (collider.max_slide > 0) {
     FindFirstPassage(collider, from, to, obstacle);
   } else if (const int32_t crossed = bvh.FirstCrossed(from, to); crossed >= 0) {
     const Triangle triangle = bvh[crossed];
@@ -98,7 +98,7 @@ SD_INLINE Obstacle FindObstacle(const PlacedCollider& collider, const Vec3d& fro
   const Pose& pose = collider.end;
   const Vec3d to = pose.to_local(end);
   if (collider.is_mesh) {
-    const Obstacle local = MeshObstacle(collider, from, to, radius / pose.least_scale, shortlist);
+    const Obstacle local = MeshObstacle(collider, from, to, radius / pose.min_scale, shortlist);
     return {pose.ToWorld(local.surface), local.slide};
   }
   if (collider.is_container && collider.primitive.OutermostFace(from).distance <= 0) {
@@ -112,7 +112,7 @@ SD_INLINE Obstacle FindObstacle(const PlacedCollider& collider, const Vec3d& fro
 // The same for a particle where it stands at the start, without a path.
 SD_OUTLINE Obstacle ObstacleAtStart(const PlacedCollider& collider, const Vec3d& from,
                                     double radius) {
-  Obstacle obstacle{{radius / collider.start.least_scale, {0, 1, 0}}};
+  Obstacle obstacle{{radius / collider.start.min_scale, {0, 1, 0}}};
   Surface& nearest = obstacle.surface;
   if (!collider.is_mesh) {
     nearest = collider.primitive.Nearest(from);

@@ -18,11 +18,11 @@ struct Response {
 
   Kind kind = Kind::kBounce;
   // Contacts at this speed or more are reported.
-  double least_reported = kFar;
+  double min_reported = kFar;
 
   SD_INLINE bool sticks() const { return kind == Kind::kStick; }
   SD_INLINE bool kills() const { return kind == Kind::kKill; }
-  SD_INLINE bool reports() const { return least_reported < kFar; }
+  SD_INLINE bool reports() const { return min_reported < kFar; }
   SD_INLINE bool is_plain() const { return kind == Kind::kBounce && !reports(); }
 };
 
@@ -45,7 +45,7 @@ struct PlacedCollider {
   // Of a mesh that deforms: Bvh::share at the end, and the farthest that a vertex goes in its own
   // space.
   double end_share = 0;
-  double most_slide = 0;
+  double max_slide = 0;
   // Holds the surface throughout the interval.
   Bounds swept;
   // No part of it moves farther than this.
@@ -56,7 +56,7 @@ struct PlacedCollider {
   // How far deformation takes a point of a triangle over the interval, in the collider's own space.
   // `seen` is the mesh at the moment that the point is given for.
   SD_INLINE Vec3d SlideOf(const Bvh& seen, int32_t triangle, const Vec3d& point) const {
-    if (most_slide == 0) return {};
+    if (max_slide == 0) return {};
     const Vec3d weights = seen[triangle].WeightsOf(point);
     return (seen.next_triangles[triangle].Weighted(weights) -
             seen.triangles[triangle].Weighted(weights)) *

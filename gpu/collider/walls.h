@@ -59,13 +59,13 @@ class NearWalls {
 
  private:
   // A cell of a liquid one particle wide has six walls. Any beyond the nearest six are outweighed.
-  static constexpr int kMostWalls = 6;
-  static constexpr int kMostMeshWalls = 3;
+  static constexpr int kMaxWalls = 6;
+  static constexpr int kMaxMeshWalls = 3;
   static constexpr double kNegligible = 1e-3;
 
   SD_INLINE void Add(const PlacedCollider& collider, const Vec3d& local, const Surface& surface,
                      const Vec3d& slide = {}) {
-    const double at_least = surface.distance * collider.start.least_scale;
+    const double at_least = surface.distance * collider.start.min_scale;
     clearance_ = Min(clearance_, at_least);
     if (at_least >= reach_) return;
     Wall wall{collider.start.ToWorld(surface),
@@ -75,18 +75,18 @@ class NearWalls {
     wall.surface.distance = Max(wall.surface.distance, 0.0);
     int place = count_;
     for (; place > 0 && walls_[place - 1].surface.distance > wall.surface.distance; --place) {
-      if (place < kMostWalls) walls_[place] = walls_[place - 1];
+      if (place < kMaxWalls) walls_[place] = walls_[place - 1];
     }
-    if (place < kMostWalls) walls_[place] = wall;
-    count_ = Min(count_ + 1, int{kMostWalls});
+    if (place < kMaxWalls) walls_[place] = wall;
+    count_ = Min(count_ + 1, int{kMaxWalls});
   }
 
   SD_INLINE void AddPrimitive(const PlacedCollider& collider, const Vec3d& local) {
     const Surface nearest = collider.primitive.Nearest(local);
     if (!collider.is_container || nearest.distance > 0) {
       Add(collider, local, nearest);
-    } else if (-nearest.distance * collider.start.least_scale >= reach_) {
-      clearance_ = Min(clearance_, -nearest.distance * collider.start.least_scale);
+    } else if (-nearest.distance * collider.start.min_scale >= reach_) {
+      clearance_ = Min(clearance_, -nearest.distance * collider.start.min_scale);
     } else {
       Surface faces[6];
       int count = 0;
@@ -100,10 +100,10 @@ class NearWalls {
     clearance_ = Min(clearance_, reach_);
     const FieldCell cell = collider.field.CellAt(local);
     if (cell.count == 0) return;
-    Surface found[kMostMeshWalls];
-    for (int count = 0; count < kMostMeshWalls; ++count) {
+    Surface found[kMaxMeshWalls];
+    for (int count = 0; count < kMaxMeshWalls; ++count) {
       const int32_t triangle = NextMeshWall(collider.field, cell, local,
-                                            reach_ / collider.start.least_scale, found, count);
+                                            reach_ / collider.start.min_scale, found, count);
       if (triangle < 0) return;
       const Vec3d point = local - found[count].normal * found[count].distance;
       Add(collider, local, found[count], collider.SlideOf(collider.field.bvh, triangle, point));
@@ -148,7 +148,7 @@ class NearWalls {
   double reach_;
   double clearance_;
   int count_ = 0;
-  Wall walls_[kMostWalls];
+  Wall walls_[kMaxWalls];
 };
 
 }  // namespace spindrift

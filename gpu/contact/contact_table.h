@@ -10,7 +10,7 @@
 
 namespace spindrift {
 
-inline constexpr int kMostWallContacts = 3;
+inline constexpr int kMaxWallContacts = 3;
 
 // One particle's contact, or those of W beside each other.
 template <int W>
@@ -62,7 +62,7 @@ struct ContactTable {
   // By slot in the set.
   Out<int32_t> walls, pairs;
 
-  // Pairs are numbered on from kMostWallContacts.
+  // Pairs are numbered on from kMaxWallContacts.
   template <int W>
   SD_INLINE Slot<W> At(Lanes<W> at, int32_t number) const {
     const int32_t place = at.first - first;
@@ -75,7 +75,7 @@ struct ContactTable {
   template <class Visit>
   SD_INLINE void ForEach(int32_t i, const Visit& visit) const {
     for (int32_t n = 0; n < walls[i]; ++n) visit(At(i, n), true);
-    for (int32_t n = 0; n < pairs[i]; ++n) visit(At(i, kMostWallContacts + n), false);
+    for (int32_t n = 0; n < pairs[i]; ++n) visit(At(i, kMaxWallContacts + n), false);
   }
 
   // The sum of the forces, after a substep of `elapsed` at the velocities `moving`.
@@ -118,7 +118,7 @@ struct ContactTable {
     }
     const auto pair_counts = at.Load(pairs);
     for (int32_t n = 0; AnyAbove<W>(pair_counts, n); ++n) {
-      const S slot = At(at, kMostWallContacts + n);
+      const S slot = At(at, kMaxWallContacts + n);
       const Wide<int32_t, W> partner =
           pair_counts > n ? BitsOf(slot[S::kPartner]) : Wide<int32_t, W>{} + at.first;
       add(slot, pair_counts > n, Gather<W>(moving, partner), has_normals);

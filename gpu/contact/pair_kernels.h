@@ -32,7 +32,7 @@ struct PairSearch {
         const Vertex& vertex = members.vertices[home];
         const Vec3<Float> apart = Splat<W>(vertex.rest) - own.rest;
         const Float joined =
-            Dot(apart, apart) < matter.least_apart * matter.least_apart ? F::Of(0) : near;
+            Dot(apart, apart) < matter.min_apart * matter.min_apart ? F::Of(0) : near;
         near = own.part == vertex.part ? joined : near;
       }
       visit(other, near > 0.0F ? F::Of(1) : F::Of(0));
@@ -102,7 +102,7 @@ struct SizeTiles {
     for (int32_t i = owned.begin + tile * kTile;
          i < Min(owned.begin + (tile + 1) * kTile, owned.end); ++i) {
       if (pairs[i] > 0 || !members.MatterOf(i).is_liquid())
-        most = Max(most, kMostWallContacts + pairs[i]);
+        most = Max(most, kMaxWallContacts + pairs[i]);
     }
     blocks.Set(tile, most);
   }
@@ -129,7 +129,7 @@ struct ListPairs {
         const Vec3f offset = {LaneOf<W>(other.offset.x, lane), LaneOf<W>(other.offset.y, lane),
                               LaneOf<W>(other.offset.z, lane)};
         if (i != other.slot &&
-            Fill(i, other.slot, offset * cell, table.At(i, kMostWallContacts + counts[lane])))
+            Fill(i, other.slot, offset * cell, table.At(i, kMaxWallContacts + counts[lane])))
           ++counts[lane];
       }
     });

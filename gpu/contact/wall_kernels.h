@@ -28,7 +28,7 @@ struct ListWalls {
     const NearWalls walls(colliders, scale.ToMetres(position[i]), scale.spacing);
     clearance.Set(i, static_cast<float>(walls.clearance()));
     int32_t count = 0;
-    for (int n = 0; n < walls.count() && count < kMostWallContacts; ++n) {
+    for (int n = 0; n < walls.count() && count < kMaxWallContacts; ++n) {
       if (walls.Weight(n) > 0.01 && Fill(i, walls[n], table.At(i, count))) ++count;
     }
     table.walls.Set(i, count);

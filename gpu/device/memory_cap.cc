@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kLaunchesPerReview = 256;
 constexpr int kRememberedReviews = 8;
 // A move costs a copy, so a spilled block must be used this much more than one that it puts out.
-constexpr double kLeastGain = 1.5;
+constexpr double kMinGain = 1.5;
 
 }  // namespace
 
@@ -68,7 +68,7 @@ void MemoryCap::Review() {
     }
   }
   std::ranges::stable_sort(movable, std::greater(), [](const Block* block) {
-    return std::pair(block->is_spilled ? block->use : block->use * kLeastGain, !block->is_spilled);
+    return std::pair(block->is_spilled ? block->use : block->use * kMinGain, !block->is_spilled);
   });
   for (Block* block : movable) {
     block->should_spill = block->bytes > room;

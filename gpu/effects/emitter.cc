@@ -7,7 +7,7 @@ namespace spindrift {
 namespace {
 
 // Far more than any memory holds, and safe to add up.
-constexpr double kMostBirths = 1e15;
+constexpr double kMaxBirths = 1e15;
 
 // Particle n is born when the rate has added up to n + ½.
 int64_t Whole(double due) { return RoundToInt(due); }
@@ -25,7 +25,7 @@ double Emitter::DueBy(double time) const {
   };
   for (const Track::Key& key : rate.keys) add_up_to(Min(key.time, until));
   add_up_to(until);
-  return Min(sum, kMostBirths);
+  return Min(sum, kMaxBirths);
 }
 
 int64_t Emitter::BornBy(double time) const {

@@ -69,7 +69,7 @@ struct Fly {
 
  private:
   // So that a free particle's shift fits in a word.
-  static constexpr double kMostRoomUnits = 0x1p30;
+  static constexpr double kMaxRoomUnits = 0x1p30;
 
   template <int W>
   static SD_INLINE Vec3d InLane(const Vec3<Wide<float, W>>& v, int lane) {
@@ -132,7 +132,7 @@ struct Fly {
 
   SD_INLINE double RoomAt(const Vec3d& point, double pace, double radius) const {
     double nearest =
-        Min(kMostRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
+        Min(kMaxRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
     // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
     const double ahead = 8 * pace + 2 * radius;
     // In a tree the search widens by steps, or it would visit each collider on its way in.
@@ -142,7 +142,7 @@ struct Fly {
     };
     const auto measure = [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
       const Vec3d local = collider.end.to_local(point);
-      const double scale = collider.end.least_scale;
+      const double scale = collider.end.min_scale;
       double distance = Sqrt(collider.swept.DistanceSquared(point));
       if (!collider.is_mesh) {
         distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);

@@ -8,7 +8,7 @@
 namespace spindrift {
 namespace {
 
-constexpr int kMostTries = 100'000;
+constexpr int kMaxTries = 100'000;
 constexpr double kPi = std::numbers::pi;
 
 // SplitMix64's finaliser (Steele, Lea and Flood 2014).
@@ -134,7 +134,7 @@ std::optional<Spot> Source::Pick(int64_t number, const Moment& moment, Dice& dic
 }
 
 std::optional<Spot> Source::InVolume(Dice& dice) const {
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  for (int tries = 0; tries < kMaxTries; ++tries) {
     const Vec3d point =
         bounds_.min + Times(bounds_.size(), {dice.Fraction(), dice.Fraction(), dice.Fraction()});
     if (shape_.mesh() != nullptr ? shape_.mesh()->Contains(point)
@@ -148,7 +148,7 @@ std::optional<Spot> Source::InVolume(Dice& dice) const {
 // An uneven scale stretches some parts more than others, so a spot is kept in proportion to that.
 Spot Source::OnSurface(const Moment& moment, Dice& dice) const {
   const Affine& inverse = moment.pose.to_local;
-  const double most_stretch =
+  const double max_stretch =
       Sqrt(Dot(inverse.x, inverse.x) + Dot(inverse.y, inverse.y) + Dot(inverse.z, inverse.z));
   const Primitive& solid = shape_.primitive();
   for (int tries = 0;; ++tries) {
@@ -156,7 +156,7 @@ Spot Source::OnSurface(const Moment& moment, Dice& dice) const {
                 : solid.kind == Primitive::Kind::kBox ? OnBox(solid.half, dice)
                                                       : OnRound(solid, dice);
     const Vec3d normal = inverse.Transposed(spot.direction);
-    if (dice.Fraction() * most_stretch > Length(normal) && tries < kMostTries) continue;
+    if (dice.Fraction() * max_stretch > Length(normal) && tries < kMaxTries) continue;
     spot.direction = DirectionOr(normal, Axis(1));
     if (shape_.mesh() == nullptr) spot.uv = GlobeUv(spot.point);
     if (!texture_) return spot;

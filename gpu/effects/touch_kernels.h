@@ -18,7 +18,7 @@ struct ContactReporter {
                         double seconds, const EffectView& view, int32_t i) const {
     if (strike.collider < 0) return false;
     const PlacedCollider& collider = colliders.colliders[strike.collider];
-    if (Max(strike.approach(), 0.0) < collider.response.least_reported) return false;
+    if (Max(strike.approach(), 0.0) < collider.response.min_reported) return false;
     const double since = (1 - strike.share) * seconds;
     const Vec3d point = strike.centre - strike.normal * radius - strike.surface_velocity * since;
     sink.Add({time - since, view.machine.id[i], view.object[i], collider.number, Cast<float>(point),

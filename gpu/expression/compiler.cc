@@ -12,7 +12,7 @@
 namespace spindrift {
 namespace {
 
-constexpr int kMostDepth = 64;
+constexpr int kMaxDepth = 64;
 
 // From the loosest to the tightest. A sign comes before any shorter one that it starts with.
 const std::vector<std::vector<std::string>> kLevels = {
@@ -70,7 +70,7 @@ class Parser {
 
   // Every way down passes through here.
   absl::StatusOr<Term> Deeper(absl::StatusOr<Term> (Parser::*part)()) {
-    if (++depth_ > kMostDepth) return ErrorAt(Place(), "it is nested over 64 levels deep");
+    if (++depth_ > kMaxDepth) return ErrorAt(Place(), "it is nested over 64 levels deep");
     absl::StatusOr<Term> term = (this->*part)();
     --depth_;
     return term;
@@ -193,8 +193,8 @@ bool IsFreeName(const std::string& name) {
 absl::StatusOr<Program> CompileExpression(const std::string& text, int components,
                                           const Variables& variables, uint32_t seed,
                                           std::vector<Instruction>& code) {
-  if (text.size() > kMostExpressionLetters) {
-    return ErrorAt(kMostExpressionLetters, "it is over the limit of 4096 characters");
+  if (text.size() > kMaxExpressionLetters) {
+    return ErrorAt(kMaxExpressionLetters, "it is over the limit of 4096 characters");
   }
   Graph graph;
   ASSIGN_OR_RETURN(const Term term, Parser(text, variables, seed, graph).Whole());

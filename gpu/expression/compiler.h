@@ -12,7 +12,7 @@
 
 namespace spindrift {
 
-inline constexpr size_t kMostExpressionLetters = 4096;
+inline constexpr size_t kMaxExpressionLetters = 4096;
 
 // One of a scene's own attributes: a float, an int or a vector.
 struct Variable {

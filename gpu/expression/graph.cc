@@ -51,7 +51,7 @@ absl::StatusOr<Program> Graph::Assemble(const Term& term, std::vector<Instructio
   Program program{.first = static_cast<int32_t>(code.size()), .components = term.components};
   std::vector<uint8_t> registers(count);
   uint64_t taken = 0;
-  static_assert(kMostRegisters == 64);
+  static_assert(kMaxRegisters == 64);
   for (int i = 0; i < count; ++i) {
     if (last_use[i] < 0) continue;
     const Node& node = nodes_[i];
@@ -61,10 +61,10 @@ absl::StatusOr<Program> Graph::Assemble(const Term& term, std::vector<Instructio
       if (last_use[node.operands[n]] == i) taken &= ~(uint64_t{1} << operands[n]);
     }
     registers[i] = std::countr_one(taken);
-    if (registers[i] == kMostRegisters || std::ssize(code) - program.first == kMostInstructions) {
+    if (registers[i] == kMaxRegisters || std::ssize(code) - program.first == kMaxInstructions) {
       return absl::InvalidArgumentError(
-          absl::StrCat("it is over the limit of ", kMostInstructions, " operations, or of ",
-                       kMostRegisters, " values held at once; move a part of it to an attribute"));
+          absl::StrCat("it is over the limit of ", kMaxInstructions, " operations, or of ",
+                       kMaxRegisters, " values held at once; move a part of it to an attribute"));
     }
     taken |= uint64_t{1} << registers[i];
     code.push_back(

@@ -18,19 +18,19 @@ struct Machine {
   In<Instruction> code;
   Int64View id;
   In<float> lifetime;
-  Out<uint32_t> words[kMostWords];
+  Out<uint32_t> words[kMaxWords];
   float time;
   float step_seconds;
   uint32_t seed;
   // Differs from step to step.
   uint32_t step_seed;
 
-  // A number is the result's x. `extras` are the float words from kMostWords on, which only some
+  // A number is the result's x. `extras` are the float words from kMaxWords on, which only some
   // callers' programs can name.
   template <int W>
   SD_INLINE Vec3<Wide<float, W>> Run(const Program& program, Lanes<W> at, const Motions<W>& own,
                                      const float* extras = nullptr) const {
-    Wide<float, W> r[kMostRegisters];
+    Wide<float, W> r[kMaxRegisters];
     // Operands that an instruction lacks name this one.
     r[0] = Wide<float, W>{};
     for (int32_t i = program.first; i < program.end; ++i) {
@@ -70,7 +70,7 @@ struct Machine {
       case Operation::kStepSeconds:
         return Splat<W>(step_seconds);
       case Operation::kFloatWord:
-        if (extras != nullptr && detail >= kMostWords) return Splat<W>(extras[detail - kMostWords]);
+        if (extras != nullptr && detail >= kMaxWords) return Splat<W>(extras[detail - kMaxWords]);
         return FloatOf(Convert<int32_t, W>(at.Load(words[detail])));
       case Operation::kIntWord:
         return Convert<float, W>(Convert<int32_t, W>(at.Load(words[detail])));

@@ -6,12 +6,12 @@
 
 namespace spindrift {
 
-inline constexpr int kMostRegisters = 64;
-inline constexpr int kMostInstructions = 1024;
+inline constexpr int kMaxRegisters = 64;
+inline constexpr int kMaxInstructions = 1024;
 // Of a scene's own attributes, at one word for a number and three for a vector.
-inline constexpr int kMostAttributeWords = 32;
+inline constexpr int kMaxAttributeWords = 32;
 // With orientation, spin and whitewater.
-inline constexpr int kMostWords = kMostAttributeWords + 8;
+inline constexpr int kMaxWords = kMaxAttributeWords + 8;
 
 // clang-format off
 enum class Operation : uint8_t {

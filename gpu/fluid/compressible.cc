@@ -8,7 +8,7 @@ namespace {
 // The highest ω² of the liquid, in units of (sound speed / spacing)².
 constexpr double kHighestMode = 1.8;
 // That of one particle among others that hold still is about half of it.
-constexpr double kMostResponse = kHighestMode / 2;
+constexpr double kMaxResponse = kHighestMode / 2;
 
 // All liquids have the bulk modulus of the densest, so the lightest has the fastest sound.
 struct Stiffness {
@@ -62,8 +62,8 @@ class Passes {
                                          views_.Liquids(part),
                                          p[fluid.wall_share],
                                          p[fluid.compliance],
-                                         static_cast<float>(kMostResponse / (model_.scale.spacing *
-                                                                             model_.scale.spacing)),
+                                         static_cast<float>(kMaxResponse / (model_.scale.spacing *
+                                                                            model_.scale.spacing)),
                                          static_cast<float>(1 / smoothing.lattice_sum),
                                          static_cast<float>(pass.gain),
                                          static_cast<float>(pass.momentum),

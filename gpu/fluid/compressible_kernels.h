@@ -46,7 +46,7 @@ struct OpenPasses {
 
 struct MeasurePressure {
   // No more is felt, so that particles born inside each other part without a blast.
-  static constexpr float kMostCompression = 0.25F;
+  static constexpr float kMaxCompression = 0.25F;
 
   MovedNeighbors neighbors;
   LiquidView liquids;
@@ -54,7 +54,7 @@ struct MeasurePressure {
   // A particle that responds more than this, as in a knot or a corner, is made softer to stay
   // stable.
   In<float> compliance;
-  float most_response;
+  float max_response;
   float inverse_lattice_sum;
   // The pressure is this times the compression, plus `momentum` times the last pass's.
   float gain, momentum;
@@ -72,12 +72,12 @@ struct MeasurePressure {
     const Float compression =
         Fma(weights, Splat<W>(inverse_lattice_sum), at.Load(wall_share) - 1.0F);
     const Float share =
-        Min(at.Load(compliance) * liquids.Load(at, &Liquid::inverse_density) * most_response,
+        Min(at.Load(compliance) * liquids.Load(at, &Liquid::inverse_density) * max_response,
             Splat<W>(1));
     const Float before = momentum == 0 ? Float{} : at.Load(total);
     const Float carried = momentum == 0 ? Float{} : at.Load(pressure) * momentum;
     const Float own =
-        Max(Fma(Min(compression, Splat<W>(kMostCompression)), share * gain, carried), -before);
+        Max(Fma(Min(compression, Splat<W>(kMaxCompression)), share * gain, carried), -before);
     at.Store(pressure, own);
     at.Store(total, before + own);
   }

@@ -19,7 +19,7 @@ struct SumDensity {
   Smoothing smoothing;
   float gradient_scale;
   // The least value of 1 / compliance, times the density.
-  float least_response;
+  float min_response;
   Out<float> density;
   Out<float> compression;
   Out<float> compliance;
@@ -59,7 +59,7 @@ struct SumDensity {
     at.Store(whole_gradient, gradient);
     at.Store(density, relative * rest_density);
     at.Store(compression, relative - 1.0F);
-    at.Store(compliance, rest_density / Max(response, Splat<W>(least_response)));
+    at.Store(compliance, rest_density / Max(response, Splat<W>(min_response)));
     return {.sum = at.SumFractions(relative - 1.0F),
             .second_sum = at.SumFractions(
                 (relative < kSurfaceDensity ? rest_density : Float{}) > 0.0F ? Splat<W>(1.0F)

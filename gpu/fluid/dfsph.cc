@@ -7,12 +7,12 @@ namespace {
 // spacing²), which a step treats explicitly. These limit pressure · Δt² / (density · spacing²): its
 // mean, which sets the step; any one value; and any one value in the density solve, which has no
 // step to shorten.
-constexpr double kMostMeanStiffness = 0.25;
-constexpr double kMostStiffness = 100;
-constexpr double kMostCorrectionStiffness = 0.1;
+constexpr double kMaxMeanStiffness = 0.25;
+constexpr double kMaxStiffness = 100;
+constexpr double kMaxCorrectionStiffness = 0.1;
 
 // A step mends no more of one particle's compression than this.
-constexpr float kMostUndone = 0.03F;
+constexpr float kMaxUndone = 0.03F;
 
 }  // namespace
 
@@ -21,13 +21,13 @@ PressureProblem Dfsph::DivergenceProblem(double seconds) const {
   // Deep liquid can be more than the density solve can lift. As the compression passes its limit,
   // velocities take on a share of it, at a rate too low to make water bounce after an impact.
   const double share = Clamp(crowding_.compression / control_.Limit(scene_limit()) - 0.9, 0.0, 0.5);
-  const double most_undone = 10 * scene_limit() * seconds / model_.FallTime();
+  const double max_undone = 10 * scene_limit() * seconds / model_.FallTime();
   // The tolerance is on a rate too. A given rate is a larger error in velocity the deeper the
   // liquid, so it tightens beyond 25 spacings of depth; and near the limit, no more error may build
   // up.
   const double tolerance =
-      0.8 * most_undone * Clamp(25 * crowding_.surface_share, 0.05, 1.0) / (1 + 16 * share);
-  const double most = kMostStiffness * spacing * spacing / (seconds * seconds);
+      0.8 * max_undone * Clamp(25 * crowding_.surface_share, 0.05, 1.0) / (1 + 16 * share);
+  const double most = kMaxStiffness * spacing * spacing / (seconds * seconds);
   return {.apply_label = "dfsph.divergence_apply",
           .relax_label = "dfsph.divergence_relax",
           .pressure = model_.fluid.pressure,
@@ -36,14 +36,14 @@ PressureProblem Dfsph::DivergenceProblem(double seconds) const {
                    crowding_.count},
           .rule = {.seconds = static_cast<float>(seconds),
                    .impulse = static_cast<float>(seconds),
-                   .most_undone = static_cast<float>(most_undone),
+                   .max_undone = static_cast<float>(max_undone),
                    .undone_share = static_cast<float>(share),
                    .most = static_cast<float>(most),
                    .expansion_weight = 0.5F}};
 }
 
 PressureProblem Dfsph::DensityProblem(double seconds) const {
-  const double most = kMostCorrectionStiffness * model_.scale.spacing * model_.scale.spacing;
+  const double most = kMaxCorrectionStiffness * model_.scale.spacing * model_.scale.spacing;
   return {.apply_label = "dfsph.density_apply",
           .relax_label = "dfsph.density_relax",
           .pressure = model_.fluid.correction,
@@ -53,7 +53,7 @@ PressureProblem Dfsph::DensityProblem(double seconds) const {
                    model_.solver.max_iterations, crowding_.count},
           .rule = {.seconds = static_cast<float>(seconds),
                    .impulse = static_cast<float>(1 / seconds),
-                   .most_undone = kMostUndone,
+                   .max_undone = kMaxUndone,
                    .undone_share = 1,
                    .most = static_cast<float>(most),
                    .expansion_weight = 0}};
@@ -90,7 +90,7 @@ absl::Status Dfsph::FinishDensity() {
 }
 
 double Dfsph::LongestStep(double mean_pressure_over_density) const {
-  return Min(model_.scale.spacing * Sqrt(kMostMeanStiffness / mean_pressure_over_density),
+  return Min(model_.scale.spacing * Sqrt(kMaxMeanStiffness / mean_pressure_over_density),
              control_.LongestStep(scene_limit()));
 }
 

@@ -17,7 +17,7 @@ namespace {
 constexpr double kCrushed = 0.1;
 
 // Beyond this many passes of viscosity in a step, a run would crawl.
-constexpr double kMostViscosityPasses = 2000;
+constexpr double kMaxViscosityPasses = 2000;
 
 // How many explicit steps that many passes stand for.
 double ReachOf(double passes) { return passes * (passes + 1) / 2; }
@@ -45,7 +45,7 @@ LiquidSolver::LiquidSolver(const Model& model, const DensityControl& control, Pa
 absl::Status LiquidSolver::MeasureDensity(int64_t count, double least_share) {
   const Smoothing smoothing = model_.smoothing();
   // A quarter of the lattice's, so that a particle with few neighbours is not flung.
-  const double least_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
+  const double min_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
   views_.set_walls_move(colliders_[0].view().travel > 0);
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
@@ -56,7 +56,7 @@ absl::Status LiquidSolver::MeasureDensity(int64_t count, double least_share) {
     part.device.Launch(
         "liquid.density", part.neighbors.groups(),
         SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
-                   views_.gradient_scale(), static_cast<float>(least_response), p[fluid_.density],
+                   views_.gradient_scale(), static_cast<float>(min_response), p[fluid_.density],
                    p[fluid_.compression], p[fluid_.compliance],
                    model_.step ? p[model_.step->layering] : Out<float>{},
                    views_.WholeGradient(part)});
@@ -165,20 +165,20 @@ absl::Status LiquidSolver::RelieveLattice(double seconds) {
 // their number grows only with the root of the viscosity.
 absl::Status LiquidSolver::ApplyGravityAndViscosity(double seconds) {
   const double spacing = model_.scale.spacing;
-  const double least_density = model_.LiquidDensities().first;
+  const double min_density = model_.LiquidDensities().first;
   const double smoothing =
-      model_.solver.velocity_smoothing * least_density * spacing * spacing / model_.FallTime();
+      model_.solver.velocity_smoothing * min_density * spacing * spacing / model_.FallTime();
   int passes = 1;
   for (const Object& object : model_.objects) {
     if (!object.is_liquid()) continue;
     // An explicit step is stable while ν · Δt / spacing² is under 1/8.
     const double needed = 8 * (object.liquid.viscosity + smoothing) / object.liquid.density *
                           seconds / (spacing * spacing);
-    if (needed > ReachOf(kMostViscosityPasses)) {
+    if (needed > ReachOf(kMaxViscosityPasses)) {
       return absl::OutOfRangeError(absl::StrFormat(
           "\"%s\" is too thick for this spacing; lower its viscosity to %.2g Pa·s, or raise "
           "spacing",
-          object.name, 0.9 * object.liquid.viscosity * ReachOf(kMostViscosityPasses) / needed));
+          object.name, 0.9 * object.liquid.viscosity * ReachOf(kMaxViscosityPasses) / needed));
     }
     while (ReachOf(passes) < needed) ++passes;
   }

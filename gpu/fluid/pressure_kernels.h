@@ -50,9 +50,9 @@ struct RelaxPressure {
     float seconds;
     // From the pressure's gradient over density to a change of velocity.
     float impulse;
-    // Of the compression already there, this share counts as error, up to `most_undone`. Room to
+    // Of the compression already there, this share counts as error, up to `max_undone`. Room to
     // spare always counts in full, so that a gap may close.
-    float most_undone;
+    float max_undone;
     float undone_share;
     // The limit on pressure over density. It also keeps a solve finite, as NeighborView requires.
     float most;
@@ -82,9 +82,9 @@ struct RelaxPressure {
                              Dot(at.Load(view.whole_gradient), at.Load(view.trial))) -
                          (wall_flux.data != nullptr ? at.Load(wall_flux) : Float{});
     const Float standing = at.Load(compression);
-    const Float error = Fma(
-        inflow, Splat<W>(rule.seconds),
-        Min(standing, Clamp(standing * rule.undone_share, Float{}, Splat<W>(rule.most_undone))));
+    const Float error =
+        Fma(inflow, Splat<W>(rule.seconds),
+            Min(standing, Clamp(standing * rule.undone_share, Float{}, Splat<W>(rule.max_undone))));
 
     const Float tried = at.Load(view.pressure) * progress.used;
     const Float stiffness = at.Load(compliance) * (progress.gain / (rule.impulse * rule.seconds));

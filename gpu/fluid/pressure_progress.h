@@ -11,7 +11,7 @@ struct PressureGoal {
   double tolerance;
   // Whether to go on, for as long as that helps, until all the compression left is within it too.
   bool bounds_compression;
-  int32_t most_iterations;
+  int32_t max_iterations;
   // How many of the particles are liquid.
   int64_t count;
 };
@@ -32,7 +32,7 @@ struct PressureProgress {
   int32_t iterations = 0;
   int32_t since_restart = 0;
   int32_t is_done = 0;
-  double least_error = kFar;
+  double min_error = kFar;
   // The mean compression that the trial velocities are foreseen to leave.
   double compression = 0;
 
@@ -43,16 +43,16 @@ struct PressureProgress {
     compression = MeanFraction(tally.second_sum, goal.count);
     const bool more_helps = goal.bounds_compression && compression > goal.tolerance;
     ++iterations;
-    if (error <= goal.tolerance * (more_helps ? 0.5 : 1) || iterations >= goal.most_iterations)
+    if (error <= goal.tolerance * (more_helps ? 0.5 : 1) || iterations >= goal.max_iterations)
       is_done = 1;
     ++since_restart;
-    if (error > 1.5 * least_error && bound < kLastBound) {
+    if (error > 1.5 * min_error && bound < kLastBound) {
       // Some knot of particles has a larger eigenvalue than that.
       bound *= 1.4F;
       since_restart = 0;
-      least_error = kFar;
+      min_error = kFar;
     } else {
-      least_error = Min(least_error, error);
+      min_error = Min(min_error, error);
     }
     used = 1;
     const auto k = static_cast<float>(since_restart);

@@ -57,14 +57,14 @@ struct WallSums {
 
 // The nearest few walls as planes, for solvers that move particles several times in a step.
 struct WallPlanes {
-  static constexpr int kMost = 3;
+  static constexpr int kMax = 3;
 
   int32_t count;
   struct {
     Vec3f normal;
     // The distance, and how fast the wall takes it away.
     float distance, speed, weight;
-  } planes[kMost];
+  } planes[kMax];
 };
 
 struct SampleWalls {
@@ -85,7 +85,7 @@ struct SampleWalls {
       const Wall& wall = walls[n];
       const double weight = walls.Weight(n);
       sums.Add(wall, weight, wall.surface.distance / reach, reach, layer_share);
-      if (planes.data == nullptr || weight == 0 || kept.count == WallPlanes::kMost) continue;
+      if (planes.data == nullptr || weight == 0 || kept.count == WallPlanes::kMax) continue;
       kept.planes[kept.count++] = {
           Cast<float>(wall.surface.normal), static_cast<float>(wall.surface.distance),
           static_cast<float>(Dot(wall.velocity, wall.surface.normal)), static_cast<float>(weight)};

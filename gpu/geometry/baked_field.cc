@@ -10,14 +10,14 @@ namespace {
 
 // A cell is split while it has more triangles than the first, and lists no more than the second.
 constexpr size_t kFewTriangles = 6;
-constexpr size_t kMostListed = 24;
+constexpr size_t kMaxListed = 24;
 
 struct Cube {
   Vec3d centre;
   double half;
 };
 
-// The triangles in reach of some point of the cube. Gives up soon after kMostListed.
+// The triangles in reach of some point of the cube. Gives up soon after kMaxListed.
 std::vector<int32_t> TrianglesNear(const Mesh& mesh, const Cube& cube, double reach) {
   const double radius = reach + cube.half * 1.7321;
   const Vec3d margin = Vec3d{1, 1, 1} * (reach + cube.half);
@@ -25,7 +25,7 @@ std::vector<int32_t> TrianglesNear(const Mesh& mesh, const Cube& cube, double re
   mesh.bvh().Search(
       [&](const Bounds& bounds) {
         const Bounds grown{bounds.min - margin, bounds.max + margin};
-        return found.size() <= kMostListed && grown.DistanceSquared(cube.centre) == 0
+        return found.size() <= kMaxListed && grown.DistanceSquared(cube.centre) == 0
                    ? bounds.DistanceSquared(cube.centre)
                    : kFar;
       },
@@ -41,7 +41,7 @@ std::vector<int32_t> TrianglesNear(const Mesh& mesh, const Cube& cube, double re
 
 BakedField BakeField(const Mesh& mesh, double reach) {
   // Fans of long slivers would be split without end; past this size, the BVH serves them.
-  const size_t most_cells = std::min<size_t>(4096 + 32 * mesh.triangles().size(), 1 << 18);
+  const size_t max_cells = std::min<size_t>(4096 + 32 * mesh.triangles().size(), 1 << 18);
   BakedField field{mesh.bounds().centre(), Largest(mesh.bounds().size()) / 2 + reach};
   field.cells.resize(1);
   // Breadth first, so that cubes leave the queue in the order of their cells.
@@ -50,13 +50,13 @@ BakedField BakeField(const Mesh& mesh, double reach) {
     PollInterrupt();
     const Cube cube = cubes.front();
     const std::vector<int32_t> near = TrianglesNear(mesh, cube, reach);
-    if (near.size() > kFewTriangles && cube.half > reach / 2 && field.cells.size() < most_cells) {
+    if (near.size() > kFewTriangles && cube.half > reach / 2 && field.cells.size() < max_cells) {
       field.cells[index] = {static_cast<int32_t>(field.cells.size()), FieldCell::kSplit};
       field.cells.resize(field.cells.size() + 8);
       const Vec3d step = Vec3d{1, 1, 1} * (cube.half / 2);
       const Bounds centres{cube.centre - step, cube.centre + step};
       for (int child = 0; child < 8; ++child) cubes.push_back({centres.Corner(child), step.x});
-    } else if (near.size() > kMostListed) {
+    } else if (near.size() > kMaxListed) {
       field.cells[index].count = FieldCell::kCrowded;
     } else {
       field.cells[index] = {static_cast<int32_t>(field.listed.size()),

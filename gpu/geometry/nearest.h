@@ -9,18 +9,18 @@ namespace spindrift {
 // The triangles that could be the nearest to any point within `slack` of one that has been searched
 // from. A resting particle is pushed out by a hair and tested again, and that then needs no search.
 struct Shortlist {
-  static constexpr int kMost = 12;
+  static constexpr int kMax = 12;
 
   // Tells the meshes apart.
   const BvhNode* mesh = nullptr;
   Vec3d centre;
   double slack;
-  // Over kMost, they are not all here.
+  // Over kMax, they are not all here.
   int count;
-  int32_t triangles[kMost];
+  int32_t triangles[kMax];
 
   SD_INLINE bool Covers(const Bvh& bvh, const Vec3d& p) const {
-    return mesh == bvh.nodes.data && count <= kMost && Dot(p - centre, p - centre) <= slack * slack;
+    return mesh == bvh.nodes.data && count <= kMax && Dot(p - centre, p - centre) <= slack * slack;
   }
 };
 
@@ -45,7 +45,7 @@ SD_OUTLINE int32_t FindNearest(const DistanceField& field, const Bvh& seen, cons
   const auto visit = [&](int32_t i) SD_LAMBDA {
     const Vec3d away = p - seen[i].Closest(p);
     if (Dot(away, away) >= reach * reach) return;
-    if (lists && ++shortlist->count <= Shortlist::kMost)
+    if (lists && ++shortlist->count <= Shortlist::kMax)
       shortlist->triangles[shortlist->count - 1] = i;
     if (Dot(away, away) >= surface.distance * surface.distance) return;
     nearest = away;

@@ -9,7 +9,7 @@ namespace spindrift {
 struct Pose {
   Affine to_world, to_local;
   // No length grows by less than this on its way to the world.
-  double least_scale = 1;
+  double min_scale = 1;
 
   // Maps the tangent plane, which is exact under any affine map.
   SD_INLINE Surface ToWorld(const Surface& local) const {

@@ -3,7 +3,7 @@
 namespace spindrift {
 namespace {
 
-double LeastRatio(const Vec3d& a, const Vec3d& b) {
+double MinRatio(const Vec3d& a, const Vec3d& b) {
   return Smallest(Abs(Vec3d{a.x / b.x, a.y / b.y, a.z / b.z}));
 }
 
@@ -35,13 +35,13 @@ Shape::Shape(IndexedMesh mesh, Motion motion, Deformation::Keys later)
 
 Pose Shape::PoseAt(double time) const {
   const Affine to_world = motion_.At(time).After(placement_);
-  return {to_world, to_world.Inverse(), LeastRatio(motion_.scale.At(time), baked_scale_)};
+  return {to_world, to_world.Inverse(), MinRatio(motion_.scale.At(time), baked_scale_)};
 }
 
-double Shape::LeastScaleEver() const {
+double Shape::MinScaleEver() const {
   double least = kFar;
   for (const Track::Key& key : motion_.scale.keys) {
-    least = Min(least, LeastRatio(key.value, baked_scale_));
+    least = Min(least, MinRatio(key.value, baked_scale_));
   }
   return least;
 }
@@ -68,7 +68,7 @@ Bounds Shape::TightBounds(const Pose& pose) const {
 double Shape::SignedClearance(const Pose& pose, const Vec3d& point) const {
   const Vec3d local = pose.to_local(point);
   if (!mesh_) return pose.ToWorld(primitive_.Nearest(local)).distance;
-  const double distance = mesh_->bvh().Distance(local, kFar) * pose.least_scale;
+  const double distance = mesh_->bvh().Distance(local, kFar) * pose.min_scale;
   return mesh_->has_inside() && mesh_->Contains(local) ? -distance : distance;
 }
 

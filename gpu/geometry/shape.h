@@ -28,8 +28,8 @@ class Shape {
   void set_motion(Motion motion) { motion_ = std::move(motion); }
 
   Pose PoseAt(double time) const;
-  // The least of Pose::least_scale over all time.
-  double LeastScaleEver() const;
+  // The least of Pose::min_scale over all time.
+  double MinScaleEver() const;
 
   // A box around the shape in its own space. This and the two below take no account of deformation.
   Bounds LocalBounds() const;

@@ -64,7 +64,7 @@ struct Opening {
 };
 
 // A run that needs more steps than this a frame would crawl, so it fails instead.
-inline constexpr double kMostStepsPerFrame = 10000;
+inline constexpr double kMaxStepsPerFrame = 10000;
 
 // Every value is set by whoever builds the model; the defaults are in the scene's definition.
 struct SolverSettings {

@@ -55,8 +55,8 @@ void SeedRegions::Index() {
   const auto add_obstacle = [&](const Item& item) {
     const Pose pose = item.shape->PoseAt(-model_.preroll_seconds);
     const Affine& axes = pose.to_world;
-    const double most_scale = Length(Vec3d{Length(axes.x), Length(axes.y), Length(axes.z)});
-    if (!item.shape->bounded() || most_scale > kMaxUnevenness * pose.least_scale)
+    const double max_scale = Length(Vec3d{Length(axes.x), Length(axes.y), Length(axes.z)});
+    if (!item.shape->bounded() || max_scale > kMaxUnevenness * pose.min_scale)
       return everywhere_.push_back(item);
     obstacles_.push_back(item);
     obstacle_boxes.push_back(item.shape->TightBounds(pose));

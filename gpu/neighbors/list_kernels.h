@@ -26,12 +26,12 @@ struct FillNeighborLists {
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
     if (block_count[0] == 0) return {};
-    constexpr int32_t kUsualMost = W == 1 ? 63 : 511;
-    int32_t found[kUsualMost + 1];
+    constexpr int32_t kDefaultMax = W == 1 ? 63 : 511;
+    int32_t found[kDefaultMax + 1];
     int32_t count = 0;
     // Writing every candidate and advancing only on a hit avoids a branch that cannot be predicted.
     Search(at, [&](int32_t slot, bool near) SD_LAMBDA {
-      found[count & kUsualMost] = slot;
+      found[count & kDefaultMax] = slot;
       count += near ? 1 : 0;
     });
     if (W == 1 && count <= rows) {
@@ -44,7 +44,7 @@ struct FillNeighborLists {
     const int64_t begin = AtomicAdd(cursor, 0, count);
     spans.Set(at.group, {begin, count, 1});
     if (begin + count > capacity) return {count};
-    if (count <= kUsualMost) {
+    if (count <= kDefaultMax) {
       for (int32_t i = 0; i < count; ++i) entries.Set(begin + i, found[i]);
     } else {
       int64_t next = begin;

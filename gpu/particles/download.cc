@@ -28,8 +28,8 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
     }
   };
   // A GPU stands idle meanwhile, and leaves the host's threads free.
-  constexpr int64_t kLeastShared = 1 << 16;
-  if (particles.count >= kLeastShared && sets[0]->device().works_later()) {
+  constexpr int64_t kMinShared = 1 << 16;
+  if (particles.count >= kMinShared && sets[0]->device().works_later()) {
     tbb::parallel_for(0, schema.plane_count(), join);
   } else {
     for (int plane = 0; plane < schema.plane_count(); ++plane) join(plane);

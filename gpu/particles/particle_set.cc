@@ -23,7 +23,7 @@ ParticleSet::ParticleSet(Device& device, const Schema& schema)
 }
 
 PlaneList ParticleSet::List(std::span<const int> planes, int32_t first) {
-  if (planes.size() > PlaneList::kMost)
+  if (planes.size() > PlaneList::kMax)
     throw std::length_error("particles have too many attributes");
   PlaneList list;
   for (const int plane : planes) list.planes[list.count++] = {planes_[plane].data() + first};

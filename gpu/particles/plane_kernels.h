@@ -7,10 +7,10 @@ namespace spindrift {
 // Some of a set's planes, for one launch to move them all.
 struct PlaneList {
   // A scene with every feature and the most attributes has about a hundred state planes.
-  static constexpr int kMost = 128;
+  static constexpr int kMax = 128;
 
   int32_t count = 0;
-  Out<uint32_t> planes[kMost];
+  Out<uint32_t> planes[kMax];
 };
 
 struct GatherPlanes {

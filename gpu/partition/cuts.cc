@@ -8,7 +8,7 @@ namespace spindrift {
 namespace {
 
 // A shift costs a sync and some migrants, so less than this is left alone.
-constexpr double kLeastImbalance = 1.01;
+constexpr double kMinImbalance = 1.01;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ double ImbalanceOf(std::span<const int64_t> counts) {
 }
 
 std::vector<int64_t> ShiftedCuts(std::span<const int64_t> counts) {
-  if (ImbalanceOf(counts) < kLeastImbalance) return {};
+  if (ImbalanceOf(counts) < kMinImbalance) return {};
   const int64_t total = std::reduce(counts.begin(), counts.end());
   std::vector<int64_t> places;
   int64_t before = 0;

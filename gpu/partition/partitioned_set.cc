@@ -8,7 +8,7 @@ namespace spindrift {
 namespace {
 
 // A longer message goes in pieces, so that its size fits in what MPI and a launch count with.
-constexpr int64_t kMostParcelWords = 1 << 26;
+constexpr int64_t kMaxParcelWords = 1 << 26;
 constexpr size_t kKeysPerPage = 4096 / sizeof(CellKey);
 
 }  // namespace
@@ -266,9 +266,9 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> pla
     Partition* destination = Find(route.to);
     if (std::exchange(last_to, route.to) != route.to) received = 0;
     const int64_t words = row_words * route.count;
-    for (int64_t done = 0; done < words; done += kMostParcelWords) {
+    for (int64_t done = 0; done < words; done += kMaxParcelWords) {
       Parcel& parcel = parcels_.emplace_back(
-          Parcel{.words = static_cast<int32_t>(Min(words - done, kMostParcelWords)),
+          Parcel{.words = static_cast<int32_t>(Min(words - done, kMaxParcelWords)),
                  .other_rank = RankOf(source == nullptr ? route.from : route.to)});
       if (source != nullptr) {
         parcel.source = &source->device;

@@ -40,12 +40,12 @@ struct TallyBodyHaste {
   In<BodyMemory> memory;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    constexpr float kMostTravel = 0.3F;
-    constexpr float kMostRadians = 0.12F;
+    constexpr float kMaxTravel = 0.3F;
+    constexpr float kMaxRadians = 0.12F;
     if (memory[i].is_held == 0) return {};
     const float inner = forms[form_numbers[i]].inner;
-    const Twist rates = {planes.velocity[i] / (kMostTravel * inner),
-                         planes.spin[i] * (kDegree / kMostRadians)};
+    const Twist rates = {planes.velocity[i] / (kMaxTravel * inner),
+                         planes.spin[i] * (kDegree / kMaxRadians)};
     return {0, BitsOf(Root(rates.Square(1))) & INT32_MAX};
   }
 };

@@ -93,7 +93,7 @@ absl::Status BroadPhase::BuildTree() {
 absl::StatusOr<Tally> BroadPhase::FindPairs(const ColliderView& colliders) {
   // Far more than any pile has. It takes bodies that are born in one place.
   const int64_t most =
-      Min<int64_t>(1'000'000 + 40 * int64_t{tables_.proxy_count}, INT32_MAX / kMostPatches);
+      Min<int64_t>(1'000'000 + 40 * int64_t{tables_.proxy_count}, INT32_MAX / kMaxPatches);
   const PairView old = pairs();
   while (true) {
     const int64_t zero[] = {0};

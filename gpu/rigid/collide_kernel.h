@@ -7,7 +7,7 @@ namespace spindrift {
 
 struct CollidePairs {
   struct Workspace : ColliderPatches::Workspace {
-    Manifold fresh[kMostPatches];
+    Manifold fresh[kMaxPatches];
   };
 
   BodyView view;

@@ -7,7 +7,7 @@
 namespace spindrift {
 
 // A piece in a tight box touches six sides.
-inline constexpr int kMostPatches = 6;
+inline constexpr int kMaxPatches = 6;
 
 class ColliderPatches {
  public:
@@ -16,7 +16,7 @@ class ColliderPatches {
     // The collider, or one of its triangles.
     Convex solid;
     // The one in hand, and those that are kept.
-    Patch patch, patches[kMostPatches];
+    Patch patch, patches[kMaxPatches];
   };
 
   // The piece makes `motion` in a step of `seconds`. See MeetConvex for the margins.
@@ -67,21 +67,21 @@ class ColliderPatches {
       patch.points[i].carried = Cast<float>(collider_.VelocityAt(local + slide, slide));
     }
     const auto lateness = [&](const Patch& one) SD_LAMBDA {
-      return one.LeastGap() / (margin_ + Max(-Dot(motion_, one.normal), 0.0));
+      return one.MinGap() / (margin_ + Max(-Dot(motion_, one.normal), 0.0));
     };
     int last = 0;
     for (int n = 0; n < count_; ++n) {
       Patch& kept = patches_[n];
       if (lateness(kept) > lateness(patches_[last])) last = n;
       if (Dot(kept.normal, patch.normal) < kAlike) continue;
-      if (patch.LeastGap() < kept.LeastGap()) kept.normal = patch.normal;
+      if (patch.MinGap() < kept.MinGap()) kept.normal = patch.normal;
       Candidates& both = finding_.found;
       both.count = 0;
       for (int i = 0; i < kept.count; ++i) both.Add(kept.points[i]);
       for (int i = 0; i < patch.count; ++i) both.Add(patch.points[i]);
       return Thin(both, margin_, kept);
     }
-    if (count_ < kMostPatches) {
+    if (count_ < kMaxPatches) {
       patches_[count_++] = patch;
     } else if (lateness(patch) < lateness(patches_[last])) {
       patches_[last] = patch;
@@ -127,7 +127,7 @@ class ColliderPatches {
     const Vec3d along = collider_.end.to_local(piece_.centre() + motion_) - from;
     const Bounds own = BoundsOf(piece_.Moved(collider_.start.to_local, piece_.tables));
     const double around =
-        (margin_ + piece_.radius) / collider_.start.least_scale + collider_.most_slide;
+        (margin_ + piece_.radius) / collider_.start.min_scale + collider_.max_slide;
     const Vec3d pad = Vec3d{1, 1, 1} * around;
     collider_.field.bvh.Search(
         [&](const Bounds& node) SD_LAMBDA {
@@ -195,7 +195,7 @@ class ColliderPatches {
   // floor, and must not catch on the side of the next slab.
   SD_INLINE bool Grazes(const Patch& patch, const Convex& solid) const {
     if (patch.count == 0) return true;
-    const double gap = patch.LeastGap() + Dot(patch.shift, patch.normal);
+    const double gap = patch.MinGap() + Dot(patch.shift, patch.normal);
     Convex& further = finding_.moved = piece_;
     further.place.offset += patch.shift - patch.normal * (Max(gap, 0.0) + 2 * slack_);
     return Separate(further, solid, slack_, finding_.polytope).distance > -slack_ / 2;
@@ -207,7 +207,7 @@ class ColliderPatches {
     const Vec3d point =
         collider_.start.to_local(separation.point - separation.normal * separation.distance);
     const Vec3d outwards = DirectionOr(collider_.start.to_world.Transposed(separation.normal), {});
-    const double near = slack_ / 16 / collider_.start.least_scale;
+    const double near = slack_ / 16 / collider_.start.min_scale;
     const Bvh& bvh = collider_.field.bvh;
     bool is_inner = false;
     bvh.Search(

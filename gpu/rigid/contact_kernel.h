@@ -135,7 +135,7 @@ struct SolveContacts {
 
   template <int W, class Float>
   SD_INLINE void Grip(const ContactRow<W>& row, const Vec3<Float>& normal, Float most,
-                      Float most_twist, Side<W>& a, Side<W>& b) const {
+                      Float max_twist, Side<W>& a, Side<W>& b) const {
     using Row = ContactRow<W>;
     using Vector = Vec3<Float>;
     const Vector u = row.Vector(Row::kTangent);
@@ -169,7 +169,7 @@ struct SolveContacts {
     b.Push(-impulse, -Cross(arm_b, impulse));
     if (!is_warming) {
       const Float slip = Dot(a.angular - b.angular, normal) - target.z;
-      grip.z = Clamp(before.z - row[Row::kGripMass + 3] * slip, -most_twist, most_twist);
+      grip.z = Clamp(before.z - row[Row::kGripMass + 3] * slip, -max_twist, max_twist);
       row.Set(Row::kGrip, grip);
     }
     const Vector torque = normal * (is_warming ? grip.z : grip.z - before.z);

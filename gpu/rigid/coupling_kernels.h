@@ -14,7 +14,7 @@ inline constexpr int kPushWords = 6;
 
 // One particle's contacts with bodies.
 struct Pressing {
-  static constexpr int kMost = 3;
+  static constexpr int kMax = 3;
 
   struct Item {
     int32_t body, proxy;
@@ -26,7 +26,7 @@ struct Pressing {
   };
 
   int32_t particle, count;
-  Item items[kMost];
+  Item items[kMax];
 };
 
 // Those beyond `room` are counted and not written.
@@ -82,10 +82,10 @@ struct FindPressings {
     for (; place > 0; --place) {
       const Pressing::Item& before = found.items[place - 1];
       if (before.gap < item.gap || (before.gap == item.gap && before.proxy < number)) break;
-      if (place < Pressing::kMost) found.items[place] = before;
+      if (place < Pressing::kMax) found.items[place] = before;
     }
-    if (place < Pressing::kMost) found.items[place] = item;
-    found.count = Min(found.count + 1, int{Pressing::kMost});
+    if (place < Pressing::kMax) found.items[place] = item;
+    found.count = Min(found.count + 1, int{Pressing::kMax});
   }
 };
 

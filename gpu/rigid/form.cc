@@ -16,9 +16,9 @@ Moments OfRound(double volume, double across, double along, double height = 0) {
 // Keeps the vertices that are farthest in evenly spread directions.
 Hull Thinned(Hull hull) {
   const std::vector<Vec3d>& all = hull.mesh.vertices;
-  if (all.size() <= FormLibrary::kMostVertices) return hull;
+  if (all.size() <= FormLibrary::kMaxVertices) return hull;
   std::vector<Vec3d> kept;
-  for (int i = 0; i < 8192 && kept.size() < FormLibrary::kMostVertices; ++i) {
+  for (int i = 0; i < 8192 && kept.size() < FormLibrary::kMaxVertices; ++i) {
     const Vec3d direction =
         i < 6 ? Axis(i / 2) * (i % 2 - 0.5) : EvenFraction(i) - Vec3d{0.5, 0.5, 0.5};
     const Vec3d farthest =
@@ -50,7 +50,7 @@ std::vector<Vec3d> GoingRound(std::vector<Vec3d> corners, const Vec3d& normal) {
     };
     size_t least = 0;
     for (size_t i = 1; i < corners.size(); ++i) least = area_at(i) < area_at(least) ? i : least;
-    if (corners.size() <= Facet::kMostCorners && area_at(least) > 1e-9 * Dot(u, u)) break;
+    if (corners.size() <= Facet::kMaxCorners && area_at(least) > 1e-9 * Dot(u, u)) break;
     corners.erase(corners.begin() + static_cast<ptrdiff_t>(least));
   }
   return corners;
@@ -59,8 +59,8 @@ std::vector<Vec3d> GoingRound(std::vector<Vec3d> corners, const Vec3d& normal) {
 double InnerRadius(const Convex& convex) {
   if (convex.kind != Convex::Kind::kHull) {
     const Affine& map = convex.place;
-    const double least_scale = Smallest({Length(map.x), Length(map.y), Length(map.z)});
-    return convex.radius - convex.primitive().OutermostFace({}).distance * least_scale;
+    const double min_scale = Smallest({Length(map.x), Length(map.y), Length(map.z)});
+    return convex.radius - convex.primitive().OutermostFace({}).distance * min_scale;
   }
   const Pose pose = {convex.place, convex.place.Inverse()};
   double least = kFar;

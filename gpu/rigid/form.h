@@ -68,7 +68,7 @@ struct Assembly {
 class FormLibrary {
  public:
   // A hull with more is thinned out to this many.
-  static constexpr size_t kMostVertices = 256;
+  static constexpr size_t kMaxVertices = 256;
 
   // Adds to the assembly's parts, but not to its moments.
   void AddHull(Hull hull, const Affine& map, Assembly& assembly);

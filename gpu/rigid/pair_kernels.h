@@ -59,7 +59,7 @@ struct BoundProxies {
 SD_INLINE int32_t RoomOf(PairKey key, const ColliderView& colliders) {
   if (!key.has_collider()) return 1;
   const PlacedCollider& collider = colliders.colliders[key.second()];
-  return collider.is_mesh || collider.is_container ? kMostPatches : 1;
+  return collider.is_mesh || collider.is_container ? kMaxPatches : 1;
 }
 
 // Gives each proxy's pairs: from the last list where neither has moved, and otherwise from the

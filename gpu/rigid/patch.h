@@ -23,7 +23,7 @@ struct Patch {
   int count;
   Point points[kKept];
 
-  SD_INLINE double LeastGap() const {
+  SD_INLINE double MinGap() const {
     double least = kFar;
     for (int i = 0; i < count; ++i) least = Min(least, points[i].gap);
     return least;
@@ -33,7 +33,7 @@ struct Patch {
 // The points of a patch, before they are thinned out.
 struct Candidates {
   int count;
-  Patch::Point points[Facet::kMostCorners + 10];
+  Patch::Point points[Facet::kMaxCorners + 10];
 
   SD_INLINE void Add(const Patch::Point& point) { points[count++] = point; }
 };
@@ -178,7 +178,7 @@ SD_OUTLINE void MeetConvex(const Convex& piece, const Convex& b, const Vec3d& mo
     const Separation separation = SeparateBoxes(a, b, margin + Length(motion));
     if (separation.distance + Min(Dot(motion, separation.normal), 0.0) > margin) return;
     FindPatch(a, b, separation, {}, margin, false, patch, workspace);
-    if (patch.LeastGap() < separation.distance + slack / 8) return;
+    if (patch.MinGap() < separation.distance + slack / 8) return;
     patch.count = 0;
   }
   const auto [separation, share] =

@@ -60,7 +60,7 @@ Encounter MeetMesh(const Convex& piece, const PlacedCollider& collider, const Bv
   const Pose& pose = collider.start;
   const Vec3d from = pose.to_local(piece.centre());
   const Bounds own = Padded(BoundsOf(piece.Moved(pose.to_local, piece.tables)),
-                            (margin + piece.radius + NearFor(motion)) / pose.least_scale);
+                            (margin + piece.radius + NearFor(motion)) / pose.min_scale);
   Encounter best{{}, 1};
   bvh.Search(
       [&](const Bounds& node) {

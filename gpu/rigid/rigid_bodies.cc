@@ -45,12 +45,12 @@ RigidBodies::Fixed::Fixed(const Model& model, Device& device)
                                                ~static_cast<int32_t>(speeds.size()));
     };
     gates.push_back(std::ranges::any_of(rigid.contact_rules, opens) ? 1 : 0);
-    speeds.push_back(collider.response().least_reported);
+    speeds.push_back(collider.response().min_reported);
   }
   is_gate.Assign(gates);
   of_colliders.Assign(speeds);
   speeds.clear();
-  for (const RigidModel::OfObject& object : rigid.objects) speeds.push_back(object.least_reported);
+  for (const RigidModel::OfObject& object : rigid.objects) speeds.push_back(object.min_reported);
   of_objects.Assign(speeds);
 }
 
@@ -248,9 +248,9 @@ absl::Status RigidBodies::Prepare(int substeps) {
                  CollidePairs{view, colliders_.view(), tables_.swept.on(0), excluded_,
                               static_cast<int32_t>(layout_.value().excluded.size()), seconds(),
                               fall(), pairs});
-  const Domain most_events = {
+  const Domain max_events = {
       0, static_cast<int32_t>(broad_phase_.manifold_count() + rigid_.joints.size() + 1)};
-  const TouchReporter reporter{reports_ ? events_.Open(most_events) : Sink<ContactEvent>{},
+  const TouchReporter reporter{reports_ ? events_.Open(max_events) : Sink<ContactEvent>{},
                                fixed_.of_objects, fixed_.of_colliders, from_, seconds()};
   RETURN_IF_ERROR(Review(reporter));
   constraints_.Open({view, joint_view(), pairs.manifolds, reporter, steps_, substeps});

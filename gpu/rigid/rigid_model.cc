@@ -36,7 +36,7 @@ std::vector<Affine> Ragdoll::Moves(std::span<const Placement> parts, double time
 
 bool RigidModel::Reports() const {
   return std::ranges::any_of(objects,
-                             [](const OfObject& object) { return object.least_reported < kFar; }) ||
+                             [](const OfObject& object) { return object.min_reported < kFar; }) ||
          std::ranges::any_of(joints, &Joint::can_break);
 }
 

@@ -70,7 +70,7 @@ struct RigidModel {
     // -1 unless an emitter feeds it.
     int32_t emitted_form = -1;
     // Contacts at this speed or more are reported.
-    double least_reported = kFar;
+    double min_reported = kFar;
   };
 
   explicit RigidModel(Schema& schema)

@@ -6,13 +6,13 @@ namespace spindrift {
 namespace {
 
 // A vertex is in the hull of its heaviest bone, and of any other that has this much of it.
-constexpr float kLeastWeight = 0.4F;
+constexpr float kMinWeight = 0.4F;
 
 std::vector<std::vector<Vec3d>> PointsByBone(const Skeleton& skeleton) {
   std::vector<std::vector<Vec3d>> points(skeleton.bones.size());
   for (size_t i = 0; i < skeleton.pulls.size(); ++i) {
     const Skeleton::Pull& pull = skeleton.pulls[i];
-    for (int n = 0; n == 0 || (n < 4 && pull.weights[n] >= kLeastWeight); ++n)
+    for (int n = 0; n == 0 || (n < 4 && pull.weights[n] >= kMinWeight); ++n)
       points[pull.bones[n]].push_back(skeleton.skin.vertices[i]);
   }
   // A coarse skin may have only a ring round a bone, which its two ends make solid.

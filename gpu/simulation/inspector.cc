@@ -19,7 +19,7 @@ bool OnlyMoves(std::string_view label) {
 float LimitOf(const Model& model, const AttributeInfo& attribute, bool is_sorted) {
   if (attribute.type == ValueType::kFloat) return NAN;
   if (!attribute.name.ends_with("velocity")) return INFINITY;
-  const double travel = is_sorted ? model.solver.cfl * model.scale.spacing * kMostStepsPerFrame
+  const double travel = is_sorted ? model.solver.cfl * model.scale.spacing * kMaxStepsPerFrame
                                   : model.scale.world_radius();
   return static_cast<float>(travel / model.frame_seconds);
 }

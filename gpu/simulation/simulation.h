@@ -91,11 +91,11 @@ class Simulation {
   absl::Status Step();
   void KeepStartVelocities();
   absl::Status Survey();
-  absl::Status Settle(int most_rounds);
+  absl::Status Settle(int max_rounds);
   // The time at which the step that starts now ends.
   absl::StatusOr<double> ChooseStepEnd();
   // See TallyPace.
-  double LeastSpeedShare() const;
+  double MinSpeedFraction() const;
   absl::StatusOr<double> LongestSortedStep(double remaining);
   void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;

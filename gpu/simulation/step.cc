@@ -65,15 +65,15 @@ absl::Status Simulation::Survey() {
 
   // The step's size is not known yet, so walls take their velocity from the next instant.
   PlaceColliders(time_, time_ + model_->frame_seconds * 0x1p-16);
-  return liquid_->MeasureDensity(sorted_.count() - solid_count, LeastSpeedShare());
+  return liquid_->MeasureDensity(sorted_.count() - solid_count, MinSpeedFraction());
 }
 
 // Eases crowded particles apart, with time all but stopped, until the compression is within its
 // limit. Velocities stay as they are. Solids would not feel it, so with them there is none.
-absl::Status Simulation::Settle(int most_rounds) {
+absl::Status Simulation::Settle(int max_rounds) {
   const double instant = model_->FallTime() * 0x1p-16;
   Dfsph& dfsph = liquid_->dfsph();
-  for (int round = 0; round < most_rounds && !solids_ && dfsph.IsOverLimit(); ++round) {
+  for (int round = 0; round < max_rounds && !solids_ && dfsph.IsOverLimit(); ++round) {
     RETURN_IF_ERROR(dfsph.SolveDensity(instant));
     PlaceColliders(time_, time_ + instant);
     RETURN_IF_ERROR(liquid_->Move(instant));

@@ -6,7 +6,7 @@
 namespace spindrift {
 
 // A drop may go three times as far, but never through the range in which it would be seen.
-double Simulation::LeastSpeedShare() const {
+double Simulation::MinSpeedFraction() const {
   const SolverSettings& solver = model_->solver;
   const bool frees_drops =
       solver.kind == SolverSettings::Kind::kDfsph && model_->HasLiquid() && !solids_ && !rigid_;
@@ -18,9 +18,9 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   // Contacts, and wcsph's neighbours, are found once for the whole step.
   const double share = solver.kind == SolverSettings::Kind::kWcsph ? 0.6 : solids_ ? 0.75 : 1;
   const double travel = share * solver.cfl * model_->scale.spacing;
-  const double shortest = model_->frame_seconds / kMostStepsPerFrame;
+  const double shortest = model_->frame_seconds / kMaxStepsPerFrame;
 
-  ASSIGN_OR_RETURN(LiquidSolver::Pace pace, liquid_->MeasurePace(LeastSpeedShare()));
+  ASSIGN_OR_RETURN(LiquidSolver::Pace pace, liquid_->MeasurePace(MinSpeedFraction()));
   if (rigid_ && sorted_.count() > 0) {
     ASSIGN_OR_RETURN(const auto fastest, rigid_->Fastest());
     if (fastest.first > pace.top_speed) std::tie(pace.top_speed, pace.fastest_object) = fastest;
@@ -30,7 +30,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
   const double gravity = Length(model_->gravity);
   const double limit = 2 * travel / (speed + Sqrt(speed * speed + 4 * gravity * travel));
   if (sorted_.count() > 0 && !(limit >= shortest)) {
-    if (LeastSpeedShare() != 1) {
+    if (MinSpeedFraction() != 1) {
       ASSIGN_OR_RETURN(pace, liquid_->MeasurePace(1));
     }
     return absl::OutOfRangeError(absl::StrFormat(
@@ -38,7 +38,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
         "%.0f steps a frame; %slower its velocity or the gravity, keep colliders from crushing it, "
         "or "
         "raise spacing or fps",
-        model_->objects[pace.fastest_object].name, pace.top_speed, gravity, kMostStepsPerFrame,
+        model_->objects[pace.fastest_object].name, pace.top_speed, gravity, kMaxStepsPerFrame,
         solver.substeps > 0 ? "leave out solver.substeps, " : ""));
   }
 
@@ -55,7 +55,7 @@ absl::StatusOr<double> Simulation::LongestSortedStep(double remaining) {
           absl::StrFormat("collider \"%s\" is too fast: at %.3g m/s it needs over %.0f steps a "
                           "frame; move its keys "
                           "apart in time, or raise spacing or fps",
-                          collider.name(), collider_speed, kMostStepsPerFrame));
+                          collider.name(), collider_speed, kMaxStepsPerFrame));
     }
   }
   return longest;

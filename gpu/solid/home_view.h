@@ -12,7 +12,7 @@ namespace spindrift {
 inline constexpr int kTile = 16;
 
 // A constraint that is evaluated at predicted positions is stable while ω² · h² is under 4/3.
-inline constexpr double kMostLoad = 1.2;
+inline constexpr double kMaxLoad = 1.2;
 
 // A particle as a step finds it.
 struct Start {

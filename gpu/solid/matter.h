@@ -12,7 +12,7 @@ struct Matter {
   // other bits are the scene's groups.
   static constexpr uint32_t kLiquidBit = 1U << 30;
   static constexpr uint32_t kQuadsBit = 1U << 31;
-  static constexpr int kMostGroups = 30;
+  static constexpr int kMaxGroups = 30;
 
   Kind kind = Kind::kLiquid;
   // Two particles make no contact if one `ignores` any of the other's `bits`.
@@ -28,7 +28,7 @@ struct Matter {
   // A liquid's drag at a contact, in kg/s.
   float viscous_drag = 0;
   // Two particles of one part collide only if they are this many metres apart at rest.
-  float least_apart = 1e18F;
+  float min_apart = 1e18F;
   // Of a shape-matched body.
   bool is_rigid = false;
 

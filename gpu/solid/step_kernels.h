@@ -237,7 +237,7 @@ struct StopAtCloth {
       return Cast<double>(home.starts[v].velocity) * planes.seconds;
     };
     for (int32_t n = 0; n < table.pairs[i]; ++n) {
-      const int32_t a = members.home[BitsOf(table.At(i, kMostWallContacts + n)[Slot<1>::kPartner])];
+      const int32_t a = members.home[BitsOf(table.At(i, kMaxWallContacts + n)[Slot<1>::kPartner])];
       if (a < 0) continue;
       fans.ForEach(a, [&](int32_t b, int32_t c) SD_LAMBDA {
         const Triangle before = {start_of(a), start_of(b), start_of(c)};

@@ -6,7 +6,7 @@
 namespace spindrift {
 namespace {
 
-constexpr double kMostSubstepsPerFrame = 20000;
+constexpr double kMaxSubstepsPerFrame = 20000;
 
 // The stiffest twentieth of the vertices, as at slivers, are softened rather than let set the pace.
 double ForLinks(const Structure& structure, const Matter& matter, double spacing) {
@@ -16,13 +16,13 @@ double ForLinks(const Structure& structure, const Matter& matter, double spacing
   if (!structure.quads.empty()) sums.resize(4 * structure.quads.size());
   const auto chosen = sums.begin() + std::ssize(sums) * 19 / 20;
   std::nth_element(sums.begin(), chosen, sums.end());
-  return Sqrt(kMostLoad / (*chosen + 16 * matter.pressure * spacing / matter.mass));
+  return Sqrt(kMaxLoad / (*chosen + 16 * matter.pressure * spacing / matter.mass));
 }
 
 // The h at which ω² · h · (3 · h + 2 · lead) reaches its limit.
 double ForClusters(const Structure& structure, double lead) {
   const double stiffness = structure.clusters[0].stiffness;
-  return stiffness == 0 ? kFar : (Sqrt(lead * lead + 9 * kMostLoad / stiffness) - lead) / 3;
+  return stiffness == 0 ? kFar : (Sqrt(lead * lead + 9 * kMaxLoad / stiffness) - lead) / 3;
 }
 
 // The most rigid bodies that start on top of each other.
@@ -107,7 +107,7 @@ double LongestSubstep(const Model& model) {
                                ? ForLinks(*object.structure, matter, spacing)
                                : ForClusters(*object.structure, matter.lead));
   }
-  return Max(longest, model.frame_seconds / kMostSubstepsPerFrame);
+  return Max(longest, model.frame_seconds / kMaxSubstepsPerFrame);
 }
 
 }  // namespace spindrift

@@ -68,7 +68,7 @@ CubeCase CaseOf(int inside) {
     Edges loop;
     for (int edge = next.begin()->first; next.contains(edge); edge = next.extract(edge).mapped())
       loop.push_back(edge);
-    if (!Fill(loop, triangles) || triangles.size() > size_t{3} * CubeCase::kMostTriangles)
+    if (!Fill(loop, triangles) || triangles.size() > size_t{3} * CubeCase::kMaxTriangles)
       std::abort();
   }
   CubeCase cube = {static_cast<uint8_t>(triangles.size() / 3), {}};

@@ -97,7 +97,7 @@ struct LinkBlocks {
 struct FindDeepBlocks {
   BlockGrid grid;
   // In the blocks around one that is deep, none of which is empty.
-  int32_t least_particles;
+  int32_t min_particles;
   Out<int32_t> is_deep;
 
   SD_INLINE Tally operator()(int32_t block) const {
@@ -109,7 +109,7 @@ struct FindDeepBlocks {
       around += particles;
       fewest = Min(fewest, particles);
     }
-    is_deep.Set(block, fewest > 0 && around >= least_particles ? 1 : 0);
+    is_deep.Set(block, fewest > 0 && around >= min_particles ? 1 : 0);
     return {.peak = own};
   }
 };

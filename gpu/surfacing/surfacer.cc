@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kParticleBytes = 160, kBlockBytes = 240, kSampleBytes = 9;
 constexpr int64_t kVertexBytes = 100, kTriangleBytes = 40, kAttributeBytes = 40;
 // The work grows with the square of how much closer the particles are than their radius says.
-constexpr double kMostCrowding = 100;
+constexpr double kMaxCrowding = 100;
 
 struct Points {
   explicit Points(Device& device) : block(device), place(device) {}
@@ -125,7 +125,7 @@ class Surfacer {
         "surface.place", {0, blocks_},
         PlaceParticles{grid_, positions, rows_, job_.voxel_size, particles_.Reserve(count)});
     ASSIGN_OR_RETURN(const Tally fullest, device_.TakeTally());
-    if (static_cast<double>(fullest.peak) <= kMostCrowding * each) return absl::OkStatus();
+    if (static_cast<double>(fullest.peak) <= kMaxCrowding * each) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrFormat(
         "a radius of %g m is far too large, since %d particles lie within %.3g m of each other",
         job_.radius, fullest.peak, block_metres));

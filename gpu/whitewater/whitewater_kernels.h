@@ -84,8 +84,8 @@ struct FindParents {
 // it takes them one by one, and fills its lanes with the liquid's particles. Its sums are integers.
 struct CarryWhitewater {
   // Of the liquid's rest density: half a spacing above a flat surface, and as far below it.
-  static constexpr float kLeastForFoam = 0.15F;
-  static constexpr float kLeastForBubbles = 0.78F;
+  static constexpr float kMinForFoam = 0.15F;
+  static constexpr float kMinForBubbles = 0.78F;
 
   CellIndex cells;
   int32_t liquid_count;
@@ -107,7 +107,7 @@ struct CarryWhitewater {
       if (object[i] != own_object) continue;
       const Sample sample = SampleAt<W>(i);
       const float fill = sample.weights * static_cast<float>(1 / kLatticeSum);
-      const int32_t now = fill < kLeastForFoam ? kSpray : fill < kLeastForBubbles ? kFoam : kBubble;
+      const int32_t now = fill < kMinForFoam ? kSpray : fill < kMinForBubbles ? kFoam : kBubble;
       kind.Set(i, now);
       if (now == kSpray) continue;
       const Vec3f passing = sample.flow / sample.weights;

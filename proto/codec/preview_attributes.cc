@@ -109,7 +109,7 @@ CodedAttribute Code(const std::string& name, int components, const std::vector<T
 std::vector<std::string> AvailableAttributes(const Frame& frame) {
   std::vector<std::string> names;
   for (const v1::Column& column : frame.columns) {
-    if (column.name() != "position" && column.components() <= kMostComponents) {
+    if (column.name() != "position" && column.components() <= kMaxComponents) {
       names.push_back(column.name());
     }
   }
@@ -129,7 +129,7 @@ std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::strin
     return Code(name, 1, Speeds(*frame.Find("velocity"), chosen), bits);
   }
   const v1::Column* column = frame.Find(name);
-  if (column == nullptr || column->components() > kMostComponents ||
+  if (column == nullptr || column->components() > kMaxComponents ||
       !frame.Has(name, column->type(), column->components())) {
     return std::nullopt;
   }

@@ -15,7 +15,7 @@ absl::Status CheckHeader(const v1::PreviewHeader& header) {
     return DamagedPreview("its header is impossible");
   }
   for (const v1::PreviewAttribute& attribute : header.attributes()) {
-    if (attribute.components() < 1 || attribute.components() > kMostComponents ||
+    if (attribute.components() < 1 || attribute.components() > kMaxComponents ||
         attribute.bytes() < 1 || attribute.bytes() > 8 ||
         !std::isfinite(attribute.min() + attribute.step())) {
       return DamagedPreview("an attribute is impossible");

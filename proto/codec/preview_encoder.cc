@@ -13,7 +13,7 @@
 namespace spindrift::wire {
 namespace {
 
-constexpr int kMostAttributes = 16;
+constexpr int kMaxAttributes = 16;
 constexpr int kPlaceBits = 64 - kKeyBits;
 
 struct Point {
@@ -172,7 +172,7 @@ absl::StatusOr<v1::PreviewOptions> ResolvePreviewOptions(v1::PreviewOptions opti
   if (options.most_particles() < 0) {
     return absl::InvalidArgumentError("most_particles must not be negative");
   }
-  if (options.attributes_size() > kMostAttributes) {
+  if (options.attributes_size() > kMaxAttributes) {
     return absl::InvalidArgumentError("a preview takes 16 attributes at most");
   }
   std::vector<std::string> names(options.attributes().begin(), options.attributes().end());

@@ -14,7 +14,7 @@ namespace spindrift::wire {
 inline constexpr int kBlockParticles = 1 << 16;
 inline constexpr int kBlockCells = 1 << 16;
 inline constexpr int kKeyBits = 48;
-inline constexpr int kMostComponents = 16;
+inline constexpr int kMaxComponents = 16;
 
 using Cell = std::array<int32_t, 3>;
 

@@ -87,14 +87,14 @@ absl::Status ChildProcess::Write(std::string_view bytes) {
   return WriteAll(input_, program_, bytes);
 }
 
-absl::StatusOr<bool> ChildProcess::ReadPiece(size_t most_bytes, std::string& text) {
+absl::StatusOr<bool> ChildProcess::ReadPiece(size_t max_bytes, std::string& text) {
   for (pollfd ready = {output_.get(), POLLIN, 0}; poll(&ready, 1, kTickMilliseconds) <= 0;) {
     if (!gives_up_()) continue;
     kill(id_, SIGKILL);
     return absl::CancelledError(program_ + " was stopped");
   }
   std::array<char, 1 << 16> piece;
-  const ssize_t count = read(output_.get(), piece.data(), std::min(most_bytes, piece.size()));
+  const ssize_t count = read(output_.get(), piece.data(), std::min(max_bytes, piece.size()));
   if (count < 0) return FileError("read", program_, errno);
   text.append(piece.data(), count);
   return count > 0;
@@ -109,11 +109,11 @@ absl::StatusOr<std::string> ChildProcess::ReadLine() {
   return line;
 }
 
-absl::StatusOr<std::string> ChildProcess::ReadRest(size_t most_bytes) {
+absl::StatusOr<std::string> ChildProcess::ReadRest(size_t max_bytes) {
   input_ = Descriptor();
   std::string text;
-  for (bool more = true; more && text.size() < most_bytes;) {
-    ASSIGN_OR_RETURN(more, ReadPiece(most_bytes - text.size(), text));
+  for (bool more = true; more && text.size() < max_bytes;) {
+    ASSIGN_OR_RETURN(more, ReadPiece(max_bytes - text.size(), text));
   }
   return text;
 }

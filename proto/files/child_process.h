@@ -35,15 +35,15 @@ class ChildProcess {
   absl::Status Write(std::string_view bytes);
   // The next line of its output, without the line's end. Empty once it has ended.
   absl::StatusOr<std::string> ReadLine();
-  // Ends its input, and returns the rest of its output, up to `most_bytes`.
-  absl::StatusOr<std::string> ReadRest(size_t most_bytes);
+  // Ends its input, and returns the rest of its output, up to `max_bytes`.
+  absl::StatusOr<std::string> ReadRest(size_t max_bytes);
   // Closes both pipes. Returns its exit code, or 128 + the signal that killed it.
   int Wait();
 
  private:
   ChildProcess() = default;
   // Returns false at the end of its output.
-  absl::StatusOr<bool> ReadPiece(size_t most_bytes, std::string& text);
+  absl::StatusOr<bool> ReadPiece(size_t max_bytes, std::string& text);
 
   std::function<bool()> gives_up_ = [] { return false; };
   std::string program_;

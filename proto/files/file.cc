@@ -124,20 +124,20 @@ absl::Status ReadSome(const Descriptor& file, const fs::path& path, size_t bytes
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadFile(const fs::path& path, int64_t most_bytes) {
+absl::StatusOr<std::string> ReadFile(const fs::path& path, int64_t max_bytes) {
   ASSIGN_OR_RETURN(const Descriptor file, OpenToRead(path));
   struct stat facts = {};
   fstat(file.get(), &facts);
   std::string text;
   // A pipe has no size, so reading goes on until a piece comes back short.
-  for (int64_t piece = facts.st_size + 1; std::max(facts.st_size, std::ssize(text)) <= most_bytes;
+  for (int64_t piece = facts.st_size + 1; std::max(facts.st_size, std::ssize(text)) <= max_bytes;
        piece = 1 << 20) {
     const int64_t expected = std::ssize(text) + piece;
     RETURN_IF_ERROR(ReadSome(file, path, piece, text));
-    if (std::ssize(text) < expected && std::ssize(text) <= most_bytes) return text;
+    if (std::ssize(text) < expected && std::ssize(text) <= max_bytes) return text;
   }
   return absl::InvalidArgumentError(
-      absl::StrCat(path.string(), " is over the limit of ", most_bytes >> 20, " MiB"));
+      absl::StrCat(path.string(), " is over the limit of ", max_bytes >> 20, " MiB"));
 }
 
 absl::Status MakeFolders(const fs::path& folder) {

@@ -35,8 +35,8 @@ absl::StatusOr<Descriptor> OpenToRead(const std::filesystem::path& path);
 // Appends up to `bytes` to `text`: fewer only at the end of the file.
 absl::Status ReadSome(const Descriptor& file, const std::filesystem::path& path, size_t bytes,
                       std::string& text);
-// Refuses a file of more than `most_bytes`, before reading it where its size is known.
-absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t most_bytes);
+// Refuses a file of more than `max_bytes`, before reading it where its size is known.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t max_bytes);
 
 absl::Status WriteAll(const Descriptor& file, const std::filesystem::path& path,
                       std::string_view bytes);

@@ -63,7 +63,7 @@ absl::StatusOr<bool> RecordReader::Next(google::protobuf::MessageLite& message) 
   if (buffer_.empty()) return false;
   if (buffer_.size() < sizeof head) return damaged("is cut short");
   std::memcpy(&head, buffer_.data(), sizeof head);
-  if (head.length > kMostMessageBytes) return damaged("has an impossible length");
+  if (head.length > kMaxMessageBytes) return damaged("has an impossible length");
   RETURN_IF_ERROR(Fill(head.length));
   if (buffer_.size() < head.length) return damaged("is cut short");
   if (XXH3_64bits(buffer_.data(), buffer_.size()) != head.hash)

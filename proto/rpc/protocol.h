@@ -9,19 +9,19 @@ namespace spindrift::wire {
 
 inline constexpr const char* kRelease = SPINDRIFT_RELEASE;
 
-inline constexpr int64_t kMostSceneBytes = int64_t{16} << 20;
-inline constexpr int kMostSceneDepth = 64;
-inline constexpr int64_t kMostAssetBytes = int64_t{1} << 30;
+inline constexpr int64_t kMaxSceneBytes = int64_t{16} << 20;
+inline constexpr int kMaxSceneDepth = 64;
+inline constexpr int64_t kMaxAssetBytes = int64_t{1} << 30;
 // Of one deforming mesh, over all its keys.
-inline constexpr int64_t kMostKeyedVertices = 200'000'000;
+inline constexpr int64_t kMaxKeyedVertices = 200'000'000;
 // On each rank.
-inline constexpr int kMostPartitions = 256;
-inline constexpr int kMostEdits = 100'000;
+inline constexpr int kMaxPartitions = 256;
+inline constexpr int kMaxEdits = 100'000;
 
 // Frames, checkpoints and assets travel in pieces of about this size.
 inline constexpr int64_t kChunkBytes = 1 << 20;
 // Above gRPC's default only so that the largest scene fits.
-inline constexpr int kMostMessageBytes = 96 << 20;
+inline constexpr int kMaxMessageBytes = 96 << 20;
 
 // Clients ping this often during a call; servers allow twice the rate.
 inline constexpr int kKeepaliveMilliseconds = 20'000;

@@ -34,7 +34,7 @@ absl::StatusOr<std::shared_ptr<Gate::Pass>> Gate::Admit(std::optional<std::strin
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%s may have %d calls and streams open at once", caller.name, quota.streams));
   }
-  if (std::ssize(open_) >= kMostOpenCalls)
+  if (std::ssize(open_) >= kMaxOpenCalls)
     return absl::ResourceExhaustedError("the server has too many calls open; try again later");
   ++use.debt;
   ++use.open;

@@ -13,7 +13,7 @@ namespace spindrift::server {
 class Gate {
  public:
   // Of all callers together. A blocking call holds a thread.
-  static constexpr int64_t kMostOpenCalls = 4096;
+  static constexpr int64_t kMaxOpenCalls = 4096;
 
   // `tokens` must outlive the gate, and the gate every call.
   explicit Gate(const Tokens& tokens) : tokens_(tokens) {}

@@ -67,12 +67,12 @@ std::optional<std::string_view> Exchange::Header(const char* name) const {
   return value == nullptr ? std::nullopt : std::optional<std::string_view>(value);
 }
 
-std::optional<std::string> Exchange::ReadBody(size_t most_bytes) {
-  if (mg_get_request_info(connection_)->content_length > static_cast<int64_t>(most_bytes)) {
+std::optional<std::string> Exchange::ReadBody(size_t max_bytes) {
+  if (mg_get_request_info(connection_)->content_length > static_cast<int64_t>(max_bytes)) {
     return std::nullopt;
   }
   std::string body;
-  for (char piece[1 << 14]; body.size() <= most_bytes;) {
+  for (char piece[1 << 14]; body.size() <= max_bytes;) {
     const int count = mg_read(connection_, piece, sizeof piece);
     if (count < 0) break;
     if (count == 0) return body;

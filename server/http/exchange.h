@@ -16,8 +16,8 @@ class Exchange {
   std::string_view method() const;
   std::string_view path() const;
   std::optional<std::string_view> Header(const char* name) const;
-  // Nothing where it is longer than `most_bytes` or breaks off.
-  std::optional<std::string> ReadBody(size_t most_bytes);
+  // Nothing where it is longer than `max_bytes` or breaks off.
+  std::optional<std::string> ReadBody(size_t max_bytes);
 
   // `headers` are whole lines.
   void Reply(int code, std::string_view type, std::string_view body, std::string_view headers = "");

@@ -151,7 +151,7 @@ void GrpcWeb::Serve(Exchange& exchange) {
   const bool passes = port_token_.empty() || Bears(credential, port_token_);
   const bool is_known = passes && tokens_.Identify(credential).ok();
   const std::optional<std::string> body =
-      exchange.ReadBody(is_known ? wire::kMostMessageBytes + kFrameHead : 1 << 16);
+      exchange.ReadBody(is_known ? wire::kMaxMessageBytes + kFrameHead : 1 << 16);
   if (!body && !is_known) return exchange.Refuse(401, "The server needs a token.");
   if (!body) return exchange.Refuse(413, "The request is too large, or broke off.");
   if (body->size() < kFrameHead ||
@@ -163,7 +163,7 @@ void GrpcWeb::Serve(Exchange& exchange) {
   if (!passes)
     return SendEnd(exchange, {grpc::UNAUTHENTICATED,
                               "the server needs the token in the URL that it was started with"});
-  if (++calls_ > most_calls_) {
+  if (++calls_ > max_calls_) {
     SendEnd(exchange, {grpc::RESOURCE_EXHAUSTED, "the server has too many viewers; try again"});
   } else if (!is_json) {
     Relay(exchange, stopping_).Run(channel_, request);

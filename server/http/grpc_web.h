@@ -16,14 +16,14 @@ namespace spindrift::server {
 
 class GrpcWeb {
  public:
-  // Calls beyond `most_calls` at once are told to try again. `tokens` must outlive it. Unless
+  // Calls beyond `max_calls` at once are told to try again. `tokens` must outlive it. Unless
   // `port_token` is empty, no call passes without it.
   GrpcWeb(std::shared_ptr<grpc::Channel> channel, const Tokens& tokens, std::string port_token,
-          int most_calls)
+          int max_calls)
       : channel_(std::move(channel)),
         tokens_(tokens),
         port_token_(std::move(port_token)),
-        most_calls_(most_calls) {}
+        max_calls_(max_calls) {}
 
   static bool Serves(std::string_view path) { return path.starts_with("/spindrift.v1."); }
   // Returns when the call ends. It holds one message at a time.
@@ -35,7 +35,7 @@ class GrpcWeb {
   const std::shared_ptr<grpc::Channel> channel_;
   const Tokens& tokens_;
   const std::string port_token_;
-  const int most_calls_;
+  const int max_calls_;
   std::atomic<int> calls_ = 0;
   std::atomic<bool> stopping_ = false;
 };

@@ -9,7 +9,7 @@ namespace spindrift::server {
 namespace {
 
 // Some threads are kept from calls, for the probes.
-constexpr int kMostCalls = 160;
+constexpr int kMaxCalls = 160;
 constexpr const char* kText = "text/plain; charset=utf-8";
 
 void ServeFile(Exchange& exchange) {
@@ -74,7 +74,7 @@ int HttpServer::port() const {
 
 void HttpServer::Open(Sources sources) {
   grpc_web_ =
-      std::make_unique<GrpcWeb>(sources.calls, sources.tokens, sources.port_token, kMostCalls);
+      std::make_unique<GrpcWeb>(sources.calls, sources.tokens, sources.port_token, kMaxCalls);
   sources_ = std::make_unique<Sources>(std::move(sources));
   is_open_ = true;
 }

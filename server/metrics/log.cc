@@ -13,7 +13,7 @@
 namespace spindrift::server {
 
 struct Log::Queue {
-  static constexpr size_t kMostBytes = 1 << 20;
+  static constexpr size_t kMaxBytes = 1 << 20;
 
   bool HasWork() const ABSL_SHARED_LOCKS_REQUIRED(mutex) { return is_closed || !text.empty(); }
 
@@ -59,7 +59,7 @@ void Log::Write(Level level, const char* event, std::initializer_list<Field> fie
     if (field.json != "\"\"") absl::StrAppend(&line, ",\"", field.key, "\":", field.json);
   }
   const absl::MutexLock lock(&queue_->mutex);
-  if (queue_->text.size() > Queue::kMostBytes) {
+  if (queue_->text.size() > Queue::kMaxBytes) {
     ++queue_->dropped;
     return;
   }

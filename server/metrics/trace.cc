@@ -15,11 +15,11 @@ double Trace::Now() {
 }
 
 void Trace::Add(size_t track, const Span& span) {
-  constexpr size_t kMostKernels = 32768;
-  constexpr size_t kMostOthers = 4096;
+  constexpr size_t kMaxKernels = 32768;
+  constexpr size_t kMaxOthers = 4096;
   if (track >= tracks_.size()) tracks_.resize(track + 1);
   auto& [spans, oldest] = tracks_[track];
-  if (spans.size() < (track < kTracks ? kMostOthers : kMostKernels)) return spans.push_back(span);
+  if (spans.size() < (track < kTracks ? kMaxOthers : kMaxKernels)) return spans.push_back(span);
   spans[oldest] = span;
   oldest = (oldest + 1) % spans.size();
 }

@@ -8,7 +8,7 @@ namespace spindrift::server {
 namespace {
 
 // A collider is framed if the picture then stays within this many times the particles' own size.
-constexpr double kMostGrowth = 6;
+constexpr double kMaxGrowth = 6;
 // This share of the particles may be out of the picture on each side.
 constexpr double kStrays = 0.005;
 constexpr double kSamples = 8192;
@@ -50,7 +50,7 @@ Bounds OpeningAction(const Model& model) {
   for (const Collider& collider : model.colliders) {
     Bounds both = seeds;
     both.Include(Swept(collider.shape(), seeds.centre()));
-    if (Length(both.size()) <= kMostGrowth * Length(seeds.size())) action.Include(both);
+    if (Length(both.size()) <= kMaxGrowth * Length(seeds.size())) action.Include(both);
   }
   return action;
 }

@@ -28,7 +28,7 @@ std::vector<Triangle> TrianglesOf(const Shape& shape, const Bounds& action) {
   if (shape.bounded()) return Tessellate(shape.primitive(), kSegments);
   const Pose pose = shape.PoseAt(0);
   const Vec3d centre = HalfSpace{}.Closest(pose.to_local(action.centre()));
-  const double reach = kPlaneReach * Length(action.size()) / pose.least_scale;
+  const double reach = kPlaneReach * Length(action.size()) / pose.min_scale;
   const Vec3d x = Axis(0) * reach;
   const Vec3d z = Axis(2) * reach;
   return {{centre - x - z, centre - x + z, centre + x + z},

@@ -45,7 +45,7 @@ void AddResources(CLI::App& app, Settings& settings) {
             "The budget for stored frames and assets");
   AddParsed(app, "--disk-reserve", settings.disk_reserve_bytes, ParseBytesOrZero,
             "What to leave free on that disk; by default a tenth of it, up to 2GiB");
-  app.add_option("--max-connections", settings.most_connections, "To the gRPC port, at once")
+  app.add_option("--max-connections", settings.max_connections, "To the gRPC port, at once")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
 }

@@ -69,11 +69,11 @@ int Listener::port() const {
   return ntohs(address.sin6_port);
 }
 
-void Listener::Start(int most_connections, Metrics& metrics, Take take) {
-  thread_ = std::thread(&Listener::Run, this, most_connections, std::ref(metrics), std::move(take));
+void Listener::Start(int max_connections, Metrics& metrics, Take take) {
+  thread_ = std::thread(&Listener::Run, this, max_connections, std::ref(metrics), std::move(take));
 }
 
-void Listener::Run(size_t most_connections, Metrics& metrics, const Take& take) {
+void Listener::Run(size_t max_connections, Metrics& metrics, const Take& take) {
   std::vector<std::pair<int, ino_t>> open;
   while (true) {
     const int socket = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -82,9 +82,9 @@ void Listener::Run(size_t most_connections, Metrics& metrics, const Take& take) 
       absl::SleepFor(absl::Milliseconds(10));
       continue;
     }
-    if (open.size() >= most_connections)
+    if (open.size() >= max_connections)
       std::erase_if(open, [](const auto& each) { return IdentityOf(each.first) != each.second; });
-    if (open.size() >= most_connections) {
+    if (open.size() >= max_connections) {
       metrics.CountRefusedConnection();
       close(socket);
       continue;

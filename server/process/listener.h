@@ -25,11 +25,11 @@ class Listener {
 
   int port() const;
   // Once. Connections wait until then. `metrics` must outlive the listener.
-  void Start(int most_connections, Metrics& metrics, Take take);
+  void Start(int max_connections, Metrics& metrics, Take take);
 
  private:
   Listener() = default;
-  void Run(size_t most_connections, Metrics& metrics, const Take& take);
+  void Run(size_t max_connections, Metrics& metrics, const Take& take);
 
   wire::Descriptor socket_;
   std::thread thread_;

@@ -75,7 +75,7 @@ void SetLimits(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
-  builder.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   // A request is read before its token can be looked at. This bounds what all of them take.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{2} << 30));
 }
@@ -250,7 +250,7 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   parts.grpc->GetHealthCheckService()->SetServingStatus("spindrift.v1.Spindrift", true);
   if (parts.grpc_port) {
     parts.grpc_port->Start(
-        settings.most_connections, parts.metrics, [&acceptor = *parts.acceptor](int socket) {
+        settings.max_connections, parts.metrics, [&acceptor = *parts.acceptor](int socket) {
           grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{
               .fd = socket};
           acceptor.HandleNewConnection(&connection);
@@ -258,7 +258,7 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   }
   if (!parts.http) return absl::OkStatus();
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(wire::kMostMessageBytes);
+  arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   parts.http->Open(
       {parts.grpc->InProcessChannel(arguments), parts.tokens, parts.about.http_token(),
        [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },

@@ -58,7 +58,7 @@ struct Settings {
   int64_t disk_bytes = Quota::kNone;
   // What it leaves free on the disk, where the operator has said.
   std::optional<int64_t> disk_reserve_bytes;
-  int most_connections = 1024;
+  int max_connections = 1024;
   Timeouts timeouts;
   // Whether it joins the other ranks, if a launcher has started some.
   bool joins_ranks = true;

@@ -8,7 +8,7 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr size_t kMostParts = 4096;
+constexpr size_t kMaxParts = 4096;
 
 class Assembler {
  public:
@@ -18,7 +18,7 @@ class Assembler {
   Assembly assembly;
 
   absl::Status Add(const v1::Shape& source, const Affine& map, const ScenePath& path) {
-    if (assembly.parts.size() >= kMostParts)
+    if (assembly.parts.size() >= kMaxParts)
       return path.Error("is over the limit of 4096 convex parts in a body");
     if (source.has_compound())
       return AddCompound(source.compound(), map, path.Field("compound").Field("parts"));

@@ -9,9 +9,9 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr double kMostCopies = 100'000;
+constexpr double kMaxCopies = 100'000;
 // Beyond this many, random copies are not kept apart.
-constexpr size_t kMostSpacedCopies = 5000;
+constexpr size_t kMaxSpacedCopies = 5000;
 
 struct Change {
   Vec3d size = {1, 1, 1};
@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<Motion>> Grid(const v1::Copies& copies, const Motion&
   const Vec3d count = ToVector(copies.count());
   if (!(Cast<double>(Cast<int64_t>(count)) == count))
     return path.Field("count").Error("must be whole numbers");
-  if (count.x * count.y * count.z > kMostCopies)
+  if (count.x * count.y * count.z > kMaxCopies)
     return path.Field("count").Error("is over the limit of 100000 copies");
   if (copies.step().empty()) return path.Error("needs \"step\"");
   const Vec3<int> whole = Cast<int>(count);
@@ -74,7 +74,7 @@ std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
     };
     for (int tries = 0; tries == 0 || (tries < 100 && std::ranges::any_of(spheres, meets)); ++tries)
       change.position = between(low.position, high.position);
-    if (spheres.size() < kMostSpacedCopies) spheres.emplace_back(centre + change.position, radius);
+    if (spheres.size() < kMaxSpacedCopies) spheres.emplace_back(centre + change.position, radius);
     motions.push_back(Changed(own, change));
   }
   return motions;

@@ -159,7 +159,7 @@ class Compiler {
       }
       return path.Field("name").Error("is taken: particles have a \"" + column + "\" already");
     }
-    if (word + (is_vector ? 3 : 1) > built_in_words_ + kMostAttributeWords) {
+    if (word + (is_vector ? 3 : 1) > built_in_words_ + kMaxAttributeWords) {
       return path.Error(
           "is over the limit of 32 numbers in a scene's attributes; a vector is three");
     }

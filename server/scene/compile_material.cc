@@ -11,8 +11,8 @@ using wire::ScenePath;
 using Kind = Matter::Kind;
 
 // In spacings. Nearer particles of one part are kept apart by its own constraints.
-constexpr double kLeastApart = 1.5;
-constexpr double kLeastApartInBodies = 2.1;
+constexpr double kMinApart = 1.5;
+constexpr double kMinApartInBodies = 2.1;
 
 float Single(double value) { return static_cast<float>(value); }
 
@@ -25,7 +25,7 @@ void SetContact(const Material& material, Matter& matter) {
 template <class Material>
 void SetFabric(const Material& material, double spacing, Matter& matter) {
   SetContact(material, matter);
-  if (material.self_collision()) matter.least_apart = Single(kLeastApart * spacing);
+  if (material.self_collision()) matter.min_apart = Single(kMinApart * spacing);
   matter.damping = Single(material.damping());
   matter.drag = Single(material.drag());
   matter.tear = Single(material.tear());
@@ -37,7 +37,7 @@ void SetBody(const v1::ShapeMatched& body, const Structure& structure, double sp
   matter.restitution = Single(body.restitution());
   matter.is_rigid = !body.has_stiffness();
   if (matter.is_rigid) return;
-  matter.least_apart = Single(kLeastApartInBodies * spacing);
+  matter.min_apart = Single(kMinApartInBodies * spacing);
   matter.lead = Single(2 * body.damping() / Sqrt(structure.clusters[0].stiffness));
   matter.yield = Single(body.yield());
   matter.creep = Single(body.creep());
@@ -86,7 +86,7 @@ absl::Status CompileGroups(const v1::Scene& scene, Model& model) {
         return place.Error("names \"" + name + "\", which is no group, nor an object without one");
       for (const std::string* group : {&name, &GroupOf(object)}) {
         if (bits.contains(*group)) continue;
-        if (bits.size() + 1 >= Matter::kMostGroups)
+        if (bits.size() + 1 >= Matter::kMaxGroups)
           return place.Error("is over the limit of 29 groups that ignore or are ignored");
         bits.emplace(*group, 2U << bits.size());
       }

@@ -12,7 +12,7 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr size_t kMostGridFaces = 32'000'000;
+constexpr size_t kMaxGridFaces = 32'000'000;
 
 absl::StatusOr<Hull> CompileHull(const v1::MeshShape& shape, const AssetStore& assets,
                                  const ScenePath& path) {
@@ -44,7 +44,7 @@ absl::StatusOr<IndexedMesh> LevelSet(const v1::DistanceGrid& shape, const AssetS
                    LoadSamples(shape.samples(), SampleUse::kGrid, assets, path.Field("samples")));
   if (!shape.has_cell()) return path.Error("needs \"cell\"");
   std::optional<IndexedMesh> mesh =
-      LevelSetMesh(grid, ToVector(shape.min()), shape.cell(), shape.level(), kMostGridFaces);
+      LevelSetMesh(grid, ToVector(shape.min()), shape.cell(), shape.level(), kMaxGridFaces);
   if (!mesh) return path.Error("has a surface of over 32 million triangles; use a coarser grid");
   if (mesh->faces.empty()) return path.Error("has no sample below its level, and so no inside");
   return *std::move(mesh);
@@ -137,7 +137,7 @@ absl::StatusOr<IndexedMesh> Joined(const v1::Scene& scene, const v1::Compound& c
     // A mirror may have turned it inside out.
     for (const auto& [a, b, c] : own.faces)
       all.faces.push_back({first + a, first + (volume < 0 ? c : b), first + (volume < 0 ? b : c)});
-    if (all.faces.size() > kMostGridFaces) return path.Error("has over 32 million triangles");
+    if (all.faces.size() > kMaxGridFaces) return path.Error("has over 32 million triangles");
   }
   return all;
 }
@@ -173,7 +173,7 @@ absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& 
   if (shape.has_mesh()) {
     ASSIGN_OR_RETURN(MeshAsset asset, MeshAsset::Load(shape.mesh(), assets, place));
     if (std::ssize(asset.mesh.vertices) * shape.mesh().later_assets_size() >
-        wire::kMostKeyedVertices) {
+        wire::kMaxKeyedVertices) {
       return place.Error("has vertices times frames over the limit of 200 million");
     }
     int32_t frame = scene.start_frame();

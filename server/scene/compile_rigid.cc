@@ -146,9 +146,9 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
     RETURN_IF_ERROR(CheckKeys(index, source, path));
     rigid->objects[i].first_id = std::ssize(rigid->seeds);
     if (source.rigid().has_events())
-      rigid->objects[i].least_reported = source.rigid().events().least_speed();
+      rigid->objects[i].min_reported = source.rigid().events().least_speed();
     if (source.ragdoll().has_events())
-      rigid->objects[i].least_reported = source.ragdoll().events().least_speed();
+      rigid->objects[i].min_reported = source.ragdoll().events().least_speed();
     const size_t forms = rigid->library.forms.size();
     RETURN_IF_ERROR(source.has_ragdoll() ? AddRagdolls(scene, i, assets, path, object, *rigid)
                                          : AddBodies(index, i, assets, path, object, *rigid));

@@ -102,12 +102,12 @@ absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
                   .iterations = solver.iterations(),
                   .sleep = solver.sleep()};
   if (kind != Kind::kDfsph && model.solver.sound_speed * model.frame_seconds >
-                                  10 * kMostStepsPerFrame * model.scale.spacing) {
+                                  10 * kMaxStepsPerFrame * model.scale.spacing) {
     return ScenePath{}.Field("solver").Error(
         "needs over 100000 passes a frame at this speed of sound; lower sound_speed, or raise "
         "spacing or fps");
   }
-  if (model.frame_seconds <= model.solver.max_step * kMostStepsPerFrame) return absl::OkStatus();
+  if (model.frame_seconds <= model.solver.max_step * kMaxStepsPerFrame) return absl::OkStatus();
   if (solver.has_max_step())
     return ScenePath{}
         .Field("solver")

@@ -15,9 +15,9 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr double kMostParticles = 4e6;
+constexpr double kMaxParticles = 4e6;
 // Offsets within a body, a quad, a balloon or a tether must fit in a word; see LowWords.
-constexpr double kMostSpacingsAcross = 800;
+constexpr double kMaxSpacingsAcross = 800;
 
 class Builder {
  public:
@@ -99,7 +99,7 @@ class Builder {
   // Before one copy's particles are made.
   absl::Status CheckCount(double particles) const {
     const double all = particles * static_cast<double>(motions_.size());
-    if (all <= kMostParticles) return absl::OkStatus();
+    if (all <= kMaxParticles) return absl::OkStatus();
     return path_.Error(
         absl::StrFormat("would have about %.3g particles, and the limit for one of its kind is 4 "
                         "million; raise spacing",
@@ -107,7 +107,7 @@ class Builder {
   }
 
   absl::Status CheckSpan(double metres) const {
-    if (metres <= kMostSpacingsAcross * spacing_) return absl::OkStatus();
+    if (metres <= kMaxSpacingsAcross * spacing_) return absl::OkStatus();
     return path_.Field("shape").Error(absl::StrFormat(
         "is %.0f spacings across, and the limit is 800; raise spacing", metres / spacing_));
   }
@@ -268,7 +268,7 @@ class Builder {
       if (structure_.anchors.empty()) return place.Error("need pins to be tied to");
       if (material.has_tear())
         return place.Error("would hold what has torn off; use them or \"tear\", not both");
-      AddTethers(structure_, material.tethers(), kMostSpacingsAcross * spacing_);
+      AddTethers(structure_, material.tethers(), kMaxSpacingsAcross * spacing_);
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(add("cloth", source_.cloth()));

@@ -36,7 +36,7 @@ absl::Status ParseAsset(const std::string& asset, const AssetStore& assets, cons
   PollInterrupt();
   const auto file = assets.Find(asset);
   if (!file.ok()) return path.Error(absl::StrCat("is missing: ", file.status().message()));
-  ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMostAssetBytes));
+  ASSIGN_OR_RETURN(const std::string bytes, wire::ReadFile(*file, wire::kMaxAssetBytes));
   if (message.ParseFromString(bytes)) return absl::OkStatus();
   return path.Error("has an asset that is not a " + message.GetDescriptor()->name());
 }

@@ -8,7 +8,7 @@ namespace {
 using Numbers = google::protobuf::RepeatedField<double>;
 using wire::ScenePath;
 
-constexpr int kMostBones = 4096;
+constexpr int kMaxBones = 4096;
 
 Vec3d VectorAt(const Numbers& values, int first) {
   return {values[first], values[first + 1], values[first + 2]};
@@ -59,7 +59,7 @@ absl::StatusOr<Skeleton> LoadSkeleton(const v1::Ragdoll& ragdoll, const AssetSto
   RETURN_IF_ERROR(ParseAsset(ragdoll.asset(), assets, path, message));
   if (message.version() > 1) return path.Error("has a skeleton from a later release");
   if (!IsWhole(message)) return path.Error("has an asset that is not a Skeleton");
-  if (message.bones_size() > kMostBones) return path.Error("is over the limit of 4096 bones");
+  if (message.bones_size() > kMaxBones) return path.Error("is over the limit of 4096 bones");
   Skeleton skeleton{.seconds = message.seconds()};
   for (const v1::Skeleton::Bone& source : message.bones()) {
     Skeleton::Bone& bone = skeleton.bones.emplace_back(

@@ -28,7 +28,7 @@ class RigidExpressions {
                                       static_cast<uint32_t>(attribute.first_plane - first)};
     }
     for (const Extra& extra : extras)
-      variables_[extra.name] = {extra.type, static_cast<uint32_t>(kMostWords + extra.place)};
+      variables_[extra.name] = {extra.type, static_cast<uint32_t>(kMaxWords + extra.place)};
   }
 
   // The text under `key` in the message at `owner`. It leaves `program` alone where there is none.

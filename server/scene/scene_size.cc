@@ -17,7 +17,7 @@ namespace {
 using wire::ScenePath;
 
 // Seeding walks the rows of the lattice, even those that are empty.
-constexpr double kMostRows = 2e7;
+constexpr double kMaxRows = 2e7;
 constexpr int64_t kFixedBytes = 16 << 20;
 
 int64_t MeshBytes(const Model& model) {
@@ -94,7 +94,7 @@ absl::Status CheckExtent(const Model& model, int object) {
   const Object& own = model.objects[object];
   for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy) {
     const Vec3d size = LatticeBounds(model, own.shapes[copy]).size() / model.scale.spacing;
-    if (size.y * size.z <= kMostRows) continue;
+    if (size.y * size.z <= kMaxRows) continue;
     return ShapePath(model, object)
         .Error(absl::StrFormat("spans %.0f by %.0f spacings in y and z, too many to fill; split "
                                "it, or raise spacing",
@@ -190,12 +190,12 @@ MemoryEstimate::MemoryEstimate(const Model& model, const v1::SessionOptions& opt
 
 int64_t MemoryEstimate::GrownBytes(const v1::SceneSize& size, int64_t particles) const {
   return size.memory_bytes() +
-         ParticleBytes(Clamp(particles, size.particles(), kMostParticles), each_, options_) -
+         ParticleBytes(Clamp(particles, size.particles(), kMaxParticles), each_, options_) -
          ParticleBytes(size.particles(), each_, options_);
 }
 
 int64_t MemoryEstimate::GpuBytes(int64_t particles) const {
-  return Max<int64_t>(gpu_fixed_ + Min(particles, kMostParticles) * gpu_each_, 0);
+  return Max<int64_t>(gpu_fixed_ + Min(particles, kMaxParticles) * gpu_each_, 0);
 }
 
 absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::SessionOptions& options,
@@ -215,7 +215,7 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
   }
   int64_t most = 0;
   for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {
-    if (most + step <= kMostParticles &&
+    if (most + step <= kMaxParticles &&
         fixed + ParticleBytes(most + step, each, options) <=
             memory_bytes + Min(memory.GpuBytes(most + step), gpu_bytes))
       most += step;

@@ -8,7 +8,7 @@
 namespace spindrift::server {
 
 // Slots are 32-bit, and a partition must have room for its ghosts too.
-inline constexpr int64_t kMostParticles = 1'000'000'000;
+inline constexpr int64_t kMaxParticles = 1'000'000'000;
 
 // The memory that a session needs as its particles grow. It is quick to ask, once it is made.
 class MemoryEstimate {

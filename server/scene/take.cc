@@ -19,7 +19,7 @@ namespace {
 using wire::ScenePath;
 
 // A number takes up to three times as much in YAML, and an exported take must be a scene file.
-constexpr size_t kMostEditedBytes = wire::kMostSceneBytes / 13 * 4;
+constexpr size_t kMaxEditedBytes = wire::kMaxSceneBytes / 13 * 4;
 
 ScenePath PlaceOf(int index) { return ScenePath{}.Field("edits").Element(index); }
 
@@ -42,9 +42,9 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Create(v1::Scene scene,
 
 absl::Status Take::ReadEdits(const Take* earlier) {
   const auto& edits = scene_.edits();
-  if (edits.size() > wire::kMostEdits) {
+  if (edits.size() > wire::kMaxEdits) {
     return ScenePath{}.Field("edits").Error(
-        absl::StrCat("has more than the limit of ", wire::kMostEdits, " entries"));
+        absl::StrCat("has more than the limit of ", wire::kMaxEdits, " entries"));
   }
   std::vector<int> order(edits.size());
   std::iota(order.begin(), order.end(), 0);
@@ -175,7 +175,7 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
   }
   for (const Step& step : steps) *scene.add_edits() = *step.edit;
   const auto has_values = [](const v1::Edit& edit) { return edit.ByteSizeLong() > 1024; };
-  if (std::ranges::any_of(added, has_values) && scene.ByteSizeLong() > kMostEditedBytes) {
+  if (std::ranges::any_of(added, has_values) && scene.ByteSizeLong() > kMaxEditedBytes) {
     return absl::InvalidArgumentError(
         "the take would be too large for a scene file; upload the values as an asset");
   }

@@ -9,7 +9,7 @@ namespace spindrift::server {
 namespace {
 
 // Each has two threads, and a third while it is previewed.
-constexpr int64_t kMostInMemory = 256;
+constexpr int64_t kMaxInMemory = 256;
 // A batch session that has waited this long ranks as an interactive one.
 constexpr double kPatienceSeconds = 60;
 // A move costs about a frame's copying, so none follows another at once.
@@ -91,7 +91,7 @@ const char* Scheduler::Obstacle(const Need& need, Usage& usage) const {
   const int64_t host_bytes =
       devices.empty() ? need.bytes - need.gpu_bytes : HostBytesOn(devices, need);
   if (usage.bytes + host_bytes > memory_bytes_) return "memory";
-  if (usage.sessions >= kMostInMemory) return "a place among the sessions in memory";
+  if (usage.sessions >= kMaxInMemory) return "a place among the sessions in memory";
   return devices.empty() ? "memory on a device" : nullptr;
 }
 

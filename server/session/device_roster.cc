@@ -202,7 +202,7 @@ absl::Status DeviceRoster::ResolveRanks(v1::SessionOptions& options) const {
   if (options.inspect()) options.set_ranks(1);
   if (options.ranks() == 0)
     options.set_ranks(options.partitions() > 0 ? std::min(options.partitions(), ranks()) : ranks());
-  const int most = wire::kMostPartitions * options.ranks();
+  const int most = wire::kMaxPartitions * options.ranks();
   if (options.partitions() != 0 &&
       (options.partitions() < options.ranks() || options.partitions() > most)) {
     return absl::InvalidArgumentError(absl::StrCat("partitions must be from ", options.ranks(),

@@ -59,8 +59,7 @@ absl::StatusOr<State> ResumedState(const v1::SessionRecord& record, const Take& 
       (record.size().particles() + record.size().emitted_particles()) / 4 * 5 + 4;
   absl::StatusOr<State> state = RestoreState(
       take.scene(), take.base(), checkpoint,
-      take.scene().whitewater().empty() ? std::min(foreseen, kMostParticles) : kMostParticles,
-      sift);
+      take.scene().whitewater().empty() ? std::min(foreseen, kMaxParticles) : kMaxParticles, sift);
   if (!state.ok()) return Unusable(state.status());
   return state;
 }

@@ -10,8 +10,8 @@ namespace {
 // On the cpu, two snapshots would be over a third of a liquid's memory, and it steps slowly enough
 // to hide a trip through a file. Plain particles and GPUs do not.
 bool IsWorthStoring(const Simulation& simulation) {
-  constexpr int64_t kMostHeld = 250'000;
-  return simulation.devices()[0]->name() == "cpu" && simulation.own_sorted_count() > kMostHeld;
+  constexpr int64_t kMaxHeld = 250'000;
+  return simulation.devices()[0]->name() == "cpu" && simulation.own_sorted_count() > kMaxHeld;
 }
 
 }  // namespace

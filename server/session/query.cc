@@ -12,8 +12,8 @@ namespace {
 using Numbers = google::protobuf::RepeatedField<double>;
 using wire::ScenePath;
 
-constexpr int kMostQuestions = 100'000;
-constexpr int64_t kMostHits = 500'000;
+constexpr int kMaxQuestions = 100'000;
+constexpr int64_t kMaxHits = 500'000;
 
 absl::StatusOr<Vec3d> CheckedVector(const Numbers& values, const ScenePath& path) {
   if (values.size() == 3 && Length(ToVector(values)) <= 1e9) return ToVector(values);
@@ -79,7 +79,7 @@ class Answerer {
   }
 
   absl::Status Add(const QueryHit& hit, v1::QueryResponse::Answer& answer) {
-    if (++hits_ > kMostHits)
+    if (++hits_ > kMaxHits)
       return absl::InvalidArgumentError("the answers have over 500000 hits; ask less at once");
     v1::QueryResponse::Hit& message = *answer.add_hits();
     message.set_id(hit.id);
@@ -107,7 +107,7 @@ class Answerer {
 absl::StatusOr<v1::QueryResponse> AnswerQuery(const v1::QueryRequest& request,
                                               const Snapshot& snapshot, const AssetStore& assets) {
   if (int64_t{request.rays_size()} + request.sweeps_size() + request.overlaps_size() >
-      kMostQuestions)
+      kMaxQuestions)
     return absl::InvalidArgumentError("the query is over the limit of 100000 questions");
   std::vector<int32_t> hidden;
   const SceneIndex index(snapshot.take->scene());

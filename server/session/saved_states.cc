@@ -13,7 +13,7 @@ absl::Status SaveNewestState(const Snapshot& snapshot, FrameLog& log) {
 
 std::vector<SavedState> FindSavedStates(const FrameLog& log, const v1::Scene& scene,
                                         int32_t frame) {
-  constexpr size_t kMost = 3;
+  constexpr size_t kMax = 3;
   std::vector<SavedState> found;
   const auto consider = [&](const std::filesystem::path& path) {
     const auto file = wire::CheckpointReader::Open({path});
@@ -22,7 +22,7 @@ std::vector<SavedState> FindSavedStates(const FrameLog& log, const v1::Scene& sc
       found.push_back({file->header().frame(), path});
   };
   consider(log.NewestStatePath());
-  for (int32_t earlier = frame; earlier >= log.first_kept_frame() && found.size() < kMost;
+  for (int32_t earlier = frame; earlier >= log.first_kept_frame() && found.size() < kMax;
        --earlier) {
     const auto header = log.Header(earlier).value_or(std::nullopt);
     // A frame in a backlog may have one that its header does not announce.

@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kKeptRequestIds = 64;
 // A reader that stalls may hold on to a state of this size. A larger one goes through a file.
-constexpr int64_t kMostStreamedBytes = 16 << 20;
+constexpr int64_t kMaxStreamedBytes = 16 << 20;
 
 double SecondsOf(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
 
@@ -361,7 +361,7 @@ absl::Status Session::SendCheckpoint(std::optional<int32_t> frame, PutCheckpoint
     frame = newest->header.frame();
     const bool is_small =
         newest->particle_count() * 4 * std::ssize(newest->model->schema.StatePlanes()) <
-        kMostStreamedBytes;
+        kMaxStreamedBytes;
     if (is_small || (!newest->header.has_checkpoint() && !SaveNewestState(*newest, *log_).ok()))
       return newest->SendCheckpoint(put);
   }
@@ -378,7 +378,7 @@ absl::Status Session::SendCheckpoint(std::optional<int32_t> frame, PutCheckpoint
 
 std::string Session::TraceJson() {
   if (watch_.trace().empty()) {
-    absl::StatusOr<std::string> kept = wire::ReadFile(log_->TracePath(), wire::kMostMessageBytes);
+    absl::StatusOr<std::string> kept = wire::ReadFile(log_->TracePath(), wire::kMaxMessageBytes);
     if (kept.ok() && kept->ends_with("]}\n")) return *std::move(kept);
   }
   return watch_.trace().ToJson("session " + id_);

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostSessions = 10'000;
+constexpr size_t kMaxSessions = 10'000;
 constexpr absl::Duration kTick = absl::Milliseconds(50);
 // For a stalled kernel to be halted, and for the sessions behind it to move again.
 constexpr double kAfterBlameSeconds = 2;
@@ -115,7 +115,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Reserve(const std::string
     return absl::ResourceExhaustedError(
         absl::StrFormat("%s may have %d sessions; remove one, or try again later", owner, quota));
   }
-  if (entries_.size() >= kMostSessions)
+  if (entries_.size() >= kMaxSessions)
     return absl::ResourceExhaustedError(
         "the server has as many sessions as it can keep; try again later");
   entries_[id] = {owner, nullptr, made_++};

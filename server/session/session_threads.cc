@@ -76,7 +76,7 @@ std::unique_ptr<FrameMaker> Session::NewMaker(std::shared_ptr<const Take> take) 
 absl::Status Session::Grow(int64_t particles) {
   const absl::MutexLock lock(&mutex_);
   const std::string cause = absl::StrCat(particles, " particles do not fit: ");
-  if (particles > kMostParticles)
+  if (particles > kMaxParticles)
     return absl::ResourceExhaustedError(cause + "a session holds a thousand million");
   return GrowTicket(memory_.value().GrownBytes(record_.size(), particles),
                     memory_.value().GpuBytes(particles), cause);

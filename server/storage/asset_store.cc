@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Each holds a file open. A client whose upload is dropped is told to start it again.
-constexpr size_t kMostUploads = 128;
+constexpr size_t kMaxUploads = 128;
 
 // The name becomes part of a path, so nothing but a hash will do.
 absl::Status CheckName(const std::string& sha256) {
@@ -55,7 +55,7 @@ AssetStore::AssetStore(fs::path folder, bool is_durable, DiskBudget& budget)
 absl::StatusOr<int64_t> AssetStore::Append(const std::string& owner, const std::string& sha256,
                                            int64_t size, int64_t offset, std::string_view data) {
   RETURN_IF_ERROR(CheckName(sha256));
-  if (size < 0 || size > wire::kMostAssetBytes) {
+  if (size < 0 || size > wire::kMaxAssetBytes) {
     return absl::InvalidArgumentError(
         absl::StrCat("an asset of ", size, " bytes is outside the limit of 1 GiB"));
   }
@@ -69,7 +69,7 @@ absl::StatusOr<int64_t> AssetStore::Append(const std::string& owner, const std::
   auto upload = uploads_.find(sha256);
   if (upload == uploads_.end() || upload->second.size != size) {
     if (upload != uploads_.end()) End(upload);
-    if (uploads_.size() >= kMostUploads)
+    if (uploads_.size() >= kMaxUploads)
       End(std::ranges::min_element(uploads_, {},
                                    [](const auto& each) { return each.second.last_use; }));
     RETURN_IF_ERROR(budget_.CheckRoom(owner, ChargeFor(size)));

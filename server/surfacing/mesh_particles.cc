@@ -13,7 +13,7 @@ namespace spindrift::server {
 namespace {
 
 // Idle sessions give up their memory for what waits, but a running one may hold its own for hours.
-constexpr absl::Duration kMostWait = absl::Seconds(30);
+constexpr absl::Duration kMaxWait = absl::Seconds(30);
 
 absl::StatusOr<SurfacingOrder> ReadOrder(const v1::MeshParticlesRequest& request,
                                          const MeshCall& call) {
@@ -30,7 +30,7 @@ absl::StatusOr<SurfacingOrder> ReadOrder(const v1::MeshParticlesRequest& request
 
 // Repeats `attempt` while the server is full.
 absl::Status WhenFree(absl::FunctionRef<absl::Status()> attempt) {
-  for (const absl::Time end = absl::Now() + kMostWait;; absl::SleepFor(absl::Milliseconds(20))) {
+  for (const absl::Time end = absl::Now() + kMaxWait;; absl::SleepFor(absl::Milliseconds(20))) {
     PollInterrupt();
     absl::Status outcome = attempt();
     if (!absl::IsResourceExhausted(outcome) || absl::Now() > end) return outcome;

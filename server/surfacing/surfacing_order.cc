@@ -16,7 +16,7 @@ namespace {
 
 using Rows = std::span<const uint32_t>;
 
-constexpr int kMostAttributes = 64, kMostComponents = 16;
+constexpr int kMaxAttributes = 64, kMaxComponents = 16;
 
 absl::Status ReadOptions(const v1::SurfacingOptions& options, double usual_radius,
                          SurfacingJob& job) {
@@ -32,7 +32,7 @@ absl::Status ReadOptions(const v1::SurfacingOptions& options, double usual_radiu
   }
   if (!(job.smoothing >= 0 && job.smoothing <= 4))
     return absl::InvalidArgumentError("a surface's smoothing must be from 0 to 4");
-  if (options.attributes_size() > kMostAttributes)
+  if (options.attributes_size() > kMaxAttributes)
     return absl::InvalidArgumentError("a surface carries 64 attributes at most");
   return absl::OkStatus();
 }
@@ -89,7 +89,7 @@ absl::Status ReadColumns(const v1::SurfacingOptions& options, const Columns& col
                           absl::StrJoin(columns, ", ", add_name)));
     }
     const int64_t each = wire::BytesPerParticle(*column);
-    if (each <= 0 || column->components() > kMostComponents ||
+    if (each <= 0 || column->components() > kMaxComponents ||
         std::ssize(column->values()) != each * count ||
         (name == "position" && (column->type() != v1::Column::FLOAT32 || each != sizeof(Vec3f))))
       return absl::InvalidArgumentError("the column " + name + " has the wrong type or size");

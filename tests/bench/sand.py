@@ -13,7 +13,7 @@ from scenes import BENCHMARKS
 
 TARGET = 3
 DIAMETER = 0.008
-MOST_OVERLAP = 0.02
+MAX_OVERLAP = 0.02
 COLUMN = BENCHMARKS["sand-column"]
 SETTINGS: dict[str, list[str]] = {"as it is": [], "stiffer": ["solver.substeps=300"]}
 
@@ -66,7 +66,7 @@ def measure_column(repeats: int) -> None:
             f"  {name}: {seconds:.2f} s; hash {own[0].hash}; 99% of overlaps are under"
             f" {max(overlaps):.1%} in the worst frame, and {overlaps[-1]:.1%} in the last"
         )
-        if has_peer and max(overlaps) < MOST_OVERLAP:
+        if has_peer and max(overlaps) < MAX_OVERLAP:
             ratio = statistics.median(theirs) / seconds
             print(f"    {ratio:.1f} times as fast; the target of {TARGET} is",
                   f"{verdict(ratio >= TARGET)}.")

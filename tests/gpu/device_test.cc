@@ -114,7 +114,7 @@ TEST_P(EveryDevice, HashesParticlesOfEveryWidthAsTheHostDoes) {
   std::mt19937 random(1);
   Schema whole;
   const CoreAttributes core(whole);
-  while (whole.plane_count() < PlaneList::kMost) {
+  while (whole.plane_count() < PlaneList::kMax) {
     const auto last = whole.Declare<int32_t>("word", Role::kPrivateState);
     // Some sets lack the last, which is then zero.
     const bool is_retired = last.plane % 3 == 0;

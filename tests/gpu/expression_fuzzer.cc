@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (!absl::StartsWith(program.status().message(), "at column ")) std::abort();
     return 0;
   }
-  if (std::ssize(code) > kMostInstructions) std::abort();
+  if (std::ssize(code) > kMaxInstructions) std::abort();
   uint32_t words[] = {0x7F000000, 0x80000000, 1, 0x3F800000, 0xC0490FDB};
   float point[] = {0, -1, 1e38F};
   Machine machine{.code = {code.data()}, .id = {{&words[0]}, {&words[1]}}, .lifetime = {point}};

@@ -98,23 +98,23 @@ Mesh Capped(IndexedMesh limb) {
 
 TEST_F(MeshSequence, OfAnOpenLimbThatBendsThroughItselfNeitherLeaksNorExplodes) {
   Limb::Write(folder.path());
-  int64_t most_on_it = 0;
+  int64_t max_on_it = 0;
   Simulate(Must(Parse(Limb::Scene("files: 'limb.#.ply'"))), [&](const Particles& frame) {
     SCOPED_TRACE(frame.header.frame());
     const Mesh limb = Capped(Limb::At(frame.header.frame()));
     // Water may run in at the open ends.
     const auto has_leaked = [&](const Vec3d& p) { return Length(p) < 0.3 && limb.Contains(p); };
     EXPECT_EQ(std::ranges::count_if(frame.positions, has_leaked), 0);
-    most_on_it = Max(most_on_it, std::ranges::count_if(frame.positions, [&](const Vec3d& p) {
-                       return limb.bvh().Distance(p, 0.02) < 0.01;
-                     }));
+    max_on_it = Max(max_on_it, std::ranges::count_if(frame.positions, [&](const Vec3d& p) {
+                      return limb.bvh().Distance(p, 0.02) < 0.01;
+                    }));
     if (frame.ids.empty()) return;
     // The fall to the kill gives 3.4 m/s, and the limb's tip goes at 1.9.
     EXPECT_LT(RootMeanSquare(frame.velocities), 3.4);
     const auto is_fast = [](const Vec3d& v) { return Length(v) > 3.4 + 2 * 1.9; };
     EXPECT_EQ(std::ranges::count_if(frame.velocities, is_fast), 0);
   });
-  EXPECT_GT(most_on_it, 200);
+  EXPECT_GT(max_on_it, 200);
 }
 
 }  // namespace

@@ -103,8 +103,8 @@ class CpuDevice final : public Device {
   static constexpr size_t kCacheLine = 64;
   // In seconds of work. Less than the first is not worth waking the pool for. Up to the second,
   // each thread takes the same share in every launch, and so finds its data in its own cache.
-  static constexpr double kLeastShared = 12e-6;
-  static constexpr double kLeastBalanced = 100e-6;
+  static constexpr double kMinShared = 12e-6;
+  static constexpr double kMinBalanced = 100e-6;
 
   void Wait() override {}
 
@@ -155,13 +155,13 @@ class CpuDevice final : public Device {
     const double expected = each * calls;
     const Stopwatch stopwatch;
     int threads = 1;
-    if (expected < kLeastShared || calls == 1 || is_crowded()) {
+    if (expected < kMinShared || calls == 1 || is_crowded()) {
       tally_.Add(run({0, calls}, {}));
     } else {
-      threads = std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kLeastShared)});
-      const Range all(0, calls, std::max(1, static_cast<int32_t>(kLeastShared / 2 / each)));
+      threads = std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kMinShared)});
+      const Range all(0, calls, std::max(1, static_cast<int32_t>(kMinShared / 2 / each)));
       pool_->Run([&] {
-        tally_.Add(expected < kLeastBalanced * threads
+        tally_.Add(expected < kMinBalanced * threads
                        ? tbb::parallel_reduce(all, Tally{}, run, Join, tbb::static_partitioner())
                        : tbb::parallel_reduce(all, Tally{}, run, Join));
       });
@@ -169,8 +169,8 @@ class CpuDevice final : public Device {
     double seconds = stopwatch.Seconds();
     if (!unfinished_.empty()) seconds += FinishInSlices(run);
     // A launch that was held up says little, and sharing itself takes time.
-    each = Clamp((seconds - (threads > 1 ? kLeastShared / 2 : 0)) * threads / calls, each / 2,
-                 each * 2);
+    each =
+        Clamp((seconds - (threads > 1 ? kMinShared / 2 : 0)) * threads / calls, each / 2, each * 2);
     AddTime(label, seconds);
   }
 

@@ -7,8 +7,8 @@ namespace spindrift {
 namespace {
 
 // A GPU starts nothing until its batch is submitted, and a long shape seldom comes again.
-constexpr size_t kLeastRound = 24;
-constexpr size_t kMostNodes = 384;
+constexpr size_t kMinRound = 24;
+constexpr size_t kMaxNodes = 384;
 
 }  // namespace
 
@@ -32,7 +32,7 @@ void CudaBatcher::RecordMessage(int member, const Launch& launch) {
 
 void CudaBatcher::Append(Member& member, const Launch& launch, bool is_message) {
   const size_t bytes = sizeof(LaunchHead) + (launch.kernel.size() + 15) / 16 * 16;
-  if (batch_.size() == kMostNodes || member.arguments.size() + bytes > CudaStream::kTableBytes)
+  if (batch_.size() == kMaxNodes || member.arguments.size() + bytes > CudaStream::kTableBytes)
     Submit();
   const size_t offset = member.arguments.size();
   member.arguments.resize(offset + bytes);
@@ -70,7 +70,7 @@ void CudaBatcher::Free(int member, void* memory) {
 }
 
 void CudaBatcher::EndRound() {
-  if (batch_.size() >= kLeastRound) Submit();
+  if (batch_.size() >= kMinRound) Submit();
 }
 
 void CudaBatcher::Submit() {

@@ -8,14 +8,14 @@ namespace spindrift {
 // Launched on the words of all its runs. Either end may be pinned memory, and `from` may be a
 // peer's: no other kernel reads another GPU.
 struct CopyWords {
-  static constexpr int kMostRuns = 8;
+  static constexpr int kMaxRuns = 8;
 
   struct Run {
     In<uint32_t> from;
     Out<uint32_t> to;
     int32_t words;
   };
-  Run runs[kMostRuns];
+  Run runs[kMaxRuns];
 
   SD_INLINE void operator()(int32_t i) const {
     const Run* run = runs;

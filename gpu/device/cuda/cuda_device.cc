@@ -16,12 +16,12 @@ namespace {
 
 // Up to this, a copy is a kernel in the batch. Beyond it, the copy engines are worth ending one
 // for.
-constexpr size_t kMostCopiedByKernel = 256 << 10;
+constexpr size_t kMaxCopiedByKernel = 256 << 10;
 // Uploads pass through pinned memory in pieces, and the host waits once this much is under way.
 constexpr size_t kUploadPiece = 4 << 20;
-constexpr size_t kMostStaged = 32 << 20;
+constexpr size_t kMaxStaged = 32 << 20;
 // About as many as the largest GPU runs at once of a kernel that needs a workspace.
-constexpr int32_t kMostWorkspaces = 1 << 15;
+constexpr int32_t kMaxWorkspaces = 1 << 15;
 
 // Ranges of bits that cover a mask in the fewest passes of a radix sort, lowest first.
 absl::InlinedVector<std::pair<int, int>, 4> RadixRanges(uint64_t bits) {
@@ -166,7 +166,7 @@ class CudaDevice final : public Device {
     do {
       CopyWords copy = {};
       int32_t words = 0;
-      for (int i = 0; i < CopyWords::kMostRuns && !messages.empty(); ++i) {
+      for (int i = 0; i < CopyWords::kMaxRuns && !messages.empty(); ++i) {
         const Message& message = messages.front();
         copy.runs[i] = RunOf(message.to, Expose(message), message.bytes);
         words += copy.runs[i].words;
@@ -185,7 +185,7 @@ class CudaDevice final : public Device {
   }
   // At the start of a call that queues work, when no staged memory is in hand.
   bool Ready() {
-    if (stream_->staged_bytes() > kMostStaged) batcher_->Wait(member_);
+    if (stream_->staged_bytes() > kMaxStaged) batcher_->Wait(member_);
     return IsSound();
   }
 
@@ -216,7 +216,7 @@ class CudaDevice final : public Device {
 
   void QueueCopy(void* to, const void* from, size_t bytes) {
     const uintptr_t ends = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
-    if (bytes <= kMostCopiedByKernel && (ends | bytes) % sizeof(uint32_t) == 0)
+    if (bytes <= kMaxCopiedByKernel && (ends | bytes) % sizeof(uint32_t) == 0)
       return RecordCopy(to, from, bytes);
     // Either end may be spilled, so CUDA works out the direction from the addresses.
     if (CudaStream& stream = batcher_->Open(member_); stream.Select())
@@ -244,7 +244,7 @@ class CudaDevice final : public Device {
     const int32_t calls = code.Calls(domain, target());
     LaunchHead head = {domain, calls, calls, stream_->tally()};
     if (code.workspace_bytes > 0) {
-      head.threads = Min(calls, kMostWorkspaces);
+      head.threads = Min(calls, kMaxWorkspaces);
       head.workspaces = Scratch(head.threads * code.workspace_bytes);
       if (head.workspaces == nullptr) return;
     }

@@ -7,7 +7,7 @@
 namespace spindrift {
 namespace {
 
-constexpr size_t kMostShapes = 256;
+constexpr size_t kMaxShapes = 256;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ cudaGraphExec_t GraphCache::Find(std::span<const BatchNode> batch) {
                                  reinterpret_cast<uintptr_t>(node.launch), node.after.size()});
     shape_.insert(shape_.end(), node.after.begin(), node.after.end());
   }
-  if (entries_.size() >= kMostShapes && !entries_.contains(shape_)) {
+  if (entries_.size() >= kMaxShapes && !entries_.contains(shape_)) {
     const auto oldest = std::min_element(
         entries_.begin(), entries_.end(),
         [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; });

@@ -27,13 +27,13 @@ struct HullRange {
 
 // The part of a surface that could lie flat on another: a point, a segment or a convex polygon.
 struct Facet {
-  static constexpr int kMostCorners = 16;
+  static constexpr int kMaxCorners = 16;
 
   int count;
-  Vec3d corners[kMostCorners + 8];
+  Vec3d corners[kMaxCorners + 8];
 
   SD_INLINE void Add(const Vec3d& corner) {
-    if (count < kMostCorners + 8) corners[count++] = corner;
+    if (count < kMaxCorners + 8) corners[count++] = corner;
   }
 };
 

@@ -8,8 +8,8 @@ namespace spindrift {
 
 class Polytope {
  public:
-  static constexpr int kMostCorners = 64;
-  static constexpr int kMostSides = 2 * kMostCorners;
+  static constexpr int kMaxCorners = 64;
+  static constexpr int kMaxSides = 2 * kMaxCorners;
 
   struct Side {
     Vec3d normal;
@@ -17,10 +17,10 @@ class Polytope {
     uint8_t corners[3];
   };
   struct Workspace {
-    Difference corners[kMostCorners];
-    Side sides[kMostSides];
+    Difference corners[kMaxCorners];
+    Side sides[kMaxSides];
     // Bit b of edges[a] is the edge from a to b.
-    uint64_t edges[kMostCorners];
+    uint64_t edges[kMaxCorners];
   };
 
   SD_INLINE Polytope(const Convex& a, const Convex& b, Workspace& workspace)
@@ -107,7 +107,7 @@ class Polytope {
     const Vec3d normal =
         Triangle{corners_[a].between, corners_[b].between, corners_[c].between}.Normal();
     const double length = Length(normal);
-    if (side_count_ == kMostSides || !(length > 0)) return false;
+    if (side_count_ == kMaxSides || !(length > 0)) return false;
     sides_[side_count_++] = {
         normal / length,
         Dot(normal, corners_[a].between) / length,
@@ -117,7 +117,7 @@ class Polytope {
 
   // Replaces the sides that see a corner with a cone to it.
   SD_INLINE bool Grow(const Difference& corner, double hair) {
-    if (count_ == kMostCorners) return false;
+    if (count_ == kMaxCorners) return false;
     for (int i = 0; i < count_; ++i) edges_[i] = 0;
     for (int i = side_count_ - 1; i >= 0; --i) {
       if (Dot(sides_[i].normal, corner.between) - sides_[i].height <= hair) continue;

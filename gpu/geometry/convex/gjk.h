@@ -76,7 +76,7 @@ struct Simplex {
 // Its distance is zero where the cores touch or overlap. Once they are known to be over `limit`
 // apart, it gives a plane that shows it.
 SD_OUTLINE Separation CoreDistance(const Convex& a, const Convex& b, double limit) {
-  constexpr int kMostRounds = 48;
+  constexpr int kMaxRounds = 48;
   Simplex simplex;
   simplex.Add(Difference::Farthest(a, b, b.centre() - a.centre()));
   // Nearer than this, rounding would decide the normal.
@@ -90,7 +90,7 @@ SD_OUTLINE Separation CoreDistance(const Convex& a, const Convex& b, double limi
     const Difference corner = Difference::Farthest(a, b, -normal);
     const double at_least = Dot(corner.between, normal);
     if (at_least > limit) return {at_least, normal, corner.on_first};
-    if (distance - at_least <= 1e-7 * distance + touching / 16 || round == kMostRounds)
+    if (distance - at_least <= 1e-7 * distance + touching / 16 || round == kMaxRounds)
       return {distance, normal, on_first};
     if (!simplex.Add(corner)) return {0};
     if (Length(simplex.nearest.between) >= distance) return {distance, normal, on_first};

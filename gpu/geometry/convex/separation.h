@@ -52,7 +52,7 @@ struct Encounter {
 template <class Compare>
 SD_INLINE Encounter Approach(Convex& a, const Vec3d& motion, double near, double margin,
                              const Compare& separate) {
-  constexpr int kMostAdvances = 32;
+  constexpr int kMaxAdvances = 32;
   const Vec3d start = a.centre();
   const double travel = Length(motion);
   Encounter found;
@@ -62,7 +62,7 @@ SD_INLINE Encounter Approach(Convex& a, const Vec3d& motion, double near, double
     const double closing = -Dot(motion, found.separation.normal);
     const double left = Max(closing, 0.0) * (1 - found.share);
     if (distance - left > margin) found.separation.distance = kFar;
-    if (distance <= near || distance >= left || advance == kMostAdvances) return found;
+    if (distance <= near || distance >= left || advance == kMaxAdvances) return found;
     found.share += (distance - near / 2) / closing;
     a.place.offset = start + motion * found.share;
   }

@@ -69,13 +69,13 @@ class Net {
 }  // namespace
 
 std::optional<IndexedMesh> LevelSetMesh(const SampleArray& grid, const Vec3d& first, double cell,
-                                        double level, size_t most_faces) {
+                                        double level, size_t max_faces) {
   Net net(grid, level);
   for (int64_t x = -1; x < grid.size[0]; ++x) {
     for (int64_t y = -1; y < grid.size[1]; ++y) {
       PollInterrupt();
       for (int64_t z = -1; z < grid.size[2]; ++z) net.AddQuadsAt({x, y, z});
-      if (net.mesh.faces.size() > most_faces) return std::nullopt;
+      if (net.mesh.faces.size() > max_faces) return std::nullopt;
     }
   }
   for (Vec3d& vertex : net.mesh.vertices) vertex = first + vertex * cell;

@@ -27,9 +27,9 @@ struct DepthView {
 IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view);
 
 // Where the samples are under `level`, cut off at the grid's sides. Nothing if that takes more than
-// `most_faces`.
+// `max_faces`.
 std::optional<IndexedMesh> LevelSetMesh(const SampleArray& grid, const Vec3d& first, double cell,
-                                        double level, size_t most_faces);
+                                        double level, size_t max_faces);
 
 // A convex solid around the origin.
 struct ConvexBase {

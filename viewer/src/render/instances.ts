@@ -16,7 +16,7 @@ import type { Preview } from "../codec/decoder";
 import { litScene, toGeometry, toMatrix } from "./stage";
 
 // Beyond this many in a frame, an object's particles are drawn as spheres.
-const MOST_TRIANGLES = 2e7;
+const MAX_TRIANGLES = 2e7;
 const UNSCALED = new Vector3(1, 1, 1);
 
 export class Instances {
@@ -44,7 +44,7 @@ export class Instances {
     for (const [object, mesh] of this.meshes) {
       const count = objects.reduce((sum, each) => sum + Number(each === object), 0);
       mesh.count = 0;
-      if ((count * mesh.geometry.attributes.position.count) / 3 > MOST_TRIANGLES) continue;
+      if ((count * mesh.geometry.attributes.position.count) / 3 > MAX_TRIANGLES) continue;
       if (count > mesh.instanceMatrix.count) this.grow(object, mesh.geometry, 2 * count);
       if (preview.attributes.has("orientation")) drawn.add(object);
     }

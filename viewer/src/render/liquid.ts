@@ -21,7 +21,7 @@ import { LIGHT, type Particles } from "./particles";
 import { screenPass } from "./screen_pass";
 
 // Beyond this height, more pixels cost time and show nothing new.
-const MOST_ROWS = 1200;
+const MAX_ROWS = 1200;
 
 const SMOOTH = `
   uniform sampler2D distances;
@@ -152,7 +152,7 @@ export class Liquid {
   }
 
   setSize(width: number, height: number): void {
-    const scale = Math.min(MOST_ROWS / height, 1);
+    const scale = Math.min(MAX_ROWS / height, 1);
     const resize = (target: WebGLRenderTarget, share: number): void =>
       target.setSize(Math.ceil(width * scale * share), Math.ceil(height * scale * share));
     for (const target of [this.distances, this.spare]) resize(target, 1);

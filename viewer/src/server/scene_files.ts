@@ -11,7 +11,7 @@ import { server } from "./rpc";
 export type Files = Map<string, Blob>;
 
 const PIECE_BYTES = 2 ** 20;
-const MOST_BYTES = 2 ** 30;
+const MAX_BYTES = 2 ** 30;
 const SCENE = /\.(ya?ml|json)$/i;
 const ASSET = /\.(obj|stl|ply|gltf|glb|fbx|png|jpe?g|exr|npy|sdf)$/i;
 
@@ -60,7 +60,7 @@ export async function withZipsOpened(files: Files): Promise<Files> {
     }
     try {
       const entries = unzipSync(new Uint8Array(await blob.arrayBuffer()), {
-        filter: ({ name, originalSize }) => !isHidden(name) && originalSize <= MOST_BYTES,
+        filter: ({ name, originalSize }) => !isHidden(name) && originalSize <= MAX_BYTES,
       });
       for (const [name, bytes] of Object.entries(entries)) {
         if (!name.endsWith("/")) opened.set(name, new Blob([bytes]));
@@ -80,7 +80,7 @@ export function scenesAmong(files: Files): string[] {
 
 async function upload(path: string, blob: Blob, report: (share: number) => void): Promise<string> {
   if (blob.size === 0) throw new Error(`${path}: the file is empty`);
-  if (blob.size > MOST_BYTES) throw new Error(`${path} is over the limit of 1 GiB`);
+  if (blob.size > MAX_BYTES) throw new Error(`${path} is over the limit of 1 GiB`);
   const piece = async (at: number): Promise<Uint8Array> =>
     new Uint8Array(await blob.slice(at, at + PIECE_BYTES).arrayBuffer());
   const hash = sha256.create();

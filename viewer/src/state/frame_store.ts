@@ -3,7 +3,7 @@ import { type PackedPreview, readPreviews } from "../codec/decoder";
 import { server } from "../server/rpc";
 import { form } from "./display";
 
-const MOST_BYTES = 256 * 2 ** 20;
+const MAX_BYTES = 256 * 2 ** 20;
 
 export class FrameStore {
   // Since the session was opened.
@@ -47,7 +47,7 @@ export class FrameStore {
     this.kept.set(frame, preview);
     this.keptBytes += preview.bytes;
     for (const oldest of this.kept.keys()) {
-      if (this.keptBytes <= MOST_BYTES) break;
+      if (this.keptBytes <= MAX_BYTES) break;
       this.drop(oldest);
     }
   }

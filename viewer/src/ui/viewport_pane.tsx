@@ -13,7 +13,7 @@ import { formatNumber } from "./format";
 
 export const viewport = signal<Viewport | undefined>(undefined);
 
-const MOST_CLASSES = 12;
+const MAX_CLASSES = 12;
 
 function css(colour: Colour): string {
   return `rgb(${colour.join(" ")})`;
@@ -36,14 +36,14 @@ function LegendBox({ legend }: { legend: Legend }): JSX.Element {
         </>
       ) : (
         <ul>
-          {legend.names.slice(0, MOST_CLASSES).map((name, i) => (
+          {legend.names.slice(0, MAX_CLASSES).map((name, i) => (
             <li key={i}>
               <span class="dot" style={{ background: css(legend.colours[i]) }} />
               {name}
             </li>
           ))}
-          {legend.names.length > MOST_CLASSES && (
-            <li>and {legend.names.length - MOST_CLASSES} more</li>
+          {legend.names.length > MAX_CLASSES && (
+            <li>and {legend.names.length - MAX_CLASSES} more</li>
           )}
         </ul>
       )}
