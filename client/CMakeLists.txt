@@ -3,15 +3,17 @@ pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(OPENEXR REQUIRED IMPORTED_TARGET OpenEXR)
 pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_package(OpenSSL REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(glm REQUIRED)
 
 spindrift_layer(client_layer client)
 add_library(spindrift_client STATIC)
-spindrift_add_folders(spindrift_client cache job mesh output playblast rpc samples scale scene text)
+spindrift_add_folders(spindrift_client
+  cache job mesh output playblast process rpc samples scale scene text)
 target_link_libraries(spindrift_client
-  PUBLIC client_layer spindrift_wire glm::glm
+  PUBLIC client_layer spindrift_wire glm::glm OpenSSL::Crypto
   PRIVATE PNG::PNG PkgConfig::ASSIMP PkgConfig::OPENEXR PkgConfig::STB PkgConfig::XXHASH
           PkgConfig::YAML_CPP ZLIB::ZLIB)
 

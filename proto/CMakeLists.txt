@@ -1,5 +1,5 @@
 find_package(Protobuf REQUIRED)
-find_package(OpenSSL REQUIRED)
+find_package(utf8cpp REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
@@ -32,6 +32,6 @@ target_compile_definitions(spindrift_wire PUBLIC SPINDRIFT_RELEASE="${PROJECT_VE
 target_link_libraries(spindrift_wire
   PUBLIC proto_layer PkgConfig::GRPC protobuf::libprotobuf absl::statusor absl::str_format
          absl::synchronization Threads::Threads
-  PRIVATE OpenSSL::Crypto PkgConfig::XXHASH PkgConfig::ZSTD ZLIB::ZLIB)
+  PRIVATE PkgConfig::XXHASH PkgConfig::ZSTD ZLIB::ZLIB)
 
 install(DIRECTORY spindrift DESTINATION share/spindrift/proto)

@@ -5,14 +5,16 @@ find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 find_package(TBB REQUIRED)
+pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 
 spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC)
-spindrift_add_folders(spindrift_server access cluster http metrics preview process rpc scene schedule
-  session storage surfacing EXCLUDE "mpi_module|no_viewer|metered_new")
+spindrift_add_folders(spindrift_server access cluster hash http metrics preview process rpc scene schedule
+  session storage surfacing units EXCLUDE "mpi_module|no_viewer|metered_new")
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
-  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL PkgConfig::YAML_CPP
+          TBB::tbb ${CMAKE_DL_LIBS})
 if(TARGET viewer_bundle)
   target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")
   add_dependencies(spindrift_server viewer_bundle)

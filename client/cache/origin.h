@@ -45,7 +45,7 @@ struct Origin {
   uint32_t source = 0, options = 0;
   // A digest of the server's, since another may give the same scene other frames.
   uint32_t release = 0;
-  // The last of wire::DigestsByFrame up to the frame. Empty where the hash is of a file.
+  // The last of DigestsByFrame up to the frame. Empty where the hash is of a file.
   std::map<int32_t, uint32_t> scene;
   // What the writer found of the nearest files, where their origins cannot show it. Either the
   // unmarked one on that side is of this simulation, or the marked one before is, with this

@@ -3,14 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include "proto/files/child_process.h"
+#include "client/process/child_process.h"
 #include "proto/files/work_folder.h"
 #include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {
-
-using wire::ChildProcess;
 
 // Returns what it prints.
 absl::StatusOr<std::string> RunUsdcat(std::vector<std::string> words) {

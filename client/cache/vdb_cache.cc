@@ -3,7 +3,7 @@
 // run.
 #include "client/cache/format.h"
 #include "client/cache/volume.h"
-#include "proto/files/sha256.h"
+#include "client/hash/sha256.h"
 
 namespace spindrift::client {
 namespace {
@@ -157,13 +157,12 @@ void WriteGrid(const Tree& tree, bool is_vector, double voxel, ByteWriter& out) 
 
 // Readers cache grids by it, so it differs where the points do.
 std::string UuidOf(const Cloud& cloud, double voxel) {
-  wire::Sha256 hash;
-  hash.Add(BytesOf(voxel));
+  std::string content(BytesOf(voxel));
   for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
     const std::span<const float> values = cloud.Values<float>(name, width);
-    hash.Add({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+    content.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
   }
-  std::string text = hash.Finish().substr(0, 36);
+  std::string text = Sha256Hex(content).substr(0, 36);
   for (const int dash : {8, 13, 18, 23}) text[dash] = '-';
   return text;
 }

@@ -5,8 +5,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/text/byte_size.h"
 #include "proto/rpc/status.h"
-#include "proto/rpc/units.h"
 
 namespace spindrift::client {
 namespace {
@@ -288,7 +288,7 @@ absl::Status FinishSpec(Flags& flags) {
   job.options.set_ranks(job.server.ranks);
   job.options.set_fixed_cuts(!flags.balances);
   if (!flags.device_memory.empty()) {
-    const absl::StatusOr<int64_t> bytes = wire::ParseBytes(flags.device_memory);
+    const absl::StatusOr<int64_t> bytes = ParseBytes(flags.device_memory);
     if (!bytes.ok()) return wire::Prefixed("--device-memory: ", bytes.status());
     job.options.set_device_memory_bytes(*bytes);
   }

@@ -4,9 +4,8 @@
 #include <fstream>
 #include <iostream>
 
-#include <absl/strings/str_replace.h>
-
 #include "client/cli/commands.h"
+#include "client/scene/uploaded_files.h"
 
 namespace spindrift::client {
 namespace {
@@ -17,25 +16,6 @@ constexpr unsigned kMaxSeconds = 120;
 // The reader gets the server's memory, within these.
 constexpr int64_t kMinMemoryBytes = 256 << 20;
 constexpr int64_t kMaxMemoryBytes = int64_t{16} << 30;
-
-fs::path Normal(const std::string& path) {
-  return fs::path(absl::StrReplaceAll(path, {{"\\", "/"}})).lexically_normal();
-}
-
-// A browser gives no folders for files that are dropped one by one, hence the search by name.
-absl::StatusOr<fs::path> FindAmong(const v1::ReadSceneRequest& request, const fs::path& path) {
-  const fs::path wanted = Normal(path);
-  std::vector<fs::path> namesakes;
-  for (const auto& [name, place] : request.files()) {
-    if (Normal(name) == wanted) return fs::path(place);
-    if (!request.exact_paths() && Normal(name).filename() == wanted.filename())
-      namesakes.emplace_back(place);
-  }
-  if (namesakes.size() == 1) return namesakes[0];
-  return absl::InvalidArgumentError(
-      wanted.string() + (namesakes.empty() ? " is not among the files; add it along with the scene"
-                                           : " could be any of several files of that name"));
-}
 
 // Counts from what is mapped already, since a sanitizer reserves terabytes before main().
 void LimitMemory(int64_t bytes) {
@@ -55,11 +35,15 @@ absl::Status ReadSceneCommand(int64_t memory_bytes) {
   LimitMemory(memory_bytes);
   v1::ReadSceneRequest request;
   if (!request.ParseFromIstream(&std::cin)) return absl::InvalidArgumentError("unreadable request");
+  UploadedFiles uploads(request);
   const absl::StatusOr<SceneFile> file =
       SceneFile::Load(request.scene(), {request.overrides().begin(), request.overrides().end()},
-                      [&](const fs::path& path) { return FindAmong(request, path); });
+                      [&](const fs::path& path) { return uploads.Find(path); });
   v1::ReadSceneResult result;
-  if (file.ok()) {
+  if (!uploads.needed().empty()) {
+    result.mutable_scene()->mutable_needed_files()->Assign(uploads.needed().begin(),
+                                                           uploads.needed().end());
+  } else if (file.ok()) {
     *result.mutable_scene() = file->scene();
     result.mutable_assets()->insert(file->assets().begin(), file->assets().end());
   } else {

@@ -6,8 +6,8 @@
 
 #include "client/cli/commands.h"
 #include "client/job/stats.h"
-#include "proto/scene/check_scenes.h"
-#include "proto/scene/scene_text.h"
+#include "client/scene/snippets.h"
+#include "proto/scene/conformance.h"
 
 namespace spindrift::client {
 namespace {
@@ -88,14 +88,14 @@ absl::Status SelftestCommand(ServerChoice server) {
   server.devices.emplace_back("cpu");
   ASSIGN_OR_RETURN(const Connection connection, Connection::Open(server));
   const Client& client = connection.client;
-  ASSIGN_OR_RETURN(const wire::CheckScenes checks, wire::CheckScenes::Load());
-  for (const auto& [hash, bytes] : checks.assets) RETURN_IF_ERROR(client.Upload(bytes).status());
+  const auto upload = [&](const std::string& bytes) { return client.Upload(bytes); };
+  ASSIGN_OR_RETURN(const std::vector<v1::Scene> checks, wire::LoadConformanceScenes(upload));
   int failures = client.info().device_faults_size();
   for (const std::string& fault : client.info().device_faults()) {
     std::cout << "FAILED " << fault << '\n';
   }
-  for (const v1::Scene& check : checks.scenes) {
-    ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Parse(wire::ToYaml(check), "selftest"));
+  for (const v1::Scene& check : checks) {
+    ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Parse(ToSceneJson(check), "selftest"));
     failures += CompareTrials(client, scene);
   }
   if (failures > 0) return absl::InternalError(absl::StrFormat("%d checks failed", failures));

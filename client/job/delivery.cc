@@ -11,8 +11,8 @@
 #include "client/job/capture_file.h"
 #include "client/job/stats.h"
 #include "client/output/file_content.h"
+#include "client/text/byte_size.h"
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/units.h"
 
 namespace spindrift::client {
 namespace {
@@ -220,7 +220,7 @@ void Delivery::TellOfSpilling(const v1::Session& session) {
   if (session.most_spilled_bytes() == 0 || std::exchange(has_told_of_spilling_, true)) return;
   const bool is_cpu = std::ranges::count(session.options().devices(), "cpu") > 0;
   hooks_.notify(absl::StrCat("the scene does not fit in its devices' memory, so ",
-                             wire::SizeText(session.most_spilled_bytes()), " of it is in ",
+                             SizeText(session.most_spilled_bytes()), " of it is in ",
                              is_cpu ? "mapped files" : "the host's memory",
                              "; that is slower, and gives the same frames"));
 }

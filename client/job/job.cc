@@ -4,8 +4,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/job/delivery.h"
+#include "client/scene/snippets.h"
 #include "proto/rpc/status.h"
-#include "proto/scene/scene_text.h"
 
 namespace spindrift::client {
 namespace {
@@ -29,13 +29,8 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
                  const Notify& notify) {
   const absl::StatusOr<v1::Take> take = client.GetTake(session.id());
   if (!take.ok()) return;
-  const auto yaml_of = [](const v1::Scene& scene) {
-    v1::Scene edits;
-    *edits.mutable_edits() = scene.edits();
-    return std::string(absl::StripTrailingAsciiWhitespace(wire::ToYaml(edits)));
-  };
-  const std::string yaml = yaml_of(take->scene());
-  if (yaml == yaml_of(written)) return;
+  const std::string yaml = EditsAsYaml(take->scene());
+  if (yaml == EditsAsYaml(written)) return;
   notify(absl::StrCat(
       "session ", session.id(), session.draft().empty() ? "" : " (a draft)",
       yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));

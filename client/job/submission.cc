@@ -3,8 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/scene/snippets.h"
 #include "proto/rpc/status.h"
-#include "proto/rpc/text.h"
+#include "proto/rpc/utf8.h"
 #include "proto/scene/edits.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
@@ -155,7 +156,7 @@ class Submitter {
     wedge.set_index(static_cast<int32_t>(index));
     wedge.set_count(static_cast<int32_t>(variants_.size()));
     for (const auto& [path, value] : variant)
-      (*wedge.mutable_values())[wire::AsUtf8(path)] = wire::AsUtf8(value);
+      (*wedge.mutable_values())[wire::ReplaceInvalidUtf8(path)] = wire::ReplaceInvalidUtf8(value);
     if (!from_) return request;
     if (*from_ < scene.start_frame() || *from_ >= wire::LastFrame(scene)) {
       return absl::InvalidArgumentError(
@@ -180,8 +181,7 @@ class Submitter {
 
 absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobSpec& job,
                                                 const Submission& submission) {
-  if (submission.request_id.size() > 100 ||
-      wire::AsUtf8(submission.request_id) != submission.request_id)
+  if (submission.request_id.size() > 100 || !wire::IsUtf8(submission.request_id))
     return absl::InvalidArgumentError("--request-id is 100 bytes of UTF-8 at most");
   ASSIGN_OR_RETURN(std::vector<Variant> variants, Combine(submission.wedges));
   Submitter submitter(client, job, submission, std::move(variants));
@@ -200,9 +200,8 @@ absl::StatusOr<v1::Edit> ParseEdit(const std::string& flag, const std::string& a
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string::npos)
     return absl::InvalidArgumentError(source + ": expected PATH=VALUE");
-  const std::string text =
-      absl::StrCat("edits: [{set: ", wire::JsonString(assignment.substr(0, equals)),
-                   ", to: ", assignment.substr(equals + 1), "}]");
+  const std::string text = absl::StrCat("edits: [{set: ", QuoteYaml(assignment.substr(0, equals)),
+                                        ", to: ", assignment.substr(equals + 1), "}]");
   ASSIGN_OR_RETURN(const NodePointer tree, ParseTree(text, source, /*with_lines=*/false));
   v1::Scene scene;
   Places places;

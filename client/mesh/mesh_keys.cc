@@ -16,8 +16,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file that is missing is the sequence's end, unless one of this many after it is there.
-constexpr int kLongestGap = 100;
+// A missing file ends a sequence, unless one of this many files after it exists.
+constexpr int kMaxGap = 100;
+// How many files of a sequence a remote caller is asked for at once. It keeps the caller's next
+// request under the 1 MB that a stock proxy accepts.
+constexpr int kMaxFilesPerRequest = 2000;
 
 template <class T>
 absl::StatusOr<T> Named(const fs::path& path, absl::StatusOr<T> result) {
@@ -39,47 +42,89 @@ absl::Status CheckTopology(const PolygonMesh& first, const PolygonMesh& later, c
                                      later.vertices.size(), later.face_ends.size())));
 }
 
-absl::Status ReadSequence(const v1::Scene& scene, const v1::MeshShape& shape,
-                          const fs::path& folder, const FileFinder& find, bool with_looks,
-                          UseKey use) {
-  const FilePattern pattern(shape.files());
-  if (!pattern.has_frame())
-    return absl::InvalidArgumentError("files needs a place for the number, as in limb.####.obj");
-  const int32_t number = shape.has_first() ? shape.first() : scene.start_frame();
-  const auto path_of = [&](int key) { return folder / pattern.Path(number + key, ""); };
-  const auto exists = [&](int key) {
-    const absl::StatusOr<fs::path> found = find(path_of(key));
+// The numbered files of one mesh. Key 0 is the scene's first frame.
+class Sequence {
+ public:
+  Sequence(const v1::Scene& scene, const v1::MeshShape& shape, fs::path folder,
+           const FileFinder& find)
+      : scene_(scene),
+        pattern_(shape.files()),
+        first_number_(shape.has_first() ? shape.first() : scene.start_frame()),
+        folder_(std::move(folder)),
+        find_(WatchForPending(find, is_pending_)) {}
+
+  absl::Status Read(bool with_looks, UseKey use) {
+    if (!pattern_.has_frame())
+      return absl::InvalidArgumentError("files needs a place for the number, as in limb.####.obj");
+    ASSIGN_OR_RETURN(const int count, CountKeys());
+    absl::Status status = ReadKeys(count, with_looks, use);
+    // Each file may have a side file of its own, such as a glTF buffer.
+    for (int key = 0; is_pending_ && key < count; ++key)
+      ReadPolygons(PathOf(key), find_).IgnoreError();
+    // Tells the finder of local files before and after the shot, so that no output replaces them.
+    if (status.ok() && find_(PathOf(0)).value_or("") == PathOf(0)) {
+      for (int key = count; Exists(key);) ++key;
+      for (int key = -1; Exists(key);) --key;
+    }
+    return status;
+  }
+
+ private:
+  fs::path PathOf(int key) const { return folder_ / pattern_.Path(first_number_ + key, ""); }
+
+  bool Exists(int key) const {
+    const absl::StatusOr<fs::path> found = find_(PathOf(key));
     std::error_code error;
     return found.ok() && fs::exists(*found, error);
-  };
-  if (!exists(0)) {
-    return absl::InvalidArgumentError(
-        path_of(0).string() +
-        " is missing; if the files start at another number, give that as \"first\"");
   }
-  ASSIGN_OR_RETURN(const PolygonMesh first, ReadPolygons(path_of(0), find));
-  ASSIGN_OR_RETURN(const Triangulation cut,
-                   Named(path_of(0), Triangulation::Make(first, with_looks)));
-  RETURN_IF_ERROR(use(cut.mesh()));
-  int key = 1;
-  for (; key <= scene.frames() && exists(key); ++key) {
-    ASSIGN_OR_RETURN(const PolygonMesh later, ReadPolygons(path_of(key), find));
-    RETURN_IF_ERROR(CheckTopology(first, later, path_of(key), scene.start_frame() + key));
-    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices,
-                     Named(path_of(key), cut.Later(later.vertices)));
-    RETURN_IF_ERROR(use(vertices));
+
+  // Returns how many files the shot uses, and refuses a sequence with a gap.
+  absl::StatusOr<int> CountKeys() const {
+    int count = 0;
+    while (count <= scene_.frames() && Exists(count)) ++count;
+    if (is_pending_) {
+      for (int key = count; key <= std::min(scene_.frames(), count + kMaxFilesPerRequest); ++key)
+        find_(PathOf(key)).IgnoreError();
+      return FilesArePending();
+    }
+    if (count == 0) {
+      return absl::InvalidArgumentError(
+          PathOf(0).string() +
+          " is missing; if the files start at another number, give that as \"first\"");
+    }
+    for (int gap = 1; gap <= kMaxGap && count < scene_.frames(); ++gap) {
+      if (!Exists(count + gap)) continue;
+      return absl::InvalidArgumentError(
+          absl::StrFormat("%s is missing, for frame %d, though later files are there",
+                          PathOf(count).string(), scene_.start_frame() + count));
+    }
+    if (is_pending_) return FilesArePending();
+    return count;
   }
-  for (int gap = 1; gap <= kLongestGap && key < scene.frames(); ++gap) {
-    if (!exists(key + gap)) continue;
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%s is missing, for frame %d, though later files are there",
-                        path_of(key).string(), scene.start_frame() + key));
+
+  absl::Status ReadKeys(int count, bool with_looks, UseKey use) const {
+    ASSIGN_OR_RETURN(const PolygonMesh first, ReadPolygons(PathOf(0), find_));
+    ASSIGN_OR_RETURN(const Triangulation cut,
+                     Named(PathOf(0), Triangulation::Make(first, with_looks)));
+    RETURN_IF_ERROR(use(cut.mesh()));
+    for (int key = 1; key < count; ++key) {
+      ASSIGN_OR_RETURN(const PolygonMesh later, ReadPolygons(PathOf(key), find_));
+      RETURN_IF_ERROR(CheckTopology(first, later, PathOf(key), scene_.start_frame() + key));
+      ASSIGN_OR_RETURN(const v1::TriangleMesh vertices,
+                       Named(PathOf(key), cut.Later(later.vertices)));
+      RETURN_IF_ERROR(use(vertices));
+    }
+    return absl::OkStatus();
   }
-  // `find` learns of the files before and after the shot too, so that no output replaces them.
-  while (exists(key)) ++key;
-  for (key = -1; exists(key);) --key;
-  return absl::OkStatus();
-}
+
+  const v1::Scene& scene_;
+  const FilePattern pattern_;
+  const int32_t first_number_;
+  const fs::path folder_;
+  // Set by `find_`.
+  bool is_pending_ = false;
+  const FileFinder find_;
+};
 
 absl::Status ReadAnimation(const v1::Scene& scene, const v1::MeshShape& shape, const fs::path& path,
                            const FileFinder& find, bool with_looks, UseKey use) {
@@ -148,7 +193,7 @@ absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
     return absl::InvalidArgumentError(R"("first" is only for "files" or USD)");
   if (shape.has_loop() && !shape.has_animation())
     return absl::InvalidArgumentError(R"("loop" is only for an "animation")");
-  if (shape.has_files()) return ReadSequence(scene, shape, folder, find, with_looks, use);
+  if (shape.has_files()) return Sequence(scene, shape, folder, find).Read(with_looks, use);
   if (shape.has_animation())
     return ReadAnimation(scene, shape, folder / shape.file(), find, with_looks, use);
   std::error_code error;

@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 
 #include "client/cache/bytes.h"
-#include "proto/files/child_process.h"
+#include "client/process/child_process.h"
 #include "proto/rpc/protocol.h"
 #include "usd_script.h"
 
@@ -49,9 +49,9 @@ absl::StatusOr<UsdMesh> ReadUsd(const std::filesystem::path& path, const std::st
       MeshError(0, absl::StrFormat("USD is read by a Python that has OpenUSD and NumPy, and %s is "
                                    "none; install them, or name one in %s",
                                    python, kPythonVariable));
-  const auto child = wire::ChildProcess::Start(
-      {python, "-c", kUsdScript, path, prim, absl::StrFormat("%.17g", fps),
-       std::to_string(first_frame), std::to_string(frames)});
+  const auto child =
+      ChildProcess::Start({python, "-c", kUsdScript, path, prim, absl::StrFormat("%.17g", fps),
+                           std::to_string(first_frame), std::to_string(frames)});
   if (!child.ok()) return lacks_usd;
   constexpr size_t kMaxBytes = wire::kMaxKeyedVertices * sizeof(Point);
   ASSIGN_OR_RETURN(const std::string said, (*child)->ReadRest(kMaxBytes));

@@ -6,8 +6,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "client/hash/sha256.h"
 #include "client/output/file_content.h"
-#include "proto/files/sha256.h"
 
 namespace spindrift::client {
 namespace {
@@ -33,7 +33,7 @@ std::optional<std::pair<dev_t, ino_t>> IdentityOf(const fs::path& path) {
 
 std::string HeadHashOf(const fs::path& path) {
   const std::string head = HeadOf(path, 1 << 16);
-  return head.empty() ? "" : wire::Sha256().Add(head).Finish();
+  return head.empty() ? "" : Sha256Hex(head);
 }
 
 }  // namespace

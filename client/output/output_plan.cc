@@ -2,11 +2,11 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/hash/sha256.h"
 #include "client/output/frame_cloud.h"
 #include "client/output/frame_list.h"
 #include "client/output/outputs.h"
 #include "client/playblast/movie.h"
-#include "proto/files/sha256.h"
 #include "proto/rpc/status.h"
 #include "proto/scene/edits.h"
 #include "proto/scene/timeline.h"
@@ -14,9 +14,7 @@
 namespace spindrift::client {
 namespace {
 
-std::string ShortHash(const std::string& text) {
-  return wire::Sha256().Add(text).Finish().substr(0, 12);
-}
+std::string ShortHash(const std::string& text) { return Sha256Hex(text).substr(0, 12); }
 
 std::string WithoutLeadingDot(std::string path) {
   while (path.starts_with("./") && !path.starts_with(".//")) path.erase(0, 2);

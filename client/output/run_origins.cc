@@ -1,11 +1,11 @@
 #include "client/output/run_origins.h"
 
-#include "proto/scene/scene_change.h"
+#include "client/scene/scene_digest.h"
 
 namespace spindrift::client {
 
 void RunOrigins::SetScene(const v1::Scene& scene, const std::string& release) {
-  scene_ = wire::DigestsByFrame(scene);
+  scene_ = DigestsByFrame(scene);
   release_ = ShortDigestOf(release);
 }
 

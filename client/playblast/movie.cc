@@ -4,14 +4,12 @@
 
 #include "client/output/file_content.h"
 #include "client/output/publish.h"
-#include "proto/files/child_process.h"
+#include "client/process/child_process.h"
 #include "proto/files/work_folder.h"
 #include "proto/rpc/protocol.h"
 
 namespace spindrift::client {
 namespace {
-
-using wire::ChildProcess;
 
 constexpr size_t kMaxOutputBytes = 1 << 20;
 constexpr const char* kPartialComment = "The frames so far of a Spindrift run";

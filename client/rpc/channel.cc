@@ -9,7 +9,6 @@
 #include "proto/files/file.h"
 #include "proto/rpc/keep_grpc.h"
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/text.h"
 #include "proto/scene/scene_error.h"
 
 namespace spindrift::client {

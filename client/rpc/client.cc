@@ -7,8 +7,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
+#include "client/hash/sha256.h"
 #include "client/rpc/channel.h"
-#include "proto/files/sha256.h"
 #include "proto/rpc/protocol.h"
 
 namespace spindrift::client {
@@ -86,7 +86,7 @@ absl::StatusOr<std::string> Client::ViewerUrl() const {
 
 absl::StatusOr<std::string> Client::Upload(std::string_view bytes) const {
   v1::UploadAssetRequest request;
-  request.set_sha256(wire::Sha256().Add(bytes).Finish());
+  request.set_sha256(Sha256Hex(bytes));
   request.set_size(std::ssize(bytes));
   // The first request has no data, and only asks how much is there.
   while (true) {

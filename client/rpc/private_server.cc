@@ -21,7 +21,7 @@ PrivateServer::~PrivateServer() {
 
 absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
     std::vector<std::string> flags, int ranks, const std::function<bool()>& gives_up) {
-  flags.insert(flags.begin(), {wire::SiblingProgram("spindrift-server"), "--private"});
+  flags.insert(flags.begin(), {SiblingProgram("spindrift-server"), "--private"});
   if (ranks > 1) {
     // As with threads, the user may ask for more than the machine has, and may be any user.
     flags.insert(flags.begin(), {"mpirun", "--oversubscribe", "--bind-to", "none",
@@ -29,8 +29,8 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
     flags.emplace_back("--private-rank");
   }
   std::unique_ptr<PrivateServer> server(new PrivateServer);
-  ASSIGN_OR_RETURN(server->process_, wire::ChildProcess::Start(flags));
-  wire::ChildProcess& process = *server->process_;
+  ASSIGN_OR_RETURN(server->process_, ChildProcess::Start(flags));
+  ChildProcess& process = *server->process_;
   process.KillWhen([&process, gives_up, ticks = 0, stopped_ticks = 0]() mutable {
     stopped_ticks = process.IsSuspended() ? stopped_ticks + 1 : 0;
     return gives_up() || ++ticks > kMaxStartTicks || stopped_ticks > CallWatch::kMaxSilentTicks;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/files/child_process.h"
+#include "client/process/child_process.h"
 
 namespace spindrift::client {
 
@@ -23,7 +23,7 @@ class PrivateServer {
  private:
   PrivateServer() = default;
 
-  std::unique_ptr<wire::ChildProcess> process_;
+  std::unique_ptr<ChildProcess> process_;
   std::string address_;
 };
 

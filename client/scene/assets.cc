@@ -1,10 +1,10 @@
 #include "client/scene/assets.h"
 
+#include "client/hash/sha256.h"
 #include "client/mesh/mesh_keys.h"
 #include "client/mesh/particle_file.h"
 #include "client/mesh/skeleton_file.h"
 #include "client/samples/sample_file.h"
-#include "proto/files/sha256.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_walk.h"
 #include "status_macros.h"
@@ -48,7 +48,7 @@ class Loader {
       return absl::InvalidArgumentError("as an asset, the file is over the limit of 1 GiB");
     }
     std::string bytes = content.SerializeAsString();
-    std::string hash = wire::Sha256().Add(bytes).Finish();
+    std::string hash = Sha256Hex(bytes);
     assets.try_emplace(hash, std::move(bytes));
     return hash;
   }
@@ -109,14 +109,17 @@ absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
                                                               const Places& places,
                                                               const std::filesystem::path& folder,
                                                               const FileFinder& find) {
-  Loader loader(scene, folder, find);
+  bool is_pending = false;
+  const FileFinder watched = WatchForPending(find, is_pending);
+  Loader loader(scene, folder, watched);
   RETURN_IF_ERROR(wire::ForEachMessage(scene, [&](Message& message, const wire::ScenePath& path) {
     absl::Status loaded = loader.Visit(message);
-    if (loaded.ok()) return loaded;
+    if (loaded.ok() || is_pending) return absl::OkStatus();
     const auto place = places.find(path.Field("file").indexed);
     return (place != places.end() ? place->second : places.at(path.Field("files").indexed))
         .Error(std::string(loaded.message()));
   }));
+  if (is_pending) return FilesArePending();
   return std::move(loader.assets);
 }
 

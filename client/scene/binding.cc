@@ -9,6 +9,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "client/text/decoding.h"
+#include "proto/rpc/utf8.h"
 #include "proto/scene/scene_error.h"
 #include "spindrift/v1/rules.pb.h"
 #include "status_macros.h"
@@ -78,7 +79,7 @@ absl::StatusOr<std::string> ToText(const Node& node, const FieldDescriptor* fiel
   } else if (node.kind != Node::Kind::kScalar) {
     return Expected("text", node, field->name());
   }
-  if (google::protobuf::internal::IsStructurallyValidUTF8(text)) return text;
+  if (wire::IsUtf8(text)) return text;
   return node.place.Error(field->name() + " is not valid UTF-8; save the file as UTF-8");
 }
 
@@ -140,6 +141,10 @@ absl::Status BindTable(const Node& node, const FieldDescriptor* field, Message& 
   return absl::OkStatus();
 }
 
+bool IsSceneKey(const FieldDescriptor* field) {
+  return !field->options().GetExtension(v1::rule).reply_only();
+}
+
 class Binder {
  public:
   explicit Binder(Places& places) : places_(places) {}
@@ -168,9 +173,11 @@ class Binder {
     const FieldDescriptor* field = type.FindFieldByName(entry.key);
     // Protobuf's own JSON spells names in camel case.
     if (field == nullptr) field = type.FindFieldByCamelcaseName(entry.key);
-    if (field == nullptr) {
-      std::vector<std::string> names(type.field_count());
-      for (int i = 0; i < type.field_count(); ++i) names[i] = type.field(i)->name();
+    if (field == nullptr || !IsSceneKey(field)) {
+      std::vector<std::string> names;
+      for (int i = 0; i < type.field_count(); ++i) {
+        if (IsSceneKey(type.field(i))) names.push_back(type.field(i)->name());
+      }
       return entry.place.Error(absl::StrCat("unknown key ", Quoted(entry.key), " in ", owner, "; ",
                                             Suggest(entry.key, names)));
     }

@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <yaml-cpp/eventhandler.h>
@@ -45,8 +46,12 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Finish({std::make_shared<Node>(Node{.place = At(mark)}), 1}, anchor, At(mark));
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                const std::string& value) override {
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& written) override {
+    std::string value = written;
+    // An exported take uses this tag for the rare text that yaml-cpp cannot quote.
+    if (tag == "tag:yaml.org,2002:binary" && !absl::Base64Unescape(written, &value))
+      Refuse(At(mark), "a !!binary value must be base64");
     Finish(
         {std::make_shared<Node>(Node{Node::Kind::kScalar, At(mark), value}), std::ssize(value) + 1},
         anchor, At(mark));

@@ -11,8 +11,7 @@
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
-
-#include "proto/files/sha256.h"
+#include <xxhash.h>
 
 namespace spindrift::wire {
 namespace {
@@ -84,7 +83,8 @@ absl::StatusOr<fs::path> TakeHiddenName(const fs::path& path,
                                         absl::FunctionRef<bool(const fs::path&)> take) {
   char host[64] = {};
   gethostname(host, sizeof host - 1);
-  const std::string digest = Sha256().Add(path.filename().string()).Finish().substr(0, 16);
+  const std::string file_name = path.filename();
+  const absl::Hex digest(XXH3_64bits(file_name.data(), file_name.size()), absl::kZeroPad16);
   for (int number = 0;;) {
     fs::path name = FolderOf(path) / absl::StrCat(".spindrift-", host, "-", digest, "-", number);
     if (take(name)) return name;

@@ -73,6 +73,8 @@ class Reader:
         keys = []
         for i, member in enumerate(message.field):
             rule = self.options.FromString(member.options.SerializeToString()).Extensions[self.rule]
+            if rule.reply_only:
+                continue
             keys.append(Key(
                 member.name, self.comments[(*path, 2, i)], KINDS.get(member.type, ""),
                 member.label == Field.LABEL_REPEATED,

@@ -1,7 +1,11 @@
 // Numbers and names that both ends of the wire agree on.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <string_view>
+
+#include <absl/strings/ascii.h>
 
 #include "spindrift/v1/frame.pb.h"
 
@@ -34,6 +38,14 @@ inline constexpr const char* kTokenMetadata = "authorization";
 inline constexpr const char* kWaitingForReader = "its client to take frames";
 
 inline constexpr int kCaptureVersion = 1;
+
+inline constexpr size_t kMaxTokenBytes = 4096;
+
+// Whether the text can be an access token, which is one word of printable ASCII.
+inline bool IsToken(std::string_view text) {
+  return !text.empty() && text.size() <= kMaxTokenBytes &&
+         std::ranges::all_of(text, absl::ascii_isgraph);
+}
 
 // The bytes that one particle has in a column; zero for a type that this release does not know.
 inline int64_t BytesPerParticle(const v1::Column& column) {

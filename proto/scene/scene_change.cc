@@ -8,7 +8,6 @@
 #include <absl/strings/str_join.h>
 #include <google/protobuf/text_format.h>
 
-#include "proto/files/sha256.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/scene_walk.h"
 
@@ -17,39 +16,6 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-
-bool IsIgnored(const FieldDescriptor* field) {
-  return field->full_name() == "spindrift.v1.Scene.frames" ||
-         field->full_name() == "spindrift.v1.Scene.camera" ||
-         field->full_name() == "spindrift.v1.Scene.draft_of" || field->name() == "file";
-}
-
-// Whether setting it can matter whatever its value: a hinge with `min: 0` has a limit, and one with
-// no `min` has none. Without a direction, a point source's spread is not its declared default.
-bool PresenceMatters(const FieldDescriptor* field) {
-  static const std::set<std::string> zero_by_default = {
-      "adhesion", "attenuation", "cohesion",       "container",       "damping",
-      "pressure", "restitution", "speed_variance", "surface_tension", "vorticity"};
-  if (field->full_name() == "spindrift.v1.PointSource.spread") return true;
-  // A contact rule's restitution is an expression.
-  if (zero_by_default.contains(field->name()) &&
-      field->cpp_type() != FieldDescriptor::CPPTYPE_STRING)
-    return false;
-  return field->containing_oneof() != nullptr ||
-         !(field->is_repeated() || field->has_default_value() ||
-           field->containing_type() == v1::Scene::descriptor() ||
-           field->containing_type() == v1::Solver::descriptor());
-}
-
-std::string Show(const Message& message, const FieldDescriptor* field) {
-  std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
-  for (int i = 0; i < std::ssize(values); ++i) {
-    google::protobuf::TextFormat::PrintFieldValueToString(
-        message, field, field->is_repeated() ? i : -1, &values[i]);
-  }
-  if (!field->is_repeated()) return values[0];
-  return values.empty() ? "its default" : "[" + absl::StrJoin(values, ", ") + "]";
-}
 
 std::optional<std::string> FindChange(const Message& before, const Message& now,
                                       const ScenePath& parent);
@@ -63,8 +29,8 @@ std::optional<std::string> FindChangeInField(const Message& before, const Messag
     return path.named + (count > was ? " was added" : " was removed");
   }
   if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-    const std::string old_value = Show(before, field);
-    const std::string value = Show(now, field);
+    const std::string old_value = ValueText(before, field);
+    const std::string value = ValueText(now, field);
     if (old_value == value) return std::nullopt;
     if (field->name() == "later_assets") return path.named + ": the mesh moves differently";
     if (field->name() == "asset") {
@@ -94,7 +60,7 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
                                       const ScenePath& parent) {
   for (int i = 0; i < now.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = now.GetDescriptor()->field(i);
-    if (IsIgnored(field)) continue;
+    if (IsIgnoredInComparison(field)) continue;
     if (auto change = FindChangeInField(before, now, field, parent.Field(field->name()))) {
       return change;
     }
@@ -111,66 +77,6 @@ void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
     kept.add_later_assets(mesh.later_assets(i));
   mesh = kept;
 }
-
-// A vector cannot declare its default. These are the ones that a wedge is likely to spell out.
-bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
-  static const std::map<std::string, std::string> defaults = {
-      {"spindrift.v1.Scene.gravity", "[0, -9.81, 0]"},
-      {"spindrift.v1.Object.velocity", "[0, 0, 0]"},
-      {"spindrift.v1.Emitter.velocity", "[0, 0, 0]"},
-      {"spindrift.v1.Transform.rotate", "[0, 0, 0]"},
-      {"spindrift.v1.Transform.translate", "[0, 0, 0]"}};
-  const auto found = defaults.find(field->full_name());
-  return found != defaults.end() && found->second == value;
-}
-
-// Spells out what FindChange compares, each part under the first frame that it can change. Fields
-// at their defaults are left out.
-class Describer {
- public:
-  explicit Describer(int32_t start_frame) : start_frame_(start_frame) {}
-
-  void Add(const Message& message, int64_t frame) {
-    if (const auto* edit = dynamic_cast<const v1::Edit*>(&message))
-      frame = std::max(frame, edit->frame() + int64_t{1});
-    texts_[frame] += "{";
-    if (const auto* mesh = dynamic_cast<const v1::MeshShape*>(&message)) {
-      texts_[frame] += mesh->asset();
-      for (int i = 0; i < mesh->later_assets_size(); ++i)
-        texts_[std::max(frame, start_frame_ + i)] += mesh->asset() + mesh->later_assets(i);
-    } else {
-      for (int i = 0; i < message.GetDescriptor()->field_count(); ++i)
-        AddField(message, message.GetDescriptor()->field(i), frame);
-    }
-    texts_[frame] += "}";
-  }
-
-  const std::map<int64_t, std::string>& texts() const { return texts_; }
-
- private:
-  void AddField(const Message& message, const FieldDescriptor* field, int64_t frame) {
-    if (IsIgnored(field) || field->full_name() == "spindrift.v1.Scene.name") return;
-    const auto& reflection = *message.GetReflection();
-    const int count = CountOf(message, field);
-    // No solver is the same as one with its defaults.
-    if (count == 0 && field->message_type() != v1::Solver::descriptor()) return;
-    if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
-      const std::string value = Show(message, field);
-      const Message& blank = *reflection.GetMessageFactory()->GetPrototype(message.GetDescriptor());
-      if (PresenceMatters(field) || (value != Show(blank, field) && !IsDefaultVector(field, value)))
-        absl::StrAppend(&texts_[frame], field->number(), "=", value, " ");
-      return;
-    }
-    // That there are edits must not show before the first of them acts.
-    if (field->message_type() != v1::Edit::descriptor())
-      absl::StrAppend(&texts_[frame], field->number());
-    if (!field->is_repeated()) return Add(reflection.GetMessage(message, field), frame);
-    for (int i = 0; i < count; ++i) Add(reflection.GetRepeatedMessage(message, field, i), frame);
-  }
-
-  int64_t start_frame_;
-  std::map<int64_t, std::string> texts_;
-};
 
 }  // namespace
 
@@ -191,17 +97,36 @@ std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& 
   return FindChange(up_to_frame(before), up_to_frame(now), ScenePath{});
 }
 
-std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene) {
-  Describer describer(scene.start_frame());
-  describer.Add(scene, scene.start_frame());
-  std::map<int32_t, uint32_t> digests;
-  std::string hash;
-  for (const auto& [frame, text] : describer.texts()) {
-    hash = Sha256().Add(hash).Add(text).Finish();
-    if (frame <= INT32_MAX)
-      digests[static_cast<int32_t>(frame)] = std::stoul(hash.substr(0, 8), nullptr, 16);
+bool IsIgnoredInComparison(const FieldDescriptor* field) {
+  return field->full_name() == "spindrift.v1.Scene.frames" ||
+         field->full_name() == "spindrift.v1.Scene.camera" ||
+         field->full_name() == "spindrift.v1.Scene.draft_of" || field->name() == "file";
+}
+
+bool PresenceMatters(const FieldDescriptor* field) {
+  static const std::set<std::string> zero_by_default = {
+      "adhesion", "attenuation", "cohesion",       "container",       "damping",
+      "pressure", "restitution", "speed_variance", "surface_tension", "vorticity"};
+  // Without a direction, a point source's spread is not its declared default.
+  if (field->full_name() == "spindrift.v1.PointSource.spread") return true;
+  // A contact rule's restitution is an expression.
+  if (zero_by_default.contains(field->name()) &&
+      field->cpp_type() != FieldDescriptor::CPPTYPE_STRING)
+    return false;
+  return field->containing_oneof() != nullptr ||
+         !(field->is_repeated() || field->has_default_value() ||
+           field->containing_type() == v1::Scene::descriptor() ||
+           field->containing_type() == v1::Solver::descriptor());
+}
+
+std::string ValueText(const Message& message, const FieldDescriptor* field) {
+  std::vector<std::string> values(field->is_repeated() ? CountOf(message, field) : 1);
+  for (int i = 0; i < std::ssize(values); ++i) {
+    google::protobuf::TextFormat::PrintFieldValueToString(
+        message, field, field->is_repeated() ? i : -1, &values[i]);
   }
-  return digests;
+  if (!field->is_repeated()) return values[0];
+  return values.empty() ? "its default" : "[" + absl::StrJoin(values, ", ") + "]";
 }
 
 }  // namespace spindrift::wire

@@ -3,7 +3,6 @@
 // differ; what the files hold may not.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
@@ -16,9 +15,15 @@ namespace spindrift::wire {
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame = INT32_MAX);
 
-// For comparing scenes where only one is at hand: a digest of all that has acted, at
-// the first frame and at each later one that an edit or a mesh's key changes. The scene's name is
-// left out too.
-std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene);
+// The rules of that comparison, for code that must agree with it.
+
+// Whether the field has no effect on the simulation.
+bool IsIgnoredInComparison(const google::protobuf::FieldDescriptor* field);
+// Whether setting the field matters whatever its value. For example, a hinge with `min: 0` has a
+// limit, and one with no `min` has none.
+bool PresenceMatters(const google::protobuf::FieldDescriptor* field);
+// The value of a field that is not a message, in the form that is compared and shown to the user.
+std::string ValueText(const google::protobuf::Message& message,
+                      const google::protobuf::FieldDescriptor* field);
 
 }  // namespace spindrift::wire

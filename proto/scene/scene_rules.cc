@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "proto/rpc/utf8.h"
 #include "proto/scene/scene_error.h"
 #include "spindrift/v1/rules.pb.h"
 #include "status_macros.h"
@@ -53,7 +54,7 @@ absl::Status CheckTexts(const Message& message, const FieldDescriptor* field, co
   for (int i = 0; i < CountOf(message, field); ++i) {
     const std::string text = field->is_repeated() ? reflection.GetRepeatedString(message, field, i)
                                                   : reflection.GetString(message, field);
-    if (!google::protobuf::internal::IsStructurallyValidUTF8(text)) {
+    if (!IsUtf8(text)) {
       return WithScenePath(absl::InvalidArgumentError(path.indexed + " is not UTF-8"),
                            path.indexed);
     }
@@ -98,6 +99,7 @@ absl::Status CheckField(const Message& message, const FieldDescriptor* field,
                            : absl::OkStatus();
   }
   const ScenePath path = parent.Field(field->name());
+  if (rule.reply_only()) return path.Error("is only for a reply from the server");
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
       return field->is_repeated() ? CheckList(message, field, path)

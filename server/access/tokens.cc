@@ -11,9 +11,10 @@
 #include <absl/strings/strip.h>
 
 #include "proto/files/file.h"
-#include "proto/files/sha256.h"
-#include "proto/rpc/text.h"
-#include "proto/rpc/units.h"
+#include "proto/rpc/protocol.h"
+#include "proto/rpc/utf8.h"
+#include "server/hash/sha256.h"
+#include "server/units/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -23,7 +24,7 @@ constexpr size_t kMinTokenLength = 16;
 
 // Looking a hash up takes a time that says nothing about the token.
 std::string HashOf(std::string_view token) {
-  return wire::Sha256().Add("spindrift token ").Add(token).Finish();
+  return Sha256().Add("spindrift token ").Add(token).Finish();
 }
 
 std::optional<std::string_view> TokenIn(std::optional<std::string_view> credential) {
@@ -57,7 +58,7 @@ bool SetLimit(const std::string& word, Quota& quota) {
   if (limit == limits.end()) return false;
   int64_t& value = quota.*limit->second;
   if (parts.first == "memory" || parts.first == "disk") {
-    value = wire::ParseBytes(parts.second).value_or(0);
+    value = ParseBytes(parts.second).value_or(0);
   } else if (!absl::SimpleAtoi(parts.second, &value)) {
     return false;
   }
@@ -78,7 +79,7 @@ const char* AddLine(const std::vector<std::string>& words, const Quota& defaults
     return next < words.size() && !absl::StrContains(words[next], '=');
   };
   if (has_plain_word()) caller.name = words[next++];
-  if (caller.name.size() > 128 || wire::AsUtf8(caller.name) != caller.name)
+  if (caller.name.size() > 128 || !wire::IsUtf8(caller.name))
     return "a name is up to 128 bytes of UTF-8";
   if (RankNamed(caller.name))
     return "the second word is a name, and cannot be a role; put a name before the role";

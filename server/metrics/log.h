@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "proto/rpc/text.h"
+#include "server/metrics/json_string.h"
 
 namespace spindrift::server {
 
@@ -20,7 +20,7 @@ class Log {
       if constexpr (std::is_arithmetic_v<T>) {
         json = std::to_string(value);
       } else {
-        json = wire::JsonString(std::string(value));
+        json = JsonString(std::string(value));
       }
     }
 

@@ -5,7 +5,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/device/stopwatch.h"
-#include "proto/rpc/text.h"
+#include "server/metrics/json_string.h"
 
 namespace spindrift::server {
 
@@ -68,12 +68,12 @@ std::string Trace::ToJson(const std::string& title) const {
       absl::StrFormat(R"({"displayTimeUnit":"ms","traceEvents":[)"
                       "\n"
                       R"({"ph":"M","pid":1,"name":"process_name","args":{"name":%s}})",
-                      wire::JsonString(title));
+                      JsonString(title));
   for (size_t track = 0; track < tracks.size(); ++track) {
     absl::StrAppendFormat(
         &json,
         ",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%d,\"name\":\"thread_name\",\"args\":{\"name\":%s}}",
-        track + 2, wire::JsonString(names[track]));
+        track + 2, JsonString(names[track]));
     auto& [spans, oldest] = tracks[track];
     std::ranges::rotate(spans, spans.begin() + static_cast<ptrdiff_t>(oldest));
     // In nanoseconds. A viewer drops spans of one track that overlap, as rounding could make them.

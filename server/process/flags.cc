@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/units.h"
+#include "server/units/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -21,7 +21,7 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& flag, Value& value,
 }
 
 absl::StatusOr<int64_t> ParseBytesOrZero(const std::string& text) {
-  return text == "0" ? 0 : wire::ParseBytes(text);
+  return text == "0" ? 0 : ParseBytes(text);
 }
 
 void AddResources(CLI::App& app, Settings& settings) {
@@ -37,11 +37,11 @@ void AddResources(CLI::App& app, Settings& settings) {
       ->delimiter(',');
   app.add_option("--threads", settings.threads, "Threads of the cpu device")
       ->check(CLI::Range(1, 1024));
-  AddParsed(app, "--memory", settings.memory_bytes, wire::ParseBytes,
+  AddParsed(app, "--memory", settings.memory_bytes, ParseBytes,
             "Memory for sessions, such as 8GiB");
-  AddParsed(app, "--device-memory", settings.device_memory_bytes, wire::ParseBytes,
+  AddParsed(app, "--device-memory", settings.device_memory_bytes, ParseBytes,
             "The same on each device; a session that needs more spills the rest");
-  AddParsed(app, "--disk", settings.disk_bytes, wire::ParseBytes,
+  AddParsed(app, "--disk", settings.disk_bytes, ParseBytes,
             "The budget for stored frames and assets");
   AddParsed(app, "--disk-reserve", settings.disk_reserve_bytes, ParseBytesOrZero,
             "What to leave free on that disk; by default a tenth of it, up to 2GiB");
@@ -53,7 +53,7 @@ void AddResources(CLI::App& app, Settings& settings) {
 void AddTimeouts(CLI::App& app, Timeouts& timeouts) {
   app.option_defaults()->group("Times, such as 30s, 2h, 14d or never");
   const auto add = [&](const char* flag, absl::Duration& time, const char* help) {
-    AddParsed(app, flag, time, wire::ParseTime, help)->default_str(absl::FormatDuration(time));
+    AddParsed(app, flag, time, ParseTime, help)->default_str(absl::FormatDuration(time));
   };
   add("--lease", timeouts.lease,
       "Delete a preview this long after its last use; by default, not one with edits");
@@ -87,10 +87,9 @@ void AddAccess(CLI::App& app, Settings& settings) {
         ->needs(tokens);
   };
   add_count("--quota-sessions", quota.sessions, "Sessions that each user may have");
-  AddParsed(app, "--quota-memory", quota.memory_bytes, wire::ParseBytes,
-            "Memory that they may hold")
+  AddParsed(app, "--quota-memory", quota.memory_bytes, ParseBytes, "Memory that they may hold")
       ->needs(tokens);
-  AddParsed(app, "--quota-disk", quota.disk_bytes, wire::ParseBytes, "Disk that they may fill")
+  AddParsed(app, "--quota-disk", quota.disk_bytes, ParseBytes, "Disk that they may fill")
       ->needs(tokens);
   add_count("--quota-streams", quota.streams, "Calls that each user may have open");
   add_count("--quota-rate", quota.rate, "Calls that each user may make in a second");

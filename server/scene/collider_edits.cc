@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include "server/hash/sha256.h"
 #include "server/scene/compile_mesh.h"
 #include "server/scene/compile_scene.h"
 #include "server/scene/compile_shape.h"
@@ -88,7 +89,7 @@ absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const Scen
 uint64_t ColliderEdits::EditionOf(int collider) const {
   const History& history = histories_[collider];
   const std::string hash =
-      wire::Sha256()
+      Sha256()
           .Add(absl::StrFormat("%d %a %a %a ", collider, history.scale.x, history.scale.y,
                                history.scale.z))
           .Add(history.reshaping->SerializeAsString())

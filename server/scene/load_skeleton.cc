@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_join.h>
 
+#include "proto/rpc/utf8.h"
+
 namespace spindrift::server {
 namespace {
 
@@ -33,7 +35,7 @@ bool IsWhole(const v1::Skeleton& message) {
         bone.moves_size() != message.bones(0).moves_size() || !AreSane(bone.rest()) ||
         !AreSane(bone.moves()) ||
         (bone.moves_size() > 12 && !(message.seconds() > 1e-6 && message.seconds() < 1e9)) ||
-        !google::protobuf::internal::IsStructurallyValidUTF8(bone.name()))
+        !wire::IsUtf8(bone.name()))
       return false;
   }
   return !message.bones().empty() && skin.vertices_size() % 3 == 0 &&

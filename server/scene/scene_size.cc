@@ -6,9 +6,9 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/model/seeding.h"
-#include "proto/rpc/units.h"
 #include "proto/scene/scene_error.h"
 #include "server/session/device_roster.h"
+#include "server/units/units.h"
 #include "status_macros.h"
 
 namespace spindrift::server {
@@ -211,7 +211,7 @@ absl::StatusOr<v1::SceneSize> MeasureScene(const Model& model, const v1::Session
     return absl::InvalidArgumentError(absl::StrFormat(
         "the scene's meshes and rigid bodies need %s of memory, and the server has %s; use fewer "
         "triangles or bodies",
-        wire::SizeText(fixed), wire::SizeText(memory_bytes)));
+        SizeText(fixed), SizeText(memory_bytes)));
   }
   int64_t most = 0;
   for (int64_t step = int64_t{1} << 30; step > 0; step /= 2) {

@@ -8,10 +8,10 @@
 
 #include "proto/rpc/protocol.h"
 #include "proto/scene/edits.h"
-#include "proto/scene/scene_text.h"
 #include "proto/scene/scene_walk.h"
 #include "server/scene/asset_files.h"
 #include "server/scene/load_asset.h"
+#include "server/scene/scene_text.h"
 
 namespace spindrift::server {
 namespace {
@@ -141,7 +141,7 @@ absl::Status ExportTake(v1::Scene scene, const std::vector<v1::FrameHeader>& fra
       }));
   scene.set_version(scene.version());
   RETURN_IF_ERROR(put("take.json", Record(scene, frames)));
-  return put("scene.yaml", Heading(scene) + wire::ToYaml(scene));
+  return put("scene.yaml", Heading(scene) + ToYaml(scene));
 }
 
 }  // namespace spindrift::server

@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "proto/rpc/units.h"
 #include "server/metrics/trace.h"
+#include "server/units/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -102,12 +102,12 @@ absl::Status Scheduler::CheckFits(const Need& need) const {
   if (devices_.names().empty())
     return absl::InvalidArgumentError("no device is in service" + devices_.FaultText());
   const int64_t bytes = obstacle == kOwnQuota ? need.bytes : HostBytesOn(Place(need, none), need);
-  const std::string limit =
-      obstacle == kOwnQuota ? absl::StrCat("the quota of ", need.owner, " is ",
-                                           wire::SizeText(tokens_.QuotaOf(need.owner).memory_bytes))
-                            : "the server has " + wire::SizeText(memory_bytes_);
+  const std::string limit = obstacle == kOwnQuota
+                                ? absl::StrCat("the quota of ", need.owner, " is ",
+                                               SizeText(tokens_.QuotaOf(need.owner).memory_bytes))
+                                : "the server has " + SizeText(memory_bytes_);
   return absl::InvalidArgumentError(
-      absl::StrCat("the session needs ", wire::SizeText(bytes), " of memory, and ", limit));
+      absl::StrCat("the session needs ", SizeText(bytes), " of memory, and ", limit));
 }
 
 void Scheduler::Admit() {
@@ -147,7 +147,7 @@ absl::Status Scheduler::GrowCompiling(const std::string& owner, int64_t before, 
     return absl::InvalidArgumentError(
         absl::StrCat("compiling takes more memory than ",
                      quota < memory_bytes_ ? "the quota of " + owner : "the server has", ", ",
-                     wire::SizeText(std::min(quota, memory_bytes_)),
+                     SizeText(std::min(quota, memory_bytes_)),
                      "; use fewer triangles or copies, less detail, or a larger spacing"));
   }
   const absl::MutexLock lock(&mutex_);
@@ -156,7 +156,7 @@ absl::Status Scheduler::GrowCompiling(const std::string& owner, int64_t before, 
     return absl::OkStatus();
   compiling_bytes_ -= bytes - before;
   return absl::ResourceExhaustedError(absl::StrCat("the server is full: compiling takes over ",
-                                                   wire::SizeText(bytes), "; try again later"));
+                                                   SizeText(bytes), "; try again later"));
 }
 
 void Scheduler::EndCompiling(int64_t bytes) {

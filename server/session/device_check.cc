@@ -3,7 +3,8 @@
 #include "gpu/model/seeding.h"
 #include "gpu/simulation/simulation.h"
 #include "proto/files/work_folder.h"
-#include "proto/scene/check_scenes.h"
+#include "proto/scene/conformance.h"
+#include "server/hash/sha256.h"
 #include "server/scene/compile_scene.h"
 
 namespace spindrift::server {
@@ -30,14 +31,18 @@ absl::StatusOr<uint64_t> FinalHash(const Hardware& hardware, const std::string& 
 }
 
 absl::StatusOr<std::vector<Check>> PrepareChecks(const Hardware& hardware) {
-  ASSIGN_OR_RETURN(const wire::CheckScenes scenes, wire::CheckScenes::Load());
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const Tokens tokens("", {});
   DiskBudget disk(tokens, Quota::kNone);
   AssetStore assets(folder->path() / "assets", /*is_durable=*/false, disk);
-  for (const auto& [hash, bytes] : scenes.assets) RETURN_IF_ERROR(assets.Put("", hash, bytes));
+  const auto add_asset = [&](const std::string& bytes) -> absl::StatusOr<std::string> {
+    const std::string hash = Sha256().Add(bytes).Finish();
+    RETURN_IF_ERROR(assets.Put("", hash, bytes));
+    return hash;
+  };
+  ASSIGN_OR_RETURN(const std::vector<v1::Scene> scenes, wire::LoadConformanceScenes(add_asset));
   std::vector<Check> checks;
-  for (const v1::Scene& scene : scenes.scenes) {
+  for (const v1::Scene& scene : scenes) {
     ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets));
     ASSIGN_OR_RETURN(const uint64_t expected, FinalHash(hardware, "cpu", model, 1));
     checks.push_back({scene.name(), std::move(model), expected});

@@ -7,6 +7,7 @@
 #include "gpu/model/seeding.h"
 #include "proto/rpc/protocol.h"
 #include "proto/rpc/status.h"
+#include "proto/rpc/utf8.h"
 #include "proto/scene/scene_walk.h"
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_scene.h"
@@ -220,7 +221,8 @@ bool Session::MakesAgain(int32_t frame) {
 // for a server that is only busy.
 void Session::Fail(int32_t frame, const absl::Status& cause) {
   if (!failure_.ok()) return;
-  failure_ = absl::AbortedError(wire::AsUtf8(absl::StrCat("frame ", frame, ": ", cause.message())));
+  failure_ = absl::AbortedError(
+      wire::ReplaceInvalidUtf8(absl::StrCat("frame ", frame, ": ", cause.message())));
   // The engine says OUT_OF_RANGE of a scene that it cannot follow.
   record_.set_may_resume(!absl::IsOutOfRange(cause));
   handed_over_.reset();
@@ -250,7 +252,7 @@ v1::Session Session::Describe(bool with_kernels) const {
   v1::Session session;
   session.set_id(id_);
   session.set_owner(owner_);
-  session.set_name(wire::AsUtf8(scene_->name().substr(0, 256)));
+  session.set_name(wire::ReplaceInvalidUtf8(scene_->name().substr(0, 256)));
   session.set_draft(draft_);
   session.set_revision(record_.revision());
   session.set_first_kept_frame(log_->first_kept_frame());

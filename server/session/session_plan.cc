@@ -7,6 +7,7 @@
 
 #include "proto/rpc/protocol.h"
 #include "proto/scene/timeline.h"
+#include "server/hash/sha256.h"
 #include "server/scene/compile_scene.h"
 #include "server/scene/scene_size.h"
 #include "server/schedule/compile_meter.h"
@@ -146,7 +147,7 @@ absl::StatusOr<v1::CreateSessionRequest> RequestForFork(Session& source,
 }
 
 std::string IdFor(const std::string& owner, const std::string& key) {
-  if (!key.empty()) return wire::Sha256().Add(owner).Add("\n").Add(key).Finish().substr(0, 16);
+  if (!key.empty()) return Sha256().Add(owner).Add("\n").Add(key).Finish().substr(0, 16);
   std::random_device random;
   return absl::StrFormat("%08x%08x", random(), random());
 }

@@ -4,6 +4,7 @@
 #include <absl/time/clock.h>
 
 #include "gpu/device/interrupt.h"
+#include "proto/rpc/utf8.h"
 
 namespace spindrift::server {
 namespace {
@@ -22,7 +23,7 @@ v1::SessionRecord StandIn(const fs::path& folder, const absl::Status& fault) {
   v1::SessionRecord record;
   record.mutable_scene()->set_frames(1);
   record.set_first_frame(record.scene().start_frame());
-  record.set_error(wire::AsUtf8(absl::StrFormat(
+  record.set_error(wire::ReplaceInvalidUtf8(absl::StrFormat(
       "its record in sessions/%s of the server's state directory cannot be read: %s",
       folder.filename(), fault.message())));
   return record;

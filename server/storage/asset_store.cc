@@ -28,7 +28,7 @@ int64_t ChargeFor(int64_t size) { return std::max<int64_t>(size, 4096); }
 
 absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const wire::Descriptor file, wire::OpenToRead(path));
-  wire::Sha256 hash;
+  Sha256 hash;
   for (std::string piece;; piece.clear()) {
     RETURN_IF_ERROR(wire::ReadSome(file, path, wire::kChunkBytes, piece));
     if (piece.empty()) return hash.Finish();

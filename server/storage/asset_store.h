@@ -9,7 +9,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "proto/files/file.h"
-#include "proto/files/sha256.h"
+#include "server/hash/sha256.h"
 #include "server/storage/disk_budget.h"
 
 namespace spindrift::server {
@@ -40,7 +40,7 @@ class AssetStore {
     std::string owner;
     int64_t size;
     int64_t received = 0;
-    wire::Sha256 hash;
+    Sha256 hash;
     absl::Time last_use;
   };
   struct Asset {

@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "proto/rpc/units.h"
+#include "server/units/units.h"
 
 namespace spindrift::server {
 
@@ -32,8 +32,8 @@ bool DiskBudget::KeepsReserve(int64_t bytes) const {
 
 absl::Status DiskBudget::FullDiskError() const {
   return absl::ResourceExhaustedError(
-      absl::StrCat("the server's disk is nearly full: ", wire::SizeText(free()),
-                   " is free, and it keeps ", wire::SizeText(reserve_),
+      absl::StrCat("the server's disk is nearly full: ", SizeText(free()),
+                   " is free, and it keeps ", SizeText(reserve_),
                    " in reserve beside room for a few frames of each session; remove sessions, or "
                    "other files from the disk of its --state-dir or $TMPDIR"));
 }
@@ -57,10 +57,9 @@ absl::Status DiskBudget::CheckRoom(const std::string& owner, int64_t bytes) cons
   const int64_t most = is_over_quota ? quota : limit_;
   const std::string budget =
       absl::StrCat(is_over_quota ? "the disk quota of " + owner : "the server's disk budget", ", ",
-                   wire::SizeText(most));
+                   SizeText(most));
   if (bytes > most)
-    return absl::InvalidArgumentError(
-        absl::StrCat(wire::SizeText(bytes), " is more than ", budget));
+    return absl::InvalidArgumentError(absl::StrCat(SizeText(bytes), " is more than ", budget));
   return absl::ResourceExhaustedError(budget + ", is used up; remove sessions, or try again later");
 }
 

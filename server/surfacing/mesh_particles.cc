@@ -5,9 +5,9 @@
 
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
-#include "proto/rpc/units.h"
 #include "server/scene/load_asset.h"
 #include "server/surfacing/surfacing_order.h"
+#include "server/units/units.h"
 
 namespace spindrift::server {
 namespace {
@@ -66,7 +66,7 @@ absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall&
     return absl::Status(
         grown.code(),
         absl::StrCat(
-            "the surface needs ", wire::SizeText(bytes),
+            "the surface needs ", SizeText(bytes),
             " of memory, which the server cannot give it; a larger voxel size needs less"));
   });
   watch.End();

@@ -6,8 +6,9 @@
 #include <google/protobuf/util/json_util.h>
 #include <rapidcheck/gtest.h>
 
+#include "client/scene/scene_digest.h"
 #include "proto/scene/scene_change.h"
-#include "proto/scene/scene_text.h"
+#include "server/scene/scene_text.h"
 #include "tests/harness/scratch.h"
 
 namespace spindrift::test {
@@ -157,7 +158,8 @@ TEST(SceneChanges, IncludeAValueThatMattersOnceItIsGiven) {
     const v1::Scene old_scene = Parse(kTank, {before});
     const v1::Scene scene = Parse(kTank, {before, now});
     EXPECT_EQ(wire::FindChange(old_scene, scene).value_or(""), text);
-    EXPECT_EQ(wire::DigestsByFrame(old_scene) == wire::DigestsByFrame(scene), text.empty()) << now;
+    EXPECT_EQ(client::DigestsByFrame(old_scene) == client::DigestsByFrame(scene), text.empty())
+        << now;
   };
   const std::string cloth =
       "objects=[{name: flag, cloth: {}, shape: {sheet: {u: [1, 0, 0], v: [0, 1, 0]}}}]";
@@ -190,7 +192,7 @@ RC_GTEST_PROP(SceneChanges, ShowInTheDigestsFromTheFrameThatTheyActOn, ()) {
   const v1::Scene b = random_scene();
   for (int32_t frame = 1; frame < 7; ++frame) {
     const auto digest = [&](const v1::Scene& scene) {
-      const std::map<int32_t, uint32_t> all = wire::DigestsByFrame(scene);
+      const std::map<int32_t, uint32_t> all = client::DigestsByFrame(scene);
       return std::prev(all.upper_bound(frame))->second;
     };
     RC_ASSERT((digest(a) != digest(b)) == wire::FindChange(a, b, frame).has_value());
@@ -224,7 +226,7 @@ RC_GTEST_PROP(SceneFiles, ReadWhatAnExportWritesBitForBit, (uint64_t bits)) {
   edit.set_frame(3);
   edit.set_set("gravity");
   for (const double value : {number, -0.0, 1.0 / 3}) edit.add_to(value);
-  RC_ASSERT(Parse(wire::ToYaml(scene)).SerializeAsString() == scene.SerializeAsString());
+  RC_ASSERT(Parse(server::ToYaml(scene)).SerializeAsString() == scene.SerializeAsString());
 }
 
 RC_GTEST_PROP(SceneFiles, AreReadOrRefusedWithAPlaceWhateverIsTypedInThem, ()) {

@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "client/hash/sha256.h"
 #include "proto/files/record_file.h"
-#include "proto/files/sha256.h"
+#include "server/hash/sha256.h"
 #include "spindrift/v1/frame.pb.h"
 #include "tests/harness/scratch.h"
 
@@ -47,7 +48,8 @@ RC_GTEST_PROP(RecordFiles, ReportAnyFlippedBit, (const std::vector<std::string>&
 }
 
 TEST(Sha256, MatchesThePublishedVector) {
-  EXPECT_EQ(wire::Sha256().Add("a").Add("bc").Finish(),
+  EXPECT_EQ(client::Sha256Hex("abc"), server::Sha256().Add("abc").Finish());
+  EXPECT_EQ(server::Sha256().Add("a").Add("bc").Finish(),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 

@@ -5,16 +5,16 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 
+#include "client/hash/sha256.h"
 #include "proto/codec/preview_decoder.h"
 #include "proto/codec/preview_encoder.h"
-#include "proto/files/sha256.h"
 #include "tests/proto/random_frame.h"
 
 int main() {
   using namespace spindrift;
   const auto digest = [](const std::vector<double>& values) {
     const std::string_view bytes(reinterpret_cast<const char*>(values.data()), 8 * values.size());
-    return '"' + wire::Sha256().Add(bytes).Finish() + '"';
+    return '"' + client::Sha256Hex(bytes) + '"';
   };
   const auto quote = [](std::string* out, const v1::PreviewPart& part) {
     *out += '"' + absl::Base64Escape(part.SerializeAsString()) + '"';

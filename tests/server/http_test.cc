@@ -113,5 +113,26 @@ TEST_F(Http, ReadSceneOpensOnlyWhatWasUploaded) {
   EXPECT_THAT(ReadScene(files), HasSubstr("grpc-status: 0"));
 }
 
+TEST_F(Http, ReadSceneNamesTheFilesThatItNeedsAndOpensNoneOfThem) {
+  const std::string box = kSourceRoot / "tests/fixtures/meshes/box.obj";
+  v1::ReadSceneRequest request;
+  request.set_scene("scene.yaml");
+  request.set_report_needed_files(true);
+  (*request.mutable_files())["scene.yaml"] = Must(client.Upload(
+      "spacing: 1\nobjects: [{name: a, fluid: {}, shape: {mesh: {file: '" + box + "'}}}]"));
+  v1::Scene needs_box;
+  needs_box.add_needed_files(box);
+  EXPECT_THAT(Call("ReadScene", request), HasSubstr(needs_box.SerializeAsString()));
+
+  // The file exists on the server's machine, but the caller does not have it.
+  request.add_absent_files(box);
+  EXPECT_THAT(Call("ReadScene", request), HasSubstr("is not among the files"));
+
+  (*request.mutable_files())["box.obj"] = Must(client.Upload(Contents(box)));
+  EXPECT_THAT(
+      Call("ReadScene", request),
+      testing::AllOf(HasSubstr("grpc-status: 0"), Not(HasSubstr(needs_box.SerializeAsString()))));
+}
+
 }  // namespace
 }  // namespace spindrift::test

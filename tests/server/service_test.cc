@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <grpcpp/create_channel.h>
 
-#include "proto/files/sha256.h"
+#include "server/hash/sha256.h"
 #include "spindrift/v1/service.grpc.pb.h"
 #include "tests/harness/process.h"
 #include "tests/harness/simulate.h"
@@ -170,7 +170,7 @@ TEST_F(Service, TakesAssetsInPiecesAndChecksThem) {
     const grpc::Status status = stub.UploadAsset(&context, request, &response);
     return status.ok() ? std::to_string(response.received()) : status.error_message();
   };
-  const std::string name = wire::Sha256().Add("abcd").Finish();
+  const std::string name = server::Sha256().Add("abcd").Finish();
   EXPECT_THAT(upload(name, 4, 0, "abcx"), HasSubstr("does not have the hash"));
   EXPECT_EQ(upload(name, 4, 0, "ab"), "2");
   EXPECT_EQ(upload(name, 4, 0, "ab"), "2");

@@ -5,7 +5,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "client/job/take_folder.h"
-#include "proto/scene/scene_text.h"
+#include "server/scene/scene_text.h"
 #include "tests/harness/simulate.h"
 
 namespace spindrift::test {

@@ -10,7 +10,7 @@
 
 #include "proto/files/file.h"
 
-namespace spindrift::wire {
+namespace spindrift::client {
 
 // The path of one of our own programs: beside this one if it is there, or else just its name.
 std::string SiblingProgram(const std::string& name);
@@ -48,7 +48,7 @@ class ChildProcess {
   std::function<bool()> gives_up_ = [] { return false; };
   std::string program_;
   pid_t id_ = -1;
-  Descriptor input_, output_;
+  wire::Descriptor input_, output_;
 };
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::client

@@ -5,9 +5,9 @@
 
 #include <google/protobuf/message.h>
 
-namespace spindrift::wire {
+namespace spindrift::server {
 
 // A scene, or any message of scene.proto.
 std::string ToYaml(const google::protobuf::Message& message);
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::server

@@ -1,4 +1,4 @@
-#include "proto/files/child_process.h"
+#include "client/process/child_process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -9,19 +9,19 @@
 #include <array>
 #include <csignal>
 
-namespace spindrift::wire {
+namespace spindrift::client {
 namespace {
 
 constexpr int kTickMilliseconds = 100;
 
 struct Pipe {
-  Descriptor read, write;
+  wire::Descriptor read, write;
 };
 
 absl::StatusOr<Pipe> MakePipe(const std::string& program) {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return FileError("start", program, errno);
-  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+  if (pipe2(ends, O_CLOEXEC) != 0) return wire::FileError("start", program, errno);
+  return Pipe{wire::Descriptor(ends[0]), wire::Descriptor(ends[1])};
 }
 
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int input, int output, int errors) {
@@ -48,7 +48,7 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int input, int outpu
       posix_spawnp(&process, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return FileError("start", words[0], error);
+  if (error != 0) return wire::FileError("start", words[0], error);
   return process;
 }
 
@@ -84,7 +84,7 @@ void ChildProcess::Continue() const {
 }
 
 absl::Status ChildProcess::Write(std::string_view bytes) {
-  return WriteAll(input_, program_, bytes);
+  return wire::WriteAll(input_, program_, bytes);
 }
 
 absl::StatusOr<bool> ChildProcess::ReadPiece(size_t max_bytes, std::string& text) {
@@ -95,7 +95,7 @@ absl::StatusOr<bool> ChildProcess::ReadPiece(size_t max_bytes, std::string& text
   }
   std::array<char, 1 << 16> piece;
   const ssize_t count = read(output_.get(), piece.data(), std::min(max_bytes, piece.size()));
-  if (count < 0) return FileError("read", program_, errno);
+  if (count < 0) return wire::FileError("read", program_, errno);
   text.append(piece.data(), count);
   return count > 0;
 }
@@ -110,7 +110,7 @@ absl::StatusOr<std::string> ChildProcess::ReadLine() {
 }
 
 absl::StatusOr<std::string> ChildProcess::ReadRest(size_t max_bytes) {
-  input_ = Descriptor();
+  input_ = wire::Descriptor();
   std::string text;
   for (bool more = true; more && text.size() < max_bytes;) {
     ASSIGN_OR_RETURN(more, ReadPiece(max_bytes - text.size(), text));
@@ -119,8 +119,8 @@ absl::StatusOr<std::string> ChildProcess::ReadRest(size_t max_bytes) {
 }
 
 int ChildProcess::Wait() {
-  input_ = Descriptor();
-  output_ = Descriptor();
+  input_ = wire::Descriptor();
+  output_ = wire::Descriptor();
   int ending = 0;
   for (int waits = 1; id_ > 0 && waitpid(id_, &ending, WNOHANG) == 0; ++waits) {
     poll(nullptr, 0, 1);
@@ -130,4 +130,4 @@ int ChildProcess::Wait() {
   return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
 }
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::client

@@ -6,7 +6,7 @@
 
 struct evp_md_ctx_st;
 
-namespace spindrift::wire {
+namespace spindrift::server {
 
 // The hash that names assets.
 class Sha256 {
@@ -21,4 +21,4 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::server

@@ -1,9 +1,9 @@
-#include "proto/files/sha256.h"
+#include "server/hash/sha256.h"
 
 #include <absl/strings/escaping.h>
 #include <openssl/evp.h>
 
-namespace spindrift::wire {
+namespace spindrift::server {
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr);
@@ -20,4 +20,4 @@ std::string Sha256::Finish() {
   return absl::BytesToHexString(digest);
 }
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::server

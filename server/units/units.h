@@ -6,7 +6,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
-namespace spindrift::wire {
+namespace spindrift::server {
 
 // As in 8GiB, 512MB and 1.5G. Units with an i, and bare letters, are powers of 1024.
 absl::StatusOr<int64_t> ParseBytes(const std::string& text);
@@ -17,4 +17,4 @@ absl::StatusOr<absl::Duration> ParseTime(const std::string& text);
 // As in "1.5 GiB".
 std::string SizeText(int64_t bytes);
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::server

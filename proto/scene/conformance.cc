@@ -1,9 +1,11 @@
-#include "proto/scene/check_scenes.h"
+#include "proto/scene/conformance.h"
+
+#include <map>
 
 #include <absl/strings/str_replace.h>
 #include <google/protobuf/text_format.h>
 
-#include "proto/files/sha256.h"
+#include "status_macros.h"
 
 namespace spindrift::wire {
 namespace {
@@ -103,19 +105,19 @@ std::string FunnelMesh(double tip) {
 
 }  // namespace
 
-absl::StatusOr<CheckScenes> CheckScenes::Load() {
-  CheckScenes checks;
-  std::map<std::string, std::string> hashes;
-  for (const auto& [name, tip] : {std::pair("FUNNEL", 0.0), std::pair("BENT", 0.05)}) {
-    const std::string mesh = FunnelMesh(tip);
-    checks.assets[hashes[name] = Sha256().Add(mesh).Finish()] = mesh;
+absl::StatusOr<std::vector<v1::Scene>> LoadConformanceScenes(
+    absl::FunctionRef<absl::StatusOr<std::string>(const std::string& bytes)> add_asset) {
+  std::map<std::string, std::string> assets;
+  for (const auto& [placeholder, tip] : {std::pair("FUNNEL", 0.0), std::pair("BENT", 0.05)}) {
+    ASSIGN_OR_RETURN(assets[placeholder], add_asset(FunnelMesh(tip)));
   }
+  std::vector<v1::Scene> scenes;
   for (const char* text : kScenes) {
-    if (!google::protobuf::TextFormat::ParseFromString(absl::StrReplaceAll(text, hashes),
-                                                       &checks.scenes.emplace_back()))
+    if (!google::protobuf::TextFormat::ParseFromString(absl::StrReplaceAll(text, assets),
+                                                       &scenes.emplace_back()))
       return absl::UnknownError("a built-in scene cannot be read");
   }
-  return checks;
+  return scenes;
 }
 
 }  // namespace spindrift::wire

@@ -1,10 +1,10 @@
-#include "proto/rpc/units.h"
+#include "server/units/units.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 
-namespace spindrift::wire {
+namespace spindrift::server {
 
 absl::StatusOr<int64_t> ParseBytes(const std::string& text) {
   const size_t split = std::min(text.find_first_not_of("0123456789. "), text.size());
@@ -41,4 +41,4 @@ std::string SizeText(int64_t bytes) {
   return absl::StrFormat("%.3g %ciB", size, "KMGT"[unit]);
 }
 
-}  // namespace spindrift::wire
+}  // namespace spindrift::server

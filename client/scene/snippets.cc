@@ -1,0 +1,30 @@
+#include "client/scene/snippets.h"
+
+#include <google/protobuf/util/json_util.h>
+#include <yaml-cpp/yaml.h>
+
+namespace spindrift::client {
+
+std::string ToSceneJson(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  // Conversion fails only for an unresolved Any, and scene.proto has none.
+  static_cast<void>(google::protobuf::util::MessageToJsonString(message, &json, options));
+  return json;
+}
+
+std::string EditsAsYaml(const v1::Scene& scene) {
+  if (scene.edits().empty()) return "";
+  YAML::Node root;
+  for (const v1::Edit& edit : scene.edits()) root["edits"].push_back(YAML::Load(ToSceneJson(edit)));
+  return YAML::Dump(root);
+}
+
+std::string QuoteYaml(const std::string& text) {
+  YAML::Emitter out;
+  out << YAML::DoubleQuoted << text;
+  return out.c_str();
+}
+
+}  // namespace spindrift::client
