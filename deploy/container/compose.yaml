@@ -1,4 +1,5 @@
-# The server and Prometheus. Beside this file goes `tokens`, readable by user 7400.
+# Runs the server and Prometheus. Put a token file named `tokens` beside this file, and make it
+# readable by user id 7400. Then run the first command, or the second to use GPUs:
 #   docker compose up --detach
 #   docker compose --file compose.yaml --file compose.gpu.yaml up --detach
 services:

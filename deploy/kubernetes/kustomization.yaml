@@ -1,4 +1,4 @@
-# Put your registry's name for the image below, and then:
+# Set newName below to the image's name in your registry, and then run:
 #   kubectl create secret generic spindrift-tokens --from-file tokens
 #   kubectl create secret tls spindrift-tls --cert cert.pem --key key.pem
 #   kubectl apply --kustomize .

@@ -1,6 +1,7 @@
-# One scene over four GPUs, for Kubeflow's MPI Operator. It is applied on its own, not through the
-# kustomization. The image is the Containerfile's `mpi` stage. The claim `shots` holds the scene, and
-# gets the frames. A launcher that fails is started again, and resumes from the checkpoint.
+# Runs one scene over four GPUs, with Kubeflow's MPI Operator. Apply this file on its own, not
+# through the kustomization. The image is the `mpi` stage of the Containerfile. The persistent
+# volume claim `shots` holds the scene and receives the frames. If the launcher fails, it is
+# restarted and resumes from the checkpoint.
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:

@@ -11,7 +11,8 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: spindrift}
 spec:
-  # A session lives on one server. For another server, deploy this again under another name.
+  # Servers do not share sessions, so keep one replica. To add a server, deploy this again under
+  # another name.
   replicas: 1
   serviceName: spindrift
   selector:
@@ -25,7 +26,8 @@ spec:
         prometheus.io/port: "7401"
     spec:
       automountServiceAccountToken: false
-      # The drain, and then the saving of every session's state.
+      # This allows time for frames in progress to finish (--drain), and for every session to be
+      # saved.
       terminationGracePeriodSeconds: 120
       securityContext:
         runAsNonRoot: true
@@ -43,11 +45,12 @@ spec:
             - --tokens=/etc/spindrift/tokens/tokens
             - --tls-cert=/etc/spindrift/tls/tls.crt
             - --tls-key=/etc/spindrift/tls/tls.key
-            # Add each name that browsers reach it by.
+            # Add every host name by which browsers reach the server.
             - --http-name=spindrift
-            # It does not start without its GPU.
+            # Because `cuda` is named, the server refuses to start without a usable GPU.
             - --devices=cuda,cpu
-            # These two go with the processors and the volume below. The memory limit is found.
+            # Keep these two flags in line with the CPU request and the volume size below. The
+            # server detects the memory limit by itself.
             - --threads=8
             - --disk=450GiB
           ports:

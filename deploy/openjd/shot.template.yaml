@@ -1,5 +1,6 @@
-# An Open Job Description template: one task simulates, and then many make the liquid's surface.
-# Workers need `spindrift` and `spindrift-server` on PATH, and Output on storage that they share.
+# An Open Job Description template. One task simulates, and then many tasks mesh the liquid's
+# surface. Workers need `spindrift` and `spindrift-server` on PATH, and the Output folder must be on
+# storage that they all share.
 specificationVersion: jobtemplate-2023-09
 name: "{{Param.Name}}"
 parameterDefinitions:
@@ -30,7 +31,8 @@ steps:
             - "--out={{Param.Output}}/particles/frame.####.ply"
             - "--checkpoint={{Param.Output}}/checkpoint"
             - --progress=openjd
-          # The notice is a SIGTERM, at which it saves a checkpoint. A retry goes on from there.
+          # The notification is a SIGTERM, on which `spindrift run` saves a checkpoint. A retry
+          # resumes from that checkpoint.
           cancelation: {mode: NOTIFY_THEN_TERMINATE, notifyPeriodInSeconds: 120}
   - name: Mesh
     dependencies: [{dependsOn: Simulate}]

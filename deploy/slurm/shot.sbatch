@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs one scene over all of a job's tasks. It resumes when it is requeued or submitted again, on
-# any number of them.
+# Runs one scene over all of a job's tasks, with one MPI rank for each task. The job resumes from
+# its checkpoint when it is requeued or submitted again, with any number of tasks.
 # Usage: sbatch --nodes 4 --ntasks-per-node 2 --gpus-per-task 1 shot.sbatch SCENE FOLDER [RUN_FLAGS]
 # The frames go to FOLDER/frame.####.ply.
 #SBATCH --job-name=spindrift
@@ -11,7 +11,7 @@ scene=${1:?the scene} folder=${2:?the folder for its frames}
 private=$(mktemp -d)
 trap 'rm -rf "$private"' EXIT
 
-# The first task is on this node, and only this job's user can reach its socket.
+# Rank 0 runs on this node, so it can listen on a Unix socket that only this job's user can reach.
 srun --mpi="${SPINDRIFT_SRUN_MPI:-pmix}" --kill-on-bad-exit --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
   spindrift-server --listen "unix:$private/socket" --http=off --log-level warning >"$private/said" &
 server=$!
@@ -23,7 +23,8 @@ done
 spindrift run "$scene" --server "unix:$private/socket" --patience 5 \
   --out "$folder/frame.####.ply" --checkpoint "$folder/checkpoint" "${@:3}" &
 client=$!
-# Two minutes before the time limit, the client saves a checkpoint and ends.
+# Slurm sends USR1 two minutes before the time limit. On SIGTERM, the client saves a checkpoint and
+# exits.
 trap 'kill -TERM "$client"' USR1
 status=0
 wait "$client" || status=$?
@@ -34,7 +35,8 @@ fi
 
 scancel --signal=TERM "$SLURM_JOB_ID.0" || true
 wait "$server" || true
-# A lost rank, or the time limit. The count keeps a job that can never finish from going round for ever.
+# The client exits with 75 after a rank is lost, and with 143 at the time limit. The restart limit
+# keeps a job that can never finish from being requeued for ever.
 if ((status == 75 || status == 143)) && ((${SLURM_RESTART_COUNT:-0} < ${SPINDRIFT_MOST_REQUEUES:-20})); then
   scontrol requeue "$SLURM_JOB_ID"
 fi
