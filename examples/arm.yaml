@@ -1,4 +1,4 @@
-# Water runs over an arm that bends, from a skinned glTF, and drains through the floor.
+# Water runs over a bending arm from a skinned glTF file, and drains through the floor.
 name: arm
 frames: 72
 spacing: 0.012

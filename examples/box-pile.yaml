@@ -1,4 +1,5 @@
-# Four hundred stacks of ten boxes drop into place, and all stay standing. The rigid bodies' benchmark.
+# Four hundred stacks of ten boxes drop into place, and all of them stay standing.
+# This is the benchmark for rigid bodies.
 name: box-pile
 fps: 60
 frames: 301

@@ -1,4 +1,4 @@
-# Confetti takes its colours from a tumbling card, and spins down to stick on a ring.
+# Confetti takes its colours from a tumbling card, spins as it falls, and sticks to a ring.
 name: confetti
 frames: 72
 spacing: 0.01

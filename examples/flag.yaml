@@ -1,4 +1,4 @@
-# A flag tears loose in the wind, beside a balloon and a hairy ball that rolls its head.
+# A flag tears loose in the wind, beside a balloon and a rotating ball of hair.
 name: flag
 frames: 72
 spacing: 0.02

@@ -1,4 +1,4 @@
-# Rigid bodies in water: a raft floats half under, and a stone sinks.
+# Two rigid bodies fall into water: a raft floats half submerged, and a stone sinks.
 name: floating-rigid
 frames: 121
 spacing: 0.02

@@ -1,6 +1,6 @@
-# Archimedes, with every fluid solver.
-# Expect, averaged over the last second: the raft's centre at the water line, 0.318 m,
-# within one spacing; the stone's centre at most 0.11 m above the floor.
+# A shape-matched raft floats and a stone sinks, as Archimedes' principle predicts.
+# Expected with every liquid solver, averaged over the last second: the raft's centre is within one
+# spacing of the water line at 0.318 m, and the stone's centre is at most 0.11 m above the floor.
 name: floating
 frames: 121
 spacing: 0.02

@@ -1,4 +1,4 @@
-# Birds gather into a flock, and wheel about a roost.
+# Birds gather into a flock and circle a roost.
 name: flock
 frames: 120
 spacing: 0.1

@@ -1,4 +1,5 @@
-# Objects that start from given particles. With `points: {file: water.0048.bgeo}` they come from a cache.
+# An object starts from a list of particles instead of a shape.
+# To read the particles from a cache, write `points: {file: water.0048.bgeo}`.
 frames: 24
 spacing: 0.05
 attributes:

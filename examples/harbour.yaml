@@ -1,4 +1,4 @@
-# In two dimensions and under the preview solver: crates and a rope fall into water and oil.
+# Crates and a rope fall into water and oil, in two dimensions and with the PBF preview solver.
 name: harbour
 planar: true
 frames: 72

@@ -1,4 +1,4 @@
-# Honey, ketchup and a drop of mercury land on a slope, under the weakly compressible solver.
+# Honey, ketchup and a drop of mercury land on a slope, with the weakly compressible solver.
 name: honey
 frames: 24
 spacing: 0.002

@@ -1,4 +1,5 @@
-# A conveyor carries parts to a driven paddle. A weight snaps its link, and falls on a sprung plate.
+# A conveyor carries parts to a motor-driven paddle.
+# Beside it, a swinging weight breaks its joint and falls on a spring-mounted plate.
 name: machine
 frames: 120
 camera: {position: [0.6, 2.2, 4.6], look_at: [0, 0.6, 0]}

@@ -1,4 +1,4 @@
-# A recorded take: a ball is dragged through a pool, then gravity tilts and the water thickens.
+# Recorded edits drag a ball through a pool, then tilt gravity and thicken the water.
 name: plunge
 frames: 48
 spacing: 0.016

@@ -1,4 +1,5 @@
-# Hail falls on a hull, a distance grid and a depth image, while edits replace them and add to it.
+# Hail falls on a hull, a distance grid and a depth image.
+# Edits replace two of those colliders and add more hail.
 name: props
 frames: 48
 spacing: 0.015

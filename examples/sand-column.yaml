@@ -1,7 +1,8 @@
-# A round column of sand, twice as high as its radius r, slumps on a rough floor.
-# Grains start with a slight seeded jitter; a perfect lattice would stand for ever.
-# Expect: run-out (R - r) / r = 2.26 within 25% (Lube and others 2004), where R is the
-# 99th percentile of distance from the axis; the centre of mass sinks under 1% from 2 s to 4 s.
+# A cylinder of sand, twice as high as its radius r, collapses on a rough floor.
+# The grains start with a slight seeded jitter, because a perfect lattice would stand for ever.
+# Expected: the run-out (R - r) / r is within 25% of 2.26 (Lube and others 2004), where R is the
+# 99th percentile of the distance from the axis. The centre of mass sinks by less than 1% between
+# 2 s and 4 s.
 name: sand-column
 frames: 97
 spacing: 0.008
