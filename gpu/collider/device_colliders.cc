@@ -47,7 +47,7 @@ void DeviceColliders::Place(double from, double to) {
   view_.travel = 0;
   auto arrays = meshes_.begin();
   for (const Collider* collider : colliders_) {
-    PlacedCollider& placed = host_placed_.emplace_back(collider->Place(from, to));
+    PlacedCollider& placed = host_placed_.emplace_back(PlaceCollider(*collider, from, to));
     placed.number = static_cast<int32_t>(collider - first_);
     view_.travel = Max(view_.travel, placed.travel);
     if (!placed.is_mesh) continue;

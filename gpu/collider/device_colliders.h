@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "gpu/collider/collider.h"
+#include "gpu/collider/place_collider.h"
 #include "gpu/geometry/device_mesh.h"
 
 namespace spindrift {

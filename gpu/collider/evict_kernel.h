@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/collider/contact.h"
+#include "gpu/collider/sweep.h"
 #include "gpu/particles/position.h"
 
 namespace spindrift {

@@ -4,27 +4,9 @@
 #include "gpu/collider/collider_tree.h"
 #include "gpu/geometry/distance_field.h"
 #include "gpu/geometry/pose.h"
+#include "gpu/model/collider_response.h"
 
 namespace spindrift {
-
-struct ContactMaterial {
-  double friction = 0;
-  double restitution = 0;
-};
-
-// What a collider does with the particles that touch it.
-struct Response {
-  enum class Kind { kBounce, kStick, kKill };
-
-  Kind kind = Kind::kBounce;
-  // Contacts at this speed or more are reported.
-  double min_reported = kFar;
-
-  SD_INLINE bool sticks() const { return kind == Kind::kStick; }
-  SD_INLINE bool kills() const { return kind == Kind::kKill; }
-  SD_INLINE bool reports() const { return min_reported < kFar; }
-  SD_INLINE bool is_plain() const { return kind == Kind::kBounce && !reports(); }
-};
 
 struct PlacedCollider {
   // Among the model's colliders.

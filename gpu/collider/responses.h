@@ -4,11 +4,11 @@
 // that surface does, so it also stays on through a resume, a deformation or a new transform.
 #pragma once
 
-#include "gpu/collider/contact.h"
+#include "gpu/collider/sweep.h"
 
 namespace spindrift {
 
-struct Ride {
+struct Attachment {
   bool is_held = false;
   Vec3d end = {};
   Vec3d velocity = {};
@@ -17,8 +17,8 @@ struct Ride {
 };
 
 // On the nearest sticky collider within `reach` of `start`.
-SD_INLINE Ride FindRide(const ColliderView& view, const Vec3d& start, double reach) {
-  Ride ride;
+SD_INLINE Attachment FindAttachment(const ColliderView& view, const Vec3d& start, double reach) {
+  Attachment ride;
   const auto is_near = [&](const Bounds& bounds)
                            SD_LAMBDA { return !(bounds.DistanceSquared(start) > reach * reach); };
   view.ForEachNear(is_near, [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
@@ -36,15 +36,15 @@ SD_INLINE Ride FindRide(const ColliderView& view, const Vec3d& start, double rea
 // The first that the sweep's path, as it now stands, comes within `radius` of. `velocity` is the
 // particle's on its way.
 template <class Counts>
-SD_INLINE Strike FirstStrike(const ColliderView& view, const Sweep& sweep, const Vec3d& velocity,
+SD_INLINE Impact FirstImpact(const ColliderView& view, const Sweep& sweep, const Vec3d& velocity,
                              double radius, const Counts& counts) {
-  Strike first;
+  Impact first;
   sweep.ForEachNear(view, radius, [&](int32_t i, const PlacedCollider& collider) SD_LAMBDA {
     if (!counts(collider)) return;
     const Vec3d from = collider.start.to_local(sweep.start());
     const Obstacle obstacle = FindObstacle(collider, from, sweep.end(), radius);
     if (obstacle.surface.distance >= radius * kTouching) return;
-    const Strike strike = StrikeOf(view, i, obstacle, from, sweep.end(), velocity, radius);
+    const Impact strike = ImpactOf(view, i, obstacle, from, sweep.end(), velocity, radius);
     // One that is born at the surface may leave it.
     if (strike.approach() < 0 && obstacle.surface.distance > 0) return;
     if (strike.share < first.share) first = strike;
@@ -54,8 +54,8 @@ SD_INLINE Strike FirstStrike(const ColliderView& view, const Sweep& sweep, const
 
 // Sweep::Resolve for a ball among such colliders. Returns where it was caught or killed, if it was.
 // Walls go first, so that nothing behind one can catch it.
-SD_OUTLINE Strike ResolveWithResponses(const ColliderView& view, Sweep& sweep) {
-  const Ride ride = FindRide(view, sweep.start(), 1.05 * sweep.radius());
+SD_OUTLINE Impact ResolveWithResponses(const ColliderView& view, Sweep& sweep) {
+  const Attachment ride = FindAttachment(view, sweep.start(), 1.05 * sweep.radius());
   if (ride.is_held) {
     sweep.Hold(ride.end + ride.surface.normal * (sweep.radius() - ride.surface.distance),
                ride.velocity);
@@ -63,7 +63,7 @@ SD_OUTLINE Strike ResolveWithResponses(const ColliderView& view, Sweep& sweep) {
   const Vec3d velocity = sweep.velocity();
   sweep.Resolve(view, [&](const PlacedCollider& collider)
                           SD_LAMBDA { return ride.is_held || !collider.response.sticks(); });
-  const Strike strike = FirstStrike(
+  const Impact strike = FirstImpact(
       view, sweep, velocity, sweep.radius(), [&](const PlacedCollider& collider) SD_LAMBDA {
         return collider.response.kills() || (collider.response.sticks() && !ride.is_held);
       });

@@ -5,8 +5,8 @@
 // busiest particle needs. A block holds one contact of each particle, field by field.
 #pragma once
 
-#include "gpu/contact/contact_law.h"
-#include "gpu/solid/home_view.h"
+#include "gpu/contact/contact_setup.h"
+#include "gpu/device/kernel.h"
 
 namespace spindrift {
 
@@ -48,6 +48,19 @@ struct Slot {
     lanes.Store(VectorOut{Row(field), Row(field + 1), Row(field + 2)}, value);
   }
 
+  SD_INLINE Contact<Float> Load() const {
+    return {(*this)[kStiffness],      (*this)[kDamping], (*this)[kFriction],
+            (*this)[kStaticFriction], (*this)[kPull],    Vector(kSpring)};
+  }
+  SD_INLINE void Store(const Contact<Float>& contact) const {
+    Set(kStiffness, contact.stiffness);
+    Set(kDamping, contact.damping);
+    Set(kFriction, contact.friction);
+    Set(kStaticFriction, contact.static_friction);
+    Set(kPull, contact.pull);
+    Set(kSpring, contact.spring);
+  }
+
  private:
   SD_INLINE Out<float> Row(int field) const { return {block + int64_t{field} * kTile}; }
 };
@@ -80,7 +93,7 @@ struct ContactTable {
 
   // The sum of the forces, after a substep of `elapsed` at the velocities `moving`.
   template <int W>
-  SD_INLINE Vec3<Wide<float, W>> Advance(Lanes<W> at, const ContactRules& rules,
+  SD_INLINE Vec3<Wide<float, W>> Advance(Lanes<W> at, const ContactSettings& rules,
                                          const VectorIn& moving, float elapsed, bool has_normals,
                                          bool has_pull) const {
     using Vector = Vec3<Wide<float, W>>;

@@ -1,14 +1,14 @@
 // Finds the pairs of particles that may touch within a step.
 #pragma once
 
-#include "gpu/contact/meeting.h"
+#include "gpu/contact/contact_geometry.h"
 #include "gpu/math/random.h"
 #include "gpu/neighbors/neighbor_view.h"
 
 namespace spindrift {
 
 struct PairSearch {
-  Members members;
+  ContactParticles members;
   NeighborView neighbors;
   LengthScale scale;
 
@@ -21,18 +21,18 @@ struct PairSearch {
     const Vec3<Float> velocity = at.Load(members.moving);
     const auto travel = static_cast<float>(members.rules.seconds / scale.cell());
     neighbors.ForEachInRange(at, [&](const Neighbor<W>& other) SD_LAMBDA {
-      const Matter& matter = members.MatterOf(other.slot);
-      if ((own.all_ignore & matter.bits) != 0) return;
+      const Material& material = members.MaterialOf(other.slot);
+      if ((own.all_ignore & material.bits) != 0) return;
       const Vec3<Float> relative = Splat<W>(members.moving[other.slot]) - velocity;
       const Float reach =
-          Fma(F::Length(relative), F::Of(travel), Max(own.reach, F::Of(ReachOf(matter))));
+          Fma(F::Length(relative), F::Of(travel), Max(own.reach, F::Of(ReachOf(material))));
       Float near = other.distance_squared() < reach * reach ? other.falloff : F::Of(0);
-      near = (own.ignores & static_cast<int32_t>(matter.bits)) == 0 ? near : F::Of(0);
+      near = (own.ignores & static_cast<int32_t>(material.bits)) == 0 ? near : F::Of(0);
       if (const int32_t home = members.home[other.slot]; home >= 0) {
         const Vertex& vertex = members.vertices[home];
         const Vec3<Float> apart = Splat<W>(vertex.rest) - own.rest;
         const Float joined =
-            Dot(apart, apart) < matter.min_apart * matter.min_apart ? F::Of(0) : near;
+            Dot(apart, apart) < material.min_apart * material.min_apart ? F::Of(0) : near;
         near = own.part == vertex.part ? joined : near;
       }
       visit(other, near > 0.0F ? F::Of(1) : F::Of(0));
@@ -49,12 +49,13 @@ struct PairSearch {
   };
 
   // In cells. Faces reach across the dimples of a lattice.
-  SD_INLINE float ReachOf(const Matter& matter) const {
-    const bool has_face = matter.kind == Matter::Kind::kBody ||
-                          (matter.kind == Matter::Kind::kCloth && members.sheets.data != nullptr);
-    return 0.5F *
-           (has_face ? 1.75F
-                     : 0.5F + kContactRange + (matter.is_liquid() ? Members::kLiquidDepth : 0.5F));
+  SD_INLINE float ReachOf(const Material& material) const {
+    const bool has_face =
+        material.kind == Material::Kind::kSoftBody ||
+        (material.kind == Material::Kind::kCloth && members.sheets.data != nullptr);
+    return 0.5F * (has_face ? 1.75F
+                            : 0.5F + kContactRange +
+                                  (material.is_liquid() ? ContactParticles::kLiquidDepth : 0.5F));
   }
 
   template <int W>
@@ -62,10 +63,10 @@ struct PairSearch {
     Own<W> own;
     for (int lane = 0; lane < W; ++lane) {
       const int32_t i = at.first + Min(lane, at.count - 1);
-      const Matter& matter = members.MatterOf(i);
-      own.all_ignore &= matter.ignores;
-      SetLane<W>(own.ignores, lane, static_cast<int32_t>(matter.ignores));
-      SetLane<W>(own.reach, lane, ReachOf(matter));
+      const Material& material = members.MaterialOf(i);
+      own.all_ignore &= material.ignores;
+      SetLane<W>(own.ignores, lane, static_cast<int32_t>(material.ignores));
+      SetLane<W>(own.reach, lane, ReachOf(material));
       SetLane<W>(own.part, lane, -1);
       if (members.home[i] < 0) continue;
       const Vertex& vertex = members.vertices[members.home[i]];
@@ -92,7 +93,7 @@ struct CountPairs {
 };
 
 struct SizeTiles {
-  Members members;
+  ContactParticles members;
   In<int32_t> pairs;
   Domain owned;
   Out<int64_t> blocks;
@@ -101,7 +102,7 @@ struct SizeTiles {
     int32_t most = 0;
     for (int32_t i = owned.begin + tile * kTile;
          i < Min(owned.begin + (tile + 1) * kTile, owned.end); ++i) {
-      if (pairs[i] > 0 || !members.MatterOf(i).is_liquid())
+      if (pairs[i] > 0 || !members.MaterialOf(i).is_liquid())
         most = Max(most, kMaxWallContacts + pairs[i]);
     }
     blocks.Set(tile, most);
@@ -109,10 +110,6 @@ struct SizeTiles {
 };
 
 struct ListPairs {
-  // Grains that cannot roll lock together, and make a heap much rougher than their own contacts.
-  // This share of the friction stands in for their rolling; see docs/solids.md.
-  static constexpr float kGrainFrictionShare = 0.15F;
-
   PairSearch search;
   ContactTable table;
 
@@ -138,12 +135,12 @@ struct ListPairs {
 
  private:
   using S = Slot<1>;
-  using Side = Members::Side;
+  using Side = ContactParticles::Side;
 
   // Works from the side of the lower id, so that both get the same numbers.
   SD_INLINE bool Fill(int32_t i, int32_t j, Vec3f offset, const S& slot) const {
-    const Members& m = search.members;
-    const ContactRules& rules = m.rules;
+    const ContactParticles& m = search.members;
+    const ContactSettings& rules = m.rules;
     const bool is_first = m.id[i] < m.id[j];
     const int32_t a = is_first ? i : j;
     const int32_t b = is_first ? j : i;
@@ -155,7 +152,7 @@ struct ListPairs {
                (1e-4F * rules.spacing);
     }
     const Side sides[] = {m.SideOf(a), m.SideOf(b)};
-    const Meeting meeting = Meeting::Of(m, sides[0], sides[1], offset);
+    const ContactGeometry meeting = ContactGeometry::Of(m, sides[0], sides[1], offset);
     const Vec3f relative = m.moving[b] - m.moving[a];
     if (meeting.gap > kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
       return false;
@@ -163,33 +160,33 @@ struct ListPairs {
     // Each keeps about half of its contacts.
     const bool first_keeps = (Stir(m.id.low[a], m.id.low[b]) & 1) == 0;
     const uint32_t key = ContactKey(m.id[first_keeps ? b : a]);
-    const Remembered before = m.memory.Find(first_keeps ? a : b, key);
+    const ContactHistory before = m.memory.Find(first_keeps ? a : b, key);
     const bool is_young = Min(m.age[a], m.age[b]) <= rules.youth;
     // A particle that slides over a loaded cloth meets each new vertex deep, and must not sink by
     // that.
-    const bool may_slacken =
-        is_young || before.is_found || Meeting::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
-    const float slack =
-        may_slacken ? rules.Slack(before.is_found, before.slack, meeting.gap, is_young) : 0;
+    const bool may_slacken = is_young || before.is_found ||
+                             ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
+    const float slack = may_slacken ? SetUpSlack(rules, before, meeting.gap, is_young) : 0;
     slot.Set(S::kPartner, FloatOf(j));
     slot.Set(S::kKey, FloatOf(first_keeps == is_first ? static_cast<int32_t>(key) : 0));
     slot.Set(S::kOffset, offset * sign);
     slot.Set(S::kNormal, meeting.normal * sign);
-    slot.Set(S::kSpring, before.spring * (first_keeps == is_first ? 1.0F : -1.0F));
     slot.Set(S::kDistance, meeting.distance - slack);
     slot.Set(S::kSlack, slack);
-    SetMaterial(m.MatterOf(a), m.MatterOf(b),
-                sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) * sides[0].patch *
-                    sides[1].patch,
-                slot);
+    const float mass = sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) *
+                       sides[0].patch * sides[1].patch;
+    Contact<float> contact =
+        SetUpContact(rules, m.MaterialOf(a), ContactPartner::OfParticle(m.MaterialOf(b)), mass);
+    contact.spring = before.spring * (first_keeps == is_first ? 1.0F : -1.0F);
+    slot.Store(contact);
     if (meeting.is_buried) SetParting(meeting.distance, slot);
     return true;
   }
 
   // Gives a contact the overlap at which its spring and its damper balance at a calm speed.
   SD_INLINE void SetParting(float distance, const S& slot) const {
-    const ContactRules& rules = search.members.rules;
-    const bool is_rigid = slot[S::kStiffness] < 0;
+    const ContactSettings& rules = search.members.rules;
+    const bool is_rigid = slot[S::kStiffness] == kStiffnessPending;
     const float ratio =
         is_rigid ? kRigidDamping / kRigidStiffness : kContactDamping / kContactStiffness;
     slot.Set(S::kDistance, distance + 3 * rules.recovery_speed * rules.longest_substep * ratio);
@@ -197,28 +194,6 @@ struct ListPairs {
     slot.Set(S::kFriction, 0);
     slot.Set(S::kStaticFriction, 0);
     slot.Set(S::kSlack, 0);
-  }
-
-  SD_INLINE void SetMaterial(const Matter& a, const Matter& b, float mass, const S& slot) const {
-    const float per_second = 1 / search.members.rules.longest_substep;
-    const float damping = kContactDamping * mass * per_second;
-    // ShareRigidMass sets those of two rigid bodies.
-    const bool is_rigid = a.is_rigid && b.is_rigid;
-    slot.Set(S::kStiffness, is_rigid ? -1 : kContactStiffness * mass * per_second * per_second);
-    slot.Set(S::kDamping, is_rigid ? DampingShare(Max(a.restitution, b.restitution)) : damping);
-    if (a.is_liquid() || b.is_liquid()) {
-      const Matter& liquid = a.is_liquid() ? a : b;
-      const float drag = -Min(liquid.viscous_drag, damping / 2);
-      slot.Set(S::kFriction, drag);
-      slot.Set(S::kStaticFriction, drag);
-      slot.Set(S::kPull, liquid.pull);
-      return;
-    }
-    const float share =
-        a.kind == Matter::Kind::kGrains && b.kind == a.kind ? kGrainFrictionShare : 1;
-    slot.Set(S::kFriction, share * Root(a.friction * b.friction));
-    slot.Set(S::kStaticFriction, share * Root(a.static_friction * b.static_friction));
-    slot.Set(S::kPull, Root(a.pull * b.pull));
   }
 };
 

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "gpu/collider/walls.h"
-#include "gpu/contact/members.h"
+#include "gpu/contact/contact_particles.h"
 
 namespace spindrift {
 
-// A sticky wall pulls with the force of this many spacings of overlap.
-inline constexpr float kStickOverlap = 0.05F;
-
 // Takes the colliders near a particle as planes for the length of the step.
 struct ListWalls {
-  Members members;
+  ContactParticles members;
   ColliderView colliders;
   LengthScale scale;
   PositionView position;
@@ -20,7 +17,7 @@ struct ListWalls {
 
   SD_INLINE void operator()(int32_t i) const {
     table.walls.Set(i, 0);
-    if (members.MatterOf(i).is_liquid()) return;
+    if (members.MaterialOf(i).is_liquid()) return;
     if (members.home[i] >= 0 && members.vertices[members.home[i]].anchor >= 0) {
       clearance.Set(i, static_cast<float>(kFar));
       return;
@@ -38,10 +35,10 @@ struct ListWalls {
   using S = Slot<1>;
 
   SD_INLINE bool Fill(int32_t i, const Wall& wall, const S& slot) const {
-    const ContactRules& rules = members.rules;
-    const Matter& matter = members.MatterOf(i);
+    const ContactSettings& rules = members.rules;
+    const Material& material = members.MaterialOf(i);
     const PlacedCollider& collider = *wall.collider;
-    const Members::Side side = members.SideOf(i);
+    const ContactParticles::Side side = members.SideOf(i);
     const Vec3f normal = -Cast<float>(wall.surface.normal);
     const auto distance = static_cast<float>(wall.surface.distance - wall.sunk);
     const float radius = members.RadiusOf(side);
@@ -54,48 +51,37 @@ struct ListWalls {
     const Vec3d size = Abs(wall.surface.normal);
     const int axis = size.x == Largest(size) ? 0 : size.y == Largest(size) ? 1 : 2;
     const uint32_t key = 1U << 31 | collider.number << 3 | axis << 1 | (normal[axis] < 0 ? 1 : 0);
-    const Remembered before = members.memory.Find(i, key);
-    const float slack = rules.Slack(before.is_found, before.slack, distance - radius,
-                                    members.age[i] <= rules.youth);
+    const ContactHistory before = members.memory.Find(i, key);
+    const float slack = SetUpSlack(rules, before, distance - radius, members.age[i] <= rules.youth);
+
     slot.Set(S::kKey, FloatOf(static_cast<int32_t>(key)));
     slot.Set(S::kOffset, normal * distance);
     slot.Set(S::kNormal, normal);
     slot.Set(S::kCarried, Cast<float>(wall.velocity));
-    slot.Set(S::kSpring, before.spring);
     slot.Set(S::kDistance, radius - slack);
     slot.Set(S::kSlack, slack);
 
-    const bool sticks = collider.response.sticks();
-    const auto friction = static_cast<float>(collider.material.friction);
-    slot.Set(S::kFriction, sticks ? 100 : Root(matter.friction * friction));
-    slot.Set(S::kStaticFriction, sticks ? 100 : Root(matter.static_friction * friction));
-    const float share = DampingShare(
-        sticks ? 0 : Max(matter.restitution, static_cast<float>(collider.material.restitution)));
-    const float mass = side.mass * side.patch;
-    const float stiffness =
-        kContactStiffness * mass / (rules.longest_substep * rules.longest_substep);
-    // ShareRigidMass multiplies a rigid body's by its own values.
-    slot.Set(S::kStiffness, matter.is_rigid ? -1 : stiffness);
-    slot.Set(S::kDamping, matter.is_rigid ? share
-                                          : 2 * Min(1.1F * share, 0.7F) * Root(stiffness) *
-                                                Root(mass / kContactShare));
-    slot.Set(S::kPull,
-             sticks ? kStickOverlap * rules.spacing * (matter.is_rigid ? 1 : stiffness) : 0);
+    Contact<float> contact = SetUpContact(
+        rules, material, ContactPartner::OfCollider(collider.material, collider.response),
+        side.mass * side.patch);
+    contact.spring = before.spring;
+    slot.Store(contact);
     return true;
   }
 };
 
 struct CountRigidContacts {
-  Members members;
+  ContactParticles members;
   ContactTable table;
   // By cluster.
   Out<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (!members.MatterOf(i).is_rigid) return;
+    if (!members.MaterialOf(i).is_rigid) return;
     int64_t count = 0;
-    table.ForEach(i, [&](const Slot<1>& slot, bool)
-                         SD_LAMBDA { count += slot[Slot<1>::kStiffness] < 0 ? 1 : 0; });
+    table.ForEach(i, [&](const Slot<1>& slot, bool) SD_LAMBDA {
+      count += slot[Slot<1>::kStiffness] == kStiffnessPending ? 1 : 0;
+    });
     if (count > 0) AtomicAdd(counts, members.vertices[members.home[i]].cluster, count);
   }
 };
@@ -103,21 +89,19 @@ struct CountRigidContacts {
 // Mass splitting (Tonge, Benevolenski and Voroshilov 2012): a whole body stands behind each
 // contact, so a corner is as hard as a face.
 struct ShareRigidMass {
-  Members members;
+  ContactParticles members;
   ContactTable table;
   In<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
     using S = Slot<1>;
-    if (!members.MatterOf(i).is_rigid) return;
-    const float per_second = 1 / members.rules.longest_substep;
+    if (!members.MaterialOf(i).is_rigid) return;
     table.ForEach(i, [&](const S& slot, bool is_wall) SD_LAMBDA {
-      if (slot[S::kStiffness] >= 0) return;
+      if (slot[S::kStiffness] != kStiffnessPending) return;
       const float mass = 1 / (Yield(i) + (is_wall ? 0 : Yield(BitsOf(slot[S::kPartner]))));
-      const float stiffness = kRigidStiffness * mass * per_second * per_second;
-      slot.Set(S::kStiffness, stiffness);
-      slot.Set(S::kDamping, slot[S::kDamping] * kRigidDamping * mass * per_second);
-      slot.Set(S::kPull, slot[S::kPull] * stiffness);
+      Contact<float> contact = slot.Load();
+      SetUpSplitMass(members.rules, mass, contact);
+      slot.Store(contact);
     });
   }
 
@@ -131,14 +115,14 @@ struct ShareRigidMass {
 // At the end of a step.
 struct RememberContacts {
   ContactTable table;
-  MemoryView memory;
+  ContactHistoryView memory;
   float spacing;
 
   SD_INLINE void operator()(int32_t i) const {
     using S = Slot<1>;
     int count = 0;
     table.ForEach(i, [&](const S& slot, bool) SD_LAMBDA {
-      if (BitsOf(slot[S::kKey]) == 0 || count == kRemembered) return;
+      if (BitsOf(slot[S::kKey]) == 0 || count == kContactHistorySize) return;
       const Vec3f offset = slot.Vector(S::kOffset);
       const Vec3f normal = slot.Vector(S::kNormal);
       const float reach = normal == Vec3f{} ? Root(Dot(offset, offset)) : Dot(offset, normal);
@@ -148,12 +132,12 @@ struct RememberContacts {
       Set(memory.places[count++], i, BitsOf(slot[S::kKey]), slot.Vector(S::kSpring),
           slot[S::kSlack]);
     });
-    for (; count < kRemembered && memory.places[count].key[i] != 0; ++count)
+    for (; count < kContactHistorySize && memory.places[count].key[i] != 0; ++count)
       Set(memory.places[count], i, 0, {}, 0);
   }
 
  private:
-  static SD_INLINE void Set(const MemoryView::Place& place, int32_t i, int32_t key,
+  static SD_INLINE void Set(const ContactHistoryView::Place& place, int32_t i, int32_t key,
                             const Vec3f& spring, float slack) {
     place.key.Set(i, key);
     place.spring.Set(i, spring);

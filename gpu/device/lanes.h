@@ -27,7 +27,7 @@ struct VectorOut {
 
 // Three arrays that lie one after another.
 template <class View, class T>
-View ThreePlanes(T* data, int64_t count) {
+View ThreeColumns(T* data, int64_t count) {
   if (data == nullptr) return {};
   return {{data}, {data + count}, {data + 2 * count}};
 }
@@ -124,5 +124,9 @@ SD_INLINE double MeanFraction(int64_t sum, int64_t count) {
   if (count == 0) return 0;
   return static_cast<double>(sum) / Lanes<1>::kFractionScale / static_cast<double>(count);
 }
+
+// Tables with a row for each link or contact of a particle keep this many particles side by side,
+// which fills the widest SIMD register.
+inline constexpr int kTile = 16;
 
 }  // namespace spindrift

@@ -6,6 +6,8 @@
 #include "gpu/geometry/bvh.h"
 #include "gpu/geometry/primitive.h"
 #include "gpu/math/affine.h"
+#include "gpu/model/effects/selection.h"
+#include "gpu/particles/schema.h"
 
 namespace spindrift {
 
@@ -16,23 +18,6 @@ enum class Fault : int64_t { kNone, kLeftWorld, kPushNotFinite, kRuleNotFinite }
 SD_INLINE int64_t PackFault(Fault fault, int32_t culprit) {
   return static_cast<int64_t>(fault) << 32 | culprit;
 }
-
-// Until it is removed, a dead particle has this in place of its object.
-inline constexpr int32_t kDead = -1;
-
-// The particles that a field or a rule acts on.
-struct Selection {
-  enum class Where { kAnywhere, kInside, kOutside };
-
-  // A run of EffectView::listed_objects. An empty one means every object.
-  int32_t first = 0;
-  int32_t end = 0;
-  Where where = Where::kAnywhere;
-  Primitive region;
-  // In place of that, one of EffectView::solids.
-  int32_t solid = -1;
-  Affine to_region;
-};
 
 struct EffectView {
   Machine machine;

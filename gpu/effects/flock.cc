@@ -7,12 +7,12 @@ Flock::Flock(std::span<Device* const> devices, Transport& transport) : transport
 }
 
 absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
-                          std::span<const Share> shares,
-                          absl::FunctionRef<EffectView(const Share&)> view_of) {
+                          std::span<const ParticleSpan> shares,
+                          absl::FunctionRef<EffectView(const ParticleSpan&)> view_of) {
   found_.clear();
-  for (const Share& share : shares) {
+  for (const ParticleSpan& share : shares) {
     if (share.is_rigid && !transport_.is_first()) continue;
-    Harvest<FlockMember>& harvest = on_devices_[share.device_number].harvest;
+    AppendBuffer<FlockMember>& harvest = on_devices_[share.device_number].harvest;
     share.Launch("effects.list_flock",
                  ListFlock{view_of(share), field.selection, harvest.Open(share.domain)});
   }
@@ -26,7 +26,7 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
     device.keys.Assign(keys_);
     device.members.Assign(members_);
   }
-  for (Share share : shares) {
+  for (ParticleSpan share : shares) {
     const OnDevice& device = on_devices_[share.device_number];
     share.domain = share.particles.all();
     share.Launch("effects.steer_flock",

@@ -4,9 +4,9 @@
 
 #include <deque>
 
-#include "gpu/device/harvest.h"
+#include "gpu/device/append_buffer.h"
 #include "gpu/effects/flock_kernels.h"
-#include "gpu/effects/share.h"
+#include "gpu/particles/particle_span.h"
 #include "gpu/partition/transport.h"
 
 namespace spindrift {
@@ -16,14 +16,15 @@ class Flock {
   Flock(std::span<Device* const> devices, Transport& transport);
 
   // `view_of` gives a share's view.
-  absl::Status Steer(const Field& field, const LengthScale& scale, std::span<const Share> shares,
-                     absl::FunctionRef<EffectView(const Share&)> view_of);
+  absl::Status Steer(const Field& field, const LengthScale& scale,
+                     std::span<const ParticleSpan> shares,
+                     absl::FunctionRef<EffectView(const ParticleSpan&)> view_of);
 
  private:
   struct OnDevice {
     explicit OnDevice(Device& device) : harvest(device), keys(device), members(device) {}
 
-    Harvest<FlockMember> harvest;
+    AppendBuffer<FlockMember> harvest;
     Buffer<uint64_t> keys;
     Buffer<FlockMember> members;
   };

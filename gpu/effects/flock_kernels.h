@@ -1,8 +1,8 @@
 // Reynolds's three rules. The sums are integers, so the order of a flock's members does not matter.
 #pragma once
 
-#include "gpu/device/sink.h"
-#include "gpu/effects/field.h"
+#include "gpu/device/append_view.h"
+#include "gpu/effects/field_sum.h"
 
 namespace spindrift {
 
@@ -24,7 +24,7 @@ struct FlockGrid {
 struct ListFlock {
   EffectView view;
   Selection selection;
-  Sink<FlockMember> members;
+  AppendView<FlockMember> members;
 
   SD_INLINE void operator()(int32_t i) const {
     if (view.Selects(selection, Lanes<1>{i, i, 1}) > 0)
@@ -61,7 +61,7 @@ struct SteerFlock {
           Cast<double>(sums.velocity) * (share(rules.alignment * strength) / kQuanta / others);
       change += view.scale.ToMetres(sums.offset) * (rules.cohesion * strength / others);
     }
-    if (rules.speed >= 0)
+    if (rules.has_speed)
       change += (DirectionOr(velocity, {}) * rules.speed - velocity) * share(strength);
     view.velocity.Set(i, Cast<float>(velocity + change));
   }

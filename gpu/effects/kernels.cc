@@ -1,6 +1,6 @@
 #include "gpu/device/register_kernel.h"
+#include "gpu/effects/ballistic_kernel.h"
 #include "gpu/effects/flock_kernels.h"
-#include "gpu/effects/fly_kernel.h"
 #include "gpu/effects/rule_kernels.h"
 
 namespace spindrift {
@@ -12,6 +12,6 @@ SPINDRIFT_KERNEL(ListFlock);
 SPINDRIFT_KERNEL(PushSorted);
 SPINDRIFT_KERNEL(RunRule);
 SPINDRIFT_KERNEL(SteerFlock);
-SPINDRIFT_KERNEL(Turn);
+SPINDRIFT_KERNEL(IntegrateOrientation);
 
 }  // namespace spindrift

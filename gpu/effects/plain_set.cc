@@ -41,7 +41,7 @@ absl::Status PlainSet::RemoveDead() {
 absl::Status PlainSet::FollowCells(PartitionedSet& liquid) {
   if (liquid.partition_count() == 1) return absl::OkStatus();
   dead_ = 0;
-  return liquid.MigrateGuests(sets_, schema_.StatePlanes());
+  return liquid.MigrateGuests(sets_, schema_.StateColumns());
 }
 
 }  // namespace spindrift

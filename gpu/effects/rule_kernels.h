@@ -1,8 +1,9 @@
 // Kernels that change particles where they are.
 #pragma once
 
-#include "gpu/effects/field.h"
+#include "gpu/effects/field_sum.h"
 #include "gpu/math/quaternion.h"
+#include "gpu/model/effects/rule.h"
 
 namespace spindrift {
 
@@ -49,7 +50,7 @@ struct Flatten {
 };
 
 // Turns plain particles by their spin, once they have flown.
-struct Turn {
+struct IntegrateOrientation {
   In<float> age;
   VectorIn spin;
   Out<float> orientation[4];
@@ -58,25 +59,13 @@ struct Turn {
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     const auto seconds = Clamp(at.Load(age), Splat<W>(0), Splat<W>(step_seconds));
-    const auto q = TurnAbout<W>(at.Load(spin) * seconds)
+    const auto q = RotationAbout<W>(at.Load(spin) * seconds)
                        .After({at.Load(orientation[0]), at.Load(orientation[1]),
                                at.Load(orientation[2]), at.Load(orientation[3])});
     const auto length = Root(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
     for (int i = 0; i < 4; ++i)
       at.Store(orientation[i], length > 0.0F ? q[i] / length : Splat<W>(i == 3 ? 1 : 0));
   }
-};
-
-// Sets an attribute, or kills.
-struct Rule {
-  // A turn is given as angles, and stored as a quaternion.
-  enum class Effect { kSetFloats, kSetInt, kSetTurn, kKill };
-
-  Effect effect = Effect::kKill;
-  uint32_t first_word = 0;
-  // A kill without one takes all that are selected.
-  Program program;
-  Selection selection;
 };
 
 struct RunRule {
@@ -96,9 +85,9 @@ struct RunRule {
       return view.Kill(at, Abs(result.x) > 0.0F ? chosen : F::Of(0));
 
     Wide<float, W> sound = F::Of(1);
-    const bool is_turn = rule.effect == Rule::Effect::kSetTurn;
+    const bool is_turn = rule.effect == Rule::Effect::kSetOrientation;
     Quaternion<Wide<float, W>> values = {result.x, result.y, result.z, result.z};
-    if (is_turn) values = TurnByAngles<W>(result);
+    if (is_turn) values = RotationByAngles<W>(result);
     for (int axis = 0; axis < (is_turn ? 4 : rule.program.components); ++axis) {
       const Out<uint32_t> words = view.machine.words[rule.first_word + axis];
       const Wide<float, W> value = values[axis];

@@ -113,11 +113,26 @@ struct Cone {
 };
 
 struct Primitive {
+  // No switch over these has a default, so the compiler names each place that a new kind needs.
   enum class Kind { kHalfSpace, kBox, kCapsule, kCylinder, kCone };
 
   Kind kind = Kind::kHalfSpace;
   // Half the size on each axis; for round shapes, x is the radius.
   Vec3d half = {};
+
+  // Whether the first of its faces is curved. The others are always flat.
+  SD_INLINE bool has_curved_face() const {
+    switch (kind) {
+      case Kind::kCapsule:
+      case Kind::kCylinder:
+      case Kind::kCone:
+        return true;
+      case Kind::kHalfSpace:
+      case Kind::kBox:
+        break;
+    }
+    return false;
+  }
 
   template <class Use>
   SD_INLINE auto With(const Use& use) const {
@@ -130,9 +145,10 @@ struct Primitive {
         return use(Cylinder{half.x, half.y});
       case Kind::kCone:
         return use(Cone{half.x, half.y});
-      default:
-        return use(HalfSpace{});
+      case Kind::kHalfSpace:
+        break;
     }
+    return use(HalfSpace{});
   }
 
   template <class Visit>

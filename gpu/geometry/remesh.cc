@@ -92,6 +92,15 @@ IndexedMesh EvenSurface(const Primitive& primitive, const Vec3d& half, int cells
   return DisplacedMesh({half, reach}, {.values = {0}}, 0, cells);
 }
 
+std::vector<Triangle> TessellateBox(const Bounds& box) {
+  constexpr int kSides[6][4] = {{0, 4, 6, 2}, {1, 3, 7, 5}, {0, 1, 5, 4},
+                                {2, 6, 7, 3}, {0, 2, 3, 1}, {4, 5, 7, 6}};
+  std::vector<Triangle> triangles;
+  for (const auto& [a, b, c, d] : kSides)
+    AddQuad(box.Corner(a), box.Corner(b), box.Corner(c), box.Corner(d), triangles);
+  return triangles;
+}
+
 }  // namespace
 
 std::vector<Triangle> Tessellate(const Primitive& primitive, int segments) {
@@ -104,15 +113,13 @@ std::vector<Triangle> Tessellate(const Primitive& primitive, int segments) {
                      segments);
     case Primitive::Kind::kCone:
       return Revolve({{0, -half.y, 0}, {half.x, -half.y, 0}, {0, half.y, 0}}, segments);
-    default:
-      const Bounds box{-half, half};
-      constexpr int kSides[6][4] = {{0, 4, 6, 2}, {1, 3, 7, 5}, {0, 1, 5, 4},
-                                    {2, 6, 7, 3}, {0, 2, 3, 1}, {4, 5, 7, 6}};
-      std::vector<Triangle> triangles;
-      for (const auto& [a, b, c, d] : kSides)
-        AddQuad(box.Corner(a), box.Corner(b), box.Corner(c), box.Corner(d), triangles);
-      return triangles;
+    case Primitive::Kind::kBox:
+      return TessellateBox({-half, half});
+    case Primitive::Kind::kHalfSpace:
+      // It is unbounded, so it has no mesh.
+      break;
   }
+  return {};
 }
 
 IndexedMesh SurfaceOf(const Shape& shape, const Pose& pose, double size, bool is_even) {

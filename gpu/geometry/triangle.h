@@ -46,10 +46,10 @@ struct Triangle {
     const Vec3d across = Cross(along, c - a);
     const double determinant = Dot(b - a, across);
     if (determinant == 0) return kFar;
-    const Vec3d turn = Cross(from - a, b - a);
+    const Vec3d rotation = Cross(from - a, b - a);
     const double u = Dot(from - a, across) / determinant;
-    const double v = Dot(along, turn) / determinant;
-    const double t = Dot(c - a, turn) / determinant;
+    const double v = Dot(along, rotation) / determinant;
+    const double t = Dot(c - a, rotation) / determinant;
     return u >= -kHair && v >= -kHair && u + v <= 1 + kHair && t >= 0 ? t : kFar;
   }
 

@@ -28,8 +28,8 @@ struct Quaternion {
 
 // Of a quaternion of any length but zero.
 template <class T>
-SD_INLINE Affine AxesOf(const Quaternion<T>& turn) {
-  const Quaternion<double> q = {turn.x, turn.y, turn.z, turn.w};
+SD_INLINE Affine AxesOf(const Quaternion<T>& rotation) {
+  const Quaternion<double> q = {rotation.x, rotation.y, rotation.z, rotation.w};
   const double s = 2 / (q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
   return {
       Axis(0) + Vec3d{-q.y * q.y - q.z * q.z, q.x * q.y + q.z * q.w, q.x * q.z - q.y * q.w} * s,
@@ -39,7 +39,7 @@ SD_INLINE Affine AxesOf(const Quaternion<T>& turn) {
 
 // About the vector's direction, by its length.
 template <int W>
-SD_INLINE Quaternion<Wide<float, W>> TurnAbout(const Vec3<Wide<float, W>>& degrees) {
+SD_INLINE Quaternion<Wide<float, W>> RotationAbout(const Vec3<Wide<float, W>>& degrees) {
   using F = Functions<W>;
   const Wide<float, W> length = F::Length(degrees);
   const Wide<float, W> half = length * 0.00872664626F;
@@ -52,10 +52,10 @@ SD_INLINE Quaternion<float> Normalised(const Quaternion<float>& q) {
   return {q.x * inverse, q.y * inverse, q.z * inverse, q.w * inverse};
 }
 
-// As TurnAbout, in radians. It is quick for small turns.
-SD_INLINE Quaternion<float> TurnBy(const Vec3f& radians) {
+// As RotationAbout, in radians. It is quick for small turns.
+SD_INLINE Quaternion<float> RotationBy(const Vec3f& radians) {
   const float square = Dot(radians, radians);
-  if (square > 0.1F) return TurnAbout<1>(radians * 57.2957795F);
+  if (square > 0.1F) return RotationAbout<1>(radians * 57.2957795F);
   const Vec3f axis = radians * (0.5F - square * (1.0F / 48 - square * (1.0F / 3840)));
   return {axis.x, axis.y, axis.z, 1 - square * (0.125F - square * (1.0F / 384))};
 }
@@ -68,7 +68,7 @@ SD_INLINE Vec3f RadiansOf(const Quaternion<float>& q) {
 }
 
 // Of a map that turns, and may scale along its own axes.
-SD_INLINE Quaternion<float> TurnOf(const Affine& map) {
+SD_INLINE Quaternion<float> RotationOf(const Affine& map) {
   const Vec3d x = DirectionOr(map.x, Axis(0));
   const Vec3d z = DirectionOr(Cross(x, map.y), Axis(2));
   const Vec3d y = Cross(z, x);
@@ -87,10 +87,11 @@ SD_INLINE Quaternion<float> TurnOf(const Affine& map) {
 
 // About x, then y, then z.
 template <int W>
-SD_INLINE Quaternion<Wide<float, W>> TurnByAngles(const Vec3<Wide<float, W>>& degrees) {
+SD_INLINE Quaternion<Wide<float, W>> RotationByAngles(const Vec3<Wide<float, W>>& degrees) {
   const Wide<float, W> none = {};
-  return TurnAbout<W>({none, none, degrees.z})
-      .After(TurnAbout<W>({none, degrees.y, none}).After(TurnAbout<W>({degrees.x, none, none})));
+  return RotationAbout<W>({none, none, degrees.z})
+      .After(RotationAbout<W>({none, degrees.y, none})
+                 .After(RotationAbout<W>({degrees.x, none, none})));
 }
 
 }  // namespace spindrift

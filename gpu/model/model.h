@@ -6,20 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "gpu/collider/collider.h"
-#include "gpu/effects/effects_model.h"
-#include "gpu/fluid/fluid_attributes.h"
-#include "gpu/fluid/liquid.h"
-#include "gpu/fluid/smoothing.h"
+#include "gpu/model/collider.h"
+#include "gpu/model/effects/effects_model.h"
+#include "gpu/model/fluid_attributes.h"
+#include "gpu/model/liquid.h"
+#include "gpu/model/particle_attributes.h"
+#include "gpu/model/rigid/rigid_model.h"
+#include "gpu/model/solid_attributes.h"
+#include "gpu/model/structure.h"
+#include "gpu/model/tuning/step.h"
 #include "gpu/particles/host_particles.h"
-#include "gpu/rigid/rigid_model.h"
-#include "gpu/solid/solid_attributes.h"
-#include "gpu/solid/structure.h"
+#include "gpu/particles/position.h"
 
 namespace spindrift {
 
 // At least one particle, all of one object and without ids.
-struct Arrival {
+struct ParticleBatch {
   HostParticles particles;
   // The first planes of the attributes that they bring.
   std::vector<int> given;
@@ -31,40 +33,37 @@ struct Object {
   // What each of its copies fills at the start, and how that moves.
   std::vector<Shape> shapes;
   // In place of those: the particles that it starts with.
-  std::shared_ptr<const Arrival> points;
+  std::shared_ptr<const ParticleBatch> points;
   Vec3d velocity = {};
   // Set for plain particles, which are no liquid.
   std::optional<ContactMaterial> plain;
   // What each of those, or each rigid body, is drawn as.
   std::optional<Shape> instance;
   Flow flow;
-  Matter matter;
+  Material material;
   std::shared_ptr<const Structure> structure;
   // The faces of a cloth or of quads at the start, which other objects' seeds keep clear of.
   std::optional<Shape> outline;
   // How many of its particles are expected to lie on each other.
   double layers = 1;
 
-  bool is_liquid() const { return !plain && matter.is_liquid(); }
-  bool is_rigid_body() const { return matter.kind == Matter::Kind::kRigidBody; }
+  bool is_liquid() const { return !plain && material.is_liquid(); }
+  bool is_rigid_body() const { return material.kind == Material::Kind::kRigidBody; }
   // Whether its particles are sorted in space, and feel their neighbours.
   bool is_sorted() const { return !plain && !is_rigid_body(); }
   // By their groups.
   bool Ignores(const Object& other) const {
-    return (matter.ignores & other.matter.bits & (Matter::kLiquidBit - 1)) != 0;
+    return (material.ignores & other.material.bits & (Material::kLiquidBit - 1)) != 0;
   }
 };
 
 // What happens to the particles as they leave one frame.
-struct Opening {
+struct FrameEdits {
   int64_t frame_index = 0;
-  std::vector<Arrival> arrivals;
+  std::vector<ParticleBatch> additions;
   // The colliders that have a new shape all at once.
   std::vector<int32_t> reshaped;
 };
-
-// A run that needs more steps than this a frame would crawl, so it fails instead.
-inline constexpr double kMaxStepsPerFrame = 10000;
 
 // Every value is set by whoever builds the model; the defaults are in the scene's definition.
 struct SolverSettings {
@@ -117,7 +116,7 @@ struct Model {
   SolverSettings solver;
   std::vector<Object> objects;
   std::vector<Collider> colliders;
-  Opening opening;
+  FrameEdits frame_edits;
 
   Schema schema;
   CoreAttributes core{schema};
@@ -126,8 +125,11 @@ struct Model {
   std::optional<LatticeAttributes> lattice;
   std::optional<StepAttributes> step;
   std::optional<SolidAttributes> solids;
-  // Absent from a scene of seeded liquids alone, which then pays nothing for it.
+  // A scene of seeded liquids alone has neither of these two, and pays nothing for them.
+  std::optional<AgeAttributes> aging;
   std::optional<EffectsModel> effects;
+  // Only in a scene with rigid bodies, or with plain particles that rotate.
+  std::optional<RotationAttributes> rotation;
   // Null in a scene without rigid bodies. One that has them has effects.
   std::shared_ptr<const RigidModel> rigid;
 
@@ -142,7 +144,6 @@ struct Model {
     }
     return range;
   }
-  Smoothing smoothing() const { return is_planar ? Smoothing::Planar() : Smoothing{}; }
 
   bool HasSorted() const { return std::ranges::any_of(objects, &Object::is_sorted); }
 
@@ -155,11 +156,11 @@ struct Model {
   // Of a rigid body among some particles.
   Placement PlacementOf(const HostParticles& particles, int64_t i) const {
     return {scale.ToMetres(particles.Get(core.position, i)),
-            particles.Get(effects.value().attributes.orientation.value(), i)};
+            particles.Get(rotation.value().orientation, i)};
   }
 
   // The scene's natural unit of time, √(spacing / gravity), with gravity no weaker than Earth's.
-  double FallTime() const { return Sqrt(scale.spacing / Max(Length(gravity), 9.81)); }
+  double FallTime() const { return Sqrt(scale.spacing / Max(Length(gravity), kEarthGravity)); }
 };
 
 }  // namespace spindrift

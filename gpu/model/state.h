@@ -7,10 +7,10 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "gpu/effects/contact_event.h"
-#include "gpu/fluid/density_control.h"
+#include "gpu/model/contact_event.h"
+#include "gpu/model/density_control.h"
+#include "gpu/model/rigid/rigid_state.h"
 #include "gpu/particles/host_particles.h"
-#include "gpu/rigid/rigid_memory.h"
 
 namespace spindrift {
 
@@ -31,7 +31,7 @@ struct State {
   // So many of the particles, at the end, are left out of frames. Only a snapshot says.
   int64_t hidden = 0;
   // Null where there are no rigid bodies, or they have not yet been stepped.
-  std::shared_ptr<const RigidMemory> rigid;
+  std::shared_ptr<const RigidState> rigid;
   // HashParticles of the particles, where a snapshot's devices have worked it out.
   std::optional<uint64_t> hash;
 };

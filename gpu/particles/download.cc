@@ -15,24 +15,24 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
     // Every set has the first plane, which is of the position.
     particles.count += std::ssize(downloads.back()[0]);
   }
-  particles.planes.resize(schema.plane_count());
-  const auto join = [&](int plane) {
-    if (schema.role(plane) == Role::kScratch) return;
-    std::vector<uint32_t>& words = particles.planes[plane];
+  particles.columns.resize(schema.column_count());
+  const auto join = [&](int column) {
+    if (schema.role(column) == Role::kScratch) return;
+    std::vector<uint32_t>& words = particles.columns[column];
     words.reserve(particles.count);
     PreferHugePages({reinterpret_cast<char*>(words.data()), particles.count * sizeof(uint32_t)});
     for (const auto& download : downloads) {
       const size_t end = words.size() + download[0].size();
-      words.insert(words.end(), download[plane].begin(), download[plane].end());
+      words.insert(words.end(), download[column].begin(), download[column].end());
       words.resize(end);
     }
   };
   // A GPU stands idle meanwhile, and leaves the host's threads free.
   constexpr int64_t kMinShared = 1 << 16;
   if (particles.count >= kMinShared && sets[0]->device().works_later()) {
-    tbb::parallel_for(0, schema.plane_count(), join);
+    tbb::parallel_for(0, schema.column_count(), join);
   } else {
-    for (int plane = 0; plane < schema.plane_count(); ++plane) join(plane);
+    for (int column = 0; column < schema.column_count(); ++column) join(column);
   }
   return particles;
 }

@@ -2,14 +2,14 @@
 // specification of XXH3, with 64 bits and no seed, for inputs of 17 to 1,024 bytes.
 #pragma once
 
-#include "gpu/particles/plane_kernels.h"
+#include "gpu/particles/column_kernels.h"
 
 namespace spindrift {
 
 // Tallies the sum of the particles' hashes.
 struct HashRows {
   // A plane that is null counts as zeros.
-  PlaneList list;
+  ColumnList list;
   // Null, or not negative for a particle that is left out.
   In<int32_t> left_out;
   // XXH3's default secret.
@@ -30,8 +30,8 @@ struct HashRows {
 
   // Eight bytes of a particle's row, from a multiple of four.
   SD_INLINE uint64_t Input(int32_t i, int byte) const {
-    const Out<uint32_t> low = list.planes[byte / 4];
-    const Out<uint32_t> high = list.planes[byte / 4 + 1];
+    const Out<uint32_t> low = list.columns[byte / 4];
+    const Out<uint32_t> high = list.columns[byte / 4 + 1];
     return JoinWords(low.data == nullptr ? 0 : low[i], high.data == nullptr ? 0 : high[i]);
   }
   SD_INLINE uint64_t Secret(int byte) const {

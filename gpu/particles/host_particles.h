@@ -11,20 +11,20 @@ namespace spindrift {
 struct HostParticles {
   int64_t count = 0;
   // By plane number. Planes that were not asked for are empty.
-  std::vector<std::vector<uint32_t>> planes;
+  std::vector<std::vector<uint32_t>> columns;
 
   // Sizes the state planes; new particles are all zero.
   void Resize(const Schema& schema, int64_t new_count) {
     count = new_count;
-    planes.resize(schema.plane_count());
-    for (const int plane : schema.StatePlanes()) planes[plane].resize(count);
+    columns.resize(schema.column_count());
+    for (const int column : schema.StateColumns()) columns[column].resize(count);
   }
 
   template <class T>
   T Get(Attribute<T> attribute, int64_t i) const {
     Words<T> words;
-    for (int word = 0; word < Attribute<T>::kPlanes; ++word) {
-      words.values[word] = planes[attribute.plane + word][i];
+    for (int word = 0; word < Attribute<T>::kColumns; ++word) {
+      words.values[word] = columns[attribute.column + word][i];
     }
     return std::bit_cast<T>(words);
   }
@@ -32,8 +32,8 @@ struct HostParticles {
   template <class T>
   void Set(Attribute<T> attribute, int64_t i, const T& value) {
     const auto words = std::bit_cast<Words<T>>(value);
-    for (int word = 0; word < Attribute<T>::kPlanes; ++word) {
-      planes[attribute.plane + word][i] = words.values[word];
+    for (int word = 0; word < Attribute<T>::kColumns; ++word) {
+      columns[attribute.column + word][i] = words.values[word];
     }
   }
 
@@ -41,7 +41,7 @@ struct HostParticles {
   static_assert(std::endian::native == std::endian::little);
   template <class T>
   struct Words {
-    uint32_t values[Attribute<T>::kPlanes];
+    uint32_t values[Attribute<T>::kColumns];
   };
 };
 

@@ -13,28 +13,28 @@ namespace spindrift {
 ParticleSet::ParticleSet(Device& device, const Schema& schema)
     : device_(device),
       schema_(schema),
-      state_planes_(schema.StatePlanes()),
+      state_columns_(schema.StateColumns()),
       removed_(device),
       staging_(device),
-      downloaded_(schema.plane_count()) {
-  for (int plane = 0; plane < schema.plane_count(); ++plane) planes_.emplace_back(device);
-  for (size_t i = 0; i < (device.works_later() ? state_planes_.size() : 1); ++i)
+      downloaded_(schema.column_count()) {
+  for (int column = 0; column < schema.column_count(); ++column) columns_.emplace_back(device);
+  for (size_t i = 0; i < (device.works_later() ? state_columns_.size() : 1); ++i)
     spares_.emplace_back(device);
 }
 
-PlaneList ParticleSet::List(std::span<const int> planes, int32_t first) {
-  if (planes.size() > PlaneList::kMax)
+ColumnList ParticleSet::List(std::span<const int> columns, int32_t first) {
+  if (columns.size() > ColumnList::kMax)
     throw std::length_error("particles have too many attributes");
-  PlaneList list;
-  for (const int plane : planes) list.planes[list.count++] = {planes_[plane].data() + first};
+  ColumnList list;
+  for (const int column : columns) list.columns[list.count++] = {columns_[column].data() + first};
   return list;
 }
 
 int32_t ParticleSet::Append(int32_t count) {
   const int32_t first = owned_end_;
   size_ = owned_end_ += count;
-  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    if (IsState(schema_.role(plane))) planes_[plane].Reserve(size_, first);
+  for (int column = 0; column < schema_.column_count(); ++column) {
+    if (IsState(schema_.role(column))) columns_[column].Reserve(size_, first);
   }
   return first;
 }
@@ -42,8 +42,8 @@ int32_t ParticleSet::Append(int32_t count) {
 void ParticleSet::Upload(const HostParticles& particles, int64_t first, int32_t count) {
   if (count == 0) return;
   const int32_t slot = Append(count);
-  for (const int plane : state_planes_) {
-    device_.Upload(planes_[plane].data() + slot, particles.planes[plane].data() + first,
+  for (const int column : state_columns_) {
+    device_.Upload(columns_[column].data() + slot, particles.columns[column].data() + first,
                    count * sizeof(uint32_t));
   }
 }
@@ -53,16 +53,16 @@ void ParticleSet::Reorder(In<int32_t> order, int32_t count, int32_t ghosts_befor
   owned_begin_ = ghosts_before;
   owned_end_ = owned_begin_ + count;
   size_ = owned_end_ + ghosts_after;
-  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    if (!IsState(schema_.role(plane))) planes_[plane].Reserve(size_);
+  for (int column = 0; column < schema_.column_count(); ++column) {
+    if (!IsState(schema_.role(column))) columns_[column].Reserve(size_);
   }
-  for (size_t first = 0; first < state_planes_.size(); first += spares_.size()) {
-    const std::span planes = std::span(state_planes_).subspan(first, spares_.size());
+  for (size_t first = 0; first < state_columns_.size(); first += spares_.size()) {
+    const std::span columns = std::span(state_columns_).subspan(first, spares_.size());
     for (Buffer<uint32_t>& spare : spares_) spare.Reserve(size_);
-    const PlaneList from = List(planes);
-    for (size_t i = 0; i < planes.size(); ++i) std::swap(planes_[planes[i]], spares_[i]);
+    const ColumnList from = List(columns);
+    for (size_t i = 0; i < columns.size(); ++i) std::swap(columns_[columns[i]], spares_[i]);
     device_.Launch("particles.reorder", {0, count},
-                   GatherPlanes{order, from, List(planes, owned_begin_)});
+                   GatherColumns{order, from, List(columns, owned_begin_)});
   }
 }
 
@@ -89,29 +89,29 @@ absl::Status ParticleSet::FillHolesOnceCounted() {
   const Out<int32_t> holes = {reinterpret_cast<int32_t*>(spares_[0].data())};
   device_.Launch("particles.remove", {0, kept}, ListHoles{removed_.offsets(), holes});
   device_.Launch("particles.remove", {kept, count},
-                 FillHoles{removed_.offsets(), holes, kept, List(state_planes_, owned_begin_)});
+                 FillHoles{removed_.offsets(), holes, kept, List(state_columns_, owned_begin_)});
   return absl::OkStatus();
 }
 
 void ParticleSet::StartDownload(const Domain& slots) {
   const auto count = static_cast<size_t>(slots.end - slots.begin);
-  const auto is_wanted = [&](int plane) { return schema_.role(plane) != Role::kScratch; };
+  const auto is_wanted = [&](int column) { return schema_.role(column) != Role::kScratch; };
   // Each starts on a page, which is what the strict device can guard.
   const size_t stride = (count + 1023) / 1024 * 1024;
   size_t words = 0;
-  for (int plane = 0; plane < schema_.plane_count(); ++plane)
-    words += is_wanted(plane) ? stride : 0;
+  for (int column = 0; column < schema_.column_count(); ++column)
+    words += is_wanted(column) ? stride : 0;
   staging_.Resize(device_.works_later() ? words : 0);
   size_t next = 0;
-  for (int plane = 0; plane < schema_.plane_count(); ++plane) {
-    downloaded_[plane] = {};
-    if (!is_wanted(plane) || count == 0) continue;
-    const uint32_t* from = planes_[plane].data() + slots.begin;
+  for (int column = 0; column < schema_.column_count(); ++column) {
+    downloaded_[column] = {};
+    if (!is_wanted(column) || count == 0) continue;
+    const uint32_t* from = columns_[column].data() + slots.begin;
     if (device_.works_later()) {
       staging_.DownloadAt(next, from, count);
       from = staging_.values().data() + std::exchange(next, next + stride);
     }
-    downloaded_[plane] = {from, count};
+    downloaded_[column] = {from, count};
   }
 }
 
@@ -121,10 +121,10 @@ absl::StatusOr<std::span<const std::span<const uint32_t>>> ParticleSet::AwaitDow
 }
 
 void ParticleSet::TallyHash(const Schema& whole, In<int32_t> left_out) {
-  const std::vector<int> planes = whole.StatePlanes();
-  HashRows hash = {List(planes), left_out};
-  for (size_t i = 0; i < planes.size(); ++i) {
-    if (!IsState(schema_.role(planes[i]))) hash.list.planes[i] = {};
+  const std::vector<int> columns = whole.StateColumns();
+  HashRows hash = {List(columns), left_out};
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!IsState(schema_.role(columns[i]))) hash.list.columns[i] = {};
   }
   static_assert(sizeof hash.secret == sizeof XXH3_kSecret);
   std::memcpy(hash.secret, XXH3_kSecret, sizeof hash.secret);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "gpu/device/buffer.h"
+#include "gpu/particles/column_kernels.h"
 #include "gpu/particles/host_particles.h"
-#include "gpu/particles/plane_kernels.h"
 
 namespace spindrift {
 
@@ -25,38 +25,39 @@ class ParticleSet {
   int32_t ghost_count() const { return size_ - owned_count(); }
 
   // Views are valid until the set next changes size or order.
-  Out<float> operator[](Attribute<float> a) { return View<float>(a.plane); }
-  Out<int32_t> operator[](Attribute<int32_t> a) { return View<int32_t>(a.plane); }
-  Int64View operator[](Attribute<int64_t> a) { return {plane(a.plane), plane(a.plane + 1)}; }
+  Out<float> operator[](Attribute<float> a) { return View<float>(a.column); }
+  Out<int32_t> operator[](Attribute<int32_t> a) { return View<int32_t>(a.column); }
+  Int64View operator[](Attribute<int64_t> a) { return {column(a.column), column(a.column + 1)}; }
   VectorOut operator[](Attribute<Vec3f> a) {
-    return {View<float>(a.plane), View<float>(a.plane + 1), View<float>(a.plane + 2)};
+    return {View<float>(a.column), View<float>(a.column + 1), View<float>(a.column + 2)};
   }
   PositionView operator[](Attribute<Position> a) {
-    const auto axis = [&](int i) { return (*this)[Attribute<int64_t>{a.plane + 2 * i}]; };
+    const auto axis = [&](int i) { return (*this)[Attribute<int64_t>{a.column + 2 * i}]; };
     return {axis(0), axis(1), axis(2)};
   }
-  Out<uint32_t> plane(int number) { return planes_[number]; }
+  Out<uint32_t> column(int number) { return columns_[number]; }
   // Each from slot `first` on.
-  PlaneList List(std::span<const int> planes, int32_t first = 0);
+  ColumnList List(std::span<const int> columns, int32_t first = 0);
   // Whether a plane has a slot for each owned particle. One that is not state may not, just now.
-  bool Holds(int plane) const {
-    return std::cmp_greater_equal(planes_[plane].capacity(), owned_end_);
+  bool Holds(int column) const {
+    return std::cmp_greater_equal(columns_[column].capacity(), owned_end_);
   }
 
   // Exchanges the values of two attributes, without copying.
   template <class T>
   void Swap(Attribute<T> a, Attribute<T> b) {
-    for (int i = 0; i < Attribute<T>::kPlanes; ++i) {
-      std::swap(planes_[a.plane + i], planes_[b.plane + i]);
+    for (int i = 0; i < Attribute<T>::kColumns; ++i) {
+      std::swap(columns_[a.column + i], columns_[b.column + i]);
     }
   }
 
   // Of the owned particles.
   template <class T>
   void Copy(Attribute<T> from, Attribute<T> to) {
-    for (int i = 0; i < Attribute<T>::kPlanes && owned_count() > 0; ++i) {
-      device_.Copy(planes_[to.plane + i].data() + owned_begin_,
-                   planes_[from.plane + i].data() + owned_begin_, owned_count() * sizeof(uint32_t));
+    for (int i = 0; i < Attribute<T>::kColumns && owned_count() > 0; ++i) {
+      device_.Copy(columns_[to.column + i].data() + owned_begin_,
+                   columns_[from.column + i].data() + owned_begin_,
+                   owned_count() * sizeof(uint32_t));
     }
   }
 
@@ -87,15 +88,15 @@ class ParticleSet {
  private:
   template <class T>
   Out<T> View(int number) {
-    return {reinterpret_cast<T*>(planes_[number].data())};
+    return {reinterpret_cast<T*>(columns_[number].data())};
   }
 
   absl::Status FillHolesOnceCounted();
 
   Device& device_;
   const Schema& schema_;
-  std::vector<Buffer<uint32_t>> planes_;
-  std::vector<int> state_planes_;
+  std::vector<Buffer<uint32_t>> columns_;
+  std::vector<int> state_columns_;
   // A GPU has one for each state plane, and reorders them all in a launch. The cpu has one, since a
   // launch costs it little and a second copy of the state much.
   std::vector<Buffer<uint32_t>> spares_;

@@ -44,25 +44,25 @@ constexpr ValueType ValueTypeOf() {
 // are consecutive: by component, and the low word before the high one.
 template <class T>
 struct Attribute {
-  static constexpr int kPlanes = sizeof(T) / sizeof(uint32_t);
-  int plane = 0;
+  static constexpr int kColumns = sizeof(T) / sizeof(uint32_t);
+  int column = 0;
 };
 
 struct AttributeInfo {
   std::string name;
   ValueType type;
   Role role;
-  int first_plane;
-  int planes;
+  int first_column;
+  int columns;
 };
 
 class Schema {
  public:
   template <class T>
   Attribute<T> Declare(std::string name, Role role) {
-    const int first = plane_count();
-    attributes_.push_back({std::move(name), ValueTypeOf<T>(), role, first, Attribute<T>::kPlanes});
-    roles_.insert(roles_.end(), Attribute<T>::kPlanes, role);
+    const int first = column_count();
+    attributes_.push_back({std::move(name), ValueTypeOf<T>(), role, first, Attribute<T>::kColumns});
+    roles_.insert(roles_.end(), Attribute<T>::kColumns, role);
     return {first};
   }
 
@@ -70,21 +70,21 @@ class Schema {
   template <class T>
   void Retire(Attribute<T> attribute) {
     for (AttributeInfo& info : attributes_) {
-      if (info.first_plane == attribute.plane) info.role = Role::kScratch;
+      if (info.first_column == attribute.column) info.role = Role::kScratch;
     }
-    for (int i = 0; i < Attribute<T>::kPlanes; ++i) roles_[attribute.plane + i] = Role::kScratch;
+    for (int i = 0; i < Attribute<T>::kColumns; ++i) roles_[attribute.column + i] = Role::kScratch;
   }
 
   const std::vector<AttributeInfo>& attributes() const { return attributes_; }
-  int plane_count() const { return static_cast<int>(roles_.size()); }
-  Role role(int plane) const { return roles_[plane]; }
+  int column_count() const { return static_cast<int>(roles_.size()); }
+  Role role(int column) const { return roles_[column]; }
 
-  std::vector<int> StatePlanes() const {
-    std::vector<int> planes;
-    for (int plane = 0; plane < plane_count(); ++plane) {
-      if (IsState(roles_[plane])) planes.push_back(plane);
+  std::vector<int> StateColumns() const {
+    std::vector<int> columns;
+    for (int column = 0; column < column_count(); ++column) {
+      if (IsState(roles_[column])) columns.push_back(column);
     }
-    return planes;
+    return columns;
   }
 
  private:
@@ -109,13 +109,16 @@ struct CoreAttributes {
 
 // The planes of some attributes, in order.
 template <class... T>
-auto PlanesOf(Attribute<T>... attributes) {
-  std::array<int, (Attribute<T>::kPlanes + ...)> planes = {};
-  auto next = planes.begin();
-  for (const auto& [first, count] : {std::pair(attributes.plane, Attribute<T>::kPlanes)...}) {
+auto ColumnsOf(Attribute<T>... attributes) {
+  std::array<int, (Attribute<T>::kColumns + ...)> columns = {};
+  auto next = columns.begin();
+  for (const auto& [first, count] : {std::pair(attributes.column, Attribute<T>::kColumns)...}) {
     for (int i = 0; i < count; ++i) *next++ = first + i;
   }
-  return planes;
+  return columns;
 }
+
+// Until it is removed, a dead particle has this in place of its object.
+inline constexpr int32_t kDead = -1;
 
 }  // namespace spindrift

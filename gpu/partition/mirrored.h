@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/device/buffer.h"
-#include "gpu/particles/plane_kernels.h"
+#include "gpu/particles/column_kernels.h"
 #include "gpu/partition/transport.h"
 
 namespace spindrift {
@@ -38,7 +38,7 @@ class Mirrored {
     const int64_t stride = words_;
     inbox_.Reserve(stride * (copies_.size() - 1));
     RETURN_IF_ERROR(Deliver([&](size_t i) {
-      return Parcel{devices_[i], Words(i), devices_[0], inbox_.data() + (i - 1) * stride, words_};
+      return Packet{devices_[i], Words(i), devices_[0], inbox_.data() + (i - 1) * stride, words_};
     }));
     for (size_t i = 1; i < copies_.size(); ++i) {
       uint32_t* arrived = inbox_.data() + (i - 1) * stride;
@@ -46,7 +46,7 @@ class Mirrored {
         devices_[0]->Launch("partition.merge", {0, words_ / 2},
                             AddCounts{{reinterpret_cast<int64_t*>(arrived)}, on(0)});
       } else {
-        devices_[0]->Launch("partition.merge", {0, words_}, AddPlane{{arrived}, {Words(0)}});
+        devices_[0]->Launch("partition.merge", {0, words_}, AddColumn{{arrived}, {Words(0)}});
       }
     }
     return transport_.Sum(*devices_[0], Words(0), words_, std::is_same_v<T, int64_t>);
@@ -54,13 +54,13 @@ class Mirrored {
 
   void Clear() {
     for (size_t i = 0; i < copies_.size(); ++i)
-      devices_[i]->Launch("partition.clear", {0, words_}, ClearPlane{{Words(i)}});
+      devices_[i]->Launch("partition.clear", {0, words_}, ClearColumn{{Words(i)}});
   }
 
   // From the home to the others.
   absl::Status Broadcast() {
     return Deliver([&](size_t i) {
-      return Parcel{devices_[0], Words(0), devices_[i], Words(i), words_};
+      return Packet{devices_[0], Words(0), devices_[i], Words(i), words_};
     });
   }
 
@@ -69,9 +69,9 @@ class Mirrored {
   template <class ParcelFor>
   absl::Status Deliver(const ParcelFor& parcel_for) {
     if (copies_.size() == 1 || words_ == 0) return absl::OkStatus();
-    parcels_.clear();
-    for (size_t i = 1; i < copies_.size(); ++i) parcels_.push_back(parcel_for(i));
-    return transport_.Deliver(parcels_);
+    packets_.clear();
+    for (size_t i = 1; i < copies_.size(); ++i) packets_.push_back(parcel_for(i));
+    return transport_.Deliver(packets_);
   }
 
   uint32_t* Words(size_t device) { return reinterpret_cast<uint32_t*>(copies_[device].data()); }
@@ -80,7 +80,7 @@ class Mirrored {
   Transport& transport_;
   std::vector<Buffer<T>> copies_;
   Buffer<uint32_t> inbox_;
-  std::vector<Parcel> parcels_;
+  std::vector<Packet> packets_;
   int32_t words_ = 0;
 };
 

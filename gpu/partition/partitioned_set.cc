@@ -18,14 +18,14 @@ PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
                                const Partitioning& partitioning, Transport& transport)
     : schema_(schema),
       core_(core),
-      state_planes_(schema.StatePlanes()),
+      state_columns_(schema.StateColumns()),
       partitioning_(partitioning),
       transport_(transport),
       sample_(std::in_place),
       counts_(partitioning.count) {
-  const Hand hand = transport.hand();
-  const int first = hand.rank * partition_count() / hand.ranks;
-  const int own = (hand.rank + 1) * partition_count() / hand.ranks - first;
+  const RankLayout rank_layout = transport.rank_layout();
+  const int first = rank_layout.rank * partition_count() / rank_layout.ranks;
+  const int own = (rank_layout.rank + 1) * partition_count() / rank_layout.ranks - first;
   for (int i = 0; i < own; ++i) {
     const int device = i * static_cast<int>(devices.size()) / own;
     // Any share will do: the first migration sends each particle to its owner.
@@ -34,7 +34,7 @@ PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
         .particles.Upload(particles, from,
                           static_cast<int32_t>(particles.count * (i + 1) / own - from));
   }
-  const int64_t stride = (particles.count * hand.ranks >> 16) | 1;
+  const int64_t stride = (particles.count * rank_layout.ranks >> 16) | 1;
   for (int64_t i = 0; partition_count() > 1 && i < particles.count; i += stride)
     sample_->push_back(KeyOf(CellOf(particles.Get(core.position, i))));
 }
@@ -59,7 +59,7 @@ Partition* PartitionedSet::Find(int number) {
 }
 
 int PartitionedSet::RankOf(int number) const {
-  return ((number + 1) * transport_.hand().ranks - 1) / partition_count();
+  return ((number + 1) * transport_.rank_layout().ranks - 1) / partition_count();
 }
 
 absl::Status PartitionedSet::ChooseCuts() {
@@ -104,12 +104,12 @@ void PartitionedSet::Cut(const std::vector<CellKey>& ends) {
 
 absl::Status PartitionedSet::Migrate() {
   RETURN_IF_ERROR(ChooseCuts());
-  return SendMigrants(state_planes_, {});
+  return SendMigrants(state_columns_, {});
 }
 
 absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> guests,
-                                           std::span<const int> planes) {
-  RETURN_IF_ERROR(SendMigrants(planes, guests));
+                                           std::span<const int> columns) {
+  RETURN_IF_ERROR(SendMigrants(columns, guests));
   for (Partition& part : partitions_) {
     ParticleSet& set = SetOf(part, guests);
     part.device.Launch("partition.mark_sent", {0, part.migrants.total()},
@@ -131,7 +131,7 @@ absl::Status PartitionedSet::MakePlans(Cargo cargo, const RouterOf& router_of) {
   return ShareRoutes(cargo);
 }
 
-absl::Status PartitionedSet::SendMigrants(std::span<const int> planes,
+absl::Status PartitionedSet::SendMigrants(std::span<const int> columns,
                                           std::span<ParticleSet* const> guests) {
   RETURN_IF_ERROR(MakePlans(Cargo::kMigrants, [&](Partition& part) {
     ParticleSet& set = SetOf(part, guests);
@@ -139,7 +139,7 @@ absl::Status PartitionedSet::SendMigrants(std::span<const int> planes,
   }));
   for (Partition& part : partitions_)
     SetOf(part, guests).Append(Arrivals(Cargo::kMigrants, part.number, 0, partition_count()));
-  return Transfer(Cargo::kMigrants, planes, guests);
+  return Transfer(Cargo::kMigrants, columns, guests);
 }
 
 absl::Status PartitionedSet::SortAll() {
@@ -169,7 +169,7 @@ absl::Status PartitionedSet::FindNeighbors() {
                            Arrivals(Cargo::kGhosts, part.number, part.number, partition_count()));
   }
   elsewhere_ = std::reduce(counts_.begin(), counts_.end()) - own_count();
-  RETURN_IF_ERROR(Transfer(Cargo::kGhosts, state_planes_));
+  RETURN_IF_ERROR(Transfer(Cargo::kGhosts, state_columns_));
   for (Partition& part : partitions_)
     RETURN_IF_ERROR(part.neighbors.Start(part.particles, core_, part.sort));
   for (Partition& part : partitions_) {
@@ -187,7 +187,7 @@ absl::Status PartitionedSet::FindNeighbors() {
   return absl::OkStatus();
 }
 
-absl::Status PartitionedSet::Overlap(std::span<const int> planes, Pass pass) {
+absl::Status PartitionedSet::Overlap(std::span<const int> columns, Pass pass) {
   const auto pass_over = [&](bool borders) {
     for (Partition& part : partitions_) {
       Domain groups = part.neighbors.groups();
@@ -196,9 +196,9 @@ absl::Status PartitionedSet::Overlap(std::span<const int> planes, Pass pass) {
       pass(part, groups);
     }
   };
-  RETURN_IF_ERROR(StartTransfer(Cargo::kGhosts, planes));
+  RETURN_IF_ERROR(StartTransfer(Cargo::kGhosts, columns));
   pass_over(/*borders=*/false);
-  RETURN_IF_ERROR(FinishTransfer(Cargo::kGhosts, planes));
+  RETURN_IF_ERROR(FinishTransfer(Cargo::kGhosts, columns));
   pass_over(/*borders=*/true);
   return absl::OkStatus();
 }
@@ -237,16 +237,16 @@ int32_t PartitionedSet::Arrivals(Cargo cargo, int destination, int first, int la
   return count;
 }
 
-absl::Status PartitionedSet::Transfer(Cargo cargo, std::span<const int> planes,
+absl::Status PartitionedSet::Transfer(Cargo cargo, std::span<const int> columns,
                                       std::span<ParticleSet* const> guests) {
-  RETURN_IF_ERROR(StartTransfer(cargo, planes, guests));
-  return FinishTransfer(cargo, planes, guests);
+  RETURN_IF_ERROR(StartTransfer(cargo, columns, guests));
+  return FinishTransfer(cargo, columns, guests);
 }
 
-absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> planes,
+absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> columns,
                                            std::span<ParticleSet* const> guests) {
   const bool ghosts = cargo == Cargo::kGhosts;
-  const auto row_words = std::ssize(planes);
+  const auto row_words = std::ssize(columns);
   RETURN_IF_ERROR(transport_.Reclaim());
   for (Partition& part : partitions_) {
     const SendPlan& plan = PlanOf(part, cargo);
@@ -256,9 +256,9 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> pla
     const int32_t base = ghosts ? part.particles.owned().begin : 0;
     part.device.Launch(
         "partition.pack", {0, plan.total()},
-        PackMessages{plan.items(), SetOf(part, guests).List(planes, base), part.outbox});
+        PackMessages{plan.items(), SetOf(part, guests).List(columns, base), part.outbox});
   }
-  parcels_.clear();
+  packets_.clear();
   int64_t received = 0;
   int32_t last_to = -1;
   for (const Route& route : ghosts ? ghost_routes_ : migrant_routes_) {
@@ -267,27 +267,27 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> pla
     if (std::exchange(last_to, route.to) != route.to) received = 0;
     const int64_t words = row_words * route.count;
     for (int64_t done = 0; done < words; done += kMaxParcelWords) {
-      Parcel& parcel = parcels_.emplace_back(
-          Parcel{.words = static_cast<int32_t>(Min(words - done, kMaxParcelWords)),
+      Packet& packet = packets_.emplace_back(
+          Packet{.words = static_cast<int32_t>(Min(words - done, kMaxParcelWords)),
                  .other_rank = RankOf(source == nullptr ? route.from : route.to)});
       if (source != nullptr) {
-        parcel.source = &source->device;
-        parcel.from =
+        packet.source = &source->device;
+        packet.from =
             source->outbox.data() + row_words * PlanOf(*source, cargo).start(route.to) + done;
       }
       if (destination != nullptr) {
-        parcel.destination = &destination->device;
-        parcel.to = destination->inbox.data() + received + done;
+        packet.destination = &destination->device;
+        packet.to = destination->inbox.data() + received + done;
       }
     }
     received += words;
   }
-  return transport_.Start(parcels_);
+  return transport_.Start(packets_);
 }
 
 // Ranges are in order, so ghosts placed by sender around the owned ones are in order too. Migrants
 // take the last slots.
-absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> planes,
+absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> columns,
                                             std::span<ParticleSet* const> guests) {
   RETURN_IF_ERROR(transport_.Finish());
   for (Partition& part : partitions_) {
@@ -295,7 +295,7 @@ absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> pl
     const int32_t count = Arrivals(cargo, part.number, 0, partition_count());
     const Domain kept = cargo == Cargo::kGhosts ? set.owned() : Domain{0, set.owned().end - count};
     part.device.Launch("partition.unpack", {0, count},
-                       UnpackMessages{part.inbox, kept, set.List(planes)});
+                       UnpackMessages{part.inbox, kept, set.List(columns)});
   }
   return absl::OkStatus();
 }

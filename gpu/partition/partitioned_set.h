@@ -91,13 +91,13 @@ class PartitionedSet {
 
   // For another set, with a part beside each partition and no ghosts: hands its particles to the
   // parts beside the owners of their cells. Those whose object is negative are dropped.
-  absl::Status MigrateGuests(std::span<ParticleSet* const> guests, std::span<const int> planes);
+  absl::Status MigrateGuests(std::span<ParticleSet* const> guests, std::span<const int> columns);
 
   // Copies attributes from owners to their ghosts.
   template <class... T>
   absl::Status RefreshGhosts(Attribute<T>... attributes) {
     if (partition_count() == 1) return absl::OkStatus();
-    return Transfer(Cargo::kGhosts, PlanesOf(attributes...));
+    return Transfer(Cargo::kGhosts, ColumnsOf(attributes...));
   }
   // The same, and then `pass` over every group. Groups that need no ghost go while those travel.
   template <class T>
@@ -107,7 +107,7 @@ class PartitionedSet {
       for (Partition& part : partitions_) pass(part, part.neighbors.groups());
       return absl::OkStatus();
     }
-    return Overlap(PlanesOf(attribute), pass);
+    return Overlap(ColumnsOf(attribute), pass);
   }
 
   // See Device::EndRound.
@@ -136,14 +136,14 @@ class PartitionedSet {
   absl::Status MakePlans(Cargo cargo, const RouterOf& router_of);
   absl::Status SortAll();
   // Among the guests, if there are any.
-  absl::Status Transfer(Cargo cargo, std::span<const int> planes,
+  absl::Status Transfer(Cargo cargo, std::span<const int> columns,
                         std::span<ParticleSet* const> guests = {});
-  absl::Status FinishTransfer(Cargo cargo, std::span<const int> planes,
+  absl::Status FinishTransfer(Cargo cargo, std::span<const int> columns,
                               std::span<ParticleSet* const> guests = {});
-  absl::Status StartTransfer(Cargo cargo, std::span<const int> planes,
+  absl::Status StartTransfer(Cargo cargo, std::span<const int> columns,
                              std::span<ParticleSet* const> guests = {});
-  absl::Status SendMigrants(std::span<const int> planes, std::span<ParticleSet* const> guests);
-  absl::Status Overlap(std::span<const int> planes, Pass pass);
+  absl::Status SendMigrants(std::span<const int> columns, std::span<ParticleSet* const> guests);
+  absl::Status Overlap(std::span<const int> columns, Pass pass);
 
   bool overlaps() const { return partition_count() > 1 && transport_.takes_time(); }
   static SendPlan& PlanOf(Partition& part, Cargo cargo) {
@@ -158,7 +158,7 @@ class PartitionedSet {
 
   const Schema& schema_;
   CoreAttributes core_;
-  std::vector<int> state_planes_;
+  std::vector<int> state_columns_;
   const Partitioning partitioning_;
   Transport& transport_;
   std::deque<Partition> partitions_;
@@ -169,7 +169,7 @@ class PartitionedSet {
   // What each partition owned after the last sort.
   std::vector<int64_t> counts_;
   int64_t elsewhere_ = 0, ghost_count_ = 0;
-  std::vector<Parcel> parcels_;
+  std::vector<Packet> packets_;
 };
 
 }  // namespace spindrift

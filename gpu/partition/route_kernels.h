@@ -3,7 +3,7 @@
 
 #include "gpu/neighbors/neighbor_view.h"
 #include "gpu/neighbors/sort_kernels.h"
-#include "gpu/particles/plane_kernels.h"
+#include "gpu/particles/column_kernels.h"
 
 namespace spindrift {
 
@@ -126,13 +126,13 @@ struct MarkBorders {
 // A message has each particle's words together, so that all its attributes travel as one.
 struct PackMessages {
   In<int32_t> slots;
-  PlaneList list;
+  ColumnList list;
   Out<uint32_t> rows;
 
   SD_INLINE void operator()(int32_t i) const {
     const int32_t slot = slots[i];
     for (int n = 0; n < list.count; ++n)
-      rows.Set(int64_t{i} * list.count + n, list.planes[n][slot]);
+      rows.Set(int64_t{i} * list.count + n, list.columns[n][slot]);
   }
 };
 
@@ -140,12 +140,12 @@ struct PackMessages {
 struct UnpackMessages {
   In<uint32_t> rows;
   Domain kept;
-  PlaneList list;
+  ColumnList list;
 
   SD_INLINE void operator()(int32_t i) const {
     const int32_t slot = i < kept.begin ? i : i + (kept.end - kept.begin);
     for (int n = 0; n < list.count; ++n)
-      list.planes[n].Set(slot, rows[int64_t{i} * list.count + n]);
+      list.columns[n].Set(slot, rows[int64_t{i} * list.count + n]);
   }
 };
 

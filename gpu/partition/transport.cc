@@ -5,10 +5,10 @@
 namespace spindrift {
 namespace {
 
-size_t BytesOf(const Parcel& parcel) { return parcel.words * sizeof(uint32_t); }
+size_t BytesOf(const Packet& packet) { return packet.words * sizeof(uint32_t); }
 
-bool IsLocal(const Parcel& parcel) {
-  return parcel.source != nullptr && parcel.destination != nullptr;
+bool IsLocal(const Packet& packet) {
+  return packet.source != nullptr && packet.destination != nullptr;
 }
 
 template <class T>
@@ -39,11 +39,11 @@ void AddEach(std::string& sums, const std::string& terms) {
 
 }  // namespace
 
-Transport::Transport(std::vector<Device*> devices, Team* team)
-    : devices_(std::move(devices)), team_(team), tally_(devices_) {
+Transport::Transport(std::vector<Device*> devices, Communicator* communicator)
+    : devices_(std::move(devices)), communicator_(communicator), tally_(devices_) {
   for (Device* device : devices_) {
     staging_.try_emplace(device, *device);
-    if (team != nullptr && team->Reaches(*device)) device->ShareWithRanks();
+    if (communicator != nullptr && communicator->Reaches(*device)) device->ShareWithRanks();
     Device* first_of_kind =
         *std::ranges::find_if(devices_, [&](Device* other) { return other->Reaches(*device); });
     first_of_kind->Connect(*device);
@@ -56,46 +56,46 @@ bool Transport::is_all_gpus() const {
          });
 }
 
-absl::Status Transport::Start(std::span<const Parcel> parcels) {
+absl::Status Transport::Start(std::span<const Packet> packets) {
   const Stopwatch stopwatch;
   ++traffic_.exchanges;
-  for (const Parcel& parcel : parcels) {
-    if (parcel.source != nullptr) traffic_.sent_bytes += static_cast<int64_t>(BytesOf(parcel));
+  for (const Packet& packet : packets) {
+    if (packet.source != nullptr) traffic_.sent_bytes += static_cast<int64_t>(BytesOf(packet));
   }
-  if (!std::ranges::all_of(parcels, IsLocal)) RETURN_IF_ERROR(StartRemote(parcels));
-  RETURN_IF_ERROR(CopyLocal(parcels));
+  if (!std::ranges::all_of(packets, IsLocal)) RETURN_IF_ERROR(StartRemote(packets));
+  RETURN_IF_ERROR(CopyLocal(packets));
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
 
-absl::Status Transport::CopyLocal(std::span<const Parcel> parcels) {
-  for (const Parcel& parcel : parcels) {
-    if (!IsLocal(parcel) || parcel.destination->Reaches(*parcel.source)) continue;
+absl::Status Transport::CopyLocal(std::span<const Packet> packets) {
+  for (const Packet& packet : packets) {
+    if (!IsLocal(packet) || packet.destination->Reaches(*packet.source)) continue;
     ASSIGN_OR_RETURN(const auto words,
-                     staging_.at(parcel.source).passing.Read(parcel.from, parcel.words));
-    parcel.destination->Upload(parcel.to, words.data(), BytesOf(parcel));
+                     staging_.at(packet.source).passing.Read(packet.from, packet.words));
+    packet.destination->Upload(packet.to, words.data(), BytesOf(packet));
   }
   for (Device* device : devices_) {
     messages_.clear();
-    for (const Parcel& parcel : parcels) {
-      if (parcel.destination == device && IsLocal(parcel) && device->Reaches(*parcel.source))
-        messages_.push_back({parcel.to, parcel.source, parcel.from, BytesOf(parcel)});
+    for (const Packet& packet : packets) {
+      if (packet.destination == device && IsLocal(packet) && device->Reaches(*packet.source))
+        messages_.push_back({packet.to, packet.source, packet.from, BytesOf(packet)});
     }
     device->Receive(messages_);
   }
   return absl::OkStatus();
 }
 
-absl::Status Transport::StartRemote(std::span<const Parcel> parcels) {
+absl::Status Transport::StartRemote(std::span<const Packet> packets) {
   size_t inbox_words = 0;
   for (auto& [device, staging] : staging_) staging.used = 0;
-  for (const Parcel& parcel : parcels) {
-    if (parcel.source == nullptr && !team_->Reaches(*parcel.destination))
-      inbox_words += parcel.words;
-    if (parcel.destination != nullptr || team_->Reaches(*parcel.source)) continue;
-    Staging& staging = staging_.at(parcel.source);
-    if (staging.used == staging.leaving.size()) staging.leaving.emplace_back(*parcel.source);
-    staging.leaving[staging.used++].Download(parcel.from, parcel.words);
+  for (const Packet& packet : packets) {
+    if (packet.source == nullptr && !communicator_->Reaches(*packet.destination))
+      inbox_words += packet.words;
+    if (packet.destination != nullptr || communicator_->Reaches(*packet.source)) continue;
+    Staging& staging = staging_.at(packet.source);
+    if (staging.used == staging.leaving.size()) staging.leaving.emplace_back(*packet.source);
+    staging.leaving[staging.used++].Download(packet.from, packet.words);
   }
   // Messages know nothing of the devices' queues.
   for (auto& [device, staging] : staging_) {
@@ -104,21 +104,22 @@ absl::Status Transport::StartRemote(std::span<const Parcel> parcels) {
   }
   inbox_.resize(inbox_words);
   uint32_t* next = inbox_.data();
-  for (const Parcel& parcel : parcels) {
-    if (parcel.source != nullptr) continue;
-    const bool is_direct = team_->Reaches(*parcel.destination);
-    if (!is_direct) arriving_.push_back(parcel);
-    team_->Receive(parcel.other_rank,
-                   is_direct ? parcel.to : std::exchange(next, next + parcel.words),
-                   BytesOf(parcel));
+  for (const Packet& packet : packets) {
+    if (packet.source != nullptr) continue;
+    const bool is_direct = communicator_->Reaches(*packet.destination);
+    if (!is_direct) arriving_.push_back(packet);
+    communicator_->Receive(packet.other_rank,
+                           is_direct ? packet.to : std::exchange(next, next + packet.words),
+                           BytesOf(packet));
   }
-  for (const Parcel& parcel : parcels) {
-    if (parcel.destination != nullptr) continue;
-    Staging& staging = staging_.at(parcel.source);
-    team_->Send(parcel.other_rank,
-                team_->Reaches(*parcel.source) ? parcel.from
-                                               : staging.leaving[staging.used++].values().data(),
-                BytesOf(parcel));
+  for (const Packet& packet : packets) {
+    if (packet.destination != nullptr) continue;
+    Staging& staging = staging_.at(packet.source);
+    communicator_->Send(packet.other_rank,
+                        communicator_->Reaches(*packet.source)
+                            ? packet.from
+                            : staging.leaving[staging.used++].values().data(),
+                        BytesOf(packet));
   }
   return absl::OkStatus();
 }
@@ -127,11 +128,11 @@ absl::Status Transport::Finish() {
   for (Device* device : devices_) device->AwaitMessages();
   if (is_alone()) return absl::OkStatus();
   const Stopwatch stopwatch;
-  RETURN_IF_ERROR(team_->AwaitReceived());
+  RETURN_IF_ERROR(communicator_->AwaitReceived());
   const uint32_t* next = inbox_.data();
-  for (const Parcel& parcel : arriving_)
-    parcel.destination->Upload(parcel.to, std::exchange(next, next + parcel.words),
-                               BytesOf(parcel));
+  for (const Packet& packet : arriving_)
+    packet.destination->Upload(packet.to, std::exchange(next, next + packet.words),
+                               BytesOf(packet));
   arriving_.clear();
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
@@ -140,7 +141,7 @@ absl::Status Transport::Finish() {
 absl::Status Transport::Reclaim() {
   if (is_alone()) return absl::OkStatus();
   const Stopwatch stopwatch;
-  RETURN_IF_ERROR(team_->AwaitSent());
+  RETURN_IF_ERROR(communicator_->AwaitSent());
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
@@ -153,7 +154,7 @@ void Transport::Count(size_t summed_bytes) {
 absl::Status Transport::Pool(std::string& value,
                              absl::FunctionRef<void(std::string&, const std::string&)> merge) {
   const Stopwatch stopwatch;
-  RETURN_IF_ERROR(Combine(*team_, value, merge));
+  RETURN_IF_ERROR(AllReduce(*communicator_, value, merge));
   traffic_.wait_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }

@@ -8,14 +8,14 @@
 #include <span>
 
 #include "gpu/device/pending_tally.h"
-#include "gpu/partition/hand.h"
-#include "gpu/partition/team.h"
+#include "gpu/partition/communicator.h"
+#include "gpu/partition/rank_layout.h"
 
 namespace spindrift {
 
 // Words to move from one device's memory to another's. Where one end is on another rank, its device
 // is null.
-struct Parcel {
+struct Packet {
   Device* source;
   const uint32_t* from;
   Device* destination;
@@ -35,13 +35,16 @@ struct Traffic {
 
 class Transport {
  public:
-  // `team` is null for a rank that is alone. It and the devices must outlive this.
-  explicit Transport(std::vector<Device*> devices, Team* team = nullptr);
+  // `communicator` is null for a rank that is alone. It and the devices must outlive this.
+  explicit Transport(std::vector<Device*> devices, Communicator* communicator = nullptr);
 
-  Hand hand() const { return team_ == nullptr ? Hand{} : Hand{team_->rank(), team_->size()}; }
-  bool is_alone() const { return team_ == nullptr; }
+  RankLayout rank_layout() const {
+    return communicator_ == nullptr ? RankLayout{}
+                                    : RankLayout{communicator_->rank(), communicator_->size()};
+  }
+  bool is_alone() const { return communicator_ == nullptr; }
   // Of what every rank has a copy of, only this one's counts.
-  bool is_first() const { return hand().rank == 0; }
+  bool is_first() const { return rank_layout().rank == 0; }
 
   // Whether other work can go on between Start and Finish.
   bool takes_time() const { return !is_alone() || (devices_.size() > 1 && is_all_gpus()); }
@@ -50,10 +53,10 @@ class Transport {
 
   // The copies see all work queued before. Work queued between the two calls may touch neither end.
   // Work queued after may read `to`, and may reuse `from` unless that went to another rank.
-  absl::Status Start(std::span<const Parcel> parcels);
+  absl::Status Start(std::span<const Packet> packets);
   absl::Status Finish();
-  absl::Status Deliver(std::span<const Parcel> parcels) {
-    RETURN_IF_ERROR(Start(parcels));
+  absl::Status Deliver(std::span<const Packet> packets) {
+    RETURN_IF_ERROR(Start(packets));
     return Finish();
   }
   // Once this returns, what was sent to other ranks may be reused too.
@@ -96,15 +99,15 @@ class Transport {
   void Count(size_t summed_bytes);
   absl::Status Pool(std::string& value,
                     absl::FunctionRef<void(std::string&, const std::string&)> merge);
-  absl::Status CopyLocal(std::span<const Parcel> parcels);
-  absl::Status StartRemote(std::span<const Parcel> parcels);
+  absl::Status CopyLocal(std::span<const Packet> packets);
+  absl::Status StartRemote(std::span<const Packet> packets);
 
   std::vector<Device*> devices_;
-  Team* team_;
+  Communicator* communicator_;
   std::map<Device*, Staging> staging_;
   PendingTally tally_;
   std::vector<Device::Message> messages_;
-  std::vector<Parcel> arriving_;
+  std::vector<Packet> arriving_;
   std::vector<uint32_t> inbox_;
   Traffic traffic_;
 };

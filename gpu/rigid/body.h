@@ -2,38 +2,20 @@
 #pragma once
 
 #include "gpu/math/quaternion.h"
+#include "gpu/model/material.h"
+#include "gpu/model/rigid/body_shape.h"
+#include "gpu/model/rigid/rigid_state.h"
 #include "gpu/rigid/box_tree.h"
-#include "gpu/rigid/form.h"
-#include "gpu/solid/matter.h"
 
 namespace spindrift {
 
 inline constexpr float kDegree = 0.017453292F;
 
-// A velocity and a spin in radians, or a rate or a sum of those.
-struct Twist {
-  Vec3f linear = {}, angular = {};
-  float unused[2] = {};
-
-  SD_INLINE Twist operator+(const Twist& b) const {
-    return {linear + b.linear, angular + b.angular};
-  }
-  SD_INLINE Twist operator-(const Twist& b) const {
-    return {linear - b.linear, angular - b.angular};
-  }
-  SD_INLINE Twist operator*(float s) const { return {linear * s, angular * s}; }
-  SD_INLINE Vec3f At(const Vec3f& arm) const { return linear + Cross(angular, arm); }
-  // About the square of the most that it is within `reach`.
-  SD_INLINE float Square(float reach) const {
-    return Dot(linear, linear) + Dot(angular, angular) * reach * reach;
-  }
-};
-
 // As a step finds it. After the last body comes one that stands for the world.
 struct Body {
   Vec3d position = {};
   int64_t id = -1;
-  Quaternion<float> turn = {0, 0, 0, 1};
+  Quaternion<float> rotation = {0, 0, 0, 1};
   Twist velocity;
   // By all but contacts and joints.
   Twist acceleration;
@@ -44,40 +26,23 @@ struct Body {
   int32_t object = -1;
   // It did not move in the last step, and is not moving now.
   int32_t is_still = 1;
-  // See Form. Zero while it is keyed.
+  // See BodyShape. Zero while it is keyed.
   Vec3f length_axis = {};
 
   // Contacts keep the inertia that the step starts with, and a slender body would gain energy as it
   // tilted away from that. So its spin is kept as if it had not tilted, and this turn gives the
   // true one.
   SD_INLINE Quaternion<float> TiltAt(const Quaternion<float>& now) const {
-    const Vec3f from = turn(length_axis), to = now(length_axis);
+    const Vec3f from = rotation(length_axis), to = now(length_axis);
     const Vec3f across = Cross(from, to);
     return Normalised({across.x, across.y, across.z, Max(1 + Dot(from, to), 1e-6F)});
   }
   SD_INLINE bool is_slender() const { return !(length_axis == Vec3f{}); }
 
   SD_INLINE Affine axes() const {
-    Affine map = AxesOf(turn);
+    Affine map = AxesOf(rotation);
     map.offset = position;
     return map;
-  }
-};
-
-// What a body carries from step to step beside its particle.
-struct BodyMemory {
-  int64_t id = 0;
-  // For how long it has been nearly at rest.
-  float rest_seconds = 0;
-  int16_t is_asleep = 0;
-  // Whether it had a contact or a joint in its last step.
-  int16_t is_held = 0;
-  // Its acceleration by outside forces when it was last awake.
-  Twist load;
-
-  void Wake() {
-    rest_seconds = 0;
-    is_asleep = 0;
   }
 };
 
@@ -90,10 +55,10 @@ struct Proxy {
 enum Activity : int32_t { kAwake = 1, kNudged = 2, kAlone = 4, kDies = 8 };
 
 // What a body tells the islands.
-enum Temper : int32_t { kKeyed, kRestless, kRestful };
+enum SleepState : int32_t { kKeyed, kRestless, kRestful };
 
 // A pair of pieces or a joint, as the islands see it.
-struct Tie {
+struct IslandEdge {
   // The low bits say which of its constraints act.
   static constexpr uint32_t kActive = 0xFF;
   static constexpr uint32_t kNudges = 1U << 8;
@@ -110,13 +75,13 @@ struct BodyView {
   In<Body> bodies;
   int32_t count;
   In<Proxy> proxies;
-  In<Form> forms;
-  In<FormPiece> pieces;
+  In<BodyShape> forms;
+  In<ConvexPiece> pieces;
   HullTables tables;
   // By object.
-  In<Matter> matters;
+  In<Material> materials;
 
-  SD_INLINE const Form& FormOf(const Body& body) const { return forms[body.form]; }
+  SD_INLINE const BodyShape& ShapeOf(const Body& body) const { return forms[body.form]; }
   SD_INLINE Convex Place(const Proxy& proxy) const {
     return pieces[proxy.piece].convex.Moved(bodies[proxy.body].axes(), tables);
   }

@@ -1,15 +1,16 @@
 // What is done to each body in a step.
 #pragma once
 
-#include "gpu/collider/contact.h"
-#include "gpu/effects/effect_views.h"
+#include "gpu/collider/sweep.h"
+#include "gpu/expression/machine.h"
+#include "gpu/model/rigid/rules.h"
+#include "gpu/particles/schema.h"
 #include "gpu/rigid/body.h"
-#include "gpu/rigid/rules.h"
 
 namespace spindrift {
 
 // The bodies' particles.
-struct BodyPlanes {
+struct BodyColumns {
   LengthScale scale;
   PositionView position;
   VectorOut velocity;
@@ -21,42 +22,42 @@ struct BodyPlanes {
 
 // The tally's peak is as TallyPace's.
 struct TallyBodyPace {
-  BodyPlanes planes;
+  BodyColumns columns;
   In<int32_t> form_numbers;
-  In<Form> forms;
+  In<BodyShape> forms;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    const Twist velocity = {planes.velocity[i], planes.spin[i] * kDegree};
-    return {0, Peak{velocity.Square(forms[form_numbers[i]].reach), planes.object[i]}.Packed()};
+    const Twist velocity = {columns.velocity[i], columns.spin[i] * kDegree};
+    return {0, Peak{velocity.Square(forms[form_numbers[i]].reach), columns.object[i]}.Packed()};
   }
 };
 
 // Contacts are planes for the length of a step, so one that has any must not go or turn far in it.
 // The tally's peak is the bits of the most steps a second that a body wants.
 struct TallyBodyHaste {
-  BodyPlanes planes;
+  BodyColumns columns;
   In<int32_t> form_numbers;
-  In<Form> forms;
-  In<BodyMemory> memory;
+  In<BodyShape> forms;
+  In<BodyState> memory;
 
   SD_INLINE Tally operator()(int32_t i) const {
     constexpr float kMaxTravel = 0.3F;
     constexpr float kMaxRadians = 0.12F;
     if (memory[i].is_held == 0) return {};
     const float inner = forms[form_numbers[i]].inner;
-    const Twist rates = {planes.velocity[i] / (kMaxTravel * inner),
-                         planes.spin[i] * (kDegree / kMaxRadians)};
+    const Twist rates = {columns.velocity[i] / (kMaxTravel * inner),
+                         columns.spin[i] * (kDegree / kMaxRadians)};
     return {0, BitsOf(Root(rates.Square(1))) & INT32_MAX};
   }
 };
 
 struct OpenBodies {
-  BodyPlanes planes;
+  BodyColumns columns;
   // From before the fields.
   VectorIn start_velocity;
   In<int32_t> form_numbers;
-  In<Form> forms;
-  In<BodyMemory> memory;
+  In<BodyShape> forms;
+  In<BodyState> memory;
   int32_t count;
   Vec3f gravity;
   float seconds;
@@ -68,26 +69,26 @@ struct OpenBodies {
     bodies.Set(i, body);
     progress.velocities.Set(i, body.velocity);
     progress.shifts.Set(i, {});
-    progress.turns.Set(i, body.turn);
+    progress.turns.Set(i, body.rotation);
   }
 
  private:
   SD_INLINE Body Read(int32_t i) const {
-    const Form& form = forms[form_numbers[i]];
-    Body body{.position = planes.scale.ToMetres(planes.position[i]),
+    const BodyShape& form = forms[form_numbers[i]];
+    Body body{.position = columns.scale.ToMetres(columns.position[i]),
               .id = memory[i].id,
-              .turn = {planes.orientation[0][i], planes.orientation[1][i], planes.orientation[2][i],
-                       planes.orientation[3][i]},
-              .velocity = {start_velocity[i], planes.spin[i] * kDegree},
-              .acceleration = {gravity + (planes.velocity[i] - start_velocity[i]) / seconds},
+              .rotation = {columns.orientation[0][i], columns.orientation[1][i],
+                           columns.orientation[2][i], columns.orientation[3][i]},
+              .velocity = {start_velocity[i], columns.spin[i] * kDegree},
+              .acceleration = {gravity + (columns.velocity[i] - start_velocity[i]) / seconds},
               .inverse_inertia = form.inverse_inertia,
               .inverse_mass = static_cast<float>(1 / form.mass),
               .form = form_numbers[i],
-              .object = planes.object[i]};
+              .object = columns.object[i]};
     body.is_still = body.velocity.Square(1) == 0 ? memory[i].is_asleep : 0;
     if (form.is_even != 0) return body;
     body.length_axis = form.length_axis;
-    const Affine axes = AxesOf(body.turn);
+    const Affine axes = AxesOf(body.rotation);
     body.inverse_inertia =
         form.inverse_inertia.Turned(Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
     return body;
@@ -142,7 +143,7 @@ struct RuleBodies {
 // Where a body's keys or its animation put it at the step's end.
 struct Drive {
   Vec3d position;
-  Quaternion<float> turn;
+  Quaternion<float> rotation;
   int32_t body;
   // How far it takes the velocity that would get it there. At 1 nothing else can move it.
   float share;
@@ -152,7 +153,7 @@ struct Drive {
 
 struct DriveBodies {
   In<Drive> drives;
-  In<BodyMemory> memory;
+  In<BodyState> memory;
   float seconds;
   Out<Body> bodies;
   Progress progress;
@@ -163,7 +164,7 @@ struct DriveBodies {
     const Drive& drive = drives[i];
     Body body = bodies[drive.body];
     const Twist gap = {Cast<float>(drive.position - body.position),
-                       RadiansOf(drive.turn.After(body.turn.Inverse()))};
+                       RadiansOf(drive.rotation.After(body.rotation.Inverse()))};
     if (drive.share < 1) {
       const Twist wanted =
           drive.velocity + (gap - drive.velocity * seconds) * Min(kCatchingUp, 1 / seconds);
@@ -189,7 +190,7 @@ struct SleepRule {
   float gravity;
 
   // A two-hundredth of the speed of a fall through the body's size.
-  SD_INLINE bool IsSlow(const Twist& velocity, const Form& form) const {
+  SD_INLINE bool IsSlow(const Twist& velocity, const BodyShape& form) const {
     return velocity.Square(form.reach) < 2.5e-5F * gravity * form.reach;
   }
 };
@@ -198,16 +199,16 @@ struct SleepRule {
 struct JudgeBodies {
   BodyView view;
   // How many particles are at each. It may be null.
-  In<int64_t> pressings;
+  In<int64_t> body_contacts;
   SleepRule rule;
-  Out<BodyMemory> memory;
-  Out<int32_t> tempers;
+  Out<BodyState> memory;
+  Out<int32_t> sleep_states;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
-    const Form& form = view.FormOf(body);
-    if (pressings.data != nullptr && pressings[i] > 0) {
-      BodyMemory own = memory[i];
+    const BodyShape& form = view.ShapeOf(body);
+    if (body_contacts.data != nullptr && body_contacts[i] > 0) {
+      BodyState own = memory[i];
       own.rest_seconds = 0;
       memory.Set(i, own);
     }
@@ -216,8 +217,8 @@ struct JudgeBodies {
                             (body.acceleration - memory[i].load).Square(form.reach) <=
                                 1e-3F * rule.gravity * rule.gravity;
     const int32_t temper = body.inverse_mass == 0 ? kKeyed : is_restful ? kRestful : kRestless;
-    if (tempers[i] == temper) return {};
-    tempers.Set(i, temper);
+    if (sleep_states[i] == temper) return {};
+    sleep_states.Set(i, temper);
     return {1};
   }
 };
@@ -250,24 +251,25 @@ struct DriftBodies {
     if ((activity[i] & kAlone) != 0)
       shift.linear += body.acceleration.linear * (-substep * substep / 2);
     progress.shifts.Set(i, shift);
-    const Quaternion<float> turn = progress.turns[i];
-    const Form& form = view.FormOf(body);
+    const Quaternion<float> rotation = progress.turns[i];
+    const BodyShape& form = view.ShapeOf(body);
     if (form.is_even != 0 || body.inverse_mass == 0)
-      return progress.turns.Set(i, Normalised(TurnBy(velocity.angular * substep).After(turn)));
+      return progress.turns.Set(i,
+                                Normalised(RotationBy(velocity.angular * substep).After(rotation)));
 
     // The gyroscopic torque: it keeps its angular momentum as it turns, by the midpoint rule.
     const Vec3f spin =
-        turn.Inverse()(tilts ? body.TiltAt(turn)(velocity.angular) : velocity.angular);
+        rotation.Inverse()(tilts ? body.TiltAt(rotation)(velocity.angular) : velocity.angular);
     const Vec3f momentum = form.inertia * spin;
     Vec3f middle = spin;
     for (int round = 0; round < 2; ++round)
-      middle = form.inverse_inertia * TurnBy(middle * (-substep / 2))(momentum);
-    const Quaternion<float> step = TurnBy(middle * substep);
+      middle = form.inverse_inertia * RotationBy(middle * (-substep / 2))(momentum);
+    const Quaternion<float> step = RotationBy(middle * substep);
     const Vec3f kept = step.Inverse()(momentum);
     const Vec3f next = form.inverse_inertia * kept;
     // A thin body can turn too far in a substep for that rule, and must not gain by it.
     const float gain = Dot(next, kept) / Dot(spin, momentum);
-    const Quaternion<float> turned = Normalised(turn.After(step));
+    const Quaternion<float> turned = Normalised(rotation.After(step));
     velocity.angular = turned(gain > 1.001F ? next / Root(gain) : next);
     if (tilts) velocity.angular = body.TiltAt(turned).Inverse()(velocity.angular);
     progress.velocities.Set(i, velocity);
@@ -286,31 +288,31 @@ struct CloseBodies {
   In<int32_t> is_gate;
   SleepRule rule;
   float seconds;
-  BodyPlanes planes;
-  Out<BodyMemory> memory;
+  BodyColumns columns;
+  Out<BodyState> memory;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
     const bool dies = (activity[i] & kDies) != 0;
-    if (dies) planes.object.Set(i, kDead);
-    BodyMemory own = memory[i];
+    if (dies) columns.object.Set(i, kDead);
+    BodyState own = memory[i];
     const bool is_awake = (activity[i] & kAwake) != 0;
     Twist velocity = is_awake ? progress.velocities[i] : Twist{};
     if (is_awake && body.is_slender() && (activity[i] & kAlone) == 0)
       velocity.angular = body.TiltAt(progress.turns[i])(velocity.angular);
-    planes.velocity.Set(i, velocity.linear);
-    planes.spin.Set(i, velocity.angular / kDegree);
+    columns.velocity.Set(i, velocity.linear);
+    columns.spin.Set(i, velocity.angular / kDegree);
     const bool stays = !is_awake || (body.inverse_mass == 0 && velocity.Square(1) == 0);
     if (!stays) {
       const bool rests = own.is_asleep == 0 && (activity[i] & kNudged) == 0 &&
-                         body.inverse_mass > 0 && rule.IsSlow(velocity, view.FormOf(body));
+                         body.inverse_mass > 0 && rule.IsSlow(velocity, view.ShapeOf(body));
       own.rest_seconds = rests ? own.rest_seconds + seconds : 0;
       own.load = body.acceleration;
       own.is_held = (activity[i] & kAlone) == 0 ? 1 : 0;
-      const Position end = planes.position[i] + planes.scale.ToUnits(Stopped(body, i));
+      const Position end = columns.position[i] + columns.scale.ToUnits(Stopped(body, i));
       if (!InsideWorld(end) || !(velocity.Square(1) < 1e30F)) return {0, body.object + 1};
-      planes.position.Set(i, end);
-      for (int n = 0; n < 4; ++n) planes.orientation[n].Set(i, progress.turns[i][n]);
+      columns.position.Set(i, end);
+      for (int n = 0; n < 4; ++n) columns.orientation[n].Set(i, progress.turns[i][n]);
     }
     own.is_asleep = stays ? 1 : 0;
     memory.Set(i, own);
@@ -321,7 +323,7 @@ struct CloseBodies {
   // The contacts foresaw only the way that it was going at the step's start. If it has been struck
   // or turned aside since, this still keeps each piece's centre on its side of every collider.
   SD_INLINE Vec3d Stopped(const Body& body, int32_t i) const {
-    const Form& form = view.FormOf(body);
+    const BodyShape& form = view.ShapeOf(body);
     Affine end = AxesOf(progress.turns[i]);
     Vec3d shift = Cast<double>(progress.shifts[i].linear);
     if (body.inverse_mass == 0 ||
@@ -329,11 +331,11 @@ struct CloseBodies {
          2 * colliders.travel < form.inner))
       return shift;
     for (int32_t n = form.first_piece; n < form.end_piece; ++n) {
-      const FormPiece& piece = view.pieces[n];
+      const ConvexPiece& piece = view.pieces[n];
       end.offset = body.position + shift;
       const Vec3d to = end(piece.convex.centre());
       Sweep sweep(body.axes()(piece.convex.centre()), to, {},
-                  Min(piece.inner, planes.scale.spacing) / 2, {});
+                  Min(piece.inner, columns.scale.spacing) / 2, {});
       sweep.Resolve(colliders, [&](const PlacedCollider& collider)
                                    SD_LAMBDA { return is_gate[collider.number] == 0; });
       shift += sweep.end() - to;

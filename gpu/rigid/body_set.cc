@@ -15,22 +15,22 @@ Schema BodySchemaOf(const Model& model) {
 }  // namespace
 
 BodySet::BodySet(const Model& model, const HostParticles& bodies,
-                 std::shared_ptr<const RigidMemory> memory, Device& device)
+                 std::shared_ptr<const RigidState> memory, Device& device)
     : schema_(BodySchemaOf(model)), particles(device, schema_), memory(std::move(memory)) {
   std::vector<int64_t> order(bodies.count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int64_t i) { return bodies.Get(model.core.id, i); });
   HostParticles sorted;
   sorted.Resize(schema_, bodies.count);
-  for (const int plane : schema_.StatePlanes()) {
+  for (const int column : schema_.StateColumns()) {
     for (int64_t i = 0; i < bodies.count; ++i)
-      sorted.planes[plane][i] = bodies.planes[plane][order[i]];
+      sorted.columns[column][i] = bodies.columns[column][order[i]];
   }
   particles.Upload(sorted, 0, static_cast<int32_t>(sorted.count));
 }
 
 bool BodySet::AreSound(const Model& model, const HostParticles& particles,
-                       const RigidMemory* memory) {
+                       const RigidState* memory) {
   if (!model.rigid) return memory == nullptr;
   const RigidModel& rigid = *model.rigid;
   for (int64_t i = 0; i < particles.count; ++i) {
@@ -39,7 +39,7 @@ bool BodySet::AreSound(const Model& model, const HostParticles& particles,
     const int64_t id = particles.Get(model.core.id, i);
     const int32_t form = particles.Get(rigid.form, i);
     const bool is_seed = id >= 0 && id < std::ssize(rigid.seeds);
-    if (form < 0 || form != (is_seed ? rigid.seeds[id].form : rigid.objects[object].emitted_form))
+    if (form < 0 || form != (is_seed ? rigid.seeds[id].form : rigid.objects[object].emitted_shape))
       return false;
   }
   const auto is_sound = [&](const SavedManifold& saved) {
@@ -54,10 +54,10 @@ bool BodySet::AreSound(const Model& model, const HostParticles& particles,
 
 void BodySet::Wake() {
   if (!memory) return;
-  RigidMemory woken = *memory;
-  for (BodyMemory& body : woken.bodies) body.Wake();
+  RigidState woken = *memory;
+  for (BodyState& body : woken.bodies) body.Wake();
   for (SavedManifold& saved : woken.manifolds) saved.manifold.flags &= ~Manifold::kLasts;
-  memory = std::make_shared<const RigidMemory>(std::move(woken));
+  memory = std::make_shared<const RigidState>(std::move(woken));
 }
 
 }  // namespace spindrift

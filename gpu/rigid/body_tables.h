@@ -3,6 +3,7 @@
 
 #include "gpu/model/model.h"
 #include "gpu/partition/mirrored.h"
+#include "gpu/rigid/body.h"
 
 namespace spindrift {
 
@@ -15,16 +16,16 @@ class BodyTables {
         swept(devices, transport),
         nodes(devices, transport),
         leaves(devices, transport) {
-    const FormLibrary& library = model.rigid->library;
-    std::vector<Matter> matters(model.objects.size());
-    std::ranges::transform(model.objects, matters.begin(), &Object::matter);
+    const BodyShapeLibrary& library = model.rigid->library;
+    std::vector<Material> materials(model.objects.size());
+    std::ranges::transform(model.objects, materials.begin(), &Object::material);
     for (Device* device : devices) {
       fixed_.push_back({{*device, library.forms},
                         {*device, library.pieces},
                         {*device, library.vertices},
                         {*device, library.corners},
                         {*device, library.faces},
-                        {*device, matters}});
+                        {*device, materials}});
     }
   }
 
@@ -32,7 +33,7 @@ class BodyTables {
     const Fixed& own = fixed_[device];
     return {bodies.on(device), count,      proxies.on(device),
             own.forms,         own.pieces, {own.vertices, own.corners, own.faces},
-            own.matters};
+            own.materials};
   }
   BoxTree TreeOn(int device) {
     return {nodes.on(device), leaves.on(device), BoxTree::FirstLeafFor(proxy_count)};
@@ -50,11 +51,11 @@ class BodyTables {
 
  private:
   struct Fixed {
-    Buffer<Form> forms;
-    Buffer<FormPiece> pieces;
+    Buffer<BodyShape> forms;
+    Buffer<ConvexPiece> pieces;
     Buffer<Vec3d> vertices, corners;
     Buffer<HullFace> faces;
-    Buffer<Matter> matters;
+    Buffer<Material> materials;
   };
 
   std::vector<Fixed> fixed_;

@@ -22,7 +22,7 @@ BroadPhase::BroadPhase(const Model& model, Device& device, BodyTables& tables)
       saved_(device),
       host_saved_(device) {
   double mean = 0;
-  for (const Form& form : model.rigid->library.forms) mean += form.inner;
+  for (const BodyShape& form : model.rigid->library.forms) mean += form.inner;
   per_metre_ = static_cast<double>(model.rigid->library.forms.size()) / mean;
 }
 
@@ -45,7 +45,7 @@ absl::Status BroadPhase::Load(const BodyLayout& layout) {
   return absl::OkStatus();
 }
 
-absl::Status BroadPhase::Save(In<BodyMemory> memory, int64_t used,
+absl::Status BroadPhase::Save(In<BodyState> memory, int64_t used,
                               std::vector<SavedManifold>& saved) {
   const PairView list = pairs();
   device_.Launch("rigid.count_manifolds", {0, list.count},

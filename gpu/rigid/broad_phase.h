@@ -14,7 +14,7 @@ class BroadPhase {
 
   absl::Status Load(const BodyLayout& layout);
   // `used` is how many manifolds the pairs use.
-  absl::Status Save(In<BodyMemory> memory, int64_t used, std::vector<SavedManifold>& saved);
+  absl::Status Save(In<BodyState> memory, int64_t used, std::vector<SavedManifold>& saved);
 
   // With the bodies open for a step. `fall` is as in BoundProxies. Returns whether the list is new.
   absl::StatusOr<bool> Update(double seconds, double fall, const DeviceColliders& colliders);

@@ -38,8 +38,8 @@ struct CollidePairs {
     const bool is_on_the_move = collider != nullptr && collider->moves;
     if (a.is_still != 0 && b.is_still != 0 && !is_on_the_move) return;
 
-    const FormPiece& own = view.pieces[first.piece];
-    const FormPiece& other = view.pieces[second.piece];
+    const ConvexPiece& own = view.pieces[first.piece];
+    const ConvexPiece& other = view.pieces[second.piece];
     const Vec3d motion = Cast<double>(a.velocity.linear - b.velocity.linear) * seconds;
     const double slack = Min(SlackOf(own), SlackOf(other));
     const double swing = SwingOf(own, a, seconds) + SwingOf(other, b, seconds);
@@ -80,8 +80,8 @@ struct CollidePairs {
 
  private:
   SD_INLINE bool Ignore(int32_t a, int32_t b) const {
-    if ((view.matters[view.bodies[a].object].ignores & view.matters[view.bodies[b].object].bits) !=
-        0)
+    if ((view.materials[view.bodies[a].object].ignores &
+         view.materials[view.bodies[b].object].bits) != 0)
       return true;
     const uint64_t key = PairKey::Of(a, b).bits;
     const int32_t found = LowerBound(excluded, excluded_count, key);
@@ -109,10 +109,10 @@ struct CollidePairs {
 
   static SD_INLINE bool Lasts(const Manifold& manifold, const Standing& now, double reach,
                               double slack) {
-    const Quaternion<float> turn = now.turn.After(manifold.turn.Inverse());
+    const Quaternion<float> rotation = now.rotation.After(manifold.rotation.Inverse());
     return (manifold.flags & Manifold::kLasts) != 0 &&
            Length(now.offset - manifold.offset) +
-                   2 * reach * Length(Vec3d{turn.x, turn.y, turn.z}) <
+                   2 * reach * Length(Vec3d{rotation.x, rotation.y, rotation.z}) <
                slack / 4;
   }
 
@@ -120,14 +120,14 @@ struct CollidePairs {
                                      const Standing& now) {
     const Vec3f normal = Cast<float>(patch.normal);
     Manifold manifold{.offset = now.offset,
-                      .turn = now.turn,
-                      .normal = b.turn.Inverse()(normal),
+                      .rotation = now.rotation,
+                      .normal = b.rotation.Inverse()(normal),
                       .shift = Cast<float>(patch.shift),
                       .count = patch.count};
     const Patch::Point* points = patch.points;
     for (int i = 0; i < patch.count; ++i) {
       const float speed = Dot(points[i].carried, normal);
-      manifold.points[i] = {a.turn.Inverse()(Cast<float>(points[i].place - a.position)),
+      manifold.points[i] = {a.rotation.Inverse()(Cast<float>(points[i].place - a.position)),
                             static_cast<float>(points[i].gap), speed};
       manifold.carried += (points[i].carried - normal * speed) / static_cast<float>(patch.count);
     }

@@ -100,10 +100,8 @@ class ColliderPatches {
   // A curved face is its tangent planes wherever the piece is locally nearest to it. Those places
   // are found by climbing from the piece's corners, and from where it is going.
   SD_INLINE void AddInside(const Vec3d& motion) {
-    const Primitive::Kind kind = collider_.primitive.kind;
     for (int face = 0; WallNear(face, piece_.centre()).distance < kFar; ++face) {
-      const bool is_curved =
-          face == 0 && kind != Primitive::Kind::kBox && kind != Primitive::Kind::kHalfSpace;
+      const bool is_curved = face == 0 && collider_.primitive.has_curved_face();
       for (int start = 0; start < (is_curved ? 9 : 1); ++start) {
         const Vec3d corner = Bounds{{-1, -1, -1}, {1, 1, 1}}.Corner(start);
         Vec3d point =

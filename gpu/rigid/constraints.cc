@@ -31,7 +31,7 @@ double LongestRigidSubstep(const Model& model) {
   double smallest = kFar;
   double lightest = kFar;
   double heaviest = 0;
-  for (const Form& form : model.rigid->library.forms) {
+  for (const BodyShape& form : model.rigid->library.forms) {
     // A plate or a rod is judged as a body of a tenth of its length, if that is more.
     smallest = Min<double>(smallest, Max(form.inner, form.reach / 10));
     lightest = Min(lightest, form.mass);
@@ -47,8 +47,8 @@ template <class Kernel>
 void SolveColours(Device& device, const char* label, const Colouring& colouring,
                   const Kernel& kernel) {
   const auto& starts = colouring.starts;
-  for (int turn = 0; turn < Colouring::kColours; ++turn) {
-    const int colour = kernel.pass.is_backwards ? Colouring::kColours - 1 - turn : turn;
+  for (int rotation = 0; rotation < Colouring::kColours; ++rotation) {
+    const int colour = kernel.pass.is_backwards ? Colouring::kColours - 1 - rotation : rotation;
     device.Launch(label, {starts[colour], starts[colour + 1]}, kernel);
   }
   if (starts[Colouring::kColours] < starts.back())
@@ -66,16 +66,16 @@ Constraints::Constraints(const Model& model, Device& device)
       contacts_(device),
       joints_(device),
       rows_(device) {
-  for (const Object& object : model.objects) bounces_ = bounces_ || object.matter.restitution > 0;
+  for (const Object& object : model.objects) bounces_ = bounces_ || object.material.restitution > 0;
   for (const Collider& collider : model.colliders)
     bounces_ = bounces_ || collider.material().restitution > 0;
   for (const ContactRule& rule : model.rigid->contact_rules)
     bounces_ = bounces_ || rule.restitution.components > 0;
 }
 
-void Constraints::Arrange(std::span<const int32_t> tempers, std::span<const Tie> pairs,
-                          std::span<const Tie> joints) {
-  graph_.Build(tempers, pairs, joints);
+void Constraints::Arrange(std::span<const int32_t> sleep_states, std::span<const IslandEdge> pairs,
+                          std::span<const IslandEdge> joints) {
+  graph_.Build(sleep_states, pairs, joints);
   activity_.Assign(graph_.activity());
   contacts_.Assign(graph_.contacts().constraints);
   joints_.Assign(graph_.joints().constraints);

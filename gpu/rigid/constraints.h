@@ -31,8 +31,8 @@ class Constraints {
   Constraints(const Model& model, Device& device);
 
   // For the steps from here on. The spans are as in BodyGraph::Build.
-  void Arrange(std::span<const int32_t> tempers, std::span<const Tie> pairs,
-               std::span<const Tie> joints);
+  void Arrange(std::span<const int32_t> sleep_states, std::span<const IslandEdge> pairs,
+               std::span<const IslandEdge> joints);
   In<int32_t> activity() const { return activity_; }
 
   double longest_substep() const { return longest_substep_; }

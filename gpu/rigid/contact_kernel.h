@@ -2,7 +2,7 @@
 // body. A point that has a gap may close it within the substep, and no more.
 #pragma once
 
-#include "gpu/math/transpose.h"
+#include "gpu/device/transpose.h"
 #include "gpu/rigid/contact_rows.h"
 
 namespace spindrift {
@@ -71,8 +71,8 @@ struct SolveContacts {
       tilt = shift_a.angular - shift_b.angular;
     }
     Float load = {}, twist_load = {}, holds = {};
-    for (int turn = 0; turn < 4; ++turn) {
-      const int n = pass.is_backwards ? 3 - turn : turn;
+    for (int rotation = 0; rotation < 4; ++rotation) {
+      const int n = pass.is_backwards ? 3 - rotation : rotation;
       const auto field = [n](int which) SD_LAMBDA { return Row::OfPoint(n, which); };
       const Vector lever = row.Vector(field(Row::kLever));
       Float impulse = row[field(Row::kImpulse)];

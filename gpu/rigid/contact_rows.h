@@ -1,8 +1,8 @@
 // The contacts of a step, field by field in tiles, in the order of their colours.
 #pragma once
 
+#include "gpu/device/lanes.h"
 #include "gpu/rigid/body.h"
-#include "gpu/solid/home_view.h"
 
 namespace spindrift {
 

@@ -20,9 +20,9 @@ struct Colouring {
 
 class BodyGraph {
  public:
-  // A Temper for each body.
-  void Build(std::span<const int32_t> tempers, std::span<const Tie> pairs,
-             std::span<const Tie> joints);
+  // A SleepState for each body.
+  void Build(std::span<const int32_t> sleep_states, std::span<const IslandEdge> pairs,
+             std::span<const IslandEdge> joints);
 
   // Activity bits for each body.
   const std::vector<int32_t>& activity() const { return activity_; }
@@ -32,14 +32,14 @@ class BodyGraph {
 
  private:
   bool IsFree(int32_t body) const {
-    return body < std::ssize(tempers_) && tempers_[body] != kKeyed;
+    return body < std::ssize(sleep_states_) && sleep_states_[body] != kKeyed;
   }
   int32_t IslandOf(int32_t body);
-  void Join(const Tie& tie);
+  void Join(const IslandEdge& tie);
   void Wake();
-  void Colour(std::span<const Tie> ties, int32_t tile, Colouring& colouring);
+  void Colour(std::span<const IslandEdge> ties, int32_t tile, Colouring& colouring);
 
-  std::span<const int32_t> tempers_;
+  std::span<const int32_t> sleep_states_;
   std::vector<int32_t> parents_, activity_;
   // Of a body, and then of the island that it is the root of.
   std::vector<uint8_t> is_grounded_, is_restless_;

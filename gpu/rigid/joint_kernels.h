@@ -4,11 +4,11 @@
 // those leave. So a light body on a long arm needs no more passes than any other.
 #pragma once
 
-#include "gpu/device/sink.h"
-#include "gpu/effects/contact_event.h"
-#include "gpu/effects/effect_views.h"
+#include "gpu/device/append_view.h"
+#include "gpu/expression/machine.h"
+#include "gpu/model/contact_event.h"
 #include "gpu/rigid/contact_rows.h"
-#include "gpu/rigid/joint.h"
+#include "gpu/rigid/joint_pose.h"
 
 namespace spindrift {
 
@@ -86,11 +86,11 @@ class JointBodies {
   };
 
   static SD_INLINE Side SideOf(const Body& body, const Twist& velocity,
-                               const Quaternion<float>& turn) {
+                               const Quaternion<float>& rotation) {
     Side side{body.inverse_mass, Cast<double>(body.inverse_inertia), Cast<double>(velocity.linear),
               Cast<double>(velocity.angular)};
     if (!body.is_slender()) return side;
-    side.tilt = body.TiltAt(turn);
+    side.tilt = body.TiltAt(rotation);
     const Affine axes = AxesOf(side.tilt);
     side.inverse_inertia = side.inverse_inertia.Turned(axes.x, axes.y, axes.z);
     side.angular = axes.Linear(side.angular);
@@ -111,7 +111,7 @@ class JointBodies {
 struct JointView {
   In<Body> bodies;
   In<Joint> joints;
-  Out<JointMemory> memory;
+  Out<JointState> memory;
   Out<JointWork> work;
   Progress progress;
 };
@@ -132,10 +132,10 @@ struct OpenJoints {
   Machine machine;
   In<float> age;
   double seconds;
-  Out<Tie> ties;
+  Out<IslandEdge> ties;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    Tie tie = ties[i];
+    IslandEdge tie = ties[i];
     if (tie.flags == 0) return {};
     const Joint& joint = view.joints[i];
     const auto pushes = [&](int32_t body) SD_LAMBDA {
@@ -149,8 +149,8 @@ struct OpenJoints {
       if (!(Abs(work.speeds[n]) < 1e18F && work.forces[n] >= 0)) return {0, joint.number + 1};
     }
     view.work.Set(i, work);
-    if (nudges == ((tie.flags & Tie::kNudges) != 0)) return {};
-    tie.flags ^= Tie::kNudges;
+    if (nudges == ((tie.flags & IslandEdge::kNudges) != 0)) return {};
+    tie.flags ^= IslandEdge::kNudges;
     ties.Set(i, tie);
     return {1};
   }
@@ -199,18 +199,18 @@ struct SolveJoints {
   SD_INLINE void operator()(int32_t i) const { One(i); }
   SD_INLINE void One(int32_t i) const;
 
-  SD_INLINE void Warm(const JointPose& pose, const JointMemory& memory, JointBodies& both) const {
+  SD_INLINE void Warm(const JointPose& pose, const JointState& memory, JointBodies& both) const {
     for (int i = 0; i < pose.lock_count; ++i)
       both.Push(pose.locks[i], memory.locks[i] * pass.substep);
     for (int n = 0; n < pose.freedom_count; ++n) {
-      const JointMemory::OfFreedom& own = memory.freedoms[n];
+      const JointState::OfFreedom& own = memory.freedoms[n];
       both.Push(pose.freedoms[n], (own.low - own.high + own.motor + own.spring) * pass.substep);
     }
     const Vec3d friction = Cast<double>(memory.friction);
     both.Push({{}, friction, friction}, pass.substep);
   }
 
-  SD_INLINE void Lock(const Joint& joint, const JointPose& pose, JointMemory& memory,
+  SD_INLINE void Lock(const Joint& joint, const JointPose& pose, JointState& memory,
                       JointBodies& both) const {
     const double h = pass.substep;
     // The anchors go in arcs. Without allowing for that, a swing would lose its energy.
@@ -235,7 +235,7 @@ struct SolveJoints {
 
   // Sets one of the forces along a measure, and has the locks bear their part of the change.
   SD_INLINE void Set(const JointPose& pose, const Measure& measure, const double* taken,
-                     double sign, double wanted, float& force, JointMemory& memory,
+                     double sign, double wanted, float& force, JointState& memory,
                      JointBodies& both) const {
     const double change = (wanted - force) * sign;
     force = static_cast<float>(wanted);
@@ -248,10 +248,10 @@ struct SolveJoints {
   }
 
   SD_INLINE void Guide(const Freedom& freedom, const JointPose& pose, int n, const JointWork& work,
-                       JointMemory& memory, JointBodies& both) const {
+                       JointState& memory, JointBodies& both) const {
     const double h = pass.substep;
     const Measure& measure = pose.freedoms[n];
-    JointMemory::OfFreedom& own = memory.freedoms[n];
+    JointState::OfFreedom& own = memory.freedoms[n];
     double taken[6];
     // The rate that a unit of force gives in a substep.
     const double gain = both.FreeYield(measure, taken) * h;
@@ -282,7 +282,7 @@ struct SolveJoints {
     }
   }
 
-  SD_INLINE void Rub(double most, const JointPose& pose, JointMemory& memory,
+  SD_INLINE void Rub(double most, const JointPose& pose, JointState& memory,
                      JointBodies& both) const {
     double taken[3][6];
     Vec3d gains = {};
@@ -304,7 +304,7 @@ SD_OUTLINE void SolveJoint(const SolveJoints& kernel, const Constraint& at) {
   const Joint& joint = view.joints[at.number];
   const CurrentPose pose(view, at);
   JointBodies both(at, view.bodies, view.progress, pose);
-  JointMemory memory = view.memory[at.number];
+  JointState memory = view.memory[at.number];
   JointWork work = view.work[at.number];
   if (kernel.pass.kind == Pass::Kind::kWarm) {
     kernel.Warm(pose, memory, both);
@@ -342,7 +342,7 @@ struct BreakJoints {
   JointView view;
   In<Constraint> constraints;
   double seconds, time;
-  Sink<ContactEvent> events;
+  AppendView<ContactEvent> events;
 
   SD_INLINE void operator()(int32_t i) const {
     const Constraint& at = constraints[i];

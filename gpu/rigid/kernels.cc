@@ -1,6 +1,5 @@
 #include "gpu/device/register_kernel.h"
 #include "gpu/rigid/body_kernels.h"
-#include "gpu/rigid/coupling_kernels.h"
 #include "gpu/rigid/review_kernel.h"
 
 namespace spindrift {
@@ -15,11 +14,5 @@ SPINDRIFT_KERNEL(AccelerateBodies);
 SPINDRIFT_KERNEL(DriftBodies);
 SPINDRIFT_KERNEL(CloseBodies);
 SPINDRIFT_KERNEL(ReviewPairs);
-SPINDRIFT_KERNEL(FindPressings);
-SPINDRIFT_KERNEL(CountPressings);
-SPINDRIFT_KERNEL(PreparePressings);
-SPINDRIFT_KERNEL(Press);
-SPINDRIFT_KERNEL(PushBodies);
-SPINDRIFT_KERNEL(RememberPressings);
 
 }  // namespace spindrift

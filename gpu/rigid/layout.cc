@@ -5,18 +5,18 @@
 namespace spindrift {
 
 BodyLayout::BodyLayout(const RigidModel& model, std::vector<int64_t> ids_given,
-                       std::span<const int32_t> forms, const RigidMemory& saved,
+                       std::span<const int32_t> forms, const RigidState& saved,
                        const DeviceColliders& colliders)
     : ids(std::move(ids_given)) {
   for (int32_t i = 0; i < count(); ++i) {
     memory.push_back({.id = ids[i]});
     first_proxies_.push_back(static_cast<int32_t>(proxies.size()));
-    const Form& form = model.library.forms[forms[i]];
+    const BodyShape& form = model.library.forms[forms[i]];
     for (int32_t piece = form.first_piece; piece < form.end_piece; ++piece)
       proxies.push_back({i, piece});
   }
   first_proxies_.push_back(static_cast<int32_t>(proxies.size()));
-  for (const BodyMemory& body : saved.bodies) {
+  for (const BodyState& body : saved.bodies) {
     if (const int32_t found = Find(body.id); found >= 0) memory[found] = body;
   }
   for (const SavedManifold& manifold : saved.manifolds) AddManifold(manifold, colliders);
@@ -31,7 +31,7 @@ BodyLayout::BodyLayout(const RigidModel& model, std::vector<int64_t> ids_given,
     manifolds.push_back(*manifold);
   }
   for (size_t i = 0; i < model.joints.size(); ++i)
-    AddJoint(model.joints[i], saved.joints.empty() ? JointMemory{} : saved.joints[i]);
+    AddJoint(model.joints[i], saved.joints.empty() ? JointState{} : saved.joints[i]);
   for (const auto& [a, b] : model.exclusions) Exclude(Find(a), Find(b));
   std::ranges::sort(excluded);
 }
@@ -64,7 +64,7 @@ void BodyLayout::AddManifold(const SavedManifold& saved, const DeviceColliders& 
                         &saved.manifold);
 }
 
-void BodyLayout::AddJoint(const Joint& joint, JointMemory own) {
+void BodyLayout::AddJoint(const Joint& joint, JointState own) {
   const int32_t a = Find(joint.ids[0]);
   const int32_t b = joint.ids[1] < 0 ? count() : Find(joint.ids[1]);
   if (own.is_broken == 0 && Min(a, b) < 0) {

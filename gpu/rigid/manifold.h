@@ -5,53 +5,14 @@
 
 namespace spindrift {
 
-// Between a body and another, or the world. Checkpoints hold it as it is.
-struct Manifold {
-  struct Point {
-    // In the first body's own axes.
-    Vec3f arm;
-    float gap;
-    // Of a collider, along the normal.
-    float speed;
-    // In newtons, from the last substep.
-    float force;
-  };
-
-  // While the two have hardly moved on each other, it is not looked for again.
-  static constexpr uint32_t kLasts = 1;
-  static constexpr uint32_t kHasTouched = 2;
-  static constexpr uint32_t kDropped = 4;
-  static constexpr uint32_t kSticks = 8;
-
-  // The first body as seen from the second when this was found, and the normal in the same axes.
-  Vec3d offset;
-  Quaternion<float> turn;
-  Vec3f normal;
-  // See Patch.
-  Vec3f shift;
-  // A collider's velocity and spin there, and what a rule adds to that velocity.
-  Vec3f carried;
-  float carried_spin;
-  Vec3f belt;
-  float friction, restitution;
-  // The force and the torque of friction.
-  Vec3f grip;
-  float torque;
-  uint32_t flags;
-  int32_t count;
-  // The number of its collider, or -1.
-  int32_t collider;
-  Point points[4];
-};
-
 // The first body as seen from the second.
 struct Standing {
   Vec3d offset;
-  Quaternion<float> turn;
+  Quaternion<float> rotation;
 
   SD_INLINE Standing(const Body& a, const Body& b)
-      : offset(AxesOf(b.turn).Transposed(a.position - b.position)),
-        turn(b.turn.Inverse().After(a.turn)) {}
+      : offset(AxesOf(b.rotation).Transposed(a.position - b.position)),
+        rotation(b.rotation.Inverse().After(a.rotation)) {}
 };
 
 // A manifold as it stands at a step's start, in the world's axes.
@@ -64,14 +25,14 @@ struct Touch {
   int nearest = 0;
 
   SD_INLINE Touch(const Manifold& manifold, const Body& a, const Body& b)
-      : normal(b.turn(manifold.normal)),
+      : normal(b.rotation(manifold.normal)),
         between(b.id < 0 ? Vec3f{} : Cast<float>(a.position - b.position) + manifold.shift) {
     const Standing now(a, b);
     const float parted = Dot(Cast<float>(now.offset - manifold.offset), manifold.normal);
     const Vec3f tilt =
-        now.turn.Inverse()(manifold.normal) - manifold.turn.Inverse()(manifold.normal);
+        now.rotation.Inverse()(manifold.normal) - manifold.rotation.Inverse()(manifold.normal);
     for (int i = 0; i < manifold.count; ++i) {
-      arms[i] = a.turn(manifold.points[i].arm);
+      arms[i] = a.rotation(manifold.points[i].arm);
       gaps[i] = manifold.points[i].gap + parted + Dot(tilt, manifold.points[i].arm);
       if (gaps[i] < gaps[nearest]) nearest = i;
     }
@@ -107,14 +68,7 @@ struct PairView {
   Out<Manifold> manifolds;
 };
 
-// A manifold with what it is between. The second piece is -1 for a collider.
-struct SavedManifold {
-  int64_t ids[2];
-  int32_t pieces[2];
-  Manifold manifold;
-};
-
 // How near two pieces must be to have a contact, apart from their motion.
-SD_INLINE double SlackOf(const FormPiece& piece) { return 0.04 * piece.inner; }
+SD_INLINE double SlackOf(const ConvexPiece& piece) { return 0.04 * piece.inner; }
 
 }  // namespace spindrift

@@ -9,7 +9,7 @@
 namespace spindrift {
 
 // How far a piece's surface may go in a step by the body's spin.
-SD_INLINE double SwingOf(const FormPiece& piece, const Body& body, double seconds) {
+SD_INLINE double SwingOf(const ConvexPiece& piece, const Body& body, double seconds) {
   const double reach = piece.convex.is_ball() ? Length(piece.convex.centre()) : piece.reach;
   return reach * Min(Length(Cast<double>(body.velocity.angular)) * seconds, 2.0);
 }
@@ -40,7 +40,7 @@ struct BoundProxies {
   SD_INLINE Tally operator()(int32_t i) const {
     const Proxy proxy = view.proxies[i];
     const Body& body = view.bodies[proxy.body];
-    const FormPiece& piece = view.pieces[proxy.piece];
+    const ConvexPiece& piece = view.pieces[proxy.piece];
     const Vec3d motion = Cast<double>(body.velocity.linear) * seconds;
     const Bounds box = SweptBy(
         Padded(BoundsOf(view.Place(proxy)), SlackOf(piece) + fall + SwingOf(piece, body, seconds)),
@@ -154,7 +154,7 @@ struct CountManifolds {
 struct SaveManifolds {
   PairView pairs;
   In<Proxy> proxies;
-  In<BodyMemory> memory;
+  In<BodyState> memory;
   In<int64_t> offsets;
   Out<SavedManifold> saved;
 

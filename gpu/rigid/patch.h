@@ -58,15 +58,15 @@ SD_OUTLINE void Thin(const Candidates& all, double margin, Patch& patch) {
   }
   const Patch::Point* kept = patch.points;
   patch.count = 0;
-  for (int turn = 0; turn < Patch::kKept; ++turn) {
+  for (int rotation = 0; rotation < Patch::kKept; ++rotation) {
     int best = -1;
-    double most = turn == 0 ? -1 : margin * margin / 64;
+    double most = rotation == 0 ? -1 : margin * margin / 64;
     for (int i = 0; i < all.count; ++i) {
       const double excess = (all.points[i].gap - least) / margin;
-      const Vec3d away = all.points[i].place - (turn == 0 ? middle : kept[0].place);
+      const Vec3d away = all.points[i].place - (rotation == 0 ? middle : kept[0].place);
       double score = Dot(away, away);
-      if (turn == 0 && excess > 1.0 / 64) continue;
-      if (turn >= 2) {
+      if (rotation == 0 && excess > 1.0 / 64) continue;
+      if (rotation >= 2) {
         // How much it would add to the polygon so far.
         const auto beyond = [&](int from, int to) SD_LAMBDA {
           return Dot(
@@ -74,13 +74,13 @@ SD_OUTLINE void Thin(const Candidates& all, double margin, Patch& patch) {
               patch.normal);
         };
         const double side =
-            turn == 2 ? 0
+            rotation == 2 ? 0
             : Dot(Cross(kept[1].place - kept[0].place, kept[2].place - kept[0].place),
                   patch.normal) < 0
                 ? -1
                 : 1;
-        score = turn == 2 ? Abs(beyond(0, 1))
-                          : Largest(Vec3d{beyond(0, 1), beyond(1, 2), beyond(2, 0)} * side);
+        score = rotation == 2 ? Abs(beyond(0, 1))
+                              : Largest(Vec3d{beyond(0, 1), beyond(1, 2), beyond(2, 0)} * side);
       }
       score /= 1 + excess;
       if (score <= most) continue;

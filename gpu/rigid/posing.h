@@ -1,7 +1,8 @@
 // What ragdolls look like at a frame. Host code.
 #pragma once
 
-#include "gpu/solid/surfaces.h"
+#include "gpu/model/model.h"
+#include "gpu/model/object_surface.h"
 
 namespace spindrift {
 

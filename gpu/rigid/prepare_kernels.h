@@ -37,7 +37,7 @@ struct PrepareContacts {
       row.Set(Row::kInverseInertia + 6 * side + 3, body.inverse_inertia.off);
     }
     const Touch touch(manifold, a, b);
-    const float inner = Min(view.FormOf(a).inner, view.FormOf(b.id < 0 ? a : b).inner);
+    const float inner = Min(view.ShapeOf(a).inner, view.ShapeOf(b.id < 0 ? a : b).inner);
     const bool sticks = (manifold.flags & Manifold::kSticks) != 0;
     row.Set(Row::kNormal, touch.normal);
     row.Set(Row::kBetween, touch.between);
@@ -151,7 +151,7 @@ struct RememberForces {
     manifold.grip = u * grip.x + Cross(row.Vector(Row::kNormal), u) * grip.y;
     manifold.torque = grip.z;
     const Body& a = view.bodies[constraint.a];
-    if (gap > 0.01F * view.FormOf(a).inner) manifold.flags &= ~Manifold::kHasTouched;
+    if (gap > 0.01F * view.ShapeOf(a).inner) manifold.flags &= ~Manifold::kHasTouched;
     if (peak > 0 && (manifold.flags & Manifold::kHasTouched) == 0) {
       manifold.flags |= Manifold::kHasTouched;
       reporter.Report(manifold, a, view.bodies[constraint.b]);

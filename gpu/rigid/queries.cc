@@ -93,8 +93,8 @@ QueryScene::QueryScene(const Model& model, const HostParticles& particles, doubl
   for (int64_t i = 0; model.rigid && i < particles.count; ++i) {
     const int32_t object = particles.Get(model.core.object, i);
     if (!model.objects[object].is_rigid_body() || std::ranges::count(hidden, object) > 0) continue;
-    const FormLibrary& library = model.rigid->library;
-    const Form& form = library.forms[particles.Get(model.rigid->form, i)];
+    const BodyShapeLibrary& library = model.rigid->library;
+    const BodyShape& form = library.forms[particles.Get(model.rigid->form, i)];
     const Affine axes = model.PlacementOf(particles, i).axes();
     for (int32_t n = form.first_piece; n < form.end_piece; ++n)
       pieces_.push_back({library.pieces[n].convex.Moved(axes, library.tables()),
@@ -107,7 +107,8 @@ QueryScene::QueryScene(const Model& model, const HostParticles& particles, doubl
 }
 
 void QueryScene::AddCollider(const Collider& collider, int32_t number, double time) {
-  Scenery& own = scenery_.emplace_back(Scenery{&collider, collider.Place(time, time + 1e-6)});
+  Scenery& own =
+      scenery_.emplace_back(Scenery{&collider, PlaceCollider(collider, time, time + 1e-6)});
   own.placed.number = number;
   own.placed.moves = false;
   const Deformation* deformation = collider.shape().deformation();

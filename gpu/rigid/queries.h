@@ -2,6 +2,7 @@
 // immutable once made.
 #pragma once
 
+#include "gpu/collider/place_collider.h"
 #include "gpu/model/model.h"
 #include "gpu/rigid/patch.h"
 

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "gpu/collider/placed_collider.h"
-#include "gpu/device/sink.h"
-#include "gpu/effects/contact_event.h"
-#include "gpu/effects/effect_views.h"
+#include "gpu/device/append_view.h"
+#include "gpu/expression/machine.h"
+#include "gpu/model/contact_event.h"
+#include "gpu/model/rigid/rules.h"
 #include "gpu/rigid/manifold.h"
-#include "gpu/rigid/rules.h"
 
 namespace spindrift {
 
 // Reports the start of a contact, as each body that it is of interest for sees it.
 struct TouchReporter {
   // Null in a scene that reports nothing.
-  Sink<ContactEvent> sink;
+  AppendView<ContactEvent> sink;
   // The least speeds, by object and by collider number.
   In<double> of_objects, of_colliders;
   double from, seconds;
@@ -53,15 +53,15 @@ struct ReviewPairs {
   TouchReporter reporter;
   // Whether the ties hold nothing yet.
   bool are_new;
-  Out<Tie> ties;
+  Out<IslandEdge> ties;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const PairKey key = {pairs.keys[i]};
     const PlacedCollider* collider =
         key.has_collider() ? &colliders.colliders[key.second()] : nullptr;
-    Tie tie = {view.proxies[key.first()].body,
-               collider != nullptr ? view.count : view.proxies[key.second()].body,
-               static_cast<int32_t>(pairs.firsts[i]), 0};
+    IslandEdge tie = {view.proxies[key.first()].body,
+                      collider != nullptr ? view.count : view.proxies[key.second()].body,
+                      static_cast<int32_t>(pairs.firsts[i]), 0};
     Tally tally;
     tally.second_sum = pairs.used[i];
     for (int32_t n = 0; n < pairs.used[i]; ++n) tie.flags |= Review(tie, n, collider, tally);
@@ -73,22 +73,23 @@ struct ReviewPairs {
 
  private:
   // Returns the tie's flags for it.
-  SD_INLINE uint32_t Review(const Tie& tie, int32_t n, const PlacedCollider* collider,
+  SD_INLINE uint32_t Review(const IslandEdge& tie, int32_t n, const PlacedCollider* collider,
                             Tally& tally) const {
     const Body& a = view.bodies[tie.a];
     const Body& b = view.bodies[tie.b];
     const Manifold& before = pairs.manifolds[tie.first + n];
-    const Matter& own = view.matters[a.object];
-    const ContactMaterial other =
-        collider != nullptr
-            ? collider->material
-            : ContactMaterial{view.matters[b.object].friction, view.matters[b.object].restitution};
+    const Material& own = view.materials[a.object];
+    const ContactMaterial other = collider != nullptr
+                                      ? collider->material
+                                      : ContactMaterial{view.materials[b.object].friction,
+                                                        view.materials[b.object].restitution};
     const float friction = Root(own.friction * static_cast<float>(other.friction));
     const float restitution = Max(own.restitution, static_cast<float>(other.restitution));
     const auto pushes = [](const Body& body)
                             SD_LAMBDA { return body.inverse_mass == 0 && body.is_still == 0; };
     uint32_t flags = 1U << n;
-    if (pushes(a) || pushes(b) || (collider != nullptr && collider->moves)) flags |= Tie::kNudges;
+    if (pushes(a) || pushes(b) || (collider != nullptr && collider->moves))
+      flags |= IslandEdge::kNudges;
     const bool responds = collider != nullptr && collider->response.kind != Response::Kind::kBounce;
     if (rule_count == 0 && !responds && before.friction == friction &&
         before.restitution == restitution)
@@ -105,15 +106,16 @@ struct ReviewPairs {
     }
     const bool is_dropped = (manifold.flags & Manifold::kDropped) != 0;
     if (!(manifold.belt == Vec3f{}) || is_dropped != ((before.flags & Manifold::kDropped) != 0))
-      flags |= Tie::kNudges;
+      flags |= IslandEdge::kNudges;
     if (is_dropped) {
-      flags &= ~Tie::kActive;
+      flags &= ~IslandEdge::kActive;
     } else if (responds && collider->response.sticks()) {
       manifold.flags |= Manifold::kSticks;
     } else if (responds) {
       const Touch touch(manifold, a, b);
       const float closing = -Dot(touch.Relative(manifold, a, b, touch.nearest), touch.normal);
-      flags = touch.gaps[touch.nearest] <= Max(closing * reporter.seconds, 0.0) ? Tie::kKills : 0;
+      flags = touch.gaps[touch.nearest] <= Max(closing * reporter.seconds, 0.0) ? IslandEdge::kKills
+                                                                                : 0;
       if (flags != 0) reporter.Report(manifold, a, b);
     }
     pairs.manifolds.Set(tie.first + n, manifold);
@@ -121,7 +123,7 @@ struct ReviewPairs {
   }
 
   // It sees the contact from a body that it lists. Returns whether its values were finite.
-  SD_INLINE bool Run(const ContactRule& rule, const Tie& tie, bool was_dropped,
+  SD_INLINE bool Run(const ContactRule& rule, const IslandEdge& tie, bool was_dropped,
                      Manifold& manifold) const {
     const Body& a = view.bodies[tie.a];
     const Body& b = view.bodies[tie.b];

@@ -32,19 +32,19 @@ struct BadValue {
 
 // The owned particles' words, plane after plane; none if the device has failed. The planes come one
 // by one, because the host may not touch a page of pinned memory that a download is writing.
-std::vector<int32_t> DownloadPlanes(const Schema& schema, ParticleSet& set) {
+std::vector<int32_t> DownloadColumns(const Schema& schema, ParticleSet& set) {
   const auto count = static_cast<size_t>(set.owned_count());
   const size_t bytes = count * sizeof(int32_t);
   Device& device = set.device();
   auto* pinned = count == 0 ? nullptr : static_cast<int32_t*>(device.AllocatePinned(bytes));
   if (pinned == nullptr) return {};
   const absl::Cleanup release = [&] { device.FreePinned(pinned, bytes); };
-  std::vector<int32_t> words(count * schema.plane_count());
-  for (int plane = 0; plane < schema.plane_count(); ++plane) {
-    if (!set.Holds(plane)) continue;
-    device.Download(pinned, set.plane(plane).data + set.owned().begin, bytes);
+  std::vector<int32_t> words(count * schema.column_count());
+  for (int column = 0; column < schema.column_count(); ++column) {
+    if (!set.Holds(column)) continue;
+    device.Download(pinned, set.column(column).data + set.owned().begin, bytes);
     if (!device.Sync().ok()) return {};
-    std::copy_n(pinned, count, &words[plane * count]);
+    std::copy_n(pinned, count, &words[column * count]);
   }
   return words;
 }
@@ -52,27 +52,28 @@ std::vector<int32_t> DownloadPlanes(const Schema& schema, ParticleSet& set) {
 void FindFault(const Model& model, ParticleSet& set, bool is_sorted, BadValue& fault) {
   const auto count = static_cast<size_t>(set.owned_count());
   const Schema& schema = model.schema;
-  const std::vector<int32_t> words = DownloadPlanes(schema, set);
+  const std::vector<int32_t> words = DownloadColumns(schema, set);
   if (words.empty()) return;
   for (const AttributeInfo& attribute : schema.attributes()) {
     if (attribute.type == ValueType::kInt || attribute.type == ValueType::kInt64 ||
         attribute.type == ValueType::kPosition)
       continue;
     const float limit = LimitOf(model, attribute, is_sorted);
-    for (size_t at = 0; at < attribute.planes * count; ++at) {
-      const float value = FloatOf(words[attribute.first_plane * count + at]);
+    for (size_t at = 0; at < attribute.columns * count; ++at) {
+      const float value = FloatOf(words[attribute.first_column * count + at]);
       if (!std::isnan(value) && !(Abs(value) >= limit)) continue;
-      const auto word = [&](int plane) {
-        return static_cast<uint32_t>(words[plane * count + at % count]);
+      const auto word = [&](int column) {
+        return static_cast<uint32_t>(words[column * count + at % count]);
       };
-      const int64_t id = JoinWords(word(model.core.id.plane), word(model.core.id.plane + 1));
-      const uint32_t object = word(model.core.object.plane);
+      const int64_t id = JoinWords(word(model.core.id.column), word(model.core.id.column + 1));
+      const uint32_t object = word(model.core.object.column);
       if (id >= fault.id) continue;
-      fault = {id, absl::StrFormat(
-                       "%s%s = %g for particle %d%s", attribute.name,
-                       attribute.planes == 1 ? "" : std::string{'.', "xyzw"[at / count]}, value, id,
-                       object < model.objects.size() ? " of \"" + model.objects[object].name + "\""
-                                                     : "")};
+      fault = {
+          id,
+          absl::StrFormat(
+              "%s%s = %g for particle %d%s", attribute.name,
+              attribute.columns == 1 ? "" : std::string{'.', "xyzw"[at / count]}, value, id,
+              object < model.objects.size() ? " of \"" + model.objects[object].name + "\"" : "")};
     }
   }
 }

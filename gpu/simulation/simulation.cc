@@ -1,5 +1,11 @@
 #include "gpu/simulation/simulation.h"
 
+#include "gpu/simulation/births.h"
+#include "gpu/simulation/frame.h"
+#include "gpu/simulation/stages.h"
+#include "gpu/simulation/step.h"
+#include "gpu/simulation/step_size.h"
+
 namespace spindrift {
 namespace {
 
@@ -10,133 +16,68 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
   return borrowed;
 }
 
-// Those of some objects and of one hand, among some particles. It copies only where there are
-// others too.
-class OneKind {
- public:
-  template <class Picks>
-  OneKind(const Model& model, const HostParticles& all, Picks picks, const Hand& hand = {})
-      : all_(all) {
-    const auto is_wanted = [&](int64_t i) {
-      return std::invoke(picks, model.objects[all.Get(model.core.object, i)]) &&
-             hand.Has(all.Get(model.core.id, i));
-    };
-    int64_t count = 0;
-    for (int64_t i = 0; i < all.count; ++i) count += is_wanted(i) ? 1 : 0;
-    if (count == all.count) return;
-    some_.emplace().Resize(model.schema, count);
-    for (const int plane : model.schema.StatePlanes()) {
-      for (int64_t i = 0, next = 0; next < count; ++i) {
-        if (is_wanted(i)) some_->planes[plane][next++] = all.planes[plane][i];
-      }
-    }
-  }
-
-  const HostParticles& particles() const { return some_ ? *some_ : all_; }
-
- private:
-  const HostParticles& all_;
-  std::optional<HostParticles> some_;
-};
-
-Schema SortedSchemaOf(const Model& model) {
-  Schema schema = model.schema;
-  if (model.solids) model.solids->RetireHostsFrom(schema);
-  return schema;
-}
-
 }  // namespace
 
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
                        std::vector<std::unique_ptr<Device>> devices,
-                       const Partitioning& partitioning, Team* team, MakeRoom make_room)
+                       const Partitioning& partitioning, Communicator* communicator,
+                       MakeRoom make_room)
     : first_model_(std::move(model)),
       model_(first_model_),
       owned_devices_(std::move(devices)),
       devices_(Borrow(owned_devices_)),
-      transport_(devices_, team),
-      sorted_schema_(SortedSchemaOf(*model_)),
-      sorted_(sorted_schema_, model_->core,
-              OneKind(*model_, state.particles, &Object::is_sorted, transport_.hand()).particles(),
-              devices_, partitioning, transport_),
-      plain_(*model_, OneKind(*model_, state.particles, &Object::plain).particles(), sorted_),
-      bodies_(*model_, OneKind(*model_, state.particles, &Object::is_rigid_body).particles(),
-              state.rigid, *devices_[0]),
-      next_id_(state.next_id),
+      transport_(devices_, communicator),
+      sets_(*model_, state, devices_, partitioning, transport_),
       make_room_(std::move(make_room)),
-      pieces_(*model_, state.particles),
       frame_index_(state.frame_index),
       steps_(state.steps),
       time_(TimeOfFrame(frame_index_)),
-      loads_(transport_.hand().ranks),
+      loads_(transport_.rank_layout().ranks),
       has_fresh_seeds_(frame_index_ == State::kBeforeFirstFrame) {
   for (int32_t rank = 0; rank < std::ssize(loads_); ++rank) loads_[rank].rank = rank;
-  SetUpSolvers(state.density_control);
+  world_.emplace(*model_, sets_, devices_, make_room_, state.density_control);
 }
 
 void Simulation::Revise(std::shared_ptr<const Model> model) {
-  const DensityControl control = liquid_->control();
+  const DensityControl control = density_control();
+  // The old model stays alive in the argument until the old world is gone.
   model_.swap(model);
-  bodies_.Wake();
-  SetUpSolvers(control);
-  surveyed_ = false;
-}
-
-void Simulation::SetUpSolvers(const DensityControl& control) {
-  colliders_.clear();
-  for (Device* device : devices_) colliders_.emplace_back(*device, model_->colliders);
-  liquid_.emplace(*model_, control, sorted_, devices_, colliders_);
-  if (model_->solids) solids_.emplace(*model_, sorted_, pieces_, devices_, transport_, colliders_);
-  if (model_->rigid) rigid_.emplace(*model_, bodies_, sorted_, devices_, transport_, colliders_[0]);
-  if (model_->effects) {
-    const auto mourn = [this] { return solids_ ? solids_->Mourn() : absl::OkStatus(); };
-    effects_.emplace(
-        *model_,
-        Effects::Sets{sorted_, plain_, bodies_, pieces_, next_id_, make_room_, contacts_, mourn},
-        devices_, colliders_);
-    if (!model_->effects->whitewater.empty())
-      whitewater_.emplace(*model_, sorted_, plain_, *effects_, devices_);
-  }
+  sets_.bodies.Wake();
+  world_.emplace(*model_, sets_, devices_, make_room_, control);
+  has_neighborhoods_ = false;
 }
 
 absl::Status Simulation::Recount() {
-  RETURN_IF_ERROR(sorted_.Recount());
-  return plain_.Recount(transport_);
+  RETURN_IF_ERROR(sets_.sorted.Recount());
+  return sets_.plain.Recount(transport_);
 }
 
 absl::Status Simulation::Prepare() {
-  if (std::exchange(has_fresh_seeds_, false) && effects_)
-    RETURN_IF_ERROR(effects_->GreetSeeds(time_));
-  if (rigid_) RETURN_IF_ERROR(rigid_->Update());
-  return surveyed_ ? absl::OkStatus() : Survey();
+  if (std::exchange(has_fresh_seeds_, false)) RETURN_IF_ERROR(InitializeSeeds(*world_, time_));
+  RETURN_IF_ERROR(LayOutRigidBodies(*world_));
+  if (std::exchange(has_neighborhoods_, true)) return absl::OkStatus();
+  return UpdateNeighborhoods(*world_, time_);
 }
 
 absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_step) {
   lap_ = {};
   RETURN_IF_ERROR(Prepare());
+  World& world = *world_;
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   if (time_ == TimeOfFrame(frame_index_)) {
     contacts_.clear();
     knows_contacts_ = true;
-    RETURN_IF_ERROR(OpenFrame());
+    RETURN_IF_ERROR(ApplyFrameEdits(world, frame_index_, {time_, time_, steps_}));
   }
   while (time_ < frame_end) {
-    if (steps_ == 0) {
-      // Where the lattice meets a curved wall or another object, some seeds start crowded.
-      RETURN_IF_ERROR(Settle(60));
-      liquid_->dfsph().LearnFromSettling();
-    }
-    RETURN_IF_ERROR(Step());
-    // No frame would show those of the preroll.
+    if (steps_ == 0) RETURN_IF_ERROR(RelaxSeeds(world, time_));
+    ASSIGN_OR_RETURN(const TimeStep step, ChooseStep(world, time_, frame_end, steps_));
+    RETURN_IF_ERROR(Step(world, step, contacts_));
+    time_ = step.to;
+    ++steps_;
+    // No frame would show the contact events of the preroll.
     if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();
-    if (time_ == frame_end) {
-      // A sudden impact can take a step past the limit; a frame should not show it.
-      if (model_->solver.kind == SolverSettings::Kind::kDfsph) RETURN_IF_ERROR(Settle(16));
-      RETURN_IF_ERROR(liquid_->CheckNotCrushed());
-      RETURN_IF_ERROR(plain_.RemoveDead());
-      if (solids_) RETURN_IF_ERROR(solids_->Save());
-      if (rigid_) RETURN_IF_ERROR(rigid_->Save());
-    }
+    if (time_ == frame_end) RETURN_IF_ERROR(FinishFrame(world, time_));
     ASSIGN_OR_RETURN(const bool goes_on, Confer(after_step));
     if (!goes_on) break;
   }
@@ -147,7 +88,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
 }
 
 absl::StatusOr<bool> Simulation::Confer(absl::FunctionRef<bool()> after_step) {
-  RankLoad own{.rank = transport_.hand().rank,
+  RankLoad own{.rank = transport_.rank_layout().rank,
                .particles = own_count(),
                .traffic = transport_.TakeTraffic()};
   const double seconds = std::exchange(earlier_seconds_, 0) + std::exchange(lap_, {}).Seconds();
@@ -172,22 +113,19 @@ void Simulation::ClearLoads() {
 }
 
 int64_t Simulation::own_count() const {
-  return sorted_.own_count() + plain_.own_count() + (transport_.is_first() ? bodies_.count() : 0);
+  return sets_.sorted.own_count() + sets_.plain.own_count() +
+         (transport_.is_first() ? sets_.bodies.count() : 0);
 }
 
 void Simulation::ForEachSet(absl::FunctionRef<void(ParticleSet&, bool)> visit) {
-  for (Partition& part : sorted_) visit(part.particles, true);
-  for (auto& part : plain_) visit(part.particles, false);
-  visit(bodies_.particles, false);
+  for (Partition& part : sets_.sorted) visit(part.particles, true);
+  for (auto& part : sets_.plain) visit(part.particles, false);
+  visit(sets_.bodies.particles, false);
 }
 
 double Simulation::frame_progress() const {
   const double start = TimeOfFrame(frame_index_);
   return time_ > start ? (time_ - start) / (TimeOfFrame(frame_index_ + 1) - start) : 0;
-}
-
-void Simulation::PlaceColliders(double from, double to) {
-  for (DeviceColliders& colliders : colliders_) colliders.Place(from, to);
 }
 
 double Simulation::TimeOfFrame(int64_t index) const {

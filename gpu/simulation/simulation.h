@@ -12,13 +12,9 @@
 #include <absl/functional/function_ref.h>
 
 #include "gpu/device/stopwatch.h"
-#include "gpu/effects/effects.h"
-#include "gpu/fluid/liquid_solver.h"
 #include "gpu/model/state.h"
-#include "gpu/rigid/rigid_bodies.h"
 #include "gpu/simulation/rank_load.h"
-#include "gpu/solid/solids.h"
-#include "gpu/whitewater/whitewater.h"
+#include "gpu/simulation/world.h"
 
 namespace spindrift {
 
@@ -31,12 +27,13 @@ class Simulation {
     absl::FunctionRef<absl::Status(const HostParticles&, int64_t shown)> take;
   };
 
-  // `team` is null for a rank that is alone, and must outlive this. Otherwise `state` has this
-  // rank's hand of the particles, and all of those that are on every rank; see seeding.h.
+  // `communicator` is null for a rank that is alone, and must outlive this. Otherwise `state` has
+  // this rank's hand of the particles, and all of those that are on every rank; see seeding.h.
   Simulation(
       std::shared_ptr<const Model> model, const State& state,
       std::vector<std::unique_ptr<Device>> devices, const Partitioning& partitioning,
-      Team* team = nullptr, MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
+      Communicator* communicator = nullptr,
+      MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
 
   // Makes particle_count() right before the first frame.
   absl::Status Recount();
@@ -60,44 +57,34 @@ class Simulation {
   int64_t steps() const { return steps_; }
   // How far it is from the last frame to the next, from 0 to 1.
   double frame_progress() const;
-  int64_t particle_count() const { return sorted_.count() + plain_.count() + bodies_.count(); }
-  int64_t own_sorted_count() const { return sorted_.own_count(); }
-  int64_t ghost_count() const { return sorted_.ghost_count(); }
-  double imbalance() const { return sorted_.imbalance(); }
+  int64_t particle_count() const { return sets_.count(); }
+  int64_t own_sorted_count() const { return sets_.sorted.own_count(); }
+  int64_t ghost_count() const { return sets_.sorted.ghost_count(); }
+  double imbalance() const { return sets_.sorted.imbalance(); }
   // By rank, for the steps since they were last cleared. For one rank alone to call.
   std::span<const RankLoad> loads() const { return loads_; }
   void ClearLoads();
   // Of those that this rank's last snapshot shows, in its order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
-  double compression() const { return liquid_->compression(); }
+  double compression() const { return world_->sph ? world_->sph->compression() : 0; }
   // Since the last revision.
-  int64_t pressure_iterations() const { return liquid_->iterations(); }
+  int64_t pressure_iterations() const { return world_->sph ? world_->sph->iterations() : 0; }
   std::span<Device* const> devices() const { return devices_; }
   // For an Inspector.
   const Model& model() const { return *model_; }
   void ForEachSet(absl::FunctionRef<void(ParticleSet&, bool is_sorted)> visit);
 
  private:
-  void SetUpSolvers(const DensityControl& control);
+  DensityControl density_control() const {
+    return world_->sph ? world_->sph->control() : DensityControl{};
+  }
+  // Works out what follows from the state, where a start or an edit has left that undone.
   absl::Status Prepare();
   // Between steps. Returns whether to go on.
   absl::StatusOr<bool> Confer(absl::FunctionRef<bool()> after_step);
   int64_t own_count() const;
   // Returns how many of them frames show.
   absl::StatusOr<int64_t> Pour(ParticleSet& set, const Outlet& outlet);
-  absl::Status OpenFrame();
-  void Evict(int32_t collider);
-  absl::Status Welcome(const Arrival& arrival);
-  absl::Status Step();
-  void KeepStartVelocities();
-  absl::Status Survey();
-  absl::Status Settle(int max_rounds);
-  // The time at which the step that starts now ends.
-  absl::StatusOr<double> ChooseStepEnd();
-  // See TallyPace.
-  double MinSpeedFraction() const;
-  absl::StatusOr<double> LongestSortedStep(double remaining);
-  void PlaceColliders(double from, double to);
   double TimeOfFrame(int64_t index) const;
 
   // The particles keep to the first model's schema.
@@ -106,20 +93,10 @@ class Simulation {
   std::vector<Device*> devices_;
   Transport transport_;
   PendingTally hash_{devices_};
-  std::vector<DeviceColliders> colliders_;
-  // The model's, without the planes that only the host keeps.
-  Schema sorted_schema_;
-  PartitionedSet sorted_;
-  PlainSet plain_;
-  BodySet bodies_;
-  int64_t next_id_;
+  ParticleSets sets_;
   MakeRoom make_room_;
-  Pieces pieces_;
-  std::optional<LiquidSolver> liquid_;
-  std::optional<Solids> solids_;
-  std::optional<RigidBodies> rigid_;
-  std::optional<Effects> effects_;
-  std::optional<Whitewater> whitewater_;
+  // Always set. An edit replaces it.
+  std::optional<World> world_;
   std::vector<ContactEvent> contacts_;
   // Whether those are all since the frame before.
   bool knows_contacts_ = false;
@@ -127,15 +104,13 @@ class Simulation {
   int64_t frame_index_;
   int64_t steps_;
   double time_;
-  // Of the sorted particles and the rigid bodies, at the start of this step.
-  double top_speed_ = 0;
   std::vector<int64_t> partition_counts_;
   std::vector<RankLoad> loads_, step_loads_;
   // With the seconds before it, the time in AdvanceFrame that is in no load yet.
   Stopwatch lap_;
   double earlier_seconds_ = 0;
   bool has_fresh_seeds_;
-  bool surveyed_ = false;
+  bool has_neighborhoods_ = false;
 };
 
 }  // namespace spindrift

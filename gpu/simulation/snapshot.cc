@@ -5,7 +5,7 @@
 namespace spindrift {
 namespace {
 
-// Only the host has all of their state; see Pieces.
+// Only the host has all of their state; see StructureInstances.
 uint64_t HashOfStructures(const Model& model, const HostParticles& particles) {
   if (!model.solids) return 0;
   return HashParticles(model.schema, particles, [&](int64_t row) {
@@ -35,9 +35,9 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
   }
   state.hidden = std::ssize(hidden);
   order.insert(order.end(), hidden.begin(), hidden.end());
-  for (std::vector<uint32_t>& plane : particles.planes) {
-    const std::vector<uint32_t> before = plane;
-    for (size_t n = 0; n < plane.size(); ++n) plane[n] = before[order[n]];
+  for (std::vector<uint32_t>& column : particles.columns) {
+    const std::vector<uint32_t> before = column;
+    for (size_t n = 0; n < column.size(); ++n) column[n] = before[order[n]];
   }
 }
 
@@ -45,10 +45,10 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 
 absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
   RETURN_IF_ERROR(Prepare());
-  RETURN_IF_ERROR(plain_.Recount(transport_));
-  State state{frame_index_, steps_, liquid_->control(), {}, next_id_};
+  RETURN_IF_ERROR(sets_.plain.Recount(transport_));
+  State state{frame_index_, steps_, density_control(), {}, sets_.next_id};
   if (knows_contacts_) state.contacts = contacts_;
-  state.rigid = bodies_.memory;
+  state.rigid = sets_.bodies.memory;
   partition_counts_.clear();
   std::vector<ParticleSet*> sets;
   // The cpu leaves the hash to whoever writes the frame, and steps on meanwhile.
@@ -58,26 +58,26 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
     sets.push_back(&set);
     partition_counts_.back() += set.owned_count();
   };
-  auto plain = plain_.begin();
-  for (Partition& part : sorted_) {
+  auto plain = sets_.plain.begin();
+  for (Partition& part : sets_.sorted) {
     partition_counts_.push_back(0);
     if (outlet == nullptr) {
-      add(part.particles, solids_ ? part.particles[model_->solids->home] : In<int32_t>{});
+      add(part.particles, model_->solids ? part.particles[model_->solids->home] : In<int32_t>{});
       add((plain++)->particles, {});
     }
-    if (part.number == 0) add(bodies_.particles, {});
+    if (part.number == 0) add(sets_.bodies.particles, {});
   }
   hash_.Take();
   for (ParticleSet* set : sets) set->StartDownload(set->owned());
   ASSIGN_OR_RETURN(state.particles, JoinDownloads(model_->schema, sets));
   ASSIGN_OR_RETURN(const Tally hashed, hash_.Await());
-  pieces_.Save(*model_, state.particles);
+  sets_.pieces.Save(*model_, state.particles);
   if (hashes) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
   HideRims(*model_, state, partition_counts_);
   if (outlet == nullptr) return state;
 
   auto count = partition_counts_.begin();
-  for (Partition& part : sorted_) {
+  for (Partition& part : sets_.sorted) {
     for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
       ASSIGN_OR_RETURN(const int64_t shown, Pour(*set, *outlet));
       *count += shown;
@@ -94,7 +94,7 @@ absl::StatusOr<int64_t> Simulation::Pour(ParticleSet& set, const Outlet& outlet)
     State some;
     set.StartDownload({slot, slot + count});
     ASSIGN_OR_RETURN(some.particles, JoinDownloads(model_->schema, std::array{&set}));
-    pieces_.Save(*model_, some.particles);
+    sets_.pieces.Save(*model_, some.particles);
     int64_t shown = count;
     HideRims(*model_, some, {&shown, 1});
     all_shown += shown;

@@ -136,8 +136,8 @@ struct ShapeBlobs {
     float values[] = {squares.diagonal.x, squares.diagonal.y, squares.diagonal.z};
     float off[] = {squares.off.x, squares.off.y, squares.off.z};
     Vec3f directions[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-    for (int turn = 0; turn < 12; ++turn) {
-      const int r = turn % 3, p = (turn + 1) % 3, q = (turn + 2) % 3;
+    for (int rotation = 0; rotation < 12; ++rotation) {
+      const int r = rotation % 3, p = (rotation + 1) % 3, q = (rotation + 2) % 3;
       if (Abs(off[r]) < 1e-4F * sizes.diameter * sizes.diameter) continue;
       const float cotangent = (values[q] - values[p]) / (2 * off[r]);
       const float tangent =

@@ -25,7 +25,7 @@ struct Points {
     count = new_count;
     block.Reserve(count);
     place.Reserve(int64_t{3} * count);
-    return view = {block, ThreePlanes<VectorOut>(place.data(), count)};
+    return view = {block, ThreeColumns<VectorOut>(place.data(), count)};
   }
 
   Buffer<int32_t> block;

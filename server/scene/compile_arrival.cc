@@ -19,7 +19,7 @@ const AttributeInfo* FindAttribute(const Model& model, const std::string& name) 
   const std::vector<AttributeInfo>& all = model.schema.attributes();
   const auto found = std::ranges::find(all, name, &AttributeInfo::name);
   if (!model.effects || found == all.end() ||
-      found->first_plane < model.effects->attributes.first_word)
+      found->first_column < model.effects->attributes.first_word)
     return nullptr;
   return found->type == ValueType::kQuaternion ? nullptr : &*found;
 }
@@ -27,7 +27,7 @@ const AttributeInfo* FindAttribute(const Model& model, const std::string& name) 
 void SetValues(const AttributeInfo& attribute, const Numbers& values, HostParticles& particles) {
   for (int i = 0; i < values.size(); ++i) {
     const auto value = static_cast<float>(values[i]);
-    particles.planes[attribute.first_plane + i % attribute.planes][i / attribute.planes] =
+    particles.columns[attribute.first_column + i % attribute.columns][i / attribute.columns] =
         attribute.type == ValueType::kInt ? static_cast<int32_t>(std::floor(values[i]))
                                           : BitsOf(value);
   }
@@ -37,18 +37,18 @@ void SetValues(const AttributeInfo& attribute, const Numbers& values, HostPartic
 void SpareGivenAttributes(Model& model) {
   EffectsModel& effects = model.effects.value();
   std::vector<int32_t>& listed = effects.listed_objects;
-  for (Staged<Rule>& rule : effects.seed_rules) {
+  for (Animated<Rule>& rule : effects.seed_rules) {
     Selection& selection = rule.effect.selection;
     const std::vector<int32_t> chosen(listed.begin() + selection.first,
                                       listed.begin() + selection.end);
-    const auto plane = static_cast<int>(effects.attributes.first_word + rule.effect.first_word);
+    const auto column = static_cast<int>(effects.attributes.first_word + rule.effect.first_word);
     selection.first = static_cast<int32_t>(listed.size());
     // No object has this number. It keeps the list from being empty, which would mean all.
     listed.push_back(static_cast<int32_t>(model.objects.size()));
     for (int32_t i = 0; i < std::ssize(model.objects); ++i) {
-      const std::shared_ptr<const Arrival>& points = model.objects[i].points;
+      const std::shared_ptr<const ParticleBatch>& points = model.objects[i].points;
       if ((chosen.empty() || std::ranges::count(chosen, i) > 0) &&
-          !(points && std::ranges::count(points->given, plane) > 0))
+          !(points && std::ranges::count(points->given, column) > 0))
         listed.push_back(i);
     }
     selection.end = static_cast<int32_t>(listed.size());
@@ -57,9 +57,9 @@ void SpareGivenAttributes(Model& model) {
 
 }  // namespace
 
-absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t object,
-                                       const Model& model, const AssetStore& assets,
-                                       const ScenePath& path, const Affine& place) {
+absl::StatusOr<ParticleBatch> CompileArrival(const v1::ParticleList& source, int32_t object,
+                                             const Model& model, const AssetStore& assets,
+                                             const ScenePath& path, const Affine& place) {
   ASSIGN_OR_RETURN(const v1::ParticleList list, LoadParticles(source, assets, path));
   if (model.objects[object].structure)
     return path.Error(
@@ -73,7 +73,7 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
         "has lifetimes, which a scene of seeded liquids alone does not keep; declare an attribute, "
         "and it does");
   }
-  Arrival arrival;
+  ParticleBatch arrival;
   HostParticles& particles = arrival.particles;
   particles.Resize(model.schema, list.positions_size() / 3);
   for (int i = 0; i < particles.count; ++i) {
@@ -89,7 +89,7 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
       particles.Set(model.core.velocity, i,
                     Cast<float>(place.Linear(VectorAt(list.velocities(), i))));
     if (!model.effects) continue;
-    particles.Set(model.effects->attributes.lifetime, i,
+    particles.Set(model.aging.value().lifetime, i,
                   list.lifetimes().empty() ? kForever : static_cast<float>(list.lifetimes(i)));
   }
   for (int i = 0; i < list.attributes_size(); ++i) {
@@ -99,12 +99,12 @@ absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t o
     // A file may have any number of properties that are of no use here.
     if (attribute == nullptr && source.has_asset()) continue;
     if (attribute == nullptr) return entry.Error("is not among the scene's attributes");
-    if (values.values_size() != attribute->planes * particles.count) {
-      return entry.Error(attribute->planes == 1 ? "must be one number for each particle"
-                                                : "must be a vector for each particle");
+    if (values.values_size() != attribute->columns * particles.count) {
+      return entry.Error(attribute->columns == 1 ? "must be one number for each particle"
+                                                 : "must be a vector for each particle");
     }
     SetValues(*attribute, values.values(), particles);
-    arrival.given.push_back(attribute->first_plane);
+    arrival.given.push_back(attribute->first_column);
   }
   return arrival;
 }
@@ -116,7 +116,7 @@ absl::Status CompilePoints(const v1::Scene& scene, const AssetStore& assets, Mod
     const ScenePath path = ScenePath{}.Field("objects").Element(i, source.name());
     ASSIGN_OR_RETURN(const Motion motion,
                      CompileMotion(scene, source.transform(), path.Field("transform")));
-    ASSIGN_OR_RETURN(Arrival points,
+    ASSIGN_OR_RETURN(ParticleBatch points,
                      CompileArrival(source.points(), i, model, assets, path.Field("points"),
                                     motion.At(-model.preroll_seconds)));
     Object& object = model.objects[i];
@@ -125,7 +125,8 @@ absl::Status CompilePoints(const v1::Scene& scene, const AssetStore& assets, Mod
       if (model.is_planar) velocity.z = 0;
       points.particles.Set(model.core.velocity, n, velocity);
     }
-    if (points.particles.count > 0) object.points = std::make_shared<Arrival>(std::move(points));
+    if (points.particles.count > 0)
+      object.points = std::make_shared<ParticleBatch>(std::move(points));
   }
   if (model.effects && std::ranges::any_of(scene.objects(), &v1::Object::has_points))
     SpareGivenAttributes(model);

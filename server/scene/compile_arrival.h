@@ -7,9 +7,9 @@ namespace spindrift::server {
 
 // The particles that an edit adds to one of the model's objects, moved by `place`. There may be
 // none.
-absl::StatusOr<Arrival> CompileArrival(const v1::ParticleList& source, int32_t object,
-                                       const Model& model, const AssetStore& assets,
-                                       const wire::ScenePath& path, const Affine& place = {});
+absl::StatusOr<ParticleBatch> CompileArrival(const v1::ParticleList& source, int32_t object,
+                                             const Model& model, const AssetStore& assets,
+                                             const wire::ScenePath& path, const Affine& place = {});
 
 // Gives the objects their `points`, once the model has all its attributes.
 absl::Status CompilePoints(const v1::Scene& scene, const AssetStore& assets, Model& model);

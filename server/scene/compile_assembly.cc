@@ -12,7 +12,7 @@ constexpr size_t kMaxParts = 4096;
 
 class Assembler {
  public:
-  Assembler(const v1::Scene& scene, const AssetStore& assets, FormLibrary& library)
+  Assembler(const v1::Scene& scene, const AssetStore& assets, BodyShapeLibrary& library)
       : scene_(scene), assets_(assets), library_(library) {}
 
   Assembly assembly;
@@ -77,14 +77,14 @@ class Assembler {
 
   const v1::Scene& scene_;
   const AssetStore& assets_;
-  FormLibrary& library_;
+  BodyShapeLibrary& library_;
 };
 
 }  // namespace
 
 absl::StatusOr<Assembly> CompileAssembly(const v1::Scene& scene, const v1::Shape& shape,
                                          const AssetStore& assets, const ScenePath& path,
-                                         FormLibrary& library) {
+                                         BodyShapeLibrary& library) {
   Assembler assembler(scene, assets, library);
   RETURN_IF_ERROR(assembler.Add(shape, {}, path));
   return std::move(assembler.assembly);

@@ -1,7 +1,7 @@
 // From a scene's shape to the convex parts of a rigid body.
 #pragma once
 
-#include "gpu/rigid/form.h"
+#include "gpu/model/rigid/body_shape.h"
 #include "server/scene/compile_shape.h"
 
 namespace spindrift::server {
@@ -9,6 +9,6 @@ namespace spindrift::server {
 // Its hulls go in `library`. `path` is the shape's place.
 absl::StatusOr<Assembly> CompileAssembly(const v1::Scene& scene, const v1::Shape& shape,
                                          const AssetStore& assets, const wire::ScenePath& path,
-                                         FormLibrary& library);
+                                         BodyShapeLibrary& library);
 
 }  // namespace spindrift::server

@@ -1,8 +1,8 @@
 #include "server/scene/compile_copies.h"
 
 #include "gpu/device/interrupt.h"
-#include "gpu/effects/source.h"
 #include "gpu/math/random.h"
+#include "gpu/model/effects/source.h"
 
 namespace spindrift::server {
 namespace {
@@ -58,12 +58,12 @@ std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
   std::vector<std::pair<Vec3d, double>> spheres;
   for (int i = 0; i < random.count(); ++i) {
     PollInterrupt();
-    Dice dice(seed, i);
+    RandomStream stream(seed, i);
     const auto between = [&](const Vec3d& a, const Vec3d& b) {
-      return a + Times(b - a, {dice.Fraction(), dice.Fraction(), dice.Fraction()});
+      return a + Times(b - a, {stream.Fraction(), stream.Fraction(), stream.Fraction()});
     };
     Change change{
-        keeps_shape ? Mix(low.size, high.size, dice.Fraction()) : between(low.size, high.size),
+        keeps_shape ? Mix(low.size, high.size, stream.Fraction()) : between(low.size, high.size),
         {},
         between(low.rotation, high.rotation)};
     const Motion unmoved = Changed(own, change);

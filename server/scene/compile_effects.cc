@@ -6,6 +6,7 @@
 
 #include "gpu/expression/compiler.h"
 #include "server/scene/compile_emitter.h"
+#include "server/scene/compile_field.h"
 #include "server/scene/compile_shape.h"
 #include "server/scene/compile_whitewater.h"
 
@@ -31,20 +32,13 @@ bool Turns(const v1::Object& object) {
          object.has_rigid() || object.has_ragdoll();
 }
 
-absl::StatusOr<Flocking> CompileFlock(const v1::Field::Flock& flock, const ScenePath& path) {
-  if (flock.gap() > flock.radius())
-    return path.Field("gap").Error("must not be more than the radius");
-  return Flocking{flock.radius(),     flock.has_gap() ? flock.gap() : flock.radius() / 2,
-                  flock.separation(), flock.alignment(),
-                  flock.cohesion(),   flock.has_speed() ? flock.speed() : -1};
-}
-
 class Compiler {
  public:
   Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
       : scene_(scene),
         index_(scene),
         assets_(assets),
+        model_(model),
         schema_(model.schema),
         effects_(model.effects.emplace(EffectsModel{
             EffectAttributes(model.schema), Scramble(static_cast<uint32_t>(scene.seed()))})) {}
@@ -71,15 +65,14 @@ class Compiler {
     return absl::OkStatus();
   }
 
-  uint32_t NextWord() const { return schema_.plane_count() - effects_.attributes.first_word; }
+  uint32_t NextWord() const { return schema_.column_count() - effects_.attributes.first_word; }
 
   void DeclareBuiltIns() {
     EffectAttributes& attributes = effects_.attributes;
     if (std::ranges::any_of(scene_.objects(), Turns)) {
-      attributes.orientation =
-          schema_.Declare<Quaternion<float>>("orientation", Role::kPublicState);
-      variables_["spin"] = {ValueType::kVector, NextWord()};
-      attributes.spin = schema_.Declare<Vec3f>("spin", Role::kPublicState);
+      const int spin = model_.rotation.emplace(schema_).spin.column;
+      variables_["spin"] = {ValueType::kVector,
+                            static_cast<uint32_t>(spin - attributes.first_word)};
       taken_.insert({"qx", "qy", "qz", "qw", "spin_x", "spin_y", "spin_z"});
     }
     if (std::ranges::any_of(scene_.objects(), &v1::Object::has_rigid)) taken_.insert("scale");
@@ -112,7 +105,7 @@ class Compiler {
 
   // Every particle of a scene with turns has one, even a liquid's.
   absl::Status AddTurn(const v1::Object& object, const ScenePath& path) {
-    if (!effects_.attributes.orientation) return absl::OkStatus();
+    if (!model_.rotation) return absl::OkStatus();
     const bool is_rigid = object.has_rigid() || object.has_ragdoll();
     const v1::PlainParticles& plain = object.particles();
     Names own;
@@ -127,9 +120,9 @@ class Compiler {
     };
     // A body has its turn already.
     if (!is_rigid || object.rigid().has_orientation()) {
-      const std::string& turn = is_rigid ? object.rigid().orientation() : plain.orientation();
-      RETURN_IF_ERROR(add("orientation", is_rigid || plain.has_orientation() ? turn : "0",
-                          Rule::Effect::kSetTurn, 0));
+      const std::string& rotation = is_rigid ? object.rigid().orientation() : plain.orientation();
+      RETURN_IF_ERROR(add("orientation", is_rigid || plain.has_orientation() ? rotation : "0",
+                          Rule::Effect::kSetOrientation, 0));
     }
     if (!plain.has_spin() && !object.rigid().has_spin()) return absl::OkStatus();
     return add("spin", is_rigid ? object.rigid().spin() : plain.spin(), Rule::Effect::kSetFloats,
@@ -181,7 +174,7 @@ class Compiler {
               variable.first_word};
     ASSIGN_OR_RETURN(rule.selection, Select(attribute.objects(), path));
     const auto add = [&](const char* key, const std::string& text,
-                         std::vector<Staged<Rule>>& rules) {
+                         std::vector<Animated<Rule>>& rules) {
       ASSIGN_OR_RETURN(rule.program,
                        Compile(text, type == ValueType::kVector ? 3 : 1, path.Field(key)));
       rules.push_back({path.Field(key).named, rule});
@@ -195,7 +188,7 @@ class Compiler {
   }
 
   absl::Status AddKill(const v1::Kill& kill, const ScenePath& path) {
-    Staged<Rule> staged{path.named};
+    Animated<Rule> staged{path.named};
     ASSIGN_OR_RETURN(staged.effect.selection, Select(kill.objects(), path));
     if (kill.has_when()) {
       ASSIGN_OR_RETURN(staged.effect.program, Compile(kill.when(), 1, path.Field("when")));
@@ -210,7 +203,7 @@ class Compiler {
   }
 
   absl::Status AddField(const v1::Field& source, const ScenePath& path) {
-    Staged<Field> staged{path.named};
+    Animated<Field> staged{path.named};
     Field& field = staged.effect;
     field.centre = Cast<float>(ToVector(source.center()));
     field.seed = SeedOf(scene_, path);
@@ -220,28 +213,8 @@ class Compiler {
     if (source.has_region()) {
       RETURN_IF_ERROR(SetRegion(source.region(), source.transform(), path, "region", staged));
     }
-    const auto unit = [](const Vec3d& v) {
-      return Cast<float>(DirectionOr(v / Largest(Abs(v)), Axis(1)));
-    };
-    if (source.has_uniform()) {
-      field.vector = unit(ToVector(source.uniform().direction()));
-    } else if (source.has_radial()) {
-      field.kind = Field::Kind::kRadial;
-    } else if (source.has_vortex()) {
-      field.kind = Field::Kind::kVortex;
-      field.vector = unit(ToVector(source.vortex().axis(), Axis(1)));
-    } else if (source.has_air() || source.has_drag()) {
-      field.kind = Field::Kind::kAir;
-      field.vector = Cast<float>(ToVector(source.air().velocity()));
-    } else if (source.has_turbulence()) {
-      field.kind = Field::Kind::kTurbulence;
-      field.frequency = static_cast<float>(1 / source.turbulence().size());
-      field.renewal = static_cast<float>(source.turbulence().rate());
-    } else if (source.has_flock()) {
-      field.kind = Field::Kind::kFlock;
-      ASSIGN_OR_RETURN(field.flocking, CompileFlock(source.flock(), path.Field("flock")));
-    } else {
-      field.kind = Field::Kind::kExpression;
+    RETURN_IF_ERROR(CompileFieldKind(source, path, field));
+    if (source.has_expression()) {
       ASSIGN_OR_RETURN(field.program, Compile(source.expression(), 3, path.Field("expression")));
     }
     effects_.fields.push_back(std::move(staged));
@@ -258,9 +231,9 @@ class Compiler {
           "spacing of them a second; use a nozzle or a volume");
     }
     for (const std::string& name : source.pass_on()) {
-      const auto plane =
+      const auto column =
           static_cast<int>(effects_.attributes.first_word + variables_.at(name).first_word);
-      (name == "uv" ? emitter.uv : emitter.colour) = {plane};
+      (name == "uv" ? emitter.uv : emitter.colour) = {column};
     }
     emitter.object = object;
     emitter.seed = SeedOf(scene_, path);
@@ -286,7 +259,7 @@ class Compiler {
 
   template <class Effect>
   absl::Status SetRegion(const v1::Shape& shape, const v1::Transform& transform,
-                         const ScenePath& owner, const char* key, Staged<Effect>& staged) {
+                         const ScenePath& owner, const char* key, Animated<Effect>& staged) {
     ASSIGN_OR_RETURN(const Shape region,
                      CompileShape(scene_, shape, transform, assets_, owner, key));
     RETURN_IF_ERROR(CheckStillSolid(region, owner.Field(key), "close its holes, or use its hull"));
@@ -303,6 +276,7 @@ class Compiler {
   const v1::Scene& scene_;
   const SceneIndex index_;
   const AssetStore& assets_;
+  Model& model_;
   Schema& schema_;
   EffectsModel& effects_;
   Variables variables_;
@@ -321,6 +295,7 @@ absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Mo
       std::ranges::all_of(scene.objects(), &v1::Object::has_fluid)) {
     return absl::OkStatus();
   }
+  model.aging.emplace(model.schema);
   RETURN_IF_ERROR(Compiler(scene, assets, model).Run());
   model.effects.value().seed_rules = model.effects.value().birth_rules;
   return absl::OkStatus();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/effects/emitter.h"
+#include "gpu/model/effects/emitter.h"
 #include "proto/scene/scene_error.h"
 #include "server/storage/asset_store.h"
 #include "spindrift/v1/scene.pb.h"

@@ -85,7 +85,7 @@ class JointCompiler {
       const Placement body = PlacementOf(side);
       joint_.anchors[side] =
           body.axes().Transposed((side == 0 ? first_anchor : second_anchor) - body.position);
-      joint_.frames[side] = body.turn.Inverse().After(frame);
+      joint_.frames[side] = body.rotation.Inverse().After(frame);
     }
   }
 
@@ -118,7 +118,7 @@ class JointCompiler {
       return SetFreedom(source.slider(), path, 0);
     }
     const Vec3d anchor = ToVector(source.fixed().anchor(), Mix(centre, other, 0.5));
-    Place(Kind::kFixed, anchor, anchor, Placement{}.turn);
+    Place(Kind::kFixed, anchor, anchor, Placement{}.rotation);
     return absl::OkStatus();
   }
 
@@ -176,7 +176,7 @@ class JointCompiler {
 
 Quaternion<float> FrameAlong(const Vec3d& x, const Vec3d& y) {
   const Vec3d along = DirectionOr(x, Axis(1));
-  return TurnOf({along, y == Vec3d{} ? Axis(Abs(along.x) < 0.9 ? 0 : 1) : y});
+  return RotationOf({along, y == Vec3d{} ? Axis(Abs(along.x) < 0.9 ? 0 : 1) : y});
 }
 
 absl::Status CompileJoints(const v1::Scene& scene, Model& model, RigidModel& rigid) {

@@ -7,7 +7,7 @@
 
 namespace spindrift::server {
 
-Matter::Kind KindOf(const v1::Object& object);
+Material::Kind KindOf(const v1::Object& object);
 
 // Sets each object's bits, and those that it ignores.
 absl::Status CompileGroups(const v1::Scene& scene, Model& model);

@@ -19,7 +19,7 @@ class Pattern {
   const Bounds& bounds() const { return bounds_; }
   bool is_animated() const { return skeleton_->bones[0].moves.size() > 1; }
 
-  absl::Status Make(const ScenePath& path, FormLibrary& library) {
+  absl::Status Make(const ScenePath& path, BodyShapeLibrary& library) {
     skeleton_->loops = source_.loop();
     for (Hull& hull : skeleton_->Divide(source_.least_share())) {
       const Shape& shape = shapes_.emplace_back(hull.mesh, Motion{});
@@ -42,7 +42,7 @@ class Pattern {
   }
 
   // `puppet` has what all its parts share.
-  absl::Status AddCopy(int32_t number, int32_t copy, Puppet puppet, double start,
+  absl::Status AddCopy(int32_t number, int32_t copy, KinematicTarget puppet, double start,
                        const ScenePath& path, Object& object, RigidModel& rigid) {
     const Vec3d scale = puppet.motion.scale.At(0);
     if (Smallest(scale) != Largest(scale) || scale.x < 0)
@@ -52,8 +52,8 @@ class Pattern {
     puppet.skeleton = skeleton_;
     for (size_t i = 0; i < shapes_.size(); ++i) {
       if (forms.size() == i) {
-        ASSIGN_OR_RETURN(forms.emplace_back(),
-                         AddForm(assemblies_[i], scale, source_.density(), 0, path, rigid.library));
+        ASSIGN_OR_RETURN(forms.emplace_back(), AddShape(assemblies_[i], scale, source_.density(), 0,
+                                                        path, rigid.library));
       }
       puppet.bone = skeleton_->parts[i].bone;
       puppet.centre = skeleton_->parts[i].centre;
@@ -115,8 +115,8 @@ class Pattern {
       joint.freedoms[1].high = (limb.has_swing() ? limb.swing() : source_.swing()) * kDegree;
     // Or a limb would snap back as it is let go.
     for (size_t key = 0; key < bone.moves.size(); ++key) {
-      const JointPose pose(joint, {}, {}, TurnOf(bone.moves[key]),
-                           TurnOf(skeleton_->bones[parent.bone].moves[key]));
+      const JointPose pose(joint, {}, {}, RotationOf(bone.moves[key]),
+                           RotationOf(skeleton_->bones[parent.bone].moves[key]));
       for (int n = 0; n < pose.freedom_count; ++n) {
         joint.freedoms[n].low = Min(joint.freedoms[n].low, pose.freedoms[n].value);
         joint.freedoms[n].high = Max(joint.freedoms[n].high, pose.freedoms[n].value);
@@ -126,7 +126,7 @@ class Pattern {
   }
 
   // Hulls that all but touch as they were modelled would jam the joints between them.
-  bool AreClose(int32_t a, int32_t b, const FormLibrary& library) const {
+  bool AreClose(int32_t a, int32_t b, const BodyShapeLibrary& library) const {
     const auto convex = [&](int32_t part) {
       return assemblies_[part].parts[0].Under({}).Moved({}, library.tables());
     };

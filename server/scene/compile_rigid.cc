@@ -84,10 +84,10 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
     const auto [form, is_new] = forms.try_emplace({scale.x, scale.y, scale.z});
     if (is_new) {
       ASSIGN_OR_RETURN(form->second,
-                       AddForm(assembly, scale, keys.density(), keys.mass(), path, rigid.library));
+                       AddShape(assembly, scale, keys.density(), keys.mass(), path, rigid.library));
     }
     if (index.IsFed(source)) {
-      rigid.objects[number].emitted_form = form->second;
+      rigid.objects[number].emitted_shape = form->second;
       break;
     }
     const Vec3d size = {scale.x / own_scale.x, scale.y / own_scale.y, scale.z / own_scale.z};
@@ -101,9 +101,9 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
 
 // What the solids' substep must allow for: the mass behind a square spacing of the lightest. At a
 // plate's corner, where it gives most, only about an eighth of its thickness resists.
-float MassAtContact(std::span<const Form> forms, double spacing) {
+float MassAtContact(std::span<const BodyShape> forms, double spacing) {
   double least = kFar;
-  for (const Form& form : forms)
+  for (const BodyShape& form : forms)
     least = Min(least,
                 form.mass / form.volume * Min<double>(form.inner / 4, spacing) * spacing * spacing);
   return static_cast<float>(least);
@@ -111,10 +111,10 @@ float MassAtContact(std::span<const Form> forms, double spacing) {
 
 }  // namespace
 
-absl::StatusOr<int32_t> AddForm(const Assembly& assembly, const Vec3d& scale, double density,
-                                double mass, const ScenePath& path, FormLibrary& library) {
-  const int32_t number = library.AddForm(assembly, scale, density, mass);
-  const Form& form = library.forms[number];
+absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, double density,
+                                 double mass, const ScenePath& path, BodyShapeLibrary& library) {
+  const int32_t number = library.AddShape(assembly, scale, density, mass);
+  const BodyShape& form = library.forms[number];
   if (!(form.reach >= 1e-4F && form.reach <= 1e5F))
     return path.Error("must be from 0.2 mm to 200 km across, as a rigid body");
   if (!(form.mass >= 1e-12 && form.mass <= 1e15))
@@ -122,13 +122,13 @@ absl::StatusOr<int32_t> AddForm(const Assembly& assembly, const Vec3d& scale, do
   return number;
 }
 
-void AddSeed(RigidSeed seed, Puppet puppet, double start, RigidModel& rigid) {
+void AddSeed(RigidSeed seed, KinematicTarget puppet, double start, RigidModel& rigid) {
   PollInterrupt();
   puppet.id = std::ssize(rigid.seeds);
   seed.placement = puppet.At(start);
   rigid.seeds.push_back(seed);
   ++rigid.objects[seed.object].count;
-  if (puppet.release + puppet.blend > start) rigid.puppets.push_back(std::move(puppet));
+  if (puppet.release + puppet.blend > start) rigid.kinematic_targets.push_back(std::move(puppet));
 }
 
 absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& scene,
@@ -152,7 +152,7 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
     const size_t forms = rigid->library.forms.size();
     RETURN_IF_ERROR(source.has_ragdoll() ? AddRagdolls(scene, i, assets, path, object, *rigid)
                                          : AddBodies(index, i, assets, path, object, *rigid));
-    object.matter.mass =
+    object.material.mass =
         MassAtContact(std::span(rigid->library.forms).subspan(forms), scene.spacing());
   }
   if (std::ranges::any_of(rigid->seeds, [](const RigidSeed& seed) {

@@ -12,10 +12,11 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
                                                                Model& model);
 
 // The two below are for both kinds of object, at `path`.
-absl::StatusOr<int32_t> AddForm(const Assembly& assembly, const Vec3d& scale, double density,
-                                double mass, const wire::ScenePath& path, FormLibrary& library);
+absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, double density,
+                                 double mass, const wire::ScenePath& path,
+                                 BodyShapeLibrary& library);
 
 // Adds a body where the puppet starts, and keeps the puppet if it has any hold on it.
-void AddSeed(RigidSeed seed, Puppet puppet, double start, RigidModel& rigid);
+void AddSeed(RigidSeed seed, KinematicTarget puppet, double start, RigidModel& rigid);
 
 }  // namespace spindrift::server

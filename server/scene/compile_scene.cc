@@ -1,7 +1,9 @@
 #include "server/scene/compile_scene.h"
 
 #include "gpu/device/interrupt.h"
-#include "gpu/fluid/wall_kernels.h"
+#include "gpu/effects/field_kinds.h"
+#include "gpu/simulation/solver_defaults.h"
+#include "gpu/sph/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_arrival.h"
@@ -51,13 +53,13 @@ absl::StatusOr<Object> CompileObject(const SceneIndex& index, const v1::Object& 
     ASSIGN_OR_RETURN(object.instance, CompileInstance(scene, source.particles().instance(), assets,
                                                       path.Field("particles").Field("instance")));
   }
-  object.matter.kind = KindOf(source);
-  if (source.has_points() && (object.is_rigid_body() || object.matter.has_structure()))
+  object.material.kind = KindOf(source);
+  if (source.has_points() && (object.is_rigid_body() || object.material.has_structure()))
     return path.Field("points").Error("are only for a liquid, grains or plain particles");
   if (source.has_points() && source.has_shape())
     return path.Field("points").Error("take the place of a shape; give one or the other");
   if (object.is_rigid_body()) return object;
-  if (object.matter.has_structure()) {
+  if (object.material.has_structure()) {
     RETURN_IF_ERROR(CompileStructure(index, source, assets, path, object));
     return object;
   }
@@ -88,7 +90,7 @@ void DeclareAttributes(const v1::Scene& scene, Model& model) {
   const auto any = [&](const auto& is) { return std::ranges::any_of(scene.objects(), is); };
   if (!model.HasLiquid()) model.fluid.RetireFrom(model.schema);
   if (model.HasSorted() &&
-      any([](const v1::Object& object) { return KindOf(object) != Matter::Kind::kLiquid; })) {
+      any([](const v1::Object& object) { return KindOf(object) != Material::Kind::kLiquid; })) {
     model.solids.emplace(model.schema, model.HasLiquid(),
                          any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads),
                          std::ranges::any_of(model.objects, &Object::is_rigid_body));
@@ -148,7 +150,7 @@ absl::Status CompileValues(const v1::Scene& scene, Model& model) {
     Field& field = model.effects->fields[i].effect;
     field.magnitude = static_cast<float>(source.magnitude());
     field.attenuation = static_cast<float>(source.attenuation());
-    if (field.kind == Field::Kind::kAir && field.magnitude < 0) {
+    if (FieldKinds::IsDrag(field) && field.magnitude < 0) {
       return ScenePath{}
           .Field("fields")
           .Element(i, source.name())
@@ -196,7 +198,7 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
   RETURN_IF_ERROR(CompilePoints(scene, assets, *model));
   RETURN_IF_ERROR(CompileJointsAndRules(scene, *model, rigid.get()));
-  MeasureHeights(scene, *model);
+  MeasureHeights(ToVector(scene.gravity(), {0, -1, 0}), *model);
   RETURN_IF_ERROR(CompileValues(scene, *model));
   return model;
 }

@@ -116,9 +116,17 @@ absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shap
       return path.Error("is a line, which only a rope can be");
     case v1::Shape::KIND_NOT_SET:
       return path.Error("needs a kind");
-    default:
-      return CompileMeshShape(scene, shape, std::move(motion), assets, path);
+    case v1::Shape::kMesh:
+    case v1::Shape::kHull:
+    case v1::Shape::kDecomposition:
+    case v1::Shape::kDistanceGrid:
+    case v1::Shape::kHeightField:
+    case v1::Shape::kDisplaced:
+    case v1::Shape::kDepthImage:
+    case v1::Shape::kCompound:
+      break;
   }
+  return CompileMeshShape(scene, shape, std::move(motion), assets, path);
 }
 
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,

@@ -5,11 +5,7 @@
 
 namespace spindrift::server {
 
-// Sets how deep each object may pile, and how far the liquid may fall. It needs the objects, the
-// colliders and the emitters.
-void MeasureHeights(const v1::Scene& scene, Model& model);
-
-// It needs those, and the materials.
+// The model needs its gravity, its materials and its heights, from which the defaults follow.
 absl::Status CompileSolver(const v1::Solver& solver, Model& model);
 
 }  // namespace spindrift::server

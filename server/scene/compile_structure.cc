@@ -4,10 +4,10 @@
 
 #include <absl/strings/str_format.h>
 
-#include "gpu/bodies/voxelise.h"
-#include "gpu/cloth/weave.h"
+#include "gpu/deformable/cloth/weave.h"
+#include "gpu/deformable/quads/quads.h"
+#include "gpu/deformable/soft_body/voxelise.h"
 #include "gpu/geometry/remesh.h"
-#include "gpu/quads/quads.h"
 #include "server/scene/compile_copies.h"
 
 namespace spindrift::server {

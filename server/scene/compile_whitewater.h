@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/whitewater/whitewater_source.h"
+#include "gpu/model/effects/whitewater_source.h"
 #include "proto/scene/scene_error.h"
 #include "server/scene/scene_index.h"
 

@@ -49,15 +49,24 @@ struct Convex {
   double radius = 0;
   HullTables tables;
 
+  static SD_INLINE Kind KindOf(Primitive::Kind primitive) {
+    switch (primitive) {
+      case Primitive::Kind::kBox:
+        return Kind::kBox;
+      case Primitive::Kind::kCylinder:
+        return Kind::kCylinder;
+      case Primitive::Kind::kCone:
+        return Kind::kCone;
+      case Primitive::Kind::kCapsule:
+      case Primitive::Kind::kHalfSpace:
+        break;
+    }
+    return Kind::kCapsule;
+  }
+
   // Of a bounded primitive, under a map.
   static SD_INLINE Convex Of(const Primitive& primitive, const Affine& map) {
-    using P = Primitive::Kind;
-    Convex convex{.kind = primitive.kind == P::kBox        ? Kind::kBox
-                          : primitive.kind == P::kCylinder ? Kind::kCylinder
-                          : primitive.kind == P::kCone     ? Kind::kCone
-                                                           : Kind::kCapsule,
-                  .half = primitive.half,
-                  .place = map};
+    Convex convex{.kind = KindOf(primitive.kind), .half = primitive.half, .place = map};
     const double square = Dot(map.x, map.x);
     const double uneven = Abs(Dot(map.y, map.y) - square) + Abs(Dot(map.z, map.z) - square) +
                           Abs(Dot(map.x, map.y)) + Abs(Dot(map.y, map.z)) + Abs(Dot(map.z, map.x));
@@ -76,7 +85,17 @@ struct Convex {
 
   SD_INLINE const Vec3d& centre() const { return place.offset; }
   SD_INLINE bool is_round() const {
-    return kind == Kind::kCapsule || kind == Kind::kCylinder || kind == Kind::kCone;
+    switch (kind) {
+      case Kind::kCapsule:
+      case Kind::kCylinder:
+      case Kind::kCone:
+        return true;
+      case Kind::kBox:
+      case Kind::kHull:
+      case Kind::kTriangle:
+        break;
+    }
+    return false;
   }
   SD_INLINE bool is_ball() const { return kind == Kind::kCapsule && half == Vec3d{}; }
 
@@ -85,13 +104,21 @@ struct Convex {
     return {kind, hull, half, axes.After(place), radius, with};
   }
 
+  // The primitive that it was made from. A hull or a triangle has none.
   SD_INLINE Primitive primitive() const {
-    using P = Primitive::Kind;
-    return {kind == Kind::kBox        ? P::kBox
-            : kind == Kind::kCylinder ? P::kCylinder
-            : kind == Kind::kCone     ? P::kCone
-                                      : P::kCapsule,
-            half};
+    switch (kind) {
+      case Kind::kBox:
+        return {Primitive::Kind::kBox, half};
+      case Kind::kCylinder:
+        return {Primitive::Kind::kCylinder, half};
+      case Kind::kCone:
+        return {Primitive::Kind::kCone, half};
+      case Kind::kCapsule:
+      case Kind::kHull:
+      case Kind::kTriangle:
+        break;
+    }
+    return {Primitive::Kind::kCapsule, half};
   }
 };
 
@@ -118,7 +145,7 @@ SD_OUTLINE Vec3d CoreSupport(const Convex& convex, const Vec3d& direction) {
     case Convex::Kind::kTriangle:
       best = Axis(d.x == Largest(d) ? 0 : d.y == Largest(d) ? 1 : 2);
       break;
-    default:
+    case Convex::Kind::kHull:
       double most = -kFar;
       for (int32_t i = convex.hull.first_vertex; i < convex.hull.end_vertex; ++i) {
         const double height = Dot(d, convex.tables.vertices[i]);
@@ -209,31 +236,40 @@ SD_OUTLINE void FindFacet(const Convex& convex, const Vec3d& direction, Facet& f
     return Dot(DirectionOr(normals.Linear(normal), {}), direction);
   };
   facet.count = 0;
-  if (convex.kind == Convex::Kind::kBox) {
-    const Vec3d of = {facing(Axis(0)), facing(Axis(1)), facing(Axis(2))};
-    const int axis = Abs(of.x) == Largest(Abs(of)) ? 0 : Abs(of.y) == Largest(Abs(of)) ? 1 : 2;
-    for (int i = 0; i < 4; ++i) {
-      facet.Add(Times(half, Axis(axis) * (of[axis] < 0 ? -1 : 1) +
-                                Axis((axis + 1) % 3) * (i < 2 ? 1 : -1) +
-                                Axis((axis + 2) % 3) * (i % 3 == 0 ? 1 : -1)));
+  switch (convex.kind) {
+    case Convex::Kind::kBox: {
+      const Vec3d of = {facing(Axis(0)), facing(Axis(1)), facing(Axis(2))};
+      const int axis = Abs(of.x) == Largest(Abs(of)) ? 0 : Abs(of.y) == Largest(Abs(of)) ? 1 : 2;
+      for (int i = 0; i < 4; ++i) {
+        facet.Add(Times(half, Axis(axis) * (of[axis] < 0 ? -1 : 1) +
+                                  Axis((axis + 1) % 3) * (i < 2 ? 1 : -1) +
+                                  Axis((axis + 2) % 3) * (i % 3 == 0 ? 1 : -1)));
+      }
+      break;
     }
-  } else if (convex.kind == Convex::Kind::kCapsule) {
-    const Vec3d out = half.x > 0 ? DirectionOr(d, Axis(0)) * half.x : Vec3d{};
-    facet.Add(out + Axis(1) * half.y);
-    if (half.y > 0) facet.Add(out - Axis(1) * half.y);
-  } else if (convex.kind == Convex::Kind::kHull) {
-    AddHullFace(convex, direction, facet);
-  } else if (convex.kind == Convex::Kind::kTriangle) {
-    for (int i = 0; i < 3; ++i) facet.Add(Axis(i));
-  } else {
-    const Radial radial(d);
-    const bool is_cone = convex.kind == Convex::Kind::kCone;
-    const double end = is_cone || d.y < 0 ? -1 : 1;
-    if (facing(Axis(1) * end) > facing(radial.At(2 * half.y, is_cone ? half.x : 0))) {
-      AddRim(d, half.x, half.y * end, facet);
-    } else {
-      facet.Add(radial.At(is_cone ? 0 : half.x, half.y));
-      facet.Add(radial.At(half.x, 0) - Vec3d{0, half.y, 0});
+    case Convex::Kind::kCapsule: {
+      const Vec3d out = half.x > 0 ? DirectionOr(d, Axis(0)) * half.x : Vec3d{};
+      facet.Add(out + Axis(1) * half.y);
+      if (half.y > 0) facet.Add(out - Axis(1) * half.y);
+      break;
+    }
+    case Convex::Kind::kHull:
+      AddHullFace(convex, direction, facet);
+      break;
+    case Convex::Kind::kTriangle:
+      for (int i = 0; i < 3; ++i) facet.Add(Axis(i));
+      break;
+    case Convex::Kind::kCylinder:
+    case Convex::Kind::kCone: {
+      const Radial radial(d);
+      const bool is_cone = convex.kind == Convex::Kind::kCone;
+      const double end = is_cone || d.y < 0 ? -1 : 1;
+      if (facing(Axis(1) * end) > facing(radial.At(2 * half.y, is_cone ? half.x : 0))) {
+        AddRim(d, half.x, half.y * end, facet);
+      } else {
+        facet.Add(radial.At(is_cone ? 0 : half.x, half.y));
+        facet.Add(radial.At(half.x, 0) - Vec3d{0, half.y, 0});
+      }
     }
   }
   for (int i = 0; i < facet.count; ++i)

@@ -1,0 +1,17 @@
+#include "gpu/coupling/rigid_coupling_kernels.h"
+#include "gpu/coupling/whitewater_kernels.h"
+#include "gpu/device/register_kernel.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(CarryWhitewater);
+SPINDRIFT_KERNEL(FindParents);
+
+SPINDRIFT_KERNEL(FindBodyContacts);
+SPINDRIFT_KERNEL(CountBodyContacts);
+SPINDRIFT_KERNEL(PrepareBodyContacts);
+SPINDRIFT_KERNEL(Press);
+SPINDRIFT_KERNEL(PushBodies);
+SPINDRIFT_KERNEL(SaveBodyContacts);
+
+}  // namespace spindrift

@@ -1,0 +1,158 @@
+// Spray, foam and bubbles, after Ihmsen, Akinci, Akinci and Teschner 2012.
+//
+// The paper finds crests from the neighbours' normals, which takes a pass of its own. Here a crest
+// is where the neighbours' centre lies deeper than it does under a flat surface.
+#pragma once
+
+#include "gpu/device/append_view.h"
+#include "gpu/math/functions.h"
+#include "gpu/math/random.h"
+#include "gpu/model/effects/whitewater_source.h"
+#include "gpu/neighbors/cell_index.h"
+#include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/smoothing.h"
+
+namespace spindrift {
+
+// A particle of liquid that gives birth in this step.
+struct Parent {
+  int64_t id;
+  Position position;
+  Vec3f velocity;
+  int32_t births;
+};
+
+struct FindParents {
+  NeighborView neighbors;
+  PositionView position;
+  VectorIn velocity;
+  Int64View id;
+  In<int32_t> object;
+  In<float> wall_share;
+  // By object: 1 for those that make it.
+  In<int32_t> is_source;
+  Aeration aeration;
+  float seconds;
+  uint32_t step_seed;
+  AppendView<Parent> parents;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    const auto ramp = [](Float value, float from, float to) SD_LAMBDA {
+      return Clamp((value - from) * (1 / (to - from)), F::Of(0), F::Of(1));
+    };
+    const Vec3<Float> own = at.Load(velocity);
+    const Float speed = F::Length(own);
+    if (!AnyBelow(-speed, -aeration.least_speed)) return;
+    Float weights = {};
+    Float collision = {};
+    Vec3<Float> inwards = {};
+    neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
+      const Float weight = other.falloff * other.falloff;
+      const Vec3<Float> relative = Splat<W>(velocity[other.slot]) - own;
+      // Twice the relative speed for two that meet head on, and nothing for two that part.
+      const Float parting =
+          Dot(relative, other.offset) /
+          Root(Max(other.distance_squared(), F::Of(1 / (kCellUnits * kCellUnits))));
+      collision = Fma(F::Length(relative) - parting, weight, collision);
+      inwards = Fma(other.offset, weight, inwards);
+      weights += weight;
+    });
+    const Float trapped = ramp(collision / (weights * aeration.least_speed), 0.15F, 0.6F);
+    // In spacings: 0.30 under a flat surface, and 0.42 at the edge of a block.
+    const Float lopsided = F::Length(inwards);
+    const Float depth = lopsided / weights * static_cast<float>(kCellSpacings);
+    Float crest =
+        -Dot(own, inwards) > 0.6F * speed * lopsided ? ramp(depth, 0.33F, 0.48F) : F::Of(0);
+    crest = at.Load(wall_share) > 0.001F ? F::Of(0) : crest;
+    const Float expected = ramp(speed, aeration.least_speed, 3 * aeration.least_speed) * seconds *
+                           (trapped * aeration.trapped_air + crest * aeration.crests);
+    const Float births =
+        expected + ToFraction<W>(Stir(Stir(at.Load(id.low), step_seed), at.Load(id.high)));
+    for (int lane = 0; AnyBelow(-births, -1) && lane < at.count; ++lane) {
+      const int32_t i = at.first + lane;
+      const float count = LaneOf<W>(births, lane);
+      if (!(count > 1) || is_source[object[i]] == 0) continue;
+      parents.Add({id[i], position[i], velocity[i], static_cast<int32_t>(Min(count, 1e6F))});
+    }
+  }
+};
+
+// Runs on plain particles that are on the partition that owns their cell. They are in no order, so
+// it takes them one by one, and fills its lanes with the liquid's particles. Its sums are integers.
+struct CarryWhitewater {
+  // Of the liquid's rest density: half a spacing above a flat surface, and as far below it.
+  static constexpr float kMinForFoam = 0.15F;
+  static constexpr float kMinForBubbles = 0.78F;
+
+  CellIndex cells;
+  int32_t liquid_count;
+  PositionView liquid_position;
+  VectorIn liquid_velocity;
+  PositionView position;
+  VectorOut velocity;
+  In<int32_t> object;
+  Out<int32_t> kind;
+  int32_t own_object;
+  // A bubble's velocity through the liquid, and the share of the way to that which it goes in the
+  // step.
+  Vec3f rise;
+  float grip;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    for (int32_t i = at.first; i < at.first + at.count; ++i) {
+      if (object[i] != own_object) continue;
+      const Sample sample = SampleAt<W>(i);
+      const float fill = sample.weights * static_cast<float>(1 / kLatticeSum);
+      const int32_t now = fill < kMinForFoam ? kSpray : fill < kMinForBubbles ? kFoam : kBubble;
+      kind.Set(i, now);
+      if (now == kSpray) continue;
+      const Vec3f passing = sample.flow / sample.weights;
+      velocity.Set(i, velocity[i] + (now == kFoam ? passing : (passing + rise) * grip));
+    }
+  }
+
+ private:
+  // The liquid's weights, and its velocities relative to the particle's, weighted.
+  struct Sample {
+    float weights;
+    Vec3f flow;
+  };
+
+  template <int W>
+  SD_INLINE Sample SampleAt(int32_t i) const {
+    using Float = Wide<float, W>;
+    using Word = Wide<uint32_t, W>;
+    constexpr float kQuanta = 0x1p16F;
+    const auto quantised = [](Float value) SD_LAMBDA {
+      return Convert<uint32_t, W>(
+          Convert<int32_t, W>(Clamp(value, Splat<W>(-1e3F), Splat<W>(1e3F)) * kQuanta));
+    };
+    const Vec3<Float> own = Splat<W>(velocity[i]);
+    Word weights = {};
+    Vec3<Word> flow = {};
+    cells.ForEachNear(position[i], [&](int32_t first, int32_t end) SD_LAMBDA {
+      for (; first < end; first += W) {
+        const Lanes<W> others{0, first, Min(W, liquid_count - first)};
+        const Vec3<Float> offset = LowWords<W>(others, liquid_position).OffsetTo(position, i);
+        const Float falloff = Max(Nearness<W>(offset * Splat<W>(1 / kCellUnits)), Float{});
+        const Float weight =
+            LaneNumbers<W>() < end - first ? Power<kSmoothingPower>(falloff) : Float{};
+        const Vec3<Float> relative = (others.Load(liquid_velocity) - own) * weight;
+        weights += quantised(weight);
+        flow += {quantised(relative.x), quantised(relative.y), quantised(relative.z)};
+      }
+    });
+    const auto total = [](Word lanes) SD_LAMBDA {
+      uint32_t sum = 0;
+      for (int lane = 0; lane < W; ++lane) sum += LaneOf<W>(lanes, lane);
+      return static_cast<float>(static_cast<int32_t>(sum)) / kQuanta;
+    };
+    return {total(weights), {total(flow.x), total(flow.y), total(flow.z)}};
+  }
+};
+
+}  // namespace spindrift

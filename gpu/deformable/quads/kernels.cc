@@ -1,0 +1,14 @@
+#include "gpu/deformable/quads/pair_kernels.h"
+#include "gpu/deformable/quads/quad_kernels.h"
+#include "gpu/device/register_kernel.h"
+
+namespace spindrift {
+
+SPINDRIFT_KERNEL(KeyQuads);
+SPINDRIFT_KERNEL(FindQuadPairs);
+SPINDRIFT_KERNEL(NumberQuadEnds);
+SPINDRIFT_KERNEL(TouchQuads);
+SPINDRIFT_KERNEL(ProjectQuads);
+SPINDRIFT_KERNEL(RememberQuadPairs);
+
+}  // namespace spindrift

@@ -1,0 +1,162 @@
+// One step of particles that feel no neighbours: fields and gravity at the middle of the step
+// (drift, kick, drift), then colliders.
+//
+// Each particle keeps its `room`, a distance that it can go without meeting anything. While that
+// lasts it is moved in SIMD lanes, and the colliders are not looked at.
+#pragma once
+
+#include "gpu/effects/field_sum.h"
+#include "gpu/effects/response_kernels.h"
+#include "gpu/model/effects/whitewater_source.h"
+
+namespace spindrift {
+
+struct Ball {
+  double radius;
+  ContactMaterial material;
+};
+
+struct Fly {
+  EffectView view;
+  FieldList fields;
+  Vec3f gravity;
+  ColliderView colliders;
+  // By object.
+  In<Ball> balls;
+  Out<float> room;
+  ContactReporter reporter;
+  // Each is null in a scene that has none.
+  VectorOut spin;
+  In<int32_t> whitewater;
+
+  template <int W>
+  SD_INLINE Tally operator()(Lanes<W> at) const {
+    using F = Functions<W>;
+    using Float = Wide<float, W>;
+    Motions<W> own = view.Load(at);
+    // One that is born within the step has a negative age, and flies only for the rest of it.
+    const Float seconds = view.machine.step_seconds + Min(own.age, F::Of(0));
+    const Float new_age = own.age + view.machine.step_seconds;
+    own.position = Fma(own.velocity, seconds * 0.5F, own.position);
+    own.age = Min(new_age - seconds * 0.5F, at.Load(view.machine.lifetime));
+    Push<W> push = fields.Sum(view, at, own);
+    if (whitewater.data == nullptr) {
+      push.acceleration += Splat<W>(gravity);
+    } else {
+      // The liquid bears foam and bubbles up.
+      push.acceleration += Splat<W>(gravity) * (at.Load(whitewater) > kSpray ? F::Of(0) : F::Of(1));
+    }
+    const Vec3<Float> change = push.Over(seconds, own.velocity);
+    const Vec3<Float> shift = Fma(change, F::Of(0.5F), own.velocity) * seconds;
+    const Float left = at.Load(room) - F::Length(shift) - static_cast<float>(colliders.travel);
+    const Float is_free = left > 0.0F ? F::Of(1) : F::Of(0);
+
+    at.Store(view.velocity, own.velocity + change);
+    at.Store(room, left);
+    const auto per_metre = static_cast<float>(1 / view.scale.unit());
+    Shift(at, view.position.x, left > 0.0F ? shift.x * per_metre : is_free);
+    Shift(at, view.position.y, left > 0.0F ? shift.y * per_metre : is_free);
+    Shift(at, view.position.z, left > 0.0F ? shift.z * per_metre : is_free);
+    Tally tally;
+    for (int lane = 0; AnyBelow(is_free, 1) && lane < at.count; ++lane) {
+      if (LaneOf<W>(is_free, lane) > 0) continue;
+      tally.Add(Collide(at.first + lane, InLane<W>(shift, lane), InLane<W>(change, lane),
+                        LaneOf<W>(seconds, lane)));
+    }
+    tally.Add(view.Age(at, new_age));
+    return tally;
+  }
+
+ private:
+  // So that a free particle's shift fits in a word.
+  static constexpr double kMaxRoomUnits = 0x1p30;
+
+  template <int W>
+  static SD_INLINE Vec3d InLane(const Vec3<Wide<float, W>>& v, int lane) {
+    return {LaneOf<W>(v.x, lane), LaneOf<W>(v.y, lane), LaneOf<W>(v.z, lane)};
+  }
+
+  template <int W>
+  static SD_INLINE void Shift(Lanes<W> at, const Int64View& axis, Wide<float, W> units) {
+    const Wide<int32_t, W> whole = Convert<int32_t, W>(units);
+    const Wide<uint32_t, W> before = at.Load(axis.low);
+    const Wide<uint32_t, W> low = before + Convert<uint32_t, W>(whole);
+    const Wide<uint32_t, W> high = at.Load(axis.high) + Convert<uint32_t, W>(whole >> 31);
+    at.Store(axis.low, low);
+    at.Store(axis.high, low < before ? high + 1U : high);
+  }
+
+  SD_INLINE Tally Collide(int32_t i, Vec3d shift, const Vec3d& change, double seconds) const {
+    const int32_t object = view.object[i];
+    if (object == kDead) return {};
+    const Vec3d velocity = Cast<double>(view.velocity[i]);
+    if (!(Length(velocity) + Length(shift) < kFar))
+      return {.peak = PackFault(Fault::kPushNotFinite, object)};
+    const Ball ball = balls[object];
+    const Position start = view.position[i];
+    const Vec3d from = view.scale.ToMetres(start);
+    const Vec3d to = from + shift;
+    Sweep sweep(from, to, velocity, ball.radius, ball.material);
+    if (seconds > 0) sweep.AllowFor(change / seconds, seconds);
+    if (colliders.is_plain) {
+      sweep.Resolve(colliders);
+    } else if (Respond(i, sweep, Length(change), seconds)) {
+      return view.Kill(Lanes<1>{i, i, 1}, 1);
+    }
+    if (spin.x.data != nullptr && sweep.grip() > 0) {
+      // Friction's torque on a solid ball, in degrees a second.
+      const Vec3d own = Cast<double>(spin[i]);
+      const double lost = sweep.grip() / (0.4 * ball.radius) * 57.29577951308232;
+      spin.Set(i, lost < Length(own) ? Cast<float>(own * (1 - lost / Length(own))) : Vec3f{});
+    }
+    shift += sweep.end() - to;
+    const Position end = start + view.scale.ToUnits(shift);
+    if (!InsideWorld(end)) return {.peak = PackFault(Fault::kLeftWorld, object)};
+    view.position.Set(i, end);
+    view.velocity.Set(i, Cast<float>(sweep.velocity()));
+    const bool is_clear = sweep.end() == to;
+    room.Set(i, is_clear ? static_cast<float>(0.99 * RoomAt(to, Length(shift), ball.radius)) : 0);
+    return {};
+  }
+
+  // Returns whether a collider kills it. `gained` is the speed that the step's forces gave it.
+  SD_INLINE bool Respond(int32_t i, Sweep& sweep, double gained, double seconds) const {
+    const Impact caught = ResolveWithResponses(colliders, sweep);
+    // One that rests on a surface comes at it with no more than a step's gain.
+    if (!reporter.Report(colliders, caught, sweep.radius(), seconds, view, i) &&
+        caught.collider < 0 && sweep.hardest().approach() > 2 * gained) {
+      reporter.Report(colliders, sweep.hardest(), sweep.radius(), seconds, view, i);
+    }
+    return caught.collider >= 0 && colliders.colliders[caught.collider].response.kills();
+  }
+
+  SD_INLINE double RoomAt(const Vec3d& point, double pace, double radius) const {
+    double nearest =
+        Min(kMaxRoomUnits * view.scale.unit(), view.scale.world_radius() - Largest(Abs(point)));
+    // A search of a mesh costs more the farther it looks, so it looks only some steps ahead.
+    const double ahead = 8 * pace + 2 * radius;
+    // In a tree the search widens by steps, or it would visit each collider on its way in.
+    double limit = colliders.tree.data == nullptr ? kFar : Max(ahead, view.scale.spacing);
+    const auto is_near = [&](const Bounds& bounds) SD_LAMBDA {
+      return !(Sqrt(bounds.DistanceSquared(point)) > Max(Min(nearest, limit), ahead));
+    };
+    const auto measure = [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
+      const Vec3d local = collider.end.to_local(point);
+      const double scale = collider.end.min_scale;
+      double distance = Sqrt(collider.swept.DistanceSquared(point));
+      if (!collider.is_mesh) {
+        distance = Max(distance, Abs(collider.primitive.Nearest(local).distance) * scale);
+      } else if (distance < ahead) {
+        distance = collider.bvh_at_end().Distance(local, ahead / scale) * scale;
+      }
+      nearest = Min(nearest, distance);
+    };
+    for (;; limit *= 4) {
+      colliders.ForEachNear(is_near, measure);
+      if (!(nearest > limit)) break;
+    }
+    return nearest - radius;
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,43 @@
+#include "gpu/effects/effect_tables.h"
+
+namespace spindrift {
+
+EffectTables::OnDevice::OnDevice(Device& device, const EffectsModel& effects)
+    : code(device, effects.code), listed_objects(device, effects.listed_objects), solids(device) {
+  std::vector<Solid> views;
+  views.reserve(effects.solids.size());
+  for (const Shape& shape : effects.solids)
+    views.push_back(meshes.emplace_back(device, *shape.mesh()).solid());
+  solids.Assign(views);
+}
+
+EffectTables::EffectTables(const Model& model, std::span<Device* const> devices) : model_(model) {
+  for (Device* device : devices) on_devices_.emplace_back(*device, model.effects.value());
+}
+
+EffectView EffectTables::ViewOf(const ParticleSpan& span, const TimeStep& step, double time) const {
+  ParticleSet& p = span.particles;
+  const OnDevice& device = on_devices_[span.device_number];
+  const EffectsModel& effects = model_.effects.value();
+  EffectView view{{.code = device.code,
+                   .id = p[model_.core.id],
+                   .lifetime = p[model_.aging.value().lifetime],
+                   .time = static_cast<float>(time),
+                   .step_seconds = static_cast<float>(step.seconds()),
+                   .seed = effects.seed,
+                   .step_seed = Stir(effects.seed, static_cast<uint32_t>(step.number))},
+                  device.listed_objects,
+                  device.solids,
+                  model_.scale,
+                  span.is_sorted,
+                  p[model_.core.position],
+                  p[model_.core.velocity],
+                  p[model_.core.object],
+                  p[model_.aging.value().age]};
+  const int first = effects.attributes.first_word;
+  for (int column = first; column < model_.schema.column_count(); ++column)
+    view.machine.words[column - first] = p.column(column);
+  return view;
+}
+
+}  // namespace spindrift

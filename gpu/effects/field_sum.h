@@ -1,0 +1,55 @@
+// Force fields. Together they give dv/dt = acceleration - drag · v.
+#pragma once
+
+#include "gpu/effects/field_kinds.h"
+
+namespace spindrift {
+
+template <int W>
+struct Push {
+  using Float = Wide<float, W>;
+  using Vector = Vec3<Float>;
+  using F = Functions<W>;
+
+  Vector acceleration = {};
+  Float drag = {};
+
+  SD_INLINE void Add(const Field& field, const EffectView& view, Lanes<W> at,
+                     const Motions<W>& own) {
+    const Float chosen = view.Selects(field.selection, at);
+    const Vector offset = own.position - Splat<W>(field.centre);
+    Float strength = chosen * field.magnitude;
+    if (field.attenuation != 0) strength *= F::Exp(F::Length(offset) * -field.attenuation);
+    Vector shape = {};
+    FieldKinds::With(field.kind, [&]<class Kind>(Kind) SD_LAMBDA {
+      if constexpr (Kind::kIsDrag) drag += strength;
+      shape = Kind::Evaluate(field, FieldPoint<W>{view, at, own, offset});
+    });
+    // An expression may be infinite where it does not act.
+    shape = {chosen > 0.0F ? shape.x : chosen, chosen > 0.0F ? shape.y : chosen,
+             chosen > 0.0F ? shape.z : chosen};
+    acceleration = Fma(shape, strength, acceleration);
+  }
+
+  // The change of velocity. exp(-z) is taken as 1 / (1 + z + z²/2 + z³/6), which is stable under
+  // any drag and gives the exact terminal velocity.
+  SD_INLINE Vector Over(Float seconds, const Vector& velocity) const {
+    const Float z = Min(drag * seconds, F::Of(1e9F));
+    const Float series = Fma(z, Fma(z, F::Of(1.0F / 6), F::Of(0.5F)), F::Of(1));
+    return Fma(velocity, -drag, acceleration) * (seconds * series / Fma(z, series, F::Of(1)));
+  }
+};
+
+struct FieldList {
+  In<Field> fields;
+  int32_t count;
+
+  template <int W>
+  SD_INLINE Push<W> Sum(const EffectView& view, Lanes<W> at, const Motions<W>& own) const {
+    Push<W> push;
+    for (int32_t i = 0; i < count; ++i) push.Add(fields[i], view, at, own);
+    return push;
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,27 @@
+// What happens where a particle or a body touches a collider.
+#pragma once
+
+#include "gpu/math/scalar.h"
+
+namespace spindrift {
+
+struct ContactMaterial {
+  double friction = 0;
+  double restitution = 0;
+};
+
+// What a collider does with the particles that touch it.
+struct Response {
+  enum class Kind { kBounce, kStick, kKill };
+
+  Kind kind = Kind::kBounce;
+  // Contacts at this speed or more are reported.
+  double min_reported = kFar;
+
+  SD_INLINE bool sticks() const { return kind == Kind::kStick; }
+  SD_INLINE bool kills() const { return kind == Kind::kKill; }
+  SD_INLINE bool reports() const { return min_reported < kFar; }
+  SD_INLINE bool is_plain() const { return kind == Kind::kBounce && !reports(); }
+};
+
+}  // namespace spindrift

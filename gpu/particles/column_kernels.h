@@ -1,0 +1,80 @@
+#pragma once
+
+#include "gpu/device/kernel.h"
+
+namespace spindrift {
+
+// Some of a set's planes, for one launch to move them all.
+struct ColumnList {
+  // A scene with every feature and the most attributes has about a hundred state planes.
+  static constexpr int kMax = 128;
+
+  int32_t count = 0;
+  Out<uint32_t> columns[kMax];
+};
+
+struct GatherColumns {
+  In<int32_t> indices;
+  ColumnList from, to;
+
+  SD_INLINE void operator()(int32_t i) const {
+    const int32_t source = indices[i];
+    // So that the cpu, which has one plane, runs no inner loop.
+    if (from.count == 1) [[likely]]
+      return to.columns[0].Set(i, from.columns[0][source]);
+    for (int n = 0; n < from.count; ++n) to.columns[n].Set(i, from.columns[n][source]);
+  }
+};
+
+struct ClearColumn {
+  Out<uint32_t> column;
+
+  SD_INLINE void operator()(int32_t i) const { column.Set(i, 0); }
+};
+
+struct AddColumn {
+  In<uint32_t> from;
+  Out<uint32_t> to;
+
+  SD_INLINE void operator()(int32_t i) const { to.Set(i, to[i] + from[i]); }
+};
+
+struct AddCounts {
+  In<int64_t> from;
+  Out<int64_t> to;
+
+  SD_INLINE void operator()(int32_t i) const { to.Set(i, to[i] + from[i]); }
+};
+
+struct CountNegative {
+  In<int32_t> values;
+  Out<int64_t> counts;
+
+  SD_INLINE void operator()(int32_t i) const { counts.Set(i, values[i] < 0 ? 1 : 0); }
+};
+
+// `removed` has the number of items removed before each. Those among the first `kept` leave holes.
+struct ListHoles {
+  In<int64_t> removed;
+  Out<int32_t> holes;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (removed[i + 1] > removed[i]) holes.Set(removed[i], i);
+  }
+};
+
+// Each later item that stays takes the next hole.
+struct FillHoles {
+  In<int64_t> removed;
+  In<int32_t> holes;
+  int32_t kept;
+  ColumnList list;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (removed[i + 1] > removed[i]) return;
+    const int32_t hole = holes[i - kept - (removed[i] - removed[kept])];
+    for (int n = 0; n < list.count; ++n) list.columns[n].Set(hole, list.columns[n][i]);
+  }
+};
+
+}  // namespace spindrift

@@ -1,0 +1,80 @@
+// The errors and the free coordinates of a joint at one moment.
+#pragma once
+
+#include "gpu/model/rigid/joint.h"
+#include "gpu/rigid/body.h"
+
+namespace spindrift {
+
+// A quantity that depends on where two bodies are. Its rate is linear · (the first's velocity less
+// the second's) + of_a · the first's spin - of_b · the second's.
+struct Measure {
+  Vec3d linear, of_a, of_b;
+  double value;
+};
+
+struct JointPose {
+  // Those that must stay zero.
+  Measure locks[6];
+  int lock_count = 0;
+  Measure freedoms[2];
+  int freedom_count = 0;
+  // From each centre to its anchor.
+  Vec3d arms[2];
+
+  // `apart` is from the second's centre to the first's.
+  SD_INLINE JointPose(const Joint& joint, const JointState& memory, const Vec3d& apart,
+                      const Quaternion<float>& rotation_a, const Quaternion<float>& rotation_b)
+      : arms{AxesOf(rotation_a).Linear(joint.anchors[0]),
+             AxesOf(rotation_b).Linear(joint.anchors[1])} {
+    using Kind = Joint::Kind;
+    const Quaternion<float> frame_a = rotation_a.After(joint.frames[0]);
+    const Quaternion<float> frame_b = rotation_b.After(joint.frames[1]);
+    const Affine a = AxesOf(frame_a), b = AxesOf(frame_b);
+    const Vec3d gap = apart + arms[0] - arms[1];
+    const auto along = [&](const Vec3d& axis, const Vec3d& arm_b) SD_LAMBDA {
+      return Measure{axis, Cross(arms[0], axis), Cross(arm_b, axis), Dot(gap, axis)};
+    };
+    const auto about = [](const Vec3d& axis, double value) SD_LAMBDA {
+      return Measure{{}, axis, axis, value};
+    };
+    const auto add_angle = [&](const Vec3d& axis, double sine, double cosine,
+                               double times) SD_LAMBDA {
+      constexpr double kTurn = 6.283185307179586;
+      const double angle =
+          times * Functions<1>::Angle(static_cast<float>(sine), static_cast<float>(cosine));
+      const auto turns = RoundToInt((memory.freedoms[freedom_count].value - angle) / kTurn);
+      freedoms[freedom_count++] = about(axis, angle + kTurn * static_cast<double>(turns));
+    };
+    if (joint.kind == Kind::kSpring) {
+      freedoms[freedom_count++] = along(DirectionOr(gap, b.x), arms[1]);
+      return;
+    }
+    if (joint.kind == Kind::kSlider) {
+      freedoms[freedom_count++] = along(b.x, arms[1] + gap);
+      locks[lock_count++] = along(b.y, arms[1] + gap);
+      locks[lock_count++] = along(b.z, arms[1] + gap);
+    } else {
+      for (int axis = 0; axis < 3; ++axis) locks[lock_count++] = along(Axis(axis), arms[1]);
+    }
+    const Quaternion<float> rotation = frame_b.Inverse().After(frame_a);
+    if (joint.kind == Kind::kBall) {
+      add_angle((a.x + b.x) / Max(1 + Dot(a.x, b.x), 0.1), rotation.x, rotation.w, 2);
+      add_angle(DirectionOr(Cross(b.x, a.x), b.y), Length(Cross(b.x, a.x)), Dot(a.x, b.x), 1);
+    } else if (joint.kind == Kind::kHinge) {
+      locks[lock_count++] = about(Cross(a.x, b.y), Dot(a.x, b.y));
+      locks[lock_count++] = about(Cross(a.x, b.z), Dot(a.x, b.z));
+      add_angle(b.x, rotation.x, rotation.w, 2);
+    } else if (joint.kind == Kind::kDualHinge) {
+      locks[lock_count++] = about(Cross(a.y, b.x), Dot(a.y, b.x));
+      add_angle(b.x, Dot(a.y, b.z), Dot(a.y, b.y), 1);
+      add_angle(a.y, Dot(b.x, a.z), Dot(b.x, a.x), 1);
+    } else {
+      for (int axis = 0; axis < 3; ++axis)
+        locks[lock_count++] =
+            about(b.Linear(Axis(axis)), rotation[axis] * (rotation.w < 0 ? -2.0F : 2.0F));
+    }
+  }
+};
+
+}  // namespace spindrift

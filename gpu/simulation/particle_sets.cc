@@ -1,0 +1,70 @@
+#include "gpu/simulation/particle_sets.h"
+
+#include <functional>
+
+namespace spindrift {
+namespace {
+
+// Those of some objects and of one hand, among some particles. It copies only where there are
+// others too.
+class ParticleSubset {
+ public:
+  template <class Picks>
+  ParticleSubset(const Model& model, const HostParticles& all, Picks picks,
+                 const RankLayout& rank_layout = {})
+      : all_(all) {
+    const auto is_wanted = [&](int64_t i) {
+      return std::invoke(picks, model.objects[all.Get(model.core.object, i)]) &&
+             rank_layout.Has(all.Get(model.core.id, i));
+    };
+    int64_t count = 0;
+    for (int64_t i = 0; i < all.count; ++i) count += is_wanted(i) ? 1 : 0;
+    if (count == all.count) return;
+    some_.emplace().Resize(model.schema, count);
+    for (const int column : model.schema.StateColumns()) {
+      for (int64_t i = 0, next = 0; next < count; ++i) {
+        if (is_wanted(i)) some_->columns[column][next++] = all.columns[column][i];
+      }
+    }
+  }
+
+  const HostParticles& particles() const { return some_ ? *some_ : all_; }
+
+ private:
+  const HostParticles& all_;
+  std::optional<HostParticles> some_;
+};
+
+Schema SortedSchemaOf(const Model& model) {
+  Schema schema = model.schema;
+  if (model.solids) model.solids->RetireHostsFrom(schema);
+  return schema;
+}
+
+}  // namespace
+
+ParticleSets::ParticleSets(const Model& model, const State& state, std::span<Device* const> devices,
+                           const Partitioning& partitioning, Transport& transport)
+    : sorted_schema_(SortedSchemaOf(model)),
+      has_bodies_(model.rigid != nullptr),
+      sorted(sorted_schema_, model.core,
+             ParticleSubset(model, state.particles, &Object::is_sorted, transport.rank_layout())
+                 .particles(),
+             devices, partitioning, transport),
+      plain(model, ParticleSubset(model, state.particles, &Object::plain).particles(), sorted),
+      bodies(model, ParticleSubset(model, state.particles, &Object::is_rigid_body).particles(),
+             state.rigid, *devices[0]),
+      pieces(model, state.particles),
+      next_id(state.next_id) {}
+
+ParticleSpans ParticleSets::Spans() {
+  ParticleSpans spans;
+  for (Partition& part : sorted)
+    spans.push_back({part.particles, part.device_number, true, part.particles.owned()});
+  for (PlainSet::Part& part : plain)
+    spans.push_back({part.particles, part.device_number, false, part.particles.owned()});
+  if (has_bodies_) spans.push_back(bodies.share());
+  return spans;
+}
+
+}  // namespace spindrift

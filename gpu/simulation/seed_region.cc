@@ -1,0 +1,122 @@
+#include "gpu/simulation/seed_region.h"
+
+#include "gpu/device/interrupt.h"
+
+namespace spindrift {
+namespace {
+
+// In spacings. Points nearer than these to a shape's surface count as outside it, and points nearer
+// to a collider's as inside it, so that rounding decides nothing.
+constexpr double kShapeMargin = 1e-6;
+constexpr double kColliderMargin = 1e-3;
+// In spacings: the room that is left round a body's surface, and on each side of a cloth.
+constexpr double kBodyMargin = 0.3;
+constexpr double kRigidMargin = 0.45;
+constexpr double kClothMargin = 0.7;
+// A shape's clearance is at least its distance over the unevenness of its scale. Up to this
+// unevenness, it is left out of the regions that are too far away to feel it.
+constexpr double kMaxUnevenness = 2;
+
+}  // namespace
+
+Bounds LatticeBounds(const Model& model, const Shape& shape) {
+  Bounds bounds = shape.TightBounds(shape.PoseAt(-model.preroll_seconds));
+  // One layer, at z = 0.
+  if (model.is_planar) bounds.min.z = -(bounds.max.z = model.scale.spacing / 2);
+  return bounds;
+}
+
+double SeedRegion::Depth(const Vec3d& point) const {
+  const double depth = -own_.Clearance(point) - own_.margin;
+  return depth <= 0 ? depth : Min(depth, Room(point));
+}
+
+double SeedRegion::Room(const Vec3d& point) const {
+  double depth = kFar;
+  for (const PosedShape& solid : solids_) depth = Min(depth, solid.Clearance(point) - solid.margin);
+  for (const PosedShape& sheet : sheets_)
+    depth = Min(depth, Abs(sheet.Clearance(point)) - sheet.margin);
+  double outside_all = containers_.empty() ? -kFar : kFar;
+  for (const PosedShape& container : containers_) {
+    const double clearance = container.Clearance(point);
+    outside_all = Min(outside_all, clearance);
+    depth = Min(depth, Abs(clearance) - container.margin);
+  }
+  return Min(depth, -outside_all);
+}
+
+SeedRegion::PosedShape SeedRegions::Posed(const Shape& shape, double margin_spacings) const {
+  return {&shape, shape.PoseAt(-model_.preroll_seconds), margin_spacings * model_.scale.spacing};
+}
+
+void SeedRegions::Index() {
+  std::vector<Bounds> copy_boxes;
+  std::vector<Bounds> obstacle_boxes;
+  const auto add_obstacle = [&](const Item& item) {
+    const Pose pose = item.shape->PoseAt(-model_.preroll_seconds);
+    const Affine& axes = pose.to_world;
+    const double max_scale = Length(Vec3d{Length(axes.x), Length(axes.y), Length(axes.z)});
+    if (!item.shape->bounded() || max_scale > kMaxUnevenness * pose.min_scale)
+      return everywhere_.push_back(item);
+    obstacles_.push_back(item);
+    obstacle_boxes.push_back(item.shape->TightBounds(pose));
+  };
+  for (int i = 0; i < std::ssize(model_.objects); ++i) {
+    const Object& object = model_.objects[i];
+    if (object.outline) add_obstacle({&*object.outline, i});
+    for (size_t copy = 0; copy < object.shapes.size(); ++copy) {
+      PollInterrupt();
+      copies_.push_back({&object.shapes[copy], i, copy});
+      copy_boxes.push_back(LatticeBounds(model_, object.shapes[copy]));
+    }
+  }
+  for (const Collider& collider : model_.colliders) {
+    if (collider.container() && collider.shape().has_inside()) {
+      containers_.push_back(Posed(collider.shape(), kColliderMargin));
+    } else {
+      add_obstacle({&collider.shape()});
+    }
+  }
+  copy_tree_.emplace(std::move(copy_boxes));
+  obstacle_tree_.emplace(std::move(obstacle_boxes));
+}
+
+void SeedRegions::AddObstacle(const Item& item, int object, SeedRegion& region) const {
+  if (!item.object) {
+    region.solids_.push_back(Posed(*item.shape, kColliderMargin));
+  } else if (!model_.objects[object].Ignores(model_.objects[*item.object])) {
+    region.sheets_.push_back(Posed(*item.shape, kClothMargin));
+  }
+}
+
+SeedRegion SeedRegions::Of(int object, size_t copy) {
+  PollInterrupt();
+  if (!copy_tree_) Index();
+  const Object& own = model_.objects[object];
+  const double spacing = model_.scale.spacing;
+  SeedRegion region;
+  region.own_ = Posed(own.shapes[copy], kShapeMargin);
+  region.bounds_ = LatticeBounds(model_, own.shapes[copy]);
+  region.containers_ = containers_;
+  copy_tree_->ForEachNear(region.bounds_, spacing, [&](int32_t number) {
+    const Item& item = copies_[number];
+    const int index = item.object.value();
+    const Object& other = model_.objects[index];
+    const bool is_body = other.structure || other.is_rigid_body();
+    if ((index != object && own.Ignores(other)) ||
+        (!is_body && std::pair(index, item.copy) >= std::pair(object, copy)))
+      return;
+    region.solids_.push_back(Posed(*item.shape, other.is_rigid_body() ? kRigidMargin
+                                                : is_body             ? kBodyMargin
+                                                                      : -kShapeMargin));
+  });
+  // No point of a shape is deeper than the shape is large, so farther obstacles change no Depth.
+  const Bounds whole = own.shapes[copy].TightBounds(region.own_.pose);
+  obstacle_tree_->ForEachNear(
+      whole, kMaxUnevenness * (Length(whole.size()) + 2 * spacing),
+      [&](int32_t number) { AddObstacle(obstacles_[number], object, region); });
+  for (const Item& item : everywhere_) AddObstacle(item, object, region);
+  return region;
+}
+
+}  // namespace spindrift

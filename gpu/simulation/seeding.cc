@@ -1,0 +1,197 @@
+#include "gpu/simulation/seeding.h"
+
+#include "gpu/device/interrupt.h"
+
+namespace spindrift {
+namespace {
+
+// Grains cannot roll, so columns of them that were nearly upright would stand for ever.
+constexpr double kGrainJitter = 0.2;
+
+// Calls visit(first point, count) for each run of seeds along x, until it returns false. Returns
+// whether it got to the end.
+template <class Visit>
+bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
+  const Vec3d size = region.bounds().size() / spacing;
+  const Vec3<int64_t> counts{RoundToInt(size.x), RoundToInt(size.y), RoundToInt(size.z)};
+  for (int64_t z = 0; z < counts.z; ++z) {
+    for (int64_t y = 0; y < counts.y; ++y) {
+      for (int64_t x = 0; x < counts.x;) {
+        PollInterrupt();
+        const Vec3d point = region.bounds().min +
+                            (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
+        const double depth = region.Depth(point);
+        const double alike = Min(Abs(depth) * 0.999 / spacing, size.x);
+        const int64_t run = Min(1 + static_cast<int64_t>(alike), counts.x - x);
+        if (depth > 0 && !visit(point, run)) return false;
+        x += run;
+      }
+    }
+  }
+  return true;
+}
+
+bool IsLaidOut(const Object& object) { return object.structure && !object.structure->is_emitted; }
+
+// The runs of particles along x that one rank starts with.
+class Runs {
+ public:
+  struct Run {
+    Position first;
+    int64_t first_id, count;
+    int32_t object;
+  };
+
+  Runs(const Model& model, const RankLayout& rank_layout)
+      : step(model.scale.ToUnits({model.scale.spacing, 0, 0})),
+        model_(model),
+        rank_layout_(rank_layout) {}
+
+  void Add(const Vec3d& first, int64_t count, int32_t object) {
+    Add(model_.scale.ToUnits(first), count, object);
+  }
+
+  void Add(const Position& start, int64_t count, int32_t object) {
+    for (int64_t done = 0; done < count;) {
+      const int64_t part = Min(count - done, RankLayout::kRun - next_id % RankLayout::kRun);
+      if (rank_layout_.Has(next_id) || IsOnEveryRank(model_.objects[object])) {
+        kept.push_back({start + step * done, next_id, part, object});
+        kept_particles += part;
+      }
+      done += part;
+      next_id += part;
+    }
+    ++added;
+  }
+
+  const Position step;
+  std::vector<Run> kept;
+  int64_t kept_particles = 0;
+  // These count the other ranks' too.
+  int64_t added = 0, next_id = 0;
+
+ private:
+  const Model& model_;
+  const RankLayout rank_layout_;
+};
+
+void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs& runs) {
+  const double spacing = model.scale.spacing;
+  ForEachRun(region, spacing, [&](const Vec3d& first, int64_t count) {
+    if (model.objects[object].material.kind != Material::Kind::kGrains) {
+      runs.Add(first, count, object);
+      return true;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const Vec3d point = first + Axis(0) * (spacing * static_cast<double>(i));
+      RandomStream random(model.effects.value().seed, runs.added);
+      const double reach = Clamp(region.Room(point) / 2, 0.0, kGrainJitter * spacing);
+      const Vec3d jitter = {random.Signed(), 0, model.is_planar ? 0 : random.Signed()};
+      runs.Add(point + jitter * reach, 1, object);
+    }
+    return true;
+  });
+}
+
+int64_t CountPoints(const Object& object) {
+  return object.points ? object.points->particles.count : 0;
+}
+
+void CopyRow(const HostParticles& from, int64_t source, HostParticles& to, int64_t row) {
+  for (size_t column = 0; column < from.columns.size(); ++column) {
+    if (!from.columns[column].empty()) to.columns[column][row] = from.columns[column][source];
+  }
+}
+
+}  // namespace
+
+Bounds SeedBounds(const Model& model, int object) {
+  const Object& own = model.objects[object];
+  Bounds bounds;
+  for (const Shape& shape : own.shapes) bounds.Include(LatticeBounds(model, shape));
+  for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+    bounds.Include(own.structure->rest[i]);
+  for (int64_t i = 0; i < CountPoints(own); ++i)
+    bounds.Include(model.scale.ToMetres(own.points->particles.Get(model.core.position, i)));
+  return bounds;
+}
+
+double EstimateSeeds(const Model& model, SeedRegions& regions, int object) {
+  const Object& own = model.objects[object];
+  if (own.is_rigid_body()) return model.rigid->objects[object].count;
+  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
+  // Each copy has other samples, or one lucky hit in a thin shape would count for all of them.
+  int taken = 0;
+  auto estimate = static_cast<double>(CountPoints(own));
+  for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
+    const SeedRegion region = regions.Of(object, copy);
+    const Bounds& bounds = region.bounds();
+    const Vec3d size = bounds.size() / model.scale.spacing;
+    const double points = size.x * size.y * size.z;
+    const auto samples =
+        static_cast<int>(Max(Min(points, 4096 / static_cast<double>(own.shapes.size())), 16.0));
+    int inside = 0;
+    for (int i = 0; i < samples; ++i)
+      inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(taken++))) > 0 ? 1 : 0;
+    estimate += points * inside / samples;
+  }
+  return estimate;
+}
+
+int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t limit) {
+  const Object& own = model.objects[object];
+  if (own.is_rigid_body()) return model.rigid->objects[object].count;
+  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
+  int64_t count = CountPoints(own);
+  for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
+    const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
+    if (!ForEachRun(regions.Of(object, copy), model.scale.spacing, add)) break;
+  }
+  return count;
+}
+
+State Seed(const Model& model, const RankLayout& rank_layout) {
+  SeedRegions regions(model);
+  Runs runs(model, rank_layout);
+  for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
+    const RigidSeed& seed = model.rigid->seeds[i];
+    runs.Add(seed.placement.position, 1, seed.object);
+  }
+  std::vector<int64_t> first_ids;
+  for (int32_t object = 0; object < std::ssize(model.objects); ++object) {
+    const Object& own = model.objects[object];
+    first_ids.push_back(runs.next_id);
+    for (int64_t i = 0; i < CountPoints(own); ++i)
+      runs.Add(own.points->particles.Get(model.core.position, i), 1, object);
+    for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+      runs.Add(own.structure->rest[i], 1, object);
+    for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy)
+      AddRuns(model, object, regions.Of(object, copy), runs);
+  }
+
+  State state;
+  HostParticles& particles = state.particles;
+  particles.Resize(model.schema, runs.kept_particles);
+  std::vector<int32_t> vertices(model.objects.size());
+  int64_t row = 0;
+  for (const Runs::Run& run : runs.kept) {
+    PollInterrupt();
+    for (int64_t i = 0; i < run.count; ++i, ++row) {
+      particles.Set(model.core.position, row, run.first + runs.step * i);
+      particles.Set(model.core.velocity, row, Cast<float>(model.objects[run.object].velocity));
+      particles.Set(model.core.object, row, run.object);
+      if (model.aging) particles.Set(model.aging.value().lifetime, row, kForever);
+      if (const auto& points = model.objects[run.object].points)
+        CopyRow(points->particles, run.first_id - first_ids[run.object], particles, row);
+      particles.Set(model.core.id, row, run.first_id + i);
+      if (model.solids && model.objects[run.object].structure)
+        particles.Set(model.solids->on_host.vertex, row, vertices[run.object]++);
+    }
+  }
+  for (int64_t i = 0; model.rigid && i < std::ssize(model.rigid->seeds); ++i)
+    model.rigid->Write(model.rigid->seeds[i], model.rotation.value(), i, particles);
+  state.next_id = runs.next_id;
+  return state;
+}
+
+}  // namespace spindrift

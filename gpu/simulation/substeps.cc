@@ -1,0 +1,36 @@
+#include "gpu/simulation/substeps.h"
+
+namespace spindrift {
+
+absl::Status RunSubsteps(World& world, const TimeStep& step) {
+  DeformableSolver* const deformable = world.deformable ? &*world.deformable : nullptr;
+  RigidSolver* const rigid = world.rigid && !world.rigid->is_idle() ? &*world.rigid : nullptr;
+  RigidCoupling* const coupling = rigid && world.rigid_coupling ? &*world.rigid_coupling : nullptr;
+  if (!deformable && !rigid) return absl::OkStatus();
+
+  const double longest = Min(deformable ? deformable->LongestSubstep(step) : kFar,
+                             rigid ? rigid->longest_substep() : kFar);
+  // The factor keeps rounding from adding a substep where `longest` divides the step exactly.
+  const int count = 1 + static_cast<int>(step.seconds() / longest * (1 - 1e-6));
+  const auto particles_of = [&](Partition& part) {
+    return world.deformable.value().ContactParticlesOf(part);
+  };
+
+  if (deformable) RETURN_IF_ERROR(deformable->BeginSubsteps(step, count));
+  if (coupling)
+    RETURN_IF_ERROR(
+        coupling->FindContacts(world.deformable.value().contact_settings(), particles_of));
+  if (rigid)
+    RETURN_IF_ERROR(rigid->BeginSubsteps(count, coupling ? coupling->counts() : In<int64_t>{}));
+  for (int number = 0; number < count; ++number) {
+    if (coupling) RETURN_IF_ERROR(coupling->ExchangeForces(number));
+    if (rigid) rigid->Substep(number);
+    if (deformable) RETURN_IF_ERROR(deformable->Substep(number, count, coupling != nullptr));
+    deformable ? world.sets.sorted.EndRound() : world.devices[0]->EndRound();
+  }
+  if (deformable) RETURN_IF_ERROR(deformable->EndSubsteps());
+  if (coupling) coupling->SaveHistory(particles_of);
+  return absl::OkStatus();
+}
+
+}  // namespace spindrift

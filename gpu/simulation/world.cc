@@ -1,0 +1,38 @@
+#include "gpu/simulation/world.h"
+
+#include <absl/strings/str_format.h>
+
+namespace spindrift {
+
+World::World(const Model& model, ParticleSets& sets, std::span<Device* const> devices,
+             const MakeRoom& make_room, const DensityControl& control)
+    : model(model),
+      sets(sets),
+      devices(devices),
+      transport(sets.sorted.transport()),
+      make_room(make_room),
+      mover(model, sets.sorted, devices, colliders) {
+  for (Device* device : devices) colliders.emplace_back(*device, model.colliders);
+  if (model.HasLiquid()) sph.emplace(model, control, sets.sorted, devices, colliders);
+  if (model.solids)
+    deformable.emplace(model, sets.sorted, sets.pieces, devices, transport, colliders);
+  if (model.rigid) rigid.emplace(model, sets.bodies, devices, transport, colliders[0]);
+  if (model.effects) effects.emplace(model, devices, transport, colliders);
+  if (rigid && model.HasSorted())
+    rigid_coupling.emplace(model, rigid->tables(), sets.sorted, devices, transport);
+  if (effects && !model.effects->whitewater.empty())
+    whitewater.emplace(model, sets.sorted, sets.plain, devices);
+}
+
+void World::PlaceColliders(double from, double to) {
+  for (DeviceColliders& on_device : colliders) on_device.Place(from, to);
+}
+
+absl::Status World::MakeRoomFor(int64_t count, const std::string& maker, const char* advice) const {
+  const absl::Status room = make_room(sets.count() + count);
+  if (room.ok()) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrFormat("%s would outgrow the memory: %s; %s", maker, room.message(), advice));
+}
+
+}  // namespace spindrift

@@ -1,0 +1,235 @@
+#include "gpu/sph/sph_solver.h"
+
+#include <absl/strings/str_format.h>
+
+#include "gpu/sph/compressible.h"
+#include "gpu/sph/density_kernels.h"
+#include "gpu/sph/flow_kernels.h"
+#include "gpu/sph/force_kernels.h"
+#include "gpu/sph/lattice_kernels.h"
+#include "gpu/sph/pace_kernel.h"
+
+namespace spindrift {
+namespace {
+
+// A mean compression this far over the limit means that the liquid has nowhere to go.
+constexpr double kCrushed = 0.1;
+
+// Beyond this many passes of viscosity in a step, a run would crawl.
+constexpr double kMaxViscosityPasses = 2000;
+
+// How many explicit steps that many passes stand for.
+double ReachOf(double passes) { return passes * (passes + 1) / 2; }
+
+// A drop may go three times as far in a step as the bulk, but never right through the range in
+// which its neighbours would see it. Only dfsph allows that, and only where there is nothing but
+// liquid.
+double MinSpeedFraction(const Model& model) {
+  const bool frees_drops =
+      model.solver.kind == SolverSettings::Kind::kDfsph && !model.solids && !model.rigid;
+  return frees_drops ? Max(1.0 / 3, model.solver.cfl / kCellSpacings) : 1;
+}
+
+// The unit in which pressure over density is summed.
+double PressureQuantum(const Model& model) { return model.scale.spacing / 1024; }
+
+}  // namespace
+
+SphSolver::SphSolver(const Model& model, const DensityControl& control, PartitionedSet& set,
+                     std::span<Device* const> devices,
+                     const std::vector<DeviceColliders>& colliders)
+    : model_(model),
+      core_(model.core),
+      fluid_(model.fluid),
+      set_(set),
+      colliders_(colliders),
+      views_(model, devices),
+      dfsph_(model, control, set, devices, views_, crowding_),
+      density_(devices),
+      pace_(devices),
+      runs_ahead_(set.transport().is_all_gpus() && devices[0]->runs_ahead()) {}
+
+absl::Status SphSolver::MeasureDensity(int64_t count) {
+  const Smoothing smoothing = Smoothing::For(model_.is_planar);
+  // A quarter of the lattice's, so that a particle with few neighbours is not flung.
+  const double min_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
+  views_.set_walls_move(colliders_[0].view().travel > 0);
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.walls", p.owned(),
+                       SampleWalls{colliders_[part.device_number].view(), model_.scale,
+                                   p[core_.position], views_.Walls(part),
+                                   smoothing.layer / smoothing.lattice_sum, views_.Planes(part)});
+    part.device.Launch(
+        "liquid.density", part.neighbors.groups(),
+        SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
+                   views_.gradient_scale(), static_cast<float>(min_response), p[fluid_.density],
+                   p[fluid_.compression], p[fluid_.compliance],
+                   model_.step ? p[model_.step->layering] : Out<float>{},
+                   views_.WholeGradient(part)});
+  }
+  density_.Take();
+  if (runs_ahead_) StartPace(/*is_exact=*/false);
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(density_));
+  crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
+  return absl::OkStatus();
+}
+
+void SphSolver::StartPace(bool is_exact) {
+  const double least_share = is_exact ? 1 : MinSpeedFraction(model_);
+  const double quantum = PressureQuantum(model_);
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.pace", part.neighbors.groups(),
+                       TallyPace{views_.Neighbors(part), p[core_.velocity], views_.Liquids(part),
+                                 p[fluid_.pressure], p[fluid_.compression], p[fluid_.wall_share],
+                                 static_cast<float>(1 / quantum), static_cast<float>(least_share)});
+  }
+  pace_.Take();
+}
+
+absl::StatusOr<SphSolver::Pace> SphSolver::MeasurePace(bool is_exact) {
+  if (!pace_.is_pending()) StartPace(is_exact);
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(pace_));
+  const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
+                                            PressureQuantum(model_) /
+                                            static_cast<double>(Max<int64_t>(crowding_.count, 1));
+  const Peak fastest = Peak::Of(tally);
+  return Pace{Sqrt(fastest.size), fastest.whose,
+              model_.solver.kind == SolverSettings::Kind::kDfsph
+                  ? dfsph_.LongestStep(mean_pressure_over_density)
+                  : kFar};
+}
+
+absl::Status SphSolver::ApplyForces(double seconds) {
+  RETURN_IF_ERROR(ApplyFlow(seconds));
+  RETURN_IF_ERROR(RelieveLattice(seconds));
+  return ApplyGravityAndViscosity(seconds);
+}
+
+absl::Status SphSolver::ApplyFlow(double seconds) {
+  if (!model_.flow) return absl::OkStatus();
+  const FlowAttributes& columns = *model_.flow;
+  const Smoothing smoothing = Smoothing::For(model_.is_planar);
+  const auto view_of = [&](Partition& part) {
+    ParticleSet& p = part.particles;
+    return FlowView{views_.Neighbors(part),
+                    views_.Liquids(part),
+                    views_.Flows(part),
+                    views_.gradient_scale(),
+                    static_cast<float>(model_.scale.spacing),
+                    p[columns.viscosity],
+                    p[columns.swirl],
+                    p[columns.swirl_size],
+                    p[columns.tension],
+                    views_.Walls(part)};
+  };
+  for (Partition& part : set_) {
+    part.device.Launch("liquid.measure_flow", part.neighbors.groups(),
+                       MeasureFlow{view_of(part), part.particles[core_.velocity],
+                                   static_cast<float>(smoothing.SurfaceSlope())});
+  }
+  RETURN_IF_ERROR(set_.RefreshGhosts(columns.viscosity, columns.swirl_size, columns.tension));
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.apply_flow", part.neighbors.groups(),
+        spindrift::ApplyFlow{
+            view_of(part), static_cast<float>(smoothing.layer / smoothing.lattice_sum),
+            static_cast<float>(seconds), part.particles[core_.velocity],
+            model_.step ? part.particles[model_.step->start_velocity] : VectorOut{}});
+  }
+  return set_.RefreshGhosts(core_.velocity);
+}
+
+absl::Status SphSolver::RelieveLattice(double seconds) {
+  if (!model_.lattice) return absl::OkStatus();
+  const auto [lightest, densest] = model_.LiquidDensities();
+  if (!model_.solids && lightest == densest) return absl::OkStatus();
+  const LatticeAttributes& columns = *model_.lattice;
+  const auto view_of = [&](Partition& part) {
+    return LatticeView{views_.Neighbors(part), views_.gradient_scale(),
+                       part.particles[columns.diagonal], part.particles[columns.off]};
+  };
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.measure_lattice", part.neighbors.groups(),
+        MeasureLattice{view_of(part), part.particles[fluid_.pressure],
+                       static_cast<float>(model_.scale.cell()),
+                       static_cast<float>(Smoothing::For(model_.is_planar).SurfaceSlope() /
+                                          model_.scale.spacing),
+                       model_.is_planar});
+  }
+  RETURN_IF_ERROR(set_.RefreshGhosts(columns.diagonal, columns.off));
+  for (Partition& part : set_) {
+    part.device.Launch(
+        "liquid.relieve_lattice", part.neighbors.groups(),
+        spindrift::RelieveLattice{view_of(part), views_.Liquids(part), static_cast<float>(seconds),
+                                  part.particles[core_.velocity]});
+  }
+  return set_.RefreshGhosts(core_.velocity);
+}
+
+// The passes follow the recurrence of Legendre's polynomials (Meyer, Balsara and Aslam 2014), so
+// their number grows only with the root of the viscosity.
+absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
+  const double spacing = model_.scale.spacing;
+  const double min_density = model_.LiquidDensities().first;
+  const double smoothing =
+      model_.solver.velocity_smoothing * min_density * spacing * spacing / model_.FallTime();
+  int passes = 1;
+  for (const Object& object : model_.objects) {
+    if (!object.is_liquid()) continue;
+    // An explicit step is stable while ν · Δt / spacing² is under 1/8.
+    const double needed = 8 * (object.liquid.viscosity + smoothing) / object.liquid.density *
+                          seconds / (spacing * spacing);
+    if (needed > ReachOf(kMaxViscosityPasses)) {
+      return absl::OutOfRangeError(absl::StrFormat(
+          "\"%s\" is too thick for this spacing; lower its viscosity to %.2g Pa·s, or raise "
+          "spacing",
+          object.name, 0.9 * object.liquid.viscosity * ReachOf(kMaxViscosityPasses) / needed));
+    }
+    while (ReachOf(passes) < needed) ++passes;
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    if (pass > 0) RETURN_IF_ERROR(set_.RefreshGhosts(core_.velocity));
+    for (Partition& part : set_) {
+      ParticleSet& p = part.particles;
+      part.device.Launch(
+          "liquid.forces", part.neighbors.groups(),
+          spindrift::ApplyForces{
+              views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), p[core_.velocity],
+              static_cast<float>(seconds / ReachOf(passes)), Cast<float>(model_.gravity),
+              static_cast<float>(Smoothing::For(model_.is_planar).LaplacianScale(model_.scale)),
+              static_cast<float>(smoothing), model_.flow ? p[model_.flow->viscosity] : Out<float>{},
+              static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity]});
+      p.Swap(core_.velocity, fluid_.trial_velocity);
+    }
+    set_.EndRound();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SphSolver::SolvePressure(double seconds) {
+  if (model_.solver.kind == SolverSettings::Kind::kDfsph) return dfsph_.Solve(seconds);
+  const auto solve = model_.solver.kind == SolverSettings::Kind::kPbf ? SolvePbf : SolveWcsph;
+  ASSIGN_OR_RETURN(const int passes, solve(model_, views_, set_, seconds));
+  passes_ += passes;
+  return absl::OkStatus();
+}
+
+absl::Status SphSolver::CheckNotCrushed() {
+  if (!dfsph_.IsOverLimit(kCrushed)) return absl::OkStatus();
+  for (Partition& part : set_) {
+    ParticleSet& p = part.particles;
+    part.device.Launch("liquid.find_crushed", p.owned(),
+                       FindMostCompressed{p[fluid_.compression], p[core_.object]});
+  }
+  ASSIGN_OR_RETURN(const Tally worst, set_.Collect());
+  return absl::OutOfRangeError(absl::StrFormat(
+      "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
+      "colliders, emit it less densely, or raise solver.%s",
+      model_.objects[Peak::Of(worst).whose].name, 100 * compression(),
+      model_.solver.kind == SolverSettings::Kind::kDfsph ? "max_iterations" : "sound_speed"));
+}
+
+}  // namespace spindrift
