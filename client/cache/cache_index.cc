@@ -11,9 +11,7 @@ namespace spindrift::client {
 
 namespace fs = std::filesystem;
 
-std::string CacheWriter::DescribeStrays() const {
-  if (!ledger_.last_written() || !names().is_sequence()) return "";
-  const std::set<int32_t> frames = ledger_.SurveyDisk().strays;
+std::string CacheWriter::DescribeStrays(const std::set<int32_t>& frames) const {
   const std::string path = frames.empty() ? stray_sample_ : names().Path(*frames.begin());
   if (path.empty()) return "";
   const bool is_one = frames.size() == 1;
@@ -29,9 +27,8 @@ std::string CacheWriter::DescribeStrays() const {
                                   : "");
 }
 
-std::vector<CacheIndex::Entry> CacheWriter::Entries() const {
+std::vector<CacheIndex::Entry> CacheWriter::Entries(FrameLedger::Survey survey) const {
   const fs::path folder = fs::path(names().stem()).parent_path();
-  FrameLedger::Survey survey = ledger_.SurveyDisk();
   // An nCache's .xml has only a range, and Maya plays whatever files lie in that.
   if (format_->naming == CacheFormat::Naming::kNCache) {
     const auto next = survey.strays.upper_bound(ledger_.last_written().value());
@@ -74,8 +71,9 @@ absl::Status CacheWriter::WriteIndexFile(const std::string& path, Fill fill) con
       });
 }
 
-absl::Status CacheWriter::UpdateIndex() {
-  if (!ledger_.last_written() || !has_index()) return absl::OkStatus();
+absl::Status CacheWriter::UpdateIndex(FrameLedger::Survey& survey) {
+  // Other tasks may go on adding frames for ever. The last of them then completes the index.
+  constexpr int kMaxAttempts = 8;
   const auto write = [&](const std::string& suffix, Fill fill) {
     return WriteIndexFile(names().stem() + suffix, fill);
   };
@@ -83,14 +81,23 @@ absl::Status CacheWriter::UpdateIndex() {
   // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
   // frames.
   std::vector<CacheIndex::Entry> listed;
-  std::vector<CacheIndex::Entry> there = Entries();
+  std::vector<CacheIndex::Entry> there = Entries(survey);
   if (there.empty()) RemoveOutput(IndexPaths(*format_, names().stem())[0]);
-  for (int attempt = 0; attempt < 8 && !there.empty() && there != listed; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts && !there.empty() && there != listed; ++attempt) {
     RETURN_IF_ERROR(format_->write_index(
         {context_, blank_.value(), there, format_->extension, format_->index_suffix, write}));
-    listed = std::exchange(there, Entries());
+    survey = ledger_.SurveyDisk();
+    listed = std::exchange(there, Entries(survey));
   }
   return absl::OkStatus();
+}
+
+absl::Status CacheWriter::Finish(const Notify& report_foreign) {
+  if (!ledger_.last_written() || !names().is_sequence()) return absl::OkStatus();
+  FrameLedger::Survey survey = ledger_.SurveyDisk();
+  absl::Status updated = has_index() ? UpdateIndex(survey) : absl::OkStatus();
+  if (const std::string line = DescribeStrays(survey.strays); !line.empty()) report_foreign(line);
+  return updated;
 }
 
 }  // namespace spindrift::client

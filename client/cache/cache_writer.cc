@@ -131,10 +131,11 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
     notify(absl::StrCat("ids have outgrown the 31 bits of ", format_->extension,
                         ", and from here on they repeat in the files"));
   }
-  const std::set<std::string> old_samples = SamplesToCheck(frame);
+  const Origin replaced = ReadOrigin(names().Path(frame));
+  const std::set<std::string> old_samples = SamplesToCheck(frame, replaced);
   if (ledger_.IsWorthComparing(frame) || (ledger_.IsUnverified(frame) && !old_samples.empty()))
     RETURN_IF_ERROR(Compare(frame, cloud));
-  const Origin origin = ledger_.OriginToWrite(frame);
+  const Origin origin = ledger_.OriginToWrite(frame, replaced);
   for (const std::string& path : old_samples) {
     const Origin old = ReadOrigin(path);
     if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVouched(frame)) continue;
@@ -153,18 +154,20 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), origin, names().Path(frame)));
   ledger_.NoteWritten(frame);
   const absl::Time start = absl::Now();
-  if (start < index_is_due_) return absl::OkStatus();
-  RETURN_IF_ERROR(UpdateIndex());
-  // However long the sequence grows, its index takes a small share of the time.
-  index_is_due_ = absl::Now() + absl::Seconds(1) + 50 * (absl::Now() - start);
+  if (!has_index() || start < index_is_due_) return absl::OkStatus();
+  FrameLedger::Survey survey = ledger_.SurveyDisk();
+  RETURN_IF_ERROR(UpdateIndex(survey));
+  // However long the sequence grows, updating its index takes at most 2% of the time.
+  constexpr int kPauseToUpdateRatio = 50;
+  index_is_due_ = absl::Now() + absl::Seconds(1) + kPauseToUpdateRatio * (absl::Now() - start);
   return absl::OkStatus();
 }
 
-std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame) const {
+std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame, const Origin& replaced) const {
   std::set<std::string> paths;
   if (!names().is_sequence()) return paths;
-  const bool replaces_other = names().IsOnDisk(frame) &&
-                              !LeadsUpTo(ReadOrigin(names().Path(frame)), ledger_.OwnOrigin(frame));
+  const bool replaces_other =
+      names().IsOnDisk(frame) && !LeadsUpTo(replaced, ledger_.OwnOrigin(frame));
   std::error_code error;
   for (int count = 2; count <= kMaxSamples; ++count) {
     const auto path_of = [&](int sample) {

@@ -60,10 +60,9 @@ class CacheWriter {
   absl::Status Compare(int32_t frame, Cloud cloud);
   // Removes a frame and the samples that lead up to it.
   void Discard(int32_t frame);
-  // Has the index list the frames that belong, whoever wrote them. Write does so now and then.
-  absl::Status UpdateIndex();
-  // A line for the user about the files that do not belong, or nothing.
-  std::string DescribeStrays() const;
+  // Brings the index up to date, which Write does only now and then. If files that do not belong
+  // are left on the disk, calls `report_foreign` with a line for the user.
+  absl::Status Finish(const Notify& report_foreign);
 
  private:
   CacheWriter(const CacheFormat& format, FrameLedger ledger)
@@ -78,12 +77,17 @@ class CacheWriter {
   absl::StatusOr<Likeness> CompareSample(double frame, Cloud cloud);
   // The files between a frame and the one before that Write would not replace: those of this
   // --samples, and of any other if the frame's own file changes.
-  std::set<std::string> SamplesToCheck(int32_t frame) const;
+  std::set<std::string> SamplesToCheck(int32_t frame, const Origin& replaced) const;
   double FrameOf(int32_t frame, int sample) const;
   absl::Status WriteSample(double frame, Cloud cloud, const Origin& origin,
                            const std::string& path);
   absl::Status WriteIndexFile(const std::string& path, Fill fill) const;
-  std::vector<CacheIndex::Entry> Entries() const;
+  std::vector<CacheIndex::Entry> Entries(FrameLedger::Survey survey) const;
+  // Makes the index list the frames that belong, whichever command wrote them. It surveys the disk
+  // again after each write, and leaves the newest result in `survey`.
+  absl::Status UpdateIndex(FrameLedger::Survey& survey);
+  // Returns an empty string if every file belongs.
+  std::string DescribeStrays(const std::set<int32_t>& frames) const;
   // A sample has the origin of the frame that it leads up to.
   static bool LeadsUpTo(const Origin& sample, const Origin& frame);
 

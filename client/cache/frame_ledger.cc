@@ -74,18 +74,17 @@ bool FrameLedger::IsWorthComparing(int32_t frame) const {
 
 // Only a frame beside one that stays, and that its origin would not be taken to belong with, says
 // more. The others have the bytes that they would have in an empty folder.
-Origin FrameLedger::OriginToWrite(int32_t frame) const {
+Origin FrameLedger::OriginToWrite(int32_t frame, const Origin& replaced) const {
   Origin origin = OwnOrigin(frame);
   if (!origin.is_known() || !names_.is_sequence()) return origin;
-  const Origin old = ReadOrigin(names_.Path(frame));
-  JoinUnmarked(frame, old, origin);
-  FollowMarked(frame, old, origin);
+  JoinUnmarked(frame, replaced, origin);
+  FollowMarked(frame, replaced, origin);
   return origin;
 }
 
 // One file that matches is not enough, since two simulations can come to the same state. All the
 // unmarked frames up to this one must have.
-void FrameLedger::JoinUnmarked(int32_t frame, const Origin& old, Origin& origin) const {
+void FrameLedger::JoinUnmarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   const auto next = unmarked_.lower_bound(frame);
   const auto later = unmarked_.upper_bound(frame);
   const auto wanted = std::ranges::upper_bound(wanted_, frame);
@@ -95,17 +94,18 @@ void FrameLedger::JoinUnmarked(int32_t frame, const Origin& old, Origin& origin)
   const bool is_before_unmarked =
       later != unmarked_.end() && (wanted == wanted_.end() || *wanted > *later);
   if (!is_after_unmarked && !is_before_unmarked) return;
-  const bool is_again = old.IsSameFrame(origin);
+  const bool is_again = replaced.IsSameFrame(origin);
   const bool has_same_past =
       rejected_.lower_bound(frame) == rejected_.begin() &&
       std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVouched(earlier); });
-  origin.joins_earlier |= is_after_unmarked && (has_same_past || (is_again && old.joins_earlier));
-  origin.joins_later |=
-      is_before_unmarked && ((has_same_past && IsVouched(frame)) || (is_again && old.joins_later));
+  origin.joins_earlier |=
+      is_after_unmarked && (has_same_past || (is_again && replaced.joins_earlier));
+  origin.joins_later |= is_before_unmarked &&
+                        ((has_same_past && IsVouched(frame)) || (is_again && replaced.joins_later));
 }
 
 // As after a change to the scene that acts only from this frame on.
-void FrameLedger::FollowMarked(int32_t frame, const Origin& old, Origin& origin) const {
+void FrameLedger::FollowMarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   if (last_written_ == frame - 1) return;
   const std::vector<int32_t> before = names_.FramesOnDisk(
       last_written_ < frame ? last_written_.value_or(first_) : first_, frame - 1);
@@ -118,7 +118,7 @@ void FrameLedger::FollowMarked(int32_t frame, const Origin& old, Origin& origin)
     return std::distance(own.lower_bound(first_), own.upper_bound(before.back())) ==
            before.back() - int64_t{first_} + 1;
   };
-  if ((old.Identity() == origin.Identity() && old.follows == earlier.Identity()) ||
+  if ((replaced.Identity() == origin.Identity() && replaced.follows == earlier.Identity()) ||
       earlier.Identity() == OwnOrigin(before.back()).Identity() || is_past_own())
     origin.follows = earlier.Identity();
 }
@@ -138,47 +138,69 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned) co
   return SurveyDisk(planned, /*trusts_scene=*/true);
 }
 
+FrameLedger::Verdict FrameLedger::Judge(int32_t frame, const Origin& found,
+                                        bool trusts_scene) const {
+  const Origin own = OwnOrigin(frame);
+  Verdict verdict = {.has_own_scene =
+                         !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame)};
+  if (IsVouched(frame)) {
+    verdict.kind = Verdict::Kind::kAnchor;
+    return verdict;
+  }
+  const bool has_other_scene = !own.scene.empty() && !verdict.has_own_scene;
+  // The same scene, frame, options and release should have given the same file.
+  const bool has_own_inputs = verdict.has_own_scene && found.frame == frame &&
+                              found.HasOptionsOf(own) && found.release == own.release;
+  // Another scene's later frames may follow from ours, but they are not what our scene computes.
+  const bool is_foreign =
+      !found.is_known() ? IsRejected(frame)
+      : own.is_known()  ? !found.IsSameFrame(own)
+                       : found.options != own.options || (has_other_scene && frame > last_written_);
+  if (is_foreign) {
+    verdict.kind = Verdict::Kind::kForeign;
+    verdict.contradicts_scene = has_own_inputs;
+    return verdict;
+  }
+  verdict.contradicts_scene =
+      has_own_inputs && found.previous_hash != 0 &&
+      OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
+  if (!found.is_known()) return verdict;
+  if (own.is_known() || (trusts_scene && has_own_inputs)) {
+    verdict.kind = Verdict::Kind::kAnchor;
+  } else if (has_other_scene) {
+    verdict.kind = Verdict::Kind::kOtherScene;
+  }
+  return verdict;
+}
+
 FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
                                             bool trusts_scene) const {
   std::vector<int32_t> frames;
   std::ranges::set_union(FramesAround(), planned, std::back_inserter(frames));
   Candidates candidates;
   Survey survey;
-  // Indices of candidates: the anchors of this scene, and the frames that are of another.
+  // These hold indices of candidates: the anchors of our scene, and the frames of another scene.
   std::vector<size_t> scene_anchors;
   std::set<size_t> of_other_scenes;
   bool is_scene_misleading = false;
   for (const int32_t frame : frames) {
-    Origin own = OwnOrigin(frame);
     if (std::ranges::binary_search(planned, frame)) {
-      if (own.is_known()) candidates.Add(frame, std::move(own), true);
+      if (Origin own = OwnOrigin(frame); own.is_known())
+        candidates.Add(frame, std::move(own), /*is_anchor=*/true);
       continue;
     }
-    const Origin found = ReadOrigin(names_.Path(frame));
-    const bool has_own_scene = !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame);
-    const bool has_own_recipe = has_own_scene && found.frame == frame && found.HasOptionsOf(own) &&
-                                found.release == own.release;
-    // Later frames of another scene may well follow from this one's, but are not what it leads to.
-    const bool is_other_future = !own.scene.empty() && !has_own_scene && frame > last_written_;
-    const size_t index = candidates.frames.size();
-    if (IsVouched(frame)) {
-      candidates.Add(frame, found, true);
-    } else if (!found.is_known() ? IsRejected(frame)
-               : own.is_known()  ? !found.IsSameFrame(own)
-                                 : found.options != own.options || is_other_future) {
+    Origin found = ReadOrigin(names_.Path(frame));
+    const Verdict verdict = Judge(frame, found, trusts_scene);
+    is_scene_misleading |= verdict.contradicts_scene;
+    if (verdict.kind == Verdict::Kind::kForeign) {
       survey.strays.insert(frame);
-      is_scene_misleading |= has_own_recipe;
-    } else {
-      candidates.Add(frame, found,
-                     found.is_known() && (own.is_known() || (trusts_scene && has_own_recipe)));
-      is_scene_misleading |=
-          has_own_recipe && found.previous_hash != 0 &&
-          OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
-      if (found.is_known() && !own.is_known() && !own.scene.empty() && !has_own_scene)
-        of_other_scenes.insert(index);
+      continue;
     }
-    if (has_own_scene && !candidates.anchors.empty() && candidates.anchors.back() == index)
-      scene_anchors.push_back(index);
+    const bool is_anchor = verdict.kind == Verdict::Kind::kAnchor;
+    const size_t index = candidates.frames.size();
+    if (is_anchor && verdict.has_own_scene) scene_anchors.push_back(index);
+    if (verdict.kind == Verdict::Kind::kOtherScene) of_other_scenes.insert(index);
+    candidates.Add(frame, std::move(found), is_anchor);
   }
   // One scene gives two simulations where one of them began with another release's checkpoint.
   if (trusts_scene && is_scene_misleading) return SurveyDisk(planned, /*trusts_scene=*/false);

@@ -52,8 +52,9 @@ class FrameLedger {
   bool IsVouched(int32_t frame) const { return vouched_.contains(frame); }
   bool IsRejected(int32_t frame) const { return rejected_.contains(frame); }
 
-  // For the file that is about to be written.
-  Origin OriginToWrite(int32_t frame) const;
+  // Returns the origin for the file that is about to be written. `replaced` is the origin of the
+  // file that is there, and is unknown if there is none.
+  Origin OriginToWrite(int32_t frame, const Origin& replaced) const;
   void NoteWritten(int32_t frame);
   std::optional<int32_t> last_written() const { return last_written_; }
 
@@ -62,11 +63,30 @@ class FrameLedger {
   Survey SurveyDisk(std::span<const int32_t> planned = {}) const;
 
  private:
+  // What one file's origin says about it, before its neighbours are considered.
+  struct Verdict {
+    enum class Kind {
+      // It belongs if nothing separates it from the anchors.
+      kCandidate,
+      // It is known to belong.
+      kAnchor,
+      // It is a candidate that was computed from another scene.
+      kOtherScene,
+      // It is known not to belong.
+      kForeign
+    };
+    Kind kind = Kind::kCandidate;
+    bool has_own_scene = false;
+    // It names our scene, options and release, and yet its hashes differ from ours.
+    bool contradicts_scene = false;
+  };
+
+  // With `trusts_scene`, a file that names our scene, options and release is an anchor.
+  Verdict Judge(int32_t frame, const Origin& found, bool trusts_scene) const;
   std::vector<int32_t> FramesAround() const;
   bool Wants(int64_t frame) const { return std::ranges::binary_search(wanted_, frame); }
-  // `old` is that of the file which the frame replaces.
-  void JoinUnmarked(int32_t frame, const Origin& old, Origin& origin) const;
-  void FollowMarked(int32_t frame, const Origin& old, Origin& origin) const;
+  void JoinUnmarked(int32_t frame, const Origin& replaced, Origin& origin) const;
+  void FollowMarked(int32_t frame, const Origin& replaced, Origin& origin) const;
   Survey SurveyDisk(std::span<const int32_t> planned, bool trusts_scene) const;
 
   CacheNames names_;

@@ -182,10 +182,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, 
   for (Target& target : targets) RETURN_IF_ERROR(CheckRestOfCache(input, frames, target, hooks));
   std::vector<v1::FrameHeader> done;
   absl::Status outcome = WriteFrames(input, frames, std::move(first), hooks, targets, done);
-  for (Target& target : targets) {
-    outcome.Update(target.writer.UpdateIndex());
-    if (const std::string left = target.writer.DescribeStrays(); !left.empty()) hooks.notify(left);
-  }
+  for (Target& target : targets) outcome.Update(target.writer.Finish(hooks.notify));
   RETURN_IF_ERROR(outcome);
   return done;
 }

@@ -237,8 +237,6 @@ void OutputNotes::Write(v1::CheckpointHeader& header) const {
       all.add_files(digests.files);
       all.add_samples(digests.samples);
     }
-    const std::set<int32_t> frames(all.frames().begin(), all.frames().end());
-    header.add_output_frames(FrameListText(frames.begin(), frames.end()));
   }
 }
 

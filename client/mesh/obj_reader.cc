@@ -108,7 +108,7 @@ class ObjReader {
 }  // namespace
 
 absl::StatusOr<PolygonMesh> ReadObj(std::string bytes) {
-  std::string text = DecodeText(std::move(bytes));
+  ASSIGN_OR_RETURN(std::string text, DecodeText(std::move(bytes)));
   ObjReader reader;
   int line = 1;
   for (size_t start = 0, from = 0, continued = 0; from < text.size();) {

@@ -14,6 +14,9 @@
 namespace spindrift::client {
 namespace {
 
+// The format line is the second of the header, unless an exporter has put comments before it.
+constexpr size_t kFormatLineWithinBytes = 4096;
+
 struct NumberType {
   std::string_view name, sized_name;
   size_t bytes;
@@ -244,9 +247,12 @@ absl::StatusOr<int64_t> CountVertices(const Header& header) {
 }  // namespace
 
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
-  const std::string start = DecodeText(bytes.substr(0, 4096));
-  if (WordReader(start).Next() != "ply") return MeshError(0, "this is not a PLY file");
-  if (start.find("format binary") == std::string::npos) bytes = DecodeText(std::move(bytes));
+  if (bytes.substr(0, kFormatLineWithinBytes).find("format binary") == std::string::npos) {
+    ASSIGN_OR_RETURN(bytes, DecodeText(std::move(bytes)));
+  }
+  const size_t start = bytes.starts_with(kUtf8ByteOrderMark) ? kUtf8ByteOrderMark.size() : 0;
+  if (WordReader(std::string_view(bytes).substr(start)).Next() != "ply")
+    return MeshError(0, "this is not a PLY file");
   const size_t mark = bytes.find("\nend_header");
   const size_t end = mark == std::string::npos ? mark : bytes.find('\n', mark + 1);
   if (end == std::string::npos) return MeshError(0, "the file is cut short in its header");

@@ -13,6 +13,14 @@ namespace {
 constexpr size_t kHeaderBytes = 84;
 constexpr size_t kTriangleBytes = 50;
 
+// Looks at the start of the file, and ignores case and zero bytes.
+bool HasSolidKeyword(const std::string& bytes) {
+  constexpr size_t kSearchedBytes = 4096;
+  std::string start = absl::AsciiStrToLower(bytes.substr(0, kSearchedBytes));
+  std::erase(start, '\0');
+  return start.find("solid") != std::string::npos;
+}
+
 void AddCorner(PolygonMesh& mesh, const Point& point) {
   mesh.corners.push_back(static_cast<uint32_t>(mesh.vertices.size()));
   mesh.vertices.push_back(point);
@@ -67,16 +75,17 @@ absl::StatusOr<PolygonMesh> ReadText(std::string text) {
 
 absl::StatusOr<PolygonMesh> ReadStl(std::string bytes) {
   uint32_t count = 0;
-  if (bytes.size() >= kHeaderBytes) std::memcpy(&count, &bytes[80], sizeof count);
-  if (bytes.size() != kHeaderBytes + count * kTriangleBytes) {
-    // Binary files often start with "solid" too, but their count of triangles has a zero byte.
-    const std::string start = absl::AsciiStrToLower(DecodeText(bytes.substr(0, 4096)));
-    if (start.find("solid") != std::string::npos &&
-        start.substr(0, kHeaderBytes).find('\0') == std::string::npos) {
-      return ReadText(DecodeText(std::move(bytes)));
-    }
-  }
-  return ReadBinary(bytes, count);
+  if (bytes.size() >= kHeaderBytes)
+    std::memcpy(&count, &bytes[kHeaderBytes - sizeof count], sizeof count);
+  if (bytes.size() == kHeaderBytes + count * kTriangleBytes) return ReadBinary(bytes, count);
+  absl::StatusOr<std::string> text = DecodeText(bytes);
+  // Binary files often start with "solid" too, but their count of triangles has a zero byte.
+  if (text.ok() && HasSolidKeyword(*text) && text->find('\0') >= kHeaderBytes)
+    return ReadText(*std::move(text));
+  absl::StatusOr<PolygonMesh> mesh = ReadBinary(bytes, count);
+  // For text in an encoding that is not read, that is the cause to give, and not a short file.
+  if (!mesh.ok() && !text.ok() && HasSolidKeyword(bytes)) return text.status();
+  return mesh;
 }
 
 }  // namespace spindrift::client

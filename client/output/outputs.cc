@@ -266,9 +266,10 @@ absl::Status Outputs::UpdateIndexes(const Notify& notify) {
   std::set<std::string> told;
   for (Sequence& sequence : sequences_) {
     if (!sequence.cache) continue;
-    RETURN_IF_ERROR(sequence.cache->UpdateIndex());
-    const std::string strays = told.contains(sequence.text) ? "" : sequence.cache->DescribeStrays();
-    if (!strays.empty() && told.insert(sequence.text).second) notify(strays);
+    // A pattern with {object} has many sequences, and one line is enough for all of them.
+    RETURN_IF_ERROR(sequence.cache->Finish([&](const std::string& line) {
+      if (told.insert(sequence.text).second) notify(line);
+    }));
   }
   return absl::OkStatus();
 }

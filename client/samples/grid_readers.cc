@@ -77,7 +77,7 @@ absl::StatusOr<SampleFile> ReadNpy(const std::string& bytes) {
 }
 
 absl::StatusOr<SampleFile> ReadSdf(std::string bytes) {
-  const std::string text = DecodeText(std::move(bytes));
+  ASSIGN_OR_RETURN(const std::string text, DecodeText(std::move(bytes)));
   WordReader words(text);
   const auto next = [&]() -> absl::StatusOr<double> {
     const std::string_view word = words.Next();

@@ -13,6 +13,7 @@
 
 #include "client/text/decoding.h"
 #include "proto/rpc/protocol.h"
+#include "proto/rpc/status.h"
 #include "proto/scene/scene_error.h"
 
 namespace spindrift::client {
@@ -197,7 +198,9 @@ const Node::Entry* Node::Find(const std::string& key) const {
 
 absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& source,
                                       bool with_lines) {
-  std::string text = DecodeText(std::move(bytes));
+  absl::StatusOr<std::string> decoded = DecodeText(std::move(bytes));
+  if (!decoded.ok()) return wire::WithScenePath(wire::Prefixed(source, decoded.status()), ".");
+  std::string& text = *decoded;
   JoinEscapedSurrogates(text);
   std::istringstream stream(text);
   TreeBuilder builder(source, with_lines);

@@ -1,39 +1,41 @@
 #include "client/text/decoding.h"
 
+#include <iconv.h>
+
+#include <algorithm>
 #include <charconv>
-#include <cstdint>
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
+
+#include "status_macros.h"
 
 namespace spindrift::client {
 namespace {
 
-using namespace std::string_view_literals;
-
-void AppendUtf8(uint32_t code, std::string& text) {
-  const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(extra == 0 ? code : 0xFF80 >> extra | code >> 6 * extra);
-  for (int i = extra - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
+// `before` is the UTF-8 text that precedes the fault.
+absl::Status EncodingError(std::string_view before, const char* problem) {
+  const size_t column = before.size() - (before.rfind('\n') + 1) + 1;
+  return absl::InvalidArgumentError(absl::StrFormat(
+      ":%d:%d: %s; save the file as UTF-8", std::ranges::count(before, '\n') + 1, column, problem));
 }
 
-std::string FromWide(std::string_view bytes, size_t width, bool big_endian) {
-  const auto unit = [&](size_t at) {
-    uint32_t value = 0;
-    for (size_t i = 0; i < width; ++i) {
-      value = value << 8 | static_cast<uint8_t>(bytes[at + (big_endian ? i : width - 1 - i)]);
-    }
-    return value;
-  };
-  std::string text;
-  for (size_t at = 0; at + width <= bytes.size(); at += width) {
-    uint32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 2 * width <= bytes.size() && unit(at + width) >> 10 == 0x37) {
-      at += width;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(code, text);
-  }
+// iconv takes the byte order from the byte-order mark, and drops the mark.
+absl::StatusOr<std::string> Utf16ToUtf8(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    return EncodingError("", "this machine's C library cannot read UTF-16");
+  // Two bytes of UTF-16 become at most three of UTF-8.
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  text.resize(text.size() - out_left);
+  if (in_left > 0) return EncodingError(text, "this is not valid UTF-16, or is cut short");
   return text;
 }
 
@@ -41,24 +43,17 @@ bool IsBlank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
 }  // namespace
 
-std::string DecodeText(std::string bytes) {
-  // Without a mark, the zeros around a first character that is ASCII give the encoding away.
-  const auto zeros_are = [&](std::string_view pattern) {
-    for (size_t i = 0; i < pattern.size(); ++i) {
-      if (i >= bytes.size() || (bytes[i] == 0) != (pattern[i] == '0')) return false;
-    }
-    return true;
-  };
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) || zeros_are("x000")) {
-    bytes = FromWide(bytes, 4, /*big_endian=*/false);
-  } else if (bytes.starts_with("\0\0\xFE\xFF"sv) || zeros_are("000x")) {
-    bytes = FromWide(bytes, 4, /*big_endian=*/true);
-  } else if (bytes.starts_with("\xFF\xFE") || zeros_are("x0")) {
-    bytes = FromWide(bytes, 2, /*big_endian=*/false);
-  } else if (bytes.starts_with("\xFE\xFF") || zeros_are("0x")) {
-    bytes = FromWide(bytes, 2, /*big_endian=*/true);
+absl::StatusOr<std::string> DecodeText(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    ASSIGN_OR_RETURN(bytes, Utf16ToUtf8(std::move(bytes)));
   }
-  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  while (bytes.starts_with(kUtf8ByteOrderMark)) bytes.erase(0, kUtf8ByteOrderMark.size());
+  // Zero bytes further on are allowed, because some exporters pad names and files with them.
+  if (const size_t zero = bytes.substr(0, 2).find('\0'); zero != std::string::npos) {
+    return EncodingError(bytes.substr(0, zero),
+                         "there is a zero byte, as in UTF-32 or in UTF-16 without a byte-order "
+                         "mark, and those are not read");
+  }
   if (bytes.find('\r') == std::string::npos) return bytes;
   return absl::StrReplaceAll(bytes, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
 }

@@ -5,11 +5,17 @@
 #include <string>
 #include <string_view>
 
+#include <absl/status/statusor.h>
+
 namespace spindrift::client {
 
-// Converts UTF-16 and UTF-32 to UTF-8, drops a byte-order mark, and ends every line with \n.
-// Other bytes pass through unchanged.
-std::string DecodeText(std::string bytes);
+inline constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
+
+// Returns a text file's content as UTF-8, without a byte-order mark and with \n ending every line.
+// The file is UTF-16 if its byte-order mark says so, and otherwise UTF-8; nothing is guessed. Bytes
+// that are not valid UTF-8 pass through, since they are harmless in a comment. Errors read
+// ":LINE:COLUMN: problem", to follow the file's name.
+absl::StatusOr<std::string> DecodeText(std::string bytes);
 
 // The whole of `word` as a decimal number, whatever the locale. Infinities and NaN count.
 std::optional<double> ParseNumber(std::string_view word);

@@ -115,6 +115,16 @@ TEST(MeshFiles, NameTheLineOfAMistake) {
   EXPECT_THAT(Refusal("m.abc", three), HasSubstr("through its bridge"));
 }
 
+TEST(MeshFiles, MayBeUtf16IfTheyHaveAByteOrderMark) {
+  for (const std::string name : {"box.obj", "box.stl", "box.ply"}) {
+    std::string utf16;
+    for (const char letter : Contents(kBoxes / name)) utf16 += {letter, '\0'};
+    const Scratch folder;
+    EXPECT_EQ(Measure(folder.Write(name, "\xFF\xFE" + utf16)).triangles, 12) << name;
+    EXPECT_THAT(Refusal(name, utf16), HasSubstr(name + ":1:2: there is a zero byte"));
+  }
+}
+
 TEST(ObjFiles, MayHaveLooseVerticesEmptyFacesAndNoMaterials) {
   const Scratch folder;
   const Facts facts =

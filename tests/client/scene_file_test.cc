@@ -7,6 +7,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "client/scene/scene_digest.h"
+#include "client/scene/snippets.h"
 #include "proto/scene/scene_change.h"
 #include "server/scene/scene_text.h"
 #include "tests/harness/scratch.h"
@@ -71,7 +72,7 @@ TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
   EXPECT_THAT(Refusal("a: [1, 2\nb: 3"), testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
 }
 
-TEST(SceneFiles, AreTheSameInEveryEncoding) {
+TEST(SceneFiles, AreTheSameInUtf8AndUtf16WithAnyLineEnds) {
   const std::string text = TankWith("water", "wäßer 水 🌊") + "# ©\n";
   const std::u16string wide =
       u"\uFEFFspacing: 0.02\nobjects: [{name: wäßer 水 🌊, fluid: {viscosity: .001},\n"
@@ -83,9 +84,25 @@ TEST(SceneFiles, AreTheSameInEveryEncoding) {
 	"fluid":{"viscosity":1E-3},"shape":{"box":{"min":[0,0,0],"max":[1,1,1]}}}]})";
   for (const std::string& variant :
        {"\xEF\xBB\xBF" + text, absl::StrReplaceAll(text, {{"\n", "\r\n"}}),
-        absl::StrReplaceAll(text, {{"\n", "\r"}}), little, big, little.substr(2), json}) {
+        absl::StrReplaceAll(text, {{"\n", "\r"}}), little, big, json}) {
     EXPECT_EQ(Parse(variant).DebugString(), Parse(text).DebugString());
   }
+}
+
+TEST(SceneFiles, InAnotherEncodingAreRefusedWithTheCauseAndThePlace) {
+  const auto bytes_of = [](const auto& text) {
+    return std::string(reinterpret_cast<const char*>(text.data()), text.size() * sizeof(text[0]));
+  };
+  const auto names_the_mark = [](const char* start) {
+    return testing::AllOf(testing::StartsWith(start), HasSubstr("without a byte-order mark"));
+  };
+  EXPECT_THAT(Refusal(bytes_of(std::u16string(u"fps: 1"))), names_the_mark("tank.yaml:1:2: "));
+  EXPECT_THAT(Refusal(bytes_of(std::u32string(U"\uFEFFfps: 1"))),
+              names_the_mark("tank.yaml:1:1: "));
+  std::u16string lone_surrogate = u"\uFEFFfps: 1\nname: ab";
+  lone_surrogate.end()[-2] = 0xDC00;
+  EXPECT_THAT(Refusal(bytes_of(lone_surrogate)),
+              testing::StartsWith("tank.yaml:2:7: this is not valid UTF-16"));
 }
 
 TEST(SceneFiles, TakeAnchorsAndMergesAndOverrideOneUseAtATime) {
@@ -213,9 +230,9 @@ RC_GTEST_PROP(SceneFiles, ReadWhatProtobufWritesAsJson, (uint16_t frames, int32_
 RC_GTEST_PROP(SceneFiles, ReadWhatAnExportWritesBitForBit, (uint64_t bits)) {
   v1::Scene scene = Parse(kTank);
   const std::vector<std::string> words = {
-      "null",   "~",          "true", "1e3", "- ",   ": ",     " #",     "\"",
-      "'",      "\\",         "\n",   "\t",  "\x7F", "\u00E9", "\u2028", "\u0085",
-      "\uFEFF", "\U0001F30A", "*",    "{",   ",",    " ",      "a"};
+      "null", "~",  "true", "1e3",  "- ",     ": ",     " #",     "\"",     "'",
+      "\\",   "\n", "\t",   "\x7F", "\u00E9", "\u2028", "\u0085", "\uFEFF", "\U0001F30A",
+      "*",    "{",  ",",    " ",    "a",      "\uFFFE", "\uFDD0", "\u00A0", std::string(1, '\0')};
   for (const std::string& word :
        *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(words))) {
     if (scene.name().size() < 12) scene.set_name(scene.name() + word);
@@ -227,6 +244,26 @@ RC_GTEST_PROP(SceneFiles, ReadWhatAnExportWritesBitForBit, (uint64_t bits)) {
   edit.set_set("gravity");
   for (const double value : {number, -0.0, 1.0 / 3}) edit.add_to(value);
   RC_ASSERT(Parse(server::ToYaml(scene)).SerializeAsString() == scene.SerializeAsString());
+}
+
+TEST(SceneFiles, OfEveryExampleReadBackFromTheirExportBitForBit) {
+  for (const auto& entry : fs::directory_iterator(kExamples)) {
+    if (entry.path().extension() != ".yaml") continue;
+    const v1::Scene scene = Must(SceneFile::Load(entry.path())).scene();
+    EXPECT_EQ(Must(SceneFile::Parse(server::ToYaml(scene), entry.path())).scene().DebugString(),
+              scene.DebugString());
+  }
+}
+
+TEST(SceneFiles, TakeTheEditsThatARunPrints) {
+  const v1::Scene scene = Parse(std::string(kTank) + R"(edits:
+  - {frame: 3, set: gravity, to: [0.1, -0, 1e-30]}
+  - {frame: 4, replace: "null", shape: {plane: {}}}
+  - {frame: 5, move: "a: é", to: [0, 0.30000000000000004, 0]}
+)");
+  const std::string printed = client::EditsAsYaml(scene);
+  EXPECT_THAT(printed, testing::StartsWith("edits:\n  - {frame: 3, "));
+  EXPECT_EQ(Parse(kTank + printed).SerializeAsString(), scene.SerializeAsString());
 }
 
 RC_GTEST_PROP(SceneFiles, AreReadOrRefusedWithAPlaceWhateverIsTypedInThem, ()) {

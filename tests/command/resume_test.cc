@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include "proto/files/checkpoint_file.h"
@@ -31,7 +32,11 @@ class Resume : public InFolderWithScene {
 
   // As in format version 1.
   void ForgetChecksums(const std::string& name) const {
-    EditHeader(name, [](auto& header) { header.clear_output_digests(); });
+    EditHeader(name, [](auto& header) {
+      for (const v1::OutputDigests& digests : header.output_digests())
+        header.add_output_frames(absl::StrJoin(digests.frames(), ","));
+      header.clear_output_digests();
+    });
   }
 
   const std::string run =

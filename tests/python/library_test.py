@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,7 +17,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import spindrift
 from servers import BIN, ROOT, NamedServer, hashes_by_command
-from spindrift import scene_files
 from spindrift.wire import discovery
 
 
@@ -305,22 +305,67 @@ class Remote(WithFolder):
             session.frame(0)
 
 
-class Properties(WithFolder):
+class NeededFiles(WithFolder):
+    """A named server has only what the package uploads."""
+
+    BOX = ROOT / "tests/fixtures/meshes/box.obj"
+    START = "spacing: 0.5\nframes: 3\nobjects: [{name: a, particles: {}}]\n"
+
+    def setUp(self):
+        super().setUp()
+        self.server = spindrift.connect(self.serve().address)
+        self.addCleanup(self.server.close)
+
+    def load(self, mesh, encoding="utf-8"):
+        path = self.folder / "scene.yaml"
+        text = f"{self.START}colliders:\r\n- shape:\r\n    mesh: {mesh}\r\n"
+        path.write_bytes(text.encode(encoding))
+        return spindrift.load(path)
+
+    def sent_for(self, scene):
+        bundle = scene.bundle()
+        self.server._send(bundle)
+        return sorted(path.resolve() for path in bundle.inputs[1:])
+
     def test_a_file_is_found_however_it_is_quoted(self):
         dice = random.Random(1)
-        for _ in range(300):
-            name = "a" + "".join(dice.choices("ab /.é#$%-_", k=dice.randrange(8))) + "z.obj"
-            odd = name + "".join(dice.choices("'\",{}\\:[] ", k=3))
+        for _ in range(8):
+            name = "a" + "".join(dice.choices("ab .é#$%-_", k=dice.randrange(8))) + "z.obj"
+            odd = "a" + "".join(dice.choices("'\",{}:[] ", k=3)) + name
             plain = name.replace(" #", "_#")
-            for text, wanted in (
+            for mesh, wanted in (
                 (json.dumps({"file": odd}), odd),
-                ("{files: '" + odd.replace("'", "''") + "', first: 0}", odd),
-                (f"mesh:\r\n  file: &it {plain}  # why\r\n", plain),
-                (f"mesh: {{file: {plain}, loop: true}}", plain),
+                ("{file: '" + odd.replace("'", "''") + "'}", odd),
+                (f"\r\n      file: &it {plain}  # why", plain),
+                (f"{{? file : {plain}}}", plain),
             ):
-                data = text.encode(dice.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]))
-                self.assertEqual(list(scene_files.names_in(scene_files.text_of(data))), [wanted])
+                shutil.copy(self.BOX, self.folder / wanted)
+                scene = self.load(mesh, dice.choice(["utf-8", "utf-8-sig", "utf-16"]))
+                self.assertEqual(self.sent_for(scene), [(self.folder / wanted).resolve()])
 
+    def test_a_sequence_is_sent_for_the_shot_and_spared_whole(self):
+        paths = [self.folder / f"box.{number}.obj" for number in range(9)]
+        for number, path in enumerate(paths):
+            path.write_text(self.BOX.read_text() + f"# {number}\n")
+        with mock.patch.object(self.server, "_upload", wraps=self.server._upload) as upload:
+            inputs = self.sent_for(self.load("{files: box.#.obj}"))
+        self.assertEqual(inputs, [path.resolve() for path in paths])
+        uploaded = [call.args[0] for call in upload.call_args_list[1:]]
+        self.assertEqual(uploaded, [path.read_bytes() for path in paths[1:5]])
+
+    def test_a_missing_file_is_named(self):
+        with self.assertRaisesRegex(spindrift.BadInput, r"scene.yaml:6:\d+: .*gone.obj is not"):
+            self.server.check(self.load("{file: gone.obj}"))
+
+    def test_a_file_of_another_kind_is_never_uploaded(self):
+        (self.folder / "id_rsa").write_text("secret")
+        with mock.patch.object(self.server, "_upload", wraps=self.server._upload) as upload:
+            with self.assertRaisesRegex(spindrift.BadInput, "id_rsa was not sent"):
+                self.server.check(self.load("{file: id_rsa}"))
+        self.assertEqual(upload.call_count, 1)
+
+
+class Properties(WithFolder):
     def test_a_header_of_any_length_says_its_length(self):
         for length in range(0, 20000, 7):
             data = iter(discovery._literal("x" * length))

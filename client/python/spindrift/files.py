@@ -1,4 +1,4 @@
-"""Files appear whole or not at all."""
+"""Reads and writes files. A written file appears whole or not at all."""
 from __future__ import annotations
 
 import os
@@ -10,6 +10,13 @@ from typing import Mapping, Union
 from .errors import BadInput
 
 PathLike = Union[str, "os.PathLike[str]"]
+
+
+def read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
 
 
 def write(path: Path, data: bytes) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Union
 
 from . import scene_files
 from .errors import BadInput
-from .files import PathLike, write_folder
+from .files import PathLike, read, write_folder
 from .mesh import Mesh
 from .wire.messages import encode
 
@@ -24,13 +24,8 @@ class Bundle:
     overrides: list[str] = field(default_factory=list)
     # The files on this machine that it was read from.
     inputs: list[Path] = field(default_factory=list)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    # False for a loaded file. The server then says which other files it needs from this machine.
+    is_complete: bool = True
 
 
 class SceneFile:
@@ -39,7 +34,7 @@ class SceneFile:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()
         self._overrides: list[str] = []
-        _read(self.path)
+        read(self.path)
 
     def set(self, path: str, value: Any) -> SceneFile:
         """As `--set` does, as in set("objects.water.fluid.viscosity", 5)."""
@@ -59,12 +54,9 @@ class SceneFile:
         )
 
     def bundle(self) -> Bundle:
-        data = _read(self.path)
-        named = scene_files.names_in("\n".join([scene_files.text_of(data), *self._overrides]))
-        paths = {path for name in named for path in scene_files.on_disk(self.path.parent, name)}
-        files = {path.as_posix(): _read(path) for path in sorted(paths)}
         name = self.path.as_posix()
-        return Bundle(name, {**files, name: data}, list(self._overrides), [self.path, *paths])
+        files = {name: read(self.path)}
+        return Bundle(name, files, list(self._overrides), [self.path], is_complete=False)
 
 
 class Scene:
@@ -160,6 +152,6 @@ class _Packer:
         full = [Path(os.path.abspath(path)) for path in (name, *paths)]
         root = os.path.commonpath([path.parent for path in full])
         places = [f"files/{self._count}/{path.relative_to(root).as_posix()}" for path in full]
-        self.files.update(zip(places[1:], map(_read, paths)))
+        self.files.update(zip(places[1:], map(read, paths)))
         self.inputs += paths
         return places[0]

@@ -1,46 +1,25 @@
-"""Finds the files that a scene names, so that they can be sent with it.
+"""Finds files on this machine for a scene, so that they can be sent with it.
 
-The server reads the scene, with the command's own reader, so the frames are the command's. It opens
-nothing but what it is sent, and names whatever it lacks.
+The server reads the scene with the command's own reader, so the frames are the command's. It opens
+only the files that it is sent, and names the ones that it still needs.
 """
 from __future__ import annotations
 
-import codecs
 import glob
 import json
 import os
 import re
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Iterable, Iterator
 from urllib.parse import unquote
 
-_NAMED = re.compile(
-    r"""
-    (?:^|[\s{,.]) ["']? files? ["']? \s* [:=] \s* (?:&\S+\s+)?
-    (?: "(?P<double> (?:[^"\\]|\\.)*)" | '(?P<single> (?:[^']|'')*)'
-      | (?P<plain> (?:[^\s,{}]|[ \t]+(?![\s#]))+) )""",
-    re.VERBOSE,
-)
 _FRAME_MARK = re.compile(r"#+|%\d*d|\$F\d*")
-
-
-def text_of(data: bytes) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_wide and 0 in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    return data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-
-
-def names_in(text: str) -> Iterator[str]:
-    """The values of `file` and `files` in YAML, JSON or an override."""
-    for match in _NAMED.finditer(text):
-        if match["double"] is not None:
-            try:
-                yield json.loads(f'"{match["double"]}"')
-            except ValueError:
-                yield match["double"]
-        else:
-            yield match["plain"].strip() if match["plain"] else match["single"].replace("''", "'")
+# The server chooses which paths to ask for. Limiting their kinds keeps a server, or a scene, from
+# making this package upload a private file such as a key.
+_SENDABLE_SUFFIXES = frozenset(
+    ".abc .bgeo .bhclassic .bin .exr .fbx .glb .gltf .jpeg .jpg .mc .mcx .npy .obj .pdc .ply .png"
+    " .prt .sdf .skeleton .stl".split()
+)
 
 
 def _buffers_of(gltf: Path) -> list[str]:
@@ -67,3 +46,24 @@ def on_disk(folder: Path, name: str) -> list[Path]:
         for found in sorted(glob.glob("*".join(map(glob.escape, pieces))))
         if numbered.fullmatch(found) and os.path.isfile(found)
     ]
+
+
+def may_send(path: Path, sent: Iterable[Path]) -> bool:
+    """Whether the file is of a kind that scenes read, or is a buffer of a glTF that was sent."""
+    return path.suffix.lower() in _SENDABLE_SUFFIXES or any(
+        path.resolve() == (gltf.parent / buffer).resolve()
+        for gltf in sent
+        if gltf.suffix.lower() == ".gltf"
+        for buffer in _buffers_of(gltf)
+    )
+
+
+def sequences_in(node: Any) -> Iterator[str]:
+    """Yields the `files` pattern of each mesh in a Scene message."""
+    if isinstance(node, dict):
+        if "files" in node:
+            yield node["files"]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from sequences_in(child)

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Generator, Sequence
 
-from . import programs
+from . import files, programs, scene_files
 from .errors import BadInput
 from .frame import Frame
 from .scene import AnyScene, Bundle
@@ -140,15 +140,44 @@ class Server:
         return Session(self, self.channel.call("CreateSession", request))
 
     def _send(self, bundle: Bundle) -> Message:
-        return self.channel.call(
-            "ReadScene",
-            {
-                "scene": bundle.name,
-                "overrides": bundle.overrides,
-                "exact_paths": True,
-                "files": {path: self._upload(data) for path, data in bundle.files.items()},
-            },
-        )
+        """Has the server read the scene, and adds the files that it took to `bundle.inputs`."""
+        request: Message = {
+            "scene": bundle.name,
+            "overrides": bundle.overrides,
+            "exact_paths": True,
+            "files": {path: self._upload(data) for path, data in bundle.files.items()},
+        }
+        if bundle.is_complete:
+            return self.channel.call("ReadScene", request)
+        scene = self._read_with_needed_files(request, bundle.inputs)
+        # The reader takes only the shot's part of a sequence, and no output may replace the rest.
+        folder = Path(bundle.name).parent
+        for pattern in set(scene_files.sequences_in(scene)):
+            bundle.inputs += sorted(set(scene_files.on_disk(folder, pattern)) - set(bundle.inputs))
+        return scene
+
+    def _read_with_needed_files(self, request: Message, sent: list[Path]) -> Message:
+        request.update(report_needed_files=True, absent_files=[])
+        withheld: list[str] = []
+        while True:
+            try:
+                scene = self.channel.call("ReadScene", request)
+            except BadInput as error:
+                if not withheld:
+                    raise
+                raise BadInput(
+                    f"{error}; {withheld[0]} was not sent, since no scene reads files of its kind"
+                ) from None
+            if "needed_files" not in scene:
+                return scene
+            for name in scene["needed_files"]:
+                if os.path.isfile(name) and scene_files.may_send(Path(name), sent):
+                    request["files"][name] = self._upload(files.read(Path(name)))
+                    sent.append(Path(name))
+                    continue
+                request["absent_files"].append(name)
+                if os.path.isfile(name):
+                    withheld.append(name)
 
     def _upload(self, data: bytes) -> str:
         name = hashlib.sha256(data).hexdigest()

@@ -13,7 +13,6 @@ export type Files = Map<string, Blob>;
 const PIECE_BYTES = 2 ** 20;
 const MAX_BYTES = 2 ** 30;
 const SCENE = /\.(ya?ml|json)$/i;
-const ASSET = /\.(obj|stl|ply|gltf|glb|fbx|png|jpe?g|exr|npy|sdf)$/i;
 
 function isHidden(path: string): boolean {
   return /(^|\/)(\.|__MACOSX\/)/.test(path);
@@ -96,46 +95,48 @@ async function upload(path: string, blob: Blob, report: (share: number) => void)
   return asset.sha256;
 }
 
-// A dropped folder may hold gigabytes of frames, which are PLY files too.
-async function filesBehind(scene: string, files: Files): Promise<string[]> {
-  const text =
-    (
-      await files
-        .get(scene)
-        ?.slice(0, 2 ** 24)
-        .text()
-    )?.replaceAll("\0", "") ?? "";
-  // A name outside ASCII may be spelled in several ways.
-  const isNamed = (path: string): boolean =>
-    text.includes(baseName(path)) || /[^ -~]|['"]/.test(baseName(path));
-  const isNumbered = (path: string): boolean => {
-    const start = /^(.*?)-?\d+\D*$/.exec(baseName(path))?.[1];
-    return start !== undefined && ["#", "%", "$", "-#"].some((mark) => text.includes(start + mark));
-  };
-  const meshes = [...files.keys()].filter(
-    (path) => ASSET.test(path) && (isNamed(path) || (text.includes("files") && isNumbered(path))),
-  );
-  const hasBuffers = meshes.some((path) => /\.(gltf|glb)$/i.test(path));
-  return [
-    scene,
-    ...meshes,
-    ...[...files.keys()].filter((path) => hasBuffers && /\.bin$/i.test(path)),
-  ];
+function normalised(path: string): string {
+  const parts: string[] = [];
+  for (const part of path.split(/[\\/]/)) {
+    if (part === ".." && parts.length > 0 && parts.at(-1) !== "..") parts.pop();
+    else if (part !== "." && part !== "") parts.push(part);
+  }
+  return parts.join("/");
 }
 
+// The server says which files it needs, and only those are uploaded, because a dropped folder may
+// also hold gigabytes of frames.
 export async function readScene(
   scene: string,
   files: Files,
   report: (doing: string) => void,
 ): Promise<Scene> {
-  const assets: Record<string, string> = {};
-  for (const path of await filesBehind(scene, files)) {
-    assets[path] = await upload(path, files.get(path) ?? new Blob(), (share) =>
-      report(`Uploading ${baseName(path)}, ${Math.round(100 * share)}%`),
-    );
+  const byName = new Map<string, string[]>();
+  for (const path of files.keys()) {
+    byName.set(baseName(path), [...(byName.get(baseName(path)) ?? []), path]);
   }
-  report(`Reading ${baseName(scene)}`);
-  const read = await server.readScene({ scene, files: assets });
-  if (!read.name) read.name = baseName(scene).replace(SCENE, "");
-  return read;
+  const assets: Record<string, string> = {};
+  const absentFiles: string[] = [];
+  const send = async (path: string): Promise<void> => {
+    assets[path] ??= await upload(path, files.get(path) ?? new Blob(), (fraction) =>
+      report(`Uploading ${baseName(path)}, ${Math.round(100 * fraction)}%`),
+    );
+  };
+  await send(scene);
+  for (;;) {
+    report(`Reading ${baseName(scene)}`);
+    const request = { scene, files: assets, absentFiles, reportNeededFiles: true };
+    const read = await server.readScene(request);
+    if (read.neededFiles.length === 0) {
+      if (!read.name) read.name = baseName(scene).replace(SCENE, "");
+      return read;
+    }
+    for (const needed of read.neededFiles) {
+      const path = normalised(needed);
+      // Files that are dropped one by one have no folders, so the server also searches by name.
+      const matches = files.has(path) ? [path] : (byName.get(baseName(path)) ?? []);
+      for (const match of matches) await send(match);
+      if (!matches.includes(needed)) absentFiles.push(needed);
+    }
+  }
 }
