@@ -7,7 +7,7 @@
 namespace spindrift::client {
 namespace {
 
-// Rows of the nearer frame and of the other.
+// Each pair is one point's row in the nearer frame and its row in the farther frame.
 using Pairs = std::vector<std::pair<size_t, size_t>>;
 
 Pairs PairUp(const Cloud& near, const Cloud& far) {
@@ -54,8 +54,8 @@ void Put(const glm::dvec3& vector, std::span<float> values, size_t row) {
   for (int axis = 0; axis < 3; ++axis) values[3 * row + axis] = static_cast<float>(vector[axis]);
 }
 
-// A tangent of over three chords would swing the cubic past its end, and so through a floor that
-// the particle has landed on (Fritsch and Carlson 1980).
+// A tangent longer than three chords would make the cubic overshoot its end, and so pass through a
+// floor that the particle has landed on (Fritsch and Carlson 1980).
 glm::dvec3 Limited(const glm::dvec3& tangent, const glm::dvec3& chord) {
   const double most = 3 * length(chord);
   return length(tangent) > most ? tangent * (most / length(tangent)) : tangent;
@@ -67,7 +67,7 @@ Cloud Between(const Cloud& before, const Cloud& after, double share, double seco
   const bool is_early = share < 0.5;
   const Cloud& near = is_early ? before : after;
   const Cloud& far = is_early ? after : before;
-  // From the nearer frame, t runs to 1 at the other, which is `span` seconds on.
+  // t runs from 0 at the nearer frame to 1 at the other frame, which is `span` seconds later.
   const double t = is_early ? share : 1 - share;
   const double span = is_early ? seconds : -seconds;
   const Pairs pairs = PairUp(near, far);

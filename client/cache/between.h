@@ -4,11 +4,12 @@
 
 namespace spindrift::client {
 
-// The points at `share` of the way from one frame to the next, which is `seconds` later. Both are
-// in the order of their ids; without ids, points go by their places where the counts agree.
+// Returns the points at `fraction` of the way from one frame to the next, which is `seconds` later.
+// Both frames are sorted by id. Without ids, points are matched by row if the two counts agree.
 //
-// It has the points and faces of the nearer frame. One that is in both follows the cubic through
-// its two positions and velocities, and one that is not flies straight on.
+// The result has the points and faces of the nearer frame. A point that is in both frames follows
+// the cubic Hermite curve through its two positions and velocities. Any other point moves in a
+// straight line.
 Cloud Between(const Cloud& before, const Cloud& after, double share, double seconds);
 
 }  // namespace spindrift::client

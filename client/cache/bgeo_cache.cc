@@ -31,7 +31,8 @@ void WriteString(const std::string& text, ByteWriter& out) {
   out.Text(text);
 }
 
-// Its declaration, with a table of one string, and then its value, which is an index into that.
+// Writes the attribute's declaration, with a table of one string, and then its value, which is an
+// index into that table.
 void WriteDetailString(const std::string& name, const std::string& text, ByteWriter& out) {
   WriteString(name, out);
   out.Big<uint16_t>(1);
@@ -60,7 +61,7 @@ void WritePolygons(const Cloud& cloud, ByteWriter& out) {
     }
     const int32_t corners = Cloud::CornersOf(cloud.faces[i]);
     out.Big(corners);
-    // Closed.
+    // This marks a closed polygon.
     out.Text("<");
     for (int corner = corners; corner > 0; --corner) {
       const int32_t point = cloud.faces[i][corner % corners];
@@ -80,7 +81,7 @@ absl::StatusOr<std::vector<Declared>> ReadDeclarations(ByteReader& in, int32_t c
   for (int32_t i = 0; i < count && in.is_whole(); ++i) {
     const std::string name(in.Take(in.Big<uint16_t>()));
     const int components = in.Big<uint16_t>();
-    // The upper half qualifies the type.
+    // The upper 16 bits only qualify the type.
     const int32_t type = in.Big<int32_t>() & UINT16_MAX;
     if (type == kStringIndex) {
       for (auto strings = in.Big<int32_t>(); strings > 0 && in.is_whole(); --strings)
@@ -112,7 +113,7 @@ std::vector<T> ColumnOf(std::string_view rows, int64_t stride, int64_t offset, i
   return values;
 }
 
-// Only closed polygons are of use, and the first primitive of another kind ends the search.
+// Keeps only closed polygons, and stops at the first primitive that is not a polygon.
 absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_attributes,
                           int32_t primitive_attributes, Cloud& cloud) {
   ASSIGN_OR_RETURN(const std::vector<Declared> of_vertex, ReadDeclarations(in, vertex_attributes));
@@ -151,8 +152,8 @@ void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& context, ByteW
   ToTheirTerms(cloud, kTerms);
   out.Text("BgeoV");
   out.Big(kVersion);
-  // Points, primitives, groups of each, and attributes of points, vertices, primitives and the
-  // whole.
+  // These count the points, the primitives, the groups of each, and then the point, vertex,
+  // primitive and detail attributes.
   for (const size_t count : {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1,
                              0UL, 0UL, context.origin.empty() ? 0UL : 1UL})
     out.Big(static_cast<int32_t>(count));

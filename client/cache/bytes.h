@@ -1,4 +1,5 @@
-// Numbers to and from a file's bytes, in either order. The host is little-endian.
+// Writes numbers to a file's bytes and reads them back, in either byte order. The host must be
+// little-endian.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +30,8 @@ std::string BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// Keeps the first failure for Finish, so that a format's code reads as its layout does.
+// A buffered writer. It keeps the first error for Finish to return, so that a format's code needs
+// no checks and reads like the format's layout.
 class ByteWriter {
  public:
   using Sink = std::function<absl::Status(std::string_view)>;
@@ -37,7 +39,7 @@ class ByteWriter {
   explicit ByteWriter(Sink sink) : sink_(std::move(sink)), buffer_(kBufferBytes, '\0') {}
 
   void Text(std::string_view text);
-  // The shortest decimal that reads back as the same value.
+  // Writes the shortest decimal text that reads back as the same value.
   template <class T>
   void Decimal(T value) {
     constexpr size_t kMaxBytes = 32;
@@ -57,7 +59,7 @@ class ByteWriter {
   void LittleArray(std::span<const T> values) {
     Text({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   }
-  // Each point's values in turn. They must all be of four bytes.
+  // Writes the columns interleaved, one point after another. Every value must be four bytes wide.
   void Rows(const Cloud& cloud, std::endian order);
 
   int64_t written() const { return flushed_ + static_cast<int64_t>(used_); }
@@ -83,12 +85,13 @@ class ByteWriter {
   absl::Status status_;
 };
 
-// Past the end it gives zeros and empty texts, and is no longer whole.
+// A read past the end returns zero or an empty string, and makes ok() false from then on.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
-  // Whether so many items of that size are left, which must be asked before making room for them.
+  // Returns whether `count` items of `each` bytes are left. Call it before allocating for a count
+  // that came from the file.
   bool Expect(int64_t count, size_t each) {
     is_whole_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
     if (!is_whole_) rest_ = {};

@@ -1,4 +1,4 @@
-// A CacheWriter's index, and what it tells the user of the files that the index leaves out.
+// The part of CacheWriter that writes the index, and reports the files that the index leaves out.
 #include <absl/strings/str_cat.h>
 
 #include "client/cache/cache_writer.h"
@@ -29,7 +29,7 @@ std::string CacheWriter::DescribeStrays(const std::set<int32_t>& frames) const {
 
 std::vector<CacheIndex::Entry> CacheWriter::Entries(FrameLedger::Survey survey) const {
   const fs::path folder = fs::path(names().stem()).parent_path();
-  // An nCache's .xml has only a range, and Maya plays whatever files lie in that.
+  // An nCache's .xml holds only a range, and Maya plays every file in that range.
   if (format_->naming == CacheFormat::Naming::kNCache) {
     const auto next = survey.strays.upper_bound(ledger_.last_written().value());
     std::erase_if(survey.own,
@@ -39,7 +39,7 @@ std::vector<CacheIndex::Entry> CacheWriter::Entries(FrameLedger::Survey survey) 
   for (const int32_t frame : survey.own) {
     if (!ledger_.IsInRange(frame)) continue;
     const Origin origin = samples_ > 1 ? ReadOrigin(names().Path(frame)) : Origin();
-    // Samples lie between two frames, and so must agree with the earlier one too.
+    // A sample lies between two frames, so it must agree with the earlier frame too.
     const auto follows = [&](const Origin& earlier) {
       return earlier.scene.empty() || origin.scene.empty() || origin.previous_hash == 0 ||
              earlier.hash == origin.previous_hash;
@@ -78,8 +78,8 @@ absl::Status CacheWriter::UpdateIndex(FrameLedger::Survey& survey) {
     return WriteIndexFile(names().stem() + suffix, fill);
   };
   RETURN_IF_ERROR(CheckIndexIsOurs(*format_, names()));
-  // Farm tasks share the index. Whichever writes it last looks again, and so misses no task's
-  // frames.
+  // Farm tasks share the index. Each looks at the disk again after writing it, so the last writer
+  // misses no task's frames.
   std::vector<CacheIndex::Entry> listed;
   std::vector<CacheIndex::Entry> there = Entries(survey);
   if (there.empty()) RemoveOutput(IndexPaths(*format_, names().stem())[0]);

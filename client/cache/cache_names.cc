@@ -11,10 +11,11 @@ namespace {
 namespace fs = std::filesystem;
 using Naming = CacheFormat::Naming;
 
-// Stands for a frame number.
+// A placeholder for the frame number, which no real path contains.
 constexpr const char* kMark = "\1";
 
-// Each number goes, with the separator that sets it off. A path that has no name left is given one.
+// Removes each frame number along with the separator beside it. If that leaves no file name, the
+// name becomes "cache".
 std::string StemOf(std::string marked, Naming naming) {
   static const std::regex own_folder("(^|/)\1/");
   static const std::regex leading("(^|/)\1[._-]?");

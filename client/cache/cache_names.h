@@ -1,4 +1,4 @@
-// Where a sequence's files are.
+// Maps the frames of a cache sequence to file paths, and finds which of those files exist.
 #pragma once
 
 #include <set>
@@ -17,18 +17,20 @@ class CacheNames {
 
   // Whether each frame has a file of its own.
   bool is_sequence() const { return is_sequence_; }
-  // Between frames the number gets three decimals, as in water.0007.250.bgeo.
+  // A sub-frame sample's number has three decimals, as in water.0007.250.bgeo.
   std::string Path(double frame) const;
-  // Without the frame number and the extension.
+  // The path without its frame number and extension.
   const std::string& stem() const { return stem_; }
-  // Those whole frames whose files are there, in order.
+  // Returns the whole frames whose files exist, in ascending order.
   std::vector<int32_t> FramesOnDisk() const;
-  // The same, from `first` to `last`. A short range is quick however full the folder is.
+  // Returns only those from `first` to `last`. A short range is fast however many files the folder
+  // has.
   std::vector<int32_t> FramesOnDisk(int32_t first, int32_t last) const;
   bool IsOnDisk(int64_t frame) const;
-  // Of the files on the disk that are named in ticks. They are samples, or of another frame rate.
+  // For a format that names files by tick, counts the files that lie between whole frames. They are
+  // sub-frame samples, or were written at another frame rate.
   int64_t CountTicksBetweenFrames() const;
-  // From the number that a file's name ends in. Without one, frame 1.
+  // Returns the frame for the number that the file's name ends in, or 1 if there is no number.
   int32_t GuessFrameOf(const std::filesystem::path& file) const;
 
  private:
@@ -41,7 +43,7 @@ class CacheNames {
   double fps_;
   bool is_sequence_;
   std::string stem_, extension_;
-  // What comes before the first frame number.
+  // The part of the path before the first frame number.
   std::string head_;
 };
 

@@ -27,17 +27,18 @@ absl::Status WritePlain(const fs::path& path, const std::string& name, bool dura
   ByteWriter out([&](std::string_view bytes) { return stored = file.Write(bytes); });
   fill(out);
   const absl::Status written = out.Finish();
-  // The file's own errors name it.
+  // An error from the file already names its path, so it needs no prefix.
   RETURN_IF_ERROR(stored);
   return written.ok() ? file.Commit(durable) : wire::Prefixed(name + ": ", written);
 }
 
-// Of `count` samples, the last of which is the frame itself.
+// Returns the fractional frame of one of `count` samples. The last sample is the frame itself.
 double FrameOfSample(int32_t frame, int sample, int count) {
   return frame - 1.0 + static_cast<double>(sample) / count;
 }
 
-// All that shapes a file besides its frame. The count of samples changes no frame.
+// Digests everything besides the frame that affects a file's bytes. The number of samples is left
+// out, because it changes no whole frame.
 uint32_t DigestOfOptions(const CacheFormat& format, const CacheContext& context) {
   const Shot& shot = context.shot;
   std::string text = absl::StrFormat(
@@ -111,7 +112,7 @@ void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
   const auto found = std::ranges::find(context_.shot.objects, object, &Shot::Object::index);
   if (found == context_.shot.objects.end()) return;
   ChangeSpace(mesh, {}, context_.space);
-  // A body's state does not show its shape.
+  // A rigid body's state hash does not cover its shape, so the shape counts as an option.
   const std::span<const float> corners = mesh.Values<float>("position", 3);
   ledger_.AddOption(absl::StrCat(
       object, " ",
@@ -252,7 +253,8 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& o
   return WriteCrate(
       path, [&](const fs::path& text) { return WritePlain(text, path, /*durable=*/false, fill); },
       [&](const fs::path& crate) {
-        // Packing drops comments. A crate's reader finds its sections by their offsets.
+        // usdcat drops comments, so the origin is appended afterwards. A crate's reader finds its
+        // sections by offset, and never sees the extra bytes.
         if (!(std::ofstream(crate, std::ios::app) << context_.origin << std::flush))
           return wire::FileError("write", crate, errno);
         return Publish(crate, path);

@@ -10,26 +10,28 @@
 
 namespace spindrift::client {
 
-// Takes a line for the user that is not an error.
+// Receives a line of text for the user that is not an error.
 using Notify = std::function<void(const std::string&)>;
 
 inline constexpr int kMaxSamples = 64;
 
 struct CacheOptions {
-  // Empty for the defaults. Files of two that differ do not belong in one sequence.
+  // Returns an empty string for the defaults. Files whose descriptions differ do not belong in one
+  // sequence.
   std::string Describe() const;
 
   SpaceChoice space;
-  // Files for each frame.
+  // How many files are written for each frame.
   int samples = 1;
-  // Of volumes, in metres. Zero for a particle's diameter.
+  // The voxel size of volumes, in metres. Zero means a particle's diameter.
   double voxel_size = 0;
 };
 
 class CacheWriter {
  public:
-  // The whole sequence runs from `first` to `last`, whichever part of it is written here. `object`
-  // fills the pattern's {object}. Without `origins`, the files are unmarked. Touches no file.
+  // The whole sequence runs from `first` to `last`, even if this command writes only part of it.
+  // `object` fills the pattern's {object}. Without `origins`, the files are unmarked. This call
+  // touches no file.
   static absl::StatusOr<CacheWriter> Make(const CacheFormat& format, const FilePattern& pattern,
                                           const std::string& object, Shot shot,
                                           const CacheOptions& options, int32_t first, int32_t last,
@@ -40,25 +42,25 @@ class CacheWriter {
   FrameLedger& ledger() { return ledger_; }
   const FrameLedger& ledger() const { return ledger_; }
 
-  // Of the samples that lead up to a frame.
+  // Returns the paths of the sub-frame samples between the frame and the one before it.
   std::vector<std::string> SamplePaths(int32_t frame) const;
-  // Before anything is written. Fails if a file for `frames`, which are in order, or an index must
-  // not be written, or if the format needs a program that is missing.
+  // Call this before anything is written. It fails if the index or a file for `frames`, which are
+  // in ascending order, must not be overwritten, or if the format needs a program that is missing.
   absl::Status CheckDestinations(std::span<const int32_t> frames, Destinations& destinations);
-  // `mesh` is in metres, with y up. Comes before Write.
+  // `mesh` is in metres, with y up. Call this before Write.
   void SetInstance(int32_t object, Cloud mesh);
-  // Gives the frame before the next one written, where another task writes that itself.
+  // Supplies the frame before the next one to be written, for when another task writes that frame.
   void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
-  // `cloud` is in a frame's units, and in the order of its ids. The samples since the frame before,
-  // if that was the last one given, are written first. Otherwise, those that led up to
-  // another simulation's frame are removed, unless they are inputs.
+  // Writes one frame. `cloud` is in a frame's units, and sorted by id. If the previous frame was
+  // the last one given, the samples between the two are written first. Otherwise, samples that are
+  // left from another simulation are removed, unless they are inputs.
   absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
-  // Whether Write would leave the frame's file and its first sample as they are, or only complete
-  // them. Their origins do not count.
+  // Returns whether Write would leave the frame's file and its first sample unchanged, or would
+  // only complete a truncated file. Origins are ignored in the comparison.
   absl::StatusOr<bool> Matches(int32_t frame, Cloud cloud);
-  // Tells the ledger whether the frame's file has just this content.
+  // Compares the frame's file with this content, and records the result in the ledger.
   absl::Status Compare(int32_t frame, Cloud cloud);
-  // Removes a frame and the samples that lead up to it.
+  // Removes a frame's file and the samples that precede it.
   void Discard(int32_t frame);
   // Brings the index up to date, which Write does only now and then. If files that do not belong
   // are left on the disk, calls `report_foreign` with a line for the user.
@@ -75,8 +77,8 @@ class CacheWriter {
   bool FollowsPrevious(int32_t frame) const;
   Cloud SampleBefore(const Cloud& cloud, int sample) const;
   absl::StatusOr<Likeness> CompareSample(double frame, Cloud cloud);
-  // The files between a frame and the one before that Write would not replace: those of this
-  // --samples, and of any other if the frame's own file changes.
+  // Returns the sample files before a frame that Write would not replace. It looks for those of
+  // this --samples value, and for those of every other value if the frame's own file changes.
   std::set<std::string> SamplesToCheck(int32_t frame, const Origin& replaced) const;
   double FrameOf(int32_t frame, int sample) const;
   absl::Status WriteSample(double frame, Cloud cloud, const Origin& origin,
@@ -88,24 +90,25 @@ class CacheWriter {
   absl::Status UpdateIndex(FrameLedger::Survey& survey);
   // Returns an empty string if every file belongs.
   std::string DescribeStrays(const std::set<int32_t>& frames) const;
-  // A sample has the origin of the frame that it leads up to.
+  // A sample carries the origin of the frame that follows it.
   static bool LeadsUpTo(const Origin& sample, const Origin& frame);
 
   const CacheFormat* format_;
   FrameLedger ledger_;
   CacheContext context_;
   int samples_ = 1;
-  // Only with samples between frames.
+  // The previous frame, which is kept only when there are sub-frame samples.
   std::optional<std::pair<int32_t, Cloud>> previous_;
-  // The channels written, once there are any.
+  // The columns that have been written, without points. It is set by the first write.
   std::optional<Cloud> blank_;
   absl::Time index_is_due_ = absl::InfinitePast();
   bool has_warned_of_ids_ = false;
-  // What to say with the first frame.
+  // A message to show when the first frame is written.
   std::string remark_;
   // Null before CheckDestinations.
   std::shared_ptr<const Destinations> destinations_;
-  // A file that stays, under the name of a sample which is not written: an input, or unmarked.
+  // A file that has the name of a sample which is not being written, and that must stay because it
+  // is an input or is unmarked.
   std::string stray_sample_;
 };
 

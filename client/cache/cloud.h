@@ -1,4 +1,4 @@
-// Points with attributes and faces: what every cache format is written from and read into.
+// Points with attributes and faces. Every cache format is written from this type and read into it.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 namespace spindrift::client {
 
 struct Channel {
-  // Each point's components are together.
+  // The components of one point are adjacent.
   using Values = std::variant<std::vector<float>, std::vector<int32_t>, std::vector<int64_t>>;
 
   bool is_float() const { return std::holds_alternative<std::vector<float>>(values); }
@@ -30,16 +30,16 @@ struct Channel {
   Values values;
 };
 
-// Its names and units are a frame's: `position`, `velocity`, `id`, `object`, `colour` and so on. It
-// starts with a `position` of three floats.
+// The columns have a frame's names and units: `position`, `velocity`, `id`, `object`, `colour` and
+// so on. The first column is `position`, with three floats.
 struct Cloud {
-  // Anticlockwise from outside. A triangle's last corner is -1.
+  // The corners run anticlockwise as seen from outside. A triangle's last corner is -1.
   using Face = std::array<int32_t, 4>;
   static int CornersOf(const Face& face) { return face[3] < 0 ? 3 : 4; }
 
   const Channel* Find(std::string_view name) const;
 
-  // Empty unless there is a channel of that name, type and width.
+  // Returns an empty span unless there is a column of that name, type and width.
   template <class T>
   std::span<const T> Values(std::string_view name, int components) const {
     const Channel* channel = Find(name);
@@ -55,17 +55,18 @@ struct Cloud {
   }
 
   void Remove(std::string_view name);
-  // Puts `position`, `velocity` and `id` first. False where there are no positions.
+  // Moves `position`, `velocity` and `id` to the front. Returns false if there are no positions.
   bool PutInOrder();
 
-  // Those points in that order, and the faces that lie wholly among them.
+  // Returns the given points in the given order, with the faces whose corners are all among them.
   Cloud Select(std::span<const uint32_t> rows) const;
   Cloud OfObject(int32_t object) const;
-  // The same for many objects, in one pass.
+  // Does what OfObject does for many objects, in one pass.
   std::vector<Cloud> OfObjects(std::span<const int32_t> objects) const;
   void SortById();
 
-  // The corners of a box around the points, each grown by `margin`. Zero where there are none.
+  // Returns the AABB of the points, as min and then max, grown by `margin`. It is all zeros if
+  // there are no points.
   std::array<float, 6> Bounds(float margin) const;
 
   bool operator==(const Cloud&) const = default;
@@ -73,11 +74,12 @@ struct Cloud {
   size_t count = 0;
   std::vector<Channel> channels;
   std::vector<Face> faces;
-  // Also where it has no faces just now.
+  // True for a mesh even in a frame where it has no faces.
   bool is_mesh = false;
 };
 
-// For the formats without 64-bit integers. An id keeps its low 31 bits, and -1 stays -1.
+// Converts 64-bit columns for the formats that have no such integers. An id keeps its low 31 bits,
+// and -1 stays -1.
 void NarrowIds(Cloud& cloud);
 
 }  // namespace spindrift::client

@@ -77,7 +77,7 @@ constexpr CacheFormat kFormats[] = {
     {.extension = ".vdb", .write = WriteVdb},
 };
 
-// Whatever the file's own types and order, the channels become a frame's.
+// Gives the columns a frame's types and order, whatever the file had.
 absl::Status Regularise(Cloud& cloud) {
   for (Channel& channel : cloud.channels) {
     const std::string& name = channel.name;

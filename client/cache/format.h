@@ -1,4 +1,4 @@
-// The cache formats. Each is one file beside this one, and one row in format.cc.
+// The cache formats. Each is implemented by one file in this folder, and has one row in format.cc.
 #pragma once
 
 #include <cmath>
@@ -14,37 +14,38 @@ namespace spindrift::client {
 // What all the frames of a cache have in common.
 struct Shot {
   struct Object {
-    // As in the channel `object`.
+    // The object's value in the column `object`.
     int32_t index;
     std::string name;
     bool is_mesh = false;
-    // What each of its points stands for, if anything, and whether the channel `scale` sizes that.
+    // The mesh that is drawn at each point, if any, and whether the column `scale` applies to it.
     Cloud instance;
     bool is_scaled = false;
     bool is_liquid = false;
   };
 
-  // The points and faces of each of `objects`, which must be known.
+  // Returns the points and faces of each of `objects`, which must not be empty.
   std::vector<Cloud> Split(const Cloud& cloud) const;
 
   double fps = 24;
   // Simulated seconds for each second of frames.
   double time_scale = 1;
-  // In metres, of points without a channel `radius`. Zero where it is not known.
+  // The radius in metres of points that have no column `radius`. It is zero if unknown.
   double radius = 0;
-  // Empty where they are not known.
+  // It is empty if the objects are unknown.
   std::vector<Object> objects;
 };
 
-// What a writer knows beside the points. Those, and the shot's instances, are in `space`.
+// What a format's writer needs besides the points. The points and the shot's instances are in
+// `space`.
 struct CacheContext {
   Shot shot;
   Space space;
   // The files' name, without a frame number or an extension.
   std::string name;
-  // Of volumes, in metres. Zero for a particle's diameter.
+  // The voxel size of volumes, in metres. Zero means a particle's diameter.
   double voxel_size = 0;
-  // From OriginText. The file has no trace of it where it is empty.
+  // The result of OriginText. If it is empty, the file gets no origin field at all.
   std::string origin;
 };
 
@@ -54,19 +55,19 @@ struct CacheIndex {
     bool operator==(const Entry&) const = default;
 
     double frame;
-    // From the index's folder.
+    // Relative to the index's folder.
     std::string path;
   };
-  // Writes a file whole, given what follows the name.
+  // Writes one file atomically. Its path is the cache's stem followed by `suffix`.
   using WriteFile = absl::FunctionRef<absl::Status(const std::string& suffix,
                                                    absl::FunctionRef<void(ByteWriter&)> fill)>;
 
   const CacheContext& context;
-  // The channels of the frames, with no points.
+  // The frames' columns, with no points.
   const Cloud& blank;
-  // In order, and never empty.
+  // The entries are in order of frame, and there is at least one.
   const std::vector<Entry>& entries;
-  // Of the frames, and of the index itself.
+  // The extension of the frames' files, and the suffix of the index itself.
   std::string extension, suffix;
   WriteFile write;
 };
@@ -81,17 +82,17 @@ struct CacheFile {
 struct CacheFormat {
   enum class Naming { kPattern, kNCache, kTicks };
 
-  // Null for none.
+  // Returns null if no format has the path's extension.
   static const CacheFormat* Of(const std::filesystem::path& path);
   static absl::StatusOr<const CacheFormat*> ToRead(const std::filesystem::path& path);
-  // As in ".ply, .bgeo or .prt".
+  // Lists the matching extensions for a message, as in ".ply, .bgeo or .prt".
   static std::string List(absl::FunctionRef<bool(const CacheFormat&)> fits);
 
   const char* extension;
   void (*write)(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-  // May be null. Its errors read ": problem", to follow the file's name.
+  // It is null if the format cannot be read. Errors read ": problem", to follow the file's name.
   absl::StatusOr<CacheFile> (*read)(std::string&& bytes) = nullptr;
-  // Both null, or neither.
+  // Both are null if the format has no index.
   absl::Status (*write_index)(const CacheIndex& index) = nullptr;
   const char* index_suffix = nullptr;
   Naming naming = Naming::kPattern;
@@ -99,16 +100,18 @@ struct CacheFormat {
   bool holds_faces = false;
   bool holds_instances = false;
   bool has_narrow_ids = false;
-  // Keeps a frame's own channels and units, with the shot in its header. The others get a `radius`,
-  // and rates for a second of frames, which is what motion blur needs.
+  // The format keeps a frame's own columns and units, with the shot in its header. The other
+  // formats get a `radius` column, and rates per second of playback, which is what motion blur
+  // needs.
   bool is_verbatim = false;
-  // Its files are written as text, and then packed by OpenUSD.
+  // The files are USD crates, which are written as text and then converted by OpenUSD.
   bool is_crate = false;
-  // Its origin is near the file's end, and not near the start. No text of a user's comes between.
+  // The origin is near the file's end instead of its start. No user-supplied text comes between the
+  // origin and that end, so none can be mistaken for it.
   bool has_origin_last = false;
 };
 
-// Maya's time.
+// Maya measures time in ticks.
 inline constexpr double kTicksASecond = 6000;
 inline int64_t TickOf(double frame, double fps) {
   return std::llround(frame * kTicksASecond / fps);
@@ -130,21 +133,22 @@ absl::Status WritePvd(const CacheIndex& index);
 absl::Status WriteUsdRoot(const CacheIndex& index);
 
 absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes);
-// What the header of a PLY of ours says, with no points. Nothing for any other file.
+// Returns what the header of one of our PLY files says, with no points, or nullopt for any other
+// file.
 std::optional<CacheFile> ReadPlyHeader(const std::filesystem::path& path);
 absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes);
-// The .xml beside one of the cache's frames, and the rate from that, where it is there.
+// These return the .xml beside one of an nCache's frames, and the frame rate from it if it exists.
 std::filesystem::path NCacheXmlOf(const std::filesystem::path& frame);
 std::optional<double> NCacheFps(const std::filesystem::path& frame);
 absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes);
 absl::StatusOr<CacheFile> ReadPrt(std::string&& bytes);
 
-// Reads a file of any format that has a reader, into metres with y up. The points come in the order
-// of their ids. `given` overrules what the file says of its space.
+// Reads a file of any readable format, and converts it to metres with y up. The points are sorted
+// by id. `given` overrides the axes and unit that the file declares.
 absl::StatusOr<CacheFile> ReadCache(const std::filesystem::path& path,
                                     const SpaceChoice& given = {});
-// The same from its bytes. Errors are as a reader's.
+// Does the same from the file's bytes. Errors read ": problem", to follow the file's name.
 absl::StatusOr<CacheFile> ParseCache(const CacheFormat& format, std::string bytes,
                                      const SpaceChoice& given = {});
 

@@ -5,7 +5,7 @@
 namespace spindrift::client {
 namespace {
 
-// The frames that may belong, in order. An anchor is one that is known to.
+// The frames that may belong, in ascending order. An anchor is a frame that is known to belong.
 struct Candidates {
   void Add(int32_t frame, Origin origin, bool is_anchor) {
     if (is_anchor) anchors.push_back(frames.size());
@@ -15,12 +15,13 @@ struct Candidates {
 
   std::vector<int32_t> frames;
   std::vector<Origin> origins;
-  // Indices into those.
+  // The indices of the anchors in the two lists above.
   std::vector<size_t> anchors;
 };
 
-// Any other frame belongs if no break parts it from the nearest anchor on each side that has one.
-// One side is not enough: frames that follow from an early anchor may part from a later one.
+// A frame that is not an anchor belongs if no break separates it from the nearest anchor on each
+// side that has one. One side is not enough, because frames that follow from an early anchor may
+// diverge from a later one.
 bool Belongs(size_t index, const std::vector<size_t>& anchors,
              std::span<const SequenceBreak> breaks) {
   if (anchors.empty()) return false;
@@ -67,13 +68,13 @@ std::vector<int32_t> FrameLedger::UnverifiedFrames(int32_t first, int32_t last) 
   return frames;
 }
 
-// The samples before the first of a stretch of wanted frames stay too.
+// The first of a run of wanted frames is compared too, because the samples before it stay.
 bool FrameLedger::IsWorthComparing(int32_t frame) const {
   return IsUnverified(frame) && (frame <= last_kept_ || !Wants(frame - int64_t{1}));
 }
 
-// Only a frame beside one that stays, and that its origin would not be taken to belong with, says
-// more. The others have the bytes that they would have in an empty folder.
+// Extra links are recorded only next to a file that stays and that would otherwise seem not to
+// belong with this one. Every other frame has the bytes that it would have in an empty folder.
 Origin FrameLedger::OriginToWrite(int32_t frame, const Origin& replaced) const {
   Origin origin = OwnOrigin(frame);
   if (!origin.is_known() || !names_.is_sequence()) return origin;
@@ -82,8 +83,8 @@ Origin FrameLedger::OriginToWrite(int32_t frame, const Origin& replaced) const {
   return origin;
 }
 
-// One file that matches is not enough, since two simulations can come to the same state. All the
-// unmarked frames up to this one must have.
+// One matching file is not enough, because two simulations can reach the same state. Every unmarked
+// frame up to this one must have matched.
 void FrameLedger::JoinUnmarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   const auto next = unmarked_.lower_bound(frame);
   const auto later = unmarked_.upper_bound(frame);
@@ -104,7 +105,8 @@ void FrameLedger::JoinUnmarked(int32_t frame, const Origin& replaced, Origin& or
                         ((has_same_past && IsVouched(frame)) || (is_again && replaced.joins_later));
 }
 
-// As after a change to the scene that acts only from this frame on.
+// Links the frame to a marked predecessor whose origin differs from ours, as it does after a change
+// to the scene that takes effect only from this frame.
 void FrameLedger::FollowMarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   if (last_written_ == frame - 1) return;
   const std::vector<int32_t> before = names_.FramesOnDisk(
@@ -112,7 +114,7 @@ void FrameLedger::FollowMarked(int32_t frame, const Origin& replaced, Origin& or
   if (before.empty()) return;
   const Origin earlier = ReadOrigin(names_.Path(before.back()));
   if (!earlier.is_known() || FindBreaks(std::array{earlier, origin}).empty()) return;
-  // With a frame missing, that scene might later fill it with one that is not this scene's.
+  // If a frame were missing, the other scene might later fill the gap with one that is not ours.
   const auto is_past_own = [&] {
     const std::set<int32_t> own = SurveyDisk().own;
     return std::distance(own.lower_bound(first_), own.upper_bound(before.back())) ==
@@ -125,7 +127,7 @@ void FrameLedger::FollowMarked(int32_t frame, const Origin& replaced, Origin& or
 
 void FrameLedger::NoteWritten(int32_t frame) {
   unmarked_.erase(frame);
-  // A marked file speaks for itself, and another command may yet replace it.
+  // A marked file is judged by its origin each time, because another command may yet replace it.
   if (OwnOrigin(frame).is_known()) {
     vouched_.erase(frame);
   } else {
@@ -202,13 +204,13 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
     if (verdict.kind == Verdict::Kind::kOtherScene) of_other_scenes.insert(index);
     candidates.Add(frame, std::move(found), is_anchor);
   }
-  // One scene gives two simulations where one of them began with another release's checkpoint.
+  // One scene can give two simulations, if one of them resumed from another release's checkpoint.
   if (trusts_scene && is_scene_misleading) return SurveyDisk(planned, /*trusts_scene=*/false);
 
   const std::vector<SequenceBreak> breaks = FindBreaks(candidates.origins);
   for (size_t i = 0; i < candidates.frames.size(); ++i) {
     if (std::ranges::binary_search(planned, candidates.frames[i])) continue;
-    // Another scene's frame may lead up to one that the two share, and still not be this scene's.
+    // Another scene's frame may precede a frame that both scenes share, and still not be ours.
     const bool belongs =
         Belongs(i, of_other_scenes.contains(i) ? scene_anchors : candidates.anchors, breaks);
     (belongs ? survey.own : survey.strays).insert(candidates.frames[i]);

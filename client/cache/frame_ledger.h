@@ -1,5 +1,6 @@
-// Which of a sequence's files on the disk belong with those that a command writes. Earlier commands
-// may have left frames of the same simulation, as farm tasks do, or of another.
+// Decides which of a sequence's files on the disk belong with the files that a command writes.
+// Earlier commands may have left frames of the same simulation, as farm tasks do, or of another
+// one.
 #pragma once
 
 #include <functional>
@@ -10,19 +11,20 @@
 
 namespace spindrift::client {
 
-// What a command knows of a frame of its own simulation, apart from the options: perhaps the scene
-// without the hash, or nothing.
+// Returns what a command knows about a frame of its own simulation, apart from the options. That
+// may be the scene without the hash, or nothing.
 using OriginSource = std::function<Origin(int32_t frame)>;
 
 class FrameLedger {
  public:
   struct Survey {
     std::set<int32_t> own;
-    // Of another simulation or other options, or not shown to be of this one.
+    // These frames are of another simulation or other options, or cannot be shown to be ours.
     std::set<int32_t> strays;
   };
 
-  // The whole sequence runs from `first` to `last`. `options` is as in Origin. Touches no file.
+  // The whole sequence runs from `first` to `last`. `options` is the value for Origin::options. The
+  // constructor touches no file.
   FrameLedger(CacheNames names, int32_t first, int32_t last, uint32_t options, OriginSource source)
       : names_(std::move(names)),
         first_(first),
@@ -34,19 +36,19 @@ class FrameLedger {
   bool IsInRange(int64_t frame) const { return frame >= first_ && frame <= last_; }
   Origin OwnOrigin(int32_t frame) const;
 
-  // For an option that is known only later. Comes before anything is written.
+  // Adds an option that was not known at construction. Call it before anything is written.
   void AddOption(std::string_view text) { options_ ^= ShortDigestOf(text); }
-  // So does this, with the frames that the command means to write, in order.
+  // Call this before anything is written, with the frames that the command will write, in order.
   void Begin(std::span<const int32_t> wanted);
 
-  // Only its content can show that an unmarked file belongs.
+  // An unmarked file is unverified until its content has been compared with our frame.
   bool IsUnverified(int32_t frame) const { return unmarked_.contains(frame) && !IsVouched(frame); }
-  // Those within a range that the command does not mean to write, in order.
+  // Returns the unverified frames in a range that the command will not write, in order.
   std::vector<int32_t> UnverifiedFrames(int32_t first, int32_t last) const;
-  // Whether the frame's file should be compared with it: either it stays, or it may show that
-  // unmarked files which stay belong.
+  // Returns whether the frame's file should be compared with our frame, either because the file
+  // stays or because it may show that other unmarked files which stay belong.
   bool IsWorthComparing(int32_t frame) const;
-  // The frame's file is known to belong, or is known not to.
+  // These record that the frame's file is known to belong, or is known not to.
   void Vouch(int32_t frame) { vouched_.insert(frame); }
   void Reject(int32_t frame) { rejected_.insert(frame); }
   bool IsVouched(int32_t frame) const { return vouched_.contains(frame); }
@@ -58,8 +60,8 @@ class FrameLedger {
   void NoteWritten(int32_t frame);
   std::optional<int32_t> last_written() const { return last_written_; }
 
-  // Of the frames in the range, and those that run on from its ends. `planned` frames, which are in
-  // order, count as written, and are not listed.
+  // Classifies the frames in the range, and those that continue without a gap past its ends.
+  // `planned` frames, which are in order, count as already written and are not listed.
   Survey SurveyDisk(std::span<const int32_t> planned = {}) const;
 
  private:
@@ -94,9 +96,9 @@ class FrameLedger {
   uint32_t options_;
   OriginSource source_;
   std::set<int32_t> unmarked_, vouched_, rejected_;
-  // Kept only where there are unmarked files.
+  // The frames that the command will write. They are kept only if there are unmarked files.
   std::vector<int32_t> wanted_;
-  // The first is of the unmarked frames that are not wanted.
+  // `last_kept_` is the last unmarked frame that the command will not write.
   std::optional<int32_t> last_kept_, last_written_;
 };
 

@@ -15,7 +15,7 @@ constexpr int64_t kMaxIndexBytes = int64_t{4} << 30;
 
 bool IsUsd(const CacheFormat& format) { return format.write_index == WriteUsdRoot; }
 
-// A crate's reader finds its sections by their offsets, and never sees the line.
+// The line is safe at the end of a USD crate too, whose reader finds its sections by offset.
 std::string SealOf(const CacheFormat& format, std::string_view content) {
   const std::string text = absl::StrFormat("%s; %016x", kMark, DigestOf(content));
   return IsUsd(format) ? "# " + text + "\n" : "<!-- " + text + " -->\n";
@@ -45,7 +45,7 @@ absl::Status CheckIndexIsOurs(const CacheFormat& format, const CacheNames& names
     const std::string text =
         OpenIfFile(path).is_open() ? wire::ReadFile(path, kMaxIndexBytes).value_or("") : "";
     const bool is_sealed = IsSealed(format, text);
-    // OpenUSD drops a crate's seal when it saves an edit, but the manifest keeps its own.
+    // OpenUSD drops a crate's checksum line when it saves an edit, but the manifest keeps its own.
     if (is_sealed && is_unsealed_crate) return NotOurs(paths[0]);
     if (!is_sealed && !is_unsealed_crate &&
         (absl::StrContains(text, kMark) || !IsUnsealedIndex(format, names, path, text)))

@@ -1,17 +1,17 @@
-// The last line of a cache's index. Nobody named that file, so a checksum in this line shows that
-// it is ours and unchanged, and may be replaced.
+// The checksum on the last line of a cache's index. The user did not name the index file, so it may
+// be replaced only if this checksum shows that we wrote it and that nobody has edited it.
 #pragma once
 
 #include "client/cache/cache_names.h"
 
 namespace spindrift::client {
 
-// The index, and a USD root layer's manifest after it. `stem` is CacheNames::stem.
+// Returns the index's path, followed for USD by the manifest's. `stem` is CacheNames::stem.
 std::vector<std::string> IndexPaths(const CacheFormat& format, const std::string& stem);
 
 std::string Sealed(const CacheFormat& format, const std::string& content);
 
-// INVALID_ARGUMENT where one of those files is there and is not ours.
+// Returns INVALID_ARGUMENT if one of those files exists and is not an unedited file of ours.
 absl::Status CheckIndexIsOurs(const CacheFormat& format, const CacheNames& names);
 
 }  // namespace spindrift::client

@@ -24,7 +24,7 @@ std::array<Term, 6> TermsWith(const char* id) {
            {"lifetime", "lifespanPP", 1}}};
 }
 
-// Degrees about x, then y, then z, which is what an instancer takes.
+// Returns Euler angles in degrees about x, then y, then z, which is what Maya's instancer takes.
 Channel RotationsOf(std::span<const float> quaternions) {
   std::vector<float> angles;
   for (size_t i = 0; i < quaternions.size(); i += 4) {
@@ -35,7 +35,7 @@ Channel RotationsOf(std::span<const float> quaternions) {
   return {"rotationPP", 3, std::move(angles)};
 }
 
-// Leaves only channels of one or three components.
+// Afterwards every column has one or three components.
 void ToMayaTerms(Cloud& cloud, const char* id) {
   NarrowIds(cloud);
   std::vector<Channel> channels;
@@ -81,7 +81,7 @@ Channel ReadChannel(ByteReader& in, const std::string& name, int components, int
   return {name, components, std::move(values)};
 }
 
-// An nCache's chunks. Those of .mcx have wider lengths, and more padding.
+// Reads and writes an nCache's IFF chunks. In a .mcx they have 64-bit lengths and more padding.
 class Chunks {
  public:
   explicit Chunks(bool is_wide) : word_(is_wide ? 8 : 4) {}
@@ -102,7 +102,7 @@ class Chunks {
     out.Text(std::string(PaddingOf(payload), '\0'));
   }
 
-  // Its tag and its payload.
+  // Returns the next chunk's tag and payload.
   std::pair<std::string_view, std::string_view> Read(ByteReader& in) const {
     const std::string_view tag = in.Take(word_).substr(0, 4);
     const std::string_view payload = in.Take(word_ == 8 ? in.Big<int64_t>() : in.Big<uint32_t>());
@@ -116,7 +116,8 @@ class Chunks {
   int word_;
 };
 
-// In the order that Maya wants: the ids, their count as one number, and the rest.
+// Returns the channels in the order that Maya needs: the ids, their count as one number, and the
+// rest.
 std::vector<Channel> NCacheChannels(Cloud cloud) {
   const auto count = static_cast<int32_t>(cloud.count);
   cloud.channels.insert(cloud.channels.begin(), {"count", 1, std::vector{count}});
@@ -170,7 +171,8 @@ void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is
     });
   }
   if (context.origin.empty()) return;
-  // In a group of its own, since readers take the header's size as fixed, and MYCH for channels.
+  // The origin has its own group, because readers assume that the header's size is fixed and that
+  // MYCH holds only channels.
   chunks.WriteHead(chunks.group_tag(), 4 + chunks.SizeOf(context.origin.size()), out);
   out.Text("SPDR");
   chunks.Write("ORGN", context.origin.size(), out, [&] { out.Text(context.origin); });
@@ -185,7 +187,8 @@ struct StoredChannel {
   int32_t count;
 };
 
-// A channel is named SHAPE_attribute. In a cache of geometry it is just SHAPE, and has positions.
+// A particle cache names each channel SHAPE_attribute. A geometry cache has one channel named
+// SHAPE, which holds the positions.
 absl::StatusOr<Cloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
   const auto is_vector = [](const StoredChannel& each) { return each.tag.ends_with("VCA"); };
   auto positions = std::ranges::find_if(stored, [&](const StoredChannel& each) {
@@ -298,7 +301,7 @@ std::optional<double> NCacheFps(const std::filesystem::path& frame) {
 void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   ToMayaTerms(cloud, "particleId");
   out.Text("PDC ");
-  // The version, the byte order, two spare words, and the counts.
+  // These are the version, the byte order, two unused words, and the counts of points and records.
   for (const size_t word : {1UL, 1UL, 0UL, 0UL, cloud.count, cloud.channels.size()})
     out.Big(static_cast<int32_t>(word));
   for (const Channel& channel : cloud.channels) {
@@ -307,7 +310,8 @@ void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
     out.Big<int32_t>(channel.components == 3 ? kVectors : kDoubles);
     WriteValues<double>(channel, out);
   }
-  // No record can hold text, and readers stop after as many as the header counts.
+  // The origin follows the records, because no record can hold text and readers stop after the
+  // number of records that the header gives.
   out.Text(context.origin);
 }
 
@@ -319,7 +323,7 @@ absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes) {
   Cloud cloud{.count = static_cast<size_t>(count)};
   for (auto records = in.Big<int32_t>(); records > 0 && in.is_whole(); --records) {
     const std::string name(in.Take(in.Big<int32_t>()));
-    // Maya ends with this name, and nothing after it.
+    // Maya ends its files with this name, which has no data after it.
     if (name == "ghostFrames") break;
     const auto type = in.Big<int32_t>();
     if (type == kInts) {

@@ -12,7 +12,7 @@ void WriteThree(std::span<const float> values, size_t row, ByteWriter& out) {
   }
 }
 
-// Its vertices are numbered from `first`.
+// The object's vertices are numbered from `first`.
 void WriteObject(const Cloud& cloud, const std::string& name, size_t first, ByteWriter& out) {
   const std::span<const float> positions = cloud.Values<float>("position", 3);
   const std::span<const float> colours = cloud.Values<float>("colour", 3);

@@ -13,14 +13,15 @@ namespace {
 
 constexpr std::string_view kStart = "spindrift-origin 1 ";
 constexpr std::string_view kEnd = " end";
-// Each format has the whole text within so many bytes of one end.
+// Every format puts the whole text within this many bytes of one end of the file.
 constexpr int64_t kWindowBytes = 2048;
 
-// How much it says.
+// Returns 0 for an unknown origin, 1 for one with only a hash, and 2 for one with a scene too.
 int GradeOf(const Origin& origin) { return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2; }
 
-// Both are known, and `earlier` is not the later frame. That one follows from the other is not
-// enough, since two simulations come to one state once the particles that differed have died.
+// Both origins are known, and `earlier` is not the later frame. It is not enough that one frame was
+// computed from the other, because two simulations reach the same state once the particles that
+// differed have died.
 const char* FindBreakInOrder(const Origin& earlier, const Origin& later) {
   if (earlier.frame == later.frame)
     return earlier.hash == later.hash ? nullptr : "they are two versions of one frame";
@@ -100,7 +101,7 @@ Origin FindOrigin(std::string_view bytes, bool takes_last) {
   origin.joins_earlier = joins % 2 == 1;
   origin.joins_later = joins / 2 == 1;
   for (int32_t frame = 0; words >> std::dec >> frame;) words >> std::hex >> origin.scene[frame];
-  // Writing it again checks the keys and the numbers.
+  // Formatting the result again checks the keys and the numbers.
   return std::ssize(origin.scene) <= Origin::kMaxSceneDigests && OriginText(origin) == text
              ? origin
              : Origin();
@@ -121,7 +122,7 @@ Origin ReadOrigin(const std::filesystem::path& path) {
 
 std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
   std::vector<SequenceBreak> breaks;
-  // The last frame with a scene, unless a break has come since.
+  // The last frame that had a scene, unless there has been a break since.
   std::optional<size_t> with_scene;
   for (size_t i = 0; i < origins.size(); ++i) {
     const Origin& origin = origins[i];
@@ -130,7 +131,8 @@ std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
       with_scene.reset();
     }
     if (origin.scene.empty()) continue;
-    // Unmarked frames that two simulations share are joined to both.
+    // Unmarked frames that two simulations share are joined to both, so the marked frames on either
+    // side of them must be compared directly.
     if (with_scene && *with_scene + 1 < i) {
       Origin earlier = origins[*with_scene];
       earlier.release = origin.release;

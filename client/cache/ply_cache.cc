@@ -1,4 +1,5 @@
-// Binary little-endian PLY. It has no place for units, time or names, so comments hold the shot.
+// Binary little-endian PLY. The format has no fields for units, time or names, so header comments
+// hold the shot.
 
 #include <fstream>
 
@@ -17,7 +18,7 @@ namespace {
 
 constexpr const char* kVersionComment = "spindrift 1";
 
-// Vectors whose properties are not NAME_x, NAME_y and so on.
+// These vectors have properties such as x or vx, instead of NAME_x.
 struct Prefix {
   const char* name;
   const char* text;
@@ -47,7 +48,7 @@ void WriteComments(const CacheContext& context, ByteWriter& out) {
     out.Text("\n");
   }
   if (!context.origin.empty()) out.Text("comment " + context.origin + "\n");
-  // Some readers take only ASCII in a header.
+  // Names are escaped, because some readers accept only ASCII in a header.
   for (const Shot::Object& object : context.shot.objects) {
     out.Text(absl::StrCat("comment ", object.is_mesh ? "mesh " : "points ", object.index, " \"",
                           absl::CEscape(object.name), "\"\n"));
@@ -80,7 +81,7 @@ void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
   }
 }
 
-// The channel that starts at the first of `rest`, without values.
+// Returns the column that starts at the first property of `rest`, without its values.
 Channel ChannelAt(std::span<const PolygonMesh::Declared> rest) {
   const std::string& first = rest[0].name;
   const auto fits = [&](const Channel& channel) {

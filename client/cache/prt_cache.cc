@@ -37,7 +37,7 @@ std::string Padded(std::string name) {
   return name;
 }
 
-// Of the whole file, and so with an empty channel name.
+// The chunk describes the whole file, so its channel name is empty.
 std::string MetaChunk(std::string_view key, int32_t type, const std::string& value) {
   const std::string payload = '\0' + std::string(key) + '\0' + BytesOf(type) + value;
   return "Meta" + BytesOf(static_cast<int32_t>(payload.size())) + payload;
@@ -45,7 +45,7 @@ std::string MetaChunk(std::string_view key, int32_t type, const std::string& val
 
 void WriteDeflatedRows(const Cloud& cloud, ByteWriter& out) {
   z_stream stream = {};
-  // Even zlib's quickest packing saves only a fifth of such floats, and takes three times as long.
+  // Even zlib's fastest level saves only a fifth on such floats, and takes three times as long.
   if (deflateInit(&stream, Z_NO_COMPRESSION) != Z_OK)
     return out.Fail(absl::InternalError("zlib has no memory"));
   std::string packed(1 << 16, '\0');
@@ -104,7 +104,7 @@ Channel::Values ColumnOf(std::string_view rows, int64_t stride, const Stored& st
   return values;
 }
 
-// By the types' numbers.
+// The size and the reader of each type, indexed by PRT's type number.
 constexpr std::pair<int64_t, Channel::Values (*)(std::string_view, int64_t, const Stored&)>
     kColumns[] = {{2, ColumnOf<int16_t, int32_t>},  {4, ColumnOf<int32_t, int32_t>},
                   {8, ColumnOf<int64_t, int64_t>},  {2, ColumnOf<uint16_t, float>},

@@ -36,7 +36,8 @@ void ChangeSpace(Cloud& cloud, const Space& from, const Space& to) {
     }
   }
   if (from.is_z_up == to.is_z_up) return;
-  // A quarter turn about x. A quaternion's axis turns like any vector, and so must what it orients.
+  // This is a rotation of 90 degrees about x. A quaternion's axis rotates like any vector, and so
+  // must the instance that the quaternion orients.
   for (const auto& [name, width] : {std::pair("position", 3),
                                     {"velocity", 3},
                                     {"normal", 3},

@@ -9,7 +9,7 @@
 
 namespace spindrift::client {
 
-// By default, a scene's own.
+// The defaults are a scene's own space.
 struct Space {
   bool operator==(const Space&) const = default;
 
@@ -17,7 +17,7 @@ struct Space {
   double unit_metres = 1;
 };
 
-// What the user has said of one.
+// The parts of a space that the user has chosen.
 struct SpaceChoice {
   // Either may be empty. `up` is y or z; `unit` is a name such as cm, or a number of metres.
   static absl::StatusOr<SpaceChoice> Parse(const std::string& up, const std::string& unit);
@@ -30,7 +30,8 @@ struct SpaceChoice {
   std::optional<double> unit_metres;
 };
 
-// Changes the channels whose meaning is known. A scene's own vectors could be anything, and stay.
+// Converts the columns whose meaning is known. A scene's custom vector attributes could mean
+// anything, so they are left unchanged.
 void ChangeSpace(Cloud& cloud, const Space& from, const Space& to);
 
 }  // namespace spindrift::client

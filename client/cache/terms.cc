@@ -15,7 +15,7 @@ const Term* Match(const Channel& channel, std::span<const Term> terms, const cha
   return found == terms.end() ? nullptr : &*found;
 }
 
-// The terms get their names first, so that no other channel can take one.
+// The mapped columns are named first, so that no other column can take one of their names.
 void Translate(Cloud& cloud, std::span<const Term> terms, bool is_outwards, Identifiers names) {
   std::vector<Channel*> others;
   for (Channel& channel : cloud.channels) {

@@ -1,4 +1,4 @@
-// The names that an application has for a frame's attributes.
+// Translates between a frame's attribute names and the names that an application expects.
 #pragma once
 
 #include <set>
@@ -7,20 +7,20 @@
 
 namespace spindrift::client {
 
-// It applies only to a channel of that width.
+// A mapping applies only to a column with that number of components.
 struct Term {
   const char* ours;
   const char* theirs;
   int components;
-  // Their unit's count for one of ours.
+  // A value in our unit is multiplied by this to give the application's unit.
   float factor = 1;
 };
 
-// The other channels keep their names, as far as Identifiers lets them.
+// Columns without a mapping keep their names, except as Identifiers must change them.
 void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t max_letters = 255);
 void ToOurTerms(Cloud& cloud, std::span<const Term> terms);
 
-// Hands out names that differ, and have only ASCII letters, digits and _, with no digit first.
+// Allocates unique names that have only ASCII letters, digits and _, and do not start with a digit.
 class Identifiers {
  public:
   explicit Identifiers(size_t max_letters = 255) : max_letters_(max_letters) {}
@@ -32,7 +32,7 @@ class Identifiers {
   std::set<std::string> taken_;
 };
 
-// For an attribute's value, between double quotes.
+// Escapes text for use as an XML attribute's value, between double quotes.
 std::string XmlEscaped(std::string_view text);
 
 }  // namespace spindrift::client

@@ -13,7 +13,7 @@
 namespace spindrift::client {
 namespace {
 
-// std::regex recurses for each character.
+// std::regex recurses for each character, so a longer line could overflow the stack.
 constexpr size_t kMaxMatchedBytes = 5000;
 
 bool Matches(const std::string& line, const std::regex& form, std::smatch& match) {
@@ -25,7 +25,7 @@ bool Matches(const std::string& line, const std::regex& form) {
   return Matches(line, form, match);
 }
 
-// Whether the clips play in order, each at its own frame, and span the stage's range.
+// Returns whether the clips play in order, each at its own frame, and span the stage's range.
 bool AreClipsPlain(std::map<std::string, std::string>& values) {
   const std::vector<std::string> numbers =
       absl::StrSplit(values["double2[] active"], absl::ByAnyChar("[(, )]"), absl::SkipEmpty());
@@ -38,7 +38,8 @@ bool AreClipsPlain(std::map<std::string, std::string>& values) {
          values["startTimeCode"] == numbers[0] && values["endTimeCode"] == numbers.end()[-2];
 }
 
-// As we write it, or as usdcat prints that. Only a prototype's mesh has values.
+// Returns whether the layer is as we write it, or as usdcat prints that. In such a layer only a
+// prototype's mesh has values.
 bool IsPlainLayer(const std::string& text, bool is_manifest) {
   static const std::regex plain(
       R"re(#usda 1.0|[(){}]?|\) \{|def Xform "World" \(|defaultPrim = "World"|kind = "component"|)re"
@@ -67,7 +68,7 @@ bool IsPlainLayer(const std::string& text, bool is_manifest) {
   return is_manifest ? !values.contains("clips") : AreClipsPlain(values);
 }
 
-// Each whole frame's time is its number over one frame rate.
+// In an unedited file, each whole frame's time is its number divided by one frame rate.
 bool IsPlainPvd(const std::vector<std::string>& lines, const CacheNames& names) {
   static const std::regex frame(
       R"re(<\?xml version="1.0"\?>|</?Collection>|</VTKFile>|<VTKFile type="Collection" version="0.1">|)re");
@@ -87,7 +88,7 @@ bool IsPlainPvd(const std::vector<std::string>& lines, const CacheNames& names) 
   return true;
 }
 
-// Each channel spans the cache's range.
+// In an unedited file, each channel spans the cache's whole range.
 bool IsPlainNCacheXml(const std::vector<std::string>& lines) {
   static const std::regex frame(
       R"re(<\?xml version="1.0"\?>|</?Autodesk_Cache_File>|  </?Channels>|)re"

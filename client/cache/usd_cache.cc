@@ -16,7 +16,7 @@ enum class Layer { kFrame, kRoot, kManifest };
 
 struct Attribute {
   std::string type;
-  // It has the attribute's name.
+  // The column's name is the USD attribute's name.
   Channel values;
   bool is_per_vertex = false;
 };
@@ -26,7 +26,7 @@ struct Prim {
   std::vector<Attribute> attributes;
 };
 
-// Takes channels out of a cloud, as attributes.
+// Builds a prim by moving columns out of a point cloud and into USD attributes.
 class PrimMaker {
  public:
   PrimMaker(const char* type, Cloud cloud) : prim_{type}, cloud_(std::move(cloud)) {}
@@ -35,7 +35,7 @@ class PrimMaker {
     prim_.attributes.push_back({type, std::move(values), is_per_vertex});
   }
 
-  // Returns its values, or null where there is no such channel.
+  // Returns the attribute's float values, or null if there is no such column or it holds integers.
   std::vector<float>* Move(const char* ours, int components, const char* type, const char* name,
                            bool is_per_vertex = false) {
     const auto found = std::ranges::find(cloud_.channels, ours, &Channel::name);
@@ -47,7 +47,7 @@ class PrimMaker {
     return std::get_if<std::vector<float>>(&prim_.attributes.back().values.values);
   }
 
-  // What is left becomes primvars.
+  // The columns that have not been moved become primvars.
   Prim Finish(const std::array<float, 6>& extent) && {
     Add("float3", {"extent", 3, std::vector(extent.begin(), extent.end())});
     Move("colour", 3, "color3f", "primvars:displayColor", true);
@@ -127,10 +127,10 @@ Prim InstancerOf(Cloud cloud, const Shot::Object& object) {
   maker.Move("spin", 3, "vector3f", "angularVelocities");
   if (object.is_scaled) maker.Move("scale", 3, "float3", "scales");
   if (std::vector<float>* turns = maker.Move("orientation", 4, "quatf", "orientationsf")) {
-    // The real part comes first.
+    // USD puts a quaternion's real part first.
     for (auto turn = turns->begin(); turn != turns->end(); turn += 4)
       std::rotate(turn, turn + 3, turn + 4);
-    // For readers older than the precise attribute.
+    // Applications whose OpenUSD lacks `orientationsf` read this half-precision attribute.
     maker.Add("quath", {"orientations", 4, *turns});
   }
   return std::move(maker).Finish(extent);
@@ -200,7 +200,7 @@ void WritePrim(Cloud cloud, const Shot::Object& object, const std::string& name,
   out.Text("    }\n");
 }
 
-// `clips` is the world's further metadata.
+// `clips` is extra metadata for the World prim.
 void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, double first,
                 double last, const std::string& clips, ByteWriter& out) {
   const std::string fps = Decimal(context.shot.fps);

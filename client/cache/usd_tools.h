@@ -1,4 +1,4 @@
-// What takes OpenUSD itself, through its program usdcat.
+// The operations that need OpenUSD itself. They run its program usdcat.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +10,8 @@ namespace spindrift::client {
 
 absl::Status CheckUsdcat();
 
-// Has `write_text` make a .usda, packs that, and has `take` copy the binary file to `path`.
+// Calls `write_text` to make a .usda, converts that to a binary crate, and calls `take` to copy the
+// crate to `path`.
 absl::Status WriteCrate(const std::string& path,
                         absl::FunctionRef<absl::Status(const std::filesystem::path&)> write_text,
                         absl::FunctionRef<absl::Status(const std::filesystem::path&)> take);

@@ -10,10 +10,10 @@ namespace {
 
 using Coordinates = Volume::Coordinates;
 
-// The bits of a coordinate within a node, from the root's children down to a voxel.
+// How many low bits of a coordinate lie within a node, from the root's children down to a voxel.
 constexpr int kLevelBits[] = {12, 7, 3, 0};
 constexpr uint32_t kStoresOnlyActiveValues = 2;
-// Says, before a node's values, that the inactive ones are all the background.
+// This byte precedes a node's values, and says that all inactive values equal the background.
 constexpr uint8_t kInactiveAreBackground = 0;
 
 Coordinates CornerOf(Coordinates at, int level) {
@@ -21,7 +21,7 @@ Coordinates CornerOf(Coordinates at, int level) {
   return at;
 }
 
-// Within its node of that level.
+// Returns the index of the child that contains `at`, within its node of that level.
 size_t SlotOf(const Coordinates& at, int level) {
   const int bits = kLevelBits[level] - kLevelBits[level + 1];
   size_t slot = 0;
@@ -37,7 +37,7 @@ struct Leaf {
 };
 
 struct Tree {
-  // In the order of a walk.
+  // The leaves are in depth-first order.
   std::vector<Leaf> leaves;
   int64_t active = 0;
   Coordinates least = {INT32_MAX, INT32_MAX, INT32_MAX};
@@ -65,7 +65,7 @@ Tree TreeOf(const Volume& volume) {
   return tree;
 }
 
-// Splits leaves by their nodes of that level.
+// Groups the leaves by the node of that level that contains them.
 std::vector<std::span<const Leaf>> NodesOf(std::span<const Leaf> leaves, int level) {
   std::vector<std::span<const Leaf>> nodes;
   for (size_t first = 0, end = 0; first < leaves.size(); first = end) {
@@ -97,7 +97,7 @@ void WriteString(std::string_view text, ByteWriter& out) {
   out.Text(text);
 }
 
-// All that comes before the voxels' values.
+// Returns the part of a grid that precedes the voxels' values.
 std::string HeadOf(const Tree& tree, const std::string& name, bool is_vector, double voxel) {
   std::vector<std::array<std::string, 3>> metadata = {
       {"class", "string", is_vector ? "unknown" : "fog volume"},
@@ -120,7 +120,7 @@ std::string HeadOf(const Tree& tree, const std::string& name, bool is_vector, do
   for (const double value : {voxel, voxel, 1 / voxel, 1 / (voxel * voxel), 1 / (2 * voxel)})
     out.Little(std::array{value, value, value});
   const std::vector<std::span<const Leaf>> nodes = NodesOf(tree.leaves, 0);
-  // One buffer, a background of zero, and no tiles.
+  // The tree has one buffer, a background of zero, and no tiles.
   out.Little<int32_t>(1);
   out.Text(std::string((is_vector ? 3 : 1) * sizeof(float), '\0'));
   out.Little<uint32_t>(0);
@@ -137,7 +137,7 @@ void WriteGrid(const Tree& tree, bool is_vector, double voxel, ByteWriter& out) 
   const std::string name = is_vector ? "velocity" : "density";
   WriteString(name, out);
   WriteString(is_vector ? "Tree_vec3s_5_4_3" : "Tree_float_5_4_3", out);
-  // It shares no other grid's tree.
+  // An empty name says that the grid does not instance another grid's tree.
   WriteString("", out);
   const std::string head = HeadOf(tree, name, is_vector, voxel);
   const int64_t start = out.written() + 3 * int64_t{sizeof(int64_t)};
@@ -155,7 +155,7 @@ void WriteGrid(const Tree& tree, bool is_vector, double voxel, ByteWriter& out) 
   }
 }
 
-// Readers cache grids by it, so it differs where the points do.
+// Readers cache grids by the file's UUID, so it must differ whenever the points do.
 std::string UuidOf(const Cloud& cloud, double voxel) {
   std::string content(BytesOf(voxel));
   for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
@@ -182,11 +182,12 @@ void WriteVdb(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
   if (!volume.ok()) return out.Fail(volume.status());
   const Tree tree = TreeOf(*volume);
   out.Little<int64_t>(0x56444220);
-  // The format's version, the library's that it matches, and that the grids' offsets are given.
+  // These are the file format's version, the matching library version, and a flag which says that
+  // the grids' offsets are present.
   for (const uint32_t version : {224, 10, 0}) out.Little(version);
   out.Little<uint8_t>(1);
   out.Text(UuidOf(cloud, voxel));
-  // The file's metadata, and the count of grids.
+  // The file's metadata comes next, and then the number of grids.
   out.Little<uint32_t>(context.origin.empty() ? 0 : 1);
   if (!context.origin.empty()) {
     for (const char* part : {"spindrift_origin", "string", context.origin.c_str()})

@@ -8,9 +8,9 @@ namespace {
 constexpr int kMaxVoxelsAcross = 8;
 constexpr int32_t kWithinBlock = Volume::kBlockSide - 1;
 
-// A particle's share of each voxel along one axis.
+// A particle's quadratic B-spline weights for the voxels along one axis.
 struct Spread {
-  // Both are in voxels.
+  // `centre` and `width` are in voxels.
   Spread(double centre, double width)
       : first(static_cast<int32_t>(std::ceil(centre - 1.5 * width))) {
     float sum = 0;
@@ -27,12 +27,12 @@ struct Spread {
   std::array<float, 3 * kMaxVoxelsAcross + 1> shares;
 };
 
-// Remembers a block for each corner of a cube of eight, which is all that most particles touch.
+// Caches one block for each cell of a 2 x 2 x 2 group, which is all that most particles touch.
 class Cursor {
  public:
   explicit Cursor(Volume& volume) : volume_(volume) {}
 
-  // Those after it along z follow in memory, up to the block's end.
+  // The next voxels along z follow the result in memory, up to the end of the block.
   Volume::Voxel* At(int32_t x, int32_t y, int32_t z) {
     constexpr int kBits = Volume::kBlockBits;
     const Volume::Coordinates corner = {x & ~kWithinBlock, y & ~kWithinBlock, z & ~kWithinBlock};
@@ -54,7 +54,7 @@ class Cursor {
   std::array<std::pair<Volume::Coordinates, Volume::Block*>, 8> recent_ = {};
 };
 
-// `whole` has the particle's volume and momentum, in voxels.
+// `total` holds the particle's volume and momentum, with the volume in voxels.
 void Deposit(const Spread& x, const Spread& y, const Spread& z, const Volume::Voxel whole,
              Cursor& cursor) {
   for (int i = 0; i < x.count; ++i) {

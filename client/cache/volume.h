@@ -1,4 +1,4 @@
-// Particles spread onto a sparse grid of voxels.
+// Splats particles onto a sparse grid of voxels.
 #pragma once
 
 #include <memory>
@@ -17,19 +17,19 @@ struct Volume {
   static constexpr int kBlockSide = 1 << kBlockBits;
 
   struct Voxel {
-    // The share of it that particles fill, each being a cube as wide as itself.
+    // The fraction of the voxel that particles fill. Each counts as a cube as wide as its diameter.
     float density;
-    // Their mean.
+    // The mean velocity of those particles.
     std::array<float, 3> velocity;
   };
   // z runs fastest, and x slowest.
   using Block = std::array<Voxel, kBlockSide * kBlockSide * kBlockSide>;
 
-  // Each particle is a quadratic B-spline, scaled to its diameter or to a voxel, whichever is more.
-  // The particles' volume and momentum are kept. The cloud must have radii.
+  // Each particle is a quadratic B-spline, scaled to its diameter or to one voxel, whichever is
+  // larger. The particles' volume and momentum are conserved. The cloud must have radii.
   static absl::StatusOr<Volume> Of(const Cloud& cloud, double voxel_size);
 
-  // By their least corners.
+  // The key is the block's min corner.
   absl::flat_hash_map<Coordinates, std::unique_ptr<Block>> blocks;
 };
 

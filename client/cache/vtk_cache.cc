@@ -19,7 +19,7 @@ struct Cells {
 
 class Arrays {
  public:
-  // Returns the element that declares it. The values must outlive this.
+  // Returns the XML element that declares the array. `values` must outlive this object.
   template <class T>
   std::string Add(const std::string& name, int components, const std::vector<T>& values) {
     const char* type = std::is_same_v<T, float> ? "Float32" : sizeof(T) == 4 ? "Int32" : "Int64";

@@ -11,26 +11,26 @@ namespace spindrift::client {
 absl::Status RunCommand(const JobSpec& spec, ProgressDisplay::Style style);
 // Uses the spec's scene, server and options.
 absl::Status CheckCommand(const JobSpec& spec);
-// The same, with a capture in place of the scene.
+// Uses the same fields, but `scene_path` names a capture.
 absl::Status ReplayCommand(const JobSpec& spec);
-// The same, with a scene. The reports go into `folder`.
+// Uses the spec's scene, server and options, and writes the reports into `folder`.
 absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std::string& folder);
-// It is `spindrift mesh` where it makes surfaces.
+// With `makes_surfaces`, this is `spindrift mesh`.
 absl::Status ConvertCommand(const CacheSource& source, const JobSpec& spec, bool makes_surfaces,
                             ProgressDisplay::Style style);
 absl::Status SelftestCommand(ServerChoice server);
 absl::Status ExportCommand(const ServerChoice& server, const std::string& session,
                            const std::string& folder);
-// For the server's ReadScene, which runs the file readers apart from itself. Takes a request on
-// standard input, with a real path in place of each asset, and gives a v1::ReadSceneResult on
-// standard output.
+// Serves the server's ReadScene, which runs the file readers in a separate process. It reads a
+// request from standard input, with a real path in place of each asset, and writes a
+// v1::ReadSceneResult to standard output.
 absl::Status ReadSceneCommand(int64_t memory_bytes);
 
 struct SessionFlags {
-  // Of sessions or of wedges.
+  // Each id names a session or a wedge.
   std::vector<std::string> ids;
   bool as_json = false;
-  // A fork has a frame and a request id too.
+  // `fork` also uses this, for its frame and its request id.
   Submission submission;
   bool is_paused = false;
   bool no_wait = false;

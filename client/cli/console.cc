@@ -17,8 +17,8 @@ namespace {
 std::atomic<int> stop_signal = 0;
 std::atomic<time_t> stop_time = 0;
 
-// Pressing Ctrl-C again gives up on the checkpoint. A farm's repeated SIGTERM does not, and neither
-// does one keypress that arrives by two routes.
+// A second Ctrl-C exits without the checkpoint. A farm's repeated SIGTERM does not, and neither
+// does a single keypress that is delivered twice.
 void OnSignal(int number) {
   if (int none = 0; stop_signal.compare_exchange_strong(none, number)) {
     stop_time = time(nullptr);
@@ -69,8 +69,8 @@ Console::~Console() {
   display_.Clear();
 }
 
-// Reading a mesh or writing a file may take any time, and asks nobody whether to stop. Files appear
-// whole or not at all, so nothing is damaged.
+// Reading a mesh or writing a file can take any time, and never checks for a stop request. Exiting
+// in the middle damages nothing, because files are written atomically.
 void Console::EndIfTardy() {
   constexpr absl::Duration kTick = absl::Milliseconds(100);
   constexpr int kGraceTicks = 16;

@@ -1,4 +1,5 @@
-// What a command that takes a while shows, and how it is stopped. One at a time.
+// The progress output and the signal handling of a long-running command. Only one Console may exist
+// at a time.
 #pragma once
 
 #include <atomic>
@@ -10,13 +11,13 @@
 
 namespace spindrift::client {
 
-// Once a signal has asked the command to stop, that signal's number; else zero.
+// Returns the number of the signal that asked the command to stop, or zero if there has been none.
 int StopSignal();
 
 class Console {
  public:
-  // It catches the signals to stop. Two seconds after one, it ends the process unless the job has
-  // work to save.
+  // Installs handlers for the stop signals. Two seconds after one arrives, the process exits unless
+  // the job has work to save.
   explicit Console(ProgressDisplay::Style style);
   ~Console();
 

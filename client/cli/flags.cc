@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kUsualServer = "127.0.0.1:7400";
 constexpr int kUsualCheckpointFrames = 10;
 
-// CLI::Range lets NaN through, and prints a small limit as zero.
+// This replaces CLI::Range, which accepts NaN and prints a small limit as zero.
 CLI::Validator Within(double least, double most) {
   const auto check = [least, most](const std::string& text) {
     double value = 0;
@@ -51,7 +51,7 @@ void AddAccessFlags(CLI::App& command, Access& access) {
       ->type_name("SECONDS");
 }
 
-// Returns --out.
+// Returns the --out option.
 CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example) {
   JobSpec& job = flags.job;
   CLI::Option* out =
@@ -162,7 +162,7 @@ void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::stri
   add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
       ->check(Within(0.0, 4.0))
       ->option_text("NUMBER");
-  // `mesh` has these two already, as flags of its caches.
+  // `mesh` already has the next two flags, among those for its caches.
   if (prefix == "--") return;
   add_number("radius", &v1::SurfacingOptions::set_radius,
              "Of the particles; by default, half the spacing")
@@ -320,7 +320,8 @@ absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job) {
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0) continue;
     const std::string name = option->get_name();
-    // Such as from a script's variable that is not set. For these two it means none.
+    // An empty value usually comes from an unset variable in a script. Only for --capture and
+    // --token does it mean "none".
     if (std::ranges::count(option->results(), "") > 0 && option->get_expected_min() > 0 &&
         name != "--capture" && name != "--token")
       return absl::InvalidArgumentError(name + " is empty; give it a value, or leave it out");

@@ -26,7 +26,7 @@ struct Flags {
   CacheSource source;
 };
 
-// For the commands that have no use for a private server.
+// Adds the server flags for the commands that cannot use a private server.
 void AddNamedServerFlags(CLI::App& command, ServerChoice& server);
 void AddServerFlags(CLI::App& command, ServerChoice& server);
 void AddDeviceFlag(CLI::App& command, ServerChoice& server);
@@ -40,9 +40,9 @@ void AddRunFlags(CLI::App& command, Flags& flags);
 void AddScaleFlags(CLI::App& command, Flags& flags);
 void AddExportFlags(CLI::App& command, Flags& flags);
 
-// After parsing: checks the flags against each other, and completes the job from them.
+// Call this after parsing. It checks the flags against each other, and completes the job from them.
 absl::Status FinishSpec(Flags& flags);
-// Refuses, or warns of, a flag that was given and would be ignored.
+// Refuses a flag that was given and would be ignored, or warns about it.
 absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job);
 
 }  // namespace spindrift::client

@@ -1,4 +1,4 @@
-// spindrift: its subcommands and exit codes.
+// The `spindrift` program: its subcommands and its exit codes.
 #include <grpc/support/log.h>
 #include <malloc.h>
 
@@ -18,7 +18,7 @@ constexpr int kTryAgain = 75;
 
 int ExitCode(const absl::Status& status) {
   if (status.ok()) return 0;
-  // An error with a place starts with it, as a compiler's does.
+  // An error that has a source location starts with that location, as a compiler's does.
   std::cerr << (wire::ScenePathOf(status).empty() ? "spindrift: " : "") << status.message() << '\n';
   if (StopSignal() != 0 && (absl::IsCancelled(status) || absl::IsUnavailable(status)))
     return 128 + StopSignal();
@@ -151,7 +151,8 @@ void AddSessionCommands(CLI::App& app, Flags& flags, Commands& commands) {
   };
 }
 
-// Other users of the machine can read a command line, for as long as the command runs.
+// Overwrites the token in argv, because other users of the machine can read a running command's
+// line.
 void HideToken(std::span<char*> words) {
   constexpr std::string_view kFlag = "--token";
   for (size_t i = 1; i < words.size(); ++i) {
@@ -182,10 +183,10 @@ int Main(int argc, char** argv) {
   }
   if (const absl::Status flaw = FinishSpec(flags); !flaw.ok()) return ExitCode(flaw);
 
-  // A closed pipe or a limit on file size is then an error to report, not a sudden end.
+  // With these ignored, a closed pipe or a file size limit is an error to report instead of a kill.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // Each frame's arrays then take the last one's pages, where new ones would have to be cleared.
+  // These make each frame's arrays reuse the last frame's pages. The kernel would zero new ones.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);

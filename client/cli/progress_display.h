@@ -18,14 +18,14 @@ class ProgressDisplay {
   // The words that --progress takes.
   static const std::map<std::string, Style>& Styles();
 
-  // `style` is not kAuto.
+  // `style` must not be kAuto.
   ProgressDisplay(Style style, std::ostream& out, absl::Time start)
       : style_(style), out_(out), start_(start), last_shown_(start) {}
 
   void Update(const JobProgress& progress, absl::Time now);
-  // Only this says 100%, because a farm may take that to mean that the files are there.
+  // Only this call prints 100%, because a farm may take that to mean that the files are complete.
   void Finish();
-  // Makes way for other text.
+  // Erases the bar, so that other text can be printed.
   void Clear();
 
  private:

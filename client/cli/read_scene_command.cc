@@ -13,11 +13,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr unsigned kMaxSeconds = 120;
-// The reader gets the server's memory, within these.
+// The reader may use as much memory as the server, clamped to this range.
 constexpr int64_t kMinMemoryBytes = 256 << 20;
 constexpr int64_t kMaxMemoryBytes = int64_t{16} << 30;
 
-// Counts from what is mapped already, since a sanitizer reserves terabytes before main().
+// The limit is added to what is already mapped, because a sanitizer reserves terabytes before
+// main().
 void LimitMemory(int64_t bytes) {
   rlim_t mapped_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages;
@@ -30,7 +31,7 @@ void LimitMemory(int64_t bytes) {
 }  // namespace
 
 absl::Status ReadSceneCommand(int64_t memory_bytes) {
-  // The server waits for this, whatever is in the files.
+  // The server is waiting for this process, so no input may keep it running for ever.
   alarm(kMaxSeconds);
   LimitMemory(memory_bytes);
   v1::ReadSceneRequest request;

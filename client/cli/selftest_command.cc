@@ -20,7 +20,7 @@ v1::SessionOptions On(const std::vector<std::string>& devices, int partitions, i
   return options;
 }
 
-// The first is the reference: the cpu, where there is one.
+// The first trial is the reference. It is on the CPU if the server has that device.
 std::vector<v1::SessionOptions> Trials(const v1::ServerInfo& server) {
   std::vector<std::string> devices(server.devices().begin(), server.devices().end());
   std::stable_partition(devices.begin(), devices.end(),

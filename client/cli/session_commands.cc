@@ -13,7 +13,7 @@
 namespace spindrift::client {
 namespace {
 
-// `id` is what later commands take, and may be empty.
+// `id` is the id to pass to later commands. It may be empty.
 void PrintJson(const std::vector<v1::Session>& sessions, const std::string& id = "") {
   JsonObject json;
   if (!id.empty()) Put(json, "id", id);
@@ -23,7 +23,7 @@ void PrintJson(const std::vector<v1::Session>& sessions, const std::string& id =
   std::cout << ToText(json);
 }
 
-// Standard output has the id alone, for a script to keep.
+// Prints only the id on standard output, so that a script can capture it.
 void PrintNew(const Client& client, const std::vector<v1::Session>& sessions, bool as_json) {
   const std::string& id = sessions[0].has_wedge() ? sessions[0].wedge().id() : sessions[0].id();
   if (!client.info().durable())
@@ -33,7 +33,7 @@ void PrintNew(const Client& client, const std::vector<v1::Session>& sessions, bo
   std::cout << id << '\n';
 }
 
-// One that is refused keeps none of the others from being changed.
+// Applies `change` to each session. A failure on one does not stop the others.
 absl::Status ChangeEach(
     const JobSpec& spec, const SessionFlags& flags, bool prints_table,
     absl::FunctionRef<absl::StatusOr<v1::Session>(const Client&, const v1::Session&)> change) {
@@ -153,7 +153,7 @@ absl::Status ForkCommand(const JobSpec& spec, const SessionFlags& flags) {
   request.set_request_id(flags.submission.request_id);
   if (flags.submission.from_frame) request.set_frame(*flags.submission.from_frame);
   const absl::StatusOr<v1::Session> fork = connection.client.Fork(std::move(request));
-  // Its place is in no file of the user's.
+  // This drops the error's scene path, which points into no file that the user has.
   if (!fork.ok()) return {fork.status().code(), fork.status().message()};
   PrintNew(connection.client, {*fork}, flags.as_json);
   return absl::OkStatus();

@@ -81,7 +81,7 @@ std::string ToTable(const std::vector<v1::Session>& sessions) {
          session.has_expires() ? TimeText(session.expires(), "%Y-%m-%d") : "-",
          RemarksOn(session)});
   }
-  // In characters, which UTF-8 may take several bytes for.
+  // Counts characters, not bytes, by skipping UTF-8 continuation bytes.
   const auto width_of = [](const std::string& cell) {
     return static_cast<size_t>(
         std::ranges::count_if(cell, [](char c) { return (c & 0xC0) != 0x80; }));
@@ -95,7 +95,7 @@ std::string ToTable(const std::vector<v1::Session>& sessions) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i)
       line.append(row[i]).append(widths[i] - width_of(row[i]) + 2, ' ');
-    // Other users chose these words, and must not be able to steer the terminal.
+    // Other users chose these names, and must not be able to send escape codes to the terminal.
     std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
     absl::StrAppend(&table, absl::StripTrailingAsciiWhitespace(line), "\n");
   }

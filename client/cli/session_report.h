@@ -1,4 +1,4 @@
-// Sessions, as the commands print them.
+// Formats sessions for the commands to print.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace spindrift::client {
 
 JsonObject ToJson(const v1::Session& session);
 
-// A heading, and a line for each.
+// Returns a heading and one line for each session.
 std::string ToTable(const std::vector<v1::Session>& sessions);
 
 }  // namespace spindrift::client

@@ -8,7 +8,7 @@
 namespace spindrift::client {
 namespace {
 
-// Uploads a capture's assets and its checkpoint, as their parts come.
+// Uploads a capture's assets and its checkpoint as their parts are read.
 class Unpacker {
  public:
   explicit Unpacker(const Client& client) : client_(client) {}
@@ -94,7 +94,7 @@ absl::StatusOr<Replay> Replay::Run(const Client& client, const std::filesystem::
   replay.first_frame = session.first_frame();
   const int32_t last =
       std::clamp(replay.header.frame(), session.first_frame(), session.last_frame());
-  // A session that has failed already says why in its stream.
+  // If the session has already failed, its frame stream reports the cause.
   if (last > session.first_frame())
     client.Step(session.id(), last - session.first_frame()).IgnoreError();
   v1::StreamFramesRequest wanted;

@@ -11,14 +11,15 @@ absl::Status SaveCapture(const Client& client, const std::string& session,
                          const std::filesystem::path& path);
 
 struct Replay {
-  // INVALID_ARGUMENT for a file that is not a whole capture. `options` may choose the devices.
+  // Returns INVALID_ARGUMENT if the file is not a complete capture. `options` may choose the
+  // devices.
   static absl::StatusOr<Replay> Run(const Client& client, const std::filesystem::path& path,
                                     v1::SessionOptions options);
 
   v1::CaptureHeader header;
-  // The frame that it started from.
+  // The frame that the replay started from.
   int32_t first_frame;
-  // Both are empty where the frame did not fail this time. The second names a kernel.
+  // Both are empty if the frame did not fail this time. `finding` names a kernel.
   std::string error, finding;
 };
 

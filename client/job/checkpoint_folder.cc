@@ -27,7 +27,7 @@ absl::Status ReplaceHeader(const std::filesystem::path& path, const v1::Checkpoi
   ASSIGN_OR_RETURN(wire::RecordReader old, wire::RecordReader::Open({path}));
   ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
   for (v1::CheckpointPart part;;) {
-    // Of a damaged one, what comes before the damage is kept, and it stays damaged.
+    // For a damaged checkpoint, the records before the damage are copied, so it stays unusable.
     const absl::StatusOr<bool> more = old.Next(part);
     if (!more.ok() && !absl::IsDataLoss(more.status())) return more.status();
     if (!more.value_or(false)) return file.Commit(/*durable=*/true);
@@ -128,7 +128,7 @@ absl::Status CheckpointFolder::DisownOtherLooks() const {
     if (!reader.ok()) continue;
     v1::CheckpointHeader header = reader->header();
     if (!notes_.Disown(header)) continue;
-    // Its time tells which of the other files were written after it.
+    // The modification time is kept, because it shows which output files were written later.
     std::error_code error;
     const auto saved = std::filesystem::last_write_time(PathOf(frame), error);
     RETURN_IF_ERROR(ReplaceHeader(PathOf(frame), header));
@@ -150,7 +150,7 @@ absl::Status CheckpointFolder::Save(const Client& client, const std::string& ses
   }));
   for (const int32_t older : List()) {
     std::error_code ignored;
-    // Another program's checkpoints may have such names too.
+    // The magic number is checked because another program's checkpoints may have such names too.
     if (older < frame && older != newest_sound_ && IsRecordFile(PathOf(older)))
       std::filesystem::remove(PathOf(older), ignored);
   }

@@ -12,27 +12,27 @@ namespace spindrift::client {
 
 class CheckpointFolder {
  public:
-  // Holds the folder against other runs, and fails now if it cannot be written. `outputs` must
-  // outlive it.
+  // Locks the folder against other runs, and fails early if it cannot be written. `outputs` must
+  // outlive the result.
   static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder,
                                                Outputs& outputs);
 
-  // Picks the newest sound checkpoint from which the outputs can be completed, and uploads it.
-  // Returns its assets: none where the run must start from the first frame. A checkpoint of another
+  // Picks the newest valid checkpoint from which the outputs can be completed, and uploads it.
+  // Returns its assets, or none if the run must start from the first frame. A checkpoint of another
   // scene is an error.
   absl::StatusOr<std::vector<std::string>> UploadBest(const Client& client, const v1::Scene& scene,
                                                       const Notify& notify);
 
-  // Comes before the first output is written, so that no later run trusts a file that this one has
-  // replaced.
+  // Call this before the first output is written, so that no later run trusts a file that this run
+  // has replaced.
   absl::Status DisownOtherLooks() const;
 
   const std::set<std::string>& unverified_patterns() const { return notes_.unverified(); }
-  // After each frame is written; see OutputNotes.
+  // Call this after each frame is written. See OutputVerifier::Record.
   void Record(const v1::FrameHeader& header, bool after_previous) {
     notes_.Record(header, after_previous);
   }
-  // Fetches a frame's checkpoint, unless it is the newest one here already.
+  // Downloads a frame's checkpoint, unless it is already the newest one in the folder.
   absl::Status Save(const Client& client, const std::string& session, int32_t frame);
 
   // The frame that the same command would resume from.
@@ -43,10 +43,10 @@ class CheckpointFolder {
   explicit CheckpointFolder(Outputs& outputs)
       : notes_(outputs), last_frame_(outputs.last_frame()) {}
 
-  // The frames that have a file, newest first.
+  // Returns the frames that have a checkpoint file, newest first.
   std::vector<int32_t> List() const;
-  // Whether the run can resume from it. If so, the notes take in what it knows. DATA_LOSS where it
-  // is damaged.
+  // Returns whether the run can resume from that checkpoint. If so, the verifier adopts what the
+  // checkpoint records about the outputs. Returns DATA_LOSS if the file is damaged.
   absl::StatusOr<bool> TryToUse(int32_t frame, const std::string& release, const v1::Scene& scene,
                                 const Notify& notify);
 

@@ -21,7 +21,7 @@ struct Target {
 
   CacheWriter writer;
   std::vector<Shot::Object> objects;
-  // Whether it is for one of several objects.
+  // Whether the target holds just one of several objects.
   bool is_apart;
   const Meshing* meshing;
 };
@@ -69,7 +69,7 @@ absl::Status AddTargets(const std::string& text, const ConvertInput& input, cons
   return absl::OkStatus();
 }
 
-// For the samples between the two.
+// Gives each writer the previous frame, from which it interpolates the sub-frame samples.
 absl::Status FollowFrameBefore(const ConvertInput& input, int32_t frame,
                                std::span<Target> targets) {
   if (targets.empty() || targets[0].writer.SamplePaths(frame).empty() ||
@@ -90,7 +90,8 @@ absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
       "be mixed with the new frames; remove the old cache, or write all its frames at once"));
 }
 
-// Makes a frame of the cache again. False where it has no points, and so shows little.
+// Converts a frame again, and checks the existing file against it. Returns false if the frame has
+// no points, because a match then proves little.
 absl::StatusOr<bool> CheckFrame(const ConvertInput& input, int32_t frame, Target& target) {
   ASSIGN_OR_RETURN(const CacheFile file, input.Read(frame));
   ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
@@ -102,9 +103,9 @@ absl::StatusOr<bool> CheckFrame(const ConvertInput& input, int32_t frame, Target
   return has_points;
 }
 
-// The frames that other tasks wrote must be what this one would write. Those whose origins do not
-// show it are made again. So is the last that has points, since an origin does not show a frame's
-// samples, or that another program has changed the input.
+// The frames that other tasks wrote must be what this task would write. Those whose origins do not
+// prove that are converted again and compared. So is the last frame that has points, because an
+// origin covers neither a frame's samples nor a change that another program has made to the input.
 absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32_t>& frames,
                               Target& target, const JobHooks& hooks) {
   const CacheNames& names = target.writer.names();
@@ -126,8 +127,8 @@ absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32
     ASSIGN_OR_RETURN(const bool has_points, CheckFrame(input, frame, target));
     has_seen_points |= has_points;
   }
-  // Frames that the input lacks cannot be made again. They are merely left over where the command
-  // writes over the old cache, and would be mixed in where it only adds to that.
+  // Frames that the input lacks cannot be converted again. They are mere leftovers if this command
+  // overwrites the old cache, but would be mixed in if it only adds to that cache.
   if (doubtful.empty() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
     return absl::OkStatus();
   const std::set<int32_t> strays = ledger.SurveyDisk(frames).strays;

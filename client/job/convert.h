@@ -1,4 +1,4 @@
-// From cache files to others, without a server: what `spindrift convert` does.
+// Converts cache files to other formats without a server, for `spindrift convert`.
 #pragma once
 
 #include "client/job/job.h"
@@ -8,26 +8,27 @@ namespace spindrift::client {
 struct CacheSource {
   // A pattern, or one file.
   std::string path;
-  // Each overrules what the files say.
+  // Each of the next three overrides what the files say.
   SpaceChoice space;
   std::optional<double> fps;
   // In metres.
   std::optional<double> radius;
-  // Takes the files as one sequence, whichever simulations they say that they are of.
+  // Treats the files as one sequence, even if their origins name different simulations.
   bool joins = false;
 };
 
-// Puts a surface in the place of the particles.
+// Replaces the particles with their surface.
 struct Meshing {
-  // From SurfaceOptions::Describe.
+  // The result of SurfaceOptions::Describe.
   std::string options;
-  // Of a shot's objects, those that get one.
+  // Returns those of a shot's objects that get a surface.
   absl::FunctionRef<absl::StatusOr<std::vector<Shot::Object>>(const Shot&)> choose;
-  // One for those objects together, or for all the points where there are none.
+  // Returns one surface around the given objects, or around all the points if none are given.
   absl::FunctionRef<absl::StatusOr<Cloud>(const CacheFile&, std::span<const Shot::Object>)> make;
 };
 
-// Uses the spec's `out_patterns`, `frames` and `cache`. Returns each frame's number and count.
+// Uses the spec's `out_patterns`, `frames` and `cache`. Returns each frame's number and particle
+// count.
 absl::StatusOr<std::vector<v1::FrameHeader>> Convert(const CacheSource& source, const JobSpec& spec,
                                                      const JobHooks& hooks,
                                                      const Meshing* meshing = nullptr);

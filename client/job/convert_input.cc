@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first few, as in "4, 7-9".
+// Lists the first few missing frames, as in "4, 7-9".
 std::string GapsIn(const std::vector<int32_t>& frames) {
   std::string text;
   for (size_t i = 1; i < frames.size(); ++i) {
@@ -26,7 +26,7 @@ std::string GapsIn(const std::vector<int32_t>& frames) {
   return text;
 }
 
-// What in two PLYs' headers shows that they are of different simulations, or null.
+// Returns what in two PLY headers shows that they are of different simulations, or null.
 const char* FindDifference(const Shot& earlier, const Shot& later) {
   const auto facts = [](const Shot& shot) {
     return std::tuple(shot.fps, shot.time_scale, shot.radius);
@@ -94,7 +94,7 @@ absl::Status ConvertInput::CheckOneSimulation(int32_t first, int32_t last) const
   }
   const std::vector<SequenceBreak> breaks = FindBreaks(origins);
   if (breaks.empty()) return absl::OkStatus();
-  // A file that is damaged may have lost its origin, and then that is the thing to say.
+  // A damaged file may have lost its origin. The damage is then the error to report.
   const SequenceBreak& found = breaks[0];
   for (const size_t each : {found.earlier, found.later}) {
     if (!origins[each].is_known()) RETURN_IF_ERROR(Read(frames[each]).status());
@@ -121,7 +121,7 @@ Origin ConvertInput::OriginOf(int32_t frame) const {
   if (!origin.is_known() && identified_.contains(frame)) {
     origin = {frame, DigestOfFrame(frame), Has(frame - int64_t{1}) ? DigestOfFrame(frame - 1) : 0};
   }
-  // Only a PLY gives back the frame that it was written from, whatever its options were.
+  // Only a PLY reads back as the original frame, whatever options it was written with.
   if (!format_->is_verbatim) origin.AddSource(absl::StrCat("options ", origin.options));
   if (source_.space.is_z_up.value_or(false)) origin.AddSource("up z");
   if (const double unit = source_.space.unit_metres.value_or(format_->unit_metres);

@@ -14,13 +14,14 @@ class ConvertInput {
   std::string Path(int32_t frame) const { return is_one_file_ ? source_.path : names_.Path(frame); }
   void AddTo(Destinations& destinations) const;
 
-  // Those of a --frames list, or with none, all. Gaps among all are named through `notify`.
+  // Returns the frames of a --frames list. For an empty list it returns all the frames, and reports
+  // any gaps through `notify`.
   absl::StatusOr<std::vector<int32_t>> Choose(const std::string& list, const Notify& notify) const;
-  // Refuses the frames from `first` to `last` unless they can be taken for one simulation's.
+  // Fails unless the frames from `first` to `last` can be taken to be of one simulation.
   absl::Status CheckOneSimulation(int32_t first, int32_t last) const;
   absl::StatusOr<CacheFile> Read(int32_t frame) const;
-  // For the files that are made from a frame. An unmarked one is known by its bytes, and so only
-  // once it has been through Read or Identify.
+  // Returns the origin for files that are made from a frame. An unmarked input is identified by its
+  // bytes, so its origin is known only after Read or Identify.
   Origin OriginOf(int32_t frame) const;
   void Identify(int32_t frame) const;
 
@@ -36,7 +37,7 @@ class ConvertInput {
   CacheNames names_;
   bool is_one_file_ = false;
   std::vector<int32_t> frames_;
-  // What has been read so far, by frame.
+  // These cache what has been read so far, by frame.
   mutable std::map<int32_t, Origin> stored_;
   mutable std::map<int32_t, uint64_t> digests_;
   mutable std::set<int32_t> identified_;

@@ -17,14 +17,14 @@
 namespace spindrift::client {
 namespace {
 
-// After being told to stop: for writing the frames that are finished, and for the one in hand. They
-// leave time to save a checkpoint within ten seconds.
+// After a stop request, these limit the time for writing the finished frames, and for the frame
+// that is being written. They leave time to save a checkpoint within ten seconds.
 constexpr absl::Duration kBacklogTime = absl::Seconds(3);
 constexpr absl::Duration kLastFrameTime = absl::Seconds(5);
-// Meshing is the server's work, which must stop within two seconds.
+// Meshing runs on the server, whose work must stop within two seconds.
 constexpr absl::Duration kLastMeshTime = absl::Seconds(1);
 
-// Calls `tick` on a thread of its own, ten times a second, while it lives.
+// Calls `tick` ten times a second on its own thread, until it is destroyed.
 class Ticker {
  public:
   explicit Ticker(std::function<void()> tick)
@@ -49,9 +49,9 @@ absl::Status Delivery::Run(const v1::Scene& scene) {
   hooks_.set_has_unsaved_work(role_ != Role::kReads);
   absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
   if (absl::IsAborted(outcome)) KeepCapture(scene);
-  // A short run may have ended before the watcher first looked.
+  // A short run may have ended before the watcher thread first polled.
   if (outcome.ok()) TellOfSpilling(client_.Get(session_).value_or(v1::Session()));
-  // Also after a failure, when they are most wanted.
+  // The reports are written after a failure too, when they are most useful.
   outcome.Update(WriteReports());
   outcome.Update(outputs_.UpdateIndexes(hooks_.notify));
   hooks_.set_has_unsaved_work(false);
@@ -89,7 +89,7 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   return absl::OkStatus();
 }
 
-// A run passes the frames before those that it writes. A reader has to ask for them.
+// A run receives the frames before those that it writes anyway. A reader has to request them.
 absl::Status Delivery::PrepareComparison() {
   compared_ = outputs_.FramesToCompare(role_ == Role::kReads ? first_kept_ : first_, last_);
   if (!compared_ || compared_->first() >= first_ || first_ > last_) return absl::OkStatus();
@@ -103,7 +103,8 @@ absl::Status Delivery::PrepareComparison() {
   return absl::OkStatus();
 }
 
-// Where a checkpoint has no checksums, its own frame shows whether another run has been here.
+// If a checkpoint has no checksums, the files of its own frame show whether another run has
+// overwritten the outputs.
 absl::Status Delivery::CheckResumedFrame() {
   if (checkpoints_ == nullptr || checkpoints_->unverified_patterns().empty() ||
       checkpoints_->newest_sound() != first_)
@@ -137,7 +138,7 @@ void Delivery::KeepCapture(const v1::Scene& scene) const {
 }
 
 absl::Status Delivery::Deliver() {
-  // A session that has failed already says why in its stream, after its good frames.
+  // If the session has already failed, its stream reports the cause after its good frames.
   if (role_ != Role::kReads && last_ > first_) {
     const absl::Status asked = client_.Step(session_, last_ - first_).status();
     if (!absl::IsAborted(asked) && !hooks_.should_stop()) RETURN_IF_ERROR(asked);
@@ -155,7 +156,7 @@ absl::Status Delivery::Deliver() {
     return role_ == Role::kReads ? absl::CancelledError("stopped; the session goes on")
                                  : StopEarly();
   if (stays_ && absl::IsNotFound(streamed)) {
-    // The viewer may have other sessions on a server that ends with this run.
+    // The viewer may have other sessions on a private server, which ends with this run.
     hooks_.notify("the session was deleted in the viewer, which stays until Ctrl-C");
     while (!hooks_.should_stop()) absl::SleepFor(absl::Milliseconds(100));
     if (next_frame() > last_) return absl::OkStatus();
@@ -195,8 +196,8 @@ void Delivery::Watch() {
     hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
 }
 
-// The other thread may be held up in a write. A resume writes its first frame again, so the
-// checkpoint of the frame in hand needs only the files before it.
+// The main thread may be blocked in a write. A resumed run writes its first frame again, so a
+// checkpoint of the frame that is being written needs only the files before it.
 void Delivery::SeeToStop() {
   if (!stopped_at_) {
     stopped_at_ = absl::Now();
@@ -290,7 +291,7 @@ absl::Status Delivery::StopEarly() {
   if (!paused.has_latest_frame()) return absl::CancelledError("stopped before the first frame");
   RETURN_IF_ERROR(DiscardOutdated(paused));
   RETURN_IF_ERROR(DrainBacklog(std::min(paused.latest_frame(), last_)));
-  // A session that is shown has no bound on its backlog, and so no state for each frame of it.
+  // A viewed session has an unbounded backlog, so the server does not keep a state for every frame.
   if (const absl::Status saved = SaveNewestCheckpoint(); !absl::IsNotFound(saved))
     RETURN_IF_ERROR(saved);
   if (next_frame() > last_) return absl::OkStatus();
@@ -300,7 +301,8 @@ absl::Status Delivery::StopEarly() {
                                            DescribeResume(next_frame() - 1)));
 }
 
-// As far as time allows, but at least to a frame that the server can give the checkpoint of.
+// Writes as many frames as time allows, and at least up to one whose checkpoint the server still
+// has.
 absl::Status Delivery::DrainBacklog(int32_t last) {
   const absl::Time end = absl::Now() + kBacklogTime;
   const std::unique_ptr<FrameStream> stream = client_.Frames(RequestFor(next_frame(), last));
@@ -322,8 +324,8 @@ std::string Delivery::DescribeResume(int32_t frame) {
       " is saved, and the same command resumes from it");
 }
 
-// An edit may take a frame back before the server is asked for its surface or its colliders. It
-// then comes again.
+// An edit may withdraw a frame before the server is asked for its surface or its colliders. The
+// frame is then sent again.
 bool Delivery::WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const {
   return absl::IsFailedPrecondition(error) &&
          client_.Get(session_).value_or(v1::Session()).revision() > header.revision() && stays_;
@@ -335,7 +337,7 @@ void Delivery::DiscardFrom(int32_t frame) {
   }
 }
 
-// The stream may have been cancelled before it brought the news of an edit.
+// The stream may have been cancelled before it reported an edit.
 absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
   if (paused.revision() == 0) return absl::OkStatus();
   DiscardFrom(paused.latest_frame() + 1);

@@ -1,4 +1,4 @@
-// Takes a session's frames, checkpoints and reports to disk.
+// Receives a session's frames, checkpoints and reports, and writes them to disk.
 #pragma once
 
 #include <atomic>
@@ -14,12 +14,12 @@ namespace spindrift::client {
 class Delivery {
  public:
   enum class Role {
-    // It steps the session, and releases each frame once that is written.
+    // The receiver steps the session, and releases each frame once it is written.
     kOwns,
-    // It steps it for a viewer: it leaves the frames on the server, follows the take through its
-    // edits and failures, and ends only when told to stop.
+    // The receiver steps the session for a viewer. It leaves the frames on the server, follows the
+    // take through its edits and failures, and ends only when it is told to stop.
     kShows,
-    // It changes nothing on the server.
+    // The receiver changes nothing on the server.
     kReads
   };
   struct Order {
@@ -30,7 +30,7 @@ class Delivery {
     std::string viewer;
   };
 
-  // The references must outlive it.
+  // The referenced objects must outlive the receiver.
   Delivery(const Client& client, const v1::Session& session, const JobSpec& spec, Outputs& outputs,
            const JobHooks& hooks, Order order)
       : client_(client),
@@ -62,15 +62,15 @@ class Delivery {
   absl::Status WriteReports() const;
   void KeepCapture(const v1::Scene& scene) const;
   v1::StreamFramesRequest RequestFor(int32_t first, int32_t last) const;
-  // These two are for the watching thread.
+  // These two run on the watcher thread.
   void Watch();
   void SeeToStop();
   void TellOfSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
   absl::Status Take(const Frame& frame);
-  // So that the files name the scene that the frame was computed from.
+  // Fetches the edited scene, so that the files' origins name the scene that the frame came from.
   absl::Status CatchUpWithEdits(const v1::FrameHeader& header);
-  // After the last frame.
+  // Runs after the last frame is written.
   absl::Status Finish();
   absl::Status StopEarly();
   absl::Status DrainBacklog(int32_t last);
@@ -80,7 +80,7 @@ class Delivery {
   absl::Status DiscardOutdated(const v1::Session& paused);
   absl::Status SaveNewestCheckpoint();
   absl::Status SaveCheckpoint(int32_t frame);
-  // To follow a message about that frame.
+  // Returns text about resuming, to append to a message about that frame.
   std::string DescribeResume(int32_t frame);
   void ReportProgress(double position) const;
 
@@ -99,22 +99,22 @@ class Delivery {
   std::vector<v1::FrameHeader> headers_;
   // See Outputs::FramesToCompare.
   std::optional<v1::FrameRange> compared_;
-  // Of the scene that the outputs know.
+  // The revision of the scene that the outputs were last given.
   int64_t revision_ = 0;
   bool has_told_of_spilling_ = false;
-  // Whether the server still has the newest of those frames, and how long that took to write.
+  // Whether the server still has the newest written frame, and how long that frame took to write.
   bool holds_newest_ = false;
   absl::Duration write_time_;
 
-  // In nanoseconds. The largest while no surface is being made.
+  // When the current meshing call began, in Unix nanoseconds, or INT64_MAX if none is running.
   std::atomic<int64_t> meshing_since_ = INT64_MAX;
 
-  // The watching thread's own.
+  // Only the watcher thread uses these.
   std::string last_error_, last_wait_;
   int ticks_waited_ = 0;
   std::optional<absl::Time> stopped_at_;
 
-  // Also held for each use of `checkpoints_` while that thread runs.
+  // This also guards `checkpoints_` while the watcher thread runs.
   absl::Mutex mutex_;
   std::optional<int32_t> frame_in_hand_ ABSL_GUARDED_BY(mutex_);
 };

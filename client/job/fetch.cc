@@ -14,7 +14,8 @@ namespace {
 
 constexpr const char* kMark = "{wedge}";
 
-// Its index, padded so that the names sort. A session that is in no wedge goes by its id.
+// Returns the session's index in its wedge, padded so that the names sort, or its id if it is in no
+// wedge.
 std::string LabelOf(const v1::Session& session) {
   if (!session.has_wedge()) return session.id();
   const auto digits = static_cast<int>(std::to_string(session.wedge().count() - 1).size());
@@ -54,7 +55,7 @@ absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
   return absl::OkStatus();
 }
 
-// Empty where no path has {wedge}.
+// Returns an empty path if no output path has {wedge}.
 std::filesystem::path ManifestPath(JobSpec job) {
   const std::vector<std::string*> paths = PathsIn(job);
   const auto first = std::ranges::find_if(
@@ -73,7 +74,8 @@ bool MayReplaceManifest(const std::filesystem::path& path) {
          old.fields_size() == (has("from_frame") ? 4 : 3);
 }
 
-// So that the last session's fault is found before the first one's frames are written.
+// Checks every session's outputs first, so that a problem with the last session is found before any
+// frame is written.
 absl::Status CheckDestinations(const Client& client, const std::vector<v1::Session>& sessions,
                                const JobSpec& job) {
   if (sessions[0].has_wedge() && !MayReplaceManifest(ManifestPath(job)))
@@ -86,7 +88,8 @@ absl::Status CheckDestinations(const Client& client, const std::vector<v1::Sessi
   return absl::OkStatus();
 }
 
-// It lists the whole wedge, so that farm tasks which fetch one session each write the same file.
+// The manifest lists the whole wedge, so that farm tasks which fetch one session each all write the
+// same file.
 absl::Status WriteManifest(const Client& client, const JobSpec& job, const v1::Wedge& wedge) {
   const std::filesystem::path path = ManifestPath(job);
   if (path.empty()) return absl::OkStatus();

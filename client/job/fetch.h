@@ -7,23 +7,23 @@
 namespace spindrift::client {
 
 struct Fetched {
-  // As it stood at the end.
+  // The session's state at the end of the fetch.
   v1::Session session;
-  // What {wedge} stood for, and the job with that in place.
+  // The text that replaced {wedge}, and the job after that replacement.
   std::string label;
   JobSpec job;
   std::vector<v1::FrameHeader> frames;
-  // ABORTED for a session that failed, after its good frames. That keeps no other from being
-  // fetched.
+  // It is ABORTED for a session that failed, whose good frames are still written. Such a failure
+  // does not stop the other sessions from being fetched.
   absl::Status outcome;
 };
 
-// Uses the job's outputs. Without `waits`, it takes only the frames that are there.
+// Uses the job's outputs. Without `waits`, it fetches only the frames that already exist.
 absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
                                            const std::vector<v1::Session>& sessions,
                                            const JobSpec& job, bool waits, const JobHooks& hooks);
 
-// By path. Those that are numbers are given as numbers.
+// Returns the wedge's values by scene path. A value that parses as a number becomes a JSON number.
 JsonObject WedgeValues(const v1::Wedge& wedge);
 
 }  // namespace spindrift::client

@@ -10,21 +10,22 @@
 namespace spindrift::client {
 namespace {
 
-// Enough that neither the stepping nor the writing waits for one slow frame of the other.
+// This many frames of slack keep one slow frame from stalling either the simulation or the writer.
 constexpr int32_t kBacklogFrames = 4;
 
 v1::SessionOptions OptionsFor(const JobSpec& spec) {
   v1::SessionOptions options = spec.options;
   options.set_tenure(v1::SessionOptions::HELD);
   if (!spec.view) options.set_max_backlog_frames(kBacklogFrames);
-  // A checkpoint with edits that the scene file lacks could not be resumed from.
+  // A checkpointed run takes no edits, because it could not resume with edits that its scene file
+  // lacks.
   if (!spec.view || !spec.checkpoint_folder.empty()) return options;
   options.set_interactive(true);
   if (options.checkpoint_every_frames() == 0) options.set_checkpoint_every_frames(1);
   return options;
 }
 
-// A session that ends with this run must not take an artist's work with it.
+// Prints the edits, so that an artist's work is not lost when the session ends with this run.
 void ReportEdits(const Client& client, const v1::Session& session, const v1::Scene& written,
                  const Notify& notify) {
   const absl::StatusOr<v1::Take> take = client.GetTake(session.id());
@@ -36,7 +37,7 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
       yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));
 }
 
-// A private server has no log of its own.
+// A private server has no log, so the command reports its device faults.
 void ReportDeviceFaults(const v1::ServerInfo& now, const v1::ServerInfo& before,
                         const Notify& notify) {
   for (const std::string& fault : now.device_faults()) {

@@ -1,4 +1,4 @@
-// One run of a scene, from its file to its caches: what `spindrift run` does.
+// One run of a scene, from its file to its caches, for `spindrift run`.
 #pragma once
 
 #include <functional>
@@ -21,20 +21,20 @@ struct JobSpec {
   Resolution resolution;
   CacheOptions cache;
   SurfaceOptions surface;
-  // Each is left out where empty.
+  // Each of these outputs is skipped if its path is empty.
   std::string contacts_pattern;
   std::string surface_pattern;
   std::string poses_pattern;
   std::string checkpoint_folder;
   std::string stats_path;
   std::string trace_path;
-  // For a failure's capture. Without a value, it is named after the scene, in the checkpoint folder
-  // or else the current one.
+  // Where a failure's capture goes. Without a value, the file is named after the scene, and goes in
+  // the checkpoint folder or else in the current folder.
   std::optional<std::string> capture_path = "";
   // Shows the run in the server's viewer, and goes on until told to stop.
   bool view = false;
 
-  // Of all that it writes for each frame.
+  // Returns the patterns of everything that the job writes for each frame.
   std::vector<std::string> patterns() const {
     std::vector<std::string> all = out_patterns;
     for (const std::string& pattern : {surface_pattern, contacts_pattern, poses_pattern}) {
@@ -45,9 +45,9 @@ struct JobSpec {
 };
 
 struct JobProgress {
-  // Of this run's work, from 0 to 1.
+  // How much of this run's work is done, from 0 to 1.
   double fraction;
-  // The one being worked on, and the run's last.
+  // The frame in progress, and the run's last frame.
   int32_t frame;
   int32_t last_frame;
 };
@@ -60,20 +60,20 @@ struct JobHooks {
   std::function<bool()> should_stop = [] { return false; };
   // While this is true, ending the process would lose work that the job is about to save.
   std::function<void(bool)> set_has_unsaved_work = [](bool) {};
-  // After a signal to stop: ends the process now, if it is the job's own.
+  // Called after a stop signal, to end the process at once if the process exists only for this job.
   std::function<void()> give_up = [] {};
 };
 
-// The connection gives up, and has its say, through the hooks.
+// Opens a connection that checks `should_stop`, and reports through `notify`.
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks);
 
 // Writes nothing. `inputs` are the files that the scene was read from.
 absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& inputs,
                                     const JobSpec& spec);
 
-// Returns the headers of the frames that it went through. When told to stop, it writes the
-// finished frames that it has time for, saves a checkpoint if it has a folder, and returns
-// CANCELLED, unless every frame was finished.
+// Returns the headers of the frames that it received. When it is told to stop, it writes as many
+// finished frames as time allows, saves a checkpoint if it has a folder, and returns CANCELLED
+// unless every frame was finished.
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks);
 
 }  // namespace spindrift::client

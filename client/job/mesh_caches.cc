@@ -5,8 +5,8 @@
 namespace spindrift::client {
 namespace {
 
-// The header's objects that the user has named, or else the liquids, or else all that are only
-// points.
+// Returns the objects that the user named. By default it returns the liquids, or if there are none,
+// every object that is not a mesh.
 absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
                                                  const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -38,7 +38,7 @@ std::vector<uint32_t> RowsOf(const Cloud& cloud, std::span<const Shot::Object> o
   return rows;
 }
 
-// The header's, or else the median of the particles' own. Zero where there is neither.
+// Returns the header's radius, or else the median of the particles' radii, or else zero.
 double RadiusOf(const CacheFile& file) {
   const std::span<const float> own = file.cloud.Values<float>("radius", 1);
   if (file.shot.radius > 0 || own.empty()) return file.shot.radius;
@@ -48,7 +48,7 @@ double RadiusOf(const CacheFile& file) {
   return *middle;
 }
 
-// Columns that are not carried go without values, so that an error can still list them.
+// Columns that the surface does not use are sent without values, so that an error can list them.
 v1::ParticleChunk ChunkOf(const Cloud& cloud, const v1::SurfacingOptions& options) {
   v1::ParticleChunk chunk;
   chunk.set_particles(static_cast<int32_t>(cloud.count));

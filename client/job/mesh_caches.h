@@ -1,11 +1,11 @@
-// From caches of particles to caches of their surface: what `spindrift mesh` does.
+// Makes caches of surfaces from caches of particles, for `spindrift mesh`.
 #pragma once
 
 #include "client/job/convert.h"
 
 namespace spindrift::client {
 
-// As Convert, and it also uses the spec's `server` and `surface`.
+// Works as Convert does, and also uses the spec's `server` and `surface`.
 absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& source,
                                                         const JobSpec& spec, const JobHooks& hooks);
 

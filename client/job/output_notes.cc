@@ -25,7 +25,7 @@ std::string FramesOf(const v1::CheckpointHeader& header, int index) {
 
 bool IsMarked(const std::string& path) { return ReadOrigin(path).is_known(); }
 
-// Of the one that was written last. Files that are missing do not count.
+// Returns the newest modification time among the files that exist.
 fs::file_time_type WriteTimeOf(const std::vector<std::string>& paths) {
   fs::file_time_type newest = fs::file_time_type::min();
   std::error_code error;
@@ -33,7 +33,8 @@ fs::file_time_type WriteTimeOf(const std::vector<std::string>& paths) {
   return newest;
 }
 
-// For a checkpoint without checksums. A file in a format that we do not read is judged by its end.
+// Detects truncation for a checkpoint that has no checksums. A file in a format that we cannot read
+// is judged by its last bytes.
 bool IsWhole(const std::string& path) {
   if (CacheFormat::ToRead(path).ok()) return ReadCache(path).ok();
   if (IsMarked(path) && CacheFormat::Of(path)->has_origin_last) return true;
@@ -82,16 +83,16 @@ void OutputNotes::VouchForKnown() const {
   }
 }
 
-// The run that saved it wrote unmarked files, and wrote them first. So a marked file is a later
-// run's, and is of this simulation only if it leads up to the checkpoint. An unmarked one is a
-// later run's if it is newer.
+// The run that saved such a checkpoint wrote unmarked files, and wrote them before the checkpoint.
+// So a marked file is from a later run, and is of this simulation only if its hashes chain up to
+// the checkpoint. An unmarked file is from a later run if it is newer than the checkpoint.
 void OutputNotes::LearnWithoutDigests(const std::string& pattern,
                                       const v1::CheckpointHeader& header, int index,
                                       fs::file_time_type saved) {
   const auto ranges = ParseFrameList(FramesOf(header, index));
   if (!ranges.ok()) return;
-  // The cache of the checkpoint's own frame will be compared with it. If that file is newer, both
-  // have been copied, and its time is the better guide.
+  // The cache file of the checkpoint's own frame will be compared with the checkpoint. If that file
+  // is newer, both have been copied, and the file's time is the better reference.
   if (const std::vector<std::string> own = outputs_->FilesOf(pattern, header.frame());
       CacheFormat::Of(pattern) != nullptr && outputs_->Wants(header.frame()) &&
       outputs_->FirstAfterResume(pattern, header.frame()) == header.frame() &&
@@ -126,7 +127,8 @@ void OutputNotes::LearnWithoutDigests(const v1::CheckpointHeader& header,
   }
 }
 
-// Checksums are of content, so they also serve a pattern that is spelled otherwise, or has moved.
+// Checksums cover only content, so they also verify a pattern that is spelled differently or has
+// moved.
 void OutputNotes::Learn(const v1::CheckpointHeader& header) {
   for (const std::string& pattern : outputs_->patterns()) {
     for (int index = 0; index < header.output_digests_size(); ++index) {
@@ -157,8 +159,8 @@ int32_t OutputNotes::FirstUnknown(const std::string& pattern, int32_t end) const
   return end;
 }
 
-// A new pattern merely starts where the run does. The run goes back for any other frame that is
-// lacking, and for one whose place another run's file has taken.
+// A new pattern simply starts at the frame where the run resumes. The run goes back for any other
+// frame that is missing, or that another run has overwritten.
 bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
                               std::vector<std::string>& remarks) const {
   for (const std::string& pattern : outputs_->patterns()) {
@@ -217,7 +219,8 @@ void OutputNotes::Record(const v1::FrameHeader& header, bool after_previous) {
   const int32_t frame = header.frame();
   if (!outputs_->Wants(frame)) return;
   for (const std::string& pattern : outputs_->patterns()) {
-    // The frame that a run resumes at has no contacts, so whatever file is there is not this run's.
+    // The frame that a run resumes at has no contacts, so any contacts file for it is not this
+    // run's.
     if (!header.has_contacts() && outputs_->FirstAfterResume(pattern, frame) > frame) continue;
     Digests& known = known_[pattern][frame];
     known.files = DigestOfFiles(outputs_->FilesOf(pattern, frame)).value_or(0);

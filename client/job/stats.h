@@ -9,7 +9,7 @@ namespace spindrift::client {
 
 std::string HashText(uint64_t hash);
 
-// The JSON that --stats writes, for the frames of one run.
+// Returns the JSON that --stats writes for the frames of one run.
 std::string StatsJson(const v1::ServerInfo& server, const v1::Session& session,
                       const std::vector<v1::FrameHeader>& frames);
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kMaxWedges = 1000;
 
-// Paths and their values, in the order of the flags.
+// One combination of a wedge: scene paths and their values, in the order of the flags.
 using Variant = std::vector<std::pair<std::string, std::string>>;
 
 // A comma within brackets or quotes is part of a value.
@@ -41,7 +41,7 @@ std::vector<std::string> SplitValues(const std::string& text) {
   return values;
 }
 
-// The last flag's value changes fastest.
+// Returns every combination of the values. The last flag's value changes fastest.
 absl::StatusOr<std::vector<Variant>> Combine(const std::vector<std::string>& wedges) {
   std::vector<Variant> variants(1);
   for (const std::string& wedge : wedges) {
@@ -67,7 +67,7 @@ absl::StatusOr<std::vector<Variant>> Combine(const std::vector<std::string>& wed
   return variants;
 }
 
-// As in a live session, each takes the place of the scene's own later edits of that value.
+// As in a live session, each edit replaces the scene's own later edits of the same value.
 absl::Status AddEdits(const Variant& variant, int32_t frame, v1::Scene& scene) {
   v1::Scene scratch = scene;
   wire::ElementNames names;
@@ -107,7 +107,7 @@ class Submitter {
         key_(submission.request_id.empty() ? NewRequestId() : submission.request_id),
         variants_(std::move(variants)) {}
 
-  // Each is checked before any is made.
+  // Checks every variant before any session is made.
   absl::Status CheckAll() {
     for (size_t i = 0; i < variants_.size() && variants_.size() > 1; ++i) {
       ASSIGN_OR_RETURN(const v1::CreateSessionRequest request, RequestFor(i));
@@ -137,7 +137,7 @@ class Submitter {
   }
 
  private:
-  // Uploads its assets too.
+  // This also uploads the variant's assets.
   absl::StatusOr<v1::CreateSessionRequest> RequestFor(size_t index) {
     const Variant& variant = variants_[index];
     if (!from_ || !file_) {
@@ -189,7 +189,8 @@ absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobS
   std::vector<v1::Session> made;
   absl::Status outcome = submitter.MakeAll(made);
   if (outcome.ok()) return made;
-  // With an id of the user's, they may be an earlier try's, and the next try goes on from them.
+  // If the user gave a request id, the sessions are kept. They may be from an earlier attempt, and
+  // the next attempt continues from them.
   for (size_t i = 0; i < made.size() && submission.request_id.empty(); ++i)
     client.Delete(made[i].id()).IgnoreError();
   return outcome;

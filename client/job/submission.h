@@ -1,4 +1,5 @@
-// Sessions that outlive their client: one, or one for each combination of a wedge's values.
+// Submits sessions that outlive their client: either one, or one for each combination of a wedge's
+// values.
 #pragma once
 
 #include "client/job/job.h"
@@ -10,7 +11,7 @@ struct Submission {
   std::vector<std::string> wedges;
   // The values act after this frame, and the sessions share the frames up to it.
   std::optional<int32_t> from_frame;
-  // Submitting again with the same one gives the same sessions. Empty for a new one.
+  // Submitting again with the same id returns the same sessions. If it is empty, a new id is made.
   std::string request_id;
 };
 
@@ -18,10 +19,10 @@ struct Submission {
 absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobSpec& job,
                                                 const Submission& submission);
 
-// From PATH=VALUE, where the value is a number or a vector. `flag` is for messages.
+// Parses PATH=VALUE, where the value is a number or a vector. `flag` is used in error messages.
 absl::StatusOr<v1::Edit> ParseEdit(const std::string& flag, const std::string& assignment);
 
-// The sessions that these name, each by its own id or by its wedge's.
+// Returns the sessions that `ids` name. Each id is that of a session or of a wedge.
 absl::StatusOr<std::vector<v1::Session>> FindSessions(const Client& client,
                                                       const std::vector<std::string>& ids);
 

@@ -6,8 +6,8 @@
 
 namespace spindrift::client {
 
-// Saves a session's take as a folder that runs anywhere. It appears whole or not at all, and never
-// in place of one that has files.
+// Saves a session's take as a self-contained folder. The folder appears atomically, and never
+// replaces one that has files.
 absl::Status SaveTake(const Client& client, const std::string& session,
                       const std::filesystem::path& folder);
 

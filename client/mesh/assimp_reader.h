@@ -1,4 +1,5 @@
-// glTF and FBX, with node transforms applied, in metres and with y up. Errors are as a reader's.
+// Reads glTF and FBX, with node transforms applied, in metres and with y up. Errors have the form
+// of MeshError.
 #pragma once
 
 #include <memory>
@@ -7,20 +8,20 @@
 
 namespace spindrift::client {
 
-// As modelled, without its skeleton.
+// Returns the mesh in its rest pose, without skinning.
 absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string bytes,
                                            const FileFinder& find);
 
-// One of a file's animations: of its nodes, its skins and its morph targets.
+// One of a file's animations, which may move its nodes, its skins and its morph targets.
 class Animation {
  public:
   // `name` may also be an index.
   static absl::StatusOr<Animation> Open(const std::string& path, std::string bytes,
                                         const std::string& name, const FileFinder& find);
 
-  // From its first key to its last.
+  // The time from the first keyframe to the last.
   double seconds() const;
-  // Its faces are the same at every time.
+  // The faces are the same at every time.
   absl::StatusOr<PolygonMesh> At(double seconds) const;
 
  private:

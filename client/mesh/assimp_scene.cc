@@ -14,7 +14,7 @@
 namespace spindrift::client {
 namespace {
 
-// Assimp opens nothing but through this.
+// Routes every file that Assimp opens through the FileFinder.
 class FoundFiles final : public Assimp::DefaultIOSystem {
  public:
   explicit FoundFiles(const FileFinder& find) : find_(find) {}
@@ -103,7 +103,7 @@ absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes
     importer.SetPropertyBool(unused, false);
   }
   importer.SetPropertyBool(AI_CONFIG_IMPORT_FBX_READ_ANIMATIONS, with_animations);
-  // From the path where it can be, so that Assimp finds the files that this one refers to.
+  // The file is read by its path if possible, so that Assimp finds the files that it refers to.
   constexpr unsigned kSteps = aiProcess_ValidateDataStructure;
   const aiScene* scene =
       PadGlb(bytes) ? importer.ReadFileFromMemory(bytes.data(), bytes.size(), kSteps, "glb")
@@ -185,7 +185,7 @@ std::vector<Posture::Vector> Posture::Morphed(const aiNode& node, const aiMesh& 
   return points;
 }
 
-// By linear blend skinning. A vertex that no bone has moves with its node.
+// This is linear blend skinning. A vertex that no bone influences moves with its node.
 std::vector<Posture::Vector> Posture::VerticesOf(const Placed& placed, const aiMesh& source,
                                                  bool is_skinned) const {
   std::vector<Vector> points = Morphed(*placed.node, source);

@@ -1,4 +1,4 @@
-// A glTF or FBX file as Assimp has it. Errors are as a reader's.
+// Imports a glTF or FBX file with Assimp, and poses it. Errors have the form of MeshError.
 #pragma once
 
 #include <assimp/Importer.hpp>
@@ -16,7 +16,7 @@ absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes
 // `name` may also be an index.
 absl::StatusOr<Clip> FindClip(const aiScene& scene, const std::string& name);
 
-// A file's nodes, where they are at one time of a clip, or without one, as modelled.
+// The transforms of a file's nodes at one time of a clip, or in the rest pose if there is no clip.
 class Posture {
  public:
   struct Placed {
@@ -26,12 +26,12 @@ class Posture {
 
   Posture(const aiScene& scene, const Clip* clip, double seconds);
 
-  // Each comes after its parent, and in the same order in every posture.
+  // Each node comes after its parent, and the order is the same in every pose.
   const std::vector<Placed>& nodes() const { return nodes_; }
-  // One of a node's meshes.
+  // Appends one of a node's meshes to `mesh`.
   absl::Status Add(const Placed& placed, const aiMesh& source, bool is_skinned,
                    PolygonMesh& mesh) const;
-  // All of them, skinned if there is a clip.
+  // Returns all the meshes as one. They are skinned if there is a clip.
   absl::StatusOr<PolygonMesh> Flatten() const;
 
  private:

@@ -17,7 +17,7 @@ struct Between {
   double share;
 };
 
-// There is at least one key.
+// `count` must be at least one.
 template <class Key>
 Between<Key> Locate(const Key* first, unsigned count, double tick) {
   const Key* next = std::upper_bound(first, first + count, tick,
@@ -35,8 +35,8 @@ Vector VectorAt(const aiVectorKey* keys, unsigned count, double tick, const aiVe
 
 Turn Widened(const aiQuaternion& q) { return Turn(q.w, q.x, q.y, q.z).Normalize(); }
 
-// At an even angular speed. It halves the arc again and again, because libm's last bits differ
-// between machines and square roots do not.
+// Interpolates at a constant angular speed by bisecting the arc. It avoids trigonometry because
+// libm's last bits differ between machines, and those of square roots do not.
 Turn Slerp(Turn from, Turn to, double share) {
   if (from.w * to.w + from.x * to.x + from.y * to.y + from.z * to.z < 0)
     to = {-to.w, -to.x, -to.y, -to.z};
@@ -59,14 +59,14 @@ Clip::Clip(const aiAnimation& animation)
   };
   for (const aiNodeAnim* channel : std::span(animation.mChannels, animation.mNumChannels)) {
     nodes_[channel->mNodeName.C_Str()] = channel;
-    // Assimp makes up a lone key at zero for what is not animated.
+    // Assimp adds a single keyframe at time zero for a property that is not animated.
     if (channel->mNumPositionKeys > 1) note(channel->mPositionKeys, channel->mNumPositionKeys);
     if (channel->mNumRotationKeys > 1) note(channel->mRotationKeys, channel->mNumRotationKeys);
     if (channel->mNumScalingKeys > 1) note(channel->mScalingKeys, channel->mNumScalingKeys);
   }
   for (const aiMeshMorphAnim* channel :
        std::span(animation.mMorphMeshChannels, animation.mNumMorphMeshChannels)) {
-    // From an FBX, the name is the node's, a star and a number.
+    // In an FBX, the channel's name is the node's name, a star and a number.
     const std::string name = channel->mName.C_Str();
     if (channel->mNumKeys > 0) morphs_[name] = morphs_[name.substr(0, name.rfind('*'))] = channel;
     note(channel->mKeys, channel->mNumKeys);

@@ -1,4 +1,5 @@
-// The keys of an animation that Assimp has read. They are linear, and held beyond their ends.
+// The keyframes of an animation that Assimp has read. They are interpolated linearly, and held
+// beyond both ends.
 #pragma once
 
 #include <map>
@@ -13,14 +14,14 @@ using Matrix = aiMatrix4x4t<double>;
 
 class Clip {
  public:
-  // It must outlive this.
+  // `animation` must outlive the clip.
   explicit Clip(const aiAnimation& animation);
 
-  // Times count from the first key.
+  // All times count from the first keyframe.
   double seconds() const { return (last_tick_ - first_tick_) / ticks_a_second_; }
-  // Relative to the node's parent.
+  // The result is relative to the node's parent.
   Matrix TransformOf(const aiNode& node, double seconds) const;
-  // Of each of the morph targets of a mesh on the node.
+  // Returns the weight of each morph target of a mesh on the node.
   std::vector<double> WeightsOf(const aiNode& node, const aiMesh& mesh, double seconds) const;
 
  private:

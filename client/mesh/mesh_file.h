@@ -13,17 +13,17 @@ namespace spindrift::client {
 // Reads an OBJ, STL, PLY, glTF or FBX file, chosen by its extension. Errors name the file.
 absl::StatusOr<PolygonMesh> ReadPolygons(const std::filesystem::path& path, const FileFinder& find);
 
-// One way to cut a mesh's faces into triangles, which then serves for all its later forms. Vertices
-// that no face uses are left out.
+// A triangulation of a mesh's faces, which is reused for all of its later keyframes. Vertices that
+// no face uses are left out.
 class Triangulation {
  public:
-  // `with_looks` keeps the colours and UVs. Errors are as a reader's.
+  // `with_shading` keeps the colours and UVs. Errors have the form of MeshError.
   static absl::StatusOr<Triangulation> Make(const PolygonMesh& polygons, bool with_looks);
 
   const v1::TriangleMesh& mesh() const { return mesh_; }
-  // The polygons' number for each of its vertices.
+  // For each vertex of the triangle mesh, its index in the polygon mesh.
   const std::vector<uint32_t>& used() const { return used_; }
-  // The vertices alone, of the same polygons in another form.
+  // Returns a mesh with only vertices, for a later keyframe of the same polygons.
   absl::StatusOr<v1::TriangleMesh> Later(const std::vector<Point>& vertices) const;
 
  private:
@@ -31,7 +31,7 @@ class Triangulation {
   std::vector<uint32_t> used_;
 };
 
-// The two together.
+// Reads a file and triangulates it.
 absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path,
                                           const FileFinder& find = AsNamed,
                                           bool with_looks = false);

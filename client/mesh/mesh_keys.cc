@@ -168,7 +168,7 @@ absl::Status ReadStage(const v1::Scene& scene, const v1::MeshShape& shape, const
                    Named(path, ReadUsd(path, shape.prim(), scene.fps(),
                                        shape.has_first() ? shape.first() : scene.start_frame(),
                                        scene.frames() + 1)));
-  // So that it knows of every file that was read.
+  // This tells the finder of every file that was read.
   for (const std::string& layer : mesh.layers) find(layer).IgnoreError();
   ASSIGN_OR_RETURN(const Triangulation cut, Named(path, Triangulation::Make(mesh.first, false)));
   RETURN_IF_ERROR(use(cut.mesh()));

@@ -1,15 +1,16 @@
-// A mesh at each of a scene's frames, from numbered files or from an animation.
+// Reads a mesh's keyframe for each of a scene's frames, from numbered files or from an animation.
 #pragma once
 
 #include "client/mesh/mesh_file.h"
 
 namespace spindrift::client {
 
-// The first is the whole mesh, and the others are its vertices alone.
+// The first keyframe is the whole mesh, and the others have only its vertices.
 using UseKey = absl::FunctionRef<absl::Status(const v1::TriangleMesh&)>;
 
-// Gives keys up to the one after the scene's last frame, whose contacts feel the mesh's velocity.
-// It stops early where the files or the animation end. A mesh that keeps its form has one.
+// Gives keyframes up to the one after the scene's last frame, because contacts in the last frame
+// depend on the mesh's velocity. It stops early if the files or the animation end. A mesh that does
+// not deform has one keyframe.
 absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
                           const std::filesystem::path& folder, const FileFinder& find,
                           bool with_looks, UseKey use);

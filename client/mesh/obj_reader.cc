@@ -13,7 +13,7 @@ namespace {
 
 class ObjReader {
  public:
-  // `cut` says that the file ends within this statement, with no line end.
+  // `is_last` says that the file ends within this statement, with no line end.
   absl::Status Statement(std::string_view text, int line, bool cut) {
     WordReader words(text.substr(0, text.find('#')));
     const std::string_view keyword = words.Next();
@@ -43,7 +43,8 @@ class ObjReader {
     return static_cast<float>(ParseNumber(words.Next()).value_or(0));
   }
 
-  // From zero. A corner with none, or with a wrong one, gets a number that no UV has.
+  // Returns the corner's UV index, from zero. A missing or invalid index gives one that is out of
+  // range.
   size_t UvNumber(std::string_view corner) const {
     int32_t number = 0;
     if (const size_t slash = corner.find('/'); slash != std::string::npos) {
@@ -61,7 +62,7 @@ class ObjReader {
       if (!number) return MeshError(line, Quoted(word) + " is not a number");
       coordinate = *number;
     }
-    // A colour is three more numbers; one more is a weight.
+    // Three more numbers are a colour. A single one is a weight, which is ignored.
     const float red = NextOrZero(words);
     const float green = NextOrZero(words);
     if (const std::optional<double> blue = ParseNumber(words.Next())) {
@@ -90,7 +91,7 @@ class ObjReader {
       (corners == 0 ? first : last) = word;
     }
     mesh_.EndFace();
-    // The format has no end mark, so an unfinished last face is the only sign of a cut.
+    // The format has no end marker, so an unfinished last face is the only sign of truncation.
     if (cut && (corners < 3 || last.ends_with('/') != first.ends_with('/') ||
                 std::ranges::count(last, '/') != std::ranges::count(first, '/'))) {
       return MeshError(line, "the file is cut short in the middle of a face");
@@ -116,7 +117,7 @@ absl::StatusOr<PolygonMesh> ReadObj(std::string bytes) {
     const std::string_view piece = std::string_view(text).substr(from, end - from);
     const size_t last = piece.find_last_not_of(" \t");
     const size_t piece_start = std::exchange(from, end + 1);
-    // Other statements may end in a Windows folder, whose backslash continues nothing.
+    // Only `v` and `f` can be continued. Others may end in a Windows folder and its backslash.
     const std::string_view keyword =
         WordReader(std::string_view(text).substr(start, end - start)).Next();
     if (last != std::string::npos && piece[last] == '\\' && from < text.size() &&

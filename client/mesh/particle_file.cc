@@ -9,10 +9,10 @@
 namespace spindrift::client {
 namespace {
 
-// The particles get their own.
+// These attributes are dropped, because the simulation gives the particles new values.
 constexpr const char* kLeftOut[] = {"id", "object", "age", "density"};
 
-// A cache's channels are floats, and an exported take must come back in its doubles.
+// A cache's columns are floats, but an exported take has doubles, which must read back exactly.
 bool HasDoubles(const std::string& ply) {
   return ply.substr(0, ply.find("end_header")).find("property double x") != std::string::npos;
 }
@@ -20,7 +20,7 @@ bool HasDoubles(const std::string& ply) {
 absl::StatusOr<v1::ParticleList> ReadDoubles(std::string ply) {
   ASSIGN_OR_RETURN(PolygonMesh cloud, ReadPly(std::move(ply)));
   auto& properties = cloud.properties;
-  // Takes the three out of the properties, if they are all there.
+  // Moves a vector's three components out of the properties, if all of them are there.
   const auto take_vector = [&](const std::string& prefix,
                                google::protobuf::RepeatedField<double>& into) {
     const std::string names[] = {prefix + "x", prefix + "y", prefix + "z"};

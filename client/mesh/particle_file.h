@@ -5,8 +5,8 @@
 
 namespace spindrift::client {
 
-// From a cache of any format that has a reader, in metres and with y up. `of` is one of the objects
-// that a PLY of ours names, or empty for all the points.
+// Reads particles from a cache of any readable format, in metres and with y up. `of` names one of
+// the objects in a PLY of ours, or is empty for all the points.
 absl::StatusOr<v1::ParticleList> ReadParticles(const std::filesystem::path& path,
                                                const std::string& of, const FileFinder& find);
 

@@ -41,7 +41,7 @@ constexpr NumberType kTypes[] = {
 struct Property {
   std::string name;
   const NumberType* type = nullptr;
-  // Set for a list.
+  // It is null unless the property is a list.
   const NumberType* count_type = nullptr;
 };
 
@@ -107,7 +107,7 @@ class Body {
         is_text_(header.format == "ascii"),
         big_endian_(header.format == "binary_big_endian") {}
 
-  // Returns zero, and remembers why, where there is no number.
+  // If there is no number, returns zero and records the error.
   double Next(const NumberType& type) {
     if (is_text_) {
       const std::string_view word = words_.Next();
@@ -126,7 +126,7 @@ class Body {
     return type.read(value);
   }
 
-  // A whole number in [0, limit).
+  // Reads a whole number in [0, limit).
   uint32_t NextBelow(const NumberType& type, int64_t limit, const char* what) {
     const double number = Next(type);
     if (number >= 0 && number < static_cast<double>(limit) && number == std::trunc(number)) {
@@ -157,7 +157,7 @@ bool ListsCorners(const Property& property) {
   return property.count_type != nullptr && property.name.starts_with("vertex_ind");
 }
 
-// For each of an element's properties: which coordinate it is, or where it is kept, if it is.
+// Where one property's values go: into a coordinate, into a list of values, or nowhere.
 struct Destination {
   int axis = -1;
   std::vector<double>* values = nullptr;
@@ -204,7 +204,7 @@ void ReadRow(Body& body, const Element& element, const Destination* destination,
   }
 }
 
-// From the vertices' properties, under the names that exporters give them.
+// Takes colours and UVs from the vertex properties, under the names that exporters use.
 void FindLooks(const Element& vertices, PolygonMesh& mesh) {
   const auto find = [&](const std::string& name) {
     const auto found = mesh.properties.find(name);
@@ -266,7 +266,7 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
         std::ranges::none_of(element.properties, ListsCorners))
       return MeshError(0, "its faces have no list named vertex_indices");
     const std::vector<Destination> destinations = DestinationsOf(element, mesh);
-    // A row takes at least a byte for each property, whatever the header claims.
+    // A row takes at least one byte for each property, which bounds what a false count can reserve.
     const size_t rows = std::min<size_t>(element.count, bytes.size() / (destinations.size() + 1));
     if (element.name == "vertex") mesh.vertices.reserve(rows);
     for (const Destination& destination : destinations) {

@@ -27,16 +27,16 @@ struct PolygonMesh {
   // Readers check that the vertices exist.
   std::vector<uint32_t> corners;
   std::vector<size_t> face_ends;
-  // One for each vertex and one for each corner, where the file has them.
+  // A colour for each vertex and a UV for each corner, if the file has them.
   std::vector<std::array<float, 3>> colours;
   std::vector<std::array<float, 2>> uvs;
-  // A PLY's other numbers for each vertex, by name.
+  // A PLY's other vertex properties, by name.
   std::map<std::string, std::vector<double>> properties;
-  // Those, in the file's order, and the comments of its header.
+  // Those properties in the file's order, and the comments of the PLY's header.
   std::vector<Declared> declared;
   std::vector<std::string> comments;
 
-  // Closes the face made of the corners added since the last one. It may have any number.
+  // Ends the face made of the corners that were added since the last face. It may have any number.
   void EndFace() { face_ends.push_back(corners.size()); }
 };
 
@@ -45,7 +45,7 @@ absl::StatusOr<PolygonMesh> ReadObj(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadStl(std::string bytes);
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes);
 
-// A line of zero means none.
+// A `line` of zero leaves the line number out of the message.
 inline absl::Status MeshError(int line, const std::string& problem) {
   return absl::InvalidArgumentError((line > 0 ? ":" + std::to_string(line) : "") + ": " + problem);
 }

@@ -21,7 +21,7 @@ void AddMatrix(const Matrix& matrix, google::protobuf::RepeatedField<double>& va
   for (int i = 0; i < 12; ++i) values.Add(matrix[i % 3][i / 3]);
 }
 
-// The bones are the nodes that the skin hangs on, and those between them.
+// The bones are the nodes that influence the skin, and the nodes between those.
 class Rig {
  public:
   explicit Rig(const aiScene& scene) : scene_(scene), rest_(scene, nullptr, 0) {
@@ -40,7 +40,7 @@ class Rig {
       const aiNode* node = rest_.nodes()[i].node;
       const std::string name = node->mName.C_Str();
       const int32_t parent = numbers_.contains(node->mParent) ? numbers_[node->mParent] : -1;
-      // Assimp splits a node of an FBX into several.
+      // Assimp splits an FBX node into several helper nodes, which are not bones.
       const bool is_between =
           parent >= 0 && above.contains(node) && name.find("$AssimpFbx$") == std::string::npos;
       numbers_[node] = parent;
@@ -79,8 +79,8 @@ class Rig {
  private:
   using Pulls = std::vector<std::pair<float, int32_t>>;
 
-  // A mesh that has no weights goes with the bone that it hangs under. One that is under none is
-  // scenery.
+  // A mesh without weights follows the bone that it is parented to. If there is no such bone, the
+  // mesh is not part of the character.
   absl::Status AddSkin() {
     PolygonMesh polygons;
     std::vector<Pulls> pulls;
@@ -120,10 +120,10 @@ class Rig {
 
   const aiScene& scene_;
   const Posture rest_;
-  // Each node's bone, or the nearest above it, or -1.
+  // Maps each node to its bone, or else to its nearest ancestor's bone, or else to -1.
   std::map<const aiNode*, int32_t> numbers_;
   std::map<std::string, int32_t> by_name_;
-  // Each bone's, among a posture's nodes.
+  // Each bone's index in Pose::nodes.
   std::vector<size_t> places_;
   v1::Skeleton skeleton_;
 };

@@ -1,4 +1,4 @@
-// Ear clipping, in the plane that the face is nearest to.
+// Triangulates by ear clipping, in the coordinate plane that is most nearly parallel to the face.
 #include "client/mesh/triangulate.h"
 
 #include <algorithm>
@@ -13,17 +13,17 @@ struct Corner {
   size_t previous, next;
 };
 
-// Positive where a, b, c turn left.
+// Returns twice the triangle's signed area, which is positive if a, b and c run anticlockwise.
 double Turn(const Corner& a, const Corner& b, const Corner& c) {
   return (b.u - a.u) * (c.v - a.v) - (b.v - a.v) * (c.u - a.u);
 }
 
 bool Coincide(const Corner& a, const Corner& b) { return a.u == b.u && a.v == b.v; }
 
-// A ring that runs anticlockwise.
+// Projects the face to a linked ring of corners that runs anticlockwise.
 std::vector<Corner> Flatten(std::span<const Point> vertices, std::span<const uint32_t> face) {
   const size_t count = face.size();
-  // Newell's normal.
+  // This is Newell's method for a polygon's normal.
   Point normal = {};
   for (size_t i = 0; i < count; ++i) {
     const Point& a = vertices[face[i]];
@@ -45,11 +45,11 @@ std::vector<Corner> Flatten(std::span<const Point> vertices, std::span<const uin
   return ring;
 }
 
-// `dents` are the corners that did not turn left at the start; no other can lie in an ear.
+// `reflex_corners` are those that were not convex at the start. No other corner can lie in an ear.
 bool IsEar(const std::vector<Corner>& ring, const std::vector<size_t>& dents, const Corner& b) {
   const Corner& a = ring[b.previous];
   const Corner& c = ring[b.next];
-  // The tip of a doubled edge covers nothing and is always safe to take away.
+  // The tip of a doubled edge has no area, so it is always safe to clip.
   if (Coincide(a, c) || Coincide(a, b)) return true;
   return Turn(a, b, c) > 0 && std::ranges::none_of(dents, [&](size_t index) {
            const Corner& p = ring[index];
@@ -71,7 +71,8 @@ void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face
   for (size_t i = 0; i < ring.size(); ++i) {
     if (Turn(ring[ring[i].previous], ring[i], ring[ring[i].next]) <= 0) dents.push_back(i);
   }
-  // A face that crosses itself, or has no area left, runs out of ears; the rest is cut as it comes.
+  // A face that intersects itself or has no area left runs out of ears. The rest of it is then
+  // clipped in order.
   bool out_of_ears = false;
   for (size_t at = 1, left = ring.size(), misses = 0; left >= 3;) {
     const Corner corner = ring[at];
@@ -84,7 +85,7 @@ void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face
                      {ring[corner.previous].vertex, corner.vertex, ring[corner.next].vertex});
     ring[corner.previous].next = corner.next;
     ring[corner.next].previous = corner.previous;
-    // Passing over a corner gives compact triangles in place of a fan of slivers.
+    // Skipping a corner gives compact triangles instead of a fan of slivers.
     at = ring[at].next;
     --left;
     misses = 0;

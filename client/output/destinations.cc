@@ -19,7 +19,7 @@ fs::path Resolved(const fs::path& path) {
   return fs::weakly_canonical(fs::absolute(wire::FollowLinks(path), error), error);
 }
 
-// Of a regular file.
+// Returns the device and inode of a regular file, or nullopt for anything else.
 std::optional<std::pair<dev_t, ino_t>> IdentityOf(const fs::path& path) {
   struct stat facts = {};
   // A path such as new/../cup.obj leads to a file once its folders have been made.

@@ -22,15 +22,17 @@ v1::InputFile DescribeInput(const std::filesystem::path& path);
 
 class Destinations {
  public:
-  // A file that the command reads.
+  // Adds a file that the command reads.
   void AddInput(const std::filesystem::path& path);
-  // One of its scene's. A file elsewhere with the same name and head counts as it.
+  // Adds one of the scene's files. A file elsewhere with the same name and first bytes is protected
+  // too.
   void AddInput(const v1::InputFile& file);
-  // Refuses an input, under any spelling or link, and a path that has been claimed.
+  // Fails if the output is an input, under any spelling or link, or has already been claimed.
   absl::Status Check(const std::filesystem::path& output) const;
-  // The same, and claims it. A device may be claimed many times.
+  // Does the same check, and then claims the path. A device may be claimed many times.
   absl::Status Claim(const std::filesystem::path& output);
-  // A copy, for checking files that are found only while writing. Comes after the last input.
+  // Returns a copy, for checking files that are discovered only while writing. Call it after the
+  // last input is added.
   std::shared_ptr<const Destinations> Share() {
     if (!shared_) shared_ = std::make_shared<const Destinations>(*this);
     return shared_;
@@ -38,18 +40,19 @@ class Destinations {
 
  private:
   std::map<std::pair<dev_t, ino_t>, std::string> inputs_;
-  // By file name.
+  // The key is the file's name without its folder.
   std::multimap<std::filesystem::path, v1::InputFile> scene_inputs_;
-  // The names are there so that most paths need not be resolved.
+  // The bare names are kept so that most paths need not be resolved.
   std::set<std::filesystem::path> claimed_, claimed_names_;
   std::shared_ptr<const Destinations> shared_;
 };
 
-// For a file that the user did not name, and whose name a reader needs.
+// Returns the error for someone else's file, which the user did not name but whose name the format
+// needs.
 absl::Status NotOurs(const std::filesystem::path& path);
 
-// For one whose name is free to choose: `path` unless another's file is there, and otherwise the
-// like of shot.2.capture.
+// For a file whose name we may choose, returns `path` unless someone else's file is there, and
+// otherwise a numbered name such as shot.2.capture.
 std::filesystem::path FreeOrOurs(const std::filesystem::path& path,
                                  absl::FunctionRef<bool(const std::filesystem::path&)> is_ours);
 

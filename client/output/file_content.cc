@@ -10,7 +10,7 @@ namespace spindrift::client {
 uint64_t DigestOf(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 std::optional<uint64_t> DigestOfFiles(std::span<const std::string> paths) {
-  // Checkpoints hold digests, so this size is part of their format.
+  // Checkpoints store these digests, so this size is part of their format.
   constexpr size_t kPieceBytes = 1 << 18;
   uint64_t digest = 0;
   std::string piece;

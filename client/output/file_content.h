@@ -1,4 +1,4 @@
-// Tells what is in files that an earlier command may have written.
+// Inspects files that an earlier command may have written.
 #pragma once
 
 #include <optional>
@@ -9,16 +9,17 @@
 namespace spindrift::client {
 
 uint64_t DigestOf(std::string_view bytes);
-// Of their contents in turn, and never zero. Nothing if one is empty, or is no readable file.
+// Returns a nonzero digest of the files' contents in order, or nullopt if one is empty or
+// unreadable.
 std::optional<uint64_t> DigestOfFiles(std::span<const std::string> paths);
 
-// Not open unless it is a regular file, since opening a pipe would wait.
+// Opens the path only if it is a regular file, because opening a pipe would block.
 wire::Descriptor OpenIfFile(const std::filesystem::path& path);
-// Up to `bytes` from the start. Empty where it is no regular file.
+// Returns up to `bytes` from the start of the file, or "" if it is not a regular file.
 std::string HeadOf(const std::filesystem::path& path, size_t bytes);
-// Whether it starts as our checkpoints and captures do.
+// Returns whether the file has the magic number of our checkpoints and captures.
 bool IsRecordFile(const std::filesystem::path& path);
-// Whether the file at `path` is the same as `start`, or the same but that `start` was cut short.
+// Returns whether the content of `start` equals the file at `path`, or is a prefix of it.
 bool Continues(const std::filesystem::path& path, const wire::Descriptor& start);
 
 }  // namespace spindrift::client

@@ -1,4 +1,4 @@
-// A path with places for a frame number (#, ####, %04d or $F4) and for {object}.
+// A path with placeholders for a frame number (#, ####, %04d or $F4) and for {object}.
 #pragma once
 
 #include <string>
@@ -11,25 +11,26 @@ namespace spindrift::client {
 
 class FilePattern {
  public:
-  // Marks in the folders count as frame numbers only if the file's own name has none.
+  // Placeholders in folder names count as frame numbers only if the file's own name has none.
   explicit FilePattern(const std::string& text);
 
   bool has_frame() const { return pieces_.size() > 1; }
   bool has_object() const { return has_object_; }
 
-  // The object's name is made safe to be one part of a path.
+  // The object's name is sanitised so that it is a single path component.
   std::string Path(int32_t frame, const std::string& object) const;
-  // The same, with other text in place of a frame number of at least so many digits.
+  // Works as Path does, but `number` supplies the text for each frame number, given its min width.
   std::string Fill(absl::FunctionRef<std::string(int digits)> number,
                    const std::string& object) const;
 
-  // Refuses braces that stand for nothing.
+  // Fails if the file's name has braces that are not a known placeholder.
   absl::Status CheckFields() const;
-  // The error for a pattern without a frame number, where it needs one.
+  // Returns the error for a pattern that needs a frame number and has none.
   static absl::Status NeedsFrame(const std::string& text);
 
  private:
-  // Text, after a frame number of at least `digits` characters; the first piece has none.
+  // Literal text that follows a frame number of at least `digits` characters. The first piece
+  // follows no number.
   struct Piece {
     int digits;
     std::string text;

@@ -1,4 +1,4 @@
-// From what a server sends to what caches are written from.
+// Converts what a server sends into the types that caches are written from.
 #pragma once
 
 #include "client/cache/format.h"
@@ -9,17 +9,17 @@
 
 namespace spindrift::client {
 
-// Those rows of a frame's particles or contacts, in that order.
+// Returns the given rows of a frame's particles or contacts, in the given order.
 absl::StatusOr<Cloud> CloudOf(const std::vector<v1::Column>& columns,
                               std::span<const uint32_t> rows);
 
-// Adds the faces of the surfaces that are made of particles. The cloud is in the order of its ids.
+// Adds the faces of the surfaces whose vertices are particles. The cloud must be sorted by id.
 void AddFaces(std::span<const Surface> surfaces, Cloud& cloud);
 
-// What each particle of an object is drawn as. Empty where it has no instance.
+// Returns the mesh that is drawn at each of an object's particles. It is empty if there is none.
 Cloud InstanceOf(std::span<const v1::StagePiece> stage, int32_t object);
 
-// Of one object, or of all where that is negative.
+// Describes one object, or all of them if `object` has no value.
 Shot ShotOf(const v1::Scene& scene, int32_t object);
 
 }  // namespace spindrift::client

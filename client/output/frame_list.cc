@@ -15,7 +15,7 @@ bool TakeNumber(std::string_view& text, int32_t& number) {
   return error == std::errc();
 }
 
-// True where `mark` is absent, or is followed by a number.
+// Returns true if `mark` is absent, or is followed by a number.
 bool TakeAfter(char mark, std::string_view& text, int32_t& number) {
   if (!text.starts_with(mark)) return true;
   text.remove_prefix(1);
@@ -60,7 +60,7 @@ std::string FrameListText(std::set<int32_t>::const_iterator next,
     const int64_t first = *next++;
     const int64_t step = next == end ? 1 : std::min(*next - first, kLongestStep);
     int64_t last = first;
-    // Two frames apart are no range.
+    // Two frames that are not adjacent are listed singly, not as a range with a step.
     const bool is_range =
         step == 1 || (std::next(next) != end && *std::next(next) == first + 2 * step);
     while (is_range && next != end && *next == last + step) last = *next++;

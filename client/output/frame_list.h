@@ -10,8 +10,8 @@
 
 namespace spindrift::client {
 
-// Reads 7, 1-100, 1-100x5, -10--1 and comma lists of those. Each range ends on a frame that it
-// holds.
+// Parses 7, 1-100, 1-100x5, -10--1 and comma-separated lists of those. Each range's `last` is a
+// frame that the range contains.
 absl::StatusOr<std::vector<v1::FrameRange>> ParseFrameList(const std::string& text);
 // Writes such a list.
 std::string FrameListText(std::set<int32_t>::const_iterator next,

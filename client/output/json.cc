@@ -11,7 +11,7 @@
 
 namespace spindrift::client {
 
-// By way of the deterministic binary form, which alone has a map's keys in order.
+// This goes through the deterministic binary form, which is the only one that sorts a map's keys.
 std::string ToText(const JsonObject& object) {
   namespace protobuf = google::protobuf;
   std::string binary;

@@ -28,10 +28,10 @@ inline google::protobuf::ListValue& PutList(JsonObject& object, const std::strin
   return *(*object.mutable_fields())[key].mutable_list_value();
 }
 
-// Its keys are sorted. Its numbers are finite, so it always converts.
+// The keys are sorted. The object's numbers must be finite, and then conversion cannot fail.
 std::string ToText(const JsonObject& object);
 
-// Empty where the file is no JSON object.
+// Returns an empty object if the file is not a JSON object.
 JsonObject ReadJson(const std::filesystem::path& path);
 
 }  // namespace spindrift::client

@@ -1,4 +1,4 @@
-// Which files a job's flags ask for, and whether they can be had.
+// The part of Outputs that works out which files a job's flags ask for, and checks them.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 

@@ -1,4 +1,4 @@
-// Writes the files that output_plan.cc has settled on.
+// The part of Outputs that writes the files which output_plan.cc has planned.
 #include "client/output/outputs.h"
 
 #include <map>
@@ -51,7 +51,7 @@ std::string Outputs::Sequence::Path(int32_t frame) const {
                                     : Target(frame);
 }
 
-// A checkpoint does not have the contacts that led up to it.
+// A checkpoint does not hold the contacts of its own frame.
 int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
   return sequence != sequences_.end() && sequence->content == Content::kContacts ? frame + 1
@@ -224,7 +224,8 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
   if (!Wants(number) && std::ranges::none_of(sequences_, [&](const Sequence& sequence) {
         return sequence.IsWorthComparing(number);
       })) {
-    // A wrong option must not wait for the first frame that is wanted.
+    // Meshing the first frame reports a bad surface option at once, even if that frame is not
+    // wanted.
     const auto meshed = std::ranges::find(sequences_, Content::kSurfaces, &Sequence::content);
     return is_first && meshed != sequences_.end()
                ? meshed->surfaces.value().MeshOf(frame, mesher_).status()
@@ -311,7 +312,7 @@ void Outputs::Discard(int32_t frame) {
       continue;
     }
     RemoveOutput(sequence.Path(frame));
-    // This run has written a movie only if it got to the last frame.
+    // This run has written a movie only if it reached the last frame.
     if (frame == last_frame()) RemoveOutput(sequence.Target(frame));
   }
 }

@@ -20,7 +20,7 @@ namespace spindrift::client {
 
 class Outputs {
  public:
-  // Empty `frames` means all of the scene's. Touches no file.
+  // An empty `frames` means all of the scene's frames. This call touches no file.
   static absl::StatusOr<Outputs> Plan(const v1::Scene& scene,
                                       const std::vector<std::string>& patterns,
                                       const std::string& frames, const Resolution& resolution = {},
@@ -46,72 +46,74 @@ class Outputs {
   bool has_playblast() const;
   bool needs_stage() const;
   std::vector<std::string> patterns() const;
-  // Stands for what must not change within a sequence: a playblast's camera, size and label, or a
-  // cache's options.
+  // Returns a description of what must not change within a sequence: a playblast's camera, size and
+  // label, or a cache's options.
   std::string LookOf(const std::string& pattern) const;
-  // Whether it would be wrong to start later than the first frame wanted: the user has named the
-  // frames, or the pattern is a movie's.
+  // Returns whether the pattern must start at the first wanted frame, either because the user named
+  // the frames or because it is a movie.
   bool NeedsEveryFrame(const std::string& pattern) const;
 
   bool Wants(int64_t frame) const;
   // The first frame of a pattern that a run can write if it resumes at `frame`.
   int32_t FirstAfterResume(const std::string& pattern, int32_t frame) const;
 
-  // A movie is made at the end, from pictures. They wait in `folder`, where a resumed run finds
-  // them; with none, in a temporary one. Comes before any call below.
+  // A movie is encoded at the end, from pictures. They are kept in `folder`, where a resumed run
+  // finds them, or in a temporary folder if that is empty. Call this before any method below.
   absl::Status PrepareMovies(const std::filesystem::path& folder);
   // Writes nothing. Fails if one of the files must not be written, or needs a missing program.
   absl::Status CheckDestinations(Destinations& destinations);
-  // Makes the folders, and fails now if a file could not be written there later.
+  // Makes the folders, and fails early if a file could not be written there.
   absl::Status CheckWritable() const;
-  // A pattern's files for one frame, and for the samples that lead up to that.
+  // These return a pattern's files for one frame, and for the samples that precede that frame.
   std::vector<std::string> FilesOf(const std::string& pattern, int32_t frame) const;
   std::vector<std::string> SamplesOf(const std::string& pattern, int32_t frame) const;
-  // Those files are known to be of this simulation and these options.
+  // Records that the frame's files are of this simulation and these options.
   void Vouch(const std::string& pattern, int32_t frame);
 
-  // Whether each of those files says that it has the state with that hash, and this run's options.
+  // Returns whether each of the frame's files has an origin with that hash and this run's options.
   bool HoldState(const std::string& pattern, int32_t frame, uint64_t hash) const;
   // Fails if a cache of one of those patterns has other content for this frame. Writes nothing.
   absl::Status CheckMatches(const Frame& frame, const std::set<std::string>& patterns);
 
-  // Spans the frames within a range that are not wanted and have unmarked files. Write only
-  // compares those, to learn whether they are of this simulation.
+  // Returns the span of the frames in a range that are not wanted and have unmarked files. Write
+  // only compares those frames, to learn whether the files are of this simulation.
   std::optional<v1::FrameRange> FramesToCompare(int32_t first, int32_t last) const;
-  // Must be told the scene before Write, and each frame that the command passes.
+  // The caller must give it the scene before Write, and every frame that the command receives.
   RunOrigins& origins() { return *origins_; }
-  // Comes before Write, where it is needed.
+  // If needs_stage() is true, call this before Write.
   void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
   void SetMesher(Mesher mesher) { mesher_ = std::move(mesher); }
   // Writes nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);
-  // After the last Write, also of a run that stops short.
+  // Call this after the last Write, even if the run stops early.
   absl::Status UpdateIndexes(const Notify& notify);
-  // Once every frame is written.
+  // Call this once every frame is written.
   absl::Status WriteMovies() const;
-  // For a run that got no further than `end`: shot.mp4 becomes shot.partial.mp4.
+  // For a run that stopped before frame `end`, writes shot.partial.mp4 instead of shot.mp4.
   void WritePartialMovies(int32_t end, const Notify& notify) const;
-  // Removes a written frame that an edit has outdated. The movies go with the last frame.
+  // Removes a written frame that an edit has outdated. Removing the last frame removes the movies
+  // too.
   void Discard(int32_t frame);
 
  private:
   enum class Content { kParticles, kPictures, kMovie, kContacts, kSurfaces, kPoses };
   static constexpr int32_t kAllObjects = -1;
 
-  // One file a frame.
+  // A series of files, one for each frame.
   struct Sequence {
     std::string text;
     FilePattern pattern;
     Content content;
     int32_t object;
     std::string object_name;
-    // Of a movie's pictures.
+    // Where a movie's pictures are kept.
     std::filesystem::path folder;
-    // Of particles, contacts and surfaces.
+    // It is set for particles, contacts and surfaces.
     std::optional<CacheWriter> cache;
     std::optional<SurfacePlan> surfaces;
 
-    // What the user asked for, and where the frame goes. They differ for a movie.
+    // Target is the file that the user asked for, and Path is where the frame is written. They
+    // differ only for a movie.
     std::string Target(int32_t frame) const;
     std::string Path(int32_t frame) const;
     bool IsWorthComparing(int32_t frame) const {
@@ -130,19 +132,19 @@ class Outputs {
   absl::Status WriteOrCompare(CacheWriter& cache, int32_t frame, Cloud cloud,
                               const Notify& notify) const;
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
-  // With each sequence but those of contacts, and its object's particles by id.
+  // Visits every sequence except those of contacts, with the rows of its particles sorted by id.
   absl::Status ForEachSequence(
       const Frame& frame,
       absl::FunctionRef<absl::Status(Sequence&, std::span<const uint32_t>)> visit);
   absl::StatusOr<Cloud> CloudFor(const Sequence& cache, const Frame& frame,
                                  std::span<const uint32_t> particles) const;
-  // `png` holds the particles' picture, once it is drawn.
+  // `png` caches the picture of these particles, so that it is drawn only once.
   absl::Status WriteOne(Sequence& sequence, const Frame& frame, std::span<const uint32_t> particles,
                         std::string& png, const Notify& notify);
 
   std::vector<v1::FrameRange> frames_;
   bool frames_are_chosen_ = false;
-  // The caches refer to it.
+  // It is on the heap because the cache writers point to it.
   std::unique_ptr<RunOrigins> origins_ = std::make_unique<RunOrigins>();
   double fps_ = 0;
   Resolution resolution_;

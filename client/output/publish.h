@@ -5,7 +5,7 @@
 
 namespace spindrift::client {
 
-// Copies a file that another program has made to where the user wants it, whole or not at all.
+// Copies a file that another program has made to where the user wants it, atomically.
 inline absl::Status Publish(const std::filesystem::path& from, const std::string& to) {
   ASSIGN_OR_RETURN(const wire::Descriptor source, wire::OpenToRead(from));
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(to));
@@ -16,7 +16,7 @@ inline absl::Status Publish(const std::filesystem::path& from, const std::string
   }
 }
 
-// Takes back a file that this command has written. A link to it, a pipe or a device stays.
+// Removes a file that this command has written. A link to it, a pipe or a device is left in place.
 inline void RemoveOutput(const std::filesystem::path& path) {
   if (std::error_code error; std::filesystem::is_regular_file(path, error))
     std::filesystem::remove(wire::FollowLinks(path), error);

@@ -1,4 +1,5 @@
-// What a run or a fetch knows of its simulation's frames, whether or not it writes them.
+// Tracks the origins of a simulation's frames during a run or a fetch, whether or not they are
+// written.
 #pragma once
 
 #include "client/cache/origin.h"
@@ -9,11 +10,11 @@ namespace spindrift::client {
 
 class RunOrigins {
  public:
-  // Comes first, and again after an edit. `release` is the server's.
+  // Call this first, and again after each edit. `release` is the server's.
   void SetScene(const v1::Scene& scene, const std::string& release);
-  // Forgets any later frame, which an edit may have outdated.
+  // Records a frame's hashes, and forgets all later frames, which an edit may have outdated.
   void Observe(const v1::FrameHeader& header);
-  // With a hash only if the frame has been observed.
+  // The result has a hash only if the frame has been observed.
   Origin At(int32_t frame) const;
 
  private:

@@ -18,7 +18,7 @@ bool HasOwnMesh(const v1::Object& object) {
          !object.has_rigid();
 }
 
-// Each face counts by its area.
+// Returns area-weighted vertex normals.
 std::vector<float> NormalsOf(const Surface& surface) {
   std::vector<glm::vec3> sums(surface.vertices.size(), glm::vec3(0));
   for (const Cloud::Face& face : surface.faces) {
@@ -37,7 +37,8 @@ std::vector<float> NormalsOf(const Surface& surface) {
   return normals;
 }
 
-// Of the channels that only the liquid has, its vertices get normals, and zeros for the rest.
+// For the columns that only the liquid's mesh has, the new vertices get normals and otherwise
+// zeros.
 void Append(const Surface& surface, Cloud& mesh) {
   for (Cloud::Face face : surface.faces) {
     for (int32_t& corner : std::span(face).first(Cloud::CornersOf(face)))

@@ -1,5 +1,5 @@
-// What goes into a --surface file: the meshes that frames bring, and one that a server makes around
-// particles.
+// Decides what goes into a --surface file: the meshes that come with each frame, and one that the
+// server builds around particles.
 #pragma once
 
 #include <functional>
@@ -10,37 +10,38 @@
 
 namespace spindrift::client {
 
-// For Origin::AddSource, followed by the options' description.
+// The step that is given to Origin::AddSource, with the options' description after it.
 inline constexpr const char* kSurfacingStep = "surfacing";
 
 struct SurfaceOptions {
-  // Empty for the defaults. Files of two that differ do not belong in one sequence.
+  // Returns an empty string for the defaults. Files whose descriptions differ do not belong in one
+  // sequence.
   std::string Describe() const;
 
-  // By name. By default, the liquids and all that has a mesh of its own.
+  // The objects' names. The default is the liquids and every object that has a mesh of its own.
   std::vector<std::string> objects;
   v1::SurfacingOptions surfacing;
 };
 
-// Runs the request, with the session filled in where it is for a frame.
+// Runs the request. If the request is for a frame, the mesher fills in the session.
 using Mesher = std::function<absl::StatusOr<ParticleMesh>(v1::MeshParticlesRequest)>;
 
-// With the channel `object`.
+// The result has a column `object`, with that value for every vertex.
 absl::StatusOr<Cloud> MeshOf(const ParticleMesh& mesh, int32_t object);
 
 class SurfacePlan {
  public:
   static absl::StatusOr<SurfacePlan> Make(const v1::Scene& scene, const SurfaceOptions& options);
 
-  // In the scene's order.
+  // Returns the objects' indices, in the scene's order.
   std::vector<int32_t> objects() const;
   SurfacePlan Only(int32_t object) const;
-  // The objects that are meshed together count as the first of them.
+  // Keeps only this plan's objects. Those that are meshed together count as the first of them.
   Shot Narrow(Shot shot) const;
   absl::StatusOr<Cloud> MeshOf(const Frame& frame, const Mesher& mesher) const;
 
  private:
-  // Those that have meshes of their own, and the others.
+  // The objects that have meshes of their own, and those whose particles the server surfaces.
   std::vector<int32_t> solid_, loose_;
   v1::SurfacingOptions surfacing_;
 };

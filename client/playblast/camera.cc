@@ -8,7 +8,7 @@ namespace spindrift::client {
 
 Camera::Camera(const glm::dvec3& eye, const glm::dvec3& ahead, const glm::dvec3& up, double degrees)
     : eye_(eye), ahead_(normalize(ahead)), slope_(std::tan(glm::radians(degrees) / 2)) {
-  // Looking along `up` leaves the roll open; a plan view has -z at the top.
+  // Looking along `up` leaves the roll undefined. A top view then has -z at the top of the picture.
   for (const glm::dvec3& candidate : {normalize(up), glm::dvec3(0, 0, -1), glm::dvec3(0, 1, 0)}) {
     right_ = cross(ahead_, candidate);
     if (length(right_) > 1e-6) break;
@@ -24,7 +24,7 @@ Camera Camera::Choose(const v1::Scene& scene, const v1::Extent& action, double a
     return {eye, ToVector(named.look_at()) - eye,
             named.up().empty() ? glm::dvec3(0, 1, 0) : ToVector(named.up()), named.fov()};
   }
-  // From the front, a little to the right and above, as the viewer starts.
+  // The default view is from the front, a little to the right and above, as in the viewer.
   const glm::dvec3 low = ToVector(action.min()) - scene.spacing();
   const glm::dvec3 high = ToVector(action.max()) + scene.spacing();
   Camera camera((low + high) / 2.0, {-0.45, -0.38, -1}, {0, 1, 0}, named.fov());

@@ -15,10 +15,10 @@ inline glm::dvec3 ToVector(const google::protobuf::RepeatedField<double>& xyz, i
 
 class Camera {
  public:
-  // The scene's own, or one that holds all of `action` in a picture of this width over height.
+  // Returns the scene's camera, or else one that frames all of `action` at this aspect ratio.
   static Camera Choose(const v1::Scene& scene, const v1::Extent& action, double aspect);
 
-  // Right, up and ahead, in metres from the eye.
+  // Returns the point's right, up and forward coordinates, in metres from the eye.
   glm::dvec3 ToView(const glm::dvec3& world) const {
     const glm::dvec3 offset = world - eye_;
     return {dot(offset, right_), dot(offset, up_), dot(offset, ahead_)};

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kLetters = "0123456789-DRAFT";
 constexpr int kHeight = 7;
-// With the gap that follows a letter.
+// The width includes the gap after a letter.
 constexpr int kWidth = 6;
 // clang-format off
 constexpr std::string_view kDots[kHeight] = {

@@ -1,4 +1,4 @@
-// Lettering for a playblast's corners. It needs no font file, which a farm machine may lack.
+// Draws text in a playblast's corners. It needs no font file, which a farm machine may lack.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,7 @@ namespace spindrift::client {
 
 enum class Corner { kBottomLeft, kBottomRight };
 
-// It has the digits, the minus sign, and the letters of DRAFT.
+// The font has only the digits, the minus sign and the letters of DRAFT.
 void DrawCaption(std::string_view text, Corner corner, const Colour& colour, Picture& picture);
 
 }  // namespace spindrift::client

@@ -29,7 +29,7 @@ absl::Status CheckFfmpeg() {
                    "; install it, or write pictures, as in --out shot.####.png"));
 }
 
-// The comment is in the header, which comes first and grows with the frames.
+// The comment is in the MP4 header, which is at the start and grows with the number of frames.
 bool IsPartialMovie(const std::filesystem::path& path) {
   return HeadOf(path, 32 << 20).find(kPartialComment) != std::string::npos;
 }
@@ -42,13 +42,13 @@ absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
   ASSIGN_OR_RETURN(const auto ffmpeg, ChildProcess::Start({
       "ffmpeg", "-loglevel", "error", "-xerror",
       "-f", "image2pipe", "-codec:v", "png", "-framerate", absl::StrCat(fps), "-i", "pipe:0",
-      // What every player opens: even sides, and 4:2:0 in Rec. 709.
+      // Every player can open even dimensions with 4:2:0 chroma in Rec. 709.
       "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709", "-colorspace", "bt709",
       "-pix_fmt", "yuv420p", "-codec:v", "libx264", "-crf", "18",
-      // Someone may be waiting for a partial one to exit.
+      // A partial movie is encoded faster, because someone may be waiting for the command to exit.
       "-preset", kind == Movie::kPartial ? "ultrafast" : "veryfast",
       "-metadata", absl::StrCat("comment=", kind == Movie::kPartial ? kPartialComment : ""),
-      // Key frames close together, for stepping backwards.
+      // Keyframes are close together, so that stepping backwards is fast.
       "-g", "12", "-movflags", "+faststart", "file:" + movie.string()},
       ChildProcess::Errors::kInOutput));
   // clang-format on

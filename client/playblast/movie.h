@@ -9,12 +9,12 @@
 
 namespace spindrift::client {
 
-// Fails now if no movie could be made later.
+// Fails early if ffmpeg could not make a movie later.
 absl::Status CheckFfmpeg();
 
 enum class Movie { kWhole, kPartial };
 
-// `pictures` are PNG files of one size. The movie appears whole or not at all.
+// `pictures` are PNG files of one size. The movie is written atomically.
 absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
                         const std::string& path, Movie kind);
 

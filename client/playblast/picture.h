@@ -13,13 +13,13 @@ struct Resolution {
   int width = 1280;
   int height = 720;
 
-  // WIDTHxHEIGHT
+  // Parses WIDTHxHEIGHT.
   static absl::StatusOr<Resolution> Parse(const std::string& text);
   size_t area() const { return static_cast<size_t>(width) * height; }
   double aspect() const { return static_cast<double>(width) / height; }
 };
 
-// sRGB, from 0 to 255.
+// An sRGB colour, with components from 0 to 255.
 using Colour = glm::vec3;
 
 struct Picture {
@@ -27,12 +27,12 @@ struct Picture {
 
   size_t Index(int x, int y) const { return static_cast<size_t>(y) * size.width + x; }
   void Blend(size_t index, const Colour& colour, float opacity);
-  // Each pixel is the mean of four.
+  // Returns a picture of half the size, in which each pixel is the mean of four.
   Picture Halved() const;
   absl::StatusOr<std::string> ToPng() const;
 
   Resolution size;
-  // From the top row down.
+  // The rows run from the top down.
   std::vector<glm::u8vec3> pixels;
 };
 

@@ -14,7 +14,7 @@
 namespace spindrift::client {
 namespace {
 
-// The viewer has the same ones.
+// The viewer uses the same colours.
 const Colour kObjectColours[] = {{58, 150, 240},  {242, 160, 58}, {84, 200, 132}, {232, 96, 112},
                                  {168, 130, 240}, {70, 206, 214}, {226, 208, 84}, {226, 130, 200}};
 const Colour kSkyTop(20, 23, 29);
@@ -28,7 +28,7 @@ constexpr int32_t kBubble = 3;
 using Stage = std::vector<const v1::StagePiece*>;
 using Corners = std::array<glm::dvec3, 3>;
 
-// Whether anything sets the attribute `colour` of an object's particles.
+// Returns whether anything sets the attribute `colour` of an object's particles.
 bool HasOwnColour(const v1::Scene& scene, const std::string& object) {
   const auto passes = [&](const v1::Emitter& emitter) {
     return emitter.into() == object && std::ranges::count(emitter.pass_on(), "colour") > 0;
@@ -60,7 +60,7 @@ void ForEachRun(const std::string& floats, const google::protobuf::RepeatedField
 struct Look {
   bool has_own_colour;
   bool is_rigid;
-  // None for spheres.
+  // It is empty if the particles are drawn as spheres.
   std::vector<Corners> instance;
   bool has_surface = false;
 };
@@ -79,7 +79,7 @@ std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances,
   return looks;
 }
 
-// One frame's drawing, at twice the final size.
+// One frame's picture while it is being drawn, supersampled to twice the final size.
 class Drawing {
  public:
   Drawing(const v1::Scene& scene, const v1::FrameHeader& header, const Resolution& size)
@@ -99,8 +99,9 @@ class Drawing {
 
   Picture Finish() const { return picture_.Halved(); }
 
-  // Particles are always before a container's far side or a plane, so those are a backdrop. The
-  // other colliders are drawn last, and see-through, because a cup would hide what it holds.
+  // Particles are always in front of a plane or a container's far side, so those are drawn as a
+  // backdrop. The other colliders are drawn last and translucent, because a cup would hide what it
+  // holds.
   void DrawColliders(const Stage& stage, bool backdrop) {
     std::vector<float> layer(nearness_.size());
     std::vector<uint8_t> shades(nearness_.size());
@@ -136,7 +137,8 @@ class Drawing {
     }
   }
 
-  // On the ground, at a power of ten, fading away from the action.
+  // Draws a ground grid whose pitch is a power of ten, and which fades with distance from the
+  // action.
   void DrawGrid() {
     const glm::dvec3 low = ToVector(header_.action().min());
     const glm::dvec3 high = ToVector(header_.action().max());
@@ -158,7 +160,7 @@ class Drawing {
     }
   }
 
-  // Spheres without a colour of their own have their object's, and are whiter with speed.
+  // A sphere without a colour of its own has its object's colour, and gets whiter with speed.
   void DrawParticles(const Frame& frame, std::span<const uint32_t> particles,
                      const std::vector<Look>& looks) {
     const auto colours =
@@ -212,7 +214,7 @@ class Drawing {
       DrawTriangle({points[a], points[b], points[c]}, colour);
       if (d >= 0) DrawTriangle({points[a], points[c], points[d]}, colour);
     }
-    // Quads lie in one plane, and would run together without their outlines.
+    // Quads lie in one plane, so without outlines they could not be told apart.
     if (!scene_.objects(surface.object % scene_.objects_size()).has_quads()) return;
     for (const Surface::Face& face : surface.faces) {
       for (int i = 0; i < 4 && face[3] >= 0; ++i) {
@@ -256,7 +258,7 @@ class Drawing {
     });
   }
 
-  // Of the side that faces the eye. Never zero.
+  // Returns the brightness of the side that faces the eye, which is never zero.
   static uint8_t Shade(const std::array<glm::dvec3, 3>& corners) {
     glm::dvec3 normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
     if (!(length(normal) > 0)) return 1;
@@ -269,7 +271,7 @@ class Drawing {
   Picture picture_;
   const Camera camera_;
   const Rasteriser rasteriser_;
-  // Of the particles; zero where there is none.
+  // The depth buffer of the particles and surfaces. It is zero where nothing has been drawn.
   std::vector<float> nearness_;
   const int line_width_;
 };

@@ -1,5 +1,5 @@
-// Draws frames without a display or a GPU. A picture depends on the frame alone, so it too is the
-// same on any partitions and after a resume.
+// Draws frames without a display or a GPU. A picture depends only on its frame, so it is the same
+// for any partitioning and after a resume.
 #pragma once
 
 #include <span>
@@ -18,8 +18,8 @@ class Playblast {
   Playblast(v1::Scene scene, Scenery scenery, const Resolution& size)
       : scene_(std::move(scene)), scenery_(std::move(scenery)), size_(size) {}
 
-  // Of two of `particles` at the same depth, the earlier shows. An object with a surface is drawn
-  // as that.
+  // If two of `particles` have the same depth, the earlier one shows. An object that has a surface
+  // is drawn as that surface.
   absl::StatusOr<Picture> Draw(const Frame& frame, std::span<const uint32_t> particles,
                                std::span<const Surface> surfaces);
 

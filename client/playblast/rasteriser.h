@@ -1,5 +1,5 @@
 // Finds the pixels that a sphere, a triangle or a line covers. Points are in Camera::ToView's
-// space. Each pixel is given to `plot` as its index and its nearness, 1 / depth.
+// space. `plot` is called with each pixel's index and its inverse depth.
 #pragma once
 
 #include <algorithm>
@@ -14,16 +14,16 @@ namespace spindrift::client {
 
 class Rasteriser {
  public:
-  // `slope` is the camera's. Whatever is nearer than `near` metres is cut away.
+  // `tan_half_fov` is the camera's. Anything nearer than `near` metres is clipped.
   Rasteriser(const Resolution& size, double slope, double near)
       : size_(size), focal_(size.height / (2 * slope)), near_(near) {}
 
-  // `plot` also gets the normal: right, up and towards the eye.
+  // `plot` also gets the normal, whose axes are right, up and towards the eye.
   template <class Plot>
   void Sphere(const glm::dvec3& centre, double radius, const Plot& plot) const {
     if (centre.z < near_ + radius) return;
     const glm::dvec3 middle = Project(centre);
-    // Never so small that it falls between pixels.
+    // The radius has a lower limit, so that a sphere cannot fall between pixels.
     const double reach = std::max(radius * focal_ * middle.z, 0.75);
     const auto per_pixel = static_cast<float>(1 / reach);
     const auto [top, bottom] = Span(middle.y - reach, middle.y + reach, size_.height);
@@ -80,7 +80,7 @@ class Rasteriser {
   }
 
  private:
-  // x and y in pixels, and nearness.
+  // Returns x and y in pixels, and the inverse depth.
   glm::dvec3 Project(const glm::dvec3& point) const {
     const double nearness = 1 / point.z;
     return {size_.width / 2.0 + point.x * focal_ * nearness,
@@ -89,7 +89,8 @@ class Rasteriser {
 
   size_t Index(int x, int y) const { return static_cast<size_t>(y) * size_.width + x; }
 
-  // The pixels of a row or column whose centres are from `low` up to `high`: first, and past last.
+  // Returns the half-open range of pixels in a row or column whose centres are from `low` to
+  // `high`.
   static std::pair<int, int> Span(double low, double high, int count) {
     if (!(low < high)) return {0, 0};
     const auto pixel = [count](double edge) {
@@ -98,7 +99,7 @@ class Rasteriser {
     return {pixel(low), pixel(high)};
   }
 
-  // The part of a line that is beyond the near plane.
+  // Returns the range of a line's parameter that lies beyond the near plane.
   std::pair<double, double> Visible(const glm::dvec3& from, const glm::dvec3& to) const {
     if (from.z < near_ && to.z < near_) return {0, 0};
     const double cut = (near_ - from.z) / (to.z - from.z);

@@ -1,4 +1,4 @@
-// What a playblast draws beside the particles, as it stands at each frame.
+// The colliders and instance meshes that a playblast draws besides the particles, at each frame.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,12 @@ using Pieces = std::vector<v1::StagePiece>;
 
 class Scenery {
  public:
-  // Gives what StreamForms does for a frame.
+  // Returns what StreamForms sends for a frame.
   using FetchForms = std::function<absl::StatusOr<Pieces>(const v1::FrameHeader&)>;
 
   Scenery(Pieces stage, FetchForms fetch) : stage_(std::move(stage)), fetch_(std::move(fetch)) {}
 
-  // Valid until the next call.
+  // The pointers are valid until the next call.
   absl::StatusOr<std::vector<const v1::StagePiece*>> At(const v1::FrameHeader& header) {
     std::map<int32_t, uint64_t> forms;
     for (const v1::ColliderPose& pose : header.colliders()) {
@@ -43,7 +43,7 @@ class Scenery {
  private:
   Pieces stage_, changed_;
   FetchForms fetch_;
-  // Of those in `changed_`, by collider.
+  // The ColliderPose.form of each collider in `changed_`.
   std::map<int32_t, uint64_t> forms_;
 };
 

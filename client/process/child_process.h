@@ -12,11 +12,12 @@
 
 namespace spindrift::client {
 
-// The path of one of our own programs: beside this one if it is there, or else just its name.
+// Returns the path of one of our programs if it is beside this one, and otherwise just its name.
 std::string SiblingProgram(const std::string& name);
 
-// It shares this process's group but is deaf to the group's signals to stop, so that when a farm
-// signals the whole job, the parent decides how things end. It must end once its input does.
+// The child shares this process's group, but has the stop signals blocked. When a farm signals the
+// whole job, the parent therefore decides how things end. The child must exit when its input
+// closes.
 class ChildProcess {
  public:
   enum class Errors { kInherited, kInOutput };
@@ -26,23 +27,25 @@ class ChildProcess {
                                                              Errors errors = Errors::kInherited);
   ~ChildProcess() { Wait(); }
 
-  // From now on, that is asked ten times a second while it is read from or waited for.
+  // The child is killed once `should_stop` returns true. It is polled ten times a second while the
+  // child is being read from or waited for.
   void KillWhen(std::function<bool()> gives_up) { gives_up_ = std::move(gives_up); }
-  // By SIGSTOP or the like.
+  // Returns whether a signal such as SIGSTOP has stopped the child.
   bool IsSuspended() const;
   void Continue() const;
-  // Fails if it has stopped reading. SIGPIPE must be ignored.
+  // Fails if the child has closed its input. The caller must ignore SIGPIPE.
   absl::Status Write(std::string_view bytes);
-  // The next line of its output, without the line's end. Empty once it has ended.
+  // Returns the next line of the child's output without its line end, or "" at the end of the
+  // output.
   absl::StatusOr<std::string> ReadLine();
-  // Ends its input, and returns the rest of its output, up to `max_bytes`.
+  // Closes the child's input, and returns the rest of its output, up to `max_bytes`.
   absl::StatusOr<std::string> ReadRest(size_t max_bytes);
-  // Closes both pipes. Returns its exit code, or 128 + the signal that killed it.
+  // Closes both pipes. Returns the child's exit code, or 128 plus the signal that killed it.
   int Wait();
 
  private:
   ChildProcess() = default;
-  // Returns false at the end of its output.
+  // Returns false at the end of the child's output.
   absl::StatusOr<bool> ReadPiece(size_t max_bytes, std::string& text);
 
   std::function<bool()> gives_up_ = [] { return false; };

@@ -1,4 +1,4 @@
-// How a client gets in at a server, and how long it tries to get back.
+// How a client authenticates with a server, and how long it tries to reconnect.
 #pragma once
 
 #include <functional>
@@ -9,11 +9,11 @@ namespace spindrift::client {
 
 struct Access {
   std::string token;
-  // With no file of authorities, TLS trusts the system's.
+  // Without a `ca_file`, TLS trusts the system's certificate authorities.
   bool uses_tls = false;
   std::string authorities_file;
-  // For how many seconds calls are repeated, and streams taken up again, once the server is lost.
-  // Without a value: two minutes for a server that keeps its sessions, and three seconds otherwise.
+  // For how many seconds calls are retried and streams are reopened after the server is lost. The
+  // default is two minutes for a durable server, and three seconds for any other.
   std::optional<double> patience = 0;
   // Both may be called from any thread.
   std::function<bool()> gives_up = [] { return false; };

@@ -7,12 +7,12 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(100);
 constexpr int kTicksBeforePing = 3;
-// In place of kMaxSilentTicks, once the user has given up.
+// This replaces kMaxSilentTicks once the user has asked to stop.
 constexpr int kMaxSilentTicksAtStop = 13;
 
 }  // namespace
 
-// A call that any server answers at once.
+// A call that a live server answers at once.
 class CallWatch::Ping {
  public:
   explicit Ping(const Setup& setup) {
@@ -28,7 +28,7 @@ class CallWatch::Ping {
     }
   }
 
-  // A connection that is refused is an answer too: the calls then end by themselves.
+  // A refused connection counts as an answer, because the other calls then fail by themselves.
   bool IsAnswered() {
     void* tag = nullptr;
     bool ok = false;
@@ -68,7 +68,7 @@ void CallWatch::Run() {
       NoteAnswer();
     }
     const absl::MutexLock lock(&mutex_);
-    // With no call open, whatever `gives_up` looks at may be gone.
+    // With no call open, the state that `should_stop` reads may already have been destroyed.
     if (calls_.empty()) continue;
     const bool gives_up = setup_.gives_up();
     if (setup_.has_keepalive && !gives_up) continue;

@@ -1,8 +1,8 @@
-// Cancels the calls that nothing else would end: those to a server that has frozen, and those that
-// the user no longer waits for. Thread-safe.
+// Cancels the calls that nothing else would end: those to a frozen server, and those that the user
+// has stopped waiting for. Thread-safe.
 //
-// It counts its own ticks and not the clock's time, because a farm may suspend a client and its
-// private server together, for hours.
+// It counts its own ticks instead of reading the clock, because a farm may suspend a client and its
+// private server together for hours.
 #pragma once
 
 #include <atomic>
@@ -22,10 +22,10 @@ class CallWatch {
   // How long a server may be silent, in tenths of a second.
   static constexpr int kMaxSilentTicks = 200;
 
-  // Of a call that is watched for as long as this lives.
+  // The context of a call, which is watched for as long as this object lives.
   class Context : public grpc::ClientContext {
    public:
-    // An abandonable call is cancelled as soon as the user gives up.
+    // An abandonable call is cancelled as soon as the user asks to stop.
     explicit Context(CallWatch& watch, bool is_abandonable = false);
     ~Context();
 
@@ -43,8 +43,8 @@ class CallWatch {
     v1::Spindrift::Stub& stub;
     std::function<void(grpc::ClientContext&)> prepare;
     std::function<bool()> gives_up;
-    // Whether gRPC's own keepalive notices a frozen server. This then matters only once the user
-    // has given up.
+    // Whether gRPC's own keepalive detects a frozen server. If so, the watchdog acts only after the
+    // user has asked to stop.
     bool has_keepalive;
   };
 

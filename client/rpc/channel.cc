@@ -44,12 +44,13 @@ absl::StatusOr<std::shared_ptr<Channel>> Channel::Open(const std::string& addres
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // Each client has a connection of its own, and so inherits no other's back-off.
+  // Each client has its own connection, so that it does not inherit another client's back-off.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // A private server stops and goes on with its job when a farm suspends that; see CallWatch.
+  // A farm suspends a private server along with its job, so keepalive would give false alarms
+  // there. CallWatchdog covers that case.
   const bool has_keepalive = !address.starts_with("unix:");
   if (!has_keepalive) arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, INT32_MAX);
-  // A socket file is never encrypted.
+  // A Unix socket is never encrypted.
   ASSIGN_OR_RETURN(const auto credentials,
                    CredentialsFor(address.starts_with("unix:") ? Access{} : access));
   return std::shared_ptr<Channel>(
@@ -69,7 +70,7 @@ void Channel::Prepare(grpc::ClientContext& context) const {
 
 absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientContext& context) {
   absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
-  // A server that stops cancels the calls that it has, and those that are just arriving.
+  // A server that is shutting down cancels both its open calls and newly arriving ones.
   if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result) || absl::IsCancelled(result))
     return absl::UnavailableError(
         kLost + (watch_.is_frozen() ? "it has stopped answering" : status.error_message()));

@@ -1,4 +1,4 @@
-// What Client's calls and streams go through. Thread-safe.
+// The gRPC channel under Client, with authentication, retries and error translation. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -16,9 +16,9 @@ namespace spindrift::client {
 using Stub = v1::Spindrift::Stub;
 
 struct CallOptions {
-  // Zero for none.
+  // Zero means no deadline.
   int deadline_seconds = 0;
-  // These are filled in, unless they are null.
+  // These are outputs, and may be null.
   bool* was_repeated = nullptr;
   std::string* peer = nullptr;
   // See CallWatch.
@@ -29,18 +29,18 @@ class Channel {
  public:
   static constexpr const char* kLost = "lost the server: ";
 
-  // It has no patience until it is given some.
+  // The channel does not retry a lost server until SetPatience is called.
   static absl::StatusOr<std::shared_ptr<Channel>> Open(const std::string& address, Access access);
   void SetPatience(bool server_is_durable);
 
   Stub& stub() { return stub_; }
   CallWatch& watch() { return watch_; }
   void Prepare(grpc::ClientContext& context) const;
-  // Of a call that this client did not cancel.
+  // Translates the result of a call that this client did not cancel.
   absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context);
-  // The server has sent something.
+  // Call this whenever the server has sent something.
   void NoteAnswer();
-  // Waits a little, and returns true, if what gave `error` is worth another try.
+  // If the call that gave `error` should be retried, waits a little and returns true.
   bool WaitToRepeat(const absl::Status& error);
 
   template <class Request, class Response>
@@ -77,13 +77,13 @@ class Channel {
   absl::Mutex mutex_;
   absl::Duration patience_ ABSL_GUARDED_BY(mutex_);
   bool server_is_durable_ ABSL_GUARDED_BY(mutex_) = false;
-  // All calls share one patience, so that a client on its way out does not wait for each.
+  // All calls share one retry deadline, so that an exiting client does not wait once for each.
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
   bool was_ever_lost_ ABSL_GUARDED_BY(mutex_) = false;
   CallWatch watch_;
 };
 
-// The reading end of a server-streaming call. All but Cancel are for one thread at a time.
+// The reading end of a server-streaming call. Only Cancel may be called from another thread.
 template <class Message>
 class Incoming {
  public:
@@ -102,7 +102,7 @@ class Incoming {
     }
   }
 
-  // False at the end.
+  // Returns false at the end of the stream.
   absl::StatusOr<bool> Read(Message& message) {
     if (!end_ && reader_->Read(&message)) {
       channel_.watch().NoteAnswer();

@@ -14,7 +14,8 @@
 namespace spindrift::client {
 namespace {
 
-// For the calls that a client makes on its way out, so that a stalled server cannot keep it.
+// The deadlines of the calls that a client makes while exiting, so that a stalled server cannot
+// block it.
 constexpr int kQuickSeconds = 5;
 constexpr int kPauseSeconds = 120;
 
@@ -55,12 +56,12 @@ absl::StatusOr<Client> Client::Connect(const std::string& address, Access access
   }
   client.info_ = *std::move(info);
   client.channel_->SetPatience(client.info_.durable());
-  // A certificate is for the name that the user gave.
+  // A certificate is valid for the name that the user gave, not for the numeric address.
   if (uses_tls && !address.starts_with("unix:")) {
     client.host_ = address.substr(0, address.rfind(':'));
     return client;
   }
-  // As in ipv4:10.0.0.7:7400 or ipv6:%5B::1%5D:7400.
+  // gRPC gives the peer as ipv4:10.0.0.7:7400 or ipv6:%5B::1%5D:7400.
   if (peer.starts_with("ipv")) {
     client.host_ =
         absl::StrReplaceAll(peer.substr(5, peer.rfind(':') - 5), {{"%5B", "["}, {"%5D", "]"}});

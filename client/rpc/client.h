@@ -1,5 +1,5 @@
-// A connection to a server. See service.proto for what each call does. Calls get their request ids
-// here, and are repeated as Access says. Thread-safe.
+// A connection to a server. See service.proto for what each call does. This class fills in request
+// ids, and retries calls as Access says. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -22,16 +22,17 @@ class Stream {
  public:
   virtual ~Stream() = default;
 
-  // Waits for the next frame; nothing after the last. One thread at a time.
+  // Waits for the next frame, and returns nullopt after the last. Call it from one thread at a
+  // time.
   virtual absl::StatusOr<std::optional<Item>> Next() = 0;
-  // From any thread: makes Next return CANCELLED.
+  // Makes Next return CANCELLED. It may be called from any thread.
   virtual void Cancel() = 0;
 };
 
 using FrameStream = Stream<Frame>;
 using PreviewStream = Stream<wire::Preview>;
 
-// What MeshParticles sends, put together.
+// The assembled reply of MeshParticles.
 struct ParticleMesh {
   size_t vertex_count = 0;
   std::vector<v1::Column> vertices;
@@ -47,25 +48,25 @@ bool HasLostSession(const absl::Status& error);
 
 class Client {
  public:
-  // `address` is HOST:PORT or unix:PATH. UNAVAILABLE where no server answers there.
+  // `address` is HOST:PORT or unix:PATH. Returns UNAVAILABLE if no server answers there.
   static absl::StatusOr<Client> Connect(const std::string& address, Access access = {});
 
-  // As it was on connecting, and as it is now.
+  // info() is from the time of connecting, and GetInfo() asks the server again.
   const v1::ServerInfo& info() const { return info_; }
   absl::StatusOr<v1::ServerInfo> GetInfo() const;
-  // As reached from this machine. INVALID_ARGUMENT where the server has no HTTP port.
+  // Returns the URL as seen from this machine, or INVALID_ARGUMENT if the server has no HTTP port.
   absl::StatusOr<std::string> ViewerUrl() const;
 
   // Sends what the server does not have yet, and returns the asset's name.
   absl::StatusOr<std::string> Upload(std::string_view bytes) const;
   absl::Status UploadAssets(const SceneFile& scene) const;
 
-  // These upload the scene's assets, and point into its file when they find fault with it.
+  // These upload the scene's assets first. An error about the scene gives a location in its file.
   absl::StatusOr<v1::SceneSize> Check(const SceneFile& scene,
                                       const v1::SessionOptions& options = {}) const;
   absl::StatusOr<v1::Session> Create(const SceneFile& scene, const v1::SessionOptions& options = {},
                                      const std::vector<std::string>& checkpoint_assets = {}) const;
-  // The same where the assets are there.
+  // These are for a scene whose assets are already on the server.
   absl::StatusOr<v1::SceneSize> Check(const v1::Scene& scene,
                                       const v1::SessionOptions& options) const;
   absl::StatusOr<v1::Session> Create(v1::CreateSessionRequest request) const;
@@ -92,7 +93,7 @@ class Client {
   absl::StatusOr<std::vector<v1::StagePiece>> Stage(const std::string& session) const;
   absl::StatusOr<std::vector<v1::StagePiece>> Forms(const std::string& session, int32_t frame,
                                                     std::optional<int64_t> revision = {}) const;
-  // Particles that are too many for one message are uploaded first.
+  // Particles that do not fit in one message are uploaded as an asset first.
   absl::StatusOr<ParticleMesh> Mesh(v1::MeshParticlesRequest request) const;
   // Calls `use` on each part in turn.
   absl::Status Checkpoint(const std::string& session, int32_t frame,
@@ -101,7 +102,7 @@ class Client {
                        absl::FunctionRef<absl::Status(v1::CapturePart&)> use) const;
   absl::StatusOr<std::string> Trace(const std::string& session) const;
 
-  // A call that hands on its parts cannot start again by itself. This runs all of `work` again.
+  // A call that has passed parts to a callback cannot retry by itself. This retries all of `work`.
   absl::Status Repeating(absl::FunctionRef<absl::Status()> work) const;
 
  private:
@@ -121,8 +122,7 @@ class Client {
   std::string host_ = "127.0.0.1";
 };
 
-// Holds a session, and deletes it when it goes out of scope. Should this process be killed, the
-// server does.
+// Holds a session, and deletes it on destruction. If this process is killed, the server deletes it.
 class SessionOwner {
  public:
   SessionOwner(const Client& client, std::string id);

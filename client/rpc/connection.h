@@ -9,21 +9,21 @@ namespace spindrift::client {
 struct ServerChoice {
   // Empty for a private server.
   std::string address;
-  // These are for a private server. Empty and zero leave its defaults.
+  // These are for a private server. An empty list and zero keep its defaults.
   std::vector<std::string> devices;
   int threads = 0;
   // Serves the viewer on loopback. Zero picks a free port.
   std::optional<int> viewer_port;
-  // For a named server, but for `gives_up`.
+  // All of this but `should_stop` applies only to a named server.
   Access access;
-  // A private server of more than one is started by mpirun.
+  // A private server with more than one rank is started by mpirun.
   int ranks = 0;
 };
 
 struct Connection {
   static absl::StatusOr<Connection> Open(const ServerChoice& choice);
 
-  // Null for a named server.
+  // It is null for a named server.
   std::unique_ptr<PrivateServer> server;
   Client client;
 };

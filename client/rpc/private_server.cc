@@ -5,8 +5,8 @@
 namespace spindrift::client {
 namespace {
 
-// In tenths of a second. A start may include the driver's compiling of every kernel. A server that
-// is not frozen ends itself within five seconds.
+// These limits are in tenths of a second. A start may include the GPU driver compiling every
+// kernel. A server that is not frozen exits within five seconds.
 constexpr int kMaxStartTicks = 6000;
 constexpr int kMaxEndTicks = 70;
 
@@ -14,7 +14,7 @@ constexpr int kMaxEndTicks = 70;
 
 PrivateServer::~PrivateServer() {
   if (!process_) return;
-  // So that it can remove its files.
+  // A suspended server is continued, so that it can remove its files.
   process_->Continue();
   process_->KillWhen([ticks = 0]() mutable { return ++ticks > kMaxEndTicks; });
 }
@@ -23,7 +23,8 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
     std::vector<std::string> flags, int ranks, const std::function<bool()>& gives_up) {
   flags.insert(flags.begin(), {SiblingProgram("spindrift-server"), "--private"});
   if (ranks > 1) {
-    // As with threads, the user may ask for more than the machine has, and may be any user.
+    // As with threads, the user may ask for more ranks than there are cores. The user may also be
+    // root.
     flags.insert(flags.begin(), {"mpirun", "--oversubscribe", "--bind-to", "none",
                                  "--allow-run-as-root", "--quiet", "-n", std::to_string(ranks)});
     flags.emplace_back("--private-rank");

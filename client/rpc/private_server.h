@@ -1,5 +1,5 @@
-// A spindrift-server of this process's own, on a Unix socket. It ends with this object, or with
-// this process however that ends.
+// A spindrift-server that belongs to this process and listens on a Unix socket. It exits when this
+// object is destroyed, or when this process ends in any way.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// Client's streams. Those that may wait for long are taken up again when the server comes back.
+// Client's streaming calls. The long-lived ones are reopened when a lost server comes back.
 #include <thread>
 
 #include "client/rpc/channel.h"
@@ -12,7 +12,7 @@ template <class Message, class Request>
 using StreamMethod = std::unique_ptr<grpc::ClientReader<Message>> (Stub::*)(grpc::ClientContext*,
                                                                             const Request&);
 
-// It is repeated only while nothing has come, since `use` cannot be taken back.
+// The call is retried only if no message has arrived yet, because `use` cannot be undone.
 template <class Message, class Request>
 absl::Status ReadAll(Channel& channel, StreamMethod<Message, Request> method,
                      const Request& request,
@@ -45,7 +45,8 @@ absl::StatusOr<std::vector<v1::StagePiece>> AllPieces(Channel& channel,
 template <class Item, class Message, class Request>
 class LastingStream final : public Stream<Item> {
  public:
-  // Reads one whole item, and changes the request so that a new call would go on after it.
+  // Reads one whole item, and updates the request so that a new call would continue after that
+  // item.
   using ReadItem = absl::StatusOr<std::optional<Item>> (*)(Incoming<Message>&, Request&);
 
   LastingStream(std::shared_ptr<Channel> channel, StreamMethod<Message, Request> method,
@@ -76,7 +77,7 @@ class LastingStream final : public Stream<Item> {
   const StreamMethod<Message, Request> method_;
   Request request_;
   const ReadItem read_;
-  // The reading thread replaces the call under this, and reads it without.
+  // The reading thread holds this to replace the call, but not to read from it.
   absl::Mutex mutex_;
   std::optional<Incoming<Message>> incoming_;
   bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;

@@ -1,4 +1,4 @@
-// A frame's SurfaceChunk, whole, as numbers.
+// A frame's assembled SurfaceChunk, decoded into numbers.
 #pragma once
 
 #include <array>

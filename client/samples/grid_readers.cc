@@ -1,4 +1,4 @@
-// NumPy's .npy, and the text of Batty's SDFGen.
+// Reads NumPy's .npy, and the text format of Batty's SDFGen.
 #include <Imath/half.h>
 
 #include <cstring>
@@ -22,7 +22,7 @@ float ReadAs(const char* bytes) {
   return static_cast<float>(value);
 }
 
-// Where the value goes that is `n`th when the first index runs fastest.
+// Converts an index in Fortran order, where the first axis runs fastest, to one in C order.
 int Transposed(const v1::FloatArray& array, int n) {
   int index = 0;
   for (const int32_t length : array.size()) {
@@ -85,7 +85,7 @@ absl::StatusOr<SampleFile> ReadSdf(std::string bytes) {
     return MeshError(words.line(),
                      word.empty() ? "the file is cut short" : Quoted(word) + " is not a number");
   };
-  // The counts, the origin and the cell's size.
+  // The header holds the three counts, the origin and the cell size.
   std::vector<double> head(7);
   for (double& value : head) {
     ASSIGN_OR_RETURN(value, next());

@@ -1,4 +1,4 @@
-// Values are as the file has them: no gamma is undone.
+// Reads PNG, JPEG and EXR images. Values are kept as stored, with no gamma correction.
 #include <ImfChannelList.h>
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
@@ -23,8 +23,8 @@ absl::Status Damaged(const std::string& reason) {
   return MeshError(0, "the image is damaged or cut short: " + reason);
 }
 
-// The first channel that ends in one of `endings`, in their order; or else the first that is no
-// alpha.
+// Returns the first channel whose name has one of `endings`, tried in order, or else the first
+// channel that is not alpha.
 std::string ChooseChannel(const Imf::ChannelList& channels, std::vector<std::string> endings) {
   endings.emplace_back();
   for (const std::string& ending : endings) {
@@ -41,7 +41,8 @@ std::string ChooseChannel(const Imf::ChannelList& channels, std::vector<std::str
 absl::StatusOr<SampleFile> ReadPngOrJpeg(const std::string& bytes, Channels channels) {
   const bool is_jpeg = bytes.starts_with("\xFF\xD8");
   if (!is_jpeg && !bytes.starts_with("\x89PNG")) return MeshError(0, "this is not a PNG or a JPEG");
-  // The decoder would fill in what is missing of a JPEG. It ends with a mark after its last scan.
+  // The decoder would silently fill in a truncated JPEG. A complete one has an end marker after its
+  // last scan.
   if (is_jpeg && bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA")) == std::string::npos)
     return Damaged("it has no end");
   const auto* data = reinterpret_cast<const stbi_uc*>(bytes.data());

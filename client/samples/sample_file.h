@@ -1,4 +1,4 @@
-// Images and grids of numbers. Errors name the file.
+// Reads images and grids of numbers. Errors name the file.
 #pragma once
 
 #include <array>
@@ -22,13 +22,13 @@ struct SampleFile {
 absl::StatusOr<SampleFile> ReadSamples(const std::filesystem::path& path, Channels channels,
                                        const FileFinder& find = AsNamed);
 
-// The readers of each format. Their errors follow the file's name.
+// These are the readers for each format. Their errors have the form of MeshError.
 absl::StatusOr<SampleFile> ReadPngOrJpeg(const std::string& bytes, Channels channels);
 absl::StatusOr<SampleFile> ReadExr(const std::filesystem::path& path, Channels channels);
 absl::StatusOr<SampleFile> ReadNpy(const std::string& bytes);
 absl::StatusOr<SampleFile> ReadSdf(std::string bytes);
 
-// An array of zeros, unless it would be empty or too large for an asset.
+// Returns an array of zeros, or an error if it would be empty or too large for an asset.
 absl::StatusOr<SampleFile> BlankSamples(const std::vector<double>& size);
 
 }  // namespace spindrift::client

@@ -12,7 +12,8 @@ double Efficiency(const Trial& trial, const Trial& first) {
   return SpeedUp(trial, first) * first.workers / trial.workers;
 }
 
-// Least squares on the relative errors, so that the small scenes, which show the fixed cost, count.
+// Fits by least squares on the relative errors, so that the small scenes, which show the fixed
+// cost, carry weight.
 StepCost FitStepCost(std::span<const Trial> sweep) {
   double ones = 0;
   double counts = 0;
@@ -54,7 +55,8 @@ std::vector<Projection> Project(const Study& study) {
   const double unshared = std::min(step, repeated + FitStepCost(study.sweep).fixed);
   const double latency = study.plan.latency_us * 1e-6;
   const double bandwidth = study.plan.bandwidth_gbps * 1e9 / 8;
-  // `share` is a device's particles, over the scene's. Its ghosts go as its surface.
+  // `fraction` is one device's part of the scene's particles. Its ghosts scale with its surface
+  // area.
   const auto exchange = [&](double share) {
     const double surface = std::pow(share * Study::kTrafficPartitions, 1 - 1.0 / study.dimensions);
     return traffic.exchanges * latency +
@@ -63,14 +65,15 @@ std::vector<Projection> Project(const Study& study) {
   std::vector<Projection> projections = {{1, step, 0, 0, 1, 1}};
   for (int devices = 2; devices <= 1024; devices *= 2) {
     const double delays = traffic.sums * latency * std::log2(devices);
-    // Some of the sums are lists with an entry for each partition.
+    // Some allreduces carry a list with an entry for each partition.
     const double summing = traffic.summed_bytes / bandwidth *
                            std::max(std::log2(devices), 1.0 * devices / Study::kTrafficPartitions);
     Projection& next =
         projections.emplace_back(Projection{devices, unshared + (step - unshared) / devices,
                                             exchange(1.0 / devices), delays + summing});
     next.speed_up = step / (next.compute + next.exchange + next.sums);
-    // What every rank repeats grows with the scene, and so do the sums that feed it.
+    // The work that every rank replicates grows with the scene, and so do the allreduces that feed
+    // it.
     next.weak_efficiency = step / (step + repeated * (devices - 1) + exchange(1) + delays +
                                    summing * (repeated > 0 ? devices : 1));
   }

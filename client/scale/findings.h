@@ -1,30 +1,32 @@
-// What follows from a study's runs. docs/cluster.md gives the formulas.
+// The figures that are derived from a study's runs. docs/cluster.md gives the formulas.
 #pragma once
 
 #include "client/scale/study.h"
 
 namespace spindrift::client {
 
-// Against the first of a series. For a scene that grows, they compare particle-steps a second.
+// Both are relative to the first trial of a series. They compare particle-steps per second, so they
+// also work for a scene that grows.
 double SpeedUp(const Trial& trial, const Trial& first);
 double Efficiency(const Trial& trial, const Trial& first);
 
-// A step takes about `fixed` + `each` · particles, in seconds.
+// A step takes about `fixed` + `per_particle` · particles, in seconds.
 struct StepCost {
   double fixed = 0, each = 0;
 };
 StepCost FitStepCost(std::span<const Trial> sweep);
 
-// The particles whose frame takes that long. Nothing where the sweep does not reach it.
+// Returns how many particles make a frame take that long, or nullopt if that is outside the sweep.
 std::optional<double> ParticlesWithin(std::span<const Trial> sweep, double frame_seconds);
 
-// A step on so many devices, each like all that the first run had. It is not a measurement.
+// A modelled step, not a measured one, on `devices` devices. Each device is as fast as all the
+// hardware of the first run.
 struct Projection {
   int devices;
-  // In seconds, for the scene itself.
+  // These are in seconds, for the scene at its own size.
   double compute, exchange, sums;
   double speed_up;
-  // For a scene that has as many particles on each device as this one has in all.
+  // The efficiency for a scene that has as many particles on each device as this one has in all.
   double weak_efficiency;
 };
 std::vector<Projection> Project(const Study& study);

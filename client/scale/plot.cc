@@ -11,7 +11,7 @@ namespace spindrift::client {
 namespace {
 
 constexpr double kLeft = 56, kRight = 440, kTop = 56, kBottom = 260;
-// Told apart with any kind of colour vision.
+// These colours can be told apart with any kind of colour blindness.
 constexpr const char* kColours[] = {"#0072b2", "#e69f00", "#009e73", "#999999"};
 
 struct Axis {
@@ -50,7 +50,7 @@ std::string Label(double value) {
   return absl::StrFormat("%.*g", value < 1e3 ? 3 : 10, value < 1e3 ? value : std::round(value));
 }
 
-// All but the marks and the labels along x.
+// Returns the start of the SVG, which has everything but the data and the labels along x.
 std::string Opening(const Plot& plot, const Axis& y) {
   std::string svg =
       absl::StrCat(R"(<svg viewBox="0 0 470 305" width="470" font-size="12" role="img"><title>)",

@@ -1,4 +1,4 @@
-// Plots, as SVG for a page to hold.
+// Draws plots as SVG, to be embedded in a page.
 #pragma once
 
 #include <string>
@@ -10,13 +10,13 @@ struct Plot {
   struct Series {
     std::string name;
     std::vector<std::pair<double, double>> points;
-    // For what is not measured.
+    // Dashes mark a series that was not measured.
     bool is_dashed = false;
   };
 
-  // The x axis is logarithmic. The y axis is too, or else starts at zero.
+  // The x axis is logarithmic. The y axis is logarithmic too, or else starts at zero.
   std::string Lines() const;
-  // A bar for each x, with the series piled up in it.
+  // Draws a bar for each x, with the series stacked in it.
   std::string Bars() const;
 
   std::string title, x_label;

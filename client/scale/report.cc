@@ -13,7 +13,7 @@
 namespace spindrift::client {
 namespace {
 
-// A page that has it is taken for one of ours.
+// A page that contains this style counts as one of ours.
 constexpr const char* kPageStyle =
     "<style>body{font:15px system-ui,sans-serif;margin:2em;color:#222}"
     "table{border-collapse:collapse;margin-bottom:1em}"
@@ -25,7 +25,7 @@ using Points = std::vector<std::pair<double, double>>;
 
 struct Section {
   std::string title;
-  // The first is the heading.
+  // The first row is the heading.
   std::vector<std::vector<std::string>> rows;
   std::string note;
   std::string plots;

@@ -1,4 +1,4 @@
-// A study, for a terminal, for a program and for a browser.
+// Formats a study as text for a terminal, as JSON and as HTML.
 #pragma once
 
 #include "client/scale/study.h"
@@ -7,10 +7,10 @@ namespace spindrift::client {
 
 std::string ReportAsText(const Study& study);
 std::string ReportAsJson(const Study& study);
-// One file, which loads nothing.
+// The page is self-contained, and loads no other file.
 std::string ReportAsHtml(const Study& study);
 
-// Whether a file is one of those two.
+// These return whether a file is a report of ours, which may be replaced.
 bool IsJsonReport(const std::filesystem::path& path);
 bool IsHtmlReport(const std::filesystem::path& path);
 

@@ -8,7 +8,7 @@
 namespace spindrift::client {
 namespace {
 
-// Unless the user sets them, since every run repeats them.
+// The scene is cut to this many frames unless the user sets them, because every run repeats them.
 constexpr int kUsualFrames = 7;
 constexpr int kDefaultMaxPartitions = 8;
 constexpr size_t kMaxSweeps = 8;
@@ -82,7 +82,7 @@ class Runner {
     return absl::OkStatus();
   }
 
-  // A scene at another spacing may not run, or may have the particles that it had.
+  // At another spacing, a scene may fail, or may have the same number of particles as before.
   bool Keep(const absl::StatusOr<Trial>& trial, std::vector<Trial>& series) const {
     const bool differs =
         trial.ok() && std::abs(std::log(trial->particles / series.back().particles)) > 0.05;

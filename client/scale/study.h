@@ -6,34 +6,37 @@
 namespace spindrift::client {
 
 struct StudyPlan {
-  // threads, partitions or ranks.
+  // What the study varies: threads, partitions or ranks.
   std::string over = "threads";
-  // By default, the powers of two up to what there is.
+  // The default is the powers of two up to the number available.
   std::vector<int> counts;
-  // Each figure is from the median run of so many.
+  // Each figure comes from the median of this many runs.
   int repeats = 1;
-  // Zero is one frame of the scene's own time.
+  // Zero means real time, which is one frame at the scene's own rate.
   double frame_budget_ms = 0;
   double latency_us = 2;
   double bandwidth_gbps = 100;
 };
 
 struct Study {
-  // So many partitions have about the neighbours that any more would.
+  // With this many partitions, each has about as many neighbours as it would with any larger
+  // number.
   static constexpr int kTrafficPartitions = 32;
 
-  // With its defaults filled in.
+  // The plan, with its defaults filled in.
   StudyPlan plan;
   std::string scene, release, devices;
   int dimensions = 3;
-  // By the plan's counts: the scene itself, and the scene with particles in proportion.
+  // One trial for each of the plan's counts. `strong` runs the scene as it is, and `weak` scales
+  // its particles with the count.
   std::vector<Trial> strong, weak;
-  // At the first count, with ever fewer particles.
+  // Trials at the first count, with fewer and fewer particles.
   std::vector<Trial> sweep;
-  // The scene itself, on that many partitions.
+  // The scene as it is, on kTrafficPartitions partitions.
   Trial traffic;
 
-  // The first frame, from zero, at which a run of the scene itself differs from the first run.
+  // Returns the first frame, counted from zero, at which a run of the unscaled scene differs from
+  // the first run.
   std::optional<size_t> FirstDifference() const;
 };
 

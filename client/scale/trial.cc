@@ -15,7 +15,7 @@ double RepeatedShare(const v1::Session& session) {
   return all > 0 ? repeated / all : 0;
 }
 
-// With a sign of -1, takes away what came before the steps that count.
+// A `sign` of -1 subtracts the load from before the steps that are measured.
 void AddLoads(const v1::Session& session, double sign, Trial& trial) {
   const auto steps = static_cast<double>(trial.steps);
   for (const v1::RankLoad& rank : session.ranks()) {

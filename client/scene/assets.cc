@@ -21,7 +21,7 @@ class Loader {
 
   std::map<std::string, std::string> assets;
 
-  // Owners come before what they own, and say what it is for.
+  // A message is visited before its children, and records what their files are used for.
   absl::Status Visit(Message& message) {
     if (auto* emitter = dynamic_cast<v1::Emitter*>(&message)) emitter_ = emitter;
     if (auto* image = dynamic_cast<v1::DepthImage*>(&message)) depths_ = &image->depths();
@@ -99,7 +99,8 @@ class Loader {
   const v1::Emitter* emitter_ = nullptr;
   const v1::Samples* depths_ = nullptr;
   v1::DistanceGrid* grid_ = nullptr;
-  // By how each was named, and whether with its colours and UVs.
+  // The meshes read so far, keyed by how the scene named each and by whether it has colours and
+  // UVs.
   std::map<std::pair<std::string, bool>, v1::MeshShape> meshes_;
 };
 

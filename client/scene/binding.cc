@@ -156,7 +156,8 @@ class Binder {
       return Expected("a map of keys and values", node, owner);
     }
     for (const Node::Entry& entry : node.entries) {
-      // These are for the file's own use: a place for anchors, and a hint for editors.
+      // These keys are not part of the scene: x-These are for the file's own use: a place for
+      // anchors, and a hint for editors. holds anchors, and $schema is a hint for editors.
       if (path.indexed.empty() && (entry.key.starts_with("x-") || entry.key == "$schema")) continue;
       ASSIGN_OR_RETURN(const FieldDescriptor* field, FindField(entry, owner, message));
       RETURN_IF_ERROR(BindField(entry, field, path.Field(field->name()), message));
@@ -202,7 +203,7 @@ class Binder {
     if (!field->is_repeated() && holds_messages) {
       return BindMessage(node, field->name(), path, *reflection.MutableMessage(&message, field));
     }
-    // An empty value's own place is that of whatever follows it.
+    // Errors point at the key, because an empty value has the location of whatever follows it.
     if (node.kind == Node::Kind::kNull) {
       return holds_messages ? absl::OkStatus() : entry.place.Error(entry.key + " has no value");
     }

@@ -8,10 +8,10 @@
 
 namespace spindrift::client {
 
-// Where each value was written, by its wire::ScenePath::indexed.
+// Maps each value's wire::ScenePath::indexed to where the value was written.
 using Places = std::map<std::string, Place>;
 
-// Checks keys and types; ranges are for wire::CheckRules.
+// Checks keys and types. Ranges are checked later, by wire::CheckRules.
 absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places);
 
 }  // namespace spindrift::client

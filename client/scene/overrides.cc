@@ -15,12 +15,12 @@ std::string After(const std::string& path, size_t length) {
 
 struct Step {
   size_t index;
-  // Of the part of the path that names it.
+  // The length of the part of the path that names the item.
   size_t length;
 };
 
 absl::StatusOr<Step> FindItem(const Node& list, const std::string& path, const Place& place) {
-  // Names may contain dots, so the longest that fits is the one meant.
+  // Names may contain dots, so the longest name that matches is chosen.
   Step best{0, 0};
   std::vector<std::string> names;
   for (size_t i = 0; i < list.items.size(); ++i) {
@@ -40,7 +40,7 @@ absl::StatusOr<Step> FindItem(const Node& list, const std::string& path, const P
                                     : absl::StrJoin(names, ", ")));
 }
 
-// Copies the nodes along the path, so that others who share one through an alias keep theirs.
+// Copies the nodes along the path, so that other uses of an aliased node are not changed.
 absl::StatusOr<NodePointer> Replace(const Node& node, const std::string& path,
                                     const NodePointer& value) {
   if (path.empty()) return value;

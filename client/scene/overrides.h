@@ -4,8 +4,8 @@
 
 namespace spindrift::client {
 
-// The tree with one value replaced, as by --set PATH=VALUE. The value is YAML. In the path, an
-// element of a list goes by its name or by its index from zero.
+// Returns the tree with one value replaced, as by --set PATH=VALUE. The value is YAML. The path
+// names an element of a list by its name or by its index from zero.
 absl::StatusOr<NodePointer> ApplyOverride(const NodePointer& root, const std::string& assignment);
 
 }  // namespace spindrift::client

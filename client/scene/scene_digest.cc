@@ -15,7 +15,8 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-// A vector cannot declare its default. These are the ones that a wedge is likely to spell out.
+// Protobuf cannot declare a default for a repeated field. These are the defaults that a wedge is
+// likely to spell out.
 bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
   static const std::map<std::string, std::string> defaults = {
       {"spindrift.v1.Scene.gravity", "[0, -9.81, 0]"},
@@ -27,8 +28,8 @@ bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
   return found != defaults.end() && found->second == value;
 }
 
-// Spells out what FindChange compares, each part under the first frame that it can change. Fields
-// at their defaults are left out.
+// Serialises what FindChange compares, with each part filed under the first frame that it can
+// change. Fields at their defaults are left out.
 class Describer {
  public:
   explicit Describer(int32_t start_frame) : start_frame_(start_frame) {}
@@ -56,7 +57,7 @@ class Describer {
       return;
     const auto& reflection = *message.GetReflection();
     const int count = wire::CountOf(message, field);
-    // No solver is the same as one with its defaults.
+    // An absent `solver` must digest the same as one with its defaults.
     if (count == 0 && field->message_type() != v1::Solver::descriptor()) return;
     if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
       const std::string value = wire::ValueText(message, field);
@@ -66,7 +67,7 @@ class Describer {
         absl::StrAppend(&texts_[frame], field->number(), "=", value, " ");
       return;
     }
-    // That there are edits must not show before the first of them acts.
+    // The presence of edits must not change the digest before the first of them takes effect.
     if (field->message_type() != v1::Edit::descriptor())
       absl::StrAppend(&texts_[frame], field->number());
     if (!field->is_repeated()) return Add(reflection.GetMessage(message, field), frame);

@@ -17,8 +17,7 @@ bool IsRougher(const v1::Solver& used, const v1::Solver& wanted) {
          used.max_iterations() < wanted.max_iterations() || used.cfl() > wanted.cfl();
 }
 
-// Quads and rigid bodies have no need of a spacing, but contacts and previews take their scale from
-// it.
+// Quads and rigid bodies do not need a spacing, but contacts and previews take their scale from it.
 void FillSpacing(v1::Scene& scene) {
   const auto length = [](const auto& v) {
     return v.size() == 3 ? std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) : 1;
@@ -47,7 +46,8 @@ void FillSpacing(v1::Scene& scene) {
     scene.set_spacing(0.02);
 }
 
-// What the file says is final. Where it is not a scene without its overrides, nothing is.
+// The file as written defines the final quality. If it is not a valid scene without its overrides,
+// the scene gets no draft label.
 void LabelDraft(const Node& written, v1::Scene& scene) {
   v1::Scene wanted;
   Places places;
@@ -100,7 +100,7 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
 absl::Status SceneFile::Locate(const absl::Status& error) const {
   std::string path = wire::ScenePathOf(error);
   if (path.empty()) return error;
-  // A value that was left at its default has no place; the nearest thing around it does.
+  // A value that was left at its default has no location, so its nearest parent's is used.
   while (!places_.contains(path)) {
     const size_t cut = path.find_last_of(".[");
     path.resize(cut == std::string::npos ? 0 : cut);

@@ -14,12 +14,12 @@ namespace spindrift::client {
 
 class SceneFile {
  public:
-  // Each override is PATH=VALUE; those that make the simulation rougher also make it a draft. All
-  // errors are INVALID_ARGUMENT and name their place.
+  // Each override is PATH=VALUE. One that makes the simulation coarser also labels it a draft. All
+  // errors are INVALID_ARGUMENT, and start with their location.
   static absl::StatusOr<SceneFile> Load(const std::filesystem::path& path,
                                         const std::vector<std::string>& overrides = {},
                                         const FileFinder& find = AsNamed);
-  // The same for text that stands for the file at `path`.
+  // Does the same for text that stands in for the file at `path`.
   static absl::StatusOr<SceneFile> Parse(std::string text, const std::filesystem::path& path,
                                          const std::vector<std::string>& overrides = {},
                                          const FileFinder& find = AsNamed);
@@ -27,10 +27,11 @@ class SceneFile {
   const v1::Scene& scene() const { return scene_; }
   // The content of the assets that the scene names, by hash.
   const std::map<std::string, std::string>& assets() const { return assets_; }
-  // Its own file, and all that were read or looked for.
+  // The scene file itself, and every file that was read or looked for.
   const InputFiles& inputs() const { return inputs_; }
 
-  // Puts the line and column before an error that has a scene path, as a server's may.
+  // Prefixes the line and column to an error that has a scene path, as an error from the server
+  // may.
   absl::Status Locate(const absl::Status& error) const;
 
  private:

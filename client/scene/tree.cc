@@ -24,7 +24,7 @@ struct Refusal {
   absl::Status error;
 };
 
-// A finished node, with its extent as if its aliases were expanded.
+// A finished node, with the size and depth that it would have if its aliases were expanded.
 struct Built {
   NodePointer node;
   int64_t bytes = 0;
@@ -160,7 +160,7 @@ class TreeBuilder final : public YAML::EventHandler {
   NodePointer root_;
 };
 
-// JSON escapes a character beyond U+FFFF as two halves, which yaml-cpp refuses.
+// JSON escapes a character beyond U+FFFF as a surrogate pair, which yaml-cpp refuses.
 void JoinEscapedSurrogates(std::string& text) {
   for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
     uint32_t high = 0;
@@ -205,7 +205,7 @@ absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& sour
   std::istringstream stream(text);
   TreeBuilder builder(source, with_lines);
   try {
-    // Bounded, because on some broken input yaml-cpp yields empty documents for ever.
+    // The loop is bounded, because on some broken input yaml-cpp yields empty documents for ever.
     YAML::Parser parser(stream);
     for (int document = 0; document < 4 && parser.HandleNextDocument(builder); ++document) {
     }

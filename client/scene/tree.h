@@ -12,11 +12,11 @@ namespace spindrift::client {
 struct Place {
   // A file's name, or a flag as it was typed.
   std::shared_ptr<const std::string> source;
-  // From one; zero in a flag.
+  // These count from one. They are zero if the source is a flag.
   int line = 0;
   int column = 0;
 
-  // An INVALID_ARGUMENT that reads "tank.yaml:12:5: <problem>".
+  // Returns an INVALID_ARGUMENT that reads "tank.yaml:12:5: <problem>".
   absl::Status Error(const std::string& problem) const;
 };
 
@@ -36,15 +36,15 @@ struct Node {
   Place place;
   std::string text;
   std::vector<NodePointer> items;
-  // Keys differ, and merge keys (<<) are already resolved.
+  // The keys are unique, and merge keys (<<) have already been resolved.
   std::vector<Entry> entries;
 
-  // Null where there is no such key.
+  // Returns null if there is no such key.
   const Entry* Find(const std::string& key) const;
 };
 
 // Refuses duplicate keys, and documents that are too large or too deep once aliases are expanded.
-// Without `with_lines`, every place is `source` alone.
+// Without `with_lines`, every location is just `source`.
 absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& source,
                                       bool with_lines = true);
 

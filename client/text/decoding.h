@@ -1,4 +1,4 @@
-// Text as editors and exporters save it.
+// Decodes and tokenises text files, as editors and exporters save them.
 #pragma once
 
 #include <optional>
@@ -17,10 +17,10 @@ inline constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
 // ":LINE:COLUMN: problem", to follow the file's name.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 
-// The whole of `word` as a decimal number, whatever the locale. Infinities and NaN count.
+// Parses the whole of `word` as a decimal number, in any locale. Infinities and NaN are accepted.
 std::optional<double> ParseNumber(std::string_view word);
 
-// `word` in quotes, made safe and short enough for a message.
+// Returns `word` in quotes, escaped and shortened for use in a message.
 std::string Quoted(std::string_view word);
 
 // Splits text into words, keeping count of lines.
@@ -28,7 +28,7 @@ class WordReader {
  public:
   explicit WordReader(std::string_view text, int first_line = 1) : rest_(text), line_(first_line) {}
 
-  // Empty at the end.
+  // Returns an empty word at the end of the text.
   std::string_view Next();
   void SkipLine();
   int line() const { return line_; }

@@ -11,18 +11,20 @@
 
 namespace spindrift::wire {
 
-// The frame's own, then those derived from it.
+// Returns the frame's own attributes, followed by those that can be derived from it.
 std::vector<std::string> AvailableAttributes(const Frame& frame);
-// The name of the column that an attribute is made from.
+// Returns the name of the column that an attribute is made from.
 std::string ColumnBehind(const std::string& attribute);
 
 struct CodedAttribute {
   v1::PreviewAttribute description;
-  // For each component and each byte of its code, a byte for each chosen particle.
+  // There is one stream for each component and each byte of its code. A stream has one byte for
+  // each chosen particle.
   std::vector<std::vector<uint8_t>> planes;
 };
 
-// Nothing where the frame has no such attribute. A value that is not finite becomes the least.
+// Returns nullopt if the frame has no such attribute. A value that is not finite is coded as the
+// min.
 std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::string& name,
                                             std::span<const uint32_t> chosen, int bits);
 

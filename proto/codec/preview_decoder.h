@@ -1,4 +1,5 @@
-// Reads previews. viewer/src/codec/ is its twin, and a test holds the two to the same results.
+// Decodes previews. viewer/src/codec/ implements the same decoder, and a test checks that the two
+// agree.
 #pragma once
 
 #include <map>
@@ -16,12 +17,12 @@ struct Preview {
   v1::PreviewHeader header;
   // x, y and z of each particle, in metres.
   std::vector<double> positions;
-  // In the same order, with each particle's components together.
+  // The values are in the same order, and the components of one particle are adjacent.
   std::map<std::string, std::vector<double>> attributes;
 };
 
-// Reads one frame, starting with `first`. `next` gives each further part, or false if there is
-// none. Damage is DATA_LOSS.
+// Decodes one frame, starting with `first`. `next` supplies each further part, and returns false if
+// there is none. Damaged input gives DATA_LOSS.
 absl::StatusOr<Preview> DecodePreview(
     const v1::PreviewPart& first, absl::FunctionRef<absl::StatusOr<bool>(v1::PreviewPart&)> next);
 absl::StatusOr<Preview> DecodePreview(const std::vector<v1::PreviewPart>& parts);

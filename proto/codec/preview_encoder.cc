@@ -18,11 +18,11 @@ constexpr int kPlaceBits = 64 - kKeyBits;
 
 struct Point {
   Cell cell;
-  // Among the chosen particles.
+  // The point's index among the chosen particles.
   uint32_t number;
 };
 
-// Sorts by the lowest `bits` bits of the keys, which lie above the places.
+// Sorts by the lowest `bits` bits of the keys, which lie above each entry's kIndexBits of index.
 void RadixSort(std::vector<uint64_t>& entries, std::vector<uint64_t>& spare, int bits) {
   constexpr int kDigitBits = 10;
   constexpr uint64_t kDigitMask = (1 << kDigitBits) - 1;
@@ -65,7 +65,7 @@ class BlockWriter {
   BlockWriter(const std::vector<CodedAttribute>& attributes, std::vector<v1::PreviewPart>& parts)
       : attributes_(attributes), parts_(parts) {}
 
-  // One block, or more where the points are too far apart for one.
+  // Writes one block, or several if the points are too far apart for one.
   void Write(std::span<Point> points) {
     Cell low = points[0].cell;
     Cell high = low;
@@ -127,14 +127,16 @@ class BlockWriter {
 
   const std::vector<CodedAttribute>& attributes_;
   std::vector<v1::PreviewPart>& parts_;
-  // Each is a key above its point's place in the block.
+  // Each entry is a Morton key in the high bits, and its point's index in the block in the low
+  // bits.
   std::vector<uint64_t> entries_, spare_;
   std::vector<uint32_t> order_;
 };
 
 absl::Status WriteBlocks(const Frame& frame, std::span<const uint32_t> chosen, double cell,
                          BlockWriter& writer) {
-  // Adding this to a number within its reach leaves a positive one, which a cast rounds down.
+  // Adding this to a coordinate of smaller magnitude makes it positive, so that a cast rounds it
+  // down.
   constexpr int32_t kReach = 1 << 30;
   const double per_metre = 1 / cell;
   const char* positions = frame.Find("position")->values().data();

@@ -1,8 +1,8 @@
-// From a lossless frame to a preview.
+// Encodes a lossless frame as a preview.
 //
-// A preview promises no order, so the order is free to carry the positions: sorted along the Morton
-// curve of a fine grid, particles are stored as the gaps between their keys. That costs about
-// log2(cells a particle) + 1.5 bits each, and brings like attribute values together.
+// A preview promises no particle order, so the order can carry the positions. Particles are sorted
+// along the Morton curve of a fine grid, and stored as the gaps between their keys. That costs
+// about log2(cells per particle) + 1.5 bits each, and makes similar attribute values adjacent.
 #pragma once
 
 #include <vector>
@@ -17,11 +17,12 @@ namespace spindrift::wire {
 // Checks a client's options, and fills in the defaults.
 absl::StatusOr<v1::PreviewOptions> ResolvePreviewOptions(v1::PreviewOptions options);
 
-// Whether EncodePreview reads the values of a column. It needs only the names of the others.
+// Returns whether EncodePreview reads a column's values. It needs only the names of the other
+// columns.
 bool PreviewReads(const v1::PreviewOptions& options, const std::string& column);
 
-// Beside the frame's columns, the attributes may be `speed` and `partition`. Blocks are smallest
-// where particles that are close in the frame's order are close in space.
+// Besides the frame's columns, the attributes may be `speed` and `partition`. Blocks are smallest
+// when particles that are close in the frame's order are also close in space.
 absl::StatusOr<std::vector<v1::PreviewPart>> EncodePreview(const Frame& frame, double spacing,
                                                            const v1::PreviewOptions& options);
 

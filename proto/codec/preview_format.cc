@@ -39,7 +39,7 @@ std::string Compress(std::string_view bytes) {
   std::string compressed(ZSTD_compressBound(bytes.size()), '\0');
   const size_t size = ZSTD_compressCCtx(context.get(), compressed.data(), compressed.size(),
                                         bytes.data(), bytes.size(), /*compressionLevel=*/1);
-  // With room for the worst case, only memory can run out.
+  // The buffer has room for the worst case, so the only possible error is running out of memory.
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   compressed.resize(size);
   return compressed;

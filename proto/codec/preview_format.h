@@ -26,7 +26,7 @@ inline uint64_t SpreadBits(uint64_t bits) {
   return (bits | bits << 2) & 0x249249249249;
 }
 
-// Undoes SpreadBits, whatever the bits between.
+// Undoes SpreadBits, and ignores the bits in between.
 inline int32_t GatherBits(uint64_t bits) {
   bits &= 0x249249249249;
   bits = (bits | bits >> 2) & 0x0C30C30C30C3;
@@ -39,7 +39,7 @@ inline absl::Status DamagedPreview(const std::string& how) {
   return absl::DataLossError("a preview frame is damaged: " + how);
 }
 
-// The message's bytes, then their checksum.
+// A part is a serialised message followed by its CRC-32.
 std::string Seal(const google::protobuf::MessageLite& message);
 absl::Status Unseal(std::string_view bytes, google::protobuf::MessageLite& message);
 

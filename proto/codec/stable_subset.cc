@@ -7,7 +7,8 @@
 namespace spindrift::wire {
 namespace {
 
-// SplitMix64's finaliser (Steele, Lea and Flood 2014). Different ids have different ranks.
+// This is SplitMix64's finaliser (Steele, Lea and Flood 2014). It is a bijection, so ids never
+// collide.
 uint64_t Rank(int64_t id) {
   auto bits = static_cast<uint64_t>(id);
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
@@ -15,7 +16,7 @@ uint64_t Rank(int64_t id) {
   return bits ^ bits >> 31;
 }
 
-// The rank that has `place` lower ones. Counting top bits first leaves few to compare.
+// Returns the hash that has `index` lower ones. A histogram of the top bits leaves few to compare.
 uint64_t RankAt(std::span<const int64_t> ids, int64_t place) {
   constexpr int kShift = 54;
   std::array<uint32_t, 1 << (64 - kShift)> counts = {};
@@ -35,7 +36,7 @@ uint64_t RankAt(std::span<const int64_t> ids, int64_t place) {
 std::vector<uint32_t> StableSubset(std::span<const int64_t> ids, int64_t most) {
   if (most >= std::ssize(ids)) return AllOf(std::ssize(ids));
   const uint64_t limit = RankAt(ids, most);
-  // One place to spare, so that the loop can store before it decides.
+  // There is one spare element, so that the branch-free loop can store before it decides.
   std::vector<uint32_t> chosen(most + 1);
   size_t count = 0;
   for (size_t i = 0; i < ids.size(); ++i) {

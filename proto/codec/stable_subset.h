@@ -1,6 +1,7 @@
-// A choice of particles that does not flicker. Each id has a fixed rank in a scrambled order, and
-// the lowest ranks are chosen. So the choice ignores the particles' order, a smaller one is part of
-// a larger, and a birth or a death changes at most one other member.
+// Chooses a subset of particles that does not flicker from frame to frame. Each id is hashed, and
+// the particles with the lowest hashes are chosen. So the subset does not depend on the particles'
+// order, a smaller subset is contained in a larger one, and a birth or a death changes at most one
+// other member.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +10,10 @@
 
 namespace spindrift::wire {
 
-// The places of `most` of the ids, or of all where there are fewer, in ascending order.
+// Returns the indices of `max_count` of the ids, or of all if there are fewer, in ascending order.
 std::vector<uint32_t> StableSubset(std::span<const int64_t> ids, int64_t most);
 
-// The places from zero to `count` - 1.
+// Returns the indices from zero to `count` - 1.
 std::vector<uint32_t> AllOf(int64_t count);
 
 }  // namespace spindrift::wire

@@ -9,7 +9,8 @@ namespace spindrift::wire {
 
 inline constexpr int kCheckpointVersion = 1;
 
-// DATA_LOSS means damage. UNIMPLEMENTED means a version newer than this release reads.
+// DATA_LOSS means that the file is damaged. UNIMPLEMENTED means that its version is newer than this
+// release reads.
 class CheckpointReader {
  public:
   static absl::StatusOr<CheckpointReader> Open(std::vector<std::filesystem::path> pieces);
@@ -17,7 +18,7 @@ class CheckpointReader {
 
   const v1::CheckpointHeader& header() const { return header_; }
 
-  // Reads the rest, and checks that it is what the header promised.
+  // Reads the rest of the file, and checks the counts of shards and particles against the header.
   absl::Status ReadShards(absl::FunctionRef<absl::Status(const v1::ParticleChunk&)> use);
 
  private:

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As Linux has it.
+// This is Linux's own limit on a chain of symbolic links.
 constexpr int kMaxLinks = 40;
 
 fs::path FolderOf(const fs::path& path) {
@@ -44,7 +44,8 @@ bool HasName(const Descriptor& file, const fs::path& name) {
   return lstat(name.c_str(), &named) == 0 && IsOpenAs(named, file.get());
 }
 
-// A device, a pipe, or a link such as /dev/stdout, wherever the shell has pointed that.
+// Returns true for a device, a pipe, or a link such as /dev/stdout, wherever the shell has
+// redirected that.
 bool IsStream(const fs::path& path) {
   struct stat facts = {};
   if (stat(path.c_str(), &facts) != 0) return false;
@@ -55,14 +56,14 @@ bool IsStream(const fs::path& path) {
            IsOpenAs(facts, STDERR_FILENO)));
 }
 
-// From the file that is to be replaced, if there is one.
+// Copies the owner and mode from the file that is to be replaced, if there is one.
 void CopyAccess(const fs::path& from, const Descriptor& to) {
   struct stat old = {};
   if (stat(from.c_str(), &old) != 0) return;
   mode_t mode = old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
   if (fchown(to.get(), old.st_uid, old.st_gid) != 0 &&
       fchown(to.get(), static_cast<uid_t>(-1), old.st_gid) != 0) {
-    // Another group gets no more than everyone had.
+    // The group could not be kept, so the new group gets no more access than everyone else had.
     mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
   }
   fchmod(to.get(), mode);
@@ -76,9 +77,10 @@ bool RemoveIfAbandoned(const fs::path& name) {
          unlink(name.c_str()) == 0;
 }
 
-// Finds a hidden name beside `path` on which `take` succeeds; that sets errno where it does not.
-// Every writer of one path tries the same names, and so clears away what a killed one left. They
-// name the host, because a lock need not be visible from another machine that shares the disk.
+// Finds a hidden name beside `path` for which `take` succeeds. `take` sets errno when it fails.
+// Every writer of one path tries the same names, and so removes what a killed writer left. The
+// names include the host, because a lock need not be visible from another machine that shares the
+// disk.
 absl::StatusOr<fs::path> TakeHiddenName(const fs::path& path,
                                         absl::FunctionRef<bool(const fs::path&)> take) {
   char host[64] = {};
@@ -129,7 +131,7 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, int64_t max_bytes) {
   struct stat facts = {};
   fstat(file.get(), &facts);
   std::string text;
-  // A pipe has no size, so reading goes on until a piece comes back short.
+  // A pipe has no size, so reading continues until a read comes back short.
   for (int64_t piece = facts.st_size + 1; std::max(facts.st_size, std::ssize(text)) <= max_bytes;
        piece = 1 << 20) {
     const int64_t expected = std::ssize(text) + piece;
@@ -193,7 +195,7 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& named) {
       Descriptor file(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
       if (!file.is_open()) return false;
       Lock(file);
-      // Until it was locked, another writer could take it for abandoned.
+      // Before the file was locked, another writer could have removed it as abandoned.
       if (!HasName(file, name)) continue;
       result.file_ = std::move(file);
       return true;
@@ -218,7 +220,7 @@ absl::Status WriteAll(const Descriptor& file, const fs::path& path, std::string_
 }
 
 absl::Status AtomicFile::Write(std::string_view bytes) {
-  // Not sooner, since a pipe's reader takes the first closing for the end.
+  // A stream is opened only now, because a pipe's reader takes the first close for the end.
   if (is_stream_ && !file_.is_open()) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
     if (!file_.is_open()) return FileError("write", path_, errno);
@@ -232,7 +234,7 @@ absl::Status AtomicFile::Commit(bool durable) {
   const auto link_as = [&, link = LinkTo(file_)](const fs::path& name) {
     return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };
-  // A link cannot replace a file, so replacing one takes a hidden name and a rename.
+  // linkat cannot replace a file, so replacing one takes a hidden name and a rename.
   if (hidden_path_.empty() && !link_as(path_)) {
     if (errno != EEXIST) return FileError("write", path_, errno);
     Lock(file_);

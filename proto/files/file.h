@@ -1,4 +1,4 @@
-// Files, with errors worded for the user.
+// File access for the stored formats, with errors worded for the user.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace spindrift::wire {
 
-// "cannot <verb> <path>: <what errno says>"
+// Returns an error that reads "cannot <verb> <path>: <the text for errno>".
 absl::Status FileError(const char* verb, const std::filesystem::path& path, int error);
 
 // Owns a file descriptor.
@@ -32,32 +32,34 @@ class Descriptor {
 };
 
 absl::StatusOr<Descriptor> OpenToRead(const std::filesystem::path& path);
-// Appends up to `bytes` to `text`: fewer only at the end of the file.
+// Appends `bytes` bytes to `text`, or fewer if the file ends first.
 absl::Status ReadSome(const Descriptor& file, const std::filesystem::path& path, size_t bytes,
                       std::string& text);
-// Refuses a file of more than `max_bytes`, before reading it where its size is known.
+// Refuses a file of more than `max_bytes`, without reading it if its size is known.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, int64_t max_bytes);
 
 absl::Status WriteAll(const Descriptor& file, const std::filesystem::path& path,
                       std::string_view bytes);
 
-// Those that it makes survive the loss of the machine's power.
+// Makes a folder and its missing parents, and syncs them so that they survive a power loss.
 absl::Status MakeFolders(const std::filesystem::path& folder);
-// So that its entries do. Best effort: not every file system can.
+// Makes a folder's entries survive a power loss. This is best effort, since not every file system
+// supports it.
 void SyncFolder(const std::filesystem::path& folder);
-// Where a write to `path` goes: the end of its links, whether or not a file is there.
+// Returns where a write to `path` goes: the final target of its links, whether or not that exists.
 std::filesystem::path FollowLinks(std::filesystem::path path);
 
-// Makes the folder and holds it against other processes for as long as the result is open.
-// UNAVAILABLE where another holds it.
+// Makes the folder, and locks it against other processes for as long as the result is open. Returns
+// UNAVAILABLE if another process holds the lock.
 absl::StatusOr<Descriptor> LockFolder(const std::filesystem::path& folder);
 
-// A file that appears whole, on Commit, or not at all. Where the file system allows, it has no name
-// until then. Otherwise, and for an instant when it replaces a file, it has a hidden one. What a
-// killed process leaves under that goes when the same machine next writes the same path.
+// A file that appears complete on Commit, or not at all. If the file system allows, it has no name
+// until then. Otherwise, and for an instant when it replaces a file, it has a hidden name. A hidden
+// file that a killed process leaves is removed when the same machine next writes the same path.
+//
 // A replaced file keeps its mode, and its owner and group as far as this user may set them. A link
-// stays, and its target is written. A device or a pipe is written as the bytes come. Each object is
-// for one thread at a time, and many may write one path.
+// stays, and its target is written. A device or a pipe is written as the bytes come. Use each
+// object from one thread at a time. Many objects may write the same path.
 class AtomicFile {
  public:
   // Makes missing folders.
@@ -67,14 +69,14 @@ class AtomicFile {
   ~AtomicFile();
 
   absl::Status Write(std::string_view bytes);
-  // A durable file also survives the loss of the machine's power.
+  // A durable file also survives a power loss.
   absl::Status Commit(bool durable);
 
  private:
   AtomicFile() = default;
 
   std::filesystem::path path_;
-  // Empty while the file has no name.
+  // It is empty while the file has no name.
   std::filesystem::path hidden_path_;
   Descriptor file_;
   bool is_stream_ = false;

@@ -14,9 +14,9 @@ namespace spindrift::wire {
 
 inline constexpr std::string_view kRecordMagic = "SPNDRFT1";
 
-// The bytes of one record, for a file that grows in place.
+// Returns the bytes of one record, for appending to a file that grows in place.
 std::string RecordOf(const google::protobuf::MessageLite& message);
-// The same in a string whose memory is used again.
+// Does the same into `record`, whose memory is reused.
 void EncodeRecord(const google::protobuf::MessageLite& message, std::string& record);
 
 class RecordWriter {
@@ -36,13 +36,14 @@ class RecordWriter {
 
 class RecordReader {
  public:
-  // The file is its pieces, joined end to end.
+  // The file's content is its pieces, concatenated.
   static absl::StatusOr<RecordReader> Open(std::vector<std::filesystem::path> pieces);
 
-  // False at the end of the file. DATA_LOSS where it is damaged.
+  // Returns false at the end of the file, and DATA_LOSS if the record is damaged.
   absl::StatusOr<bool> Next(google::protobuf::MessageLite& message);
-  // A hash of all its records' lengths and checksums, which tells one sound file from another. It
-  // reads little, and does not move the reader. For a file of one piece, before its end.
+  // Returns a hash of all the records' lengths and checksums, which tells one valid file from
+  // another. It reads only the record headers, and does not move the reader. The file must be in
+  // one piece, and the reader must not have reached its end.
   uint64_t Digest() const;
   // How many bytes have been read.
   int64_t offset() const { return offset_; }

@@ -12,8 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kPrefix = "spindrift-work-";
-// Written once the folder is locked, so a folder that has it and is not locked has lost its owner.
-// It names the host, because a lock need not be visible from another machine that shares the disk.
+// The marker is written after the folder is locked, so a folder that has it and is not locked has
+// lost its owner. It names the host, because a lock need not be visible from another machine that
+// shares the disk.
 fs::path MarkerIn(const fs::path& folder) {
   char host[64] = {};
   gethostname(host, sizeof host - 1);

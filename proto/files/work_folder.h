@@ -1,5 +1,8 @@
-// A folder for the working files of a running program, such as a server's assets and frame logs.
-// It goes with the program.
+// A temporary folder for a running program's working files, such as a server's assets and frame
+// logs. It is removed when the program ends.
+//
+// The client and the server remove each other's abandoned folders, so the folder's name, lock and
+// marker file are a stored format that the two share.
 #pragma once
 
 #include <filesystem>
@@ -11,8 +14,8 @@ namespace spindrift::wire {
 
 class WorkFolder {
  public:
-  // Makes one under `parent`, by default the system's temporary folder, and clears away any there
-  // that a killed program left.
+  // Makes a folder under `parent`, which defaults to the system's temporary folder. It also removes
+  // any folders there that a killed program left.
   static absl::StatusOr<std::unique_ptr<WorkFolder>> Create(std::filesystem::path parent = {});
   ~WorkFolder();
 

@@ -1,4 +1,4 @@
-// One frame, put together from its chunks.
+// One frame, assembled from its chunks.
 #pragma once
 
 #include <cstring>
@@ -14,27 +14,28 @@ namespace spindrift::wire {
 
 struct Frame {
   v1::FrameHeader header;
-  // Each holds all the particles, in one order. None where only the header was asked for.
+  // Each column holds all the particles, in the same order. There are no columns if only the header
+  // was requested.
   std::vector<v1::Column> columns;
-  // The same for its contacts, where those were asked for.
+  // The columns of the frame's contacts, if they were requested.
   std::vector<v1::Column> contacts;
-  // One for each object that has a surface, where those were asked for.
+  // One entry for each object that has a surface, if surfaces were requested.
   std::vector<v1::SurfaceChunk> surfaces;
 
-  // Columns that `keep` refuses get their description and no values.
+  // A column for which `keep` returns false gets its description but no values.
   absl::Status Append(
       const v1::ParticleChunk& chunk,
       absl::FunctionRef<bool(const std::string&)> keep = [](const std::string&) { return true; });
 
   void Append(const v1::SurfaceChunk& chunk);
 
-  // Null where there is no such column.
+  // Returns null if there is no such column.
   const v1::Column* Find(std::string_view name) const;
 
-  // Whether there is such a column, with a value for every particle.
+  // Returns whether there is such a column, with a value for every particle.
   bool Has(std::string_view name, v1::Column::Type type, int components) const;
 
-  // A column's numbers, with T being float, int32_t or int64_t to match its type.
+  // Returns a copy of a column's values. T must be float, int32_t or int64_t, to match its type.
   template <class T>
   std::vector<T> Values(std::string_view name) const {
     const v1::Column* column = Find(name);

@@ -6,7 +6,7 @@
 
 namespace spindrift::wire {
 
-// Whether any of some v1::FrameRange holds the frame.
+// Returns whether any v1::FrameRange in `ranges` contains the frame.
 template <class Ranges>
 bool InRanges(const Ranges& ranges, int64_t frame) {
   return std::any_of(ranges.begin(), ranges.end(), [&](const v1::FrameRange& range) {

@@ -16,15 +16,15 @@ inline constexpr const char* kRelease = SPINDRIFT_RELEASE;
 inline constexpr int64_t kMaxSceneBytes = int64_t{16} << 20;
 inline constexpr int kMaxSceneDepth = 64;
 inline constexpr int64_t kMaxAssetBytes = int64_t{1} << 30;
-// Of one deforming mesh, over all its keys.
+// This limit is for one deforming mesh, summed over all its keyframes.
 inline constexpr int64_t kMaxKeyedVertices = 200'000'000;
-// On each rank.
+// This limit is for each rank.
 inline constexpr int kMaxPartitions = 256;
 inline constexpr int kMaxEdits = 100'000;
 
 // Frames, checkpoints and assets travel in pieces of about this size.
 inline constexpr int64_t kChunkBytes = 1 << 20;
-// Above gRPC's default only so that the largest scene fits.
+// This is above gRPC's default only so that the largest scene fits.
 inline constexpr int kMaxMessageBytes = 96 << 20;
 
 // Clients ping this often during a call; servers allow twice the rate.
@@ -34,7 +34,7 @@ inline constexpr const char* kScenePathMetadata = "spindrift-scene-path";
 inline constexpr const char* kRetryMetadata = "spindrift-retry-ms";
 inline constexpr const char* kTokenMetadata = "authorization";
 
-// Session.waiting_for, at SessionOptions.max_backlog_frames.
+// The value of Session.waiting_for under backpressure from SessionOptions.max_backlog_frames.
 inline constexpr const char* kWaitingForReader = "its client to take frames";
 
 inline constexpr int kCaptureVersion = 1;
@@ -47,7 +47,7 @@ inline bool IsToken(std::string_view text) {
          std::ranges::all_of(text, absl::ascii_isgraph);
 }
 
-// The bytes that one particle has in a column; zero for a type that this release does not know.
+// Returns the bytes per particle in a column, or zero for a type that this release does not know.
 inline int64_t BytesPerParticle(const v1::Column& column) {
   const bool narrow = column.type() == v1::Column::FLOAT32 || column.type() == v1::Column::INT32;
   return int64_t{narrow ? 4 : column.type() == v1::Column::INT64 ? 8 : 0} * column.components();

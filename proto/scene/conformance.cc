@@ -10,7 +10,8 @@
 namespace spindrift::wire {
 namespace {
 
-// In protobuf's text format. FUNNEL and BENT stand for the assets of two forms of a mesh.
+// The scenes are in protobuf's text format. FUNNEL and BENT are placeholders for the assets of two
+// keyframes of one mesh.
 constexpr const char* kScenes[] = {
     R"(
 name: "splash" frames: 5 spacing: 0.03 solver {fluid: dfsph}

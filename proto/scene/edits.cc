@@ -15,7 +15,7 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-// A path is followed from the scene inwards, one field or element at a time.
+// Follows a path from the scene inwards, one field or element at a time.
 struct Walk {
   Message* message;
   ScenePath path;
@@ -25,8 +25,8 @@ struct Walk {
   void Skip(size_t length) { rest.erase(0, std::min(length + 1, rest.size())); }
   std::string Word() const { return rest.substr(0, rest.find('.')); }
 
-  // Steps into the element of a list that the path names next, and returns its index, or -1. Names
-  // may contain dots, so the longest that fits is the one meant.
+  // Steps into the list element that the path names next, and returns its index, or nullopt if
+  // there is none. Names may contain dots, so the longest name that matches is chosen.
   int EnterElement(const FieldDescriptor* list) {
     const auto& reflection = *message->GetReflection();
     const int count = reflection.FieldSize(*message, list);
@@ -58,7 +58,7 @@ void ListLiveFields(const google::protobuf::Descriptor& type, const std::string&
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor& field = *type.field(i);
     if (field.options().GetExtension(v1::rule).live()) paths.push_back(prefix + field.name());
-    // A shape has nothing live, and may hold shapes.
+    // A shape has no live fields, and may contain shapes, so entering it would recurse for ever.
     if (field.message_type() == nullptr || field.message_type() == v1::Shape::descriptor())
       continue;
     ListLiveFields(*field.message_type(),
@@ -109,7 +109,7 @@ absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1:
       return place.Field("set").Error(
           absl::StrCat("names \"", walk.Word(), "\", which is not among the ", field->name()));
     }
-    // Entering a choice that the scene did not make would change what a thing is.
+    // Entering a oneof case that the scene did not choose would change the kind of the thing.
     if (field->containing_oneof() != nullptr && !reflection.HasField(*walk.message, field)) {
       return place.Field("set").Error(
           absl::StrCat("names \"", field->name(), "\", which ", walk.path.named, " does not have"));
@@ -119,7 +119,7 @@ absl::StatusOr<EditTarget> Set(const v1::Edit& edit, const ScenePath& place, v1:
   }
 }
 
-// `key` is the edit's, whose value is `name`.
+// `key` is the edit's key whose value is `name`.
 absl::StatusOr<EditTarget> Element(const char* list, const char* key, const std::string& name,
                                    const ScenePath& place, v1::Scene& scene, ElementNames& names) {
   Walk walk{&scene, {}, name, names};
@@ -131,7 +131,7 @@ absl::StatusOr<EditTarget> Element(const char* list, const char* key, const std:
   return EditTarget{walk.path.indexed, index};
 }
 
-// Whether it has the keys that its target takes, and no others.
+// Checks that the edit has the keys that its target takes, and no others.
 absl::Status CheckKeys(const v1::Edit& edit, const ScenePath& place) {
   const bool takes_to = edit.has_set() || edit.has_move();
   if (takes_to == edit.to().empty()) {

@@ -1,4 +1,4 @@
-// What a scene's edits refer to, and whether the scene is a draft.
+// Resolves what a scene's edits refer to, and says whether a scene is a draft.
 #pragma once
 
 #include <map>
@@ -11,23 +11,24 @@
 
 namespace spindrift::wire {
 
-// The index of each name in a scene's lists, by the list's path. It fills as edits look them up.
+// A cache of the index of each name in a scene's lists, keyed by the list's path. It fills up as
+// edits look names up.
 using ElementNames = std::map<std::string, std::map<std::string, int, std::less<>>>;
 
 // What one edit changes.
 struct EditTarget {
-  // Equal for two edits of the same thing, however they spell it. Empty for an `add`.
+  // Two edits of the same thing have the same key, however they spell it. It is empty for an `add`.
   std::string key;
-  // The index of the collider or the object that it names, unless it is a `set`.
+  // The index of the collider or object that the edit names. It is unused for a `set`.
   int index = -1;
 };
 
-// Checks an edit that has passed CheckRules against its scene. A `set` is also carried out on
-// `scene`. `place` is the edit's own.
+// Checks an edit against its scene, after it has passed CheckRules. A `set` is also applied to
+// `scene`. `edit_path` is the path of the edit itself.
 absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene,
                                      ElementNames& names);
 
-// What makes the scene a draft, as in "spacing is 0.04, not 0.02". Empty for a final take.
+// Returns what makes the scene a draft, as in "spacing is 0.04, not 0.02", or "" for a final take.
 std::string DraftReason(const v1::Scene& scene);
 
 }  // namespace spindrift::wire

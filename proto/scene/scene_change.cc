@@ -68,8 +68,8 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
   return std::nullopt;
 }
 
-// Leaves the assets alone to speak for the mesh. A frame feels its velocity, and so the key after
-// it.
+// Reduces the mesh to the assets that have affected that frame. A frame depends on the mesh's
+// velocity, and so on the next keyframe too.
 void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
   v1::MeshShape kept;
   kept.set_asset(mesh.asset());

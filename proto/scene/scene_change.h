@@ -1,6 +1,6 @@
-// Whether two scenes give the same simulation up to a frame. The count of frames, the names of
-// files, the camera, the draft label, and the edits and keys of meshes that have not acted yet may
-// differ; what the files hold may not.
+// Decides whether two scenes give the same simulation up to a frame. They may differ in the number
+// of frames, the names of files, the camera, the draft label, and the edits and mesh keyframes that
+// have not yet taken effect. The files' contents must be the same.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace spindrift::wire {
 
-// Names the first difference that keeps a checkpoint of `before`, at `frame`, from resuming as
+// Describes the first difference that keeps a checkpoint of `before`, at `frame`, from resuming as
 // `now`.
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame = INT32_MAX);

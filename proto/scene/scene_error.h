@@ -7,23 +7,23 @@
 
 namespace spindrift::wire {
 
-// A place in a scene, in two spellings.
+// A path to a value in a scene, in two spellings.
 struct ScenePath {
-  // For programs: objects[0].fluid.viscosity
+  // The spelling for programs, as in objects[0].fluid.viscosity.
   std::string indexed;
-  // For people, as --set takes it: objects.water.fluid.viscosity
+  // The spelling for people, which --set takes, as in objects.water.fluid.viscosity.
   std::string named;
 
   ScenePath Field(const std::string& field) const;
-  // An element with no name goes by its index.
+  // An element that has no name is spelled by its index.
   ScenePath Element(int index, const std::string& name = "") const;
 
-  // An INVALID_ARGUMENT that reads "<named> <problem>".
+  // Returns an INVALID_ARGUMENT that reads "<named> <problem>".
   absl::Status Error(const std::string& problem) const;
 };
 
 absl::Status WithScenePath(absl::Status status, const std::string& indexed);
-// Empty where the error has none.
+// Returns "" if the error has no scene path.
 std::string ScenePathOf(const absl::Status& status);
 
 }  // namespace spindrift::wire

@@ -10,20 +10,21 @@
 
 namespace spindrift::wire {
 
-// Applies the rules declared in scene.proto, and requires one choice of every oneof and different
+// Applies the rules that scene.proto declares. It also requires one case of every oneof, and unique
 // names within a list.
 absl::Status CheckRules(const v1::Scene& scene);
 
-// The same for one part of a scene, and for one field of it. `path` and `parent` are its place.
+// These do the same for one message of a scene, whose path is `path`, and for one field of the
+// message whose path is `parent`.
 absl::Status CheckMessage(const google::protobuf::Message& message, const ScenePath& path);
 absl::Status CheckField(const google::protobuf::Message& message,
                         const google::protobuf::FieldDescriptor* field, const ScenePath& parent);
 
-// A list's length. For any other field, 1 if it is set and otherwise 0.
+// Returns a list's length. For any other field, returns 1 if it is set and otherwise 0.
 int CountOf(const google::protobuf::Message& message,
             const google::protobuf::FieldDescriptor* field);
 
-// Empty for a message that has no name.
+// Returns "" for a message that has no name.
 std::string NameOf(const google::protobuf::Message& message);
 
 }  // namespace spindrift::wire

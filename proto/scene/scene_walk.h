@@ -12,7 +12,7 @@ namespace spindrift::wire {
 
 using VisitMessage = absl::FunctionRef<absl::Status(google::protobuf::Message&, const ScenePath&)>;
 
-// Visits every message in a scene, outer ones first, until one gives an error.
+// Visits every message in a scene, parents before children, until a visit returns an error.
 absl::Status ForEachMessage(v1::Scene& scene, VisitMessage visit);
 
 // The names of the assets that a scene and its edits refer to.

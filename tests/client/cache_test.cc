@@ -31,13 +31,14 @@ std::vector<float> First(const Cloud& cloud, const char* name) {
   return values;
 }
 
-// Files that the applications wrote. Their figures are from the index beside them.
+// These files were written by the applications. The expected figures are from the index beside
+// them.
 class CacheSamples : public testing::Test {
  protected:
   void SetUp() override {
     if (!fs::exists(folder_)) GTEST_SKIP() << "there is no " << folder_;
   }
-  // In the file's own unit.
+  // Reads the points in the file's own unit.
   Cloud Read(const char* name) const {
     return Must(client::ReadCache(folder_ / name, {.unit_metres = 1})).cloud;
   }
@@ -73,7 +74,7 @@ TEST_F(CacheSamples, OfKrakatoaAreDecodedWithTheirUnit) {
   const Cloud cloud = Must(client::ReadCache(folder_ / "prt_fractal_for_krscene.prt")).cloud;
   EXPECT_EQ(cloud.count, 312);
   EXPECT_EQ(Floats(cloud, "colour").size(), 3 * 312);
-  // The box in its header, in centimetres.
+  // The expected values are the bounding box in the file's header, in centimetres.
   EXPECT_THAT(cloud.Bounds(0), Pointwise(FloatNear(1e-6), {-0.015768, -0.013658, -0.019960,
                                                            0.009866, 0.015374, 0.007386}));
 }
@@ -234,7 +235,7 @@ Cloud Points(std::vector<int64_t> ids, std::vector<float> positions,
 }
 
 TEST(SamplesBetweenFrames, FollowAThrowAndTheNearerFramesBirthsAndDeaths) {
-  // 2 is thrown under a gravity of 8, while 1 dies and 3 is born.
+  // Particle 2 is thrown under a gravity of 8, while particle 1 dies and particle 3 is born.
   const Cloud before = Points({1, 2}, {9, 0, 0, 0, 0, 0}, {4, 0, 0, 4, 4, 0});
   const Cloud after = Points({2, 3}, {4, 0, 0, 0, 0, 9}, {4, -4, 0, 0, 0, 4});
   const Cloud early = client::Between(before, after, 0.25, 1);

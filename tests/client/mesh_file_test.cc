@@ -86,7 +86,7 @@ TEST(Animations, SkinAndMorphAsTheirAuthoringProgramDoes) {
 TEST(GlbFiles, NeedNotPadTheirJson) {
   std::string bytes = Contents(kBoxes / "box.glb");
   bytes.insert(21, " ");
-  // The low bytes of the file's length and of the JSON's.
+  // These are the low bytes of the file's length and of the JSON chunk's length.
   ++bytes[8];
   ++bytes[12];
   const Scratch folder;

@@ -30,7 +30,7 @@ std::string Npy(const std::string& type, bool is_fortran, const std::string& sha
          values;
 }
 
-// Two rows of three.
+// Returns a PNG with two rows of three pixels.
 std::string Png(png_uint_32 format, const void* pixels) {
   png_image image = {.version = PNG_IMAGE_VERSION, .width = 3, .height = 2, .format = format};
   std::string bytes(1000, '\0');
@@ -39,7 +39,8 @@ std::string Png(png_uint_32 format, const void* pixels) {
   return bytes.substr(0, size);
 }
 
-// One row of two, away from the origin, in which channel n holds n + 0.25 and n + 0.5.
+// Returns an EXR with one row of two pixels, away from the origin. Channel n holds n + 0.25 and n +
+// 0.5.
 std::string Exr(const std::vector<std::string>& channels) {
   const Scratch folder;
   const Imath::Box2i window({5, 7}, {6, 7});
@@ -131,7 +132,8 @@ const std::vector<std::pair<std::string, std::string>>& Samples() {
 TEST(SampleFiles, AreRefusedByNameWhenCutShort) {
   for (const auto& [name, bytes] : Samples()) {
     EXPECT_OK(Read(name, bytes).status());
-    // Nothing is lost with a PNG's last checksums, and text cut within its last number is valid.
+    // No data is lost with a PNG's last checksums, and text that is cut within its last number is
+    // valid.
     const size_t spare = name == "a.png" ? 12 : name == "a.sdf" ? 6 : 0;
     for (size_t size = 0; size < bytes.size() - spare; ++size) {
       ASSERT_THAT(Read(name, bytes.substr(0, size)).status().ToString(), HasSubstr(name + ":"))

@@ -25,7 +25,7 @@ TEST_F(CacheCommands, GiveTheSameFilesOnAnyPartitionsAndAfterAResume) {
   Expect(run + EveryFormatIn("b") + " --checkpoint saved --frames -1-0 --partitions 3", 0);
   EXPECT_THAT(Contents(folder / "b/cache.pvd"), Not(HasSubstr("\"1.vtp")));
   Expect(run + EveryFormatIn("b") + " --checkpoint saved", 0, "resuming from frame 0");
-  // Seven samples of each, two .xml, a .pvd, and USD's root and manifest.
+  // There are seven samples in each format, two .xml files, a .pvd, and USD's root and manifest.
   EXPECT_EQ(NamesIn("a").size(), 7 * 10 + 5);
   EXPECT_TRUE(AreSame(FilesIn(folder / "a"), FilesIn(folder / "b")));
   EXPECT_THAT(Contents(folder / "a/cache.pvd"), ContainsRegex("\"-1.vtp.*\"-0.500.vtp.*\"2.vtp"));
@@ -61,7 +61,7 @@ TEST_F(CacheCommands, ConvertReadsWhatWasWrittenAndFindsItsFrames) {
     const client::Cloud read = Must(client::ReadCache(folder / "out/2.ply")).cloud;
     EXPECT_THAT(read.Find("position")->As<float>(),
                 testing::Pointwise(testing::FloatEq(), truth.Find("position")->As<float>()));
-    // For a second of frames.
+    // The velocity is per second of playback.
     EXPECT_FLOAT_EQ(read.Values<float>("velocity", 3)[1],
                     2 * truth.Values<float>("velocity", 3)[1]);
     EXPECT_FLOAT_EQ(read.Values<float>("radius", 1)[0], 0.0125F);
@@ -89,7 +89,7 @@ TEST(CacheFiles, OfVersion1KeepTheirShot) {
             std::tuple(30, 0.5, 0.25));
   ASSERT_EQ(file.shot.objects.size(), 1);
   EXPECT_EQ(file.shot.objects[0].name, "é \"1\"");
-  // It is in centimetres, with z up.
+  // The file is in centimetres, with z up.
   EXPECT_THAT(file.cloud.Find("position")->As<float>(), ElementsAre(1.25, 2.25, 3.25));
 }
 

@@ -1,4 +1,4 @@
-// What a failure leaves, and what `spindrift replay` makes of it.
+// Tests the capture that a failure leaves, and `spindrift replay`.
 #include <sys/syscall.h>
 #include <unistd.h>
 

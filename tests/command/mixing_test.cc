@@ -15,7 +15,7 @@ constexpr const char* kTwoSimulations = "of two simulations";
 
 class Mixing : public InFolderWithScene {
  protected:
-  // The frames that a root layer or a .pvd lists.
+  // Returns the frames that a root layer or a .pvd lists.
   std::string Listed(const std::string& index) const {
     const std::string text = Contents(folder / index);
     const std::regex name(R"(a\.(\d+)\.(usda|vtp))");
@@ -37,7 +37,7 @@ TEST_F(Mixing, ConvertJoinsNoFramesOfTwoSimulations) {
     ExpectRefusal(std::string("spindrift ") + command + " w.#.ply --out a.#.usda",
                   "w.3.ply and w.4.ply are taken to be of two simulations");
   }
-  // Nor do farm tasks whose ranges meet at the break.
+  // Farm tasks whose ranges meet at the break do not join the two either.
   Expect("spindrift convert w.#.ply --out a.#.bgeo --frames 1-3", 0);
   ExpectRefusal("spindrift convert w.#.ply --out a.#.bgeo --frames 4-6", kTwoSimulations);
 
@@ -114,9 +114,9 @@ TEST_F(Mixing, AnIndexListsOnlyTheFramesOfOneSimulationAndOneSetOfOptions) {
   expect(other + out + "--frames 5", "1 2 3 5 ");
   expect("rm a.*; " + run + out + "--frames 1-3", "1 2 3 ");
   expect(run + out + "--frames 4", "1 2 3 4 ");
-  // Both start from one state.
+  // Both simulations start from the same state.
   expect(other + out + "--frames 5-6", "1 5 6 ");
-  // The frames before an edit stand.
+  // The frames before an edit stay valid.
   expect(run + out, "1 2 3 4 5 6 ");
   expect(run + out + "--frames 5-6 --set 'edits=[{frame: 4, set: gravity, to: [0, -3, 0]}]'",
          "1 2 3 4 5 6 ");
@@ -141,7 +141,8 @@ TEST_F(Mixing, ConvertTellsThemApartAcrossGaps) {
   Expect(other + out + "--frames 2", 0, "frames 4,6");
   ExpectRefusal(convert, "w.2.bgeo and w.4.bgeo");
 
-  // An edit between two frames is no break, but one that only the later has had before both is.
+  // An edit between two frames is no break. An edit before both frames, in only one scene, is a
+  // break.
   const auto edited = [&](int frame) {
     return absl::StrCat(run, out, "--set 'edits=[{frame: ", frame,
                         ", set: gravity, to: [0, -3, 0]}]' ");
@@ -301,12 +302,13 @@ TEST_F(Mixing, AnIndexLeavesOutAnotherSimulationsLaterFrames) {
     EXPECT_EQ(Listed("a.pvd"), listed);
     EXPECT_THAT(Contents(folder / "b.xml"), Not(HasSubstr("1500")));
   }
-  // Tasks of one simulation end in any order, among what another has left.
+  // The tasks of one simulation finish in any order, among files that another simulation has left.
   Expect(run + out + "&& " + other + out + "--frames 6 && " + other + out + "--frames 2", 0);
   EXPECT_EQ(Listed("a.usda"), "1 2 6 ");
 }
 
-// Its frames 4 and 5 follow from frame 3 of both scenes, but frame 6 does not follow from them.
+// The other scene's frames 4 and 5 follow from frame 3 of both scenes, but frame 6 does not follow
+// from them.
 TEST_F(Mixing, AnIndexLeavesOutFramesThatPartFromALaterTask) {
   const std::string edited =
       run + "--out a.#.usda --set 'edits=[{frame: 3, set: gravity, to: [0, -3, 0]}]' ";

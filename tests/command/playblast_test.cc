@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// Where a PNG file has the pixels of some kind.
+// The region of a PNG file that has pixels of some kind.
 struct Patch {
   template <class Is>
   Patch(const std::string& path, const Is& is) {
@@ -67,7 +67,8 @@ TEST_F(Playblast, SeesThroughTheScenesCameraAsAPinholeWould) {
   EXPECT_NEAR(water.right, 300 + reach, 1.5);
   EXPECT_NEAR(water.top, 200 - reach, 1.5);
 
-  // From straight above, from inside the liquid, and with it all behind.
+  // The cameras look from straight above, from inside the liquid, and with all the liquid behind
+  // them.
   for (const auto& [camera, sees_water] : std::map<std::string, bool>{
            {"position: [0.1, 2, 0.1], look_at: [0.1, 0, 0.1]", true},
            {"position: [0.1, 0.1, 0.1], look_at: [0, 0, 0], fov: 170", true},

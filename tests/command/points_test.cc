@@ -31,7 +31,7 @@ TEST_F(Points, LiquidGoesOnFromACacheOfAnyFormat) {
             file, "}}' --out ", out),
         0);
     near(file + ".1.ply", "a.5.ply", "velocity", 1e-5);
-    // The start may ease them apart a little.
+    // Relaxation at the start may move the particles apart a little.
     near(file + ".1.ply", "a.5.ply", "position", 0.0025);
     near(file + ".3.ply", "a.7.ply", "position", 0.025);
   }

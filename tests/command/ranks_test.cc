@@ -123,7 +123,7 @@ TEST_F(Ranks, ReportAFaultOnOneOfThemAndGoOnServing) {
   options.add_devices("strict");
   EXPECT_EQ(HashesOf(client, Must(client.Create(Puddle(2), options)).id()), FrameHashes(Puddle(2)));
   EXPECT_THAT(Log(), HasSubstr("cpu stands in for strict"));
-  // A fault of the scene's is in the same words as on one rank.
+  // An error in the scene has the same message as on one rank.
   const std::string run =
       "spindrift run puddle.yaml --capture '' --progress none --set "
       R"('fields=[{expression: "[time > 0.1 && id == 124 ? 1e12 : 0, 0, 0]"}]')";

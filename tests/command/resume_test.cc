@@ -30,7 +30,7 @@ class Resume : public InFolderWithScene {
     EXPECT_OK(writer.Commit(false));
   }
 
-  // As in format version 1.
+  // Makes the checkpoint's header what format version 1 has: lists of frames, without checksums.
   void ForgetChecksums(const std::string& name) const {
     EditHeader(name, [](auto& header) {
       for (const v1::OutputDigests& digests : header.output_digests())
@@ -234,7 +234,7 @@ TEST_F(ResumeWithoutChecksums, TakesNoWordFromTheCheckpointBefore) {
   EXPECT_THAT(Expect(resume, 2, "out/a.750.pdc is another run's"),
               HasSubstr("not resuming from frame 4"));
 
-  // Nor of a frame that a later one has a checksum of.
+  // Nor is it trusted about a frame for which a later checkpoint has a checksum.
   Start();
   Expect(resume + "&& " + other + out + "--frames 2", 0);
   Unmark("out/a.500.pdc out/a.2.usda");

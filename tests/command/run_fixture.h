@@ -38,7 +38,7 @@ colliders:
     EXPECT_EQ(Shell(folder, listing).output, before) << command;
   }
 
-  // Makes PLY, USD and .pdc files what format version 1 has: no origin. They keep their times.
+  // Strips the origin from PLY, USD and .pdc files, as in format version 1, and keeps their times.
   void Unmark(const std::string& glob) const {
     Expect("for f in " + glob +
                "; do touch -r $f stamp; "

@@ -39,7 +39,7 @@ TEST_F(Command, WritesPlySortedById) {
     for (int32_t i = 0; i < 512; ++i) ASSERT_EQ(rows[i].id, i);
   }
   EXPECT_THAT(rows[1].position, ElementsAre(0.0375F, 0.0125F, 0.0125F));
-  // Inside the block, and against the floor.
+  // One particle is inside the block, and the other is against the floor.
   EXPECT_NEAR(rows[3 + 8 * 3 + 64 * 3].density, 1000, 0.01);
   EXPECT_NEAR(rows[3 + 64 * 3].density, 1000, 0.01);
 }

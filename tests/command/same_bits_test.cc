@@ -23,12 +23,12 @@ std::vector<std::string> ExampleNames() {
 
 class EveryExample : public testing::TestWithParam<std::string> {
  protected:
-  // About 800 particles, for half a second, with few substeps.
+  // Shrinks the example to about 800 particles, for half a second, with few substeps.
   EveryExample() {
     const client::SceneFile scene = Example(GetParam());
     const v1::SceneSize size = Must(SharedClient().Check(Example(GetParam(), {"frames=13"})));
     const auto particles = static_cast<double>(size.particles() + size.emitted_particles());
-    // Rigid bodies do not get fewer with a coarser spacing.
+    // A coarser spacing does not reduce the number of rigid bodies.
     const char* fewer =
         GetParam() == "box-pile" ? "--set 'objects.crates.copies.count=[6, 10, 4]' " : "";
     command = absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
@@ -117,7 +117,7 @@ TEST(SameBits, QuadsThatDoNotFillTheLastLanesPileUpAlike) {
     EXPECT_TRUE(width == 1 || files_from(width) == reference) << width;
 }
 
-// Changes only with the arithmetic. It holds for every compiler, processor and device.
+// The hash changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
   EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
             0xC1AF2F2A9130F257U);

@@ -1,4 +1,4 @@
-// submit, ls, fetch, pause, resume, fork and rm.
+// Tests the commands submit, ls, fetch, pause, resume, fork and rm.
 #include <csignal>
 
 #include <absl/strings/str_cat.h>
@@ -12,7 +12,7 @@ class SessionCommands : public testing::Test, protected Studio {
  protected:
   SessionCommands() { Start("--state-dir state"); }
 
-  // What Python makes of some JSON, which it has as `j`.
+  // Evaluates a Python expression, in which `j` is the parsed JSON.
   std::string Pick(const std::string& source, const std::string& expression) const {
     return Expect(source + " | python3 -c 'import json, sys; j = json.load(sys.stdin); print(" +
                   expression + ")'");

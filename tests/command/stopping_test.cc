@@ -1,6 +1,6 @@
-// Everything stops when it is told to. The measure is the processor time that the server goes on to
-// use, which does not depend on how busy the machine is. `./dev bench --only stopping` has the
-// clock's.
+// Everything must stop when it is told to. The tests measure the CPU time that the server uses
+// afterwards, which does not depend on how busy the machine is. `./dev bench --only stopping`
+// measures the wall-clock time.
 #include <sys/stat.h>
 
 #include <csignal>
@@ -17,7 +17,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-// Two threads for two seconds.
+// The limit is two threads for two seconds.
 constexpr double kMaxCpuSeconds = 4;
 
 pid_t ChildOf(const Process& parent) {
@@ -29,7 +29,7 @@ pid_t ChildOf(const Process& parent) {
   return std::stoi(children);
 }
 
-// Until it ends, or is idle.
+// Measures from the stop until the process exits or is idle.
 double CpuSecondsUsedBy(pid_t id, const std::function<void()>& stop) {
   const double before = CpuSecondsOf(id);
   double used = 0;
@@ -92,7 +92,7 @@ class Runaway : public testing::Test, protected Studio {
 };
 
 TEST_F(Runaway, HoldsUpNoOtherSessionAndEndsWhenItIsRemoved) {
-  // With one thread they take turns, and with four they share the pool.
+  // With one thread the sessions alternate, and with four they share the pool.
   for (const char* threads : {"1", "2", "4"}) {
     Start(std::string("--threads ") + threads);
     const client::Client client = Connect();
@@ -139,7 +139,7 @@ TEST_F(Runaway, ThatCrashesAThreadOfThePoolIsNotRunAgain) {
   for (int round = 0; round < 20 && Must(Connect().Get(id)).state() != v1::Session::FAILED;
        ++round) {
     AwaitWork(server->id(), 0.5);
-    // Of the two busiest threads, the pool's was started by the session's.
+    // The pool's thread is the newer of the two busiest, because the session's thread started it.
     const std::string thread = Expect(absl::StrCat(
         "sort -k14,14nr /proc/", server->id(),
         "/task/*/stat | awk 'NR <= 2 && $1 > later { later = $1 } END { print later }'"));

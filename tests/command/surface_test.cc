@@ -1,4 +1,4 @@
-// --surface and `spindrift mesh`.
+// Tests --surface and `spindrift mesh`.
 #include "client/cache/format.h"
 #include "tests/command/run_fixture.h"
 #include "tests/harness/simulate.h"

@@ -1,4 +1,4 @@
-// No command replaces a file that the user did not give up.
+// No command may replace a file that the user did not name as an output.
 #include <regex>
 
 #include "client/output/json.h"

@@ -1,4 +1,4 @@
-// `run --view` and `export`, without a browser.
+// Tests `run --view` and `export`, without a browser.
 #include <csignal>
 
 #include "client/rpc/client.h"

@@ -16,8 +16,8 @@
 namespace spindrift::test {
 namespace {
 
-// For the rest of this thread's life and its children's, a system call meets `outcome`: always, or
-// where its third argument has one of `flags`.
+// Makes a system call have the seccomp `outcome`, in this thread and its children from now on. With
+// `flags`, it applies only if the call's third argument has one of them.
 void Intercept(uint32_t call, uint32_t outcome, uint32_t flags = 0) {
   const uint8_t skipped_without_flags = flags != 0 ? 1 : 0;
   sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -40,7 +40,7 @@ void DieAtRename() {
   Intercept(SYS_renameat2, SECCOMP_RET_KILL_PROCESS);
 }
 
-// The parameter is whether the disk, like NFS, has no files without names.
+// The parameter is whether the file system, like NFS, lacks unnamed temporary files.
 class AtomicFiles : public testing::TestWithParam<bool> {
  protected:
   void SetUp() override {

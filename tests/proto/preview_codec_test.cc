@@ -13,7 +13,7 @@
 namespace spindrift::test {
 namespace {
 
-// Rounding in the comparison itself.
+// This allows for rounding in the comparison itself.
 constexpr double kSlack = 1 + 1e-6;
 
 size_t Below(size_t end) { return *rc::gen::resize(100, rc::gen::inRange<size_t>(0, end)); }
@@ -26,7 +26,7 @@ std::string& BytesOf(v1::PreviewPart& part) {
   return part.has_header() ? *part.mutable_header() : *part.mutable_block();
 }
 
-// The worst error of each kind, over its stated bound; and how many exact values are wrong.
+// The worst error of each kind, divided by its stated bound, and how many exact values are wrong.
 struct Errors {
   Errors(const RandomFrame& sample, const wire::Preview& preview) {
     const auto& values = preview.attributes;
@@ -128,7 +128,7 @@ TEST(Subsets, AreSpreadEvenlyOverConsecutiveIds) {
     ++by_block[id / 10'000];
     ++by_column[id % 10];
   }
-  // Four standard deviations of a fair draw.
+  // The limits are four standard deviations from the mean of a fair draw.
   const auto fair = testing::Each(testing::AllOf(testing::Gt(880), testing::Lt(1120)));
   EXPECT_THAT(by_block, fair);
   EXPECT_THAT(by_column, fair);

@@ -1,4 +1,4 @@
-// Seeded frames of every size and spread, for the preview codec.
+// Makes seeded random frames of many sizes and extents, for testing the preview codec.
 #pragma once
 
 #include <cmath>
@@ -29,7 +29,7 @@ struct RandomFrame {
     // One in 25 fills more than a block, and some are empty.
     const auto count = static_cast<int64_t>(seed % 25 == 24 ? 70'000 : std::exp(between(-1, 7)));
     spacing = std::pow(10, between(-3, 1));
-    // From all in one cell to far wider than a block.
+    // The extent ranges from a single cell to far more than a block.
     const double spread = spacing * std::pow(10, between(-3, count > 5000 ? 4 : 6));
     const double centre = spacing * between(-1, 1) * std::pow(10, between(0, 6));
     const auto first_id = static_cast<int64_t>(random() >> (12 + random() % 52));
@@ -57,7 +57,7 @@ struct RandomFrame {
     if (random() % 3 == 0) options.set_most_particles(static_cast<int64_t>(1 + random() % 500));
   }
 
-  // The place of the particle with this id.
+  // Returns the index of the particle with this id.
   size_t Find(double id) const { return (ids[0] - static_cast<int64_t>(id)) / 3; }
 
   wire::Frame frame;
