@@ -1,32 +1,34 @@
 // Houdini's classic binary geometry, version 5. It is big-endian, and its faces run clockwise.
 #include <numbers>
 
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 #include "status_macros.h"
 
 namespace spindrift::client {
 namespace {
 
-constexpr Term kTerms[] = {{"position", "P", 3},
-                           {"velocity", "v", 3},
-                           {"id", "id", 1},
-                           {"radius", "pscale", 1},
-                           {"colour", "Cd", 3},
-                           {"normal", "N", 3},
-                           {"orientation", "orient", 4},
-                           {"spin", "w", 3, std::numbers::pi_v<float> / 180},
-                           {"lifetime", "life", 1}};
+constexpr NameMapping kHoudiniNames[] = {{"position", "P", 3},
+                                         {"velocity", "v", 3},
+                                         {"id", "id", 1},
+                                         {"radius", "pscale", 1},
+                                         {"colour", "Cd", 3},
+                                         {"normal", "N", 3},
+                                         {"orientation", "orient", 4},
+                                         {"spin", "w", 3, std::numbers::pi_v<float> / 180},
+                                         {"lifetime", "life", 1}};
 
-enum Type : int32_t { kFloat = 0, kInt = 1, kStringIndex = 4, kVector = 5 };
+enum BgeoType : int32_t { kBgeoFloat = 0, kBgeoInt = 1, kBgeoStringIndex = 4, kBgeoVector = 5 };
 
-constexpr int32_t kVersion = 5;
+constexpr int32_t kBgeoVersion = 5;
 constexpr int32_t kRunOfPrimitives = -1;
 constexpr int32_t kPolygon = 1;
+// An empty section of extra data, which ends the file.
+constexpr uint16_t kBgeoEndMarker = 0x00FF;
 
 bool HasShortIndices(size_t points) { return points <= UINT16_MAX; }
 
-void WriteString(const std::string& text, ByteWriter& out) {
+void WriteBgeoString(const std::string& text, ByteWriter& out) {
   out.Big(static_cast<uint16_t>(text.size()));
   out.Text(text);
 }
@@ -34,32 +36,32 @@ void WriteString(const std::string& text, ByteWriter& out) {
 // Writes the attribute's declaration, with a table of one string, and then its value, which is an
 // index into that table.
 void WriteDetailString(const std::string& name, const std::string& text, ByteWriter& out) {
-  WriteString(name, out);
+  WriteBgeoString(name, out);
   out.Big<uint16_t>(1);
-  out.Big<int32_t>(kStringIndex);
+  out.Big<int32_t>(kBgeoStringIndex);
   out.Big<int32_t>(1);
-  WriteString(text, out);
+  WriteBgeoString(text, out);
   out.Big<int32_t>(0);
 }
 
-void Declare(const Channel& channel, ByteWriter& out) {
-  const bool is_vector = channel.name == "v" || channel.name == "w" || channel.name == "N";
-  WriteString(channel.name, out);
-  out.Big(static_cast<uint16_t>(channel.components));
-  out.Big<int32_t>(!channel.is_float()                    ? kInt
-                   : is_vector && channel.components == 3 ? kVector
-                                                          : kFloat);
-  for (int i = 0; i < channel.components; ++i) out.Big<int32_t>(0);
+void Declare(const Column& column, ByteWriter& out) {
+  const bool is_vector = column.name == "v" || column.name == "w" || column.name == "N";
+  WriteBgeoString(column.name, out);
+  out.Big(static_cast<uint16_t>(column.components));
+  out.Big<int32_t>(!column.is_float()                    ? kBgeoInt
+                   : is_vector && column.components == 3 ? kBgeoVector
+                                                         : kBgeoFloat);
+  for (int i = 0; i < column.components; ++i) out.Big<int32_t>(0);
 }
 
-void WritePolygons(const Cloud& cloud, ByteWriter& out) {
+void WritePolygons(const PointCloud& cloud, ByteWriter& out) {
   for (size_t i = 0; i < cloud.faces.size(); ++i) {
     if (i % UINT16_MAX == 0) {
       out.Big(kRunOfPrimitives);
       out.Big(static_cast<uint16_t>(std::min<size_t>(cloud.faces.size() - i, UINT16_MAX)));
       out.Big(kPolygon);
     }
-    const int32_t corners = Cloud::CornersOf(cloud.faces[i]);
+    const int32_t corners = PointCloud::CornersOf(cloud.faces[i]);
     out.Big(corners);
     // This marks a closed polygon.
     out.Text("<");
@@ -70,23 +72,23 @@ void WritePolygons(const Cloud& cloud, ByteWriter& out) {
   }
 }
 
-struct Declared {
+struct BgeoAttribute {
   std::string name;
   int components;
   int32_t type;
 };
 
-absl::StatusOr<std::vector<Declared>> ReadDeclarations(ByteReader& in, int32_t count) {
-  std::vector<Declared> all;
-  for (int32_t i = 0; i < count && in.is_whole(); ++i) {
+absl::StatusOr<std::vector<BgeoAttribute>> ReadDeclarations(ByteReader& in, int32_t count) {
+  std::vector<BgeoAttribute> all;
+  for (int32_t i = 0; i < count && in.ok(); ++i) {
     const std::string name(in.Take(in.Big<uint16_t>()));
     const int components = in.Big<uint16_t>();
     // The upper 16 bits only qualify the type.
     const int32_t type = in.Big<int32_t>() & UINT16_MAX;
-    if (type == kStringIndex) {
-      for (auto strings = in.Big<int32_t>(); strings > 0 && in.is_whole(); --strings)
+    if (type == kBgeoStringIndex) {
+      for (auto strings = in.Big<int32_t>(); strings > 0 && in.ok(); --strings)
         in.Take(in.Big<uint16_t>());
-    } else if (type == kFloat || type == kInt || type == kVector) {
+    } else if (type == kBgeoFloat || type == kBgeoInt || type == kBgeoVector) {
       in.Take(4 * components);
     } else {
       return absl::InvalidArgumentError(": an attribute is of a type that is not known");
@@ -97,14 +99,15 @@ absl::StatusOr<std::vector<Declared>> ReadDeclarations(ByteReader& in, int32_t c
   return all;
 }
 
-int64_t BytesOf(const std::vector<Declared>& attributes) {
+int64_t StrideOf(const std::vector<BgeoAttribute>& attributes) {
   int64_t bytes = 0;
-  for (const Declared& attribute : attributes) bytes += 4 * attribute.components;
+  for (const BgeoAttribute& attribute : attributes) bytes += 4 * attribute.components;
   return bytes;
 }
 
 template <class T>
-std::vector<T> ColumnOf(std::string_view rows, int64_t stride, int64_t offset, int components) {
+std::vector<T> ReadBgeoColumn(std::string_view rows, int64_t stride, int64_t offset,
+                              int components) {
   std::vector<T> values;
   for (int64_t row = 0; row < std::ssize(rows); row += stride) {
     ByteReader in(rows.substr(row + offset));
@@ -114,11 +117,13 @@ std::vector<T> ColumnOf(std::string_view rows, int64_t stride, int64_t offset, i
 }
 
 // Keeps only closed polygons, and stops at the first primitive that is not a polygon.
-absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_attributes,
-                          int32_t primitive_attributes, Cloud& cloud) {
-  ASSIGN_OR_RETURN(const std::vector<Declared> of_vertex, ReadDeclarations(in, vertex_attributes));
-  ASSIGN_OR_RETURN(const std::vector<Declared> of_face, ReadDeclarations(in, primitive_attributes));
-  for (int32_t done = 0, run = 0; done < primitives && in.is_whole(); ++done, --run) {
+absl::Status ReadBgeoPolygons(ByteReader& in, int32_t primitives, int32_t vertex_attributes,
+                              int32_t primitive_attributes, PointCloud& cloud) {
+  ASSIGN_OR_RETURN(const std::vector<BgeoAttribute> of_vertex,
+                   ReadDeclarations(in, vertex_attributes));
+  ASSIGN_OR_RETURN(const std::vector<BgeoAttribute> of_face,
+                   ReadDeclarations(in, primitive_attributes));
+  for (int32_t done = 0, run = 0; done < primitives && in.ok(); ++done, --run) {
     if (run <= 0) {
       auto key = in.Big<int32_t>();
       run = key == kRunOfPrimitives ? in.Big<uint16_t>() : 1;
@@ -130,11 +135,11 @@ absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_att
     std::vector<int32_t> corners(in.Expect(count, 2) ? count : 0);
     for (int32_t& corner : corners) {
       corner = HasShortIndices(cloud.count) ? in.Big<uint16_t>() : in.Big<int32_t>();
-      in.Take(BytesOf(of_vertex));
+      in.Take(StrideOf(of_vertex));
       if (corner < 0 || corner >= static_cast<int64_t>(cloud.count))
         return absl::InvalidArgumentError(": a polygon has a corner that is not one of the points");
     }
-    in.Take(BytesOf(of_face));
+    in.Take(StrideOf(of_face));
     if (closure != "<" && closure != "\1") continue;
     if (corners.size() == 4)
       cloud.faces.push_back({corners[0], corners[3], corners[2], corners[1]});
@@ -147,23 +152,23 @@ absl::Status ReadPolygons(ByteReader& in, int32_t primitives, int32_t vertex_att
 
 }  // namespace
 
-void WriteBgeo(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+void WriteBgeo(PointCloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   NarrowIds(cloud);
-  ToTheirTerms(cloud, kTerms);
+  ToApplicationNames(cloud, kHoudiniNames);
   out.Text("BgeoV");
-  out.Big(kVersion);
+  out.Big(kBgeoVersion);
   // These count the points, the primitives, the groups of each, and then the point, vertex,
   // primitive and detail attributes.
-  for (const size_t count : {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.channels.size() - 1,
+  for (const size_t count : {cloud.count, cloud.faces.size(), 0UL, 0UL, cloud.columns.size() - 1,
                              0UL, 0UL, context.origin.empty() ? 0UL : 1UL})
     out.Big(static_cast<int32_t>(count));
-  for (const Channel& channel : std::span(cloud.channels).subspan(1)) Declare(channel, out);
-  cloud.channels.insert(cloud.channels.begin() + 1,
-                        {"weight", 1, std::vector<float>(cloud.count, 1)});
+  for (const Column& column : std::span(cloud.columns).subspan(1)) Declare(column, out);
+  cloud.columns.insert(cloud.columns.begin() + 1,
+                       {"weight", 1, std::vector<float>(cloud.count, 1)});
   out.Rows(cloud, std::endian::big);
   WritePolygons(cloud, out);
   if (!context.origin.empty()) WriteDetailString("spindrift_origin", context.origin, out);
-  out.Big<uint16_t>(0x00FF);
+  out.Big(kBgeoEndMarker);
 }
 
 absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes) {
@@ -172,29 +177,29 @@ absl::StatusOr<CacheFile> ReadBgeo(std::string&& bytes) {
     return absl::InvalidArgumentError(
         ": this is Houdini's newer format; save it as .bhclassic, which is the classic one");
   }
-  if (in.Take(5) != "BgeoV" || in.Big<int32_t>() != kVersion)
+  if (in.Take(5) != "BgeoV" || in.Big<int32_t>() != kBgeoVersion)
     return absl::InvalidArgumentError(": this is not a classic .bgeo of version 5");
   std::array<int32_t, 8> counts;
   for (int32_t& count : counts) count = in.Big<int32_t>();
-  ASSIGN_OR_RETURN(const std::vector<Declared> attributes, ReadDeclarations(in, counts[4]));
+  ASSIGN_OR_RETURN(const std::vector<BgeoAttribute> attributes, ReadDeclarations(in, counts[4]));
   int64_t offset = 4 * sizeof(float);
-  const int64_t stride = offset + BytesOf(attributes);
+  const int64_t stride = offset + StrideOf(attributes);
   if (!in.Expect(counts[0], stride)) return in.status();
   const std::string_view rows = in.Take(counts[0] * stride);
   CacheFile file;
-  Cloud& cloud = file.cloud;
+  PointCloud& cloud = file.cloud;
   cloud.count = counts[0];
-  cloud.channels.push_back({"P", 3, ColumnOf<float>(rows, stride, 0, 3)});
+  cloud.columns.push_back({"P", 3, ReadBgeoColumn<float>(rows, stride, 0, 3)});
   for (const auto& [name, components, type] : attributes) {
     const int64_t at = std::exchange(offset, offset + 4 * components);
-    if (type == kStringIndex || components == 0) continue;
-    cloud.channels.push_back({name, components,
-                              type == kInt
-                                  ? Channel::Values(ColumnOf<int32_t>(rows, stride, at, components))
-                                  : ColumnOf<float>(rows, stride, at, components)});
+    if (type == kBgeoStringIndex || components == 0) continue;
+    cloud.columns.push_back(
+        {name, components,
+         type == kBgeoInt ? Column::Values(ReadBgeoColumn<int32_t>(rows, stride, at, components))
+                          : ReadBgeoColumn<float>(rows, stride, at, components)});
   }
-  ToOurTerms(cloud, kTerms);
-  RETURN_IF_ERROR(ReadPolygons(in, counts[1], counts[5], counts[6], cloud));
+  FromApplicationNames(cloud, kHoudiniNames);
+  RETURN_IF_ERROR(ReadBgeoPolygons(in, counts[1], counts[5], counts[6], cloud));
   return file;
 }
 

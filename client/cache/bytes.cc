@@ -5,20 +5,20 @@ namespace spindrift::client {
 void ByteWriter::Text(std::string_view text) {
   while (!text.empty()) {
     const size_t bytes = std::min(text.size(), kBufferBytes);
-    std::memcpy(Room(bytes), text.data(), bytes);
+    std::memcpy(Reserve(bytes), text.data(), bytes);
     used_ += bytes;
     text.remove_prefix(bytes);
   }
 }
 
-void ByteWriter::Rows(const Cloud& cloud, std::endian order) {
+void ByteWriter::Rows(const PointCloud& cloud, std::endian order) {
   constexpr size_t kWord = sizeof(uint32_t);
   std::vector<std::pair<const char*, size_t>> words;
-  for (const Channel& channel : cloud.channels) {
+  for (const Column& column : cloud.columns) {
     const char* first = std::visit(
-        [](const auto& all) { return reinterpret_cast<const char*>(all.data()); }, channel.values);
-    for (int i = 0; i < channel.components && cloud.count > 0; ++i)
-      words.emplace_back(first + i * kWord, channel.components * kWord);
+        [](const auto& all) { return reinterpret_cast<const char*>(all.data()); }, column.values);
+    for (int i = 0; i < column.components && cloud.count > 0; ++i)
+      words.emplace_back(first + i * kWord, column.components * kWord);
   }
   for (size_t row = 0; row < cloud.count; ++row) {
     for (const auto& [first, stride] : words) {

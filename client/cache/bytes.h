@@ -10,7 +10,7 @@
 
 #include <absl/status/status.h>
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
@@ -43,12 +43,12 @@ class ByteWriter {
   template <class T>
   void Decimal(T value) {
     constexpr size_t kMaxBytes = 32;
-    char* room = Room(kMaxBytes);
-    used_ = std::to_chars(room, room + kMaxBytes, value).ptr - buffer_.data();
+    char* space = Reserve(kMaxBytes);
+    used_ = std::to_chars(space, space + kMaxBytes, value).ptr - buffer_.data();
   }
   template <class T>
   void Little(T value) {
-    std::memcpy(Room(sizeof value), &value, sizeof value);
+    std::memcpy(Reserve(sizeof value), &value, sizeof value);
     used_ += sizeof value;
   }
   template <class T>
@@ -60,7 +60,7 @@ class ByteWriter {
     Text({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   }
   // Writes the columns interleaved, one point after another. Every value must be four bytes wide.
-  void Rows(const Cloud& cloud, std::endian order);
+  void Rows(const PointCloud& cloud, std::endian order);
 
   int64_t written() const { return flushed_ + static_cast<int64_t>(used_); }
   void Fail(const absl::Status& status) { status_.Update(status); }
@@ -72,7 +72,7 @@ class ByteWriter {
  private:
   static constexpr size_t kBufferBytes = 1 << 18;
 
-  char* Room(size_t bytes) {
+  char* Reserve(size_t bytes) {
     if (used_ + bytes > kBufferBytes) Flush();
     return &buffer_[used_];
   }
@@ -93,9 +93,9 @@ class ByteReader {
   // Returns whether `count` items of `each` bytes are left. Call it before allocating for a count
   // that came from the file.
   bool Expect(int64_t count, size_t each) {
-    is_whole_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
-    if (!is_whole_) rest_ = {};
-    return is_whole_;
+    ok_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
+    if (!ok_) rest_ = {};
+    return ok_;
   }
   std::string_view Take(int64_t bytes) {
     const std::string_view taken = Expect(bytes, 1) ? rest_.substr(0, bytes) : "";
@@ -105,7 +105,7 @@ class ByteReader {
   template <class T>
   T Little() {
     T value = {};
-    if (const std::string_view bytes = Take(sizeof value); is_whole_)
+    if (const std::string_view bytes = Take(sizeof value); ok_)
       std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
@@ -115,14 +115,14 @@ class ByteReader {
   }
 
   std::string_view rest() const { return rest_; }
-  bool is_whole() const { return is_whole_; }
+  bool ok() const { return ok_; }
   absl::Status status() const {
-    return is_whole_ ? absl::OkStatus() : absl::InvalidArgumentError(": the file is cut short");
+    return ok_ ? absl::OkStatus() : absl::InvalidArgumentError(": the file is cut short");
   }
 
  private:
   std::string_view rest_;
-  bool is_whole_ = true;
+  bool ok_ = true;
 };
 
 inline std::string_view BeforeNul(std::string_view text) { return text.substr(0, text.find('\0')); }

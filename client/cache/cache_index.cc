@@ -2,7 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "client/cache/cache_writer.h"
-#include "client/cache/index_seal.h"
+#include "client/cache/index_checksum.h"
 #include "client/cache/usd_tools.h"
 #include "client/output/frame_list.h"
 #include "client/output/publish.h"
@@ -11,8 +11,8 @@ namespace spindrift::client {
 
 namespace fs = std::filesystem;
 
-std::string CacheWriter::DescribeStrays(const std::set<int32_t>& frames) const {
-  const std::string path = frames.empty() ? stray_sample_ : names().Path(*frames.begin());
+std::string CacheWriter::DescribeForeignFiles(const std::set<int32_t>& frames) const {
+  const std::string path = frames.empty() ? foreign_sample_ : names().Path(*frames.begin());
   if (path.empty()) return "";
   const bool is_one = frames.size() == 1;
   return absl::StrCat(frames.empty() ? "files between frames, such as " + path + ", are"
@@ -31,9 +31,9 @@ std::vector<CacheIndex::Entry> CacheWriter::Entries(FrameLedger::Survey survey) 
   const fs::path folder = fs::path(names().stem()).parent_path();
   // An nCache's .xml holds only a range, and Maya plays every file in that range.
   if (format_->naming == CacheFormat::Naming::kNCache) {
-    const auto next = survey.strays.upper_bound(ledger_.last_written().value());
+    const auto next = survey.foreign.upper_bound(ledger_.last_written().value());
     std::erase_if(survey.own,
-                  [&](int32_t frame) { return survey.strays.upper_bound(frame) != next; });
+                  [&](int32_t frame) { return survey.foreign.upper_bound(frame) != next; });
   }
   std::vector<CacheIndex::Entry> entries;
   for (const int32_t frame : survey.own) {
@@ -45,7 +45,7 @@ std::vector<CacheIndex::Entry> CacheWriter::Entries(FrameLedger::Survey survey) 
              earlier.hash == origin.previous_hash;
     };
     const bool has_samples = samples_ > 1 && ledger_.IsInRange(frame - int64_t{1}) &&
-                             !survey.strays.contains(frame - 1) &&
+                             !survey.foreign.contains(frame - 1) &&
                              follows(ReadOrigin(names().Path(frame - 1)));
     for (int sample = has_samples ? 1 : samples_; sample <= samples_; ++sample) {
       const fs::path path = names().Path(FrameOf(frame, sample));
@@ -62,12 +62,12 @@ absl::Status CacheWriter::WriteIndexFile(const std::string& path, Fill fill) con
   ByteWriter out([&](std::string_view bytes) { return text += bytes, absl::OkStatus(); });
   fill(out);
   RETURN_IF_ERROR(out.Finish());
-  if (!format_->is_crate) return wire::WriteFile(path, Sealed(*format_, text));
+  if (!format_->is_crate) return wire::WriteFile(path, WithChecksum(*format_, text));
   return WriteCrate(
       path, [&](const fs::path& place) { return wire::WriteFile(place, text); },
       [&](const fs::path& crate) {
         ASSIGN_OR_RETURN(const std::string packed, wire::ReadFile(crate, INT32_MAX));
-        return wire::WriteFile(path, Sealed(*format_, packed));
+        return wire::WriteFile(path, WithChecksum(*format_, packed));
       });
 }
 
@@ -81,13 +81,14 @@ absl::Status CacheWriter::UpdateIndex(FrameLedger::Survey& survey) {
   // Farm tasks share the index. Each looks at the disk again after writing it, so the last writer
   // misses no task's frames.
   std::vector<CacheIndex::Entry> listed;
-  std::vector<CacheIndex::Entry> there = Entries(survey);
-  if (there.empty()) RemoveOutput(IndexPaths(*format_, names().stem())[0]);
-  for (int attempt = 0; attempt < kMaxAttempts && !there.empty() && there != listed; ++attempt) {
+  std::vector<CacheIndex::Entry> on_disk = Entries(survey);
+  if (on_disk.empty()) RemoveOutput(IndexPaths(*format_, names().stem())[0]);
+  for (int attempt = 0; attempt < kMaxAttempts && !on_disk.empty() && on_disk != listed;
+       ++attempt) {
     RETURN_IF_ERROR(format_->write_index(
-        {context_, blank_.value(), there, format_->extension, format_->index_suffix, write}));
+        {context_, schema_.value(), on_disk, format_->extension, format_->index_suffix, write}));
     survey = ledger_.SurveyDisk();
-    listed = std::exchange(there, Entries(survey));
+    listed = std::exchange(on_disk, Entries(survey));
   }
   return absl::OkStatus();
 }
@@ -96,7 +97,8 @@ absl::Status CacheWriter::Finish(const Notify& report_foreign) {
   if (!ledger_.last_written() || !names().is_sequence()) return absl::OkStatus();
   FrameLedger::Survey survey = ledger_.SurveyDisk();
   absl::Status updated = has_index() ? UpdateIndex(survey) : absl::OkStatus();
-  if (const std::string line = DescribeStrays(survey.strays); !line.empty()) report_foreign(line);
+  if (const std::string line = DescribeForeignFiles(survey.foreign); !line.empty())
+    report_foreign(line);
   return updated;
 }
 

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 using Naming = CacheFormat::Naming;
 
 // A placeholder for the frame number, which no real path contains.
-constexpr const char* kMark = "\1";
+constexpr const char* kFramePlaceholder = "\1";
 
 // Removes each frame number along with the separator beside it. If that leaves no file name, the
 // name becomes "cache".
@@ -20,8 +20,8 @@ std::string StemOf(std::string marked, Naming naming) {
   static const std::regex own_folder("(^|/)\1/");
   static const std::regex leading("(^|/)\1[._-]?");
   static const std::regex other("[._-]?\1");
-  static const std::regex mayas("Frame\1$");
-  if (naming == Naming::kNCache) marked = std::regex_replace(marked, mayas, "");
+  static const std::regex maya_suffix("Frame\1$");
+  if (naming == Naming::kNCache) marked = std::regex_replace(marked, maya_suffix, "");
   marked = std::regex_replace(std::regex_replace(marked, own_folder, "$1"), leading, "$1");
   marked = std::regex_replace(marked, other, "");
   return marked.empty() || marked.ends_with('/') ? marked + "cache" : marked;
@@ -36,10 +36,10 @@ CacheNames::CacheNames(const CacheFormat& format, const FilePattern& pattern,
       object_(object),
       fps_(fps),
       is_sequence_(pattern.has_frame() || naming_ != Naming::kPattern) {
-  const std::string marked = pattern.Fill([](int) { return kMark; }, object);
+  const std::string marked = pattern.Fill([](int) { return kFramePlaceholder; }, object);
   extension_ = fs::path(marked).extension();
   stem_ = StemOf(marked.substr(0, marked.size() - extension_.size()), naming_);
-  head_ = naming_ == Naming::kPattern ? marked.substr(0, marked.find(kMark))
+  head_ = naming_ == Naming::kPattern ? marked.substr(0, marked.find(kFramePlaceholder))
                                       : stem_ + (naming_ == Naming::kNCache ? "Frame" : ".");
 }
 
@@ -82,6 +82,7 @@ std::vector<int32_t> CacheNames::FramesOnDisk() const {
 }
 
 std::vector<int32_t> CacheNames::FramesOnDisk(int32_t first, int32_t last) const {
+  // Beyond this many frames, listing the folder once is cheaper than a stat for each frame.
   constexpr int64_t kMaxProbed = 1000;
   std::vector<int32_t> frames;
   if (int64_t{last} - first > kMaxProbed) {
@@ -120,7 +121,7 @@ int32_t CacheNames::GuessFrameOf(const fs::path& file) const {
 
 int32_t CacheNames::FrameNumbered(int32_t number) const {
   return naming_ == Naming::kTicks
-             ? static_cast<int32_t>(std::llround(number * fps_ / kTicksASecond))
+             ? static_cast<int32_t>(std::llround(number * fps_ / kTicksPerSecond))
              : number;
 }
 

@@ -6,8 +6,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
-#include "client/cache/between.h"
-#include "client/cache/index_seal.h"
+#include "client/cache/index_checksum.h"
+#include "client/cache/interpolation.h"
 #include "client/cache/usd_tools.h"
 #include "client/output/file_content.h"
 #include "client/output/publish.h"
@@ -65,7 +65,7 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
                                               const CacheOptions& options, int32_t first,
                                               int32_t last, OriginSource origins) {
   if (format.naming != CacheFormat::Naming::kPattern) {
-    if (shot.fps * options.samples > kTicksASecond)
+    if (shot.fps * options.samples > kTicksPerSecond)
       return absl::InvalidArgumentError("Maya's caches hold at most 6000 samples a second");
     if (std::max(-TickOf(first, shot.fps), TickOf(last, shot.fps)) > INT32_MAX)
       return absl::InvalidArgumentError("Maya's caches hold no time beyond 99 hours");
@@ -79,7 +79,7 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
   writer.samples_ = options.samples;
   if (const std::string path = writer.names().Path(first);
       pattern.has_frame() && path != pattern.Path(first, object))
-    writer.remark_ =
+    writer.naming_notice_ =
         absl::StrCat("Maya finds a cache by its own names, so frame ", first, " is ", path);
   return writer;
 }
@@ -101,14 +101,14 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
       RETURN_IF_ERROR(destinations.Check(sample));
   }
   ledger_.Begin(frames);
-  destinations_ = destinations.Share();
+  destinations_ = destinations.Snapshot();
   if (!has_index()) return absl::OkStatus();
   for (const std::string& path : IndexPaths(*format_, names().stem()))
     RETURN_IF_ERROR(destinations.Claim(path));
   return CheckIndexIsOurs(*format_, names());
 }
 
-void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
+void CacheWriter::SetInstance(int32_t object, PointCloud mesh) {
   const auto found = std::ranges::find(context_.shot.objects, object, &Shot::Object::index);
   if (found == context_.shot.objects.end()) return;
   ChangeSpace(mesh, {}, context_.space);
@@ -124,8 +124,8 @@ double CacheWriter::FrameOf(int32_t frame, int sample) const {
   return FrameOfSample(frame, sample, samples_);
 }
 
-absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify) {
-  if (!remark_.empty()) notify(std::exchange(remark_, ""));
+absl::Status CacheWriter::Write(int32_t frame, PointCloud cloud, const Notify& notify) {
+  if (!naming_notice_.empty()) notify(std::exchange(naming_notice_, ""));
   const std::span<const int64_t> ids = cloud.Values<int64_t>("id", 1);
   if (format_->has_narrow_ids && !ids.empty() && std::ranges::max(ids) > INT32_MAX &&
       !std::exchange(has_warned_of_ids_, true)) {
@@ -139,12 +139,12 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   const Origin origin = ledger_.OriginToWrite(frame, replaced);
   for (const std::string& path : old_samples) {
     const Origin old = ReadOrigin(path);
-    if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVouched(frame)) continue;
+    if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVerified(frame)) continue;
     if ((old.is_known() || ledger_.IsRejected(frame)) && destinations_ &&
         destinations_->Check(path).ok()) {
       RemoveOutput(path);
     } else {
-      stray_sample_ = path;
+      foreign_sample_ = path;
     }
   }
   for (int sample = 1; FollowsPrevious(frame) && sample < samples_; ++sample) {
@@ -192,7 +192,7 @@ bool CacheWriter::FollowsPrevious(int32_t frame) const {
   return previous_ && previous_->first + int64_t{1} == frame;
 }
 
-Cloud CacheWriter::SampleBefore(const Cloud& cloud, int sample) const {
+PointCloud CacheWriter::SampleBefore(const PointCloud& cloud, int sample) const {
   return Between(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
                  context_.shot.time_scale / context_.shot.fps);
 }
@@ -203,40 +203,40 @@ bool CacheWriter::LeadsUpTo(const Origin& sample, const Origin& frame) {
          (sample.previous_hash == frame.previous_hash || frame.previous_hash == 0);
 }
 
-absl::StatusOr<CacheWriter::Likeness> CacheWriter::CompareSample(double frame, Cloud cloud) {
+absl::StatusOr<CacheWriter::Comparison> CacheWriter::CompareSample(double frame, PointCloud cloud) {
   const std::string path = names().Path(frame);
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::string trial = folder->path() / "trial";
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), ReadOrigin(path), trial));
-  if (!Continues(trial, OpenIfFile(path))) return Likeness::kDiffers;
+  if (!StartsWithFile(trial, OpenIfFile(path))) return Comparison::kDiffers;
   std::error_code error;
-  return fs::file_size(trial, error) == fs::file_size(path, error) ? Likeness::kIsSame
-                                                                   : Likeness::kIsCutShort;
+  return fs::file_size(trial, error) == fs::file_size(path, error) ? Comparison::kIsSame
+                                                                   : Comparison::kIsTruncated;
 }
 
-absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud) {
+absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, PointCloud cloud) {
   if (samples_ > 1 && FollowsPrevious(frame)) {
-    ASSIGN_OR_RETURN(const Likeness sample,
+    ASSIGN_OR_RETURN(const Comparison sample,
                      CompareSample(FrameOf(frame, 1), SampleBefore(cloud, 1)));
-    if (sample == Likeness::kDiffers) return false;
+    if (sample == Comparison::kDiffers) return false;
   }
-  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
-  return likeness != Likeness::kDiffers;
+  ASSIGN_OR_RETURN(const Comparison comparison, CompareSample(frame, std::move(cloud)));
+  return comparison != Comparison::kDiffers;
 }
 
-absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud) {
-  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
-  if (likeness == Likeness::kIsSame) ledger_.Vouch(frame);
-  if (likeness == Likeness::kDiffers) ledger_.Reject(frame);
+absl::Status CacheWriter::Compare(int32_t frame, PointCloud cloud) {
+  ASSIGN_OR_RETURN(const Comparison comparison, CompareSample(frame, std::move(cloud)));
+  if (comparison == Comparison::kIsSame) ledger_.MarkVerified(frame);
+  if (comparison == Comparison::kDiffers) ledger_.Reject(frame);
   return absl::OkStatus();
 }
 
-absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& origin,
+absl::Status CacheWriter::WriteSample(double frame, PointCloud cloud, const Origin& origin,
                                       const std::string& path) {
   const Shot& shot = context_.shot;
   if (!format_->is_verbatim) {
     if (shot.radius > 0 && cloud.Find("radius") == nullptr) {
-      cloud.channels.push_back(
+      cloud.columns.push_back(
           {"radius", 1, std::vector(cloud.count, static_cast<float>(shot.radius))});
     }
     for (const char* rate : {"velocity", "spin"}) {
@@ -244,7 +244,7 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& o
     }
   }
   ChangeSpace(cloud, {}, context_.space);
-  blank_ = cloud.Select({});
+  schema_ = cloud.Select({});
   context_.origin = OriginText(origin);
   const auto fill = [&](ByteWriter& out) {
     format_->write(std::move(cloud), frame, context_, out);

@@ -48,18 +48,18 @@ class CacheWriter {
   // in ascending order, must not be overwritten, or if the format needs a program that is missing.
   absl::Status CheckDestinations(std::span<const int32_t> frames, Destinations& destinations);
   // `mesh` is in metres, with y up. Call this before Write.
-  void SetInstance(int32_t object, Cloud mesh);
+  void SetInstance(int32_t object, PointCloud mesh);
   // Supplies the frame before the next one to be written, for when another task writes that frame.
-  void Follow(int32_t frame, Cloud cloud) { previous_ = {frame, std::move(cloud)}; }
+  void Follow(int32_t frame, PointCloud cloud) { previous_ = {frame, std::move(cloud)}; }
   // Writes one frame. `cloud` is in a frame's units, and sorted by id. If the previous frame was
   // the last one given, the samples between the two are written first. Otherwise, samples that are
   // left from another simulation are removed, unless they are inputs.
-  absl::Status Write(int32_t frame, Cloud cloud, const Notify& notify);
+  absl::Status Write(int32_t frame, PointCloud cloud, const Notify& notify);
   // Returns whether Write would leave the frame's file and its first sample unchanged, or would
   // only complete a truncated file. Origins are ignored in the comparison.
-  absl::StatusOr<bool> Matches(int32_t frame, Cloud cloud);
+  absl::StatusOr<bool> Matches(int32_t frame, PointCloud cloud);
   // Compares the frame's file with this content, and records the result in the ledger.
-  absl::Status Compare(int32_t frame, Cloud cloud);
+  absl::Status Compare(int32_t frame, PointCloud cloud);
   // Removes a frame's file and the samples that precede it.
   void Discard(int32_t frame);
   // Brings the index up to date, which Write does only now and then. If files that do not belong
@@ -71,17 +71,17 @@ class CacheWriter {
       : format_(&format), ledger_(std::move(ledger)) {}
 
   using Fill = absl::FunctionRef<void(ByteWriter&)>;
-  enum class Likeness { kDiffers, kIsCutShort, kIsSame };
+  enum class Comparison { kDiffers, kIsTruncated, kIsSame };
 
   bool has_index() const { return format_->write_index != nullptr && names().is_sequence(); }
   bool FollowsPrevious(int32_t frame) const;
-  Cloud SampleBefore(const Cloud& cloud, int sample) const;
-  absl::StatusOr<Likeness> CompareSample(double frame, Cloud cloud);
+  PointCloud SampleBefore(const PointCloud& cloud, int sample) const;
+  absl::StatusOr<Comparison> CompareSample(double frame, PointCloud cloud);
   // Returns the sample files before a frame that Write would not replace. It looks for those of
   // this --samples value, and for those of every other value if the frame's own file changes.
   std::set<std::string> SamplesToCheck(int32_t frame, const Origin& replaced) const;
   double FrameOf(int32_t frame, int sample) const;
-  absl::Status WriteSample(double frame, Cloud cloud, const Origin& origin,
+  absl::Status WriteSample(double frame, PointCloud cloud, const Origin& origin,
                            const std::string& path);
   absl::Status WriteIndexFile(const std::string& path, Fill fill) const;
   std::vector<CacheIndex::Entry> Entries(FrameLedger::Survey survey) const;
@@ -89,7 +89,7 @@ class CacheWriter {
   // again after each write, and leaves the newest result in `survey`.
   absl::Status UpdateIndex(FrameLedger::Survey& survey);
   // Returns an empty string if every file belongs.
-  std::string DescribeStrays(const std::set<int32_t>& frames) const;
+  std::string DescribeForeignFiles(const std::set<int32_t>& frames) const;
   // A sample carries the origin of the frame that follows it.
   static bool LeadsUpTo(const Origin& sample, const Origin& frame);
 
@@ -98,18 +98,18 @@ class CacheWriter {
   CacheContext context_;
   int samples_ = 1;
   // The previous frame, which is kept only when there are sub-frame samples.
-  std::optional<std::pair<int32_t, Cloud>> previous_;
+  std::optional<std::pair<int32_t, PointCloud>> previous_;
   // The columns that have been written, without points. It is set by the first write.
-  std::optional<Cloud> blank_;
+  std::optional<PointCloud> schema_;
   absl::Time index_is_due_ = absl::InfinitePast();
   bool has_warned_of_ids_ = false;
   // A message to show when the first frame is written.
-  std::string remark_;
+  std::string naming_notice_;
   // Null before CheckDestinations.
   std::shared_ptr<const Destinations> destinations_;
   // A file that has the name of a sample which is not being written, and that must stay because it
   // is an input or is unmarked.
-  std::string stray_sample_;
+  std::string foreign_sample_;
 };
 
 }  // namespace spindrift::client

@@ -78,14 +78,14 @@ constexpr CacheFormat kFormats[] = {
 };
 
 // Gives the columns a frame's types and order, whatever the file had.
-absl::Status Regularise(Cloud& cloud) {
-  for (Channel& channel : cloud.channels) {
-    const std::string& name = channel.name;
+absl::Status NormaliseColumns(PointCloud& cloud) {
+  for (Column& column : cloud.columns) {
+    const std::string& name = column.name;
     if (name == "position" || name == "velocity" || name == "radius") {
-      if (!channel.is_float()) channel.values = channel.As<float>();
-    } else if (channel.components == 1 && !channel.is_float()) {
-      if (name == "id") channel.values = channel.As<int64_t>();
-      if (name == "object") channel.values = channel.As<int32_t>();
+      if (!column.is_float()) column.values = column.As<float>();
+    } else if (column.components == 1 && !column.is_float()) {
+      if (name == "id") column.values = column.As<int64_t>();
+      if (name == "object") column.values = column.As<int32_t>();
     }
   }
   if (!cloud.PutInOrder()) return absl::InvalidArgumentError(": the file has no positions");
@@ -104,7 +104,7 @@ absl::Status Regularise(Cloud& cloud) {
 
 }  // namespace
 
-std::vector<Cloud> Shot::Split(const Cloud& cloud) const {
+std::vector<PointCloud> Shot::Split(const PointCloud& cloud) const {
   std::vector<int32_t> indices(objects.size());
   std::ranges::transform(objects, indices.begin(), &Object::index);
   return cloud.OfObjects(indices);
@@ -134,7 +134,7 @@ absl::StatusOr<const CacheFormat*> CacheFormat::ToRead(const std::filesystem::pa
 absl::StatusOr<CacheFile> ParseCache(const CacheFormat& format, std::string bytes,
                                      const SpaceChoice& given) {
   ASSIGN_OR_RETURN(CacheFile file, format.read(std::move(bytes)));
-  RETURN_IF_ERROR(Regularise(file.cloud));
+  RETURN_IF_ERROR(NormaliseColumns(file.cloud));
   ChangeSpace(file.cloud, given.Over(file.space), {});
   file.space = {};
   return file;

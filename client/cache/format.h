@@ -19,13 +19,13 @@ struct Shot {
     std::string name;
     bool is_mesh = false;
     // The mesh that is drawn at each point, if any, and whether the column `scale` applies to it.
-    Cloud instance;
+    PointCloud instance;
     bool is_scaled = false;
     bool is_liquid = false;
   };
 
   // Returns the points and faces of each of `objects`, which must not be empty.
-  std::vector<Cloud> Split(const Cloud& cloud) const;
+  std::vector<PointCloud> Split(const PointCloud& cloud) const;
 
   double fps = 24;
   // Simulated seconds for each second of frames.
@@ -64,7 +64,7 @@ struct CacheIndex {
 
   const CacheContext& context;
   // The frames' columns, with no points.
-  const Cloud& blank;
+  const PointCloud& schema;
   // The entries are in order of frame, and there is at least one.
   const std::vector<Entry>& entries;
   // The extension of the frames' files, and the suffix of the index itself.
@@ -74,7 +74,7 @@ struct CacheIndex {
 
 // What a reader found.
 struct CacheFile {
-  Cloud cloud;
+  PointCloud cloud;
   Shot shot;
   Space space;
 };
@@ -89,7 +89,7 @@ struct CacheFormat {
   static std::string List(absl::FunctionRef<bool(const CacheFormat&)> fits);
 
   const char* extension;
-  void (*write)(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+  void (*write)(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
   // It is null if the format cannot be read. Errors read ": problem", to follow the file's name.
   absl::StatusOr<CacheFile> (*read)(std::string&& bytes) = nullptr;
   // Both are null if the format has no index.
@@ -112,21 +112,21 @@ struct CacheFormat {
 };
 
 // Maya measures time in ticks.
-inline constexpr double kTicksASecond = 6000;
+inline constexpr double kTicksPerSecond = 6000;
 inline int64_t TickOf(double frame, double fps) {
-  return std::llround(frame * kTicksASecond / fps);
+  return std::llround(frame * kTicksPerSecond / fps);
 }
 
-void WritePlyCache(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteBgeo(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteMc(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteMcx(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WritePdc(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WritePrt(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteVtp(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteObj(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteUsd(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
-void WriteVdb(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WritePlyCache(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteBgeo(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteMc(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteMcx(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WritePdc(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WritePrt(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteVtp(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteObj(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteUsd(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
+void WriteVdb(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out);
 
 absl::Status WriteNCacheXml(const CacheIndex& index);
 absl::Status WritePvd(const CacheIndex& index);

@@ -63,7 +63,7 @@ void FrameLedger::Begin(std::span<const int32_t> wanted) {
 std::vector<int32_t> FrameLedger::UnverifiedFrames(int32_t first, int32_t last) const {
   std::vector<int32_t> frames;
   std::ranges::copy_if(unmarked_, std::back_inserter(frames), [&](int32_t frame) {
-    return frame >= first && frame <= last && !IsVouched(frame) && !Wants(frame);
+    return frame >= first && frame <= last && !IsVerified(frame) && !Wants(frame);
   });
   return frames;
 }
@@ -98,11 +98,11 @@ void FrameLedger::JoinUnmarked(int32_t frame, const Origin& replaced, Origin& or
   const bool is_again = replaced.IsSameFrame(origin);
   const bool has_same_past =
       rejected_.lower_bound(frame) == rejected_.begin() &&
-      std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVouched(earlier); });
+      std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVerified(earlier); });
   origin.joins_earlier |=
       is_after_unmarked && (has_same_past || (is_again && replaced.joins_earlier));
-  origin.joins_later |= is_before_unmarked &&
-                        ((has_same_past && IsVouched(frame)) || (is_again && replaced.joins_later));
+  origin.joins_later |= is_before_unmarked && ((has_same_past && IsVerified(frame)) ||
+                                               (is_again && replaced.joins_later));
 }
 
 // Links the frame to a marked predecessor whose origin differs from ours, as it does after a change
@@ -129,9 +129,9 @@ void FrameLedger::NoteWritten(int32_t frame) {
   unmarked_.erase(frame);
   // A marked file is judged by its origin each time, because another command may yet replace it.
   if (OwnOrigin(frame).is_known()) {
-    vouched_.erase(frame);
+    verified_.erase(frame);
   } else {
-    vouched_.insert(frame);
+    verified_.insert(frame);
   }
   last_written_ = frame;
 }
@@ -145,7 +145,7 @@ FrameLedger::Verdict FrameLedger::Judge(int32_t frame, const Origin& found,
   const Origin own = OwnOrigin(frame);
   Verdict verdict = {.has_own_scene =
                          !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame)};
-  if (IsVouched(frame)) {
+  if (IsVerified(frame)) {
     verdict.kind = Verdict::Kind::kAnchor;
     return verdict;
   }
@@ -195,7 +195,7 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
     const Verdict verdict = Judge(frame, found, trusts_scene);
     is_scene_misleading |= verdict.contradicts_scene;
     if (verdict.kind == Verdict::Kind::kForeign) {
-      survey.strays.insert(frame);
+      survey.foreign.insert(frame);
       continue;
     }
     const bool is_anchor = verdict.kind == Verdict::Kind::kAnchor;
@@ -213,7 +213,7 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
     // Another scene's frame may precede a frame that both scenes share, and still not be ours.
     const bool belongs =
         Belongs(i, of_other_scenes.contains(i) ? scene_anchors : candidates.anchors, breaks);
-    (belongs ? survey.own : survey.strays).insert(candidates.frames[i]);
+    (belongs ? survey.own : survey.foreign).insert(candidates.frames[i]);
   }
   return survey;
 }

@@ -20,7 +20,7 @@ class FrameLedger {
   struct Survey {
     std::set<int32_t> own;
     // These frames are of another simulation or other options, or cannot be shown to be ours.
-    std::set<int32_t> strays;
+    std::set<int32_t> foreign;
   };
 
   // The whole sequence runs from `first` to `last`. `options` is the value for Origin::options. The
@@ -42,16 +42,16 @@ class FrameLedger {
   void Begin(std::span<const int32_t> wanted);
 
   // An unmarked file is unverified until its content has been compared with our frame.
-  bool IsUnverified(int32_t frame) const { return unmarked_.contains(frame) && !IsVouched(frame); }
+  bool IsUnverified(int32_t frame) const { return unmarked_.contains(frame) && !IsVerified(frame); }
   // Returns the unverified frames in a range that the command will not write, in order.
   std::vector<int32_t> UnverifiedFrames(int32_t first, int32_t last) const;
   // Returns whether the frame's file should be compared with our frame, either because the file
   // stays or because it may show that other unmarked files which stay belong.
   bool IsWorthComparing(int32_t frame) const;
   // These record that the frame's file is known to belong, or is known not to.
-  void Vouch(int32_t frame) { vouched_.insert(frame); }
+  void MarkVerified(int32_t frame) { verified_.insert(frame); }
   void Reject(int32_t frame) { rejected_.insert(frame); }
-  bool IsVouched(int32_t frame) const { return vouched_.contains(frame); }
+  bool IsVerified(int32_t frame) const { return verified_.contains(frame); }
   bool IsRejected(int32_t frame) const { return rejected_.contains(frame); }
 
   // Returns the origin for the file that is about to be written. `replaced` is the origin of the
@@ -95,7 +95,7 @@ class FrameLedger {
   int32_t first_, last_;
   uint32_t options_;
   OriginSource source_;
-  std::set<int32_t> unmarked_, vouched_, rejected_;
+  std::set<int32_t> unmarked_, verified_, rejected_;
   // The frames that the command will write. They are kept only if there are unmarked files.
   std::vector<int32_t> wanted_;
   // `last_kept_` is the last unmarked frame that the command will not write.

@@ -6,8 +6,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 #include "proto/files/file.h"
 
 namespace spindrift::client {
@@ -15,7 +15,7 @@ namespace {
 
 constexpr Space kMayaSpace = {.unit_metres = 0.01};
 
-std::array<Term, 6> TermsWith(const char* id) {
+std::array<NameMapping, 6> MayaNames(const char* id) {
   return {{{"position", "position", 3},
            {"velocity", "velocity", 3},
            {"id", id, 1},
@@ -25,7 +25,7 @@ std::array<Term, 6> TermsWith(const char* id) {
 }
 
 // Returns Euler angles in degrees about x, then y, then z, which is what Maya's instancer takes.
-Channel RotationsOf(std::span<const float> quaternions) {
+Column RotationsOf(std::span<const float> quaternions) {
   std::vector<float> angles;
   for (size_t i = 0; i < quaternions.size(); i += 4) {
     const glm::dvec3 degrees = glm::degrees(eulerAngles(normalize(
@@ -36,40 +36,40 @@ Channel RotationsOf(std::span<const float> quaternions) {
 }
 
 // Afterwards every column has one or three components.
-void ToMayaTerms(Cloud& cloud, const char* id) {
+void ToMayaColumns(PointCloud& cloud, const char* id) {
   NarrowIds(cloud);
-  std::vector<Channel> channels;
-  for (Channel& channel : cloud.channels) {
-    if (channel.components == 1 || channel.components == 3) {
-      channels.push_back(std::move(channel));
+  std::vector<Column> columns;
+  for (Column& column : cloud.columns) {
+    if (column.components == 1 || column.components == 3) {
+      columns.push_back(std::move(column));
       continue;
     }
-    const std::vector<float> all = channel.As<float>();
-    if (channel.name == "orientation" && channel.components == 4) {
-      channels.push_back(RotationsOf(all));
+    const std::vector<float> all = column.As<float>();
+    if (column.name == "orientation" && column.components == 4) {
+      columns.push_back(RotationsOf(all));
       continue;
     }
-    for (int part = 0; part < channel.components; ++part) {
+    for (int part = 0; part < column.components; ++part) {
       std::vector<float> values(cloud.count);
-      for (size_t i = 0; i < cloud.count; ++i) values[i] = all[i * channel.components + part];
-      channels.push_back({absl::StrCat(channel.name, "_", part), 1, std::move(values)});
+      for (size_t i = 0; i < cloud.count; ++i) values[i] = all[i * column.components + part];
+      columns.push_back({absl::StrCat(column.name, "_", part), 1, std::move(values)});
     }
   }
-  cloud.channels = std::move(channels);
-  ToTheirTerms(cloud, TermsWith(id));
+  cloud.columns = std::move(columns);
+  ToApplicationNames(cloud, MayaNames(id));
 }
 
 template <class T>
-void WriteValues(const Channel& channel, ByteWriter& out) {
+void WriteValues(const Column& column, ByteWriter& out) {
   std::visit(
       [&](const auto& all) {
         for (const auto value : all) out.Big(static_cast<T>(value));
       },
-      channel.values);
+      column.values);
 }
 
 template <class Stored>
-Channel ReadChannel(ByteReader& in, const std::string& name, int components, int64_t count) {
+Column ReadChannel(ByteReader& in, const std::string& name, int components, int64_t count) {
   const size_t size = in.Expect(count, components * sizeof(Stored)) ? count * components : 0;
   if (name == "id" || name == "particleId" || name == "object" || std::is_integral_v<Stored>) {
     std::vector<int32_t> values(size);
@@ -118,25 +118,25 @@ class Chunks {
 
 // Returns the channels in the order that Maya needs: the ids, their count as one number, and the
 // rest.
-std::vector<Channel> NCacheChannels(Cloud cloud) {
+std::vector<Column> NCacheChannels(PointCloud cloud) {
   const auto count = static_cast<int32_t>(cloud.count);
-  cloud.channels.insert(cloud.channels.begin(), {"count", 1, std::vector{count}});
+  cloud.columns.insert(cloud.columns.begin(), {"count", 1, std::vector{count}});
   if (cloud.Find("id") == nullptr) {
     std::vector<int32_t> ids(count);
     for (int32_t i = 0; i < count; ++i) ids[i] = i;
-    cloud.channels.push_back({"id", 1, std::move(ids)});
+    cloud.columns.push_back({"id", 1, std::move(ids)});
   }
-  ToMayaTerms(cloud, "id");
-  std::ranges::stable_partition(cloud.channels,
-                                [](const Channel& channel) { return channel.name == "id"; });
-  return std::move(cloud.channels);
+  ToMayaColumns(cloud, "id");
+  std::ranges::stable_partition(cloud.columns,
+                                [](const Column& column) { return column.name == "id"; });
+  return std::move(cloud.columns);
 }
 
-std::string ChannelName(const CacheContext& context, const Channel& channel) {
-  return Identifiers().Take(context.name) + "_" + channel.name;
+std::string ChannelName(const CacheContext& context, const Column& column) {
+  return Identifiers().Allocate(context.name) + "_" + column.name;
 }
 
-void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is_wide,
+void WriteNCache(PointCloud cloud, int32_t tick, const CacheContext& context, bool is_wide,
                  ByteWriter& out) {
   const Chunks chunks(is_wide);
   chunks.WriteHead(chunks.group_tag(), 4 + 3 * chunks.SizeOf(4), out);
@@ -145,29 +145,27 @@ void WriteNCache(Cloud cloud, int32_t tick, const CacheContext& context, bool is
   for (const char* tag : {"STIM", "ETIM"}) chunks.Write(tag, 4, out, [&] { out.Big(tick); });
 
   const size_t points = cloud.count;
-  const std::vector<Channel> channels = NCacheChannels(std::move(cloud));
-  const auto count_of = [&](const Channel& channel) {
-    return channel.name == "count" ? 1 : points;
-  };
-  const auto bytes_of = [&](const Channel& channel) {
-    return count_of(channel) * (channel.components == 3 ? 3 * sizeof(float) : sizeof(double));
+  const std::vector<Column> columns = NCacheChannels(std::move(cloud));
+  const auto count_of = [&](const Column& column) { return column.name == "count" ? 1 : points; };
+  const auto bytes_of = [&](const Column& column) {
+    return count_of(column) * (column.components == 3 ? 3 * sizeof(float) : sizeof(double));
   };
   size_t total = 4;
-  for (const Channel& channel : channels) {
-    total += chunks.SizeOf(ChannelName(context, channel).size() + 1) + chunks.SizeOf(4) +
-             chunks.SizeOf(bytes_of(channel));
+  for (const Column& column : columns) {
+    total += chunks.SizeOf(ChannelName(context, column).size() + 1) + chunks.SizeOf(4) +
+             chunks.SizeOf(bytes_of(column));
   }
   if (!is_wide && total > INT32_MAX)
     return out.Fail(absl::InvalidArgumentError("a .mc file holds 2 GiB at most; write .mcx"));
   chunks.WriteHead(chunks.group_tag(), total, out);
   out.Text("MYCH");
-  for (const Channel& channel : channels) {
-    const std::string name = ChannelName(context, channel) + '\0';
-    const bool is_vector = channel.components == 3;
+  for (const Column& column : columns) {
+    const std::string name = ChannelName(context, column) + '\0';
+    const bool is_vector = column.components == 3;
     chunks.Write("CHNM", name.size(), out, [&] { out.Text(name); });
-    chunks.Write("SIZE", 4, out, [&] { out.Big(static_cast<int32_t>(count_of(channel))); });
-    chunks.Write(is_vector ? "FVCA" : "DBLA", bytes_of(channel), out, [&] {
-      is_vector ? WriteValues<float>(channel, out) : WriteValues<double>(channel, out);
+    chunks.Write("SIZE", 4, out, [&] { out.Big(static_cast<int32_t>(count_of(column))); });
+    chunks.Write(is_vector ? "FVCA" : "DBLA", bytes_of(column), out, [&] {
+      is_vector ? WriteValues<float>(column, out) : WriteValues<double>(column, out);
     });
   }
   if (context.origin.empty()) return;
@@ -189,7 +187,7 @@ struct StoredChannel {
 
 // A particle cache names each channel SHAPE_attribute. A geometry cache has one channel named
 // SHAPE, which holds the positions.
-absl::StatusOr<Cloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
+absl::StatusOr<PointCloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
   const auto is_vector = [](const StoredChannel& each) { return each.tag.ends_with("VCA"); };
   auto positions = std::ranges::find_if(stored, [&](const StoredChannel& each) {
     return is_vector(each) && each.name.ends_with("_position");
@@ -198,29 +196,29 @@ absl::StatusOr<Cloud> FirstShapeOf(const std::vector<StoredChannel>& stored) {
   if (is_geometry) positions = std::ranges::find_if(stored, is_vector);
   if (positions == stored.end()) return absl::InvalidArgumentError(": the file has no positions");
   const std::string_view prefix = positions->name.substr(0, positions->name.rfind('_') + 1);
-  Cloud cloud{.count = static_cast<size_t>(positions->count)};
+  PointCloud cloud{.count = static_cast<size_t>(positions->count)};
   for (const StoredChannel& each : is_geometry ? std::span(&*positions, 1) : std::span(stored)) {
     if (!each.name.starts_with(prefix) || each.count != positions->count) continue;
     const std::string name(is_geometry ? "position" : each.name.substr(prefix.size()));
     if (name == "count") continue;
     ByteReader in(each.payload);
-    cloud.channels.push_back(
+    cloud.columns.push_back(
         (each.tag[0] == 'D' ? ReadChannel<double>
                             : ReadChannel<float>)(in, name, is_vector(each) ? 3 : 1, each.count));
-    if (!in.is_whole()) return in.status();
+    if (!in.ok()) return in.status();
   }
   return cloud;
 }
 
-enum PdcType : int32_t { kInt, kInts, kDouble, kDoubles, kVector, kVectors };
+enum PdcType : int32_t { kPdcInt, kPdcInts, kPdcDouble, kPdcDoubles, kPdcVector, kPdcVectors };
 
 }  // namespace
 
-void WriteMc(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
+void WriteMc(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
   WriteNCache(std::move(cloud), TickAt(frame, context), context, /*is_wide=*/false, out);
 }
 
-void WriteMcx(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
+void WriteMcx(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
   WriteNCache(std::move(cloud), TickAt(frame, context), context, /*is_wide=*/true, out);
 }
 
@@ -242,14 +240,14 @@ absl::Status WriteNCacheXml(const CacheIndex& index) {
 )",
                       index.extension == ".mcx" ? "mcx" : "mcc", tick(0), tick(last), per_frame);
   int number = 0;
-  for (const Channel& channel : NCacheChannels(index.blank)) {
+  for (const Column& column : NCacheChannels(index.schema)) {
     absl::StrAppendFormat(
         &text,
         R"(    <channel%d ChannelName="%s" ChannelType="%s" ChannelInterpretation="%s" )"
         R"(SamplingType="%s" SamplingRate="%d" StartTime="%d" EndTime="%d"/>)"
         "\n",
-        number++, ChannelName(index.context, channel),
-        channel.components == 3 ? "FloatVectorArray" : "DoubleArray", channel.name,
+        number++, ChannelName(index.context, column),
+        column.components == 3 ? "FloatVectorArray" : "DoubleArray", column.name,
         is_regular ? "Regular" : "Irregular", rate, tick(0), tick(last));
   }
   return index.write(index.suffix, [&](ByteWriter& out) {
@@ -278,10 +276,10 @@ absl::StatusOr<CacheFile> ReadNCache(std::string&& bytes) {
       if (next.tag == array) stored.push_back(next);
     }
   }
-  if (!group.is_whole()) return group.status();
-  absl::StatusOr<Cloud> cloud = FirstShapeOf(stored);
+  if (!group.ok()) return group.status();
+  absl::StatusOr<PointCloud> cloud = FirstShapeOf(stored);
   if (!cloud.ok()) return cloud.status();
-  ToOurTerms(*cloud, TermsWith("id"));
+  FromApplicationNames(*cloud, MayaNames("id"));
   return CacheFile{.cloud = *std::move(cloud), .space = kMayaSpace};
 }
 
@@ -295,20 +293,20 @@ std::optional<double> NCacheFps(const std::filesystem::path& frame) {
   const std::string xml = wire::ReadFile(NCacheXmlOf(frame), 1 << 20).value_or("");
   std::smatch match;
   if (!std::regex_search(xml, match, ticks)) return std::nullopt;
-  return kTicksASecond / std::stoi(match.str(1));
+  return kTicksPerSecond / std::stoi(match.str(1));
 }
 
-void WritePdc(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
-  ToMayaTerms(cloud, "particleId");
+void WritePdc(PointCloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+  ToMayaColumns(cloud, "particleId");
   out.Text("PDC ");
   // These are the version, the byte order, two unused words, and the counts of points and records.
-  for (const size_t word : {1UL, 1UL, 0UL, 0UL, cloud.count, cloud.channels.size()})
+  for (const size_t word : {1UL, 1UL, 0UL, 0UL, cloud.count, cloud.columns.size()})
     out.Big(static_cast<int32_t>(word));
-  for (const Channel& channel : cloud.channels) {
-    out.Big(static_cast<int32_t>(channel.name.size()));
-    out.Text(channel.name);
-    out.Big<int32_t>(channel.components == 3 ? kVectors : kDoubles);
-    WriteValues<double>(channel, out);
+  for (const Column& column : cloud.columns) {
+    out.Big(static_cast<int32_t>(column.name.size()));
+    out.Text(column.name);
+    out.Big<int32_t>(column.components == 3 ? kPdcVectors : kPdcDoubles);
+    WriteValues<double>(column, out);
   }
   // The origin follows the records, because no record can hold text and readers stop after the
   // number of records that the header gives.
@@ -320,24 +318,24 @@ absl::StatusOr<CacheFile> ReadPdc(std::string&& bytes) {
   if (in.Take(4) != "PDC ") return absl::InvalidArgumentError(": this is not a .pdc file");
   in.Take(4 * sizeof(int32_t));
   const auto count = in.Big<int32_t>();
-  Cloud cloud{.count = static_cast<size_t>(count)};
-  for (auto records = in.Big<int32_t>(); records > 0 && in.is_whole(); --records) {
+  PointCloud cloud{.count = static_cast<size_t>(count)};
+  for (auto records = in.Big<int32_t>(); records > 0 && in.ok(); --records) {
     const std::string name(in.Take(in.Big<int32_t>()));
     // Maya ends its files with this name, which has no data after it.
     if (name == "ghostFrames") break;
     const auto type = in.Big<int32_t>();
-    if (type == kInts) {
-      cloud.channels.push_back(ReadChannel<int32_t>(in, name, 1, count));
-    } else if (type == kDoubles || type == kVectors) {
-      cloud.channels.push_back(ReadChannel<double>(in, name, type == kVectors ? 3 : 1, count));
-    } else if (type == kInt || type == kDouble || type == kVector) {
-      in.Take(type == kInt ? 4 : type == kDouble ? 8 : 24);
+    if (type == kPdcInts) {
+      cloud.columns.push_back(ReadChannel<int32_t>(in, name, 1, count));
+    } else if (type == kPdcDoubles || type == kPdcVectors) {
+      cloud.columns.push_back(ReadChannel<double>(in, name, type == kPdcVectors ? 3 : 1, count));
+    } else if (type == kPdcInt || type == kPdcDouble || type == kPdcVector) {
+      in.Take(type == kPdcInt ? 4 : type == kPdcDouble ? 8 : 24);
     } else {
       return absl::InvalidArgumentError(": an attribute is of a type that is not known");
     }
   }
-  if (!in.is_whole()) return in.status();
-  ToOurTerms(cloud, TermsWith("particleId"));
+  if (!in.ok()) return in.status();
+  FromApplicationNames(cloud, MayaNames("particleId"));
   return CacheFile{.cloud = std::move(cloud), .space = kMayaSpace};
 }
 

@@ -1,6 +1,6 @@
 // Wavefront OBJ: positions, colours, normals and faces, with an `o` for each object.
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 
 namespace spindrift::client {
 namespace {
@@ -13,7 +13,7 @@ void WriteThree(std::span<const float> values, size_t row, ByteWriter& out) {
 }
 
 // The object's vertices are numbered from `first`.
-void WriteObject(const Cloud& cloud, const std::string& name, size_t first, ByteWriter& out) {
+void WriteObject(const PointCloud& cloud, const std::string& name, size_t first, ByteWriter& out) {
   const std::span<const float> positions = cloud.Values<float>("position", 3);
   const std::span<const float> colours = cloud.Values<float>("colour", 3);
   const std::span<const float> normals = cloud.Values<float>("normal", 3);
@@ -29,9 +29,9 @@ void WriteObject(const Cloud& cloud, const std::string& name, size_t first, Byte
     WriteThree(normals, i, out);
     out.Text("\n");
   }
-  for (const Cloud::Face& face : cloud.faces) {
+  for (const PointCloud::Face& face : cloud.faces) {
     out.Text("f");
-    for (const int32_t corner : std::span(face).first(Cloud::CornersOf(face))) {
+    for (const int32_t corner : std::span(face).first(PointCloud::CornersOf(face))) {
       out.Text(" ");
       out.Decimal(first + corner);
       if (normals.empty()) continue;
@@ -45,14 +45,14 @@ void WriteObject(const Cloud& cloud, const std::string& name, size_t first, Byte
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
-void WriteObj(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+void WriteObj(PointCloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   if (!context.origin.empty()) out.Text("# " + context.origin + "\n");
   Identifiers names;
-  if (context.shot.objects.empty()) return WriteObject(cloud, names.Take(context.name), 1, out);
+  if (context.shot.objects.empty()) return WriteObject(cloud, names.Allocate(context.name), 1, out);
   size_t next = 1;
-  const std::vector<Cloud> parts = context.shot.Split(cloud);
+  const std::vector<PointCloud> parts = context.shot.Split(cloud);
   for (size_t i = 0; i < parts.size(); ++i) {
-    WriteObject(parts[i], names.Take(context.shot.objects[i].name),
+    WriteObject(parts[i], names.Allocate(context.shot.objects[i].name),
                 std::exchange(next, next + parts[i].count), out);
   }
 }

@@ -17,7 +17,9 @@ constexpr std::string_view kEnd = " end";
 constexpr int64_t kWindowBytes = 2048;
 
 // Returns 0 for an unknown origin, 1 for one with only a hash, and 2 for one with a scene too.
-int GradeOf(const Origin& origin) { return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2; }
+int DetailLevelOf(const Origin& origin) {
+  return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2;
+}
 
 // Both origins are known, and `earlier` is not the later frame. It is not enough that one frame was
 // computed from the other, because two simulations reach the same state once the particles that
@@ -39,14 +41,14 @@ const char* FindBreakInOrder(const Origin& earlier, const Origin& later) {
 // Files may have been renumbered, to hold, loop or reverse a simulation.
 const char* FindBreak(const Origin& first, const Origin& second) {
   const bool are_known = first.is_known() && second.is_known();
-  const bool are_alike = GradeOf(first) == GradeOf(second);
+  const bool are_alike = DetailLevelOf(first) == DetailLevelOf(second);
   if (are_known &&
       (first.options != second.options || (are_alike && first.source != second.source)))
     return "their objects, frame rates, spacings or options differ";
   if (are_known && second.follows == first.Identity()) return nullptr;
   if (!are_alike) {
     const bool are_joined =
-        GradeOf(first) > GradeOf(second) ? first.joins_later : second.joins_earlier;
+        DetailLevelOf(first) > DetailLevelOf(second) ? first.joins_later : second.joins_earlier;
     return are_joined ? nullptr : "only one of them says which simulation it is of";
   }
   if (!are_known) return nullptr;

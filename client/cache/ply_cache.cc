@@ -6,8 +6,8 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 #include "client/mesh/polygon_mesh.h"
 #include "client/mesh/triangulate.h"
 #include "client/text/decoding.h"
@@ -26,12 +26,12 @@ struct Prefix {
 };
 constexpr Prefix kPrefixes[] = {{"position", "", 3}, {"velocity", "v", 3}, {"orientation", "q", 4}};
 
-std::string PropertyName(const Channel& channel, int component) {
-  if (channel.components == 1) return channel.name;
+std::string PropertyName(const Column& column, int component) {
+  if (column.components == 1) return column.name;
   const auto* own = std::ranges::find_if(kPrefixes, [&](const Prefix& prefix) {
-    return channel.name == prefix.name && channel.components == prefix.components;
+    return column.name == prefix.name && column.components == prefix.components;
   });
-  return (own != std::end(kPrefixes) ? own->text : channel.name + "_") +
+  return (own != std::end(kPrefixes) ? own->text : column.name + "_") +
          (component < 4 ? std::string(1, "xyzw"[component]) : std::to_string(component));
 }
 
@@ -82,22 +82,21 @@ void ReadComments(const std::vector<std::string>& comments, CacheFile& file) {
 }
 
 // Returns the column that starts at the first property of `rest`, without its values.
-Channel ChannelAt(std::span<const PolygonMesh::Declared> rest) {
+Column ChannelAt(std::span<const PolygonMesh::Declared> rest) {
   const std::string& first = rest[0].name;
-  const auto fits = [&](const Channel& channel) {
-    for (int i = 0; i < channel.components; ++i) {
-      if (i == std::ssize(rest) || rest[i].name != PropertyName(channel, i)) return false;
+  const auto fits = [&](const Column& column) {
+    for (int i = 0; i < column.components; ++i) {
+      if (i == std::ssize(rest) || rest[i].name != PropertyName(column, i)) return false;
     }
     return true;
   };
   for (const Prefix& prefix : kPrefixes) {
-    if (Channel channel{prefix.name, prefix.components}; fits(channel)) return channel;
+    if (Column column{prefix.name, prefix.components}; fits(column)) return column;
   }
   if (rest.size() >= 3 && first == "nx" && rest[1].name == "ny" && rest[2].name == "nz")
     return {"normal", 3};
   for (int components = 4; components > 1 && first.ends_with("_x"); --components) {
-    if (Channel channel{first.substr(0, first.size() - 2), components}; fits(channel))
-      return channel;
+    if (Column column{first.substr(0, first.size() - 2), components}; fits(column)) return column;
   }
   return {first, 1};
 }
@@ -106,17 +105,17 @@ template <class T>
 std::vector<T> Interleave(PolygonMesh& mesh, std::span<const PolygonMesh::Declared> parts) {
   std::vector<T> values(mesh.vertices.size() * parts.size());
   for (size_t part = 0; part < parts.size(); ++part) {
-    const std::vector<double> column = std::move(mesh.properties[parts[part].name]);
-    for (size_t i = 0; i < column.size(); ++i) {
+    const std::vector<double> property = std::move(mesh.properties[parts[part].name]);
+    for (size_t i = 0; i < property.size(); ++i) {
       values[i * parts.size() + part] = std::is_integral_v<T>
-                                            ? static_cast<T>(std::llrint(column[i]))
-                                            : static_cast<T>(column[i]);
+                                            ? static_cast<T>(std::llrint(property[i]))
+                                            : static_cast<T>(property[i]);
     }
   }
   return values;
 }
 
-void AddFaces(const PolygonMesh& mesh, Cloud& cloud) {
+void AddFaces(const PolygonMesh& mesh, PointCloud& cloud) {
   size_t begin = 0;
   for (const size_t end : mesh.face_ends) {
     const auto face = std::span(mesh.corners).subspan(begin, end - begin);
@@ -136,16 +135,17 @@ void AddFaces(const PolygonMesh& mesh, Cloud& cloud) {
 
 }  // namespace
 
-void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+void WritePlyCache(PointCloud cloud, double /*frame*/, const CacheContext& context,
+                   ByteWriter& out) {
   NarrowIds(cloud);
   out.Text("ply\nformat binary_little_endian 1.0\n");
   WriteComments(context, out);
   out.Text(absl::StrCat("element vertex ", cloud.count, "\n"));
-  for (const Channel& channel : cloud.channels) {
-    const bool is_shading = cloud.is_mesh && channel.name == "normal" && channel.components == 3;
-    for (int i = 0; i < channel.components; ++i) {
-      out.Text(absl::StrCat("property ", channel.is_float() ? "float " : "int ",
-                            is_shading ? std::string{'n', "xyz"[i]} : PropertyName(channel, i),
+  for (const Column& column : cloud.columns) {
+    const bool is_shading = cloud.is_mesh && column.name == "normal" && column.components == 3;
+    for (int i = 0; i < column.components; ++i) {
+      out.Text(absl::StrCat("property ", column.is_float() ? "float " : "int ",
+                            is_shading ? std::string{'n', "xyz"[i]} : PropertyName(column, i),
                             "\n"));
     }
   }
@@ -155,9 +155,9 @@ void WritePlyCache(Cloud cloud, double /*frame*/, const CacheContext& context, B
   }
   out.Text("end_header\n");
   out.Rows(cloud, std::endian::little);
-  for (const Cloud::Face& face : cloud.faces) {
-    out.Little(static_cast<uint8_t>(Cloud::CornersOf(face)));
-    out.LittleArray(std::span<const int32_t>(face).first(Cloud::CornersOf(face)));
+  for (const PointCloud::Face& face : cloud.faces) {
+    out.Little(static_cast<uint8_t>(PointCloud::CornersOf(face)));
+    out.LittleArray(std::span<const int32_t>(face).first(PointCloud::CornersOf(face)));
   }
 }
 
@@ -180,21 +180,21 @@ absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes) {
   ASSIGN_OR_RETURN(PolygonMesh mesh, ReadPly(std::move(bytes)));
   CacheFile file;
   ReadComments(mesh.comments, file);
-  Cloud& cloud = file.cloud;
+  PointCloud& cloud = file.cloud;
   cloud.count = mesh.vertices.size();
   std::vector<float> positions;
   positions.reserve(3 * cloud.count);
   for (const Point& point : mesh.vertices)
     positions.insert(positions.end(), point.begin(), point.end());
-  cloud.channels.push_back({"position", 3, std::move(positions)});
+  cloud.columns.push_back({"position", 3, std::move(positions)});
   for (std::span<const PolygonMesh::Declared> rest = mesh.declared; !rest.empty();) {
-    Channel& channel = cloud.channels.emplace_back(ChannelAt(rest));
-    const auto parts = rest.first(channel.components);
-    rest = rest.subspan(channel.components);
+    Column& column = cloud.columns.emplace_back(ChannelAt(rest));
+    const auto parts = rest.first(column.components);
+    rest = rest.subspan(column.components);
     if (std::ranges::all_of(parts, &PolygonMesh::Declared::is_integer)) {
-      channel.values = Interleave<int32_t>(mesh, parts);
+      column.values = Interleave<int32_t>(mesh, parts);
     } else {
-      channel.values = Interleave<float>(mesh, parts);
+      column.values = Interleave<float>(mesh, parts);
     }
   }
   if (!mesh.colours.empty() && cloud.Find("colour") == nullptr) {
@@ -202,9 +202,9 @@ absl::StatusOr<CacheFile> ReadPlyCache(std::string&& bytes) {
     std::vector<float> colours;
     for (const auto& colour : mesh.colours)
       colours.insert(colours.end(), colour.begin(), colour.end());
-    cloud.channels.push_back({"colour", 3, std::move(colours)});
+    cloud.columns.push_back({"colour", 3, std::move(colours)});
   }
-  ToOurTerms(cloud, {});
+  FromApplicationNames(cloud, {});
   AddFaces(mesh, cloud);
   cloud.is_mesh =
       !mesh.face_ends.empty() || std::ranges::any_of(file.shot.objects, &Shot::Object::is_mesh);

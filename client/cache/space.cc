@@ -28,7 +28,7 @@ absl::StatusOr<SpaceChoice> SpaceChoice::Parse(const std::string& up, const std:
   return choice;
 }
 
-void ChangeSpace(Cloud& cloud, const Space& from, const Space& to) {
+void ChangeSpace(PointCloud& cloud, const Space& from, const Space& to) {
   if (const double factor = from.unit_metres / to.unit_metres; factor != 1) {
     for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
       for (float& value : cloud.Edit<float>(name, width))

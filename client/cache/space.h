@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
@@ -32,6 +32,6 @@ struct SpaceChoice {
 
 // Converts the columns whose meaning is known. A scene's custom vector attributes could mean
 // anything, so they are left unchanged.
-void ChangeSpace(Cloud& cloud, const Space& from, const Space& to);
+void ChangeSpace(PointCloud& cloud, const Space& from, const Space& to);
 
 }  // namespace spindrift::client

@@ -5,8 +5,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 #include "status_macros.h"
 
 namespace spindrift::client {
@@ -17,7 +17,7 @@ enum class Layer { kFrame, kRoot, kManifest };
 struct Attribute {
   std::string type;
   // The column's name is the USD attribute's name.
-  Channel values;
+  Column values;
   bool is_per_vertex = false;
 };
 
@@ -29,21 +29,21 @@ struct Prim {
 // Builds a prim by moving columns out of a point cloud and into USD attributes.
 class PrimMaker {
  public:
-  PrimMaker(const char* type, Cloud cloud) : prim_{type}, cloud_(std::move(cloud)) {}
+  PrimMaker(const char* type, PointCloud cloud) : prim_{type}, cloud_(std::move(cloud)) {}
 
-  void Add(const char* type, Channel values, bool is_per_vertex = false) {
+  void Add(const char* type, Column values, bool is_per_vertex = false) {
     prim_.attributes.push_back({type, std::move(values), is_per_vertex});
   }
 
   // Returns the attribute's float values, or null if there is no such column or it holds integers.
-  std::vector<float>* Move(const char* ours, int components, const char* type, const char* name,
-                           bool is_per_vertex = false) {
-    const auto found = std::ranges::find(cloud_.channels, ours, &Channel::name);
-    if (found == cloud_.channels.end() || found->components != components ||
+  std::vector<float>* Move(const char* column_name, int components, const char* type,
+                           const char* name, bool is_per_vertex = false) {
+    const auto found = std::ranges::find(cloud_.columns, column_name, &Column::name);
+    if (found == cloud_.columns.end() || found->components != components ||
         found->is_float() == (std::string_view(type) == "int64"))
       return nullptr;
     Add(type, {name, components, std::move(found->values)}, is_per_vertex);
-    cloud_.channels.erase(found);
+    cloud_.columns.erase(found);
     return std::get_if<std::vector<float>>(&prim_.attributes.back().values.values);
   }
 
@@ -52,38 +52,38 @@ class PrimMaker {
     Add("float3", {"extent", 3, std::vector(extent.begin(), extent.end())});
     Move("colour", 3, "color3f", "primvars:displayColor", true);
     Identifiers names;
-    for (const char* taken : {"displayColor", "displayOpacity", "st"}) names.Take(taken);
+    for (const char* taken : {"displayColor", "displayOpacity", "st"}) names.Allocate(taken);
     if (std::vector<float>* uvs = Move("uv", 3, "texCoord2f", "primvars:st", true)) {
       for (size_t i = 0; i < 2 * cloud_.count; ++i) (*uvs)[i] = (*uvs)[i / 2 * 3 + i % 2];
       uvs->resize(2 * cloud_.count);
       prim_.attributes.back().values.components = 2;
     }
-    for (Channel& channel : cloud_.channels) {
-      const bool is_wide = std::holds_alternative<std::vector<int64_t>>(channel.values);
-      if (channel.components > (is_wide ? 1 : 4)) continue;
+    for (Column& column : cloud_.columns) {
+      const bool is_wide = std::holds_alternative<std::vector<int64_t>>(column.values);
+      if (column.components > (is_wide ? 1 : 4)) continue;
       const std::string type =
-          absl::StrCat(channel.is_float() ? "float"
-                       : is_wide          ? "int64"
-                                          : "int",
-                       channel.components > 1 ? std::to_string(channel.components) : "");
-      channel.name = "primvars:" + names.Take(channel.name);
-      Add(type.c_str(), std::move(channel), true);
+          absl::StrCat(column.is_float() ? "float"
+                       : is_wide         ? "int64"
+                                         : "int",
+                       column.components > 1 ? std::to_string(column.components) : "");
+      column.name = "primvars:" + names.Allocate(column.name);
+      Add(type.c_str(), std::move(column), true);
     }
     return std::move(prim_);
   }
 
  private:
   Prim prim_;
-  Cloud cloud_;
+  PointCloud cloud_;
 };
 
-float Largest(std::span<const float> values, float least) {
-  for (const float value : values) least = std::max(least, std::abs(value));
-  return least;
+float MaxAbs(std::span<const float> values, float at_least) {
+  for (const float value : values) at_least = std::max(at_least, std::abs(value));
+  return at_least;
 }
 
-Prim PointsOf(Cloud cloud) {
-  const std::array<float, 6> extent = cloud.Bounds(Largest(cloud.Values<float>("radius", 1), 0));
+Prim PointsOf(PointCloud cloud) {
+  const std::array<float, 6> extent = cloud.Bounds(MaxAbs(cloud.Values<float>("radius", 1), 0));
   PrimMaker maker("Points", std::move(cloud));
   maker.Move("position", 3, "point3f", "points");
   maker.Move("velocity", 3, "vector3f", "velocities");
@@ -95,12 +95,12 @@ Prim PointsOf(Cloud cloud) {
   return std::move(maker).Finish(extent);
 }
 
-Prim MeshOf(Cloud cloud) {
+Prim MeshOf(PointCloud cloud) {
   const std::array<float, 6> extent = cloud.Bounds(0);
   std::vector<int32_t> counts;
   std::vector<int32_t> corners;
-  for (const Cloud::Face& face : cloud.faces) {
-    counts.push_back(Cloud::CornersOf(face));
+  for (const PointCloud::Face& face : cloud.faces) {
+    counts.push_back(PointCloud::CornersOf(face));
     corners.insert(corners.end(), face.begin(), face.begin() + counts.back());
   }
   cloud.Remove("radius");
@@ -113,10 +113,10 @@ Prim MeshOf(Cloud cloud) {
   return std::move(maker).Finish(extent);
 }
 
-Prim InstancerOf(Cloud cloud, const Shot::Object& object) {
-  const float reach = std::sqrt(3.0F) * Largest(object.instance.Values<float>("position", 3), 0) *
-                      (object.is_scaled ? Largest(cloud.Values<float>("scale", 3), 1) : 1);
-  const std::array<float, 6> extent = cloud.Bounds(reach);
+Prim InstancerOf(PointCloud cloud, const Shot::Object& object) {
+  const float radius = std::sqrt(3.0F) * MaxAbs(object.instance.Values<float>("position", 3), 0) *
+                       (object.is_scaled ? MaxAbs(cloud.Values<float>("scale", 3), 1) : 1);
+  const std::array<float, 6> extent = cloud.Bounds(radius);
   const size_t count = cloud.count;
   cloud.Remove("radius");
   PrimMaker maker("PointInstancer", std::move(cloud));
@@ -126,12 +126,12 @@ Prim InstancerOf(Cloud cloud, const Shot::Object& object) {
   maker.Move("id", 1, "int64", "ids");
   maker.Move("spin", 3, "vector3f", "angularVelocities");
   if (object.is_scaled) maker.Move("scale", 3, "float3", "scales");
-  if (std::vector<float>* turns = maker.Move("orientation", 4, "quatf", "orientationsf")) {
+  if (std::vector<float>* quaternions = maker.Move("orientation", 4, "quatf", "orientationsf")) {
     // USD puts a quaternion's real part first.
-    for (auto turn = turns->begin(); turn != turns->end(); turn += 4)
-      std::rotate(turn, turn + 3, turn + 4);
+    for (auto quaternion = quaternions->begin(); quaternion != quaternions->end(); quaternion += 4)
+      std::rotate(quaternion, quaternion + 3, quaternion + 4);
     // Applications whose OpenUSD lacks `orientationsf` read this half-precision attribute.
-    maker.Add("quath", {"orientations", 4, *turns});
+    maker.Add("quath", {"orientations", 4, *quaternions});
   }
   return std::move(maker).Finish(extent);
 }
@@ -147,8 +147,8 @@ std::string AssetPath(const std::string& path) {
   return "@@@" + absl::StrReplaceAll(relative, {{"@@@", "\\@@@"}}) + "@@@";
 }
 
-void WriteArray(const Channel& channel, ByteWriter& out) {
-  const size_t width = channel.components;
+void WriteArray(const Column& column, ByteWriter& out) {
+  const size_t width = column.components;
   const auto write = [&](const auto& all) {
     for (size_t i = 0; i < all.size(); i += width) {
       if (i > 0) out.Little(',');
@@ -160,7 +160,7 @@ void WriteArray(const Channel& channel, ByteWriter& out) {
     }
   };
   out.Text("[");
-  std::visit(write, channel.values);
+  std::visit(write, column.values);
   out.Text("]");
 }
 
@@ -178,7 +178,7 @@ void WritePrototype(const Shot::Object& object, const std::string& name, ByteWri
   out.Text("            }\n        }\n");
 }
 
-void WritePrim(Cloud cloud, const Shot::Object& object, const std::string& name, Layer layer,
+void WritePrim(PointCloud cloud, const Shot::Object& object, const std::string& name, Layer layer,
                double frame, ByteWriter& out) {
   const bool is_instanced = !object.is_mesh && object.instance.count > 0;
   const Prim prim = object.is_mesh ? MeshOf(std::move(cloud))
@@ -201,7 +201,7 @@ void WritePrim(Cloud cloud, const Shot::Object& object, const std::string& name,
 }
 
 // `clips` is extra metadata for the World prim.
-void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, double first,
+void WriteLayer(const PointCloud& cloud, const CacheContext& context, Layer layer, double first,
                 double last, const std::string& clips, ByteWriter& out) {
   const std::string fps = Decimal(context.shot.fps);
   out.Text(absl::StrCat("#usda 1.0\n(\n    defaultPrim = \"World\"\n    upAxis = \"",
@@ -215,14 +215,15 @@ void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, do
   out.Text(")\n\ndef Xform \"World\" (\n    kind = \"component\"\n" + clips + ") {\n");
   Identifiers names;
   if (context.shot.objects.empty()) {
-    WritePrim(cloud, {0, context.name, cloud.is_mesh}, names.Take(context.name), layer, first, out);
+    WritePrim(cloud, {0, context.name, cloud.is_mesh}, names.Allocate(context.name), layer, first,
+              out);
   }
-  std::vector<Cloud> parts = context.shot.Split(cloud);
+  std::vector<PointCloud> parts = context.shot.Split(cloud);
   for (size_t i = 0; i < parts.size(); ++i) {
     const Shot::Object& object = context.shot.objects[i];
-    Cloud& part = parts[i];
+    PointCloud& part = parts[i];
     part.Remove("object");
-    WritePrim(std::move(part), object, names.Take(object.name), layer, first, out);
+    WritePrim(std::move(part), object, names.Allocate(object.name), layer, first, out);
   }
   out.Text("}\n");
 }
@@ -230,7 +231,7 @@ void WriteLayer(const Cloud& cloud, const CacheContext& context, Layer layer, do
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
-void WriteUsd(Cloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
+void WriteUsd(PointCloud cloud, double frame, const CacheContext& context, ByteWriter& out) {
   WriteLayer(cloud, context, Layer::kFrame, frame, frame, "", out);
   if (!context.origin.empty()) out.Text("# " + context.origin + "\n");
 }
@@ -256,10 +257,10 @@ absl::Status WriteUsdRoot(const CacheIndex& index) {
       "\n            asset[] assetPaths = [", paths, "]\n            double2[] active = [", active,
       "]\n            double2[] times = [", times, "]\n        }\n    }\n");
   RETURN_IF_ERROR(index.write(manifest, [&](ByteWriter& out) {
-    WriteLayer(index.blank, index.context, Layer::kManifest, first, last, "", out);
+    WriteLayer(index.schema, index.context, Layer::kManifest, first, last, "", out);
   }));
   return index.write(index.suffix, [&](ByteWriter& out) {
-    WriteLayer(index.blank, index.context, Layer::kRoot, first, last, clips, out);
+    WriteLayer(index.schema, index.context, Layer::kRoot, first, last, clips, out);
   });
 }
 

@@ -15,11 +15,11 @@ absl::StatusOr<std::string> RunUsdcat(std::vector<std::string> words) {
   words.insert(words.begin(), "usdcat");
   ASSIGN_OR_RETURN(const auto usdcat,
                    ChildProcess::Start(std::move(words), ChildProcess::Errors::kInOutput));
-  ASSIGN_OR_RETURN(std::string said, usdcat->ReadRest(1 << 28));
+  ASSIGN_OR_RETURN(std::string output, usdcat->ReadRest(1 << 28));
   const int code = usdcat->Wait();
-  if (code == 0) return said;
+  if (code == 0) return output;
   return absl::InternalError(absl::StrCat("usdcat ended with code ", code, ": ",
-                                          absl::StripAsciiWhitespace(said).substr(0, 400)));
+                                          absl::StripAsciiWhitespace(output).substr(0, 400)));
 }
 
 }  // namespace

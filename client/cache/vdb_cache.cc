@@ -12,6 +12,8 @@ using Coordinates = Volume::Coordinates;
 
 // How many low bits of a coordinate lie within a node, from the root's children down to a voxel.
 constexpr int kLevelBits[] = {12, 7, 3, 0};
+// The letters "VDB " as a number.
+constexpr int64_t kVdbMagic = 0x56444220;
 constexpr uint32_t kStoresOnlyActiveValues = 2;
 // This byte precedes a node's values, and says that all inactive values equal the background.
 constexpr uint8_t kInactiveAreBackground = 0;
@@ -40,8 +42,8 @@ struct Tree {
   // The leaves are in depth-first order.
   std::vector<Leaf> leaves;
   int64_t active = 0;
-  Coordinates least = {INT32_MAX, INT32_MAX, INT32_MAX};
-  Coordinates most = {INT32_MIN, INT32_MIN, INT32_MIN};
+  Coordinates min = {INT32_MAX, INT32_MAX, INT32_MAX};
+  Coordinates max = {INT32_MIN, INT32_MIN, INT32_MIN};
 };
 
 Tree TreeOf(const Volume& volume) {
@@ -54,8 +56,8 @@ Tree TreeOf(const Volume& volume) {
       ++tree.active;
       for (int axis = 0; axis < 3; ++axis) {
         const int32_t at = corner[axis] + (i >> 3 * (2 - axis) & 7);
-        tree.least[axis] = std::min(tree.least[axis], at);
-        tree.most[axis] = std::max(tree.most[axis], at);
+        tree.min[axis] = std::min(tree.min[axis], at);
+        tree.max[axis] = std::max(tree.max[axis], at);
       }
     }
   }
@@ -98,11 +100,11 @@ void WriteString(std::string_view text, ByteWriter& out) {
 }
 
 // Returns the part of a grid that precedes the voxels' values.
-std::string HeadOf(const Tree& tree, const std::string& name, bool is_vector, double voxel) {
+std::string GridHeaderOf(const Tree& tree, const std::string& name, bool is_vector, double voxel) {
   std::vector<std::array<std::string, 3>> metadata = {
       {"class", "string", is_vector ? "unknown" : "fog volume"},
-      {"file_bbox_max", "vec3i", BytesOf(tree.most)},
-      {"file_bbox_min", "vec3i", BytesOf(tree.least)},
+      {"file_bbox_max", "vec3i", BytesOf(tree.max)},
+      {"file_bbox_min", "vec3i", BytesOf(tree.min)},
       {"file_voxel_count", "int64", BytesOf(tree.active)},
       {"name", "string", name}};
   if (is_vector) metadata.push_back({"vector_type", "string", "contravariant relative"});
@@ -139,7 +141,7 @@ void WriteGrid(const Tree& tree, bool is_vector, double voxel, ByteWriter& out) 
   WriteString(is_vector ? "Tree_vec3s_5_4_3" : "Tree_float_5_4_3", out);
   // An empty name says that the grid does not instance another grid's tree.
   WriteString("", out);
-  const std::string head = HeadOf(tree, name, is_vector, voxel);
+  const std::string head = GridHeaderOf(tree, name, is_vector, voxel);
   const int64_t start = out.written() + 3 * int64_t{sizeof(int64_t)};
   const int64_t values = start + std::ssize(head);
   out.Little(std::array{start, values,
@@ -156,7 +158,7 @@ void WriteGrid(const Tree& tree, bool is_vector, double voxel, ByteWriter& out) 
 }
 
 // Readers cache grids by the file's UUID, so it must differ whenever the points do.
-std::string UuidOf(const Cloud& cloud, double voxel) {
+std::string UuidOf(const PointCloud& cloud, double voxel) {
   std::string content(BytesOf(voxel));
   for (const auto& [name, width] : {std::pair("position", 3), {"velocity", 3}, {"radius", 1}}) {
     const std::span<const float> values = cloud.Values<float>(name, width);
@@ -170,7 +172,7 @@ std::string UuidOf(const Cloud& cloud, double voxel) {
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
-void WriteVdb(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+void WriteVdb(PointCloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   const double metres = context.voxel_size > 0 ? context.voxel_size : 2 * context.shot.radius;
   if (cloud.Values<float>("radius", 1).size() != cloud.count || metres == 0) {
     return out.Fail(absl::InvalidArgumentError(
@@ -181,7 +183,7 @@ void WriteVdb(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
   const absl::StatusOr<Volume> volume = Volume::Of(cloud, voxel);
   if (!volume.ok()) return out.Fail(volume.status());
   const Tree tree = TreeOf(*volume);
-  out.Little<int64_t>(0x56444220);
+  out.Little(kVdbMagic);
   // These are the file format's version, the matching library version, and a flag which says that
   // the grids' offsets are present.
   for (const uint32_t version : {224, 10, 0}) out.Little(version);

@@ -9,28 +9,28 @@ constexpr int kMaxVoxelsAcross = 8;
 constexpr int32_t kWithinBlock = Volume::kBlockSide - 1;
 
 // A particle's quadratic B-spline weights for the voxels along one axis.
-struct Spread {
+struct AxisWeights {
   // `centre` and `width` are in voxels.
-  Spread(double centre, double width)
+  AxisWeights(double centre, double width)
       : first(static_cast<int32_t>(std::ceil(centre - 1.5 * width))) {
     float sum = 0;
     for (; first + count < centre + 1.5 * width; ++count) {
       const double q = std::abs(first + count - centre) / width;
-      sum += shares[count] =
+      sum += weights[count] =
           static_cast<float>(q < 0.5 ? 0.75 - q * q : 0.5 * (1.5 - q) * (1.5 - q));
     }
-    for (int i = 0; i < count; ++i) shares[i] /= sum;
+    for (int i = 0; i < count; ++i) weights[i] /= sum;
   }
 
   int32_t first;
   int count = 0;
-  std::array<float, 3 * kMaxVoxelsAcross + 1> shares;
+  std::array<float, 3 * kMaxVoxelsAcross + 1> weights;
 };
 
 // Caches one block for each cell of a 2 x 2 x 2 group, which is all that most particles touch.
-class Cursor {
+class BlockCache {
  public:
-  explicit Cursor(Volume& volume) : volume_(volume) {}
+  explicit BlockCache(Volume& volume) : volume_(volume) {}
 
   // The next voxels along z follow the result in memory, up to the end of the block.
   Volume::Voxel* At(int32_t x, int32_t y, int32_t z) {
@@ -55,20 +55,20 @@ class Cursor {
 };
 
 // `total` holds the particle's volume and momentum, with the volume in voxels.
-void Deposit(const Spread& x, const Spread& y, const Spread& z, const Volume::Voxel whole,
-             Cursor& cursor) {
+void Deposit(const AxisWeights& x, const AxisWeights& y, const AxisWeights& z,
+             const Volume::Voxel total, BlockCache& blocks) {
   for (int i = 0; i < x.count; ++i) {
     for (int j = 0; j < y.count; ++j) {
-      const float row = x.shares[i] * y.shares[j];
+      const float row = x.weights[i] * y.weights[j];
       Volume::Voxel* voxel = nullptr;
       for (int k = 0; k < z.count; ++k, ++voxel) {
         if (k == 0 || ((z.first + k) & kWithinBlock) == 0)
-          voxel = cursor.At(x.first + i, y.first + j, z.first + k);
-        const float share = row * z.shares[k];
-        *voxel = {voxel->density + share * whole.density,
-                  {voxel->velocity[0] + share * whole.velocity[0],
-                   voxel->velocity[1] + share * whole.velocity[1],
-                   voxel->velocity[2] + share * whole.velocity[2]}};
+          voxel = blocks.At(x.first + i, y.first + j, z.first + k);
+        const float weight = row * z.weights[k];
+        *voxel = {voxel->density + weight * total.density,
+                  {voxel->velocity[0] + weight * total.velocity[0],
+                   voxel->velocity[1] + weight * total.velocity[1],
+                   voxel->velocity[2] + weight * total.velocity[2]}};
       }
     }
   }
@@ -76,17 +76,17 @@ void Deposit(const Spread& x, const Spread& y, const Spread& z, const Volume::Vo
 
 }  // namespace
 
-absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
+absl::StatusOr<Volume> Volume::Of(const PointCloud& cloud, double voxel_size) {
   const std::span<const float> positions = cloud.Values<float>("position", 3);
   const std::span<const float> velocities = cloud.Values<float>("velocity", 3);
   const std::span<const float> radii = cloud.Values<float>("radius", 1);
   Volume volume;
-  Cursor cursor(volume);
+  BlockCache blocks(volume);
   for (size_t i = 0; i < radii.size(); ++i) {
-    const double across = std::max(2 * radii[i] / voxel_size, 0.0);
+    const double diameter = std::max(2 * radii[i] / voxel_size, 0.0);
     const double at[] = {positions[3 * i] / voxel_size, positions[3 * i + 1] / voxel_size,
                          positions[3 * i + 2] / voxel_size};
-    if (across > kMaxVoxelsAcross * (1 + 1e-6)) {
+    if (diameter > kMaxVoxelsAcross * (1 + 1e-6)) {
       return absl::InvalidArgumentError(
           "a particle is more than 8 voxels across; raise --voxel-size");
     }
@@ -94,11 +94,12 @@ absl::StatusOr<Volume> Volume::Of(const Cloud& cloud, double voxel_size) {
       return absl::InvalidArgumentError(
           "a particle is over a billion voxels from the origin; raise --voxel-size");
     }
-    const double width = std::clamp<double>(across, 1, kMaxVoxelsAcross);
-    Voxel whole{static_cast<float>(across * across * across)};
+    const double width = std::clamp<double>(diameter, 1, kMaxVoxelsAcross);
+    Voxel total{static_cast<float>(diameter * diameter * diameter)};
     for (int axis = 0; axis < 3 && !velocities.empty(); ++axis)
-      whole.velocity[axis] = whole.density * velocities[3 * i + axis];
-    Deposit(Spread(at[0], width), Spread(at[1], width), Spread(at[2], width), whole, cursor);
+      total.velocity[axis] = total.density * velocities[3 * i + axis];
+    Deposit(AxisWeights(at[0], width), AxisWeights(at[1], width), AxisWeights(at[2], width), total,
+            blocks);
   }
   for (const auto& [corner, block] : volume.blocks) {
     for (Voxel& voxel : *block) {

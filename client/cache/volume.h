@@ -6,7 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
@@ -27,7 +27,7 @@ struct Volume {
 
   // Each particle is a quadratic B-spline, scaled to its diameter or to one voxel, whichever is
   // larger. The particles' volume and momentum are conserved. The cloud must have radii.
-  static absl::StatusOr<Volume> Of(const Cloud& cloud, double voxel_size);
+  static absl::StatusOr<Volume> Of(const PointCloud& cloud, double voxel_size);
 
   // The key is the block's min corner.
   absl::flat_hash_map<Coordinates, std::unique_ptr<Block>> blocks;

@@ -2,8 +2,8 @@
 // times.
 #include <absl/strings/str_cat.h>
 
+#include "client/cache/attribute_names.h"
 #include "client/cache/format.h"
-#include "client/cache/terms.h"
 
 namespace spindrift::client {
 namespace {
@@ -29,9 +29,9 @@ class Arrays {
                         std::exchange(end_, end_ + sizeof(uint64_t) + blocks_.back().size()),
                         "\"/>\n");
   }
-  std::string Add(const Channel& channel) {
-    return std::visit([&](const auto& all) { return Add(channel.name, channel.components, all); },
-                      channel.values);
+  std::string Add(const Column& column) {
+    return std::visit([&](const auto& all) { return Add(column.name, column.components, all); },
+                      column.values);
   }
   std::string Add(const Cells& cells) {
     const std::string first = Add("connectivity", 1, cells.connectivity);
@@ -53,11 +53,11 @@ class Arrays {
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): every writer has this type.
-void WriteVtp(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
+void WriteVtp(PointCloud cloud, double /*frame*/, const CacheContext& context, ByteWriter& out) {
   Cells polygons;
   std::vector<bool> is_in_face(cloud.count);
-  for (const Cloud::Face& face : cloud.faces)
-    polygons.Add(std::span(face).first(Cloud::CornersOf(face)));
+  for (const PointCloud::Face& face : cloud.faces)
+    polygons.Add(std::span(face).first(PointCloud::CornersOf(face)));
   for (const int32_t point : polygons.connectivity) is_in_face[point] = true;
   // ParaView draws only points that are in a cell.
   Cells lone;
@@ -74,8 +74,8 @@ void WriteVtp(Cloud cloud, double /*frame*/, const CacheContext& context, ByteWr
       "\">\n<PointData", cloud.Find("velocity") != nullptr ? R"( Vectors="velocity")" : "",
       cloud.Find("normal") != nullptr ? R"( Normals="normal")" : "", ">\n"));
   Arrays arrays;
-  for (const Channel& channel : std::span(cloud.channels).subspan(1)) out.Text(arrays.Add(channel));
-  out.Text("</PointData>\n<Points>\n" + arrays.Add(cloud.channels[0]));
+  for (const Column& column : std::span(cloud.columns).subspan(1)) out.Text(arrays.Add(column));
+  out.Text("</PointData>\n<Points>\n" + arrays.Add(cloud.columns[0]));
   out.Text("</Points>\n<Verts>\n" + arrays.Add(lone));
   out.Text("</Verts>\n<Polys>\n" + arrays.Add(polygons));
   out.Text("</Polys>\n</Piece>\n</PolyData>\n<AppendedData encoding=\"raw\">\n_");

@@ -14,6 +14,9 @@
 namespace spindrift::client {
 namespace {
 
+// Two SIGINTs that are closer together than this are taken for one keypress.
+constexpr time_t kSecondPressSeconds = 2;
+
 std::atomic<int> stop_signal = 0;
 std::atomic<time_t> stop_time = 0;
 
@@ -22,7 +25,8 @@ std::atomic<time_t> stop_time = 0;
 void OnSignal(int number) {
   if (int none = 0; stop_signal.compare_exchange_strong(none, number)) {
     stop_time = time(nullptr);
-  } else if (number == SIGINT && stop_time != 0 && time(nullptr) - stop_time >= 2) {
+  } else if (number == SIGINT && stop_time != 0 &&
+             time(nullptr) - stop_time >= kSecondPressSeconds) {
     _exit(128 + number);
   }
 }
@@ -37,7 +41,7 @@ void CatchStopSignals() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
-ProgressDisplay::Style Resolved(ProgressDisplay::Style style) {
+ProgressDisplay::Style ResolveStyle(ProgressDisplay::Style style) {
   using Style = ProgressDisplay::Style;
   return style != Style::kAuto ? style : isatty(STDOUT_FILENO) != 0 ? Style::kBar : Style::kLog;
 }
@@ -47,7 +51,7 @@ ProgressDisplay::Style Resolved(ProgressDisplay::Style style) {
 int StopSignal() { return stop_signal; }
 
 Console::Console(ProgressDisplay::Style style)
-    : style_(Resolved(style)), start_(absl::Now()), display_(style_, std::cout, start_) {
+    : style_(ResolveStyle(style)), start_(absl::Now()), display_(style_, std::cout, start_) {
   CatchStopSignals();
   hooks_.progress = [this](const JobProgress& progress) { display_.Update(progress, absl::Now()); };
   hooks_.notify = [this](const std::string& line) {
@@ -60,21 +64,22 @@ Console::Console(ProgressDisplay::Style style)
   hooks_.should_stop = [] { return StopSignal() != 0; };
   hooks_.set_has_unsaved_work = [this](bool has) { has_unsaved_work_ = has; };
   hooks_.give_up = [] { _exit(128 + StopSignal()); };
-  warden_ = std::thread(&Console::EndIfTardy, this);
+  watchdog_ = std::thread(&Console::ExitIfStopIsLate, this);
 }
 
 Console::~Console() {
-  ends_.Notify();
-  warden_.join();
+  done_.Notify();
+  watchdog_.join();
   display_.Clear();
 }
 
 // Reading a mesh or writing a file can take any time, and never checks for a stop request. Exiting
 // in the middle damages nothing, because files are written atomically.
-void Console::EndIfTardy() {
+void Console::ExitIfStopIsLate() {
   constexpr absl::Duration kTick = absl::Milliseconds(100);
+  // This leaves a margin within the two seconds that a stop may take.
   constexpr int kGraceTicks = 16;
-  for (int late = 0; !ends_.WaitForNotificationWithTimeout(kTick);) {
+  for (int late = 0; !done_.WaitForNotificationWithTimeout(kTick);) {
     late = StopSignal() != 0 && !has_unsaved_work_ ? late + 1 : 0;
     if (late < kGraceTicks) continue;
     hooks_.notify("stopped");

@@ -30,15 +30,15 @@ class Console {
                  const std::vector<std::string>& patterns) const;
 
  private:
-  void EndIfTardy();
+  void ExitIfStopIsLate();
 
   const ProgressDisplay::Style style_;
   const absl::Time start_;
   ProgressDisplay display_;
   JobHooks hooks_;
   std::atomic<bool> has_unsaved_work_ = false;
-  absl::Notification ends_;
-  std::thread warden_;
+  absl::Notification done_;
+  std::thread watchdog_;
 };
 
 }  // namespace spindrift::client

@@ -11,16 +11,16 @@
 namespace spindrift::client {
 namespace {
 
-constexpr const char* kUsualServer = "127.0.0.1:7400";
-constexpr int kUsualCheckpointFrames = 10;
+constexpr const char* kDefaultServer = "127.0.0.1:7400";
+constexpr int kDefaultCheckpointFrames = 10;
 
 // This replaces CLI::Range, which accepts NaN and prints a small limit as zero.
-CLI::Validator Within(double least, double most) {
-  const auto check = [least, most](const std::string& text) {
+CLI::Validator InRange(double min, double max) {
+  const auto check = [min, max](const std::string& text) {
     double value = 0;
-    return absl::SimpleAtod(text, &value) && value >= least && value <= most
+    return absl::SimpleAtod(text, &value) && value >= min && value <= max
                ? ""
-               : absl::StrCat("expected a number from ", least, " to ", most, ", not ", text);
+               : absl::StrCat("expected a number from ", min, " to ", max, ", not ", text);
   };
   return {check, ""};
 }
@@ -43,11 +43,11 @@ void AddAccessFlags(CLI::App& command, Access& access) {
   command.add_flag("--tls", access.uses_tls, "Use TLS, and trust the system's authorities")
       ->envname("SPINDRIFT_TLS")
       ->group("Access");
-  add("--tls-ca", access.authorities_file, "Use TLS, and trust these")
+  add("--tls-ca", access.ca_file, "Use TLS, and trust these")
       ->envname("SPINDRIFT_TLS_CA")
       ->type_name("FILE");
   add("--patience", access.patience, "How long to wait for a server that is lost")
-      ->check(Within(0.0, 1e9))
+      ->check(InRange(0.0, 1e9))
       ->type_name("SECONDS");
 }
 
@@ -72,7 +72,7 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
       ->check(CLI::Range(1, kMaxSamples));
   add("--voxel-size", job.cache.voxel_size,
       "By default a particle's diameter for volumes, and its radius for surfaces")
-      ->check(Within(1e-9, 1e9))
+      ->check(InRange(1e-9, 1e9))
       ->option_text("METRES");
   return out;
 }
@@ -80,11 +80,11 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
 }  // namespace
 
 void AddNamedServerFlags(CLI::App& command, ServerChoice& server) {
-  command.add_option("--server", server.address, absl::StrCat("By default ", kUsualServer))
+  command.add_option("--server", server.address, absl::StrCat("By default ", kDefaultServer))
       ->envname("SPINDRIFT_SERVER")
       ->type_name("HOST:PORT");
   command.parse_complete_callback([&server] {
-    if (server.address.empty()) server.address = kUsualServer;
+    if (server.address.empty()) server.address = kDefaultServer;
   });
   AddAccessFlags(command, server.access);
 }
@@ -160,17 +160,17 @@ void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::stri
       },
       "Carry these over from the particles");
   add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
-      ->check(Within(0.0, 4.0))
+      ->check(InRange(0.0, 4.0))
       ->option_text("NUMBER");
   // `mesh` already has the next two flags, among those for its caches.
   if (prefix == "--") return;
   add_number("radius", &v1::SurfacingOptions::set_radius,
              "Of the particles; by default, half the spacing")
-      ->check(Within(1e-9, 1e9))
+      ->check(InRange(1e-9, 1e9))
       ->option_text("METRES");
   add_number("voxel-size", &v1::SurfacingOptions::set_voxel_size,
              "By default --voxel-size, or else the radius")
-      ->check(Within(1e-9, 1e9))
+      ->check(InRange(1e-9, 1e9))
       ->option_text("METRES");
 }
 
@@ -186,10 +186,10 @@ void AddConvertFlags(CLI::App& command, Flags& flags, const char* example) {
   add("--in-up", flags.source_up, "Its up axis")->type_name("y|z");
   add("--in-unit", flags.source_unit, "Its unit of length")->type_name("UNIT");
   add("--fps", flags.source.fps, "Its frames a second")
-      ->check(Within(1e-3, 1e6))
+      ->check(InRange(1e-3, 1e6))
       ->option_text("NUMBER");
   add("--radius", flags.source.radius, "Of its particles")
-      ->check(Within(1e-9, 1e9))
+      ->check(InRange(1e-9, 1e9))
       ->option_text("METRES");
 }
 
@@ -257,7 +257,7 @@ void AddScaleFlags(CLI::App& command, Flags& flags) {
   command.add_option("--repeats", plan.repeats, "Take the median of this many runs")
       ->check(CLI::Range(1, 99));
   const auto add_number = [&](const char* flag, double& value, const char* help, const char* unit) {
-    return command.add_option(flag, value, help)->check(Within(1e-6, 1e9))->option_text(unit);
+    return command.add_option(flag, value, help)->check(InRange(1e-6, 1e9))->option_text(unit);
   };
   add_number("--frame-budget", plan.frame_budget_ms,
              "The time that a frame may take; by default, real time", "MS");
@@ -296,7 +296,7 @@ absl::Status FinishSpec(Flags& flags) {
   if (flags.checkpoint_every > 0 && !saves && !job.view) {
     return absl::InvalidArgumentError("--checkpoint-every requires --checkpoint or --view");
   }
-  if (saves && flags.checkpoint_every == 0) flags.checkpoint_every = kUsualCheckpointFrames;
+  if (saves && flags.checkpoint_every == 0) flags.checkpoint_every = kDefaultCheckpointFrames;
   if (saves || job.view) job.options.set_checkpoint_every_frames(flags.checkpoint_every);
   if (job.view) job.server.viewer_port = flags.view_port;
   if (job.surface.surfacing.voxel_size() == 0)
@@ -310,7 +310,7 @@ absl::Status FinishSpec(Flags& flags) {
   return absl::OkStatus();
 }
 
-absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job) {
+absl::Status CheckNoFlagIsIgnored(const CLI::App& command, const JobSpec& job) {
   const auto has_output = [&](auto is) { return std::ranges::any_of(job.out_patterns, is); };
   const auto is_cache = [](const std::string& pattern) {
     return CacheFormat::Of(pattern) != nullptr;

@@ -43,6 +43,6 @@ void AddExportFlags(CLI::App& command, Flags& flags);
 // Call this after parsing. It checks the flags against each other, and completes the job from them.
 absl::Status FinishSpec(Flags& flags);
 // Refuses a flag that was given and would be ignored, or warns about it.
-absl::Status CheckEveryFlagActs(const CLI::App& command, const JobSpec& job);
+absl::Status CheckNoFlagIsIgnored(const CLI::App& command, const JobSpec& job);
 
 }  // namespace spindrift::client

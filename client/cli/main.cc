@@ -178,10 +178,10 @@ int Main(int argc, char** argv) {
   }
   HideToken(std::span(argv, argc));
   for (const CLI::App* chosen : app.get_subcommands()) {
-    if (const absl::Status flaw = CheckEveryFlagActs(*chosen, flags.job); !flaw.ok())
-      return ExitCode(flaw);
+    if (const absl::Status status = CheckNoFlagIsIgnored(*chosen, flags.job); !status.ok())
+      return ExitCode(status);
   }
-  if (const absl::Status flaw = FinishSpec(flags); !flaw.ok()) return ExitCode(flaw);
+  if (const absl::Status status = FinishSpec(flags); !status.ok()) return ExitCode(status);
 
   // With these ignored, a closed pipe or a file size limit is an error to report instead of a kill.
   std::signal(SIGPIPE, SIG_IGN);

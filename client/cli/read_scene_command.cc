@@ -22,9 +22,9 @@ constexpr int64_t kMaxMemoryBytes = int64_t{16} << 30;
 void LimitMemory(int64_t bytes) {
   rlim_t mapped_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages;
-  const rlim_t most = mapped_pages * static_cast<rlim_t>(getpagesize()) +
-                      std::clamp(bytes, kMinMemoryBytes, kMaxMemoryBytes);
-  const rlimit limit = {most, most};
+  const rlim_t max_bytes = mapped_pages * static_cast<rlim_t>(getpagesize()) +
+                           std::clamp(bytes, kMinMemoryBytes, kMaxMemoryBytes);
+  const rlimit limit = {max_bytes, max_bytes};
   setrlimit(RLIMIT_DATA, &limit);
 }
 

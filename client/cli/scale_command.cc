@@ -15,8 +15,8 @@ absl::Status ScaleCommand(const JobSpec& spec, const StudyPlan& plan, const std:
     std::error_code error;
     return std::filesystem::exists(path, error);
   };
-  if (is_there(json) && !IsJsonReport(json)) return NotOurs(json);
-  if (is_there(page) && !IsHtmlReport(page)) return NotOurs(page);
+  if (is_there(json) && !IsJsonReport(json)) return ForeignFileError(json);
+  if (is_there(page) && !IsHtmlReport(page)) return ForeignFileError(page);
   RETURN_IF_ERROR(wire::AtomicFile::Create(json).status());
   const Console console(ProgressDisplay::Styles().at("none"));
   ASSIGN_OR_RETURN(const Study study, RunStudy(spec, plan, console.hooks()));

@@ -12,7 +12,8 @@
 namespace spindrift::client {
 namespace {
 
-v1::SessionOptions On(const std::vector<std::string>& devices, int partitions, int simd_width = 0) {
+v1::SessionOptions OptionsOn(const std::vector<std::string>& devices, int partitions,
+                             int simd_width = 0) {
   v1::SessionOptions options;
   options.mutable_devices()->Assign(devices.begin(), devices.end());
   options.set_partitions(partitions);
@@ -28,12 +29,12 @@ std::vector<v1::SessionOptions> Trials(const v1::ServerInfo& server) {
   std::vector<v1::SessionOptions> trials;
   for (const std::string& device : devices) {
     if (device == "cpu") {
-      for (const int width : server.simd_widths()) trials.push_back(On({device}, 1, width));
+      for (const int width : server.simd_widths()) trials.push_back(OptionsOn({device}, 1, width));
     } else {
-      trials.push_back(On({device}, 1));
+      trials.push_back(OptionsOn({device}, 1));
     }
   }
-  trials.push_back(On(devices, static_cast<int>(devices.size()) + 2));
+  trials.push_back(OptionsOn(devices, static_cast<int>(devices.size()) + 2));
   return trials;
 }
 

@@ -19,7 +19,7 @@ std::string TimeText(double seconds, const char* format) {
   return absl::FormatTime(format, absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());
 }
 
-std::string RemarksOn(const v1::Session& session) {
+std::string NotesOn(const v1::Session& session) {
   std::string text;
   if (session.has_wedge()) {
     const v1::Wedge& wedge = session.wedge();
@@ -78,8 +78,7 @@ std::string ToTable(const std::vector<v1::Session>& sessions) {
          absl::StrCat(session.has_latest_frame() ? std::to_string(session.latest_frame()) : "-",
                       "/", session.last_frame()),
          absl::StrFormat("%.1f MiB", static_cast<double>(session.disk_bytes()) / (1 << 20)),
-         session.has_expires() ? TimeText(session.expires(), "%Y-%m-%d") : "-",
-         RemarksOn(session)});
+         session.has_expires() ? TimeText(session.expires(), "%Y-%m-%d") : "-", NotesOn(session)});
   }
   // Counts characters, not bytes, by skipping UTF-8 continuation bytes.
   const auto width_of = [](const std::string& cell) {

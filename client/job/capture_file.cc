@@ -68,7 +68,7 @@ absl::StatusOr<v1::CaptureHeader> Unpack(const std::filesystem::path& path, Unpa
 
 absl::Status SaveCapture(const Client& client, const std::string& session,
                          const std::filesystem::path& path) {
-  return client.Repeating([&] {
+  return client.WithRetries([&] {
     ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
     RETURN_IF_ERROR(
         client.Capture(session, [&](const v1::CapturePart& part) { return file.Append(part); }));

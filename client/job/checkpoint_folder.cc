@@ -73,7 +73,7 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
   for (const int32_t frame : frames) {
     const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
     if (reader.ok() && !wire::FindChange(reader->header().scene(), scene, reader->header().frame()))
-      notes_.Learn(reader->header());
+      verifier_.Verify(reader->header());
   }
   for (const int32_t frame : frames) {
     const std::string path = PathOf(frame);
@@ -85,13 +85,13 @@ absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Clie
       return wire::Prefixed("cannot resume from " + path + ": ", usable.status());
     } else if (*usable) {
       notify(absl::StrFormat("resuming from frame %d (%s)", frame, path));
-      newest_sound_ = frame;
-      notes_.VouchForKnown();
+      newest_valid_ = frame;
+      verifier_.MarkOutputsVerified();
       return UploadInPieces(client, path);
     }
   }
   if (!frames.empty()) notify("starting from the first frame");
-  notes_.VouchForKnown();
+  verifier_.MarkOutputsVerified();
   return std::vector<std::string>();
 }
 
@@ -106,28 +106,28 @@ absl::StatusOr<bool> CheckpointFolder::TryToUse(int32_t frame, const std::string
   }
   if (frame > last_frame_) return false;
   RETURN_IF_ERROR(reader.ReadShards([](const v1::ParticleChunk&) { return absl::OkStatus(); }));
-  std::vector<std::string> remarks;
+  std::vector<std::string> notices;
   if (header.release() != release) {
-    remarks.push_back(
+    notices.push_back(
         absl::StrFormat("the checkpoint is from release %s and this is %s; frames may differ from "
                         "an unbroken run's",
                         header.release(), release));
   }
-  OutputNotes notes = notes_;
+  OutputVerifier verifier = verifier_;
   std::error_code error;
-  notes.LearnWithoutDigests(header, std::filesystem::last_write_time(PathOf(frame), error));
-  const bool usable = notes.CanComplete(header, remarks);
-  for (const std::string& remark : remarks) notify(remark);
-  if (usable) notes_ = std::move(notes);
+  verifier.VerifyWithoutDigests(header, std::filesystem::last_write_time(PathOf(frame), error));
+  const bool usable = verifier.CanComplete(header, notices);
+  for (const std::string& notice : notices) notify(notice);
+  if (usable) verifier_ = std::move(verifier);
   return usable;
 }
 
-absl::Status CheckpointFolder::DisownOtherLooks() const {
+absl::Status CheckpointFolder::InvalidateOverwrittenOutputs() const {
   for (const int32_t frame : List()) {
     const auto reader = wire::CheckpointReader::Open({PathOf(frame)});
     if (!reader.ok()) continue;
     v1::CheckpointHeader header = reader->header();
-    if (!notes_.Disown(header)) continue;
+    if (!verifier_.InvalidateOverwritten(header)) continue;
     // The modification time is kept, because it shows which output files were written later.
     std::error_code error;
     const auto saved = std::filesystem::last_write_time(PathOf(frame), error);
@@ -139,11 +139,11 @@ absl::Status CheckpointFolder::DisownOtherLooks() const {
 
 absl::Status CheckpointFolder::Save(const Client& client, const std::string& session,
                                     int32_t frame) {
-  if (newest_sound_ == frame) return absl::OkStatus();
-  RETURN_IF_ERROR(client.Repeating([&] {
+  if (newest_valid_ == frame) return absl::OkStatus();
+  RETURN_IF_ERROR(client.WithRetries([&] {
     ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(PathOf(frame)));
     RETURN_IF_ERROR(client.Checkpoint(session, frame, [&](v1::CheckpointPart& part) {
-      if (part.has_header()) notes_.Write(*part.mutable_header());
+      if (part.has_header()) verifier_.Write(*part.mutable_header());
       return file.Append(part);
     }));
     return file.Commit(/*durable=*/true);
@@ -151,10 +151,10 @@ absl::Status CheckpointFolder::Save(const Client& client, const std::string& ses
   for (const int32_t older : List()) {
     std::error_code ignored;
     // The magic number is checked because another program's checkpoints may have such names too.
-    if (older < frame && older != newest_sound_ && IsRecordFile(PathOf(older)))
+    if (older < frame && older != newest_valid_ && IsRecordFile(PathOf(older)))
       std::filesystem::remove(PathOf(older), ignored);
   }
-  newest_sound_ = frame;
+  newest_valid_ = frame;
   return absl::OkStatus();
 }
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "client/job/output_notes.h"
+#include "client/job/output_verifier.h"
 #include "client/rpc/client.h"
 
 namespace spindrift::client {
@@ -25,23 +25,23 @@ class CheckpointFolder {
 
   // Call this before the first output is written, so that no later run trusts a file that this run
   // has replaced.
-  absl::Status DisownOtherLooks() const;
+  absl::Status InvalidateOverwrittenOutputs() const;
 
-  const std::set<std::string>& unverified_patterns() const { return notes_.unverified(); }
+  const std::set<std::string>& unverified_patterns() const { return verifier_.unverified(); }
   // Call this after each frame is written. See OutputVerifier::Record.
   void Record(const v1::FrameHeader& header, bool after_previous) {
-    notes_.Record(header, after_previous);
+    verifier_.Record(header, after_previous);
   }
   // Downloads a frame's checkpoint, unless it is already the newest one in the folder.
   absl::Status Save(const Client& client, const std::string& session, int32_t frame);
 
   // The frame that the same command would resume from.
-  std::optional<int32_t> newest_sound() const { return newest_sound_; }
+  std::optional<int32_t> newest_valid() const { return newest_valid_; }
   std::filesystem::path PathOf(int32_t frame) const;
 
  private:
   explicit CheckpointFolder(Outputs& outputs)
-      : notes_(outputs), last_frame_(outputs.last_frame()) {}
+      : verifier_(outputs), last_frame_(outputs.last_frame()) {}
 
   // Returns the frames that have a checkpoint file, newest first.
   std::vector<int32_t> List() const;
@@ -50,11 +50,11 @@ class CheckpointFolder {
   absl::StatusOr<bool> TryToUse(int32_t frame, const std::string& release, const v1::Scene& scene,
                                 const Notify& notify);
 
-  OutputNotes notes_;
+  OutputVerifier verifier_;
   int32_t last_frame_;
   std::filesystem::path folder_;
   wire::Descriptor lock_;
-  std::optional<int32_t> newest_sound_;
+  std::optional<int32_t> newest_valid_;
 };
 
 }  // namespace spindrift::client

@@ -11,10 +11,10 @@ namespace spindrift::client {
 namespace {
 
 struct Target {
-  absl::StatusOr<Cloud> ShareOf(const CacheFile& file) const {
+  absl::StatusOr<PointCloud> PointsFor(const CacheFile& file) const {
     if (meshing != nullptr) return meshing->make(file, objects);
-    if (!is_apart) return file.cloud;
-    Cloud own = file.cloud.OfObject(objects[0].index);
+    if (!is_per_object) return file.cloud;
+    PointCloud own = file.cloud.OfObject(objects[0].index);
     own.is_mesh = objects[0].is_mesh;
     return own;
   }
@@ -22,7 +22,7 @@ struct Target {
   CacheWriter writer;
   std::vector<Shot::Object> objects;
   // Whether the target holds just one of several objects.
-  bool is_apart;
+  bool is_per_object;
   const Meshing* meshing;
 };
 
@@ -77,8 +77,8 @@ absl::Status FollowFrameBefore(const ConvertInput& input, int32_t frame,
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const CacheFile before, input.Read(frame - 1));
   for (Target& target : targets) {
-    ASSIGN_OR_RETURN(Cloud share, target.ShareOf(before));
-    target.writer.Follow(frame - 1, std::move(share));
+    ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(before));
+    target.writer.Follow(frame - 1, std::move(points));
   }
   return absl::OkStatus();
 }
@@ -94,12 +94,12 @@ absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
 // no points, because a match then proves little.
 absl::StatusOr<bool> CheckFrame(const ConvertInput& input, int32_t frame, Target& target) {
   ASSIGN_OR_RETURN(const CacheFile file, input.Read(frame));
-  ASSIGN_OR_RETURN(Cloud share, target.ShareOf(file));
-  const bool has_points = share.count > 0;
+  ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(file));
+  const bool has_points = points.count > 0;
   RETURN_IF_ERROR(FollowFrameBefore(input, frame, std::span(&target, 1)));
-  ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(frame, std::move(share)));
+  ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(frame, std::move(points)));
   if (!matches) return WouldMix(target.writer, frame);
-  target.writer.ledger().Vouch(frame);
+  target.writer.ledger().MarkVerified(frame);
   return has_points;
 }
 
@@ -119,20 +119,20 @@ absl::Status CheckRestOfCache(const ConvertInput& input, const std::vector<int32
     RETURN_IF_ERROR(input.CheckOneSimulation(std::min(frames.front(), others.front()),
                                              std::max(frames.back(), others.back())));
   }
-  const std::set<int32_t> doubtful = ledger.SurveyDisk(frames).strays;
+  const std::set<int32_t> unproven = ledger.SurveyDisk(frames).foreign;
   bool has_seen_points = false;
   for (const int32_t frame : std::views::reverse(others)) {
     if (hooks.should_stop()) return absl::CancelledError("stopped before the first frame");
-    if (has_seen_points && !doubtful.contains(frame) && !ledger.IsUnverified(frame)) continue;
+    if (has_seen_points && !unproven.contains(frame) && !ledger.IsUnverified(frame)) continue;
     ASSIGN_OR_RETURN(const bool has_points, CheckFrame(input, frame, target));
     has_seen_points |= has_points;
   }
   // Frames that the input lacks cannot be converted again. They are mere leftovers if this command
   // overwrites the old cache, but would be mixed in if it only adds to that cache.
-  if (doubtful.empty() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
+  if (unproven.empty() || !names.FramesOnDisk(frames.front(), frames.back()).empty())
     return absl::OkStatus();
-  const std::set<int32_t> strays = ledger.SurveyDisk(frames).strays;
-  return strays.empty() ? absl::OkStatus() : WouldMix(target.writer, *strays.begin());
+  const std::set<int32_t> foreign = ledger.SurveyDisk(frames).foreign;
+  return foreign.empty() ? absl::OkStatus() : WouldMix(target.writer, *foreign.begin());
 }
 
 absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& frames,
@@ -147,9 +147,9 @@ absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& 
     if (done.empty() || done.back().frame() != frame - 1)
       RETURN_IF_ERROR(FollowFrameBefore(input, frame, targets));
     for (Target& target : targets) {
-      absl::StatusOr<Cloud> share = target.ShareOf(file);
-      if (!share.ok()) return wire::Prefixed(input.Path(frame) + ": ", share.status());
-      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(share), hooks.notify));
+      absl::StatusOr<PointCloud> points = target.PointsFor(file);
+      if (!points.ok()) return wire::Prefixed(input.Path(frame) + ": ", points.status());
+      RETURN_IF_ERROR(target.writer.Write(frame, *std::move(points), hooks.notify));
     }
     done.emplace_back().set_frame(frame);
     done.back().set_particles(static_cast<int64_t>(file.cloud.count));

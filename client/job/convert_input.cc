@@ -14,12 +14,13 @@ namespace fs = std::filesystem;
 
 // Lists the first few missing frames, as in "4, 7-9".
 std::string GapsIn(const std::vector<int32_t>& frames) {
+  constexpr size_t kMaxListBytes = 100;
   std::string text;
   for (size_t i = 1; i < frames.size(); ++i) {
     const int32_t first = frames[i - 1] + 1;
     const int32_t last = frames[i] - 1;
     if (first > last) continue;
-    if (text.size() > 100) return text + " and more";
+    if (text.size() > kMaxListBytes) return text + " and more";
     absl::StrAppend(&text, text.empty() ? "" : ", ", first,
                     last > first ? absl::StrCat("-", last) : "");
   }
@@ -28,13 +29,13 @@ std::string GapsIn(const std::vector<int32_t>& frames) {
 
 // Returns what in two PLY headers shows that they are of different simulations, or null.
 const char* FindDifference(const Shot& earlier, const Shot& later) {
-  const auto facts = [](const Shot& shot) {
+  const auto parameters = [](const Shot& shot) {
     return std::tuple(shot.fps, shot.time_scale, shot.radius);
   };
   const auto same = [](const Shot::Object& a, const Shot::Object& b) {
     return a.index == b.index && a.name == b.name;
   };
-  if (facts(earlier) != facts(later)) return "their frame rates or their spacings differ";
+  if (parameters(earlier) != parameters(later)) return "their frame rates or their spacings differ";
   return std::ranges::equal(earlier.objects, later.objects, same) ? nullptr
                                                                   : "their objects differ";
 }

@@ -7,12 +7,12 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
-#include "client/job/delivery.h"
+#include "client/job/frame_receiver.h"
 
 namespace spindrift::client {
 namespace {
 
-constexpr const char* kMark = "{wedge}";
+constexpr const char* kWedgePlaceholder = "{wedge}";
 
 // Returns the session's index in its wedge, padded so that the names sort, or its id if it is in no
 // wedge.
@@ -35,18 +35,19 @@ std::vector<std::string*> PathsIn(JobSpec& job) {
 }
 
 JobSpec JobFor(JobSpec job, const v1::Session& session) {
-  for (std::string* path : PathsIn(job)) absl::StrReplaceAll({{kMark, LabelOf(session)}}, path);
+  for (std::string* path : PathsIn(job))
+    absl::StrReplaceAll({{kWedgePlaceholder, LabelOf(session)}}, path);
   return job;
 }
 
-absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
+absl::Status CheckDistinctPaths(JobSpec job, const std::vector<v1::Session>& sessions) {
   for (const v1::Session& session : sessions) {
     if (std::ranges::count(sessions, LabelOf(session), LabelOf) > 1)
       return absl::InvalidArgumentError(
           "the sessions of two wedges would get the same files; fetch one at a time");
   }
   for (const std::string* path : PathsIn(job)) {
-    if (sessions.size() > 1 && !absl::StrContains(*path, kMark)) {
+    if (sessions.size() > 1 && !absl::StrContains(*path, kWedgePlaceholder)) {
       return absl::InvalidArgumentError(absl::StrFormat(
           "%d sessions would all write %s; put {wedge} in it, as in out/{wedge}/water.####.ply",
           sessions.size(), *path));
@@ -59,10 +60,10 @@ absl::Status CheckApart(JobSpec job, const std::vector<v1::Session>& sessions) {
 std::filesystem::path ManifestPath(JobSpec job) {
   const std::vector<std::string*> paths = PathsIn(job);
   const auto first = std::ranges::find_if(
-      paths, [](const std::string* path) { return absl::StrContains(*path, kMark); });
+      paths, [](const std::string* path) { return absl::StrContains(*path, kWedgePlaceholder); });
   if (first == paths.end()) return {};
   const std::string fixed =
-      (*first)->substr(0, std::min((*first)->find(kMark), (*first)->find("{object}")));
+      (*first)->substr(0, std::min((*first)->find(kWedgePlaceholder), (*first)->find("{object}")));
   return std::filesystem::path(fixed).parent_path() / "wedges.json";
 }
 
@@ -79,7 +80,7 @@ bool MayReplaceManifest(const std::filesystem::path& path) {
 absl::Status CheckDestinations(const Client& client, const std::vector<v1::Session>& sessions,
                                const JobSpec& job) {
   if (sessions[0].has_wedge() && !MayReplaceManifest(ManifestPath(job)))
-    return NotOurs(ManifestPath(job));
+    return ForeignFileError(ManifestPath(job));
   for (const v1::Session& session : std::span(sessions).subspan(1)) {
     if (session.created() == 0) continue;
     ASSIGN_OR_RETURN(const v1::Take take, client.GetTake(session.id()));
@@ -129,11 +130,12 @@ absl::Status FetchOne(const Client& client, bool waits, const JobHooks& hooks, F
   const bool takes_all = waits || session.state() == v1::Session::FAILED;
   const int32_t newest = session.has_latest_frame() ? session.latest_frame() : first - 1;
   RETURN_IF_ERROR(outputs.PrepareMovies(""));
-  Delivery delivery(client, session, job, outputs, hooks,
-                    {Delivery::Role::kReads, first,
-                     takes_all ? outputs.last_frame() : std::min(newest, outputs.last_frame())});
-  absl::Status outcome = delivery.Run(take.scene());
-  fetched.frames = delivery.headers();
+  FrameReceiver receiver(
+      client, session, job, outputs, hooks,
+      {FrameReceiver::Role::kReader, first,
+       takes_all ? outputs.last_frame() : std::min(newest, outputs.last_frame())});
+  absl::Status outcome = receiver.Run(take.scene());
+  fetched.frames = receiver.headers();
   fetched.session = client.Get(session.id()).value_or(session);
   return outcome;
 }
@@ -153,18 +155,18 @@ JsonObject WedgeValues(const v1::Wedge& wedge) {
 absl::StatusOr<std::vector<Fetched>> Fetch(const Client& client,
                                            const std::vector<v1::Session>& sessions,
                                            const JobSpec& job, bool waits, const JobHooks& hooks) {
-  RETURN_IF_ERROR(CheckApart(job, sessions));
+  RETURN_IF_ERROR(CheckDistinctPaths(job, sessions));
   std::vector<Fetched> all;
   if (sessions.empty()) return all;
   RETURN_IF_ERROR(CheckDestinations(client, sessions, job));
   for (const v1::Session& session : sessions) {
-    JobHooks share = hooks;
-    share.progress = [&, done = static_cast<double>(all.size())](JobProgress progress) {
+    JobHooks session_hooks = hooks;
+    session_hooks.progress = [&, done = static_cast<double>(all.size())](JobProgress progress) {
       progress.fraction = (done + progress.fraction) / static_cast<double>(sessions.size());
       hooks.progress(progress);
     };
     Fetched& fetched = all.emplace_back(Fetched{session, LabelOf(session), JobFor(job, session)});
-    fetched.outcome = FetchOne(client, waits, share, fetched);
+    fetched.outcome = FetchOne(client, waits, session_hooks, fetched);
     if (!absl::IsAborted(fetched.outcome)) RETURN_IF_ERROR(fetched.outcome);
     if (all.size() == 1 && session.has_wedge())
       RETURN_IF_ERROR(WriteManifest(client, job, session.wedge()));

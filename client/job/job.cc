@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/job/delivery.h"
+#include "client/job/frame_receiver.h"
 #include "client/scene/snippets.h"
 #include "proto/rpc/status.h"
 
@@ -48,7 +48,7 @@ void ReportDeviceFaults(const v1::ServerInfo& now, const v1::ServerInfo& before,
 }  // namespace
 
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
-  server.access.gives_up = hooks.should_stop;
+  server.access.should_stop = hooks.should_stop;
   server.access.notify = hooks.notify;
   ASSIGN_OR_RETURN(Connection connection, Connection::Open(server));
   if (connection.server) ReportDeviceFaults(connection.client.info(), {}, hooks.notify);
@@ -66,7 +66,7 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& in
   if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
   Destinations destinations;
   for (const v1::InputFile& input : inputs) destinations.AddInput(input);
-  destinations.AddInput(spec.server.access.authorities_file);
+  destinations.AddInput(spec.server.access.ca_file);
   for (const auto& [flag, path] : {std::pair("--stats: ", spec.stats_path),
                                    {"--trace: ", spec.trace_path},
                                    {"--capture: ", spec.capture_path.value_or("")}}) {
@@ -98,11 +98,11 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   }
   ASSIGN_OR_RETURN(const v1::Session session, client.Create(scene, OptionsFor(spec), resume_from));
   const SessionOwner owner(client, session.id());
-  Delivery delivery(
+  FrameReceiver receiver(
       client, session, spec, outputs, hooks,
-      {spec.view ? Delivery::Role::kShows : Delivery::Role::kOwns, session.first_frame(),
-       outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
-  const absl::Status outcome = delivery.Run(scene.scene());
+      {spec.view ? FrameReceiver::Role::kViewer : FrameReceiver::Role::kOwner,
+       session.first_frame(), outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
+  const absl::Status outcome = receiver.Run(scene.scene());
   if (connection.server && outcome.ok())
     ReportDeviceFaults(client.GetInfo().value_or(v1::ServerInfo()), client.info(), hooks.notify);
   if (spec.view) {
@@ -113,7 +113,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
     }
   }
   RETURN_IF_ERROR(outcome);
-  return delivery.headers();
+  return receiver.headers();
 }
 
 }  // namespace spindrift::client

@@ -27,7 +27,7 @@ absl::StatusOr<std::vector<Shot::Object>> Choose(const Shot& shot,
   return chosen;
 }
 
-std::vector<uint32_t> RowsOf(const Cloud& cloud, std::span<const Shot::Object> objects) {
+std::vector<uint32_t> RowsOf(const PointCloud& cloud, std::span<const Shot::Object> objects) {
   const std::span<const int32_t> owners = cloud.Values<int32_t>("object", 1);
   std::vector<uint32_t> rows;
   for (uint32_t i = 0; i < cloud.count; ++i) {
@@ -49,19 +49,19 @@ double RadiusOf(const CacheFile& file) {
 }
 
 // Columns that the surface does not use are sent without values, so that an error can list them.
-v1::ParticleChunk ChunkOf(const Cloud& cloud, const v1::SurfacingOptions& options) {
+v1::ParticleChunk ChunkOf(const PointCloud& cloud, const v1::SurfacingOptions& options) {
   v1::ParticleChunk chunk;
   chunk.set_particles(static_cast<int32_t>(cloud.count));
-  for (const Channel& channel : cloud.channels) {
-    v1::Column& column = *chunk.add_columns();
-    column.set_name(channel.name);
-    column.set_type(v1::Column::FLOAT32);
-    column.set_components(channel.components);
-    if (channel.name != "position" && channel.name != "velocity" &&
-        std::ranges::count(options.attributes(), channel.name) == 0)
+  for (const Column& column : cloud.columns) {
+    v1::Column& sent = *chunk.add_columns();
+    sent.set_name(column.name);
+    sent.set_type(v1::Column::FLOAT32);
+    sent.set_components(column.components);
+    if (column.name != "position" && column.name != "velocity" &&
+        std::ranges::count(options.attributes(), column.name) == 0)
       continue;
-    const std::vector<float> values = channel.As<float>();
-    column.set_values(values.data(), values.size() * sizeof(float));
+    const std::vector<float> values = column.As<float>();
+    sent.set_values(values.data(), values.size() * sizeof(float));
   }
   return chunk;
 }
@@ -74,7 +74,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& sourc
   ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
   const auto choose = [&](const Shot& shot) { return Choose(shot, spec.surface.objects); };
   const auto make = [&](const CacheFile& file,
-                        std::span<const Shot::Object> objects) -> absl::StatusOr<Cloud> {
+                        std::span<const Shot::Object> objects) -> absl::StatusOr<PointCloud> {
     v1::MeshParticlesRequest request;
     v1::SurfacingOptions& options = *request.mutable_options() = spec.surface.surfacing;
     if (options.radius() == 0) options.set_radius(RadiusOf(file));

@@ -14,6 +14,8 @@ namespace spindrift::client {
 namespace {
 
 constexpr size_t kMaxWedges = 1000;
+// This leaves room for a variant's index within the server's limit of 128 bytes.
+constexpr size_t kMaxRequestIdBytes = 100;
 
 // One combination of a wedge: scene paths and their values, in the order of the flags.
 using Variant = std::vector<std::pair<std::string, std::string>>;
@@ -181,7 +183,7 @@ class Submitter {
 
 absl::StatusOr<std::vector<v1::Session>> Submit(const Client& client, const JobSpec& job,
                                                 const Submission& submission) {
-  if (submission.request_id.size() > 100 || !wire::IsUtf8(submission.request_id))
+  if (submission.request_id.size() > kMaxRequestIdBytes || !wire::IsUtf8(submission.request_id))
     return absl::InvalidArgumentError("--request-id is 100 bytes of UTF-8 at most");
   ASSIGN_OR_RETURN(std::vector<Variant> variants, Combine(submission.wedges));
   Submitter submitter(client, job, submission, std::move(variants));
@@ -205,8 +207,8 @@ absl::StatusOr<v1::Edit> ParseEdit(const std::string& flag, const std::string& a
                                         ", to: ", assignment.substr(equals + 1), "}]");
   ASSIGN_OR_RETURN(const NodePointer tree, ParseTree(text, source, /*with_lines=*/false));
   v1::Scene scene;
-  Places places;
-  if (!BindScene(*tree, scene, places).ok() || scene.edits_size() != 1 ||
+  SourceLocations locations;
+  if (!BindScene(*tree, scene, locations).ok() || scene.edits_size() != 1 ||
       scene.edits(0).to().empty())
     return absl::InvalidArgumentError(
         source + ": only a number or a vector can change part of the way through");

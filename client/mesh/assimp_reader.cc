@@ -11,7 +11,7 @@ absl::StatusOr<PolygonMesh> ReadWithAssimp(const std::string& path, std::string 
                                            const FileFinder& find) {
   Assimp::Importer importer;
   ASSIGN_OR_RETURN(const aiScene* scene, Import(path, std::move(bytes), find, false, importer));
-  return Posture(*scene, nullptr, 0).Flatten();
+  return Pose(*scene, nullptr, 0).Flatten();
 }
 
 struct Animation::File {
@@ -33,7 +33,7 @@ absl::StatusOr<Animation> Animation::Open(const std::string& path, std::string b
 double Animation::seconds() const { return file_->clip->seconds(); }
 
 absl::StatusOr<PolygonMesh> Animation::At(double seconds) const {
-  return Posture(*file_->importer.GetScene(), &*file_->clip, seconds).Flatten();
+  return Pose(*file_->importer.GetScene(), &*file_->clip, seconds).Flatten();
 }
 
 }  // namespace spindrift::client

@@ -15,9 +15,9 @@ namespace spindrift::client {
 namespace {
 
 // Routes every file that Assimp opens through the FileFinder.
-class FoundFiles final : public Assimp::DefaultIOSystem {
+class FinderIoSystem final : public Assimp::DefaultIOSystem {
  public:
-  explicit FoundFiles(const FileFinder& find) : find_(find) {}
+  explicit FinderIoSystem(const FileFinder& find) : find_(find) {}
 
   bool Exists(const char* path) const override {
     const auto found = find_(path);
@@ -35,17 +35,17 @@ class FoundFiles final : public Assimp::DefaultIOSystem {
 // An FBX file states its unit, in centimetres, and its axes. glTF is always in metres with y up.
 Matrix ToSceneAxes(const aiScene& scene) {
   Matrix matrix;
-  const aiMetadata* facts = scene.mMetaData;
-  if (facts == nullptr || !facts->HasKey("UnitScaleFactor")) return matrix;
+  const aiMetadata* metadata = scene.mMetaData;
+  if (metadata == nullptr || !metadata->HasKey("UnitScaleFactor")) return matrix;
   double centimetres = 1;
-  if (float single = 0; facts->Get("UnitScaleFactor", single)) centimetres = single;
-  facts->Get("UnitScaleFactor", centimetres);
+  if (float single = 0; metadata->Get("UnitScaleFactor", single)) centimetres = single;
+  metadata->Get("UnitScaleFactor", centimetres);
   constexpr const char* kAxes[] = {"CoordAxis", "UpAxis", "FrontAxis"};
   for (int32_t row = 0; row < 3; ++row) {
     int32_t axis = row;
     int32_t sign = 1;
-    facts->Get(kAxes[row], axis);
-    facts->Get(std::string(kAxes[row]) + "Sign", sign);
+    metadata->Get(kAxes[row], axis);
+    metadata->Get(std::string(kAxes[row]) + "Sign", sign);
     for (int32_t column = 0; column < 3; ++column) {
       matrix[row][column] = column == axis ? sign * centimetres / 100 : 0;
     }
@@ -97,7 +97,7 @@ bool PadGlb(std::string& bytes) {
 absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes,
                                       const FileFinder& find, bool with_animations,
                                       Assimp::Importer& importer) {
-  importer.SetIOHandler(std::make_unique<FoundFiles>(find).release());
+  importer.SetIOHandler(std::make_unique<FinderIoSystem>(find).release());
   for (const char* unused : {AI_CONFIG_IMPORT_FBX_READ_CAMERAS, AI_CONFIG_IMPORT_FBX_READ_LIGHTS,
                              AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
     importer.SetPropertyBool(unused, false);
@@ -130,78 +130,79 @@ absl::StatusOr<Clip> FindClip(const aiScene& scene, const std::string& name) {
   return Clip(*scene.mAnimations[index]);
 }
 
-Posture::Posture(const aiScene& scene, const Clip* clip, double seconds)
+Pose::Pose(const aiScene& scene, const Clip* clip, double seconds)
     : scene_(scene), clip_(clip), seconds_(seconds) {
   const Matrix axes = ToSceneAxes(scene);
-  for (std::vector<Placed> pending = {{scene.mRootNode, axes, axes}}; !pending.empty();) {
-    Placed placed = pending.back();
+  for (std::vector<PosedNode> pending = {{scene.mRootNode, axes, axes}}; !pending.empty();) {
+    PosedNode posed_node = pending.back();
     pending.pop_back();
-    const aiNode& node = *placed.node;
-    placed.modelled *= Matrix(node.mTransformation);
-    placed.posed *=
+    const aiNode& node = *posed_node.node;
+    posed_node.modelled *= Matrix(node.mTransformation);
+    posed_node.posed *=
         clip != nullptr ? clip->TransformOf(node, seconds) : Matrix(node.mTransformation);
-    nodes_.push_back(placed);
-    by_name_.emplace(node.mName.C_Str(), placed.posed);
+    nodes_.push_back(posed_node);
+    by_name_.emplace(node.mName.C_Str(), posed_node.posed);
     for (const aiNode* child : std::span(node.mChildren, node.mNumChildren)) {
-      pending.push_back({child, placed.modelled, placed.posed});
+      pending.push_back({child, posed_node.modelled, posed_node.posed});
     }
   }
 }
 
-absl::Status Posture::Add(const Placed& placed, const aiMesh& source, bool is_skinned,
-                          PolygonMesh& mesh) const {
+absl::Status Pose::Add(const PosedNode& posed_node, const aiMesh& source, bool is_skinned,
+                       PolygonMesh& mesh) const {
   // Instancing can make a small file stand for more than an asset may hold.
   constexpr size_t kMaxCorners = 200'000'000;
-  for (const Vector& point : VerticesOf(placed, source, is_skinned))
+  for (const Vector& point : VerticesOf(posed_node, source, is_skinned))
     mesh.vertices.push_back({point.x, point.y, point.z});
-  AddFaces(source, placed.modelled.Determinant() < 0, mesh);
+  AddFaces(source, posed_node.modelled.Determinant() < 0, mesh);
   if (std::max(mesh.corners.size(), mesh.vertices.size()) <= kMaxCorners) return absl::OkStatus();
   return MeshError(0, "with its instances, the mesh is over the limit of 1 GiB");
 }
 
-absl::StatusOr<PolygonMesh> Posture::Flatten() const {
+absl::StatusOr<PolygonMesh> Pose::Flatten() const {
   PolygonMesh mesh;
-  for (const Placed& placed : nodes_) {
-    for (const unsigned index : std::span(placed.node->mMeshes, placed.node->mNumMeshes))
-      RETURN_IF_ERROR(Add(placed, *scene_.mMeshes[index], clip_ != nullptr, mesh));
+  for (const PosedNode& posed_node : nodes_) {
+    for (const unsigned index : std::span(posed_node.node->mMeshes, posed_node.node->mNumMeshes))
+      RETURN_IF_ERROR(Add(posed_node, *scene_.mMeshes[index], clip_ != nullptr, mesh));
   }
   if (!mesh.colours.empty()) mesh.colours.resize(mesh.vertices.size(), {1, 1, 1});
   if (!mesh.uvs.empty()) mesh.uvs.resize(mesh.corners.size());
   return mesh;
 }
 
-std::vector<Posture::Vector> Posture::Morphed(const aiNode& node, const aiMesh& source) const {
+std::vector<Pose::Vector> Pose::Morphed(const aiNode& node, const aiMesh& source) const {
   std::vector<Vector> points(source.mVertices, source.mVertices + source.mNumVertices);
   const std::vector<double> weights =
       clip_ != nullptr ? clip_->WeightsOf(node, source, seconds_) : std::vector<double>();
   for (size_t target = 0; target < weights.size(); ++target) {
-    const aiAnimMesh& form = *source.mAnimMeshes[target];
-    if (weights[target] == 0 || !form.HasPositions() || form.mNumVertices != points.size())
+    const aiAnimMesh& morph = *source.mAnimMeshes[target];
+    if (weights[target] == 0 || !morph.HasPositions() || morph.mNumVertices != points.size())
       continue;
     for (size_t i = 0; i < points.size(); ++i) {
-      points[i] += (Vector(form.mVertices[i]) - Vector(source.mVertices[i])) * weights[target];
+      points[i] += (Vector(morph.mVertices[i]) - Vector(source.mVertices[i])) * weights[target];
     }
   }
   return points;
 }
 
 // This is linear blend skinning. A vertex that no bone influences moves with its node.
-std::vector<Posture::Vector> Posture::VerticesOf(const Placed& placed, const aiMesh& source,
-                                                 bool is_skinned) const {
-  std::vector<Vector> points = Morphed(*placed.node, source);
+std::vector<Pose::Vector> Pose::VerticesOf(const PosedNode& posed_node, const aiMesh& source,
+                                           bool is_skinned) const {
+  std::vector<Vector> points = Morphed(*posed_node.node, source);
   std::vector<Vector> sums(points.size());
   std::vector<double> weights(points.size());
   for (const aiBone* bone : std::span(source.mBones, is_skinned ? source.mNumBones : 0)) {
     const auto joint = by_name_.find(bone->mName.C_Str());
     if (joint == by_name_.end()) continue;
     const Matrix transform = joint->second * Matrix(bone->mOffsetMatrix);
-    for (const aiVertexWeight& pull : std::span(bone->mWeights, bone->mNumWeights)) {
-      sums[pull.mVertexId] += transform * points[pull.mVertexId] * double{pull.mWeight};
-      weights[pull.mVertexId] += pull.mWeight;
+    for (const aiVertexWeight& influence : std::span(bone->mWeights, bone->mNumWeights)) {
+      sums[influence.mVertexId] +=
+          transform * points[influence.mVertexId] * double{influence.mWeight};
+      weights[influence.mVertexId] += influence.mWeight;
     }
   }
   for (size_t i = 0; i < points.size(); ++i)
-    points[i] = weights[i] > 0 ? sums[i] / weights[i] : placed.posed * points[i];
+    points[i] = weights[i] > 0 ? sums[i] / weights[i] : posed_node.posed * points[i];
   return points;
 }
 

@@ -17,19 +17,19 @@ absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes
 absl::StatusOr<Clip> FindClip(const aiScene& scene, const std::string& name);
 
 // The transforms of a file's nodes at one time of a clip, or in the rest pose if there is no clip.
-class Posture {
+class Pose {
  public:
-  struct Placed {
+  struct PosedNode {
     const aiNode* node;
     Matrix modelled, posed;
   };
 
-  Posture(const aiScene& scene, const Clip* clip, double seconds);
+  Pose(const aiScene& scene, const Clip* clip, double seconds);
 
   // Each node comes after its parent, and the order is the same in every pose.
-  const std::vector<Placed>& nodes() const { return nodes_; }
+  const std::vector<PosedNode>& nodes() const { return nodes_; }
   // Appends one of a node's meshes to `mesh`.
-  absl::Status Add(const Placed& placed, const aiMesh& source, bool is_skinned,
+  absl::Status Add(const PosedNode& posed_node, const aiMesh& source, bool is_skinned,
                    PolygonMesh& mesh) const;
   // Returns all the meshes as one. They are skinned if there is a clip.
   absl::StatusOr<PolygonMesh> Flatten() const;
@@ -38,12 +38,13 @@ class Posture {
   using Vector = aiVector3t<double>;
 
   std::vector<Vector> Morphed(const aiNode& node, const aiMesh& source) const;
-  std::vector<Vector> VerticesOf(const Placed& placed, const aiMesh& source, bool is_skinned) const;
+  std::vector<Vector> VerticesOf(const PosedNode& posed_node, const aiMesh& source,
+                                 bool is_skinned) const;
 
   const aiScene& scene_;
   const Clip* clip_;
   double seconds_;
-  std::vector<Placed> nodes_;
+  std::vector<PosedNode> nodes_;
   std::map<std::string, Matrix> by_name_;
 };
 

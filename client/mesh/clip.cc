@@ -7,19 +7,24 @@
 namespace spindrift::client {
 namespace {
 
-using Turn = aiQuaterniont<double>;
+using Quaternion = aiQuaterniont<double>;
 using Vector = aiVector3t<double>;
 
+// Assimp's own assumption for a file that gives no rate.
+constexpr double kDefaultTicksPerSecond = 25;
+// This resolves an arc to about 1e-12 of its length.
+constexpr int kSlerpHalvings = 40;
+
 template <class Key>
-struct Between {
+struct KeyInterval {
   const Key& before;
   const Key& after;
-  double share;
+  double fraction;
 };
 
 // `count` must be at least one.
 template <class Key>
-Between<Key> Locate(const Key* first, unsigned count, double tick) {
+KeyInterval<Key> Locate(const Key* first, unsigned count, double tick) {
   const Key* next = std::upper_bound(first, first + count, tick,
                                      [](double t, const Key& key) { return t < key.mTime; });
   if (next == first) return {*first, *first, 0};
@@ -29,22 +34,22 @@ Between<Key> Locate(const Key* first, unsigned count, double tick) {
 
 Vector VectorAt(const aiVectorKey* keys, unsigned count, double tick, const aiVector3D& otherwise) {
   if (count == 0) return otherwise;
-  const auto [before, after, share] = Locate(keys, count, tick);
-  return Vector(before.mValue) * (1 - share) + Vector(after.mValue) * share;
+  const auto [before, after, fraction] = Locate(keys, count, tick);
+  return Vector(before.mValue) * (1 - fraction) + Vector(after.mValue) * fraction;
 }
 
-Turn Widened(const aiQuaternion& q) { return Turn(q.w, q.x, q.y, q.z).Normalize(); }
+Quaternion ToDouble(const aiQuaternion& q) { return Quaternion(q.w, q.x, q.y, q.z).Normalize(); }
 
 // Interpolates at a constant angular speed by bisecting the arc. It avoids trigonometry because
 // libm's last bits differ between machines, and those of square roots do not.
-Turn Slerp(Turn from, Turn to, double share) {
+Quaternion Slerp(Quaternion from, Quaternion to, double fraction) {
   if (from.w * to.w + from.x * to.x + from.y * to.y + from.z * to.z < 0)
     to = {-to.w, -to.x, -to.y, -to.z};
-  for (int halving = 0; halving < 40 && share > 0; ++halving) {
-    const bool is_late = share >= 0.5;
+  for (int halving = 0; halving < kSlerpHalvings && fraction > 0; ++halving) {
+    const bool is_late = fraction >= 0.5;
     (is_late ? from : to) =
-        Turn(from.w + to.w, from.x + to.x, from.y + to.y, from.z + to.z).Normalize();
-    share = 2 * share - (is_late ? 1 : 0);
+        Quaternion(from.w + to.w, from.x + to.x, from.y + to.y, from.z + to.z).Normalize();
+    fraction = 2 * fraction - (is_late ? 1 : 0);
   }
   return from;
 }
@@ -52,7 +57,8 @@ Turn Slerp(Turn from, Turn to, double share) {
 }  // namespace
 
 Clip::Clip(const aiAnimation& animation)
-    : ticks_a_second_(animation.mTicksPerSecond > 0 ? animation.mTicksPerSecond : 25) {
+    : ticks_per_second_(animation.mTicksPerSecond > 0 ? animation.mTicksPerSecond
+                                                      : kDefaultTicksPerSecond) {
   std::vector<double> ends;
   const auto note = [&](const auto* keys, unsigned count) {
     if (count > 0) ends.insert(ends.end(), {keys[0].mTime, keys[count - 1].mTime});
@@ -80,21 +86,21 @@ Matrix Clip::TransformOf(const aiNode& node, double seconds) const {
   const auto found = nodes_.find(node.mName.C_Str());
   if (found == nodes_.end()) return node.mTransformation;
   const aiNodeAnim& keys = *found->second;
-  const double tick = first_tick_ + seconds * ticks_a_second_;
+  const double tick = first_tick_ + seconds * ticks_per_second_;
   aiVector3D scale;
   aiQuaternion rotation;
   aiVector3D position;
   node.mTransformation.Decompose(scale, rotation, position);
-  Turn turn = Widened(rotation);
+  Quaternion interpolated = ToDouble(rotation);
   if (keys.mNumRotationKeys > 0) {
-    const auto [before, after, share] = Locate(keys.mRotationKeys, keys.mNumRotationKeys, tick);
-    turn = Slerp(Widened(before.mValue), Widened(after.mValue), share);
+    const auto [before, after, fraction] = Locate(keys.mRotationKeys, keys.mNumRotationKeys, tick);
+    interpolated = Slerp(ToDouble(before.mValue), ToDouble(after.mValue), fraction);
   }
   Matrix scaling;
   Matrix translation;
   return Matrix::Translation(VectorAt(keys.mPositionKeys, keys.mNumPositionKeys, tick, position),
                              translation) *
-         Matrix(turn.GetMatrix()) *
+         Matrix(interpolated.GetMatrix()) *
          Matrix::Scaling(VectorAt(keys.mScalingKeys, keys.mNumScalingKeys, tick, scale), scaling);
 }
 
@@ -103,9 +109,9 @@ std::vector<double> Clip::WeightsOf(const aiNode& node, const aiMesh& mesh, doub
   auto found = morphs_.find(node.mName.C_Str());
   if (found == morphs_.end()) found = morphs_.find(mesh.mName.C_Str());
   if (found == morphs_.end()) return weights;
-  const auto [before, after, share] = Locate(found->second->mKeys, found->second->mNumKeys,
-                                             first_tick_ + seconds * ticks_a_second_);
-  for (const auto& [key, part] : {std::pair(&before, 1 - share), std::pair(&after, share)}) {
+  const auto [before, after, fraction] = Locate(found->second->mKeys, found->second->mNumKeys,
+                                                first_tick_ + seconds * ticks_per_second_);
+  for (const auto& [key, part] : {std::pair(&before, 1 - fraction), std::pair(&after, fraction)}) {
     for (unsigned i = 0; i < key->mNumValuesAndWeights; ++i) {
       if (key->mValues[i] < weights.size()) weights[key->mValues[i]] += part * key->mWeights[i];
     }

@@ -18,7 +18,7 @@ class Clip {
   explicit Clip(const aiAnimation& animation);
 
   // All times count from the first keyframe.
-  double seconds() const { return (last_tick_ - first_tick_) / ticks_a_second_; }
+  double seconds() const { return (last_tick_ - first_tick_) / ticks_per_second_; }
   // The result is relative to the node's parent.
   Matrix TransformOf(const aiNode& node, double seconds) const;
   // Returns the weight of each morph target of a mesh on the node.
@@ -27,7 +27,7 @@ class Clip {
  private:
   std::map<std::string, const aiNodeAnim*> nodes_;
   std::map<std::string, const aiMeshMorphAnim*> morphs_;
-  double ticks_a_second_;
+  double ticks_per_second_;
   double first_tick_ = 0;
   double last_tick_ = 0;
 };

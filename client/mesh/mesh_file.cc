@@ -14,8 +14,8 @@
 namespace spindrift::client {
 namespace {
 
-absl::StatusOr<PolygonMesh> Parse(const std::filesystem::path& path, std::string bytes,
-                                  const FileFinder& find) {
+absl::StatusOr<PolygonMesh> ParsePolygons(const std::filesystem::path& path, std::string bytes,
+                                          const FileFinder& find) {
   const std::string extension = absl::AsciiStrToLower(path.extension().string());
   if (bytes.empty()) return MeshError(0, "the file is empty");
   if (extension == ".obj") return ReadObj(std::move(bytes));
@@ -36,19 +36,19 @@ absl::StatusOr<PolygonMesh> ReadPolygons(const std::filesystem::path& path,
                                          const FileFinder& find) {
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
   ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
-  absl::StatusOr<PolygonMesh> polygons = Parse(path, std::move(bytes), find);
+  absl::StatusOr<PolygonMesh> polygons = ParsePolygons(path, std::move(bytes), find);
   if (!polygons.ok()) return wire::Prefixed(path.string(), polygons.status());
   return polygons;
 }
 
-absl::StatusOr<Triangulation> Triangulation::Make(const PolygonMesh& polygons, bool with_looks) {
+absl::StatusOr<Triangulation> Triangulation::Make(const PolygonMesh& polygons, bool with_shading) {
   std::vector<uint32_t> triangles;
   std::vector<float> uvs;
   size_t begin = 0;
   for (const size_t end : polygons.face_ends) {
     const auto face = std::span(polygons.corners).subspan(begin, end - begin);
     Triangulate(polygons.vertices, face, triangles);
-    while (with_looks && !polygons.uvs.empty() && uvs.size() < 2 * triangles.size()) {
+    while (with_shading && !polygons.uvs.empty() && uvs.size() < 2 * triangles.size()) {
       const auto& uv =
           polygons.uvs[begin + (std::ranges::find(face, triangles[uvs.size() / 2]) - face.begin())];
       uvs.insert(uvs.end(), uv.begin(), uv.end());
@@ -66,17 +66,18 @@ absl::StatusOr<Triangulation> Triangulation::Make(const PolygonMesh& polygons, b
     }
     vertex = numbers[vertex];
   }
-  ASSIGN_OR_RETURN(result.mesh_, result.Later(polygons.vertices));
+  ASSIGN_OR_RETURN(result.mesh_, result.KeyframeOf(polygons.vertices));
   result.mesh_.mutable_triangles()->Assign(triangles.begin(), triangles.end());
   result.mesh_.mutable_uvs()->Assign(uvs.begin(), uvs.end());
-  for (size_t i = 0; with_looks && !polygons.colours.empty() && i < result.used_.size(); ++i) {
+  for (size_t i = 0; with_shading && !polygons.colours.empty() && i < result.used_.size(); ++i) {
     const auto& colour = polygons.colours[result.used_[i]];
     result.mesh_.mutable_colours()->Add(colour.begin(), colour.end());
   }
   return result;
 }
 
-absl::StatusOr<v1::TriangleMesh> Triangulation::Later(const std::vector<Point>& vertices) const {
+absl::StatusOr<v1::TriangleMesh> Triangulation::KeyframeOf(
+    const std::vector<Point>& vertices) const {
   v1::TriangleMesh mesh;
   for (const uint32_t vertex : used_) {
     for (const double coordinate : vertices[vertex]) {
@@ -89,11 +90,11 @@ absl::StatusOr<v1::TriangleMesh> Triangulation::Later(const std::vector<Point>& 
 }
 
 absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path, const FileFinder& find,
-                                          bool with_looks) {
+                                          bool with_shading) {
   ASSIGN_OR_RETURN(const PolygonMesh polygons, ReadPolygons(path, find));
-  const absl::StatusOr<Triangulation> cut = Triangulation::Make(polygons, with_looks);
-  if (!cut.ok()) return wire::Prefixed(path.string(), cut.status());
-  return cut->mesh();
+  const absl::StatusOr<Triangulation> triangulation = Triangulation::Make(polygons, with_shading);
+  if (!triangulation.ok()) return wire::Prefixed(path.string(), triangulation.status());
+  return triangulation->mesh();
 }
 
 }  // namespace spindrift::client

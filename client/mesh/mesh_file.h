@@ -18,13 +18,13 @@ absl::StatusOr<PolygonMesh> ReadPolygons(const std::filesystem::path& path, cons
 class Triangulation {
  public:
   // `with_shading` keeps the colours and UVs. Errors have the form of MeshError.
-  static absl::StatusOr<Triangulation> Make(const PolygonMesh& polygons, bool with_looks);
+  static absl::StatusOr<Triangulation> Make(const PolygonMesh& polygons, bool with_shading);
 
   const v1::TriangleMesh& mesh() const { return mesh_; }
   // For each vertex of the triangle mesh, its index in the polygon mesh.
   const std::vector<uint32_t>& used() const { return used_; }
   // Returns a mesh with only vertices, for a later keyframe of the same polygons.
-  absl::StatusOr<v1::TriangleMesh> Later(const std::vector<Point>& vertices) const;
+  absl::StatusOr<v1::TriangleMesh> KeyframeOf(const std::vector<Point>& vertices) const;
 
  private:
   v1::TriangleMesh mesh_;
@@ -34,6 +34,6 @@ class Triangulation {
 // Reads a file and triangulates it.
 absl::StatusOr<v1::TriangleMesh> ReadMesh(const std::filesystem::path& path,
                                           const FileFinder& find = AsNamed,
-                                          bool with_looks = false);
+                                          bool with_shading = false);
 
 }  // namespace spindrift::client

@@ -23,7 +23,7 @@ constexpr int kMaxGap = 100;
 constexpr int kMaxFilesPerRequest = 2000;
 
 template <class T>
-absl::StatusOr<T> Named(const fs::path& path, absl::StatusOr<T> result) {
+absl::StatusOr<T> WithFileName(const fs::path& path, absl::StatusOr<T> result) {
   if (result.ok()) return result;
   return wire::Prefixed(path.string(), result.status());
 }
@@ -43,21 +43,21 @@ absl::Status CheckTopology(const PolygonMesh& first, const PolygonMesh& later, c
 }
 
 // The numbered files of one mesh. Key 0 is the scene's first frame.
-class Sequence {
+class MeshSequence {
  public:
-  Sequence(const v1::Scene& scene, const v1::MeshShape& shape, fs::path folder,
-           const FileFinder& find)
+  MeshSequence(const v1::Scene& scene, const v1::MeshShape& shape, fs::path folder,
+               const FileFinder& find)
       : scene_(scene),
         pattern_(shape.files()),
         first_number_(shape.has_first() ? shape.first() : scene.start_frame()),
         folder_(std::move(folder)),
         find_(WatchForPending(find, is_pending_)) {}
 
-  absl::Status Read(bool with_looks, UseKey use) {
+  absl::Status Read(bool with_shading, UseKey use) {
     if (!pattern_.has_frame())
       return absl::InvalidArgumentError("files needs a place for the number, as in limb.####.obj");
     ASSIGN_OR_RETURN(const int count, CountKeys());
-    absl::Status status = ReadKeys(count, with_looks, use);
+    absl::Status status = ReadKeys(count, with_shading, use);
     // Each file may have a side file of its own, such as a glTF buffer.
     for (int key = 0; is_pending_ && key < count; ++key)
       ReadPolygons(PathOf(key), find_).IgnoreError();
@@ -102,16 +102,16 @@ class Sequence {
     return count;
   }
 
-  absl::Status ReadKeys(int count, bool with_looks, UseKey use) const {
+  absl::Status ReadKeys(int count, bool with_shading, UseKey use) const {
     ASSIGN_OR_RETURN(const PolygonMesh first, ReadPolygons(PathOf(0), find_));
-    ASSIGN_OR_RETURN(const Triangulation cut,
-                     Named(PathOf(0), Triangulation::Make(first, with_looks)));
-    RETURN_IF_ERROR(use(cut.mesh()));
+    ASSIGN_OR_RETURN(const Triangulation triangulation,
+                     WithFileName(PathOf(0), Triangulation::Make(first, with_shading)));
+    RETURN_IF_ERROR(use(triangulation.mesh()));
     for (int key = 1; key < count; ++key) {
       ASSIGN_OR_RETURN(const PolygonMesh later, ReadPolygons(PathOf(key), find_));
       RETURN_IF_ERROR(CheckTopology(first, later, PathOf(key), scene_.start_frame() + key));
       ASSIGN_OR_RETURN(const v1::TriangleMesh vertices,
-                       Named(PathOf(key), cut.Later(later.vertices)));
+                       WithFileName(PathOf(key), triangulation.KeyframeOf(later.vertices)));
       RETURN_IF_ERROR(use(vertices));
     }
     return absl::OkStatus();
@@ -127,7 +127,7 @@ class Sequence {
 };
 
 absl::Status ReadAnimation(const v1::Scene& scene, const v1::MeshShape& shape, const fs::path& path,
-                           const FileFinder& find, bool with_looks, UseKey use) {
+                           const FileFinder& find, bool with_shading, UseKey use) {
   const std::string extension = absl::AsciiStrToLower(path.extension().string());
   if (extension != ".gltf" && extension != ".glb" && extension != ".fbx") {
     return absl::InvalidArgumentError(
@@ -135,19 +135,23 @@ absl::Status ReadAnimation(const v1::Scene& scene, const v1::MeshShape& shape, c
   }
   ASSIGN_OR_RETURN(const fs::path found, find(path));
   ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
-  ASSIGN_OR_RETURN(const Animation animation,
-                   Named(path, Animation::Open(path, std::move(bytes), shape.animation(), find)));
-  ASSIGN_OR_RETURN(const PolygonMesh first, Named(path, animation.At(0)));
-  ASSIGN_OR_RETURN(const Triangulation cut, Named(path, Triangulation::Make(first, with_looks)));
-  RETURN_IF_ERROR(use(cut.mesh()));
-  const double apart = wire::FrameSeconds(scene);
+  ASSIGN_OR_RETURN(
+      const Animation animation,
+      WithFileName(path, Animation::Open(path, std::move(bytes), shape.animation(), find)));
+  ASSIGN_OR_RETURN(const PolygonMesh first, WithFileName(path, animation.At(0)));
+  ASSIGN_OR_RETURN(const Triangulation triangulation,
+                   WithFileName(path, Triangulation::Make(first, with_shading)));
+  RETURN_IF_ERROR(use(triangulation.mesh()));
+  const double frame_seconds = wire::FrameSeconds(scene);
   const bool loops = shape.loop() && animation.seconds() > 0;
-  for (int key = 1; key <= scene.frames() && (loops || (key - 1) * apart < animation.seconds());
-       ++key) {
-    ASSIGN_OR_RETURN(const PolygonMesh later,
-                     Named(path, animation.At(loops ? std::fmod(key * apart, animation.seconds())
-                                                    : key * apart)));
-    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices, Named(path, cut.Later(later.vertices)));
+  for (int key = 1;
+       key <= scene.frames() && (loops || (key - 1) * frame_seconds < animation.seconds()); ++key) {
+    ASSIGN_OR_RETURN(
+        const PolygonMesh later,
+        WithFileName(path, animation.At(loops ? std::fmod(key * frame_seconds, animation.seconds())
+                                              : key * frame_seconds)));
+    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices,
+                     WithFileName(path, triangulation.KeyframeOf(later.vertices)));
     RETURN_IF_ERROR(use(vertices));
   }
   return absl::OkStatus();
@@ -164,16 +168,19 @@ absl::Status ReadStage(const v1::Scene& scene, const v1::MeshShape& shape, const
                                       ": a server reads no USD; run the scene with the spindrift "
                                       "command, or use Mesh.from_usd in Python");
   }
-  ASSIGN_OR_RETURN(const UsdMesh mesh,
-                   Named(path, ReadUsd(path, shape.prim(), scene.fps(),
-                                       shape.has_first() ? shape.first() : scene.start_frame(),
-                                       scene.frames() + 1)));
+  ASSIGN_OR_RETURN(
+      const UsdMesh mesh,
+      WithFileName(path, ReadUsd(path, shape.prim(), scene.fps(),
+                                 shape.has_first() ? shape.first() : scene.start_frame(),
+                                 scene.frames() + 1)));
   // This tells the finder of every file that was read.
   for (const std::string& layer : mesh.layers) find(layer).IgnoreError();
-  ASSIGN_OR_RETURN(const Triangulation cut, Named(path, Triangulation::Make(mesh.first, false)));
-  RETURN_IF_ERROR(use(cut.mesh()));
+  ASSIGN_OR_RETURN(const Triangulation triangulation,
+                   WithFileName(path, Triangulation::Make(mesh.first, false)));
+  RETURN_IF_ERROR(use(triangulation.mesh()));
   for (const std::vector<Point>& later : mesh.later) {
-    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices, Named(path, cut.Later(later)));
+    ASSIGN_OR_RETURN(const v1::TriangleMesh vertices,
+                     WithFileName(path, triangulation.KeyframeOf(later)));
     RETURN_IF_ERROR(use(vertices));
   }
   return absl::OkStatus();
@@ -182,7 +189,7 @@ absl::Status ReadStage(const v1::Scene& scene, const v1::MeshShape& shape, const
 }  // namespace
 
 absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
-                          const fs::path& folder, const FileFinder& find, bool with_looks,
+                          const fs::path& folder, const FileFinder& find, bool with_shading,
                           UseKey use) {
   if (shape.has_files() && (shape.has_file() || shape.has_animation())) {
     return absl::InvalidArgumentError(R"("files" takes the place of "file" and "animation")");
@@ -193,16 +200,17 @@ absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
     return absl::InvalidArgumentError(R"("first" is only for "files" or USD)");
   if (shape.has_loop() && !shape.has_animation())
     return absl::InvalidArgumentError(R"("loop" is only for an "animation")");
-  if (shape.has_files()) return Sequence(scene, shape, folder, find).Read(with_looks, use);
+  if (shape.has_files()) return MeshSequence(scene, shape, folder, find).Read(with_shading, use);
   if (shape.has_animation())
-    return ReadAnimation(scene, shape, folder / shape.file(), find, with_looks, use);
+    return ReadAnimation(scene, shape, folder / shape.file(), find, with_shading, use);
   std::error_code error;
   if (FilePattern(shape.file()).has_frame() &&
       !fs::exists(find(folder / shape.file()).value_or(""), error)) {
     return absl::InvalidArgumentError(shape.file() +
                                       " is missing; for a file at each frame, use \"files\"");
   }
-  ASSIGN_OR_RETURN(const v1::TriangleMesh mesh, ReadMesh(folder / shape.file(), find, with_looks));
+  ASSIGN_OR_RETURN(const v1::TriangleMesh mesh,
+                   ReadMesh(folder / shape.file(), find, with_shading));
   return use(mesh);
 }
 

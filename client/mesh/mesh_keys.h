@@ -13,6 +13,6 @@ using UseKey = absl::FunctionRef<absl::Status(const v1::TriangleMesh&)>;
 // not deform has one keyframe.
 absl::Status ReadMeshKeys(const v1::Scene& scene, const v1::MeshShape& shape,
                           const std::filesystem::path& folder, const FileFinder& find,
-                          bool with_looks, UseKey use);
+                          bool with_shading, UseKey use);
 
 }  // namespace spindrift::client

@@ -14,12 +14,12 @@ namespace {
 class ObjReader {
  public:
   // `is_last` says that the file ends within this statement, with no line end.
-  absl::Status Statement(std::string_view text, int line, bool cut) {
+  absl::Status Statement(std::string_view text, int line, bool is_last) {
     WordReader words(text.substr(0, text.find('#')));
     const std::string_view keyword = words.Next();
     if (keyword == "v") return Vertex(words, line);
     if (keyword == "vt") uvs_.push_back({NextOrZero(words), NextOrZero(words)});
-    if (keyword == "f") return Face(words, line, cut);
+    if (keyword == "f") return Face(words, line, is_last);
     return absl::OkStatus();
   }
 
@@ -72,7 +72,7 @@ class ObjReader {
     return absl::OkStatus();
   }
 
-  absl::Status Face(WordReader& words, int line, bool cut) {
+  absl::Status Face(WordReader& words, int line, bool is_last) {
     int corners = 0;
     std::string_view first;
     std::string_view last;
@@ -92,8 +92,8 @@ class ObjReader {
     }
     mesh_.EndFace();
     // The format has no end marker, so an unfinished last face is the only sign of truncation.
-    if (cut && (corners < 3 || last.ends_with('/') != first.ends_with('/') ||
-                std::ranges::count(last, '/') != std::ranges::count(first, '/'))) {
+    if (is_last && (corners < 3 || last.ends_with('/') != first.ends_with('/') ||
+                    std::ranges::count(last, '/') != std::ranges::count(first, '/'))) {
       return MeshError(line, "the file is cut short in the middle of a face");
     }
     return absl::OkStatus();

@@ -66,17 +66,17 @@ absl::StatusOr<v1::ParticleList> ListOf(CacheFile file, const std::string& of) {
   }
   for (const char* name : kLeftOut) file.cloud.Remove(name);
   v1::ParticleList list;
-  for (const Channel& channel : file.cloud.channels) {
-    if (file.cloud.count == 0 || (channel.components != 1 && channel.components != 3)) continue;
-    const std::vector<double> values = channel.As<double>();
+  for (const Column& column : file.cloud.columns) {
+    if (file.cloud.count == 0 || (column.components != 1 && column.components != 3)) continue;
+    const std::vector<double> values = column.As<double>();
     const auto add_attribute = [&] {
-      list.add_attributes()->set_name(channel.name);
+      list.add_attributes()->set_name(column.name);
       return list.mutable_attributes()->rbegin()->mutable_values();
     };
-    (channel.name == "position"   ? list.mutable_positions()
-     : channel.name == "velocity" ? list.mutable_velocities()
-     : channel.name == "lifetime" ? list.mutable_lifetimes()
-                                  : add_attribute())
+    (column.name == "position"   ? list.mutable_positions()
+     : column.name == "velocity" ? list.mutable_velocities()
+     : column.name == "lifetime" ? list.mutable_lifetimes()
+                                 : add_attribute())
         ->Assign(values.begin(), values.end());
   }
   return list;

@@ -99,9 +99,9 @@ absl::StatusOr<Header> ReadHeader(const std::string& text) {
   return header;
 }
 
-class Body {
+class DataReader {
  public:
-  Body(std::string_view bytes, const Header& header)
+  DataReader(std::string_view bytes, const Header& header)
       : bytes_(bytes),
         words_(bytes, header.lines + 1),
         is_text_(header.format == "ascii"),
@@ -159,7 +159,7 @@ bool ListsCorners(const Property& property) {
 
 // Where one property's values go: into a coordinate, into a list of values, or nowhere.
 struct Destination {
-  int axis = -1;
+  std::optional<int> axis;
   std::vector<double>* values = nullptr;
 };
 
@@ -178,25 +178,25 @@ std::vector<Destination> DestinationsOf(const Element& element, PolygonMesh& mes
   return all;
 }
 
-void ReadRow(Body& body, const Element& element, const Destination* destination,
+void ReadRow(DataReader& data, const Element& element, const Destination* destination,
              int64_t vertex_count, PolygonMesh& mesh) {
   if (element.name == "vertex") mesh.vertices.emplace_back();
   for (const Property& property : element.properties) {
     const auto [axis, values] = *destination++;
     if (property.count_type == nullptr) {
-      const double value = body.Next(*property.type);
-      if (axis >= 0) mesh.vertices.back()[axis] = value;
+      const double value = data.Next(*property.type);
+      if (axis) mesh.vertices.back()[*axis] = value;
       if (values != nullptr) values->push_back(value);
       continue;
     }
     const bool is_face = element.name == "face" && ListsCorners(property);
     const bool is_uvs = element.name == "face" && property.name == "texcoord";
-    const uint32_t count = body.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
-    for (uint32_t i = 0; i < count && body.ok(); ++i) {
+    const uint32_t count = data.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
+    for (uint32_t i = 0; i < count && data.ok(); ++i) {
       if (is_face) {
-        mesh.corners.push_back(body.NextBelow(*property.type, vertex_count, "one of the vertices"));
+        mesh.corners.push_back(data.NextBelow(*property.type, vertex_count, "one of the vertices"));
       } else {
-        const auto value = static_cast<float>(body.Next(*property.type));
+        const auto value = static_cast<float>(data.Next(*property.type));
         if (is_uvs) (i % 2 == 0 ? mesh.uvs.emplace_back() : mesh.uvs.back())[i % 2] = value;
       }
     }
@@ -205,7 +205,7 @@ void ReadRow(Body& body, const Element& element, const Destination* destination,
 }
 
 // Takes colours and UVs from the vertex properties, under the names that exporters use.
-void FindLooks(const Element& vertices, PolygonMesh& mesh) {
+void FindColoursAndUvs(const Element& vertices, PolygonMesh& mesh) {
   const auto find = [&](const std::string& name) {
     const auto found = mesh.properties.find(name);
     return found != mesh.properties.end() && found->second.size() == mesh.vertices.size()
@@ -260,7 +260,7 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
   ASSIGN_OR_RETURN(const int64_t vertex_count, CountVertices(header));
 
   PolygonMesh mesh;
-  Body body(std::string_view(bytes).substr(end + 1), header);
+  DataReader data(std::string_view(bytes).substr(end + 1), header);
   for (const Element& element : header.elements) {
     if (element.name == "face" && element.count > 0 &&
         std::ranges::none_of(element.properties, ListsCorners))
@@ -273,11 +273,11 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
       if (destination.values != nullptr) destination.values->reserve(rows);
     }
     for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
-      ReadRow(body, element, destinations.data(), vertex_count, mesh);
-      if (!body.ok()) return body.Error(element, row);
+      ReadRow(data, element, destinations.data(), vertex_count, mesh);
+      if (!data.ok()) return data.Error(element, row);
     }
   }
-  FindLooks(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
+  FindColoursAndUvs(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
   for (const absl::string_view line : absl::StrSplit(absl::string_view(bytes.data(), end), '\n')) {
     if (absl::string_view rest = line; absl::ConsumePrefix(&rest, "comment "))
       mesh.comments.emplace_back(absl::StripAsciiWhitespace(rest));

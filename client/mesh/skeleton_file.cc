@@ -14,7 +14,7 @@
 namespace spindrift::client {
 namespace {
 
-constexpr double kKeysASecond = 60;
+constexpr double kKeysPerSecond = 60;
 constexpr double kMaxKeys = 5e6;
 
 void AddMatrix(const Matrix& matrix, google::protobuf::RepeatedField<double>& values) {
@@ -31,9 +31,10 @@ class Rig {
         skinned.insert(bone->mName.C_Str());
     }
     std::set<const aiNode*> above;
-    for (const Posture::Placed& placed : rest_.nodes()) {
-      for (const aiNode* node = placed.node;
-           node != nullptr && skinned.contains(placed.node->mName.C_Str()); node = node->mParent)
+    for (const Pose::PosedNode& posed_node : rest_.nodes()) {
+      for (const aiNode* node = posed_node.node;
+           node != nullptr && skinned.contains(posed_node.node->mName.C_Str());
+           node = node->mParent)
         above.insert(node);
     }
     for (size_t i = 0; i < rest_.nodes().size(); ++i) {
@@ -46,7 +47,7 @@ class Rig {
       numbers_[node] = parent;
       if (!skinned.contains(name) && !is_between) continue;
       by_name_.emplace(name, numbers_[node] = skeleton_.bones_size());
-      places_.push_back(i);
+      node_indices_.push_back(i);
       v1::Skeleton::Bone& bone = *skeleton_.add_bones();
       bone.set_name(name);
       bone.set_parent(parent);
@@ -56,19 +57,19 @@ class Rig {
 
   // `clip` may be null.
   absl::StatusOr<v1::Skeleton> Read(const Clip* clip) {
-    if (places_.empty())
+    if (node_indices_.empty())
       return MeshError(0, "the file has no skin; export the mesh with its skeleton and weights");
     const double seconds = clip != nullptr ? clip->seconds() : 0;
-    const double spans = std::ceil(seconds * kKeysASecond - 1e-3);
-    if (!((spans + 1) * static_cast<double>(places_.size()) <= kMaxKeys))
+    const double spans = std::ceil(seconds * kKeysPerSecond - 1e-3);
+    if (!((spans + 1) * static_cast<double>(node_indices_.size()) <= kMaxKeys))
       return MeshError(0, "the animation is too long for so many bones");
     skeleton_.set_version(1);
     skeleton_.set_seconds(seconds);
     for (int key = 0; key <= spans; ++key) {
-      const Posture now(scene_, clip, seconds * key / std::max(spans, 1.0));
+      const Pose now(scene_, clip, seconds * key / std::max(spans, 1.0));
       for (int i = 0; i < skeleton_.bones_size(); ++i) {
-        Matrix from_rest = rest_.nodes()[places_[i]].posed;
-        AddMatrix(now.nodes()[places_[i]].posed * from_rest.Inverse(),
+        Matrix from_rest = rest_.nodes()[node_indices_[i]].posed;
+        AddMatrix(now.nodes()[node_indices_[i]].posed * from_rest.Inverse(),
                   *skeleton_.mutable_bones(i)->mutable_moves());
       }
     }
@@ -77,59 +78,64 @@ class Rig {
   }
 
  private:
-  using Pulls = std::vector<std::pair<float, int32_t>>;
+  using Influences = std::vector<std::pair<float, int32_t>>;
 
   // A mesh without weights follows the bone that it is parented to. If there is no such bone, the
   // mesh is not part of the character.
   absl::Status AddSkin() {
     PolygonMesh polygons;
-    std::vector<Pulls> pulls;
-    for (const Posture::Placed& placed : rest_.nodes()) {
-      for (const unsigned index : std::span(placed.node->mMeshes, placed.node->mNumMeshes)) {
+    std::vector<Influences> influences;
+    for (const Pose::PosedNode& posed_node : rest_.nodes()) {
+      for (const unsigned index :
+           std::span(posed_node.node->mMeshes, posed_node.node->mNumMeshes)) {
         const aiMesh& mesh = *scene_.mMeshes[index];
-        if (!mesh.HasBones() && numbers_[placed.node] < 0) continue;
-        const size_t first = pulls.size();
-        RETURN_IF_ERROR(rest_.Add(placed, mesh, /*is_skinned=*/true, polygons));
-        pulls.resize(polygons.vertices.size(), {{0, std::max(numbers_[placed.node], 0)}});
+        if (!mesh.HasBones() && numbers_[posed_node.node] < 0) continue;
+        const size_t first = influences.size();
+        RETURN_IF_ERROR(rest_.Add(posed_node, mesh, /*is_skinned=*/true, polygons));
+        influences.resize(polygons.vertices.size(), {{0, std::max(numbers_[posed_node.node], 0)}});
         for (const aiBone* bone : std::span(mesh.mBones, mesh.mNumBones)) {
           const auto number = by_name_.find(bone->mName.C_Str());
-          for (const aiVertexWeight& pull :
+          for (const aiVertexWeight& influence :
                std::span(bone->mWeights, number == by_name_.end() ? 0 : bone->mNumWeights)) {
-            if (pull.mWeight > 0)
-              pulls[first + pull.mVertexId].emplace_back(pull.mWeight, number->second);
+            if (influence.mWeight > 0)
+              influences[first + influence.mVertexId].emplace_back(influence.mWeight,
+                                                                   number->second);
           }
         }
       }
     }
-    ASSIGN_OR_RETURN(const Triangulation cut, Triangulation::Make(polygons, /*with_looks=*/false));
-    *skeleton_.mutable_skin() = cut.mesh();
-    for (const uint32_t vertex : cut.used()) AddWeights(pulls[vertex]);
+    ASSIGN_OR_RETURN(const Triangulation triangulation,
+                     Triangulation::Make(polygons, /*with_shading=*/false));
+    *skeleton_.mutable_skin() = triangulation.mesh();
+    for (const uint32_t vertex : triangulation.used()) AddWeights(influences[vertex]);
     return absl::OkStatus();
   }
 
-  void AddWeights(Pulls pulls) {
-    std::sort(pulls.begin(), pulls.end(), std::greater());
-    if (pulls[0].first == 0) pulls[0].first = 1;
-    pulls.resize(4, {0, pulls[0].second});
-    const float total = pulls[0].first + pulls[1].first + pulls[2].first + pulls[3].first;
-    for (const auto& [weight, bone] : pulls) {
+  void AddWeights(Influences influences) {
+    std::sort(influences.begin(), influences.end(), std::greater());
+    if (influences[0].first == 0) influences[0].first = 1;
+    influences.resize(4, {0, influences[0].second});
+    const float total =
+        influences[0].first + influences[1].first + influences[2].first + influences[3].first;
+    for (const auto& [weight, bone] : influences) {
       skeleton_.add_vertex_bones(bone);
       skeleton_.add_vertex_weights(weight / total);
     }
   }
 
   const aiScene& scene_;
-  const Posture rest_;
+  const Pose rest_;
   // Maps each node to its bone, or else to its nearest ancestor's bone, or else to -1.
   std::map<const aiNode*, int32_t> numbers_;
   std::map<std::string, int32_t> by_name_;
   // Each bone's index in Pose::nodes.
-  std::vector<size_t> places_;
+  std::vector<size_t> node_indices_;
   v1::Skeleton skeleton_;
 };
 
-absl::StatusOr<v1::Skeleton> Parse(const v1::Ragdoll& ragdoll, const std::filesystem::path& path,
-                                   std::string bytes, const FileFinder& find) {
+absl::StatusOr<v1::Skeleton> ParseSkeleton(const v1::Ragdoll& ragdoll,
+                                           const std::filesystem::path& path, std::string bytes,
+                                           const FileFinder& find) {
   const std::string extension = absl::AsciiStrToLower(path.extension().string());
   if (extension == ".skeleton") {
     v1::Skeleton skeleton;
@@ -157,7 +163,7 @@ absl::StatusOr<v1::Skeleton> ReadSkeleton(const v1::Ragdoll& ragdoll,
   const std::filesystem::path path = folder / ragdoll.file();
   ASSIGN_OR_RETURN(const std::filesystem::path found, find(path));
   ASSIGN_OR_RETURN(std::string bytes, wire::ReadFile(found, wire::kMaxAssetBytes));
-  absl::StatusOr<v1::Skeleton> skeleton = Parse(ragdoll, path, std::move(bytes), find);
+  absl::StatusOr<v1::Skeleton> skeleton = ParseSkeleton(ragdoll, path, std::move(bytes), find);
   if (skeleton.ok()) return skeleton;
   return wire::Prefixed(path.string(), skeleton.status());
 }

@@ -14,7 +14,7 @@ struct Corner {
 };
 
 // Returns twice the triangle's signed area, which is positive if a, b and c run anticlockwise.
-double Turn(const Corner& a, const Corner& b, const Corner& c) {
+double SignedArea(const Corner& a, const Corner& b, const Corner& c) {
   return (b.u - a.u) * (c.v - a.v) - (b.v - a.v) * (c.u - a.u);
 }
 
@@ -46,15 +46,17 @@ std::vector<Corner> Flatten(std::span<const Point> vertices, std::span<const uin
 }
 
 // `reflex_corners` are those that were not convex at the start. No other corner can lie in an ear.
-bool IsEar(const std::vector<Corner>& ring, const std::vector<size_t>& dents, const Corner& b) {
+bool IsEar(const std::vector<Corner>& ring, const std::vector<size_t>& reflex_corners,
+           const Corner& b) {
   const Corner& a = ring[b.previous];
   const Corner& c = ring[b.next];
   // The tip of a doubled edge has no area, so it is always safe to clip.
   if (Coincide(a, c) || Coincide(a, b)) return true;
-  return Turn(a, b, c) > 0 && std::ranges::none_of(dents, [&](size_t index) {
+  return SignedArea(a, b, c) > 0 && std::ranges::none_of(reflex_corners, [&](size_t index) {
            const Corner& p = ring[index];
            return ring[p.next].previous == index && !Coincide(p, a) && !Coincide(p, b) &&
-                  !Coincide(p, c) && Turn(a, b, p) >= 0 && Turn(b, c, p) >= 0 && Turn(c, a, p) >= 0;
+                  !Coincide(p, c) && SignedArea(a, b, p) >= 0 && SignedArea(b, c, p) >= 0 &&
+                  SignedArea(c, a, p) >= 0;
          });
 }
 
@@ -67,9 +69,10 @@ void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face
     return;
   }
   std::vector<Corner> ring = Flatten(vertices, face);
-  std::vector<size_t> dents;
+  std::vector<size_t> reflex_corners;
   for (size_t i = 0; i < ring.size(); ++i) {
-    if (Turn(ring[ring[i].previous], ring[i], ring[ring[i].next]) <= 0) dents.push_back(i);
+    if (SignedArea(ring[ring[i].previous], ring[i], ring[ring[i].next]) <= 0)
+      reflex_corners.push_back(i);
   }
   // A face that intersects itself or has no area left runs out of ears. The rest of it is then
   // clipped in order.
@@ -77,7 +80,7 @@ void Triangulate(std::span<const Point> vertices, std::span<const uint32_t> face
   for (size_t at = 1, left = ring.size(), misses = 0; left >= 3;) {
     const Corner corner = ring[at];
     at = corner.next;
-    if (!out_of_ears && !IsEar(ring, dents, corner)) {
+    if (!out_of_ears && !IsEar(ring, reflex_corners, corner)) {
       out_of_ears = ++misses >= left;
       continue;
     }

@@ -54,12 +54,12 @@ absl::StatusOr<UsdMesh> ReadUsd(const std::filesystem::path& path, const std::st
                            std::to_string(first_frame), std::to_string(frames)});
   if (!child.ok()) return lacks_usd;
   constexpr size_t kMaxBytes = wire::kMaxKeyedVertices * sizeof(Point);
-  ASSIGN_OR_RETURN(const std::string said, (*child)->ReadRest(kMaxBytes));
+  ASSIGN_OR_RETURN(const std::string output, (*child)->ReadRest(kMaxBytes));
   const int code = (*child)->Wait();
-  if (code == 0 || said.size() == kMaxBytes) return Unpack(said);
+  if (code == 0 || output.size() == kMaxBytes) return Unpack(output);
   if (code == kNoOpenUsd) return lacks_usd;
   return MeshError(0, code == kBadInput
-                          ? said
+                          ? output
                           : absl::StrFormat("OpenUSD gave up on it, with exit code %d", code));
 }
 

@@ -21,14 +21,13 @@ fs::path Resolved(const fs::path& path) {
 
 // Returns the device and inode of a regular file, or nullopt for anything else.
 std::optional<std::pair<dev_t, ino_t>> IdentityOf(const fs::path& path) {
-  struct stat facts = {};
+  struct stat info = {};
   // A path such as new/../cup.obj leads to a file once its folders have been made.
   const bool goes_up = path.native().find("..") != std::string::npos;
-  if ((stat(path.c_str(), &facts) != 0 &&
-       (!goes_up || stat(Resolved(path).c_str(), &facts) != 0)) ||
-      !S_ISREG(facts.st_mode))
+  if ((stat(path.c_str(), &info) != 0 && (!goes_up || stat(Resolved(path).c_str(), &info) != 0)) ||
+      !S_ISREG(info.st_mode))
     return std::nullopt;
-  return std::pair(facts.st_dev, facts.st_ino);
+  return std::pair(info.st_dev, info.st_ino);
 }
 
 std::string HeadHashOf(const fs::path& path) {
@@ -87,14 +86,14 @@ absl::Status Destinations::Claim(const fs::path& output) {
   return absl::OkStatus();
 }
 
-absl::Status NotOurs(const fs::path& path) {
+absl::Status ForeignFileError(const fs::path& path) {
   return absl::InvalidArgumentError(
       path.string() +
       " would be replaced too, and it is another's file or has been edited; "
       "move it, or choose another name");
 }
 
-fs::path FreeOrOurs(const fs::path& path, absl::FunctionRef<bool(const fs::path&)> is_ours) {
+fs::path UnusedOrOwnPath(const fs::path& path, absl::FunctionRef<bool(const fs::path&)> is_ours) {
   fs::path choice = path;
   std::error_code error;
   for (int number = 2; fs::exists(choice, error) && !is_ours(choice); ++number)

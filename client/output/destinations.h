@@ -33,9 +33,9 @@ class Destinations {
   absl::Status Claim(const std::filesystem::path& output);
   // Returns a copy, for checking files that are discovered only while writing. Call it after the
   // last input is added.
-  std::shared_ptr<const Destinations> Share() {
-    if (!shared_) shared_ = std::make_shared<const Destinations>(*this);
-    return shared_;
+  std::shared_ptr<const Destinations> Snapshot() {
+    if (!snapshot_) snapshot_ = std::make_shared<const Destinations>(*this);
+    return snapshot_;
   }
 
  private:
@@ -44,16 +44,17 @@ class Destinations {
   std::multimap<std::filesystem::path, v1::InputFile> scene_inputs_;
   // The bare names are kept so that most paths need not be resolved.
   std::set<std::filesystem::path> claimed_, claimed_names_;
-  std::shared_ptr<const Destinations> shared_;
+  std::shared_ptr<const Destinations> snapshot_;
 };
 
 // Returns the error for someone else's file, which the user did not name but whose name the format
 // needs.
-absl::Status NotOurs(const std::filesystem::path& path);
+absl::Status ForeignFileError(const std::filesystem::path& path);
 
 // For a file whose name we may choose, returns `path` unless someone else's file is there, and
 // otherwise a numbered name such as shot.2.capture.
-std::filesystem::path FreeOrOurs(const std::filesystem::path& path,
-                                 absl::FunctionRef<bool(const std::filesystem::path&)> is_ours);
+std::filesystem::path UnusedOrOwnPath(
+    const std::filesystem::path& path,
+    absl::FunctionRef<bool(const std::filesystem::path&)> is_ours);
 
 }  // namespace spindrift::client

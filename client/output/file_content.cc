@@ -41,7 +41,7 @@ bool IsRecordFile(const std::filesystem::path& path) {
   return HeadOf(path, wire::kRecordMagic.size()) == wire::kRecordMagic;
 }
 
-bool Continues(const std::filesystem::path& path, const wire::Descriptor& start) {
+bool StartsWithFile(const std::filesystem::path& path, const wire::Descriptor& start) {
   const wire::Descriptor whole = OpenIfFile(path);
   for (std::string expected, found;; expected.clear(), found.clear()) {
     if (!wire::ReadSome(start, path, wire::kChunkBytes, expected).ok() ||

@@ -20,6 +20,6 @@ std::string HeadOf(const std::filesystem::path& path, size_t bytes);
 // Returns whether the file has the magic number of our checkpoints and captures.
 bool IsRecordFile(const std::filesystem::path& path);
 // Returns whether the content of `start` equals the file at `path`, or is a prefix of it.
-bool Continues(const std::filesystem::path& path, const wire::Descriptor& start);
+bool StartsWithFile(const std::filesystem::path& path, const wire::Descriptor& start);
 
 }  // namespace spindrift::client

@@ -54,11 +54,11 @@ absl::StatusOr<std::vector<v1::FrameRange>> ParseFrameList(const std::string& te
 
 std::string FrameListText(std::set<int32_t>::const_iterator next,
                           std::set<int32_t>::const_iterator end) {
-  constexpr int64_t kLongestStep = INT32_MAX;
+  constexpr int64_t kMaxStep = INT32_MAX;
   std::string text;
   while (next != end) {
     const int64_t first = *next++;
-    const int64_t step = next == end ? 1 : std::min(*next - first, kLongestStep);
+    const int64_t step = next == end ? 1 : std::min(*next - first, kMaxStep);
     int64_t last = first;
     // Two frames that are not adjacent are listed singly, not as a range with a step.
     const bool is_range =

@@ -35,7 +35,7 @@ absl::StatusOr<Outputs> Outputs::Plan(const v1::Scene& scene,
   outputs.fps_ = scene.fps();
   outputs.resolution_ = resolution;
   outputs.cache_ = cache;
-  outputs.look_ =
+  outputs.playblast_settings_ =
       ShortHash(absl::StrCat(resolution.width, "x", resolution.height, wire::DraftReason(scene),
                              scene.camera().SerializeAsString()));
   const int32_t first = scene.start_frame();
@@ -77,7 +77,7 @@ absl::Status Outputs::AddContacts(const v1::Scene& scene, const std::string& pat
 
 absl::Status Outputs::AddSurfaces(const v1::Scene& scene, const std::string& pattern,
                                   const SurfaceOptions& options) {
-  surface_look_ = options.Describe();
+  surface_settings_ = options.Describe();
   const absl::StatusOr<SurfacePlan> plan = SurfacePlan::Make(scene, options);
   const absl::Status added =
       plan.ok() ? AddPattern(scene, WithoutLeadingDot(pattern), Content::kSurfaces, *plan)
@@ -116,7 +116,7 @@ absl::Status Outputs::AddPattern(const v1::Scene& scene, const std::string& text
   }
   if (!pattern.has_object())
     return AddSequence(
-        scene, {text, pattern, content, kAllObjects, scene.objects(0).name(), {}, {}, surfaces});
+        scene, {text, pattern, content, std::nullopt, scene.objects(0).name(), {}, {}, surfaces});
   for (int32_t i = 0; i < scene.objects_size(); ++i) {
     Sequence sequence = {text, pattern, content, i, scene.objects(i).name()};
     if (surfaces && sequence.surfaces.emplace(surfaces->Only(i)).objects().empty()) continue;
@@ -130,7 +130,7 @@ absl::Status Outputs::AddSequence(const v1::Scene& scene, Sequence sequence) {
     CacheOptions options = cache_;
     if (sequence.content == Content::kContacts) options.samples = 1;
     const Shot shot = ShotOf(scene, sequence.object);
-    const std::string step = sequence.surfaces ? kSurfacingStep + surface_look_
+    const std::string step = sequence.surfaces ? kSurfacingStep + surface_settings_
                              : sequence.content == Content::kContacts ? "contacts"
                                                                       : "";
     const auto origin_of = [origins = origins_.get(), step](int32_t frame) {
@@ -216,7 +216,7 @@ absl::Status Outputs::PrepareMovies(const std::filesystem::path& folder) {
   for (Sequence& sequence : sequences_) {
     if (sequence.content != Content::kMovie) continue;
     sequence.folder = (folder.empty() ? work_folder_->path() : folder) /
-                      ("pictures-" + ShortHash(look_ + sequence.Target(0)));
+                      ("pictures-" + ShortHash(playblast_settings_ + sequence.Target(0)));
   }
   return absl::OkStatus();
 }

@@ -58,11 +58,13 @@ int32_t Outputs::FirstAfterResume(const std::string& pattern, int32_t frame) con
                                                                                  : frame;
 }
 
-std::string Outputs::LookOf(const std::string& pattern) const {
+std::string Outputs::SettingsOf(const std::string& pattern) const {
   const auto sequence = std::ranges::find(sequences_, pattern, &Sequence::text);
   if (sequence == sequences_.end()) return "";
-  if (sequence->surfaces) return cache_.Describe() + surface_look_;
-  return sequence->content == Content::kPictures ? look_ : sequence->cache ? cache_.Describe() : "";
+  if (sequence->surfaces) return cache_.Describe() + surface_settings_;
+  return sequence->content == Content::kPictures ? playblast_settings_
+         : sequence->cache                       ? cache_.Describe()
+                                                 : "";
 }
 
 bool Outputs::NeedsEveryFrame(const std::string& pattern) const {
@@ -96,13 +98,13 @@ std::vector<std::string> Outputs::SamplesOf(const std::string& pattern, int32_t 
   return paths;
 }
 
-void Outputs::Vouch(const std::string& pattern, int32_t frame) {
+void Outputs::MarkVerified(const std::string& pattern, int32_t frame) {
   for (Sequence& sequence : sequences_) {
-    if (sequence.text == pattern && sequence.cache) sequence.cache->ledger().Vouch(frame);
+    if (sequence.text == pattern && sequence.cache) sequence.cache->ledger().MarkVerified(frame);
   }
 }
 
-bool Outputs::HoldState(const std::string& pattern, int32_t frame, uint64_t hash) const {
+bool Outputs::FilesHaveState(const std::string& pattern, int32_t frame, uint64_t hash) const {
   return std::ranges::all_of(sequences_, [&](const Sequence& sequence) {
     if (sequence.text != pattern) return true;
     const Origin found = ReadOrigin(sequence.Path(frame));
@@ -118,7 +120,7 @@ absl::Status Outputs::CheckMatches(const Frame& frame, const std::set<std::strin
     if (!patterns.contains(sequence.text) || !sequence.cache ||
         !sequence.cache->names().IsOnDisk(number))
       return absl::OkStatus();
-    ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
+    ASSIGN_OR_RETURN(PointCloud cloud, CloudFor(sequence, frame, particles));
     ASSIGN_OR_RETURN(const bool matches, sequence.cache->Matches(number, std::move(cloud)));
     return matches ? absl::OkStatus()
                    : absl::InvalidArgumentError(absl::StrCat(
@@ -153,14 +155,14 @@ void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms
     if (sequence.content != Content::kParticles || !sequence.cache->format().holds_instances)
       continue;
     for (const auto& [object, pieces] : instances) {
-      if (sequence.object == kAllObjects || sequence.object == object)
+      if (!sequence.object || sequence.object == object)
         sequence.cache->SetInstance(object, InstanceOf(pieces, object));
     }
   }
   playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
 }
 
-absl::Status Outputs::WriteOrCompare(CacheWriter& cache, int32_t frame, Cloud cloud,
+absl::Status Outputs::WriteOrCompare(CacheWriter& cache, int32_t frame, PointCloud cloud,
                                      const Notify& notify) const {
   return Wants(frame) ? cache.Write(frame, std::move(cloud), notify)
                       : cache.Compare(frame, std::move(cloud));
@@ -176,19 +178,19 @@ absl::Status Outputs::WriteContacts(const Frame& frame, const Notify& notify) {
       continue;
     std::vector<uint32_t> chosen;
     for (uint32_t i = 0; i < objects.size(); ++i) {
-      if (sequence.object == kAllObjects || objects[i] == sequence.object) chosen.push_back(i);
+      if (!sequence.object || objects[i] == sequence.object) chosen.push_back(i);
     }
-    ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.contacts, chosen));
+    ASSIGN_OR_RETURN(PointCloud cloud, CloudOf(frame.contacts, chosen));
     RETURN_IF_ERROR(WriteOrCompare(*sequence.cache, number, std::move(cloud), notify));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Cloud> Outputs::CloudFor(const Sequence& cache, const Frame& frame,
-                                        std::span<const uint32_t> particles) const {
+absl::StatusOr<PointCloud> Outputs::CloudFor(const Sequence& cache, const Frame& frame,
+                                             std::span<const uint32_t> particles) const {
   if (cache.surfaces) return cache.surfaces->MeshOf(frame, mesher_);
-  ASSIGN_OR_RETURN(const std::vector<Surface> surfaces, SurfacesOf(frame, cache.OnlyObject()));
-  ASSIGN_OR_RETURN(Cloud cloud, CloudOf(frame.columns, particles));
+  ASSIGN_OR_RETURN(const std::vector<Surface> surfaces, SurfacesOf(frame, cache.object));
+  ASSIGN_OR_RETURN(PointCloud cloud, CloudOf(frame.columns, particles));
   AddFaces(surfaces, cloud);
   return cloud;
 }
@@ -199,17 +201,16 @@ absl::Status Outputs::WriteOne(Sequence& sequence, const Frame& frame,
   const int32_t number = frame.header.frame();
   if (!Wants(number) && !sequence.IsWorthComparing(number)) return absl::OkStatus();
   if (sequence.cache) {
-    ASSIGN_OR_RETURN(Cloud cloud, CloudFor(sequence, frame, particles));
+    ASSIGN_OR_RETURN(PointCloud cloud, CloudFor(sequence, frame, particles));
     return WriteOrCompare(*sequence.cache, number, std::move(cloud), notify);
   }
   ASSIGN_OR_RETURN(wire::AtomicFile file, wire::AtomicFile::Create(sequence.Path(number)));
   if (sequence.content == Content::kPoses) {
-    ASSIGN_OR_RETURN(const std::string text, PosesText(frame, sequence.OnlyObject()));
+    ASSIGN_OR_RETURN(const std::string text, PosesText(frame, sequence.object));
     RETURN_IF_ERROR(file.Write(text));
   } else {
     if (png.empty()) {
-      ASSIGN_OR_RETURN(const std::vector<Surface> surfaces,
-                       SurfacesOf(frame, sequence.OnlyObject()));
+      ASSIGN_OR_RETURN(const std::vector<Surface> surfaces, SurfacesOf(frame, sequence.object));
       ASSIGN_OR_RETURN(const Picture picture, playblast_.value().Draw(frame, particles, surfaces));
       ASSIGN_OR_RETURN(png, picture.ToPng());
     }
@@ -232,7 +233,7 @@ absl::Status Outputs::Write(const Frame& frame, const Notify& notify) {
                : absl::OkStatus();
   }
   RETURN_IF_ERROR(WriteContacts(frame, notify));
-  std::map<int32_t, std::string> pictures;
+  std::map<std::optional<int32_t>, std::string> pictures;
   return ForEachSequence(frame, [&](Sequence& sequence, std::span<const uint32_t> particles) {
     return WriteOne(sequence, frame, particles, pictures[sequence.object], notify);
   });
@@ -251,11 +252,12 @@ absl::Status Outputs::ForEachSequence(
   std::iota(by_id.begin(), by_id.end(), 0);
   std::ranges::sort(by_id, {}, [&](uint32_t i) { return ids[i]; });
 
-  std::map<int32_t, std::vector<uint32_t>> of_objects;
-  if (std::ranges::count(sequences_, kAllObjects, &Sequence::object) < std::ssize(sequences_)) {
+  std::map<std::optional<int32_t>, std::vector<uint32_t>> of_objects;
+  if (std::ranges::any_of(sequences_,
+                          [](const Sequence& each) { return each.object.has_value(); })) {
     for (const uint32_t i : by_id) of_objects[objects[i]].push_back(i);
   }
-  of_objects[kAllObjects] = std::move(by_id);
+  of_objects[std::nullopt] = std::move(by_id);
   for (Sequence& sequence : sequences_) {
     if (sequence.content == Content::kContacts) continue;
     RETURN_IF_ERROR(visit(sequence, of_objects[sequence.object]));
@@ -296,8 +298,8 @@ void Outputs::WritePartialMovies(int32_t end, const Notify& notify) const {
   for (const Sequence& sequence : sequences_) {
     if (sequence.content != Content::kMovie || end <= first_frame()) continue;
     const std::string path =
-        FreeOrOurs(std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4"),
-                   IsPartialMovie);
+        UnusedOrOwnPath(std::filesystem::path(sequence.Target(0)).replace_extension(".partial.mp4"),
+                        IsPartialMovie);
     const absl::Status written =
         WriteMovie(PicturesBefore(sequence, end), fps_, path, Movie::kPartial);
     notify(written.ok() ? "the frames so far are in " + path : std::string(written.message()));

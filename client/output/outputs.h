@@ -48,7 +48,7 @@ class Outputs {
   std::vector<std::string> patterns() const;
   // Returns a description of what must not change within a sequence: a playblast's camera, size and
   // label, or a cache's options.
-  std::string LookOf(const std::string& pattern) const;
+  std::string SettingsOf(const std::string& pattern) const;
   // Returns whether the pattern must start at the first wanted frame, either because the user named
   // the frames or because it is a movie.
   bool NeedsEveryFrame(const std::string& pattern) const;
@@ -68,10 +68,10 @@ class Outputs {
   std::vector<std::string> FilesOf(const std::string& pattern, int32_t frame) const;
   std::vector<std::string> SamplesOf(const std::string& pattern, int32_t frame) const;
   // Records that the frame's files are of this simulation and these options.
-  void Vouch(const std::string& pattern, int32_t frame);
+  void MarkVerified(const std::string& pattern, int32_t frame);
 
   // Returns whether each of the frame's files has an origin with that hash and this run's options.
-  bool HoldState(const std::string& pattern, int32_t frame, uint64_t hash) const;
+  bool FilesHaveState(const std::string& pattern, int32_t frame, uint64_t hash) const;
   // Fails if a cache of one of those patterns has other content for this frame. Writes nothing.
   absl::Status CheckMatches(const Frame& frame, const std::set<std::string>& patterns);
 
@@ -97,14 +97,14 @@ class Outputs {
 
  private:
   enum class Content { kParticles, kPictures, kMovie, kContacts, kSurfaces, kPoses };
-  static constexpr int32_t kAllObjects = -1;
 
   // A series of files, one for each frame.
   struct Sequence {
     std::string text;
     FilePattern pattern;
     Content content;
-    int32_t object;
+    // It has no value if the files hold all the objects.
+    std::optional<int32_t> object;
     std::string object_name;
     // Where a movie's pictures are kept.
     std::filesystem::path folder;
@@ -119,9 +119,6 @@ class Outputs {
     bool IsWorthComparing(int32_t frame) const {
       return cache && cache->ledger().IsWorthComparing(frame);
     }
-    std::optional<int32_t> OnlyObject() const {
-      return object == kAllObjects ? std::nullopt : std::optional(object);
-    }
   };
 
   std::vector<std::string> PicturesBefore(const Sequence& movie, int32_t end) const;
@@ -129,15 +126,15 @@ class Outputs {
   absl::Status AddPattern(const v1::Scene& scene, const std::string& text, Content content,
                           const std::optional<SurfacePlan>& surfaces = std::nullopt);
   absl::Status AddSequence(const v1::Scene& scene, Sequence sequence);
-  absl::Status WriteOrCompare(CacheWriter& cache, int32_t frame, Cloud cloud,
+  absl::Status WriteOrCompare(CacheWriter& cache, int32_t frame, PointCloud cloud,
                               const Notify& notify) const;
   absl::Status WriteContacts(const Frame& frame, const Notify& notify);
   // Visits every sequence except those of contacts, with the rows of its particles sorted by id.
   absl::Status ForEachSequence(
       const Frame& frame,
       absl::FunctionRef<absl::Status(Sequence&, std::span<const uint32_t>)> visit);
-  absl::StatusOr<Cloud> CloudFor(const Sequence& cache, const Frame& frame,
-                                 std::span<const uint32_t> particles) const;
+  absl::StatusOr<PointCloud> CloudFor(const Sequence& cache, const Frame& frame,
+                                      std::span<const uint32_t> particles) const;
   // `png` caches the picture of these particles, so that it is drawn only once.
   absl::Status WriteOne(Sequence& sequence, const Frame& frame, std::span<const uint32_t> particles,
                         std::string& png, const Notify& notify);
@@ -148,9 +145,9 @@ class Outputs {
   std::unique_ptr<RunOrigins> origins_ = std::make_unique<RunOrigins>();
   double fps_ = 0;
   Resolution resolution_;
-  std::string look_;
+  std::string playblast_settings_;
   CacheOptions cache_;
-  std::string surface_look_;
+  std::string surface_settings_;
   Mesher mesher_;
   bool has_tried_mesher_ = false;
   std::vector<Sequence> sequences_;

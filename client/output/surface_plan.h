@@ -27,7 +27,7 @@ struct SurfaceOptions {
 using Mesher = std::function<absl::StatusOr<ParticleMesh>(v1::MeshParticlesRequest)>;
 
 // The result has a column `object`, with that value for every vertex.
-absl::StatusOr<Cloud> MeshOf(const ParticleMesh& mesh, int32_t object);
+absl::StatusOr<PointCloud> MeshOf(const ParticleMesh& mesh, int32_t object);
 
 class SurfacePlan {
  public:
@@ -38,11 +38,11 @@ class SurfacePlan {
   SurfacePlan Only(int32_t object) const;
   // Keeps only this plan's objects. Those that are meshed together count as the first of them.
   Shot Narrow(Shot shot) const;
-  absl::StatusOr<Cloud> MeshOf(const Frame& frame, const Mesher& mesher) const;
+  absl::StatusOr<PointCloud> MeshOf(const Frame& frame, const Mesher& mesher) const;
 
  private:
   // The objects that have meshes of their own, and those whose particles the server surfaces.
-  std::vector<int32_t> solid_, loose_;
+  std::vector<int32_t> with_own_mesh_, to_surface_;
   v1::SurfacingOptions surfacing_;
 };
 

@@ -6,15 +6,16 @@
 
 namespace spindrift::client {
 
-Camera::Camera(const glm::dvec3& eye, const glm::dvec3& ahead, const glm::dvec3& up, double degrees)
-    : eye_(eye), ahead_(normalize(ahead)), slope_(std::tan(glm::radians(degrees) / 2)) {
+Camera::Camera(const glm::dvec3& eye, const glm::dvec3& forward, const glm::dvec3& up,
+               double degrees)
+    : eye_(eye), forward_(normalize(forward)), tan_half_fov_(std::tan(glm::radians(degrees) / 2)) {
   // Looking along `up` leaves the roll undefined. A top view then has -z at the top of the picture.
   for (const glm::dvec3& candidate : {normalize(up), glm::dvec3(0, 0, -1), glm::dvec3(0, 1, 0)}) {
-    right_ = cross(ahead_, candidate);
+    right_ = cross(forward_, candidate);
     if (length(right_) > 1e-6) break;
   }
   right_ = normalize(right_);
-  up_ = cross(right_, ahead_);
+  up_ = cross(right_, forward_);
 }
 
 Camera Camera::Choose(const v1::Scene& scene, const v1::Extent& action, double aspect) {
@@ -34,10 +35,10 @@ Camera Camera::Choose(const v1::Scene& scene, const v1::Extent& action, double a
     const glm::dvec3 view =
         camera.ToView({(corner & 1) != 0 ? high.x : low.x, (corner & 2) != 0 ? high.y : low.y,
                        (corner & 4) != 0 ? high.z : low.z});
-    const double reach = std::max(std::abs(view.x) / aspect, std::abs(view.y));
-    distance = std::max(distance, kMargin * reach / camera.slope_ - view.z);
+    const double extent = std::max(std::abs(view.x) / aspect, std::abs(view.y));
+    distance = std::max(distance, kMargin * extent / camera.tan_half_fov_ - view.z);
   }
-  camera.eye_ -= camera.ahead_ * distance;
+  camera.eye_ -= camera.forward_ * distance;
   return camera;
 }
 

@@ -21,16 +21,16 @@ class Camera {
   // Returns the point's right, up and forward coordinates, in metres from the eye.
   glm::dvec3 ToView(const glm::dvec3& world) const {
     const glm::dvec3 offset = world - eye_;
-    return {dot(offset, right_), dot(offset, up_), dot(offset, ahead_)};
+    return {dot(offset, right_), dot(offset, up_), dot(offset, forward_)};
   }
   // The tangent of half the vertical field of view.
-  double slope() const { return slope_; }
+  double tan_half_fov() const { return tan_half_fov_; }
 
  private:
-  Camera(const glm::dvec3& eye, const glm::dvec3& ahead, const glm::dvec3& up, double degrees);
+  Camera(const glm::dvec3& eye, const glm::dvec3& forward, const glm::dvec3& up, double degrees);
 
-  glm::dvec3 eye_, ahead_, right_, up_;
-  double slope_;
+  glm::dvec3 eye_, forward_, right_, up_;
+  double tan_half_fov_;
 };
 
 }  // namespace spindrift::client

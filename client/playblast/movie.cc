@@ -57,10 +57,10 @@ absl::Status WriteMovie(const std::vector<std::string>& pictures, double fps,
     ASSIGN_OR_RETURN(const std::string png, wire::ReadFile(pictures[i], wire::kMaxAssetBytes));
     fed = ffmpeg->Write(png);
   }
-  ASSIGN_OR_RETURN(const std::string complaint, ffmpeg->ReadRest(kMaxOutputBytes));
+  ASSIGN_OR_RETURN(const std::string errors, ffmpeg->ReadRest(kMaxOutputBytes));
   if (const int code = ffmpeg->Wait(); code != 0 || !fed.ok()) {
     return absl::InternalError(absl::StrCat("cannot write ", path, ": ffmpeg ended with code ",
-                                            code, ": ", complaint.substr(0, complaint.find('\n'))));
+                                            code, ": ", errors.substr(0, errors.find('\n'))));
   }
   return Publish(movie, path);
 }

@@ -22,6 +22,14 @@ const Colour kSkyBottom(42, 47, 57);
 const Colour kCollider(176, 184, 198);
 const glm::vec3 kLight = normalize(glm::vec3(-0.35, 0.7, 0.62));
 
+constexpr float kBackdropOpacity = 0.16F;
+constexpr float kColliderOpacity = 0.45F;
+// These are in spacings. Particles overlap a little, so that a liquid shows no holes.
+constexpr double kParticleRadius = 0.62;
+constexpr double kWhitewaterRadius = 0.3;
+// Even the fastest particle keeps a trace of its object's colour.
+constexpr float kMaxWhiteness = 0.85F;
+
 // The attribute `whitewater` is 3 for a bubble.
 constexpr int32_t kBubble = 3;
 
@@ -57,7 +65,7 @@ void ForEachRun(const std::string& floats, const google::protobuf::RepeatedField
 }
 
 // How one object's particles are drawn.
-struct Look {
+struct Appearance {
   bool has_own_colour;
   bool is_rigid;
   // It is empty if the particles are drawn as spheres.
@@ -65,18 +73,19 @@ struct Look {
   bool has_surface = false;
 };
 
-std::vector<Look> LooksOf(const v1::Scene& scene, const Stage& instances,
-                          std::span<const Surface> surfaces) {
-  std::vector<Look> looks;
+std::vector<Appearance> AppearancesOf(const v1::Scene& scene, const Stage& instances,
+                                      std::span<const Surface> surfaces) {
+  std::vector<Appearance> appearances;
   for (const v1::Object& object : scene.objects())
-    looks.push_back({HasOwnColour(scene, object.name()), object.has_rigid()});
+    appearances.push_back({HasOwnColour(scene, object.name()), object.has_rigid()});
   for (const v1::StagePiece* piece : instances) {
     ForEachRun<3>(piece->triangles(), piece->rest_pose(), [&](const Corners& corners) {
-      looks[piece->instance_of()].instance.push_back(corners);
+      appearances[piece->instance_of()].instance.push_back(corners);
     });
   }
-  for (const Surface& surface : surfaces) looks[surface.object % looks.size()].has_surface = true;
-  return looks;
+  for (const Surface& surface : surfaces)
+    appearances[surface.object % appearances.size()].has_surface = true;
+  return appearances;
 }
 
 // One frame's picture while it is being drawn, supersampled to twice the final size.
@@ -87,8 +96,8 @@ class Drawing {
         header_(header),
         picture_({2 * size.width, 2 * size.height}),
         camera_(Camera::Choose(scene, header.action(), size.aspect())),
-        rasteriser_(picture_.size, camera_.slope(), scene.spacing() / 100),
-        nearness_(picture_.pixels.size()),
+        rasteriser_(picture_.size, camera_.tan_half_fov(), scene.spacing() / 100),
+        inverse_depths_(picture_.pixels.size()),
         line_width_(std::max(size.height / 360, 1)) {
     for (int y = 0; y < picture_.size.height; ++y) {
       const float down = static_cast<float>(y) / static_cast<float>(picture_.size.height);
@@ -103,8 +112,8 @@ class Drawing {
   // backdrop. The other colliders are drawn last and translucent, because a cup would hide what it
   // holds.
   void DrawColliders(const Stage& stage, bool backdrop) {
-    std::vector<float> layer(nearness_.size());
-    std::vector<uint8_t> shades(nearness_.size());
+    std::vector<float> layer(inverse_depths_.size());
+    std::vector<uint8_t> shades(inverse_depths_.size());
     for (const v1::StagePiece* each : stage) {
       const v1::StagePiece& piece = *each;
       const v1::Collider& collider = scene_.colliders(piece.collider());
@@ -112,17 +121,17 @@ class Drawing {
       const bool farthest = collider.container();
       ForEach<3>(piece, piece.triangles(), [&](const std::array<glm::dvec3, 3>& corners) {
         const uint8_t shade = Shade(corners);
-        rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
-          if (shades[pixel] != 0 && (nearness < layer[pixel]) != farthest) return;
-          layer[pixel] = nearness;
+        rasteriser_.Triangle(corners, [&](size_t pixel, float inverse_depth) {
+          if (shades[pixel] != 0 && (inverse_depth < layer[pixel]) != farthest) return;
+          layer[pixel] = inverse_depth;
           shades[pixel] = shade;
         });
       });
     }
     for (size_t pixel = 0; pixel < layer.size(); ++pixel) {
-      if (layer[pixel] <= nearness_[pixel]) continue;
+      if (layer[pixel] <= inverse_depths_[pixel]) continue;
       picture_.Blend(pixel, kCollider * (static_cast<float>(shades[pixel]) / 255),
-                     backdrop ? 0.16F : 0.45F);
+                     backdrop ? kBackdropOpacity : kColliderOpacity);
     }
   }
 
@@ -130,9 +139,11 @@ class Drawing {
     for (const v1::StagePiece* each : stage) {
       const v1::StagePiece& piece = *each;
       ForEach<2>(piece, piece.edges(), [&](const std::array<glm::dvec3, 2>& ends) {
-        rasteriser_.Line(ends[0], ends[1], line_width_, [&](size_t pixel, float nearness, double) {
-          if (nearness > nearness_[pixel]) picture_.Blend(pixel, kCollider, 0.45F);
-        });
+        rasteriser_.Line(ends[0], ends[1], line_width_,
+                         [&](size_t pixel, float inverse_depth, double) {
+                           if (inverse_depth > inverse_depths_[pixel])
+                             picture_.Blend(pixel, kCollider, kColliderOpacity);
+                         });
       });
     }
   }
@@ -142,17 +153,17 @@ class Drawing {
   void DrawGrid() {
     const glm::dvec3 low = ToVector(header_.action().min());
     const glm::dvec3 high = ToVector(header_.action().max());
-    const double reach = std::max(distance(low, high), scene_.spacing());
-    const double pitch = std::pow(10, std::floor(std::log10(reach / 2.5)));
+    const double extent = std::max(distance(low, high), scene_.spacing());
+    const double pitch = std::pow(10, std::floor(std::log10(extent / 2.5)));
     const glm::dvec3 centre = round((low + high) / (2 * pitch)) * glm::dvec3(pitch, 0, pitch);
-    const int lines = static_cast<int>(reach / pitch);
+    const int lines = static_cast<int>(extent / pitch);
     for (int line = -lines; line <= lines; ++line) {
       for (const glm::dvec3& along : {glm::dvec3(1, 0, 0), glm::dvec3(0, 0, 1)}) {
         const glm::dvec3 middle = centre + glm::dvec3(along.z, 0, along.x) * (line * pitch);
-        rasteriser_.Line(camera_.ToView(middle - along * reach),
-                         camera_.ToView(middle + along * reach), line_width_,
-                         [&](size_t pixel, float /*nearness*/, double share) {
-                           const double out = std::hypot(2 * share - 1, line * pitch / reach);
+        rasteriser_.Line(camera_.ToView(middle - along * extent),
+                         camera_.ToView(middle + along * extent), line_width_,
+                         [&](size_t pixel, float /*inverse_depth*/, double t) {
+                           const double out = std::hypot(2 * t - 1, line * pitch / extent);
                            const auto opacity = static_cast<float>(0.2 * (1 - out));
                            if (opacity > 0) picture_.Blend(pixel, kCollider, opacity);
                          });
@@ -162,10 +173,10 @@ class Drawing {
 
   // A sphere without a colour of its own has its object's colour, and gets whiter with speed.
   void DrawParticles(const Frame& frame, std::span<const uint32_t> particles,
-                     const std::vector<Look>& looks) {
+                     const std::vector<Appearance>& appearances) {
     const auto colours =
         frame.Values<glm::vec3>(frame.Has("colour", v1::Column::FLOAT32, 3) ? "colour" : "");
-    const auto turns = frame.Values<glm::vec4>(
+    const auto orientations = frame.Values<glm::vec4>(
         frame.Has("orientation", v1::Column::FLOAT32, 4) ? "orientation" : "");
     const auto scales =
         frame.Values<glm::vec3>(frame.Has("scale", v1::Column::FLOAT32, 3) ? "scale" : "");
@@ -178,30 +189,33 @@ class Drawing {
     const double gravity = scene_.gravity().empty() ? 0 : length(ToVector(scene_.gravity()));
     const auto fast = static_cast<float>(std::sqrt((gravity > 0 ? gravity : 9.81) * size));
     for (const uint32_t i : particles) {
-      const Look& look = looks[objects[i] % looks.size()];
-      if (look.has_surface) continue;
-      const int32_t froth = i < whitewater.size() ? whitewater[i] : 0;
+      const Appearance& appearance = appearances[objects[i] % appearances.size()];
+      if (appearance.has_surface) continue;
+      const int32_t whitewater_kind = i < whitewater.size() ? whitewater[i] : 0;
       Colour colour = kObjectColours[objects[i] % std::size(kObjectColours)];
-      if (look.has_own_colour && !colours.empty()) {
+      if (appearance.has_own_colour && !colours.empty()) {
         colour = clamp(colours[i], 0.0F, 1.0F) * 255.0F;
-      } else if (froth > 0) {
-        colour = froth == kBubble ? Colour(190, 225, 250) : Colour(255);
-      } else if (look.instance.empty()) {
-        colour = mix(colour, Colour(255), std::min(0.85F, length(velocities[i]) / fast));
+      } else if (whitewater_kind > 0) {
+        colour = whitewater_kind == kBubble ? Colour(190, 225, 250) : Colour(255);
+      } else if (appearance.instance.empty()) {
+        colour = mix(colour, Colour(255), std::min(kMaxWhiteness, length(velocities[i]) / fast));
       }
-      if (!look.instance.empty() && !turns.empty()) {
-        const bool is_scaled = !scales.empty() && look.is_rigid;
-        DrawInstance(look.instance, positions[i],
-                     glm::dquat(turns[i].w, turns[i].x, turns[i].y, turns[i].z),
-                     is_scaled ? scales[i] : glm::vec3(1), colour);
+      if (!appearance.instance.empty() && !orientations.empty()) {
+        const bool is_scaled = !scales.empty() && appearance.is_rigid;
+        DrawInstance(
+            appearance.instance, positions[i],
+            glm::dquat(orientations[i].w, orientations[i].x, orientations[i].y, orientations[i].z),
+            is_scaled ? scales[i] : glm::vec3(1), colour);
         continue;
       }
-      rasteriser_.Sphere(camera_.ToView(positions[i]), (froth > 0 ? 0.3 : 0.62) * scene_.spacing(),
-                         [&](size_t pixel, float nearness, const glm::vec3& normal) {
-                           if (nearness <= nearness_[pixel]) return;
-                           nearness_[pixel] = nearness;
-                           picture_.pixels[pixel] = colour * (0.6F + 0.4F * dot(normal, kLight));
-                         });
+      rasteriser_.Sphere(
+          camera_.ToView(positions[i]),
+          (whitewater_kind > 0 ? kWhitewaterRadius : kParticleRadius) * scene_.spacing(),
+          [&](size_t pixel, float inverse_depth, const glm::vec3& normal) {
+            if (inverse_depth <= inverse_depths_[pixel]) return;
+            inverse_depths_[pixel] = inverse_depth;
+            picture_.pixels[pixel] = colour * (0.6F + 0.4F * dot(normal, kLight));
+          });
     }
   }
 
@@ -228,16 +242,16 @@ class Drawing {
  private:
   void DrawTriangle(const Corners& corners, const Colour& colour) {
     const Colour shaded = colour * (static_cast<float>(Shade(corners)) / 255);
-    rasteriser_.Triangle(corners, [&](size_t pixel, float nearness) {
-      if (nearness <= nearness_[pixel]) return;
-      nearness_[pixel] = nearness;
+    rasteriser_.Triangle(corners, [&](size_t pixel, float inverse_depth) {
+      if (inverse_depth <= inverse_depths_[pixel]) return;
+      inverse_depths_[pixel] = inverse_depth;
       picture_.pixels[pixel] = shaded;
     });
   }
 
   void DrawInstance(const std::vector<Corners>& triangles, const glm::dvec3& position,
-                    const glm::dquat& turn, const glm::dvec3& scale, const Colour& colour) {
-    const glm::dmat3 axes = mat3_cast(turn);
+                    const glm::dquat& orientation, const glm::dvec3& scale, const Colour& colour) {
+    const glm::dmat3 axes = mat3_cast(orientation);
     for (Corners corners : triangles) {
       for (glm::dvec3& corner : corners)
         corner = camera_.ToView(position + axes * (corner * scale));
@@ -272,7 +286,7 @@ class Drawing {
   const Camera camera_;
   const Rasteriser rasteriser_;
   // The depth buffer of the particles and surfaces. It is zero where nothing has been drawn.
-  std::vector<float> nearness_;
+  std::vector<float> inverse_depths_;
   const int line_width_;
 };
 
@@ -286,7 +300,7 @@ absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint
   Stage instances;
   for (const v1::StagePiece* piece : stage)
     (piece->has_instance_of() ? instances : colliders).push_back(piece);
-  const bool is_whole =
+  const bool is_valid =
       header.action().min_size() == 3 && header.action().max_size() == 3 &&
       (particles.empty() || (frame.Has("position", v1::Column::FLOAT32, 3) &&
                              frame.Has("velocity", v1::Column::FLOAT32, 3) &&
@@ -298,13 +312,13 @@ absl::StatusOr<Picture> Playblast::Draw(const Frame& frame, std::span<const uint
         return piece->rest_pose_size() == 12 && index >= 0 &&
                index < (piece->has_instance_of() ? scene_.objects_size() : scene_.colliders_size());
       });
-  if (!is_whole) return absl::DataLossError("the server sent a frame that cannot be drawn");
+  if (!is_valid) return absl::DataLossError("the server sent a frame that cannot be drawn");
 
   Drawing drawing(scene_, header, size_);
   drawing.DrawColliders(colliders, /*backdrop=*/true);
   drawing.DrawGrid();
   for (const Surface& surface : surfaces) drawing.DrawSurface(surface);
-  drawing.DrawParticles(frame, particles, LooksOf(scene_, instances, surfaces));
+  drawing.DrawParticles(frame, particles, AppearancesOf(scene_, instances, surfaces));
   drawing.DrawColliders(colliders, /*backdrop=*/false);
   drawing.DrawOutlines(colliders);
   Picture picture = drawing.Finish();

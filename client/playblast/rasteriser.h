@@ -15,19 +15,20 @@ namespace spindrift::client {
 class Rasteriser {
  public:
   // `tan_half_fov` is the camera's. Anything nearer than `near` metres is clipped.
-  Rasteriser(const Resolution& size, double slope, double near)
-      : size_(size), focal_(size.height / (2 * slope)), near_(near) {}
+  Rasteriser(const Resolution& size, double tan_half_fov, double near)
+      : size_(size), focal_(size.height / (2 * tan_half_fov)), near_(near) {}
 
   // `plot` also gets the normal, whose axes are right, up and towards the eye.
   template <class Plot>
   void Sphere(const glm::dvec3& centre, double radius, const Plot& plot) const {
     if (centre.z < near_ + radius) return;
     const glm::dvec3 middle = Project(centre);
-    // The radius has a lower limit, so that a sphere cannot fall between pixels.
-    const double reach = std::max(radius * focal_ * middle.z, 0.75);
-    const auto per_pixel = static_cast<float>(1 / reach);
-    const auto [top, bottom] = Span(middle.y - reach, middle.y + reach, size_.height);
-    const auto [left, right] = Span(middle.x - reach, middle.x + reach, size_.width);
+    // A smaller sphere could fall between the centres of four pixels.
+    constexpr double kMinRadiusPixels = 0.75;
+    const double extent = std::max(radius * focal_ * middle.z, kMinRadiusPixels);
+    const auto per_pixel = static_cast<float>(1 / extent);
+    const auto [top, bottom] = Span(middle.y - extent, middle.y + extent, size_.height);
+    const auto [left, right] = Span(middle.x - extent, middle.x + extent, size_.width);
     for (int y = top; y < bottom; ++y) {
       for (int x = left; x < right; ++x) {
         const float across = static_cast<float>(x + 0.5 - middle.x) * per_pixel;
@@ -68,13 +69,13 @@ class Rasteriser {
     const auto [begin, end] =
         Span(std::min(a[along], b[along]), std::max(a[along], b[along]), sides[along]);
     for (int step = begin; step < end; ++step) {
-      const double share = (step + 0.5 - a[along]) / (b[along] - a[along]);
-      const glm::dvec3 point = mix(a, b, share);
+      const double t = (step + 0.5 - a[along]) / (b[along] - a[along]);
+      const glm::dvec3 point = mix(a, b, t);
       const double middle = point[1 - along];
       const auto [low, high] = Span(middle - width / 2.0, middle + width / 2.0, sides[1 - along]);
       for (int side = low; side < high; ++side) {
         plot(steep ? Index(side, step) : Index(step, side), static_cast<float>(point.z),
-             glm::mix(first, last, share * b.z / point.z));
+             glm::mix(first, last, t * b.z / point.z));
       }
     }
   }
@@ -82,9 +83,9 @@ class Rasteriser {
  private:
   // Returns x and y in pixels, and the inverse depth.
   glm::dvec3 Project(const glm::dvec3& point) const {
-    const double nearness = 1 / point.z;
-    return {size_.width / 2.0 + point.x * focal_ * nearness,
-            size_.height / 2.0 - point.y * focal_ * nearness, nearness};
+    const double inverse_depth = 1 / point.z;
+    return {size_.width / 2.0 + point.x * focal_ * inverse_depth,
+            size_.height / 2.0 - point.y * focal_ * inverse_depth, inverse_depth};
   }
 
   size_t Index(int x, int y) const { return static_cast<size_t>(y) * size_.width + x; }

@@ -24,10 +24,10 @@ absl::StatusOr<Pipe> MakePipe(const std::string& program) {
   return Pipe{wire::Descriptor(ends[0]), wire::Descriptor(ends[1])};
 }
 
-absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int input, int output, int errors) {
+absl::StatusOr<pid_t> Spawn(std::vector<std::string> argv, int input, int output, int errors) {
   std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.reserve(argv.size() + 1);
+  for (std::string& word : argv) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
@@ -48,7 +48,7 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> words, int input, int outpu
       posix_spawnp(&process, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return wire::FileError("start", words[0], error);
+  if (error != 0) return wire::FileError("start", argv[0], error);
   return process;
 }
 
@@ -60,14 +60,14 @@ std::string SiblingProgram(const std::string& name) {
   return std::filesystem::exists(sibling, error) ? sibling.string() : name;
 }
 
-absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<std::string> words,
+absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<std::string> argv,
                                                                   Errors errors) {
   std::unique_ptr<ChildProcess> child(new ChildProcess);
-  child->program_ = words[0];
-  ASSIGN_OR_RETURN(Pipe input, MakePipe(words[0]));
-  ASSIGN_OR_RETURN(Pipe output, MakePipe(words[0]));
+  child->program_ = argv[0];
+  ASSIGN_OR_RETURN(Pipe input, MakePipe(argv[0]));
+  ASSIGN_OR_RETURN(Pipe output, MakePipe(argv[0]));
   ASSIGN_OR_RETURN(child->id_,
-                   Spawn(std::move(words), input.read.get(), output.write.get(),
+                   Spawn(std::move(argv), input.read.get(), output.write.get(),
                          errors == Errors::kInOutput ? output.write.get() : STDERR_FILENO));
   child->input_ = std::move(input.write);
   child->output_ = std::move(output.read);
@@ -89,7 +89,7 @@ absl::Status ChildProcess::Write(std::string_view bytes) {
 
 absl::StatusOr<bool> ChildProcess::ReadPiece(size_t max_bytes, std::string& text) {
   for (pollfd ready = {output_.get(), POLLIN, 0}; poll(&ready, 1, kTickMilliseconds) <= 0;) {
-    if (!gives_up_()) continue;
+    if (!should_stop_()) continue;
     kill(id_, SIGKILL);
     return absl::CancelledError(program_ + " was stopped");
   }
@@ -121,13 +121,13 @@ absl::StatusOr<std::string> ChildProcess::ReadRest(size_t max_bytes) {
 int ChildProcess::Wait() {
   input_ = wire::Descriptor();
   output_ = wire::Descriptor();
-  int ending = 0;
-  for (int waits = 1; id_ > 0 && waitpid(id_, &ending, WNOHANG) == 0; ++waits) {
+  int status = 0;
+  for (int waits = 1; id_ > 0 && waitpid(id_, &status, WNOHANG) == 0; ++waits) {
     poll(nullptr, 0, 1);
-    if (waits % kTickMilliseconds == 0 && gives_up_()) kill(id_, SIGKILL);
+    if (waits % kTickMilliseconds == 0 && should_stop_()) kill(id_, SIGKILL);
   }
   id_ = -1;
-  return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace spindrift::client

@@ -23,13 +23,13 @@ class ChildProcess {
   enum class Errors { kInherited, kInOutput };
 
   // The first word is the program, which is looked for on PATH unless it has a slash.
-  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(std::vector<std::string> words,
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(std::vector<std::string> argv,
                                                              Errors errors = Errors::kInherited);
   ~ChildProcess() { Wait(); }
 
   // The child is killed once `should_stop` returns true. It is polled ten times a second while the
   // child is being read from or waited for.
-  void KillWhen(std::function<bool()> gives_up) { gives_up_ = std::move(gives_up); }
+  void KillWhen(std::function<bool()> should_stop) { should_stop_ = std::move(should_stop); }
   // Returns whether a signal such as SIGSTOP has stopped the child.
   bool IsSuspended() const;
   void Continue() const;
@@ -48,7 +48,7 @@ class ChildProcess {
   // Returns false at the end of the child's output.
   absl::StatusOr<bool> ReadPiece(size_t max_bytes, std::string& text);
 
-  std::function<bool()> gives_up_ = [] { return false; };
+  std::function<bool()> should_stop_ = [] { return false; };
   std::string program_;
   pid_t id_ = -1;
   wire::Descriptor input_, output_;

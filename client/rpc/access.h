@@ -11,12 +11,12 @@ struct Access {
   std::string token;
   // Without a `ca_file`, TLS trusts the system's certificate authorities.
   bool uses_tls = false;
-  std::string authorities_file;
+  std::string ca_file;
   // For how many seconds calls are retried and streams are reopened after the server is lost. The
   // default is two minutes for a durable server, and three seconds for any other.
   std::optional<double> patience = 0;
   // Both may be called from any thread.
-  std::function<bool()> gives_up = [] { return false; };
+  std::function<bool()> should_stop = [] { return false; };
   std::function<void(const std::string&)> notify = [](const std::string&) {};
 };
 

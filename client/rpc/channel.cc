@@ -14,14 +14,18 @@
 namespace spindrift::client {
 namespace {
 
+// A durable server's sessions survive a restart, so it is worth waiting for one. For any other
+// server, only a brief network fault is.
+constexpr double kDurablePatienceSeconds = 120;
+constexpr double kPatienceSeconds = 3;
+
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(const Access& access) {
-  if (!access.uses_tls && access.authorities_file.empty())
-    return grpc::InsecureChannelCredentials();
+  if (!access.uses_tls && access.ca_file.empty()) return grpc::InsecureChannelCredentials();
   grpc::SslCredentialsOptions options;
-  if (!access.authorities_file.empty()) {
-    options.pem_root_certs = wire::ReadFile(access.authorities_file, 16 << 20).value_or("");
+  if (!access.ca_file.empty()) {
+    options.pem_root_certs = wire::ReadFile(access.ca_file, 16 << 20).value_or("");
     if (options.pem_root_certs.find("BEGIN CERTIFICATE") == std::string::npos)
-      return absl::InvalidArgumentError("--tls-ca " + access.authorities_file +
+      return absl::InvalidArgumentError("--tls-ca " + access.ca_file +
                                         " is not a certificate in PEM");
   }
   return grpc::SslCredentials(options);
@@ -61,20 +65,21 @@ absl::StatusOr<std::shared_ptr<Channel>> Channel::Open(const std::string& addres
 void Channel::SetPatience(bool server_is_durable) {
   const absl::MutexLock lock(&mutex_);
   server_is_durable_ = server_is_durable;
-  patience_ = absl::Seconds(access_.patience.value_or(server_is_durable ? 120 : 3));
+  patience_ = absl::Seconds(
+      access_.patience.value_or(server_is_durable ? kDurablePatienceSeconds : kPatienceSeconds));
 }
 
 void Channel::Prepare(grpc::ClientContext& context) const {
   if (!access_.token.empty()) context.AddMetadata(wire::kTokenMetadata, "Bearer " + access_.token);
 }
 
-absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientContext& context) {
+absl::Status Channel::ToStatus(const grpc::Status& status, const grpc::ClientContext& context) {
   absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   // A server that is shutting down cancels both its open calls and newly arriving ones.
   if (absl::IsUnavailable(result) || absl::IsDeadlineExceeded(result) || absl::IsCancelled(result))
     return absl::UnavailableError(
-        kLost + (watch_.is_frozen() ? "it has stopped answering" : status.error_message()));
-  NoteAnswer();
+        kLost + (watchdog_.is_frozen() ? "it has stopped answering" : status.error_message()));
+  RecordResponse();
   if (absl::IsNotFound(result) && status.error_message().starts_with("there is no session")) {
     const absl::MutexLock lock(&mutex_);
     if (was_ever_lost_) {
@@ -96,16 +101,16 @@ absl::Status Channel::Outcome(const grpc::Status& status, const grpc::ClientCont
   return wire::WithScenePath(result, {path->second.begin(), path->second.end()});
 }
 
-void Channel::NoteAnswer() {
-  watch_.NoteAnswer();
+void Channel::RecordResponse() {
+  watchdog_.RecordResponse();
   mutex_.Lock();
   const bool was_lost = std::exchange(lost_since_, std::nullopt).has_value();
   mutex_.Unlock();
   if (was_lost) access_.notify("the server is back");
 }
 
-bool Channel::WaitToRepeat(const absl::Status& error) {
-  if (access_.gives_up()) return false;
+bool Channel::WaitToRetry(const absl::Status& error) {
+  if (access_.should_stop()) return false;
   if (int milliseconds = 0;
       absl::SimpleAtoi(std::string(error.GetPayload(wire::kRetryMetadata).value_or(absl::Cord())),
                        &milliseconds)) {
@@ -115,18 +120,19 @@ bool Channel::WaitToRepeat(const absl::Status& error) {
   if (!absl::IsUnavailable(error)) return false;
   mutex_.Lock();
   const absl::Duration patience = patience_;
-  const bool is_news = !lost_since_ && patience > absl::ZeroDuration();
-  if (is_news) lost_since_ = absl::Now();
-  was_ever_lost_ = was_ever_lost_ || is_news;
+  const bool is_newly_lost = !lost_since_ && patience > absl::ZeroDuration();
+  if (is_newly_lost) lost_since_ = absl::Now();
+  was_ever_lost_ = was_ever_lost_ || is_newly_lost;
   const bool has_time = lost_since_ && absl::Now() < *lost_since_ + patience;
   mutex_.Unlock();
-  if (is_news)
+  if (is_newly_lost)
     access_.notify(
         absl::StrCat(error.message(), "; trying again for ", absl::FormatDuration(patience)));
   if (!has_time) return false;
   absl::SleepFor(absl::Milliseconds(50));
   // Unless some thread waits for it, gRPC takes up to five seconds to notice a new connection.
-  link_->WaitForConnected(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+  grpc_channel_->WaitForConnected(std::chrono::system_clock::now() +
+                                  std::chrono::milliseconds(100));
   return true;
 }
 

@@ -7,7 +7,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "client/rpc/access.h"
-#include "client/rpc/call_watch.h"
+#include "client/rpc/call_watchdog.h"
 #include "spindrift/v1/service.grpc.pb.h"
 #include "status_macros.h"
 
@@ -19,9 +19,9 @@ struct CallOptions {
   // Zero means no deadline.
   int deadline_seconds = 0;
   // These are outputs, and may be null.
-  bool* was_repeated = nullptr;
+  bool* was_retried = nullptr;
   std::string* peer = nullptr;
-  // See CallWatch.
+  // See CallWatchdog.
   bool is_abandonable = false;
 };
 
@@ -34,44 +34,44 @@ class Channel {
   void SetPatience(bool server_is_durable);
 
   Stub& stub() { return stub_; }
-  CallWatch& watch() { return watch_; }
+  CallWatchdog& watchdog() { return watchdog_; }
   void Prepare(grpc::ClientContext& context) const;
   // Translates the result of a call that this client did not cancel.
-  absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context);
+  absl::Status ToStatus(const grpc::Status& status, const grpc::ClientContext& context);
   // Call this whenever the server has sent something.
-  void NoteAnswer();
+  void RecordResponse();
   // If the call that gave `error` should be retried, waits a little and returns true.
-  bool WaitToRepeat(const absl::Status& error);
+  bool WaitToRetry(const absl::Status& error);
 
   template <class Request, class Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                              Response*),
                                 const Request& request, const CallOptions& options = {}) {
     while (true) {
-      CallWatch::Context context(watch_, options.is_abandonable);
+      CallWatchdog::Context context(watchdog_, options.is_abandonable);
       Prepare(context);
       if (options.deadline_seconds > 0)
         context.set_deadline(std::chrono::system_clock::now() +
                              std::chrono::seconds(options.deadline_seconds));
       Response response;
-      absl::Status status = Outcome((stub_.*method)(&context, request, &response), context);
+      absl::Status status = ToStatus((stub_.*method)(&context, request, &response), context);
       if (status.ok() && options.peer != nullptr) *options.peer = context.peer();
       if (status.ok()) return response;
       if (context.was_abandoned()) return absl::CancelledError("stopped before the first frame");
-      if (!WaitToRepeat(status)) return status;
-      if (options.was_repeated != nullptr) *options.was_repeated = true;
+      if (!WaitToRetry(status)) return status;
+      if (options.was_retried != nullptr) *options.was_retried = true;
     }
   }
 
  private:
   Channel(const std::shared_ptr<grpc::ChannelInterface>& channel, Access access, bool has_keepalive)
-      : link_(channel),
+      : grpc_channel_(channel),
         stub_(channel),
         access_(std::move(access)),
-        watch_({stub_, [this](grpc::ClientContext& context) { Prepare(context); }, access_.gives_up,
-                has_keepalive}) {}
+        watchdog_({stub_, [this](grpc::ClientContext& context) { Prepare(context); },
+                   access_.should_stop, has_keepalive}) {}
 
-  const std::shared_ptr<grpc::ChannelInterface> link_;
+  const std::shared_ptr<grpc::ChannelInterface> grpc_channel_;
   Stub stub_;
   const Access access_;
   absl::Mutex mutex_;
@@ -80,23 +80,23 @@ class Channel {
   // All calls share one retry deadline, so that an exiting client does not wait once for each.
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
   bool was_ever_lost_ ABSL_GUARDED_BY(mutex_) = false;
-  CallWatch watch_;
+  CallWatchdog watchdog_;
 };
 
 // The reading end of a server-streaming call. Only Cancel may be called from another thread.
 template <class Message>
-class Incoming {
+class StreamReader {
  public:
   template <class Request>
-  Incoming(Channel& channel,
-           std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(grpc::ClientContext*,
-                                                                        const Request&),
-           const Request& request)
-      : channel_(channel), context_(channel.watch()) {
+  StreamReader(Channel& channel,
+               std::unique_ptr<grpc::ClientReader<Message>> (Stub::*method)(grpc::ClientContext*,
+                                                                            const Request&),
+               const Request& request)
+      : channel_(channel), context_(channel.watchdog()) {
     channel.Prepare(context_);
     reader_ = (channel.stub().*method)(&context_, request);
   }
-  ~Incoming() {
+  ~StreamReader() {
     Cancel();
     for (Message rest; Read(rest).value_or(false);) {
     }
@@ -105,13 +105,13 @@ class Incoming {
   // Returns false at the end of the stream.
   absl::StatusOr<bool> Read(Message& message) {
     if (!end_ && reader_->Read(&message)) {
-      channel_.watch().NoteAnswer();
+      channel_.watchdog().RecordResponse();
       return true;
     }
     if (!end_) {
       const grpc::Status status = reader_->Finish();
       const bool was_cancelled_here = is_cancelled_ && status.error_code() == grpc::CANCELLED;
-      end_ = was_cancelled_here ? absl::CancelledError() : channel_.Outcome(status, context_);
+      end_ = was_cancelled_here ? absl::CancelledError() : channel_.ToStatus(status, context_);
     }
     RETURN_IF_ERROR(*end_);
     return false;
@@ -123,7 +123,7 @@ class Incoming {
 
  private:
   Channel& channel_;
-  CallWatch::Context context_;
+  CallWatchdog::Context context_;
   std::unique_ptr<grpc::ClientReader<Message>> reader_;
   std::optional<absl::Status> end_;
   std::atomic<bool> is_cancelled_ = false;

@@ -16,8 +16,10 @@ namespace {
 
 // The deadlines of the calls that a client makes while exiting, so that a stalled server cannot
 // block it.
-constexpr int kQuickSeconds = 5;
-constexpr int kPauseSeconds = 120;
+constexpr int kShortDeadlineSeconds = 5;
+constexpr int kPauseDeadlineSeconds = 120;
+// An address at which nothing answers is reported after this long.
+constexpr int kConnectDeadlineSeconds = 15;
 
 template <class Request>
 Request WithId(Request request) {
@@ -37,12 +39,12 @@ bool HasLostSession(const absl::Status& error) {
 }
 
 absl::StatusOr<Client> Client::Connect(const std::string& address, Access access) {
-  const bool uses_tls = access.uses_tls || !access.authorities_file.empty();
+  const bool uses_tls = access.uses_tls || !access.ca_file.empty();
   Client client;
   ASSIGN_OR_RETURN(client.channel_, Channel::Open(address, std::move(access)));
   std::string peer;
   auto info = client.channel_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest(),
-                                    {.deadline_seconds = 15, .peer = &peer});
+                                    {.deadline_seconds = kConnectDeadlineSeconds, .peer = &peer});
   if (absl::IsUnauthenticated(info.status()) || absl::IsResourceExhausted(info.status()))
     return info.status();
   if (!info.ok()) {
@@ -142,11 +144,11 @@ absl::StatusOr<v1::Session> Client::Fork(v1::ForkSessionRequest request) const {
 }
 
 absl::StatusOr<v1::Session> Client::Get(const std::string& session) const {
-  return channel_->Call(&Stub::GetSession, For(session), {kQuickSeconds});
+  return channel_->Call(&Stub::GetSession, For(session), {kShortDeadlineSeconds});
 }
 
 absl::StatusOr<v1::ListSessionsResponse> Client::List() const {
-  return channel_->Call(&Stub::ListSessions, v1::ListSessionsRequest(), {kQuickSeconds});
+  return channel_->Call(&Stub::ListSessions, v1::ListSessionsRequest(), {kShortDeadlineSeconds});
 }
 
 absl::StatusOr<v1::Session> Client::Run(const std::string& session) const {
@@ -162,14 +164,15 @@ absl::StatusOr<v1::Session> Client::Step(const std::string& session, int32_t fra
 }
 
 absl::StatusOr<v1::Session> Client::Pause(const std::string& session) const {
-  return channel_->Call(&Stub::PauseSession, For(session), {kPauseSeconds});
+  return channel_->Call(&Stub::PauseSession, For(session), {kPauseDeadlineSeconds});
 }
 
 absl::Status Client::Delete(const std::string& session) const {
-  bool was_repeated = false;
+  bool was_retried = false;
   const absl::Status deleted =
-      channel_->Call(&Stub::DeleteSession, For(session), {kQuickSeconds, &was_repeated}).status();
-  return was_repeated && HasLostSession(deleted) ? absl::OkStatus() : deleted;
+      channel_->Call(&Stub::DeleteSession, For(session), {kShortDeadlineSeconds, &was_retried})
+          .status();
+  return was_retried && HasLostSession(deleted) ? absl::OkStatus() : deleted;
 }
 
 absl::Status Client::Release(const std::string& session, int32_t through_frame) const {
@@ -183,17 +186,17 @@ absl::StatusOr<v1::Take> Client::Edit(v1::EditSessionRequest request) const {
 }
 
 absl::StatusOr<v1::Take> Client::GetTake(const std::string& session) const {
-  return channel_->Call(&Stub::GetTake, For(session), {kQuickSeconds});
+  return channel_->Call(&Stub::GetTake, For(session), {kShortDeadlineSeconds});
 }
 
 absl::StatusOr<v1::QueryResponse> Client::Query(const v1::QueryRequest& request) const {
   return channel_->Call(&Stub::Query, request);
 }
 
-absl::Status Client::Repeating(absl::FunctionRef<absl::Status()> work) const {
+absl::Status Client::WithRetries(absl::FunctionRef<absl::Status()> work) const {
   while (true) {
     absl::Status outcome = work();
-    if (!channel_->WaitToRepeat(outcome)) return outcome;
+    if (!channel_->WaitToRetry(outcome)) return outcome;
   }
 }
 

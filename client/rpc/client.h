@@ -103,7 +103,7 @@ class Client {
   absl::StatusOr<std::string> Trace(const std::string& session) const;
 
   // A call that has passed parts to a callback cannot retry by itself. This retries all of `work`.
-  absl::Status Repeating(absl::FunctionRef<absl::Status()> work) const;
+  absl::Status WithRetries(absl::FunctionRef<absl::Status()> work) const;
 
  private:
   friend class SessionOwner;

@@ -12,13 +12,14 @@ absl::StatusOr<Connection> Connection::Open(const ServerChoice& choice) {
     if (!choice.devices.empty()) flags.push_back("--devices=" + absl::StrJoin(choice.devices, ","));
     if (choice.threads > 0) flags.push_back(absl::StrCat("--threads=", choice.threads));
     if (choice.viewer_port) flags.push_back(absl::StrCat("--http=127.0.0.1:", *choice.viewer_port));
-    ASSIGN_OR_RETURN(server, PrivateServer::Start(flags, choice.ranks, choice.access.gives_up));
+    ASSIGN_OR_RETURN(server, PrivateServer::Start(flags, choice.ranks, choice.access.should_stop));
   } else if (choice.address.find(':') == std::string::npos) {
     return absl::InvalidArgumentError("--server " + choice.address + ": expected HOST:PORT");
   }
-  ASSIGN_OR_RETURN(Client client,
-                   server ? Client::Connect(server->address(), {.gives_up = choice.access.gives_up})
-                          : Client::Connect(choice.address, choice.access));
+  ASSIGN_OR_RETURN(
+      Client client,
+      server ? Client::Connect(server->address(), {.should_stop = choice.access.should_stop})
+             : Client::Connect(choice.address, choice.access));
   return Connection{std::move(server), std::move(client)};
 }
 

@@ -1,6 +1,6 @@
 #include "client/rpc/private_server.h"
 
-#include "client/rpc/call_watch.h"
+#include "client/rpc/call_watchdog.h"
 
 namespace spindrift::client {
 namespace {
@@ -20,7 +20,7 @@ PrivateServer::~PrivateServer() {
 }
 
 absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
-    std::vector<std::string> flags, int ranks, const std::function<bool()>& gives_up) {
+    std::vector<std::string> flags, int ranks, const std::function<bool()>& should_stop) {
   flags.insert(flags.begin(), {SiblingProgram("spindrift-server"), "--private"});
   if (ranks > 1) {
     // As with threads, the user may ask for more ranks than there are cores. The user may also be
@@ -32,16 +32,17 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
   std::unique_ptr<PrivateServer> server(new PrivateServer);
   ASSIGN_OR_RETURN(server->process_, ChildProcess::Start(flags));
   ChildProcess& process = *server->process_;
-  process.KillWhen([&process, gives_up, ticks = 0, stopped_ticks = 0]() mutable {
+  process.KillWhen([&process, should_stop, ticks = 0, stopped_ticks = 0]() mutable {
     stopped_ticks = process.IsSuspended() ? stopped_ticks + 1 : 0;
-    return gives_up() || ++ticks > kMaxStartTicks || stopped_ticks > CallWatch::kMaxSilentTicks;
+    return should_stop() || ++ticks > kMaxStartTicks ||
+           stopped_ticks > CallWatchdog::kMaxSilentTicks;
   });
-  const absl::StatusOr<std::string> said = process.ReadLine();
-  if (!said.ok()) {
-    return gives_up() ? absl::CancelledError("stopped before the first frame")
-                      : absl::UnavailableError(flags[0] + " froze before it was ready");
+  const absl::StatusOr<std::string> output = process.ReadLine();
+  if (!output.ok()) {
+    return should_stop() ? absl::CancelledError("stopped before the first frame")
+                         : absl::UnavailableError(flags[0] + " froze before it was ready");
   }
-  const std::string& line = *said;
+  const std::string& line = *output;
   if (constexpr std::string_view kReady = "listening on "; line.starts_with(kReady)) {
     server->address_ = line.substr(kReady.size());
     return server;

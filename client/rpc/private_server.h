@@ -15,7 +15,7 @@ class PrivateServer {
   // The program is looked for beside this one, then on PATH.
   static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(
       std::vector<std::string> flags, int ranks = 1,
-      const std::function<bool()>& gives_up = [] { return false; });
+      const std::function<bool()>& should_stop = [] { return false; });
   ~PrivateServer();
 
   const std::string& address() const { return address_; }

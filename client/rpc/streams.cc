@@ -18,11 +18,11 @@ absl::Status ReadAll(Channel& channel, StreamMethod<Message, Request> method,
                      const Request& request,
                      std::type_identity_t<absl::FunctionRef<absl::Status(Message&)>> use) {
   while (true) {
-    Incoming<Message> incoming(channel, method, request);
+    StreamReader<Message> reader(channel, method, request);
     Message message;
-    absl::StatusOr<bool> more = incoming.Read(message);
-    if (!more.ok() && channel.WaitToRepeat(more.status())) continue;
-    for (; more.value_or(false); more = incoming.Read(message)) RETURN_IF_ERROR(use(message));
+    absl::StatusOr<bool> more = reader.Read(message);
+    if (!more.ok() && channel.WaitToRetry(more.status())) continue;
+    for (; more.value_or(false); more = reader.Read(message)) RETURN_IF_ERROR(use(message));
     return more.status();
   }
 }
@@ -38,38 +38,38 @@ absl::StatusOr<std::vector<v1::StagePiece>> AllPieces(Channel& channel,
       return absl::OkStatus();
     });
     if (read.ok()) return all;
-    if (!channel.WaitToRepeat(read)) return read;
+    if (!channel.WaitToRetry(read)) return read;
   }
 }
 
 template <class Item, class Message, class Request>
-class LastingStream final : public Stream<Item> {
+class ResumingStream final : public Stream<Item> {
  public:
   // Reads one whole item, and updates the request so that a new call would continue after that
   // item.
-  using ReadItem = absl::StatusOr<std::optional<Item>> (*)(Incoming<Message>&, Request&);
+  using ReadItem = absl::StatusOr<std::optional<Item>> (*)(StreamReader<Message>&, Request&);
 
-  LastingStream(std::shared_ptr<Channel> channel, StreamMethod<Message, Request> method,
-                Request request, ReadItem read)
+  ResumingStream(std::shared_ptr<Channel> channel, StreamMethod<Message, Request> method,
+                 Request request, ReadItem read)
       : channel_(std::move(channel)), method_(method), request_(std::move(request)), read_(read) {
-    incoming_.emplace(*channel_, method_, request_);
+    reader_.emplace(*channel_, method_, request_);
   }
 
   absl::StatusOr<std::optional<Item>> Next() override {
     while (true) {
-      absl::StatusOr<std::optional<Item>> item = read_(*incoming_, request_);
-      if (item.ok()) channel_->NoteAnswer();
-      if (item.ok() || !channel_->WaitToRepeat(item.status())) return item;
+      absl::StatusOr<std::optional<Item>> item = read_(*reader_, request_);
+      if (item.ok()) channel_->RecordResponse();
+      if (item.ok() || !channel_->WaitToRetry(item.status())) return item;
       const absl::MutexLock lock(&mutex_);
       if (is_cancelled_) return absl::CancelledError();
-      incoming_.emplace(*channel_, method_, request_);
+      reader_.emplace(*channel_, method_, request_);
     }
   }
 
   void Cancel() override {
     const absl::MutexLock lock(&mutex_);
     is_cancelled_ = true;
-    incoming_->Cancel();
+    reader_->Cancel();
   }
 
  private:
@@ -79,17 +79,17 @@ class LastingStream final : public Stream<Item> {
   const ReadItem read_;
   // The reading thread holds this to replace the call, but not to read from it.
   absl::Mutex mutex_;
-  std::optional<Incoming<Message>> incoming_;
+  std::optional<StreamReader<Message>> reader_;
   bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-bool Hold(const std::vector<v1::Column>& columns, int64_t rows) {
+bool HaveRows(const std::vector<v1::Column>& columns, int64_t rows) {
   return std::ranges::all_of(columns, [&](const v1::Column& column) {
     return std::ssize(column.values()) == wire::BytesPerParticle(column) * rows;
   });
 }
 
-absl::StatusOr<std::optional<Frame>> ReadFrame(Incoming<v1::FramePart>& parts,
+absl::StatusOr<std::optional<Frame>> ReadFrame(StreamReader<v1::FramePart>& parts,
                                                v1::StreamFramesRequest& request) {
   v1::FramePart part;
   ASSIGN_OR_RETURN(const bool more, parts.Read(part));
@@ -110,15 +110,15 @@ absl::StatusOr<std::optional<Frame>> ReadFrame(Incoming<v1::FramePart>& parts,
     ASSIGN_OR_RETURN(whole, parts.Read(part));
     frame.Append(part.surface());
   }
-  if (!whole || !Hold(frame.columns, frame.header.particles()) ||
-      !Hold(frame.contacts, frame.header.contacts()))
+  if (!whole || !HaveRows(frame.columns, frame.header.particles()) ||
+      !HaveRows(frame.contacts, frame.header.contacts()))
     return absl::DataLossError("the server sent a frame that is not whole");
   request.mutable_after()->set_frame(frame.header.frame() - (frame.header.withdrawn() ? 1 : 0));
   if (!frame.header.withdrawn()) request.mutable_after()->set_revision(frame.header.revision());
   return std::optional(std::move(frame));
 }
 
-absl::StatusOr<std::optional<wire::Preview>> ReadPreview(Incoming<v1::PreviewPart>& parts,
+absl::StatusOr<std::optional<wire::Preview>> ReadPreview(StreamReader<v1::PreviewPart>& parts,
                                                          v1::StreamPreviewRequest& /*request*/) {
   v1::PreviewPart first;
   ASSIGN_OR_RETURN(const bool more, parts.Read(first));
@@ -129,7 +129,7 @@ absl::StatusOr<std::optional<wire::Preview>> ReadPreview(Incoming<v1::PreviewPar
   return std::optional(std::move(preview));
 }
 
-absl::StatusOr<std::optional<v1::Session>> ReadHold(Incoming<v1::Session>& answers,
+absl::StatusOr<std::optional<v1::Session>> ReadHold(StreamReader<v1::Session>& answers,
                                                     v1::SessionRequest& /*request*/) {
   v1::Session session;
   ASSIGN_OR_RETURN(const bool more, answers.Read(session));
@@ -139,12 +139,12 @@ absl::StatusOr<std::optional<v1::Session>> ReadHold(Incoming<v1::Session>& answe
 }  // namespace
 
 std::unique_ptr<FrameStream> Client::Frames(const v1::StreamFramesRequest& request) const {
-  return std::make_unique<LastingStream<Frame, v1::FramePart, v1::StreamFramesRequest>>(
+  return std::make_unique<ResumingStream<Frame, v1::FramePart, v1::StreamFramesRequest>>(
       channel_, &Stub::StreamFrames, request, ReadFrame);
 }
 
 std::unique_ptr<PreviewStream> Client::Previews(const v1::StreamPreviewRequest& request) const {
-  return std::make_unique<LastingStream<wire::Preview, v1::PreviewPart, v1::StreamPreviewRequest>>(
+  return std::make_unique<ResumingStream<wire::Preview, v1::PreviewPart, v1::StreamPreviewRequest>>(
       channel_, &Stub::StreamPreview, request, ReadPreview);
 }
 
@@ -160,7 +160,7 @@ absl::Status Client::Capture(const std::string& session,
 
 absl::StatusOr<std::string> Client::Trace(const std::string& session) const {
   std::string json;
-  RETURN_IF_ERROR(Repeating([&] {
+  RETURN_IF_ERROR(WithRetries([&] {
     json.clear();
     return ReadAll(*channel_, &Stub::StreamTrace, For(session), [&](const v1::FilePiece& piece) {
       json += piece.data();
@@ -201,7 +201,7 @@ absl::StatusOr<ParticleMesh> Client::Mesh(v1::MeshParticlesRequest request) cons
     mesh.vertex_count += part.vertices().particles();
     return vertices.Append(part.vertices());
   };
-  RETURN_IF_ERROR(Repeating([&]() -> absl::Status {
+  RETURN_IF_ERROR(WithRetries([&]() -> absl::Status {
     mesh = {};
     vertices = {};
     if (!asset.empty()) {
@@ -229,8 +229,8 @@ struct SessionOwner::Hold {
   Hold(const std::shared_ptr<Channel>& channel, const v1::SessionRequest& request)
       : answers(channel, &Stub::HoldSession, request, ReadHold) {}
 
-  LastingStream<v1::Session, v1::Session, v1::SessionRequest> answers;
-  std::thread keeper;
+  ResumingStream<v1::Session, v1::Session, v1::SessionRequest> answers;
+  std::thread thread;
 };
 
 SessionOwner::SessionOwner(const Client& client, std::string id)
@@ -239,7 +239,7 @@ SessionOwner::SessionOwner(const Client& client, std::string id)
       hold_(std::make_unique<Hold>(client.channel_, Client::For(id_))) {
   // If this fails, so will the next call, which reports it.
   if (!hold_->answers.Next().ok()) return;
-  hold_->keeper = std::thread([&answers = hold_->answers] {
+  hold_->thread = std::thread([&answers = hold_->answers] {
     while (answers.Next().value_or(std::nullopt)) {
     }
   });
@@ -248,7 +248,7 @@ SessionOwner::SessionOwner(const Client& client, std::string id)
 SessionOwner::~SessionOwner() {
   client_.Delete(id_).IgnoreError();
   hold_->answers.Cancel();
-  if (hold_->keeper.joinable()) hold_->keeper.join();
+  if (hold_->thread.joinable()) hold_->thread.join();
 }
 
 }  // namespace spindrift::client

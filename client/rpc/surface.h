@@ -20,11 +20,11 @@ struct Surface {
     Unpack(chunk.vertices(), surface.vertices);
     Unpack(chunk.faces(), surface.faces);
     Unpack(chunk.ids(), surface.ids);
-    const auto is_sound = [&](const Face& face) {
+    const auto is_valid = [&](const Face& face) {
       return std::min({face[0], face[1], face[2], face[3] + 1}) >= 0 &&
              std::ranges::max(face) < std::ssize(surface.vertices);
     };
-    if (std::ranges::all_of(surface.faces, is_sound) &&
+    if (std::ranges::all_of(surface.faces, is_valid) &&
         surface.ids.size() == (surface.of_particles ? surface.vertices.size() : 0))
       return surface;
     return absl::DataLossError("the server sent a surface that is not whole");

@@ -29,10 +29,11 @@ StepCost FitStepCost(std::span<const Trial> sweep) {
     products += weight * trial.particles * trial.step_seconds();
   }
   if (sweep.size() < 2) return {0, products / squares};
-  const double each = (ones * products - counts * times) / (ones * squares - counts * counts);
-  const double fixed = (times - each * counts) / ones;
+  const double per_particle =
+      (ones * products - counts * times) / (ones * squares - counts * counts);
+  const double fixed = (times - per_particle * counts) / ones;
   if (fixed < 0) return {0, products / squares};
-  return each < 0 ? StepCost{times / ones, 0} : StepCost{fixed, each};
+  return per_particle < 0 ? StepCost{times / ones, 0} : StepCost{fixed, per_particle};
 }
 
 std::optional<double> ParticlesWithin(std::span<const Trial> sweep, double frame_seconds) {
@@ -40,9 +41,9 @@ std::optional<double> ParticlesWithin(std::span<const Trial> sweep, double frame
     const Trial& more = sweep[i - 1];
     const Trial& fewer = sweep[i];
     if (fewer.frame_seconds() > frame_seconds || more.frame_seconds() <= frame_seconds) continue;
-    const double way = std::log(frame_seconds / fewer.frame_seconds()) /
-                       std::log(more.frame_seconds() / fewer.frame_seconds());
-    return fewer.particles * std::pow(more.particles / fewer.particles, way);
+    const double fraction = std::log(frame_seconds / fewer.frame_seconds()) /
+                            std::log(more.frame_seconds() / fewer.frame_seconds());
+    return fewer.particles * std::pow(more.particles / fewer.particles, fraction);
   }
   return std::nullopt;
 }
@@ -51,31 +52,34 @@ std::vector<Projection> Project(const Study& study) {
   const Trial& one = study.strong[0];
   const Trial& traffic = study.traffic;
   const double step = one.step_seconds();
-  const double repeated = step * one.repeated_share;
-  const double unshared = std::min(step, repeated + FitStepCost(study.sweep).fixed);
+  const double replicated = step * one.replicated_fraction;
+  const double serial = std::min(step, replicated + FitStepCost(study.sweep).fixed);
   const double latency = study.plan.latency_us * 1e-6;
   const double bandwidth = study.plan.bandwidth_gbps * 1e9 / 8;
   // `fraction` is one device's part of the scene's particles. Its ghosts scale with its surface
   // area.
-  const auto exchange = [&](double share) {
-    const double surface = std::pow(share * Study::kTrafficPartitions, 1 - 1.0 / study.dimensions);
+  const auto exchange = [&](double fraction) {
+    const double surface =
+        std::pow(fraction * Study::kTrafficPartitions, 1 - 1.0 / study.dimensions);
     return traffic.exchanges * latency +
            traffic.sent_bytes / Study::kTrafficPartitions * surface / bandwidth;
   };
   std::vector<Projection> projections = {{1, step, 0, 0, 1, 1}};
   for (int devices = 2; devices <= 1024; devices *= 2) {
-    const double delays = traffic.sums * latency * std::log2(devices);
+    const double allreduce_latency = traffic.sums * latency * std::log2(devices);
     // Some allreduces carry a list with an entry for each partition.
-    const double summing = traffic.summed_bytes / bandwidth *
-                           std::max(std::log2(devices), 1.0 * devices / Study::kTrafficPartitions);
-    Projection& next =
-        projections.emplace_back(Projection{devices, unshared + (step - unshared) / devices,
-                                            exchange(1.0 / devices), delays + summing});
+    const double allreduce_transfer =
+        traffic.summed_bytes / bandwidth *
+        std::max(std::log2(devices), 1.0 * devices / Study::kTrafficPartitions);
+    Projection& next = projections.emplace_back(
+        Projection{devices, serial + (step - serial) / devices, exchange(1.0 / devices),
+                   allreduce_latency + allreduce_transfer});
     next.speed_up = step / (next.compute + next.exchange + next.sums);
     // The work that every rank replicates grows with the scene, and so do the allreduces that feed
     // it.
-    next.weak_efficiency = step / (step + repeated * (devices - 1) + exchange(1) + delays +
-                                   summing * (repeated > 0 ? devices : 1));
+    next.weak_efficiency =
+        step / (step + replicated * (devices - 1) + exchange(1) + allreduce_latency +
+                allreduce_transfer * (replicated > 0 ? devices : 1));
   }
   return projections;
 }

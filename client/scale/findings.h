@@ -12,7 +12,7 @@ double Efficiency(const Trial& trial, const Trial& first);
 
 // A step takes about `fixed` + `per_particle` · particles, in seconds.
 struct StepCost {
-  double fixed = 0, each = 0;
+  double fixed = 0, per_particle = 0;
 };
 StepCost FitStepCost(std::span<const Trial> sweep);
 

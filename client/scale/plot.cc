@@ -19,7 +19,7 @@ struct Axis {
     low = std::min(low, value);
     high = std::max(high, value);
   }
-  double Place(double value) const {
+  double ToPixel(double value) const {
     const auto scaled = [&](double each) { return is_logarithmic ? std::log(each) : each; };
     const double span = scaled(high) - scaled(low);
     return from + (to - from) * (span > 0 ? (scaled(value) - scaled(low)) / span : 0.5);
@@ -58,8 +58,9 @@ std::string Opening(const Plot& plot, const Axis& y) {
                    Text(kLeft, 18, "start", plot.title), "</g>",
                    Text((kLeft + kRight) / 2, kBottom + 36, "middle", plot.x_label));
   for (const double tick : y.Ticks()) {
-    absl::StrAppendFormat(&svg, R"(<path d="M%g %.1fH%g" stroke="#ddd"/>%s)", kLeft, y.Place(tick),
-                          kRight, Text(kLeft - 8, y.Place(tick) + 4, "end", Label(tick)));
+    absl::StrAppendFormat(&svg, R"(<path d="M%g %.1fH%g" stroke="#ddd"/>%s)", kLeft,
+                          y.ToPixel(tick), kRight,
+                          Text(kLeft - 8, y.ToPixel(tick) + 4, "end", Label(tick)));
   }
   for (size_t i = 0; i < plot.series.size(); ++i) {
     const double x = kLeft + 110 * static_cast<double>(i);
@@ -87,14 +88,14 @@ std::string Plot::Lines() const {
   }
   std::string svg = Opening(*this, y);
   for (const double tick : x.Ticks())
-    svg += Text(x.Place(tick), kBottom + 18, "middle", Label(tick));
+    svg += Text(x.ToPixel(tick), kBottom + 18, "middle", Label(tick));
   for (size_t i = 0; i < series.size(); ++i) {
     std::string points;
     for (const auto& [across, up] : series[i].points) {
-      absl::StrAppendFormat(&points, "%.1f,%.1f ", x.Place(across), y.Place(up));
+      absl::StrAppendFormat(&points, "%.1f,%.1f ", x.ToPixel(across), y.ToPixel(up));
       if (series[i].is_dashed) continue;
       absl::StrAppendFormat(&svg, R"(<circle cx="%.1f" cy="%.1f" r="3.5" fill="%s"/>)",
-                            x.Place(across), y.Place(up), kColours[i]);
+                            x.ToPixel(across), y.ToPixel(up), kColours[i]);
     }
     absl::StrAppendFormat(
         &svg, R"(<polyline points="%s" fill="none" stroke="%s" stroke-width="2"%s/>)", points,
@@ -116,8 +117,8 @@ std::string Plot::Bars() const {
     svg += Text(middle, kBottom + 18, "middle", Label(series[0].points[bar].first));
     double below = 0;
     for (size_t i = 0; i < series.size(); ++i) {
-      const double foot = y.Place(below);
-      const double head = y.Place(below += std::max(series[i].points[bar].second, 0.0));
+      const double foot = y.ToPixel(below);
+      const double head = y.ToPixel(below += std::max(series[i].points[bar].second, 0.0));
       absl::StrAppendFormat(&svg,
                             R"(<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>)",
                             middle - 0.3 * width, head, 0.6 * width, foot - head, kColours[i]);

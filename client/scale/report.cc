@@ -31,7 +31,7 @@ struct Section {
   std::string plots;
 };
 
-std::string Percent(double share) { return StrFormat("%.0f%%", 100 * share); }
+std::string Percent(double fraction) { return StrFormat("%.0f%%", 100 * fraction); }
 
 template <class Item, class Point>
 Points PointsOf(const std::vector<Item>& items, const Point& point_of) {
@@ -111,15 +111,15 @@ Section Sweep(const Study& study) {
       (study.sweep.size() < 2 ? "One size cannot give a step's fixed cost. "
        : cost.fixed == 0 ? StrFormat("A step costs %.0f ns for each particle; these times are too "
                                      "far from a line to show a fixed cost. ",
-                                     1e9 * cost.each)
+                                     1e9 * cost.per_particle)
                          : StrFormat("A step costs %.3f ms, and %.0f ns for each particle. ",
-                                     1e3 * cost.fixed, 1e9 * cost.each)) +
+                                     1e3 * cost.fixed, 1e9 * cost.per_particle)) +
       BudgetText(study);
   const auto measured = [](const Trial& t) {
     return std::pair(t.particles, 1e3 * t.step_seconds());
   };
   const auto fitted = [&](const Trial& t) {
-    return std::pair(t.particles, 1e3 * (cost.fixed + cost.each * t.particles));
+    return std::pair(t.particles, 1e3 * (cost.fixed + cost.per_particle * t.particles));
   };
   section.plots = Plot{
       "A step, ms",
@@ -246,7 +246,7 @@ std::string ReportAsJson(const Study& study) {
   PutSeries(report, "sweep", study.sweep);
   const StepCost cost = FitStepCost(study.sweep);
   if (study.sweep.size() > 1) Put(report, "fixed_step_seconds", cost.fixed);
-  Put(report, "particle_step_seconds", cost.each);
+  Put(report, "particle_step_seconds", cost.per_particle);
   Put(report, "frame_budget_seconds", study.plan.frame_budget_ms / 1e3);
   if (const auto fitting = ParticlesWithin(study.sweep, study.plan.frame_budget_ms / 1e3))
     Put(report, "particles_within_budget", *fitting);

@@ -9,9 +9,13 @@ namespace spindrift::client {
 namespace {
 
 // The scene is cut to this many frames unless the user sets them, because every run repeats them.
-constexpr int kUsualFrames = 7;
+constexpr int kDefaultFrames = 7;
 constexpr int kDefaultMaxPartitions = 8;
 constexpr size_t kMaxSweeps = 8;
+// Below this many particles, a step's time is nearly all fixed cost.
+constexpr double kMinSweepParticles = 200;
+// A trial whose particle count is within about 5% of the last one's adds nothing to a series.
+constexpr double kMinLogParticleChange = 0.05;
 
 class Runner {
  public:
@@ -29,9 +33,9 @@ class Runner {
       const absl::StatusOr<Trial> trial = Measure("weak scaling", count, 1.0 * count / first);
       if (!Keep(trial, study_.weak)) break;
     }
-    for (double share = 0.5; study_.sweep.size() < kMaxSweeps; share /= 2) {
-      if (study_.sweep.back().particles < 200 ||
-          !Keep(Measure("the sweep", first, share), study_.sweep))
+    for (double scale = 0.5; study_.sweep.size() < kMaxSweeps; scale /= 2) {
+      if (study_.sweep.back().particles < kMinSweepParticles ||
+          !Keep(Measure("the sweep", first, scale), study_.sweep))
         break;
     }
     spec_.options.set_partitions(Study::kTrafficPartitions);
@@ -45,8 +49,8 @@ class Runner {
     ASSIGN_OR_RETURN(const SceneFile file, SceneFile::Load(spec_.scene_path, spec_.overrides));
     const v1::Scene& scene = file.scene();
     const auto sets_frames = [](const std::string& set) { return set.starts_with("frames="); };
-    if (scene.frames() > kUsualFrames && std::ranges::none_of(spec_.overrides, sets_frames))
-      spec_.overrides.push_back(absl::StrFormat("frames=%d", kUsualFrames));
+    if (scene.frames() > kDefaultFrames && std::ranges::none_of(spec_.overrides, sets_frames))
+      spec_.overrides.push_back(absl::StrFormat("frames=%d", kDefaultFrames));
     spacing_ = scene.spacing();
     if (plan_.over == "threads" && !spec_.server.address.empty()) {
       return absl::InvalidArgumentError(
@@ -56,13 +60,13 @@ class Runner {
     ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec_.server, hooks_));
     const v1::ServerInfo& info = connection.client.info();
     const bool is_named = !spec_.server.address.empty();
-    const int most = plan_.over == "partitions"
-                         ? std::max(kDefaultMaxPartitions, spec_.options.devices_size())
-                     : is_named ? info.ranks()
-                                : info.threads();
+    const int max_count = plan_.over == "partitions"
+                              ? std::max(kDefaultMaxPartitions, spec_.options.devices_size())
+                          : is_named ? info.ranks()
+                                     : info.threads();
     if (plan_.counts.empty()) {
-      for (int count = 1; count < most; count *= 2) plan_.counts.push_back(count);
-      plan_.counts.push_back(most);
+      for (int count = 1; count < max_count; count *= 2) plan_.counts.push_back(count);
+      plan_.counts.push_back(max_count);
     }
     std::ranges::sort(plan_.counts);
     plan_.counts.erase(std::unique(plan_.counts.begin(), plan_.counts.end()), plan_.counts.end());
@@ -85,7 +89,8 @@ class Runner {
   // At another spacing, a scene may fail, or may have the same number of particles as before.
   bool Keep(const absl::StatusOr<Trial>& trial, std::vector<Trial>& series) const {
     const bool differs =
-        trial.ok() && std::abs(std::log(trial->particles / series.back().particles)) > 0.05;
+        trial.ok() &&
+        std::abs(std::log(trial->particles / series.back().particles)) > kMinLogParticleChange;
     if (differs) series.push_back(*trial);
     if (!differs && !hooks_.should_stop()) {
       hooks_.notify("that series ends here: " +
@@ -95,23 +100,23 @@ class Runner {
     return differs;
   }
 
-  absl::StatusOr<Trial> Measure(const char* purpose, int count, double particle_share) const {
+  absl::StatusOr<Trial> Measure(const char* purpose, int count, double particle_scale) const {
     JobSpec spec = spec_;
     if (plan_.over == "threads") spec.server.threads = count;
     if (plan_.over == "partitions") spec.options.set_partitions(count);
     if (plan_.over == "ranks") spec.options.set_ranks(spec.server.ranks = count);
     ASSIGN_OR_RETURN(Trial trial,
                      MeasureOn(spec, absl::StrFormat("%s, %s = %d", purpose, plan_.over, count),
-                               particle_share, plan_.repeats));
+                               particle_scale, plan_.repeats));
     trial.count = count;
     if (plan_.over != "partitions") trial.workers = count;
     return trial;
   }
 
-  absl::StatusOr<Trial> MeasureOn(JobSpec spec, const std::string& purpose, double particle_share,
+  absl::StatusOr<Trial> MeasureOn(JobSpec spec, const std::string& purpose, double particle_scale,
                                   int repeats) const {
-    const double spacing = spacing_ * std::pow(particle_share, -1.0 / study_.dimensions);
-    if (particle_share != 1) spec.overrides.push_back(absl::StrFormat("spacing=%.6g", spacing));
+    const double spacing = spacing_ * std::pow(particle_scale, -1.0 / study_.dimensions);
+    if (particle_scale != 1) spec.overrides.push_back(absl::StrFormat("spacing=%.6g", spacing));
     hooks_.notify(absl::StrFormat("%s, spacing = %.3g", purpose, spacing));
     ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
     ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks_));

@@ -3,30 +3,30 @@
 namespace spindrift::client {
 namespace {
 
-double RepeatedShare(const v1::Session& session) {
+double ReplicatedFraction(const v1::Session& session) {
   double all = 0;
-  double repeated = 0;
+  double replicated = 0;
   for (const v1::KernelTime& kernel : session.kernels()) {
     const std::string family = kernel.name().substr(0, kernel.name().find('.'));
     all += kernel.seconds();
     if (family == "rigid" || family == "cloth" || family == "bodies" || family == "quads")
-      repeated += kernel.seconds();
+      replicated += kernel.seconds();
   }
-  return all > 0 ? repeated / all : 0;
+  return all > 0 ? replicated / all : 0;
 }
 
 // A `sign` of -1 subtracts the load from before the steps that are measured.
 void AddLoads(const v1::Session& session, double sign, Trial& trial) {
   const auto steps = static_cast<double>(trial.steps);
   for (const v1::RankLoad& rank : session.ranks()) {
-    const double share = sign / session.ranks_size();
-    trial.compute_seconds += share * rank.compute_seconds();
-    trial.exchange_seconds += share * rank.exchange_seconds();
-    trial.wait_seconds += share * rank.wait_seconds();
+    const double weight = sign / session.ranks_size();
+    trial.compute_seconds += weight * rank.compute_seconds();
+    trial.exchange_seconds += weight * rank.exchange_seconds();
+    trial.wait_seconds += weight * rank.wait_seconds();
     trial.sent_bytes += sign * static_cast<double>(rank.sent_bytes()) / steps;
-    trial.exchanges += share * static_cast<double>(rank.exchanges()) / steps;
-    trial.sums += share * static_cast<double>(rank.sums()) / steps;
-    trial.summed_bytes += share * static_cast<double>(rank.summed_bytes()) / steps;
+    trial.exchanges += weight * static_cast<double>(rank.exchanges()) / steps;
+    trial.sums += weight * static_cast<double>(rank.sums()) / steps;
+    trial.summed_bytes += weight * static_cast<double>(rank.summed_bytes()) / steps;
   }
 }
 
@@ -67,7 +67,7 @@ absl::StatusOr<Trial> RunTrial(const Client& client, const SceneFile& scene,
   ASSIGN_OR_RETURN(const v1::Session after, client.Get(owner.id()));
   AddLoads(after, 1, trial);
   AddLoads(before, -1, trial);
-  trial.repeated_share = RepeatedShare(after);
+  trial.replicated_fraction = ReplicatedFraction(after);
   trial.worst_imbalance = after.worst_imbalance();
   return trial;
 }

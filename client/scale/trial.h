@@ -18,7 +18,7 @@ struct Trial {
   // These are means over the ranks.
   double compute_seconds = 0, exchange_seconds = 0, wait_seconds = 0;
   // The fraction of the kernels' time that every rank replicates, for constraints and rigid bodies.
-  double repeated_share = 0;
+  double replicated_fraction = 0;
   // These are per step. `sent_bytes` covers all partitions together, and the others are for one
   // rank.
   double sent_bytes = 0, exchanges = 0, sums = 0, summed_bytes = 0;

@@ -31,19 +31,19 @@ class Loader {
     if (auto* ragdoll = dynamic_cast<v1::Ragdoll*>(&message);
         ragdoll != nullptr && ragdoll->has_file()) {
       ASSIGN_OR_RETURN(const v1::Skeleton skeleton, ReadSkeleton(*ragdoll, folder_, find_));
-      ASSIGN_OR_RETURN(*ragdoll->mutable_asset(), Keep(skeleton));
+      ASSIGN_OR_RETURN(*ragdoll->mutable_asset(), AddAsset(skeleton));
     }
     if (auto* list = dynamic_cast<v1::ParticleList*>(&message);
         list != nullptr && list->has_file()) {
       ASSIGN_OR_RETURN(const v1::ParticleList particles,
                        ReadParticles(folder_ / list->file(), list->of(), find_));
-      ASSIGN_OR_RETURN(*list->mutable_asset(), Keep(particles));
+      ASSIGN_OR_RETURN(*list->mutable_asset(), AddAsset(particles));
     }
     return absl::OkStatus();
   }
 
  private:
-  absl::StatusOr<std::string> Keep(const Message& content) {
+  absl::StatusOr<std::string> AddAsset(const Message& content) {
     if (content.ByteSizeLong() > wire::kMaxAssetBytes) {
       return absl::InvalidArgumentError("as an asset, the file is over the limit of 1 GiB");
     }
@@ -57,20 +57,20 @@ class Loader {
     if (!shape.has_file() && !shape.has_files()) return absl::OkStatus();
     shape.clear_asset();
     shape.clear_later_assets();
-    const bool with_looks = emitter_ != nullptr && &emitter_->surface().mesh() == &shape &&
-                            !emitter_->pass_on().empty();
-    v1::MeshShape& known = meshes_[{shape.SerializeAsString(), with_looks}];
+    const bool with_shading = emitter_ != nullptr && &emitter_->surface().mesh() == &shape &&
+                              !emitter_->pass_on().empty();
+    v1::MeshShape& known = meshes_[{shape.SerializeAsString(), with_shading}];
     if (!known.has_asset()) {
       known = shape;
       int64_t vertices = 0;
-      RETURN_IF_ERROR(
-          ReadMeshKeys(scene_, shape, folder_, find_, with_looks, [&](const v1::TriangleMesh& key) {
+      RETURN_IF_ERROR(ReadMeshKeys(
+          scene_, shape, folder_, find_, with_shading, [&](const v1::TriangleMesh& key) {
             vertices += key.vertices_size() / 3;
             if (vertices > wire::kMaxKeyedVertices) {
               return absl::InvalidArgumentError(
                   "its vertices times its frames are over the limit of 200 million");
             }
-            ASSIGN_OR_RETURN(const std::string hash, Keep(key));
+            ASSIGN_OR_RETURN(const std::string hash, AddAsset(key));
             known.has_asset() ? known.add_later_assets(hash) : known.set_asset(hash);
             return absl::OkStatus();
           }));
@@ -86,7 +86,7 @@ class Loader {
                                   ? Channels::kColour
                                   : Channels::kValue;
     ASSIGN_OR_RETURN(const SampleFile file, ReadSamples(folder_ / samples.file(), channels, find_));
-    ASSIGN_OR_RETURN(*samples.mutable_asset(), Keep(file.array));
+    ASSIGN_OR_RETURN(*samples.mutable_asset(), AddAsset(file.array));
     if (grid_ == nullptr || &samples != &grid_->samples() || !file.cell) return absl::OkStatus();
     if (!grid_->has_cell()) grid_->set_cell(*file.cell);
     if (grid_->min().empty()) grid_->mutable_min()->Assign(file.origin.begin(), file.origin.end());
@@ -107,7 +107,7 @@ class Loader {
 }  // namespace
 
 absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
-                                                              const Places& places,
+                                                              const SourceLocations& locations,
                                                               const std::filesystem::path& folder,
                                                               const FileFinder& find) {
   bool is_pending = false;
@@ -116,8 +116,9 @@ absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
   RETURN_IF_ERROR(wire::ForEachMessage(scene, [&](Message& message, const wire::ScenePath& path) {
     absl::Status loaded = loader.Visit(message);
     if (loaded.ok() || is_pending) return absl::OkStatus();
-    const auto place = places.find(path.Field("file").indexed);
-    return (place != places.end() ? place->second : places.at(path.Field("files").indexed))
+    const auto location = locations.find(path.Field("file").indexed);
+    return (location != locations.end() ? location->second
+                                        : locations.at(path.Field("files").indexed))
         .Error(std::string(loaded.message()));
   }));
   if (is_pending) return FilesArePending();

@@ -9,7 +9,7 @@ namespace spindrift::client {
 // Fills in the scene's asset names, and returns the assets' contents by hash. `folder` is the one
 // that holds the scene file.
 absl::StatusOr<std::map<std::string, std::string>> LoadAssets(v1::Scene& scene,
-                                                              const Places& places,
+                                                              const SourceLocations& locations,
                                                               const std::filesystem::path& folder,
                                                               const FileFinder& find);
 

@@ -46,7 +46,7 @@ absl::Status Expected(const std::string& what, const Node& node, const std::stri
   const char* found = node.kind == Node::Kind::kNull   ? "nothing"
                       : node.kind == Node::Kind::kList ? "a list"
                                                        : "a map";
-  return node.place.Error(
+  return node.location.Error(
       absl::StrCat(key, " must be ", what, ", not ",
                    node.kind == Node::Kind::kScalar ? Quoted(node.text) : found));
 }
@@ -67,20 +67,20 @@ absl::StatusOr<bool> ToBool(const Node& node, const std::string& key) {
   return Expected("true or false", node, key);
 }
 
-absl::StatusOr<std::string> ToText(const Node& node, const FieldDescriptor* field) {
+absl::StatusOr<std::string> ToString(const Node& node, const FieldDescriptor* field) {
   std::string text = node.text;
   // YAML takes an expression's [x, y, z] for a list, and splits it at every comma.
   if (node.kind == Node::Kind::kList && field->options().GetExtension(v1::rule).expression()) {
     std::vector<std::string> parts;
     for (const NodePointer& item : node.items) {
-      ASSIGN_OR_RETURN(parts.emplace_back(), ToText(*item, field));
+      ASSIGN_OR_RETURN(parts.emplace_back(), ToString(*item, field));
     }
     text = "[" + absl::StrJoin(parts, ", ") + "]";
   } else if (node.kind != Node::Kind::kScalar) {
     return Expected("text", node, field->name());
   }
   if (wire::IsUtf8(text)) return text;
-  return node.place.Error(field->name() + " is not valid UTF-8; save the file as UTF-8");
+  return node.location.Error(field->name() + " is not valid UTF-8; save the file as UTF-8");
 }
 
 absl::Status BindEnum(const Node& node, const FieldDescriptor* field, Message& message) {
@@ -92,8 +92,8 @@ absl::Status BindEnum(const Node& node, const FieldDescriptor* field, Message& m
   }
   std::vector<std::string> names(type.value_count());
   for (int i = 0; i < type.value_count(); ++i) names[i] = type.value(i)->name();
-  return node.place.Error(absl::StrCat("unknown value ", Quoted(node.text), " for ", field->name(),
-                                       "; ", Suggest(node.text, names)));
+  return node.location.Error(absl::StrCat("unknown value ", Quoted(node.text), " for ",
+                                          field->name(), "; ", Suggest(node.text, names)));
 }
 
 absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message& message) {
@@ -121,7 +121,7 @@ absl::Status BindScalar(const Node& node, const FieldDescriptor* field, Message&
     case FieldDescriptor::CPPTYPE_ENUM:
       return BindEnum(node, field, message);
     default:
-      ASSIGN_OR_RETURN(const std::string text, ToText(node, field));
+      ASSIGN_OR_RETURN(const std::string text, ToString(node, field));
       field->is_repeated() ? reflection.AddString(&message, field, text)
                            : reflection.SetString(&message, field, text);
       return absl::OkStatus();
@@ -135,7 +135,7 @@ absl::Status BindTable(const Node& node, const FieldDescriptor* field, Message& 
   for (const NodePointer& item : node.items) {
     const bool is_row = !item->items.empty() && item->items[0]->kind != Node::Kind::kList;
     if (holds_vectors && is_row && item->items.size() != 3)
-      return item->place.Error("each row of " + field->name() + " must be three numbers");
+      return item->location.Error("each row of " + field->name() + " must be three numbers");
     RETURN_IF_ERROR(BindTable(*item, field, message));
   }
   return absl::OkStatus();
@@ -147,7 +147,7 @@ bool IsSceneKey(const FieldDescriptor* field) {
 
 class Binder {
  public:
-  explicit Binder(Places& places) : places_(places) {}
+  explicit Binder(SourceLocations& locations) : locations_(locations) {}
 
   // `owner` is the key that holds the message.
   absl::Status BindMessage(const Node& node, const std::string& owner, const ScenePath& path,
@@ -179,15 +179,15 @@ class Binder {
       for (int i = 0; i < type.field_count(); ++i) {
         if (IsSceneKey(type.field(i))) names.push_back(type.field(i)->name());
       }
-      return entry.place.Error(absl::StrCat("unknown key ", Quoted(entry.key), " in ", owner, "; ",
-                                            Suggest(entry.key, names)));
+      return entry.location.Error(absl::StrCat("unknown key ", Quoted(entry.key), " in ", owner,
+                                               "; ", Suggest(entry.key, names)));
     }
     if (!field->is_repeated() && reflection.HasField(message, field)) {
-      return entry.place.Error("duplicate key " + Quoted(field->name()));
+      return entry.location.Error("duplicate key " + Quoted(field->name()));
     }
     if (const auto* choice = field->containing_oneof();
         choice != nullptr && reflection.HasOneof(message, choice)) {
-      return entry.place.Error(absl::StrCat(
+      return entry.location.Error(absl::StrCat(
           owner, " has both \"", reflection.GetOneofFieldDescriptor(message, choice)->name(),
           "\" and \"", field->name(), "\"; it takes one"));
     }
@@ -199,13 +199,13 @@ class Binder {
     const Node& node = *entry.value;
     const auto& reflection = *message.GetReflection();
     const bool holds_messages = field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
-    places_[path.indexed] = node.kind == Node::Kind::kScalar ? node.place : entry.place;
+    locations_[path.indexed] = node.kind == Node::Kind::kScalar ? node.location : entry.location;
     if (!field->is_repeated() && holds_messages) {
       return BindMessage(node, field->name(), path, *reflection.MutableMessage(&message, field));
     }
     // Errors point at the key, because an empty value has the location of whatever follows it.
     if (node.kind == Node::Kind::kNull) {
-      return holds_messages ? absl::OkStatus() : entry.place.Error(entry.key + " has no value");
+      return holds_messages ? absl::OkStatus() : entry.location.Error(entry.key + " has no value");
     }
     if (field->options().GetExtension(v1::rule).table()) return BindTable(node, field, message);
     const bool holds_names = field->cpp_type() == FieldDescriptor::CPPTYPE_STRING;
@@ -216,14 +216,14 @@ class Binder {
     }
     if (node.kind != Node::Kind::kList || (!holds_messages && node.items.empty())) {
       return holds_messages ? Expected("a list", node, entry.key)
-             : holds_names  ? entry.place.Error(
+             : holds_names  ? entry.location.Error(
                                   entry.key + " must list a name or more; leave it out to mean all")
-                           : entry.place.Error(entry.key + " must be three numbers, [x, y, z]");
+                           : entry.location.Error(entry.key + " must be three numbers, [x, y, z]");
     }
     for (int i = 0; i < std::ssize(node.items); ++i) {
       const Node& item = *node.items[i];
       if (holds_messages) {
-        places_[path.Element(i).indexed] = item.place;
+        locations_[path.Element(i).indexed] = item.location;
         RETURN_IF_ERROR(BindMessage(item, "an entry of " + field->name(), path.Element(i),
                                     *reflection.AddMessage(&message, field)));
       } else {
@@ -233,15 +233,15 @@ class Binder {
     return absl::OkStatus();
   }
 
-  Places& places_;
+  SourceLocations& locations_;
 };
 
 }  // namespace
 
-absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places) {
-  if (root.kind == Node::Kind::kNull) return root.place.Error("the file is empty");
-  places[""] = root.place;
-  return Binder(places).BindMessage(root, "the scene", {}, scene);
+absl::Status BindScene(const Node& root, v1::Scene& scene, SourceLocations& locations) {
+  if (root.kind == Node::Kind::kNull) return root.location.Error("the file is empty");
+  locations[""] = root.location;
+  return Binder(locations).BindMessage(root, "the scene", {}, scene);
 }
 
 }  // namespace spindrift::client

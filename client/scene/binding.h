@@ -9,9 +9,9 @@
 namespace spindrift::client {
 
 // Maps each value's wire::ScenePath::indexed to where the value was written.
-using Places = std::map<std::string, Place>;
+using SourceLocations = std::map<std::string, SourceLocation>;
 
 // Checks keys and types. Ranges are checked later, by wire::CheckRules.
-absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places);
+absl::Status BindScene(const Node& root, v1::Scene& scene, SourceLocations& locations);
 
 }  // namespace spindrift::client

@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 
 #include "client/text/decoding.h"
+#include "proto/rpc/protocol.h"
 #include "status_macros.h"
 
 namespace spindrift::client {
@@ -19,7 +20,8 @@ struct Step {
   size_t length;
 };
 
-absl::StatusOr<Step> FindItem(const Node& list, const std::string& path, const Place& place) {
+absl::StatusOr<Step> FindItem(const Node& list, const std::string& path,
+                              const SourceLocation& location) {
   // Names may contain dots, so the longest name that matches is chosen.
   Step best{0, 0};
   std::vector<std::string> names;
@@ -35,31 +37,33 @@ absl::StatusOr<Step> FindItem(const Node& list, const std::string& path, const P
   if (size_t index = 0; absl::SimpleAtoi(word, &index) && index < list.items.size()) {
     return Step{index, word.size()};
   }
-  return place.Error("the list has no " + Quoted(word) + "; it has " +
-                     (names.empty() ? std::to_string(list.items.size()) + " entries, from 0"
-                                    : absl::StrJoin(names, ", ")));
+  return location.Error("the list has no " + Quoted(word) + "; it has " +
+                        (names.empty() ? std::to_string(list.items.size()) + " entries, from 0"
+                                       : absl::StrJoin(names, ", ")));
 }
 
 // Copies the nodes along the path, so that other uses of an aliased node are not changed.
 absl::StatusOr<NodePointer> Replace(const Node& node, const std::string& path,
                                     const NodePointer& value) {
   if (path.empty()) return value;
-  const Place& place = value->place;
+  const SourceLocation& location = value->location;
   auto copy = std::make_shared<Node>(node);
   if (node.kind == Node::Kind::kList) {
-    ASSIGN_OR_RETURN(const Step step, FindItem(node, path, place));
+    ASSIGN_OR_RETURN(const Step step, FindItem(node, path, location));
     ASSIGN_OR_RETURN(copy->items[step.index],
                      Replace(*node.items[step.index], After(path, step.length), value));
     return copy;
   }
   const std::string key = path.substr(0, path.find('.'));
-  if (node.kind == Node::Kind::kScalar) return place.Error("a single value has no " + Quoted(key));
+  if (node.kind == Node::Kind::kScalar)
+    return location.Error("a single value has no " + Quoted(key));
   copy->kind = Node::Kind::kMap;
   auto entry = std::ranges::find(copy->entries, key, &Node::Entry::key);
   if (entry == copy->entries.end()) {
-    entry = copy->entries.insert(entry, {key, place, std::make_shared<Node>(Node{.place = place})});
+    entry = copy->entries.insert(
+        entry, {key, location, std::make_shared<Node>(Node{.location = location})});
   }
-  if (key == path) entry->place = place;
+  if (key == path) entry->location = location;
   ASSIGN_OR_RETURN(entry->value, Replace(*entry->value, After(path, key.size()), value));
   return copy;
 }
@@ -70,7 +74,8 @@ absl::StatusOr<NodePointer> ApplyOverride(const NodePointer& root, const std::st
   const std::string source = "--set " + assignment;
   const size_t equals = assignment.find('=');
   if (equals == std::string::npos || equals == 0 ||
-      std::count(assignment.begin(), assignment.begin() + static_cast<int>(equals), '.') > 64) {
+      std::count(assignment.begin(), assignment.begin() + static_cast<int>(equals), '.') >
+          wire::kMaxSceneDepth) {
     return absl::InvalidArgumentError(source + ": expected PATH=VALUE, as in spacing=0.02");
   }
   ASSIGN_OR_RETURN(const NodePointer value,

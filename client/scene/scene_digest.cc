@@ -30,9 +30,9 @@ bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
 
 // Serialises what FindChange compares, with each part filed under the first frame that it can
 // change. Fields at their defaults are left out.
-class Describer {
+class DigestTextBuilder {
  public:
-  explicit Describer(int32_t start_frame) : start_frame_(start_frame) {}
+  explicit DigestTextBuilder(int32_t start_frame) : start_frame_(start_frame) {}
 
   void Add(const Message& message, int64_t frame) {
     if (const auto* edit = dynamic_cast<const v1::Edit*>(&message))
@@ -81,11 +81,11 @@ class Describer {
 }  // namespace
 
 std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene) {
-  Describer describer(scene.start_frame());
-  describer.Add(scene, scene.start_frame());
+  DigestTextBuilder builder(scene.start_frame());
+  builder.Add(scene, scene.start_frame());
   std::map<int32_t, uint32_t> digests;
   std::string hash;
-  for (const auto& [frame, text] : describer.texts()) {
+  for (const auto& [frame, text] : builder.texts()) {
     hash = Sha256Hex(hash + text);
     if (frame <= INT32_MAX)
       digests[static_cast<int32_t>(frame)] = std::stoul(hash.substr(0, 8), nullptr, 16);

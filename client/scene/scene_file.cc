@@ -12,7 +12,10 @@
 namespace spindrift::client {
 namespace {
 
-bool IsRougher(const v1::Solver& used, const v1::Solver& wanted) {
+// In metres. It is the documented default for a scene that has only rigid bodies and ragdolls.
+constexpr double kRigidSceneSpacing = 0.02;
+
+bool IsCoarser(const v1::Solver& used, const v1::Solver& wanted) {
   return used.fluid() != wanted.fluid() || used.max_density_error() > wanted.max_density_error() ||
          used.max_iterations() < wanted.max_iterations() || used.cfl() > wanted.cfl();
 }
@@ -22,7 +25,7 @@ void FillSpacing(v1::Scene& scene) {
   const auto length = [](const auto& v) {
     return v.size() == 3 ? std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) : 1;
   };
-  const auto least = [](const auto& scale) {
+  const auto min_scale = [](const auto& scale) {
     return scale.empty()
                ? 1
                : std::min(std::abs(scale[0]), std::abs(scale[std::min(1, scale.size() - 1)]));
@@ -30,11 +33,12 @@ void FillSpacing(v1::Scene& scene) {
   double shortest = INFINITY;
   for (const v1::Object& object : scene.objects()) {
     if (!object.has_quads()) continue;
-    double size = least(object.copies().random().min().size());
-    for (const v1::Copy& copy : object.copies().list()) size = std::min(size, least(copy.size()));
+    double size = min_scale(object.copies().random().min().size());
+    for (const v1::Copy& copy : object.copies().list())
+      size = std::min(size, min_scale(copy.size()));
     const v1::Sheet& sheet = object.shape().sheet();
     shortest = std::min(shortest, std::min(length(sheet.u()), length(sheet.v())) * size *
-                                      least(object.transform().scale()));
+                                      min_scale(object.transform().scale()));
   }
   if (!scene.has_spacing() && shortest < INFINITY)
     scene.set_spacing(std::clamp(shortest / 10, 1e-5, 1000.0));
@@ -43,19 +47,19 @@ void FillSpacing(v1::Scene& scene) {
   };
   if (!scene.has_spacing() && !scene.objects().empty() &&
       std::ranges::all_of(scene.objects(), is_rigid))
-    scene.set_spacing(0.02);
+    scene.set_spacing(kRigidSceneSpacing);
 }
 
 // The file as written defines the final quality. If it is not a valid scene without its overrides,
 // the scene gets no draft label.
 void LabelDraft(const Node& written, v1::Scene& scene) {
   v1::Scene wanted;
-  Places places;
-  if (scene.has_draft_of() || !BindScene(written, wanted, places).ok()) return;
+  SourceLocations locations;
+  if (scene.has_draft_of() || !BindScene(written, wanted, locations).ok()) return;
   FillSpacing(wanted);
   if (!wire::CheckRules(wanted).ok()) return;
   if (scene.spacing() > wanted.spacing()) scene.mutable_draft_of()->set_spacing(wanted.spacing());
-  if (IsRougher(scene.solver(), wanted.solver())) {
+  if (IsCoarser(scene.solver(), wanted.solver())) {
     *scene.mutable_draft_of()->mutable_solver() = wanted.solver();
   }
 }
@@ -80,19 +84,19 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
     ASSIGN_OR_RETURN(root, ApplyOverride(root, assignment));
   }
   SceneFile file;
-  RETURN_IF_ERROR(BindScene(*root, file.scene_, file.places_));
+  RETURN_IF_ERROR(BindScene(*root, file.scene_, file.locations_));
   FillSpacing(file.scene_);
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
   if (!overrides.empty()) LabelDraft(*written, file.scene_);
   std::set<std::filesystem::path> paths;
-  const FileFinder find_and_note = [&](const std::filesystem::path& named) {
+  const FileFinder find_and_record = [&](const std::filesystem::path& named) {
     absl::StatusOr<std::filesystem::path> found = find(named);
     if (found.ok()) paths.insert(*found);
     return found;
   };
-  find_and_note(path).IgnoreError();
+  find_and_record(path).IgnoreError();
   ASSIGN_OR_RETURN(file.assets_,
-                   LoadAssets(file.scene_, file.places_, path.parent_path(), find_and_note));
+                   LoadAssets(file.scene_, file.locations_, path.parent_path(), find_and_record));
   for (const std::filesystem::path& each : paths) *file.inputs_.Add() = DescribeInput(each);
   return file;
 }
@@ -101,11 +105,11 @@ absl::Status SceneFile::Locate(const absl::Status& error) const {
   std::string path = wire::ScenePathOf(error);
   if (path.empty()) return error;
   // A value that was left at its default has no location, so its nearest parent's is used.
-  while (!places_.contains(path)) {
+  while (!locations_.contains(path)) {
     const size_t cut = path.find_last_of(".[");
     path.resize(cut == std::string::npos ? 0 : cut);
   }
-  return places_.at(path).Error(std::string(error.message()));
+  return locations_.at(path).Error(std::string(error.message()));
 }
 
 }  // namespace spindrift::client

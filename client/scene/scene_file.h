@@ -36,7 +36,7 @@ class SceneFile {
 
  private:
   v1::Scene scene_;
-  Places places_;
+  SourceLocations locations_;
   std::map<std::string, std::string> assets_;
   InputFiles inputs_;
 };

@@ -20,7 +20,7 @@ namespace spindrift::client {
 namespace {
 
 // yaml-cpp can be stopped only by an exception.
-struct Refusal {
+struct ParseError {
   absl::Status error;
 };
 
@@ -36,16 +36,18 @@ class TreeBuilder final : public YAML::EventHandler {
   TreeBuilder(const std::string& source, bool with_lines)
       : source_(std::make_shared<const std::string>(source)), with_lines_(with_lines) {}
 
-  Place At(const YAML::Mark& mark) const {
+  SourceLocation At(const YAML::Mark& mark) const {
     if (!with_lines_) return {source_};
     return {source_, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
   }
-  NodePointer root() const { return root_ ? root_ : std::make_shared<Node>(Node{.place = At({})}); }
+  NodePointer root() const {
+    return root_ ? root_ : std::make_shared<Node>(Node{.location = At({})});
+  }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    Finish({std::make_shared<Node>(Node{.place = At(mark)}), 1}, anchor, At(mark));
+    Finish({std::make_shared<Node>(Node{.location = At(mark)}), 1}, anchor, At(mark));
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& written) override {
@@ -81,13 +83,13 @@ class TreeBuilder final : public YAML::EventHandler {
     std::map<std::string, int> key_lines;
   };
 
-  [[noreturn]] static void Refuse(const Place& place, const std::string& problem) {
-    throw Refusal{place.Error(problem)};
+  [[noreturn]] static void Refuse(const SourceLocation& location, const std::string& problem) {
+    throw ParseError{location.Error(problem)};
   }
 
-  void CheckDepth(int below, const Place& place) const {
+  void CheckDepth(int below, const SourceLocation& location) const {
     if (std::ssize(open_) + below > wire::kMaxSceneDepth) {
-      Refuse(place, "the scene is nested deeper than the limit of 64 levels");
+      Refuse(location, "the scene is nested deeper than the limit of 64 levels");
     }
   }
 
@@ -100,17 +102,17 @@ class TreeBuilder final : public YAML::EventHandler {
     Open done = std::move(open_.back());
     open_.pop_back();
     ResolveMerges(done.node);
-    const Place place = done.node.place;
+    const SourceLocation location = done.node.location;
     Finish({std::make_shared<Node>(std::move(done.node)), done.bytes, done.depth + 1}, done.anchor,
-           place);
+           location);
   }
 
-  void Finish(const Built& built, YAML::anchor_t anchor, const Place& place) {
+  void Finish(const Built& built, YAML::anchor_t anchor, const SourceLocation& location) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = built;
-    CheckDepth(built.depth, place);
+    CheckDepth(built.depth, location);
     if (open_.empty()) {
       if (built.node->kind == Node::Kind::kNull) return;
-      if (root_) Refuse(place, "a second document starts here; a file holds one scene");
+      if (root_) Refuse(location, "a second document starts here; a file holds one scene");
       root_ = built.node;
       return;
     }
@@ -118,7 +120,7 @@ class TreeBuilder final : public YAML::EventHandler {
     parent.bytes += built.bytes;
     parent.depth = std::max(parent.depth, built.depth);
     if (parent.bytes > wire::kMaxSceneBytes) {
-      Refuse(place, "with its aliases expanded, the scene is over the limit of 16 MiB");
+      Refuse(location, "with its aliases expanded, the scene is over the limit of 16 MiB");
     }
     std::vector<Node::Entry>& entries = parent.node.entries;
     if (parent.node.kind == Node::Kind::kList) {
@@ -126,13 +128,13 @@ class TreeBuilder final : public YAML::EventHandler {
     } else if (!entries.empty() && !entries.back().value) {
       entries.back().value = built.node;
     } else {
-      if (built.node->kind != Node::Kind::kScalar) Refuse(place, "expected a key");
-      const auto [first, is_new] = parent.key_lines.emplace(built.node->text, place.line);
+      if (built.node->kind != Node::Kind::kScalar) Refuse(location, "expected a key");
+      const auto [first, is_new] = parent.key_lines.emplace(built.node->text, location.line);
       if (!is_new) {
-        Refuse(place, absl::StrFormat("duplicate key %s; it is also on line %d",
-                                      Quoted(first->first), first->second));
+        Refuse(location, absl::StrFormat("duplicate key %s; it is also on line %d",
+                                         Quoted(first->first), first->second));
       }
-      entries.push_back({built.node->text, place});
+      entries.push_back({built.node->text, location});
     }
   }
 
@@ -146,7 +148,7 @@ class TreeBuilder final : public YAML::EventHandler {
     for (const Node::Entry& entry : map.entries) keys.insert(entry.key);
     const bool several = removed.value->kind == Node::Kind::kList;
     for (const NodePointer& source : several ? removed.value->items : std::vector{removed.value}) {
-      if (source->kind != Node::Kind::kMap) Refuse(removed.place, "<< can merge only maps");
+      if (source->kind != Node::Kind::kMap) Refuse(removed.location, "<< can merge only maps");
       for (const Node::Entry& entry : source->entries) {
         if (keys.insert(entry.key).second) map.entries.push_back(entry);
       }
@@ -185,7 +187,7 @@ std::string Hint(const std::string& text) {
 
 }  // namespace
 
-absl::Status Place::Error(const std::string& problem) const {
+absl::Status SourceLocation::Error(const std::string& problem) const {
   const std::string where =
       line == 0 ? *source : absl::StrFormat("%s:%d:%d", *source, line, column);
   return wire::WithScenePath(absl::InvalidArgumentError(where + ": " + problem), ".");
@@ -209,8 +211,8 @@ absl::StatusOr<NodePointer> ParseTree(std::string bytes, const std::string& sour
     YAML::Parser parser(stream);
     for (int document = 0; document < 4 && parser.HandleNextDocument(builder); ++document) {
     }
-  } catch (const Refusal& refusal) {
-    return refusal.error;
+  } catch (const ParseError& error) {
+    return error.error;
   } catch (const YAML::Exception& error) {
     return builder.At(error.mark).Error("not valid YAML or JSON: " + error.msg + Hint(text));
   }

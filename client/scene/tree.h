@@ -9,7 +9,7 @@
 
 namespace spindrift::client {
 
-struct Place {
+struct SourceLocation {
   // A file's name, or a flag as it was typed.
   std::shared_ptr<const std::string> source;
   // These count from one. They are zero if the source is a flag.
@@ -28,12 +28,12 @@ struct Node {
   enum class Kind { kNull, kScalar, kList, kMap };
   struct Entry {
     std::string key;
-    Place place;
+    SourceLocation location;
     NodePointer value;
   };
 
   Kind kind = Kind::kNull;
-  Place place;
+  SourceLocation location;
   std::string text;
   std::vector<NodePointer> items;
   // The keys are unique, and merge keys (<<) have already been resolved.

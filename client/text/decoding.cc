@@ -67,9 +67,9 @@ std::optional<double> ParseNumber(std::string_view word) {
 }
 
 std::string Quoted(std::string_view word) {
-  constexpr size_t kLongest = 60;
-  return "\"" + absl::Utf8SafeCHexEscape(std::string(word.substr(0, kLongest))) +
-         (word.size() > kLongest ? "...\"" : "\"");
+  constexpr size_t kMaxBytes = 60;
+  return "\"" + absl::Utf8SafeCHexEscape(std::string(word.substr(0, kMaxBytes))) +
+         (word.size() > kMaxBytes ? "...\"" : "\"");
 }
 
 std::string_view WordReader::Next() {

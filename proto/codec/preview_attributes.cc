@@ -53,23 +53,23 @@ std::vector<int32_t> Partitions(const v1::FrameHeader& header, std::span<const u
 }
 
 template <class T, class ToCode>
-void FillPlanes(const std::vector<T>& values, const ToCode& to_code, CodedAttribute& coded) {
+void FillByteStreams(const std::vector<T>& values, const ToCode& to_code, CodedAttribute& coded) {
   const size_t components = coded.description.components();
   const size_t count = values.size() / components;
   for (size_t component = 0; component < components; ++component) {
     for (int byte = 0; byte < coded.description.bytes(); ++byte) {
-      uint8_t* plane = coded.planes.emplace_back(count).data();
+      uint8_t* stream = coded.byte_streams.emplace_back(count).data();
       const T* source = values.data();
       for (size_t i = 0; i < count; ++i) {
-        plane[i] = static_cast<uint8_t>(to_code(source[i * components + component]) >> 8 * byte);
+        stream[i] = static_cast<uint8_t>(to_code(source[i * components + component]) >> 8 * byte);
       }
     }
   }
 }
 
 template <class T>
-CodedAttribute Code(const std::string& name, int components, const std::vector<T>& values,
-                    int bits) {
+CodedAttribute Quantise(const std::string& name, int components, const std::vector<T>& values,
+                        int bits) {
   T low = std::numeric_limits<T>::max();
   T high = std::numeric_limits<T>::lowest();
   for (const T value : values) {
@@ -91,7 +91,7 @@ CodedAttribute Code(const std::string& name, int components, const std::vector<T
     description.set_is_integer(true);
     description.set_step(1);
     description.set_bytes((static_cast<int>(std::bit_width(to_code(high) | 1)) + 7) / 8);
-    FillPlanes(values, to_code, coded);
+    FillByteStreams(values, to_code, coded);
   } else {
     description.set_step((description.max() - description.min()) / ((1 << bits) - 1));
     description.set_bytes((bits + 7) / 8);
@@ -99,7 +99,7 @@ CodedAttribute Code(const std::string& name, int components, const std::vector<T
     const auto to_code = [low, per_unit](double value) {
       return std::isfinite(value) ? static_cast<uint32_t>((value - low) * 2 * per_unit + 1) / 2 : 0;
     };
-    FillPlanes(values, to_code, coded);
+    FillByteStreams(values, to_code, coded);
   }
   return coded;
 }
@@ -118,15 +118,15 @@ std::vector<std::string> AvailableAttributes(const Frame& frame) {
   return names;
 }
 
-std::string ColumnBehind(const std::string& attribute) {
+std::string SourceColumnOf(const std::string& attribute) {
   return attribute == kSpeed ? "velocity" : attribute;
 }
 
 std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::string& name,
                                             std::span<const uint32_t> chosen, int bits) {
-  if (name == kPartition) return Code(name, 1, Partitions(frame.header, chosen), bits);
+  if (name == kPartition) return Quantise(name, 1, Partitions(frame.header, chosen), bits);
   if (name == kSpeed && frame.Has("velocity", v1::Column::FLOAT32, 3)) {
-    return Code(name, 1, Speeds(*frame.Find("velocity"), chosen), bits);
+    return Quantise(name, 1, Speeds(*frame.Find("velocity"), chosen), bits);
   }
   const v1::Column* column = frame.Find(name);
   if (column == nullptr || column->components() > kMaxComponents ||
@@ -135,11 +135,11 @@ std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::strin
   }
   switch (column->type()) {
     case v1::Column::INT32:
-      return Code(name, column->components(), Pick<int32_t>(*column, chosen), bits);
+      return Quantise(name, column->components(), Pick<int32_t>(*column, chosen), bits);
     case v1::Column::INT64:
-      return Code(name, column->components(), Pick<int64_t>(*column, chosen), bits);
+      return Quantise(name, column->components(), Pick<int64_t>(*column, chosen), bits);
     default:
-      return Code(name, column->components(), Pick<float>(*column, chosen), bits);
+      return Quantise(name, column->components(), Pick<float>(*column, chosen), bits);
   }
 }
 

@@ -26,7 +26,7 @@ absl::Status CheckHeader(const v1::PreviewHeader& header) {
 
 absl::Status ReadPositions(const v1::PreviewBlock& block, double cell,
                            std::vector<double>& positions) {
-  ASSIGN_OR_RETURN(const std::string codes, Expand(block.gap_codes(), block.particles()));
+  ASSIGN_OR_RETURN(const std::string codes, Decompress(block.gap_codes(), block.particles()));
   const std::string bits = block.gap_bits() + std::string(sizeof(uint64_t), '\0');
   size_t at = 0;
   uint64_t key = 0;
@@ -54,7 +54,7 @@ absl::Status ReadAttribute(const v1::PreviewAttribute& attribute, const std::str
                            size_t count, std::vector<double>& values) {
   const size_t components = attribute.components();
   ASSIGN_OR_RETURN(const std::string differences,
-                   Expand(compressed, count * components * attribute.bytes()));
+                   Decompress(compressed, count * components * attribute.bytes()));
   const size_t first = values.size();
   values.resize(first + count * components);
   const char* difference = differences.data();
@@ -77,7 +77,7 @@ absl::Status ReadAttribute(const v1::PreviewAttribute& attribute, const std::str
 absl::Status ReadBlock(const v1::PreviewPart& part, Preview& preview) {
   const v1::PreviewHeader& header = preview.header;
   v1::PreviewBlock block;
-  RETURN_IF_ERROR(Unseal(part.block(), block));
+  RETURN_IF_ERROR(ParseWithCrc(part.block(), block));
   if (block.particles() < 1 || block.particles() > kBlockParticles ||
       block.particles() > header.particles() - std::ssize(preview.positions) / 3 ||
       block.corner_size() != 3 || block.attributes_size() != header.attributes_size()) {
@@ -96,7 +96,7 @@ absl::Status ReadBlock(const v1::PreviewPart& part, Preview& preview) {
 absl::StatusOr<Preview> DecodePreview(
     const v1::PreviewPart& first, absl::FunctionRef<absl::StatusOr<bool>(v1::PreviewPart&)> next) {
   Preview preview;
-  RETURN_IF_ERROR(Unseal(first.header(), preview.header));
+  RETURN_IF_ERROR(ParseWithCrc(first.header(), preview.header));
   RETURN_IF_ERROR(CheckHeader(preview.header));
   for (const v1::PreviewAttribute& attribute : preview.header.attributes()) {
     if (!preview.attributes.try_emplace(attribute.name()).second) {

@@ -14,7 +14,7 @@ namespace spindrift::wire {
 namespace {
 
 constexpr int kMaxAttributes = 16;
-constexpr int kPlaceBits = 64 - kKeyBits;
+constexpr int kIndexBits = 64 - kKeyBits;
 
 struct Point {
   Cell cell;
@@ -28,7 +28,7 @@ void RadixSort(std::vector<uint64_t>& entries, std::vector<uint64_t>& spare, int
   constexpr uint64_t kDigitMask = (1 << kDigitBits) - 1;
   if (entries.size() <= kDigitMask / 4) return std::sort(entries.begin(), entries.end());
   spare.resize(entries.size());
-  for (int shift = kPlaceBits; shift < kPlaceBits + bits; shift += kDigitBits) {
+  for (int shift = kIndexBits; shift < kIndexBits + bits; shift += kDigitBits) {
     std::array<uint32_t, kDigitMask + 1> starts = {};
     for (const uint64_t entry : entries) ++starts[entry >> shift & kDigitMask];
     for (uint32_t sum = 0; uint32_t & start : starts) start = std::exchange(sum, sum + start);
@@ -45,7 +45,7 @@ void PutGaps(const std::vector<uint64_t>& entries, v1::PreviewBlock& block) {
   int pending_bits = 0;
   uint64_t last = 0;
   for (size_t i = 0; i < entries.size(); ++i) {
-    const uint64_t key = entries[i] >> kPlaceBits;
+    const uint64_t key = entries[i] >> kIndexBits;
     const uint64_t gap = key - std::exchange(last, key);
     const int rest = static_cast<int>(std::bit_width(gap | 7)) - 3;
     codes[i] = static_cast<char>(rest * 4 + static_cast<int>(gap >> rest));
@@ -96,7 +96,7 @@ class BlockWriter {
       const uint64_t key = SpreadBits(cell[0] - corner[0]) | SpreadBits(cell[1] - corner[1]) << 1 |
                            SpreadBits(cell[2] - corner[2]) << 2;
       used |= key;
-      entries_[i] = key << kPlaceBits | i;
+      entries_[i] = key << kIndexBits | i;
     }
     RadixSort(entries_, spare_, static_cast<int>(std::bit_width(used)));
 
@@ -109,14 +109,14 @@ class BlockWriter {
       order_[i] = points[entries_[i] % kBlockParticles].number;
     }
     for (const CodedAttribute& attribute : attributes_) PutAttribute(attribute, block);
-    parts_.emplace_back().set_block(Seal(block));
+    parts_.emplace_back().set_block(SerializeWithCrc(block));
   }
 
   void PutAttribute(const CodedAttribute& attribute, v1::PreviewBlock& block) const {
-    std::string differences(attribute.planes.size() * order_.size(), '\0');
+    std::string differences(attribute.byte_streams.size() * order_.size(), '\0');
     char* out = differences.data();
-    for (const std::vector<uint8_t>& plane : attribute.planes) {
-      const uint8_t* codes = plane.data();
+    for (const std::vector<uint8_t>& stream : attribute.byte_streams) {
+      const uint8_t* codes = stream.data();
       uint8_t last = 0;
       for (const uint32_t number : order_) {
         *out++ = static_cast<char>(codes[number] - std::exchange(last, codes[number]));
@@ -137,7 +137,7 @@ absl::Status WriteBlocks(const Frame& frame, std::span<const uint32_t> chosen, d
                          BlockWriter& writer) {
   // Adding this to a coordinate of smaller magnitude makes it positive, so that a cast rounds it
   // down.
-  constexpr int32_t kReach = 1 << 30;
+  constexpr int32_t kGridOffset = 1 << 30;
   const double per_metre = 1 / cell;
   const char* positions = frame.Find("position")->values().data();
   std::vector<Point> points;
@@ -148,10 +148,10 @@ absl::Status WriteBlocks(const Frame& frame, std::span<const uint32_t> chosen, d
       std::memcpy(metres, positions + chosen[first + i] * sizeof metres, sizeof metres);
       for (int axis = 0; axis < 3; ++axis) {
         const double cells = metres[axis] * per_metre;
-        if (!(std::abs(cells) < kReach - 1)) {
+        if (!(std::abs(cells) < kGridOffset - 1)) {
           return absl::OutOfRangeError("a particle is beyond the reach of the preview's grid");
         }
-        points[i].cell[axis] = static_cast<int32_t>(cells + (kReach + 0.5)) - kReach;
+        points[i].cell[axis] = static_cast<int32_t>(cells + (kGridOffset + 0.5)) - kGridOffset;
       }
       points[i].number = static_cast<uint32_t>(first + i);
     }
@@ -186,7 +186,7 @@ absl::StatusOr<v1::PreviewOptions> ResolvePreviewOptions(v1::PreviewOptions opti
 bool PreviewReads(const v1::PreviewOptions& options, const std::string& column) {
   return column == "position" || (column == "id" && options.most_particles() > 0) ||
          std::ranges::any_of(options.attributes(), [&](const std::string& attribute) {
-           return ColumnBehind(attribute) == column;
+           return SourceColumnOf(attribute) == column;
          });
 }
 
@@ -220,7 +220,7 @@ absl::StatusOr<std::vector<v1::PreviewPart>> EncodePreview(const Frame& frame, d
   BlockWriter writer(attributes, parts);
   if (count > 0) RETURN_IF_ERROR(WriteBlocks(frame, chosen, header.cell(), writer));
   header.set_blocks(static_cast<int32_t>(parts.size() - 1));
-  parts[0].set_header(Seal(header));
+  parts[0].set_header(SerializeWithCrc(header));
   return parts;
 }
 

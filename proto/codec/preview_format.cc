@@ -15,13 +15,13 @@ uint32_t Checksum(std::string_view bytes) {
 
 }  // namespace
 
-std::string Seal(const google::protobuf::MessageLite& message) {
+std::string SerializeWithCrc(const google::protobuf::MessageLite& message) {
   std::string bytes = message.SerializeAsString();
   const uint32_t sum = Checksum(bytes);
   return bytes.append(reinterpret_cast<const char*>(&sum), sizeof sum);
 }
 
-absl::Status Unseal(std::string_view bytes, google::protobuf::MessageLite& message) {
+absl::Status ParseWithCrc(std::string_view bytes, google::protobuf::MessageLite& message) {
   uint32_t sum = 0;
   if (bytes.size() < sizeof sum) return DamagedPreview("a part is cut short");
   std::memcpy(&sum, &bytes[bytes.size() - sizeof sum], sizeof sum);
@@ -45,7 +45,7 @@ std::string Compress(std::string_view bytes) {
   return compressed;
 }
 
-absl::StatusOr<std::string> Expand(std::string_view compressed, size_t size) {
+absl::StatusOr<std::string> Decompress(std::string_view compressed, size_t size) {
   std::string bytes(size, '\0');
   if (ZSTD_decompress(bytes.data(), size, compressed.data(), compressed.size()) != size) {
     return DamagedPreview("a block does not expand to its size");

@@ -40,11 +40,11 @@ inline absl::Status DamagedPreview(const std::string& how) {
 }
 
 // A part is a serialised message followed by its CRC-32.
-std::string Seal(const google::protobuf::MessageLite& message);
-absl::Status Unseal(std::string_view bytes, google::protobuf::MessageLite& message);
+std::string SerializeWithCrc(const google::protobuf::MessageLite& message);
+absl::Status ParseWithCrc(std::string_view bytes, google::protobuf::MessageLite& message);
 
 std::string Compress(std::string_view bytes);
 // Fails unless the result has exactly `size` bytes.
-absl::StatusOr<std::string> Expand(std::string_view compressed, size_t size);
+absl::StatusOr<std::string> Decompress(std::string_view compressed, size_t size);
 
 }  // namespace spindrift::wire

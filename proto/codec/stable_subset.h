@@ -11,7 +11,7 @@
 namespace spindrift::wire {
 
 // Returns the indices of `max_count` of the ids, or of all if there are fewer, in ascending order.
-std::vector<uint32_t> StableSubset(std::span<const int64_t> ids, int64_t most);
+std::vector<uint32_t> StableSubset(std::span<const int64_t> ids, int64_t max_count);
 
 // Returns the indices from zero to `count` - 1.
 std::vector<uint32_t> AllOf(int64_t count);

@@ -47,13 +47,12 @@ bool HasName(const Descriptor& file, const fs::path& name) {
 // Returns true for a device, a pipe, or a link such as /dev/stdout, wherever the shell has
 // redirected that.
 bool IsStream(const fs::path& path) {
-  struct stat facts = {};
-  if (stat(path.c_str(), &facts) != 0) return false;
+  struct stat info = {};
+  if (stat(path.c_str(), &info) != 0) return false;
   std::error_code error;
-  return !S_ISREG(facts.st_mode) ||
-         (fs::is_symlink(path, error) &&
-          (FolderOf(path) == "/dev/fd" || IsOpenAs(facts, STDOUT_FILENO) ||
-           IsOpenAs(facts, STDERR_FILENO)));
+  return !S_ISREG(info.st_mode) || (fs::is_symlink(path, error) &&
+                                    (FolderOf(path) == "/dev/fd" || IsOpenAs(info, STDOUT_FILENO) ||
+                                     IsOpenAs(info, STDERR_FILENO)));
 }
 
 // Copies the owner and mode from the file that is to be replaced, if there is one.
@@ -128,11 +127,11 @@ absl::Status ReadSome(const Descriptor& file, const fs::path& path, size_t bytes
 
 absl::StatusOr<std::string> ReadFile(const fs::path& path, int64_t max_bytes) {
   ASSIGN_OR_RETURN(const Descriptor file, OpenToRead(path));
-  struct stat facts = {};
-  fstat(file.get(), &facts);
+  struct stat info = {};
+  fstat(file.get(), &info);
   std::string text;
   // A pipe has no size, so reading continues until a read comes back short.
-  for (int64_t piece = facts.st_size + 1; std::max(facts.st_size, std::ssize(text)) <= max_bytes;
+  for (int64_t piece = info.st_size + 1; std::max(info.st_size, std::ssize(text)) <= max_bytes;
        piece = 1 << 20) {
     const int64_t expected = std::ssize(text) + piece;
     RETURN_IF_ERROR(ReadSome(file, path, piece, text));

@@ -22,9 +22,9 @@ struct [[gnu::packed]] RecordHead {
 void EncodeRecord(const google::protobuf::MessageLite& message, std::string& record) {
   const size_t bytes = message.ByteSizeLong();
   record.resize(sizeof(RecordHead) + bytes);
-  char* body = record.data() + sizeof(RecordHead);
-  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(body));
-  const RecordHead head{static_cast<uint32_t>(bytes), XXH3_64bits(body, bytes)};
+  char* payload = record.data() + sizeof(RecordHead);
+  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(payload));
+  const RecordHead head{static_cast<uint32_t>(bytes), XXH3_64bits(payload, bytes)};
   std::memcpy(record.data(), &head, sizeof head);
 }
 

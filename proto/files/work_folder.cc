@@ -26,9 +26,9 @@ void RemoveAbandoned(const fs::path& parent) {
   for (auto entry = fs::directory_iterator(parent, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     const fs::path& folder = entry->path();
-    struct stat facts = {};
-    if (!folder.filename().string().starts_with(kPrefix) || lstat(folder.c_str(), &facts) != 0 ||
-        !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid() ||
+    struct stat info = {};
+    if (!folder.filename().string().starts_with(kPrefix) || lstat(folder.c_str(), &info) != 0 ||
+        !S_ISDIR(info.st_mode) || info.st_uid != geteuid() ||
         !fs::exists(MarkerIn(folder), error)) {
       continue;
     }

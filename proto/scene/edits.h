@@ -25,8 +25,8 @@ struct EditTarget {
 
 // Checks an edit against its scene, after it has passed CheckRules. A `set` is also applied to
 // `scene`. `edit_path` is the path of the edit itself.
-absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& place, v1::Scene& scene,
-                                     ElementNames& names);
+absl::StatusOr<EditTarget> ApplyEdit(const v1::Edit& edit, const ScenePath& edit_path,
+                                     v1::Scene& scene, ElementNames& names);
 
 // Returns what makes the scene a draft, as in "spacing is 0.04, not 0.02", or "" for a final take.
 std::string DraftReason(const v1::Scene& scene);

@@ -38,7 +38,9 @@ std::optional<std::string> FindChangeInField(const Message& before, const Messag
       return path.named +
              (is_mesh ? ": the mesh in the file changed" : ": the values in the file changed");
     }
-    if (old_value.size() + value.size() > 1000) return path.named + " changed";
+    // Longer values, such as tables of points, would swamp the message.
+    constexpr size_t kMaxShownBytes = 1000;
+    if (old_value.size() + value.size() > kMaxShownBytes) return path.named + " changed";
     return path.named + " changed from " + old_value + " to " + value;
   }
   if (!field->is_repeated()) {

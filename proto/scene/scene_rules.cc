@@ -20,15 +20,15 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::OneofDescriptor;
 
-constexpr double kLargest = 1e9;
+constexpr double kMaxMagnitude = 1e9;
 
 absl::Status CheckNumber(double value, const v1::Rule& rule, const ScenePath& path) {
-  const double least = rule.has_at_least() ? rule.at_least() : -kLargest;
-  const double most = rule.has_at_most() ? rule.at_most() : kLargest;
+  const double min = rule.has_at_least() ? rule.at_least() : -kMaxMagnitude;
+  const double max = rule.has_at_most() ? rule.at_most() : kMaxMagnitude;
   if (!std::isfinite(value))
     return path.Error(absl::StrCat("must be a finite number, not ", value));
-  if (value < least) return path.Error(absl::StrCat("must be at least ", least, ", not ", value));
-  if (value > most) return path.Error(absl::StrCat("must be at most ", most, ", not ", value));
+  if (value < min) return path.Error(absl::StrCat("must be at least ", min, ", not ", value));
+  if (value > max) return path.Error(absl::StrCat("must be at most ", max, ", not ", value));
   return absl::OkStatus();
 }
 

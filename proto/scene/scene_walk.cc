@@ -13,12 +13,12 @@ absl::Status Walk(google::protobuf::Message& message, const ScenePath& path, Vis
   reflection.ListFields(message, &fields);
   for (const auto* field : fields) {
     if (field->message_type() == nullptr) continue;
-    const ScenePath place = path.Field(field->name());
+    const ScenePath field_path = path.Field(field->name());
     if (!field->is_repeated())
-      RETURN_IF_ERROR(Walk(*reflection.MutableMessage(&message, field), place, visit));
+      RETURN_IF_ERROR(Walk(*reflection.MutableMessage(&message, field), field_path, visit));
     for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
       auto& element = *reflection.MutableRepeatedMessage(&message, field, i);
-      RETURN_IF_ERROR(Walk(element, place.Element(i, NameOf(element)), visit));
+      RETURN_IF_ERROR(Walk(element, field_path.Element(i, NameOf(element)), visit));
     }
   }
   return absl::OkStatus();

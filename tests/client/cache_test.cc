@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "client/cache/between.h"
 #include "client/cache/cache_writer.h"
+#include "client/cache/interpolation.h"
 #include "client/cache/volume.h"
 #include "tests/harness/scratch.h"
 
@@ -12,8 +12,8 @@ namespace {
 using client::CacheFormat;
 using client::CacheNames;
 using client::CacheWriter;
-using client::Cloud;
 using client::FilePattern;
+using client::PointCloud;
 using testing::ElementsAre;
 using testing::FloatNear;
 using testing::HasSubstr;
@@ -21,11 +21,11 @@ using testing::Pointwise;
 
 const std::vector<std::string> kReadable = {".ply", ".bgeo", ".prt", ".mc", ".mcx", ".pdc"};
 
-std::vector<float> Floats(const Cloud& cloud, const char* name) {
+std::vector<float> Floats(const PointCloud& cloud, const char* name) {
   return cloud.Find(name) == nullptr ? std::vector<float>() : cloud.Find(name)->As<float>();
 }
 
-std::vector<float> First(const Cloud& cloud, const char* name) {
+std::vector<float> First(const PointCloud& cloud, const char* name) {
   std::vector<float> values = Floats(cloud, name);
   values.resize(3);
   return values;
@@ -39,7 +39,7 @@ class CacheSamples : public testing::Test {
     if (!fs::exists(folder_)) GTEST_SKIP() << "there is no " << folder_;
   }
   // Reads the points in the file's own unit.
-  Cloud Read(const char* name) const {
+  PointCloud Read(const char* name) const {
     return Must(client::ReadCache(folder_ / name, {.unit_metres = 1})).cloud;
   }
 
@@ -47,7 +47,7 @@ class CacheSamples : public testing::Test {
 };
 
 TEST_F(CacheSamples, OfHoudiniAreDecoded) {
-  const Cloud cloud = Read("particleTest.0004.bgeo");
+  const PointCloud cloud = Read("particleTest.0004.bgeo");
   EXPECT_EQ(cloud.count, 17);
   EXPECT_THAT(First(cloud, "position"),
               Pointwise(FloatNear(1e-6), {0.111076, 0.0538662, 0.00215626}));
@@ -58,20 +58,20 @@ TEST_F(CacheSamples, OfHoudiniAreDecoded) {
 }
 
 TEST_F(CacheSamples, OfMayaAreDecoded) {
-  const Cloud particles = Read("nParticleFrame2.mc");
+  const PointCloud particles = Read("nParticleFrame2.mc");
   EXPECT_THAT(Floats(particles, "id"), ElementsAre(0, 1, 2, 3));
   EXPECT_THAT(First(particles, "position"),
               Pointwise(FloatNear(1e-7), {-0.0197713, 0.0163898, -0.0191133}));
-  const Cloud cube = Read("cacheFrame10.mcx");
+  const PointCloud cube = Read("cacheFrame10.mcx");
   EXPECT_EQ(cube.count, 36);
   EXPECT_EQ(First(cube, "position")[0], -0.5);
-  const Cloud pdc = Read("particleShape1.250.pdc");
+  const PointCloud pdc = Read("particleShape1.250.pdc");
   EXPECT_EQ(pdc.Values<int64_t>("id", 1).size(), 25);
   EXPECT_EQ(Floats(pdc, "position"), Floats(pdc, "worldPosition"));
 }
 
 TEST_F(CacheSamples, OfKrakatoaAreDecodedWithTheirUnit) {
-  const Cloud cloud = Must(client::ReadCache(folder_ / "prt_fractal_for_krscene.prt")).cloud;
+  const PointCloud cloud = Must(client::ReadCache(folder_ / "prt_fractal_for_krscene.prt")).cloud;
   EXPECT_EQ(cloud.count, 312);
   EXPECT_EQ(Floats(cloud, "colour").size(), 3 * 312);
   // The expected values are the bounding box in the file's header, in centimetres.
@@ -80,7 +80,7 @@ TEST_F(CacheSamples, OfKrakatoaAreDecodedWithTheirUnit) {
 }
 
 // Returns the file's path.
-std::string Write(const Scratch& folder, const std::string& extension, const Cloud& cloud,
+std::string Write(const Scratch& folder, const std::string& extension, const PointCloud& cloud,
                   const client::CacheOptions& options = {}, std::string* said = nullptr) {
   CacheWriter writer =
       Must(CacheWriter::Make(*CacheFormat::Of("a" + extension),
@@ -91,18 +91,18 @@ std::string Write(const Scratch& folder, const std::string& extension, const Clo
   return writer.names().Path(2);
 }
 
-Cloud RandomCloud() {
-  Cloud cloud{.count = *rc::gen::inRange<size_t>(0, 40)};
+PointCloud RandomCloud() {
+  PointCloud cloud{.count = *rc::gen::inRange<size_t>(0, 40)};
   const auto add = [&](const char* name, int components) {
     std::vector<float> values(cloud.count * components);
     for (float& value : values) value = static_cast<float>(*rc::gen::inRange(-99999, 99999)) / 1024;
-    cloud.channels.push_back({name, components, values});
+    cloud.columns.push_back({name, components, values});
   };
   add("position", 3);
   add("velocity", 3);
   std::vector<int64_t> ids(cloud.count);
   for (size_t i = 0; i < cloud.count; ++i) ids[i] = 50'000'000 * static_cast<int64_t>(i) + 1;
-  cloud.channels.push_back({"id", 1, ids});
+  cloud.columns.push_back({"id", 1, ids});
   for (const char* name : {"radius", "lifetime", "heat"}) add(name, 1);
   for (const char* name : {"colour", "up"}) add(name, 3);
   return cloud;
@@ -110,7 +110,7 @@ Cloud RandomCloud() {
 
 RC_GTEST_PROP(Caches, ComeBackAsTheyWereWritten, (bool is_z_up)) {
   const Scratch folder;
-  const Cloud cloud = RandomCloud();
+  const PointCloud cloud = RandomCloud();
   const client::SpaceChoice space = {is_z_up, 0.25};
   const std::string path = Write(folder, *rc::gen::elementOf(kReadable), cloud, {space});
   const bool says_its_space = path.ends_with(".ply") || path.ends_with(".prt");
@@ -120,7 +120,7 @@ RC_GTEST_PROP(Caches, ComeBackAsTheyWereWritten, (bool is_z_up)) {
 
 RC_GTEST_PROP(Caches, ThatAreDamagedAreRefusedOrReadWhole, ()) {
   const Scratch folder;
-  Cloud cloud = RandomCloud();
+  PointCloud cloud = RandomCloud();
   cloud.is_mesh = cloud.count > 3;
   if (cloud.is_mesh) cloud.faces = {{0, 1, 2, -1}, {0, 1, 2, 3}};
   const fs::path path = Write(folder, *rc::gen::elementOf(kReadable), cloud);
@@ -135,8 +135,8 @@ RC_GTEST_PROP(Caches, ThatAreDamagedAreRefusedOrReadWhole, ()) {
     RC_ASSERT(std::string(file.status().message()).starts_with(path.string() + ":"));
     return;
   }
-  for (const client::Channel& channel : file->cloud.channels)
-    RC_ASSERT(channel.As<double>().size() == file->cloud.count * channel.components);
+  for (const client::Column& column : file->cloud.columns)
+    RC_ASSERT(column.As<double>().size() == file->cloud.count * column.components);
   for (const char* extension : {".usda", ".vtp", ".obj", ".mcx", ".prt"})
     Write(folder, extension, file->cloud);
 }
@@ -144,8 +144,8 @@ RC_GTEST_PROP(Caches, ThatAreDamagedAreRefusedOrReadWhole, ()) {
 TEST(Caches, KeepFacesAndTheirWindingWithShortAndLongIndices) {
   const Scratch folder;
   for (const int32_t count : {65535, 65536}) {
-    Cloud mesh{.count = static_cast<size_t>(count), .is_mesh = true};
-    mesh.channels.push_back({"position", 3, std::vector<float>(3 * mesh.count)});
+    PointCloud mesh{.count = static_cast<size_t>(count), .is_mesh = true};
+    mesh.columns.push_back({"position", 3, std::vector<float>(3 * mesh.count)});
     for (int32_t i = 0; i < 70'000; ++i)
       mesh.faces.push_back({count - 1, i % 9, 9, i % 2 == 0 ? 10 : -1});
     for (const char* extension : {".ply", ".bgeo"})
@@ -166,13 +166,14 @@ TEST(Caches, WithFacesThatCannotBeReadAreRefused) {
 
 TEST(Caches, WithoutWideIdsKeepTheLowBitsAndSaySo) {
   const Scratch folder;
-  const Cloud cloud{1,
-                    {{"position", 3, std::vector<float>(3)},
-                     {"id", 1, std::vector{(int64_t{3} << 31) + 5}},
-                     {"other", 1, std::vector<int64_t>{-1}}}};
+  const PointCloud cloud{1,
+                         {{"position", 3, std::vector<float>(3)},
+                          {"id", 1, std::vector{(int64_t{3} << 31) + 5}},
+                          {"other", 1, std::vector<int64_t>{-1}}}};
   for (const std::string& extension : kReadable) {
     std::string said;
-    const Cloud read = Must(client::ReadCache(Write(folder, extension, cloud, {}, &said))).cloud;
+    const PointCloud read =
+        Must(client::ReadCache(Write(folder, extension, cloud, {}, &said))).cloud;
     EXPECT_THAT(Floats(read, "id"), ElementsAre(5)) << extension;
     EXPECT_THAT(Floats(read, "other"), ElementsAre(-1)) << extension;
     EXPECT_THAT(said, HasSubstr("31 bits of " + extension));
@@ -181,11 +182,11 @@ TEST(Caches, WithoutWideIdsKeepTheLowBitsAndSaySo) {
 
 TEST(Caches, GiveNoAttributeAnApplicationsOwnName) {
   const Scratch folder;
-  const Cloud cloud{1,
-                    {{"position", 3, std::vector<float>(3)},
-                     {"v", 3, std::vector<float>{1, 1, 1}},
-                     {"velocity", 3, std::vector<float>{2, 2, 2}}}};
-  const Cloud read = Must(client::ReadCache(Write(folder, ".bgeo", cloud))).cloud;
+  const PointCloud cloud{1,
+                         {{"position", 3, std::vector<float>(3)},
+                          {"v", 3, std::vector<float>{1, 1, 1}},
+                          {"velocity", 3, std::vector<float>{2, 2, 2}}}};
+  const PointCloud read = Must(client::ReadCache(Write(folder, ".bgeo", cloud))).cloud;
   EXPECT_THAT(Floats(read, "velocity"), ElementsAre(2, 2, 2));
   EXPECT_THAT(Floats(read, "v_2"), ElementsAre(1, 1, 1));
 }
@@ -193,11 +194,11 @@ TEST(Caches, GiveNoAttributeAnApplicationsOwnName) {
 TEST(Caches, ForMayaAreInCentimetresWithItsOwnHeadAndAngles) {
   const Scratch folder;
   const float half = std::sqrt(0.5F);
-  const Cloud cloud{1,
-                    {{"position", 3, std::vector<float>{1, 2, 3}},
-                     {"orientation", 4, std::vector<float>{0, 0, half, half}}}};
+  const PointCloud cloud{1,
+                         {{"position", 3, std::vector<float>{1, 2, 3}},
+                          {"orientation", 4, std::vector<float>{0, 0, half, half}}}};
   const std::string path = Write(folder, ".mc", cloud);
-  const Cloud read = Must(client::ReadCache(path, {.unit_metres = 1})).cloud;
+  const PointCloud read = Must(client::ReadCache(path, {.unit_metres = 1})).cloud;
   EXPECT_THAT(Floats(read, "position"), ElementsAre(100, 200, 300));
   EXPECT_THAT(Floats(read, "rotationPP"), Pointwise(FloatNear(1e-4), {0, 0, 90}));
   // Frame 2 is tick 500.
@@ -226,8 +227,8 @@ TEST(CacheNames, FollowThePatternOrMayasRules) {
   EXPECT_EQ(names("a.ply").GuessFrameOf("take-7.ply"), 7);
 }
 
-Cloud Points(std::vector<int64_t> ids, std::vector<float> positions,
-             std::vector<float> velocities) {
+PointCloud Points(std::vector<int64_t> ids, std::vector<float> positions,
+                  std::vector<float> velocities) {
   return {ids.size(),
           {{"position", 3, std::move(positions)},
            {"velocity", 3, std::move(velocities)},
@@ -236,27 +237,27 @@ Cloud Points(std::vector<int64_t> ids, std::vector<float> positions,
 
 TEST(SamplesBetweenFrames, FollowAThrowAndTheNearerFramesBirthsAndDeaths) {
   // Particle 2 is thrown under a gravity of 8, while particle 1 dies and particle 3 is born.
-  const Cloud before = Points({1, 2}, {9, 0, 0, 0, 0, 0}, {4, 0, 0, 4, 4, 0});
-  const Cloud after = Points({2, 3}, {4, 0, 0, 0, 0, 9}, {4, -4, 0, 0, 0, 4});
-  const Cloud early = client::Between(before, after, 0.25, 1);
+  const PointCloud before = Points({1, 2}, {9, 0, 0, 0, 0, 0}, {4, 0, 0, 4, 4, 0});
+  const PointCloud after = Points({2, 3}, {4, 0, 0, 0, 0, 9}, {4, -4, 0, 0, 0, 4});
+  const PointCloud early = client::InterpolateFrames(before, after, 0.25, 1);
   EXPECT_THAT(Floats(early, "position"), ElementsAre(10, 0, 0, 1, 0.75, 0));
   EXPECT_THAT(Floats(early, "velocity"), ElementsAre(4, 0, 0, 4, 2, 0));
-  const Cloud late = client::Between(before, after, 0.75, 1);
+  const PointCloud late = client::InterpolateFrames(before, after, 0.75, 1);
   EXPECT_THAT(Floats(late, "id"), ElementsAre(2, 3));
   EXPECT_THAT(Floats(late, "position"), ElementsAre(3, 0.75, 0, 0, 0, 8));
 }
 
 TEST(SamplesBetweenFrames, KeepALandingParticleAboveTheFloor) {
   for (const double share : {0.1, 0.3, 0.5, 0.9}) {
-    const Cloud between = client::Between(Points({1}, {0, 0.01F, 0}, {0, -5, 0}),
-                                          Points({1}, {0, 0, 0}, {0, 0, 0}), share, 1.0 / 24);
+    const PointCloud between = client::InterpolateFrames(
+        Points({1}, {0, 0.01F, 0}, {0, -5, 0}), Points({1}, {0, 0, 0}, {0, 0, 0}), share, 1.0 / 24);
     EXPECT_GE(Floats(between, "position")[1], 0);
   }
 }
 
 TEST(Volumes, KeepTheParticlesVolumeAndMomentumAtAnyVoxelSize) {
-  Cloud cloud = Points({1, 2}, {-0.013F, 0.4F, 7, 0.02F, 0.41F, 7}, {1, 0, 0, 3, 0, 0});
-  cloud.channels.push_back({"radius", 1, std::vector{0.05F, 0.05F}});
+  PointCloud cloud = Points({1, 2}, {-0.013F, 0.4F, 7, 0.02F, 0.41F, 7}, {1, 0, 0, 3, 0, 0});
+  cloud.columns.push_back({"radius", 1, std::vector{0.05F, 0.05F}});
   for (const double size : {0.0125, 0.07, 0.1, 1.0}) {
     double volume = 0;
     double momentum = 0;

@@ -43,7 +43,7 @@ RC_GTEST_PROP(Origins, ComeBackFromEveryFormatWhateverTheObjectsAreCalled, ()) {
       folder / *rc::gen::element<std::string>("a.ply", "a.usda", "a.bgeo", "a.mc", "a.mcx", "a.pdc",
                                               "a.prt", "a.vtp", "a.obj", "a.vdb");
   const size_t count = *rc::gen::inRange<size_t>(0, 400);
-  const client::Cloud cloud{
+  const client::PointCloud cloud{
       count,
       {{"position", 3, std::vector<float>(3 * count)}, {"object", 1, std::vector<int32_t>(count)}}};
   client::CacheWriter writer = Must(client::CacheWriter::Make(

@@ -54,11 +54,11 @@ TEST_F(CacheCommands, ConvertReadsWhatWasWrittenAndFindsItsFrames) {
       "in/#.ply "
       "--out in/#.bgeo --out in/a.#.mcx --out in/a.pdc --out in/#.prt",
       0, "frame -1 is in/aFrame-1.mcx");
-  const client::Cloud truth = Must(client::ReadCache(folder / "in/2.ply")).cloud;
+  const client::PointCloud truth = Must(client::ReadCache(folder / "in/2.ply")).cloud;
   for (const char* name : {"#.bgeo", "a.mcx", "a.#.pdc", "#.prt"}) {
     Expect(std::string("rm -rf out; spindrift convert --out out/#.ply in/") + name, 0);
     EXPECT_THAT(NamesIn("out"), ElementsAre("-1.ply", "2.ply")) << name;
-    const client::Cloud read = Must(client::ReadCache(folder / "out/2.ply")).cloud;
+    const client::PointCloud read = Must(client::ReadCache(folder / "out/2.ply")).cloud;
     EXPECT_THAT(read.Find("position")->As<float>(),
                 testing::Pointwise(testing::FloatEq(), truth.Find("position")->As<float>()));
     // The velocity is per second of playback.

@@ -15,11 +15,11 @@ TEST_F(Points, LiquidGoesOnFromACacheOfAnyFormat) {
   const auto read = [&](const std::string& name) {
     return Must(client::ReadCache(folder / name)).cloud;
   };
-  const auto near = [&](const std::string& a, const std::string& b, const char* channel,
+  const auto near = [&](const std::string& a, const std::string& b, const char* column,
                         float tolerance) {
     EXPECT_THAT(
-        read(a).Find(channel)->As<float>(),
-        testing::Pointwise(testing::FloatNear(tolerance), read(b).Find(channel)->As<float>()))
+        read(a).Find(column)->As<float>(),
+        testing::Pointwise(testing::FloatNear(tolerance), read(b).Find(column)->As<float>()))
         << a;
   };
   for (const std::string file : {"a.5.ply", "a.5.bgeo", "aFrame5.mcx", "turned.ply"}) {

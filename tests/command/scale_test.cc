@@ -101,7 +101,7 @@ TEST(Scale, FindsAStepsFixedCostAndTheParticlesWithinABudget) {
   for (const double particles : {8000, 4000, 2000, 1000})
     sweep.push_back(TrialOf(particles, 1e-3 + 1e-6 * particles));
   EXPECT_NEAR(client::FitStepCost(sweep).fixed, 1e-3, 1e-9);
-  EXPECT_NEAR(client::FitStepCost(sweep).each, 1e-6, 1e-12);
+  EXPECT_NEAR(client::FitStepCost(sweep).per_particle, 1e-6, 1e-12);
   EXPECT_NEAR(client::ParticlesWithin(sweep, 0.04).value(), 3000, 60);
   EXPECT_FALSE(client::ParticlesWithin(sweep, 1));
 }
@@ -109,7 +109,7 @@ TEST(Scale, FindsAStepsFixedCostAndTheParticlesWithinABudget) {
 TEST(Scale, ProjectsByItsFormulas) {
   client::Study study{{.latency_us = 10, .bandwidth_gbps = 8}};
   study.strong = study.sweep = {TrialOf(1e6, 1)};
-  study.strong[0].repeated_share = 0.01;
+  study.strong[0].replicated_fraction = 0.01;
   study.traffic = {.sent_bytes = 32e6, .exchanges = 20, .sums = 10};
   const client::Projection at_256 = client::Project(study).at(8);
   EXPECT_EQ(at_256.devices, 256);

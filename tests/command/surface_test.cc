@@ -6,7 +6,7 @@
 namespace spindrift::test {
 namespace {
 
-using client::Cloud;
+using client::PointCloud;
 using testing::ElementsAre;
 
 class Surfaces : public InFolderWithScene {
@@ -25,13 +25,15 @@ objects:
 )");
   }
 
-  Cloud Read(const std::string& name) const { return Must(client::ReadCache(folder / name)).cloud; }
+  PointCloud Read(const std::string& name) const {
+    return Must(client::ReadCache(folder / name)).cloud;
+  }
 };
 
-double VolumeOf(const Cloud& mesh) {
+double VolumeOf(const PointCloud& mesh) {
   const std::span<const float> all = mesh.Values<float>("position", 3);
   double volume = 0;
-  for (const Cloud::Face& face : mesh.faces) {
+  for (const PointCloud::Face& face : mesh.faces) {
     const auto at = [&](int n) {
       return Vec3d{all[3L * face[n]], all[3L * face[n] + 1], all[3L * face[n] + 2]};
     };
@@ -70,9 +72,9 @@ TEST_F(Surfaces, FarmTasksMeshCachesAsTheRunWouldHave) {
 
 TEST_F(Surfaces, LiquidsAreMeshedTogetherOrByObject) {
   Expect("spindrift run mixed.yaml --frames 2 --surface all.ply --surface-attributes heat", 0);
-  const Cloud all = Read("all.ply");
+  const PointCloud all = Read("all.ply");
   EXPECT_NEAR(VolumeOf(all.OfObject(0)), 2 * 0.008, 2 * 0.008 * 0.06);
-  const Cloud flag = all.OfObject(3);
+  const PointCloud flag = all.OfObject(3);
   EXPECT_EQ(flag.faces.size(), 16);
   EXPECT_NEAR(std::abs(flag.Values<float>("normal", 3)[2]), 1, 1e-4);
   EXPECT_THAT(Contents(folder / "all.ply"), testing::HasSubstr("float nx\n"));
@@ -83,7 +85,7 @@ TEST_F(Surfaces, LiquidsAreMeshedTogetherOrByObject) {
       0);
   EXPECT_THAT(NamesIn("each"), ElementsAre("flag.bgeo", "later.bgeo", "oil.bgeo", "water.bgeo"));
   EXPECT_EQ(Read("each/later.bgeo").count, 0);
-  const Cloud oil = Read("each/oil.bgeo"), water = Read("each/water.bgeo");
+  const PointCloud oil = Read("each/oil.bgeo"), water = Read("each/water.bgeo");
   EXPECT_THAT(oil.Find("heat")->As<float>(), testing::Each(testing::FloatNear(3, 1e-4)));
   EXPECT_NEAR(water.Values<float>("velocity", 3)[0], 1, 0.01);
 

@@ -93,7 +93,7 @@ RC_GTEST_PROP(Previews, ThatAreWrongUnderAGoodChecksumAreReadOrRefused, ()) {
       part.has_header() ? static_cast<google::protobuf::MessageLite&>(header) : block;
   const google::protobuf::LogSilencer quiet;
   RC_PRE(message.ParseFromString(bytes));
-  bytes = wire::Seal(message);
+  bytes = wire::SerializeWithCrc(message);
   const absl::StatusOr<wire::Preview> preview = wire::DecodePreview(parts);
   RC_ASSERT(preview.ok() || absl::IsDataLoss(preview.status()));
   if (preview.ok()) RC_ASSERT(std::ssize(preview->positions) == 3 * preview->header.particles());

@@ -11,7 +11,7 @@
 
 namespace spindrift::client {
 
-struct Channel {
+struct Column {
   // The components of one point are adjacent.
   using Values = std::variant<std::vector<float>, std::vector<int32_t>, std::vector<int64_t>>;
 
@@ -23,7 +23,7 @@ struct Channel {
                       values);
   }
 
-  bool operator==(const Channel&) const = default;
+  bool operator==(const Column&) const = default;
 
   std::string name;
   int components;
@@ -32,19 +32,19 @@ struct Channel {
 
 // The columns have a frame's names and units: `position`, `velocity`, `id`, `object`, `colour` and
 // so on. The first column is `position`, with three floats.
-struct Cloud {
+struct PointCloud {
   // The corners run anticlockwise as seen from outside. A triangle's last corner is -1.
   using Face = std::array<int32_t, 4>;
   static int CornersOf(const Face& face) { return face[3] < 0 ? 3 : 4; }
 
-  const Channel* Find(std::string_view name) const;
+  const Column* Find(std::string_view name) const;
 
   // Returns an empty span unless there is a column of that name, type and width.
   template <class T>
   std::span<const T> Values(std::string_view name, int components) const {
-    const Channel* channel = Find(name);
-    const auto* all = channel != nullptr && channel->components == components
-                          ? std::get_if<std::vector<T>>(&channel->values)
+    const Column* column = Find(name);
+    const auto* all = column != nullptr && column->components == components
+                          ? std::get_if<std::vector<T>>(&column->values)
                           : nullptr;
     return all != nullptr ? std::span<const T>(*all) : std::span<const T>();
   }
@@ -59,20 +59,20 @@ struct Cloud {
   bool PutInOrder();
 
   // Returns the given points in the given order, with the faces whose corners are all among them.
-  Cloud Select(std::span<const uint32_t> rows) const;
-  Cloud OfObject(int32_t object) const;
+  PointCloud Select(std::span<const uint32_t> rows) const;
+  PointCloud OfObject(int32_t object) const;
   // Does what OfObject does for many objects, in one pass.
-  std::vector<Cloud> OfObjects(std::span<const int32_t> objects) const;
+  std::vector<PointCloud> OfObjects(std::span<const int32_t> objects) const;
   void SortById();
 
   // Returns the AABB of the points, as min and then max, grown by `margin`. It is all zeros if
   // there are no points.
   std::array<float, 6> Bounds(float margin) const;
 
-  bool operator==(const Cloud&) const = default;
+  bool operator==(const PointCloud&) const = default;
 
   size_t count = 0;
-  std::vector<Channel> channels;
+  std::vector<Column> columns;
   std::vector<Face> faces;
   // True for a mesh even in a frame where it has no faces.
   bool is_mesh = false;
@@ -80,6 +80,6 @@ struct Cloud {
 
 // Converts 64-bit columns for the formats that have no such integers. An id keeps its low 31 bits,
 // and -1 stays -1.
-void NarrowIds(Cloud& cloud);
+void NarrowIds(PointCloud& cloud);
 
 }  // namespace spindrift::client

@@ -3,29 +3,30 @@
 
 #include <set>
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
 // A mapping applies only to a column with that number of components.
-struct Term {
-  const char* ours;
-  const char* theirs;
+struct NameMapping {
+  const char* name;
+  const char* application_name;
   int components;
   // A value in our unit is multiplied by this to give the application's unit.
   float factor = 1;
 };
 
 // Columns without a mapping keep their names, except as Identifiers must change them.
-void ToTheirTerms(Cloud& cloud, std::span<const Term> terms, size_t max_letters = 255);
-void ToOurTerms(Cloud& cloud, std::span<const Term> terms);
+void ToApplicationNames(PointCloud& cloud, std::span<const NameMapping> mappings,
+                        size_t max_letters = 255);
+void FromApplicationNames(PointCloud& cloud, std::span<const NameMapping> mappings);
 
 // Allocates unique names that have only ASCII letters, digits and _, and do not start with a digit.
 class Identifiers {
  public:
   explicit Identifiers(size_t max_letters = 255) : max_letters_(max_letters) {}
 
-  std::string Take(std::string wish);
+  std::string Allocate(std::string preferred);
 
  private:
   size_t max_letters_;

@@ -1,4 +1,4 @@
-#include "client/rpc/call_watch.h"
+#include "client/rpc/call_watchdog.h"
 
 #include <optional>
 
@@ -13,7 +13,7 @@ constexpr int kMaxSilentTicksAtStop = 13;
 }  // namespace
 
 // A call that a live server answers at once.
-class CallWatch::Ping {
+class CallWatchdog::Ping {
  public:
   explicit Ping(const Setup& setup) {
     setup.prepare(context_);
@@ -44,39 +44,39 @@ class CallWatch::Ping {
   std::unique_ptr<grpc::ClientAsyncResponseReader<v1::ServerInfo>> call_;
 };
 
-CallWatch::Context::Context(CallWatch& watch, bool is_abandonable)
-    : watch_(watch), is_abandonable_(is_abandonable) {
-  const absl::MutexLock lock(&watch_.mutex_);
-  watch_.calls_.insert(this);
+CallWatchdog::Context::Context(CallWatchdog& watchdog, bool is_abandonable)
+    : watchdog_(watchdog), is_abandonable_(is_abandonable) {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  watchdog_.calls_.insert(this);
 }
 
-CallWatch::Context::~Context() {
-  const absl::MutexLock lock(&watch_.mutex_);
-  watch_.calls_.erase(this);
+CallWatchdog::Context::~Context() {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  watchdog_.calls_.erase(this);
 }
 
-CallWatch::~CallWatch() {
-  ends_.Notify();
+CallWatchdog::~CallWatchdog() {
+  done_.Notify();
   thread_.join();
 }
 
-void CallWatch::Run() {
+void CallWatchdog::Run() {
   std::optional<Ping> ping;
-  while (!ends_.WaitForNotificationWithTimeout(kTick)) {
+  while (!done_.WaitForNotificationWithTimeout(kTick)) {
     if (ping && ping->IsAnswered()) {
       ping.reset();
-      NoteAnswer();
+      RecordResponse();
     }
     const absl::MutexLock lock(&mutex_);
     // With no call open, the state that `should_stop` reads may already have been destroyed.
     if (calls_.empty()) continue;
-    const bool gives_up = setup_.gives_up();
-    if (setup_.has_keepalive && !gives_up) continue;
+    const bool should_stop = setup_.should_stop();
+    if (setup_.has_keepalive && !should_stop) continue;
     const int silent = ++silent_ticks_;
     if (silent >= kTicksBeforePing && !ping) ping.emplace(setup_);
-    is_frozen_ = silent > (gives_up ? kMaxSilentTicksAtStop : kMaxSilentTicks);
+    is_frozen_ = silent > (should_stop ? kMaxSilentTicksAtStop : kMaxSilentTicks);
     for (Context* call : calls_) {
-      call->was_abandoned_ = gives_up && call->is_abandonable_;
+      call->was_abandoned_ = should_stop && call->is_abandonable_;
       if (is_frozen_ || call->was_abandoned_) call->TryCancel();
     }
   }

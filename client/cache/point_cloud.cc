@@ -1,4 +1,4 @@
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 #include <algorithm>
 #include <map>
@@ -6,11 +6,11 @@
 namespace spindrift::client {
 namespace {
 
-Cloud PointsOf(const Cloud& cloud, std::span<const uint32_t> rows) {
-  Cloud chosen{.count = rows.size(), .is_mesh = cloud.is_mesh};
-  for (const Channel& channel : cloud.channels) {
-    const size_t width = channel.components;
-    const auto gather = [&]<class T>(const std::vector<T>& all) -> Channel::Values {
+PointCloud GatherPoints(const PointCloud& cloud, std::span<const uint32_t> rows) {
+  PointCloud chosen{.count = rows.size(), .is_mesh = cloud.is_mesh};
+  for (const Column& column : cloud.columns) {
+    const size_t width = column.components;
+    const auto gather = [&]<class T>(const std::vector<T>& all) -> Column::Values {
       std::vector<T> some(rows.size() * width);
       T* next = some.data();
       for (const uint32_t row : rows) {
@@ -18,33 +18,32 @@ Cloud PointsOf(const Cloud& cloud, std::span<const uint32_t> rows) {
       }
       return some;
     };
-    chosen.channels.push_back(
-        {channel.name, channel.components, std::visit(gather, channel.values)});
+    chosen.columns.push_back({column.name, column.components, std::visit(gather, column.values)});
   }
   return chosen;
 }
 
 }  // namespace
 
-const Channel* Cloud::Find(std::string_view name) const {
-  const auto found = std::ranges::find(channels, name, &Channel::name);
-  return found == channels.end() ? nullptr : &*found;
+const Column* PointCloud::Find(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? nullptr : &*found;
 }
 
-void Cloud::Remove(std::string_view name) {
-  std::erase_if(channels, [&](const Channel& channel) { return channel.name == name; });
+void PointCloud::Remove(std::string_view name) {
+  std::erase_if(columns, [&](const Column& column) { return column.name == name; });
 }
 
-bool Cloud::PutInOrder() {
+bool PointCloud::PutInOrder() {
   constexpr std::array<std::string_view, 3> kFirst = {"position", "velocity", "id"};
-  std::ranges::stable_sort(channels, {}, [&](const Channel& channel) {
-    return std::ranges::find(kFirst, channel.name) - kFirst.begin();
+  std::ranges::stable_sort(columns, {}, [&](const Column& column) {
+    return std::ranges::find(kFirst, column.name) - kFirst.begin();
   });
-  return Find("position") != nullptr && channels[0].components == 3 && channels[0].is_float();
+  return Find("position") != nullptr && columns[0].components == 3 && columns[0].is_float();
 }
 
-Cloud Cloud::Select(std::span<const uint32_t> rows) const {
-  Cloud chosen = PointsOf(*this, rows);
+PointCloud PointCloud::Select(std::span<const uint32_t> rows) const {
+  PointCloud chosen = GatherPoints(*this, rows);
   if (faces.empty() || rows.empty()) return chosen;
   std::vector<int32_t> numbers(count, -1);
   for (size_t i = 0; i < rows.size(); ++i) numbers[rows[i]] = static_cast<int32_t>(i);
@@ -56,11 +55,13 @@ Cloud Cloud::Select(std::span<const uint32_t> rows) const {
   return chosen;
 }
 
-Cloud Cloud::OfObject(int32_t object) const { return std::move(OfObjects({&object, 1})[0]); }
+PointCloud PointCloud::OfObject(int32_t object) const {
+  return std::move(OfObjects({&object, 1})[0]);
+}
 
-std::vector<Cloud> Cloud::OfObjects(std::span<const int32_t> objects) const {
+std::vector<PointCloud> PointCloud::OfObjects(std::span<const int32_t> objects) const {
   const std::span<const int32_t> owners = Values<int32_t>("object", 1);
-  if (owners.empty()) return std::vector<Cloud>(objects.size(), *this);
+  if (owners.empty()) return std::vector<PointCloud>(objects.size(), *this);
   struct Part {
     std::vector<uint32_t> rows;
     std::vector<Face> faces;
@@ -80,13 +81,13 @@ std::vector<Cloud> Cloud::OfObjects(std::span<const int32_t> objects) const {
     for (int32_t& corner : corners) corner = numbers[corner];
     parts[owner].faces.push_back(face);
   }
-  std::vector<Cloud> clouds;
+  std::vector<PointCloud> clouds;
   for (const int32_t object : objects)
-    clouds.emplace_back(PointsOf(*this, parts[object].rows)).faces = parts[object].faces;
+    clouds.emplace_back(GatherPoints(*this, parts[object].rows)).faces = parts[object].faces;
   return clouds;
 }
 
-void Cloud::SortById() {
+void PointCloud::SortById() {
   const std::span<const int64_t> ids = Values<int64_t>("id", 1);
   if (std::ranges::is_sorted(ids)) return;
   std::vector<std::pair<int64_t, uint32_t>> keys(count);
@@ -97,27 +98,27 @@ void Cloud::SortById() {
   *this = Select(rows);
 }
 
-std::array<float, 6> Cloud::Bounds(float margin) const {
+std::array<float, 6> PointCloud::Bounds(float margin) const {
   const std::span<const float> positions = Values<float>("position", 3);
   std::array<float, 6> box = {};
   for (size_t i = 0; i < positions.size(); ++i) {
-    float& least = box[i % 3];
-    float& most = box[3 + i % 3];
-    least = i < 3 ? positions[i] - margin : std::min(least, positions[i] - margin);
-    most = i < 3 ? positions[i] + margin : std::max(most, positions[i] + margin);
+    float& min = box[i % 3];
+    float& max = box[3 + i % 3];
+    min = i < 3 ? positions[i] - margin : std::min(min, positions[i] - margin);
+    max = i < 3 ? positions[i] + margin : std::max(max, positions[i] + margin);
   }
   return box;
 }
 
-void NarrowIds(Cloud& cloud) {
-  for (Channel& channel : cloud.channels) {
-    const auto* wide = std::get_if<std::vector<int64_t>>(&channel.values);
+void NarrowIds(PointCloud& cloud) {
+  for (Column& column : cloud.columns) {
+    const auto* wide = std::get_if<std::vector<int64_t>>(&column.values);
     if (wide == nullptr) continue;
     std::vector<int32_t> narrow(wide->size());
     std::ranges::transform(*wide, narrow.begin(), [](int64_t id) {
       return static_cast<int32_t>(id == -1 ? id : id & INT32_MAX);
     });
-    channel.values = std::move(narrow);
+    column.values = std::move(narrow);
   }
 }
 

@@ -11,41 +11,41 @@
 
 namespace spindrift::client {
 
-class Delivery {
+class FrameReceiver {
  public:
   enum class Role {
     // The receiver steps the session, and releases each frame once it is written.
-    kOwns,
+    kOwner,
     // The receiver steps the session for a viewer. It leaves the frames on the server, follows the
     // take through its edits and failures, and ends only when it is told to stop.
-    kShows,
+    kViewer,
     // The receiver changes nothing on the server.
-    kReads
+    kReader
   };
-  struct Order {
+  struct Options {
     Role role;
     int32_t first_frame, last_frame;
     CheckpointFolder* checkpoints = nullptr;
-    // The viewer's URL, for kShows.
+    // The viewer's URL, for kViewer.
     std::string viewer;
   };
 
   // The referenced objects must outlive the receiver.
-  Delivery(const Client& client, const v1::Session& session, const JobSpec& spec, Outputs& outputs,
-           const JobHooks& hooks, Order order)
+  FrameReceiver(const Client& client, const v1::Session& session, const JobSpec& spec,
+                Outputs& outputs, const JobHooks& hooks, Options options)
       : client_(client),
         session_(session.id()),
         draft_(session.draft()),
         first_kept_(session.first_kept_frame()),
         spec_(spec),
-        role_(order.role),
-        first_(order.first_frame),
-        last_(order.last_frame),
+        role_(options.role),
+        first_(options.first_frame),
+        last_(options.last_frame),
         outputs_(outputs),
-        checkpoints_(order.checkpoints),
+        checkpoints_(options.checkpoints),
         hooks_(hooks),
-        viewer_(std::move(order.viewer)),
-        stays_(role_ == Role::kShows) {}
+        viewer_(std::move(options.viewer)),
+        is_viewing_(role_ == Role::kViewer) {}
 
   const std::vector<v1::FrameHeader>& headers() const { return headers_; }
 
@@ -58,16 +58,16 @@ class Delivery {
   absl::Status Prepare(const v1::Scene& scene);
   absl::Status PrepareComparison();
   absl::Status CheckResumedFrame();
-  absl::Status Deliver();
+  absl::Status ReceiveFrames();
   absl::Status WriteReports() const;
-  void KeepCapture(const v1::Scene& scene) const;
+  void SaveFailureCapture(const v1::Scene& scene) const;
   v1::StreamFramesRequest RequestFor(int32_t first, int32_t last) const;
   // These two run on the watcher thread.
   void Watch();
-  void SeeToStop();
-  void TellOfSpilling(const v1::Session& session);
+  void EnforceStopDeadline();
+  void ReportSpilling(const v1::Session& session);
   absl::Status Drain(FrameStream& stream);
-  absl::Status Take(const Frame& frame);
+  absl::Status WriteFrame(const Frame& frame);
   // Fetches the edited scene, so that the files' origins name the scene that the frame came from.
   absl::Status CatchUpWithEdits(const v1::FrameHeader& header);
   // Runs after the last frame is written.
@@ -95,15 +95,15 @@ class Delivery {
   CheckpointFolder* const checkpoints_;
   const JobHooks& hooks_;
   const std::string viewer_;
-  const bool stays_;
+  const bool is_viewing_;
   std::vector<v1::FrameHeader> headers_;
   // See Outputs::FramesToCompare.
   std::optional<v1::FrameRange> compared_;
   // The revision of the scene that the outputs were last given.
   int64_t revision_ = 0;
-  bool has_told_of_spilling_ = false;
+  bool has_reported_spilling_ = false;
   // Whether the server still has the newest written frame, and how long that frame took to write.
-  bool holds_newest_ = false;
+  bool server_has_newest_ = false;
   absl::Duration write_time_;
 
   // When the current meshing call began, in Unix nanoseconds, or INT64_MAX if none is running.
@@ -116,7 +116,7 @@ class Delivery {
 
   // This also guards `checkpoints_` while the watcher thread runs.
   absl::Mutex mutex_;
-  std::optional<int32_t> frame_in_hand_ ABSL_GUARDED_BY(mutex_);
+  std::optional<int32_t> frame_being_written_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace spindrift::client

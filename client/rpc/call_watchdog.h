@@ -17,7 +17,7 @@
 
 namespace spindrift::client {
 
-class CallWatch {
+class CallWatchdog {
  public:
   // How long a server may be silent, in tenths of a second.
   static constexpr int kMaxSilentTicks = 200;
@@ -26,15 +26,15 @@ class CallWatch {
   class Context : public grpc::ClientContext {
    public:
     // An abandonable call is cancelled as soon as the user asks to stop.
-    explicit Context(CallWatch& watch, bool is_abandonable = false);
+    explicit Context(CallWatchdog& watchdog, bool is_abandonable = false);
     ~Context();
 
     bool was_abandoned() const { return was_abandoned_; }
 
    private:
-    friend class CallWatch;
+    friend class CallWatchdog;
 
-    CallWatch& watch_;
+    CallWatchdog& watchdog_;
     const bool is_abandonable_;
     std::atomic<bool> was_abandoned_ = false;
   };
@@ -42,16 +42,17 @@ class CallWatch {
   struct Setup {
     v1::Spindrift::Stub& stub;
     std::function<void(grpc::ClientContext&)> prepare;
-    std::function<bool()> gives_up;
+    std::function<bool()> should_stop;
     // Whether gRPC's own keepalive detects a frozen server. If so, the watchdog acts only after the
     // user has asked to stop.
     bool has_keepalive;
   };
 
-  explicit CallWatch(Setup setup) : setup_(std::move(setup)), thread_(&CallWatch::Run, this) {}
-  ~CallWatch();
+  explicit CallWatchdog(Setup setup)
+      : setup_(std::move(setup)), thread_(&CallWatchdog::Run, this) {}
+  ~CallWatchdog();
 
-  void NoteAnswer() { silent_ticks_ = 0; }
+  void RecordResponse() { silent_ticks_ = 0; }
   bool is_frozen() const { return is_frozen_; }
 
  private:
@@ -64,7 +65,7 @@ class CallWatch {
   std::atomic<bool> is_frozen_ = false;
   absl::Mutex mutex_;
   std::set<Context*> calls_ ABSL_GUARDED_BY(mutex_);
-  absl::Notification ends_;
+  absl::Notification done_;
   std::thread thread_;
 };
 

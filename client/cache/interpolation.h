@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
@@ -10,6 +10,7 @@ namespace spindrift::client {
 // The result has the points and faces of the nearer frame. A point that is in both frames follows
 // the cubic Hermite curve through its two positions and velocities. Any other point moves in a
 // straight line.
-Cloud Between(const Cloud& before, const Cloud& after, double share, double seconds);
+PointCloud InterpolateFrames(const PointCloud& before, const PointCloud& after, double fraction,
+                             double seconds);
 
 }  // namespace spindrift::client

@@ -7,7 +7,7 @@
 namespace spindrift::client {
 
 // `bytes` is the content of the file at `path`, which is the index of `names` or its manifest.
-bool IsUnsealedIndex(const CacheFormat& format, const CacheNames& names, const std::string& path,
-                     const std::string& bytes);
+bool IsUneditedVersion1Index(const CacheFormat& format, const CacheNames& names,
+                             const std::string& path, const std::string& bytes);
 
 }  // namespace spindrift::client

@@ -9,7 +9,7 @@ namespace spindrift::client {
 // Returns the index's path, followed for USD by the manifest's. `stem` is CacheNames::stem.
 std::vector<std::string> IndexPaths(const CacheFormat& format, const std::string& stem);
 
-std::string Sealed(const CacheFormat& format, const std::string& content);
+std::string WithChecksum(const CacheFormat& format, const std::string& content);
 
 // Returns INVALID_ARGUMENT if one of those files exists and is not an unedited file of ours.
 absl::Status CheckIndexIsOurs(const CacheFormat& format, const CacheNames& names);

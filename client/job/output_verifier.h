@@ -10,28 +10,28 @@
 
 namespace spindrift::client {
 
-class OutputNotes {
+class OutputVerifier {
  public:
   // `outputs` must outlive the verifier.
-  explicit OutputNotes(Outputs& outputs) : outputs_(&outputs) {}
+  explicit OutputVerifier(Outputs& outputs) : outputs_(&outputs) {}
 
   // Accepts each file that matches its checksum in a checkpoint of this scene.
-  void Learn(const v1::CheckpointHeader& header);
+  void Verify(const v1::CheckpointHeader& header);
   // Handles a checkpoint that has no checksums. Call it after all those that have them. Its result
   // holds only if the run then resumes from that checkpoint, and finds the checkpoint's frame in
   // the files of the `unverified` patterns.
-  void LearnWithoutDigests(const v1::CheckpointHeader& header,
-                           std::filesystem::file_time_type saved);
+  void VerifyWithoutDigests(const v1::CheckpointHeader& header,
+                            std::filesystem::file_time_type saved);
   // Tells the outputs which files are known to be this simulation's.
-  void VouchForKnown() const;
+  void MarkOutputsVerified() const;
   // The patterns with files that were accepted without a checksum.
   const std::set<std::string>& unverified() const { return unverified_; }
   // Returns whether the outputs can be completed from that checkpoint. Either way, `notices` gets
   // lines for the user.
-  bool CanComplete(const v1::CheckpointHeader& header, std::vector<std::string>& remarks) const;
+  bool CanComplete(const v1::CheckpointHeader& header, std::vector<std::string>& notices) const;
   // For a header without checksums, removes its record of the files that this run would overwrite
   // with other settings. Returns whether there were any.
-  bool Disown(v1::CheckpointHeader& header) const;
+  bool InvalidateOverwritten(v1::CheckpointHeader& header) const;
   // Records that this run has just written a frame, and with `after_previous` the samples before
   // it.
   void Record(const v1::FrameHeader& header, bool after_previous);
@@ -46,12 +46,12 @@ class OutputNotes {
   };
   using ByFrame = std::map<int32_t, Digests>;
 
-  bool LooksDifferent(const v1::CheckpointHeader& header, int index) const;
+  bool SettingsDiffer(const v1::CheckpointHeader& header, int index) const;
   // Returns the files' checksums as they were at the first call for that frame.
   const Digests& OnDisk(const std::string& pattern, int32_t frame);
   void Accept(const std::string& pattern, int32_t frame, const Digests& expected);
-  void LearnWithoutDigests(const std::string& pattern, const v1::CheckpointHeader& header,
-                           int index, std::filesystem::file_time_type saved);
+  void VerifyWithoutDigests(const std::string& pattern, const v1::CheckpointHeader& header,
+                            int index, std::filesystem::file_time_type saved);
   // Returns the first wanted frame before `end` whose files, or following samples, are not
   // verified.
   int32_t FirstUnknown(const std::string& pattern, int32_t end) const;

@@ -1,4 +1,4 @@
-#include "client/job/delivery.h"
+#include "client/job/frame_receiver.h"
 
 #include <cmath>
 #include <thread>
@@ -23,6 +23,8 @@ constexpr absl::Duration kBacklogTime = absl::Seconds(3);
 constexpr absl::Duration kLastFrameTime = absl::Seconds(5);
 // Meshing runs on the server, whose work must stop within two seconds.
 constexpr absl::Duration kLastMeshTime = absl::Seconds(1);
+// The user is told what a session is waiting for only after a second, since most waits are shorter.
+constexpr int kTicksBeforeWaitNotice = 10;
 
 // Calls `tick` ten times a second on its own thread, until it is destroyed.
 class Ticker {
@@ -43,14 +45,15 @@ class Ticker {
 
 }  // namespace
 
-absl::Status Delivery::Run(const v1::Scene& scene) {
+absl::Status FrameReceiver::Run(const v1::Scene& scene) {
   RETURN_IF_ERROR(Prepare(scene));
-  if (checkpoints_ != nullptr) RETURN_IF_ERROR(checkpoints_->DisownOtherLooks());
-  hooks_.set_has_unsaved_work(role_ != Role::kReads);
-  absl::Status outcome = first_ <= last_ || role_ != Role::kReads ? Deliver() : absl::OkStatus();
-  if (absl::IsAborted(outcome)) KeepCapture(scene);
+  if (checkpoints_ != nullptr) RETURN_IF_ERROR(checkpoints_->InvalidateOverwrittenOutputs());
+  hooks_.set_has_unsaved_work(role_ != Role::kReader);
+  absl::Status outcome =
+      first_ <= last_ || role_ != Role::kReader ? ReceiveFrames() : absl::OkStatus();
+  if (absl::IsAborted(outcome)) SaveFailureCapture(scene);
   // A short run may have ended before the watcher thread first polled.
-  if (outcome.ok()) TellOfSpilling(client_.Get(session_).value_or(v1::Session()));
+  if (outcome.ok()) ReportSpilling(client_.Get(session_).value_or(v1::Session()));
   // The reports are written after a failure too, when they are most useful.
   outcome.Update(WriteReports());
   outcome.Update(outputs_.UpdateIndexes(hooks_.notify));
@@ -58,7 +61,7 @@ absl::Status Delivery::Run(const v1::Scene& scene) {
   return outcome;
 }
 
-absl::Status Delivery::Prepare(const v1::Scene& scene) {
+absl::Status FrameReceiver::Prepare(const v1::Scene& scene) {
   RETURN_IF_ERROR(outputs_.CheckWritable());
   outputs_.origins().SetScene(scene, client_.info().release());
   for (const std::string& path : {spec_.stats_path, spec_.trace_path}) {
@@ -80,9 +83,9 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
   RETURN_IF_ERROR(PrepareComparison());
   if (outputs_.has_contacts() && !spec_.frames.empty())
     hooks_.notify("the contacts of the frames that --frames leaves out are not written");
-  if (!draft_.empty() && (stays_ || outputs_.has_playblast()))
+  if (!draft_.empty() && (is_viewing_ || outputs_.has_playblast()))
     hooks_.notify("this is a draft: " + draft_);
-  if (!stays_) return absl::OkStatus();
+  if (!is_viewing_) return absl::OkStatus();
   if (checkpoints_ != nullptr)
     hooks_.notify("with --checkpoint, the viewer can watch but not edit");
   hooks_.show_url(absl::StrCat(viewer_, "#session=", session_));
@@ -90,8 +93,8 @@ absl::Status Delivery::Prepare(const v1::Scene& scene) {
 }
 
 // A run receives the frames before those that it writes anyway. A reader has to request them.
-absl::Status Delivery::PrepareComparison() {
-  compared_ = outputs_.FramesToCompare(role_ == Role::kReads ? first_kept_ : first_, last_);
+absl::Status FrameReceiver::PrepareComparison() {
+  compared_ = outputs_.FramesToCompare(role_ == Role::kReader ? first_kept_ : first_, last_);
   if (!compared_ || compared_->first() >= first_ || first_ > last_) return absl::OkStatus();
   const std::unique_ptr<FrameStream> stream =
       client_.Frames(RequestFor(compared_->first(), std::min(compared_->last(), first_ - 1)));
@@ -105,9 +108,9 @@ absl::Status Delivery::PrepareComparison() {
 
 // If a checkpoint has no checksums, the files of its own frame show whether another run has
 // overwritten the outputs.
-absl::Status Delivery::CheckResumedFrame() {
+absl::Status FrameReceiver::CheckResumedFrame() {
   if (checkpoints_ == nullptr || checkpoints_->unverified_patterns().empty() ||
-      checkpoints_->newest_sound() != first_)
+      checkpoints_->newest_valid() != first_)
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Frame> frame,
                    client_.Frames(RequestFor(first_, first_))->Next());
@@ -115,7 +118,7 @@ absl::Status Delivery::CheckResumedFrame() {
                : absl::OkStatus();
 }
 
-absl::Status Delivery::WriteReports() const {
+absl::Status FrameReceiver::WriteReports() const {
   if (!spec_.stats_path.empty()) {
     const v1::Session latest = client_.Get(session_).value_or(v1::Session());
     RETURN_IF_ERROR(wire::WriteFile(spec_.stats_path, StatsJson(client_.info(), latest, headers_)));
@@ -125,37 +128,37 @@ absl::Status Delivery::WriteReports() const {
   return wire::WriteFile(spec_.trace_path, trace);
 }
 
-void Delivery::KeepCapture(const v1::Scene& scene) const {
+void FrameReceiver::SaveFailureCapture(const v1::Scene& scene) const {
   const std::string name =
       FilePattern("{object}.capture")
-          .Path(0, role_ == Role::kReads || scene.name().empty() ? session_ : scene.name());
+          .Path(0, role_ == Role::kReader || scene.name().empty() ? session_ : scene.name());
   const std::string path = spec_.capture_path.value_or(
-      FreeOrOurs(std::filesystem::path(spec_.checkpoint_folder) / name, IsRecordFile));
+      UnusedOrOwnPath(std::filesystem::path(spec_.checkpoint_folder) / name, IsRecordFile));
   if (path.empty()) return;
   const absl::Status saved = SaveCapture(client_, session_, path);
   hooks_.notify(saved.ok() ? "to look into this failure on any machine: spindrift replay " + path
                            : absl::StrCat("the failure's capture is not saved: ", saved.message()));
 }
 
-absl::Status Delivery::Deliver() {
+absl::Status FrameReceiver::ReceiveFrames() {
   // If the session has already failed, its stream reports the cause after its good frames.
-  if (role_ != Role::kReads && last_ > first_) {
+  if (role_ != Role::kReader && last_ > first_) {
     const absl::Status asked = client_.Step(session_, last_ - first_).status();
     if (!absl::IsAborted(asked) && !hooks_.should_stop()) RETURN_IF_ERROR(asked);
   }
   v1::StreamFramesRequest request = RequestFor(first_, last_);
-  request.set_follow_edits(stays_);
+  request.set_follow_edits(is_viewing_);
   const std::unique_ptr<FrameStream> stream = client_.Frames(request);
   const Ticker watcher([&] {
     if (!hooks_.should_stop()) return Watch();
     stream->Cancel();
-    if (role_ != Role::kReads) SeeToStop();
+    if (role_ != Role::kReader) EnforceStopDeadline();
   });
   absl::Status streamed = Drain(*stream);
   if (!streamed.ok() && hooks_.should_stop())
-    return role_ == Role::kReads ? absl::CancelledError("stopped; the session goes on")
-                                 : StopEarly();
-  if (stays_ && absl::IsNotFound(streamed)) {
+    return role_ == Role::kReader ? absl::CancelledError("stopped; the session goes on")
+                                  : StopEarly();
+  if (is_viewing_ && absl::IsNotFound(streamed)) {
     // The viewer may have other sessions on a private server, which ends with this run.
     hooks_.notify("the session was deleted in the viewer, which stays until Ctrl-C");
     while (!hooks_.should_stop()) absl::SleepFor(absl::Milliseconds(100));
@@ -168,7 +171,7 @@ absl::Status Delivery::Deliver() {
   return streamed;
 }
 
-v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const {
+v1::StreamFramesRequest FrameReceiver::RequestFor(int32_t first, int32_t last) const {
   v1::StreamFramesRequest request;
   request.set_session(session_);
   request.set_first_frame(first);
@@ -181,24 +184,25 @@ v1::StreamFramesRequest Delivery::RequestFor(int32_t first, int32_t last) const 
   return request;
 }
 
-void Delivery::Watch() {
+void FrameReceiver::Watch() {
   const absl::StatusOr<v1::Session> session = client_.Get(session_);
   if (!session.ok()) return;
-  if (!stays_ || session->state() == v1::Session::RUNNING) ReportProgress(session->position());
-  if (stays_ && std::exchange(last_error_, session->error()) != last_error_ && !last_error_.empty())
+  if (!is_viewing_ || session->state() == v1::Session::RUNNING) ReportProgress(session->position());
+  if (is_viewing_ && std::exchange(last_error_, session->error()) != last_error_ &&
+      !last_error_.empty())
     hooks_.notify(last_error_);
-  TellOfSpilling(*session);
-  const bool is_paused = role_ == Role::kReads && session->state() == v1::Session::PAUSED &&
+  ReportSpilling(*session);
+  const bool is_paused = role_ == Role::kReader && session->state() == v1::Session::PAUSED &&
                          session->latest_frame() < last_;
   const std::string wait = is_paused ? "spindrift resume" : session->waiting_for();
   ticks_waited_ = std::exchange(last_wait_, wait) == wait ? ticks_waited_ + 1 : 0;
-  if (ticks_waited_ == 10 && !wait.empty() && wait != wire::kWaitingForReader)
+  if (ticks_waited_ == kTicksBeforeWaitNotice && !wait.empty() && wait != wire::kWaitingForReader)
     hooks_.notify(absl::StrCat("session ", session_, " is waiting for ", wait));
 }
 
 // The main thread may be blocked in a write. A resumed run writes its first frame again, so a
 // checkpoint of the frame that is being written needs only the files before it.
-void Delivery::SeeToStop() {
+void FrameReceiver::EnforceStopDeadline() {
   if (!stopped_at_) {
     stopped_at_ = absl::Now();
     client_.Pause(session_).IgnoreError();
@@ -208,7 +212,7 @@ void Delivery::SeeToStop() {
                std::max(*stopped_at_, absl::FromUnixNanos(meshing_since_)) + kLastMeshTime))
     return;
   mutex_.Lock();
-  const std::optional<int32_t> frame = std::exchange(frame_in_hand_, std::nullopt);
+  const std::optional<int32_t> frame = std::exchange(frame_being_written_, std::nullopt);
   mutex_.Unlock();
   if (!frame) return;
   SaveCheckpoint(*frame).IgnoreError();
@@ -217,8 +221,8 @@ void Delivery::SeeToStop() {
   hooks_.give_up();
 }
 
-void Delivery::TellOfSpilling(const v1::Session& session) {
-  if (session.most_spilled_bytes() == 0 || std::exchange(has_told_of_spilling_, true)) return;
+void FrameReceiver::ReportSpilling(const v1::Session& session) {
+  if (session.most_spilled_bytes() == 0 || std::exchange(has_reported_spilling_, true)) return;
   const bool is_cpu = std::ranges::count(session.options().devices(), "cpu") > 0;
   hooks_.notify(absl::StrCat("the scene does not fit in its devices' memory, so ",
                              SizeText(session.most_spilled_bytes()), " of it is in ",
@@ -226,19 +230,19 @@ void Delivery::TellOfSpilling(const v1::Session& session) {
                              "; that is slower, and gives the same frames"));
 }
 
-absl::Status Delivery::Drain(FrameStream& stream) {
+absl::Status FrameReceiver::Drain(FrameStream& stream) {
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream.Next());
     if (!frame) return absl::OkStatus();
-    RETURN_IF_ERROR(Take(*frame));
+    RETURN_IF_ERROR(WriteFrame(*frame));
     if (hooks_.should_stop() && next_frame() <= last_) return absl::CancelledError();
-    if (role_ != Role::kOwns) continue;
-    holds_newest_ = false;
+    if (role_ != Role::kOwner) continue;
+    server_has_newest_ = false;
     RETURN_IF_ERROR(client_.Release(session_, frame->header.frame()));
   }
 }
 
-absl::Status Delivery::Take(const Frame& frame) {
+absl::Status FrameReceiver::WriteFrame(const Frame& frame) {
   const int32_t number = frame.header.frame();
   DiscardFrom(number);
   outputs_.origins().Observe(frame.header);
@@ -246,24 +250,24 @@ absl::Status Delivery::Take(const Frame& frame) {
   RETURN_IF_ERROR(CatchUpWithEdits(frame.header));
   const absl::Time start = absl::Now();
   mutex_.Lock();
-  frame_in_hand_ = number;
+  frame_being_written_ = number;
   mutex_.Unlock();
   const absl::Status written = outputs_.Write(frame, hooks_.notify);
   mutex_.Lock();
-  frame_in_hand_.reset();
+  frame_being_written_.reset();
   if (written.ok() && checkpoints_ != nullptr)
     checkpoints_->Record(frame.header, !headers_.empty());
   mutex_.Unlock();
   if (!written.ok()) return WasOutdated(written, frame.header) ? absl::OkStatus() : written;
   write_time_ = absl::Now() - start;
-  holds_newest_ = true;
+  server_has_newest_ = true;
   headers_.push_back(frame.header);
   if (frame.header.has_checkpoint() || number == last_) RETURN_IF_ERROR(SaveNewestCheckpoint());
   ReportProgress(number);
   return number == last_ ? Finish() : absl::OkStatus();
 }
 
-absl::Status Delivery::CatchUpWithEdits(const v1::FrameHeader& header) {
+absl::Status FrameReceiver::CatchUpWithEdits(const v1::FrameHeader& header) {
   if (header.revision() <= revision_) return absl::OkStatus();
   ASSIGN_OR_RETURN(const v1::Take take, client_.GetTake(session_));
   outputs_.origins().SetScene(take.scene(), client_.info().release());
@@ -271,22 +275,22 @@ absl::Status Delivery::CatchUpWithEdits(const v1::FrameHeader& header) {
   return absl::OkStatus();
 }
 
-absl::Status Delivery::Finish() {
+absl::Status FrameReceiver::Finish() {
   if (last_ < outputs_.last_frame()) {
     outputs_.WritePartialMovies(next_frame(), hooks_.notify);
   } else {
     // With checkpoints, the pictures stay for the next run.
     if (checkpoints_ != nullptr) hooks_.set_has_unsaved_work(false);
     RETURN_IF_ERROR(outputs_.WriteMovies());
-    hooks_.set_has_unsaved_work(role_ != Role::kReads);
+    hooks_.set_has_unsaved_work(role_ != Role::kReader);
   }
-  if (!stays_) return absl::OkStatus();
+  if (!is_viewing_) return absl::OkStatus();
   RETURN_IF_ERROR(outputs_.UpdateIndexes(hooks_.notify));
   hooks_.notify(absl::StrCat("frame ", last_, " is done; the viewer stays until Ctrl-C"));
   return absl::OkStatus();
 }
 
-absl::Status Delivery::StopEarly() {
+absl::Status FrameReceiver::StopEarly() {
   ASSIGN_OR_RETURN(const v1::Session paused, client_.Pause(session_));
   if (!paused.has_latest_frame()) return absl::CancelledError("stopped before the first frame");
   RETURN_IF_ERROR(DiscardOutdated(paused));
@@ -296,28 +300,28 @@ absl::Status Delivery::StopEarly() {
     RETURN_IF_ERROR(saved);
   if (next_frame() > last_) return absl::OkStatus();
   if (checkpoints_ == nullptr) outputs_.WritePartialMovies(next_frame(), hooks_.notify);
-  if (stays_ && !paused.error().empty()) return absl::AbortedError(paused.error());
+  if (is_viewing_ && !paused.error().empty()) return absl::AbortedError(paused.error());
   return absl::CancelledError(absl::StrCat("stopped after frame ", next_frame() - 1, "; ",
                                            DescribeResume(next_frame() - 1)));
 }
 
 // Writes as many frames as time allows, and at least up to one whose checkpoint the server still
 // has.
-absl::Status Delivery::DrainBacklog(int32_t last) {
+absl::Status FrameReceiver::DrainBacklog(int32_t last) {
   const absl::Time end = absl::Now() + kBacklogTime;
   const std::unique_ptr<FrameStream> stream = client_.Frames(RequestFor(next_frame(), last));
-  while (!holds_newest_ || absl::Now() + 2 * write_time_ < end) {
+  while (!server_has_newest_ || absl::Now() + 2 * write_time_ < end) {
     ASSIGN_OR_RETURN(const std::optional<Frame> frame, stream->Next());
     if (!frame) break;
-    RETURN_IF_ERROR(Take(*frame));
+    RETURN_IF_ERROR(WriteFrame(*frame));
   }
   return absl::OkStatus();
 }
 
-std::string Delivery::DescribeResume(int32_t frame) {
+std::string FrameReceiver::DescribeResume(int32_t frame) {
   if (checkpoints_ == nullptr) return "with --checkpoint DIR, a stopped run can be resumed";
   const absl::MutexLock lock(&mutex_);
-  const std::optional<int32_t> saved = checkpoints_->newest_sound();
+  const std::optional<int32_t> saved = checkpoints_->newest_valid();
   if (!saved) return "no checkpoint is saved yet";
   return absl::StrCat(
       saved == frame ? "its checkpoint" : absl::StrCat("the checkpoint of frame ", *saved),
@@ -326,19 +330,20 @@ std::string Delivery::DescribeResume(int32_t frame) {
 
 // An edit may withdraw a frame before the server is asked for its surface or its colliders. The
 // frame is then sent again.
-bool Delivery::WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const {
+bool FrameReceiver::WasOutdated(const absl::Status& error, const v1::FrameHeader& header) const {
   return absl::IsFailedPrecondition(error) &&
-         client_.Get(session_).value_or(v1::Session()).revision() > header.revision() && stays_;
+         client_.Get(session_).value_or(v1::Session()).revision() > header.revision() &&
+         is_viewing_;
 }
 
-void Delivery::DiscardFrom(int32_t frame) {
+void FrameReceiver::DiscardFrom(int32_t frame) {
   for (; !headers_.empty() && headers_.back().frame() >= frame; headers_.pop_back()) {
     outputs_.Discard(headers_.back().frame());
   }
 }
 
 // The stream may have been cancelled before it reported an edit.
-absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
+absl::Status FrameReceiver::DiscardOutdated(const v1::Session& paused) {
   if (paused.revision() == 0) return absl::OkStatus();
   DiscardFrom(paused.latest_frame() + 1);
   v1::StreamFramesRequest request = RequestFor(first_, next_frame() - 1);
@@ -353,17 +358,17 @@ absl::Status Delivery::DiscardOutdated(const v1::Session& paused) {
   return absl::OkStatus();
 }
 
-absl::Status Delivery::SaveNewestCheckpoint() {
+absl::Status FrameReceiver::SaveNewestCheckpoint() {
   return headers_.empty() ? absl::OkStatus() : SaveCheckpoint(headers_.back().frame());
 }
 
-absl::Status Delivery::SaveCheckpoint(int32_t frame) {
+absl::Status FrameReceiver::SaveCheckpoint(int32_t frame) {
   if (checkpoints_ == nullptr) return absl::OkStatus();
   const absl::MutexLock lock(&mutex_);
   return checkpoints_->Save(client_, session_, frame);
 }
 
-void Delivery::ReportProgress(double position) const {
+void FrameReceiver::ReportProgress(double position) const {
   const double fraction = std::clamp((position - first_) / std::max(last_ - first_, 1), 0.0, 1.0);
   hooks_.progress(
       {fraction, std::clamp(static_cast<int32_t>(std::ceil(position)), first_, last_), last_});

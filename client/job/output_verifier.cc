@@ -1,4 +1,4 @@
-#include "client/job/output_notes.h"
+#include "client/job/output_verifier.h"
 
 #include <absl/strings/str_format.h>
 
@@ -35,7 +35,7 @@ fs::file_time_type WriteTimeOf(const std::vector<std::string>& paths) {
 
 // Detects truncation for a checkpoint that has no checksums. A file in a format that we cannot read
 // is judged by its last bytes.
-bool IsWhole(const std::string& path) {
+bool IsComplete(const std::string& path) {
   if (CacheFormat::ToRead(path).ok()) return ReadCache(path).ok();
   if (IsMarked(path) && CacheFormat::Of(path)->has_origin_last) return true;
   static const std::map<std::string, std::string> endings = {{".usd", "\n}\n"},
@@ -55,12 +55,12 @@ bool Exists(const std::string& path) {
 
 }  // namespace
 
-bool OutputNotes::LooksDifferent(const v1::CheckpointHeader& header, int index) const {
+bool OutputVerifier::SettingsDiffer(const v1::CheckpointHeader& header, int index) const {
   return index < header.output_looks_size() &&
-         header.output_looks(index) != outputs_->LookOf(header.outputs(index));
+         header.output_looks(index) != outputs_->SettingsOf(header.outputs(index));
 }
 
-const OutputNotes::Digests& OutputNotes::OnDisk(const std::string& pattern, int32_t frame) {
+const OutputVerifier::Digests& OutputVerifier::OnDisk(const std::string& pattern, int32_t frame) {
   const auto [entry, is_new] = on_disk_[pattern].try_emplace(frame);
   if (is_new) {
     entry->second = {DigestOfFiles(outputs_->FilesOf(pattern, frame)).value_or(0),
@@ -69,7 +69,7 @@ const OutputNotes::Digests& OutputNotes::OnDisk(const std::string& pattern, int3
   return entry->second;
 }
 
-void OutputNotes::Accept(const std::string& pattern, int32_t frame, const Digests& expected) {
+void OutputVerifier::Accept(const std::string& pattern, int32_t frame, const Digests& expected) {
   const Digests& found = OnDisk(pattern, frame);
   if (found.files == 0 || found.files != expected.files) return;
   Digests& known = known_[pattern][frame];
@@ -77,18 +77,18 @@ void OutputNotes::Accept(const std::string& pattern, int32_t frame, const Digest
   if (found.samples == expected.samples) known.samples = found.samples;
 }
 
-void OutputNotes::VouchForKnown() const {
+void OutputVerifier::MarkOutputsVerified() const {
   for (const auto& [pattern, frames] : known_) {
-    for (const auto& [frame, digests] : frames) outputs_->Vouch(pattern, frame);
+    for (const auto& [frame, digests] : frames) outputs_->MarkVerified(pattern, frame);
   }
 }
 
 // The run that saved such a checkpoint wrote unmarked files, and wrote them before the checkpoint.
 // So a marked file is from a later run, and is of this simulation only if its hashes chain up to
 // the checkpoint. An unmarked file is from a later run if it is newer than the checkpoint.
-void OutputNotes::LearnWithoutDigests(const std::string& pattern,
-                                      const v1::CheckpointHeader& header, int index,
-                                      fs::file_time_type saved) {
+void OutputVerifier::VerifyWithoutDigests(const std::string& pattern,
+                                          const v1::CheckpointHeader& header, int index,
+                                          fs::file_time_type saved) {
   const auto ranges = ParseFrameList(FramesOf(header, index));
   if (!ranges.ok()) return;
   // The cache file of the checkpoint's own frame will be compared with the checkpoint. If that file
@@ -102,12 +102,12 @@ void OutputNotes::LearnWithoutDigests(const std::string& pattern,
   for (int64_t each = header.frame(); each >= header.scene().start_frame(); --each) {
     const auto frame = static_cast<int32_t>(each);
     const std::vector<std::string> files = outputs_->FilesOf(pattern, frame);
-    const bool leads_up = hash && outputs_->HoldState(pattern, frame, *hash);
+    const bool leads_up = hash && outputs_->FilesHaveState(pattern, frame, *hash);
     // A frame with no particles may follow any other.
     hash = !leads_up ? std::nullopt : *hash == 0 ? hash : ReadOrigin(files[0]).previous_hash;
     if (!wire::InRanges(*ranges, frame) || has_digest_[pattern].contains(frame) ||
         known_[pattern].contains(frame) || (!leads_up && std::ranges::any_of(files, IsMarked)) ||
-        !std::ranges::all_of(files, IsWhole))
+        !std::ranges::all_of(files, IsComplete))
       continue;
     if (!leads_up && WriteTimeOf(files) > saved) {
       newer_than_checkpoint_[pattern].insert(frame);
@@ -118,22 +118,22 @@ void OutputNotes::LearnWithoutDigests(const std::string& pattern,
   }
 }
 
-void OutputNotes::LearnWithoutDigests(const v1::CheckpointHeader& header,
-                                      fs::file_time_type saved) {
+void OutputVerifier::VerifyWithoutDigests(const v1::CheckpointHeader& header,
+                                          fs::file_time_type saved) {
   for (const std::string& pattern : outputs_->patterns()) {
     const std::optional<int> index = IndexOf(pattern, header);
-    if (index && *index >= header.output_digests_size() && !LooksDifferent(header, *index))
-      LearnWithoutDigests(pattern, header, *index, saved);
+    if (index && *index >= header.output_digests_size() && !SettingsDiffer(header, *index))
+      VerifyWithoutDigests(pattern, header, *index, saved);
   }
 }
 
 // Checksums cover only content, so they also verify a pattern that is spelled differently or has
 // moved.
-void OutputNotes::Learn(const v1::CheckpointHeader& header) {
+void OutputVerifier::Verify(const v1::CheckpointHeader& header) {
   for (const std::string& pattern : outputs_->patterns()) {
     for (int index = 0; index < header.output_digests_size(); ++index) {
       if (index < header.output_looks_size() &&
-          header.output_looks(index) != outputs_->LookOf(pattern))
+          header.output_looks(index) != outputs_->SettingsOf(pattern))
         continue;
       const v1::OutputDigests& all = header.output_digests(index);
       for (int i = 0; i < std::min({all.frames_size(), all.files_size(), all.samples_size()}); ++i)
@@ -143,7 +143,7 @@ void OutputNotes::Learn(const v1::CheckpointHeader& header) {
   }
 }
 
-int32_t OutputNotes::FirstUnknown(const std::string& pattern, int32_t end) const {
+int32_t OutputVerifier::FirstUnknown(const std::string& pattern, int32_t end) const {
   const auto known = known_.find(pattern);
   const auto at = [&](int32_t frame) {
     return known != known_.end() && known->second.contains(frame) ? known->second.at(frame)
@@ -161,12 +161,12 @@ int32_t OutputNotes::FirstUnknown(const std::string& pattern, int32_t end) const
 
 // A new pattern simply starts at the frame where the run resumes. The run goes back for any other
 // frame that is missing, or that another run has overwritten.
-bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
-                              std::vector<std::string>& remarks) const {
+bool OutputVerifier::CanComplete(const v1::CheckpointHeader& header,
+                                 std::vector<std::string>& notices) const {
   for (const std::string& pattern : outputs_->patterns()) {
     const std::optional<int> index = IndexOf(pattern, header);
-    if (index && LooksDifferent(header, *index)) {
-      remarks = {absl::StrFormat("not resuming from frame %d, because %s had another %s",
+    if (index && SettingsDiffer(header, *index)) {
+      notices = {absl::StrFormat("not resuming from frame %d, because %s had another %s",
                                  header.frame(), pattern,
                                  CacheFormat::Of(pattern) == nullptr
                                      ? "camera, resolution or draft label"
@@ -174,48 +174,48 @@ bool OutputNotes::CanComplete(const v1::CheckpointHeader& header,
       return false;
     }
     const int32_t start = outputs_->FirstAfterResume(pattern, header.frame());
-    const int32_t lacking = FirstUnknown(pattern, start);
-    if (lacking == start) continue;
+    const int32_t missing = FirstUnknown(pattern, start);
+    if (missing == start) continue;
     bool is_new = !index && !outputs_->NeedsEveryFrame(pattern);
-    for (int32_t frame = lacking; is_new && frame < start; ++frame)
+    for (int32_t frame = missing; is_new && frame < start; ++frame)
       is_new = std::ranges::none_of(outputs_->FilesOf(pattern, frame), Exists);
     if (is_new) {
-      remarks.push_back(absl::StrFormat(
+      notices.push_back(absl::StrFormat(
           "%s is new and starts at frame %d; for the frames before, run again with --frames %d-%d",
-          pattern, start, lacking, start - 1));
+          pattern, start, missing, start - 1));
       continue;
     }
     const bool is_newer = newer_than_checkpoint_.contains(pattern) &&
-                          newer_than_checkpoint_.at(pattern).contains(lacking);
-    const bool is_there = std::ranges::all_of(outputs_->FilesOf(pattern, lacking), Exists) &&
-                          !(known_.contains(pattern) && known_.at(pattern).contains(lacking));
-    remarks = {absl::StrFormat(
+                          newer_than_checkpoint_.at(pattern).contains(missing);
+    const bool is_there = std::ranges::all_of(outputs_->FilesOf(pattern, missing), Exists) &&
+                          !(known_.contains(pattern) && known_.at(pattern).contains(missing));
+    notices = {absl::StrFormat(
         "not resuming from frame %d, because %s", header.frame(),
         is_newer   ? absl::StrFormat("frame %d of %s is newer than that checkpoint, which has no "
                                        "checksums, and may be another run's",
-                                     lacking, pattern)
-        : is_there ? absl::StrFormat("frame %d of %s is damaged or another run's", lacking, pattern)
-                   : absl::StrFormat("%s lacks frame %d", pattern, lacking))};
+                                     missing, pattern)
+        : is_there ? absl::StrFormat("frame %d of %s is damaged or another run's", missing, pattern)
+                   : absl::StrFormat("%s lacks frame %d", pattern, missing))};
     return false;
   }
   return true;
 }
 
-bool OutputNotes::Disown(v1::CheckpointHeader& header) const {
+bool OutputVerifier::InvalidateOverwritten(v1::CheckpointHeader& header) const {
   if (!header.output_digests().empty()) return false;
   while (header.output_frames_size() < header.outputs_size())
     header.add_output_frames(FramesOf(header, header.output_frames_size()));
   bool has_changed = false;
   for (const std::string& pattern : outputs_->patterns()) {
     const std::optional<int> index = IndexOf(pattern, header);
-    if (!index || !LooksDifferent(header, *index) || header.output_frames(*index).empty()) continue;
+    if (!index || !SettingsDiffer(header, *index) || header.output_frames(*index).empty()) continue;
     header.set_output_frames(*index, "");
     has_changed = true;
   }
   return has_changed;
 }
 
-void OutputNotes::Record(const v1::FrameHeader& header, bool after_previous) {
+void OutputVerifier::Record(const v1::FrameHeader& header, bool after_previous) {
   const int32_t frame = header.frame();
   if (!outputs_->Wants(frame)) return;
   for (const std::string& pattern : outputs_->patterns()) {
@@ -229,10 +229,10 @@ void OutputNotes::Record(const v1::FrameHeader& header, bool after_previous) {
   }
 }
 
-void OutputNotes::Write(v1::CheckpointHeader& header) const {
+void OutputVerifier::Write(v1::CheckpointHeader& header) const {
   for (const std::string& pattern : outputs_->patterns()) {
     header.add_outputs(pattern);
-    header.add_output_looks(outputs_->LookOf(pattern));
+    header.add_output_looks(outputs_->SettingsOf(pattern));
     v1::OutputDigests& all = *header.add_output_digests();
     for (const auto& [frame, digests] : known_.contains(pattern) ? known_.at(pattern) : ByFrame()) {
       if (frame > header.frame() || digests.files == 0) continue;

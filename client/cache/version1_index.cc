@@ -1,4 +1,4 @@
-#include "client/cache/unsealed_index.h"
+#include "client/cache/version1_index.h"
 
 #include <map>
 #include <regex>
@@ -16,13 +16,13 @@ namespace {
 // std::regex recurses for each character, so a longer line could overflow the stack.
 constexpr size_t kMaxMatchedBytes = 5000;
 
-bool Matches(const std::string& line, const std::regex& form, std::smatch& match) {
+bool MatchesLine(const std::string& line, const std::regex& form, std::smatch& match) {
   return line.size() < kMaxMatchedBytes && std::regex_match(line, match, form);
 }
 
-bool Matches(const std::string& line, const std::regex& form) {
+bool MatchesLine(const std::string& line, const std::regex& form) {
   std::smatch match;
-  return Matches(line, form, match);
+  return MatchesLine(line, form, match);
 }
 
 // Returns whether the clips play in order, each at its own frame, and span the stage's range.
@@ -58,8 +58,8 @@ bool IsPlainLayer(const std::string& text, bool is_manifest) {
     const std::string line(piece);
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(line, absl::MaxSplits(" = ", 1));
-    if (!Matches(parts.first, array) &&
-        !Matches(std::string(absl::StripLeadingAsciiWhitespace(line)), plain))
+    if (!MatchesLine(parts.first, array) &&
+        !MatchesLine(std::string(absl::StripLeadingAsciiWhitespace(line)), plain))
       return false;
     values[std::string(absl::StripLeadingAsciiWhitespace(parts.first))] = parts.second;
   }
@@ -75,10 +75,10 @@ bool IsPlainPvd(const std::vector<std::string>& lines, const CacheNames& names) 
   static const std::regex entry(R"re(<DataSet timestep="([^"]+)" part="0" file="([^"]+)"/>)re");
   std::optional<double> seconds_per_frame;
   for (const std::string& line : lines) {
-    if (Matches(line, frame)) continue;
+    if (MatchesLine(line, frame)) continue;
     std::smatch match;
     double time = 0;
-    if (!Matches(line, entry, match) || !absl::SimpleAtod(match.str(1), &time)) return false;
+    if (!MatchesLine(line, entry, match) || !absl::SimpleAtod(match.str(1), &time)) return false;
     const std::filesystem::path file = match.str(2);
     const int32_t number = names.GuessFrameOf(file);
     if (number == 0 || std::filesystem::path(names.Path(number)).filename() != file) continue;
@@ -97,10 +97,10 @@ bool IsPlainNCacheXml(const std::vector<std::string>& lines) {
   std::string ending;
   for (const std::string& line : lines) {
     std::smatch match;
-    if (Matches(line, range, match)) {
+    if (MatchesLine(line, range, match)) {
       ending =
           absl::StrCat(R"( StartTime=")", match.str(1), R"(" EndTime=")", match.str(2), "\"/>");
-    } else if (!Matches(line, frame) &&
+    } else if (!MatchesLine(line, frame) &&
                !(line.starts_with("    <channel") && line.ends_with(ending))) {
       return false;
     }
@@ -110,8 +110,8 @@ bool IsPlainNCacheXml(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-bool IsUnsealedIndex(const CacheFormat& format, const CacheNames& names, const std::string& path,
-                     const std::string& bytes) {
+bool IsUneditedVersion1Index(const CacheFormat& format, const CacheNames& names,
+                             const std::string& path, const std::string& bytes) {
   if (format.write_index == WriteUsdRoot) {
     return IsPlainLayer(format.is_crate ? CrateAsText(path).value_or("") : bytes,
                         path != names.stem() + format.index_suffix);
