@@ -42,5 +42,6 @@ else()
   message(STATUS "No tests: GoogleTest, GoogleMock or RapidCheck is missing")
 endif()
 
+include(Optimization)
 include(Precompiled)
 include(Sanitizer)

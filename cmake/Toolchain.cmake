@@ -15,6 +15,12 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
+# Some libraries ask for -pthread. Every target has it, so that all can share a precompiled header.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-pthread>")
+# GCC takes the files of a unit for headers, and would warn of their use of file-private types. It
+# also compiles some 7% faster if it collects no garbage until its heap reaches 1 GiB.
+add_compile_options(
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;--param=ggc-min-heapsize=1048576>")
 
 include_directories("${PROJECT_SOURCE_DIR}/cmake/include")
 

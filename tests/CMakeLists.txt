@@ -12,70 +12,21 @@ target_link_libraries(test_files PUBLIC tests_layer GTest::gmock GTest::gtest)
 add_library(test_kernels STATIC)
 spindrift_add_kernels(test_kernels USES gpu_layer tests_layer SOURCES gpu/kernels.cc)
 
-add_executable(engine_tests gpu/collider_test.cc gpu/device_test.cc gpu/expression_test.cc gpu/neighbors_test.cc
-  gpu/surfacing_test.cc)
+# Test files are found by glob, and each folder is one translation unit: see cmake/Folders.cmake.
+add_executable(engine_tests)
+spindrift_add_folders(engine_tests gpu EXCLUDE "/(kernels|cuda_device_test|expression_fuzzer)[.]cc$")
 target_link_libraries(engine_tests PRIVATE test_kernels spindrift_engine test_files GTest::gtest_main)
 
-add_executable(product_tests
-  client/cache_test.cc
-  client/mesh_file_test.cc
-  client/origin_test.cc
-  client/output_test.cc
-  client/sample_file_test.cc
-  client/scene_file_test.cc
-  command/caches_test.cc
-  command/capture_test.cc
-  command/effects_test.cc
-  command/mixing_test.cc
-  command/playblast_test.cc
-  command/points_test.cc
-  command/ranks_test.cc
-  command/resume_test.cc
-  command/run_test.cc
-  command/same_bits_test.cc
-  command/scale_test.cc
-  command/sessions_test.cc
-  command/stopping_test.cc
-  command/surface_test.cc
-  command/users_files_test.cc
-  command/view_test.cc
-  harness/http.cc
-  harness/process.cc
-  harness/simulate.cc
-  harness/studio.cc
-  harness/theory.cc
-  physics/body_test.cc
-  physics/cloth_test.cc
-  physics/contact_test.cc
-  physics/coupling_test.cc
-  physics/deforming_test.cc
-  physics/emitter_test.cc
-  physics/field_test.cc
-  physics/joint_test.cc
-  physics/liquid_test.cc
-  physics/particle_test.cc
-  physics/public_meshes_test.cc
-  physics/rigid_test.cc
-  physics/shapes_test.cc
-  physics/solid_test.cc
-  physics/whitewater_test.cc
-  proto/atomic_file_test.cc
-  proto/files_test.cc
-  proto/preview_codec_test.cc
-  server/access_test.cc
-  server/durability_test.cc
-  server/gpu_test.cc
-  server/http_test.cc
-  server/limits_test.cc
-  server/preview_test.cc
-  server/query_test.cc
-  server/schedule_test.cc
-  server/service_test.cc
-  server/snapshot_test.cc
-  server/take_test.cc)
+add_library(test_harness OBJECT)
+spindrift_add_folders(test_harness harness EXCLUDE "/scratch[.]cc$")
+target_link_libraries(test_harness PUBLIC spindrift_client spindrift_server test_files)
+
+add_executable(product_tests client/scene_file_test.cc)
+spindrift_add_folders(product_tests physics server client command proto
+  EXCLUDE "/(preview_samples|scene_file_test)[.]cc$")
 target_link_libraries(product_tests
-  PRIVATE spindrift_commands spindrift_server test_files rapidcheck PNG::PNG PkgConfig::OPENEXR
-          PkgConfig::BULLET64 GTest::gtest_main)
+  PRIVATE test_harness spindrift_commands rapidcheck PNG::PNG PkgConfig::OPENEXR PkgConfig::BULLET64
+          GTest::gtest_main)
 add_dependencies(product_tests spindrift spindrift-server)
 if(TARGET spindrift-mpi)
   target_compile_definitions(product_tests PRIVATE SPINDRIFT_WITH_MPI)
@@ -84,16 +35,22 @@ endif()
 set(test_programs engine_tests product_tests)
 if(SPINDRIFT_WITH_CUDA)
   spindrift_relink(engine_tests test_kernels)
-  add_executable(emulator_tests emulator/checks_test.cc gpu/cuda_device_test.cc)
+  set(unit "${CMAKE_CURRENT_BINARY_DIR}/emulator_tests.cc")
+  file(GLOB sources CONFIGURE_DEPENDS emulator/*_test.cc)
+  spindrift_write_unit("${unit}" ${sources} gpu/cuda_device_test.cc)
+  add_executable(emulator_tests "${unit}")
   target_link_libraries(emulator_tests
     PRIVATE emulator test_kernels spindrift_client spindrift_server test_files GTest::gtest_main)
   add_dependencies(product_tests emulated)
   list(APPEND test_programs emulator_tests)
 endif()
 
-foreach(target IN LISTS test_programs)
-  # Tests spend their time in the product, and compile in half the time unoptimised.
+# Tests spend their time in the product, and compile in half the time unoptimised.
+foreach(target test_files test_harness ${test_programs})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+endforeach()
+
+foreach(target IN LISTS test_programs)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Ranks.*"
     PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 endforeach()
@@ -104,7 +61,7 @@ gtest_discover_tests(product_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST
 set(script_environment "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "BUILD=${PROJECT_BINARY_DIR}"
   "SPINDRIFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "PYTHONPATH=${PROJECT_SOURCE_DIR}/client/python")
 foreach(script client/usd_test command/namespaces_test command/old_processor_test command/package_test
-               deploy/files_test gpu/expression_fuzz gpu/unfused_test python/blender_test)
+               cmake/floors_test deploy/files_test gpu/expression_fuzz gpu/unfused_test python/blender_test)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh")
   set_tests_properties(Scripts.${name} PROPERTIES
@@ -122,7 +79,7 @@ set_tests_properties(Scripts.cuda_code_test PROPERTIES
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
 
-foreach(script client/readers_test deploy/farm_test python/bridge_test python/library_test)
+foreach(script client/readers_test cmake/primitive_kinds_test deploy/farm_test python/bridge_test python/library_test)
   cmake_path(GET script FILENAME name)
   add_test(NAME Scripts.${name}
     COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}.py" -v)

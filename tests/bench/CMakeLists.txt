@@ -28,7 +28,6 @@ find_package(benchmark QUIET)
 if(benchmark_FOUND)
   find_package(TBB REQUIRED)
   get_target_property(kernel_sources spindrift_engine_Strict SOURCES)
-  list(TRANSFORM kernel_sources PREPEND "${PROJECT_SOURCE_DIR}/gpu/")
   add_library(counting_kernels OBJECT EXCLUDE_FROM_ALL ${kernel_sources})
   target_link_libraries(counting_kernels PRIVATE gpu_layer)
   target_compile_definitions(counting_kernels

@@ -38,7 +38,7 @@ void MeasureBandwidth(const Hardware& hardware, Device& device, std::span<char*>
   const Buffer<uint32_t> from(device, values);
   Buffer<uint32_t> to(device, values);
   Report(device, "a kernel's reads and writes", 3 * size, [&] {
-    device.Launch("bandwidth", {0, count}, AddPlane{from, to});
+    device.Launch("bandwidth", {0, count}, AddColumn{from, to});
   });
   if (!device.works_later()) return;
   HostBuffer<uint32_t> pinned(device);
