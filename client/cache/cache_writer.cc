@@ -193,7 +193,7 @@ bool CacheWriter::FollowsPrevious(int32_t frame) const {
 }
 
 PointCloud CacheWriter::SampleBefore(const PointCloud& cloud, int sample) const {
-  return Between(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
+  return InterpolateFrames(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
                  context_.shot.time_scale / context_.shot.fps);
 }
 

@@ -47,7 +47,7 @@ struct PathCursor {
       length = Word().size();
     }
     message = reflection.MutableRepeatedMessage(message, list, index);
-    path = path.Field(list->name()).FindElement(index, NameOf(*message));
+    path = path.Field(list->name()).Element(index, NameOf(*message));
     Skip(length);
     return index;
   }

@@ -43,7 +43,7 @@ Facts Measure(const std::string& path) {
   return facts;
 }
 
-std::string Refusal(const std::string& name, const std::string& bytes) {
+std::string MeshRefusal(const std::string& name, const std::string& bytes) {
   const Scratch folder;
   return std::string(client::ReadMesh(folder.Write(name, bytes)).status().message());
 }
@@ -99,20 +99,20 @@ TEST(MeshFiles, AreRefusedByNameWhenCutShort) {
     // An OBJ that is cut between two faces is a valid file.
     const size_t last = name == "box.obj" ? bytes.find("\nf") + 6 : bytes.size() * 9 / 10;
     for (size_t size = 0; size <= last; size += 1 + bytes.size() / 200) {
-      ASSERT_THAT(Refusal(name, bytes.substr(0, size)), HasSubstr(name + ":")) << size << " bytes";
+      ASSERT_THAT(MeshRefusal(name, bytes.substr(0, size)), HasSubstr(name + ":")) << size << " bytes";
     }
   }
 }
 
 TEST(MeshFiles, NameTheLineOfAMistake) {
   const std::string three = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
-  EXPECT_THAT(Refusal("m.obj", three + "f 1 2 4\n"), HasSubstr("m.obj:4: a face uses vertex 4"));
-  EXPECT_THAT(Refusal("m.obj", three + "f 1 2 -4\n"), HasSubstr("m.obj:4: \"-4\" is not"));
-  EXPECT_THAT(Refusal("m.obj", "#\nv 0,5 0 0\n"), HasSubstr("m.obj:2: \"0,5\" is not a number"));
-  EXPECT_THAT(Refusal("m.obj", "v nan 0 0\n" + three + "f 1 2 3\n"),
+  EXPECT_THAT(MeshRefusal("m.obj", three + "f 1 2 4\n"), HasSubstr("m.obj:4: a face uses vertex 4"));
+  EXPECT_THAT(MeshRefusal("m.obj", three + "f 1 2 -4\n"), HasSubstr("m.obj:4: \"-4\" is not"));
+  EXPECT_THAT(MeshRefusal("m.obj", "#\nv 0,5 0 0\n"), HasSubstr("m.obj:2: \"0,5\" is not a number"));
+  EXPECT_THAT(MeshRefusal("m.obj", "v nan 0 0\n" + three + "f 1 2 3\n"),
               HasSubstr("vertex 1 is not finite"));
-  EXPECT_THAT(Refusal("m.3ds", three), HasSubstr("must end in .obj"));
-  EXPECT_THAT(Refusal("m.abc", three), HasSubstr("through its bridge"));
+  EXPECT_THAT(MeshRefusal("m.3ds", three), HasSubstr("must end in .obj"));
+  EXPECT_THAT(MeshRefusal("m.abc", three), HasSubstr("through its bridge"));
 }
 
 TEST(MeshFiles, MayBeUtf16IfTheyHaveAByteOrderMark) {
@@ -121,7 +121,7 @@ TEST(MeshFiles, MayBeUtf16IfTheyHaveAByteOrderMark) {
     for (const char letter : Contents(kBoxes / name)) utf16 += {letter, '\0'};
     const Scratch folder;
     EXPECT_EQ(Measure(folder.Write(name, "\xFF\xFE" + utf16)).triangles, 12) << name;
-    EXPECT_THAT(Refusal(name, utf16), HasSubstr(name + ":1:2: there is a zero byte"));
+    EXPECT_THAT(MeshRefusal(name, utf16), HasSubstr(name + ":1:2: there is a zero byte"));
   }
 }
 

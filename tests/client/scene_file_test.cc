@@ -30,7 +30,7 @@ v1::Scene Parse(const std::string& text, const std::vector<std::string>& overrid
   return Must(SceneFile::Parse(text, "tank.yaml", overrides)).scene();
 }
 
-std::string Refusal(const std::string& text, const std::vector<std::string>& overrides = {}) {
+std::string SceneRefusal(const std::string& text, const std::vector<std::string>& overrides = {}) {
   const absl::Status status = SceneFile::Parse(text, "tank.yaml", overrides).status();
   EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
   return std::string(status.message());
@@ -68,8 +68,8 @@ TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
        "tank.yaml:8:1: a second document starts here; a file holds one scene"},
       {std::string(kTank) + "version: 2", "tank.yaml:7:10: version must be at most 1, not 2"},
       {"# nothing\n", "tank.yaml:1:1: the file is empty"}};
-  for (const auto& [text, message] : cases) EXPECT_EQ(Refusal(text), message);
-  EXPECT_THAT(Refusal("a: [1, 2\nb: 3"), testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
+  for (const auto& [text, message] : cases) EXPECT_EQ(SceneRefusal(text), message);
+  EXPECT_THAT(SceneRefusal("a: [1, 2\nb: 3"), testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
 }
 
 TEST(SceneFiles, AreTheSameInUtf8AndUtf16WithAnyLineEnds) {
@@ -96,12 +96,12 @@ TEST(SceneFiles, InAnotherEncodingAreRefusedWithTheCauseAndThePlace) {
   const auto names_the_mark = [](const char* start) {
     return testing::AllOf(testing::StartsWith(start), HasSubstr("without a byte-order mark"));
   };
-  EXPECT_THAT(Refusal(bytes_of(std::u16string(u"fps: 1"))), names_the_mark("tank.yaml:1:2: "));
-  EXPECT_THAT(Refusal(bytes_of(std::u32string(U"\uFEFFfps: 1"))),
+  EXPECT_THAT(SceneRefusal(bytes_of(std::u16string(u"fps: 1"))), names_the_mark("tank.yaml:1:2: "));
+  EXPECT_THAT(SceneRefusal(bytes_of(std::u32string(U"\uFEFFfps: 1"))),
               names_the_mark("tank.yaml:1:1: "));
   std::u16string lone_surrogate = u"\uFEFFfps: 1\nname: ab";
   lone_surrogate.end()[-2] = 0xDC00;
-  EXPECT_THAT(Refusal(bytes_of(lone_surrogate)),
+  EXPECT_THAT(SceneRefusal(bytes_of(lone_surrogate)),
               testing::StartsWith("tank.yaml:2:7: this is not valid UTF-16"));
 }
 
@@ -126,13 +126,13 @@ objects:
 }
 
 TEST(SceneFiles, BlameABadOverrideOnItsFlag) {
-  EXPECT_EQ(Refusal(kTank, {"spacing=0"}),
+  EXPECT_EQ(SceneRefusal(kTank, {"spacing=0"}),
             "--set spacing=0: spacing must be at least 1e-05, not 0");
-  EXPECT_THAT(Refusal(kTank, {"spaceing=1"}),
+  EXPECT_THAT(SceneRefusal(kTank, {"spaceing=1"}),
               HasSubstr(R"(--set spaceing=1: unknown key "spaceing")"));
-  EXPECT_THAT(Refusal(kTank, {"objects.oil.fluid.density=1"}),
+  EXPECT_THAT(SceneRefusal(kTank, {"objects.oil.fluid.density=1"}),
               HasSubstr(R"(no "oil"; it has "water")"));
-  EXPECT_THAT(Refusal(kTank, {"spacing"}), HasSubstr("expected PATH=VALUE"));
+  EXPECT_THAT(SceneRefusal(kTank, {"spacing"}), HasSubstr("expected PATH=VALUE"));
 }
 
 TEST(SceneFiles, AreRefusedBeyondTheLimits) {
@@ -143,17 +143,17 @@ TEST(SceneFiles, AreRefusedBeyondTheLimits) {
     absl::StrAppend(&bomb, "x-", i, ": &a", i, " [", alias, ", ", alias, ", ", alias, "]\n");
     absl::StrAppend(&tower, "x-", i, ": &a", i, " [", alias, "]\n");
   }
-  EXPECT_THAT(Refusal(bomb), HasSubstr("over the limit of 16 MiB"));
-  EXPECT_THAT(Refusal(tower), HasSubstr("limit of 64 levels"));
-  EXPECT_THAT(Refusal(std::string(100000, '[')), HasSubstr("limit of 64 levels"));
-  EXPECT_THAT(Refusal("a: &a [*a]"), HasSubstr("inside its own anchor"));
+  EXPECT_THAT(SceneRefusal(bomb), HasSubstr("over the limit of 16 MiB"));
+  EXPECT_THAT(SceneRefusal(tower), HasSubstr("limit of 64 levels"));
+  EXPECT_THAT(SceneRefusal(std::string(100000, '[')), HasSubstr("limit of 64 levels"));
+  EXPECT_THAT(SceneRefusal("a: &a [*a]"), HasSubstr("inside its own anchor"));
 
   const Scratch folder;
   fs::resize_file(folder.Write("big.yaml", ""), (16 << 20) + 1);
   EXPECT_THAT(SceneFile::Load(folder / "big.yaml").status().ToString(),
               HasSubstr("limit of 16 MiB"));
   fs::resize_file(folder.Write("big.obj", ""), (1 << 30) + 1);
-  EXPECT_THAT(Refusal(kTank, {"objects.water.shape={mesh: {file: " + folder / "big.obj" + "}}"}),
+  EXPECT_THAT(SceneRefusal(kTank, {"objects.water.shape={mesh: {file: " + folder / "big.obj" + "}}"}),
               HasSubstr("limit of 1024 MiB"));
 }
 
