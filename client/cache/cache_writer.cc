@@ -194,7 +194,7 @@ bool CacheWriter::FollowsPrevious(int32_t frame) const {
 
 PointCloud CacheWriter::SampleBefore(const PointCloud& cloud, int sample) const {
   return InterpolateFrames(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
-                 context_.shot.time_scale / context_.shot.fps);
+                           context_.shot.time_scale / context_.shot.fps);
 }
 
 bool CacheWriter::LeadsUpTo(const Origin& sample, const Origin& frame) {

@@ -125,23 +125,23 @@ Origin ReadOrigin(const std::filesystem::path& path) {
 std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
   std::vector<SequenceBreak> breaks;
   // The last frame that had a scene, unless there has been a break since.
-  std::optional<size_t> with_scene;
+  const Origin* with_scene = nullptr;
   for (size_t i = 0; i < origins.size(); ++i) {
     const Origin& origin = origins[i];
     if (const char* reason = i > 0 ? FindBreak(origins[i - 1], origin) : nullptr) {
       breaks.push_back({i - 1, i, reason});
-      with_scene.reset();
+      with_scene = nullptr;
     }
     if (origin.scene.empty()) continue;
     // Unmarked frames that two simulations share are joined to both, so the marked frames on either
     // side of them must be compared directly.
-    if (with_scene && *with_scene + 1 < i) {
-      Origin earlier = origins[*with_scene];
+    if (with_scene != nullptr && with_scene + 1 < &origin) {
+      Origin earlier = *with_scene;
       earlier.release = origin.release;
       if (const char* reason = FindBreak(earlier, origin))
-        breaks.push_back({*with_scene, i, reason});
+        breaks.push_back({static_cast<size_t>(with_scene - origins.data()), i, reason});
     }
-    with_scene = i;
+    with_scene = &origin;
   }
   return breaks;
 }

@@ -20,7 +20,8 @@ bool HasOwnMesh(const v1::Object& object) {
 
 // Returns area-weighted vertex normals.
 std::vector<float> NormalsOf(const Surface& surface) {
-  std::vector<glm::vec3> sums(surface.vertices.size(), glm::vec3(0));
+  std::vector<glm::vec3> sums;
+  sums.resize(surface.vertices.size(), glm::vec3(0));
   for (const PointCloud::Face& face : surface.faces) {
     const auto at = [&](int corner) {
       return glm::make_vec3(surface.vertices[face[corner]].data());

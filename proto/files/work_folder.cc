@@ -6,6 +6,8 @@
 
 #include <cstdlib>
 
+#include <absl/strings/str_cat.h>
+
 namespace spindrift::wire {
 namespace {
 
@@ -46,7 +48,7 @@ absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(fs::path parent) 
   }
   RETURN_IF_ERROR(MakeFolders(parent));
   RemoveAbandoned(parent);
-  std::string name = fs::absolute(parent) / (std::string(kPrefix) + "XXXXXX");
+  std::string name = fs::absolute(parent) / absl::StrCat(kPrefix, "XXXXXX");
   if (mkdtemp(name.data()) == nullptr) return FileError("make a folder in", parent, errno);
   std::unique_ptr<WorkFolder> folder(new WorkFolder);
   folder->path_ = name;

@@ -99,16 +99,19 @@ TEST(MeshFiles, AreRefusedByNameWhenCutShort) {
     // An OBJ that is cut between two faces is a valid file.
     const size_t last = name == "box.obj" ? bytes.find("\nf") + 6 : bytes.size() * 9 / 10;
     for (size_t size = 0; size <= last; size += 1 + bytes.size() / 200) {
-      ASSERT_THAT(MeshRefusal(name, bytes.substr(0, size)), HasSubstr(name + ":")) << size << " bytes";
+      ASSERT_THAT(MeshRefusal(name, bytes.substr(0, size)), HasSubstr(name + ":"))
+          << size << " bytes";
     }
   }
 }
 
 TEST(MeshFiles, NameTheLineOfAMistake) {
   const std::string three = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
-  EXPECT_THAT(MeshRefusal("m.obj", three + "f 1 2 4\n"), HasSubstr("m.obj:4: a face uses vertex 4"));
+  EXPECT_THAT(MeshRefusal("m.obj", three + "f 1 2 4\n"),
+              HasSubstr("m.obj:4: a face uses vertex 4"));
   EXPECT_THAT(MeshRefusal("m.obj", three + "f 1 2 -4\n"), HasSubstr("m.obj:4: \"-4\" is not"));
-  EXPECT_THAT(MeshRefusal("m.obj", "#\nv 0,5 0 0\n"), HasSubstr("m.obj:2: \"0,5\" is not a number"));
+  EXPECT_THAT(MeshRefusal("m.obj", "#\nv 0,5 0 0\n"),
+              HasSubstr("m.obj:2: \"0,5\" is not a number"));
   EXPECT_THAT(MeshRefusal("m.obj", "v nan 0 0\n" + three + "f 1 2 3\n"),
               HasSubstr("vertex 1 is not finite"));
   EXPECT_THAT(MeshRefusal("m.3ds", three), HasSubstr("must end in .obj"));

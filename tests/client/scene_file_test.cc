@@ -69,7 +69,8 @@ TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
       {std::string(kTank) + "version: 2", "tank.yaml:7:10: version must be at most 1, not 2"},
       {"# nothing\n", "tank.yaml:1:1: the file is empty"}};
   for (const auto& [text, message] : cases) EXPECT_EQ(SceneRefusal(text), message);
-  EXPECT_THAT(SceneRefusal("a: [1, 2\nb: 3"), testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
+  EXPECT_THAT(SceneRefusal("a: [1, 2\nb: 3"),
+              testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
 }
 
 TEST(SceneFiles, AreTheSameInUtf8AndUtf16WithAnyLineEnds) {
@@ -153,8 +154,9 @@ TEST(SceneFiles, AreRefusedBeyondTheLimits) {
   EXPECT_THAT(SceneFile::Load(folder / "big.yaml").status().ToString(),
               HasSubstr("limit of 16 MiB"));
   fs::resize_file(folder.Write("big.obj", ""), (1 << 30) + 1);
-  EXPECT_THAT(SceneRefusal(kTank, {"objects.water.shape={mesh: {file: " + folder / "big.obj" + "}}"}),
-              HasSubstr("limit of 1024 MiB"));
+  EXPECT_THAT(
+      SceneRefusal(kTank, {"objects.water.shape={mesh: {file: " + folder / "big.obj" + "}}"}),
+      HasSubstr("limit of 1024 MiB"));
 }
 
 TEST(SceneChanges, AreNamedExceptForTheFrameCount) {
