@@ -7,7 +7,7 @@
 #include "gpu/geometry/primitive.h"
 #include "gpu/math/affine.h"
 #include "gpu/model/effects/selection.h"
-#include "gpu/particles/schema.h"
+#include "gpu/particles/dead_marker.h"
 
 namespace spindrift {
 

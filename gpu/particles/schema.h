@@ -118,7 +118,4 @@ auto ColumnsOf(Attribute<T>... attributes) {
   return columns;
 }
 
-// Until it is removed, a dead particle has this in place of its object.
-inline constexpr int32_t kDead = -1;
-
 }  // namespace spindrift

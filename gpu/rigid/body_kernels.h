@@ -4,7 +4,7 @@
 #include "gpu/collider/sweep.h"
 #include "gpu/expression/machine.h"
 #include "gpu/model/rigid/rules.h"
-#include "gpu/particles/schema.h"
+#include "gpu/particles/dead_marker.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {

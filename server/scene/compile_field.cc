@@ -1,5 +1,7 @@
 #include "server/scene/compile_field.h"
 
+#include <google/protobuf/reflection.h>
+
 #include "gpu/effects/field_kinds.h"
 #include "server/scene/compile_shape.h"
 
@@ -18,7 +20,8 @@ class ReflectedFieldSettings final : public FieldSettings {
   Vec3d Vector(std::string_view key, const Vec3d& fallback) const override {
     const auto values =
         settings().GetReflection()->GetRepeatedFieldRef<double>(settings(), Find(key));
-    return ToVector({values.begin(), values.end()}, fallback);
+    return ToVector(google::protobuf::RepeatedField<double>(values.begin(), values.end()),
+                    fallback);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "gpu/rigid/body.h"
 #include "server/scene/load_skeleton.h"
 #include "server/scene/rigid_expressions.h"
 #include "server/scene/scene_index.h"

@@ -1,6 +1,7 @@
 #include "server/scene/compile_ragdoll.h"
 
 #include "gpu/geometry/convex/separation.h"
+#include "gpu/rigid/joint_pose.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_joints.h"
 #include "server/scene/load_skeleton.h"
