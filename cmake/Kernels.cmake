@@ -1,4 +1,4 @@
-# Compiles kernel registration files once for each target in gpu/device/kernel.h.
+# Compiles the files that register kernels once for each target in gpu/device/kernel.h.
 
 set(SPINDRIFT_CPU_TARGETS Baseline Strict)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -9,7 +9,7 @@ set(SPINDRIFT_FLAGS_Fma -mavx2 -mfma -mbmi -mbmi2)
 set(SPINDRIFT_FLAGS_Avx2 ${SPINDRIFT_FLAGS_Fma} -DSPINDRIFT_LANES=8)
 set(SPINDRIFT_FLAGS_Avx512 ${SPINDRIFT_FLAGS_Fma} -mavx512f -mavx512dq -DSPINDRIFT_LANES=16)
 
-# A package's machine code is all made from the one PTX, which is what the emulator runs.
+# All of a package's machine code is compiled from one PTX, the same one that the emulator runs.
 set(SPINDRIFT_FLAGS_EveryGpu --compress-mode=size --threads=2
   "--generate-code=arch=compute_75,code=[sm_75,sm_80,sm_86,sm_89,sm_90,sm_100,sm_120,compute_75]")
 
@@ -51,7 +51,7 @@ function(spindrift_add_kernels target)
     target_compile_definitions(${objects} PRIVATE SPINDRIFT_TARGET=k${cpu})
     target_compile_options(${objects} PRIVATE -O2 ${SPINDRIFT_FLAGS_${cpu}})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
-    # One compile command a file is enough for editors and clang-tidy.
+    # Editors and clang-tidy need only one command with SIMD lanes and one without.
     if(NOT cpu MATCHES "^(Avx2|Strict)$")
       set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
@@ -68,7 +68,7 @@ function(spindrift_add_kernels target)
     target_link_libraries(${objects} PRIVATE ${arg_USES})
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-  # The emulator and the tests read the code out of the programs.
+  # The emulator and the tests read the PTX and the machine code out of the programs.
   target_compile_options(${target}_Cuda PRIVATE --no-compress)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_Cuda>)
   set_target_properties(${target}_EveryGpu PROPERTIES CUDA_ARCHITECTURES OFF)

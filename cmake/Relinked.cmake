@@ -30,7 +30,7 @@ function(spindrift_place target folder name)
     COMMAND ${CMAKE_COMMAND} -E create_hardlink $<TARGET_FILE:${target}> "${bin}/${name}")
 endfunction()
 
-# The command starts the server that lies beside it, and that finds its MPI module in ../lib.
+# The command starts the server that lies beside it, and the server finds its MPI module in ../lib.
 foreach(folder emulated every-gpu)
   set(root "${PROJECT_BINARY_DIR}/${folder}")
   file(MAKE_DIRECTORY "${root}/bin")

@@ -1,9 +1,8 @@
-# The targets sanitized-address and sanitized-thread: the two programs again, in a folder of that
-# name, with a sanitizer in the server's, the client's and the wire's own code. The engine is left
-# out: the strict device checks its memory and its races, and ThreadSanitizer cannot follow Debian's
-# oneTBB.
+# The targets sanitized-address and sanitized-thread build the two programs again, in a folder of
+# that name, with a sanitizer in the code of server/, client/ and proto/. The engine is left out: the
+# strict device checks its memory and its races, and ThreadSanitizer cannot follow Debian's oneTBB.
 
-# Its objects take the place of those in the libraries, which still supply what is generated.
+# The program's own objects override those in the libraries, which still supply the generated code.
 function(spindrift_sanitize kind program)
   set(target ${program}-${kind})
   add_executable(${target} EXCLUDE_FROM_ALL)
@@ -12,7 +11,7 @@ function(spindrift_sanitize kind program)
     get_target_property(sources ${part} SOURCES)
     list(FILTER sources EXCLUDE REGEX "[.]pb[.](cc|h)$|/viewer_files[.]cc$")
     if(kind STREQUAL thread)
-      # Its suppressions go by who calls the allocator, which this file would hide.
+      # ThreadSanitizer's suppressions match the allocator's caller, which this file would hide.
       list(FILTER sources EXCLUDE REGEX "metered_new")
     endif()
     list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/]")
@@ -20,7 +19,7 @@ function(spindrift_sanitize kind program)
     target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
   endforeach()
   target_link_libraries(${target} PRIVATE ${ARGN})
-  # Debian's Abseil and gRPC were built without, and their headers must agree with them.
+  # Debian's Abseil and gRPC were built without a sanitizer, and their headers must agree with them.
   target_compile_options(${target} PRIVATE -fsanitize=${kind} -g1 -O1 -fno-omit-frame-pointer -w
     -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
   # A library's object may still be drawn in for a template that only it has. The first copy wins.

@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-# Same bits everywhere: the compiler may not fuse a multiply and an add on its own.
+# Results must have the same bits everywhere, so no compiler may fuse a multiply and an add on its own.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Wno-missing-field-initializers>"
@@ -26,7 +26,7 @@ include_directories("${PROJECT_SOURCE_DIR}/cmake/include")
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With relative paths, the presets' build folders share what they have in common.
+  # A base folder makes ccache hash relative paths, so the presets' build folders share their objects.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
   set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE}")
 endif()
@@ -44,8 +44,8 @@ if(SPINDRIFT_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
-    # Machine code for Turing, and PTX that the driver compiles for the rest. See Kernels.cmake for
-    # what packages have.
+    # Machine code for Turing, and PTX that the driver compiles for later GPUs. Kernels.cmake lists the
+    # architectures that packages have.
     set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "")
     enable_language(CUDA)
     # CMake 3.25 knows no C++20 flag for nvcc.

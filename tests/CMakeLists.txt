@@ -21,9 +21,8 @@ add_library(test_harness OBJECT)
 spindrift_add_folders(test_harness harness EXCLUDE "/scratch[.]cc$")
 target_link_libraries(test_harness PUBLIC spindrift_client spindrift_server test_files)
 
-add_executable(product_tests client/scene_file_test.cc)
-spindrift_add_folders(product_tests physics server client command proto
-  EXCLUDE "/(preview_samples|scene_file_test)[.]cc$")
+add_executable(product_tests)
+spindrift_add_folders(product_tests physics server client command proto EXCLUDE "/preview_samples[.]cc$")
 target_link_libraries(product_tests
   PRIVATE test_harness spindrift_commands rapidcheck PNG::PNG PkgConfig::OPENEXR PkgConfig::BULLET64
           GTest::gtest_main)
@@ -45,8 +44,9 @@ if(SPINDRIFT_WITH_CUDA)
   list(APPEND test_programs emulator_tests)
 endif()
 
-# Tests spend their time in the product, and compile in half the time unoptimised.
-foreach(target test_files test_harness ${test_programs})
+# Tests spend their time in the product, and compile in half the time unoptimised. The harness stays
+# optimised, because it sorts and copies the particles of every frame.
+foreach(target test_files ${test_programs})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 endforeach()
 
@@ -68,6 +68,9 @@ foreach(script client/usd_test command/namespaces_test command/old_processor_tes
     ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 set_tests_properties(Scripts.namespaces_test PROPERTIES PROCESSORS 2)
+# The test unpacks the .deb at once, so the fastest compression will do.
+set_property(TEST Scripts.package_test APPEND PROPERTY ENVIRONMENT DPKG_DEB_COMPRESSOR_LEVEL=0)
+# On a first run CTest has no timings, so COST makes it start the longest tests first.
 add_test(NAME Scripts.gpu_kit_test COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/gpu_kit/rehearsal_test.sh")
 set_tests_properties(Scripts.gpu_kit_test PROPERTIES
   ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 1800 COST 1000)
@@ -75,7 +78,7 @@ add_test(NAME Scripts.cuda_code_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/gpu/cuda_code_test.py" -v)
 set_tests_properties(Scripts.cuda_code_test PROPERTIES
   ENVIRONMENT "${script_environment}" SKIP_REGULAR_EXPRESSION "OK \\(skipped")
-# Debian's own Python, which is the one that has Debian's modules.
+# The scripts name /usr/bin/python3, because only that Python has Debian's modules.
 add_test(NAME Scripts.reference_test
   COMMAND /usr/bin/python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/proto/reference_test.py")
 
@@ -91,7 +94,7 @@ add_test(NAME Scripts.monitoring_test
 set_tests_properties(Scripts.monitoring_test PROPERTIES
   ENVIRONMENT "${script_environment}" SKIP_REGULAR_EXPRESSION "OK \\(skipped" TIMEOUT 600)
 
-# So that the linters know how it is compiled. Its script builds it with libFuzzer.
+# This target only gives clang-tidy a compile command. expression_fuzz.sh builds the real fuzzer.
 add_library(expression_fuzzer OBJECT EXCLUDE_FROM_ALL gpu/expression_fuzzer.cc)
 target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
 
@@ -101,7 +104,7 @@ if(TARGET viewer_bundle)
   foreach(name access codec editing watching)
     add_test(NAME Viewer.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/viewer/run.sh" ${name})
     set_tests_properties(Viewer.${name} PROPERTIES
-      ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+      ENVIRONMENT "${script_environment}" SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
   endforeach()
 elseif(SPINDRIFT_REQUIRE_TESTS)
   message(FATAL_ERROR "The viewer's tests need npm")
