@@ -18,9 +18,9 @@ import roofline
 import sand
 import scenes
 import stopping
-from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
+from runs import BIN, CPU, DAM_BREAK, run_with_peak, run_scene, verdict
 
-# What SPlisHSPlasH's lattice puts in the same block.
+# The number of particles that SPlisHSPlasH's lattice puts in dam-break's block of water.
 PEER_PARTICLES = 103_488
 SPEED_TARGET = 6.0
 BYTES_TARGET = 250
@@ -63,7 +63,7 @@ def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None,
 
 def measure_memory() -> None:
     print("dam-break at a million particles, six short frames", flush=True)
-    run, peak = run_and_weigh(DAM_BREAK, ["--set", "spacing=0.0144", "--set", "fps=200",
+    run, peak = run_with_peak(DAM_BREAK, ["--set", "spacing=0.0144", "--set", "fps=200",
                                           "--set", "frames=6"])
     each = peak / run.particles
     print(f"  {run.particles} particles; hash {run.frames[-1]['hash']}; the server's peak is "
@@ -76,37 +76,38 @@ def run_program(title: str, name: str, *words: str) -> None:
     subprocess.run([str(BIN / name), *words], check=True)
 
 
-def measure_solvers(asked: argparse.Namespace) -> None:
+def measure_solvers(options: argparse.Namespace) -> None:
     for solver in materials.SOLVERS:
-        materials.measure_solver(solver, getattr(asked, f"splishsplash_{solver}_ns"))
+        materials.measure_solver(solver, getattr(options, f"splishsplash_{solver}_ns"))
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "speed": lambda asked: measure_speed(["--devices", asked.devices] if asked.devices else CPU,
-                                         asked.repeats, asked.splishsplash_seconds,
-                                         asked.splishsplash_search_ms),
-    "scenes": lambda asked: scenes.measure_scenes(asked.scenes, asked.repeats, asked.against),
+    "speed": lambda options: measure_speed(
+        ["--devices", options.devices] if options.devices else CPU, options.repeats,
+        options.splishsplash_seconds, options.splishsplash_search_ms),
+    "scenes": lambda options: scenes.measure_scenes(
+        options.scenes, options.repeats, options.against),
     "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.png"),
     "registers": lambda _: registers.measure_registers(),
-    "growth": lambda asked: scenes.measure_growth(asked.scenes, asked.repeats),
-    "steps": lambda asked: scenes.measure_steps(asked.scenes),
-    "start": lambda asked: scenes.measure_first_frame(asked.repeats),
+    "growth": lambda options: scenes.measure_growth(options.scenes, options.repeats),
+    "steps": lambda options: scenes.measure_steps(options.scenes),
+    "start": lambda options: scenes.measure_first_frame(options.repeats),
     "memory": lambda _: measure_memory(),
     "previews": lambda _: run_program("previews of dam-break, on two threads", "preview_bench"),
     "effects": lambda _: run_program("a million plain particles, on two threads", "effects_bench"),
     "solvers": measure_solvers,
-    "sand": lambda asked: sand.measure_column(asked.repeats),
-    "cloth": lambda asked: materials.measure_cloth(asked.repeats),
+    "sand": lambda options: sand.measure_column(options.repeats),
+    "cloth": lambda options: materials.measure_cloth(options.repeats),
     "quads": lambda _: materials.measure_quads(),
     "features": lambda _: materials.measure_features(),
-    "emulated": lambda asked: emulated.measure_host_work(asked.repeats),
-    "rigid": lambda asked: rigid.measure_pile(asked.repeats, asked.jolt_seconds),
+    "emulated": lambda options: emulated.measure_host_work(options.repeats),
+    "rigid": lambda options: rigid.measure_pile(options.repeats, options.jolt_seconds),
     "service": lambda _: run_program("sessions that share two threads", "service_bench"),
-    "stopping": lambda asked: stopping.measure_all(asked.repeats),
-    "cluster": lambda asked: cluster.measure_all(asked.repeats),
-    "caches": lambda asked: caches.measure_writing(asked.repeats),
-    "surfaces": lambda asked: caches.measure_surfacing(asked.repeats),
-    "soak": lambda asked: run_program("the soak", "service_bench", str(asked.soak_minutes)),
+    "stopping": lambda options: stopping.measure_all(options.repeats),
+    "cluster": lambda options: cluster.measure_all(options.repeats),
+    "caches": lambda options: caches.measure_writing(options.repeats),
+    "surfaces": lambda options: caches.measure_surfacing(options.repeats),
+    "soak": lambda options: run_program("the soak", "service_bench", str(options.soak_minutes)),
 }
 
 
@@ -130,18 +131,18 @@ def main() -> None:
                            help="for a particle's step")
     peers.add_argument("--jolt-seconds", type=float, metavar="S",
                        help="over box-pile's 300 steps, on two threads")
-    asked = parser.parse_args()
-    if asked.repeats < 1:
+    options = parser.parse_args()
+    if options.repeats < 1:
         parser.error("--repeats must be at least 1")
-    if asked.against and not (asked.against / "spindrift").is_file():
-        parser.error(f"--against: there is no spindrift in {asked.against}")
-    if asked.against and asked.only and "scenes" not in asked.only:
+    if options.against and not (options.against / "spindrift").is_file():
+        parser.error(f"--against: there is no spindrift in {options.against}")
+    if options.against and options.only and "scenes" not in options.only:
         parser.error("--against compares whole scenes; add scenes to --only")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'Unknown processor'}, {os.cpu_count()} processors")
-    usual = ["scenes"] if asked.against else [part for part in PARTS if part != "soak"]
-    for part in asked.only or usual:
-        PARTS[part](asked)
+    usual = ["scenes"] if options.against else [part for part in PARTS if part != "soak"]
+    for part in options.only or usual:
+        PARTS[part](options)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@
 int main() {
   btStaticPlaneShape plane({0, 1, 0}, 0);
   btBoxShape box({0.5F, 0.5F, 0.5F});
-  // They outlive the world.
+  // The bodies are declared first, because they must outlive the world.
   std::deque<btRigidBody> bodies;
   btDefaultCollisionConfiguration configuration;
   btCollisionDispatcher dispatcher(&configuration);
@@ -22,14 +22,14 @@ int main() {
     if (mass > 0) shape.calculateLocalInertia(mass, inertia);
     btRigidBody& body = bodies.emplace_back(mass, nullptr, &shape, inertia);
     body.setWorldTransform(btTransform(btQuaternion::getIdentity(), centre));
-    // Bullet multiplies the two sides' values.
+    // Bullet multiplies the two bodies' friction coefficients.
     body.setFriction(btSqrt(0.5F));
     body.setActivationState(DISABLE_DEACTIVATION);
     world.addRigidBody(&body);
   };
   add(0, plane, {0, 0, 0});
   for (int i = 0; i < 4000; ++i) {
-    const auto along = [](int place) { return 0.5F + 1.1F * static_cast<float>(place); };
+    const auto along = [](int index) { return 0.5F + 1.1F * static_cast<float>(index); };
     add(1, box, {along(i % 20), along(i / 20 % 10) + 0.1F, along(i / 200)});
   }
   const auto start = std::chrono::steady_clock::now();

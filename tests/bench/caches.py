@@ -17,7 +17,7 @@ SURFACE_SECONDS = 2
 
 
 def measure_writing(repeats: int) -> None:
-    """Whole runs differ by more than the target, so the frames are fetched from a finished one."""
+    """Whole runs differ by more than the target, so the frames are fetched from a finished run."""
     with serving() as server:
         address = ["--server", server.address]
         session = subprocess.check_output([str(BIN / "spindrift"), "submit", str(DAM_BREAK),
@@ -37,13 +37,13 @@ def measure_writing(repeats: int) -> None:
         print(f"dam-break takes {simulating:.1f} s; fetching and writing all its frames takes")
         for extension in BINARY + TEXT:
             seconds, size = statistics.median_low(fetch(extension) for _ in range(repeats))
-            share = seconds / simulating
-            print(f"  .{extension:5} {seconds:5.2f} s {share:6.1%} {size / 1e6:5.0f} MB  "
-                  f"{verdict(share < TARGET) if extension in BINARY else ''}", flush=True)
+            fraction = seconds / simulating
+            print(f"  .{extension:5} {seconds:5.2f} s {fraction:6.1%} {size / 1e6:5.0f} MB  "
+                  f"{verdict(fraction < TARGET) if extension in BINARY else ''}", flush=True)
 
 
 def time_meshing(particles: Path, mesh: Path) -> tuple[float, float]:
-    """The server's call, and the whole of `spindrift mesh` from its start to its file."""
+    """Returns the seconds of the server's call, and of the whole `spindrift mesh` command."""
     with serving(http="127.0.0.1:0") as server:
         start = time.perf_counter()
         subprocess.run([BIN / "spindrift", "mesh", particles, "--out", mesh, "--progress=none",
@@ -57,7 +57,7 @@ def time_meshing(particles: Path, mesh: Path) -> tuple[float, float]:
 def measure_surfacing(repeats: int) -> None:
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         particles, mesh = Path(folder, "particles.ply"), Path(folder, "mesh.ply")
-        # A million take half an hour to splash, so the splash is nine of a smaller one.
+        # A splash of a million particles takes half an hour, so nine smaller ones stand in for it.
         run_scene(DAM_BREAK, [*CPU, "--frames=25", f"--out={particles}"])
         copies = ", ".join(f"{{name: n{n}, particles: {{}}, points: {{file: particles.ply}},"
                            f" transform: {{translate: [0, 0, {3 * n}]}}}}" for n in range(9))

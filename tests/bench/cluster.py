@@ -5,7 +5,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from runs import BIN, CPU, DAM_BREAK, run_and_weigh, run_scene, verdict
+from runs import BIN, CPU, DAM_BREAK, run_with_peak, run_scene, verdict
 
 ONE_THREAD = ["--devices", "cpu", "--threads", "1"]
 
@@ -16,18 +16,19 @@ def sets(*values: str) -> list[str]:
 
 def measure_ranks(repeats: int) -> None:
     print("dam-break on single-threaded ranks, in turn; the times are the frames' own", flush=True)
-    shares = []
+    efficiencies = []
     for _ in range(repeats):
         one, two = (run_scene(DAM_BREAK, [*ONE_THREAD, "--ranks", str(n)]) for n in (1, 2))
         assert one.frames[-1]["hash"] == two.frames[-1]["hash"]
-        shares.append(one.stepping / two.stepping / 2)
-        print(f"  {one.stepping:.1f} s on one, {two.stepping:.1f} s on two: {shares[-1]:.0%}; "
+        efficiencies.append(one.stepping / two.stepping / 2)
+        print(f"  {one.stepping:.1f} s on one, {two.stepping:.1f} s on two: "
+              f"{efficiencies[-1]:.0%}; "
               f"whole commands {one.seconds / two.seconds / 2:.0%}; hash {two.frames[-1]['hash']}")
         for rank in two.report["ranks"]:
             print("    " + ", ".join(f"{part} {rank[part + '_seconds']:.2f} s"
                                      for part in ("compute", "exchange", "wait")), flush=True)
-    share = statistics.median(shares)
-    print(f"  median {share:.0%}; the target of 85% is {verdict(share >= 0.85)}.")
+    efficiency = statistics.median(efficiencies)
+    print(f"  median {efficiency:.0%}; the target of 85% is {verdict(efficiency >= 0.85)}.")
 
 
 def measure_balance() -> None:
@@ -80,8 +81,8 @@ def measure_peaks() -> None:
 
 
 def measure_ten_million() -> None:
-    # A spacing that fits the tank, so that no time goes on easing seeds off a wall.
-    run, peak = run_and_weigh(DAM_BREAK, sets(f"spacing={1 / 150}", "fps=2000", "frames=3"))
+    # A spacing that fits the tank, so that no time goes on pushing seeds out of a wall.
+    run, peak = run_with_peak(DAM_BREAK, sets(f"spacing={1 / 150}", "fps=2000", "frames=3"))
     print(f"dam-break at {run.particles} particles: {run.frames[-1]['seconds']:.1f} s for the last "
           f"frame's {run.frames[-1]['steps']} step(s); the server's peak is {peak / 1e9:.2f} GB")
 

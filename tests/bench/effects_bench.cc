@@ -16,13 +16,13 @@
 namespace spindrift::test {
 namespace {
 
-// A step reads 13 words a particle (position, velocity, object, age, lifetime and room), and writes
-// all but the object and the lifetime.
+// A step reads 13 words a particle (position, velocity, object, age, lifetime and the distance to
+// the nearest collider), and writes all but the object and the lifetime.
 constexpr int kWords = 13;
 constexpr int kWrittenWords = 11;
 constexpr size_t kParticles = 1'000'000;
 
-// In bytes a second, read and written, by two threads that add to an array larger than any cache.
+// Returns the bytes a second that two threads read and write in an array larger than any cache.
 double MeasureBandwidth() {
   constexpr size_t kBlocks = size_t{1} << 23;
   std::vector<std::array<uint32_t, 16>> blocks(kBlocks);
@@ -59,8 +59,8 @@ void WriteSheet(const std::filesystem::path& path) {
   }
 }
 
-// The seconds of a step's kernels, for a cube of a million that sinks at 0.1 m/s for a second. By
-// then its lowest twentieth has met the sheet, if there is one.
+// Returns the kernels' seconds a step, for a cube of a million particles that sinks at 0.1 m/s for
+// a second. By then its lowest twentieth has met the sheet, if there is one.
 double TimeStep(const client::Client& client, const std::filesystem::path& folder,
                 const std::string& name, const std::string& fields, const std::string& colliders) {
   const auto scene = Must(client::SceneFile::Parse(
@@ -133,11 +133,11 @@ void Measure() {
   const double written =
       time("and that field as an expression",
            "{expression: normalize(position) * exp(-0.5 * length(position)), magnitude: 0.01}");
-  const double share = 4.0 * (kWords + kWrittenWords) * kParticles / plain / bandwidth;
+  const double fraction = 4.0 * (kWords + kWrittenWords) * kParticles / plain / bandwidth;
   std::cout << absl::StrFormat(
       "  %.0f%% of the memory's %.1f GB/s; half is %s\n  the mesh costs %.1f times; under 5 is %s\n"
       "  the expression costs %.1f times; under 3 is %s\n",
-      100 * share, bandwidth / 1e9, Verdict(share >= 0.5), near_mesh / plain,
+      100 * fraction, bandwidth / 1e9, Verdict(fraction >= 0.5), near_mesh / plain,
       Verdict(near_mesh < 5 * plain), written / built_in, Verdict(written < 3 * built_in));
   MeasureLimb(connection.client, folder->path());
 }

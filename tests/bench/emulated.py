@@ -1,4 +1,4 @@
-"""What a GPU's session asks of the host. These are counts and host times under emulation."""
+"""The host's work for a session on a GPU, as counts and host times under emulation."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from typing import Any
 from runs import BIN, ROOT, verdict
 
 FRAME_TARGET_MS = 20
-# The example, its GPUs and its frames, and the most calls and waits that a step should take.
+# The example, its GPUs and its frames, and the limits on a step's calls and waits.
 STEPS: list[tuple[str, int, int, int | None, int | None]] = [
     ("dam-break", 1, 3, 100, 4),
     ("dam-break", 8, 3, 2000, 500),
@@ -22,8 +22,8 @@ def _run(mode: str, gpus: int, example: str, count: int, *overrides: str) -> Any
     return json.loads(subprocess.check_output(command))
 
 
-def _beside(value: float, most: int | None) -> str:
-    target = "" if most is None else f" (at most {most}: {verdict(value <= most)})"
+def _beside(value: float, limit: int | None) -> str:
+    target = "" if limit is None else f" (at most {limit}: {verdict(value <= limit)})"
     return f"{value:.2f}{target}"
 
 
@@ -31,7 +31,7 @@ def measure_host_work(repeats: int) -> None:
     if not (BIN / "emulated_bench").exists():
         print("For what a GPU asks of the host, install nvcc.")
         return
-    print("a step on emulated GPUs, with its share of the frame's snapshot", flush=True)
+    print("a step on emulated GPUs, with its part of the frame's snapshot", flush=True)
     for example, gpus, frames, calls, waits in STEPS:
         counts = _run("steps", gpus, example, frames)
         print(

@@ -1,11 +1,11 @@
-// What a GPU's session asks of the host, under emulation. Prints a line of JSON.
+// Measures the host's work for a session on an emulated GPU. Prints a line of JSON.
 //
 //   emulated_bench steps GPUS SCENE FRAMES [PATH=VALUE]...   calls and waits, after three frames
 //   emulated_bench frame 1 SCENE REPEATS [PATH=VALUE]...     the host's work to log a frame
 #include <absl/strings/str_format.h>
 
-#include "server/preview/action.h"
-#include "server/session/snapshot.h"
+#include "server/frame/framing.h"
+#include "server/frame/snapshot.h"
 #include "tests/bench/figures.h"
 #include "tests/emulator/step_counts.h"
 
@@ -26,40 +26,40 @@ void MeasureFrame(const client::SceneFile& scene, int repeats) {
   const auto take =
       test::Must(server::Take::Create(scene.scene(), compiled.model, compiled.assets));
   const auto simulation = test::Advanced(scene, 1, test::EmulatedGpus(1), 1);
-  const v1::Extent action = server::ToExtent(server::OpeningAction(*compiled.model));
-  std::vector<double> taking;
-  std::vector<double> heading;
-  std::vector<double> writing;
-  std::vector<double> storing;
+  const v1::Extent action = server::ToExtent(server::InitialFraming(*compiled.model));
+  std::vector<double> snapshot_ms;
+  std::vector<double> header_ms;
+  std::vector<double> file_ms;
+  std::vector<double> write_ms;
   for (int frame = 0; frame <= repeats; ++frame) {
     emulator::TakeCounts();
     Stopwatch stopwatch;
     const auto lap = [&] { return 1e3 * std::exchange(stopwatch, {}).Seconds(); };
     server::Snapshot snapshot{take, compiled.model, test::Must(simulation->Snapshot())};
     snapshot.may_use_threads = true;
-    taking.push_back(lap() - 1e3 * emulator::TakeCounts().seconds);
+    snapshot_ms.push_back(lap() - 1e3 * emulator::TakeCounts().seconds);
     absl::Status status = snapshot.CompleteHeader(action, {});
-    heading.push_back(lap());
+    header_ms.push_back(lap());
     const std::string path = compiled.folder->path() / std::to_string(frame);
     status.Update(snapshot.WriteParticles(path));
-    writing.push_back(lap());
-    // The part of that which only one thread can do: giving the system the bytes.
+    file_ms.push_back(lap());
+    // This is the serial part of writing a frame: passing the bytes to the operating system.
     const std::string bytes = test::Must(wire::ReadFile(path, INT32_MAX));
     std::filesystem::remove(path);
     lap();
     wire::AtomicFile again = test::Must(wire::AtomicFile::Create(path));
     status.Update(again.Write(bytes));
     status.Update(again.Commit(/*durable=*/false));
-    storing.push_back(lap());
-    // As the log does once a client has the frame.
+    write_ms.push_back(lap());
+    // The frame log likewise removes the file once a client has the frame.
     std::filesystem::remove(path);
     if (!status.ok()) throw std::runtime_error(status.ToString());
   }
   std::cout << absl::StrFormat(
       R"({"particles": %d, "snapshot_ms": %.1f, "header_ms": %.1f, "file_ms": %.1f, "write_ms": %.1f})"
       "\n",
-      simulation->particle_count(), test::Median(taking), test::Median(heading),
-      test::Median(writing), test::Median(storing));
+      simulation->particle_count(), test::Median(snapshot_ms), test::Median(header_ms),
+      test::Median(file_ms), test::Median(write_ms));
 }
 
 void Measure(std::span<char*> words) {

@@ -1,4 +1,4 @@
-// What the benchmarks share.
+// Timing and reporting that the benchmarks have in common.
 #pragma once
 
 #include <algorithm>

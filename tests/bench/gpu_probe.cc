@@ -1,4 +1,4 @@
-// The GPU kit's work on a device with no server around it.
+// Runs the GPU kit's measurements on a device directly, without a server.
 //
 //   gpu_probe bandwidth DEVICE MIB [PEER]
 //   gpu_probe simulate DEVICE SCENE FRAMES [PATH=VALUE]...
@@ -14,17 +14,17 @@
 namespace spindrift::bench {
 namespace {
 
-// The median of some rounds, after one that loads the kernel and pins the memory.
+// Prints the median of some rounds, after a warm-up that loads the kernel and pins the memory.
 void Report(Device& device, const char* what, double bytes, const std::function<void()>& work) {
   constexpr int kRounds = 5;
-  constexpr int kEach = 4;
+  constexpr int kRepeats = 4;
   std::vector<double> seconds;
   for (int round = 0; round <= kRounds; ++round) {
     const Stopwatch stopwatch;
-    for (int i = 0; i < kEach; ++i) work();
+    for (int i = 0; i < kRepeats; ++i) work();
     if (const absl::Status done = device.Sync(); !done.ok())
       throw std::runtime_error(done.ToString());
-    if (round > 0) seconds.push_back(stopwatch.Seconds() / kEach);
+    if (round > 0) seconds.push_back(stopwatch.Seconds() / kRepeats);
   }
   std::cout << absl::StrFormat("%-7s %-28s %8.2f GB/s\n", device.name(), what,
                                bytes / test::Median(seconds) / 1e9);

@@ -7,10 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from runs import CPU, ROOT, Run, run_and_weigh, run_scene, verdict
+from runs import CPU, ROOT, Run, run_with_peak, run_scene, verdict
 from scenes import BENCHMARKS
 
-# The peer's seconds and step, and how many times as fast as it a step should be.
+# For each solver: the seconds simulated, SPlisHSPlasH's step size, and the target speed-up a step.
 SOLVERS = {"wcsph": (0.1, 0.0005, 10), "pbf": (0.3, 0.002, 8)}
 CLOTH_TARGET = 30
 LANES_TARGET = 3
@@ -96,7 +96,7 @@ def measure_features() -> None:
                 f"{{frames: 25, spacing: 0.02, solver: {{fluid: {solver}}}, objects: [{{name: a, "
                 f"{keys}}}], colliders: [{{container: true, shape: {{box: {{min: [-0.1, 0, -0.1], "
                 f"max: [2.1, 2, 2.1]}}}}}}, {collider}]}}")
-            return run_and_weigh(scene, [])
+            return run_with_peak(scene, [])
 
         idle = measure("shape: {sphere: {center: [1, 1, 1], radius: 0.01}}, particles: {}", "",
                        "dfsph")[1]

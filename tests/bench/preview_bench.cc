@@ -18,8 +18,8 @@ using client::Client;
 using client::SceneFile;
 
 // Runs a session to its end, and returns its frames from `first` on.
-std::vector<client::Frame> RunOut(const Client& client, const std::string& session, int32_t first,
-                                  bool headers_only) {
+std::vector<client::Frame> RunToEnd(const Client& client, const std::string& session, int32_t first,
+                                    bool headers_only) {
   Must(client.Run(session));
   v1::StreamFramesRequest request;
   request.set_session(session);
@@ -57,7 +57,7 @@ CodecFigures Encode(const std::vector<client::Frame>& frames, double spacing,
 
 void MeasureCodec(const Client& client, const SceneFile& scene) {
   const client::SessionOwner session(client, Must(client.Create(scene)).id());
-  const auto frames = RunOut(client, session.id(), 13, /*headers_only=*/false);
+  const auto frames = RunToEnd(client, session.id(), 13, /*headers_only=*/false);
   std::cout << absl::StrFormat("  codec, frames 13 to %d; hash %016x\n",
                                frames.back().header.frame(), frames.back().header.hash());
   for (const std::string attribute : {"", "speed", "velocity"}) {
@@ -75,8 +75,8 @@ void MeasureCodec(const Client& client, const SceneFile& scene) {
   }
 }
 
-// From sending an edit to having decoded the first frame that it changes. Every other edit is made
-// three frames back.
+// Measures the time from sending an edit to having decoded the first frame that it changes. Every
+// other edit is made three frames back.
 void MeasureEdits(const Client& client, const SceneFile& scene) {
   v1::SessionOptions options;
   options.set_interactive(true);
@@ -89,7 +89,7 @@ void MeasureEdits(const Client& client, const SceneFile& scene) {
   std::mt19937 random(1);
   std::vector<double> waits;
   std::vector<double> frame_times;
-  double worst_share = 0;
+  double worst_fraction = 0;
   v1::FrameHeader seen;
   for (int n = 0; n < 12; ++n) {
     const int32_t from = std::max(seen.frame() + 1, 6);
@@ -105,13 +105,13 @@ void MeasureEdits(const Client& client, const SceneFile& scene) {
     while (seen.revision() < revision) seen = Must(stream->Next())->header.frame();
     waits.push_back(SecondsSince(start));
     frame_times.push_back(seen.seconds());
-    worst_share = std::max(worst_share, waits.back() / (2 * seen.seconds() + 0.05));
+    worst_fraction = std::max(worst_fraction, waits.back() / (2 * seen.seconds() + 0.05));
   }
   std::cout << absl::StrFormat(
                    "  edits, %d particles: %.0f ms to the client, at %.0f ms a frame; the worst "
                    "took %.0f%% of two frames and 50 ms, which is %s",
                    seen.particles(), 1e3 * Median(waits), 1e3 * Median(frame_times),
-                   100 * worst_share, Verdict(worst_share <= 1))
+                   100 * worst_fraction, Verdict(worst_fraction <= 1))
             << std::endl;
 }
 
@@ -131,7 +131,7 @@ double TimeWithViewers(const Client& client, const SceneFile& scene, int viewers
   std::vector<std::jthread> readers;
   for (int i = 1; i < viewers; ++i) readers.emplace_back([&, i] { connections[i].ReadAll(); });
   const absl::Time start = absl::Now();
-  RunOut(client, session.id(), 1, /*headers_only=*/true);
+  RunToEnd(client, session.id(), 1, /*headers_only=*/true);
   return SecondsSince(start);
 }
 
@@ -139,7 +139,7 @@ void MeasureViewers(const Client& client, const SceneFile& scene, int pairs) {
   std::vector<double> alone;
   std::vector<double> ratios;
   for (int pair = 0; pair < pairs; ++pair) {
-    // Each goes first in turn.
+    // The order within a pair alternates.
     std::array<double, 2> seconds = {};
     for (const int watched : {pair % 2, 1 - pair % 2}) {
       seconds[watched] = TimeWithViewers(client, scene, 10 * watched);
@@ -168,7 +168,7 @@ void Measure() {
   MeasureEdits(client, full);
   MeasureEdits(client, draft);
   // Many short pairs, because a shared machine's speed drifts. The early frames are the quickest,
-  // so the viewers' share of them is the largest.
+  // so the viewers' relative cost is largest there.
   MeasureViewers(client, Must(SceneFile::Load(path, {"frames=5"})), 15);
   MeasureViewers(client, draft, 15);
 }

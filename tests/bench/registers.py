@@ -21,7 +21,7 @@ FLAGS = (
 
 
 def _report(source: Path) -> list[tuple[int, int, int, str]]:
-    command = ["nvcc", *FLAGS.split(), f"-I{ROOT}", str(source)]
+    command = ["nvcc", *FLAGS.split(), f"-I{ROOT}", f"-I{ROOT}/cmake/include", str(source)]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     rows = []
     for symbol, stack, spilled, registers in REPORT.findall(said):
@@ -38,7 +38,7 @@ def measure_registers() -> None:
         return
     print("each kernel for sm_90: registers, and bytes of spills and of stack", flush=True)
     with ThreadPoolExecutor(2) as pool:
-        rows = sorted(sum(pool.map(_report, ROOT.glob("gpu/*/*kernels.cc")), []), reverse=True)
+        rows = sorted(sum(pool.map(_report, ROOT.glob("gpu/**/*kernels.cc")), []), reverse=True)
     for registers, spilled, stack, name in rows:
         print(f"  {name:36} {registers:4} {spilled:5} {stack:6}")
     print(

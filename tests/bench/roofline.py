@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from runs import BIN, CPU, DAM_BREAK, ROOT, run_scene, verdict
 
 TARGET = 0.5
-# An example, the frames before the one that is looked at, overrides and a mode. A kernel is taken
-# from the first that runs it.
+# Each row is an example, the frames to run before the measured one, overrides and a mode. A kernel
+# is measured in the first scene that launches it.
 SCENES = [
     ("dam-break", 12),
     ("sand-column", 4),
@@ -38,11 +38,11 @@ NAMED_SCENES = 5
 @dataclass
 class Roof:
     operations: float
-    # Bytes a second, by how many are moved in all. Few enough come from a cache.
+    # Bytes a second, by the size of the working set. A small one fits in a cache.
     bandwidths: dict[int, float]
 
     def bandwidth_for(self, moved: int) -> float:
-        """The best for as many as a quarter of that, or more."""
+        """Reschedule the best rate of any working set over a quarter of that size."""
         rates = [rate for amount, rate in self.bandwidths.items() if 4 * amount > moved]
         return max(rates or [min(self.bandwidths.values())])
 
@@ -61,10 +61,10 @@ class Kernel:
 
     @property
     def operations(self) -> int:
-        """A double takes the room of two singles."""
+        """A double counts as two singles, since it takes two of their lanes."""
         return self.singles + 2 * self.doubles
 
-    def share_of(self, roof: Roof) -> float:
+    def fraction_of(self, roof: Roof) -> float:
         moving = self.bytes / roof.bandwidth_for(self.bytes)
         return max(self.operations / roof.operations, moving) / self.seconds
 
@@ -93,11 +93,11 @@ def _plot(roof: Roof, kernels: list[Kernel], picture: Path) -> None:
         own = [each for each in kernels if each.operations and each.bytes]
         own = [each for each in own if scene == (each.scene if each.scene in named else "others")]
         colour = f"C{named.index(scene)}" if scene in named else "gray"
-        places = [(it.operations / it.bytes, it.operations / it.seconds / 1e9) for it in own]
+        points = [(it.operations / it.bytes, it.operations / it.seconds / 1e9) for it in own]
         fills = [colour if each.lanes > 1 else "none" for each in own]
-        axes.scatter(*zip(*places), facecolors=fills, edgecolors=colour, label=scene)
+        axes.scatter(*zip(*points), facecolors=fills, edgecolors=colour, label=scene)
         if scene in named:
-            axes.scatter(*places[0], 160, colour, "*", label=f"its costliest, {own[0].label}")
+            axes.scatter(*points[0], 160, colour, "*", label=f"its costliest, {own[0].label}")
     axes.set(xlim=(0.01, 1000), ylim=(0.01, None))
     axes.legend(fontsize="small", loc="lower right")
     figure.savefig(picture)
@@ -117,8 +117,9 @@ def measure_kernels(picture: Path) -> None:
     kernels: dict[str, Kernel] = {}
     # A shared machine is not always at its best. So the peaks are measured beside every scene, and
     # the first scene again after every fifth, and the best of each counts.
-    turns = [each for at in range(0, len(SCENES), 5) for each in [SCENES[0], *SCENES[1:][at:][:5]]]
-    for scene, *rest in turns:
+    schedule = [each for at in range(0, len(SCENES), 5)
+                for each in [SCENES[0], *SCENES[1:][at:][:5]]]
+    for scene, *rest in schedule:
         peaks += _lines()
         mode = [rest.pop()] if str(rest[-1]).startswith("--") else []
         lines = _lines(*mode, ROOT / "examples" / f"{scene}.yaml", *rest)
@@ -134,13 +135,13 @@ def measure_kernels(picture: Path) -> None:
         print(
             f"  {each.scene:14} {each.label:28} {each.seconds * 1e6:8.1f} us"
             f" {each.lanes:2} lanes {each.operations:10} ops {each.bytes:8} bytes"
-            f" {each.share_of(roof):4.0%} {each.hash}"
+            f" {each.fraction_of(roof):4.0%} {each.hash}"
         )
     whole = sorted(run_scene(DAM_BREAK, CPU).kernels, key=lambda it: -float(it["seconds"]))
     for each in (kernels[costly["name"]] for costly in whole[:3]):
         print(
-            f"{each.label} reaches {each.share_of(roof):.0%} of its roof,"
-            f" {verdict(each.share_of(roof) >= TARGET)}"
+            f"{each.label} reaches {each.fraction_of(roof):.0%} of its roof,"
+            f" {verdict(each.fraction_of(roof) >= TARGET)}"
         )
     _plot(roof, list(kernels.values()), picture)
     print(f"The plot is {picture}")

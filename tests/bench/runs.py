@@ -74,8 +74,8 @@ def serving(http: str = "off") -> Iterator[Server]:
             server.terminate()
 
 
-def run_and_weigh(scene: Path, flags: list[str]) -> tuple[Run, int]:
-    """Also gives the peak resident bytes of a server of its own."""
+def run_with_peak(scene: Path, flags: list[str]) -> tuple[Run, int]:
+    """Runs the scene on a fresh server, and also returns that server's peak resident bytes."""
     with serving() as server:
         run = run_scene(scene, ["--server", server.address, *flags])
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())

@@ -19,7 +19,7 @@ SETTINGS: dict[str, list[str]] = {"as it is": [], "stiffer": ["solver.substeps=3
 
 
 def _overlap(frame: Path) -> float:
-    """The share of a diameter that 99% of the overlaps are under."""
+    """Returns the 99th percentile of the overlaps, as a fraction of a diameter."""
     lines = frame.read_text().splitlines()
     grains = numpy.array([line.split()[1:4] for line in lines if line.startswith("v ")], float)
     grains = grains[grains[:, 0].argsort()]
@@ -39,7 +39,7 @@ def _time_lammps() -> float:
 
 
 def _measure_overlaps(settings: list[str]) -> list[float]:
-    """Seeds are jittered into each other, and have parted by the third frame."""
+    """Starts at the third frame, by which the overlaps from jittered seeding have resolved."""
     with tempfile.TemporaryDirectory() as folder:
         flags = [*CPU, "--frames=3-25", f"--out={folder}/##.obj"]
         run_scene(COLUMN.path, [*flags, *(f"--set={setting}" for setting in settings)])

@@ -87,11 +87,11 @@ def _kernel_seconds(run: Run) -> dict[str, float]:
 
 
 def measure_scenes(names: list[str], repeats: int, other: Path | None) -> None:
-    """Another build's runs alternate with this one's, so that the machine's moods hit both."""
+    """Another build's runs alternate with this one's, so that drift in speed affects both."""
     for name in names:
         builds = [BIN, other] if other else [BIN]
-        turns = [[BENCHMARKS[name].run(programs=each) for each in builds] for _ in range(repeats)]
-        ours, *others = (_median(list(runs)) for runs in zip(*turns))
+        pairs = [[BENCHMARKS[name].run(programs=each) for each in builds] for _ in range(repeats)]
+        ours, *others = (_median(list(runs)) for runs in zip(*pairs))
         print(f"{name:12} {ours.seconds:6.2f} s, {ours.total('steps')} steps, hash {ours.hash}")
         mine = _kernel_seconds(ours)
         if not others:
@@ -122,11 +122,11 @@ def measure_growth(names: list[str], repeats: int) -> None:
     print("a particle's step in the first moments, as it is and among ten times as many")
     for name in names:
         each = BENCHMARKS[name]
-        turns = [
+        pairs = [
             (each.run(*each.brief), each.run(*each.brief, *each.tenfold)) for _ in range(repeats)
         ]
-        # The fastest, since the small runs are too short to average a shared machine's moods.
-        runs = [min(own, key=attrgetter("stepping")) for own in zip(*turns)]
+        # The fastest run counts, since the small ones are too short to average out noise.
+        runs = [min(own, key=attrgetter("stepping")) for own in zip(*pairs)]
         usual, large = (run.stepping / run.total("steps") / run.particles * 1e9 for run in runs)
         print(
             f"  {name:12} {usual:6.0f} ns of {runs[0].particles},"

@@ -1,10 +1,12 @@
-// The figures of docs/performance.md for a shared server. With a number of minutes, the soak.
+// The figures of docs/performance.md for a shared server. Given a number of minutes, it runs the
+// soak test instead.
 #include <iostream>
 #include <regex>
 #include <thread>
 
 #include <absl/strings/str_format.h>
 
+#include "client/process/child_process.h"
 #include "client/rpc/connection.h"
 #include "proto/files/work_folder.h"
 #include "tests/bench/figures.h"
@@ -16,8 +18,8 @@ namespace {
 using client::Client;
 using client::SceneFile;
 
-// So many cubes of 1,000 particles, side by side, which slump along a slightly longer tank. So each
-// particle has about the same work at any size.
+// A grid of cubes of 1,000 particles each, which slump along a slightly longer tank. Each particle
+// therefore costs about the same at any size.
 SceneFile Pool(int length, int width, int frames) {
   return Must(SceneFile::Parse(
       absl::StrFormat(
@@ -35,7 +37,7 @@ v1::SessionOptions Options(bool interactive) {
 }
 
 // Returns the particle-steps that the sessions took to their ends.
-double RunOut(const Client& client, const std::vector<std::string>& ids) {
+double RunToEnd(const Client& client, const std::vector<std::string>& ids) {
   for (const std::string& id : ids) Must(client.Run(id));
   double work = 0;
   for (const std::string& id : ids) {
@@ -59,19 +61,19 @@ Spent Time(const Client& client, const std::vector<SceneFile>& scenes, bool inte
   const absl::Time start = absl::Now();
   for (const SceneFile& scene : scenes)
     ids.push_back(Must(client.Create(scene, Options(interactive))).id());
-  const double work = RunOut(client, ids);
+  const double work = RunToEnd(client, ids);
   const double seconds = SecondsSince(start);
   for (const std::string& id : ids) client.Delete(id).IgnoreError();
   return {seconds, work};
 }
 
 void MeasureThroughput(const Client& client) {
-  std::vector<double> shares, costs, alone;
+  std::vector<double> efficiencies, costs, alone;
   for (int round = 0; round < 5; ++round) {
     const Spent one = Time(client, {Pool(1, 32, 25)});
     const Spent many = Time(client, std::vector(32, Pool(1, 1, 25)));
     const Spent half = Time(client, std::vector(16, Pool(1, 1, 25)));
-    shares.push_back(many.work / many.seconds / (one.work / one.seconds));
+    efficiencies.push_back(many.work / many.seconds / (one.work / one.seconds));
     costs.push_back((many.seconds - half.seconds) / 16);
     alone.push_back(Time(client, {Pool(1, 1, 25)}).seconds);
     std::cout << absl::StrFormat(
@@ -82,7 +84,7 @@ void MeasureThroughput(const Client& client) {
   std::cout << absl::StrFormat(
       "  median %.0f%%; the target of 70%% is %s. A further session adds %.0f ms, and alone takes "
       "%.0f ms.\n",
-      100 * Median(shares), Verdict(Median(shares) >= 0.7), 1e3 * Median(costs),
+      100 * Median(efficiencies), Verdict(Median(efficiencies) >= 0.7), 1e3 * Median(costs),
       1e3 * Median(alone));
 }
 
@@ -112,7 +114,7 @@ void MeasurePreview(const Client& client, const char* name, const std::vector<Sc
   }
   std::cout << absl::StrFormat(
       "  a preview of 8,000 takes %.0f ms a frame, and %.2f times that beside %s, which keeps "
-      "%.0f%% of its pace; the target of 2 is %s\n",
+      "%.0f%% of its speed; the target of 2 is %s\n",
       Median(quiet_times) / 48 * 1e3, Median(ratios), name, 100 * Median(kept),
       Verdict(Median(ratios) <= 2));
 }
@@ -134,8 +136,8 @@ void Churn(const std::string& address, int round) {
   request.set_session(id);
   const auto previews = client.Previews(request);
   Must(previews->Next());
-  RunOut(client, {id});
-  // The others are left to their lease or their retention.
+  RunToEnd(client, {id});
+  // The other sessions are left for their lease or their retention period to expire.
   if (round % 5 > 0) client.Delete(id).IgnoreError();
 }
 
@@ -144,9 +146,9 @@ double soak_minutes = 0;
 void Soak() {
   const auto folder = Must(wire::WorkFolder::Create());
   // The shell ends the server once this program closes its input.
-  const auto server = Must(wire::ChildProcess::Start(
+  const auto server = Must(client::ChildProcess::Start(
       {"sh", "-c", R"("$0" "$@" & cat >/dev/null; kill -KILL $!)",
-       wire::SiblingProgram("spindrift-server"), "--listen=127.0.0.1:0", "--http=127.0.0.1:0",
+       client::SiblingProgram("spindrift-server"), "--listen=127.0.0.1:0", "--http=127.0.0.1:0",
        "--log-level=error", "--lease=2s", "--retention=2s", "--park-after=1s", "--state-dir",
        folder->path() / "state"}));
   const std::string address = Must(server->ReadLine()).substr(std::strlen("listening on "));

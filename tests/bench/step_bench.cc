@@ -1,11 +1,11 @@
-// How many steady steps allocate on the cpu, with a session's trace and report. Prints a line of
-// JSON.
+// Counts the steady-state steps that allocate on the cpu, with a session's trace and load report
+// attached. Prints a line of JSON.
 #include <atomic>
 
 #include <absl/strings/str_format.h>
 
 #include "gpu/device/hardware.h"
-#include "server/session/kernel_watch.h"
+#include "server/schedule/kernel_observer.h"
 #include "server/session/load_report.h"
 #include "tests/bench/figures.h"
 #include "tests/harness/bare_simulation.h"
@@ -16,7 +16,7 @@ std::atomic<int64_t> allocations = 0;
 
 }  // namespace
 
-// A device's own memory does not come through here. It is seen by what the device holds.
+// A device's own memory does not come through here. Device::bytes_held() reveals that.
 void* operator new(size_t bytes) {
   ++allocations;
   if (void* memory = std::malloc(bytes)) return memory;
@@ -42,11 +42,11 @@ std::vector<double> ForEachStep(Simulation& simulation, int frames, const Count&
 
 void Measure(std::span<char*> words) {
   const Hardware hardware(2);
-  server::KernelWatch watch;
+  server::KernelObserver observer;
   server::Metrics metrics(0, 1);
   server::LoadReport report(0);
   std::unique_ptr<Device> cpu = test::Must(hardware.Open("cpu"));
-  cpu->set_observer(&watch);
+  cpu->set_observer(&observer);
   const auto on_cpu = test::Advanced(words, std::move(cpu));
   int64_t held = 0;
   const std::vector<double> allocated = ForEachStep(*on_cpu, 24, [&] {

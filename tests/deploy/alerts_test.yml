@@ -1,4 +1,4 @@
-# For `promtool test rules`: each alert fires on a server in trouble, and none on a sound one.
+# For `promtool test rules`: each alert fires on a server in trouble, and none on a healthy one.
 rule_files: [../../deploy/monitoring/alerts.yml]
 tests:
   - interval: 1m

@@ -1,4 +1,4 @@
-"""The farm's files, run as a scheduler would run them. No scheduler checks their form."""
+"""The farm's files, run as a scheduler would run them. No real scheduler checks their syntax."""
 
 import os
 import re

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The files in deploy/ pass their own validators. It counts as skipped where one is missing.
+# The files in deploy/ pass their own validators. The test counts as skipped if one is missing.
 set -euo pipefail
 deploy=$(dirname "$(readlink -f "$0")")/../../deploy
 PATH=$PATH:$BUILD/tools/conda/bin
@@ -13,7 +13,7 @@ if has systemd-analyze; then
     "$deploy/systemd/spindrift.service" >"$folder/spindrift.service"
   remarks=$(systemd-analyze verify "$folder/spindrift.service" 2>&1)
   if grep spindrift <<<"$remarks"; then exit 1; fi
-  # An exposure of 2.0 out of 10 at most.
+  # The threshold allows an exposure of at most 2.0 out of 10.
   systemd-analyze security --offline=true --threshold=20 "$folder/spindrift.service" | tail -n 1
   systemd-sysusers --dry-run --root "$folder" - <"$deploy/systemd/spindrift.sysusers"
 fi

@@ -34,7 +34,7 @@ TEST_F(Emulator, CatchesWhatNvccLeavesUnsetInAChoiceOfAggregates) {
     points.Reserve(2);
     device.Launch("planted", {0, 2}, ChoosePartly{points});
     HostBuffer<ChoosePartly::Point> host(device);
-    return BitsOf(Must(host.Read(points.data(), 2))[1].carried.z);
+    return BitsOf(Must(host.Read(points.data(), 2))[1].omitted.z);
   };
   EXPECT_EQ(last_member_on(*Must(Hardware(1).Open("cpu"))), 0);
   if (CUDART_VERSION / 10 != 1300) GTEST_SKIP() << "only nvcc 13.0 is known to have the fault";
@@ -42,8 +42,8 @@ TEST_F(Emulator, CatchesWhatNvccLeavesUnsetInAChoiceOfAggregates) {
 }
 
 TEST_F(Emulator, CatchesAMisalignedAccess) {
-  const auto* askew = reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(ours.data()) + 2);
-  EXPECT_THAT(FaultOf({{askew}, ours}), HasSubstr("AddOne on cuda:0: a misaligned access"));
+  const auto* misaligned = reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(ours.data()) + 2);
+  EXPECT_THAT(FaultOf({{misaligned}, ours}), HasSubstr("AddOne on cuda:0: a misaligned access"));
 }
 
 TEST_F(Emulator, CatchesAPointerToAnotherDeviceEvenWithPeerAccess) {
@@ -74,7 +74,7 @@ TEST_F(EmulatorDeathTest, CatchesAHostReadOfDeviceMemory) {
   EXPECT_DEATH(std::exit(static_cast<int>(*ours.data())), "");
 }
 
-// Lanes part at the branch, and odd ones copy a local that nothing has written.
+// Lanes diverge at the branch, and odd ones copy a local that nothing has written.
 constexpr const char* kPtx = R"(
 .func (.param .b32 result) twice(.param .b32 value)
 {
@@ -111,7 +111,7 @@ ret;
 }
 )";
 
-TEST_F(Emulator, RunsLanesThatPartAndMeetAndPoisonsTheirStacks) {
+TEST_F(Emulator, RunsLanesThatDivergeAndReconvergeAndPoisonsTheirStacks) {
   auto* out = static_cast<uint32_t*>(first.AllocatePinned(128));
   emulator::Module module(kPtx);
   const std::string argument(reinterpret_cast<const char*>(&out), sizeof(void*));

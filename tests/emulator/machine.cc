@@ -12,7 +12,7 @@
 namespace spindrift::emulator {
 namespace {
 
-// As a kernel's is written in the source.
+// Returns a kernel's name as it is written in the source.
 std::string ShortName(const std::string& symbol) {
   const std::unique_ptr<char, void (*)(void*)> whole(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
@@ -80,21 +80,22 @@ void KernelLaunch::Run() const {
   Machine& machine = Machine::Get();
   ++kernel->launches;
   ++machine.counts.kernels;
-  Surroundings surroundings = {.gpu = gpu, .watch = machine.watch};
-  // With peer access on, a GPU would let any kernel follow a pointer to another by mistake.
+  LaunchContext context = {.gpu = gpu, .watch = machine.watch};
+  // With peer access on, a real GPU would let any kernel read another GPU's memory by mistake.
+  // Only the copy kernel is meant to, so only it may here.
   if (kernel->name.find("9CopyWords") != std::string::npos) {
-    surroundings.peers = machine.peers[gpu];
-    surroundings.pool_peers = machine.pool_peers[gpu];
+    context.peers = machine.peers[gpu];
+    context.pool_peers = machine.pool_peers[gpu];
   }
   try {
-    RunKernel(*function, blocks, threads, arguments, surroundings);
+    RunKernel(*function, blocks, threads, arguments, context);
   } catch (const Fault& fault) {
     throw Fault(fault.error,
                 ShortName(kernel->name) + " on cuda:" + std::to_string(gpu) + ": " + fault.what());
   }
 }
 
-// It is never destroyed, since nvcc's code calls it before and after main.
+// The machine is never destroyed, since nvcc's code calls it before and after main.
 Machine& Machine::Get() {
   static Machine* const machine = MakeMachine();
   return *machine;
@@ -119,9 +120,9 @@ void Machine::Drain(Stream& stream) {
   stream.RunTo(stream.queued);
 }
 
-std::byte* Machine::Reach(const void* memory, size_t bytes, int gpu) {
+std::byte* Machine::Translate(const void* memory, size_t bytes, int gpu) {
   const Block* block = FindBlock(AddressOf(memory));
-  if (block == nullptr || !block->Holds(AddressOf(memory), bytes) || !block->is_usable)
+  if (block == nullptr || !block->Contains(AddressOf(memory), bytes) || !block->is_usable)
     throw Fault(cudaErrorIllegalAddress, "a copy, a sort or a scan outside any allocation");
   if (block->owner != gpu && block->owner != kPinned)
     throw Fault(cudaErrorIllegalAddress, "a copy, a sort or a scan in another device's memory");

@@ -15,7 +15,7 @@
 
 namespace spindrift::emulator {
 
-// Its work is done only once something waits for it, so a missing wait shows.
+// A stream runs its work only when something waits for it, so that a missing wait changes results.
 struct Stream : std::enable_shared_from_this<Stream> {
   int gpu = 0;
   std::deque<std::function<void()>> work;
@@ -25,12 +25,12 @@ struct Stream : std::enable_shared_from_this<Stream> {
     work.push_back(std::move(more));
     ++queued;
   }
-  // Does the first `count` pieces of all that it has ever had. Throws a Fault.
+  // Runs work until the first `count` items that were ever queued are done. May throw a Fault.
   void RunTo(int64_t count);
 };
 
 struct Kernel {
-  // Its module's PTX, which is read at the first launch.
+  // The PTX of the kernel's module, which is parsed at the first launch.
   struct Image {
     std::string_view ptx;
     std::unique_ptr<Module> module;
@@ -57,11 +57,11 @@ struct Machine {
   static Machine& Get();
 
   bool HasFault(std::string_view name) const;
-  // Those that have been made and not destroyed. Any other is a Fault.
+  // Throws a Fault unless the stream has been created and not yet destroyed.
   Stream& Find(cudaStream_t stream);
   void Drain(Stream& stream);
-  // Where some memory of the GPU's own, or pinned memory, really is. Any other is a Fault.
-  static std::byte* Reach(const void* memory, size_t bytes, int gpu);
+  // Returns the host address of the GPU's own memory or of pinned memory. Any other is a Fault.
+  static std::byte* Translate(const void* memory, size_t bytes, int gpu);
 
   std::mutex mutex;
   Settings settings;
@@ -72,16 +72,16 @@ struct Machine {
   std::deque<Kernel::Image> images;
   std::map<const void*, Kernel> kernels;
   std::map<cudaStream_t, std::shared_ptr<Stream>> streams;
-  // By GPU; see Surroundings.
+  // Indexed by GPU; see LaunchContext.
   std::array<uint64_t, 64> peers = {}, pool_peers = {};
 };
 
-// As in CUDA, each thread has its own.
+// As in CUDA, each thread has its own current GPU and last error.
 int& CurrentGpu();
 cudaError_t& LastError();
 
-// The frame of an entry point: it counts the call, and keeps and returns its error. After a sticky
-// error, `work` is not called.
+// Wraps every entry point: takes the lock, counts the call, and records and returns its error.
+// After a sticky error, `work` is not called.
 cudaError_t Call(const std::function<cudaError_t(Machine&)>& work);
 
 }  // namespace spindrift::emulator

@@ -21,7 +21,7 @@ void* Reserve(size_t bytes) {
 
 struct Arena {
   uint64_t start = AddressOf(Reserve(kArenaBytes));
-  // By page.
+  // The block that owns each page.
   Block** blocks = static_cast<Block**>(Reserve(kArenaBytes / kPage * sizeof(Block*)));
   size_t used = 0;
   std::map<int, int64_t> held;
@@ -44,7 +44,7 @@ Block* AllocateBlock(size_t bytes, int owner, bool is_pooled) {
     return nullptr;
   const uint64_t address = (arena.start + arena.used) | (owner == kPinned ? 0 : kDeviceBit);
   auto* block = new Block{address, bytes, owner, is_pooled, !is_pooled};
-  // A page that belongs to nothing follows each.
+  // An unowned guard page follows each block.
   arena.used += (PagesFor(bytes) + 1) * kPage;
   arena.held[owner] += static_cast<int64_t>(bytes);
   std::fill_n(arena.blocks + arena.PageOf(address), PagesFor(bytes), block);

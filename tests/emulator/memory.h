@@ -1,6 +1,6 @@
 // The memory of the emulated GPUs, and pinned memory. It is poisoned when it is allocated.
 //
-// A device's address has a high bit set, so host code that follows one faults.
+// A device address has a high bit set, so host code that dereferences one crashes.
 #pragma once
 
 #include <cstddef>
@@ -20,17 +20,17 @@ struct Block {
   // Memory from a pool may be used only once its stream has reached the allocation.
   bool is_usable = true;
 
-  bool Holds(uint64_t first, size_t count) const {
+  bool Contains(uint64_t first, size_t count) const {
     return first - address < bytes && count <= bytes - (first - address);
   }
 };
 
-// Null where the address space is used up.
+// Returns null if the address space is used up.
 Block* AllocateBlock(size_t bytes, int owner, bool is_pooled);
 void FreeBlock(Block& block);
-// Null for any other memory, and for a block that has been freed.
+// Returns null for memory that was not allocated here, and for a block that has been freed.
 Block* FindBlock(uint64_t address);
-// What a GPU, or the host's pinned memory, holds.
+// Returns the bytes that are allocated on a GPU, or in pinned memory for kPinned.
 int64_t BytesHeld(int owner);
 
 inline constexpr uint64_t kDeviceBit = uint64_t{1} << 62;

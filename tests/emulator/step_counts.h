@@ -1,4 +1,4 @@
-// What a scene's steps ask of the CUDA runtime.
+// Counts the calls that a scene's steps make to the CUDA runtime.
 #pragma once
 
 #include "gpu/device/hardware.h"
@@ -14,7 +14,7 @@ inline std::vector<std::unique_ptr<Device>> EmulatedGpus(int count, const std::s
   return Must(Hardware(1).OpenAll(names));
 }
 
-// Means over some frames, with each frame's snapshot shared among its steps.
+// Means per step over some frames. The cost of each frame's snapshot is spread over its steps.
 struct StepCounts {
   int64_t steps;
   double calls, waits, host_waits, kernels, event_records;
@@ -33,15 +33,15 @@ inline StepCounts CountSteps(const client::SceneFile& scene, int gpus, int first
   }
   const emulator::Counts all = emulator::TakeCounts();
   const int64_t steps = simulation->steps() - earlier;
-  const auto each = [&](int64_t count) {
+  const auto per_step = [&](int64_t count) {
     return static_cast<double>(count) / static_cast<double>(steps);
   };
   return {steps,
-          each(all.calls),
-          each(all.waits()),
-          each(all.host_waits),
-          each(all.kernels),
-          each(all.event_records),
+          per_step(all.calls),
+          per_step(all.waits()),
+          per_step(all.host_waits),
+          per_step(all.kernels),
+          per_step(all.event_records),
           all.pageable_copies};
 }
 

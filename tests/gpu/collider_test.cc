@@ -2,8 +2,8 @@
 #include <numbers>
 #include <random>
 
-#include "gpu/collider/contact.h"
 #include "gpu/collider/device_colliders.h"
+#include "gpu/collider/sweep.h"
 #include "gpu/collider/walls.h"
 #include "gpu/device/hardware.h"
 #include "gpu/device/interrupt.h"
@@ -14,10 +14,10 @@
 namespace spindrift::test {
 namespace {
 
-constexpr double kReach = 0.02;
+constexpr double kSearchRadius = 0.02;
 
-// The cube from `low` to `low` + `size`, with `cuts` squares along each edge and no shared
-// vertices.
+// Appends to `mesh` the cube from `low` to `low` + `size`, with `cuts` squares along each edge and
+// no shared vertices.
 IndexedMesh Cube(const Vec3d& low, double size, int cuts = 1, IndexedMesh mesh = {}) {
   for (int side = 0; side < 6; ++side) {
     const Vec3d u = Axis((side + 1 + side / 3) % 3) * (size / cuts);
@@ -36,7 +36,7 @@ IndexedMesh Cube(const Vec3d& low, double size, int cuts = 1, IndexedMesh mesh =
 
 Shape Floor(Motion motion = {}) { return {Primitive{}, {}, Axis(1), std::move(motion)}; }
 
-// Colliders as a kernel sees them. The cpu device's memory is the host's.
+// Colliders as a kernel sees them. The cpu device's memory is the host's, so tests can read it.
 struct Placed {
   explicit Placed(std::vector<Collider> list, double seconds = 1) : colliders(std::move(list)) {
     on_device.Place(0, seconds);
@@ -48,7 +48,7 @@ struct Placed {
 };
 
 double WeightOfWalls(const Placed& placed, const Vec3d& point) {
-  const NearWalls walls(placed.on_device.view(), point, kReach);
+  const NearWalls walls(placed.on_device.view(), point, kSearchRadius);
   double total = 0;
   for (int i = 0; i < walls.count(); ++i) total += walls.Weight(i);
   return total;
@@ -76,7 +76,7 @@ TEST(Angles, MatchTheLibraryAndAreExactAtRightAngles) {
 TEST(Motion, ScalesThenRotatesAboutThePivotInXYZThenTranslates) {
   const Motion motion{
       {{{0, {2, 2, 2}}}}, {{{0, {90, 90, 0}}}}, {{{1, {0, 0, 0}}, {3, {20, 0, 0}}}}, {0, 1, 0}};
-  // (0, 1, 0) scales to 1 above the pivot, turns to +z, then to +x.
+  // (0, 1, 0) scales to 1 above the pivot, rotates to +z, then to +x.
   EXPECT_EQ(motion.At(0)({0, 1, 0}), (Vec3d{1, 1, 0}));
   EXPECT_EQ(motion.At(2)({0, 1, 0}), (Vec3d{11, 1, 0}));
   EXPECT_EQ(motion.At(9)({0, 1, 0}), (Vec3d{21, 1, 0}));
@@ -100,12 +100,12 @@ TEST(Triangles, HaveNoPointNearerThanTheClosest) {
 
 TEST(ManyColliders, AreFoundInOrderWithoutTryingEach) {
   RandomPoints random;
-  std::vector<Collider> list = {{"floor", Floor(), false, {}, kReach}};
+  std::vector<Collider> list = {{"floor", Floor(), false, {}, kSearchRadius}};
   for (int i = 0; i < 3000; ++i) {
     const Vec3d from = random.Within(10);
     const Motion motion{.translation = {{{0, from}, {2, from + random.Within(i % 3)}}}};
     const Primitive cube{Primitive::Kind::kBox, {0.1, 0.1, 0.1}};
-    list.push_back({"cube", Shape(cube, {}, Axis(1), motion), false, {}, kReach});
+    list.push_back({"cube", Shape(cube, {}, Axis(1), motion), false, {}, kSearchRadius});
   }
   Placed placed(std::move(list));
   const ColliderView& view = placed.on_device.view();
@@ -152,7 +152,7 @@ TEST(Meshes, AnswerAsBruteForceDoes) {
     for (int n = 0; n < 3; ++n) soup.vertices.push_back(centre + random.Within(0.05));
     soup.faces.push_back({i, i + 1, i + 2});
   }
-  const Placed placed({{"soup", Shape(soup, {}), false, {}, kReach}});
+  const Placed placed({{"soup", Shape(soup, {}), false, {}, kSearchRadius}});
   const Mesh& mesh = *placed.colliders[0].shape().mesh();
   for (int trial = 0; trial < 2000; ++trial) {
     const Vec3d from = random.Within(0.3);
@@ -167,9 +167,9 @@ TEST(Meshes, AnswerAsBruteForceDoes) {
     const int32_t crossed = mesh.bvh().FirstCrossed(from, to);
     EXPECT_EQ(crossed < 0 ? kFar : mesh.triangles()[crossed].Crossing(from, to - from),
               crossing > 1 ? kFar : crossing);
-    const NearWalls walls(placed.on_device.view(), from, kReach);
-    EXPECT_NEAR(walls.count() == 0 ? kReach : walls[0].surface.distance, Min(distance, kReach),
-                1e-12);
+    const NearWalls walls(placed.on_device.view(), from, kSearchRadius);
+    EXPECT_NEAR(walls.count() == 0 ? kSearchRadius : walls[0].surface.distance,
+                Min(distance, kSearchRadius), 1e-12);
   }
 }
 
@@ -197,12 +197,12 @@ TEST(Meshes, UniteOverlappingShellsAndKeepCavities) {
 }
 
 TEST(DistanceFields, GrowWithTrianglesNotWithArea) {
-  EXPECT_LT(BakeField(Mesh(Cube({}, 5000)), kReach).cells.size(), 5000);
+  EXPECT_LT(BakeField(Mesh(Cube({}, 5000)), kSearchRadius).cells.size(), 5000);
 }
 
 TEST(Walls, CountFacesEdgesAndCornersHoweverTheyAreMeshed) {
   for (const int cuts : {1, 40}) {
-    const Placed tank({{"tank", Shape(Cube({}, 0.2, cuts), {}), true, {}, kReach}});
+    const Placed tank({{"tank", Shape(Cube({}, 0.2, cuts), {}), true, {}, kSearchRadius}});
     EXPECT_NEAR(WeightOfWalls(tank, {0.1, 0.1, 0.1}), 0, 1e-9);
     EXPECT_NEAR(WeightOfWalls(tank, {0.1, 0.01, 0.1}), 1, 1e-9);
     EXPECT_NEAR(WeightOfWalls(tank, {0.011, 0.01, 0.1}), 2, 1e-9);
@@ -212,13 +212,13 @@ TEST(Walls, CountFacesEdgesAndCornersHoweverTheyAreMeshed) {
 }
 
 TEST(Walls, CountOnceWhereCollidersCoincide) {
-  const Placed both(
-      {{"tank", Shape(Cube({}, 1), {}), true, {}, kReach}, {"floor", Floor(), false, {}, kReach}});
+  const Placed both({{"tank", Shape(Cube({}, 1), {}), true, {}, kSearchRadius},
+                     {"floor", Floor(), false, {}, kSearchRadius}});
   EXPECT_NEAR(WeightOfWalls(both, {0.5, 0.01, 0.5}), 1, 1e-9);
 }
 
 TEST(Contacts, UseTheLargerRestitutionAndTheGeometricMeanOfFriction) {
-  const Placed floor({{"floor", Floor(), false, {0.8, 0.5}, kReach}});
+  const Placed floor({{"floor", Floor(), false, {0.8, 0.5}, kSearchRadius}});
   const auto rebound = [&](const Vec3d& velocity) {
     Sweep sweep({0, 0.1, 0}, Vec3d{0, 0.1, 0} + velocity, velocity, 0.01, {0.2, 0.25});
     sweep.Resolve(floor.on_device.view());
@@ -231,9 +231,9 @@ TEST(Contacts, UseTheLargerRestitutionAndTheGeometricMeanOfFriction) {
 }
 
 TEST(Contacts, CatchAParticleThatAThinWallSweepsPast) {
-  Motion rush;
-  rush.translation.keys.push_back({1, {100, 0, 0}});
-  const Placed wall({{"cube", Shape(Cube({-1, -0.5, -0.5}, 1), rush), false, {}, kReach}});
+  Motion fast;
+  fast.translation.keys.push_back({1, {100, 0, 0}});
+  const Placed wall({{"cube", Shape(Cube({-1, -0.5, -0.5}, 1), fast), false, {}, kSearchRadius}});
   Sweep sweep({5, 0, 0}, {5, 0, 0}, {}, 0.01, {});
   sweep.Resolve(wall.on_device.view());
   EXPECT_NEAR(sweep.end().x, 100.01, 1e-9);
@@ -241,7 +241,7 @@ TEST(Contacts, CatchAParticleThatAThinWallSweepsPast) {
 }
 
 TEST(Contacts, NeverLetAPathOutOfAClosedMeshEvenThroughItsEdges) {
-  const Placed tank({{"tank", Shape(Cube({-1, -1, -1}, 2, 4), {}), true, {}, kReach}});
+  const Placed tank({{"tank", Shape(Cube({-1, -1, -1}, 2, 4), {}), true, {}, kSearchRadius}});
   RandomPoints random;
   for (int trial = 0; trial < 5000; ++trial) {
     // Every other path aims exactly at a vertex or an edge.

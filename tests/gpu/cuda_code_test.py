@@ -8,10 +8,10 @@ from pathlib import Path
 
 PROGRAM = Path(os.environ["BIN"], "spindrift-server").read_bytes()
 PTX = [text.decode() for text in re.findall(rb"\.version \d+\.\d+\n\.target [^\0]*", PROGRAM)]
-# CUB's kernels are not ours to judge.
+# CUB's kernels are left out, since the project's rules do not apply to them.
 OURS = [text for text in PTX if "CudaKernel" in text]
 EM_CUDA = 190
-# In a cubin's .nv.info: a kernel's stack, with all that it calls.
+# The attribute in a cubin's .nv.info that gives a kernel's stack size, its callees included.
 MIN_STACK_SIZE = 0x12
 
 
@@ -23,8 +23,8 @@ def sections_of(elf):
     (start,) = struct.unpack_from("<Q", elf, 0x28)
     size, count, names = struct.unpack_from("<HHH", elf, 0x3A)
     heads = [struct.unpack_from("<IIQQQQ", elf, start + i * size) for i in range(count)]
-    bodies = [bytes(elf[head[4]:head[4] + head[5]]) for head in heads]
-    return {string_at(bodies[names], head[0]): body for head, body in zip(heads, bodies)}
+    contents = [bytes(elf[head[4]:head[4] + head[5]]) for head in heads]
+    return {string_at(contents[names], head[0]): content for head, content in zip(heads, contents)}
 
 
 def stacks():

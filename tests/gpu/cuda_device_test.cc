@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "gpu/device/interrupt.h"
-#include "server/session/device_check.h"
+#include "server/devices/device_check.h"
 #include "tests/emulator/step_counts.h"
 #include "tests/gpu/test_kernels.h"
 #include "tests/harness/scratch.h"
@@ -128,8 +128,8 @@ TEST(CudaUploads, OfAnySizeComeFromPinnedMemory) {
 
 TEST(CudaDevices, GiveTheSameBitsWithoutPeerAccessOrPools) {
   const client::SceneFile scene = DamBreak("0.17");
-  for (const char* lack : {"no-peers", "no-pools"})
-    EXPECT_EQ(HashOf(*Advanced(scene, 3, EmulatedGpus(3, lack), 4)), HashOnCpu(scene, 3)) << lack;
+  for (const char* fault : {"no-peers", "no-pools"})
+    EXPECT_EQ(HashOf(*Advanced(scene, 3, EmulatedGpus(3, fault), 4)), HashOnCpu(scene, 3)) << fault;
 }
 
 TEST(CudaDevices, GiveTheSameBitsWhenMostIsSpilled) {
@@ -141,7 +141,8 @@ TEST(CudaDevices, GiveTheSameBitsWhenMostIsSpilled) {
   EXPECT_EQ(HashOf(*simulation), HashOnCpu(scene, 4));
 }
 
-// Each thread has its own last error, so this one's would fail the check.
+// CUDA keeps a last error for each thread. If a failed allocation left one behind, the device check
+// at the end would fail.
 TEST(CudaMemory, ThatRunsOutAtAnyMomentIsReportedAsSuchAndLeavesTheGpuSound) {
   const Scratch folder;
   const auto model = CompiledScene(DamBreak("0.25")).model;
@@ -150,15 +151,15 @@ TEST(CudaMemory, ThatRunsOutAtAnyMomentIsReportedAsSuchAndLeavesTheGpuSound) {
     for (int launches = 0; launches < 150; launches += 7) {
       struct Trigger : Device::Observer {
         void BeforeLaunch(Device&, const char*) override {
-          if (left-- == 0) pull();
+          if (left-- == 0) fire();
         }
         void AfterLaunch(Device&, const char*) override {}
         void OnTimed(const Device&, const char*, double, double) override {}
         int left = 0;
-        std::function<void()> pull;
+        std::function<void()> fire;
       } trigger;
       trigger.left = launches;
-      trigger.pull = [&] { folder.Write("fault", fault); };
+      trigger.fire = [&] { folder.Write("fault", fault); };
       auto gpus = EmulatedGpus(2, folder / "fault");
       for (const auto& gpu : gpus) gpu->set_observer(&trigger);
       Simulation simulation(model, Seed(*model), std::move(gpus), {2});
@@ -184,7 +185,7 @@ TEST(CudaInterrupt, HaltsTheKernelsThatAreQueuedAndLeavesTheGpuSound) {
   gpu->Launch("add", {0, 100}, AddOne{values, values});
   const InterruptScope scope([] { return absl::CancelledError(); });
   EXPECT_TRUE(absl::IsCancelled(gpu->Sync()));
-  const InterruptScope shield(nullptr);
+  const InterruptScope uninterruptible(nullptr);
   HostBuffer<uint32_t> host(*witness);
   EXPECT_THAT(Must(host.Read(values.data(), 100)), testing::Each(6));
   EXPECT_OK(server::CheckDeviceAgainstCpu(Hardware(1), "cuda:0"));

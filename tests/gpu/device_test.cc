@@ -103,10 +103,10 @@ TEST_P(EveryDevice, ReportsRunningOutOfMemory) {
 TEST_P(EveryDevice, GivesAZeroTheSignThatAComparisonDoes) {
   const Buffer<float> zeros(*device, {0.0F, -0.0F});
   Buffer<int32_t> signs(*device);
-  signs.Reserve(2 * CompareZeros::kEach);
+  signs.Reserve(2 * CompareZeros::kResults);
   device->Launch("zeros", {0, 2}, CompareZeros{zeros, signs});
-  // Min and Max give their second argument, and Abs its own.
-  EXPECT_THAT(Read(signs, 2 * CompareZeros::kEach),
+  // For zeros, Min and Max return their second argument, and Abs leaves the sign as it is.
+  EXPECT_THAT(Read(signs, 2 * CompareZeros::kResults),
               testing::ElementsAre(0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 0, 1, 1, 0, 1, 1));
 }
 
@@ -114,21 +114,21 @@ TEST_P(EveryDevice, HashesParticlesOfEveryWidthAsTheHostDoes) {
   std::mt19937 random(1);
   Schema whole;
   const CoreAttributes core(whole);
-  while (whole.plane_count() < PlaneList::kMax) {
+  while (whole.column_count() < ColumnList::kMax) {
     const auto last = whole.Declare<int32_t>("word", Role::kPrivateState);
-    // Some sets lack the last, which is then zero.
-    const bool is_retired = last.plane % 3 == 0;
+    // Some sets lack the last column, which must then be hashed as zeros.
+    const bool is_retired = last.column % 3 == 0;
     Schema own = whole;
     if (is_retired) own.Retire(last);
     HostParticles particles;
     particles.Resize(whole, 5);
-    for (const int plane : own.StatePlanes())
-      std::ranges::generate(particles.planes[plane], std::ref(random));
+    for (const int column : own.StateColumns())
+      std::ranges::generate(particles.columns[column], std::ref(random));
     ParticleSet set(*device, own);
     set.Upload(particles, 0, 5);
     set.TallyHash(whole, {});
     ASSERT_EQ(static_cast<uint64_t>(Must(device->TakeTally()).sum), HashParticles(whole, particles))
-        << whole.plane_count() << " words";
+        << whole.column_count() << " words";
   }
 }
 

@@ -11,11 +11,12 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
 read -ra libraries <<<"$(pkg-config --libs absl_statusor absl_strings absl_str_format)"
-clang++-14 -std=c++20 -O1 -gline-tables-only -I. -ffp-contract=off -o "$folder/fuzzer" \
+printf '#include "%s"\n' gpu/expression/*.cc tests/gpu/expression_fuzzer.cc >"$folder/unit.cc"
+clang++-14 -std=c++20 -O1 -gline-tables-only -I. -Icmake/include -ffp-contract=off \
   -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-  tests/gpu/expression_fuzzer.cc gpu/expression/*.cc "${libraries[@]}"
+  -o "$folder/fuzzer" "$folder/unit.cc" "${libraries[@]}"
 
-# Every word in quotes in the compiler is one that the fuzzer may put in.
+# Every quoted word in the compiler's source goes into the fuzzer's dictionary.
 grep -ohE '"[a-z0-9]+"' gpu/expression/*.cc | sort -u >"$folder/words"
 mkdir "$folder/corpus"
 echo -n 'age > 1 && !n ? [1e3, -heat ^ 2, .5] : mix(home, noise(position), random(id % 3)).x' \

@@ -1,4 +1,5 @@
-// For libFuzzer; see expression_fuzz.sh. Any text must be refused by its column, or run.
+// A libFuzzer target; see expression_fuzz.sh. Any text must either compile and run, or be refused
+// with the column of the error.
 #include <absl/strings/match.h>
 
 #include "gpu/expression/compiler.h"

@@ -15,20 +15,20 @@ namespace {
 
 using testing::HasSubstr;
 
-// The ids count from zero.
+// Evaluates the expression at each point. The particles' ids count from zero.
 std::vector<Vec3f> RunOn(Device& device, const std::string& text,
                          const std::vector<Vec3f>& points) {
   std::vector<Instruction> code;
   const Program program = Must(CompileExpression(text, 3, {}, 1, code));
   const auto count = static_cast<int32_t>(points.size());
-  std::vector<float> planes;
+  std::vector<float> columns;
   for (int axis = 0; axis < 3; ++axis) {
-    for (const Vec3f& point : points) planes.push_back(point[axis]);
+    for (const Vec3f& point : points) columns.push_back(point[axis]);
   }
   std::vector<uint32_t> words(2 * points.size());
   std::iota(words.begin(), words.begin() + count, 0);
   const Buffer<Instruction> on_device(device, code);
-  const Buffer<float> values(device, planes);
+  const Buffer<float> values(device, columns);
   const Buffer<uint32_t> ids(device, words);
   const VectorOut both = {
       {values.data()}, {values.data() + count}, {values.data() + 2 * points.size()}};
@@ -36,7 +36,7 @@ std::vector<Vec3f> RunOn(Device& device, const std::string& text,
       .code = on_device, .id = {{ids.data()}, {ids.data() + count}}, .lifetime = both.x};
   device.Launch("evaluate", {0, count}, Evaluate{machine, program, both, both});
   HostBuffer<float> host(device);
-  const std::span<const float> out = Must(host.Read(values.data(), planes.size()));
+  const std::span<const float> out = Must(host.Read(values.data(), columns.size()));
   std::vector<Vec3f> results(count);
   for (size_t i = 0; i < points.size(); ++i)
     results[i] = {out[i], out[count + i], out[2 * points.size() + i]};
@@ -52,7 +52,7 @@ class Expressions : public testing::Test {
       devices.push_back(std::move(Must(hardware.OpenAll({"cpu"}, width))[0]));
   }
 
-  // On every device, which must all agree.
+  // Evaluates the expression on every device, and expects them all to agree.
   std::vector<Vec3f> Run(const std::string& text, const std::vector<Vec3f>& points) const {
     std::vector<Vec3f> first = RunOn(*devices[0], text, points);
     for (size_t n = 1; n < devices.size(); ++n) {

@@ -23,13 +23,13 @@ absl::StatusOr<ParticleSurface> TrySurface(const SurfacingJob& job, const std::s
   return MakeSurface(*device, job, [](int64_t) { return absl::OkStatus(); });
 }
 
-// Lattice points within `across` spacings of `centre` along each axis, each shaken by up to
+// Lattice points within `across` spacings of `centre` along each axis, each displaced by up to
 // `jitter`.
 SurfacingJob Lattice(int across, double jitter, const std::function<bool(const Vec3d&)>& keeps,
                      const Vec3d& centre = {0.013, 0.507, -0.221}) {
   SurfacingJob job = {kSpacing / 2, kSpacing / 2, 1};
   std::mt19937 random(1);
-  const auto shake = [&] {
+  const auto offset = [&] {
     return std::uniform_real_distribution<double>(-jitter, jitter)(random);
   };
   const int side = 2 * across + 1;
@@ -38,7 +38,7 @@ SurfacingJob Lattice(int across, double jitter, const std::function<bool(const V
         Vec3<int>{i % side - across, i / side % side - across, i / side / side - across});
     if (keeps(point))
       job.positions.push_back(
-          Cast<float>(centre + (point + Vec3d{shake(), shake(), shake()}) * kSpacing));
+          Cast<float>(centre + (point + Vec3d{offset(), offset(), offset()}) * kSpacing));
   }
   return job;
 }
@@ -56,7 +56,7 @@ SurfacingJob Spray(int count, double spacings, uint32_t seed) {
   return job;
 }
 
-// In particles' worth.
+// Returns the enclosed volume, in units of one particle's volume.
 double VolumeOf(const ParticleSurface& surface) {
   double volume = 0;
   for (size_t i = 0; i < surface.corners.size(); i += 3) {
@@ -68,8 +68,8 @@ double VolumeOf(const ParticleSurface& surface) {
   return volume / (kSpacing * kSpacing * kSpacing);
 }
 
-// The triangles round every vertex form one whole fan, all turning the same way. Returns Euler's
-// characteristic, which is 2 for each piece without holes.
+// Expects the triangles round every vertex to form one closed fan with one winding. Returns the
+// Euler characteristic, which is 2 for each piece without holes.
 int64_t ExpectClosedManifold(size_t vertices, const std::vector<int32_t>& corners) {
   std::vector<std::map<int32_t, int32_t>> fans(vertices);
   for (size_t i = 0; i < corners.size(); ++i) {
@@ -219,7 +219,7 @@ TEST(Surfacing, VerticesOfASpinningBallHaveItsNormalsAndVelocities) {
     const Vec3d arm = Cast<double>(surface.positions[i]) - centre;
     agreement += Dot(Cast<double>(surface.normals[i]), DirectionOr(arm, {}));
     ASSERT_NEAR(Length(Cast<double>(surface.normals[i])), 1, 1e-5);
-    // The particles that it is a blend of are within a spacing of it.
+    // A vertex's attributes are a blend of particles that lie within a spacing of it.
     ASSERT_LT(Length(Cast<double>(surface.attributes[0][i]) - Cross(spin, arm)),
               Length(spin) * kSpacing);
     ASSERT_NEAR(surface.attributes[1][i].x, 7, 1e-4);
@@ -252,8 +252,8 @@ TEST(Surfacing, RefusesWhatItCannotMesh) {
   job.radius = job.voxel_size = 1;
   EXPECT_THAT(TrySurface(job).status().ToString(),
               testing::HasSubstr("radius of 1 m is far too large"));
-  for (const float place : {1e9F, NAN}) {
-    job.positions[4].y = place;
+  for (const float coordinate : {1e9F, NAN}) {
+    job.positions[4].y = coordinate;
     EXPECT_THAT(TrySurface(job).status().ToString(),
                 testing::HasSubstr("particle 5 is not within"));
   }

@@ -5,7 +5,7 @@
 
 namespace spindrift::test {
 
-// to[i] = from[i + shift] + 1. A race if they are one array and the shift is not zero.
+// to[i] = from[i + shift] + 1. It races if they are one array and the shift is not zero.
 struct AddOne {
   In<uint32_t> from;
   Out<uint32_t> to;
@@ -21,9 +21,9 @@ struct AllWriteFirst {
   SD_INLINE void operator()(int32_t /*i*/) const { to.Set(0, 7); }
 };
 
-// Zeros of either sign, against constants and against each other.
+// Records the signs that Min, Max and Abs give to zeros of either sign.
 struct CompareZeros {
-  static constexpr int kEach = 10;
+  static constexpr int kResults = 10;
 
   In<float> values;
   Out<int32_t> signs;
@@ -31,19 +31,20 @@ struct CompareZeros {
   SD_INLINE void operator()(int32_t i) const {
     const float x = values[i];
     const double wide = x;
-    const double results[kEach] = {Min(x, 0.0F),   Max(x, 0.0F),   Min(0.0F, x),    Max(-0.0F, x),
-                                   Min(wide, 0.0), Max(0.0, wide), Min(wide, -0.0), Min(x, -x),
-                                   Abs(x),         Abs(wide)};
-    for (int n = 0; n < kEach; ++n)
-      signs.Set(i * kEach + n, BitsOf(static_cast<float>(results[n])) < 0);
+    const double results[kResults] = {
+        Min(x, 0.0F),   Max(x, 0.0F),    Min(0.0F, x), Max(-0.0F, x), Min(wide, 0.0),
+        Max(0.0, wide), Min(wide, -0.0), Min(x, -x),   Abs(x),        Abs(wide)};
+    for (int n = 0; n < kResults; ++n)
+      signs.Set(i * kResults + n, BitsOf(static_cast<float>(results[n])) < 0);
   }
 };
 
-// nvcc 13.0 does not set `carried`.
+// Shows a fault of nvcc 13.0: in a choice between partly initialised aggregates, it leaves
+// `omitted` unset where C++ requires zero.
 struct ChoosePartly {
   struct Point {
     double gap;
-    Vec3f carried;
+    Vec3f omitted;
   };
   Out<Point> points;
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # GCC 12 may pack a * b - c beside a * b + c into one fused instruction, in spite of
-# -ffp-contract=off. That rounds otherwise than a processor without it, or a GPU.
+# -ffp-contract=off. That rounds differently from a processor without FMA, and from a GPU.
 set -euo pipefail
 if [[ $(uname -m) != x86_64 ]] || ! command -v objdump >/dev/null; then
   echo "skipped: needs objdump and an x86-64 build"

@@ -17,7 +17,7 @@ tar -xf spindrift-gpu-kit.tar.gz -C 'some where' --strip-components 1
 kit() { env -i PATH="$PWD/tools:/usr/bin:/bin" "$@"; }
 has() { grep -Eq "$1" report.txt || { echo "the report lacks: $1"; exit 1; }; }
 
-# NVIDIA's tools need a GPU. These run the program that they are given.
+# NVIDIA's tools need a GPU. These stand-ins just run the program that they are given.
 cat >tools/ncu <<'TOOL'
 #!/bin/bash
 while [[ $1 != gpu_probe && $1 != spindrift-server ]]; do shift; done

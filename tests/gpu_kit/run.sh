@@ -11,7 +11,7 @@
 set -uo pipefail
 kit=$(dirname "$(readlink -f "$0")")
 
-# Each with its limit in seconds. With two more to end each, they add up to under 530.
+# Each stage has a limit in seconds. With two more seconds to kill each, they add up to under 530.
 stages=(machine:5 selftest:45 engine_tests:35 examples:100 dam_break_1m:40 dam_break_10m:70 cloth:25
   boxes:25 sessions:40 bandwidth:15 sanitizer:60 ncu:40)
 

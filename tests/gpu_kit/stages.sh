@@ -13,7 +13,8 @@ pick() { if [[ $size == whole ]]; then echo "$1"; else echo "$2"; fi; }
 
 need() { command -v "$1" >/dev/null || { echo "$1 is not installed"; exit 77; }; }
 
-# So that the start-up check of the GPUs is made once, and is in no time that is reported.
+# A stage's runs share one server, so that its start-up check of the GPUs is made only once and is
+# left out of the reported times.
 start_server() {
   spindrift-server --listen 127.0.0.1:0 --http=off --devices cuda,cpu --log-level error >server.txt &
   server=$!
@@ -31,7 +32,7 @@ simulate() {
     { cat "$1.txt"; return 1; }
 }
 
-# values STATS_FILE KEY KEY prints those two of each object that has both.
+# values STATS_FILE KEY KEY prints the two values from each JSON object that has both keys.
 values() {
   tr -d '", ' <"$1" | awk -F: -v a="$2" -v b="$3" '
     /[{}]/ { if (a in seen && b in seen) print seen[a], seen[b]; split("", seen) }
@@ -74,7 +75,7 @@ stage_examples() {
       [[ $name != box-pile ]] || flags+=(--set "objects.crates.copies.count=$(pick '[12,10,12]' '[3,10,3]')")
     fi
     verdicts=
-    # One that is meant to fail must do so at the same frame, in the same words.
+    # A scene that is meant to fail must do so at the same frame, with the same message.
     expected=0
     [[ $name != *.fails ]] || expected=1
     simulate cpu.json "${flags[@]}" --devices cpu >cpu.txt
@@ -92,10 +93,10 @@ stage_examples() {
 
 # Reads what `spindrift check` says of a scene, and prints a coarser spacing if it needs one.
 coarser_spacing() {
-  awk -v most="$(pick 10000 500)" -v spacing="$(sed -n 's/^spacing: *\([0-9.]*\).*/\1/p' "$1")" '
+  awk -v limit="$(pick 10000 500)" -v spacing="$(sed -n 's/^spacing: *\([0-9.]*\).*/\1/p' "$1")" '
     /^particles:/ { count += $2 }
     /^emitted by/ { count += $6 }
-    END { if (spacing != "" && count > most) print spacing * (count / most) ^ (1 / 3) }'
+    END { if (spacing != "" && count > limit) print spacing * (count / limit) ^ (1 / 3) }'
 }
 
 # Times the steps of a scene on the first GPU, on all of them, and on the cpu.
@@ -150,7 +151,8 @@ stage_bandwidth() {
   gpu_probe bandwidth cuda:0 "$(pick 256 1)" "${peer[@]}" && gpu_probe bandwidth cpu "$(pick 256 1)"
 }
 
-# The server's start-up check runs every solver. Calls that fail are the server's to judge.
+# The server's start-up check runs every solver. The server handles failed API calls itself, so the
+# sanitizer does not report them.
 stage_sanitizer() {
   need compute-sanitizer
   compute-sanitizer --tool memcheck --report-api-errors no --error-exitcode 1 --print-limit 20 \

@@ -1,6 +1,6 @@
 // Turns a kernels.cc into one that counts its own arithmetic. The build includes this first, and
-// compiles the file as it is: `float` and `double` become numbers of the same layout that count,
-// and all lands in a namespace of its own. Memory is counted through the strict device's hook.
+// compiles the file as it is: `float` and `double` become counting types of the same layout,
+// and everything moves to another namespace. Memory is counted through the strict device's hook.
 #pragma once
 
 #include <algorithm>
@@ -104,7 +104,7 @@ SPINDRIFT_COMPARISON(>=)
 SPINDRIFT_COMPARISON(==)
 SPINDRIFT_COMPARISON(!=)
 
-// The engine's own take two of one type, and a literal is still a plain number.
+// The engine's Min, Max and Clamp take arguments of one type, but a literal stays a plain number.
 template <class A, class B>
 requires(Mixed<A, B> && !std::is_same_v<A, B>) Number<Common<A, B>> Min(A a, B b) {
   return a < b ? Bare(a) : Bare(b);

@@ -8,7 +8,7 @@
 
 #include "gpu/device/hardware.h"
 #include "gpu/surfacing/surfacer.h"
-#include "proto/files/sha256.h"
+#include "server/hash/sha256.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/kernels/peak_kernels.h"
 #include "tests/bench/kernels/replay_device.h"
@@ -30,7 +30,7 @@ class Fastest final : public benchmark::BenchmarkReporter {
   double seconds = kFar;
 };
 
-double Time(const ReplayDevice::Caught& launch, const ReplayDevice::Memory& changed) {
+double Time(const ReplayDevice::PendingLaunch& launch, const ReplayDevice::Memory& changed) {
   const auto replay = [&](benchmark::State& state) {
     while (state.KeepRunning()) {
       ReplayDevice::Restore(changed);
@@ -50,8 +50,8 @@ double Time(const ReplayDevice::Caught& launch, const ReplayDevice::Memory& chan
   return fastest.seconds;
 }
 
-// Returns JSON's members.
-std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& launch) {
+// Returns the launch's figures as the members of a JSON object.
+std::string Measure(const ReplayDevice& device, const ReplayDevice::PendingLaunch& launch) {
   ReplayDevice::Memory saved = device.Save();
   const Work work = launch.count();
   ReplayDevice::Restore(saved);
@@ -59,11 +59,11 @@ std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& laun
   std::erase_if(saved, [](const auto& block) {
     return std::string_view(block.first, block.second.size()) == block.second;
   });
-  // The blocks are in the order of their addresses, which means nothing.
+  // The blocks are ordered by address, which varies between runs, so their hashes are sorted.
   std::multiset<std::string> hashes = {absl::StrCat(tally.sum, " ", tally.peak)};
   for (const auto& [start, bytes] : saved)
-    hashes.insert(wire::Sha256().Add({start, bytes.size()}).Finish());
-  wire::Sha256 hash;
+    hashes.insert(server::Sha256().Add({start, bytes.size()}).Finish());
+  server::Sha256 hash;
   for (const std::string& each : hashes) hash.Add(each);
   const double seconds = Time(launch, saved);
   ReplayDevice::Restore(saved);
@@ -77,7 +77,7 @@ std::string Measure(const ReplayDevice& device, const ReplayDevice::Caught& laun
 void MeasurePeaks(ReplayDevice& device) {
   constexpr int32_t kFew = 1024, kMany = 64 << 20;
   int64_t amount = 0;
-  device.on_launch = [&](const ReplayDevice::Caught& launch) {
+  device.on_launch = [&](const ReplayDevice::PendingLaunch& launch) {
     std::cout << absl::StrFormat(R"({"label": "%s", "amount": %d, "rate": %g})"
                                  "\n",
                                  launch.label, amount,
@@ -94,7 +94,7 @@ void MeasurePeaks(ReplayDevice& device) {
   }
 }
 
-// Of all its particles, with their velocities.
+// Returns a job that meshes all of the simulation's particles, with their velocities.
 SurfacingJob SurfacingOf(Simulation& simulation) {
   const Model& model = simulation.model();
   const HostParticles particles = test::Must(simulation.Snapshot()).particles;
@@ -117,7 +117,7 @@ void MeasureScene(std::span<char*> words, std::unique_ptr<ReplayDevice> owned) {
   const auto simulation = test::Advanced(words.subspan(mode.empty() ? 0 : 1), std::move(owned),
                                          mode == "--partitioned" ? 2 : 1);
   std::map<std::string, std::pair<std::string, int64_t>> kernels;
-  device.on_launch = [&](const ReplayDevice::Caught& launch) {
+  device.on_launch = [&](const ReplayDevice::PendingLaunch& launch) {
     auto& [figures, calls] = kernels[launch.label];
     if (calls++ == 0) figures = Measure(device, launch);
   };

@@ -20,7 +20,7 @@ struct Calculate {
  private:
   template <int W, bool kAlsoAdds>
   static SD_INLINE Wide<float, W> Run(Wide<float, W> sum) {
-    // As many as the registers hold, to hide the latency.
+    // As many independent chains as the registers hold, to hide the instructions' latency.
     constexpr int kPairs = W == 16 ? 12 : 6;
     Wide<float, W> chains[kPairs][2];
     SD_UNROLL

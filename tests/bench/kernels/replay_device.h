@@ -17,18 +17,18 @@ namespace spindrift::bench {
 class ReplayDevice final : public Device {
  public:
   // A kernel's launch, a sort or a scan.
-  struct Caught {
+  struct PendingLaunch {
     const char* label;
     int lanes;
     absl::FunctionRef<Tally()> run;
-    // This also runs it.
+    // Counts the launch's work, which also runs it.
     absl::FunctionRef<Work()> count;
   };
 
   explicit ReplayDevice(Target target) : Device("cpu", target) {}
 
-  // Hears of each before it runs, and leaves the memory as it was.
-  std::function<void(const Caught&)> on_launch;
+  // Called before each launch runs. It must leave the memory as it found it.
+  std::function<void(const PendingLaunch&)> on_launch;
 
   using Memory = std::map<char*, std::string>;
   Memory Save() const {
@@ -75,7 +75,7 @@ class ReplayDevice final : public Device {
     if (on_launch) on_launch({label, code.takes_lanes ? lanes() : 1, run, count});
     tally_.Add(run());
   }
-  // Its work is to read each byte of its input and write each of its output.
+  // A sort or a scan counts as reading each byte of its input and writing each of its output.
   void RunRoutine(const char* label, size_t bytes, absl::FunctionRef<void()> routine) {
     const auto run = [&] { return own_thread_.execute(routine), Tally{}; };
     const auto count = [&] { return Work{{}, static_cast<int64_t>(bytes)}; };

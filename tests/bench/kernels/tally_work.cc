@@ -9,7 +9,7 @@ namespace {
 
 constexpr uintptr_t kLineBytes = 64;
 
-// Twice a line's number, and one more where it is written.
+// The cache lines that were accessed, each as twice its number, plus one for a write.
 absl::flat_hash_set<uintptr_t>& Lines() {
   static absl::flat_hash_set<uintptr_t> lines;
   return lines;

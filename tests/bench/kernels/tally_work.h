@@ -8,13 +8,13 @@ namespace spindrift::bench {
 
 struct Work {
   Operations operations;
-  // Of the cache lines that it reads, and again of those that it writes. Each counts once, so this
-  // is what must cross the bus if nothing is in the cache before, and all stays there.
+  // The size of the cache lines that the kernel reads, plus that of the lines that it writes. Each
+  // line counts once, so this is the memory traffic with an infinite cache that starts empty.
   int64_t bytes = 0;
 };
 
-// A group's one list is walked by its first lane, and counts for all `lanes`, idle ones included.
-// The kernel's writes are then not those of the real one.
+// Only a group's first lane walks its neighbour list, and that work counts for all `lanes`, idle
+// ones included. The results that the copy writes therefore differ from the real kernel's.
 Work TallyWork(const KernelCode& code, const void* kernel, const Domain& domain, int lanes);
 
 }  // namespace spindrift::bench

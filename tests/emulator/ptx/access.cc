@@ -17,7 +17,8 @@ using Space = Instruction::Space;
   throw Fault(error, absl::StrFormat("%s, of %d bytes at %#x", what, bytes, address));
 }
 
-// Finds the bytes that one instruction's lanes name. Most lie in the same block as the last lane's.
+// Checks and translates the addresses of one instruction's lanes. It caches the previous lane's
+// block, in which most addresses lie.
 class Finder {
  public:
   Finder(const Instruction& instruction, const Warp& warp, size_t bytes, bool writes)
@@ -37,7 +38,7 @@ class Finder {
     if (address - first_ < span_) return BytesAt(address);
     const uint64_t depth = address - (warp_.stacks + lane * Warp::kStackBytes);
     if (space_ == Space::kGlobal || depth >= static_cast<uint64_t>(warp_.stack_used)) {
-      const Block& block = Admit(warp_.surroundings, address, bytes_, space_, writes_);
+      const Block& block = CheckAccess(warp_.context, address, bytes_, space_, writes_);
       first_ = block.address;
       span_ = block.bytes - bytes_ + 1;
     }
@@ -45,18 +46,18 @@ class Finder {
   }
 
  private:
-  static const Block& Admit(const Surroundings& around, uint64_t address, size_t bytes, Space space,
-                            bool writes) {
+  static const Block& CheckAccess(const LaunchContext& context, uint64_t address, size_t bytes,
+                                  Space space, bool writes) {
     const auto refuse = [&](const char* what) {
       Refuse(cudaErrorIllegalAddress, what, address, bytes);
     };
     if (space == Space::kFrame) refuse("an access beyond its own stack");
     const Block* block = FindBlock(address);
-    if (block == nullptr || !block->Holds(address, bytes))
+    if (block == nullptr || !block->Contains(address, bytes))
       refuse("an access outside any allocation");
-    if (!block->is_usable) refuse("an access before its allocation's turn on the stream");
-    const uint64_t peers = writes ? 0 : block->is_pooled ? around.pool_peers : around.peers;
-    if (block->owner != kPinned && block->owner != around.gpu && (peers >> block->owner & 1) == 0)
+    if (!block->is_usable) refuse("an access before the stream reached its allocation");
+    const uint64_t peers = writes ? 0 : block->is_pooled ? context.pool_peers : context.peers;
+    if (block->owner != kPinned && block->owner != context.gpu && (peers >> block->owner & 1) == 0)
       refuse("an access to another device's memory");
     return *block;
   }
@@ -85,7 +86,7 @@ void Observe(Watch& watch, const Finder finder, Mask lanes) {
 template <class T, int kCount>
 void Load(const Instruction& instruction, Warp& warp, Mask lanes) {
   Finder finder(instruction, warp, kCount * sizeof(T), /*writes=*/false);
-  if (warp.surroundings.watch != nullptr) Observe(*warp.surroundings.watch, finder, lanes);
+  if (warp.context.watch != nullptr) Observe(*warp.context.watch, finder, lanes);
   std::array<uint64_t*, kCount> out;
   for (int i = 0; i < kCount; ++i) out[i] = warp.rows[instruction.rows[i + 1]].data();
   for (; lanes != 0; lanes &= lanes - 1) {
@@ -108,7 +109,7 @@ void Store(const Instruction& instruction, Warp& warp, Mask lanes) {
   }
 }
 
-// Its rows are the address, the result and the operand.
+// The instruction's rows are the address, the result and the operand.
 template <class T, class Change>
 Handler Atomic(Change /*change*/) {
   return [](const Instruction& instruction, Warp& warp, Mask lanes) {
@@ -138,7 +139,7 @@ Handler FindOfIntegers(std::string_view operation, int count) {
 Handler FindAccess(std::string_view operation, std::string_view type, int count) {
   return WithType(type, [&]<class T>(T) -> Handler {
     if constexpr (std::is_floating_point_v<T>) {
-      // They move as bits. A sum of floats by atomics would depend on the order.
+      // Floats move as bits. Atomics on them are refused, since a sum would depend on the order.
       using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
       return operation.starts_with("atom") ? nullptr : FindOfIntegers<Bits>(operation, count);
     } else {

@@ -28,7 +28,8 @@ void ApplyTo(const Instruction& instruction, Warp& warp, Mask lanes,
   }
 }
 
-// The handler that applies a formula to inputs of those types. A bool goes to a predicate.
+// Returns a handler that applies a formula to inputs of the given types. A bool result goes to a
+// predicate.
 template <class... In, class Formula>
 Handler Of(Formula /*formula*/) {
   return [](const Instruction& instruction, Warp& warp, Mask lanes) {
@@ -65,7 +66,7 @@ void Select(const Instruction& instruction, Warp& warp, Mask lanes) {
   });
 }
 
-// Those that end in u hold for NaN too.
+// The comparisons whose names end in u are unordered: they are also true for NaN.
 template <class T>
 Handler FindComparison(std::string_view name) {
   if (name == "setp.eq") return Of<T, T>([](T a, T b) { return a == b; });
@@ -87,13 +88,13 @@ Handler FindComparison(std::string_view name) {
   return nullptr;
 }
 
-// It passes over a NaN, and puts -0 below +0.
+// PTX's min ignores a NaN operand, and orders -0 below +0.
 template <class T>
-T Least(T a, T b) {
+T PtxMin(T a, T b) {
   return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b;
 }
 
-// Arithmetic with no rounding named is unknown on purpose: ptxas would be free to fuse it.
+// Arithmetic that names no rounding mode is refused on purpose: ptxas would be free to fuse it.
 template <class T>
 Handler FindFloat(std::string_view name) {
   if (name == "add.rn") return Of<T, T>([](T a, T b) { return a + b; });
@@ -105,12 +106,12 @@ Handler FindFloat(std::string_view name) {
   if (name == "sqrt.rn") return Of<T>([](T a) { return std::sqrt(a); });
   if (name == "neg") return Of<T>([](T a) { return -a; });
   if (name == "abs") return Of<T>([](T a) { return std::abs(a); });
-  if (name == "min") return Of<T, T>([](T a, T b) { return Least(a, b); });
-  if (name == "max") return Of<T, T>([](T a, T b) { return -Least(-a, -b); });
+  if (name == "min") return Of<T, T>([](T a, T b) { return PtxMin(a, b); });
+  if (name == "max") return Of<T, T>([](T a, T b) { return -PtxMin(-a, -b); });
   return nullptr;
 }
 
-// The host would trap where a GPU gives some value.
+// Division by zero and overflow would trap on the host, whereas a GPU returns some value.
 template <class T>
 T Quotient(T a, T b) {
   if (b == 0) return static_cast<T>(-1);
@@ -184,7 +185,7 @@ Handler FindBitwise(std::string_view name) {
   return nullptr;
 }
 
-// Towards zero, and no farther than the type goes.
+// Rounds towards zero, and saturates at the limits of the type.
 template <class To, class From>
 To Truncate(From value) {
   using Limits = std::numeric_limits<To>;

@@ -34,14 +34,14 @@ std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
-// Removes what `text` has up to the first of `ends`, and that character, and returns the former.
+// Returns the start of `text` up to the first of `ends`, and removes it and that delimiter.
 std::string_view Consume(std::string_view& text, std::string_view ends) {
   const std::string_view head = text.substr(0, text.find_first_of(ends));
   text.remove_prefix(std::min(head.size() + 1, text.size()));
   return head;
 }
 
-// An integer, or the bits of a float.
+// Parses an integer, or the bits of a float.
 uint64_t NumberOf(std::string_view word) {
   std::string_view digits = word.substr(word.starts_with('-') ? 1 : 0);
   if (digits.ends_with('U')) digits.remove_suffix(1);
@@ -61,7 +61,7 @@ class Decoder {
     function.rows.resize(kFixedRows);
   }
 
-  // Such as ".param .align 8 .b8 name[24]".
+  // Allocates a variable for a declaration such as ".param .align 8 .b8 name[24]".
   Variable Declare(std::string_view declaration) {
     const Words words = Split(declaration, " \t\r\n[]");
     const bool is_array = declaration.find('[') != kNone;
@@ -106,10 +106,10 @@ class Decoder {
   }
 
   int32_t ConstantRow(uint64_t bits) {
-    const auto [place, is_new] =
+    const auto [entry, is_new] =
         constants_.try_emplace(bits, static_cast<int32_t>(function_.rows.size()));
     if (is_new) function_.rows.emplace_back().fill(bits);
-    return place->second;
+    return entry->second;
   }
 
   int32_t RowOf(std::string_view operand) {
@@ -246,7 +246,7 @@ class Decoder {
 
   Module& module_;
   Function& function_;
-  // Each without the number at its end.
+  // The declared register names, each without the number at its end.
   std::set<std::string_view> register_names_;
   std::unordered_map<std::string_view, int32_t> rows_ = {
       {"%tid.x", kThreadRow}, {"%ctaid.x", kBlockRow}, {"_", kUnusedRow}};
@@ -276,7 +276,7 @@ Module::Module(std::string_view ptx) {
     if (rest.starts_with('(')) source.result = Consume(rest, ")").substr(1);
     const std::string_view name = Trimmed(Consume(rest, "("));
     source.parameters = Consume(rest, ")");
-    // It may be only a declaration.
+    // A declaration without a definition is skipped.
     const size_t start = rest.find_first_of(";{");
     if (start == kNone || rest[start] == ';') continue;
     size_t end = start + 1;
@@ -289,7 +289,8 @@ Module::Module(std::string_view ptx) {
 }
 
 Function& Module::Find(std::string_view name) {
-  // It is out of the table while it is decoded, so a function that recurses is unknown.
+  // A function is out of the table while it is decoded, so one that recurses is reported as
+  // unknown.
   auto entry = sources_.extract(name);
   if (entry.empty()) Unknown(name);
   Source& source = entry.mapped();

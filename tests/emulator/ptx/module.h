@@ -1,4 +1,4 @@
-// The PTX of one source file.
+// The PTX of one translation unit.
 #pragma once
 
 #include <map>
@@ -14,17 +14,17 @@ class Module {
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
-  // Decodes it, and all that it calls, the first time. Throws a Fault for anything unknown in them.
+  // Decodes the function and its callees on first use. Throws a Fault for any unknown statement.
   Function& Find(std::string_view name);
 
  private:
   struct Source {
-    // The declarations of its result and its parameters, and its statements.
+    // The declarations of a function's result and parameters, and its statements.
     std::string_view result, parameters, body;
     std::unique_ptr<Function> decoded;
   };
 
-  // Without its comments.
+  // The PTX with its comments removed.
   std::string text_;
   std::map<std::string_view, Source> sources_;
 };

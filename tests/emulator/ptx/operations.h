@@ -13,14 +13,15 @@ Handler FindConversion(std::string_view operation, std::string_view to, std::str
 // `ld`, `st`, or `atom` with what it does, such as `atom.add`. `count` is the vector's length.
 Handler FindAccess(std::string_view operation, std::string_view type, int count);
 
-// For `mov`: of a variable's address, and between a register and its two halves.
+// Two forms of `mov`: taking a variable's address, and packing or unpacking a register's halves.
 void AddOffset(const Instruction& instruction, Warp& warp, Mask lanes);
 Handler FindPacking(std::string_view type, bool packs);
-// Its rows are the result, whether there was a source, the value, the distance, the limit and the
-// lanes that take part.
+// The instruction's rows are the result, whether the source lane was in range, the value, the
+// distance, the limit and the lanes that take part.
 void ShuffleDown(const Instruction& instruction, Warp& warp, Mask lanes);
 
-// Returns find(a value of that type), or null where it is none of PTX's. Untyped bits are unsigned.
+// Calls `find` with a value of the C++ type that matches a PTX type, or returns null for an unknown
+// type. Untyped bits count as unsigned.
 template <class Find>
 Handler WithType(std::string_view type, const Find& find) {
   if (type == "u8" || type == "b8") return find(uint8_t{});

@@ -16,8 +16,8 @@ inline constexpr int kLanes = 32;
 using Mask = uint32_t;
 inline constexpr Mask kAllLanes = ~Mask{0};
 
-// A register of every lane. A narrower value is in the low bits, and a predicate is a Mask in the
-// first element.
+// One register, for all lanes. A narrower value is in the low bits, and a predicate is a Mask in
+// the first element.
 using Row = std::array<uint64_t, kLanes>;
 
 // Every function's first rows. The frame is the address of the lane's parameters and local arrays.
@@ -34,16 +34,16 @@ struct Instruction {
   Handler handler = nullptr;
   // The result, and then the inputs. For a load or a store: the address, and then the values.
   std::array<int32_t, 6> rows = {};
-  // Added to an address. For a branch, its target; for a call, its number.
+  // A displacement from an address, the target of a branch, or an index into Function::calls.
   int64_t offset = 0;
-  // A predicate's row, or zero for none.
+  // The row of the guarding predicate, or zero if there is none.
   int32_t guard = 0;
   bool is_guard_negated = false;
   Flow flow = Flow::kPlain;
   Space space = Space::kGeneric;
 };
 
-// A part of a frame.
+// A parameter or a local array, as a range of bytes in a stack frame.
 struct Variable {
   int64_t offset = 0, bytes = 0;
 };
@@ -63,7 +63,7 @@ struct Function {
   // Each instruction as it was written, for messages.
   std::vector<std::string_view> text;
   std::vector<Call> calls;
-  // Kernels do not recurse and warps run one at a time, so it needs only one set of registers.
+  // Kernels do not recurse and warps run one at a time, so one set of registers is enough.
   // Constants have rows too, which nothing writes.
   std::vector<Row> rows;
   std::vector<int32_t> registers;

@@ -11,15 +11,15 @@
 namespace spindrift::emulator {
 namespace {
 
-// Lanes that have parted wait where they are, and those at the earliest instruction go on. So they
-// meet again where their paths do.
+// The divergent paths of a warp. The lanes at the earliest instruction run while the others wait,
+// so the lanes reconverge wherever their paths join.
 class Paths {
  public:
   struct Path {
     int32_t at;
     Mask lanes;
-    // At a shuffle that needs other lanes.
-    bool is_held = false;
+    // Whether the lanes are waiting for other lanes at a shuffle.
+    bool is_blocked = false;
   };
 
   void Add(const Path& path) {
@@ -37,12 +37,12 @@ class Paths {
   Path TakeEarliest() {
     Path* earliest =
         std::ranges::min_element(paths_.data(), paths_.data() + count_, {},
-                                 [](const Path& p) { return std::pair(p.is_held, p.at); });
-    if (earliest->is_held) throw Fault(cudaErrorLaunchFailure, "its lanes wait for each other");
+                                 [](const Path& p) { return std::pair(p.is_blocked, p.at); });
+    if (earliest->is_blocked) throw Fault(cudaErrorLaunchFailure, "its lanes wait for each other");
     return std::exchange(*earliest, paths_[--count_]);
   }
 
-  // Where lanes that start at `from` would first meet others.
+  // Returns the first instruction after `from` at which other lanes are waiting.
   int32_t NextAfter(int32_t from) const {
     int32_t next = INT32_MAX;
     for (const Path& path : std::span(paths_.data(), count_))
@@ -63,7 +63,7 @@ class Paths {
 
 class Launch {
  public:
-  explicit Launch(const Surroundings& surroundings) : warp_{surroundings} {
+  explicit Launch(const LaunchContext& context) : warp_{context} {
     alignas(64) static std::array<std::byte, kLanes * Warp::kStackBytes> stacks;
     static int64_t launches = 0;
     warp_.stacks = AddressOf(stacks.data());
@@ -78,7 +78,7 @@ class Launch {
     Enter(kernel, lanes);
     for (size_t i = 0; i < arguments.size(); ++i) {
       ForEachLane(lanes, [&](int lane) {
-        std::memcpy(Place(kernel, kernel.parameters[i], lane), arguments[i].data(),
+        std::memcpy(Locate(kernel, kernel.parameters[i], lane), arguments[i].data(),
                     arguments[i].size());
       });
     }
@@ -86,11 +86,11 @@ class Launch {
   }
 
  private:
-  static std::byte* Place(const Function& function, const Variable& variable, int lane) {
+  static std::byte* Locate(const Function& function, const Variable& variable, int lane) {
     return BytesAt(function.rows[kFrameRow][lane] + variable.offset);
   }
 
-  // Gives it a poisoned frame, and at its first call in a launch poisoned registers.
+  // Gives the function a poisoned frame. Its first call in a launch also poisons its registers.
   void Enter(Function& function, Mask lanes) {
     if (std::exchange(function.last_launch, number_) != number_) {
       for (const int32_t row : function.registers)
@@ -103,7 +103,7 @@ class Launch {
       function.rows[kFrameRow][lane] = warp_.stacks + lane * Warp::kStackBytes + start;
       function.rows[kThreadRow][lane] = first_thread_ + lane;
       function.rows[kBlockRow][lane] = block_;
-      std::memset(Place(function, {}, lane), kPoison, function.frame_bytes);
+      std::memset(Locate(function, {}, lane), kPoison, function.frame_bytes);
     });
   }
 
@@ -112,13 +112,13 @@ class Launch {
     Enter(callee, lanes);
     for (size_t i = 0; i < call.arguments.size(); ++i) {
       ForEachLane(lanes, [&](int lane) {
-        std::memcpy(Place(callee, callee.parameters[i], lane),
-                    Place(caller, call.arguments[i], lane), call.arguments[i].bytes);
+        std::memcpy(Locate(callee, callee.parameters[i], lane),
+                    Locate(caller, call.arguments[i], lane), call.arguments[i].bytes);
       });
     }
     Run(callee, lanes);
     ForEachLane(lanes, [&](int lane) {
-      std::memcpy(Place(caller, call.result, lane), Place(callee, callee.result, lane),
+      std::memcpy(Locate(caller, call.result, lane), Locate(callee, callee.result, lane),
                   call.result.bytes);
     });
     warp_.stack_used -= callee.frame_bytes;
@@ -140,7 +140,7 @@ class Launch {
     }
   }
 
-  // Until the lanes part, end or meet others.
+  // Runs a path until its lanes diverge, return or reconverge with others.
   void Follow(Function& function, Paths::Path& path, Paths& others) {
     for (const int32_t stop = others.NextAfter(path.at); path.at < stop;) {
       const Instruction& instruction = function.code[path.at];
@@ -164,7 +164,7 @@ class Launch {
           break;
         case Instruction::Flow::kShuffle:
           if ((warp_.rows[instruction.rows[5]][std::countr_zero(active)] & others.lanes()) != 0)
-            return others.Add({path.at, path.lanes, /*is_held=*/true});
+            return others.Add({path.at, path.lanes, /*is_blocked=*/true});
           [[fallthrough]];
         case Instruction::Flow::kPlain:
           instruction.handler(instruction, warp_, active);
@@ -182,9 +182,10 @@ class Launch {
 }  // namespace
 
 void RunKernel(Function& kernel, uint32_t blocks, uint32_t threads,
-               std::span<const std::string> arguments, const Surroundings& surroundings) {
-  Launch launch(surroundings);
-  // Last first, since code that depends on an order most likely expects the other.
+               std::span<const std::string> arguments, const LaunchContext& context) {
+  Launch launch(context);
+  // Blocks run in reverse, since code that wrongly depends on an order most likely expects
+  // ascending.
   for (uint32_t block = blocks; block-- > 0;) {
     for (uint32_t first = 0; first < threads; first += kLanes) {
       const Mask lanes = kAllLanes >> (kLanes - std::min<uint32_t>(threads - first, kLanes));

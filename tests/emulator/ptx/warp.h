@@ -7,17 +7,17 @@
 
 namespace spindrift::emulator {
 
-// Counts the loads from some memory, and the 32-byte sectors that each takes for its warp.
+// Counts a warp's loads from a range of memory, and the 32-byte sectors that they touch.
 struct Watch {
   uint64_t address = 0;
   size_t bytes = 0;
   int64_t loads = 0, sectors = 0;
 };
 
-// What a launch may touch beside its own GPU's memory and pinned memory.
-struct Surroundings {
+// What a launch may access besides its own GPU's memory and pinned memory.
+struct LaunchContext {
   int gpu = 0;
-  // Sets of GPUs: those whose plain memory it may read, and those whose pools.
+  // Bit sets of the GPUs whose plain memory, and whose pooled memory, the launch may read.
   uint64_t peers = 0, pool_peers = 0;
   Watch* watch = nullptr;
 };
@@ -25,16 +25,16 @@ struct Surroundings {
 struct Warp {
   static constexpr int64_t kStackBytes = 32 << 10;
 
-  Surroundings surroundings;
-  // The running function's.
+  LaunchContext context;
+  // The registers of the function that is running.
   Row* rows = nullptr;
-  // The lanes' stacks, one after another, and how much of each the frames so far take.
+  // The address of the lanes' stacks, which are consecutive, and the bytes in use in each.
   uint64_t stacks = 0;
   int64_t stack_used = 0;
 };
 
-// `arguments` has the bytes of each parameter. Throws a Fault.
+// `arguments` has the bytes of each parameter. May throw a Fault.
 void RunKernel(Function& kernel, uint32_t blocks, uint32_t threads,
-               std::span<const std::string> arguments, const Surroundings& surroundings);
+               std::span<const std::string> arguments, const LaunchContext& context);
 
 }  // namespace spindrift::emulator

@@ -30,7 +30,8 @@ Block& BlockAt(void* memory, bool is_pinned, bool is_pooled) {
   return *block;
 }
 
-// CUDA may wait for the GPU here, and so it counts; but it promises nothing, and so none is made.
+// CUDA may wait for the GPU here, so this counts as a wait. It does not promise to, so no stream is
+// drained.
 cudaError_t FreeAtOnce(void* memory, bool is_pinned) {
   return Call([&](Machine& machine) {
     ++machine.counts.host_waits;
@@ -81,8 +82,9 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t handle) {
 cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t handle) {
   return Call([&](Machine& machine) {
     Stream& stream = machine.Find(handle);
-    stream.Queue(
-        [=, gpu = stream.gpu] { std::memset(Machine::Reach(memory, bytes, gpu), value, bytes); });
+    stream.Queue([=, gpu = stream.gpu] {
+      std::memset(Machine::Translate(memory, bytes, gpu), value, bytes);
+    });
     return cudaSuccess;
   });
 }
@@ -95,14 +97,15 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
       return (AddressOf(end) & kDeviceBit) == 0 && FindBlock(AddressOf(end)) == nullptr;
     };
     // A copy may be on any GPU's stream.
-    const auto reach = [=](const void* end, bool is_plain) {
+    const auto translate = [=](const void* end, bool is_plain) {
       const Block* block = FindBlock(AddressOf(end));
       return is_plain ? BytesAt(AddressOf(end))
-                      : Machine::Reach(end, bytes, block != nullptr ? block->owner : kPinned);
+                      : Machine::Translate(end, bytes, block != nullptr ? block->owner : kPinned);
     };
     const bool to_pageable = is_pageable(to);
     const bool from_pageable = is_pageable(from);
-    stream.Queue([=] { std::memcpy(reach(to, to_pageable), reach(from, from_pageable), bytes); });
+    stream.Queue(
+        [=] { std::memcpy(translate(to, to_pageable), translate(from, from_pageable), bytes); });
     if (to_pageable || from_pageable) {
       ++machine.counts.pageable_copies;
       ++machine.counts.host_waits;

@@ -11,7 +11,7 @@ bool Exists(const Machine& machine, int gpu) { return gpu >= 0 && gpu < machine.
 extern "C" {
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  // This one works after a sticky error too.
+  // Unlike the other calls, this one still works after a sticky error.
   Machine& machine = Machine::Get();
   const std::scoped_lock lock(machine.mutex);
   ++machine.counts.calls;

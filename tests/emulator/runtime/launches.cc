@@ -12,18 +12,18 @@ struct Node {
   KernelLaunch launch;
   std::vector<size_t> after;
 };
-// A node's handle is its number, from one.
+// A node's handle is its index plus one.
 using Graph = std::vector<Node>;
 using SharedGraph = std::shared_ptr<const Graph>;
 
-// In some order that its edges allow, so that a missing edge shows.
+// Runs the nodes in a random topological order, so that a missing edge changes results.
 void RunGraph(const Graph& graph) {
   static std::minstd_rand random(1);
-  std::vector<std::vector<size_t>> followers(graph.size());
+  std::vector<std::vector<size_t>> successors(graph.size());
   std::vector<size_t> missing(graph.size());
   std::vector<size_t> ready;
   for (size_t i = 0; i < graph.size(); ++i) {
-    for (const size_t earlier : graph[i].after) followers[earlier].push_back(i);
+    for (const size_t earlier : graph[i].after) successors[earlier].push_back(i);
     missing[i] = graph[i].after.size();
     if (missing[i] == 0) ready.push_back(i);
   }
@@ -32,13 +32,14 @@ void RunGraph(const Graph& graph) {
     const size_t next = ready.back();
     ready.pop_back();
     graph[next].launch.Run();
-    for (const size_t follower : followers[next]) {
-      if (--missing[follower] == 0) ready.push_back(follower);
+    for (const size_t successor : successors[next]) {
+      if (--missing[successor] == 0) ready.push_back(successor);
     }
   }
 }
 
-// The build has nvcc leave the text as it is. A fat binary's header ends with the size of the rest.
+// Finds the PTX in a fat binary, which the build tells nvcc not to compress. The binary's header
+// ends with the size of the rest.
 std::string_view PtxIn(const void* wrapper) {
   struct Header {
     uint32_t magic;
@@ -126,7 +127,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t ready) {
   });
 }
 
-// Before main, each object file names its code and its kernels.
+// Before main, each object file registers its code and its kernels through these.
 void** __cudaRegisterFatBinary(void* wrapper) {
   return reinterpret_cast<void**>(
       &Machine::Get().images.emplace_back(Kernel::Image{PtxIn(wrapper)}));
@@ -140,7 +141,7 @@ void __cudaRegisterFunction(void** image, const char* entry, char* /*device_func
 void __cudaRegisterFatBinaryEnd(void** /*image*/) {}
 void __cudaUnregisterFatBinary(void** /*image*/) {}
 
-// nvcc's stubs name these, for launches with <<<>>>. The engine makes none.
+// nvcc's stubs refer to these, for launches with <<<>>>. The engine makes none.
 cudaError_t __cudaPopCallConfiguration(dim3* /*grid*/, dim3* /*block*/, size_t* /*shared_bytes*/,
                                        void* /*stream*/) {
   std::abort();

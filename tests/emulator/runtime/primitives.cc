@@ -13,8 +13,8 @@ namespace {
 using emulator::Machine;
 
 template <class T>
-std::span<T> Reach(T* memory, int32_t count, int gpu) {
-  return {reinterpret_cast<T*>(Machine::Reach(memory, count * sizeof(T), gpu)),
+std::span<T> Translate(T* memory, int32_t count, int gpu) {
+  return {reinterpret_cast<T*>(Machine::Translate(memory, count * sizeof(T), gpu)),
           static_cast<size_t>(count)};
 }
 
@@ -32,7 +32,7 @@ cudaError_t Queue(void* scratch, size_t& scratch_bytes, size_t needed, int launc
     if (scratch_bytes < needed) return cudaErrorInvalidValue;
     machine.counts.calls += launches - 1;
     stream.Queue([=, gpu = stream.gpu] {
-      std::memset(Machine::Reach(scratch, needed, gpu), emulator::kPoison, needed);
+      std::memset(Machine::Translate(scratch, needed, gpu), emulator::kPoison, needed);
       work(gpu);
     });
     return cudaSuccess;
@@ -53,10 +53,10 @@ cudaError_t CubSortPairs(void* scratch, size_t& scratch_bytes, const uint64_t* k
   return Queue(scratch, scratch_bytes, size_t{12} * count + 1024, 4 + 2 * passes, stream,
                [=](int gpu) {
                  Machine::Get().counts.sort_passes += passes;
-                 const std::span in_keys = Reach(keys, count, gpu);
-                 const std::span in_values = Reach(values, count, gpu);
-                 const std::span out_keys = Reach(sorted_keys, count, gpu);
-                 const std::span out_values = Reach(sorted_values, count, gpu);
+                 const std::span in_keys = Translate(keys, count, gpu);
+                 const std::span in_values = Translate(values, count, gpu);
+                 const std::span out_keys = Translate(sorted_keys, count, gpu);
+                 const std::span out_values = Translate(sorted_values, count, gpu);
                  std::vector<int32_t> order(count);
                  std::iota(order.begin(), order.end(), 0);
                  std::ranges::stable_sort(order, {}, [&](int32_t i) { return in_keys[i] & mask; });
@@ -70,7 +70,7 @@ cudaError_t CubSortPairs(void* scratch, size_t& scratch_bytes, const uint64_t* k
 cudaError_t CubExclusiveScan(void* scratch, size_t& scratch_bytes, int64_t* values, int32_t count,
                              cudaStream_t stream) {
   return Queue(scratch, scratch_bytes, 1024, 2, stream, [=](int gpu) {
-    const std::span own = Reach(values, count, gpu);
+    const std::span own = Translate(values, count, gpu);
     std::exclusive_scan(own.begin(), own.end(), own.begin(), int64_t{0});
   });
 }

@@ -13,7 +13,7 @@ using Clock = std::chrono::steady_clock;
 struct Event {
   int gpu;
   bool keeps_time;
-  // Of its last record: how much of which stream's work came before, and when that was done.
+  // The latest record: its stream, how many items were queued up to it, and when it was reached.
   std::shared_ptr<Stream> stream;
   int64_t count = 0;
   std::shared_ptr<std::optional<Clock::time_point>> time;
@@ -53,8 +53,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   });
 }
 
-// The engine polls until the work is done, so this is a wait. An interrupt needs it to be not ready
-// once.
+// The engine polls until the work is done, so a query counts as a wait. While an interrupt is
+// pending, the first query reports "not ready", so that the engine gets to act on the interrupt.
 cudaError_t cudaStreamQuery(cudaStream_t handle) {
   thread_local bool was_busy = false;
   if (IsInterrupted() && !std::exchange(was_busy, true)) return cudaErrorNotReady;
@@ -113,7 +113,7 @@ cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t stream_handle) {
   });
 }
 
-// It is the time that the emulation took.
+// Reports the time that the emulation took, which says nothing about a real GPU.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return Call([&](Machine&) {
     const Event& first = EventOf(start);

@@ -1,4 +1,4 @@
-# Soft bodies fall into a kill, and each dies whole.
+# Soft bodies fall into a region that kills particles, and each is removed as a whole.
 name: dying-bodies
 frames: 6
 spacing: 0.05

@@ -1,4 +1,4 @@
-# The same as lost-water, for a rigid body.
+# A rigid body leaves the world's bounds, as the water does in lost-water.fails.yaml.
 name: lost-box
 frames: 20
 spacing: 0.05

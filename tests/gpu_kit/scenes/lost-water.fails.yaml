@@ -1,4 +1,4 @@
-# It falls off the edge of the world, which a GPU reports a wait later than the cpu does.
+# The water leaves the world's bounds, which a GPU reports one synchronisation later than the cpu.
 name: lost-water
 frames: 20
 spacing: 0.05
