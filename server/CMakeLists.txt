@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
-find_library(CIVETWEB civetweb REQUIRED)
+find_library(MICROHTTPD microhttpd REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
-# Its CMake package would ask for the pull and push libraries as well.
+# The CMake package of prometheus-cpp would require the pull and push libraries as well.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 find_package(TBB REQUIRED)
@@ -9,11 +9,22 @@ pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 
 spindrift_layer(server_layer server)
 add_library(spindrift_server STATIC)
-spindrift_add_folders(spindrift_server access cluster hash http metrics preview process rpc scene schedule
-  session storage surfacing units EXCLUDE "mpi_module|no_viewer|metered_new")
+# From the lowest floor up. A folder may include only the folders on the lines above its own.
+spindrift_add_floors(spindrift_server
+  "hash units telemetry cluster"
+  "access"
+  "config storage"
+  "net scene"
+  "http devices frame"
+  "schedule ranks"
+  "session"
+  "surfacing"
+  "rpc"
+  "process"
+  EXCLUDE "mpi_module|no_viewer|metered_new")
 target_link_libraries(spindrift_server
   PUBLIC server_layer spindrift_engine spindrift_wire
-  PRIVATE ${CIVETWEB} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL PkgConfig::YAML_CPP
+  PRIVATE ${MICROHTTPD} ${GRPC_REFLECTION} ${PROMETHEUS_CORE} OpenSSL::SSL PkgConfig::YAML_CPP
           TBB::tbb ${CMAKE_DL_LIBS})
 if(TARGET viewer_bundle)
   target_sources(spindrift_server PRIVATE "${SPINDRIFT_VIEWER_SOURCE}")

@@ -1,4 +1,4 @@
-// spindrift-server
+// The entry point of spindrift-server.
 #include <grpc/support/log.h>
 #include <malloc.h>
 #include <sys/prctl.h>
@@ -15,10 +15,10 @@
 #include <google/protobuf/stubs/logging.h>
 
 #include "proto/rpc/status.h"
-#include "server/cluster/follower.h"
-#include "server/process/crash_note.h"
-#include "server/process/flags.h"
+#include "server/config/flags.h"
 #include "server/process/server.h"
+#include "server/ranks/follower.h"
+#include "server/telemetry/crash_marker.h"
 #include "status_macros.h"
 
 namespace spindrift::server {
@@ -28,9 +28,12 @@ void SetUpProcess() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // A fixed threshold keeps the allocator from holding on to freed arrays.
-  mallopt(M_MMAP_THRESHOLD, 1 << 21);
+  constexpr int kMmapThresholdBytes = 2 << 20;
+  mallopt(M_MMAP_THRESHOLD, kMmapThresholdBytes);
+  // Enough for the connections and for every session's files.
+  constexpr rlim_t kWantedOpenFiles = 65536;
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, kWantedOpenFiles));
     setrlimit(RLIMIT_NOFILE, &files);
   }
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -38,8 +41,8 @@ void SetUpProcess() {
   google::protobuf::SetLogHandler(nullptr);
 }
 
-int Refuse(const absl::Status& cause, bool is_private) {
-  // A private server's parent reads its one line of output, and words the error as its own.
+int ReportStartupError(const absl::Status& cause, bool is_private) {
+  // A private server's parent reads its single line of output, and reports the error as its own.
   (is_private ? std::cout << "error " : std::cerr << "spindrift-server: ")
       << cause.message() << std::endl;
   return absl::IsInvalidArgument(cause) ? 2 : 1;
@@ -59,9 +62,9 @@ int AwaitEnd(Server& server, const sigset_t& signals, const Settings& settings) 
 
 int Serve(const Settings& settings) {
   const bool is_private = settings.is_private;
-  // Blocked before any thread starts, so that all inherit it. A private server leaves them blocked:
-  // when a farm signals the whole job, its parent still needs it in order to save a checkpoint. So
-  // does every rank but the first.
+  // The signals are blocked before any thread starts, so that all threads inherit the mask. A
+  // private server never waits for them: when a farm signals the whole job, its parent still needs
+  // it in order to save a checkpoint. The same goes for every rank but the first.
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
@@ -70,20 +73,21 @@ int Serve(const Settings& settings) {
 
   absl::StatusOr<std::unique_ptr<Cluster>> joined = nullptr;
   if (settings.joins_ranks && Cluster::IsLaunched()) joined = Cluster::Join(settings.timeouts.rank);
-  if (!joined.ok()) return Refuse(joined.status(), is_private);
+  if (!joined.ok()) return ReportStartupError(joined.status(), is_private);
   Cluster* cluster = joined->get();
-  if (cluster != nullptr && cluster->place().rank > 0) {
+  if (cluster != nullptr && cluster->topology().rank > 0) {
     const absl::Status followed = Follow(*cluster, settings);
     if (followed.ok()) return 0;
-    _exit(Refuse(wire::Prefixed(absl::StrCat("on rank ", cluster->place().rank, ", "), followed),
-                 is_private));
+    _exit(ReportStartupError(
+        wire::Prefixed(absl::StrCat("on rank ", cluster->topology().rank, ", "), followed),
+        is_private));
   }
 
-  // If it has been stopped, it must wake to see that its parent has gone.
+  // A server that has been suspended must wake up to notice that its parent has gone.
   if (is_private) prctl(PR_SET_PDEATHSIG, SIGCONT);
-  if (!settings.state_dir.empty()) CrashNote::CatchFatalSignals();
+  if (!settings.state_dir.empty()) CrashMarker::CatchFatalSignals();
   const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(settings, cluster);
-  if (!started.ok()) return Refuse(started.status(), is_private);
+  if (!started.ok()) return ReportStartupError(started.status(), is_private);
   Server& server = **started;
   std::cout << "listening on " + server.address() + "\n" << std::flush;
   int code = 0;
@@ -91,13 +95,14 @@ int Serve(const Settings& settings) {
     // The parent holds the other end of standard input, which closes however the parent ends.
     for (char byte = 0; read(STDIN_FILENO, &byte, 1) > 0;) {
     }
-    // A step or a scene still in hand must not keep it alive for long.
-    alarm(5);
+    // A step or a compilation that is still running must not keep the process alive for long.
+    constexpr unsigned kExitSeconds = 5;
+    alarm(kExitSeconds);
   } else {
     if (const std::string& url = server.http_url(); !url.empty())
       std::cout << "viewer at " + url + "\nmetrics at " + url + "metrics\n";
     std::cout << "devices: " + absl::StrJoin(server.devices(), ", ") + "\n";
-    if (cluster != nullptr) std::cout << absl::StrCat("ranks: ", cluster->place().ranks, "\n");
+    if (cluster != nullptr) std::cout << absl::StrCat("ranks: ", cluster->topology().ranks, "\n");
     std::cout.flush();
     code = AwaitEnd(server, signals, settings);
   }

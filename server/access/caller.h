@@ -1,4 +1,4 @@
-// Who makes a call, and what they may take.
+// The identity, role and quota of whoever makes a call.
 #pragma once
 
 #include <cstdint>
@@ -6,30 +6,31 @@
 
 namespace spindrift::server {
 
-// Each may do what those before it may. A viewer watches their groups' sessions; a user also
-// exports those, makes sessions and changes their own; an admin sees and changes anyone's.
-enum class Rank { kViewer, kUser, kAdmin };
+// Each role may do what the roles before it may. A viewer watches the sessions of their groups. A
+// user also exports those, creates sessions and changes their own. An admin sees and changes
+// anyone's.
+enum class AccessRole { kViewer, kUser, kAdmin };
 
-inline const char* NameOf(Rank rank) {
-  return rank == Rank::kViewer ? "viewer" : rank == Rank::kUser ? "user" : "admin";
+inline const char* NameOf(AccessRole role) {
+  return role == AccessRole::kViewer ? "viewer" : role == AccessRole::kUser ? "user" : "admin";
 }
 
-// For all the tokens of one name together.
+// The limits apply to all the tokens of one name together.
 struct Quota {
-  static constexpr int64_t kNone = INT64_MAX / 2;
+  static constexpr int64_t kUnlimited = INT64_MAX / 2;
 
-  int64_t sessions = kNone;
-  int64_t memory_bytes = kNone;
-  int64_t disk_bytes = kNone;
-  // Calls open at once, and calls a second.
-  int64_t streams = kNone;
-  int64_t rate = kNone;
+  int64_t sessions = kUnlimited;
+  int64_t memory_bytes = kUnlimited;
+  int64_t disk_bytes = kUnlimited;
+  // The number of calls open at once, and of calls per second.
+  int64_t streams = kUnlimited;
+  int64_t rate = kUnlimited;
 };
 
 struct Caller {
-  // Empty where the server has no tokens.
+  // Empty if the server has no tokens.
   std::string name;
-  Rank rank = Rank::kAdmin;
+  AccessRole role = AccessRole::kAdmin;
 };
 
 }  // namespace spindrift::server

@@ -19,10 +19,10 @@
 namespace spindrift::server {
 namespace {
 
-// A shorter one could be guessed, or be a word of a title.
+// A shorter token could be guessed, or be a word of a title that was not marked as a comment.
 constexpr size_t kMinTokenLength = 16;
 
-// Looking a hash up takes a time that says nothing about the token.
+// Tokens are compared by hash, so that the time of a lookup reveals nothing about them.
 std::string HashOf(std::string_view token) {
   return Sha256().Add("spindrift token ").Add(token).Finish();
 }
@@ -34,9 +34,9 @@ std::optional<std::string_view> TokenIn(std::optional<std::string_view> credenti
   return credential->substr(kScheme.size());
 }
 
-std::optional<Rank> RankNamed(const std::string& word) {
-  for (const Rank rank : {Rank::kViewer, Rank::kUser, Rank::kAdmin}) {
-    if (absl::EqualsIgnoreCase(word, NameOf(rank))) return rank;
+std::optional<AccessRole> RoleNamed(const std::string& word) {
+  for (const AccessRole role : {AccessRole::kViewer, AccessRole::kUser, AccessRole::kAdmin}) {
+    if (absl::EqualsIgnoreCase(word, NameOf(role))) return role;
   }
   return std::nullopt;
 }
@@ -62,7 +62,7 @@ bool SetLimit(const std::string& word, Quota& quota) {
   } else if (!absl::SimpleAtoi(parts.second, &value)) {
     return false;
   }
-  return value > 0 && value <= Quota::kNone;
+  return value > 0 && value <= Quota::kUnlimited;
 }
 
 // Returns what is wrong with the line, if anything.
@@ -73,7 +73,7 @@ const char* AddLine(const std::vector<std::string>& words, const Quota& defaults
   if (std::ranges::none_of(words[0], absl::ascii_isalnum))
     return "a token needs letters or digits; start a ruled line with #";
   const std::string hash = HashOf(words[0]);
-  Caller caller{"token-" + hash.substr(0, 8), Rank::kUser};
+  Caller caller{"token-" + hash.substr(0, 8), AccessRole::kUser};
   size_t next = 1;
   const auto has_plain_word = [&] {
     return next < words.size() && !absl::StrContains(words[next], '=');
@@ -81,12 +81,12 @@ const char* AddLine(const std::vector<std::string>& words, const Quota& defaults
   if (has_plain_word()) caller.name = words[next++];
   if (caller.name.size() > 128 || !wire::IsUtf8(caller.name))
     return "a name is up to 128 bytes of UTF-8";
-  if (RankNamed(caller.name))
+  if (RoleNamed(caller.name))
     return "the second word is a name, and cannot be a role; put a name before the role";
   if (has_plain_word()) {
-    const std::optional<Rank> rank = RankNamed(words[next++]);
-    if (!rank) return "the third word is the role: viewer, user or admin";
-    caller.rank = *rank;
+    const std::optional<AccessRole> role = RoleNamed(words[next++]);
+    if (!role) return "the third word is the role: viewer, user or admin";
+    caller.role = *role;
   }
   Quota& quota = list.by_name.try_emplace(caller.name, defaults).first->second;
   for (; next < words.size(); ++next) {
@@ -104,7 +104,7 @@ std::string NewToken() {
   return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
 }
 
-bool Bears(std::optional<std::string_view> credential, std::string_view token) {
+bool HasBearerToken(std::optional<std::string_view> credential, std::string_view token) {
   return HashOf(TokenIn(credential).value_or("")) == HashOf(token);
 }
 
@@ -149,7 +149,7 @@ absl::StatusOr<Caller> Tokens::Identify(std::optional<std::string_view> credenti
 }
 
 bool Tokens::MaySee(const Caller& caller, const std::string& owner) const {
-  if (caller.rank == Rank::kAdmin || caller.name == owner) return true;
+  if (caller.role == AccessRole::kAdmin || caller.name == owner) return true;
   const absl::MutexLock lock(&mutex_);
   const auto own = list_.groups.find(caller.name);
   const auto theirs = list_.groups.find(owner);

@@ -1,4 +1,4 @@
-// The token file. It keeps only the tokens' hashes, and no error repeats a word of the file.
+// The token file. Only the tokens' hashes are kept, and no error message quotes the file.
 // Thread-safe.
 #pragma once
 
@@ -14,10 +14,10 @@
 
 namespace spindrift::server {
 
-// Of 128 random bits.
+// Returns a token of 128 random bits.
 std::string NewToken();
-// Whether a credential, as in "Bearer TOKEN", is for that token.
-bool Bears(std::optional<std::string_view> credential, std::string_view token);
+// Whether a credential of the form "Bearer TOKEN" carries that token.
+bool HasBearerToken(std::optional<std::string_view> credential, std::string_view token);
 
 struct TokenList {
   // A line is: TOKEN [NAME [ROLE]] [group=A,B] [sessions=N] [memory=SIZE] [disk=SIZE] [streams=N]
@@ -27,22 +27,22 @@ struct TokenList {
 
   std::map<std::string, Caller> by_hash;
   std::map<std::string, Quota> by_name;
-  // By name.
+  // The groups of each name.
   std::map<std::string, std::set<std::string>> groups;
 };
 
 class Tokens {
  public:
-  // Without a file, everyone is one admin without a quota.
+  // Without a file, every caller is the same admin, with no quota.
   Tokens(std::string file, const Quota& defaults) : file_(std::move(file)), defaults_(defaults) {}
 
   bool are_needed() const { return !file_.empty(); }
-  // Reads the file, and returns how many it has. After an error the earlier tokens still hold.
+  // Reads the file, and returns the number of tokens. After an error the earlier tokens stay valid.
   absl::StatusOr<int> Load();
 
-  // `credential` is as in "Bearer TOKEN".
+  // `credential` has the form "Bearer TOKEN".
   absl::StatusOr<Caller> Identify(std::optional<std::string_view> credential) const;
-  // Whether the caller may know of that user's sessions.
+  // Whether the caller may see that owner's sessions.
   bool MaySee(const Caller& caller, const std::string& owner) const;
   Quota QuotaOf(const std::string& name) const;
 

@@ -11,14 +11,16 @@
 namespace spindrift::server {
 namespace {
 
-// Most waits are a part of a kernel's time. A longer one sleeps, for a small share of its length.
+// Most waits are shorter than a kernel, so they spin. A longer wait sleeps for a small fraction of
+// its length so far.
 template <class Condition>
 void Await(const Condition& holds) {
+  constexpr double kSpinSeconds = 2e-3, kMaxSleepSeconds = 5e-3;
   for (const Stopwatch stopwatch; !holds();) {
-    if (const double seconds = stopwatch.Seconds(); seconds < 2e-3) {
+    if (const double seconds = stopwatch.Seconds(); seconds < kSpinSeconds) {
       std::this_thread::yield();
     } else {
-      absl::SleepFor(absl::Seconds(std::min(seconds / 64, 5e-3)));
+      absl::SleepFor(absl::Seconds(std::min(seconds / 64, kMaxSleepSeconds)));
     }
   }
 }
@@ -26,7 +28,7 @@ void Await(const Condition& holds) {
 }  // namespace
 
 bool Channel::Reaches(const Device& device) const {
-  return device.target() == Target::kCuda ? mpi_.place().is_cuda_aware
+  return device.target() == Target::kCuda ? mpi_.topology().is_cuda_aware
                                           : device.target() != Target::kStrict;
 }
 
@@ -49,15 +51,15 @@ void Channel::Receive(int from, void* memory, size_t bytes) {
 
 void Channel::SendOwned(int to, int tag, std::string bytes) {
   Sending& sending = sends_.emplace_back(Sending{nullptr, std::make_unique<std::string>()});
-  sending.letter->swap(bytes);
+  sending.message->swap(bytes);
   sending.request =
-      mpi_.Send(to, tag, sending.letter->data(), static_cast<int>(sending.letter->size()));
+      mpi_.Send(to, tag, sending.message->data(), static_cast<int>(sending.message->size()));
 }
 
-void Channel::Post(int to, std::string letter) {
-  // So that it is never empty.
-  letter.push_back(0);
-  if (Fits(letter.size())) SendOwned(to, tag_, std::move(letter));
+void Channel::Post(int to, std::string message) {
+  // A trailing byte keeps the message from being empty, which would mean that this rank has left.
+  message.push_back(0);
+  if (Fits(message.size())) SendOwned(to, tag_, std::move(message));
 }
 
 bool Channel::TestSends() {
@@ -110,16 +112,16 @@ std::string Channel::ReceiveNext(int from, int tag) {
 absl::StatusOr<std::string> Channel::Take(int from) {
   if (!Fits(0)) return Abandon();
   Mpi::Envelope envelope;
-  bool has_come = false;
-  Await([&] { return (has_come = mpi_.Probe(from, tag_, envelope)) || MustLeave(); });
-  if (!has_come) return Abandon();
-  std::string letter = ReceiveNext(from, tag_);
-  if (letter.empty()) {
+  bool has_arrived = false;
+  Await([&] { return (has_arrived = mpi_.Probe(from, tag_, envelope)) || MustLeave(); });
+  if (!has_arrived) return Abandon();
+  std::string message = ReceiveNext(from, tag_);
+  if (message.empty()) {
     has_left_[from] = is_abandoned_ = true;
     return Abandon();
   }
-  letter.pop_back();
-  return letter;
+  message.pop_back();
+  return message;
 }
 
 absl::Status Channel::Abandon() {
@@ -133,14 +135,15 @@ absl::Status Channel::Leave(const absl::Status& cause) {
   for (const Receiving& receiving : receives_) mpi_.Cancel(receiving.request);
   for (int other = 0; other < size(); ++other) {
     if (other != rank()) SendOwned(other, tag_, "");
-    // That may be behind messages which a rank in a long kernel is not taking.
+    // The empty message may be queued behind others that a rank in a long kernel is not receiving,
+    // so the first rank repeats it on the second tag.
     if (rank() == 0 && other > 0) SendOwned(other, tag_ + 1, "");
   }
   if (rank() > 0)
     SendOwned(0, tag_ + 1, static_cast<char>(cause.code()) + std::string(cause.message()));
   Await([&] { return TestReceives(); });
-  // From whichever has something, since one that is held up in a send may be what another waits
-  // for.
+  // Receive from whichever rank has a message, because a rank that is blocked in a send may be the
+  // one that another is waiting for.
   has_left_[rank()] = true;
   while (std::ranges::count(has_left_, false) > 0) {
     Mpi::Envelope envelope;
@@ -149,9 +152,9 @@ absl::Status Channel::Leave(const absl::Status& cause) {
   }
   if (rank() > 0) ReceiveNext(0, tag_ + 1);
   for (int other = 1; rank() == 0 && other < size(); ++other) {
-    const std::string words = ReceiveNext(other, tag_ + 1);
-    outcome_->Update({static_cast<absl::StatusCode>(words[0]),
-                      absl::StrCat("on rank ", other, ", ", words.substr(1))});
+    const std::string report = ReceiveNext(other, tag_ + 1);
+    outcome_->Update({static_cast<absl::StatusCode>(report[0]),
+                      absl::StrCat("on rank ", other, ", ", report.substr(1))});
   }
   Await([&] { return TestSends(); });
   return *outcome_;

@@ -15,10 +15,10 @@
 namespace spindrift::server {
 namespace {
 
-constexpr int kNoteTag = 0;
-constexpr absl::Duration kTick = absl::Milliseconds(5);
+constexpr int kControlTag = 0;
+constexpr absl::Duration kPollInterval = absl::Milliseconds(5);
 
-[[noreturn]] void EndTheJob(const std::string& why) {
+[[noreturn]] void AbortJob(const std::string& why) {
   std::cerr << "spindrift-server: " + why + "; the job ends\n";
   _exit(1);
 }
@@ -34,7 +34,7 @@ bool Cluster::IsLaunched() {
       });
 }
 
-absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(absl::Duration patience) {
+absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(absl::Duration timeout) {
   std::error_code error;
   const std::filesystem::path module =
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path() /
@@ -43,41 +43,42 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(absl::Duration patience) 
     return absl::InvalidArgumentError(
         "this build has no MPI, so it cannot run as several ranks: there is no " + module.string());
   }
-  // Open MPI's own plugins look for its symbols.
+  // RTLD_GLOBAL, because Open MPI's plugins look up the library's symbols.
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* start = library == nullptr ? nullptr : dlsym(library, kStartMpiSymbol);
   if (start == nullptr)
     return absl::FailedPreconditionError(absl::StrCat("MPI cannot be loaded: ", dlerror()));
   std::unique_ptr<Mpi> mpi(reinterpret_cast<StartMpi>(start)());
   if (!mpi) return absl::FailedPreconditionError("this MPI was built without support for threads");
-  if (mpi->place().ranks == 1) {
+  if (mpi->topology().ranks == 1) {
     return absl::FailedPreconditionError(
         "the launcher started several ranks, but MPI sees only this one; try srun --mpi=pmix, or "
         "the mpirun of the MPI that Spindrift was built with");
   }
-  return std::unique_ptr<Cluster>(new Cluster(std::move(mpi), patience));
+  return std::unique_ptr<Cluster>(new Cluster(std::move(mpi), timeout));
 }
 
-Cluster::Cluster(std::unique_ptr<Mpi> mpi, absl::Duration patience)
-    : mpi_(std::move(mpi)), patience_(patience), thread_(&Cluster::KeepInTouch, this) {}
+Cluster::Cluster(std::unique_ptr<Mpi> mpi, absl::Duration timeout)
+    : mpi_(std::move(mpi)), timeout_(timeout), thread_(&Cluster::RunHeartbeat, this) {}
 
 Cluster::~Cluster() {
-  ends_ = true;
+  is_stopping_ = true;
   thread_.join();
-  if (place().rank == 0) TellAll({Note::kDismissed});
-  // MPI would wait for ever for a rank that is lost now.
-  alarm(10);
+  if (topology().rank == 0) Broadcast({ControlMessage::kShutdown});
+  // If a rank is lost at this point, MPI would wait for it for ever.
+  constexpr unsigned kFinalizeSeconds = 10;
+  alarm(kFinalizeSeconds);
   const absl::MutexLock lock(&mutex_);
-  for (const auto& [request, note] : sent_) {
+  for (const auto& [request, control] : sent_) {
     for (int bytes = 0; mpi_->Test(request, bytes) == Mpi::Progress::kPending;)
-      absl::SleepFor(kTick);
+      absl::SleepFor(kPollInterval);
   }
 }
 
-void Cluster::Tell(int to, Note note) {
-  std::string_view(wire::kRelease).copy(note.release.data(), note.release.size() - 1);
-  auto kept = std::make_unique<Note>(note);
-  Mpi::Request* request = mpi_->Send(to, kNoteTag, kept.get(), sizeof note);
+void Cluster::SendControl(int to, ControlMessage control) {
+  std::string_view(wire::kRelease).copy(control.release.data(), control.release.size() - 1);
+  auto kept = std::make_unique<ControlMessage>(control);
+  Mpi::Request* request = mpi_->Send(to, kControlTag, kept.get(), sizeof control);
   const absl::MutexLock lock(&mutex_);
   std::erase_if(sent_, [&](const auto& earlier) {
     int bytes = 0;
@@ -86,51 +87,53 @@ void Cluster::Tell(int to, Note note) {
   sent_.emplace_back(request, std::move(kept));
 }
 
-void Cluster::TellAll(const Note& note) {
-  if (place().rank > 0) return Tell(0, note);
-  for (int other = 1; other < (note.ranks > 0 ? note.ranks : place().ranks); ++other)
-    Tell(other, note);
+void Cluster::Broadcast(const ControlMessage& control) {
+  if (topology().rank > 0) return SendControl(0, control);
+  for (int other = 1; other < (control.ranks > 0 ? control.ranks : topology().ranks); ++other)
+    SendControl(other, control);
 }
 
-std::optional<int> Cluster::Listen() {
+std::optional<int> Cluster::ReceiveControl() {
   Mpi::Envelope envelope;
-  if (!mpi_->Probe(Mpi::kAnyRank, kNoteTag, envelope)) return std::nullopt;
-  Note note;
-  Mpi::Request* request = mpi_->Receive(envelope.from, kNoteTag, &note, sizeof note);
+  if (!mpi_->Probe(Mpi::kAnyRank, kControlTag, envelope)) return std::nullopt;
+  ControlMessage control;
+  Mpi::Request* request = mpi_->Receive(envelope.from, kControlTag, &control, sizeof control);
   while (mpi_->Test(request, envelope.bytes) == Mpi::Progress::kPending) std::this_thread::yield();
-  if (std::string_view(note.release.data()) != wire::kRelease) {
-    EndTheJob(absl::StrCat("rank ", envelope.from, " is of release ", note.release.data(),
-                           ", and rank ", place().rank, " of ", wire::kRelease));
+  if (std::string_view(control.release.data()) != wire::kRelease) {
+    AbortJob(absl::StrCat("rank ", envelope.from, " is of release ", control.release.data(),
+                          ", and rank ", topology().rank, " of ", wire::kRelease));
   }
   const absl::MutexLock lock(&mutex_);
-  if (note.kind == Note::kReady) ++ready_;
-  if (note.kind == Note::kChannel || note.kind == Note::kDismissed) channels_.push_back(note);
-  if (note.kind == Note::kDismissed) ends_ = true;
+  if (control.kind == ControlMessage::kReady) ++ready_;
+  if (control.kind == ControlMessage::kChannel || control.kind == ControlMessage::kShutdown)
+    channels_.push_back(control);
+  if (control.kind == ControlMessage::kShutdown) is_stopping_ = true;
   return envelope.from;
 }
 
-// Time counts only while this process runs, so a job that is suspended as a whole lives on.
-void Cluster::KeepInTouch() {
-  const absl::Duration interval = std::min(absl::Seconds(1), patience_ / 8);
-  std::vector<absl::Duration> silences(place().rank == 0 ? place().ranks : 1);
-  for (absl::Time last = absl::Now(); !ends_; absl::SleepFor(kTick)) {
-    while (const std::optional<int> from = Listen()) silences[*from] = absl::ZeroDuration();
-    if (ends_ || absl::AbsDuration(absl::Now() - last) < interval) continue;
+// Silence is counted only while this process runs, so a job that is suspended as a whole survives.
+void Cluster::RunHeartbeat() {
+  const absl::Duration interval = std::min(absl::Seconds(1), timeout_ / 8);
+  std::vector<absl::Duration> silences(topology().rank == 0 ? topology().ranks : 1);
+  for (absl::Time last = absl::Now(); !is_stopping_; absl::SleepFor(kPollInterval)) {
+    while (const std::optional<int> from = ReceiveControl()) silences[*from] = absl::ZeroDuration();
+    if (is_stopping_ || absl::AbsDuration(absl::Now() - last) < interval) continue;
     last = absl::Now();
-    TellAll({Note::kAlive});
+    Broadcast({ControlMessage::kHeartbeat});
     for (int other = 0; other < std::ssize(silences); ++other) {
       silences[other] += interval;
-      if (other != place().rank && silences[other] > patience_) {
-        EndTheJob(
-            absl::StrCat("rank ", other, " has been silent for ", absl::FormatDuration(patience_)));
+      if (other != topology().rank && silences[other] > timeout_) {
+        AbortJob(
+            absl::StrCat("rank ", other, " has been silent for ", absl::FormatDuration(timeout_)));
       }
     }
   }
 }
 
 void Cluster::AwaitOthers() const {
-  const auto are_ready = [this]()
-                             ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return ready_ == place().ranks; };
+  const auto are_ready = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return ready_ == topology().ranks;
+  };
   const absl::MutexLock lock(&mutex_, absl::Condition(&are_ready));
 }
 
@@ -138,22 +141,23 @@ std::unique_ptr<Channel> Cluster::OpenChannel(int ranks) {
   int tag = 0;
   {
     const absl::MutexLock lock(&mutex_);
-    if (next_tag_ > place().last_tag - Channel::kTags) next_tag_ = kNoteTag + 1;
+    if (next_tag_ > topology().last_tag - Channel::kTags) next_tag_ = kControlTag + 1;
     tag = std::exchange(next_tag_, next_tag_ + Channel::kTags);
   }
-  TellAll({Note::kChannel, tag, ranks});
+  Broadcast({ControlMessage::kChannel, tag, ranks});
   return std::make_unique<Channel>(*mpi_, tag, ranks);
 }
 
-void Cluster::ReportReady() { Tell(0, {Note::kReady}); }
+void Cluster::ReportReady() { SendControl(0, {ControlMessage::kReady}); }
 
 std::unique_ptr<Channel> Cluster::AwaitChannel() {
-  const auto has_news = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !channels_.empty(); };
-  const absl::MutexLock lock(&mutex_, absl::Condition(&has_news));
-  const Note note = channels_.front();
+  const auto has_channel = [this]()
+                               ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !channels_.empty(); };
+  const absl::MutexLock lock(&mutex_, absl::Condition(&has_channel));
+  const ControlMessage control = channels_.front();
   channels_.pop_front();
-  if (note.kind == Note::kDismissed) return nullptr;
-  return std::make_unique<Channel>(*mpi_, note.tag, note.ranks);
+  if (control.kind == ControlMessage::kShutdown) return nullptr;
+  return std::make_unique<Channel>(*mpi_, control.tag, control.ranks);
 }
 
 }  // namespace spindrift::server

@@ -1,8 +1,8 @@
-// The ranks that a launcher has started as one server. The first serves the clients, and has the
-// others step their parts of its sessions. Thread-safe.
+// The ranks that a launcher has started as one server. The first rank serves the clients, and has
+// the others step their parts of its sessions. Thread-safe.
 //
-// A thread on each keeps in touch with the first. Where one falls silent, the process that notices
-// ends, and the launcher or the silence then ends the rest.
+// A thread on each rank exchanges heartbeats with the first rank. A process that misses them for
+// too long exits, and the launcher or the missing heartbeats then end the rest.
 #pragma once
 
 #include <atomic>
@@ -20,45 +20,46 @@ class Cluster {
  public:
   // Whether mpirun or srun has started this process as one of several.
   static bool IsLaunched();
-  // Once, on every rank.
-  static absl::StatusOr<std::unique_ptr<Cluster>> Join(absl::Duration patience);
-  // Every channel must be gone. On the first rank, this dismisses the others.
+  // Call it once, on every rank. `timeout` is how long a rank may be silent.
+  static absl::StatusOr<std::unique_ptr<Cluster>> Join(absl::Duration timeout);
+  // Every channel must have been destroyed. On the first rank, this tells the others to shut down.
   ~Cluster();
 
-  const Mpi::Place& place() const { return mpi_->place(); }
+  const Mpi::Topology& topology() const { return mpi_->topology(); }
 
-  // For the first rank. The others each get the far end of the channel from AwaitChannel.
+  // These two are for the first rank. The others get their ends of a channel from AwaitChannel.
   void AwaitOthers() const;
   std::unique_ptr<Channel> OpenChannel(int ranks);
 
-  // For the others. The second returns null once they are dismissed.
+  // These two are for the other ranks. AwaitChannel returns null once they are told to shut down.
   void ReportReady();
   std::unique_ptr<Channel> AwaitChannel();
 
  private:
-  struct Note {
-    enum Kind : int32_t { kAlive, kReady, kChannel, kDismissed };
-    Kind kind = kAlive;
+  struct ControlMessage {
+    enum Kind : int32_t { kHeartbeat, kReady, kChannel, kShutdown };
+    Kind kind = kHeartbeat;
     int32_t tag = 0, ranks = 0;
-    // Of the sender, which must be this one's.
+    // The sender's release, which must be the same as the receiver's.
     std::array<char, 32> release = {};
   };
 
-  Cluster(std::unique_ptr<Mpi> mpi, absl::Duration patience);
-  void Tell(int to, Note note);
-  void TellAll(const Note& note);
-  // Returns whom it has heard from.
-  std::optional<int> Listen();
-  void KeepInTouch();
+  Cluster(std::unique_ptr<Mpi> mpi, absl::Duration timeout);
+  void SendControl(int to, ControlMessage control);
+  void Broadcast(const ControlMessage& control);
+  // Handles one control message, if one has arrived, and returns its sender.
+  std::optional<int> ReceiveControl();
+  void RunHeartbeat();
 
   const std::unique_ptr<Mpi> mpi_;
-  const absl::Duration patience_;
+  const absl::Duration timeout_;
   mutable absl::Mutex mutex_;
-  std::vector<std::pair<Mpi::Request*, std::unique_ptr<Note>>> sent_ ABSL_GUARDED_BY(mutex_);
-  std::deque<Note> channels_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::pair<Mpi::Request*, std::unique_ptr<ControlMessage>>> sent_
+      ABSL_GUARDED_BY(mutex_);
+  std::deque<ControlMessage> channels_ ABSL_GUARDED_BY(mutex_);
   int ready_ ABSL_GUARDED_BY(mutex_) = 1;
   int next_tag_ ABSL_GUARDED_BY(mutex_) = 1;
-  std::atomic<bool> ends_ = false;
+  std::atomic<bool> is_stopping_ = false;
   std::thread thread_;
 };
 

@@ -1,7 +1,8 @@
-// The little that the server needs of MPI. It is behind a module that is loaded only under a
-// launcher, so the server runs where there is no MPI, and a site can build the module for its own.
+// The part of MPI that the server needs. It is implemented by a module that is loaded only under a
+// launcher, so the server runs on machines without MPI, and a site can build the module against its
+// own MPI.
 //
-// Thread-safe, and no call waits for another rank. A fault in MPI ends the job.
+// Thread-safe, and no call waits for another rank. An error in MPI ends the job.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +11,9 @@ namespace spindrift::server {
 
 class Mpi {
  public:
-  struct Place {
+  struct Topology {
     int rank = 0, ranks = 1;
-    // Among those on this machine.
+    // The index and the number of the ranks on this machine.
     int local_rank = 0, local_ranks = 1;
     int last_tag = 32767;
     bool is_cuda_aware = false;
@@ -25,21 +26,21 @@ class Mpi {
   enum class Progress { kPending, kDone, kCancelled };
   static constexpr int kAnyRank = -1;
 
-  // Waits for every rank to get this far.
+  // Waits until every rank is destroying its Mpi.
   virtual ~Mpi() = default;
 
-  virtual const Place& place() const = 0;
+  virtual const Topology& topology() const = 0;
   virtual Request* Send(int to, int tag, const void* memory, int bytes) = 0;
   virtual Request* Receive(int from, int tag, void* memory, int bytes) = 0;
-  // Whether a message has come that no Receive has claimed.
+  // Whether a message has arrived that no Receive has claimed.
   virtual bool Probe(int from, int tag, Envelope& envelope) = 0;
-  // Unless it is pending, the request is gone. `bytes` is set for a receive that is done.
+  // Frees the request unless it is still pending. `bytes` is set for a receive that is done.
   virtual Progress Test(Request* request, int& bytes) = 0;
-  // For a receive, which must still be tested.
+  // Cancels a receive. The request must still be finished with Test.
   virtual void Cancel(Request* request) = 0;
 };
 
-// What the module exports. It waits for every rank, and returns null where MPI cannot serve
+// The module's entry point. It waits for every rank, and returns null if MPI has no support for
 // threads.
 using StartMpi = Mpi* (*)();
 inline constexpr const char* kStartMpiSymbol = "SpindriftStartMpi";

@@ -1,4 +1,4 @@
-// The one file that knows MPI.
+// The only file that uses MPI directly.
 #include <mpi.h>
 
 #include <mutex>
@@ -22,24 +22,24 @@ namespace {
 class RealMpi final : public Mpi {
  public:
   RealMpi() {
-    MPI_Comm_rank(MPI_COMM_WORLD, &place_.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &place_.ranks);
+    MPI_Comm_rank(MPI_COMM_WORLD, &topology_.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &topology_.ranks);
     MPI_Comm machine = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_rank(machine, &place_.local_rank);
-    MPI_Comm_size(machine, &place_.local_ranks);
+    MPI_Comm_rank(machine, &topology_.local_rank);
+    MPI_Comm_size(machine, &topology_.local_ranks);
     MPI_Comm_free(&machine);
     const int* last_tag = nullptr;
     int is_known = 0;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&last_tag), &is_known);
-    if (is_known != 0) place_.last_tag = *last_tag;
+    if (is_known != 0) topology_.last_tag = *last_tag;
 #if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-    place_.is_cuda_aware = MPIX_Query_cuda_support() != 0;
+    topology_.is_cuda_aware = MPIX_Query_cuda_support() != 0;
 #endif
   }
   ~RealMpi() override { MPI_Finalize(); }
 
-  const Place& place() const override { return place_; }
+  const Topology& topology() const override { return topology_; }
 
   Request* Send(int to, int tag, const void* memory, int bytes) override {
     auto* request = new Request;
@@ -57,10 +57,11 @@ class RealMpi final : public Mpi {
 
   bool Probe(int from, int tag, Envelope& envelope) override {
     const std::scoped_lock lock(mutex_);
-    int has_come = 0;
+    int has_arrived = 0;
     MPI_Status status = {};
-    MPI_Iprobe(from == kAnyRank ? MPI_ANY_SOURCE : from, tag, MPI_COMM_WORLD, &has_come, &status);
-    if (has_come == 0) return false;
+    MPI_Iprobe(from == kAnyRank ? MPI_ANY_SOURCE : from, tag, MPI_COMM_WORLD, &has_arrived,
+               &status);
+    if (has_arrived == 0) return false;
     envelope.from = status.MPI_SOURCE;
     MPI_Get_count(&status, MPI_BYTE, &envelope.bytes);
     return true;
@@ -86,8 +87,8 @@ class RealMpi final : public Mpi {
   }
 
  private:
-  Place place_;
-  // One call at a time is all that every MPI can promise.
+  Topology topology_;
+  // MPI_THREAD_SERIALIZED, one call at a time, is the most that every MPI supports.
   std::mutex mutex_;
 };
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

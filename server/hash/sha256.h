@@ -14,7 +14,7 @@ class Sha256 {
   Sha256();
 
   Sha256& Add(std::string_view bytes);
-  // Lower-case hexadecimal. Nothing may be added afterwards.
+  // Returns the digest in lower-case hexadecimal. Nothing may be added afterwards.
   std::string Finish();
 
  private:

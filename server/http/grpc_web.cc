@@ -6,6 +6,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/time/clock.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
 
@@ -25,12 +26,19 @@ constexpr size_t kFrameHead = 5;
 constexpr char kMessageFlag = 0;
 constexpr char kTrailersFlag = '\x80';
 
+// The most that a caller without a valid token may make the server buffer.
+constexpr size_t kMaxAnonymousBodyBytes = 64 << 10;
+// Longer than any token, and shorter than gRPC's limit on metadata.
+constexpr size_t kMaxCredentialBytes = 5000;
+// How often a waiting call checks whether its client has left or the server is stopping.
+constexpr std::chrono::milliseconds kCancelPollInterval(250);
+
 std::string FrameHead(char flag, size_t length) {
   return {flag, static_cast<char>(length >> 24), static_cast<char>(length >> 16),
           static_cast<char>(length >> 8), static_cast<char>(length)};
 }
 
-void SendEnd(Exchange& exchange, const grpc::Status& status, const std::string& metadata = "") {
+std::string TrailersFrame(const grpc::Status& status, const std::string& metadata = "") {
   std::string text = absl::StrCat(metadata, "grpc-status: ", status.error_code(), "\r\n");
   text += "grpc-message: ";
   for (const char c : status.error_message()) {
@@ -38,14 +46,14 @@ void SendEnd(Exchange& exchange, const grpc::Status& status, const std::string& 
                                      : void(absl::StrAppendFormat(&text, "%%%02X", c));
   }
   text += "\r\n";
-  if (exchange.Send(FrameHead(kTrailersFlag, text.size()) + text)) exchange.Send("");
+  return FrameHead(kTrailersFlag, text.size()) + text;
 }
 
 // The header is up to eight digits and a unit.
-void SetDeadline(const Exchange& exchange, grpc::ClientContext& context) {
+void SetDeadline(const HttpRequest& request, grpc::ClientContext& context) {
   static const std::map<char, double> seconds = {{'H', 3600}, {'M', 60},   {'S', 1},
                                                  {'m', 1e-3}, {'u', 1e-6}, {'n', 1e-9}};
-  const std::string text(exchange.Header("grpc-timeout").value_or(""));
+  const std::string text(request.Header("grpc-timeout").value_or(""));
   uint32_t count = 0;
   if (text.empty() || !seconds.contains(text.back()) ||
       !absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
@@ -55,123 +63,161 @@ void SetDeadline(const Exchange& exchange, grpc::ClientContext& context) {
   context.set_deadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait));
 }
 
-// One call, with one operation in flight.
-class Relay {
+// The response to a call that fails before it reaches the gRPC server.
+HttpResponse StatusResponse(bool is_json, const grpc::Status& status) {
+  return {200, is_json ? kJsonType : kType, TrailersFrame(status)};
+}
+
+}  // namespace
+
+// Forwards one call to the gRPC server, with one operation in flight at a time.
+class GrpcWeb::Relay final : public HttpStream {
  public:
-  // `json` is null for binary messages.
-  Relay(Exchange& exchange, const std::atomic<bool>& stopping, const JsonMessages* json = nullptr)
-      : exchange_(exchange), stopping_(stopping), json_(json) {}
-  ~Relay() {
+  Relay(GrpcWeb& owner, const HttpRequest& request)
+      : owner_(owner), request_(request), is_over_limit_(++owner.calls_ > owner.max_calls_) {}
+
+  ~Relay() override {
+    if (call_ && !is_finished_) {
+      context_.TryCancel();
+      Finish();
+    }
     queue_.Shutdown();
     void* tag = nullptr;
     for (bool ok = false; queue_.Next(&tag, &ok);) {
     }
+    --owner_.calls_;
   }
 
-  void Run(const std::shared_ptr<grpc::Channel>& channel, std::string_view request) {
-    SetDeadline(exchange_, context_);
-    // gRPC stops the program at metadata that is not printable.
-    const std::string credential(exchange_.Header("Authorization").value_or(""));
-    if (credential.size() < 5000 && std::ranges::all_of(credential, absl::ascii_isprint))
+  absl::Status Start(std::string_view message, bool is_json) {
+    if (is_over_limit_)
+      return absl::ResourceExhaustedError("the server has too many viewers; try again");
+    std::string binary;
+    if (is_json) {
+      ASSIGN_OR_RETURN(json_, JsonMessages::For(request_.path()));
+      ASSIGN_OR_RETURN(binary, json_->RequestFrom(message));
+      message = binary;
+    }
+    SetDeadline(request_, context_);
+    // gRPC aborts the program if metadata is not printable.
+    const std::string credential(request_.Header("Authorization").value_or(""));
+    if (credential.size() < kMaxCredentialBytes &&
+        std::ranges::all_of(credential, absl::ascii_isprint)) {
       context_.AddMetadata(wire::kTokenMetadata, credential);
-    const auto call =
-        grpc::GenericStub(channel).PrepareCall(&context_, std::string(exchange_.path()), &queue_);
-    call->StartCall(this);
-    if (Await()) {
-      const grpc::Slice slice(request.data(), request.size());
-      call->WriteLast(grpc::ByteBuffer(&slice, 1), {}, this);
-      Await();
-      for (grpc::ByteBuffer message; call->Read(&message, this), Await();) {
-        if (stopping_ || !Forward(message)) Abandon();
-      }
     }
-    grpc::Status status;
-    call->Finish(&status, this);
+    call_ = grpc::GenericStub(owner_.channel_)
+                .PrepareCall(&context_, std::string(request_.path()), &queue_);
+    call_->StartCall(this);
+    has_started_ = Await();
+    if (!has_started_) return absl::OkStatus();
+    const grpc::Slice slice(message.data(), message.size());
+    call_->WriteLast(grpc::ByteBuffer(&slice, 1), {}, this);
     Await();
-    if (stopping_) status = {grpc::UNAVAILABLE, "the server is shutting down"};
-    std::string metadata;
-    for (const auto& [key, value] : context_.GetServerTrailingMetadata()) {
-      metadata.append(key.data(), key.size()).append(": ");
-      metadata.append(value.data(), value.size()).append("\r\n");
+    return absl::OkStatus();
+  }
+
+  std::optional<std::string> Next() override {
+    if (is_finished_) return std::nullopt;
+    for (grpc::ByteBuffer message; has_started_ && Read(message); context_.TryCancel()) {
+      if (owner_.stopping_) continue;
+      if (std::optional<std::string> frame = MessageFrame(message)) return frame;
     }
-    if (!broken_) SendEnd(exchange_, status, metadata);
+    return Finish();
   }
 
  private:
   bool Await() {
     void* tag = nullptr;
     bool ok = false;
-    while (queue_.AsyncNext(&tag, &ok, Clock::now() + std::chrono::milliseconds(250)) ==
+    while (queue_.AsyncNext(&tag, &ok, Clock::now() + kCancelPollInterval) ==
            grpc::CompletionQueue::TIMEOUT) {
-      if (stopping_ || exchange_.ClientHasLeft()) Abandon();
+      if (owner_.stopping_ || request_.ClientHasLeft()) context_.TryCancel();
     }
     return ok;
   }
 
-  bool Forward(const grpc::ByteBuffer& message) {
+  bool Read(grpc::ByteBuffer& message) {
+    call_->Read(&message, this);
+    return Await();
+  }
+
+  std::optional<std::string> MessageFrame(const grpc::ByteBuffer& message) const {
     std::vector<grpc::Slice> slices;
-    if (broken_ || !message.Dump(&slices).ok()) return false;
+    if (!message.Dump(&slices).ok()) return std::nullopt;
     absl::StatusOr<std::string> content = std::string();
     for (const grpc::Slice& slice : slices) content->append(slice.begin(), slice.end());
-    if (json_ != nullptr) content = json_->ResponseAsJson(*content);
-    if (!content.ok()) return false;
-    broken_ = !exchange_.Send(FrameHead(kMessageFlag, content->size()) + *content);
-    return !broken_;
+    if (json_) content = json_->ResponseAsJson(*content);
+    if (!content.ok()) return std::nullopt;
+    return FrameHead(kMessageFlag, content->size()) + *content;
   }
 
-  void Abandon() { context_.TryCancel(); }
+  // Returns the frame that ends the response.
+  std::string Finish() {
+    is_finished_ = true;
+    grpc::Status status;
+    call_->Finish(&status, this);
+    Await();
+    if (owner_.stopping_) status = {grpc::UNAVAILABLE, "the server is shutting down"};
+    std::string metadata;
+    for (const auto& [key, value] : context_.GetServerTrailingMetadata()) {
+      metadata.append(key.data(), key.size()).append(": ");
+      metadata.append(value.data(), value.size()).append("\r\n");
+    }
+    return TrailersFrame(status, metadata);
+  }
 
-  Exchange& exchange_;
-  const std::atomic<bool>& stopping_;
-  const JsonMessages* json_;
+  GrpcWeb& owner_;
+  const HttpRequest& request_;
+  const bool is_over_limit_;
+  // Absent for binary messages.
+  std::optional<JsonMessages> json_;
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
-  bool broken_ = false;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
+  bool has_started_ = false, is_finished_ = false;
 };
 
-absl::Status RelayJson(Exchange& exchange, const std::atomic<bool>& stopping,
-                       const std::shared_ptr<grpc::Channel>& channel, std::string_view json) {
-  ASSIGN_OR_RETURN(const JsonMessages messages, JsonMessages::For(exchange.path()));
-  ASSIGN_OR_RETURN(const std::string request, messages.RequestFrom(json));
-  Relay(exchange, stopping, &messages).Run(channel, request);
-  return absl::OkStatus();
+HttpRoute GrpcWeb::Route(const HttpRequest& request) {
+  if (request.method() != "POST") return HttpResponse::Error(405, "A call is a POST.");
+  const std::string_view type = request.Header("Content-Type").value_or("");
+  const bool is_json = type == kJsonType;
+  if (type != kType && !is_json && type != "application/grpc-web")
+    return HttpResponse::Error(415,
+                               absl::StrCat("A call's type is ", kType, " or ", kJsonType, "."));
+  // An unknown token is refused by the call itself. Here it only lowers the limit on the body.
+  const auto credential = request.Header("Authorization");
+  const bool may_use_port = port_token_.empty() || HasBearerToken(credential, port_token_);
+  const bool is_known = may_use_port && tokens_.Identify(credential).ok();
+  const auto respond = [=, this, &request](std::optional<std::string> body) {
+    if (!body && !is_known) return HttpResponse::Error(401, "The server needs a token.");
+    if (!body) return HttpResponse::Error(413, "The request is too large.");
+    if (body->size() < kFrameHead ||
+        !body->starts_with(FrameHead(kMessageFlag, body->size() - kFrameHead))) {
+      return HttpResponse::Error(400, "A request is one uncompressed gRPC-Web frame.");
+    }
+    if (may_use_port)
+      return StartCall(request, std::string_view(*body).substr(kFrameHead), is_json);
+    return StatusResponse(
+        is_json,
+        {grpc::UNAUTHENTICATED, "the server needs the token in the URL that it was started with"});
+  };
+  return BodyHandler{is_known ? wire::kMaxMessageBytes + kFrameHead : kMaxAnonymousBodyBytes,
+                     respond};
 }
 
-}  // namespace
+HttpResponse GrpcWeb::StartCall(const HttpRequest& request, std::string_view message,
+                                bool is_json) {
+  auto relay = std::make_unique<Relay>(*this, request);
+  const absl::Status started = relay->Start(message, is_json);
+  if (started.ok())
+    return {.code = 200, .type = is_json ? kJsonType : kType, .stream = std::move(relay)};
+  return StatusResponse(
+      is_json, {static_cast<grpc::StatusCode>(started.code()), std::string(started.message())});
+}
 
-void GrpcWeb::Serve(Exchange& exchange) {
-  if (exchange.method() != "POST") return exchange.Refuse(405, "A call is a POST.");
-  const std::string_view type = exchange.Header("Content-Type").value_or("");
-  const bool is_json = type == kJsonType;
-  if (type != kType && !is_json && type != "application/grpc-web") {
-    return exchange.Refuse(415, absl::StrCat("A call's type is ", kType, " or ", kJsonType, "."));
-  }
-  // The call itself refuses a stranger, who may not take much memory before that.
-  const auto credential = exchange.Header("Authorization");
-  const bool passes = port_token_.empty() || Bears(credential, port_token_);
-  const bool is_known = passes && tokens_.Identify(credential).ok();
-  const std::optional<std::string> body =
-      exchange.ReadBody(is_known ? wire::kMaxMessageBytes + kFrameHead : 1 << 16);
-  if (!body && !is_known) return exchange.Refuse(401, "The server needs a token.");
-  if (!body) return exchange.Refuse(413, "The request is too large, or broke off.");
-  if (body->size() < kFrameHead ||
-      !body->starts_with(FrameHead(kMessageFlag, body->size() - kFrameHead))) {
-    return exchange.Refuse(400, "A request is one uncompressed gRPC-Web frame.");
-  }
-  const std::string_view request = std::string_view(*body).substr(kFrameHead);
-  exchange.StartStream(is_json ? kJsonType : kType);
-  if (!passes)
-    return SendEnd(exchange, {grpc::UNAUTHENTICATED,
-                              "the server needs the token in the URL that it was started with"});
-  if (++calls_ > max_calls_) {
-    SendEnd(exchange, {grpc::RESOURCE_EXHAUSTED, "the server has too many viewers; try again"});
-  } else if (!is_json) {
-    Relay(exchange, stopping_).Run(channel_, request);
-  } else if (const absl::Status flaw = RelayJson(exchange, stopping_, channel_, request);
-             !flaw.ok()) {
-    SendEnd(exchange, {static_cast<grpc::StatusCode>(flaw.code()), std::string(flaw.message())});
-  }
-  --calls_;
+void GrpcWeb::Stop() {
+  stopping_ = true;
+  const Clock::time_point deadline = Clock::now() + 2 * kCancelPollInterval;
+  while (calls_ > 0 && Clock::now() < deadline) absl::SleepFor(absl::Milliseconds(2));
 }
 
 }  // namespace spindrift::server

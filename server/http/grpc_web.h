@@ -1,12 +1,13 @@
-// gRPC-Web, with binary or JSON messages. They pass to the gRPC server in this process, so every
-// call works in a browser, or in a Python without gRPC, with no code of its own. Thread-safe.
+// gRPC-Web, with binary or JSON messages. Calls are forwarded to the gRPC server in this process,
+// so each works from a browser, or from Python without gRPC, and needs no code of its own here.
+// Thread-safe.
 #pragma once
 
 #include <atomic>
 #include <memory>
 
 #include "server/access/tokens.h"
-#include "server/http/exchange.h"
+#include "server/http/http_message.h"
 
 namespace grpc {
 class Channel;
@@ -16,8 +17,8 @@ namespace spindrift::server {
 
 class GrpcWeb {
  public:
-  // Calls beyond `max_calls` at once are told to try again. `tokens` must outlive it. Unless
-  // `port_token` is empty, no call passes without it.
+  // Beyond `max_calls` open calls, new ones are told to try again. `tokens` must outlive this
+  // object. If `port_token` is not empty, every call must carry it.
   GrpcWeb(std::shared_ptr<grpc::Channel> channel, const Tokens& tokens, std::string port_token,
           int max_calls)
       : channel_(std::move(channel)),
@@ -26,12 +27,16 @@ class GrpcWeb {
         max_calls_(max_calls) {}
 
   static bool Serves(std::string_view path) { return path.starts_with("/spindrift.v1."); }
-  // Returns when the call ends. It holds one message at a time.
-  void Serve(Exchange& exchange);
-  // Cancels the calls in hand, and any to come.
-  void Stop() { stopping_ = true; }
+  // The response is a stream that holds one message at a time. It must not outlive this object.
+  HttpRoute Route(const HttpRequest& request);
+  // Cancels the open calls and any later ones, and waits briefly for their status to be sent.
+  void Stop();
 
  private:
+  class Relay;
+
+  HttpResponse StartCall(const HttpRequest& request, std::string_view message, bool is_json);
+
   const std::shared_ptr<grpc::Channel> channel_;
   const Tokens& tokens_;
   const std::string port_token_;

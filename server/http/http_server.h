@@ -7,18 +7,15 @@
 #include <string>
 
 #include "server/http/grpc_web.h"
+#include "server/http/http_daemon.h"
 #include "server/http/request_guard.h"
-
-struct mg_context;
+#include "server/net/listener.h"
 
 namespace spindrift::server {
 
 class HttpServer {
  public:
-  // Each open connection holds a thread, and a browser opens up to six.
-  static constexpr int kThreads = 192;
-
-  // All must outlive the server.
+  // Whatever these refer to must outlive the server.
   struct Sources {
     std::shared_ptr<grpc::Channel> calls;
     const Tokens& tokens;
@@ -28,27 +25,30 @@ class HttpServer {
     std::function<bool()> can_work;
   };
 
-  // `host` is a numeric address, in brackets if it is IPv6; port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& host, int port,
-                                                           RequestGuard guard);
+  // Port 0 picks a free port. With `tls`, it serves HTTPS only. `metrics` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Endpoint& endpoint,
+                                                           std::optional<TlsIdentity> tls,
+                                                           RequestGuard guard, Metrics& metrics);
   ~HttpServer();
 
-  int port() const;
-  // Once. It is ready from then on.
+  int port() const { return listener_->port(); }
+  // Call it once. Until then, only the viewer's files and /healthz are served.
   void Open(Sources sources);
-  // It says that it is not ready any more, and still serves.
+  // Makes /readyz fail, while everything else is still served.
   void Drain() { is_draining_ = true; }
 
  private:
   explicit HttpServer(RequestGuard guard) : guard_(std::move(guard)) {}
-  void Serve(Exchange& exchange);
+
+  HttpRoute Route(const HttpRequest& request);
 
   const RequestGuard guard_;
-  // Set before `is_open_` is.
+  // These two are set before `is_open_` is.
   std::unique_ptr<Sources> sources_;
   std::unique_ptr<GrpcWeb> grpc_web_;
   std::atomic<bool> is_open_ = false, is_draining_ = false;
-  mg_context* context_ = nullptr;
+  std::unique_ptr<HttpDaemon> daemon_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace spindrift::server

@@ -1,4 +1,4 @@
-// One method's messages, between protobuf's JSON form and its binary one.
+// Converts one method's messages between protobuf's JSON and binary forms.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace spindrift::server {
 
 class JsonMessages {
  public:
-  // `path` is as in /spindrift.v1.Spindrift/GetSession.
+  // `path` has the form /spindrift.v1.Spindrift/GetSession.
   static absl::StatusOr<JsonMessages> For(std::string_view path);
 
   absl::StatusOr<std::string> RequestFrom(std::string_view json) const;

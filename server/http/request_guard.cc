@@ -10,7 +10,7 @@ namespace {
 
 std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
-// The port says nothing: a tunnel or a container may have changed it.
+// The port is not checked, because a tunnel or a container may have changed it.
 std::string WithoutPort(const std::string& host) {
   const size_t colon = host.find_last_not_of("0123456789");
   return colon != std::string::npos && host[colon] == ':' ? host.substr(0, colon) : host;
@@ -38,18 +38,19 @@ bool RequestGuard::AllowsHost(const std::string& host_and_port) const {
   return names_.contains(host) || (IsNumeric(host) && (!is_loopback_ || host.starts_with("127.")));
 }
 
-std::optional<std::string> RequestGuard::Objection(const Exchange& exchange, bool is_probe) const {
-  // Every browser sends a Host, so a request without one is from no page.
-  const std::string host = Lower(exchange.Header("Host").value_or("localhost"));
+std::optional<std::string> RequestGuard::RefusalReason(const HttpRequest& request,
+                                                       bool is_probe) const {
+  // Every browser sends a Host, so a request without one does not come from a web page.
+  const std::string host = Lower(request.Header("Host").value_or("localhost"));
   if (!AllowsHost(host) && (is_loopback_ || !is_probe)) {
     return "This server does not answer to that name. Use its address, or start it with "
            "--http-name NAME.";
   }
-  const auto origin = exchange.Header("Origin");
-  const std::string_view site = exchange.Header("Sec-Fetch-Site").value_or("none");
-  const bool follows_link = exchange.method() == "GET" &&
-                            exchange.Header("Sec-Fetch-Mode") == "navigate" &&
-                            exchange.Header("Sec-Fetch-Dest") == "document";
+  const auto origin = request.Header("Origin");
+  const std::string_view site = request.Header("Sec-Fetch-Site").value_or("none");
+  const bool follows_link = request.method() == "GET" &&
+                            request.Header("Sec-Fetch-Mode") == "navigate" &&
+                            request.Header("Sec-Fetch-Dest") == "document";
   if ((origin && Lower(*origin) != "http://" + host && Lower(*origin) != "https://" + host) ||
       (site != "none" && site != "same-origin" && !follows_link)) {
     return "Requests from another origin are refused.";

@@ -1,5 +1,5 @@
-// The server's operator new and delete, which tell the CompileMeter what they do. All the forms are
-// here because a sanitizer would otherwise supply some of its own.
+// The server's operator new and delete, which report to the CompileMeter. Every form is defined
+// here, because a sanitizer would otherwise supply some of its own.
 #include <cstdlib>
 #include <new>
 
@@ -9,7 +9,7 @@ using spindrift::server::CompileMeter;
 
 void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   void* memory = std::malloc(std::max<size_t>(bytes, 1));
-  CompileMeter::NoteAllocated(memory);
+  CompileMeter::RecordAllocation(memory);
   return memory;
 }
 
@@ -21,7 +21,7 @@ void* operator new(size_t bytes) {
 }
 
 void operator delete(void* memory) noexcept {
-  CompileMeter::NoteFreed(memory);
+  CompileMeter::RecordFree(memory);
   std::free(memory);
 }
 

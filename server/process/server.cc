@@ -19,8 +19,7 @@
 #include "proto/rpc/keep_grpc.h"
 #include "proto/rpc/protocol.h"
 #include "server/http/http_server.h"
-#include "server/http/tls_front.h"
-#include "server/process/listener.h"
+#include "server/net/listener.h"
 #include "server/rpc/service.h"
 
 namespace spindrift::server {
@@ -28,12 +27,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// At most, by default. A private server shares a workstation's disk, and has no flag to lower it.
+// The upper limits on the default disk reserve. A private server shares a workstation's disk, and
+// has no flag to lower its reserve.
 constexpr int64_t kDiskReserve = int64_t{2} << 30;
 constexpr int64_t kPrivateDiskReserve = 256 << 20;
 
-// A socket's path is limited to about 100 bytes, and an address gives some characters a meaning, so
-// an awkward folder is reached through this process's descriptor of it.
+// A socket's path is limited to about 100 bytes, and some characters are special in a gRPC address.
+// A folder with such a path is reached through this process's descriptor for it.
 std::string SocketIn(const wire::WorkFolder& work) {
   std::string folder = work.path();
   if (folder.size() + 8 > sizeof(sockaddr_un::sun_path) || !std::ranges::all_of(folder, [](char c) {
@@ -44,8 +44,8 @@ std::string SocketIn(const wire::WorkFolder& work) {
   return "unix:" + folder + "/socket";
 }
 
-// gRPC would take the socket's name from under a server that is still using it.
-absl::Status CheckNobodyAnswers(const std::string& address) {
+// gRPC would unlink the socket even if another server is still using it.
+absl::Status CheckSocketUnused(const std::string& address) {
   sockaddr_un name = {.sun_family = AF_UNIX};
   address.copy(name.sun_path, sizeof name.sun_path - 1, std::strlen("unix:"));
   const wire::Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -56,17 +56,15 @@ absl::Status CheckNobodyAnswers(const std::string& address) {
                                        ": another program is using it");
 }
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(const Settings& settings) {
-  if (settings.certificate_file.empty()) return grpc::InsecureServerCredentials();
+std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const std::optional<TlsIdentity>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
-  auto& pair = options.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.cert_chain, wire::ReadFile(settings.certificate_file, 1 << 20));
-  ASSIGN_OR_RETURN(pair.private_key, wire::ReadFile(settings.key_file, 1 << 20));
+  options.pem_key_cert_pairs.push_back({tls->private_key, tls->certificate_chain});
   return grpc::SslServerCredentials(options);
 }
 
-Mpi::Place PlaceIn(const Cluster* cluster) {
-  return cluster != nullptr ? cluster->place() : Mpi::Place{};
+Mpi::Topology TopologyOf(const Cluster* cluster) {
+  return cluster != nullptr ? cluster->topology() : Mpi::Topology{};
 }
 
 void SetLimits(grpc::ServerBuilder& builder) {
@@ -76,20 +74,20 @@ void SetLimits(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
   builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
-  // A request is read before its token can be looked at. This bounds what all of them take.
+  // A request is read before its token can be checked, so this bounds the memory of all requests.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{2} << 30));
 }
 
 }  // namespace
 
-// In the order in which each needs the ones before it.
+// Each member depends only on those before it.
 struct Server::Parts {
   Parts(const Settings& settings, int64_t memory_bytes, Cluster* cluster)
       : cluster(cluster),
         timeouts(settings.timeouts),
         log(settings.log_level),
         tokens(settings.tokens_file, settings.quota),
-        devices(settings.threads, settings.device_memory_bytes, PlaceIn(cluster)),
+        devices(settings.threads, settings.device_memory_bytes, TopologyOf(cluster)),
         metrics(memory_bytes, devices.ranks()),
         disk(tokens, settings.disk_bytes) {}
 
@@ -97,23 +95,23 @@ struct Server::Parts {
   Timeouts timeouts;
   Log log;
   Tokens tokens;
-  Gate gate{tokens};
-  DeviceRoster devices;
+  CallLimiter limiter{tokens};
+  DeviceRegistry devices;
   Metrics metrics;
   DiskBudget disk;
   std::unique_ptr<wire::WorkFolder> work_folder;
   wire::Descriptor state_lock;
   std::unique_ptr<Scheduler> scheduler;
   std::unique_ptr<AssetStore> assets;
-  std::unique_ptr<Facilities> facilities;
+  std::unique_ptr<ServerResources> resources;
   std::unique_ptr<SessionTable> sessions;
   v1::ServerInfo about;
   std::unique_ptr<grpc::Service> service;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
   std::unique_ptr<grpc::Server> grpc;
   std::unique_ptr<HttpServer> http;
-  std::unique_ptr<TlsFront> tls;
-  std::unique_ptr<Listener> grpc_port, https_port;
+  std::optional<TlsIdentity> tls;
+  std::unique_ptr<Listener> grpc_port;
 };
 
 Server::Server() = default;
@@ -124,15 +122,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   wire::KeepGrpcUntilExit();
   const int64_t memory_bytes = settings.memory_bytes > 0
                                    ? settings.memory_bytes
-                                   : DefaultMemoryBytes() / PlaceIn(cluster).local_ranks;
+                                   : DefaultMemoryBytes() / TopologyOf(cluster).local_ranks;
   std::unique_ptr<Server> server(new Server);
   Parts& parts = *(server->parts_ = std::make_unique<Parts>(settings, memory_bytes, cluster));
-  // All that can be refused comes before any session is taken up.
+  // Everything that can make startup fail comes before any session is recovered.
   ASSIGN_OR_RETURN(const int tokens, parts.tokens.Load());
   if (parts.tokens.are_needed() && tokens == 0)
     return absl::InvalidArgumentError(settings.tokens_file + " has no token");
   if (!settings.certificate_file.empty()) {
-    ASSIGN_OR_RETURN(parts.tls, TlsFront::Create(settings.certificate_file, settings.key_file));
+    ASSIGN_OR_RETURN(parts.tls, TlsIdentity::Load(settings.certificate_file, settings.key_file));
   }
   bool is_loopback = true;
   server->address_ = settings.listen;
@@ -142,7 +140,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
     is_loopback = http->is_loopback;
   }
   if (settings.listen.starts_with("unix:")) {
-    RETURN_IF_ERROR(CheckNobodyAnswers(settings.listen));
+    RETURN_IF_ERROR(CheckSocketUnused(settings.listen));
   } else if (!settings.listen.empty()) {
     ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint("--listen", settings.listen, settings));
     ASSIGN_OR_RETURN(parts.grpc_port, Listener::Bind(endpoint));
@@ -150,7 +148,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
     is_loopback = is_loopback && endpoint.is_loopback;
   }
   if (http) RETURN_IF_ERROR(server->OpenHttp(settings, *http));
-  RETURN_IF_ERROR(parts.devices.Enlist(settings.devices));
+  RETURN_IF_ERROR(parts.devices.Register(settings.devices));
   if (cluster != nullptr) cluster->AwaitOthers();
   parts.scheduler =
       std::make_unique<Scheduler>(parts.devices, parts.tokens, parts.metrics, memory_bytes);
@@ -159,7 +157,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
 
   for (const auto& [device, fault] : parts.devices.Faults())
     parts.log.Write(Log::Level::kError, "device_failed", {{"device", device}, {"detail", fault}});
-  if (settings.threads == 0 && parts.devices.IsConfined()) {
+  if (settings.threads == 0 && parts.devices.IsBoundToFewProcessors()) {
     parts.log.Write(Log::Level::kWarning, "confined",
                     {{"detail",
                       "the launcher has bound this rank to fewer processors than its share; see "
@@ -190,7 +188,7 @@ absl::Status Server::OpenState(const Settings& settings) {
   const fs::path root = is_durable ? fs::absolute(settings.state_dir) : parts.work_folder->path();
   if (is_durable) {
     ASSIGN_OR_RETURN(parts.state_lock, wire::LockFolder(root));
-    // The machine's other users get at scenes only as the tokens allow.
+    // Mode 0700, so that the machine's other users can see scenes only as the tokens allow.
     for (const char* name : {"assets", "sessions"}) {
       if (mkdir((root / name).c_str(), 0700) != 0 && errno != EEXIST)
         return wire::FileError("make the folder", root / name, errno);
@@ -199,10 +197,10 @@ absl::Status Server::OpenState(const Settings& settings) {
   parts.disk.KeepReserve(root, settings.disk_reserve_bytes,
                          settings.is_private ? kPrivateDiskReserve : kDiskReserve);
   parts.assets = std::make_unique<AssetStore>(root / "assets", is_durable, parts.disk);
-  parts.facilities = std::make_unique<Facilities>(Facilities{
+  parts.resources = std::make_unique<ServerResources>(ServerResources{
       parts.timeouts, is_durable, parts.tokens, parts.devices, *parts.scheduler, parts.disk,
       *parts.assets, parts.metrics, parts.log, parts.cluster, !settings.is_private});
-  parts.sessions = std::make_unique<SessionTable>(root / "sessions", *parts.facilities);
+  parts.sessions = std::make_unique<SessionTable>(root / "sessions", *parts.resources);
   return absl::OkStatus();
 }
 
@@ -210,35 +208,26 @@ absl::Status Server::OpenHttp(const Settings& settings, const Endpoint& endpoint
   Parts& parts = *parts_;
   std::vector<std::string> names = settings.http_names;
   names.push_back(settings.http);
-  ASSIGN_OR_RETURN(parts.http,
-                   HttpServer::Start(parts.tls ? "127.0.0.1" : endpoint.host,
-                                     parts.tls ? 0 : endpoint.port, {names, endpoint.is_loopback}));
-  if (parts.tls) {
-    ASSIGN_OR_RETURN(parts.https_port, Listener::Bind(endpoint));
-    parts.https_port->Start(
-        HttpServer::kThreads, parts.metrics,
-        [&tls = *parts.tls, port = parts.http->port()](int socket) { tls.Serve(socket, port); });
-  }
-  // Its socket is in a folder of the user's own, but any user of the machine can reach a port.
+  ASSIGN_OR_RETURN(parts.http, HttpServer::Start(endpoint, parts.tls, {names, endpoint.is_loopback},
+                                                 parts.metrics));
+  // A private server's socket is in a private folder, but any user of the machine can reach a port.
   if (settings.is_private && !parts.tokens.are_needed()) parts.about.set_http_token(NewToken());
-  parts.about.set_http_address(
-      absl::StrCat(endpoint.host, ":", parts.tls ? parts.https_port->port() : parts.http->port()));
+  parts.about.set_http_address(absl::StrCat(endpoint.host, ":", parts.http->port()));
   http_url_ = absl::StrCat(parts.tls ? "https://" : "http://", parts.about.http_address(), "/");
   return absl::OkStatus();
 }
 
 absl::Status Server::OpenGrpc(const Settings& settings) {
   Parts& parts = *parts_;
-  parts.about.set_tls(parts.tls != nullptr);
-  parts.service = MakeService({*parts.facilities, parts.gate, *parts.sessions}, parts.about);
+  parts.about.set_tls(parts.tls.has_value());
+  parts.service = MakeService({*parts.resources, parts.limiter, *parts.sessions}, parts.about);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   if (parts.grpc_port) {
-    ASSIGN_OR_RETURN(auto credentials, CredentialsFor(settings));
     parts.acceptor = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-        std::move(credentials));
+        CredentialsFor(parts.tls));
   } else {
     if (address_.empty()) address_ = SocketIn(*parts.work_folder);
     builder.AddListeningPort(address_, grpc::InsecureServerCredentials());
@@ -250,7 +239,8 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   parts.grpc->GetHealthCheckService()->SetServingStatus("spindrift.v1.Spindrift", true);
   if (parts.grpc_port) {
     parts.grpc_port->Start(
-        settings.max_connections, parts.metrics, [&acceptor = *parts.acceptor](int socket) {
+        settings.max_connections, Listener::Overflow::kClose, parts.metrics,
+        [&acceptor = *parts.acceptor](int socket) {
           grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{
               .fd = socket};
           acceptor.HandleNewConnection(&connection);
@@ -261,8 +251,8 @@ absl::Status Server::OpenGrpc(const Settings& settings) {
   arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   parts.http->Open(
       {parts.grpc->InProcessChannel(arguments), parts.tokens, parts.about.http_token(),
-       [&parts] { return parts.metrics.Text(parts.sessions->TakeCensus()); },
-       [&parts] { return !parts.facilities->AwaitsRestart() && !parts.devices.names().empty(); }});
+       [&parts] { return parts.metrics.Text(parts.sessions->CollectStats()); },
+       [&parts] { return !parts.resources->NeedsRestart() && !parts.devices.names().empty(); }});
   return absl::OkStatus();
 }
 
@@ -270,13 +260,13 @@ std::vector<std::string> Server::devices() const { return parts_->devices.names(
 
 bool Server::MustRestart() {
   Parts& parts = *parts_;
-  if (!parts.facilities->AwaitsRestart()) return false;
-  const bool is_durable = parts.facilities->is_durable;
-  if (!std::exchange(has_broken_down_, true)) {
+  if (!parts.resources->NeedsRestart()) return false;
+  const bool is_durable = parts.resources->is_durable;
+  if (!std::exchange(has_logged_restart_, true)) {
     parts.grpc->GetHealthCheckService()->SetServingStatus(false);
     parts.log.Write(
         Log::Level::kError, "server_must_restart",
-        {{"detail", absl::StrCat(*parts.devices.Breakdown(),
+        {{"detail", absl::StrCat(*parts.devices.FatalGpuError(),
                                  is_durable ? "; saving the sessions and ending"
                                             : "; with no --state-dir to save them in, "
                                               "it ends once its sessions are removed")}});
@@ -287,7 +277,7 @@ bool Server::MustRestart() {
 void Server::ReloadTokens() {
   const absl::StatusOr<int> count = parts_->tokens.Load();
   if (count.ok()) {
-    parts_->gate.Review();
+    parts_->limiter.CancelUnauthorized();
     return parts_->log.Write(Log::Level::kInfo, "tokens_reloaded", {{"tokens", *count}});
   }
   parts_->log.Write(Log::Level::kError, "tokens_not_reloaded",
@@ -302,7 +292,6 @@ bool Server::Stop() {
   parts.grpc->GetHealthCheckService()->Shutdown();
   const bool has_ended = parts.sessions->Close();
   parts.grpc_port.reset();
-  parts.https_port.reset();
   parts.http.reset();
   parts.grpc->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   parts.grpc.reset();

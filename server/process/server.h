@@ -6,29 +6,29 @@
 #include <vector>
 
 #include "server/cluster/cluster.h"
-#include "server/process/settings.h"
+#include "server/config/settings.h"
 
 namespace spindrift::server {
 
 class Server {
  public:
-  // `cluster` is null for a server of one rank, and must outlive it.
+  // `cluster` is null for a server of one rank. Otherwise it must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Settings& settings, Cluster* cluster);
   ~Server();
 
-  // As bound, with real port numbers. The second is a URL, or empty where there is no HTTP.
+  // The bound addresses, with their actual port numbers. The URL is empty if HTTP is off.
   const std::string& address() const { return address_; }
   const std::string& http_url() const { return http_url_; }
   std::vector<std::string> devices() const;
 
-  // Ends the calls that the file no longer allows. A fault in it is logged, and the tokens stay as
-  // they were.
+  // Rereads the token file, and cancels the calls that it no longer allows. An error in the file is
+  // logged, and leaves the tokens as they were.
   void ReloadTokens();
-  // Whether to Stop, because its GPUs have broken down and no session would be lost. It has been
-  // unready since they did.
+  // Whether to call Stop, because the GPUs have had a fatal error and no session would be lost. The
+  // server reports itself as not ready from the time of that error.
   bool MustRestart();
-  // Drains and saves the sessions. False where a thread has stalled, so that the server must not be
-  // destroyed.
+  // Drains and saves the sessions. Returns false if a thread has stalled, in which case the server
+  // must not be destroyed.
   bool Stop();
 
  private:
@@ -41,7 +41,7 @@ class Server {
 
   std::unique_ptr<Parts> parts_;
   std::string address_, http_url_;
-  bool has_broken_down_ = false;
+  bool has_logged_restart_ = false;
 };
 
 }  // namespace spindrift::server

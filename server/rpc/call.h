@@ -1,17 +1,17 @@
-// One call, from the gate to its end: who makes it, what they may do, and its metrics and log.
+// One call from admission to its end: its caller, its permissions, its metrics and its log entry.
 #pragma once
 
 #include <grpcpp/server_context.h>
 
-#include "server/access/gate.h"
+#include "server/access/call_limiter.h"
 #include "server/session/session_table.h"
 
 namespace spindrift::server {
 
-// What calls are served from. Each part outlives them.
+// The objects that serve calls. Each outlives every call.
 struct Backend {
-  const Facilities& facilities;
-  Gate& gate;
+  const ServerResources& resources;
+  CallLimiter& limiter;
   SessionTable& sessions;
 };
 
@@ -20,20 +20,21 @@ class Call {
   Call(const Backend& backend, const char* method, grpc::ServerContextBase& context)
       : backend_(backend), method_(method), context_(context) {}
 
-  // First. The rest may be called once it has succeeded.
-  absl::Status Admit(Rank needed);
-  const Caller& caller() const { return pass_->caller; }
-  bool Sees(const Session& session) const;
+  // Call this first. The other methods, apart from End, require that it has succeeded.
+  absl::Status Admit(AccessRole needed);
+  const Caller& caller() const { return admission_->caller; }
+  bool MaySee(const Session& session) const;
   // These keep the session from expiring until the call ends.
-  absl::StatusOr<std::shared_ptr<Session>> ToRead(const std::string& id);
-  absl::StatusOr<std::shared_ptr<Session>> ToChange(const std::string& id);
+  absl::StatusOr<std::shared_ptr<Session>> OpenToRead(const std::string& id);
+  absl::StatusOr<std::shared_ptr<Session>> OpenToChange(const std::string& id);
 
-  // An error once the client, the session or the server is going away. For a blocking call.
+  // Returns an error once the client, the session or the server is going away. Blocking calls poll
+  // it.
   absl::Status CheckStillWanted() const;
 
   void StartStream();
   void CountSent(const google::protobuf::MessageLite& message) const;
-  // Last. Turns the outcome into gRPC's terms.
+  // Call this last. It converts the outcome to gRPC's status and trailing metadata.
   grpc::Status End(const absl::Status& status);
 
  private:
@@ -41,9 +42,9 @@ class Call {
   const char* method_;
   grpc::ServerContextBase& context_;
   Stopwatch stopwatch_;
-  std::shared_ptr<Gate::Pass> pass_;
+  std::shared_ptr<CallLimiter::OpenCall> admission_;
   std::string session_;
-  // Null until it is known.
+  // Null until the call has opened a session.
   std::shared_ptr<const FrameLog> log_;
   std::shared_ptr<void> use_;
   bool is_stream_ = false;

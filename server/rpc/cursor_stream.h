@@ -29,7 +29,7 @@ class CursorStream final : public grpc::ServerWriteReactor<Message>, public Fram
   void OnCancel() override { Pump(Event::kCancelled); }
   void OnDone() override {
     const std::shared_ptr<CursorStream> last = std::move(self_);
-    // gRPC has waited for the other reactions already, but ThreadSanitizer sees only this.
+    // gRPC has already waited for the other reactions, but ThreadSanitizer sees only this lock.
     const absl::MutexLock lock(&mutex_);
   }
 
@@ -64,7 +64,7 @@ class CursorStream final : public grpc::ServerWriteReactor<Message>, public Fram
   std::shared_ptr<CursorStream> self_;
   absl::Mutex mutex_;
   Cursor<Message> cursor_ ABSL_GUARDED_BY(mutex_);
-  // A write is in flight, or the stream has finished. The message is gRPC's meanwhile.
+  // A write is in flight, or the stream has finished. Meanwhile `message_` belongs to gRPC.
   bool busy_ ABSL_GUARDED_BY(mutex_) = false;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
   Message message_;

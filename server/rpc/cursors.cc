@@ -13,23 +13,23 @@ struct FramePosition {
   v1::StreamFramesRequest request;
   int32_t first_frame, last_frame;
   int32_t next_frame = first_frame;
-  // Of the frame whose header went last, and the rest of that frame.
+  // The revision, header and remaining chunks of the frame whose header was sent last.
   std::optional<int64_t> revision;
   v1::FrameHeader opened;
   std::optional<wire::RecordReader> chunks;
-  // How many of those are to be sent.
+  // How many of those chunks are still to be sent.
   int32_t chunks_left = 0;
 
   absl::StatusOr<Pull> Next(v1::FramePart& part) {
     while (chunks && chunks_left > 0) {
-      if (!chunks->Next(part).value_or(false)) return RepairFrame(*session, opened);
+      if (!chunks->Next(part).value_or(false)) return session->Repair(opened);
       if (part.has_chunk() ? request.headers_only()
                            : part.has_contacts() && !request.with_contacts())
         continue;
       --chunks_left;
       return Pull::kMessage;
     }
-    // An edit may come between any two looks at the log; then this looks again.
+    // An edit may arrive between any two reads of the log, in which case the loop starts over.
     while (true) {
       chunks.reset();
       if (GoBackForEdits() && request.follow_edits()) {
@@ -46,7 +46,7 @@ struct FramePosition {
         return Pull::kWait;
       }
       const absl::Status started = StartFrame(**header, part);
-      if (FirstOutdated() < next_frame || !log->Stands(**header)) continue;
+      if (FirstOutdated() < next_frame || !log->IsCurrent(**header)) continue;
       RETURN_IF_ERROR(started);
       revision = (*header)->revision();
       ++next_frame;
@@ -76,7 +76,7 @@ struct FramePosition {
     if (!is_wanted || (request.headers_only() && chunks_left == 0)) return absl::OkStatus();
     opened = header;
     absl::StatusOr<wire::RecordReader> file = log->Open(header);
-    if (absl::IsDataLoss(file.status())) return RepairFrame(*session, opened);
+    if (absl::IsDataLoss(file.status())) return session->Repair(opened);
     ASSIGN_OR_RETURN(chunks, std::move(file));
     return absl::OkStatus();
   }
@@ -84,28 +84,15 @@ struct FramePosition {
 
 }  // namespace
 
-absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t last_frame) {
-  const int32_t first = session.log()->first_frame();
-  if (first_frame >= first && last_frame <= session.last_frame()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the session's frames are ", first, " to ", session.last_frame()));
-}
-
-absl::Status RepairFrame(Session& session, const v1::FrameHeader& header) {
-  session.Repair(header);
-  return absl::UnavailableError(absl::StrCat(
-      "frame ", header.frame(), " was damaged on the server's disk, and is being computed again"));
-}
-
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request) {
   auto position = std::make_shared<FramePosition>(FramePosition{
       session, session->log(), request,
       request.has_first_frame() ? request.first_frame() : session->log()->first_frame(),
       request.has_last_frame() ? request.last_frame() : session->last_frame()});
-  RETURN_IF_ERROR(CheckRange(*session, position->first_frame, position->last_frame));
+  RETURN_IF_ERROR(session->CheckRange(position->first_frame, position->last_frame));
   if (request.has_after()) {
-    RETURN_IF_ERROR(CheckRange(*session, request.after().frame(), request.after().frame()));
+    RETURN_IF_ERROR(session->CheckRange(request.after().frame(), request.after().frame()));
     position->next_frame = std::max(request.after().frame() + 1, position->first_frame);
     position->revision = request.after().revision();
   }

@@ -1,4 +1,4 @@
-// Where one stream stands in a session's frames.
+// Cursors, each of which is one stream's position in a session's frames.
 #pragma once
 
 #include <functional>
@@ -14,17 +14,11 @@ enum class Pull { kMessage, kWait, kEnd };
 template <class Message>
 using Cursor = std::function<absl::StatusOr<Pull>(Message&)>;
 
-absl::Status CheckRange(const Session& session, int32_t first_frame, int32_t last_frame);
-
-// Has a damaged frame computed again, and returns the error that tells a client to come back for
-// it.
-absl::Status RepairFrame(Session& session, const v1::FrameHeader& header);
-
-// After kWait, there is more once the session's log has changed.
+// After kWait, pull again once the session's log has changed.
 absl::StatusOr<Cursor<v1::FramePart>> FrameCursor(const std::shared_ptr<Session>& session,
                                                   const v1::StreamFramesRequest& request);
 
-// Holds the session for as long as it lives.
+// The session is held for as long as the cursor lives.
 absl::StatusOr<Cursor<v1::Session>> HoldCursor(const std::shared_ptr<Session>& session,
                                                const v1::SessionRequest& request);
 

@@ -26,10 +26,10 @@ class PreviewPosition {
         RETURN_IF_ERROR(log_.closed());
         return Pull::kWait;
       }
-      if (log_.Stands(job_->header)) break;
+      if (log_.IsCurrent(job_->header)) break;
       job_.reset();
     }
-    if (absl::IsDataLoss(job_->parts.status())) return RepairFrame(*session_, job_->header);
+    if (absl::IsDataLoss(job_->parts.status())) return session_->Repair(job_->header);
     RETURN_IF_ERROR(job_->parts.status());
     part = (*job_->parts)[next_part_++];
     return Pull::kMessage;
@@ -42,7 +42,7 @@ class PreviewPosition {
   }
 
   absl::StatusOr<Pull> PickNewest() {
-    // From memory where it can be, because the frame's file may be released at any moment.
+    // Prefer the snapshot in memory, because the frame's file may be released at any moment.
     const std::shared_ptr<const Snapshot> latest = session_->latest();
     const std::optional<v1::FrameHeader> header = latest ? latest->header : log_.Newest();
     const bool is_new = header && !(sent_ && IsSame(*sent_, *header)) &&
@@ -70,7 +70,7 @@ class PreviewPosition {
   const std::shared_ptr<Session> session_;
   const FrameLog& log_;
   const v1::StreamPreviewRequest request_;
-  std::shared_ptr<const Previews::Job> job_;
+  std::shared_ptr<const PreviewWorker::Job> job_;
   size_t next_part_ = 0;
   std::optional<v1::FrameHeader> sent_;
 };
@@ -79,7 +79,7 @@ class PreviewPosition {
 
 absl::StatusOr<Cursor<v1::PreviewPart>> PreviewCursor(const std::shared_ptr<Session>& session,
                                                       const v1::StreamPreviewRequest& request) {
-  if (request.has_frame()) RETURN_IF_ERROR(CheckRange(*session, request.frame(), request.frame()));
+  if (request.has_frame()) RETURN_IF_ERROR(session->CheckRange(request.frame(), request.frame()));
   v1::StreamPreviewRequest resolved = request;
   ASSIGN_OR_RETURN(*resolved.mutable_options(), wire::ResolvePreviewOptions(request.options()));
   return [position = std::make_shared<PreviewPosition>(session, std::move(resolved))](

@@ -3,14 +3,14 @@
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "proto/scene/timeline.h"
-#include "server/preview/stage.h"
+#include "server/frame/collider_meshes.h"
+#include "server/frame/query.h"
 #include "server/rpc/cursor_stream.h"
 #include "server/rpc/preview_cursor.h"
 #include "server/scene/scene_reader.h"
 #include "server/scene/take_export.h"
 #include "server/schedule/compile_meter.h"
 #include "server/session/capture.h"
-#include "server/session/query.h"
 #include "server/session/session_plan.h"
 #include "server/surfacing/mesh_particles.h"
 #include "spindrift/v1/service.grpc.pb.h"
@@ -56,35 +56,35 @@ class Service final : public ServiceBase {
  public:
   Service(const Backend& backend, v1::ServerInfo about)
       : backend_(backend),
-        facilities_(backend.facilities),
+        resources_(backend.resources),
         sessions_(backend.sessions),
         about_(std::move(about)) {}
 
   grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,
                              v1::ServerInfo* info) override {
-    return Serve("GetServerInfo", context, Rank::kViewer, [&](Call& call) {
+    return Serve("GetServerInfo", context, AccessRole::kViewer, [&](Call& call) {
       *info = about_;
       info->set_release(wire::kRelease);
-      for (const std::string& name : facilities_.devices.names()) info->add_devices(name);
-      for (const auto& [name, fault] : facilities_.devices.Faults()) info->add_device_faults(fault);
+      for (const std::string& name : resources_.devices.names()) info->add_devices(name);
+      for (const auto& [name, fault] : resources_.devices.Faults()) info->add_device_faults(fault);
       for (const int width : SimdWidths()) info->add_simd_widths(width);
-      info->set_threads(facilities_.devices.hardware().threads());
-      info->set_ranks(facilities_.devices.ranks());
-      info->set_memory_bytes(facilities_.scheduler.memory_bytes());
-      info->set_durable(facilities_.is_durable);
+      info->set_threads(resources_.devices.hardware().threads());
+      info->set_ranks(resources_.devices.ranks());
+      info->set_memory_bytes(resources_.scheduler.memory_bytes());
+      info->set_durable(resources_.is_durable);
       info->set_user(call.caller().name);
-      if (!call.caller().name.empty()) info->set_role(NameOf(call.caller().rank));
+      if (!call.caller().name.empty()) info->set_role(NameOf(call.caller().role));
       return absl::OkStatus();
     });
   }
 
   grpc::Status UploadAsset(ServerContext* context, const v1::UploadAssetRequest* request,
                            v1::UploadAssetResponse* response) override {
-    return Serve("UploadAsset", context, Rank::kUser, [&](Call& call) {
+    return Serve("UploadAsset", context, AccessRole::kUser, [&](Call& call) {
       ASSIGN_OR_RETURN(
           const int64_t received,
-          facilities_.assets.Append(call.caller().name, request->sha256(), request->size(),
-                                    request->offset(), request->data()));
+          resources_.assets.Append(call.caller().name, request->sha256(), request->size(),
+                                   request->offset(), request->data()));
       response->set_received(received);
       return absl::OkStatus();
     });
@@ -92,7 +92,7 @@ class Service final : public ServiceBase {
 
   grpc::Status CheckScene(ServerContext* context, const v1::CheckSceneRequest* request,
                           v1::SceneSize* size) override {
-    return Serve("CheckScene", context, Rank::kUser, [&](Call& call) {
+    return Serve("CheckScene", context, AccessRole::kUser, [&](Call& call) {
       v1::CreateSessionRequest trial;
       *trial.mutable_scene() = request->scene();
       *trial.mutable_options() = request->options();
@@ -104,24 +104,24 @@ class Service final : public ServiceBase {
 
   grpc::Status ReadScene(ServerContext* context, const v1::ReadSceneRequest* request,
                          v1::Scene* scene) override {
-    return Serve("ReadScene", context, Rank::kUser, [&](Call& call) {
-      ASSIGN_OR_RETURN(*scene, server::ReadScene(call.caller().name, *request, facilities_.assets,
-                                                 facilities_.scheduler.memory_bytes()));
+    return Serve("ReadScene", context, AccessRole::kUser, [&](Call& call) {
+      ASSIGN_OR_RETURN(*scene, server::ReadScene(call.caller().name, *request, resources_.assets,
+                                                 resources_.scheduler.memory_bytes()));
       return absl::OkStatus();
     });
   }
 
   grpc::Status CreateSession(ServerContext* context, const v1::CreateSessionRequest* request,
                              v1::Session* response) override {
-    return Serve("CreateSession", context, Rank::kUser, [&](Call& call) {
+    return Serve("CreateSession", context, AccessRole::kUser, [&](Call& call) {
       RETURN_IF_ERROR(CheckRequestId(request->request_id()));
-      // One that is gone is no error: the new session then computes the frames itself.
+      // A source that is gone is not an error: the new session then computes the frames itself.
       const auto source = sessions_.Find(request->shares().session());
-      if (source.ok() && !call.Sees(**source)) return NoSuchSession((*source)->id());
+      if (source.ok() && !call.MaySee(**source)) return NoSuchSession((*source)->id());
       ASSIGN_OR_RETURN(const auto session, sessions_.Create(call.caller().name, *request));
       *response = session->Describe(/*with_kernels=*/true);
       if (!context->IsCancelled() || !request->request_id().empty()) return absl::OkStatus();
-      // Nobody can learn its id, so nobody would ever delete it.
+      // The client has gone and cannot learn the id, so nobody would ever delete the session.
       sessions_.Delete(response->id()).IgnoreError();
       return absl::CancelledError("the client went away");
     });
@@ -129,11 +129,11 @@ class Service final : public ServiceBase {
 
   grpc::Status ForkSession(ServerContext* context, const v1::ForkSessionRequest* request,
                            v1::Session* response) override {
-    return Serve("ForkSession", context, Rank::kUser, [&](Call& call) {
+    return Serve("ForkSession", context, AccessRole::kUser, [&](Call& call) {
       RETURN_IF_ERROR(CheckRequestId(request->request_id()));
-      // It may be gone by the time that a request is repeated.
+      // The source may be gone by the time a request is repeated.
       const auto source = sessions_.Find(request->session());
-      if (source.ok() && !call.Sees(**source)) return NoSuchSession((*source)->id());
+      if (source.ok() && !call.MaySee(**source)) return NoSuchSession((*source)->id());
       ASSIGN_OR_RETURN(const auto session, sessions_.Fork(call.caller().name, *request));
       *response = session->Describe(/*with_kernels=*/true);
       return absl::OkStatus();
@@ -150,9 +150,9 @@ class Service final : public ServiceBase {
 
   grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
                             v1::ListSessionsResponse* response) override {
-    return Serve("ListSessions", context, Rank::kViewer, [&](Call& call) {
+    return Serve("ListSessions", context, AccessRole::kViewer, [&](Call& call) {
       for (const auto& session : sessions_.List()) {
-        if (call.Sees(*session))
+        if (call.MaySee(*session))
           *response->add_sessions() = session->Describe(/*with_kernels=*/false);
       }
       return absl::OkStatus();
@@ -215,12 +215,12 @@ class Service final : public ServiceBase {
                      v1::QueryResponse* response) override {
     return Read("Query", context, request->session(), [&](Call& call, Session& session) {
       ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> snapshot, session.NewestState());
-      // Its shapes are compiled.
+      // A query compiles its shapes, so its memory is metered.
       const auto answer = [&] {
-        ASSIGN_OR_RETURN(*response, AnswerQuery(*request, *snapshot, facilities_.assets));
+        ASSIGN_OR_RETURN(*response, AnswerQuery(*request, *snapshot, resources_.assets));
         return absl::OkStatus();
       };
-      return CompileMeter::Run(facilities_.scheduler, call.caller().name, answer).status();
+      return CompileMeter::Run(resources_.scheduler, call.caller().name, answer).status();
     });
   }
 
@@ -228,7 +228,7 @@ class Service final : public ServiceBase {
                           ServerWriter<v1::FilePiece>* writer) override {
     return Export("ExportTake", context, request->session(), [&](Call& call, Session& session) {
       const auto [take, frames] = session.TakeSoFar();
-      return server::ExportTake(take.scene(), frames, facilities_.assets,
+      return server::ExportTake(take.scene(), frames, resources_.assets,
                                 [&](const std::string& path, std::string_view bytes) {
                                   return SendFile(call, path, bytes, *writer);
                                 });
@@ -239,8 +239,9 @@ class Service final : public ServiceBase {
                            ServerWriter<v1::StagePiece>* writer) override {
     return Stream("StreamStage", context, request->session(), [&](Call& call, Session& session) {
       ASSIGN_OR_RETURN(const auto take, session.take());
-      SendStage(take->base(),
-                [&](const v1::StagePiece& piece) { return Send(call, *writer, piece).ok(); });
+      SendColliderMeshes(take->base(), [&](const v1::StagePiece& piece) {
+        return Send(call, *writer, piece).ok();
+      });
       return absl::OkStatus();
     });
   }
@@ -248,13 +249,14 @@ class Service final : public ServiceBase {
   grpc::Status StreamForms(ServerContext* context, const v1::StreamFormsRequest* request,
                            ServerWriter<v1::StagePiece>* writer) override {
     return Stream("StreamForms", context, request->session(), [&](Call& call, Session& session) {
-      RETURN_IF_ERROR(CheckRange(session, request->frame(), request->frame()));
+      RETURN_IF_ERROR(session.CheckRange(request->frame(), request->frame()));
       ASSIGN_OR_RETURN(const auto take, session.take());
       if (request->has_revision())
         RETURN_IF_ERROR(session.CheckNotEdited(request->frame(), request->revision()));
       ASSIGN_OR_RETURN(const auto model, take->ModelFor(request->frame()));
-      SendForms(*model, wire::TimeOfFrame(take->scene(), request->frame()),
-                [&](const v1::StagePiece& piece) { return Send(call, *writer, piece).ok(); });
+      SendChangedColliders(
+          *model, wire::TimeOfFrame(take->scene(), request->frame()),
+          [&](const v1::StagePiece& piece) { return Send(call, *writer, piece).ok(); });
       return absl::OkStatus();
     });
   }
@@ -272,7 +274,7 @@ class Service final : public ServiceBase {
   grpc::Status StreamCapture(ServerContext* context, const v1::SessionRequest* request,
                              ServerWriter<v1::CapturePart>* writer) override {
     return Export("StreamCapture", context, request->session(), [&](Call& call, Session& session) {
-      return SendCapture(session, facilities_.assets,
+      return SendCapture(session, resources_.assets,
                          [&](const v1::CapturePart& part) { return Send(call, *writer, part); });
     });
   }
@@ -289,11 +291,11 @@ class Service final : public ServiceBase {
     const auto mesh = [&](Call& call, Session* session) {
       call.StartStream();
       return server::MeshParticles(
-          *request, {facilities_, call.caller().name, session,
+          *request, {resources_, call.caller().name, session,
                      [&](const v1::MeshPart& part) { return Send(call, *writer, part); }});
     };
     if (!request->has_frame())
-      return Serve("MeshParticles", context, Rank::kUser,
+      return Serve("MeshParticles", context, AccessRole::kUser,
                    [&](Call& call) { return mesh(call, nullptr); });
     return Read("MeshParticles", context, request->frame().session(),
                 [&](Call& call, Session& session) { return mesh(call, &session); });
@@ -301,24 +303,25 @@ class Service final : public ServiceBase {
 
   grpc::ServerWriteReactor<v1::FramePart>* StreamFrames(
       CallbackServerContext* context, const v1::StreamFramesRequest* request) override {
-    return Follow<v1::FramePart>("StreamFrames", context, Rank::kViewer, *request, FrameCursor);
+    return Follow<v1::FramePart>("StreamFrames", context, AccessRole::kViewer, *request,
+                                 FrameCursor);
   }
 
   grpc::ServerWriteReactor<v1::PreviewPart>* StreamPreview(
       CallbackServerContext* context, const v1::StreamPreviewRequest* request) override {
-    return Follow<v1::PreviewPart>("StreamPreview", context, Rank::kViewer, *request,
+    return Follow<v1::PreviewPart>("StreamPreview", context, AccessRole::kViewer, *request,
                                    PreviewCursor);
   }
 
   grpc::ServerWriteReactor<v1::Session>* HoldSession(CallbackServerContext* context,
                                                      const v1::SessionRequest* request) override {
-    return Follow<v1::Session>("HoldSession", context, Rank::kUser, *request, HoldCursor);
+    return Follow<v1::Session>("HoldSession", context, AccessRole::kUser, *request, HoldCursor);
   }
 
  private:
   using OnSession = absl::FunctionRef<absl::Status(Call&, Session&)>;
 
-  grpc::Status Serve(const char* method, ServerContext* context, Rank needed,
+  grpc::Status Serve(const char* method, ServerContext* context, AccessRole needed,
                      absl::FunctionRef<absl::Status(Call&)> work) {
     Call call(backend_, method, *context);
     const absl::Status admitted = call.Admit(needed);
@@ -328,15 +331,15 @@ class Service final : public ServiceBase {
   }
 
   grpc::Status Read(const char* method, ServerContext* context, const std::string& id,
-                    OnSession work, Rank needed = Rank::kViewer) {
+                    OnSession work, AccessRole needed = AccessRole::kViewer) {
     return Serve(method, context, needed, [&](Call& call) {
-      ASSIGN_OR_RETURN(const SessionPointer session, call.ToRead(id));
+      ASSIGN_OR_RETURN(const SessionPointer session, call.OpenToRead(id));
       return work(call, *session);
     });
   }
 
   grpc::Status Stream(const char* method, ServerContext* context, const std::string& id,
-                      OnSession work, Rank needed = Rank::kViewer) {
+                      OnSession work, AccessRole needed = AccessRole::kViewer) {
     const auto stream = [&](Call& call, Session& session) {
       call.StartStream();
       return work(call, session);
@@ -344,17 +347,17 @@ class Service final : public ServiceBase {
     return Read(method, context, id, stream, needed);
   }
 
-  // For what lets the caller run the session elsewhere.
+  // Serves a stream that would let the caller run the session elsewhere, which needs the role user.
   grpc::Status Export(const char* method, ServerContext* context, const std::string& id,
                       OnSession work) {
-    return Stream(method, context, id, work, Rank::kUser);
+    return Stream(method, context, id, work, AccessRole::kUser);
   }
 
-  // Answers, if there is a `response`, with the session as `work` leaves it.
+  // If `response` is not null, it is set to the session's description after `work`.
   grpc::Status Change(const char* method, ServerContext* context, const std::string& id,
                       v1::Session* response, absl::FunctionRef<absl::Status(Session&)> work) {
-    return Serve(method, context, Rank::kUser, [&](Call& call) {
-      ASSIGN_OR_RETURN(const SessionPointer session, call.ToChange(id));
+    return Serve(method, context, AccessRole::kUser, [&](Call& call) {
+      ASSIGN_OR_RETURN(const SessionPointer session, call.OpenToChange(id));
       RETURN_IF_ERROR(work(*session));
       if (response != nullptr) *response = session->Describe(/*with_kernels=*/true);
       return absl::OkStatus();
@@ -362,14 +365,15 @@ class Service final : public ServiceBase {
   }
 
   template <class Message, class Request, class MakeCursor>
-  CursorStream<Message>* Follow(const char* method, CallbackServerContext* context, Rank needed,
-                                const Request& request, const MakeCursor& make_cursor) {
+  CursorStream<Message>* Follow(const char* method, CallbackServerContext* context,
+                                AccessRole needed, const Request& request,
+                                const MakeCursor& make_cursor) {
     Call call(backend_, method, *context);
     absl::StatusOr<SessionPointer> session = nullptr;
     if (const absl::Status admitted = call.Admit(needed); !admitted.ok()) session = admitted;
     if (session.ok())
-      session = needed == Rank::kViewer ? call.ToRead(request.session())
-                                        : call.ToChange(request.session());
+      session = needed == AccessRole::kViewer ? call.OpenToRead(request.session())
+                                              : call.OpenToChange(request.session());
     if (!session.ok())
       return CursorStream<Message>::Start(std::move(call), session.status(), nullptr);
     call.StartStream();
@@ -378,7 +382,7 @@ class Service final : public ServiceBase {
   }
 
   const Backend backend_;
-  const Facilities& facilities_;
+  const ServerResources& resources_;
   SessionTable& sessions_;
   const v1::ServerInfo about_;
 };

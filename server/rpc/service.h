@@ -11,7 +11,7 @@ class Service;
 
 namespace spindrift::server {
 
-// `about` has what GetServerInfo says of the ports.
+// `about` has the fields of GetServerInfo that describe the ports.
 std::unique_ptr<grpc::Service> MakeService(const Backend& backend, v1::ServerInfo about);
 
 }  // namespace spindrift::server

@@ -9,7 +9,7 @@
 namespace spindrift::server {
 
 std::string ToPly(const IndexedMesh& mesh);
-// `list` has come from LoadParticles.
+// `list` must have been checked by LoadParticles.
 std::string ToPly(const v1::ParticleList& list);
 std::string ToNpy(const v1::FloatArray& array);
 

@@ -13,9 +13,9 @@ namespace {
 
 using wire::ScenePath;
 
-// The later image's layer, with each pixel where the earlier one had it, unless that was so far off
-// that it was of something else.
-IndexedMesh DepthsOnTheirWay(const IndexedMesh& before, IndexedMesh after, const Vec3d& eye) {
+// Returns the mesh of the later depth image with each pixel at its position in the earlier one. A
+// pixel that moved very far probably shows another object, so it starts where it ends.
+IndexedMesh DepthMorphStart(const IndexedMesh& before, IndexedMesh after, const Vec3d& eye) {
   const size_t pixels = after.vertices.size() / 2;
   for (size_t i = 0; i < pixels && before.vertices.size() == after.vertices.size(); ++i) {
     if (Length(before.vertices[i] - after.vertices[i]) > Length(after.vertices[i] - eye) / 4)
@@ -40,11 +40,11 @@ bool ShapeCache::HasEverHad(uint64_t edition) const {
   return editions_.contains(edition);
 }
 
-void ShapeCache::Add(const Entry& entry, size_t most) {
+void ShapeCache::Add(const Entry& entry, size_t limit) {
   const absl::MutexLock lock(&mutex_);
   editions_.insert(entry.collider.edition());
   entries_.push_back(entry);
-  if (entries_.size() > most) entries_.pop_front();
+  if (entries_.size() > limit) entries_.pop_front();
 }
 
 ColliderEdits::ColliderEdits(const v1::Scene& scene, const Model& base, const AssetStore& assets,
@@ -73,7 +73,7 @@ absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const Scen
   if (!edit.shape().mesh().later_assets().empty()) {
     return place.Field("shape").Error("must not be animated in an edit; replace it at each frame");
   }
-  // An earlier shape at this same frame never shows.
+  // An earlier shape at the same frame is never visible, so nothing deforms from it.
   if (history.reshaping == nullptr) {
     history.before = &scene_.colliders(collider).shape();
   } else if (history.reshaping->frame() != edit.frame()) {
@@ -122,8 +122,8 @@ absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const
     ASSIGN_OR_RETURN(const Shape before,
                      CompileShape(scene_, *history.before, Motion{}, assets_, path));
     ASSIGN_OR_RETURN(const Shape after, CompileShape(scene_, shape, Motion{}, assets_, path));
-    IndexedMesh start = DepthsOnTheirWay(before.mesh()->source(), after.mesh()->source(),
-                                         ToVector(shape.depth_image().camera().position()));
+    IndexedMesh start = DepthMorphStart(before.mesh()->source(), after.mesh()->source(),
+                                        ToVector(shape.depth_image().camera().position()));
     keys.shifts = {ShiftsBetween(start.vertices, after.mesh()->source().vertices)};
     return Shape(std::move(start), scaled, std::move(keys));
   }
@@ -147,7 +147,7 @@ absl::Status ColliderEdits::Finish(int32_t frame, Model& model) {
     if (const v1::Edit* edit = histories_[i].reshaping) {
       ASSIGN_OR_RETURN(const ShapeCache::Entry entry, Reshaped(i));
       model.colliders[i] = entry.collider;
-      if (edit->frame() == frame && !entry.is_gradual) model.opening.reshaped.push_back(i);
+      if (edit->frame() == frame && !entry.is_gradual) model.frame_edits.reshaped.push_back(i);
     }
     model.colliders[i].SetMotion(histories_[i].motion);
   }

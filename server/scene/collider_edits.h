@@ -1,4 +1,4 @@
-// What a take's edits make of its colliders.
+// Applies a take's edits to its colliders.
 #pragma once
 
 #include <deque>
@@ -17,13 +17,13 @@ class ShapeCache {
  public:
   struct Entry {
     Collider collider;
-    // Whether it deforms from the shape before.
+    // Whether the collider deforms from its previous shape, as opposed to being swapped.
     bool is_gradual;
   };
 
   std::optional<Entry> Find(uint64_t edition) const;
   bool HasEverHad(uint64_t edition) const;
-  void Add(const Entry& entry, size_t most);
+  void Add(const Entry& entry, size_t limit);
 
  private:
   mutable absl::Mutex mutex_;
@@ -31,28 +31,28 @@ class ShapeCache {
   std::set<uint64_t> editions_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Takes edits in the order in which they act. A shape is compiled only when it is asked for.
+// Edits must be applied in the order in which they act. A shape is compiled only when it is needed.
 class ColliderEdits {
  public:
-  // All must outlive this, and so must the edits.
+  // The arguments and the edits must outlive this object.
   ColliderEdits(const v1::Scene& scene, const Model& base, const AssetStore& assets,
                 ShapeCache& cache);
 
-  // A `move` or a `replace`. `place` is the edit's own.
+  // Applies a `move` or a `replace`. `place` is the edit's path, for errors.
   absl::Status Apply(const v1::Edit& edit, int collider, const wire::ScenePath& place);
-  // Whether the collider's latest shape compiles.
+  // Checks that the collider's latest shape compiles.
   absl::Status CheckShape(int collider);
-  // `model` is a copy of the base, and is about to leave `frame`.
+  // Writes the edited colliders to `model`, a copy of the base that will step on from `frame`.
   absl::Status Finish(int32_t frame, Model& model);
 
  private:
   struct History {
     Motion motion;
-    // The latest edit with a shape, its place, and the scale at its moment.
+    // The latest edit with a shape, its path, and the collider's scale at its time.
     const v1::Edit* reshaping = nullptr;
     wire::ScenePath place;
     Vec3d scale = {};
-    // The shape that it may deform from. Null where it came with a transform.
+    // The shape that the latest one may deform from. Null if the edit also had a transform.
     const v1::Shape* before = nullptr;
   };
 

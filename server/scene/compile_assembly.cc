@@ -23,19 +23,19 @@ class Assembler {
     if (source.has_compound())
       return AddCompound(source.compound(), map, path.Field("compound").Field("parts"));
     if (source.has_decomposition()) {
-      const v1::Decomposition& how = source.decomposition();
-      ASSIGN_OR_RETURN(IndexedMesh mesh, LoadStillMesh(how.mesh(), assets_,
+      const v1::Decomposition& settings = source.decomposition();
+      ASSIGN_OR_RETURN(IndexedMesh mesh, LoadStillMesh(settings.mesh(), assets_,
                                                        path.Field("decomposition").Field("mesh")));
-      return AddMesh(Mesh(std::move(mesh)), how, map, path);
+      return AddMesh(Mesh(std::move(mesh)), settings, map, path);
     }
     ASSIGN_OR_RETURN(const Shape shape, CompileShape(scene_, source, Motion{}, assets_, path));
     if (!shape.bounded()) return path.Error("is a plane, which has no end; use a box");
     if (shape.deformation() != nullptr)
       return path.Error("must not be animated here; use a ragdoll");
     if (shape.mesh() != nullptr) {
-      v1::Decomposition how;
-      if (source.has_hull()) how.set_most_pieces(1);
-      return AddMesh(*shape.mesh(), how, map, path);
+      v1::Decomposition settings;
+      if (source.has_hull()) settings.set_most_pieces(1);
+      return AddMesh(*shape.mesh(), settings, map, path);
     }
     const Affine placed = map.After(shape.PoseAt(0).to_world);
     assembly.parts.push_back({{}, shape.primitive(), placed});
@@ -54,24 +54,24 @@ class Assembler {
     return absl::OkStatus();
   }
 
-  // The mass is the mesh's own where that is closed, and otherwise the hulls'.
-  absl::Status AddMesh(const Mesh& mesh, const v1::Decomposition& how, const Affine& map,
+  // The mass properties come from the mesh if it is closed, and otherwise from its hulls.
+  absl::Status AddMesh(const Mesh& mesh, const v1::Decomposition& settings, const Affine& map,
                        const ScenePath& path) {
     std::optional<Hull> whole =
         mesh.triangles().empty() ? std::nullopt : HullOf(mesh.source().vertices);
     if (!whole) return path.Error("is flat, and a rigid body needs a volume; use a thin box");
-    std::vector<Hull> hulls =
-        how.most_pieces() == 1
-            ? std::vector{*std::move(whole)}
-            : Decompose(mesh, how.most_pieces(), how.tolerance() * Length(mesh.bounds().size()));
-    Moments of_hulls;
+    std::vector<Hull> hulls = settings.most_pieces() == 1
+                                  ? std::vector{*std::move(whole)}
+                                  : Decompose(mesh, settings.most_pieces(),
+                                              settings.tolerance() * Length(mesh.bounds().size()));
+    Moments hull_moments;
     for (Hull& hull : hulls) {
-      of_hulls += Moments::Of(Mesh(hull.mesh).triangles());
+      hull_moments += Moments::Of(Mesh(hull.mesh).triangles());
       library_.AddHull(std::move(hull), map, assembly);
     }
     const bool is_closed = mesh.has_inside() && std::ranges::count(mesh.closed(), 0) == 0;
-    const Moments own = is_closed ? Moments::Of(mesh.triangles()) : of_hulls;
-    assembly.moments += (own.volume > 1e-3 * of_hulls.volume ? own : of_hulls).Mapped(map);
+    const Moments own = is_closed ? Moments::Of(mesh.triangles()) : hull_moments;
+    assembly.moments += (own.volume > 1e-3 * hull_moments.volume ? own : hull_moments).Mapped(map);
     return absl::OkStatus();
   }
 

@@ -1,4 +1,4 @@
-// From a scene's shape to the convex parts of a rigid body.
+// Compiles a scene's shape to the convex parts of a rigid body.
 #pragma once
 
 #include "gpu/model/rigid/body_shape.h"
@@ -6,7 +6,7 @@
 
 namespace spindrift::server {
 
-// Its hulls go in `library`. `path` is the shape's place.
+// Adds the shape's hulls to `library`. `path` is the shape's place in the scene.
 absl::StatusOr<Assembly> CompileAssembly(const v1::Scene& scene, const v1::Shape& shape,
                                          const AssetStore& assets, const wire::ScenePath& path,
                                          BodyShapeLibrary& library);

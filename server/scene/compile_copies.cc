@@ -13,25 +13,27 @@ constexpr double kMaxCopies = 100'000;
 // Beyond this many, random copies are not kept apart.
 constexpr size_t kMaxSpacedCopies = 5000;
 
-struct Change {
+constexpr int kMaxPlacementTries = 100;
+
+struct CopyTransform {
   Vec3d size = {1, 1, 1};
   Vec3d position = {};
   Vec3d rotation = {};
 };
 
-Change ChangeOf(const v1::Copy& copy) {
+CopyTransform TransformOf(const v1::Copy& copy) {
   return {ToVector(copy.size(), {1, 1, 1}), ToVector(copy.position()), ToVector(copy.rotation())};
 }
 
-Motion Changed(Motion motion, const Change& change) {
-  for (Track::Key& key : motion.scale.keys) key.value = Times(key.value, change.size);
-  for (Track::Key& key : motion.degrees.keys) key.value += change.rotation;
-  for (Track::Key& key : motion.translation.keys) key.value += change.position;
+Motion Transformed(Motion motion, const CopyTransform& transform) {
+  for (Track::Key& key : motion.scale.keys) key.value = Times(key.value, transform.size);
+  for (Track::Key& key : motion.degrees.keys) key.value += transform.rotation;
+  for (Track::Key& key : motion.translation.keys) key.value += transform.position;
   return motion;
 }
 
-absl::StatusOr<std::vector<Motion>> Grid(const v1::Copies& copies, const Motion& own,
-                                         const ScenePath& path) {
+absl::StatusOr<std::vector<Motion>> GridCopies(const v1::Copies& copies, const Motion& own,
+                                               const ScenePath& path) {
   const Vec3d count = ToVector(copies.count());
   if (!(Cast<double>(Cast<int64_t>(count)) == count))
     return path.Field("count").Error("must be whole numbers");
@@ -43,16 +45,16 @@ absl::StatusOr<std::vector<Motion>> Grid(const v1::Copies& copies, const Motion&
   for (int i = 0; i < whole.x * whole.y * whole.z; ++i) {
     const Vec3<int> place = {i % whole.x, i / whole.x % whole.y, i / whole.x / whole.y};
     motions.push_back(
-        Changed(own, {.position = Times(Cast<double>(place), ToVector(copies.step()))}));
+        Transformed(own, {.position = Times(Cast<double>(place), ToVector(copies.step()))}));
   }
   return motions;
 }
 
-// Each has a hundred tries at a place where its bounding sphere meets no earlier one's.
-std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
-                            const Bounds& bounds, uint32_t seed) {
-  const Change low = ChangeOf(random.min());
-  const Change high = ChangeOf(random.max());
+// Each copy is tried at random positions until its bounding sphere overlaps no earlier one.
+std::vector<Motion> RandomCopies(const v1::Copies::Random& random, const Motion& own,
+                                 const Bounds& bounds, uint32_t seed) {
+  const CopyTransform low = TransformOf(random.min());
+  const CopyTransform high = TransformOf(random.max());
   const bool keeps_shape = random.min().size().size() < 3 && random.max().size().size() < 3;
   std::vector<Motion> motions;
   std::vector<std::pair<Vec3d, double>> spheres;
@@ -62,20 +64,22 @@ std::vector<Motion> Scatter(const v1::Copies::Random& random, const Motion& own,
     const auto between = [&](const Vec3d& a, const Vec3d& b) {
       return a + Times(b - a, {stream.Fraction(), stream.Fraction(), stream.Fraction()});
     };
-    Change change{
+    CopyTransform transform{
         keeps_shape ? Mix(low.size, high.size, stream.Fraction()) : between(low.size, high.size),
         {},
         between(low.rotation, high.rotation)};
-    const Motion unmoved = Changed(own, change);
+    const Motion unmoved = Transformed(own, transform);
     const double radius = Length(Times(bounds.size(), unmoved.scale.At(0))) / 2;
     const Vec3d centre = unmoved.At(0)(bounds.centre());
     const auto meets = [&](const auto& sphere) {
-      return Length(centre + change.position - sphere.first) < radius + sphere.second;
+      return Length(centre + transform.position - sphere.first) < radius + sphere.second;
     };
-    for (int tries = 0; tries == 0 || (tries < 100 && std::ranges::any_of(spheres, meets)); ++tries)
-      change.position = between(low.position, high.position);
-    if (spheres.size() < kMaxSpacedCopies) spheres.emplace_back(centre + change.position, radius);
-    motions.push_back(Changed(own, change));
+    for (int tries = 0;
+         tries == 0 || (tries < kMaxPlacementTries && std::ranges::any_of(spheres, meets)); ++tries)
+      transform.position = between(low.position, high.position);
+    if (spheres.size() < kMaxSpacedCopies)
+      spheres.emplace_back(centre + transform.position, radius);
+    motions.push_back(Transformed(own, transform));
   }
   return motions;
 }
@@ -93,11 +97,11 @@ absl::StatusOr<std::vector<Motion>> CompileCopies(const v1::Scene& scene, const 
           (copies.has_random() ? 1 : 0) !=
       1)
     return place.Error(R"(needs one of "count", "list" and "random")");
-  if (!copies.count().empty()) return Grid(copies, own, place);
+  if (!copies.count().empty()) return GridCopies(copies, own, place);
   if (!copies.step().empty()) return place.Field("step").Error("is only for a count");
-  if (copies.has_random()) return Scatter(copies.random(), own, bounds, SeedOf(scene, place));
+  if (copies.has_random()) return RandomCopies(copies.random(), own, bounds, SeedOf(scene, place));
   std::vector<Motion> motions;
-  for (const v1::Copy& copy : copies.list()) motions.push_back(Changed(own, ChangeOf(copy)));
+  for (const v1::Copy& copy : copies.list()) motions.push_back(Transformed(own, TransformOf(copy)));
   return motions;
 }
 

@@ -16,8 +16,8 @@ namespace {
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 using wire::ScenePath;
 
-// Whether a point's particles would come less than a spacing apart.
-bool Overlaps(const Emitter& emitter, double spacing) {
+// Whether a point source's particles would be born less than a spacing apart.
+bool EmitsOverlappingParticles(const Emitter& emitter, double spacing) {
   const auto is_crowded = [&](const Track::Key& key) {
     return key.value.x * spacing > emitter.speed.At(key.time).x + Length(emitter.velocity);
   };
@@ -26,15 +26,15 @@ bool Overlaps(const Emitter& emitter, double spacing) {
                              [](const Emitter::Burst& burst) { return burst.count > 1; });
 }
 
-bool Turns(const v1::Object& object) {
+bool HasRotation(const v1::Object& object) {
   const v1::PlainParticles& plain = object.particles();
   return plain.has_orientation() || plain.has_spin() || plain.has_instance() ||
          object.has_rigid() || object.has_ragdoll();
 }
 
-class Compiler {
+class EffectsCompiler {
  public:
-  Compiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
+  EffectsCompiler(const v1::Scene& scene, const AssetStore& assets, Model& model)
       : scene_(scene),
         index_(scene),
         assets_(assets),
@@ -45,20 +45,20 @@ class Compiler {
 
   absl::Status Run() {
     DeclareBuiltIns();
-    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::Declare));
-    RETURN_IF_ERROR(Each("emitters", scene_.emitters(), &Compiler::DeclarePassedOn));
-    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &Compiler::AddRules));
-    RETURN_IF_ERROR(Each("objects", scene_.objects(), &Compiler::AddTurn));
-    RETURN_IF_ERROR(Each("whitewater", scene_.whitewater(), &Compiler::AddWhitewater));
-    RETURN_IF_ERROR(Each("kills", scene_.kills(), &Compiler::AddKill));
-    RETURN_IF_ERROR(Each("fields", scene_.fields(), &Compiler::AddField));
-    return Each("emitters", scene_.emitters(), &Compiler::AddEmitter);
+    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &EffectsCompiler::Declare));
+    RETURN_IF_ERROR(Each("emitters", scene_.emitters(), &EffectsCompiler::DeclarePassedOn));
+    RETURN_IF_ERROR(Each("attributes", scene_.attributes(), &EffectsCompiler::AddRules));
+    RETURN_IF_ERROR(Each("objects", scene_.objects(), &EffectsCompiler::AddRotationRules));
+    RETURN_IF_ERROR(Each("whitewater", scene_.whitewater(), &EffectsCompiler::AddWhitewater));
+    RETURN_IF_ERROR(Each("kills", scene_.kills(), &EffectsCompiler::AddKill));
+    RETURN_IF_ERROR(Each("fields", scene_.fields(), &EffectsCompiler::AddField));
+    return Each("emitters", scene_.emitters(), &EffectsCompiler::AddEmitter);
   }
 
  private:
   template <class Item>
   absl::Status Each(const char* key, const google::protobuf::RepeatedPtrField<Item>& items,
-                    absl::Status (Compiler::*add)(const Item&, const ScenePath&)) {
+                    absl::Status (EffectsCompiler::*add)(const Item&, const ScenePath&)) {
     for (int i = 0; i < items.size(); ++i) {
       RETURN_IF_ERROR((this->*add)(items[i], ScenePath{}.Field(key).Element(i, items[i].name())));
     }
@@ -69,7 +69,7 @@ class Compiler {
 
   void DeclareBuiltIns() {
     EffectAttributes& attributes = effects_.attributes;
-    if (std::ranges::any_of(scene_.objects(), Turns)) {
+    if (std::ranges::any_of(scene_.objects(), HasRotation)) {
       const int spin = model_.rotation.emplace(schema_).spin.column;
       variables_["spin"] = {ValueType::kVector,
                             static_cast<uint32_t>(spin - attributes.first_word)};
@@ -90,7 +90,7 @@ class Compiler {
       v1::Attribute attribute;
       attribute.set_name(name);
       attribute.set_type(v1::Attribute::vector);
-      // For the particles of other emitters.
+      // The default colour, for the particles of other emitters.
       if (name == "colour") attribute.set_initial("0.8");
       if (!variables_.contains(name)) {
         RETURN_IF_ERROR(Declare(attribute, path.Field("pass_on")));
@@ -103,8 +103,8 @@ class Compiler {
     return absl::OkStatus();
   }
 
-  // Every particle of a scene with turns has one, even a liquid's.
-  absl::Status AddTurn(const v1::Object& object, const ScenePath& path) {
+  // If any object rotates, every particle of the scene has an orientation, even a liquid's.
+  absl::Status AddRotationRules(const v1::Object& object, const ScenePath& path) {
     if (!model_.rotation) return absl::OkStatus();
     const bool is_rigid = object.has_rigid() || object.has_ragdoll();
     const v1::PlainParticles& plain = object.particles();
@@ -118,7 +118,7 @@ class Compiler {
       effects_.birth_rules.push_back({place.named, {effect, word, program, selection}});
       return absl::OkStatus();
     };
-    // A body has its turn already.
+    // A rigid body already has its orientation from its transform.
     if (!is_rigid || object.rigid().has_orientation()) {
       const std::string& rotation = is_rigid ? object.rigid().orientation() : plain.orientation();
       RETURN_IF_ERROR(add("orientation", is_rigid || plain.has_orientation() ? rotation : "0",
@@ -188,36 +188,36 @@ class Compiler {
   }
 
   absl::Status AddKill(const v1::Kill& kill, const ScenePath& path) {
-    Animated<Rule> staged{path.named};
-    ASSIGN_OR_RETURN(staged.effect.selection, Select(kill.objects(), path));
+    Animated<Rule> animated{path.named};
+    ASSIGN_OR_RETURN(animated.effect.selection, Select(kill.objects(), path));
     if (kill.has_when()) {
-      ASSIGN_OR_RETURN(staged.effect.program, Compile(kill.when(), 1, path.Field("when")));
+      ASSIGN_OR_RETURN(animated.effect.program, Compile(kill.when(), 1, path.Field("when")));
     } else {
       RETURN_IF_ERROR(SetRegion(kill.has_inside() ? kill.inside() : kill.outside(),
                                 kill.transform(), path, kill.has_inside() ? "inside" : "outside",
-                                staged));
-      if (kill.has_outside()) staged.effect.selection.where = Selection::Where::kOutside;
+                                animated));
+      if (kill.has_outside()) animated.effect.selection.where = Selection::Where::kOutside;
     }
-    effects_.step_rules.push_back(std::move(staged));
+    effects_.step_rules.push_back(std::move(animated));
     return absl::OkStatus();
   }
 
   absl::Status AddField(const v1::Field& source, const ScenePath& path) {
-    Animated<Field> staged{path.named};
-    Field& field = staged.effect;
+    Animated<Field> animated{path.named};
+    Field& field = animated.effect;
     field.centre = Cast<float>(ToVector(source.center()));
     field.seed = SeedOf(scene_, path);
     ASSIGN_OR_RETURN(field.selection, Select(source.objects(), path));
-    ASSIGN_OR_RETURN(staged.motion,
+    ASSIGN_OR_RETURN(animated.motion,
                      CompileMotion(scene_, source.transform(), path.Field("transform")));
     if (source.has_region()) {
-      RETURN_IF_ERROR(SetRegion(source.region(), source.transform(), path, "region", staged));
+      RETURN_IF_ERROR(SetRegion(source.region(), source.transform(), path, "region", animated));
     }
     RETURN_IF_ERROR(CompileFieldKind(source, path, field));
     if (source.has_expression()) {
       ASSIGN_OR_RETURN(field.program, Compile(source.expression(), 3, path.Field("expression")));
     }
-    effects_.fields.push_back(std::move(staged));
+    effects_.fields.push_back(std::move(animated));
     return absl::OkStatus();
   }
 
@@ -225,7 +225,7 @@ class Compiler {
     ASSIGN_OR_RETURN(const int32_t object, index_.FindObject(source.into(), path.Field("into")));
     ASSIGN_OR_RETURN(Emitter emitter, CompileEmitter(scene_, source, assets_, path));
     if (source.has_point() && scene_.objects(object).has_fluid() &&
-        Overlaps(emitter, scene_.spacing())) {
+        EmitsOverlappingParticles(emitter, scene_.spacing())) {
       return path.Error(
           "would put particles of a liquid inside one another, since a point passes only speed / "
           "spacing of them a second; use a nozzle or a volume");
@@ -259,17 +259,17 @@ class Compiler {
 
   template <class Effect>
   absl::Status SetRegion(const v1::Shape& shape, const v1::Transform& transform,
-                         const ScenePath& owner, const char* key, Animated<Effect>& staged) {
+                         const ScenePath& owner, const char* key, Animated<Effect>& animated) {
     ASSIGN_OR_RETURN(const Shape region,
                      CompileShape(scene_, shape, transform, assets_, owner, key));
     RETURN_IF_ERROR(CheckStillSolid(region, owner.Field(key), "close its holes, or use its hull"));
     if (region.mesh() != nullptr) {
-      staged.effect.selection.solid = static_cast<int32_t>(effects_.solids.size());
+      animated.effect.selection.solid = static_cast<int32_t>(effects_.solids.size());
       effects_.solids.push_back(region);
     }
-    staged.effect.selection.where = Selection::Where::kInside;
-    staged.effect.selection.region = region.primitive();
-    staged.region = region;
+    animated.effect.selection.where = Selection::Where::kInside;
+    animated.effect.selection.region = region.primitive();
+    animated.region = region;
     return absl::OkStatus();
   }
 
@@ -296,7 +296,7 @@ absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Mo
     return absl::OkStatus();
   }
   model.aging.emplace(model.schema);
-  RETURN_IF_ERROR(Compiler(scene, assets, model).Run());
+  RETURN_IF_ERROR(EffectsCompiler(scene, assets, model).Run());
   model.effects.value().seed_rules = model.effects.value().birth_rules;
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-// From a scene's attributes, emitters, fields and kills to the engine's.
+// Compiles a scene's attributes, emitters, fields and kills.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -7,7 +7,8 @@
 
 namespace spindrift::server {
 
-// After the objects. It leaves a scene that has no effects, and no plain particles, as it is.
+// Call it after the objects are compiled. It does nothing to a scene with no effects and no plain
+// particles.
 absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Model& model);
 
 }  // namespace spindrift::server

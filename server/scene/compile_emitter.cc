@@ -8,12 +8,12 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr double kWidestNozzleSpacings = 1000;
+constexpr double kMaxNozzleSpacings = 1000;
 
 absl::Status CheckNozzle(const v1::Scene& scene, const v1::Emitter& emitter,
                          const ScenePath& path) {
   const double spacings = emitter.nozzle().radius() / scene.spacing();
-  if (spacings < 0.5 || spacings > kWidestNozzleSpacings) {
+  if (spacings < 0.5 || spacings > kMaxNozzleSpacings) {
     return path.Field("nozzle").Field("radius").Error(
         "must be from half a spacing to 1000 spacings");
   }

@@ -7,7 +7,7 @@
 
 namespace spindrift::server {
 
-// All but its object and its seed.
+// The caller sets the emitter's object and seed.
 absl::StatusOr<Emitter> CompileEmitter(const v1::Scene& scene, const v1::Emitter& emitter,
                                        const AssetStore& assets, const wire::ScenePath& path);
 

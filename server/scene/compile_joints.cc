@@ -13,6 +13,9 @@ namespace {
 
 using wire::ScenePath;
 
+// The axes of a dual hinge may be about a degree from perpendicular.
+constexpr double kMaxAxisCosine = 0.02;
+
 class JointCompiler {
  public:
   JointCompiler(const v1::Scene& scene, Model& model, RigidModel& rigid)
@@ -42,15 +45,17 @@ class JointCompiler {
   }
 
  private:
-  // An object's name, and then a copy's number, a bone's name, or both, with dots between.
+  // `name` is an object's name, optionally followed by a copy's number, a bone's name or both,
+  // separated by dots.
   absl::StatusOr<int64_t> FindBody(const std::string& name, const ScenePath& path) const {
-    int32_t object = -1;
-    // Names may have dots too, so the longest that fits is the one meant.
-    for (size_t end = name.size(); object < 0 && end > 0 && end != std::string::npos;
+    std::optional<int32_t> found;
+    // Object names may contain dots too, so the longest match wins.
+    for (size_t end = name.size(); !found && end > 0 && end != std::string::npos;
          end = name.rfind('.', end - 1))
-      object = index_.ObjectNamed(std::string_view(name).substr(0, end)).value_or(-1);
+      found = index_.ObjectNamed(std::string_view(name).substr(0, end));
     const std::string named = "names \"" + name + "\", which ";
-    if (object < 0) return path.Error(named + "is not among the objects");
+    if (!found) return path.Error(named + "is not among the objects");
+    const int32_t object = *found;
     if (!model_.objects[object].is_rigid_body())
       return path.Error(named + "is no rigid body or ragdoll");
     const RigidModel::OfObject& bodies = rigid_.objects[object];
@@ -138,7 +143,7 @@ class JointCompiler {
     const Vec3d anchor = ToVector(hinge.anchor());
     const Vec3d first = ToVector(hinge.first().axis());
     const Vec3d second = ToVector(hinge.second().axis());
-    if (Abs(Dot(first, second)) > 0.02 * Length(first) * Length(second))
+    if (Abs(Dot(first, second)) > kMaxAxisCosine * Length(first) * Length(second))
       return path.Field("second").Field("axis").Error("must be at right angles to the first");
     Place(Joint::Kind::kDualHinge, anchor, anchor, FrameAlong(first, second));
     RETURN_IF_ERROR(SetFreedom(hinge.first(), path.Field("first"), 0));

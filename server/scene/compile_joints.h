@@ -5,10 +5,10 @@
 
 namespace spindrift::server {
 
-// A scene's joints, after its effects.
+// Compiles a scene's joints. Call it after the effects are compiled.
 absl::Status CompileJoints(const v1::Scene& scene, Model& model, RigidModel& rigid);
 
-// A turn that takes x along the first direction, and y as near to the second as it can.
+// Returns the rotation that takes the x axis to `x`, and the y axis as near to `y` as possible.
 Quaternion<float> FrameAlong(const Vec3d& x, const Vec3d& y = {});
 
 }  // namespace spindrift::server

@@ -10,53 +10,54 @@ namespace {
 using wire::ScenePath;
 using Kind = Material::Kind;
 
-// In spacings. Nearer particles of one part are kept apart by its own constraints.
+// Self-collision ignores particles of one part that are closer than this many spacings at rest,
+// because the part's own constraints keep them apart.
 constexpr double kMinApart = 1.5;
-constexpr double kMinApartInBodies = 2.1;
+constexpr double kMinApartInSoftBodies = 2.1;
 
-float Single(double value) { return static_cast<float>(value); }
+float ToFloat(double value) { return static_cast<float>(value); }
 
 template <class Settings>
 void SetContact(const Settings& settings, Material& material) {
-  material.friction = Single(settings.friction());
-  material.static_friction = Single(Max(settings.static_friction(), settings.friction()));
+  material.friction = ToFloat(settings.friction());
+  material.static_friction = ToFloat(Max(settings.static_friction(), settings.friction()));
 }
 
 template <class Settings>
 void SetFabric(const Settings& settings, double spacing, Material& material) {
   SetContact(settings, material);
-  if (settings.self_collision()) material.min_apart = Single(kMinApart * spacing);
-  material.damping = Single(settings.damping());
-  material.drag = Single(settings.drag());
-  material.tear = Single(settings.tear());
+  if (settings.self_collision()) material.min_apart = ToFloat(kMinApart * spacing);
+  material.damping = ToFloat(settings.damping());
+  material.drag = ToFloat(settings.drag());
+  material.tear = ToFloat(settings.tear());
 }
 
-void SetBody(const v1::ShapeMatched& body, const Structure& structure, double spacing,
-             Material& material) {
+void SetShapeMatched(const v1::ShapeMatched& body, const Structure& structure, double spacing,
+                     Material& material) {
   SetContact(body, material);
-  material.restitution = Single(body.restitution());
+  material.restitution = ToFloat(body.restitution());
   material.is_rigid = !body.has_stiffness();
   if (material.is_rigid) return;
-  material.min_apart = Single(kMinApartInBodies * spacing);
-  material.lead = Single(2 * body.damping() / Sqrt(structure.clusters[0].stiffness));
-  material.yield = Single(body.yield());
-  material.creep = Single(body.creep());
+  material.min_apart = ToFloat(kMinApartInSoftBodies * spacing);
+  material.lead = ToFloat(2 * body.damping() / Sqrt(structure.clusters[0].stiffness));
+  material.yield = ToFloat(body.yield());
+  material.creep = ToFloat(body.creep());
 }
 
 void SetLiquid(const v1::Fluid& fluid, double spacing, Object& object) {
-  object.liquid = {Single(fluid.density()), Single(1 / fluid.density()), Single(fluid.viscosity()),
-                   Single(fluid.restitution())};
-  object.flow = {Single(fluid.surface_tension()), Single(fluid.adhesion()),
-                 Single(fluid.vorticity())};
+  object.liquid = {ToFloat(fluid.density()), ToFloat(1 / fluid.density()),
+                   ToFloat(fluid.viscosity()), ToFloat(fluid.restitution())};
+  object.flow = {ToFloat(fluid.surface_tension()), ToFloat(fluid.adhesion()),
+                 ToFloat(fluid.vorticity())};
   if (fluid.has_shear_thinning()) {
-    object.flow.thinning_time = Single(1 / fluid.shear_thinning().rate());
-    object.flow.thinning_index = Single(fluid.shear_thinning().index());
+    object.flow.thinning_time = ToFloat(1 / fluid.shear_thinning().rate());
+    object.flow.thinning_index = ToFloat(fluid.shear_thinning().index());
   }
-  object.material.mass = Single(fluid.density() * spacing * spacing * spacing);
-  object.material.viscous_drag = Single(fluid.viscosity() * spacing);
-  // The pull falls evenly to zero over its range, and does the work of adhesion on a square
-  // spacing.
-  object.material.pull = Single(2 * fluid.adhesion() * spacing / kContactRange);
+  object.material.mass = ToFloat(fluid.density() * spacing * spacing * spacing);
+  object.material.viscous_drag = ToFloat(fluid.viscosity() * spacing);
+  // The attraction falls linearly to zero over its range, and so does the work of adhesion over an
+  // area of one spacing squared.
+  object.material.pull = ToFloat(2 * fluid.adhesion() * spacing / kContactRange);
 }
 
 const std::string& GroupOf(const v1::Object& object) {
@@ -75,7 +76,7 @@ Kind KindOf(const v1::Object& object) {
 }
 
 absl::Status CompileGroups(const v1::Scene& scene, Model& model) {
-  // The groups that ignore none and that none ignores share the first bit.
+  // All the groups that neither ignore nor are ignored share the first bit.
   std::map<std::string, uint32_t> bits;
   std::map<std::string, uint32_t> ignored;
   for (int i = 0; i < scene.objects_size(); ++i) {
@@ -123,25 +124,25 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
     object.plain = {source.particles().friction(), source.particles().restitution()};
   } else if (object.is_rigid_body()) {
     material.friction =
-        Single(source.has_rigid() ? source.rigid().friction() : source.ragdoll().friction());
+        ToFloat(source.has_rigid() ? source.rigid().friction() : source.ragdoll().friction());
     material.restitution =
-        Single(source.has_rigid() ? source.rigid().restitution() : source.ragdoll().restitution());
+        ToFloat(source.has_rigid() ? source.rigid().restitution() : source.ragdoll().restitution());
   } else if (source.has_grains()) {
     SetContact(source.grains(), material);
-    material.mass = Single(source.grains().density() * spacing * spacing * spacing);
-    material.restitution = Single(source.grains().restitution());
-    material.pull = Single(source.grains().cohesion() * spacing * spacing);
+    material.mass = ToFloat(source.grains().density() * spacing * spacing * spacing);
+    material.restitution = ToFloat(source.grains().restitution());
+    material.pull = ToFloat(source.grains().cohesion() * spacing * spacing);
   } else if (source.has_cloth()) {
     SetFabric(source.cloth(), spacing, material);
-    material.mass = Single(source.cloth().density() * spacing * spacing);
-    material.lift = Single(source.cloth().lift());
-    material.pressure = Single(source.cloth().pressure());
+    material.mass = ToFloat(source.cloth().density() * spacing * spacing);
+    material.lift = ToFloat(source.cloth().lift());
+    material.pressure = ToFloat(source.cloth().pressure());
   } else if (source.has_rope()) {
     SetFabric(source.rope(), spacing, material);
   } else if (source.has_hair()) {
     SetFabric(source.hair(), spacing, material);
   } else if (source.has_shape_matched()) {
-    SetBody(source.shape_matched(), *object.structure, spacing, material);
+    SetShapeMatched(source.shape_matched(), *object.structure, spacing, material);
   } else if (source.has_quads()) {
     SetContact(source.quads(), material);
   } else {

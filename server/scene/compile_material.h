@@ -1,4 +1,4 @@
-// From objects' materials and groups to the engine's tables.
+// Compiles objects' materials and collision groups to the engine's tables.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -9,10 +9,10 @@ namespace spindrift::server {
 
 Material::Kind KindOf(const v1::Object& object);
 
-// Sets each object's bits, and those that it ignores.
+// Sets each object's collision group bits, and the bits of the groups that it ignores.
 absl::Status CompileGroups(const v1::Scene& scene, Model& model);
 
-// Sets all else of its matter, liquid and flow. It needs the object's structure.
+// Sets the rest of the object's material, liquid and flow. Its structure must be compiled already.
 void CompileMaterial(const v1::Object& source, double spacing, Object& object);
 
 }  // namespace spindrift::server

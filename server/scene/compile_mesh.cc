@@ -71,15 +71,16 @@ absl::StatusOr<IndexedMesh> DepthLayer(const v1::DepthImage& shape, const AssetS
       DepthImageMesh(depths, {camera, sine / cosine, shape.thickness(), shape.scale(), shape.far(),
                               shape.edge(), shape.detail()});
   if (mesh.faces.empty()) {
-    // A camera may see nothing for a while. A speck at its eye keeps the collider in being.
-    const double speck = 1e-6 + 1e-9 * Length(camera.offset);
-    mesh = {{camera.offset, camera(Axis(0) * speck), camera(Axis(1) * speck)}, {{0, 1, 2}}};
+    // A camera may see nothing for a while. A tiny triangle at its eye keeps the collider valid.
+    const double tiny = 1e-6 + 1e-9 * Length(camera.offset);
+    mesh = {{camera.offset, camera(Axis(0) * tiny), camera(Axis(1) * tiny)}, {{0, 1, 2}}};
   }
   return mesh;
 }
 
-// How many times `ray` it is from the middle of a primitive to its surface.
-double Reach(const Primitive& solid, const Vec3d& ray) {
+// Returns the distance from a primitive's centre to its surface, in multiples of `ray`. The
+// bisection halves once for each bit of a double's mantissa.
+double RayToSurface(const Primitive& solid, const Vec3d& ray) {
   double inside = 0;
   double outside = 2;
   for (int halving = 0; halving < 52; ++halving) {
@@ -105,15 +106,15 @@ absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetSto
   } else {
     ASSIGN_OR_RETURN(const Shape base, CompileSolidPrimitive(shape, {}, path));
     placement = base.PoseAt(0).to_world;
-    const auto reach = [&](const Vec3d& ray) { return Reach(base.primitive(), ray); };
+    const auto reach = [&](const Vec3d& ray) { return RayToSurface(base.primitive(), ray); };
     mesh = DisplacedMesh({base.LocalBounds().max, reach}, map, shape.height(), shape.detail());
   }
   for (Vec3d& vertex : mesh.vertices) vertex = placement(vertex);
   return mesh;
 }
 
-absl::StatusOr<IndexedMesh> Joined(const v1::Scene& scene, const v1::Compound& compound,
-                                   const AssetStore& assets, const ScenePath& path) {
+absl::StatusOr<IndexedMesh> CompoundMesh(const v1::Scene& scene, const v1::Compound& compound,
+                                         const AssetStore& assets, const ScenePath& path) {
   IndexedMesh all{.is_sound = true};
   for (int i = 0; i < compound.parts_size(); ++i) {
     const ScenePath place = path.Field("parts").Element(i);
@@ -134,7 +135,7 @@ absl::StatusOr<IndexedMesh> Joined(const v1::Scene& scene, const v1::Compound& c
       volume += Dot(own.TriangleOf(face).Normal(), own.vertices[face[0]] - own.vertices[0]);
     const auto first = static_cast<int32_t>(all.vertices.size());
     all.vertices.insert(all.vertices.end(), own.vertices.begin(), own.vertices.end());
-    // A mirror may have turned it inside out.
+    // A mirroring transform may have reversed the winding.
     for (const auto& [a, b, c] : own.faces)
       all.faces.push_back({first + a, first + (volume < 0 ? c : b), first + (volume < 0 ? b : c)});
     if (all.faces.size() > kMaxGridFaces) return path.Error("has over 32 million triangles");
@@ -144,7 +145,7 @@ absl::StatusOr<IndexedMesh> Joined(const v1::Scene& scene, const v1::Compound& c
 
 absl::StatusOr<IndexedMesh> MakeMesh(const v1::Scene& scene, const v1::Shape& shape,
                                      const AssetStore& assets, const ScenePath& path) {
-  if (shape.has_compound()) return Joined(scene, shape.compound(), assets, path);
+  if (shape.has_compound()) return CompoundMesh(scene, shape.compound(), assets, path);
   if (shape.has_decomposition()) return Decomposed(shape.decomposition(), assets, path);
   if (shape.has_distance_grid()) return LevelSet(shape.distance_grid(), assets, path);
   if (shape.has_height_field()) return Terrain(shape.height_field(), assets, path);

@@ -1,4 +1,4 @@
-// The shapes that the engine has as meshes.
+// Compiles the shapes that the engine represents as triangle meshes.
 #pragma once
 
 #include "gpu/geometry/shape.h"
@@ -6,10 +6,10 @@
 
 namespace spindrift::server {
 
-// From `before` to `after`, which have the same vertices.
+// Returns each vertex's displacement from `before` to `after`, which have the same vertices.
 std::vector<Vec3f> ShiftsBetween(const std::vector<Vec3d>& before, const std::vector<Vec3d>& after);
 
-// For any shape that is no primitive. `path` is the shape's place.
+// Compiles any shape that is not a primitive. `path` is the shape's place in the scene.
 absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& shape,
                                        Motion motion, const AssetStore& assets,
                                        const wire::ScenePath& path);

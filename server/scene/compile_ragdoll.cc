@@ -11,10 +11,10 @@ namespace {
 
 using wire::ScenePath;
 
-// A skeleton's parts at its own size, as it was modelled.
-class Pattern {
+// A skeleton's parts at the size at which it was modelled, from which the copies are made.
+class RagdollTemplate {
  public:
-  Pattern(const v1::Ragdoll& source, Skeleton skeleton_given)
+  RagdollTemplate(const v1::Ragdoll& source, Skeleton skeleton_given)
       : source_(source), skeleton_(std::make_shared<Skeleton>(std::move(skeleton_given))) {}
 
   const Bounds& bounds() const { return bounds_; }
@@ -42,25 +42,25 @@ class Pattern {
     return absl::OkStatus();
   }
 
-  // `puppet` has what all its parts share.
-  absl::Status AddCopy(int32_t number, int32_t copy, KinematicTarget puppet, double start,
+  // `target` has the settings that all the copy's parts share.
+  absl::Status AddCopy(int32_t number, int32_t copy, KinematicTarget target, double start,
                        const ScenePath& path, Object& object, RigidModel& rigid) {
-    const Vec3d scale = puppet.motion.scale.At(0);
+    const Vec3d scale = target.motion.scale.At(0);
     if (Smallest(scale) != Largest(scale) || scale.x < 0)
       return path.Error("is a ragdoll, and can only be scaled evenly");
     const int64_t first = std::ssize(rigid.seeds);
     std::vector<int32_t>& forms = forms_[scale.x];
-    puppet.skeleton = skeleton_;
+    target.skeleton = skeleton_;
     for (size_t i = 0; i < shapes_.size(); ++i) {
       if (forms.size() == i) {
         ASSIGN_OR_RETURN(forms.emplace_back(), AddShape(assemblies_[i], scale, source_.density(), 0,
                                                         path, rigid.library));
       }
-      puppet.bone = skeleton_->parts[i].bone;
-      puppet.centre = skeleton_->parts[i].centre;
-      AddSeed({number, forms[i]}, puppet, start, rigid);
+      target.bone = skeleton_->parts[i].bone;
+      target.centre = skeleton_->parts[i].centre;
+      AddSeed({number, forms[i]}, target, start, rigid);
       object.shapes.push_back(
-          Placed(shapes_[i], puppet.centre, scale.x, rigid.seeds.back().placement));
+          Placed(shapes_[i], target.centre, scale.x, rigid.seeds.back().placement));
     }
     for (Joint joint : joints_) {
       for (int side = 0; side < 2; ++side) joint.anchors[side] = joint.anchors[side] * scale.x;
@@ -71,7 +71,7 @@ class Pattern {
     }
     for (const auto& [a, b] : exclusions_) rigid.exclusions.emplace_back(first + a, first + b);
     rigid.ragdolls.push_back(
-        {number, copy, first, skeleton_, scale.x, puppet.release + puppet.blend});
+        {number, copy, first, skeleton_, scale.x, target.release + target.blend});
     return absl::OkStatus();
   }
 
@@ -96,7 +96,7 @@ class Pattern {
                                    : absl::OkStatus();
   }
 
-  // Its ids are the parts' numbers.
+  // The joint's ids are the indices of parts.
   Joint JointOf(int32_t number) const {
     const Skeleton::Part& part = skeleton_->parts[number];
     const Skeleton::Part& parent = skeleton_->parts[part.parent];
@@ -114,7 +114,7 @@ class Pattern {
                                              : Freedom{limb.min() * kDegree, limb.max() * kDegree};
     if (limb.hinge().empty())
       joint.freedoms[1].high = (limb.has_swing() ? limb.swing() : source_.swing()) * kDegree;
-    // Or a limb would snap back as it is let go.
+    // Widen the limits to cover the animation, or a limb would snap back when it is released.
     for (size_t key = 0; key < bone.moves.size(); ++key) {
       const JointPose pose(joint, {}, {}, RotationOf(bone.moves[key]),
                            RotationOf(skeleton_->bones[parent.bone].moves[key]));
@@ -126,7 +126,7 @@ class Pattern {
     return joint;
   }
 
-  // Hulls that all but touch as they were modelled would jam the joints between them.
+  // Hulls that nearly touch in the rest pose would jam the joints between them.
   bool AreClose(int32_t a, int32_t b, const BodyShapeLibrary& library) const {
     const auto convex = [&](int32_t part) {
       return assemblies_[part].parts[0].Under({}).Moved({}, library.tables());
@@ -143,7 +143,7 @@ class Pattern {
   std::vector<Assembly> assemblies_;
   std::vector<Joint> joints_;
   std::vector<std::pair<int32_t, int32_t>> exclusions_;
-  // By scale.
+  // The parts' shapes in the library, for each scale.
   std::map<double, std::vector<int32_t>> forms_;
 };
 
@@ -157,16 +157,16 @@ absl::Status AddRagdolls(const v1::Scene& scene, int32_t number, const AssetStor
   if (keys.has_blend() && !keys.has_release())
     return place.Field("blend").Error("needs \"release\"");
   ASSIGN_OR_RETURN(Skeleton skeleton, LoadSkeleton(keys, assets, place));
-  Pattern pattern(keys, std::move(skeleton));
-  RETURN_IF_ERROR(pattern.Make(place, rigid.library));
+  RagdollTemplate prototype(keys, std::move(skeleton));
+  RETURN_IF_ERROR(prototype.Make(place, rigid.library));
   ASSIGN_OR_RETURN(const std::vector<Motion> motions,
-                   CompileCopies(scene, source, pattern.bounds(), path));
+                   CompileCopies(scene, source, prototype.bounds(), path));
   if (motions.size() > 10'000)
     return path.Field("copies").Error("are over the limit of 10000 ragdolls");
-  const bool is_keyed = pattern.is_animated() || !source.transform().keys().empty();
+  const bool is_keyed = prototype.is_animated() || !source.transform().keys().empty();
   const double release = keys.has_release() ? keys.release() : is_keyed ? kFar : -kFar;
   for (int32_t copy = 0; copy < std::ssize(motions); ++copy) {
-    RETURN_IF_ERROR(pattern.AddCopy(
+    RETURN_IF_ERROR(prototype.AddCopy(
         number, copy, {.motion = motions[copy], .release = release, .blend = keys.blend()},
         -scene.preroll(), path, object, rigid));
   }

@@ -13,7 +13,8 @@ namespace {
 
 using wire::ScenePath;
 
-absl::Status CheckKeys(const SceneIndex& index, const v1::Object& source, const ScenePath& path) {
+absl::Status CheckRigidKeys(const SceneIndex& index, const v1::Object& source,
+                            const ScenePath& path) {
   if (index.scene().planar())
     return path.Error("cannot be in a planar scene; use quads or shape_matched");
   if (!source.pins().empty())
@@ -21,9 +22,9 @@ absl::Status CheckKeys(const SceneIndex& index, const v1::Object& source, const 
   const auto scales = [](const v1::TransformKey& key) { return !key.scale().empty(); };
   if (std::ranges::any_of(source.transform().keys(), scales))
     return path.Field("transform").Error("must not key the scale of a rigid body");
-  const bool is_held = !source.transform().keys().empty() || source.rigid().has_release() ||
-                       source.ragdoll().has_release() || source.ragdoll().has_animation();
-  if (is_held && (!source.velocity().empty() || source.rigid().has_spin()))
+  const bool is_kinematic = !source.transform().keys().empty() || source.rigid().has_release() ||
+                            source.ragdoll().has_release() || source.ragdoll().has_animation();
+  if (is_kinematic && (!source.velocity().empty() || source.rigid().has_spin()))
     return path.Error(
         "is held until its release, and so takes no velocity or spin; key its transform, and it "
         "keeps that motion");
@@ -52,9 +53,9 @@ absl::Status CheckKeys(const SceneIndex& index, const v1::Object& source, const 
   return index.CheckNoNozzle(source, path);
 }
 
-// As it is drawn, before any transform.
-absl::StatusOr<Shape> CompileLook(const v1::Scene& scene, const v1::Shape& shape,
-                                  const AssetStore& assets, const ScenePath& path) {
+// Returns the shape as it is drawn, before any transform.
+absl::StatusOr<Shape> CompileRenderShape(const v1::Scene& scene, const v1::Shape& shape,
+                                         const AssetStore& assets, const ScenePath& path) {
   v1::Shape drawn = shape;
   if (shape.has_decomposition()) *drawn.mutable_mesh() = shape.decomposition().mesh();
   return CompileShape(scene, drawn, Motion{}, assets, path);
@@ -67,14 +68,15 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
   const v1::Rigid& keys = source.rigid();
   ASSIGN_OR_RETURN(const Assembly assembly, CompileAssembly(scene, source.shape(), assets,
                                                             path.Field("shape"), rigid.library));
-  ASSIGN_OR_RETURN(const Shape look,
-                   CompileLook(scene, source.shape(), assets, path.Field("shape")));
-  ASSIGN_OR_RETURN(const std::vector<Motion> motions,
-                   CompileCopies(scene, source, look.TightBounds(look.PoseAt(0)), path));
+  ASSIGN_OR_RETURN(const Shape render_shape,
+                   CompileRenderShape(scene, source.shape(), assets, path.Field("shape")));
+  ASSIGN_OR_RETURN(
+      const std::vector<Motion> motions,
+      CompileCopies(scene, source, render_shape.TightBounds(render_shape.PoseAt(0)), path));
   const Vec3d centre = assembly.moments.centre();
   const Vec3d own_scale = ToVector(source.transform().scale(), {1, 1, 1});
-  object.instance.emplace(look).set_motion(
-      {.scale = {{{0, own_scale}}}, .translation = {{{0, -Times(centre, own_scale)}}}});
+  object.instance.emplace(render_shape)
+      .set_motion({.scale = {{{0, own_scale}}}, .translation = {{{0, -Times(centre, own_scale)}}}});
   const double release = keys.has_release()                  ? keys.release()
                          : source.transform().keys().empty() ? -kFar
                                                              : kFar;
@@ -94,19 +96,19 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
     AddSeed({number, form->second, {}, Cast<float>(size)},
             {.motion = motion, .centre = centre, .release = release, .blend = keys.blend()},
             -scene.preroll(), rigid);
-    object.shapes.emplace_back(look).set_motion(motion);
+    object.shapes.emplace_back(render_shape).set_motion(motion);
   }
   return absl::OkStatus();
 }
 
-// What the solids' substep must allow for: the mass behind a square spacing of the lightest. At a
-// plate's corner, where it gives most, only about an eighth of its thickness resists.
+// The smallest mass behind an area of one spacing squared, which limits the solids' substep. At a
+// plate's corner, where it yields most, only about an eighth of its thickness resists.
 float MassAtContact(std::span<const BodyShape> forms, double spacing) {
-  double least = kFar;
+  double min_mass = kFar;
   for (const BodyShape& form : forms)
-    least = Min(least,
-                form.mass / form.volume * Min<double>(form.inner / 4, spacing) * spacing * spacing);
-  return static_cast<float>(least);
+    min_mass = Min(min_mass, form.mass / form.volume * Min<double>(form.inner / 4, spacing) *
+                                 spacing * spacing);
+  return static_cast<float>(min_mass);
 }
 
 }  // namespace
@@ -122,13 +124,13 @@ absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, d
   return number;
 }
 
-void AddSeed(RigidSeed seed, KinematicTarget puppet, double start, RigidModel& rigid) {
+void AddSeed(RigidSeed seed, KinematicTarget target, double start, RigidModel& rigid) {
   PollInterrupt();
-  puppet.id = std::ssize(rigid.seeds);
-  seed.placement = puppet.At(start);
+  target.id = std::ssize(rigid.seeds);
+  seed.placement = target.At(start);
   rigid.seeds.push_back(seed);
   ++rigid.objects[seed.object].count;
-  if (puppet.release + puppet.blend > start) rigid.kinematic_targets.push_back(std::move(puppet));
+  if (target.release + target.blend > start) rigid.kinematic_targets.push_back(std::move(target));
 }
 
 absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& scene,
@@ -143,7 +145,7 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
     Object& object = model.objects[i];
     if (!object.is_rigid_body()) continue;
     const ScenePath path = ScenePath{}.Field("objects").Element(i, source.name());
-    RETURN_IF_ERROR(CheckKeys(index, source, path));
+    RETURN_IF_ERROR(CheckRigidKeys(index, source, path));
     rigid->objects[i].first_id = std::ssize(rigid->seeds);
     if (source.rigid().has_events())
       rigid->objects[i].min_reported = source.rigid().events().least_speed();

@@ -1,4 +1,4 @@
-// From a scene's rigid bodies and ragdolls to the engine's.
+// Compiles a scene's rigid bodies and ragdolls.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -6,17 +6,18 @@
 
 namespace spindrift::server {
 
-// After the objects and before the effects. Null for a scene that has none.
+// Call it after the objects and before the effects. Returns null for a scene with no rigid bodies.
 absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& scene,
                                                                const AssetStore& assets,
                                                                Model& model);
 
-// The two below are for both kinds of object, at `path`.
+// The two functions below serve both rigid bodies and ragdolls. `path` is the object's place.
 absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, double density,
                                  double mass, const wire::ScenePath& path,
                                  BodyShapeLibrary& library);
 
-// Adds a body where the puppet starts, and keeps the puppet if it has any hold on it.
-void AddSeed(RigidSeed seed, KinematicTarget puppet, double start, RigidModel& rigid);
+// Adds a body at the target's pose at time `start`, and keeps the target if it still drives the
+// body after that.
+void AddSeed(RigidSeed seed, KinematicTarget target, double start, RigidModel& rigid);
 
 }  // namespace spindrift::server

@@ -9,10 +9,10 @@ namespace {
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 using wire::ScenePath;
 
-int32_t End(const RigidModel& rigid) { return static_cast<int32_t>(rigid.listed.size()); }
+int32_t ListEnd(const RigidModel& rigid) { return static_cast<int32_t>(rigid.listed.size()); }
 
-absl::Status List(const SceneIndex& index, const Model& model, const Names& names,
-                  bool takes_colliders, const ScenePath& path, RigidModel& rigid) {
+absl::Status ListBodies(const SceneIndex& index, const Model& model, const Names& names,
+                        bool takes_colliders, const ScenePath& path, RigidModel& rigid) {
   for (const std::string& name : names) {
     if (takes_colliders) {
       RETURN_IF_ERROR(index.ListNamed(name, path, rigid.listed));
@@ -33,11 +33,11 @@ absl::Status AddContactRule(const SceneIndex& index, const v1::ContactRule& sour
                                 {"friction", ContactRule::kFriction},
                                 {"restitution", ContactRule::kRestitution},
                                 {"dropped", ContactRule::kDropped}});
-  ContactRule rule{End(rigid)};
-  RETURN_IF_ERROR(List(index, model, source.objects(), false, path.Field("objects"), rigid));
-  rule.first_partner = End(rigid);
-  RETURN_IF_ERROR(List(index, model, source.with(), true, path.Field("with"), rigid));
-  rule.end = End(rigid);
+  ContactRule rule{ListEnd(rigid)};
+  RETURN_IF_ERROR(ListBodies(index, model, source.objects(), false, path.Field("objects"), rigid));
+  rule.first_partner = ListEnd(rigid);
+  RETURN_IF_ERROR(ListBodies(index, model, source.with(), true, path.Field("with"), rigid));
+  rule.end = ListEnd(rigid);
   RETURN_IF_ERROR(expressions.Compile(source, "drop", 1, path, rule.drop));
   RETURN_IF_ERROR(expressions.Compile(source, "friction", 1, path, rule.friction));
   RETURN_IF_ERROR(expressions.Compile(source, "restitution", 1, path, rule.restitution));
@@ -53,9 +53,9 @@ absl::Status AddContactRule(const SceneIndex& index, const v1::ContactRule& sour
 absl::Status AddBodyRule(const SceneIndex& index, const v1::BodyRule& source, const ScenePath& path,
                          Model& model, RigidModel& rigid) {
   RigidExpressions expressions(index.scene(), model, {{"mass", BodyRule::kMass}});
-  BodyRule rule{End(rigid)};
-  RETURN_IF_ERROR(List(index, model, source.objects(), false, path.Field("objects"), rigid));
-  rule.end = End(rigid);
+  BodyRule rule{ListEnd(rigid)};
+  RETURN_IF_ERROR(ListBodies(index, model, source.objects(), false, path.Field("objects"), rigid));
+  rule.end = ListEnd(rigid);
   RETURN_IF_ERROR(expressions.Compile(source, "velocity", 3, path, rule.velocity));
   RETURN_IF_ERROR(expressions.Compile(source, "spin", 3, path, rule.spin));
   RETURN_IF_ERROR(expressions.Compile(source, "force", 3, path, rule.force));

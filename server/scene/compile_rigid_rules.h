@@ -5,7 +5,7 @@
 
 namespace spindrift::server {
 
-// A scene's contact rules and body rules, after its effects.
+// Compiles a scene's contact rules and body rules. Call it after the effects are compiled.
 absl::Status CompileRigidRules(const v1::Scene& scene, Model& model, RigidModel& rigid);
 
 }  // namespace spindrift::server

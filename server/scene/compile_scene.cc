@@ -6,11 +6,11 @@
 #include "gpu/sph/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
-#include "server/scene/compile_arrival.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_effects.h"
 #include "server/scene/compile_joints.h"
 #include "server/scene/compile_material.h"
+#include "server/scene/compile_particle_list.h"
 #include "server/scene/compile_rigid.h"
 #include "server/scene/compile_rigid_rules.h"
 #include "server/scene/compile_solver.h"
@@ -21,7 +21,7 @@ namespace {
 
 using wire::ScenePath;
 
-// Names the place where compiling takes more memory than there is.
+// Runs `compile`, and names `path` in the error if it needs more memory than there is.
 absl::Status CompileAt(const ScenePath& path, absl::FunctionRef<absl::Status()> compile) {
   try {
     PollInterrupt();
@@ -85,7 +85,7 @@ absl::StatusOr<Object> CompileObject(const SceneIndex& index, const v1::Object& 
   return object;
 }
 
-// The effects' planes must come after these.
+// The effects' columns must be declared after these.
 void DeclareAttributes(const v1::Scene& scene, Model& model) {
   const auto any = [&](const auto& is) { return std::ranges::any_of(scene.objects(), is); };
   if (!model.HasLiquid()) model.fluid.RetireFrom(model.schema);

@@ -13,11 +13,11 @@ namespace spindrift::server {
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
                                                           const AssetStore& assets);
 
-// One of the scene's colliders with some shape, before CompileValues.
+// Makes one of the scene's colliders with the given shape. CompileValues then sets its material.
 Collider MakeCollider(const v1::Scene& scene, int index, Shape shape);
 
-// The quick part of that, for a model of the same scene: every value that an edit can set, and what
-// follows from those.
+// The fast part of CompileScene, for a model of the same scene. It sets every value that an edit
+// can set, and whatever follows from those.
 absl::Status CompileValues(const v1::Scene& scene, Model& model);
 
 }  // namespace spindrift::server

@@ -1,4 +1,4 @@
-// From a scene's shapes and transforms, which have passed CheckRules, to the engine's.
+// Compiles a scene's shapes and transforms, which must have passed CheckRules.
 #pragma once
 
 #include "gpu/geometry/shape.h"
@@ -9,33 +9,35 @@
 
 namespace spindrift::server {
 
-// Of a key or a burst, which gives either a `time` or a `frame`.
+// The time of a key or a burst, which gives either a `time` or a `frame`.
 template <class Timed>
 double TimeOf(const v1::Scene& scene, const Timed& timed) {
   return timed.has_frame() ? wire::TimeOfFrame(scene, timed.frame()) : timed.time();
 }
 
-// For the random choices of the thing at `path`. It is from the name where there is one, so that
-// adding one thing does not reshuffle the others.
+// The random seed for the element at `path`. It depends on the element's name if it has one, so
+// that adding an element does not reshuffle the others.
 uint32_t SeedOf(const v1::Scene& scene, const wire::ScenePath& path);
 
-// `fallback` where the list is empty.
+// Returns `fallback` if the list is empty.
 Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3d& fallback = {});
 
-// From the camera's own space, which has x to the right and y up and looks along -z.
+// Returns the camera-to-world transform. Camera space has x to the right and y up, and looks along
+// -z.
 absl::StatusOr<Affine> CompileCamera(const v1::Camera& camera, const wire::ScenePath& path);
 
-// Adds a key to a track, if it comes after the others. `key` is its place.
+// Appends a key to a track, and refuses one that is not later than the others. `key` is its place
+// in the scene.
 absl::Status AddKey(Track& track, double time, const Vec3d& value, const wire::ScenePath& key);
 
 absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform& transform,
                                      const wire::ScenePath& path);
 
-// Refuses keys.
+// Like CompileMotion, but refuses a transform with keys.
 absl::StatusOr<Motion> CompileStillMotion(const v1::Scene& scene, const v1::Transform& transform,
                                           const wire::ScenePath& path);
 
-// For a Shape or a Displaced that is a box, a sphere, a capsule, a cylinder or a cone.
+// Compiles a Shape or a Displaced that is a box, a sphere, a capsule, a cylinder or a cone.
 template <class Message>
 absl::StatusOr<Shape> CompileSolidPrimitive(const Message& shape, Motion motion,
                                             const wire::ScenePath& path) {
@@ -65,12 +67,12 @@ absl::StatusOr<Shape> CompileSolidPrimitive(const Message& shape, Motion motion,
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
                                    const AssetStore& assets, const wire::ScenePath& path);
 
-// `owner` has the transform, and the shape under `key`.
+// `owner` is the place of the message that has the transform, and the shape under `key`.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
                                    const wire::ScenePath& owner, const char* key = "shape");
 
-// Whether a shape has an inside that keeps its form. `advice` is for an open mesh.
+// Checks that a shape has an inside and does not deform. `advice` ends the error for an open mesh.
 absl::Status CheckStillSolid(const Shape& shape, const wire::ScenePath& path, const char* advice);
 
 }  // namespace spindrift::server

@@ -5,7 +5,7 @@
 
 namespace spindrift::server {
 
-// The model needs its gravity, its materials and its heights, from which the defaults follow.
+// The model must already have its gravity, materials and heights, from which the defaults follow.
 absl::Status CompileSolver(const v1::Solver& solver, Model& model);
 
 }  // namespace spindrift::server

@@ -15,14 +15,14 @@ namespace {
 
 using wire::ScenePath;
 
-constexpr double kMaxParticles = 4e6;
-// Offsets within a body, a quad, a balloon or a tether must fit in a word; see LowWords.
+constexpr double kMaxStructureParticles = 4e6;
+// Offsets within a soft body, a quad, a balloon or a tether must fit in a word; see LowWords.
 constexpr double kMaxSpacingsAcross = 800;
 
-class Builder {
+class StructureBuilder {
  public:
-  Builder(const SceneIndex& index, const v1::Object& source, const AssetStore& assets,
-          const ScenePath& path)
+  StructureBuilder(const SceneIndex& index, const v1::Object& source, const AssetStore& assets,
+                   const ScenePath& path)
       : index_(index),
         scene_(index.scene()),
         source_(source),
@@ -96,10 +96,10 @@ class Builder {
     return absl::OkStatus();
   }
 
-  // Before one copy's particles are made.
+  // Call it before making one copy's particles.
   absl::Status CheckCount(double particles) const {
     const double all = particles * static_cast<double>(motions_.size());
-    if (all <= kMaxParticles) return absl::OkStatus();
+    if (all <= kMaxStructureParticles) return absl::OkStatus();
     return path_.Error(
         absl::StrFormat("would have about %.3g particles, and the limit for one of its kind is 4 "
                         "million; raise spacing",
@@ -118,7 +118,7 @@ class Builder {
     Shape shape = *shape_;
     shape.set_motion(motion);
     if (source_.has_hair()) return AddHair(shape);
-    if (source_.has_shape_matched()) return AddSolid(object.shapes.emplace_back(shape));
+    if (source_.has_shape_matched()) return AddShapeMatched(object.shapes.emplace_back(shape));
     const v1::Cloth& cloth = source_.cloth();
     const Weave weave{spacing_, cloth.density(), cloth.stretch(),
                       cloth.has_shear() ? cloth.shear() : cloth.stretch() / 50, cloth.bending()};
@@ -215,7 +215,7 @@ class Builder {
     return absl::OkStatus();
   }
 
-  absl::Status AddSolid(const Shape& shape) {
+  absl::Status AddShapeMatched(const Shape& shape) {
     const v1::ShapeMatched& body = source_.shape_matched();
     const ScenePath place = path_.Field("shape");
     RETURN_IF_ERROR(CheckStillSolid(shape, place, "close its holes, or use its hull"));
@@ -282,7 +282,7 @@ class Builder {
   const AssetStore& assets_;
   const ScenePath& path_;
   double spacing_, start_;
-  // None for a line.
+  // Absent for a line.
   std::optional<Shape> shape_;
   std::vector<Motion> motions_;
   Structure structure_;
@@ -292,7 +292,7 @@ class Builder {
 
 absl::Status CompileStructure(const SceneIndex& index, const v1::Object& source,
                               const AssetStore& assets, const ScenePath& path, Object& object) {
-  return Builder(index, source, assets, path).Build(object);
+  return StructureBuilder(index, source, assets, path).Build(object);
 }
 
 }  // namespace spindrift::server

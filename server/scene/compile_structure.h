@@ -6,7 +6,7 @@
 
 namespace spindrift::server {
 
-// Sets the structure, the shapes and the outline of cloth, a rope, hair, a body or quads.
+// Sets the structure, the shapes and the outline of cloth, a rope, hair, a soft body or quads.
 absl::Status CompileStructure(const SceneIndex& index, const v1::Object& source,
                               const AssetStore& assets, const wire::ScenePath& path,
                               Object& object);

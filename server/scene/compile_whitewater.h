@@ -6,7 +6,7 @@
 
 namespace spindrift::server {
 
-// All but its seed.
+// The caller sets the seed.
 absl::StatusOr<WhitewaterSource> CompileWhitewater(const SceneIndex& index,
                                                    const v1::Whitewater& source,
                                                    const wire::ScenePath& path);

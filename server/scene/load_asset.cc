@@ -20,13 +20,13 @@ absl::StatusOr<Vec3d> VertexOf(const v1::TriangleMesh& message, int number, cons
   return path.Error(absl::StrCat("has a vertex, number ", number, ", that is not finite"));
 }
 
-bool IsWhole(const v1::TriangleMesh& message) {
-  const auto is_sane = [](float value) { return std::abs(value) < 1e9F; };
+bool IsWellFormed(const v1::TriangleMesh& message) {
+  const auto is_in_range = [](float value) { return std::abs(value) < 1e9F; };
   return message.vertices_size() % 3 == 0 && message.triangles_size() % 3 == 0 &&
          (message.colours().empty() || message.colours_size() == message.vertices_size()) &&
          (message.uvs().empty() || message.uvs_size() == 2 * message.triangles_size()) &&
-         std::ranges::all_of(message.colours(), is_sane) &&
-         std::ranges::all_of(message.uvs(), is_sane);
+         std::ranges::all_of(message.colours(), is_in_range) &&
+         std::ranges::all_of(message.uvs(), is_in_range);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ absl::StatusOr<MeshAsset> MeshAsset::Load(const v1::MeshShape& shape, const Asse
     return path.Error(shape.has_file() || shape.has_files() ? kNoFiles : "needs \"file\"");
   v1::TriangleMesh message;
   RETURN_IF_ERROR(ParseAsset(shape.asset(), assets, path, message));
-  if (!IsWhole(message)) return path.Error("has an asset that is not a TriangleMesh");
+  if (!IsWellFormed(message)) return path.Error("has an asset that is not a TriangleMesh");
   // Vertices are numbered by first use, as the client's readers number them. An exported mesh then
   // reads back the same, whoever made the asset.
   MeshAsset asset;
@@ -81,13 +81,13 @@ absl::StatusOr<std::vector<Vec3d>> MeshAsset::LoadLater(const std::string& asset
   const ScenePath place{path.indexed, absl::StrCat(path.named, ", at frame ", frame, ",")};
   v1::TriangleMesh message;
   RETURN_IF_ERROR(ParseAsset(asset, assets, place, message));
-  bool is_alike =
+  bool matches =
       message.vertices_size() == 3 * vertex_count_ &&
       (message.triangles().empty() || message.triangles_size() == 3 * std::ssize(mesh.faces));
-  for (int i = 0; is_alike && i < message.triangles_size(); ++i) {
-    is_alike = message.triangles(i) == static_cast<uint32_t>(numbers_[mesh.faces[i / 3][i % 3]]);
+  for (int i = 0; matches && i < message.triangles_size(); ++i) {
+    matches = message.triangles(i) == static_cast<uint32_t>(numbers_[mesh.faces[i / 3][i % 3]]);
   }
-  if (!is_alike) return place.Error("changes its topology; only its vertices may move");
+  if (!matches) return place.Error("changes its topology; only its vertices may move");
   std::vector<Vec3d> vertices;
   for (const int32_t number : numbers_) {
     ASSIGN_OR_RETURN(vertices.emplace_back(), VertexOf(message, number, place));
@@ -138,10 +138,10 @@ absl::StatusOr<SampleArray> LoadSamples(const v1::Samples& samples, SampleUse us
                           ? "must have at least two samples along each of x, y and z"
                           : "is a grid in three dimensions, not an image");
   }
-  const auto wild =
+  const auto invalid =
       std::ranges::find_if(result.values, [](float value) { return !(std::abs(value) <= 1e9F); });
-  if (use != SampleUse::kDepthImage && wild != result.values.end()) {
-    return path.Error(absl::StrCat("has a value, number ", wild - result.values.begin(),
+  if (use != SampleUse::kDepthImage && invalid != result.values.end()) {
+    return path.Error(absl::StrCat("has a value, number ", invalid - result.values.begin(),
                                    ", that is not a number within ±1e9"));
   }
   return result;

@@ -1,4 +1,5 @@
-// From a scene's references to assets, to their contents, checked. `path` is the reference's place.
+// Loads and checks the assets that a scene refers to. `path` is the reference's place in the scene,
+// for errors.
 #pragma once
 
 #include "gpu/geometry/sampled/sample_array.h"
@@ -11,7 +12,7 @@ namespace spindrift::server {
 
 inline constexpr const char* kNoFiles = "needs \"asset\": the server opens no file itself";
 
-// Without a check of its values.
+// It does not check the message's values.
 absl::Status ParseAsset(const std::string& asset, const AssetStore& assets,
                         const wire::ScenePath& path, google::protobuf::Message& message);
 
@@ -20,7 +21,7 @@ class MeshAsset {
   static absl::StatusOr<MeshAsset> Load(const v1::MeshShape& shape, const AssetStore& assets,
                                         const wire::ScenePath& path);
 
-  // The mesh's vertices in one of MeshShape.later_assets. Errors name the frame.
+  // Returns the mesh's vertices in one of MeshShape.later_assets. Errors name the frame.
   absl::StatusOr<std::vector<Vec3d>> LoadLater(const std::string& asset, int32_t frame,
                                                const AssetStore& assets,
                                                const wire::ScenePath& path) const;
@@ -28,7 +29,7 @@ class MeshAsset {
   IndexedMesh mesh;
 
  private:
-  // The asset's number for each vertex, and how many it has.
+  // The asset's index for each vertex of `mesh`, and the asset's number of vertices.
   std::vector<int32_t> numbers_;
   int vertex_count_ = 0;
 };
@@ -37,7 +38,7 @@ class MeshAsset {
 absl::StatusOr<IndexedMesh> LoadStillMesh(const v1::MeshShape& shape, const AssetStore& assets,
                                           const wire::ScenePath& path);
 
-// With two or three sizes. Values need not be finite.
+// The result has two or three dimensions. Its values need not be finite.
 absl::StatusOr<v1::FloatArray> LoadFloats(const v1::Samples& samples, const AssetStore& assets,
                                           const wire::ScenePath& path);
 
@@ -45,7 +46,7 @@ enum class SampleUse { kImage, kDepthImage, kGrid };
 absl::StatusOr<SampleArray> LoadSamples(const v1::Samples& samples, SampleUse use,
                                         const AssetStore& assets, const wire::ScenePath& path);
 
-// With its values in place, and a whole number of them for each particle.
+// The result has its values inline, with the same number of each attribute for every particle.
 absl::StatusOr<v1::ParticleList> LoadParticles(const v1::ParticleList& list,
                                                const AssetStore& assets,
                                                const wire::ScenePath& path);

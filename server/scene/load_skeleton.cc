@@ -12,34 +12,34 @@ using wire::ScenePath;
 
 constexpr int kMaxBones = 4096;
 
-Vec3d VectorAt(const Numbers& values, int first) {
+Vec3d VectorFrom(const Numbers& values, int first) {
   return {values[first], values[first + 1], values[first + 2]};
 }
 
-Affine MatrixAt(const Numbers& values, int first) {
-  return {VectorAt(values, first), VectorAt(values, first + 3), VectorAt(values, first + 6),
-          VectorAt(values, first + 9)};
+Affine MatrixFrom(const Numbers& values, int first) {
+  return {VectorFrom(values, first), VectorFrom(values, first + 3), VectorFrom(values, first + 6),
+          VectorFrom(values, first + 9)};
 }
 
-bool AreSane(const Numbers& values) {
+bool AreInRange(const Numbers& values) {
   return std::ranges::all_of(values, [](double value) { return Abs(value) < 1e9; });
 }
 
-bool IsWhole(const v1::Skeleton& message) {
+bool IsWellFormed(const v1::Skeleton& message) {
   const v1::TriangleMesh& skin = message.skin();
   const int vertices = skin.vertices_size() / 3;
   for (int i = 0; i < message.bones_size(); ++i) {
     const v1::Skeleton::Bone& bone = message.bones(i);
     if (bone.parent() < -1 || bone.parent() >= i || bone.rest_size() != 12 ||
         bone.moves().empty() || bone.moves_size() % 12 != 0 ||
-        bone.moves_size() != message.bones(0).moves_size() || !AreSane(bone.rest()) ||
-        !AreSane(bone.moves()) ||
+        bone.moves_size() != message.bones(0).moves_size() || !AreInRange(bone.rest()) ||
+        !AreInRange(bone.moves()) ||
         (bone.moves_size() > 12 && !(message.seconds() > 1e-6 && message.seconds() < 1e9)) ||
         !wire::IsUtf8(bone.name()))
       return false;
   }
   return !message.bones().empty() && skin.vertices_size() % 3 == 0 &&
-         skin.triangles_size() % 3 == 0 && AreSane(skin.vertices()) &&
+         skin.triangles_size() % 3 == 0 && AreInRange(skin.vertices()) &&
          message.vertex_bones_size() == 4 * vertices &&
          message.vertex_weights_size() == 4 * vertices &&
          std::ranges::all_of(
@@ -60,18 +60,18 @@ absl::StatusOr<Skeleton> LoadSkeleton(const v1::Ragdoll& ragdoll, const AssetSto
   if (!ragdoll.has_asset()) return path.Error(ragdoll.has_file() ? kNoFiles : "needs \"file\"");
   RETURN_IF_ERROR(ParseAsset(ragdoll.asset(), assets, path, message));
   if (message.version() > 1) return path.Error("has a skeleton from a later release");
-  if (!IsWhole(message)) return path.Error("has an asset that is not a Skeleton");
+  if (!IsWellFormed(message)) return path.Error("has an asset that is not a Skeleton");
   if (message.bones_size() > kMaxBones) return path.Error("is over the limit of 4096 bones");
   Skeleton skeleton{.seconds = message.seconds()};
   for (const v1::Skeleton::Bone& source : message.bones()) {
     Skeleton::Bone& bone = skeleton.bones.emplace_back(
-        Skeleton::Bone{source.name(), source.parent(), MatrixAt(source.rest(), 0)});
+        Skeleton::Bone{source.name(), source.parent(), MatrixFrom(source.rest(), 0)});
     for (int i = 0; i < source.moves_size(); i += 12)
-      bone.moves.push_back(MatrixAt(source.moves(), i));
+      bone.moves.push_back(MatrixFrom(source.moves(), i));
   }
   const v1::TriangleMesh& skin = message.skin();
   for (int i = 0; i < skin.vertices_size() / 3; ++i) {
-    skeleton.skin.vertices.push_back(VectorAt(skin.vertices(), 3 * i));
+    skeleton.skin.vertices.push_back(VectorFrom(skin.vertices(), 3 * i));
     Skeleton::Pull& pull = skeleton.pulls.emplace_back();
     std::copy_n(&message.vertex_bones()[4 * i], 4, pull.bones.begin());
     std::copy_n(&message.vertex_weights()[4 * i], 4, pull.weights.begin());

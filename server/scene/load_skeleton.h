@@ -1,15 +1,15 @@
 #pragma once
 
-#include "gpu/rigid/skeleton.h"
+#include "gpu/model/rigid/skeleton.h"
 #include "server/scene/load_asset.h"
 
 namespace spindrift::server {
 
-// Checked, and without its parts. `path` is the ragdoll's place.
+// Returns a checked skeleton that has no parts yet. `path` is the ragdoll's place in the scene.
 absl::StatusOr<Skeleton> LoadSkeleton(const v1::Ragdoll& ragdoll, const AssetStore& assets,
                                       const wire::ScenePath& path);
 
-// Its number. `path` is where the name is used.
+// Returns the bone's index. `path` is where the name is used.
 absl::StatusOr<int32_t> FindBone(const Skeleton& skeleton, const std::string& name,
                                  const wire::ScenePath& path);
 

@@ -13,25 +13,27 @@ class RigidExpressions {
  public:
   struct Extra {
     const char* name;
-    // Among Machine::Run's extras.
+    // The index among the extras of Machine::Run.
     int place;
     ValueType type = ValueType::kFloat;
   };
 
-  // The model has its effects. They see its attributes, and before those, the extras.
+  // `model.effects` must be set. Expressions can read the model's attributes and the extras, and an
+  // extra hides an attribute of the same name.
   RigidExpressions(const v1::Scene& scene, Model& model, std::initializer_list<Extra> extras)
       : scene_(scene), code_(model.effects.value().code) {
     const int first = model.effects.value().attributes.first_word;
     for (const AttributeInfo& attribute : model.schema.attributes()) {
-      if (attribute.first_plane >= first && attribute.type != ValueType::kQuaternion)
+      if (attribute.first_column >= first && attribute.type != ValueType::kQuaternion)
         variables_[attribute.name] = {attribute.type,
-                                      static_cast<uint32_t>(attribute.first_plane - first)};
+                                      static_cast<uint32_t>(attribute.first_column - first)};
     }
     for (const Extra& extra : extras)
       variables_[extra.name] = {extra.type, static_cast<uint32_t>(kMaxWords + extra.place)};
   }
 
-  // The text under `key` in the message at `owner`. It leaves `program` alone where there is none.
+  // Compiles the field `key` of the message at `owner`. If it is unset, `program` is left
+  // unchanged.
   absl::Status Compile(const google::protobuf::Message& message, const char* key, int components,
                        const wire::ScenePath& owner, Program& program) {
     const auto* field = message.GetDescriptor()->FindFieldByName(key);

@@ -10,7 +10,7 @@
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/timeline.h"
-#include "server/scene/compile_arrival.h"
+#include "server/scene/compile_particle_list.h"
 #include "server/scene/compile_scene.h"
 
 namespace spindrift::server {
@@ -18,7 +18,8 @@ namespace {
 
 using wire::ScenePath;
 
-// A number takes up to three times as much in YAML, and an exported take must be a scene file.
+// A number takes up to three times as many bytes in YAML, and an exported take must stay within the
+// limit on scene files.
 constexpr size_t kMaxEditedBytes = wire::kMaxSceneBytes / 13 * 4;
 
 ScenePath PlaceOf(int index) { return ScenePath{}.Field("edits").Element(index); }
@@ -50,9 +51,9 @@ absl::Status Take::ReadEdits(const Take* earlier) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int i) { return edits[i].frame(); });
   std::map<std::string, int64_t> counts;
-  for (const Step& step : earlier != nullptr ? earlier->steps_ : steps_) {
-    if (step.edit->has_add())
-      counts[step.edit->particles().SerializeAsString()] = step.added_particles;
+  for (const OrderedEdit& entry : earlier != nullptr ? earlier->edits_ : edits_) {
+    if (entry.edit->has_add())
+      counts[entry.edit->particles().SerializeAsString()] = entry.added_particles;
   }
 
   v1::Scene values = WithoutEdits();
@@ -68,35 +69,35 @@ absl::Status Take::ReadEdits(const Take* earlier) {
     PollInterrupt();
     const v1::Edit& edit = edits[i];
     ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values, names));
-    Step& step = steps_.emplace_back(Step{&edit, std::move(target), i});
+    OrderedEdit& entry = edits_.emplace_back(OrderedEdit{&edit, std::move(target), i});
     if (edit.has_set()) {
       if (last_sets[edit.frame()] == i && !CompileValues(values, model).ok())
-        return BlameValue(edit.frame());
+        return FindInvalidValue(edit.frame());
     } else if (!edit.has_add()) {
-      RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(i)));
-      if (edit.has_shape()) RETURN_IF_ERROR(colliders.CheckShape(step.target.index));
+      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PlaceOf(i)));
+      if (edit.has_shape()) RETURN_IF_ERROR(colliders.CheckShape(entry.target.index));
     } else if (const auto known = counts.find(edit.particles().SerializeAsString());
                known != counts.end()) {
-      step.added_particles = known->second;
+      entry.added_particles = known->second;
     } else {
-      ASSIGN_OR_RETURN(const Arrival arrival, ArrivalOf(step));
-      step.added_particles = arrival.particles.count;
+      ASSIGN_OR_RETURN(const ParticleBatch batch, BatchOf(entry));
+      entry.added_particles = batch.particles.count;
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Take::BlameValue(int32_t frame) const {
+absl::Status Take::FindInvalidValue(int32_t frame) const {
   v1::Scene values = WithoutEdits();
   wire::ElementNames names;
   Model model = *base_;
-  for (const Step& step : steps_) {
+  for (const OrderedEdit& entry : edits_) {
     PollInterrupt();
-    if (!step.edit->has_set()) continue;
-    RETURN_IF_ERROR(wire::ApplyEdit(*step.edit, PlaceOf(step.index), values, names).status());
-    if (step.edit->frame() < frame) continue;
+    if (!entry.edit->has_set()) continue;
+    RETURN_IF_ERROR(wire::ApplyEdit(*entry.edit, PlaceOf(entry.index), values, names).status());
+    if (entry.edit->frame() < frame) continue;
     if (const absl::Status compiled = CompileValues(values, model); !compiled.ok()) {
-      return PlaceOf(step.index)
+      return PlaceOf(entry.index)
           .Field("to")
           .Error(absl::StrCat("is not allowed: ", compiled.message()));
     }
@@ -104,14 +105,14 @@ absl::Status Take::BlameValue(int32_t frame) const {
   return absl::InternalError("values that did not compile together did one by one");
 }
 
-absl::StatusOr<Arrival> Take::ArrivalOf(const Step& step) const {
-  return CompileArrival(step.edit->particles(), step.target.index, *base_, assets_,
-                        PlaceOf(step.index).Field("particles"));
+absl::StatusOr<ParticleBatch> Take::BatchOf(const OrderedEdit& entry) const {
+  return CompileParticleList(entry.edit->particles(), entry.target.index, *base_, assets_,
+                             PlaceOf(entry.index).Field("particles"));
 }
 
 int64_t Take::added_particles() const {
   int64_t count = 0;
-  for (const Step& step : steps_) count += step.added_particles;
+  for (const OrderedEdit& entry : edits_) count += entry.added_particles;
   return count;
 }
 
@@ -122,26 +123,26 @@ v1::Scene Take::WithoutEdits() const {
 }
 
 bool Take::HasEditsAt(int32_t frame) const {
-  return std::ranges::binary_search(steps_, frame, {},
-                                    [](const Step& step) { return step.edit->frame(); });
+  return std::ranges::binary_search(edits_, frame, {},
+                                    [](const OrderedEdit& entry) { return entry.edit->frame(); });
 }
 
 absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const {
-  if (steps_.empty() || steps_[0].edit->frame() >= frame) return base_;
+  if (edits_.empty() || edits_[0].edit->frame() >= frame) return base_;
   v1::Scene values = WithoutEdits();
   wire::ElementNames names;
   auto model = std::make_shared<Model>(*base_);
-  model->opening.frame_index = frame - 1 - scene_.start_frame();
+  model->frame_edits.frame_index = frame - 1 - scene_.start_frame();
   ColliderEdits colliders(scene_, *base_, assets_, *shapes_);
-  for (const Step& step : steps_) {
-    const v1::Edit& edit = *step.edit;
+  for (const OrderedEdit& entry : edits_) {
+    const v1::Edit& edit = *entry.edit;
     if (edit.frame() >= frame) break;
     if (edit.has_set()) {
-      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(step.index), values, names).status());
+      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(entry.index), values, names).status());
     } else if (!edit.has_add()) {
-      RETURN_IF_ERROR(colliders.Apply(edit, step.target.index, PlaceOf(step.index)));
-    } else if (edit.frame() == frame - 1 && step.added_particles > 0) {
-      ASSIGN_OR_RETURN(model->opening.arrivals.emplace_back(), ArrivalOf(step));
+      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PlaceOf(entry.index)));
+    } else if (edit.frame() == frame - 1 && entry.added_particles > 0) {
+      ASSIGN_OR_RETURN(model->frame_edits.additions.emplace_back(), BatchOf(entry));
     }
   }
   RETURN_IF_ERROR(colliders.Finish(frame - 1, *model));
@@ -151,10 +152,10 @@ absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const
 
 absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRequest& request,
                                                          int32_t now) const {
-  std::vector<Step> steps = steps_;
+  std::vector<OrderedEdit> entries = edits_;
   for (const v1::Edit& unwanted : request.remove()) {
-    std::erase_if(steps, [&](const Step& step) {
-      return step.edit->frame() == unwanted.frame() && SameTarget(*step.edit, unwanted);
+    std::erase_if(entries, [&](const OrderedEdit& entry) {
+      return entry.edit->frame() == unwanted.frame() && SameTarget(*entry.edit, unwanted);
     });
   }
   v1::Scene scene = WithoutEdits();
@@ -166,14 +167,15 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
     const ScenePath place = ScenePath{}.Field("edit");
     RETURN_IF_ERROR(wire::CheckMessage(edit, place));
     ASSIGN_OR_RETURN(const wire::EditTarget target, wire::ApplyEdit(edit, place, scratch, names));
-    std::erase_if(steps, [&](const Step& step) {
-      return !edit.has_add() && step.edit->frame() >= edit.frame() && step.target.key == target.key;
+    std::erase_if(entries, [&](const OrderedEdit& entry) {
+      return !edit.has_add() && entry.edit->frame() >= edit.frame() &&
+             entry.target.key == target.key;
     });
     const auto later = std::ranges::find_if(
-        steps, [&](const Step& step) { return step.edit->frame() > edit.frame(); });
-    steps.insert(later, {&edit, target});
+        entries, [&](const OrderedEdit& entry) { return entry.edit->frame() > edit.frame(); });
+    entries.insert(later, {&edit, target});
   }
-  for (const Step& step : steps) *scene.add_edits() = *step.edit;
+  for (const OrderedEdit& entry : entries) *scene.add_edits() = *entry.edit;
   const auto has_values = [](const v1::Edit& edit) { return edit.ByteSizeLong() > 1024; };
   if (std::ranges::any_of(added, has_values) && scene.ByteSizeLong() > kMaxEditedBytes) {
     return absl::InvalidArgumentError(
@@ -188,12 +190,12 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
 
 std::optional<int32_t> Take::FirstDifference(const Take& other) const {
   const auto [own, others] =
-      std::mismatch(steps_.begin(), steps_.end(), other.steps_.begin(), other.steps_.end(),
-                    [](const Step& a, const Step& b) {
+      std::mismatch(edits_.begin(), edits_.end(), other.edits_.begin(), other.edits_.end(),
+                    [](const OrderedEdit& a, const OrderedEdit& b) {
                       return a.edit->SerializeAsString() == b.edit->SerializeAsString();
                     });
-  const int32_t frame = std::min(own == steps_.end() ? INT32_MAX : own->edit->frame(),
-                                 others == other.steps_.end() ? INT32_MAX : others->edit->frame());
+  const int32_t frame = std::min(own == edits_.end() ? INT32_MAX : own->edit->frame(),
+                                 others == other.edits_.end() ? INT32_MAX : others->edit->frame());
   return frame == INT32_MAX ? std::nullopt : std::optional(frame);
 }
 

@@ -42,7 +42,7 @@ class AssetExport {
   }
 
  private:
-  // Safe on any file system, and new even on one that ignores case.
+  // Returns a name that is safe on any file system, and unique even on one that ignores case.
   std::string NewStem(const std::string& folder, const std::string& original) {
     std::string stem = std::filesystem::path(original).stem().string().substr(0, 64);
     for (char& c : stem) c = absl::ascii_isalnum(c) || c == '-' ? absl::ascii_tolower(c) : '_';

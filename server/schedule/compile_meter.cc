@@ -44,15 +44,15 @@ absl::StatusOr<int64_t> CompileMeter::Run(Scheduler& scheduler, const std::strin
 void CompileMeter::BeforeAllocating(size_t bytes) {
   if (current == nullptr || bytes < kLargeBytes) return;
   const absl::Status claimed =
-      current->Claim(static_cast<int64_t>(std::min<size_t>(bytes, Quota::kNone)));
+      current->Claim(static_cast<int64_t>(std::min<size_t>(bytes, Quota::kUnlimited)));
   if (!claimed.ok()) throw Interrupted(claimed);
 }
 
-void CompileMeter::NoteAllocated(void* memory) {
+void CompileMeter::RecordAllocation(void* memory) {
   if (current != nullptr) current->held_ += static_cast<int64_t>(malloc_usable_size(memory));
 }
 
-void CompileMeter::NoteFreed(void* memory) {
+void CompileMeter::RecordFree(void* memory) {
   if (current != nullptr) current->held_ -= static_cast<int64_t>(malloc_usable_size(memory));
 }
 

@@ -1,5 +1,5 @@
-// Counts the memory that compiling a scene takes, as it is taken, against the server's and the
-// owner's limits. No estimate could: a few lines of a scene can make millions of triangles.
+// Meters the memory that compiling a scene allocates against the limits of the server and the
+// owner. It cannot be estimated, because a few lines of a scene can make millions of triangles.
 #pragma once
 
 #include "server/schedule/scheduler.h"
@@ -8,22 +8,22 @@ namespace spindrift::server {
 
 class CompileMeter {
  public:
-  // Runs `work` on this thread, and interrupts it where it would take too much: with
-  // INVALID_ARGUMENT if so much is never free, and RESOURCE_EXHAUSTED if it is not now. Returns the
-  // bytes that it left allocated.
+  // Runs `work` on this thread, and interrupts it if it would allocate too much: with
+  // INVALID_ARGUMENT if that much is never free, and with RESOURCE_EXHAUSTED if it is not free now.
+  // Returns the bytes that `work` left allocated.
   static absl::StatusOr<int64_t> Run(Scheduler& scheduler, const std::string& owner,
                                      absl::FunctionRef<absl::Status()> work);
 
-  // For the program's operator new and delete. The first may throw Interrupted.
+  // Hooks for the program's operator new and delete. BeforeAllocating may throw Interrupted.
   static void BeforeAllocating(size_t bytes);
-  static void NoteAllocated(void* memory);
-  static void NoteFreed(void* memory);
+  static void RecordAllocation(void* memory);
+  static void RecordFree(void* memory);
 
  private:
   CompileMeter(Scheduler& scheduler, const std::string& owner);
   ~CompileMeter();
 
-  // Makes its claim as large as what it holds and `more`.
+  // Raises the claim on the scheduler to the bytes held plus `more`.
   absl::Status Claim(int64_t more);
 
   Scheduler& scheduler_;

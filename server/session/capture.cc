@@ -22,7 +22,7 @@ absl::Status SendAsset(const std::string& name, const AssetStore& assets, Put pu
   return absl::OkStatus();
 }
 
-// A session that has none is replayed from its start.
+// Sends nothing if the session has no saved state; it is then replayed from its start.
 absl::Status SendLastState(Session& session, const v1::Scene& scene, int32_t frame, Put put) {
   v1::CapturePart part;
   const auto wrap = [&](const v1::CheckpointPart& piece) {
@@ -40,7 +40,7 @@ absl::Status SendLastState(Session& session, const v1::Scene& scene, int32_t fra
 
 absl::Status SendCapture(Session& session, const AssetStore& assets, Put put) {
   const v1::SessionRecord record = session.Record();
-  if (record.error().empty() || record.version() == 0)
+  if (record.error().empty() || IsPlaceholder(record))
     return absl::FailedPreconditionError("only a session that has failed in a frame has a capture");
   const std::optional<v1::FrameHeader> newest = session.log()->Newest();
   const int32_t frame = newest ? newest->frame() + 1 : record.first_frame();

@@ -1,4 +1,4 @@
-// See capture.proto.
+// Produces a capture, from which a failed frame can be replayed. See capture.proto.
 #pragma once
 
 #include "server/session/session.h"
@@ -9,7 +9,7 @@ namespace spindrift::server {
 absl::Status SendCapture(Session& session, const AssetStore& assets,
                          absl::FunctionRef<absl::Status(const v1::CapturePart&)> put);
 
-// Into the session's folder.
+// Writes the capture into the session's folder.
 absl::Status WriteCapture(Session& session, const AssetStore& assets);
 
 }  // namespace spindrift::server

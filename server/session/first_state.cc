@@ -1,21 +1,22 @@
 #include "server/session/first_state.h"
 
 #include "proto/scene/timeline.h"
-#include "server/preview/action.h"
-#include "server/scene/scene_size.h"
+#include "server/frame/framing.h"
+#include "server/schedule/scene_size.h"
 
 namespace spindrift::server {
 namespace {
 
-absl::Status Unusable(const absl::Status& cause) {
+absl::Status UnusableCheckpointError(const absl::Status& cause) {
   return absl::InvalidArgumentError("the checkpoint cannot be used: " +
                                     std::string(cause.message()));
 }
 
 bool IsBox(const v1::Extent& extent) {
-  const auto is_sane = [](double value) { return std::abs(value) < 1e13; };
+  const auto is_in_range = [](double value) { return std::abs(value) < 1e13; };
   return extent.min_size() == 3 && extent.max_size() == 3 &&
-         std::ranges::all_of(extent.min(), is_sane) && std::ranges::all_of(extent.max(), is_sane);
+         std::ranges::all_of(extent.min(), is_in_range) &&
+         std::ranges::all_of(extent.max(), is_in_range);
 }
 
 absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(const v1::SessionRecord& record,
@@ -32,15 +33,16 @@ absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(const v1::SessionRecord& r
 absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRecord& record) {
   const v1::Scene& scene = take.scene();
   record.set_first_frame(scene.start_frame());
-  *record.mutable_action() = ToExtent(OpeningAction(take.base()));
+  *record.mutable_action() = ToExtent(InitialFraming(take.base()));
   record.set_memory_bytes(record.size().memory_bytes());
   const MemoryEstimate memory(take.base(), record.options());
   record.set_gpu_bytes(memory.GpuBytes(record.size().particles()));
   if (record.checkpoint_assets().empty()) return absl::OkStatus();
   const absl::StatusOr<wire::CheckpointReader> saved = OpenCheckpoint(record, assets);
-  if (!saved.ok()) return Unusable(saved.status());
+  if (!saved.ok()) return UnusableCheckpointError(saved.status());
   const v1::CheckpointHeader& header = saved->header();
-  if (const absl::Status fits = CheckHeader(scene, header); !fits.ok()) return Unusable(fits);
+  if (const absl::Status fits = CheckHeader(scene, header); !fits.ok())
+    return UnusableCheckpointError(fits);
   record.set_first_frame(header.frame());
   record.set_previous_hash(header.previous_hash());
   if (IsBox(header.action())) *record.mutable_action() = header.action();
@@ -52,15 +54,16 @@ absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRe
 }
 
 absl::StatusOr<State> ResumedState(const v1::SessionRecord& record, const Take& take,
-                                   const AssetStore& assets, const Sift* sift) {
+                                   const AssetStore& assets, const ParticleFilter* filter) {
   ASSIGN_OR_RETURN(auto checkpoint, OpenCheckpoint(record, assets));
   // Another release may have seeded the same scene a little differently.
-  const int64_t foreseen =
+  const int64_t expected =
       (record.size().particles() + record.size().emitted_particles()) / 4 * 5 + 4;
   absl::StatusOr<State> state = RestoreState(
       take.scene(), take.base(), checkpoint,
-      take.scene().whitewater().empty() ? std::min(foreseen, kMaxParticles) : kMaxParticles, sift);
-  if (!state.ok()) return Unusable(state.status());
+      take.scene().whitewater().empty() ? std::min(expected, kMaxParticles) : kMaxParticles,
+      filter);
+  if (!state.ok()) return UnusableCheckpointError(state.status());
   return state;
 }
 

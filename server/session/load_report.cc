@@ -42,7 +42,7 @@ void LoadReport::TakeRanks(Simulation& simulation, Metrics& metrics) {
     load_.ranks[rank.rank].Add(rank);
     spilled += rank.spilled_bytes;
   }
-  most_spilled_bytes_ = std::max(most_spilled_bytes_, spilled);
+  max_spilled_bytes_ = std::max(max_spilled_bytes_, spilled);
   simulation.ClearLoads();
 }
 
@@ -64,7 +64,7 @@ void LoadReport::Describe(bool with_kernels, v1::Session& session) const {
   session.set_steps(load_.steps);
   session.set_imbalance(load_.imbalance);
   session.set_worst_imbalance(worst_imbalance_);
-  session.set_most_spilled_bytes(most_spilled_bytes_);
+  session.set_most_spilled_bytes(max_spilled_bytes_);
   for (const auto& [device, bytes] : load_.device_bytes) {
     session.set_device_memory_bytes(session.device_memory_bytes() + bytes);
   }

@@ -1,9 +1,9 @@
-// What a session has asked of its devices, for its clients and for the metrics. Its session guards
+// A session's use of its devices, for its clients and for the metrics. The session's mutex guards
 // it.
 #pragma once
 
 #include "gpu/simulation/simulation.h"
-#include "server/metrics/metrics.h"
+#include "server/telemetry/metrics.h"
 #include "spindrift/v1/service.pb.h"
 
 namespace spindrift::server {
@@ -14,12 +14,12 @@ class LoadReport {
 
   int64_t particles() const { return load_.particles; }
   void set_particles(int64_t particles) { load_.particles = particles; }
-  // For a simulation that has just started, whose earlier steps are not this server's to count.
+  // Call it when a simulation has just started, so that its earlier steps are not counted as work.
   void set_steps(int64_t steps) { load_.steps = steps; }
-  bool has_spilled() const { return most_spilled_bytes_ > 0; }
+  bool has_spilled() const { return max_spilled_bytes_ > 0; }
 
-  // Takes in the work since the last call, and passes it on. With no simulation, nothing is held.
-  // After a steady step, it allocates nothing.
+  // Collects the work done since the last call, and adds it to `metrics`. A null simulation holds
+  // no memory. In the steady state this allocates nothing.
   void Update(Simulation* simulation, const std::string& session, Metrics& metrics);
   void Describe(bool with_kernels, v1::Session& session) const;
 
@@ -29,7 +29,7 @@ class LoadReport {
 
   Metrics::SessionLoad load_;
   double worst_imbalance_ = 1;
-  int64_t most_spilled_bytes_ = 0;
+  int64_t max_spilled_bytes_ = 0;
   std::map<std::string, KernelTimes> kernels_by_device_;
 };
 

@@ -9,8 +9,8 @@
 #include "proto/scene/timeline.h"
 #include "server/hash/sha256.h"
 #include "server/scene/compile_scene.h"
-#include "server/scene/scene_size.h"
 #include "server/schedule/compile_meter.h"
+#include "server/schedule/scene_size.h"
 #include "server/session/first_state.h"
 
 namespace spindrift::server {
@@ -49,29 +49,29 @@ absl::Status CheckRequest(const v1::CreateSessionRequest& request) {
 
 absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
                                               const v1::CreateSessionRequest& request,
-                                              const Facilities& facilities) {
+                                              const ServerResources& resources) {
   RETURN_IF_ERROR(CheckRequest(request));
-  if (facilities.AwaitsRestart()) {
+  if (resources.NeedsRestart()) {
     return absl::UnavailableError(
         absl::StrCat("the server is about to restart, because a GPU has failed",
-                     facilities.is_durable ? "" : "; it does so once its sessions are removed"));
+                     resources.is_durable ? "" : "; it does so once its sessions are removed"));
   }
   SessionPlan plan;
   v1::SessionRecord& record = plan.record;
-  ASSIGN_OR_RETURN(*record.mutable_options(), facilities.devices.Resolve(request.options()));
+  ASSIGN_OR_RETURN(*record.mutable_options(), resources.devices.Resolve(request.options()));
   const auto compile = [&] {
-    ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), facilities.assets));
-    ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), facilities.assets));
+    ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), resources.assets));
+    ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), resources.assets));
     ASSIGN_OR_RETURN(
         *record.mutable_size(),
         MeasureScene(plan.take->base(), record.options(),
-                     facilities.scheduler.memory_bytes() * record.options().ranks(),
-                     facilities.devices.GpuLimitOf(record.options()) * record.options().ranks()));
+                     resources.scheduler.memory_bytes() * record.options().ranks(),
+                     resources.devices.GpuLimitOf(record.options()) * record.options().ranks()));
     return absl::OkStatus();
   };
   ASSIGN_OR_RETURN(const int64_t model_bytes,
-                   CompileMeter::Run(facilities.scheduler, owner, compile));
-  // The estimate has the colliders' meshes, but not those of objects or edits.
+                   CompileMeter::Run(resources.scheduler, owner, compile));
+  // The estimate covers the colliders' meshes, but not those of objects or edits.
   record.mutable_size()->set_memory_bytes(
       std::max(record.size().memory_bytes(), model_bytes >> 20 << 20));
   record.mutable_size()->set_emitted_particles(CountEmitted(*plan.take));
@@ -84,8 +84,8 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   record.set_pins_devices(!request.options().devices().empty());
   *record.mutable_checkpoint_assets() = request.checkpoint_assets();
   *record.mutable_inputs() = request.inputs();
-  RETURN_IF_ERROR(PlanStart(*plan.take, facilities.assets, record));
-  RETURN_IF_ERROR(facilities.scheduler.CheckFits(NeedOf(record)));
+  RETURN_IF_ERROR(PlanStart(*plan.take, resources.assets, record));
+  RETURN_IF_ERROR(resources.scheduler.CheckFits(DemandOf(record)));
   const bool runs = request.options().tenure() == v1::SessionOptions::SUBMITTED;
   record.set_target_frame(runs ? wire::LastFrame(request.scene()) : record.first_frame());
   if (request.has_shares()) *record.mutable_shares() = request.shares();

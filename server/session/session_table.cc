@@ -13,13 +13,14 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxSessions = 10'000;
 constexpr absl::Duration kTick = absl::Milliseconds(50);
-// For a stalled kernel to be halted, and for the sessions behind it to move again.
-constexpr double kAfterBlameSeconds = 2;
+// The time for a stalled kernel to be halted, and for the sessions behind it to move again.
+constexpr double kStallCooldownSeconds = 2;
 
 absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
 
-// For a session whose files are left as they are, in case they can be mended.
-v1::SessionRecord StandIn(const fs::path& folder, const absl::Status& fault) {
+// Stands in for a record that cannot be read. The session's files are left alone, in case they can
+// be repaired.
+v1::SessionRecord PlaceholderRecord(const fs::path& folder, const absl::Status& fault) {
   v1::SessionRecord record;
   record.mutable_scene()->set_frames(1);
   record.set_first_frame(record.scene().start_frame());
@@ -29,9 +30,9 @@ v1::SessionRecord StandIn(const fs::path& folder, const absl::Status& fault) {
   return record;
 }
 
-// On a GPU, one long kernel can hold up the kernels of other sessions. Returns whether any had
-// stalled.
-bool BlameFirstToStall(const std::vector<std::shared_ptr<Session>>& sessions) {
+// Only the first session to stall is failed, because on a GPU one long kernel can block the kernels
+// of other sessions. Returns whether any had stalled.
+bool FailFirstStalled(const std::vector<std::shared_ptr<Session>>& sessions) {
   Session* first = nullptr;
   double earliest = INFINITY;
   for (const std::shared_ptr<Session>& session : sessions) {
@@ -50,10 +51,10 @@ absl::Status NoSuchSession(const std::string& id) {
   return absl::NotFoundError("there is no session \"" + id.substr(0, 64) + "\"");
 }
 
-SessionTable::SessionTable(fs::path folder, const Facilities& facilities)
-    : folder_(std::move(folder)), facilities_(facilities) {
+SessionTable::SessionTable(fs::path folder, const ServerResources& resources)
+    : folder_(std::move(folder)), resources_(resources) {
   Recover();
-  upkeep_ = std::thread(&SessionTable::RunUpkeep, this);
+  housekeeper_ = std::thread(&SessionTable::RunHousekeeping, this);
 }
 
 void SessionTable::Recover() {
@@ -70,10 +71,11 @@ void SessionTable::Recover() {
       continue;
     }
     if (!record.ok())
-      facilities_.log.Write(Log::Level::kError, "session_unreadable",
-                            {{"session", name}, {"detail", record.status().message()}});
-    found.emplace_back(entry->path(),
-                       record.ok() ? *std::move(record) : StandIn(entry->path(), record.status()));
+      resources_.log.Write(Log::Level::kError, "session_unreadable",
+                           {{"session", name}, {"detail", record.status().message()}});
+    found.emplace_back(entry->path(), record.ok()
+                                          ? *std::move(record)
+                                          : PlaceholderRecord(entry->path(), record.status()));
   }
   std::ranges::sort(found, {}, [](const auto& each) { return each.second.created(); });
   for (auto& [path, record] : found) {
@@ -81,7 +83,7 @@ void SessionTable::Recover() {
     const auto source = Find(record.shares().session());
     const auto session = std::make_shared<Session>(
         path.filename(), std::move(record), nullptr,
-        std::make_shared<SessionFolder>(path, owner, true, facilities_.disk), facilities_);
+        std::make_shared<SessionFolder>(path, owner, true, resources_.disk), resources_);
     session->SetSource(source.value_or(nullptr));
     session->Recover();
     const absl::MutexLock lock(&mutex_);
@@ -103,8 +105,8 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Create(
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Reserve(const std::string& id,
                                                                const std::string& owner) {
-  const int64_t quota = facilities_.tokens.QuotaOf(owner).sessions;
-  // A repeat waits for the first to be made, or to be refused.
+  const int64_t quota = resources_.tokens.QuotaOf(owner).sessions;
+  // A repeated request waits until the first one has succeeded or failed.
   const auto is_settled = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return !entries_.contains(id) || entries_.at(id).session != nullptr;
   };
@@ -127,17 +129,16 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
     const std::string& id, const std::string& owner, const v1::CreateSessionRequest& request,
     std::optional<int32_t> last_wanted) {
   ASSIGN_OR_RETURN(SessionPlan plan, Plan(owner, request));
-  RETURN_IF_ERROR(facilities_.disk.CheckRoom(owner));
+  RETURN_IF_ERROR(resources_.disk.CheckRoom(owner));
   if (std::ranges::any_of(List(), &Session::WaitsForDiskReserve))
-    return facilities_.disk.FullDiskError();
+    return resources_.disk.FullDiskError();
   if (last_wanted) plan.record.set_target_frame(*last_wanted);
-  auto session =
-      std::make_shared<Session>(id, std::move(plan.record), std::move(plan.take),
-                                std::make_shared<SessionFolder>(
-                                    folder_ / id, owner, facilities_.is_durable, facilities_.disk),
-                                facilities_);
+  auto session = std::make_shared<Session>(
+      id, std::move(plan.record), std::move(plan.take),
+      std::make_shared<SessionFolder>(folder_ / id, owner, resources_.is_durable, resources_.disk),
+      resources_);
   session->SetSource(Find(request.shares().session()).value_or(nullptr));
-  // An interrupt must not pass the clearing up below.
+  // An interrupt is turned into a status here, so that it does not skip the cleanup below.
   const auto start = [&] {
     return InterruptScope([this] { return CheckOpen(); }).Run([&] { return session->Start(); });
   };
@@ -150,9 +151,9 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Start(
 
 absl::StatusOr<SessionPlan> SessionTable::Plan(const std::string& owner,
                                                const v1::CreateSessionRequest& request) const {
-  absl::StatusOr<SessionPlan> plan = SessionPlan::Make(owner, request, facilities_);
+  absl::StatusOr<SessionPlan> plan = SessionPlan::Make(owner, request, resources_);
   if (!absl::IsResourceExhausted(plan.status()) || !ParkIdle()) return plan;
-  return SessionPlan::Make(owner, request, facilities_);
+  return SessionPlan::Make(owner, request, resources_);
 }
 
 absl::Status SessionTable::CheckOpen() const {
@@ -161,12 +162,12 @@ absl::Status SessionTable::CheckOpen() const {
 }
 
 bool SessionTable::ParkIdle() const {
-  std::vector<std::shared_ptr<Session>> leaving = List();
-  std::erase_if(leaving, [](const auto& session) { return !session->ParkIfIdle(); });
+  std::vector<std::shared_ptr<Session>> parking = List();
+  std::erase_if(parking, [](const auto& session) { return !session->ParkIfIdle(); });
   const absl::Time deadline = absl::Now() + absl::Seconds(5);
-  while (!std::ranges::all_of(leaving, &Session::is_parked) && absl::Now() < deadline)
+  while (!std::ranges::all_of(parking, &Session::is_parked) && absl::Now() < deadline)
     absl::SleepFor(absl::Milliseconds(2));
-  return !leaving.empty();
+  return !parking.empty();
 }
 
 absl::StatusOr<std::shared_ptr<Session>> SessionTable::Fork(const std::string& owner,
@@ -174,7 +175,7 @@ absl::StatusOr<std::shared_ptr<Session>> SessionTable::Fork(const std::string& o
   if (auto known = Find(IdFor(owner, request.request_id())); known.ok()) return known;
   ASSIGN_OR_RETURN(const std::shared_ptr<Session> source, Find(request.session()));
   ASSIGN_OR_RETURN(const v1::CreateSessionRequest fork,
-                   RequestForFork(*source, request, facilities_.scheduler, owner));
+                   RequestForFork(*source, request, resources_.scheduler, owner));
   return Create(owner, fork,
                 request.paused() ? std::optional(fork.shares().through_frame()) : std::nullopt);
 }
@@ -209,7 +210,7 @@ absl::Status SessionTable::Delete(const std::string& id) {
   }
   if (!session) return NoSuchSession(id);
   session->Stop(absl::NotFoundError("the session was deleted"), /*erases=*/true);
-  facilities_.metrics.CountEvent("deleted");
+  resources_.metrics.CountEvent("deleted");
   const bool has_stalled = !session->is_parked();
   const absl::MutexLock lock(&mutex_);
   if (has_stalled) stalled_.push_back(session);
@@ -217,36 +218,36 @@ absl::Status SessionTable::Delete(const std::string& id) {
   return absl::OkStatus();
 }
 
-Metrics::Census SessionTable::TakeCensus() const {
-  Metrics::Census census;
+Metrics::ServerStats SessionTable::CollectStats() const {
+  Metrics::ServerStats stats;
   for (const std::shared_ptr<Session>& session : List()) {
     const v1::Session described = session->Describe(/*with_kernels=*/false);
-    ++census.states[described.state()];
-    census.parked += described.parked() ? 1 : 0;
+    ++stats.states[described.state()];
+    stats.parked += described.parked() ? 1 : 0;
   }
-  facilities_.scheduler.Describe(census);
-  census.disk_bytes = facilities_.disk.used();
-  census.disk_limit = facilities_.disk.limit();
-  census.disk_free = facilities_.disk.free();
-  census.disk_reserve = facilities_.disk.reserve();
-  return census;
+  resources_.scheduler.Describe(stats);
+  stats.disk_bytes = resources_.disk.used();
+  stats.disk_limit = resources_.disk.limit();
+  stats.disk_free = resources_.disk.free();
+  stats.disk_reserve = resources_.disk.reserve();
+  return stats;
 }
 
-void SessionTable::RunUpkeep() {
-  const absl::Duration sweep_every = std::min(facilities_.timeouts.for_assets(), absl::Minutes(1));
+void SessionTable::RunHousekeeping() {
+  const absl::Duration sweep_every = std::min(resources_.timeouts.for_assets(), absl::Minutes(1));
   absl::Time swept = absl::Now();
-  double blamed = -kAfterBlameSeconds;
-  for (double last = Trace::Now(); !upkeep_ends_.WaitForNotificationWithTimeout(kTick);) {
-    // A process that has been suspended has not stalled.
+  double last_stall = -kStallCooldownSeconds;
+  for (double last = Trace::Now(); !stop_housekeeping_.WaitForNotificationWithTimeout(kTick);) {
+    // The elapsed time is capped, so that a suspended process does not look stalled.
     const double now = Trace::Now();
     const double seconds =
         std::min(now - std::exchange(last, now), 4 * absl::ToDoubleSeconds(kTick));
-    facilities_.scheduler.Review();
+    resources_.scheduler.Review();
     const std::vector<std::shared_ptr<Session>> sessions = List();
     for (const std::shared_ptr<Session>& session : sessions) {
-      if (session->Tend(seconds)) Delete(session->id()).IgnoreError();
+      if (session->Tick(seconds)) Delete(session->id()).IgnoreError();
     }
-    if (now > blamed + kAfterBlameSeconds && BlameFirstToStall(sessions)) blamed = now;
+    if (now > last_stall + kStallCooldownSeconds && FailFirstStalled(sessions)) last_stall = now;
     if (absl::Now() - swept < sweep_every) continue;
     SweepAssets();
     swept = absl::Now();
@@ -256,11 +257,11 @@ void SessionTable::RunUpkeep() {
 void SessionTable::SweepAssets() const {
   std::set<std::string> in_use;
   for (const std::shared_ptr<Session>& session : List()) {
-    // Nothing tells which assets a session that cannot be read has.
+    // An unreadable session might use any asset, so none can be removed.
     if (session->Describe(/*with_kernels=*/false).created() == 0) return;
     in_use.merge(session->Assets());
   }
-  facilities_.assets.Sweep(in_use, facilities_.timeouts.for_assets());
+  resources_.assets.Sweep(in_use, resources_.timeouts.for_assets());
 }
 
 bool SessionTable::Close() {
@@ -275,7 +276,7 @@ bool SessionTable::Close() {
   }
   std::vector<std::shared_ptr<Session>> sessions = List();
   const absl::Time deadline =
-      absl::Now() + (facilities_.is_durable ? facilities_.timeouts.drain : absl::ZeroDuration());
+      absl::Now() + (resources_.is_durable ? resources_.timeouts.drain : absl::ZeroDuration());
   for (const std::shared_ptr<Session>& session : sessions) session->Drain(deadline);
   while (!std::ranges::all_of(sessions, &Session::is_parked) && absl::Now() < deadline)
     absl::SleepFor(absl::Milliseconds(5));
@@ -285,8 +286,8 @@ bool SessionTable::Close() {
   }
   for (const std::shared_ptr<Session>& session : sessions)
     session->Stop(ShuttingDown(), /*erases=*/false);
-  upkeep_ends_.Notify();
-  upkeep_.join();
+  stop_housekeeping_.Notify();
+  housekeeper_.join();
   {
     const absl::MutexLock lock(&mutex_);
     sessions.insert(sessions.end(), stalled_.begin(), stalled_.end());

@@ -12,10 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Each holds a file open. A client whose upload is dropped is told to start it again.
+// Each upload holds a file open. A client whose upload is dropped is told to start it again.
 constexpr size_t kMaxUploads = 128;
 
-// The name becomes part of a path, so nothing but a hash will do.
+// The name becomes part of a path, so only a hash is accepted.
 absl::Status CheckName(const std::string& sha256) {
   if (sha256.size() == 64 && sha256.find_first_not_of("0123456789abcdef") == std::string::npos) {
     return absl::OkStatus();
@@ -24,7 +24,8 @@ absl::Status CheckName(const std::string& sha256) {
 }
 
 // Even the smallest file takes a block.
-int64_t ChargeFor(int64_t size) { return std::max<int64_t>(size, 4096); }
+constexpr int64_t kBlockBytes = 4096;
+int64_t ChargeFor(int64_t size) { return std::max(size, kBlockBytes); }
 
 absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const wire::Descriptor file, wire::OpenToRead(path));
@@ -122,7 +123,7 @@ absl::StatusOr<fs::path> AssetStore::Find(const std::string& sha256) const {
     const absl::MutexLock lock(&mutex_);
     const auto asset = assets_.find(sha256);
     if (asset == assets_.end()) {
-      // Only the first to look finds one damaged, and removes it.
+      // Only the first caller sees that an asset is damaged, because it then removes the asset.
       return absl::InvalidArgumentError(
           "asset " + sha256 +
           " has not been uploaded, or is gone from the server's disk and must be uploaded again");
@@ -130,10 +131,13 @@ absl::StatusOr<fs::path> AssetStore::Find(const std::string& sha256) const {
     asset->second.last_use = absl::Now();
     if (asset->second.is_checked) return path;
   }
-  const bool is_sound = HashOfFile(path).value_or("") == sha256;
+  const bool is_valid = HashOfFile(path).value_or("") == sha256;
   const absl::MutexLock lock(&mutex_);
   if (const auto asset = assets_.find(sha256); asset != assets_.end()) {
-    if (is_sound || asset->second.is_checked) return asset->second.is_checked = true, path;
+    if (is_valid || asset->second.is_checked) {
+      asset->second.is_checked = true;
+      return path;
+    }
     Remove(sha256);
   }
   return absl::InvalidArgumentError(

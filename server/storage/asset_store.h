@@ -16,22 +16,24 @@ namespace spindrift::server {
 
 class AssetStore {
  public:
-  // It takes over what the folder has. `budget` must outlive it.
+  // Adopts the assets already in the folder. `budget` must outlive the store.
   AssetStore(std::filesystem::path folder, bool is_durable, DiskBudget& budget);
 
-  // Adds `data` if `offset` is where the asset now ends. Returns how many of its bytes are held.
+  // Appends `data` if `offset` is where the upload currently ends. Returns the bytes received so
+  // far.
   absl::StatusOr<int64_t> Append(const std::string& owner, const std::string& sha256, int64_t size,
                                  int64_t offset, std::string_view data);
 
-  // Adds a whole asset whose hash the server's own code worked out.
+  // Adds a whole asset whose hash the server's own code has computed.
   absl::Status Put(const std::string& owner, const std::string& sha256, std::string_view bytes);
 
-  // Where a complete asset is. One from before a restart is checked against its name first.
+  // Returns the path of a complete asset. An asset from before a restart is first checked against
+  // its hash.
   absl::StatusOr<std::filesystem::path> Find(const std::string& sha256) const;
 
-  // Removes an asset now, if it is this owner's.
+  // Removes an asset at once, if it belongs to this owner.
   void Drop(const std::string& owner, const std::string& sha256);
-  // Removes the assets and the unfinished uploads that have lain unused for so long.
+  // Removes the assets and unfinished uploads that have not been used for `age`.
   void Sweep(const std::set<std::string>& in_use, absl::Duration age);
 
  private:
@@ -59,7 +61,7 @@ class AssetStore {
   const std::filesystem::path folder_;
   const bool is_durable_;
   DiskBudget& budget_;
-  // Apart, so that a slow disk holds up no reader.
+  // Uploads have their own lock, so that a slow disk does not block readers.
   absl::Mutex upload_mutex_;
   Uploads uploads_ ABSL_GUARDED_BY(upload_mutex_);
   mutable absl::Mutex mutex_;

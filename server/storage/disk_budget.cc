@@ -16,12 +16,14 @@ void DiskBudget::KeepReserve(std::filesystem::path folder, std::optional<int64_t
 }
 
 int64_t DiskBudget::free() const {
+  // Just under the interval at which sessions are ticked.
+  constexpr absl::Duration kCacheTime = absl::Milliseconds(40);
   const absl::MutexLock lock(&mutex_);
   if (const absl::Time now = absl::Now(); now > free_expires_) {
     std::error_code error;
     free_ = static_cast<int64_t>(
-        std::min<uintmax_t>(std::filesystem::space(folder_, error).available, Quota::kNone));
-    free_expires_ = now + absl::Milliseconds(40);
+        std::min<uintmax_t>(std::filesystem::space(folder_, error).available, Quota::kUnlimited));
+    free_expires_ = now + kCacheTime;
   }
   return free_;
 }
@@ -42,23 +44,23 @@ void DiskBudget::Add(const std::string& owner, int64_t bytes) {
   const absl::MutexLock lock(&mutex_);
   used_ += bytes;
   free_expires_ = absl::InfinitePast();
-  of_owners_[owner] += bytes;
+  bytes_by_owner_[owner] += bytes;
 }
 
 absl::Status DiskBudget::CheckRoom(const std::string& owner, int64_t bytes) const {
   const bool keeps_reserve = KeepsReserve(bytes);
   const int64_t quota = tokens_.QuotaOf(owner).disk_bytes;
   mutex_.Lock();
-  const auto own = of_owners_.find(owner);
-  const bool is_over_quota = (own == of_owners_.end() ? 0 : own->second) + bytes > quota;
+  const auto own = bytes_by_owner_.find(owner);
+  const bool is_over_quota = (own == bytes_by_owner_.end() ? 0 : own->second) + bytes > quota;
   const bool is_within = !is_over_quota && used_ + bytes <= limit_;
   mutex_.Unlock();
   if (is_within) return keeps_reserve ? absl::OkStatus() : FullDiskError();
-  const int64_t most = is_over_quota ? quota : limit_;
+  const int64_t limit = is_over_quota ? quota : limit_;
   const std::string budget =
       absl::StrCat(is_over_quota ? "the disk quota of " + owner : "the server's disk budget", ", ",
-                   SizeText(most));
-  if (bytes > most)
+                   SizeText(limit));
+  if (bytes > limit)
     return absl::InvalidArgumentError(absl::StrCat(SizeText(bytes), " is more than ", budget));
   return absl::ResourceExhaustedError(budget + ", is used up; remove sessions, or try again later");
 }

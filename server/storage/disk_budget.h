@@ -1,5 +1,5 @@
-// Counts what sessions and assets keep on disk, in all and by owner, and keeps a reserve of the
-// file system free. Thread-safe.
+// Counts the bytes that sessions and assets keep on disk, in total and by owner, and keeps a
+// reserve of the file system free. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -14,7 +14,7 @@ namespace spindrift::server {
 
 class DiskBudget {
  public:
-  // Room for what a session may write before it can be made to wait. It counts as used.
+  // Room for what a session may write before it can be made to wait. It counts as used space.
   class Claim {
    public:
     explicit Claim(DiskBudget& budget) : budget_(budget) {}
@@ -32,25 +32,26 @@ class DiskBudget {
     int64_t bytes_ = 0;
   };
 
-  // `tokens` must outlive it.
+  // `tokens` must outlive the budget.
   DiskBudget(const Tokens& tokens, int64_t limit) : tokens_(tokens), limit_(limit) {}
 
-  // Before any other call; without it there is no reserve. By default that is a tenth of the file
-  // system that has `folder`, up to `max_default`.
+  // Call it before any other method; without it there is no reserve. The default is a tenth of the
+  // file system that holds `folder`, up to `max_default`.
   void KeepReserve(std::filesystem::path folder, std::optional<int64_t> bytes, int64_t max_default);
 
-  // Negative for what is removed.
+  // `bytes` is negative when files are removed.
   void Add(const std::string& owner, int64_t bytes);
-  // RESOURCE_EXHAUSTED where so many more do not fit now, and INVALID_ARGUMENT where they never do.
+  // Returns RESOURCE_EXHAUSTED if `bytes` more do not fit now, and INVALID_ARGUMENT if they never
+  // do.
   absl::Status CheckRoom(const std::string& owner, int64_t bytes = 1) const;
-  // Whether the reserve would be left after so many more.
+  // Whether the reserve would be intact after writing `bytes` more.
   bool KeepsReserve(int64_t bytes) const;
   absl::Status FullDiskError() const;
 
   int64_t limit() const { return limit_; }
   int64_t reserve() const { return reserve_; }
   int64_t used() const;
-  // Of the file system.
+  // The free bytes of the file system.
   int64_t free() const;
 
  private:
@@ -61,8 +62,8 @@ class DiskBudget {
   std::atomic<int64_t> claimed_ = 0;
   mutable absl::Mutex mutex_;
   int64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::map<std::string, int64_t> of_owners_ ABSL_GUARDED_BY(mutex_);
-  // Every session asks at every tick, so a reading serves until it is old or Add is called.
+  std::map<std::string, int64_t> bytes_by_owner_ ABSL_GUARDED_BY(mutex_);
+  // Every session asks at every tick, so a reading is cached until it expires or Add is called.
   mutable int64_t free_ ABSL_GUARDED_BY(mutex_) = 0;
   mutable absl::Time free_expires_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };

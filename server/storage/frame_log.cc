@@ -6,6 +6,14 @@
 
 namespace spindrift::server {
 
+namespace {
+
+// The size that the journal's format gives a frame with no file, such as a released one that is
+// shared.
+constexpr int64_t kAbsentFileBytes = -1;
+
+}  // namespace
+
 bool IsOutdated(const v1::SessionRecord& record, int32_t frame, int64_t revision) {
   // Of the later cuts, the first keeps the fewest frames.
   const auto cut =
@@ -32,17 +40,18 @@ void FrameLog::Load(const v1::SessionRecord& record) {
     headers_.push_back(entry.header());
     files_.push_back({start, entry.bytes(), entry.digest()});
   }
-  const auto is_sound = [&](int64_t index) {
+  const auto is_valid = [&](int64_t index) {
     const v1::FrameHeader& header = headers_[index];
     return header.frame() == first_frame_ + index && header.revision() <= record.revision() &&
            !IsOutdated(record, header.frame(), header.revision()) &&
            (index < released_ ||
-            folder_->Count(ParticlesPath(header.frame())) == files_[index].bytes);
+            folder_->Count(ParticlesPath(header.frame())).value_or(kAbsentFileBytes) ==
+                files_[index].bytes);
   };
   int64_t count = 0;
-  while (count < std::ssize(headers_) && is_sound(count)) ++count;
+  while (count < std::ssize(headers_) && is_valid(count)) ++count;
   CutTo(count);
-  // The last release may have been cut short.
+  // The server may have been killed while it removed the last released frame.
   if (released_ > 0) RemoveFiles(static_cast<int32_t>(first_frame_ + released_ - 1));
 }
 
@@ -56,7 +65,7 @@ absl::Status FrameLog::Append(const v1::FrameHeader& header, uint64_t digest) {
   v1::LogEntry entry;
   entry.set_digest(digest);
   *entry.mutable_header() = header;
-  entry.set_bytes(folder_->Count(ParticlesPath(header.frame())));
+  entry.set_bytes(folder_->Count(ParticlesPath(header.frame())).value_or(kAbsentFileBytes));
   if (header.has_checkpoint()) folder_->Count(CheckpointPath(header.frame()));
   const absl::MutexLock lock(&mutex_);
   const int64_t start = journal_.end();
@@ -75,7 +84,7 @@ absl::Status FrameLog::Share(const FrameLog& source, v1::FrameHeader header, int
   uint64_t digest = 0;
   {
     const absl::MutexLock lock(&source.mutex_);
-    if (!source.Holds(header)) return absl::NotFoundError("an edit has outdated it");
+    if (!source.IsCurrentLocked(header)) return absl::NotFoundError("an edit has outdated it");
     digest = source.files_[frame - source.first_frame_].digest;
     is_released = frame - source.first_frame_ < source.released_;
     RETURN_IF_ERROR(is_released ? wire::MakeFolders(folder_->path())
@@ -108,10 +117,10 @@ void FrameLog::CutTo(int64_t count) {
   for (; std::ssize(headers_) > count; headers_.pop_back()) RemoveFiles(headers_.back().frame());
   files_.resize(count);
   released_ = std::min(released_, count);
-  if (released_ > 0) NoteReleased().IgnoreError();
+  if (released_ > 0) JournalRelease().IgnoreError();
 }
 
-absl::Status FrameLog::NoteReleased() {
+absl::Status FrameLog::JournalRelease() {
   v1::LogEntry entry;
   entry.set_released_through(static_cast<int32_t>(first_frame_ + released_ - 1));
   return folder_->is_durable() ? journal_.Append(entry) : absl::OkStatus();
@@ -151,12 +160,12 @@ int32_t FrameLog::FirstAfter(int64_t revision) const {
   return first_frame_ + static_cast<int32_t>(later - headers_.begin());
 }
 
-bool FrameLog::Stands(const v1::FrameHeader& header) const {
+bool FrameLog::IsCurrent(const v1::FrameHeader& header) const {
   const absl::MutexLock lock(&mutex_);
-  return Holds(header);
+  return IsCurrentLocked(header);
 }
 
-bool FrameLog::Holds(const v1::FrameHeader& header) const {
+bool FrameLog::IsCurrentLocked(const v1::FrameHeader& header) const {
   const int64_t index = header.frame() - first_frame_;
   return index < std::ssize(headers_) && headers_[index].revision() == header.revision();
 }
@@ -172,11 +181,11 @@ void FrameLog::Release(int32_t through_frame) {
   released_ =
       std::clamp<int64_t>(int64_t{through_frame} + 1 - first_frame_, before, std::ssize(headers_));
   if (released_ == before) return;
-  // On a full disk there is room for the entry only afterwards. Without it, a restart would compute
-  // the frames again.
-  const bool is_noted = NoteReleased().ok();
+  // On a full disk there is room for the entry only once the files are gone. Without the entry, a
+  // restart would compute the frames again.
+  const bool is_journaled = JournalRelease().ok();
   for (int64_t index = before; index < released_; ++index) RemoveFiles(headers_[index].frame());
-  if (!is_noted) NoteReleased().IgnoreError();
+  if (!is_journaled) JournalRelease().IgnoreError();
 }
 
 int64_t FrameLog::newest_bytes() const {
@@ -197,7 +206,7 @@ void FrameLog::RemoveFiles(int32_t frame) const {
 absl::StatusOr<wire::RecordReader> FrameLog::Open(const v1::FrameHeader& header) const {
   const absl::MutexLock lock(&mutex_);
   if (absl::IsNotFound(closed_)) return closed_;
-  if (!Holds(header)) {
+  if (!IsCurrentLocked(header)) {
     return absl::NotFoundError(absl::StrCat("an edit has outdated frame ", header.frame()));
   }
   if (header.frame() - first_frame_ < released_) {

@@ -1,8 +1,9 @@
-// One session's frames and checkpoints, on disk. A subscriber is a cursor into it, so no reader
-// holds up the writer or another reader. Thread-safe, with one writer.
+// One session's frames and checkpoints, on disk. A subscriber is a cursor into the log, so no
+// reader blocks the writer or another reader. Thread-safe, with one writer.
 //
-// An edit takes frames back, and those that replace them have a higher revision. So revisions never
-// fall along the log, and a frame's number and revision name its content for good.
+// An edit rewinds the log, and the frames that replace the removed ones have a higher revision.
+// Revisions therefore never decrease along the log, and a frame's number and revision identify its
+// content permanently.
 #pragma once
 
 #include <filesystem>
@@ -26,7 +27,7 @@ class FrameLog {
   class Listener {
    public:
     virtual ~Listener() = default;
-    // There may be more to read. Called with no lock held.
+    // Signals that there may be more to read. It is called with no lock held.
     virtual void OnLogChanged() = 0;
   };
 
@@ -35,13 +36,13 @@ class FrameLog {
         first_frame_(first_frame),
         journal_(folder_->path() / "journal") {}
 
-  // After a restart. It keeps the frames up to the first that is outdated, missing or cut short.
+  // Rebuilds the log after a restart, up to the first frame that is outdated, missing or truncated.
   void Load(const v1::SessionRecord& record);
 
   int32_t first_frame() const { return first_frame_; }
   SessionFolder& folder() const { return *folder_; }
 
-  // Record files of v1::FramePart chunks and of v1::CheckpointPart.
+  // These are record files of v1::FramePart chunks and of v1::CheckpointPart.
   std::filesystem::path ParticlesPath(int32_t frame) const;
   std::filesystem::path CheckpointPath(int32_t frame) const;
   // The session's other files.
@@ -50,42 +51,42 @@ class FrameLog {
   std::filesystem::path TracePath() const { return folder_->path() / "trace.json"; }
   std::filesystem::path CrashPath() const { return folder_->path() / "crashed"; }
 
-  // Makes the next frame visible. Its files are already in place.
+  // Makes the next frame visible to readers. Its files must already be in place.
   absl::Status Publish(const v1::FrameHeader& header);
-  // The same for a frame of another log, which gets `revision` here.
+  // Links and publishes a frame of another log, which gets `revision` in this one.
   absl::Status Share(const FrameLog& source, v1::FrameHeader header, int64_t revision);
   // Readers who wait for a frame get `error`, until a rewind.
   void Fail(const absl::Status& error);
-  // Takes back the frames after this one, and any failure.
+  // Removes the frames after `last_kept`, and clears any failure.
   void Rewind(int32_t last_kept);
   // No frame will follow. Readers who wait for one get `reason`, unless the log has failed.
   void Close(const absl::Status& reason);
-  // Follows each of those, once the caller holds no lock.
+  // Wakes the listeners. Call it after any of the changes above, with no lock held.
   void Notify();
 
-  // Nothing where the frame is still to come.
+  // Returns nothing if the frame is still to come.
   absl::StatusOr<std::optional<v1::FrameHeader>> Header(int32_t frame) const;
   std::optional<v1::FrameHeader> Newest() const;
   std::vector<v1::FrameHeader> Headers() const;
-  // The first frame that is of a later revision, or is still to come.
+  // Returns the first frame that has a later revision or is still to come.
   int32_t FirstAfter(int64_t revision) const;
-  // Whether no edit has taken the frame back.
-  bool Stands(const v1::FrameHeader& header) const;
-  // The reason for Close; OK before it.
+  // Whether the frame is still in the log with that revision.
+  bool IsCurrent(const v1::FrameHeader& header) const;
+  // The reason given to Close, or OK while the log is open.
   absl::Status closed() const;
 
   void Release(int32_t through_frame);
   int32_t first_kept_frame() const;
-  // Of the newest frame's particles.
+  // The size of the newest frame's particle file.
   int64_t newest_bytes() const;
-  // Opens a frame's particles, if it stands and has not been released. DATA_LOSS where the file is
-  // not the one that was published.
+  // Opens a frame's particles, if it is current and has not been released. Returns DATA_LOSS if the
+  // file is not the one that was published.
   absl::StatusOr<wire::RecordReader> Open(const v1::FrameHeader& header) const;
 
   void Subscribe(std::weak_ptr<Listener> listener);
 
  private:
-  // What the journal says of a frame's particles, and where.
+  // The offset of a frame's journal entry, and the size and digest of its particle file.
   struct File {
     int64_t journal_start, bytes;
     uint64_t digest;
@@ -93,16 +94,16 @@ class FrameLog {
 
   absl::Status Append(const v1::FrameHeader& header, uint64_t digest);
   void RemoveFiles(int32_t frame) const;
-  absl::Status NoteReleased() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status JournalRelease() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CutTo(int64_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool Holds(const v1::FrameHeader& header) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  bool IsCurrentLocked(const v1::FrameHeader& header) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
   const std::shared_ptr<SessionFolder> folder_;
   const int32_t first_frame_;
   mutable absl::Mutex mutex_;
   std::vector<v1::FrameHeader> headers_ ABSL_GUARDED_BY(mutex_);
   Journal journal_ ABSL_GUARDED_BY(mutex_);
-  // Beside each header.
+  // Parallel to `headers_`.
   std::vector<File> files_ ABSL_GUARDED_BY(mutex_);
   int64_t released_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);

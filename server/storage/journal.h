@@ -1,5 +1,5 @@
-// The file from which a frame log is rebuilt after a restart. It grows in place, and is open only
-// while it is written. One thread at a time.
+// The file from which a frame log is rebuilt after a restart. It is appended to in place, and is
+// open only during a write. One thread at a time may use it.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +15,7 @@ class Journal {
  public:
   struct Entry {
     v1::LogEntry content;
-    // Its place in the file.
+    // The entry's offset in the file.
     int64_t start;
   };
 
@@ -24,11 +24,11 @@ class Journal {
   const std::filesystem::path& path() const { return path_; }
   int64_t end() const { return end_; }
 
-  // Those up to the first that is damaged. The next goes after them.
+  // Returns the entries before the first damaged one, and truncates the file there.
   std::vector<Entry> Read();
-  // After an error it is as it was.
+  // After an error the file is unchanged.
   absl::Status Append(const v1::LogEntry& entry);
-  // Takes back the entry that starts there, and all after it.
+  // Removes the entry at that offset and all later ones.
   void Cut(int64_t start);
 
  private:

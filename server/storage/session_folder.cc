@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// They are written in this order, so the first is never the older.
+// The copies are written in this order, so the first is never the older one.
 constexpr const char* kRecordNames[] = {"session", "session.copy"};
 
 absl::StatusOr<v1::SessionRecord> ReadOne(const fs::path& path) {
@@ -30,7 +30,7 @@ SessionFolder::SessionFolder(fs::path path, std::string owner, bool is_durable, 
   std::error_code error;
   for (auto entry = fs::directory_iterator(path_, error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    // A write that was killed may have left such a file.
+    // An interrupted write may have left a temporary file.
     entry->path().filename().string().starts_with(".spindrift-") ? Remove(entry->path())
                                                                  : void(Count(entry->path()));
   }
@@ -62,17 +62,17 @@ int64_t SessionFolder::bytes() const {
   return bytes_;
 }
 
-int64_t SessionFolder::Count(const fs::path& file) {
+std::optional<int64_t> SessionFolder::Count(const fs::path& file) {
   const absl::MutexLock lock(&mutex_);
   std::error_code error;
   const auto size = static_cast<int64_t>(fs::file_size(file, error));
-  if (is_erased_) return -1;
+  if (is_erased_) return std::nullopt;
   const int64_t counted = error ? 0 : size;
   const int64_t change = counted - std::exchange(sizes_[file.filename()], counted);
   if (error) sizes_.erase(file.filename());
   bytes_ += change;
   budget_.Add(owner_, change);
-  return error ? -1 : size;
+  return error ? std::nullopt : std::optional(size);
 }
 
 void SessionFolder::Remove(const fs::path& file) {

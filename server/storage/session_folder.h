@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 
 #include "server/storage/disk_budget.h"
 #include "spindrift/v1/storage.pb.h"
@@ -13,22 +14,22 @@ inline constexpr int kStateVersion = 1;
 
 class SessionFolder {
  public:
-  // Only a durable one keeps a record and a journal. `budget` must outlive it.
+  // Only a durable folder has a record and a journal. `budget` must outlive the folder.
   SessionFolder(std::filesystem::path path, std::string owner, bool is_durable, DiskBudget& budget);
 
-  // NOT_FOUND where the session was never finished being made, or was being deleted.
+  // Returns NOT_FOUND if the session was never completely created, or was being deleted.
   static absl::StatusOr<v1::SessionRecord> ReadRecord(const std::filesystem::path& folder);
-  // Twice, so that damage to one file loses nothing. One thread at a time.
+  // Writes two copies, so that damage to one file loses nothing. One thread at a time may call it.
   absl::Status WriteRecord(const v1::SessionRecord& record);
 
   bool is_durable() const { return is_durable_; }
   const std::filesystem::path& path() const { return path_; }
   int64_t bytes() const;
 
-  // After a file has been written or removed. Returns its size, or -1 where it is absent.
-  int64_t Count(const std::filesystem::path& file);
+  // Updates the charge after a file has been written or removed. Returns its size if it exists.
+  std::optional<int64_t> Count(const std::filesystem::path& file);
   void Remove(const std::filesystem::path& file);
-  // Shares another session's file, or copies it where the file system has no hard links.
+  // Hard-links another session's file, or copies it if the file system has no hard links.
   absl::Status Link(const std::filesystem::path& from, const std::filesystem::path& file);
   // Removes the folder. It needs no free space.
   void Erase();

@@ -6,26 +6,26 @@
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
 #include "server/scene/load_asset.h"
-#include "server/surfacing/surfacing_order.h"
+#include "server/surfacing/surfacing_input.h"
 #include "server/units/units.h"
 
 namespace spindrift::server {
 namespace {
 
-// Idle sessions give up their memory for what waits, but a running one may hold its own for hours.
+// Idle sessions give up their memory to a waiting job, but a running one may hold it for hours.
 constexpr absl::Duration kMaxWait = absl::Seconds(30);
 
-absl::StatusOr<SurfacingOrder> ReadOrder(const v1::MeshParticlesRequest& request,
+absl::StatusOr<SurfacingInput> ReadInput(const v1::MeshParticlesRequest& request,
                                          const MeshCall& call) {
-  if (request.has_frame()) return OrderFromFrame(request, *call.session);
-  if (request.has_particles()) return OrderFromParticles(request.options(), request.particles());
+  if (request.has_frame()) return InputFromFrame(request, *call.session);
+  if (request.has_particles()) return InputFromParticles(request.options(), request.particles());
   if (!request.has_asset())
     return absl::InvalidArgumentError("give a frame, particles or an asset");
   v1::ParticleChunk particles;
-  RETURN_IF_ERROR(ParseAsset(request.asset(), call.facilities.assets, {}, particles));
-  ASSIGN_OR_RETURN(SurfacingOrder order, OrderFromParticles(request.options(), particles));
-  call.facilities.assets.Drop(call.owner, request.asset());
-  return order;
+  RETURN_IF_ERROR(ParseAsset(request.asset(), call.resources.assets, {}, particles));
+  ASSIGN_OR_RETURN(SurfacingInput input, InputFromParticles(request.options(), particles));
+  call.resources.assets.Drop(call.owner, request.asset());
+  return input;
 }
 
 // Repeats `attempt` while the server is full.
@@ -37,31 +37,32 @@ absl::Status WhenFree(absl::FunctionRef<absl::Status()> attempt) {
   }
 }
 
-// `name` is set to the device that it is given.
+// Sets `name` to the device that the scheduler chose.
 absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall& call,
                                         std::string& name) {
-  const Facilities& facilities = call.facilities;
+  const ServerResources& resources = call.resources;
   const bool is_interactive = call.session != nullptr && call.session->interactive();
-  ASSIGN_OR_RETURN(const v1::SessionOptions options, facilities.devices.Resolve({}));
-  const auto ticket = facilities.scheduler.Enqueue(
+  ASSIGN_OR_RETURN(const v1::SessionOptions options, resources.devices.Resolve({}));
+  const auto reservation = resources.scheduler.Enqueue(
       {call.owner, is_interactive, 0, 0, {options.devices(0)}, false, 0});
   RETURN_IF_ERROR(WhenFree([&] {
-    const char* obstacle = ticket->waiting_for();
-    return obstacle == nullptr
+    const char* missing = reservation->waiting_for();
+    return missing == nullptr
                ? absl::OkStatus()
-               : absl::ResourceExhaustedError(absl::StrCat("the surface must wait for ", obstacle));
+               : absl::ResourceExhaustedError(absl::StrCat("the surface must wait for ", missing));
   }));
-  name = ticket->devices()[0];
-  KernelWatch watch;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, facilities.devices.hardware().Open(name));
-  device->LimitMemory(facilities.devices.MemoryOf(name));
-  device->set_observer(&watch);
+  name = reservation->devices()[0];
+  KernelObserver observer;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, resources.devices.hardware().Open(name));
+  device->LimitMemory(resources.devices.MemoryOf(name));
+  device->set_observer(&observer);
   absl::StatusOr<ParticleSurface> surface = MakeSurface(*device, job, [&](int64_t bytes) {
-    // It holds no turn while it waits.
-    watch.End();
-    // A GPU holds the grid, and the host the mesh on its way out: about half each.
-    absl::Status grown = WhenFree([&] { return ticket->Grow(bytes, IsGpu(name) ? bytes / 2 : 0); });
-    watch.Begin(facilities.scheduler.TurnstileOf(name), call.owner, is_interactive, nullptr);
+    // Give up the time slice while waiting for memory.
+    observer.End();
+    // A GPU holds the grid and the host holds the outgoing mesh, which are about equal in size.
+    absl::Status grown =
+        WhenFree([&] { return reservation->Grow(bytes, IsGpu(name) ? bytes / 2 : 0); });
+    observer.Begin(resources.scheduler.TimeSlicerOf(name), call.owner, is_interactive, nullptr);
     if (grown.ok() || absl::IsCancelled(grown)) return grown;
     return absl::Status(
         grown.code(),
@@ -69,25 +70,24 @@ absl::StatusOr<ParticleSurface> Attempt(const SurfacingJob& job, const MeshCall&
             "the surface needs ", SizeText(bytes),
             " of memory, which the server cannot give it; a larger voxel size needs less"));
   });
-  watch.End();
-  facilities.metrics.AddKernelTimes(name, device->times());
+  observer.End();
+  resources.metrics.AddKernelTimes(name, device->times());
   return surface;
 }
 
-// Every device makes the same surface, so one that fails leaves it to the next.
+// Every device makes the same surface, so if one fails the next one is tried.
 absl::StatusOr<ParticleSurface> Compute(const SurfacingJob& job, const MeshCall& call) {
   while (true) {
     std::string name;
     absl::StatusOr<ParticleSurface> surface = Attempt(job, call, name);
-    if (!absl::IsInternal(surface.status()) || name.empty() ||
-        call.facilities.devices.Recheck(name))
+    if (!absl::IsInternal(surface.status()) || name.empty() || call.resources.devices.Recheck(name))
       return surface;
-    call.facilities.log.Write(Log::Level::kError, "device_failed",
-                              {{"device", name}, {"detail", surface.status().message()}});
+    call.resources.log.Write(Log::Level::kError, "device_failed",
+                             {{"device", name}, {"detail", surface.status().message()}});
   }
 }
 
-// `values` has the column's components in threes.
+// `values` holds the column's components in groups of three.
 void AddColumn(const v1::Column& blank, const std::vector<Vec3f>* values, size_t first,
                v1::ParticleChunk& chunk) {
   v1::Column& column = *chunk.add_columns() = blank;
@@ -137,9 +137,9 @@ absl::Status SendSurface(const ParticleSurface& surface, const std::vector<v1::C
 }  // namespace
 
 absl::Status MeshParticles(const v1::MeshParticlesRequest& request, const MeshCall& call) {
-  ASSIGN_OR_RETURN(SurfacingOrder order, ReadOrder(request, call));
-  ASSIGN_OR_RETURN(const ParticleSurface surface, Compute(std::exchange(order.job, {}), call));
-  return SendSurface(surface, order.carried, call);
+  ASSIGN_OR_RETURN(SurfacingInput input, ReadInput(request, call));
+  ASSIGN_OR_RETURN(const ParticleSurface surface, Compute(std::exchange(input.job, {}), call));
+  return SendSurface(surface, input.carried, call);
 }
 
 }  // namespace spindrift::server

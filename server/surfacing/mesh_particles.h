@@ -1,4 +1,4 @@
-// The MeshParticles call. It takes its memory and its turns on a device as a session does.
+// The MeshParticles call. It gets memory and time slices from the scheduler, as a session does.
 #pragma once
 
 #include "server/session/session.h"
@@ -6,9 +6,9 @@
 namespace spindrift::server {
 
 struct MeshCall {
-  const Facilities& facilities;
+  const ServerResources& resources;
   std::string owner;
-  // The one that the request names, if any.
+  // The session that the request names, or null.
   Session* session;
   absl::FunctionRef<absl::Status(const v1::MeshPart&)> send;
 };

@@ -8,13 +8,13 @@
 
 namespace spindrift::server {
 
-// As in 8GiB, 512MB and 1.5G. Units with an i, and bare letters, are powers of 1024.
+// Accepts 8GiB, 512MB or 1.5G. Units with an i, and bare letters, are powers of 1024.
 absl::StatusOr<int64_t> ParseBytes(const std::string& text);
 
-// As in 500ms, 30s, 1h30m, 14d and never. A bare number is seconds.
+// Accepts 500ms, 30s, 1h30m, 14d or never. A bare number is seconds.
 absl::StatusOr<absl::Duration> ParseTime(const std::string& text);
 
-// As in "1.5 GiB".
+// Returns text such as "1.5 GiB".
 std::string SizeText(int64_t bytes);
 
 }  // namespace spindrift::server
