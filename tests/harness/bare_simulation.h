@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/scene/scene_file.h"
-#include "gpu/model/seeding.h"
+#include "gpu/simulation/seeding.h"
 #include "gpu/simulation/simulation.h"
 #include "proto/files/work_folder.h"
 #include "server/scene/compile_scene.h"
@@ -41,7 +41,7 @@ inline std::unique_ptr<Simulation> Advanced(const client::SceneFile& file, int f
   return Advanced(file, frames, std::move(devices), partitions);
 }
 
-// `words` are a scene file, the frames to go on by, and overrides.
+// `words` are a scene file, the number of frames to advance, and overrides.
 inline client::SceneFile SceneOf(std::span<char*> words) {
   if (words.size() < 2) throw std::runtime_error("expected SCENE FRAMES [PATH=VALUE]...");
   return Must(client::SceneFile::Load(words[0], {words.begin() + 2, words.end()}));

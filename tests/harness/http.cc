@@ -19,11 +19,13 @@ HttpConnection::HttpConnection(int port, int window)
 
 void HttpConnection::Send(const std::string& method_and_path, const std::string& headers,
                           const std::string& body) const {
-  const std::string request = method_and_path + " HTTP/1.1\r\nConnection: close\r\n" + headers +
-                              "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
-  if (send(socket_.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
-    throw std::runtime_error("cannot send " + method_and_path);
-  }
+  SendBytes(method_and_path + " HTTP/1.1\r\nConnection: close\r\n" + headers +
+            "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body);
+}
+
+void HttpConnection::SendBytes(const std::string& bytes) const {
+  if (send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) != std::ssize(bytes))
+    throw std::runtime_error("cannot send " + bytes.substr(0, bytes.find('\r')));
 }
 
 void HttpConnection::Call(const std::string& method, const google::protobuf::MessageLite& request,

@@ -17,10 +17,11 @@ class HttpConnection {
   // Each of `headers` ends in \r\n. The server is asked to close after its reply.
   void Send(const std::string& method_and_path, const std::string& headers,
             const std::string& body = "") const;
-  // As gRPC-Web.
+  void SendBytes(const std::string& bytes) const;
+  // Sends a gRPC-Web call.
   void Call(const std::string& method, const google::protobuf::MessageLite& request,
             const std::string& headers = "Host: localhost\r\n") const;
-  // The whole response.
+  // Reads until the server closes, and returns the whole response.
   std::string ReadAll() const;
 
  private:

@@ -17,10 +17,10 @@ class Limb {
   static constexpr int kRings = 251;
   static constexpr int kAround = 100;
   static constexpr double kRadius = 0.06;
-  // Of the sequence, at 24 frames a second. It bends, and straightens again.
+  // The length of the sequence, at 24 frames a second. The limb bends and then straightens.
   static constexpr int kFrames = 37;
 
-  // It lies along x from -0.4 to 0.4. The half at positive x turns up by as much as 130°.
+  // The limb lies along x from -0.4 to 0.4. The half at positive x rotates up by as much as 130°.
   static IndexedMesh At(int frame) {
     const double bend =
         130 * M_PI / 180 * std::pow(std::sin(M_PI * (frame - 1) / (kFrames - 1)), 2);
@@ -32,9 +32,9 @@ class Limb {
       for (int n = 0; n < kAround; ++n) {
         const Vec3d p = {x, kRadius * std::cos(2 * M_PI * n / kAround),
                          kRadius * std::sin(2 * M_PI * n / kAround)};
-        const Vec3d turned = {p.x * std::cos(bend) - p.y * std::sin(bend),
-                              p.x * std::sin(bend) + p.y * std::cos(bend), p.z};
-        mesh.vertices.push_back(Cast<double>(Cast<float>(Mix(p, turned, weight))));
+        const Vec3d rotated = {p.x * std::cos(bend) - p.y * std::sin(bend),
+                               p.x * std::sin(bend) + p.y * std::cos(bend), p.z};
+        mesh.vertices.push_back(Cast<double>(Cast<float>(Mix(p, rotated, weight))));
         if (ring == 0) continue;
         const int here = ring * kAround + n;
         const int next = ring * kAround + (n + 1) % kAround;
@@ -45,7 +45,7 @@ class Limb {
     return mesh;
   }
 
-  // As limb.#.ply.
+  // Writes the sequence as limb.#.ply.
   static void Write(const std::filesystem::path& folder) {
     for (int frame = 1; frame <= kFrames; ++frame) {
       const IndexedMesh mesh = At(frame);
@@ -61,8 +61,8 @@ class Limb {
     }
   }
 
-  // Water is poured into the crook from one side, clear of the open ends. `mesh` is the keys of the
-  // collider's mesh.
+  // Water is poured into the bend from one side, clear of the open ends. `mesh` is the YAML keys of
+  // the collider's mesh.
   static std::string Scene(const std::string& mesh) {
     return absl::StrFormat(R"(frames: %d
 objects: [{name: water, fluid: {}}]

@@ -85,7 +85,7 @@ void Process::Signal(int number) const { kill(id_, number); }
 void Process::SignalGroup(int number) const { kill(-id_, number); }
 
 Outcome Process::Wait() {
-  // Its children inherit the pipe, so it closes when the last of them ends.
+  // The process's children inherit the pipe, so it closes when the last of them ends.
   while (ReadMore()) {
   }
   int ending = 0;

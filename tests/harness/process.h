@@ -10,7 +10,7 @@
 namespace spindrift::test {
 
 struct Outcome {
-  // 128 + the signal, where one killed it.
+  // 128 plus the signal, if one killed the process.
   int code;
   // Standard output and standard error together.
   std::string output;
@@ -44,8 +44,8 @@ class Process {
 
 // The processor time that a process has used so far.
 double CpuSecondsOf(pid_t id);
-// These poll. The first returns once it has used so much more, and the second once it uses next to
-// none.
+// These poll. The first returns once the process has used `seconds` more of processor time, and the
+// second once it is nearly idle.
 void AwaitWork(pid_t id, double seconds);
 void AwaitIdle(pid_t id);
 
@@ -60,7 +60,7 @@ struct ServerProcess {
         address(process.AwaitLine("listening on ")),
         http_port(std::stoi(process.AwaitLine("metrics at http://127.0.0.1:"))) {}
 
-  // The whole response.
+  // Returns the whole response.
   std::string HttpGet(const std::string& path) const;
 
   Scratch folder;

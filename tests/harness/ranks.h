@@ -7,7 +7,7 @@
 
 namespace spindrift::test {
 
-// What comes before the server's name in a shell command.
+// The shell words that go before the server's name.
 inline std::string Launcher(int ranks) {
   return "mpirun --oversubscribe --bind-to none --allow-run-as-root -n " + std::to_string(ranks) +
          " ";

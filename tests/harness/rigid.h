@@ -1,4 +1,4 @@
-// For tests of rigid bodies.
+// Helpers for tests of rigid bodies.
 #pragma once
 
 #include <absl/strings/str_cat.h>
@@ -11,10 +11,10 @@ namespace spindrift::test {
 
 inline constexpr const char* kFloor = "colliders: [{shape: {plane: {}}}], ";
 inline constexpr const char* kWeightless = "gravity: [0, 0, 0], ";
-// It stands on the floor, and weighs 8 kg at the usual density.
+// A cube that stands on the floor, and weighs 8 kg at the default density.
 inline constexpr const char* kCube = "shape: {box: {min: [-0.1, 0, -0.1], max: [0.1, 0.2, 0.1]}}, ";
 
-// The parts are joined to make the keys of a scene.
+// The parts are concatenated to make the YAML keys of a scene.
 template <class... Parts>
 client::SceneFile SceneOf(const Parts&... parts) {
   return SceneFrom(absl::StrCat("{", parts..., "}"));
@@ -33,12 +33,12 @@ inline Affine AxesAt(const Particles& frame, size_t i) {
   return axes;
 }
 
-// In radians a second.
+// The angular velocity, in radians per second.
 inline Vec3d SpinAt(const Particles& frame, size_t i) {
   return frame.VectorOf("spin", i) * (M_PI / 180);
 }
 
-// What the server has against a scene.
+// The server's error message for a scene.
 inline std::string RefusalOf(const client::SceneFile& scene) {
   return std::string(SharedClient().Check(scene).status().message());
 }

@@ -1,4 +1,4 @@
-// Files for tests.
+// Temporary folders and comparisons of files, for tests.
 #pragma once
 
 #include <filesystem>
@@ -40,7 +40,7 @@ class Scratch {
 };
 
 std::string Contents(const fs::path& file);
-// Contents by name.
+// File contents by name.
 using Files = std::map<std::string, std::string>;
 // Every file in a folder, hidden ones too. None if the folder is absent.
 Files FilesIn(const fs::path& folder);

@@ -10,7 +10,7 @@
 
 namespace spindrift::test {
 
-// In the order of their ids.
+// A frame's particles, in the order of their ids.
 struct Particles {
   v1::FrameHeader header;
   std::vector<Vec3d> positions, velocities;
@@ -19,7 +19,7 @@ struct Particles {
   std::vector<float> densities;
   // Every column of floats or of 32-bit ints.
   std::map<std::string, std::vector<float>> floats;
-  // Its contacts, as if they were a frame's particles.
+  // The frame's contacts, in the same form as particles.
   client::Frame contacts;
   std::vector<client::Surface> surfaces;
   std::vector<v1::SkeletonPose> poses;
@@ -30,7 +30,7 @@ struct Particles {
   }
 };
 
-// Those of `values` that are of one object's particles.
+// Returns the elements of `values` that belong to one object's particles.
 std::vector<Vec3d> Of(int32_t object, const Particles& frame, const std::vector<Vec3d>& values);
 Vec3d Mean(const std::vector<Vec3d>& vectors);
 double RootMeanSquare(const std::vector<Vec3d>& vectors);
@@ -39,12 +39,13 @@ double RootMeanSquare(const std::vector<Vec3d>& vectors);
 client::SceneFile SceneFrom(const std::string& yaml,
                             const std::vector<std::string>& overrides = {});
 client::SceneFile Example(const std::string& name, const std::vector<std::string>& overrides = {});
-// The text of one in tests/runaways/.
+// Returns the text of a scene in tests/runaways/.
 inline std::string RunawayScene(const std::string& name) {
   return Contents(kSourceRoot / "tests/runaways" / (name + ".yaml"));
 }
 
-// A private server's, shared by the tests of one process. It has cpu, strict:0 and strict:1.
+// The client of a private server that the tests of one process share. The server has cpu, strict:0
+// and strict:1.
 const client::Client& SharedClient();
 
 // Calls `visit` on every frame of a session, and returns the last.

@@ -46,7 +46,8 @@ v1::SessionOptions Interactive() {
   return options;
 }
 
-// A loopback address of its own, so that no other test takes the port between two starts.
+// Each studio has its own loopback address, so that no other test takes its port between two
+// starts.
 Studio::Studio()
     : address(absl::StrCat("127.", 1 + (getpid() >> 16), ".", getpid() >> 8 & 255, ".",
                            getpid() & 255, ":0")) {

@@ -22,26 +22,27 @@ v1::SessionOptions Interactive();
 
 class Studio {
  public:
-  // The folder has the puddle as puddle.yaml, with 12 frames. Nothing runs yet.
+  // The folder starts with the puddle as puddle.yaml, with 12 frames. No server runs yet.
   Studio();
 
-  // `flags` are kept for later starts, and so is `prefix`, which is shell that comes before the
-  // program.
+  // `prefix` is shell text that goes before the program. It and `flags` are kept for later starts.
   void Start(const std::string& flags, const std::string& prefix = "exec ");
   // Returns the exit code.
   int Stop(int signal);
   void StartAgain() { Start(flags_, prefix_); }
-  // A prefix that gives the folder `state` a file system of that size. Empty where it cannot.
+  // Returns a prefix that mounts a file system of that size on the folder `state`, or an empty
+  // string if that is not possible.
   std::string OnSmallDisk(const std::string& size) const;
 
   client::Client Connect(const std::string& token = "", double patience = 0) const;
-  // With the server in SPINDRIFT_SERVER.
+  // Wraps a shell command so that SPINDRIFT_SERVER names this server.
   std::string Command(const std::string& command) const;
-  // It must end with `code` and say `text`. Returns what it printed, without the last line's end.
+  // Runs a command that must exit with `code` and print `text`. Returns its output, without the
+  // final newline.
   std::string Expect(const std::string& command, int code = 0, const std::string& text = "") const;
 
   std::string Metrics() const;
-  // `series` is as in sessions_in_state{state="queued"}.
+  // `series` has the form sessions_in_state{state="queued"}.
   double Metric(const std::string& series) const;
   std::string Log() const { return Contents(folder / "log"); }
 

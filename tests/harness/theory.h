@@ -6,14 +6,14 @@
 
 namespace spindrift::test {
 
-// Expects `simulated` within the share `tolerance` of `expected`. In a test with a parameter,
-// `what` gains its name.
+// Expects `simulated` within the fraction `tolerance` of `expected`. In a parameterised test, the
+// parameter's name is added to `what`.
 void ExpectAgreement(const std::string& what, double simulated, double expected, double tolerance);
 
 struct Curve {
   std::string title, across, up;
 
-  // Expects `simulated` from `below` under `expected` to `above` over it.
+  // Expects `simulated` to lie between `expected` - `below` and `expected` + `above`.
   void Expect(double x, double simulated, double expected, double below, double above) const;
   void Expect(double x, double simulated, double expected, double margin) const {
     Expect(x, simulated, expected, margin, margin);

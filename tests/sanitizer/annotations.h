@@ -1,4 +1,4 @@
-// As in <sanitizer/tsan_interface.h>, which the linter's compiler lacks.
+// The declarations of <sanitizer/tsan_interface.h>, which the linter's compiler lacks.
 #pragma once
 
 extern "C" void __tsan_acquire(void* address);

@@ -11,7 +11,8 @@
 
 namespace {
 
-// `name` is the mangled one, from the class's own name on. The namespace differs between releases.
+// `name` is the mangled name from the class's name on, because the namespace differs between
+// releases.
 template <class Function>
 Function* Real(const char* name) {
   const std::string mutex = typeid(absl::Mutex).name();

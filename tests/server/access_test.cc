@@ -54,7 +54,7 @@ class Access : public testing::Test, protected Studio {
     channel = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
   }
 
-  // A call that has sent a message counts as having succeeded.
+  // A call that has sent back a message counts as having succeeded.
   grpc::StatusCode CodeOf(const MethodDescriptor& method, const std::string& bytes,
                           const std::string& token, int seconds = 60) const {
     grpc::ClientContext context;
@@ -75,8 +75,8 @@ class Access : public testing::Test, protected Studio {
     return has_answered ? grpc::OK : status.error_code();
   }
 
-  std::string OverTheWeb(const MethodDescriptor& method, const Message& request,
-                         const std::string& token) const {
+  std::string CallOverHttp(const MethodDescriptor& method, const Message& request,
+                           const std::string& token) const {
     const HttpConnection connection(http_port);
     connection.Call(
         method.name(), request,
@@ -109,7 +109,7 @@ TEST_F(Access, EveryCallNeedsATokenTheRoleAndForAChangeTheOwnership) {
     const std::string bytes = request->SerializeAsString();
     const auto expect_refusal = [&](const std::string& token, grpc::StatusCode code) {
       EXPECT_EQ(CodeOf(*method, bytes, token), code) << token;
-      EXPECT_THAT(OverTheWeb(*method, *request, token),
+      EXPECT_THAT(CallOverHttp(*method, *request, token),
                   HasSubstr(absl::StrCat("grpc-status: ", code, "\r\n")))
           << token;
     };
@@ -231,7 +231,7 @@ TEST_F(Access, MalformedMessagesAreRefusedAndCrashNothing) {
     for (int round = 0; round < (has_scene ? 150 : 30); ++round) {
       std::string bytes =
           has_scene ? create.SerializeAsString() : RequestFor(*method, id)->SerializeAsString();
-      // Further fields, with numbers of any size or with bytes.
+      // Append further fields, with numbers of any size or with bytes.
       for (auto count = random() % 3; count > 0; --count) {
         const auto tag = static_cast<char>((1 + random() % 9) << 3);
         bytes += random() % 2 == 0 ? tag + std::string(random() % 10, '\xFF') + '\x01'
@@ -249,7 +249,7 @@ TEST_F(Access, MalformedMessagesAreRefusedAndCrashNothing) {
       }
     }
   }
-  EXPECT_THAT(OverTheWeb(*EveryMethod()[0], v1::GetServerInfoRequest(), "secret-\xFF"),
+  EXPECT_THAT(CallOverHttp(*EveryMethod()[0], v1::GetServerInfoRequest(), "secret-\xFF"),
               HasSubstr("grpc-status: 16"));
   EXPECT_EQ(Stop(SIGTERM), 0);
 }
@@ -284,7 +284,7 @@ TEST_F(Access, QuotasBindEachUserAlone) {
     refused +=
         CodeOf(*EveryMethod()[0], "", "secret-token-of-slow") == grpc::RESOURCE_EXHAUSTED ? 1 : 0;
   EXPECT_GT(refused, 0);
-  // The library waits as it is told to.
+  // The client library obeys the server's retry delay.
   Expect("spindrift ls --token secret-token-of-slow");
 }
 
@@ -316,8 +316,8 @@ TEST(TokenFiles, GiveEachTokenItsNameAndRoleOrAnErrorThatRepeatsNone) {
     RC_ASSERT(list.ok() || list.status().message().find("hush") == std::string::npos);
     for (const auto& [hash, caller] : list.value_or(server::TokenList()).by_hash)
       RC_ASSERT(list->by_name.contains(caller.name) &&
-                (caller.rank == server::Rank::kUser ||
-                 text.find(NameOf(caller.rank)) != std::string::npos));
+                (caller.role == server::AccessRole::kUser ||
+                 text.find(NameOf(caller.role)) != std::string::npos));
   }));
   const server::TokenList list = Must(server::TokenList::Parse(kTokens, "file", {.sessions = 9}));
   EXPECT_EQ(list.by_hash.size(), 8);

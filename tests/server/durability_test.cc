@@ -144,7 +144,8 @@ TEST_F(Durability, ARunWaitsForItsServerAndGoesOnFromTheLastFrameThatItHas) {
   EXPECT_EQ(Must(Connect().List()).sessions_size(), 0);
 }
 
-// A call that arrives just as the server ends is cancelled, which takes some tries to meet.
+// A call that arrives just as the server ends is cancelled, and it takes several tries to hit that
+// race.
 TEST_F(Durability, ARunOutlastsManyCleanRestartsOfItsServer) {
   Start("--state-dir state");
   Process job(
@@ -177,8 +178,8 @@ TEST_F(Durability, ARunSaysTryAgainWhenItsServerComesBackWithoutIt) {
   EXPECT_THAT(outcome.output, HasSubstr("it came back without the session; with --state-dir"));
 }
 
-// A farm starts a task again until it succeeds. Each loop has a folder, and a new one when it is
-// done.
+// A farm restarts a task until it succeeds. Each loop has its own folder, and gets a new one when
+// it is done.
 class Task {
  public:
   Task(const Studio& studio, std::string name, std::string command)
@@ -271,13 +272,13 @@ TEST_F(Durability, AnyOneFileMayBeCutShort) {
   Must(client.Step(id, 6));
   AwaitState(client, id, Session::PAUSED);
   Stop(SIGTERM);
-  fs::copy(folder / "state", folder / "sound", fs::copy_options::recursive);
+  fs::copy(folder / "state", folder / "intact", fs::copy_options::recursive);
   std::mt19937 random(3);
   for (const char* name :
        {"session", "session.copy", "journal", "journal", "journal", "1.frame", "4.frame", "7.frame",
         "6.checkpoint", "newest.checkpoint", "trace.json"}) {
     fs::remove_all(folder / "state");
-    fs::copy(folder / "sound", folder / "state", fs::copy_options::recursive);
+    fs::copy(folder / "intact", folder / "state", fs::copy_options::recursive);
     fs::resize_file(FolderOf(id) / name, random() % fs::file_size(FolderOf(id) / name));
     StartAgain();
     Must(client.Run(id));
@@ -303,7 +304,7 @@ TEST_F(Durability, AFrameThatHasBeenSwappedForAnotherIsComputedAgain) {
   const std::string id = Expect("spindrift submit puddle.yaml");
   const std::string other = Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
   Expect("spindrift fetch " + other +
-         " && spindrift fetch --out sound/#.ply --surface sound/#.obj " + id);
+         " && spindrift fetch --out intact/#.ply --surface intact/#.obj " + id);
   const auto swap_in = [&](const std::string& from) {
     Expect("cd state/sessions; cp " + from + " " + id + "/5.frame");
   };
@@ -315,7 +316,7 @@ TEST_F(Durability, AFrameThatHasBeenSwappedForAnotherIsComputedAgain) {
       Expect("spindrift fetch --surface out/#.obj " + id);
       swap_in(from);
       Expect("spindrift fetch --out out/#.ply " + id);
-      EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "sound")));
+      EXPECT_TRUE(AreSame(FilesIn(folder / "out"), FilesIn(folder / "intact")));
     }
   }
 }
@@ -329,18 +330,18 @@ TEST_F(Durability, TheSurfaceOfADamagedFrameWaitsUntilItIsComputedAgain) {
   v1::MeshParticlesRequest request;
   request.mutable_frame()->set_session(id);
   request.mutable_frame()->set_frame(399);
-  const client::ParticleMesh sound = Must(client.Mesh(request));
-  ASSERT_FALSE(sound.triangles.empty());
+  const client::ParticleMesh intact = Must(client.Mesh(request));
+  ASSERT_FALSE(intact.triangles.empty());
 
-  // Another reader finds the damage, which takes all the later frames back too.
+  // Another reader finds the damage, which rewinds all the later frames too.
   fs::remove(FolderOf(id) / "2.frame");
   v1::MeshParticlesRequest early = request;
   early.mutable_frame()->set_frame(2);
   EXPECT_THAT(Connect().Mesh(early).status().ToString(), HasSubstr("frame 2 was damaged"));
-  EXPECT_EQ(Must(client.Mesh(request)).triangles, sound.triangles);
+  EXPECT_EQ(Must(client.Mesh(request)).triangles, intact.triangles);
 }
 
-// A pipe holds the fetch at frame 5, when it has had the headers of all the frames.
+// A pipe blocks the fetch at frame 5, after it has received the headers of all the frames.
 TEST_F(Durability, AnEditDuringAFetchDoesNotMixTheSurfacesOfTwoTakes) {
   Start("--state-dir state");
   const client::Client client = Connect();

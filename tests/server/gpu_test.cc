@@ -21,7 +21,7 @@ class EmulatedGpu : public testing::Test, public Studio {
     if (!fs::exists(bin / "spindrift-server")) GTEST_SKIP() << "the emulator needs nvcc";
   }
 
-  // The fault is whatever the file `fault` names.
+  // The emulator injects whichever fault the file `fault` names.
   std::string Emulated(const std::string& settings = "") const {
     return absl::StrCat("exec env SPINDRIFT_EMULATED_GPUS=1 SPINDRIFT_EMULATED_FAULT=$PWD/fault ",
                         settings, " '", bin.string(), "'/");
@@ -32,7 +32,7 @@ class EmulatedGpu : public testing::Test, public Studio {
     connection.Send("GET /readyz", "Host: localhost\r\n");
     return connection.ReadAll().starts_with("HTTP/1.1 200");
   }
-  // A long one, which has made some frames.
+  // Starts a long session, and returns once it has made some frames.
   std::string StartSession(const client::Client& client) const {
     std::string id = Must(client.Create(Puddle(kFrames), Submitted())).id();
     Eventually("it has frames", [&] { return Must(client.Get(id)).latest_frame() >= 3; });
@@ -177,7 +177,7 @@ TEST_F(EmulatedGpu, ItsBudgetIsOfItsFreeMemoryAndTheHostIsChargedOnlyForItsOwn) 
   Start("--devices auto --memory 100MiB", Emulated("SPINDRIFT_EMULATED_FREE_MIB=1000"));
   EXPECT_NEAR(Metric("device_limit_bytes{device=\"cuda:0\"}"), 900 << 20, 1 << 20);
   const client::Client client = Connect();
-  // A quarter of a million particles, which need more than the host has.
+  // A quarter of a million particles, which need more memory than the host has.
   const client::SceneFile scene = Example("dam-break", {"spacing=0.023", "frames=1"});
   v1::SessionOptions options = Submitted();
   const Session session = Must(client.Create(scene, options));

@@ -1,11 +1,14 @@
 // The HTTP port. Every request here goes to the test's own server, whatever its headers say.
 #include "tests/harness/http.h"
 
+#include <list>
+
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "tests/harness/process.h"
 #include "tests/harness/simulate.h"
+#include "tests/harness/studio.h"
 
 namespace spindrift::test {
 namespace {
@@ -30,7 +33,7 @@ class Http : public testing::Test {
     return connection.ReadAll();
   }
 
-  // Without a scene's meshes being readable at any path.
+  // Uploads the files, so that none of them is readable at a path on the server.
   std::string ReadScene(const std::map<std::string, std::string>& files) const {
     v1::ReadSceneRequest request;
     request.set_scene("shot/scene.yaml");
@@ -84,6 +87,49 @@ TEST_F(Http, RefusesMalformedCallsAndServesNoFileOfTheMachine) {
   for (const std::string& path : {secret, "/examples/../.." + secret, std::string("/secret.txt")}) {
     EXPECT_THAT(Send("GET " + path, "Host: localhost\r\n"), StartsWith("HTTP/1.1 404"));
   }
+}
+
+TEST_F(Http, RefusesOversizedHeadersAndBodies) {
+  EXPECT_THAT(Send("GET /healthz", "Padding: " + std::string(17 << 10, 'x') + "\r\n"),
+              StartsWith("HTTP/1.1 431"));
+  const HttpConnection connection(server.http_port);
+  connection.SendBytes(
+      "POST /spindrift.v1.Spindrift/GetSession HTTP/1.1\r\nHost: localhost\r\n"
+      "Content-Type: application/grpc-web\r\nContent-Length: 9000000000\r\n\r\n");
+  EXPECT_THAT(connection.ReadAll(), StartsWith("HTTP/1.1 413"));
+}
+
+TEST_F(Http, KeepsAConnectionAliveUntilItIsIdle) {
+  const HttpConnection connection(server.http_port);
+  for (const char* path : {"/healthz", "/readyz"})
+    connection.SendBytes(absl::StrCat("GET ", path, " HTTP/1.1\r\nHost: localhost\r\n\r\n"));
+  EXPECT_THAT(connection.ReadAll(), testing::AllOf(HasSubstr("ok\n"), HasSubstr("ready\n")));
+}
+
+TEST_F(Http, MakesAConnectionOverTheLimitWait) {
+  std::list<HttpConnection> idle;
+  for (int i = 0; i < 192; ++i) idle.emplace_back(server.http_port);
+  const HttpConnection late(server.http_port);
+  late.Send("GET /healthz", "Host: localhost\r\n");
+  usleep(100'000);
+  idle.pop_back();
+  EXPECT_THAT(late.ReadAll(), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(Http, CancelsAWaitingStreamWhenItsClientLeaves) {
+  const auto await_streams = [&](const std::string& count) {
+    const std::string line = "spindrift_streams{method=\"StreamFrames\"} " + count;
+    Eventually(line, [&] { return server.HttpGet("/metrics").find(line) != std::string::npos; });
+  };
+  v1::StreamFramesRequest request;
+  request.set_session(Must(client.Create(Puddle(9))).id());
+  request.set_first_frame(5);
+  {
+    const HttpConnection browser(server.http_port);
+    browser.Call("StreamFrames", request);
+    await_streams("1");
+  }
+  await_streams("0");
 }
 
 TEST_F(Http, ReadSceneOpensOnlyWhatWasUploaded) {

@@ -1,4 +1,4 @@
-// What a scene may take of a server's memory, disk and time.
+// The limits on the memory, disk and time that a scene may take from a server.
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
@@ -171,8 +171,8 @@ TEST_F(Limits, CopiesAreJudgedOneByOne) {
       HasSubstr("too small to hold a particle; lower spacing to 0.05"));
 }
 
-// By the processor's time, which does not depend on how busy the machine is. Eight times the
-// objects take about eight times as long, and would take 64 times if each looked at all.
+// This measures processor time, which does not depend on how busy the machine is. Eight times the
+// objects take about eight times as long, and would take 64 times as long in a quadratic algorithm.
 TEST_F(Limits, TimeGrowsInProportionToTheObjects) {
   Start("--threads 1");
   const client::Client client = Connect();

@@ -104,7 +104,7 @@ TEST_F(PreviewStreams, ThatStallHoldUpNobodyAndSkipToTheNewest) {
   request.mutable_options()->set_cells_per_spacing(256);
   const HttpConnection stalled_browser(server.http_port, /*window=*/4096);
   stalled_browser.Call("StreamPreview", request);
-  // On a connection of its own, because flow control is shared along one.
+  // This client has its own connection, because the streams of one connection share flow control.
   const client::Client other = Must(client::Client::Connect(server.address));
   const auto stalled = other.Previews(request);
   const auto attentive = client.Previews(request);

@@ -1,4 +1,4 @@
-// Rays, sweeps and overlaps. The judge of distances is Bullet, in double precision.
+// Rays, sweeps and overlaps. The reference for distances is Bullet, in double precision.
 #include <BulletCollision/NarrowPhaseCollision/btGjkEpaPenetrationDepthSolver.h>
 #include <BulletCollision/NarrowPhaseCollision/btGjkPairDetector.h>
 #include <BulletCollision/NarrowPhaseCollision/btPointCollector.h>
@@ -44,11 +44,11 @@ void Fill(const Vec3d& v, google::protobuf::RepeatedField<double>* values) {
   for (int axis = 0; axis < 3; ++axis) values->Add(v[axis]);
 }
 
-// Forty bodies of each of six shapes, ten metres apart and turned at random.
+// Forty bodies of each of six shapes, ten metres apart and rotated at random.
 class AgainstBullet : public Queries {
  protected:
   static constexpr int kEach = 40;
-  // It stops this short between two curved surfaces.
+  // Bullet stops this far short of the true distance between two curved surfaces.
   static constexpr double kBulletsError = 1e-4;
 
   struct Posed {
@@ -65,7 +65,7 @@ class AgainstBullet : public Queries {
   AgainstBullet() {
     std::string points;
     for (int i = 0; i < 30; ++i) {
-      const Vec3d p = Between(0.5);
+      const Vec3d p = RandomVector(0.5);
       hull.addPoint(ToBullet(p));
       absl::StrAppendFormat(&points, "v %.17g %.17g %.17g\n%s", p.x, p.y, p.z,
                             i % 3 == 2 ? "f -1 -2 -3\n" : "");
@@ -85,7 +85,7 @@ class AgainstBullet : public Queries {
                       "}, copies: {list: [");
       for (int i = 0; i < kEach; ++i) {
         const auto [own, degrees, place] =
-            bodies.emplace_back(Posed{shape, Between(180), {10.0 * shape, 10.0 * i, 0}});
+            bodies.emplace_back(Posed{shape, RandomVector(180), {10.0 * shape, 10.0 * i, 0}});
         absl::StrAppendFormat(&objects,
                               "{position: [%g, %g, 0], rotation: [%.17g, %.17g, %.17g]}, ", place.x,
                               place.y, degrees.x, degrees.y, degrees.z);
@@ -97,16 +97,16 @@ class AgainstBullet : public Queries {
     Start(file);
   }
 
-  Vec3d Between(double most) {
-    const auto one = [&] { return (static_cast<double>(random()) / 0x1p31 - 1) * most; };
+  Vec3d RandomVector(double limit) {
+    const auto one = [&] { return (static_cast<double>(random()) / 0x1p31 - 1) * limit; };
     return {one(), one(), one()};
   }
 
-  template <class Question>
-  void Put(const Posed& posed, Question& question) const {
-    *question.mutable_shape() = scene.objects(posed.shape).shape();
-    Fill(posed.degrees, question.mutable_transform()->mutable_rotate());
-    Fill(posed.position, question.mutable_transform()->mutable_translate());
+  template <class Message>
+  void Put(const Posed& posed, Message& query) const {
+    *query.mutable_shape() = scene.objects(posed.shape).shape();
+    Fill(posed.degrees, query.mutable_transform()->mutable_rotate());
+    Fill(posed.position, query.mutable_transform()->mutable_translate());
   }
 
   btPointCollector Closest(const Posed& a, const Posed& b) const {
@@ -124,7 +124,7 @@ class AgainstBullet : public Queries {
   std::mt19937 random{1};
   Scratch folder;
   btSphereShape sphere{0.4};
-  // Bullet's rays miss the place on its own capsule.
+  // Bullet's rays are inaccurate on its own capsule, so they are cast at a hull of two spheres.
   std::array<btVector3, 2> ends = {btVector3(0, 0.35, 0), btVector3(0, -0.35, 0)};
   std::array<btScalar, 2> radii = {0.25, 0.25};
   btMultiSphereShape ends_hull{ends.data(), radii.data(), 2};
@@ -142,7 +142,7 @@ TEST_F(AgainstBullet, DistancesAndDepthsAgreeForEveryTwoShapes) {
   std::vector<Posed> probes;
   for (int shape = 0; shape < 6; ++shape) {
     for (const Posed& body : bodies) {
-      Put(probes.emplace_back(Posed{shape, Between(180), body.position + Between(0.8)}),
+      Put(probes.emplace_back(Posed{shape, RandomVector(180), body.position + RandomVector(0.8)}),
           *request.add_overlaps());
       request.mutable_overlaps()->rbegin()->set_margin(3);
     }
@@ -156,7 +156,7 @@ TEST_F(AgainstBullet, DistancesAndDepthsAgreeForEveryTwoShapes) {
     const double theirs = Closest(probes[i], bodies[hit.id()]).m_distance;
     EXPECT_NEAR(hit.distance(), theirs, theirs > 0 ? kBulletsError : 1e-3)
         << "shapes " << probes[i].shape << " and " << hit.object();
-    // A distance is between two points that were found, so the smaller is the truer.
+    // Each distance is between two actual surface points, so the smaller one is the more accurate.
     EXPECT_TRUE(theirs < 0 || hit.distance() < theirs + 1e-6) << i;
     overlapping += theirs < 0 ? 1 : 0;
   }
@@ -166,8 +166,8 @@ TEST_F(AgainstBullet, DistancesAndDepthsAgreeForEveryTwoShapes) {
 TEST_F(AgainstBullet, RaysHitTheSamePlaces) {
   std::vector<std::pair<Vec3d, Vec3d>> rays;
   for (int i = 0; i < 5 * std::ssize(bodies); ++i) {
-    const Vec3d through = bodies[i / 5].position + Between(0.4);
-    const Vec3d along = DirectionOr(Between(1), {}) * 2;
+    const Vec3d through = bodies[i / 5].position + RandomVector(0.4);
+    const Vec3d along = DirectionOr(RandomVector(1), {}) * 2;
     rays.emplace_back(through - along, through + along);
     Fill(rays.back().first, request.add_rays()->mutable_from());
     Fill(rays.back().second, request.mutable_rays(i)->mutable_to());
@@ -197,9 +197,9 @@ TEST_F(AgainstBullet, SweepsStopWhereTheShapesTouch) {
   std::vector<std::pair<Posed, Vec3d>> sweeps;
   for (int shape = 0; shape < 6; ++shape) {
     for (const Posed& body : bodies) {
-      const Vec3d along = DirectionOr(Between(1), {});
-      sweeps.emplace_back(Posed{shape, Between(180), body.position + Between(0.15) - along * 2},
-                          along);
+      const Vec3d along = DirectionOr(RandomVector(1), {});
+      sweeps.emplace_back(
+          Posed{shape, RandomVector(180), body.position + RandomVector(0.15) - along * 2}, along);
       Put(sweeps.back().first, *request.add_sweeps());
       Fill(along * 3, request.mutable_sweeps()->rbegin()->mutable_motion());
     }
@@ -209,7 +209,7 @@ TEST_F(AgainstBullet, SweepsStopWhereTheShapesTouch) {
     auto [probe, along] = sweeps[i];
     ASSERT_EQ(response.sweeps(i).hits_size(), 1) << i;
     const v1::QueryResponse::Hit& hit = response.sweeps(i).hits(0);
-    // Bullet is not sure of shapes that only just touch.
+    // Bullet is unreliable for shapes that only just touch.
     probe.position += along * (hit.distance() - 0.002);
     const double gap = Closest(probe, bodies[hit.id()]).m_distance;
     EXPECT_TRUE(gap > 0 && gap < 0.002 + kBulletsError) << i << ": " << gap;

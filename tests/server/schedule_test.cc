@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "server/schedule/turnstile.h"
+#include "server/schedule/time_slicer.h"
 #include "tests/harness/studio.h"
 
 namespace spindrift::test {
@@ -94,30 +94,30 @@ TEST_F(Scheduling, BatchWorkGoesOnBesideAPreviewThatNeverRests) {
             FrameHashes(Puddle(30)));
 }
 
-TEST(Turns, GoToInteractiveSessionsAtOnceAndOtherwiseRoundTheOwners) {
-  using Turn = server::Turnstile::Turn;
-  server::Turnstile turnstile(1);
-  Turn held(turnstile, "many", false);
+TEST(TimeSlices, GoToInteractiveSessionsAtOnceAndOtherwiseRoundTheOwners) {
+  using Task = server::TimeSlicer::Task;
+  server::TimeSlicer slicer(1);
+  Task held(slicer, "many", false);
   held.Await();
   {
-    Turn preview(turnstile, "artist", true);
+    Task preview(slicer, "artist", true);
     preview.Await();
-    EXPECT_FALSE(held.Lasts(0)) << "the batch session must give way at its next kernel";
+    EXPECT_FALSE(held.HasTimeLeft(0)) << "the batch session must give way at its next kernel";
   }
   absl::Mutex mutex;
   std::vector<std::string> order;
   std::vector<std::thread> threads;
   for (const char* owner : {"many", "many", "few"}) {
-    const size_t waiting = turnstile.waiting();
+    const size_t waiting = slicer.waiting();
     threads.emplace_back([&, owner] {
-      Turn turn(turnstile, owner, false);
-      turn.Await();
+      Task task(slicer, owner, false);
+      task.Await();
       const absl::MutexLock lock(&mutex);
       order.emplace_back(owner);
     });
-    Eventually("it waits", [&] { return turnstile.waiting() > waiting; });
+    Eventually("it waits", [&] { return slicer.waiting() > waiting; });
   }
-  held.Waive();
+  held.Detach();
   for (std::thread& thread : threads) thread.join();
   EXPECT_THAT(order, ElementsAre("few", "many", "many"));
 }
@@ -152,7 +152,7 @@ TEST_F(Scheduling, KeepsWithinEachDevicesMemory) {
   const client::Client client = Connect();
   for (int i = 0; i < 2; ++i) Must(client.Create(Puddle(kEndless), Submitted()));
   EXPECT_EQ(Must(client.Create(Puddle(2), Submitted())).waiting_for(), "memory on a device");
-  // One that is larger than a device waits to have one to itself, and then spills.
+  // A session that is larger than a device waits to have a device to itself, and then spills.
   EXPECT_EQ(Must(client.Create(Puddle(2, {"spacing=0.012"}), Submitted())).state(),
             Session::QUEUED);
 }
@@ -286,7 +286,7 @@ TEST_F(Scheduling, MakingWatchingAndDeletingSessionsLeavesNoFileThreadOrSeriesBe
       EXPECT_OK(client.Delete(id));
     }
   };
-  // A call's first end with each code adds a series, and there are only so many codes.
+  // The first call to end with each status code adds a series, and the codes are few.
   const auto series = [&] {
     const std::string text = Metrics();
     int64_t count = std::ranges::count(text, '\n');
@@ -301,7 +301,7 @@ TEST_F(Scheduling, MakingWatchingAndDeletingSessionsLeavesNoFileThreadOrSeriesBe
   const double disk = Metric("disk_used_bytes");
   churn(100);
   EXPECT_EQ(series(), lines);
-  // gRPC keeps a few of each in reserve.
+  // gRPC keeps a few descriptors and threads in reserve.
   Eventually("files close", [&] { return Metric("open_files") <= files + 4; });
   Eventually("threads end", [&] { return Metric("threads") <= threads + 8; });
   EXPECT_EQ(Metric("disk_used_bytes"), disk);

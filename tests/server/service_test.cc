@@ -21,7 +21,7 @@ client::SceneFile Small(int frames) {
 
 class Service : public testing::Test {
  protected:
-  v1::Session AwaitRest(const std::string& id) const {
+  v1::Session AwaitNotRunning(const std::string& id) const {
     while (Must(client.Get(id)).state() == v1::Session::RUNNING) usleep(1000);
     return Must(client.Get(id));
   }
@@ -38,7 +38,7 @@ class Service : public testing::Test {
     return hashes;
   }
 
-  // Sends one message to a service that we have no generated code for, and returns one.
+  // Sends one message to a service for which there is no generated code, and returns its reply.
   std::string Exchange(const char* method, const std::string& request) const {
     grpc::ClientContext context;
     const std::unique_ptr<grpc::ClientReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>> call(
@@ -75,11 +75,11 @@ TEST_F(Service, AnswersHealthAndReflection) {
 
 TEST_F(Service, StepsPausesAndRunsWithoutChangingTheResult) {
   const std::string id = Must(client.Create(Small(80))).id();
-  EXPECT_EQ(AwaitRest(id).latest_frame(), 1);
+  EXPECT_EQ(AwaitNotRunning(id).latest_frame(), 1);
   Must(client.Step(id));
   Must(client.Step(id, 2));
-  EXPECT_EQ(AwaitRest(id).latest_frame(), 4);
-  EXPECT_EQ(AwaitRest(id).state(), v1::Session::PAUSED);
+  EXPECT_EQ(AwaitNotRunning(id).latest_frame(), 4);
+  EXPECT_EQ(AwaitNotRunning(id).state(), v1::Session::PAUSED);
   for (v1::Session paused; paused.state() != v1::Session::FINISHED;) {
     Must(client.Run(id));
     usleep(3000);
@@ -113,7 +113,7 @@ TEST_F(Service, ChunksLargeFramesAndIsNotHeldUpByAStalledReader) {
   request.set_session(id);
   const auto stalled = stub.StreamFrames(&context, request);
   Must(client.Run(id));
-  EXPECT_EQ(AwaitRest(id).state(), v1::Session::FINISHED);
+  EXPECT_EQ(AwaitNotRunning(id).state(), v1::Session::FINISHED);
   int64_t particles = 0;
   for (v1::FramePart part; stalled->Read(&part);) particles += part.chunk().particles();
   EXPECT_TRUE(stalled->Finish().ok());
@@ -207,7 +207,7 @@ TEST_F(Service, ExportsMetrics) {
   options.set_partitions(2);
   const std::string id = Must(client.Create(Small(9), options)).id();
   Must(client.Step(id, 2));
-  const v1::Session session = AwaitRest(id);
+  const v1::Session session = AwaitNotRunning(id);
   const std::string text = server.HttpGet("/metrics");
   for (const std::string& series : std::vector<std::string>{
            R"(kernel_seconds_sum\{device="cpu",kernel="liquid.density"\} [0-9.e-]*[1-9])",

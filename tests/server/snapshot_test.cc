@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "gpu/device/hardware.h"
-#include "server/session/particle_rows.h"
+#include "server/frame/particle_rows.h"
 #include "tests/harness/bare_simulation.h"
 #include "tests/harness/studio.h"
 

@@ -1,4 +1,4 @@
-// Edits, rewinds and exports. The judge is always a batch run of the same scene.
+// Edits, rewinds and exports. The reference is always a batch run of the same scene.
 #include <random>
 
 #include <gmock/gmock.h>
@@ -39,7 +39,7 @@ class Takes : public testing::Test {
     return client.Edit(request);
   }
 
-  v1::Session AwaitRest() const {
+  v1::Session AwaitNotRunning() const {
     while (Must(client.Get(session->id())).state() == v1::Session::RUNNING) usleep(1000);
     return Must(client.Get(session->id()));
   }
@@ -52,8 +52,8 @@ class Takes : public testing::Test {
     return hashes;
   }
 
-  // Exported, moved, and run in batch.
-  std::vector<uint64_t> OnTheFarm() const {
+  // Exports the take, moves it, and runs it in batch.
+  std::vector<uint64_t> HashesOfExport() const {
     const Scratch folder;
     EXPECT_OK(client::SaveTake(client, session->id(), folder / "take"));
     fs::rename(folder / "take", folder / "moved");
@@ -69,11 +69,11 @@ TEST_F(Takes, AnEditAtAnEarlierFrameChangesJustTheFramesAfterIt) {
     Start(checkpoint_every);
     const std::vector<uint64_t> before = Finish();
     Must(Edit("add {frame: 6 set: 'gravity' to: [3, -9, 0]}"));
-    EXPECT_EQ(AwaitRest().state(), v1::Session::FINISHED);
+    EXPECT_EQ(AwaitNotRunning().state(), v1::Session::FINISHED);
     const std::vector<uint64_t> after = Finish();
     ASSERT_EQ(after.size(), 12);
     for (size_t i = 0; i < after.size(); ++i) EXPECT_EQ(after[i] == before[i], i < 6) << i;
-    EXPECT_EQ(after, OnTheFarm());
+    EXPECT_EQ(after, HashesOfExport());
 
     Must(Edit("remove {frame: 6 set: 'gravity'}"));
     EXPECT_EQ(Finish(), before);
@@ -96,7 +96,7 @@ TEST_F(Takes, AStormOfEditsAtAnyMomentStillGivesWhatBatchGives) {
       Must(Edit("add {" + edit + "}"));
       usleep(random() % 20'000);
     }
-    EXPECT_EQ(Finish(), OnTheFarm()) << seed;
+    EXPECT_EQ(Finish(), HashesOfExport()) << seed;
   }
 }
 
@@ -115,7 +115,7 @@ TEST_F(Takes, AddedParticlesAndReplacedCollidersAreRecorded) {
     const std::vector<uint64_t> after = Finish();
     EXPECT_NE(after.back(), before.back()) << edit;
     EXPECT_EQ(after[2], before[2]) << edit;
-    EXPECT_EQ(after, OnTheFarm()) << edit;
+    EXPECT_EQ(after, HashesOfExport()) << edit;
     before = after;
   }
 }
@@ -175,10 +175,10 @@ TEST_F(Takes, AnEarlierEditCuresAFailure) {
   Start(1);
   Must(Edit("add {frame: 4 set: 'objects.water.fluid.viscosity' to: 1e8}"));
   Must(client.Run(session->id()));
-  EXPECT_THAT(AwaitRest().error(), HasSubstr("frame 5"));
+  EXPECT_THAT(AwaitNotRunning().error(), HasSubstr("frame 5"));
   Must(Edit("add {frame: 3 set: 'objects.water.fluid.viscosity' to: 1}"));
-  EXPECT_EQ(AwaitRest().state(), v1::Session::FINISHED);
-  EXPECT_EQ(Finish(), OnTheFarm());
+  EXPECT_EQ(AwaitNotRunning().state(), v1::Session::FINISHED);
+  EXPECT_EQ(Finish(), HashesOfExport());
 }
 
 TEST_F(Takes, ALosslessStreamGoesBackForTheFramesThatAnEditReplaces) {
