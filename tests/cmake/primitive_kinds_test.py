@@ -25,13 +25,15 @@ def engine_command() -> list[str]:
 class PrimitiveKinds(unittest.TestCase):
     def test_a_new_kind_fails_to_compile_in_every_switch(self) -> None:
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        text, count = re.subn(r"(enum class Kind [^{]*{)", r"\1 kPlanted,", (ROOT / HEADER).read_text())
+        text = (ROOT / HEADER).read_text()
+        text, count = re.subn(r"(enum class Kind [^{]*{)", r"\1 kPlanted,", text)
         self.assertEqual(count, 1)
         (folder / HEADER).parent.mkdir(parents=True)
         (folder / HEADER).write_text(text)
         users = [path.relative_to(ROOT) for path in sorted(ROOT.glob("gpu/**/*.[ch]*"))
                  if re.search(r"case Primitive::Kind::", path.read_text())]
-        (folder / "unit.cc").write_text("".join(f'#include "{path}"\n' for path in [HEADER, *users]))
+        includes = "".join(f'#include "{path}"\n' for path in [HEADER, *users])
+        (folder / "unit.cc").write_text(includes)
 
         # -Wswitch-enum reveals the switches in which a `default:` would hide the new kind.
         compiler, *flags = engine_command()

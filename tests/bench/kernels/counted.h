@@ -3,8 +3,10 @@
 // and everything moves to another namespace. Memory is counted through the strict device's hook.
 #pragma once
 
+// Every standard header that a kernel uses must come first, before `float` is redefined.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +14,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>

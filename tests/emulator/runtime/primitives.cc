@@ -10,18 +10,16 @@
 namespace spindrift {
 namespace {
 
-using emulator::Machine;
-
 template <class T>
 std::span<T> Translate(T* memory, int32_t count, int gpu) {
-  return {reinterpret_cast<T*>(Machine::Translate(memory, count * sizeof(T), gpu)),
+  return {reinterpret_cast<T*>(emulator::Machine::Translate(memory, count * sizeof(T), gpu)),
           static_cast<size_t>(count)};
 }
 
 // As CUB does, it reports an error that an earlier call has left, and overwrites its scratch.
 cudaError_t Queue(void* scratch, size_t& scratch_bytes, size_t needed, int launches,
                   cudaStream_t handle, const std::function<void(int gpu)>& work) {
-  return emulator::Call([&](Machine& machine) {
+  return emulator::Call([&](emulator::Machine& machine) {
     if (emulator::LastError() != cudaSuccess) return emulator::LastError();
     if (scratch == nullptr) {
       scratch_bytes = needed;
@@ -32,7 +30,7 @@ cudaError_t Queue(void* scratch, size_t& scratch_bytes, size_t needed, int launc
     if (scratch_bytes < needed) return cudaErrorInvalidValue;
     machine.counts.calls += launches - 1;
     stream.Queue([=, gpu = stream.gpu] {
-      std::memset(Machine::Translate(scratch, needed, gpu), emulator::kPoison, needed);
+      std::memset(emulator::Machine::Translate(scratch, needed, gpu), emulator::kPoison, needed);
       work(gpu);
     });
     return cudaSuccess;
@@ -52,7 +50,7 @@ cudaError_t CubSortPairs(void* scratch, size_t& scratch_bytes, const uint64_t* k
   // Two clears, a histogram and its scan, and then a clear and a launch for each pass.
   return Queue(scratch, scratch_bytes, size_t{12} * count + 1024, 4 + 2 * passes, stream,
                [=](int gpu) {
-                 Machine::Get().counts.sort_passes += passes;
+                 emulator::Machine::Get().counts.sort_passes += passes;
                  const std::span in_keys = Translate(keys, count, gpu);
                  const std::span in_values = Translate(values, count, gpu);
                  const std::span out_keys = Translate(sorted_keys, count, gpu);
