@@ -1,8 +1,10 @@
 // Shape-matched bodies, rigid and soft.
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
 #include "tests/harness/theory.h"
+#include "tests/physics/known_miss.h"
 
 namespace spindrift::test {
 namespace {
@@ -13,7 +15,7 @@ objects: [{name: a, shape: {box: {min: [0, 0, 0], max: [0.1, 0.1, 0.1]}}, shape_
 colliders: [{shape: {plane: {}}}]
 )";
 
-TEST(Bodies, KeepTheirFormAndCarryTheirMeshAsTheyTumble) {
+TEST(ShapeMatchedBodies, KeepTheirShapeAndCarryTheirMeshAsTheyTumble) {
   Particles first;
   const Particles last = Simulate(
       SceneFrom(kBlock, {"frames=49",
@@ -30,7 +32,7 @@ TEST(Bodies, KeepTheirFormAndCarryTheirMeshAsTheyTumble) {
   for (const auto& [x, y, z] : last.surfaces[0].vertices) EXPECT_NEAR(Abs(y - 0.05), 0.05, 5e-4);
 }
 
-TEST(Bodies, SlideOnEachOtherByCoulombsLawWithoutInterlocking) {
+TEST(ShapeMatchedBodies, SlideOnEachOtherByCoulombsLawWithoutInterlocking) {
   // The block is thrown along a pinned slab, and stops after v² / (2 · μ · g).
   const Particles last = Simulate(SceneFrom(R"(frames: 25
 spacing: 0.02
@@ -43,12 +45,12 @@ objects:
   EXPECT_NEAR(centre.y, 0.02, 5e-4);
 }
 
-// The centre of one of several blocks.
+// The centre of one copy of kBlock, which has 125 particles.
 Vec3d CentreOf(const Particles& frame, ptrdiff_t block) {
   return Mean({frame.positions.begin() + 125 * block, frame.positions.begin() + 125 * (block + 1)});
 }
 
-TEST(Bodies, ThatStartInsideEachOtherPartCalmly) {
+TEST(ShapeMatchedBodies, ThatStartInsideEachOtherSeparateSlowly) {
   for (const std::string second :
        {"position: [0.07, 0.005, 0.01]", "position: [0.05, 0, 0]",
         "position: [0.03, 0.02, 0.03], rotation: [0, 25, 0]", "position: [0.01, 0.003, 0]"}) {
@@ -59,7 +61,7 @@ TEST(Bodies, ThatStartInsideEachOtherPartCalmly) {
   }
 }
 
-TEST(Structures, ThatStartInsideAColliderRiseOutOfItCalmly) {
+TEST(Structures, ThatStartInsideAColliderRiseOutOfItSlowly) {
   for (const std::string keys :
        {"shape_matched: {}, shape: {box: {min: [0, -0.05, 0], max: [0.1, 0.05, 0.1]}}",
         "shape_matched: {stiffness: 5e4}, shape: {box: {min: [0, -0.05, 0], max: [0.1, 0.05, "
@@ -73,7 +75,7 @@ TEST(Structures, ThatStartInsideAColliderRiseOutOfItCalmly) {
   }
 }
 
-TEST(Bodies, StandTenHighAndCarryAHundredTimesTheirMass) {
+TEST(ShapeMatchedBodies, StandTenHighAndCarryAHundredTimesTheirMass) {
   const Particles stack = Simulate(
       SceneFrom(kBlock, {"frames=73", "objects.a.copies={count: [1, 10, 1], step: [0, 0.1, 0]}"}));
   EXPECT_LT(Length(CentreOf(stack, 9) - Vec3d{0.05, 0.95, 0.05}), 0.005);
@@ -84,7 +86,7 @@ TEST(Bodies, StandTenHighAndCarryAHundredTimesTheirMass) {
   EXPECT_LT(Length(CentreOf(loaded, 1) - Vec3d{0.05, 0.15, 0.05}), 0.005);
 }
 
-TEST(SoftBodies, TakeTheirFormAgainAfterABlowFasterThanTheirSound) {
+TEST(SoftBodies, RecoverTheirShapeToOneSpacingAfterASupersonicImpact) {
   for (const std::string stiffness : {"2e3", "1e4", "2e4", "1e5"}) {
     Particles first;
     const Particles last =
@@ -104,27 +106,43 @@ TEST(SoftBodies, TakeTheirFormAgainAfterABlowFasterThanTheirSound) {
   }
 }
 
-TEST(SoftBodies, SagByTheirModulusAndKeepADentOnlyIfPlastic) {
-  const auto diagonal = [](const std::string& keys, const std::vector<std::string>& more) {
-    std::vector<std::string> overrides = {"frames=49",
-                                          "objects.a.shape_matched={friction: 0, " + keys + "}",
-                                          "fields=[{drag: {}, magnitude: 20}]"};
-    overrides.insert(overrides.end(), more.begin(), more.end());
-    const Particles last = Simulate(SceneFrom(kBlock, overrides));
-    return last.positions.back() - last.positions.front();
+// Lets a frictionless soft block settle, and returns the vector from its first particle to its
+// last.
+Vec3d SettledDiagonal(const std::string& keys, const std::vector<std::string>& more) {
+  std::vector<std::string> overrides = {"frames=49",
+                                        "objects.a.shape_matched={friction: 0, " + keys + "}",
+                                        "fields=[{drag: {}, magnitude: 20}]"};
+  overrides.insert(overrides.end(), more.begin(), more.end());
+  const Particles last = Simulate(SceneFrom(kBlock, overrides));
+  return last.positions.back() - last.positions.front();
+}
+
+TEST(SoftBodies, SagLessThanTheirModulusSays) {
+  struct Case {
+    double spacing, modulus, error;
   };
-  // Between the lowest and the highest particles: ρ · g · ∫ (0.3 - y) dy / E.
-  const double sag =
-      0.28 - diagonal("stiffness: 1e5", {"objects.a.shape.box.max=[0.1, 0.3, 0.1]"}).y;
-  ExpectAgreement("Hooke, a soft column's sag", sag, 9810 * 0.15 * 0.28 / 1e5, 0.1);
+  for (const auto& [spacing, modulus, error] :
+       {Case{0.02, 1e5, -0.095}, Case{0.01, 1e5, -0.054}, Case{0.02, 1e6, -0.17}}) {
+    const Vec3d diagonal = SettledDiagonal(absl::StrCat("stiffness: ", modulus),
+                                           {"frames=25", absl::StrCat("spacing=", spacing),
+                                            "objects.a.shape.box.max=[0.1, 0.3, 0.1]"});
+    // Between its lowest and highest particles, the column shortens by ρ · g · ∫ (0.3 - y) dy / E.
+    const double length = 0.3 - spacing;
+    ExpectKnownMiss(
+        absl::StrCat("Hooke, a soft column's sag, ", modulus / 1000, " kPa, spacing ", spacing),
+        length - diagonal.y, 9810 * 0.15 * length / modulus, error - 0.004, error + 0.004);
+  }
+}
+
+TEST(SoftBodies, KeepADentOnlyIfPlastic) {
   const std::vector<std::string> pressed = {"gravity=[0, -300, 0]",
                                             "edits=[{frame: 12, set: gravity, to: [0, -0.1, 0]}]"};
-  EXPECT_NEAR(Length(diagonal("stiffness: 1e5", pressed)), 0.08 * Sqrt(3), 1e-5);
-  EXPECT_LT(diagonal("stiffness: 1e5, yield: 0.03", pressed).y, 0.07);
+  EXPECT_NEAR(Length(SettledDiagonal("stiffness: 1e5", pressed)), 0.08 * Sqrt(3), 1e-5);
+  EXPECT_LT(SettledDiagonal("stiffness: 1e5, yield: 0.03", pressed).y, 0.07);
 }
 
 TEST(Debris, IsEmittedWholeAndDiesWhole) {
-  size_t most = 0;
+  size_t max_particles = 0;
   const Particles last = Simulate(
       SceneFrom(
           kBlock,
@@ -133,9 +151,9 @@ TEST(Debris, IsEmittedWholeAndDiesWhole) {
       [&](const Particles& frame) {
         EXPECT_EQ(frame.ids.size() % 125, 0);
         EXPECT_EQ(frame.surfaces.at(0).faces.size(), frame.ids.size() / 125 * 12);
-        most = Max(most, frame.ids.size());
+        max_particles = Max(max_particles, frame.ids.size());
       });
-  EXPECT_EQ(most, 250);
+  EXPECT_EQ(max_particles, 250);
   EXPECT_EQ(last.ids.size(), 0);
 }
 

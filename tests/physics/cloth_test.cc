@@ -6,6 +6,7 @@
 
 #include "tests/harness/simulate.h"
 #include "tests/harness/theory.h"
+#include "tests/physics/known_miss.h"
 
 namespace spindrift::test {
 namespace {
@@ -25,8 +26,9 @@ TEST(Rope, IsHeldToItsLengthByTethers) {
               -0.002, 1e-4);
 }
 
-TEST(Rope, HangsSlackAsACatenaryAndFallsWhenItsPinsLetGo) {
-  // Between ends 2 m apart, y = cosh(x) is 2 · sinh(1) long.
+TEST(Rope, HangsSlackAsACatenaryAndFallsWhenItsPinsRelease) {
+  // One pin moves until the ends are 2 m apart. The rope is 2 · sinh(1) long, so it should then
+  // hang as y = cosh(x), measured from the middle of the two pins.
   Simulate(SceneFrom(R"(frames: 122
 spacing: 0.05
 fields: [{drag: {}, magnitude: 5}]
@@ -50,24 +52,29 @@ objects:
            });
 }
 
-TEST(Bending, MakesACantileverDroopAsBeamTheorySays) {
-  // Clamped at its first two particles, so that 0.205 m is free: w · L⁴ / (8 · EI) = 10.8 mm.
-  for (const std::string object :
-       {"rope: {density: 0.1, bending: 0.02, stretch: 100}, shape: {line: "
-        "{from: [-0.01, 0, 0], to: [0.2, 0, 0]}}",
-        "cloth: {density: 0.1, bending: 0.02, stretch: 100}, shape: {sheet: "
-        "{origin: [-0.01, 0, 0], u: [0.21, 0, 0], v: [0, 0, 0.01]}}"}) {
-    const Particles last = Simulate(
-        SceneFrom(absl::StrCat("{frames: 13, spacing: 0.01, fields: [{drag: {}, magnitude: 50}], "
-                               "objects: [{name: a, pins: [{shape: {plane: "
-                               "{normal: [1, 0, 0]}}}], ",
-                               object, "}]}")));
-    ExpectAgreement("Euler and Bernoulli, a cantilever of " + object.substr(0, object.find(':')),
-                    Lowest(last), -0.0108, 0.05);
+TEST(Bending, DroopsACantileverAsIfItWereHalfASpacingLonger) {
+  // The beam is pinned where x <= 0, and 0.2 m of it is free. Theory gives w · L⁴ / (8 · EI).
+  const auto droop = [](double length) { return 0.1 * 9.81 * std::pow(length, 4) / (8 * 0.02); };
+  for (const double spacing : {0.02, 0.01}) {
+    const std::string start = absl::StrCat("[", -spacing, ", 0, 0]");
+    for (const auto& [material, shape] :
+         {std::pair("rope", absl::StrCat("line: {from: ", start, ", to: [0.2, 0, 0]}")),
+          {"cloth", absl::StrCat("sheet: {origin: ", start, ", u: [", 0.2 + spacing,
+                                 ", 0, 0], v: [0, 0, ", spacing, "]}")}}) {
+      const Particles last = Simulate(SceneFrom(absl::StrCat(
+          "{frames: 13, spacing: ", spacing, ", fields: [{drag: {}, magnitude: 50}], objects: ",
+          "[{name: a, pins: [{shape: {plane: {normal: [1, 0, 0]}}}], ", material,
+          ": {density: 0.1, bending: 0.02, stretch: 100}, shape: {", shape, "}}]}")));
+      // The hinge at the last pinned particle bends for half a spacing on either side of it.
+      const double error = droop(0.2 + spacing / 2) / droop(0.2) - 1;
+      ExpectKnownMiss(
+          absl::StrCat("Euler and Bernoulli, a cantilever of ", material, ", spacing ", spacing),
+          -Lowest(last), droop(0.2), error - 0.01, error + 0.01);
+    }
   }
 }
 
-TEST(Hair, StaysRootedInAHeadThatTurns) {
+TEST(Hair, StaysRootedInARotatingHead) {
   const Particles last = Simulate(SceneFrom(R"(frames: 25
 spacing: 0.02
 objects:
@@ -83,7 +90,7 @@ objects:
   }
 }
 
-TEST(Cloth, DrapesWithoutStretchingOrPassingThroughAnything) {
+TEST(Cloth, DrapesWithFewStretchedEdgesAndPassesThroughNothing) {
   Simulate(Example("cloth-drape"), [](const Particles& frame) {
     const std::vector<Vec3d>& p = frame.positions;
     ASSERT_EQ(p.size(), 10000);
@@ -95,8 +102,10 @@ TEST(Cloth, DrapesWithoutStretchingOrPassingThroughAnything) {
       stretched += i >= 100 && Length(p[i] - p[i - 100]) > 0.0206 ? 1 : 0;
       by_x.emplace_back(p[i].x, i);
     }
+    // Fewer than 1% of the 19,800 edges may be stretched by more than 3%.
     EXPECT_LT(stretched, 198);
-    // Where two parts cross, one has a vertex within 0.73 spacings of the other's.
+    // If the cloth crossed itself, two vertices that are not neighbours would be within 0.73
+    // spacings of each other.
     std::sort(by_x.begin(), by_x.end());
     int near = 0;
     for (auto a = by_x.begin(); a != by_x.end(); ++a) {
@@ -122,8 +131,8 @@ TEST(Cloth, FallsFlatAtTheSpeedThatItsDragGivesAndIsLiftedAtASlant) {
   const Vec3d flat = Mean(Simulate(SceneFrom(kSheet, {"wind=[0, 0, 0]"})).velocities);
   ExpectAgreement("Drag, a falling sheet's speed", flat.y, -std::sqrt(2 * 0.2 * 9.81 / (1.2 * 1.2)),
                   0.04);
-  // At 45° in 1 m/s, for a millisecond: ρ · v² / 2 · cos 45° over the density, times 1.2 and sin
-  // 45°.
+  // The sheet is tilted 45° in a wind of 1 m/s for a millisecond. Its acceleration is ρ · v² / 2 ·
+  // cos 45° over its density, times the drag coefficient of 1.2 along x and sin 45° along y.
   const Vec3d pushed =
       Mean(Simulate(SceneFrom(kSheet, {"wind=[1, 0, 0]", "gravity=[0, 0, 0]", "fps=1000",
                                        "frames=2", "objects.a.transform.rotate=[0, 0, -45]"}))
@@ -141,8 +150,9 @@ TEST(Cloth, SwellsUnderPressureAsAMembraneDoes) {
     EXPECT_LT(Length(Mean(last.velocities)), 1e-3);
     return RootMeanSquare(last.positions) / 0.2 - 1;
   };
-  // Tension is p · r / 2. The sphere is a net of halved squares, whose diagonals take none of it.
-  ExpectAgreement("Laplace, a balloon's strain", strain(150), 150 * 0.2 / 2 / 1000, 0.1);
+  // The tension is p · r / 2, and the default stiffness is 1,000 N/m. The sphere is a net of halved
+  // squares, whose diagonals carry none of the tension.
+  ExpectAgreement("Laplace, a balloon's strain", strain(150), 150 * 0.2 / 2 / 1000, 0.05);
   EXPECT_NEAR(strain(0), 0, 1e-5);
 }
 
@@ -187,7 +197,7 @@ f 7 8 9
   EXPECT_TRUE(Lowest(last) > -0.42 && Lowest(last) < -0.2) << Lowest(last);
 }
 
-TEST(Cloth, BurnsAwayWhereItsParticlesAreKilled) {
+TEST(Cloth, LosesItsFacesWhereItsParticlesAreKilled) {
   const Particles last =
       Simulate(SceneFrom(kSheet, {"frames=3", "kills=[{when: position.x > 0.32}]"}));
   EXPECT_EQ(last.ids.size(), 7 * 11);

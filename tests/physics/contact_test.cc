@@ -65,7 +65,7 @@ TEST_P(Contacts, AreReportedOnceWithTheirTimePlaceAndVelocity) {
             ASSERT_NEAR(frame.contacts.Values<float>("time")[i], fall_seconds, 0.003);
             ASSERT_LT(Length(vector("position") - landing), 0.003);
             ASSERT_EQ(vector("normal"), Axis(1));
-            // A step's gain in speed is 0.1 m/s.
+            // The tolerance is the speed that gravity adds in one step, which is 0.1 m/s.
             ASSERT_LT(Length(vector("velocity") - Vec3d{1, -9.81 * fall_seconds, 0}), 0.11);
           }
         });

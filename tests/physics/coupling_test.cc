@@ -1,4 +1,4 @@
-// What holds under each of the liquid's solvers: its own properties, and its meeting with solids.
+// A liquid's properties and its coupling with solids, under each of the liquid solvers.
 #include <cmath>
 
 #include <absl/strings/str_cat.h>
@@ -6,6 +6,7 @@
 
 #include "tests/harness/simulate.h"
 #include "tests/harness/theory.h"
+#include "tests/physics/known_miss.h"
 
 namespace spindrift::test {
 namespace {
@@ -20,23 +21,26 @@ class EverySolver : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("dfsph", "pbf", "wcsph"),
                          [](const auto& named) { return named.param; });
 
-// The example's bodies in a smaller tank, which takes a fifth of the time.
+// Runs the example with a smaller raft in a smaller tank, which takes a fraction of the time.
 void ExpectARaftToFloatAndAStoneToSink(const std::string& example, const std::string& solver) {
   const client::SceneFile scene =
       Example(example, {"solver.fluid=" + solver, "spacing=0.025",
-                        "objects.water.shape.box.max=[0.8, 0.3, 0.6]",
-                        "colliders.tank.shape.box.max=[0.8, 1, 0.6]",
-                        "objects.stone.shape.sphere.center=[0.65, 0.42, 0.3]"});
-  const double displaced = 0.4 * 0.4 * 0.2 / 2 + 4 * M_PI / 3 * std::pow(0.08, 3);
+                        "objects.water.shape.box.max=[0.65, 0.2, 0.4]",
+                        "colliders.tank.shape.box.max=[0.65, 1, 0.4]",
+                        "objects.raft.shape.box={min: [0.05, 0.22, 0.05], max: [0.35, 0.42, 0.35]}",
+                        "objects.stone.shape.sphere.center=[0.52, 0.32, 0.2]"});
   std::vector<Vec3d> heights;
   Simulate(scene, [&](const Particles& frame) {
     if (frame.header.time() > 4)
       heights.push_back(
           {Mean(Of(1, frame, frame.positions)).y, Mean(Of(2, frame, frame.positions)).y});
   });
-  const double level = 0.3 + displaced / (0.8 * 0.6);
-  ExpectAgreement("Archimedes, the raft's height in " + example, Mean(heights).x, level,
-                  0.02 / level);
+  // The raft is 0.2 m high and half as dense as water, so 0.1 m of it should be under the level
+  // to which the two bodies raise the water.
+  const double displaced = 0.3 * 0.3 * 0.1 + 4 * M_PI / 3 * std::pow(0.08, 3);
+  const double level = 0.2 + displaced / (0.65 * 0.4);
+  ExpectAgreement("Archimedes, the raft's draught in " + example, level - (Mean(heights).x - 0.1),
+                  0.1, 0.05);
   EXPECT_LT(Mean(heights).y, 0.11);
 }
 
@@ -48,19 +52,19 @@ TEST_P(EverySolver, FloatsARigidRaftAndSinksARigidStone) {
   ExpectARaftToFloatAndAStoneToSink("floating-rigid", GetParam());
 }
 
-TEST_P(EverySolver, BuoysASphereByTheWeightOfItsVolume) {
-  // It weighs twice that, and hangs on a spring.
+TEST_P(EverySolver, BuoysASphereByALittleMoreThanTheWeightOfItsVolume) {
+  // The sphere is twice as dense as water, and hangs on a spring that measures the lift.
   const Particles last = Simulate(Scene(R"({frames: 31, spacing: 0.02,
       colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.36, 1, 0.36]}}}],
       objects: [{name: a, shape: {sphere: {center: [0.18, 0.19, 0.18], radius: 0.1}}, rigid: {density: 2000}},
                 {name: water, shape: {box: {min: [0, 0, 0], max: [0.36, 0.36, 0.36]}}, fluid: {}}],
       joints: [{bodies: a, slider: {axis: [0, 1, 0], stiffness: 4000, damping: 300}}]})"));
   const double weight = 4 * M_PI / 3 * 9.81;
-  ExpectAgreement("Archimedes, the lift on a sphere",
-                  2 * weight - 4000 * (0.19 - last.positions[0].y), weight, 0.1);
+  ExpectKnownMiss("Archimedes, the lift on a sphere",
+                  2 * weight - 4000 * (0.19 - last.positions[0].y), weight, 0.04, 0.09);
 }
 
-TEST(RigidBodies, RestOnSandAndBearItThoughTheyAreLight) {
+TEST(RigidBodies, RestOnSandAndCarryItThoughTheyAreLight) {
   const Particles last = Simulate(SceneFrom(R"({frames: 49, spacing: 0.02,
       colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.2, 1, 0.2]}}}],
       objects: [{name: board, shape: {box: {min: [0, 0, 0], max: [0.2, 0.04, 0.2]}}, rigid: {density: 100}},
@@ -68,13 +72,14 @@ TEST(RigidBodies, RestOnSandAndBearItThoughTheyAreLight) {
                 {name: sand, shape: {box: {min: [0, 0.06, 0], max: [0.2, 0.16, 0.2]}}, grains: {}}]})"));
   EXPECT_NEAR(last.positions[0].y, 0.02, 1e-3);
   for (const Vec3d& p : Of(2, last, last.positions)) ASSERT_GT(p.y, 0.048);
-  // Five layers, loosely or closely packed, and half the lid.
+  // The lid's centre is above the board by five layers of grains, loosely or closely packed, plus
+  // half its own thickness.
   EXPECT_NEAR(last.positions[1].y, 0.152, 0.012);
   EXPECT_LT(RootMeanSquare(last.velocities), 0.005);
 }
 
 TEST_P(EverySolver, LosesNoWaterFromAHammockInTenSeconds) {
-  // A bag 0.4 m wide, whose rim is held.
+  // The hammock is a bag 0.4 m wide, pinned at its rim.
   const Particles last = Simulate(Scene(R"(frames: 241
 spacing: 0.03
 objects:
@@ -148,74 +153,129 @@ TEST_P(EverySolver, LetsGroupsPassThroughEachOther) {
 }
 
 TEST_P(EverySolver, FlowsBetweenPlatesAsPoiseuilleSays) {
-  // The second is so thick that an explicit step would need 300 passes.
+  // The second liquid is so viscous that an explicit step would need 300 passes.
   for (const double viscosity : {20, 1000}) {
     const Particles last = Simulate(Scene(R"({frames: 3, spacing: 0.005, gravity: [1, 0, 0],
         colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.04, 1]}}}],
         objects: [{name: a, shape: {box: {min: [-0.08, 0, -0.08], max: [0.08, 0.04, 0.08]}}}]})",
                                           {absl::StrCat("objects.a.fluid.viscosity=", viscosity)}));
     const Curve curve{"Between plates, Poiseuille", "height, m", "speed / that in the middle"};
-    const double most = 1000 * 0.04 * 0.04 / (8 * viscosity);
+    const double max_speed = 1000 * 0.04 * 0.04 / (8 * viscosity);
     for (size_t i = 0; i < last.ids.size(); ++i) {
       const Vec3d& p = last.positions[i];
       if (Max(Abs(p.x), Abs(p.z)) > 0.01) continue;
-      curve.Expect(p.y, last.velocities[i].x / most, 4 * p.y * (0.04 - p.y) / 0.0016, 0.05);
+      curve.Expect(p.y, last.velocities[i].x / max_speed, 4 * p.y * (0.04 - p.y) / 0.0016, 0.05);
     }
   }
 }
 
-TEST_P(EverySolver, ThinsUnderShearAsAPowerLaw) {
-  // With an index of a half, stress = 100 · √(rate of shear / 1e-2) · 1e-2 Pa, and the middle of a
-  // gap of 2 · h flows at (ρ · g / 10)² · h³ / 3.
-  const Particles last =
-      Simulate(Scene(R"({frames: 7, spacing: 0.005, gravity: [0.5, 0, 0], planar: true,
+// Returns the speed of a shear-thinning liquid in the middle of a gap, over that of a power law.
+double RelativePowerLawSpeed(const std::string& solver, const std::string& spacing) {
+  const Particles last = Simulate(SceneFrom(R"({frames: 25, gravity: [0.5, 0, 0], planar: true,
       colliders: [{container: true, shape: {box: {min: [-1, 0, -1], max: [1, 0.08, 1]}}}],
-      objects: [{name: a, shape: {box: {min: [-0.3, 0, -1], max: [0.3, 0.08, 1]}}, fluid: {viscosity: 100, shear_thinning: {rate: 0.01}}}]})"));
-  ExpectAgreement("Power law, the speed between plates",
-                  std::ranges::max(last.velocities, {}, &Vec3d::x).x, 2500 * 0.04 * 0.04 * 0.04 / 3,
-                  0.2);
+      objects: [{name: a, shape: {box: {min: [-0.3, 0, -1], max: [0.3, 0.08, 1]}}, fluid: {viscosity: 100, shear_thinning: {rate: 0.01}}}]})",
+                                            {"solver.fluid=" + solver, "spacing=" + spacing}));
+  // The flow is steady after a second. It is measured far from the liquid's two ends, which slump.
+  double fastest = 0;
+  for (size_t i = 0; i < last.ids.size(); ++i) {
+    if (Abs(last.positions[i].x) < 0.03) fastest = Max(fastest, last.velocities[i].x);
+  }
+  // With an index of a half, the stress is K · √(shear rate), where K = 100 · √0.01. The middle of
+  // a gap of 2 · h then flows at (ρ · g / K)² · h³ / 3.
+  return fastest / (std::pow(1000 * 0.5 / 10, 2) * std::pow(0.04, 3) / 3);
 }
 
-TEST_P(EverySolver, RoundsAFreeDropAtRayleighsPace) {
-  std::vector<double> aspects;
-  const Particles last =
-      Simulate(Scene(R"({frames: 51, fps: 100, spacing: 0.001, gravity: [0, 0, 0],
-      objects: [{name: a, shape: {box: {min: [-0.008, -0.005, -0.005], max: [0.008, 0.005, 0.005]}}, fluid: {surface_tension: 0.07}}]})"),
-               [&](const Particles& frame) {
-                 Vec3d squares = {};
-                 for (const Vec3d& p : frame.positions) squares += Times(p, p);
-                 aspects.push_back(2 * squares.x / (squares.y + squares.z));
-               });
-  const double radius = std::cbrt(1.6e-6 * 3 / (4 * M_PI));
-  EXPECT_NEAR(aspects.back(), 1, 0.06);
-  for (const Vec3d& p : last.positions) ASSERT_LT(Length(p), radius);
+TEST_P(EverySolver, ThinsUnderShearAsAPowerLawWith16ParticlesAcrossAGap) {
+  ExpectAgreement("Power law, 16 particles across the gap",
+                  RelativePowerLawSpeed(GetParam(), "0.005"), 1, 0.03);
+}
+
+TEST_P(EverySolver, ThinsUnderShearTooLittleWith8ParticlesAcrossAGap) {
+  ExpectKnownMiss("Power law, 8 particles across the gap",
+                  RelativePowerLawSpeed(GetParam(), "0.01"), 1, -0.17, -0.15);
+}
+
+// Water at rest without gravity, stretched along x. Each particle stands for a cubic millimetre.
+constexpr const char* kFreeDrop = R"({spacing: 0.001, gravity: [0, 0, 0],
+    objects: [{name: a, shape: {box: {min: [-0.008, -0.005, -0.005], max: [0.008, 0.005, 0.005]}}, fluid: {surface_tension: 0.07}}]})";
+
+// The radius of a sphere with the volume of a drop whose spacing is a millimetre.
+double DropRadius(const Particles& drop) {
+  return std::cbrt(static_cast<double>(drop.ids.size()) * 1e-9 * 3 / (4 * M_PI));
+}
+
+// A drop's second moment along x, over the mean of those along y and z. It is 1 for a sphere.
+double DropElongation(const Particles& drop) {
+  Vec3d squares = {};
+  for (const Vec3d& p : drop.positions) squares += Times(p, p);
+  return 2 * squares.x / (squares.y + squares.z);
+}
+
+TEST_P(EverySolver, RoundsAFreeDrop) {
+  const Particles last = Simulate(Scene(kFreeDrop, {"frames=51", "fps=100"}));
+  ASSERT_EQ(last.ids.size(), 1600);
+  EXPECT_NEAR(DropElongation(last), 1, 0.06);
+  for (const Vec3d& p : last.positions) ASSERT_LT(Length(p), DropRadius(last));
   EXPECT_LT(Length(Mean(last.velocities)), 1e-5);
-  // It is flattest half a period after it leaves the lattice, which takes about 0.03 s.
-  const auto flattest =
-      static_cast<double>(std::ranges::min_element(aspects) - aspects.begin()) / 100 - 0.03;
-  ExpectAgreement("Rayleigh, a drop's period", flattest,
-                  M_PI * std::sqrt(1000 * radius * radius * radius / (8 * 0.07)), 0.25);
 }
 
-TEST_P(EverySolver, SpreadsADropFurtherTheMoreItAdheres) {
+TEST_P(EverySolver, OscillatesAFreeDropMoreSlowlyThanRayleighSays) {
+  // The drop is released at one extreme, so it should be flattest half a period later.
+  const auto expect_miss = [](const std::string& name, std::vector<std::string> overrides,
+                              double min_error, double max_error) {
+    overrides.insert(overrides.end(), {"frames=36", "fps=250"});
+    std::pair<double, double> flattest = {kFar, 0};
+    const Particles last = Simulate(Scene(kFreeDrop, overrides), [&](const Particles& frame) {
+      flattest = std::min(flattest, {DropElongation(frame), frame.header.time()});
+    });
+    EXPECT_LT(flattest.first, 1) << name;
+    EXPECT_LT(flattest.second, last.header.time()) << name;
+    ExpectKnownMiss("Rayleigh, the half period of " + name, flattest.second,
+                    M_PI * std::sqrt(1000 * std::pow(DropRadius(last), 3) / (8 * 0.07)), min_error,
+                    max_error);
+  };
+  expect_miss("a box of 1,600 particles", {}, 0.24, 0.35);
+  expect_miss(
+      "an ellipsoid of 432",
+      {"objects.a.shape={sphere: {radius: 0.004}}", "objects.a.transform.scale=[1.5, 1, 1]"}, 0.55,
+      1.1);
+}
+
+// The height of the centroid of a spherical cap that has the volume of a sphere of this radius, and
+// meets the floor at an angle with this cosine.
+double CapCentroidHeight(double sphere_radius, double cosine) {
+  const double radius = sphere_radius * std::cbrt(4 / (2 - 3 * cosine + std::pow(cosine, 3)));
+  const double height = radius * (1 - cosine);
+  return height * (4 * radius - height) / (4 * (3 * radius - height));
+}
+
+// Returns the height of a resting drop's centroid, over that of the cap that Young's law gives.
+double RelativeDropHeight(const std::string& solver, double adhesion) {
   constexpr const char* kDrop = R"(frames: 35
 spacing: 0.001
 gravity: [0, -0.1, 0]
 colliders: [{shape: {plane: {}}}]
 objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fluid: {surface_tension: 0.07, viscosity: 0.005}}])";
-  // Over the last ten frames, since it wobbles and is slow to come to rest.
-  const auto height = [](const char* adhesion) {
-    double mean = 0;
-    Simulate(Scene(kDrop, {absl::StrCat("objects.a.fluid.adhesion=", adhesion)}),
-             [&](const Particles& frame) {
-               if (frame.header.frame() > 25) mean += Mean(frame.positions).y / 10;
-             });
-    return mean;
-  };
-  EXPECT_GT(height("0"), 0.004);
-  // The centres of caps that meet the wall at 120° and at 90°.
-  ExpectAgreement("Young, a drop's height at 120°", height("0.035"), 0.00357, 0.4 / 3.57);
-  ExpectAgreement("Young, a drop's height at 90°", height("0.07"), 0.0024, 0.8 / 2.4);
+  // The drop wobbles and is slow to come to rest, so this is the mean of the last ten frames.
+  double height = 0;
+  const Particles last = Simulate(
+      SceneFrom(kDrop,
+                {"solver.fluid=" + solver, absl::StrCat("objects.a.fluid.adhesion=", adhesion)}),
+      [&](const Particles& frame) {
+        if (frame.header.frame() > 25) height += Mean(frame.positions).y / 10;
+      });
+  return height / CapCentroidHeight(DropRadius(last), adhesion / 0.07 - 1);
+}
+
+TEST_P(EverySolver, SpreadsADropAsYoungSaysAt120DegreesAndNotAtAllWithoutAdhesion) {
+  ExpectAgreement("Young, a drop's height at 120°", RelativeDropHeight(GetParam(), 0.035), 1, 0.05);
+  // Nothing holds this drop to the floor, so it may still be bouncing.
+  EXPECT_GT(RelativeDropHeight(GetParam(), 0), 0.95);
+}
+
+TEST_P(EverySolver, SpreadsADropLessThanYoungSaysAt90Degrees) {
+  ExpectKnownMiss("Young, a drop's height at 90°", RelativeDropHeight(GetParam(), 0.07), 1, 0.24,
+                  0.33);
 }
 
 TEST_P(EverySolver, LiftsOilOverWater) {
@@ -223,12 +283,12 @@ TEST_P(EverySolver, LiftsOilOverWater) {
       colliders: [{container: true, shape: {box: {min: [0, 0, -1], max: [0.3, 1, 1]}}}],
       objects: [{name: oil, shape: {box: {min: [0.03, 0.02, -1], max: [0.23, 0.17, 1]}}, fluid: {density: 600}},
                 {name: water, shape: {box: {min: [0, 0, -1], max: [0.3, 0.3, 1]}}, fluid: {}}]})"));
-  // Fully parted, their centres are at 0.25 and 0.1.
+  // If the liquids separated fully, their centres would be at heights of 0.25 and 0.1.
   EXPECT_GT(Mean(Of(0, last, last.positions)).y, 0.22);
   EXPECT_LT(Mean(Of(1, last, last.positions)).y, 0.115);
 }
 
-TEST_P(EverySolver, LiftsWhatIsALittleLighterAndSinksWhatIsALittleHeavier) {
+TEST_P(EverySolver, LiftsWhatIsLighterButSinksWhatIsHeavierFarTooSlowly) {
   const auto height = [](const std::string& keys) {
     const Particles last = Simulate(Scene(R"({frames: 11, fps: 4, spacing: 0.02,
         colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.3, 1, 0.3]}}}],
@@ -237,10 +297,13 @@ TEST_P(EverySolver, LiftsWhatIsALittleLighterAndSinksWhatIsALittleHeavier) {
                   {name: water, fluid: {}, shape: {box: {min: [0, 0, 0], max: [0.3, 0.4, 0.3]}}}]})"));
     return Mean(Of(0, last, last.positions)).y;
   };
-  // They start at 0.19. Afloat, the oil's centre is at 0.39 and the block's at 0.37.
+  // Each starts at a height of 0.19. Afloat, the oil's centre would be at 0.39 and the block's at
+  // 0.37.
   EXPECT_GT(height("fluid: {density: 850}"), 0.35);
   EXPECT_GT(height("shape_matched: {density: 800}"), 0.35);
-  EXPECT_LT(height("shape_matched: {density: 1200}"), 0.13);
+  // This pins a known miss. The block should reach the floor, at 0.05, in under a second.
+  EXPECT_THAT(height("shape_matched: {density: 1200}"),
+              testing::AllOf(testing::Gt(0.07), testing::Lt(0.13)));
 }
 
 TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {

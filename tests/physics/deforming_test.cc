@@ -13,8 +13,8 @@ using testing::HasSubstr;
 
 class MeshSequence : public testing::Test {
  protected:
-  // A square of no thickness, 2 m across, whose side at x = 1 is at `right` and whose other is at
-  // `left`.
+  // Writes a square of no thickness, 2 m across. Its edge at x = -1 has the height `left`, and its
+  // edge at x = 1 has the height `right`.
   void WriteSquare(int frame, double left, double right,
                    const std::string& faces = "f 1 2 3 4\n") const {
     folder.Write(absl::StrCat("square.", frame, ".obj"),
@@ -34,11 +34,11 @@ gravity: [0, 0, 0]
 objects: [{name: ball, shape: {sphere: {center: [0.2, 0.06, 0.1], radius: 0.01}}, particles: {restitution: 1}}])";
 };
 
-TEST_F(MeshSequence, BatsABallAtTwiceItsOwnSpeedFromBetweenItsFrames) {
+TEST_F(MeshSequence, StrikesABallBetweenFramesAndGivesItTwiceItsOwnSpeed) {
   for (const int frame : {1, 2}) WriteSquare(frame, 0.1 * (frame - 1), 0.1 * (frame - 1));
   const Particles last = Simulate(Must(Parse(ball + "\nsolver: {max_step: 1e-4}" + square)));
   EXPECT_LT(Length(last.velocities.at(0) - Vec3d{0, 4.8, 0}), 1e-4);
-  // They meet half-way to the second frame.
+  // The square reaches the ball half-way to the second frame.
   EXPECT_NEAR(last.positions[0].y, 0.06 + 4.8 * 2.5 / 24, 5e-4);
 }
 
@@ -98,23 +98,24 @@ Mesh Capped(IndexedMesh limb) {
 
 TEST_F(MeshSequence, OfAnOpenLimbThatBendsThroughItselfNeitherLeaksNorExplodes) {
   Limb::Write(folder.path());
-  int64_t max_on_it = 0;
+  int64_t max_touching = 0;
   Simulate(Must(Parse(Limb::Scene("files: 'limb.#.ply'"))), [&](const Particles& frame) {
     SCOPED_TRACE(frame.header.frame());
     const Mesh limb = Capped(Limb::At(frame.header.frame()));
     // Water may run in at the open ends.
     const auto has_leaked = [&](const Vec3d& p) { return Length(p) < 0.3 && limb.Contains(p); };
     EXPECT_EQ(std::ranges::count_if(frame.positions, has_leaked), 0);
-    max_on_it = Max(max_on_it, std::ranges::count_if(frame.positions, [&](const Vec3d& p) {
-                      return limb.bvh().Distance(p, 0.02) < 0.01;
-                    }));
+    max_touching = Max(max_touching, std::ranges::count_if(frame.positions, [&](const Vec3d& p) {
+                         return limb.bvh().Distance(p, 0.02) < 0.01;
+                       }));
     if (frame.ids.empty()) return;
-    // The fall to the kill gives 3.4 m/s, and the limb's tip goes at 1.9.
+    // Falling to the kill region gives 3.4 m/s. The limb's tip moves at 1.9 m/s, and a bounce off
+    // it can add twice that.
     EXPECT_LT(RootMeanSquare(frame.velocities), 3.4);
     const auto is_fast = [](const Vec3d& v) { return Length(v) > 3.4 + 2 * 1.9; };
     EXPECT_EQ(std::ranges::count_if(frame.velocities, is_fast), 0);
   });
-  EXPECT_GT(max_on_it, 200);
+  EXPECT_GT(max_touching, 200);
 }
 
 }  // namespace

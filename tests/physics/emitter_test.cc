@@ -16,16 +16,16 @@ client::SceneFile WithEmitter(const std::string& emitter,
                    emitter + "}]\n" + rest);
 }
 
-// 20,000 particles, as they are at their birth.
+// Emits 20,000 particles at once, and returns them as they are at birth.
 Particles Burst(const std::string& emitter) {
   return Simulate(WithEmitter(emitter + ", bursts: [{frame: 2, count: 20000}]"));
 }
 
-// Kolmogorov and Smirnov's test, at the 0.1% level, that `share` is even from 0 to 1.
-void ExpectEven(const std::vector<Vec3d>& vectors,
-                const std::function<double(const Vec3d&)>& share) {
+// The Kolmogorov-Smirnov test, at the 0.1% level, that `cdf` is uniform from 0 to 1 over `vectors`.
+void ExpectUniform(const std::vector<Vec3d>& vectors,
+                   const std::function<double(const Vec3d&)>& cdf) {
   std::vector<double> values;
-  std::ranges::transform(vectors, std::back_inserter(values), share);
+  std::ranges::transform(vectors, std::back_inserter(values), cdf);
   std::ranges::sort(values);
   const auto count = static_cast<double>(values.size());
   ASSERT_GT(count, 900);
@@ -35,66 +35,67 @@ void ExpectEven(const std::vector<Vec3d>& vectors,
   EXPECT_LT(worst, 1.95 / Sqrt(count));
 }
 
-// Within four standard deviations.
-void ExpectShare(const std::vector<Vec3d>& vectors, const std::function<bool(const Vec3d&)>& is,
-                 double share) {
+// Expects `matches` to hold for this fraction of `vectors`, to within four standard deviations.
+void ExpectFraction(const std::vector<Vec3d>& vectors,
+                    const std::function<bool(const Vec3d&)>& matches, double fraction) {
   const auto count = static_cast<double>(vectors.size());
-  EXPECT_NEAR(static_cast<double>(std::ranges::count_if(vectors, is)) / count, share,
-              4 * Sqrt(share * (1 - share) / count));
+  EXPECT_NEAR(static_cast<double>(std::ranges::count_if(vectors, matches)) / count, fraction,
+              4 * Sqrt(fraction * (1 - fraction) / count));
 }
 
-double Turn(double y, double x) { return std::atan2(y, x) / (2 * M_PI) + 0.5; }
+// The angle of (x, y), scaled to run from 0 to 1.
+double AngleFraction(double y, double x) { return std::atan2(y, x) / (2 * M_PI) + 0.5; }
 
-TEST(Emitters, APointIsEvenOverItsDirectionsSpeedsAndLifetimes) {
+TEST(Emitters, APointIsUniformOverItsDirectionsSpeedsAndLifetimes) {
   const Particles omni =
       Burst("point: {}, speed: 3, speed_variance: 1, lifetime: 5, lifetime_variance: 2");
-  ExpectEven(omni.velocities, [](const Vec3d& v) { return (v.x / Length(v) + 1) / 2; });
-  ExpectEven(omni.velocities, [](const Vec3d& v) { return Turn(v.y, v.z); });
-  ExpectEven(omni.velocities, [](const Vec3d& v) { return (Length(v) - 2) / 2; });
+  ExpectUniform(omni.velocities, [](const Vec3d& v) { return (v.x / Length(v) + 1) / 2; });
+  ExpectUniform(omni.velocities, [](const Vec3d& v) { return AngleFraction(v.y, v.z); });
+  ExpectUniform(omni.velocities, [](const Vec3d& v) { return (Length(v) - 2) / 2; });
   std::vector<Vec3d> lifetimes;
   for (const float lifetime : omni.floats.at("lifetime")) lifetimes.push_back({lifetime});
-  ExpectEven(lifetimes, [](const Vec3d& v) { return (v.x - 3) / 4; });
+  ExpectUniform(lifetimes, [](const Vec3d& v) { return (v.x - 3) / 4; });
   const Particles cone = Burst("point: {direction: [0, 0, -2], spread: 60}, speed: 1");
-  ExpectEven(cone.velocities, [](const Vec3d& v) { return (1 + v.z) * 2; });
-  ExpectEven(cone.velocities, [](const Vec3d& v) { return Turn(v.y, v.x); });
+  ExpectUniform(cone.velocities, [](const Vec3d& v) { return (1 + v.z) * 2; });
+  ExpectUniform(cone.velocities, [](const Vec3d& v) { return AngleFraction(v.y, v.x); });
 }
 
-TEST(Emitters, AVolumeIsEvenThroughItsSolid) {
-  ExpectEven(Burst("volume: {sphere: {radius: 1}}, transform: {scale: [3, 1, 1]}").positions,
-             [](const Vec3d& p) {
-               return std::pow(Length({p.x / 3, p.y, p.z}), 3);
-             });
-  ExpectEven(Burst("volume: {cone: {radius: 1, height: 2}}").positions,
-             [](const Vec3d& p) { return std::pow((1 - p.y) / 2, 3); });
+TEST(Emitters, AVolumeIsUniformThroughItsSolid) {
+  ExpectUniform(Burst("volume: {sphere: {radius: 1}}, transform: {scale: [3, 1, 1]}").positions,
+                [](const Vec3d& p) {
+                  return std::pow(Length({p.x / 3, p.y, p.z}), 3);
+                });
+  ExpectUniform(Burst("volume: {cone: {radius: 1, height: 2}}").positions,
+                [](const Vec3d& p) { return std::pow((1 - p.y) / 2, 3); });
   const Particles ring = Burst("volume: {mesh: {file: ring.obj}}");
-  ExpectEven(ring.positions, [](const Vec3d& p) { return Turn(p.y, p.z); });
-  ExpectShare(
+  ExpectUniform(ring.positions, [](const Vec3d& p) { return AngleFraction(p.y, p.z); });
+  ExpectFraction(
       ring.positions, [](const Vec3d& p) { return Length(p) < 0.05; }, 0);
 }
 
-TEST(Emitters, ASurfaceIsEvenByAreaAndShootsAlongItsNormals) {
-  // Stretched to 4 × 1 × 1, so its ends are 2 of its 18 m².
+TEST(Emitters, ASurfaceIsUniformByAreaAndShootsAlongItsNormals) {
+  // The box is stretched to 4 × 1 × 1, so its ends are 2 of its 18 m².
   const Particles box = Burst(
       "surface: {box: {min: [0, 0, 0], max: [1, 1, 1]}}, transform: {scale: [4, 1, 1]}, speed: 2");
-  ExpectShare(
+  ExpectFraction(
       box.velocities, [](const Vec3d& v) { return Abs(v.x) == 2; }, 1.0 / 9);
   for (size_t i = 0; i < box.positions.size(); ++i) {
     ASSERT_NEAR(Dot(box.positions[i] - Vec3d{2, 0.5, 0.5}, box.velocities[i]),
                 box.velocities[i].x == 0 ? 1 : 4, 1e-5);
   }
-  // Archimedes: equal heights of a capsule have equal areas.
-  ExpectEven(Burst("surface: {capsule: {radius: 1, height: 2}}").positions,
-             [](const Vec3d& p) { return (p.y + 2) / 4; });
-  ExpectShare(
+  // By Archimedes' theorem, equal heights of a capsule have equal areas.
+  ExpectUniform(Burst("surface: {capsule: {radius: 1, height: 2}}").positions,
+                [](const Vec3d& p) { return (p.y + 2) / 4; });
+  ExpectFraction(
       Burst("surface: {cylinder: {radius: 1, height: 3}}, speed: 1").velocities,
       [](const Vec3d& v) { return v.y == 0; }, 0.75);
   const Particles cone = Burst("surface: {cone: {radius: 3, height: 4}}, speed: 1");
-  ExpectShare(
+  ExpectFraction(
       cone.velocities, [](const Vec3d& v) { return Abs(v.y - 0.6) < 1e-6; }, 5.0 / 8);
-  ExpectShare(
+  ExpectFraction(
       cone.positions, [](const Vec3d& p) { return p.y > 0; }, 5.0 / 32);
-  ExpectEven(Burst("surface: {mesh: {file: ring.obj}}").positions,
-             [](const Vec3d& p) { return Turn(p.y, p.z); });
+  ExpectUniform(Burst("surface: {mesh: {file: ring.obj}}").positions,
+                [](const Vec3d& p) { return AngleFraction(p.y, p.z); });
 }
 
 TEST(Emitters, ASurfacePassesOnItsVelocity) {
@@ -164,7 +165,7 @@ TEST(Emitters, AFastOneLeavesNoBandsAfterABounce) {
 }
 
 TEST(Emitters, AFastOneLeavesNoBands) {
-  // Each is where it would be, had it been born at its own moment.
+  // Each particle must be where it would be if it had been emitted at its exact birth time.
   const Particles last = Simulate(
       WithEmitter("point: {direction: [0, 0, 1], spread: 0}, speed: 50, rate: 2400, transform: "
                   "{keys: [{time: 0, translate: [0, 0, 0]}, {time: 1, translate: [100, 0, 0]}]}",
@@ -190,7 +191,7 @@ TEST(Emitters, FollowTheirKeysThroughZeroAndBack) {
             200);
 }
 
-TEST(Emitters, SparksMeetTheirExpectations) {
+TEST(Emitters, SparksAreBornCoolAndFallAsTheExampleSays) {
   std::set<int64_t> dead;
   std::vector<int64_t> alive;
   const Particles last = Simulate(Example("sparks"), [&](const Particles& frame) {
@@ -212,14 +213,17 @@ TEST(Emitters, ATapDeliversItsVolumeIntoTheTank) {
     for (const Vec3d& p : frame.positions)
       ASSERT_TRUE(Abs(p.x) < 0.2 && Abs(p.z) < 0.2 && p.y > 0 && p.y < 1);
   });
-  ExpectAgreement("Volume from a tap", static_cast<double>(last.positions.size()), 3927, 0.05);
-  EXPECT_NEAR(2 * Mean(last.positions).y, 0.196, 0.0196);
+  const double volume = M_PI * 0.1 * 0.1 * 0.5 * 2;
+  ExpectAgreement("Volume from a tap", static_cast<double>(last.positions.size()) * 8e-6, volume,
+                  0.01);
+  ExpectAgreement("Depth of the water from a tap", 2 * Mean(last.positions).y, volume / (0.4 * 0.4),
+                  0.02);
 }
 
-TEST(Emitters, AFallingJetDoesNotPartInLayers) {
-  // Torricelli: what is at a depth d has been falling for (√(v² + 2gd) - v) / g.
+TEST(Emitters, AFallingJetDoesNotSplitIntoLayers) {
+  // Water at a depth d below the nozzle has been falling for (√(v² + 2gd) - v) / g.
   const Particles jet = Simulate(Example("tap", {"frames=13", "colliders=[]"}));
-  ExpectEven(jet.positions, [](const Vec3d& p) {
+  ExpectUniform(jet.positions, [](const Vec3d& p) {
     return (Sqrt(0.25 + 2 * 9.81 * (0.6 - p.y)) - 0.5) / 9.81 / 0.5;
   });
 }
@@ -233,9 +237,9 @@ TEST(Emitters, ANozzleMakesNoPressureBurstEvenUnderWater) {
   for (const Vec3d& v : Simulate(Example("tap", weightless)).velocities)
     ASSERT_LT(Length(v - Axis(1)), 0.01);
 
-  std::vector<std::string> drowned = jet;
-  drowned.emplace_back("objects.water.shape={box: {min: [-0.2, 0, -0.2], max: [0.2, 0.2, 0.2]}}");
-  Simulate(Example("tap", drowned), [](const Particles& frame) {
+  std::vector<std::string> submerged = jet;
+  submerged.emplace_back("objects.water.shape={box: {min: [-0.2, 0, -0.2], max: [0.2, 0.2, 0.2]}}");
+  Simulate(Example("tap", submerged), [](const Particles& frame) {
     EXPECT_LT(frame.header.compression(), 0.002);
     for (const Vec3d& v : frame.velocities) ASSERT_LT(Length(v), 2) << frame.header.frame();
   });

@@ -1,4 +1,4 @@
-// Each field against its closed form.
+// Compares each force field with its closed form.
 #include <cmath>
 
 #include <gmock/gmock.h>
@@ -9,7 +9,7 @@
 namespace spindrift::test {
 namespace {
 
-// 1,000 particles of each of two objects, at rest and without gravity, over a millisecond.
+// Two objects of 1,000 particles each start at rest, and run for a millisecond without gravity.
 constexpr const char* kCloud = R"(frames: 2
 fps: 1000
 spacing: 0.2
@@ -114,7 +114,8 @@ TEST(Fields, TurbulenceHasItsMagnitudeAndNoDivergence) {
       Simulate(SceneFrom(kCloud, {field, "objects.a.shape.box.min=[-8, -4, -4]"}));
   EXPECT_NEAR(RootMeanSquare(wide.velocities) * 1000, 2, 0.1);
 
-  // Central differences on the lattice of 10 × 10 × 10, under much larger eddies.
+  // The divergence is taken by central differences on the 10 × 10 × 10 lattice, which is accurate
+  // because the eddies are much larger than its spacing.
   const Particles fine = Simulate(SceneFrom(kCloud, {"fields=[{turbulence: {size: 8}}]"}));
   double divergence = 0;
   double stretch = 0;
@@ -136,7 +137,7 @@ TEST(Fields, NeverSeeAnAgeBeyondTheLifetime) {
 }
 
 TEST(Fields, AnOrbitKeepsItsRadius) {
-  // v²/r = 4 m/s² at r = 1, for six turns.
+  // The field gives the centripetal acceleration v² / r = 4 m/s² at r = 1, for six revolutions.
   Simulate(SceneFrom(R"(frames: 452
 spacing: 0.1
 gravity: [0, 0, 0]

@@ -10,7 +10,7 @@ namespace {
 using testing::HasSubstr;
 
 constexpr double kDegrees = 180 / M_PI;
-// A ball of 1 kg, a metre along x.
+// A ball of 1 kg, with its centre one metre from the origin along x.
 constexpr const char* kBob =
     "objects: [{name: a, shape: {sphere: {center: [1, 0, 0], radius: 0.1}}, rigid: {mass: 1}}], ";
 
@@ -18,7 +18,7 @@ double AngleOf(const Particles& frame) {
   return std::atan2(frame.positions[0].y, frame.positions[0].x) * kDegrees;
 }
 
-// Between the first and the last time that it falls through `level`.
+// The mean time between the first body's downward crossings of `level` on one axis.
 double PeriodOf(const std::vector<Particles>& frames, int axis, double level) {
   std::vector<double> times;
   for (size_t i = 1; i < frames.size(); ++i) {
@@ -30,20 +30,23 @@ double PeriodOf(const std::vector<Particles>& frames, int axis, double level) {
   return (times.back() - times.front()) / static_cast<double>(times.size() - 1);
 }
 
-TEST(Joints, SwingAPendulumAtItsPeriodWithoutLosingItsSwing) {
+TEST(Joints, SwingAPendulumAtItsPeriodWithoutLosingAmplitude) {
   for (const std::string kind :
        {"hinge: {anchor: [0, 0, 0], axis: [0, 0, 1]}", "ball: {anchor: [0, 0, 0]}"}) {
     const auto frames =
         AllFrames(SceneOf("fps: 60, frames: 661, objects: [{name: a, shape: {sphere: {center: "
                           "[0.08716, -0.99619, 0], radius: 0.05}}, ",
                           "rigid: {density: 7800}}], joints: [{bodies: a, ", kind, "}]"));
+    // The period is 2π √(I / (m g L)), lengthened by θ² / 16 for an amplitude θ of 5°.
+    const double period = 2 * M_PI * Sqrt((1 + 0.4 * 0.05 * 0.05) / 9.81) *
+                          (1 + (5 / kDegrees) * (5 / kDegrees) / 16);
     ExpectAgreement("Period of a pendulum on a " + kind.substr(0, kind.find(':')),
-                    PeriodOf(frames, 0, 0), 2.008, 0.01);
+                    PeriodOf(frames, 0, 0), period, 0.01);
     EXPECT_NEAR(frames[602].positions[0].x / 0.08716, 1, 0.02);
   }
 }
 
-TEST(Joints, SpringAtTheirFrequency) {
+TEST(Joints, OscillateAtTheirSpringsFrequency) {
   for (const std::string kind :
        {"spring: {to: [1, 1, 0], stiffness: 100}", "slider: {axis: [0, 1, 0], stiffness: 100}"}) {
     const auto frames =
@@ -81,6 +84,7 @@ TEST(Motors, FollowTheirExpressionsAsFarAsTheirForceAllows) {
   EXPECT_NEAR(AngleOf(last("speed: 30 * time")), 60, 0.5);
   EXPECT_NEAR(AngleOf(last("target: 100, force: 20")), 100, 0.2);
   EXPECT_NEAR(AngleOf(last("speed: 'value < 45 ? 40 : 0'")), 45, 1);
+  // A torque of 0.5 N·m acts for 2 s, and the moment of inertia about the hinge is 1.004 kg·m².
   EXPECT_NEAR(SpinAt(last("speed: 1000, force: 0.5"), 0).z, 0.5 * 2 / 1.004, 0.005);
 }
 
@@ -100,9 +104,9 @@ TEST(Motors, DriveACarOnDualHinges) {
   EXPECT_LT(Length(last.velocities[0] - Axis(0) * (2 * M_PI * 0.3)), 0.02);
 }
 
-TEST(Joints, BreakAtTheirForceAndSaySo) {
+TEST(Joints, BreakAtTheirForceAndReportIt) {
   std::vector<float> times;
-  // The load is 9.81 N and 10 N more each second.
+  // The load starts at 9.81 N and grows by 10 N each second, so it reaches 20 N at 1.019 s.
   const Particles last =
       Simulate(SceneOf(kBob,
                        "frames: 49, fields: [{expression: '[0, -10 * time, 0]'}], joints: "
@@ -123,7 +127,9 @@ TEST(Joints, BreakAtTheirForceAndSaySo) {
                .positions[0]
                .y > -0.01;
   };
-  EXPECT_TRUE(holds(13) && !holds(9));
+  // The ball's weight gives a torque of 9.81 N·m.
+  EXPECT_TRUE(holds(10));
+  EXPECT_FALSE(holds(9));
 }
 
 TEST(Joints, HoldAChainWithAHeavyEnd) {
@@ -161,7 +167,7 @@ Vec3d OriginOf(const google::protobuf::RepeatedField<double>& matrix) {
   return {matrix[9], matrix[10], matrix[11]};
 }
 
-TEST(Ragdolls, FallDownStairsAndTheirJointsStayShut) {
+TEST(Ragdolls, FallDownStairsAndTheirJointsOpenLessThanACentimetre) {
   const auto frames = AllFrames(Example("stairs"));
   const v1::SkeletonPose& first = frames[0].poses.at(0);
   ASSERT_EQ(first.bones_size(), 16);

@@ -1,3 +1,4 @@
+// Liquids on their own, against experiments and closed forms.
 #include <fstream>
 
 #include <absl/strings/str_cat.h>
@@ -15,6 +16,7 @@ int CountOutside(const Particles& frame, const Bounds& box) {
       frame.positions, [&](const Vec3d& p) { return !(box.DistanceSquared(p) == 0); }));
 }
 
+// The 99.9th percentile of x, which leaves out stray drops.
 double Front(const Particles& frame) {
   std::vector<Vec3d> positions = frame.positions;
   std::ranges::sort(positions, {}, &Vec3d::x);
@@ -43,17 +45,25 @@ INSTANTIATE_TEST_SUITE_P(Solver, LiquidUnder, testing::Values("dfsph", "pbf", "w
                          [](const auto& named) { return named.param; });
 
 TEST_P(LiquidUnder, StillWaterKeepsItsLevel) {
-  const Particles last = Simulate(Example("still-water", solver));
+  std::vector<std::string> overrides = solver;
+  // The example's own solver runs it as it is. The others get a quarter of its floor area.
+  if (GetParam() != "dfsph") {
+    overrides.insert(overrides.end(), {"objects.water.shape.box.min=[0, 0, 0]",
+                                       "colliders.tank.shape.box.min=[0, 0, 0]"});
+  }
+  const Particles last = Simulate(Example("still-water", overrides));
   ExpectAgreement("Level of still water", Mean(last.positions).y, 0.25, 0.03);
   EXPECT_LT(RootMeanSquare(last.velocities), 0.03);
 }
 
-TEST_P(LiquidUnder, SurgeFrontFollowsMartinAndMoyce) {
+TEST_P(LiquidUnder, SurgeFrontLeadsMartinAndMoyceBy4To18Percent) {
   constexpr double kWidth = 0.2;
+  // The liquid's edge is this far ahead of its particles' centres.
+  constexpr double kHalfSpacing = 0.005;
   Track simulated;
   Simulate(Example("surge-front", solver), [&](const Particles& frame) {
     simulated.keys.push_back(
-        {frame.header.time() * Sqrt(2 * 9.81 / kWidth), {(Front(frame) + 0.005) / kWidth}});
+        {frame.header.time() * Sqrt(2 * 9.81 / kWidth), {(Front(frame) + kHalfSpacing) / kWidth}});
   });
   std::map<std::string, Track> series;
   std::ifstream table(kSourceRoot / "tests/reference/martin-moyce-1952.csv");
@@ -70,7 +80,7 @@ TEST_P(LiquidUnder, SurgeFrontFollowsMartinAndMoyce) {
     for (int tenths = 10; tenths <= 30; ++tenths) {
       const double time = tenths / 10.;
       const double front = measured.At(time).x;
-      curve.Expect(time, simulated.At(time).x, front, 0.05 * front, 0.25 * front);
+      curve.Expect(time, simulated.At(time).x, front, -0.04 * front, 0.18 * front);
     }
   }
 }
@@ -82,7 +92,7 @@ TEST_P(LiquidUnder, MovingCupCarriesAllItsWater) {
     ASSERT_EQ(frame.positions.size(), 4000);
     EXPECT_EQ(CountOutside(frame, {base + Vec3d{-0.2, 0, -0.2}, base + Vec3d{0.2, 1.5, 0.2}}), 0);
   });
-  // Held by pressure, not merely piled against the floor.
+  // The water has its full depth, so pressure holds it up and it is not piled against the floor.
   EXPECT_NEAR(Mean(last.positions).y, 0.6, 0.01);
 }
 
@@ -180,7 +190,7 @@ TEST(Liquid, SeededAgainstACurvedWallDoesNotBurst) {
            });
 }
 
-TEST(Liquid, DoesNotBounceWhenASlabLandsFlat) {
+TEST(Liquid, LosesNineTenthsOfItsEnergyWhenASlabLandsFlat) {
   for (const double height : {0.1, 0.13, 0.5}) {
     const Particles last =
         Simulate(SceneFrom(R"(
@@ -197,18 +207,18 @@ TEST(Liquid, RestsInAFunnelWithoutShorteningItsSteps) {
   const Particles last = Simulate(SceneFrom(R"(
 {frames: 25, spacing: 0.02, objects: [{name: water, fluid: {}, shape: {box: {min: [-1, -1, -1], max: [1, 0.1, 1]}}}],
  colliders: [{shape: {cone: {radius: 0.2, height: 0.4, axis: [0, -1, 0]}}, container: true}]})"));
-  // The longest step allowed takes 10 to a frame.
+  // At the longest step that the scene allows, a frame takes 10 steps.
   EXPECT_LE(last.header.steps(), 20);
   EXPECT_LT(RootMeanSquare(last.velocities), 0.05);
 }
 
-TEST(Liquid, StepsPastAFastDropYetCatchesItInAPool) {
+TEST(Liquid, TakesLongStepsDespiteAFastDropYetCatchesItInAPool) {
   constexpr const char* kPool = R"({frames: 3, spacing: 0.02,
       colliders: [{shape: {box: {min: [0, 0, 0], max: [0.2, 9, 0.2]}}, container: true}],
       objects: [{name: drop, fluid: {}, shape: {box: {min: [0.1, 3, 0.1], max: [0.12, 3.02, 0.12]}}},
                 {name: pool, fluid: {}, shape: {box: {min: [0, 0, 0], max: [0.2, 0.4, 0.2]}}}]})";
   const Particles rising = Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, 40, 0]"}));
-  // At 0.6 spacings a step, it would take 137.
+  // If the drop could travel only 0.6 spacings in a step, the frame would take 137 steps.
   EXPECT_LT(rising.header.steps(), 50);
   EXPECT_NEAR(rising.velocities[0].y, 40 - 9.81 / 12, 1e-3);
   const Particles caught = Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, -40, 0]"}));

@@ -1,4 +1,4 @@
-// Plain particles against colliders, and the rules on all particles.
+// Plain particles against colliders, and the kills and attributes that apply to all particles.
 #include <cmath>
 
 #include <gmock/gmock.h>
@@ -21,6 +21,7 @@ TEST(PlainParticles, BounceToRestitutionSquaredOfTheirHeight) {
     Simulate(SceneFrom(kBall,
                        {"frames=14", "colliders.floor.restitution=" + std::to_string(restitution)}),
              [&](const Particles& frame) {
+               // The apex falls between frames, so it is computed from the energy in flight.
                const double rising = frame.velocities[0].y;
                if (rising > 0) height = frame.positions[0].y - 0.01 + rising * rising / (2 * 9.81);
              });
@@ -68,22 +69,23 @@ TEST(PlainParticles, FallAsPreciselyFarFromTheOrigin) {
   EXPECT_NEAR(last.positions[0].y, 1.01 - 9.81 / 2 * std::pow(9.0 / 24, 2), 1e-5);
 }
 
-TEST(PlainParticles, TurnAtTheirSpinUntilFrictionStopsIt) {
-  // From a quarter turn about x, it spins 60° about the world's y before it lands.
-  std::vector<std::vector<float>> turns;
+TEST(PlainParticles, RotateAtTheirSpinUntilFrictionStopsIt) {
+  // The ball starts rotated 90° about x. By the ninth frame, which is before it lands, it has spun
+  // 60° about the world's y axis.
+  std::vector<std::vector<float>> orientations;
   const Particles last = Simulate(
       SceneFrom(kBall, {"frames=30",
                         "objects.ball.particles={orientation: [90, 0, 0], spin: [0, 180, 0]}"}),
-      [&](const Particles& frame) { turns.push_back(frame.floats.at("orientation")); });
+      [&](const Particles& frame) { orientations.push_back(frame.floats.at("orientation")); });
   const double half = std::sqrt(0.5);
   const std::vector<double> expected = {half * std::sqrt(0.75), half / 2, -half / 2,
                                         half * std::sqrt(0.75)};
-  EXPECT_THAT(turns[8], testing::Pointwise(testing::DoubleNear(1e-5), expected));
+  EXPECT_THAT(orientations[8], testing::Pointwise(testing::DoubleNear(1e-5), expected));
   EXPECT_EQ(last.VectorOf("spin", 0), Vec3d{});
-  EXPECT_THAT(turns[29], testing::Pointwise(testing::FloatNear(1e-6), turns[20]));
+  EXPECT_THAT(orientations[29], testing::Pointwise(testing::FloatNear(1e-6), orientations[20]));
 }
 
-class Rules : public testing::TestWithParam<std::string> {
+class ParticleRules : public testing::TestWithParam<std::string> {
  protected:
   // A slab of 20 × 2 × 2 particles that drifts along x at 1 m/s.
   static client::SceneFile Slab(const std::string& rest) {
@@ -94,10 +96,10 @@ class Rules : public testing::TestWithParam<std::string> {
         GetParam() + ": {}}]\n" + rest);
   }
 };
-INSTANTIATE_TEST_SUITE_P(Material, Rules, testing::Values("particles", "fluid"),
+INSTANTIATE_TEST_SUITE_P(Material, ParticleRules, testing::Values("particles", "fluid"),
                          [](const auto& named) { return named.param; });
 
-TEST_P(Rules, KillByRegionOrByExpression) {
+TEST_P(ParticleRules, KillByRegionOrByExpression) {
   v1::SessionOptions options;
   options.set_partitions(3);
   for (const char* kill :
@@ -115,7 +117,7 @@ TEST_P(Rules, KillByRegionOrByExpression) {
   EXPECT_EQ(Simulate(Slab("kills: [{when: age > 0.25}]")).ids.size(), 0);
 }
 
-TEST_P(Rules, KeepAttributesWithTheirParticles) {
+TEST_P(ParticleRules, KeepAttributesWithTheirParticles) {
   v1::SessionOptions options;
   options.set_partitions(3);
   const Particles last = Simulate(Slab(R"(attributes:
@@ -130,7 +132,7 @@ TEST_P(Rules, KeepAttributesWithTheirParticles) {
   }
 }
 
-TEST_P(Rules, NeverWriteAValueThatIsNotFinite) {
+TEST_P(ParticleRules, NeverWriteAValueThatIsNotFinite) {
   const auto fails_with = [](const std::string& rest, const std::string& words) {
     EXPECT_THAT([&] { Simulate(Slab(rest)); },
                 testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(words)));

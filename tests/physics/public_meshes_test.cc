@@ -1,6 +1,7 @@
-// Files from other projects, which are not in this one. The tests skip where they are absent.
+// Meshes from other projects. They are not in this repository, and the tests skip without them.
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
@@ -12,7 +13,7 @@
 namespace spindrift::test {
 namespace {
 
-struct Row {
+struct MeshIndexRow {
   std::string file;
   int triangles;
   Bounds bounds;
@@ -48,11 +49,11 @@ class PublicMeshes : public testing::Test {
   }
 
   const fs::path folder = kSourceRoot / "../shared/meshes";
-  std::vector<Row> rows;
+  std::vector<MeshIndexRow> rows;
 };
 
 TEST_F(PublicMeshes, LoadAsTheirIndexSays) {
-  for (const Row& row : rows) {
+  for (const MeshIndexRow& row : rows) {
     SCOPED_TRACE(row.file);
     const IndexedMesh source = Load(row.file);
     EXPECT_EQ(source.faces.size(), row.triangles);
@@ -74,12 +75,46 @@ TEST_F(PublicMeshes, HaveTheirTrueAreaWhereFacesAreConcave) {
   }
 }
 
+struct Throw {
+  // How often a particle's path from one frame to the next crossed the mesh.
+  int crossings = 0;
+  std::vector<Vec3d> last_velocities;
+};
+
+// Reads the frames directly, because sorting all their columns, as Simulate does, takes longer than
+// simulating them.
+Throw SimulateThrow(const client::SceneFile& scene, const Mesh& mesh) {
+  const client::Client& client = SharedClient();
+  const client::SessionOwner session(client, Must(client.Create(scene)).id());
+  Must(client.Run(session.id()));
+  v1::StreamFramesRequest request;
+  request.set_session(session.id());
+  const auto stream = client.Frames(request);
+  Throw result;
+  std::vector<Vec3d> before;
+  std::vector<Vec3f> velocities;
+  while (const std::optional<client::Frame> frame = Must(stream->Next())) {
+    const auto ids = frame->Values<int64_t>("id");
+    const auto positions = frame->Values<Vec3f>("position");
+    const bool is_first = before.empty();
+    before.resize(ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const Vec3d now = Cast<double>(positions[i]);
+      const Vec3d from = std::exchange(before.at(ids[i]), now);
+      if (!is_first && mesh.bvh().FirstCrossed(from, now) >= 0) ++result.crossings;
+    }
+    velocities = frame->Values<Vec3f>("velocity");
+  }
+  for (const Vec3f& velocity : velocities) result.last_velocities.push_back(Cast<double>(velocity));
+  return result;
+}
+
 // A sheet of water is thrown at each mesh, scaled to a metre, along its thinnest axis.
-TEST_F(PublicMeshes, StopWater) {
+TEST_F(PublicMeshes, AreNeverCrossedByWater) {
   const auto list = [](const Vec3d& v) {
     return absl::StrFormat("[%.17g, %.17g, %.17g]", v.x, v.y, v.z);
   };
-  for (const Row& row : rows) {
+  for (const MeshIndexRow& row : rows) {
     SCOPED_TRACE(row.file);
     const double scale = 1 / Largest(row.bounds.size());
     const Vec3d shift = row.bounds.centre() * -scale;
@@ -90,9 +125,7 @@ TEST_F(PublicMeshes, StopWater) {
     const Vec3d axis = Axis(size.x == Smallest(size) ? 0 : size.y == Smallest(size) ? 1 : 2);
     const Vec3d centre = axis * (Smallest(size) / 2 + 0.1);
     const Vec3d half = Vec3d{0.5, 0.5, 0.5} - axis * 0.44;
-    std::vector<Vec3d> before;
-    int crossings = 0;
-    const Particles last = Simulate(
+    const auto [crossings, velocities] = SimulateThrow(
         SceneFrom(absl::StrFormat("{frames: 160, fps: 400, spacing: 0.03, gravity: [0, 0, 0], "
                                   "objects: [{name: a, fluid: {}, "
                                   "velocity: %s, shape: {box: {min: %s, max: %s}}}], colliders: "
@@ -100,15 +133,10 @@ TEST_F(PublicMeshes, StopWater) {
                                   "transform: {scale: %.17g, translate: %s}}]}",
                                   list(axis * -3), list(centre - half), list(centre + half),
                                   (folder / row.file).string(), scale, list(shift))),
-        [&](const Particles& frame) {
-          for (size_t i = 0; i < before.size(); ++i) {
-            crossings += mesh.bvh().FirstCrossed(before[i], frame.positions[i]) >= 0 ? 1 : 0;
-          }
-          before = frame.positions;
-        });
+        mesh);
     EXPECT_EQ(crossings, 0);
-    EXPECT_GT(Dot(Mean(last.velocities), axis), -2.95) << "the water never met the mesh";
-    EXPECT_LT(RootMeanSquare(last.velocities), 3) << "the water gained energy";
+    EXPECT_GT(Dot(Mean(velocities), axis), -2.95) << "the water never met the mesh";
+    EXPECT_LT(RootMeanSquare(velocities), 3) << "the water gained energy";
   }
 }
 

@@ -23,8 +23,9 @@ TEST(RigidBodies, HoldOrSlideOnASlopeAsCoulombSays) {
                              "0.1, 0.2]}}, rigid: {density: 800}}]"));
   };
   const auto slid = frames("[5.627, -8.036, 0]");
+  // The slope is 35°. The body starts at rest at x = 0, so x(2 s) - 2 · x(1 s) is its acceleration.
   ExpectAgreement("Coulomb, on a slope, a rigid body",
-                  slid[48].positions[0].x - 2 * slid[24].positions[0].x, 1.609, 0.02);
+                  slid[48].positions[0].x - 2 * slid[24].positions[0].x, 5.627 - 0.5 * 8.036, 0.02);
   EXPECT_LT(frames("[3.355, -9.218, 0]").back().positions[0].x, 1e-4);
 }
 
@@ -44,7 +45,7 @@ TEST(RigidBodies, RollDownASlopeByTheirInertia) {
 TEST(RigidBodies, TakeTheirMassAndInertiaFromTheirShape) {
   struct Case {
     std::string shape;
-    // Its volume, and its moment of inertia about x over its mass.
+    // `moment` is the moment of inertia about x, divided by the mass.
     double volume, moment;
   };
   const std::vector<Case> cases = {{"box: {min: [0, 0, 0], max: [1, 2, 3]}", 6, 13.0 / 12},
@@ -136,7 +137,7 @@ TEST(RigidBodies, SlideOverTheSeamsBetweenSlabs) {
 }
 
 TEST(RigidBodies, AsThinAsPencilsGainNoEnergyAsTheyLand) {
-  double most = 0;
+  double max_energy = 0;
   const Particles last = Simulate(
       SceneOf(
           kFloor,
@@ -145,13 +146,13 @@ TEST(RigidBodies, AsThinAsPencilsGainNoEnergyAsTheyLand) {
       [&](const Particles& frame) {
         const double speed = RootMeanSquare(frame.velocities);
         const double energy = speed * speed / 2 + 9.81 * Mean(frame.positions).y;
-        if (frame.header.frame() == 1) most = 1.001 * energy;
-        ASSERT_LT(energy, most);
+        if (frame.header.frame() == 1) max_energy = 1.001 * energy;
+        ASSERT_LT(energy, max_energy);
       });
   EXPECT_LT(RootMeanSquare(last.velocities), 0.01);
 }
 
-TEST(RigidBodies, WithoutRestitutionDoNotSpringBackAsAStack) {
+TEST(RigidBodies, WithoutRestitutionReboundAsAStackAtUnderATenthOfTheirSpeed) {
   double fastest = 0;
   Simulate(
       SceneOf(
@@ -259,7 +260,7 @@ TEST(RigidBodies, FlipAboutTheirMiddleAxisAndKeepTheirAngularMomentum) {
   EXPECT_LT(lowest, -0.99);
 }
 
-TEST(RigidBodies, ThatStartOverlappedPartCalmly) {
+TEST(RigidBodies, ThatStartOverlappedSeparateSlowly) {
   const Particles last =
       Simulate(SceneOf(kFloor, "frames: 97, objects: [{name: a, rigid: {}, ", kCube,
                        "copies: {list: [{}, {}, {position: [0.05, -0.08, 0.02]}]}}]"),
@@ -292,7 +293,7 @@ TEST(RigidBodies, SleepUntilStruckOrLeftWithoutSupport) {
     EXPECT_NEAR(Mean(Simulate(SceneOf(pile, "], ", lift)).velocities).y, 2, 0.02) << lift;
 }
 
-TEST(RigidBodies, RideOnKeyedBodiesAndCollidersAndFlyOnWhenReleased) {
+TEST(RigidBodies, RideOnKinematicBodiesAndCollidersAndFlyOnWhenReleased) {
   const std::string lift =
       "shape: {box: {min: [-1, -0.1, -1], max: [1, 0, 1]}}, transform: {keys: [{time: 0, "
       "translate: [0, 0, 0]}, {time: 2, translate: [0.4, 1, 0]}]}";
@@ -308,7 +309,7 @@ TEST(RigidBodies, RideOnKeyedBodiesAndCollidersAndFlyOnWhenReleased) {
   EXPECT_LT(Length(thrown.velocities[0] - Vec3d{0.2, 0.5 - 9.81 / 2, 0}), 1e-3);
 }
 
-TEST(RigidBodies, StickDieOrPassThroughAsTheyAreTold) {
+TEST(RigidBodies, StickDieOrPassThroughAsTheirSettingsSay) {
   const auto last = [](const char* response, const char* keys) {
     return Simulate(SceneOf("frames: 25, colliders: [{on_contact: ", response,
                             ", shape: {plane: {point: [0.5, 0, 0], normal: [-1, 0, 0]}}}], ",
@@ -340,6 +341,7 @@ TEST(RigidBodies, AreEmittedAndReportEachLanding) {
         EXPECT_THAT(frame.contacts.Values<int64_t>("other"), testing::Each(-1));
       });
   EXPECT_EQ(last.ids.size(), 5);
+  // A fall of 1 m gives 4.43 m/s. The tolerance is the speed that gravity adds in one step.
   EXPECT_THAT(speeds,
               testing::AllOf(testing::SizeIs(5), testing::Each(testing::FloatNear(4.43F, 0.17F))));
 }

@@ -1,3 +1,4 @@
+// Every kind of shape, as a volume to fill, as a collider and as a container.
 #include <cmath>
 #include <numbers>
 
@@ -12,16 +13,16 @@ namespace {
 
 using std::numbers::pi;
 
-struct Solid {
+struct SolidCase {
   std::string name, yaml;
   double volume;
-  // Written apart from the engine's geometry.
+  // This is written independently of the engine's geometry, so that it can check it.
   std::function<bool(const Vec3d&)> contains;
 };
 
-void PrintTo(const Solid& solid, std::ostream* out) { *out << solid.name; }
+void PrintTo(const SolidCase& solid, std::ostream* out) { *out << solid.name; }
 
-// Signed distances to a sphere of radius 0.1.
+// Returns a distance grid that holds the signed distances to a sphere of radius 0.1.
 std::string SampledSphere() {
   constexpr int kSide = 41;
   std::string values;
@@ -36,84 +37,87 @@ std::string SampledSphere() {
 bool InEllipsoid(const Vec3d& p) { return Length({p.x / 2, p.y, p.z / 3}) < 0.1; }
 bool InBrick(const Vec3d& p) { return Abs(p.x) < 0.2 && Abs(p.y) < 0.1 && Abs(p.z) < 0.15; }
 
-class EverySolid : public testing::TestWithParam<Solid> {
+class EveryShape : public testing::TestWithParam<SolidCase> {
  protected:
   const std::string yaml = GetParam().name == "distance_grid"
                                ? absl::StrReplaceAll(GetParam().yaml, {{"GRID", SampledSphere()}})
                                : GetParam().yaml;
 };
 INSTANTIATE_TEST_SUITE_P(
-    Shape, EverySolid,
+    Shape, EveryShape,
     testing::Values(
-        Solid{"box", "shape: {box: {min: [-0.2, -0.1, -0.2], max: [0.2, 0.1, 0.2]}}", 0.032,
-              [](const Vec3d& p) { return Max(Abs(p.x), Abs(p.z)) < 0.2 && Abs(p.y) < 0.1; }},
-        Solid{"sphere", "shape: {sphere: {radius: 0.2}}", 4 * pi / 3 * 0.008,
-              [](const Vec3d& p) { return Length(p) < 0.2; }},
-        Solid{"ellipsoid", "shape: {sphere: {radius: 0.1}}, transform: {scale: [2, 1, 3]}",
-              8 * pi * 0.001, InEllipsoid},
-        Solid{"capsule", "shape: {capsule: {radius: 0.12, height: 0.2, axis: [5, 0, 0]}}",
-              pi * 0.0144 * (0.2 + 0.16),
-              [](const Vec3d& p) {
-                return Length({Max(Abs(p.x) - 0.1, 0.0), p.y, p.z}) < 0.12;
-              }},
-        Solid{"cylinder",
-              "shape: {cylinder: {radius: 0.15, height: 0.4}}, transform: {rotate: [90, 0, 0]}",
-              pi * 0.0225 * 0.4,
-              [](const Vec3d& p) { return std::hypot(p.x, p.y) < 0.15 && Abs(p.z) < 0.2; }},
-        Solid{
+        SolidCase{"box", "shape: {box: {min: [-0.2, -0.1, -0.2], max: [0.2, 0.1, 0.2]}}", 0.032,
+                  [](const Vec3d& p) { return Max(Abs(p.x), Abs(p.z)) < 0.2 && Abs(p.y) < 0.1; }},
+        SolidCase{"sphere", "shape: {sphere: {radius: 0.2}}", 4 * pi / 3 * 0.008,
+                  [](const Vec3d& p) { return Length(p) < 0.2; }},
+        SolidCase{"ellipsoid", "shape: {sphere: {radius: 0.1}}, transform: {scale: [2, 1, 3]}",
+                  8 * pi * 0.001, InEllipsoid},
+        SolidCase{"capsule", "shape: {capsule: {radius: 0.12, height: 0.2, axis: [5, 0, 0]}}",
+                  pi * 0.0144 * (0.2 + 0.16),
+                  [](const Vec3d& p) {
+                    return Length({Max(Abs(p.x) - 0.1, 0.0), p.y, p.z}) < 0.12;
+                  }},
+        SolidCase{"cylinder",
+                  "shape: {cylinder: {radius: 0.15, height: 0.4}}, transform: {rotate: [90, 0, 0]}",
+                  pi * 0.0225 * 0.4,
+                  [](const Vec3d& p) { return std::hypot(p.x, p.y) < 0.15 && Abs(p.z) < 0.2; }},
+        SolidCase{
             "cone", "shape: {cone: {radius: 0.25, height: 0.4, axis: [0, -1, 0]}}",
             pi * 0.0625 * 0.4 / 3,
             [](const Vec3d& p) { return p.y < 0.2 && std::hypot(p.x, p.z) < (p.y + 0.2) * 0.625; }},
-        Solid{"mesh",
-              "shape: {mesh: {file: ../tests/fixtures/meshes/box.stl}}, "
-              "transform: {scale: [-0.4, 0.1, 0.1], translate: [0.2, -0.1, -0.15]}",
-              0.024, InBrick},
-        Solid{"hull",
-              "shape: {hull: {file: ../tests/fixtures/meshes/box.stl}}, "
-              "transform: {scale: [-0.4, 0.1, 0.1], translate: [0.2, -0.1, -0.15]}",
-              0.024, InBrick},
-        Solid{"decomposition",
-              "shape: {decomposition: {mesh: {file: ../tests/fixtures/meshes/box.stl}}}, "
-              "transform: {scale: [0.4, 0.1, 0.1], translate: [-0.2, -0.1, -0.15]}",
-              0.024, InBrick},
-        Solid{"distance_grid", "shape: {distance_grid: GRID}, transform: {scale: [2, 1, 3]}",
-              8 * pi * 0.001, InEllipsoid},
-        Solid{"displaced",
-              "shape: {displaced: {sphere: {radius: 0.07}, height: 0.06, detail: 24, map: {size: "
-              "[1, 1], values: 0.5}}}, transform: {scale: [2, 1, 3]}",
-              8 * pi * 0.001, InEllipsoid},
+        SolidCase{"mesh",
+                  "shape: {mesh: {file: ../tests/fixtures/meshes/box.stl}}, "
+                  "transform: {scale: [-0.4, 0.1, 0.1], translate: [0.2, -0.1, -0.15]}",
+                  0.024, InBrick},
+        SolidCase{"hull",
+                  "shape: {hull: {file: ../tests/fixtures/meshes/box.stl}}, "
+                  "transform: {scale: [-0.4, 0.1, 0.1], translate: [0.2, -0.1, -0.15]}",
+                  0.024, InBrick},
+        SolidCase{"decomposition",
+                  "shape: {decomposition: {mesh: {file: ../tests/fixtures/meshes/box.stl}}}, "
+                  "transform: {scale: [0.4, 0.1, 0.1], translate: [-0.2, -0.1, -0.15]}",
+                  0.024, InBrick},
+        SolidCase{"distance_grid", "shape: {distance_grid: GRID}, transform: {scale: [2, 1, 3]}",
+                  8 * pi * 0.001, InEllipsoid},
+        SolidCase{
+            "displaced",
+            "shape: {displaced: {sphere: {radius: 0.07}, height: 0.06, detail: 24, map: {size: "
+            "[1, 1], values: 0.5}}}, transform: {scale: [2, 1, 3]}",
+            8 * pi * 0.001, InEllipsoid},
         // A ramp, on a base a hundredth of its width deep.
-        Solid{"height_field",
-              "shape: {height_field: {min: [-1, 0, -1], max: [1, 1, 1], heights: {size: [2, 2], "
-              "values: [[0.5, 1], [0.5, 1]]}}}, transform: {scale: [0.2, 0.25, 0.15], translate: "
-              "[0, -0.095, 0]}",
-              0.12 * 0.1925,
-              [](const Vec3d& p) {
-                return Abs(p.x) < 0.2 && Abs(p.z) < 0.15 && p.y > -0.1 && p.y < 0.0925 + p.x / 3.2;
-              }},
+        SolidCase{
+            "height_field",
+            "shape: {height_field: {min: [-1, 0, -1], max: [1, 1, 1], heights: {size: [2, 2], "
+            "values: [[0.5, 1], [0.5, 1]]}}}, transform: {scale: [0.2, 0.25, 0.15], translate: "
+            "[0, -0.095, 0]}",
+            0.12 * 0.1925,
+            [](const Vec3d& p) {
+              return Abs(p.x) < 0.2 && Abs(p.z) < 0.15 && p.y > -0.1 && p.y < 0.0925 + p.x / 3.2;
+            }},
         // A slice of the pyramid through four pixels' centres.
-        Solid{"depth_image",
-              "shape: {depth_image: {depths: {size: [2, 2], values: [4, 4, 4, 4]}, scale: 0.1, "
-              "thickness: 0.2, camera: {position: [0, 0.5, 0], look_at: [0, 0, 0], up: [0, 0, -1], "
-              "fov: 90}}}, transform: {scale: [1, 1, 0.5]}",
-              (0.216 - 0.064) / 6,
-              [](const Vec3d& p) {
-                return Abs(p.y) < 0.1 && Max(Abs(p.x), 2 * Abs(p.z)) < (0.5 - p.y) / 2;
-              }}),
+        SolidCase{
+            "depth_image",
+            "shape: {depth_image: {depths: {size: [2, 2], values: [4, 4, 4, 4]}, scale: 0.1, "
+            "thickness: 0.2, camera: {position: [0, 0.5, 0], look_at: [0, 0, 0], up: [0, 0, -1], "
+            "fov: 90}}}, transform: {scale: [1, 1, 0.5]}",
+            (0.216 - 0.064) / 6,
+            [](const Vec3d& p) {
+              return Abs(p.y) < 0.1 && Max(Abs(p.x), 2 * Abs(p.z)) < (0.5 - p.y) / 2;
+            }}),
     testing::PrintToStringParamName());
 
-int64_t CountInside(const Solid& solid, const Particles& frame) {
+int64_t CountInside(const SolidCase& solid, const Particles& frame) {
   return std::ranges::count_if(frame.positions, solid.contains);
 }
 
-TEST_P(EverySolid, IsFilledWithItsVolume) {
+TEST_P(EveryShape, IsFilledWithItsVolume) {
   const Particles seeds = Simulate(
       SceneFrom("{frames: 1, spacing: 0.01, objects: [{name: a, fluid: {}, " + yaml + "}]}"));
   EXPECT_NEAR(static_cast<double>(seeds.positions.size()) * 1e-6 / GetParam().volume, 1, 0.02);
   EXPECT_EQ(CountInside(GetParam(), seeds), seeds.positions.size());
 }
 
-TEST_P(EverySolid, IsNeitherSeededInNorEntered) {
+TEST_P(EveryShape, IsNeitherSeededInNorEntered) {
   Simulate(
       SceneFrom(
           R"({frames: 10, spacing: 0.025, objects: [{name: a, fluid: {}, velocity: [0.3, -3, 0],
@@ -122,7 +126,7 @@ TEST_P(EverySolid, IsNeitherSeededInNorEntered) {
       [](const Particles& frame) { EXPECT_EQ(CountInside(GetParam(), frame), 0); });
 }
 
-TEST_P(EverySolid, HoldsWaterAsAContainer) {
+TEST_P(EveryShape, HoldsWaterAsAContainer) {
   const Particles last = Simulate(
       SceneFrom(R"({frames: 19, spacing: 0.02, objects: [{name: a, fluid: {}, velocity: [4, 0, 1],
       shape: {box: {min: [-1, -0.04, -1], max: [1, 0.08, 1]}}}], colliders: [{container: true, )" +
@@ -134,8 +138,8 @@ TEST_P(EverySolid, HoldsWaterAsAContainer) {
   EXPECT_LT(RootMeanSquare(last.velocities), 1);
 }
 
-TEST_P(EverySolid, HandsItsVelocityToWhatItTouches) {
-  // It rises at 1 m/s through a layer at rest, with friction that leaves nothing sliding.
+TEST_P(EveryShape, GivesItsVelocityToWhatItTouches) {
+  // The shape rises at 1 m/s into a layer at rest. The friction is so high that nothing slides.
   const Particles last = Simulate(SceneFrom(R"({frames: 13, spacing: 0.01, gravity: [0, 0, 0],
       objects: [{name: a, particles: {friction: 100}, shape: {box: {min: [-0.05, 0.3, -0.05], max: [0.05, 0.31, 0.05]}}}],
       edits: [{frame: 1, move: "0", to: [0, 1, 0], over: 24}], colliders: [{friction: 100, )" +
@@ -144,8 +148,8 @@ TEST_P(EverySolid, HandsItsVelocityToWhatItTouches) {
   for (const Vec3d& velocity : last.velocities) EXPECT_LT(Length(velocity - Axis(1)), 1e-4);
 }
 
-TEST(Displacement, FollowsTheMapRoundTheGlobe) {
-  // The north stands out by 0.1, and so does the west, which is towards -x.
+TEST(Displacement, WrapsItsMapAroundASphere) {
+  // The map raises the north by 0.1, and raises the west, which is towards -x, by as much.
   const Particles skin = Simulate(SceneFrom(R"({frames: 2, spacing: 0.01, gravity: [0, 0, 0],
       objects: [{name: a, particles: {}}], emitters: [{into: a, bursts: [{frame: 2, count: 2000}],
       surface: {displaced: {sphere: {radius: 1}, height: 0.1, map: {size: [2, 2], values: [[2, 1], [1, 0]]}}}}]})"));
@@ -180,7 +184,7 @@ colliders:
   EXPECT_GT(last.positions.at(3).x, -0.3);
 }
 
-TEST(DepthImages, HandOnTheVelocityOfWhatComesNearerFromOneToTheNext) {
+TEST(DepthImages, PushParticlesAtTheSpeedAtWhichTheDepthChanges) {
   const std::string image =
       "{depth_image: {thickness: 0.02, camera: {position: [0, 0, 1], look_at: [0, 0, 0]}, "
       "depths: {size: [2, 2], values: [1, 1, 1, 1]}, scale: ";
@@ -227,7 +231,7 @@ TEST(Colliders, StopWaterAt200MetresASecondHoweverThin) {
   }
 }
 
-TEST(Colliders, BounceADropToRestitutionSquaredOfItsHeight) {
+TEST(Colliders, BounceOneLiquidParticleToRestitutionSquaredOfItsHeight) {
   double peak = 0;
   Simulate(
       SceneFrom(

@@ -10,7 +10,8 @@
 namespace spindrift::test {
 namespace {
 
-// (R - r) / r, for a column of radius 0.1.
+// The run-out (R - r) / r of a column of radius r = 0.1. R is the 99th percentile of the grains'
+// distance from the axis, which leaves out stray grains.
 double RunOut(const Particles& frame) {
   std::vector<double> radii;
   radii.reserve(frame.positions.size());
@@ -19,21 +20,24 @@ double RunOut(const Particles& frame) {
   return radii[radii.size() * 99 / 100] / 0.1 - 1;
 }
 
-void ExpectRunOut(double aspect, double simulated, double measured) {
+// Expects a run-out whose relative error from Lube's fit lies between `min_error` and `max_error`.
+void ExpectRunOut(double aspect, double simulated, double min_error, double max_error) {
+  const double fit = aspect < 1.7 ? 1.24 * aspect : 1.6 * std::sqrt(aspect);
   Curve{"A column of sand, Lube and others", "height / radius", "run-out / radius"}.Expect(
-      aspect, simulated, measured, 0.25 * measured);
+      aspect, simulated, fit, -min_error * fit, max_error * fit);
 }
 
-TEST(Sand, RunsOutAsInLubesExperimentAndThenStands) {
+// kGrainFrictionFraction was fitted to this very column, so its run-out is not a prediction.
+TEST(Sand, KeepsItsCalibratedRunOutAndThenStands) {
   double at_two_seconds = 0;
   const Particles last = Simulate(Example("sand-column"), [&](const Particles& frame) {
     if (frame.header.frame() == 49) at_two_seconds = Mean(frame.positions).y;
   });
-  ExpectRunOut(2, RunOut(last), 2.26);
+  ExpectRunOut(2, RunOut(last), -0.05, 0.05);
   EXPECT_NEAR(Mean(last.positions).y / at_two_seconds, 1, 0.01);
 }
 
-TEST(Sand, FollowsTheSameLawAtOtherHeightsAndStandsWhenWet) {
+TEST(Sand, FollowsLubeWhenTallFallsShortWhenSquatAndStandsWhenWet) {
   const auto run_out = [](double height, int cohesion) {
     return RunOut(Simulate(Example(
         "sand-column",
@@ -41,8 +45,8 @@ TEST(Sand, FollowsTheSameLawAtOtherHeightsAndStandsWhenWet) {
          absl::StrCat("objects.sand.shape.cylinder={radius: 0.1, height: ", height,
                       ", center: [0, ", height / 2, ", 0]}")})));
   };
-  ExpectRunOut(1, run_out(0.1, 0), 1.24);
-  ExpectRunOut(3, run_out(0.3, 0), 2.771);
+  ExpectRunOut(1, run_out(0.1, 0), -0.25, -0.2);
+  ExpectRunOut(3, run_out(0.3, 0), -0.05, 0.05);
   EXPECT_LT(run_out(0.1, 3000), 0.1);
 }
 
@@ -57,7 +61,7 @@ TEST(Sand, StandsSixtyDeepWithoutSinkingOrShaking) {
       });
   EXPECT_NEAR(Mean(last.positions).y, early, 1e-4);
   EXPECT_LT(RootMeanSquare(last.velocities), 1e-3);
-  // From the lattice's 52% of the room to a random packing's, which is at most 64%.
+  // The grains fill 52% of the volume on their lattice, and at most 64% in a random packing.
   EXPECT_GT(early, 0.3 * 0.52 / 0.64);
 }
 
@@ -69,19 +73,20 @@ void PrintTo(const Slider& slider, std::ostream* out) { *out << slider.name; }
 
 class EverySolidOnASlope : public testing::TestWithParam<Slider> {
  protected:
-  // Its mean place along the slope, a second apart.
+  // Returns the solid's mean position along the slope at intervals of half a second. The `$` in its
+  // keys is replaced by `friction`.
   static std::vector<double> Slide(double degrees, const std::string& friction) {
     const double angle = degrees * M_PI / 180;
     std::string keys = GetParam().keys;
     keys.replace(keys.find('$'), 1, friction);
-    std::vector<double> places;
+    std::vector<double> positions;
     Simulate(
         SceneFrom(absl::StrCat(
             "{frames: 4, fps: 2, spacing: 0.02, planar: ", GetParam().is_planar ? "true" : "false",
             ", gravity: [", 9.81 * std::sin(angle), ", ", -9.81 * std::cos(angle),
             ", 0], colliders: [{shape: {plane: {}}}], objects: [{name: a, ", keys, "}]}")),
-        [&](const Particles& frame) { places.push_back(Mean(frame.positions).x); });
-    return places;
+        [&](const Particles& frame) { positions.push_back(Mean(frame.positions).x); });
+    return positions;
   }
 };
 INSTANTIATE_TEST_SUITE_P(
@@ -92,7 +97,7 @@ INSTANTIATE_TEST_SUITE_P(
             "cloth",
             "cloth: {$}, shape: {sheet: {origin: [0, 0.01, 0], u: [0.1, 0, 0], v: [0, 0, 0.1]}}"},
         Slider{"rope", "rope: {$}, shape: {line: {from: [0, 0.01, 0], to: [0.2, 0.01, 0.1]}}"},
-        Slider{"rigid",
+        Slider{"shape_matched",
                "shape_matched: {$}, shape: {box: {min: [0, 0, 0], max: [0.16, 0.06, 0.1]}}"},
         Slider{"soft",
                "shape_matched: {$, stiffness: 1e6}, shape: {box: {min: [0, 0, 0], max: [0.16, "
@@ -122,11 +127,13 @@ TEST(ClothOnCloth, HoldsOrSlidesAsCoulombSays) {
     return Mean(Of(0, last, last.positions)).x;
   };
   EXPECT_LT(slid(20), 1e-3);
-  ExpectAgreement("Coulomb, cloth on cloth", slid(35), 1.609 / 2, 0.02);
+  const double acceleration = 9.81 * (std::sin(35 * M_PI / 180) - 0.5 * std::cos(35 * M_PI / 180));
+  ExpectAgreement("Coulomb, cloth on cloth", slid(35), acceleration / 2, 0.02);
 }
 
 TEST(StaticFriction, HoldsAGrainThatSlidingFrictionWouldNot) {
-  // The slope's tangent is 0.6. It is tilted slowly, since a jolt would break the grain loose.
+  // The sideways load rises slowly to 0.6 of the weight, because a jolt would break the grain
+  // loose. Against the floor's 0.5, a static friction of 0.98 gives a geometric mean of 0.7.
   const auto slid = [](const std::string& keys) {
     return Simulate(SceneFrom("{frames: 49, spacing: 0.02, colliders: [{shape: {plane: {}}}], "
                               "objects: [{name: a, shape: {box: "

@@ -1,3 +1,4 @@
+// Spray, foam and bubbles.
 #include <gmock/gmock.h>
 
 #include "tests/harness/simulate.h"
@@ -5,7 +6,7 @@
 namespace spindrift::test {
 namespace {
 
-constexpr const char* kPool = R"(spacing: 0.02
+constexpr const char* kWhitewaterPool = R"(spacing: 0.02
 objects:
   - {name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, 0.3]}}, fluid: {}}
   - {name: foam, particles: {}}
@@ -15,13 +16,14 @@ colliders: [{shape: {box: {min: [0, 0, 0], max: [0.3, 2, 0.3]}}, container: true
 
 TEST(Whitewater, IsSprayAboveTheLiquidFoamOnItAndBubblesInIt) {
   std::vector<Particles> frames;
-  Simulate(SceneFrom(kPool, {"frames=25", "preroll=0.5",
-                             "edits=[{frame: 1, add: foam, particles: {positions: [[0.1, 0.8, "
-                             "0.1], [0.2, 0.05, 0.2]]}}]"}),
-           [&](const Particles& frame) { frames.push_back(frame); });
+  Simulate(
+      SceneFrom(kWhitewaterPool, {"frames=25", "preroll=0.5",
+                                  "edits=[{frame: 1, add: foam, particles: {positions: [[0.1, 0.8, "
+                                  "0.1], [0.2, 0.05, 0.2]]}}]"}),
+      [&](const Particles& frame) { frames.push_back(frame); });
   const size_t spray = 15 * 10 * 15;
   const size_t bubble = spray + 1;
-  ASSERT_EQ(frames.back().ids.size(), bubble + 1) << "still water made some";
+  ASSERT_EQ(frames.back().ids.size(), bubble + 1) << "still water made whitewater";
   const Particles& early = frames[6];
   EXPECT_EQ(early.floats.at("whitewater")[spray], 1);
   EXPECT_NEAR(early.positions[spray].y, 0.8 - 9.81 / 2 * 0.25 * 0.25, 1e-4);
@@ -36,41 +38,42 @@ TEST(Whitewater, IsSprayAboveTheLiquidFoamOnItAndBubblesInIt) {
 TEST(Whitewater, IsCarriedByTheLiquid) {
   const std::string added = "{positions: [[0.1, 0.2, 0.1], [0.2, 0.1, 0.2]]}";
   const Particles last = Simulate(SceneFrom(
-      kPool, {"frames=13", "colliders=[]", "gravity=[0, 0, 0]", "objects.pool.velocity=[0.5, 0, 0]",
-              "edits=[{frame: 1, add: foam, particles: " + added + "}]"}));
+      kWhitewaterPool,
+      {"frames=13", "colliders=[]", "gravity=[0, 0, 0]", "objects.pool.velocity=[0.5, 0, 0]",
+       "edits=[{frame: 1, add: foam, particles: " + added + "}]"}));
   for (const size_t i : {2250, 2251})
     EXPECT_LT(Length(last.velocities.at(i) - Vec3d{0.5, 0, 0}), 1e-3);
 }
 
 TEST(Whitewater, IsBornWhereAJetPlungesInProportionToItsRateAndPushesNothing) {
-  struct Outcome {
+  struct Result {
     std::vector<Vec3d> liquid;
     double births = 0;
   };
   const auto run = [](const std::string& rates) {
-    const Particles last = Simulate(
-        SceneFrom(kPool, {"frames=7", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
+    const Particles last = Simulate(SceneFrom(
+        kWhitewaterPool, {"frames=7", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
                           "objects=[{name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, "
                           "0.3]}}, fluid: {}}, {name: jet, "
                           "shape: {box: {min: [0.1, 0.3, 0.1], max: [0.2, 0.6, 0.2]}}, velocity: "
                           "[0, -3, 0], fluid: {}}, "
                           "{name: foam, particles: {}}]"}));
-    Outcome outcome;
+    Result result;
     for (size_t i = 0; i < last.ids.size(); ++i) {
       if (last.objects[i] == 2) {
-        ++outcome.births;
+        ++result.births;
       } else {
-        outcome.liquid.push_back(last.positions[i]);
+        result.liquid.push_back(last.positions[i]);
       }
     }
-    return outcome;
+    return result;
   };
-  const Outcome none = run("trapped_air: 0, crests: 0");
-  const Outcome some = run("trapped_air: 40, crests: 0");
-  const Outcome more = run("trapped_air: 120, crests: 0");
+  const Result none = run("trapped_air: 0, crests: 0");
+  const Result some = run("trapped_air: 40, crests: 0");
+  const Result more = run("trapped_air: 120, crests: 0");
   EXPECT_EQ(none.births, 0);
   EXPECT_GT(some.births, 400);
-  // Four standard deviations of a count.
+  // The counts are Poisson, and the tolerance is four standard deviations of this difference.
   EXPECT_NEAR(more.births / 3, some.births, 4 * Sqrt(some.births * 4 / 3));
   EXPECT_GT(run("trapped_air: 0, crests: 40").births, 20);
   EXPECT_TRUE(more.liquid == none.liquid);
