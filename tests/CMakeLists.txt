@@ -99,7 +99,7 @@ add_library(expression_fuzzer OBJECT EXCLUDE_FROM_ALL gpu/expression_fuzzer.cc)
 target_link_libraries(expression_fuzzer PRIVATE spindrift_engine tests_layer)
 
 add_executable(preview_samples proto/preview_samples.cc)
-target_link_libraries(preview_samples PRIVATE spindrift_wire tests_layer)
+target_link_libraries(preview_samples PRIVATE spindrift_client tests_layer)
 if(TARGET viewer_bundle)
   foreach(name access codec editing watching)
     add_test(NAME Viewer.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/viewer/run.sh" ${name})
