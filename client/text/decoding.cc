@@ -15,18 +15,18 @@ namespace spindrift::client {
 namespace {
 
 // `before` is the UTF-8 text that precedes the fault.
-absl::Status EncodingError(std::string_view before, const char* problem) {
+absl::Status EncodingError(std::string_view before, const std::string& problem) {
   const size_t column = before.size() - (before.rfind('\n') + 1) + 1;
   return absl::InvalidArgumentError(absl::StrFormat(
       ":%d:%d: %s; save the file as UTF-8", std::ranges::count(before, '\n') + 1, column, problem));
 }
 
 // iconv takes the byte order from the byte-order mark, and drops the mark.
-absl::StatusOr<std::string> Utf16ToUtf8(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1)
-    return EncodingError("", "this machine's C library cannot read UTF-16");
-  // Two bytes of UTF-16 become at most three of UTF-8.
+    return EncodingError("", "this machine's C library cannot read " + encoding);
+  // Two bytes of UTF-16 become at most three of UTF-8, and UTF-32 never grows.
   std::string text(bytes.size() / 2 * 3, '\0');
   char* in = bytes.data();
   char* out = text.data();
@@ -35,7 +35,8 @@ absl::StatusOr<std::string> Utf16ToUtf8(std::string bytes) {
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
   text.resize(text.size() - out_left);
-  if (in_left > 0) return EncodingError(text, "this is not valid UTF-16, or is cut short");
+  if (in_left > 0)
+    return EncodingError(text, "this is not valid " + encoding + ", or is cut short");
   return text;
 }
 
@@ -44,14 +45,16 @@ bool IsBlank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 }  // namespace
 
 absl::StatusOr<std::string> DecodeText(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    ASSIGN_OR_RETURN(bytes, Utf16ToUtf8(std::move(bytes)));
+  using std::string_view_literals::operator""sv;
+  const bool is_utf32 = bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv);
+  if (is_utf32 || bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    ASSIGN_OR_RETURN(bytes, ToUtf8(std::move(bytes), is_utf32 ? "UTF-32" : "UTF-16"));
   }
   while (bytes.starts_with(kUtf8ByteOrderMark)) bytes.erase(0, kUtf8ByteOrderMark.size());
   // Zero bytes further on are allowed, because some exporters pad names and files with them.
   if (const size_t zero = bytes.substr(0, 2).find('\0'); zero != std::string::npos) {
     return EncodingError(bytes.substr(0, zero),
-                         "there is a zero byte, as in UTF-32 or in UTF-16 without a byte-order "
+                         "there is a zero byte, as in UTF-16 or UTF-32 without a byte-order "
                          "mark, and those are not read");
   }
   if (bytes.find('\r') == std::string::npos) return bytes;

@@ -12,8 +12,9 @@ namespace spindrift::client {
 inline constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
 
 // Returns a text file's content as UTF-8, without a byte-order mark and with \n ending every line.
-// The file is UTF-16 if its byte-order mark says so, and otherwise UTF-8; nothing is guessed. Bytes
-// that are not valid UTF-8 pass through, since they are harmless in a comment. Errors read
+// The file is UTF-16 or UTF-32 if its byte-order mark says so, and otherwise UTF-8; nothing is
+// guessed. Bytes that are not valid UTF-8 pass through, since they are harmless in a comment.
+// Errors read
 // ":LINE:COLUMN: problem", to follow the file's name.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 

@@ -1,6 +1,5 @@
 #include "server/http/http_daemon.h"
 
-#include <microhttpd.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include <absl/strings/numbers.h>
+#include <microhttpd.h>
 
 namespace spindrift::server {
 namespace {

@@ -73,7 +73,7 @@ TEST(SceneFiles, NameThePlaceAndCauseOfEachMistake) {
               testing::ContainsRegex("^tank.yaml:.:.: not valid YAML"));
 }
 
-TEST(SceneFiles, AreTheSameInUtf8AndUtf16WithAnyLineEnds) {
+TEST(SceneFiles, AreTheSameInEveryMarkedEncodingWithAnyLineEnds) {
   const std::string text = TankWith("water", "wäßer 水 🌊") + "# ©\n";
   const std::u16string wide =
       u"\uFEFFspacing: 0.02\nobjects: [{name: wäßer 水 🌊, fluid: {viscosity: .001},\n"
@@ -81,11 +81,15 @@ TEST(SceneFiles, AreTheSameInUtf8AndUtf16WithAnyLineEnds) {
   std::string little(reinterpret_cast<const char*>(wide.data()), wide.size() * 2);
   std::string big = little;
   for (size_t i = 0; i < big.size(); i += 2) std::swap(big[i], big[i + 1]);
+  const std::u32string widest =
+      U"\uFEFFspacing: 0.02\nobjects: [{name: wäßer 水 🌊, fluid: {viscosity: .001},\n"
+      U"  shape: {box: {min: [0, 0, 0], max: [1, 1, 1]}}}]";
+  const std::string utf32(reinterpret_cast<const char*>(widest.data()), widest.size() * 4);
   const std::string json = R"({"spacing":0.02,"objects":[{"name":"w\u00e4ßer 水 \ud83c\udf0a",
 	"fluid":{"viscosity":1E-3},"shape":{"box":{"min":[0,0,0],"max":[1,1,1]}}}]})";
   for (const std::string& variant :
        {"\xEF\xBB\xBF" + text, absl::StrReplaceAll(text, {{"\n", "\r\n"}}),
-        absl::StrReplaceAll(text, {{"\n", "\r"}}), little, big, json}) {
+        absl::StrReplaceAll(text, {{"\n", "\r"}}), little, big, utf32, json}) {
     EXPECT_EQ(Parse(variant).DebugString(), Parse(text).DebugString());
   }
 }
@@ -98,8 +102,7 @@ TEST(SceneFiles, InAnotherEncodingAreRefusedWithTheCauseAndThePlace) {
     return testing::AllOf(testing::StartsWith(start), HasSubstr("without a byte-order mark"));
   };
   EXPECT_THAT(SceneRefusal(bytes_of(std::u16string(u"fps: 1"))), names_the_mark("tank.yaml:1:2: "));
-  EXPECT_THAT(SceneRefusal(bytes_of(std::u32string(U"\uFEFFfps: 1"))),
-              names_the_mark("tank.yaml:1:1: "));
+  EXPECT_THAT(SceneRefusal(bytes_of(std::u32string(U"fps: 1"))), names_the_mark("tank.yaml:1:2: "));
   std::u16string lone_surrogate = u"\uFEFFfps: 1\nname: ab";
   lone_surrogate.end()[-2] = 0xDC00;
   EXPECT_THAT(SceneRefusal(bytes_of(lone_surrogate)),
