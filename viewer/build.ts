@@ -30,7 +30,7 @@ function listExamples(names: string[]): Example[] {
     });
 }
 
-// Of every package that has code in the bundle.
+// Returns the licence text of every package that has code in the bundle.
 function licences(inputs: string[]): string {
   const folders = inputs.flatMap(
     (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],

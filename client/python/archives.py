@@ -1,6 +1,6 @@
 """Packs the Python package: as a wheel or an sdist for pip (PEP 517), and as Blender's add-on.
 
-It needs nothing beyond Python, so pip installs the package on a farm that reaches no index.
+It uses only the standard library, so pip can install the package on a farm with no package index.
 Usage: archives.py OUTPUT_FOLDER
 """
 from __future__ import annotations
@@ -29,7 +29,7 @@ Requires-Dist: numpy>=1.21
 Classifier: Typing :: Typed
 """
 
-# Blender reads this from the text of __init__.py, before it runs any of it.
+# Blender parses bl_info from the text of __init__.py, before it runs any of that file.
 ADD_ON = f"""
 bl_info = {{
     "name": "Spindrift",
@@ -66,13 +66,13 @@ def _digest(data: bytes) -> str:
 
 
 def _write_wheel(folder: str, files: dict[str, bytes]) -> str:
-    about = f"{STEM}.dist-info"
-    files[f"{about}/METADATA"] = METADATA.encode()
+    dist_info = f"{STEM}.dist-info"
+    files[f"{dist_info}/METADATA"] = METADATA.encode()
     files[
-        f"{about}/WHEEL"
+        f"{dist_info}/WHEEL"
     ] = b"Wheel-Version: 1.0\nGenerator: spindrift\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     lines = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
-    files[f"{about}/RECORD"] = "".join([*lines, f"{about}/RECORD,,\n"]).encode()
+    files[f"{dist_info}/RECORD"] = "".join([*lines, f"{dist_info}/RECORD,,\n"]).encode()
     return _write_zip(Path(folder) / f"{STEM}-py3-none-any.whl", files)
 
 
@@ -105,7 +105,11 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 
 
 def build_add_on(folder: str) -> str:
-    """Under another name, since a `spindrift` that Blender's Python has would hide it."""
+    """Packs the Blender add-on.
+
+    The module is called `spindrift_blender`, because a `spindrift` package installed in Blender's
+    Python would shadow an add-on of the same name.
+    """
     files = {
         "spindrift_blender/" + name.split("/", 1)[1]: data for name, data in _package().items()
     }

@@ -1,4 +1,4 @@
-"""The add-on in a real Blender. It leaves its picture in the build's screenshots folder."""
+"""Tests the add-on in a real Blender, and saves a render in the build's screenshots folder."""
 
 import math
 import os
@@ -26,11 +26,11 @@ def setUpModule():
     bpy.context.preferences.addons["spindrift_blender"].preferences.programs_folder = str(BIN)
 
 
-def add(shape, name, role="none", colour=None, tags=None, **placing):
+def add(shape, name, role="none", colour=None, tags=None, **properties):
     getattr(bpy.ops.mesh, f"primitive_{shape}_add")()
-    made = bpy.context.object
-    made.name, made.spindrift.role = name, role
-    for owner, values in ((made, placing), (made.spindrift, tags or {})):
+    created = bpy.context.object
+    created.name, created.spindrift.role = name, role
+    for owner, values in ((created, properties), (created.spindrift, tags or {})):
         for key, value in values.items():
             setattr(owner, key, value)
     if colour:
@@ -39,8 +39,8 @@ def add(shape, name, role="none", colour=None, tags=None, **placing):
         inputs = material.node_tree.nodes["Principled BSDF"].inputs
         inputs["Base Color"].default_value = (*colour, 1)
         inputs["Roughness"].default_value = 0.12 if role == "liquid" else 0.6
-        made.data.materials.append(material)
-    return made
+        created.data.materials.append(material)
+    return created
 
 
 def key(owner, path, *pairs):
@@ -67,7 +67,7 @@ class AddOn(unittest.TestCase):
         self.scene.frame_start, self.scene.frame_end = 1, 12
         self.scene.spindrift.spacing = 0.04
 
-    def aim(self, location, angles, width):
+    def set_up_render(self, location, angles, width):
         scene = self.scene
         bpy.ops.object.camera_add(location=location, rotation=[math.radians(a) for a in angles])
         scene.camera = bpy.context.object
@@ -135,7 +135,7 @@ class AddOn(unittest.TestCase):
             location=(-0.55, 0.2, 0.75),
             hide_render=True,
         )
-        self.aim((0.9, -2.3, 1.25), (68, 0, 21), 320 * SIZE)
+        self.set_up_render((0.9, -2.3, 1.25), (68, 0, 21), 320 * SIZE)
         self.scene.render.use_motion_blur = True
         self.scene.render.motion_blur_shutter = 0.25
         with self.assertRaisesRegex(RuntimeError, "save the file first"):
@@ -169,7 +169,7 @@ class AddOn(unittest.TestCase):
                 location=(-0.5, 0, height),
                 scale=[0.08] * 3,
             )
-        self.aim((0, -5, 0), (90, 0, 0), 160)
+        self.set_up_render((0, -5, 0), (90, 0, 0), 160)
         self.scene.camera.data.type, self.scene.camera.data.ortho_scale = "ORTHO", 1.6
         self.scene.render.film_transparent, self.scene.render.motion_blur_shutter = True, 0.8
         bpy.ops.spindrift.preview()
@@ -279,7 +279,7 @@ class AddOn(unittest.TestCase):
         settings = self.scene.spindrift
         add("cube", "water", "liquid", scale=[0.1] * 3)
         add("cube", "crate", "body", scale=[0.1] * 3, location=(1, 0, 0))
-        self.aim((0, -5, 0), (90, 0, 0), 32)
+        self.set_up_render((0, -5, 0), (90, 0, 0), 32)
         bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "kept.blend"))
         bpy.ops.spindrift.bake()
         good, settings.spacing = settings.baked, 5
@@ -326,14 +326,14 @@ class AddOn(unittest.TestCase):
                 check=True,
             )
             load(filepath=name)
-            made = bpy.context.selected_objects[0]
+            created = bpy.context.selected_objects[0]
             assert_allclose(
-                [made.matrix_world @ vertex.co for vertex in made.data.vertices],
+                [created.matrix_world @ vertex.co for vertex in created.data.vertices],
                 vertices("water"),
                 atol=1e-5,
             )
-            self.assertEqual(len(made.data.polygons), faces)
-            self.assertFalse(made.data.validate())
+            self.assertEqual(len(created.data.polygons), faces)
+            self.assertFalse(created.data.validate())
         subprocess.run(
             [BIN / "spindrift", "run", "import/scene.json", "--frames=1", "--out=p.ply", "--up=z"],
             check=True,

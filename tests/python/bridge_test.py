@@ -1,6 +1,6 @@
-"""The bridges' core against a real server, and Maya's and Houdini's parts against stand-ins.
+"""Tests the bridges' core against a real server, and the Maya and Houdini parts against mocks.
 
-The stand-ins show that our code holds together, not that those programs take it.
+The mocks show that the bridges are consistent, not that those programs accept them.
 """
 
 import importlib
@@ -26,7 +26,7 @@ QUADS = np.array(
 TRIANGLES = np.concatenate([QUADS[:, :3], QUADS[:, [0, 2, 3]]])
 
 
-def placed(at=(0, 0, 0), size=1.0, angles=(0, 0, 0)):
+def make_matrix(at=(0, 0, 0), size=1.0, angles=(0, 0, 0)):
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = motion._rotation(np.radians(angles)) * size, at
     return matrix
@@ -53,11 +53,11 @@ class WithFolder(unittest.TestCase):
 class Core(WithFolder):
     def test_things_fall_down_the_hosts_own_axis_in_its_own_units(self):
         shot = shot_in_centimetres(
-            box("water", "liquid", placed((0, 0, 500), 10)),
-            box("sand", "grains", placed((100, 0, 500), 10)),
-            box("crate", "body", placed((200, 0, 500), 10, (10, 20, 30)), velocity=(0, 1, 0)),
-            box("jelly", "body", placed((300, 0, 500), -10), stiffness=1e5),
-            box("bag", "cloth", placed((400, 0, 500), 10)),
+            box("water", "liquid", make_matrix((0, 0, 500), 10)),
+            box("sand", "grains", make_matrix((100, 0, 500), 10)),
+            box("crate", "body", make_matrix((200, 0, 500), 10, (10, 20, 30)), velocity=(0, 1, 0)),
+            box("jelly", "body", make_matrix((300, 0, 500), -10), stiffness=1e5),
+            box("bag", "cloth", make_matrix((400, 0, 500), 10)),
         )
         results = Playback.start(shot).at(12, exact=True)
         time = 11 / 24
@@ -65,15 +65,15 @@ class Core(WithFolder):
             [each.kind for each in results.values()], ["mesh", "points", "body", "mesh", "mesh"]
         )
         for place, (name, each) in enumerate(results.items()):
-            aside = 100 * (name == "crate")
+            y_speed = 100 * (name == "crate")
             assert_allclose(
                 (each.positions.min(axis=0) + each.positions.max(axis=0)) / 2,
-                [100 * place, aside * time, 500 - 981 / 2 * time**2],
+                [100 * place, y_speed * time, 500 - 981 / 2 * time**2],
                 atol=3,
                 err_msg=name,
             )
             assert_allclose(
-                each.velocities.mean(axis=0), [0, aside, -981 * time], atol=25, err_msg=name
+                each.velocities.mean(axis=0), [0, y_speed, -981 * time], atol=25, err_msg=name
             )
         crate = results["crate"].positions
         assert_allclose(
@@ -81,23 +81,25 @@ class Core(WithFolder):
         )
         self.assertAlmostEqual(results["sand"].radius, 2)
 
-    def test_a_turning_collider_gets_keys_and_a_swelling_one_gets_meshes(self):
-        dice = np.random.default_rng(1)
-        for axis in (*np.eye(3), *dice.normal(size=(20, 3))):
+    def test_a_rotating_collider_gets_keys_and_a_swelling_one_gets_meshes(self):
+        rng = np.random.default_rng(1)
+        for axis in (*np.eye(3), *rng.normal(size=(20, 3))):
             axis = axis / np.linalg.norm(axis)
-            across = np.cross(np.eye(3), axis)
-            turns = [
-                np.eye(3) + math.sin(a) * across + (1 - math.cos(a)) * across @ across
+            skew = np.cross(np.eye(3), axis)
+            rotations = [
+                np.eye(3) + math.sin(a) * skew + (1 - math.cos(a)) * skew @ skew
                 for a in np.radians(np.arange(0, 725, 5))
             ]
-            transform, is_true = motion.transform_of([t * 2 for t in turns], [axis] * len(turns), 1)
-            for key, turn in zip(transform["keys"], turns):
-                assert_allclose(motion._rotation(np.radians(key["rotate"])), turn, atol=1e-6)
-            self.assertTrue(is_true or np.abs(axis).max() < 1)
+            transform, is_accurate = motion.transform_of(
+                [t * 2 for t in rotations], [axis] * len(rotations), 1
+            )
+            for key, rotation in zip(transform["keys"], rotations):
+                assert_allclose(motion._rotation(np.radians(key["rotate"])), rotation, atol=1e-6)
+            self.assertTrue(is_accurate or np.abs(axis).max() < 1)
         scene = shot_in_centimetres(
-            box("water", "liquid", placed()),
-            box("turns", "collider", placed(), placed(angles=(0, 0, 20))),
-            box("swells", "collider", placed(), placed(size=2)),
+            box("water", "liquid", make_matrix()),
+            box("turns", "collider", make_matrix(), make_matrix(angles=(0, 0, 20))),
+            box("swells", "collider", make_matrix(), make_matrix(size=2)),
         ).scene()
         turns, swells = scene.keys["colliders"]
         self.assertEqual(list(turns["shape"]), ["box"])
@@ -106,8 +108,8 @@ class Core(WithFolder):
 
     def test_a_nozzle_points_down_and_a_field_blows_up(self):
         tap, wind = Element("tap", "emitter", {"emits": "grains"}), Element("wind", "field")
-        tap.sample(placed((0, 0, 100), 3))
-        wind.sample(placed(angles=(0, 90, 0)))
+        tap.sample(make_matrix((0, 0, 100), 3))
+        wind.sample(make_matrix(angles=(0, 90, 0)))
         shot = shot_in_centimetres(tap, wind, frames=3)
         shot.gravity = [0, 0, 0]
         velocities = Playback.start(shot).at(3, exact=True)["tap"].velocities
@@ -115,7 +117,7 @@ class Core(WithFolder):
         self.assertGreater(velocities[:, 0].mean(), 1)
 
     def test_a_bake_is_kept_reopened_and_never_overwritten(self):
-        shot = shot_in_centimetres(box("water", "liquid", placed(size=10)), frames=3)
+        shot = shot_in_centimetres(box("water", "liquid", make_matrix(size=10)), frames=3)
         first = Playback.start(shot, self.folder)
         first.wait()
         self.assertFalse(Playback.start(shot, self.folder, address="127.0.0.1:1").is_running)
@@ -137,8 +139,8 @@ class Core(WithFolder):
 
     def test_a_preview_does_not_block_and_can_be_cancelled(self):
         shot = shot_in_centimetres(
-            box("water", "liquid", placed(size=10)),
-            box("tank", "collider", placed(size=20), container=True),
+            box("water", "liquid", make_matrix(size=10)),
+            box("tank", "collider", make_matrix(size=20), container=True),
             frames=100000,
         )
         playback = Playback.start(shot)
@@ -157,13 +159,14 @@ class Core(WithFolder):
             Element("tap", "emitter", {"source": "Volume"})
 
     def test_the_servers_refusal_reaches_the_host(self):
-        playback = Playback.start(shot_in_centimetres(box("speck", "liquid", placed(size=0.1))))
+        speck = box("speck", "liquid", make_matrix(size=0.1))
+        playback = Playback.start(shot_in_centimetres(speck))
         with self.assertRaisesRegex(spindrift.Error, "speck.*too small"):
             playback.wait()
 
 
-def load_with(module, stand_ins):
-    with mock.patch.dict(sys.modules, stand_ins):
+def load_with(module, mocks):
+    with mock.patch.dict(sys.modules, mocks):
         return importlib.import_module(module)
 
 
@@ -253,7 +256,11 @@ class Maya(WithFolder):
             "shape.inputForce": ["fall"],
             "solver.colliders": ["floor"],
         }
-        matrices = {"jet": placed((0, 10, 0)), "fall": placed(), "floor": placed((0, -500, 0), 500)}
+        matrices = {
+            "jet": make_matrix((0, 10, 0)),
+            "fall": make_matrix(),
+            "floor": make_matrix((0, -500, 0), 500),
+        }
         maya = mock.MagicMock()
         maya.mel.eval.return_value = 24.0
         maya.cmds.configure_mock(
@@ -293,7 +300,8 @@ class Maya(WithFolder):
         plug_in.Solver.compute(mock.Mock(), plug, block)
         positions = np.array(om.MFnArrayAttrsData().vectorArray().copy.call_args_list[0][0][0])
         self.assertAlmostEqual(len(positions), 110, delta=1)
-        # In centimetres. The oldest have flown 13.6 along x, and slid 1.1 more on the floor.
+        # Positions are in centimetres. The oldest particles have flown 13.6 along x, and slid
+        # another 1.1 on the floor.
         self.assertAlmostEqual(positions[:, 0].max(), 14.7, delta=0.3)
         self.assertAlmostEqual(positions[:, 1].min(), 1, delta=0.1)
         bridge.export("solver", str(self.folder / "farm"))

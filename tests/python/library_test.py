@@ -1,4 +1,4 @@
-"""The Python package against real servers."""
+"""Tests the Python package against real servers."""
 
 import json
 import random
@@ -306,7 +306,7 @@ class Remote(WithFolder):
 
 
 class NeededFiles(WithFolder):
-    """A named server has only what the package uploads."""
+    """Tests which files are uploaded. A named server can read only those."""
 
     BOX = ROOT / "tests/fixtures/meshes/box.obj"
     START = "spacing: 0.5\nframes: 3\nobjects: [{name: a, particles: {}}]\n"
@@ -328,10 +328,10 @@ class NeededFiles(WithFolder):
         return sorted(path.resolve() for path in bundle.inputs[1:])
 
     def test_a_file_is_found_however_it_is_quoted(self):
-        dice = random.Random(1)
+        rng = random.Random(1)
         for _ in range(8):
-            name = "a" + "".join(dice.choices("ab .é#$%-_", k=dice.randrange(8))) + "z.obj"
-            odd = "a" + "".join(dice.choices("'\",{}:[] ", k=3)) + name
+            name = "a" + "".join(rng.choices("ab .é#$%-_", k=rng.randrange(8))) + "z.obj"
+            odd = "a" + "".join(rng.choices("'\",{}:[] ", k=3)) + name
             plain = name.replace(" #", "_#")
             for mesh, wanted in (
                 (json.dumps({"file": odd}), odd),
@@ -340,7 +340,7 @@ class NeededFiles(WithFolder):
                 (f"{{? file : {plain}}}", plain),
             ):
                 shutil.copy(self.BOX, self.folder / wanted)
-                scene = self.load(mesh, dice.choice(["utf-8", "utf-8-sig", "utf-16"]))
+                scene = self.load(mesh, rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
                 self.assertEqual(self.sent_for(scene), [(self.folder / wanted).resolve()])
 
     def test_a_sequence_is_sent_for_the_shot_and_spared_whole(self):

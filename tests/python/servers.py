@@ -1,4 +1,4 @@
-"""Real servers for the Python tests, and the command to compare with."""
+"""Starts real servers for the Python tests, and runs `spindrift` to get reference hashes."""
 
 import json
 import os
@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 class NamedServer:
-    """On loopback. It comes back at the same ports."""
+    """A server on the loopback interface. After a restart it listens on the same ports."""
 
     def __init__(self, *flags: str) -> None:
         self.flags = flags

@@ -33,11 +33,15 @@ async function decode(parts: PreviewPart[]): Promise<Preview[]> {
 }
 
 // A copy of a sample with one part's bytes replaced.
-function harmed(sample: number, part: number, harm: (bytes: Buffer) => Buffer): PreviewPart[] {
+function corrupted(
+  sample: number,
+  part: number,
+  corrupt: (bytes: Buffer) => Buffer,
+): PreviewPart[] {
   const parts = [...small[sample % small.length].parts];
-  const victim = clone(PreviewPartSchema, parts[part % parts.length]);
-  victim.part.value = harm(Buffer.from(victim.part.value!));
-  parts[part % parts.length] = victim;
+  const changed = clone(PreviewPartSchema, parts[part % parts.length]);
+  changed.part.value = corrupt(Buffer.from(changed.part.value!));
+  parts[part % parts.length] = changed;
   return parts;
 }
 
@@ -64,7 +68,7 @@ test("a frame that is changed or cut is an error", async () => {
     fc.nat(),
     fc.nat(255),
     (sample, part, at, bits) => {
-      const parts = harmed(sample, part, (bytes) => {
+      const parts = corrupted(sample, part, (bytes) => {
         bytes[at % bytes.length] ^= bits;
         return bits === 0 ? bytes.subarray(0, at % bytes.length) : bytes;
       });
@@ -85,7 +89,7 @@ test("a frame that is wrong under a good checksum is read or refused", async () 
     fc.nat(),
     fc.nat(255),
     async (sample, part, at, byte) => {
-      const parts = harmed(sample, part, (bytes) => {
+      const parts = corrupted(sample, part, (bytes) => {
         bytes[at % (bytes.length - 4)] = byte;
         bytes.writeUInt32LE(crc32(bytes.subarray(0, -4)), bytes.length - 4);
         return bytes;

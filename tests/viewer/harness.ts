@@ -1,4 +1,5 @@
-// A real server and a headless Chromium. BIN is the folder of the built programs.
+// Runs tests against a real server and a headless Chromium. BIN is the folder of the built
+// programs.
 import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -13,9 +14,9 @@ import { type Browser, chromium, type Locator, type Page } from "playwright-core
 
 export const BIN = resolve(process.env.BIN ?? "build/bin");
 const SCREENSHOTS = join(BIN, "../screenshots");
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
-// 1,000 particles, and a ball that starts clear of them.
+// A scene with 1,000 particles, and a ball that starts clear of them.
 export const TANK = `name: tank
 frames: 16
 spacing: 0.03
@@ -28,7 +29,7 @@ colliders:
 
 // Retries until `check` throws nothing.
 export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
-  for (const end = Date.now() + PATIENCE_MS; ; await sleep(50)) {
+  for (const end = Date.now() + TIMEOUT_MS; ; await sleep(50)) {
     try {
       return await check();
     } catch (error) {
@@ -51,7 +52,7 @@ export class Program {
     }
   }
 
-  // The rest of the line that has `text`.
+  // Waits for `text` in the output, and returns the rest of its line.
   line(text: string): Promise<string> {
     return eventually(() => {
       assert.ok(this.output.includes(text), `no "${text}" in: ${this.output}`);
@@ -65,7 +66,7 @@ export class Program {
   }
 }
 
-export class Studio {
+export class Fixture {
   readonly folder = mkdtempSync(join(tmpdir(), "spindrift-test-"));
   readonly programs: Program[] = [];
   server?: Program;
@@ -79,7 +80,7 @@ export class Studio {
     return this.programs.at(-1)!;
   }
 
-  // On the same HTTP port as before, if there was one.
+  // Starts a server. After a restart, it uses the same HTTP port as before.
   async startServer(...flags: string[]): Promise<void> {
     const http = this.url ? new URL(this.url).host : "127.0.0.1:0";
     this.server = this.start(
@@ -104,7 +105,7 @@ export class Studio {
     return path;
   }
 
-  // As if from the desktop.
+  // Drops files on the page, as a drag from the desktop would.
   async drop(files: Record<string, string | Buffer>): Promise<void> {
     const data = {
       items: [],
@@ -121,7 +122,7 @@ export class Studio {
     }
   }
 
-  // Leaves it finished, with its last frame on screen.
+  // Runs a scene until the session has finished and its last frame is on screen.
   async simulate(scene = TANK, meshes: Record<string, string | Buffer> = {}): Promise<void> {
     await this.open();
     await this.drop({ "scene.yaml": scene, ...meshes });
@@ -164,7 +165,7 @@ export class Studio {
     return this.page.locator(".top-bar .chip").getByText(state, { exact: true }).waitFor();
   }
 
-  // The canvas alone, without what lies over its edges.
+  // Takes a screenshot of the canvas, without the overlays at its top and bottom edges.
   async picture(): Promise<Buffer> {
     await this.page.evaluate(
       () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
@@ -183,7 +184,7 @@ export class Studio {
     await this.page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) });
   }
 
-  // Of a batch run on a private server.
+  // Returns the frame hashes of a batch run of the scene on a private server.
   hashesOf(scene: string, ...flags: string[]): string[] {
     const stats = join(this.folder, "stats.json");
     execFileSync(join(BIN, "spindrift"), ["run", scene, "--stats", stats, ...flags], { cwd: "/" });
@@ -219,33 +220,34 @@ function launch(): Promise<Browser> {
   });
 }
 
-// A test that also fails on any script or shader error, or any request that leaves this machine.
-export function browserTest(claim: string, body: (studio: Studio) => Promise<void>): void {
+// Defines a test that also fails on any script or shader error, or on any request that leaves this
+// machine.
+export function browserTest(claim: string, body: (fixture: Fixture) => Promise<void>): void {
   test(claim, async () => {
     const viewport = { width: 1100, height: 640 };
     const page = await (
       await (await (browser ??= launch())).newContext({ viewport, ignoreHTTPSErrors: true })
     ).newPage();
-    page.setDefaultTimeout(PATIENCE_MS);
-    const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(String(error)));
+    page.setDefaultTimeout(TIMEOUT_MS);
+    const errors: string[] = [];
+    page.on("pageerror", (error) => errors.push(String(error)));
     page.on("console", (message) => {
-      const isFault = message.type() === "error" || /GL_INVALID|THREE/.test(message.text());
-      if (isFault && !/Failed to load resource/.test(message.text())) faults.push(message.text());
+      const isError = message.type() === "error" || /GL_INVALID|THREE/.test(message.text());
+      if (isError && !/Failed to load resource/.test(message.text())) errors.push(message.text());
     });
     page.on("request", (request) => {
-      if (!/^(blob:)?https?:\/\/127\.0\.0\.1:/.test(request.url())) faults.push(request.url());
+      if (!/^(blob:)?https?:\/\/127\.0\.0\.1:/.test(request.url())) errors.push(request.url());
     });
-    const studio = new Studio(page);
+    const fixture = new Fixture(page);
     try {
-      await body(studio);
-      assert.deepEqual(faults, []);
+      await body(fixture);
+      assert.deepEqual(errors, []);
     } catch (error) {
-      console.error(faults.join("\n"));
-      await studio.screenshot(`failed-${claim.replace(/\W+/g, "-")}`);
+      console.error(errors.join("\n"));
+      await fixture.screenshot(`failed-${claim.replace(/\W+/g, "-")}`);
       throw error;
     } finally {
-      await studio.close();
+      await fixture.close();
     }
   });
 }

@@ -1,6 +1,6 @@
 import { render } from "preact";
 
-import { onTokenOfOtherTab } from "./server/rpc";
+import { onTokenChangeInOtherTab } from "./server/rpc";
 import { signIn, watchDirectory } from "./state/directory";
 import { followAddress, followSignIn } from "./state/workspace";
 import { App } from "./ui/app";
@@ -8,7 +8,7 @@ import { onKey } from "./ui/shortcuts";
 
 addEventListener("hashchange", () => void followAddress());
 addEventListener("keydown", onKey);
-onTokenOfOtherTab((text) => void signIn(text));
+onTokenChangeInOtherTab((text) => void signIn(text));
 followSignIn();
 void watchDirectory();
 render(<App />, document.body);

@@ -1,13 +1,13 @@
-"""What can go wrong. Each message is worded for the user."""
+"""The package's exceptions. Each message is worded for the user."""
 from __future__ import annotations
 
 
 class Error(Exception):
-    """The base of them all."""
+    """The base class of the package's exceptions."""
 
 
 class BadInput(Error, ValueError):
-    """A scene, a file, an argument or a token that will not do."""
+    """A scene, a file, an argument or a token is invalid."""
 
 
 class NotFound(BadInput):
@@ -15,7 +15,7 @@ class NotFound(BadInput):
 
 
 class SimulationFailed(Error):
-    """The scene went unstable, or outgrew the server."""
+    """The simulation became unstable, or exceeded the server's resources."""
 
 
 class Unavailable(Error):
@@ -27,7 +27,7 @@ class Cancelled(Error):
 
 
 def from_status(code: int, message: str) -> Error:
-    """`code` is gRPC's."""
+    """Returns the exception that corresponds to a gRPC status code."""
     kinds = {
         1: Cancelled,
         3: BadInput,

@@ -1,4 +1,4 @@
-"""Reads and writes files. A written file appears whole or not at all."""
+"""Reads and writes files. Writes are atomic, so a reader never sees part of a file."""
 from __future__ import annotations
 
 import os
@@ -20,21 +20,21 @@ def read(path: Path) -> bytes:
 
 
 def write(path: Path, data: bytes) -> None:
-    """A replaced file keeps its mode. A link stays, and its target is written."""
+    """Writes atomically. An existing file keeps its mode, and a symbolic link is followed."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        draft.write_bytes(data)
+        temporary.write_bytes(data)
         if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_folder(folder: PathLike, files: Mapping[str, bytes]) -> None:
-    """In their order, so the last one's being there shows that all are."""
+    """Writes files in order to a new or empty folder. If the last one exists, they all do."""
     root = Path(folder)
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise BadInput(f"{root} is not empty; name a new folder")

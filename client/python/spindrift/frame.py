@@ -15,14 +15,14 @@ Array = NDArray[Any]
 _TYPES = {"FLOAT32": "<f4", "INT32": "<i4", "INT64": "<i8"}
 
 
-def joined(pieces: Iterable[str], kind: str, width: int) -> Array:
+def decode_array(pieces: Iterable[str], kind: str, width: int) -> Array:
     values = np.frombuffer(bytearray().join(map(b64decode, pieces)), kind)
     return values if width == 1 else values.reshape(-1, width)
 
 
 def columns_of(chunks: Sequence[Message]) -> dict[str, Array]:
     return {
-        column["name"]: joined(
+        column["name"]: decode_array(
             (chunk["columns"][i].get("values", "") for chunk in chunks),
             _TYPES[column["type"]],
             column["components"],
@@ -63,7 +63,7 @@ class Particles:
 
     @property
     def velocities(self) -> Array:
-        """In metres a simulated second."""
+        """The velocities, in metres per simulated second."""
         return self["velocity"]
 
     @property
@@ -74,20 +74,20 @@ class Particles:
 @dataclass
 class Surface:
     vertices: Array
-    # (count, 3), anticlockwise from outside.
+    # Vertex indices of shape (count, 3), wound anticlockwise when seen from outside.
     triangles: Array
-    # For each vertex. A liquid has `velocity` and `normal`; cloth has its particles' `id`.
+    # Per-vertex arrays. A liquid has `velocity` and `normal`; cloth has its particles' `id`.
     attributes: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of_solid(cls, chunks: Sequence[Message]) -> Surface:
-        def whole(name: str, kind: str, width: int) -> Array:
-            return joined((chunk.get(name, "") for chunk in chunks), kind, width)
+        def array(name: str, kind: str, width: int) -> Array:
+            return decode_array((chunk.get(name, "") for chunk in chunks), kind, width)
 
-        faces = whole("faces", "<i4", 4)
+        faces = array("faces", "<i4", 4)
         triangles = np.concatenate([faces[:, :3], faces[faces[:, 3] >= 0][:, [0, 2, 3]]])
-        ids = {"id": whole("ids", "<i8", 1)} if chunks[0].get("of_particles") else {}
-        return cls(whole("vertices", "<f4", 3), triangles, ids)
+        ids = {"id": array("ids", "<i8", 1)} if chunks[0].get("of_particles") else {}
+        return cls(array("vertices", "<f4", 3), triangles, ids)
 
 
 def index_of(name: str, objects: Sequence[str]) -> int:
@@ -108,21 +108,22 @@ class Frame(Particles):
         self.number: int = header.get("frame", 0)
         # Simulated seconds since the first frame.
         self.time: float = header.get("time", 0.0)
-        # As in --stats: equal for equal frames, wherever they were computed.
+        # The hash that --stats reports. Equal frames have equal hashes, wherever they were
+        # computed.
         self.hash = f"{int(header.get('hash', 0)):016x}"
-        # The names that the attribute `object` indexes.
+        # The objects' names. The attribute `object` is an index into this list.
         self.objects = list(objects)
-        # Since the frame before, of the colliders and bodies that have `events`.
+        # The contacts since the previous frame, for the colliders and bodies that have `events`.
         self.contacts = Particles(columns_of(all_of("contacts")))
         pieces: dict[str, list[Message]] = {}
         for chunk in all_of("surface"):
             pieces.setdefault(objects[chunk.get("object", 0)], []).append(chunk)
-        # Of cloth, strands, shape-matched bodies, quads and ragdolls, by name.
+        # The meshes of cloth, strands, shape-matched bodies, quads and ragdolls, by object name.
         self.surfaces = {name: Surface.of_solid(chunks) for name, chunks in pieces.items()}
 
     def __repr__(self) -> str:
         return f"<Frame {self.number} of {len(self)} particles>"
 
     def of(self, name: str) -> Particles:
-        """One object's."""
+        """Returns the particles of the named object."""
         return self.select(self["object"] == index_of(name, self.objects))

@@ -13,7 +13,7 @@ from .files import PathLike
 
 
 class Mesh:
-    """Stands wherever a scene takes a `mesh`, as in shape={"mesh": Mesh(vertices, triangles)}.
+    """A value for any `mesh` key of a scene, as in shape={"mesh": Mesh(vertices, triangles)}.
 
     `vertices` is (count, 3), or (frames, count, 3) for one that deforms from the scene's first
     frame on. `faces` is (count, corners), anticlockwise from outside.
@@ -35,7 +35,7 @@ class Mesh:
     def from_usd(
         cls, path: PathLike, prim: str = "", *, fps: float = 24, first: int = 1, frames: int = 1
     ) -> Mesh:
-        """The visible meshes under `prim`, as one. It needs OpenUSD's `pxr`."""
+        """Merges the visible meshes under `prim` into one. It needs OpenUSD's `pxr` module."""
         try:
             stage = usd.read(os.fspath(path), prim, fps, first, frames + (frames > 1))
         except ValueError as error:
@@ -45,7 +45,7 @@ class Mesh:
         return mesh
 
     def as_files(self, stem: str) -> tuple[dict[str, Any], dict[str, bytes]]:
-        """The scene's keys that name it, and its PLY files."""
+        """Returns the scene keys that refer to this mesh, and its PLY files by path."""
         head = (
             f"ply\nformat binary_little_endian 1.0\nelement vertex {self._keys.shape[1]}\n"
             "property double x\nproperty double y\nproperty double z\n"

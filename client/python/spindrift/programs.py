@@ -1,4 +1,4 @@
-"""Spindrift's own programs on this machine."""
+"""Finds and starts Spindrift's executables on this machine."""
 from __future__ import annotations
 
 import os
@@ -15,14 +15,15 @@ from pathlib import Path
 from .errors import BadInput, Error
 from .wire import discovery
 
-# Seconds are counted one by one, since a farm may suspend this process and its server together.
+# These timeouts are counted in one-second waits and not by the clock, because a farm may suspend
+# this process and its server together.
 _MAX_START_SECONDS = 600
 _MAX_SILENT_SECONDS = 20
-_MAX_END_SECONDS = 7
+_MAX_EXIT_SECONDS = 7
 
 
 def find(name: str, folder: str = "") -> str:
-    """In `folder`, or else in SPINDRIFT_BIN, or else on PATH or beside this package."""
+    """Finds an executable in `folder`, or else SPINDRIFT_BIN, or else PATH or near this package."""
     if folder := folder or os.environ.get("SPINDRIFT_BIN", ""):
         if found := shutil.which(name, path=folder):
             return os.path.abspath(found)
@@ -39,7 +40,10 @@ def find(name: str, folder: str = "") -> str:
 
 
 def environment() -> dict[str, str]:
-    """A DCC points these at its own libraries, which would take the place of the program's."""
+    """Returns the environment for a child process, without the library search variables.
+
+    A DCC points those at its own libraries, which the child would load in place of the right ones.
+    """
     return {
         name: value
         for name, value in os.environ.items()
@@ -48,7 +52,10 @@ def environment() -> dict[str, str]:
 
 
 class PrivateServer:
-    """It ends with this process, however that ends. Other users of the machine lack its token."""
+    """A child server that exits with this process, even after a crash.
+
+    It requires a random token, so other users of the machine cannot call it.
+    """
 
     def __init__(self, flags: list[str], folder: str = "") -> None:
         self._has_stopped = threading.Event()
@@ -79,31 +86,31 @@ class PrivateServer:
             self.stop()
             kind = BadInput if self._process.returncode == 2 else Error
             raise kind(line.removeprefix("error ") or "spindrift-server ended before it was ready")
-        threading.Thread(target=self._watch, name="spindrift server", daemon=True).start()
+        threading.Thread(target=self._watchdog, name="spindrift server", daemon=True).start()
 
     def stop(self) -> None:
         self._has_stopped.set()
         assert self._process.stdin is not None
         self._process.stdin.close()
-        # One that has been suspended must go on, to remove its files.
+        # A suspended server must be resumed so that it can remove its files.
         self._process.send_signal(signal.SIGCONT)
         try:
-            self._process.wait(_MAX_END_SECONDS)
+            self._process.wait(_MAX_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
 
-    def _watch(self) -> None:
+    def _watchdog(self) -> None:
         """Kills a server that has frozen, so that its calls fail instead of waiting for ever."""
         silent = 0
         while silent < _MAX_SILENT_SECONDS:
             if self._has_stopped.wait(0 if silent else 1):
                 return
             try:
-                with socket.socket(socket.AF_UNIX) as link:
-                    link.settimeout(1)
-                    link.connect(self.address.removeprefix("unix:"))
-                    discovery.http_address(link, self.token)
+                with socket.socket(socket.AF_UNIX) as sock:
+                    sock.settimeout(1)
+                    sock.connect(self.address.removeprefix("unix:"))
+                    discovery.http_address(sock, self.token)
                 silent = 0
             except (socket.timeout, BlockingIOError):
                 silent += 1

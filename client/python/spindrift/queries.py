@@ -1,4 +1,4 @@
-"""The answer to a ray, a sweep or an overlap."""
+"""The result of a ray cast, a sweep or an overlap query."""
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from .wire.messages import Message
 
 @dataclass
 class Hit:
-    # The object's or the collider's. A collider without one goes by its index.
+    # The name of the object or collider that was hit. An unnamed collider is given by its index.
     name: str
-    # Of a rigid body, and None for a collider.
+    # The id of the rigid body that was hit, or None for a collider.
     id: int | None
-    # How far a ray or a sweep went. For an overlap, the gap, which is negative by their depth.
+    # How far a ray or a sweep travelled. For an overlap it is the separation, which is minus the
+    # penetration depth when the shapes intersect.
     distance: float
     position: Array
     normal: Array
@@ -23,13 +24,13 @@ class Hit:
     @classmethod
     def of(cls, hit: Message, scene: Message) -> Hit:
         collider = hit.get("collider", 0)
-        thing = (
+        target = (
             scene["colliders"][collider]
             if collider >= 0
             else scene["objects"][hit.get("object", 0)]
         )
         return cls(
-            thing.get("name", str(collider)),
+            target.get("name", str(collider)),
             int(hit.get("id", 0)) if collider < 0 else None,
             hit.get("distance", 0.0),
             np.array(hit.get("position", []), float),

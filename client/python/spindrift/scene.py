@@ -19,10 +19,10 @@ class Bundle:
     """What a server needs to read a scene."""
 
     name: str
-    # By their paths. The scene's own comes last.
+    # The files' contents by path. The scene file comes last.
     files: dict[str, bytes]
     overrides: list[str] = field(default_factory=list)
-    # The files on this machine that it was read from.
+    # The local files that the scene was read from.
     inputs: list[Path] = field(default_factory=list)
     # False for a loaded file. The server then says which other files it needs from this machine.
     is_complete: bool = True
@@ -37,7 +37,7 @@ class SceneFile:
         read(self.path)
 
     def set(self, path: str, value: Any) -> SceneFile:
-        """As `--set` does, as in set("objects.water.fluid.viscosity", 5)."""
+        """Overrides a value like `--set`, as in set("objects.water.fluid.viscosity", 5)."""
         self._overrides.append(f"{path}={encode(value)}")
         return self
 
@@ -75,8 +75,8 @@ class Scene:
         return self
 
     def set(self, path: str, value: Any) -> Scene:
-        """As `--set` does, as in set("objects.water.fluid.viscosity", 5)."""
-        self.keys = _with(self.keys, path, value)
+        """Overrides a value like `--set`, as in set("objects.water.fluid.viscosity", 5)."""
+        self.keys = _with_value(self.keys, path, value)
         return self
 
     def bundle(self) -> Bundle:
@@ -86,7 +86,7 @@ class Scene:
         return Bundle("scene.json", files, inputs=packer.inputs)
 
     def save(self, folder: PathLike) -> Path:
-        """Writes it and all its files to a new folder, and returns what `spindrift run` takes."""
+        """Writes the scene and its files to a new folder. Returns the path for `spindrift run`."""
         bundle = self.bundle()
         write_folder(folder, bundle.files)
         return Path(folder) / bundle.name
@@ -99,31 +99,35 @@ def load(path: PathLike) -> SceneFile:
     return SceneFile(path)
 
 
-def _with(node: Any, path: str, value: Any) -> Any:
-    """A copy along the path, since the caller may use the same dictionary in several places."""
+def _with_value(node: Any, path: str, value: Any) -> Any:
+    """Returns `node` with `value` at the dotted `path`.
+
+    The containers along the path are copied, because the caller may use the same dictionary in
+    several places.
+    """
     if not path:
         return value
     key: Any = path.partition(".")[0]
     length = len(key)
     if isinstance(node, (list, tuple)):
-        # Names may contain dots, so the longest that fits is the one meant.
+        # Names may contain dots, so the longest matching name wins.
         names = [item.get("name", "") if isinstance(item, dict) else "" for item in node]
-        fits = [name for name in names if name and f"{path}.".startswith(f"{name}.")]
-        if not fits and not (key.isdigit() and int(key) < len(node)):
+        matches = [name for name in names if name and f"{path}.".startswith(f"{name}.")]
+        if not matches and not (key.isdigit() and int(key) < len(node)):
             raise BadInput(f'the list has no "{key}"; it has {", ".join(filter(None, names))}')
-        length = max(map(len, fits), default=length)
-        key, node = names.index(path[:length]) if fits else int(key), list(node)
+        length = max(map(len, matches), default=length)
+        key, node = names.index(path[:length]) if matches else int(key), list(node)
     elif isinstance(node, dict):
         node = copy.copy(node)
         node.setdefault(key, {})
     else:
         raise BadInput(f'a single value has no "{key}"')
-    node[key] = _with(node[key], path[length:].removeprefix("."), value)
+    node[key] = _with_value(node[key], path[length:].removeprefix("."), value)
     return node
 
 
 class _Packer:
-    """Gives each mesh and each named file a place beside the scene."""
+    """Collects a scene's meshes and files, and assigns each a path relative to the scene file."""
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
@@ -148,10 +152,13 @@ class _Packer:
         if not paths:
             raise BadInput(f"there is no file {name}")
         self._count += 1
-        # Frame numbers may be in the folders, and a glTF's buffers in other ones.
+        # The folder structure is kept, because frame numbers may be in folder names, and a glTF's
+        # buffers may be in other folders.
         full = [Path(os.path.abspath(path)) for path in (name, *paths)]
         root = os.path.commonpath([path.parent for path in full])
-        places = [f"files/{self._count}/{path.relative_to(root).as_posix()}" for path in full]
-        self.files.update(zip(places[1:], map(read, paths)))
+        bundled_paths = [
+            f"files/{self._count}/{path.relative_to(root).as_posix()}" for path in full
+        ]
+        self.files.update(zip(bundled_paths[1:], map(read, paths)))
         self.inputs += paths
-        return places[0]
+        return bundled_paths[0]

@@ -1,7 +1,7 @@
 """Finds files on this machine for a scene, so that they can be sent with it.
 
-The server reads the scene with the command's own reader, so the frames are the command's. It opens
-only the files that it is sent, and names the ones that it still needs.
+The server parses the scene with the same reader as `spindrift run`, so both give the same frames.
+It opens only the files that it is sent, and names the ones that it still needs.
 """
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _buffers_of(gltf: Path) -> list[str]:
 
 
 def on_disk(folder: Path, name: str) -> list[Path]:
-    """The files that a name or a pattern stands for, with those that they need."""
+    """Returns the files that match a name or a sequence pattern, and a glTF file's buffers."""
     path = folder / name
     if os.path.isfile(path):
         others = _buffers_of(path) if path.suffix.lower() == ".gltf" else []

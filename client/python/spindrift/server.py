@@ -18,9 +18,9 @@ from .wire import endpoint
 from .wire.channel import Channel
 from .wire.messages import Message
 
-_PIECE_BYTES = 1 << 20
+_UPLOAD_CHUNK_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
-# How far `run` simulates ahead of its reader.
+# The number of frames that `run` may simulate ahead of its reader.
 _BACKLOG_FRAMES = 4
 
 
@@ -31,10 +31,12 @@ def _describe_input(path: Path) -> Message:
 
 
 class Server:
-    """`address` is what `--server` takes, or the viewer's URL. Without one, it starts its own.
+    """A connection to a server. Without an `address`, it starts a private server on this machine.
 
-    The token and the TLS settings default to SPINDRIFT_TOKEN, SPINDRIFT_TLS and SPINDRIFT_TLS_CA.
-    `threads`, `devices` and `programs_folder` are for a private server. Closing that ends it.
+    `address` is what `--server` takes, or the viewer's URL. The token and the TLS settings default
+    to SPINDRIFT_TOKEN, SPINDRIFT_TLS and SPINDRIFT_TLS_CA. `patience` is how many seconds to keep
+    retrying after the server is lost. `threads`, `devices` and `programs_folder` configure a
+    private server, which exits when the connection is closed.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class Server:
         tls_ca = os.environ.get("SPINDRIFT_TLS_CA", "") if tls_ca is None else os.fspath(tls_ca)
         if tls is None:
             tls = os.environ.get("SPINDRIFT_TLS", "").lower() in ("1", "true", "on", "yes")
-        self._access = {
+        self._command_environment = {
             "SPINDRIFT_TOKEN": token,
             "SPINDRIFT_TLS_CA": tls_ca,
             "SPINDRIFT_TLS": str(int(tls)),
@@ -69,14 +71,14 @@ class Server:
             self.channel = Channel(
                 endpoint.find(address, token, tls or bool(tls_ca), tls_ca), token
             )
-            # As ServerInfo in service.proto.
+            # The ServerInfo message of service.proto, as a dictionary.
             self.info = self.channel.call("GetServerInfo", {})
         except BaseException:
             if self._private:
                 self._private.stop()
             raise
-        usual = 120 if self.info.get("durable") else 3
-        self.channel.patience = usual if patience is None else patience
+        default_retry_seconds = 120 if self.info.get("durable") else 3
+        self.channel.patience = default_retry_seconds if patience is None else patience
 
     def __enter__(self) -> Server:
         return self
@@ -85,41 +87,45 @@ class Server:
         self.close()
 
     def close(self) -> None:
-        """From any thread. Sessions from `create` end; submitted ones go on, on a named server."""
+        """Closes the connection. It may be called from any thread.
+
+        Sessions from `create` end. Submitted sessions keep running, unless the server is private.
+        """
         self.channel.close()
         if self._private:
             self._private.stop()
 
     def check(self, scene: AnyScene) -> int:
-        """Raises BadInput, or returns the particles that it starts with."""
+        """Validates a scene and returns its initial particle count. Raises BadInput if invalid."""
         size = self.channel.call("CheckScene", {"scene": self._send(scene.bundle())})
         return int(size.get("particles", 0))
 
     def create(self, scene: AnyScene, editable: bool = True, **options: Any) -> Session:
-        """A session that simulates when asked for frames, and ends with this connection.
+        """Creates a session that simulates when asked for frames, and ends with this connection.
 
-        An editable one goes ahead of batch work. `options` are SessionOptions, such as partitions.
+        An editable session has priority over batch work. `options` are fields of SessionOptions,
+        such as `partitions`.
         """
-        saves = {"checkpoint_every_frames": 5} if editable else {}
+        checkpoints = {"checkpoint_every_frames": 5} if editable else {}
         session = self._start(
-            scene, {"tenure": "HELD", "interactive": editable, **saves, **options}
+            scene, {"tenure": "HELD", "interactive": editable, **checkpoints, **options}
         )
         session.hold()
         return session
 
     def submit(self, scene: AnyScene, **options: Any) -> Session:
-        """A session that runs to its end on its own, and stays until it is deleted."""
+        """Creates a session that runs to its end unattended, and stays until it is deleted."""
         return self._start(scene, {"tenure": "SUBMITTED", **options})
 
     def session(self, session_id: str) -> Session:
         return Session(self, self.channel.call("GetSession", {"session": session_id}))
 
     def sessions(self) -> list[str]:
-        """Their ids, oldest first."""
+        """Returns the ids of the server's sessions, oldest first."""
         return [each["id"] for each in self.channel.call("ListSessions", {}).get("sessions", [])]
 
     def command(self, name: str) -> tuple[list[str], dict[str, str]]:
-        """The words and the variables that run one of `spindrift`'s commands on this server."""
+        """Returns the arguments and environment that run a `spindrift` command on this server."""
         address = self.channel.endpoint.grpc_address
         if not address:
             raise BadInput("the spindrift command needs the server's gRPC address; connect by that")
@@ -127,7 +133,7 @@ class Server:
             programs.find("spindrift", self._programs_folder),
             name,
             f"--server={address}",
-        ], self._access
+        ], self._command_environment
 
     def _start(self, scene: AnyScene, options: Message) -> Session:
         bundle = scene.bundle()
@@ -140,7 +146,7 @@ class Server:
         return Session(self, self.channel.call("CreateSession", request))
 
     def _send(self, bundle: Bundle) -> Message:
-        """Has the server read the scene, and adds the files that it took to `bundle.inputs`."""
+        """Has the server read the scene, and adds the local files it used to `bundle.inputs`."""
         request: Message = {
             "scene": bundle.name,
             "overrides": bundle.overrides,
@@ -150,7 +156,8 @@ class Server:
         if bundle.is_complete:
             return self.channel.call("ReadScene", request)
         scene = self._read_with_needed_files(request, bundle.inputs)
-        # The reader takes only the shot's part of a sequence, and no output may replace the rest.
+        # The reader asks only for the files of a sequence that are in the frame range. The others
+        # are listed as inputs too, so that no output overwrites them.
         folder = Path(bundle.name).parent
         for pattern in set(scene_files.sequences_in(scene)):
             bundle.inputs += sorted(set(scene_files.on_disk(folder, pattern)) - set(bundle.inputs))
@@ -181,13 +188,13 @@ class Server:
 
     def _upload(self, data: bytes) -> str:
         name = hashlib.sha256(data).hexdigest()
-        # The first request has no data, and only asks how much is there.
+        # The first request carries no data. It asks how many bytes the server already has.
         request: Message = {"sha256": name, "size": len(data)}
-        while (held := int(self.channel.call("UploadAsset", request).get("received", 0))) < len(
+        while (received := int(self.channel.call("UploadAsset", request).get("received", 0))) < len(
             data
         ):
-            piece = memoryview(data)[held:][:_PIECE_BYTES]
-            request.update(offset=held, data=b64encode(piece).decode())
+            chunk = memoryview(data)[received:][:_UPLOAD_CHUNK_BYTES]
+            request.update(offset=received, data=b64encode(chunk).decode())
         return name
 
 
@@ -199,8 +206,8 @@ def run(
 ) -> Generator[Frame, None, None]:
     """Simulates a scene and yields its frames. The server drops each once it has been read."""
     if not isinstance(server, Server):
-        with Server(server) as own:
-            yield from run(scene, own, **options)
+        with Server(server) as connection:
+            yield from run(scene, connection, **options)
         return
     options = {"max_backlog_frames": _BACKLOG_FRAMES, **options}
     with server.create(scene, editable=False, **options) as session, closing(

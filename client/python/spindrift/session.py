@@ -1,4 +1,4 @@
-"""One scene on a server."""
+"""A session, which is the simulation of one scene on a server."""
 from __future__ import annotations
 
 import re
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from . import programs
 from .errors import BadInput, Error, Unavailable
 from .files import PathLike, write_folder
-from .frame import Frame, Surface, columns_of, index_of, joined
+from .frame import Frame, Surface, columns_of, index_of, decode_array
 from .queries import Hit
 from .wire.messages import Message, names, numbers, vectors
 
@@ -25,22 +25,22 @@ if TYPE_CHECKING:
 
 @dataclass
 class Status:
-    # queued, running, paused, finished or failed.
+    # One of "queued", "running", "paused", "finished" and "failed".
     state: str
-    # The newest frame that is there, if any.
+    # The newest simulated frame, or None before the first.
     latest_frame: int | None
     particles: int
     error: str
-    # What a queued session lacks, as in "memory".
+    # The resource that a queued session is waiting for, such as "memory".
     waiting_for: str
 
 
-def _at(frame: int | None) -> Message:
+def _frame_field(frame: int | None) -> Message:
     return {} if frame is None else {"frame": frame}
 
 
 class Session:
-    """As a context manager, it deletes itself at the end."""
+    """One simulation on a server. Used as a context manager, it is deleted on exit."""
 
     def __init__(self, server: Server, described: Message) -> None:
         self.id: str = described["id"]
@@ -48,10 +48,10 @@ class Session:
         self.last_frame: int = described.get("last_frame", 0)
         self._server = server
         self._channel = server.channel
-        # As the server has it, without later edits.
+        # The scene as the server has it at this moment. Later edits do not update it.
         self.scene: Message = self._call("GetTake")["scene"]
         self.objects: list[str] = [each["name"] for each in self.scene["objects"]]
-        # The frame that it is on its way to.
+        # The frame that the server has been told to simulate up to.
         self._target = self.last_frame
         if described["options"].get("tenure") == "HELD" or described["state"] == "PAUSED":
             self._target = described.get("latest_frame", self.first_frame)
@@ -66,7 +66,8 @@ class Session:
 
         if kind is not KeyboardInterrupt:
             return delete()
-        # Ctrl-C may have come because the server does not answer.
+        # The user may have pressed Ctrl-C because the server does not answer, so the wait for the
+        # deletion is bounded.
         deleting = threading.Thread(target=delete, daemon=True)
         deleting.start()
         deleting.join(1)
@@ -75,34 +76,34 @@ class Session:
         return f"<Session {self.id}>"
 
     def hold(self) -> None:
-        """Ties it to this process: the server deletes it soon after that ends."""
-        answers = self._channel.stream("HoldSession", {"session": self.id}, lambda: True)
-        next(answers)
+        """Ties the session to this process. The server deletes it soon after the process exits."""
+        responses = self._channel.stream("HoldSession", {"session": self.id}, lambda: True)
+        next(responses)
 
-        def keep() -> None:
+        def drain() -> None:
             with suppress(Error):
-                for _ in answers:
+                for _ in responses:
                     pass
 
-        threading.Thread(target=keep, name=f"spindrift {self.id}", daemon=True).start()
+        threading.Thread(target=drain, name=f"spindrift {self.id}", daemon=True).start()
 
     def status(self) -> Status:
-        now = self._call("GetSession")
+        session = self._call("GetSession")
         return Status(
-            now["state"].lower(),
-            now.get("latest_frame"),
-            int(now.get("particles", 0)),
-            now.get("error", ""),
-            now.get("waiting_for", ""),
+            session["state"].lower(),
+            session.get("latest_frame"),
+            int(session.get("particles", 0)),
+            session.get("error", ""),
+            session.get("waiting_for", ""),
         )
 
     def run(self, to: int | None = None) -> None:
-        """Has it simulate up to a frame, by default the last. Returns at once."""
+        """Starts simulating up to frame `to`, by default the last. Returns at once."""
         to = self.last_frame if to is None else to
         if not self.first_frame <= to <= self.last_frame:
             raise BadInput(f"the session's frames are {self.first_frame} to {self.last_frame}")
         if to > self._target and (latest := self.status().latest_frame) is not None:
-            # Someone else may have had it go on.
+            # Another client may have advanced the session.
             self._target = max(self._target, latest)
         if to == self.last_frame and to > self._target:
             self._call("RunSession")
@@ -117,13 +118,16 @@ class Session:
         self._call("DeleteSession")
 
     def release(self, through: int) -> None:
-        """Frees the server's disk of the frames up to that one, which cannot be read again."""
+        """Deletes frames up to `through` from the server's disk. They cannot be read again."""
         self._call("ReleaseFrames", through_frame=through)
 
     def frames(
         self, first: int | None = None, last: int | None = None
     ) -> Generator[Frame, None, None]:
-        """Simulates as far as it must, and waits for each. An edit brings outdated frames again."""
+        """Yields the frames from `first` to `last`, simulating and waiting as needed.
+
+        After an edit, the frames that it changed are yielded again.
+        """
         self.run(last)
         request: Message = {
             "session": self.id,
@@ -159,8 +163,8 @@ class Session:
         smoothing: float | None = None,
         attributes: Sequence[str] = (),
     ) -> Surface:
-        """The closed mesh around some objects together, by default the liquids."""
-        self._await(frame)
+        """Returns one closed mesh around the given objects, by default all the liquids."""
+        self._wait_for_frame(frame)
         parts = list(
             self._channel.stream(
                 "MeshParticles",
@@ -180,18 +184,21 @@ class Session:
             )
         )
         columns = columns_of([part["vertices"] for part in parts if "vertices" in part])
-        triangles = joined((part.get("triangles", "") for part in parts), "<i4", 3)
+        triangles = decode_array((part.get("triangles", "") for part in parts), "<i4", 3)
         return Surface(columns.pop("position"), triangles, columns)
 
     def set(self, path: str, value: ArrayLike, frame: int | None = None) -> None:
-        """Changes a live value after `frame`, by default the newest. So do the two edits below."""
-        self.edit({"set": path, "to": numbers(value), **_at(frame)})
+        """Changes a live value after `frame`, which is by default the newest frame."""
+        self.edit({"set": path, "to": numbers(value), **_frame_field(frame)})
 
     def move(
         self, collider: str, offset: ArrayLike, frame: int | None = None, over: int = 1
     ) -> None:
-        """To an offset from where its transform puts it, within `over` frames."""
-        self.edit({"move": collider, "to": numbers(offset), "over": over, **_at(frame)})
+        """Moves a collider to an offset from its own transform, taking `over` frames.
+
+        The move starts after `frame`, which is by default the newest frame.
+        """
+        self.edit({"move": collider, "to": numbers(offset), "over": over, **_frame_field(frame)})
 
     def add(
         self,
@@ -201,12 +208,12 @@ class Session:
         frame: int | None = None,
         **attributes: ArrayLike,
     ) -> None:
-        """Adds particles to an object."""
+        """Adds particles to an object after `frame`, which is by default the newest frame."""
         given = [{"name": key, "values": numbers(values)} for key, values in attributes.items()]
         self.edit(
             {
                 "add": name,
-                **_at(frame),
+                **_frame_field(frame),
                 "particles": {
                     "positions": vectors("positions", positions),
                     "velocities": vectors("velocities", velocities),
@@ -216,28 +223,29 @@ class Session:
         )
 
     def edit(self, *edits: Message) -> None:
-        """Any of a scene's `edits`, with every vector written out and no files."""
+        """Applies entries like a scene's `edits`, with every vector written out and no files."""
         self._call("EditSession", add=edits, request_id=uuid.uuid4().hex)
 
     def fork(
         self, frame: int | None = None, changes: Mapping[str, ArrayLike] | None = None
     ) -> Session:
-        """A submitted session with the same frames up to one, and other live values after it."""
+        """Creates a submitted session that shares this one's frames up to `frame`.
+
+        `changes` maps the paths of live values to the values that they take after that frame.
+        """
         if frame is not None:
-            self._await(frame)
+            self._wait_for_frame(frame)
         edits = [{"set": path, "to": numbers(value)} for path, value in (changes or {}).items()]
-        return Session(
-            self._server,
-            self._call("ForkSession", edits=edits, **_at(frame), request_id=uuid.uuid4().hex),
-        )
+        request = {"edits": edits, **_frame_field(frame), "request_id": uuid.uuid4().hex}
+        return Session(self._server, self._call("ForkSession", **request))
 
     def cast(self, start: ArrayLike, end: ArrayLike, ignore: Sequence[str] = ()) -> Hit | None:
-        """The first rigid body or collider along a ray. Queries see the newest frame."""
+        """Returns the first rigid body or collider along a ray. Queries see the newest frame."""
         ray = {"from": numbers(start), "to": numbers(end)}
         return next(iter(self._query("rays", ray, ignore)), None)
 
     def sweep(self, shape: Message, motion: ArrayLike, ignore: Sequence[str] = ()) -> Hit | None:
-        """The first that a moving shape meets, such as {"sphere": {"radius": 1}}."""
+        """Returns the first hit of a moving shape, such as {"sphere": {"radius": 1}}."""
         sweep = {"shape": shape, "motion": numbers(motion)}
         return next(iter(self._query("sweeps", sweep, ignore)), None)
 
@@ -257,27 +265,27 @@ class Session:
         chosen = re.search(r"\0--frames[=\0]([-\dx, ]+)", "".join(f"\0{flag}" for flag in flags))
         ends = re.findall(r"(?:-?\d+-)?(-?\d+)(?:x\d+)?", chosen[1]) if chosen else []
         self.run(max(map(int, ends), default=None))
-        done = subprocess.run(
+        process = subprocess.run(
             [*command, self.id, "--progress=none", *map(str, flags)],
             text=True,
             env={**programs.environment(), **settings},
             stderr=subprocess.PIPE,
         )
-        if done.returncode != 0:
-            kind = {2: BadInput, 75: Unavailable}.get(done.returncode, Error)
-            raise kind(done.stderr.strip().removeprefix("spindrift: "))
+        if process.returncode != 0:
+            kind = {2: BadInput, 75: Unavailable}.get(process.returncode, Error)
+            raise kind(process.stderr.strip().removeprefix("spindrift: "))
 
-    def _await(self, frame: int) -> None:
+    def _wait_for_frame(self, frame: int) -> None:
         self.run(frame)
         self._channel.call(
             "StreamFrames",
             {"session": self.id, "first_frame": frame, "last_frame": frame, "headers_only": True},
         )
 
-    def _query(self, kind: str, question: Message, ignore: Sequence[str]) -> list[Hit]:
-        self._await(self.first_frame)
-        answer = self._call("Query", ignore=names(ignore), **{kind: [question]})[kind][0]
-        return [Hit.of(hit, self.scene) for hit in answer.get("hits", [])]
+    def _query(self, kind: str, query: Message, ignore: Sequence[str]) -> list[Hit]:
+        self._wait_for_frame(self.first_frame)
+        response = self._call("Query", ignore=names(ignore), **{kind: [query]})[kind][0]
+        return [Hit.of(hit, self.scene) for hit in response.get("hits", [])]
 
     def _call(self, method: str, **fields: Any) -> Message:
         return self._channel.call(method, {"session": self.id, **fields})

@@ -1,6 +1,7 @@
-"""Reads a USD stage's meshes as one, through OpenUSD.
+"""Reads the meshes of a USD stage through OpenUSD, and merges them into one.
 
-The `spindrift` command carries this file and runs it alone, so it imports nothing of ours.
+The `spindrift` command embeds this file and runs it as a standalone script, so it must not import
+the rest of the package.
 """
 from __future__ import annotations
 
@@ -14,18 +15,18 @@ from typing import Any
 
 @dataclass
 class StageMesh:
-    """In metres, with y up. Faces run anticlockwise from outside."""
+    """A mesh in metres, with y up. Faces are wound anticlockwise, seen from outside."""
 
     face_sizes: Any
     corners: Any
-    # The vertices at each frame. They end where the mesh stops moving.
+    # The vertices at each frame. The list ends at the frame where the mesh stops moving.
     keys: list[Any]
     # The files of all the stage's layers.
     layers: list[str]
 
 
 def _open(path: str, prim_path: str) -> tuple[Any, Any]:
-    """The stage, and the path of what is wanted of it."""
+    """Returns the stage, and the path of the prim to read."""
     from pxr import Sdf, Tf, Usd
 
     if not os.path.isfile(path):
@@ -43,17 +44,17 @@ def _open(path: str, prim_path: str) -> tuple[Any, Any]:
 
 
 def _bake_skins(stage: Any, times: list[float]) -> None:
-    """Into the session layer, so that the file stays as it is."""
+    """Bakes skinning into the stage's session layer, so that the file is not modified."""
     from pxr import Gf, Usd, UsdGeom, UsdSkel
 
     def skinned() -> list[Any]:
         prims = stage.Traverse(Usd.TraverseInstanceProxies())
         return [prim for prim in prims if prim.IsA(UsdGeom.Mesh) and UsdSkel.Root.Find(prim)]
 
-    # At any other rate, what is baked there would be stretched in time.
+    # The session layer needs the stage's rate, or the baked samples would be stretched in time.
     stage.GetSessionLayer().timeCodesPerSecond = stage.GetTimeCodesPerSecond()
     stage.SetEditTarget(stage.GetSessionLayer())
-    # Nothing can be written inside an instance.
+    # Prims inside an instance are read-only, so instances with skinned meshes are de-instanced.
     while shared := [prim for prim in skinned() if prim.IsInstanceProxy()]:
         owner = shared[0]
         while owner.IsInstanceProxy():
@@ -72,14 +73,14 @@ def _meshes_under(root: Any, time: float) -> list[Any]:
     meshes = []
     prims = iter(Usd.PrimRange(root, Usd.TraverseInstanceProxies()))
     for prim in prims:
-        shown = UsdGeom.Imageable(prim)
-        # What the user names is wanted, even if it is a hidden stand-in.
+        imageable = UsdGeom.Imageable(prim)
+        # The prim that the user named is read even if it is invisible, a guide or a proxy.
         if (
-            shown
+            imageable
             and prim != root
             and (
-                shown.GetVisibilityAttr().Get(time) == "invisible"
-                or shown.GetPurposeAttr().Get() in ("guide", "proxy")
+                imageable.GetVisibilityAttr().Get(time) == "invisible"
+                or imageable.GetPurposeAttr().Get() in ("guide", "proxy")
             )
         ):
             prims.PruneChildren()
@@ -121,37 +122,38 @@ def read(path: str, prim: str = "", fps: float = 24, first: int = 1, count: int 
     meshes = _meshes_under(stage.GetPrimAtPath(root), times[0])
     if not meshes:
         raise ValueError(f"it has no visible Mesh{' under ' + prim if prim else ''}")
-    turn = [[1, 0, 0], [0, 0, -1], [0, 1, 0]] if UsdGeom.GetStageUpAxis(stage) == "Z" else np.eye(3)
-    to_scene = np.array(turn) * UsdGeom.GetStageMetersPerUnit(stage)
+    is_z_up = UsdGeom.GetStageUpAxis(stage) == "Z"
+    to_y_up = [[1, 0, 0], [0, 0, -1], [0, 1, 0]] if is_z_up else np.eye(3)
+    to_scene = np.array(to_y_up) * UsdGeom.GetStageMetersPerUnit(stage)
 
-    firsts = [_faces(mesh, times[0], first) for mesh in meshes]
+    first_samples = [_faces(mesh, times[0], first) for mesh in meshes]
     sizes, corners, offset = [], [], 0
-    for mesh, (own_sizes, own_corners, points) in zip(meshes, firsts):
+    for mesh, (mesh_sizes, mesh_corners, points) in zip(meshes, first_samples):
         is_mirrored = mesh.ComputeLocalToWorldTransform(times[0]).GetDeterminant3() < 0
         order = -1 if is_mirrored != (mesh.GetOrientationAttr().Get() == "leftHanded") else 1
-        sizes.append(own_sizes[::order])
-        corners.append(own_corners[::order] + offset)
+        sizes.append(mesh_sizes[::order])
+        corners.append(mesh_corners[::order] + offset)
         offset += len(points)
 
     keys: list[Any] = []
     for frame, time in enumerate(times, first):
-        places = UsdGeom.XformCache(time)
+        xform_cache = UsdGeom.XformCache(time)
         parts = []
-        for mesh, (own_sizes, own_corners, rest) in zip(meshes, firsts):
+        for mesh, (mesh_sizes, mesh_corners, rest) in zip(meshes, first_samples):
             points = rest
             if mesh.GetPointsAttr().ValueMightBeTimeVarying():
                 sizes_now, corners_now, points = _faces(mesh, time, frame)
                 if not (
                     len(points) == len(rest)
-                    and np.array_equal(sizes_now, own_sizes)
-                    and np.array_equal(corners_now, own_corners)
+                    and np.array_equal(sizes_now, mesh_sizes)
+                    and np.array_equal(corners_now, mesh_corners)
                 ):
                     raise ValueError(
                         f"the topology of {mesh.GetPath()} changes at frame {frame};"
                         " only the vertices may move"
                     )
-            matrix = np.array(places.GetLocalToWorldTransform(mesh.GetPrim()))
-            parts.append(_times(_times(points, matrix[:3, :3]) + matrix[3, :3], to_scene))
+            matrix = np.array(xform_cache.GetLocalToWorldTransform(mesh.GetPrim()))
+            parts.append(_multiply(_multiply(points, matrix[:3, :3]) + matrix[3, :3], to_scene))
         key = np.concatenate(parts)
         keys.append(keys[-1] if keys and np.array_equal(key, keys[-1]) else key)
     while len(keys) > 1 and keys[-1] is keys[-2]:
@@ -160,13 +162,16 @@ def read(path: str, prim: str = "", fps: float = 24, first: int = 1, count: int 
     return StageMesh(np.concatenate(sizes), np.concatenate(corners), keys, layers)
 
 
-def _times(points: Any, matrix: Any) -> Any:
-    # Not a matrix product, whose last bits depend on the processor.
+def _multiply(points: Any, matrix: Any) -> Any:
+    # This avoids NumPy's matrix product, whose last bits depend on the processor.
     return points[:, :1] * matrix[0] + points[:, 1:2] * matrix[1] + points[:, 2:] * matrix[2]
 
 
 def _main(path: str, prim: str, fps: str, first: str, count: str) -> int:
-    """Writes four counts, the faces' sizes and corners, the keys and the layers, or an error."""
+    """Writes the mesh, or else an error message, to standard output. Returns the exit code.
+
+    The mesh is four counts, then the face sizes, the corners, the keys and the layers' paths.
+    """
     out = sys.stdout.buffer
     try:
         mesh = read(path, prim, float(fps), int(first), int(count))

@@ -1,4 +1,5 @@
-// Reads previews, as preview.proto defines them. proto/codec/preview_decoder.cc is its twin.
+// Decodes previews, as preview.proto defines them. It must give the same bits as the C++ decoder in
+// proto/codec/preview_decoder.cc.
 import {
   type PreviewAttribute,
   type PreviewBlock,
@@ -7,25 +8,25 @@ import {
   PreviewHeaderSchema,
   type PreviewPart,
 } from "../../generated/spindrift/v1/preview_pb";
-import { DamagedPreview, expand, unseal } from "./sealed";
+import { DamagedPreview, decompressExact, unseal } from "./sealed";
 
 export interface Preview {
   header: PreviewHeader;
   // x, y and z of each particle, in metres.
   positions: Float64Array;
-  // In the same order, with each particle's components together.
+  // Each attribute's values, in the order of `positions`, with a particle's components adjacent.
   attributes: Map<string, Float64Array>;
 }
 
 const BLOCK_PARTICLES = 2 ** 16;
 const KEY_BITS = 48;
-// Bit operations have 32 bits, so a key is taken in halves.
+// JavaScript's bit operations are 32 bits wide, so a Morton key is processed in two halves.
 const HALF_BITS = KEY_BITS / 2;
 const HALF = 2 ** HALF_BITS;
 const POWERS = Float64Array.from({ length: 64 }, (_, n) => 2 ** n);
 
-// Moves bit 3i of 24 to bit i.
-function gather(half: number): number {
+// Extracts one axis from 24 bits of a Morton key, by moving bit 3i to bit i.
+function compactMortonBits(half: number): number {
   let bits = half & 0x249249;
   bits = (bits | (bits >> 2)) & 0x0c30c3;
   bits = (bits | (bits >> 4)) & 0x00f00f;
@@ -33,7 +34,7 @@ function gather(half: number): number {
 }
 
 function readPositions(block: PreviewBlock, cell: number, positions: Float64Array): void {
-  const codes = expand(block.gapCodes, block.particles);
+  const codes = decompressExact(block.gapCodes, block.particles);
   const padded = new Uint8Array(block.gapBits.length + 4);
   padded.set(block.gapBits);
   const bits = new DataView(padded.buffer);
@@ -42,18 +43,19 @@ function readPositions(block: PreviewBlock, cell: number, positions: Float64Arra
   let at = 0;
   let key = 0;
   for (let i = 0; i < codes.length; ++i) {
-    const rest = Math.max((codes[i] >> 2) - 1, 0);
-    if (rest > KEY_BITS - 3 || at + rest > block.gapBits.length * 8) {
+    const extraBits = Math.max((codes[i] >> 2) - 1, 0);
+    if (extraBits > KEY_BITS - 3 || at + extraBits > block.gapBits.length * 8) {
       throw new DamagedPreview("a block's gaps overrun it");
     }
-    key += (codes[i] - rest * 4) * POWERS[rest] + read(at, Math.min(rest, HALF_BITS));
-    if (rest > HALF_BITS) key += read(at + HALF_BITS, rest - HALF_BITS) * HALF;
-    at += rest;
+    key +=
+      (codes[i] - extraBits * 4) * POWERS[extraBits] + read(at, Math.min(extraBits, HALF_BITS));
+    if (extraBits > HALF_BITS) key += read(at + HALF_BITS, extraBits - HALF_BITS) * HALF;
+    at += extraBits;
     if (key >= HALF * HALF) throw new DamagedPreview("a particle is outside its block");
     const high = Math.floor(key / HALF);
     const low = key - high * HALF;
     for (let axis = 0; axis < 3; ++axis) {
-      const offset = gather(low >> axis) | (gather(high >> axis) << 8);
+      const offset = compactMortonBits(low >> axis) | (compactMortonBits(high >> axis) << 8);
       positions[3 * i + axis] = (block.corner[axis] + offset) * cell;
     }
   }
@@ -61,7 +63,7 @@ function readPositions(block: PreviewBlock, cell: number, positions: Float64Arra
 
 function readAttribute(attribute: PreviewAttribute, frame: Uint8Array, values: Float64Array): void {
   const { components, bytes, min, step } = attribute;
-  const differences = expand(frame, values.length * bytes);
+  const differences = decompressExact(frame, values.length * bytes);
   let next = 0;
   for (let component = 0; component < components; ++component) {
     for (let byte = 0; byte < bytes; ++byte) {
@@ -106,7 +108,7 @@ function readBlock(part: PreviewPart, header: PreviewHeader): PreviewBlock {
   return block;
 }
 
-// Memory is taken only for particles that have come, whatever the header says.
+// Allocates only for the particles that were received, whatever count the header claims.
 function assemble(header: PreviewHeader, blocks: PreviewBlock[]): Preview {
   const count = blocks.reduce((sum, block) => sum + block.particles, 0);
   if (BigInt(count) !== header.particles) throw new DamagedPreview("it lacks particles");
@@ -126,7 +128,7 @@ function assemble(header: PreviewHeader, blocks: PreviewBlock[]): Preview {
   return { header, positions, attributes };
 }
 
-// A frame that has come whole and is still compressed, at about a tenth of its Preview's size.
+// A fully received frame that is still compressed, at about a tenth of its Preview's size.
 export class PackedPreview {
   constructor(
     readonly header: PreviewHeader,

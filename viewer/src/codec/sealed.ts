@@ -1,4 +1,5 @@
-// The two wrappings inside a preview: a checksum round each part, and Zstandard round each stream.
+// Unwraps a preview's data. Each part ends with a CRC-32, and each stream inside a part is
+// compressed with Zstandard.
 import { type DescMessage, fromBinary, type MessageShape } from "@bufbuild/protobuf";
 import { decompress } from "fzstd";
 
@@ -40,7 +41,7 @@ export function unseal<Schema extends DescMessage>(
   }
 }
 
-// The Frame_Content_Size of Zstandard's frame header.
+// Returns the Frame_Content_Size field of a Zstandard frame header.
 function statedSize(frame: Uint8Array): number {
   const descriptor = frame[4];
   const isOneSegment = (descriptor >> 5) & 1;
@@ -49,7 +50,7 @@ function statedSize(frame: Uint8Array): number {
   return littleEndian(frame.subarray(start, start + length)) + (length === 2 ? 256 : 0);
 }
 
-export function expand(frame: Uint8Array, size: number): Uint8Array {
+export function decompressExact(frame: Uint8Array, size: number): Uint8Array {
   const wrongSize = (): Error => new DamagedPreview("a block does not expand to its size");
   if (statedSize(frame) !== size) throw wrongSize();
   let bytes;

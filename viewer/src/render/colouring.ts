@@ -1,19 +1,19 @@
-// From an attribute to a colour for each particle, and the legend that explains them.
+// Maps an attribute to a colour for each particle, and builds the legend for those colours.
 import type { PreviewAttribute } from "../../generated/spindrift/v1/preview_pb";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
 import type { Preview } from "../codec/decoder";
 import { colourBy } from "../state/display";
 
-// sRGB, from 0 to 255.
+// An sRGB colour, with channels from 0 to 255.
 export type Colour = readonly [number, number, number];
 
-// Playblasts have the same ones.
+// Playblasts use the same colours.
 export const CLASS_COLOURS: Colour[] = [
   [58, 150, 240], [242, 160, 58], [84, 200, 132], [232, 96, 112],
   [168, 130, 240], [70, 206, 214], [226, 208, 84], [226, 130, 200],
 ]; // prettier-ignore
 
-// It only ever gets lighter, so that it reads without colour vision.
+// The ramp's lightness rises monotonically, so that it can be read without colour vision.
 export const RAMP: Colour[] = [
   [44, 62, 168], [40, 128, 214], [56, 190, 200], [168, 226, 150], [255, 248, 214],
 ]; // prettier-ignore
@@ -29,10 +29,10 @@ export function componentName(component: number, count: number): string {
 }
 
 const RAMP_TABLE = Array.from({ length: 256 }, (_, step): Colour => {
-  const place = (step / 256) * (RAMP.length - 1);
-  const [from, to] = RAMP.slice(Math.floor(place));
+  const position = (step / 256) * (RAMP.length - 1);
+  const [from, to] = RAMP.slice(Math.floor(position));
   const mixed = (channel: number): number =>
-    from[channel] + (to[channel] - from[channel]) * (place % 1);
+    from[channel] + (to[channel] - from[channel]) * (position % 1);
   return [mixed(0), mixed(1), mixed(2)];
 });
 
@@ -42,7 +42,8 @@ export function isWhitewater(scene: Scene, object: number): boolean {
   return scene.whitewater.some(({ into }) => into === scene.objects[object].name);
 }
 
-// Where the frame lacks the one asked for, it is `object`, which always comes.
+// Returns the attribute that the user chose to colour by. If the frame lacks it, this falls back to
+// `object`, which is always requested.
 export function colouredAttribute({ header }: Preview): PreviewAttribute | undefined {
   return (
     header.attributes.find(({ name }) => name === colourBy.peek()) ??
@@ -60,13 +61,14 @@ function scalars(values: Float64Array, components: number, component: number): F
   });
 }
 
-// Without the strays, which would leave every other particle one colour, and in round numbers.
-function usualRange(values: Float64Array): [number, number] {
+// Returns the range of the values, rounded outwards. The outer 1% at each end is left out, because
+// outliers would make all the other particles one colour.
+function robustRange(values: Float64Array): [number, number] {
   const stride = Math.ceil(values.length / 4096);
   const sample = new Float64Array(Math.floor(values.length / stride) || 0);
   sample.set(sample.map((_, i) => values[i * stride]).sort());
-  const strays = Math.floor(sample.length / 100);
-  const [low, high] = [sample[strays] ?? Infinity, sample.at(-1 - strays) ?? -Infinity];
+  const outliers = Math.floor(sample.length / 100);
+  const [low, high] = [sample[outliers] ?? Infinity, sample.at(-1 - outliers) ?? -Infinity];
   if (!(high > low)) return [low, high];
   const unit = 10 ** Math.floor(Math.log10(high - low)) / 2;
   return [Math.floor(low / unit) * unit, Math.ceil(high / unit) * unit];
@@ -108,7 +110,7 @@ export class Colouring {
     const values = scalars(all, components, chosen);
     const part = components > 1 ? ` ${componentName(chosen, components)}` : "";
     const title = name + part + (Object.hasOwn(UNITS, name) ? `, ${UNITS[name]}` : "");
-    const { low, high } = this.widen(title, usualRange(values));
+    const { low, high } = this.widen(title, robustRange(values));
     const perUnit = high > low ? 255 / (high - low) : 0;
     fill((i) => RAMP_TABLE[Math.min(Math.max((values[i] - low) * perUnit, 0), 255) | 0]);
     return low <= high ? { kind: "ramp", title, low, high } : undefined;

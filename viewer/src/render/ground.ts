@@ -10,24 +10,24 @@ export const sky = screenPass({
 });
 
 const VERTEX = `
-  varying vec2 across;
+  varying vec2 planeCoord;
   void main() {
-    across = position.xz;
+    planeCoord = position.xz;
     gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
   }`;
 
 const FRAGMENT = `
   uniform float cells;
-  varying vec2 across;
-  float lines(vec2 place) {
-    vec2 pixel = fwidth(place);
-    vec2 away = abs(fract(place - 0.5) - 0.5) / pixel;
+  varying vec2 planeCoord;
+  float lines(vec2 coord) {
+    vec2 pixel = fwidth(coord);
+    vec2 pixelsToLine = abs(fract(coord - 0.5) - 0.5) / pixel;
     // Lines too close to tell apart fade out.
-    return (1.0 - min(min(away.x, away.y), 1.0)) * (1.0 - smoothstep(0.1, 0.4, max(pixel.x, pixel.y)));
+    return (1.0 - min(min(pixelsToLine.x, pixelsToLine.y), 1.0)) * (1.0 - smoothstep(0.1, 0.4, max(pixel.x, pixel.y)));
   }
   void main() {
-    float fade = max(1.0 - length(across), 0.0);
-    gl_FragColor = vec4(0.69, 0.72, 0.78, 0.24 * fade * lines(across * cells));
+    float fade = max(1.0 - length(planeCoord), 0.0);
+    gl_FragColor = vec4(0.69, 0.72, 0.78, 0.24 * fade * lines(planeCoord * cells));
   }`;
 
 export class Grid extends Mesh<PlaneGeometry, ShaderMaterial> {
@@ -45,11 +45,11 @@ export class Grid extends Mesh<PlaneGeometry, ShaderMaterial> {
     );
   }
 
-  // Returns the metres between lines, a power of ten.
-  fit(action: Box3): number {
-    const size = action.getSize(new Vector3()).length();
+  // Fits the grid to `bounds`. Returns the line spacing in metres, which is a power of ten.
+  fit(bounds: Box3): number {
+    const size = bounds.getSize(new Vector3()).length();
     const pitch = 10 ** Math.floor(Math.log10(size / 2.5));
-    action.getCenter(this.position).divideScalar(pitch).round().multiplyScalar(pitch).setY(0);
+    bounds.getCenter(this.position).divideScalar(pitch).round().multiplyScalar(pitch).setY(0);
     this.scale.setScalar(1.5 * size);
     this.material.uniforms.cells.value = (1.5 * size) / pitch;
     return pitch;

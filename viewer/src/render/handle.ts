@@ -1,4 +1,4 @@
-// The arrows that drag the selected collider, and a ghost of it where it is headed.
+// The gizmo that drags the selected collider, and a translucent copy of the collider at its goal.
 import { Mesh, MeshBasicMaterial, Object3D, type PerspectiveCamera, Scene, Vector3 } from "three";
 import { TransformControls } from "three/addons/controls/TransformControls.js";
 
@@ -7,13 +7,14 @@ import { SELECTED, type Stage } from "./stage";
 export class Handle {
   readonly scene = new Scene();
   readonly controls: TransformControls;
-  private readonly grip = new Object3D();
-  private readonly ghost = new Mesh(
+  private readonly gizmoTarget = new Object3D();
+  private readonly goalPreview = new Mesh(
     undefined,
     new MeshBasicMaterial({ color: SELECTED, transparent: true, opacity: 0.15, depthWrite: false }),
   );
-  // Where the grip would be with no offset. It holds still through a drag, even on a keyed collider.
-  private readonly home = new Vector3();
+  // The gizmo's position at zero offset. It stays fixed during a drag, even if the collider is
+  // animated.
+  private readonly zeroOffsetPosition = new Vector3();
 
   constructor(
     camera: PerspectiveCamera,
@@ -23,29 +24,30 @@ export class Handle {
     this.controls = new TransformControls(camera, canvas);
     this.controls.size = 0.8;
     this.controls.addEventListener("objectChange", () => {
-      const offset = this.grip.position.clone().sub(this.home).toArray();
+      const offset = this.gizmoTarget.position.clone().sub(this.zeroOffsetPosition).toArray();
       onDrag(offset.map((metres) => Number(metres.toPrecision(4))));
     });
-    this.ghost.matrixWorldAutoUpdate = false;
-    this.scene.add(this.grip, this.ghost, this.controls.getHelper());
+    this.goalPreview.matrixWorldAutoUpdate = false;
+    this.scene.add(this.gizmoTarget, this.goalPreview, this.controls.getHelper());
     this.hide();
   }
 
   hide(): void {
     this.controls.detach();
-    this.ghost.visible = false;
+    this.goalPreview.visible = false;
   }
 
-  // `now` is the offset that the stage's pose has, and `goal` the one that the user wants.
+  // `now` is the offset included in the collider's current pose, and `goal` is the offset that the
+  // user asked for.
   show(stage: Stage, collider: number, now: number[], goal: number[]): void {
-    const toGo = new Vector3().fromArray(goal).sub(new Vector3().fromArray(now));
+    const remaining = new Vector3().fromArray(goal).sub(new Vector3().fromArray(now));
     const { surface, pose } = stage.pieces[collider];
-    this.ghost.geometry = surface.geometry;
-    this.ghost.matrixWorld.makeTranslation(toGo).multiply(pose);
-    this.ghost.visible = toGo.lengthSq() > 1e-18;
+    this.goalPreview.geometry = surface.geometry;
+    this.goalPreview.matrixWorld.makeTranslation(remaining).multiply(pose);
+    this.goalPreview.visible = remaining.lengthSq() > 1e-18;
     if (this.controls.dragging) return;
-    this.grip.position.copy(stage.centreOf(collider)).add(toGo);
-    this.home.copy(this.grip.position).sub(new Vector3().fromArray(goal));
-    this.controls.attach(this.grip);
+    this.gizmoTarget.position.copy(stage.centreOf(collider)).add(remaining);
+    this.zeroOffsetPosition.copy(this.gizmoTarget.position).sub(new Vector3().fromArray(goal));
+    this.controls.attach(this.gizmoTarget);
   }
 }

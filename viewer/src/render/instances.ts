@@ -1,4 +1,4 @@
-// The particles that are drawn as a shape of their own.
+// Draws the particles of objects that have an instanced shape.
 import {
   type BufferGeometry,
   Color,
@@ -15,14 +15,14 @@ import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import type { Preview } from "../codec/decoder";
 import { litScene, toGeometry, toMatrix } from "./stage";
 
-// Beyond this many in a frame, an object's particles are drawn as spheres.
+// If an object's instances exceed this many triangles, its particles are drawn as spheres.
 const MAX_TRIANGLES = 2e7;
 const UNSCALED = new Vector3(1, 1, 1);
 
 export class Instances {
   readonly scene = litScene();
   private readonly material = new MeshLambertMaterial({ side: DoubleSide, flatShading: true });
-  // By object.
+  // The instanced meshes, keyed by object index.
   private readonly meshes = new Map<number, InstancedMesh>();
 
   constructor(
@@ -37,7 +37,8 @@ export class Instances {
     }
   }
 
-  // Returns the objects that it will draw. Call `paint` next.
+  // Sizes the meshes for a frame, and returns the objects that will be drawn as instances. Call
+  // `paint` next.
   fit(preview: Preview): Set<number> {
     const drawn = new Set<number>();
     const objects = preview.attributes.get("object") ?? new Float64Array();
@@ -51,29 +52,30 @@ export class Instances {
     return drawn;
   }
 
-  // `colours` has three bytes a particle. Floats are taken relative to `origin`.
+  // `colours` has three bytes per particle. Positions are stored relative to `origin`, to keep
+  // float32 precision.
   paint(preview: Preview, drawn: Set<number>, colours: Uint8Array, origin: Vector3): void {
-    const turns = preview.attributes.get("orientation");
+    const orientations = preview.attributes.get("orientation");
     const scales = preview.attributes.get("scale");
-    const [matrix, position, scale, turn, colour] = [
+    const [matrix, position, scale, rotation, colour] = [
       new Matrix4(),
       new Vector3(),
       new Vector3(),
       new Quaternion(),
       new Color(),
     ];
-    if (!turns) return;
+    if (!orientations) return;
     preview.attributes.get("object")?.forEach((object, i) => {
       const mesh = drawn.has(object) ? this.meshes.get(object) : undefined;
       if (!mesh) return;
       position.fromArray(preview.positions, 3 * i).sub(origin);
-      turn.fromArray(turns, 4 * i).normalize();
+      rotation.fromArray(orientations, 4 * i).normalize();
       const isScaled =
         scales?.length === preview.positions.length &&
         this.objects[object].material.case === "rigid";
       mesh.setMatrixAt(
         mesh.count,
-        matrix.compose(position, turn, isScaled ? scale.fromArray(scales, 3 * i) : UNSCALED),
+        matrix.compose(position, rotation, isScaled ? scale.fromArray(scales, 3 * i) : UNSCALED),
       );
       mesh.setColorAt(mesh.count++, colour.fromArray(colours, 3 * i).multiplyScalar(1 / 255));
     });

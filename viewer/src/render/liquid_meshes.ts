@@ -1,9 +1,9 @@
-// Liquids as the meshes that `--surface` writes.
+// Draws liquids as the same meshes that `--surface` writes.
 import { BufferAttribute, BufferGeometry, Color, Mesh, MeshPhongMaterial } from "three";
 
 import type { LiquidPiece } from "../state/follower";
 import { CLASS_COLOURS } from "./colouring";
-import { joined, litScene, toGeometry } from "./stage";
+import { concatBytes, litScene, toGeometry } from "./stage";
 
 export class LiquidMeshes {
   readonly scene = litScene();
@@ -18,8 +18,8 @@ export class LiquidMeshes {
           .flatMap(({ vertices }) => vertices?.columns ?? [])
           .filter(({ name }) => name === wanted)
           .map(({ values }) => values);
-      const normals = new Float32Array(joined(valuesOf("normal")).buffer);
-      const corners = new Uint32Array(joined(parts.map(({ triangles }) => triangles)).buffer);
+      const normals = new Float32Array(concatBytes(valuesOf("normal")).buffer);
+      const corners = new Uint32Array(concatBytes(parts.map(({ triangles }) => triangles)).buffer);
       const mesh = this.meshes.get(object) ?? this.add(object);
       mesh.geometry.dispose();
       mesh.geometry = toGeometry(valuesOf("position"))

@@ -1,11 +1,11 @@
-// The camera, with the mouse buttons of Maya and of Blender at once.
+// Camera navigation, which accepts both Maya's and Blender's mouse bindings.
 import { type Box3, MathUtils, MOUSE, PerspectiveCamera, Vector3 } from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 
 import type { Camera } from "../../generated/spindrift/v1/scene_pb";
 
-// As in playblasts.
-const FIRST_VIEW = new Vector3(0.45, 0.38, 1);
+// Playblasts use the same initial view direction and margin.
+const INITIAL_DIRECTION = new Vector3(0.45, 0.38, 1);
 const MARGIN = 1.08;
 
 export class Navigation {
@@ -13,8 +13,9 @@ export class Navigation {
   readonly controls: OrbitControls;
 
   constructor(canvas: HTMLCanvasElement) {
-    this.camera.position.copy(FIRST_VIEW);
-    // Before the controls see the press. They turn an orbit into a pan themselves, with Shift.
+    this.camera.position.copy(INITIAL_DIRECTION);
+    // This listener is added first so that it runs before OrbitControls sees the press.
+    // OrbitControls itself changes an orbit to a pan when Shift is held.
     canvas.addEventListener("pointerdown", ({ altKey, ctrlKey }) => {
       this.controls.mouseButtons = {
         LEFT: MOUSE.ROTATE,
@@ -27,14 +28,14 @@ export class Navigation {
     this.controls = new OrbitControls(this.camera, canvas);
   }
 
-  lookThrough(named: Camera): void {
-    this.camera.fov = named.fov;
-    this.camera.position.fromArray(named.position);
-    this.controls.target.fromArray(named.lookAt);
+  lookThrough(sceneCamera: Camera): void {
+    this.camera.fov = sceneCamera.fov;
+    this.camera.position.fromArray(sceneCamera.position);
+    this.controls.target.fromArray(sceneCamera.lookAt);
     this.controls.update();
   }
 
-  // Keeps the direction of view.
+  // Moves the camera so that `box` fills the view, without changing the view direction.
   frame(box: Box3): void {
     const { camera, controls } = this;
     const back = camera.position.clone().sub(controls.target).normalize();
@@ -45,19 +46,19 @@ export class Navigation {
     for (let corner = 0; corner < 8; ++corner) {
       const signs = new Vector3(corner & 1 ? 1 : -1, corner & 2 ? 1 : -1, corner & 4 ? 1 : -1);
       const view = signs.multiply(half).applyQuaternion(toView);
-      const reach = Math.max(Math.abs(view.x) / camera.aspect, Math.abs(view.y));
-      distance = Math.max(distance, (MARGIN * reach) / slope + view.z);
+      const extent = Math.max(Math.abs(view.x) / camera.aspect, Math.abs(view.y));
+      distance = Math.max(distance, (MARGIN * extent) / slope + view.z);
     }
     box.getCenter(controls.target);
     camera.position.copy(controls.target).addScaledVector(back, distance);
     controls.update();
   }
 
-  // Before each picture.
-  fitDepth(action: Box3): void {
+  // Fits the near and far clipping planes to `bounds`. Call it before each render.
+  fitDepth(bounds: Box3): void {
     const { camera } = this;
-    const size = action.getSize(new Vector3()).length();
-    camera.far = 2 * action.distanceToPoint(camera.position) + 20 * size;
+    const size = bounds.getSize(new Vector3()).length();
+    camera.far = 2 * bounds.distanceToPoint(camera.position) + 20 * size;
     camera.near = Math.max(
       camera.position.distanceTo(this.controls.target) / 100,
       camera.far / 1e6,

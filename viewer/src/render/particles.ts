@@ -14,7 +14,7 @@ import {
   type WebGLRenderer,
 } from "three";
 
-// In view space, as in playblasts.
+// The direction towards the light, in view space. Playblasts use the same direction.
 export const LIGHT = "normalize(vec3(-0.35, 0.7, 0.62))";
 
 const VERTEX = `
@@ -22,30 +22,30 @@ const VERTEX = `
   attribute vec3 colour;
   attribute float size;
   varying vec3 tint;
-  varying float distance, reach;
+  varying float distance, sphereRadius;
   varying vec2 toDepth;
   void main() {
     vec4 view = modelViewMatrix * vec4(position, 1.0);
     tint = colour;
     distance = -view.z;
     toDepth = vec2(projectionMatrix[2][2], projectionMatrix[3][2]);
-    reach = radius * size;
+    sphereRadius = radius * size;
     gl_Position = size > 0.0 ? projectionMatrix * view : vec4(0, 0, 2, 1);
-    gl_PointSize = max(reach * targetHeight * projectionMatrix[1][1] / distance, 1.5);
+    gl_PointSize = max(sphereRadius * targetHeight * projectionMatrix[1][1] / distance, 1.5);
   }`;
 
 const ON_SPHERE = `
   varying vec3 tint;
-  varying float distance, reach;
+  varying float distance, sphereRadius;
   varying vec2 toDepth;
   void main() {
-    vec2 across = vec2(2.0, -2.0) * (gl_PointCoord - 0.5);
-    float rest = 1.0 - dot(across, across);
-    if (rest <= 0.0) discard;
-    vec3 normal = vec3(across, sqrt(rest));
-    float front = distance - reach * normal.z;`;
+    vec2 discCoord = vec2(2.0, -2.0) * (gl_PointCoord - 0.5);
+    float normalZSquared = 1.0 - dot(discCoord, discCoord);
+    if (normalZSquared <= 0.0) discard;
+    vec3 normal = vec3(discCoord, sqrt(normalZSquared));
+    float front = distance - sphereRadius * normal.z;`;
 const WRITE_DEPTH = "gl_FragDepth = 0.5 + 0.5 * (toDepth.y / front - toDepth.x);";
-const ADDED = {
+const ADDITIVE_BLENDING = {
   blending: CustomBlending,
   blendSrc: OneFactor,
   blendDst: OneFactor,
@@ -55,30 +55,36 @@ const ADDED = {
 
 export interface Kind {
   isLiquid: boolean;
-  // A share of the usual radius. Zero hides it.
+  // A fraction of the default radius. Zero hides the particle.
   size: number;
 }
 
 export class Particles {
   private readonly scene = new Scene();
-  // In metres, and the height in pixels of what is being drawn to.
+  // `radius` is in metres, and `targetHeight` is the height of the render target in pixels.
   readonly uniforms = { radius: { value: 1 }, targetHeight: { value: 1 } };
 
   readonly spheres = this.material(`${WRITE_DEPTH}
     float light = dot(normal, ${LIGHT});
     float glint = pow(max(dot(normal, normalize(${LIGHT} + vec3(0, 0, 1))), 0.0), 40.0);
     gl_FragColor = vec4(tint * (0.6 + 0.4 * light) + 0.25 * glint, 1.0);`);
-  readonly sprites = this.material("gl_FragColor = vec4(tint, 0.3 * rest * rest);", {
-    transparent: true,
-    depthWrite: false,
-  });
-  // For the liquid surface: the distance to the nearest sphere; and the sum, in radii, of the
-  // spheres' thicknesses, with their colours weighted by it.
+  readonly sprites = this.material(
+    "gl_FragColor = vec4(tint, 0.3 * normalZSquared * normalZSquared);",
+    {
+      transparent: true,
+      depthWrite: false,
+    },
+  );
+  // These two feed the liquid surface. The first writes the distance to the nearest sphere. The
+  // second sums the spheres' thicknesses, in radii, and their colours weighted by thickness.
   readonly distances = this.material(`${WRITE_DEPTH} gl_FragColor = vec4(front, 0, 0, 1);`);
-  readonly thicknesses = this.material("gl_FragColor = vec4(tint, 1.0) * rest;", ADDED);
+  readonly thicknesses = this.material(
+    "gl_FragColor = vec4(tint, 1.0) * normalZSquared;",
+    ADDITIVE_BLENDING,
+  );
 
   private readonly points = new Points(new BufferGeometry(), this.spheres);
-  // The geometry's index has the liquid ones first.
+  // The number of liquid particles, which come first in the geometry's index buffer.
   liquidCount = 0;
   private count = 0;
   private capacity = -1;
@@ -88,17 +94,17 @@ export class Particles {
     this.scene.add(this.points);
   }
 
-  // Returns the colours' array, for the caller to fill. Floats are taken relative to `origin`,
-  // because they are too coarse for a scene far from the world's.
+  // Returns the colour array, for the caller to fill. Positions are stored relative to `origin`,
+  // because float32 is too coarse for a scene far from the world origin.
   load(positions: Float64Array, origin: Vector3, kindOf: (particle: number) => Kind): Uint8Array {
     if (positions.length > this.capacity) this.grow(positions.length);
     const { geometry } = this.points;
     const { position, colour, size } = geometry.attributes;
-    const near = position.array as Float32Array;
+    const relative = position.array as Float32Array;
     for (let i = 0; i < positions.length; i += 3) {
-      near[i] = positions[i] - origin.x;
-      near[i + 1] = positions[i + 1] - origin.y;
-      near[i + 2] = positions[i + 2] - origin.z;
+      relative[i] = positions[i] - origin.x;
+      relative[i + 1] = positions[i + 1] - origin.y;
+      relative[i + 2] = positions[i + 2] - origin.z;
     }
     this.points.position.copy(origin);
     const order = geometry.index as BufferAttribute;

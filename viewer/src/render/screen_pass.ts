@@ -1,7 +1,8 @@
 import { ShaderMaterial, type ShaderMaterialParameters } from "three";
 import { FullScreenQuad } from "three/addons/postprocessing/Pass.js";
 
-// Runs a fragment shader on every pixel. `at` goes from 0 to 1 across the picture and up it.
+// Runs a fragment shader on every pixel. The shader's `at` goes from (0, 0) at the bottom left to
+// (1, 1) at the top right.
 export function screenPass(settings: ShaderMaterialParameters): FullScreenQuad {
   return new FullScreenQuad(
     new ShaderMaterial({

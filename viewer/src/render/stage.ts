@@ -1,5 +1,6 @@
-// The colliders. Particles are always before a container's far side or a plane, so those are a
-// backdrop. The others are drawn last, and see-through, because a cup would hide what it holds.
+// Draws the colliders. Particles are always in front of a plane or of a container's far side, so
+// those are drawn first, as a backdrop. The other colliders are drawn last and translucent, because
+// a cup would otherwise hide its contents.
 import {
   BackSide,
   Box3,
@@ -33,7 +34,7 @@ export function toMatrix(m: number[]): Matrix4 {
   );
 }
 
-export function joined(pieces: Uint8Array[]): Uint8Array {
+export function concatBytes(pieces: Uint8Array[]): Uint8Array {
   const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
   pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
   return bytes;
@@ -42,7 +43,7 @@ export function joined(pieces: Uint8Array[]): Uint8Array {
 export function toGeometry(pieces: Uint8Array[]): BufferGeometry {
   return new BufferGeometry().setAttribute(
     "position",
-    new BufferAttribute(new Float32Array(joined(pieces).buffer), 3),
+    new BufferAttribute(new Float32Array(concatBytes(pieces).buffer), 3),
   );
 }
 
@@ -63,10 +64,10 @@ export interface Piece {
   outline: LineSegments<BufferGeometry, LineBasicMaterial>;
   mask: Mesh;
   isBackdrop: boolean;
-  // Its surface and outline as the scene has them.
-  first: [BufferGeometry, BufferGeometry];
-  rest: Matrix4;
-  // All its objects share this one.
+  // The surface and outline that the collider has in the scene, before any deformation.
+  initialGeometry: [BufferGeometry, BufferGeometry];
+  restPose: Matrix4;
+  // The surface, the outline and the mask all use this object as their world matrix.
   pose: Matrix4;
 }
 
@@ -86,17 +87,18 @@ export class Stage {
   }
 
   place(poses: ColliderPose[]): void {
-    for (const piece of this.pieces) piece.pose.copy(piece.rest);
+    for (const piece of this.pieces) piece.pose.copy(piece.restPose);
     for (const { collider, matrix } of poses) this.pieces[collider]?.pose.copy(toMatrix(matrix));
   }
 
-  // The colliders that `forms` has nothing for go back to their first shapes.
-  reform(forms: StagePiece[]): void {
-    this.pieces.forEach(({ surface, outline, mask, first }, i) => {
-      if (surface.geometry !== first[0])
+  // Applies deformed geometry. A collider with no entry in `forms` returns to its initial geometry.
+  updateGeometry(forms: StagePiece[]): void {
+    this.pieces.forEach(({ surface, outline, mask, initialGeometry }, i) => {
+      if (surface.geometry !== initialGeometry[0])
         for (const { geometry } of [surface, outline]) geometry.dispose();
       const parts = forms.filter(({ collider }) => collider === i);
-      [surface.geometry, outline.geometry] = parts.length > 0 ? geometriesOf(parts) : first;
+      [surface.geometry, outline.geometry] =
+        parts.length > 0 ? geometriesOf(parts) : initialGeometry;
       mask.geometry = surface.geometry;
     });
   }
@@ -108,7 +110,8 @@ export class Stage {
     });
   }
 
-  // A backdrop is behind every click, so it is chosen from the list instead.
+  // Returns the collider under a ray. Backdrops are skipped because every click would hit one; the
+  // user selects those from the list.
   pick(ray: Raycaster): number | undefined {
     const surfaces = this.pieces.map(({ surface }): Object3D => surface);
     const hit = ray.intersectObjects(surfaces.filter((_, i) => !this.pieces[i].isBackdrop)).at(0);
@@ -122,8 +125,8 @@ export class Stage {
 
   private add(collider: Collider, parts: StagePiece[]): Piece {
     const isBackdrop = collider.container || collider.shape?.kind.case === "plane";
-    const first = geometriesOf(parts);
-    const [geometry, edges] = first;
+    const initialGeometry = geometriesOf(parts);
+    const [geometry, edges] = initialGeometry;
     const seeThrough = { color: GREY, transparent: true, depthWrite: false };
     const surface = new Mesh(
       geometry,
@@ -136,10 +139,11 @@ export class Stage {
       }),
     );
     const outline = new LineSegments(edges, new LineBasicMaterial({ ...seeThrough, opacity: 0.5 }));
-    // Its depth goes first, so that only the nearest layer shows.
+    // The mask is a depth pre-pass, so that only the nearest layer of the translucent surface
+    // shows.
     const mask = new Mesh(geometry, new MeshBasicMaterial({ colorWrite: false, side: DoubleSide }));
-    const rest = parts.length > 0 ? toMatrix(parts[0].restPose) : new Matrix4();
-    const pose = rest.clone();
+    const restPose = parts.length > 0 ? toMatrix(parts[0].restPose) : new Matrix4();
+    const pose = restPose.clone();
     for (const object of [surface, outline, mask]) {
       object.matrixWorldAutoUpdate = false;
       object.matrixWorld = pose;
@@ -147,6 +151,6 @@ export class Stage {
     this.outlines.add(outline);
     if (isBackdrop) this.backdrop.add(surface);
     else this.front.add(mask, surface);
-    return { surface, outline, mask, isBackdrop, first, rest, pose };
+    return { surface, outline, mask, isBackdrop, initialGeometry, restPose, pose };
   }
 }

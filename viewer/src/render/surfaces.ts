@@ -1,4 +1,4 @@
-// Cloth, strands, bodies and quads, as the meshes that the server makes of them.
+// Draws cloth, strands, soft bodies and quads, as the meshes that the server makes for them.
 import {
   BufferGeometry,
   Color,
@@ -12,9 +12,10 @@ import {
 import type { SurfaceChunk } from "../../generated/spindrift/v1/frame_pb";
 import type { Object$ } from "../../generated/spindrift/v1/scene_pb";
 import { CLASS_COLOURS } from "./colouring";
-import { joined, litScene, toGeometry } from "./stage";
+import { concatBytes, litScene, toGeometry } from "./stage";
 
-// A triangle's last corner is -1.
+// Each face has four corners, of which a triangle's last is -1. A quad yields the corners listed in
+// `order`, and a triangle only the first `forTriangles` of them.
 function indicesOf(faces: Int32Array, order: number[], forTriangles: number): number[] {
   const indices = [];
   for (let i = 0; i < faces.length; i += 4) {
@@ -41,17 +42,17 @@ export class Surfaces {
 
   load(chunks: SurfaceChunk[]): void {
     for (const object of new Set(chunks.map((chunk) => chunk.object))) {
-      const own = chunks.filter((chunk) => chunk.object === object);
+      const objectChunks = chunks.filter((chunk) => chunk.object === object);
       const { faces, edges } = this.meshes.get(object) ?? this.add(object);
-      const corners = new Int32Array(joined(own.map((chunk) => chunk.faces)).buffer);
+      const corners = new Int32Array(concatBytes(objectChunks.map((chunk) => chunk.faces)).buffer);
       faces.geometry.dispose();
-      faces.geometry = toGeometry(own.map(({ vertices }) => vertices)).setIndex(
+      faces.geometry = toGeometry(objectChunks.map(({ vertices }) => vertices)).setIndex(
         indicesOf(corners, [0, 1, 2, 0, 2, 3], 3),
       );
       faces.geometry.computeVertexNormals();
       if (!edges) continue;
       edges.geometry.dispose();
-      edges.geometry = toGeometry(own.map(({ vertices }) => vertices)).setIndex(
+      edges.geometry = toGeometry(objectChunks.map(({ vertices }) => vertices)).setIndex(
         indicesOf(corners, [0, 1, 1, 2, 2, 3, 3, 0], 0),
       );
     }
@@ -70,7 +71,7 @@ export class Surfaces {
       polygonOffsetUnits: 1,
     });
     const faces = new Mesh(new BufferGeometry(), material);
-    // Quads lie in one plane, and would run together without their outlines.
+    // Quads are coplanar, so they could not be told apart without outlines.
     const edges =
       kind === "quads"
         ? new LineSegments(new BufferGeometry(), new LineBasicMaterial({ color: 0x14171d }))

@@ -26,10 +26,10 @@ import { Particles } from "./particles";
 import { Stage } from "./stage";
 import { hasSurface, Surfaces } from "./surfaces";
 
-// Colours are blended as they are shown, as in playblasts.
+// Colours are blended in display space, as they are in playblasts.
 ColorManagement.enabled = false;
 
-// In spacings. A liquid's spheres must overlap enough to close its surface.
+// Particle radii, in spacings. A liquid's spheres must overlap enough to close its surface.
 const RADII: Record<display.Style, number> = {
   liquid: 0.85,
   spheres: 0.56,
@@ -53,11 +53,11 @@ export class Viewport {
   private readonly particles = new Particles();
   private readonly grid = new Grid();
   private readonly ground = new Scene().add(this.grid);
-  private readonly action = new Box3();
+  private readonly bounds = new Box3();
   private readonly cleanups: (() => void)[];
-  private request = 0;
-  // Until the user takes the camera.
-  private followsAction = false;
+  private animationRequest = 0;
+  // Whether the camera keeps framing the bounds. It stops when the user moves the camera.
+  private autoFrames = false;
 
   // Throws where the browser has no WebGL 2.
   constructor(
@@ -88,7 +88,7 @@ export class Viewport {
       effect(() => this.load(open.player.shown.value)),
       effect(() => this.placeHandle()),
       open.forms.shown.subscribe(({ pieces }) => {
-        this.stage.reform(pieces);
+        this.stage.updateGeometry(pieces);
         this.redraw();
       }),
       open.surfaces.shown.subscribe(({ pieces }) => {
@@ -109,21 +109,21 @@ export class Viewport {
     for (const cleanup of this.cleanups) cleanup();
     this.navigation.controls.dispose();
     this.handle.controls.dispose();
-    cancelAnimationFrame(this.request);
+    cancelAnimationFrame(this.animationRequest);
     this.renderer.dispose();
     // This frees every buffer and texture at once.
     this.renderer.forceContextLoss();
   }
 
   frameAll(): void {
-    this.followsAction = true;
-    if (!this.action.isEmpty()) this.navigation.frame(this.action);
+    this.autoFrames = true;
+    if (!this.bounds.isEmpty()) this.navigation.frame(this.bounds);
   }
 
-  // The scene's camera if it names one.
+  // Looks through the scene's camera if it has one, and otherwise frames everything.
   resetView(): void {
     const { camera } = this.open.scene.peek();
-    this.followsAction = false;
+    this.autoFrames = false;
     if (camera) this.navigation.lookThrough(camera);
     else this.frameAll();
   }
@@ -131,7 +131,7 @@ export class Viewport {
   private listen(): void {
     const { canvas, handle, navigation } = this;
     navigation.controls.addEventListener("change", () => this.redraw());
-    navigation.controls.addEventListener("start", () => (this.followsAction = false));
+    navigation.controls.addEventListener("start", () => (this.autoFrames = false));
     handle.controls.addEventListener("change", () => this.redraw());
     handle.controls.addEventListener("dragging-changed", ({ value }) => {
       navigation.controls.enabled = !value;
@@ -165,13 +165,13 @@ export class Viewport {
   private load(preview: Preview | undefined): void {
     const frame = preview?.header.frame;
     if (!preview || !frame?.action) return;
-    const isFirst = this.action.isEmpty();
-    this.action.min.fromArray(frame.action.min);
-    this.action.max.fromArray(frame.action.max);
-    this.action.expandByScalar(this.open.scene.peek().spacing);
+    const isFirst = this.bounds.isEmpty();
+    this.bounds.min.fromArray(frame.action.min);
+    this.bounds.max.fromArray(frame.action.max);
+    this.bounds.expandByScalar(this.open.scene.peek().spacing);
     if (isFirst) this.resetView();
-    else if (this.followsAction) this.frameAll();
-    this.gridPitch.value = this.grid.fit(this.action);
+    else if (this.autoFrames) this.frameAll();
+    this.gridPitch.value = this.grid.fit(this.bounds);
     this.stage.place(frame.colliders);
     const scene = this.open.scene.peek();
     const instanced = this.instances.fit(preview);
@@ -185,7 +185,7 @@ export class Viewport {
             : 1,
     }));
     const objects = preview.attributes.get("object") ?? [];
-    const centre = this.action.getCenter(new Vector3());
+    const centre = this.bounds.getCenter(new Vector3());
     const colours = this.particles.load(preview.positions, centre, (i) => kinds[objects[i] ?? 0]);
     this.legend.value = this.colouring.paint(preview, display.component.value, colours);
     this.instances.paint(preview, instanced, colours, centre);
@@ -193,7 +193,7 @@ export class Viewport {
     this.redraw();
   }
 
-  // Any other style or colouring is a way to look at the particles themselves.
+  // With any other style or colouring, the user wants to see the particles themselves.
   private showsSurfaces(): boolean {
     return ["liquid", "mesh"].includes(display.style.value) && display.colourBy.value === "object";
   }
@@ -203,7 +203,7 @@ export class Viewport {
     const collider = editor.selectedCollider.value;
     const frame = player.shown.value?.header.frame?.frame;
     this.stage.highlight(collider);
-    if (collider === undefined || frame === undefined || editor.obstacle) {
+    if (collider === undefined || frame === undefined || editor.disabledReason) {
       this.handle.hide();
     } else {
       const { now } = offsetAt(scene.value, collider, frame);
@@ -213,9 +213,9 @@ export class Viewport {
   }
 
   private redraw(): void {
-    this.request ||= requestAnimationFrame(() => {
+    this.animationRequest ||= requestAnimationFrame(() => {
       this.draw();
-      this.request = 0;
+      this.animationRequest = 0;
     });
   }
 
@@ -224,10 +224,10 @@ export class Viewport {
     const { camera } = this.navigation;
     const header = this.open.player.shown.value?.header;
     if (!header?.frame) return sky.render(renderer);
-    this.navigation.fitDepth(this.action);
-    // Under a budget, each particle stands for those left out.
-    const swell = Math.cbrt(Number(header.frame.particles) / Number(header.particles) || 1);
-    const size = this.open.scene.value.spacing * swell * display.particleSize.value;
+    this.navigation.fitDepth(this.bounds);
+    // When only a subset is drawn, the particles are enlarged to fill the same volume.
+    const subsetScale = Math.cbrt(Number(header.frame.particles) / Number(header.particles) || 1);
+    const size = this.open.scene.value.spacing * subsetScale * display.particleSize.value;
     const drawAs = (style: "spheres" | "sprites", which: "all" | "others"): void => {
       renderer.render(this.instances.scene, camera);
       if (this.showsSurfaces()) renderer.render(this.surfaces.scene, camera);
@@ -242,9 +242,9 @@ export class Viewport {
       renderer.setRenderTarget(null);
       this.drawBackdrop();
       particles.uniforms.radius.value = RADII.liquid * size;
-      liquid.render(renderer, camera, particles, this.action.getSize(new Vector3()).length() / 4);
+      liquid.render(renderer, camera, particles, this.bounds.getSize(new Vector3()).length() / 4);
       drawAs("spheres", "others");
-    } else if (display.style.value === "mesh" && this.open.liquids.shown.peek().name) {
+    } else if (display.style.value === "mesh" && this.open.liquids.shown.peek().key) {
       this.drawBackdrop();
       renderer.render(this.liquidMeshes.scene, camera);
       drawAs("spheres", "others");
@@ -255,9 +255,9 @@ export class Viewport {
     this.drawFront();
     renderer.render(this.handle.scene, camera);
     this.canvas.dataset.frame = String(header.frame.frame);
-    this.canvas.dataset.forms = this.open.forms.shown.peek().name;
-    this.canvas.dataset.liquids = this.open.liquids.shown.peek().name;
-    this.canvas.dataset.surfaces = this.open.surfaces.shown.peek().name;
+    this.canvas.dataset.forms = this.open.forms.shown.peek().key;
+    this.canvas.dataset.liquids = this.open.liquids.shown.peek().key;
+    this.canvas.dataset.surfaces = this.open.surfaces.shown.peek().key;
   }
 
   private drawBackdrop(): void {

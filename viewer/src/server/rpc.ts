@@ -1,30 +1,31 @@
-// The server that sent this page.
+// The gRPC-Web client for the server that served this page.
 import { Code, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
 import { signal } from "@preact/signals";
 
 import { Spindrift } from "../../generated/spindrift/v1/service_pb";
 
-// A private server's is in its URL, and is not kept. Any other is shared by the browser's tabs.
-let inAddress = new URLSearchParams(location.search).get("token");
-export const token = signal(inAddress ?? localStorage.getItem("token") ?? "");
+// A private server's token comes in the URL and is not stored. Any other token is kept in
+// localStorage, where all the browser's tabs see it.
+let urlToken = new URLSearchParams(location.search).get("token");
+export const token = signal(urlToken ?? localStorage.getItem("token") ?? "");
 
-export function keepToken(text: string): void {
+export function storeToken(text: string): void {
   token.value = text;
-  if (inAddress !== null) history.replaceState(null, "", location.pathname + location.hash);
-  inAddress = null;
+  if (urlToken !== null) history.replaceState(null, "", location.pathname + location.hash);
+  urlToken = null;
   if (text) localStorage.setItem("token", text);
   else localStorage.removeItem("token");
 }
 
-export function onTokenOfOtherTab(use: (text: string) => void): void {
+export function onTokenChangeInOtherTab(use: (text: string) => void): void {
   addEventListener("storage", () => {
     const text = localStorage.getItem("token") ?? "";
-    if (inAddress === null && text !== token.value) use(text);
+    if (urlToken === null && text !== token.value) use(text);
   });
 }
 
-// Relative to the page, so that the viewer also works below a path of a proxy.
+// The base URL is relative to the page, so that the viewer also works under a proxy's path prefix.
 export const server = createClient(
   Spindrift,
   createGrpcWebTransport({

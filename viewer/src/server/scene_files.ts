@@ -1,5 +1,5 @@
-// From a user's files to a scene. The server reads them, so that they mean exactly what they mean
-// to the command.
+// Turns a user's files into a scene. The server parses them, so they mean exactly what they mean to
+// `spindrift run`.
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex } from "@noble/hashes/utils";
 import { unzipSync } from "fflate";
@@ -7,10 +7,10 @@ import { unzipSync } from "fflate";
 import type { Scene } from "../../generated/spindrift/v1/scene_pb";
 import { server } from "./rpc";
 
-// By relative path.
+// File contents, keyed by relative path.
 export type Files = Map<string, Blob>;
 
-const PIECE_BYTES = 2 ** 20;
+const CHUNK_BYTES = 2 ** 20;
 const MAX_BYTES = 2 ** 30;
 const SCENE = /\.(ya?ml|json)$/i;
 
@@ -77,19 +77,23 @@ export function scenesAmong(files: Files): string[] {
     .sort();
 }
 
-async function upload(path: string, blob: Blob, report: (share: number) => void): Promise<string> {
+async function upload(
+  path: string,
+  blob: Blob,
+  report: (fraction: number) => void,
+): Promise<string> {
   if (blob.size === 0) throw new Error(`${path}: the file is empty`);
   if (blob.size > MAX_BYTES) throw new Error(`${path} is over the limit of 1 GiB`);
-  const piece = async (at: number): Promise<Uint8Array> =>
-    new Uint8Array(await blob.slice(at, at + PIECE_BYTES).arrayBuffer());
+  const chunk = async (at: number): Promise<Uint8Array> =>
+    new Uint8Array(await blob.slice(at, at + CHUNK_BYTES).arrayBuffer());
   const hash = sha256.create();
-  for (let at = 0; at < blob.size; at += PIECE_BYTES) hash.update(await piece(at));
+  for (let at = 0; at < blob.size; at += CHUNK_BYTES) hash.update(await chunk(at));
   const asset = { sha256: bytesToHex(hash.digest()), size: BigInt(blob.size) };
-  // The first request has no data, and only asks how much is there.
+  // The first request carries no data. It asks how many bytes the server already has.
   let { received } = await server.uploadAsset(asset);
   while (received < asset.size) {
     report(Number(received) / blob.size);
-    const data = await piece(Number(received));
+    const data = await chunk(Number(received));
     ({ received } = await server.uploadAsset({ ...asset, offset: received, data }));
   }
   return asset.sha256;
@@ -109,7 +113,7 @@ function normalised(path: string): string {
 export async function readScene(
   scene: string,
   files: Files,
-  report: (doing: string) => void,
+  report: (status: string) => void,
 ): Promise<Scene> {
   const byName = new Map<string, string[]>();
   for (const path of files.keys()) {

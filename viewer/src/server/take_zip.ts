@@ -2,7 +2,7 @@ import { Zip, ZipPassThrough } from "fflate";
 
 import { server } from "./rpc";
 
-// The session's take, as a zip of one folder.
+// Downloads the session's take as a zip file that holds one folder.
 export async function takeZip(session: string, folder: string): Promise<Blob> {
   const pieces: Uint8Array<ArrayBuffer>[] = [];
   const zip = new Zip((error, bytes) => {

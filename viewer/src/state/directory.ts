@@ -1,42 +1,44 @@
-// The server's sessions, and whether the server is there. Polling is also what reconnects.
+// Polls the server's list of sessions and tracks the connection's state. The polling also
+// reconnects after an outage.
 import { signal } from "@preact/signals";
 
 import type { ServerInfo, Session } from "../../generated/spindrift/v1/service_pb";
-import { keepToken, needsToken, server, sleep, token } from "../server/rpc";
+import { storeToken, needsToken, server, sleep, token } from "../server/rpc";
 
-export const link = signal<"connecting" | "online" | "offline" | "locked">("connecting");
+export const connection = signal<"connecting" | "online" | "offline" | "locked">("connecting");
 export const serverInfo = signal<ServerInfo | undefined>(undefined);
 export const sessions = signal<Session[]>([]);
 
-// Long enough for a call that queues behind frames on a slow link.
-export const PATIENCE = { timeoutMs: 8000 };
+// The timeout allows for a call that queues behind frames on a slow connection.
+export const POLL_OPTIONS = { timeoutMs: 8000 };
 
-export function noteLinkError(error: unknown): void {
-  link.value = needsToken(error) ? "locked" : "offline";
-  if (link.value !== "locked") return;
+export function noteConnectionError(error: unknown): void {
+  connection.value = needsToken(error) ? "locked" : "offline";
+  if (connection.value !== "locked") return;
   sessions.value = [];
   serverInfo.value = undefined;
 }
 
 export async function refreshDirectory(): Promise<void> {
-  // An answer to an earlier token says nothing of this one.
-  const asked = token.value;
+  // A response is ignored if the token has changed since its request was sent.
+  const requestToken = token.value;
   try {
-    const info = link.value === "online" ? undefined : await server.getServerInfo({}, PATIENCE);
-    const list = await server.listSessions({}, PATIENCE);
-    if (asked !== token.value) return;
+    const info =
+      connection.value === "online" ? undefined : await server.getServerInfo({}, POLL_OPTIONS);
+    const list = await server.listSessions({}, POLL_OPTIONS);
+    if (requestToken !== token.value) return;
     if (info) serverInfo.value = info;
     sessions.value = list.sessions;
-    link.value = "online";
+    connection.value = "online";
   } catch (error) {
-    if (asked === token.value) noteLinkError(error);
+    if (requestToken === token.value) noteConnectionError(error);
   }
 }
 
-// An empty one signs out.
+// Signs in with a token. An empty token signs out.
 export function signIn(text: string): Promise<void> {
-  keepToken(text);
-  link.value = "locked";
+  storeToken(text);
+  connection.value = "locked";
   sessions.value = [];
   serverInfo.value = undefined;
   return refreshDirectory();
@@ -46,7 +48,8 @@ export function mayExport(): boolean {
   return serverInfo.value?.role !== "viewer";
 }
 
-// The server has the last word. This only keeps the page from offering what it would refuse.
+// The server enforces permissions. This check only keeps the page from offering actions that would
+// be refused.
 export function mayChange(session: Session): boolean {
   const { role, user } = serverInfo.value ?? {};
   return !role || role === "admin" || (role === "user" && user === session.owner);

@@ -10,7 +10,7 @@ import type { OpenSession } from "./open_session";
 
 type Target = { case: "set" | "move"; value: string };
 
-interface Wish {
+interface PendingEdit {
   target: Target;
   to: number[];
   collider?: number;
@@ -22,8 +22,8 @@ function keyOf(target: Target): string {
 
 export class Editor {
   readonly selectedCollider = signal<number | undefined>(undefined);
-  // What the user has asked for and the server has not confirmed.
-  private readonly wishes = signal(new Map<string, Wish>());
+  // The edits that the user has made and the server has not yet confirmed.
+  private readonly pending = signal(new Map<string, PendingEdit>());
   private isSending = false;
 
   constructor(private readonly open: OpenSession) {}
@@ -33,8 +33,8 @@ export class Editor {
     return (session.options?.interactive ?? false) && !this.open.isGone.value && mayChange(session);
   }
 
-  // Why the frame on screen takes no edit, if it does not.
-  get obstacle(): string {
+  // The reason that the frame on screen cannot be edited, or an empty string if it can.
+  get disabledReason(): string {
     const { player, session, isGone } = this.open;
     if (!mayChange(session.value))
       return `This is ${session.value.owner || "nobody"}'s session, and you may only watch it.`;
@@ -45,28 +45,28 @@ export class Editor {
   }
 
   valueOf(value: LiveValue): number[] {
-    const wish = this.wishes.value.get(keyOf({ case: "set", value: value.paths[0] }));
-    return wish?.to ?? valueAt(this.open.scene.value, value, this.open.player.frame.value);
+    const edit = this.pending.value.get(keyOf({ case: "set", value: value.paths[0] }));
+    return edit?.to ?? valueAt(this.open.scene.value, value, this.open.player.frame.value);
   }
 
   goalOf(collider: number): number[] {
-    const wish = this.wishes.value.get(keyOf(this.moveOf(collider)));
-    return wish?.to ?? offsetAt(this.open.scene.value, collider, this.open.player.frame.value).goal;
+    const edit = this.pending.value.get(keyOf(this.moveOf(collider)));
+    return edit?.to ?? offsetAt(this.open.scene.value, collider, this.open.player.frame.value).goal;
   }
 
   set(value: LiveValue, to: number[]): void {
-    this.wish({ target: { case: "set", value: value.paths[0] }, to });
+    this.enqueue({ target: { case: "set", value: value.paths[0] }, to });
   }
 
   move(collider: number, to: number[]): void {
-    this.wish({ target: this.moveOf(collider), to, collider });
+    this.enqueue({ target: this.moveOf(collider), to, collider });
   }
 
   async remove(edits: Edit[]): Promise<void> {
     const { id: session, player } = this.open;
-    const from = edits.reduce((least, edit) => Math.min(least, edit.frame), Infinity);
+    const from = edits.reduce((earliest, edit) => Math.min(earliest, edit.frame), Infinity);
     await player.hold(async () => {
-      this.open.adopt(await server.editSession({ session, remove: edits }), from);
+      this.open.applyTake(await server.editSession({ session, remove: edits }), from);
     });
   }
 
@@ -74,35 +74,36 @@ export class Editor {
     return { case: "move", value: colliderNames(this.open.scene.value, collider)[0] };
   }
 
-  private wish(wish: Wish): void {
-    this.wishes.value = new Map(this.wishes.value).set(keyOf(wish.target), wish);
+  private enqueue(edit: PendingEdit): void {
+    this.pending.value = new Map(this.pending.value).set(keyOf(edit.target), edit);
     if (!this.isSending) void this.sendAll();
   }
 
   private async sendAll(): Promise<void> {
     const { player } = this.open;
     this.isSending = true;
-    while (this.wishes.value.size > 0) {
-      const wishes = [...this.wishes.value.values()];
+    while (this.pending.value.size > 0) {
+      const pending = [...this.pending.value.values()];
       const frame = player.frame.value;
       try {
-        if (this.obstacle) throw new Error(this.obstacle);
-        await player.hold(() => this.send(wishes, frame));
+        if (this.disabledReason) throw new Error(this.disabledReason);
+        await player.hold(() => this.send(pending, frame));
       } catch (error) {
         announce(`The edit was not made: ${messageOf(error)}`, true);
       }
-      this.wishes.value = new Map(
-        [...this.wishes.value].filter(([, wish]) => !wishes.includes(wish)),
+      this.pending.value = new Map(
+        [...this.pending.value].filter(([, edit]) => !pending.includes(edit)),
       );
-      // An edit starts the next frame over, so a drag must let each frame finish.
+      // An edit restarts the simulation of the next frame, so a drag must wait for each frame to
+      // finish.
       do await sleep(20);
       while (player.playing.value && player.frame.value === frame && this.open.isRunning);
     }
     this.isSending = false;
   }
 
-  private async send(wishes: Wish[], frame: number): Promise<void> {
-    const add = wishes.map(({ target, to, collider }) => ({
+  private async send(pending: PendingEdit[], frame: number): Promise<void> {
+    const add = pending.map(({ target, to, collider }) => ({
       frame,
       target,
       to,
@@ -111,18 +112,20 @@ export class Editor {
     const later = (): number =>
       this.open.scene.value.edits.filter((edit) => edit.frame > frame).length;
     const before = later();
-    this.open.adopt(await server.editSession({ session: this.open.id, add }), frame);
+    this.open.applyTake(await server.editSession({ session: this.open.id, add }), frame);
     if (later() < before) announce("That replaced the later edits of the same thing.");
   }
 
-  // A jump in one frame would blast the liquid away, so a move crosses the action in a second at most.
+  // Returns the number of frames to spread a move over. A jump in one frame would blast the liquid
+  // away, so the collider's speed is limited to one diagonal of the frame's `action` bounds per
+  // simulated second.
   private framesToMove(collider: number, to: number[], frame: number): number {
     const scene = this.open.scene.value;
     const { now } = offsetAt(scene, collider, frame);
-    const action = this.open.player.shown.value?.header.frame?.action;
-    const apart = (a: number[], b: number[]): number => Math.hypot(...a.map((x, i) => x - b[i]));
-    const size = Math.max(action ? apart(action.min, action.max) : 0, scene.spacing);
-    const frames = Math.ceil((apart(to, now) / size) * (scene.fps / scene.timeScale));
+    const bounds = this.open.player.shown.value?.header.frame?.action;
+    const distance = (a: number[], b: number[]): number => Math.hypot(...a.map((x, i) => x - b[i]));
+    const size = Math.max(bounds ? distance(bounds.min, bounds.max) : 0, scene.spacing);
+    const frames = Math.ceil((distance(to, now) / size) * (scene.fps / scene.timeScale));
     return Math.min(Math.max(frames, 1), 1e6);
   }
 }

@@ -1,4 +1,4 @@
-// What a scene lets an edit change, and what its edits have made of that at a frame.
+// Finds the values of a scene that edits can change, and evaluates the edits at a given frame.
 import { type DescField, getOption, isFieldSet, toJsonString } from "@bufbuild/protobuf";
 import { reflect, type ReflectMessage } from "@bufbuild/protobuf/reflect";
 
@@ -11,16 +11,17 @@ import {
 } from "../../generated/spindrift/v1/scene_pb";
 
 export interface LiveValue {
-  // Every way to write its path. New edits take the first.
+  // Every valid spelling of the value's path. New edits use the first.
   paths: string[];
-  // The object or collider that has it, as in `objects.0`; empty for the scene's own.
+  // The object or collider that owns the value, as in `objects.0`. It is empty for a top-level
+  // value.
   owner: string;
   name: string;
   unit: string;
   base: number[];
-  usual: number;
-  least?: number;
-  most?: number;
+  defaultValue: number;
+  min?: number;
+  max?: number;
 }
 
 // A repeated field cannot declare its default in scene.proto.
@@ -37,14 +38,16 @@ function describe(
     name: field.name,
     unit: limits.unit,
     base: given.length > 0 ? given : (VECTOR_DEFAULTS[field.name] ?? [0, 0, 0]),
-    usual: field.fieldKind === "scalar" ? Number(field.getDefaultValue() ?? 0) : 0,
-    least: isFieldSet(limits, RuleSchema.field.atLeast) ? limits.atLeast : undefined,
-    most: isFieldSet(limits, RuleSchema.field.atMost) ? limits.atMost : undefined,
+    defaultValue: field.fieldKind === "scalar" ? Number(field.getDefaultValue() ?? 0) : 0,
+    min: isFieldSet(limits, RuleSchema.field.atLeast) ? limits.atLeast : undefined,
+    max: isFieldSet(limits, RuleSchema.field.atMost) ? limits.atMost : undefined,
   };
 }
 
-// A name comes before an index that is spelled the same, and zeros in front tell the two apart.
-function spellings(list: { name?: unknown }[], index: number): string[] {
+// Returns the ways to refer to a list item in a path: its name, if it has one, and its index. A
+// name takes precedence over an index that is spelled the same, so such an index gets leading
+// zeros.
+function pathNames(list: { name?: unknown }[], index: number): string[] {
   const { name } = list[index];
   let number = String(index);
   while (list.some((other) => other.name === number)) number = `0${number}`;
@@ -75,7 +78,7 @@ function* collect(
       const list = [...message.get(field)] as ReflectMessage[];
       const plain = list.map((inner) => inner.message as { name?: unknown });
       for (const [index, inner] of list.entries()) {
-        const names = spellings(plain, index);
+        const names = pathNames(plain, index);
         const nested = paths.flatMap((path) => names.map((name) => `${path}.${name}.`));
         yield* collect(inner, nested, owner || `${field.name}.${index}`);
       }
@@ -83,13 +86,13 @@ function* collect(
   }
 }
 
-// Found by reflection, so that a new material's values appear with no change here.
+// The values are found by reflection, so that a new material's values appear with no change here.
 export function liveValues(scene: Scene): LiveValue[] {
   return [...collect(reflect(SceneSchema, scene), [""], "")];
 }
 
 export function colliderNames(scene: Scene, collider: number): string[] {
-  return spellings(scene.colliders, collider);
+  return pathNames(scene.colliders, collider);
 }
 
 function editsUpTo(scene: Scene, frame: number, kind: string, names: string[]): Edit[] {
@@ -99,29 +102,30 @@ function editsUpTo(scene: Scene, frame: number, kind: string, names: string[]): 
     .sort((a, b) => a.frame - b.frame);
 }
 
-// As it holds from this frame on.
+// Returns the value that is in effect from `frame` on.
 export function valueAt(scene: Scene, value: LiveValue, frame: number): number[] {
   return editsUpTo(scene, frame, "set", value.paths).at(-1)?.to ?? value.base;
 }
 
-// How far moves have taken a collider by this frame, and how far they are about to.
+// Returns the offset that move edits have given a collider by `frame`, and the offset that it is
+// moving towards.
 export function offsetAt(
   scene: Scene,
   collider: number,
   frame: number,
 ): { now: number[]; goal: number[] } {
-  let leg = { frame: -Infinity, over: 1, from: [0, 0, 0], to: [0, 0, 0] };
+  let segment = { frame: -Infinity, over: 1, from: [0, 0, 0], to: [0, 0, 0] };
   const reached = (moment: number): number[] => {
-    const share = Math.min((moment - leg.frame) / leg.over, 1);
-    return leg.from.map((from, axis) => from + (leg.to[axis] - from) * share);
+    const fraction = Math.min((moment - segment.frame) / segment.over, 1);
+    return segment.from.map((from, axis) => from + (segment.to[axis] - from) * fraction);
   };
   for (const edit of editsUpTo(scene, frame, "move", colliderNames(scene, collider))) {
-    leg = { frame: edit.frame, over: edit.over, from: reached(edit.frame), to: edit.to };
+    segment = { frame: edit.frame, over: edit.over, from: reached(edit.frame), to: edit.to };
   }
-  return { now: reached(frame), goal: leg.to };
+  return { now: reached(frame), goal: segment.to };
 }
 
-// As a scene file has them.
+// Formats the scene's edits as the `edits` key of a scene file.
 export function editsAsYaml(scene: Scene): string {
   const lines = scene.edits.map((edit) => {
     const { frame, target, to, over } = edit;

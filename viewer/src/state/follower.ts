@@ -1,5 +1,5 @@
-// Something that is fetched for the frame on screen. One request is under way at a time, so on a slow
-// link it skips frames rather than hold up the particles.
+// Fetches geometry for the frame on screen. Only one request is in flight at a time, so on a slow
+// connection the geometry skips frames and does not delay the particles.
 import { signal } from "@preact/signals";
 
 import type { FrameHeader, SurfaceChunk } from "../../generated/spindrift/v1/frame_pb";
@@ -9,13 +9,14 @@ import { server, sleep } from "../server/rpc";
 import { style } from "./display";
 
 export class Follower<Piece> {
-  readonly shown = signal<{ name: string; pieces: Piece[] }>({ name: "", pieces: [] });
+  readonly shown = signal<{ key: string; pieces: Piece[] }>({ key: "", pieces: [] });
   private wanted: FrameHeader | undefined;
   private isFetching = false;
 
-  // Frames of one name have the same pieces, and those of no name have none.
+  // `keyOf` returns a frame's cache key. Frames with equal keys have the same pieces, and a frame
+  // with an empty key has none.
   constructor(
-    private readonly nameOf: (frame: FrameHeader) => string,
+    private readonly keyOf: (frame: FrameHeader) => string,
     private readonly fetch: (frame: number) => AsyncIterable<Piece>,
     private readonly closed: AbortSignal,
   ) {}
@@ -28,14 +29,14 @@ export class Follower<Piece> {
   private async catchUp(): Promise<void> {
     this.isFetching = true;
     while (this.wanted && !this.closed.aborted) {
-      const name = this.nameOf(this.wanted);
-      if (name === this.shown.peek().name) break;
+      const key = this.keyOf(this.wanted);
+      if (key === this.shown.peek().key) break;
       try {
         const pieces = [];
-        if (name) for await (const piece of this.fetch(this.wanted.frame)) pieces.push(piece);
-        this.shown.value = { name, pieces };
+        if (key) for await (const piece of this.fetch(this.wanted.frame)) pieces.push(piece);
+        this.shown.value = { key, pieces };
       } catch {
-        // The session's own state tells the user what is wrong.
+        // The error is dropped, because the session's state already tells the user what is wrong.
         await sleep(1000, this.closed);
       }
     }
@@ -43,21 +44,17 @@ export class Follower<Piece> {
   }
 }
 
-// The colliders that have deformed or been replaced.
+// Follows the geometry of the colliders that have deformed or been replaced.
 export function followForms(session: string, signal: AbortSignal): Follower<StagePiece> {
-  const nameOf = ({ colliders }: FrameHeader): string =>
+  const keyOf = ({ colliders }: FrameHeader): string =>
     colliders
       .filter(({ form }) => form !== 0n)
       .map(({ collider, form }) => `${collider}:${form}`)
       .join();
-  return new Follower(
-    nameOf,
-    (frame) => server.streamForms({ session, frame }, { signal }),
-    signal,
-  );
+  return new Follower(keyOf, (frame) => server.streamForms({ session, frame }, { signal }), signal);
 }
 
-// Cloth, strands, bodies and quads.
+// Follows the surfaces of cloth, strands, soft bodies and quads.
 export function followSurfaces(session: string, signal: AbortSignal): Follower<SurfaceChunk> {
   async function* fetch(frame: number): AsyncIterable<SurfaceChunk> {
     const request = {
@@ -70,9 +67,9 @@ export function followSurfaces(session: string, signal: AbortSignal): Follower<S
     for await (const { part } of server.streamFrames(request, { signal }))
       if (part.case === "surface") yield part.value;
   }
-  const nameOf = ({ frame, revision, surfaceChunks }: FrameHeader): string =>
+  const keyOf = ({ frame, revision, surfaceChunks }: FrameHeader): string =>
     surfaceChunks > 0 ? `${frame}:${revision}` : "";
-  return new Follower(nameOf, fetch, signal);
+  return new Follower(keyOf, fetch, signal);
 }
 
 export interface LiquidPiece {
@@ -80,7 +77,7 @@ export interface LiquidPiece {
   part: MeshPart;
 }
 
-// A mesh for each of those objects, while the style asks for them.
+// Follows a liquid mesh for each of `objects`, while the display style is "mesh".
 export function followLiquids(
   session: string,
   objects: number[],
@@ -92,7 +89,7 @@ export function followLiquids(
       for await (const part of server.meshParticles({ source }, { signal })) yield { object, part };
     }
   }
-  const nameOf = ({ frame, revision }: FrameHeader): string =>
+  const keyOf = ({ frame, revision }: FrameHeader): string =>
     style.peek() === "mesh" && objects.length > 0 ? `${frame}:${revision}` : "";
-  return new Follower(nameOf, fetch, signal);
+  return new Follower(keyOf, fetch, signal);
 }

@@ -1,35 +1,35 @@
 // Fetches one session's previews, and keeps the recent ones for scrubbing.
 import { type PackedPreview, readPreviews } from "../codec/decoder";
 import { server } from "../server/rpc";
-import { form } from "./display";
+import { previewOptions } from "./display";
 
 const MAX_BYTES = 256 * 2 ** 20;
 
 export class FrameStore {
-  // Since the session was opened.
+  // The total bytes received since the session was opened.
   bytesReceived = 0;
-  // The least recently used comes first.
-  private kept = new Map<number, PackedPreview>();
-  private keptBytes = 0;
+  // An LRU cache by frame number. The least recently used entry comes first.
+  private cache = new Map<number, PackedPreview>();
+  private cachedBytes = 0;
 
   constructor(private readonly session: string) {}
 
-  // Waits for a frame that is still to be simulated.
+  // Returns a frame from the cache or the server, and waits if it has not been simulated yet.
   async get(frame: number, stop: AbortSignal): Promise<PackedPreview> {
-    const preview = this.kept.get(frame) ?? (await this.fetch({ frame }, stop));
+    const preview = this.cache.get(frame) ?? (await this.fetch({ frame }, stop));
     if (!preview) throw new Error(`the server sent no frame ${frame}`);
-    this.keep(frame, preview);
+    this.insert(frame, preview);
     return preview;
   }
 
-  // Nothing, where no later frame will come.
+  // Fetches a preview without caching it. Returns undefined if no later frame will come.
   async fetch(
     which: { frame: number } | { newestAfter: number },
     stop: AbortSignal,
   ): Promise<PackedPreview | undefined> {
-    const request = { session: this.session, options: form.value, ...which };
+    const request = { session: this.session, options: previewOptions.value, ...which };
     let preview;
-    // Read to the end, which leaves the connection fit for the next frame.
+    // The stream is read to its end, so that the connection can be reused for the next frame.
     for await (preview of readPreviews(server.streamPreview(request, { signal: stop }))) {
       this.bytesReceived += preview.bytes;
     }
@@ -37,23 +37,24 @@ export class FrameStore {
     return preview;
   }
 
-  // Whoever calls this also stops the calls to `get` that are under way.
-  forgetAfter(frame = -Infinity): void {
-    for (const number of this.kept.keys()) if (number > frame) this.drop(number);
+  // Evicts the frames after `frame`. The caller must also abort any calls to `get` that are in
+  // flight.
+  invalidateAfter(frame = -Infinity): void {
+    for (const number of this.cache.keys()) if (number > frame) this.evict(number);
   }
 
-  private keep(frame: number, preview: PackedPreview): void {
-    this.drop(frame);
-    this.kept.set(frame, preview);
-    this.keptBytes += preview.bytes;
-    for (const oldest of this.kept.keys()) {
-      if (this.keptBytes <= MAX_BYTES) break;
-      this.drop(oldest);
+  private insert(frame: number, preview: PackedPreview): void {
+    this.evict(frame);
+    this.cache.set(frame, preview);
+    this.cachedBytes += preview.bytes;
+    for (const oldest of this.cache.keys()) {
+      if (this.cachedBytes <= MAX_BYTES) break;
+      this.evict(oldest);
     }
   }
 
-  private drop(frame: number): void {
-    this.keptBytes -= this.kept.get(frame)?.bytes ?? 0;
-    this.kept.delete(frame);
+  private evict(frame: number): void {
+    this.cachedBytes -= this.cache.get(frame)?.bytes ?? 0;
+    this.cache.delete(frame);
   }
 }

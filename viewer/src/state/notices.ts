@@ -1,4 +1,4 @@
-// Short messages that come and go.
+// Short notifications that disappear after a few seconds.
 import { signal } from "@preact/signals";
 
 import { messageOf } from "../server/rpc";
@@ -20,7 +20,7 @@ export function announce(text: string, isError = false): void {
   setTimeout(() => dismiss(notice), isError ? 12000 : 6000);
 }
 
-// For work that a click starts and nobody waits for.
+// Shows a notice if `work` fails. It is for actions that a click starts and nothing awaits.
 export function attempt(what: string, work: Promise<unknown>): void {
   work.catch((error: unknown) => announce(`Cannot ${what}: ${messageOf(error)}`, true));
 }

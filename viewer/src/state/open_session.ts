@@ -11,8 +11,8 @@ import {
 } from "../../generated/spindrift/v1/service_pb";
 import type { StagePiece } from "../../generated/spindrift/v1/stage_pb";
 import { isNotFound, server, sleep } from "../server/rpc";
-import { mayChange, noteLinkError, PATIENCE } from "./directory";
-import { form, style } from "./display";
+import { mayChange, noteConnectionError, POLL_OPTIONS } from "./directory";
+import { previewOptions, style } from "./display";
 import { Editor } from "./editor";
 import {
   type Follower,
@@ -28,7 +28,7 @@ import { Player } from "./player";
 export class OpenSession {
   readonly id: string;
   readonly session: Signal<Session>;
-  // With its edits.
+  // The session's scene, including its edits.
   readonly scene: Signal<Scene>;
   readonly isGone = signal(false);
   readonly rates = signal({ bytes: 0, frames: 0 });
@@ -71,7 +71,7 @@ export class OpenSession {
       : (session.latestFrame ?? session.firstFrame);
     this.player.playing.value = isOver || this.isRunning;
     const dispose = effect(() => {
-      void form.value;
+      void previewOptions.value;
       untracked(() => this.refetchAfter());
     });
     this.closed.signal.addEventListener("abort", dispose);
@@ -87,7 +87,7 @@ export class OpenSession {
     };
     this.player.shown.subscribe(follow);
     this.closed.signal.addEventListener("abort", style.subscribe(follow));
-    void this.watch();
+    void this.poll();
   }
 
   get isRunning(): boolean {
@@ -106,19 +106,19 @@ export class OpenSession {
     this.player.close();
   }
 
-  // Playing also simulates.
+  // Starts playback, and also runs the simulation if this user may.
   play(): void {
     const { firstFrame, lastFrame, error } = this.session.value;
     if (this.player.frame.value >= (error ? this.player.latest : lastFrame)) {
       this.player.frame.value = firstFrame;
     }
     this.player.play();
-    // A batch job that is running has set its own end.
+    // A running batch job has chosen its own last frame, which RunSession would override.
     const mayRun = this.editor.isAllowed || this.mayResume;
     if (mayRun && !error) this.command("run", server.runSession({ session: this.id }));
   }
 
-  // Only the picture of a batch session pauses, because a job is waiting for it.
+  // For a batch session only playback pauses, because a job is waiting for the simulation.
   pause(): void {
     this.player.seek(this.player.frame.value);
     if (this.editor.isAllowed) this.command("pause", server.pauseSession({ session: this.id }));
@@ -146,32 +146,34 @@ export class OpenSession {
     this.command("step", server.stepSession({ session: this.id }));
   }
 
-  // `from` is the frame of this page's own edit, if that is all that has changed.
-  adopt(take: Take, from?: number): void {
+  // Switches to a newer take. If the only change is this page's own edit, `from` is that edit's
+  // frame, and the frames up to it stay cached.
+  applyTake(take: Take, from?: number): void {
     if (take.revision <= this.revision || !take.scene) return;
-    const kept = take.revision === this.revision + 1n ? from : undefined;
+    const lastValidFrame = take.revision === this.revision + 1n ? from : undefined;
     const { scene } = take;
     const { session } = this;
     this.revision = take.revision;
     batch(() => {
       this.scene.value = scene;
-      if (kept === undefined || kept >= session.value.lastFrame) return;
-      // Until the server says so itself.
-      const goesOn = kept < this.player.latest || this.isRunning;
+      if (lastValidFrame === undefined || lastValidFrame >= session.value.lastFrame) return;
+      // This predicts the session's state until the next poll reports it.
+      const keepsRunning = lastValidFrame < this.player.latest || this.isRunning;
       session.value = {
         ...session.value,
         error: "",
-        latestFrame: Math.min(this.player.latest, kept),
-        state: goesOn ? Session_State.RUNNING : Session_State.PAUSED,
+        latestFrame: Math.min(this.player.latest, lastValidFrame),
+        state: keepsRunning ? Session_State.RUNNING : Session_State.PAUSED,
       };
     });
-    this.refetchAfter(kept);
-    // An edit may have cured a failure, or come at the end of a step.
+    this.refetchAfter(lastValidFrame);
+    // The session may need restarting, because the edit may have fixed a failure or come at the end
+    // of a step.
     if (this.player.playing.value) this.command("run", server.runSession({ session: this.id }));
   }
 
   private refetchAfter(frame?: number): void {
-    this.store.forgetAfter(frame);
+    this.store.invalidateAfter(frame);
     this.player.restart();
   }
 
@@ -188,46 +190,48 @@ export class OpenSession {
     if (session.revision < this.revision) return;
     this.session.value = session;
     // A failure or a pause may leave the playhead on a frame that will not come.
-    const isStranded =
+    const isPastLatest =
       !this.isRunning && this.player.frame.value > Math.max(this.player.latest, session.firstFrame);
-    if (isStranded && (session.error || !this.player.playing.value)) this.scrub(this.player.latest);
+    if (isPastLatest && (session.error || !this.player.playing.value))
+      this.scrub(this.player.latest);
   }
 
-  private async watch(): Promise<void> {
+  private async poll(): Promise<void> {
     const request = { session: this.id };
-    let wasCutOff = false;
+    let wasDisconnected = false;
     while (!this.closed.signal.aborted) {
       try {
         const settled = this.commandsDone;
-        const session = await server.getSession(request, PATIENCE);
+        const session = await server.getSession(request, POLL_OPTIONS);
         if (session.revision > this.revision) {
-          const take = await server.getTake(request, PATIENCE);
+          const take = await server.getTake(request, POLL_OPTIONS);
           this.update(session);
-          this.adopt(take);
+          this.applyTake(take);
         } else if (settled === this.commandsSent) {
-          // Or it could be from before a command.
+          // No command overlapped this poll, so the response cannot be older than a command's
+          // effect.
           this.update(session);
         }
-        // A request made before the link broke may never end.
-        if (wasCutOff) this.player.restart();
-        wasCutOff = false;
+        // A request made before the connection broke may never finish.
+        if (wasDisconnected) this.player.restart();
+        wasDisconnected = false;
       } catch (error) {
-        wasCutOff = true;
-        if (isNotFound(error)) return this.giveUp();
-        if (!this.closed.signal.aborted) noteLinkError(error);
+        wasDisconnected = true;
+        if (isNotFound(error)) return this.markGone();
+        if (!this.closed.signal.aborted) noteConnectionError(error);
       }
       this.sampleRates();
-      await sleep(wasCutOff ? 1000 : 250, this.closed.signal);
+      await sleep(wasDisconnected ? 1000 : 250, this.closed.signal);
     }
   }
 
-  private giveUp(): void {
+  private markGone(): void {
     this.close();
     this.player.playing.value = false;
     this.isGone.value = true;
   }
 
-  // Over the last two seconds.
+  // Updates the byte and frame rates, averaged over the last two seconds.
   private sampleRates(): void {
     const now = {
       time: performance.now() / 1000,

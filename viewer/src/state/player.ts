@@ -1,7 +1,8 @@
-// Which frame is on screen. Playback keeps to the scene's rate, skipping frames that the link is too
-// slow for and waiting for those that are not simulated yet.
+// Decides which frame is on screen. Playback keeps to the scene's frame rate. It skips frames that
+// the connection is too slow for, and waits for frames that are not simulated yet.
 //
-// One task at a time fetches and shows frames. Whatever outdates it stops it and starts another.
+// One task at a time fetches and shows frames. Any change that invalidates the task aborts it and
+// starts another.
 import { batch, type ReadonlySignal, signal } from "@preact/signals";
 
 import { type Session, Session_State } from "../../generated/spindrift/v1/service_pb";
@@ -9,11 +10,12 @@ import type { PackedPreview, Preview } from "../codec/decoder";
 import { isNotFound, messageOf, sleep } from "../server/rpc";
 import type { FrameStore } from "./frame_store";
 
-// Of a browser's six connections to the server.
+// A browser opens at most six connections to a server, and playback uses this many of them.
 const FRAMES_IN_FLIGHT = 3;
 
-// It keeps frames from coming faster than they are drawn, and at all to a hidden page.
-function drawn(): Promise<unknown> {
+// Resolves after the browser's next paint. Awaiting it keeps frames from being fetched faster than
+// they are drawn, and stops fetching while the page is hidden.
+function nextPaint(): Promise<unknown> {
   return new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 }
 
@@ -23,7 +25,7 @@ export class Player {
   readonly shown = signal<(Preview & { bytes: number }) | undefined>(undefined);
   readonly playing = signal(false);
   readonly loops = signal(false);
-  readonly fault = signal("");
+  readonly error = signal("");
   framesShown = 0;
 
   private task = new AbortController();
@@ -52,13 +54,14 @@ export class Player {
   }
 
   seek(frame: number): void {
-    // A frame on its way is let through, or a scrub over a slow link would show nothing.
-    const isUnderWay = this.fetching !== undefined && this.fetching <= this.latest;
+    // A request in flight is allowed to finish, or scrubbing on a slow connection would show
+    // nothing.
+    const isInFlight = this.fetching !== undefined && this.fetching <= this.latest;
     batch(() => {
       this.playing.value = false;
       this.frame.value = frame;
     });
-    if (!isUnderWay) this.restart();
+    if (!isInFlight) this.restart();
   }
 
   // Stays on the present frame until `work` is done.
@@ -93,13 +96,13 @@ export class Player {
   private async run(stop: AbortSignal): Promise<void> {
     try {
       if (this.isLiveOnly) await this.followNewest(stop);
-      else if (this.playing.value) await this.playOn(stop);
+      else if (this.playing.value) await this.playAndLoop(stop);
       else await this.showStill(stop);
     } catch (error) {
       if (stop.aborted) return;
       this.stop();
-      // A frame that has gone is explained by the session's next state.
-      if (!isNotFound(error)) this.fault.value = messageOf(error);
+      // A missing frame is not reported here, because the session's next state explains it.
+      if (!isNotFound(error)) this.error.value = messageOf(error);
       const failed = this.task;
       await sleep(isNotFound(error) ? 250 : 1000);
       if (this.task === failed) this.restart();
@@ -121,14 +124,14 @@ export class Player {
       if (!preview?.header.frame) break;
       newestAfter = preview.header.frame.frame;
       this.show(preview, stop, newestAfter);
-      await Promise.all([drawn(), sleep(1000 / this.fps, stop)]);
+      await Promise.all([nextPaint(), sleep(1000 / this.fps, stop)]);
     } while (this.playing.value);
     stop.throwIfAborted();
     this.playing.value = false;
     this.stop();
   }
 
-  private async playOn(stop: AbortSignal): Promise<void> {
+  private async playAndLoop(stop: AbortSignal): Promise<void> {
     for (;;) {
       await this.playToEnd(stop);
       if (!this.loops.value) break;
@@ -142,21 +145,21 @@ export class Player {
   private async playToEnd(stop: AbortSignal): Promise<void> {
     const period = 1000 / this.fps;
     this.show(await this.get(this.frame.value, stop), stop);
-    let asked = this.frame.value;
-    // When frame zero was due.
-    let epoch = performance.now() - asked * period;
+    let requested = this.frame.value;
+    // The time at which frame zero was due, in milliseconds.
+    let epoch = performance.now() - requested * period;
     const queue: { frame: number; isAhead: boolean; preview: Promise<PackedPreview> }[] = [];
     for (;;) {
       const { lastFrame, error } = this.session.value;
       const latest = Math.max(this.latest, this.frame.value);
-      const reach = Math.min(lastFrame, error ? latest : latest + 1);
-      while (queue.length < FRAMES_IN_FLIGHT && asked < reach) {
+      const lastRequestable = Math.min(lastFrame, error ? latest : latest + 1);
+      while (queue.length < FRAMES_IN_FLIGHT && requested < lastRequestable) {
         const due = Math.floor((performance.now() - epoch) / period);
-        asked = Math.max(asked + 1, Math.min(due, latest));
-        const preview = this.get(asked, stop);
-        // Its failure is met when its turn comes.
+        requested = Math.max(requested + 1, Math.min(due, latest));
+        const preview = this.get(requested, stop);
+        // A rejection is handled when this entry leaves the queue and is awaited.
         preview.catch(() => undefined);
-        queue.push({ frame: asked, isAhead: asked > latest, preview });
+        queue.push({ frame: requested, isAhead: requested > latest, preview });
       }
       const next = queue.shift();
       if (!next) return;
@@ -165,12 +168,13 @@ export class Player {
       if (early < 0 && next.isAhead) epoch -= early;
       await sleep(early, stop);
       this.show(preview, stop, next.frame);
-      await drawn();
+      await nextPaint();
       stop.throwIfAborted();
     }
   }
 
-  // A request that waits holds a connection, so one is made only for a frame that is on its way.
+  // A waiting request occupies a connection, so a frame is requested only if it exists or is being
+  // simulated.
   private async get(frame: number, stop: AbortSignal): Promise<PackedPreview> {
     while (
       frame > this.latest &&
@@ -189,12 +193,12 @@ export class Player {
     try {
       if (isNew) preview = { ...packed.unpack(), bytes: packed.bytes };
     } catch (error) {
-      this.store.forgetAfter();
+      this.store.invalidateAfter();
       throw error;
     }
     if (isNew) ++this.framesShown;
     batch(() => {
-      this.fault.value = "";
+      this.error.value = "";
       if (playhead !== undefined) this.frame.value = playhead;
       if (preview) this.shown.value = preview;
     });

@@ -1,4 +1,4 @@
-// Which session is open, as the address's #session=ID says, and the starting of new ones.
+// Tracks which session is open, from #session=ID in the URL, and starts new sessions.
 import { clearField, clone, create, isFieldSet } from "@bufbuild/protobuf";
 import { computed, type Signal, signal } from "@preact/signals";
 
@@ -16,7 +16,7 @@ import { type Example, exampleFiles } from "../server/examples";
 import { isNotFound, messageOf, server, sleep } from "../server/rpc";
 import { type Files, readScene, scenesAmong, withZipsOpened } from "../server/scene_files";
 import { takeZip } from "../server/take_zip";
-import { link, refreshDirectory } from "./directory";
+import { connection, refreshDirectory } from "./directory";
 import { editsAsYaml } from "./edits";
 import { announce } from "./notices";
 import { OpenSession } from "./open_session";
@@ -33,7 +33,7 @@ export const page = signal<Page>({ kind: "start" });
 export const coarseness = signal(1);
 export const starting = signal("");
 export const startError = signal("");
-// Where the user gave several scenes at once.
+// The scenes to choose from, when the user has dropped several at once.
 export const choice = signal<{ scenes: string[]; files: Files } | undefined>(undefined);
 
 interface Source {
@@ -41,11 +41,12 @@ interface Source {
   files: Files;
 }
 
-// What this page started each session from, for a server that has lost its meshes.
+// The files that this page started each session from. They are uploaded again if the server has
+// lost the meshes.
 const sources = new Map<string, Source>();
 
-// The files of the last drop, until a session starts.
-let unstarted: Files = new Map();
+// The files of the last drop, kept until a session starts from them.
+let pendingFiles: Files = new Map();
 
 export function goTo(session?: string): void {
   location.hash = session ? `session=${session}` : "";
@@ -56,7 +57,7 @@ export async function followAddress(): Promise<void> {
   if (page.value.kind === "session") page.value.open.close();
   const loading: Page = id ? { kind: "loading", id, error: signal("") } : { kind: "start" };
   page.value = loading;
-  while (id && page.value === loading && link.value !== "locked") {
+  while (id && page.value === loading && connection.value !== "locked") {
     try {
       const open = await OpenSession.load(id);
       if (page.value === loading) page.value = { kind: "session", id, open };
@@ -69,24 +70,24 @@ export async function followAddress(): Promise<void> {
   }
 }
 
-// What one token opened is closed with it, and is opened again for the next.
+// Closes the open session on signing out, and opens it again with the next token.
 export function followSignIn(): void {
-  const isLocked = computed(() => link.value === "locked");
+  const isLocked = computed(() => connection.value === "locked");
   isLocked.subscribe(() => void followAddress());
 }
 
-async function launch(scene: Scene, source?: Source, like?: SessionOptions): Promise<void> {
+async function launch(scene: Scene, source?: Source, template?: SessionOptions): Promise<void> {
   starting.value = "Seeding particles";
-  const checkpointEveryFrames = (like?.interactive && like.checkpointEveryFrames) || 1;
+  const checkpointEveryFrames = (template?.interactive && template.checkpointEveryFrames) || 1;
   const options = {
-    ...(like ?? create(SessionOptionsSchema)),
+    ...(template ?? create(SessionOptionsSchema)),
     interactive: true,
     tenure: SessionOptions_Tenure.TENURE_UNSPECIFIED,
     checkpointEveryFrames,
   };
   const { id } = await server.createSession({ scene, options });
   if (source) sources.set(id, source);
-  // If it has failed already, its page says why.
+  // An error is ignored here, because the page of a session that has failed shows the reason.
   await server.runSession({ session: id }).catch(() => undefined);
   await refreshDirectory();
   goTo(id);
@@ -106,7 +107,7 @@ async function whileStarting(work: () => Promise<void>): Promise<void> {
 }
 
 function read({ path, files }: Source): Promise<Scene> {
-  return readScene(path, files, (doing) => (starting.value = doing));
+  return readScene(path, files, (status) => (starting.value = status));
 }
 
 async function launchFrom(source: Source): Promise<void> {
@@ -118,7 +119,7 @@ async function launchFrom(source: Source): Promise<void> {
   }
   await launch(scene, source);
   choice.value = undefined;
-  unstarted = new Map();
+  pendingFiles = new Map();
 }
 
 export function startExample(example: Example): void {
@@ -136,9 +137,9 @@ export function startFiles(given: Promise<Files>): void {
   void whileStarting(async () => {
     await followAddress();
     let files = await withZipsOpened(await given);
-    // Meshes that an earlier try turned out to lack.
-    if (scenesAmong(files).length === 0) files = new Map([...unstarted, ...files]);
-    unstarted = files;
+    // A drop with no scene supplies the meshes that the previous drop turned out to lack.
+    if (scenesAmong(files).length === 0) files = new Map([...pendingFiles, ...files]);
+    pendingFiles = files;
     const scenes = scenesAmong(files);
     choice.value = scenes.length > 1 ? { scenes, files } : undefined;
     if (scenes.length === 1) await launchFrom({ path: scenes[0], files });
@@ -147,7 +148,8 @@ export function startFiles(given: Promise<Files>): void {
   });
 }
 
-// A new session with the same edits: the same take, or with `asFinal`, the one it is a draft of.
+// Starts a new session with the same edits. With `asFinal`, a draft's final settings are restored;
+// otherwise the take is the same.
 export function startAgain(open: OpenSession, asFinal: boolean): void {
   void whileStarting(async () => {
     const scene = clone(SceneSchema, open.scene.value);
@@ -186,7 +188,7 @@ function download(name: string, content: Blob): void {
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }
 
-// Needs no server.
+// Downloads the edits as YAML. It works without the server.
 export function saveEdits(open: OpenSession): void {
   download("edits.yaml", new Blob([editsAsYaml(open.scene.value)]));
 }

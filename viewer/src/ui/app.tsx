@@ -2,7 +2,7 @@ import { useSignal, useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
 
 import { droppedFiles } from "../server/scene_files";
-import { link } from "../state/directory";
+import { connection } from "../state/directory";
 import { dismiss, notices } from "../state/notices";
 import { goTo, page, startFiles } from "../state/workspace";
 import { IconButton, Placeholder } from "./controls";
@@ -21,7 +21,7 @@ import { ViewportPane } from "./viewport_pane";
 
 function Content(): JSX.Element {
   const now = page.value;
-  if (link.value === "locked") return <SignIn />;
+  if (connection.value === "locked") return <SignIn />;
   if (now.kind === "start") return <StartPage />;
   if (now.kind === "loading")
     return (
@@ -59,7 +59,7 @@ function Content(): JSX.Element {
 function Notices(): JSX.Element {
   return (
     <div class="notices">
-      {link.value === "offline" && (
+      {connection.value === "offline" && (
         <div class="notice warning" role="alert">
           <span class="spinner" /> The server does not answer. Reconnecting…
         </div>

@@ -6,7 +6,7 @@ import { useState } from "preact/hooks";
 import { announce } from "../state/notices";
 import { formatNumber } from "./format";
 
-// Strokes on a grid of 24.
+// SVG stroke paths on a 24 x 24 grid.
 const ICONS = {
   play: "M8 5v14l11-7z",
   pause: "M8 5v14M16 5v14",
@@ -117,7 +117,8 @@ export function Check(props: { label: string; value: Signal<boolean> }): JSX.Ele
   );
 }
 
-// Takes effect on Enter or on leaving it. It holds still while it has the focus.
+// A number input that commits on Enter or on blur. While it has the focus, it ignores changes to
+// `value`.
 export function NumberField(props: {
   label: string;
   value: number;
@@ -155,7 +156,7 @@ export function NumberField(props: {
   );
 }
 
-// Fills the place where something would be.
+// A message that is shown in place of content that is missing or still loading.
 export function Placeholder(props: {
   title: string;
   isBusy?: boolean;

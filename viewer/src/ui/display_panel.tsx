@@ -6,11 +6,13 @@ import type { OpenSession } from "../state/open_session";
 import { Check, Choice, Panel, Row } from "./controls";
 import { formatCount } from "./format";
 
-const USUAL_ATTRIBUTES = ["object", "speed", "partition"];
+const DEFAULT_ATTRIBUTES = ["object", "speed", "partition"];
 const BUDGETS = [1e4, 5e4, 25e4, 1e6, 4e6];
 
 export function attributesOf(open: OpenSession): string[] {
-  return [...new Set([...USUAL_ATTRIBUTES, ...(open.player.shown.value?.header.available ?? [])])];
+  return [
+    ...new Set([...DEFAULT_ATTRIBUTES, ...(open.player.shown.value?.header.available ?? [])]),
+  ];
 }
 
 export function DisplayPanel({ open }: { open: OpenSession }): JSX.Element {
@@ -49,7 +51,7 @@ export function DisplayPanel({ open }: { open: OpenSession }): JSX.Element {
         label="Budget"
         value={display.budget}
         options={[
-          ...BUDGETS.map((most): [number, string] => [most, `${formatCount(most)} particles`]),
+          ...BUDGETS.map((limit): [number, string] => [limit, `${formatCount(limit)} particles`]),
           [0, "all particles"],
         ]}
       />

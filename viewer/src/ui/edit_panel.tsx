@@ -26,31 +26,32 @@ function VectorFields(props: {
   );
 }
 
-// A value that is usually above zero and has no near limit slides by ratio; the rest, evenly.
+// The slider is logarithmic for a value with a positive default, a lower limit, and no upper limit
+// of 1 or less. Otherwise it is linear.
 function Slider(props: {
   label: string;
   live: LiveValue;
   value: number;
   onSlide: (value: number) => void;
 }): JSX.Element {
-  const { usual, least, most = Infinity, base } = props.live;
-  const isEven = usual <= 0 || most <= 1 || least === undefined;
+  const { defaultValue, min, max = Infinity, base } = props.live;
+  const isLinear = defaultValue <= 0 || max <= 1 || min === undefined;
   const span = Math.max(4 * Math.abs(base[0]), 10);
-  const low = isEven ? (least ?? -span) : Math.log(Math.max(least, usual / 10));
-  const high = isEven
-    ? Math.min(most, span)
-    : Math.log(isFinite(most) ? Math.min(most, 20 * usual) : 1e5 * usual);
-  const place = isEven ? props.value : Math.log(props.value);
+  const low = isLinear ? (min ?? -span) : Math.log(Math.max(min, defaultValue / 10));
+  const high = isLinear
+    ? Math.min(max, span)
+    : Math.log(isFinite(max) ? Math.min(max, 20 * defaultValue) : 1e5 * defaultValue);
+  const position = isLinear ? props.value : Math.log(props.value);
   return (
     <input
       type="range"
       aria-label={`${props.label} slider`}
       min={0}
       max={100}
-      value={Math.max((100 * (place - low)) / (high - low), 0)}
+      value={Math.max((100 * (position - low)) / (high - low), 0)}
       onInput={({ currentTarget }) => {
         const slid = low + ((high - low) * currentTarget.valueAsNumber) / 100;
-        props.onSlide(Number((isEven ? slid : Math.exp(slid)).toPrecision(3)));
+        props.onSlide(Number((isLinear ? slid : Math.exp(slid)).toPrecision(3)));
       }}
     />
   );
@@ -85,7 +86,7 @@ function ValueRow({
 export function EditPanel({ open }: { open: OpenSession }): JSX.Element {
   const { editor } = open;
   const { objects, fields, colliders } = open.scene.value;
-  // Edits change the scene's list of edits, and none of these.
+  // The live values are computed once, because an edit changes only the scene's list of edits.
   const values = useMemo(() => liveValues(open.scene.value), [open]);
   const rowsOf = (key: string, owner: string): JSX.Element[] =>
     values
@@ -96,9 +97,9 @@ export function EditPanel({ open }: { open: OpenSession }): JSX.Element {
   return (
     <Panel title="Edit">
       <p class="hint">
-        {editor.obstacle || `Changes act from frame ${open.player.frame.value} on.`}
+        {editor.disabledReason || `Changes act from frame ${open.player.frame.value} on.`}
       </p>
-      <fieldset disabled={!!editor.obstacle}>
+      <fieldset disabled={!!editor.disabledReason}>
         {rowsOf("", "")}
         {objects.map(({ name }, i) => (
           <section key={i}>

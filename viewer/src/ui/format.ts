@@ -25,12 +25,12 @@ export function stateOf(session: Session): string {
   return (Session_State[session.state] ?? "unknown").toLowerCase();
 }
 
-export function percent(share: number): string {
-  return `${100 * Math.min(Math.max(share, 0), 1)}%`;
+export function percent(fraction: number): string {
+  return `${100 * Math.min(Math.max(fraction, 0), 1)}%`;
 }
 
-// From 0 at the session's first frame to 1 at its last.
-export function shareOf(session: Session, frame: number): number {
+// Returns a frame's position in the session, from 0 at the first frame to 1 at the last.
+export function progressOf(session: Session, frame: number): number {
   const frames = session.lastFrame - session.firstFrame;
   return frames > 0 ? (frame - session.firstFrame) / frames : 1;
 }

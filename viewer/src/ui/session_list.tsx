@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 
 import type { Session } from "../../generated/spindrift/v1/service_pb";
-import { link, mayChange, serverInfo, sessions } from "../state/directory";
+import { connection, mayChange, serverInfo, sessions } from "../state/directory";
 import { attempt } from "../state/notices";
 import { deleteSession, goTo, page } from "../state/workspace";
 import { IconButton } from "./controls";
-import { formatCount, percent, shareOf, stateOf, titleOf } from "./format";
+import { formatCount, percent, progressOf, stateOf, titleOf } from "./format";
 
 function confirmDeletion(session: Session): void {
   const loss = session.options?.interactive
@@ -15,7 +15,7 @@ function confirmDeletion(session: Session): void {
 }
 
 function Entry({ session, isOpen }: { session: Session; isOpen: boolean }): JSX.Element {
-  const share = shareOf(session, session.position);
+  const progress = progressOf(session, session.position);
   return (
     <li class={stateOf(session)}>
       <a href={`#session=${session.id}`} aria-current={isOpen}>
@@ -26,8 +26,12 @@ function Entry({ session, isOpen }: { session: Session; isOpen: boolean }): JSX.
           <span class="gap" />
           {session.latestFrame ?? "–"} / {session.lastFrame}
         </span>
-        <span class="meter" role="progressbar" aria-valuenow={Math.max(Math.round(100 * share), 0)}>
-          <span style={{ width: percent(share) }} />
+        <span
+          class="meter"
+          role="progressbar"
+          aria-valuenow={Math.max(Math.round(100 * progress), 0)}
+        >
+          <span style={{ width: percent(progress) }} />
         </span>
         <span class="facts">
           {formatCount(session.particles)} particles{session.options?.interactive ? "" : ", batch"}
@@ -59,17 +63,18 @@ export function SessionList(): JSX.Element {
         {sessions.value.map((session) => (
           <Entry
             key={session.id}
-            // The open session is polled more often.
+            // The open session's own state is fresher than the list's, because it is polled more
+            // often.
             session={open?.id === session.id ? open.session.value : session}
             isOpen={open?.id === session.id}
           />
         ))}
       </ul>
-      {sessions.value.length === 0 && link.value !== "locked" && (
-        <p class="hint">{link.value === "connecting" ? "Connecting…" : "No sessions yet."}</p>
+      {sessions.value.length === 0 && connection.value !== "locked" && (
+        <p class="hint">{connection.value === "connecting" ? "Connecting…" : "No sessions yet."}</p>
       )}
       <footer>
-        <span class={`dot ${link.value}`} title={link.value} />
+        <span class={`dot ${connection.value}`} title={connection.value} />
         {info && `${info.release} on ${info.devices.join(", ")}`}
         <span class="gap" />
         <a href="licences.txt" target="_blank">

@@ -1,4 +1,4 @@
-// The keys, and the sheet that lists them.
+// The keyboard shortcuts, and the dialog that lists them.
 import { type Signal, signal, useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
@@ -13,7 +13,7 @@ import { viewport } from "./viewport_pane";
 
 export const isSheetOpen = signal(false);
 
-function flip(value: Signal<boolean>): void {
+function toggle(value: Signal<boolean>): void {
   value.value = !value.value;
 }
 
@@ -22,11 +22,11 @@ function nextColouring(open: OpenSession): void {
   display.colourBy.value = names[(names.indexOf(display.colourBy.value) + 1) % names.length];
 }
 
-type Shortcut = [keys: string[], does: string, act: (open: OpenSession) => unknown];
+type Shortcut = [keys: string[], description: string, act: (open: OpenSession) => unknown];
 
-const ANYWHERE: [keys: string[], does: string, act: () => void][] = [
+const ANYWHERE: [keys: string[], description: string, act: () => void][] = [
   [["N"], "New session", () => goTo()],
-  [["?"], "This sheet", () => flip(isSheetOpen)],
+  [["?"], "This sheet", () => toggle(isSheetOpen)],
 ];
 
 const IN_SESSION: Shortcut[] = [
@@ -35,7 +35,7 @@ const IN_SESSION: Shortcut[] = [
   [["→"], "Step forward", (open) => open.step(1)],
   [["Shift+←"], "First frame", (open) => open.scrub(-Infinity)],
   [["Shift+→"], "Newest frame", (open) => open.scrub(Infinity)],
-  [["L"], "Loop", (open) => flip(open.player.loops)],
+  [["L"], "Loop", (open) => toggle(open.player.loops)],
   [["F", "A", "Home"], "Frame all", () => viewport.value?.frameAll()],
   [["0"], "The scene's camera", () => viewport.value?.resetView()],
   ...display.STYLES.map((style, i): Shortcut => [
@@ -44,8 +44,8 @@ const IN_SESSION: Shortcut[] = [
     () => (display.style.value = style),
   ]),
   [["C"], "Colour by the next attribute", nextColouring],
-  [["G"], "Grid", () => flip(display.showGrid)],
-  [["H"], "Colliders", () => flip(display.showColliders)],
+  [["G"], "Grid", () => toggle(display.showGrid)],
+  [["H"], "Colliders", () => toggle(display.showColliders)],
   [["Escape"], "Deselect", (open) => (open.editor.selectedCollider.value = undefined)],
   [["E"], "Export the take", (open) => attempt("export", exportTake(open))],
 ];
@@ -63,9 +63,9 @@ function nameOf({ key, shiftKey }: KeyboardEvent): string {
   return key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
 }
 
-// Text is typed into a field, and a slider has its own use for the arrows. A control that was
-// reached by the keyboard keeps Space.
-function belongsTo(target: Element, name: string): boolean {
+// Returns whether the focused control needs this key itself. A number field takes every key, a
+// slider takes the arrows and Home, and a control that was reached with Tab takes Space.
+function isHandledBy(target: Element, name: string): boolean {
   if (target.matches("input.number")) return true;
   if (target.matches("input[type=range]")) return /[←→]|Home/.test(name);
   return name === "Space" && target === tabbedTo;
@@ -80,7 +80,7 @@ addEventListener("pointerdown", () => (tabbedTo = null));
 export function onKey(event: KeyboardEvent): void {
   const name = nameOf(event);
   if (event.ctrlKey || event.metaKey || event.altKey || (isSheetOpen.value && name !== "?")) return;
-  if (event.target instanceof Element && belongsTo(event.target, name)) return;
+  if (event.target instanceof Element && isHandledBy(event.target, name)) return;
   const now = page.value;
   const general = ANYWHERE.find(([keys]) => keys.includes(name));
   const particular = IN_SESSION.find(([keys]) => keys.includes(name));
@@ -88,7 +88,7 @@ export function onKey(event: KeyboardEvent): void {
   else if (particular && now.kind === "session") particular[2](now.open);
   else return;
   event.preventDefault();
-  // Or Space would also press the button that was clicked last.
+  // Without the blur, Space would also press the button that was clicked last.
   if (name === "Space" && event.target instanceof HTMLElement) event.target.blur();
 }
 
@@ -96,9 +96,9 @@ function KeyTable(props: { title: string; rows: [string[], string, ...unknown[]]
   return (
     <dl aria-label={props.title}>
       <h4>{props.title}</h4>
-      {props.rows.map(([keys, does]) => (
-        <div key={does}>
-          <dt>{does}</dt>
+      {props.rows.map(([keys, description]) => (
+        <div key={description}>
+          <dt>{description}</dt>
           <dd>
             {keys.map((key) => (
               <kbd key={key}>{key}</kbd>

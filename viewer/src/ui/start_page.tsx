@@ -2,7 +2,7 @@ import { useSignal, useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
 
 import { type Example, listExamples } from "../server/examples";
-import { link } from "../state/directory";
+import { connection } from "../state/directory";
 import { attempt } from "../state/notices";
 import * as workspace from "../state/workspace";
 import { Choice, Icon, Placeholder } from "./controls";
@@ -39,7 +39,7 @@ function Card(props: { title: string; about?: string; onClick: () => void }): JS
 export function StartPage(): JSX.Element {
   const examples = useSignal<Example[]>([]);
   useSignalEffect(() => {
-    if (link.value !== "online") return;
+    if (connection.value !== "online") return;
     attempt(
       "list the examples",
       listExamples().then((list) => (examples.value = list)),

@@ -9,7 +9,8 @@ import { saveEdits } from "../state/workspace";
 import { IconButton, Panel } from "./controls";
 import { formatNumber } from "./format";
 
-// A drag leaves an edit on nearly every frame, and is listed as one.
+// Groups edits into gestures. A drag leaves an edit on nearly every frame, but is listed as one
+// entry.
 function toGestures(edits: Edit[]): Edit[][] {
   const gestures: Edit[][] = [];
   const latest = new Map<string, Edit[]>();

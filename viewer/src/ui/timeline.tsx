@@ -2,13 +2,13 @@ import type { JSX } from "preact";
 
 import type { OpenSession } from "../state/open_session";
 import { IconButton, NumberField } from "./controls";
-import { percent, shareOf } from "./format";
+import { percent, progressOf } from "./format";
 
 function Track({ open }: { open: OpenSession }): JSX.Element {
   const session = open.session.value;
   const frame = open.player.frame.value;
   const marks = new Set(
-    open.scene.value.edits.map((edit) => shareOf(session, edit.frame).toFixed(3)),
+    open.scene.value.edits.map((edit) => progressOf(session, edit.frame).toFixed(3)),
   );
   const scrub = (event: JSX.TargetedPointerEvent<HTMLElement>): void => {
     const { left, width } = event.currentTarget.getBoundingClientRect();
@@ -39,12 +39,12 @@ function Track({ open }: { open: OpenSession }): JSX.Element {
       }
     >
       <span class="meter">
-        <span style={{ width: percent(shareOf(session, session.position)) }} />
+        <span style={{ width: percent(progressOf(session, session.position)) }} />
       </span>
-      {[...marks].map((share) => (
-        <span key={share} class="mark" style={{ left: percent(Number(share)) }} />
+      {[...marks].map((progress) => (
+        <span key={progress} class="mark" style={{ left: percent(Number(progress)) }} />
       ))}
-      <span class="playhead" style={{ left: percent(shareOf(session, frame)) }} />
+      <span class="playhead" style={{ left: percent(progressOf(session, frame)) }} />
     </div>
   );
 }

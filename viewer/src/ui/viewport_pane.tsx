@@ -1,11 +1,11 @@
-// The picture, and what lies over it.
+// The 3D view, and the overlays on top of it.
 import { signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
 import { type Colour, type Legend, RAMP } from "../render/colouring";
 import { Viewport } from "../render/viewport";
-import { link } from "../state/directory";
+import { connection } from "../state/directory";
 import type { OpenSession } from "../state/open_session";
 import { startAgain, starting } from "../state/workspace";
 import { IconButton, Placeholder } from "./controls";
@@ -51,9 +51,9 @@ function LegendBox({ legend }: { legend: Legend }): JSX.Element {
   );
 }
 
-function Trouble({ open }: { open: OpenSession }): JSX.Element | null {
+function StatusOverlay({ open }: { open: OpenSession }): JSX.Element | null {
   const { error } = open.session.value;
-  const fault = link.value === "online" ? open.player.fault.value : "";
+  const playerError = connection.value === "online" ? open.player.error.value : "";
   if (open.isGone.value) {
     return (
       <Placeholder title={starting.value || "This session has ended"} isBusy={!!starting.value}>
@@ -67,11 +67,11 @@ function Trouble({ open }: { open: OpenSession }): JSX.Element | null {
       </Placeholder>
     );
   }
-  if (error || fault) {
+  if (error || playerError) {
     return (
       <div class="failure" role="alert">
         <strong>{error ? "The simulation failed" : "Cannot show the frame"}</strong>
-        {error || fault}
+        {error || playerError}
         {error && open.editor.isAllowed && (
           <em>Edit it at an earlier frame, and it goes on from there.</em>
         )}
@@ -107,13 +107,13 @@ export function ViewportPane({ open }: { open: OpenSession }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   const lacksWebGl = useSignal(false);
   useEffect(() => {
-    let own: Viewport | undefined;
+    let created: Viewport | undefined;
     try {
-      viewport.value = own = canvas.current ? new Viewport(canvas.current, open) : undefined;
+      viewport.value = created = canvas.current ? new Viewport(canvas.current, open) : undefined;
     } catch {
       lacksWebGl.value = true;
     }
-    return () => own?.dispose();
+    return () => created?.dispose();
   }, [open]);
   const view = viewport.value;
   return (
@@ -138,7 +138,7 @@ export function ViewportPane({ open }: { open: OpenSession }): JSX.Element {
           <p>The viewer needs WebGL 2. Turn on hardware acceleration, or try another browser.</p>
         </Placeholder>
       ) : (
-        <Trouble open={open} />
+        <StatusOverlay open={open} />
       )}
     </div>
   );

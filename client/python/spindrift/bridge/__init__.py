@@ -1,4 +1,4 @@
-"""What the DCC bridges share. A host supplies its objects' forms, and shows the results."""
+"""Code common to the DCC bridges. A host supplies its objects' geometry and shows the results."""
 from .playback import Playback, bake_name
 from .results import Geometry
 from .shot import Element, Shot

@@ -1,4 +1,4 @@
-"""A bridge's frames on disk: a NumPy .npz for each, and bake.json with their range."""
+"""A bridge's frames on disk: one NumPy .npz file per frame, and bake.json with the frame range."""
 from __future__ import annotations
 
 import dataclasses

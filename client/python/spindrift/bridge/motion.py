@@ -1,7 +1,7 @@
-"""From an object's matrix at each frame to a transform's keys, where those can stand for it.
+"""Converts an object's matrix at each frame to transform keyframes, where those can represent it.
 
-Keys turn an object along arcs and cost nothing, where moving its vertices takes chords, memory and
-time. All is in the scene's space.
+Keyframes rotate an object along arcs at no extra cost. A deforming mesh moves its vertices along
+chords instead, and takes memory and time. All values are in scene space.
 """
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..wire.messages import Message
 
 
 def _rotation(angles: Array) -> Array:
-    """About x, then y, then z."""
+    """Returns the matrix for Euler angles in radians, applied about x, then y, then z."""
     (sx, sy, sz), (cx, cy, cz) = np.sin(angles), np.cos(angles)
     return np.asarray(
         np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
@@ -30,44 +30,47 @@ def nearest_rotation(matrix: Array) -> Array:
     return np.asarray(left @ right)
 
 
-def _angles_near(turn: Array, before: Array) -> Array:
-    """Of the angles that give a rotation, those nearest to the frame before's."""
-    across = math.hypot(turn[0, 0], turn[1, 0])
-    y = math.atan2(-turn[2, 0], across)
-    if across > 1e-4:
-        x, z = math.atan2(turn[2, 1], turn[2, 2]), math.atan2(turn[1, 0], turn[0, 0])
+def _nearest_euler_angles(rotation: Array, previous: Array) -> Array:
+    """Returns the Euler angles for `rotation` that are nearest to those of the previous frame."""
+    cos_y = math.hypot(rotation[0, 0], rotation[1, 0])
+    y = math.atan2(-rotation[2, 0], cos_y)
+    if cos_y > 1e-4:
+        x = math.atan2(rotation[2, 1], rotation[2, 2])
+        z = math.atan2(rotation[1, 0], rotation[0, 0])
     else:
-        # Here x and z turn about one axis, so x can stay as it was.
-        x = before[0]
-        rest = turn @ _rotation(np.array([x, y, 0])).T
-        z = math.atan2(rest[1, 0], rest[0, 0])
-    steps = np.array([[x, y, z], [x + math.pi, math.pi - y, z + math.pi]]) - before + math.pi
+        # In gimbal lock, x and z rotate about the same axis, so x keeps its previous value.
+        x = previous[0]
+        residual = rotation @ _rotation(np.array([x, y, 0])).T
+        z = math.atan2(residual[1, 0], residual[0, 0])
+    steps = np.array([[x, y, z], [x + math.pi, math.pi - y, z + math.pi]]) - previous + math.pi
     steps = steps % math.tau - math.pi
-    return np.asarray(before + steps[np.abs(steps).sum(axis=1).argmin()])
+    return np.asarray(previous + steps[np.abs(steps).sum(axis=1).argmin()])
 
 
 def transform_of(
     linears: Sequence[Array], origins: Sequence[Array], first_frame: int
 ) -> tuple[Message, bool]:
-    """Carries what `linears[0]` has shaped. Also says whether it is true to the object.
+    """Returns a transform, and whether it reproduces the object's motion accurately.
 
-    It is not where the object's scale changes, or where its angles would swing wide between frames.
+    The transform applies to geometry that has already been multiplied by `linears[0]`. It is
+    inaccurate if the object's scale changes, or if interpolating the Euler angles would stray from
+    the shortest rotation between two frames.
     """
     if all(
         np.array_equal(a, linears[0]) and np.array_equal(b, origins[0])
         for a, b in zip(linears, origins)
     ):
         return {"translate": origins[0]}, True
-    undo = np.linalg.pinv(linears[0])
-    keys, before, is_true = [], np.zeros(3), True
+    inverse_first = np.linalg.pinv(linears[0])
+    keys, previous, is_accurate = [], np.zeros(3), True
     for frame, linear, origin in zip(itertools.count(first_frame), linears, origins):
-        turn = nearest_rotation(linear @ undo)
-        angles = _angles_near(turn, before)
-        halfway = nearest_rotation(_rotation(before) + turn)
-        is_true = is_true and bool(
-            np.abs(linear @ undo - _rotation(angles)).max() < 1e-3
-            and np.abs(_rotation((before + angles) / 2) - halfway).max() < 0.02
+        rotation = nearest_rotation(linear @ inverse_first)
+        angles = _nearest_euler_angles(rotation, previous)
+        halfway = nearest_rotation(_rotation(previous) + rotation)
+        is_accurate = is_accurate and bool(
+            np.abs(linear @ inverse_first - _rotation(angles)).max() < 1e-3
+            and np.abs(_rotation((previous + angles) / 2) - halfway).max() < 0.02
         )
         keys.append({"frame": frame, "rotate": np.degrees(angles).round(9), "translate": origin})
-        before = angles
-    return {"keys": keys}, is_true
+        previous = angles
+    return {"keys": keys}, is_accurate

@@ -1,4 +1,4 @@
-"""Simulates a shot on a thread of its own, and hands a host its frames."""
+"""Simulates a shot on a background thread, and gives its frames to the host application."""
 from __future__ import annotations
 
 import hashlib
@@ -19,7 +19,7 @@ from .shot import Shot
 
 
 def bake_name(shot: Shot, liquids_as_points: bool = False) -> str:
-    """Of the folder for this shot's bake."""
+    """Returns the name of this shot's bake folder, which is a hash of the shot's content."""
     digest = hashlib.sha256(repr((shot.space, shot.smoothing, liquids_as_points)).encode())
     for data in shot.scene().bundle().files.values():
         digest.update(data)
@@ -31,7 +31,7 @@ class Playback:
 
     def __init__(self, folder: FrameFolder) -> None:
         self.folder = folder
-        # Why it stopped short, if it did.
+        # The error that stopped the simulation early, or an empty string.
         self.error = ""
         self._changed = threading.Condition()
         self._is_running = self._is_cancelled = self._is_preview = False
@@ -42,7 +42,7 @@ class Playback:
 
     @classmethod
     def open(cls, folder: PathLike) -> Playback:
-        """Of a bake, with no server."""
+        """Opens an existing bake. No server is needed."""
         return cls(FrameFolder(Path(folder)))
 
     @classmethod
@@ -53,10 +53,11 @@ class Playback:
         liquids_as_points: bool = False,
         **connection: Any,
     ) -> Playback:
-        """A preview, which goes with this object; or a bake, in a folder of its own under `bakes`.
+        """Starts a bake in a subfolder of `bakes`, or a preview if `bakes` is not given.
 
-        A bake never overwrites another, and one that is there whole is only opened. `connection`
-        is for spindrift.connect.
+        A preview's frames are deleted with this object. A bake never overwrites a different bake,
+        and one that is already complete is opened without simulating. `connection` holds the
+        arguments for spindrift.connect.
         """
         scene = shot.scene()
         if bakes:
@@ -67,8 +68,9 @@ class Playback:
         playback._is_preview = not bakes
         if not bakes:
             weakref.finalize(playback, shutil.rmtree, path, ignore_errors=True)
-        if not playback.is_whole:
-            # What is there is computed again in any case, and may be another release's.
+        if not playback.is_complete:
+            # The existing frames will be simulated again anyway, and another release may have
+            # written them.
             playback.folder.clear()
             playback._latest = shot.first_frame - 1
             playback._is_running = True
@@ -85,13 +87,13 @@ class Playback:
         return self._is_running
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return self._latest == self.folder.last_frame
 
     @property
-    def is_whole_bake(self) -> bool:
-        """Only such a one may take the place of the bake that a host's file names."""
-        return self.is_whole and not self._is_preview
+    def is_complete_bake(self) -> bool:
+        """Only a complete bake may replace the bake that the host's scene file refers to."""
+        return self.is_complete and not self._is_preview
 
     def describe(self) -> str:
         first, last = self.folder.first_frame, self.folder.last_frame
@@ -99,19 +101,19 @@ class Playback:
         if self._is_running:
             return f"Simulating: {done}"
         return self.error or (
-            f"Frames {first} to {last}" if self.is_whole else f"Stopped after {done}"
+            f"Frames {first} to {last}" if self.is_complete else f"Stopped after {done}"
         )
 
     def nearest(self, frame: int) -> int | None:
-        """The frame that a preview shows in place of one that is not there."""
+        """Returns the available frame nearest to `frame`, or None if there is none yet."""
         first = self.folder.first_frame
         return max(min(frame, self._latest), first) if self._latest >= first else None
 
     def at(self, frame: int, exact: bool) -> dict[str, Geometry]:
-        """By the objects' names. Beyond its range, the shot is held.
+        """Returns a frame's geometry by object name. `frame` is clamped to the shot's range.
 
-        With `exact` it waits for the frame, and raises if that will not come. Without, it gives the
-        nearest that is there, or nothing.
+        With `exact`, this waits for the frame, and raises if the simulation stops before it.
+        Otherwise it returns the nearest available frame, or an empty dictionary.
         """
         frame = max(min(frame, self.folder.last_frame), self.folder.first_frame)
         if not exact:
@@ -124,14 +126,14 @@ class Playback:
         return self.folder.read(frame)
 
     def wait(self) -> None:
-        """Until it has stopped. Raises unless every frame is there."""
+        """Waits until the simulation has stopped. Raises unless every frame was written."""
         with self._changed:
             self._changed.wait_for(lambda: not self._is_running)
-        if not self.is_whole:
+        if not self.is_complete:
             raise Error(self.describe())
 
     def cancel(self) -> None:
-        """Returns at once. The frames so far stay."""
+        """Stops the simulation without waiting. The frames already written are kept."""
         with self._changed:
             self._is_cancelled = True
             if self._server:
@@ -154,7 +156,7 @@ class Playback:
                 self._changed.notify_all()
 
     def _simulate(self, server: Server, shot: Shot, scene: Scene, liquids_as_points: bool) -> None:
-        # An editable session goes ahead of the farm's work, as a preview should.
+        # A preview uses an editable session, because those have priority over batch work.
         with server.create(scene, self._is_preview, checkpoint_every_frames=0) as session:
             results = Results(shot, session, liquids_as_points)
             for frame in session.frames():

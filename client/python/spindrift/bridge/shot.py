@@ -1,4 +1,4 @@
-"""A host's tagged objects over its frames, and the scene that they make."""
+"""A host's tagged objects, sampled over a frame range, and their conversion to a scene."""
 from __future__ import annotations
 
 import json
@@ -21,7 +21,7 @@ _MATERIALS = {"liquid": "fluid", "grains": "grains", "particles": "particles", "
 
 
 class Element:
-    """One tagged object. `values` are of tags.PARAMETERS, and those left out are the defaults."""
+    """One tagged object. `values` sets tags.PARAMETERS by name; the rest keep their defaults."""
 
     def __init__(self, name: str, role: str, values: Mapping[str, Any] | None = None) -> None:
         if role not in ROLES:
@@ -36,48 +36,50 @@ class Element:
                     + ", ".join(each.choices)
                 )
             self.values[each.name] = bool(value) if isinstance(each.default, bool) else value
-        # Of cloth: the vertices that are held, and carried along with the object.
+        # For cloth, the indices of the pinned vertices, which follow the object's transform.
         self.pinned: list[int] = []
         self.matrices: list[Array] = []
-        self.forms: list[Array] = []
+        self.vertex_samples: list[Array] = []
         self.triangles: Array = np.zeros((0, 3), int)
 
     @property
     def needs_mesh(self) -> bool:
-        is_sourced = self.role == "emitter" and self.values["source"] in ("surface", "volume")
-        return is_sourced or self.role not in ("emitter", "field")
+        emits_from_mesh = self.role == "emitter" and self.values["source"] in ("surface", "volume")
+        return emits_from_mesh or self.role not in ("emitter", "field")
 
     @property
     def may_move(self) -> bool:
-        """The others are sampled at the first frame alone."""
+        """Whether to sample the object at every frame, and not only at the first."""
         return self.role in ("collider", "emitter", "field") or bool(self.pinned)
 
     def sample(
         self, matrix: ArrayLike, vertices: ArrayLike = (), triangles: ArrayLike = ()
     ) -> None:
-        """At the next frame, in the host's space. The 4 x 4 has its translation in its last column.
+        """Records the object at the next frame, in the host's space.
 
-        The vertices are the object's own. Only the first frame's triangles are used.
+        `matrix` is 4 x 4, with the translation in its last column. `vertices` are in object space.
+        Only the first frame's triangles are used.
         """
-        form = np.array(vertices, np.float64).reshape(-1, 3)
-        if not self.forms:
+        points = np.array(vertices, np.float64).reshape(-1, 3)
+        if not self.vertex_samples:
             self.triangles = np.array(triangles, int).reshape(-1, 3)
             if self.needs_mesh and len(self.triangles) == 0:
                 raise BadInput(f'"{self.name}" has no faces, which its role needs')
-        elif form.shape != self.forms[0].shape:
+        elif points.shape != self.vertex_samples[0].shape:
             raise BadInput(
-                f'"{self.name}" goes from {len(self.forms[0])} vertices to {len(form)},'
-                f" {len(self.forms)} frames after the first; only their places may change"
+                f'"{self.name}" goes from {len(self.vertex_samples[0])} vertices to {len(points)},'
+                f" {len(self.vertex_samples)} frames after the first;"
+                " only their places may change"
             )
-        elif np.array_equal(form, self.forms[-1]):
-            form = self.forms[-1]
-        self.forms.append(form)
+        elif np.array_equal(points, self.vertex_samples[-1]):
+            points = self.vertex_samples[-1]
+        self.vertex_samples.append(points)
         self.matrices.append(np.array(matrix, np.float64).reshape(4, 4))
 
     def world(self, key: int = 0) -> Array:
-        """Its vertices in the host's world."""
+        """Returns the vertices of the sample with index `key`, in the host's world space."""
         return np.asarray(
-            self.forms[key] @ self.matrices[key][:3, :3].T + self.matrices[key][:3, 3]
+            self.vertex_samples[key] @ self.matrices[key][:3, :3].T + self.matrices[key][:3, 3]
         )
 
 
@@ -87,12 +89,12 @@ class Shot:
     fps: float
     first_frame: int
     last_frame: int
-    # In metres.
+    # The particle spacing, in metres.
     spacing: float
-    # In m/s², along the host's axes. By default the Earth's.
+    # Gravity in m/s², along the host's axes. None means the Earth's.
     gravity: ArrayLike | None = None
     name: str = "shot"
-    # Of liquids' surfaces, as in Session.surface.
+    # The smoothing of liquid surfaces, as in Session.surface.
     smoothing: float = 1.0
     elements: list[Element] = field(default_factory=list)
 
@@ -105,10 +107,10 @@ class Shot:
             spacing=self.spacing,
         )
         if self.gravity is not None:
-            scene.set("gravity", self.space.turn(self.gravity))
-        # Emitters look for the objects that they join.
+            scene.set("gravity", self.space.to_scene_axes(self.gravity))
+        # Emitters come last, because each one looks up the object that it emits into.
         for element in sorted(self.elements, key=lambda each: each.role == "emitter"):
-            _Translation(self, element, scene).add()
+            _ElementConverter(self, element, scene).add()
         if "objects" not in scene.keys:
             raise BadInput("nothing is tagged as liquid, grains, cloth, a body or an emitter")
         return scene
@@ -127,7 +129,7 @@ def _merged(keys: Message, more: Message) -> Message:
 
 
 def _shape_of(vertices: Array, triangles: Array) -> Message:
-    """A box is much cheaper as a box."""
+    """Returns a box if the mesh is an axis-aligned box, which is much cheaper to simulate."""
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     on_faces = np.isclose(vertices[triangles], low).all(axis=1) | np.isclose(
         vertices[triangles], high
@@ -141,16 +143,17 @@ def _shape_of(vertices: Array, triangles: Array) -> Message:
     return {"box": {"min": low, "max": high}} if is_box else {"mesh": Mesh(vertices, triangles)}
 
 
-class _Translation:
-    """Of one element into a scene's keys."""
+class _ElementConverter:
+    """Converts one element to scene keys, and adds them to the scene."""
 
     def __init__(self, shot: Shot, element: Element, scene: Scene) -> None:
         self.shot, self.element, self.scene, self.values = shot, element, scene, element.values
         space = shot.space
         linears = [space.axes @ matrix[:3, :3] @ space.axes.T for matrix in element.matrices]
         origins = [space.to_scene(matrix[:3, 3]) for matrix in element.matrices]
-        self.transform, is_true = transform_of(linears, origins, shot.first_frame)
-        self.deforms = not is_true or any(form is not element.forms[0] for form in element.forms)
+        self.transform, is_accurate = transform_of(linears, origins, shot.first_frame)
+        samples = element.vertex_samples
+        self.deforms = not is_accurate or any(points is not samples[0] for points in samples)
         self.origin = origins[0]
         self.up = nearest_rotation(linears[0])[:, 1]
         self.vertices = space.to_scene(element.world()) - self.origin
@@ -170,94 +173,97 @@ class _Translation:
             ) from None
         self.scene.add(where, self.element.name, **_merged(keys, extra))
 
-    def _own(self, *names: str) -> Message:
+    def _settings(self, *names: str) -> Message:
         return {name: self.values[name] for name in names}
 
     def _moving_shape(self, key: str) -> Message:
         if not self.deforms:
             return {key: _shape_of(self.vertices, self.triangles), "transform": self.transform}
         keys = [
-            self.shot.space.to_scene(self.element.world(n)) for n in range(len(self.element.forms))
+            self.shot.space.to_scene(self.element.world(n))
+            for n in range(len(self.element.vertex_samples))
         ]
         return {key: {"mesh": Mesh(keys, self.triangles)}}
 
     def _material(self, kind: str) -> Message:
         keys = (
-            self._own("viscosity", "surface_tension") if kind == "liquid" else self._own("friction")
+            self._settings("viscosity", "surface_tension")
+            if kind == "liquid"
+            else self._settings("friction")
         )
         if self.values["density"] and kind != "particles":
-            keys.update(self._own("density"))
+            keys.update(self._settings("density"))
         if kind != "body":
             return {_MATERIALS[kind]: keys}
-        keys.update(self._own("restitution"))
+        keys.update(self._settings("restitution"))
         if self.values["stiffness"]:
-            return {"shape_matched": {**keys, **self._own("stiffness")}}
+            return {"shape_matched": {**keys, **self._settings("stiffness")}}
         return {"rigid": keys}
 
     def _object(self) -> tuple[str, Message]:
         keys = {
             "shape": _shape_of(self.vertices, self.triangles),
             "transform": {"translate": self.origin},
-            "velocity": self.shot.space.turn(self.values["velocity"]),
+            "velocity": self.shot.space.to_scene_axes(self.values["velocity"]),
             **self._material(self.element.role),
         }
         if self.element.pinned:
-            balls = [
+            spheres = [
                 {"sphere": {"center": point, "radius": 0.75 * self.shot.spacing}}
                 for point in self.vertices[self.element.pinned]
             ]
-            keys["pins"] = [{"shape": ball, "transform": self.transform} for ball in balls]
+            keys["pins"] = [{"shape": sphere, "transform": self.transform} for sphere in spheres]
         return "objects", keys
 
     def _collider(self) -> tuple[str, Message]:
         return "colliders", {
             **self._moving_shape("shape"),
-            **self._own("container", "friction", "restitution"),
+            **self._settings("container", "friction", "restitution"),
         }
 
     def _emitter(self) -> tuple[str, Message]:
         material, source = self._material(self.values["emits"]), self.values["source"]
-        alike = [
+        same_material = [
             each["name"]
             for each in self.scene.keys.get("objects", [])
             if material.keys() <= each.keys()
         ]
-        into = self.values["into"] or next(iter(alike), None)
+        into = self.values["into"] or next(iter(same_material), None)
         if into is None:
             into = self.element.name
             self.scene.add("objects", into, **material)
         keys = {
             "into": into,
-            "velocity": self.shot.space.turn(self.values["velocity"]),
-            **self._own("speed"),
+            "velocity": self.shot.space.to_scene_axes(self.values["velocity"]),
+            **self._settings("speed"),
         }
         if self.values["lifetime"]:
-            keys.update(self._own("lifetime"))
+            keys.update(self._settings("lifetime"))
         if self.element.needs_mesh:
-            return "emitters", {**keys, **self._moving_shape(source), **self._own("rate")}
+            return "emitters", {**keys, **self._moving_shape(source), **self._settings("rate")}
         if source == "point":
             return "emitters", {
                 **keys,
                 "point": {},
                 "transform": self.transform,
-                **self._own("rate"),
+                **self._settings("rate"),
             }
         return "emitters", {
             **keys,
-            "nozzle": {"direction": -self.up, **self._own("radius")},
+            "nozzle": {"direction": -self.up, **self._settings("radius")},
             "transform": self.transform,
         }
 
     def _field(self) -> tuple[str, Message]:
         kind, magnitude = self.values["kind"], self.values["magnitude"]
-        own = {
+        kind_keys = {
             "uniform": {"direction": self.up},
             "vortex": {"axis": self.up},
             "air": {"velocity": self.up * magnitude},
         }.get(kind, {})
         return "fields", {
-            kind: own,
+            kind: kind_keys,
             "magnitude": 1 if kind == "air" else magnitude,
             "transform": self.transform,
-            **self._own("attenuation"),
+            **self._settings("attenuation"),
         }

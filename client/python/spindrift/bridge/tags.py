@@ -1,4 +1,4 @@
-"""What an artist says about an object. Each host makes its controls from these tables."""
+"""The roles and settings that an artist gives an object. Each host builds its UI from these."""
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Parameter:
         return self.name.replace("_", " ").title()
 
 
-_MATTER = ("liquid", "grains", "cloth", "body", "emitter")
+_MATERIAL_ROLES = ("liquid", "grains", "cloth", "body", "emitter")
 
 # Values are in SI units whatever the host's own, and along the host's axes.
 PARAMETERS = (
@@ -67,7 +67,10 @@ PARAMETERS = (
     Parameter("attenuation", 0.0, ("field",), "How fast it fades with distance, in 1/m"),
     Parameter("container", False, ("collider",), "Keeps things in, not out"),
     Parameter(
-        "density", 0.0, _MATTER, "In kg/m³, or kg/m² for cloth; zero is the material's usual"
+        "density",
+        0.0,
+        _MATERIAL_ROLES,
+        "In kg/m³, or kg/m² for cloth; zero is the material's usual",
     ),
     Parameter("viscosity", 0.001, ("liquid", "emitter"), "In Pa·s: 0.001 for water, 10 for honey"),
     Parameter("surface_tension", 0.0, ("liquid", "emitter"), "In N/m: 0.07 for water"),
@@ -75,7 +78,11 @@ PARAMETERS = (
     Parameter("friction", 0.5, ("grains", "cloth", "body", "emitter", "collider"), "Coulomb's"),
     Parameter("restitution", 0.0, ("body", "collider"), "How well things bounce, from 0 to 1"),
     Parameter(
-        "velocity", (0.0, 0.0, 0.0), _MATTER, "At the start, in metres a second", is_signed=True
+        "velocity",
+        (0.0, 0.0, 0.0),
+        _MATERIAL_ROLES,
+        "At the start, in metres a second",
+        is_signed=True,
     ),
     Parameter(
         "extra",

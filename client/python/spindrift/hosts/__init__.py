@@ -1,1 +1,1 @@
-"""The bridges. Each is the thin part that knows its host; the rest is in `bridge`."""
+"""The host-specific part of each DCC bridge. The code that they share is in `bridge`."""

@@ -1,4 +1,4 @@
-"""The Houdini bridge: a Python SOP. It has been run against a stand-in for `hou`, not in Houdini.
+"""The Houdini bridge: a Python SOP. It has been run against a mock of `hou`, not in Houdini.
 
 Its input is polygons with the primitive attributes `name` and `role`, and any of tags.PARAMETERS.
 """
@@ -13,7 +13,7 @@ from ..bridge import PARAMETERS, Element, Geometry, Playback, Shot, Space
 from ..errors import BadInput, Error
 
 _CALL = "from spindrift.hosts import houdini; houdini.{}(hou.pwd())"
-# By the node's session id.
+# Each node's playback, keyed by the node's Houdini session id.
 _playbacks: dict[int, Playback] = {}
 
 
@@ -48,7 +48,7 @@ def create(parent: Any) -> Any:
 
 
 def _elements(geometry: Any) -> list[tuple[Element, Any, Any]]:
-    """Each with its points' numbers, and its triangles among those."""
+    """Returns each element, its point numbers, and its triangles as indices into those numbers."""
     if not (geometry.findPrimAttrib("name") and geometry.findPrimAttrib("role")):
         raise BadInput("the input needs the primitive attributes name and role")
     by_name: dict[str, list[Any]] = {}
@@ -57,7 +57,7 @@ def _elements(geometry: Any) -> list[tuple[Element, Any, Any]]:
             by_name.setdefault(prim.attribValue("name"), []).append(prim)
     found = []
     for name, prims in by_name.items():
-        # An attribute is on every primitive, so its own default stands for "not set".
+        # An attribute exists on every primitive, so a value equal to its default means "not set".
         given = ((it.name, geometry.findPrimAttrib(it.name)) for it in PARAMETERS)
         values = {
             key: prims[0].attribValue(key)
@@ -80,8 +80,8 @@ def _elements(geometry: Any) -> list[tuple[Element, Any, Any]]:
     return found
 
 
-def _frame_of(points: Any, triangles: Any) -> Any:
-    """For a nozzle or a field: at the points' middle, with y along the first face's normal."""
+def _local_frame(points: Any, triangles: Any) -> Any:
+    """Returns a nozzle's or field's matrix: at the centroid, with y along the first face normal."""
     matrix = np.eye(4)
     matrix[:3, 3] = points.mean(axis=0)
     for a, b, c in points[triangles[:1]]:
@@ -116,15 +116,15 @@ def shot_of(node: Any) -> Shot:
         if len(points) != count:
             raise BadInput(f"the input's points change in number at frame {frame}")
         for element, numbers, triangles in parts:
-            own = points[numbers].astype(float)
+            vertices = points[numbers].astype(float)
             if frame == first or element.may_move:
-                matrix = _frame_of(own, triangles) if not element.needs_mesh else np.eye(4)
-                element.sample(matrix, own if element.needs_mesh else (), triangles)
+                matrix = _local_frame(vertices, triangles) if not element.needs_mesh else np.eye(4)
+                element.sample(matrix, vertices if element.needs_mesh else (), triangles)
     return shot
 
 
-def _keep(node: Any, playback: Playback) -> None:
-    if playback.is_whole_bake:
+def _record_bake(node: Any, playback: Playback) -> None:
+    if playback.is_complete_bake:
         node.parm("baked").set(str(playback.folder.path))
 
 
@@ -136,18 +136,18 @@ def _start(node: Any, bakes: str | None) -> Playback:
     )
     shown: list[int | None] = [None]
 
-    def follow() -> None:
+    def poll() -> None:
         is_last = not playback.is_running
         if is_last:
-            hou.ui.removeEventLoopCallback(follow)
-            _keep(node, playback)
+            hou.ui.removeEventLoopCallback(poll)
+            _record_bake(node, playback)
         hou.ui.setStatusMessage(f"Spindrift: {playback.describe()}")
         if is_last or shown[0] != playback.nearest(hou.intFrame()):
             shown[0] = playback.nearest(hou.intFrame())
             node.cook(force=True)
 
     if hou.isUIAvailable():
-        hou.ui.addEventLoopCallback(follow)
+        hou.ui.addEventLoopCallback(poll)
     return playback
 
 
@@ -159,7 +159,7 @@ def bake(node: Any) -> None:
     playback = _start(node, node.evalParm("bakes"))
     if not hou.isUIAvailable():
         playback.wait()
-        _keep(node, playback)
+        _record_bake(node, playback)
 
 
 def cancel(node: Any) -> None:
@@ -190,7 +190,7 @@ def _fill(geometry: Any, results: dict[str, Geometry]) -> None:
 
 
 def cook(node: Any) -> None:
-    """It waits for its frame where there is no interface, as on a farm."""
+    """Outputs the current frame. Without an interface, as on a farm, it waits for that frame."""
     frame, geometry = round(hou.frame()), node.geometry()
     geometry.clear()
     try:

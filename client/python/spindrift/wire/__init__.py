@@ -1,1 +1,1 @@
-"""How calls reach a server."""
+"""The transport that carries calls to a server."""

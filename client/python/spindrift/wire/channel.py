@@ -22,12 +22,12 @@ Stream = Generator[Message, None, None]
 _UNAVAILABLE = 14
 
 
-class _Again(errors.Unavailable):
-    """The call may be repeated as it is."""
+class _RetryableError(errors.Unavailable):
+    """A transient failure. The same call may be retried after `delay_seconds`."""
 
-    def __init__(self, message: str, pause: float = 0.25) -> None:
+    def __init__(self, message: str, delay_seconds: float = 0.25) -> None:
         super().__init__(message)
-        self.pause = pause
+        self.delay_seconds = delay_seconds
 
 
 def _check_trailers(text: bytes) -> None:
@@ -35,21 +35,24 @@ def _check_trailers(text: bytes) -> None:
     fields = {name: value.strip() for name, _, value in lines}
     code, message = int(fields.get("grpc-status", "2")), unquote(fields.get("grpc-message", ""))
     if "spindrift-retry-ms" in fields:
-        raise _Again(message, int(fields["spindrift-retry-ms"]) / 1000)
+        raise _RetryableError(message, int(fields["spindrift-retry-ms"]) / 1000)
     if code != 0:
-        raise _Again(message) if code == _UNAVAILABLE else errors.from_status(code, message)
+        if code == _UNAVAILABLE:
+            raise _RetryableError(message)
+        raise errors.from_status(code, message)
 
 
 def _read_messages(response: http.client.HTTPResponse) -> Stream:
     if response.status != 200:
         text = f"{response.status}: {response.read(500).decode(errors='replace').strip()}"
-        raise (_Again if response.status >= 500 else errors.BadInput)(f"the server says {text}")
+        kind = _RetryableError if response.status >= 500 else errors.BadInput
+        raise kind(f"the server says {text}")
     while len(head := response.read(5)) == 5:
-        is_last, length = struct.unpack(">BI", head)
+        is_trailer, length = struct.unpack(">BI", head)
         content = response.read(length)
         if len(content) < length:
             break
-        if is_last:
+        if is_trailer:
             return _check_trailers(content)
         yield decode(content)
     raise ConnectionResetError("the connection broke off")
@@ -58,25 +61,26 @@ def _read_messages(response: http.client.HTTPResponse) -> Stream:
 class Channel:
     def __init__(self, endpoint: Endpoint, token: str) -> None:
         self.endpoint = endpoint
-        # How long to try again once the server is lost.
+        # How many seconds to keep retrying after the server is lost.
         self.patience = 0.0
         self._headers = {"Content-Type": "application/grpc-web+json", "Host": endpoint.authority}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._links: set[socket.socket] = set()
+        self._sockets: set[socket.socket] = set()
 
     def call(self, method: str, request: Message) -> Message:
-        *_, answer = self.stream(method, request, may_repeat=lambda: True)
-        return answer
+        *_, response = self.stream(method, request, may_retry=lambda: True)
+        return response
 
     def stream(
-        self, method: str, request: Message, may_repeat: Callable[[], bool] | None = None
+        self, method: str, request: Message, may_retry: Callable[[], bool] | None = None
     ) -> Stream:
-        """A call that breaks off is made again if nothing has come yet, or else if `may_repeat`.
+        """Yields a call's responses, and retries the call if it is interrupted.
 
-        That may also change the request, so that the call goes on from where it was.
+        `may_retry` decides whether to retry, and may change the request so that the call resumes
+        where it stopped. Without it, a call is retried only if no response has arrived yet.
         """
         lost_at, has_begun = None, False
         while True:
@@ -86,45 +90,46 @@ class Channel:
                         lost_at, has_begun = None, True
                         yield message
                 return
-            except _Again as error:
+            except _RetryableError as error:
                 lost_at = lost_at or time.monotonic()
                 if time.monotonic() - lost_at >= self.patience or not (
-                    may_repeat() if may_repeat else not has_begun
+                    may_retry() if may_retry else not has_begun
                 ):
                     raise errors.Unavailable(str(error)) from None
-                self._closed.wait(error.pause)
+                self._closed.wait(error.delay_seconds)
 
     def close(self) -> None:
-        """Calls that are under way, and later ones, raise Cancelled."""
+        """Closes the channel. Calls in progress, and all later calls, raise Cancelled."""
         with self._lock:
             self._closed.set()
-            for link in self._links:
+            for sock in self._sockets:
                 with suppress(OSError):
-                    link.shutdown(socket.SHUT_RDWR)
+                    sock.shutdown(socket.SHUT_RDWR)
 
     def _attempt(self, method: str, request: Message) -> Stream:
         self._check_open()
-        where, body = self.endpoint, encode(request).encode()
+        endpoint, body = self.endpoint, encode(request).encode()
         connection = (
             http.client.HTTPSConnection(
-                where.host, where.port, timeout=CONNECT_SECONDS, context=where.tls
+                endpoint.host, endpoint.port, timeout=CONNECT_SECONDS, context=endpoint.tls
             )
-            if where.tls
-            else http.client.HTTPConnection(where.host, where.port, CONNECT_SECONDS)
+            if endpoint.tls
+            else http.client.HTTPConnection(endpoint.host, endpoint.port, CONNECT_SECONDS)
         )
-        link = None
+        sock = None
         try:
             connection.connect()
-            link = connection.sock
-            # A frame may take hours. The system notices a server that has vanished.
-            link.settimeout(None)
-            link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            sock = connection.sock
+            # There is no read timeout, because a frame may take hours. TCP keepalive detects a
+            # server that has vanished.
+            sock.settimeout(None)
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             with self._lock:
                 self._check_open()
-                self._links.add(link)
+                self._sockets.add(sock)
             connection.request(
                 "POST",
-                f"{where.prefix}/spindrift.v1.Spindrift/{method}",
+                f"{endpoint.prefix}/spindrift.v1.Spindrift/{method}",
                 struct.pack(">BI", 0, len(body)) + body,
                 self._headers,
             )
@@ -132,10 +137,12 @@ class Channel:
                 yield from _read_messages(response)
         except (OSError, http.client.HTTPException) as error:
             self._check_open()
-            raise _Again(f"lost the server at {where.host}:{where.port}: {error}") from None
+            raise _RetryableError(
+                f"lost the server at {endpoint.host}:{endpoint.port}: {error}"
+            ) from None
         finally:
             with self._lock:
-                self._links -= {link}
+                self._sockets -= {sock}
             connection.close()
 
     def _check_open(self) -> None:

@@ -1,7 +1,7 @@
-"""Asks a server's gRPC port where its HTTP port is, so that users need only the one address.
+"""Asks a server's gRPC port for its HTTP address, so that users need to give only one address.
 
-That is one fixed call, GetServerInfo, and it takes little of HTTP/2: the request's headers are
-literals, and of the answer only the data is read.
+This is a single fixed call, GetServerInfo, so it needs little of HTTP/2. The request's headers are
+HPACK literals, and only the DATA frames of the response are decoded.
 """
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _HTTP_ADDRESS_FIELD = 7
 
 
 class NotGrpc(Exception):
-    """Something else listens there, such as the HTTP port itself."""
+    """The port does not speak gRPC. It may be the server's HTTP port."""
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
@@ -34,15 +34,15 @@ def _literal(text: str) -> bytes:
 
 def _varint(data: Iterator[int]) -> int:
     value = 0
-    for place, byte in enumerate(data):
-        value |= (byte & 127) << 7 * place
+    for index, byte in enumerate(data):
+        value |= (byte & 127) << 7 * index
         if byte < 128:
             break
     return value
 
 
 def _text_field(message: bytes, number: int) -> str:
-    """ServerInfo has only varints and fields with a length."""
+    """Returns a string field of ServerInfo, which has only varint and length-delimited fields."""
     data = iter(message)
     while tag := _varint(data):
         value = _varint(data)
@@ -52,23 +52,26 @@ def _text_field(message: bytes, number: int) -> str:
     return ""
 
 
-def _read_answer(stream: BinaryIO) -> bytes:
-    answer, has_greeted = b"", False
-    while len(head := stream.read(9)) == 9 and (has_greeted or head[3] == _SETTINGS):
-        has_greeted = True
+def _read_response(stream: BinaryIO) -> bytes:
+    response, has_settings = b"", False
+    while len(head := stream.read(9)) == 9 and (has_settings or head[3] == _SETTINGS):
+        has_settings = True
         payload = stream.read(int.from_bytes(head[:3], "big"))
-        answer += payload if head[3] == _DATA else b""
+        response += payload if head[3] == _DATA else b""
         if head[3] in (_RESET, _GO_AWAY):
             raise ConnectionResetError("it turned the call away")
         if head[3] == _HEADERS and head[4] & _END_STREAM:
-            return answer
-    if head and not has_greeted:
+            return response
+    if head and not has_settings:
         raise NotGrpc
     raise ConnectionResetError("it closed the connection")
 
 
-def http_address(link: socket.socket, token: str) -> str | None:
-    """As bound. It is empty where the server has none, and None where it refused the call."""
+def http_address(sock: socket.socket, token: str) -> str | None:
+    """Returns the address that the server's HTTP port is bound to.
+
+    The result is empty if the server has no HTTP port, and None if it refused the call.
+    """
     headers = {
         ":method": "POST",
         ":scheme": "http",
@@ -80,12 +83,12 @@ def http_address(link: socket.socket, token: str) -> str | None:
     if token:
         headers["authorization"] = f"Bearer {token}"
     block = b"".join(b"\0" + _literal(name) + _literal(text) for name, text in headers.items())
-    link.sendall(
+    sock.sendall(
         _PREFACE
         + _frame(_SETTINGS, 0, 0, b"")
         + _frame(_HEADERS, _END_HEADERS, 1, block)
         + _frame(_DATA, _END_STREAM, 1, bytes(5))
     )
-    with link.makefile("rb") as stream:
-        answer = _read_answer(stream)
-    return _text_field(answer[5:], _HTTP_ADDRESS_FIELD) if answer else None
+    with sock.makefile("rb") as stream:
+        response = _read_response(stream)
+    return _text_field(response[5:], _HTTP_ADDRESS_FIELD) if response else None

@@ -1,4 +1,4 @@
-"""From the address that a user gives, to the HTTP port that calls go to."""
+"""Resolves the address that a user gives to the HTTP endpoint that receives the calls."""
 from __future__ import annotations
 
 import ipaddress
@@ -17,12 +17,12 @@ CONNECT_SECONDS = 15
 class Endpoint:
     host: str
     port: int
-    # The Host header. A server answers to its numeric address, but to few of its names.
+    # The Host header. A server always accepts its numeric address, but only a few host names.
     authority: str
     tls: ssl.SSLContext | None = None
-    # Behind a proxy, the path that the server is under.
+    # The URL path under which a proxy serves the server.
     prefix: str = ""
-    # For the spindrift command, where it is known.
+    # The gRPC address to pass to the `spindrift` command, or empty if it is unknown.
     grpc_address: str = ""
 
 
@@ -35,10 +35,10 @@ def _tls(authorities: str, protocol: str) -> ssl.SSLContext:
     return context
 
 
-def _split(address: str, usual_port: int | None = None) -> tuple[str, int]:
+def _split(address: str, default_port: int | None = None) -> tuple[str, int]:
     try:
         parts = urlsplit("//" + address)
-        port = parts.port or usual_port
+        port = parts.port or default_port
         if parts.hostname and port:
             return parts.hostname, port
     except ValueError:
@@ -50,21 +50,21 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def _ask(address: str, token: str, tls: ssl.SSLContext | None) -> tuple[str, str | None]:
-    """Returns the server's numeric address, and what it says of its HTTP port."""
+def _discover(address: str, token: str, tls: ssl.SSLContext | None) -> tuple[str, str | None]:
+    """Returns the server's numeric address, and the result of discovery.http_address."""
     if address.startswith("unix:"):
-        with socket.socket(socket.AF_UNIX) as link:
-            link.settimeout(CONNECT_SECONDS)
-            link.connect(address[5:])
-            return "127.0.0.1", discovery.http_address(link, token)
-    with socket.create_connection(_split(address), CONNECT_SECONDS) as link:
-        peer = link.getpeername()[0]
-        with tls.wrap_socket(link, server_hostname=_split(address)[0]) if tls else link as secure:
+        with socket.socket(socket.AF_UNIX) as sock:
+            sock.settimeout(CONNECT_SECONDS)
+            sock.connect(address[5:])
+            return "127.0.0.1", discovery.http_address(sock, token)
+    with socket.create_connection(_split(address), CONNECT_SECONDS) as sock:
+        peer = sock.getpeername()[0]
+        with tls.wrap_socket(sock, server_hostname=_split(address)[0]) if tls else sock as secure:
             return peer, discovery.http_address(secure, token)
 
 
 def token_in(address: str) -> str | None:
-    """The URL that `spindrift run --view` prints has one."""
+    """Returns the token in a URL, such as the one that `spindrift run --view` prints."""
     tokens = parse_qs(address.partition("#")[0].partition("?")[2]).get("token")
     return tokens[0] if tokens else None
 
@@ -82,7 +82,7 @@ def find(address: str, token: str, uses_tls: bool, authorities: str) -> Endpoint
             url.path.rstrip("/"),
         )
     try:
-        peer, bound = _ask(address, token, _tls(authorities, "h2") if uses_tls else None)
+        peer, bound = _discover(address, token, _tls(authorities, "h2") if uses_tls else None)
     except discovery.NotGrpc:
         return find(("https://" if uses_tls else "http://") + address, token, uses_tls, authorities)
     except OSError as error:
@@ -101,14 +101,14 @@ def find(address: str, token: str, uses_tls: bool, authorities: str) -> Endpoint
     if not bound:
         raise BadInput(f"the server at {address} has its --http off, and Python needs that port")
     host, port = _split(bound)
-    is_everywhere = host in ("0.0.0.0", "::")
+    is_wildcard = host in ("0.0.0.0", "::")
     if host in ("127.0.0.1", "::1", "localhost") and not ipaddress.ip_address(peer).is_loopback:
         raise BadInput(
             f"the server at {address} serves HTTP only to its own machine, and Python"
             f" needs that port; start it with --http 0.0.0.0:{port}"
         )
-    numeric = peer if is_everywhere else host
-    # A certificate is for the name that the user gave.
+    numeric = peer if is_wildcard else host
+    # With TLS, connect by the name that the user gave, because the certificate is issued for it.
     return Endpoint(
         _split(address)[0] if uses_tls else numeric,
         port,

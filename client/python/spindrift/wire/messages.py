@@ -12,7 +12,7 @@ from ..errors import BadInput
 Message = Dict[str, Any]
 
 
-def _plain(value: Any) -> Any:
+def _to_json_value(value: Any) -> Any:
     if isinstance(value, (np.ndarray, np.generic)):
         return value.tolist()
     if isinstance(value, os.PathLike):
@@ -21,17 +21,18 @@ def _plain(value: Any) -> Any:
 
 
 def encode(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, default=_plain, ensure_ascii=False, indent=indent)
+    return json.dumps(value, default=_to_json_value, ensure_ascii=False, indent=indent)
 
 
 def decode(text: bytes) -> Message:
-    # A scene goes back as it came, and the sign of a zero reaches a frame's hash.
+    # A scene is sent back to the server as it was received, and the sign of a zero affects a
+    # frame's hash, so "-0" must not be parsed as the integer 0.
     message: Message = json.loads(text, parse_int=lambda word: -0.0 if word == "-0" else int(word))
     return message
 
 
 def numbers(values: Any) -> list[float]:
-    """Any array, or one number, as a flat list."""
+    """Converts an array of any shape, or one number, to a flat list of finite floats."""
     array = np.asarray(values, np.float64)
     if not np.isfinite(array).all():
         raise BadInput("a value is not finite")
@@ -39,7 +40,7 @@ def numbers(values: Any) -> list[float]:
 
 
 def vectors(name: str, values: Any) -> list[float]:
-    """The same, of an array that is flat or has rows of three."""
+    """Like `numbers`, but the array must be flat or have rows of three."""
     shape = np.shape(values)
     if len(shape) > 1 and shape[-1] != 3:
         raise BadInput(f"{name} must be (count, 3), not {shape}")

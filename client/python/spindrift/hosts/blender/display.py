@@ -1,4 +1,4 @@
-"""Shows results as objects of their own. Their `velocity` gives Cycles its motion blur."""
+"""Displays results as separate Blender objects. Cycles takes motion blur from their `velocity`."""
 from __future__ import annotations
 
 from typing import Any
@@ -8,18 +8,19 @@ import numpy as np
 
 from ...bridge import Geometry, Shot
 
-# On a result, the name of what it is the result of, as the frames have it.
-_MARK = "spindrift_result"
+# This custom property marks a result object. It holds the name that the frames use for the source
+# object.
+_SOURCE_NAME = "spindrift_result"
 _IS_BODY = "spindrift_is_body"
 _POINTS = "Spindrift Points"
 
 
 def _results_in(scene: Any) -> list[Any]:
-    return [each for each in scene.objects if _MARK in each]
+    return [each for each in scene.objects if _SOURCE_NAME in each]
 
 
 def _points_group() -> Any:
-    """Makes the vertices a point cloud, which renders as spheres."""
+    """Creates a node group that converts vertices to a point cloud, which renders as spheres."""
     group = bpy.data.node_groups.new(_POINTS, "GeometryNodeTree")
     for side, sockets in (("INPUT", "inputs"), ("OUTPUT", "outputs")):
         if hasattr(group, "interface"):
@@ -33,24 +34,24 @@ def _points_group() -> Any:
         "NodeGroupOutput",
     )
     chain = [group.nodes.new(kind) for kind in kinds]
-    for place, (before, after) in enumerate(zip(chain, chain[1:]), 1):
+    for index, (before, after) in enumerate(zip(chain, chain[1:]), 1):
         group.links.new(before.outputs[0], after.inputs[0])
-        after.location.x = 200 * place
+        after.location.x = 200 * index
     return group
 
 
-def _make(scene: Any, source: Any) -> Any:
+def _create_result(scene: Any, source: Any) -> Any:
     name = f"{source.name} result"
-    made = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-    made[_MARK], made.spindrift.result_of = source.name, source
-    scene.collection.objects.link(made)
-    return made
+    result = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    result[_SOURCE_NAME], result.spindrift.result_of = source.name, source
+    scene.collection.objects.link(result)
+    return result
 
 
-def _stand_in(result: Any, source: Any, is_rigid: bool) -> None:
-    result[_MARK], result[_IS_BODY] = source.name, is_rigid
+def _replace_source(result: Any, source: Any, is_rigid: bool) -> None:
+    result[_SOURCE_NAME], result[_IS_BODY] = source.name, is_rigid
     if is_rigid:
-        _dress_body(result, source)
+        _copy_body_mesh(result, source)
     # Where the source has no materials, the result keeps any of its own.
     slots = result.data.materials
     for index, slot in enumerate(source.material_slots):
@@ -111,20 +112,20 @@ def _fill(result: Any, geometry: Geometry) -> None:
     _show_points(result, geometry)
 
 
-def _dress_body(result: Any, source: Any) -> None:
-    """A rigid body keeps the tagged object's own faces, with their UVs and materials."""
-    now = source.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    mesh = bpy.data.meshes.new_from_object(now)
-    mesh.transform(now.matrix_world)
-    if now.matrix_world.is_negative:
+def _copy_body_mesh(result: Any, source: Any) -> None:
+    """Copies the tagged object's mesh, so that a rigid body keeps its faces, UVs and materials."""
+    evaluated = source.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    mesh = bpy.data.meshes.new_from_object(evaluated)
+    mesh.transform(evaluated.matrix_world)
+    if evaluated.matrix_world.is_negative:
         mesh.flip_normals()
     before, result.data = result.data, mesh
     if before.users == 0:
         bpy.data.meshes.remove(before)
 
 
-def blank(scene: Any) -> None:
-    """A body shrinks to a point, and so keeps its faces."""
+def clear_results(scene: Any) -> None:
+    """Empties every result. A rigid body is collapsed to a point instead, to keep its faces."""
     for result in _results_in(scene):
         if result.get(_IS_BODY):
             result.data.vertices.foreach_set("co", np.zeros(3 * len(result.data.vertices), "f"))
@@ -134,24 +135,24 @@ def blank(scene: Any) -> None:
 
 
 def prepare(scene: Any, shot: Shot) -> None:
-    """Makes the results' objects now, since none may be added while Blender renders."""
+    """Creates the result objects in advance, because none may be added while Blender renders."""
     wanted = {keys["name"]: "rigid" in keys for keys in shot.scene().keys["objects"]}
-    served = {result.spindrift.result_of for result in _results_in(scene)}
+    sources_with_result = {result.spindrift.result_of for result in _results_in(scene)}
     for name in wanted:
-        if scene.objects[name] not in served:
-            _make(scene, scene.objects[name])
+        if scene.objects[name] not in sources_with_result:
+            _create_result(scene, scene.objects[name])
     for result in _results_in(scene):
         source = result.spindrift.result_of
         if source and source.name in wanted:
-            _stand_in(result, source, wanted[source.name])
-        elif result[_MARK]:
-            result[_MARK] = ""
+            _replace_source(result, source, wanted[source.name])
+        elif result[_SOURCE_NAME]:
+            result[_SOURCE_NAME] = ""
             if source:
                 source.hide_render, source.display_type = False, "TEXTURED"
-    blank(scene)
+    clear_results(scene)
 
 
 def show(scene: Any, results: dict[str, Geometry]) -> None:
     for result in _results_in(scene):
-        if result[_MARK] in results:
-            _fill(result, results[result[_MARK]])
+        if result[_SOURCE_NAME] in results:
+            _fill(result, results[result[_SOURCE_NAME]])

@@ -1,4 +1,4 @@
-"""The add-on's buttons. With `wait`, a script gets control back only when the work is done."""
+"""The add-on's operators. With `wait`, a call from a script blocks until the work is done."""
 from __future__ import annotations
 
 from typing import Any
@@ -10,7 +10,7 @@ from ...errors import BadInput, Error
 from . import display, properties, timeline
 
 
-class _ReadsScene(bpy.types.Operator):  # type: ignore[misc]
+class _SimulationOperator(bpy.types.Operator):  # type: ignore[misc]
     __annotations__ = {"wait": bpy.props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})}
 
     def execute(self, context: Any) -> set[str]:
@@ -19,7 +19,7 @@ class _ReadsScene(bpy.types.Operator):  # type: ignore[misc]
             self.begin(scene)
             if self.waits() and (playback := timeline.state_of(scene).playback):
                 playback.wait()
-                timeline.keep_bake(scene)
+                timeline.record_bake(scene)
                 timeline.refresh(scene, exact=True)
         except Error as error:
             self.report({"ERROR"}, str(error))
@@ -42,14 +42,14 @@ def _simulate(scene: Any, bakes: str | None, waits: bool) -> None:
         state.playback, state.shown, state.is_baking = playback, None, bool(bakes)
         if settings.baked:
             settings.is_bake_outdated = not settings.baked.rstrip("/\\").endswith(bake_name(shot))
-        # Handlers change meshes during a render, which the viewport must then leave alone.
+        # Handlers modify meshes during a render, so the viewport must not read them meanwhile.
         scene.render.use_lock_interface = True
         display.prepare(scene, shot)
 
-    timeline.read_then(scene, start, waits)
+    timeline.sample_scene(scene, start, waits)
 
 
-class SPINDRIFT_OT_preview(_ReadsScene):
+class SPINDRIFT_OT_preview(_SimulationOperator):
     """Simulate beside the interface, and show frames as they come. They are not kept"""
 
     bl_idname, bl_label = "spindrift.preview", "Preview"
@@ -58,7 +58,7 @@ class SPINDRIFT_OT_preview(_ReadsScene):
         _simulate(scene, None, self.wait or bpy.app.background)
 
 
-class SPINDRIFT_OT_bake(_ReadsScene):
+class SPINDRIFT_OT_bake(_SimulationOperator):
     """Simulate, and keep the frames for when the file is opened again"""
 
     bl_idname, bl_label = "spindrift.bake", "Bake"
@@ -90,7 +90,7 @@ class SPINDRIFT_OT_export(bpy.types.Operator):  # type: ignore[misc]
             state.message = f"Exported {shot.scene().save(folder)}"
 
         try:
-            timeline.read_then(context.scene, save, bpy.app.background)
+            timeline.sample_scene(context.scene, save, bpy.app.background)
         except Error as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

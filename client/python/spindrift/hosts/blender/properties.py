@@ -1,4 +1,4 @@
-"""What a .blend keeps: each object's tag and the scene's settings. Also the user's preferences."""
+"""The object tags and scene settings that a .blend file stores, and the user's preferences."""
 from __future__ import annotations
 
 from typing import Any
@@ -33,7 +33,7 @@ def _property(parameter: Parameter) -> Any:
 
 
 def _class(name: str, base: Any, properties: dict[str, Any], **members: Any) -> Any:
-    """Blender takes a class's properties from its annotations."""
+    """Creates a class with `properties` as its annotations, which is where Blender looks."""
     return type(name, (base,), {"__annotations__": properties, **members})
 
 
@@ -128,12 +128,12 @@ CLASSES = (SpindriftObject, SpindriftScene, SpindriftPreferences)
 
 
 def connection(scene: Any) -> dict[str, Any]:
-    """For spindrift.connect."""
-    own = bpy.context.preferences.addons[ADD_ON].preferences
+    """Returns the keyword arguments for spindrift.connect."""
+    preferences = bpy.context.preferences.addons[ADD_ON].preferences
     return {
         "address": scene.spindrift.server.strip(),
-        "token": own.token or None,
-        "tls": own.tls or None,
-        "tls_ca": bpy.path.abspath(own.tls_ca) or None,
-        "programs_folder": bpy.path.abspath(own.programs_folder),
+        "token": preferences.token or None,
+        "tls": preferences.tls or None,
+        "tls_ca": bpy.path.abspath(preferences.tls_ca) or None,
+        "programs_folder": bpy.path.abspath(preferences.programs_folder),
     }

@@ -1,4 +1,4 @@
-"""Keeps each scene's results at its current frame, without holding up the interface."""
+"""Keeps each scene's results in step with its current frame, without blocking the interface."""
 from __future__ import annotations
 
 import os
@@ -20,17 +20,18 @@ OUTDATED = "The scene has changed since its bake"
 
 @dataclass
 class State:
-    # Of its scene. A rename changes the one, and an undo may change the other.
+    # Either of these identifies the Blender scene. Both are kept, because a rename changes the name
+    # and an undo may change the address.
     name: str
     address: int
     playback: Playback | None = None
-    # Reads the scene a little at a time, before there is a playback.
+    # A generator that samples the scene a few frames per tick, before the playback starts.
     reading: Generator[None, None, None] | None = None
     message: str = ""
     shown: int | None = None
     is_rendering: bool = False
     was_busy: bool = False
-    # The playback is a bake that the scene does not name yet.
+    # Whether the playback is a bake that the scene's `baked` property does not refer to yet.
     is_baking: bool = False
 
     @property
@@ -73,17 +74,17 @@ def open_bake(scene: Any) -> None:
         state.message = str(error)
 
 
-def keep_bake(scene: Any) -> None:
-    """Has the scene name a bake once that is whole."""
+def record_bake(scene: Any) -> None:
+    """Stores the bake's folder in the scene's `baked` property once the bake is complete."""
     state, settings = state_of(scene), scene.spindrift
-    if state.is_baking and state.playback and state.playback.is_whole_bake:
+    if state.is_baking and state.playback and state.playback.is_complete_bake:
         folder = str(state.playback.folder.path)
         settings.baked = bpy.path.relpath(folder) if settings.bakes.startswith("//") else folder
         state.is_baking = settings.is_bake_outdated = False
 
 
-def read_then(scene: Any, use: Callable[[Shot], None], waits: bool) -> None:
-    """Hands `use` the scene's shot: now, or after the interface has had its turns."""
+def sample_scene(scene: Any, use: Callable[[Shot], None], waits: bool) -> None:
+    """Samples the scene and calls `use` with the shot: at once if `waits`, or else from `tick`."""
     state, shot = state_of(scene), sampling.shot_of(scene)
     state.cancel()
 
@@ -96,10 +97,10 @@ def read_then(scene: Any, use: Callable[[Shot], None], waits: bool) -> None:
 
     state.reading = read()
     if waits:
-        _read_on(state, float("inf"))
+        _continue_reading(state, float("inf"))
 
 
-def _read_on(state: State, seconds: float) -> None:
+def _continue_reading(state: State, seconds: float) -> None:
     end = time.monotonic() + seconds
     try:
         for _ in state.reading or ():
@@ -122,13 +123,14 @@ def refresh(scene: Any, exact: bool) -> None:
 
 
 def tick() -> float:
-    """Runs on a timer."""
+    """The timer callback that samples and displays frames. Returns the seconds until its next call.
+    """
     scene = bpy.context.scene
     state = state_of(scene)
     try:
         if not state.is_rendering:
-            _read_on(state, _TICK_SECONDS / 2)
-            keep_bake(scene)
+            _continue_reading(state, _TICK_SECONDS / 2)
+            record_bake(scene)
             refresh(scene, exact=False)
     except Error as error:
         state.message = str(error)
@@ -141,7 +143,7 @@ def tick() -> float:
 
 
 def _on_frame(scene: Any, *_: Any) -> None:
-    # Between frames, a renderer takes the motion from the velocities.
+    # Subframes need no update, because a renderer takes the motion from the velocities.
     if scene.frame_subframe != 0:
         return
     state = state_of(scene)
@@ -153,18 +155,19 @@ def _on_frame(scene: Any, *_: Any) -> None:
         state.message = str(error)
         print(f"Error: Spindrift: {error}", file=sys.stderr)
         if state.is_rendering and bpy.app.background:
-            # A handler has no other way to keep a farm from taking the picture for a good one.
+            # A handler cannot fail a render, so exiting is the only way to stop a farm from
+            # accepting a bad image.
             sys.stderr.flush()
             os._exit(1)
-        # Better a gap in the picture than another frame's liquid.
-        display.blank(scene)
+        # An image without the results is less misleading than one with another frame's.
+        display.clear_results(scene)
         state.shown = None
 
 
 def _on_render_start(scene: Any, *_: Any) -> None:
     state = state_of(scene)
     state.is_rendering = True
-    if scene.spindrift.is_bake_outdated and state.playback and state.playback.is_whole_bake:
+    if scene.spindrift.is_bake_outdated and state.playback and state.playback.is_complete_bake:
         print(f"Warning: Spindrift: {OUTDATED}", file=sys.stderr)
 
 

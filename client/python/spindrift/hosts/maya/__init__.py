@@ -1,4 +1,4 @@
-"""The Maya bridge. It has been run against a stand-in for `maya`, not in Maya.
+"""The Maya bridge. It has been run against a mock of `maya`, not in Maya.
 
     from spindrift.hosts import maya
     solver = maya.create("nParticleShape1", colliders=["pSphere1"])
@@ -16,7 +16,7 @@ from ...bridge import Playback
 from ...errors import BadInput
 from .sampling import shot_of
 
-# By the solver's UUID.
+# Each solver's playback, keyed by the solver node's UUID.
 _playbacks: dict[str, Playback] = {}
 
 
@@ -25,7 +25,10 @@ def _key(solver: str) -> str:
 
 
 def create(particles: str, colliders: Sequence[str] = (), fills: Sequence[str] = ()) -> str:
-    """Makes a solver that drives an nParticle shape. `fills` are meshes that start full of them."""
+    """Makes a solver that drives an nParticle shape.
+
+    `fills` are meshes that are filled with particles at the first frame.
+    """
     if cmds.nodeType(particles) != "nParticle":
         raise BadInput(f"{particles} is no nParticle shape")
     cmds.loadPlugin(
@@ -43,12 +46,12 @@ def create(particles: str, colliders: Sequence[str] = (), fills: Sequence[str] =
 
 
 def playback_of(uuid: str, baked: str) -> Playback | None:
-    """It runs no command, so a node may call it while it computes."""
+    """Returns a solver's playback. It runs no Maya command, so a node's `compute` may call it."""
     return _playbacks.get(uuid) or (Playback.open(baked) if baked else None)
 
 
-def _keep(solver: str, playback: Playback) -> None:
-    if playback.is_whole_bake:
+def _record_bake(solver: str, playback: Playback) -> None:
+    if playback.is_complete_bake:
         cmds.setAttr(f"{solver}.baked", str(playback.folder.path), type="string")
 
 
@@ -60,37 +63,37 @@ def _start(solver: str, bakes: str | None) -> Playback:
     )
     shown: list[int | None] = [None]
 
-    def follow() -> None:
-        is_last, now = not playback.is_running, playback.nearest(
+    def poll() -> None:
+        is_last, nearest = not playback.is_running, playback.nearest(
             round(cmds.currentTime(query=True))
         )
         if not cmds.objExists(solver):
             return playback.cancel()
-        if now != shown[0]:
-            shown[0] = now
+        if nearest != shown[0]:
+            shown[0] = nearest
             cmds.dgdirty(solver)
         if not is_last:
-            threading.Timer(0.1, utils.executeDeferred, [follow]).start()
+            threading.Timer(0.1, utils.executeDeferred, [poll]).start()
         elif playback.error:
             cmds.warning(f"Spindrift: {playback.error}")
-        _keep(solver, playback)
+        _record_bake(solver, playback)
 
     if not cmds.about(batch=True):
-        follow()
+        poll()
     return playback
 
 
 def preview(solver: str) -> None:
-    """Returns at once. Frames show as they come."""
+    """Starts a preview and returns at once. Frames are displayed as they arrive."""
     _start(solver, None)
 
 
 def bake(solver: str, folder: str = "") -> None:
-    """Keeps the frames, by default in the project's cache/spindrift. In batch it waits for them."""
+    """Bakes to `folder`, by default the project's cache/spindrift. In batch mode it blocks."""
     playback = _start(solver, folder or cmds.workspace(expandName="cache/spindrift"))
     if cmds.about(batch=True):
         playback.wait()
-        _keep(solver, playback)
+        _record_bake(solver, playback)
 
 
 def cancel(solver: str) -> None:

@@ -37,8 +37,8 @@ def _sources(plug: str, **flags: bool) -> list[str]:
     return list(dict.fromkeys(cmds.listConnections(plug, destination=False, **flags) or []))
 
 
-def _own(node: str) -> dict[str, Any]:
-    """Extra attributes such as spindrift_friction overrule what is read from Maya's own."""
+def _extra_attributes(node: str) -> dict[str, Any]:
+    """Reads extra attributes such as spindrift_friction, which override Maya's own settings."""
     values = {
         each.name: cmds.getAttr(f"{node}.spindrift_{each.name}")
         for each in PARAMETERS
@@ -48,9 +48,9 @@ def _own(node: str) -> dict[str, Any]:
 
 
 def _direction(node: str, attribute: str, space: Space) -> list[float]:
-    """As it points at the first frame, in the scene's space."""
-    own = np.array([cmds.getAttr(f"{node}.{attribute}{axis}") for axis in "XYZ"])
-    return list(space.turn(_matrix(node)[:3, :3] @ own).tolist())
+    """Returns a node's direction attribute in scene space. Call it at the shot's first frame."""
+    local = np.array([cmds.getAttr(f"{node}.{attribute}{axis}") for axis in "XYZ"])
+    return list(space.to_scene_axes(_matrix(node)[:3, :3] @ local).tolist())
 
 
 def _matrix(node: str) -> Any:
@@ -74,7 +74,7 @@ def _emitter(node: str, common: dict[str, Any], shot: Shot) -> Element:
                 }
             }
         )
-    return Element(node, "emitter", {**values, **_own(node)})
+    return Element(node, "emitter", {**values, **_extra_attributes(node)})
 
 
 def _field(node: str, shot: Shot) -> Element:
@@ -91,14 +91,11 @@ def _field(node: str, shot: Shot) -> Element:
             "air": ("velocity", "direction"),
             "vortex": ("axis", "axis"),
         }[kind]
-        way = _direction(node, attribute, shot.space)
-        scale = magnitude / (math.hypot(*way) or 1) if kind == "air" else 1
-        extra = {kind: {key: [part * scale for part in way]}}
-    return Element(
-        node,
-        "field",
-        {"kind": kind, "magnitude": magnitude, "extra": json.dumps(extra), **_own(node)},
-    )
+        direction = _direction(node, attribute, shot.space)
+        scale = magnitude / (math.hypot(*direction) or 1) if kind == "air" else 1
+        extra = {kind: {key: [part * scale for part in direction]}}
+    values = {"kind": kind, "magnitude": magnitude, "extra": json.dumps(extra)}
+    return Element(node, "field", {**values, **_extra_attributes(node)})
 
 
 def _triangles(mesh: str) -> list[tuple[int, int, int]]:
@@ -125,7 +122,7 @@ def _sample(element: Element) -> None:
     element.sample(
         _matrix(node),
         cmds.xform(f"{node}.vtx[*]", query=True, objectSpace=True, translation=True),
-        () if element.forms else _triangles(node),
+        () if element.vertex_samples else _triangles(node),
     )
 
 
@@ -151,13 +148,13 @@ def shot_of(solver: str) -> Shot:
         shot.gravity = [0, 0, 0]
     if material == "particles" and _sources(f"{solver}.fills"):
         raise BadInput(f"only liquid and grains fill a mesh; set {solver}.material")
-    shown = cmds.currentTime(query=True)
+    original_time = cmds.currentTime(query=True)
     try:
         cmds.currentTime(shot.first_frame)
-        common = _own(solver)
+        common = _extra_attributes(solver)
         shot.elements = [
             *(
-                Element(node, material, {**common, **_own(node)})
+                Element(node, material, {**common, **_extra_attributes(node)})
                 for node in _sources(f"{solver}.fills")
             ),
             *(
@@ -165,7 +162,10 @@ def shot_of(solver: str) -> Shot:
                 for node in _sources(f"{shapes[0]}.newParticles")
             ),
             *(_field(node, shot) for node in fields),
-            *(Element(node, "collider", _own(node)) for node in _sources(f"{solver}.colliders")),
+            *(
+                Element(node, "collider", _extra_attributes(node))
+                for node in _sources(f"{solver}.colliders")
+            ),
         ]
         for frame in range(shot.first_frame, shot.last_frame + 1):
             cmds.currentTime(frame)
@@ -173,5 +173,5 @@ def shot_of(solver: str) -> Shot:
                 if frame == shot.first_frame or element.may_move:
                     _sample(element)
     finally:
-        cmds.currentTime(shown)
+        cmds.currentTime(original_time)
     return shot

@@ -14,7 +14,7 @@ from spindrift.hosts import maya as bridge
 from spindrift.hosts.maya.sampling import MATERIALS
 
 maya_useNewAPI = True
-# From the range that Autodesk leaves for nodes within one studio.
+# This id is in the range that Autodesk reserves for nodes used within one studio.
 _TYPE = om.MTypeId(0x0007D51F)
 
 
@@ -22,17 +22,18 @@ class Solver(om.MPxNode):  # type: ignore[misc]
     attributes: dict[str, Any] = {}
 
     def compute(self, plug: Any, block: Any) -> Any:
-        own = Solver.attributes
-        if plug.attribute() not in (own["outParticles"], own["outPositions"]):
+        attributes = Solver.attributes
+        if plug.attribute() not in (attributes["outParticles"], attributes["outPositions"]):
             return None
-        frame = round(block.inputValue(own["time"]).asTime().asUnits(om.MTime.uiUnit()))
+        time = block.inputValue(attributes["time"]).asTime()
+        frame = round(time.asUnits(om.MTime.uiUnit()))
         exact = (
-            block.inputValue(own["exact"]).asBool()
+            block.inputValue(attributes["exact"]).asBool()
             or om.MGlobal.mayaState() != om.MGlobal.kInteractive
         )
         try:
             uuid = om.MFnDependencyNode(self.thisMObject()).uuid().asString()
-            playback = bridge.playback_of(uuid, block.inputValue(own["baked"]).asString())
+            playback = bridge.playback_of(uuid, block.inputValue(attributes["baked"]).asString())
             results = list(playback.at(frame, exact).values()) if playback else []
         except spindrift.Error as error:
             raise RuntimeError(f"Spindrift: {error}") from None
@@ -55,41 +56,41 @@ class Solver(om.MPxNode):  # type: ignore[misc]
             arrays.doubleArray(name).copy(om.MDoubleArray(values))
         points = om.MFnVectorArrayData().create(arrays.vectorArray("position"))
         for name, value in (("outParticles", data), ("outPositions", points)):
-            block.outputValue(own[name]).setMObject(value)
-            block.setClean(own[name])
+            block.outputValue(attributes[name]).setMObject(value)
+            block.setClean(attributes[name])
         return self
 
 
 def _declare() -> None:
-    own = Solver.attributes
+    attributes = Solver.attributes
     typed, numeric, message, choice = (
         om.MFnTypedAttribute(),
         om.MFnNumericAttribute(),
         om.MFnMessageAttribute(),
         om.MFnEnumAttribute(),
     )
-    own["time"] = om.MFnUnitAttribute().create("time", "time", om.MFnUnitAttribute.kTime)
-    own["exact"] = numeric.create("exact", "exact", om.MFnNumericData.kBoolean, False)
-    own["spacing"] = numeric.create("spacing", "spacing", om.MFnNumericData.kDouble, 0.02)
-    own["material"] = choice.create("material", "material")
+    attributes["time"] = om.MFnUnitAttribute().create("time", "time", om.MFnUnitAttribute.kTime)
+    attributes["exact"] = numeric.create("exact", "exact", om.MFnNumericData.kBoolean, False)
+    attributes["spacing"] = numeric.create("spacing", "spacing", om.MFnNumericData.kDouble, 0.02)
+    attributes["material"] = choice.create("material", "material")
     for index, name in enumerate(MATERIALS):
         choice.addField(name, index)
     for name in ("server", "baked"):
-        own[name] = typed.create(name, name, om.MFnData.kString)
+        attributes[name] = typed.create(name, name, om.MFnData.kString)
     for name in ("colliders", "fills"):
-        own[name] = message.create(name, name)
+        attributes[name] = message.create(name, name)
         message.array = True
     for name, kind in (
         ("outParticles", om.MFnData.kDynArrayAttrs),
         ("outPositions", om.MFnData.kVectorArray),
     ):
-        own[name] = typed.create(name, name, kind)
+        attributes[name] = typed.create(name, name, kind)
         typed.writable = typed.storable = False
-    for attribute in own.values():
+    for attribute in attributes.values():
         Solver.addAttribute(attribute)
     for cause in ("time", "exact", "baked"):
         for effect in ("outParticles", "outPositions"):
-            Solver.attributeAffects(own[cause], own[effect])
+            Solver.attributeAffects(attributes[cause], attributes[effect])
 
 
 def initializePlugin(plug_in: Any) -> None:
