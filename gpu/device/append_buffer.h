@@ -1,5 +1,5 @@
-// Brings the host those items that a kernel picks out. They come in no order, so whatever follows
-// from them must sort them first, or not depend on it.
+// A buffer that kernels append items to, and that the host then downloads. The items arrive in an
+// unspecified order, so the caller must either sort them or not depend on their order.
 #pragma once
 
 #include "gpu/device/append_view.h"
@@ -13,19 +13,20 @@ class AppendBuffer {
   explicit AppendBuffer(Device& device)
       : count_(device), items_(device), host_count_(device), host_items_(device) {}
 
-  // For a launch, which may add one item for each particle of `domain`. Several may come before one
-  // Drain, so that every device can be given its work before any is waited for.
+  // Returns the view for one launch, which may append one item for each particle of `domain`.
+  // Several launches may precede one Drain, so that every device can be given its work before the
+  // host waits for any of them.
   AppendView<T> Open(const Domain& domain) {
     const int64_t zero[] = {0};
-    if (room_ == 0) count_.Assign(zero);
-    items_.Reserve(room_ + domain.end - domain.begin, room_);
-    room_ += domain.end - domain.begin;
+    if (reserved_ == 0) count_.Assign(zero);
+    items_.Reserve(reserved_ + domain.end - domain.begin, reserved_);
+    reserved_ += domain.end - domain.begin;
     return {count_, items_};
   }
 
-  // Waits for the launches, and appends their items.
+  // Waits for the launches, and appends their items to `into`.
   absl::Status Drain(std::vector<T>& into) {
-    if (std::exchange(room_, 0) == 0) return absl::OkStatus();
+    if (std::exchange(reserved_, 0) == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto count, host_count_.Read(count_.data(), 1));
     if (count[0] == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto items, host_items_.Read(items_.data(), count[0]));
@@ -38,7 +39,8 @@ class AppendBuffer {
   Buffer<T> items_;
   HostBuffer<int64_t> host_count_;
   HostBuffer<T> host_items_;
-  size_t room_ = 0;
+  // The maximum number of items that the launches since the last Drain may append.
+  size_t reserved_ = 0;
 };
 
 }  // namespace spindrift

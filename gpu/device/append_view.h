@@ -1,10 +1,10 @@
+// The view through which a kernel appends to an AppendBuffer.
 #pragma once
 
 #include "gpu/device/view.h"
 
 namespace spindrift {
 
-// A kernel's end of a AppendBuffer.
 template <class T>
 struct AppendView {
   Out<int64_t> count;

@@ -1,4 +1,5 @@
-// Owners of device memory and of pinned host memory. Neither may outlive its device.
+// RAII owners of device memory and of pinned host memory, and a prefix sum built on them. None of
+// them may outlive its device.
 #pragma once
 
 #include <cstring>
@@ -9,8 +10,8 @@
 
 namespace spindrift {
 
-// Buffers grow with room to spare and never shrink, so a steady step allocates nothing.
-inline size_t WithRoomToGrow(size_t count) { return count + count / 8 + 64; }
+// Buffers grow with spare capacity and never shrink, so a step in steady state allocates nothing.
+inline size_t GrownCapacity(size_t count) { return count + count / 8 + 64; }
 
 template <class T>
 class Buffer {
@@ -26,21 +27,21 @@ class Buffer {
   }
   ~Buffer() { device_->Free(data_); }
 
-  // Makes room for `count` elements, of which the first `kept` keep their values; all do, if it has
-  // the room already. Either way, its address may change.
+  // Ensures a capacity of `count` elements. If the buffer grows, only the first `kept` elements
+  // keep their values; otherwise all do. The address may change in either case (see memory_cap.h).
   void Reserve(size_t count, size_t kept = 0) {
     if (count <= capacity_) {
-      data_ = static_cast<T*>(device_->Resettle(data_, capacity_ * sizeof(T)));
+      data_ = static_cast<T*>(device_->Relocate(data_, capacity_ * sizeof(T)));
       return;
     }
     Buffer old(std::move(*this));
     if (kept == 0) old = Buffer(*device_);
-    capacity_ = WithRoomToGrow(count);
+    capacity_ = GrownCapacity(count);
     data_ = static_cast<T*>(device_->Allocate(capacity_ * sizeof(T)));
     if (kept > 0) device_->Copy(data_, old.data_, kept * sizeof(T));
   }
 
-  // Its address changes only if it grows.
+  // Uploads `values`. The address changes only if the buffer grows.
   void Assign(std::span<const T> values) {
     if (values.size() > capacity_) Reserve(values.size());
     if (!values.empty()) device_->Upload(data_, values.data(), values.size_bytes());
@@ -70,11 +71,12 @@ class HostBuffer {
     Resize(count);
     DownloadAt(0, from, count);
   }
-  // The same in parts. The values are lost.
+  // For a download in several parts: call Resize, which discards the old values, and then
+  // DownloadAt for each part.
   void Resize(size_t count) {
     if (count > capacity_) {
       Release();
-      capacity_ = WithRoomToGrow(count);
+      capacity_ = GrownCapacity(count);
       data_ = static_cast<T*>(device_.AllocatePinned(capacity_ * sizeof(T)));
     }
     size_ = count;
@@ -86,7 +88,7 @@ class HostBuffer {
   }
   std::span<const T> values() const { return {data_, size_}; }
 
-  // Waits for the download, unless the device has been waited for since it started.
+  // Waits for the download, unless the device has been synchronised since the download started.
   absl::StatusOr<std::span<const T>> Await() {
     RETURN_IF_ERROR(device_.SyncSince(syncs_));
     return values();
@@ -98,6 +100,9 @@ class HostBuffer {
   }
 
  private:
+  // Matches no value of Device::syncs(), so that Await does not wait.
+  static constexpr int64_t kNoDownload = -1;
+
   void Release() {
     if (data_ != nullptr) device_.FreePinned(data_, capacity_ * sizeof(T));
   }
@@ -106,23 +111,24 @@ class HostBuffer {
   T* data_ = nullptr;
   size_t size_ = 0;
   size_t capacity_ = 0;
-  // The device's, at the last download.
-  int64_t syncs_ = -1;
+  // The device's syncs() when the last download was queued.
+  int64_t syncs_ = kNoDownload;
 };
 
-// Turns counts that a kernel wrote into the offsets at which another kernel writes its output.
+// An exclusive prefix sum. It converts the counts that one kernel wrote into the offsets at which
+// another kernel writes its output.
 class PrefixSum {
  public:
   explicit PrefixSum(Device& device) : device_(device), values_(device), total_(device) {}
 
-  // Where the kernel writes `count` counts.
+  // Returns the array into which the first kernel writes its `count` counts.
   Out<int64_t> Counts(int32_t count) {
     count_ = count;
     values_.Reserve(count + 1);
     return values_;
   }
 
-  // offsets() then has one more element than there were counts.
+  // Queues the scan. offsets() then has one element for each count, followed by the total.
   void Start(const char* label) {
     const int64_t zero = 0;
     device_.Upload(values_.data() + count_, &zero, sizeof zero);

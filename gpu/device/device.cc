@@ -8,8 +8,8 @@
 
 namespace spindrift {
 
-void Device::Observed(const char* label, const KernelCode& code, const void* kernel,
-                      const Domain& domain) {
+void Device::LaunchObserved(const char* label, const KernelCode& code, const void* kernel,
+                            const Domain& domain) {
   if (observer_ != nullptr) observer_->BeforeLaunch(*this, label);
   PollInterrupt();
   Enqueue(label, code, kernel, domain);
@@ -37,23 +37,23 @@ void Device::MoveTally(Tally* to) {
 
 void* Device::Allocate(size_t bytes) {
   const bool spills_to_memory = target_ == Target::kCuda;
-  if (ok() && memory_check_ && (spills_to_memory || cap_.HasRoomFor(bytes))) {
+  if (ok() && memory_check_ && (spills_to_memory || cap_.Fits(bytes))) {
     Fail(memory_check_(bytes_held() + (spills_to_memory ? bytes_spilled() : 0) +
                        static_cast<int64_t>(bytes)));
   }
   if (!ok()) return nullptr;
-  void* memory = cap_.HasRoomFor(bytes) ? AllocateBytes(bytes, /*is_spilled=*/false) : nullptr;
+  void* memory = cap_.Fits(bytes) ? AllocateBytes(bytes, /*is_spilled=*/false) : nullptr;
   const bool spills = memory == nullptr && cap_.has_limit();
   if (spills) memory = AllocateBytes(bytes, /*is_spilled=*/true);
   if (memory == nullptr) {
     Fail(absl::ResourceExhaustedError(
         absl::StrFormat("%s is out of memory: it holds %d MiB and needs %d MiB more%s", name_,
                         (bytes_held() + bytes_spilled()) >> 20, (bytes >> 20) + 1,
-                        spills ? ", and there is no room in " + SpillPlace() : "")));
+                        spills ? ", and there is no room in " + SpillLocation() : "")));
     return nullptr;
   }
   cap_.Add(memory, bytes, spills);
-  if (clears_) Upload(memory, std::vector<char>(bytes).data(), bytes);
+  if (zeroes_new_memory_) Upload(memory, std::vector<char>(bytes).data(), bytes);
   return memory;
 }
 

@@ -14,10 +14,12 @@ absl::StatusOr<std::unique_ptr<Device>> Hardware::Open(const std::string& name,
   if (name == "cpu") return MakeCpuDevice(pool_, simd_width);
   if (name == "strict") return MakeStrictDevice(name);
   const std::pair<std::string, std::string> parts = absl::StrSplit(name, absl::MaxSplits(':', 1));
+  constexpr int kMaxDevices = 64;
   int index = 0;
-  // The spelling must be the plain one, because the name becomes a metric's label.
-  const bool numbered = absl::SimpleAtoi(parts.second, &index) && index >= 0 && index < 64 &&
-                        absl::StrCat(index) == parts.second;
+  // Only the canonical spelling of the number is accepted, because the name becomes a metric's
+  // label.
+  const bool numbered = absl::SimpleAtoi(parts.second, &index) && index >= 0 &&
+                        index < kMaxDevices && absl::StrCat(index) == parts.second;
   if (numbered && parts.first == "strict") return MakeStrictDevice(name);
   if (numbered && parts.first == "cuda") {
     const absl::StatusOr<int> count = CountCudaDevices();

@@ -11,18 +11,20 @@ namespace spindrift {
 
 class Hardware {
  public:
-  // Zero threads means one for each processor.
+  // If `threads` is zero, the pool has one thread for each processor.
   explicit Hardware(int threads) : pool_(MakeThreadPool(threads)) {}
 
   int threads() const { return ThreadCount(*pool_); }
 
-  // `name` is cpu, strict, strict:N or cuda:N. The width applies to cpu; zero means the widest.
+  // `name` is cpu, strict, strict:N or cuda:N. `simd_width` applies only to cpu, where zero selects
+  // the widest that is supported.
   absl::StatusOr<std::unique_ptr<Device>> Open(const std::string& name, int simd_width = 0) const;
   absl::StatusOr<std::vector<std::unique_ptr<Device>>> OpenAll(
       const std::vector<std::string>& names, int simd_width = 0) const;
 
-  // Why a GPU cannot be had, from what CountCudaDevices said: INVALID_ARGUMENT where there is none,
-  // and FAILED_PRECONDITION where another driver might mend it.
+  // Words the error for a GPU that cannot be opened, given the `cause` from CountCudaDevices. The
+  // code is INVALID_ARGUMENT if there is no such GPU, and FAILED_PRECONDITION if another driver
+  // might fix the problem.
   static absl::Status Unavailable(const std::string& name, const absl::Status& cause);
 
  private:

@@ -1,3 +1,4 @@
+// Asks Linux to back a block of memory with transparent huge pages.
 #pragma once
 
 #include <sys/mman.h>
@@ -7,7 +8,8 @@
 
 namespace spindrift {
 
-// They take fewer faults to fill, and fewer misses to find.
+// Huge pages cause fewer page faults when the block is filled, and fewer TLB misses when it is
+// read.
 inline void PreferHugePages(std::span<char> block) {
   constexpr size_t kHugePage = 2 << 20;
   void* start = block.data();

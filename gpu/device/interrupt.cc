@@ -26,9 +26,9 @@ absl::Status InterruptScope::Run(absl::FunctionRef<absl::Status()> work) const {
   }
 }
 
-void InterruptScope::Ask() const {
+void InterruptScope::RunChecks() const {
   if (!check_ || !cause_.ok()) return;
-  if (outer_ != nullptr) outer_->Ask();
+  if (outer_ != nullptr) outer_->RunChecks();
   cause_ = outer_ != nullptr && outer_->was_interrupted() ? outer_->cause_ : check_();
 }
 
@@ -40,7 +40,7 @@ bool IsInterrupted() {
   const int64_t now = time.tv_sec * 1'000'000'000 + time.tv_nsec;
   if (now >= scope->next_check_nanoseconds_) {
     scope->next_check_nanoseconds_ = now + kCheckNanoseconds;
-    scope->Ask();
+    scope->RunChecks();
   }
   return scope->was_interrupted();
 }

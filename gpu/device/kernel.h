@@ -22,21 +22,23 @@
 
 namespace spindrift {
 
-// What kernels report to the host. Integers, so that the order of items cannot change it.
+// The reduction that kernels report to the host: two sums and a maximum. They are integers, so that
+// the result does not depend on the order in which items run.
 struct Tally {
   int64_t sum = 0;
   int64_t peak = 0;
   int64_t second_sum = 0;
 
   SD_INLINE void Add(const Tally& other) {
-    // A sum of hashes wraps.
+    // The addition is unsigned because a sum of hashes wraps around.
     sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + static_cast<uint64_t>(other.sum));
     second_sum += other.second_sum;
     peak = Max(peak, other.peak);
   }
 };
 
-// A size and whose it is, packed so that a tally's peak keeps the largest. NaN is the largest.
+// A magnitude and the index of its owner, packed so that Tally::peak finds the largest magnitude
+// together with its owner (an argmax). NaN compares as the largest.
 struct Peak {
   float size;
   int32_t whose;
@@ -47,29 +49,30 @@ struct Peak {
   SD_INLINE int64_t Packed() const { return JoinWords(whose, BitsOf(size) & INT32_MAX); }
 };
 
-// A GPU runs this many consecutive calls of a kernel in step.
+// A GPU runs this many consecutive calls of a kernel in lockstep.
 inline constexpr int32_t kWarpSize = 32;
 
 // The items of a launch: indices in [begin, end).
 struct Domain {
   int32_t begin = 0;
   int32_t end = 0;
-  // Where set, the indices are groups, and group g is the particles from group_starts[g] up to
-  // group_starts[g + 1]. For lane kernels only.
+  // If this is set, the indices number groups of particles, and group g runs from group_starts[g]
+  // up to group_starts[g + 1]. It applies only to lane kernels.
   In<int32_t> group_starts;
-  // Where set, there is one for each kWarpSize groups, and only those with `wanted_mark` are run.
+  // If this is set, it has one mark for every kWarpSize groups, and the launch runs only the groups
+  // whose mark equals `wanted_mark`.
   In<int32_t> marks;
   int32_t wanted_mark = 0;
 };
 
-// The ways in which each kernel is compiled.
+// Each kernel is compiled once for each of these instruction sets and devices.
 enum class Target { kBaseline, kFma, kAvx2, kAvx512, kStrict, kCuda };
 
 constexpr int LanesOf(Target target) {
   return target == Target::kAvx512 ? 16 : target == Target::kAvx2 ? 8 : 1;
 }
 
-// The time that a launch on the host may take before it must pause.
+// How long a launch on the host may run before it must pause, in ticks of the thread pool's clock.
 struct TimeSlice {
   const std::atomic<int64_t>* ticks;
   int64_t last_tick;
@@ -80,8 +83,8 @@ struct TimeSlice {
 };
 inline constexpr std::atomic<int64_t> kNoTicks = 0;
 
-// A share of a launch on the host: it runs the calls in [first_call, last_call), and adds to
-// `tally`.
+// One thread's part of a launch on the host. It runs the calls in [first_call, last_call), and adds
+// their results to `tally`.
 struct KernelWork {
   const void* kernel;
   Domain domain;
@@ -89,7 +92,7 @@ struct KernelWork {
   int32_t last_call;
   Tally* tally;
   TimeSlice slice = {&kNoTicks, 0};
-  // Set to the first call that it has not run, if the slice ends before the last.
+  // If the time slice ends early, this receives the first call that has not been run.
   int32_t* paused_at = nullptr;
 };
 
@@ -109,10 +112,11 @@ concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t> || HasWorkspace
 // Defined by SPINDRIFT_KERNEL. A link error that names one means that a kernel is not registered.
 template <Target kTarget, class Kernel>
 void RunKernel(const KernelWork& work);
-// What the CUDA runtime knows the kernel by.
+// Returns the entry point by which the CUDA runtime identifies the kernel.
 template <class Kernel>
 const void* CudaEntry();
 
+// A type-erased kernel: its sizes, and its entry point for each Target.
 struct KernelCode {
   size_t bytes, workspace_bytes;
   bool takes_lanes;

@@ -1,4 +1,5 @@
-// The particles that one call of a lane kernel works on.
+// Lanes<W>, the particles that one call of a lane kernel works on, with SIMD loads and stores of
+// their attributes.
 #pragma once
 
 #include "gpu/device/view.h"
@@ -25,7 +26,7 @@ struct VectorOut {
   }
 };
 
-// Three arrays that lie one after another.
+// Makes a VectorIn or VectorOut from three consecutive arrays of `count` elements each.
 template <class View, class T>
 View ThreeColumns(T* data, int64_t count) {
   if (data == nullptr) return {};
@@ -68,7 +69,7 @@ struct Lanes {
       if (count == W) [[likely]] {
         __builtin_memcpy(&lanes, values.data + first, sizeof lanes);
       } else {
-        LoadSome<T>(lanes, values.data + first, count);
+        LoadPartial<T>(lanes, values.data + first, count);
       }
       return lanes;
     }
@@ -86,7 +87,7 @@ struct Lanes {
     } else if (count == W) [[likely]] {
       __builtin_memcpy(values.data + first, &lanes, sizeof lanes);
     } else {
-      StoreSome<T>(values.data + first, lanes, count);
+      StorePartial<T>(values.data + first, lanes, count);
     }
   }
   SD_INLINE void Store(const VectorOut& v, const Vector& lanes) const {
@@ -95,7 +96,7 @@ struct Lanes {
     Store(v.z, lanes.z);
   }
 
-  // Leaves out the lanes whose index is negative.
+  // Skips the lanes whose index is negative.
   template <class T>
   SD_INLINE void Scatter(Out<T> values, Wide<int32_t, W> indices, Wide<T, W> lanes) const {
     if constexpr (W == 1) {
@@ -105,12 +106,13 @@ struct Lanes {
     }
   }
 
-  // None may be below zero.
+  // No value may be negative.
   SD_INLINE int64_t Sum(Wide<int32_t, W> values) const {
     return SumOfLanes(LaneNumbers<W>() < count ? values : Wide<int32_t, W>{});
   }
 
-  // Sums fractions as integers, whose total is the same in any order. Each is limited to [0, 64].
+  // SumFractions sums in fixed point, so that the total is the same in any order. Each fraction is
+  // first clamped to [0, 64].
   static constexpr float kFractionScale = 0x1p24F;
   SD_INLINE int64_t SumFractions(Float fractions) const {
     const auto scaled =
@@ -125,8 +127,8 @@ SD_INLINE double MeanFraction(int64_t sum, int64_t count) {
   return static_cast<double>(sum) / Lanes<1>::kFractionScale / static_cast<double>(count);
 }
 
-// Tables with a row for each link or contact of a particle keep this many particles side by side,
-// which fills the widest SIMD register.
+// Tables that have a row for each link or contact of a particle are tiled (AoSoA), with this many
+// particles side by side. One row of a tile fills the widest SIMD register.
 inline constexpr int kTile = 16;
 
 }  // namespace spindrift

@@ -8,17 +8,21 @@
 namespace spindrift {
 namespace {
 
-// A few steps.
+// The placement is reviewed after this many launches, which is a few steps.
 constexpr int64_t kLaunchesPerReview = 256;
+// The window of the moving average of a block's use, in reviews.
 constexpr int kRememberedReviews = 8;
-// A move costs a copy, so a spilled block must be used this much more than one that it puts out.
+// Hysteresis. A move costs a copy, so a spilled block must be used this many times as often as a
+// block that it evicts.
 constexpr double kMinGain = 1.5;
+// A block counts as large if it exceeds the limit divided by this; see LimitForLarge.
+constexpr int64_t kLargeBlockDivisor = 256;
 
 }  // namespace
 
-bool MemoryCap::HasRoomFor(size_t bytes) const {
+bool MemoryCap::Fits(size_t bytes) const {
   const auto size = static_cast<int64_t>(bytes);
-  return size <= (size > limit_ / 256 ? LimitForLarge() : limit_) - held_;
+  return size <= (size > limit_ / kLargeBlockDivisor ? LimitForLarge() : limit_) - held_;
 }
 
 void MemoryCap::Add(const void* block, size_t bytes, bool is_spilled, const void* moved_from) {
@@ -50,12 +54,11 @@ void MemoryCap::NoteLaunch(std::span<const char> kernel) {
 bool MemoryCap::ShouldMove(const void* block) {
   Block& record = blocks_.at(AddressOf(block));
   record.could_move = true;
-  return record.is_spilled != record.should_spill &&
-         (record.should_spill || HasRoomFor(record.bytes));
+  return record.is_spilled != record.should_spill && (record.should_spill || Fits(record.bytes));
 }
 
 void MemoryCap::Review() {
-  int64_t room = LimitForLarge();
+  int64_t remaining = LimitForLarge();
   std::vector<Block*> movable;
   for (auto& [address, block] : blocks_) {
     block.reviews = std::min(block.reviews + 1, kRememberedReviews);
@@ -64,15 +67,15 @@ void MemoryCap::Review() {
     if (std::exchange(block.could_move, false)) {
       movable.push_back(&block);
     } else if (!block.is_spilled) {
-      room -= block.bytes;
+      remaining -= block.bytes;
     }
   }
   std::ranges::stable_sort(movable, std::greater(), [](const Block* block) {
     return std::pair(block->is_spilled ? block->use : block->use * kMinGain, !block->is_spilled);
   });
   for (Block* block : movable) {
-    block->should_spill = block->bytes > room;
-    if (!block->should_spill) room -= block->bytes;
+    block->should_spill = block->bytes > remaining;
+    if (!block->should_spill) remaining -= block->bytes;
   }
 }
 

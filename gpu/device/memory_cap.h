@@ -1,8 +1,10 @@
-// Decides which of a device's blocks stay in its own memory, where that is limited. The rest are
-// spilled: they lie in slower memory that its kernels reach all the same.
+// The placement policy for a device whose memory is limited. It decides which allocations (blocks)
+// stay in the device's own memory. The others are spilled to slower memory, which kernels can still
+// address.
 //
-// A block's use is the number of kernels that point into it. It can move only when its owner asks
-// for room, since that is when owners expect a new address.
+// The most frequently used blocks stay, where use is the number of kernel launches that point into
+// a block. A block can move only during Buffer::Reserve, because that is when its owner expects a
+// new address.
 #pragma once
 
 #include <cstdint>
@@ -18,30 +20,33 @@ class MemoryCap {
   int64_t held() const { return held_; }
   int64_t spilled() const { return spilled_; }
 
-  bool HasRoomFor(size_t bytes) const;
-  // A block that is the new place of another takes over its record of use.
+  bool Fits(size_t bytes) const;
+  // If the block is the new location of `moved_from`, it inherits that block's usage statistics.
   void Add(const void* block, size_t bytes, bool is_spilled, const void* moved_from = nullptr);
   void Remove(const void* block);
   bool IsSpilled(const void* block) const { return blocks_.at(AddressOf(block)).is_spilled; }
 
+  // Scans the bytes of a kernel's struct for pointers, and counts a use of each block they point
+  // into.
   void NoteLaunch(std::span<const char> kernel);
-  // Whether it should now change places.
+  // Whether the block should move now, either into the device's own memory or out of it.
   bool ShouldMove(const void* block);
 
  private:
   struct Block {
     int64_t bytes;
     bool is_spilled, should_spill;
-    // Since the last review.
+    // Whether ShouldMove was asked, and how many launches used the block, since the last review.
     bool could_move = false;
     int32_t launches = 0;
-    // The mean of those launches, over the last few reviews.
+    // A moving average of `launches` over the last few reviews.
     double use = 0;
     int reviews = 0;
   };
 
   static uintptr_t AddressOf(const void* block) { return reinterpret_cast<uintptr_t>(block); }
-  // Large blocks leave some room for the small ones, which every step reads and few ever move.
+  // Large blocks must leave some memory for the small ones, which every step reads and which seldom
+  // get a chance to move.
   int64_t LimitForLarge() const { return limit_ - limit_ / 16; }
   void Review();
 

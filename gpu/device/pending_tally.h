@@ -1,4 +1,5 @@
-// What some devices' kernels have tallied, on its way to the host. Several can share one wait.
+// An asynchronous download of the tallies of one or more devices. Several of them can share one
+// wait for the device.
 #pragma once
 
 #include <deque>
@@ -14,7 +15,7 @@ class PendingTally {
   }
   explicit PendingTally(Device& device) { parts_.emplace_back(device); }
 
-  // Takes the tallies of the kernels that have been launched, and does not wait.
+  // Starts to download the tallies of the kernels launched so far, without waiting.
   void Take() {
     for (Part& part : parts_) {
       part.moved.Reserve(1);
@@ -23,9 +24,9 @@ class PendingTally {
     }
     is_pending_ = true;
   }
-  // Between Take and Await.
+  // True between Take and Await.
   bool is_pending() const { return is_pending_; }
-  // For one that no longer holds.
+  // Discards a tally that has become stale.
   void Drop() { is_pending_ = false; }
 
   absl::StatusOr<Tally> Await() {

@@ -1,5 +1,6 @@
-// The loop around a kernel. Only kernels.cc files include this; the build compiles each of them
-// once for every Target, which it names in SPINDRIFT_TARGET.
+// The loop that calls a kernel for each of its items, and the SPINDRIFT_KERNEL macro that
+// instantiates it. Only kernels.cc files include this. The build compiles each of them once for
+// every Target, which it names in SPINDRIFT_TARGET.
 #pragma once
 
 #include "gpu/device/kernel.h"
@@ -45,26 +46,26 @@ void RunKernel([[maybe_unused]] const KernelWork& work) {
   if constexpr (kLanes == 1 || !ItemKernel<Kernel>) {
     // Local copies cannot alias the kernel's stores, so they stay in registers.
     const Kernel kernel = *static_cast<const Kernel*>(work.kernel);
-    const KernelWork share = work;
+    const KernelWork local_work = work;
     Tally tally;
     alignas(16) std::byte workspace[kWorkspaceBytes<Kernel> + 1];
-    // A look at the clock after every item slows the cheapest kernels by half.
-    constexpr int32_t kCallsPerLook = ItemKernel<Kernel> ? 32 : 1;
-    for (int32_t call = share.first_call; call < share.last_call;) {
-      if (share.slice.IsOver()) [[unlikely]] {
-        *share.paused_at = call;
+    // Checking the time slice after every item would slow the cheapest kernels by half.
+    constexpr int32_t kCallsPerCheck = ItemKernel<Kernel> ? 32 : 1;
+    for (int32_t call = local_work.first_call; call < local_work.last_call;) {
+      if (local_work.slice.IsOver()) [[unlikely]] {
+        *local_work.paused_at = call;
         break;
       }
-      for (const int32_t end = call + Min(kCallsPerLook, share.last_call - call); call < end;
+      for (const int32_t end = call + Min(kCallsPerCheck, local_work.last_call - call); call < end;
            ++call) {
         if constexpr (kTallies<kLanes, Kernel>) {
-          tally.Add(CallKernel<kLanes>(kernel, share.domain, call, workspace));
+          tally.Add(CallKernel<kLanes>(kernel, local_work.domain, call, workspace));
         } else {
-          CallKernel<kLanes>(kernel, share.domain, call, workspace);
+          CallKernel<kLanes>(kernel, local_work.domain, call, workspace);
         }
       }
     }
-    share.tally->Add(tally);
+    local_work.tally->Add(tally);
   }
 }
 

@@ -1,10 +1,11 @@
+// Measures elapsed wall-clock time.
 #pragma once
 
 #include <chrono>
 
 namespace spindrift {
 
-// For reports only: nothing that is simulated may depend on it.
+// Use this only for reports and scheduling. No simulated value may depend on it.
 class Stopwatch {
  public:
   double Seconds() const {

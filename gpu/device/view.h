@@ -1,4 +1,5 @@
-// A kernel's only way to memory. On the strict device every access is checked.
+// Array views, which are a kernel's only access to memory, with atomics and binary searches on
+// them. On the strict device every access is checked.
 #pragma once
 
 #include <cstddef>
@@ -10,11 +11,11 @@ namespace spindrift {
 
 enum class Access { kRead, kWrite, kAtomic };
 
-// Checks an access by the running strict kernel and returns where the bytes really are.
+// Checks an access by the running strict kernel, and returns the host address of the bytes.
 void* StrictAccess(const void* address, size_t bytes, Access access);
 
 template <class T>
-SD_INLINE T* Reach(T* address, [[maybe_unused]] Access access) {
+SD_INLINE T* CheckedAddress(T* address, [[maybe_unused]] Access access) {
 #ifdef SPINDRIFT_CHECK_ACCESS
   return static_cast<T*>(StrictAccess(address, sizeof(T), access));
 #else
@@ -27,7 +28,9 @@ template <class T>
 struct In {
   const T* data = nullptr;
 
-  SD_INLINE const T& operator[](int64_t i) const { return *Reach(data + i, Access::kRead); }
+  SD_INLINE const T& operator[](int64_t i) const {
+    return *CheckedAddress(data + i, Access::kRead);
+  }
 };
 
 // An array that a kernel reads and writes. An element written by one item of a launch may not be
@@ -37,14 +40,18 @@ struct Out {
   T* data = nullptr;
 
   SD_INLINE operator In<T>() const { return {data}; }
-  SD_INLINE const T& operator[](int64_t i) const { return *Reach(data + i, Access::kRead); }
-  SD_INLINE void Set(int64_t i, T value) const { *Reach(data + i, Access::kWrite) = value; }
+  SD_INLINE const T& operator[](int64_t i) const {
+    return *CheckedAddress(data + i, Access::kRead);
+  }
+  SD_INLINE void Set(int64_t i, T value) const {
+    *CheckedAddress(data + i, Access::kWrite) = value;
+  }
 };
 
 // Returns the value before the addition. That value depends on the order of execution, so it may
 // decide where something is stored but never what.
 SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
-  int64_t* counter = Reach(counters.data + i, Access::kAtomic);
+  int64_t* counter = CheckedAddress(counters.data + i, Access::kAtomic);
 #ifdef __CUDA_ARCH__
   return static_cast<int64_t>(atomicAdd(reinterpret_cast<unsigned long long*>(counter),
                                         static_cast<unsigned long long>(amount)));
@@ -54,7 +61,7 @@ SD_INLINE int64_t AtomicAdd(Out<int64_t> counters, int64_t i, int64_t amount) {
 }
 
 SD_INLINE void AtomicOr(Out<uint64_t> masks, int64_t i, uint64_t bits) {
-  uint64_t* mask = Reach(masks.data + i, Access::kAtomic);
+  uint64_t* mask = CheckedAddress(masks.data + i, Access::kAtomic);
 #ifdef __CUDA_ARCH__
   atomicOr(reinterpret_cast<unsigned long long*>(mask), bits);
 #else
@@ -62,9 +69,10 @@ SD_INLINE void AtomicOr(Out<uint64_t> masks, int64_t i, uint64_t bits) {
 #endif
 }
 
-// For each value, the first index in [0, count) whose element is not below it, or `count`. The
-// searches go in step, so that their loads overlap. The turns depend on `count` alone, so there is
-// no branch to mispredict.
+// A binary search for N values at once. For each, it finds the first index in [0, count) whose
+// element is not below the value, or else `count`. The searches advance in lockstep, so that their
+// loads overlap. The number of iterations depends on `count` alone, so there is no branch to
+// mispredict.
 template <class T, int N>
 SD_INLINE void LowerBounds(In<T> sorted, int32_t count, const T (&values)[N], int32_t (&found)[N]) {
   SD_UNROLL

@@ -1,9 +1,10 @@
+// Lets a crash handler find out whose work the crashing thread was doing.
 #pragma once
 
 namespace spindrift {
 
-// Whose work this thread is doing, for a handler of crashes. Its meaning is that of whoever sets
-// it. A thread of the cpu's pool has the value of the thread whose kernel it is running.
+// An opaque tag, whose meaning is up to whoever sets it. While a thread of the cpu's pool runs a
+// kernel, it has the tag of the thread that launched the kernel.
 inline thread_local const void* work_owner = nullptr;
 
 }  // namespace spindrift

@@ -1,4 +1,4 @@
-// Affine maps.
+// Affine transforms of 3D space in double precision: a linear part, then a translation.
 #pragma once
 
 #include "gpu/math/vec3.h"
@@ -14,7 +14,7 @@ struct Affine {
   SD_INLINE Vec3d Transposed(const Vec3d& v) const { return {Dot(x, v), Dot(y, v), Dot(z, v)}; }
   SD_INLINE Vec3d operator()(const Vec3d& point) const { return Linear(point) + offset; }
 
-  // This map applied after `first`.
+  // The composition that applies `first` and then this transform.
   SD_INLINE Affine After(const Affine& first) const {
     return {Linear(first.x), Linear(first.y), Linear(first.z), (*this)(first.offset)};
   }

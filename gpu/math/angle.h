@@ -9,7 +9,7 @@ struct SineCosine {
   double sine, cosine;
 };
 
-// Exact at multiples of 90 degrees.
+// The result is exact at multiples of 90 degrees.
 SD_INLINE SineCosine SinCosDegrees(double degrees) {
   const int64_t quarters = RoundToInt(degrees / 90);
   const double radians = (degrees - static_cast<double>(quarters) * 90) * 0.017453292519943295;

@@ -1,5 +1,6 @@
-// Elementary functions of floats in W lanes, built from operations that round the same everywhere.
-// Each is good to a few units in the last place of its result, or for sines, of 1.
+// Elementary functions of floats in W SIMD lanes. They replace libm, and are built from operations
+// that round identically on every device. Each is accurate to a few units in the last place (ULP)
+// of its result; sine and cosine are accurate to a few ULP of 1.
 #pragma once
 
 #include "gpu/math/vec3.h"
@@ -13,7 +14,7 @@ struct Functions {
 
   static SD_INLINE Float Of(float value) { return Splat<W>(value); }
   static SD_INLINE Float Infinity() { return Of(FloatOf(0x7F800000)); }
-  // 1 or 0.
+  // Returns 1 in the lanes that are finite, and 0 in the others.
   static SD_INLINE Float IsFinite(Float x) { return Abs(x) < Infinity() ? Of(1) : Of(0); }
 
   static SD_INLINE Float Floor(Float x) {
@@ -24,41 +25,43 @@ struct Functions {
   static SD_INLINE Float Length(const Vec3<Float>& v) { return Root(Dot(v, v)); }
 
   static SD_INLINE Float Exp(Float x) {
-    const Float held = Clamp(x, Of(-87), Of(88));
-    const Float doublings = Floor(Fma(held, Of(1.44269504F), Of(0.5F)));
-    const Float rest = Fma(doublings, Of(1.90465432e-9F), Fma(doublings, Of(-kLog2), held));
-    const Float series = Horner(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120,
+    const Float clamped = Clamp(x, Of(-87), Of(88));
+    const Float power_of_two = Floor(Fma(clamped, Of(1.44269504F), Of(0.5F)));
+    // Cody-Waite range reduction: the small constant is the rounding error of kLog2.
+    const Float reduced =
+        Fma(power_of_two, Of(1.90465432e-9F), Fma(power_of_two, Of(-kLog2), clamped));
+    const Float series = Horner(reduced, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120,
                                 1.0F / 720, 1.0F / 5040);
-    const Float result = series * FloatOf((Convert<int32_t, W>(doublings) + 127) << 23);
+    const Float result = series * FloatOf((Convert<int32_t, W>(power_of_two) + 127) << 23);
     return x < -87.0F ? Of(0) : x <= 88.0F ? result : x * Infinity();
   }
 
   static SD_INLINE Float Log(Float x) {
-    // x = 2^doublings · m, with m between √½ and √2.
+    // Splits x into 2^power_of_two · m, with m between √½ and √2. 0x3F3504F3 is √½ as a float.
     const Int bits = BitsOf(Clamp(x, Of(0x1p-126F), Of(0x1p127F)));
-    const Int doublings = (bits - 0x3F3504F3) >> 23;
-    const Float m = FloatOf(bits - doublings * (1 << 23));
+    const Int power_of_two = (bits - 0x3F3504F3) >> 23;
+    const Float m = FloatOf(bits - power_of_two * (1 << 23));
     const Float s = (m - 1.0F) / (m + 1.0F);
     const Float series = s * Horner(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
-    const Float result = Fma(Convert<float, W>(doublings), Of(kLog2), series);
+    const Float result = Fma(Convert<float, W>(power_of_two), Of(kLog2), series);
     return x == 0.0F ? -Infinity() : x > 0.0F ? (x < Infinity() ? result : x) : Root(x);
   }
 
-  // Not a number where `base` is negative.
+  // The result is NaN where `base` is negative, unless `exponent` is zero.
   static SD_INLINE Float Power(Float base, Float exponent) {
     return exponent == 0.0F ? Of(1) : Exp(exponent * Log(base));
   }
 
   static SD_INLINE Float Sine(Float radians) {
-    const Float halves = Floor(Fma(radians, Of(1 / kPi), Of(0.5F)));
-    return SineAbout(radians, halves) * Alternate(halves);
+    const Float half_periods = Floor(Fma(radians, Of(1 / kPi), Of(0.5F)));
+    return ReducedSine(radians, half_periods) * AlternatingSign(half_periods);
   }
   static SD_INLINE Float Cosine(Float radians) {
-    const Float halves = Floor(radians * (1 / kPi));
-    return -SineAbout(radians, halves + 0.5F) * Alternate(halves);
+    const Float half_periods = Floor(radians * (1 / kPi));
+    return -ReducedSine(radians, half_periods + 0.5F) * AlternatingSign(half_periods);
   }
 
-  // Of the point (x, y), from -π to π.
+  // atan2: the polar angle of the point (x, y), from -π to π.
   static SD_INLINE Float Angle(Float y, Float x) {
     const Float longer = Max(Abs(x), Abs(y));
     const Float ratio = longer > 0.0F ? Min(Abs(x), Abs(y)) / longer : longer;
@@ -84,13 +87,17 @@ struct Functions {
     }
   }
 
-  // (-1)^n
-  static SD_INLINE Float Alternate(Float n) { return 1.0F - 2.0F * (n - 2.0F * Floor(n * 0.5F)); }
+  // Returns (-1)^n for a whole number n.
+  static SD_INLINE Float AlternatingSign(Float n) {
+    return 1.0F - 2.0F * (n - 2.0F * Floor(n * 0.5F));
+  }
 
-  // sin(radians - halves · π), for an angle within a quarter turn of that.
-  static SD_INLINE Float SineAbout(Float radians, Float halves) {
-    const Float rest = Fma(halves, Of(8.74227766e-8F), Fma(halves, Of(-kPi), radians));
-    const Float r = Abs(rest) > 2.0F ? rest * 0.0F : rest;
+  // Returns sin(radians - half_periods · π). The difference must be within ±π/2. The small constant
+  // is the rounding error of kPi.
+  static SD_INLINE Float ReducedSine(Float radians, Float half_periods) {
+    const Float reduced =
+        Fma(half_periods, Of(8.74227766e-8F), Fma(half_periods, Of(-kPi), radians));
+    const Float r = Abs(reduced) > 2.0F ? reduced * 0.0F : reduced;
     return r * Horner(r * r, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880,
                       -1.0F / 39916800.0F, 1.0F / 6227020800.0F);
   }

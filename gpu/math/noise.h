@@ -1,4 +1,4 @@
-// Gradient noise, with features about one unit apart, and its exact slope.
+// Gradient (Perlin) noise, with features about one unit apart, and its analytic derivative.
 #pragma once
 
 #include "gpu/math/functions.h"
@@ -11,7 +11,7 @@ struct Noise {
   using Float = Wide<float, W>;
   using Word = Wide<uint32_t, W>;
 
-  // Within ±1.5, and nearly always within ±0.7.
+  // The value is always within ±1.5, and nearly always within ±0.7.
   Float value = {};
   Vec3<Float> slope = {};
 
@@ -36,7 +36,8 @@ struct Noise {
   }
 
  private:
-  // One of the two lattice planes beside a point, and its share in the blend.
+  // One of the two lattice planes on either side of a point along one axis, with its interpolation
+  // weight and the derivative of that weight.
   struct Side {
     Word cell;
     Float offset, weight, slope;
@@ -46,23 +47,23 @@ struct Noise {
     Word cell;
     Float t;
 
-    SD_INLINE explicit Axis(Float place) {
-      const Float held = Clamp(place, Splat<W>(-0x1p30F), Splat<W>(0x1p30F));
-      const Float below = Functions<W>::Floor(held);
+    SD_INLINE explicit Axis(Float coordinate) {
+      const Float clamped = Clamp(coordinate, Splat<W>(-0x1p30F), Splat<W>(0x1p30F));
+      const Float below = Functions<W>::Floor(clamped);
       cell = Convert<uint32_t, W>(Convert<int32_t, W>(below));
-      t = held - below;
+      t = clamped - below;
     }
 
-    // The blend is 6t⁵ - 15t⁴ + 10t³.
+    // The interpolation weight is the quintic fade curve 6t⁵ - 15t⁴ + 10t³.
     SD_INLINE Side SideOf(uint32_t upper) const {
       const Float blend = t * t * t * (t * (t * 6.0F - 15.0F) + 10.0F);
-      const Float rate = 30.0F * t * t * (t - 1.0F) * (t - 1.0F);
-      if (upper != 0) return {cell + 1U, t - 1.0F, blend, rate};
-      return {cell, t, 1.0F - blend, -rate};
+      const Float blend_slope = 30.0F * t * t * (t - 1.0F) * (t - 1.0F);
+      if (upper != 0) return {cell + 1U, t - 1.0F, blend, blend_slope};
+      return {cell, t, 1.0F - blend, -blend_slope};
     }
   };
 
-  // From -1 to 1.
+  // Maps the low ten bits to the range from -1 to 1.
   static SD_INLINE Float TenBits(Word bits) {
     return Convert<float, W>(Convert<int32_t, W>(bits & 1023U)) * (2.0F / 1023) - 1.0F;
   }

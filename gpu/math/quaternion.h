@@ -1,4 +1,4 @@
-// Turns, as unit quaternions of numbers or of SIMD lanes.
+// Rotations, represented as unit quaternions of scalars or of SIMD lanes.
 #pragma once
 
 #include "gpu/math/affine.h"
@@ -10,7 +10,7 @@ template <class T>
 struct Quaternion {
   T x, y, z, w;
 
-  // This turn, made after `first`.
+  // The composition that applies `first` and then this rotation.
   SD_INLINE Quaternion After(const Quaternion& first) const {
     return {w * first.x + x * first.w + y * first.z - z * first.y,
             w * first.y + y * first.w + z * first.x - x * first.z,
@@ -26,7 +26,7 @@ struct Quaternion {
   SD_INLINE T operator[](int i) const { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
 };
 
-// Of a quaternion of any length but zero.
+// The rotation matrix of a quaternion, which may have any length except zero.
 template <class T>
 SD_INLINE Affine AxesOf(const Quaternion<T>& rotation) {
   const Quaternion<double> q = {rotation.x, rotation.y, rotation.z, rotation.w};
@@ -37,7 +37,7 @@ SD_INLINE Affine AxesOf(const Quaternion<T>& rotation) {
       Axis(2) + Vec3d{q.x * q.z + q.y * q.w, q.y * q.z - q.x * q.w, -q.x * q.x - q.y * q.y} * s};
 }
 
-// About the vector's direction, by its length.
+// Converts a rotation vector: its direction is the axis, and its length is the angle in degrees.
 template <int W>
 SD_INLINE Quaternion<Wide<float, W>> RotationAbout(const Vec3<Wide<float, W>>& degrees) {
   using F = Functions<W>;
@@ -52,7 +52,7 @@ SD_INLINE Quaternion<float> Normalised(const Quaternion<float>& q) {
   return {q.x * inverse, q.y * inverse, q.z * inverse, q.w * inverse};
 }
 
-// As RotationAbout, in radians. It is quick for small turns.
+// Like RotationAbout, but in radians. Small angles take a fast path through a Taylor series.
 SD_INLINE Quaternion<float> RotationBy(const Vec3f& radians) {
   const float square = Dot(radians, radians);
   if (square > 0.1F) return RotationAbout<1>(radians * 57.2957795F);
@@ -60,38 +60,39 @@ SD_INLINE Quaternion<float> RotationBy(const Vec3f& radians) {
   return {axis.x, axis.y, axis.z, 1 - square * (0.125F - square * (1.0F / 384))};
 }
 
-// The inverse of that, by the shorter way round.
+// The inverse of RotationBy: the rotation vector of `q` in radians, along the shorter arc.
 SD_INLINE Vec3f RadiansOf(const Quaternion<float>& q) {
   const Vec3f axis = Vec3f{q.x, q.y, q.z} * (q.w < 0 ? -1.0F : 1.0F);
   const float sine = Root(Dot(axis, axis));
   return sine > 0 ? axis * (2 * Functions<1>::Angle(sine, Abs(q.w)) / sine) : Vec3f{};
 }
 
-// Of a map that turns, and may scale along its own axes.
+// Extracts the rotation from a transform that rotates, and that may also scale along its own axes.
+// It starts from the quaternion's largest component, for precision (Shepperd's method).
 SD_INLINE Quaternion<float> RotationOf(const Affine& map) {
   const Vec3d x = DirectionOr(map.x, Axis(0));
   const Vec3d z = DirectionOr(Cross(x, map.y), Axis(2));
   const Vec3d y = Cross(z, x);
   const Vec3d skew = {y.z - z.y, z.x - x.z, x.y - y.x};
-  const double most = Largest({x.x, y.y, z.z});
+  const double max_diagonal = Largest({x.x, y.y, z.z});
   const double trace = x.x + y.y + z.z;
-  const double own = 1 + 2 * most - trace;
-  const Quaternion<double> q = trace >= most ? Quaternion<double>{skew.x, skew.y, skew.z, 1 + trace}
-                               : x.x == most ? Quaternion<double>{own, x.y + y.x, z.x + x.z, skew.x}
-                               : y.y == most
-                                   ? Quaternion<double>{x.y + y.x, own, y.z + z.y, skew.y}
-                                   : Quaternion<double>{z.x + x.z, y.z + z.y, own, skew.z};
+  const double pivot = 1 + 2 * max_diagonal - trace;
+  const Quaternion<double> q =
+      trace >= max_diagonal ? Quaternion<double>{skew.x, skew.y, skew.z, 1 + trace}
+      : x.x == max_diagonal ? Quaternion<double>{pivot, x.y + y.x, z.x + x.z, skew.x}
+      : y.y == max_diagonal ? Quaternion<double>{x.y + y.x, pivot, y.z + z.y, skew.y}
+                            : Quaternion<double>{z.x + x.z, y.z + z.y, pivot, skew.z};
   return Normalised({static_cast<float>(q.x), static_cast<float>(q.y), static_cast<float>(q.z),
                      static_cast<float>(q.w)});
 }
 
-// About x, then y, then z.
+// Converts Euler angles: a rotation about x, then about y, then about z.
 template <int W>
 SD_INLINE Quaternion<Wide<float, W>> RotationByAngles(const Vec3<Wide<float, W>>& degrees) {
-  const Wide<float, W> none = {};
-  return RotationAbout<W>({none, none, degrees.z})
-      .After(RotationAbout<W>({none, degrees.y, none})
-                 .After(RotationAbout<W>({degrees.x, none, none})));
+  const Wide<float, W> zero = {};
+  return RotationAbout<W>({zero, zero, degrees.z})
+      .After(RotationAbout<W>({zero, degrees.y, zero})
+                 .After(RotationAbout<W>({degrees.x, zero, zero})));
 }
 
 }  // namespace spindrift

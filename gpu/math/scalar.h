@@ -4,9 +4,10 @@
 
 #include <cstdint>
 
-// Marks every function that a kernel calls. Forced inlining means that no copy compiled for a newer
-// instruction set exists for the linker to pick. A large function that is called from several
-// places is SD_OUTLINE instead, which gives each object file a copy of its own.
+// SD_INLINE marks every function that a kernel calls. Forced inlining leaves no out-of-line copy,
+// compiled for a newer instruction set, that the linker could pick for all callers. A large
+// function that is called from several places is SD_OUTLINE instead, which gives each object file a
+// private copy. SD_LAMBDA forces a lambda inline.
 #ifdef __CUDACC__
 #define SD_INLINE __host__ __device__ __forceinline__
 #define SD_LAMBDA
@@ -15,17 +16,19 @@
 #else
 #define SD_INLINE inline __attribute__((always_inline))
 #define SD_LAMBDA __attribute__((always_inline))
-// Before a short loop whose arrays should stay in registers.
+// Put this before a short loop whose arrays should stay in registers.
 #define SD_UNROLL _Pragma("GCC unroll 16")
 #define SD_OUTLINE [[maybe_unused]] static __attribute__((noinline))
 #endif
 
 namespace spindrift {
 
-// Farther than anything, yet safe to square and to scale.
+// Stands in for an infinite distance or time. It exceeds any real value, yet can be squared and
+// scaled without overflow.
 inline constexpr double kFar = 1e30;
 
-// These also serve SIMD vectors. Where the comparison fails, as it does on NaN, they return `b`.
+// Min and Max also accept SIMD vectors. Where the comparison is false, as with NaN, they return
+// `b`.
 template <class T>
 SD_INLINE T Min(T a, T b) {
   return a < b ? a : b;
@@ -35,8 +38,9 @@ SD_INLINE T Max(T a, T b) {
   return a > b ? a : b;
 }
 #ifdef __CUDA_ARCH__
-// nvcc would turn a comparison with a constant into PTX's min or max, which order -0 below +0 where
-// the comparison finds them equal. It does not look into assembly.
+// nvcc would compile a comparison with a constant to PTX's min or max. Those order -0 below +0,
+// whereas the comparison finds the two equal. Inline assembly prevents this, because nvcc does not
+// optimise it.
 #define SD_CHOOSE(Name, T, comparison, type, letter)                                           \
   SD_INLINE T Name(T a, T b) {                                                                 \
     T chosen;                                                                                  \
@@ -72,7 +76,8 @@ SD_INLINE float Root(float value) { return __fsqrt_rn(value); }
 SD_INLINE float Fma(float a, float b, float c) {
   float sum = __builtin_fmaf(a, b, c);
 #ifdef __FMA__
-  // GCC would fold a later negation into the instruction, and give a zero the other sign.
+  // The empty asm stops GCC from folding a later negation into the FMA instruction, which would
+  // flip the sign of a zero result.
   asm("" : "+x"(sum));
 #endif
   return sum;
@@ -84,7 +89,7 @@ SD_INLINE uint64_t HighProduct(uint64_t a, uint64_t b) {
 }
 SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }
 SD_INLINE float FloatOf(int32_t bits) { return __builtin_bit_cast(float, bits); }
-// The square root in single precision; Sqrt of a float is in double.
+// The single-precision square root. Sqrt would promote a float to double.
 SD_INLINE float Root(float value) { return __builtin_sqrtf(value); }
 #endif
 

@@ -1,5 +1,6 @@
-// Numbers of W lanes. One lane is a plain number; more are the compiler's vector types, which take
-// the usual operators and `?:` lane by lane. The only intrinsics in the engine are in this file.
+// SIMD values of W lanes. With one lane the value is a plain scalar. With more it is one of the
+// compiler's vector types, which apply the usual operators and `?:` lane by lane. All of the
+// engine's SIMD intrinsics are in this file.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,7 @@ struct WideType<T, 1> {
 template <class T, int W>
 using Wide = typename WideType<T, W>::Type;
 
-// The same value in every lane.
+// Broadcasts `value` to every lane.
 template <int W>
 SD_INLINE Wide<float, W> Splat(float value) {
   return value - Wide<float, W>{};
@@ -44,8 +45,8 @@ SD_INLINE Wide<To, W> Convert(From value) {
   }
 }
 
-// Unless `lane` is a constant, GCC stores the whole vector each time. A hot loop over lanes wants
-// SD_UNROLL.
+// Unless `lane` is a constant, GCC stores the whole vector to memory on each call. A hot loop over
+// lanes should therefore be marked SD_UNROLL.
 template <int W, class Value>
 SD_INLINE auto LaneOf(Value value, [[maybe_unused]] int lane) {
   if constexpr (W == 1) {
@@ -72,7 +73,8 @@ SD_INLINE Wide<int32_t, W> LaneNumbers() {
   return numbers;
 }
 
-// To the nearest whole number, as a word that wraps. The value must fit in an int.
+// Rounds to the nearest integer and returns it as an unsigned word, so that arithmetic on it wraps.
+// The value must fit in an int32_t.
 template <int W>
 SD_INLINE Wide<uint32_t, W> RoundToWord(Wide<float, W> value) {
   return Convert<uint32_t, W>(
@@ -88,21 +90,22 @@ SD_INLINE Wide<float, SPINDRIFT_LANES> FloatOf(Wide<int32_t, SPINDRIFT_LANES> bi
 }
 #endif
 
-// A bit for each such lane.
+// Returns a bit mask of the lanes whose value is below `limit`.
 SD_INLINE uint32_t LanesBelow(float value, float limit) { return value < limit ? 1 : 0; }
-// None may be below zero.
+// No lane may be negative.
 SD_INLINE int64_t SumOfLanes(int32_t value) { return value; }
-// These touch only the first `count` words in memory. Later lanes are loaded with the last of them.
+// Partial loads and stores, which touch only the first `count` words in memory. A load fills the
+// remaining lanes with the last of those words.
 template <class T, class Vector>
-SD_INLINE void LoadSome(Vector& lanes, const T* from, int count);
+SD_INLINE void LoadPartial(Vector& lanes, const T* from, int count);
 template <class T, class Vector>
-SD_INLINE void StoreSome(T* to, Vector lanes, int count);
-// Leaves out the lanes whose index is negative.
+SD_INLINE void StorePartial(T* to, Vector lanes, int count);
+// Scatters the lanes to their indices, and skips those whose index is negative.
 template <class T, class Indices, class Vector>
 SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes);
 
-// GCC 12 compiles the generic Min and Max to a comparison and a blend. The instructions here have
-// their meaning.
+// GCC 12 compiles the generic Min and Max to a comparison and a blend. The overloads below use the
+// single instructions that have the same semantics.
 #if SPINDRIFT_LANES == 8
 SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
   return _mm256_fmadd_ps(a, b, c);
@@ -119,15 +122,15 @@ SD_INLINE int64_t SumOfLanes(Wide<int32_t, 8> values) {
   return static_cast<int64_t>(sums[0] + sums[1] + sums[2] + sums[3]);
 }
 template <class T, class Vector>
-SD_INLINE void LoadSome(Vector& lanes, const T* from, int count) {
-  const auto is_there = LaneNumbers<8>() < count;
-  const auto some =
+SD_INLINE void LoadPartial(Vector& lanes, const T* from, int count) {
+  const auto is_valid = LaneNumbers<8>() < count;
+  const auto loaded =
       __builtin_bit_cast(Vector, _mm256_maskload_ps(reinterpret_cast<const float*>(from),
-                                                    __builtin_bit_cast(__m256i, is_there)));
-  lanes = is_there ? some : from[count - 1];
+                                                    __builtin_bit_cast(__m256i, is_valid)));
+  lanes = is_valid ? loaded : from[count - 1];
 }
 template <class T, class Vector>
-SD_INLINE void StoreSome(T* to, Vector lanes, int count) {
+SD_INLINE void StorePartial(T* to, Vector lanes, int count) {
   SD_UNROLL
   for (int lane = 0; lane < 8; ++lane) {
     if (lane < count) to[lane] = lanes[lane];
@@ -155,19 +158,19 @@ SD_INLINE int64_t SumOfLanes(Wide<int32_t, 16> values) {
   return static_cast<int64_t>(sums[0] + sums[1]);
 }
 template <class T, class Vector>
-SD_INLINE void LoadSome(Vector& lanes, const T* from, int count) {
+SD_INLINE void LoadPartial(Vector& lanes, const T* from, int count) {
   const __m512i last = _mm512_set1_epi32(__builtin_bit_cast(int32_t, from[count - 1]));
   lanes = __builtin_bit_cast(Vector, _mm512_mask_loadu_epi32(last, (1U << count) - 1, from));
 }
 template <class T, class Vector>
-SD_INLINE void StoreSome(T* to, Vector lanes, int count) {
+SD_INLINE void StorePartial(T* to, Vector lanes, int count) {
   _mm512_mask_storeu_epi32(to, (1U << count) - 1, __builtin_bit_cast(__m512i, lanes));
 }
 template <class T, class Indices, class Vector>
 SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes) {
-  const auto places = __builtin_bit_cast(__m512i, indices);
-  _mm512_mask_i32scatter_epi32(to, _mm512_cmpge_epi32_mask(places, _mm512_setzero_si512()), places,
-                               __builtin_bit_cast(__m512i, lanes), sizeof(T));
+  const auto offsets = __builtin_bit_cast(__m512i, indices);
+  _mm512_mask_i32scatter_epi32(to, _mm512_cmpge_epi32_mask(offsets, _mm512_setzero_si512()),
+                               offsets, __builtin_bit_cast(__m512i, lanes), sizeof(T));
 }
 SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
   return _mm512_fmadd_ps(a, b, c);

@@ -7,10 +7,10 @@ namespace spindrift {
 
 template <class T>
 struct Symmetric {
-  // xx, yy and zz; then yz, zx and xy.
+  // `diagonal` holds xx, yy and zz. `off` holds the off-diagonal elements yz, zx and xy.
   Vec3<T> diagonal, off;
 
-  // v · vᵀ
+  // The outer product v · vᵀ.
   static SD_INLINE Symmetric Outer(const Vec3<T>& v) {
     return {{v.x * v.x, v.y * v.y, v.z * v.z}, {v.y * v.z, v.z * v.x, v.x * v.y}};
   }
@@ -24,7 +24,7 @@ struct Symmetric {
     return {diagonal + b.diagonal, off + b.off};
   }
 
-  // M · this · Mᵀ, where M has these columns.
+  // Returns M · this · Mᵀ, where M has the columns x, y and z.
   SD_INLINE Symmetric Turned(const Vec3<T>& x, const Vec3<T>& y, const Vec3<T>& z) const {
     const Vec3<T> first = {x.x, y.x, z.x}, second = {x.y, y.y, z.y}, third = {x.z, y.z, z.z};
     const Vec3<T> a = *this * first, b = *this * second, c = *this * third;
@@ -32,7 +32,7 @@ struct Symmetric {
             {Dot(b, third), Dot(c, first), Dot(a, second)}};
   }
 
-  // Zero where there is none.
+  // Returns the zero matrix unless the determinant is positive.
   SD_INLINE Symmetric Inverse() const {
     const Vec3<T>& d = diagonal;
     const Symmetric adjugate = {

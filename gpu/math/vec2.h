@@ -1,4 +1,4 @@
-// Vectors in the plane z = 0, of numbers or of SIMD lanes.
+// Vectors in the plane z = 0, of scalars or of SIMD lanes.
 #pragma once
 
 #include "gpu/math/vec3.h"
@@ -13,7 +13,7 @@ struct Vec2 {
   SD_INLINE Vec2 operator+(const Vec2& b) const { return {x + b.x, y + b.y}; }
   SD_INLINE Vec2 operator-(const Vec2& b) const { return {x - b.x, y - b.y}; }
   SD_INLINE Vec2 operator*(T s) const { return {x * s, y * s}; }
-  // Turned clockwise by a right angle.
+  // This vector rotated clockwise by 90 degrees.
   SD_INLINE Vec2 Right() const { return {y, -x}; }
   SD_INLINE Vec3<T> InSpace() const { return {x, y, T{}}; }
 };

@@ -1,4 +1,4 @@
-// Three-component vectors of numbers or of SIMD lanes.
+// Three-component vectors of scalars or of SIMD lanes.
 #pragma once
 
 #include "gpu/math/simd.h"
@@ -31,13 +31,13 @@ SD_INLINE Vec3<Wide<float, W>> Splat(const Vec3f& v) {
   return {Splat<W>(v.x), Splat<W>(v.y), Splat<W>(v.z)};
 }
 
-// Lane by lane.
+// Chooses `a` in the lanes where the mask is set, and `b` in the others.
 template <class Mask, class T>
 SD_INLINE Vec3<T> Select(Mask is_first, const Vec3<T>& a, const Vec3<T>& b) {
   return {is_first ? a.x : b.x, is_first ? a.y : b.y, is_first ? a.z : b.z};
 }
 
-// v · s + sum, fused.
+// Returns v · s + sum, with fused multiply-adds.
 template <class T>
 SD_INLINE Vec3<T> Fma(const Vec3<T>& v, T s, const Vec3<T>& sum) {
   return {Fma(v.x, s, sum.x), Fma(v.y, s, sum.y), Fma(v.z, s, sum.z)};
@@ -67,8 +67,11 @@ SD_INLINE Vec3d Min(const Vec3d& a, const Vec3d& b) {
 SD_INLINE Vec3d Max(const Vec3d& a, const Vec3d& b) {
   return {Max(a.x, b.x), Max(a.y, b.y), Max(a.z, b.z)};
 }
-// Exactly `a` at 0, and wherever the two are equal.
-SD_INLINE Vec3d Mix(const Vec3d& a, const Vec3d& b, double share) { return a + (b - a) * share; }
+// Linear interpolation. It returns exactly `a` when `fraction` is 0, and in any component in which
+// `a` and `b` are equal.
+SD_INLINE Vec3d Mix(const Vec3d& a, const Vec3d& b, double fraction) {
+  return a + (b - a) * fraction;
+}
 SD_INLINE Vec3d Abs(const Vec3d& v) { return {Abs(v.x), Abs(v.y), Abs(v.z)}; }
 SD_INLINE double Smallest(const Vec3d& v) { return Min(v.x, Min(v.y, v.z)); }
 SD_INLINE double Largest(const Vec3d& v) { return Max(v.x, Max(v.y, v.z)); }
@@ -76,8 +79,8 @@ SD_INLINE Vec3d Axis(int axis) {
   return {axis == 0 ? 1.0 : 0.0, axis == 1 ? 1.0 : 0.0, axis == 2 ? 1.0 : 0.0};
 }
 
-// A sequence that fills the unit cube evenly, from its centre: the fractional parts of multiples of
-// three irrational numbers.
+// Point i of a low-discrepancy sequence that fills the unit cube evenly, starting at its centre. It
+// is an additive recurrence: the fractional parts of multiples of three irrational numbers.
 SD_INLINE Vec3d EvenFraction(int i) {
   const Vec3d multiple = Vec3d{0.8191725134, 0.6710436067, 0.5497004779} * i + Vec3d{0.5, 0.5, 0.5};
   return multiple - Cast<double>(Cast<int64_t>(multiple));

@@ -24,7 +24,7 @@
 namespace spindrift {
 namespace {
 
-// In ascending order of speed.
+// The targets that this processor can run, in ascending order of speed.
 std::vector<Target> SupportedTargets() {
   std::vector<Target> targets = {Target::kBaseline};
 #ifdef __x86_64__
@@ -44,7 +44,8 @@ std::string SpillFolder() {
   return named != nullptr && *named != 0 ? named : "/tmp";
 }
 
-// Of a file with no name. Its disk space is taken now, since a write that found none would crash.
+// Maps an unlinked temporary file, or returns an empty span. The disk space is reserved at once,
+// because a write to the mapping would crash the process if the disk were full.
 std::span<char> MapFile(size_t bytes) {
   std::string path = SpillFolder() + "/.spindrift-XXXXXX";
   const int file = mkostemp(path.data(), O_CLOEXEC);
@@ -57,7 +58,7 @@ std::span<char> MapFile(size_t bytes) {
   return start == MAP_FAILED ? std::span<char>() : std::span(static_cast<char*>(start), bytes);
 }
 
-// Does its work before each call returns.
+// A synchronous device: each call finishes its work before it returns.
 class CpuDevice final : public Device {
  public:
   CpuDevice(std::shared_ptr<ThreadPool> pool, Target target)
@@ -101,10 +102,13 @@ class CpuDevice final : public Device {
 
  private:
   static constexpr size_t kCacheLine = 64;
-  // In seconds of work. Less than the first is not worth waking the pool for. Up to the second,
-  // each thread takes the same share in every launch, and so finds its data in its own cache.
-  static constexpr double kMinShared = 12e-6;
-  static constexpr double kMinBalanced = 100e-6;
+  // A launch with less work than this is not worth waking the thread pool for.
+  static constexpr double kMinParallelSeconds = 12e-6;
+  // Below this much work per thread, a launch is partitioned statically. Each thread then takes the
+  // same range in every launch, and so finds its data in its own cache.
+  static constexpr double kMinDynamicSeconds = 100e-6;
+  // The estimate for a kernel that has not been timed yet.
+  static constexpr double kInitialSecondsPerCall = 1e-7;
 
   void Wait() override {}
 
@@ -112,21 +116,21 @@ class CpuDevice final : public Device {
   void Timed(const char* label, const Work& work) {
     if (!ok()) return;
     const Stopwatch stopwatch;
-    is_crowded() ? own_thread_.execute(work) : pool_->Run(work);
+    is_contended() ? serial_arena_.execute(work) : pool_->Run(work);
     AddTime(label, stopwatch.Seconds());
   }
 
   using Range = tbb::blocked_range<int32_t>;
 
-  // Runs some of a launch's calls, and leaves those that its time slice had no room for in
+  // Runs a range of a launch's calls. Those that do not fit in its time slice are added to
   // `unfinished_`.
   struct Runner {
     Tally operator()(const Range& range, Tally tally) const {
       int32_t paused_at = range.end();
-      const void* own = std::exchange(work_owner, owner);
+      const void* previous_owner = std::exchange(work_owner, owner);
       code.Run(device.target(),
                {kernel, domain, range.begin(), range.end(), &tally, slice, &paused_at});
-      work_owner = own;
+      work_owner = previous_owner;
       if (paused_at == range.end()) return tally;
       const std::scoped_lock lock(device.unfinished_mutex_);
       device.unfinished_.emplace_back(paused_at, range.end());
@@ -146,63 +150,70 @@ class CpuDevice final : public Device {
     return left;
   }
 
-  // How work is shared out follows from how long it took the last time, and changes no result.
+  // The work is divided among threads according to how long this label's last launch took. The
+  // division cannot change any result.
   void Enqueue(const char* label, const KernelCode& code, const void* kernel,
                const Domain& domain) override {
     const int32_t calls = code.Calls(domain, target());
     const Runner run = {*this, code, kernel, domain, pool_->StartSlice()};
-    double& each = seconds_a_call_.try_emplace(label, 1e-7).first->second;
-    const double expected = each * calls;
+    double& seconds_per_call =
+        seconds_per_call_.try_emplace(label, kInitialSecondsPerCall).first->second;
+    const double expected = seconds_per_call * calls;
     const Stopwatch stopwatch;
     int threads = 1;
-    if (expected < kMinShared || calls == 1 || is_crowded()) {
+    if (expected < kMinParallelSeconds || calls == 1 || is_contended()) {
       tally_.Add(run({0, calls}, {}));
     } else {
-      threads = std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kMinShared)});
-      const Range all(0, calls, std::max(1, static_cast<int32_t>(kMinShared / 2 / each)));
+      threads =
+          std::min({pool_->threads(), calls, 1 + static_cast<int>(expected / kMinParallelSeconds)});
+      const Range all(
+          0, calls, std::max(1, static_cast<int32_t>(kMinParallelSeconds / 2 / seconds_per_call)));
       pool_->Run([&] {
-        tally_.Add(expected < kMinBalanced * threads
+        tally_.Add(expected < kMinDynamicSeconds * threads
                        ? tbb::parallel_reduce(all, Tally{}, run, Join, tbb::static_partitioner())
                        : tbb::parallel_reduce(all, Tally{}, run, Join));
       });
     }
     double seconds = stopwatch.Seconds();
     if (!unfinished_.empty()) seconds += FinishInSlices(run);
-    // A launch that was held up says little, and sharing itself takes time.
-    each =
-        Clamp((seconds - (threads > 1 ? kMinShared / 2 : 0)) * threads / calls, each / 2, each * 2);
+    // The estimate changes by at most a factor of two, because a launch that was delayed is a poor
+    // sample. It excludes the overhead of running in parallel.
+    seconds_per_call =
+        Clamp((seconds - (threads > 1 ? kMinParallelSeconds / 2 : 0)) * threads / calls,
+              seconds_per_call / 2, seconds_per_call * 2);
     AddTime(label, seconds);
   }
 
-  // While other devices want the pool too, every other slice leaves it to them. Returns the seconds
-  // that the slices took.
+  // Runs the rest of a launch, one time slice after another, and returns the seconds that the
+  // slices took. While other devices use the pool too, every second slice runs on the calling
+  // thread alone and leaves the pool to them.
   double FinishInSlices(Runner run) {
     double seconds = 0;
-    for (bool rests = false; !unfinished_.empty();) {
-      JoinUnfinished();
+    for (bool yields_pool = false; !unfinished_.empty();) {
+      MergeUnfinished();
       PauseLaunch();
       const Stopwatch stopwatch;
       run.slice = pool_->StartSlice();
-      if (std::exchange(rests, false) || is_crowded()) {
+      if (std::exchange(yields_pool, false) || is_contended()) {
         for (const Range& range : resumed_) tally_.Add(run(range, {}));
       } else {
-        const auto share = [&](const Range& some, Tally tally) {
-          for (int32_t i = some.begin(); i < some.end(); ++i)
+        const auto run_ranges = [&](const Range& subset, Tally tally) {
+          for (int32_t i = subset.begin(); i < subset.end(); ++i)
             tally.Add(tbb::parallel_reduce(resumed_[i], Tally{}, run, Join));
           return tally;
         };
         const Range all(0, static_cast<int32_t>(resumed_.size()));
         const int64_t runs = pool_->runs();
-        pool_->Run([&] { tally_.Add(tbb::parallel_reduce(all, Tally{}, share, Join)); });
-        rests = pool_->runs() > runs + 1;
+        pool_->Run([&] { tally_.Add(tbb::parallel_reduce(all, Tally{}, run_ranges, Join)); });
+        yields_pool = pool_->runs() > runs + 1;
       }
       seconds += stopwatch.Seconds();
     }
     return seconds;
   }
 
-  // Moves them to `resumed_`, as the fewest ranges.
-  void JoinUnfinished() {
+  // Moves the ranges in `unfinished_` to `resumed_`, merging those that are adjacent.
+  void MergeUnfinished() {
     std::ranges::sort(unfinished_, {}, &Range::begin);
     resumed_.clear();
     for (const Range& range : unfinished_) {
@@ -215,8 +226,10 @@ class CpuDevice final : public Device {
     unfinished_.clear();
   }
 
-  // A kernel reads the same index of a dozen arrays. Were they aligned alike, as large allocations
-  // are, they would compete for one set of the first-level cache, so each starts on another line.
+  // Cache colouring. A kernel reads the same index of a dozen arrays. If they all had the same
+  // alignment, as large allocations do, they would compete for one set of the L1 cache, so each
+  // array starts at a different cache line. The span of the whole block is stored just before the
+  // array, for FreeBytes.
   void* AllocateBytes(size_t bytes, bool is_spilled) override {
     const size_t skew = (1 + allocations_++ * 5 % 64) * kCacheLine;
     std::span<char> block;
@@ -239,13 +252,13 @@ class CpuDevice final : public Device {
       std::free(block.data());
     }
   }
-  std::string SpillPlace() const override { return SpillFolder(); }
+  std::string SpillLocation() const override { return SpillFolder(); }
 
   std::shared_ptr<ThreadPool> pool_;
-  tbb::task_arena own_thread_{1};
+  tbb::task_arena serial_arena_{1};
   RunSorter sorter_;
-  // By label.
-  absl::flat_hash_map<const char*, double> seconds_a_call_;
+  // The estimated time of one call of a kernel, keyed by launch label.
+  absl::flat_hash_map<const char*, double> seconds_per_call_;
   Tally tally_;
   std::mutex unfinished_mutex_;
   std::vector<Range> unfinished_, resumed_;

@@ -8,16 +8,16 @@
 
 namespace spindrift {
 
-// Threads that any number of cpu devices share. Thread-safe.
+// The threads that any number of cpu devices share. Thread-safe.
 class ThreadPool;
-// Zero threads means one for each processor that this process may use.
+// If `threads` is zero, the pool has one thread for each processor that this process may use.
 std::shared_ptr<ThreadPool> MakeThreadPool(int threads);
 int ThreadCount(const ThreadPool& pool);
 
-// The lane counts that this processor can run, ascending.
+// The SIMD widths that this processor supports, in lanes and in ascending order.
 std::vector<int> SimdWidths();
 
-// A width of zero means the widest.
+// A `simd_width` of zero selects the widest that is supported.
 absl::StatusOr<std::unique_ptr<Device>> MakeCpuDevice(std::shared_ptr<ThreadPool> pool,
                                                       int simd_width);
 

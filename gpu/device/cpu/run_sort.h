@@ -1,8 +1,9 @@
 // A stable sort for keys that are nearly in order, as cell keys are from one step to the next.
 //
-// Neighbouring keys mostly differ in their low six bits alone. Runs of such keys are sorted as
-// units, which leaves far fewer things to compare than there are keys, and a counting sort on the
-// low bits finishes each bucket of runs. Keys in no order cost a comparison sort.
+// Adjacent keys mostly differ only in their low six bits. Runs of such keys are sorted as units,
+// which leaves far fewer things to compare than there are keys. A counting sort on the low bits
+// then finishes each bucket of runs. For keys in random order, the cost is that of a comparison
+// sort.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@ class RunSorter {
     uint64_t high_bits;
     int32_t begin, end;
   };
-  // The runs with the same high bits, and where their keys go.
+  // The runs that have the same high bits, and the output index of their first key.
   struct Bucket {
     int32_t first_run;
     int32_t output;

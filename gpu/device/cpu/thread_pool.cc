@@ -7,7 +7,8 @@
 namespace spindrift {
 namespace {
 
-// About a turn on a device that sessions share.
+// The period of the time slices' clock. It is about as long as one session may hold a shared
+// device.
 constexpr absl::Duration kTick = absl::Milliseconds(20);
 
 }  // namespace
@@ -18,12 +19,12 @@ ThreadPool::ThreadPool(int threads) : threads_(threads), arena_(threads) {
         tbb::global_control::max_allowed_parallelism, threads);
   }
   clock_ = std::thread([this] {
-    while (!ends_.WaitForNotificationWithTimeout(kTick)) ++ticks_;
+    while (!stop_.WaitForNotificationWithTimeout(kTick)) ++ticks_;
   });
 }
 
 ThreadPool::~ThreadPool() {
-  ends_.Notify();
+  stop_.Notify();
   clock_.join();
 }
 

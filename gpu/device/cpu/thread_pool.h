@@ -19,7 +19,7 @@ class ThreadPool {
   ~ThreadPool();
 
   int threads() const { return threads_; }
-  // It waits while all the threads are busy.
+  // Runs `work` in the pool's TBB arena. It blocks while all the threads are busy.
   template <class Work>
   void Run(const Work& work) {
     runs_.fetch_add(1, std::memory_order_relaxed);
@@ -27,17 +27,17 @@ class ThreadPool {
   }
   // How many times Run has been entered.
   int64_t runs() const { return runs_.load(std::memory_order_relaxed); }
-  // It lasts from one tick to two.
+  // The slice lasts between one and two ticks of the clock.
   TimeSlice StartSlice() const { return {&ticks_, ticks_.load(std::memory_order_relaxed) + 1}; }
 
  private:
-  // Every call of a kernel reads the ticks, so nothing that is often written shares their line.
+  // Kernels read `ticks_` constantly, so no frequently written variable may share its cache line.
   alignas(64) std::atomic<int64_t> ticks_ = 0;
   alignas(64) std::atomic<int64_t> runs_ = 0;
   int threads_;
   std::unique_ptr<tbb::global_control> oversubscription_;
   tbb::task_arena arena_;
-  absl::Notification ends_;
+  absl::Notification stop_;
   std::thread clock_;
 };
 

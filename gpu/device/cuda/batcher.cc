@@ -6,66 +6,70 @@
 namespace spindrift {
 namespace {
 
-// A GPU starts nothing until its batch is submitted, and a long shape seldom comes again.
+// EndRound submits a batch only if it has at least this many launches.
 constexpr size_t kMinRound = 24;
+// A batch is submitted when it reaches this many launches, because a GPU starts nothing before
+// that, and a long shape seldom recurs.
 constexpr size_t kMaxNodes = 384;
 
 }  // namespace
 
 int CudaBatcher::Add(std::shared_ptr<CudaStream> stream) {
   Submit();
-  for (const Member& member : members_) {
-    member.stream->OpenPeer(*stream);
-    stream->OpenPeer(*member.stream);
+  for (const Gpu& gpu : gpus_) {
+    gpu.stream->EnablePeerAccess(*stream);
+    stream->EnablePeerAccess(*gpu.stream);
   }
-  members_.push_back({std::move(stream)});
-  return static_cast<int>(members_.size()) - 1;
+  gpus_.push_back({std::move(stream)});
+  return static_cast<int>(gpus_.size()) - 1;
 }
 
-void CudaBatcher::Record(int member, const Launch& launch) {
-  Append(members_[member], launch, /*is_message=*/false);
+void CudaBatcher::Record(int gpu, const Launch& launch) {
+  Append(gpus_[gpu], launch, /*is_message=*/false);
 }
 
-void CudaBatcher::RecordMessage(int member, const Launch& launch) {
-  Append(members_[member], launch, /*is_message=*/has_peers());
+void CudaBatcher::RecordMessage(int gpu, const Launch& launch) {
+  Append(gpus_[gpu], launch, /*is_message=*/has_peers());
 }
 
-void CudaBatcher::Append(Member& member, const Launch& launch, bool is_message) {
+void CudaBatcher::Append(Gpu& gpu, const Launch& launch, bool is_message) {
   const size_t bytes = sizeof(LaunchHead) + (launch.kernel.size() + 15) / 16 * 16;
-  if (batch_.size() == kMaxNodes || member.arguments.size() + bytes > CudaStream::kTableBytes)
+  if (batch_.size() == kMaxNodes || gpu.arguments.size() + bytes > CudaStream::kTableBytes)
     Submit();
-  const size_t offset = member.arguments.size();
-  member.arguments.resize(offset + bytes);
-  std::memcpy(&member.arguments[offset], &launch.head, sizeof(LaunchHead));
-  std::ranges::copy(launch.kernel, &member.arguments[offset + sizeof(LaunchHead)]);
+  const size_t offset = gpu.arguments.size();
+  gpu.arguments.resize(offset + bytes);
+  std::memcpy(&gpu.arguments[offset], &launch.head, sizeof(LaunchHead));
+  std::ranges::copy(launch.kernel, &gpu.arguments[offset + sizeof(LaunchHead)]);
 
   const auto number = static_cast<int32_t>(batch_.size());
   BatchNode& node = batch_.emplace_back(
-      BatchNode{member.stream.get(), launch.entry, launch.label, member.stream->table() + offset,
+      BatchNode{gpu.stream.get(), launch.entry, launch.label, gpu.stream->table() + offset,
                 (Max(launch.head.threads, 1) - 1) / kThreadsPerBlock + 1});
-  for (const Member& other : members_) {
-    if (is_message || &other == &member)
-      node.after.insert(node.after.end(), other.frontier.begin(), other.frontier.end());
+  for (const Gpu& other : gpus_) {
+    if (is_message || &other == &gpu)
+      node.dependencies.insert(node.dependencies.end(), other.frontier.begin(),
+                               other.frontier.end());
   }
-  // CUDA refuses an edge twice.
-  std::ranges::sort(node.after);
-  node.after.erase(std::unique(node.after.begin(), node.after.end()), node.after.end());
+  // CUDA rejects duplicate edges.
+  std::ranges::sort(node.dependencies);
+  node.dependencies.erase(std::unique(node.dependencies.begin(), node.dependencies.end()),
+                          node.dependencies.end());
   if (is_message) {
     has_messages_ = true;
     unawaited_.push_back(number);
   } else {
-    member.frontier.assign(1, number);
+    gpu.frontier.assign(1, number);
   }
 }
 
 void CudaBatcher::AwaitMessages() {
-  for (Member& member : members_)
-    member.frontier.insert(member.frontier.end(), unawaited_.begin(), unawaited_.end());
+  for (Gpu& gpu : gpus_)
+    gpu.frontier.insert(gpu.frontier.end(), unawaited_.begin(), unawaited_.end());
   unawaited_.clear();
 }
 
-void CudaBatcher::Free(int member, void* memory) {
-  members_[member].to_free.push_back(memory);
+void CudaBatcher::Free(int gpu, void* memory) {
+  gpus_[gpu].to_free.push_back(memory);
   if (batch_.empty()) Submit();
 }
 
@@ -74,87 +78,89 @@ void CudaBatcher::EndRound() {
 }
 
 void CudaBatcher::Submit() {
-  if (has_messages_) SubmitTogether();
-  for (Member& member : members_) {
-    if (!has_messages_ && !member.arguments.empty()) SubmitAlone(member);
-    for (void* memory : member.to_free) CatchUp(member).Free(memory);
-    member.to_free.clear();
-    member.arguments.clear();
-    member.frontier.clear();
+  if (has_messages_) SubmitMultiGpu();
+  for (Gpu& gpu : gpus_) {
+    if (!has_messages_ && !gpu.arguments.empty()) SubmitSingleGpu(gpu);
+    for (void* memory : gpu.to_free) JoinBarrier(gpu).Free(memory);
+    gpu.to_free.clear();
+    gpu.arguments.clear();
+    gpu.frontier.clear();
   }
   batch_.clear();
   unawaited_.clear();
   has_messages_ = false;
 }
 
-void CudaBatcher::SubmitAlone(Member& member) {
-  CudaStream& stream = CatchUp(member);
-  own_batch_.clear();
+void CudaBatcher::SubmitSingleGpu(Gpu& gpu) {
+  CudaStream& stream = JoinBarrier(gpu);
+  single_gpu_batch_.clear();
   for (const BatchNode& node : batch_) {
     if (node.stream != &stream) continue;
-    const auto number = static_cast<int32_t>(own_batch_.size());
-    own_batch_.emplace_back(node).after.assign(number > 0 ? 1 : 0, number - 1);
+    const auto number = static_cast<int32_t>(single_gpu_batch_.size());
+    single_gpu_batch_.emplace_back(node).dependencies.assign(number > 0 ? 1 : 0, number - 1);
   }
-  SendArguments(member, stream);
+  UploadArguments(gpu, stream);
   if (!stream.status().ok()) return;
-  const bool is_timed = IsToBeTimed(own_batch_);
-  cudaGraphExec_t graph = is_timed || own_batch_.size() == 1 ? nullptr : graphs_.Find(own_batch_);
-  if (graph != nullptr) return LaunchGraph(graph, own_batch_, stream);
-  for (const BatchNode& node : own_batch_) LaunchOne(node, is_timed);
+  const bool is_timed = ShouldTime(single_gpu_batch_);
+  cudaGraphExec_t graph =
+      is_timed || single_gpu_batch_.size() == 1 ? nullptr : graphs_.Find(single_gpu_batch_);
+  if (graph != nullptr) return LaunchGraph(graph, single_gpu_batch_, stream);
+  for (const BatchNode& node : single_gpu_batch_) LaunchOne(node, is_timed);
 }
 
-void CudaBatcher::SubmitTogether() {
-  CudaStream& lead = *members_[0].stream;
+void CudaBatcher::SubmitMultiGpu() {
+  CudaStream& primary = *gpus_[0].stream;
   Barrier();
-  for (const Member& member : members_) lead.Fail(member.stream->status());
-  for (Member& member : members_) SendArguments(member, lead);
-  if (lead.status().ok()) {
-    const bool is_timed = IsToBeTimed(batch_);
+  for (const Gpu& gpu : gpus_) primary.Fail(gpu.stream->status());
+  for (Gpu& gpu : gpus_) UploadArguments(gpu, primary);
+  if (primary.status().ok()) {
+    const bool is_timed = ShouldTime(batch_);
     if (cudaGraphExec_t graph = is_timed ? nullptr : graphs_.Find(batch_)) {
-      LaunchGraph(graph, batch_, lead);
+      LaunchGraph(graph, batch_, primary);
     } else {
-      LaunchInTurn(is_timed);
+      LaunchWithoutGraph(is_timed);
     }
   }
   Barrier();
-  for (const Member& member : members_) lead.Fail(member.stream->status());
-  for (const Member& member : members_) member.stream->Fail(lead.status());
+  for (const Gpu& gpu : gpus_) primary.Fail(gpu.stream->status());
+  for (const Gpu& gpu : gpus_) gpu.stream->Fail(primary.status());
 }
 
-// Without a graph's edges, a barrier stands in for each that crosses from one GPU to another.
-void CudaBatcher::LaunchInTurn(bool is_timed) {
-  int32_t settled = 0;
+// Launches the batch without a graph. A barrier replaces each edge that crosses from one GPU to
+// another.
+void CudaBatcher::LaunchWithoutGraph(bool is_timed) {
+  int32_t last_barrier = 0;
   for (int32_t i = 0; i < std::ssize(batch_); ++i) {
     const BatchNode& node = batch_[i];
-    if (std::ranges::any_of(node.after, [&](int32_t earlier) {
-          return earlier >= settled && batch_[earlier].stream != node.stream;
+    if (std::ranges::any_of(node.dependencies, [&](int32_t earlier) {
+          return earlier >= last_barrier && batch_[earlier].stream != node.stream;
         })) {
       Barrier();
-      settled = i;
+      last_barrier = i;
     }
-    for (Member& member : members_) {
-      if (member.stream.get() == node.stream) CatchUp(member);
+    for (Gpu& gpu : gpus_) {
+      if (gpu.stream.get() == node.stream) JoinBarrier(gpu);
     }
-    // A kernel whose input was never written could fault, and that would end every session.
-    if (std::ranges::any_of(members_,
-                            [](const Member& each) { return !each.stream->status().ok(); }))
+    // Stop after any failure. A kernel whose input was never written could fault, and a fault would
+    // end every session in the process.
+    if (std::ranges::any_of(gpus_, [](const Gpu& each) { return !each.stream->status().ok(); }))
       return;
     LaunchOne(node, is_timed);
   }
 }
 
-void CudaBatcher::SendArguments(Member& member, CudaStream& carrier) {
-  if (member.arguments.empty() || !carrier.status().ok()) return;
-  std::byte* staged = member.stream->Stage(member.arguments.size());
-  carrier.Fail(member.stream->status());
-  if (!carrier.Select()) return;
-  std::ranges::copy(member.arguments, staged);
-  carrier.Check(cudaMemcpyAsync(member.stream->table(), staged, member.arguments.size(),
-                                cudaMemcpyDefault, carrier.handle()),
-                "an upload");
+void CudaBatcher::UploadArguments(Gpu& gpu, CudaStream& submitter) {
+  if (gpu.arguments.empty() || !submitter.status().ok()) return;
+  std::byte* staged = gpu.stream->Stage(gpu.arguments.size());
+  submitter.Fail(gpu.stream->status());
+  if (!submitter.Select()) return;
+  std::ranges::copy(gpu.arguments, staged);
+  submitter.Check(cudaMemcpyAsync(gpu.stream->table(), staged, gpu.arguments.size(),
+                                  cudaMemcpyDefault, submitter.handle()),
+                  "an upload");
 }
 
-bool CudaBatcher::IsToBeTimed(std::span<const BatchNode> batch) {
+bool CudaBatcher::ShouldTime(std::span<const BatchNode> batch) {
   return TakeSample() || std::ranges::any_of(batch, [](const BatchNode& node) {
            return node.label != nullptr && !node.stream->HasTimed(node.label);
          });
@@ -174,49 +180,52 @@ void CudaBatcher::LaunchOne(const BatchNode& node, bool is_timed) {
 }
 
 void CudaBatcher::LaunchGraph(cudaGraphExec_t graph, std::span<const BatchNode> batch,
-                              CudaStream& carrier) {
-  if (carrier.Select()) carrier.Check(cudaGraphLaunch(graph, carrier.handle()), "a graph");
+                              CudaStream& submitter) {
+  if (submitter.Select()) submitter.Check(cudaGraphLaunch(graph, submitter.handle()), "a graph");
   for (const BatchNode& node : batch) {
-    if (node.label != nullptr) node.stream->Count(node.label);
+    if (node.label != nullptr) node.stream->AddUntimed(node.label);
   }
 }
 
 void CudaBatcher::Barrier() {
-  const std::span others = std::span(members_).subspan(1);
-  for (Member& member : others) {
-    if (member.is_ahead) member.stream->Mark();
+  const std::span others = std::span(gpus_).subspan(1);
+  for (Gpu& gpu : others) {
+    if (gpu.is_ahead) gpu.stream->RecordEvent();
   }
-  for (Member& member : others) {
-    if (std::exchange(member.is_ahead, false)) members_[0].stream->Follow(*member.stream);
-    member.is_behind = true;
+  for (Gpu& gpu : others) {
+    if (std::exchange(gpu.is_ahead, false)) gpus_[0].stream->WaitForEvent(*gpu.stream);
+    gpu.is_behind = true;
   }
-  for (Member& member : members_) member.is_busy = true;
-  is_lead_marked_ = false;
+  for (Gpu& gpu : gpus_) gpu.is_busy = true;
+  is_primary_event_recorded_ = false;
 }
 
-CudaStream& CudaBatcher::CatchUp(Member& member) {
-  // The lead is marked before it goes on alone, so that the others need not wait for that too.
-  const bool is_awaited = std::ranges::any_of(members_, &Member::is_behind);
-  if (is_awaited && !std::exchange(is_lead_marked_, true)) members_[0].stream->Mark();
-  if (std::exchange(member.is_behind, false)) member.stream->Follow(*members_[0].stream);
-  member.is_ahead = member.is_busy = true;
-  return *member.stream;
+CudaStream& CudaBatcher::JoinBarrier(Gpu& gpu) {
+  // The primary stream's event is recorded before that stream takes new work, so that the other
+  // streams do not wait for the new work too.
+  const bool is_awaited = std::ranges::any_of(gpus_, &Gpu::is_behind);
+  if (is_awaited && !std::exchange(is_primary_event_recorded_, true))
+    gpus_[0].stream->RecordEvent();
+  if (std::exchange(gpu.is_behind, false)) gpu.stream->WaitForEvent(*gpus_[0].stream);
+  gpu.is_ahead = gpu.is_busy = true;
+  return *gpu.stream;
 }
 
-CudaStream& CudaBatcher::Open(int member) {
+CudaStream& CudaBatcher::FlushAndGetStream(int gpu) {
   Submit();
-  return Touch(member);
+  return StreamForAllocation(gpu);
 }
 
-CudaStream& CudaBatcher::Touch(int member) { return CatchUp(members_[member]); }
+CudaStream& CudaBatcher::StreamForAllocation(int gpu) { return JoinBarrier(gpus_[gpu]); }
 
-void CudaBatcher::Wait(int number) {
+void CudaBatcher::Wait(int index) {
   Submit();
-  Member& member = members_[number];
-  if (!member.is_busy) return;
-  // A GPU that went on would read what a halted one had left unwritten.
-  CatchUp(member).Wait(/*may_halt=*/!has_peers());
-  member.is_ahead = member.is_busy = false;
+  Gpu& gpu = gpus_[index];
+  if (!gpu.is_busy) return;
+  // Connected GPUs are never halted, because one that kept running would read memory that a halted
+  // one had left unwritten.
+  JoinBarrier(gpu).Wait(/*may_halt=*/!has_peers());
+  gpu.is_ahead = gpu.is_busy = false;
 }
 
 }  // namespace spindrift

@@ -1,8 +1,9 @@
-// Collects the launches of one session's GPUs, and submits them in batches: one copy of their
-// arguments, and one graph where the batch's shape has been seen before.
+// Records the kernel launches of one session's GPUs, and submits them in batches. A batch costs one
+// upload of its arguments, and one CUDA graph launch if its shape has been seen before.
 //
-// A batch with no messages is submitted to each GPU's own stream. One with messages is a single
-// graph over all the GPUs, whose edges order them; it goes on the first GPU's stream, the lead.
+// A batch without messages between GPUs is submitted to each GPU's own stream. A batch with
+// messages is a single graph over all the GPUs, whose edges order them. That graph is launched on
+// the first GPU's stream, which is called the primary stream.
 #pragma once
 
 #include <memory>
@@ -21,68 +22,74 @@ class CudaBatcher {
     std::span<const std::byte> kernel;
   };
 
-  // Returns its number, by which the other calls know it.
+  // Adds a GPU, and returns the index that the other calls take as `gpu`.
   int Add(std::shared_ptr<CudaStream> stream);
-  bool has_peers() const { return members_.size() > 1; }
+  bool has_peers() const { return gpus_.size() > 1; }
 
-  // After that GPU's earlier launches.
-  void Record(int member, const Launch& launch);
-  // After all GPUs' earlier launches, and beside their later ones until AwaitMessages.
-  void RecordMessage(int member, const Launch& launch);
-  // Every GPU's later launches follow the messages so far.
+  // Records a launch that is ordered after that GPU's earlier launches.
+  void Record(int gpu, const Launch& launch);
+  // Records a launch that is ordered after the earlier launches of all GPUs. It may run
+  // concurrently with their later launches, until AwaitMessages.
+  void RecordMessage(int gpu, const Launch& launch);
+  // Orders every GPU's later launches after the messages recorded so far.
   void AwaitMessages();
-  // Once the launches so far are done with it.
-  void Free(int member, void* memory);
+  // Frees `memory` once the launches recorded so far have finished with it.
+  void Free(int gpu, void* memory);
 
-  // Submits, if the batch is long enough to be worth a graph of its own.
+  // Submits the batch, if it is long enough to be worth a graph of its own.
   void EndRound();
   void Submit();
-  // Submits, and returns the stream for work that no batch can hold.
-  CudaStream& Open(int member);
-  // For an allocation, which need not follow what has been recorded.
-  CudaStream& Touch(int member);
-  // Submits every GPU's launches, and waits for one's.
-  void Wait(int member);
+  // Submits the batch, and returns the GPU's stream for work that cannot be part of a batch.
+  CudaStream& FlushAndGetStream(int gpu);
+  // Returns the GPU's stream without submitting, because an allocation need not be ordered after
+  // the recorded launches.
+  CudaStream& StreamForAllocation(int gpu);
+  // Submits the launches of every GPU, and waits for those of the GPU at `index`.
+  void Wait(int index);
   // Whether to time the next batch, sort or scan.
   bool TakeSample() { return ++submissions_ % kSampleEvery == 0; }
 
  private:
-  // A prime, so that the samples go round the batches of a step.
+  // One submission in this many is timed. It is a prime, so that the samples cycle through all the
+  // batches of a step.
   static constexpr int64_t kSampleEvery = 127;
 
-  struct Member {
+  struct Gpu {
     std::shared_ptr<CudaStream> stream;
-    // What its table will hold.
+    // The launch arguments that will be uploaded to the stream's table.
     std::vector<std::byte> arguments;
-    // The nodes that its next launch must follow.
+    // The nodes that this GPU's next launch depends on.
     std::vector<int32_t> frontier;
     std::vector<void*> to_free;
-    // Its stream has work that the lead has not waited for, or the lead has some that it has not.
+    // `is_ahead` means that this stream has work that the primary stream has not waited for.
+    // `is_behind` means that the primary stream has work that this one has not waited for.
     bool is_ahead = true, is_behind = false;
-    // Something has been queued since the host last waited for it.
+    // Whether anything has been queued since the host last waited for this GPU.
     bool is_busy = true;
   };
 
-  void Append(Member& member, const Launch& launch, bool is_message);
-  void SubmitAlone(Member& member);
-  void SubmitTogether();
-  void LaunchInTurn(bool is_timed);
-  void SendArguments(Member& member, CudaStream& carrier);
-  bool IsToBeTimed(std::span<const BatchNode> batch);
+  void Append(Gpu& gpu, const Launch& launch, bool is_message);
+  void SubmitSingleGpu(Gpu& gpu);
+  void SubmitMultiGpu();
+  void LaunchWithoutGraph(bool is_timed);
+  void UploadArguments(Gpu& gpu, CudaStream& submitter);
+  bool ShouldTime(std::span<const BatchNode> batch);
   static void LaunchOne(const BatchNode& node, bool is_timed);
   static void LaunchGraph(cudaGraphExec_t graph, std::span<const BatchNode> batch,
-                          CudaStream& carrier);
-  // All later work on any of the streams follows all earlier work on any.
+                          CudaStream& submitter);
+  // Orders all later work on any of the streams after all earlier work on any of them.
   void Barrier();
-  CudaStream& CatchUp(Member& member);
+  // Makes the GPU's stream wait for the last barrier, if it has not yet, and returns it for new
+  // work.
+  CudaStream& JoinBarrier(Gpu& gpu);
 
-  std::vector<Member> members_;
+  std::vector<Gpu> gpus_;
   GraphCache graphs_;
-  std::vector<BatchNode> batch_, own_batch_;
+  std::vector<BatchNode> batch_, single_gpu_batch_;
   bool has_messages_ = false;
-  // The batch's messages since the last AwaitMessages.
+  // The nodes of the batch's messages since the last AwaitMessages.
   std::vector<int32_t> unawaited_;
-  bool is_lead_marked_ = false;
+  bool is_primary_event_recorded_ = false;
   int64_t submissions_ = 0;
 };
 

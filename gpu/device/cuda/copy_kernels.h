@@ -1,12 +1,13 @@
-// Small copies are kernels, because a graph's own copy nodes would fix their addresses and sizes.
+// The CUDA device's internal kernels. Small copies are kernels, because a graph's memcpy nodes
+// would fix their addresses and sizes in the graph.
 #pragma once
 
 #include "gpu/device/kernel.h"
 
 namespace spindrift {
 
-// Launched on the words of all its runs. Either end may be pinned memory, and `from` may be a
-// peer's: no other kernel reads another GPU.
+// Copies up to kMaxRuns ranges, and is launched with one item for each word of them all. Either end
+// may be pinned memory, and `from` may be a peer GPU's memory. No other kernel reads another GPU.
 struct CopyWords {
   static constexpr int kMaxRuns = 8;
 
@@ -24,6 +25,7 @@ struct CopyWords {
   }
 };
 
+// Copies a tally and resets the original to zero.
 struct MoveTally {
   Out<Tally> from, to;
 

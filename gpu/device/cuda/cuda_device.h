@@ -9,14 +9,14 @@
 
 namespace spindrift {
 
-// How many GPUs can be used. NOT_FOUND where the machine has none, and FAILED_PRECONDITION, with
-// the reason, where it has some that cannot be.
+// Returns the number of usable GPUs. The error is NOT_FOUND if the machine has none, and
+// FAILED_PRECONDITION, with the reason, if it has GPUs that cannot be used.
 absl::StatusOr<int> CountCudaDevices();
 
-// What neither this process nor another is using now.
+// The GPU memory that no process, including this one, is using at present.
 absl::StatusOr<int64_t> FreeCudaBytes(int index);
 
-// The first error, on any GPU, after which CUDA is of no more use to this process.
+// The first sticky error on any GPU. After one, this process cannot use CUDA again.
 std::optional<std::string> StickyCudaError();
 
 absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice(int index);

@@ -15,7 +15,7 @@ GraphCache::~GraphCache() {
   for (auto& [shape, entry] : entries_) Destroy(entry);
 }
 
-// CUDA keeps a graph that is running until it ends.
+// This is safe while the graph is running, because CUDA keeps it until it finishes.
 void GraphCache::Destroy(Entry& entry) {
   if (entry.graph != nullptr) Succeeded(cudaGraphExecDestroy(entry.graph), 0);
   entry.graph = nullptr;
@@ -24,9 +24,10 @@ void GraphCache::Destroy(Entry& entry) {
 cudaGraphExec_t GraphCache::Find(std::span<const BatchNode> batch) {
   shape_.clear();
   for (const BatchNode& node : batch) {
-    shape_.insert(shape_.end(), {reinterpret_cast<uintptr_t>(node.entry),
-                                 reinterpret_cast<uintptr_t>(node.launch), node.after.size()});
-    shape_.insert(shape_.end(), node.after.begin(), node.after.end());
+    shape_.insert(shape_.end(),
+                  {reinterpret_cast<uintptr_t>(node.entry),
+                   reinterpret_cast<uintptr_t>(node.launch), node.dependencies.size()});
+    shape_.insert(shape_.end(), node.dependencies.begin(), node.dependencies.end());
   }
   if (entries_.size() >= kMaxShapes && !entries_.contains(shape_)) {
     const auto oldest = std::min_element(
@@ -48,15 +49,15 @@ void GraphCache::Build(std::span<const BatchNode> batch, Entry& entry) {
   entry.blocks.resize(batch.size());
   const int first = batch[0].stream->index();
   cudaGraph_t graph = nullptr;
-  bool is_sound = Succeeded(cudaGraphCreate(&graph, 0), first);
+  bool is_ok = Succeeded(cudaGraphCreate(&graph, 0), first);
   std::vector<cudaGraphNode_t> nodes(batch.size());
-  std::vector<cudaGraphNode_t> after;
-  for (size_t i = 0; i < batch.size() && is_sound; ++i) {
+  std::vector<cudaGraphNode_t> dependencies;
+  for (size_t i = 0; i < batch.size() && is_ok; ++i) {
     const BatchNode& node = batch[i];
-    // With room to grow. A block that has no work ends at once.
+    // Spare blocks let the launch grow without a rebuild. A block that has no work exits at once.
     entry.blocks[i] = Max(entry.blocks[i], node.blocks + node.blocks / 4 + 2);
-    after.clear();
-    for (const int32_t earlier : node.after) after.push_back(nodes[earlier]);
+    dependencies.clear();
+    for (const int32_t earlier : node.dependencies) dependencies.push_back(nodes[earlier]);
     std::byte* launch = node.launch;
     int32_t* halt = node.stream->halt_flag();
     void* arguments[] = {static_cast<void*>(&launch), static_cast<void*>(&halt)};
@@ -65,12 +66,12 @@ void GraphCache::Build(std::span<const BatchNode> batch, Entry& entry) {
                                              .blockDim = dim3(kThreadsPerBlock),
                                              .kernelParams = arguments};
     // A node runs on the GPU that is current when it is added.
-    is_sound =
-        node.stream->Select() &&
-        Succeeded(cudaGraphAddKernelNode(&nodes[i], graph, after.data(), after.size(), &parameters),
-                  node.stream->index());
+    is_ok = node.stream->Select() &&
+            Succeeded(cudaGraphAddKernelNode(&nodes[i], graph, dependencies.data(),
+                                             dependencies.size(), &parameters),
+                      node.stream->index());
   }
-  entry.has_failed = !is_sound || !Succeeded(cudaGraphInstantiate(&entry.graph, graph), first);
+  entry.has_failed = !is_ok || !Succeeded(cudaGraphInstantiate(&entry.graph, graph), first);
   if (entry.has_failed) entry.graph = nullptr;
   if (graph != nullptr) Succeeded(cudaGraphDestroy(graph), first);
 }

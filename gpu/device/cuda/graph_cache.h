@@ -1,5 +1,6 @@
-// CUDA graphs for the batches of launches that come again. A batch's shape is its kernels, their
-// GPUs and their order; nothing else of it is in a graph (see launch.h).
+// An LRU cache of CUDA graphs for the batches of launches that recur. The key is a batch's shape:
+// its kernels, their GPUs and their dependencies. A graph holds nothing else of the batch, since
+// the arguments are in device memory (see launch.h).
 #pragma once
 
 #include <span>
@@ -15,13 +16,13 @@ namespace spindrift {
 struct BatchNode {
   CudaStream* stream;
   const void* entry;
-  // Null for the device's own copies, which are not timed.
+  // Null for the device's internal copies, which are not timed.
   const char* label;
-  // Its LaunchHead, in the stream's table.
+  // The address of the launch's LaunchHead in the stream's table.
   std::byte* launch;
   int32_t blocks;
-  // The earlier nodes that it must follow.
-  std::vector<int32_t> after;
+  // The indices of the earlier nodes that this one must wait for.
+  std::vector<int32_t> dependencies;
 };
 
 class GraphCache {
@@ -31,14 +32,15 @@ class GraphCache {
   GraphCache& operator=(const GraphCache&) = delete;
   ~GraphCache();
 
-  // Null the first time that a shape is seen, since many never come again; and where CUDA cannot
-  // make the graph. The caller then launches the kernels one by one.
+  // Returns the graph for the batch's shape. It returns null the first time that a shape is seen,
+  // since many never recur, and also if CUDA cannot build the graph. The caller then launches the
+  // kernels one by one.
   cudaGraphExec_t Find(std::span<const BatchNode> batch);
 
  private:
   struct Entry {
     cudaGraphExec_t graph = nullptr;
-    // By node. The graph serves any batch that needs no more.
+    // The thread blocks of each node. The graph serves any batch that needs no more than these.
     std::vector<int32_t> blocks;
     int64_t last_use = 0;
     bool has_failed = false;

@@ -1,4 +1,4 @@
-// Stands in for this folder in a build without nvcc.
+// Stubs that replace this folder in a build without nvcc.
 #include "gpu/device/cuda/cuda_device.h"
 
 namespace spindrift {

@@ -1,5 +1,5 @@
-// CUB's sort and scan, behind plain functions so that nvcc sees nothing else of the engine.
-// With null `scratch`, each only sets `scratch_bytes` to what it needs.
+// CUB's sort and scan, wrapped in plain functions so that nvcc sees nothing else of the engine. If
+// `scratch` is null, each function only sets `scratch_bytes` to the size that it needs.
 #pragma once
 
 #include <cstddef>

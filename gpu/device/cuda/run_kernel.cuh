@@ -1,4 +1,4 @@
-// Runs a kernel on CUDA, one thread a call. Included by register_kernel.h.
+// Runs a kernel on CUDA, with one thread for each call. It is included by register_kernel.h.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -13,7 +13,7 @@ struct Launch {
   Kernel kernel;
 };
 
-// Every thread of the warp must call it.
+// Reduces a warp's tallies and adds the result to `total`. Every thread of the warp must call it.
 __device__ __forceinline__ void AddFromWarp(Tally tally, Tally* total) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     tally.Add({__shfl_down_sync(~0U, tally.sum, distance),
@@ -32,7 +32,8 @@ __global__ void __launch_bounds__(kThreadsPerBlock)
   static_assert(alignof(Kernel) <= alignof(LaunchHead));
   const LaunchHead& head = launch->head;
   const auto thread = static_cast<int32_t>(blockIdx.x * kThreadsPerBlock + threadIdx.x);
-  // The flag is no bits or all. As a mask, its load overlaps with the others.
+  // The halt flag has either no bits or all bits set. Using it as a mask, not as a branch, lets its
+  // load overlap with the other loads.
   const int32_t threads = head.threads & ~*halt;
   if constexpr (HasWorkspace<Kernel>) {
     static_assert(!kTallies<1, Kernel>);

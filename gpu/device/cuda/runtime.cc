@@ -12,13 +12,13 @@
 namespace spindrift {
 namespace {
 
-// The first that runs CUDA 13.
+// The oldest NVIDIA driver release that runs CUDA 13.
 constexpr int kOldestDriver = 580;
 
 std::mutex sticky_mutex;
 std::optional<std::string> sticky_error;
 
-// Those after which, by the runtime's reference, the process must be started again.
+// Whether the CUDA runtime's reference says that the process must be restarted after this error.
 bool IsSticky(cudaError_t error) {
   switch (error) {
     case cudaErrorAssert:
@@ -44,10 +44,10 @@ bool IsSticky(cudaError_t error) {
 }  // namespace
 
 cudaError_t SelectGpu(int index) {
-  thread_local int current = -1;
+  thread_local std::optional<int> current;
   if (index == current) return cudaSuccess;
   const cudaError_t result = cudaSetDevice(index);
-  current = result == cudaSuccess ? index : -1;
+  current = result == cudaSuccess ? std::optional(index) : std::nullopt;
   return result;
 }
 
@@ -104,7 +104,7 @@ absl::StatusOr<int64_t> FreeCudaBytes(int index) {
   size_t free = 0;
   size_t total = 0;
   RETURN_IF_ERROR(StatusOf(SelectGpu(index), index, "starting"));
-  // The allocator gives back what it does not use at a wait.
+  // The stream-ordered allocator releases its unused memory when the device is synchronised.
   RETURN_IF_ERROR(StatusOf(cudaDeviceSynchronize(), index, "a wait"));
   RETURN_IF_ERROR(StatusOf(cudaMemGetInfo(&free, &total), index, "measuring its memory"));
   return static_cast<int64_t>(free);

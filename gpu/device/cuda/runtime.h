@@ -1,4 +1,4 @@
-// The rules for calling the CUDA runtime. Thread-safe.
+// Device selection and error handling for every call of the CUDA runtime. Thread-safe.
 #pragma once
 
 #include <string_view>
@@ -11,10 +11,11 @@ namespace spindrift {
 // Makes a GPU this thread's current one. Nothing else may call cudaSetDevice.
 cudaError_t SelectGpu(int index);
 
-// Every result passes through one of these two. A failed call leaves its error for the thread's
-// next caller, such as CUB, to find; they clear it, and note one that CUDA does not recover from.
+// Every CUDA result must pass through Succeeded or StatusOf. A failed call leaves its error behind
+// for the thread's next caller, such as CUB. These two functions clear it, and record it for
+// StickyCudaError if CUDA cannot recover from it.
 bool Succeeded(cudaError_t result, int index);
-// RESOURCE_EXHAUSTED where memory ran out, and INTERNAL for any other failure.
+// The code is RESOURCE_EXHAUSTED if memory ran out, and INTERNAL for any other failure.
 absl::Status StatusOf(cudaError_t result, int index, std::string_view doing);
 
 }  // namespace spindrift

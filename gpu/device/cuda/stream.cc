@@ -12,12 +12,12 @@ namespace spindrift {
 
 CudaStream::CudaStream(int index) : index_(index), peers_{index} {
   int has_pool = 0;
-  // By default a thread spins while it waits, and each session has a thread.
+  // Use blocking waits. By default a thread spins while it waits, and each session has a thread.
   if (Select() && Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "starting") &&
       Check(cudaDeviceGetAttribute(&has_pool, cudaDevAttrMemoryPoolsSupported, index),
             "starting") &&
       Check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "making a stream") &&
-      Check(cudaEventCreateWithFlags(&mark_, cudaEventDisableTiming), "making an event") &&
+      Check(cudaEventCreateWithFlags(&order_event_, cudaEventDisableTiming), "making an event") &&
       Check(cudaMalloc(&table_, kAllBytes), "allocating its launch table"))
     Check(cudaMemsetAsync(tally(), 0, kAllBytes - kTableBytes, stream_), "starting");
   has_pool_ = uses_pool_ = has_pool != 0;
@@ -28,7 +28,7 @@ CudaStream::~CudaStream() {
   Wait(/*may_halt=*/false);
   for (const StagingBlock& block : staging_) FreePinned(block.start);
   for (cudaEvent_t event : events_) Succeeded(cudaEventDestroy(event), index_);
-  if (mark_ != nullptr) Succeeded(cudaEventDestroy(mark_), index_);
+  if (order_event_ != nullptr) Succeeded(cudaEventDestroy(order_event_), index_);
   Succeeded(cudaFree(table_), index_);
   Succeeded(cudaStreamDestroy(stream_), index_);
 }
@@ -38,7 +38,7 @@ bool CudaStream::Check(cudaError_t result, const char* doing) {
   return status_.ok();
 }
 
-void* CudaStream::Allocated(cudaError_t result, void* memory) {
+void* CudaStream::CheckAllocation(cudaError_t result, void* memory) {
   if (result == cudaErrorMemoryAllocation) return Succeeded(result, index_), nullptr;
   return Check(result, "an allocation") ? memory : nullptr;
 }
@@ -49,7 +49,7 @@ void* CudaStream::Allocate(size_t bytes) {
   const cudaError_t result =
       uses_pool_ ? cudaMallocAsync(&memory, bytes, stream_) : cudaMalloc(&memory, bytes);
   if (result == cudaSuccess && !uses_pool_) unpooled_.insert(memory);
-  return Allocated(result, memory);
+  return CheckAllocation(result, memory);
 }
 
 void CudaStream::Free(void* memory) {
@@ -67,7 +67,7 @@ void* CudaStream::AllocatePinned(size_t bytes) {
   void* memory = nullptr;
   const cudaError_t result =
       cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
-  return Allocated(result, memory);
+  return CheckAllocation(result, memory);
 }
 
 void CudaStream::FreePinned(void* memory) {
@@ -82,22 +82,24 @@ std::byte* CudaStream::Stage(size_t bytes) {
     if (block.used + bytes <= block.bytes)
       return block.start + std::exchange(block.used, block.used + bytes);
   }
-  const size_t room = Max(staged_bytes_, kTableBytes);
-  auto* start = static_cast<std::byte*>(AllocatePinned(room));
-  if (start != nullptr) return staging_.emplace_back(StagingBlock{start, room, bytes}).start;
-  Fail(absl::ResourceExhaustedError(absl::StrFormat(
-      "the host is out of pinned memory: cuda:%d needs %d MiB more", index_, (room >> 20) + 1)));
+  const size_t block_bytes = Max(staged_bytes_, kTableBytes);
+  auto* start = static_cast<std::byte*>(AllocatePinned(block_bytes));
+  if (start != nullptr) return staging_.emplace_back(StagingBlock{start, block_bytes, bytes}).start;
+  Fail(absl::ResourceExhaustedError(
+      absl::StrFormat("the host is out of pinned memory: cuda:%d needs %d MiB more", index_,
+                      (block_bytes >> 20) + 1)));
   return nullptr;
 }
 
-void CudaStream::OpenPeer(const CudaStream& other) {
-  int can = 0;
-  if (Reads(other) || !Select() ||
-      !Succeeded(cudaDeviceCanAccessPeer(&can, index_, other.index_), index_) || can == 0)
+void CudaStream::EnablePeerAccess(const CudaStream& other) {
+  int can_access = 0;
+  if (CanRead(other) || !Select() ||
+      !Succeeded(cudaDeviceCanAccessPeer(&can_access, index_, other.index_), index_) ||
+      can_access == 0)
     return;
   const cudaError_t result = cudaDeviceEnablePeerAccess(other.index_, 0);
   if (!Succeeded(result, index_) && result != cudaErrorPeerAccessAlreadyEnabled) return;
-  // That does not cover the stream-ordered allocator's memory.
+  // cudaDeviceEnablePeerAccess does not cover the stream-ordered allocator's memory.
   const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, index_},
                                     cudaMemAccessFlagsProtReadWrite};
   cudaMemPool_t pool = nullptr;
@@ -106,19 +108,21 @@ void CudaStream::OpenPeer(const CudaStream& other) {
     peers_.insert(other.index_);
 }
 
-void CudaStream::Mark() {
-  if (Select()) Check(cudaEventRecord(mark_, stream_), "recording an event");
+void CudaStream::RecordEvent() {
+  if (Select()) Check(cudaEventRecord(order_event_, stream_), "recording an event");
 }
 
-void CudaStream::Follow(const CudaStream& other) {
+void CudaStream::WaitForEvent(const CudaStream& other) {
   Fail(other.status_);
-  if (Select()) Check(cudaStreamWaitEvent(stream_, other.mark_), "waiting for another GPU");
+  if (Select()) Check(cudaStreamWaitEvent(stream_, other.order_event_), "waiting for another GPU");
 }
 
-// CUDA's own wait cannot be interrupted, so this one polls. After a short spin it sleeps, each time
-// for a small share of the wait so far.
+// CUDA's own wait cannot be interrupted, so this one polls. After a short spin it backs off,
+// sleeping each time for a small fraction of the time that it has waited so far.
 cudaError_t CudaStream::AwaitIdle(bool may_halt) {
   constexpr double kSpinSeconds = 1e-3;
+  constexpr double kBackoffDivisor = 64;
+  constexpr double kMaxSleepSeconds = 5e-3;
   for (const Stopwatch stopwatch;;) {
     const cudaError_t result = cudaStreamQuery(stream_);
     if (result != cudaErrorNotReady) return result;
@@ -128,13 +132,14 @@ cudaError_t CudaStream::AwaitIdle(bool may_halt) {
       may_halt = false;
     }
     const double seconds = stopwatch.Seconds();
-    seconds < kSpinSeconds
-        ? std::this_thread::yield()
-        : std::this_thread::sleep_for(std::chrono::duration<double>(Min(seconds / 64, 5e-3)));
+    seconds < kSpinSeconds ? std::this_thread::yield()
+                           : std::this_thread::sleep_for(std::chrono::duration<double>(
+                                 Min(seconds / kBackoffDivisor, kMaxSleepSeconds)));
   }
 }
 
-// By a copy on another stream, since a kernel would wait for room beside those that it is to stop.
+// Sets the halt flag with a copy on another stream. A kernel could not do it promptly, because it
+// would wait for GPU resources behind the kernels that it is meant to stop.
 void CudaStream::Halt() {
   static constexpr int32_t kAllBits = -1;
   Fail(absl::CancelledError("interrupted"));
@@ -157,7 +162,8 @@ void CudaStream::Wait(bool may_halt) {
         span.end != nullptr && status_.ok() &&
         Check(cudaEventElapsedTime(&milliseconds, span.start, span.end), "timing a kernel")) {
       seconds = milliseconds / 1e3;
-      // One label's launches may differ in size. The second timing replaces the first.
+      // The estimate is a moving average, because launches with one label may differ in size. The
+      // second timing replaces the first, which may include loading the kernel.
       estimate.seconds = ++estimate.read <= 2
                              ? seconds
                              : Min(estimate.seconds * 0.75 + seconds * 0.25, 4 * seconds);

@@ -1,4 +1,4 @@
-// A CUDA stream, with the memory and the events that work on it needs. The first failure sticks.
+// A CUDA stream, with the memory and the events that its work needs. The first failure is sticky.
 #pragma once
 
 #include <cstddef>
@@ -28,55 +28,58 @@ class CudaStream {
 
   int index() const { return index_; }
   cudaStream_t handle() const { return stream_; }
-  // Device memory for the launches of one batch; see launch.h.
+  // The device memory that holds the launch arguments of one batch; see launch.h.
   std::byte* table() const { return table_; }
   Tally* tally() const { return reinterpret_cast<Tally*>(table_ + kTableBytes); }
-  // Once it is set, the threads of this stream's kernels end as they start.
+  // Once this flag is set, the threads of this stream's kernels exit as soon as they start.
   int32_t* halt_flag() const { return reinterpret_cast<int32_t*>(table_ + kHaltOffset); }
 
   const absl::Status& status() const { return status_; }
   void Fail(const absl::Status& cause) { status_.Update(cause); }
-  // These return whether nothing has failed yet.
+  // Check and Select return true if nothing has failed yet.
   bool Check(cudaError_t result, const char* doing);
   bool Select() { return status_.ok() && Check(SelectGpu(index_), "starting"); }
 
-  // Null where there is no room, which is no failure of the stream.
+  // Returns null if the GPU is out of memory, which does not fail the stream.
   void* Allocate(size_t bytes);
-  // After the work that is on the stream.
+  // Frees `memory` after the work that is already on the stream.
   void Free(void* memory);
-  // From now on, memory does not come from the stream-ordered allocator.
+  // After this call, memory does not come from the stream-ordered allocator.
   void AvoidPool() { uses_pool_ = false; }
-  // Every GPU reaches it by the host's own pointer. Null where there is no room.
+  // Allocates host memory that every GPU can address by its host pointer. Returns null if there is
+  // not enough.
   void* AllocatePinned(size_t bytes);
   void FreePinned(void* memory);
-  // Pinned memory that lasts until the next Wait. Null after a failure.
+  // Returns pinned staging memory that is valid until the next Wait, or null after a failure.
   std::byte* Stage(size_t bytes);
   size_t staged_bytes() const { return staged_bytes_; }
-  // Lets this GPU's kernels read the other's memory, where the two can.
-  void OpenPeer(const CudaStream& other);
-  bool Reads(const CudaStream& other) const { return peers_.contains(other.index_); }
+  // Lets this GPU's kernels read the other GPU's memory, if the hardware allows it.
+  void EnablePeerAccess(const CudaStream& other);
+  bool CanRead(const CudaStream& other) const { return peers_.contains(other.index_); }
 
-  // Marks the work so far, for other streams to Follow.
-  void Mark();
-  void Follow(const CudaStream& other);
-  // Until the work is done. It waits even after a failure, since the work uses memory. With
-  // `may_halt`, an interrupt cuts the work short, and the stream fails.
+  // RecordEvent marks the work queued so far. WaitForEvent makes this stream's later work wait for
+  // the last such mark on `other`.
+  void RecordEvent();
+  void WaitForEvent(const CudaStream& other);
+  // Blocks until the queued work is done. It waits even after a failure, because the work may still
+  // be using memory. With `may_halt`, an interrupt cuts the work short and fails the stream.
   void Wait(bool may_halt);
 
-  // Twice, since a kernel's first launch may include loading it.
+  // Whether the label has been timed twice. Once is not enough, because a kernel's first launch may
+  // include the time to load it.
   bool HasTimed(const char* label) const {
     const auto found = estimates_.find(label);
     return found != estimates_.end() && found->second.started >= 2;
   }
   // Queues work under an NVTX range, and between two events if it is to be timed.
   void Run(const char* label, bool is_timed, absl::FunctionRef<cudaError_t()> work);
-  // For work that was not timed. It is taken to last as long as its label's has lately.
-  void Count(const char* label) { spans_.push_back({label}); }
-  // Of the work that has been waited for, in order. The caller clears it.
+  // Accounts for work that was not timed. It is assumed to last as long as its label's recent work.
+  void AddUntimed(const char* label) { spans_.push_back({label}); }
+  // The timings of the work that has been waited for, in order. The caller clears the list.
   std::vector<Timing>& timings() { return timings_; }
 
  private:
-  // On a cache line apart from the tally, which kernels write.
+  // The halt flag is on a different cache line from the tally, which kernels write.
   static constexpr size_t kHaltOffset = kTableBytes + 128;
   static constexpr size_t kAllBytes = kHaltOffset + 128;
 
@@ -85,7 +88,7 @@ class CudaStream {
     cudaEvent_t start = nullptr, end = nullptr;
   };
   struct Estimate {
-    // Counts of timings.
+    // How many timings have been started, and how many of them have been read back.
     int64_t started = 0, read = 0;
     double seconds = 0;
   };
@@ -94,7 +97,7 @@ class CudaStream {
     size_t bytes, used;
   };
 
-  void* Allocated(cudaError_t result, void* memory);
+  void* CheckAllocation(cudaError_t result, void* memory);
   cudaEvent_t RecordTime();
   cudaError_t AwaitIdle(bool may_halt);
   void Halt();
@@ -102,7 +105,7 @@ class CudaStream {
   const int index_;
   absl::Status status_;
   cudaStream_t stream_ = nullptr;
-  cudaEvent_t mark_ = nullptr;
+  cudaEvent_t order_event_ = nullptr;
   std::byte* table_ = nullptr;
 
   bool has_pool_ = false, uses_pool_ = false;

@@ -29,15 +29,15 @@ std::vector<T> ReadAll(const T* from, int32_t count) {
   return values;
 }
 
-// A GPU that breaks stays broken for the whole process. SPINDRIFT_STRICT_BREAKS=strict:1@500 has
-// that device do so after 500 launches.
+// Fault injection. SPINDRIFT_STRICT_BREAKS=strict:1@500 makes that device fail after 500 launches.
+// Like a GPU with a sticky error, it then stays broken for the whole process.
 bool HasBroken(const std::string& device) {
   static const char* const setting = std::getenv("SPINDRIFT_STRICT_BREAKS");
   static std::atomic<int64_t> launches = 0;
   absl::string_view rest = setting == nullptr ? "" : setting;
-  int64_t most = 0;
+  int64_t max_launches = 0;
   return absl::ConsumePrefix(&rest, device) && absl::ConsumePrefix(&rest, "@") &&
-         absl::SimpleAtoi(rest, &most) && ++launches > most;
+         absl::SimpleAtoi(rest, &max_launches) && ++launches > max_launches;
 }
 
 class StrictDevice final : public Device {
@@ -142,7 +142,7 @@ class StrictDevice final : public Device {
     downloads_.clear();
   }
 
-  // Work queued here from now on starts after all that `peer` has queued so far.
+  // Orders this device's later work after everything that `peer` has queued so far.
   void WaitFor(StrictDevice& peer) {
     if (&peer == this) return;
     Defer("a wait", /*timed=*/false,
@@ -206,11 +206,11 @@ class StrictDevice final : public Device {
   std::deque<Operation> queue_;
   int64_t queued_ = 0;
   std::vector<std::pair<void*, size_t>> downloads_;
-  // Those that have received from this one since it last awaited messages.
+  // The devices that have received from this one since its last AwaitMessages.
   std::vector<StrictDevice*> receivers_;
   Tally tally_;
   std::minstd_rand random_{1};
-  // Lets another device's queued wait see that this one is gone.
+  // Lets a wait that is queued on another device detect that this device has been destroyed.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

@@ -14,14 +14,15 @@
 namespace spindrift {
 namespace {
 
-// An address is kBase + (allocation number << 32) + offset, in the kernel's half of the space.
+// An address is kBase + (allocation number << 32) + offset, which lies in the operating system's
+// half of the address space.
 constexpr uintptr_t kBase = 0xFFFF'A000'0000'0000;
 constexpr size_t kMaxAllocations = 1 << 14;
 constexpr size_t kWord = 4;
 constexpr int kPoison = 0xFF;
 
-// The stamp of a word's last writer and reader; zero for none. kShared marks a word that several
-// items read, or that was changed atomically.
+// A WordRecord holds the stamps of a word's last writer and last reader, or zero for none. kShared
+// marks a word that several items read, or that was changed atomically.
 constexpr uint64_t kShared = uint64_t{1} << 63;
 struct WordRecord {
   uint64_t writer = 0;
@@ -33,7 +34,8 @@ struct Allocation {
   std::vector<char> bytes;
   std::vector<WordRecord> words;
   int64_t last_write = 0;
-  // The last operation of each other device that copied from here since that write.
+  // For each other device that has copied from this allocation since `last_write`, the last
+  // operation in which it did so.
   std::map<int64_t, int64_t> foreign_reads;
 };
 
@@ -49,7 +51,7 @@ void OnSegfault(int /*signal*/, siginfo_t* info, void* /*context*/) {
     message = "strict: missing sync: host code touched a download that is still in flight\n";
   }
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
-  // The instruction runs again on return, and faults into the usual handler.
+  // On return the faulting instruction runs again, and the previous handler gets the signal.
   sigaction(SIGSEGV, &previous_handler, nullptr);
 }
 
@@ -66,7 +68,7 @@ void ExplainSegfaults() {
   if (current->fault.empty()) current->fault = fault;
 }
 
-struct Place {
+struct Location {
   Allocation* allocation = nullptr;
   size_t offset = 0;
 
@@ -74,8 +76,9 @@ struct Place {
   WordRecord* words() const { return allocation->words.data() + offset / kWord; }
 };
 
-// A place with no allocation where the access is not allowed.
-inline Place Find(const void* address, size_t bytes, bool may_be_foreign = false) {
+// Translates a device address. If the access is not allowed, it reports a fault and returns a
+// location with a null allocation.
+inline Location Find(const void* address, size_t bytes, bool may_be_foreign = false) {
   const uintptr_t relative = reinterpret_cast<uintptr_t>(address) - kBase;
   const size_t number = relative >> 32;
   const size_t offset = relative & 0xFFFF'FFFF;
@@ -107,22 +110,23 @@ void NoteWrite(Allocation& allocation) {
   allocation.last_write = current->operation;
 }
 
-void MarkWritten(const Place& place, size_t bytes) {
-  if (place.allocation->last_write != current->operation) NoteWrite(*place.allocation);
-  for (size_t word = 0; word < bytes / kWord; ++word) place.words()[word].writer = current->stamp;
+void MarkWritten(const Location& location, size_t bytes) {
+  if (location.allocation->last_write != current->operation) NoteWrite(*location.allocation);
+  for (size_t word = 0; word < bytes / kWord; ++word)
+    location.words()[word].writer = current->stamp;
 }
 
 }  // namespace
 
 void* StrictAccess(const void* address, size_t bytes, Access access) {
-  const Place place = Find(address, bytes);
-  if (place.allocation == nullptr) {
-    // Lets the item run to its end harmlessly.
-    thread_local std::vector<char> nowhere(1 << 12);
-    return std::memset(nowhere.data(), 0, bytes);
+  const Location location = Find(address, bytes);
+  if (location.allocation == nullptr) {
+    // Dummy memory lets the item run to its end harmlessly.
+    thread_local std::vector<char> dummy(1 << 12);
+    return std::memset(dummy.data(), 0, bytes);
   }
   // An array is always accessed as one type, so an element's first word stands for all of it.
-  WordRecord& record = *place.words();
+  WordRecord& record = *location.words();
   if (access != Access::kWrite && record.writer == 0) Report("it read memory that nothing wrote");
   if (ByAnotherItem(record.writer) && !(access == Access::kAtomic && record.writer >= kShared)) {
     Report("race: one item touched what another item of the launch wrote");
@@ -133,10 +137,10 @@ void* StrictAccess(const void* address, size_t bytes, Access access) {
     if (ByAnotherItem(record.reader)) {
       Report("race: one item wrote what another item of the launch read");
     }
-    MarkWritten(place, bytes);
+    MarkWritten(location, bytes);
     if (access == Access::kAtomic) record.writer |= kShared;
   }
-  return place.bytes();
+  return location.bytes();
 }
 
 void* StrictAllocate(int64_t device, size_t bytes) {
@@ -146,12 +150,13 @@ void* StrictAllocate(int64_t device, size_t bytes) {
   allocation->device = device;
   allocation->bytes.assign(bytes, static_cast<char>(kPoison));
   allocation->words.resize(bytes / kWord + 1);
-  // Numbers go round, so that a stale pointer seldom finds a new allocation.
+  // Allocation numbers are reused round-robin, so that a stale pointer seldom hits a new
+  // allocation.
   static std::atomic<size_t> next = 0;
   for (size_t attempt = 0; attempt < kMaxAllocations; ++attempt) {
     const size_t number = next++ % kMaxAllocations;
-    Allocation* none = nullptr;
-    if (allocations[number].compare_exchange_strong(none, allocation.get())) {
+    Allocation* expected = nullptr;
+    if (allocations[number].compare_exchange_strong(expected, allocation.get())) {
       std::ignore = allocation.release();
       return reinterpret_cast<void*>(kBase + (number << 32));  // NOLINT(performance-no-int-to-ptr)
     }
@@ -166,8 +171,8 @@ void StrictFree(void* address) {
 void SetStrictClock(StrictClock* clock) { current = clock; }
 
 void StrictCopy(void* to, const void* from, size_t bytes) {
-  const Place source = Find(from, bytes, /*may_be_foreign=*/true);
-  const Place target = Find(to, bytes);
+  const Location source = Find(from, bytes, /*may_be_foreign=*/true);
+  const Location target = Find(to, bytes);
   if (source.allocation == nullptr || target.allocation == nullptr) return;
   if (const int64_t owner = source.allocation->device; owner != current->device) {
     if (source.allocation->last_write > current->waited_for[owner] || source.words()->writer == 0) {
@@ -183,14 +188,14 @@ void StrictCopy(void* to, const void* from, size_t bytes) {
 }
 
 void StrictWrite(void* to, const void* host, size_t bytes) {
-  const Place target = Find(to, bytes);
+  const Location target = Find(to, bytes);
   if (target.allocation == nullptr) return;
   MarkWritten(target, bytes);
   std::memcpy(target.bytes(), host, bytes);
 }
 
 void StrictRead(void* host, const void* from, size_t bytes) {
-  const Place source = Find(from, bytes);
+  const Location source = Find(from, bytes);
   if (source.allocation == nullptr) return;
   for (size_t word = 0; word < bytes / kWord; ++word) {
     if (source.words()[word].writer == 0) Report("it read memory that nothing wrote");

@@ -1,6 +1,6 @@
-// Memory for the strict device. Its addresses are ones that no process can touch, so host code that
-// follows one faults. Kernels reach the bytes through StrictAccess, which keeps a record of who has
-// read and written each word.
+// Memory for the strict device. Its addresses are invalid in user space, so host code that
+// dereferences one faults. Kernels access the bytes through StrictAccess, which keeps shadow memory
+// that records the last reader and writer of each word.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +12,9 @@
 
 namespace spindrift {
 
-// Where one strict device stands in its work.
+// The logical clock of one strict device, from which races and missing waits are detected.
 struct StrictClock {
-  // Unique in the process.
+  // The device's id, which is unique in the process.
   int64_t device = 0;
   // Counts the device's operations.
   int64_t operation = 0;
@@ -29,20 +29,22 @@ struct StrictClock {
   std::string fault;
 };
 
-// Null when there is no room. Thread-safe.
+// Returns null if the allocation cannot be made. Thread-safe.
 void* StrictAllocate(int64_t device, size_t bytes);
 void StrictFree(void* address);
 
 // Makes `clock` the one that this thread's accesses are checked against.
 void SetStrictClock(StrictClock* clock);
 
-// Copies, with the record of which words were ever written. `from` may be another device's memory.
+// Copies bytes together with the record of which words have been written. `from` may be another
+// device's memory.
 void StrictCopy(void* to, const void* from, size_t bytes);
-// Host bytes in, and device bytes out.
+// StrictWrite copies from the host to device memory, and StrictRead copies the other way.
 void StrictWrite(void* to, const void* host, size_t bytes);
 void StrictRead(void* host, const void* from, size_t bytes);
 
-// Pinned memory faults while it is locked, as it is between a download and the next sync.
+// Any access to pinned memory faults while it is locked, as it is between a download and the next
+// sync.
 void* StrictAllocatePinned(size_t bytes);
 void StrictFreePinned(void* memory, size_t bytes);
 void StrictLockPinned(void* memory, size_t bytes, bool locked);
