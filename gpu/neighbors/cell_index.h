@@ -1,4 +1,4 @@
-// Finds a sorted set's particles around a point that is not one of them.
+// Finds the particles of a sorted set around an arbitrary point, which need not be one of them.
 #pragma once
 
 #include "gpu/neighbors/grid_kernels.h"
@@ -9,12 +9,13 @@ struct CellIndex {
   GridView grid;
   int32_t block_count;
 
-  // Calls visit(first slot, end) for runs of those in the 27 cells around `point`.
+  // Calls visit(first, end) for each run of slots whose particles lie in the 27 cells around
+  // `point`.
   template <class Visit>
   SD_INLINE void ForEachNear(const Position& point, const Visit& visit) const {
     const Coordinates centre = CellOf(point);
-    const Coordinates low = Beside(centre, 0);
-    const Coordinates high = Beside(centre, 26);
+    const Coordinates low = Adjacent(centre, 0);
+    const Coordinates high = Adjacent(centre, 26);
     for (uint32_t z = low.z >> 2; z <= high.z >> 2; ++z) {
       for (uint32_t y = low.y >> 2; y <= high.y >> 2; ++y) {
         for (uint32_t x = low.x >> 2; x <= high.x >> 2; ++x) {
@@ -29,7 +30,7 @@ struct CellIndex {
   }
 
  private:
-  // A block's cells that are among the three from `low` on, along one axis.
+  // The mask of a block's cells whose coordinate on `axis` is `low`, `low` + 1 or `low` + 2.
   static SD_INLINE uint64_t Slices(int axis, uint32_t low, uint32_t block) {
     return SliceMask(axis, (7U << (low + 4 - 4 * block)) >> 4 & 15);
   }

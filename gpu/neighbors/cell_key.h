@@ -1,9 +1,9 @@
-// The one global order of grid cells.
+// Cell keys, which define the one global order of grid cells: a space-filling curve.
 //
-// Cells form blocks of 4 x 4 x 4. A key is the block's Morton code, then six bits for the cell's
-// place on a path that snakes through the block, row by row along x. Particles in a cell follow the
-// direction of their row, so any few consecutive particles lie close together and share most of
-// their neighbours.
+// Cells form blocks of 4 x 4 x 4. A key is the block's Morton code, followed by six bits for the
+// cell's index on a serpentine path through the block, row by row along x. The particles in a cell
+// are ordered in the direction of their row, so any few consecutive particles lie close together
+// and have most of their neighbours in common.
 #pragma once
 
 #include "gpu/particles/position.h"
@@ -13,7 +13,7 @@ namespace spindrift {
 using CellKey = uint64_t;
 inline constexpr int kPathBits = 6;
 inline constexpr CellKey kPathMask = 63;
-// After every cell.
+// A key that sorts after every real cell.
 inline constexpr CellKey kNoCell = ~CellKey{0};
 
 // Cell or block coordinates, shifted so that they are never negative.
@@ -34,6 +34,7 @@ SD_INLINE uint64_t SpreadBits(uint64_t v) {
   return (v | v << 2) & 0x1249249249249249;
 }
 
+// The inverse of SpreadBits.
 SD_INLINE uint32_t CompactBits(uint64_t v) {
   v &= 0x1249249249249249;
   v = (v | v >> 2) & 0x10C30C30C30C30C3;
@@ -43,7 +44,7 @@ SD_INLINE uint32_t CompactBits(uint64_t v) {
   return static_cast<uint32_t>(v | v >> 32) & 0x1FFFFF;
 }
 
-// The key of a block's first cell. It never falls when a coordinate rises.
+// The key of a block's first cell. It never decreases when a coordinate increases.
 SD_INLINE CellKey BlockKey(const Coordinates& block) {
   return (SpreadBits(block.x) | SpreadBits(block.y) << 1 | SpreadBits(block.z) << 2) << kPathBits;
 }
@@ -53,23 +54,27 @@ SD_INLINE Coordinates BlockOf(CellKey key) {
   return {CompactBits(code), CompactBits(code >> 1), CompactBits(code >> 2)};
 }
 
-// Odd rows run against x, and odd layers against y.
-SD_INLINE uint32_t Snake(uint32_t along, uint32_t line) { return (along ^ (line & 1) * 3) & 3; }
+// Converts between a coordinate within a block and an index along the path, in either direction.
+// Odd rows run against x, and odd layers run against y.
+SD_INLINE uint32_t Serpentine(uint32_t along, uint32_t line) {
+  return (along ^ (line & 1) * 3) & 3;
+}
 SD_INLINE bool RunsBackwards(CellKey key) { return (key & 4) != 0; }
 
 SD_INLINE CellKey KeyOf(const Coordinates& cell) {
-  const uint32_t row = (cell.z & 3) * 4 + Snake(cell.y, cell.z);
-  return BlockKey({cell.x >> 2, cell.y >> 2, cell.z >> 2}) | (row * 4 + Snake(cell.x, row));
+  const uint32_t row = (cell.z & 3) * 4 + Serpentine(cell.y, cell.z);
+  return BlockKey({cell.x >> 2, cell.y >> 2, cell.z >> 2}) | (row * 4 + Serpentine(cell.x, row));
 }
 
 SD_INLINE Coordinates CellOf(CellKey key) {
-  const auto place = static_cast<uint32_t>(key & kPathMask);
-  const uint32_t row = place >> 2;
-  return BlockOf(key) * 4 + Coordinates{Snake(place, row), Snake(row, row >> 2), row >> 2};
+  const auto path_index = static_cast<uint32_t>(key & kPathMask);
+  const uint32_t row = path_index >> 2;
+  return BlockOf(key) * 4 +
+         Coordinates{Serpentine(path_index, row), Serpentine(row, row >> 2), row >> 2};
 }
 
-// Sets of a block's cells are 64-bit masks in path order. This gives the cells whose coordinate on
-// `axis` is in `slices`, a set of 4 bits.
+// A set of a block's cells is a 64-bit mask in path order. This returns the cells whose coordinate
+// on `axis` is one of those in `slices`, which has a bit for each of the four coordinates.
 SD_INLINE uint64_t SliceMask(int axis, uint64_t slices) {
   const uint64_t a = slices & 1;
   const uint64_t b = slices >> 1 & 1;
@@ -81,8 +86,9 @@ SD_INLINE uint64_t SliceMask(int axis, uint64_t slices) {
   return (a | b << 16 | c << 32 | d << 48) * 0xFFFF;
 }
 
-// Member `side` of the 3 x 3 x 3 cube around `centre`, x running fastest.
-SD_INLINE Coordinates Beside(const Coordinates& centre, uint32_t side) {
+// The coordinates of element `side`, from 0 to 26, of the 3 x 3 x 3 cube around `centre`. The x
+// coordinate varies fastest.
+SD_INLINE Coordinates Adjacent(const Coordinates& centre, uint32_t side) {
   return {centre.x + side % 3 - 1, centre.y + side / 3 % 3 - 1, centre.z + side / 9 - 1};
 }
 

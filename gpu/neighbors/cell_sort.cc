@@ -30,7 +30,7 @@ In<CellKey> CellSort::KeysWithGhosts(ParticleSet& set, const CoreAttributes& cor
   return keys_;
 }
 
-std::array<Out<float>, 2> CellSort::Lend(int32_t count) {
+std::array<Out<float>, 2> CellSort::BorrowScratch(int32_t count) {
   keys_.Reserve(count);
   slots_.Reserve(size_t{2} * count);
   return {{{reinterpret_cast<float*>(keys_.data())}, {reinterpret_cast<float*>(slots_.data())}}};

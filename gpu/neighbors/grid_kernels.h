@@ -1,5 +1,6 @@
-// Kernels that index sorted particles by cell and block. Only occupied ones exist, so the cost
-// follows the particles and not the space between them.
+// Kernels that build a sparse grid, which indexes sorted particles by cell and by block. Only
+// occupied cells and blocks are stored, so the cost depends on the number of particles and not on
+// the space between them.
 #pragma once
 
 #include "gpu/device/kernel.h"
@@ -7,24 +8,26 @@
 
 namespace spindrift {
 
-// A block's links are the blocks around it and itself, in order, each as (index << 5 | side), with
-// kNoLink after the last.
+// Each block has an adjacency list of the occupied blocks around it, itself included, in ascending
+// order. A link is (block index << kSideBits | side), where `side` is as in Adjacent, and kNoLink
+// ends the list.
 inline constexpr int kLinksPerBlock = 28;
 inline constexpr int kSideBits = 5;
 inline constexpr uint32_t kNoLink = ~0U;
 
 struct GridView {
-  // The first slot of each cell, and the first cell of each block; both end with the total.
+  // The first slot of each cell, and the first cell of each block. Both arrays end with the total.
   Out<int32_t> cell_starts;
   Out<int32_t> block_cells;
   Out<CellKey> block_keys;
-  // Which of each block's cells exist.
+  // For each block, the mask of its cells that hold particles.
   Out<uint64_t> occupied;
   Out<uint32_t> links;
 
   SD_INLINE int32_t BlockStart(int32_t block) const { return cell_starts[block_cells[block]]; }
 
-  // Calls visit(first slot, end) for the particles in some of a block's cells, in order.
+  // Calls visit(first, end), in order, for each run of slots in those of a block's cells that are
+  // in the mask `cells`.
   template <class Visit>
   SD_INLINE void ForEachRun(int64_t block, uint64_t cells, const Visit& visit) const {
     const uint64_t existing = occupied[block];
@@ -41,7 +44,8 @@ struct GridView {
   }
 };
 
-// One scan numbers both: cells in the low word, blocks in the high one.
+// Flags the slots at which a cell or a block starts. Cells are flagged in the low word and blocks
+// in the high word, so that one prefix sum numbers both.
 struct MarkCellStarts {
   In<CellKey> keys;
   Out<int64_t> marks;
@@ -52,42 +56,45 @@ struct MarkCellStarts {
   }
 };
 
-// How many cells and blocks there are, or there is room for.
+// The number of cells and of blocks in a grid, or the capacity for them.
 struct GridSize {
   int32_t cells = 0, blocks = 0;
 
-  // From the total of MarkCellStarts.
+  // Unpacks the sum of the flags that MarkCellStarts wrote.
   static SD_INLINE GridSize Of(int64_t total) {
     return {static_cast<int32_t>(total), static_cast<int32_t>(total >> 32)};
   }
-  SD_INLINE bool FitsIn(const GridSize& room) const {
-    return cells <= room.cells && blocks <= room.blocks;
+  SD_INLINE bool FitsIn(const GridSize& capacity) const {
+    return cells <= capacity.cells && blocks <= capacity.blocks;
   }
 };
 
-// Launched on every slot and on one more. Where the grid does not fit, the count of blocks is zero,
-// and the kernels that follow do nothing.
+// Fills `cell_starts` and `block_cells` from the prefix sum. It is launched on every slot and on
+// one more. If the grid exceeds `capacity`, it sets the block count to zero, and the kernels that
+// follow do nothing.
 struct RecordCellStarts {
   In<int64_t> numbers;
   int32_t count;
-  GridSize room;
+  GridSize capacity;
   GridView grid;
   Out<int32_t> block_count;
 
   SD_INLINE void operator()(int32_t i) const {
     const GridSize size = GridSize::Of(numbers[count]);
-    if (i == 0) block_count.Set(0, size.FitsIn(room) ? size.blocks : 0);
-    if (!size.FitsIn(room)) return;
+    if (i == 0) block_count.Set(0, size.FitsIn(capacity) ? size.blocks : 0);
+    if (!size.FitsIn(capacity)) return;
     const int64_t number = numbers[i];
-    const int64_t next = i == count ? -1 : numbers[i + 1];
+    // This differs from any real number in both words, so the extra slot ends both arrays.
+    constexpr int64_t kPastEnd = -1;
+    const int64_t next = i == count ? kPastEnd : numbers[i + 1];
     const auto cell = static_cast<int32_t>(number);
     if (next != number) grid.cell_starts.Set(cell, i);
     if (next >> 32 != number >> 32) grid.block_cells.Set(number >> 32, cell);
   }
 };
 
-// The owned part of a block is cut into groups of at most `lanes` particles. A group never leaves
-// its block, which keeps its neighbours within reach of Places.
+// The owned particles of a block are split into groups of at most `lanes` particles. A group never
+// spans two blocks, which keeps its neighbours within the range of LocalPositions.
 struct BlockGroups {
   Domain owned;
   int32_t lanes;
@@ -97,12 +104,13 @@ struct BlockGroups {
   }
 };
 
+// Writes each block's occupancy mask, key and number of groups.
 struct DescribeBlocks {
   In<CellKey> keys;
   GridView grid;
   In<int32_t> block_count;
   BlockGroups groups;
-  // Null for groups of one.
+  // Null if each group is a single particle.
   Out<int64_t> group_counts;
 
   SD_INLINE void operator()(int32_t block) const {
@@ -119,13 +127,14 @@ struct DescribeBlocks {
   }
 };
 
+// Writes each block's groups and, if it has any, its adjacency list.
 struct LinkBlocks {
   static constexpr uint32_t kLayer = 9;
 
   GridView grid;
   In<int32_t> blocks;
   BlockGroups groups;
-  // Null for groups of one.
+  // Null if each group is a single particle.
   In<int64_t> first_groups;
   Out<int32_t> group_starts;
   Out<int32_t> group_blocks;
@@ -150,17 +159,17 @@ struct LinkBlocks {
     for (uint32_t first_side = 0; first_side < 27; first_side += kLayer) {
       CellKey keys[kLayer];
       SD_UNROLL
-      for (uint32_t n = 0; n < kLayer; ++n) keys[n] = BlockKey(Beside(centre, first_side + n));
+      for (uint32_t n = 0; n < kLayer; ++n) keys[n] = BlockKey(Adjacent(centre, first_side + n));
       int32_t others[kLayer];
       LowerBounds(In<CellKey>(grid.block_keys), block_count, keys, others);
       for (uint32_t n = 0; n < kLayer; ++n) {
         if (others[n] == block_count || grid.block_keys[others[n]] != keys[n]) continue;
         const uint32_t link = static_cast<uint32_t>(others[n]) << kSideBits | (first_side + n);
-        int place = count++;
-        for (; place > 0 && grid.links[base + place - 1] > link; --place) {
-          grid.links.Set(base + place, grid.links[base + place - 1]);
+        int index = count++;
+        for (; index > 0 && grid.links[base + index - 1] > link; --index) {
+          grid.links.Set(base + index, grid.links[base + index - 1]);
         }
-        grid.links.Set(base + place, link);
+        grid.links.Set(base + index, link);
       }
     }
     grid.links.Set(base + count, kNoLink);

@@ -11,7 +11,7 @@ SPINDRIFT_KERNEL(MarkCellStarts);
 SPINDRIFT_KERNEL(RecordCellStarts);
 SPINDRIFT_KERNEL(DescribeBlocks);
 SPINDRIFT_KERNEL(LinkBlocks);
-SPINDRIFT_KERNEL(FindPlaces);
+SPINDRIFT_KERNEL(FindLocalPositions);
 SPINDRIFT_KERNEL(FillNeighborLists);
 
 }  // namespace spindrift

@@ -5,7 +5,8 @@
 namespace spindrift {
 namespace {
 
-// Liquid has about 33 neighbours, and packed grains up to 47.
+// The longest list that fits in a tile. A liquid particle has about 33 neighbours, and a packed
+// grain has up to 47.
 constexpr int32_t kTileRows = 48;
 
 }  // namespace
@@ -37,11 +38,11 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
   const In<CellKey> keys = sort.KeysWithGhosts(set, core);
   RETURN_IF_ERROR(IndexCells(keys, count));
   RETURN_IF_ERROR(FormGroups(keys));
-  // The places take the memory that the sort and the numbering are done with.
-  const auto [x, y] = sort.Lend(count);
+  // The local positions reuse the memory that the sort and the prefix sum have finished with.
+  const auto [x, y] = sort.BorrowScratch(count);
   const Out<float> z = {reinterpret_cast<float*>(numbering_.Counts(count).data)};
-  view_.places = {{x, y, z}, {{x.data + count}, {y.data + count}, {z.data + count}}};
-  device_.Launch("grid.places", set.all(), FindPlaces{set[core.position], view_.places});
+  view_.positions = {{x, y, z}, {{x.data + count}, {y.data + count}, {z.data + count}}};
+  device_.Launch("grid.places", set.all(), FindLocalPositions{set[core.position], view_.positions});
   FillLists();
   return absl::OkStatus();
 }
@@ -49,14 +50,14 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
 absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
   if (set.all().end == 0) return absl::OkStatus();
   if (device_.works_later()) RETURN_IF_ERROR(ReadSize());
-  if (!size_.FitsIn(room_)) RETURN_IF_ERROR(Start(set, core, sort));
+  if (!size_.FitsIn(capacity_)) RETURN_IF_ERROR(Start(set, core, sort));
   while (true) {
     ASSIGN_OR_RETURN(const Tally needed, filled_.Await());
-    loose_entries_ = needed.sum;
-    if (std::cmp_less_equal(tiled_entries_ + loose_entries_, entries_.capacity())) break;
+    untiled_entries_ = needed.sum;
+    if (std::cmp_less_equal(tiled_entries_ + untiled_entries_, entries_.capacity())) break;
     FillLists();
   }
-  view_ = {view_.places, spans_, entries_, group_count_ - 1};
+  view_ = {view_.positions, spans_, entries_, group_count_ - 1};
   return absl::OkStatus();
 }
 
@@ -72,23 +73,23 @@ absl::Status NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
   device_.Launch("grid.mark_cells", {0, count}, MarkCellStarts{keys, numbering_.Counts(count)});
   numbering_.Start("grid.scan");
   if (!device_.works_later()) RETURN_IF_ERROR(ReadSize());
-  room_ = size_;
+  capacity_ = size_;
   if (device_.works_later())
-    room_ = {size_.cells + size_.cells / 8 + 64, size_.blocks + size_.blocks / 8 + 16};
+    capacity_ = {size_.cells + size_.cells / 8 + 64, size_.blocks + size_.blocks / 8 + 16};
   block_count_.Reserve(1);
-  cell_starts_.Reserve(room_.cells + 1);
-  block_cells_.Reserve(room_.blocks + 1);
-  block_keys_.Reserve(room_.blocks);
-  occupied_.Reserve(room_.blocks);
-  links_.Reserve(int64_t{room_.blocks} * kLinksPerBlock);
+  cell_starts_.Reserve(capacity_.cells + 1);
+  block_cells_.Reserve(capacity_.blocks + 1);
+  block_keys_.Reserve(capacity_.blocks);
+  occupied_.Reserve(capacity_.blocks);
+  links_.Reserve(int64_t{capacity_.blocks} * kLinksPerBlock);
   device_.Launch("grid.record_cells", {0, count + 1},
-                 RecordCellStarts{numbering_.offsets(), count, room_, grid(), block_count_});
+                 RecordCellStarts{numbering_.offsets(), count, capacity_, grid(), block_count_});
   return absl::OkStatus();
 }
 
 absl::Status NeighborLists::FormGroups(In<CellKey> keys) {
   const BlockGroups groups{owned_, device_.lanes()};
-  const Domain blocks = {0, room_.blocks};
+  const Domain blocks = {0, capacity_.blocks};
   const Out<int64_t> counts = groups.lanes > 1 ? numbering_.Counts(blocks.end) : Out<int64_t>{};
   device_.Launch("grid.describe_blocks", blocks,
                  DescribeBlocks{keys, grid(), block_count_, groups, counts});
@@ -108,12 +109,14 @@ absl::Status NeighborLists::FormGroups(In<CellKey> keys) {
 void NeighborLists::FillLists() {
   const int32_t rows = device_.works_later() ? kTileRows : 0;
   tiled_entries_ = int64_t{(group_count_ + kWarpSize - 1) / kWarpSize} * kWarpSize * rows;
-  entries_.Reserve(tiled_entries_ + loose_entries_);
+  entries_.Reserve(tiled_entries_ + untiled_entries_);
   cursor_.Assign({&tiled_entries_, 1});
-  // Groups of one need no starts, which are not written where the grid has not fitted.
-  device_.Launch("neighbors.search", device_.lanes() > 1 ? groups() : owned_,
-                 FillNeighborLists{view_.places, grid(), block_count_, group_blocks_, rows, cursor_,
-                                   static_cast<int64_t>(entries_.capacity()), spans_, entries_});
+  // Groups of one particle are launched without `group_starts_`. They do not need it, and it is
+  // unwritten if the grid exceeded its capacity.
+  device_.Launch(
+      "neighbors.search", device_.lanes() > 1 ? groups() : owned_,
+      FillNeighborLists{view_.positions, grid(), block_count_, group_blocks_, rows, cursor_,
+                        static_cast<int64_t>(entries_.capacity()), spans_, entries_});
   filled_.Take();
 }
 

@@ -1,3 +1,4 @@
+// Builds the sparse grid and the neighbour lists of one partition's particles.
 #pragma once
 
 #include "gpu/device/pending_tally.h"
@@ -7,18 +8,19 @@
 
 namespace spindrift {
 
-// The neighbours of a set's owned particles, among all its slots.
+// Each owned particle has a list. Its neighbours may be owned particles or ghosts.
 class NeighborLists {
  public:
   explicit NeighborLists(Device& device);
 
-  // The set is in the order of `sort`, and its ghosts have their positions.
-  // A GPU is not waited for between the two: it works in the room that the last lists took, and
-  // Finish has it start again where that was too little.
+  // The set must be in the order of `sort`, and its ghosts must have their positions. Start does
+  // not wait for a GPU. It speculates that about the capacity of the previous lists is enough, and
+  // Finish repeats the work if it was not.
   absl::Status Start(ParticleSet& set, const CoreAttributes& core, CellSort& sort);
   absl::Status Finish(ParticleSet& set, const CoreAttributes& core, CellSort& sort);
 
-  // What to launch a kernel on, and what it reads. Valid until the set is next reordered.
+  // The domain to launch a neighbour kernel on, and the views that it reads. They are valid until
+  // the set is next reordered.
   Domain groups() const { return {0, group_count_, group_starts_}; }
   const NeighborView& view() const { return view_; }
   CellIndex cells() { return {grid(), size_.blocks}; }
@@ -41,10 +43,10 @@ class NeighborLists {
   Buffer<ListSpan> spans_;
   Buffer<int32_t> entries_;
   PendingTally filled_;
-  // As last read from the device, and as reserved.
-  GridSize size_, room_;
-  // In the tiles, and after them; see FillNeighborLists.
-  int64_t tiled_entries_ = 0, loose_entries_ = 0;
+  // The grid's size as last read from the device, and the capacity that is reserved for it.
+  GridSize size_, capacity_;
+  // The number of list entries in the tiles, and after them; see FillNeighborLists.
+  int64_t tiled_entries_ = 0, untiled_entries_ = 0;
   Domain owned_;
   int32_t group_count_ = 0;
   NeighborView view_;

@@ -6,7 +6,7 @@
 
 namespace spindrift {
 
-// The cells from `begin` up to `end`.
+// The cells whose keys are in [begin, end).
 struct KeyRange {
   CellKey begin = 0;
   CellKey end = kNoCell;
@@ -14,7 +14,8 @@ struct KeyRange {
   SD_INLINE bool Contains(CellKey key) const { return key >= begin && key < end; }
 };
 
-// Among sorted keys: one past the last of the cell that starts at i, or i where none starts there.
+// `keys` is sorted. If a cell starts at index i, returns the index one past its last particle.
+// Otherwise returns i.
 SD_INLINE int32_t EndOfCellAt(In<CellKey> keys, int32_t count, int32_t i) {
   const CellKey key = keys[i];
   if (i > 0 && keys[i - 1] == key) return i;
@@ -39,7 +40,8 @@ struct MakeSortKeys {
 };
 
 // The sort leaves a cell's particles in the order of their old slots, which depends on the
-// partitioning. Each finds its proper place by counting those that come before it.
+// partitioning. This kernel orders them along the cell's row and then by id. It finds each
+// particle's index by counting the particles that come before it.
 struct OrderWithinCells {
   In<CellKey> keys;
   In<int32_t> slots;
@@ -49,7 +51,8 @@ struct OrderWithinCells {
   Out<int32_t> order;
 
   SD_INLINE void operator()(int32_t i) const {
-    // The cell's first particle does the work for all, in a loop with no surprises to predict.
+    // The cell's first particle does the work for the whole cell, in a loop whose branches are easy
+    // to predict.
     const int32_t end = EndOfCellAt(keys, count, i);
     if (end == i) return;
     const uint32_t flip = RunsBackwards(keys[i]) ? ~0U : 0U;
@@ -57,13 +60,13 @@ struct OrderWithinCells {
     for (int32_t a = i; a < end; ++a) {
       const uint32_t along = x[slots[a]] ^ flip;
       int32_t before = 0;
-      int32_t level = 0;
+      int32_t ties = 0;
       for (int32_t b = i; b < end; ++b) {
         const uint32_t other = x[slots[b]] ^ flip;
         before += other < along ? 1 : 0;
-        level += other == along ? 1 : 0;
+        ties += other == along ? 1 : 0;
       }
-      for (int32_t b = i; level > 1 && b < end; ++b) {
+      for (int32_t b = i; ties > 1 && b < end; ++b) {
         before += x[slots[b]] == x[slots[a]] && id[slots[b]] < id[slots[a]] ? 1 : 0;
       }
       order.Set(i + before, slots[a]);
@@ -71,7 +74,8 @@ struct OrderWithinCells {
   }
 
  private:
-  // Counting is quadratic, and one call cannot be interrupted.
+  // A cell with more particles than this is heap-sorted, because counting takes quadratic time and
+  // one call of a kernel cannot be interrupted.
   static constexpr int32_t kMaxCounted = 256;
 
   SD_INLINE void HeapSort(int32_t first, int32_t size, uint32_t flip) const {

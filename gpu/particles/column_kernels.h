@@ -1,12 +1,13 @@
+// Kernels that move, clear, add and compact attribute columns, whatever the columns hold.
 #pragma once
 
 #include "gpu/device/kernel.h"
 
 namespace spindrift {
 
-// Some of a set's planes, for one launch to move them all.
+// Some of a set's columns, so that one launch can move them all.
 struct ColumnList {
-  // A scene with every feature and the most attributes has about a hundred state planes.
+  // A scene with every feature and the maximum number of attributes has about 100 state columns.
   static constexpr int kMax = 128;
 
   int32_t count = 0;
@@ -19,7 +20,7 @@ struct GatherColumns {
 
   SD_INLINE void operator()(int32_t i) const {
     const int32_t source = indices[i];
-    // So that the cpu, which has one plane, runs no inner loop.
+    // The cpu gathers one column in each launch, and this spares it the inner loop.
     if (from.count == 1) [[likely]]
       return to.columns[0].Set(i, from.columns[0][source]);
     for (int n = 0; n < from.count; ++n) to.columns[n].Set(i, from.columns[n][source]);
@@ -53,7 +54,8 @@ struct CountNegative {
   SD_INLINE void operator()(int32_t i) const { counts.Set(i, values[i] < 0 ? 1 : 0); }
 };
 
-// `removed` has the number of items removed before each. Those among the first `kept` leave holes.
+// The first pass of compaction. It is launched on the slots that will remain in use, and lists
+// those whose item was removed. `removed` is the prefix sum of the removal flags.
 struct ListHoles {
   In<int64_t> removed;
   Out<int32_t> holes;
@@ -63,7 +65,8 @@ struct ListHoles {
   }
 };
 
-// Each later item that stays takes the next hole.
+// The second pass of compaction. Each surviving item at or beyond slot `kept` moves to the next
+// hole.
 struct FillHoles {
   In<int64_t> removed;
   In<int32_t> holes;

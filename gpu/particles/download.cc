@@ -12,7 +12,7 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
   std::vector<std::span<const std::span<const uint32_t>>> downloads;
   for (ParticleSet* set : sets) {
     ASSIGN_OR_RETURN(downloads.emplace_back(), set->AwaitDownload());
-    // Every set has the first plane, which is of the position.
+    // Column 0 is part of the position, so every set has it.
     particles.count += std::ssize(downloads.back()[0]);
   }
   particles.columns.resize(schema.column_count());
@@ -27,9 +27,9 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
       words.resize(end);
     }
   };
-  // A GPU stands idle meanwhile, and leaves the host's threads free.
-  constexpr int64_t kMinShared = 1 << 16;
-  if (particles.count >= kMinShared && sets[0]->device().works_later()) {
+  // A GPU is idle during this copy and leaves the host's threads free, so a large copy uses them.
+  constexpr int64_t kMinParallelCount = 1 << 16;
+  if (particles.count >= kMinParallelCount && sets[0]->device().works_later()) {
     tbb::parallel_for(0, schema.column_count(), join);
   } else {
     for (int column = 0; column < schema.column_count(); ++column) join(column);

@@ -1,12 +1,13 @@
-// From sets on devices to one HostParticles.
+// Joins the downloads of several particle sets into one HostParticles.
 #pragma once
 
 #include "gpu/particles/particle_set.h"
 
 namespace spindrift {
 
-// The sets' particles, one set after another, once each has had StartDownload. They have the state
-// and output attributes of `schema`, as zeros where a set has retired one.
+// Returns the sets' particles, one set after another. StartDownload must have been called on each
+// set. The result has the state and output attributes of `schema`, with zeros where a set has
+// retired an attribute.
 absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
                                             std::span<ParticleSet* const> sets);
 

@@ -1,5 +1,5 @@
-// The hash of a frame, on a device. xxHash's own code is for the host alone, so this follows its
-// specification of XXH3, with 64 bits and no seed, for inputs of 17 to 1,024 bytes.
+// Computes a frame's hash on a device. The xxHash library runs only on the host, so this implements
+// its specification of 64-bit XXH3, without a seed, for inputs of 17 to 1,024 bytes.
 #pragma once
 
 #include "gpu/particles/column_kernels.h"
@@ -8,9 +8,9 @@ namespace spindrift {
 
 // Tallies the sum of the particles' hashes.
 struct HashRows {
-  // A plane that is null counts as zeros.
+  // A column that is null counts as zeros.
   ColumnList list;
-  // Null, or not negative for a particle that is left out.
+  // If this is not null, a particle is left out of the hash unless its value here is negative.
   In<int32_t> left_out;
   // XXH3's default secret.
   uint64_t secret[24];
@@ -28,7 +28,7 @@ struct HashRows {
  private:
   static constexpr uint64_t kPrime1 = 0x9E3779B185EBCA87;
 
-  // Eight bytes of a particle's row, from a multiple of four.
+  // Reads eight bytes of particle i's row. `byte` must be a multiple of four.
   SD_INLINE uint64_t Input(int32_t i, int byte) const {
     const Out<uint32_t> low = list.columns[byte / 4];
     const Out<uint32_t> high = list.columns[byte / 4 + 1];
@@ -39,7 +39,7 @@ struct HashRows {
     if (shift == 0) return secret[byte / 8];
     return secret[byte / 8] >> shift | secret[byte / 8 + 1] << (64 - shift);
   }
-  // The two halves of the product, one over the other.
+  // The XOR of the high and low halves of the 128-bit product.
   static SD_INLINE uint64_t Fold(uint64_t a, uint64_t b) { return a * b ^ HighProduct(a, b); }
   static SD_INLINE uint64_t Avalanche(uint64_t hash) {
     hash = (hash ^ hash >> 37) * 0x165667919E3779F9;
@@ -63,7 +63,8 @@ struct HashRows {
     return sum + Mix(i, bytes - 16, 119);
   }
 
-  // Stripes of 64 bytes go into eight accumulators. Only the two of a pair affect each other.
+  // Stripes of 64 bytes go into eight accumulators. Only the two accumulators of a pair affect each
+  // other, so the pairs are computed one at a time.
   SD_INLINE uint64_t Long(int32_t i, int bytes) const {
     const uint64_t starts[] = {
         0xC2B2AE3D,         kPrime1,    0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9,

@@ -1,4 +1,4 @@
-// Particles in host memory, in the planes of a Schema.
+// Particles in host memory, stored in the columns of a Schema.
 #pragma once
 
 #include <bit>
@@ -10,10 +10,10 @@ namespace spindrift {
 
 struct HostParticles {
   int64_t count = 0;
-  // By plane number. Planes that were not asked for are empty.
+  // Indexed by column number. Columns that were not requested are empty.
   std::vector<std::vector<uint32_t>> columns;
 
-  // Sizes the state planes; new particles are all zero.
+  // Resizes the state columns. New particles are all zero.
   void Resize(const Schema& schema, int64_t new_count) {
     count = new_count;
     columns.resize(schema.column_count());

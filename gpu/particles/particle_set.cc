@@ -96,8 +96,9 @@ absl::Status ParticleSet::FillHolesOnceCounted() {
 void ParticleSet::StartDownload(const Domain& slots) {
   const auto count = static_cast<size_t>(slots.end - slots.begin);
   const auto is_wanted = [&](int column) { return schema_.role(column) != Role::kScratch; };
-  // Each starts on a page, which is what the strict device can guard.
-  const size_t stride = (count + 1023) / 1024 * 1024;
+  // Each column starts on a page boundary, because the strict device guards downloads by the page.
+  constexpr size_t kWordsPerPage = 1024;
+  const size_t stride = (count + kWordsPerPage - 1) / kWordsPerPage * kWordsPerPage;
   size_t words = 0;
   for (int column = 0; column < schema_.column_count(); ++column)
     words += is_wanted(column) ? stride : 0;

@@ -1,7 +1,7 @@
-// One partition's share of a set of particles, as a structure of arrays on one device.
+// One partition's part of a set of particles, as a structure of arrays on one device.
 //
-// The particles that it owns are one run of slots. Ghosts lie before and after that run, so that
-// the whole array is in the global order.
+// The particles that the partition owns are one contiguous run of slots. Ghosts lie before and
+// after that run, so that the whole array is in the global order.
 #pragma once
 
 #include <utility>
@@ -15,7 +15,7 @@ namespace spindrift {
 
 class ParticleSet {
  public:
-  // Both must outlive the set.
+  // The device and the schema must outlive the set.
   ParticleSet(Device& device, const Schema& schema);
 
   Device& device() const { return device_; }
@@ -36,9 +36,10 @@ class ParticleSet {
     return {axis(0), axis(1), axis(2)};
   }
   Out<uint32_t> column(int number) { return columns_[number]; }
-  // Each from slot `first` on.
+  // Returns views of `columns`, each of which starts at slot `first`.
   ColumnList List(std::span<const int> columns, int32_t first = 0);
-  // Whether a plane has a slot for each owned particle. One that is not state may not, just now.
+  // Whether a column has a slot for each owned particle. One that is not state may be too short
+  // between an Append and the next Reorder.
   bool Holds(int column) const {
     return std::cmp_greater_equal(columns_[column].capacity(), owned_end_);
   }
@@ -51,7 +52,7 @@ class ParticleSet {
     }
   }
 
-  // Of the owned particles.
+  // Copies one attribute to another, for the owned particles only.
   template <class T>
   void Copy(Attribute<T> from, Attribute<T> to) {
     for (int i = 0; i < Attribute<T>::kColumns && owned_count() > 0; ++i) {
@@ -61,8 +62,8 @@ class ParticleSet {
     }
   }
 
-  // Drops the ghosts after the owned particles and adds `count` owned slots there, with no values.
-  // Returns the first new slot.
+  // Drops the ghosts that follow the owned particles, and adds `count` uninitialised owned slots
+  // there. Returns the first new slot.
   int32_t Append(int32_t count);
   // Appends `count` of `particles`, starting at `first`.
   void Upload(const HostParticles& particles, int64_t first, int32_t count);
@@ -71,18 +72,20 @@ class ParticleSet {
   // ghosts on either side. Only state attributes keep their values.
   void Reorder(In<int32_t> order, int32_t count, int32_t ghosts_before, int32_t ghosts_after);
 
-  // Drops the ghosts after the owned particles, and the owned ones whose `mark` is negative. The
-  // last ones fill the gaps, with their state attributes.
-  // Every set's device is given its work before any is waited for.
+  // Removes the owned particles whose `mark` is negative, and drops the ghosts that follow the
+  // owned particles. The last particles move into the gaps, with their state attributes. Every
+  // set's device is given its work before the host waits for any of them.
   static absl::Status RemoveNegative(std::span<ParticleSet* const> sets, Attribute<int32_t> mark);
 
-  // Brings the host the state and output attributes of some owned slots, with one wait.
+  // Starts to download the state and output attributes of some owned slots. One wait covers them
+  // all.
   void StartDownload(const Domain& slots);
-  // By plane, and empty for the others. They last until the set next changes.
+  // Returns the download by column number, with scratch columns empty. It is valid until the set
+  // next changes.
   absl::StatusOr<std::span<const std::span<const uint32_t>>> AwaitDownload();
 
-  // Adds to the device's tally what HashParticles would give for the owned particles, under
-  // `whole`: this set's schema before any attribute was retired. See HashRows for `left_out`.
+  // Adds to the device's tally the hash that HashParticles would give for the owned particles.
+  // `whole` is this set's schema before any attribute was retired. See HashRows for `left_out`.
   void TallyHash(const Schema& whole, In<int32_t> left_out);
 
  private:
@@ -97,12 +100,13 @@ class ParticleSet {
   const Schema& schema_;
   std::vector<Buffer<uint32_t>> columns_;
   std::vector<int> state_columns_;
-  // A GPU has one for each state plane, and reorders them all in a launch. The cpu has one, since a
-  // launch costs it little and a second copy of the state much.
+  // The second buffers into which Reorder gathers. A GPU has one for each state column, and
+  // reorders all the columns in one launch. The cpu has only one, because its launches are cheap
+  // and a second copy of the state is expensive.
   std::vector<Buffer<uint32_t>> spares_;
   PrefixSum removed_;
   HostBuffer<uint32_t> staging_;
-  // By plane, in the staging or in the cpu's own memory.
+  // Indexed by column number. Each points into `staging_` or, on the cpu, into the column itself.
   std::vector<std::span<const uint32_t>> downloaded_;
   int32_t owned_begin_ = 0;
   int32_t owned_end_ = 0;

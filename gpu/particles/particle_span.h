@@ -1,3 +1,4 @@
+// A range of one partition's particles, for stages that treat every kind of particle alike.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -23,7 +24,7 @@ struct ParticleSpan {
   }
 };
 
-// With room for a few partitions, so that a step allocates nothing.
+// The inline capacity covers a few partitions, so that a step allocates nothing.
 using ParticleSpans = absl::InlinedVector<ParticleSpan, 17>;
 
 }  // namespace spindrift

@@ -1,11 +1,13 @@
-// Positions are 64-bit fixed point, as precise far from the origin as at it.
+// Particle positions. They are 64-bit fixed point, and so as precise far from the origin as near
+// it.
 #pragma once
 
 #include "gpu/device/lanes.h"
 
 namespace spindrift {
 
-// A grid cell is as wide as the interaction radius, and that is 2^22 units.
+// A grid cell is as wide as the interaction radius, which is 2^22 position units or two particle
+// spacings.
 inline constexpr int kCellBits = 22;
 inline constexpr float kCellUnits = 1 << kCellBits;
 inline constexpr double kCellSpacings = 2;
@@ -33,7 +35,7 @@ SD_INLINE bool InsideWorld(const Position& p) {
   return Max(Abs(p.x), Max(Abs(p.y), Abs(p.z))) < (kWorldCells << kCellBits);
 }
 
-// A 64-bit attribute, kept as two arrays of words.
+// A 64-bit attribute, stored as a column of low words and a column of high words.
 struct Int64View {
   Out<uint32_t> low, high;
 
@@ -64,7 +66,7 @@ struct LowWords {
   SD_INLINE LowWords(Lanes<W> at, const PositionView& position)
       : x(at.Load(position.x.low)), y(at.Load(position.y.low)), z(at.Load(position.z.low)) {}
 
-  // From each lane to particle j, in position units.
+  // The vector from each lane's particle to particle j, in position units.
   SD_INLINE Vec3<Wide<float, W>> OffsetTo(const PositionView& position, int32_t j) const {
     return {Signed(position.x.low[j] - x), Signed(position.y.low[j] - y),
             Signed(position.z.low[j] - z)};

@@ -1,7 +1,7 @@
 // The attributes of a particle set, declared at run time.
 //
-// Every attribute is stored as planes: arrays of one 32-bit word a particle. Sorting, ghosts,
-// migration and snapshots move planes and know nothing of what they hold.
+// Every attribute is stored as columns, which are arrays with one 32-bit word for each particle.
+// Sorting, ghost exchange, migration and snapshots move columns without knowing what they hold.
 #pragma once
 
 #include <array>
@@ -40,8 +40,9 @@ constexpr ValueType ValueTypeOf() {
   return std::is_same_v<T, int64_t> ? ValueType::kInt64 : ValueType::kPosition;
 }
 
-// A typed handle: T is float, int32_t, Vec3f, Quaternion<float>, int64_t or Position. The planes
-// are consecutive: by component, and the low word before the high one.
+// A typed handle to an attribute. T is float, int32_t, Vec3f, Quaternion<float>, int64_t or
+// Position. The attribute's columns are consecutive: by component, and with the low word before the
+// high word.
 template <class T>
 struct Attribute {
   static constexpr int kColumns = sizeof(T) / sizeof(uint32_t);
@@ -66,7 +67,8 @@ class Schema {
     return {first};
   }
 
-  // For one that nothing will use. It keeps its plane numbers, and is never stored or moved.
+  // Disables an attribute that nothing will use. It keeps its column numbers, but is never stored
+  // or moved.
   template <class T>
   void Retire(Attribute<T> attribute) {
     for (AttributeInfo& info : attributes_) {
@@ -92,7 +94,7 @@ class Schema {
   std::vector<Role> roles_;
 };
 
-// What every particle has.
+// The attributes that every particle has.
 struct CoreAttributes {
   explicit CoreAttributes(Schema& schema)
       : position(schema.Declare<Position>("position", Role::kPublicState)),
@@ -107,7 +109,7 @@ struct CoreAttributes {
   Attribute<int32_t> object;
 };
 
-// The planes of some attributes, in order.
+// The column numbers of some attributes, in order.
 template <class... T>
 auto ColumnsOf(Attribute<T>... attributes) {
   std::array<int, (Attribute<T>::kColumns + ...)> columns = {};
@@ -118,7 +120,7 @@ auto ColumnsOf(Attribute<T>... attributes) {
   return columns;
 }
 
-// Until it is removed, a dead particle has this in place of its object.
+// A dead particle has this value in its `object` attribute until it is removed.
 inline constexpr int32_t kDead = -1;
 
 }  // namespace spindrift

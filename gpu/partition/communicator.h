@@ -1,8 +1,8 @@
-// The processes that step one simulation together, as one of them sees the rest. One thread at a
-// time may call it.
+// The interface through which one rank exchanges messages with the other ranks that step the same
+// simulation. One thread at a time may call it.
 //
-// Messages between two ranks arrive in the order in which they were sent. No call waits for ever on
-// a rank that has given up: it returns an error, and no message is in flight after that.
+// Messages between two ranks arrive in the order in which they were sent. No call blocks forever on
+// a rank that has failed. It returns an error instead, and no message is in flight after that.
 #pragma once
 
 #include <string>
@@ -20,22 +20,24 @@ class Communicator {
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  // Whether Send and Receive take the device's own memory. They always take the host's.
+  // Whether Send and Receive accept pointers to this device's memory. They always accept host
+  // memory.
   virtual bool Reaches(const Device& device) const = 0;
-  // These return at once. Both ends know the size, which is not zero.
+  // Send and Receive are non-blocking. Both ranks must know the size, which may not be zero.
   virtual void Send(int to, const void* memory, size_t bytes) = 0;
   virtual void Receive(int from, void* memory, size_t bytes) = 0;
   virtual absl::Status AwaitReceived() = 0;
-  // The memory that was sent may then be used again.
+  // Once this returns, the send buffers may be reused.
   virtual absl::Status AwaitSent() = 0;
 
-  // For messages whose size only the sender knows. The first returns at once.
-  virtual void Post(int to, std::string letter) = 0;
+  // Post and Take are for messages whose size only the sender knows. Post is non-blocking, and Take
+  // waits for the message.
+  virtual void Post(int to, std::string message) = 0;
   virtual absl::StatusOr<std::string> Take(int from) = 0;
 };
 
-// Every rank brings `value`, and leaves with the same merger of them all, in log₂ rounds. `merge`
-// adds its second argument to its first.
+// An allreduce by recursive doubling, in log₂(ranks) rounds. Every rank passes in its own `value`,
+// and ends with the same combination of them all. `merge` adds its second argument to its first.
 absl::Status AllReduce(Communicator& communicator, std::string& value,
                        absl::FunctionRef<void(std::string&, const std::string&)> merge);
 

@@ -7,7 +7,7 @@
 namespace spindrift {
 namespace {
 
-// A shift costs a sync and some migrants, so less than this is left alone.
+// Moving the cuts costs a sync and some migration, so a smaller imbalance than this is left alone.
 constexpr double kMinImbalance = 1.01;
 
 }  // namespace
@@ -30,16 +30,17 @@ double ImbalanceOf(std::span<const int64_t> counts) {
 std::vector<int64_t> ShiftedCuts(std::span<const int64_t> counts) {
   if (ImbalanceOf(counts) < kMinImbalance) return {};
   const int64_t total = std::reduce(counts.begin(), counts.end());
-  std::vector<int64_t> places;
+  std::vector<int64_t> targets;
   int64_t before = 0;
   for (int64_t i = 1; i < std::ssize(counts); ++i) {
     before += counts[i - 1];
     const int64_t gap = total * i / std::ssize(counts) - before;
-    // An eighth of a share at a time, or a quarter of the way where that is far.
-    const int64_t most = std::max(total / std::ssize(counts) / 8 + 1, std::abs(gap) / 4);
-    places.push_back(before + std::clamp(gap, -most, most));
+    // A cut moves by at most an eighth of the mean count, or by a quarter of its distance from the
+    // target if that is more.
+    const int64_t max_shift = std::max(total / std::ssize(counts) / 8 + 1, std::abs(gap) / 4);
+    targets.push_back(before + std::clamp(gap, -max_shift, max_shift));
   }
-  return places;
+  return targets;
 }
 
 }  // namespace spindrift

@@ -1,4 +1,5 @@
-// Where the partitions' ranges of cells end. No result depends on it.
+// Load balancing: chooses the cuts, which are the ends of the partitions' ranges of cells. No
+// simulated result depends on them.
 #pragma once
 
 #include <span>
@@ -8,14 +9,16 @@
 
 namespace spindrift {
 
-// One past the last cell of each partition, from the quantiles of a sample of the particles' cells.
+// Returns the end (one past the last cell) of each partition, from the quantiles of a sample of the
+// particles' cell keys.
 std::vector<CellKey> EvenCuts(std::vector<CellKey> sample, int partitions);
 
-// The largest of the partitions' counts, over their mean. One where they are all empty.
+// The largest of the partitions' particle counts, divided by their mean. It is 1 if all are empty.
 double ImbalanceOf(std::span<const int64_t> counts);
 
-// For each cut but the last, how many particles should lie before it after one more shift towards
-// equal shares. They never fall from one cut to the next. Empty where the shares are near enough.
+// Moves the cuts one increment towards equal counts. For each cut but the last, it returns how many
+// particles should lie before that cut. The numbers never decrease from one cut to the next. The
+// result is empty if the counts are already nearly equal.
 std::vector<int64_t> ShiftedCuts(std::span<const int64_t> counts);
 
 }  // namespace spindrift

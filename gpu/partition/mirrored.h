@@ -1,5 +1,5 @@
-// An array that every device has a copy of. The first device's is the home. Each rank has a home of
-// its own, and does the same work on it.
+// An array that is replicated on every device of a rank. The first device holds the primary copy.
+// Each rank has a primary copy of its own, and does the same work on it.
 #pragma once
 
 #include "gpu/device/buffer.h"
@@ -21,7 +21,7 @@ class Mirrored {
     for (Buffer<T>& copy : copies_) copy.Assign(values);
   }
 
-  // The values are lost.
+  // Resizes every copy, and discards the values.
   void Resize(int64_t count) {
     words_ = static_cast<int32_t>(count * sizeof(T) / sizeof(uint32_t));
     for (Buffer<T>& copy : copies_) copy.Reserve(count);
@@ -29,10 +29,11 @@ class Mirrored {
 
   Out<T> on(int device) { return copies_[device]; }
 
-  // Each device writes some elements, or adds to some counts, between these two. The home then has
-  // them all. With one device, elements that nothing writes keep their values.
+  // Between BeginMerge and Merge, each device writes some elements of its copy, or adds to some
+  // 64-bit counts. Merge sums the copies of all devices and ranks into the primary copy. Elements
+  // that nothing writes become zero, except with a single device, where they keep their values.
   void BeginMerge() {
-    if (copies_.size() > 1 || !transport_.is_alone()) Clear();
+    if (copies_.size() > 1 || !transport_.is_single_rank()) Clear();
   }
   absl::Status Merge() {
     const int64_t stride = words_;
@@ -57,7 +58,7 @@ class Mirrored {
       devices_[i]->Launch("partition.clear", {0, words_}, ClearColumn{{Words(i)}});
   }
 
-  // From the home to the others.
+  // Copies the primary copy to the rank's other devices.
   absl::Status Broadcast() {
     return Deliver([&](size_t i) {
       return Packet{devices_[0], Words(0), devices_[i], Words(i), words_};
@@ -65,12 +66,12 @@ class Mirrored {
   }
 
  private:
-  // One parcel for each device but the first, all in one round.
-  template <class ParcelFor>
-  absl::Status Deliver(const ParcelFor& parcel_for) {
+  // Exchanges one packet for each device but the first, all in one round.
+  template <class PacketFor>
+  absl::Status Deliver(const PacketFor& packet_for) {
     if (copies_.size() == 1 || words_ == 0) return absl::OkStatus();
     packets_.clear();
-    for (size_t i = 1; i < copies_.size(); ++i) packets_.push_back(parcel_for(i));
+    for (size_t i = 1; i < copies_.size(); ++i) packets_.push_back(packet_for(i));
     return transport_.Deliver(packets_);
   }
 

@@ -7,8 +7,11 @@
 namespace spindrift {
 namespace {
 
-// A longer message goes in pieces, so that its size fits in what MPI and a launch count with.
-constexpr int64_t kMaxParcelWords = 1 << 26;
+// A longer message is split into packets, so that their sizes fit in the 32-bit counts of MPI and
+// of a kernel launch.
+constexpr int64_t kMaxPacketWords = 1 << 26;
+// The first cuts are chosen from about 2^kCutSampleBits particles, over all ranks.
+constexpr int kCutSampleBits = 16;
 constexpr size_t kKeysPerPage = 4096 / sizeof(CellKey);
 
 }  // namespace
@@ -28,13 +31,13 @@ PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
   const int own = (rank_layout.rank + 1) * partition_count() / rank_layout.ranks - first;
   for (int i = 0; i < own; ++i) {
     const int device = i * static_cast<int>(devices.size()) / own;
-    // Any share will do: the first migration sends each particle to its owner.
+    // Any split will do, because the first migration sends each particle to its owner.
     const int64_t from = particles.count * i / own;
     partitions_.emplace_back(*devices[device], device, first + i, schema, partition_count())
         .particles.Upload(particles, from,
                           static_cast<int32_t>(particles.count * (i + 1) / own - from));
   }
-  const int64_t stride = (particles.count * rank_layout.ranks >> 16) | 1;
+  const int64_t stride = (particles.count * rank_layout.ranks >> kCutSampleBits) | 1;
   for (int64_t i = 0; partition_count() > 1 && i < particles.count; i += stride)
     sample_->push_back(KeyOf(CellOf(particles.Get(core.position, i))));
 }
@@ -49,7 +52,7 @@ double PartitionedSet::imbalance() const { return ImbalanceOf(counts_); }
 
 absl::Status PartitionedSet::Recount() {
   ASSIGN_OR_RETURN(const int64_t total, transport_.Sum(own_count()));
-  elsewhere_ = total - own_count();
+  remote_count_ = total - own_count();
   return absl::OkStatus();
 }
 
@@ -65,19 +68,20 @@ int PartitionedSet::RankOf(int number) const {
 absl::Status PartitionedSet::ChooseCuts() {
   if (sample_) {
     RETURN_IF_ERROR(transport_.Gather(*sample_));
-    Cut(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()));
+    ApplyCuts(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()));
     return absl::OkStatus();
   }
-  const std::vector<int64_t> places =
+  const std::vector<int64_t> targets =
       partitioning_.balances ? ShiftedCuts(counts_) : std::vector<int64_t>();
-  if (places.empty()) return absl::OkStatus();
-  // A cut goes to the cell that the particle at its place had at the last sort.
+  if (targets.empty()) return absl::OkStatus();
+  // Each target is an index in the global order. The cut moves to the cell that the particle with
+  // that index was in at the last sort.
   std::vector<CellKey> ends;
   for (Partition& part : partitions_) {
     const int64_t before = std::reduce(counts_.begin(), counts_.begin() + part.number);
-    const auto first = std::ranges::lower_bound(places, before);
-    const std::span own(first, std::ranges::lower_bound(places, before + part.sort.count()));
-    // Each starts on a page, which is what the strict device can guard.
+    const auto first = std::ranges::lower_bound(targets, before);
+    const std::span own(first, std::ranges::lower_bound(targets, before + part.sort.count()));
+    // Each key starts on a page boundary, because the strict device guards downloads by the page.
     part.host_key.Resize(own.size() * kKeysPerPage);
     for (size_t i = 0; i < own.size(); ++i)
       part.host_key.DownloadAt(i * kKeysPerPage, part.sort.keys().data + (own[i] - before), 1);
@@ -89,11 +93,11 @@ absl::Status PartitionedSet::ChooseCuts() {
   RETURN_IF_ERROR(transport_.Gather(ends));
   std::ranges::sort(ends);
   ends.resize(partition_count(), kNoCell);
-  Cut(ends);
+  ApplyCuts(ends);
   return absl::OkStatus();
 }
 
-void PartitionedSet::Cut(const std::vector<CellKey>& ends) {
+void PartitionedSet::ApplyCuts(const std::vector<CellKey>& ends) {
   for (Partition& part : partitions_) {
     part.range_ends.Assign(ends);
     part.cells = {part.range_ends,
@@ -107,39 +111,40 @@ absl::Status PartitionedSet::Migrate() {
   return SendMigrants(state_columns_, {});
 }
 
-absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> guests,
+absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> secondary,
                                            std::span<const int> columns) {
-  RETURN_IF_ERROR(SendMigrants(columns, guests));
+  RETURN_IF_ERROR(SendMigrants(columns, secondary));
   for (Partition& part : partitions_) {
-    ParticleSet& set = SetOf(part, guests);
+    ParticleSet& set = SetOf(part, secondary);
     part.device.Launch("partition.mark_sent", {0, part.migrants.total()},
                        MarkSent{part.migrants.items(), set[core_.object]});
   }
-  return ParticleSet::RemoveNegative(guests, core_.object);
+  return ParticleSet::RemoveNegative(secondary, core_.object);
 }
 
-// router_of(partition) gives its router and the items to route.
+// router_of(partition) returns that partition's router and the domain of the items to route.
 template <class RouterOf>
-absl::Status PartitionedSet::MakePlans(Cargo cargo, const RouterOf& router_of) {
+absl::Status PartitionedSet::MakePlans(Payload payload, const RouterOf& router_of) {
   for (Partition& part : partitions_) {
     const auto [router, items] = router_of(part);
-    PlanOf(part, cargo).Count(router, items);
+    PlanOf(part, payload).Count(router, items);
   }
   for (Partition& part : partitions_)
-    RETURN_IF_ERROR(PlanOf(part, cargo).List(router_of(part).first));
-  for (Partition& part : partitions_) RETURN_IF_ERROR(PlanOf(part, cargo).Finish());
-  return ShareRoutes(cargo);
+    RETURN_IF_ERROR(PlanOf(part, payload).List(router_of(part).first));
+  for (Partition& part : partitions_) RETURN_IF_ERROR(PlanOf(part, payload).Finish());
+  return ExchangeRoutes(payload);
 }
 
 absl::Status PartitionedSet::SendMigrants(std::span<const int> columns,
-                                          std::span<ParticleSet* const> guests) {
-  RETURN_IF_ERROR(MakePlans(Cargo::kMigrants, [&](Partition& part) {
-    ParticleSet& set = SetOf(part, guests);
+                                          std::span<ParticleSet* const> secondary) {
+  RETURN_IF_ERROR(MakePlans(Payload::kMigrants, [&](Partition& part) {
+    ParticleSet& set = SetOf(part, secondary);
     return std::pair(MigrantRouter{part.cells, set[core_.position]}, set.owned());
   }));
   for (Partition& part : partitions_)
-    SetOf(part, guests).Append(Arrivals(Cargo::kMigrants, part.number, 0, partition_count()));
-  return Transfer(Cargo::kMigrants, columns, guests);
+    SetOf(part, secondary)
+        .Append(CountIncoming(Payload::kMigrants, part.number, 0, partition_count()));
+  return Transfer(Payload::kMigrants, columns, secondary);
 }
 
 absl::Status PartitionedSet::SortAll() {
@@ -148,7 +153,8 @@ absl::Status PartitionedSet::SortAll() {
     part.sort.Sort(part.particles, core_, part.cells.own, staying);
   };
   for (Partition& part : partitions_) sort(part);
-  // A lone partition loses nothing by a wrong order, and so can find out at a later wait.
+  // A single partition loses no particles if the sort guessed its key bits wrongly, so it can defer
+  // the check to a later wait.
   if (partition_count() == 1) return absl::OkStatus();
   for (Partition& part : partitions_) {
     ASSIGN_OR_RETURN(const bool is_right, part.sort.Confirm());
@@ -159,17 +165,18 @@ absl::Status PartitionedSet::SortAll() {
 
 absl::Status PartitionedSet::FindNeighbors() {
   RETURN_IF_ERROR(SortAll());
-  RETURN_IF_ERROR(MakePlans(Cargo::kGhosts, [](Partition& part) {
+  RETURN_IF_ERROR(MakePlans(Payload::kGhosts, [](Partition& part) {
     const int32_t count = part.sort.count();
     return std::pair(GhostRouter{part.cells, part.sort.keys(), count}, Domain{0, count});
   }));
   for (Partition& part : partitions_) {
-    part.particles.Reorder(part.sort.order(), part.sort.count(),
-                           Arrivals(Cargo::kGhosts, part.number, 0, part.number),
-                           Arrivals(Cargo::kGhosts, part.number, part.number, partition_count()));
+    part.particles.Reorder(
+        part.sort.order(), part.sort.count(),
+        CountIncoming(Payload::kGhosts, part.number, 0, part.number),
+        CountIncoming(Payload::kGhosts, part.number, part.number, partition_count()));
   }
-  elsewhere_ = std::reduce(counts_.begin(), counts_.end()) - own_count();
-  RETURN_IF_ERROR(Transfer(Cargo::kGhosts, state_columns_));
+  remote_count_ = std::reduce(counts_.begin(), counts_.end()) - own_count();
+  RETURN_IF_ERROR(Transfer(Payload::kGhosts, state_columns_));
   for (Partition& part : partitions_)
     RETURN_IF_ERROR(part.neighbors.Start(part.particles, core_, part.sort));
   for (Partition& part : partitions_) {
@@ -196,21 +203,21 @@ absl::Status PartitionedSet::Overlap(std::span<const int> columns, Pass pass) {
       pass(part, groups);
     }
   };
-  RETURN_IF_ERROR(StartTransfer(Cargo::kGhosts, columns));
+  RETURN_IF_ERROR(StartTransfer(Payload::kGhosts, columns));
   pass_over(/*borders=*/false);
-  RETURN_IF_ERROR(FinishTransfer(Cargo::kGhosts, columns));
+  RETURN_IF_ERROR(FinishTransfer(Payload::kGhosts, columns));
   pass_over(/*borders=*/true);
   return absl::OkStatus();
 }
 
-absl::Status PartitionedSet::ShareRoutes(Cargo cargo) {
-  const bool ghosts = cargo == Cargo::kGhosts;
+absl::Status PartitionedSet::ExchangeRoutes(Payload payload) {
+  const bool ghosts = payload == Payload::kGhosts;
   std::vector<Route>& routes = ghosts ? ghost_routes_ : migrant_routes_;
   routes.clear();
   for (Partition& part : partitions_) {
     if (ghosts) routes.push_back({part.number, part.number, part.sort.count()});
     for (int to = 0; to < partition_count(); ++to) {
-      if (const int32_t count = PlanOf(part, cargo).count(to))
+      if (const int32_t count = PlanOf(part, payload).count(to))
         routes.push_back({to, part.number, count});
     }
   }
@@ -229,51 +236,52 @@ absl::Status PartitionedSet::ShareRoutes(Cargo cargo) {
   return absl::OkStatus();
 }
 
-int32_t PartitionedSet::Arrivals(Cargo cargo, int destination, int first, int last) const {
+int32_t PartitionedSet::CountIncoming(Payload payload, int destination, int first, int last) const {
   int32_t count = 0;
-  for (const Route& route : cargo == Cargo::kGhosts ? ghost_routes_ : migrant_routes_) {
+  for (const Route& route : payload == Payload::kGhosts ? ghost_routes_ : migrant_routes_) {
     if (route.to == destination && route.from >= first && route.from < last) count += route.count;
   }
   return count;
 }
 
-absl::Status PartitionedSet::Transfer(Cargo cargo, std::span<const int> columns,
-                                      std::span<ParticleSet* const> guests) {
-  RETURN_IF_ERROR(StartTransfer(cargo, columns, guests));
-  return FinishTransfer(cargo, columns, guests);
+absl::Status PartitionedSet::Transfer(Payload payload, std::span<const int> columns,
+                                      std::span<ParticleSet* const> secondary) {
+  RETURN_IF_ERROR(StartTransfer(payload, columns, secondary));
+  return FinishTransfer(payload, columns, secondary);
 }
 
-absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> columns,
-                                           std::span<ParticleSet* const> guests) {
-  const bool ghosts = cargo == Cargo::kGhosts;
+absl::Status PartitionedSet::StartTransfer(Payload payload, std::span<const int> columns,
+                                           std::span<ParticleSet* const> secondary) {
+  const bool ghosts = payload == Payload::kGhosts;
   const auto row_words = std::ssize(columns);
-  RETURN_IF_ERROR(transport_.Reclaim());
+  RETURN_IF_ERROR(transport_.AwaitSent());
   for (Partition& part : partitions_) {
-    const SendPlan& plan = PlanOf(part, cargo);
-    part.inbox.Reserve(row_words * Arrivals(cargo, part.number, 0, partition_count()));
+    const SendPlan& plan = PlanOf(part, payload);
+    part.inbox.Reserve(row_words * CountIncoming(payload, part.number, 0, partition_count()));
     part.outbox.Reserve(row_words * plan.total());
-    // A ghost plan counts from the first owned slot, a migration plan from slot zero.
+    // The items of a ghost plan count from the first owned slot, and those of a migration plan
+    // count from slot zero.
     const int32_t base = ghosts ? part.particles.owned().begin : 0;
     part.device.Launch(
         "partition.pack", {0, plan.total()},
-        PackMessages{plan.items(), SetOf(part, guests).List(columns, base), part.outbox});
+        PackMessages{plan.items(), SetOf(part, secondary).List(columns, base), part.outbox});
   }
   packets_.clear();
   int64_t received = 0;
-  int32_t last_to = -1;
+  std::optional<int32_t> last_to;
   for (const Route& route : ghosts ? ghost_routes_ : migrant_routes_) {
     Partition* source = Find(route.from);
     Partition* destination = Find(route.to);
     if (std::exchange(last_to, route.to) != route.to) received = 0;
     const int64_t words = row_words * route.count;
-    for (int64_t done = 0; done < words; done += kMaxParcelWords) {
+    for (int64_t done = 0; done < words; done += kMaxPacketWords) {
       Packet& packet = packets_.emplace_back(
-          Packet{.words = static_cast<int32_t>(Min(words - done, kMaxParcelWords)),
+          Packet{.words = static_cast<int32_t>(Min(words - done, kMaxPacketWords)),
                  .other_rank = RankOf(source == nullptr ? route.from : route.to)});
       if (source != nullptr) {
         packet.source = &source->device;
         packet.from =
-            source->outbox.data() + row_words * PlanOf(*source, cargo).start(route.to) + done;
+            source->outbox.data() + row_words * PlanOf(*source, payload).start(route.to) + done;
       }
       if (destination != nullptr) {
         packet.destination = &destination->device;
@@ -285,15 +293,16 @@ absl::Status PartitionedSet::StartTransfer(Cargo cargo, std::span<const int> col
   return transport_.Start(packets_);
 }
 
-// Ranges are in order, so ghosts placed by sender around the owned ones are in order too. Migrants
-// take the last slots.
-absl::Status PartitionedSet::FinishTransfer(Cargo cargo, std::span<const int> columns,
-                                            std::span<ParticleSet* const> guests) {
+// The partitions' ranges of cells ascend, so placing the ghosts around the owned particles in the
+// order of their senders keeps the global order. Migrants take the last slots.
+absl::Status PartitionedSet::FinishTransfer(Payload payload, std::span<const int> columns,
+                                            std::span<ParticleSet* const> secondary) {
   RETURN_IF_ERROR(transport_.Finish());
   for (Partition& part : partitions_) {
-    ParticleSet& set = SetOf(part, guests);
-    const int32_t count = Arrivals(cargo, part.number, 0, partition_count());
-    const Domain kept = cargo == Cargo::kGhosts ? set.owned() : Domain{0, set.owned().end - count};
+    ParticleSet& set = SetOf(part, secondary);
+    const int32_t count = CountIncoming(payload, part.number, 0, partition_count());
+    const Domain kept =
+        payload == Payload::kGhosts ? set.owned() : Domain{0, set.owned().end - count};
     part.device.Launch("partition.unpack", {0, count},
                        UnpackMessages{part.inbox, kept, set.List(columns)});
   }

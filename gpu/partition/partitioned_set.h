@@ -1,9 +1,10 @@
-// A particle set cut in space. Each partition owns a contiguous range of cells and holds ghosts of
-// the cells beside them. One partition is the same code with nobody to talk to. Each rank has a run
-// of the partitions, and makes the same calls as the others.
+// Domain decomposition of a particle set along the space-filling curve of cell keys. Each partition
+// owns a contiguous range of cells, and holds ghost copies of the particles in the adjacent cells.
+// A single partition runs the same code, with nothing to exchange. Each rank has a contiguous run
+// of the partitions, and makes the same calls as the other ranks.
 //
-// Nothing computed on it depends on the cuts: every owned particle sees the same neighbours in the
-// same order.
+// No result depends on the cuts, because every owned particle sees the same neighbours in the same
+// order.
 #pragma once
 
 #include <deque>
@@ -34,7 +35,7 @@ struct Partition {
         inbox(device) {}
 
   Device& device;
-  // Among this rank's devices, and among all ranks' partitions.
+  // `device_number` indexes this rank's devices, and `number` indexes the partitions of all ranks.
   int device_number, number;
   ParticleSet particles;
   NeighborLists neighbors;
@@ -47,15 +48,15 @@ struct Partition {
   CellSort sort;
   HostBuffer<CellKey> host_key;
   SendPlan migrants, ghosts;
-  // See MarkBorders.
+  // Flags the groups that have a ghost for a neighbour; see MarkBorders.
   Buffer<int32_t> borders;
   Buffer<uint32_t> outbox, inbox;
 };
 
 struct Partitioning {
-  // Of all the ranks together: at least one for each.
+  // The number of partitions over all ranks. Each rank needs at least one.
   int count = 1;
-  // Whether the cuts follow the particles, or stay where they are first put.
+  // Whether the cuts move to balance the load, or stay where they are first placed.
   bool balances = true;
 };
 
@@ -63,13 +64,14 @@ class PartitionedSet {
  public:
   using Pass = absl::FunctionRef<void(Partition&, const Domain& groups)>;
 
-  // `particles` are this rank's, wherever they lie. It deals runs of its partitions to the devices.
-  // The schema, the devices and the transport must outlive the set.
+  // `particles` are this rank's initial particles, which may lie anywhere in space. The rank's
+  // partitions are assigned to `devices` in contiguous runs. The schema, the devices and the
+  // transport must outlive the set.
   PartitionedSet(const Schema& schema, const CoreAttributes& core, const HostParticles& particles,
                  std::span<Device* const> devices, const Partitioning& partitioning,
                  Transport& transport);
 
-  // This rank's partitions.
+  // Iteration covers this rank's partitions only.
   auto begin() { return partitions_.begin(); }
   auto end() { return partitions_.end(); }
   auto begin() const { return partitions_.begin(); }
@@ -77,29 +79,35 @@ class PartitionedSet {
   int64_t own_count() const;
   Transport& transport() const { return transport_; }
 
-  // Of all the ranks. The others' particles are as of the last FindNeighbors or Recount.
+  // These figures cover all ranks. The other ranks' particles are counted as of the last
+  // FindNeighbors or Recount.
   int partition_count() const { return partitioning_.count; }
-  int64_t count() const { return own_count() + elsewhere_; }
+  int64_t count() const { return own_count() + remote_count_; }
   int64_t ghost_count() const { return ghost_count_; }
   double imbalance() const;
   absl::Status Recount();
 
-  // Shifts the cuts, and hands the particles outside their partition's cells to their owners.
+  // Moves the cuts, and sends the particles that lie outside their partition's cells to their
+  // owners.
   absl::Status Migrate();
-  // After Migrate: sorts, renews the ghosts with their state attributes, and finds neighbours.
+  // Sorts the particles, rebuilds the ghosts with their state attributes, and builds the neighbour
+  // lists. Call it after Migrate.
   absl::Status FindNeighbors();
 
-  // For another set, with a part beside each partition and no ghosts: hands its particles to the
-  // parts beside the owners of their cells. Those whose object is negative are dropped.
-  absl::Status MigrateGuests(std::span<ParticleSet* const> guests, std::span<const int> columns);
+  // Migrates a secondary set, which has no ghosts and has one ParticleSet for each of this rank's
+  // partitions. Each of its particles goes to the partition that owns its cell. Those whose
+  // `object` is negative are dropped.
+  absl::Status MigrateGuests(std::span<ParticleSet* const> secondary, std::span<const int> columns);
 
   // Copies attributes from owners to their ghosts.
   template <class... T>
   absl::Status RefreshGhosts(Attribute<T>... attributes) {
     if (partition_count() == 1) return absl::OkStatus();
-    return Transfer(Cargo::kGhosts, ColumnsOf(attributes...));
+    return Transfer(Payload::kGhosts, ColumnsOf(attributes...));
   }
-  // The same, and then `pass` over every group. Groups that need no ghost go while those travel.
+  // Refreshes the ghosts' `attribute`, and runs `pass` on every group. Where communication can
+  // overlap with compute, the groups that have no ghost for a neighbour run while the ghosts are in
+  // flight.
   template <class T>
   absl::Status RefreshGhostsFor(Attribute<T> attribute, Pass pass) {
     if (!overlaps()) {
@@ -118,8 +126,9 @@ class PartitionedSet {
   absl::StatusOr<Tally> Collect() { return transport_.Collect(); }
 
  private:
-  enum class Cargo { kMigrants, kGhosts };
-  // So many particles go from one partition to another, or where the two are the same, stay.
+  enum class Payload { kMigrants, kGhosts };
+  // `count` particles go from one partition to another. If `to` and `from` are the same, it is the
+  // number that the partition owns.
   struct Route {
     int32_t to, from, count;
 
@@ -127,32 +136,33 @@ class PartitionedSet {
   };
 
   absl::Status ChooseCuts();
-  void Cut(const std::vector<CellKey>& ends);
-  // Once the plans are made, tells the other ranks of them.
-  absl::Status ShareRoutes(Cargo cargo);
+  void ApplyCuts(const std::vector<CellKey>& ends);
+  // Builds the routes from the finished send plans, and exchanges them with the other ranks.
+  absl::Status ExchangeRoutes(Payload payload);
   // How many particles the partitions numbered in [first, last) send to `destination`.
-  int32_t Arrivals(Cargo cargo, int destination, int first, int last) const;
+  int32_t CountIncoming(Payload payload, int destination, int first, int last) const;
   template <class RouterOf>
-  absl::Status MakePlans(Cargo cargo, const RouterOf& router_of);
+  absl::Status MakePlans(Payload payload, const RouterOf& router_of);
   absl::Status SortAll();
-  // Among the guests, if there are any.
-  absl::Status Transfer(Cargo cargo, std::span<const int> columns,
-                        std::span<ParticleSet* const> guests = {});
-  absl::Status FinishTransfer(Cargo cargo, std::span<const int> columns,
-                              std::span<ParticleSet* const> guests = {});
-  absl::Status StartTransfer(Cargo cargo, std::span<const int> columns,
-                             std::span<ParticleSet* const> guests = {});
-  absl::Status SendMigrants(std::span<const int> columns, std::span<ParticleSet* const> guests);
+  // These move the particles of `secondary` or, if that is empty, those of the partitions
+  // themselves.
+  absl::Status Transfer(Payload payload, std::span<const int> columns,
+                        std::span<ParticleSet* const> secondary = {});
+  absl::Status FinishTransfer(Payload payload, std::span<const int> columns,
+                              std::span<ParticleSet* const> secondary = {});
+  absl::Status StartTransfer(Payload payload, std::span<const int> columns,
+                             std::span<ParticleSet* const> secondary = {});
+  absl::Status SendMigrants(std::span<const int> columns, std::span<ParticleSet* const> secondary);
   absl::Status Overlap(std::span<const int> columns, Pass pass);
 
-  bool overlaps() const { return partition_count() > 1 && transport_.takes_time(); }
-  static SendPlan& PlanOf(Partition& part, Cargo cargo) {
-    return cargo == Cargo::kGhosts ? part.ghosts : part.migrants;
+  bool overlaps() const { return partition_count() > 1 && transport_.can_overlap(); }
+  static SendPlan& PlanOf(Partition& part, Payload payload) {
+    return payload == Payload::kGhosts ? part.ghosts : part.migrants;
   }
-  ParticleSet& SetOf(Partition& part, std::span<ParticleSet* const> guests) const {
-    return guests.empty() ? part.particles : *guests[part.number - partitions_[0].number];
+  ParticleSet& SetOf(Partition& part, std::span<ParticleSet* const> secondary) const {
+    return secondary.empty() ? part.particles : *secondary[part.number - partitions_[0].number];
   }
-  // Null for another rank's.
+  // Returns null for a partition of another rank.
   Partition* Find(int number);
   int RankOf(int number) const;
 
@@ -162,13 +172,14 @@ class PartitionedSet {
   const Partitioning partitioning_;
   Transport& transport_;
   std::deque<Partition> partitions_;
-  // Of this rank's particles, until the first cuts are made.
+  // A sample of the cell keys of this rank's particles, which is kept until the first cuts are
+  // made.
   std::optional<std::vector<CellKey>> sample_;
-  // Those with an end on this rank, in order.
+  // The routes that start or end on this rank, sorted by destination and then by source.
   std::vector<Route> migrant_routes_, ghost_routes_;
-  // What each partition owned after the last sort.
+  // How many particles each partition owned after the last sort.
   std::vector<int64_t> counts_;
-  int64_t elsewhere_ = 0, ghost_count_ = 0;
+  int64_t remote_count_ = 0, ghost_count_ = 0;
   std::vector<Packet> packets_;
 };
 

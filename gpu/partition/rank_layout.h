@@ -1,13 +1,14 @@
+// The initial distribution of particles over the ranks.
 #pragma once
 
 #include <cstdint>
 
 namespace spindrift {
 
-// Which particles a rank starts with. They are dealt by id, so that no rank needs to see them all;
-// the first migration then sends each to its owner.
+// Particles are distributed block-cyclically by id, so that no rank needs to see them all. The
+// first migration then sends each to its owner.
 struct RankLayout {
-  // Consecutive ids that go to one rank.
+  // This many consecutive ids go to one rank.
   static constexpr int64_t kRun = 256;
 
   int rank = 0;

@@ -7,7 +7,7 @@
 
 namespace spindrift {
 
-// Who owns each cell, as one partition sees it.
+// Which partition owns each cell, and the range of the partition that holds this struct.
 struct Ownership {
   // One past the last cell of each partition.
   In<CellKey> ends;
@@ -17,9 +17,10 @@ struct Ownership {
   SD_INLINE int32_t OwnerOf(CellKey key) const { return LowerBound(ends, partitions, key + 1); }
 };
 
-// A router calls send(partition, count) once for each place that `count` items from i on must go.
+// A router's Route(i, send) calls send(partition, count) once for each partition to which the
+// `count` items starting at i must go.
 
-// Items are slots. A particle that has left the partition's cells goes to its new owner.
+// Routes a particle that has left the partition's cells to its new owner. The items are slots.
 struct MigrantRouter {
   Ownership cells;
   PositionView position;
@@ -31,7 +32,8 @@ struct MigrantRouter {
   }
 };
 
-// Items are ranks in the sorted order. A particle is a ghost wherever a cell beside its own is.
+// Routes a particle, as a ghost, to every other partition that owns a cell adjacent to its own. The
+// items are indices in the sorted order.
 struct GhostRouter {
   Ownership cells;
   In<CellKey> keys;
@@ -39,19 +41,19 @@ struct GhostRouter {
 
   template <class Send>
   SD_INLINE void Route(int32_t i, const Send& send) const {
-    // A cell's first particle speaks for all of them.
+    // A cell's first particle routes all the particles of the cell.
     const int32_t end = EndOfCellAt(keys, items, i);
     if (end == i) return;
     const Coordinates cell = CellOf(keys[i]);
     // The blocks of two opposite corners bound the keys of all 27 cells.
-    if (cells.own.Contains(KeyOf(Beside(cell, 0)) & ~kPathMask) &&
-        cells.own.Contains(KeyOf(Beside(cell, 26)) | kPathMask)) {
+    if (cells.own.Contains(KeyOf(Adjacent(cell, 0)) & ~kPathMask) &&
+        cells.own.Contains(KeyOf(Adjacent(cell, 26)) | kPathMask)) {
       return;
     }
     int32_t sent[27];
     int count = 0;
     for (uint32_t side = 0; side < 27; ++side) {
-      const CellKey key = KeyOf(Beside(cell, side));
+      const CellKey key = KeyOf(Adjacent(cell, side));
       if (cells.own.Contains(key)) continue;
       const int32_t owner = cells.OwnerOf(key);
       bool known = false;
@@ -97,6 +99,7 @@ struct ListRoutes {
   }
 };
 
+// Marks the particles that have been sent as dead, for ParticleSet::RemoveNegative.
 struct MarkSent {
   In<int32_t> slots;
   Out<int32_t> marks;
@@ -104,8 +107,8 @@ struct MarkSent {
   SD_INLINE void operator()(int32_t i) const { marks.Set(slots[i], -1); }
 };
 
-// Marks each kWarpSize groups with whether any has a ghost for a neighbour. A list is in order, so
-// only its ends can tell.
+// Flags each tile of kWarpSize groups in which any group has a ghost for a neighbour. A list is
+// sorted by slot, so only its first and last entries need to be checked.
 struct MarkBorders {
   NeighborView neighbors;
   Domain owned;
@@ -123,7 +126,7 @@ struct MarkBorders {
   }
 };
 
-// A message has each particle's words together, so that all its attributes travel as one.
+// Packs each particle's words into one row, so that all its attributes travel in one message.
 struct PackMessages {
   In<int32_t> slots;
   ColumnList list;
@@ -136,7 +139,7 @@ struct PackMessages {
   }
 };
 
-// The rows fill the slots in order, and pass over those of `kept`.
+// Unpacks the rows into consecutive slots, skipping the slots in `kept`.
 struct UnpackMessages {
   In<uint32_t> rows;
   Domain kept;
@@ -149,7 +152,7 @@ struct UnpackMessages {
   }
 };
 
-// Where each partition's items begin in the sorted list.
+// Finds where each destination's items begin in the list that is sorted by destination.
 struct FindRouteStarts {
   In<uint64_t> destinations;
   int32_t count;

@@ -1,4 +1,5 @@
-// Which of one partition's particles go to which others. Made once, used for many transfers.
+// The list of which of one partition's particles go to which other partitions. It is built once and
+// used for many transfers.
 #pragma once
 
 #include <vector>
@@ -21,8 +22,9 @@ class SendPlan {
         downloaded_starts_(device),
         starts_(partitions + 1) {}
 
-  // It is made in three stages, each of which waits for the one before. So every partition's device
-  // can be given a stage before any is waited for.
+  // A plan is built in three stages, Count, List and Finish, each of which waits for the one
+  // before. Every partition's device can therefore be given a stage before the host waits for any
+  // of them.
   template <class Router>
   void Count(const Router& router, Domain items) {
     std::ranges::fill(starts_, 0);
@@ -56,7 +58,7 @@ class SendPlan {
     return absl::OkStatus();
   }
 
-  // The items to send, by destination and then in their own order.
+  // The items to send, grouped by destination and in ascending order within each group.
   In<int32_t> items() const { return items_; }
   int32_t total() const { return starts_.back(); }
   int32_t start(int destination) const { return starts_[destination]; }

@@ -43,7 +43,7 @@ Transport::Transport(std::vector<Device*> devices, Communicator* communicator)
     : devices_(std::move(devices)), communicator_(communicator), tally_(devices_) {
   for (Device* device : devices_) {
     staging_.try_emplace(device, *device);
-    if (communicator != nullptr && communicator->Reaches(*device)) device->ShareWithRanks();
+    if (communicator != nullptr && communicator->Reaches(*device)) device->PrepareForMpi();
     Device* first_of_kind =
         *std::ranges::find_if(devices_, [&](Device* other) { return other->Reaches(*device); });
     first_of_kind->Connect(*device);
@@ -51,7 +51,7 @@ Transport::Transport(std::vector<Device*> devices, Communicator* communicator)
 }
 
 bool Transport::is_all_gpus() const {
-  return is_alone() && std::ranges::all_of(devices_, [&](const Device* device) {
+  return is_single_rank() && std::ranges::all_of(devices_, [&](const Device* device) {
            return device->works_later() && device->Reaches(*devices_[0]);
          });
 }
@@ -72,7 +72,7 @@ absl::Status Transport::CopyLocal(std::span<const Packet> packets) {
   for (const Packet& packet : packets) {
     if (!IsLocal(packet) || packet.destination->Reaches(*packet.source)) continue;
     ASSIGN_OR_RETURN(const auto words,
-                     staging_.at(packet.source).passing.Read(packet.from, packet.words));
+                     staging_.at(packet.source).synchronous.Read(packet.from, packet.words));
     packet.destination->Upload(packet.to, words.data(), BytesOf(packet));
   }
   for (Device* device : devices_) {
@@ -94,10 +94,11 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
       inbox_words += packet.words;
     if (packet.destination != nullptr || communicator_->Reaches(*packet.source)) continue;
     Staging& staging = staging_.at(packet.source);
-    if (staging.used == staging.leaving.size()) staging.leaving.emplace_back(*packet.source);
-    staging.leaving[staging.used++].Download(packet.from, packet.words);
+    if (staging.used == staging.outgoing.size()) staging.outgoing.emplace_back(*packet.source);
+    staging.outgoing[staging.used++].Download(packet.from, packet.words);
   }
-  // Messages know nothing of the devices' queues.
+  // Messages between ranks are not ordered with the devices' queues, so those must be drained
+  // first.
   for (auto& [device, staging] : staging_) {
     RETURN_IF_ERROR(device->Sync());
     staging.used = 0;
@@ -107,7 +108,7 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
   for (const Packet& packet : packets) {
     if (packet.source != nullptr) continue;
     const bool is_direct = communicator_->Reaches(*packet.destination);
-    if (!is_direct) arriving_.push_back(packet);
+    if (!is_direct) incoming_.push_back(packet);
     communicator_->Receive(packet.other_rank,
                            is_direct ? packet.to : std::exchange(next, next + packet.words),
                            BytesOf(packet));
@@ -118,7 +119,7 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
     communicator_->Send(packet.other_rank,
                         communicator_->Reaches(*packet.source)
                             ? packet.from
-                            : staging.leaving[staging.used++].values().data(),
+                            : staging.outgoing[staging.used++].values().data(),
                         BytesOf(packet));
   }
   return absl::OkStatus();
@@ -126,33 +127,33 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
 
 absl::Status Transport::Finish() {
   for (Device* device : devices_) device->AwaitMessages();
-  if (is_alone()) return absl::OkStatus();
+  if (is_single_rank()) return absl::OkStatus();
   const Stopwatch stopwatch;
   RETURN_IF_ERROR(communicator_->AwaitReceived());
   const uint32_t* next = inbox_.data();
-  for (const Packet& packet : arriving_)
+  for (const Packet& packet : incoming_)
     packet.destination->Upload(packet.to, std::exchange(next, next + packet.words),
                                BytesOf(packet));
-  arriving_.clear();
+  incoming_.clear();
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
 
-absl::Status Transport::Reclaim() {
-  if (is_alone()) return absl::OkStatus();
+absl::Status Transport::AwaitSent() {
+  if (is_single_rank()) return absl::OkStatus();
   const Stopwatch stopwatch;
   RETURN_IF_ERROR(communicator_->AwaitSent());
   traffic_.exchange_seconds += stopwatch.Seconds();
   return absl::OkStatus();
 }
 
-void Transport::Count(size_t summed_bytes) {
+void Transport::CountCollective(size_t summed_bytes) {
   ++traffic_.sums;
   traffic_.summed_bytes += static_cast<int64_t>(summed_bytes);
 }
 
-absl::Status Transport::Pool(std::string& value,
-                             absl::FunctionRef<void(std::string&, const std::string&)> merge) {
+absl::Status Transport::TimedAllReduce(
+    std::string& value, absl::FunctionRef<void(std::string&, const std::string&)> merge) {
   const Stopwatch stopwatch;
   RETURN_IF_ERROR(AllReduce(*communicator_, value, merge));
   traffic_.wait_seconds += stopwatch.Seconds();
@@ -166,10 +167,10 @@ absl::StatusOr<Tally> Transport::Collect() {
 
 absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
   ASSIGN_OR_RETURN(const Tally total, taken.Await());
-  Count(sizeof total);
-  if (is_alone()) return total;
+  CountCollective(sizeof total);
+  if (is_single_rank()) return total;
   std::string bytes = BytesOf<Tally>({&total, 1});
-  RETURN_IF_ERROR(Pool(bytes, [](std::string& all, const std::string& more) {
+  RETURN_IF_ERROR(TimedAllReduce(bytes, [](std::string& all, const std::string& more) {
     auto sum = ValueAt<Tally>(all);
     sum.Add(ValueAt<Tally>(more));
     all = BytesOf<Tally>({&sum, 1});
@@ -178,20 +179,20 @@ absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
 }
 
 absl::StatusOr<int64_t> Transport::Sum(int64_t own) {
-  Count(sizeof own);
-  if (is_alone()) return own;
+  CountCollective(sizeof own);
+  if (is_single_rank()) return own;
   std::string bytes = BytesOf<int64_t>({&own, 1});
-  RETURN_IF_ERROR(Pool(bytes, AddEach<uint64_t>));
+  RETURN_IF_ERROR(TimedAllReduce(bytes, AddEach<uint64_t>));
   return ValueAt<int64_t>(bytes);
 }
 
 absl::Status Transport::Sum(Device& device, uint32_t* words, int32_t count, bool are_counts) {
   if (count == 0) return absl::OkStatus();
-  Count(count * sizeof(uint32_t));
-  if (is_alone()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto own, staging_.at(&device).passing.Read(words, count));
+  CountCollective(count * sizeof(uint32_t));
+  if (is_single_rank()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto own, staging_.at(&device).synchronous.Read(words, count));
   std::string bytes = BytesOf(own);
-  RETURN_IF_ERROR(Pool(bytes, are_counts ? AddEach<uint64_t> : AddEach<uint32_t>));
+  RETURN_IF_ERROR(TimedAllReduce(bytes, are_counts ? AddEach<uint64_t> : AddEach<uint32_t>));
   device.Upload(words, bytes.data(), bytes.size());
   return absl::OkStatus();
 }
