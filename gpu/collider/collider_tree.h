@@ -1,4 +1,5 @@
-// Finds the colliders near a place in the order of their indices, on which results depend.
+// An AABB tree over the colliders. It yields those near a query in the order of their indices,
+// because results depend on that order.
 #pragma once
 
 #include "gpu/device/view.h"
@@ -6,17 +7,18 @@
 
 namespace spindrift {
 
-// Nodes are in depth-first order, so a search needs no stack. A leaf is one collider.
+// Nodes are stored in depth-first order, so a search needs no stack. Each leaf is one collider.
 struct ColliderNode {
   Bounds bounds;
-  // Of the colliders below it.
+  // The lowest and highest indices of the colliders in this node's subtree.
   int32_t min_index = 0;
   int32_t max_index = 0;
-  // The first node that is not below it.
+  // The first node after this node's subtree.
   int32_t end = 0;
 };
 
-// The lowest index above `after` whose bounds are near, or else `count`.
+// Returns the lowest collider index above `after` whose bounds satisfy `is_near`, or `count` if
+// there is none.
 template <class IsNear>
 SD_INLINE int32_t NextNearCollider(In<ColliderNode> tree, int32_t after, int32_t count,
                                    const IsNear& is_near) {

@@ -1,44 +1,44 @@
 #include "gpu/collider/device_colliders.h"
 
 #include "gpu/geometry/aabb_tree.h"
+#include "gpu/model/tuning/collider.h"
 
 namespace spindrift {
 namespace {
 
-// Fewer are tried one by one.
-constexpr size_t kMinCollidersForTree = 24;
-
+// Flattens the subtree at nodes[node_index] into `tree`, with a leaf for each collider.
 void AppendDepthFirst(const std::vector<BvhNode>& nodes, const std::vector<int32_t>& order,
-                      int32_t number, std::vector<ColliderNode>& tree) {
+                      int32_t node_index, std::vector<ColliderNode>& tree) {
   const auto size = [&] { return static_cast<int32_t>(tree.size()); };
-  const BvhNode& node = nodes[number];
-  const int32_t own = size();
+  const BvhNode& node = nodes[node_index];
+  const int32_t root = size();
   tree.emplace_back();
   for (int32_t i = node.first; i < node.first + node.count; ++i)
     tree.push_back({{}, order[i], order[i], size() + 1});
   for (int32_t child = 0; child < 2 && node.count == 0; ++child)
     AppendDepthFirst(nodes, order, node.first + child, tree);
-  tree[own].end = size();
+  tree[root].end = size();
 }
 
 }  // namespace
 
 DeviceColliders::DeviceColliders(Device& device, const std::vector<Collider>& colliders)
-    : first_(colliders.data()), places_(colliders.size()), placed_(device), tree_(device) {
+    : first_(colliders.data()), view_indices_(colliders.size()), placed_(device), tree_(device) {
   for (const Collider& collider : colliders) colliders_.push_back(&collider);
   std::ranges::stable_sort(colliders_, {}, [](const Collider* collider) {
     const Shape& shape = collider->shape();
     return std::pair(collider->container(),
                      !shape.motion().Changes(-kFar, kFar) && shape.deformation() == nullptr);
   });
-  for (int32_t place = 0; const Collider* collider : colliders_) {
-    places_[collider - first_] = place++;
+  for (int32_t view_index = 0; const Collider* collider : colliders_) {
+    view_indices_[collider - first_] = view_index++;
     view_.wall_count += collider->response().kills() ? 0 : 1;
     view_.is_plain = view_.is_plain && collider->response().is_plain();
     const Mesh* mesh = collider->shape().mesh();
     if (mesh == nullptr) continue;
-    meshes_.push_back(
-        {{device, *mesh}, {device, collider->field().cells}, {device, collider->field().listed}});
+    meshes_.push_back({{device, *mesh},
+                       {device, collider->field().cells},
+                       {device, collider->field().triangle_indices}});
   }
 }
 
@@ -58,10 +58,10 @@ void DeviceColliders::Place(double from, double to) {
                              deformation->TrianglesAt(key + 1));
       }
     }
-    placed.field.bvh = arrays->mesh.solid().bvh.SeenAt(placed.field.bvh.share);
+    placed.field.bvh = arrays->mesh.solid().bvh.AtFraction(placed.field.bvh.fraction);
     placed.closed = arrays->mesh.solid().closed;
     placed.field.cells = arrays->cells;
-    placed.field.listed = arrays->listed;
+    placed.field.triangle_indices = arrays->triangle_indices;
     ++arrays;
   }
   placed_.Assign(host_placed_);

@@ -24,8 +24,8 @@ PlacedCollider PlaceCollider(const Collider& collider, double from, double to) {
   if (const Deformation* deformation = shape.deformation()) {
     const Deformation::Span span = deformation->SpanOf(from, to);
     local = deformation->Swept(span);
-    placed.field.bvh.share = span.from;
-    placed.end_share = span.to;
+    placed.field.bvh.fraction = span.from;
+    placed.end_fraction = span.to;
     placed.max_slide = deformation->Travel(span);
     placed.moves = placed.moves || placed.max_slide > 0;
   }

@@ -5,8 +5,8 @@
 
 namespace spindrift {
 
-// Poses a collider over an interval of time. The caller fills in the mesh's arrays, which belong to
-// a device.
+// Poses a collider over an interval of time. The caller must fill in the views of a mesh's arrays,
+// because those belong to a device.
 PlacedCollider PlaceCollider(const Collider& collider, double from, double to);
 
 }  // namespace spindrift

@@ -9,14 +9,15 @@
 namespace spindrift {
 
 struct PlacedCollider {
-  // Among the model's colliders.
+  // The collider's index in the model.
   int32_t number = 0;
   Primitive primitive;
-  // In place of the primitive where `is_mesh`. One that deforms is seen at the interval's start.
+  // If `is_mesh`, these replace the primitive. A deforming mesh is seen at the interval's start.
   DistanceField field;
   In<int32_t> closed;
   bool is_mesh = false;
-  // A container is a shell: it keeps each particle on the side where it is. Meshes always do.
+  // A container is a thin shell, which keeps each particle on the side where it already is. A mesh
+  // always does that, whether or not this is set.
   bool is_container = false;
   bool moves = false;
   ContactMaterial material;
@@ -24,30 +25,31 @@ struct PlacedCollider {
 
   Pose start, end;
   double inverse_duration = 0;
-  // Of a mesh that deforms: Bvh::share at the end, and the farthest that a vertex goes in its own
-  // space.
-  double end_share = 0;
+  // For a deforming mesh: Bvh::fraction at the interval's end, and the farthest that any vertex
+  // moves in the collider's own space.
+  double end_fraction = 0;
   double max_slide = 0;
-  // Holds the surface throughout the interval.
+  // This box contains the surface throughout the interval.
   Bounds swept;
-  // No part of it moves farther than this.
+  // No part of the collider moves farther than this during the interval.
   double travel = 0;
 
-  SD_INLINE Bvh bvh_at_end() const { return field.bvh.SeenAt(end_share); }
+  SD_INLINE Bvh bvh_at_end() const { return field.bvh.AtFraction(end_fraction); }
 
-  // How far deformation takes a point of a triangle over the interval, in the collider's own space.
-  // `seen` is the mesh at the moment that the point is given for.
-  SD_INLINE Vec3d SlideOf(const Bvh& seen, int32_t triangle, const Vec3d& point) const {
+  // Returns how far deformation moves a point of a triangle over the interval, in the collider's
+  // own space. `bvh` is the mesh at the instant for which the point is given.
+  SD_INLINE Vec3d SlideOf(const Bvh& bvh, int32_t triangle, const Vec3d& point) const {
     if (max_slide == 0) return {};
-    const Vec3d weights = seen[triangle].WeightsOf(point);
-    return (seen.next_triangles[triangle].Weighted(weights) -
-            seen.triangles[triangle].Weighted(weights)) *
-           (end_share - field.bvh.share);
+    const Vec3d weights = bvh[triangle].Barycentric(point);
+    return (bvh.next_triangles[triangle].Weighted(weights) -
+            bvh.triangles[triangle].Weighted(weights)) *
+           (end_fraction - field.bvh.fraction);
   }
 
-  // The velocity of the collider's material at a point in its own space.
-  SD_INLINE Vec3d VelocityAt(const Vec3d& local, const Vec3d& slide = {}) const {
-    return moves ? (end.to_world(local) - start.to_world(local - slide)) * inverse_duration
+  // Returns the world velocity of the collider's material at a point in its own space.
+  // `displacement` is the result of DisplacementAt for that point.
+  SD_INLINE Vec3d VelocityAt(const Vec3d& local, const Vec3d& displacement = {}) const {
+    return moves ? (end.to_world(local) - start.to_world(local - displacement)) * inverse_duration
                  : Vec3d{};
   }
 };
@@ -55,17 +57,18 @@ struct PlacedCollider {
 struct ColliderView {
   In<PlacedCollider> colliders;
   int32_t count = 0;
-  // Of those that do not kill.
+  // The number of colliders that act as walls, which is all but those that kill.
   int32_t wall_count = 0;
-  // Null where there are few.
+  // This is null if there are fewer than kMinCollidersForTree colliders.
   In<ColliderNode> tree;
-  // The largest of their travels.
+  // The largest PlacedCollider::travel.
   double travel = 0;
-  // Whether all of them only bounce.
+  // Whether no collider sticks, kills or reports.
   bool is_plain = true;
 
-  // Calls visit(index, collider), in order, for each whose swept bounds are near. `is_near` must
-  // hold for a box that contains one that it holds for. A visit may change what it holds for.
+  // Calls visit(index, collider), in order, for each collider whose swept bounds satisfy `is_near`.
+  // If `is_near` accepts a box, it must accept every box that contains it. A visit may change which
+  // boxes it accepts.
   template <class IsNear, class Visit>
   SD_INLINE void ForEachNear(const IsNear& is_near, const Visit& visit) const {
     for (int32_t i = 0; i < count;) {

@@ -1,76 +1,82 @@
-// Colliders that stick, kill or report.
+// Sweeps against colliders that stick, kill or report.
 //
-// Nothing records that a particle is stuck. One that starts a step on a sticky surface moves as
-// that surface does, so it also stays on through a resume, a deformation or a new transform.
+// No state records that a particle is stuck. A particle that starts a step on a sticky surface
+// moves with that surface, so it also stays attached through a resume, a deformation or a new
+// transform.
 #pragma once
 
 #include "gpu/collider/sweep.h"
+#include "gpu/model/tuning/collider.h"
 
 namespace spindrift {
 
 struct Attachment {
   bool is_held = false;
+  // Where the surface carries the particle by the end of the step, and at what velocity.
   Vec3d end = {};
   Vec3d velocity = {};
-  // From the surface to the particle.
+  // The particle's distance from the surface at the start, and the normal that points towards it.
   Surface surface = {};
 };
 
-// On the nearest sticky collider within `reach` of `start`.
-SD_INLINE Attachment FindAttachment(const ColliderView& view, const Vec3d& start, double reach) {
-  Attachment ride;
+// Attaches a particle to the nearest sticky collider within `range` of `start`, if there is one.
+SD_INLINE Attachment FindAttachment(const ColliderView& view, const Vec3d& start, double range) {
+  Attachment attachment;
   const auto is_near = [&](const Bounds& bounds)
-                           SD_LAMBDA { return !(bounds.DistanceSquared(start) > reach * reach); };
+                           SD_LAMBDA { return !(bounds.DistanceSquared(start) > range * range); };
   view.ForEachNear(is_near, [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
     if (!collider.response.sticks()) return;
     const Vec3d from = collider.start.to_local(start);
-    const auto [surface, slide] = ObstacleAtStart(collider, from, reach);
-    if (surface.distance >= reach * kTouching) return;
-    reach = Max(surface.distance, reach / 64);
-    ride = {true, collider.end.to_world(from + slide), collider.VelocityAt(from + slide, slide),
-            surface};
+    const auto [surface, displacement] = ObstacleAtStart(collider, from, range);
+    if (surface.distance >= range * kTouching) return;
+    range = Max(surface.distance, range * kMinStickRangeFraction);
+    attachment = {true, collider.end.to_world(from + displacement),
+                  collider.VelocityAt(from + displacement, displacement), surface};
   });
-  return ride;
+  return attachment;
 }
 
-// The first that the sweep's path, as it now stands, comes within `radius` of. `velocity` is the
-// particle's on its way.
-template <class Counts>
+// Returns the first impact of the sweep's current path on the colliders that `filter` accepts, for
+// a sphere of this radius. `velocity` is the particle's velocity before any contact.
+template <class Filter>
 SD_INLINE Impact FirstImpact(const ColliderView& view, const Sweep& sweep, const Vec3d& velocity,
-                             double radius, const Counts& counts) {
+                             double radius, const Filter& filter) {
   Impact first;
   sweep.ForEachNear(view, radius, [&](int32_t i, const PlacedCollider& collider) SD_LAMBDA {
-    if (!counts(collider)) return;
+    if (!filter(collider)) return;
     const Vec3d from = collider.start.to_local(sweep.start());
     const Obstacle obstacle = FindObstacle(collider, from, sweep.end(), radius);
     if (obstacle.surface.distance >= radius * kTouching) return;
-    const Impact strike = ImpactOf(view, i, obstacle, from, sweep.end(), velocity, radius);
-    // One that is born at the surface may leave it.
-    if (strike.approach() < 0 && obstacle.surface.distance > 0) return;
-    if (strike.share < first.share) first = strike;
+    const Impact impact = ImpactOf(view, i, obstacle, from, sweep.end(), velocity, radius);
+    // A particle that is born on the surface is allowed to move away from it.
+    if (impact.approach() < 0 && obstacle.surface.distance > 0) return;
+    if (impact.share < first.share) first = impact;
   });
   return first;
 }
 
-// Sweep::Resolve for a ball among such colliders. Returns where it was caught or killed, if it was.
-// Walls go first, so that nothing behind one can catch it.
+// Like Sweep::Resolve, but it also lets colliders catch or kill the particle, and returns that
+// impact if there is one. The other colliders are resolved first, so that nothing behind a wall can
+// catch the particle.
 SD_OUTLINE Impact ResolveWithResponses(const ColliderView& view, Sweep& sweep) {
-  const Attachment ride = FindAttachment(view, sweep.start(), 1.05 * sweep.radius());
-  if (ride.is_held) {
-    sweep.Hold(ride.end + ride.surface.normal * (sweep.radius() - ride.surface.distance),
-               ride.velocity);
+  const Attachment attachment =
+      FindAttachment(view, sweep.start(), kStickRangeRadii * sweep.radius());
+  if (attachment.is_held) {
+    sweep.Attach(
+        attachment.end + attachment.surface.normal * (sweep.radius() - attachment.surface.distance),
+        attachment.velocity);
   }
   const Vec3d velocity = sweep.velocity();
   sweep.Resolve(view, [&](const PlacedCollider& collider)
-                          SD_LAMBDA { return ride.is_held || !collider.response.sticks(); });
-  const Impact strike = FirstImpact(
+                          SD_LAMBDA { return attachment.is_held || !collider.response.sticks(); });
+  const Impact impact = FirstImpact(
       view, sweep, velocity, sweep.radius(), [&](const PlacedCollider& collider) SD_LAMBDA {
-        return collider.response.kills() || (collider.response.sticks() && !ride.is_held);
+        return collider.response.kills() || (collider.response.sticks() && !attachment.is_held);
       });
-  if (strike.collider < 0) return strike;
-  sweep.Hold(strike.centre, strike.surface_velocity);
+  if (impact.collider == Impact::kNoCollider) return impact;
+  sweep.Attach(impact.centre, impact.surface_velocity);
   sweep.Resolve(view);
-  return strike;
+  return impact;
 }
 
 }  // namespace spindrift

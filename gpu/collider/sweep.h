@@ -1,45 +1,61 @@
-// Stops a particle's path at the colliders. A path is accepted only once it is known to cross
-// nothing, so a particle never changes sides.
+// Sweeps a particle's path against all the colliders, and stops it at them. A path is accepted only
+// once it is known to cross no surface, so a particle never tunnels.
+//
+// The method is iterated projection. Each collider in turn gives a plane by continuous collision
+// detection (obstacle.h), the path's end is pushed in front of that plane, and the velocity gets an
+// impulse for restitution and friction. This repeats until no collider is in the way.
 #pragma once
 
 #include "gpu/collider/obstacle.h"
+#include "gpu/model/tuning/collider.h"
 
 namespace spindrift {
 
-// A particle's arrival at a collider.
+// A particle's impact on a collider.
 struct Impact {
-  // In the ColliderView, or -1 for none.
-  int32_t collider = -1;
-  // Of the step.
+  static constexpr int32_t kNoCollider = -1;
+
+  // The collider's index in the ColliderView.
+  int32_t collider = kNoCollider;
+  // The time of impact, as a fraction of the step.
   double share = kFar;
-  // Of the particle, as the collider has carried that place on to the end of the step.
+  // The particle's centre at impact, carried along with the collider to the end of the step.
   Vec3d centre = {};
   Vec3d normal = {};
   Vec3d surface_velocity = {};
-  // The particle's before the contact, less the surface's.
+  // The particle's velocity before the contact, minus the surface's velocity.
   Vec3d relative = {};
 
   SD_INLINE double approach() const { return -Dot(relative, normal); }
 };
 
-// The path is taken to meet the obstacle's plane at an even speed.
-SD_INLINE Impact ImpactOf(const ColliderView& view, int32_t number, const Obstacle& obstacle,
+// Works out the impact on an obstacle, assuming that the particle approaches its plane at constant
+// speed.
+SD_INLINE Impact ImpactOf(const ColliderView& view, int32_t index, const Obstacle& obstacle,
                           const Vec3d& from, const Vec3d& end, const Vec3d& velocity,
                           double radius) {
-  const PlacedCollider& collider = view.colliders[number];
-  const Vec3d carried = collider.end.to_world(from + obstacle.slide);
-  const double closed = Dot(carried - end, obstacle.surface.normal);
-  const double share =
-      closed > 0 ? Clamp(1 - (radius - obstacle.surface.distance) / closed, 0.0, 1.0) : 0;
-  const Vec3d centre = Mix(carried, end, share);
-  const Vec3d own = collider.VelocityAt(collider.end.to_local(centre), obstacle.slide);
-  return {number, share, centre, obstacle.surface.normal, own, velocity - own};
+  const PlacedCollider& collider = view.colliders[index];
+  const Vec3d carried = collider.end.to_world(from + obstacle.displacement);
+  const double closing_distance = Dot(carried - end, obstacle.surface.normal);
+  const double fraction =
+      closing_distance > 0
+          ? Clamp(1 - (radius - obstacle.surface.distance) / closing_distance, 0.0, 1.0)
+          : 0;
+  const Vec3d centre = Mix(carried, end, fraction);
+  const Vec3d surface_velocity =
+      collider.VelocityAt(collider.end.to_local(centre), obstacle.displacement);
+  return {index,
+          fraction,
+          centre,
+          obstacle.surface.normal,
+          surface_velocity,
+          velocity - surface_velocity};
 }
 
 class Sweep {
  public:
-  // `radius` is how far the particle's centre is kept from surfaces. It may not exceed the reach of
-  // the meshes' distance fields.
+  // `radius` is how far the particle's centre is kept from surfaces. It must not exceed the range
+  // of the meshes' distance fields.
   SD_INLINE Sweep(const Vec3d& start, const Vec3d& end, const Vec3d& velocity, double radius,
                   const ContactMaterial& material)
       : start_(start), end_(end), velocity_(velocity), radius_(radius), material_(material) {}
@@ -48,27 +64,29 @@ class Sweep {
   SD_INLINE const Vec3d& end() const { return end_; }
   SD_INLINE const Vec3d& velocity() const { return velocity_; }
   SD_INLINE double radius() const { return radius_; }
-  // The most speed that friction could have taken away.
-  SD_INLINE double grip() const { return grip_; }
-  // The hardest bounce off a collider that reports them.
-  SD_INLINE const Impact& hardest() const { return hardest_; }
+  // The largest friction impulse that the contacts could have applied, per unit of mass.
+  SD_INLINE double grip() const { return max_friction_impulse_; }
+  // The fastest impact on any collider that reports contacts.
+  SD_INLINE const Impact& hardest() const { return hardest_impact_; }
 
-  // For a particle in free flight, whose end is past the surface only because the step ran on. It
-  // then bounces with the speed that it had at the surface, and friction holds its place too.
+  // Call this for a particle in free flight, whose path ends beyond the surface only because the
+  // step ran on past the impact. The particle then bounces with the speed that it had at the
+  // surface, and friction corrects its position as well as its velocity.
   SD_INLINE void AllowFor(const Vec3d& acceleration, double seconds) {
     acceleration_ = acceleration;
     seconds_ = seconds;
   }
 
-  // For one that a collider holds fast.
-  SD_INLINE void Hold(const Vec3d& end, const Vec3d& velocity) {
+  // Overrides the path's end and the velocity, for a particle that is stuck to a collider.
+  SD_INLINE void Attach(const Vec3d& end, const Vec3d& velocity) {
     end_ = end;
     velocity_ = velocity;
     seconds_ = 0;
-    grip_ = kFar;
+    max_friction_impulse_ = kFar;
   }
 
-  // ColliderView::ForEachNear, for the path as it stands before each visit.
+  // Visits the colliders near the path. A visit may change the path, and later colliders are tested
+  // against the changed path.
   template <class Visit>
   SD_INLINE void ForEachNear(const ColliderView& view, double radius, const Visit& visit) const {
     view.ForEachNear(
@@ -79,34 +97,35 @@ class Sweep {
         visit);
   }
 
-  // Against all the colliders but those that kill.
+  // Resolves the path against every collider except those that kill.
   SD_INLINE void Resolve(const ColliderView& view) {
     Resolve(view, [](const PlacedCollider&) SD_LAMBDA { return true; });
   }
 
-  template <class Counts>
-  SD_INLINE void Resolve(const ColliderView& view, const Counts& counts) {
-    // A corner takes a round for each wall. A particle that is still pushed about after these is
-    // squeezed: in the last round it only has to stay on its side, and stays put where it cannot.
-    constexpr int kRounds = 6;
-    Shortlist shortlist;
+  // Resolves the path against the colliders that `filter` accepts, except those that kill. A
+  // particle that is still being pushed after kSweepIterations is squeezed. In one last iteration
+  // it only has to stay on its own side, and if it cannot, it keeps its position relative to the
+  // collider.
+  template <class Filter>
+  SD_INLINE void Resolve(const ColliderView& view, const Filter& filter) {
+    NearestCache cache;
     bool pushed = true;
-    for (int round = 0; pushed && round <= kRounds; ++round) {
-      const bool last = round == kRounds;
+    for (int iteration = 0; pushed && iteration <= kSweepIterations; ++iteration) {
+      const bool last = iteration == kSweepIterations;
       pushed = false;
-      const double radius = last ? radius_ / 512 : radius_;
+      const double radius = last ? radius_ * kSqueezedRadiusFraction : radius_;
       ForEachNear(view, radius, [&](int32_t i, const PlacedCollider& collider) SD_LAMBDA {
-        if (collider.response.kills() || !counts(collider)) return;
+        if (collider.response.kills() || !filter(collider)) return;
         const Vec3d from = collider.start.to_local(start_);
-        const Obstacle obstacle = FindObstacle(collider, from, end_, radius, &shortlist);
+        const Obstacle obstacle = FindObstacle(collider, from, end_, radius, &cache);
         const double depth = radius - obstacle.surface.distance;
         if (obstacle.surface.distance >= radius * kTouching) return;
         pushed = true;
         if (!last) {
           if (collider.response.reports())
-            Note(ImpactOf(view, i, obstacle, from, end_, velocity_, radius));
+            RecordImpact(ImpactOf(view, i, obstacle, from, end_, velocity_, radius));
           end_ += obstacle.surface.normal * depth;
-          Rebound(collider, obstacle, depth);
+          ApplyImpulse(collider, obstacle, depth);
         } else if (collider.max_slide > 0) {
           LeaveFold(collider, from, obstacle, radius);
         } else {
@@ -118,62 +137,72 @@ class Sweep {
   }
 
  private:
-  SD_INLINE void Note(const Impact& strike) {
-    if (strike.approach() > hardest_.approach()) hardest_ = strike;
+  SD_INLINE void RecordImpact(const Impact& impact) {
+    if (impact.approach() > hardest_impact_.approach()) hardest_impact_ = impact;
   }
 
-  // No place stays put on a mesh that deforms. Where a fold of it closes, the particle is moved
-  // along the one side until it clears the other, and so towards the fold's mouth.
+  // A squeezed particle cannot simply keep its position relative to a deforming mesh, because the
+  // mesh may close over it. Where a fold closes, this slides the particle along one side until it
+  // clears the other, and so moves it towards the fold's opening.
   SD_INLINE void LeaveFold(const PlacedCollider& collider, const Vec3d& from, Obstacle obstacle,
                            double radius) {
-    constexpr int kTries = 32;
-    Vec3d held = {};
-    for (int tries = 0; tries < kTries; ++tries) {
+    // This keeps the division finite where the fold's sides are parallel.
+    constexpr double kMinSine = 1e-9;
+    Vec3d last_normal = {};
+    for (int move = 0; move < kMaxFoldMoves; ++move) {
       const auto [distance, normal] = obstacle.surface;
-      if (tries % 8 == 7) {
-        // It starts again from the place that has kept beside this triangle.
-        end_ = collider.end.to_world(from + obstacle.slide) + normal * radius;
-        held = {};
+      if (move % kFoldMovesPerAttempt == kFoldMovesPerAttempt - 1) {
+        // Start again from the particle's first position, carried along with the blocking triangle.
+        end_ = collider.end.to_world(from + obstacle.displacement) + normal * radius;
+        last_normal = {};
       } else {
-        const Vec3d along = normal - held * Min(Dot(normal, held), 0.0);
-        const double needed = (radius - distance) / Max(Length(along), 1e-9);
-        end_ += DirectionOr(along, normal) * Min(needed, Max(2 * radius_, radius - distance));
-        held = normal;
+        const Vec3d tangent = normal - last_normal * Min(Dot(normal, last_normal), 0.0);
+        const double needed = (radius - distance) / Max(Length(tangent), kMinSine);
+        end_ += DirectionOr(tangent, normal) *
+                Min(needed, Max(kMaxFoldMoveRadii * radius_, radius - distance));
+        last_normal = normal;
       }
       const Obstacle local = MeshObstacle(collider, from, collider.end.to_local(end_),
                                           radius / collider.end.min_scale);
-      obstacle = {collider.end.ToWorld(local.surface), local.slide};
+      obstacle = {collider.end.ToWorld(local.surface), local.displacement};
       if (obstacle.surface.distance >= radius / 2) return;
     }
   }
 
-  // Newton's restitution and Coulomb's friction, on the velocity relative to the collider.
-  SD_INLINE void Rebound(const PlacedCollider& collider, const Obstacle& obstacle, double depth) {
+  // Applies Newton's restitution and Coulomb's friction to the velocity relative to the collider.
+  SD_INLINE void ApplyImpulse(const PlacedCollider& collider, const Obstacle& obstacle,
+                              double depth) {
     const Vec3d& normal = obstacle.surface.normal;
-    const Vec3d relative =
-        velocity_ - collider.VelocityAt(collider.end.to_local(end_), obstacle.slide);
-    const double approach = -Dot(relative, normal);
-    if (approach <= 0) return;
+    const Vec3d relative_velocity =
+        velocity_ - collider.VelocityAt(collider.end.to_local(end_), obstacle.displacement);
+    const double approach_speed = -Dot(relative_velocity, normal);
+    if (approach_speed <= 0) return;
     const double restitution =
         collider.response.sticks() ? 0 : Max(material_.restitution, collider.material.restitution);
     const double friction = Sqrt(material_.friction * collider.material.friction);
-    // v² = u² + 2 · a · depth gives u / v.
-    const double gained = -2 * Dot(acceleration_, normal) * depth;
-    const double at_surface = gained > 0 ? Sqrt(Max(1 - gained / (approach * approach), 0.0)) : 1;
-    const double impulse = approach * (1 + restitution * at_surface);
-    const Vec3d sliding = relative + normal * approach;
-    const Vec3d braking = DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
-    velocity_ += normal * impulse - braking;
-    grip_ += friction * impulse;
+    // The particle has sped up since it passed the surface. v² = u² + 2 · a · depth gives u / v,
+    // the ratio of its speed at the surface to its speed at the path's end.
+    const double gained_square = -2 * Dot(acceleration_, normal) * depth;
+    const double speed_ratio =
+        gained_square > 0 ? Sqrt(Max(1 - gained_square / (approach_speed * approach_speed), 0.0))
+                          : 1;
+    const double impulse = approach_speed * (1 + restitution * speed_ratio);
+    const Vec3d sliding = relative_velocity + normal * approach_speed;
+    const Vec3d friction_impulse =
+        DirectionOr(sliding, {}) * Min(friction * impulse, Length(sliding));
+    velocity_ += normal * impulse - friction_impulse;
+    max_friction_impulse_ += friction * impulse;
     if (!(seconds_ > 0)) return;
-    // It flies on for the rest of the step, or a stream would leave the surface in bands.
-    const double rest = Min(2 * depth / (approach * (1 + at_surface)), seconds_);
-    const double lost = Dot(acceleration_, normal) * rest;
-    const double rise = (restitution * at_surface * approach + lost / 2) * rest;
-    end_ += braking * (-rest * (1 + at_surface) / 2);
+    // The particle flies on for the rest of the step. Otherwise a stream would leave the surface in
+    // bands.
+    const double time_left = Min(2 * depth / (approach_speed * (1 + speed_ratio)), seconds_);
+    const double normal_speed_change = Dot(acceleration_, normal) * time_left;
+    const double rise =
+        (restitution * speed_ratio * approach_speed + normal_speed_change / 2) * time_left;
+    end_ += friction_impulse * (-time_left * (1 + speed_ratio) / 2);
     if (restitution == 0 || rise <= 0) return;
     end_ += normal * rise;
-    velocity_ += normal * lost;
+    velocity_ += normal * normal_speed_change;
   }
 
   Vec3d start_, end_, velocity_;
@@ -181,8 +210,8 @@ class Sweep {
   ContactMaterial material_;
   Vec3d acceleration_ = {};
   double seconds_ = 0;
-  double grip_ = 0;
-  Impact hardest_;
+  double max_friction_impulse_ = 0;
+  Impact hardest_impact_;
 };
 
 }  // namespace spindrift

@@ -1,12 +1,13 @@
-// The colliders near a point, as a few flat walls.
+// Reduces the colliders near a point to a few weighted flat walls.
 //
 // A corner is two or three walls, but the many triangles of one flat face, or a floor lying in the
-// bottom of a tank, must count once. So each wall is weighted by how far its nearest point stands
-// out from every nearer wall, which goes smoothly from 0 for a flat or convex surface to 1 for a
-// right angle.
+// bottom of a tank, must count once. So each wall is weighted by how far its nearest point
+// protrudes in front of every nearer wall. The weight goes smoothly from 0 for a flat or convex
+// surface to 1 for a right angle.
 #pragma once
 
 #include "gpu/collider/placed_collider.h"
+#include "gpu/model/tuning/collider.h"
 
 namespace spindrift {
 
@@ -18,20 +19,21 @@ struct Wall {
   double sunk;
 };
 
-// `reach` keeps the ratio finite for a point that touches the nearer wall.
-SD_INLINE double StandsOut(const Surface& nearer, const Vec3d& to_point, double reach) {
+// Returns how far a point protrudes in front of a nearer wall, as a fraction of the query point's
+// own distance from that wall. `to_point` is the point's offset from the query point.
+SD_INLINE double Protrusion(const Surface& nearer, const Vec3d& to_point, double range) {
   const double height = nearer.distance + Dot(to_point, nearer.normal);
-  return Clamp(height / Max(nearer.distance, reach / 16), 0.0, 1.0);
+  return Clamp(height / Max(nearer.distance, range * kMinWallDistanceFraction), 0.0, 1.0);
 }
 
 class NearWalls {
  public:
-  // Finds the walls within `reach`, which may not exceed that of the meshes' distance fields.
-  SD_INLINE NearWalls(const ColliderView& view, const Vec3d& point, double reach)
-      : reach_(reach), clearance_(kFar) {
+  // Finds the walls within `range`, which must not exceed the range of the meshes' distance fields.
+  SD_INLINE NearWalls(const ColliderView& view, const Vec3d& point, double range)
+      : range_(range), clearance_(kFar) {
     int32_t near_count = 0;
     view.ForEachNear([&](const Bounds& bounds)
-                         SD_LAMBDA { return !(bounds.DistanceSquared(point) > 4 * reach * reach); },
+                         SD_LAMBDA { return !(bounds.DistanceSquared(point) > 4 * range * range); },
                      [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
                        if (collider.response.kills()) return;
                        ++near_count;
@@ -41,10 +43,10 @@ class NearWalls {
                          AddPrimitive(collider, collider.start.to_local(point));
                        }
                      });
-    if (near_count < view.wall_count) clearance_ = Min(clearance_, 2 * reach);
+    if (near_count < view.wall_count) clearance_ = Min(clearance_, 2 * range);
   }
 
-  // Nearest first.
+  // The walls are sorted by distance, nearest first.
   SD_INLINE int count() const { return count_; }
   SD_INLINE const Wall& operator[](int i) const { return walls_[i]; }
   // No collider is nearer than this.
@@ -53,42 +55,39 @@ class NearWalls {
   SD_INLINE double Weight(int i) const {
     const Vec3d to_point = walls_[i].surface.normal * -walls_[i].surface.distance;
     double weight = 1;
-    for (int n = 0; n < i; ++n) weight *= StandsOut(walls_[n].surface, to_point, reach_);
+    for (int n = 0; n < i; ++n) weight *= Protrusion(walls_[n].surface, to_point, range_);
     return weight;
   }
 
  private:
-  // A cell of a liquid one particle wide has six walls. Any beyond the nearest six are outweighed.
-  static constexpr int kMaxWalls = 6;
-  static constexpr int kMaxMeshWalls = 3;
-  static constexpr double kNegligible = 1e-3;
-
+  // Inserts a wall in order of distance. `local` and `surface` are in the collider's own space.
   SD_INLINE void Add(const PlacedCollider& collider, const Vec3d& local, const Surface& surface,
-                     const Vec3d& slide = {}) {
-    const double at_least = surface.distance * collider.start.min_scale;
-    clearance_ = Min(clearance_, at_least);
-    if (at_least >= reach_) return;
+                     const Vec3d& displacement = {}) {
+    const double lower_bound = surface.distance * collider.start.min_scale;
+    clearance_ = Min(clearance_, lower_bound);
+    if (lower_bound >= range_) return;
     Wall wall{collider.start.ToWorld(surface),
-              collider.VelocityAt(local - surface.normal * surface.distance, slide), &collider, 0};
-    if (wall.surface.distance >= reach_) return;
+              collider.VelocityAt(local - surface.normal * surface.distance, displacement),
+              &collider, 0};
+    if (wall.surface.distance >= range_) return;
     wall.sunk = Max(-wall.surface.distance, 0.0);
     wall.surface.distance = Max(wall.surface.distance, 0.0);
-    int place = count_;
-    for (; place > 0 && walls_[place - 1].surface.distance > wall.surface.distance; --place) {
-      if (place < kMaxWalls) walls_[place] = walls_[place - 1];
+    int slot = count_;
+    for (; slot > 0 && walls_[slot - 1].surface.distance > wall.surface.distance; --slot) {
+      if (slot < kMaxNearWalls) walls_[slot] = walls_[slot - 1];
     }
-    if (place < kMaxWalls) walls_[place] = wall;
-    count_ = Min(count_ + 1, int{kMaxWalls});
+    if (slot < kMaxNearWalls) walls_[slot] = wall;
+    count_ = Min(count_ + 1, int{kMaxNearWalls});
   }
 
   SD_INLINE void AddPrimitive(const PlacedCollider& collider, const Vec3d& local) {
     const Surface nearest = collider.primitive.Nearest(local);
     if (!collider.is_container || nearest.distance > 0) {
       Add(collider, local, nearest);
-    } else if (-nearest.distance * collider.start.min_scale >= reach_) {
+    } else if (-nearest.distance * collider.start.min_scale >= range_) {
       clearance_ = Min(clearance_, -nearest.distance * collider.start.min_scale);
     } else {
-      Surface faces[6];
+      Surface faces[Primitive::kMaxFaces];
       int count = 0;
       collider.primitive.Faces(local,
                                [&](const Surface& face) SD_LAMBDA { faces[count++] = face; });
@@ -97,46 +96,47 @@ class NearWalls {
   }
 
   SD_INLINE void AddMesh(const PlacedCollider& collider, const Vec3d& local) {
-    clearance_ = Min(clearance_, reach_);
+    clearance_ = Min(clearance_, range_);
     const FieldCell cell = collider.field.CellAt(local);
     if (cell.count == 0) return;
-    Surface found[kMaxMeshWalls];
-    for (int count = 0; count < kMaxMeshWalls; ++count) {
+    Surface found[kMaxWallsPerMesh];
+    for (int count = 0; count < kMaxWallsPerMesh; ++count) {
       const int32_t triangle = NextMeshWall(collider.field, cell, local,
-                                            reach_ / collider.start.min_scale, found, count);
-      if (triangle < 0) return;
+                                            range_ / collider.start.min_scale, found, count);
+      if (triangle == Bvh::kNoTriangle) return;
       const Vec3d point = local - found[count].normal * found[count].distance;
       Add(collider, local, found[count], collider.SlideOf(collider.field.bvh, triangle, point));
     }
   }
 
-  // The point of the mesh that matters most beside the walls already found: near, and standing out.
-  // It goes in found[count]. Returns its triangle, or -1.
+  // Finds the point of the mesh that matters most, given the `count` walls already found: one that
+  // is near, and that protrudes in front of them. It stores that wall in found[count] and returns
+  // its triangle, or returns Bvh::kNoTriangle.
   static SD_INLINE int32_t NextMeshWall(const DistanceField& field, const FieldCell& cell,
-                                        const Vec3d& p, double reach, Surface* found, int count) {
-    const double inverse_square = 1 / (reach * reach);
+                                        const Vec3d& p, double range, Surface* found, int count) {
+    const double inverse_square = 1 / (range * range);
     const auto nearness = [&](double squared) SD_LAMBDA {
       const double falloff = Max(0.0, 1 - squared * inverse_square);
       return count == 0 ? falloff : falloff * falloff * falloff;
     };
-    double best_score = count == 0 ? 0 : kNegligible;
-    int32_t best = -1;
+    double best_score = count == 0 ? 0 : kMinWallScore;
+    int32_t best = Bvh::kNoTriangle;
     field.Search(
         cell,
         [&](const Bounds& bounds) SD_LAMBDA {
-          double most = nearness(bounds.DistanceSquared(p));
+          double max_score = nearness(bounds.DistanceSquared(p));
           for (int n = 0; n < count; ++n) {
             const Vec3d& normal = found[n].normal;
             const int corner =
                 (normal.x > 0 ? 1 : 0) | (normal.y > 0 ? 2 : 0) | (normal.z > 0 ? 4 : 0);
-            most *= StandsOut(found[n], bounds.Corner(corner) - p, reach);
+            max_score *= Protrusion(found[n], bounds.Corner(corner) - p, range);
           }
-          return most > best_score ? -most : kFar;
+          return max_score > best_score ? -max_score : kFar;
         },
         [&](int32_t i) SD_LAMBDA {
           const Vec3d to_point = field.bvh[i].Closest(p) - p;
           double score = nearness(Dot(to_point, to_point));
-          for (int n = 0; n < count; ++n) score *= StandsOut(found[n], to_point, reach);
+          for (int n = 0; n < count; ++n) score *= Protrusion(found[n], to_point, range);
           if (score <= best_score) return;
           best_score = score;
           best = i;
@@ -145,10 +145,10 @@ class NearWalls {
     return best;
   }
 
-  double reach_;
+  double range_;
   double clearance_;
   int count_ = 0;
-  Wall walls_[kMaxWalls];
+  Wall walls_[kMaxNearWalls];
 };
 
 }  // namespace spindrift

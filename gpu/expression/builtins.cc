@@ -13,13 +13,13 @@ using Op = Operation;
 using Terms = std::vector<Term>;
 
 struct BuiltIn {
-  // A letter for each argument: n for a number, v for a vector, a for either.
-  std::string_view takes;
+  // One letter for each argument: n for a number, v for a vector, and a for either.
+  std::string_view signature;
   std::function<Term(Graph&, const Terms&)> make;
 };
 
-BuiltIn Direct(std::string_view takes, Op operation) {
-  return {takes, [operation](Graph& g, const Terms& x) { return g.Apply(operation, x); }};
+BuiltIn Direct(std::string_view signature, Op operation) {
+  return {signature, [operation](Graph& g, const Terms& x) { return g.Apply(operation, x); }};
 }
 
 BuiltIn Reversed(Op operation) {
@@ -32,14 +32,14 @@ Term Multiply(Graph& g, const Term& a, const Term& b) { return g.Apply(Op::kMult
 Term Divide(Graph& g, const Term& a, const Term& b) { return g.Apply(Op::kDivide, {a, b}); }
 Term Not(Graph& g, const Term& a) { return g.Apply(Op::kEqual, {a, g.Constant(0)}); }
 
-// Operands are named before use, because the order of a call's arguments is the compiler's choice
-// and would decide the order of the nodes.
+// Intermediate terms are put in variables before use. C++ leaves the order in which arguments are
+// evaluated to the compiler, and that order would decide the order of the graph's nodes.
 Term Dot(Graph& g, const Term& a, const Term& b) {
   const Term products = Multiply(g, a, b);
   return Add(g, Add(g, products[0], products[1]), products[2]);
 }
 
-Term Length(Graph& g, const Terms& x) { return g.Apply(Op::kRoot, {Dot(g, x[0], x[0])}); }
+Term Length(Graph& g, const Terms& x) { return g.Apply(Op::kSqrt, {Dot(g, x[0], x[0])}); }
 
 Term Normalize(Graph& g, const Terms& x) {
   const Term length = Length(g, x);
@@ -47,11 +47,11 @@ Term Normalize(Graph& g, const Terms& x) {
 }
 
 Term Cross(Graph& g, const Terms& x) {
-  const auto turned = [](const Term& v, int by) {
+  const auto rotated = [](const Term& v, int by) {
     return Term::Vector(v[by], v[(by + 1) % 3], v[(by + 2) % 3]);
   };
-  const Term first = Multiply(g, turned(x[0], 1), turned(x[1], 2));
-  return Subtract(g, first, Multiply(g, turned(x[0], 2), turned(x[1], 1)));
+  const Term first = Multiply(g, rotated(x[0], 1), rotated(x[1], 2));
+  return Subtract(g, first, Multiply(g, rotated(x[0], 2), rotated(x[1], 1)));
 }
 
 Term Clamp(Graph& g, const Terms& x) {
@@ -63,22 +63,25 @@ Term Mix(Graph& g, const Terms& x) {
 }
 
 Term Smoothstep(Graph& g, const Terms& x) {
-  const Term way = Subtract(g, x[2], x[0]);
-  const Term t = Clamp(g, {Divide(g, way, Subtract(g, x[1], x[0])), g.Constant(0), g.Constant(1)});
+  const Term offset = Subtract(g, x[2], x[0]);
+  const Term t =
+      Clamp(g, {Divide(g, offset, Subtract(g, x[1], x[0])), g.Constant(0), g.Constant(1)});
   const Term twice = Add(g, t, t);
-  const Term rest = Subtract(g, g.Constant(3), twice);
-  return Multiply(g, Multiply(g, t, t), rest);
+  const Term factor = Subtract(g, g.Constant(3), twice);
+  return Multiply(g, Multiply(g, t, t), factor);
 }
 
-// With the divisor's sign, so that it repeats evenly through zero.
+// The remainder has the divisor's sign, so that it repeats evenly through zero.
 Term Remainder(Graph& g, const Terms& x) {
   return Subtract(g, x[0], Multiply(g, x[1], g.Apply(Op::kFloor, {Divide(g, x[0], x[1])})));
 }
 
-// Small whole powers are products, which also suit a negative base.
+// A constant whole exponent up to this is expanded into products, which allow a negative base.
+constexpr int kMaxExpandedExponent = 16;
+
 Term Power(Graph& g, const Terms& x) {
   Term product = x[0];
-  for (int n = 1; n <= 16; ++n) {
+  for (int n = 1; n <= kMaxExpandedExponent; ++n) {
     if (g.ValueOf(x[1]) == static_cast<float>(n)) {
       while (--n > 0) product = Multiply(g, product, x[0]);
       return product;
@@ -114,7 +117,7 @@ const std::map<std::string, BuiltIn>& BuiltIns() {
       {"?", Direct("naa", Op::kSelect)},
       {"[", {"nnn", [](Graph&, const Terms& x) { return Term::Vector(x[0], x[1], x[2]); }}},
       {"abs", Direct("a", Op::kAbs)},
-      {"atan2", Direct("nn", Op::kAngle)},
+      {"atan2", Direct("nn", Op::kAtan2)},
       {"clamp", {"aaa", Clamp}},
       {"cos", Direct("a", Op::kCosine)},
       {"cross", {"vv", Cross}},
@@ -136,7 +139,7 @@ const std::map<std::string, BuiltIn>& BuiltIns() {
       {"random", Direct("a", Op::kKeyedRandom)},
       {"sin", Direct("a", Op::kSine)},
       {"smoothstep", {"aaa", Smoothstep}},
-      {"sqrt", Direct("a", Op::kRoot)}};
+      {"sqrt", Direct("a", Op::kSqrt)}};
   return all;
 }
 
@@ -171,17 +174,17 @@ std::optional<Term> BuiltInValue(Graph& graph, std::string_view name) {
 absl::StatusOr<Term> CallBuiltIn(Graph& graph, const std::string& name, const Terms& arguments) {
   const auto found = BuiltIns().find(name);
   if (found == BuiltIns().end()) return UnknownFunction(name);
-  const std::string_view takes = found->second.takes;
-  if (arguments.size() != takes.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("\"", name, "\" takes ", takes.size(),
-                                                   takes.size() == 1 ? " value" : " values",
+  const std::string_view signature = found->second.signature;
+  if (arguments.size() != signature.size()) {
+    return absl::InvalidArgumentError(absl::StrCat("\"", name, "\" takes ", signature.size(),
+                                                   signature.size() == 1 ? " value" : " values",
                                                    ", not ", arguments.size()));
   }
-  for (size_t i = 0; i < takes.size(); ++i) {
-    if (takes[i] == 'a' || (takes[i] == 'v') == (arguments[i].components == 3)) continue;
+  for (size_t i = 0; i < signature.size(); ++i) {
+    if (signature[i] == 'a' || (signature[i] == 'v') == (arguments[i].components == 3)) continue;
     return absl::InvalidArgumentError(
         absl::StrCat("\"", name, "\" needs ",
-                     takes[i] == 'v' ? "a vector, not a number" : "a number, not a vector"));
+                     signature[i] == 'v' ? "a vector, not a number" : "a number, not a vector"));
   }
   return found->second.make(graph, arguments);
 }

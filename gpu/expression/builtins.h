@@ -1,4 +1,5 @@
-// The language's names, functions and operators, in terms of the machine's operations.
+// The expression language's built-in variables, functions and operators, defined in terms of the
+// virtual machine's operations.
 #pragma once
 
 #include <optional>
@@ -9,9 +10,10 @@
 
 namespace spindrift {
 
+// Returns the built-in variable or constant of this name, or nullopt if there is none.
 std::optional<Term> BuiltInValue(Graph& graph, std::string_view name);
 
-// `name` is a function's, or an operator's sign. An error says what is wrong with the call.
+// `name` is a function's name or an operator's symbol. An error says what is wrong with the call.
 absl::StatusOr<Term> CallBuiltIn(Graph& graph, const std::string& name,
                                  const std::vector<Term>& arguments);
 

@@ -1,4 +1,4 @@
-// From an expression's text to bytecode. docs/effects.md defines the language.
+// Compiles an expression's text to bytecode. docs/effects.md defines the language.
 #pragma once
 
 #include <map>
@@ -12,21 +12,22 @@
 
 namespace spindrift {
 
-inline constexpr size_t kMaxExpressionLetters = 4096;
+inline constexpr size_t kMaxExpressionLength = 4096;
 
-// One of a scene's own attributes: a float, an int or a vector.
+// An attribute that the scene declares: a float, an int or a vector.
 struct Variable {
   ValueType type;
-  // Among Machine::words.
+  // The index of its first component in Machine::words.
   uint32_t first_word;
 };
 using Variables = std::map<std::string, Variable, std::less<>>;
 
-// Whether an attribute could go by this name in an expression.
+// Whether an attribute may have this name: it is a valid identifier, and not a built-in variable.
 bool IsFreeName(const std::string& name);
 
-// Appends to `code`. `components` is what the result must have, though a number may stand for a
-// vector. `seed` sets its random() apart from other expressions'. An error starts "at column N: ".
+// Appends the program's instructions to `code`. The result must have `components` components,
+// except that a number is broadcast to a vector. `seed` makes this expression's random()
+// independent of other expressions'. An error message starts with "at column N: ".
 absl::StatusOr<Program> CompileExpression(const std::string& text, int components,
                                           const Variables& variables, uint32_t seed,
                                           std::vector<Instruction>& code);

@@ -8,6 +8,7 @@
 namespace spindrift {
 namespace {
 
+// The most items in a leaf.
 constexpr int32_t kLeafSize = 4;
 
 }  // namespace
@@ -22,13 +23,14 @@ std::vector<BvhNode> SplitAtMedians(std::span<const Vec3d> centres, std::vector<
     const auto [bounds, first, count] = nodes[index];
     const auto begin = order.begin() + first;
     if (count <= kLeafSize) {
-      // nth_element leaves an order that depends on the standard library.
+      // The leaf is sorted because nth_element leaves an order that depends on the standard
+      // library.
       std::sort(begin, begin + count);
       continue;
     }
-    Bounds spread;
-    std::for_each(begin, begin + count, [&](int32_t i) { spread.Include(centres[i]); });
-    const Vec3d size = spread.size();
+    Bounds centre_bounds;
+    std::for_each(begin, begin + count, [&](int32_t i) { centre_bounds.Include(centres[i]); });
+    const Vec3d size = centre_bounds.size();
     const int axis = size.x == Largest(size) ? 0 : size.y == Largest(size) ? 1 : 2;
     const int32_t half = count / 2;
     std::nth_element(begin, begin + half, begin + count, [&](int32_t a, int32_t b) {
@@ -54,11 +56,11 @@ AabbTree::AabbTree(std::vector<Bounds> boxes) : boxes_(std::move(boxes)) {
   }
 }
 
-void AabbTree::ForEachNear(const Bounds& box, double reach,
+void AabbTree::ForEachNear(const Bounds& box, double margin,
                            absl::FunctionRef<void(int32_t)> visit) const {
   if (boxes_.empty()) return;
   const auto is_near = [&](const Bounds& other) {
-    return Largest(Max(other.min - box.max, box.min - other.max)) <= reach;
+    return Largest(Max(other.min - box.max, box.min - other.max)) <= margin;
   };
   Bvh{{nodes_.data()}}.Search([&](const Bounds& bounds) { return is_near(bounds) ? 0 : kFar; },
                               [&](int32_t i) {

@@ -10,17 +10,18 @@
 
 namespace spindrift {
 
-// A tree over things with these centres, split at medians, whose nodes have no bounds yet. Leaves
-// index `order`, which is filled with the things' numbers.
+// Builds the topology of a BVH over items with these centres, by median splits. The nodes' bounds
+// are left empty. `order` is filled with the items' indices, and each leaf is a range of it.
 std::vector<BvhNode> SplitAtMedians(std::span<const Vec3d> centres, std::vector<int32_t>& order);
 
-// Finds the boxes that are near another.
+// A static tree of axis-aligned bounding boxes (AABBs), for finding those near a query box.
 class AabbTree {
  public:
   explicit AabbTree(std::vector<Bounds> boxes);
 
-  // With the number of each box that is within `reach` of `box` on every axis, in no order.
-  void ForEachNear(const Bounds& box, double reach, absl::FunctionRef<void(int32_t)> visit) const;
+  // Calls `visit` with the index of each box that is within `margin` of `box` on every axis. The
+  // order of the calls is unspecified.
+  void ForEachNear(const Bounds& box, double margin, absl::FunctionRef<void(int32_t)> visit) const;
 
  private:
   std::vector<Bounds> boxes_;

@@ -1,3 +1,4 @@
+// Builds the octree of a mesh's DistanceField on the host.
 #pragma once
 
 #include <vector>
@@ -12,9 +13,10 @@ struct BakedField {
   Vec3d centre = {};
   double half_size = 0;
   std::vector<FieldCell> cells;
-  std::vector<int32_t> listed;
+  std::vector<int32_t> triangle_indices;
 };
 
-BakedField BakeField(const Mesh& mesh, double reach);
+// The field is valid up to `range` from the mesh, measured in the mesh's own space.
+BakedField BakeField(const Mesh& mesh, double range);
 
 }  // namespace spindrift

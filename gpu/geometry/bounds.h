@@ -4,7 +4,7 @@
 
 namespace spindrift {
 
-// An axis-aligned box, empty at first.
+// An axis-aligned bounding box (AABB). It is empty until a point is included.
 struct Bounds {
   Vec3d min{kFar, kFar, kFar};
   Vec3d max{-kFar, -kFar, -kFar};
@@ -19,7 +19,7 @@ struct Bounds {
   }
   SD_INLINE Vec3d size() const { return max - min; }
   SD_INLINE Vec3d centre() const { return (min + max) * 0.5; }
-  // Bits 0, 1 and 2 choose the upper side in x, y and z.
+  // Bits 0, 1 and 2 of `bits` choose the box's upper side in x, y and z.
   SD_INLINE Vec3d Corner(int bits) const {
     return {(bits & 1) != 0 ? max.x : min.x, (bits & 2) != 0 ? max.y : min.y,
             (bits & 4) != 0 ? max.z : min.z};
@@ -30,8 +30,8 @@ struct Bounds {
   }
 };
 
-SD_INLINE Bounds Mix(const Bounds& from, const Bounds& to, double share) {
-  return {Mix(from.min, to.min, share), Mix(from.max, to.max, share)};
+SD_INLINE Bounds Mix(const Bounds& from, const Bounds& to, double fraction) {
+  return {Mix(from.min, to.min, fraction), Mix(from.max, to.max, fraction)};
 }
 
 }  // namespace spindrift

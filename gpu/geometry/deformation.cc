@@ -12,10 +12,10 @@ Deformation::Deformation(std::shared_ptr<const Mesh> mesh, Keys keys)
   for (int key = 0; key < std::ssize(bounds_); ++key) {
     PollInterrupt();
     for (size_t vertex = 0; vertex < mesh_->source().vertices.size(); ++vertex) {
-      const Vec3d place = VertexAt(key, vertex);
-      bounds_[key].Include(place);
+      const Vec3d position = VertexAt(key, vertex);
+      bounds_[key].Include(position);
       if (key == 0) continue;
-      travels_[key - 1] = Max(travels_[key - 1], Length(place - VertexAt(key - 1, vertex)));
+      travels_[key - 1] = Max(travels_[key - 1], Length(position - VertexAt(key - 1, vertex)));
     }
   }
 }

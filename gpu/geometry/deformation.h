@@ -1,5 +1,5 @@
-// A mesh's vertices over time, in host memory: straight lines between keys that are evenly spaced,
-// and held before the first and after the last. Immutable.
+// The vertex animation of a deforming mesh, in host memory. Vertices move linearly between evenly
+// spaced keyframes, and are held still before the first and after the last. It is immutable.
 #pragma once
 
 #include <memory>
@@ -10,16 +10,17 @@ namespace spindrift {
 
 class Deformation {
  public:
-  // No step may have a key inside it, so keys are at frames.
+  // No step may contain a keyframe, so keyframes fall on frames.
   struct Keys {
-    // The mesh itself is the first key, and is at this time.
+    // The time of the first keyframe, which is the mesh itself.
     double start = 0;
     double seconds_apart = 1;
-    // For each later key, how far each vertex is from the first.
+    // For each later keyframe, each vertex's displacement from the first keyframe.
     std::vector<std::vector<Vec3f>> shifts;
   };
 
-  // Some time between a key and the next, as shares of the way.
+  // An interval of time between keyframe `key` and the next. `from` and `to` are fractions of the
+  // time between those keyframes.
   struct Span {
     int key = 0;
     double from = 0;
@@ -29,11 +30,12 @@ class Deformation {
   Deformation(std::shared_ptr<const Mesh> mesh, Keys keys);
 
   Span SpanOf(double from, double to) const;
-  // A box around the mesh throughout the span, and the farthest that a vertex goes in it.
+  // Returns a box that contains the mesh throughout the span.
   Bounds Swept(const Span& span) const;
+  // Returns the farthest that any vertex moves during the span.
   double Travel(const Span& span) const { return travels_[span.key] * (span.to - span.from); }
 
-  // In the order of the mesh's triangles.
+  // Triangles are indexed as in Mesh::triangles().
   Triangle TriangleAt(int key, size_t triangle) const;
   std::vector<Triangle> TrianglesAt(int key) const;
 
@@ -44,8 +46,9 @@ class Deformation {
 
   std::shared_ptr<const Mesh> mesh_;
   Keys keys_;
-  // At each key, and from each to the next.
+  // The mesh's bounds at each keyframe.
   std::vector<Bounds> bounds_;
+  // The farthest that any vertex moves from each keyframe to the next.
   std::vector<double> travels_;
 };
 

@@ -15,7 +15,7 @@ class DeviceMesh {
         next_bounds_(device),
         next_triangles_(device) {}
 
-  // Makes it the mesh as it deforms from one form to another.
+  // Loads two keyframes of a deforming mesh, and refits the BVH to each.
   void SetKeys(const Mesh& mesh, const std::vector<Triangle>& from,
                const std::vector<Triangle>& to) {
     std::vector<BvhNode> nodes = mesh.nodes();

@@ -1,20 +1,22 @@
-// The distance field of a mesh, within a set reach of it.
+// The distance field of a mesh, within a fixed range of its surface.
 //
-// It is an octree whose leaves name the triangles in reach, where a grid would store samples. So it
-// is exact on both sides of a wall of no thickness and in corners, and its size follows the number
-// of triangles, not their area: a tank of 12 triangles costs the same at 1 m and at 5 km. A mesh
-// that deforms has no octree.
+// It is an octree whose leaves list the triangles in range, instead of a grid of sampled distances.
+// So it is exact in corners and on both sides of a wall of no thickness, and its size depends on
+// the number of triangles and not on their area: a tank of 12 triangles costs the same at 1 m and
+// at 5 km. A deforming mesh has no octree, and every query searches its BVH.
 #pragma once
 
 #include "gpu/geometry/bvh.h"
 
 namespace spindrift {
 
+// A cell of the octree. It is a range of DistanceField::triangle_indices, unless `count` has one of
+// the two special values.
 struct FieldCell {
-  // `first` is the first of eight children, in the order of Bounds::Corner.
+  // The cell is split, and `first` is the first of its eight children, in Bounds::Corner's order.
   static constexpr int32_t kSplit = -1;
-  // Too many triangles are in reach to list; the BVH is the quicker way to them.
-  static constexpr int32_t kCrowded = -2;
+  // Too many triangles are in range to list, so it is quicker to search the BVH.
+  static constexpr int32_t kUseBvh = -2;
 
   int32_t first = 0;
   int32_t count = 0;
@@ -25,10 +27,10 @@ struct DistanceField {
   Vec3d centre = {};
   double half_size = 0;
   In<FieldCell> cells;
-  In<int32_t> listed;
+  In<int32_t> triangle_indices;
 
   SD_INLINE FieldCell CellAt(const Vec3d& p) const {
-    if (cells.data == nullptr) return {0, FieldCell::kCrowded};
+    if (cells.data == nullptr) return {0, FieldCell::kUseBvh};
     Vec3d offset = p - centre;
     if (!(Largest(Abs(offset)) < half_size)) return {};
     FieldCell cell = cells[0];
@@ -41,13 +43,14 @@ struct DistanceField {
     return cell;
   }
 
-  // Visits at least the triangles in reach of `cell` that `cost` allows; see Bvh::Search.
+  // Visits every triangle in range of `cell` that `cost` does not prune, and possibly others. The
+  // arguments are those of Bvh::Search.
   template <class Cost, class Visit>
   SD_INLINE void Search(const FieldCell& cell, const Cost& cost, const Visit& visit) const {
-    if (cell.count == FieldCell::kCrowded) {
+    if (cell.count == FieldCell::kUseBvh) {
       bvh.Search(cost, visit);
     } else {
-      for (int32_t i = 0; i < cell.count; ++i) visit(listed[cell.first + i]);
+      for (int32_t i = 0; i < cell.count; ++i) visit(triangle_indices[cell.first + i]);
     }
   }
 };

@@ -6,12 +6,16 @@
 namespace spindrift {
 namespace {
 
-// Padded by more than Triangle::Crossing grows a triangle, and more than rounding error.
+// A triangle's box is padded by a fraction of its size, which exceeds the tolerance of
+// Triangle::IntersectRay, and by a fraction of its coordinates, which exceeds their rounding error.
+constexpr double kPadPerSize = 4e-9;
+constexpr double kPadPerCoordinate = 1e-14;
+
 Bounds BoundsOf(const Triangle& triangle) {
   Bounds bounds;
   for (const Vec3d& corner : {triangle.a, triangle.b, triangle.c}) bounds.Include(corner);
-  const double pad =
-      Largest(bounds.size()) * 4e-9 + Largest(Max(Abs(bounds.min), Abs(bounds.max))) * 1e-14;
+  const double pad = Largest(bounds.size()) * kPadPerSize +
+                     Largest(Max(Abs(bounds.min), Abs(bounds.max))) * kPadPerCoordinate;
   return {bounds.min - Vec3d{pad, pad, pad}, bounds.max + Vec3d{pad, pad, pad}};
 }
 

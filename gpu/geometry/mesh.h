@@ -1,4 +1,4 @@
-// A triangle mesh made ready for queries, in host memory. Immutable.
+// A repaired triangle mesh with its BVH, in host memory. It is immutable.
 #pragma once
 
 #include <vector>
@@ -10,10 +10,10 @@ namespace spindrift {
 
 class Mesh {
  public:
-  // One that is to deform keeps the faces that have no area yet.
+  // Faces with no area are dropped, unless `will_deform` is set: then they may gain an area later.
   explicit Mesh(IndexedMesh mesh, bool will_deform = false);
 
-  // No query may be made of a mesh with no triangles.
+  // A mesh with no triangles must not be queried.
   const std::vector<Triangle>& triangles() const { return triangles_; }
   const std::vector<BvhNode>& nodes() const { return nodes_; }
   Bvh bvh() const { return {{nodes_.data()}, {triangles_.data()}}; }
@@ -23,13 +23,13 @@ class Mesh {
   const std::vector<int32_t>& closed() const { return closed_; }
   bool Contains(const Vec3d& p) const { return IsInside({bvh(), {closed_.data()}}, p); }
 
-  // As it was given, and where each triangle is in that.
+  // The mesh as it was given, before repair, and the face of it that each triangle came from.
   const IndexedMesh& source() const { return source_; }
   const FaceOrigin& origin(size_t triangle) const { return origins_[triangle]; }
-  // The source's vertex numbers.
+  // Returns a triangle's corners as indices of the source's vertices.
   Face CornersOf(size_t triangle) const;
 
-  // The box of each node, were the triangles these.
+  // Refits the BVH: returns the box that each node would have around these triangles.
   std::vector<Bounds> FitNodes(const std::vector<Triangle>& triangles) const;
 
  private:

@@ -40,11 +40,12 @@ Motion Motion::Towards(const Motion& next, double from, double to) const {
                          [&](const Track::Key& key) { return key.time > to; });
     return joined;
   };
-  // So that a new pivot does not make it jump.
-  const Vec3d apart = pivot - next.pivot;
-  const Vec3d here = translation.At(from) + (apart - Rotation(degrees.At(from)).Linear(apart));
+  // The translation makes up for a change of pivot, so that the shape does not jump.
+  const Vec3d pivot_change = pivot - next.pivot;
+  const Vec3d start_translation =
+      translation.At(from) + (pivot_change - Rotation(degrees.At(from)).Linear(pivot_change));
   return {join(scale.At(from), next.scale), join(degrees.At(from), next.degrees),
-          join(here, next.translation), next.pivot, offset};
+          join(start_translation, next.translation), next.pivot, offset};
 }
 
 Affine Motion::At(double time) const {

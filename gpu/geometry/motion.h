@@ -1,4 +1,5 @@
-// A transform over time: scale, then rotation about the pivot in x, y and z, then translation.
+// An animated transform. It scales, then rotates around the pivot in x, y and z, and then
+// translates.
 #pragma once
 
 #include <vector>
@@ -7,16 +8,16 @@
 
 namespace spindrift {
 
-// About x, then y, then z.
+// Returns the rotation by these Euler angles: about x, then y, then z.
 Affine Rotation(const Vec3d& degrees);
 
-// Linear between keys, and held before the first and after the last.
+// An animated vector. It is linear between keys, and constant before the first and after the last.
 struct Track {
   struct Key {
     double time;
     Vec3d value;
   };
-  // At least one, in ascending time.
+  // There is at least one key, and keys are in ascending order of time.
   std::vector<Key> keys;
 
   Vec3d At(double time) const;
@@ -29,15 +30,16 @@ struct Motion {
   Track degrees = {{{0, {0, 0, 0}}}};
   Track translation = {{{0, {0, 0, 0}}}};
   Vec3d pivot = {};
-  // Added to the translation: how far the shape has been dragged.
+  // How far the user has dragged the shape. It is added to the translation.
   Track offset = {{{0, {0, 0, 0}}}};
 
   Affine At(double time) const;
-  // Goes at an even speed from where it is at `from` to where `next` is at `to`, and follows that
-  // from there. It keeps its offset, and forgets what was before `from`.
+  // Returns a motion that goes at constant speed from this one's pose at `from` to the pose of
+  // `next` at `to`, and then follows `next`. It keeps this motion's offset, and is not valid before
+  // `from`.
   Motion Towards(const Motion& next, double from, double to) const;
-  // From `from` to `to`, the offset goes at an even speed from what it is to `goal`. It forgets
-  // what was before `from`.
+  // Moves the offset at constant speed from its value at `from` to `goal` at `to`. The offset's
+  // earlier keys are discarded.
   void Drag(double from, double to, const Vec3d& goal) {
     offset = {{{from, offset.At(from)}, {to, goal}}};
   }

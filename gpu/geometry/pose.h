@@ -5,13 +5,13 @@
 
 namespace spindrift {
 
-// Where a shape is at one moment.
+// The transform between a shape's own space and the world at one instant.
 struct Pose {
   Affine to_world, to_local;
-  // No length grows by less than this on its way to the world.
+  // The smallest factor by which `to_world` scales any length.
   double min_scale = 1;
 
-  // Maps the tangent plane, which is exact under any affine map.
+  // Transforms the surface's tangent plane, which is exact under any affine map.
   SD_INLINE Surface ToWorld(const Surface& local) const {
     const Vec3d normal = to_local.Transposed(local.normal);
     const double inverse_length = 1 / Length(normal);

@@ -1,21 +1,25 @@
-// The convex shapes, centred on the origin with y as their axis.
+// The convex primitives, centred on the origin with y as their axis.
 //
-// Each gives three things: its faces, as half-spaces whose intersection it is; the point of it
-// nearest to a point outside; and how far it extends in a direction. Queries, contacts and seeding
-// are built on those alone.
+// Each primitive provides three functions, and queries, contacts and seeding use only these.
+// `Faces` visits the half-spaces whose intersection is the primitive, and gives a curved face as
+// its tangent plane near the query point. `Closest` returns the primitive's nearest point to a
+// point outside it. `Extent` is its support function: how far it extends in a direction.
 #pragma once
+
+#include <type_traits>
 
 #include "gpu/math/vec3.h"
 
 namespace spindrift {
 
-// The surface as seen from a point: how far the point is in front of it, and which way it faces.
+// A surface's tangent plane near a query point: the point's signed distance in front of the plane,
+// and the plane's unit normal.
 struct Surface {
   double distance;
   Vec3d normal;
 };
 
-// A point in the plane of the y axis.
+// A point in cylindrical coordinates about the y axis.
 struct Radial {
   double radius;
   Vec3d outward;
@@ -27,6 +31,8 @@ struct Radial {
 
 // Everything below y = 0.
 struct HalfSpace {
+  static constexpr int kFaceCount = 1;
+
   template <class Visit>
   SD_INLINE void Faces(const Vec3d& p, const Visit& visit) const {
     visit(Surface{p.y, {0, 1, 0}});
@@ -36,6 +42,8 @@ struct HalfSpace {
 };
 
 struct Box {
+  static constexpr int kFaceCount = 6;
+
   Vec3d half;
 
   template <class Visit>
@@ -51,8 +59,10 @@ struct Box {
   SD_INLINE double Extent(const Vec3d& direction) const { return Dot(Abs(direction), half); }
 };
 
-// With no height, a sphere.
+// A capsule of zero height is a sphere.
 struct Capsule {
+  static constexpr int kFaceCount = 1;
+
   double radius, half_height;
 
   SD_INLINE Vec3d Core(const Vec3d& p) const {
@@ -71,6 +81,8 @@ struct Capsule {
 };
 
 struct Cylinder {
+  static constexpr int kFaceCount = 3;
+
   double radius, half_height;
 
   template <class Visit>
@@ -89,8 +101,10 @@ struct Cylinder {
   }
 };
 
-// The tip is at the top.
+// The cone's tip points along +y.
 struct Cone {
+  static constexpr int kFaceCount = 2;
+
   double radius, half_height;
 
   template <class Visit>
@@ -113,14 +127,31 @@ struct Cone {
 };
 
 struct Primitive {
-  // No switch over these has a default, so the compiler names each place that a new kind needs.
+  // No switch over these kinds has a default, so the compiler reports each one that lacks a new
+  // kind. Choose between kinds with a switch, and not with `if` or `?:`.
   enum class Kind { kHalfSpace, kBox, kCapsule, kCylinder, kCone };
 
+  // The most faces that any kind has.
+  static constexpr int kMaxFaces = 6;
+
   Kind kind = Kind::kHalfSpace;
-  // Half the size on each axis; for round shapes, x is the radius.
+  // The half extent on each axis. For a round shape, x is the radius.
   Vec3d half = {};
 
-  // Whether the first of its faces is curved. The others are always flat.
+  SD_INLINE bool is_bounded() const {
+    switch (kind) {
+      case Kind::kBox:
+      case Kind::kCapsule:
+      case Kind::kCylinder:
+      case Kind::kCone:
+        return true;
+      case Kind::kHalfSpace:
+        break;
+    }
+    return false;
+  }
+
+  // Whether the first face that `Faces` visits is curved. The other faces are always flat.
   SD_INLINE bool has_curved_face() const {
     switch (kind) {
       case Kind::kCapsule:
@@ -134,29 +165,34 @@ struct Primitive {
     return false;
   }
 
-  template <class Use>
-  SD_INLINE auto With(const Use& use) const {
+  // Calls `function` with the struct above that implements this kind.
+  template <class Function>
+  SD_INLINE auto Dispatch(const Function& function) const {
     switch (kind) {
       case Kind::kBox:
-        return use(Box{half});
+        return function(Box{half});
       case Kind::kCapsule:
-        return use(Capsule{half.x, half.y});
+        return function(Capsule{half.x, half.y});
       case Kind::kCylinder:
-        return use(Cylinder{half.x, half.y});
+        return function(Cylinder{half.x, half.y});
       case Kind::kCone:
-        return use(Cone{half.x, half.y});
+        return function(Cone{half.x, half.y});
       case Kind::kHalfSpace:
         break;
     }
-    return use(HalfSpace{});
+    return function(HalfSpace{});
   }
 
   template <class Visit>
   SD_INLINE void Faces(const Vec3d& p, const Visit& visit) const {
-    With([&](const auto& shape) SD_LAMBDA { shape.Faces(p, visit); });
+    Dispatch([&](const auto& shape) SD_LAMBDA {
+      static_assert(std::remove_reference_t<decltype(shape)>::kFaceCount <= kMaxFaces);
+      shape.Faces(p, visit);
+    });
   }
 
-  // The face that `p` is farthest in front of. Inside the shape, that is the nearest.
+  // Returns the face that `p` is farthest in front of. For a point inside, that is the nearest
+  // face.
   SD_INLINE Surface OutermostFace(const Vec3d& p) const {
     Surface outermost{-kFar, {0, 1, 0}};
     Faces(p, [&](const Surface& face) SD_LAMBDA {
@@ -165,17 +201,17 @@ struct Primitive {
     return outermost;
   }
 
-  // The distance is negative inside.
+  // Returns the surface at its nearest point to `p`. The distance is negative inside.
   SD_INLINE Surface Nearest(const Vec3d& p) const {
     const Surface face = OutermostFace(p);
     if (face.distance <= 0) return face;
-    const Vec3d away = p - With([&](const auto& shape) SD_LAMBDA { return shape.Closest(p); });
+    const Vec3d away = p - Dispatch([&](const auto& shape) SD_LAMBDA { return shape.Closest(p); });
     return {Length(away), DirectionOr(away, face.normal)};
   }
 
   // The largest value of Dot(direction, p) in the shape.
   SD_INLINE double Extent(const Vec3d& direction) const {
-    return With([&](const auto& shape) SD_LAMBDA { return shape.Extent(direction); });
+    return Dispatch([&](const auto& shape) SD_LAMBDA { return shape.Extent(direction); });
   }
 };
 

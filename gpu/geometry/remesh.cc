@@ -14,13 +14,23 @@ namespace {
 
 using Edge = std::pair<int32_t, int32_t>;
 
+// The bits of precision with which a uniform surface's vertices are put on the primitive.
+constexpr int kSurfaceBisections = 43;
+// The limits on the cells along each side of a uniform surface.
+constexpr double kMinUniformCells = 2;
+constexpr double kMaxUniformCells = 1024;
+// The limits on the segments in each quarter of a tessellated circle.
+constexpr double kMinQuarterSegments = 4;
+constexpr double kMaxQuarterSegments = 12;
+
 void AddQuad(const Vec3d& a, const Vec3d& b, const Vec3d& c, const Vec3d& d,
              std::vector<Triangle>& triangles) {
   if (!(a == b)) triangles.push_back({a, b, c});
   if (!(c == d)) triangles.push_back({a, c, d});
 }
 
-// `profile` runs from the bottom to the top; x is the radius.
+// Makes a surface of revolution. `profile` runs from the bottom to the top, and its x is the
+// radius.
 std::vector<Triangle> Revolve(const std::vector<Vec3d>& profile, int segments) {
   const auto at = [&](size_t point, int segment) {
     const auto [sine, cosine] = SinCosDegrees(360.0 * (segment % segments) / segments);
@@ -47,49 +57,52 @@ std::vector<Vec3d> CapsuleProfile(const Vec3d& half, int rings) {
   return profile;
 }
 
-// Vertices come in the order of their least rank, and faces in that of their vertices.
-template <class RankOf>
-IndexedMesh Welded(const std::vector<Triangle>& triangles, const RankOf& rank_of) {
-  std::map<std::array<double, 3>, int64_t> ranks;
-  const auto key = [&](size_t i, int corner) {
+// Merges corners that are at the same position. sort_key_of(triangle, corner) orders the vertices,
+// each by the least key among its corners. Faces are sorted by their vertex indices.
+template <class SortKeyOf>
+IndexedMesh Welded(const std::vector<Triangle>& triangles, const SortKeyOf& sort_key_of) {
+  std::map<std::array<double, 3>, int64_t> sort_keys;
+  const auto position_of = [&](size_t i, int corner) {
     const Vec3d& p = corner == 0 ? triangles[i].a : corner == 1 ? triangles[i].b : triangles[i].c;
     return std::array{p.x, p.y, p.z};
   };
   for (size_t i = 0; i < 3 * triangles.size(); ++i) {
     PollInterrupt();
     const int corner = static_cast<int>(i % 3);
-    int64_t& rank = ranks.try_emplace(key(i / 3, corner), INT64_MAX).first->second;
-    rank = Min<int64_t>(rank, rank_of(i / 3, corner));
+    int64_t& sort_key = sort_keys.try_emplace(position_of(i / 3, corner), INT64_MAX).first->second;
+    sort_key = Min<int64_t>(sort_key, sort_key_of(i / 3, corner));
   }
   std::vector<std::pair<int64_t, std::array<double, 3>>> order;
-  order.reserve(ranks.size());
-  for (const auto& [place, rank] : ranks) order.emplace_back(rank, place);
+  order.reserve(sort_keys.size());
+  for (const auto& [position, sort_key] : sort_keys) order.emplace_back(sort_key, position);
   std::sort(order.begin(), order.end());
   IndexedMesh mesh;
-  for (const auto& [rank, place] : order) {
+  for (const auto& [sort_key, position] : order) {
     PollInterrupt();
-    ranks[place] = std::ssize(mesh.vertices);
-    mesh.vertices.push_back({place[0], place[1], place[2]});
+    sort_keys[position] = std::ssize(mesh.vertices);
+    mesh.vertices.push_back({position[0], position[1], position[2]});
   }
   mesh.faces.resize(triangles.size());
   for (size_t i = 0; i < 3 * triangles.size(); ++i) {
     PollInterrupt();
-    mesh.faces[i / 3][i % 3] = static_cast<int32_t>(ranks[key(i / 3, static_cast<int>(i % 3))]);
+    mesh.faces[i / 3][i % 3] =
+        static_cast<int32_t>(sort_keys[position_of(i / 3, static_cast<int>(i % 3))]);
   }
   std::sort(mesh.faces.begin(), mesh.faces.end());
   return mesh;
 }
 
-IndexedMesh EvenSurface(const Primitive& primitive, const Vec3d& half, int cells) {
-  const auto reach = [&](const Vec3d& ray) {
+IndexedMesh UniformSurface(const Primitive& primitive, const Vec3d& half, int cells) {
+  // Bisects for the multiple of `ray` at which it leaves the primitive.
+  const auto ray_exit = [&](const Vec3d& ray) {
     double inside = 0;
-    for (int bit = 1; bit <= 43; ++bit) {
+    for (int bit = 1; bit <= kSurfaceBisections; ++bit) {
       const double step = 1 / static_cast<double>(int64_t{1} << bit);
       inside += primitive.OutermostFace(ray * (inside + step)).distance <= 0 ? step : 0;
     }
     return inside;
   };
-  return DisplacedMesh({half, reach}, {.values = {0}}, 0, cells);
+  return DisplacedMesh({half, ray_exit}, {.values = {0}}, 0, cells);
 }
 
 std::vector<Triangle> TessellateBox(const Bounds& box) {
@@ -122,22 +135,25 @@ std::vector<Triangle> Tessellate(const Primitive& primitive, int segments) {
   return {};
 }
 
-IndexedMesh SurfaceOf(const Shape& shape, const Pose& pose, double size, bool is_even) {
+IndexedMesh SurfaceOf(const Shape& shape, const Pose& pose, double size, bool is_uniform) {
   const Vec3d extent = shape.LocalBounds().size();
-  const double across =
+  const double cells_across =
       Largest({Length(pose.to_world.x) * extent.x, Length(pose.to_world.y) * extent.y,
                Length(pose.to_world.z) * extent.z}) /
       size;
   IndexedMesh mesh;
-  if (const Mesh* own = shape.mesh()) {
-    mesh =
-        Welded(own->triangles(), [&](size_t i, int corner) { return own->CornersOf(i)[corner]; });
-  } else if (is_even) {
-    mesh = EvenSurface(shape.primitive(), extent / 2,
-                       static_cast<int>(Clamp(across + 0.99, 2.0, 1024.0)));
+  if (const Mesh* source = shape.mesh()) {
+    mesh = Welded(source->triangles(),
+                  [&](size_t i, int corner) { return source->CornersOf(i)[corner]; });
+  } else if (is_uniform) {
+    mesh = UniformSurface(
+        shape.primitive(), extent / 2,
+        static_cast<int>(Clamp(cells_across + 0.99, kMinUniformCells, kMaxUniformCells)));
   } else {
-    mesh = Welded(Tessellate(shape.primitive(), 4 * static_cast<int>(Clamp(across, 4.0, 12.0))),
-                  [](size_t i, int corner) { return static_cast<int64_t>(3 * i + corner); });
+    mesh = Welded(
+        Tessellate(shape.primitive(), 4 * static_cast<int>(Clamp(cells_across, kMinQuarterSegments,
+                                                                 kMaxQuarterSegments))),
+        [](size_t i, int corner) { return static_cast<int64_t>(3 * i + corner); });
   }
   for (Vec3d& vertex : mesh.vertices) vertex = pose.to_world(vertex);
   if (Dot(pose.to_world.x, Cross(pose.to_world.y, pose.to_world.z)) < 0) {
@@ -146,9 +162,9 @@ IndexedMesh SurfaceOf(const Shape& shape, const Pose& pose, double size, bool is
   return mesh;
 }
 
-IndexedMesh Subdivided(IndexedMesh mesh, double longest) {
-  // Both faces of an edge halve it in the same places, so no crack opens.
-  absl::flat_hash_map<Edge, int32_t> middles;
+IndexedMesh Subdivided(IndexedMesh mesh, double max_edge) {
+  // The two faces of an edge share its midpoints, so no crack opens between them.
+  absl::flat_hash_map<Edge, int32_t> midpoints;
   std::vector<Face> pending(mesh.faces.rbegin(), mesh.faces.rend());
   mesh.faces.clear();
   while (!pending.empty()) {
@@ -159,7 +175,7 @@ IndexedMesh Subdivided(IndexedMesh mesh, double longest) {
       return Length(mesh.vertices[face[i]] - mesh.vertices[face[(i + 1) % 3]]);
     };
     const Vec3d sides = {side(0), side(1), side(2)};
-    if (Largest(sides) <= longest) {
+    if (Largest(sides) <= max_edge) {
       mesh.faces.push_back(face);
       continue;
     }
@@ -169,7 +185,7 @@ IndexedMesh Subdivided(IndexedMesh mesh, double longest) {
                                                             : 2),
                 face.end());
     const auto [found, is_new] =
-        middles.try_emplace({Min(face[0], face[1]), Max(face[0], face[1])}, mesh.vertices.size());
+        midpoints.try_emplace({Min(face[0], face[1]), Max(face[0], face[1])}, mesh.vertices.size());
     if (is_new) mesh.vertices.push_back((mesh.vertices[face[0]] + mesh.vertices[face[1]]) / 2);
     pending.push_back({found->second, face[1], face[2]});
     pending.push_back({face[0], found->second, face[2]});

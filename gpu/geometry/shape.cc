@@ -20,14 +20,15 @@ Shape::Shape(IndexedMesh mesh, Motion motion, Deformation::Keys later)
     : baked_scale_(motion.scale.At(0)), motion_(std::move(motion)) {
   for (Vec3d& vertex : mesh.vertices) vertex = Times(vertex, baked_scale_);
   if (baked_scale_.x * baked_scale_.y * baked_scale_.z < 0) {
-    // A mirror would turn it inside out.
+    // A mirroring scale would turn the mesh inside out, so its winding is reversed.
     for (Face& face : mesh.faces) std::swap(face[1], face[2]);
     for (size_t i = 0; i < mesh.uvs.size(); i += 3) std::swap(mesh.uvs[i + 1], mesh.uvs[i + 2]);
   }
   const bool deforms = !later.shifts.empty();
   mesh_ = std::make_shared<const Mesh>(std::move(mesh), deforms);
   for (std::vector<Vec3f>& key : later.shifts) {
-    for (Vec3f& shift : key) shift = Cast<float>(Times(Cast<double>(shift), baked_scale_));
+    for (Vec3f& displacement : key)
+      displacement = Cast<float>(Times(Cast<double>(displacement), baked_scale_));
   }
   if (deforms) deformation_ = std::make_shared<const Deformation>(mesh_, std::move(later));
   placement_ = {Axis(0) / baked_scale_.x, Axis(1) / baked_scale_.y, Axis(2) / baked_scale_.z};
@@ -39,11 +40,11 @@ Pose Shape::PoseAt(double time) const {
 }
 
 double Shape::MinScaleEver() const {
-  double least = kFar;
+  double min_scale = kFar;
   for (const Track::Key& key : motion_.scale.keys) {
-    least = Min(least, MinRatio(key.value, baked_scale_));
+    min_scale = Min(min_scale, MinRatio(key.value, baked_scale_));
   }
-  return least;
+  return min_scale;
 }
 
 Bounds Shape::LocalBounds() const { return mesh_ ? mesh_->bounds() : TightBounds(Pose{}); }

@@ -12,6 +12,11 @@
 namespace spindrift {
 namespace {
 
+// Cracks narrower than this fraction of the mesh's size are welded shut.
+constexpr double kCrackTolerance = 1e-6;
+// A face is degenerate if the sine of the angle at its first corner is no more than this.
+constexpr double kDegenerateSine = 1e-12;
+
 // A mesh under repair.
 struct Soup {
   const std::vector<Vec3d>& vertices;
@@ -21,7 +26,8 @@ struct Soup {
 
 struct EdgeUse {
   int32_t low, high, face;
-  // +1 where the face runs from `low` to `high`, else -1.
+  // This is +1 if the face runs along the edge from `low` to `high`, and -1 if it runs the other
+  // way.
   int32_t direction;
 };
 
@@ -51,11 +57,11 @@ void ForEachEdge(const std::vector<Face>& faces, const Visit& visit) {
   }
 }
 
-void Renumber(const std::vector<int32_t>& numbers, Soup& mesh) {
+void Renumber(const std::vector<int32_t>& new_indices, Soup& mesh) {
   size_t kept = 0;
   for (size_t i = 0; i < mesh.faces.size(); ++i) {
-    const Face f = {numbers[mesh.faces[i][0]], numbers[mesh.faces[i][1]],
-                    numbers[mesh.faces[i][2]]};
+    const Face f = {new_indices[mesh.faces[i][0]], new_indices[mesh.faces[i][1]],
+                    new_indices[mesh.faces[i][2]]};
     if (f[0] == f[1] || f[1] == f[2] || f[2] == f[0]) continue;
     mesh.faces[kept] = f;
     mesh.origins[kept++] = mesh.origins[i];
@@ -65,17 +71,17 @@ void Renumber(const std::vector<int32_t>& numbers, Soup& mesh) {
 }
 
 void WeldEqualVertices(Soup& mesh) {
-  absl::flat_hash_map<std::tuple<double, double, double>, int32_t> first_at;
-  std::vector<int32_t> numbers;
+  absl::flat_hash_map<std::tuple<double, double, double>, int32_t> first_vertex_at;
+  std::vector<int32_t> new_indices;
   for (const Vec3d& p : mesh.vertices) {
     PollInterrupt();
-    const auto number = static_cast<int32_t>(numbers.size());
-    numbers.push_back(first_at.try_emplace({p.x, p.y, p.z}, number).first->second);
+    const auto index = static_cast<int32_t>(new_indices.size());
+    new_indices.push_back(first_vertex_at.try_emplace({p.x, p.y, p.z}, index).first->second);
   }
-  Renumber(numbers, mesh);
+  Renumber(new_indices, mesh);
 }
 
-// Only vertices on an open edge move, so fine detail in a sound mesh is left alone.
+// Only vertices on a boundary edge are merged, so fine detail in a watertight mesh is left alone.
 void WeldCracks(Soup& mesh) {
   std::vector<bool> on_crack(mesh.vertices.size());
   Bounds bounds;
@@ -84,48 +90,52 @@ void WeldCracks(Soup& mesh) {
     bounds.Include(mesh.vertices[uses[0].high]);
     if (uses.size() == 1) on_crack[uses[0].low] = on_crack[uses[0].high] = true;
   });
-  const double tolerance = Largest(bounds.size()) * 1e-6;
-  absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t>, int32_t> kept_in;
-  std::vector<int32_t> numbers(mesh.vertices.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  for (int32_t vertex = 0; vertex < std::ssize(numbers); ++vertex) {
+  const double tolerance = Largest(bounds.size()) * kCrackTolerance;
+  absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t>, int32_t> vertex_in_cell;
+  std::vector<int32_t> new_indices(mesh.vertices.size());
+  std::iota(new_indices.begin(), new_indices.end(), 0);
+  for (int32_t vertex = 0; vertex < std::ssize(new_indices); ++vertex) {
     PollInterrupt();
     if (!on_crack[vertex]) continue;
     const auto cell = Cast<int64_t>((mesh.vertices[vertex] - bounds.min) / tolerance);
-    for (int side = 0; side < 27 && numbers[vertex] == vertex; ++side) {
-      const auto kept =
-          kept_in.find({cell.x + side % 3 - 1, cell.y + side / 3 % 3 - 1, cell.z + side / 9 - 1});
-      if (kept != kept_in.end() &&
+    for (int side = 0; side < 27 && new_indices[vertex] == vertex; ++side) {
+      const auto kept = vertex_in_cell.find(
+          {cell.x + side % 3 - 1, cell.y + side / 3 % 3 - 1, cell.z + side / 9 - 1});
+      if (kept != vertex_in_cell.end() &&
           Length(mesh.vertices[kept->second] - mesh.vertices[vertex]) <= tolerance) {
-        numbers[vertex] = kept->second;
+        new_indices[vertex] = kept->second;
       }
     }
-    if (numbers[vertex] == vertex) kept_in.try_emplace({cell.x, cell.y, cell.z}, vertex);
+    if (new_indices[vertex] == vertex) vertex_in_cell.try_emplace({cell.x, cell.y, cell.z}, vertex);
   }
-  Renumber(numbers, mesh);
+  Renumber(new_indices, mesh);
 }
 
-// A shell is a set of faces joined by edges that have exactly two. Returns each face's shell.
+// Gives each shell a consistent winding, and returns the shell of each face. A shell is a set of
+// faces that are connected by manifold edges, which are those with exactly two faces.
 std::vector<int32_t> WindShells(Soup& mesh) {
   std::vector<Face>& faces = mesh.faces;
-  struct Joint {
-    int32_t face = -1;
+  constexpr int32_t kNoFace = -1;
+  constexpr int32_t kNoShell = -1;
+  // The face across a manifold edge, and whether its winding disagrees.
+  struct Neighbor {
+    int32_t face = kNoFace;
     bool opposed = false;
   };
-  std::vector<std::array<Joint, 3>> joints(faces.size());
+  std::vector<std::array<Neighbor, 3>> neighbors(faces.size());
   ForEachEdge(faces, [&](std::span<const EdgeUse> uses) {
     if (uses.size() != 2) return;
     for (int i = 0; i < 2; ++i) {
-      *std::ranges::find(joints[uses[i].face], -1, &Joint::face) = {
+      *std::ranges::find(neighbors[uses[i].face], kNoFace, &Neighbor::face) = {
           uses[1 - i].face, uses[0].direction == uses[1].direction};
     }
   });
 
-  std::vector<int32_t> shells(faces.size(), -1);
+  std::vector<int32_t> shells(faces.size(), kNoShell);
   std::vector<bool> flipped(faces.size());
   std::vector<int32_t> members;
   for (int32_t seed = 0; seed < std::ssize(faces); ++seed) {
-    if (shells[seed] >= 0) continue;
+    if (shells[seed] != kNoShell) continue;
     shells[seed] = seed;
     members = {seed};
     size_t flips = 0;
@@ -133,11 +143,11 @@ std::vector<int32_t> WindShells(Soup& mesh) {
       PollInterrupt();
       const int32_t face = members[next];
       flips += flipped[face] ? 1 : 0;
-      for (const Joint& joint : joints[face]) {
-        if (joint.face < 0 || shells[joint.face] >= 0) continue;
-        shells[joint.face] = seed;
-        flipped[joint.face] = flipped[face] != joint.opposed;
-        members.push_back(joint.face);
+      for (const Neighbor& neighbor : neighbors[face]) {
+        if (neighbor.face == kNoFace || shells[neighbor.face] != kNoShell) continue;
+        shells[neighbor.face] = seed;
+        flipped[neighbor.face] = flipped[face] != neighbor.opposed;
+        members.push_back(neighbor.face);
       }
     }
     const bool seed_was_wrong = 2 * flips > members.size();
@@ -149,8 +159,9 @@ std::vector<int32_t> WindShells(Soup& mesh) {
   return shells;
 }
 
-// A shell is closed when it uses each of its edges equally often in both directions. Solids that
-// share a face fall into open shells that are only closed together.
+// A shell is closed if it uses each of its edges equally often in both directions. Solids that
+// share a face split into open shells, which count as closed if they are closed when taken
+// together.
 std::vector<bool> ClosedShells(const std::vector<Face>& faces, const std::vector<int32_t>& shells) {
   std::vector<bool> closed(faces.size(), true);
   bool closed_together = true;
@@ -189,8 +200,8 @@ std::vector<ShellTriangle> FindShells(const IndexedMesh& source) {
   for (size_t i = 0; i < mesh.faces.size(); ++i) {
     PollInterrupt();
     const Triangle t = source.TriangleOf(mesh.faces[i]);
-    // A face whose corners are in line joins its neighbours but has no normal to collide with.
-    if (Length(t.Normal()) > 1e-12 * Length(t.b - t.a) * Length(t.c - t.a)) {
+    // A face with collinear corners connects its neighbours, but has no normal to collide with.
+    if (Length(t.Normal()) > kDegenerateSine * Length(t.b - t.a) * Length(t.c - t.a)) {
       triangles.push_back({t, source.is_sound || closed[shells[i]], mesh.origins[i]});
     }
   }

@@ -1,4 +1,4 @@
-// Finds which parts of a triangle soup enclose a volume.
+// Repairs a triangle soup, and finds which parts of it enclose a volume.
 #pragma once
 
 #include <array>
@@ -10,15 +10,15 @@ namespace spindrift {
 
 using Face = std::array<int32_t, 3>;
 
-// Indices are in range and coordinates finite; nothing else is assumed.
+// Its indices must be in range and its coordinates finite. Nothing else is assumed.
 struct IndexedMesh {
   std::vector<Vec3d> vertices;
   std::vector<Face> faces;
-  // One for each vertex, or none.
+  // This is empty, or has one colour for each vertex.
   std::vector<Vec3f> colours;
-  // One for each corner of each face, or none.
+  // This is empty, or has one UV for each corner of each face.
   std::vector<Vec3f> uvs;
-  // Says that it was made closed and facing outwards, and needs no repair.
+  // Whoever made the mesh sets this if it is closed and faces outwards, and so needs no repair.
   bool is_sound = false;
 
   Triangle TriangleOf(const Face& face) const {
@@ -26,10 +26,10 @@ struct IndexedMesh {
   }
 };
 
-// Where a repaired triangle came from.
+// The source face that a repaired triangle came from.
 struct FaceOrigin {
   int32_t face;
-  // Whether its second and third corners have changed places.
+  // Whether the repair swapped its second and third corners.
   bool flipped;
 
   int Corner(int corner) const { return flipped && corner > 0 ? 3 - corner : corner; }
@@ -41,8 +41,8 @@ struct ShellTriangle {
   FaceOrigin origin;
 };
 
-// Welds vertices, drops faces with no area, and winds each connected shell the way that most of its
-// faces were wound. Cracks under a millionth of the mesh's size are closed.
+// Welds vertices, drops faces with no area, and gives each connected shell the winding that most of
+// its faces had. Cracks narrower than a millionth of the mesh's size are closed.
 std::vector<ShellTriangle> FindShells(const IndexedMesh& source);
 
 }  // namespace spindrift

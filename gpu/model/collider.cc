@@ -1,13 +1,16 @@
 #include "gpu/model/collider.h"
 
+#include "gpu/model/tuning/collider.h"
+
 namespace spindrift {
+
 Collider::Collider(std::string name, Shape shape, bool container, ContactMaterial material,
-                   double reach)
+                   double range)
     : name_(std::move(name)),
       shape_(std::move(shape)),
       container_(container),
       material_(material),
-      reach_(reach) {
+      range_(range) {
   Bake();
 }
 
@@ -15,7 +18,7 @@ void Collider::Bake() {
   min_scale_ = shape_.MinScaleEver();
   const bool has_field = shape_.mesh() != nullptr && shape_.deformation() == nullptr;
   field_ = std::make_shared<const BakedField>(
-      has_field ? BakeField(*shape_.mesh(), reach_ / min_scale_) : BakedField{});
+      has_field ? BakeField(*shape_.mesh(), range_ / min_scale_) : BakedField{});
 }
 
 void Collider::SetMotion(Motion motion) {
@@ -25,26 +28,25 @@ void Collider::SetMotion(Motion motion) {
 
 double Collider::TopSpeed(double from, double to) const {
   Bounds local = shape_.bounded() ? shape_.LocalBounds() : Bounds{{}, {}};
-  double own_speed = 0;
+  double deformation_speed = 0;
   if (const Deformation* deformation = shape_.deformation()) {
     const Deformation::Span span = deformation->SpanOf(from, to);
     local = deformation->Swept(span);
-    own_speed = deformation->Travel(span) * MaxScale(shape_.PoseAt(to)) / (to - from);
+    deformation_speed = deformation->Travel(span) * MaxScale(shape_.PoseAt(to)) / (to - from);
   }
-  if (!shape_.motion().Changes(from, to)) return own_speed;
-  // Several short chords, so that a whole turn within the interval is not taken for rest.
-  constexpr int kChords = 7;
-  const double duration = (to - from) / kChords;
-  double longest = 0;
+  if (!shape_.motion().Changes(from, to)) return deformation_speed;
+  const double duration = (to - from) / kColliderSpeedChords;
+  double max_chord = 0;
   Affine before = shape_.PoseAt(from).to_world;
-  for (int chord = 1; chord <= kChords; ++chord) {
+  for (int chord = 1; chord <= kColliderSpeedChords; ++chord) {
     const Affine after = shape_.PoseAt(from + duration * chord).to_world;
     for (int corner = 0; corner < 8; ++corner) {
-      longest = Max(longest, Length(after(local.Corner(corner)) - before(local.Corner(corner))));
+      max_chord =
+          Max(max_chord, Length(after(local.Corner(corner)) - before(local.Corner(corner))));
     }
     before = after;
   }
-  return longest / duration + own_speed;
+  return max_chord / duration + deformation_speed;
 }
 
 }  // namespace spindrift

@@ -1,4 +1,5 @@
-// A collider in the model. Copies share their mesh and its field.
+// A collider in the model: a kinematic shape that particles and bodies cannot pass through. Copies
+// of a Collider share one mesh and one distance field.
 #pragma once
 
 #include <string>
@@ -11,8 +12,8 @@ namespace spindrift {
 
 class Collider {
  public:
-  // `reach` is the farthest from the surface that it will be asked for walls.
-  Collider(std::string name, Shape shape, bool container, ContactMaterial material, double reach);
+  // `range` is the greatest distance from the surface at which it will be queried for walls.
+  Collider(std::string name, Shape shape, bool container, ContactMaterial material, double range);
 
   const std::string& name() const { return name_; }
   const Shape& shape() const { return shape_; }
@@ -21,7 +22,7 @@ class Collider {
 
   const ContactMaterial& material() const { return material_; }
   const Response& response() const { return response_; }
-  // Tells the shapes apart that edits give it. Zero for the scene's own.
+  // Identifies the shape that an edit gave the collider. It is zero for the shape in the scene.
   uint64_t edition() const { return edition_; }
 
   void set_response(const Response& response) { response_ = response; }
@@ -29,8 +30,8 @@ class Collider {
   void set_material(const ContactMaterial& material) { material_ = material; }
   void SetMotion(Motion motion);
 
-  // About the fastest that any part of it moves between the two times. For a plane, which has no
-  // fastest part, that of its origin.
+  // Estimates the highest speed of any part of the collider between the two times. A plane is
+  // unbounded and has no fastest part, so the speed of its origin is used.
   double TopSpeed(double from, double to) const;
 
  private:
@@ -42,8 +43,8 @@ class Collider {
   ContactMaterial material_;
   Response response_;
   uint64_t edition_ = 0;
-  double reach_;
-  // The field serves the mesh down to this scale.
+  double range_;
+  // The distance field covers `range_` as long as the mesh's scale is at least this.
   double min_scale_ = 0;
   std::shared_ptr<const BakedField> field_;
 };

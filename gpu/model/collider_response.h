@@ -15,7 +15,7 @@ struct Response {
   enum class Kind { kBounce, kStick, kKill };
 
   Kind kind = Kind::kBounce;
-  // Contacts at this speed or more are reported.
+  // Contacts with at least this approach speed, in m/s, are reported as events. kFar reports none.
   double min_reported = kFar;
 
   SD_INLINE bool sticks() const { return kind == Kind::kStick; }

@@ -1,9 +1,9 @@
-// Gives each particle an ellipsoid that follows the spread of its neighbours (after Yu and Turk
-// 2013).
+// Anisotropic kernels (after Yu and Turk 2013): each particle gets an ellipsoidal blob that follows
+// the covariance of its neighbours' positions.
 //
-// Inside the liquid it is a ball that reaches several particles, which makes the field even.
-// Towards a free surface it flattens, and in a sheet, a thread or a drop its short axes are one
-// particle across. Unlike in the paper, the centres stay where they are, since moving them loses
+// Inside the liquid, the blob is a sphere that spans several particles, which makes the field
+// smooth. It flattens towards a free surface, and in a sheet, a thread or a drop its short axes are
+// one particle across. Unlike in the paper, the centres are not smoothed, because moving them loses
 // volume.
 #pragma once
 
@@ -14,22 +14,22 @@ namespace spindrift::surfacing {
 
 // Lengths are in voxels.
 struct BlobSizes {
-  // Of a particle.
+  // A particle's diameter.
   float diameter;
-  // The longest axis.
-  float reach;
+  // The longest semi-axis that a blob may have.
+  float support_radius;
 };
 
-// (1 - q²)³ within the ellipsoid, where q² is 1.
+// The kernel (1 - q²)³, where `squared` is q². It is zero from the ellipsoid's surface, q² = 1, on.
 template <class Float>
 SD_INLINE Float Falloff(Float squared) {
-  const Float rest = Max(1.0F - squared, Float{});
-  return rest * rest * rest;
+  const Float base = Max(1.0F - squared, Float{});
+  return base * base * base;
 }
-// One over its integral in the unit ball: 315 / 64π.
-inline constexpr float kFalloffHeight = 1.5666815F;
+// The kernel's normalisation, which is one over its integral in the unit ball: 315 / 64π.
+inline constexpr float kFalloffNormalization = 1.5666815F;
 
-// Its share of the field at an offset d is height · Falloff(d · metric · d).
+// A blob's contribution to the field at an offset d is height · Falloff(d · metric · d).
 struct Blob {
   Symmetric<float> metric;
   float height;
@@ -40,9 +40,9 @@ struct Blob {
   }
 };
 
-// Outside the deep blocks: the weighted covariance of each particle's neighbours, as a Blob's
-// metric, and their weight as its height.
-struct MeasureSpread {
+// Measures the weighted covariance of each particle's neighbours, except in interior blocks. It
+// stores the covariance in the Blob's `metric` and the total weight in its `height`, for FitBlobs.
+struct MeasureCovariance {
   BlockGrid grid;
   PointView particles;
   BlobSizes sizes;
@@ -51,17 +51,17 @@ struct MeasureSpread {
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
-    const Vec3<Float> own = at.Load(particles.place);
-    const float scale = 1 / (sizes.reach * sizes.reach);
+    const Vec3<Float> centre = at.Load(particles.position);
+    const float scale = 1 / (sizes.support_radius * sizes.support_radius);
     Float weight = {};
     Vec3<Float> sum = {}, squares = {}, products = {};
-    particles.ForEachBlock(at, [&](int32_t block, Float is_in) SD_LAMBDA {
-      if (grid.is_deep[block] != 0) return;
+    particles.ForEachBlock(at, [&](int32_t block, Float mask) SD_LAMBDA {
+      if (grid.is_interior[block] != 0) return;
       grid.ForEachNear(block, [&](int32_t other, const Vec3f& corner) SD_LAMBDA {
-        const Vec3<Float> d = Splat<W>(particles.place[other] + corner) - own;
+        const Vec3<Float> d = Splat<W>(particles.position[other] + corner) - centre;
         const Float squared = Dot(d, d) * scale;
         if (W == 1 && !AnyBelow(squared, 1)) return;
-        const Float w = Falloff(squared) * is_in;
+        const Float w = Falloff(squared) * mask;
         const Vec3<Float> wd = d * w;
         weight += w;
         sum += wd;
@@ -70,19 +70,33 @@ struct MeasureSpread {
                     Fma(wd.x, d.y, products.z)};
       });
     });
-    const Symmetric<Float> spread = Symmetric<Float>{squares / weight, products / weight} +
-                                    Symmetric<Float>::Outer(sum / weight) * Splat<W>(-1);
+    const Symmetric<Float> covariance = Symmetric<Float>{squares / weight, products / weight} +
+                                        Symmetric<Float>::Outer(sum / weight) * Splat<W>(-1);
     for (int lane = 0; lane < at.count; ++lane) {
-      blobs.Set(at.first + lane,
-                {{VectorOfLane<W>(spread.diagonal, lane), VectorOfLane<W>(spread.off, lane)},
-                 LaneOf<W>(weight, lane)});
+      blobs.Set(at.first + lane, {{VectorOfLane<W>(covariance.diagonal, lane),
+                                   VectorOfLane<W>(covariance.off, lane)},
+                                  LaneOf<W>(weight, lane)});
     }
   }
 };
 
-struct ShapeBlobs {
-  // A ball's neighbours have a variance of reach² / 11. This leaves room for their disorder.
+// Turns each particle's covariance into its blob.
+struct FitBlobs {
+  // Converts a variance to a squared semi-axis. Neighbours that fill a sphere have a variance of
+  // support_radius² / 11, and the extra allows for their disorder.
   static constexpr float kVarianceToAxis = 13;
+  // Blobs are blended into spheres over this range of fill fractions. Below the surface, the
+  // covariance shows only disorder, and following it would open bubbles.
+  static constexpr float kRoundingStart = 0.55F, kRoundingEnd = 0.88F;
+  // In spray, the field at a particle is raised to this, well above the surface level of 0.5, so
+  // that no particle is lost. In bulk liquid that would add volume, so the floor drops by
+  // kSprayLevelDrop over a range of fill fractions.
+  static constexpr float kSprayLevel = 0.9F, kSprayLevelDrop = 0.4F;
+  static constexpr float kSprayFadeStart = 0.3F, kSprayFadeEnd = 0.5F;
+  // The eigensolver makes four sweeps of three rotations. It skips an off-diagonal entry that is
+  // below this fraction of a particle's squared diameter.
+  static constexpr int kJacobiRotations = 12;
+  static constexpr float kJacobiTolerance = 1e-4F;
 
   BlockGrid grid;
   PointView particles;
@@ -90,30 +104,28 @@ struct ShapeBlobs {
   Out<Blob> blobs;
 
   SD_INLINE void operator()(int32_t i) const {
-    const float longest = sizes.reach * sizes.reach;
-    const float volume = kFalloffHeight * sizes.diameter * sizes.diameter * sizes.diameter;
-    Blob blob = {{Vec3f{1, 1, 1} / longest, {}}, volume / (longest * sizes.reach)};
-    if (grid.is_deep[particles.block[i]] != 0) return blobs.Set(i, blob);
+    const float max_square = sizes.support_radius * sizes.support_radius;
+    const float volume = kFalloffNormalization * sizes.diameter * sizes.diameter * sizes.diameter;
+    Blob blob = {{Vec3f{1, 1, 1} / max_square, {}}, volume / (max_square * sizes.support_radius)};
+    if (grid.is_interior[particles.block[i]] != 0) return blobs.Set(i, blob);
     float weight = blobs[i].height;
-    // The share of the ball around it that is liquid: about 0.7 at a free surface.
-    const float fullness = blob.height * weight;
-    // Deeper down, the spread is only disorder, and to follow it would open bubbles.
-    const float rounding = longest * Ramp(fullness, 0.55F, 0.88F);
+    // The fraction of the sphere around the particle that is liquid: about 0.7 at a free surface.
+    const float fill_fraction = blob.height * weight;
+    const float rounding = max_square * Ramp(fill_fraction, kRoundingStart, kRoundingEnd);
     const Symmetric<float> axes =
         blobs[i].metric * kVarianceToAxis + Symmetric<float>{{rounding, rounding, rounding}, {}};
-    if (!Exceeds(axes, longest)) {
+    if (!Exceeds(axes, max_square)) {
       blob = Ellipsoid(axes, volume);
       weight = 0;
-      const Vec3f own = particles.place[i];
+      const Vec3f centre = particles.position[i];
       grid.ForEachNear(particles.block[i], [&](int32_t other, const Vec3f& corner) SD_LAMBDA {
-        const Vec3f d = particles.place[other] + corner - own;
+        const Vec3f d = particles.position[other] + corner - centre;
         weight += Falloff(Dot(d, blob.metric * d));
       });
     }
-    // In spray, the field at a particle is raised well over the surface's 0.5, so that none is
-    // lost. The same in a body of liquid would add to its volume.
-    const float least = 0.9F - 0.4F * Ramp(fullness, 0.3F, 0.5F);
-    blob.height = Max(blob.height, least / weight);
+    const float min_level =
+        kSprayLevel - kSprayLevelDrop * Ramp(fill_fraction, kSprayFadeStart, kSprayFadeEnd);
+    blob.height = Max(blob.height, min_level / weight);
     blobs.Set(i, blob);
   }
 
@@ -122,7 +134,7 @@ struct ShapeBlobs {
     return Clamp((value - from) / (to - from), 0.0F, 1.0F);
   }
 
-  // Whether all its eigenvalues do, by Sylvester's criterion.
+  // Whether all the matrix's eigenvalues exceed `limit`, by Sylvester's criterion.
   static SD_INLINE bool Exceeds(const Symmetric<float>& matrix, float limit) {
     const Vec3f d = matrix.diagonal - Vec3f{limit, limit, limit};
     const Vec3f& o = matrix.off;
@@ -131,14 +143,15 @@ struct ShapeBlobs {
                d.x * o.x * o.x + d.y * o.y * o.y + d.z * o.z * o.z;
   }
 
-  // `squares` has the squares of its axes as eigenvalues, which Jacobi's rotations bring out.
+  // Makes the blob whose squared semi-axes are the eigenvalues of `squares`, clamped to the allowed
+  // sizes. It finds them by the Jacobi eigenvalue method.
   SD_INLINE Blob Ellipsoid(const Symmetric<float>& squares, float volume) const {
     float values[] = {squares.diagonal.x, squares.diagonal.y, squares.diagonal.z};
     float off[] = {squares.off.x, squares.off.y, squares.off.z};
     Vec3f directions[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-    for (int rotation = 0; rotation < 12; ++rotation) {
+    for (int rotation = 0; rotation < kJacobiRotations; ++rotation) {
       const int r = rotation % 3, p = (rotation + 1) % 3, q = (rotation + 2) % 3;
-      if (Abs(off[r]) < 1e-4F * sizes.diameter * sizes.diameter) continue;
+      if (Abs(off[r]) < kJacobiTolerance * sizes.diameter * sizes.diameter) continue;
       const float cotangent = (values[q] - values[p]) / (2 * off[r]);
       const float tangent =
           (cotangent < 0 ? -1.0F : 1.0F) / (Abs(cotangent) + Root(cotangent * cotangent + 1));
@@ -155,8 +168,8 @@ struct ShapeBlobs {
     }
     Blob blob = {{}, volume};
     for (int axis = 0; axis < 3; ++axis) {
-      const float squared =
-          Clamp(values[axis], sizes.diameter * sizes.diameter, sizes.reach * sizes.reach);
+      const float squared = Clamp(values[axis], sizes.diameter * sizes.diameter,
+                                  sizes.support_radius * sizes.support_radius);
       blob.metric = blob.metric + Symmetric<float>::Outer(directions[axis]) * (1 / squared);
       blob.height /= Root(squared);
     }

@@ -1,15 +1,16 @@
 // The sparse grid that surfacing samples its field on.
 //
-// A block is a cube of samples, at least as wide as a particle's kernel reaches. So all that a
-// block needs is in the 27 around it. Particles, samples and vertices are each stored block by
-// block, with their places in voxels from their block's first sample.
+// A block is a cube of samples that is at least as wide as a blob's support radius, so every
+// particle that affects a block is in the 27 blocks around it. Particles, samples and vertices are
+// each stored block by block, with positions measured in voxels from their block's first sample.
 #pragma once
 
 #include "gpu/device/kernel.h"
 
 namespace spindrift::surfacing {
 
-// x is in the low bits. Each coordinate is shifted so that it is never negative.
+// A block's three coordinates, packed with x in the low bits. Each is offset by kBlockShift, so
+// that it is never negative.
 using BlockKey = uint64_t;
 inline constexpr int kAxisBits = 21;
 inline constexpr int64_t kBlockShift = int64_t{1} << (kAxisBits - 1);
@@ -23,36 +24,39 @@ SD_INLINE Vec3<int64_t> BlockOf(BlockKey key) {
          Vec3<int64_t>{kBlockShift, kBlockShift, kBlockShift};
 }
 
-// The cube of blocks around one, with x running fastest.
-inline constexpr int kSides = 27;
-inline constexpr int kOwnSide = 13;
+// A block's neighbourhood is the 3 × 3 × 3 blocks around it, numbered with x varying fastest.
+inline constexpr int kNeighborCount = 27;
+inline constexpr int kCentreNeighbor = 13;
 inline constexpr int32_t kNoBlock = -1;
 
 struct BlockGrid {
-  // Samples along a side.
+  // The number of samples along a block's edge.
   int32_t width;
-  // The room for those at one z: a whole number of the widest lanes.
-  int32_t layer;
+  // The stride between a block's layers in z: width², rounded up to a multiple of the widest SIMD
+  // width.
+  int32_t layer_stride;
   In<BlockKey> keys;
-  // kSides for each block.
-  In<int32_t> links;
-  // Each block's first particle, and then the total.
+  // The indices of each block's kNeighborCount neighbours, or kNoBlock for those that do not exist.
+  In<int32_t> neighbors;
+  // The index of each block's first particle, followed by the total number of particles.
   In<int32_t> starts;
-  // Whether liquid fills all the blocks around it. Such a block is inside, and is not sampled.
-  In<int32_t> is_deep;
+  // Whether liquid fills a block's whole neighbourhood. Such a block is inside the surface, and is
+  // not sampled.
+  In<int32_t> is_interior;
 
-  SD_INLINE int32_t Link(int32_t block, int side) const {
-    return links[int64_t{block} * kSides + side];
+  SD_INLINE int32_t Neighbor(int32_t block, int neighbor) const {
+    return neighbors[int64_t{block} * kNeighborCount + neighbor];
   }
 
-  // Calls visit(particle, the corner of its block) for those around a block, in one fixed order.
+  // Calls visit(particle, offset of its block from this one) for each particle in a block's
+  // neighbourhood, in a fixed order.
   template <class Visit>
   SD_INLINE void ForEachNear(int32_t block, const Visit& visit) const {
-    for (int side = 0; side < kSides; ++side) {
-      const int32_t other = Link(block, side);
+    for (int neighbor = 0; neighbor < kNeighborCount; ++neighbor) {
+      const int32_t other = Neighbor(block, neighbor);
       if (other == kNoBlock) continue;
       const Vec3f corner =
-          Cast<float>(Vec3<int>{side % 3 - 1, side / 3 % 3 - 1, side / 9 - 1} * width);
+          Cast<float>(Vec3<int>{neighbor % 3 - 1, neighbor / 3 % 3 - 1, neighbor / 9 - 1} * width);
       for (int32_t i = starts[other], end = starts[other + 1]; i < end; ++i) visit(i, corner);
     }
   }
@@ -63,19 +67,20 @@ SD_INLINE Vec3f VectorOfLane(const Vec3<Wide<float, W>>& v, int lane) {
   return {LaneOf<W>(v.x, lane), LaneOf<W>(v.y, lane), LaneOf<W>(v.z, lane)};
 }
 
-// Particles or vertices.
+// Particles or vertices, each given as its block and its position in that block.
 struct PointView {
   Out<int32_t> block;
-  VectorOut place;
+  VectorOut position;
 
-  // Calls visit(block, 1 in the lanes that are in it and 0 in the others) for each of their blocks.
+  // Calls visit(block, mask) for each block that the lanes' points are in. The mask is 1 in the
+  // lanes whose points are in that block, and 0 in the others.
   template <int W, class Visit>
   SD_INLINE void ForEachBlock(Lanes<W> at, const Visit& visit) const {
-    const Wide<int32_t, W> own = at.Load(block);
+    const Wide<int32_t, W> blocks = at.Load(block);
     for (int lane = 0; lane < at.count; ++lane) {
-      const int32_t each = LaneOf<W>(own, lane);
-      if (lane == 0 || each != LaneOf<W>(own, lane - 1))
-        visit(each, own == each ? Splat<W>(1) : Splat<W>(0));
+      const int32_t lane_block = LaneOf<W>(blocks, lane);
+      if (lane == 0 || lane_block != LaneOf<W>(blocks, lane - 1))
+        visit(lane_block, blocks == lane_block ? Splat<W>(1) : Splat<W>(0));
     }
   }
 };

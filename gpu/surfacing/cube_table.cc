@@ -1,9 +1,10 @@
-// The table is worked out, not listed. On each face of the cube, the outline follows from that
-// face's own corners, so the cube beyond it draws the same one. The outlines join into loops, and
-// each loop is cut into triangles whose other sides lie on no face, where that cube could have them
-// too.
+// The marching cubes table is computed here instead of being listed. The contour on each face of
+// the cube depends only on that face's corners, so the adjacent cube draws the same contour. The
+// contours join into loops. Each loop is triangulated with no diagonal that lies in a face of the
+// cube, because the adjacent cube could use that diagonal too, and the mesh would not be manifold.
 #include "gpu/surfacing/cube_table.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdlib>
@@ -24,14 +25,15 @@ bool ShareFace(int a, int b) {
   return (~(a / 4 ^ b / 4) & ~free_axes & 7) != 0;
 }
 
-// From each edge that the surface crosses, to the next. Where a face's inside corners are opposite,
-// they are joined, which keeps thin sheets whole.
-std::map<int, int> Outlines(int inside) {
+// Maps each edge that the surface crosses to the next edge of its loop. On an ambiguous face, whose
+// inside corners are diagonally opposite, those corners are connected, which keeps thin sheets
+// whole.
+std::map<int, int> Contours(int inside) {
   std::map<int, int> next;
   for (int face = 0; face < 6; ++face) {
     const int base = face / 3 << face % 3;
     const int u = 1 << (face + 1 + (1 - face / 3)) % 3, v = 1 << (face + 1 + face / 3) % 3;
-    // Anticlockwise from outside the cube.
+    // The face's corners, anticlockwise as seen from outside the cube.
     const std::array corners = {base, base | u, base | u | v, base | v};
     const auto is_inside = [&](int i) { return (inside >> corners[i % 4] & 1) != 0; };
     const auto edge_after = [&](int i) {
@@ -47,8 +49,8 @@ std::map<int, int> Outlines(int inside) {
   return next;
 }
 
-// Appends the triangles that fill a loop, if it can be done.
-bool Fill(std::span<const int> loop, Edges& triangles) {
+// Appends a triangulation of the loop. Returns false if there is none without a diagonal in a face.
+bool Triangulate(std::span<const int> loop, Edges& triangles) {
   if (loop.size() < 3) return true;
   const size_t before = triangles.size();
   for (size_t tip = 1; tip + 1 < loop.size(); ++tip) {
@@ -56,7 +58,8 @@ bool Fill(std::span<const int> loop, Edges& triangles) {
         (tip + 2 < loop.size() && ShareFace(loop[tip], loop.back())))
       continue;
     triangles.insert(triangles.end(), {loop.front(), loop[tip], loop.back()});
-    if (Fill(loop.first(tip + 1), triangles) && Fill(loop.subspan(tip), triangles)) return true;
+    if (Triangulate(loop.first(tip + 1), triangles) && Triangulate(loop.subspan(tip), triangles))
+      return true;
     triangles.resize(before);
   }
   return false;
@@ -64,11 +67,11 @@ bool Fill(std::span<const int> loop, Edges& triangles) {
 
 CubeCase CaseOf(int inside) {
   Edges triangles;
-  for (std::map<int, int> next = Outlines(inside); !next.empty();) {
+  for (std::map<int, int> next = Contours(inside); !next.empty();) {
     Edges loop;
     for (int edge = next.begin()->first; next.contains(edge); edge = next.extract(edge).mapped())
       loop.push_back(edge);
-    if (!Fill(loop, triangles) || triangles.size() > size_t{3} * CubeCase::kMaxTriangles)
+    if (!Triangulate(loop, triangles) || triangles.size() > size_t{3} * CubeCase::kMaxTriangles)
       std::abort();
   }
   CubeCase cube = {static_cast<uint8_t>(triangles.size() / 3), {}};

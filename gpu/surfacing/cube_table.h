@@ -1,5 +1,5 @@
-// The triangles of marching cubes (Lorensen and Cline 1987), for each set of corners that are
-// inside.
+// The case table of marching cubes (Lorensen and Cline 1987): the triangles for each set of corners
+// that are inside the surface.
 #pragma once
 
 #include <cstdint>
@@ -7,17 +7,18 @@
 
 namespace spindrift::surfacing {
 
-// Bits 0, 1 and 2 of a corner's number choose the upper side in x, y and z. An edge's number is its
-// lower corner's times 4, plus its axis.
+// Bits 0, 1 and 2 of a corner's index choose the upper side in x, y and z. An edge's index is 4
+// times that of its lower corner, plus its axis.
 struct CubeCase {
   static constexpr int kMaxTriangles = 5;
 
   uint8_t triangles;
-  // Anticlockwise from outside.
+  // The edges that each triangle's vertices lie on, anticlockwise as seen from outside the surface.
   uint8_t edges[3 * kMaxTriangles];
 };
 
-// Bit n of the index is set where corner n is inside. Any field gives a closed, manifold mesh.
+// Bit n of a case's index is set if corner n is inside. The table gives a closed, manifold mesh for
+// any field.
 const std::vector<CubeCase>& CubeCases();
 
 }  // namespace spindrift::surfacing

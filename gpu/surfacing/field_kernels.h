@@ -1,5 +1,5 @@
-// Kernels that sum the particles' blobs: at the samples, and at the vertices. The field is the
-// share of space that is liquid.
+// Kernels that sum the particles' blobs, at the grid's samples and at the mesh's vertices. The sum
+// is a field that gives the fraction of space that is liquid.
 #pragma once
 
 #include "gpu/surfacing/blob_kernels.h"
@@ -10,22 +10,24 @@ inline constexpr float kSurfaceLevel = 0.5F;
 
 struct BlobView {
   BlockGrid grid;
-  VectorIn place;
+  VectorIn position;
   In<Blob> blobs;
 
-  // Calls visit(particle, its blob, the offset from it) for those around points of one block.
+  // Calls visit(particle, its blob, the points' offsets from it) for each particle that could
+  // affect these points, which are all in one block.
   template <int W, class Visit>
   SD_INLINE void ForEach(int32_t block, const Vec3<Wide<float, W>>& points,
                          const Visit& visit) const {
     grid.ForEachNear(block, [&](int32_t i, const Vec3f& corner) SD_LAMBDA {
-      visit(i, blobs[i], points - Splat<W>(place[i] + corner));
+      visit(i, blobs[i], points - Splat<W>(position[i] + corner));
     });
   }
 };
 
-// A lane is a column of a block's samples, along which a blob's q² is a parabola.
+// Samples the field. Each lane takes one line of a block's samples along z. A blob's q² is a
+// parabola along that line, so one evaluation of its metric serves several samples.
 struct SampleField {
-  static constexpr int kAtOnce = 4;
+  static constexpr int kSamplesPerPass = 4;
 
   BlobView view;
   Out<float> field;
@@ -34,86 +36,91 @@ struct SampleField {
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
     const BlockGrid& grid = view.grid;
-    const int32_t block = at.first / grid.layer, first = at.first % grid.layer;
-    if (grid.is_deep[block] != 0) return;
+    const int32_t block = at.first / grid.layer_stride, first = at.first % grid.layer_stride;
+    if (grid.is_interior[block] != 0) return;
     Vec3<Float> points = {};
     for (int lane = 0, x = first % grid.width, y = first / grid.width; lane < W; ++lane) {
       SetLane<W>(points.x, lane, static_cast<float>(x));
       SetLane<W>(points.y, lane, static_cast<float>(y));
       if (++x == grid.width) x = 0, ++y;
     }
-    for (int32_t z = 0; z < grid.width; z += kAtOnce) {
+    for (int32_t z = 0; z < grid.width; z += kSamplesPerPass) {
       points.z = Splat<W>(static_cast<float>(z));
       Float a = {}, b = {}, c = {}, d = {};
       view.ForEach<W>(
           block, points, [&](int32_t /*i*/, const Blob& blob, const Vec3<Float>& offset) SD_LAMBDA {
             const Vec3<Float> stretched = blob.Times<W>(offset);
             const Float squared = Dot(offset, stretched);
-            const auto add = [&](float up, Float& sum) SD_LAMBDA {
-              const Float there =
-                  Fma(stretched.z, Splat<W>(2 * up),
-                      Fma(Splat<W>(blob.metric.diagonal.z), Splat<W>(up * up), squared));
-              sum = Fma(Falloff(there), Splat<W>(blob.height), sum);
+            const auto add = [&](float dz, Float& sum) SD_LAMBDA {
+              const Float shifted_square =
+                  Fma(stretched.z, Splat<W>(2 * dz),
+                      Fma(Splat<W>(blob.metric.diagonal.z), Splat<W>(dz * dz), squared));
+              sum = Fma(Falloff(shifted_square), Splat<W>(blob.height), sum);
             };
             a = Fma(Falloff(squared), Splat<W>(blob.height), a);
             add(1, b);
             add(2, c);
             add(3, d);
           });
-      const Float sums[kAtOnce] = {a, b, c, d};
-      for (int up = 0; up < Min(kAtOnce, grid.width - z); ++up)
-        Lanes<W>{0, (block * grid.width + z + up) * grid.layer + first, W}.Store(field, sums[up]);
+      const Float sums[kSamplesPerPass] = {a, b, c, d};
+      for (int dz = 0; dz < Min(kSamplesPerPass, grid.width - z); ++dz)
+        Lanes<W>{0, (block * grid.width + z + dz) * grid.layer_stride + first, W}.Store(field,
+                                                                                        sums[dz]);
     }
   }
 };
 
-// Gives the vertices normals, down the field's gradient, and the mean of the particles' values, by
-// their shares of the field.
-struct DressVertices {
+// Gives each vertex a normal, which points down the field's gradient, and the mean of the
+// particles' values, weighted by their contributions to the field.
+struct InterpolateAtVertices {
+  // A gradient or a total weight that is no more than this is too small to divide by.
+  static constexpr float kMinDivisor = 1e-12F;
+
   BlobView view;
-  // For each sorted particle, its row in `values`.
-  In<int32_t> rows;
+  // The index in `values` of each sorted particle.
+  In<int32_t> source_indices;
   In<Vec3f> values;
   PointView vertices;
-  // Where the gradient vanishes, a normal stays as it is.
-  Out<Vec3f> normals, blends;
+  // Where the gradient vanishes, the normal that MakeVertices wrote is kept.
+  Out<Vec3f> normals, means;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
-    const Vec3<Float> points = at.Load(vertices.place);
+    const Vec3<Float> points = at.Load(vertices.position);
     Vec3<Float> outwards = {}, sum = {};
     Float weight = {};
-    vertices.ForEachBlock(at, [&](int32_t block, Float is_in) SD_LAMBDA {
+    vertices.ForEachBlock(at, [&](int32_t block, Float mask) SD_LAMBDA {
       view.ForEach<W>(block, points,
                       [&](int32_t i, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
                         const Vec3<Float> stretched = blob.Times<W>(d);
-                        const Float rest = Max(is_in - Dot(d, stretched), Float{});
-                        const Float slope = rest * rest * blob.height, share = slope * rest;
+                        const Float base = Max(mask - Dot(d, stretched), Float{});
+                        const Float slope = base * base * blob.height, contribution = slope * base;
                         outwards = Fma(stretched, slope, outwards);
-                        sum = Fma(Splat<W>(values[rows[i]]), share, sum);
-                        weight += share;
+                        sum = Fma(Splat<W>(values[source_indices[i]]), contribution, sum);
+                        weight += contribution;
                       });
     });
     const Float length = Root(Dot(outwards, outwards));
     for (int lane = 0; lane < at.count; ++lane) {
       const int32_t i = at.first + lane;
-      if (LaneOf<W>(length, lane) > 1e-12F)
+      if (LaneOf<W>(length, lane) > kMinDivisor)
         normals.Set(i, VectorOfLane<W>(outwards, lane) / LaneOf<W>(length, lane));
-      blends.Set(i, LaneOf<W>(weight, lane) > 1e-12F
-                        ? VectorOfLane<W>(sum, lane) / LaneOf<W>(weight, lane)
-                        : NearestValue(i));
+      means.Set(i, LaneOf<W>(weight, lane) > kMinDivisor
+                       ? VectorOfLane<W>(sum, lane) / LaneOf<W>(weight, lane)
+                       : NearestValue(i));
     }
   }
 
  private:
-  // In a coarse grid, a vertex can lie outside every blob.
+  // Returns the nearest particle's value. On a coarse grid, a vertex can lie outside every blob.
   SD_INLINE Vec3f NearestValue(int32_t vertex) const {
     Vec3f value = {};
-    float least = 1e30F;
-    view.ForEach<1>(vertices.block[vertex], vertices.place[vertex],
+    float min_square = 1e30F;
+    view.ForEach<1>(vertices.block[vertex], vertices.position[vertex],
                     [&](int32_t i, const Blob& /*blob*/, const Vec3f& d) SD_LAMBDA {
-                      if (Dot(d, d) < least) least = Dot(d, d), value = values[rows[i]];
+                      if (Dot(d, d) < min_square)
+                        min_square = Dot(d, d), value = values[source_indices[i]];
                     });
     return value;
   }

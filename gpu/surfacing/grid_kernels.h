@@ -1,27 +1,28 @@
-// Kernels that sort particles into blocks, and add the blocks around those.
+// Kernels that sort the particles into blocks, and then add the empty blocks around those.
 #pragma once
 
 #include "gpu/surfacing/block_grid.h"
 
 namespace spindrift::surfacing {
 
-// Tallies, as its peak, one more than the number of a particle that is beyond the grid.
-struct KeyParticles {
+// Computes each particle's block key. If any particle is outside the grid's range, the tally's peak
+// is that particle's index plus one.
+struct ComputeBlockKeys {
   In<Vec3f> positions;
   double block_metres;
   Out<BlockKey> keys;
-  Out<int32_t> rows;
+  Out<int32_t> source_indices;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    const Vec3d place = Cast<double>(positions[i]) / block_metres;
-    // The blocks around it, and those around them, need keys too.
-    const bool fits = Abs(place.x) < kBlockShift - 3 && Abs(place.y) < kBlockShift - 3 &&
-                      Abs(place.z) < kBlockShift - 3;
+    const Vec3d position = Cast<double>(positions[i]) / block_metres;
+    // The block's neighbours, and their neighbours, need valid keys too.
+    const bool fits = Abs(position.x) < kBlockShift - 3 && Abs(position.y) < kBlockShift - 3 &&
+                      Abs(position.z) < kBlockShift - 3;
     BlockKey key = 0;
     for (int axis = 0; fits && axis < 3; ++axis)
-      key += static_cast<BlockKey>(place[axis] + kBlockShift) * StepAlong(axis);
+      key += static_cast<BlockKey>(position[axis] + kBlockShift) * StepAlong(axis);
     keys.Set(i, key);
-    rows.Set(i, i);
+    source_indices.Set(i, i);
     return {.peak = fits ? 0 : i + 1};
   }
 };
@@ -45,22 +46,23 @@ struct KeepMarkedKeys {
   }
 };
 
-// Writes the keys three times over: a step back, as they are, and a step on.
-struct SpreadKeys {
+// Dilates the set of blocks along one axis. It writes each key three times: one block back,
+// unchanged, and one block on.
+struct DilateKeys {
   In<BlockKey> keys;
   int32_t count;
   BlockKey step;
-  Out<BlockKey> spread;
-  Out<int32_t> rows;
+  Out<BlockKey> dilated;
+  Out<int32_t> source_indices;
 
   SD_INLINE void operator()(int32_t i) const {
-    spread.Set(i, keys[i % count] + (i / count) * step - step);
-    rows.Set(i, i);
+    dilated.Set(i, keys[i % count] + (i / count) * step - step);
+    source_indices.Set(i, i);
   }
 };
 
-// An item is a run of blocks. Their neighbours come in their own order, so one search serves them
-// all.
+// Finds each block's neighbours and its first particle. One work item is a run of consecutive
+// blocks. Their neighbours' keys ascend as their own do, so one binary search serves the whole run.
 struct LinkBlocks {
   static constexpr int32_t kRun = 32;
 
@@ -68,7 +70,7 @@ struct LinkBlocks {
   int32_t count;
   In<BlockKey> particle_keys;
   int32_t particles;
-  Out<int32_t> links, starts;
+  Out<int32_t> neighbors, starts;
 
   SD_INLINE void operator()(int32_t run) const {
     const int32_t begin = run * kRun, end = Min(begin + kRun, count);
@@ -80,7 +82,7 @@ struct LinkBlocks {
         while (first < count && keys[first] < keys[block] + offset) ++first;
         for (int32_t x = 0, other = first; x < 3; ++x) {
           const bool exists = other < count && keys[other] == keys[block] + offset + x;
-          links.Set(int64_t{block} * kSides + row * 3 + x, exists ? other++ : kNoBlock);
+          neighbors.Set(int64_t{block} * kNeighborCount + row * 3 + x, exists ? other++ : kNoBlock);
         }
       }
     }
@@ -93,31 +95,32 @@ struct LinkBlocks {
   }
 };
 
-// Tallies the particles of the fullest block as its peak.
-struct FindDeepBlocks {
+// Marks the interior blocks. The tally's peak is the number of particles in the fullest block.
+struct FindInteriorBlocks {
   BlockGrid grid;
-  // In the blocks around one that is deep, none of which is empty.
+  // A block is interior if its neighbourhood has at least this many particles, and no empty block.
   int32_t min_particles;
-  Out<int32_t> is_deep;
+  Out<int32_t> is_interior;
 
   SD_INLINE Tally operator()(int32_t block) const {
-    const int32_t own = grid.starts[block + 1] - grid.starts[block];
-    int32_t around = 0, fewest = own;
-    for (int side = 0; fewest > 0 && side < kSides; ++side) {
-      const int32_t other = grid.Link(block, side);
+    const int32_t own_count = grid.starts[block + 1] - grid.starts[block];
+    int32_t total = 0, min_count = own_count;
+    for (int neighbor = 0; min_count > 0 && neighbor < kNeighborCount; ++neighbor) {
+      const int32_t other = grid.Neighbor(block, neighbor);
       const int32_t particles = grid.starts[other + 1] - grid.starts[other];
-      around += particles;
-      fewest = Min(fewest, particles);
+      total += particles;
+      min_count = Min(min_count, particles);
     }
-    is_deep.Set(block, fewest > 0 && around >= min_particles ? 1 : 0);
-    return {.peak = own};
+    is_interior.Set(block, min_count > 0 && total >= min_particles ? 1 : 0);
+    return {.peak = own_count};
   }
 };
 
-struct PlaceParticles {
+// Converts the sorted particles' positions to voxels from the first sample of their block.
+struct LocalizeParticles {
   BlockGrid grid;
   In<Vec3f> positions;
-  In<int32_t> rows;
+  In<int32_t> source_indices;
   double voxel_metres;
   PointView particles;
 
@@ -125,7 +128,8 @@ struct PlaceParticles {
     const Vec3d corner = Cast<double>(BlockOf(grid.keys[block]) * grid.width);
     for (int32_t i = grid.starts[block]; i < grid.starts[block + 1]; ++i) {
       particles.block.Set(i, block);
-      particles.place.Set(i, Cast<float>(Cast<double>(positions[rows[i]]) / voxel_metres - corner));
+      particles.position.Set(
+          i, Cast<float>(Cast<double>(positions[source_indices[i]]) / voxel_metres - corner));
     }
   }
 };

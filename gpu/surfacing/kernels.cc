@@ -4,19 +4,19 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(surfacing::KeyParticles);
+SPINDRIFT_KERNEL(surfacing::ComputeBlockKeys);
 SPINDRIFT_KERNEL(surfacing::MarkNewKeys);
 SPINDRIFT_KERNEL(surfacing::KeepMarkedKeys);
-SPINDRIFT_KERNEL(surfacing::SpreadKeys);
+SPINDRIFT_KERNEL(surfacing::DilateKeys);
 SPINDRIFT_KERNEL(surfacing::LinkBlocks);
-SPINDRIFT_KERNEL(surfacing::PlaceParticles);
-SPINDRIFT_KERNEL(surfacing::MeasureSpread);
-SPINDRIFT_KERNEL(surfacing::ShapeBlobs);
-SPINDRIFT_KERNEL(surfacing::FindDeepBlocks);
+SPINDRIFT_KERNEL(surfacing::LocalizeParticles);
+SPINDRIFT_KERNEL(surfacing::MeasureCovariance);
+SPINDRIFT_KERNEL(surfacing::FitBlobs);
+SPINDRIFT_KERNEL(surfacing::FindInteriorBlocks);
 SPINDRIFT_KERNEL(surfacing::SampleField);
-SPINDRIFT_KERNEL(surfacing::DressVertices);
+SPINDRIFT_KERNEL(surfacing::InterpolateAtVertices);
 SPINDRIFT_KERNEL(surfacing::SummariseBlocks);
-SPINDRIFT_KERNEL(surfacing::MarkCubes);
+SPINDRIFT_KERNEL(surfacing::ClassifyCubes);
 SPINDRIFT_KERNEL(surfacing::MakeVertices);
 SPINDRIFT_KERNEL(surfacing::MakeTriangles);
 

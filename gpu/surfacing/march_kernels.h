@@ -1,5 +1,6 @@
-// Marching cubes. A sample owns the cube and the three edges that run up from it, and so the
-// vertices on those. Each vertex is made once, and the triangles of up to four cubes share it.
+// The kernels of marching cubes. Each sample owns the cube and the three edges that extend from it
+// in +x, +y and +z, and so owns the vertices on those edges. Each vertex is made once, and is
+// shared by the triangles of up to four cubes.
 #pragma once
 
 #include "gpu/surfacing/cube_table.h"
@@ -13,17 +14,19 @@ SD_INLINE Sample CornerOf(const Sample& cube, int corner) {
   return cube + Sample{corner & 1, corner >> 1 & 1, corner >> 2};
 }
 
-// A cube's inside corners in the low byte. Above that, the vertices before its own in its block.
+// The low byte is a cube's case, with a bit for each corner that is inside. The bits above it count
+// the vertices that come before this cube's in its block.
 struct CubeMark {
   uint32_t bits;
 
   SD_INLINE uint32_t inside() const { return bits & 255; }
   SD_INLINE bool Crosses(int axis) const { return ((bits ^ bits >> (1 << axis)) & 1) != 0; }
-  // With an axis of 3, that of the next cube's first.
+  // Returns the index in the block of the vertex on this axis's edge. An axis of 3 gives the index
+  // of the next cube's first vertex.
   SD_INLINE int32_t VertexOn(int axis) const {
-    auto number = static_cast<int32_t>(bits >> 8);
-    for (int before = 0; before < axis; ++before) number += Crosses(before) ? 1 : 0;
-    return number;
+    auto index = static_cast<int32_t>(bits >> 8);
+    for (int before = 0; before < axis; ++before) index += Crosses(before) ? 1 : 0;
+    return index;
   }
 };
 
@@ -31,34 +34,35 @@ struct SampledField {
   BlockGrid grid;
   In<float> values;
 
-  // A sample's coordinates may be up to the width, which is in the next block.
+  // A sample's coordinates may equal the block's width, and then the sample is in the next block.
   SD_INLINE int32_t BlockAt(int32_t block, const Sample& at) const {
     const int32_t width = grid.width;
-    const int side = (at.x == width ? 1 : 0) + (at.y == width ? 3 : 0) + (at.z == width ? 9 : 0);
-    return side == 0 ? block : grid.Link(block, kOwnSide + side);
+    const int offset = (at.x == width ? 1 : 0) + (at.y == width ? 3 : 0) + (at.z == width ? 9 : 0);
+    return offset == 0 ? block : grid.Neighbor(block, kCentreNeighbor + offset);
   }
   SD_INLINE int32_t IndexIn(int32_t block, const Sample& at) const {
     const int32_t width = grid.width;
-    return (block * width + (at.z == width ? 0 : at.z)) * grid.layer +
+    return (block * width + (at.z == width ? 0 : at.z)) * grid.layer_stride +
            (at.y == width ? 0 : at.y) * width + (at.x == width ? 0 : at.x);
   }
   SD_INLINE float At(int32_t block, const Sample& at) const {
     const int32_t owner = BlockAt(block, at);
-    return owner == kNoBlock ? 0 : grid.is_deep[owner] != 0 ? 1 : values[IndexIn(owner, at)];
+    return owner == kNoBlock ? 0 : grid.is_interior[owner] != 0 ? 1 : values[IndexIn(owner, at)];
   }
-  // A bit for each sample that is inside, along a row and one beyond it.
+  // Returns a bit for each sample of a row along x, and for one sample beyond its end. A bit is set
+  // if the sample is inside.
   SD_INLINE uint32_t Row(int32_t block, int32_t y, int32_t z) const {
     const Sample start = {0, y, z};
     const int32_t owner = BlockAt(block, start);
     uint32_t bits = At(block, {grid.width, y, z}) < kSurfaceLevel ? 0 : 1U << grid.width;
     if (owner == kNoBlock) return bits;
-    if (grid.is_deep[owner] != 0) return bits | ((1U << grid.width) - 1);
+    if (grid.is_interior[owner] != 0) return bits | ((1U << grid.width) - 1);
     for (int32_t x = 0, first = IndexIn(owner, start); x < grid.width; ++x)
       bits |= static_cast<uint32_t>(values[first + x] >= kSurfaceLevel) << x;
     return bits;
   }
 
-  // Calls visit(sample, its index).
+  // Calls visit(sample, its index in `values`) for each sample of a block.
   template <class Visit>
   SD_INLINE void ForEachIn(int32_t block, const Visit& visit) const {
     for (int32_t z = 0; z < grid.width; ++z) {
@@ -71,12 +75,13 @@ struct SampledField {
 
 inline constexpr int32_t kHasOutside = 1, kHasInside = 2;
 
+// Records whether each block has samples outside the surface, inside it, or both.
 struct SummariseBlocks {
   SampledField field;
   Out<int32_t> summaries;
 
   SD_INLINE void operator()(int32_t block) const {
-    if (field.grid.is_deep[block] != 0) return summaries.Set(block, kHasInside);
+    if (field.grid.is_interior[block] != 0) return summaries.Set(block, kHasInside);
     int32_t summary = 0;
     field.ForEachIn(block, [&](const Sample& /*at*/, int32_t index) SD_LAMBDA {
       summary |= field.values[index] < kSurfaceLevel ? kHasOutside : kHasInside;
@@ -85,8 +90,9 @@ struct SummariseBlocks {
   }
 };
 
-// A block that the surface does not pass through gets no marks.
-struct MarkCubes {
+// Finds each cube's case, and counts each block's vertices and triangles. It writes no marks for a
+// block that the surface does not pass through.
+struct ClassifyCubes {
   SampledField field;
   In<int32_t> summaries;
   In<CubeCase> cases;
@@ -120,12 +126,16 @@ struct MarkCubes {
 };
 
 struct MakeVertices {
+  // A vertex stays within this part of its edge. No two vertices then coincide, so a program that
+  // welds them leaves the mesh manifold.
+  static constexpr float kMinFraction = 0.01F, kMaxFraction = 0.99F;
+
   SampledField field;
   In<CubeMark> marks;
   In<int64_t> first_vertices;
   double voxel_metres;
   PointView vertices;
-  // The second gets the edge's outward direction.
+  // Each normal is set to the outward direction of the vertex's edge, as a fallback.
   Out<Vec3f> positions, normals;
 
   SD_INLINE void operator()(int32_t block) const {
@@ -136,13 +146,13 @@ struct MakeVertices {
       for (int axis = 0; axis < 3; ++axis) {
         if (!marks[index].Crosses(axis)) continue;
         const float from = field.values[index], to = field.At(block, CornerOf(at, 1 << axis));
-        // Vertices keep apart, so that a program which welds them leaves the mesh manifold.
-        const float share = Clamp((kSurfaceLevel - from) / (to - from), 0.01F, 0.99F);
+        const float fraction =
+            Clamp((kSurfaceLevel - from) / (to - from), kMinFraction, kMaxFraction);
         const Vec3f along = Cast<float>(Axis(axis));
-        const Vec3f place = Cast<float>(at) + along * share;
+        const Vec3f position = Cast<float>(at) + along * fraction;
         vertices.block.Set(next, block);
-        vertices.place.Set(static_cast<int32_t>(next), place);
-        positions.Set(next, Cast<float>((corner + Cast<double>(place)) * voxel_metres));
+        vertices.position.Set(static_cast<int32_t>(next), position);
+        positions.Set(next, Cast<float>((corner + Cast<double>(position)) * voxel_metres));
         normals.Set(next++, to < from ? along : Vec3f{} - along);
       }
     });

@@ -1,8 +1,9 @@
-// Approximate convex decomposition, after Mamou's V-HACD and Wei and others' CoACD: the piece that
-// its hull fits worst is cut by the plane that leaves the least volume in hulls, until all fit.
+// Approximate convex decomposition, after Mamou's V-HACD and CoACD by Wei and others. The most
+// concave piece is cut by the plane that minimises the volume of the two resulting hulls, and this
+// repeats until every piece is within the tolerance.
 //
-// The cuts are along the axes, so a piece is the mesh within a box. Nothing is voxelised, and the
-// hulls hold the whole mesh.
+// The cuts are axis-aligned, so a piece is the part of the mesh within a box. Nothing is voxelised,
+// and the hulls together contain the whole mesh.
 #pragma once
 
 #include "gpu/geometry/convex/hull.h"
@@ -10,7 +11,8 @@
 
 namespace spindrift {
 
-// `tolerance` is in metres. Flat parts of an open mesh are given a little of it as their thickness.
-std::vector<Hull> Decompose(const Mesh& mesh, int most_pieces, double tolerance);
+// `tolerance` is the concavity that a piece may have, in metres. Flat parts of an open mesh are
+// given a fraction of it as their thickness.
+std::vector<Hull> Decompose(const Mesh& mesh, int max_pieces, double tolerance);
 
 }  // namespace spindrift

@@ -1,5 +1,7 @@
-// How deep two convex cores overlap, by growing a polytope within their difference (van den Bergen
-// 2001). It starts from any tetrahedron there, so cores that only touch are no special case.
+// The expanding polytope algorithm (EPA; van den Bergen 2001), which finds the penetration depth of
+// two convex cores by growing a polytope inside their Minkowski difference. It starts from any
+// tetrahedron in the difference, and not from GJK's simplex, so cores that only touch need no
+// special case.
 #pragma once
 
 #include "gpu/geometry/convex/gjk.h"
@@ -8,143 +10,163 @@ namespace spindrift {
 
 class Polytope {
  public:
-  static constexpr int kMaxCorners = 64;
-  static constexpr int kMaxSides = 2 * kMaxCorners;
+  static constexpr int kMaxVertices = 64;
+  static constexpr int kMaxFaces = 2 * kMaxVertices;
 
-  struct Side {
+  struct Face {
     Vec3d normal;
     double height;
-    uint8_t corners[3];
+    uint8_t vertices[3];
   };
   struct Workspace {
-    Difference corners[kMaxCorners];
-    Side sides[kMaxSides];
-    // Bit b of edges[a] is the edge from a to b.
-    uint64_t edges[kMaxCorners];
+    SupportPoint vertices[kMaxVertices];
+    Face faces[kMaxFaces];
+    // Bit b of edges[a] marks the edge from vertex a to vertex b of a face that is being removed.
+    uint64_t edges[kMaxVertices];
   };
 
   SD_INLINE Polytope(const Convex& a, const Convex& b, Workspace& workspace)
       : a_(a),
         b_(b),
-        corners_(workspace.corners),
-        sides_(workspace.sides),
+        vertices_(workspace.vertices),
+        faces_(workspace.faces),
         edges_(workspace.edges) {}
 
   SD_INLINE Separation Solve() {
     Vec3d across = {};
-    if (!Start(across)) return {0, across, corners_[0].on_first};
-    const double size = Length(corners_[1].between - corners_[0].between);
+    if (!BuildTetrahedron(across)) return {0, across, vertices_[0].on_a};
+    const double size = Length(vertices_[1].difference - vertices_[0].difference);
     Separation best{-kFar};
     while (true) {
-      const Side side = sides_[Nearest(1e-12 * size)];
-      const Difference corner = Difference::Farthest(a_, b_, side.normal);
-      const double depth = Dot(corner.between, side.normal);
-      if (-depth >= best.distance - 1e-12 * size) {
-        const Triangle on_first = {corners_[side.corners[0]].on_first,
-                                   corners_[side.corners[1]].on_first,
-                                   corners_[side.corners[2]].on_first};
-        const Vec3d weights = Max(WeightsOn(side), Vec3d{});
-        best = {-depth, -side.normal,
-                on_first.Weighted(weights / (weights.x + weights.y + weights.z))};
+      const Face face = faces_[NearestFace(kTieTolerance * size)];
+      const SupportPoint vertex = SupportPoint::Of(a_, b_, face.normal);
+      const double depth = Dot(vertex.difference, face.normal);
+      if (-depth >= best.distance - kTieTolerance * size) {
+        const Triangle on_a = {vertices_[face.vertices[0]].on_a, vertices_[face.vertices[1]].on_a,
+                               vertices_[face.vertices[2]].on_a};
+        const Vec3d weights = Max(OriginWeights(face), Vec3d{});
+        best = {-depth, -face.normal, on_a.Weighted(weights / (weights.x + weights.y + weights.z))};
       }
-      if (depth - side.height <= 1e-8 * size || !Grow(corner, 1e-13 * size)) return best;
+      if (depth - face.height <= kConvergenceTolerance * size ||
+          !Expand(vertex, kVisibilityTolerance * size))
+        return best;
     }
   }
 
  private:
-  // Where the difference is flat, it gives a direction across it and returns false.
-  SD_INLINE bool Start(Vec3d& across) {
+  // These tolerances are fractions of the size of the first tetrahedron.
+  //
+  // Two depths or face distances that differ by less than this count as equal.
+  static constexpr double kTieTolerance = 1e-12;
+  // The search ends once a support point is no farther than this beyond the nearest face.
+  static constexpr double kConvergenceTolerance = 1e-8;
+  // A face is visible from a vertex that is more than this in front of it.
+  static constexpr double kVisibilityTolerance = 1e-13;
+  // The Minkowski difference is flat if it is no thicker than this.
+  static constexpr double kFlatTolerance = 1e-9;
+  // An axis is a search direction only if this much of its squared length lies outside the span of
+  // the vertices so far. At least one axis always has a third.
+  static constexpr double kMinOrthogonalSquare = 0.3;
+
+  // Builds the first tetrahedron. If the Minkowski difference is flat, it sets `across` to a
+  // direction perpendicular to it and returns false.
+  SD_INLINE bool BuildTetrahedron(Vec3d& across) {
     const Vec3d apart = DirectionOr(a_.centre() - b_.centre(), Axis(1));
-    corners_[0] = Difference::Farthest(a_, b_, -apart);
-    const Vec3d origin = corners_[0].between;
-    Vec3d spanned[3] = {};
+    vertices_[0] = SupportPoint::Of(a_, b_, -apart);
+    const Vec3d origin = vertices_[0].difference;
+    Vec3d basis[3] = {};
     double size = 0;
-    for (count_ = 1; count_ < 4; ++count_) {
-      const auto rest_of = [&](Vec3d v) SD_LAMBDA {
-        for (int i = 0; i < count_ - 1; ++i) v = v - spanned[i] * Dot(v, spanned[i]);
+    for (vertex_count_ = 1; vertex_count_ < 4; ++vertex_count_) {
+      const auto orthogonal_part = [&](Vec3d v) SD_LAMBDA {
+        for (int i = 0; i < vertex_count_ - 1; ++i) v = v - basis[i] * Dot(v, basis[i]);
         return v;
       };
-      double most = 0;
+      double max_offset = 0;
       for (int i = 0; i < 6; ++i) {
-        const Vec3d direction = rest_of(Axis(i / 2) * (i % 2 == 0 ? 1 : -1));
-        if (Dot(direction, direction) < 0.3) continue;
+        const Vec3d direction = orthogonal_part(Axis(i / 2) * (i % 2 == 0 ? 1 : -1));
+        if (Dot(direction, direction) < kMinOrthogonalSquare) continue;
         across = Dot(direction, apart) < 0 ? -direction : direction;
-        const Difference corner = Difference::Farthest(a_, b_, direction);
-        if (Length(rest_of(corner.between - origin)) <= most) continue;
-        most = Length(rest_of(corner.between - origin));
-        corners_[count_] = corner;
+        const SupportPoint vertex = SupportPoint::Of(a_, b_, direction);
+        if (Length(orthogonal_part(vertex.difference - origin)) <= max_offset) continue;
+        max_offset = Length(orthogonal_part(vertex.difference - origin));
+        vertices_[vertex_count_] = vertex;
       }
-      size = Max(size, most);
+      size = Max(size, max_offset);
       across = DirectionOr(across, apart);
-      if (most <= 1e-9 * size) return false;
-      spanned[count_ - 1] = rest_of(corners_[count_].between - origin) / most;
+      if (max_offset <= kFlatTolerance * size) return false;
+      basis[vertex_count_ - 1] =
+          orthogonal_part(vertices_[vertex_count_].difference - origin) / max_offset;
     }
-    const bool is_right_handed = Dot(Cross(spanned[0], spanned[1]), spanned[2]) > 0;
+    const bool is_right_handed = Dot(Cross(basis[0], basis[1]), basis[2]) > 0;
     const int one = is_right_handed ? 1 : 2;
     const int two = 3 - one;
-    return AddSide(0, two, one) && AddSide(0, one, 3) && AddSide(one, two, 3) && AddSide(two, 0, 3);
+    return AddFace(0, two, one) && AddFace(0, one, 3) && AddFace(one, two, 3) && AddFace(two, 0, 3);
   }
 
-  SD_INLINE Vec3d WeightsOn(const Side& side) const {
-    return Triangle{corners_[side.corners[0]].between, corners_[side.corners[1]].between,
-                    corners_[side.corners[2]].between}
-        .WeightsOf({});
+  SD_INLINE Vec3d OriginWeights(const Face& face) const {
+    return Triangle{vertices_[face.vertices[0]].difference, vertices_[face.vertices[1]].difference,
+                    vertices_[face.vertices[2]].difference}
+        .Barycentric({});
   }
 
-  // Of several in one plane, the one that has the origin's foot.
-  SD_INLINE int Nearest(double tie) const {
+  // Returns the face nearest to the origin. Among faces whose distances are within `tie` of each
+  // other, it prefers the one that contains the origin's projection.
+  SD_INLINE int NearestFace(double tie) const {
     int best = 0;
-    for (int i = 1; i < side_count_; ++i) {
-      const double gain = sides_[best].height - sides_[i].height;
-      if (gain > tie ||
-          (gain > -tie && Smallest(WeightsOn(sides_[i])) > Smallest(WeightsOn(sides_[best]))))
+    for (int i = 1; i < face_count_; ++i) {
+      const double gain = faces_[best].height - faces_[i].height;
+      if (gain > tie || (gain > -tie && Smallest(OriginWeights(faces_[i])) >
+                                            Smallest(OriginWeights(faces_[best]))))
         best = i;
     }
     return best;
   }
 
-  SD_INLINE bool AddSide(int a, int b, int c) {
+  SD_INLINE bool AddFace(int a, int b, int c) {
     const Vec3d normal =
-        Triangle{corners_[a].between, corners_[b].between, corners_[c].between}.Normal();
+        Triangle{vertices_[a].difference, vertices_[b].difference, vertices_[c].difference}
+            .Normal();
     const double length = Length(normal);
-    if (side_count_ == kMaxSides || !(length > 0)) return false;
-    sides_[side_count_++] = {
+    if (face_count_ == kMaxFaces || !(length > 0)) return false;
+    faces_[face_count_++] = {
         normal / length,
-        Dot(normal, corners_[a].between) / length,
+        Dot(normal, vertices_[a].difference) / length,
         {static_cast<uint8_t>(a), static_cast<uint8_t>(b), static_cast<uint8_t>(c)}};
     return true;
   }
 
-  // Replaces the sides that see a corner with a cone to it.
-  SD_INLINE bool Grow(const Difference& corner, double hair) {
-    if (count_ == kMaxCorners) return false;
-    for (int i = 0; i < count_; ++i) edges_[i] = 0;
-    for (int i = side_count_ - 1; i >= 0; --i) {
-      if (Dot(sides_[i].normal, corner.between) - sides_[i].height <= hair) continue;
+  // Removes the faces that are visible from `vertex`, and connects their horizon to it. Returns
+  // false if the polytope is full or has become degenerate.
+  SD_INLINE bool Expand(const SupportPoint& vertex, double tolerance) {
+    if (vertex_count_ == kMaxVertices) return false;
+    for (int i = 0; i < vertex_count_; ++i) edges_[i] = 0;
+    for (int i = face_count_ - 1; i >= 0; --i) {
+      if (Dot(faces_[i].normal, vertex.difference) - faces_[i].height <= tolerance) continue;
       for (int n = 0; n < 3; ++n)
-        edges_[sides_[i].corners[n]] |= uint64_t{1} << sides_[i].corners[(n + 1) % 3];
-      sides_[i] = sides_[--side_count_];
+        edges_[faces_[i].vertices[n]] |= uint64_t{1} << faces_[i].vertices[(n + 1) % 3];
+      faces_[i] = faces_[--face_count_];
     }
-    corners_[count_] = corner;
-    for (int a = 0; a < count_; ++a) {
+    vertices_[vertex_count_] = vertex;
+    for (int a = 0; a < vertex_count_; ++a) {
       for (uint64_t ends = edges_[a]; ends != 0; ends &= ends - 1) {
         const int b = CountOnes((ends - 1) & ~ends);
-        if ((edges_[b] >> a & 1) == 0 && !AddSide(a, b, count_)) return false;
+        if ((edges_[b] >> a & 1) == 0 && !AddFace(a, b, vertex_count_)) return false;
       }
     }
-    ++count_;
-    return side_count_ > 0;
+    ++vertex_count_;
+    return face_count_ > 0;
   }
 
   const Convex& a_;
   const Convex& b_;
-  Difference* corners_;
-  Side* sides_;
+  SupportPoint* vertices_;
+  Face* faces_;
   uint64_t* edges_;
-  int count_ = 0;
-  int side_count_ = 0;
+  int vertex_count_ = 0;
+  int face_count_ = 0;
 };
 
+// Returns the separation of two cores that touch or overlap. Its distance is minus the depth.
 SD_OUTLINE Separation CoreDepth(const Convex& a, const Convex& b, Polytope::Workspace& workspace) {
   return Polytope(a, b, workspace).Solve();
 }

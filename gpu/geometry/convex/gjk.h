@@ -1,99 +1,110 @@
-// The distance between two convex cores (Gilbert, Johnson and Keerthi 1988).
+// The GJK algorithm (Gilbert, Johnson and Keerthi 1988), which finds the distance between two
+// convex cores as the distance from the origin to their Minkowski difference.
 #pragma once
 
 #include "gpu/geometry/convex/convex.h"
 
 namespace spindrift {
 
-// How two solids stand to each other.
+// The result of a distance query between two shapes, a and b.
 struct Separation {
-  // Negative where they overlap.
+  // The distance is negative if the shapes overlap.
   double distance = kFar;
-  // The way in which the first would leave the second.
+  // The unit direction in which a would move to get away from b.
   Vec3d normal = {0, 1, 0};
-  // On the first.
+  // The witness point on a.
   Vec3d point = {};
 };
 
-// A point of the first core less one of the second.
-struct Difference {
-  Vec3d between, on_first;
+// A point of the Minkowski difference a - b, with the point of a that it came from.
+struct SupportPoint {
+  Vec3d difference, on_a;
 
-  static SD_INLINE Difference Farthest(const Convex& a, const Convex& b, const Vec3d& direction) {
-    const Vec3d on_first = CoreSupport(a, direction);
-    return {on_first - CoreSupport(b, -direction), on_first};
+  static SD_INLINE SupportPoint Of(const Convex& a, const Convex& b, const Vec3d& direction) {
+    const Vec3d on_a = CoreSupport(a, direction);
+    return {on_a - CoreSupport(b, -direction), on_a};
   }
 };
 
-// The fewest differences whose hull holds the point nearest to the origin so far.
+// The fewest support points whose hull contains the point that is nearest to the origin so far.
 struct Simplex {
-  Difference corners[4];
+  SupportPoint vertices[4];
   int count = 0;
-  Difference nearest = {};
+  SupportPoint nearest = {};
 
-  // Returns false if the origin is inside.
-  SD_INLINE bool Add(const Difference& corner) {
+  // Adds a vertex, and drops those that the nearest point does not need. Returns false if the
+  // simplex encloses the origin.
+  SD_INLINE bool Add(const SupportPoint& vertex) {
     Simplex all = *this;
-    all.corners[all.count++] = corner;
-    const Difference* c = all.corners;
-    double least = kFar;
-    Consider(corner, corner, corner, {1, 0, 0}, least);
-    // The nearest point is on a face that has the new corner.
+    all.vertices[all.count++] = vertex;
+    const SupportPoint* c = all.vertices;
+    double min_square = kFar;
+    Consider(vertex, vertex, vertex, {1, 0, 0}, min_square);
+    // The nearest point is on a feature that includes the new vertex, so only those are tested.
     for (int i = 0; i < all.count - 1; ++i) {
-      const Vec3d edge = c[i].between - corner.between;
-      const double share = -Dot(corner.between, edge) / Dot(edge, edge);
-      if (share > 0 && share < 1) Consider(corner, c[i], c[i], {1 - share, share, 0}, least);
+      const Vec3d edge = c[i].difference - vertex.difference;
+      const double t = -Dot(vertex.difference, edge) / Dot(edge, edge);
+      if (t > 0 && t < 1) Consider(vertex, c[i], c[i], {1 - t, t, 0}, min_square);
       for (int j = 0; j < i; ++j) {
-        const Vec3d weights = Triangle{corner.between, c[i].between, c[j].between}.WeightsOf({});
-        if (Smallest(weights) > 0) Consider(corner, c[i], c[j], weights, least);
+        const Vec3d weights =
+            Triangle{vertex.difference, c[i].difference, c[j].difference}.Barycentric({});
+        if (Smallest(weights) > 0) Consider(vertex, c[i], c[j], weights, min_square);
       }
     }
-    return all.count < 4 || !Encloses(c);
+    return all.count < 4 || !EnclosesOrigin(c);
   }
 
  private:
-  SD_INLINE void Consider(const Difference& a, const Difference& b, const Difference& c,
-                          const Vec3d& weights, double& least) {
-    const Vec3d point = Triangle{a.between, b.between, c.between}.Weighted(weights);
-    if (!(Dot(point, point) < least)) return;
-    least = Dot(point, point);
-    nearest = {point, Triangle{a.on_first, b.on_first, c.on_first}.Weighted(weights)};
-    corners[0] = a;
-    corners[1] = b;
-    corners[2] = c;
+  SD_INLINE void Consider(const SupportPoint& a, const SupportPoint& b, const SupportPoint& c,
+                          const Vec3d& weights, double& min_square) {
+    const Vec3d point = Triangle{a.difference, b.difference, c.difference}.Weighted(weights);
+    if (!(Dot(point, point) < min_square)) return;
+    min_square = Dot(point, point);
+    nearest = {point, Triangle{a.on_a, b.on_a, c.on_a}.Weighted(weights)};
+    vertices[0] = a;
+    vertices[1] = b;
+    vertices[2] = c;
     count = weights.z > 0 ? 3 : weights.y > 0 ? 2 : 1;
   }
 
-  static SD_INLINE bool Encloses(const Difference* c) {
-    const Vec3d low = Cross(c[0].between, c[1].between);
-    const Vec3d high = Cross(c[2].between, c[3].between);
-    const Vec3d three = {Dot(high, c[1].between), -Dot(high, c[0].between), Dot(low, c[3].between)};
-    const double last = -Dot(low, c[2].between);
+  static SD_INLINE bool EnclosesOrigin(const SupportPoint* c) {
+    const Vec3d low = Cross(c[0].difference, c[1].difference);
+    const Vec3d high = Cross(c[2].difference, c[3].difference);
+    const Vec3d three = {Dot(high, c[1].difference), -Dot(high, c[0].difference),
+                         Dot(low, c[3].difference)};
+    const double last = -Dot(low, c[2].difference);
     return Min(Smallest(three), last) > 0 || Max(Largest(three), last) < 0;
   }
 };
 
-// Its distance is zero where the cores touch or overlap. Once they are known to be over `limit`
-// apart, it gives a plane that shows it.
+// Returns a distance of zero if the cores touch or overlap. As soon as they are known to be more
+// than `limit` apart, it returns a separating plane that proves it, whose distance is a lower
+// bound.
 SD_OUTLINE Separation CoreDistance(const Convex& a, const Convex& b, double limit) {
-  constexpr int kMaxRounds = 48;
+  // A curved shape may converge slowly. The best estimate so far is returned at this iteration.
+  constexpr int kMaxIterations = 48;
+  // The search ends when its upper and lower bounds on the distance agree to this relative error.
+  constexpr double kRelativeTolerance = 1e-7;
+  // Cores count as touching within this fraction of their size, where rounding error would decide
+  // the normal.
+  constexpr double kTouchTolerance = 1e-8;
   Simplex simplex;
-  simplex.Add(Difference::Farthest(a, b, b.centre() - a.centre()));
-  // Nearer than this, rounding would decide the normal.
-  const double touching =
-      1e-8 * Length(simplex.nearest.between) + 1e-8 * Length(simplex.nearest.on_first - a.centre());
-  for (int round = 0;; ++round) {
-    const auto [between, on_first] = simplex.nearest;
-    const double distance = Length(between);
+  simplex.Add(SupportPoint::Of(a, b, b.centre() - a.centre()));
+  const double touching = kTouchTolerance * Length(simplex.nearest.difference) +
+                          kTouchTolerance * Length(simplex.nearest.on_a - a.centre());
+  for (int iteration = 0;; ++iteration) {
+    const auto [difference, on_a] = simplex.nearest;
+    const double distance = Length(difference);
     if (distance <= touching) return {0};
-    const Vec3d normal = between / distance;
-    const Difference corner = Difference::Farthest(a, b, -normal);
-    const double at_least = Dot(corner.between, normal);
-    if (at_least > limit) return {at_least, normal, corner.on_first};
-    if (distance - at_least <= 1e-7 * distance + touching / 16 || round == kMaxRounds)
-      return {distance, normal, on_first};
-    if (!simplex.Add(corner)) return {0};
-    if (Length(simplex.nearest.between) >= distance) return {distance, normal, on_first};
+    const Vec3d normal = difference / distance;
+    const SupportPoint vertex = SupportPoint::Of(a, b, -normal);
+    const double lower_bound = Dot(vertex.difference, normal);
+    if (lower_bound > limit) return {lower_bound, normal, vertex.on_a};
+    if (distance - lower_bound <= kRelativeTolerance * distance + touching / 16 ||
+        iteration == kMaxIterations)
+      return {distance, normal, on_a};
+    if (!simplex.Add(vertex)) return {0};
+    if (Length(simplex.nearest.difference) >= distance) return {distance, normal, on_a};
   }
 }
 

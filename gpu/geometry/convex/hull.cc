@@ -12,13 +12,18 @@
 namespace spindrift {
 namespace {
 
-// Qhull has no way to be interrupted, but for the file that it reports its progress to.
+// A ray is parallel to a face if the squared sine of the angle between them is no more than this.
+constexpr double kParallelSineSquared = 1e-12;
+// A hull is flat if its volume is no more than this fraction of the cube of its box's diagonal.
+constexpr double kFlatHullVolume = 1e-10;
+
+// Qhull has no callback for cancellation, so this write hook on its progress log serves as one.
 ssize_t StopIfInterrupted(void* qh, const char* /*report*/, size_t bytes) {
   if (IsInterrupted()) static_cast<qhT*>(qh)->STOPadd = 1;
   return static_cast<ssize_t>(bytes);
 }
 
-// Qhull's faces, by the points' numbers. None if it fails.
+// Returns the hull's faces as indices of `points`, or no faces if Qhull fails.
 std::vector<Face> RunQhull(std::vector<Vec3d>& points) {
   const auto qh = std::make_unique<qhT>();
   const std::unique_ptr<FILE, int (*)(FILE*)> log(
@@ -73,22 +78,23 @@ Vec3d Hull::Centre() const {
 
 double Hull::Exit(const Vec3d& point, const Vec3d& ray) const {
   PollInterrupt();
-  double least = kFar;
+  double min_t = kFar;
   for (const Face& face : mesh.faces) {
     const Triangle triangle = mesh.TriangleOf(face);
     const Vec3d normal = triangle.Normal();
     const double rate = Dot(ray, normal);
-    // A ray along a face does not leave by it, however that is rounded.
-    if (rate > 0 && rate * rate > 1e-12 * Dot(normal, normal) * Dot(ray, ray)) {
-      least = Min(least, Dot(triangle.a - point, normal) / rate);
+    // A ray that is parallel to a face does not leave through it, whichever way `rate` is rounded.
+    if (rate > 0 && rate * rate > kParallelSineSquared * Dot(normal, normal) * Dot(ray, ray)) {
+      min_t = Min(min_t, Dot(triangle.a - point, normal) / rate);
     }
   }
-  return Max(least, 0.0);
+  return Max(min_t, 0.0);
 }
 
 std::optional<Hull> HullOf(std::span<const Vec3d> points) {
   if (points.size() < 4) return std::nullopt;
-  // Qhull's rounding is relative to the largest coordinate.
+  // Qhull's rounding error is relative to the largest coordinate, so the points are moved to the
+  // origin.
   std::vector<Vec3d> near_origin;
   for (const Vec3d& point : points) near_origin.push_back(point - points[0]);
   std::vector<Face> faces = RunQhull(near_origin);
@@ -96,11 +102,11 @@ std::optional<Hull> HullOf(std::span<const Vec3d> points) {
   std::ranges::sort(faces);
 
   Hull hull{{.is_sound = true}};
-  std::map<int32_t, int32_t> numbers;
+  std::map<int32_t, int32_t> new_indices;
   for (Face face : faces) {
     PollInterrupt();
     for (int32_t& corner : face) {
-      const auto [found, is_new] = numbers.try_emplace(corner, numbers.size());
+      const auto [found, is_new] = new_indices.try_emplace(corner, new_indices.size());
       if (is_new) hull.mesh.vertices.push_back(points[corner]);
       corner = found->second;
     }
@@ -109,7 +115,7 @@ std::optional<Hull> HullOf(std::span<const Vec3d> points) {
   Bounds bounds;
   for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
   const double size = Length(bounds.size());
-  if (faces.empty() || !(hull.Volume() > 1e-10 * size * size * size)) return std::nullopt;
+  if (faces.empty() || !(hull.Volume() > kFlatHullVolume * size * size * size)) return std::nullopt;
   return hull;
 }
 

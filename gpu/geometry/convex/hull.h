@@ -1,3 +1,4 @@
+// Convex hulls of point sets, computed on the host by Qhull.
 #pragma once
 
 #include <optional>
@@ -7,18 +8,18 @@
 
 namespace spindrift {
 
-// The faces of a convex solid, facing outwards.
+// A convex hull, as a mesh whose faces point outwards.
 struct Hull {
   IndexedMesh mesh;
 
   double Volume() const;
-  // Of its volume.
+  // Returns the centroid of the hull's volume.
   Vec3d Centre() const;
-  // How many times `ray` it is from a point inside to the surface.
+  // Returns the t at which point + t · ray leaves the hull. `point` must be inside.
   double Exit(const Vec3d& point, const Vec3d& ray) const;
 };
 
-// Nothing where the points lie in one plane.
+// Returns nullopt if the points are coplanar.
 std::optional<Hull> HullOf(std::span<const Vec3d> points);
 
 }  // namespace spindrift

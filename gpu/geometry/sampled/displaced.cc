@@ -1,4 +1,5 @@
-// A grid on the base's box is drawn in to the base, and pushed out along its normals.
+// Displacement mapping. A grid on the base shape's bounding box is projected onto the base, and
+// then pushed out along its normals.
 #include <absl/container/flat_hash_map.h>
 
 #include "gpu/device/interrupt.h"
@@ -7,13 +8,13 @@
 namespace spindrift {
 namespace {
 
-// The surface of the cube from -1 to 1.
+// Returns the surface of the cube from -1 to 1, with `cells` squares along each edge.
 IndexedMesh CubeGrid(int cells) {
   IndexedMesh mesh{.is_sound = true};
   const size_t squares = size_t{6} * cells * cells;
   mesh.vertices.reserve(squares + 2);
   mesh.faces.reserve(2 * squares);
-  absl::flat_hash_map<std::array<int, 3>, int32_t> numbers;
+  absl::flat_hash_map<std::array<int, 3>, int32_t> indices;
   for (int side = 0; side < 6; ++side) {
     const int axis = side / 2;
     const bool is_upper = side % 2 == 1;
@@ -22,7 +23,7 @@ IndexedMesh CubeGrid(int cells) {
       at[axis] = is_upper ? cells : 0;
       at[(axis + (is_upper ? 1 : 2)) % 3] = i;
       at[(axis + (is_upper ? 2 : 1)) % 3] = j;
-      const auto [found, is_new] = numbers.try_emplace(at, mesh.vertices.size());
+      const auto [found, is_new] = indices.try_emplace(at, mesh.vertices.size());
       if (is_new)
         mesh.vertices.push_back(Vec3d{2.0 * at[0], 2.0 * at[1], 2.0 * at[2]} / cells -
                                 Vec3d{1, 1, 1});
@@ -47,7 +48,7 @@ IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double
   for (Vec3d& vertex : mesh.vertices) {
     PollInterrupt();
     vertex = Times(vertex, base.half);
-    vertex = vertex * base.reach(vertex);
+    vertex = vertex * base.ray_exit(vertex);
   }
   std::vector<Vec3d> normals(mesh.vertices.size());
   for (const Face& face : mesh.faces) {

@@ -1,4 +1,4 @@
-// Height fields and depth images: a grid of points, made into a slab.
+// Meshes of height fields and depth images. Each is a grid of points that is closed into a slab.
 #include <algorithm>
 
 #include "gpu/device/interrupt.h"
@@ -7,7 +7,10 @@
 namespace spindrift {
 namespace {
 
-// Seen from the front, rows go down and columns to the right.
+// A height field's base lies below its lowest point by its longer side over this number.
+constexpr double kBaseDepthDivisor = 100;
+
+// A grid of points. Seen from the front, rows go down and columns go to the right.
 struct Lattice {
   int32_t rows, columns;
 
@@ -24,14 +27,15 @@ struct Lattice {
 
 Lattice LatticeOver(const SampleArray& image, int detail) {
   const int64_t longer = Max(image.size[0], image.size[1]);
-  const auto thinned = [&](int64_t pixels) {
+  const auto downsampled = [&](int64_t pixels) {
     return static_cast<int32_t>(
         Max<int64_t>(2, Min(pixels, (pixels * detail + longer - 1) / longer)));
   };
-  return {thinned(image.size[0]), thinned(image.size[1])};
+  return {downsampled(image.size[0]), downsampled(image.size[1])};
 }
 
-// From the front's edge, which runs from `from` to `to` in its face, to the same edge of the back.
+// Adds the quad that joins an edge of the front to the same edge of the back. The edge runs from
+// `from` to `to` in its front face.
 void AddSide(int32_t from, int32_t to, int32_t back_from, int32_t back_to, IndexedMesh& mesh) {
   mesh.faces.push_back({to, from, back_from});
   mesh.faces.push_back({to, back_from, back_to});
@@ -48,15 +52,15 @@ IndexedMesh HeightFieldMesh(const SampleArray& heights, const Bounds& box, int d
     for (int32_t column = 0; column < lattice.columns; ++column) {
       const double down = row / (lattice.rows - 1.0);
       const double across = column / (lattice.columns - 1.0);
-      const double value = heights.Between(down * static_cast<double>(heights.size[0] - 1),
-                                           across * static_cast<double>(heights.size[1] - 1));
+      const double value = heights.Bilinear(down * static_cast<double>(heights.size[0] - 1),
+                                            across * static_cast<double>(heights.size[1] - 1));
       mesh.vertices.push_back(box.min + Times(box.size(), {across, value, down}));
       base = Min(base, mesh.vertices.back().y);
       if (row == 0 || column == 0) continue;
       for (const Face& face : lattice.Cell(row - 1, column - 1)) mesh.faces.push_back(face);
     }
   }
-  base -= Max(box.size().x, box.size().z) / 100;
+  base -= Max(box.size().x, box.size().z) / kBaseDepthDivisor;
 
   const int32_t corners[] = {0, lattice.At(lattice.rows - 1, 0), lattice.count() - 1,
                              lattice.columns - 1};
@@ -82,30 +86,32 @@ IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view) {
   const auto height = static_cast<double>(depths.size[0]);
   const auto width = static_cast<double>(depths.size[1]);
   IndexedMesh mesh{.vertices = std::vector<Vec3d>(2 * lattice.count()), .is_sound = true};
-  // Zero where nothing was seen. Pixels are picked, because a blend would join things that are
-  // apart.
-  std::vector<double> seen(lattice.count());
+  // Each point's depth, or zero where the camera saw nothing. Pixels are point-sampled, because
+  // interpolation would join objects that are apart.
+  std::vector<double> point_depths(lattice.count());
   for (int32_t i = 0; i < lattice.count(); ++i) {
     PollInterrupt();
     const int64_t row = i / lattice.columns * (depths.size[0] - 1) / (lattice.rows - 1);
     const int64_t column = i % lattice.columns * (depths.size[1] - 1) / (lattice.columns - 1);
     const double depth = depths.At(row, column) * view.scale;
-    seen[i] = depth > 0 && depth < view.far ? depth : 0;
-    const Vec3d ray = {(2 * static_cast<double>(column) + 1 - width) / height * view.slope,
-                       (height - 2 * static_cast<double>(row) - 1) / height * view.slope, -1};
-    mesh.vertices[i] = view.to_world(ray * seen[i]);
-    mesh.vertices[lattice.count() + i] = view.to_world(ray * (seen[i] + view.thickness));
+    point_depths[i] = depth > 0 && depth < view.far ? depth : 0;
+    const Vec3d ray = {(2 * static_cast<double>(column) + 1 - width) / height * view.tan_half_fov,
+                       (height - 2 * static_cast<double>(row) - 1) / height * view.tan_half_fov,
+                       -1};
+    mesh.vertices[i] = view.to_world(ray * point_depths[i]);
+    mesh.vertices[lattice.count() + i] = view.to_world(ray * (point_depths[i] + view.thickness));
   }
 
   const auto is_kept = [&](int32_t row, int32_t column, int half) {
     if (row < 0 || column < 0 || row + 1 >= lattice.rows || column + 1 >= lattice.columns)
       return false;
     const Face face = lattice.Cell(row, column)[half];
-    const Vec3d depth = {seen[face[0]], seen[face[1]], seen[face[2]]};
+    const Vec3d depth = {point_depths[face[0]], point_depths[face[1]], point_depths[face[2]]};
     return Smallest(depth) > 0 &&
            Largest(depth) - Smallest(depth) <= Max(view.thickness, view.edge * Smallest(depth));
   };
-  // For each half of a cell and each of its edges, the cell whose other half is across that edge.
+  // For each of a cell's two triangles and each of its edges, the row and column offsets of the
+  // cell whose other triangle lies across that edge.
   constexpr int kAcross[2][3][2] = {{{0, -1}, {0, 0}, {-1, 0}}, {{0, 0}, {1, 0}, {0, 1}}};
   const int32_t back = lattice.count();
   for (int32_t i = 0; i < 2 * lattice.count(); ++i) {

@@ -1,5 +1,5 @@
-// Surface nets (Gibson 1998): a vertex in each cell that the surface crosses, and a quad around
-// each edge that it crosses. The mesh is closed for any samples.
+// Meshes a level set by surface nets (Gibson 1998). There is a vertex in each cell that the surface
+// crosses, and a quad around each grid edge that it crosses. The mesh is closed for any samples.
 #include <absl/container/flat_hash_map.h>
 
 #include "gpu/device/interrupt.h"
@@ -11,11 +11,11 @@ namespace {
 using Index = Vec3<int64_t>;
 constexpr Index kSteps[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
 
-class Net {
+class SurfaceNet {
  public:
-  Net(const SampleArray& grid, double level) : grid_(grid), level_(level) {}
+  SurfaceNet(const SampleArray& grid, double level) : grid_(grid), level_(level) {}
 
-  // In cells from the first sample.
+  // Its vertices are measured in cells from the first sample.
   IndexedMesh mesh{.is_sound = true};
 
   void AddQuadsAt(const Index& at) {
@@ -32,7 +32,8 @@ class Net {
   }
 
  private:
-  // So far outside beyond the grid that the surface there lies on the last samples.
+  // Points beyond the grid count as very far outside, so that the surface is capped exactly at the
+  // outermost samples.
   double Value(const Index& at) const {
     for (int axis = 0; axis < 3; ++axis) {
       if (at[axis] < 0 || at[axis] >= grid_.size[axis]) return kFar;
@@ -40,7 +41,8 @@ class Net {
     return grid_.At(at.x, at.y, at.z) - level_;
   }
 
-  // The mean of the points where the surface crosses the cell's edges.
+  // Returns the index of the cell's vertex, which is at the mean of the points where the surface
+  // crosses the cell's edges.
   int32_t VertexIn(const Index& cell) {
     const auto [found, is_new] =
         vertices_.try_emplace({cell.x, cell.y, cell.z}, static_cast<int32_t>(mesh.vertices.size()));
@@ -70,7 +72,7 @@ class Net {
 
 std::optional<IndexedMesh> LevelSetMesh(const SampleArray& grid, const Vec3d& first, double cell,
                                         double level, size_t max_faces) {
-  Net net(grid, level);
+  SurfaceNet net(grid, level);
   for (int64_t x = -1; x < grid.size[0]; ++x) {
     for (int64_t y = -1; y < grid.size[1]; ++y) {
       PollInterrupt();

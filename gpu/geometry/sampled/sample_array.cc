@@ -6,7 +6,7 @@
 
 namespace spindrift {
 
-double SampleArray::Between(double row, double column, int64_t channel) const {
+double SampleArray::Bilinear(double row, double column, int64_t channel) const {
   row = Clamp(row, 0.0, static_cast<double>(size[0] - 1));
   const auto top = static_cast<int64_t>(row);
   const int64_t left = RoundToInt(column - 0.5);
@@ -21,10 +21,10 @@ double SampleArray::Between(double row, double column, int64_t channel) const {
 }
 
 double SampleArray::AtUv(const Vec3f& uv, int64_t channel) const {
-  // UVs beyond the first tile repeat it.
+  // UVs outside the unit square wrap around.
   const double v = uv.y == 1 ? 1 : uv.y - Functions<1>::Floor(uv.y);
-  return Between((1 - v) * static_cast<double>(size[0]) - 0.5,
-                 uv.x * static_cast<double>(size[1]) - 0.5, channel);
+  return Bilinear((1 - v) * static_cast<double>(size[0]) - 0.5,
+                  uv.x * static_cast<double>(size[1]) - 0.5, channel);
 }
 
 Vec3f GlobeUv(const Vec3d& direction) {

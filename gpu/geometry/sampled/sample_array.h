@@ -9,7 +9,7 @@
 namespace spindrift {
 
 struct SampleArray {
-  // Rows, columns and channels; or x, y and z. The last runs fastest.
+  // An image's rows, columns and channels, or a grid's x, y and z. The last index varies fastest.
   std::array<int64_t, 3> size = {1, 1, 1};
   std::vector<float> values;
 
@@ -17,14 +17,15 @@ struct SampleArray {
     return values[(i * size[1] + j) * size[2] + k];
   }
 
-  // Of an image, between its pixels' centres, which are at whole numbers. Rows are held beyond the
-  // image, and columns repeat.
-  double Between(double row, double column, int64_t channel = 0) const;
-  // The same, where v runs from the bottom edge at 0 to the top edge at 1.
+  // Interpolates an image whose pixel centres are at whole numbers. Beyond the image, rows are
+  // clamped and columns wrap around.
+  double Bilinear(double row, double column, int64_t channel = 0) const;
+  // Interpolates an image at a UV, where v runs from 0 at the bottom edge to 1 at the top edge.
   double AtUv(const Vec3f& uv, int64_t channel = 0) const;
 };
 
-// Longitude round the y axis and latitude, each from 0 to 1, with the middle towards z.
+// Returns a direction's longitude around the y axis and its latitude, each from 0 to 1. The +z
+// direction maps to the middle.
 Vec3f GlobeUv(const Vec3d& direction);
 
 }  // namespace spindrift

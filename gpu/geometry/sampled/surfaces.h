@@ -1,5 +1,5 @@
-// Closed meshes made from samples. As meshes, they are swept, scaled, filled and drawn like any
-// other. One with no faces means that the samples describe nothing.
+// Makes closed meshes from images and grids, so that they are swept, scaled, filled and drawn like
+// any other mesh. A mesh with no faces means that the samples describe nothing.
 #pragma once
 
 #include <optional>
@@ -12,31 +12,32 @@
 
 namespace spindrift {
 
-// The first and last pixels' centres are at the box's sides. `detail` limits the points on a side.
+// The centres of the first and last pixels lie on the box's sides. `detail` is the most points
+// along a side.
 IndexedMesh HeightFieldMesh(const SampleArray& heights, const Bounds& box, int detail);
 
 struct DepthView {
-  // From the camera's space, which has x to the right and y up and looks along -z.
+  // The transform from the camera's space, which has x to the right and y up, and looks along -z.
   Affine to_world;
   // The tangent of half the vertical field of view.
-  double slope;
+  double tan_half_fov;
   // See DepthImage in scene.proto.
   double thickness, scale, far, edge;
   int detail;
 };
 IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view);
 
-// Where the samples are under `level`, cut off at the grid's sides. Nothing if that takes more than
-// `max_faces`.
+// Meshes the region where the samples are below `level`, cut off at the grid's sides. Returns
+// nullopt if that takes more than `max_faces`.
 std::optional<IndexedMesh> LevelSetMesh(const SampleArray& grid, const Vec3d& first, double cell,
                                         double level, size_t max_faces);
 
-// A convex solid around the origin.
+// The shape that a displacement map is applied to. It is convex and contains the origin.
 struct ConvexBase {
-  // Half the size of its box.
+  // The half extents of its bounding box.
   Vec3d half;
-  // How many times `ray` it is from the origin to the surface.
-  absl::FunctionRef<double(const Vec3d& ray)> reach;
+  // Returns the t at which t · ray meets the surface.
+  absl::FunctionRef<double(const Vec3d& ray)> ray_exit;
 };
 IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double height,
                           int detail);
