@@ -9,44 +9,44 @@ RigidCoupling::RigidCoupling(const Model& model, BodyTables& tables, Partitioned
       set_(set),
       device_(*devices[0]),
       counts_(devices, transport),
-      pushes_(devices, transport) {
+      velocity_changes_(devices, transport) {
   for (Partition& part : set) lists_.emplace_back(part.device);
 }
 
-void RigidCoupling::Search(Partition& part, const ContactParticles& members, List& list) {
+void RigidCoupling::Search(Partition& part, const ContactParticles& particles, ContactList& list) {
   ParticleSet& p = part.particles;
   const int device = part.device_number;
   const int64_t zero[] = {0};
   list.found.Assign(zero);
-  const auto room = static_cast<int64_t>(list.body_contacts.capacity());
+  const auto capacity = static_cast<int64_t>(list.body_contacts.capacity());
   part.device.Launch(
       "coupling.find", p.owned(),
-      FindBodyContacts{members, tables_.ViewOn(device), tables_.TreeOn(device),
-                       tables_.swept.on(device), model_.scale, p[model_.core.position], room,
+      FindBodyContacts{particles, tables_.ViewOn(device), tables_.TreeOn(device),
+                       tables_.swept.on(device), model_.scale, p[model_.core.position], capacity,
                        list.found, list.body_contacts, p[model_.solids.value().pressed.value()]});
   list.host_found.Download(list.found.data(), 1);
 }
 
 absl::Status RigidCoupling::FindContacts(const ContactSettings& rules,
-                                         ContactParticlesOf members_of) {
+                                         ContactParticlesOf particles_of) {
   rules_ = rules;
   counts_.Resize(tables_.count);
-  pushes_.Resize(int64_t{tables_.count} * kPushWords);
+  velocity_changes_.Resize(int64_t{tables_.count} * kVelocityChangeWords);
   counts_.Clear();
-  pushes_.Clear();
+  velocity_changes_.Clear();
   RETURN_IF_ERROR(tables_.bodies.Broadcast());
   RETURN_IF_ERROR(tables_.swept.Broadcast());
   RETURN_IF_ERROR(tables_.nodes.Broadcast());
   RETURN_IF_ERROR(tables_.leaves.Broadcast());
   auto list = lists_.begin();
-  for (Partition& part : set_) Search(part, members_of(part), *list++);
+  for (Partition& part : set_) Search(part, particles_of(part), *list++);
   list = lists_.begin();
   for (Partition& part : set_) {
     ASSIGN_OR_RETURN(const auto found, list->host_found.Await());
     list->count = static_cast<int32_t>(found[0]);
     if (std::cmp_greater(list->count, list->body_contacts.capacity())) {
       list->body_contacts.Reserve(list->count);
-      Search(part, members_of(part), *list);
+      Search(part, particles_of(part), *list);
     }
     part.device.Launch("coupling.count", {0, list->count},
                        CountBodyContacts{list->body_contacts, counts_.on(part.device_number)});
@@ -57,7 +57,7 @@ absl::Status RigidCoupling::FindContacts(const ContactSettings& rules,
   list = lists_.begin();
   for (Partition& part : set_) {
     part.device.Launch("coupling.prepare", {0, list->count},
-                       PrepareBodyContacts{members_of(part), tables_.ViewOn(part.device_number),
+                       PrepareBodyContacts{particles_of(part), tables_.ViewOn(part.device_number),
                                            counts_.on(part.device_number), list->body_contacts,
                                            part.particles[model_.solids.value().inverse_mass]});
     ++list;
@@ -69,27 +69,28 @@ absl::Status RigidCoupling::ExchangeForces(int substep) {
   const float elapsed = substep == 0 ? 0 : rules_.substep;
   const SolidAttributes& columns = model_.solids.value();
   RETURN_IF_ERROR(tables_.velocities.Broadcast());
-  pushes_.BeginMerge();
+  velocity_changes_.BeginMerge();
   auto list = lists_.begin();
   for (Partition& part : set_) {
     const int device = part.device_number;
-    part.device.Launch("coupling.press", {0, list->count},
-                       Press{tables_.ViewOn(device), tables_.velocities.on(device), rules_, elapsed,
-                             part.particles[columns.moving], list->body_contacts,
-                             part.particles[columns.pressed.value()], pushes_.on(device)});
+    part.device.Launch(
+        "coupling.press", {0, list->count},
+        Press{tables_.ViewOn(device), tables_.velocities.on(device), rules_, elapsed,
+              part.particles[columns.moving], list->body_contacts,
+              part.particles[columns.pressed.value()], velocity_changes_.on(device)});
     ++list;
   }
-  RETURN_IF_ERROR(pushes_.Merge());
+  RETURN_IF_ERROR(velocity_changes_.Merge());
   device_.Launch("coupling.push", {0, tables_.count},
-                 PushBodies{tables_.ViewOn(0), pushes_.on(0), tables_.velocities.on(0)});
+                 PushBodies{tables_.ViewOn(0), velocity_changes_.on(0), tables_.velocities.on(0)});
   return absl::OkStatus();
 }
 
-void RigidCoupling::SaveHistory(ContactParticlesOf members_of) {
+void RigidCoupling::SaveHistory(ContactParticlesOf particles_of) {
   auto list = lists_.begin();
   for (Partition& part : set_) {
     part.device.Launch("coupling.remember", {0, list->count},
-                       SaveBodyContacts{list->body_contacts, members_of(part).memory});
+                       SaveBodyContacts{list->body_contacts, particles_of(part).memory});
     ++list;
   }
 }

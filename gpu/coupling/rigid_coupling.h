@@ -1,7 +1,9 @@
-// Lets rigid bodies and the sorted particles push on each other, in substeps that the two share.
+// Two-way coupling between the rigid bodies and the sorted particles, by penalty contacts in
+// substeps that the two solvers share.
 //
-// A body shares its mass among its contacts, so one that is much lighter than what it meets stays
-// stable. Every device has a copy of the bodies, and sums its particles' impulses as integers.
+// A body's mass is split among its contacts (mass splitting), so a body that is much lighter than
+// the particles round it stays stable. Every device has a copy of the bodies. It sums its
+// particles' impulses as integers, so the result does not depend on their order.
 #pragma once
 
 #include <deque>
@@ -16,23 +18,28 @@ class RigidCoupling {
  public:
   using ContactParticlesOf = absl::FunctionRef<ContactParticles(Partition&)>;
 
-  // All must outlive this.
+  // The arguments must outlive this object.
   RigidCoupling(const Model& model, BodyTables& tables, PartitionedSet& set,
                 std::span<Device* const> devices, Transport& transport);
 
-  // The stages of a step, in order. The first needs the bodies and their tree, and follows the
-  // particles' own contacts.
-  absl::Status FindContacts(const ContactSettings& rules, ContactParticlesOf members_of);
-  // By body, how many it found.
+  // The stages of a step follow, in order.
+  //
+  // Finds and sets up the contacts. Call it after the bodies' broad phase, and after the particles
+  // have found their own contacts.
+  absl::Status FindContacts(const ContactSettings& rules, ContactParticlesOf particles_of);
+  // The number of contacts that FindContacts found on each body.
   In<int64_t> counts() { return counts_.on(0); }
   // Applies the contact forces to both sides. Call it before each substep, counted from zero.
   absl::Status ExchangeForces(int substep);
-  // After the particles have remembered their own contacts.
-  void SaveHistory(ContactParticlesOf members_of);
+  // Saves the friction springs and the slack for the next step. Call it after the particles have
+  // saved those of their own contacts.
+  void SaveHistory(ContactParticlesOf particles_of);
 
  private:
-  struct List {
-    explicit List(Device& device) : body_contacts(device), found(device), host_found(device) {}
+  // The contacts of one partition.
+  struct ContactList {
+    explicit ContactList(Device& device)
+        : body_contacts(device), found(device), host_found(device) {}
 
     int32_t count = 0;
     Buffer<BodyContacts> body_contacts;
@@ -40,15 +47,16 @@ class RigidCoupling {
     HostBuffer<int64_t> host_found;
   };
 
-  // It counts all that it finds, and keeps those that the list has room for.
-  void Search(Partition& part, const ContactParticles& members, List& list);
+  // Counts all the particles that touch a body, but stores only as many as the list has capacity
+  // for.
+  void Search(Partition& part, const ContactParticles& particles, ContactList& list);
 
   const Model& model_;
   BodyTables& tables_;
   PartitionedSet& set_;
   Device& device_;
-  std::deque<List> lists_;
-  Mirrored<int64_t> counts_, pushes_;
+  std::deque<ContactList> lists_;
+  Mirrored<int64_t> counts_, velocity_changes_;
   ContactSettings rules_ = {};
 };
 

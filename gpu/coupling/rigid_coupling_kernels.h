@@ -1,43 +1,47 @@
-// Contacts between the sorted particles and rigid bodies. See coupling.h.
+// The kernels for contacts between sorted particles and rigid bodies. See rigid_coupling.h.
 #pragma once
 
 #include "gpu/contact/contact_particles.h"
 #include "gpu/math/random.h"
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {
 
-// The changes of velocity are summed as integers, in these units a metre a second, at the body's
-// reach.
-inline constexpr double kPushUnits = 0x1p40;
-inline constexpr int kPushWords = 6;
+// A body's change of velocity is summed in fixed point, with this many units to 1 m/s. The angular
+// part is summed as a speed at the body's outer radius.
+inline constexpr double kVelocityChangeUnits = 0x1p40;
+// Three linear components and three angular ones.
+inline constexpr int kVelocityChangeWords = 6;
 
 // One particle's contacts with bodies.
 struct BodyContacts {
-  static constexpr int kMax = 3;
+  static constexpr int kMaxContacts = 3;
 
   struct Item {
     int32_t body, proxy;
+    // Identifies the contact in the particle's contact history.
     uint32_t key;
-    // Towards the body, and from its centre.
+    // The normal points towards the body. The arm goes from its centre of mass to the contact.
     Vec3f normal, arm;
     float gap, slack;
     Contact<float> contact;
   };
 
   int32_t particle, count;
-  Item items[kMax];
+  Item items[kMaxContacts];
 };
 
-// Those beyond `room` are counted and not written.
+// Lists the particles that may touch a body in this step. Those beyond `capacity` are counted but
+// not written.
 struct FindBodyContacts {
-  ContactParticles members;
+  ContactParticles particles;
   BodyView view;
   BoxTree tree;
   In<Bounds> swept;
   LengthScale scale;
   PositionView position;
-  int64_t room;
+  int64_t capacity;
   Out<int64_t> count;
   Out<BodyContacts> body_contacts;
   VectorOut pressed;
@@ -45,53 +49,58 @@ struct FindBodyContacts {
   SD_INLINE void operator()(int32_t i) const {
     pressed.Set(i, {});
     const Vec3d point = scale.ToMetres(position[i]);
-    const Bounds box =
-        Padded({point, point}, 1.2 * scale.spacing +
-                                   Length(Cast<double>(members.moving[i])) * members.rules.seconds);
+    const Bounds box = Padded(
+        {point, point}, kBodySearchRadius * scale.spacing +
+                            Length(Cast<double>(particles.moving[i])) * particles.rules.seconds);
     BodyContacts found;
     found.particle = i;
     found.count = 0;
-    tree.Search([&](const Bounds& node) SD_LAMBDA { return BoxesMeet(node, box); },
+    tree.Search([&](const Bounds& node) SD_LAMBDA { return BoxesOverlap(node, box); },
                 [&](int32_t proxy) SD_LAMBDA {
-                  if (BoxesMeet(swept[proxy], box)) Meet(point, proxy, found);
+                  if (BoxesOverlap(swept[proxy], box)) AddContact(point, proxy, found);
                 });
     if (found.count == 0) return;
-    if (const int64_t place = AtomicAdd(count, 0, 1); place < room) body_contacts.Set(place, found);
+    if (const int64_t slot = AtomicAdd(count, 0, 1); slot < capacity)
+      body_contacts.Set(slot, found);
   }
 
  private:
-  // Keeps the nearest, in an order that does not depend on the tree's.
-  SD_INLINE void Meet(const Vec3d& point, int32_t number, BodyContacts& found) const {
+  // These bits mark a key in the contact history as a rigid body's.
+  static constexpr uint32_t kKeyTag = 3U << 30;
+
+  // Inserts a contact by its gap and keeps the nearest ones, so that the result does not depend on
+  // the order in which the tree is searched.
+  SD_INLINE void AddContact(const Vec3d& point, int32_t number, BodyContacts& found) const {
     const int32_t i = found.particle;
     const Proxy proxy = view.proxies[number];
     const Body& body = view.bodies[proxy.body];
-    if ((members.MaterialOf(i).ignores & view.materials[body.object].bits) != 0) return;
+    if ((particles.MaterialOf(i).ignores & view.materials[body.object].bits) != 0) return;
     const Surface surface = SurfaceNear(view.Place(proxy), point);
     BodyContacts::Item item = {
         proxy.body,
         number,
-        3U << 30 | Stir(static_cast<uint32_t>(body.id), static_cast<uint32_t>(proxy.piece)),
+        kKeyTag | Stir(static_cast<uint32_t>(body.id), static_cast<uint32_t>(proxy.piece)),
         Cast<float>(-surface.normal),
         Cast<float>(point - surface.normal * surface.distance - body.position),
-        static_cast<float>(surface.distance) - members.RadiusOf(members.SideOf(i))};
-    const Vec3f relative = body.velocity.At(item.arm) - members.moving[i];
-    if (item.gap > kContactRange * members.rules.spacing +
-                       Root(Dot(relative, relative)) * members.rules.seconds)
+        static_cast<float>(surface.distance) - particles.RadiusOf(particles.SideOf(i))};
+    const Vec3f relative = body.velocity.At(item.arm) - particles.moving[i];
+    if (item.gap > kContactRange * particles.rules.spacing +
+                       Root(Dot(relative, relative)) * particles.rules.seconds)
       return;
-    int place = found.count;
-    for (; place > 0; --place) {
-      const BodyContacts::Item& before = found.items[place - 1];
+    int slot = found.count;
+    for (; slot > 0; --slot) {
+      const BodyContacts::Item& before = found.items[slot - 1];
       if (before.gap < item.gap || (before.gap == item.gap && before.proxy < number)) break;
-      if (place < BodyContacts::kMax) found.items[place] = before;
+      if (slot < BodyContacts::kMaxContacts) found.items[slot] = before;
     }
-    if (place < BodyContacts::kMax) found.items[place] = item;
-    found.count = Min(found.count + 1, int{BodyContacts::kMax});
+    if (slot < BodyContacts::kMaxContacts) found.items[slot] = item;
+    found.count = Min(found.count + 1, int{BodyContacts::kMaxContacts});
   }
 };
 
 struct CountBodyContacts {
   In<BodyContacts> body_contacts;
-  // By body.
+  // The number of contacts on each body.
   Out<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
@@ -100,55 +109,60 @@ struct CountBodyContacts {
   }
 };
 
-// A body shares its mass among its contacts, as a shape-matched one does.
+// Sets up each contact. A body's mass is split among its contacts, as a shape-matched body's is.
 struct PrepareBodyContacts {
-  ContactParticles members;
+  ContactParticles particles;
   BodyView view;
   In<int64_t> counts;
   Out<BodyContacts> body_contacts;
-  // A liquid that touches a body joins the substeps.
+  // A liquid particle that touches a body is given an inverse mass, so that it takes part in the
+  // substeps.
   Out<float> inverse_mass;
 
   SD_INLINE void operator()(int32_t number) const {
     BodyContacts contacts = body_contacts[number];
     const int32_t i = contacts.particle;
-    if (members.MaterialOf(i).is_liquid()) inverse_mass.Set(i, 1 / members.MaterialOf(i).mass);
+    if (particles.MaterialOf(i).is_liquid()) inverse_mass.Set(i, 1 / particles.MaterialOf(i).mass);
     for (int n = 0; n < contacts.count; ++n) Prepare(i, contacts.items[n]);
     body_contacts.Set(number, contacts);
   }
 
  private:
   SD_INLINE void Prepare(int32_t i, BodyContacts::Item& item) const {
-    const ContactSettings& rules = members.rules;
+    const ContactSettings& rules = particles.rules;
     const Body& body = view.bodies[item.body];
-    const Material& own = members.MaterialOf(i);
-    const ContactParticles::Side side = members.SideOf(i);
+    const Material& own = particles.MaterialOf(i);
+    const ContactParticles::Side side = particles.SideOf(i);
     const Vec3f lever = Cross(item.arm, item.normal);
     const Vec3f& inertia = body.inverse_inertia.diagonal;
-    // The last term stands for friction, whose spring and damper are half as strong.
-    const float yield = body.inverse_mass + Dot(body.inverse_inertia * lever, lever) +
-                        Dot(item.arm, item.arm) * (inertia.x + inertia.y + inertia.z) *
-                            (own.is_liquid() ? 0.05F : 0.15F);
-    const float mass =
-        1 / (1 / (side.mass * side.patch) + yield * static_cast<float>(counts[item.body]));
-    const ContactHistory before = members.memory.Find(i, item.key);
-    item.slack = SetUpSlack(rules, before, item.gap, members.age[i] <= rules.youth);
+    // The last term allows for the rotation that friction causes. Friction's spring and damper are
+    // half as strong as the normal's.
+    const float body_inverse_mass =
+        body.inverse_mass + Dot(body.inverse_inertia * lever, lever) +
+        Dot(item.arm, item.arm) * (inertia.x + inertia.y + inertia.z) *
+            (own.is_liquid() ? kLiquidFrictionMassWeight : kSolidFrictionMassWeight);
+    const float mass = 1 / (1 / (side.mass * side.patch) +
+                            body_inverse_mass * static_cast<float>(counts[item.body]));
+    const ContactHistory before = particles.memory.Find(i, item.key);
+    item.slack = SetUpSlack(rules, before, item.gap, particles.age[i] <= rules.youth);
     item.contact =
         SetUpContact(rules, own, ContactPartner::OfRigidBody(view.materials[body.object]), mass);
     item.contact.spring = before.spring;
   }
 };
 
+// Evaluates the contact forces for one substep. It writes each particle's total force, and adds the
+// reactions to the bodies' changes of velocity.
 struct Press {
   BodyView view;
   In<Twist> velocities;
   ContactSettings rules;
-  // Since the gaps were last brought up to date.
+  // The seconds since the gaps were last updated.
   float elapsed;
   VectorIn moving;
   Out<BodyContacts> body_contacts;
   VectorOut pressed;
-  Out<int64_t> pushes;
+  Out<int64_t> velocity_changes;
 
   SD_INLINE void operator()(int32_t number) const {
     BodyContacts contacts = body_contacts[number];
@@ -162,11 +176,12 @@ struct Press {
       sum += force;
       const Body& body = view.bodies[item.body];
       if (force == Vec3f{} || body.inverse_mass == 0) continue;
-      const Vec3d linear = Cast<double>(force) * (-kPushUnits * rules.substep * body.inverse_mass);
+      const Vec3d linear =
+          Cast<double>(force) * (-kVelocityChangeUnits * rules.substep * body.inverse_mass);
       const Vec3d angular = Cast<double>(body.inverse_inertia * Cross(item.arm, force)) *
-                            (-kPushUnits * rules.substep * view.ShapeOf(body).reach);
-      for (int word = 0; word < kPushWords; ++word)
-        AtomicAdd(pushes, int64_t{item.body} * kPushWords + word,
+                            (-kVelocityChangeUnits * rules.substep * view.ShapeOf(body).reach);
+      for (int word = 0; word < kVelocityChangeWords; ++word)
+        AtomicAdd(velocity_changes, int64_t{item.body} * kVelocityChangeWords + word,
                   RoundToInt(word < 3 ? linear[word] : angular[word - 3]));
     }
     pressed.Set(contacts.particle, sum);
@@ -174,25 +189,28 @@ struct Press {
   }
 };
 
+// Adds the summed changes to the bodies' velocities, and clears the sums.
 struct PushBodies {
   BodyView view;
-  Out<int64_t> pushes;
+  Out<int64_t> velocity_changes;
   Out<Twist> velocities;
 
   SD_INLINE void operator()(int32_t i) const {
-    float words[kPushWords];
-    for (int word = 0; word < kPushWords; ++word) {
-      words[word] = static_cast<float>(static_cast<double>(pushes[int64_t{i} * kPushWords + word]) /
-                                       kPushUnits);
-      pushes.Set(int64_t{i} * kPushWords + word, 0);
+    float words[kVelocityChangeWords];
+    for (int word = 0; word < kVelocityChangeWords; ++word) {
+      words[word] = static_cast<float>(
+          static_cast<double>(velocity_changes[int64_t{i} * kVelocityChangeWords + word]) /
+          kVelocityChangeUnits);
+      velocity_changes.Set(int64_t{i} * kVelocityChangeWords + word, 0);
     }
-    const Twist push = {{words[0], words[1], words[2]},
-                        Vec3f{words[3], words[4], words[5]} / view.ShapeOf(view.bodies[i]).reach};
-    velocities.Set(i, velocities[i] + push);
+    const Twist change = {{words[0], words[1], words[2]},
+                          Vec3f{words[3], words[4], words[5]} / view.ShapeOf(view.bodies[i]).reach};
+    velocities.Set(i, velocities[i] + change);
   }
 };
 
-// After RememberContacts, in the places that it has left free, or else in the last.
+// Writes the touching contacts to the slots of the history that the particle's own contacts have
+// left free. If none is free, it overwrites the last.
 struct SaveBodyContacts {
   In<BodyContacts> body_contacts;
   ContactHistoryView memory;
@@ -200,14 +218,14 @@ struct SaveBodyContacts {
   SD_INLINE void operator()(int32_t number) const {
     const BodyContacts& contacts = body_contacts[number];
     const int32_t i = contacts.particle;
-    int place = 0;
-    while (place < kContactHistorySize - 1 && memory.places[place].key[i] != 0) ++place;
-    for (int n = 0; n < contacts.count && place < kContactHistorySize; ++n) {
+    int slot = 0;
+    while (slot < kContactHistorySize - 1 && memory.places[slot].key[i] != 0) ++slot;
+    for (int n = 0; n < contacts.count && slot < kContactHistorySize; ++n) {
       const BodyContacts::Item& item = contacts.items[n];
       if (item.gap >= 0) continue;
-      memory.places[place].key.Set(i, static_cast<int32_t>(item.key));
-      memory.places[place].spring.Set(i, item.contact.spring);
-      memory.places[place++].slack.Set(i, item.slack);
+      memory.places[slot].key.Set(i, static_cast<int32_t>(item.key));
+      memory.places[slot].spring.Set(i, item.contact.spring);
+      memory.places[slot++].slack.Set(i, item.slack);
     }
   }
 };

@@ -1,15 +1,17 @@
-// What is done to each body in a step.
+// The kernels that run once for each body: loading, body rules, kinematic drives, sleep,
+// integration and the final write to the particles.
 #pragma once
 
 #include "gpu/collider/sweep.h"
 #include "gpu/expression/machine.h"
 #include "gpu/model/rigid/rules.h"
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/particles/schema.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {
 
-// The bodies' particles.
+// The columns of the particles that stand for the bodies.
 struct BodyColumns {
   LengthScale scale;
   PositionView position;
@@ -20,74 +22,77 @@ struct BodyColumns {
   Out<int32_t> object;
 };
 
-// The tally's peak is as TallyPace's.
-struct TallyBodyPace {
+// Finds the fastest body. The tally's peak is a packed Peak of the square of its top speed, and its
+// object.
+struct TallyBodySpeed {
   BodyColumns columns;
-  In<int32_t> form_numbers;
+  In<int32_t> shape_numbers;
   In<BodyShape> forms;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Twist velocity = {columns.velocity[i], columns.spin[i] * kDegree};
-    return {0, Peak{velocity.Square(forms[form_numbers[i]].reach), columns.object[i]}.Packed()};
+    return {0,
+            Peak{velocity.SpeedSquared(forms[shape_numbers[i]].reach), columns.object[i]}.Packed()};
   }
 };
 
-// Contacts are planes for the length of a step, so one that has any must not go or turn far in it.
-// The tally's peak is the bits of the most steps a second that a body wants.
-struct TallyBodyHaste {
+// A contact is a fixed plane for the whole step, so a constrained body must not travel or rotate
+// far in one. The tally's peak is the bit pattern of the most steps per second that any body needs.
+struct TallyBodyStepRate {
   BodyColumns columns;
-  In<int32_t> form_numbers;
+  In<int32_t> shape_numbers;
   In<BodyShape> forms;
-  In<BodyState> memory;
+  In<BodyState> states;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    constexpr float kMaxTravel = 0.3F;
-    constexpr float kMaxRadians = 0.12F;
-    if (memory[i].is_held == 0) return {};
-    const float inner = forms[form_numbers[i]].inner;
-    const Twist rates = {columns.velocity[i] / (kMaxTravel * inner),
-                         columns.spin[i] * (kDegree / kMaxRadians)};
-    return {0, BitsOf(Root(rates.Square(1))) & INT32_MAX};
+    if (states[i].is_constrained == 0) return {};
+    const float inner = forms[shape_numbers[i]].inner;
+    const Twist rates = {columns.velocity[i] / (kMaxBodyTravel * inner),
+                         columns.spin[i] * (kDegree / kMaxBodyRotation)};
+    return {0, BitsOf(Root(rates.SpeedSquared(1))) & INT32_MAX};
   }
 };
 
-struct OpenBodies {
+// Fills `bodies` and the solver's state from the particles. Launch it over count + 1 items, of
+// which the last is the world.
+struct LoadBodies {
   BodyColumns columns;
-  // From before the fields.
+  // The velocity before the force fields. What they added is spread over the substeps as an
+  // acceleration.
   VectorIn start_velocity;
-  In<int32_t> form_numbers;
+  In<int32_t> shape_numbers;
   In<BodyShape> forms;
-  In<BodyState> memory;
+  In<BodyState> states;
   int32_t count;
   Vec3f gravity;
   float seconds;
   Out<Body> bodies;
-  Progress progress;
+  SolverState solver_state;
 
   SD_INLINE void operator()(int32_t i) const {
     const Body body = i < count ? Read(i) : Body{};
     bodies.Set(i, body);
-    progress.velocities.Set(i, body.velocity);
-    progress.shifts.Set(i, {});
-    progress.turns.Set(i, body.rotation);
+    solver_state.velocities.Set(i, body.velocity);
+    solver_state.displacements.Set(i, {});
+    solver_state.rotations.Set(i, body.rotation);
   }
 
  private:
   SD_INLINE Body Read(int32_t i) const {
-    const BodyShape& form = forms[form_numbers[i]];
+    const BodyShape& form = forms[shape_numbers[i]];
     Body body{.position = columns.scale.ToMetres(columns.position[i]),
-              .id = memory[i].id,
+              .id = states[i].id,
               .rotation = {columns.orientation[0][i], columns.orientation[1][i],
                            columns.orientation[2][i], columns.orientation[3][i]},
               .velocity = {start_velocity[i], columns.spin[i] * kDegree},
               .acceleration = {gravity + (columns.velocity[i] - start_velocity[i]) / seconds},
               .inverse_inertia = form.inverse_inertia,
               .inverse_mass = static_cast<float>(1 / form.mass),
-              .form = form_numbers[i],
+              .form = shape_numbers[i],
               .object = columns.object[i]};
-    body.is_still = body.velocity.Square(1) == 0 ? memory[i].is_asleep : 0;
-    if (form.is_even != 0) return body;
-    body.length_axis = form.length_axis;
+    body.is_still = body.velocity.SpeedSquared(1) == 0 ? states[i].is_asleep : 0;
+    if (form.is_isotropic != 0) return body;
+    body.long_axis = form.long_axis;
     const Affine axes = AxesOf(body.rotation);
     body.inverse_inertia =
         form.inverse_inertia.Turned(Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
@@ -95,28 +100,29 @@ struct OpenBodies {
   }
 };
 
-// The tally's peak is a rule + 1 that gave a value that is not finite.
-struct RuleBodies {
+// Runs the scene's body rules. If one gives a value that is not finite, the tally's peak is its
+// index + 1.
+struct ApplyBodyRules {
   In<BodyRule> rules;
   int32_t rule_count;
   In<int32_t> listed;
   Machine machine;
   In<float> age;
-  // Later rules read it.
+  // A rule's spin is also written to this column, so that later rules can read it.
   VectorOut spin;
   Out<Body> bodies;
-  Progress progress;
+  SolverState solver_state;
 
   SD_INLINE Tally operator()(int32_t i) const {
     Body body = bodies[i];
     for (int32_t number = 0; number < rule_count; ++number) {
       const BodyRule& rule = rules[number];
-      if (Lists(listed, rule.first, rule.end, body.object) && !Run(rule, i, body))
+      if (RuleApplies(listed, rule.first, rule.end, body.object) && !Run(rule, i, body))
         return {0, number + 1};
     }
-    if (body.velocity.Square(1) > 0) body.is_still = 0;
+    if (body.velocity.SpeedSquared(1) > 0) body.is_still = 0;
     bodies.Set(i, body);
-    progress.velocities.Set(i, body.velocity);
+    solver_state.velocities.Set(i, body.velocity);
     return {};
   }
 
@@ -140,90 +146,92 @@ struct RuleBodies {
   }
 };
 
-// Where a body's keys or its animation put it at the step's end.
-struct Drive {
+// The pose that a body's keyframes or animation give it at the end of the step.
+struct KinematicDrive {
   Vec3d position;
   Quaternion<float> rotation;
   int32_t body;
-  // How far it takes the velocity that would get it there. At 1 nothing else can move it.
-  float share;
-  // Of a body that is blending: the animation's own velocity.
+  // The weight with which the body takes on the velocity that leads to the pose. At 1 the body is
+  // kinematic, and nothing else can move it.
+  float weight;
+  // The animation's own velocity, which a blending body follows.
   Twist velocity;
 };
 
-struct DriveBodies {
-  In<Drive> drives;
-  In<BodyState> memory;
+struct ApplyKinematicDrives {
+  In<KinematicDrive> drives;
+  In<BodyState> states;
   float seconds;
   Out<Body> bodies;
-  Progress progress;
+  SolverState solver_state;
 
   SD_INLINE void operator()(int32_t i) const {
-    // A blend closes a gap at this rate, in 1/s.
-    constexpr float kCatchingUp = 10;
-    const Drive& drive = drives[i];
+    const KinematicDrive& drive = drives[i];
     Body body = bodies[drive.body];
     const Twist gap = {Cast<float>(drive.position - body.position),
                        RadiansOf(drive.rotation.After(body.rotation.Inverse()))};
-    if (drive.share < 1) {
-      const Twist wanted =
-          drive.velocity + (gap - drive.velocity * seconds) * Min(kCatchingUp, 1 / seconds);
-      body.velocity = body.velocity + (wanted - body.velocity) * drive.share;
+    if (drive.weight < 1) {
+      const Twist target =
+          drive.velocity + (gap - drive.velocity * seconds) * Min(kBlendPositionRate, 1 / seconds);
+      body.velocity = body.velocity + (target - body.velocity) * drive.weight;
       body.is_still = 0;
     } else {
-      const bool stays = drive.velocity.Square(1) == 0;
-      body.velocity = stays ? Twist{} : gap * (1 / seconds);
+      const bool is_stationary = drive.velocity.SpeedSquared(1) == 0;
+      body.velocity = is_stationary ? Twist{} : gap * (1 / seconds);
       body.acceleration = {};
       body.inverse_mass = 0;
       body.inverse_inertia = {};
-      body.length_axis = {};
-      body.is_still = stays ? memory[drive.body].is_asleep : 0;
+      body.long_axis = {};
+      body.is_still = is_stationary ? states[drive.body].is_asleep : 0;
     }
     bodies.Set(drive.body, body);
-    progress.velocities.Set(drive.body, body.velocity);
+    solver_state.velocities.Set(drive.body, body.velocity);
   }
 };
 
-struct SleepRule {
-  // For ever, where there is no sleep.
+struct SleepSettings {
+  static constexpr float kNever = 1e30F;
+
+  // How long a body must be slow before it may sleep, or kNever if sleep is off.
   float seconds;
   float gravity;
 
-  // A two-hundredth of the speed of a fall through the body's size.
   SD_INLINE bool IsSlow(const Twist& velocity, const BodyShape& form) const {
-    return velocity.Square(form.reach) < 2.5e-5F * gravity * form.reach;
+    return velocity.SpeedSquared(form.reach) < kSleepSpeedSquared * gravity * form.reach;
   }
 };
 
-// Tallies those whose temper has changed.
-struct JudgeBodies {
+// Gives each body its SleepState. The tally's sum counts the bodies whose state has changed.
+struct UpdateSleepStates {
   BodyView view;
-  // How many particles are at each. It may be null.
-  In<int64_t> body_contacts;
-  SleepRule rule;
-  Out<BodyState> memory;
+  // How many particles touch each body, or null. A body that touches any never sleeps.
+  In<int64_t> particle_contacts;
+  SleepSettings sleep;
+  Out<BodyState> states;
   Out<int32_t> sleep_states;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
     const BodyShape& form = view.ShapeOf(body);
-    if (body_contacts.data != nullptr && body_contacts[i] > 0) {
-      BodyState own = memory[i];
-      own.rest_seconds = 0;
-      memory.Set(i, own);
+    if (particle_contacts.data != nullptr && particle_contacts[i] > 0) {
+      BodyState state = states[i];
+      state.rest_seconds = 0;
+      states.Set(i, state);
     }
-    const bool is_restful = memory[i].rest_seconds >= rule.seconds &&
-                            rule.IsSlow(body.velocity, form) &&
-                            (body.acceleration - memory[i].load).Square(form.reach) <=
-                                1e-3F * rule.gravity * rule.gravity;
-    const int32_t temper = body.inverse_mass == 0 ? kKeyed : is_restful ? kRestful : kRestless;
-    if (sleep_states[i] == temper) return {};
-    sleep_states.Set(i, temper);
+    const bool can_sleep =
+        states[i].rest_seconds >= sleep.seconds && sleep.IsSlow(body.velocity, form) &&
+        (body.acceleration - states[i].external_acceleration).SpeedSquared(form.reach) <=
+            kWakeAccelerationSquared * sleep.gravity * sleep.gravity;
+    const int32_t sleep_state = body.inverse_mass == 0 ? kKinematic
+                                : can_sleep            ? kCanSleep
+                                                       : kCannotSleep;
+    if (sleep_states[i] == sleep_state) return {};
+    sleep_states.Set(i, sleep_state);
     return {1};
   }
 };
 
-struct AccelerateBodies {
+struct IntegrateVelocities {
   In<Body> bodies;
   In<int32_t> activity;
   float substep;
@@ -235,112 +243,121 @@ struct AccelerateBodies {
   }
 };
 
-struct DriftBodies {
+struct IntegratePositions {
   BodyView view;
   In<int32_t> activity;
   float substep;
-  Progress progress;
+  SolverState solver_state;
 
   SD_INLINE void operator()(int32_t i) const {
     if ((activity[i] & kAwake) == 0) return;
     const Body& body = view.bodies[i];
-    Twist velocity = progress.velocities[i];
-    const bool tilts = body.is_slender() && (activity[i] & kAlone) == 0;
-    Twist shift = progress.shifts[i] + velocity * substep;
-    // In free flight it follows its parabola exactly.
-    if ((activity[i] & kAlone) != 0)
-      shift.linear += body.acceleration.linear * (-substep * substep / 2);
-    progress.shifts.Set(i, shift);
-    const Quaternion<float> rotation = progress.turns[i];
+    Twist velocity = solver_state.velocities[i];
+    const bool tilts = body.is_slender() && (activity[i] & kUnconstrained) == 0;
+    Twist displacement = solver_state.displacements[i] + velocity * substep;
+    // This makes a body in free flight follow its parabola exactly.
+    if ((activity[i] & kUnconstrained) != 0)
+      displacement.linear += body.acceleration.linear * (-substep * substep / 2);
+    solver_state.displacements.Set(i, displacement);
+    const Quaternion<float> rotation = solver_state.rotations[i];
     const BodyShape& form = view.ShapeOf(body);
-    if (form.is_even != 0 || body.inverse_mass == 0)
-      return progress.turns.Set(i,
-                                Normalised(RotationBy(velocity.angular * substep).After(rotation)));
+    if (form.is_isotropic != 0 || body.inverse_mass == 0)
+      return solver_state.rotations.Set(
+          i, Normalised(RotationBy(velocity.angular * substep).After(rotation)));
 
-    // The gyroscopic torque: it keeps its angular momentum as it turns, by the midpoint rule.
+    // Integrates the gyroscopic torque by the implicit midpoint rule, so that the body keeps its
+    // angular momentum as it rotates.
     const Vec3f spin =
         rotation.Inverse()(tilts ? body.TiltAt(rotation)(velocity.angular) : velocity.angular);
     const Vec3f momentum = form.inertia * spin;
-    Vec3f middle = spin;
-    for (int round = 0; round < 2; ++round)
-      middle = form.inverse_inertia * RotationBy(middle * (-substep / 2))(momentum);
-    const Quaternion<float> step = RotationBy(middle * substep);
-    const Vec3f kept = step.Inverse()(momentum);
-    const Vec3f next = form.inverse_inertia * kept;
-    // A thin body can turn too far in a substep for that rule, and must not gain by it.
-    const float gain = Dot(next, kept) / Dot(spin, momentum);
-    const Quaternion<float> turned = Normalised(rotation.After(step));
-    velocity.angular = turned(gain > 1.001F ? next / Root(gain) : next);
-    if (tilts) velocity.angular = body.TiltAt(turned).Inverse()(velocity.angular);
-    progress.velocities.Set(i, velocity);
-    progress.turns.Set(i, turned);
+    Vec3f midpoint_spin = spin;
+    for (int iteration = 0; iteration < kGyroscopicIterations; ++iteration)
+      midpoint_spin = form.inverse_inertia * RotationBy(midpoint_spin * (-substep / 2))(momentum);
+    const Quaternion<float> step = RotationBy(midpoint_spin * substep);
+    const Vec3f next_momentum = step.Inverse()(momentum);
+    const Vec3f next = form.inverse_inertia * next_momentum;
+    // A thin body can rotate too far in a substep for the midpoint rule, and must not gain energy
+    // from the error.
+    const float energy_gain = Dot(next, next_momentum) / Dot(spin, momentum);
+    const Quaternion<float> next_rotation = Normalised(rotation.After(step));
+    velocity.angular =
+        next_rotation(energy_gain > kMaxGyroscopicEnergyGain ? next / Root(energy_gain) : next);
+    if (tilts) velocity.angular = body.TiltAt(next_rotation).Inverse()(velocity.angular);
+    solver_state.velocities.Set(i, velocity);
+    solver_state.rotations.Set(i, next_rotation);
   }
 };
 
-// The tally's peak is the object + 1 of a body that would leave the world. Its sum counts the
-// bodies that are not still, and its second sum those that die.
-struct CloseBodies {
+// Writes the step's result to the particles, and updates the sleep timers. The tally's sum counts
+// the bodies that are not still, and its second sum those that die. If a body would leave the
+// world, the peak is its object + 1.
+struct FinalizeBodies {
   BodyView view;
   In<int32_t> activity;
-  Progress progress;
+  SolverState solver_state;
   ColliderView colliders;
-  // By collider number: not zero where a rule may let bodies through.
-  In<int32_t> is_gate;
-  SleepRule rule;
+  // For each collider, nonzero if a contact rule may let bodies through it.
+  In<int32_t> is_passable;
+  SleepSettings sleep;
   float seconds;
   BodyColumns columns;
-  Out<BodyState> memory;
+  Out<BodyState> states;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
     const bool dies = (activity[i] & kDies) != 0;
     if (dies) columns.object.Set(i, kDead);
-    BodyState own = memory[i];
+    BodyState state = states[i];
     const bool is_awake = (activity[i] & kAwake) != 0;
-    Twist velocity = is_awake ? progress.velocities[i] : Twist{};
-    if (is_awake && body.is_slender() && (activity[i] & kAlone) == 0)
-      velocity.angular = body.TiltAt(progress.turns[i])(velocity.angular);
+    Twist velocity = is_awake ? solver_state.velocities[i] : Twist{};
+    if (is_awake && body.is_slender() && (activity[i] & kUnconstrained) == 0)
+      velocity.angular = body.TiltAt(solver_state.rotations[i])(velocity.angular);
     columns.velocity.Set(i, velocity.linear);
     columns.spin.Set(i, velocity.angular / kDegree);
-    const bool stays = !is_awake || (body.inverse_mass == 0 && velocity.Square(1) == 0);
-    if (!stays) {
-      const bool rests = own.is_asleep == 0 && (activity[i] & kNudged) == 0 &&
-                         body.inverse_mass > 0 && rule.IsSlow(velocity, view.ShapeOf(body));
-      own.rest_seconds = rests ? own.rest_seconds + seconds : 0;
-      own.load = body.acceleration;
-      own.is_held = (activity[i] & kAlone) == 0 ? 1 : 0;
-      const Position end = columns.position[i] + columns.scale.ToUnits(Stopped(body, i));
-      if (!InsideWorld(end) || !(velocity.Square(1) < 1e30F)) return {0, body.object + 1};
+    const bool is_stationary =
+        !is_awake || (body.inverse_mass == 0 && velocity.SpeedSquared(1) == 0);
+    if (!is_stationary) {
+      const bool is_resting = state.is_asleep == 0 && (activity[i] & kDisturbed) == 0 &&
+                              body.inverse_mass > 0 && sleep.IsSlow(velocity, view.ShapeOf(body));
+      state.rest_seconds = is_resting ? state.rest_seconds + seconds : 0;
+      state.external_acceleration = body.acceleration;
+      state.is_constrained = (activity[i] & kUnconstrained) == 0 ? 1 : 0;
+      const Position end = columns.position[i] + columns.scale.ToUnits(SweptDisplacement(body, i));
+      if (!InsideWorld(end) || !(velocity.SpeedSquared(1) < 1e30F)) return {0, body.object + 1};
       columns.position.Set(i, end);
-      for (int n = 0; n < 4; ++n) columns.orientation[n].Set(i, progress.turns[i][n]);
+      for (int n = 0; n < 4; ++n) columns.orientation[n].Set(i, solver_state.rotations[i][n]);
     }
-    own.is_asleep = stays ? 1 : 0;
-    memory.Set(i, own);
-    return {stays && body.is_still != 0 ? 0 : 1, 0, dies ? 1 : 0};
+    state.is_asleep = is_stationary ? 1 : 0;
+    states.Set(i, state);
+    return {is_stationary && body.is_still != 0 ? 0 : 1, 0, dies ? 1 : 0};
   }
 
  private:
-  // The contacts foresaw only the way that it was going at the step's start. If it has been struck
-  // or turned aside since, this still keeps each piece's centre on its side of every collider.
-  SD_INLINE Vec3d Stopped(const Body& body, int32_t i) const {
+  // Returns the body's displacement after continuous collision detection (CCD). The speculative
+  // contacts cover only the motion that the body had at the start of the step. If it has been
+  // struck or deflected since, this sweep still keeps each piece's centre on its side of every
+  // collider.
+  SD_INLINE Vec3d SweptDisplacement(const Body& body, int32_t i) const {
     const BodyShape& form = view.ShapeOf(body);
-    Affine end = AxesOf(progress.turns[i]);
-    Vec3d shift = Cast<double>(progress.shifts[i].linear);
+    Affine end = AxesOf(solver_state.rotations[i]);
+    Vec3d displacement = Cast<double>(solver_state.displacements[i].linear);
+    // No sweep is needed if the body and the colliders each move by less than half its inner
+    // radius.
     if (body.inverse_mass == 0 ||
-        (4 * progress.shifts[i].Square(form.reach) < form.inner * form.inner &&
+        (4 * solver_state.displacements[i].SpeedSquared(form.reach) < form.inner * form.inner &&
          2 * colliders.travel < form.inner))
-      return shift;
+      return displacement;
     for (int32_t n = form.first_piece; n < form.end_piece; ++n) {
       const ConvexPiece& piece = view.pieces[n];
-      end.offset = body.position + shift;
+      end.offset = body.position + displacement;
       const Vec3d to = end(piece.convex.centre());
       Sweep sweep(body.axes()(piece.convex.centre()), to, {},
                   Min(piece.inner, columns.scale.spacing) / 2, {});
       sweep.Resolve(colliders, [&](const PlacedCollider& collider)
-                                   SD_LAMBDA { return is_gate[collider.number] == 0; });
-      shift += sweep.end() - to;
+                                   SD_LAMBDA { return is_passable[collider.number] == 0; });
+      displacement += sweep.end() - to;
     }
-    return shift;
+    return displacement;
   }
 };
 

@@ -42,21 +42,21 @@ bool BodySet::AreSound(const Model& model, const HostParticles& particles,
     if (form < 0 || form != (is_seed ? rigid.seeds[id].form : rigid.objects[object].emitted_shape))
       return false;
   }
-  const auto is_sound = [&](const SavedManifold& saved) {
+  const auto is_valid = [&](const SavedManifold& saved) {
     const Manifold& manifold = saved.manifold;
     return manifold.count >= 1 && manifold.count <= 4 &&
            manifold.collider < std::ssize(model.colliders) &&
            (saved.ids[1] < 0 ? manifold.collider >= 0 : saved.ids[0] < saved.ids[1]);
   };
   return memory == nullptr || (memory->joints.size() == rigid.joints.size() &&
-                               std::ranges::all_of(memory->manifolds, is_sound));
+                               std::ranges::all_of(memory->manifolds, is_valid));
 }
 
 void BodySet::Wake() {
   if (!memory) return;
   RigidState woken = *memory;
   for (BodyState& body : woken.bodies) body.Wake();
-  for (SavedManifold& saved : woken.manifolds) saved.manifold.flags &= ~Manifold::kLasts;
+  for (SavedManifold& saved : woken.manifolds) saved.manifold.flags &= ~Manifold::kReusable;
   memory = std::make_shared<const RigidState>(std::move(woken));
 }
 

@@ -1,4 +1,5 @@
-// The rigid bodies' particles. They are all on each rank's first device, in the order of their ids.
+// The particles that stand for the rigid bodies. They are all on each rank's first device, sorted
+// by id.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -9,26 +10,27 @@ namespace spindrift {
 
 class BodySet {
  public:
-  // `memory` may be null.
+  // `state` may be null.
   BodySet(const Model& model, const HostParticles& bodies, std::shared_ptr<const RigidState> memory,
           Device& device);
 
-  // Whether kernels can trust what a checkpoint says of the bodies. `memory` may be null.
+  // Whether the bodies in a checkpoint are consistent with the model, so that kernels can trust
+  // their indices. `state` may be null.
   static bool AreSound(const Model& model, const HostParticles& particles,
                        const RigidState* memory);
 
   int64_t count() const { return particles.owned_count(); }
   ParticleSpan share() { return {particles, 0, false, particles.owned(), true}; }
-  // Has the memory forget all sleep, and which contacts are up to date.
+  // Wakes every body in `state`, and marks every manifold to be found again.
   void Wake();
 
  private:
-  // The model's, without the planes of liquids and solids.
+  // The model's schema, without the columns of liquids and solids.
   Schema schema_;
 
  public:
   ParticleSet particles;
-  // As of the last frame. Null before the first step.
+  // The solver's state at the last frame. It is null before the first step.
   std::shared_ptr<const RigidState> memory;
   bool may_have_dead = false;
 };

@@ -1,4 +1,5 @@
-// What every device has of the rigid bodies.
+// The tables of rigid bodies that every device has a copy of, so that its particles can collide
+// with them.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -20,37 +21,38 @@ class BodyTables {
     std::vector<Material> materials(model.objects.size());
     std::ranges::transform(model.objects, materials.begin(), &Object::material);
     for (Device* device : devices) {
-      fixed_.push_back({{*device, library.forms},
-                        {*device, library.pieces},
-                        {*device, library.vertices},
-                        {*device, library.corners},
-                        {*device, library.faces},
-                        {*device, materials}});
+      constants_.push_back({{*device, library.forms},
+                            {*device, library.pieces},
+                            {*device, library.vertices},
+                            {*device, library.corners},
+                            {*device, library.faces},
+                            {*device, materials}});
     }
   }
 
   BodyView ViewOn(int device) {
-    const Fixed& own = fixed_[device];
-    return {bodies.on(device), count,      proxies.on(device),
-            own.forms,         own.pieces, {own.vertices, own.corners, own.faces},
-            own.materials};
+    const ConstantTables& tables = constants_[device];
+    return {bodies.on(device), count,         proxies.on(device),
+            tables.forms,      tables.pieces, {tables.vertices, tables.corners, tables.faces},
+            tables.materials};
   }
   BoxTree TreeOn(int device) {
     return {nodes.on(device), leaves.on(device), BoxTree::FirstLeafFor(proxy_count)};
   }
 
   int32_t count = 0, proxy_count = 0;
-  // The first device's are the ones that a step keeps up to date.
+  // The solver updates only the first device's copies. RigidCoupling broadcasts them to the others.
   Mirrored<Body> bodies;
-  // See Progress.
+  // See SolverState::velocities.
   Mirrored<Twist> velocities;
   Mirrored<Proxy> proxies;
-  // Round each proxy throughout the step; and the tree of the roomy boxes round those.
+  // `swept` is the AABB of each proxy over the whole step. `nodes` and `leaves` are the BoxTree of
+  // the fat AABBs round those.
   Mirrored<Bounds> swept, nodes;
   Mirrored<int32_t> leaves;
 
  private:
-  struct Fixed {
+  struct ConstantTables {
     Buffer<BodyShape> forms;
     Buffer<ConvexPiece> pieces;
     Buffer<Vec3d> vertices, corners;
@@ -58,7 +60,7 @@ class BodyTables {
     Buffer<Material> materials;
   };
 
-  std::vector<Fixed> fixed_;
+  std::vector<ConstantTables> constants_;
 };
 
 }  // namespace spindrift

@@ -1,5 +1,5 @@
-// A tree of boxes with no pointers: the leaves are in Morton order, and node n has the four
-// children from 4 · n + 1. It is built by a sort and a launch for each level.
+// An implicit AABB tree, or linear BVH, with no pointers. The leaves are in Morton order, and node
+// n has the four children from 4 · n + 1. It is built by one sort, and one launch for each level.
 #pragma once
 
 #include "gpu/device/kernel.h"
@@ -7,7 +7,7 @@
 
 namespace spindrift {
 
-SD_INLINE bool BoxesMeet(const Bounds& a, const Bounds& b) {
+SD_INLINE bool BoxesOverlap(const Bounds& a, const Bounds& b) {
   return Largest(Max(a.min - b.max, b.min - a.max)) <= 0;
 }
 SD_INLINE Bounds Padded(const Bounds& box, double pad) {
@@ -29,11 +29,12 @@ struct BoxTree {
     return first;
   }
 
-  // Calls visit(item) on each one whose box passes `meets`, which an empty box must not.
-  template <class Meets, class Visit>
-  SD_INLINE void Search(const Meets& meets, const Visit& visit) const {
+  // Calls visit(item) for each item whose box passes `overlaps`. That test must reject an empty
+  // box.
+  template <class Test, class Visit>
+  SD_INLINE void Search(const Test& overlaps, const Visit& visit) const {
     for (int32_t node = 0;; ++node) {
-      while (meets(nodes[node])) {
+      while (overlaps(nodes[node])) {
         if (node >= first_leaf) {
           visit(items[node - first_leaf]);
           break;
@@ -46,19 +47,21 @@ struct BoxTree {
   }
 };
 
-struct KeyBoxes {
+// Gives each box the Morton key of its centre.
+struct KeyBoxCentres {
   In<Bounds> boxes;
-  double per_metre;
+  double cells_per_metre;
   Out<uint64_t> keys;
   Out<int32_t> items;
 
   SD_INLINE void operator()(int32_t i) const {
     uint64_t key = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      // Away from a power of two, where the curve would cut a scene at the origin in eight.
+      // The origin's cell is far from a power of two, where the Morton curve would cut a scene
+      // round the origin into eight.
       constexpr int64_t kOrigin = 0xAAAAA;
       const auto cell = static_cast<uint64_t>(Clamp<int64_t>(
-          RoundToInt(boxes[i].centre()[axis] * per_metre) + kOrigin, 0, (1 << 21) - 1));
+          RoundToInt(boxes[i].centre()[axis] * cells_per_metre) + kOrigin, 0, (1 << 21) - 1));
       for (int bit = 0; bit < 21; ++bit) key |= (cell >> bit & 1) << (3 * bit + axis);
     }
     keys.Set(i, key);
@@ -66,7 +69,7 @@ struct KeyBoxes {
   }
 };
 
-// For one level, from the leaves up.
+// Fits the boxes of one level of the tree. Launch it on each level, from the leaves up.
 struct FitNodes {
   In<Bounds> boxes;
   In<int32_t> items;

@@ -1,4 +1,5 @@
-// Keeps the list of pairs that may touch, with their manifolds. See pair_kernels.h.
+// The broad phase. It keeps the list of pairs that may touch, with their manifolds. See
+// pair_kernels.h.
 #pragma once
 
 #include "gpu/particles/key_bits.h"
@@ -9,23 +10,26 @@ namespace spindrift {
 
 class BroadPhase {
  public:
-  // The device and the tables must outlive this.
+  // The device and the tables must outlive this object.
   BroadPhase(const Model& model, Device& device, BodyTables& tables);
 
+  // Replaces the pairs and their manifolds with the layout's.
   absl::Status Load(const BodyLayout& layout);
-  // `used` is how many manifolds the pairs use.
-  absl::Status Save(In<BodyState> memory, int64_t used, std::vector<SavedManifold>& saved);
+  // Copies the manifolds to the host. `used` is how many of them are in use.
+  absl::Status Save(In<BodyState> states, int64_t used, std::vector<SavedManifold>& saved);
 
-  // With the bodies open for a step. `fall` is as in BoundProxies. Returns whether the list is new.
-  absl::StatusOr<bool> Update(double seconds, double fall, const DeviceColliders& colliders);
+  // Updates the pairs, and returns whether the list was rebuilt. Call it once the bodies are loaded
+  // for the step. `max_fall` is as in BoundProxies.
+  absl::StatusOr<bool> Update(double seconds, double max_fall, const DeviceColliders& colliders);
 
   PairView pairs() { return lists_[current_].view(); }
-  // The room that the pairs have for them.
+  // The number of manifolds that the pairs have capacity for.
   int64_t manifold_count() const { return lists_[current_].manifold_count; }
 
  private:
-  struct List {
-    explicit List(Device& device) : keys(device), firsts(device), used(device), manifolds(device) {}
+  struct PairList {
+    explicit PairList(Device& device)
+        : keys(device), firsts(device), used(device), manifolds(device) {}
     PairView view() { return {keys, count, firsts.offsets(), used, manifolds}; }
 
     int32_t count = 0;
@@ -37,18 +41,19 @@ class BroadPhase {
   };
 
   absl::Status BuildTree();
-  // Leaves them in no order, and returns that kernel's tally.
+  // Writes the pairs to `keys_`, unsorted, and returns the FindPairs kernel's tally.
   absl::StatusOr<Tally> FindPairs(const ColliderView& colliders);
-  void Renew(const Tally& found, const ColliderView& colliders);
+  // Sorts the pairs that were found into the other list, and carries their manifolds over.
+  void ReplacePairs(const Tally& found, const ColliderView& colliders);
 
   Device& device_;
   BodyTables& tables_;
-  // Of the tree's grid.
-  double per_metre_ = 0;
-  bool are_new_ = true;
-  List lists_[2];
+  // The resolution of the Morton grid. A cell is the shapes' mean inner radius.
+  double cells_per_metre_ = 0;
+  bool are_proxies_new_ = true;
+  PairList lists_[2];
   int current_ = 0;
-  Buffer<Bounds> roomy_;
+  Buffer<Bounds> fat_boxes_;
   Buffer<int32_t> has_moved_, values_, sorted_values_;
   Buffer<uint64_t> keys_, sorted_keys_;
   Buffer<int64_t> found_;

@@ -1,5 +1,6 @@
-// Sequential impulses on the contacts of one colour, W at a time. No two of a colour move the same
-// body. A point that has a gap may close it within the substep, and no more.
+// Solves the contacts of one colour by sequential impulses, W at a time in SIMD lanes. No two
+// contacts of a colour move the same body. A speculative point, which still has a gap, may close
+// that gap within the substep and no more.
 #pragma once
 
 #include "gpu/device/transpose.h"
@@ -9,17 +10,21 @@ namespace spindrift {
 
 struct SolveContacts {
   Out<float> rows;
-  Progress progress;
-  Pass pass;
+  SolverState solver_state;
+  SolverPass pass;
 
-  // Every tile is full.
+  // Each colour is padded to whole tiles, so no lane needs a mask.
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     Solve(ContactRow<W>(rows, at.first));
   }
-  SD_INLINE void One(int32_t i) const { Solve(ContactRow<1>(rows, i)); }
+  SD_INLINE void SolveOne(int32_t i) const { Solve(ContactRow<1>(rows, i)); }
 
  private:
+  // The limit of friction at a sticky contact. It is never reached, and its square is still finite.
+  static constexpr float kUnlimitedImpulse = 1e18F;
+
+  // One of the two bodies of each lane's contact.
   template <int W>
   struct Side {
     using Float = Wide<float, W>;
@@ -37,7 +42,7 @@ struct SolveContacts {
       angular = {all.words[3], all.words[4], all.words[5]};
     }
 
-    SD_INLINE void Push(const Vector& impulse, const Vector& moment) {
+    SD_INLINE void ApplyImpulse(const Vector& impulse, const Vector& moment) {
       linear = Fma(impulse, inverse_mass, linear);
       angular += inverse_inertia * moment;
     }
@@ -58,121 +63,135 @@ struct SolveContacts {
     using Float = Wide<float, W>;
     using Vector = Vec3<Float>;
     if (!AnyBelow(-row[Row::kCount], 0)) return;
-    Side<W> a(row, 0, progress.velocities), b(row, 1, progress.velocities);
+    Side<W> a(row, 0, solver_state.velocities), b(row, 1, solver_state.velocities);
     const Vector normal = row.Vector(Row::kNormal);
-    const Vector more = Cross(row.Vector(Row::kBetween), normal);
-    const bool looks = pass.kind == Pass::Kind::kSolve || pass.kind == Pass::Kind::kRelax;
-    // A point's gap has grown by parted + its lever · tilt.
-    Float parted = {};
+    const Vector lever_offset = Cross(row.Vector(Row::kArmOffset), normal);
+    const bool uses_gap =
+        pass.kind == SolverPass::Kind::kSolve || pass.kind == SolverPass::Kind::kRelax;
+    // Since the start of the step, a point's gap has grown by gap_change + its lever · tilt.
+    Float gap_change = {};
     Vector tilt = {};
-    if (looks) {
-      const Side<W> shift_a(row, 0, progress.shifts), shift_b(row, 1, progress.shifts);
-      parted = Dot(shift_a.linear - shift_b.linear, normal) - Dot(shift_b.angular, more);
-      tilt = shift_a.angular - shift_b.angular;
+    if (uses_gap) {
+      const Side<W> moved_a(row, 0, solver_state.displacements),
+          moved_b(row, 1, solver_state.displacements);
+      gap_change =
+          Dot(moved_a.linear - moved_b.linear, normal) - Dot(moved_b.angular, lever_offset);
+      tilt = moved_a.angular - moved_b.angular;
     }
-    Float load = {}, twist_load = {}, holds = {};
-    for (int rotation = 0; rotation < 4; ++rotation) {
-      const int n = pass.is_backwards ? 3 - rotation : rotation;
+    Float total_impulse = {}, total_moment = {}, sticky_limit = {};
+    for (int visit = 0; visit < 4; ++visit) {
+      const int n = pass.is_reversed ? 3 - visit : visit;
       const auto field = [n](int which) SD_LAMBDA { return Row::OfPoint(n, which); };
       const Vector lever = row.Vector(field(Row::kLever));
       Float impulse = row[field(Row::kImpulse)];
       Float change = impulse;
-      if (pass.kind != Pass::Kind::kWarm) {
+      if (pass.kind != SolverPass::Kind::kWarmStart) {
         const Float speed = Dot(a.linear - b.linear, normal) + Dot(a.angular - b.angular, lever) -
-                            Dot(b.angular, more) - row[field(Row::kSpeed)];
-        const Float gap = row[field(Row::kGap)] + parted + Dot(lever, tilt) -
-                          row[field(Row::kSpeed)] * pass.elapsed;
-        // A point that is pulling stays stuck, however far a blow has drawn it off.
-        const auto is_stuck = Min(gap - row[Row::kSticky], impulse) < 0.0F;
-        const Float wanted =
-            looks ? Pressed(row, n, speed, gap, is_stuck) : Rebounded(row, n, speed);
-        const Float next = is_stuck ? wanted : Max(wanted, Float{});
-        holds = is_stuck ? Splat<W>(1e18F) : holds;
+                            Dot(b.angular, lever_offset) - row[field(Row::kColliderSpeed)];
+        const Float gap = row[field(Row::kGap)] + gap_change + Dot(lever, tilt) -
+                          row[field(Row::kColliderSpeed)] * pass.elapsed;
+        // A sticky point that is pulling stays stuck, however far a blow has drawn it away.
+        const auto is_stuck = Min(gap - row[Row::kMaxStickyGap], impulse) < 0.0F;
+        const Float unclamped = uses_gap ? NormalImpulse(row, n, speed, gap, is_stuck)
+                                         : RestitutionImpulse(row, n, speed);
+        const Float next = is_stuck ? unclamped : Max(unclamped, Float{});
+        sticky_limit = is_stuck ? Splat<W>(kUnlimitedImpulse) : sticky_limit;
         change = next - impulse;
         impulse = next;
-        // A blow passes through a pile over several substeps. If each started from all of the last
-        // one's impulse, the pile would spring back. So a point that is parting keeps less of it.
-        const Float parting = pass.kind == Pass::Kind::kRelax ? Max(speed, Float{}) : Float{};
-        row.Set(field(Row::kImpulse),
-                is_stuck ? next : next / Fma(parting, row[Row::kFading], Splat<W>(1)));
-        row.Set(field(Row::kPeak), Max(row[field(Row::kPeak)], next));
+        // A blow passes through a pile over several substeps. If each were warm started with the
+        // whole of the last one's impulse, the pile would spring back. So a separating point keeps
+        // less of its impulse.
+        const Float separating_speed =
+            pass.kind == SolverPass::Kind::kRelax ? Max(speed, Float{}) : Float{};
+        row.Set(
+            field(Row::kImpulse),
+            is_stuck ? next : next / Fma(separating_speed, row[Row::kWarmStartDecay], Splat<W>(1)));
+        row.Set(field(Row::kMaxImpulse), Max(row[field(Row::kMaxImpulse)], next));
       }
-      a.Push(normal * change, lever * change);
-      b.Push(normal * -change, (lever + more) * -change);
-      load += impulse;
-      twist_load = Fma(impulse, row[field(Row::kRadius)], twist_load);
+      a.ApplyImpulse(normal * change, lever * change);
+      b.ApplyImpulse(normal * -change, (lever + lever_offset) * -change);
+      total_impulse += impulse;
+      total_moment = Fma(impulse, row[field(Row::kRadius)], total_moment);
     }
-    if (pass.kind != Pass::Kind::kBounce)
-      Grip(row, normal, Fma(load, row[Row::kFriction], holds),
-           Fma(twist_load, row[Row::kFriction], holds), a, b);
-    a.Store(progress.velocities);
-    b.Store(progress.velocities);
+    if (pass.kind != SolverPass::Kind::kRestitution)
+      SolveFriction(row, normal, Fma(total_impulse, row[Row::kFriction], sticky_limit),
+                    Fma(total_moment, row[Row::kFriction], sticky_limit), a, b);
+    a.Store(solver_state.velocities);
+    b.Store(solver_state.velocities);
   }
 
-  // The impulse that a point should have, before its limits.
+  // Returns the accumulated normal impulse that point `n` should have, before clamping.
   template <int W, class Float, class Mask>
-  SD_INLINE Float Pressed(const ContactRow<W>& row, int n, Float speed, Float gap,
-                          Mask is_stuck) const {
+  SD_INLINE Float NormalImpulse(const ContactRow<W>& row, int n, Float speed, Float gap,
+                                Mask is_stuck) const {
     using Row = ContactRow<W>;
     const Float mass = row[Row::OfPoint(n, Row::kMass)];
     const Float impulse = row[Row::OfPoint(n, Row::kImpulse)];
     const Softness& soft = pass.softness;
-    const Float pressed =
-        (impulse - mass * (speed + Max(gap * soft.rate, -row[Row::kRecovery]))) * soft.kept;
-    const Float closing = impulse - mass * (speed + gap * (1 / pass.substep));
-    return is_stuck ? pressed : gap > 0.0F ? closing : pressed;
+    const Float soft_impulse =
+        (impulse - mass * (speed + Max(gap * soft.bias_rate, -row[Row::kMaxPushOutSpeed]))) *
+        soft.mass_scale;
+    const Float speculative_impulse = impulse - mass * (speed + gap * (1 / pass.substep));
+    return is_stuck ? soft_impulse : gap > 0.0F ? speculative_impulse : soft_impulse;
   }
 
+  // The same for the restitution pass. Only a point that has pushed during the step bounces.
   template <int W, class Float>
-  static SD_INLINE Float Rebounded(const ContactRow<W>& row, int n, Float speed) {
+  static SD_INLINE Float RestitutionImpulse(const ContactRow<W>& row, int n, Float speed) {
     using Row = ContactRow<W>;
-    const Float rebound = row[Row::OfPoint(n, Row::kRebound)];
+    const Float bounce_speed = row[Row::OfPoint(n, Row::kBounceSpeed)];
     const Float impulse = row[Row::OfPoint(n, Row::kImpulse)];
-    return Min(rebound, row[Row::OfPoint(n, Row::kPeak)]) > 0.0F
-               ? impulse - row[Row::OfPoint(n, Row::kMass)] * (speed - rebound)
+    return Min(bounce_speed, row[Row::OfPoint(n, Row::kMaxImpulse)]) > 0.0F
+               ? impulse - row[Row::OfPoint(n, Row::kMass)] * (speed - bounce_speed)
                : impulse;
   }
 
+  // Solves Coulomb friction at the manifold's centre: along the two tangents in x and y, and as
+  // twist about the normal in z.
   template <int W, class Float>
-  SD_INLINE void Grip(const ContactRow<W>& row, const Vec3<Float>& normal, Float most,
-                      Float max_twist, Side<W>& a, Side<W>& b) const {
+  SD_INLINE void SolveFriction(const ContactRow<W>& row, const Vec3<Float>& normal,
+                               Float max_impulse, Float max_twist, Side<W>& a, Side<W>& b) const {
     using Row = ContactRow<W>;
     using Vector = Vec3<Float>;
     const Vector u = row.Vector(Row::kTangent);
     const Vector v = Cross(normal, u);
-    const Vector arm_a = row.Vector(Row::kCentre);
-    const Vector arm_b = arm_a + row.Vector(Row::kBetween);
-    const Vector before = row.Vector(Row::kGrip);
-    const Vector target = row.Vector(Row::kGripTarget);
-    const bool is_warming = pass.kind == Pass::Kind::kWarm;
-    Vector grip = before;
-    if (!is_warming) {
+    const Vector arm_a = row.Vector(Row::kFrictionCentre);
+    const Vector arm_b = arm_a + row.Vector(Row::kArmOffset);
+    const Vector before = row.Vector(Row::kFrictionImpulse);
+    const Vector target = row.Vector(Row::kFrictionTarget);
+    const bool is_warm_start = pass.kind == SolverPass::Kind::kWarmStart;
+    Vector friction = before;
+    if (!is_warm_start) {
       const Vector sliding =
           a.linear + Cross(a.angular, arm_a) - b.linear - Cross(b.angular, arm_b);
       const Float slip_u = Dot(sliding, u) - target.x;
       const Float slip_v = Dot(sliding, v) - target.y;
-      const Vector mass = row.Vector(Row::kGripMass);
-      grip.x -= mass.x * slip_u + mass.y * slip_v;
-      grip.y -= mass.y * slip_u + mass.z * slip_v;
-      // Where it slides, one mass for both tangents keeps the force against the sliding.
-      const auto slides = grip.x * grip.x + grip.y * grip.y > most * most;
-      const Float even = Min(mass.x, mass.z);
-      grip.x = slides ? before.x - even * slip_u : grip.x;
-      grip.y = slides ? before.y - even * slip_v : grip.y;
-      const Float kept =
-          Min(most / Root(Max(grip.x * grip.x + grip.y * grip.y, Splat<W>(1e-36F))), Splat<W>(1));
-      grip = {grip.x * kept, grip.y * kept, grip.z};
+      const Vector mass = row.Vector(Row::kFrictionMass);
+      friction.x -= mass.x * slip_u + mass.y * slip_v;
+      friction.y -= mass.y * slip_u + mass.z * slip_v;
+      // A sliding contact uses one mass for both tangents, so that the force opposes the sliding
+      // exactly.
+      const auto slides =
+          friction.x * friction.x + friction.y * friction.y > max_impulse * max_impulse;
+      const Float isotropic_mass = Min(mass.x, mass.z);
+      friction.x = slides ? before.x - isotropic_mass * slip_u : friction.x;
+      friction.y = slides ? before.y - isotropic_mass * slip_v : friction.y;
+      const Float scale =
+          Min(max_impulse /
+                  Root(Max(friction.x * friction.x + friction.y * friction.y, Splat<W>(1e-36F))),
+              Splat<W>(1));
+      friction = {friction.x * scale, friction.y * scale, friction.z};
     }
-    const Vector change = is_warming ? before : grip - before;
+    const Vector change = is_warm_start ? before : friction - before;
     const Vector impulse = Fma(u, change.x, v * change.y);
-    a.Push(impulse, Cross(arm_a, impulse));
-    b.Push(-impulse, -Cross(arm_b, impulse));
-    if (!is_warming) {
+    a.ApplyImpulse(impulse, Cross(arm_a, impulse));
+    b.ApplyImpulse(-impulse, -Cross(arm_b, impulse));
+    if (!is_warm_start) {
       const Float slip = Dot(a.angular - b.angular, normal) - target.z;
-      grip.z = Clamp(before.z - row[Row::kGripMass + 3] * slip, -max_twist, max_twist);
-      row.Set(Row::kGrip, grip);
+      friction.z = Clamp(before.z - row[Row::kFrictionMass + 3] * slip, -max_twist, max_twist);
+      row.Set(Row::kFrictionImpulse, friction);
     }
-    const Vector torque = normal * (is_warming ? grip.z : grip.z - before.z);
+    const Vector torque = normal * (is_warm_start ? friction.z : friction.z - before.z);
     a.angular += a.inverse_inertia * torque;
     b.angular += b.inverse_inertia * -torque;
   }

@@ -1,4 +1,5 @@
-// The contacts of a step, field by field in tiles, in the order of their colours.
+// The solver's data for each contact, sorted by colour. It is stored in tiles, field by field (an
+// array of structures of arrays), so that a field loads into SIMD lanes.
 #pragma once
 
 #include "gpu/device/lanes.h"
@@ -6,8 +7,11 @@
 
 namespace spindrift {
 
-// A manifold or a joint that is to be solved. The number is -1 where it only fills a tile.
+// A manifold or a joint that is to be solved, with the indices of its two bodies.
 struct Constraint {
+  // The number of a constraint that only fills up a tile.
+  static constexpr int32_t kPadding = -1;
+
   int32_t a, b, number;
 };
 
@@ -16,41 +20,47 @@ class ContactRow {
  public:
   using Float = Wide<float, W>;
 
-  // Of each of the four points. A lever is an arm × the normal.
+  static constexpr float kNeverSticks = -1e30F;
+
+  // The fields of each of the four points. A lever is the cross product of the arm and the normal.
   enum PointField {
     kLever,
     kGap = kLever + 3,
-    kSpeed,
+    kColliderSpeed,
+    // The effective mass along the normal.
     kMass,
     kImpulse,
-    kPeak,
-    // From the centre of friction.
+    // The largest impulse so far in the step.
+    kMaxImpulse,
+    // The distance from the centre of friction, which is the lever of twist friction.
     kRadius,
-    // The speed that it rebounds with.
-    kRebound,
+    // The speed at which the point is to bounce off, or zero.
+    kBounceSpeed,
     kPointFields
   };
-  // Those for the second body follow those for the first.
+  // The fields of the whole contact. Where both bodies have one, the second body's follows the
+  // first's.
   enum Field {
     kBodies,
     kInverseMass = kBodies + 2,
     kInverseInertia = kInverseMass + 2,
     kNormal = kInverseInertia + 12,
     kTangent = kNormal + 3,
-    // See Touch::between.
-    kBetween = kTangent + 3,
-    kRecovery = kBetween + 3,
-    // One over the speed of parting that halves the next substep's first impulse.
-    kFading,
-    // Above zero where it may pull.
-    kSticky,
+    // See WorldManifold::arm_offset.
+    kArmOffset = kTangent + 3,
+    kMaxPushOutSpeed = kArmOffset + 3,
+    // One over the separating speed that halves the next substep's warm start impulse.
+    kWarmStartDecay,
+    // The gap within which a point sticks, and so may pull. It is kNeverSticks for an ordinary
+    // contact.
+    kMaxStickyGap,
     kFriction,
     // Friction acts at one point, along two tangents and about the normal.
-    kCentre,
-    kGripMass = kCentre + 3,
-    kGripTarget = kGripMass + 4,
-    kGrip = kGripTarget + 3,
-    kCount = kGrip + 3,
+    kFrictionCentre,
+    kFrictionMass = kFrictionCentre + 3,
+    kFrictionTarget = kFrictionMass + 4,
+    kFrictionImpulse = kFrictionTarget + 3,
+    kCount = kFrictionImpulse + 3,
     kPoints,
     kFields = kPoints + 4 * kPointFields
   };
@@ -62,17 +72,17 @@ class ContactRow {
     return kPoints + point * kPointFields + field;
   }
 
-  SD_INLINE Float operator[](int field) const { return lanes_.Load(Line(field)); }
+  SD_INLINE Float operator[](int field) const { return lanes_.Load(FieldLanes(field)); }
   SD_INLINE Vec3<Float> Vector(int field) const {
     return {(*this)[field], (*this)[field + 1], (*this)[field + 2]};
   }
-  SD_INLINE void Set(int field, Float value) const { lanes_.Store(Line(field), value); }
+  SD_INLINE void Set(int field, Float value) const { lanes_.Store(FieldLanes(field), value); }
   SD_INLINE void Set(int field, const Vec3<Float>& value) const {
-    lanes_.Store(VectorOut{Line(field), Line(field + 1), Line(field + 2)}, value);
+    lanes_.Store(VectorOut{FieldLanes(field), FieldLanes(field + 1), FieldLanes(field + 2)}, value);
   }
 
  private:
-  SD_INLINE Out<float> Line(int field) const { return {tile_ + field * kTile}; }
+  SD_INLINE Out<float> FieldLanes(int field) const { return {tile_ + field * kTile}; }
 
   float* tile_;
   Lanes<W> lanes_;

@@ -1,5 +1,6 @@
-// Finds the islands that are awake, and colours their constraints so that no two of a colour move
-// the same body. Host code, whose result follows from its arguments alone.
+// The constraint graph. It finds the islands by union-find and decides which are awake. It then
+// colours their constraints greedily, so that no two of a colour move the same body. Host code,
+// whose result depends only on its arguments.
 #pragma once
 
 #include <span>
@@ -10,41 +11,41 @@
 namespace spindrift {
 
 struct Colouring {
-  // Those that find none are solved one by one.
+  // A constraint that gets none of these colours goes to the overflow, which is solved in sequence.
   static constexpr int kColours = 24;
 
   std::vector<Constraint> constraints;
-  // Where each colour starts, where the rest start, and the end.
+  // The index at which each colour starts, then that of the overflow, and then the end.
   std::array<int32_t, kColours + 2> starts = {};
 };
 
 class BodyGraph {
  public:
-  // A SleepState for each body.
+  // `sleep_states` has a SleepState for each body.
   void Build(std::span<const int32_t> sleep_states, std::span<const IslandEdge> pairs,
              std::span<const IslandEdge> joints);
 
-  // Activity bits for each body.
+  // The Activity bits of each body.
   const std::vector<int32_t>& activity() const { return activity_; }
-  // Each colour starts a tile.
+  // Each colour of the contacts is padded to whole tiles.
   const Colouring& contacts() const { return contacts_; }
   const Colouring& joints() const { return joints_; }
 
  private:
-  bool IsFree(int32_t body) const {
-    return body < std::ssize(sleep_states_) && sleep_states_[body] != kKeyed;
+  bool IsDynamic(int32_t body) const {
+    return body < std::ssize(sleep_states_) && sleep_states_[body] != kKinematic;
   }
   int32_t IslandOf(int32_t body);
-  void Join(const IslandEdge& tie);
-  void Wake();
-  void Colour(std::span<const IslandEdge> ties, int32_t tile, Colouring& colouring);
+  void AddEdge(const IslandEdge& edge);
+  void WakeIslands();
+  void Colour(std::span<const IslandEdge> edges, int32_t tile, Colouring& colouring);
 
   std::span<const int32_t> sleep_states_;
   std::vector<int32_t> parents_, activity_;
-  // Of a body, and then of the island that it is the root of.
-  std::vector<uint8_t> is_grounded_, is_restless_;
-  // The colours that each body has.
-  std::vector<uint32_t> taken_;
+  // Each entry describes one body at first. WakeIslands makes a root's entry describe its island.
+  std::vector<uint8_t> is_grounded_, cannot_sleep_;
+  // For each body, a bit for each colour that one of its constraints has.
+  std::vector<uint32_t> used_colours_;
   std::vector<std::pair<int, Constraint>> coloured_;
   Colouring contacts_, joints_;
 };

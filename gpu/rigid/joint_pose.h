@@ -1,4 +1,4 @@
-// The errors and the free coordinates of a joint at one moment.
+// A joint's constraint errors, free coordinates and Jacobian at one instant.
 #pragma once
 
 #include "gpu/model/rigid/joint.h"
@@ -6,24 +6,24 @@
 
 namespace spindrift {
 
-// A quantity that depends on where two bodies are. Its rate is linear · (the first's velocity less
-// the second's) + of_a · the first's spin - of_b · the second's.
-struct Measure {
-  Vec3d linear, of_a, of_b;
+// A scalar function of two bodies' poses, with its Jacobian. Its rate of change is linear · (v_a -
+// v_b) + angular_a · ω_a - angular_b · ω_b.
+struct JacobianRow {
+  Vec3d linear, angular_a, angular_b;
   double value;
 };
 
 struct JointPose {
-  // Those that must stay zero.
-  Measure locks[6];
+  // The locked axes, whose values must stay zero.
+  JacobianRow locks[6];
   int lock_count = 0;
-  Measure freedoms[2];
+  JacobianRow freedoms[2];
   int freedom_count = 0;
-  // From each centre to its anchor.
+  // The vector from each body's centre of mass to its anchor.
   Vec3d arms[2];
 
-  // `apart` is from the second's centre to the first's.
-  SD_INLINE JointPose(const Joint& joint, const JointState& memory, const Vec3d& apart,
+  // `offset` is the vector from the second body's centre of mass to the first's.
+  SD_INLINE JointPose(const Joint& joint, const JointState& state, const Vec3d& offset,
                       const Quaternion<float>& rotation_a, const Quaternion<float>& rotation_b)
       : arms{AxesOf(rotation_a).Linear(joint.anchors[0]),
              AxesOf(rotation_b).Linear(joint.anchors[1])} {
@@ -31,20 +31,21 @@ struct JointPose {
     const Quaternion<float> frame_a = rotation_a.After(joint.frames[0]);
     const Quaternion<float> frame_b = rotation_b.After(joint.frames[1]);
     const Affine a = AxesOf(frame_a), b = AxesOf(frame_b);
-    const Vec3d gap = apart + arms[0] - arms[1];
+    const Vec3d gap = offset + arms[0] - arms[1];
     const auto along = [&](const Vec3d& axis, const Vec3d& arm_b) SD_LAMBDA {
-      return Measure{axis, Cross(arms[0], axis), Cross(arm_b, axis), Dot(gap, axis)};
+      return JacobianRow{axis, Cross(arms[0], axis), Cross(arm_b, axis), Dot(gap, axis)};
     };
     const auto about = [](const Vec3d& axis, double value) SD_LAMBDA {
-      return Measure{{}, axis, axis, value};
+      return JacobianRow{{}, axis, axis, value};
     };
+    // Adds an angular degree of freedom, unwrapped to the revolution nearest to its last value.
     const auto add_angle = [&](const Vec3d& axis, double sine, double cosine,
-                               double times) SD_LAMBDA {
-      constexpr double kTurn = 6.283185307179586;
+                               double multiple) SD_LAMBDA {
+      constexpr double kTwoPi = 6.283185307179586;
       const double angle =
-          times * Functions<1>::Angle(static_cast<float>(sine), static_cast<float>(cosine));
-      const auto turns = RoundToInt((memory.freedoms[freedom_count].value - angle) / kTurn);
-      freedoms[freedom_count++] = about(axis, angle + kTurn * static_cast<double>(turns));
+          multiple * Functions<1>::Angle(static_cast<float>(sine), static_cast<float>(cosine));
+      const auto revolutions = RoundToInt((state.freedoms[freedom_count].value - angle) / kTwoPi);
+      freedoms[freedom_count++] = about(axis, angle + kTwoPi * static_cast<double>(revolutions));
     };
     if (joint.kind == Kind::kSpring) {
       freedoms[freedom_count++] = along(DirectionOr(gap, b.x), arms[1]);

@@ -1,18 +1,18 @@
 #include "gpu/device/register_kernel.h"
 #include "gpu/rigid/body_kernels.h"
-#include "gpu/rigid/review_kernel.h"
+#include "gpu/rigid/pre_solve_kernel.h"
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(TallyBodyPace);
-SPINDRIFT_KERNEL(TallyBodyHaste);
-SPINDRIFT_KERNEL(OpenBodies);
-SPINDRIFT_KERNEL(RuleBodies);
-SPINDRIFT_KERNEL(DriveBodies);
-SPINDRIFT_KERNEL(JudgeBodies);
-SPINDRIFT_KERNEL(AccelerateBodies);
-SPINDRIFT_KERNEL(DriftBodies);
-SPINDRIFT_KERNEL(CloseBodies);
-SPINDRIFT_KERNEL(ReviewPairs);
+SPINDRIFT_KERNEL(TallyBodySpeed);
+SPINDRIFT_KERNEL(TallyBodyStepRate);
+SPINDRIFT_KERNEL(LoadBodies);
+SPINDRIFT_KERNEL(ApplyBodyRules);
+SPINDRIFT_KERNEL(ApplyKinematicDrives);
+SPINDRIFT_KERNEL(UpdateSleepStates);
+SPINDRIFT_KERNEL(IntegrateVelocities);
+SPINDRIFT_KERNEL(IntegratePositions);
+SPINDRIFT_KERNEL(FinalizeBodies);
+SPINDRIFT_KERNEL(PreSolvePairs);
 
 }  // namespace spindrift

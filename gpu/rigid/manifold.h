@@ -1,51 +1,56 @@
-// A patch of contact as it is kept from step to step, and the list of pairs that holds them.
+// The list of pairs that holds the persistent manifolds, and a manifold's geometry in world axes.
 #pragma once
 
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {
 
-// The first body as seen from the second.
-struct Standing {
+// The pose of the first body in the second's axes.
+struct RelativePose {
   Vec3d offset;
   Quaternion<float> rotation;
 
-  SD_INLINE Standing(const Body& a, const Body& b)
+  SD_INLINE RelativePose(const Body& a, const Body& b)
       : offset(AxesOf(b.rotation).Transposed(a.position - b.position)),
         rotation(b.rotation.Inverse().After(a.rotation)) {}
 };
 
-// A manifold as it stands at a step's start, in the world's axes.
-struct Touch {
+// A manifold in world axes, with its gaps updated to the bodies' poses at the start of the step.
+struct WorldManifold {
   Vec3f normal;
   Vec3f arms[4];
   float gaps[4];
-  // An arm from the second body's centre is this much more than that from the first's.
-  Vec3f between;
+  // Adding this to an arm from the first body's centre gives the arm from the second's.
+  Vec3f arm_offset;
+  // The point with the smallest gap.
   int nearest = 0;
 
-  SD_INLINE Touch(const Manifold& manifold, const Body& a, const Body& b)
+  SD_INLINE WorldManifold(const Manifold& manifold, const Body& a, const Body& b)
       : normal(b.rotation(manifold.normal)),
-        between(b.id < 0 ? Vec3f{} : Cast<float>(a.position - b.position) + manifold.shift) {
-    const Standing now(a, b);
-    const float parted = Dot(Cast<float>(now.offset - manifold.offset), manifold.normal);
+        arm_offset(b.is_world() ? Vec3f{}
+                                : Cast<float>(a.position - b.position) + manifold.impact_offset) {
+    const RelativePose pose(a, b);
+    const float gap_change = Dot(Cast<float>(pose.offset - manifold.offset), manifold.normal);
     const Vec3f tilt =
-        now.rotation.Inverse()(manifold.normal) - manifold.rotation.Inverse()(manifold.normal);
+        pose.rotation.Inverse()(manifold.normal) - manifold.rotation.Inverse()(manifold.normal);
     for (int i = 0; i < manifold.count; ++i) {
       arms[i] = a.rotation(manifold.points[i].arm);
-      gaps[i] = manifold.points[i].gap + parted + Dot(tilt, manifold.points[i].arm);
+      gaps[i] = manifold.points[i].gap + gap_change + Dot(tilt, manifold.points[i].arm);
       if (gaps[i] < gaps[nearest]) nearest = i;
     }
   }
 
-  // The first body's at a point, less the second's.
-  SD_INLINE Vec3f Relative(const Manifold& manifold, const Body& a, const Body& b, int i) const {
-    return a.velocity.At(arms[i]) - b.velocity.At(arms[i] + between) - manifold.carried -
-           normal * manifold.points[i].speed;
+  // The velocity of the first body at point `i`, relative to the second body or the collider.
+  SD_INLINE Vec3f RelativeVelocity(const Manifold& manifold, const Body& a, const Body& b,
+                                   int i) const {
+    return a.velocity.At(arms[i]) - b.velocity.At(arms[i] + arm_offset) -
+           manifold.collider_velocity - normal * manifold.points[i].collider_speed;
   }
 };
 
-// A proxy, then a later proxy or a collider's place in the ColliderView.
+// Identifies a pair. The high word is a proxy. The low word is a later proxy, or kCollider with a
+// collider's index in the ColliderView.
 struct PairKey {
   static constexpr uint32_t kCollider = 1U << 31;
 
@@ -59,7 +64,8 @@ struct PairKey {
   SD_INLINE bool has_collider() const { return (bits & kCollider) != 0; }
 };
 
-// In the order of their keys. Each has its own run of manifolds, of which it uses some.
+// The pairs, sorted by key. Pair i owns the manifolds from firsts[i] to firsts[i + 1], and uses the
+// first used[i] of them.
 struct PairView {
   In<uint64_t> keys;
   int32_t count;
@@ -68,7 +74,10 @@ struct PairView {
   Out<Manifold> manifolds;
 };
 
-// How near two pieces must be to have a contact, apart from their motion.
-SD_INLINE double SlackOf(const ConvexPiece& piece) { return 0.04 * piece.inner; }
+// The base margin: how near two pieces must be to have a speculative contact, before any allowance
+// for their motion.
+SD_INLINE double BaseMarginOf(const ConvexPiece& piece) {
+  return kBaseMarginFraction * piece.inner;
+}
 
 }  // namespace spindrift

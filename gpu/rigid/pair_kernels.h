@@ -1,21 +1,24 @@
-// The broad phase. Each proxy has a roomy box, and pairs are looked for only when it leaves that.
-// The list holds more pairs than need be, and which ones changes no result.
+// The kernels of the broad phase. Each proxy has a fat AABB, and its pairs are searched for again
+// only when it leaves that box. The list therefore holds more pairs than are needed, but the extra
+// ones change no result.
 #pragma once
 
 #include "gpu/collider/placed_collider.h"
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/rigid/collider_patches.h"
 #include "gpu/rigid/manifold.h"
 
 namespace spindrift {
 
-// How far a piece's surface may go in a step by the body's spin.
-SD_INLINE double SwingOf(const ConvexPiece& piece, const Body& body, double seconds) {
+// How far a piece's surface may move in a step through the body's rotation. It is never more than
+// the diameter.
+SD_INLINE double RotationalTravelOf(const ConvexPiece& piece, const Body& body, double seconds) {
   const double reach = piece.convex.is_ball() ? Length(piece.convex.centre()) : piece.reach;
   return reach * Min(Length(Cast<double>(body.velocity.angular)) * seconds, 2.0);
 }
 
-SD_INLINE bool MayMeet(const Bounds& box, const PlacedCollider& collider) {
-  if (!BoxesMeet(box, collider.swept)) return false;
+SD_INLINE bool MayTouchCollider(const Bounds& box, const PlacedCollider& collider) {
+  if (!BoxesOverlap(box, collider.swept)) return false;
   if (collider.is_mesh || collider.moves) return true;
   const bool is_plane = collider.primitive.kind == Primitive::Kind::kHalfSpace;
   if (!is_plane && !collider.is_container) return true;
@@ -27,14 +30,15 @@ SD_INLINE bool MayMeet(const Bounds& box, const PlacedCollider& collider) {
   return !(collider.is_container && inside == 8) && !(is_plane && inside == 0);
 }
 
-// Tallies the proxies that have left their roomy boxes.
+// Updates each proxy's swept AABB and fat AABB. The tally's sum counts the proxies that have left
+// their fat AABBs.
 struct BoundProxies {
   BodyView view;
   double seconds;
-  // How far a body may fall from rest in a step.
-  double fall;
-  bool are_new;
-  Out<Bounds> swept, roomy;
+  // An upper bound on how far a body falls from rest in the step.
+  double max_fall;
+  bool are_proxies_new;
+  Out<Bounds> swept, fat_boxes;
   Out<int32_t> has_moved;
 
   SD_INLINE Tally operator()(int32_t i) const {
@@ -42,38 +46,39 @@ struct BoundProxies {
     const Body& body = view.bodies[proxy.body];
     const ConvexPiece& piece = view.pieces[proxy.piece];
     const Vec3d motion = Cast<double>(body.velocity.linear) * seconds;
-    const Bounds box = SweptBy(
-        Padded(BoundsOf(view.Place(proxy)), SlackOf(piece) + fall + SwingOf(piece, body, seconds)),
-        motion);
+    const Bounds box =
+        SweptBy(Padded(BoundsOf(view.Place(proxy)),
+                       BaseMarginOf(piece) + max_fall + RotationalTravelOf(piece, body, seconds)),
+                motion);
     swept.Set(i, box);
-    const bool has_left =
-        are_new || Smallest(Min(box.min - roomy[i].min, roomy[i].max - box.max)) < 0;
+    const bool has_left = are_proxies_new ||
+                          Smallest(Min(box.min - fat_boxes[i].min, fat_boxes[i].max - box.max)) < 0;
     has_moved.Set(i, has_left ? 1 : 0);
     if (!has_left) return {};
-    roomy.Set(i, SweptBy(Padded(box, SlackOf(piece)), motion * 2));
+    fat_boxes.Set(i, SweptBy(Padded(box, BaseMarginOf(piece)), motion * kFatBoxSteps));
     return {1};
   }
 };
 
-// How many manifolds a pair has room for.
-SD_INLINE int32_t RoomOf(PairKey key, const ColliderView& colliders) {
+// How many manifolds a pair can have.
+SD_INLINE int32_t ManifoldCapacityOf(PairKey key, const ColliderView& colliders) {
   if (!key.has_collider()) return 1;
   const PlacedCollider& collider = colliders.colliders[key.second()];
   return collider.is_mesh || collider.is_container ? kMaxPatches : 1;
 }
 
-// Gives each proxy's pairs: from the last list where neither has moved, and otherwise from the
-// tree. Pairs beyond `room` are not written. Tallies the pairs, and second, the room for their
-// manifolds.
+// Lists each proxy's pairs. A pair comes from the last list if neither proxy has left its fat AABB,
+// and otherwise from the tree. Pairs beyond `capacity` are counted but not written. The tally's sum
+// counts the pairs, and its second sum the manifolds that they can have.
 struct FindPairs {
   BodyView view;
   BoxTree tree;
-  In<Bounds> roomy;
+  In<Bounds> fat_boxes;
   In<int32_t> has_moved;
   ColliderView colliders;
   In<uint64_t> old_keys;
   int32_t old_count;
-  int64_t room;
+  int64_t capacity;
   Out<int64_t> count;
   Out<uint64_t> keys;
   Out<int32_t> values;
@@ -85,7 +90,7 @@ struct FindPairs {
     int size = 0;
     const auto flush = [&]() SD_LAMBDA {
       const int64_t first = AtomicAdd(count, 0, size);
-      for (int n = 0; n < size && first + n < room; ++n) {
+      for (int n = 0; n < size && first + n < capacity; ++n) {
         keys.Set(first + n, batch[n]);
         values.Set(first + n, 0);
       }
@@ -93,14 +98,14 @@ struct FindPairs {
     };
     const auto add = [&](PairKey key) SD_LAMBDA {
       ++tally.sum;
-      tally.second_sum += RoomOf(key, colliders);
+      tally.second_sum += ManifoldCapacityOf(key, colliders);
       batch[size++] = key.bits;
       if (size == kBatch) flush();
     };
-    const Bounds own = roomy[i];
+    const Bounds fat_box = fat_boxes[i];
     if (has_moved[i] != 0) {
       tree.Search(
-          [&](const Bounds& box) SD_LAMBDA { return BoxesMeet(box, own); },
+          [&](const Bounds& box) SD_LAMBDA { return BoxesOverlap(box, fat_box); },
           [&](int32_t j) SD_LAMBDA {
             if (view.proxies[j].body != view.proxies[i].body && (j > i || has_moved[j] == 0))
               add(PairKey::Of(Min(i, j), Max(i, j)));
@@ -113,9 +118,11 @@ struct FindPairs {
         if (has_moved[key.second()] == 0) add(key);
       }
     }
-    colliders.ForEachNear([&](const Bounds& swept) SD_LAMBDA { return BoxesMeet(own, swept); },
+    colliders.ForEachNear([&](const Bounds& swept)
+                              SD_LAMBDA { return BoxesOverlap(fat_box, swept); },
                           [&](int32_t n, const PlacedCollider& collider) SD_LAMBDA {
-                            if (MayMeet(own, collider)) add(PairKey::Of(i, PairKey::kCollider | n));
+                            if (MayTouchCollider(fat_box, collider))
+                              add(PairKey::Of(i, PairKey::kCollider | n));
                           });
     if (size > 0) flush();
     return tally;
@@ -127,9 +134,12 @@ struct SizePairs {
   ColliderView colliders;
   Out<int64_t> sizes;
 
-  SD_INLINE void operator()(int32_t i) const { sizes.Set(i, RoomOf({keys[i]}, colliders)); }
+  SD_INLINE void operator()(int32_t i) const {
+    sizes.Set(i, ManifoldCapacityOf({keys[i]}, colliders));
+  }
 };
 
+// Copies the manifolds of each pair that is in both lists.
 struct CarryManifolds {
   PairView from, to;
 
@@ -154,18 +164,20 @@ struct CountManifolds {
 struct SaveManifolds {
   PairView pairs;
   In<Proxy> proxies;
-  In<BodyState> memory;
+  In<BodyState> states;
   In<int64_t> offsets;
   Out<SavedManifold> saved;
 
   SD_INLINE void operator()(int32_t i) const {
+    constexpr int32_t kCollider = SavedManifold::kCollider;
     const PairKey key = {pairs.keys[i]};
     for (int32_t n = 0; n < pairs.used[i]; ++n) {
       const Proxy a = proxies[key.first()];
-      const Proxy b = key.has_collider() ? Proxy{-1, -1} : proxies[key.second()];
-      saved.Set(offsets[i] + n, {{memory[a.body].id, b.body < 0 ? -1 : memory[b.body].id},
-                                 {a.piece, b.piece},
-                                 pairs.manifolds[pairs.firsts[i] + n]});
+      const Proxy b = key.has_collider() ? Proxy{kCollider, kCollider} : proxies[key.second()];
+      saved.Set(offsets[i] + n,
+                {{states[a.body].id, key.has_collider() ? kCollider : states[b.body].id},
+                 {a.piece, b.piece},
+                 pairs.manifolds[pairs.firsts[i] + n]});
     }
   }
 };

@@ -7,13 +7,13 @@ void PosedRagdoll::Dress(ObjectSurface& surface) const {
   const auto first = static_cast<int32_t>(surface.vertices.size());
   for (size_t i = 0; i < skeleton.pulls.size(); ++i) {
     const auto& [bones, weights] = skeleton.pulls[i];
-    // From the first bone's, so that the weights' rounding does not grow with the distance from the
-    // origin.
+    // The sum is relative to the first bone's result, so that the error from rounded weights does
+    // not grow with the distance from the world's origin.
     const Vec3d origin = moves[bones[0]](skeleton.skin.vertices[i]);
-    Vec3d place = origin;
+    Vec3d position = origin;
     for (int n = 1; n < 4; ++n)
-      place += (moves[bones[n]](skeleton.skin.vertices[i]) - origin) * weights[n];
-    surface.vertices.push_back(Cast<float>(place));
+      position += (moves[bones[n]](skeleton.skin.vertices[i]) - origin) * weights[n];
+    surface.vertices.push_back(Cast<float>(position));
   }
   for (const auto& [a, b, c] : skeleton.skin.faces)
     surface.faces.push_back({first + a, first + b, first + c, -1});
@@ -35,7 +35,7 @@ std::vector<PosedRagdoll> PoseRagdolls(const Model& model, const HostParticles& 
     if (!is_alive[ragdoll.first_id]) continue;
     posed.push_back(
         {&ragdoll,
-         ragdoll.Moves(
+         ragdoll.SkinningMatrices(
              std::span(placements).subspan(ragdoll.first_id, ragdoll.skeleton->parts.size()),
              time)});
   }

@@ -1,4 +1,4 @@
-// What ragdolls look like at a frame. Host code.
+// Poses and skins the ragdolls at a frame. Host code.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -8,14 +8,14 @@ namespace spindrift {
 
 struct PosedRagdoll {
   const Ragdoll* ragdoll;
-  // See Ragdoll::Moves.
+  // See Ragdoll::SkinningMatrices.
   std::vector<Affine> moves;
 
-  // Adds its skin.
+  // Appends the skin to `surface`, deformed by linear blend skinning.
   void Dress(ObjectSurface& surface) const;
 };
 
-// Those that are alive, in the model's order.
+// Returns the ragdolls that are alive, in the model's order.
 std::vector<PosedRagdoll> PoseRagdolls(const Model& model, const HostParticles& particles,
                                        double time);
 

@@ -8,59 +8,64 @@
 namespace spindrift {
 namespace {
 
-// Within this many metres a sweep has arrived.
-double NearFor(const Vec3d& motion) { return 1e-7 + 1e-9 * Length(motion); }
+// A cast has hit once it is within this many metres of a surface.
+double CastToleranceFor(const Vec3d& motion) { return 1e-7 + 1e-9 * Length(motion); }
 
-Encounter Meet(Convex piece, const Convex& other, const Vec3d& motion, double margin) {
-  const double near = NearFor(motion);
+Encounter CastConvex(Convex piece, const Convex& other, const Vec3d& motion, double margin) {
+  const double tolerance = CastToleranceFor(motion);
   Polytope::Workspace workspace;
-  return Approach(piece, motion, near, Max(margin, near), [&](const Convex& moved, double limit) {
-    return Separate(moved, other, limit, workspace);
-  });
+  return Approach(
+      piece, motion, tolerance, Max(margin, tolerance),
+      [&](const Convex& moved, double limit) { return Separate(moved, other, limit, workspace); });
 }
 
-// A plane, or a container from within. Where the piece is clear of those is convex, so it can be
-// bisected.
-Encounter MeetFromWithin(const Convex& piece, const PlacedCollider& collider, const Vec3d& motion,
-                         double margin) {
-  const auto at = [&](double share) {
+// Casts a piece against a plane, or against a container from inside. The positions at which the
+// piece is clear of either form a convex set, so the time of impact can be found by bisection.
+Encounter CastInside(const Convex& piece, const PlacedCollider& collider, const Vec3d& motion,
+                     double margin) {
+  // Patches are found up to this many metres beyond the margin.
+  constexpr double kBaseMargin = 1e-3;
+  // This many halvings leave an interval near the precision of a double.
+  constexpr int kBisections = 48;
+  const auto at = [&](double fraction) {
     Convex moved = piece;
-    moved.place.offset += motion * share;
+    moved.place.offset += motion * fraction;
     const Surface face = collider.start.ToWorld(
         collider.primitive.OutermostFace(collider.start.to_local(moved.centre())));
     if (collider.is_container && face.distance > 0)
-      return Encounter{{-face.distance, -face.normal, moved.centre()}, share};
+      return Encounter{{-face.distance, -face.normal, moved.centre()}, fraction};
     ColliderPatches::Workspace workspace;
-    const Patch* patches = workspace.patches;
+    const ContactPatch* patches = workspace.patches;
     const Vec3d still = {};
     const int count =
-        ColliderPatches(moved, collider, still, 1, 1e-3, margin + 1e-3, workspace).Find();
+        ColliderPatches(moved, collider, still, 1, kBaseMargin, margin + kBaseMargin, workspace)
+            .Find();
     Separation nearest;
-    for (const Patch& patch : std::span(patches, count)) {
-      for (const Patch::Point& point : std::span(patch.points, patch.count)) {
-        if (point.gap < nearest.distance) nearest = {point.gap, patch.normal, point.place};
+    for (const ContactPatch& patch : std::span(patches, count)) {
+      for (const ContactPatch::Point& point : std::span(patch.points, patch.count)) {
+        if (point.gap < nearest.distance) nearest = {point.gap, patch.normal, point.position};
       }
     }
-    return Encounter{nearest, share};
+    return Encounter{nearest, fraction};
   };
   Encounter clear = at(0);
   if (clear.separation.distance <= 0 || motion == Vec3d{}) return clear;
   Encounter met = at(1);
   if (met.separation.distance > 0) return {};
-  for (int halving = 0; halving < 48; ++halving) {
+  for (int halving = 0; halving < kBisections; ++halving) {
     const Encounter middle = at((clear.share + met.share) / 2);
     (middle.separation.distance > 0 ? clear : met) = middle;
   }
   return met;
 }
 
-// The first of its triangles, or the deepest.
-Encounter MeetMesh(const Convex& piece, const PlacedCollider& collider, const Bvh& bvh,
+// Returns the triangle that the piece hits first, or the deepest of those that it hits at once.
+Encounter CastMesh(const Convex& piece, const PlacedCollider& collider, const Bvh& bvh,
                    const Vec3d& motion, double margin) {
   const Pose& pose = collider.start;
   const Vec3d from = pose.to_local(piece.centre());
   const Bounds own = Padded(BoundsOf(piece.Moved(pose.to_local, piece.tables)),
-                            (margin + piece.radius + NearFor(motion)) / pose.min_scale);
+                            (margin + piece.radius + CastToleranceFor(motion)) / pose.min_scale);
   Encounter best{{}, 1};
   bvh.Search(
       [&](const Bounds& node) {
@@ -70,8 +75,8 @@ Encounter MeetMesh(const Convex& piece, const PlacedCollider& collider, const Bv
       [&](int32_t i) {
         const Triangle triangle = {pose.to_world(bvh[i].a), pose.to_world(bvh[i].b),
                                    pose.to_world(bvh[i].c)};
-        const Encounter met = Meet(piece, Convex::Of(triangle), motion, margin);
-        if (met.separation.distance <= Max(margin, NearFor(motion)) &&
+        const Encounter met = CastConvex(piece, Convex::Of(triangle), motion, margin);
+        if (met.separation.distance <= Max(margin, CastToleranceFor(motion)) &&
             std::pair(met.share, met.separation.distance) <
                 std::pair(best.share, best.separation.distance))
           best = met;
@@ -79,7 +84,7 @@ Encounter MeetMesh(const Convex& piece, const PlacedCollider& collider, const Bv
   return best;
 }
 
-QueryHit Described(QueryHit hit, const Separation& separation, double distance) {
+QueryHit WithGeometry(QueryHit hit, const Separation& separation, double distance) {
   hit.distance = distance;
   hit.position = separation.point - separation.normal * separation.distance;
   hit.normal = separation.normal;
@@ -107,13 +112,13 @@ QueryScene::QueryScene(const Model& model, const HostParticles& particles, doubl
 }
 
 void QueryScene::AddCollider(const Collider& collider, int32_t number, double time) {
-  Scenery& own =
-      scenery_.emplace_back(Scenery{&collider, PlaceCollider(collider, time, time + 1e-6)});
+  QueryCollider& own =
+      colliders_.emplace_back(QueryCollider{&collider, PlaceCollider(collider, time, time + 1e-6)});
   own.placed.number = number;
   own.placed.moves = false;
   const Deformation* deformation = collider.shape().deformation();
   if (deformation == nullptr) return;
-  // Frames are at keys.
+  // Every frame falls on a key of the deformation, so the nearest key is exact.
   const Deformation::Span span = deformation->SpanOf(time, time);
   own.triangles = deformation->TrianglesAt(span.key + static_cast<int>(RoundToInt(span.from)));
   own.nodes = collider.shape().mesh()->nodes();
@@ -130,7 +135,7 @@ void QueryScene::BuildTree() {
   std::vector<uint64_t> keys(count);
   leaves_.resize(count);
   for (int32_t i = 0; i < count; ++i)
-    KeyBoxes{{boxes.data()}, 4 * count / size, {keys.data()}, {leaves_.data()}}(i);
+    KeyBoxCentres{{boxes.data()}, 4 * count / size, {keys.data()}, {leaves_.data()}}(i);
   std::ranges::stable_sort(leaves_, {}, [&](int32_t i) { return keys[i]; });
   const int32_t first_leaf = BoxTree::FirstLeafFor(count);
   nodes_.resize(4 * first_leaf + 1);
@@ -141,7 +146,7 @@ void QueryScene::BuildTree() {
 template <class Use>
 void QueryScene::Probe(const Convex& piece, const Vec3d& motion, double margin,
                        const Use& use) const {
-  const Bounds own = Padded(BoundsOf(piece), margin + NearFor(motion));
+  const Bounds own = Padded(BoundsOf(piece), margin + CastToleranceFor(motion));
   const Vec3d& from = piece.centre();
   const BoxTree tree = {{nodes_.data()},
                         {leaves_.data()},
@@ -153,24 +158,26 @@ void QueryScene::Probe(const Convex& piece, const Vec3d& motion, double margin,
                           1) < kFar;
       },
       [&](int32_t i) {
-        use(Meet(piece, pieces_[i].convex, motion, margin), {pieces_[i].id, pieces_[i].object});
+        use(CastConvex(piece, pieces_[i].convex, motion, margin),
+            {pieces_[i].id, pieces_[i].object});
       });
-  for (const Scenery& each : scenery_) {
+  for (const QueryCollider& each : colliders_) {
     const PlacedCollider& placed = each.placed;
-    const QueryHit who = {.collider = placed.number};
+    const QueryHit target = {.collider = placed.number};
     const Vec3d local = placed.start.to_local(from);
     if (const Mesh* mesh = each.collider->shape().mesh()) {
       const Bvh bvh =
           each.nodes.empty() ? mesh->bvh() : Bvh{{each.nodes.data()}, {each.triangles.data()}};
-      use(MeetMesh(piece, placed, bvh, motion, margin), who);
+      use(CastMesh(piece, placed, bvh, motion, margin), target);
     } else if (placed.primitive.kind == Primitive::Kind::kHalfSpace ||
                (placed.is_container && placed.primitive.OutermostFace(local).distance <= 0)) {
       PlacedCollider seen = placed;
       seen.is_container =
           placed.is_container && placed.primitive.OutermostFace(local).distance <= 0;
-      use(MeetFromWithin(piece, seen, motion, margin), who);
+      use(CastInside(piece, seen, motion, margin), target);
     } else {
-      use(Meet(piece, Convex::Of(placed.primitive, placed.start.to_world), motion, margin), who);
+      use(CastConvex(piece, Convex::Of(placed.primitive, placed.start.to_world), motion, margin),
+          target);
     }
   }
 }
@@ -179,11 +186,11 @@ std::optional<QueryHit> QueryScene::Sweep(std::span<const Convex> pieces,
                                           const Vec3d& motion) const {
   QueryHit first;
   for (const Convex& piece : pieces) {
-    Probe(piece, motion, 0, [&](const Encounter& met, const QueryHit& who) {
+    Probe(piece, motion, 0, [&](const Encounter& met, const QueryHit& target) {
       const double distance = met.share * Length(motion);
-      if (met.separation.distance <= NearFor(motion) &&
-          std::pair(distance, who.id) < std::pair(first.distance, first.id))
-        first = Described(who, met.separation, distance);
+      if (met.separation.distance <= CastToleranceFor(motion) &&
+          std::pair(distance, target.id) < std::pair(first.distance, first.id))
+        first = WithGeometry(target, met.separation, distance);
     });
   }
   return first.distance < kFar ? std::optional(first) : std::nullopt;
@@ -192,16 +199,16 @@ std::optional<QueryHit> QueryScene::Sweep(std::span<const Convex> pieces,
 std::vector<QueryHit> QueryScene::Overlaps(std::span<const Convex> pieces, double margin) const {
   std::map<std::pair<int32_t, int64_t>, QueryHit> deepest;
   for (const Convex& piece : pieces) {
-    Probe(piece, {}, margin, [&](const Encounter& met, const QueryHit& who) {
+    Probe(piece, {}, margin, [&](const Encounter& met, const QueryHit& target) {
       if (met.separation.distance > margin) return;
-      QueryHit& kept = deepest[{who.collider, who.id}];
+      QueryHit& kept = deepest[{target.collider, target.id}];
       if (met.separation.distance < kept.distance)
-        kept = Described(who, met.separation, met.separation.distance);
+        kept = WithGeometry(target, met.separation, met.separation.distance);
     });
   }
   std::vector<QueryHit> hits;
   hits.reserve(deepest.size());
-  for (const auto& [who, hit] : deepest) hits.push_back(hit);
+  for (const auto& [target, hit] : deepest) hits.push_back(hit);
   return hits;
 }
 

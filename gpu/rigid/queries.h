@@ -1,5 +1,5 @@
-// Rays, sweeps and overlaps among the rigid bodies and the colliders at one frame. Host code, and
-// immutable once made.
+// Ray casts, shape casts and overlap queries against the rigid bodies and the colliders at one
+// frame. Host code. A QueryScene is immutable once it is constructed.
 #pragma once
 
 #include "gpu/collider/place_collider.h"
@@ -9,25 +9,29 @@
 namespace spindrift {
 
 struct QueryHit {
-  // Of a body, or both -1.
-  int64_t id = -1;
-  int32_t object = -1;
-  int32_t collider = -1;
+  static constexpr int32_t kNotHit = -1;
+
+  // A hit has either a body's id and object, or a collider's index. The rest is kNotHit.
+  int64_t id = kNotHit;
+  int32_t object = kNotHit;
+  int32_t collider = kNotHit;
   // How far a sweep went, or an overlap's gap.
   double distance = kFar;
-  // On the surface that was met, and out of it.
+  // The point on the surface that was hit, and the outward normal there.
   Vec3d position = {}, normal = {};
 };
 
 class QueryScene {
  public:
-  // The model must outlive this. `hidden` lists objects, and colliders as ~ their number.
+  // The model must outlive this object. `hidden` lists what queries ignore: objects by their index,
+  // and colliders by the complement (~) of theirs.
   QueryScene(const Model& model, const HostParticles& particles, double time,
              std::span<const int32_t> hidden);
 
-  // The first thing that some pieces meet as they move together. A ray is a ball of no size.
+  // Returns the first thing that the pieces hit as they move together. A ray is a ball of radius
+  // zero.
   std::optional<QueryHit> Sweep(std::span<const Convex> pieces, const Vec3d& motion) const;
-  // The deepest for each body, and then for each collider.
+  // Returns the deepest overlap with each body, and then with each collider.
   std::vector<QueryHit> Overlaps(std::span<const Convex> pieces, double margin) const;
 
  private:
@@ -36,24 +40,25 @@ class QueryScene {
     int64_t id;
     int32_t object;
   };
-  struct Scenery {
+  struct QueryCollider {
     const Collider* collider;
     PlacedCollider placed;
-    // Of a mesh that deforms, as it is now.
+    // A deforming mesh's triangles and BVH at this frame. Both are empty for any other collider.
     std::vector<Triangle> triangles;
     std::vector<BvhNode> nodes;
   };
 
   void AddCollider(const Collider& collider, int32_t number, double time);
   void BuildTree();
-  // Calls use(encounter, who it is with) for all that the piece may come within `margin` of.
+  // Calls use(encounter, hit) for everything that the piece may come within `margin` of. The hit
+  // only identifies the body or the collider.
   template <class Use>
   void Probe(const Convex& piece, const Vec3d& motion, double margin, const Use& use) const;
 
   std::vector<Piece> pieces_;
   std::vector<Bounds> nodes_;
   std::vector<int32_t> leaves_;
-  std::vector<Scenery> scenery_;
+  std::vector<QueryCollider> colliders_;
 };
 
 }  // namespace spindrift

@@ -2,13 +2,15 @@
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/rigid/collide_kernel.h"
 #include "gpu/rigid/drives.h"
 
 namespace spindrift {
 namespace {
 
-absl::Status NotFinite(const std::vector<std::string>& names, const Tally& tally) {
+// Fails if the tally's peak names a rule or a motor whose value was not finite.
+absl::Status CheckFinite(const std::vector<std::string>& names, const Tally& tally) {
   if (tally.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError(
       names[tally.peak - 1] +
@@ -16,7 +18,7 @@ absl::Status NotFinite(const std::vector<std::string>& names, const Tally& tally
       "logarithm of a negative number");
 }
 
-bool IsQuiet(const Model& model) {
+bool CanIdle(const Model& model) {
   const RigidModel& rigid = *model.rigid;
   const auto has_motor = [](const Joint& joint) {
     return std::ranges::any_of(joint.freedoms, &Freedom::has_motor);
@@ -28,30 +30,31 @@ bool IsQuiet(const Model& model) {
 
 }  // namespace
 
-RigidSolver::Fixed::Fixed(const Model& model, Device& device)
+RigidSolver::ConstantTables::ConstantTables(const Model& model, Device& device)
     : joints(device, model.rigid->joints),
       contact_rules(device, model.rigid->contact_rules),
       body_rules(device, model.rigid->body_rules),
       listed(device, model.rigid->listed),
-      is_gate(device),
-      of_objects(device),
-      of_colliders(device) {
+      is_passable(device),
+      min_object_speeds(device),
+      min_collider_speeds(device) {
   const RigidModel& rigid = *model.rigid;
-  std::vector<int32_t> gates;
+  std::vector<int32_t> passable;
   std::vector<double> speeds;
   for (const Collider& collider : model.colliders) {
-    const auto opens = [&](const ContactRule& rule) {
-      return rule.drop.components > 0 && Lists({rigid.listed.data()}, rule.first_partner, rule.end,
-                                               ~static_cast<int32_t>(speeds.size()));
+    const auto may_drop = [&](const ContactRule& rule) {
+      return rule.drop.components > 0 &&
+             RuleApplies({rigid.listed.data()}, rule.first_partner, rule.end,
+                         ~static_cast<int32_t>(speeds.size()));
     };
-    gates.push_back(std::ranges::any_of(rigid.contact_rules, opens) ? 1 : 0);
+    passable.push_back(std::ranges::any_of(rigid.contact_rules, may_drop) ? 1 : 0);
     speeds.push_back(collider.response().min_reported);
   }
-  is_gate.Assign(gates);
-  of_colliders.Assign(speeds);
+  is_passable.Assign(passable);
+  min_collider_speeds.Assign(speeds);
   speeds.clear();
   for (const RigidModel::OfObject& object : rigid.objects) speeds.push_back(object.min_reported);
-  of_objects.Assign(speeds);
+  min_object_speeds.Assign(speeds);
 }
 
 RigidSolver::RigidSolver(const Model& model, BodySet& set, std::span<Device* const> devices,
@@ -62,26 +65,26 @@ RigidSolver::RigidSolver(const Model& model, BodySet& set, std::span<Device* con
       device_(*devices[0]),
       colliders_(colliders),
       reports_(model.ReportsContacts()),
-      is_quiet_(IsQuiet(model)),
-      fixed_(model, device_),
+      can_idle_(CanIdle(model)),
+      constants_(model, device_),
       tables_(model, devices, transport),
       broad_phase_(model, device_, tables_),
       constraints_(model, device_),
-      memory_(device_),
-      joint_memory_(device_),
+      body_states_(device_),
+      joint_states_(device_),
       sleep_states_(device_),
-      pair_ties_(device_),
-      joint_ties_(device_),
-      joint_work_(device_),
+      pair_edges_(device_),
+      joint_edges_(device_),
+      joint_step_data_(device_),
       excluded_(device_),
-      shifts_(device_),
+      displacements_(device_),
       rotations_(device_),
       drives_(device_),
       order_(device_),
       words_(device_),
       events_(device_),
-      closed_(device_),
-      haste_(device_) {}
+      finalize_tally_(device_),
+      step_rate_tally_(device_) {}
 
 template <class T>
 absl::StatusOr<std::vector<T>> RigidSolver::ReadColumn(int column) {
@@ -90,21 +93,22 @@ absl::StatusOr<std::vector<T>> RigidSolver::ReadColumn(int column) {
 }
 
 absl::Status RigidSolver::Update() {
-  RETURN_IF_ERROR(AwaitClose());
-  RETURN_IF_ERROR(LayIfChanged());
-  if (device_.runs_ahead() && !are_all_still_ && !haste_.is_pending()) StartHaste();
+  RETURN_IF_ERROR(AwaitFinalize());
+  RETURN_IF_ERROR(RebuildLayoutIfChanged());
+  if (device_.runs_ahead() && !are_all_still_ && !step_rate_tally_.is_pending())
+    StartStepRateTally();
   return absl::OkStatus();
 }
 
-absl::Status RigidSolver::LayIfChanged() {
+absl::Status RigidSolver::RebuildLayoutIfChanged() {
   const bool has_changed =
       !layout_ || layout_->count() != set_.count() || std::exchange(has_broken_, false);
   if (!std::exchange(set_.may_have_dead, false) && !has_changed) return absl::OkStatus();
   ASSIGN_OR_RETURN(auto objects, ReadColumn<int32_t>(model_.core.object.column));
-  // A ragdoll dies whole.
+  // A ragdoll that has lost one part loses them all.
   for (const Ragdoll& ragdoll : rigid_.ragdolls) {
-    const int32_t first = layout_ ? layout_->Find(ragdoll.first_id) : -1;
-    if (first < 0) continue;
+    const int32_t first = layout_ ? layout_->Find(ragdoll.first_id) : BodyLayout::kAbsent;
+    if (first == BodyLayout::kAbsent) continue;
     const auto parts = std::span(objects).subspan(
         first, Min(ragdoll.skeleton->parts.size(), objects.size() - first));
     if (std::ranges::count(parts, kDead) > 0) std::ranges::fill(parts, kDead);
@@ -116,10 +120,10 @@ absl::Status RigidSolver::LayIfChanged() {
   if (!has_changed && alive.size() == objects.size()) return absl::OkStatus();
   RETURN_IF_ERROR(Save());
   is_saved_ = !layout_;
-  return Lay(alive);
+  return RebuildLayout(alive);
 }
 
-absl::Status RigidSolver::Lay(std::span<const int32_t> alive) {
+absl::Status RigidSolver::RebuildLayout(std::span<const int32_t> alive) {
   const auto count = static_cast<int32_t>(alive.size());
   order_.Assign(alive);
   set_.particles.Reorder(order_, count, 0, 0);
@@ -135,94 +139,94 @@ absl::Status RigidSolver::Lay(std::span<const int32_t> alive) {
   tables_.proxies.Assign(layout.proxies);
   tables_.bodies.Resize(count + 1);
   tables_.velocities.Resize(count + 1);
-  shifts_.Reserve(count + 1);
+  displacements_.Reserve(count + 1);
   rotations_.Reserve(count + 1);
-  memory_.buffer.Assign(layout.memory);
-  sleep_states_.buffer.Assign(std::vector<int32_t>(count, -1));
-  joint_ties_.buffer.Assign(layout.joint_ties);
-  joint_memory_.buffer.Assign(layout.joint_memory);
-  joint_work_.Reserve(layout.joint_ties.size());
+  body_states_.buffer.Assign(layout.body_states);
+  sleep_states_.buffer.Assign(std::vector<int32_t>(count, kSleepUnknown));
+  joint_edges_.buffer.Assign(layout.joint_edges);
+  joint_states_.buffer.Assign(layout.joint_states);
+  joint_step_data_.Reserve(layout.joint_edges.size());
   excluded_.Assign(layout.excluded);
   are_all_still_ = false;
   used_manifolds_ = std::ssize(layout.manifolds);
-  haste_.Drop();
+  step_rate_tally_.Drop();
   return broad_phase_.Load(layout);
 }
 
 absl::Status RigidSolver::Save() {
   if (std::exchange(is_saved_, true)) return absl::OkStatus();
-  RigidState memory;
-  memory_.Download(tables_.count);
-  joint_memory_.Download(rigid_.joints.size());
-  RETURN_IF_ERROR(broad_phase_.Save(memory_.buffer, used_manifolds_, memory.manifolds));
-  ASSIGN_OR_RETURN(const auto bodies, memory_.copy.Await());
-  memory.bodies.assign(bodies.begin(), bodies.end());
-  ASSIGN_OR_RETURN(const auto joints, joint_memory_.copy.Await());
-  memory.joints.assign(joints.begin(), joints.end());
-  set_.memory = std::make_shared<const RigidState>(std::move(memory));
+  RigidState state;
+  body_states_.Download(tables_.count);
+  joint_states_.Download(rigid_.joints.size());
+  RETURN_IF_ERROR(broad_phase_.Save(body_states_.buffer, used_manifolds_, state.manifolds));
+  ASSIGN_OR_RETURN(const auto bodies, body_states_.copy.Await());
+  state.bodies.assign(bodies.begin(), bodies.end());
+  ASSIGN_OR_RETURN(const auto joints, joint_states_.copy.Await());
+  state.joints.assign(joints.begin(), joints.end());
+  set_.memory = std::make_shared<const RigidState>(std::move(state));
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::pair<double, int32_t>> RigidSolver::Fastest() {
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodyPace{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
+                 TallyBodySpeed{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
   return std::pair(Sqrt(fastest.size), fastest.whose);
 }
 
-void RigidSolver::StartHaste() {
+void RigidSolver::StartStepRateTally() {
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodyHaste{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
-                                memory_.buffer});
-  haste_.Take();
+                 TallyBodyStepRate{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
+                                   body_states_.buffer});
+  step_rate_tally_.Take();
 }
 
 absl::StatusOr<double> RigidSolver::LongestStep(double longest) {
-  // Shorter steps would cost much and gain little.
-  constexpr double kShortest = 1.0 / 300;
-  if (are_all_still_ || longest <= kShortest) return longest;
-  if (!haste_.is_pending()) StartHaste();
-  ASSIGN_OR_RETURN(const Tally tally, haste_.Await());
-  return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kShortest, longest);
+  if (are_all_still_ || longest <= kMinRigidStepSeconds) return longest;
+  if (!step_rate_tally_.is_pending()) StartStepRateTally();
+  ASSIGN_OR_RETURN(const Tally tally, step_rate_tally_.Await());
+  return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kMinRigidStepSeconds,
+               longest);
 }
 
 absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine) {
-  haste_.Drop();
+  step_rate_tally_.Drop();
   steps_ = step.number;
   from_ = step.from;
   to_ = step.to;
   machine_ = machine;
   const size_t driven = host_drives_.size();
-  FindDrives(rigid_, layout_.value(), from_, to_, host_drives_);
-  const auto stays = [](const Drive& drive) {
-    return drive.share == 1 && drive.velocity.Square(1) == 0;
+  FindKinematicDrives(rigid_, layout_.value(), from_, to_, host_drives_);
+  const auto is_stationary = [](const KinematicDrive& drive) {
+    return drive.weight == 1 && drive.velocity.SpeedSquared(1) == 0;
   };
   is_idle_ = tables_.count == 0 ||
-             (are_all_still_ && is_quiet_ && !colliders_.moves() && driven == host_drives_.size() &&
-              std::ranges::all_of(host_drives_, stays));
+             (are_all_still_ && can_idle_ && !colliders_.moves() && driven == host_drives_.size() &&
+              std::ranges::all_of(host_drives_, is_stationary));
   if (is_idle_) return absl::OkStatus();
   is_saved_ = false;
   ParticleSet& p = set_.particles;
   const Out<Body> bodies = tables_.bodies.on(0);
   device_.Launch(
       "rigid.open", {0, tables_.count + 1},
-      OpenBodies{columns(), p[rigid_.start_velocity], p[rigid_.form], tables_.ViewOn(0).forms,
-                 memory_.buffer, tables_.count, Cast<float>(model_.gravity),
-                 static_cast<float>(seconds()), bodies, progress()});
+      LoadBodies{columns(), p[rigid_.start_velocity], p[rigid_.form], tables_.ViewOn(0).forms,
+                 body_states_.buffer, tables_.count, Cast<float>(model_.gravity),
+                 static_cast<float>(seconds()), bodies, solver_state()});
   if (!rigid_.body_rules.empty()) {
     device_.Launch(
         "rigid.body_rules", {0, tables_.count},
-        RuleBodies{fixed_.body_rules, static_cast<int32_t>(rigid_.body_rules.size()), fixed_.listed,
-                   machine, p[model_.aging.value().age], columns().spin, bodies, progress()});
+        ApplyBodyRules{constants_.body_rules, static_cast<int32_t>(rigid_.body_rules.size()),
+                       constants_.listed, machine, p[model_.aging.value().age], columns().spin,
+                       bodies, solver_state()});
     ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
-    RETURN_IF_ERROR(NotFinite(rigid_.body_rule_names, tally));
+    RETURN_IF_ERROR(CheckFinite(rigid_.body_rule_names, tally));
   }
   drives_.Assign(host_drives_);
-  device_.Launch(
-      "rigid.drive", {0, static_cast<int32_t>(host_drives_.size())},
-      DriveBodies{drives_, memory_.buffer, static_cast<float>(seconds()), bodies, progress()});
-  ASSIGN_OR_RETURN(are_pairs_new_, broad_phase_.Update(seconds(), fall(), colliders_));
+  device_.Launch("rigid.drive", {0, static_cast<int32_t>(host_drives_.size())},
+                 ApplyKinematicDrives{drives_, body_states_.buffer, static_cast<float>(seconds()),
+                                      bodies, solver_state()});
+  ASSIGN_OR_RETURN(are_pairs_new_, broad_phase_.Update(seconds(), max_fall(), colliders_));
   return absl::OkStatus();
 }
 
@@ -232,20 +236,21 @@ absl::Status RigidSolver::BeginSubsteps(int count, In<int64_t> particle_contacts
   device_.Launch("rigid.collide", {0, pairs.count},
                  CollidePairs{view, colliders_.view(), tables_.swept.on(0), excluded_,
                               static_cast<int32_t>(layout_.value().excluded.size()), seconds(),
-                              fall(), pairs});
+                              max_fall(), pairs});
   const Domain max_events = {
       0, static_cast<int32_t>(broad_phase_.manifold_count() + rigid_.joints.size() + 1)};
-  const TouchReporter reporter{reports_ ? events_.Open(max_events) : AppendView<ContactEvent>{},
-                               fixed_.of_objects, fixed_.of_colliders, from_, seconds()};
-  RETURN_IF_ERROR(Review(reporter, particle_contacts));
-  constraints_.Open({view, joint_view(), pairs.manifolds, reporter, steps_, count});
+  const BodyContactReporter reporter{
+      reports_ ? events_.Open(max_events) : AppendView<ContactEvent>{},
+      constants_.min_object_speeds, constants_.min_collider_speeds, from_, seconds()};
+  RETURN_IF_ERROR(PreSolve(reporter, particle_contacts));
+  constraints_.Prepare({view, joint_view(), pairs.manifolds, reporter, steps_, count});
   return absl::OkStatus();
 }
 
 absl::Status RigidSolver::EndStep(std::vector<ContactEvent>& events) {
   if (is_idle_) return absl::OkStatus();
-  constraints_.Close();
-  RETURN_IF_ERROR(Close());
+  constraints_.Finish();
+  RETURN_IF_ERROR(Finalize());
   if (!reports_) return absl::OkStatus();
   const auto earlier = std::ssize(events);
   RETURN_IF_ERROR(events_.Drain(events));
@@ -254,7 +259,8 @@ absl::Status RigidSolver::EndStep(std::vector<ContactEvent>& events) {
   return absl::OkStatus();
 }
 
-absl::Status RigidSolver::Review(const TouchReporter& reporter, In<int64_t> particle_contacts) {
+absl::Status RigidSolver::PreSolve(const BodyContactReporter& reporter,
+                                   In<int64_t> particle_contacts) {
   const PairView pairs = broad_phase_.pairs();
   const BodyView view = tables_.ViewOn(0);
   const In<float> age = set_.particles[model_.aging.value().age];
@@ -262,52 +268,53 @@ absl::Status RigidSolver::Review(const TouchReporter& reporter, In<int64_t> part
   Tally changes = {are_pairs_new_ ? 1 : 0};
   if (joints > 0) {
     device_.Launch("rigid.open_joints", {0, joints},
-                   OpenJoints{joint_view(), machine_, age, seconds(), joint_ties_.buffer});
+                   PrepareJoints{joint_view(), machine_, age, seconds(), joint_edges_.buffer});
     ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
-    RETURN_IF_ERROR(NotFinite(rigid_.joint_names, tally));
+    RETURN_IF_ERROR(CheckFinite(rigid_.joint_names, tally));
     changes.Add(tally);
   }
-  pair_ties_.buffer.Reserve(pairs.count);
+  pair_edges_.buffer.Reserve(pairs.count);
   device_.Launch("rigid.review", {0, pairs.count},
-                 ReviewPairs{view, colliders_.view(), pairs, fixed_.contact_rules,
-                             static_cast<int32_t>(rigid_.contact_rules.size()), fixed_.listed,
-                             machine_, age, reporter, are_pairs_new_, pair_ties_.buffer});
-  device_.Launch(
-      "rigid.judge", {0, view.count},
-      JudgeBodies{view, particle_contacts, sleep_rule(), memory_.buffer, sleep_states_.buffer});
+                 PreSolvePairs{view, colliders_.view(), pairs, constants_.contact_rules,
+                               static_cast<int32_t>(rigid_.contact_rules.size()), constants_.listed,
+                               machine_, age, reporter, are_pairs_new_, pair_edges_.buffer});
+  device_.Launch("rigid.judge", {0, view.count},
+                 UpdateSleepStates{view, particle_contacts, sleep_settings(), body_states_.buffer,
+                                   sleep_states_.buffer});
   const auto download = [&] {
     sleep_states_.Download(view.count);
-    pair_ties_.Download(pairs.count);
-    joint_ties_.Download(joints);
+    pair_edges_.Download(pairs.count);
+    joint_edges_.Download(joints);
   };
-  // Where they are likely to be needed, they share the tally's wait.
-  const bool is_early = changes.sum > 0 || (was_rearranged_ && device_.works_later());
+  // If the graph is likely to need rebuilding, its inputs are downloaded before the tally, so that
+  // one wait serves both.
+  const bool is_early = changes.sum > 0 || (has_graph_changed_ && device_.works_later());
   if (is_early) download();
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
-  RETURN_IF_ERROR(NotFinite(rigid_.contact_rule_names, tally));
+  RETURN_IF_ERROR(CheckFinite(rigid_.contact_rule_names, tally));
   used_manifolds_ = tally.second_sum;
-  was_rearranged_ = changes.sum + tally.sum > 0;
-  if (!was_rearranged_) return absl::OkStatus();
+  has_graph_changed_ = changes.sum + tally.sum > 0;
+  if (!has_graph_changed_) return absl::OkStatus();
   if (!is_early) download();
   ASSIGN_OR_RETURN(const auto sleep_states, sleep_states_.copy.Await());
-  ASSIGN_OR_RETURN(const auto pair_ties, pair_ties_.copy.Await());
-  ASSIGN_OR_RETURN(const auto joint_ties, joint_ties_.copy.Await());
-  constraints_.Arrange(sleep_states, pair_ties, joint_ties);
+  ASSIGN_OR_RETURN(const auto pair_edges, pair_edges_.copy.Await());
+  ASSIGN_OR_RETURN(const auto joint_edges, joint_edges_.copy.Await());
+  constraints_.BuildGraph(sleep_states, pair_edges, joint_edges);
   return absl::OkStatus();
 }
 
-absl::Status RigidSolver::Close() {
+absl::Status RigidSolver::Finalize() {
   device_.Launch("rigid.close", {0, tables_.count},
-                 CloseBodies{tables_.ViewOn(0), constraints_.activity(), progress(),
-                             colliders_.view(), fixed_.is_gate, sleep_rule(),
-                             static_cast<float>(seconds()), columns(), memory_.buffer});
-  closed_.Take();
-  return device_.runs_ahead() ? absl::OkStatus() : AwaitClose();
+                 FinalizeBodies{tables_.ViewOn(0), constraints_.activity(), solver_state(),
+                                colliders_.view(), constants_.is_passable, sleep_settings(),
+                                static_cast<float>(seconds()), columns(), body_states_.buffer});
+  finalize_tally_.Take();
+  return device_.runs_ahead() ? absl::OkStatus() : AwaitFinalize();
 }
 
-absl::Status RigidSolver::AwaitClose() {
-  if (!closed_.is_pending()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Tally tally, closed_.Await());
+absl::Status RigidSolver::AwaitFinalize() {
+  if (!finalize_tally_.is_pending()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Tally tally, finalize_tally_.Await());
   are_all_still_ = tally.sum == 0;
   if (tally.second_sum > 0) set_.may_have_dead = true;
   if (tally.peak == 0) return absl::OkStatus();
@@ -330,8 +337,9 @@ BodyColumns RigidSolver::columns() {
           p[model_.core.object]};
 }
 
-SleepRule RigidSolver::sleep_rule() const {
-  return {model_.solver.sleep ? 0.5F : 1e30F, static_cast<float>(Length(model_.gravity))};
+SleepSettings RigidSolver::sleep_settings() const {
+  return {model_.solver.sleep ? kTimeBeforeSleep : SleepSettings::kNever,
+          static_cast<float>(Length(model_.gravity))};
 }
 
 }  // namespace spindrift

@@ -1,6 +1,8 @@
-// The rigid bodies' stages of a step. They are all solved on each rank's first device.
+// The rigid body solver's stages of a step. All the bodies are solved on each rank's first device.
 //
-// open → rules → keys → boxes and pairs → manifolds → islands → substeps → close
+// A step loads the bodies, applies the body rules and the kinematic drives, runs the broad and the
+// narrow phase, builds the islands, takes the substeps (see constraints.h), and writes the result
+// back to the bodies' particles.
 #pragma once
 
 #include "gpu/device/append_buffer.h"
@@ -16,21 +18,22 @@ namespace spindrift {
 
 class RigidSolver {
  public:
-  // `colliders` are the first device's. All must outlive this.
+  // `colliders` are the first device's. The arguments must outlive this object.
   RigidSolver(const Model& model, BodySet& set, std::span<Device* const> devices,
               Transport& transport, const DeviceColliders& colliders);
 
-  // Lays the bodies out again after births, deaths or breaks. It comes before any call below.
+  // Rebuilds the layout after births, deaths or broken joints. Call it before any of the methods
+  // below.
   absl::Status Update();
-  // Brings the set's memory up to date.
+  // Copies the solver's state to BodySet::state.
   absl::Status Save();
-  // The top speed of any part of a body, and its object.
+  // Returns the top speed of any point of any body, and that body's object.
   absl::StatusOr<std::pair<double, int32_t>> Fastest();
-  // The longest step, up to `longest`, that their contacts allow.
+  // Returns the longest step, up to `longest`, that the bodies' contacts and joints allow.
   absl::StatusOr<double> LongestStep(double longest);
 
-  // Applies the body rules and the keys, and runs the broad phase. The colliders must be placed
-  // over the step, and the fields applied.
+  // Applies the body rules and the kinematic drives, and runs the broad phase. The colliders must
+  // be placed over the step, and the fields applied.
   absl::Status BeginStep(const TimeStep& step, const Machine& machine);
   // Whether BeginStep found that nothing can move. The step then takes no substeps.
   bool is_idle() const { return is_idle_; }
@@ -45,44 +48,47 @@ class RigidSolver {
   BodyTables& tables() { return tables_; }
 
  private:
-  // For the whole run.
-  struct Fixed {
-    Fixed(const Model& model, Device& device);
+  // The device's tables that stay the same for the whole run.
+  struct ConstantTables {
+    ConstantTables(const Model& model, Device& device);
 
     Buffer<Joint> joints;
     Buffer<ContactRule> contact_rules;
     Buffer<BodyRule> body_rules;
-    Buffer<int32_t> listed, is_gate;
-    // The least speeds that are reported.
-    Buffer<double> of_objects, of_colliders;
+    Buffer<int32_t> listed, is_passable;
+    // See BodyContactReporter.
+    Buffer<double> min_object_speeds, min_collider_speeds;
   };
-  // An array that the host needs a copy of now and then.
+  // A device array of which the host sometimes needs a copy.
   template <class T>
-  struct Watched {
-    explicit Watched(Device& device) : buffer(device), copy(device) {}
+  struct ReadbackBuffer {
+    explicit ReadbackBuffer(Device& device) : buffer(device), copy(device) {}
     void Download(size_t count) { copy.Download(buffer.data(), count); }
 
     Buffer<T> buffer;
     HostBuffer<T> copy;
   };
 
-  absl::Status LayIfChanged();
-  absl::Status Lay(std::span<const int32_t> alive);
+  absl::Status RebuildLayoutIfChanged();
+  absl::Status RebuildLayout(std::span<const int32_t> alive);
   template <class T>
   absl::StatusOr<std::vector<T>> ReadColumn(int column);
-  absl::Status Review(const TouchReporter& reporter, In<int64_t> particle_contacts);
-  absl::Status Close();
-  absl::Status AwaitClose();
-  void StartHaste();
+  // Runs the motors and the contact rules, and rebuilds the constraint graph if an edge or a sleep
+  // state has changed.
+  absl::Status PreSolve(const BodyContactReporter& reporter, In<int64_t> particle_contacts);
+  absl::Status Finalize();
+  absl::Status AwaitFinalize();
+  void StartStepRateTally();
   BodyColumns columns();
-  Progress progress() { return {tables_.velocities.on(0), shifts_, rotations_}; }
+  SolverState solver_state() { return {tables_.velocities.on(0), displacements_, rotations_}; }
   JointView joint_view() {
-    return {tables_.bodies.on(0), fixed_.joints, joint_memory_.buffer, joint_work_, progress()};
+    return {tables_.bodies.on(0), constants_.joints, joint_states_.buffer, joint_step_data_,
+            solver_state()};
   }
-  SleepRule sleep_rule() const;
+  SleepSettings sleep_settings() const;
   double seconds() const { return to_ - from_; }
-  // How far a body may fall from rest in this step.
-  double fall() const { return Length(model_.gravity) * seconds() * seconds(); }
+  // An upper bound on how far a body falls from rest in this step.
+  double max_fall() const { return Length(model_.gravity) * seconds() * seconds(); }
 
   const Model& model_;
   const RigidModel& rigid_;
@@ -90,40 +96,43 @@ class RigidSolver {
   Device& device_;
   const DeviceColliders& colliders_;
   const bool reports_;
-  // Whether nothing but colliders and keys can disturb bodies that sleep.
-  const bool is_quiet_;
-  Fixed fixed_;
+  // Whether only colliders and kinematic bodies can wake a sleeping body, so that steps may be
+  // skipped.
+  const bool can_idle_;
+  ConstantTables constants_;
   BodyTables tables_;
   BroadPhase broad_phase_;
-  Constraints constraints_;
+  ConstraintSolver constraints_;
 
   std::optional<BodyLayout> layout_;
-  Watched<BodyState> memory_;
-  Watched<JointState> joint_memory_;
-  Watched<int32_t> sleep_states_;
-  Watched<IslandEdge> pair_ties_, joint_ties_;
-  Buffer<JointWork> joint_work_;
+  ReadbackBuffer<BodyState> body_states_;
+  ReadbackBuffer<JointState> joint_states_;
+  ReadbackBuffer<int32_t> sleep_states_;
+  ReadbackBuffer<IslandEdge> pair_edges_, joint_edges_;
+  Buffer<JointStepData> joint_step_data_;
   Buffer<uint64_t> excluded_;
-  Buffer<Twist> shifts_;
+  Buffer<Twist> displacements_;
   Buffer<Quaternion<float>> rotations_;
-  std::vector<Drive> host_drives_;
-  Buffer<Drive> drives_;
+  std::vector<KinematicDrive> host_drives_;
+  Buffer<KinematicDrive> drives_;
   Buffer<int32_t> order_;
   HostBuffer<uint32_t> words_;
   AppendBuffer<ContactEvent> events_;
-  // A GPU is not waited for after these. Some later wait brings them.
-  PendingTally closed_, haste_;
+  // The host does not wait for a GPU after the launches that give these tallies. They arrive with
+  // some later wait.
+  PendingTally finalize_tally_, step_rate_tally_;
 
   double from_ = 0, to_ = 0;
   int64_t steps_ = 0;
   Machine machine_ = {};
   int64_t used_manifolds_ = 0;
-  // Whether the last step's contacts changed, as the next one's then may.
-  bool was_rearranged_ = true;
+  // Whether the constraint graph changed in the last step, which makes a change in the next one
+  // likely.
+  bool has_graph_changed_ = true;
   bool are_pairs_new_ = false;
   bool has_broken_ = false;
   bool is_saved_ = true;
-  // Whether the last step changed nothing, and whether this one is left out for that.
+  // Whether the last step moved no body, and whether this step is skipped for that reason.
   bool are_all_still_ = false;
   bool is_idle_ = false;
 };

@@ -7,11 +7,11 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(PrepareContacts);
 SPINDRIFT_KERNEL(SolveContacts);
-SPINDRIFT_KERNEL(OneByOne<SolveContacts>);
-SPINDRIFT_KERNEL(RememberForces);
-SPINDRIFT_KERNEL(OpenJoints);
+SPINDRIFT_KERNEL(SolveOverflow<SolveContacts>);
+SPINDRIFT_KERNEL(StoreContactForces);
+SPINDRIFT_KERNEL(PrepareJoints);
 SPINDRIFT_KERNEL(SolveJoints);
-SPINDRIFT_KERNEL(OneByOne<SolveJoints>);
+SPINDRIFT_KERNEL(SolveOverflow<SolveJoints>);
 SPINDRIFT_KERNEL(BreakJoints);
 
 }  // namespace spindrift

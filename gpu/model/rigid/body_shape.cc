@@ -3,22 +3,34 @@
 #include <algorithm>
 #include <numbers>
 
+#include "gpu/model/tuning/rigid.h"
+
 namespace spindrift {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
+// The most directions that are tried for distinct vertices when a hull is simplified.
+constexpr int kMaxHullDirections = 8192;
+// Tolerances for rounding, each relative to the size of what is tested: the area of a corner that
+// is no corner, the distance of a vertex from a face that it lies in, and the differences between
+// moments of inertia that are equal.
+constexpr double kCollinearArea = 1e-9;
+constexpr double kCoplanarDistance = 1e-5;
+constexpr double kIsotropyTolerance = 1e-7;
 
-// From a solid's volume and its mean squares across its axis and along it.
-Moments OfRound(double volume, double across, double along, double height = 0) {
+// The moments of a solid of revolution about y. `across` and `along` are the means of x² and of y²
+// over it, and `height` is the y of its centroid.
+Moments AxisymmetricMoments(double volume, double across, double along, double height = 0) {
   return {volume, Axis(1) * (volume * height), {Vec3d{across, along, across} * volume}};
 }
 
-// Keeps the vertices that are farthest in evenly spread directions.
-Hull Thinned(Hull hull) {
+// Limits a hull's vertex count by keeping the vertices that are farthest in evenly spread
+// directions.
+Hull Simplified(Hull hull) {
   const std::vector<Vec3d>& all = hull.mesh.vertices;
   if (all.size() <= BodyShapeLibrary::kMaxVertices) return hull;
   std::vector<Vec3d> kept;
-  for (int i = 0; i < 8192 && kept.size() < BodyShapeLibrary::kMaxVertices; ++i) {
+  for (int i = 0; i < kMaxHullDirections && kept.size() < BodyShapeLibrary::kMaxVertices; ++i) {
     const Vec3d direction =
         i < 6 ? Axis(i / 2) * (i % 2 - 0.5) : EvenFraction(i) - Vec3d{0.5, 0.5, 0.5};
     const Vec3d farthest =
@@ -28,16 +40,17 @@ Hull Thinned(Hull hull) {
   return HullOf(kept).value_or(std::move(hull));
 }
 
-// Those of a convex polygon, in order, and no more than a facet holds.
-std::vector<Vec3d> GoingRound(std::vector<Vec3d> corners, const Vec3d& normal) {
-  Vec3d middle = {};
-  for (const Vec3d& corner : corners) middle += corner / static_cast<double>(corners.size());
-  const Vec3d u = corners[0] - middle;
+// Sorts the corners of a convex polygon by angle. It then drops the least significant ones until
+// none is collinear and a Facet can hold them all.
+std::vector<Vec3d> OrderedPolygon(std::vector<Vec3d> corners, const Vec3d& normal) {
+  Vec3d centroid = {};
+  for (const Vec3d& corner : corners) centroid += corner / static_cast<double>(corners.size());
+  const Vec3d u = corners[0] - centroid;
   const Vec3d v = Cross(normal, u);
   std::ranges::stable_sort(corners, {}, [&](const Vec3d& corner) {
-    // It grows with the angle.
-    const double x = Dot(corner - middle, u);
-    const double y = Dot(corner - middle, v);
+    // The key is a pseudo-angle: it grows with the true angle, and needs no trigonometry.
+    const double x = Dot(corner - centroid, u);
+    const double y = Dot(corner - centroid, v);
     const double part = x / (Abs(x) + Abs(y) + 1e-300);
     return y < 0 ? part - 1 : 1 - part;
   });
@@ -48,10 +61,12 @@ std::vector<Vec3d> GoingRound(std::vector<Vec3d> corners, const Vec3d& normal) {
           Triangle{corners[(i + count - 1) % count], corners[i], corners[(i + 1) % count]}.Normal(),
           normal);
     };
-    size_t least = 0;
-    for (size_t i = 1; i < corners.size(); ++i) least = area_at(i) < area_at(least) ? i : least;
-    if (corners.size() <= Facet::kMaxCorners && area_at(least) > 1e-9 * Dot(u, u)) break;
-    corners.erase(corners.begin() + static_cast<ptrdiff_t>(least));
+    size_t smallest = 0;
+    for (size_t i = 1; i < corners.size(); ++i)
+      smallest = area_at(i) < area_at(smallest) ? i : smallest;
+    if (corners.size() <= Facet::kMaxCorners && area_at(smallest) > kCollinearArea * Dot(u, u))
+      break;
+    corners.erase(corners.begin() + static_cast<ptrdiff_t>(smallest));
   }
   return corners;
 }
@@ -63,32 +78,39 @@ double InnerRadius(const Convex& convex) {
     return convex.radius - convex.primitive().OutermostFace({}).distance * min_scale;
   }
   const Pose pose = {convex.place, convex.place.Inverse()};
-  double least = kFar;
+  double min_distance = kFar;
   for (int32_t i = convex.hull.first_face; i < convex.hull.end_face; ++i) {
     const HullFace& face = convex.tables.faces[i];
-    least = Min(least, pose.ToWorld({face.height, face.normal}).distance);
+    min_distance = Min(min_distance, pose.ToWorld({face.height, face.normal}).distance);
   }
-  return least;
+  return min_distance;
 }
 
-double ReachOf(const Convex& convex) {
-  double most = 0;
+// Estimates the distance of the farthest point from the origin, by hill climbing from the eight
+// diagonal and six axial directions.
+double OuterRadius(const Convex& convex) {
+  double max_distance = 0;
   for (int i = 0; i < 14; ++i) {
     Vec3d point =
         i < 8 ? Bounds{{-1, -1, -1}, {1, 1, 1}}.Corner(i) : Axis(i % 3) * (i < 11 ? 1 : -1);
-    for (int climb = 0; climb < 3; ++climb) point = CoreSupport(convex, point);
-    most = Max(most, Length(point));
+    for (int iteration = 0; iteration < 3; ++iteration) point = CoreSupport(convex, point);
+    max_distance = Max(max_distance, Length(point));
   }
-  return most + convex.radius;
+  return max_distance + convex.radius;
 }
 
-// By power iteration, where one moment is under about a third of the others.
-Vec3d LengthAxis(const Symmetric<double>& inverse_inertia) {
+// Finds the axis with the smallest moment of inertia, by power iteration. Returns zero unless the
+// shape is slender.
+Vec3d LongAxis(const Symmetric<double>& inverse_inertia) {
   const Vec3d& diagonal = inverse_inertia.diagonal;
   Vec3d axis = Axis(diagonal.x == Largest(diagonal) ? 0 : diagonal.y == Largest(diagonal) ? 1 : 2);
-  for (int round = 0; round < 24; ++round) axis = DirectionOr(inverse_inertia * axis, axis);
-  return Dot(inverse_inertia * axis, axis) > 0.6 * (diagonal.x + diagonal.y + diagonal.z) ? axis
-                                                                                          : Vec3d{};
+  constexpr int kPowerIterations = 24;
+  for (int iteration = 0; iteration < kPowerIterations; ++iteration)
+    axis = DirectionOr(inverse_inertia * axis, axis);
+  return Dot(inverse_inertia * axis, axis) >
+                 kSlenderInertiaFraction * (diagonal.x + diagonal.y + diagonal.z)
+             ? axis
+             : Vec3d{};
 }
 
 }  // namespace
@@ -96,16 +118,17 @@ Vec3d LengthAxis(const Symmetric<double>& inverse_inertia) {
 Moments Moments::Of(const Primitive& primitive) {
   const double r = primitive.half.x;
   const double h = primitive.half.y;
-  const Moments cylinder = OfRound(2 * kPi * r * r * h, r * r / 4, h * h / 3);
+  const Moments cylinder = AxisymmetricMoments(2 * kPi * r * r * h, r * r / 4, h * h / 3);
   switch (primitive.kind) {
     case Primitive::Kind::kBox: {
       const double volume = 8 * r * h * primitive.half.z;
       return {volume, {}, {Times(primitive.half, primitive.half) * (volume / 3)}};
     }
     case Primitive::Kind::kCone:
-      return OfRound(2 * kPi * r * r * h / 3, 0.15 * r * r, 0.4 * h * h, -h / 2);
+      return AxisymmetricMoments(2 * kPi * r * r * h / 3, 0.15 * r * r, 0.4 * h * h, -h / 2);
     case Primitive::Kind::kCapsule: {
-      Moments capsule = OfRound(4 * kPi * r * r * r / 3, r * r / 5, r * r / 5 + h * (h + 0.75 * r));
+      Moments capsule =
+          AxisymmetricMoments(4 * kPi * r * r * r / 3, r * r / 5, r * r / 5 + h * (h + 0.75 * r));
       capsule += cylinder;
       return capsule;
     }
@@ -119,7 +142,8 @@ Moments Moments::Of(const Primitive& primitive) {
 }
 
 Moments Moments::Of(const std::vector<Triangle>& triangles) {
-  // Of tetrahedra from a point nearby, which keeps them small.
+  // Sums signed tetrahedra. Their common apex is on the mesh, which keeps them small and so limits
+  // rounding.
   const Vec3d origin = triangles.at(0).a;
   Moments sum;
   for (const Triangle& triangle : triangles) {
@@ -137,11 +161,12 @@ Moments Moments::Of(const std::vector<Triangle>& triangles) {
 
 Moments Moments::Mapped(const Affine& map) const {
   if (volume == 0) return {};
-  const double grown = Abs(Dot(map.x, Cross(map.y, map.z)));
+  const double volume_scale = Abs(Dot(map.x, Cross(map.y, map.z)));
   const Symmetric<double> central = second + Symmetric<double>::Outer(centre()) * -volume;
   const Vec3d moved = map(centre());
-  return {volume * grown, moved * (volume * grown),
-          (central.Turned(map.x, map.y, map.z) + Symmetric<double>::Outer(moved) * volume) * grown};
+  return {volume * volume_scale, moved * (volume * volume_scale),
+          (central.Turned(map.x, map.y, map.z) + Symmetric<double>::Outer(moved) * volume) *
+              volume_scale};
 }
 
 void Moments::operator+=(const Moments& other) {
@@ -151,7 +176,7 @@ void Moments::operator+=(const Moments& other) {
 }
 
 void BodyShapeLibrary::AddHull(Hull hull, const Affine& map, Assembly& assembly) {
-  hull = Thinned(std::move(hull));
+  hull = Simplified(std::move(hull));
   const Vec3d centre = hull.Centre();
   HullRange range{.first_vertex = static_cast<int32_t>(vertices.size()),
                   .first_face = static_cast<int32_t>(faces.size())};
@@ -160,30 +185,32 @@ void BodyShapeLibrary::AddHull(Hull hull, const Affine& map, Assembly& assembly)
     vertex = vertices.emplace_back(vertex - centre);
     size = Max(size, Length(vertex));
   }
-  // The largest triangle of a flat face has the truest normal.
+  // Coplanar triangles are merged into one polygon. The largest goes first, because its normal is
+  // the most accurate.
   const auto area_of = [&](const Face& face) {
     return Length(hull.mesh.TriangleOf(face).Normal());
   };
   std::ranges::stable_sort(hull.mesh.faces, std::greater(), area_of);
-  const double flat = 1e-5 * size;
+  const double tolerance = kCoplanarDistance * size;
   for (const Face& face : hull.mesh.faces) {
     const Triangle triangle = hull.mesh.TriangleOf(face);
-    const auto has_it = [&](const HullFace& known) {
+    const auto is_coplanar = [&](const HullFace& known) {
       return Smallest({Dot(known.normal, triangle.a), Dot(known.normal, triangle.b),
-                       Dot(known.normal, triangle.c)}) > known.height - flat;
+                       Dot(known.normal, triangle.c)}) > known.height - tolerance;
     };
-    if (area_of(face) < flat * flat ||
-        std::any_of(faces.begin() + range.first_face, faces.end(), has_it))
+    if (area_of(face) < tolerance * tolerance ||
+        std::any_of(faces.begin() + range.first_face, faces.end(), is_coplanar))
       continue;
     const Vec3d normal = triangle.Normal() / area_of(face);
     const double height = Dot(normal, triangle.a);
-    std::vector<Vec3d> own;
-    std::ranges::copy_if(hull.mesh.vertices, std::back_inserter(own),
-                         [&](const Vec3d& vertex) { return Dot(normal, vertex) > height - flat; });
-    own = GoingRound(std::move(own), normal);
-    faces.push_back(
-        {normal, height, static_cast<int32_t>(corners.size()), static_cast<int32_t>(own.size())});
-    corners.insert(corners.end(), own.begin(), own.end());
+    std::vector<Vec3d> polygon;
+    std::ranges::copy_if(hull.mesh.vertices, std::back_inserter(polygon), [&](const Vec3d& vertex) {
+      return Dot(normal, vertex) > height - tolerance;
+    });
+    polygon = OrderedPolygon(std::move(polygon), normal);
+    faces.push_back({normal, height, static_cast<int32_t>(corners.size()),
+                     static_cast<int32_t>(polygon.size())});
+    corners.insert(corners.end(), polygon.begin(), polygon.end());
   }
   range.end_vertex = static_cast<int32_t>(vertices.size());
   range.end_face = static_cast<int32_t>(faces.size());
@@ -203,21 +230,23 @@ int32_t BodyShapeLibrary::AddShape(const Assembly& assembly, const Vec3d& scale,
     ConvexPiece& piece = pieces.emplace_back();
     piece.convex = part.Under(centring);
     const Convex whole = piece.convex.Moved({}, tables());
-    piece.reach = ReachOf(whole);
-    piece.inner = Max(InnerRadius(whole), piece.reach / 200);
+    piece.reach = OuterRadius(whole);
+    piece.inner = Max(InnerRadius(whole), piece.reach / kMaxPieceAspectRatio);
     form.inner = Min(form.inner, static_cast<float>(piece.inner));
     form.reach = Max(form.reach, static_cast<float>(piece.reach));
   }
   form.end_piece = static_cast<int32_t>(pieces.size());
-  const Symmetric<double> spread = moments.second * (form.mass / moments.volume);
-  const double trace = spread.diagonal.x + spread.diagonal.y + spread.diagonal.z;
-  const Symmetric<double> inertia = {Vec3d{trace, trace, trace} - spread.diagonal, -spread.off};
+  const Symmetric<double> second_moment = moments.second * (form.mass / moments.volume);
+  const double trace =
+      second_moment.diagonal.x + second_moment.diagonal.y + second_moment.diagonal.z;
+  const Symmetric<double> inertia = {Vec3d{trace, trace, trace} - second_moment.diagonal,
+                                     -second_moment.off};
   form.inertia = Cast<float>(inertia);
   form.inverse_inertia = Cast<float>(inertia.Inverse());
-  const double uneven =
+  const double anisotropy =
       Largest(inertia.diagonal) - Smallest(inertia.diagonal) + Length(inertia.off);
-  form.is_even = uneven < 1e-7 * trace ? 1 : 0;
-  form.length_axis = Cast<float>(LengthAxis(inertia.Inverse()));
+  form.is_isotropic = anisotropy < kIsotropyTolerance * trace ? 1 : 0;
+  form.long_axis = Cast<float>(LongAxis(inertia.Inverse()));
   forms.push_back(form);
   return static_cast<int32_t>(forms.size() - 1);
 }

@@ -1,4 +1,5 @@
-// The shapes that rigid bodies have, each about its own centre of mass.
+// The collision shapes and mass properties of rigid bodies. A shape is a compound of convex pieces,
+// and has its centre of mass at the origin.
 #pragma once
 
 #include <vector>
@@ -10,34 +11,36 @@
 
 namespace spindrift {
 
+// One convex piece of a shape, in the body's local axes.
 struct ConvexPiece {
   Convex convex;
-  // About the radius of the largest ball at its centre, and the farthest that it is from the
-  // body's.
+  // The radius of the largest ball about the piece's centre that fits inside it, approximately.
   double inner = 0;
+  // The greatest distance of any of its points from the body's centre of mass.
   double reach = 0;
 };
 
 struct BodyShape {
+  // A range of BodyShapeLibrary::pieces.
   int32_t first_piece = 0, end_piece = 0;
   double mass = 0, volume = 0;
   Symmetric<float> inertia = {}, inverse_inertia = {};
-  // The least of its pieces' and the greatest.
+  // The smallest inner radius and the largest outer radius among the pieces.
   float inner = 0, reach = 0;
-  // Whether its inertia is the same about every axis.
-  int32_t is_even = 0;
-  // Of a slender one, the axis that it turns about most easily. Otherwise zero.
-  Vec3f length_axis = {};
+  // Whether the moment of inertia is the same about every axis.
+  int32_t is_isotropic = 0;
+  // For a slender shape, the axis with the smallest moment of inertia. Otherwise zero.
+  Vec3f long_axis = {};
 };
 
-// The integrals of 1, of r and of r · rᵀ over a solid.
+// The volume moments of a solid: the integrals of 1, of r and of r · rᵀ over it.
 struct Moments {
   double volume = 0;
   Vec3d first = {};
   Symmetric<double> second = {};
 
   static Moments Of(const Primitive& primitive);
-  // Of closed shells.
+  // The triangles must form closed shells.
   static Moments Of(const std::vector<Triangle>& triangles);
 
   Moments Mapped(const Affine& map) const;
@@ -45,15 +48,16 @@ struct Moments {
   Vec3d centre() const { return first / volume; }
 };
 
-// Convex parts in one space, before any scale.
+// The convex parts of a compound shape in one coordinate system, before any scale is applied.
 struct Assembly {
   struct Part {
-    // For a hull, its range and the map; otherwise the primitive and the map.
+    // A part is a hull if this range has faces, and otherwise the primitive. `map` places either
+    // one in the assembly.
     HullRange hull;
     Primitive primitive;
     Affine map;
 
-    // Without its tables.
+    // Returns the part, transformed by `outer`. The result has no hull tables yet.
     Convex Under(const Affine& outer) const {
       return hull.end_face > 0
                  ? Convex{.kind = Convex::Kind::kHull, .hull = hull, .place = outer.After(map)}
@@ -65,17 +69,19 @@ struct Assembly {
   Moments moments;
 };
 
+// All the body shapes of a scene, in flat tables that can be copied to a device.
 class BodyShapeLibrary {
  public:
-  // A hull with more is thinned out to this many.
+  // A hull with more vertices than this is simplified to this many.
   static constexpr size_t kMaxVertices = 256;
 
-  // Adds to the assembly's parts, but not to its moments.
+  // Adds the hull to the assembly's parts, but not to its moments.
   void AddHull(Hull hull, const Affine& map, Assembly& assembly);
-  // Returns its number. It has `mass`, or if that is zero, `density`.
+  // Adds a shape and returns its index. Its mass is `mass`, or if that is zero, follows from
+  // `density`.
   int32_t AddShape(const Assembly& assembly, const Vec3d& scale, double density, double mass);
 
-  // For host code.
+  // The result points to host memory, so kernels cannot use it.
   HullTables tables() const { return {{vertices.data()}, {corners.data()}, {faces.data()}}; }
 
   std::vector<BodyShape> forms;

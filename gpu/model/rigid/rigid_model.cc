@@ -5,34 +5,36 @@
 namespace spindrift {
 namespace {
 
-// As a bone's move takes its part, which can neither stretch nor shear.
-Placement PlaceOfPart(const Affine& move, const Vec3d& centre) {
-  return {move(centre), RotationOf(move)};
+// Places a part by its bone's skinning matrix. A rigid part cannot stretch or shear, so only the
+// rotation is kept.
+Placement PlacementOfPart(const Affine& skinning, const Vec3d& centre) {
+  return {skinning(centre), RotationOf(skinning)};
 }
 
 }  // namespace
 
 Placement KinematicTarget::At(double time) const {
-  const Placement own =
-      skeleton ? PlaceOfPart(skeleton->MoveAt(bone, time), centre) : Placement{centre};
-  return {motion.At(time)(own.position),
-          RotationOf(Rotation(motion.degrees.At(time))).After(own.rotation)};
+  const Placement local = skeleton ? PlacementOfPart(skeleton->SkinningMatrixAt(bone, time), centre)
+                                   : Placement{centre};
+  return {motion.At(time)(local.position),
+          RotationOf(Rotation(motion.degrees.At(time))).After(local.rotation)};
 }
 
-std::vector<Affine> Ragdoll::Moves(std::span<const Placement> parts, double time) const {
+std::vector<Affine> Ragdoll::SkinningMatrices(std::span<const Placement> parts, double time) const {
   time = Min(time, animation_end);
   const Affine scaling = {Axis(0) * scale, Axis(1) * scale, Axis(2) * scale};
-  // From the animated skeleton to the world, as each part has it.
-  std::vector<Affine> carried;
+  // For each part, the transform from the animated skeleton to the world.
+  std::vector<Affine> to_world;
   for (size_t i = 0; i < parts.size(); ++i) {
     const Skeleton::Part& part = skeleton->parts[i];
-    const Placement animated = PlaceOfPart(skeleton->MoveAt(part.bone, time), part.centre);
-    carried.push_back(parts[i].axes().After(scaling.After(animated.axes().Inverse())));
+    const Placement animated =
+        PlacementOfPart(skeleton->SkinningMatrixAt(part.bone, time), part.centre);
+    to_world.push_back(parts[i].axes().After(scaling.After(animated.axes().Inverse())));
   }
-  std::vector<Affine> moves(skeleton->bones.size());
-  for (int32_t i = 0; i < std::ssize(moves); ++i)
-    moves[i] = carried[skeleton->bones[i].part].After(skeleton->MoveAt(i, time));
-  return moves;
+  std::vector<Affine> matrices(skeleton->bones.size());
+  for (int32_t i = 0; i < std::ssize(matrices); ++i)
+    matrices[i] = to_world[skeleton->bones[i].part].After(skeleton->SkinningMatrixAt(i, time));
+  return matrices;
 }
 
 bool RigidModel::Reports() const {

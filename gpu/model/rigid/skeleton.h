@@ -1,4 +1,4 @@
-// A skinned character, and which of its bones are bodies. Host code.
+// A skinned character, and its division into the rigid parts of a ragdoll. Host code.
 #pragma once
 
 #include <string>
@@ -8,26 +8,31 @@
 namespace spindrift {
 
 struct Skeleton {
+  // Stands for no bone or no part.
+  static constexpr int32_t kNoIndex = -1;
+
   struct Bone {
     std::string name;
-    // An earlier one, or -1.
-    int32_t parent = -1;
+    // The index of an earlier bone, or kNoIndex for a root.
+    int32_t parent = kNoIndex;
     Affine rest;
-    // Evenly over `seconds`. Each takes the skin from where it was modelled.
+    // The animation, sampled evenly over `seconds`. Each matrix transforms the skin from its bind
+    // pose.
     std::vector<Affine> moves;
-    // The part that it belongs to.
-    int32_t part = -1;
+    // The part that the bone belongs to.
+    int32_t part = kNoIndex;
   };
+  // The bones that move one vertex, in descending order of weight.
   struct Pull {
     std::array<int32_t, 4> bones;
     std::array<float, 4> weights;
   };
-  // One body.
+  // One rigid body of the ragdoll.
   struct Part {
     int32_t bone;
-    // The part that it hangs from, which is an earlier one, or -1.
+    // The index of the earlier part that this one hangs from, or kNoIndex for the root.
     int32_t parent;
-    // Of its mass, as modelled.
+    // The centre of mass in the bind pose.
     Vec3d centre;
   };
 
@@ -35,13 +40,14 @@ struct Skeleton {
   double seconds = 0;
   bool loops = false;
   IndexedMesh skin;
-  // By vertex.
+  // One for each vertex of the skin.
   std::vector<Pull> pulls;
   std::vector<Part> parts;
 
-  Affine MoveAt(int32_t bone, double time) const;
-  // Sets the parts, and returns their hulls. There is none where the skin is flat.
-  std::vector<Hull> Divide(double least_share);
+  Affine SkinningMatrixAt(int32_t bone, double time) const;
+  // Sets `parts`, and returns their convex hulls. A bone whose hull has less than the given
+  // fraction of the total volume joins its parent's part. Returns no hulls if the skin is flat.
+  std::vector<Hull> Divide(double min_volume_fraction);
 };
 
 }  // namespace spindrift
