@@ -4,7 +4,7 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(CarryWhitewater);
+SPINDRIFT_KERNEL(AdvectWhitewaterParticles);
 SPINDRIFT_KERNEL(FindParents);
 
 SPINDRIFT_KERNEL(FindBodyContacts);

@@ -20,8 +20,8 @@ Whitewater::Whitewater(const Model& model, PartitionedSet& liquid, PlainSet& pla
 }
 
 absl::Status Whitewater::Advect(const TimeStep& step) {
-  RETURN_IF_ERROR(plain_.FollowCells(liquid_));
-  for (const WhitewaterSource& source : sources_) Carry(source, step.seconds());
+  RETURN_IF_ERROR(plain_.MigrateToLiquidCells(liquid_));
+  for (const WhitewaterSource& source : sources_) AdvectSource(source, step.seconds());
   return absl::OkStatus();
 }
 
@@ -35,7 +35,7 @@ absl::StatusOr<int64_t> Whitewater::FindEmitters(size_t number, const TimeStep& 
     part.device.Launch(
         "whitewater.find_parents", part.neighbors.groups(),
         FindParents{part.neighbors.view(), p[core.position], p[core.velocity], p[core.id],
-                    p[core.object], p[model_.fluid.wall_share], device.is_source[number],
+                    p[core.object], p[model_.fluid.wall_fraction], device.is_source[number],
                     source.aeration, static_cast<float>(step.seconds()), SeedOf(source, step),
                     device.parents.Open(p.owned())});
   }
@@ -56,11 +56,14 @@ HostParticles& Whitewater::MakeParticles(size_t number, const TimeStep& step, in
     RandomStream random(SeedOf(source, step), parent.id);
     const Vec3d velocity = Cast<double>(parent.velocity);
     for (int32_t birth = 0; birth < parent.births; ++birth, ++i) {
-      // No farther from its parent than that is from walls, so that it starts on the same side.
+      // The particle is no farther from its parent than the parent is from any wall, so it starts
+      // on the same side of them.
       const Vec3d scatter = random.Direction() * Sqrt(random.Fraction());
-      const Vec3d offset = scatter * (0.95 * kSweepRadiusSpacings * model_.scale.spacing);
+      const Vec3d offset =
+          scatter * (kWhitewaterScatterFraction * kSweepRadiusSpacings * model_.scale.spacing);
       born_.Set(core.position, i, parent.position + model_.scale.ToUnits(offset));
-      born_.Set(core.velocity, i, Cast<float>(velocity + scatter * (0.25 * Length(velocity))));
+      born_.Set(core.velocity, i,
+                Cast<float>(velocity + scatter * (kWhitewaterVelocityScatter * Length(velocity))));
       born_.Set(core.object, i, source.object);
       born_.Set(model_.aging.value().lifetime, i,
                 static_cast<float>(source.lifetime + source.lifetime_variance * random.Signed()));
@@ -69,7 +72,7 @@ HostParticles& Whitewater::MakeParticles(size_t number, const TimeStep& step, in
   return born_;
 }
 
-void Whitewater::Carry(const WhitewaterSource& source, double seconds) {
+void Whitewater::AdvectSource(const WhitewaterSource& source, double seconds) {
   const CoreAttributes& core = model_.core;
   auto plain = plain_.begin();
   for (Partition& part : liquid_) {
@@ -77,11 +80,12 @@ void Whitewater::Carry(const WhitewaterSource& source, double seconds) {
     ParticleSet& p = (plain++)->particles;
     part.device.Launch(
         "whitewater.carry", p.owned(),
-        CarryWhitewater{part.neighbors.cells(), liquid.all().end, liquid[core.position],
-                        liquid[core.velocity], p[core.position], p[core.velocity], p[core.object],
-                        p[model_.effects->attributes.whitewater.value()], source.object,
-                        Cast<float>(DirectionOr(model_.gravity, {}) * -source.rise),
-                        static_cast<float>(source.drag * seconds / (1 + source.drag * seconds))});
+        AdvectWhitewaterParticles{
+            part.neighbors.cells(), liquid.all().end, liquid[core.position], liquid[core.velocity],
+            p[core.position], p[core.velocity], p[core.object],
+            p[model_.effects->attributes.whitewater.value()], source.object,
+            Cast<float>(DirectionOr(model_.gravity, {}) * -source.rise),
+            static_cast<float>(source.drag * seconds / (1 + source.drag * seconds))});
   }
 }
 

@@ -1,5 +1,5 @@
-// The stage of a step that makes whitewater and gives it the liquid's velocity. It then flies like
-// other plain particles. It needs the liquid's neighbours and walls.
+// The stages of a step that emit whitewater and advect it with the liquid. Whitewater then moves
+// like other plain particles. The liquid's neighbour lists and walls must be current.
 #pragma once
 
 #include <deque>
@@ -13,7 +13,7 @@ namespace spindrift {
 
 class Whitewater {
  public:
-  // All must outlive this.
+  // All the arguments must outlive this.
   Whitewater(const Model& model, PartitionedSet& liquid, PlainSet& plain,
              std::span<Device* const> devices);
 
@@ -22,7 +22,8 @@ class Whitewater {
   absl::StatusOr<int64_t> FindEmitters(size_t number, const TimeStep& step);
   // Makes those particles, without ids. They are valid until the next call.
   HostParticles& MakeParticles(size_t number, const TimeStep& step, int64_t count);
-  // Tells spray, foam and bubbles apart, and gives the last two the liquid's velocity.
+  // Classifies each particle as spray, foam or a bubble, and gives the last two the liquid's
+  // velocity.
   absl::Status Advect(const TimeStep& step);
 
  private:
@@ -30,11 +31,11 @@ class Whitewater {
     explicit OnDevice(Device& device) : parents(device) {}
 
     AppendBuffer<Parent> parents;
-    // For each source.
+    // One table for each source. See WhitewaterSource::is_source.
     std::vector<Buffer<int32_t>> is_source;
   };
 
-  void Carry(const WhitewaterSource& source, double seconds);
+  void AdvectSource(const WhitewaterSource& source, double seconds);
 
   const Model& model_;
   const std::vector<WhitewaterSource>& sources_;

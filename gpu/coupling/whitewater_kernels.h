@@ -1,20 +1,21 @@
 // Spray, foam and bubbles, after Ihmsen, Akinci, Akinci and Teschner 2012.
 //
 // The paper finds crests from the neighbours' normals, which takes a pass of its own. Here a crest
-// is where the neighbours' centre lies deeper than it does under a flat surface.
+// is where the neighbours' centroid lies deeper than it does under a flat surface.
 #pragma once
 
 #include "gpu/device/append_view.h"
 #include "gpu/math/functions.h"
 #include "gpu/math/random.h"
 #include "gpu/model/effects/whitewater_source.h"
+#include "gpu/model/tuning/effects.h"
 #include "gpu/neighbors/cell_index.h"
 #include "gpu/neighbors/neighbor_view.h"
 #include "gpu/sph/smoothing.h"
 
 namespace spindrift {
 
-// A particle of liquid that gives birth in this step.
+// A liquid particle that emits whitewater in this step.
 struct Parent {
   int64_t id;
   Position position;
@@ -22,14 +23,15 @@ struct Parent {
   int32_t births;
 };
 
+// Lists the liquid particles that emit, from their potentials for trapped air and for crests.
 struct FindParents {
   NeighborView neighbors;
   PositionView position;
   VectorIn velocity;
   Int64View id;
   In<int32_t> object;
-  In<float> wall_share;
-  // By object: 1 for those that make it.
+  In<float> wall_fraction;
+  // Indexed by object. It is 1 for the liquids that emit this whitewater.
   In<int32_t> is_source;
   Aeration aeration;
   float seconds;
@@ -45,48 +47,50 @@ struct FindParents {
     };
     const Vec3<Float> own = at.Load(velocity);
     const Float speed = F::Length(own);
-    if (!AnyBelow(-speed, -aeration.least_speed)) return;
+    if (!AnyBelow(-speed, -aeration.min_speed)) return;
     Float weights = {};
     Float collision = {};
     Vec3<Float> inwards = {};
     neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Float weight = other.falloff * other.falloff;
       const Vec3<Float> relative = Splat<W>(velocity[other.slot]) - own;
-      // Twice the relative speed for two that meet head on, and nothing for two that part.
-      const Float parting =
+      // The term below is twice the relative speed for two particles that meet head on, and zero
+      // for two that move straight apart.
+      const Float separation_speed =
           Dot(relative, other.offset) /
           Root(Max(other.distance_squared(), F::Of(1 / (kCellUnits * kCellUnits))));
-      collision = Fma(F::Length(relative) - parting, weight, collision);
+      collision = Fma(F::Length(relative) - separation_speed, weight, collision);
       inwards = Fma(other.offset, weight, inwards);
       weights += weight;
     });
-    const Float trapped = ramp(collision / (weights * aeration.least_speed), 0.15F, 0.6F);
-    // In spacings: 0.30 under a flat surface, and 0.42 at the edge of a block.
-    const Float lopsided = F::Length(inwards);
-    const Float depth = lopsided / weights * static_cast<float>(kCellSpacings);
-    Float crest =
-        -Dot(own, inwards) > 0.6F * speed * lopsided ? ramp(depth, 0.33F, 0.48F) : F::Of(0);
-    crest = at.Load(wall_share) > 0.001F ? F::Of(0) : crest;
-    const Float expected = ramp(speed, aeration.least_speed, 3 * aeration.least_speed) * seconds *
-                           (trapped * aeration.trapped_air + crest * aeration.crests);
+    const Float trapped =
+        ramp(collision / (weights * aeration.min_speed), kMinTrappedAir, kMaxTrappedAir);
+    // `depth` is the distance to the neighbours' centroid, in spacings.
+    const Float centroid_distance = F::Length(inwards);
+    const Float depth = centroid_distance / weights * static_cast<float>(kCellSpacings);
+    Float crest = -Dot(own, inwards) > kCrestOutwardCosine * speed * centroid_distance
+                      ? ramp(depth, kMinCrestDepth, kMaxCrestDepth)
+                      : F::Of(0);
+    crest = at.Load(wall_fraction) > kMaxCrestWallFraction ? F::Of(0) : crest;
+    const Float expected =
+        ramp(speed, aeration.min_speed, kFullRateSpeedRatio * aeration.min_speed) * seconds *
+        (trapped * aeration.trapped_air + crest * aeration.crests);
     const Float births =
         expected + ToFraction<W>(Stir(Stir(at.Load(id.low), step_seed), at.Load(id.high)));
     for (int lane = 0; AnyBelow(-births, -1) && lane < at.count; ++lane) {
       const int32_t i = at.first + lane;
       const float count = LaneOf<W>(births, lane);
       if (!(count > 1) || is_source[object[i]] == 0) continue;
-      parents.Add({id[i], position[i], velocity[i], static_cast<int32_t>(Min(count, 1e6F))});
+      parents.Add(
+          {id[i], position[i], velocity[i], static_cast<int32_t>(Min(count, kMaxBirthsPerParent))});
     }
   }
 };
 
-// Runs on plain particles that are on the partition that owns their cell. They are in no order, so
-// it takes them one by one, and fills its lanes with the liquid's particles. Its sums are integers.
-struct CarryWhitewater {
-  // Of the liquid's rest density: half a spacing above a flat surface, and as far below it.
-  static constexpr float kMinForFoam = 0.15F;
-  static constexpr float kMinForBubbles = 0.78F;
-
+// Classifies whitewater and advects it. Each particle must be on the partition that owns its cell.
+// Plain particles are in no order, so the kernel takes them one at a time, and fills its lanes with
+// the liquid's particles. Its sums are integers, so that their order does not matter.
+struct AdvectWhitewaterParticles {
   CellIndex cells;
   int32_t liquid_count;
   PositionView liquid_position;
@@ -96,27 +100,32 @@ struct CarryWhitewater {
   In<int32_t> object;
   Out<int32_t> kind;
   int32_t own_object;
-  // A bubble's velocity through the liquid, and the share of the way to that which it goes in the
-  // step.
+  // A bubble's terminal velocity relative to the liquid, and the fraction of the way to that
+  // velocity which it goes in this step.
   Vec3f rise;
-  float grip;
+  float drag_fraction;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     for (int32_t i = at.first; i < at.first + at.count; ++i) {
       if (object[i] != own_object) continue;
       const Sample sample = SampleAt<W>(i);
-      const float fill = sample.weights * static_cast<float>(1 / kLatticeSum);
-      const int32_t now = fill < kMinForFoam ? kSpray : fill < kMinForBubbles ? kFoam : kBubble;
-      kind.Set(i, now);
-      if (now == kSpray) continue;
-      const Vec3f passing = sample.flow / sample.weights;
-      velocity.Set(i, velocity[i] + (now == kFoam ? passing : (passing + rise) * grip));
+      const float relative_density = sample.weights * static_cast<float>(1 / kLatticeSum);
+      const int32_t new_kind = relative_density < kMinFoamDensity     ? kSpray
+                               : relative_density < kMinBubbleDensity ? kFoam
+                                                                      : kBubble;
+      kind.Set(i, new_kind);
+      if (new_kind == kSpray) continue;
+      const Vec3f relative_velocity = sample.flow / sample.weights;
+      velocity.Set(i,
+                   velocity[i] + (new_kind == kFoam ? relative_velocity
+                                                    : (relative_velocity + rise) * drag_fraction));
     }
   }
 
  private:
-  // The liquid's weights, and its velocities relative to the particle's, weighted.
+  // The sum of the liquid's kernel weights, and the weighted sum of its velocities relative to the
+  // particle.
   struct Sample {
     float weights;
     Vec3f flow;
@@ -126,10 +135,12 @@ struct CarryWhitewater {
   SD_INLINE Sample SampleAt(int32_t i) const {
     using Float = Wide<float, W>;
     using Word = Wide<uint32_t, W>;
+    // The sums are fixed point. Each term is clamped so that it fits in a word.
     constexpr float kQuanta = 0x1p16F;
+    constexpr float kMaxTerm = 1e3F;
     const auto quantised = [](Float value) SD_LAMBDA {
       return Convert<uint32_t, W>(
-          Convert<int32_t, W>(Clamp(value, Splat<W>(-1e3F), Splat<W>(1e3F)) * kQuanta));
+          Convert<int32_t, W>(Clamp(value, Splat<W>(-kMaxTerm), Splat<W>(kMaxTerm)) * kQuanta));
     };
     const Vec3<Float> own = Splat<W>(velocity[i]);
     Word weights = {};

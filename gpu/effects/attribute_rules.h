@@ -8,7 +8,7 @@ namespace spindrift {
 
 class AttributeRules {
  public:
-  // Both must outlive this.
+  // Both arguments must outlive this.
   AttributeRules(const Model& model, const EffectTables& tables)
       : effects_(model.effects.value()), tables_(tables) {}
 
@@ -16,7 +16,7 @@ class AttributeRules {
   void RunOnSeeds(const ParticleSpan& span, const TimeStep& step) const {
     Run(effects_.seed_rules, 0, span, step, {});
   }
-  // For new particles. It leaves out the rules of the attributes that start at the `given` columns.
+  // For new particles. It skips the rules of the attributes that start at the `given` columns.
   void RunOnBirths(const ParticleSpan& span, const TimeStep& step,
                    std::span<const int> given) const {
     Run(effects_.birth_rules, 0, span, step, given);
@@ -27,7 +27,7 @@ class AttributeRules {
   }
 
  private:
-  // A Fault names a rule by its number. These are numbered on from `first_number`.
+  // A Fault names a rule by its number. These rules are numbered upwards from `first_number`.
   void Run(const std::vector<Animated<Rule>>& rules, int32_t first_number, const ParticleSpan& span,
            const TimeStep& step, std::span<const int> given) const;
 

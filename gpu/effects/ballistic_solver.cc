@@ -14,15 +14,16 @@ BallisticSolver::BallisticSolver(const Model& model, const EffectTables& tables,
       fields_(fields),
       responses_(responses),
       colliders_(colliders) {
-  std::vector<Ball> balls;
-  balls.reserve(model.objects.size());
+  std::vector<ParticleSphere> spheres;
+  spheres.reserve(model.objects.size());
   for (const Object& object : model.objects) {
-    // A sorted particle flies only in the step of its birth, and is swept as it will be later.
-    balls.push_back(object.plain ? Ball{model.scale.spacing / 2, *object.plain}
-                                 : Ball{model.scale.spacing * kSweepRadiusSpacings,
-                                        {0, object.liquid.restitution}});
+    // A sorted particle is ballistic only in the step of its birth, and is swept with the radius
+    // that it will have later.
+    spheres.push_back(object.plain ? ParticleSphere{model.scale.spacing / 2, *object.plain}
+                                   : ParticleSphere{model.scale.spacing * kSweepRadiusSpacings,
+                                                    {0, object.liquid.restitution}});
   }
-  for (Device* device : devices) balls_.emplace_back(*device, balls);
+  for (Device* device : devices) spheres_.emplace_back(*device, spheres);
 }
 
 void BallisticSolver::Move(const ParticleSpan& span, const TimeStep& step) {
@@ -31,8 +32,8 @@ void BallisticSolver::Move(const ParticleSpan& span, const TimeStep& step) {
   ParticleSet& p = span.particles;
   span.Launch("effects.fly",
               Fly{tables_.ViewOf(span, step, step.middle()), fields_.ListOn(device),
-                  Cast<float>(model_.gravity), colliders_[device].view(), balls_[device],
-                  p[attributes.room], responses_.OpenReporter(span, step),
+                  Cast<float>(model_.gravity), colliders_[device].view(), spheres_[device],
+                  p[attributes.free_distance], responses_.ReporterFor(span, step),
                   model_.rotation ? p[model_.rotation->spin] : VectorOut{},
                   attributes.whitewater ? p[*attributes.whitewater] : Out<int32_t>{}});
 }

@@ -26,8 +26,8 @@ class BallisticSolver {
   const ForceFields& fields_;
   ColliderResponses& responses_;
   const std::vector<DeviceColliders>& colliders_;
-  // By device, and then by object.
-  std::vector<Buffer<Ball>> balls_;
+  // Indexed by device, and then by object.
+  std::vector<Buffer<ParticleSphere>> spheres_;
 };
 
 }  // namespace spindrift

@@ -14,14 +14,15 @@ ColliderResponses::ColliderResponses(const Model& model, const EffectTables& tab
 void ColliderResponses::Apply(const ParticleSpan& span, const TimeStep& step) {
   const ColliderView& colliders = colliders_[span.device_number].view();
   if (colliders.is_plain) return;
-  const Attribute<Vec3f> drift =
+  const Attribute<Vec3f> move_velocity =
       model_.HasLiquid() ? model_.fluid.trial_velocity : model_.core.velocity;
   span.Launch("effects.touch_sorted",
-              TouchSorted{tables_.ViewOf(span, step, step.to), colliders, OpenReporter(span, step),
-                          span.particles[drift], model_.scale.spacing * kSweepRadiusSpacings});
+              RespondToColliders{tables_.ViewOf(span, step, step.to), colliders,
+                                 ReporterFor(span, step), span.particles[move_velocity],
+                                 model_.scale.spacing * kSweepRadiusSpacings});
 }
 
-ContactReporter ColliderResponses::OpenReporter(const ParticleSpan& span, const TimeStep& step) {
+ContactReporter ColliderResponses::ReporterFor(const ParticleSpan& span, const TimeStep& step) {
   if (!reports_) return {};
   return {events_[span.device_number].Open(span.domain), step.to};
 }

@@ -1,5 +1,5 @@
-// Colliders that stick, kill or report: what they do to the sorted particles, and the contact
-// events that they report of sorted and plain particles.
+// Handles the colliders that stick, kill or report. It applies their responses to the sorted
+// particles, and collects their contact events for both sorted and plain particles.
 #pragma once
 
 #include "gpu/collider/device_colliders.h"
@@ -18,8 +18,8 @@ class ColliderResponses {
 
   // For sorted particles, once the pressure is solved and before they are moved.
   void Apply(const ParticleSpan& span, const TimeStep& step);
-  // For a kernel that may report one event for each particle of the span.
-  ContactReporter OpenReporter(const ParticleSpan& span, const TimeStep& step);
+  // Returns a reporter for a kernel that may report one event for each particle of the span.
+  ContactReporter ReporterFor(const ParticleSpan& span, const TimeStep& step);
   // Waits for those kernels, and appends their events, in no order.
   absl::Status DrainEvents(std::vector<ContactEvent>& events);
 
@@ -31,7 +31,7 @@ class ColliderResponses {
   const EffectTables& tables_;
   const std::vector<DeviceColliders>& colliders_;
   const bool reports_;
-  // By device.
+  // Indexed by device.
   std::deque<AppendBuffer<ContactEvent>> events_;
 };
 

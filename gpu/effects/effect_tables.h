@@ -37,9 +37,9 @@ class EffectTables {
 
 // A field or a rule, with its region where the region's keys put it at `time`.
 template <class Effect>
-Effect WithRegionAt(const Animated<Effect>& staged, double time) {
-  Effect effect = staged.effect;
-  if (staged.region) effect.selection.to_region = staged.region->PoseAt(time).to_local;
+Effect WithRegionAt(const Animated<Effect>& animated, double time) {
+  Effect effect = animated.effect;
+  if (animated.region) effect.selection.to_region = animated.region->PoseAt(time).to_local;
   return effect;
 }
 

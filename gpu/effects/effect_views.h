@@ -1,4 +1,4 @@
-// What the effects' kernels share.
+// The view of the particles, and the fault codes, that the effects' kernels share.
 #pragma once
 
 #include "gpu/device/kernel.h"
@@ -12,11 +12,12 @@
 namespace spindrift {
 
 // A kernel's tally counts deaths in `sum` for plain particles and rigid bodies, and in `second_sum`
-// for sorted ones. Its peak is a fault, above the number of the object or rule at fault.
-enum class Fault : int64_t { kNone, kLeftWorld, kPushNotFinite, kRuleNotFinite };
+// for sorted particles. Its `peak` has a Fault in the high word, and the index of the object or
+// rule that caused it in the low word.
+enum class Fault : int64_t { kNone, kLeftWorld, kFieldNotFinite, kRuleNotFinite };
 
-SD_INLINE int64_t PackFault(Fault fault, int32_t culprit) {
-  return static_cast<int64_t>(fault) << 32 | culprit;
+SD_INLINE int64_t PackFault(Fault fault, int32_t index) {
+  return static_cast<int64_t>(fault) << 32 | index;
 }
 
 struct EffectView {
@@ -37,7 +38,7 @@ struct EffectView {
             at.Load(age)};
   }
 
-  // 1 for the living particles that are selected, and 0 for the rest.
+  // Returns 1 for the living particles that are selected, and 0 for the rest.
   template <int W>
   SD_INLINE Wide<float, W> Selects(const Selection& selection, Lanes<W> at) const {
     using F = Functions<W>;
@@ -50,7 +51,7 @@ struct EffectView {
     if (selection.where == Selection::Where::kAnywhere) return chosen;
     for (int lane = 0; lane < at.count; ++lane) {
       const Vec3d local = selection.to_region(scale.ToMetres(position[at.first + lane]));
-      const bool is_inside = selection.solid >= 0
+      const bool is_inside = selection.solid != Selection::kNoMesh
                                  ? IsInside(solids[selection.solid], local)
                                  : selection.region.OutermostFace(local).distance <= 0;
       if (is_inside != (selection.where == Selection::Where::kInside)) SetLane<W>(chosen, lane, 0);
@@ -58,13 +59,13 @@ struct EffectView {
     return chosen;
   }
 
-  // `doomed` is above zero for those that are to die.
+  // Marks as dead the particles for which `dies` is above zero, and tallies them.
   template <int W>
-  SD_INLINE Tally Kill(Lanes<W> at, Wide<float, W> doomed) const {
-    if (!AnyBelow(-doomed, 0)) return {};
+  SD_INLINE Tally Kill(Lanes<W> at, Wide<float, W> dies) const {
+    if (!AnyBelow(-dies, 0)) return {};
     int64_t deaths = 0;
     for (int lane = 0; lane < at.count; ++lane) {
-      if (!(LaneOf<W>(doomed, lane) > 0) || object[at.first + lane] == kDead) continue;
+      if (!(LaneOf<W>(dies, lane) > 0) || object[at.first + lane] == kDead) continue;
       object.Set(at.first + lane, kDead);
       ++deaths;
     }
@@ -81,8 +82,8 @@ struct EffectView {
  private:
   template <int W>
   SD_INLINE Wide<float, W> Metres(Lanes<W> at, const Int64View& axis) const {
-    // The low word is taken as signed, so that a small negative value is not a difference of two
-    // large ones.
+    // The low word is taken as signed, so that a small negative value is not computed as the
+    // difference of two large ones.
     const Wide<uint32_t, W> low = at.Load(axis.low);
     const auto high = Convert<float, W>(Convert<int32_t, W>(at.Load(axis.high) + (low >> 31)));
     return Fma(high, Splat<W>(0x1p32F), Convert<float, W>(Convert<int32_t, W>(low))) *

@@ -7,7 +7,7 @@
 namespace spindrift {
 
 absl::Status ExplainFault(int64_t peak, const Model& model) {
-  const auto culprit = static_cast<size_t>(peak & INT32_MAX);
+  const auto index = static_cast<size_t>(peak & INT32_MAX);
   switch (static_cast<Fault>(peak >> 32)) {
     case Fault::kNone:
       break;
@@ -15,18 +15,17 @@ absl::Status ExplainFault(int64_t peak, const Model& model) {
       return absl::OutOfRangeError(absl::StrFormat(
           "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; give it a "
           "lifetime, or catch it with a collider or a kill",
-          model.objects[culprit].name, model.scale.world_radius()));
-    case Fault::kPushNotFinite:
+          model.objects[index].name, model.scale.world_radius()));
+    case Fault::kFieldNotFinite:
       return absl::OutOfRangeError(absl::StrFormat(
           "the fields give \"%s\" a velocity that is not finite; look for a division by zero, or "
           "the root or logarithm of a negative number, in their expressions",
-          model.objects[culprit].name));
+          model.objects[index].name));
     case Fault::kRuleNotFinite: {
       const EffectsModel& effects = model.effects.value();
       const size_t births = effects.birth_rules.size();
       return absl::OutOfRangeError(
-          (culprit < births ? effects.birth_rules[culprit] : effects.step_rules[culprit - births])
-              .name +
+          (index < births ? effects.birth_rules[index] : effects.step_rules[index - births]).name +
           " gives a value that is not finite; look for a division by zero, or the root or "
           "logarithm of a negative number");
     }

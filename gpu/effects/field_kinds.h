@@ -13,14 +13,15 @@ namespace spindrift {
 
 template <class... Kinds>
 struct FieldKindList {
-  // Calls use(a value of the kind) for the kind with that number.
+  // Calls `use` with a value of the kind that has this index in the list.
   template <class Use>
   static SD_INLINE void With(int32_t number, const Use& use) {
     int32_t next = 0;
     ((number == next++ ? use(Kinds{}) : void()), ...);
   }
 
-  // Sets the field's kind, and what that reads from the scene. Returns false for an unknown key.
+  // Sets the field's kind from its key, and reads that kind's settings. Returns false for an
+  // unknown key.
   static bool Read(std::string_view key, const FieldSettings& settings, Field& field) {
     field.kind = 0;
     return ((key == Kinds::kKey ? (Kinds::Read(settings, field), true) : (++field.kind, false)) ||

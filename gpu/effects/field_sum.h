@@ -1,4 +1,4 @@
-// Force fields. Together they give dv/dt = acceleration - drag · v.
+// Sums the force fields at a particle. Together they give dv/dt = acceleration - drag · v.
 #pragma once
 
 #include "gpu/effects/field_kinds.h"
@@ -6,7 +6,7 @@
 namespace spindrift {
 
 template <int W>
-struct Push {
+struct FieldSum {
   using Float = Wide<float, W>;
   using Vector = Vec3<Float>;
   using F = Functions<W>;
@@ -25,16 +25,18 @@ struct Push {
       if constexpr (Kind::kIsDrag) drag += strength;
       shape = Kind::Evaluate(field, FieldPoint<W>{view, at, own, offset});
     });
-    // An expression may be infinite where it does not act.
+    // An expression may be infinite outside its selection, so the unselected lanes are set to zero.
     shape = {chosen > 0.0F ? shape.x : chosen, chosen > 0.0F ? shape.y : chosen,
              chosen > 0.0F ? shape.z : chosen};
     acceleration = Fma(shape, strength, acceleration);
   }
 
-  // The change of velocity. exp(-z) is taken as 1 / (1 + z + z²/2 + z³/6), which is stable under
-  // any drag and gives the exact terminal velocity.
-  SD_INLINE Vector Over(Float seconds, const Vector& velocity) const {
-    const Float z = Min(drag * seconds, F::Of(1e9F));
+  // The change in velocity over `seconds`. exp(-z) is approximated by 1 / (1 + z + z²/2 + z³/6),
+  // which is stable under any drag and gives the exact terminal velocity.
+  SD_INLINE Vector VelocityChange(Float seconds, const Vector& velocity) const {
+    // The cap keeps z³ finite.
+    constexpr float kMaxExponent = 1e9F;
+    const Float z = Min(drag * seconds, F::Of(kMaxExponent));
     const Float series = Fma(z, Fma(z, F::Of(1.0F / 6), F::Of(0.5F)), F::Of(1));
     return Fma(velocity, -drag, acceleration) * (seconds * series / Fma(z, series, F::Of(1)));
   }
@@ -45,10 +47,10 @@ struct FieldList {
   int32_t count;
 
   template <int W>
-  SD_INLINE Push<W> Sum(const EffectView& view, Lanes<W> at, const Motions<W>& own) const {
-    Push<W> push;
-    for (int32_t i = 0; i < count; ++i) push.Add(fields[i], view, at, own);
-    return push;
+  SD_INLINE FieldSum<W> Sum(const EffectView& view, Lanes<W> at, const Motions<W>& own) const {
+    FieldSum<W> forces;
+    for (int32_t i = 0; i < count; ++i) forces.Add(fields[i], view, at, own);
+    return forces;
   }
 };
 

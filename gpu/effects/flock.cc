@@ -7,18 +7,20 @@ Flock::Flock(std::span<Device* const> devices, Transport& transport) : transport
 }
 
 absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
-                          std::span<const ParticleSpan> shares,
+                          std::span<const ParticleSpan> spans,
                           absl::FunctionRef<EffectView(const ParticleSpan&)> view_of) {
   found_.clear();
-  for (const ParticleSpan& share : shares) {
-    if (share.is_rigid && !transport_.is_first()) continue;
-    AppendBuffer<FlockMember>& harvest = on_devices_[share.device_number].harvest;
-    share.Launch("effects.list_flock",
-                 ListFlock{view_of(share), field.selection, harvest.Open(share.domain)});
+  for (const ParticleSpan& span : spans) {
+    // Every rank has a copy of the rigid bodies, so only the first rank lists them.
+    if (span.is_rigid && !transport_.is_first()) continue;
+    AppendBuffer<FlockMember>& listed = on_devices_[span.device_number].listed;
+    span.Launch("effects.list_flock",
+                ListFlock{view_of(span), field.selection, listed.Open(span.domain)});
   }
-  for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.harvest.Drain(found_));
+  for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.listed.Drain(found_));
   RETURN_IF_ERROR(transport_.Gather(found_));
-  // No narrower than the liquid's cells, so that the world's fit in a key.
+  // The cells are no narrower than the liquid's, so that the index of every cell in the world fits
+  // in a key.
   const FlockGrid grid{
       Max(RoundToInt(field.flocking.radius / scale.unit()) + 1, int64_t{1} << kCellBits)};
   SortMembers(grid);
@@ -26,12 +28,12 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
     device.keys.Assign(keys_);
     device.members.Assign(members_);
   }
-  for (ParticleSpan share : shares) {
-    const OnDevice& device = on_devices_[share.device_number];
-    share.domain = share.particles.all();
-    share.Launch("effects.steer_flock",
-                 SteerFlock{view_of(share), field, grid, device.keys, device.members,
-                            static_cast<int32_t>(keys_.size())});
+  for (ParticleSpan span : spans) {
+    const OnDevice& device = on_devices_[span.device_number];
+    span.domain = span.particles.all();
+    span.Launch("effects.steer_flock",
+                SteerFlock{view_of(span), field, grid, device.keys, device.members,
+                           static_cast<int32_t>(keys_.size())});
   }
   return absl::OkStatus();
 }

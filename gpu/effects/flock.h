@@ -1,5 +1,5 @@
-// Steers one flock for one step. Its members may be on any partition and see much farther than a
-// liquid's particles, so every device is given a copy of them all.
+// Steers one flock for one step. Its members may be on any partition, and see much farther than
+// ghosts extend, so every device gets a copy of all of them.
 #pragma once
 
 #include <deque>
@@ -15,16 +15,16 @@ class Flock {
  public:
   Flock(std::span<Device* const> devices, Transport& transport);
 
-  // `view_of` gives a share's view.
+  // `view_of` returns the EffectView of one of the spans.
   absl::Status Steer(const Field& field, const LengthScale& scale,
-                     std::span<const ParticleSpan> shares,
+                     std::span<const ParticleSpan> spans,
                      absl::FunctionRef<EffectView(const ParticleSpan&)> view_of);
 
  private:
   struct OnDevice {
-    explicit OnDevice(Device& device) : harvest(device), keys(device), members(device) {}
+    explicit OnDevice(Device& device) : listed(device), keys(device), members(device) {}
 
-    AppendBuffer<FlockMember> harvest;
+    AppendBuffer<FlockMember> listed;
     Buffer<uint64_t> keys;
     Buffer<FlockMember> members;
   };

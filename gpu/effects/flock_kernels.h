@@ -1,4 +1,5 @@
-// Reynolds's three rules. The sums are integers, so the order of a flock's members does not matter.
+// Reynolds's three flocking rules: separation, alignment and cohesion. The sums are integers, so
+// the order of a flock's members does not matter.
 #pragma once
 
 #include "gpu/device/append_view.h"
@@ -11,7 +12,8 @@ struct FlockMember {
   Vec3f velocity;
 };
 
-// Cells at least as wide as a member sees, in rows along x.
+// A uniform grid whose cells are at least as wide as a member's radius of sight. Consecutive keys
+// run along x.
 struct FlockGrid {
   int64_t cell_units;
 
@@ -36,7 +38,7 @@ struct SteerFlock {
   EffectView view;
   Field field;
   FlockGrid grid;
-  // In the order of their keys.
+  // Both arrays are sorted by key.
   In<uint64_t> keys;
   In<FlockMember> members;
   int32_t count;
@@ -46,43 +48,45 @@ struct SteerFlock {
     const Flocking& rules = field.flocking;
     const Position here = view.position[i];
     const Vec3d velocity = Cast<double>(view.velocity[i]);
-    const Sums sums = Look(here, velocity);
+    const Sums sums = SumNeighbors(here, velocity);
     const double seconds = view.machine.step_seconds;
     const auto from_centre =
         static_cast<float>(Length(view.scale.ToMetres(here) - Cast<double>(field.centre)));
     const double strength =
         field.magnitude * Functions<1>::Exp(-field.attenuation * from_centre) * seconds;
     // Both relaxations are implicit, and so cannot overshoot.
-    const auto share = [](double rate) SD_LAMBDA { return rate / (1 + Abs(rate)); };
-    Vec3d change = Cast<double>(sums.push) * (rules.separation * strength / kQuanta);
+    const auto implicit_fraction = [](double rate) SD_LAMBDA { return rate / (1 + Abs(rate)); };
+    Vec3d change = Cast<double>(sums.separation) * (rules.separation * strength / kQuanta);
     if (sums.others > 0) {
       const auto others = static_cast<double>(sums.others);
-      change +=
-          Cast<double>(sums.velocity) * (share(rules.alignment * strength) / kQuanta / others);
+      change += Cast<double>(sums.velocity) *
+                (implicit_fraction(rules.alignment * strength) / kQuanta / others);
       change += view.scale.ToMetres(sums.offset) * (rules.cohesion * strength / others);
     }
     if (rules.has_speed)
-      change += (DirectionOr(velocity, {}) * rules.speed - velocity) * share(strength);
+      change += (DirectionOr(velocity, {}) * rules.speed - velocity) * implicit_fraction(strength);
     view.velocity.Set(i, Cast<float>(velocity + change));
   }
 
  private:
+  // The sums are fixed point, with this many steps to a unit. Each term is clamped first.
   static constexpr double kQuanta = 0x1p20;
+  static constexpr double kMaxTerm = 1e6;
 
-  // Over the others in sight, relative to this particle.
+  // Sums over the other members in sight, relative to this particle.
   struct Sums {
-    // It finds itself too.
+    // The count starts below zero because the search finds the particle itself too.
     int64_t others = -1;
     Position offset = {};
-    Vec3<int64_t> velocity = {}, push = {};
+    Vec3<int64_t> velocity = {}, separation = {};
   };
 
   static SD_INLINE Vec3<int64_t> Quantised(const Vec3d& v) {
-    const Vec3d most = {1e6, 1e6, 1e6};
-    return Cast<int64_t>(Min(Max(v, -most), most) * kQuanta);
+    const Vec3d limit = {kMaxTerm, kMaxTerm, kMaxTerm};
+    return Cast<int64_t>(Min(Max(v, -limit), limit) * kQuanta);
   }
 
-  SD_INLINE Sums Look(const Position& here, const Vec3d& velocity) const {
+  SD_INLINE Sums SumNeighbors(const Position& here, const Vec3d& velocity) const {
     const double radius = field.flocking.radius;
     const double gap = field.flocking.gap;
     Sums sums;
@@ -98,7 +102,7 @@ struct SteerFlock {
         sums.offset += units;
         sums.velocity += Quantised(Cast<double>(members[j].velocity) - velocity);
         if (squared > 0 && squared < gap * gap)
-          sums.push += Quantised(offset * (1 / gap - 1 / Sqrt(squared)));
+          sums.separation += Quantised(offset * (1 / gap - 1 / Sqrt(squared)));
       }
     }
     return sums;

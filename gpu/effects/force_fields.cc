@@ -5,9 +5,9 @@
 namespace spindrift {
 namespace {
 
-Field FieldAt(const Animated<Field>& staged, double time) {
-  Field field = WithRegionAt(staged, time);
-  const Affine to_world = staged.motion.At(time);
+Field FieldAt(const Animated<Field>& animated, double time) {
+  Field field = WithRegionAt(animated, time);
+  const Affine to_world = animated.motion.At(time);
   const Vec3d vector = Cast<double>(field.vector);
   field.centre = Cast<float>(to_world(Cast<double>(field.centre)));
   field.vector = Cast<float>(DirectionOr(to_world.Linear(vector), {}) * Length(vector));
@@ -45,8 +45,9 @@ absl::Status ForceFields::SteerFlocks(std::span<const ParticleSpan> spans, const
 }
 
 void ForceFields::Apply(const ParticleSpan& span, const TimeStep& step) const {
-  span.Launch(span.is_rigid ? "effects.push_bodies" : "effects.push_sorted",
-              PushSorted{tables_.ViewOf(span, step, step.middle()), ListOn(span.device_number)});
+  span.Launch(
+      span.is_rigid ? "effects.push_bodies" : "effects.push_sorted",
+      ApplyFieldForces{tables_.ViewOf(span, step, step.middle()), ListOn(span.device_number)});
 }
 
 }  // namespace spindrift

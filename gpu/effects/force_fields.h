@@ -33,7 +33,7 @@ class ForceFields {
   const EffectTables& tables_;
   Flock flock_;
   std::vector<Field> placed_;
-  // By device.
+  // Indexed by device.
   std::vector<Buffer<Field>> lists_;
 };
 

@@ -1,5 +1,7 @@
 #include "gpu/effects/plain_set.h"
 
+#include "gpu/model/tuning/effects.h"
+
 namespace spindrift {
 
 PlainSet::PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid)
@@ -7,10 +9,10 @@ PlainSet::PlainSet(const Model& model, const HostParticles& particles, Partition
   model.fluid.RetireFrom(schema_);
   if (model.solids) model.solids->RetireFrom(schema_);
   const int64_t partitions = liquid.end() - liquid.begin();
-  for (const Partition& beside : liquid) {
+  for (const Partition& partition : liquid) {
     const int64_t first = particles.count * std::ssize(parts_) / partitions;
     const int64_t last = particles.count * (std::ssize(parts_) + 1) / partitions;
-    parts_.emplace_back(beside.device, beside.device_number, schema_)
+    parts_.emplace_back(partition.device, partition.device_number, schema_)
         .particles.Upload(particles, first, static_cast<int32_t>(last - first));
     sets_.push_back(&parts_.back().particles);
   }
@@ -24,13 +26,13 @@ int64_t PlainSet::own_count() const {
 
 absl::Status PlainSet::Recount(Transport& transport) {
   ASSIGN_OR_RETURN(const int64_t total, transport.Sum(own_count()));
-  elsewhere_ = total - own_count();
+  other_ranks_count_ = total - own_count();
   return absl::OkStatus();
 }
 
 absl::Status PlainSet::CountDeaths(int64_t deaths) {
   dead_ += deaths;
-  return dead_ > count() / 8 ? RemoveDead() : absl::OkStatus();
+  return dead_ > count() / kDeadCompactionDivisor ? RemoveDead() : absl::OkStatus();
 }
 
 absl::Status PlainSet::RemoveDead() {
@@ -38,7 +40,7 @@ absl::Status PlainSet::RemoveDead() {
   return ParticleSet::RemoveNegative(sets_, object_);
 }
 
-absl::Status PlainSet::FollowCells(PartitionedSet& liquid) {
+absl::Status PlainSet::MigrateToLiquidCells(PartitionedSet& liquid) {
   if (liquid.partition_count() == 1) return absl::OkStatus();
   dead_ = 0;
   return liquid.MigrateGuests(sets_, schema_.StateColumns());

@@ -1,5 +1,6 @@
-// Particles that feel no neighbours. They are not sorted, and unless they must meet the liquid,
-// each stays on the partition that it was dealt to. No result depends on their order.
+// The set of plain particles, which feel no neighbours. They are not sorted, and each stays on the
+// partition that it was first assigned to, unless it must sample the liquid. No result depends on
+// their order.
 #pragma once
 
 #include <deque>
@@ -19,7 +20,7 @@ class PlainSet {
     ParticleSet particles;
   };
 
-  // Has a part beside each of the liquid's partitions on this rank.
+  // Makes one part for each of the liquid's partitions on this rank, on the same device.
   PlainSet(const Model& model, const HostParticles& particles, PartitionedSet& liquid);
   PlainSet(const PlainSet&) = delete;
   PlainSet& operator=(const PlainSet&) = delete;
@@ -27,24 +28,25 @@ class PlainSet {
   auto begin() { return parts_.begin(); }
   auto end() { return parts_.end(); }
   const std::deque<Part>& parts() const { return parts_; }
-  // With the dead that are still to be removed. The other ranks' are as of the last Recount.
+  // Both counts include the dead that are still to be removed. `own_count` covers this rank, and
+  // `count` adds the other ranks' particles as of the last Recount.
   int64_t own_count() const;
-  int64_t count() const { return own_count() + elsewhere_; }
+  int64_t count() const { return own_count() + other_ranks_count_; }
   absl::Status Recount(Transport& transport);
 
-  // Removes the dead once they are worth a pass.
+  // Adds to the count of the dead, and removes them once there are enough to be worth a pass.
   absl::Status CountDeaths(int64_t deaths);
   absl::Status RemoveDead();
-  // Hands each to the part beside the liquid's partition that owns its cell.
-  absl::Status FollowCells(PartitionedSet& liquid);
+  // Migrates each particle to the part that matches the liquid partition which owns its cell.
+  absl::Status MigrateToLiquidCells(PartitionedSet& liquid);
 
  private:
-  // The model's, without the liquid's planes.
+  // The model's schema, without the columns of liquids and solids.
   Schema schema_;
   Attribute<int32_t> object_;
   std::deque<Part> parts_;
   std::vector<ParticleSet*> sets_;
-  int64_t dead_ = 0, elsewhere_ = 0;
+  int64_t dead_ = 0, other_ranks_count_ = 0;
 };
 
 }  // namespace spindrift

@@ -1,10 +1,10 @@
-// Apart from kernels.cc because the collider queries make this slow to compile.
+// This is apart from kernels.cc because its collider queries make it slow to compile.
 #include "gpu/effects/response_kernels.h"
 
 #include "gpu/device/register_kernel.h"
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(TouchSorted);
+SPINDRIFT_KERNEL(RespondToColliders);
 
 }  // namespace spindrift

@@ -1,4 +1,4 @@
-// Kernels that change particles where they are.
+// Kernels that change particles' attributes in place: fields, ageing, rotation and rules.
 #pragma once
 
 #include "gpu/effects/field_sum.h"
@@ -7,8 +7,9 @@
 
 namespace spindrift {
 
-// The solvers add gravity, and move them.
-struct PushSorted {
+// Applies the force fields to the velocities of sorted particles or rigid bodies. Their solvers add
+// gravity and move them.
+struct ApplyFieldForces {
   EffectView view;
   FieldList fields;
 
@@ -17,13 +18,13 @@ struct PushSorted {
     const Motions<W> own = view.Load(at);
     const auto velocity =
         own.velocity +
-        fields.Sum(view, at, own).Over(Splat<W>(view.machine.step_seconds), own.velocity);
+        fields.Sum(view, at, own).VelocityChange(Splat<W>(view.machine.step_seconds), own.velocity);
     at.Store(view.velocity, velocity);
     const auto finite = Functions<W>::IsFinite(Dot(velocity, velocity));
     Tally tally;
     for (int lane = 0; AnyBelow(finite, 1) && lane < at.count; ++lane) {
       if (LaneOf<W>(finite, lane) > 0) continue;
-      tally.Add({.peak = PackFault(Fault::kPushNotFinite, view.object[at.first + lane])});
+      tally.Add({.peak = PackFault(Fault::kFieldNotFinite, view.object[at.first + lane])});
     }
     return tally;
   }
@@ -38,7 +39,7 @@ struct AgeSorted {
   }
 };
 
-// For a planar scene.
+// Puts the particles of a planar scene back at z = 0, with no velocity along z.
 struct Flatten {
   Int64View z;
   Out<float> velocity_z;
@@ -49,7 +50,7 @@ struct Flatten {
   }
 };
 
-// Turns plain particles by their spin, once they have flown.
+// Rotates plain particles by their spin, once they have moved and aged.
 struct IntegrateOrientation {
   In<float> age;
   VectorIn spin;
@@ -68,10 +69,15 @@ struct IntegrateOrientation {
   }
 };
 
+// Runs one Rule on the selected particles.
 struct RunRule {
   EffectView view;
   Rule rule;
+  // The rule's number, for a Fault.
   int32_t number;
+
+  // An integer attribute is clamped to this magnitude, so that it fits in a word.
+  static constexpr float kMaxInt = 2e9F;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
@@ -84,21 +90,22 @@ struct RunRule {
     if (rule.effect == Rule::Effect::kKill)
       return view.Kill(at, Abs(result.x) > 0.0F ? chosen : F::Of(0));
 
-    Wide<float, W> sound = F::Of(1);
-    const bool is_turn = rule.effect == Rule::Effect::kSetOrientation;
+    Wide<float, W> is_finite = F::Of(1);
+    const bool is_rotation = rule.effect == Rule::Effect::kSetOrientation;
     Quaternion<Wide<float, W>> values = {result.x, result.y, result.z, result.z};
-    if (is_turn) values = RotationByAngles<W>(result);
-    for (int axis = 0; axis < (is_turn ? 4 : rule.program.components); ++axis) {
+    if (is_rotation) values = RotationByAngles<W>(result);
+    for (int axis = 0; axis < (is_rotation ? 4 : rule.program.components); ++axis) {
       const Out<uint32_t> words = view.machine.words[rule.first_word + axis];
       const Wide<float, W> value = values[axis];
-      sound = Min(sound, F::IsFinite(value));
-      const auto bits = rule.effect == Rule::Effect::kSetInt
-                            ? Convert<int32_t, W>(Clamp(F::Floor(value), F::Of(-2e9F), F::Of(2e9F)))
-                            : BitsOf(value);
+      is_finite = Min(is_finite, F::IsFinite(value));
+      const auto bits =
+          rule.effect == Rule::Effect::kSetInt
+              ? Convert<int32_t, W>(Clamp(F::Floor(value), F::Of(-kMaxInt), F::Of(kMaxInt)))
+              : BitsOf(value);
       at.Store(words, chosen > 0.0F ? Convert<uint32_t, W>(bits) : at.Load(words));
     }
-    for (int lane = 0; AnyBelow(sound - chosen, 0) && lane < at.count; ++lane) {
-      if (LaneOf<W>(sound - chosen, lane) < 0)
+    for (int lane = 0; AnyBelow(is_finite - chosen, 0) && lane < at.count; ++lane) {
+      if (LaneOf<W>(is_finite - chosen, lane) < 0)
         return {.peak = PackFault(Fault::kRuleNotFinite, number)};
     }
     return {};

@@ -1,3 +1,4 @@
+// The particle attributes that the SPH solvers use.
 #pragma once
 
 #include "gpu/particles/schema.h"
@@ -13,37 +14,40 @@ struct FluidAttributes {
         correction(schema.Declare<float>("correction", Role::kPrivateState)),
         previous_iterate(schema.Declare<float>("previous_iterate", Role::kScratch)),
         trial_velocity(schema.Declare<Vec3f>("trial_velocity", Role::kScratch)),
-        whole_gradient(schema.Declare<Vec3f>("whole_gradient", Role::kScratch)),
-        wall_share(schema.Declare<float>("wall_share", Role::kScratch)),
+        density_gradient(schema.Declare<Vec3f>("whole_gradient", Role::kScratch)),
+        wall_fraction(schema.Declare<float>("wall_share", Role::kScratch)),
         wall_gradient(schema.Declare<Vec3f>("wall_gradient", Role::kScratch)),
         wall_flux(schema.Declare<float>("wall_flux", Role::kScratch)),
         wall_drag(schema.Declare<float>("wall_drag", Role::kScratch)),
         wall_velocity(schema.Declare<Vec3f>("wall_velocity", Role::kScratch)),
         clearance(schema.Declare<float>("clearance", Role::kScratch)) {}
 
-  // For particles that are no liquid.
+  // Drops the stored attributes from the schema of a particle set that holds no liquid.
   void RetireFrom(Schema& schema) const {
     for (const Attribute<float> kept : {density, pressure, correction}) schema.Retire(kept);
   }
 
-  // kg/m³
+  // In kg/m³.
   Attribute<float> density;
   // In Pa, so that it can start the next step's solve whatever that step's size.
   Attribute<float> pressure;
-  // density / rest density - 1
+  // The density divided by the rest density, minus 1.
   Attribute<float> compression;
-  // The pressure that undoes a unit of compression in one second, were the neighbours' pressures
-  // held.
+  // The pressure that would remove a unit of compression in one second if the neighbours' pressures
+  // stayed fixed. It is the inverse diagonal of the Jacobi iteration.
   Attribute<float> compliance;
-  // The pressure of the constant-density solve times Δt², which is again independent of the step.
+  // The pressure of the constant-density solve times Δt², which makes it independent of the step's
+  // size too.
   Attribute<float> correction;
+  // The pressure of the previous iteration. Under pbf and wcsph it is the sum over the passes.
   Attribute<float> previous_iterate;
+  // The velocity under the current pressure. After the solves, the particle moves at this velocity.
   Attribute<Vec3f> trial_velocity;
-  // See SumDensity.
-  Attribute<Vec3f> whole_gradient;
+  // The gradient of the relative density, walls included. See SumDensity.
+  Attribute<Vec3f> density_gradient;
 
-  // See WallView.
-  Attribute<float> wall_share;
+  // What the walls contribute. See WallView.
+  Attribute<float> wall_fraction;
   Attribute<Vec3f> wall_gradient;
   Attribute<float> wall_flux;
   Attribute<float> wall_drag;
@@ -55,12 +59,12 @@ struct FluidAttributes {
 struct FlowAttributes {
   explicit FlowAttributes(Schema& schema)
       : viscosity(schema.Declare<float>("flow.viscosity", Role::kScratch)),
-        swirl_size(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
-        swirl(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
+        vorticity_magnitude(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
+        vorticity(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
         tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)) {}
 
-  Attribute<float> viscosity, swirl_size;
-  Attribute<Vec3f> swirl, tension;
+  Attribute<float> viscosity, vorticity_magnitude;
+  Attribute<Vec3f> vorticity, tension;
 };
 
 // Only in a scene where something may float in a liquid; see LatticeView.

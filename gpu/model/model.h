@@ -20,48 +20,51 @@
 
 namespace spindrift {
 
-// At least one particle, all of one object and without ids.
+// Particles that a scene or an edit lists one by one. A batch has at least one particle, and all of
+// them belong to one object. They have no ids yet.
 struct ParticleBatch {
   HostParticles particles;
-  // The first planes of the attributes that they bring.
+  // The first column of each attribute that the batch gives values for. Birth rules skip those.
   std::vector<int> given;
 };
 
+// One object of the scene: a material, and the particles that it starts with.
 struct Object {
   std::string name;
   Liquid liquid;
-  // What each of its copies fills at the start, and how that moves.
+  // The shape that each copy of the object fills at the start.
   std::vector<Shape> shapes;
-  // In place of those: the particles that it starts with.
+  // The particles that the object starts with, if it lists them and fills no shapes.
   std::shared_ptr<const ParticleBatch> points;
+  // The initial velocity of the particles that fill the shapes, in m/s.
   Vec3d velocity = {};
-  // Set for plain particles, which are no liquid.
+  // Set for plain particles, which feel no neighbours.
   std::optional<ContactMaterial> plain;
-  // What each of those, or each rigid body, is drawn as.
+  // The shape that each plain particle or rigid body is drawn as.
   std::optional<Shape> instance;
   Flow flow;
   Material material;
   std::shared_ptr<const Structure> structure;
   // The faces of a cloth or of quads at the start, which other objects' seeds keep clear of.
   std::optional<Shape> outline;
-  // How many of its particles are expected to lie on each other.
+  // How many particles deep the object is expected to pile.
   double layers = 1;
 
   bool is_liquid() const { return !plain && material.is_liquid(); }
   bool is_rigid_body() const { return material.kind == Material::Kind::kRigidBody; }
   // Whether its particles are sorted in space, and feel their neighbours.
   bool is_sorted() const { return !plain && !is_rigid_body(); }
-  // By their groups.
+  // Whether this object's collision groups make it pass through the other.
   bool Ignores(const Object& other) const {
     return (material.ignores & other.material.bits & (Material::kLiquidBit - 1)) != 0;
   }
 };
 
-// What happens to the particles as they leave one frame.
+// The changes that edits make to the particles at one frame, before the next step.
 struct FrameEdits {
   int64_t frame_index = 0;
   std::vector<ParticleBatch> additions;
-  // The colliders that have a new shape all at once.
+  // The indices of the colliders whose shape changes abruptly at this frame.
   std::vector<int32_t> reshaped;
 };
 
@@ -79,38 +82,39 @@ struct SolverSettings {
   double velocity_smoothing = 0;
   Kind kind = Kind::kDfsph;
   double sound_speed = 0;
-  // Each is zero where the solver is to choose.
+  // Zero, in either of these two, leaves the choice to the solver.
   int substeps = 0;
   int iterations = 0;
   bool sleep = true;
 };
 
-// For solvers that take several passes or substeps within a step.
+// Scratch attributes for the solvers that take several passes or substeps within a step.
 struct StepAttributes {
   explicit StepAttributes(Schema& schema)
       : start_velocity(schema.Declare<Vec3f>("step.start_velocity", Role::kScratch)),
         acceleration(schema.Declare<Vec3f>("step.acceleration", Role::kScratch)),
         shift(schema.Declare<Vec3f>("step.shift", Role::kScratch)),
-        layering(schema.Declare<float>("step.layering", Role::kScratch)) {}
+        wall_weight(schema.Declare<float>("step.layering", Role::kScratch)) {}
 
-  // What gravity, fields and viscosity add to this is spread over the step as an acceleration.
+  // The velocity at the start of the step. What gravity, fields and viscosity add to it is spread
+  // over the step as `acceleration`.
   Attribute<Vec3f> start_velocity, acceleration;
-  // From its position.
+  // How far the particle has moved from its stored position so far in the step.
   Attribute<Vec3f> shift;
-  // See SumDensity.
-  Attribute<float> layering;
+  // How much of the walls' density counts for the particle, from 0 to 1. See SumDensity.
+  Attribute<float> wall_weight;
 };
 
 struct Model {
   LengthScale scale;
   Vec3d gravity = {};
-  // Without it there is no air.
+  // The velocity of the air, in m/s. A scene without it has no air.
   std::optional<Vec3d> wind;
-  // Every particle stays at z = 0.
+  // Whether every particle stays at z = 0.
   bool is_planar = false;
-  // About the farthest that the liquid could fall.
+  // An estimate of the farthest that the liquid could fall, in metres.
   double fall_height = 0;
-  // Simulated seconds from one frame to the next, and before the first.
+  // Simulated seconds from one frame to the next, and before the first frame.
   double frame_seconds = 0;
   double preroll_seconds = 0;
   SolverSettings solver;
@@ -130,11 +134,11 @@ struct Model {
   std::optional<EffectsModel> effects;
   // Only in a scene with rigid bodies, or with plain particles that rotate.
   std::optional<RotationAttributes> rotation;
-  // Null in a scene without rigid bodies. One that has them has effects.
+  // Null in a scene without rigid bodies. A scene with them always has `effects` too.
   std::shared_ptr<const RigidModel> rigid;
 
   bool HasLiquid() const { return std::ranges::any_of(objects, &Object::is_liquid); }
-  // The least and the greatest.
+  // The minimum and the maximum rest density among the liquids, in kg/m³.
   std::pair<double, double> LiquidDensities() const {
     std::pair<double, double> range = {kFar, 0};
     for (const Object& object : objects) {
@@ -153,7 +157,7 @@ struct Model {
                colliders, [](const Collider& collider) { return collider.response().reports(); });
   }
 
-  // Of a rigid body among some particles.
+  // The position and orientation of the rigid body in row `i`.
   Placement PlacementOf(const HostParticles& particles, int64_t i) const {
     return {scale.ToMetres(particles.Get(core.position, i)),
             particles.Get(rotation.value().orientation, i)};

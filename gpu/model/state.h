@@ -1,5 +1,5 @@
-// Everything about a scene that changes while it runs, at a frame. With the model, it decides all
-// later frames.
+// Everything about a scene that changes while it runs, as of one frame. Together with the model, it
+// determines all later frames.
 #pragma once
 
 #include <memory>
@@ -15,30 +15,32 @@
 namespace spindrift {
 
 struct State {
-  // Freshly seeded: the preroll is still to come.
+  // The frame index of a freshly seeded state, whose preroll is still to come.
   static constexpr int64_t kBeforeFirstFrame = -1;
 
   // Counted from zero at the first frame.
   int64_t frame_index = kBeforeFirstFrame;
   int64_t steps = 0;
   DensityControl density_control;
-  // In any order.
+  // The particles are in no particular order.
   HostParticles particles;
-  // Above every id that has been used.
+  // Greater than every id that has been used.
   int64_t next_id = 0;
-  // Since the frame before, if it was stepped from there. They decide nothing.
+  // The contact events since the previous frame, if the simulation stepped from there. They are
+  // output only, and affect no later frame.
   std::optional<std::vector<ContactEvent>> contacts;
-  // So many of the particles, at the end, are left out of frames. Only a snapshot says.
+  // This many particles, at the end of `particles`, are left out of frames. Only a snapshot sets
+  // it.
   int64_t hidden = 0;
   // Null where there are no rigid bodies, or they have not yet been stepped.
   std::shared_ptr<const RigidState> rigid;
-  // HashParticles of the particles, where a snapshot's devices have worked it out.
+  // The result of HashParticles, if the devices computed it while taking a snapshot.
   std::optional<uint64_t> hash;
 };
 
-// The sum of a hash of each particle's state attributes, and so independent of their order.
+// The sum of a hash of each particle's state attributes. It does not depend on their order.
 uint64_t HashParticles(const Schema& schema, const HostParticles& particles);
-// Of those for whose row `picks` holds.
+// The same sum, over only the rows for which `picks` returns true.
 uint64_t HashParticles(const Schema& schema, const HostParticles& particles,
                        absl::FunctionRef<bool(int64_t row)> picks);
 

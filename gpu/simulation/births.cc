@@ -1,5 +1,6 @@
 #include "gpu/simulation/births.h"
 
+#include <absl/container/inlined_vector.h>
 #include <absl/strings/str_format.h>
 
 #include "gpu/collider/evict_kernel.h"
@@ -8,8 +9,8 @@
 namespace spindrift {
 namespace {
 
-// As AddParticles, but it does not wait. Returns where the new particles are. Any partition will do
-// for a sorted one, because the next migration sends it to its owner.
+// The same as AddParticles, but it does not wait. Returns the spans that hold the new particles. A
+// sorted particle may go to any partition, because the next migration sends it to its owner.
 std::vector<ParticleSpan> StartAdding(World& world, const TimeStep& step, HostParticles& born,
                                       std::span<const int> given) {
   const Model& model = world.model;
@@ -28,7 +29,7 @@ std::vector<ParticleSpan> StartAdding(World& world, const TimeStep& step, HostPa
   const int64_t partitions = object.is_rigid_body() ? 0 : sets.sorted.partition_count();
   const int64_t own = std::ssize(spans) / 2;
   for (int64_t i = 0, first = 0; i < partitions; ++i) {
-    // The remainder goes to other partitions each time, so that small batches spread evenly.
+    // The remainder goes to different partitions each time, so that small batches spread evenly.
     const int64_t count = (born.count + (i + sets.next_id) % partitions) / partitions;
     if (const int64_t index = i - sets.sorted.begin()->number; index >= 0 && index < own)
       add(spans[object.is_sorted() ? index : own + index], first, count);
@@ -44,8 +45,8 @@ bool WriteBirth(World& world, const TimeStep& step, const Emitter& emitter, cons
   const Model& model = world.model;
   HostParticles& born = world.newborn;
   bool is_in_world = true;
-  const auto set = [&](int64_t i, const Vec3d& place, double age) {
-    const Position position = model.scale.ToUnits(place);
+  const auto set = [&](int64_t i, const Vec3d& metres, double age) {
+    const Position position = model.scale.ToUnits(metres);
     is_in_world = is_in_world && InsideWorld(position);
     born.Set(model.core.position, i, position);
     born.Set(model.core.velocity, i, Cast<float>(birth.velocity));
@@ -59,12 +60,13 @@ bool WriteBirth(World& world, const TimeStep& step, const Emitter& emitter, cons
   const Structure* structure = model.objects[emitter.object].structure.get();
   const bool is_rigid = model.objects[emitter.object].is_rigid_body();
   if (structure == nullptr && !is_rigid) {
-    // Its age is negative, so that it then flies for only the rest of the step.
+    // Its age is negative, so that it then moves for only the rest of the step.
     set(first, birth.position + birth.direction * (kBirthOffsetSpacings * model.scale.spacing),
         step.from - time);
     return is_in_world;
   }
-  // A body or a structure is rotated at random, and has flown straight since its birth.
+  // A rigid body or a structure is rotated at random, and has moved in a straight line since its
+  // birth.
   const int64_t id = world.sets.next_id + first;
   RandomStream random(emitter.seed, id);
   const Vec3d axis = model.is_planar ? Axis(2) : random.Direction();
@@ -81,15 +83,15 @@ bool WriteBirth(World& world, const TimeStep& step, const Emitter& emitter, cons
   world.sets.pieces.Add(id, StructureInstance(emitter.object, *structure, rotation));
   Bounds bounds;
   for (const Vec3d& rest : structure->rest) bounds.Include(rest);
-  Affine place = AxesOf(rotation);
-  place.offset = centre;
+  Affine to_world = AxesOf(rotation);
+  to_world.offset = centre;
   for (int32_t i = 0; i < structure->size(); ++i)
-    set(first + i, place(structure->rest[i] - bounds.centre()), step.to - time);
+    set(first + i, to_world(structure->rest[i] - bounds.centre()), step.to - time);
   return is_in_world;
 }
 
 // Moves newborn particles out of solid meshes, and then through the rest of the step. A liquid's
-// particles fly like plain ones here, because they have no neighbours yet.
+// particles are ballistic here, because they have no neighbours yet.
 void FinishFirstStep(World& world, const TimeStep& step, const ParticleSpan& span) {
   const Model& model = world.model;
   for (int32_t number = 0; number < std::ssize(model.colliders); ++number) {
@@ -109,8 +111,8 @@ absl::Status Emit(World& world, const TimeStep& step, const Emitter& emitter) {
   const int64_t count =
       Min<int64_t>(emitter.BornBy(step.to) - emitter.BornBy(since), INT64_MAX / 4 / each) * each;
   if (count == 0) return absl::OkStatus();
-  RETURN_IF_ERROR(world.MakeRoomFor(count, "emitter \"" + emitter.name + "\"",
-                                    "lower its rate, or give it a shorter lifetime"));
+  RETURN_IF_ERROR(world.ReserveFor(count, "emitter \"" + emitter.name + "\"",
+                                   "lower its rate, or give it a shorter lifetime"));
 
   // Emptying it first clears the attributes that this emitter does not set.
   world.newborn.Resize(model.schema, 0);
@@ -126,8 +128,9 @@ absl::Status Emit(World& world, const TimeStep& step, const Emitter& emitter) {
         "emitter \"%s\" is beyond the edge of the world, %.0f m from the origin at this spacing",
         emitter.name, model.scale.world_radius()));
   }
-  const int given[] = {emitter.colour ? emitter.colour->column : -1,
-                       emitter.uv ? emitter.uv->column : -1};
+  absl::InlinedVector<int, 2> given;
+  if (emitter.colour) given.push_back(emitter.colour->column);
+  if (emitter.uv) given.push_back(emitter.uv->column);
   for (const ParticleSpan& span : StartAdding(world, step, world.newborn, given)) {
     if (structure == nullptr && !span.is_rigid) FinishFirstStep(world, step, span);
   }
@@ -138,7 +141,7 @@ absl::Status Emit(World& world, const TimeStep& step, const Emitter& emitter) {
 
 absl::Status InitializeSeeds(World& world, double time) {
   if (!world.effects) return absl::OkStatus();
-  // The number is that of no step, so that their random numbers differ from every step's.
+  // No real step has this number, so the seeds' random numbers differ from those of every step.
   const TimeStep before_first = {time, time, -1};
   for (const ParticleSpan& span : world.sets.Spans())
     world.effects->rules.RunOnSeeds(span, before_first);
@@ -158,8 +161,8 @@ absl::Status EmitWhitewater(World& world, const TimeStep& step) {
   for (size_t number = 0; number < sources.size(); ++number) {
     ASSIGN_OR_RETURN(const int64_t count, world.whitewater->FindEmitters(number, step));
     if (count == 0) continue;
-    RETURN_IF_ERROR(world.MakeRoomFor(count, sources[number].name,
-                                      "lower its rates, or give it a shorter lifetime"));
+    RETURN_IF_ERROR(world.ReserveFor(count, sources[number].name,
+                                     "lower its rates, or give it a shorter lifetime"));
     RETURN_IF_ERROR(
         AddParticles(world, step, world.whitewater->MakeParticles(number, step, count), {}));
   }
@@ -178,7 +181,7 @@ void EvictFromCollider(World& world, const ParticleSpan& span, int32_t collider)
   span.Launch("colliders.evict",
               Evict{world.colliders[span.device_number].view(), collider, model.scale,
                     p[model.core.position],
-                    model.effects ? p[model.effects->attributes.room] : Out<float>{}});
+                    model.effects ? p[model.effects->attributes.free_distance] : Out<float>{}});
 }
 
 }  // namespace spindrift

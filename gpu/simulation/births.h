@@ -1,5 +1,5 @@
-// How particles are born. Births are worked out on the host, where a mesh's inside can be asked
-// for. Every rank works out every birth, and keeps the part that falls to its own partitions.
+// How particles are born. Births are computed on the host, which can test whether a point is inside
+// a mesh. Every rank computes every birth, and keeps those that fall to its own partitions.
 #pragma once
 
 #include "gpu/simulation/world.h"

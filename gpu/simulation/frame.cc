@@ -6,8 +6,9 @@
 namespace spindrift {
 namespace {
 
-// Eases crowded liquid apart, with time all but stopped, until its compression is within the limit.
-// Velocities stay as they are. Solids would not feel it, so a scene with solids gets none.
+// Pushes crowded liquid apart, over a negligible time, until its compression is within the limit.
+// Velocities stay as they are. Solids would not feel the correction, so a scene with solids skips
+// it.
 absl::Status RelaxLiquid(World& world, double time, int max_rounds) {
   if (!world.sph || world.deformable) return absl::OkStatus();
   const double instant = world.model.FallTime() * kInstant;
@@ -27,13 +28,14 @@ absl::Status RelaxIfIncompressible(World& world, double time, int max_rounds) {
   return RelaxLiquid(world, time, max_rounds);
 }
 
-absl::Status AddByEdit(World& world, const ParticleBatch& arrival, const TimeStep& now) {
-  HostParticles particles = arrival.particles;
-  if (const absl::Status room = world.make_room(world.sets.count() + particles.count); !room.ok()) {
+absl::Status AddByEdit(World& world, const ParticleBatch& batch, const TimeStep& now) {
+  HostParticles particles = batch.particles;
+  if (const absl::Status reserved = world.make_room(world.sets.count() + particles.count);
+      !reserved.ok()) {
     return absl::OutOfRangeError("the added particles would outgrow the memory: " +
-                                 std::string(room.message()));
+                                 std::string(reserved.message()));
   }
-  return AddParticles(world, now, particles, arrival.given);
+  return AddParticles(world, now, particles, batch.given);
 }
 
 }  // namespace
@@ -49,15 +51,15 @@ absl::Status ApplyFrameEdits(World& world, int64_t frame_index, const TimeStep& 
       if (!span.is_rigid) EvictFromCollider(world, span, collider);
     }
   }
-  for (const ParticleBatch& arrival : frame_edits.additions)
-    RETURN_IF_ERROR(AddByEdit(world, arrival, now));
+  for (const ParticleBatch& batch : frame_edits.additions)
+    RETURN_IF_ERROR(AddByEdit(world, batch, now));
   RETURN_IF_ERROR(UpdateNeighborhoods(world, now.from));
   return RelaxIfIncompressible(world, now.from, kMaxInitialRelaxations);
 }
 
 absl::Status RelaxSeeds(World& world, double time) {
   RETURN_IF_ERROR(RelaxLiquid(world, time, kMaxInitialRelaxations));
-  if (world.sph) world.sph->dfsph().LearnFromSettling();
+  if (world.sph) world.sph->dfsph().UpdateControlAfterRelaxation();
   return absl::OkStatus();
 }
 

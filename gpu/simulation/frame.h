@@ -5,15 +5,15 @@
 
 namespace spindrift {
 
-// Applies what an edit does to the particles as they leave the frame `frame_index`: it adds some,
-// or moves them out of a reshaped collider. `now` has no length.
+// Applies the edits that change the particles at the frame `frame_index`. They add particles, or
+// move particles out of a reshaped collider. `now` is a step of zero length.
 absl::Status ApplyFrameEdits(World& world, int64_t frame_index, const TimeStep& now);
 
-// Eases apart the liquid that was seeded crowded, as it is where the lattice meets a curved wall or
-// another object. Call it before the first step.
+// Pushes apart the liquid that was seeded too densely, as happens where the lattice meets a curved
+// wall or another object. Call it before the first step.
 absl::Status RelaxSeeds(World& world, double time);
 
-// Brings the particles and the host's part of the state to what the frame is to show.
+// Makes the particles and the host's part of the state ready for a snapshot of the frame.
 absl::Status FinishFrame(World& world, double time);
 
 }  // namespace spindrift

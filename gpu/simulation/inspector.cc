@@ -10,12 +10,13 @@
 namespace spindrift {
 namespace {
 
-// The kernels of these folders only move values, and leave the arrays at odds meanwhile.
+// The kernels with these labels only move values, and the columns are inconsistent while they do.
 bool OnlyMoves(std::string_view label) {
   return label.starts_with("particles.") || label.starts_with("partition.");
 }
 
-// Values of this size or more are bad. A lone float may be infinite, as a lifetime is.
+// A value of this magnitude or more is bad. A scalar may be infinite, as a lifetime is, so its
+// limit is NaN, which no comparison reaches.
 float LimitOf(const Model& model, const AttributeInfo& attribute, bool is_sorted) {
   if (attribute.type == ValueType::kFloat) return NAN;
   if (!attribute.name.ends_with("velocity")) return INFINITY;
@@ -24,14 +25,15 @@ float LimitOf(const Model& model, const AttributeInfo& attribute, bool is_sorted
   return static_cast<float>(travel / model.frame_seconds);
 }
 
-// Of the bad particle with the lowest id, so that the partitions make no difference.
+// Describes the bad particle with the lowest id, so that the partitioning makes no difference.
 struct BadValue {
   int64_t id = INT64_MAX;
   std::string text;
 };
 
-// The owned particles' words, plane after plane; none if the device has failed. The planes come one
-// by one, because the host may not touch a page of pinned memory that a download is writing.
+// Returns the owned particles' words, column after column, or nothing if the device has failed. The
+// columns are copied one at a time, because the host may not touch a page of pinned memory that a
+// download is writing.
 std::vector<int32_t> DownloadColumns(const Schema& schema, ParticleSet& set) {
   const auto count = static_cast<size_t>(set.owned_count());
   const size_t bytes = count * sizeof(int32_t);
@@ -82,14 +84,14 @@ void FindFault(const Model& model, ParticleSet& set, bool is_sorted, BadValue& f
 
 void Inspector::Before(Simulation& simulation, const char* label) {
   if (!OnlyMoves(label) && finding_.empty())
-    Look(simulation, absl::StrFormat("the host, before the kernel %s,", label));
+    Check(simulation, absl::StrFormat("the host, before the kernel %s,", label));
 }
 
 void Inspector::After(Simulation& simulation, const char* label) {
-  if (!OnlyMoves(label)) Look(simulation, absl::StrFormat("the kernel %s", last_kernel_ = label));
+  if (!OnlyMoves(label)) Check(simulation, absl::StrFormat("the kernel %s", last_kernel_ = label));
 }
 
-void Inspector::Look(Simulation& simulation, const std::string& writer) {
+void Inspector::Check(Simulation& simulation, const std::string& writer) {
   BadValue fault;
   simulation.ForEachSet([&](ParticleSet& set, bool is_sorted) {
     FindFault(simulation.model(), set, is_sorted, fault);
@@ -101,7 +103,7 @@ void Inspector::Look(Simulation& simulation, const std::string& writer) {
 }
 
 std::string Inspector::Verdict(Simulation& simulation) {
-  Look(simulation, "the host");
+  Check(simulation, "the host");
   if (!finding_.empty()) return "The first bad value: " + finding_ + ".";
   if (last_kernel_.empty()) return "No kernel had run.";
   return absl::StrFormat("No bad value was stored; the kernel %s found the fault, in step %d.",

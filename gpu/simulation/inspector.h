@@ -10,17 +10,19 @@ namespace spindrift {
 
 class Inspector {
  public:
-  // The simulation's devices must clear new memory. For the thread that steps it.
+  // Call these around each launch, on the thread that steps the simulation. Its devices must clear
+  // new memory.
   void Before(Simulation& simulation, const char* label);
   void After(Simulation& simulation, const char* label);
-  // After a failure: what went wrong first.
+  // After a failure, describes what went wrong first.
   std::string Verdict(Simulation& simulation);
 
  private:
-  void Look(Simulation& simulation, const std::string& writer);
+  void Check(Simulation& simulation, const std::string& writer);
 
   std::string last_kernel_;
-  // The first since the particles were last seen sound: a value that was never read did no harm.
+  // The first bad value since the particles were last all valid. An earlier one that was
+  // overwritten without being read did no harm.
   std::string finding_;
 };
 

@@ -7,36 +7,40 @@
 
 namespace spindrift {
 
-// A particle that would leave the world stays where it is, and the tally's peak is its object + 1.
+// Moves each sorted particle, and sweeps it against the colliders. A particle that would leave the
+// world stays where it is, and sets the tally's peak to its object's index + 1.
 struct MoveSorted {
   ColliderView colliders;
   LengthScale scale;
-  // By object. It is zero for all but liquids, since the contacts of solids give them their bounce.
+  // Indexed by object. It is zero for all but liquids, because solids bounce through their
+  // contacts.
   In<float> restitution;
   In<int32_t> object;
   In<uint32_t> id;
   In<float> clearance;
   // The velocity that moves the particle in this step; it includes the density correction.
-  VectorIn drift;
+  VectorIn move_velocity;
   double seconds;
   PositionView position;
   VectorOut velocity;
-  // Null, or not negative in a structure.
+  // Null in a scene without solids. It is kNoVertexSlot for a particle that is not in a structure.
   In<int32_t> home;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
-    // Particles pushed into one corner must not land on one point, where no force could part them.
-    const double own_share = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
-    const bool is_joined = home.data != nullptr && home[i] >= 0;
-    const double radius =
-        scale.spacing * kSweepRadiusSpacings * (is_joined ? kStructureSweepFraction : own_share);
-    Vec3d shift = Cast<double>(drift[i]) * seconds;
-    const double room = clearance[i] - radius - colliders.travel;
-    if ((room <= 0 || Dot(shift, shift) >= room * room) && !(is_joined && clearance[i] <= 0)) {
+    // Particles pushed into one corner must not land on one point, where no force could separate
+    // them. So a hash of the id makes each radius up to a sixteenth larger.
+    const double radius_scale = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
+    const bool is_in_structure = home.data != nullptr && home[i] >= 0;
+    const double radius = scale.spacing * kSweepRadiusSpacings *
+                          (is_in_structure ? kStructureSweepFraction : radius_scale);
+    Vec3d shift = Cast<double>(move_velocity[i]) * seconds;
+    const double free_distance = clearance[i] - radius - colliders.travel;
+    if ((free_distance <= 0 || Dot(shift, shift) >= free_distance * free_distance) &&
+        !(is_in_structure && clearance[i] <= 0)) {
       const Vec3d from = scale.ToMetres(start);
       const Vec3d to = from + shift;
-      // Walls drag a liquid by its viscosity alone, so it brings no friction to a contact.
+      // Walls drag a liquid through its viscosity alone, so the contact has no friction.
       Sweep sweep(from, to, Cast<double>(velocity[i]), radius, {0, restitution[object[i]]});
       sweep.Resolve(colliders);
       shift += sweep.end() - to;

@@ -26,7 +26,7 @@ class Mover {
   const Model& model_;
   PartitionedSet& set_;
   const std::vector<DeviceColliders>& colliders_;
-  // By device, and then by object.
+  // Indexed by device, and then by object.
   std::vector<Buffer<float>> restitutions_;
   PendingTally escapes_;
   const bool runs_ahead_;

@@ -5,8 +5,8 @@
 namespace spindrift {
 namespace {
 
-// Those of some objects and of one hand, among some particles. It copies only where there are
-// others too.
+// The particles whose objects `picks` accepts and which `rank_layout` assigns to this rank. They
+// are copied only if some particles are left out.
 class ParticleSubset {
  public:
   template <class Picks>

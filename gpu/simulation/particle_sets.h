@@ -15,7 +15,7 @@ class ParticleSets {
   ParticleSets(const Model& model, const State& state, std::span<Device* const> devices,
                const Partitioning& partitioning, Transport& transport);
 
-  // Of all the ranks.
+  // The number of particles on all the ranks.
   int64_t count() const { return sorted.count() + plain.count() + bodies.count(); }
   // This rank's particles, without ghosts: the sorted partitions, then as many parts of the plain
   // set, and then the rigid bodies if the scene has any.
@@ -32,7 +32,7 @@ class ParticleSets {
   PlainSet plain;
   BodySet bodies;
   StructureInstances pieces;
-  // Above every id that has been used.
+  // Greater than every id that has been used.
   int64_t next_id;
 };
 

@@ -4,16 +4,17 @@
 
 namespace spindrift {
 
-// One rank's part in a simulation.
+// The memory and the time that one rank spends on a simulation.
 struct RankLoad {
   int32_t rank = 0;
-  // As they are now.
+  // These three are current values.
   int64_t particles = 0, held_bytes = 0, spilled_bytes = 0;
-  // Over some steps. Computing is all of their time that the traffic did not take.
+  // These two are totals over some steps. The compute time is all the time that communication did
+  // not take.
   double compute_seconds = 0;
   Traffic traffic;
 
-  // Takes in the steps after its own.
+  // Adds the totals of later steps, and takes their current values.
   void Add(RankLoad later) {
     later.compute_seconds += compute_seconds;
     later.traffic.exchange_seconds += traffic.exchange_seconds;

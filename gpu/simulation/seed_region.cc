@@ -5,33 +5,25 @@
 namespace spindrift {
 namespace {
 
-// In spacings. Points nearer than these to a shape's surface count as outside it, and points nearer
-// to a collider's as inside it, so that rounding decides nothing.
-constexpr double kShapeMargin = 1e-6;
-constexpr double kColliderMargin = 1e-3;
-// In spacings: the room that is left round a body's surface, and on each side of a cloth.
-constexpr double kBodyMargin = 0.3;
-constexpr double kRigidMargin = 0.45;
-constexpr double kClothMargin = 0.7;
-// A shape's clearance is at least its distance over the unevenness of its scale. Up to this
-// unevenness, it is left out of the regions that are too far away to feel it.
-constexpr double kMaxUnevenness = 2;
+// A shape's clearance is at least its distance divided by the anisotropy of its scale. Up to this
+// anisotropy, the shape is left out of the regions that are too far away to be affected by it.
+constexpr double kMaxAnisotropy = 2;
 
 }  // namespace
 
 Bounds LatticeBounds(const Model& model, const Shape& shape) {
   Bounds bounds = shape.TightBounds(shape.PoseAt(-model.preroll_seconds));
-  // One layer, at z = 0.
+  // A planar scene has one layer of seeds, at z = 0.
   if (model.is_planar) bounds.min.z = -(bounds.max.z = model.scale.spacing / 2);
   return bounds;
 }
 
 double SeedRegion::Depth(const Vec3d& point) const {
   const double depth = -own_.Clearance(point) - own_.margin;
-  return depth <= 0 ? depth : Min(depth, Room(point));
+  return depth <= 0 ? depth : Min(depth, ObstacleClearance(point));
 }
 
-double SeedRegion::Room(const Vec3d& point) const {
+double SeedRegion::ObstacleClearance(const Vec3d& point) const {
   double depth = kFar;
   for (const PosedShape& solid : solids_) depth = Min(depth, solid.Clearance(point) - solid.margin);
   for (const PosedShape& sheet : sheets_)
@@ -49,14 +41,14 @@ SeedRegion::PosedShape SeedRegions::Posed(const Shape& shape, double margin_spac
   return {&shape, shape.PoseAt(-model_.preroll_seconds), margin_spacings * model_.scale.spacing};
 }
 
-void SeedRegions::Index() {
+void SeedRegions::BuildTrees() {
   std::vector<Bounds> copy_boxes;
   std::vector<Bounds> obstacle_boxes;
   const auto add_obstacle = [&](const Item& item) {
     const Pose pose = item.shape->PoseAt(-model_.preroll_seconds);
     const Affine& axes = pose.to_world;
     const double max_scale = Length(Vec3d{Length(axes.x), Length(axes.y), Length(axes.z)});
-    if (!item.shape->bounded() || max_scale > kMaxUnevenness * pose.min_scale)
+    if (!item.shape->bounded() || max_scale > kMaxAnisotropy * pose.min_scale)
       return everywhere_.push_back(item);
     obstacles_.push_back(item);
     obstacle_boxes.push_back(item.shape->TightBounds(pose));
@@ -72,7 +64,7 @@ void SeedRegions::Index() {
   }
   for (const Collider& collider : model_.colliders) {
     if (collider.container() && collider.shape().has_inside()) {
-      containers_.push_back(Posed(collider.shape(), kColliderMargin));
+      containers_.push_back(Posed(collider.shape(), kSeedColliderMargin));
     } else {
       add_obstacle({&collider.shape()});
     }
@@ -83,37 +75,38 @@ void SeedRegions::Index() {
 
 void SeedRegions::AddObstacle(const Item& item, int object, SeedRegion& region) const {
   if (!item.object) {
-    region.solids_.push_back(Posed(*item.shape, kColliderMargin));
+    region.solids_.push_back(Posed(*item.shape, kSeedColliderMargin));
   } else if (!model_.objects[object].Ignores(model_.objects[*item.object])) {
-    region.sheets_.push_back(Posed(*item.shape, kClothMargin));
+    region.sheets_.push_back(Posed(*item.shape, kSeedClothMargin));
   }
 }
 
 SeedRegion SeedRegions::Of(int object, size_t copy) {
   PollInterrupt();
-  if (!copy_tree_) Index();
+  if (!copy_tree_) BuildTrees();
   const Object& own = model_.objects[object];
   const double spacing = model_.scale.spacing;
   SeedRegion region;
-  region.own_ = Posed(own.shapes[copy], kShapeMargin);
+  region.own_ = Posed(own.shapes[copy], kSeedShapeMargin);
   region.bounds_ = LatticeBounds(model_, own.shapes[copy]);
   region.containers_ = containers_;
   copy_tree_->ForEachNear(region.bounds_, spacing, [&](int32_t number) {
     const Item& item = copies_[number];
     const int index = item.object.value();
     const Object& other = model_.objects[index];
-    const bool is_body = other.structure || other.is_rigid_body();
+    const bool is_solid = other.structure || other.is_rigid_body();
     if ((index != object && own.Ignores(other)) ||
-        (!is_body && std::pair(index, item.copy) >= std::pair(object, copy)))
+        (!is_solid && std::pair(index, item.copy) >= std::pair(object, copy)))
       return;
-    region.solids_.push_back(Posed(*item.shape, other.is_rigid_body() ? kRigidMargin
-                                                : is_body             ? kBodyMargin
-                                                                      : -kShapeMargin));
+    region.solids_.push_back(Posed(*item.shape, other.is_rigid_body() ? kSeedRigidMargin
+                                                : is_solid            ? kSeedStructureMargin
+                                                                      : -kSeedShapeMargin));
   });
-  // No point of a shape is deeper than the shape is large, so farther obstacles change no Depth.
+  // No point of a shape is deeper than the shape is large, so obstacles farther away than that
+  // cannot change Depth.
   const Bounds whole = own.shapes[copy].TightBounds(region.own_.pose);
   obstacle_tree_->ForEachNear(
-      whole, kMaxUnevenness * (Length(whole.size()) + 2 * spacing),
+      whole, kMaxAnisotropy * (Length(whole.size()) + 2 * spacing),
       [&](int32_t number) { AddObstacle(obstacles_[number], object, region); });
   for (const Item& item : everywhere_) AddObstacle(item, object, region);
   return region;

@@ -11,14 +11,15 @@ namespace spindrift {
 // The box of the lattice that fills a shape.
 Bounds LatticeBounds(const Model& model, const Shape& shape);
 
-// For one copy of an object.
+// The region that one copy of an object fills.
 class SeedRegion {
  public:
   const Bounds& bounds() const { return bounds_; }
-  // Positive in the region. The sign stays the same within that distance of `point`.
+  // Positive inside the region, and negative outside. The sign stays the same within that distance
+  // of `point`.
   double Depth(const Vec3d& point) const;
-  // The same, whatever the object's own shape. It holds for points in that shape.
-  double Room(const Vec3d& point) const;
+  // The same as Depth, but it ignores the object's own shape. It is valid for points in that shape.
+  double ObstacleClearance(const Vec3d& point) const;
 
  private:
   friend class SeedRegions;
@@ -37,29 +38,31 @@ class SeedRegion {
   std::vector<PosedShape> solids_, sheets_, containers_;
 };
 
-// Gives each region only the shapes that are near it, so that seeding is not quadratic in them.
+// Gives each region only the shapes that are near it, so that seeding is not quadratic in the
+// number of shapes.
 class SeedRegions {
  public:
-  // `model` must outlive it.
+  // `model` must outlive this.
   explicit SeedRegions(const Model& model) : model_(model) {}
 
   SeedRegion Of(int object, size_t copy);
 
  private:
-  // A copy of an object, a cloth's outline, or with no `object` a collider.
+  // A copy of an object, a cloth's outline, or a collider, which has no `object`.
   struct Item {
     const Shape* shape;
     std::optional<int> object;
     size_t copy = 0;
   };
 
-  // At the first need, since a scene may fill nothing.
-  void Index();
+  // Builds the AABB trees. It runs on first use, since a scene may have no shape to fill.
+  void BuildTrees();
   SeedRegion::PosedShape Posed(const Shape& shape, double margin_spacings) const;
   void AddObstacle(const Item& item, int object, SeedRegion& region) const;
 
   const Model& model_;
-  // Obstacles are outlines and colliders. Those that are endless or unevenly scaled are everywhere.
+  // Obstacles are outlines and colliders. Those that are unbounded, or whose scale is too
+  // anisotropic, go in `everywhere_` and apply to every region.
   std::vector<Item> copies_, obstacles_, everywhere_;
   std::vector<SeedRegion::PosedShape> containers_;
   std::optional<AabbTree> copy_tree_, obstacle_tree_;

@@ -5,9 +5,6 @@
 namespace spindrift {
 namespace {
 
-// Grains cannot roll, so columns of them that were nearly upright would stand for ever.
-constexpr double kGrainJitter = 0.2;
-
 // Calls visit(first point, count) for each run of seeds along x, until it returns false. Returns
 // whether it got to the end.
 template <class Visit>
@@ -21,8 +18,9 @@ bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
         const Vec3d point = region.bounds().min +
                             (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
         const double depth = region.Depth(point);
-        const double alike = Min(Abs(depth) * 0.999 / spacing, size.x);
-        const int64_t run = Min(1 + static_cast<int64_t>(alike), counts.x - x);
+        // This many further points are certain to be on the same side of the region's surface.
+        const double same_side = Min(Abs(depth) * 0.999 / spacing, size.x);
+        const int64_t run = Min(1 + static_cast<int64_t>(same_side), counts.x - x);
         if (depth > 0 && !visit(point, run)) return false;
         x += run;
       }
@@ -31,7 +29,9 @@ bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
   return true;
 }
 
-bool IsLaidOut(const Object& object) { return object.structure && !object.structure->is_emitted; }
+bool HasInitialStructure(const Object& object) {
+  return object.structure && !object.structure->is_emitted;
+}
 
 // The runs of particles along x that one rank starts with.
 class Runs {
@@ -67,7 +67,7 @@ class Runs {
   const Position step;
   std::vector<Run> kept;
   int64_t kept_particles = 0;
-  // These count the other ranks' too.
+  // These two count the runs and the particles of all the ranks.
   int64_t added = 0, next_id = 0;
 
  private:
@@ -85,9 +85,10 @@ void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs&
     for (int64_t i = 0; i < count; ++i) {
       const Vec3d point = first + Axis(0) * (spacing * static_cast<double>(i));
       RandomStream random(model.effects.value().seed, runs.added);
-      const double reach = Clamp(region.Room(point) / 2, 0.0, kGrainJitter * spacing);
+      const double max_jitter =
+          Clamp(region.ObstacleClearance(point) / 2, 0.0, kGrainJitter * spacing);
       const Vec3d jitter = {random.Signed(), 0, model.is_planar ? 0 : random.Signed()};
-      runs.Add(point + jitter * reach, 1, object);
+      runs.Add(point + jitter * max_jitter, 1, object);
     }
     return true;
   });
@@ -109,7 +110,7 @@ Bounds SeedBounds(const Model& model, int object) {
   const Object& own = model.objects[object];
   Bounds bounds;
   for (const Shape& shape : own.shapes) bounds.Include(LatticeBounds(model, shape));
-  for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+  for (int32_t i = 0; HasInitialStructure(own) && i < own.structure->size(); ++i)
     bounds.Include(own.structure->rest[i]);
   for (int64_t i = 0; i < CountPoints(own); ++i)
     bounds.Include(model.scale.ToMetres(own.points->particles.Get(model.core.position, i)));
@@ -119,17 +120,20 @@ Bounds SeedBounds(const Model& model, int object) {
 double EstimateSeeds(const Model& model, SeedRegions& regions, int object) {
   const Object& own = model.objects[object];
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
-  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
-  // Each copy has other samples, or one lucky hit in a thin shape would count for all of them.
+  if (own.structure) return HasInitialStructure(own) ? own.structure->size() : 0;
+  // Each copy takes different samples, or one lucky hit in a thin shape would count for all copies.
   int taken = 0;
+  constexpr double kSamplesPerObject = 4096;
+  constexpr double kMinSamplesPerCopy = 16;
   auto estimate = static_cast<double>(CountPoints(own));
   for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
     const SeedRegion region = regions.Of(object, copy);
     const Bounds& bounds = region.bounds();
     const Vec3d size = bounds.size() / model.scale.spacing;
     const double points = size.x * size.y * size.z;
-    const auto samples =
-        static_cast<int>(Max(Min(points, 4096 / static_cast<double>(own.shapes.size())), 16.0));
+    const auto samples = static_cast<int>(
+        Max(Min(points, kSamplesPerObject / static_cast<double>(own.shapes.size())),
+            kMinSamplesPerCopy));
     int inside = 0;
     for (int i = 0; i < samples; ++i)
       inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(taken++))) > 0 ? 1 : 0;
@@ -141,7 +145,7 @@ double EstimateSeeds(const Model& model, SeedRegions& regions, int object) {
 int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t limit) {
   const Object& own = model.objects[object];
   if (own.is_rigid_body()) return model.rigid->objects[object].count;
-  if (own.structure) return IsLaidOut(own) ? own.structure->size() : 0;
+  if (own.structure) return HasInitialStructure(own) ? own.structure->size() : 0;
   int64_t count = CountPoints(own);
   for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
     const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
@@ -163,7 +167,7 @@ State Seed(const Model& model, const RankLayout& rank_layout) {
     first_ids.push_back(runs.next_id);
     for (int64_t i = 0; i < CountPoints(own); ++i)
       runs.Add(own.points->particles.Get(model.core.position, i), 1, object);
-    for (int32_t i = 0; IsLaidOut(own) && i < own.structure->size(); ++i)
+    for (int32_t i = 0; HasInitialStructure(own) && i < own.structure->size(); ++i)
       runs.Add(own.structure->rest[i], 1, object);
     for (size_t copy = 0; !IsOnEveryRank(own) && copy < own.shapes.size(); ++copy)
       AddRuns(model, object, regions.Of(object, copy), runs);

@@ -1,10 +1,11 @@
 // Fills objects' shapes with particles, and lays out their structures.
 //
-// The points are min + (i + ½) · spacing in the shape's bounding box. One is used if it is inside
-// the shape, outside every earlier object, every structure and every collider, and, where the scene
-// has containers, inside one of them. An object's own `points` are all used. Rigid bodies have the
-// first ids. Then they follow the objects and their copies, and within one run along x, then y,
-// then z.
+// The lattice points are min + (i + ½) · spacing in the shape's bounding box. A point is used if it
+// is inside the shape, outside every earlier object, every structure and every collider, and, where
+// the scene has containers, inside one of them. An object's own `points` are all used.
+//
+// Rigid bodies get the first ids. The rest follow the order of the objects and their copies, and
+// within a copy they run along x, then y, then z.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -14,16 +15,19 @@
 
 namespace spindrift {
 
-// The box around an object at the moment of seeding. It is empty for one that starts with nothing.
+// The bounding box of an object at the time of seeding. It is empty for an object that starts with
+// no particles.
 Bounds SeedBounds(const Model& model, int object);
 
 // A quick estimate of CountSeeds, from a fixed number of samples. It can miss thin shapes.
 double EstimateSeeds(const Model& model, SeedRegions& regions, int object);
 
-// The work grows with the lattice's rows along x. Stops counting once it is past `limit`.
+// Counts the particles that an object starts with, and stops once the count is past `limit`. The
+// work grows with the number of the lattice's rows along x.
 int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t limit);
 
-// Whether every rank starts with all of its particles, and not only with its own hand of them.
+// Whether every rank starts with all of the object's particles, and not only those that the
+// RankLayout assigns to it.
 inline bool IsOnEveryRank(const Object& object) {
   return object.structure || object.is_rigid_body();
 }

@@ -66,7 +66,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
   const double frame_end = TimeOfFrame(frame_index_ + 1);
   if (time_ == TimeOfFrame(frame_index_)) {
     contacts_.clear();
-    knows_contacts_ = true;
+    has_all_contacts_ = true;
     RETURN_IF_ERROR(ApplyFrameEdits(world, frame_index_, {time_, time_, steps_}));
   }
   while (time_ < frame_end) {
@@ -78,8 +78,8 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
     // No frame would show the contact events of the preroll.
     if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();
     if (time_ == frame_end) RETURN_IF_ERROR(FinishFrame(world, time_));
-    ASSIGN_OR_RETURN(const bool goes_on, Confer(after_step));
-    if (!goes_on) break;
+    ASSIGN_OR_RETURN(const bool continues, SyncRanks(after_step));
+    if (!continues) break;
   }
   earlier_seconds_ += lap_.Seconds();
   if (time_ < frame_end) return false;
@@ -87,7 +87,7 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
   return true;
 }
 
-absl::StatusOr<bool> Simulation::Confer(absl::FunctionRef<bool()> after_step) {
+absl::StatusOr<bool> Simulation::SyncRanks(absl::FunctionRef<bool()> after_step) {
   RankLoad own{.rank = transport_.rank_layout().rank,
                .particles = own_count(),
                .traffic = transport_.TakeTraffic()};

@@ -1,8 +1,8 @@
-// A model and its state, advancing frame by frame on some devices. One thread at a time may call
-// it.
+// A model and its state, advancing frame by frame on some devices. Only one thread at a time may
+// call it.
 //
-// Several ranks may each have one, and so share the work. They then make the same calls in the same
-// order, but for those that are const.
+// Several MPI ranks may each have a Simulation, and divide the work. They must then make the same
+// calls in the same order, except for the const calls.
 #pragma once
 
 #include <memory>
@@ -20,74 +20,90 @@ namespace spindrift {
 
 class Simulation {
  public:
-  // Takes a snapshot's particles, `most` or fewer at a time. Frames show the first `shown` of each
-  // lot.
+  // Receives a snapshot's particles in batches, so that the host never holds them all.
   struct Outlet {
-    int32_t most;
-    absl::FunctionRef<absl::Status(const HostParticles&, int64_t shown)> take;
+    // The largest number of particles in a batch.
+    int32_t max_batch_size;
+    // Called for each batch. Frames show its first `shown` particles, and leave out the rest.
+    absl::FunctionRef<absl::Status(const HostParticles&, int64_t shown)> write;
   };
 
-  // `communicator` is null for a rank that is alone, and must outlive this. Otherwise `state` has
-  // this rank's hand of the particles, and all of those that are on every rank; see seeding.h.
+  // `communicator` must outlive this, and is null for a single rank. With several ranks, `state`
+  // has the particles that the RankLayout assigns to this rank, and all those that are on every
+  // rank; see seeding.h.
   Simulation(
       std::shared_ptr<const Model> model, const State& state,
       std::vector<std::unique_ptr<Device>> devices, const Partitioning& partitioning,
       Communicator* communicator = nullptr,
       MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
 
-  // Makes particle_count() right before the first frame.
+  // Sums the particles over the ranks, so that particle_count() is correct before the first frame.
   absl::Status Recount();
 
   // Steps to the next frame and returns true. The first rank's `after_step` may return false to
-  // stop early; a later call carries on, to the same result. After an error, nothing but
-  // destruction is safe.
+  // stop early, and then this returns false; a later call carries on, to the same result. After an
+  // error, only destruction is safe.
   absl::StatusOr<bool> AdvanceFrame(absl::FunctionRef<bool()> after_step);
 
-  // The state at the frame last reached, with output attributes. Each particle is in one rank's,
-  // and the rigid bodies and the contacts are in the first's. Not for use part-way to the next.
-  // With an outlet, all the particles but the rigid bodies go there, and count as coming after
-  // them.
-  absl::StatusOr<State> Snapshot(const Outlet* outlet = nullptr);
+  // Returns the state at the last frame reached, with output attributes. Do not call it part-way
+  // through a frame. Each particle is in exactly one rank's snapshot, and the rigid bodies and the
+  // contact events are in the first rank's.
+  //
+  // With a sink, only the rigid bodies are in the returned state. All other particles go to the
+  // sink, and come after the rigid bodies in the snapshot's order.
+  absl::StatusOr<State> Snapshot(const Outlet* sink = nullptr);
 
-  // Goes on under another model, with the bits that a new simulation would give from this
-  // state if it were revised too. Sleeping bodies wake. Only values may differ: not the scale, the
-  // schema, or which objects there are. Not for use part-way to a frame.
+  // Continues under another model, with the same bits as a new simulation that started from this
+  // state and then made the same call. Sleeping bodies wake. Only values may differ between the
+  // models: not the scale, the schema, or which objects there are. Do not call it part-way through
+  // a frame.
   void Revise(std::shared_ptr<const Model> model);
 
   int64_t steps() const { return steps_; }
-  // How far it is from the last frame to the next, from 0 to 1.
+  // The fraction of the way from the last frame to the next, from 0 to 1.
   double frame_progress() const;
   int64_t particle_count() const { return sets_.count(); }
   int64_t own_sorted_count() const { return sets_.sorted.own_count(); }
   int64_t ghost_count() const { return sets_.sorted.ghost_count(); }
   double imbalance() const { return sets_.sorted.imbalance(); }
-  // By rank, for the steps since they were last cleared. For one rank alone to call.
+  // Each rank's load over the steps since ClearLoads. Unlike the other calls, one rank may make
+  // these two alone.
   std::span<const RankLoad> loads() const { return loads_; }
   void ClearLoads();
-  // Of those that this rank's last snapshot shows, in its order.
+  // How many particles each partition shows in this rank's last snapshot, in the snapshot's order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
   double compression() const { return world_->sph ? world_->sph->compression() : 0; }
-  // Since the last revision.
+  // The count since the model was last replaced.
   int64_t pressure_iterations() const { return world_->sph ? world_->sph->iterations() : 0; }
   std::span<Device* const> devices() const { return devices_; }
-  // For an Inspector.
+  // These two are for an Inspector.
   const Model& model() const { return *model_; }
   void ForEachSet(absl::FunctionRef<void(ParticleSet&, bool is_sorted)> visit);
 
  private:
+  // One particle set of a snapshot.
+  struct SnapshotSet {
+    ParticleSet* particles;
+    // An index into `partition_counts_`.
+    size_t partition;
+    bool is_sorted;
+  };
+
   DensityControl density_control() const {
     return world_->sph ? world_->sph->control() : DensityControl{};
   }
-  // Works out what follows from the state, where a start or an edit has left that undone.
+  // Computes what is derived from the state, if that has not been done since the start or an edit.
   absl::Status Prepare();
-  // Between steps. Returns whether to go on.
-  absl::StatusOr<bool> Confer(absl::FunctionRef<bool()> after_step);
+  // Runs between steps. It exchanges the ranks' loads, and returns the first rank's decision on
+  // whether to continue.
+  absl::StatusOr<bool> SyncRanks(absl::FunctionRef<bool()> after_step);
   int64_t own_count() const;
-  // Returns how many of them frames show.
-  absl::StatusOr<int64_t> Pour(ParticleSet& set, const Outlet& outlet);
+  // Copies the sets into the state, and hashes them where the devices do that.
+  absl::Status DownloadSets(std::span<const SnapshotSet> sets, State& state);
+  absl::Status StreamSet(const SnapshotSet& set, const Outlet& sink);
   double TimeOfFrame(int64_t index) const;
 
-  // The particles keep to the first model's schema.
+  // The particle sets refer to the first model's schema, so that model is kept alive.
   std::shared_ptr<const Model> first_model_, model_;
   std::vector<std::unique_ptr<Device>> owned_devices_;
   std::vector<Device*> devices_;
@@ -98,15 +114,15 @@ class Simulation {
   // Always set. An edit replaces it.
   std::optional<World> world_;
   std::vector<ContactEvent> contacts_;
-  // Whether those are all since the frame before.
-  bool knows_contacts_ = false;
+  // Whether `contacts_` has every event since the previous frame.
+  bool has_all_contacts_ = false;
 
   int64_t frame_index_;
   int64_t steps_;
   double time_;
   std::vector<int64_t> partition_counts_;
   std::vector<RankLoad> loads_, step_loads_;
-  // With the seconds before it, the time in AdvanceFrame that is in no load yet.
+  // These two add up to the time spent in AdvanceFrame that no RankLoad counts yet.
   Stopwatch lap_;
   double earlier_seconds_ = 0;
   bool has_fresh_seeds_;

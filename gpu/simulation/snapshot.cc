@@ -5,7 +5,8 @@
 namespace spindrift {
 namespace {
 
-// Only the host has all of their state; see StructureInstances.
+// The host hashes the particles of structures, because only it has all of their state. See
+// StructureInstances.
 uint64_t HashOfStructures(const Model& model, const HostParticles& particles) {
   if (!model.solids) return 0;
   return HashParticles(model.schema, particles, [&](int64_t row) {
@@ -13,7 +14,8 @@ uint64_t HashOfStructures(const Model& model, const HostParticles& particles) {
   });
 }
 
-// Moves the rims of quads to the end, and takes them out of the partitions' counts.
+// Moves the rim particles of quads, which frames do not show, to the end of the state's particles,
+// and subtracts them from the partitions' counts.
 void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
   const auto has_rims = [](const Object& object) {
     return object.structure && object.structure->first_hidden < INT32_MAX;
@@ -43,64 +45,79 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 
 }  // namespace
 
-absl::StatusOr<State> Simulation::Snapshot(const Outlet* outlet) {
+absl::StatusOr<State> Simulation::Snapshot(const Outlet* sink) {
   RETURN_IF_ERROR(Prepare());
   RETURN_IF_ERROR(sets_.plain.Recount(transport_));
-  State state{frame_index_, steps_, density_control(), {}, sets_.next_id};
-  if (knows_contacts_) state.contacts = contacts_;
+  State state{.frame_index = frame_index_,
+              .steps = steps_,
+              .density_control = density_control(),
+              .next_id = sets_.next_id};
+  if (has_all_contacts_) state.contacts = contacts_;
   state.rigid = sets_.bodies.memory;
-  partition_counts_.clear();
-  std::vector<ParticleSet*> sets;
-  // The cpu leaves the hash to whoever writes the frame, and steps on meanwhile.
-  const bool hashes = std::ranges::any_of(devices_, &Device::works_later);
-  const auto add = [&](ParticleSet& set, In<int32_t> in_structures) {
-    if (hashes) set.TallyHash(model_->schema, in_structures);
-    sets.push_back(&set);
-    partition_counts_.back() += set.owned_count();
-  };
+
+  // Each partition gives its sorted particles and then its plain ones. The first partition of all
+  // gives the rigid bodies too, and those stay in the state even where there is a sink.
+  std::vector<SnapshotSet> downloaded;
+  std::vector<SnapshotSet> streamed;
+  std::vector<SnapshotSet>& destination = sink == nullptr ? downloaded : streamed;
+  size_t partition = 0;
   auto plain = sets_.plain.begin();
   for (Partition& part : sets_.sorted) {
-    partition_counts_.push_back(0);
-    if (outlet == nullptr) {
-      add(part.particles, model_->solids ? part.particles[model_->solids->home] : In<int32_t>{});
-      add((plain++)->particles, {});
-    }
-    if (part.number == 0) add(sets_.bodies.particles, {});
+    destination.push_back({&part.particles, partition, /*is_sorted=*/true});
+    destination.push_back({&plain->particles, partition, /*is_sorted=*/false});
+    if (part.number == 0)
+      downloaded.push_back({&sets_.bodies.particles, partition, /*is_sorted=*/false});
+    ++partition;
+    ++plain;
   }
-  hash_.Take();
-  for (ParticleSet* set : sets) set->StartDownload(set->owned());
-  ASSIGN_OR_RETURN(state.particles, JoinDownloads(model_->schema, sets));
-  ASSIGN_OR_RETURN(const Tally hashed, hash_.Await());
-  sets_.pieces.Save(*model_, state.particles);
-  if (hashes) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
-  HideRims(*model_, state, partition_counts_);
-  if (outlet == nullptr) return state;
+  partition_counts_.assign(partition, 0);
 
-  auto count = partition_counts_.begin();
-  for (Partition& part : sets_.sorted) {
-    for (ParticleSet* set : {&part.particles, &(plain++)->particles}) {
-      ASSIGN_OR_RETURN(const int64_t shown, Pour(*set, *outlet));
-      *count += shown;
-    }
-    ++count;
-  }
+  RETURN_IF_ERROR(DownloadSets(downloaded, state));
+  if (sink == nullptr) return state;
+  for (const SnapshotSet& set : streamed) RETURN_IF_ERROR(StreamSet(set, *sink));
   return state;
 }
 
-absl::StatusOr<int64_t> Simulation::Pour(ParticleSet& set, const Outlet& outlet) {
-  int64_t all_shown = 0;
-  for (int32_t slot = set.owned().begin; slot < set.owned().end; slot += outlet.most) {
-    const int32_t count = Min(outlet.most, set.owned().end - slot);
-    State some;
-    set.StartDownload({slot, slot + count});
-    ASSIGN_OR_RETURN(some.particles, JoinDownloads(model_->schema, std::array{&set}));
-    sets_.pieces.Save(*model_, some.particles);
-    int64_t shown = count;
-    HideRims(*model_, some, {&shown, 1});
-    all_shown += shown;
-    RETURN_IF_ERROR(outlet.take(some.particles, shown));
+absl::Status Simulation::DownloadSets(std::span<const SnapshotSet> sets, State& state) {
+  // The cpu device leaves the hash to the thread that writes the frame, and keeps stepping.
+  const bool hashes_on_devices = std::ranges::any_of(devices_, &Device::works_later);
+  std::vector<ParticleSet*> sources;
+  for (const SnapshotSet& set : sets) {
+    ParticleSet& particles = *set.particles;
+    if (hashes_on_devices) {
+      // The devices skip the particles of structures, which HashOfStructures covers.
+      const bool may_have_structures = set.is_sorted && model_->solids;
+      particles.TallyHash(model_->schema,
+                          may_have_structures ? particles[model_->solids->home] : In<int32_t>{});
+    }
+    sources.push_back(&particles);
+    partition_counts_[set.partition] += particles.owned_count();
   }
-  return all_shown;
+  hash_.Take();
+  for (ParticleSet* source : sources) source->StartDownload(source->owned());
+  ASSIGN_OR_RETURN(state.particles, JoinDownloads(model_->schema, sources));
+  ASSIGN_OR_RETURN(const Tally hashed, hash_.Await());
+  sets_.pieces.Save(*model_, state.particles);
+  if (hashes_on_devices) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
+  HideRims(*model_, state, partition_counts_);
+  return absl::OkStatus();
+}
+
+absl::Status Simulation::StreamSet(const SnapshotSet& set, const Outlet& sink) {
+  ParticleSet& particles = *set.particles;
+  const Domain owned = particles.owned();
+  for (int32_t slot = owned.begin; slot < owned.end; slot += sink.max_batch_size) {
+    const int32_t count = Min(sink.max_batch_size, owned.end - slot);
+    State batch;
+    particles.StartDownload({slot, slot + count});
+    ASSIGN_OR_RETURN(batch.particles, JoinDownloads(model_->schema, std::array{&particles}));
+    sets_.pieces.Save(*model_, batch.particles);
+    int64_t shown = count;
+    HideRims(*model_, batch, {&shown, 1});
+    partition_counts_[set.partition] += shown;
+    RETURN_IF_ERROR(sink.write(batch.particles, shown));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace spindrift

@@ -7,7 +7,7 @@
 namespace spindrift {
 namespace {
 
-// The least and the greatest height in a box.
+// The minimum and the maximum height in a box.
 std::pair<double, double> HeightsOf(const Bounds& bounds, const Vec3d& up) {
   const double half = Dot(bounds.size(), Abs(up)) / 2;
   return {Dot(bounds.centre(), up) - half, Dot(bounds.centre(), up) + half};
@@ -55,7 +55,8 @@ void MeasureHeights(const Vec3d& gravity, Model& model) {
   for (const Collider& collider : model.colliders) {
     const Shape& shape = collider.shape();
     const Pose pose = shape.PoseAt(start);
-    // What it could land on: a plane, the top of a solid, or the bottom of what holds it.
+    // The height at which liquid could land: a plane, the top of a solid, or the bottom of a
+    // container or a mesh.
     const auto [low, high] =
         HeightsOf(shape.bounded() ? shape.TightBounds(pose)
                                   : Bounds{pose.to_world.offset, pose.to_world.offset},

@@ -15,7 +15,8 @@ double DefaultMaxStep(const Model& model);
 // For pbf and wcsph, in m/s. The model needs its gravity and its heights.
 double DefaultSoundSpeed(const Model& model, SolverSettings::Kind kind);
 
-// Whether the model's `solver` settings stay within kMaxPassesPerFrame, and kMaxStepsPerFrame.
+// Whether the model's `solver` settings stay within kMaxPassesPerFrame and kMaxStepsPerFrame,
+// respectively.
 bool FitsPassLimit(const Model& model);
 bool FitsStepLimit(const Model& model);
 

@@ -40,7 +40,8 @@ absl::Status ApplyFields(World& world, const TimeStep& step) {
     if (span.is_sorted) span.domain = span.particles.all();
     if (!span.is_plain()) world.effects->fields.Apply(span, step);
   }
-  // Nothing has died, but this reports a field that is not finite before a solver meets its result.
+  // Nothing has died, but this call reports a field that is not finite before a solver uses its
+  // result.
   return RemoveDead(world);
 }
 
@@ -77,7 +78,8 @@ absl::Status MoveSortedParticles(World& world, const TimeStep& step) {
 absl::Status MoveRigidBodies(World& world) {
   if (!world.rigid) return absl::OkStatus();
   RETURN_IF_ERROR(world.rigid->EndStep(world.events));
-  // Every rank has the same bodies, and so the same events of theirs. Only the first keeps them.
+  // Every rank has the same bodies, and so the same events from them. Only the first rank keeps
+  // those.
   if (!world.transport.is_first()) world.events.clear();
   return absl::OkStatus();
 }
@@ -122,7 +124,7 @@ absl::Status CollectContactEvents(World& world, std::vector<ContactEvent>& event
   });
   events.insert(events.end(), fresh.begin(), fresh.end());
   // An event takes less memory than a particle, so counting it as one is safe.
-  return world.MakeRoomFor(std::ssize(events), "the contact events", "raise their least_speed");
+  return world.ReserveFor(std::ssize(events), "the contact events", "raise their least_speed");
 }
 
 absl::Status CountPlainParticles(World& world) {
@@ -150,7 +152,7 @@ absl::Status UpdateNeighborhoods(World& world, double time) {
 
 void UpdateDensityControl(World& world, const TimeStep& step) {
   if (world.sph && world.model.solver.kind == SolverSettings::Kind::kDfsph)
-    world.sph->dfsph().LearnFromStep(step.seconds());
+    world.sph->dfsph().UpdateControlAfterStep(step.seconds());
 }
 
 }  // namespace spindrift

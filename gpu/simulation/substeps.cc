@@ -8,10 +8,9 @@ absl::Status RunSubsteps(World& world, const TimeStep& step) {
   RigidCoupling* const coupling = rigid && world.rigid_coupling ? &*world.rigid_coupling : nullptr;
   if (!deformable && !rigid) return absl::OkStatus();
 
-  const double longest = Min(deformable ? deformable->LongestSubstep(step) : kFar,
-                             rigid ? rigid->longest_substep() : kFar);
-  // The factor keeps rounding from adding a substep where `longest` divides the step exactly.
-  const int count = 1 + static_cast<int>(step.seconds() / longest * (1 - 1e-6));
+  const double max_substep = Min(deformable ? deformable->LongestSubstep(step) : kFar,
+                                 rigid ? rigid->longest_substep() : kFar);
+  const int count = 1 + static_cast<int>(step.seconds() / max_substep * (1 - kSubstepCountSlack));
   const auto particles_of = [&](Partition& part) {
     return world.deformable.value().ContactParticlesOf(part);
   };

@@ -28,11 +28,11 @@ void World::PlaceColliders(double from, double to) {
   for (DeviceColliders& on_device : colliders) on_device.Place(from, to);
 }
 
-absl::Status World::MakeRoomFor(int64_t count, const std::string& maker, const char* advice) const {
-  const absl::Status room = make_room(sets.count() + count);
-  if (room.ok()) return absl::OkStatus();
+absl::Status World::ReserveFor(int64_t count, const std::string& source, const char* advice) const {
+  const absl::Status reserved = make_room(sets.count() + count);
+  if (reserved.ok()) return absl::OkStatus();
   return absl::OutOfRangeError(
-      absl::StrFormat("%s would outgrow the memory: %s; %s", maker, room.message(), advice));
+      absl::StrFormat("%s would outgrow the memory: %s; %s", source, reserved.message(), advice));
 }
 
 }  // namespace spindrift

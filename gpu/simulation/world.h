@@ -16,7 +16,7 @@
 
 namespace spindrift {
 
-// Asked before the particles grow to this many. An error stops the simulation.
+// Called before the number of particles grows to `particles`. An error stops the simulation.
 using MakeRoom = std::function<absl::Status(int64_t particles)>;
 
 struct World {
@@ -32,15 +32,15 @@ struct World {
   void PlaceCollidersAt(double time) {
     PlaceColliders(time, time + model.frame_seconds * kInstant);
   }
-  // Asks for memory for `count` more particles. An error names `maker`, and ends with `advice`.
-  absl::Status MakeRoomFor(int64_t count, const std::string& maker, const char* advice) const;
+  // Asks for memory for `count` more particles. An error names `source`, and ends with `advice`.
+  absl::Status ReserveFor(int64_t count, const std::string& source, const char* advice) const;
 
   const Model& model;
   ParticleSets& sets;
   const std::span<Device* const> devices;
   Transport& transport;
   const MakeRoom& make_room;
-  // By device.
+  // Indexed by device.
   std::vector<DeviceColliders> colliders;
   Mover mover;
 

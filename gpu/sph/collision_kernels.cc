@@ -1,4 +1,4 @@
-// Apart from kernels.cc because the collider queries make these slow to compile.
+// These are apart from kernels.cc because their collider queries make them slow to compile.
 #include "gpu/device/register_kernel.h"
 #include "gpu/sph/wall_kernels.h"
 

@@ -1,6 +1,6 @@
-// The two solvers whose liquid gives a little, with the bulk modulus that `sound_speed` says. Each
-// makes several passes over one set of neighbour lists, and returns how many. They leave each
-// particle's mean velocity over the step in the trial velocities.
+// The two solvers whose liquid is slightly compressible, with the bulk modulus that `sound_speed`
+// implies. Each makes several passes over one set of neighbour lists, and returns the number of
+// passes. Each leaves a particle's mean velocity over the step in its trial velocity.
 #pragma once
 
 #include "gpu/sph/sph_views.h"
@@ -8,7 +8,7 @@
 namespace spindrift {
 
 // Weakly compressible SPH (Becker and Teschner 2007), with a linear equation of state. Each pass is
-// a leapfrog step short enough for sound.
+// a leapfrog step that is short enough to resolve sound.
 absl::StatusOr<int> SolveWcsph(const Model& model, const SphViews& views, PartitionedSet& set,
                                double seconds);
 

@@ -1,10 +1,10 @@
 // Divergence-free SPH (Bender and Koschier 2015): each step makes the velocities free of
 // divergence, then makes the density constant.
 //
-// Unlike in the paper, the second solve moves particles without changing their velocities. Mending
-// old compression then adds no kinetic energy, and the first solve can start from the whole of the
-// last pressure, which with the paper's order is unstable. So still water comes to rest, and its
-// weight is not solved for afresh in every step.
+// Unlike in the paper, the second solve moves particles without changing their velocities.
+// Correcting old compression then adds no kinetic energy, and the first solve can warm start from
+// the whole of the last pressure, which is unstable with the paper's order. So still water comes to
+// rest, and its hydrostatic pressure is not solved for afresh in every step.
 #pragma once
 
 #include "gpu/model/density_control.h"
@@ -12,40 +12,45 @@
 
 namespace spindrift {
 
-// The liquid as it was last measured.
-struct Crowding {
+// The results of the last density measurement.
+struct DensityStats {
+  // The number of liquid particles.
   int64_t count = 0;
   // The mean of max(0, density / rest density - 1).
   double compression = 0;
-  // The share of the particles that are at a free surface: one over the liquid's depth in spacings.
-  double surface_share = 0;
+  // The fraction of the particles that are at a free surface. It is about one over the liquid's
+  // depth in spacings.
+  double surface_fraction = 0;
 };
 
 class Dfsph {
  public:
   // All but `control` must outlive the solver.
   Dfsph(const Model& model, const DensityControl& control, PartitionedSet& set,
-        std::span<Device* const> devices, const SphViews& views, const Crowding& crowding)
+        std::span<Device* const> devices, const SphViews& views, const DensityStats& stats)
       : model_(model),
         set_(set),
-        crowding_(crowding),
+        stats_(stats),
         control_(control),
         divergence_(model, views, set, devices),
         density_(model, views, set, devices) {}
 
-  // Both solves, and the second alone.
+  // Solve runs both solves, and SolveDensity runs only the second.
   absl::Status Solve(double seconds);
   absl::Status SolveDensity(double seconds);
-  // Longer steps would shake particles under this mean of pressure over density, or miss the limit.
-  double LongestStep(double mean_pressure_over_density) const;
+  // A longer step would make particles jitter under this mean of pressure over density, or would
+  // exceed the limit on compression.
+  double MaxStep(double mean_pressure_over_density) const;
 
-  // Each follows a measurement.
-  void LearnFromStep(double seconds) {
-    control_.AfterStep(foreseen_, crowding_.compression, seconds);
+  // Call each of these after the density has been measured.
+  void UpdateControlAfterStep(double seconds) {
+    control_.AfterStep(predicted_compression_, stats_.compression, seconds);
   }
-  void LearnFromSettling() { control_.AfterSettling(scene_limit(), crowding_.compression); }
+  void UpdateControlAfterRelaxation() {
+    control_.AfterRelaxation(scene_limit(), stats_.compression);
+  }
   bool IsOverLimit(double margin = 0) const {
-    return crowding_.compression > control_.Limit(scene_limit()) + margin;
+    return stats_.compression > control_.Limit(scene_limit()) + margin;
   }
 
   const DensityControl& control() const { return control_; }
@@ -59,10 +64,10 @@ class Dfsph {
 
   const Model& model_;
   PartitionedSet& set_;
-  const Crowding& crowding_;
+  const DensityStats& stats_;
   DensityControl control_;
   PressureSolve divergence_, density_;
-  double foreseen_ = 0;
+  double predicted_compression_ = 0;
   int64_t iterations_ = 0;
 };
 

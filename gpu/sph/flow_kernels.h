@@ -1,9 +1,10 @@
-// Surface tension, adhesion, vorticity confinement and shear thinning, for any of the solvers.
+// Surface tension, adhesion, vorticity confinement and shear thinning, for any of the SPH solvers.
 #pragma once
 
 #include "gpu/math/functions.h"
-#include "gpu/model/liquid.h"
+#include "gpu/model/tuning/sph.h"
 #include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/property_view.h"
 #include "gpu/sph/wall_kernels.h"
 
 namespace spindrift {
@@ -14,16 +15,18 @@ struct FlowView {
   PropertyView<Flow> flows;
   float gradient_scale;
   float spacing;
-  // In Pa·s.
+  // The viscosity after shear thinning, in Pa·s.
   Out<float> viscosity;
-  // The vorticity, and its length.
-  VectorOut swirl;
-  Out<float> swirl_size;
-  // Along the surface's normal. Its square is the tension across the particle, in Pa.
+  // The curl of the velocity and its magnitude, in 1/s.
+  VectorOut vorticity;
+  Out<float> vorticity_magnitude;
+  // A vector along the surface's normal. Its squared length is the surface stress across the
+  // particle, in Pa.
   VectorOut tension;
   WallView walls;
 
-  // How far a wall stands for more of the liquid. At 1 it is a mirror, met at a right angle.
+  // The degree to which a wall counts as more of the liquid. At 1 the wall is a mirror, and the
+  // contact angle is a right angle.
   template <int W>
   SD_INLINE Wide<float, W> Wetting(Lanes<W> at) const {
     const Wide<float, W> own = flows.Load(at, &Flow::surface_tension);
@@ -31,6 +34,7 @@ struct FlowView {
   }
 };
 
+// Computes each particle's vorticity, thinned viscosity and surface stress.
 struct MeasureFlow {
   FlowView view;
   VectorIn velocity;
@@ -44,7 +48,8 @@ struct MeasureFlow {
     using Vector = Vec3<Float>;
     const Vector own = at.Load(velocity);
     const Float density = view.liquids.Load(at, &Liquid::density);
-    // The gradient of each component of the velocity, and that of this liquid's share of the room.
+    // The gradient of each component of the velocity, and the gradient of this liquid's volume
+    // fraction, which points inwards.
     Vector x = {}, y = {}, z = {}, inwards = {};
     view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Vector slope = other.offset * Slope(other.falloff);
@@ -59,11 +64,11 @@ struct MeasureFlow {
     x = Settled(x) * scale;
     y = Settled(y) * scale;
     z = Settled(z) * scale;
-    const Vector swirl = {z.y - y.z, x.z - z.x, y.x - x.y};
-    at.Store(view.swirl, swirl);
-    at.Store(view.swirl_size, F::Length(swirl));
+    const Vector vorticity = {z.y - y.z, x.z - z.x, y.x - x.y};
+    at.Store(view.vorticity, vorticity);
+    at.Store(view.vorticity_magnitude, F::Length(vorticity));
 
-    // Carreau's law.
+    // Shear thinning follows Carreau's law.
     const Vector stretch = {x.x, y.y, z.z};
     const Vector shear = {z.y + y.z, x.z + z.x, y.x + x.y};
     const Float time = view.flows.Load(at, &Flow::thinning_time);
@@ -72,35 +77,32 @@ struct MeasureFlow {
         (view.flows.Load(at, &Flow::thinning_index) - 1.0F) * 0.5F);
     at.Store(view.viscosity, view.liquids.Load(at, &Liquid::viscosity) * thinning);
 
-    // Disorder within the liquid gives a small gradient too, which is no surface. Of a flat layer's
-    // stress, the lattice passes on 89%.
-    constexpr float kNoise = 0.15F;
     const Float length = Root(Max(Dot(inwards, inwards), F::Of(1e-12F)));
-    const Float share =
-        Max((length * (view.gradient_scale * view.spacing / surface_slope) - kNoise) *
-                (1 / (1 - kNoise)),
-            F::Of(0));
-    const Float stress =
-        share * view.flows.Load(at, &Flow::surface_tension) * (1 / (0.89F * view.spacing));
+    const Float surface_weight = Max(
+        (length * (view.gradient_scale * view.spacing / surface_slope) - kSurfaceGradientNoise) *
+            (1 / (1 - kSurfaceGradientNoise)),
+        F::Of(0));
+    const Float stress = surface_weight * view.flows.Load(at, &Flow::surface_tension) *
+                         (1 / (kLatticeStressFraction * view.spacing));
     at.Store(view.tension, inwards * (Root(stress) / length));
   }
 };
 
+// Applies surface tension, adhesion and vorticity confinement.
+//
 // Part of the tension is a stress in the plane of the surface (Lafaurie and others 1994), which
-// rounds a drop. The rest is a potential between pairs (Tartakovsky and Meakin 2005), which holds
-// its particles together but alone would set like a glass. Both conserve momentum. A wetted wall
-// counts as a free surface, less the energy of adhesion. That is taken off the stress first, and
-// the wall pulls with what is left.
+// rounds a drop. The rest is a pair potential (Tartakovsky and Meakin 2005), which holds the drop's
+// particles together but alone would set like a glass. Both conserve momentum. A wetted wall counts
+// as a free surface, less the energy of adhesion. That energy is first taken off the stress, and
+// the wall attracts the liquid with whatever adhesion is left.
 struct ApplyFlow {
-  // With more, a drop stops short of round; with less, it sheds particles.
-  static constexpr float kPairShare = 0.2F;
-
   FlowView view;
-  // A wall's share of the density at half a spacing.
-  float layer_share;
+  // A wall's contribution to the relative density at a distance of half a spacing.
+  float layer_fraction;
   float seconds;
   VectorOut velocity;
-  // Null, or it gains the same. These forces are stiff, and are stable only as an impulse.
+  // May be null. It gains the same change as `velocity`, because these forces are stiff, and are
+  // stable only as an impulse.
   VectorOut start_velocity;
 
   template <int W>
@@ -111,46 +113,53 @@ struct ApplyFlow {
     const Float density = view.liquids.Load(at, &Liquid::density);
     const Vector own = at.Load(view.tension);
     const Float tension = view.flows.Load(at, &Flow::surface_tension);
-    const Float own_swirl = at.Load(view.swirl_size);
-    Vector pull = {}, bonds = {}, inwards = {};
+    const Float own_vorticity = at.Load(view.vorticity_magnitude);
+    Vector stress_sum = {}, pair_sum = {}, inwards = {};
     view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Vector slope = other.offset * Slope(other.falloff);
       const Vector theirs = Splat<W>(view.tension[other.slot]);
       const Vector stress = slope * (Dot(own, own) + Dot(theirs, theirs)) - own * Dot(own, slope) -
                             theirs * Dot(theirs, slope);
-      // In square spacings. Two that are near do not pull, or they would close up in pairs.
+      // The squared distance, in square spacings. The stress fades out between close particles, or
+      // they would clump in pairs.
       const Float squared = other.distance_squared() * 4.0F;
-      const auto is_alike = density == view.liquids[other.slot].density;
-      pull = Select(
-          is_alike,
-          Fma(stress, Clamp(Fma(squared, F::Of(2), F::Of(-0.8F)), F::Of(0), F::Of(1)), pull), pull);
-      bonds = Select(is_alike,
-                     Fma(other.offset,
-                         (squared - 1.0F) * other.falloff * other.falloff *
-                             Min(tension, F::Of(view.flows[other.slot].surface_tension)),
-                         bonds),
-                     bonds);
-      inwards = Fma(slope, view.swirl_size[other.slot] - own_swirl, inwards);
+      const auto is_same_liquid = density == view.liquids[other.slot].density;
+      stress_sum =
+          Select(is_same_liquid,
+                 Fma(stress,
+                     Clamp(Fma(squared, F::Of(kTensionRampSlope), F::Of(kTensionRampOffset)),
+                           F::Of(0), F::Of(1)),
+                     stress_sum),
+                 stress_sum);
+      pair_sum = Select(is_same_liquid,
+                        Fma(other.offset,
+                            (squared - 1.0F) * other.falloff * other.falloff *
+                                Min(tension, F::Of(view.flows[other.slot].surface_tension)),
+                            pair_sum),
+                        pair_sum);
+      inwards = Fma(slope, view.vorticity_magnitude[other.slot] - own_vorticity, inwards);
     });
-    // That potential gives a surface 0.39 of its strength.
-    const float per_bond = kPairShare / (0.39F / 2 * view.spacing * view.spacing);
-    // The pull of a wall fades as the particle reaches its place beside it, so that none crowd
-    // there.
-    const Float fade =
-        Clamp(1.5F - at.Load(view.walls.share) * (1 / layer_share), F::Of(0), F::Of(1));
+    const float pair_scale =
+        kPairTensionFraction / (kPairSurfaceEnergy / 2 * view.spacing * view.spacing);
+    // A wall's attraction fades as the particle reaches its rest distance from the wall, so that
+    // particles do not crowd there.
+    const Float fade = Clamp(kAdhesionFadeEnd - at.Load(view.walls.fraction) * (1 / layer_fraction),
+                             F::Of(0), F::Of(1));
     const Vector wall = at.Load(view.walls.gradient);
     const Float wetting = view.Wetting(at);
-    // The wall holds the surface's edge down. With its image's stress too, a drop would creep on.
+    // The wall holds the edge of the surface down. The stress of the mirror image is left out,
+    // because with it a drop would keep spreading.
     const Vector stress = Fma(wall * Dot(own, own) - own * Dot(own, wall), wetting,
-                              Settled(pull) * F::Of(view.gradient_scale));
+                              Settled(stress_sum) * F::Of(view.gradient_scale));
     const Float adhesion =
-        view.flows.Load(at, &Flow::adhesion) - tension * wetting * (1 - kPairShare);
-    const Vector force = Fma(wall, adhesion * fade * (1 / (layer_share * view.spacing)),
-                             Fma(Settled(bonds), F::Of(per_bond), stress * F::Of(1 - kPairShare)));
-    // Fedkiw, Stam and Jensen 2001.
+        view.flows.Load(at, &Flow::adhesion) - tension * wetting * (1 - kPairTensionFraction);
+    const Vector force =
+        Fma(wall, adhesion * fade * (1 / (layer_fraction * view.spacing)),
+            Fma(Settled(pair_sum), F::Of(pair_scale), stress * F::Of(1 - kPairTensionFraction)));
+    // Vorticity confinement (Fedkiw, Stam and Jensen 2001).
     const Vector n = Settled(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
                                          Root(Max(Dot(inwards, inwards), F::Of(1e-12F))));
-    const Vector w = at.Load(view.swirl);
+    const Vector w = at.Load(view.vorticity);
     const Vector confinement = {n.y * w.z - n.z * w.y, n.z * w.x - n.x * w.z,
                                 n.x * w.y - n.y * w.x};
     const Vector change =

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "gpu/model/liquid.h"
 #include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/property_view.h"
 #include "gpu/sph/wall_kernels.h"
 
 namespace spindrift {
 
-// Gravity and viscosity over one explicit step (the Laplacian of Morris, Fox and Zhu 1997). Drag by
-// the walls is implicit.
+// Applies gravity and viscosity over one explicit step, with the Laplacian of Morris, Fox and Zhu
+// 1997. The walls' drag is implicit.
 struct ApplyForces {
   NeighborView neighbors;
   LiquidView liquids;
@@ -18,10 +18,10 @@ struct ApplyForces {
   float laplacian_scale;
   // Added to the viscosity between particles, in Pa·s.
   float smoothing_viscosity;
-  // Null where each liquid has just one.
+  // Each particle's viscosity. It is null where the viscosity is constant within each liquid.
   In<float> viscosities;
-  // The result is carried on by this share of its difference from what `new_velocity` held.
-  float carry;
+  // The result is extrapolated by this fraction of its difference from what `new_velocity` held.
+  float extrapolation;
   VectorOut new_velocity;
 
   template <int W>
@@ -32,20 +32,23 @@ struct ApplyForces {
     const Float viscosity = varies ? at.Load(viscosities) : liquids.Load(at, &Liquid::viscosity);
     Vec3<Float> stress = {};
     neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
-      // The thinner of two liquids is the one that gives way between them.
-      const Float shared = Min(viscosity, Splat<W>(varies ? viscosities[other.slot]
-                                                          : liquids[other.slot].viscosity)) +
-                           smoothing_viscosity;
-      stress = Fma(Splat<W>(velocity[other.slot]) - own, Slope(other.falloff) * shared, stress);
+      // Where two liquids meet, the less viscous one shears, so the pair uses the lower viscosity.
+      const Float pair_viscosity =
+          Min(viscosity,
+              Splat<W>(varies ? viscosities[other.slot] : liquids[other.slot].viscosity)) +
+          smoothing_viscosity;
+      stress =
+          Fma(Splat<W>(velocity[other.slot]) - own, Slope(other.falloff) * pair_viscosity, stress);
     });
     const Float per_stress = liquids.Load(at, &Liquid::inverse_density) * seconds;
     Vec3<Float> result = Fma(Splat<W>(gravity), Splat<W>(seconds), own);
     result = Fma(Settled(stress), per_stress * laplacian_scale, result);
-    const Float grip = per_stress * viscosity * at.Load(walls.drag);
+    const Float wall_drag = per_stress * viscosity * at.Load(walls.drag);
     result = Fma((walls.move() ? at.Load(walls.velocity) : Vec3<Float>{}) - result,
-                 grip / (grip + 1.0F), result);
-    at.Store(new_velocity,
-             carry == 0 ? result : Fma(result - at.Load(new_velocity), Splat<W>(carry), result));
+                 wall_drag / (wall_drag + 1.0F), result);
+    at.Store(new_velocity, extrapolation == 0 ? result
+                                              : Fma(result - at.Load(new_velocity),
+                                                    Splat<W>(extrapolation), result));
   }
 };
 

@@ -1,12 +1,13 @@
-// Pressure pushes particles apart in pairs, so a liquid under it sets like a soft crystal, and
-// holds a shear of a few percent of its pressure. Weak buoyancy cannot overcome that. These two
-// kernels measure the shear stress that the pressure carries, and take most of it away again. They
-// are blind at the scale of one particle, where that stiffness keeps the particles in order.
+// Pressure pushes particles apart in pairs, so a liquid under pressure sets like a soft crystal,
+// and holds a shear stress of a few percent of its pressure. Weak buoyancy cannot overcome that.
+// These two kernels measure the shear stress that the pressure carries, and cancel most of it. They
+// have no effect at the scale of one particle, where that stiffness keeps the particles in order.
 #pragma once
 
 #include "gpu/math/symmetric.h"
-#include "gpu/model/liquid.h"
+#include "gpu/model/tuning/sph.h"
 #include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/property_view.h"
 #include "gpu/sph/smoothing.h"
 
 namespace spindrift {
@@ -14,17 +15,14 @@ namespace spindrift {
 struct LatticeView {
   NeighborView neighbors;
   float gradient_scale;
-  // The stress to be added, in Pa; see Symmetric.
+  // The stress to be added, in Pa, as the two halves of a Symmetric matrix.
   VectorOut diagonal, off;
 };
 
 struct MeasureLattice {
-  // With the whole of it taken away, the liquid would not come to rest.
-  static constexpr float kRelievedShare = 0.9F;
-
   LatticeView view;
   In<float> pressure;
-  // In metres.
+  // The width of a neighbour cell, in metres.
   float cell;
   // The gradient of the relative density under a flat surface, in 1/m.
   float surface_slope;
@@ -43,10 +41,11 @@ struct MeasureLattice {
                   Fma(slope.z, r.z, diagonal.z)};
       off = {Fma(slope.y, r.z, off.x), Fma(slope.z, r.x, off.y), Fma(slope.x, r.y, off.z)};
     });
-    // Beside air, a wall or a solid, missing neighbours would be taken for shear.
+    // Beside air, a wall or a solid, missing neighbours would be mistaken for shear, so the
+    // correction fades out there.
     const Float edge = Root(Dot(inwards, inwards)) * (view.gradient_scale / surface_slope);
-    const Float scale = at.Load(pressure) * Max(1.0F - edge * 0.8F, Float{}) *
-                        (kRelievedShare * view.gradient_scale * cell);
+    const Float scale = at.Load(pressure) * Max(1.0F - edge * kShearEdgeFade, Float{}) *
+                        (kRelievedShearFraction * view.gradient_scale * cell);
     const Float mean = (diagonal.x + diagonal.y + diagonal.z) * (is_planar ? 0.5F : 1.0F / 3);
     at.Store(view.diagonal, Settled(diagonal - Vector{mean, mean, mean}) * scale);
     at.Store(view.off, Settled(off) * scale);

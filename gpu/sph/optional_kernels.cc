@@ -9,9 +9,9 @@ SPINDRIFT_KERNEL(MeasureFlow);
 SPINDRIFT_KERNEL(ApplyFlow);
 SPINDRIFT_KERNEL(MeasureLattice);
 SPINDRIFT_KERNEL(RelieveLattice);
-SPINDRIFT_KERNEL(OpenPasses);
+SPINDRIFT_KERNEL(BeginPasses);
 SPINDRIFT_KERNEL(MeasurePressure);
 SPINDRIFT_KERNEL(PushApart);
-SPINDRIFT_KERNEL(ClosePasses);
+SPINDRIFT_KERNEL(EndPasses);
 
 }  // namespace spindrift

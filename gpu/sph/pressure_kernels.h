@@ -1,12 +1,12 @@
 // One iteration of a pressure solve is ApplyPressure, then RelaxPressure. See dfsph.h.
 //
-// What multiplies a particle's own pressure or velocity is summed once a step, as G = Σ ∇W +
-// ∇share.
+// The factor of a particle's own pressure or velocity is summed only once a step. It is the density
+// gradient G = Σ ∇W + ∇(the walls' fraction).
 #pragma once
 
-#include "gpu/model/liquid.h"
 #include "gpu/neighbors/neighbor_view.h"
 #include "gpu/sph/pressure_progress.h"
+#include "gpu/sph/property_view.h"
 #include "gpu/sph/smoothing.h"
 
 namespace spindrift {
@@ -14,7 +14,7 @@ namespace spindrift {
 struct PressureView {
   NeighborView neighbors;
   LiquidView liquids;
-  VectorIn whole_gradient;
+  VectorIn density_gradient;
   float gradient_scale;
   In<PressureProgress> progress;
   Out<float> pressure;
@@ -36,36 +36,38 @@ struct ApplyPressure {
       sum = Fma(other.offset, Slope(other.falloff) * view.pressure[other.slot], sum);
     });
     const Vec3<Float> gradient = Fma(Settled(sum), Splat<W>(view.gradient_scale),
-                                     at.Load(view.whole_gradient) * at.Load(view.pressure));
-    const Float reach =
-        view.liquids.Load(at, &Liquid::inverse_density) * (-impulse * view.progress[0].used);
-    at.Store(view.trial, Fma(gradient, reach, at.Load(velocity)));
+                                     at.Load(view.density_gradient) * at.Load(view.pressure));
+    const Float velocity_scale = view.liquids.Load(at, &Liquid::inverse_density) *
+                                 (-impulse * view.progress[0].pressure_scale);
+    at.Store(view.trial, Fma(gradient, velocity_scale, at.Load(velocity)));
   }
 };
 
-// A Jacobi update with momentum, projected so that a liquid never pulls. Tallies the
-// errors that more iterations could mend, and second, all the compression that would be left.
+// A Jacobi update with momentum, projected so that the pressure is never negative. The tally's
+// `sum` adds the errors that more iterations could correct, and its `second_sum` adds all the
+// compression that would be left.
 struct RelaxPressure {
-  struct Rule {
+  struct Settings {
     float seconds;
-    // From the pressure's gradient over density to a change of velocity.
+    // Converts the pressure gradient divided by the density to a change in velocity.
     float impulse;
-    // Of the compression already there, this share counts as error, up to `max_undone`. Room to
-    // spare always counts in full, so that a gap may close.
-    float max_undone;
-    float undone_share;
-    // The limit on pressure over density. It also keeps a solve finite, as NeighborView requires.
-    float most;
-    // How much expansion that the pressure causes counts as error, beside compression.
+    // The fraction `correction_fraction` of the existing compression counts as error, up to
+    // `max_correction`. Negative compression always counts in full, so that a gap may close.
+    float max_correction;
+    float correction_fraction;
+    // This limit also keeps a solve's values finite, as NeighborView requires.
+    float max_pressure_over_density;
+    // The weight with which expansion caused by the pressure counts as error. Compression has a
+    // weight of 1.
     float expansion_weight;
   };
 
   PressureView view;
-  // Null where the walls are still.
+  // Null where no wall moves.
   In<float> wall_flux;
   In<float> compression;
   In<float> compliance;
-  Rule rule;
+  Settings settings;
   Out<float> previous;
 
   template <int W>
@@ -79,26 +81,29 @@ struct RelaxPressure {
       sum = Fma(Dot(other.offset, Splat<W>(view.trial[other.slot])), Slope(other.falloff), sum);
     });
     const Float inflow = Fma(Settled(sum), Splat<W>(-view.gradient_scale),
-                             Dot(at.Load(view.whole_gradient), at.Load(view.trial))) -
+                             Dot(at.Load(view.density_gradient), at.Load(view.trial))) -
                          (wall_flux.data != nullptr ? at.Load(wall_flux) : Float{});
-    const Float standing = at.Load(compression);
-    const Float error =
-        Fma(inflow, Splat<W>(rule.seconds),
-            Min(standing, Clamp(standing * rule.undone_share, Float{}, Splat<W>(rule.max_undone))));
+    const Float existing = at.Load(compression);
+    const Float error = Fma(inflow, Splat<W>(settings.seconds),
+                            Min(existing, Clamp(existing * settings.correction_fraction, Float{},
+                                                Splat<W>(settings.max_correction))));
 
-    const Float tried = at.Load(view.pressure) * progress.used;
-    const Float stiffness = at.Load(compliance) * (progress.gain / (rule.impulse * rule.seconds));
-    const Float most = view.liquids.Load(at, &Liquid::density) * rule.most;
-    const Float carried = progress.momentum == 0
-                              ? tried
-                              : Fma(tried - at.Load(previous), Splat<W>(progress.momentum), tried);
-    at.Store(previous, tried);
-    at.Store(view.pressure, Clamp(Fma(error, stiffness, carried), Float{}, most));
+    const Float current = at.Load(view.pressure) * progress.pressure_scale;
+    const Float stiffness =
+        at.Load(compliance) * (progress.gain / (settings.impulse * settings.seconds));
+    const Float max_pressure =
+        view.liquids.Load(at, &Liquid::density) * settings.max_pressure_over_density;
+    const Float extrapolated = progress.momentum == 0 ? current
+                                                      : Fma(current - at.Load(previous),
+                                                            Splat<W>(progress.momentum), current);
+    at.Store(previous, current);
+    at.Store(view.pressure, Clamp(Fma(error, stiffness, extrapolated), Float{}, max_pressure));
 
-    // An error counts as far as the limits on pressure let it be mended.
-    const Float mendable = Clamp(error, -tried / stiffness, (most - tried) / stiffness);
-    return {.sum = at.SumFractions(Max(mendable, mendable * -rule.expansion_weight)),
-            .second_sum = at.SumFractions(Fma(inflow, Splat<W>(rule.seconds), standing))};
+    // An error counts only as far as the limits on the pressure allow it to be corrected.
+    const Float correctable =
+        Clamp(error, -current / stiffness, (max_pressure - current) / stiffness);
+    return {.sum = at.SumFractions(Max(correctable, correctable * -settings.expansion_weight)),
+            .second_sum = at.SumFractions(Fma(inflow, Splat<W>(settings.seconds), existing))};
   }
 };
 

@@ -7,15 +7,15 @@ PressureSolve::PressureSolve(const Model& model, const SphViews& views, Partitio
     : model_(model),
       views_(views),
       set_(set),
-      devices_judge_(set.transport().is_all_gpus()),
+      checks_on_devices_(set.transport().is_all_gpus()),
       host_progress_(*devices[0]) {
   for (Device* device : devices) on_devices_.emplace_back(*device);
 }
 
 absl::Status PressureSolve::Start(const PressureProblem& problem, PressureSolve* earlier) {
   problem_ = problem;
-  progress_ = {.used = problem.warm_start_fraction};
-  if (!devices_judge_) return SolveOnHost();
+  progress_ = {.pressure_scale = problem.warm_start_fraction};
+  if (!checks_on_devices_) return SolveOnHost();
   for (size_t i = 0; i < on_devices_.size(); ++i) {
     OnDevice& own = on_devices_[i];
     own.progress.Reserve(1);
@@ -24,10 +24,10 @@ absl::Status PressureSolve::Start(const PressureProblem& problem, PressureSolve*
     In<PressureProgress> before;
     if (earlier != nullptr) before = earlier->on_devices_[i].progress;
     own.device.Launch("dfsph.open", {0, 1},
-                      OpenPressure{before, problem.warm_start_fraction, own.progress});
+                      BeginPressureSolve{before, problem.warm_start_fraction, own.progress});
   }
   queued_ = 0;
-  return QueueUpTo(expected_ + 1 + expected_ / 4);
+  return QueueUpTo(expected_ + 1 + expected_ / kQueueMarginDivisor);
 }
 
 absl::StatusOr<bool> PressureSolve::HasEnded() {
@@ -41,9 +41,9 @@ absl::StatusOr<PressureProgress> PressureSolve::Finish() {
   while (true) {
     ASSIGN_OR_RETURN(const bool has_ended, HasEnded());
     if (has_ended) break;
-    RETURN_IF_ERROR(QueueUpTo(queued_ + 2 + queued_ / 2));
+    RETURN_IF_ERROR(QueueUpTo(queued_ + 2 + queued_ / kQueueGrowthDivisor));
   }
-  expected_ = Max(progress_.iterations, expected_ - 1 - expected_ / 8);
+  expected_ = Max(progress_.iterations, expected_ - 1 - expected_ / kQueueDecayDivisor);
   return progress_;
 }
 
@@ -52,7 +52,7 @@ absl::Status PressureSolve::SolveOnHost() {
     for (OnDevice& own : on_devices_) own.progress.Assign({&progress_, 1});
     RETURN_IF_ERROR(Iterate(progress_.iterations == 0));
     ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
-    progress_.Judge(tally, problem_.goal);
+    progress_.Update(tally, problem_.goal);
   }
   return absl::OkStatus();
 }
@@ -62,11 +62,11 @@ absl::Status PressureSolve::QueueUpTo(int32_t iterations) {
   for (; queued_ < iterations; ++queued_) {
     RETURN_IF_ERROR(Iterate(queued_ == 0));
     for (OnDevice& own : on_devices_) own.device.MoveTally(own.own_tally.data());
-    if (count > 1) RETURN_IF_ERROR(ShareTallies());
+    if (count > 1) RETURN_IF_ERROR(AllGatherTallies());
     for (OnDevice& own : on_devices_) {
       own.device.Launch("dfsph.judge", {0, 1},
-                        JudgePressure{count > 1 ? own.tallies : own.own_tally, count, problem_.goal,
-                                      own.progress});
+                        CheckConvergence{count > 1 ? own.tallies : own.own_tally, count,
+                                         problem_.goal, own.progress});
     }
     set_.EndRound();
   }
@@ -74,7 +74,7 @@ absl::Status PressureSolve::QueueUpTo(int32_t iterations) {
   return absl::OkStatus();
 }
 
-absl::Status PressureSolve::ShareTallies() {
+absl::Status PressureSolve::AllGatherTallies() {
   packets_.clear();
   for (OnDevice& to : on_devices_) {
     Tally* next = to.tallies.data();
@@ -87,29 +87,30 @@ absl::Status PressureSolve::ShareTallies() {
   return set_.transport().Deliver(packets_);
 }
 
-// At first, the ghosts have their pressures already.
+// In the first iteration the ghosts already have their pressures, so no exchange is needed.
 absl::Status PressureSolve::Iterate(bool is_first) {
   const PressureProblem& problem = problem_;
   const FluidAttributes& fluid = model_.fluid;
   const auto view_of = [&](Partition& part) {
     return PressureView{views_.Neighbors(part),
                         views_.Liquids(part),
-                        views_.WholeGradient(part),
+                        views_.DensityGradient(part),
                         views_.gradient_scale(),
                         on_devices_[part.device_number].progress,
                         part.particles[problem.pressure],
                         part.particles[fluid.trial_velocity]};
   };
   const auto apply = [&](Partition& part, const Domain& groups) {
-    part.device.Launch(
-        problem.apply_label, groups,
-        ApplyPressure{view_of(part), part.particles[model_.core.velocity], problem.rule.impulse});
+    part.device.Launch(problem.apply_label, groups,
+                       ApplyPressure{view_of(part), part.particles[model_.core.velocity],
+                                     problem.settings.impulse});
   };
   const auto relax = [&](Partition& part, const Domain& groups) {
     ParticleSet& p = part.particles;
-    part.device.Launch(problem.relax_label, groups,
-                       RelaxPressure{view_of(part), views_.Walls(part).flux, p[fluid.compression],
-                                     p[fluid.compliance], problem.rule, p[fluid.previous_iterate]});
+    part.device.Launch(
+        problem.relax_label, groups,
+        RelaxPressure{view_of(part), views_.Walls(part).flux, p[fluid.compression],
+                      p[fluid.compliance], problem.settings, p[fluid.previous_iterate]});
   };
   if (is_first) {
     for (Partition& part : set_) apply(part, part.neighbors.groups());

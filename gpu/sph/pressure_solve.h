@@ -1,7 +1,9 @@
-// Finds pressures, none below zero, under which a step leaves no compression.
+// Finds non-negative pressures under which a step leaves no compression, by projected Jacobi
+// iteration with Chebyshev acceleration.
 //
-// The GPUs of a lone rank judge their own iterations. They are given somewhat more than the last
-// solve took, and those past the end do nothing. Otherwise the host judges each iteration.
+// On a single rank, GPUs test their own convergence. The host queues somewhat more iterations than
+// the last solve took, and those after convergence do nothing. In every other case the host tests
+// each iteration.
 #pragma once
 
 #include "gpu/sph/pressure_kernels.h"
@@ -12,26 +14,27 @@ namespace spindrift {
 struct PressureProblem {
   const char* apply_label;
   const char* relax_label;
-  // Holds the warm start, in the ghosts too, and then the next one.
+  // The attribute that holds the warm start, in the ghosts too. The solve leaves its result there.
   Attribute<float> pressure;
-  // The share of that to start from.
+  // The fraction of that pressure to start from.
   float warm_start_fraction;
   PressureGoal goal;
-  RelaxPressure::Rule rule;
+  RelaxPressure::Settings settings;
 };
 
 class PressureSolve {
  public:
-  // All must outlive it.
+  // All the arguments must outlive this.
   PressureSolve(const Model& model, const SphViews& views, PartitionedSet& set,
                 std::span<Device* const> devices);
 
-  // With `earlier`, it does nothing unless that solve has ended within the iterations that it has
-  // been given so far. It must then be started again.
+  // With `earlier`, this solve does nothing unless that one has converged within the iterations
+  // queued for it so far. If it has not, this solve must be started again.
   absl::Status Start(const PressureProblem& problem, PressureSolve* earlier = nullptr);
-  // Waits, and returns whether it has ended within those.
+  // Waits for the queued iterations, and returns whether the solve has ended within them.
   absl::StatusOr<bool> HasEnded();
-  // Leaves the velocities under that pressure in the trial_velocity attribute.
+  // Iterates until the solve ends. The velocities under its pressure are left in the trial_velocity
+  // attribute.
   absl::StatusOr<PressureProgress> Finish();
 
  private:
@@ -47,20 +50,20 @@ class PressureSolve {
   absl::Status SolveOnHost();
   absl::Status QueueUpTo(int32_t iterations);
   absl::Status Iterate(bool is_first);
-  absl::Status ShareTallies();
+  absl::Status AllGatherTallies();
 
   const Model& model_;
   const SphViews& views_;
   PartitionedSet& set_;
-  const bool devices_judge_;
+  const bool checks_on_devices_;
   std::deque<OnDevice> on_devices_;
   HostBuffer<PressureProgress> host_progress_;
   std::vector<Packet> packets_;
   PressureProblem problem_ = {};
-  // As the host last saw it.
+  // The progress as the host last saw it.
   PressureProgress progress_;
   int32_t queued_ = 0;
-  // A peak of the iterations that solves have taken, which decays.
+  // A decaying peak of the number of iterations that recent solves took.
   int32_t expected_ = 1;
 };
 

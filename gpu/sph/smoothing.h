@@ -5,6 +5,7 @@
 // packing the same density within 0.1%, so water keeps its volume as it is stirred.
 #pragma once
 
+#include "gpu/model/tuning/sph.h"
 #include "gpu/particles/position.h"
 
 namespace spindrift {
@@ -29,30 +30,30 @@ inline constexpr double kLatticeSum = 1 + 6 * Power<kSmoothingPower>(0.75) +
                                       12 * Power<kSmoothingPower>(0.5) +
                                       8 * Power<kSmoothingPower>(0.25);
 
-// A neighbour adds Weight / kLatticeSum to the relative density. The gradient of that with respect
-// to the particle's own position is GradientScale · Slope · offset, in 1/m.
+// A neighbour adds W / kLatticeSum to the relative density. The gradient of that with respect to
+// the particle's own position is GradientScale · Slope · offset, in 1/m.
 template <class T>
 SD_INLINE T Slope(T falloff) {
   return Power<kSmoothingPower - 1>(falloff);
 }
 
-// The seeding lattice's sums, in space or in a plane.
+// The sums of the smoothing kernel over the seeding lattice, in three dimensions or in two.
 struct Smoothing {
   double lattice_sum = kLatticeSum;
-  // Of the weights and of the slopes in the next layer.
+  // The sums of the weights and of the slopes over one adjacent layer of the lattice.
   double layer = kLatticeLayer<kSmoothingPower>;
   double slope_layer = kLatticeLayer<kSmoothingPower - 1>;
-  // Without walls, a lone particle has a relative density a little under the first, and the corner
-  // of a block a little over the second.
-  float drop_density = 0.5F;
-  float corner_density = 0.68F;
+  // The relative densities between which the walls fade in. See kDropDensity.
+  float drop_density = kDropDensity;
+  float corner_density = kCornerDensity;
 
   static Smoothing For(bool is_planar) {
     if (!is_planar) return {};
     constexpr int kPower = kSmoothingPower;
     return {1 + 4 * Power<kPower>(0.75) + 4 * Power<kPower>(0.5),
             Power<kPower>(0.75) + 2 * Power<kPower>(0.5),
-            Power<kPower - 1>(0.75) + 2 * Power<kPower - 1>(0.5), 0.62F, 0.75F};
+            Power<kPower - 1>(0.75) + 2 * Power<kPower - 1>(0.5), kPlanarDropDensity,
+            kPlanarCornerDensity};
   }
 
   double GradientScale(const LengthScale& scale) const {
@@ -60,8 +61,8 @@ struct Smoothing {
   }
   // The gradient of the relative density under a flat surface, in 1/spacing.
   double SurfaceSlope() const { return kSmoothingPower * slope_layer / (2 * lattice_sum); }
-  // The Laplacian of a field is this times Σ Slope · (its difference), exactly so on the lattice
-  // for a quadratic field.
+  // The Laplacian of a field is this times Σ Slope · (the field's difference). On the lattice that
+  // is exact for a quadratic field.
   double LaplacianScale(const LengthScale& scale) const {
     return 1 / (slope_layer * scale.spacing * scale.spacing);
   }

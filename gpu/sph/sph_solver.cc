@@ -2,36 +2,32 @@
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/model/tuning/sph.h"
 #include "gpu/sph/compressible.h"
 #include "gpu/sph/density_kernels.h"
 #include "gpu/sph/flow_kernels.h"
 #include "gpu/sph/force_kernels.h"
 #include "gpu/sph/lattice_kernels.h"
-#include "gpu/sph/pace_kernel.h"
+#include "gpu/sph/step_limit_kernel.h"
 
 namespace spindrift {
 namespace {
 
-// A mean compression this far over the limit means that the liquid has nowhere to go.
-constexpr double kCrushed = 0.1;
+// The number of explicit viscosity steps that this many passes are equivalent to.
+double EquivalentSteps(double passes) { return passes * (passes + 1) / 2; }
 
-// Beyond this many passes of viscosity in a step, a run would crawl.
-constexpr double kMaxViscosityPasses = 2000;
-
-// How many explicit steps that many passes stand for.
-double ReachOf(double passes) { return passes * (passes + 1) / 2; }
-
-// A drop may go three times as far in a step as the bulk, but never right through the range in
-// which its neighbours would see it. Only dfsph allows that, and only where there is nothing but
-// liquid.
+// A drop may go farther in a step than the bulk, but never right through the range in which its
+// neighbours would see it. Only dfsph allows that, and only in a scene with nothing but liquid.
 double MinSpeedFraction(const Model& model) {
   const bool frees_drops =
       model.solver.kind == SolverSettings::Kind::kDfsph && !model.solids && !model.rigid;
-  return frees_drops ? Max(1.0 / 3, model.solver.cfl / kCellSpacings) : 1;
+  return frees_drops ? Max(kMinDropSpeedFraction, model.solver.cfl / kCellSpacings) : 1;
 }
 
-// The unit in which pressure over density is summed.
-double PressureQuantum(const Model& model) { return model.scale.spacing / 1024; }
+// Pressure over density is summed as integer multiples of this.
+double PressureQuantum(const Model& model) {
+  return model.scale.spacing / kPressureQuantaPerSpacing;
+}
 
 }  // namespace
 
@@ -44,15 +40,14 @@ SphSolver::SphSolver(const Model& model, const DensityControl& control, Partitio
       set_(set),
       colliders_(colliders),
       views_(model, devices),
-      dfsph_(model, control, set, devices, views_, crowding_),
+      dfsph_(model, control, set, devices, views_, stats_),
       density_(devices),
-      pace_(devices),
+      step_limits_(devices),
       runs_ahead_(set.transport().is_all_gpus() && devices[0]->runs_ahead()) {}
 
 absl::Status SphSolver::MeasureDensity(int64_t count) {
   const Smoothing smoothing = Smoothing::For(model_.is_planar);
-  // A quarter of the lattice's, so that a particle with few neighbours is not flung.
-  const double min_response = 0.1 / (model_.scale.spacing * model_.scale.spacing);
+  const double min_response = kMinDensityResponse / (model_.scale.spacing * model_.scale.spacing);
   views_.set_walls_move(colliders_[0].view().travel > 0);
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
@@ -65,40 +60,41 @@ absl::Status SphSolver::MeasureDensity(int64_t count) {
         SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
                    views_.gradient_scale(), static_cast<float>(min_response), p[fluid_.density],
                    p[fluid_.compression], p[fluid_.compliance],
-                   model_.step ? p[model_.step->layering] : Out<float>{},
-                   views_.WholeGradient(part)});
+                   model_.step ? p[model_.step->wall_weight] : Out<float>{},
+                   views_.DensityGradient(part)});
   }
   density_.Take();
-  if (runs_ahead_) StartPace(/*is_exact=*/false);
+  if (runs_ahead_) StartStepLimits(/*is_exact=*/false);
   ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(density_));
-  crowding_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
+  stats_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
   return absl::OkStatus();
 }
 
-void SphSolver::StartPace(bool is_exact) {
-  const double least_share = is_exact ? 1 : MinSpeedFraction(model_);
+void SphSolver::StartStepLimits(bool is_exact) {
+  const double min_speed_fraction = is_exact ? 1 : MinSpeedFraction(model_);
   const double quantum = PressureQuantum(model_);
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
-    part.device.Launch("liquid.pace", part.neighbors.groups(),
-                       TallyPace{views_.Neighbors(part), p[core_.velocity], views_.Liquids(part),
-                                 p[fluid_.pressure], p[fluid_.compression], p[fluid_.wall_share],
-                                 static_cast<float>(1 / quantum), static_cast<float>(least_share)});
+    part.device.Launch(
+        "liquid.pace", part.neighbors.groups(),
+        TallyStepLimits{views_.Neighbors(part), p[core_.velocity], views_.Liquids(part),
+                        p[fluid_.pressure], p[fluid_.compression], p[fluid_.wall_fraction],
+                        static_cast<float>(1 / quantum), static_cast<float>(min_speed_fraction)});
   }
-  pace_.Take();
+  step_limits_.Take();
 }
 
-absl::StatusOr<SphSolver::Pace> SphSolver::MeasurePace(bool is_exact) {
-  if (!pace_.is_pending()) StartPace(is_exact);
-  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(pace_));
+absl::StatusOr<SphSolver::StepLimits> SphSolver::MeasureStepLimits(bool is_exact) {
+  if (!step_limits_.is_pending()) StartStepLimits(is_exact);
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(step_limits_));
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
                                             PressureQuantum(model_) /
-                                            static_cast<double>(Max<int64_t>(crowding_.count, 1));
+                                            static_cast<double>(Max<int64_t>(stats_.count, 1));
   const Peak fastest = Peak::Of(tally);
-  return Pace{Sqrt(fastest.size), fastest.whose,
-              model_.solver.kind == SolverSettings::Kind::kDfsph
-                  ? dfsph_.LongestStep(mean_pressure_over_density)
-                  : kFar};
+  return StepLimits{Sqrt(fastest.size), fastest.whose,
+                    model_.solver.kind == SolverSettings::Kind::kDfsph
+                        ? dfsph_.MaxStep(mean_pressure_over_density)
+                        : kFar};
 }
 
 absl::Status SphSolver::ApplyForces(double seconds) {
@@ -119,8 +115,8 @@ absl::Status SphSolver::ApplyFlow(double seconds) {
                     views_.gradient_scale(),
                     static_cast<float>(model_.scale.spacing),
                     p[columns.viscosity],
-                    p[columns.swirl],
-                    p[columns.swirl_size],
+                    p[columns.vorticity],
+                    p[columns.vorticity_magnitude],
                     p[columns.tension],
                     views_.Walls(part)};
   };
@@ -129,7 +125,8 @@ absl::Status SphSolver::ApplyFlow(double seconds) {
                        MeasureFlow{view_of(part), part.particles[core_.velocity],
                                    static_cast<float>(smoothing.SurfaceSlope())});
   }
-  RETURN_IF_ERROR(set_.RefreshGhosts(columns.viscosity, columns.swirl_size, columns.tension));
+  RETURN_IF_ERROR(
+      set_.RefreshGhosts(columns.viscosity, columns.vorticity_magnitude, columns.tension));
   for (Partition& part : set_) {
     part.device.Launch(
         "liquid.apply_flow", part.neighbors.groups(),
@@ -169,8 +166,8 @@ absl::Status SphSolver::RelieveLattice(double seconds) {
   return set_.RefreshGhosts(core_.velocity);
 }
 
-// The passes follow the recurrence of Legendre's polynomials (Meyer, Balsara and Aslam 2014), so
-// their number grows only with the root of the viscosity.
+// This is Runge-Kutta-Legendre super-time-stepping (Meyer, Balsara and Aslam 2014), so the number
+// of passes grows only with the square root of the viscosity.
 absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
   const double spacing = model_.scale.spacing;
   const double min_density = model_.LiquidDensities().first;
@@ -179,16 +176,16 @@ absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
   int passes = 1;
   for (const Object& object : model_.objects) {
     if (!object.is_liquid()) continue;
-    // An explicit step is stable while ν · Δt / spacing² is under 1/8.
-    const double needed = 8 * (object.liquid.viscosity + smoothing) / object.liquid.density *
-                          seconds / (spacing * spacing);
-    if (needed > ReachOf(kMaxViscosityPasses)) {
+    const double needed = kViscousStabilityFactor * (object.liquid.viscosity + smoothing) /
+                          object.liquid.density * seconds / (spacing * spacing);
+    if (needed > EquivalentSteps(kMaxViscosityPasses)) {
       return absl::OutOfRangeError(absl::StrFormat(
           "\"%s\" is too thick for this spacing; lower its viscosity to %.2g Pa·s, or raise "
           "spacing",
-          object.name, 0.9 * object.liquid.viscosity * ReachOf(kMaxViscosityPasses) / needed));
+          object.name,
+          0.9 * object.liquid.viscosity * EquivalentSteps(kMaxViscosityPasses) / needed));
     }
-    while (ReachOf(passes) < needed) ++passes;
+    while (EquivalentSteps(passes) < needed) ++passes;
   }
   for (int pass = 0; pass < passes; ++pass) {
     if (pass > 0) RETURN_IF_ERROR(set_.RefreshGhosts(core_.velocity));
@@ -198,7 +195,7 @@ absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
           "liquid.forces", part.neighbors.groups(),
           spindrift::ApplyForces{
               views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), p[core_.velocity],
-              static_cast<float>(seconds / ReachOf(passes)), Cast<float>(model_.gravity),
+              static_cast<float>(seconds / EquivalentSteps(passes)), Cast<float>(model_.gravity),
               static_cast<float>(Smoothing::For(model_.is_planar).LaplacianScale(model_.scale)),
               static_cast<float>(smoothing), model_.flow ? p[model_.flow->viscosity] : Out<float>{},
               static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity]});
@@ -218,7 +215,7 @@ absl::Status SphSolver::SolvePressure(double seconds) {
 }
 
 absl::Status SphSolver::CheckNotCrushed() {
-  if (!dfsph_.IsOverLimit(kCrushed)) return absl::OkStatus();
+  if (!dfsph_.IsOverLimit(kCrushedCompression)) return absl::OkStatus();
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
     part.device.Launch("liquid.find_crushed", p.owned(),

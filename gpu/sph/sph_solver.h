@@ -1,5 +1,6 @@
-// The stages of a step that dfsph, pbf and wcsph share, and the choice among them. Solids in the
-// sorted set pass through these kernels unseen, and only gain gravity.
+// The stages of a step that dfsph, pbf and wcsph share, and the choice among those solvers. Solids
+// in the sorted set pass through these kernels too, but they are nobody's neighbours, and gain only
+// gravity.
 #pragma once
 
 #include "gpu/collider/device_colliders.h"
@@ -9,37 +10,40 @@ namespace spindrift {
 
 class SphSolver {
  public:
-  // What the sorted particles allow of the next step.
-  struct Pace {
-    double top_speed;
+  // The limits that the sorted particles put on the next step.
+  struct StepLimits {
+    double max_speed;
     int32_t fastest_object;
-    // Longer steps would shake the particles or miss the density limit.
-    double longest_step;
+    // A longer step would make the particles jitter, or exceed the limit on compression.
+    double max_step;
   };
 
   // `colliders` has one entry for each device. All must outlive the solver.
   SphSolver(const Model& model, const DensityControl& control, PartitionedSet& set,
             std::span<Device* const> devices, const std::vector<DeviceColliders>& colliders);
 
-  // It needs the neighbour lists, and colliders placed at that moment. `count` is how many of the
-  // set's particles are liquid. It also starts the next MeasurePace, so that one wait serves both.
+  // The neighbour lists must be current, and the colliders placed at the same time as the
+  // particles. `count` is how many of the set's particles are liquid. This also starts the next
+  // MeasureStepLimits, so that one wait serves both.
   absl::Status MeasureDensity(int64_t count);
-  // Drops and films count by their speed past their neighbours, unless `is_exact`. See TallyPace.
-  absl::StatusOr<Pace> MeasurePace(bool is_exact);
+  // Drops and films count with their speed relative to their neighbours, unless `is_exact`. See
+  // TallyStepLimits.
+  absl::StatusOr<StepLimits> MeasureStepLimits(bool is_exact);
   absl::Status ApplyForces(double seconds);
-  // Leaves the velocities that move the particles in the trial velocities.
+  // Leaves the velocity that moves each particle in its trial velocity.
   absl::Status SolvePressure(double seconds);
-  // Each follows a MeasureDensity.
+  // Fails if the liquid is far over its limit on compression. Call it after MeasureDensity.
   absl::Status CheckNotCrushed();
+  // The callers of its solves and updates must call MeasureDensity first, too.
   Dfsph& dfsph() { return dfsph_; }
 
   // The mean of max(0, density / rest density - 1), as last measured.
-  double compression() const { return crowding_.compression; }
+  double compression() const { return stats_.compression; }
   const DensityControl& control() const { return dfsph_.control(); }
   int64_t iterations() const { return dfsph_.iterations() + passes_; }
 
  private:
-  void StartPace(bool is_exact);
+  void StartStepLimits(bool is_exact);
   absl::Status ApplyFlow(double seconds);
   absl::Status RelieveLattice(double seconds);
   absl::Status ApplyGravityAndViscosity(double seconds);
@@ -50,9 +54,9 @@ class SphSolver {
   PartitionedSet& set_;
   const std::vector<DeviceColliders>& colliders_;
   SphViews views_;
-  Crowding crowding_;
+  DensityStats stats_;
   Dfsph dfsph_;
-  PendingTally density_, pace_;
+  PendingTally density_, step_limits_;
   const bool runs_ahead_;
   int64_t passes_ = 0;
 };

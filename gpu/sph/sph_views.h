@@ -4,6 +4,7 @@
 
 #include "gpu/model/model.h"
 #include "gpu/partition/partitioned_set.h"
+#include "gpu/sph/property_view.h"
 #include "gpu/sph/wall_kernels.h"
 
 namespace spindrift {
@@ -15,16 +16,16 @@ class SphViews {
     std::vector<Liquid> liquids;
     std::vector<Flow> flows;
     std::vector<Sight> sights;
-    bool all_see_all = !model.solids;
+    bool needs_no_filter = !model.solids;
     for (const Object& object : model.objects) {
       liquids.push_back(object.liquid);
       flows.push_back(object.flow);
       const auto groups = static_cast<int32_t>(object.is_liquid() ? Material::kLiquidBit - 1 : 0);
       const auto ignored = static_cast<int32_t>(object.material.ignores) & groups;
       sights.push_back({static_cast<int32_t>(object.material.bits) & groups, ~ignored & groups});
-      all_see_all = all_see_all && ignored == 0;
+      needs_no_filter = needs_no_filter && ignored == 0;
     }
-    if (all_see_all) sights.clear();
+    if (needs_no_filter) sights.clear();
     for (Device* device : devices) {
       liquids_.emplace_back(*device, liquids);
       flows_.emplace_back(*device, flows);
@@ -36,7 +37,7 @@ class SphViews {
     return static_cast<float>(Smoothing::For(model_.is_planar).GradientScale(model_.scale));
   }
 
-  // Only liquids see each other, and only those that do not ignore each other.
+  // Only liquids are each other's neighbours, and only those that do not ignore each other.
   NeighborView Neighbors(Partition& part) const {
     NeighborView view = part.neighbors.view();
     view.sights = sights_[part.device_number];
@@ -48,7 +49,7 @@ class SphViews {
     return {flows_[part.device_number], part.particles[model_.core.object]};
   }
 
-  // Null under dfsph.
+  // Null under dfsph, which samples the walls only once a step.
   Out<WallPlanes> Planes(Partition& part) const {
     if (model_.solver.kind == SolverSettings::Kind::kDfsph) return {};
     Buffer<WallPlanes>& planes = planes_.try_emplace(&part, part.device).first->second;
@@ -63,7 +64,7 @@ class SphViews {
   WallView Walls(Partition& part) const {
     ParticleSet& p = part.particles;
     const FluidAttributes& fluid = model_.fluid;
-    return {p[fluid.wall_share],
+    return {p[fluid.wall_fraction],
             p[fluid.wall_gradient],
             walls_move_ ? p[fluid.wall_flux] : Out<float>{},
             p[fluid.wall_drag],
@@ -72,10 +73,10 @@ class SphViews {
   }
   void set_walls_move(bool move) { walls_move_ = move; }
 
-  // It takes the place of the walls' gradient where nothing needs that on its own.
-  VectorOut WholeGradient(Partition& part) const {
+  // The density gradient overwrites the walls' gradient where nothing else needs that.
+  VectorOut DensityGradient(Partition& part) const {
     const bool replaces = model_.solver.kind == SolverSettings::Kind::kDfsph && !model_.flow;
-    return part.particles[replaces ? model_.fluid.wall_gradient : model_.fluid.whole_gradient];
+    return part.particles[replaces ? model_.fluid.wall_gradient : model_.fluid.density_gradient];
   }
 
  private:

@@ -1,4 +1,4 @@
-// What a kind of force field is written against. field_kinds.h lists the kinds.
+// The interface that a kind of force field implements. field_kinds.h lists the kinds.
 #pragma once
 
 #include <string_view>

@@ -8,7 +8,7 @@ namespace spindrift {
 // along its own axis, which changes the pattern without carrying it anywhere.
 struct TurbulenceField : FieldKind {
   static constexpr std::string_view kKey = "turbulence";
-  // Eddies a metre, and how many times a second they are renewed.
+  // The number of eddies per metre, and how many times per second they are renewed.
   enum Parameter { kFrequency, kRate };
 
   static void Read(const FieldSettings& settings, Field& field) {
@@ -22,11 +22,13 @@ struct TurbulenceField : FieldKind {
     using Vector = Vec3<Wide<float, W>>;
     // This brings the root mean square of the result to 1.
     constexpr float kScale = 0.817F;
+    // Each noise function is offset by this much from the last, so that their lattices differ.
+    constexpr float kAxisOffset = 0.37F;
     const Vector scaled = point.offset * F::Of(field.parameters[kFrequency]);
     const float drift = field.parameters[kRate] * point.view.machine.time;
     Vector slopes[3];
     for (uint32_t axis = 0; axis < 3; ++axis) {
-      const float apart = 0.37F * static_cast<float>(axis);
+      const float apart = kAxisOffset * static_cast<float>(axis);
       const Vec3f shift = {apart + (axis == 0 ? drift : 0), apart + (axis == 1 ? drift : 0),
                            apart + (axis == 2 ? drift : 0)};
       slopes[axis] = Noise<W>(scaled + Splat<W>(shift), Stir(field.seed, axis)).slope;

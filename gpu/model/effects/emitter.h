@@ -1,7 +1,7 @@
-// When particles are born, and with what. Host code.
+// An emitter decides when particles are born, and with what attributes. It runs on the host.
 //
-// How many an emitter has made is a function of time alone, so it has no state to save, and
-// rounding cannot build up from step to step.
+// The number of particles that an emitter has made is a function of time alone, so it has no state
+// to save, and rounding error cannot build up from step to step.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@
 
 namespace spindrift {
 
-// The lifetime of a particle that has none.
+// The lifetime of a particle that never dies of age, in seconds.
 inline constexpr float kForever = 1e30F;
 
 struct Birth {
@@ -22,7 +22,7 @@ struct Birth {
   Vec3d position, velocity;
   double lifetime;
   Vec3f colour, uv;
-  // The source's, of unit length.
+  // The source's direction of emission, as a unit vector.
   Vec3d direction;
 };
 
@@ -36,29 +36,30 @@ struct Emitter {
   int32_t object;
   uint32_t seed;
   Source source;
-  // In x: particles a second, and metres a second along the source's direction.
+  // The x of each track holds its value: particles per second, and m/s along the source's
+  // direction.
   Track rate, speed;
-  // Of the rate; bursts come whenever they are due.
+  // The times between which `rate` applies. Bursts happen at their own times regardless.
   double start, end;
   std::vector<Burst> bursts;
-  // Either way, evenly.
+  // Each variance is the half width of a uniform distribution around the value.
   double speed_variance, lifetime, lifetime_variance;
-  // Added to every particle's, with this share of the source's own.
+  // Every particle gains `velocity`, plus the fraction `inherit` of the source's own velocity.
   Vec3d velocity;
   double inherit;
-  // Where a surface's are passed on to.
+  // The attributes that receive a surface's colour and UV at the point of birth.
   std::optional<Attribute<Vec3f>> colour, uv;
 
-  // Up to and including that moment.
+  // The number of births up to and including `time`.
   int64_t BornBy(double time) const;
-  // Gives the births after `from` and up to `to`. `from` is -kFar for a run's first step, which
-  // starts at `earliest`.
+  // Calls `take` for each birth after `from` and up to `to`. In a run's first step `from` is -kFar,
+  // and births that were due before the step happen at its start, `earliest`.
   absl::Status Emit(double from, double to, double earliest,
                     absl::FunctionRef<void(const Birth&)> take) const;
 
  private:
-  // The integral of the rate.
-  double DueBy(double time) const;
+  // The integral of the rate up to `time`.
+  double IntegratedRate(double time) const;
 };
 
 }  // namespace spindrift

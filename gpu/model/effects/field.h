@@ -5,7 +5,7 @@
 
 namespace spindrift {
 
-// The weights of Reynolds's rules. See Field.Flock in scene.proto.
+// The weights of Reynolds's flocking rules. See Field.Flock in scene.proto.
 struct Flocking {
   double radius, gap, separation, alignment, cohesion;
   // The speed that members tend to, in m/s. It counts only where `has_speed` is set.
@@ -15,7 +15,7 @@ struct Flocking {
 
 // A force field, as it stands during one step.
 struct Field {
-  // Its place in FieldKinds (gpu/effects/field_kinds.h). It means nothing for a flock.
+  // An index into FieldKinds (gpu/effects/field_kinds.h). A flock does not use it.
   int32_t kind = 0;
   float magnitude = 0;
   // β in exp(-β · r), where r is the distance from the centre.

@@ -5,14 +5,15 @@
 
 namespace spindrift {
 
-// Sets an attribute, or kills.
+// An expression that sets an attribute of the selected particles, or kills them.
 struct Rule {
-  // A turn is given as angles, and stored as a quaternion.
+  // kSetOrientation takes a rotation as angles, and stores it as a quaternion.
   enum class Effect { kSetFloats, kSetInt, kSetOrientation, kKill };
 
   Effect effect = Effect::kKill;
+  // The attribute's first column, counted from EffectAttributes::first_word.
   uint32_t first_word = 0;
-  // A kill without one takes all that are selected.
+  // A kill with an empty program kills every selected particle.
   Program program;
   Selection selection;
 };

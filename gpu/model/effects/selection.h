@@ -8,14 +8,15 @@ namespace spindrift {
 // The particles that a field or a rule acts on.
 struct Selection {
   enum class Where { kAnywhere, kInside, kOutside };
+  static constexpr int32_t kNoMesh = -1;
 
-  // A run of EffectView::listed_objects. An empty one means every object.
+  // A range of EffectView::listed_objects. An empty range means every object.
   int32_t first = 0;
   int32_t end = 0;
   Where where = Where::kAnywhere;
   Primitive region;
-  // In place of that, one of EffectView::solids.
-  int32_t solid = -1;
+  // An index into EffectView::region_meshes. With kNoMesh, the region is the primitive above.
+  int32_t solid = kNoMesh;
   Affine to_region;
 };
 

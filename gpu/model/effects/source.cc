@@ -4,11 +4,10 @@
 #include <numbers>
 
 #include "gpu/math/angle.h"
+#include "gpu/model/tuning/effects.h"
 
 namespace spindrift {
 namespace {
-
-constexpr int kMaxTries = 100'000;
 
 // SplitMix64's finaliser (Steele, Lea and Flood 2014).
 uint64_t Mix(uint64_t bits) {
@@ -17,7 +16,8 @@ uint64_t Mix(uint64_t bits) {
   return bits ^ bits >> 31;
 }
 
-Vec3d RoundY(RandomStream& random) {
+// A uniformly random unit vector at right angles to the y axis.
+Vec3d DirectionAroundY(RandomStream& random) {
   const auto [sine, cosine] = SinCosDegrees(360 * random.Fraction());
   return {cosine, 0, sine};
 }
@@ -31,31 +31,46 @@ Spot OnBox(const Vec3d& half, RandomStream& random) {
   return {Times(anywhere - Times(anywhere, axis) + normal, half), normal};
 }
 
-// A capsule, a cylinder or a cone: a side, and ends.
-Spot OnRound(const Primitive& solid, RandomStream& random) {
-  using Kind = Primitive::Kind;
-  const double radius = solid.half.x;
-  const double half_height = solid.half.y;
+// The random numbers that a cone, a capsule and a cylinder all start with.
+struct RoundSample {
+  // Whether the point is on the side, and not on an end.
+  bool is_on_side;
+  // A unit vector away from the axis.
+  Vec3d outward;
+  // A fraction of the radius, distributed so that it covers a disc uniformly.
+  double radial;
+};
+
+// Only the ratio of the areas matters. The callers give them in units of π · radius.
+RoundSample SampleRound(double side_area, double end_area, RandomStream& random) {
+  const bool is_on_side = random.Fraction() * (side_area + end_area) < side_area;
+  const Vec3d outward = DirectionAroundY(random);
+  return {is_on_side, outward, Sqrt(random.Fraction())};
+}
+
+Spot OnCone(double radius, double half_height, RandomStream& random) {
   const double slant = Sqrt(radius * radius + 4 * half_height * half_height);
-  // Both in units of π · radius.
-  const double side = solid.kind == Kind::kCone ? slant : 4 * half_height;
-  const double ends = radius * (solid.kind == Kind::kCapsule ? 4
-                                : solid.kind == Kind::kCone  ? 1
-                                                             : 2);
-  const bool is_on_side = random.Fraction() * (side + ends) < side;
-  const Vec3d outward = RoundY(random);
-  const double reach = Sqrt(random.Fraction());
-  if (is_on_side && solid.kind == Kind::kCone) {
-    return {outward * (radius * reach) + Axis(1) * (half_height * (1 - 2 * reach)),
+  const auto [is_on_side, outward, radial] = SampleRound(slant, radius, random);
+  if (is_on_side) {
+    return {outward * (radius * radial) + Axis(1) * (half_height * (1 - 2 * radial)),
             (outward * (2 * half_height) + Axis(1) * radius) / slant};
   }
+  const Vec3d normal = -Axis(1);
+  return {outward * (radius * radial) + normal * half_height, normal};
+}
+
+Spot OnCapsule(double radius, double half_height, RandomStream& random) {
+  const auto [is_on_side, outward, radial] = SampleRound(4 * half_height, radius * 4, random);
   if (is_on_side) return {outward * radius + Axis(1) * (half_height * random.Signed()), outward};
-  if (solid.kind == Kind::kCapsule) {
-    const Vec3d normal = random.Direction();
-    return {normal * radius + Axis(1) * (normal.y < 0 ? -half_height : half_height), normal};
-  }
-  const Vec3d normal = solid.kind == Kind::kCone || random.Fraction() < 0.5 ? -Axis(1) : Axis(1);
-  return {outward * (radius * reach) + normal * half_height, normal};
+  const Vec3d normal = random.Direction();
+  return {normal * radius + Axis(1) * (normal.y < 0 ? -half_height : half_height), normal};
+}
+
+Spot OnCylinder(double radius, double half_height, RandomStream& random) {
+  const auto [is_on_side, outward, radial] = SampleRound(4 * half_height, radius * 2, random);
+  if (is_on_side) return {outward * radius + Axis(1) * (half_height * random.Signed()), outward};
+  const Vec3d normal = random.Fraction() < 0.5 ? -Axis(1) : Axis(1);
+  return {outward * (radius * radial) + normal * half_height, normal};
 }
 
 Spot OnPrimitive(const Primitive& solid, RandomStream& random) {
@@ -63,9 +78,11 @@ Spot OnPrimitive(const Primitive& solid, RandomStream& random) {
     case Primitive::Kind::kBox:
       return OnBox(solid.half, random);
     case Primitive::Kind::kCapsule:
+      return OnCapsule(solid.half.x, solid.half.y, random);
     case Primitive::Kind::kCylinder:
+      return OnCylinder(solid.half.x, solid.half.y, random);
     case Primitive::Kind::kCone:
-      return OnRound(solid, random);
+      return OnCone(solid.half.x, solid.half.y, random);
     case Primitive::Kind::kHalfSpace:
       // It is unbounded, so no emitter has this shape.
       break;
@@ -84,7 +101,7 @@ double RandomStream::Fraction() {
 
 Vec3d RandomStream::Direction(double degrees) {
   const double height = 1 - Fraction() * (1 - SinCosDegrees(degrees).cosine);
-  return RoundY(*this) * Sqrt(Max(1 - height * height, 0.0)) + Axis(1) * height;
+  return DirectionAroundY(*this) * Sqrt(Max(1 - height * height, 0.0)) + Axis(1) * height;
 }
 
 Source Source::Point(Shape shape, double spread_degrees) {
@@ -113,10 +130,10 @@ Source Source::Surface(Shape shape, std::shared_ptr<const SampleArray> texture) 
 
 Source Source::Nozzle(Shape shape, double radius, double spacing) {
   const double cells = std::numbers::pi * radius * radius / (spacing * spacing);
-  const auto reach = static_cast<int>(radius / spacing) + 2;
+  const auto extent = static_cast<int>(radius / spacing) + 2;
   std::vector<Vec3d> layer;
-  for (int i = -reach; i <= reach; ++i) {
-    for (int j = -reach; j <= reach; ++j) layer.push_back({i * 1.0, 0, j * 1.0});
+  for (int i = -extent; i <= extent; ++i) {
+    for (int j = -extent; j <= extent; ++j) layer.push_back({i * 1.0, 0, j * 1.0});
   }
   std::ranges::stable_sort(layer, {}, [](const Vec3d& point) { return Dot(point, point); });
   layer.resize(static_cast<size_t>(cells) + 1);
@@ -131,25 +148,26 @@ Source Source::Nozzle(Shape shape, double radius, double spacing) {
   return source;
 }
 
-std::optional<Spot> Source::Pick(int64_t number, const Moment& moment, RandomStream& random) const {
-  const auto turned = [&](const Vec3d& v) {
-    return DirectionOr(moment.pose.to_world.Linear(v), Axis(1));
+std::optional<Spot> Source::Pick(int64_t number, const BirthTime& when,
+                                 RandomStream& random) const {
+  const auto to_world_direction = [&](const Vec3d& v) {
+    return DirectionOr(when.pose.to_world.Linear(v), Axis(1));
   };
   switch (kind_) {
     case Kind::kPoint:
-      return Spot{{}, turned(random.Direction(spread_degrees_))};
+      return Spot{{}, to_world_direction(random.Direction(spread_degrees_))};
     case Kind::kVolume:
       return InVolume(random);
     case Kind::kSurface:
-      return OnSurface(moment, random);
+      return OnSurface(when, random);
     case Kind::kNozzle:
       break;
   }
-  return Spot{(*layer_)[number % std::ssize(*layer_)], turned(Axis(1))};
+  return Spot{(*layer_)[number % std::ssize(*layer_)], to_world_direction(Axis(1))};
 }
 
 std::optional<Spot> Source::InVolume(RandomStream& random) const {
-  for (int tries = 0; tries < kMaxTries; ++tries) {
+  for (int tries = 0; tries < kMaxEmissionTries; ++tries) {
     const Vec3d point = bounds_.min + Times(bounds_.size(), {random.Fraction(), random.Fraction(),
                                                              random.Fraction()});
     if (shape_.mesh() != nullptr ? shape_.mesh()->Contains(point)
@@ -160,57 +178,58 @@ std::optional<Spot> Source::InVolume(RandomStream& random) const {
   return std::nullopt;
 }
 
-// An uneven scale stretches some parts more than others, so a spot is kept in proportion to that.
-Spot Source::OnSurface(const Moment& moment, RandomStream& random) const {
-  const Affine& inverse = moment.pose.to_local;
+// A non-uniform scale stretches some parts of the surface more than others, so rejection sampling
+// keeps each point in proportion to its stretch.
+Spot Source::OnSurface(const BirthTime& when, RandomStream& random) const {
+  const Affine& inverse = when.pose.to_local;
   const double max_stretch =
       Sqrt(Dot(inverse.x, inverse.x) + Dot(inverse.y, inverse.y) + Dot(inverse.z, inverse.z));
   for (int tries = 0;; ++tries) {
-    Spot spot =
-        shape_.mesh() != nullptr ? OnMesh(moment, random) : OnPrimitive(shape_.primitive(), random);
-    const Vec3d normal = inverse.Transposed(spot.direction);
-    if (random.Fraction() * max_stretch > Length(normal) && tries < kMaxTries) continue;
-    spot.direction = DirectionOr(normal, Axis(1));
-    if (shape_.mesh() == nullptr) spot.uv = GlobeUv(spot.point);
-    if (!texture_) return spot;
+    Spot sample =
+        shape_.mesh() != nullptr ? OnMesh(when, random) : OnPrimitive(shape_.primitive(), random);
+    const Vec3d normal = inverse.Transposed(sample.direction);
+    if (random.Fraction() * max_stretch > Length(normal) && tries < kMaxEmissionTries) continue;
+    sample.direction = DirectionOr(normal, Axis(1));
+    if (shape_.mesh() == nullptr) sample.uv = GlobeUv(sample.point);
+    if (!texture_) return sample;
     const auto channel = [&](int64_t i) {
-      return texture_->AtUv(spot.uv, Min(i, texture_->size[2] - 1));
+      return texture_->AtUv(sample.uv, Min(i, texture_->size[2] - 1));
     };
-    spot.colour = Cast<float>(Vec3d{channel(0), channel(1), channel(2)});
-    return spot;
+    sample.colour = Cast<float>(Vec3d{channel(0), channel(1), channel(2)});
+    return sample;
   }
 }
 
-Spot Source::OnMesh(const Moment& moment, RandomStream& random) const {
+Spot Source::OnMesh(const BirthTime& when, RandomStream& random) const {
   const Mesh& mesh = *shape_.mesh();
   const size_t index =
       std::lower_bound(areas_->begin(), areas_->end(), random.Fraction() * areas_->back()) -
       areas_->begin();
-  const double reach = Sqrt(random.Fraction());
+  const double radial = Sqrt(random.Fraction());
   const double across = random.Fraction();
-  const Vec3d weights = {1 - reach, reach * (1 - across), reach * across};
-  Spot spot = {};
+  const Vec3d weights = {1 - radial, radial * (1 - across), radial * across};
+  Spot sample = {};
   Triangle triangle = mesh.triangles()[index];
   if (const Deformation* deformation = shape_.deformation()) {
-    const auto [key, from, to] = deformation->SpanOf(moment.from, moment.to);
+    const auto [key, from, to] = deformation->SpanOf(when.from, when.to);
     const Triangle before = deformation->TriangleAt(key, index);
     const Triangle after = deformation->TriangleAt(key + 1, index);
-    triangle = Mix(before, after,
-                   from + (to - from) * (moment.time - moment.from) / (moment.to - moment.from));
-    spot.slide = (after.Weighted(weights) - before.Weighted(weights)) * (to - from);
+    triangle =
+        Mix(before, after, from + (to - from) * (when.time - when.from) / (when.to - when.from));
+    sample.displacement = (after.Weighted(weights) - before.Weighted(weights)) * (to - from);
   }
-  spot.point = triangle.Weighted(weights);
-  spot.direction = DirectionOr(triangle.Normal(), Axis(1));
+  sample.point = triangle.Weighted(weights);
+  sample.direction = DirectionOr(triangle.Normal(), Axis(1));
   const IndexedMesh& source = mesh.source();
   const FaceOrigin& origin = mesh.origin(index);
   for (int corner = 0; corner < 3; ++corner) {
     const auto weight = static_cast<float>(weights[corner]);
     if (!source.colours.empty())
-      spot.colour += source.colours[mesh.CornersOf(index)[corner]] * weight;
+      sample.colour += source.colours[mesh.CornersOf(index)[corner]] * weight;
     if (!source.uvs.empty())
-      spot.uv += source.uvs[3 * origin.face + origin.Corner(corner)] * weight;
+      sample.uv += source.uvs[3 * origin.face + origin.Corner(corner)] * weight;
   }
-  return spot;
+  return sample;
 }
 
 }  // namespace spindrift

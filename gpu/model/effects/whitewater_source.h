@@ -1,4 +1,4 @@
-// Whitewater's part of a model.
+// The part of a model that describes whitewater.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,15 @@ inline constexpr int32_t kSpray = 1;
 inline constexpr int32_t kFoam = 2;
 inline constexpr int32_t kBubble = 3;
 
-// See Whitewater in scene.proto.
+// The emission rates of whitewater, and the speed below which liquid emits none. See Whitewater in
+// scene.proto.
 struct Aeration {
-  float trapped_air, crests, least_speed;
+  float trapped_air, crests, min_speed;
 };
 
 struct WhitewaterSource {
   std::string name;
-  // By object: 1 for the liquids that make it.
+  // Indexed by object. It is 1 for the liquids that emit this whitewater.
   std::vector<int32_t> is_source;
   int32_t object;
   uint32_t seed;

@@ -1,4 +1,4 @@
-// Tuning constants of the step. A change to any of them changes results.
+// Tuning constants of the step and of seeding. A change to any of them changes results.
 #pragma once
 
 #include <cstdint>
@@ -66,5 +66,25 @@ inline constexpr double kStructureSweepFraction = 1.0 / 64;
 // How far along its path a particle is born, in spacings, so that an emitting surface which is also
 // a collider has it on a definite side.
 inline constexpr double kBirthOffsetSpacings = 1e-4;
+
+// The number of steps in the rest of a frame, and of substeps in a step, is computed from a length
+// that is shorter by this fraction. That keeps rounding from adding one where the division is
+// exact.
+inline constexpr double kStepCountSlack = 1e-9;
+inline constexpr double kSubstepCountSlack = 1e-6;
+
+// In spacings. A seed that is nearer than the first to its shape's surface counts as outside the
+// shape, and one that is nearer than the second to a collider's surface counts as inside the
+// collider. That way rounding decides nothing.
+inline constexpr double kSeedShapeMargin = 1e-6;
+inline constexpr double kSeedColliderMargin = 1e-3;
+// The gap that seeds leave round a structure's shape, round a rigid body, and on each side of a
+// cloth, in spacings.
+inline constexpr double kSeedStructureMargin = 0.3;
+inline constexpr double kSeedRigidMargin = 0.45;
+inline constexpr double kSeedClothMargin = 0.7;
+// How far a grain is displaced from the lattice along x and z at most, in spacings. Grains cannot
+// roll, so nearly upright columns of them would stand for ever.
+inline constexpr double kGrainJitter = 0.2;
 
 }  // namespace spindrift

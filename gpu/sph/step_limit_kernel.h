@@ -1,44 +1,45 @@
-// What limits a step.
+// Measures the quantities that limit the size of a step.
 #pragma once
 
-#include "gpu/model/liquid.h"
+#include "gpu/model/tuning/sph.h"
 #include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/property_view.h"
 
 namespace spindrift {
 
 // Tallies the square of the greatest speed, and the sum of scale · pressure / density.
 //
 // Drops and films are swept against the colliders, and have no liquid behind them to pile up. So
-// theirs is the speed at which they pass their neighbours, but no less than a share of their own.
-struct TallyPace {
-  // Without walls, a sheet one particle thick has a relative density of 0.79, and a surface 0.9.
-  static constexpr float kThinDensity = 0.85F;
-
+// they count with their speed relative to their neighbours, but with no less than
+// `min_speed_fraction` of their own speed.
+struct TallyStepLimits {
   NeighborView neighbors;
   VectorIn velocity;
   LiquidView liquids;
   In<float> pressure;
-  In<float> compression, wall_share;
+  In<float> compression, wall_fraction;
   float scale;
-  // At 1, every particle has its own speed.
-  float least_share;
+  // At 1, every particle counts with its own speed.
+  float min_speed_fraction;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
     const Vec3<Float> own = at.Load(velocity);
     Float squared = Dot(own, own);
-    if (least_share < 1) {
-      const Float density = 1.0F + at.Load(compression) - at.Load(wall_share);
-      Float passing = {};
-      if (AnyBelow(density, kThinDensity)) {
+    if (min_speed_fraction < 1) {
+      const Float density = 1.0F + at.Load(compression) - at.Load(wall_fraction);
+      Float relative_squared = {};
+      if (AnyBelow(density, kThinLiquidDensity)) {
         neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
           const Vec3<Float> relative = Splat<W>(velocity[other.slot]) - own;
-          passing = other.falloff > 0.0F ? Max(Dot(relative, relative), passing) : passing;
+          relative_squared = other.falloff > 0.0F ? Max(Dot(relative, relative), relative_squared)
+                                                  : relative_squared;
         });
       }
-      squared = density < kThinDensity
-                    ? Clamp(passing, squared * (least_share * least_share), squared)
+      squared = density < kThinLiquidDensity
+                    ? Clamp(relative_squared, squared * (min_speed_fraction * min_speed_fraction),
+                            squared)
                     : squared;
     }
     Tally tally;
