@@ -1,6 +1,6 @@
-// The force at a contact: a compliant normal with a damper, and a tangential spring that Coulomb's
-// law limits (Cundall and Strack 1979). The spring is carried from step to step, so that nothing
-// creeps below the limit.
+// The discrete element method's (DEM) contact force: a spring and a damper along the normal, and a
+// tangential spring that Coulomb's law limits (Cundall and Strack 1979). The tangential spring is
+// carried from step to step, so that a load below the friction limit causes no creep.
 #pragma once
 
 #include "gpu/math/functions.h"
@@ -8,61 +8,68 @@
 
 namespace spindrift {
 
-// The top bit is for walls and rigid bodies.
+// The key of a contact with the particle `id` in a contact history. It is never zero, which marks
+// an empty entry, and its top bit is clear, because that marks colliders and rigid bodies.
 SD_INLINE uint32_t ContactKey(int64_t id) { return static_cast<uint32_t>(id % 0x7FFFFFFF) + 1; }
 
-// What is the same for all contacts in a step.
+// The settings that all contacts in a step have in common.
 struct ContactSettings {
   float spacing;
+  // The lengths of the step and of one substep.
   float seconds;
   float substep;
   // The longest substep, which sets the stiffness.
   float longest_substep;
-  // The speed from which friction is kinetic, and that at which slack is taken up.
+  // The sliding speed from which friction is kinetic, and the speed at which slack shrinks.
   float slip_speed;
   float recovery_speed;
-  // No older particle is taken for newborn.
+  // A particle of at most this age, in seconds, counts as newborn; see SetUpSlack.
   float youth;
 };
 
-// Of W contacts, as one side sees them.
+// The coefficients and the state of one contact in each SIMD lane, as one side sees it.
 template <class Float>
 struct Contact {
   Float stiffness, damping;
-  // A negative friction is a liquid's drag, in kg/s.
+  // Coulomb's coefficients. For a liquid, both hold its viscous drag in kg/s, negated.
   Float friction, static_friction;
+  // The attraction at zero gap, in newtons.
   Float pull;
+  // The force in the tangential spring.
   Vec3<Float> spring;
 
-  // `normal` points to the other side, and `relative` is that side's velocity less this one's.
+  // Advances the tangential spring by one substep, and returns the force on this side. `normal`
+  // points to the other side, and `relative` is that side's velocity minus this side's.
   template <int W>
   SD_INLINE Vec3<Float> Advance(const ContactSettings& rules, const Vec3<Float>& normal, Float gap,
                                 const Vec3<Float>& relative) {
     using F = Functions<W>;
     const Float zero = {};
-    const Float parting = Dot(relative, normal);
-    // Shorter substeps, as fast particles bring, stiffen only a deep overlap. Piles at rest then
-    // do not feel them.
-    const float haste = rules.longest_substep / rules.substep;
-    const Float deep = Max(-gap - kDeepOverlap * rules.spacing, zero);
-    Float push = stiffness * Fma(deep, F::Of(haste * haste - 1), -gap) -
-                 damping * parting * (deep > 0.0F ? F::Of(haste) : F::Of(1));
-    push = gap < 0.0F ? push : zero;
-    const Float nearness =
+    const Float normal_speed = Dot(relative, normal);
+    // Fast particles shorten the substep, which allows a stiffer contact. Only the deep part of an
+    // overlap is stiffened, so that piles at rest are not disturbed when the substep changes.
+    const float substep_ratio = rules.longest_substep / rules.substep;
+    const Float deep_overlap = Max(-gap - kDeepOverlap * rules.spacing, zero);
+    Float normal_force =
+        stiffness * Fma(deep_overlap, F::Of(substep_ratio * substep_ratio - 1), -gap) -
+        damping * normal_speed * (deep_overlap > 0.0F ? F::Of(substep_ratio) : F::Of(1));
+    normal_force = gap < 0.0F ? normal_force : zero;
+    const Float range_falloff =
         Clamp(1.0F - gap * (1 / (kContactRange * rules.spacing)), zero, F::Of(1));
 
-    const Vec3<Float> sliding = Fma(normal, -parting, relative);
+    const Vec3<Float> sliding = Fma(normal, -normal_speed, relative);
     spring = Fma(sliding, stiffness * (rules.substep / 2), spring);
     spring = Fma(normal, -Dot(spring, normal), spring);
-    const Vec3<Float> held = Fma(sliding, damping * 0.5F, spring);
-    const Float stillness =
+    const Vec3<Float> trial_friction = Fma(sliding, damping * 0.5F, spring);
+    const Float static_weight =
         Max(1.0F - Dot(sliding, sliding) * (1 / (rules.slip_speed * rules.slip_speed)), zero);
-    const Float limit =
-        Max(Fma(static_friction - friction, stillness, friction), zero) * Max(push, zero);
-    const Float kept = Min(limit / Root(Max(Dot(held, held), F::Of(1e-36F))), F::Of(1));
-    spring = spring * kept;
-    return Fma(normal, pull * nearness - push,
-               Fma(sliding, Max(-friction, zero) * nearness, held * kept));
+    const Float limit = Max(Fma(static_friction - friction, static_weight, friction), zero) *
+                        Max(normal_force, zero);
+    const Float friction_scale =
+        Min(limit / Root(Max(Dot(trial_friction, trial_friction), F::Of(1e-36F))), F::Of(1));
+    spring = spring * friction_scale;
+    return Fma(normal, pull * range_falloff - normal_force,
+               Fma(sliding, Max(-friction, zero) * range_falloff, trial_friction * friction_scale));
   }
 };
 

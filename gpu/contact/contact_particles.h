@@ -1,55 +1,56 @@
-// The sorted particles, as the contacts' kernels see them.
+// The view of the sorted particles that the contact kernels read.
 #pragma once
 
 #include "gpu/contact/contact_table.h"
 #include "gpu/model/material.h"
+#include "gpu/model/solid_attributes.h"
 #include "gpu/particles/position.h"
 
 namespace spindrift {
 
+// The contacts that each particle carries from the last step. A key of zero ends a particle's list.
 struct ContactHistoryView {
-  struct Place {
+  struct Entry {
     Out<int32_t> key;
     VectorOut spring;
     Out<float> slack;
   };
 
-  Place places[kContactHistorySize];
+  Entry places[kContactHistorySize];
 
   SD_INLINE ContactHistory Find(int32_t i, uint32_t key) const {
-    for (const Place& place : places) {
-      if (place.key[i] == 0) break;
-      if (static_cast<uint32_t>(place.key[i]) == key)
-        return {true, place.spring[i], place.slack[i]};
+    for (const Entry& entry : places) {
+      if (entry.key[i] == 0) break;
+      if (static_cast<uint32_t>(entry.key[i]) == key)
+        return {true, entry.spring[i], entry.slack[i]};
     }
     return {};
   }
 };
 
 struct ContactParticles {
-  // In spacings. A liquid does not count solids in its density, and so crowds a little beside them.
-  // It stands off by that much more than half a spacing, and a body displaces its own volume.
-  static constexpr float kLiquidDepth = 0.65F;
+  static constexpr int32_t kNoPart = -1;
 
   // A particle as one side of a contact.
   struct Side {
-    // What it would give a contact if it covered a square spacing, and the share that it does
-    // cover.
+    // The mass that the particle would give a contact if it covered one square spacing, and the
+    // fraction of a square spacing that it does cover.
     float mass;
     float patch;
     float depth;
-    // See Vertex. They are in the world's axes.
-    Vec3f facing, arm;
-    // Of a cloth that other materials may meet: its normal, times how far it reaches to the side.
+    // See Vertex. These are in world axes.
+    Vec3f normal, arm;
+    // For a cloth that something else may touch: its normal, scaled by the radius of the disc of
+    // cloth that the particle represents. Otherwise it is zero.
     Vec3f sheet;
-    // Of a body's particle, or else -1.
-    int32_t body = -1;
+    // The shape-matched body that the particle is in, as Vertex::part, or else kNoPart.
+    int32_t part = kNoPart;
   };
 
   In<Material> materials;
   In<Vertex> vertices;
   In<ClusterState> clusters;
-  // By vertex; see Side. Null in a scene that needs none.
+  // Side::sheet for each vertex. It is null in a scene that needs none.
   In<Vec3f> sheets;
   In<int32_t> object, home;
   Int64View id;
@@ -61,7 +62,7 @@ struct ContactParticles {
   SD_INLINE const Material& MaterialOf(int32_t i) const { return materials[object[i]]; }
 
   SD_INLINE Side SideOf(int32_t i) const {
-    if (home[i] < 0)
+    if (home[i] == kNoVertexSlot)
       return {MaterialOf(i).mass * kContactMassFraction,
               1,
               rules.spacing * (MaterialOf(i).is_liquid() ? kLiquidDepth : 0.5F),
@@ -71,17 +72,17 @@ struct ContactParticles {
     const Vertex& vertex = vertices[home[i]];
     Side side{vertex.mass / vertex.patch * kContactMassFraction, vertex.patch, vertex.depth, {}, {},
               sheets.data == nullptr ? Vec3f{} : sheets[home[i]]};
-    if (vertex.cluster < 0) return side;
+    if (vertex.cluster == Vertex::kNoCluster) return side;
     const Affine axes = AxesOf(clusters[vertex.cluster].rotation);
-    side.facing = Cast<float>(axes.Linear(Cast<double>(vertex.facing)));
+    side.normal = Cast<float>(axes.Linear(Cast<double>(vertex.normal)));
     side.arm = Cast<float>(axes.Linear(Cast<double>(vertex.arm)));
-    side.body = vertex.part;
+    side.part = vertex.part;
     return side;
   }
 
-  // Of the ball that it is where no face of it is known.
+  // The particle's radius as a sphere, for contacts that use no surface normal.
   SD_INLINE float RadiusOf(const Side& side) const {
-    return Clamp(side.depth, 0.3F * rules.spacing, 0.7F * rules.spacing);
+    return Clamp(side.depth, kMinContactRadius * rules.spacing, kMaxContactRadius * rules.spacing);
   }
 };
 

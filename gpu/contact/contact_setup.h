@@ -29,18 +29,18 @@ SD_INLINE float DampingFraction(float restitution) {
              : -logarithm / Root(kPiSquared + logarithm * logarithm) / kInelasticDampingRatio;
 }
 
-// The far side of a particle's contact.
+// The other side of a particle's contact.
 struct ContactPartner {
   enum class Kind { kParticle, kCollider, kRigidBody };
 
   Kind kind;
   float friction, static_friction, restitution, adhesion;
-  // Of a particle: its material's kind, whether it is in a shape-matched rigid body, and for a
+  // For a particle: its material's kind, whether it is in a rigid shape-matched body, and for a
   // liquid its drag in kg/s.
   Material::Kind material;
   bool is_rigid;
   float viscous_drag;
-  // Of a collider.
+  // For a collider: whether particles stick to it.
   bool sticks;
 
   // A quad counts as a particle.
@@ -129,7 +129,7 @@ SD_INLINE Contact<float> SetUpContact(const ContactSettings& rules, const Materi
   return contact;
 }
 
-// Completes a contact whose stiffness is pending, once its part of the bodies' masses is known.
+// Completes a contact whose stiffness is pending, once mass splitting has given it `mass`.
 SD_INLINE void SetUpSplitMass(const ContactSettings& rules, float mass, Contact<float>& contact) {
   const float per_second = 1 / rules.longest_substep;
   contact.stiffness = kRigidStiffness * mass * per_second * per_second;
@@ -137,9 +137,10 @@ SD_INLINE void SetUpSplitMass(const ContactSettings& rules, float mass, Contact<
   contact.pull *= contact.stiffness;
 }
 
-// The overlap that a contact tolerates in this step, in metres. A pair that is found overlapping is
-// given that much slack, and separates calmly as the slack is taken up. That pauses while the pair
-// is jammed. Any overlap counts for a newborn particle, and only a deep one otherwise.
+// Returns a contact's slack: the overlap that it tolerates in this step, in metres. A pair that is
+// first found overlapping gets that much slack, and separates gently as the slack shrinks. The
+// shrinking pauses while the pair is jammed. Any overlap counts for a newborn particle, and only a
+// deep one otherwise.
 SD_INLINE float SetUpSlack(const ContactSettings& rules, const ContactHistory& before, float gap,
                            bool is_newborn) {
   const float deep = kDeepOverlap * rules.spacing;

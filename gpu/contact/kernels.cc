@@ -9,7 +9,7 @@ SPINDRIFT_KERNEL(SizeTiles);
 SPINDRIFT_KERNEL(ListPairs);
 SPINDRIFT_KERNEL(ListWalls);
 SPINDRIFT_KERNEL(CountRigidContacts);
-SPINDRIFT_KERNEL(ShareRigidMass);
-SPINDRIFT_KERNEL(RememberContacts);
+SPINDRIFT_KERNEL(SplitRigidMass);
+SPINDRIFT_KERNEL(SaveContactHistory);
 
 }  // namespace spindrift

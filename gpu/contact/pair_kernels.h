@@ -1,4 +1,5 @@
-// Finds the pairs of particles that may touch within a step.
+// Finds the pairs of particles that may touch within a step, and sets up their contacts. The
+// contacts are speculative: a pair is listed while there is still a gap that the step could close.
 #pragma once
 
 #include "gpu/contact/contact_geometry.h"
@@ -8,68 +9,73 @@
 namespace spindrift {
 
 struct PairSearch {
-  ContactParticles members;
+  ContactParticles particles;
   NeighborView neighbors;
   LengthScale scale;
 
-  // Calls visit(neighbour, 1 in the lanes that it may touch and 0 in the others).
+  // Calls visit(neighbour, mask) on each neighbour. The mask is 1 in the lanes whose particle may
+  // touch the neighbour, and 0 in the others.
   template <int W, class Visit>
   SD_INLINE void ForEach(Lanes<W> at, const Visit& visit) const {
     using Float = Wide<float, W>;
     using F = Functions<W>;
-    const Own<W> own = Describe(at);
-    const Vec3<Float> velocity = at.Load(members.moving);
-    const auto travel = static_cast<float>(members.rules.seconds / scale.cell());
+    const LaneData<W> own = LoadLanes(at);
+    const Vec3<Float> velocity = at.Load(particles.moving);
+    const auto travel = static_cast<float>(particles.rules.seconds / scale.cell());
     neighbors.ForEachInRange(at, [&](const Neighbor<W>& other) SD_LAMBDA {
-      const Material& material = members.MaterialOf(other.slot);
-      if ((own.all_ignore & material.bits) != 0) return;
-      const Vec3<Float> relative = Splat<W>(members.moving[other.slot]) - velocity;
-      const Float reach =
-          Fma(F::Length(relative), F::Of(travel), Max(own.reach, F::Of(ReachOf(material))));
-      Float near = other.distance_squared() < reach * reach ? other.falloff : F::Of(0);
-      near = (own.ignores & static_cast<int32_t>(material.bits)) == 0 ? near : F::Of(0);
-      if (const int32_t home = members.home[other.slot]; home >= 0) {
-        const Vertex& vertex = members.vertices[home];
-        const Vec3<Float> apart = Splat<W>(vertex.rest) - own.rest;
-        const Float joined =
-            Dot(apart, apart) < material.min_apart * material.min_apart ? F::Of(0) : near;
-        near = own.part == vertex.part ? joined : near;
+      const Material& material = particles.MaterialOf(other.slot);
+      if ((own.ignored_by_all & material.bits) != 0) return;
+      const Vec3<Float> relative = Splat<W>(particles.moving[other.slot]) - velocity;
+      const Float search_radius = Fma(F::Length(relative), F::Of(travel),
+                                      Max(own.search_radius, F::Of(SearchRadiusOf(material))));
+      Float mask =
+          other.distance_squared() < search_radius * search_radius ? other.falloff : F::Of(0);
+      mask = (own.ignores & static_cast<int32_t>(material.bits)) == 0 ? mask : F::Of(0);
+      if (const int32_t home = particles.home[other.slot]; home != kNoVertexSlot) {
+        const Vertex& vertex = particles.vertices[home];
+        const Vec3<Float> rest_offset = Splat<W>(vertex.rest) - own.rest;
+        const Float same_part_mask =
+            Dot(rest_offset, rest_offset) < material.min_apart * material.min_apart ? F::Of(0)
+                                                                                    : mask;
+        mask = own.part == vertex.part ? same_part_mask : mask;
       }
-      visit(other, near > 0.0F ? F::Of(1) : F::Of(0));
+      visit(other, mask > 0.0F ? F::Of(1) : F::Of(0));
     });
   }
 
  private:
   template <int W>
-  struct Own {
+  // The data of the searching particles, one in each lane.
+  struct LaneData {
     Wide<int32_t, W> ignores = {}, part = {};
-    Wide<float, W> reach = {};
+    Wide<float, W> search_radius = {};
     Vec3<Wide<float, W>> rest = {};
-    uint32_t all_ignore = ~0U;
+    // The filter bits that every lane ignores.
+    uint32_t ignored_by_all = ~0U;
   };
 
-  // In cells. Faces reach across the dimples of a lattice.
-  SD_INLINE float ReachOf(const Material& material) const {
+  // The search radius in cells, which are two spacings wide. A particle that acts as a face needs a
+  // larger one, to span the hollows between the particles of a lattice.
+  SD_INLINE float SearchRadiusOf(const Material& material) const {
     const bool has_face =
         material.kind == Material::Kind::kSoftBody ||
-        (material.kind == Material::Kind::kCloth && members.sheets.data != nullptr);
-    return 0.5F * (has_face ? 1.75F
-                            : 0.5F + kContactRange +
-                                  (material.is_liquid() ? ContactParticles::kLiquidDepth : 0.5F));
+        (material.kind == Material::Kind::kCloth && particles.sheets.data != nullptr);
+    return 0.5F * (has_face ? kFaceSearchRadius
+                            : 0.5F + kContactRange + (material.is_liquid() ? kLiquidDepth : 0.5F));
   }
 
   template <int W>
-  SD_INLINE Own<W> Describe(Lanes<W> at) const {
-    Own<W> own;
+  SD_INLINE LaneData<W> LoadLanes(Lanes<W> at) const {
+    LaneData<W> own;
     for (int lane = 0; lane < W; ++lane) {
       const int32_t i = at.first + Min(lane, at.count - 1);
-      const Material& material = members.MaterialOf(i);
-      own.all_ignore &= material.ignores;
+      const Material& material = particles.MaterialOf(i);
+      own.ignored_by_all &= material.ignores;
       SetLane<W>(own.ignores, lane, static_cast<int32_t>(material.ignores));
-      SetLane<W>(own.reach, lane, ReachOf(material));
-      SetLane<W>(own.part, lane, -1);
-      if (members.home[i] < 0) continue;
-      const Vertex& vertex = members.vertices[members.home[i]];
+      SetLane<W>(own.search_radius, lane, SearchRadiusOf(material));
+      SetLane<W>(own.part, lane, ContactParticles::kNoPart);
+      if (particles.home[i] == kNoVertexSlot) continue;
+      const Vertex& vertex = particles.vertices[particles.home[i]];
       SetLane<W>(own.part, lane, vertex.part);
       SetLane<W>(own.rest.x, lane, vertex.rest.x);
       SetLane<W>(own.rest.y, lane, vertex.rest.y);
@@ -79,7 +85,7 @@ struct PairSearch {
   }
 };
 
-// Gives no fewer than ListPairs will find.
+// Gives each particle an upper bound on the number of pairs that ListPairs will find.
 struct CountPairs {
   PairSearch search;
   Out<int32_t> pairs;
@@ -87,28 +93,31 @@ struct CountPairs {
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     Wide<float, W> count = {};
-    search.ForEach(at, [&](const Neighbor<W>&, Wide<float, W> near) SD_LAMBDA { count += near; });
+    search.ForEach(at, [&](const Neighbor<W>&, Wide<float, W> mask) SD_LAMBDA { count += mask; });
     at.Store(pairs, Convert<int32_t, W>(count));
   }
 };
 
+// Counts the blocks that each tile needs in the ContactTable. A tile of liquid that is near no
+// solid needs none.
 struct SizeTiles {
-  ContactParticles members;
+  ContactParticles particles;
   In<int32_t> pairs;
   Domain owned;
   Out<int64_t> blocks;
 
   SD_INLINE void operator()(int32_t tile) const {
-    int32_t most = 0;
+    int32_t max_contacts = 0;
     for (int32_t i = owned.begin + tile * kTile;
          i < Min(owned.begin + (tile + 1) * kTile, owned.end); ++i) {
-      if (pairs[i] > 0 || !members.MaterialOf(i).is_liquid())
-        most = Max(most, kMaxWallContacts + pairs[i]);
+      if (pairs[i] > 0 || !particles.MaterialOf(i).is_liquid())
+        max_contacts = Max(max_contacts, kMaxWallContacts + pairs[i]);
     }
-    blocks.Set(tile, most);
+    blocks.Set(tile, max_contacts);
   }
 };
 
+// Fills the ContactTable with the pairs, and replaces each upper bound with the true count.
 struct ListPairs {
   PairSearch search;
   ContactTable table;
@@ -118,8 +127,8 @@ struct ListPairs {
     if (!AnyBelow(Convert<float, W>(-at.Load(table.pairs)), 0)) return;
     int32_t counts[W] = {};
     const auto cell = static_cast<float>(search.scale.cell());
-    search.ForEach(at, [&](const Neighbor<W>& other, Wide<float, W> near) SD_LAMBDA {
-      for (uint32_t lanes = LanesBelow(-near, 0) & ((1U << at.count) - 1); lanes != 0;
+    search.ForEach(at, [&](const Neighbor<W>& other, Wide<float, W> mask) SD_LAMBDA {
+      for (uint32_t lanes = LanesBelow(-mask, 0) & ((1U << at.count) - 1); lanes != 0;
            lanes &= lanes - 1) {
         const int lane = CountOnes((lanes - 1) & ~lanes);
         const int32_t i = at.first + lane;
@@ -137,59 +146,65 @@ struct ListPairs {
   using S = Slot<1>;
   using Side = ContactParticles::Side;
 
-  // Works from the side of the lower id, so that both get the same numbers.
+  // Sets up the contact of `i` with `j`, or returns false if they cannot touch in this step. It
+  // computes from the side with the lower id, so that both copies get the same bits.
   SD_INLINE bool Fill(int32_t i, int32_t j, Vec3f offset, const S& slot) const {
-    const ContactParticles& m = search.members;
-    const ContactSettings& rules = m.rules;
-    const bool is_first = m.id[i] < m.id[j];
+    const ContactParticles& particles = search.particles;
+    const ContactSettings& rules = particles.rules;
+    const bool is_first = particles.id[i] < particles.id[j];
     const int32_t a = is_first ? i : j;
     const int32_t b = is_first ? j : i;
     const float sign = is_first ? 1 : -1;
     offset = offset * sign;
+    // Coincident particles have no normal, so they get a tiny offset in a hashed direction.
     if (offset == Vec3f{}) {
-      const uint32_t hash = Stir(m.id.low[a], m.id.low[b]);
+      const uint32_t hash = Stir(particles.id.low[a], particles.id.low[b]);
       offset = Vec3f{ToFraction<1>(hash) - 0.5F, 0.3F, ToFraction<1>(Scramble(hash)) - 0.5F} *
                (1e-4F * rules.spacing);
     }
-    const Side sides[] = {m.SideOf(a), m.SideOf(b)};
-    const ContactGeometry meeting = ContactGeometry::Of(m, sides[0], sides[1], offset);
-    const Vec3f relative = m.moving[b] - m.moving[a];
-    if (meeting.gap > kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
+    const Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
+    const ContactGeometry geometry = ContactGeometry::Of(particles, sides[0], sides[1], offset);
+    const Vec3f relative = particles.moving[b] - particles.moving[a];
+    if (geometry.gap >
+        kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
       return false;
 
-    // Each keeps about half of its contacts.
-    const bool first_keeps = (Stir(m.id.low[a], m.id.low[b]) & 1) == 0;
-    const uint32_t key = ContactKey(m.id[first_keeps ? b : a]);
-    const ContactHistory before = m.memory.Find(first_keeps ? a : b, key);
-    const bool is_young = Min(m.age[a], m.age[b]) <= rules.youth;
-    // A particle that slides over a loaded cloth meets each new vertex deep, and must not sink by
-    // that.
-    const bool may_slacken = is_young || before.is_found ||
-                             ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
-    const float slack = may_slacken ? SetUpSlack(rules, before, meeting.gap, is_young) : 0;
+    // Only one of the two stores the contact in its history. A hash chooses which, so that each
+    // particle stores about half of its contacts.
+    const bool first_stores = (Stir(particles.id.low[a], particles.id.low[b]) & 1) == 0;
+    const uint32_t key = ContactKey(particles.id[first_stores ? b : a]);
+    const ContactHistory before = particles.memory.Find(first_stores ? a : b, key);
+    const bool is_newborn = Min(particles.age[a], particles.age[b]) <= rules.youth;
+    // A particle that slides over a loaded cloth already overlaps each new vertex deeply. Such a
+    // contact gets no slack, or the particle would sink by that overlap.
+    const bool allows_slack = is_newborn || before.is_found ||
+                              ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
+    const float slack = allows_slack ? SetUpSlack(rules, before, geometry.gap, is_newborn) : 0;
     slot.Set(S::kPartner, FloatOf(j));
-    slot.Set(S::kKey, FloatOf(first_keeps == is_first ? static_cast<int32_t>(key) : 0));
+    slot.Set(S::kKey, FloatOf(first_stores == is_first ? static_cast<int32_t>(key) : 0));
     slot.Set(S::kOffset, offset * sign);
-    slot.Set(S::kNormal, meeting.normal * sign);
-    slot.Set(S::kDistance, meeting.distance - slack);
+    slot.Set(S::kNormal, geometry.normal * sign);
+    slot.Set(S::kDistance, geometry.distance - slack);
     slot.Set(S::kSlack, slack);
     const float mass = sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) *
                        sides[0].patch * sides[1].patch;
-    Contact<float> contact =
-        SetUpContact(rules, m.MaterialOf(a), ContactPartner::OfParticle(m.MaterialOf(b)), mass);
-    contact.spring = before.spring * (first_keeps == is_first ? 1.0F : -1.0F);
+    Contact<float> contact = SetUpContact(
+        rules, particles.MaterialOf(a), ContactPartner::OfParticle(particles.MaterialOf(b)), mass);
+    contact.spring = before.spring * (first_stores == is_first ? 1.0F : -1.0F);
     slot.Store(contact);
-    if (meeting.is_buried) SetParting(meeting.distance, slot);
+    if (geometry.is_interpenetrating) SetUpSeparation(geometry.distance, slot);
     return true;
   }
 
-  // Gives a contact the overlap at which its spring and its damper balance at a calm speed.
-  SD_INLINE void SetParting(float distance, const S& slot) const {
-    const ContactSettings& rules = search.members.rules;
+  // Makes a frictionless contact that separates two interpenetrating shape-matched bodies. It gets
+  // the overlap at which its spring and its damper balance at kSeparationSpeed.
+  SD_INLINE void SetUpSeparation(float distance, const S& slot) const {
+    const ContactSettings& rules = search.particles.rules;
     const bool is_rigid = slot[S::kStiffness] == kStiffnessPending;
     const float ratio =
         is_rigid ? kRigidDamping / kRigidStiffness : kContactDamping / kContactStiffness;
-    slot.Set(S::kDistance, distance + 3 * rules.recovery_speed * rules.longest_substep * ratio);
+    slot.Set(S::kDistance,
+             distance + kSeparationSpeed * rules.recovery_speed * rules.longest_substep * ratio);
     if (is_rigid) slot.Set(S::kDamping, 1);
     slot.Set(S::kFriction, 0);
     slot.Set(S::kStaticFriction, 0);

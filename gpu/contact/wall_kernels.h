@@ -1,4 +1,5 @@
-// The solids' contacts with colliders, and what completes a table of contacts.
+// The kernels that complete a ContactTable: the solids' contacts with colliders, and mass
+// splitting. The last kernel saves the table's contacts for the next step.
 #pragma once
 
 #include "gpu/collider/walls.h"
@@ -6,9 +7,10 @@
 
 namespace spindrift {
 
-// Takes the colliders near a particle as planes for the length of the step.
+// Lists a solid particle's contacts with colliders. Each nearby surface is treated as a plane for
+// the length of the step. Liquids and anchored vertices get none.
 struct ListWalls {
-  ContactParticles members;
+  ContactParticles particles;
   ColliderView colliders;
   LengthScale scale;
   PositionView position;
@@ -17,8 +19,9 @@ struct ListWalls {
 
   SD_INLINE void operator()(int32_t i) const {
     table.walls.Set(i, 0);
-    if (members.MaterialOf(i).is_liquid()) return;
-    if (members.home[i] >= 0 && members.vertices[members.home[i]].anchor >= 0) {
+    if (particles.MaterialOf(i).is_liquid()) return;
+    if (particles.home[i] != kNoVertexSlot &&
+        particles.vertices[particles.home[i]].anchor != Vertex::kNoAnchor) {
       clearance.Set(i, static_cast<float>(kFar));
       return;
     }
@@ -26,7 +29,7 @@ struct ListWalls {
     clearance.Set(i, static_cast<float>(walls.clearance()));
     int32_t count = 0;
     for (int n = 0; n < walls.count() && count < kMaxWallContacts; ++n) {
-      if (walls.Weight(n) > 0.01 && Fill(i, walls[n], table.At(i, count))) ++count;
+      if (walls.Weight(n) > kMinWallContactWeight && Fill(i, walls[n], table.At(i, count))) ++count;
     }
     table.walls.Set(i, count);
   }
@@ -35,29 +38,33 @@ struct ListWalls {
   using S = Slot<1>;
 
   SD_INLINE bool Fill(int32_t i, const Wall& wall, const S& slot) const {
-    const ContactSettings& rules = members.rules;
-    const Material& material = members.MaterialOf(i);
+    const ContactSettings& rules = particles.rules;
+    const Material& material = particles.MaterialOf(i);
     const PlacedCollider& collider = *wall.collider;
-    const ContactParticles::Side side = members.SideOf(i);
+    const ContactParticles::Side side = particles.SideOf(i);
     const Vec3f normal = -Cast<float>(wall.surface.normal);
     const auto distance = static_cast<float>(wall.surface.distance - wall.sunk);
-    const float radius = members.RadiusOf(side);
-    const Vec3f relative = Cast<float>(wall.velocity) - members.moving[i];
-    // Others may push it along within the step.
+    const float radius = particles.RadiusOf(side);
+    const Vec3f relative = Cast<float>(wall.velocity) - particles.moving[i];
+    // The margin is wider than a pair's, because other particles may push this one towards the wall
+    // within the step.
     if (distance - radius >
-        2 * kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
+        kWallContactMargin * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
       return false;
 
+    // The key holds the collider and the normal's dominant axis and sign, which tell apart the
+    // walls of one collider in a corner.
     const Vec3d size = Abs(wall.surface.normal);
     const int axis = size.x == Largest(size) ? 0 : size.y == Largest(size) ? 1 : 2;
     const uint32_t key = 1U << 31 | collider.number << 3 | axis << 1 | (normal[axis] < 0 ? 1 : 0);
-    const ContactHistory before = members.memory.Find(i, key);
-    const float slack = SetUpSlack(rules, before, distance - radius, members.age[i] <= rules.youth);
+    const ContactHistory before = particles.memory.Find(i, key);
+    const float slack =
+        SetUpSlack(rules, before, distance - radius, particles.age[i] <= rules.youth);
 
     slot.Set(S::kKey, FloatOf(static_cast<int32_t>(key)));
     slot.Set(S::kOffset, normal * distance);
     slot.Set(S::kNormal, normal);
-    slot.Set(S::kCarried, Cast<float>(wall.velocity));
+    slot.Set(S::kWallVelocity, Cast<float>(wall.velocity));
     slot.Set(S::kDistance, radius - slack);
     slot.Set(S::kSlack, slack);
 
@@ -70,50 +77,53 @@ struct ListWalls {
   }
 };
 
+// Counts the contacts among which each rigid shape-matched body must split its mass.
 struct CountRigidContacts {
-  ContactParticles members;
+  ContactParticles particles;
   ContactTable table;
-  // By cluster.
+  // The count for each cluster.
   Out<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (!members.MaterialOf(i).is_rigid) return;
+    if (!particles.MaterialOf(i).is_rigid) return;
     int64_t count = 0;
     table.ForEach(i, [&](const Slot<1>& slot, bool) SD_LAMBDA {
       count += slot[Slot<1>::kStiffness] == kStiffnessPending ? 1 : 0;
     });
-    if (count > 0) AtomicAdd(counts, members.vertices[members.home[i]].cluster, count);
+    if (count > 0) AtomicAdd(counts, particles.vertices[particles.home[i]].cluster, count);
   }
 };
 
-// Mass splitting (Tonge, Benevolenski and Voroshilov 2012): a whole body stands behind each
-// contact, so a corner is as hard as a face.
-struct ShareRigidMass {
-  ContactParticles members;
+// Mass splitting (Tonge, Benevolenski and Voroshilov 2012). A rigid shape-matched body's whole mass
+// is divided among its contacts, so that it rests as firmly on a corner as on a face.
+struct SplitRigidMass {
+  ContactParticles particles;
   ContactTable table;
   In<int64_t> counts;
 
   SD_INLINE void operator()(int32_t i) const {
     using S = Slot<1>;
-    if (!members.MaterialOf(i).is_rigid) return;
+    if (!particles.MaterialOf(i).is_rigid) return;
     table.ForEach(i, [&](const S& slot, bool is_wall) SD_LAMBDA {
       if (slot[S::kStiffness] != kStiffnessPending) return;
-      const float mass = 1 / (Yield(i) + (is_wall ? 0 : Yield(BitsOf(slot[S::kPartner]))));
+      const float mass =
+          1 / (SplitInverseMass(i) + (is_wall ? 0 : SplitInverseMass(BitsOf(slot[S::kPartner]))));
       Contact<float> contact = slot.Load();
-      SetUpSplitMass(members.rules, mass, contact);
+      SetUpSplitMass(particles.rules, mass, contact);
       slot.Store(contact);
     });
   }
 
  private:
-  SD_INLINE float Yield(int32_t i) const {
-    const Vertex& vertex = members.vertices[members.home[i]];
-    return vertex.leverage * static_cast<float>(counts[vertex.cluster]);
+  SD_INLINE float SplitInverseMass(int32_t i) const {
+    const Vertex& vertex = particles.vertices[particles.home[i]];
+    return vertex.point_inverse_mass * static_cast<float>(counts[vertex.cluster]);
   }
 };
 
-// At the end of a step.
-struct RememberContacts {
+// Writes the contacts to the particles' histories at the end of a step. It leaves out those that
+// have no friction spring, no slack and only a shallow overlap.
+struct SaveContactHistory {
   ContactTable table;
   ContactHistoryView memory;
   float spacing;
@@ -125,9 +135,9 @@ struct RememberContacts {
       if (BitsOf(slot[S::kKey]) == 0 || count == kContactHistorySize) return;
       const Vec3f offset = slot.Vector(S::kOffset);
       const Vec3f normal = slot.Vector(S::kNormal);
-      const float reach = normal == Vec3f{} ? Root(Dot(offset, offset)) : Dot(offset, normal);
+      const float separation = normal == Vec3f{} ? Root(Dot(offset, offset)) : Dot(offset, normal);
       if (slot.Vector(S::kSpring) == Vec3f{} && slot[S::kSlack] == 0 &&
-          slot[S::kDistance] - reach < kDeepOverlap / 2 * spacing)
+          slot[S::kDistance] - separation < kDeepOverlap / 2 * spacing)
         return;
       Set(memory.places[count++], i, BitsOf(slot[S::kKey]), slot.Vector(S::kSpring),
           slot[S::kSlack]);
@@ -137,11 +147,11 @@ struct RememberContacts {
   }
 
  private:
-  static SD_INLINE void Set(const ContactHistoryView::Place& place, int32_t i, int32_t key,
+  static SD_INLINE void Set(const ContactHistoryView::Entry& entry, int32_t i, int32_t key,
                             const Vec3f& spring, float slack) {
-    place.key.Set(i, key);
-    place.spring.Set(i, spring);
-    place.slack.Set(i, slack);
+    entry.key.Set(i, key);
+    entry.spring.Set(i, spring);
+    entry.slack.Set(i, slack);
   }
 };
 

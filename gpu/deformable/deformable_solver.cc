@@ -8,7 +8,7 @@
 namespace spindrift {
 namespace {
 
-ContactSettings RulesOf(const Model& model) {
+ContactSettings ContactSettingsOf(const Model& model) {
   // The speed of a fall through about one spacing.
   const double speed = model.scale.spacing / model.FallTime();
   return {.spacing = static_cast<float>(model.scale.spacing),
@@ -21,43 +21,44 @@ ContactSettings RulesOf(const Model& model) {
 }  // namespace
 
 DeformableSolver::DeformableSolver(const Model& model, PartitionedSet& set,
-                                   StructureInstances& pieces, std::span<Device* const> devices,
+                                   StructureInstances& instances, std::span<Device* const> devices,
                                    Transport& transport,
                                    const std::vector<DeviceColliders>& colliders)
     : model_(model),
       columns_(model.solids.value()),
       set_(set),
-      pieces_(pieces),
+      instances_(instances),
       colliders_(colliders),
-      rules_(RulesOf(model)),
+      rules_(ContactSettingsOf(model)),
       substep_travel_(SubstepTravel(model)),
-      home_(model, pieces, devices, transport, rules_.longest_substep) {
+      structure_solver_(model, instances, devices, transport, rules_.longest_substep) {
   for (Partition& part : set) tables_.emplace_back(part.device);
   for (const Object& object : model.objects) {
     if (!object.is_sorted()) continue;
-    has_bodies_ = has_bodies_ || object.material.kind == Material::Kind::kSoftBody;
+    has_shape_matched_ = has_shape_matched_ || object.material.kind == Material::Kind::kSoftBody;
     has_rigid_ = has_rigid_ || object.material.is_rigid;
-    has_pull_ = has_pull_ || object.material.pull > 0;
-    has_loose_ = has_loose_ || !object.material.has_structure();
+    has_adhesion_ = has_adhesion_ || object.material.pull > 0;
+    has_free_particles_ = has_free_particles_ || !object.material.has_structure();
   }
   for (const Collider& collider : model.colliders)
-    has_pull_ = has_pull_ || collider.response().sticks();
+    has_adhesion_ = has_adhesion_ || collider.response().sticks();
 }
 
 absl::StatusOr<int64_t> DeformableSolver::MapVertices(double time) {
-  RETURN_IF_ERROR(home_.Update(time));
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
+  RETURN_IF_ERROR(structure_solver_.Update(time));
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch("solids.find_homes", p.all(),
-                       FindHomes{home_.ViewOn(part.device_number).materials, p[model_.core.object],
-                                 p[model_.core.id], home_.IndexOn(part.device_number), p.owned(),
-                                 p[columns_.home]});
+                       FindVertexSlots{structure_solver_.ViewOn(part.device_number).materials,
+                                       p[model_.core.object], p[model_.core.id],
+                                       structure_solver_.IndexOn(part.device_number), p.owned(),
+                                       p[columns_.home]});
   });
   ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
   return tally.sum;
 }
 
 void DeformableSolver::AssumeSupport(double seconds) {
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
         "solids.support", p.all(),
         spindrift::AssumeSupport{p[columns_.support.value()], static_cast<float>(seconds),
@@ -72,36 +73,39 @@ double DeformableSolver::LongestSubstep(const TimeStep& step) const {
 absl::Status DeformableSolver::BeginSubsteps(const TimeStep& step, int count) {
   rules_.seconds = static_cast<float>(step.seconds());
   rules_.substep = static_cast<float>(step.seconds() / count);
-  RETURN_IF_ERROR(Open(step.from, step.to));
+  RETURN_IF_ERROR(StartStep(step.from, step.to));
   return FindContacts();
 }
 
-absl::Status DeformableSolver::PublishStarts(Attribute<Vec3f> velocity) {
-  home_.starts().BeginMerge();
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
+absl::Status DeformableSolver::GatherStarts(Attribute<Vec3f> velocity) {
+  structure_solver_.starts().BeginMerge();
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch("solids.publish", p.owned(),
-                       Publish{p[columns_.home], p[model_.core.position], p[velocity],
-                               home_.starts().on(part.device_number)});
+                       WriteVertexStarts{p[columns_.home], p[model_.core.position], p[velocity],
+                                         structure_solver_.starts().on(part.device_number)});
   });
-  return home_.starts().Merge();
+  return structure_solver_.starts().Merge();
 }
 
-absl::Status DeformableSolver::Open(double from, double to) {
+absl::Status DeformableSolver::StartStep(double from, double to) {
   const StepAttributes& step = model_.step.value();
-  if (!home_.empty()) {
-    RETURN_IF_ERROR(PublishStarts(step.start_velocity));
-    ASSIGN_OR_RETURN(const bool tore, home_.Tear(from));
-    if (tore) RETURN_IF_ERROR(PublishStarts(step.start_velocity));
-    RETURN_IF_ERROR(home_.OpenStep(rules_, to));
+  if (!structure_solver_.empty()) {
+    RETURN_IF_ERROR(GatherStarts(step.start_velocity));
+    ASSIGN_OR_RETURN(const bool tore, structure_solver_.Tear(from));
+    // A tear rebuilds the layout, which clears the starts.
+    if (tore) RETURN_IF_ERROR(GatherStarts(step.start_velocity));
+    RETURN_IF_ERROR(structure_solver_.BeginStep(rules_, to));
   }
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
         "solids.open", p.owned(),
-        OpenSubsteps{ContactParticlesOf(part), HandoverOf(part), p[step.start_velocity],
-                     model_.HasLiquid() ? Vec3f{} : Cast<float>(model_.gravity),
-                     home_.has_links() ? home_.ViewOn(part.device_number).correction : VectorOut{},
-                     p[model_.core.position], home_.AnchorsOn(part.device_number), model_.scale,
-                     p[step.acceleration], p[columns_.inverse_mass], p[columns_.lead]});
+        InitSubsteps{
+            ContactParticlesOf(part), StepColumnsOf(part), p[step.start_velocity],
+            model_.HasLiquid() ? Vec3f{} : Cast<float>(model_.gravity),
+            structure_solver_.has_links() ? structure_solver_.ViewOn(part.device_number).correction
+                                          : VectorOut{},
+            p[model_.core.position], structure_solver_.AnchorsOn(part.device_number), model_.scale,
+            p[step.acceleration], p[columns_.inverse_mass], p[columns_.lead]});
   });
   return set_.RefreshGhosts(columns_.moving);
 }
@@ -110,14 +114,14 @@ absl::Status DeformableSolver::FindContacts() {
   const auto search_of = [&](Partition& part) {
     return PairSearch{ContactParticlesOf(part), part.neighbors.view(), model_.scale};
   };
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& own) {
     const PairSearch search = search_of(part);
     const int32_t tiles = (p.owned_count() + kTile - 1) / kTile;
     part.device.Launch("contacts.count", part.neighbors.groups(),
                        CountPairs{search, p[columns_.pairs]});
     part.device.Launch(
         "contacts.size", {0, tiles},
-        SizeTiles{search.members, p[columns_.pairs], p.owned(), own.tile_starts.Counts(tiles)});
+        SizeTiles{search.particles, p[columns_.pairs], p.owned(), own.tile_starts.Counts(tiles)});
     own.tile_starts.Start("contacts.scan");
   });
   auto tables = tables_.begin();
@@ -131,78 +135,80 @@ absl::Status DeformableSolver::FindContacts() {
     part.device.Launch("contacts.pairs", part.neighbors.groups(), ListPairs{search, table});
     part.device.Launch(
         "contacts.walls", p.owned(),
-        ListWalls{search.members, colliders_[part.device_number].view(), model_.scale,
+        ListWalls{search.particles, colliders_[part.device_number].view(), model_.scale,
                   p[model_.core.position], table, p[model_.fluid.clearance]});
     if (columns_.support)
       part.device.Launch("contacts.rest_liquid", p.owned(),
-                         RestLiquid{search.members, table.pairs, p[columns_.inverse_mass]});
+                         DeactivateLiquid{search.particles, table.pairs, p[columns_.inverse_mass]});
   }
-  return has_rigid_ ? ShareRigidMasses() : absl::OkStatus();
+  return has_rigid_ ? SplitRigidMasses() : absl::OkStatus();
 }
 
-absl::Status DeformableSolver::ShareRigidMasses() {
-  Mirrored<int64_t>& counts = home_.rigid_contacts();
+absl::Status DeformableSolver::SplitRigidMasses() {
+  Mirrored<int64_t>& counts = structure_solver_.rigid_contacts();
   counts.Clear();
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch("contacts.count_rigid", p.owned(),
                        CountRigidContacts{ContactParticlesOf(part), TableOf(part, tables),
                                           counts.on(part.device_number)});
   });
   RETURN_IF_ERROR(counts.Merge());
   RETURN_IF_ERROR(counts.Broadcast());
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch("contacts.share_rigid", p.owned(),
-                       ShareRigidMass{ContactParticlesOf(part), TableOf(part, tables),
+                       SplitRigidMass{ContactParticlesOf(part), TableOf(part, tables),
                                       counts.on(part.device_number)});
   });
   return absl::OkStatus();
 }
 
 absl::Status DeformableSolver::Substep(int number, int count, bool has_body_forces) {
-  const int left = count - number;
+  const int remaining = count - number;
   const StepAttributes& step = model_.step.value();
   const auto view_of = [&](ParticleSet& p) {
     return SubstepView{p[columns_.home],   p[columns_.inverse_mass],
                        p[columns_.moving], p[columns_.predicted],
                        p[step.shift],      rules_.substep};
   };
-  home_.OpenSubstep();
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
+  structure_solver_.BeginSubstep();
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch(
         "solids.predict", p.owned(),
         Predict{view_of(p), TableOf(part, tables), rules_, number == 0 ? 0 : rules_.substep,
-                has_bodies_ || home_.has_sheets(), has_pull_, p[step.acceleration],
-                has_body_forces ? p[columns_.pressed.value()] : VectorOut{}, p[columns_.lead],
-                p[model_.core.position], home_.ViewOn(part.device_number)});
+                has_shape_matched_ || structure_solver_.has_sheets(), has_adhesion_,
+                p[step.acceleration], has_body_forces ? p[columns_.pressed.value()] : VectorOut{},
+                p[columns_.lead], p[model_.core.position],
+                structure_solver_.ViewOn(part.device_number)});
   });
-  if (!home_.empty()) RETURN_IF_ERROR(home_.Project(rules_.substep, number, left));
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables&) {
+  if (!structure_solver_.empty())
+    RETURN_IF_ERROR(structure_solver_.Project(rules_.substep, number, remaining));
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
         "solids.finalise", p.owned(),
-        Finalise{view_of(p), home_.ViewOn(part.device_number).correction,
+        Finalise{view_of(p), structure_solver_.ViewOn(part.device_number).correction,
                  static_cast<float>(model_.scale.unit() / rules_.substep), model_.is_planar});
   });
-  return left > 1 ? set_.RefreshGhosts(columns_.moving) : absl::OkStatus();
+  return remaining > 1 ? set_.RefreshGhosts(columns_.moving) : absl::OkStatus();
 }
 
 absl::Status DeformableSolver::EndSubsteps() {
-  if (!home_.empty()) home_.CloseStep();
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
-    const ContactParticles members = ContactParticlesOf(part);
+  if (!structure_solver_.empty()) structure_solver_.EndStep();
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
+    const ContactParticles particles = ContactParticlesOf(part);
     part.device.Launch("solids.close", p.owned(),
-                       CloseSubsteps{members, HandoverOf(part), p[columns_.inverse_mass]});
+                       FinishSubsteps{particles, StepColumnsOf(part), p[columns_.inverse_mass]});
     part.device.Launch("contacts.remember", p.owned(),
-                       RememberContacts{TableOf(part, tables), members.memory, rules_.spacing});
+                       SaveContactHistory{TableOf(part, tables), particles.memory, rules_.spacing});
   });
-  if (!has_loose_ || !home_.has_cloth()) return absl::OkStatus();
-  RETURN_IF_ERROR(PublishStarts(model_.fluid.trial_velocity));
-  RETURN_IF_ERROR(home_.starts().Broadcast());
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& tables) {
+  if (!has_free_particles_ || !structure_solver_.has_cloth()) return absl::OkStatus();
+  RETURN_IF_ERROR(GatherStarts(model_.fluid.trial_velocity));
+  RETURN_IF_ERROR(structure_solver_.starts().Broadcast());
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch(
         "cloth.stop", p.owned(),
-        StopAtCloth{ContactParticlesOf(part), TableOf(part, tables), HandoverOf(part),
-                    p[model_.core.position], home_.ViewOn(part.device_number),
-                    home_.FansOn(part.device_number)});
+        SweepAgainstCloth{ContactParticlesOf(part), TableOf(part, tables), StepColumnsOf(part),
+                          p[model_.core.position], structure_solver_.ViewOn(part.device_number),
+                          structure_solver_.FansOn(part.device_number)});
   });
   ASSIGN_OR_RETURN(const Tally overstretched, set_.Collect());
   if (overstretched.peak == 0) return absl::OkStatus();
@@ -212,44 +218,44 @@ absl::Status DeformableSolver::EndSubsteps() {
 }
 
 absl::Status DeformableSolver::PropagateDeaths() {
-  if (pieces_.empty()) return absl::OkStatus();
+  if (instances_.empty()) return absl::OkStatus();
   std::vector<int64_t> ids;
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& own) {
     part.device.Launch(
         "solids.list_dead", p.owned(),
         ListDead{p[model_.core.object], p[model_.core.id], own.dead.Open(p.owned())});
   });
   for (Tables& own : tables_) RETURN_IF_ERROR(own.dead.Drain(ids));
   RETURN_IF_ERROR(set_.transport().Gather(ids));
-  const std::vector<int64_t> others = pieces_.Kill(ids);
+  const std::vector<int64_t> others = instances_.Kill(ids);
   if (others.empty()) return absl::OkStatus();
-  ForEachPart([&](Partition& part, ParticleSet& p, Tables& own) {
-    own.doomed.Assign(others);
+  ForEachPartition([&](Partition& part, ParticleSet& p, Tables& own) {
+    own.to_kill.Assign(others);
     part.device.Launch("solids.follow_dead", p.owned(),
-                       FollowTheDead{own.doomed, static_cast<int32_t>(others.size()),
-                                     p[model_.core.id], p[model_.core.object]});
+                       KillListed{own.to_kill, static_cast<int32_t>(others.size()),
+                                  p[model_.core.id], p[model_.core.object]});
   });
   return absl::OkStatus();
 }
 
 ContactParticles DeformableSolver::ContactParticlesOf(Partition& part) {
   ParticleSet& p = part.particles;
-  const VertexView view = home_.ViewOn(part.device_number);
-  ContactParticles members{view.materials,
-                           view.vertices,
-                           home_.ClustersOn(part.device_number),
-                           home_.SheetsOn(part.device_number),
-                           p[model_.core.object],
-                           p[columns_.home],
-                           p[model_.core.id],
-                           p[model_.aging.value().age],
-                           p[columns_.moving],
-                           {},
-                           rules_};
+  const VertexView view = structure_solver_.ViewOn(part.device_number);
+  ContactParticles particles{view.materials,
+                             view.vertices,
+                             structure_solver_.ClustersOn(part.device_number),
+                             structure_solver_.SheetsOn(part.device_number),
+                             p[model_.core.object],
+                             p[columns_.home],
+                             p[model_.core.id],
+                             p[model_.aging.value().age],
+                             p[columns_.moving],
+                             {},
+                             rules_};
   for (int i = 0; i < kContactHistorySize; ++i)
-    members.memory.places[i] = {p[columns_.memory[i].key], p[columns_.memory[i].spring],
-                                p[columns_.memory[i].slack]};
-  return members;
+    particles.memory.places[i] = {p[columns_.memory[i].key], p[columns_.memory[i].spring],
+                                  p[columns_.memory[i].slack]};
+  return particles;
 }
 
 ContactTable DeformableSolver::TableOf(Partition& part, Tables& tables) const {
@@ -258,7 +264,7 @@ ContactTable DeformableSolver::TableOf(Partition& part, Tables& tables) const {
           p[columns_.pairs]};
 }
 
-Handover DeformableSolver::HandoverOf(Partition& part) const {
+StepColumns DeformableSolver::StepColumnsOf(Partition& part) const {
   ParticleSet& p = part.particles;
   return {p[model_.core.velocity],
           p[model_.fluid.trial_velocity],

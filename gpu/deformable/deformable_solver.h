@@ -1,15 +1,16 @@
-// The position-based core: grains, cloth, strands, bodies and quads, and the liquid that touches
-// them.
+// The solver for grains, cloth, strands, shape-matched bodies and quads, and for the liquid that
+// touches them. Constraints are position-based, with a compliance as in XPBD, and contacts are DEM.
 //
-// Their particles are sorted and cut in space along with the liquid's. A step finds their contacts
-// once, and then takes small substeps (Macklin and others 2019): predict under the contacts,
-// project the constraints, finalise. The substep follows from the materials' stiffness, so one
-// projection gives each its own compliance.
+// These particles are sorted and partitioned together with the liquid's. A step finds their
+// contacts once, and then takes small substeps (Macklin and others 2019). Each substep predicts
+// positions under the contact forces, projects the constraints, and updates the velocities. The
+// substep's length follows from the materials' stiffness, so that one projection gives each
+// constraint its own compliance.
 //
-// The layer of liquid beside a solid joins the substeps with its real mass, which is what keeps a
-// cloth of a hundredth of that mass stable. The liquid's solver assumes that this layer is
-// supported as it was in the last step, and the substeps put the true force in place of that, so
-// momentum is exact.
+// The layer of liquid beside a solid takes part in the substeps with its real mass, which keeps
+// stable even a cloth with a hundredth of that mass. The liquid's solver assumes that the solids
+// support this layer with the same force as in the last step. The substeps replace that assumed
+// force with the true one, so momentum is conserved exactly.
 #pragma once
 
 #include <deque>
@@ -24,8 +25,8 @@ namespace spindrift {
 
 class DeformableSolver {
  public:
-  // `colliders` has one entry for each device. All must outlive this.
-  DeformableSolver(const Model& model, PartitionedSet& set, StructureInstances& pieces,
+  // `colliders` has one entry for each device. Every argument must outlive the solver.
+  DeformableSolver(const Model& model, PartitionedSet& set, StructureInstances& instances,
                    std::span<Device* const> devices, Transport& transport,
                    const std::vector<DeviceColliders>& colliders);
 
@@ -39,59 +40,62 @@ class DeformableSolver {
   double LongestSubstep(const TimeStep& step) const;
   // Finds the step's contacts. The colliders must be placed over the step.
   absl::Status BeginSubsteps(const TimeStep& step, int count);
-  // `has_body_forces` says whether rigid bodies have left their forces in SolidAttributes::pressed.
+  // Takes substep `number` of `count`. `has_body_forces` says whether rigid bodies have written
+  // their forces to SolidAttributes::body_force.
   absl::Status Substep(int number, int count, bool has_body_forces);
-  // Leaves the velocity that is to move each particle in the trial velocities.
+  // Writes each particle's mean velocity over the step, which is to move it, to its trial velocity.
   absl::Status EndSubsteps();
   // These two are valid from BeginSubsteps on.
   const ContactSettings& contact_settings() const { return rules_; }
   ContactParticles ContactParticlesOf(Partition& part);
 
-  // Kills every particle of a soft body or a quad that has lost one. Call it before dead particles
-  // are compacted.
+  // Kills every particle of a shape-matched body or a quad that has lost one. Call it before dead
+  // particles are compacted.
   absl::Status PropagateDeaths();
-  // Brings the pieces up to date.
-  absl::Status Save() { return home_.Save(); }
+  // Copies the state of the clusters and quads from the devices to the structure instances.
+  absl::Status Save() { return structure_solver_.Save(); }
 
  private:
+  // The buffers of one partition.
   struct Tables {
     explicit Tables(Device& device)
-        : tile_starts(device), blocks(device), dead(device), doomed(device) {}
+        : tile_starts(device), blocks(device), dead(device), to_kill(device) {}
 
     PrefixSum tile_starts;
     Buffer<float> blocks;
     AppendBuffer<int64_t> dead;
-    Buffer<int64_t> doomed;
+    Buffer<int64_t> to_kill;
   };
 
-  // Calls use(partition, its particles, its tables).
+  // Calls use(partition, particles, tables) on each of this rank's partitions.
   template <class Use>
-  void ForEachPart(const Use& use) {
+  void ForEachPartition(const Use& use) {
     auto tables = tables_.begin();
     for (Partition& part : set_) use(part, part.particles, *tables++);
   }
 
   ContactTable TableOf(Partition& part, Tables& tables) const;
-  Handover HandoverOf(Partition& part) const;
-  absl::Status PublishStarts(Attribute<Vec3f> velocity);
-  absl::Status Open(double from, double to);
+  StepColumns StepColumnsOf(Partition& part) const;
+  absl::Status GatherStarts(Attribute<Vec3f> velocity);
+  absl::Status StartStep(double from, double to);
   absl::Status FindContacts();
-  absl::Status ShareRigidMasses();
+  absl::Status SplitRigidMasses();
 
   const Model& model_;
   const SolidAttributes& columns_;
   PartitionedSet& set_;
-  StructureInstances& pieces_;
+  StructureInstances& instances_;
   const std::vector<DeviceColliders>& colliders_;
   ContactSettings rules_;
   double substep_travel_;
-  StructureSolver home_;
+  StructureSolver structure_solver_;
   std::deque<Tables> tables_;
-  // What the scene's contacts may need.
-  bool has_bodies_ = false;
+  // These let a scene skip the work for features that it lacks.
+  bool has_shape_matched_ = false;
   bool has_rigid_ = false;
-  bool has_pull_ = false;
-  bool has_loose_ = false;
+  bool has_adhesion_ = false;
+  // Whether there are grains or liquid, which need CCD against cloth.
+  bool has_free_particles_ = false;
 };
 
 }  // namespace spindrift

@@ -3,15 +3,15 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(FindHomes);
+SPINDRIFT_KERNEL(FindVertexSlots);
 SPINDRIFT_KERNEL(ListDead);
-SPINDRIFT_KERNEL(FollowTheDead);
-SPINDRIFT_KERNEL(Publish);
+SPINDRIFT_KERNEL(KillListed);
+SPINDRIFT_KERNEL(WriteVertexStarts);
 SPINDRIFT_KERNEL(FindSheets);
 SPINDRIFT_KERNEL(AssumeSupport);
-SPINDRIFT_KERNEL(OpenSubsteps);
-SPINDRIFT_KERNEL(RestLiquid);
-SPINDRIFT_KERNEL(CloseSubsteps);
-SPINDRIFT_KERNEL(StopAtCloth);
+SPINDRIFT_KERNEL(InitSubsteps);
+SPINDRIFT_KERNEL(DeactivateLiquid);
+SPINDRIFT_KERNEL(FinishSubsteps);
+SPINDRIFT_KERNEL(SweepAgainstCloth);
 
 }  // namespace spindrift

@@ -1,5 +1,5 @@
-// Where the pieces' particles are in a VertexView. It lasts until a piece comes, goes or tears, or
-// a pin lets go.
+// Assigns the vertices of all structure instances to slots in a VertexView. A layout is valid until
+// an instance is added, loses a particle or tears, or until a pin releases its vertices.
 #pragma once
 
 #include "gpu/deformable/structure_instances.h"
@@ -9,29 +9,31 @@ namespace spindrift {
 
 struct Layout {
   struct Placed {
-    StructureInstance& piece;
+    StructureInstance& instance;
     int64_t first_id;
     int32_t first_slot;
   };
-  struct Held {
+  struct Anchored {
     const Structure& structure;
     Structure::Anchor anchor;
   };
 
-  // The pins are those that still hold at `time`.
-  Layout(const Model& model, StructureInstances& pieces, double time);
+  // Only the pins that have not been released by `time` anchor their vertices.
+  Layout(const Model& model, StructureInstances& instances, double time);
 
   int32_t size() const { return static_cast<int32_t>(vertices.size()); }
   int64_t IdOf(int32_t slot) const;
 
   std::vector<Placed> placed;
-  // A whole number of tiles. The dead keep their slots.
+  // This is padded to a whole number of tiles. Dead particles keep their slots.
   std::vector<Vertex> vertices;
-  std::vector<Held> held;
-  // When the next pin lets go.
+  // Vertex::anchor indexes this.
+  std::vector<Anchored> anchored;
+  // The time at which the next pin is released.
   double expiry = kFar;
+  // The arrays of TriangleFans.
   std::vector<int32_t> fan_starts;
-  std::vector<Fans::Wing> wings;
+  std::vector<TriangleFans::OppositeEdge> opposite_edges;
 };
 
 }  // namespace spindrift

@@ -1,4 +1,4 @@
-// What the solids do once a step, on the sorted particles.
+// The kernels that the deformable solver runs on the sorted particles once in each step.
 #pragma once
 
 #include "gpu/contact/contact_particles.h"
@@ -8,20 +8,21 @@
 
 namespace spindrift {
 
-// From ids to slots in a VertexView.
+// Maps particle ids to slots in a VertexView. The arrays have one entry for each structure
+// instance.
 struct VertexIndex {
   In<int64_t> first_ids;
   In<int32_t> first_slots;
-  int32_t pieces;
+  int32_t instance_count;
 
   SD_INLINE int32_t SlotOf(int64_t id) const {
-    const int32_t piece = LowerBound(first_ids, pieces, id + 1) - 1;
-    return first_slots[piece] + static_cast<int32_t>(id - first_ids[piece]);
+    const int32_t instance = LowerBound(first_ids, instance_count, id + 1) - 1;
+    return first_slots[instance] + static_cast<int32_t>(id - first_ids[instance]);
   }
 };
 
-// Tallies the particles that are no liquid.
-struct FindHomes {
+// Finds each particle's slot in the VertexView, and counts the owned particles that are not liquid.
+struct FindVertexSlots {
   In<Material> materials;
   In<int32_t> object;
   Int64View id;
@@ -31,7 +32,7 @@ struct FindHomes {
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Material& material = materials[object[i]];
-    home.Set(i, material.has_structure() ? index.SlotOf(id[i]) : -1);
+    home.Set(i, material.has_structure() ? index.SlotOf(id[i]) : kNoVertexSlot);
     return {i >= owned.begin && i < owned.end && !material.is_liquid() ? 1 : 0};
   }
 };
@@ -42,56 +43,57 @@ struct ListDead {
   AppendView<int64_t> ids;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (object[i] < 0) ids.Add(id[i]);
+    if (object[i] == kDead) ids.Add(id[i]);
   }
 };
 
-// For the rest of a body that has lost a particle.
-struct FollowTheDead {
-  In<int64_t> doomed;
+// Kills the particles whose ids are in a sorted list: the rest of each shape-matched body or quad
+// that has lost a particle.
+struct KillListed {
+  In<int64_t> sorted_ids;
   int32_t count;
   Int64View id;
   Out<int32_t> object;
 
   SD_INLINE void operator()(int32_t i) const {
-    const int32_t found = LowerBound(doomed, count, id[i]);
-    if (found < count && doomed[found] == id[i]) object.Set(i, -1);
+    const int32_t found = LowerBound(sorted_ids, count, id[i]);
+    if (found < count && sorted_ids[found] == id[i]) object.Set(i, kDead);
   }
 };
 
-struct Publish {
+// Copies each vertex's position and velocity from the sorted particles to its slot.
+struct WriteVertexStarts {
   In<int32_t> home;
   PositionView position;
   VectorIn velocity;
-  Out<Start> starts;
+  Out<VertexStart> starts;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (home[i] >= 0) starts.Set(home[i], {position[i], velocity[i], 0});
+    if (home[i] != kNoVertexSlot) starts.Set(home[i], {position[i], velocity[i], 0});
   }
 };
 
-// See ContactParticles::Side. No point of a triangle is farther from a corner than 0.58 of its
-// longest edge.
+// Computes ContactParticles::Side::sheet for each vertex of a cloth.
 struct FindSheets {
-  VertexView home;
-  Fans fans;
+  VertexView structures;
+  TriangleFans fans;
   Out<Vec3f> sheets;
 
   SD_INLINE void operator()(int32_t i) const {
     Vec3d normal = {};
-    double longest = 0;
+    double longest_edge = 0;
     fans.ForEach(i, [&](int32_t b, int32_t c) SD_LAMBDA {
-      const Triangle triangle = {{}, home.Between(i, b), home.Between(i, c)};
+      const Triangle triangle = {{}, structures.Between(i, b), structures.Between(i, c)};
       normal += triangle.Normal();
-      longest =
-          Max(longest,
+      longest_edge =
+          Max(longest_edge,
               Largest({Length(triangle.b), Length(triangle.c), Length(triangle.c - triangle.b)}));
     });
-    sheets.Set(i, Cast<float>(DirectionOr(normal, {}) * (0.58 * longest)));
+    sheets.Set(i, Cast<float>(DirectionOr(normal, {}) * (kClothDiscRadius * longest_edge)));
   }
 };
 
-// The liquid's solver takes it that the contacts will push as they did in the last step.
+// Applies the last step's contact forces to the liquid, so that its pressure solve allows for them.
 struct AssumeSupport {
   VectorIn support;
   float seconds;
@@ -103,128 +105,137 @@ struct AssumeSupport {
   }
 };
 
-// The planes that pass between the rest of a step and its substeps.
-struct Handover {
+// The columns through which a step and its substeps exchange their results.
+struct StepColumns {
   VectorOut velocity;
   // The velocity that moves the particle in this step.
-  VectorOut drift;
+  VectorOut mean_velocity;
   VectorOut support;
   VectorOut moving, shift;
   float seconds;
 };
 
-// What the step has done to a solid's velocity so far becomes its acceleration. A liquid goes on at
-// its drift, less the support that was assumed.
-struct OpenSubsteps {
-  ContactParticles members;
-  Handover columns;
+// Sets the substeps' initial state. The change that the step has made to a solid's velocity so far
+// is spread over the substeps as an acceleration. A liquid starts at its mean velocity, and its
+// acceleration takes back the support that was assumed.
+struct InitSubsteps {
+  ContactParticles particles;
+  StepColumns columns;
   VectorIn start_velocity;
-  // What is still to be added: gravity, and each vertex's change of velocity by the air.
+  // What the step has not yet applied: gravity, and each vertex's change of velocity by the air and
+  // by damping.
   Vec3f gravity;
-  VectorIn breeze;
+  VectorIn air_velocity_change;
   PositionView position;
-  // Where the anchors are at the end of the step.
+  // The anchors' positions at the end of the step.
   In<Position> anchors;
   LengthScale scale;
   VectorOut acceleration;
   Out<float> inverse_mass, lead;
 
   SD_INLINE void operator()(int32_t i) const {
-    const Material& material = members.MaterialOf(i);
-    const int32_t home = members.home[i];
+    const Material& material = particles.MaterialOf(i);
+    const int32_t home = particles.home[i];
     columns.shift.Set(i, {});
     lead.Set(i, material.lead);
-    inverse_mass.Set(i, home < 0 ? 1 / material.mass : members.vertices[home].inverse_mass);
+    inverse_mass.Set(
+        i, home == kNoVertexSlot ? 1 / material.mass : particles.vertices[home].inverse_mass);
     if (material.is_liquid()) {
-      columns.moving.Set(i, columns.drift[i]);
+      columns.moving.Set(i, columns.mean_velocity[i]);
       acceleration.Set(i, -columns.support[i]);
-    } else if (home >= 0 && members.vertices[home].anchor >= 0) {
+    } else if (home != kNoVertexSlot && particles.vertices[home].anchor != Vertex::kNoAnchor) {
       columns.moving.Set(
-          i, Cast<float>(scale.ToMetres(anchors[members.vertices[home].anchor] - position[i]) /
+          i, Cast<float>(scale.ToMetres(anchors[particles.vertices[home].anchor] - position[i]) /
                          columns.seconds));
       acceleration.Set(i, {});
     } else {
       Vec3f change = columns.velocity[i] - start_velocity[i];
-      if (home >= 0 && breeze.x.data != nullptr) change += breeze[home];
+      if (home != kNoVertexSlot && air_velocity_change.x.data != nullptr)
+        change += air_velocity_change[home];
       columns.moving.Set(i, start_velocity[i]);
       acceleration.Set(i, change / columns.seconds + gravity);
     }
   }
 };
 
-struct RestLiquid {
-  ContactParticles members;
+// Leaves out of the substeps each liquid particle that is near no solid.
+struct DeactivateLiquid {
+  ContactParticles particles;
   In<int32_t> pairs;
   Out<float> inverse_mass;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (pairs[i] == 0 && members.MaterialOf(i).is_liquid()) inverse_mass.Set(i, -1);
+    if (pairs[i] == 0 && particles.MaterialOf(i).is_liquid())
+      inverse_mass.Set(i, kInactiveInverseMass);
   }
 };
 
-struct CloseSubsteps {
-  ContactParticles members;
-  Handover columns;
+// Hands the substeps' result back to the step, and updates the liquid's support. A liquid particle
+// that took no part gives back the support that was assumed for it.
+struct FinishSubsteps {
+  ContactParticles particles;
+  StepColumns columns;
   In<float> inverse_mass;
 
   SD_INLINE void operator()(int32_t i) const {
     const float seconds = columns.seconds;
-    if (!members.MaterialOf(i).is_liquid()) {
+    if (!particles.MaterialOf(i).is_liquid()) {
       columns.velocity.Set(i, columns.moving[i]);
     } else if (inverse_mass[i] > 0) {
-      const Vec3f change = columns.moving[i] - columns.drift[i];
+      const Vec3f change = columns.moving[i] - columns.mean_velocity[i];
       columns.velocity.Set(i, columns.velocity[i] + change);
       columns.support.Set(i, columns.support[i] + change / seconds);
     } else {
       columns.velocity.Set(i, columns.velocity[i] - columns.support[i] * seconds);
-      columns.drift.Set(i, columns.drift[i] - columns.support[i] * (seconds / 2));
+      columns.mean_velocity.Set(i, columns.mean_velocity[i] - columns.support[i] * (seconds / 2));
       columns.support.Set(i, {});
       return;
     }
-    columns.drift.Set(i, columns.shift[i] / seconds);
+    columns.mean_velocity.Set(i, columns.shift[i] / seconds);
   }
 };
 
-// Contacts with a cloth's particles carry the load. This keeps a grain or a liquid that is forced
-// past them on its own side of the triangles, from either side. The tally's peak is the object + 1
-// of a cloth that it met where the particles are too far apart to make contacts.
-struct StopAtCloth {
-  ContactParticles members;
+// Continuous collision detection (CCD) of grains and liquid against a cloth's triangles, from
+// either side. Contacts with the cloth's particles carry the load, and this only stops what is
+// forced past them. If a particle crosses a triangle that is too stretched to make contacts, the
+// tally's peak is that cloth's object index plus 1.
+struct SweepAgainstCloth {
+  ContactParticles particles;
   ContactTable table;
-  Handover columns;
+  StepColumns columns;
   PositionView position;
-  // Its velocities are drifts.
-  VertexView home;
-  Fans fans;
+  // The velocities in its `starts` are the mean velocities over the step.
+  VertexView structures;
+  TriangleFans fans;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    constexpr int kRounds = 4;
-    constexpr double kLongestEdge = 3;
-    for (int round = 0; round < kRounds && members.home[i] < 0; ++round) {
-      const Vec3d end = Cast<double>(columns.drift[i]) * columns.seconds;
+    for (int iteration = 0; iteration < kClothCcdIterations && particles.home[i] == kNoVertexSlot;
+         ++iteration) {
+      const Vec3d end = Cast<double>(columns.mean_velocity[i]) * columns.seconds;
       const Crossing first = FirstCrossing(i, end);
-      if (first.passage.share == kFar) break;
+      if (first.hit.share == kFar) break;
       const auto& [a, b, c] = first.end;
       if (Largest({Length(b - a), Length(c - b), Length(a - c)}) >
-          kLongestEdge * home.scale.spacing)
-        return {0, home.vertices[first.vertex].object + 1};
-      const Vec3d normal = DirectionOr(first.end.Normal(), Axis(1)) * first.passage.side;
-      const Vec3d own = Cast<double>(home.starts[first.vertex].velocity);
-      const double needed = home.scale.spacing / 4 - Dot(end - a, normal);
-      // In a fold that leaves it no way out, it goes along with the cloth.
-      columns.drift.Set(
-          i, Cast<float>(round == kRounds - 2 ? own : (end + normal * needed) / columns.seconds));
-      // The cloth does not feel this, so it may only take speed away.
+          kMaxStretchedClothEdge * structures.scale.spacing)
+        return {0, structures.vertices[first.vertex].object + 1};
+      const Vec3d normal = DirectionOr(first.end.Normal(), Axis(1)) * first.hit.side;
+      const Vec3d cloth_velocity = Cast<double>(structures.starts[first.vertex].velocity);
+      const double push_out = structures.scale.spacing * kClothCcdClearance - Dot(end - a, normal);
+      // A particle that is still crossing by now is trapped in a fold, and moves with the cloth.
+      columns.mean_velocity.Set(i, Cast<float>(iteration == kClothCcdIterations - 2
+                                                   ? cloth_velocity
+                                                   : (end + normal * push_out) / columns.seconds));
+      // The cloth gets no reaction from this, so it may only remove speed from the particle.
       const Vec3d velocity = Cast<double>(columns.velocity[i]);
-      const double stopped = Min(Dot(own, normal), 0.0) - Dot(velocity, normal);
-      columns.velocity.Set(i, Cast<float>(velocity + normal * Max(stopped, 0.0)));
+      const double speed_change = Min(Dot(cloth_velocity, normal), 0.0) - Dot(velocity, normal);
+      columns.velocity.Set(i, Cast<float>(velocity + normal * Max(speed_change, 0.0)));
     }
     return {};
   }
 
  private:
   struct Crossing {
-    Passage passage;
+    Passage hit;
     Triangle end;
     int32_t vertex;
   };
@@ -233,20 +244,21 @@ struct StopAtCloth {
     Crossing first = {};
     const Position origin = position[i];
     const auto start_of = [&](int32_t v) SD_LAMBDA {
-      return home.scale.ToMetres(home.starts[v].position - origin);
+      return structures.scale.ToMetres(structures.starts[v].position - origin);
     };
     const auto shift_of = [&](int32_t v) SD_LAMBDA {
-      return Cast<double>(home.starts[v].velocity) * columns.seconds;
+      return Cast<double>(structures.starts[v].velocity) * columns.seconds;
     };
     for (int32_t n = 0; n < table.pairs[i]; ++n) {
-      const int32_t a = members.home[BitsOf(table.At(i, kMaxWallContacts + n)[Slot<1>::kPartner])];
-      if (a < 0) continue;
+      const int32_t a =
+          particles.home[BitsOf(table.At(i, kMaxWallContacts + n)[Slot<1>::kPartner])];
+      if (a == kNoVertexSlot) continue;
       fans.ForEach(a, [&](int32_t b, int32_t c) SD_LAMBDA {
         const Triangle before = {start_of(a), start_of(b), start_of(c)};
         const Triangle after = {before.a + shift_of(a), before.b + shift_of(b),
                                 before.c + shift_of(c)};
-        const Passage passage = FindPassage(before, after, {}, end);
-        if (passage.share < first.passage.share) first = {passage, after, a};
+        const Passage hit = FindPassage(before, after, {}, end);
+        if (hit.share < first.hit.share) first = {hit, after, a};
       });
     }
     return first;

@@ -1,5 +1,6 @@
-// The structures' constraints. They are all projected on each rank's first device, in the
-// particles' own order; every device has the tables that its sorted particles need of them.
+// Projects the constraints of all structures. The projection runs on each rank's first device, in
+// the vertices' own order instead of the sorted order. Every device has a replica of the tables
+// that its sorted particles read.
 #pragma once
 
 #include <optional>
@@ -15,52 +16,54 @@ namespace spindrift {
 
 class StructureSolver {
  public:
-  // All must outlive this.
-  StructureSolver(const Model& model, StructureInstances& pieces, std::span<Device* const> devices,
-                  Transport& transport, double longest_substep);
+  // Every argument must outlive the solver.
+  StructureSolver(const Model& model, StructureInstances& instances,
+                  std::span<Device* const> devices, Transport& transport, double longest_substep);
 
-  // Lays the pieces out again if they have changed, or a pin has let go by `time`.
+  // Rebuilds the layout if the instances have changed, or if a pin has been released by `time`.
   absl::Status Update(double time);
-  // Copies what the devices have changed to the pieces.
+  // Copies the state of the clusters and quads from the device to the instances.
   absl::Status Save();
 
-  bool empty() const { return !current_ || current_->layout.size() == 0; }
-  bool has_cloth() const { return current_ && !current_->layout.wings.empty(); }
-  // Whether there is cloth, and something else to meet it.
-  bool has_sheets() const { return is_mixed_ && has_cloth(); }
-  bool has_links() const { return current_ && !current_->links.empty(); }
+  bool empty() const { return !constraints_ || constraints_->layout.size() == 0; }
+  bool has_cloth() const { return constraints_ && !constraints_->layout.opposite_edges.empty(); }
+  // Whether there is cloth, and something else that could touch it.
+  bool has_sheets() const { return has_several_parts_ && has_cloth(); }
+  bool has_links() const { return constraints_ && !constraints_->links.empty(); }
 
-  // Valid until the next Update.
+  // These views are valid until the next Update.
   VertexView ViewOn(int device);
   VertexIndex IndexOn(int device) {
-    return {first_ids_.on(device), first_slots_.on(device), piece_count_};
+    return {first_ids_.on(device), first_slots_.on(device), instance_count_};
   }
-  Fans FansOn(int device) { return {fan_starts_.on(device), wings_.on(device)}; }
+  TriangleFans FansOn(int device) { return {fan_starts_.on(device), opposite_edges_.on(device)}; }
   In<ClusterState> ClustersOn(int device) { return states_.on(device); }
   In<Vec3f> SheetsOn(int device) {
     return has_sheets() ? In<Vec3f>(sheets_.on(device)) : In<Vec3f>{};
   }
   In<Position> AnchorsOn(int device) { return anchors_.on(device); }
-  // Partitions write these.
-  Mirrored<Start>& starts() { return starts_; }
+  // Each partition writes its own particles' entries in these, and the caller then merges them.
+  Mirrored<VertexStart>& starts() { return starts_; }
   Mirrored<int64_t>& rigid_contacts() { return rigid_contacts_; }
 
-  // With the starts merged. Returns whether a link tore; they must then be written again.
+  // Tears the overstretched links. The starts must have been merged. Returns whether a link tore,
+  // in which case the starts must be written and merged again.
   absl::StatusOr<bool> Tear(double time);
-  // With the starts merged. Leaves each vertex's change of velocity in the corrections, if it has
-  // links.
-  absl::Status OpenStep(const ContactSettings& rules, double end);
-  // Partitions predict between these two. `left` counts this substep and the rest of the step's.
-  void OpenSubstep();
-  absl::Status Project(double substep, int number, int left);
-  void CloseStep();
+  // Prepares a step that ends at the time `end`. The starts must have been merged. If there are
+  // links, it leaves each vertex's change of velocity by air and damping in the corrections.
+  absl::Status BeginStep(const ContactSettings& rules, double end);
+  // The partitions write their predictions between these two calls. `number` is the substep's
+  // index, and `remaining` counts this substep and the later ones of the step.
+  void BeginSubstep();
+  absl::Status Project(double substep, int number, int remaining);
+  void EndStep();
 
  private:
-  // What lasts as long as a layout.
-  struct Current {
-    Current(Device& device, const Model& model, StructureInstances& pieces, double time,
-            double longest_substep)
-        : layout(model, pieces, time),
+  // The layout, and the constraints that are built from it and replaced with it.
+  struct Constraints {
+    Constraints(Device& device, const Model& model, StructureInstances& instances, double time,
+                double longest_substep)
+        : layout(model, instances, time),
           links(device, model, layout, longest_substep),
           balloons(device, model, layout),
           clusters(device, model, layout),
@@ -73,26 +76,29 @@ class StructureSolver {
     Quads quads;
   };
 
-  void Mirror(const Layout& layout, bool has_quads);
+  void UploadLayout(const Layout& layout, bool has_quads);
 
   const Model& model_;
-  StructureInstances& pieces_;
+  StructureInstances& instances_;
   Device& device_;
   double longest_substep_;
-  std::unique_ptr<Current> current_;
-  int32_t piece_count_ = 0;
-  bool is_mixed_ = false;
-  std::vector<ClusterState*> state_homes_;
+  std::unique_ptr<Constraints> constraints_;
+  int32_t instance_count_ = 0;
+  // Whether there is more than one thing that can collide. Grains, a liquid and an emitted
+  // structure each count as several.
+  bool has_several_parts_ = false;
+  // Where Save writes each cluster's state in the instances.
+  std::vector<ClusterState*> host_states_;
   HostBuffer<ClusterState> saved_states_;
   Mirrored<Material> materials_;
   Mirrored<Vertex> vertices_;
   Mirrored<int64_t> first_ids_, rigid_contacts_;
   Mirrored<int32_t> first_slots_, fan_starts_;
-  Mirrored<Fans::Wing> wings_;
+  Mirrored<TriangleFans::OppositeEdge> opposite_edges_;
   Mirrored<ClusterState> states_;
   Mirrored<Position> anchors_;
   Mirrored<Vec3f> sheets_;
-  Mirrored<Start> starts_;
+  Mirrored<VertexStart> starts_;
   Mirrored<uint32_t> predicted_;
   Mirrored<float> velocities_, corrections_;
 };

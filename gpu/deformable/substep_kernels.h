@@ -1,4 +1,5 @@
-// The two ends of a substep, on the sorted particles. The constraints are projected between them.
+// The first and last kernels of a substep, which run on the sorted particles. The constraints are
+// projected between them.
 #pragma once
 
 #include "gpu/contact/contact_table.h"
@@ -10,66 +11,71 @@ struct SubstepView {
   In<int32_t> home;
   In<float> inverse_mass;
   VectorOut moving, predicted;
-  // From the particle's position, in metres.
+  // The displacement since the start of the step, in metres.
   VectorOut shift;
   float substep;
 
+  // Whether every lane has kInactiveInverseMass.
   template <int W>
   SD_INLINE bool IsIdle(Lanes<W> at) const {
     return !AnyBelow(-at.Load(inverse_mass), 0.5F);
   }
 };
 
+// Integrates the contact forces and the external acceleration, and writes the predicted positions
+// of the structures' vertices to the VertexView.
 struct Predict {
   SubstepView view;
   ContactTable table;
   ContactSettings rules;
-  // Since the contacts' offsets were last brought up to date.
+  // The seconds since the contacts' offsets were last advanced.
   float elapsed;
-  bool has_normals, has_pull;
+  bool has_normals, has_adhesion;
   VectorIn acceleration;
   // The force from rigid bodies. Null where there are none.
   VectorIn pressed;
   In<float> lead;
   PositionView position;
   // Its arrays are null where there is no structure.
-  VertexView home;
+  VertexView structures;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
     using Vector = Vec3<Float>;
     if (view.IsIdle(at)) return;
-    Vector force = table.Advance(at, rules, view.moving, elapsed, has_normals, has_pull);
+    Vector force = table.Advance(at, rules, view.moving, elapsed, has_normals, has_adhesion);
     if (pressed.x.data != nullptr) force += at.Load(pressed);
     Vector velocity = Fma(Fma(force, at.Load(view.inverse_mass), at.Load(acceleration)),
                           Splat<W>(view.substep), at.Load(view.moving));
-    // A rigid body's particle takes the push for the whole body, and must still fit in a word.
-    const auto per_metre = static_cast<float>(1 / home.scale.unit());
-    const Float most = Splat<W>(0x1p29F / per_metre / view.substep);
-    velocity = {Clamp(velocity.x, -most, most), Clamp(velocity.y, -most, most),
-                Clamp(velocity.z, -most, most)};
+    // A particle of a rigid shape-matched body takes an impulse meant for the mass of all its
+    // particles, and can get very fast. The clamp keeps its displacement within a 32-bit word.
+    const auto per_metre = static_cast<float>(1 / structures.scale.unit());
+    const Float max_speed = Splat<W>(0x1p29F / per_metre / view.substep);
+    velocity = {Clamp(velocity.x, -max_speed, max_speed), Clamp(velocity.y, -max_speed, max_speed),
+                Clamp(velocity.z, -max_speed, max_speed)};
     at.Store(view.predicted, velocity);
-    if (home.predicted.x.data == nullptr) return;
+    if (structures.predicted.x.data == nullptr) return;
 
     const Vector units =
         Fma(velocity, at.Load(lead) + view.substep, at.Load(view.shift)) * Splat<W>(per_metre);
     const Wide<int32_t, W> slot = at.Load(view.home);
-    at.Scatter(home.predicted.x, slot, at.Load(position.x.low) + RoundToWord<W>(units.x));
-    at.Scatter(home.predicted.y, slot, at.Load(position.y.low) + RoundToWord<W>(units.y));
-    at.Scatter(home.predicted.z, slot, at.Load(position.z.low) + RoundToWord<W>(units.z));
-    if (home.velocity.x.data == nullptr) return;
-    at.Scatter(home.velocity.x, slot, velocity.x);
-    at.Scatter(home.velocity.y, slot, velocity.y);
+    at.Scatter(structures.predicted.x, slot, at.Load(position.x.low) + RoundToWord<W>(units.x));
+    at.Scatter(structures.predicted.y, slot, at.Load(position.y.low) + RoundToWord<W>(units.y));
+    at.Scatter(structures.predicted.z, slot, at.Load(position.z.low) + RoundToWord<W>(units.z));
+    if (structures.velocity.x.data == nullptr) return;
+    at.Scatter(structures.velocity.x, slot, velocity.x);
+    at.Scatter(structures.velocity.y, slot, velocity.y);
   }
 };
 
+// Adds the constraints' corrections to the predicted velocities, and advances the displacements.
 struct Finalise {
   SubstepView view;
   // Null where there is no structure.
   VectorIn correction;
-  // From a correction to a velocity.
-  float per_unit;
+  // The factor from a correction, in position units, to a velocity.
+  float velocity_per_unit;
   bool is_planar;
 
   template <int W>
@@ -78,10 +84,10 @@ struct Finalise {
     Vec3<Wide<float, W>> velocity = at.Load(view.predicted);
     if (correction.x.data != nullptr) {
       const Wide<int32_t, W> slot = at.Load(view.home);
-      velocity = Select(
-          slot >= 0,
-          Fma(Gather<W>(correction, Max(slot, Wide<int32_t, W>{})), Splat<W>(per_unit), velocity),
-          velocity);
+      velocity = Select(slot >= 0,
+                        Fma(Gather<W>(correction, Max(slot, Wide<int32_t, W>{})),
+                            Splat<W>(velocity_per_unit), velocity),
+                        velocity);
     }
     if (is_planar) velocity.z = Splat<W>(0);
     at.Store(view.moving, velocity);

@@ -1,63 +1,64 @@
 #include "gpu/deformable/substep_size.h"
 
 #include "gpu/contact/contact_law.h"
-#include "gpu/deformable/vertex_view.h"
+#include "gpu/model/tuning/deformable.h"
 
 namespace spindrift {
 namespace {
 
-constexpr double kMaxSubstepsPerFrame = 20000;
-
-// The stiffest twentieth of the vertices, as at slivers, are softened rather than let set the pace.
-double ForLinks(const Structure& structure, const Material& material, double spacing) {
-  Loads loads = LoadsOf(structure);
-  std::vector<double>& sums = loads.stretch;
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] += loads.bend[i];
+// The longest stable substep for a structure's links and bends, leaving out its stiffest vertices.
+double SubstepForLinks(const Structure& structure, const Material& material, double spacing) {
+  SquaredFrequencies frequencies = SquaredFrequenciesOf(structure);
+  std::vector<double>& sums = frequencies.stretch;
+  for (size_t i = 0; i < sums.size(); ++i) sums[i] += frequencies.bend[i];
   if (!structure.quads.empty()) sums.resize(4 * structure.quads.size());
-  const auto chosen = sums.begin() + std::ssize(sums) * 19 / 20;
+  const auto chosen = sums.begin() + std::ssize(sums) * kSubstepStiffnessPercentile / 100;
   std::nth_element(sums.begin(), chosen, sums.end());
-  return Sqrt(kMaxLoad / (*chosen + 16 * material.pressure * spacing / material.mass));
+  return Sqrt(kMaxOmegaSquaredStep /
+              (*chosen + kGasFrequencyFactor * material.pressure * spacing / material.mass));
 }
 
-// The h at which ω² · h · (3 · h + 2 · lead) reaches its limit.
-double ForClusters(const Structure& structure, double lead) {
+// The longest stable substep for a soft body's clusters: the h at which ω² · h · (3 · h + 2 ·
+// `damping_time`) reaches 3 · kMaxOmegaSquaredStep.
+double SubstepForClusters(const Structure& structure, double lead) {
   const double stiffness = structure.clusters[0].stiffness;
-  return stiffness == 0 ? kFar : (Sqrt(lead * lead + 9 * kMaxLoad / stiffness) - lead) / 3;
+  return stiffness == 0 ? kFar
+                        : (Sqrt(lead * lead + 9 * kMaxOmegaSquaredStep / stiffness) - lead) / 3;
 }
 
-// The most rigid bodies that start on top of each other.
+// The greatest number of rigid shape-matched bodies that start on top of each other.
 int TallestStack(const Model& model) {
   const Vec3d up = DirectionOr(-model.gravity, Axis(1)) / model.scale.spacing;
   const Vec3d x =
       DirectionOr(Cross(up, Axis(Abs(up.z) < Abs(up.x) ? 2 : 0)), {}) / model.scale.spacing;
   const Vec3d z = Cross(x, up) * model.scale.spacing;
-  // A column, a height in spacings, and a body.
+  // For each particle: its vertical column, its height in spacings, and the part that it is in. The
+  // columns are offset by an arbitrary fraction, to keep their borders off the particles' lattice.
   std::vector<std::tuple<std::array<int64_t, 2>, double, int64_t>> cells;
-  int64_t bodies = 0;
+  int64_t parts = 0;
   for (const Object& object : model.objects) {
     if (!object.material.is_rigid || object.structure->is_emitted) continue;
     for (int32_t i = 0; i < object.structure->size(); ++i) {
       const Vec3d& p = object.structure->rest[i];
       cells.emplace_back(std::array{RoundToInt(Dot(p, x) + 0.123), RoundToInt(Dot(p, z) + 0.123)},
-                         Dot(p, up), bodies + object.structure->vertices[i].part);
+                         Dot(p, up), parts + object.structure->vertices[i].part);
     }
-    bodies += object.structure->parts;
+    parts += object.structure->parts;
   }
   std::sort(cells.begin(), cells.end());
   int tallest = 1;
   for (int i = 1, stack = 1; i < std::ssize(cells); ++i) {
-    const auto& [column, height, body] = cells[i];
-    const auto& [last_column, last_height, last_body] = cells[i - 1];
-    stack = column != last_column || height > last_height + 1.75
+    const auto& [column, height, part] = cells[i];
+    const auto& [last_column, last_height, last_part] = cells[i - 1];
+    stack = column != last_column || height > last_height + kMaxStackGap
                 ? 1
-                : stack + (body != last_body ? 1 : 0);
+                : stack + (part != last_part ? 1 : 0);
     tallest = Max(tallest, stack);
   }
   return tallest;
 }
 
-// The heaviest free rigid body's mass over the lightest's. A contact between two is only as stiff
-// as the lighter allows, and must stop the heavier. Beyond a hundred, that would cost too much.
+// The mass of the heaviest unpinned rigid shape-matched body over that of the lightest.
 double MassRatio(const Model& model) {
   double lightest = kFar;
   double heaviest = 0;
@@ -69,25 +70,29 @@ double MassRatio(const Model& model) {
       heaviest = Max(heaviest, mass);
     }
   }
-  return Clamp(heaviest / lightest, 1.0, 100.0);
+  return Clamp(heaviest / lightest, 1.0, kMaxShapeMatchedMassRatio);
 }
 
 }  // namespace
 
 double SubstepTravel(const Model& model) {
-  return 0.1 * model.scale.spacing * Min(1.5 / Sqrt(MassRatio(model)), 1.0);
+  return kMaxSubstepTravel * model.scale.spacing *
+         Min(kTravelMassRatioRoot / Sqrt(MassRatio(model)), 1.0);
 }
 
 double LongestSubstep(const Model& model) {
   if (model.solver.substeps > 0) return model.frame_seconds / model.solver.substeps;
   const double spacing = model.scale.spacing;
-  const double gravity = Max(Length(model.gravity), 9.81);
-  // A column of springy contacts buckles unless their stiffness grows with the cube of its height.
-  const double squatness = Clamp(4.0 / TallestStack(model), 0.25, 1.0);
+  const double gravity = Max(Length(model.gravity), kEarthGravity);
+  // A stack buckles unless its contacts' stiffness, which goes as 1 / h², grows with the cube of
+  // its height.
+  const double stack_ratio = Clamp(kStableStackHeight / TallestStack(model), kMinStackRatio, 1.0);
   double longest =
-      model.FallTime() / 100 * Min(squatness * Sqrt(squatness), 3 / Sqrt(MassRatio(model)));
-  // A contact between two masses must bear a load with no more than this many spacings of overlap.
-  const auto bear = [&](double first, double second, double load, double overlap) {
+      model.FallTime() / kMinSubstepsPerFallTime *
+      Min(stack_ratio * Sqrt(stack_ratio), kSubstepMassRatioRoot / Sqrt(MassRatio(model)));
+  // Shortens the substep until a contact between two masses bears `load` with no more than
+  // `overlap` spacings of overlap.
+  const auto limit_overlap = [&](double first, double second, double load, double overlap) {
     const double mass = kContactMassFraction * first * second / (first + second);
     longest = Min(longest, Sqrt(overlap * spacing * kContactStiffness * mass / load));
   };
@@ -100,12 +105,13 @@ double LongestSubstep(const Model& model) {
     if (object.plain) continue;
     const Material& material = object.material;
     const double load = material.mass * gravity * object.layers + material.pull;
-    bear(material.mass, lightest, load, 0.08);
-    if (material.kind == Material::Kind::kGrains) bear(material.mass, material.mass, load, 0.02);
+    limit_overlap(material.mass, lightest, load, kMaxRestingOverlap);
+    if (material.kind == Material::Kind::kGrains)
+      limit_overlap(material.mass, material.mass, load, kMaxGrainOverlap);
     if (!object.structure) continue;
     longest = Min(longest, object.structure->clusters.empty()
-                               ? ForLinks(*object.structure, material, spacing)
-                               : ForClusters(*object.structure, material.lead));
+                               ? SubstepForLinks(*object.structure, material, spacing)
+                               : SubstepForClusters(*object.structure, material.lead));
   }
   return Max(longest, model.frame_seconds / kMaxSubstepsPerFrame);
 }

@@ -1,4 +1,4 @@
-// What cloth, strands, bodies and quads look like at a frame. Host code.
+// Builds the render meshes of cloth, strands, shape-matched bodies and quads, on the host.
 #pragma once
 
 #include "gpu/model/model.h"
@@ -6,7 +6,8 @@
 
 namespace spindrift {
 
-// One for each object that has a structure. It does not depend on the particles' order.
+// Returns a mesh for each object that has a structure. The result does not depend on the particles'
+// order.
 std::vector<ObjectSurface> SurfacesOf(const Model& model, const HostParticles& particles);
 
 }  // namespace spindrift

@@ -1,18 +1,17 @@
-// The structures' particles in their own order, which is where constraints are projected.
+// The particles of all structures, in the structures' own order. Constraints are projected on this
+// view.
 #pragma once
 
 #include "gpu/device/kernel.h"
 #include "gpu/math/vec2.h"
 #include "gpu/model/material.h"
+#include "gpu/model/tuning/deformable.h"
 #include "gpu/particles/position.h"
 
 namespace spindrift {
 
-// A constraint that is evaluated at predicted positions is stable while ω² · h² is under 4/3.
-inline constexpr double kMaxLoad = 1.2;
-
-// A particle as a step finds it.
-struct Start {
+// A vertex's state at the start of a step.
+struct VertexStart {
   Position position;
   Vec3f velocity;
   int32_t unused;
@@ -22,7 +21,7 @@ struct Start {
 struct WordsView {
   Out<uint32_t> x, y, z;
 
-  // In position units.
+  // The vector from one vertex to another, in position units.
   SD_INLINE Vec3d Between(int32_t from, int32_t to) const {
     return Cast<double>(Vec3<int32_t>{static_cast<int32_t>(x[to] - x[from]),
                                       static_cast<int32_t>(y[to] - y[from]),
@@ -33,9 +32,10 @@ struct WordsView {
 struct VertexView {
   In<Material> materials;
   In<Vertex> vertices;
-  In<Start> starts;
-  // Where the substep would take each particle, how fast, and how far the constraints move it from
-  // there, in position units. Velocities are there only for quads.
+  In<VertexStart> starts;
+  // Each vertex's predicted position, its predicted velocity, and the correction that the
+  // constraints make to that position, in position units. The velocity is null unless there are
+  // quads.
   WordsView predicted;
   Vec2<Out<float>> velocity;
   VectorOut correction;
@@ -47,24 +47,26 @@ struct VertexView {
   SD_INLINE void Correct(int32_t vertex, const Vec3d& units) const {
     correction.Set(vertex, correction[vertex] + Cast<float>(units));
   }
-  // At the start of the step, in metres.
+  // The vector from one vertex to another at the start of the step, in metres.
   SD_INLINE Vec3d Between(int32_t from, int32_t to) const {
     return scale.ToMetres(starts[to].position - starts[from].position);
   }
 };
 
-// The triangles round each vertex of a cloth.
-struct Fans {
-  struct Wing {
+// The triangles around each vertex of a cloth.
+struct TriangleFans {
+  // The two other corners of one such triangle.
+  struct OppositeEdge {
     int32_t b, c;
   };
 
   In<int32_t> starts;
-  In<Wing> wings;
+  In<OppositeEdge> opposite_edges;
 
   template <class Visit>
   SD_INLINE void ForEach(int32_t vertex, const Visit& visit) const {
-    for (int32_t i = starts[vertex]; i < starts[vertex + 1]; ++i) visit(wings[i].b, wings[i].c);
+    for (int32_t i = starts[vertex]; i < starts[vertex + 1]; ++i)
+      visit(opposite_edges[i].b, opposite_edges[i].c);
   }
 };
 

@@ -1,4 +1,4 @@
-// What an object is made of, as the solids' kernels see it.
+// The materials of objects, and the per-vertex data of structures, as kernels read them.
 #pragma once
 
 #include "gpu/math/quaternion.h"
@@ -8,8 +8,8 @@ namespace spindrift {
 struct Material {
   enum class Kind { kLiquid, kRigidBody, kGrains, kCloth, kStrands, kSoftBody, kQuads };
 
-  // Liquids meet each other by pressure, and quads by their edges, so neither do as particles. The
-  // other bits are the scene's groups.
+  // Collision filter bits. Liquids interact through pressure, and quads through their edges, so
+  // neither makes particle contacts with its own kind. The other bits are the scene's groups.
   static constexpr uint32_t kLiquidBit = 1U << 30;
   static constexpr uint32_t kQuadsBit = 1U << 31;
   static constexpr int kMaxGroups = 30;
@@ -18,21 +18,24 @@ struct Material {
   // Two particles make no contact if one `ignores` any of the other's `bits`.
   uint32_t bits = kLiquidBit | 1U;
   uint32_t ignores = kLiquidBit;
-  // Of a particle; in a structure, of a typical one that covers a square spacing.
+  // The mass of one particle, in kg. In a structure, it is the mass of a typical particle that
+  // covers one square spacing.
   float mass = 0;
   float friction = 0;
   float static_friction = 0;
   float restitution = 0;
-  // In newtons, between touching particles: a grain's cohesion, or a liquid's adhesion.
+  // The attraction between touching particles, in newtons: a grain's cohesion, or a liquid's
+  // adhesion.
   float pull = 0;
   // A liquid's drag at a contact, in kg/s.
   float viscous_drag = 0;
-  // Two particles of one part collide only if they are this many metres apart at rest.
+  // Two particles of one part collide only if they are at least this many metres apart in the rest
+  // shape. The default turns self-collision off.
   float min_apart = 1e18F;
-  // Of a shape-matched body.
+  // Whether it is a shape-matched body that does not deform.
   bool is_rigid = false;
 
-  // See scene.proto.
+  // These are the scene keys of the same names; see scene.proto.
   float damping = 0;
   float drag = 0;
   float lift = 0;
@@ -40,7 +43,8 @@ struct Material {
   float tear = 0;
   float yield = 0;
   float creep = 0;
-  // Constraints see it this many seconds further on its way, which damps them.
+  // Constraints are evaluated at positions extrapolated this many seconds past the end of the
+  // substep. That gives stiffness-proportional (Rayleigh) damping.
   float lead = 0;
 
   SD_INLINE bool is_liquid() const { return kind == Kind::kLiquid; }
@@ -49,42 +53,49 @@ struct Material {
 
 // One particle of a structure.
 struct Vertex {
-  // Only its distances from others of the part matter.
+  static constexpr int32_t kNoCluster = -1;
+  static constexpr int32_t kNoAnchor = -1;
+
+  // The rest position. Only its distances from the other vertices of its part are used.
   Vec3f rest = {};
   float mass = 1;
-  // Zero while it is pinned.
+  // This is zero while the vertex is pinned.
   float inverse_mass = 0;
-  // The share of a square spacing that it covers, up to 1.
+  // The fraction of a square spacing that the vertex covers, up to 1.
   float patch = 1;
-  // What the air meets, in m².
+  // The area exposed to the air, in m².
   float area = 0;
-  // The distance to the surface that it stands for. A body's also has the way there at rest, which
-  // is short of unit length where several faces are as near, and its offset from the body's centre.
+  // The distance from the vertex to the surface that it represents, in metres.
   float depth = 0;
-  Vec3f facing = {}, arm = {};
-  // Of a rigid body's: the most that a push here accelerates this place, in 1/kg.
-  float leverage = 0;
+  // For a shape-matched body, in the rest pose: the direction to that surface, and the offset from
+  // the centre of the shape. The direction is shorter than 1 where several faces are equally near.
+  Vec3f normal = {}, arm = {};
+  // For a rigid shape-matched body: the greatest acceleration of this point per unit of force
+  // applied here, in 1/kg. It includes the rotation that the force causes.
+  float point_inverse_mass = 0;
   int32_t part = 0;
-  int32_t cluster = -1;
-  int32_t anchor = -1;
+  int32_t cluster = kNoCluster;
+  int32_t anchor = kNoAnchor;
   int32_t object = 0;
-  // Quads remember each other by it.
+  // Identifies a quad in the QuadContactHistory of another.
   uint32_t key = 0;
 };
 
+// What a shape-matching cluster carries from one substep to the next.
 struct ClusterState {
   Quaternion<float> rotation = {0, 0, 0, 1};
-  // The strain that has become permanent: xx, yy and zz, then yz, zx and xy.
+  // The plastic strain: xx, yy and zz in `stretch`, then yz, zx and xy in `shear`.
   Vec3f stretch = {}, shear = {};
 };
 
-// A quad's contacts with the quads after it, from the last step.
+// A quad's contacts with higher-numbered quads, as the last step left them.
 struct QuadContactHistory {
   static constexpr int kSlots = 8;
   struct Slot {
     uint32_t key;
     float spring, slack;
-    float give[2];
+    // The relaxed overlap at each of the two contact points; see QuadPairs.
+    float relaxation[2];
   };
 
   Slot slots[kSlots] = {};

@@ -1,3 +1,4 @@
+// The render mesh of a deformable object or a ragdoll.
 #pragma once
 
 #include <vector>
@@ -10,7 +11,7 @@ namespace spindrift {
 struct ObjectSurface {
   int32_t object;
   std::vector<Vec3f> vertices;
-  // Of each vertex, where the vertices are the object's own particles.
+  // The particle id of each vertex. It is empty unless the vertices are the object's own particles.
   std::vector<int64_t> ids;
   std::vector<Polygon> faces;
 };

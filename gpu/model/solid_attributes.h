@@ -1,3 +1,5 @@
+// The particle attributes of a scene that has grains, cloth, strands, quads or shape-matched
+// bodies.
 #pragma once
 
 #include <optional>
@@ -7,22 +9,29 @@
 
 namespace spindrift {
 
+// The `vertex_slot` of a particle that is in no structure.
+inline constexpr int32_t kNoVertexSlot = -1;
+// The `inverse_mass` of a liquid particle that touches no solid, which the substeps skip.
+inline constexpr float kInactiveInverseMass = -1;
+
 struct SolidAttributes {
-  struct Memory {
+  // One entry of a particle's contact history.
+  struct HistoryEntry {
     Attribute<int32_t> key;
     Attribute<Vec3f> spring;
     Attribute<float> slack;
   };
-  // State that no device's particles carry; see StructureInstances.
+  // State that exists only in host copies of the particles; see StructureInstances.
   struct OnHost {
-    // Its number in its structure, and the links that have torn from it.
+    // The particle's index in its structure, and a bit for each of its links that has torn.
     Attribute<int32_t> vertex, torn;
-    // Where there are bodies or quads: a ClusterState, or a quarter of a QuadContactHistory.
-    std::vector<Attribute<int32_t>> kept;
+    // The words of a ClusterState, or of a quarter of a QuadContactHistory. It is empty in a scene
+    // without shape-matched bodies or quads.
+    std::vector<Attribute<int32_t>> state_words;
   };
-  static constexpr int kKeptWords = 10;
+  static constexpr int kStateWords = 10;
 
-  SolidAttributes(Schema& schema, bool has_liquid, bool keeps, bool has_rigid_bodies)
+  SolidAttributes(Schema& schema, bool has_liquid, bool has_state_words, bool has_rigid_bodies)
       : home(schema.Declare<int32_t>("solid.home", Role::kScratch)),
         pairs(schema.Declare<int32_t>("solid.pairs", Role::kScratch)),
         walls(schema.Declare<int32_t>("solid.walls", Role::kScratch)),
@@ -40,16 +49,17 @@ struct SolidAttributes {
                    schema.Declare<Vec3f>(name + ".spring", Role::kPrivateState),
                    schema.Declare<float>(name + ".slack", Role::kPrivateState)};
     }
-    for (int i = 0; keeps && i < kKeptWords; ++i)
-      on_host.kept.push_back(
+    for (int i = 0; has_state_words && i < kStateWords; ++i)
+      on_host.state_words.push_back(
           schema.Declare<int32_t>("solid.kept" + std::to_string(i), Role::kPrivateState));
   }
 
+  // Removes the host-only attributes from the schema of a set that lives on devices.
   void RetireHostsFrom(Schema& schema) const {
     for (const Attribute<int32_t> word : {on_host.vertex, on_host.torn}) schema.Retire(word);
-    for (const Attribute<int32_t> word : on_host.kept) schema.Retire(word);
+    for (const Attribute<int32_t> word : on_host.state_words) schema.Retire(word);
   }
-  // For plain particles.
+  // Removes all the persistent attributes, for a set of plain particles or of rigid bodies.
   void RetireFrom(Schema& schema) const {
     RetireHostsFrom(schema);
     if (support) schema.Retire(*support);
@@ -60,21 +70,23 @@ struct SolidAttributes {
     }
   }
 
-  // Its slot among the vertices, or -1 for a grain or a liquid.
+  // The particle's slot in the VertexView, or kNoVertexSlot for a grain or a liquid.
   Attribute<int32_t> home;
-  // How many contacts it has in this step.
+  // The number of its contacts in this step, with other particles and with colliders.
   Attribute<int32_t> pairs, walls;
-  // Negative for a liquid that touches no solid, which the substeps leave alone.
+  // In 1/kg, or kInactiveInverseMass.
   Attribute<float> inverse_mass;
+  // A copy of Material::damping_time, which can be loaded in SIMD lanes.
   Attribute<float> lead;
-  // Its velocity over the last substep, and that for the next before the constraints.
+  // The velocity over the last substep, and that predicted for the next before its constraints are
+  // projected.
   Attribute<Vec3f> moving, predicted;
   OnHost on_host;
-  // A liquid's mean acceleration by its contacts over the last step.
+  // A liquid particle's mean acceleration by its contacts over the last step.
   std::optional<Attribute<Vec3f>> support;
   // The force from rigid bodies in this substep.
   std::optional<Attribute<Vec3f>> pressed;
-  Memory memory[kContactHistorySize];
+  HistoryEntry memory[kContactHistorySize];
 };
 
 }  // namespace spindrift

@@ -2,11 +2,13 @@
 
 #include <queue>
 
+#include "gpu/model/tuning/deformable.h"
+
 namespace spindrift {
 
-int32_t Structure::AddVertex(const Vec3d& place, double mass, double depth) {
-  rest.push_back(place);
-  vertices.push_back({.rest = Cast<float>(place - rest[0]),
+int32_t Structure::AddVertex(const Vec3d& position, double mass, double depth) {
+  rest.push_back(position);
+  vertices.push_back({.rest = Cast<float>(position - rest[0]),
                       .mass = static_cast<float>(mass),
                       .depth = static_cast<float>(depth),
                       .part = parts});
@@ -22,7 +24,7 @@ void Structure::AddBend(Bend bend) {
 }
 
 Vec3d Structure::PlaceOf(const Anchor& anchor, double start, double time) const {
-  if (anchor.pin >= 0) {
+  if (anchor.pin != kNoPin) {
     const Motion& motion = pins[anchor.pin].motion;
     if (!motion.Changes(start, time)) return rest[anchor.vertex];
     return motion.At(time)(motion.At(start).Inverse()(rest[anchor.vertex]));
@@ -34,44 +36,46 @@ Vec3d Structure::PlaceOf(const Anchor& anchor, double start, double time) const 
   return pose.to_world(root.point) + root.direction * anchor.height;
 }
 
-Loads LoadsOf(const Structure& structure) {
-  Loads loads{std::vector<double>(structure.size()), std::vector<double>(structure.size())};
-  // A strand's links lie in line, and a cloth's share out between two directions. Quads leave room
-  // for their contacts, which are projected in the same pass.
-  const double factor = !structure.quads.empty() ? 6 : structure.faces.empty() ? 2 : 1.2;
+SquaredFrequencies SquaredFrequenciesOf(const Structure& structure) {
+  SquaredFrequencies frequencies{std::vector<double>(structure.size()),
+                                 std::vector<double>(structure.size())};
+  const double factor = !structure.quads.empty()  ? kQuadLinkFactor
+                        : structure.faces.empty() ? kStrandLinkFactor
+                                                  : kClothLinkFactor;
   for (const Structure::Link& link : structure.links) {
     for (const int32_t end : {link.a, link.b})
-      loads.stretch[end] += factor * link.stiffness / structure.vertices[end].mass;
+      frequencies.stretch[end] += factor * link.stiffness / structure.vertices[end].mass;
   }
   for (const Structure::Bend& bend : structure.bends) {
     double total = 0;
     for (const auto& [link, weight] : bend.links) total += Abs(weight);
     const auto add = [&](int32_t vertex, double weight) {
-      loads.bend[vertex] += bend.stiffness * 2 * total * weight / structure.vertices[vertex].mass;
+      frequencies.bend[vertex] +=
+          bend.stiffness * 2 * total * weight / structure.vertices[vertex].mass;
     };
     add(bend.centre, total);
     for (const auto& [link, weight] : bend.links)
       add(structure.links[link].a + structure.links[link].b - bend.centre, Abs(weight));
   }
-  return loads;
+  return frequencies;
 }
 
-void AddTethers(Structure& structure, double slack, double longest) {
+void AddTethers(Structure& structure, double slack, double max_distance) {
   std::vector<std::vector<int32_t>> links_at(structure.size());
   for (int32_t i = 0; i < std::ssize(structure.links); ++i) {
     links_at[structure.links[i].a].push_back(i);
     links_at[structure.links[i].b].push_back(i);
   }
-  // Dijkstra's search: the distance, the vertex and its anchor.
-  using Step = std::tuple<double, int32_t, int32_t>;
-  std::priority_queue<Step, std::vector<Step>, std::greater<>> pending;
+  // Dijkstra's algorithm from all anchors at once. An entry is a distance, a vertex and its anchor.
+  using Entry = std::tuple<double, int32_t, int32_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> pending;
   for (const Structure::Anchor& anchor : structure.anchors)
     pending.emplace(0, anchor.vertex, anchor.vertex);
   std::vector<bool> is_reached(structure.size());
   while (!pending.empty()) {
     const auto [distance, vertex, anchor] = pending.top();
     pending.pop();
-    if (is_reached[vertex] || distance > longest) continue;
+    if (is_reached[vertex] || distance > max_distance) continue;
     is_reached[vertex] = true;
     if (vertex != anchor) structure.tethers.push_back({vertex, anchor, distance * (1 + slack)});
     for (const int32_t i : links_at[vertex]) {

@@ -1,5 +1,6 @@
-// An object whose particles are joined: its rest shape and its constraints, in host memory. Each of
-// its copies is a part. Immutable once it is in a model.
+// The rest shape and the constraints of an object whose particles are joined: cloth, strands, quads
+// or a shape-matched body. Each copy of the object is one "part" of the structure. It lives in host
+// memory, and is immutable once it is in a model.
 #pragma once
 
 #include <optional>
@@ -10,20 +11,30 @@
 
 namespace spindrift {
 
-// Four vertices, or three and then -1.
+// The four corners of a face. A triangle has kNoCorner as its fourth.
 using Polygon = std::array<int32_t, 4>;
+inline constexpr int32_t kNoCorner = -1;
 
 struct Structure {
+  static constexpr int32_t kNoFace = -1;
+  static constexpr int32_t kNoLink = -1;
+  static constexpr int32_t kNoPin = -1;
+  // A vertex records its torn links in one word. A link whose `tear_bit` is this or more cannot
+  // tear.
+  static constexpr int32_t kTearBits = 32;
+
+  // A distance constraint between two vertices.
   struct Link {
     int32_t a, b;
-    // N/m
+    // In N/m.
     double stiffness;
-    // A diagonal lasts as long as this face does. Any other link may tear, and `bit` among the bits
-    // of `a` then says so.
-    int32_t face = -1;
-    int32_t bit = 32;
+    // A diagonal of a cloth's face exists only as long as that face does.
+    int32_t face = kNoFace;
+    // Any other link may tear. This bit of StructureInstance::torn[a] then records the tear.
+    int32_t tear_bit = kTearBits;
   };
-  // Its energy is stiffness · (|Σ weight · (the link's other end - centre)| - rest)² / 2.
+  // A bending constraint about the vertex `centre`, over weighted links. Its energy is stiffness ·
+  // (|Σ weight · (the link's other end - centre)| - rest)² / 2.
   struct Bend {
     int32_t centre;
     double stiffness;
@@ -32,38 +43,43 @@ struct Structure {
   };
   struct Face {
     Polygon corners;
-    Polygon links = {-1, -1, -1, -1};
+    Polygon links = {kNoLink, kNoLink, kNoLink, kNoLink};
   };
+  // A group of vertices that is shape-matched as one.
   struct Cluster {
-    // The first keeps its ClusterState.
+    // The first member's particle stores the ClusterState when the scene is saved.
     std::vector<int32_t> members;
-    // The square of its angular frequency, or zero for a rigid one.
+    // The square of the angular frequency, in 1/s², or zero for a rigid cluster.
     double stiffness;
   };
+  // A deformable quadrilateral in a planar scene. Its "rim" is a row of particles along each edge.
   struct Quad {
-    // Its corners start here.
+    // The first of its four consecutive corner vertices.
     int32_t first;
     int32_t first_rim = 0;
-    // Rim particles on each of the first and third edges, and on each of the other two.
+    // The number of rim particles on each of the first and third edges, and on each of the other
+    // two.
     int32_t rim_counts[2] = {};
   };
-  // A held vertex. It follows a pin, or else stands at a height over the root of a strand of hair.
+  // A kinematic vertex. It follows a pin or, with kNoPin, stays at `height` above the root of a
+  // strand of hair.
   struct Anchor {
     int32_t vertex;
-    int32_t pin = -1;
+    int32_t pin = kNoPin;
     int32_t strand = 0;
     double height = 0;
   };
   struct Pin {
     Motion motion;
-    // It lets go at this time.
+    // The pin releases its vertices at this time.
     double end = kFar;
   };
+  // A long-range attachment: `vertex` stays within `length` of the vertex `anchor`.
   struct Tether {
     int32_t vertex, anchor;
     double length;
   };
-  // A point of a body's own surface, which follows a few of its particles.
+  // A vertex of a shape-matched body's render mesh, skinned to up to four of its particles.
   struct SkinPoint {
     Vec3d rest;
     std::array<int32_t, 4> vertices;
@@ -71,9 +87,10 @@ struct Structure {
   };
 
   std::vector<Vec3d> rest;
-  // Their other fields are set for each piece. `cluster` counts within the structure.
+  // Layout fills in `inverse_mass`, `anchor`, `object` and `key` for each instance. Here `part` and
+  // `cluster` count within the structure.
   std::vector<Vertex> vertices;
-  // The vertices from here on are quads' rims, which frames leave out.
+  // The vertices from this index on are the rim particles of quads, which frames leave out.
   int32_t first_hidden = INT32_MAX;
   int32_t parts = 0;
   std::vector<Link> links;
@@ -84,24 +101,24 @@ struct Structure {
   std::vector<Pin> pins;
   std::vector<Anchor> anchors;
   std::vector<Tether> tethers;
-  // What hair grows from, one for each copy, with `strands` on each.
+  // The surfaces that hair grows from, one for each copy. Each has `strands` strands.
   std::vector<Source> scalps;
   int32_t strands = 0;
   uint32_t seed = 0;
-  // Of a strand, as it is drawn.
+  // The diameter that a strand is drawn with.
   double thickness = 0;
   std::vector<SkinPoint> skin;
   std::vector<Polygon> skin_faces;
-  // An emitter makes the whole of it for each birth, and the scene starts with none.
+  // If set, the scene starts with no instance, and an emitter makes a whole one for each birth.
   bool is_emitted = false;
 
   int32_t size() const { return static_cast<int32_t>(rest.size()); }
   double LengthOf(const Link& link) const { return Length(rest[link.b] - rest[link.a]); }
-  // To the part that is being built. Returns its number.
-  int32_t AddVertex(const Vec3d& place, double mass, double depth);
-  // Fills in its `rest`.
+  // Adds a vertex to the part that is being built, and returns its index.
+  int32_t AddVertex(const Vec3d& position, double mass, double depth);
+  // Adds a bend, and computes its `rest` from the rest shape. One without stiffness is left out.
   void AddBend(Bend bend);
-  // Where the anchor is at `time`. `start` is when the simulation starts.
+  // Returns the anchor's position at `time`. `start` is the time at which the simulation starts.
   Vec3d PlaceOf(const Anchor& anchor, double start, double time) const;
 };
 
@@ -112,14 +129,16 @@ void ForEachTriangle(const Polygon& polygon, const Visit& visit) {
   if (polygon[3] >= 0) visit(polygon[0], polygon[2], polygon[3]);
 }
 
-// For each vertex, in 1/s², about the highest ω² that its links and its bends can shake it at.
-struct Loads {
+// For each vertex, an estimate of the highest ω² at which its links and its bends can make it
+// vibrate, in 1/s². These limit the substep.
+struct SquaredFrequencies {
   std::vector<double> stretch, bend;
 };
-Loads LoadsOf(const Structure& structure);
+SquaredFrequencies SquaredFrequenciesOf(const Structure& structure);
 
-// Ties each vertex to the anchor that is nearest along the links, at that distance times 1 +
-// `slack`.
-void AddTethers(Structure& structure, double slack, double longest);
+// Tethers each vertex to the anchor that is nearest along the links. The tether's length is that
+// geodesic distance times 1 + `slack`. A vertex farther than `max_distance` from every anchor gets
+// none.
+void AddTethers(Structure& structure, double slack, double max_distance);
 
 }  // namespace spindrift

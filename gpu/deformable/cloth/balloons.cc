@@ -14,13 +14,13 @@ Balloons::Balloons(Device& device, const Model& model, const Layout& layout)
   std::vector<BalloonView::Balloon> balloons;
   std::vector<BalloonView::Run> runs;
   for (const Layout::Placed& placed : layout.placed) {
-    if (model.objects[placed.piece.object].material.pressure == 0) continue;
-    const Structure& structure = *placed.piece.structure;
+    if (model.objects[placed.instance.object].material.pressure == 0) continue;
+    const Structure& structure = *placed.instance.structure;
     std::vector<double> volumes(structure.parts);
     std::vector<bool> leaks(structure.parts);
     for (const Structure::Face& face : structure.faces) {
       const int32_t part = structure.vertices[face.corners[0]].part;
-      leaks[part] = leaks[part] || !placed.piece.Has(face);
+      leaks[part] = leaks[part] || !placed.instance.Has(face);
       const auto at = [&](int32_t i) {
         return (structure.rest[i] - structure.rest[0]) / model.scale.unit();
       };
@@ -49,9 +49,9 @@ Balloons::Balloons(Device& device, const Model& model, const Layout& layout)
   areas_.Reserve(size_t{3} * vertex_count_);
 }
 
-void Balloons::Project(const VertexView& home, const Fans& fans, double substep) {
+void Balloons::Project(const VertexView& structures, const TriangleFans& fans, double substep) {
   if (run_count_ == 0) return;
-  const BalloonView view{home, fans, balloons_, runs_, run_volumes_, pressures_};
+  const BalloonView view{structures, fans, balloons_, runs_, run_volumes_, pressures_};
   const auto areas = ThreeColumns<VectorOut>(areas_.data(), vertex_count_);
   device_.Launch("cloth.volume", {0, run_count_}, SumVolumes{view, areas});
   device_.Launch("cloth.pressure", {0, balloon_count_}, FindPressures{view});

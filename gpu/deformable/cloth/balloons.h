@@ -1,4 +1,5 @@
-// The parts of a layout that hold gas, on the home device. One that has lost a face holds none.
+// The gas pressure in the closed cloths of a layout, on the rank's first device. A part that has
+// lost a face holds no gas.
 #pragma once
 
 #include "gpu/deformable/cloth/balloon_kernels.h"
@@ -11,8 +12,8 @@ class Balloons {
  public:
   Balloons(Device& device, const Model& model, const Layout& layout);
 
-  // Adds to the corrections.
-  void Project(const VertexView& home, const Fans& fans, double substep);
+  // Adds the pressure's displacement over one substep to the vertices' corrections.
+  void Project(const VertexView& structures, const TriangleFans& fans, double substep);
 
  private:
   Device& device_;

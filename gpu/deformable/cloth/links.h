@@ -1,4 +1,4 @@
-// The links, bends and tethers of a layout, on the home device.
+// The links, bends and tethers of a layout, on the rank's first device.
 #pragma once
 
 #include "gpu/deformable/cloth/link_kernels.h"
@@ -13,12 +13,12 @@ class Links {
 
   bool empty() const { return blocks_ == 0; }
 
-  // Sets every vertex's correction, unless it is empty. `left` counts this substep and the rest of
-  // the step's, and `number` those before.
-  void Project(const VertexView& home, double substep, int number, int left);
-  // Sets the corrections to the changes of velocity over a step.
-  void Blow(const VertexView& home, const Fans& fans, double seconds);
-  absl::StatusOr<std::vector<FindTears::Tear>> Tears(const VertexView& home);
+  // Overwrites every vertex's correction, unless there are no links. `number` is the substep's
+  // index, and `remaining` counts this substep and the later ones of the step.
+  void Project(const VertexView& structures, double substep, int number, int remaining);
+  // Overwrites the corrections with the changes of velocity by air and damping over a step.
+  void ComputeAirAndDamping(const VertexView& structures, const TriangleFans& fans, double seconds);
+  absl::StatusOr<std::vector<FindTears::Tear>> Tears(const VertexView& structures);
 
  private:
   LinkTable table() { return {tile_starts_, strides_, partners_, fields_}; }
@@ -30,7 +30,7 @@ class Links {
   int32_t tether_count_ = 0;
   int iterations_ = 1;
   bool can_tear_ = false;
-  // Bending is soft, and is projected only this often. Zero for never.
+  // Bending is soft, and is projected only once in this many seconds. It is zero if nothing bends.
   double bend_interval_ = 0;
   Buffer<int32_t> tile_starts_, strides_, partners_;
   Buffer<float> fields_, bends_, moments_;

@@ -4,11 +4,11 @@
 
 namespace spindrift {
 
-SPINDRIFT_KERNEL(KeyQuads);
+SPINDRIFT_KERNEL(MakeQuadKeys);
 SPINDRIFT_KERNEL(FindQuadPairs);
 SPINDRIFT_KERNEL(NumberQuadEnds);
 SPINDRIFT_KERNEL(TouchQuads);
 SPINDRIFT_KERNEL(ProjectQuads);
-SPINDRIFT_KERNEL(RememberQuadPairs);
+SPINDRIFT_KERNEL(SaveQuadContactHistory);
 
 }  // namespace spindrift

@@ -1,4 +1,4 @@
-// What the quads' kernels share.
+// The tables that the quads' kernels have in common.
 #pragma once
 
 #include "gpu/contact/contact_setup.h"
@@ -7,15 +7,16 @@
 
 namespace spindrift {
 
-// The x of four corners, and then their y.
+// The forces on a quad's corners: four x components, and then four y components.
 struct CornerForces {
   float words[8];
 };
 
-// A step's pairs, field by field. The earlier quad of each is its first.
+// A step's pairs of quads, as one array for each field. A pair's first quad is the lower-numbered.
 struct QuadPairs {
   enum Field {
-    // The bits of the two quads' first slots, and of the second's number.
+    // Integers stored as the bits of floats: the slot of each quad's first corner, and the second
+    // quad's index.
     kFirst,
     kSecond,
     kOther,
@@ -24,22 +25,22 @@ struct QuadPairs {
     kFriction,
     kStaticFriction,
     kSlack,
-    // The rest are of two points. Each gives way, slowly, by a part of its overlap. That damps the
-    // sway of a tall stack, which is too slow for any damper that a substep could take.
-    kGive,
-    kSpringX = kGive + 2,
+    // The remaining fields have one array for each of the two contact points. The first is the
+    // overlap that the point has relaxed by; see kQuadRelaxationFraction.
+    kRelaxation,
+    kSpringX = kRelaxation + 2,
     kSpringY = kSpringX + 2,
     kFields = kSpringY + 2
   };
 
   Out<float> fields;
   int64_t count;
-  // By quad. The low word counts the earlier quads' ends, and the high one the pairs they are first
-  // in.
+  // Two prefix sums over the quads. The low word sums their entries in `ends`, and the high word
+  // sums the pairs in which they are first.
   In<int64_t> offsets;
-  // Each is twice a pair's number, and one more for its second quad.
+  // Each quad's list of its pairs. An entry is twice the pair's index, plus 1 for its second quad.
   Out<int32_t> ends;
-  // By the same numbers.
+  // The forces on each side of each pair, indexed by the entries of `ends`.
   Out<CornerForces> forces;
 
   SD_INLINE Out<float> operator[](int field) const { return {fields.data + field * count}; }
@@ -50,41 +51,41 @@ struct QuadPairs {
 };
 
 struct QuadView {
-  // Eight words, for Transposed.
+  // This is exactly eight words, so that Transposed can load it. `Word` indexes them.
   struct Quad {
-    enum Word { kFirst, kFirstRim, kRimCounts, kArea = kRimCounts + 2, kFirmness, kRimMass };
+    enum Word { kFirst, kFirstRim, kRimCounts, kArea = kRimCounts + 2, kAreaStiffness, kRimMass };
 
     int32_t first;
     int32_t first_rim;
     int32_t rim_counts[2];
     float area;
-    // A corner's mass, over the square of its greater height.
-    float firmness;
+    // A corner's mass over the square of the quad's greater height. It scales the area constraint.
+    float area_stiffness;
     float rim_mass;
-    // Its longer diagonal.
-    float span;
+    // The length of the longer diagonal.
+    float diagonal;
   };
 
-  VertexView home;
+  VertexView structures;
   In<Quad> quads;
-  // By slot.
+  // The inverse mass of each slot in the VertexView.
   In<float> inverse_masses;
   ContactSettings rules;
 
-  // At the start of the step, from a vertex.
-  SD_INLINE Outline<1> StartOf(int32_t quad, int32_t origin) const {
-    Outline<1> outline;
+  // The quad's corners at the start of the step, in metres from the vertex `origin`.
+  SD_INLINE QuadCorners<1> StartOf(int32_t quad, int32_t origin) const {
+    QuadCorners<1> result;
     for (int i = 0; i < 4; ++i) {
-      const Vec3f corner = Cast<float>(home.Between(origin, quads[quad].first + i));
-      outline.corners[i] = {corner.x, corner.y};
+      const Vec3f corner = Cast<float>(structures.Between(origin, quads[quad].first + i));
+      result.corners[i] = {corner.x, corner.y};
     }
-    return outline;
+    return result;
   }
-  SD_INLINE Overlap<1> OverlapAtStart(int32_t first, int32_t second) const {
+  SD_INLINE QuadManifold<1> ManifoldAtStart(int32_t first, int32_t second) const {
     const int32_t origin = quads[first].first;
     return {StartOf(first, origin), StartOf(second, origin), bias()};
   }
-  SD_INLINE float bias() const { return rules.spacing / 100; }
+  SD_INLINE float bias() const { return rules.spacing / kQuadReferenceBiasDivisor; }
 };
 
 }  // namespace spindrift

@@ -5,12 +5,6 @@
 #include "gpu/particles/key_bits.h"
 
 namespace spindrift {
-namespace {
-
-// In spacings: how near a corner or a rim particle comes to a collider.
-constexpr double kRadius = 0.3;
-
-}  // namespace
 
 void AddQuad(Structure& structure, const Vec3d& origin, Vec3d u, Vec3d v, double density,
              double stretch, double shear, double spacing) {
@@ -18,7 +12,7 @@ void AddQuad(Structure& structure, const Vec3d& origin, Vec3d u, Vec3d v, double
   const double area = Cross(u, v).z;
   const int32_t first = structure.size();
   for (const Vec3d& corner : {origin, origin + u, origin + u + v, origin + v})
-    structure.AddVertex({corner.x, corner.y, 0}, density * area / 4, kRadius * spacing);
+    structure.AddVertex({corner.x, corner.y, 0}, density * area / 4, kQuadParticleRadius * spacing);
   Structure::Face face{{first, first + 1, first + 2, first + 3}};
   for (int i = 0; i < 4; ++i) {
     const Vec3d side = i % 2 == 0 ? u : v;
@@ -41,18 +35,18 @@ void AddRims(Structure& structure, double spacing) {
     const auto corner = [&](int i) { return structure.rest[quad.first + i % 4]; };
     quad.first_rim = structure.size();
     for (int i = 0; i < 2; ++i)
-      quad.rim_counts[i] =
-          static_cast<int32_t>(SpansOf(Length(corner(i + 1) - corner(i)), 0.8 * spacing) - 1);
+      quad.rim_counts[i] = static_cast<int32_t>(
+          SpansOf(Length(corner(i + 1) - corner(i)), kQuadRimSpacing * spacing) - 1);
     const int32_t count = 2 * (quad.rim_counts[0] + quad.rim_counts[1]);
     if (count == 0) continue;
-    // The rim takes a third of the mass.
+    // The rim takes a third of the quad's mass, and each corner keeps a sixth.
     const double mass = 4.0 * structure.vertices[quad.first].mass;
     for (int edge = 0; edge < 4; ++edge) {
       structure.vertices[quad.first + edge].mass = static_cast<float>(mass / 6);
-      const int32_t spans = quad.rim_counts[edge % 2] + 1;
-      for (int32_t n = 1; n < spans; ++n) {
-        structure.AddVertex(Mix(corner(edge), corner(edge + 1), static_cast<double>(n) / spans),
-                            mass / 3 / count, kRadius * spacing);
+      const int32_t segments = quad.rim_counts[edge % 2] + 1;
+      for (int32_t n = 1; n < segments; ++n) {
+        structure.AddVertex(Mix(corner(edge), corner(edge + 1), static_cast<double>(n) / segments),
+                            mass / 3 / count, kQuadParticleRadius * spacing);
         structure.vertices.back().part = structure.vertices[quad.first].part;
       }
     }
@@ -63,7 +57,7 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
     : device_(device),
       quads_(device),
       inverse_masses_(device),
-      memories_(device),
+      histories_(device),
       saved_(device),
       keys_(device),
       sorted_keys_(device),
@@ -74,12 +68,12 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
       ends_(device),
       forces_(device) {
   std::vector<QuadView::Quad> quads;
-  std::vector<QuadContactHistory> memories;
+  std::vector<QuadContactHistory> histories;
   for (const Layout::Placed& placed : layout.placed) {
-    const Structure& structure = *placed.piece.structure;
+    const Structure& structure = *placed.instance.structure;
     for (size_t i = 0; i < structure.quads.size(); ++i) {
       const Structure::Quad& quad = structure.quads[i];
-      if (!placed.piece.is_alive[quad.first]) continue;
+      if (!placed.instance.is_alive[quad.first]) continue;
       const Vec3d u = structure.rest[quad.first + 1] - structure.rest[quad.first];
       const Vec3d v = structure.rest[quad.first + 3] - structure.rest[quad.first];
       const double area = Cross(u, v).z;
@@ -93,12 +87,13 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
                            ? 0
                            : structure.vertices[quad.first_rim].mass,
                        static_cast<float>(Max(Length(u + v), Length(u - v)))});
-      homes_.push_back(&placed.piece.quads[i]);
-      memories.push_back(placed.piece.quads[i]);
-      // With room for the quad to be stretched, and for its travel.
-      grid_.cell_units = Max(
-          grid_.cell_units,
-          RoundToInt((1.2 * (Length(u) + Length(v)) + model.scale.spacing) / model.scale.unit()));
+      host_histories_.push_back(&placed.instance.quads[i]);
+      histories.push_back(placed.instance.quads[i]);
+      // A cell allows for the quad's stretching, and for its travel in a step.
+      grid_.cell_units =
+          Max(grid_.cell_units,
+              RoundToInt((kQuadStretchAllowance * (Length(u) + Length(v)) + model.scale.spacing) /
+                         model.scale.unit()));
     }
   }
   if (empty()) return;
@@ -106,21 +101,21 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
   std::ranges::transform(layout.vertices, inverse_masses.begin(), &Vertex::inverse_mass);
   inverse_masses_.Assign(inverse_masses);
   quads_.Assign(quads);
-  memories_.Assign(memories);
+  histories_.Assign(histories);
   for (Buffer<uint64_t>* keys : {&keys_, &sorted_keys_}) keys->Reserve(quads.size());
   for (Buffer<int32_t>* numbers : {&numbers_, &sorted_numbers_}) numbers->Reserve(quads.size());
 }
 
-absl::Status Quads::FindPairs(const VertexView& home, const ContactSettings& rules) {
+absl::Status Quads::FindPairs(const VertexView& structures, const ContactSettings& rules) {
   if (empty()) return absl::OkStatus();
-  view_ = {home, quads_, inverse_masses_, rules};
+  view_ = {structures, quads_, inverse_masses_, rules};
   const int32_t count = all().end;
-  device_.Launch("quads.keys", all(), KeyQuads{view_, grid_, keys_, numbers_});
+  device_.Launch("quads.keys", all(), MakeQuadKeys{view_, grid_, keys_, numbers_});
   const uint64_t along = BitsUpTo((2 * kWorldCells << kCellBits) / grid_.cell_units + 1);
   device_.SortPairs("quads.sort", keys_.data(), numbers_.data(), sorted_keys_.data(),
                     sorted_numbers_.data(), count, along << 32 | along);
-  FindQuadPairs find{view_, grid_,     sorted_keys_,           sorted_numbers_,
-                     count, memories_, offsets_.Counts(count), {}};
+  FindQuadPairs find{view_, grid_,      sorted_keys_,           sorted_numbers_,
+                     count, histories_, offsets_.Counts(count), {}};
   device_.Launch("quads.count_pairs", all(), find);
   ASSIGN_OR_RETURN(const int64_t totals, offsets_.Scan("quads.scan"));
   const int64_t pairs = totals >> 32;
@@ -139,14 +134,14 @@ void Quads::Project() {
   device_.Launch("quads.project", all(), ProjectQuads{view_, pairs_});
 }
 
-void Quads::Remember() {
-  device_.Launch("quads.remember", all(), RememberQuadPairs{view_, pairs_, memories_});
+void Quads::UpdateHistory() {
+  device_.Launch("quads.remember", all(), SaveQuadContactHistory{view_, pairs_, histories_});
 }
 
 absl::Status Quads::Save() {
   if (empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto memories, saved_.Read(memories_.data(), homes_.size()));
-  for (size_t i = 0; i < homes_.size(); ++i) *homes_[i] = memories[i];
+  ASSIGN_OR_RETURN(const auto histories, saved_.Read(histories_.data(), host_histories_.size()));
+  for (size_t i = 0; i < host_histories_.size(); ++i) *host_histories_[i] = histories[i];
   return absl::OkStatus();
 }
 

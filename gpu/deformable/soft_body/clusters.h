@@ -1,5 +1,5 @@
-// The shape-matched bodies of a layout, on the home device. Clusters are numbered as in its
-// vertices.
+// The shape-matching clusters of a layout, on the rank's first device. They are numbered as
+// Vertex::cluster numbers them in the layout.
 #pragma once
 
 #include "gpu/deformable/layout.h"
@@ -12,21 +12,21 @@ class Clusters {
  public:
   Clusters(Device& device, const Model& model, const Layout& layout);
 
-  // Sets the corrections of the bodies' vertices.
-  void Project(const VertexView& home, Out<ClusterState> states, double substep);
+  // Overwrites the corrections of the shape-matched bodies' vertices.
+  void Project(const VertexView& structures, Out<ClusterState> states, double substep);
 
  private:
   Device& device_;
   int32_t cluster_count_ = 0;
   int32_t run_count_ = 0;
-  int32_t follower_count_ = 0;
-  Buffer<MatchView::Cluster> clusters_;
-  Buffer<MatchView::Run> runs_;
-  Buffer<MatchView::Member> members_;
-  Buffer<MatchView::Follower> followers_;
+  int32_t free_vertex_count_ = 0;
+  Buffer<ShapeMatchView::Cluster> clusters_;
+  Buffer<ShapeMatchView::Run> runs_;
+  Buffer<ShapeMatchView::Member> members_;
+  Buffer<ShapeMatchView::FreeVertex> free_vertices_;
   Buffer<int32_t> memberships_;
-  Buffer<MatchView::Sum> sums_;
-  Buffer<MatchView::Fit> fits_;
+  Buffer<ShapeMatchView::Sum> sums_;
+  Buffer<ShapeMatchView::Fit> fits_;
 };
 
 }  // namespace spindrift

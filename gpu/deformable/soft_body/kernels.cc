@@ -5,6 +5,6 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(SumClusters);
 SPINDRIFT_KERNEL(FitClusters);
-SPINDRIFT_KERNEL(PullToGoals);
+SPINDRIFT_KERNEL(MoveToGoals);
 
 }  // namespace spindrift

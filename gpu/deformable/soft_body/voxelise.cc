@@ -5,56 +5,57 @@
 
 #include "gpu/device/interrupt.h"
 #include "gpu/geometry/remesh.h"
+#include "gpu/model/tuning/deformable.h"
 
 namespace spindrift {
 namespace {
 
 using Cell = std::array<int32_t, 3>;
-// From the lattice to the structure's vertices.
+// Maps cells of the lattice to the structure's vertices.
 using Cells = std::map<Cell, int32_t>;
 
-// The distance field's gradient.
-Vec3d FacingAt(const Blank& blank, const Vec3d& point, double step) {
+// The gradient of the signed distance, by central differences; see Vertex::normal.
+Vec3d NormalAt(const Blank& solid, const Vec3d& point, double step) {
   const auto slope = [&](int axis) {
-    return (blank.shape.SignedClearance(blank.scaled, point + Axis(axis) * step) -
-            blank.shape.SignedClearance(blank.scaled, point - Axis(axis) * step)) /
+    return (solid.shape.SignedClearance(solid.scaled, point + Axis(axis) * step) -
+            solid.shape.SignedClearance(solid.scaled, point - Axis(axis) * step)) /
            (2 * step);
   };
   const Vec3d gradient = {slope(0), slope(1), slope(2)};
-  return Length(gradient) > 0.9 ? DirectionOr(gradient, {}) : gradient;
+  return Length(gradient) > kMinUnitGradient ? DirectionOr(gradient, {}) : gradient;
 }
 
-Cells Fill(Structure& structure, const Voxels& voxels, const Blank& blank) {
-  const double spacing = voxels.spacing;
-  const Vec3d size = blank.bounds.size() / spacing;
+Cells FillLattice(Structure& structure, const Voxels& settings, const Blank& solid) {
+  const double spacing = settings.spacing;
+  const Vec3d size = solid.bounds.size() / spacing;
   const Vec3<int32_t> counts = Cast<int32_t>(Max(size + Vec3d{0.5, 0.5, 0.5}, {1, 1, 1}));
-  // Centred, so that a symmetrical solid is balanced.
+  // The lattice is centred, so that a symmetrical solid gets symmetrical particles.
   const Vec3d first =
-      blank.bounds.centre() - (Cast<double>(counts) - Vec3d{1, 1, 1}) * (spacing / 2);
+      solid.bounds.centre() - (Cast<double>(counts) - Vec3d{1, 1, 1}) * (spacing / 2);
   Cells cells;
   for (int32_t z = 0; z < counts.z; ++z) {
     for (int32_t y = 0; y < counts.y; ++y) {
       for (int32_t x = 0; x < counts.x; ++x) {
         PollInterrupt();
         const Vec3d point = first + Cast<double>(Vec3<int32_t>{x, y, z}) * spacing;
-        const double depth = -blank.shape.SignedClearance(blank.scaled, point);
+        const double depth = -solid.shape.SignedClearance(solid.scaled, point);
         if (depth <= 1e-6 * spacing) continue;
-        cells[{x, y, z}] = structure.AddVertex(blank.placement(point),
-                                               voxels.density * spacing * spacing * spacing,
-                                               Min(depth, 1.5 * spacing));
+        cells[{x, y, z}] = structure.AddVertex(solid.placement(point),
+                                               settings.density * spacing * spacing * spacing,
+                                               Min(depth, kMaxVertexDepth * spacing));
         structure.vertices.back().arm =
-            Cast<float>(blank.placement.Linear(point - blank.bounds.centre()));
-        if (depth < 2.5 * spacing)
-          structure.vertices.back().facing =
-              Cast<float>(blank.placement.Linear(FacingAt(blank, point, spacing / 4)));
+            Cast<float>(solid.placement.Linear(point - solid.bounds.centre()));
+        if (depth < kMaxNormalDepth * spacing)
+          structure.vertices.back().normal =
+              Cast<float>(solid.placement.Linear(NormalAt(solid, point, spacing / 4)));
       }
     }
   }
   return cells;
 }
 
-// Σ r ⊗ r about the mean, for particles of unit mass that are cubes of `spacing`. Its offset is the
-// mean.
+// Returns Σ r ⊗ r about the centroid, for particles of unit mass that are cubes of side `spacing`.
+// The result's `offset` is the centroid.
 Affine SecondMoment(const Structure& structure, const std::vector<int32_t>& members,
                     double spacing) {
   const auto count = static_cast<double>(members.size());
@@ -68,46 +69,51 @@ Affine SecondMoment(const Structure& structure, const std::vector<int32_t>& memb
   return moment;
 }
 
-void AddRigidCluster(Structure& structure, const Voxels& voxels, int32_t first) {
+void AddRigidCluster(Structure& structure, const Voxels& settings, int32_t first) {
   const auto number = static_cast<int32_t>(structure.clusters.size());
   std::vector<int32_t>& members = structure.clusters.emplace_back().members;
   for (int32_t i = first; i < structure.size(); ++i) members.push_back(i);
-  const Affine moment = SecondMoment(structure, members, voxels.spacing);
+  const Affine moment = SecondMoment(structure, members, settings.spacing);
   const double trace = moment.x.x + moment.y.y + moment.z.z;
   const Affine inverse_inertia =
       Affine{Axis(0) * trace - moment.x, Axis(1) * trace - moment.y, Axis(2) * trace - moment.z}
           .Inverse();
   for (const int32_t i : members) {
-    double turning = 0;
+    double rotational = 0;
     for (int axis = 0; axis < 3; ++axis) {
       const Vec3d arm = Cross(Axis(axis), structure.rest[i] - moment.offset);
-      turning += Dot(arm, inverse_inertia.Linear(arm));
+      rotational += Dot(arm, inverse_inertia.Linear(arm));
     }
-    // Two directions turn the body, and the worse takes about two thirds of their sum.
+    // A force in either of two directions causes rotation, and the worse direction accounts for
+    // about two thirds of the sum.
     Vertex& vertex = structure.vertices[i];
-    vertex.leverage = static_cast<float>(
-        (1 / static_cast<double>(members.size()) + turning * 2 / 3) / vertex.mass);
+    vertex.point_inverse_mass = static_cast<float>(
+        (1 / static_cast<double>(members.size()) + rotational * 2 / 3) / vertex.mass);
     vertex.cluster = number;
   }
 }
 
-// Cubes of the lattice that share their faces.
-void AddSoftClusters(Structure& structure, const Voxels& voxels, const Cells& cells) {
-  const int32_t k = voxels.cluster;
-  // A cube's mass has this variance along each axis, and that sets the frequency which gives the
-  // modulus.
-  const double variance = (k * k + 2) * voxels.spacing * voxels.spacing / 12;
+// The clusters are cubes of the lattice. Neighbouring cubes overlap by the layer of particles on
+// their common face, which joins them.
+void AddSoftClusters(Structure& structure, const Voxels& settings, const Cells& cells) {
+  const int32_t k = settings.cluster;
+  // A cube's mass has this variance along each axis. It converts the elastic modulus to the
+  // cluster's squared frequency.
+  const double variance = (k * k + 2) * settings.spacing * settings.spacing / 12;
   std::map<Cell, int32_t> numbers;
   for (const auto& [cell, vertex] : cells) {
     PollInterrupt();
     const auto [found, is_new] =
         numbers.try_emplace({cell[0] / k, cell[1] / k, cell[2] / k}, structure.clusters.size());
-    if (is_new) structure.clusters.push_back({{}, voxels.stiffness / (voxels.density * variance)});
+    if (is_new)
+      structure.clusters.push_back({{}, settings.stiffness / (settings.density * variance)});
     structure.clusters[found->second].members.push_back(vertex);
     structure.vertices[vertex].cluster = found->second;
   }
   for (const auto& [cell, vertex] : cells) {
     PollInterrupt();
+    // A particle on a cube's lower faces also joins the cubes beyond them. No cube has the index
+    // -1.
     for (int sides = 1; sides < 8; ++sides) {
       Cell before;
       for (int axis = 0; axis < 3; ++axis)
@@ -120,11 +126,12 @@ void AddSoftClusters(Structure& structure, const Voxels& voxels, const Cells& ce
   }
 }
 
-// To the four nearest particles, by the inverse square of their distance.
-Structure::SkinPoint Bind(const Structure& structure, const Cells& cells, const Blank& blank,
-                          double spacing, const Vec3d& point) {
+// Skins a point to its four nearest particles, weighted by the inverse square of their distance. It
+// searches the 5³ cells around the point, and every cell if those are empty.
+Structure::SkinPoint BindSkinPoint(const Structure& structure, const Cells& cells,
+                                   const Blank& solid, double spacing, const Vec3d& point) {
   const auto& [some_cell, some_vertex] = *cells.begin();
-  const Vec3d steps = blank.placement.Transposed(point - structure.rest[some_vertex]) / spacing;
+  const Vec3d steps = solid.placement.Transposed(point - structure.rest[some_vertex]) / spacing;
   std::vector<std::pair<double, int32_t>> near;
   const auto consider = [&](int32_t vertex) {
     near.emplace_back(Length(structure.rest[vertex] - point), vertex);
@@ -157,30 +164,31 @@ Structure::SkinPoint Bind(const Structure& structure, const Cells& cells, const 
 }  // namespace
 
 Blank::Blank(const Shape& shape, double time, bool is_planar) : shape(shape) {
-  Shape unturned = shape;
+  Shape unrotated = shape;
   Motion motion = shape.motion();
   const Affine rotation = Rotation(motion.degrees.At(time));
   motion.degrees = motion.translation = Motion{}.degrees;
-  unturned.set_motion(motion);
-  scaled = unturned.PoseAt(time);
+  unrotated.set_motion(motion);
+  scaled = unrotated.PoseAt(time);
   placement = rotation;
   placement.offset = shape.PoseAt(time).to_world.offset - rotation.Linear(scaled.to_world.offset);
   bounds = shape.TightBounds(scaled);
   if (!is_planar) return;
-  // Drawn out along z about its middle, so that only its outline is near any particle.
-  const Affine drawn = {Axis(0), Axis(1), Axis(2) * 1e3, Axis(2) * (-1e3 * bounds.centre().z)};
-  scaled.to_world = drawn.After(scaled.to_world);
+  // In a planar scene the solid is stretched along z about its middle, so that the nearest surface
+  // to any particle is its outline.
+  const Affine stretch = {Axis(0), Axis(1), Axis(2) * 1e3, Axis(2) * (-1e3 * bounds.centre().z)};
+  scaled.to_world = stretch.After(scaled.to_world);
   scaled.to_local = scaled.to_world.Inverse();
   bounds.min.z = bounds.max.z = placement.offset.z = 0;
 }
 
 double Blank::Thickness() const {
   double deepest = 0;
-  for (int i = 0; i < 512; ++i)
+  for (int i = 0; i < kThicknessSamples; ++i)
     deepest = Max(deepest, -shape.SignedClearance(
                                scaled, bounds.min + Times(bounds.size(), EvenFraction(i))));
   if (shape.mesh() == nullptr) return 2 * deepest;
-  // The samples can miss a shell, whose thickness is twice its volume over its area.
+  // The samples can miss a thin shell, whose thickness is twice its volume over its area.
   const IndexedMesh mesh = SurfaceOf(shape, scaled, 1, false);
   double volume = 0;
   for (const Face& face : mesh.faces)
@@ -188,24 +196,25 @@ double Blank::Thickness() const {
   return Max(2 * deepest, 2 * Abs(volume) / AreaOf(mesh));
 }
 
-void AddBody(Structure& structure, const Voxels& voxels, const Blank& blank, const Pose& world) {
+void AddBody(Structure& structure, const Voxels& settings, const Blank& solid, const Pose& world) {
   const int32_t first = structure.size();
-  const Cells cells = Fill(structure, voxels, blank);
+  const Cells cells = FillLattice(structure, settings, solid);
   if (cells.empty()) return;
-  const bool is_rigid = voxels.stiffness == 0;
-  is_rigid ? AddRigidCluster(structure, voxels, first) : AddSoftClusters(structure, voxels, cells);
+  const bool is_rigid = settings.stiffness == 0;
+  is_rigid ? AddRigidCluster(structure, settings, first)
+           : AddSoftClusters(structure, settings, cells);
 
-  IndexedMesh skin = SurfaceOf(blank.shape, world, voxels.spacing, false);
-  if (!is_rigid) skin = Subdivided(std::move(skin), 2 * voxels.spacing);
+  IndexedMesh skin = SurfaceOf(solid.shape, world, settings.spacing, false);
+  if (!is_rigid) skin = Subdivided(std::move(skin), kMaxSkinEdge * settings.spacing);
   const auto base = static_cast<int32_t>(structure.skin.size());
   for (const Vec3d& point : skin.vertices) {
     PollInterrupt();
     structure.skin.push_back(is_rigid
                                  ? Structure::SkinPoint{point, {first, first, first, first}, {1}}
-                                 : Bind(structure, cells, blank, voxels.spacing, point));
+                                 : BindSkinPoint(structure, cells, solid, settings.spacing, point));
   }
   for (const auto& [a, b, c] : skin.faces)
-    structure.skin_faces.push_back({base + a, base + b, base + c, -1});
+    structure.skin_faces.push_back({base + a, base + b, base + c, kNoCorner});
   ++structure.parts;
 }
 

@@ -1,4 +1,4 @@
-// Adds a solid to a structure as one shape-matched part.
+// Fills a solid with a lattice of particles, and adds it to a structure as one shape-matched body.
 #pragma once
 
 #include "gpu/model/structure.h"
@@ -9,19 +9,19 @@ namespace spindrift {
 struct Voxels {
   double spacing;
   double density;
-  // Zero for a rigid body.
+  // The elastic modulus, or zero for a rigid shape-matched body.
   double stiffness;
-  // In spacings.
+  // The side of a cluster, in spacings.
   int cluster;
   bool is_planar;
 };
 
-// A solid that is scaled but not yet turned, so that the lattice lies along its own axes.
+// A solid that is scaled but not yet rotated, so that the lattice lies along its own axes.
 struct Blank {
-  // The whole of `shape`'s transform at `time` places it.
+  // `scaled` followed by `placement` is the whole of the shape's transform at `time`.
   Blank(const Shape& shape, double time, bool is_planar);
 
-  // About the diameter of the largest ball that fits in it.
+  // Estimates the diameter of the largest sphere that fits inside the solid.
   double Thickness() const;
 
   const Shape& shape;
@@ -30,7 +30,7 @@ struct Blank {
   Bounds bounds;
 };
 
-// Adds no part if the lattice misses the solid.
-void AddBody(Structure& structure, const Voxels& voxels, const Blank& blank, const Pose& world);
+// Adds one part, or nothing if no point of the lattice lies inside the solid.
+void AddBody(Structure& structure, const Voxels& settings, const Blank& solid, const Pose& world);
 
 }  // namespace spindrift

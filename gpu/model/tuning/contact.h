@@ -13,7 +13,7 @@ inline constexpr float kContactMassFraction = 0.25F;
 // of kContactDamping · μ / h, where h is the longest substep. Higher values are unstable.
 inline constexpr float kContactStiffness = 0.6F;
 inline constexpr float kContactDamping = 0.9F;
-// The same for a shape-matched rigid body against a collider or another such body. Its whole mass
+// The same for a rigid shape-matched body against a collider or another of its kind. Its whole mass
 // is split among those contacts, and these values damp it critically.
 inline constexpr float kRigidStiffness = 0.15F;
 inline constexpr float kRigidDamping = 1.4F;
@@ -31,6 +31,46 @@ inline constexpr float kDeepOverlap = 0.1F;
 inline constexpr double kSlipSpeed = 0.05;
 inline constexpr double kRecoverySpeed = 0.15;
 
+// How far a liquid particle stays from a solid, in spacings. A liquid does not count solids in its
+// density, and so crowds a little beside them. The excess over half a spacing makes up for that, so
+// that a solid displaces its own volume.
+inline constexpr float kLiquidDepth = 0.65F;
+// The limits on a particle's radius, in spacings, where it collides as a sphere. Within them, the
+// radius is its depth below the surface that it represents.
+inline constexpr float kMinContactRadius = 0.3F;
+inline constexpr float kMaxContactRadius = 0.7F;
+// The search radius of a particle that collides as a face, in spacings. It must span the hollows
+// between the particles of a lattice.
+inline constexpr float kFaceSearchRadius = 1.75F;
+// The gap, in spacings, within which a particle at rest has a speculative contact with a collider.
+// Other particles may push it that far within a step.
+inline constexpr float kWallContactMargin = 2 * kContactRange;
+// A wall whose NearWalls::Weight is no more than this makes no contact.
+inline constexpr double kMinWallContactWeight = 0.01;
+
+// A particle of a shape-matched body collides as a face with the particles that lie within this
+// cosine of its normal, and as a sphere with the others.
+inline constexpr float kParticleFaceCosine = 0.75F;
+// Vertex::normal is shorter where several faces are equally near. Above the first squared length it
+// counts as one face's normal, and below the second it gives no direction at all.
+inline constexpr float kMinFaceNormalSquared = 0.9F;
+inline constexpr float kMinOutwardNormalSquared = 0.05F;
+// Two cloths collide as sheets if the squared cosine between their normals is above this: 30°.
+inline constexpr float kParallelSheetCosineSquared = 0.75F;
+// Two particles of shape-matched bodies count as interpenetrating if one is more than this many
+// spacings below its surface, if the cosine between their normals is above the second value, or if
+// the difference of their normals projects less than the third on the line between them.
+inline constexpr float kOuterLayerDepth = 1.25F;
+inline constexpr float kAlignedNormalCosine = 0.5F;
+inline constexpr float kMinFacingProjection = 0.5F;
+// Such particles make a contact only within this many spacings. It separates them at
+// kSeparationSpeed times the recovery speed, along the line between the two centres plus
+// kSeparationNormalWeight times the difference of their normals. A weight under a half cannot
+// reverse that direction.
+inline constexpr float kInterpenetrationRange = 0.9F;
+inline constexpr float kSeparationSpeed = 3;
+inline constexpr double kSeparationNormalWeight = 0.45;
+
 // The fraction of their friction that acts between two grains. Grains that cannot roll interlock,
 // and make a heap much rougher than their own contacts; this stands in for their rolling.
 inline constexpr float kGrainFrictionFraction = 0.15F;
@@ -40,7 +80,7 @@ inline constexpr float kStickFriction = 100;
 inline constexpr float kStickOverlap = 0.05F;
 
 // How many contacts' friction springs and slack a particle carries to the next step. A contact that
-// finds no place holds as if it had just been made. Checkpoints store this many.
+// finds no free entry behaves as if it had just been made. Checkpoints store this many.
 inline constexpr int kContactHistorySize = 6;
 
 }  // namespace spindrift
