@@ -10,17 +10,23 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-# Same bits everywhere: the compiler may not fuse a multiply and an add on its own.
+# Results must have the same bits everywhere, so no compiler may fuse a multiply and an add on its own.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-ffp-contract=off>")
+# Some libraries ask for -pthread. Every target has it, so that all can share a precompiled header.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-pthread>")
+# GCC takes the files of a unit for headers, and would warn of their use of file-private types. It
+# also compiles some 7% faster if it collects no garbage until its heap reaches 1 GiB.
+add_compile_options(
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;--param=ggc-min-heapsize=1048576>")
 
 include_directories("${PROJECT_SOURCE_DIR}/cmake/include")
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With relative paths, the presets' build folders share what they have in common.
+  # A base folder makes ccache hash relative paths, so the presets' build folders share their objects.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
   set(CMAKE_CUDA_COMPILER_LAUNCHER "${CCACHE}")
 endif()
@@ -38,8 +44,8 @@ if(SPINDRIFT_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
-    # Machine code for Turing, and PTX that the driver compiles for the rest. See Kernels.cmake for
-    # what packages have.
+    # Machine code for Turing, and PTX that the driver compiles for later GPUs. Kernels.cmake lists the
+    # architectures that packages have.
     set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "")
     enable_language(CUDA)
     # CMake 3.25 knows no C++20 flag for nvcc.

@@ -1,4 +1,5 @@
-// Numbers to and from a file's bytes, in either order. The host is little-endian.
+// Writes numbers to a file's bytes and reads them back, in either byte order. The host must be
+// little-endian.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 
 #include <absl/status/status.h>
 
-#include "client/cache/cloud.h"
+#include "client/cache/point_cloud.h"
 
 namespace spindrift::client {
 
@@ -29,7 +30,8 @@ std::string BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// Keeps the first failure for Finish, so that a format's code reads as its layout does.
+// A buffered writer. It keeps the first error for Finish to return, so that a format's code needs
+// no checks and reads like the format's layout.
 class ByteWriter {
  public:
   using Sink = std::function<absl::Status(std::string_view)>;
@@ -37,16 +39,16 @@ class ByteWriter {
   explicit ByteWriter(Sink sink) : sink_(std::move(sink)), buffer_(kBufferBytes, '\0') {}
 
   void Text(std::string_view text);
-  // The shortest decimal that reads back as the same value.
+  // Writes the shortest decimal text that reads back as the same value.
   template <class T>
   void Decimal(T value) {
     constexpr size_t kMaxBytes = 32;
-    char* room = Room(kMaxBytes);
-    used_ = std::to_chars(room, room + kMaxBytes, value).ptr - buffer_.data();
+    char* space = Reserve(kMaxBytes);
+    used_ = std::to_chars(space, space + kMaxBytes, value).ptr - buffer_.data();
   }
   template <class T>
   void Little(T value) {
-    std::memcpy(Room(sizeof value), &value, sizeof value);
+    std::memcpy(Reserve(sizeof value), &value, sizeof value);
     used_ += sizeof value;
   }
   template <class T>
@@ -57,8 +59,8 @@ class ByteWriter {
   void LittleArray(std::span<const T> values) {
     Text({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   }
-  // Each point's values in turn. They must all be of four bytes.
-  void Rows(const Cloud& cloud, std::endian order);
+  // Writes the columns interleaved, one point after another. Every value must be four bytes wide.
+  void Rows(const PointCloud& cloud, std::endian order);
 
   int64_t written() const { return flushed_ + static_cast<int64_t>(used_); }
   void Fail(const absl::Status& status) { status_.Update(status); }
@@ -70,7 +72,7 @@ class ByteWriter {
  private:
   static constexpr size_t kBufferBytes = 1 << 18;
 
-  char* Room(size_t bytes) {
+  char* Reserve(size_t bytes) {
     if (used_ + bytes > kBufferBytes) Flush();
     return &buffer_[used_];
   }
@@ -83,16 +85,17 @@ class ByteWriter {
   absl::Status status_;
 };
 
-// Past the end it gives zeros and empty texts, and is no longer whole.
+// A read past the end returns zero or an empty string, and makes ok() false from then on.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
-  // Whether so many items of that size are left, which must be asked before making room for them.
+  // Returns whether `count` items of `each` bytes are left. Call it before allocating for a count
+  // that came from the file.
   bool Expect(int64_t count, size_t each) {
-    is_whole_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
-    if (!is_whole_) rest_ = {};
-    return is_whole_;
+    ok_ &= count >= 0 && static_cast<size_t>(count) <= rest_.size() / std::max(each, 1UL);
+    if (!ok_) rest_ = {};
+    return ok_;
   }
   std::string_view Take(int64_t bytes) {
     const std::string_view taken = Expect(bytes, 1) ? rest_.substr(0, bytes) : "";
@@ -102,7 +105,7 @@ class ByteReader {
   template <class T>
   T Little() {
     T value = {};
-    if (const std::string_view bytes = Take(sizeof value); is_whole_)
+    if (const std::string_view bytes = Take(sizeof value); ok_)
       std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
@@ -112,14 +115,14 @@ class ByteReader {
   }
 
   std::string_view rest() const { return rest_; }
-  bool is_whole() const { return is_whole_; }
+  bool ok() const { return ok_; }
   absl::Status status() const {
-    return is_whole_ ? absl::OkStatus() : absl::InvalidArgumentError(": the file is cut short");
+    return ok_ ? absl::OkStatus() : absl::InvalidArgumentError(": the file is cut short");
   }
 
  private:
   std::string_view rest_;
-  bool is_whole_ = true;
+  bool ok_ = true;
 };
 
 inline std::string_view BeforeNul(std::string_view text) { return text.substr(0, text.find('\0')); }

@@ -6,8 +6,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
-#include "client/cache/between.h"
-#include "client/cache/index_seal.h"
+#include "client/cache/index_checksum.h"
+#include "client/cache/interpolation.h"
 #include "client/cache/usd_tools.h"
 #include "client/output/file_content.h"
 #include "client/output/publish.h"
@@ -27,17 +27,18 @@ absl::Status WritePlain(const fs::path& path, const std::string& name, bool dura
   ByteWriter out([&](std::string_view bytes) { return stored = file.Write(bytes); });
   fill(out);
   const absl::Status written = out.Finish();
-  // The file's own errors name it.
+  // An error from the file already names its path, so it needs no prefix.
   RETURN_IF_ERROR(stored);
   return written.ok() ? file.Commit(durable) : wire::Prefixed(name + ": ", written);
 }
 
-// Of `count` samples, the last of which is the frame itself.
+// Returns the fractional frame of one of `count` samples. The last sample is the frame itself.
 double FrameOfSample(int32_t frame, int sample, int count) {
   return frame - 1.0 + static_cast<double>(sample) / count;
 }
 
-// All that shapes a file besides its frame. The count of samples changes no frame.
+// Digests everything besides the frame that affects a file's bytes. The number of samples is left
+// out, because it changes no whole frame.
 uint32_t DigestOfOptions(const CacheFormat& format, const CacheContext& context) {
   const Shot& shot = context.shot;
   std::string text = absl::StrFormat(
@@ -64,7 +65,7 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
                                               const CacheOptions& options, int32_t first,
                                               int32_t last, OriginSource origins) {
   if (format.naming != CacheFormat::Naming::kPattern) {
-    if (shot.fps * options.samples > kTicksASecond)
+    if (shot.fps * options.samples > kTicksPerSecond)
       return absl::InvalidArgumentError("Maya's caches hold at most 6000 samples a second");
     if (std::max(-TickOf(first, shot.fps), TickOf(last, shot.fps)) > INT32_MAX)
       return absl::InvalidArgumentError("Maya's caches hold no time beyond 99 hours");
@@ -78,7 +79,7 @@ absl::StatusOr<CacheWriter> CacheWriter::Make(const CacheFormat& format, const F
   writer.samples_ = options.samples;
   if (const std::string path = writer.names().Path(first);
       pattern.has_frame() && path != pattern.Path(first, object))
-    writer.remark_ =
+    writer.naming_notice_ =
         absl::StrCat("Maya finds a cache by its own names, so frame ", first, " is ", path);
   return writer;
 }
@@ -100,18 +101,18 @@ absl::Status CacheWriter::CheckDestinations(std::span<const int32_t> frames,
       RETURN_IF_ERROR(destinations.Check(sample));
   }
   ledger_.Begin(frames);
-  destinations_ = destinations.Share();
+  destinations_ = destinations.Snapshot();
   if (!has_index()) return absl::OkStatus();
   for (const std::string& path : IndexPaths(*format_, names().stem()))
     RETURN_IF_ERROR(destinations.Claim(path));
   return CheckIndexIsOurs(*format_, names());
 }
 
-void CacheWriter::SetInstance(int32_t object, Cloud mesh) {
+void CacheWriter::SetInstance(int32_t object, PointCloud mesh) {
   const auto found = std::ranges::find(context_.shot.objects, object, &Shot::Object::index);
   if (found == context_.shot.objects.end()) return;
   ChangeSpace(mesh, {}, context_.space);
-  // A body's state does not show its shape.
+  // A rigid body's state hash does not cover its shape, so the shape counts as an option.
   const std::span<const float> corners = mesh.Values<float>("position", 3);
   ledger_.AddOption(absl::StrCat(
       object, " ",
@@ -123,26 +124,27 @@ double CacheWriter::FrameOf(int32_t frame, int sample) const {
   return FrameOfSample(frame, sample, samples_);
 }
 
-absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify) {
-  if (!remark_.empty()) notify(std::exchange(remark_, ""));
+absl::Status CacheWriter::Write(int32_t frame, PointCloud cloud, const Notify& notify) {
+  if (!naming_notice_.empty()) notify(std::exchange(naming_notice_, ""));
   const std::span<const int64_t> ids = cloud.Values<int64_t>("id", 1);
   if (format_->has_narrow_ids && !ids.empty() && std::ranges::max(ids) > INT32_MAX &&
       !std::exchange(has_warned_of_ids_, true)) {
     notify(absl::StrCat("ids have outgrown the 31 bits of ", format_->extension,
                         ", and from here on they repeat in the files"));
   }
-  const std::set<std::string> old_samples = SamplesToCheck(frame);
+  const Origin replaced = ReadOrigin(names().Path(frame));
+  const std::set<std::string> old_samples = SamplesToCheck(frame, replaced);
   if (ledger_.IsWorthComparing(frame) || (ledger_.IsUnverified(frame) && !old_samples.empty()))
     RETURN_IF_ERROR(Compare(frame, cloud));
-  const Origin origin = ledger_.OriginToWrite(frame);
+  const Origin origin = ledger_.OriginToWrite(frame, replaced);
   for (const std::string& path : old_samples) {
     const Origin old = ReadOrigin(path);
-    if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVouched(frame)) continue;
+    if (old.is_known() ? LeadsUpTo(old, origin) : ledger_.IsVerified(frame)) continue;
     if ((old.is_known() || ledger_.IsRejected(frame)) && destinations_ &&
         destinations_->Check(path).ok()) {
       RemoveOutput(path);
     } else {
-      stray_sample_ = path;
+      foreign_sample_ = path;
     }
   }
   for (int sample = 1; FollowsPrevious(frame) && sample < samples_; ++sample) {
@@ -153,18 +155,20 @@ absl::Status CacheWriter::Write(int32_t frame, Cloud cloud, const Notify& notify
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), origin, names().Path(frame)));
   ledger_.NoteWritten(frame);
   const absl::Time start = absl::Now();
-  if (start < index_is_due_) return absl::OkStatus();
-  RETURN_IF_ERROR(UpdateIndex());
-  // However long the sequence grows, its index takes a small share of the time.
-  index_is_due_ = absl::Now() + absl::Seconds(1) + 50 * (absl::Now() - start);
+  if (!has_index() || start < index_is_due_) return absl::OkStatus();
+  FrameLedger::Survey survey = ledger_.SurveyDisk();
+  RETURN_IF_ERROR(UpdateIndex(survey));
+  // However long the sequence grows, updating its index takes at most 2% of the time.
+  constexpr int kPauseToUpdateRatio = 50;
+  index_is_due_ = absl::Now() + absl::Seconds(1) + kPauseToUpdateRatio * (absl::Now() - start);
   return absl::OkStatus();
 }
 
-std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame) const {
+std::set<std::string> CacheWriter::SamplesToCheck(int32_t frame, const Origin& replaced) const {
   std::set<std::string> paths;
   if (!names().is_sequence()) return paths;
-  const bool replaces_other = names().IsOnDisk(frame) &&
-                              !LeadsUpTo(ReadOrigin(names().Path(frame)), ledger_.OwnOrigin(frame));
+  const bool replaces_other =
+      names().IsOnDisk(frame) && !LeadsUpTo(replaced, ledger_.OwnOrigin(frame));
   std::error_code error;
   for (int count = 2; count <= kMaxSamples; ++count) {
     const auto path_of = [&](int sample) {
@@ -188,9 +192,9 @@ bool CacheWriter::FollowsPrevious(int32_t frame) const {
   return previous_ && previous_->first + int64_t{1} == frame;
 }
 
-Cloud CacheWriter::SampleBefore(const Cloud& cloud, int sample) const {
-  return Between(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
-                 context_.shot.time_scale / context_.shot.fps);
+PointCloud CacheWriter::SampleBefore(const PointCloud& cloud, int sample) const {
+  return InterpolateFrames(previous_.value().second, cloud, static_cast<double>(sample) / samples_,
+                           context_.shot.time_scale / context_.shot.fps);
 }
 
 bool CacheWriter::LeadsUpTo(const Origin& sample, const Origin& frame) {
@@ -199,40 +203,40 @@ bool CacheWriter::LeadsUpTo(const Origin& sample, const Origin& frame) {
          (sample.previous_hash == frame.previous_hash || frame.previous_hash == 0);
 }
 
-absl::StatusOr<CacheWriter::Likeness> CacheWriter::CompareSample(double frame, Cloud cloud) {
+absl::StatusOr<CacheWriter::Comparison> CacheWriter::CompareSample(double frame, PointCloud cloud) {
   const std::string path = names().Path(frame);
   ASSIGN_OR_RETURN(const auto folder, wire::WorkFolder::Create());
   const std::string trial = folder->path() / "trial";
   RETURN_IF_ERROR(WriteSample(frame, std::move(cloud), ReadOrigin(path), trial));
-  if (!Continues(trial, OpenIfFile(path))) return Likeness::kDiffers;
+  if (!StartsWithFile(trial, OpenIfFile(path))) return Comparison::kDiffers;
   std::error_code error;
-  return fs::file_size(trial, error) == fs::file_size(path, error) ? Likeness::kIsSame
-                                                                   : Likeness::kIsCutShort;
+  return fs::file_size(trial, error) == fs::file_size(path, error) ? Comparison::kIsSame
+                                                                   : Comparison::kIsTruncated;
 }
 
-absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, Cloud cloud) {
+absl::StatusOr<bool> CacheWriter::Matches(int32_t frame, PointCloud cloud) {
   if (samples_ > 1 && FollowsPrevious(frame)) {
-    ASSIGN_OR_RETURN(const Likeness sample,
+    ASSIGN_OR_RETURN(const Comparison sample,
                      CompareSample(FrameOf(frame, 1), SampleBefore(cloud, 1)));
-    if (sample == Likeness::kDiffers) return false;
+    if (sample == Comparison::kDiffers) return false;
   }
-  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
-  return likeness != Likeness::kDiffers;
+  ASSIGN_OR_RETURN(const Comparison comparison, CompareSample(frame, std::move(cloud)));
+  return comparison != Comparison::kDiffers;
 }
 
-absl::Status CacheWriter::Compare(int32_t frame, Cloud cloud) {
-  ASSIGN_OR_RETURN(const Likeness likeness, CompareSample(frame, std::move(cloud)));
-  if (likeness == Likeness::kIsSame) ledger_.Vouch(frame);
-  if (likeness == Likeness::kDiffers) ledger_.Reject(frame);
+absl::Status CacheWriter::Compare(int32_t frame, PointCloud cloud) {
+  ASSIGN_OR_RETURN(const Comparison comparison, CompareSample(frame, std::move(cloud)));
+  if (comparison == Comparison::kIsSame) ledger_.MarkVerified(frame);
+  if (comparison == Comparison::kDiffers) ledger_.Reject(frame);
   return absl::OkStatus();
 }
 
-absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& origin,
+absl::Status CacheWriter::WriteSample(double frame, PointCloud cloud, const Origin& origin,
                                       const std::string& path) {
   const Shot& shot = context_.shot;
   if (!format_->is_verbatim) {
     if (shot.radius > 0 && cloud.Find("radius") == nullptr) {
-      cloud.channels.push_back(
+      cloud.columns.push_back(
           {"radius", 1, std::vector(cloud.count, static_cast<float>(shot.radius))});
     }
     for (const char* rate : {"velocity", "spin"}) {
@@ -240,7 +244,7 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& o
     }
   }
   ChangeSpace(cloud, {}, context_.space);
-  blank_ = cloud.Select({});
+  schema_ = cloud.Select({});
   context_.origin = OriginText(origin);
   const auto fill = [&](ByteWriter& out) {
     format_->write(std::move(cloud), frame, context_, out);
@@ -249,7 +253,8 @@ absl::Status CacheWriter::WriteSample(double frame, Cloud cloud, const Origin& o
   return WriteCrate(
       path, [&](const fs::path& text) { return WritePlain(text, path, /*durable=*/false, fill); },
       [&](const fs::path& crate) {
-        // Packing drops comments. A crate's reader finds its sections by their offsets.
+        // usdcat drops comments, so the origin is appended afterwards. A crate's reader finds its
+        // sections by offset, and never sees the extra bytes.
         if (!(std::ofstream(crate, std::ios::app) << context_.origin << std::flush))
           return wire::FileError("write", crate, errno);
         return Publish(crate, path);

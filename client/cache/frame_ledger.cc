@@ -5,7 +5,7 @@
 namespace spindrift::client {
 namespace {
 
-// The frames that may belong, in order. An anchor is one that is known to.
+// The frames that may belong, in ascending order. An anchor is a frame that is known to belong.
 struct Candidates {
   void Add(int32_t frame, Origin origin, bool is_anchor) {
     if (is_anchor) anchors.push_back(frames.size());
@@ -15,12 +15,13 @@ struct Candidates {
 
   std::vector<int32_t> frames;
   std::vector<Origin> origins;
-  // Indices into those.
+  // The indices of the anchors in the two lists above.
   std::vector<size_t> anchors;
 };
 
-// Any other frame belongs if no break parts it from the nearest anchor on each side that has one.
-// One side is not enough: frames that follow from an early anchor may part from a later one.
+// A frame that is not an anchor belongs if no break separates it from the nearest anchor on each
+// side that has one. One side is not enough, because frames that follow from an early anchor may
+// diverge from a later one.
 bool Belongs(size_t index, const std::vector<size_t>& anchors,
              std::span<const SequenceBreak> breaks) {
   if (anchors.empty()) return false;
@@ -62,30 +63,29 @@ void FrameLedger::Begin(std::span<const int32_t> wanted) {
 std::vector<int32_t> FrameLedger::UnverifiedFrames(int32_t first, int32_t last) const {
   std::vector<int32_t> frames;
   std::ranges::copy_if(unmarked_, std::back_inserter(frames), [&](int32_t frame) {
-    return frame >= first && frame <= last && !IsVouched(frame) && !Wants(frame);
+    return frame >= first && frame <= last && !IsVerified(frame) && !Wants(frame);
   });
   return frames;
 }
 
-// The samples before the first of a stretch of wanted frames stay too.
+// The first of a run of wanted frames is compared too, because the samples before it stay.
 bool FrameLedger::IsWorthComparing(int32_t frame) const {
   return IsUnverified(frame) && (frame <= last_kept_ || !Wants(frame - int64_t{1}));
 }
 
-// Only a frame beside one that stays, and that its origin would not be taken to belong with, says
-// more. The others have the bytes that they would have in an empty folder.
-Origin FrameLedger::OriginToWrite(int32_t frame) const {
+// Extra links are recorded only next to a file that stays and that would otherwise seem not to
+// belong with this one. Every other frame has the bytes that it would have in an empty folder.
+Origin FrameLedger::OriginToWrite(int32_t frame, const Origin& replaced) const {
   Origin origin = OwnOrigin(frame);
   if (!origin.is_known() || !names_.is_sequence()) return origin;
-  const Origin old = ReadOrigin(names_.Path(frame));
-  JoinUnmarked(frame, old, origin);
-  FollowMarked(frame, old, origin);
+  JoinUnmarked(frame, replaced, origin);
+  FollowMarked(frame, replaced, origin);
   return origin;
 }
 
-// One file that matches is not enough, since two simulations can come to the same state. All the
-// unmarked frames up to this one must have.
-void FrameLedger::JoinUnmarked(int32_t frame, const Origin& old, Origin& origin) const {
+// One matching file is not enough, because two simulations can reach the same state. Every unmarked
+// frame up to this one must have matched.
+void FrameLedger::JoinUnmarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   const auto next = unmarked_.lower_bound(frame);
   const auto later = unmarked_.upper_bound(frame);
   const auto wanted = std::ranges::upper_bound(wanted_, frame);
@@ -95,41 +95,43 @@ void FrameLedger::JoinUnmarked(int32_t frame, const Origin& old, Origin& origin)
   const bool is_before_unmarked =
       later != unmarked_.end() && (wanted == wanted_.end() || *wanted > *later);
   if (!is_after_unmarked && !is_before_unmarked) return;
-  const bool is_again = old.IsSameFrame(origin);
+  const bool is_again = replaced.IsSameFrame(origin);
   const bool has_same_past =
       rejected_.lower_bound(frame) == rejected_.begin() &&
-      std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVouched(earlier); });
-  origin.joins_earlier |= is_after_unmarked && (has_same_past || (is_again && old.joins_earlier));
-  origin.joins_later |=
-      is_before_unmarked && ((has_same_past && IsVouched(frame)) || (is_again && old.joins_later));
+      std::all_of(unmarked_.begin(), next, [&](int32_t earlier) { return IsVerified(earlier); });
+  origin.joins_earlier |=
+      is_after_unmarked && (has_same_past || (is_again && replaced.joins_earlier));
+  origin.joins_later |= is_before_unmarked && ((has_same_past && IsVerified(frame)) ||
+                                               (is_again && replaced.joins_later));
 }
 
-// As after a change to the scene that acts only from this frame on.
-void FrameLedger::FollowMarked(int32_t frame, const Origin& old, Origin& origin) const {
+// Links the frame to a marked predecessor whose origin differs from ours, as it does after a change
+// to the scene that takes effect only from this frame.
+void FrameLedger::FollowMarked(int32_t frame, const Origin& replaced, Origin& origin) const {
   if (last_written_ == frame - 1) return;
   const std::vector<int32_t> before = names_.FramesOnDisk(
       last_written_ < frame ? last_written_.value_or(first_) : first_, frame - 1);
   if (before.empty()) return;
   const Origin earlier = ReadOrigin(names_.Path(before.back()));
   if (!earlier.is_known() || FindBreaks(std::array{earlier, origin}).empty()) return;
-  // With a frame missing, that scene might later fill it with one that is not this scene's.
+  // If a frame were missing, the other scene might later fill the gap with one that is not ours.
   const auto is_past_own = [&] {
     const std::set<int32_t> own = SurveyDisk().own;
     return std::distance(own.lower_bound(first_), own.upper_bound(before.back())) ==
            before.back() - int64_t{first_} + 1;
   };
-  if ((old.Identity() == origin.Identity() && old.follows == earlier.Identity()) ||
+  if ((replaced.Identity() == origin.Identity() && replaced.follows == earlier.Identity()) ||
       earlier.Identity() == OwnOrigin(before.back()).Identity() || is_past_own())
     origin.follows = earlier.Identity();
 }
 
 void FrameLedger::NoteWritten(int32_t frame) {
   unmarked_.erase(frame);
-  // A marked file speaks for itself, and another command may yet replace it.
+  // A marked file is judged by its origin each time, because another command may yet replace it.
   if (OwnOrigin(frame).is_known()) {
-    vouched_.erase(frame);
+    verified_.erase(frame);
   } else {
-    vouched_.insert(frame);
+    verified_.insert(frame);
   }
   last_written_ = frame;
 }
@@ -138,58 +140,80 @@ FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned) co
   return SurveyDisk(planned, /*trusts_scene=*/true);
 }
 
+FrameLedger::Verdict FrameLedger::Judge(int32_t frame, const Origin& found,
+                                        bool trusts_scene) const {
+  const Origin own = OwnOrigin(frame);
+  Verdict verdict = {.has_own_scene =
+                         !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame)};
+  if (IsVerified(frame)) {
+    verdict.kind = Verdict::Kind::kAnchor;
+    return verdict;
+  }
+  const bool has_other_scene = !own.scene.empty() && !verdict.has_own_scene;
+  // The same scene, frame, options and release should have given the same file.
+  const bool has_own_inputs = verdict.has_own_scene && found.frame == frame &&
+                              found.HasOptionsOf(own) && found.release == own.release;
+  // Another scene's later frames may follow from ours, but they are not what our scene computes.
+  const bool is_foreign =
+      !found.is_known() ? IsRejected(frame)
+      : own.is_known()  ? !found.IsSameFrame(own)
+                       : found.options != own.options || (has_other_scene && frame > last_written_);
+  if (is_foreign) {
+    verdict.kind = Verdict::Kind::kForeign;
+    verdict.contradicts_scene = has_own_inputs;
+    return verdict;
+  }
+  verdict.contradicts_scene =
+      has_own_inputs && found.previous_hash != 0 &&
+      OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
+  if (!found.is_known()) return verdict;
+  if (own.is_known() || (trusts_scene && has_own_inputs)) {
+    verdict.kind = Verdict::Kind::kAnchor;
+  } else if (has_other_scene) {
+    verdict.kind = Verdict::Kind::kOtherScene;
+  }
+  return verdict;
+}
+
 FrameLedger::Survey FrameLedger::SurveyDisk(std::span<const int32_t> planned,
                                             bool trusts_scene) const {
   std::vector<int32_t> frames;
   std::ranges::set_union(FramesAround(), planned, std::back_inserter(frames));
   Candidates candidates;
   Survey survey;
-  // Indices of candidates: the anchors of this scene, and the frames that are of another.
+  // These hold indices of candidates: the anchors of our scene, and the frames of another scene.
   std::vector<size_t> scene_anchors;
   std::set<size_t> of_other_scenes;
   bool is_scene_misleading = false;
   for (const int32_t frame : frames) {
-    Origin own = OwnOrigin(frame);
     if (std::ranges::binary_search(planned, frame)) {
-      if (own.is_known()) candidates.Add(frame, std::move(own), true);
+      if (Origin own = OwnOrigin(frame); own.is_known())
+        candidates.Add(frame, std::move(own), /*is_anchor=*/true);
       continue;
     }
-    const Origin found = ReadOrigin(names_.Path(frame));
-    const bool has_own_scene = !own.scene.empty() && found.SceneAt(frame) == own.SceneAt(frame);
-    const bool has_own_recipe = has_own_scene && found.frame == frame && found.HasOptionsOf(own) &&
-                                found.release == own.release;
-    // Later frames of another scene may well follow from this one's, but are not what it leads to.
-    const bool is_other_future = !own.scene.empty() && !has_own_scene && frame > last_written_;
-    const size_t index = candidates.frames.size();
-    if (IsVouched(frame)) {
-      candidates.Add(frame, found, true);
-    } else if (!found.is_known() ? IsRejected(frame)
-               : own.is_known()  ? !found.IsSameFrame(own)
-                                 : found.options != own.options || is_other_future) {
-      survey.strays.insert(frame);
-      is_scene_misleading |= has_own_recipe;
-    } else {
-      candidates.Add(frame, found,
-                     found.is_known() && (own.is_known() || (trusts_scene && has_own_recipe)));
-      is_scene_misleading |=
-          has_own_recipe && found.previous_hash != 0 &&
-          OwnOrigin(frame - 1).hash.value_or(found.previous_hash) != found.previous_hash;
-      if (found.is_known() && !own.is_known() && !own.scene.empty() && !has_own_scene)
-        of_other_scenes.insert(index);
+    Origin found = ReadOrigin(names_.Path(frame));
+    const Verdict verdict = Judge(frame, found, trusts_scene);
+    is_scene_misleading |= verdict.contradicts_scene;
+    if (verdict.kind == Verdict::Kind::kForeign) {
+      survey.foreign.insert(frame);
+      continue;
     }
-    if (has_own_scene && !candidates.anchors.empty() && candidates.anchors.back() == index)
-      scene_anchors.push_back(index);
+    const bool is_anchor = verdict.kind == Verdict::Kind::kAnchor;
+    const size_t index = candidates.frames.size();
+    if (is_anchor && verdict.has_own_scene) scene_anchors.push_back(index);
+    if (verdict.kind == Verdict::Kind::kOtherScene) of_other_scenes.insert(index);
+    candidates.Add(frame, std::move(found), is_anchor);
   }
-  // One scene gives two simulations where one of them began with another release's checkpoint.
+  // One scene can give two simulations, if one of them resumed from another release's checkpoint.
   if (trusts_scene && is_scene_misleading) return SurveyDisk(planned, /*trusts_scene=*/false);
 
   const std::vector<SequenceBreak> breaks = FindBreaks(candidates.origins);
   for (size_t i = 0; i < candidates.frames.size(); ++i) {
     if (std::ranges::binary_search(planned, candidates.frames[i])) continue;
-    // Another scene's frame may lead up to one that the two share, and still not be this scene's.
+    // Another scene's frame may precede a frame that both scenes share, and still not be ours.
     const bool belongs =
         Belongs(i, of_other_scenes.contains(i) ? scene_anchors : candidates.anchors, breaks);
-    (belongs ? survey.own : survey.strays).insert(candidates.frames[i]);
+    (belongs ? survey.own : survey.foreign).insert(candidates.frames[i]);
   }
   return survey;
 }

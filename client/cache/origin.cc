@@ -13,14 +13,17 @@ namespace {
 
 constexpr std::string_view kStart = "spindrift-origin 1 ";
 constexpr std::string_view kEnd = " end";
-// Each format has the whole text within so many bytes of one end.
+// Every format puts the whole text within this many bytes of one end of the file.
 constexpr int64_t kWindowBytes = 2048;
 
-// How much it says.
-int GradeOf(const Origin& origin) { return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2; }
+// Returns 0 for an unknown origin, 1 for one with only a hash, and 2 for one with a scene too.
+int DetailLevelOf(const Origin& origin) {
+  return !origin.is_known() ? 0 : origin.scene.empty() ? 1 : 2;
+}
 
-// Both are known, and `earlier` is not the later frame. That one follows from the other is not
-// enough, since two simulations come to one state once the particles that differed have died.
+// Both origins are known, and `earlier` is not the later frame. It is not enough that one frame was
+// computed from the other, because two simulations reach the same state once the particles that
+// differed have died.
 const char* FindBreakInOrder(const Origin& earlier, const Origin& later) {
   if (earlier.frame == later.frame)
     return earlier.hash == later.hash ? nullptr : "they are two versions of one frame";
@@ -38,14 +41,14 @@ const char* FindBreakInOrder(const Origin& earlier, const Origin& later) {
 // Files may have been renumbered, to hold, loop or reverse a simulation.
 const char* FindBreak(const Origin& first, const Origin& second) {
   const bool are_known = first.is_known() && second.is_known();
-  const bool are_alike = GradeOf(first) == GradeOf(second);
+  const bool are_alike = DetailLevelOf(first) == DetailLevelOf(second);
   if (are_known &&
       (first.options != second.options || (are_alike && first.source != second.source)))
     return "their objects, frame rates, spacings or options differ";
   if (are_known && second.follows == first.Identity()) return nullptr;
   if (!are_alike) {
     const bool are_joined =
-        GradeOf(first) > GradeOf(second) ? first.joins_later : second.joins_earlier;
+        DetailLevelOf(first) > DetailLevelOf(second) ? first.joins_later : second.joins_earlier;
     return are_joined ? nullptr : "only one of them says which simulation it is of";
   }
   if (!are_known) return nullptr;
@@ -100,7 +103,7 @@ Origin FindOrigin(std::string_view bytes, bool takes_last) {
   origin.joins_earlier = joins % 2 == 1;
   origin.joins_later = joins / 2 == 1;
   for (int32_t frame = 0; words >> std::dec >> frame;) words >> std::hex >> origin.scene[frame];
-  // Writing it again checks the keys and the numbers.
+  // Formatting the result again checks the keys and the numbers.
   return std::ssize(origin.scene) <= Origin::kMaxSceneDigests && OriginText(origin) == text
              ? origin
              : Origin();
@@ -121,23 +124,24 @@ Origin ReadOrigin(const std::filesystem::path& path) {
 
 std::vector<SequenceBreak> FindBreaks(std::span<const Origin> origins) {
   std::vector<SequenceBreak> breaks;
-  // The last frame with a scene, unless a break has come since.
-  std::optional<size_t> with_scene;
+  // The last frame that had a scene, unless there has been a break since.
+  const Origin* with_scene = nullptr;
   for (size_t i = 0; i < origins.size(); ++i) {
     const Origin& origin = origins[i];
     if (const char* reason = i > 0 ? FindBreak(origins[i - 1], origin) : nullptr) {
       breaks.push_back({i - 1, i, reason});
-      with_scene.reset();
+      with_scene = nullptr;
     }
     if (origin.scene.empty()) continue;
-    // Unmarked frames that two simulations share are joined to both.
-    if (with_scene && *with_scene + 1 < i) {
-      Origin earlier = origins[*with_scene];
+    // Unmarked frames that two simulations share are joined to both, so the marked frames on either
+    // side of them must be compared directly.
+    if (with_scene != nullptr && with_scene + 1 < &origin) {
+      Origin earlier = *with_scene;
       earlier.release = origin.release;
       if (const char* reason = FindBreak(earlier, origin))
-        breaks.push_back({*with_scene, i, reason});
+        breaks.push_back({static_cast<size_t>(with_scene - origins.data()), i, reason});
     }
-    with_scene = i;
+    with_scene = &origin;
   }
   return breaks;
 }

@@ -19,7 +19,7 @@ std::string TimeText(double seconds, const char* format) {
   return absl::FormatTime(format, absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());
 }
 
-std::string RemarksOn(const v1::Session& session) {
+std::string NotesOn(const v1::Session& session) {
   std::string text;
   if (session.has_wedge()) {
     const v1::Wedge& wedge = session.wedge();
@@ -78,10 +78,9 @@ std::string ToTable(const std::vector<v1::Session>& sessions) {
          absl::StrCat(session.has_latest_frame() ? std::to_string(session.latest_frame()) : "-",
                       "/", session.last_frame()),
          absl::StrFormat("%.1f MiB", static_cast<double>(session.disk_bytes()) / (1 << 20)),
-         session.has_expires() ? TimeText(session.expires(), "%Y-%m-%d") : "-",
-         RemarksOn(session)});
+         session.has_expires() ? TimeText(session.expires(), "%Y-%m-%d") : "-", NotesOn(session)});
   }
-  // In characters, which UTF-8 may take several bytes for.
+  // Counts characters, not bytes, by skipping UTF-8 continuation bytes.
   const auto width_of = [](const std::string& cell) {
     return static_cast<size_t>(
         std::ranges::count_if(cell, [](char c) { return (c & 0xC0) != 0x80; }));
@@ -95,7 +94,7 @@ std::string ToTable(const std::vector<v1::Session>& sessions) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i)
       line.append(row[i]).append(widths[i] - width_of(row[i]) + 2, ' ');
-    // Other users chose these words, and must not be able to steer the terminal.
+    // Other users chose these names, and must not be able to send escape codes to the terminal.
     std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
     absl::StrAppend(&table, absl::StripTrailingAsciiWhitespace(line), "\n");
   }

@@ -8,7 +8,7 @@
 namespace spindrift::client {
 namespace {
 
-// Uploads a capture's assets and its checkpoint, as their parts come.
+// Uploads a capture's assets and its checkpoint as their parts are read.
 class Unpacker {
  public:
   explicit Unpacker(const Client& client) : client_(client) {}
@@ -68,7 +68,7 @@ absl::StatusOr<v1::CaptureHeader> Unpack(const std::filesystem::path& path, Unpa
 
 absl::Status SaveCapture(const Client& client, const std::string& session,
                          const std::filesystem::path& path) {
-  return client.Repeating([&] {
+  return client.WithRetries([&] {
     ASSIGN_OR_RETURN(wire::RecordWriter file, wire::RecordWriter::Create(path));
     RETURN_IF_ERROR(
         client.Capture(session, [&](const v1::CapturePart& part) { return file.Append(part); }));
@@ -94,7 +94,7 @@ absl::StatusOr<Replay> Replay::Run(const Client& client, const std::filesystem::
   replay.first_frame = session.first_frame();
   const int32_t last =
       std::clamp(replay.header.frame(), session.first_frame(), session.last_frame());
-  // A session that has failed already says why in its stream.
+  // If the session has already failed, its frame stream reports the cause.
   if (last > session.first_frame())
     client.Step(session.id(), last - session.first_frame()).IgnoreError();
   v1::StreamFramesRequest wanted;

@@ -3,28 +3,29 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include "client/job/delivery.h"
+#include "client/job/frame_receiver.h"
 #include "client/scene/snippets.h"
 #include "proto/rpc/status.h"
 
 namespace spindrift::client {
 namespace {
 
-// Enough that neither the stepping nor the writing waits for one slow frame of the other.
+// This many frames of slack keep one slow frame from stalling either the simulation or the writer.
 constexpr int32_t kBacklogFrames = 4;
 
 v1::SessionOptions OptionsFor(const JobSpec& spec) {
   v1::SessionOptions options = spec.options;
   options.set_tenure(v1::SessionOptions::HELD);
   if (!spec.view) options.set_max_backlog_frames(kBacklogFrames);
-  // A checkpoint with edits that the scene file lacks could not be resumed from.
+  // A checkpointed run takes no edits, because it could not resume with edits that its scene file
+  // lacks.
   if (!spec.view || !spec.checkpoint_folder.empty()) return options;
   options.set_interactive(true);
   if (options.checkpoint_every_frames() == 0) options.set_checkpoint_every_frames(1);
   return options;
 }
 
-// A session that ends with this run must not take an artist's work with it.
+// Prints the edits, so that an artist's work is not lost when the session ends with this run.
 void ReportEdits(const Client& client, const v1::Session& session, const v1::Scene& written,
                  const Notify& notify) {
   const absl::StatusOr<v1::Take> take = client.GetTake(session.id());
@@ -36,7 +37,7 @@ void ReportEdits(const Client& client, const v1::Session& session, const v1::Sce
       yaml.empty() ? " had no edits" : " had these edits, which its scene file can hold:\n", yaml));
 }
 
-// A private server has no log of its own.
+// A private server has no log, so the command reports its device faults.
 void ReportDeviceFaults(const v1::ServerInfo& now, const v1::ServerInfo& before,
                         const Notify& notify) {
   for (const std::string& fault : now.device_faults()) {
@@ -47,7 +48,7 @@ void ReportDeviceFaults(const v1::ServerInfo& now, const v1::ServerInfo& before,
 }  // namespace
 
 absl::StatusOr<Connection> OpenFor(ServerChoice server, const JobHooks& hooks) {
-  server.access.gives_up = hooks.should_stop;
+  server.access.should_stop = hooks.should_stop;
   server.access.notify = hooks.notify;
   ASSIGN_OR_RETURN(Connection connection, Connection::Open(server));
   if (connection.server) ReportDeviceFaults(connection.client.info(), {}, hooks.notify);
@@ -65,7 +66,7 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& in
   if (!spec.poses_pattern.empty()) RETURN_IF_ERROR(outputs.AddPoses(scene, spec.poses_pattern));
   Destinations destinations;
   for (const v1::InputFile& input : inputs) destinations.AddInput(input);
-  destinations.AddInput(spec.server.access.authorities_file);
+  destinations.AddInput(spec.server.access.ca_file);
   for (const auto& [flag, path] : {std::pair("--stats: ", spec.stats_path),
                                    {"--trace: ", spec.trace_path},
                                    {"--capture: ", spec.capture_path.value_or("")}}) {
@@ -97,11 +98,11 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   }
   ASSIGN_OR_RETURN(const v1::Session session, client.Create(scene, OptionsFor(spec), resume_from));
   const SessionOwner owner(client, session.id());
-  Delivery delivery(
+  FrameReceiver receiver(
       client, session, spec, outputs, hooks,
-      {spec.view ? Delivery::Role::kShows : Delivery::Role::kOwns, session.first_frame(),
-       outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
-  const absl::Status outcome = delivery.Run(scene.scene());
+      {spec.view ? FrameReceiver::Role::kViewer : FrameReceiver::Role::kOwner,
+       session.first_frame(), outputs.last_frame(), checkpoints ? &*checkpoints : nullptr, viewer});
+  const absl::Status outcome = receiver.Run(scene.scene());
   if (connection.server && outcome.ok())
     ReportDeviceFaults(client.GetInfo().value_or(v1::ServerInfo()), client.info(), hooks.notify);
   if (spec.view) {
@@ -112,7 +113,7 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
     }
   }
   RETURN_IF_ERROR(outcome);
-  return delivery.headers();
+  return receiver.headers();
 }
 
 }  // namespace spindrift::client

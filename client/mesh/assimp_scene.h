@@ -1,4 +1,4 @@
-// A glTF or FBX file as Assimp has it. Errors are as a reader's.
+// Imports a glTF or FBX file with Assimp, and poses it. Errors have the form of MeshError.
 #pragma once
 
 #include <assimp/Importer.hpp>
@@ -16,34 +16,35 @@ absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes
 // `name` may also be an index.
 absl::StatusOr<Clip> FindClip(const aiScene& scene, const std::string& name);
 
-// A file's nodes, where they are at one time of a clip, or without one, as modelled.
-class Posture {
+// The transforms of a file's nodes at one time of a clip, or in the rest pose if there is no clip.
+class Pose {
  public:
-  struct Placed {
+  struct PosedNode {
     const aiNode* node;
     Matrix modelled, posed;
   };
 
-  Posture(const aiScene& scene, const Clip* clip, double seconds);
+  Pose(const aiScene& scene, const Clip* clip, double seconds);
 
-  // Each comes after its parent, and in the same order in every posture.
-  const std::vector<Placed>& nodes() const { return nodes_; }
-  // One of a node's meshes.
-  absl::Status Add(const Placed& placed, const aiMesh& source, bool is_skinned,
+  // Each node comes after its parent, and the order is the same in every pose.
+  const std::vector<PosedNode>& nodes() const { return nodes_; }
+  // Appends one of a node's meshes to `mesh`.
+  absl::Status Add(const PosedNode& posed_node, const aiMesh& source, bool is_skinned,
                    PolygonMesh& mesh) const;
-  // All of them, skinned if there is a clip.
+  // Returns all the meshes as one. They are skinned if there is a clip.
   absl::StatusOr<PolygonMesh> Flatten() const;
 
  private:
   using Vector = aiVector3t<double>;
 
   std::vector<Vector> Morphed(const aiNode& node, const aiMesh& source) const;
-  std::vector<Vector> VerticesOf(const Placed& placed, const aiMesh& source, bool is_skinned) const;
+  std::vector<Vector> VerticesOf(const PosedNode& posed_node, const aiMesh& source,
+                                 bool is_skinned) const;
 
   const aiScene& scene_;
   const Clip* clip_;
   double seconds_;
-  std::vector<Placed> nodes_;
+  std::vector<PosedNode> nodes_;
   std::map<std::string, Matrix> by_name_;
 };
 

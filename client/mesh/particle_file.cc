@@ -9,10 +9,10 @@
 namespace spindrift::client {
 namespace {
 
-// The particles get their own.
+// These attributes are dropped, because the simulation gives the particles new values.
 constexpr const char* kLeftOut[] = {"id", "object", "age", "density"};
 
-// A cache's channels are floats, and an exported take must come back in its doubles.
+// A cache's columns are floats, but an exported take has doubles, which must read back exactly.
 bool HasDoubles(const std::string& ply) {
   return ply.substr(0, ply.find("end_header")).find("property double x") != std::string::npos;
 }
@@ -20,7 +20,7 @@ bool HasDoubles(const std::string& ply) {
 absl::StatusOr<v1::ParticleList> ReadDoubles(std::string ply) {
   ASSIGN_OR_RETURN(PolygonMesh cloud, ReadPly(std::move(ply)));
   auto& properties = cloud.properties;
-  // Takes the three out of the properties, if they are all there.
+  // Moves a vector's three components out of the properties, if all of them are there.
   const auto take_vector = [&](const std::string& prefix,
                                google::protobuf::RepeatedField<double>& into) {
     const std::string names[] = {prefix + "x", prefix + "y", prefix + "z"};
@@ -66,17 +66,17 @@ absl::StatusOr<v1::ParticleList> ListOf(CacheFile file, const std::string& of) {
   }
   for (const char* name : kLeftOut) file.cloud.Remove(name);
   v1::ParticleList list;
-  for (const Channel& channel : file.cloud.channels) {
-    if (file.cloud.count == 0 || (channel.components != 1 && channel.components != 3)) continue;
-    const std::vector<double> values = channel.As<double>();
+  for (const Column& column : file.cloud.columns) {
+    if (file.cloud.count == 0 || (column.components != 1 && column.components != 3)) continue;
+    const std::vector<double> values = column.As<double>();
     const auto add_attribute = [&] {
-      list.add_attributes()->set_name(channel.name);
+      list.add_attributes()->set_name(column.name);
       return list.mutable_attributes()->rbegin()->mutable_values();
     };
-    (channel.name == "position"   ? list.mutable_positions()
-     : channel.name == "velocity" ? list.mutable_velocities()
-     : channel.name == "lifetime" ? list.mutable_lifetimes()
-                                  : add_attribute())
+    (column.name == "position"   ? list.mutable_positions()
+     : column.name == "velocity" ? list.mutable_velocities()
+     : column.name == "lifetime" ? list.mutable_lifetimes()
+                                 : add_attribute())
         ->Assign(values.begin(), values.end());
   }
   return list;

@@ -14,6 +14,9 @@
 namespace spindrift::client {
 namespace {
 
+// The format line is the second of the header, unless an exporter has put comments before it.
+constexpr size_t kFormatLineWithinBytes = 4096;
+
 struct NumberType {
   std::string_view name, sized_name;
   size_t bytes;
@@ -38,7 +41,7 @@ constexpr NumberType kTypes[] = {
 struct Property {
   std::string name;
   const NumberType* type = nullptr;
-  // Set for a list.
+  // It is null unless the property is a list.
   const NumberType* count_type = nullptr;
 };
 
@@ -96,15 +99,15 @@ absl::StatusOr<Header> ReadHeader(const std::string& text) {
   return header;
 }
 
-class Body {
+class DataReader {
  public:
-  Body(std::string_view bytes, const Header& header)
+  DataReader(std::string_view bytes, const Header& header)
       : bytes_(bytes),
         words_(bytes, header.lines + 1),
         is_text_(header.format == "ascii"),
         big_endian_(header.format == "binary_big_endian") {}
 
-  // Returns zero, and remembers why, where there is no number.
+  // If there is no number, returns zero and records the error.
   double Next(const NumberType& type) {
     if (is_text_) {
       const std::string_view word = words_.Next();
@@ -123,7 +126,7 @@ class Body {
     return type.read(value);
   }
 
-  // A whole number in [0, limit).
+  // Reads a whole number in [0, limit).
   uint32_t NextBelow(const NumberType& type, int64_t limit, const char* what) {
     const double number = Next(type);
     if (number >= 0 && number < static_cast<double>(limit) && number == std::trunc(number)) {
@@ -154,9 +157,9 @@ bool ListsCorners(const Property& property) {
   return property.count_type != nullptr && property.name.starts_with("vertex_ind");
 }
 
-// For each of an element's properties: which coordinate it is, or where it is kept, if it is.
+// Where one property's values go: into a coordinate, into a list of values, or nowhere.
 struct Destination {
-  int axis = -1;
+  std::optional<int> axis;
   std::vector<double>* values = nullptr;
 };
 
@@ -175,25 +178,25 @@ std::vector<Destination> DestinationsOf(const Element& element, PolygonMesh& mes
   return all;
 }
 
-void ReadRow(Body& body, const Element& element, const Destination* destination,
+void ReadRow(DataReader& data, const Element& element, const Destination* destination,
              int64_t vertex_count, PolygonMesh& mesh) {
   if (element.name == "vertex") mesh.vertices.emplace_back();
   for (const Property& property : element.properties) {
     const auto [axis, values] = *destination++;
     if (property.count_type == nullptr) {
-      const double value = body.Next(*property.type);
-      if (axis >= 0) mesh.vertices.back()[axis] = value;
+      const double value = data.Next(*property.type);
+      if (axis) mesh.vertices.back()[*axis] = value;
       if (values != nullptr) values->push_back(value);
       continue;
     }
     const bool is_face = element.name == "face" && ListsCorners(property);
     const bool is_uvs = element.name == "face" && property.name == "texcoord";
-    const uint32_t count = body.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
-    for (uint32_t i = 0; i < count && body.ok(); ++i) {
+    const uint32_t count = data.NextBelow(*property.count_type, INT32_MAX, "the length of a list");
+    for (uint32_t i = 0; i < count && data.ok(); ++i) {
       if (is_face) {
-        mesh.corners.push_back(body.NextBelow(*property.type, vertex_count, "one of the vertices"));
+        mesh.corners.push_back(data.NextBelow(*property.type, vertex_count, "one of the vertices"));
       } else {
-        const auto value = static_cast<float>(body.Next(*property.type));
+        const auto value = static_cast<float>(data.Next(*property.type));
         if (is_uvs) (i % 2 == 0 ? mesh.uvs.emplace_back() : mesh.uvs.back())[i % 2] = value;
       }
     }
@@ -201,8 +204,8 @@ void ReadRow(Body& body, const Element& element, const Destination* destination,
   }
 }
 
-// From the vertices' properties, under the names that exporters give them.
-void FindLooks(const Element& vertices, PolygonMesh& mesh) {
+// Takes colours and UVs from the vertex properties, under the names that exporters use.
+void FindColoursAndUvs(const Element& vertices, PolygonMesh& mesh) {
   const auto find = [&](const std::string& name) {
     const auto found = mesh.properties.find(name);
     return found != mesh.properties.end() && found->second.size() == mesh.vertices.size()
@@ -244,9 +247,12 @@ absl::StatusOr<int64_t> CountVertices(const Header& header) {
 }  // namespace
 
 absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
-  const std::string start = DecodeText(bytes.substr(0, 4096));
-  if (WordReader(start).Next() != "ply") return MeshError(0, "this is not a PLY file");
-  if (start.find("format binary") == std::string::npos) bytes = DecodeText(std::move(bytes));
+  if (bytes.substr(0, kFormatLineWithinBytes).find("format binary") == std::string::npos) {
+    ASSIGN_OR_RETURN(bytes, DecodeText(std::move(bytes)));
+  }
+  const size_t start = bytes.starts_with(kUtf8ByteOrderMark) ? kUtf8ByteOrderMark.size() : 0;
+  if (WordReader(std::string_view(bytes).substr(start)).Next() != "ply")
+    return MeshError(0, "this is not a PLY file");
   const size_t mark = bytes.find("\nend_header");
   const size_t end = mark == std::string::npos ? mark : bytes.find('\n', mark + 1);
   if (end == std::string::npos) return MeshError(0, "the file is cut short in its header");
@@ -254,24 +260,24 @@ absl::StatusOr<PolygonMesh> ReadPly(std::string bytes) {
   ASSIGN_OR_RETURN(const int64_t vertex_count, CountVertices(header));
 
   PolygonMesh mesh;
-  Body body(std::string_view(bytes).substr(end + 1), header);
+  DataReader data(std::string_view(bytes).substr(end + 1), header);
   for (const Element& element : header.elements) {
     if (element.name == "face" && element.count > 0 &&
         std::ranges::none_of(element.properties, ListsCorners))
       return MeshError(0, "its faces have no list named vertex_indices");
     const std::vector<Destination> destinations = DestinationsOf(element, mesh);
-    // A row takes at least a byte for each property, whatever the header claims.
+    // A row takes at least one byte for each property, which bounds what a false count can reserve.
     const size_t rows = std::min<size_t>(element.count, bytes.size() / (destinations.size() + 1));
     if (element.name == "vertex") mesh.vertices.reserve(rows);
     for (const Destination& destination : destinations) {
       if (destination.values != nullptr) destination.values->reserve(rows);
     }
     for (int64_t row = 0; row < element.count && !element.properties.empty(); ++row) {
-      ReadRow(body, element, destinations.data(), vertex_count, mesh);
-      if (!body.ok()) return body.Error(element, row);
+      ReadRow(data, element, destinations.data(), vertex_count, mesh);
+      if (!data.ok()) return data.Error(element, row);
     }
   }
-  FindLooks(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
+  FindColoursAndUvs(*std::ranges::find(header.elements, "vertex", &Element::name), mesh);
   for (const absl::string_view line : absl::StrSplit(absl::string_view(bytes.data(), end), '\n')) {
     if (absl::string_view rest = line; absl::ConsumePrefix(&rest, "comment "))
       mesh.comments.emplace_back(absl::StripAsciiWhitespace(rest));

@@ -10,7 +10,7 @@ namespace spindrift::client {
 uint64_t DigestOf(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 std::optional<uint64_t> DigestOfFiles(std::span<const std::string> paths) {
-  // Checkpoints hold digests, so this size is part of their format.
+  // Checkpoints store these digests, so this size is part of their format.
   constexpr size_t kPieceBytes = 1 << 18;
   uint64_t digest = 0;
   std::string piece;
@@ -41,7 +41,7 @@ bool IsRecordFile(const std::filesystem::path& path) {
   return HeadOf(path, wire::kRecordMagic.size()) == wire::kRecordMagic;
 }
 
-bool Continues(const std::filesystem::path& path, const wire::Descriptor& start) {
+bool StartsWithFile(const std::filesystem::path& path, const wire::Descriptor& start) {
   const wire::Descriptor whole = OpenIfFile(path);
   for (std::string expected, found;; expected.clear(), found.clear()) {
     if (!wire::ReadSome(start, path, wire::kChunkBytes, expected).ok() ||

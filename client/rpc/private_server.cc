@@ -1,12 +1,12 @@
 #include "client/rpc/private_server.h"
 
-#include "client/rpc/call_watch.h"
+#include "client/rpc/call_watchdog.h"
 
 namespace spindrift::client {
 namespace {
 
-// In tenths of a second. A start may include the driver's compiling of every kernel. A server that
-// is not frozen ends itself within five seconds.
+// These limits are in tenths of a second. A start may include the GPU driver compiling every
+// kernel. A server that is not frozen exits within five seconds.
 constexpr int kMaxStartTicks = 6000;
 constexpr int kMaxEndTicks = 70;
 
@@ -14,16 +14,17 @@ constexpr int kMaxEndTicks = 70;
 
 PrivateServer::~PrivateServer() {
   if (!process_) return;
-  // So that it can remove its files.
+  // A suspended server is continued, so that it can remove its files.
   process_->Continue();
   process_->KillWhen([ticks = 0]() mutable { return ++ticks > kMaxEndTicks; });
 }
 
 absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
-    std::vector<std::string> flags, int ranks, const std::function<bool()>& gives_up) {
+    std::vector<std::string> flags, int ranks, const std::function<bool()>& should_stop) {
   flags.insert(flags.begin(), {SiblingProgram("spindrift-server"), "--private"});
   if (ranks > 1) {
-    // As with threads, the user may ask for more than the machine has, and may be any user.
+    // As with threads, the user may ask for more ranks than there are cores. The user may also be
+    // root.
     flags.insert(flags.begin(), {"mpirun", "--oversubscribe", "--bind-to", "none",
                                  "--allow-run-as-root", "--quiet", "-n", std::to_string(ranks)});
     flags.emplace_back("--private-rank");
@@ -31,16 +32,17 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
   std::unique_ptr<PrivateServer> server(new PrivateServer);
   ASSIGN_OR_RETURN(server->process_, ChildProcess::Start(flags));
   ChildProcess& process = *server->process_;
-  process.KillWhen([&process, gives_up, ticks = 0, stopped_ticks = 0]() mutable {
+  process.KillWhen([&process, should_stop, ticks = 0, stopped_ticks = 0]() mutable {
     stopped_ticks = process.IsSuspended() ? stopped_ticks + 1 : 0;
-    return gives_up() || ++ticks > kMaxStartTicks || stopped_ticks > CallWatch::kMaxSilentTicks;
+    return should_stop() || ++ticks > kMaxStartTicks ||
+           stopped_ticks > CallWatchdog::kMaxSilentTicks;
   });
-  const absl::StatusOr<std::string> said = process.ReadLine();
-  if (!said.ok()) {
-    return gives_up() ? absl::CancelledError("stopped before the first frame")
-                      : absl::UnavailableError(flags[0] + " froze before it was ready");
+  const absl::StatusOr<std::string> output = process.ReadLine();
+  if (!output.ok()) {
+    return should_stop() ? absl::CancelledError("stopped before the first frame")
+                         : absl::UnavailableError(flags[0] + " froze before it was ready");
   }
-  const std::string& line = *said;
+  const std::string& line = *output;
   if (constexpr std::string_view kReady = "listening on "; line.starts_with(kReady)) {
     server->address_ = line.substr(kReady.size());
     return server;

@@ -1,5 +1,5 @@
-// A spindrift-server of this process's own, on a Unix socket. It ends with this object, or with
-// this process however that ends.
+// A spindrift-server that belongs to this process and listens on a Unix socket. It exits when this
+// object is destroyed, or when this process ends in any way.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ class PrivateServer {
   // The program is looked for beside this one, then on PATH.
   static absl::StatusOr<std::unique_ptr<PrivateServer>> Start(
       std::vector<std::string> flags, int ranks = 1,
-      const std::function<bool()>& gives_up = [] { return false; });
+      const std::function<bool()>& should_stop = [] { return false; });
   ~PrivateServer();
 
   const std::string& address() const { return address_; }

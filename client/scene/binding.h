@@ -8,10 +8,10 @@
 
 namespace spindrift::client {
 
-// Where each value was written, by its wire::ScenePath::indexed.
-using Places = std::map<std::string, Place>;
+// Maps each value's wire::ScenePath::indexed to where the value was written.
+using SourceLocations = std::map<std::string, SourceLocation>;
 
-// Checks keys and types; ranges are for wire::CheckRules.
-absl::Status BindScene(const Node& root, v1::Scene& scene, Places& places);
+// Checks keys and types. Ranges are checked later, by wire::CheckRules.
+absl::Status BindScene(const Node& root, v1::Scene& scene, SourceLocations& locations);
 
 }  // namespace spindrift::client

@@ -120,7 +120,4 @@ auto ColumnsOf(Attribute<T>... attributes) {
   return columns;
 }
 
-// A dead particle has this value in its `object` attribute until it is removed.
-inline constexpr int32_t kDead = -1;
-
 }  // namespace spindrift

@@ -6,7 +6,7 @@
 #include "gpu/expression/machine.h"
 #include "gpu/model/rigid/rules.h"
 #include "gpu/model/tuning/rigid.h"
-#include "gpu/particles/schema.h"
+#include "gpu/particles/dead_marker.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {

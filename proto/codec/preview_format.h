@@ -26,7 +26,7 @@ inline uint64_t SpreadBits(uint64_t bits) {
   return (bits | bits << 2) & 0x249249249249;
 }
 
-// Undoes SpreadBits, whatever the bits between.
+// Undoes SpreadBits, and ignores the bits in between.
 inline int32_t GatherBits(uint64_t bits) {
   bits &= 0x249249249249;
   bits = (bits | bits >> 2) & 0x0C30C30C30C3;
@@ -39,12 +39,12 @@ inline absl::Status DamagedPreview(const std::string& how) {
   return absl::DataLossError("a preview frame is damaged: " + how);
 }
 
-// The message's bytes, then their checksum.
-std::string Seal(const google::protobuf::MessageLite& message);
-absl::Status Unseal(std::string_view bytes, google::protobuf::MessageLite& message);
+// A part is a serialised message followed by its CRC-32.
+std::string SerializeWithCrc(const google::protobuf::MessageLite& message);
+absl::Status ParseWithCrc(std::string_view bytes, google::protobuf::MessageLite& message);
 
 std::string Compress(std::string_view bytes);
 // Fails unless the result has exactly `size` bytes.
-absl::StatusOr<std::string> Expand(std::string_view compressed, size_t size);
+absl::StatusOr<std::string> Decompress(std::string_view compressed, size_t size);
 
 }  // namespace spindrift::wire

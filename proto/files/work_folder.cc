@@ -6,14 +6,17 @@
 
 #include <cstdlib>
 
+#include <absl/strings/str_cat.h>
+
 namespace spindrift::wire {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr const char* kPrefix = "spindrift-work-";
-// Written once the folder is locked, so a folder that has it and is not locked has lost its owner.
-// It names the host, because a lock need not be visible from another machine that shares the disk.
+// The marker is written after the folder is locked, so a folder that has it and is not locked has
+// lost its owner. It names the host, because a lock need not be visible from another machine that
+// shares the disk.
 fs::path MarkerIn(const fs::path& folder) {
   char host[64] = {};
   gethostname(host, sizeof host - 1);
@@ -25,9 +28,9 @@ void RemoveAbandoned(const fs::path& parent) {
   for (auto entry = fs::directory_iterator(parent, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     const fs::path& folder = entry->path();
-    struct stat facts = {};
-    if (!folder.filename().string().starts_with(kPrefix) || lstat(folder.c_str(), &facts) != 0 ||
-        !S_ISDIR(facts.st_mode) || facts.st_uid != geteuid() ||
+    struct stat info = {};
+    if (!folder.filename().string().starts_with(kPrefix) || lstat(folder.c_str(), &info) != 0 ||
+        !S_ISDIR(info.st_mode) || info.st_uid != geteuid() ||
         !fs::exists(MarkerIn(folder), error)) {
       continue;
     }
@@ -45,7 +48,7 @@ absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(fs::path parent) 
   }
   RETURN_IF_ERROR(MakeFolders(parent));
   RemoveAbandoned(parent);
-  std::string name = fs::absolute(parent) / (std::string(kPrefix) + "XXXXXX");
+  std::string name = fs::absolute(parent) / absl::StrCat(kPrefix, "XXXXXX");
   if (mkdtemp(name.data()) == nullptr) return FileError("make a folder in", parent, errno);
   std::unique_ptr<WorkFolder> folder(new WorkFolder);
   folder->path_ = name;

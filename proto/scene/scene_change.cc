@@ -38,7 +38,9 @@ std::optional<std::string> FindChangeInField(const Message& before, const Messag
       return path.named +
              (is_mesh ? ": the mesh in the file changed" : ": the values in the file changed");
     }
-    if (old_value.size() + value.size() > 1000) return path.named + " changed";
+    // Longer values, such as tables of points, would swamp the message.
+    constexpr size_t kMaxShownBytes = 1000;
+    if (old_value.size() + value.size() > kMaxShownBytes) return path.named + " changed";
     return path.named + " changed from " + old_value + " to " + value;
   }
   if (!field->is_repeated()) {
@@ -68,8 +70,8 @@ std::optional<std::string> FindChange(const Message& before, const Message& now,
   return std::nullopt;
 }
 
-// Leaves the assets alone to speak for the mesh. A frame feels its velocity, and so the key after
-// it.
+// Reduces the mesh to the assets that have affected that frame. A frame depends on the mesh's
+// velocity, and so on the next keyframe too.
 void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
   v1::MeshShape kept;
   kept.set_asset(mesh.asset());

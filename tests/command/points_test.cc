@@ -15,11 +15,11 @@ TEST_F(Points, LiquidGoesOnFromACacheOfAnyFormat) {
   const auto read = [&](const std::string& name) {
     return Must(client::ReadCache(folder / name)).cloud;
   };
-  const auto near = [&](const std::string& a, const std::string& b, const char* channel,
+  const auto near = [&](const std::string& a, const std::string& b, const char* column,
                         float tolerance) {
     EXPECT_THAT(
-        read(a).Find(channel)->As<float>(),
-        testing::Pointwise(testing::FloatNear(tolerance), read(b).Find(channel)->As<float>()))
+        read(a).Find(column)->As<float>(),
+        testing::Pointwise(testing::FloatNear(tolerance), read(b).Find(column)->As<float>()))
         << a;
   };
   for (const std::string file : {"a.5.ply", "a.5.bgeo", "aFrame5.mcx", "turned.ply"}) {
@@ -31,7 +31,7 @@ TEST_F(Points, LiquidGoesOnFromACacheOfAnyFormat) {
             file, "}}' --out ", out),
         0);
     near(file + ".1.ply", "a.5.ply", "velocity", 1e-5);
-    // The start may ease them apart a little.
+    // Relaxation at the start may move the particles apart a little.
     near(file + ".1.ply", "a.5.ply", "position", 0.0025);
     near(file + ".3.ply", "a.7.ply", "position", 0.025);
   }

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include "proto/files/checkpoint_file.h"
@@ -29,9 +30,13 @@ class Resume : public InFolderWithScene {
     EXPECT_OK(writer.Commit(false));
   }
 
-  // As in format version 1.
+  // Makes the checkpoint's header what format version 1 has: lists of frames, without checksums.
   void ForgetChecksums(const std::string& name) const {
-    EditHeader(name, [](auto& header) { header.clear_output_digests(); });
+    EditHeader(name, [](auto& header) {
+      for (const v1::OutputDigests& digests : header.output_digests())
+        header.add_output_frames(absl::StrJoin(digests.frames(), ","));
+      header.clear_output_digests();
+    });
   }
 
   const std::string run =
@@ -229,7 +234,7 @@ TEST_F(ResumeWithoutChecksums, TakesNoWordFromTheCheckpointBefore) {
   EXPECT_THAT(Expect(resume, 2, "out/a.750.pdc is another run's"),
               HasSubstr("not resuming from frame 4"));
 
-  // Nor of a frame that a later one has a checksum of.
+  // Nor is it trusted about a frame for which a later checkpoint has a checksum.
   Start();
   Expect(resume + "&& " + other + out + "--frames 2", 0);
   Unmark("out/a.500.pdc out/a.2.usda");
