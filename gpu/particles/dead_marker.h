@@ -4,7 +4,7 @@
 
 namespace spindrift {
 
-// Until it is removed, a dead particle has this in place of its object.
+// A dead particle has this value in its `object` attribute until it is removed.
 inline constexpr int32_t kDead = -1;
 
 }  // namespace spindrift
