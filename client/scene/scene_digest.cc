@@ -86,7 +86,7 @@ std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene) {
   std::map<int32_t, uint32_t> digests;
   std::string hash;
   for (const auto& [frame, text] : builder.texts()) {
-    hash = Sha256Hex(hash + text);
+    hash = Sha256Hex(absl::StrCat(hash, text));
     if (frame <= INT32_MAX)
       digests[static_cast<int32_t>(frame)] = std::stoul(hash.substr(0, 8), nullptr, 16);
   }

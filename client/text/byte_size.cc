@@ -28,7 +28,8 @@ absl::StatusOr<int64_t> ParseBytes(const std::string& text) {
 std::string SizeText(int64_t bytes) {
   auto size = static_cast<double>(bytes);
   for (const char* unit : {"KiB", "MiB", "GiB"}) {
-    if ((size /= 1024) < 1000) return absl::StrFormat("%.3g %s", size, unit);
+    size /= 1024;
+    if (size < 1000) return absl::StrFormat("%.3g %s", size, unit);
   }
   return absl::StrFormat("%.3g TiB", size / 1024);
 }

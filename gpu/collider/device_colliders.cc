@@ -33,7 +33,7 @@ DeviceColliders::DeviceColliders(Device& device, const std::vector<Collider>& co
   for (int32_t view_index = 0; const Collider* collider : colliders_) {
     view_indices_[collider - first_] = view_index++;
     view_.wall_count += collider->response().kills() ? 0 : 1;
-    view_.is_plain = view_.is_plain && collider->response().is_plain();
+    view_.only_bounces = view_.only_bounces && collider->response().only_bounces();
     const Mesh* mesh = collider->shape().mesh();
     if (mesh == nullptr) continue;
     meshes_.push_back({{device, *mesh},
@@ -48,7 +48,7 @@ void DeviceColliders::Place(double from, double to) {
   auto arrays = meshes_.begin();
   for (const Collider* collider : colliders_) {
     PlacedCollider& placed = host_placed_.emplace_back(PlaceCollider(*collider, from, to));
-    placed.number = static_cast<int32_t>(collider - first_);
+    placed.model_index = static_cast<int32_t>(collider - first_);
     view_.travel = Max(view_.travel, placed.travel);
     if (!placed.is_mesh) continue;
     if (const Deformation* deformation = collider->shape().deformation()) {
@@ -58,8 +58,8 @@ void DeviceColliders::Place(double from, double to) {
                              deformation->TrianglesAt(key + 1));
       }
     }
-    placed.field.bvh = arrays->mesh.solid().bvh.AtFraction(placed.field.bvh.fraction);
-    placed.closed = arrays->mesh.solid().closed;
+    placed.field.bvh = arrays->mesh.interior().bvh.AtFraction(placed.field.bvh.fraction);
+    placed.closed = arrays->mesh.interior().closed;
     placed.field.cells = arrays->cells;
     placed.field.triangle_indices = arrays->triangle_indices;
     ++arrays;

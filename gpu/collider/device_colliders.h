@@ -21,7 +21,7 @@ class DeviceColliders {
   // Whether any collider moves in the interval that was last given to Place.
   bool moves() const { return std::ranges::any_of(host_placed_, &PlacedCollider::moves); }
   // Converts a collider's index in the model to its index in the view.
-  int32_t PlaceOf(int32_t model_index) const { return view_indices_[model_index]; }
+  int32_t ViewIndexOf(int32_t model_index) const { return view_indices_[model_index]; }
 
  private:
   struct MeshArrays {

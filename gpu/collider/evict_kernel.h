@@ -22,7 +22,7 @@ struct Evict {
   SD_INLINE void operator()(int32_t i) const {
     if (clearance.data != nullptr) clearance.Set(i, 0);
     int32_t index = 0;
-    while (colliders.colliders[index].number != evicting_index) ++index;
+    while (colliders.colliders[index].model_index != evicting_index) ++index;
     const PlacedCollider& collider = colliders.colliders[index];
     if (collider.is_container || collider.response.kills()) return;
     const double radius = scale.spacing / 2;
@@ -37,7 +37,7 @@ struct Evict {
     if (end == start) return;
     Sweep sweep(start, end, {}, radius / 2, {});
     sweep.Resolve(colliders, [&](const PlacedCollider& other)
-                                 SD_LAMBDA { return other.number != evicting_index; });
+                                 SD_LAMBDA { return other.model_index != evicting_index; });
     const Position moved = position[i] + scale.ToUnits(sweep.end() - start);
     if (InsideWorld(moved)) position.Set(i, moved);
   }

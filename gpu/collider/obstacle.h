@@ -26,7 +26,7 @@ SD_INLINE void SweepDeformingMesh(const PlacedCollider& collider, const Vec3d& f
                                   const Vec3d& to, Obstacle& obstacle) {
   const Bvh& before = collider.field.bvh;
   const Bvh after = collider.bvh_at_end();
-  Passage first;
+  PointTriangleHit first;
   int32_t crossed = Bvh::kNoTriangle;
   before.SearchNodes(
       [&](int32_t node) SD_LAMBDA {
@@ -38,23 +38,23 @@ SD_INLINE void SweepDeformingMesh(const PlacedCollider& collider, const Vec3d& f
             Largest(Max(Min(start.min - from, end.min - to), Min(from - start.max, to - end.max)));
         if (gap > 0) return kFar;
         return Bvh::Entry({Min(start.min, end.min), Max(start.max, end.max)}, from, to - from,
-                          Min(first.share, 1.0));
+                          Min(first.fraction, 1.0));
       },
       [&](int32_t i) SD_LAMBDA {
-        const Passage hit = FindPassage(before[i], after[i], from, to);
-        if (hit.share >= first.share) return;
+        const PointTriangleHit hit = SweepPointTriangle(before[i], after[i], from, to);
+        if (hit.fraction >= first.fraction) return;
         first = hit;
         crossed = i;
       });
   if (crossed == Bvh::kNoTriangle) return;
   const Triangle triangle = after[crossed];
   const Bvh at_impact =
-      before.AtFraction(before.fraction + (after.fraction - before.fraction) * first.share);
+      before.AtFraction(before.fraction + (after.fraction - before.fraction) * first.fraction);
   const Vec3d normal = DirectionOr(triangle.Normal(), at_impact[crossed].Normal()) * first.side;
   // The particle may end in front of the triangle's plane, beside the triangle, and still have
   // passed through the mesh. So its distance is capped at zero.
   obstacle = {{Min(Dot(to - triangle.a, normal), 0.0), DirectionOr(normal, {0, 1, 0})},
-              collider.SlideOf(at_impact, crossed, Mix(from, to, first.share))};
+              collider.DisplacementAt(at_impact, crossed, Mix(from, to, first.fraction))};
 }
 
 // Sweeps a particle against a mesh. The arguments and the result are in the collider's own space.
@@ -65,13 +65,15 @@ SD_OUTLINE Obstacle MeshObstacle(const PlacedCollider& collider, const Vec3d& fr
   Surface& nearest = obstacle.surface;
   if (const int32_t found = FindNearest(collider.field, bvh, to, nearest, cache);
       found != Bvh::kNoTriangle) {
-    obstacle.displacement = collider.SlideOf(bvh, found, to - nearest.normal * nearest.distance);
+    obstacle.displacement =
+        collider.DisplacementAt(bvh, found, to - nearest.normal * nearest.distance);
   } else {
     nearest.normal = {0, 1, 0};
   }
   // A path that is shorter than the distance to the nearest triangle cannot cross any triangle.
-  if (Length(to - from) + collider.max_slide < nearest.distance * kTouching) return obstacle;
-  if (collider.max_slide > 0) {
+  if (Length(to - from) + collider.max_displacement < nearest.distance * kTouchingFraction)
+    return obstacle;
+  if (collider.max_displacement > 0) {
     SweepDeformingMesh(collider, from, to, obstacle);
   } else if (const int32_t crossed = bvh.FirstCrossed(from, to); crossed != Bvh::kNoTriangle) {
     const Triangle triangle = bvh[crossed];
@@ -90,7 +92,7 @@ SD_OUTLINE Surface PrimitiveObstacle(const Primitive& primitive, const Pose& pos
   for (int advance = 0;; ++advance) {
     const Surface plane = pose.ToWorld(primitive.Nearest(pose.to_local(point)));
     const double at_end = plane.distance + Dot(end - point, plane.normal);
-    if (at_end >= radius * kTouching || plane.distance <= radius * kSweepStopRadii ||
+    if (at_end >= radius * kTouchingFraction || plane.distance <= radius * kSweepStopRadii ||
         advance == kMaxSweepAdvances) {
       return {at_end, plane.normal};
     }
@@ -128,8 +130,8 @@ SD_OUTLINE Obstacle ObstacleAtStart(const PlacedCollider& collider, const Vec3d&
       nearest = {-nearest.distance, -nearest.normal};
   } else if (const int32_t found = FindNearest(collider.field, collider.field.bvh, from, nearest);
              found != Bvh::kNoTriangle) {
-    obstacle.displacement =
-        collider.SlideOf(collider.field.bvh, found, from - nearest.normal * nearest.distance);
+    obstacle.displacement = collider.DisplacementAt(collider.field.bvh, found,
+                                                    from - nearest.normal * nearest.distance);
   }
   nearest = collider.start.ToWorld(nearest);
   return obstacle;

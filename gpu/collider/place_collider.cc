@@ -26,8 +26,8 @@ PlacedCollider PlaceCollider(const Collider& collider, double from, double to) {
     local = deformation->Swept(span);
     placed.field.bvh.fraction = span.from;
     placed.end_fraction = span.to;
-    placed.max_slide = deformation->Travel(span);
-    placed.moves = placed.moves || placed.max_slide > 0;
+    placed.max_displacement = deformation->Travel(span);
+    placed.moves = placed.moves || placed.max_displacement > 0;
   }
   for (int corner = 0; corner < 8; ++corner) {
     const Vec3d start = placed.start.to_world(local.Corner(corner));
@@ -36,7 +36,7 @@ PlacedCollider PlaceCollider(const Collider& collider, double from, double to) {
     placed.swept.Include(end);
     placed.travel = Max(placed.travel, Length(end - start));
   }
-  placed.travel += placed.max_slide * MaxScale(placed.end);
+  placed.travel += placed.max_displacement * MaxScale(placed.end);
   return placed;
 }
 

@@ -10,7 +10,7 @@ namespace spindrift {
 
 struct PlacedCollider {
   // The collider's index in the model.
-  int32_t number = 0;
+  int32_t model_index = 0;
   Primitive primitive;
   // If `is_mesh`, these replace the primitive. A deforming mesh is seen at the interval's start.
   DistanceField field;
@@ -28,7 +28,7 @@ struct PlacedCollider {
   // For a deforming mesh: Bvh::fraction at the interval's end, and the farthest that any vertex
   // moves in the collider's own space.
   double end_fraction = 0;
-  double max_slide = 0;
+  double max_displacement = 0;
   // This box contains the surface throughout the interval.
   Bounds swept;
   // No part of the collider moves farther than this during the interval.
@@ -38,11 +38,11 @@ struct PlacedCollider {
 
   // Returns how far deformation moves a point of a triangle over the interval, in the collider's
   // own space. `bvh` is the mesh at the instant for which the point is given.
-  SD_INLINE Vec3d SlideOf(const Bvh& bvh, int32_t triangle, const Vec3d& point) const {
-    if (max_slide == 0) return {};
+  SD_INLINE Vec3d DisplacementAt(const Bvh& bvh, int32_t triangle, const Vec3d& point) const {
+    if (max_displacement == 0) return {};
     const Vec3d weights = bvh[triangle].Barycentric(point);
-    return (bvh.next_triangles[triangle].Weighted(weights) -
-            bvh.triangles[triangle].Weighted(weights)) *
+    return (bvh.next_triangles[triangle].PointAt(weights) -
+            bvh.triangles[triangle].PointAt(weights)) *
            (end_fraction - field.bvh.fraction);
   }
 
@@ -64,7 +64,7 @@ struct ColliderView {
   // The largest PlacedCollider::travel.
   double travel = 0;
   // Whether no collider sticks, kills or reports.
-  bool is_plain = true;
+  bool only_bounces = true;
 
   // Calls visit(index, collider), in order, for each collider whose swept bounds satisfy `is_near`.
   // If `is_near` accepts a box, it must accept every box that contains it. A visit may change which

@@ -11,7 +11,7 @@
 namespace spindrift {
 
 struct Attachment {
-  bool is_held = false;
+  bool is_attached = false;
   // Where the surface carries the particle by the end of the step, and at what velocity.
   Vec3d end = {};
   Vec3d velocity = {};
@@ -28,7 +28,7 @@ SD_INLINE Attachment FindAttachment(const ColliderView& view, const Vec3d& start
     if (!collider.response.sticks()) return;
     const Vec3d from = collider.start.to_local(start);
     const auto [surface, displacement] = ObstacleAtStart(collider, from, range);
-    if (surface.distance >= range * kTouching) return;
+    if (surface.distance >= range * kTouchingFraction) return;
     range = Max(surface.distance, range * kMinStickRangeFraction);
     attachment = {true, collider.end.to_world(from + displacement),
                   collider.VelocityAt(from + displacement, displacement), surface};
@@ -46,11 +46,11 @@ SD_INLINE Impact FirstImpact(const ColliderView& view, const Sweep& sweep, const
     if (!filter(collider)) return;
     const Vec3d from = collider.start.to_local(sweep.start());
     const Obstacle obstacle = FindObstacle(collider, from, sweep.end(), radius);
-    if (obstacle.surface.distance >= radius * kTouching) return;
+    if (obstacle.surface.distance >= radius * kTouchingFraction) return;
     const Impact impact = ImpactOf(view, i, obstacle, from, sweep.end(), velocity, radius);
     // A particle that is born on the surface is allowed to move away from it.
-    if (impact.approach() < 0 && obstacle.surface.distance > 0) return;
-    if (impact.share < first.share) first = impact;
+    if (impact.approach_speed() < 0 && obstacle.surface.distance > 0) return;
+    if (impact.fraction < first.fraction) first = impact;
   });
   return first;
 }
@@ -61,17 +61,18 @@ SD_INLINE Impact FirstImpact(const ColliderView& view, const Sweep& sweep, const
 SD_OUTLINE Impact ResolveWithResponses(const ColliderView& view, Sweep& sweep) {
   const Attachment attachment =
       FindAttachment(view, sweep.start(), kStickRangeRadii * sweep.radius());
-  if (attachment.is_held) {
+  if (attachment.is_attached) {
     sweep.Attach(
         attachment.end + attachment.surface.normal * (sweep.radius() - attachment.surface.distance),
         attachment.velocity);
   }
   const Vec3d velocity = sweep.velocity();
-  sweep.Resolve(view, [&](const PlacedCollider& collider)
-                          SD_LAMBDA { return attachment.is_held || !collider.response.sticks(); });
+  sweep.Resolve(view, [&](const PlacedCollider& collider) SD_LAMBDA {
+    return attachment.is_attached || !collider.response.sticks();
+  });
   const Impact impact = FirstImpact(
       view, sweep, velocity, sweep.radius(), [&](const PlacedCollider& collider) SD_LAMBDA {
-        return collider.response.kills() || (collider.response.sticks() && !attachment.is_held);
+        return collider.response.kills() || (collider.response.sticks() && !attachment.is_attached);
       });
   if (impact.collider == Impact::kNoCollider) return impact;
   sweep.Attach(impact.centre, impact.surface_velocity);

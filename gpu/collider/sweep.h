@@ -18,15 +18,15 @@ struct Impact {
   // The collider's index in the ColliderView.
   int32_t collider = kNoCollider;
   // The time of impact, as a fraction of the step.
-  double share = kFar;
+  double fraction = kFar;
   // The particle's centre at impact, carried along with the collider to the end of the step.
   Vec3d centre = {};
   Vec3d normal = {};
   Vec3d surface_velocity = {};
   // The particle's velocity before the contact, minus the surface's velocity.
-  Vec3d relative = {};
+  Vec3d relative_velocity = {};
 
-  SD_INLINE double approach() const { return -Dot(relative, normal); }
+  SD_INLINE double approach_speed() const { return -Dot(relative_velocity, normal); }
 };
 
 // Works out the impact on an obstacle, assuming that the particle approaches its plane at constant
@@ -65,14 +65,14 @@ class Sweep {
   SD_INLINE const Vec3d& velocity() const { return velocity_; }
   SD_INLINE double radius() const { return radius_; }
   // The largest friction impulse that the contacts could have applied, per unit of mass.
-  SD_INLINE double grip() const { return max_friction_impulse_; }
+  SD_INLINE double max_friction_impulse() const { return max_friction_impulse_; }
   // The fastest impact on any collider that reports contacts.
-  SD_INLINE const Impact& hardest() const { return hardest_impact_; }
+  SD_INLINE const Impact& hardest_impact() const { return hardest_impact_; }
 
   // Call this for a particle in free flight, whose path ends beyond the surface only because the
   // step ran on past the impact. The particle then bounces with the speed that it had at the
   // surface, and friction corrects its position as well as its velocity.
-  SD_INLINE void AllowFor(const Vec3d& acceleration, double seconds) {
+  SD_INLINE void SetFreeFlight(const Vec3d& acceleration, double seconds) {
     acceleration_ = acceleration;
     seconds_ = seconds;
   }
@@ -119,14 +119,14 @@ class Sweep {
         const Vec3d from = collider.start.to_local(start_);
         const Obstacle obstacle = FindObstacle(collider, from, end_, radius, &cache);
         const double depth = radius - obstacle.surface.distance;
-        if (obstacle.surface.distance >= radius * kTouching) return;
+        if (obstacle.surface.distance >= radius * kTouchingFraction) return;
         pushed = true;
         if (!last) {
           if (collider.response.reports())
             RecordImpact(ImpactOf(view, i, obstacle, from, end_, velocity_, radius));
           end_ += obstacle.surface.normal * depth;
           ApplyImpulse(collider, obstacle, depth);
-        } else if (collider.max_slide > 0) {
+        } else if (collider.max_displacement > 0) {
           LeaveFold(collider, from, obstacle, radius);
         } else {
           end_ = collider.end.to_world(from);
@@ -138,7 +138,7 @@ class Sweep {
 
  private:
   SD_INLINE void RecordImpact(const Impact& impact) {
-    if (impact.approach() > hardest_impact_.approach()) hardest_impact_ = impact;
+    if (impact.approach_speed() > hardest_impact_.approach_speed()) hardest_impact_ = impact;
   }
 
   // A squeezed particle cannot simply keep its position relative to a deforming mesh, because the

@@ -16,7 +16,7 @@ struct Wall {
   Vec3d velocity;
   const PlacedCollider* collider;
   // How far the point is inside a solid primitive. The surface's distance is then zero.
-  double sunk;
+  double penetration;
 };
 
 // Returns how far a point protrudes in front of a nearer wall, as a fraction of the query point's
@@ -70,7 +70,7 @@ class NearWalls {
               collider.VelocityAt(local - surface.normal * surface.distance, displacement),
               &collider, 0};
     if (wall.surface.distance >= range_) return;
-    wall.sunk = Max(-wall.surface.distance, 0.0);
+    wall.penetration = Max(-wall.surface.distance, 0.0);
     wall.surface.distance = Max(wall.surface.distance, 0.0);
     int slot = count_;
     for (; slot > 0 && walls_[slot - 1].surface.distance > wall.surface.distance; --slot) {
@@ -105,7 +105,8 @@ class NearWalls {
                                             range_ / collider.start.min_scale, found, count);
       if (triangle == Bvh::kNoTriangle) return;
       const Vec3d point = local - found[count].normal * found[count].distance;
-      Add(collider, local, found[count], collider.SlideOf(collider.field.bvh, triangle, point));
+      Add(collider, local, found[count],
+          collider.DisplacementAt(collider.field.bvh, triangle, point));
     }
   }
 

@@ -24,10 +24,10 @@ struct ContactGeometry {
   // that gives the greatest gap.
   static SD_INLINE ContactGeometry Of(const ContactParticles& particles, const Side& a,
                                       const Side& b, const Vec3f& offset) {
-    const float length = Root(Dot(offset, offset));
+    const float length = SqrtF(Dot(offset, offset));
     const float radii = particles.RadiusOf(a) + particles.RadiusOf(b);
     if (const Vec3f sheet = SheetBetween(a, b, offset); !(sheet == Vec3f{})) {
-      const float disc_radius = Root(Dot(sheet, sheet));
+      const float disc_radius = SqrtF(Dot(sheet, sheet));
       const float height = Dot(offset, sheet) / disc_radius;
       if (length * length - height * height < disc_radius * disc_radius)
         return {sheet * ((height < 0 ? -1.0F : 1.0F) / disc_radius), radii, Abs(height) - radii};
@@ -37,7 +37,7 @@ struct ContactGeometry {
     // A particle that is behind the other's face would be pushed further in by that face.
     const bool is_behind = Min(height_over_a, height_over_b) < -length / 2;
     if (a.part != ContactParticles::kNoPart && b.part != ContactParticles::kNoPart) {
-      const float spacing = particles.rules.spacing;
+      const float spacing = particles.settings.spacing;
       const bool is_inside = is_behind || WouldInterlock(a, b, offset, spacing);
       // A soft body collides with itself only face to face, and not where it is merely compressed.
       if (a.part == b.part && (is_inside || !(Min(height_over_a, height_over_b) > length / 2)))
@@ -78,7 +78,7 @@ struct ContactGeometry {
   // faces cancel.
   static SD_INLINE Vec3f OutwardNormal(const Side& side) {
     const float square = Dot(side.normal, side.normal);
-    return square > kMinOutwardNormalSquared ? side.normal / Root(square) : Vec3f{};
+    return square > kMinOutwardNormalSquared ? side.normal / SqrtF(square) : Vec3f{};
   }
 
   // Whether contacts by their faces could lock two shape-matched bodies together: one particle is
@@ -89,7 +89,7 @@ struct ContactGeometry {
     return Max(a.depth, b.depth) > kOuterLayerDepth * spacing ||
            Dot(first, second) > kAlignedNormalCosine ||
            (!(first == second) &&
-            Dot(offset, first - second) < kMinFacingProjection * Root(Dot(offset, offset)));
+            Dot(offset, first - second) < kMinFacingProjection * SqrtF(Dot(offset, offset)));
   }
 
   // Every interpenetrating pair of particles pushes the centres of the two shape-matched bodies

@@ -24,7 +24,7 @@ struct ContactSettings {
   float slip_speed;
   float recovery_speed;
   // A particle of at most this age, in seconds, counts as newborn; see SetUpSlack.
-  float youth;
+  float max_newborn_age;
 };
 
 // The coefficients and the state of one contact in each SIMD lane, as one side sees it.
@@ -34,41 +34,41 @@ struct Contact {
   // Coulomb's coefficients. For a liquid, both hold its viscous drag in kg/s, negated.
   Float friction, static_friction;
   // The attraction at zero gap, in newtons.
-  Float pull;
+  Float adhesion;
   // The force in the tangential spring.
   Vec3<Float> spring;
 
   // Advances the tangential spring by one substep, and returns the force on this side. `normal`
   // points to the other side, and `relative` is that side's velocity minus this side's.
   template <int W>
-  SD_INLINE Vec3<Float> Advance(const ContactSettings& rules, const Vec3<Float>& normal, Float gap,
-                                const Vec3<Float>& relative) {
+  SD_INLINE Vec3<Float> Advance(const ContactSettings& settings, const Vec3<Float>& normal,
+                                Float gap, const Vec3<Float>& relative) {
     using F = Functions<W>;
     const Float zero = {};
     const Float normal_speed = Dot(relative, normal);
     // Fast particles shorten the substep, which allows a stiffer contact. Only the deep part of an
     // overlap is stiffened, so that piles at rest are not disturbed when the substep changes.
-    const float substep_ratio = rules.longest_substep / rules.substep;
-    const Float deep_overlap = Max(-gap - kDeepOverlap * rules.spacing, zero);
+    const float substep_ratio = settings.longest_substep / settings.substep;
+    const Float deep_overlap = Max(-gap - kDeepOverlap * settings.spacing, zero);
     Float normal_force =
         stiffness * Fma(deep_overlap, F::Of(substep_ratio * substep_ratio - 1), -gap) -
         damping * normal_speed * (deep_overlap > 0.0F ? F::Of(substep_ratio) : F::Of(1));
     normal_force = gap < 0.0F ? normal_force : zero;
     const Float range_falloff =
-        Clamp(1.0F - gap * (1 / (kContactRange * rules.spacing)), zero, F::Of(1));
+        Clamp(1.0F - gap * (1 / (kContactRange * settings.spacing)), zero, F::Of(1));
 
     const Vec3<Float> sliding = Fma(normal, -normal_speed, relative);
-    spring = Fma(sliding, stiffness * (rules.substep / 2), spring);
+    spring = Fma(sliding, stiffness * (settings.substep / 2), spring);
     spring = Fma(normal, -Dot(spring, normal), spring);
     const Vec3<Float> trial_friction = Fma(sliding, damping * 0.5F, spring);
     const Float static_weight =
-        Max(1.0F - Dot(sliding, sliding) * (1 / (rules.slip_speed * rules.slip_speed)), zero);
+        Max(1.0F - Dot(sliding, sliding) * (1 / (settings.slip_speed * settings.slip_speed)), zero);
     const Float limit = Max(Fma(static_friction - friction, static_weight, friction), zero) *
                         Max(normal_force, zero);
     const Float friction_scale =
-        Min(limit / Root(Max(Dot(trial_friction, trial_friction), F::Of(1e-36F))), F::Of(1));
+        Min(limit / SqrtF(Max(Dot(trial_friction, trial_friction), F::Of(1e-36F))), F::Of(1));
     spring = spring * friction_scale;
-    return Fma(normal, pull * range_falloff - normal_force,
+    return Fma(normal, adhesion * range_falloff - normal_force,
                Fma(sliding, Max(-friction, zero) * range_falloff, trial_friction * friction_scale));
   }
 };

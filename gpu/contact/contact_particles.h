@@ -16,10 +16,10 @@ struct ContactHistoryView {
     Out<float> slack;
   };
 
-  Entry places[kContactHistorySize];
+  Entry entries[kContactHistorySize];
 
   SD_INLINE ContactHistory Find(int32_t i, uint32_t key) const {
-    for (const Entry& entry : places) {
+    for (const Entry& entry : entries) {
       if (entry.key[i] == 0) break;
       if (static_cast<uint32_t>(entry.key[i]) == key)
         return {true, entry.spring[i], entry.slack[i]};
@@ -36,7 +36,7 @@ struct ContactParticles {
     // The mass that the particle would give a contact if it covered one square spacing, and the
     // fraction of a square spacing that it does cover.
     float mass;
-    float patch;
+    float area_fraction;
     float depth;
     // See Vertex. These are in world axes.
     Vec3f normal, arm;
@@ -52,26 +52,30 @@ struct ContactParticles {
   In<ClusterState> clusters;
   // Side::sheet for each vertex. It is null in a scene that needs none.
   In<Vec3f> sheets;
-  In<int32_t> object, home;
+  In<int32_t> object, vertex_slot;
   Int64View id;
   In<float> age;
-  VectorIn moving;
-  ContactHistoryView memory;
-  ContactSettings rules;
+  VectorIn substep_velocity;
+  ContactHistoryView history;
+  ContactSettings settings;
 
   SD_INLINE const Material& MaterialOf(int32_t i) const { return materials[object[i]]; }
 
   SD_INLINE Side SideOf(int32_t i) const {
-    if (home[i] == kNoVertexSlot)
+    if (vertex_slot[i] == kNoVertexSlot)
       return {MaterialOf(i).mass * kContactMassFraction,
               1,
-              rules.spacing * (MaterialOf(i).is_liquid() ? kLiquidDepth : 0.5F),
+              settings.spacing * (MaterialOf(i).is_liquid() ? kLiquidDepth : 0.5F),
               {},
               {},
               {}};
-    const Vertex& vertex = vertices[home[i]];
-    Side side{vertex.mass / vertex.patch * kContactMassFraction, vertex.patch, vertex.depth, {}, {},
-              sheets.data == nullptr ? Vec3f{} : sheets[home[i]]};
+    const Vertex& vertex = vertices[vertex_slot[i]];
+    Side side{vertex.mass / vertex.area_fraction * kContactMassFraction,
+              vertex.area_fraction,
+              vertex.depth,
+              {},
+              {},
+              sheets.data == nullptr ? Vec3f{} : sheets[vertex_slot[i]]};
     if (vertex.cluster == Vertex::kNoCluster) return side;
     const Affine axes = AxesOf(clusters[vertex.cluster].rotation);
     side.normal = Cast<float>(axes.Linear(Cast<double>(vertex.normal)));
@@ -82,7 +86,8 @@ struct ContactParticles {
 
   // The particle's radius as a sphere, for contacts that use no surface normal.
   SD_INLINE float RadiusOf(const Side& side) const {
-    return Clamp(side.depth, kMinContactRadius * rules.spacing, kMaxContactRadius * rules.spacing);
+    return Clamp(side.depth, kMinContactRadius * settings.spacing,
+                 kMaxContactRadius * settings.spacing);
   }
 };
 

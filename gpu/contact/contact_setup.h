@@ -26,7 +26,7 @@ SD_INLINE float DampingFraction(float restitution) {
   const float logarithm = Functions<1>::Log(Max(restitution, 1e-30F));
   return restitution <= 0
              ? 1
-             : -logarithm / Root(kPiSquared + logarithm * logarithm) / kInelasticDampingRatio;
+             : -logarithm / SqrtF(kPiSquared + logarithm * logarithm) / kInelasticDampingRatio;
 }
 
 // The other side of a particle's contact.
@@ -46,7 +46,7 @@ struct ContactPartner {
   // A quad counts as a particle.
   static SD_INLINE ContactPartner OfParticle(const Material& own) {
     return {Kind::kParticle, own.friction,     own.static_friction,
-            own.restitution, own.pull,         own.kind,
+            own.restitution, own.adhesion,     own.kind,
             own.is_rigid,    own.viscous_drag, false};
   }
   static SD_INLINE ContactPartner OfCollider(const ContactMaterial& own, const Response& response) {
@@ -75,9 +75,9 @@ struct ContactPartner {
 };
 
 // Sets the spring and the damper along the normal. `mass` is the contact's effective mass.
-SD_INLINE void SetUpNormal(const ContactSettings& rules, const Material& own,
+SD_INLINE void SetUpNormal(const ContactSettings& settings, const Material& own,
                            const ContactPartner& other, float mass, Contact<float>& contact) {
-  const float h = rules.longest_substep;
+  const float h = settings.longest_substep;
   const float restitution = other.sticks ? 0 : Max(own.restitution, other.restitution);
   if (own.is_rigid && other.is_rigid) {
     contact.stiffness = kStiffnessPending;
@@ -94,59 +94,60 @@ SD_INLINE void SetUpNormal(const ContactSettings& rules, const Material& own,
     // The particle's whole mass bounces off a collider, so the damper can follow the restitution.
     const float ratio =
         Min(kInelasticDampingRatio * DampingFraction(restitution), kMaxColliderDampingRatio);
-    contact.damping = 2 * ratio * Root(contact.stiffness) * Root(mass / kContactMassFraction);
+    contact.damping = 2 * ratio * SqrtF(contact.stiffness) * SqrtF(mass / kContactMassFraction);
   }
 }
 
 // Sets the friction and the adhesion, once the spring and the damper are set.
-SD_INLINE void SetUpFriction(const ContactSettings& rules, const Material& own,
+SD_INLINE void SetUpFriction(const ContactSettings& settings, const Material& own,
                              const ContactPartner& other, Contact<float>& contact) {
   if (other.sticks) {
     contact.friction = contact.static_friction = kStickFriction;
-    contact.pull = kStickOverlap * rules.spacing * (own.is_rigid ? 1 : contact.stiffness);
+    contact.adhesion = kStickOverlap * settings.spacing * (own.is_rigid ? 1 : contact.stiffness);
   } else if (own.is_liquid() || other.material == Material::Kind::kLiquid) {
     // An explicit substep is stable under no more drag than this.
     const float drag =
         Min(own.is_liquid() ? own.viscous_drag : other.viscous_drag, contact.damping / 2);
     contact.friction = contact.static_friction = -drag;
-    contact.pull = own.is_liquid() ? own.pull : other.adhesion;
+    contact.adhesion = own.is_liquid() ? own.adhesion : other.adhesion;
   } else {
     const bool are_grains = own.kind == Material::Kind::kGrains && other.material == own.kind;
     const float fraction = are_grains ? kGrainFrictionFraction : 1;
-    contact.friction = fraction * Root(own.friction * other.friction);
-    contact.static_friction = fraction * Root(own.static_friction * other.static_friction);
-    contact.pull = Root(own.pull * other.adhesion);
+    contact.friction = fraction * SqrtF(own.friction * other.friction);
+    contact.static_friction = fraction * SqrtF(own.static_friction * other.static_friction);
+    contact.adhesion = SqrtF(own.adhesion * other.adhesion);
   }
 }
 
 // The contact between a particle of the material `own` and its partner, with no friction spring
 // yet.
-SD_INLINE Contact<float> SetUpContact(const ContactSettings& rules, const Material& own,
+SD_INLINE Contact<float> SetUpContact(const ContactSettings& settings, const Material& own,
                                       const ContactPartner& other, float mass) {
   Contact<float> contact = {};
-  SetUpNormal(rules, own, other, mass, contact);
-  SetUpFriction(rules, own, other, contact);
+  SetUpNormal(settings, own, other, mass, contact);
+  SetUpFriction(settings, own, other, contact);
   return contact;
 }
 
 // Completes a contact whose stiffness is pending, once mass splitting has given it `mass`.
-SD_INLINE void SetUpSplitMass(const ContactSettings& rules, float mass, Contact<float>& contact) {
-  const float per_second = 1 / rules.longest_substep;
+SD_INLINE void SetUpSplitMass(const ContactSettings& settings, float mass,
+                              Contact<float>& contact) {
+  const float per_second = 1 / settings.longest_substep;
   contact.stiffness = kRigidStiffness * mass * per_second * per_second;
   contact.damping = contact.damping * kRigidDamping * mass * per_second;
-  contact.pull *= contact.stiffness;
+  contact.adhesion *= contact.stiffness;
 }
 
 // Returns a contact's slack: the overlap that it tolerates in this step, in metres. A pair that is
 // first found overlapping gets that much slack, and separates gently as the slack shrinks. The
 // shrinking pauses while the pair is jammed. Any overlap counts for a newborn particle, and only a
 // deep one otherwise.
-SD_INLINE float SetUpSlack(const ContactSettings& rules, const ContactHistory& before, float gap,
+SD_INLINE float SetUpSlack(const ContactSettings& settings, const ContactHistory& before, float gap,
                            bool is_newborn) {
-  const float deep = kDeepOverlap * rules.spacing;
+  const float deep = kDeepOverlap * settings.spacing;
   if (!before.is_found) return -gap > (is_newborn ? 0 : deep) ? -gap : 0;
   const float jammed = Clamp(-gap - deep, 0.0F, before.slack);
-  return Max(Min(before.slack, -gap) - rules.recovery_speed * rules.seconds, jammed);
+  return Max(Min(before.slack, -gap) - settings.recovery_speed * settings.seconds, jammed);
 }
 
 }  // namespace spindrift

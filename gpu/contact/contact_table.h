@@ -59,7 +59,7 @@ struct Slot {
     Set(kDamping, contact.damping);
     Set(kFriction, contact.friction);
     Set(kStaticFriction, contact.static_friction);
-    Set(kAdhesion, contact.pull);
+    Set(kAdhesion, contact.adhesion);
     Set(kSpring, contact.spring);
   }
 
@@ -96,7 +96,7 @@ struct ContactTable {
   // Advances each contact's offset by `elapsed` seconds at `velocities`, and returns the sum of the
   // contact forces on each particle.
   template <int W>
-  SD_INLINE Vec3<Wide<float, W>> Advance(Lanes<W> at, const ContactSettings& rules,
+  SD_INLINE Vec3<Wide<float, W>> Advance(Lanes<W> at, const ContactSettings& settings,
                                          const VectorIn& velocities, float elapsed,
                                          bool has_normals, bool has_adhesion) const {
     using Vector = Vec3<Wide<float, W>>;
@@ -108,7 +108,7 @@ struct ContactTable {
       const Vector relative = other - own;
       const Vector offset = Fma(relative, Splat<W>(elapsed), slot.Vector(S::kOffset));
       slot.Set(S::kOffset, offset);
-      Wide<float, W> separation = Root(Max(Dot(offset, offset), Splat<W>(1e-36F)));
+      Wide<float, W> separation = SqrtF(Max(Dot(offset, offset), Splat<W>(1e-36F)));
       Vector normal = offset * (1.0F / separation);
       if (with_normal) {
         const Vector given = slot.Vector(S::kNormal);
@@ -123,7 +123,7 @@ struct ContactTable {
                                       has_adhesion ? slot[S::kAdhesion] : Splat<W>(0),
                                       slot.Vector(S::kSpring)};
       const Vector force =
-          contact.template Advance<W>(rules, normal, separation - slot[S::kDistance], relative);
+          contact.template Advance<W>(settings, normal, separation - slot[S::kDistance], relative);
       slot.Set(S::kSpring, contact.spring);
       sum = Select(is_used, sum + force, sum);
     };

@@ -20,23 +20,25 @@ struct PairSearch {
     using Float = Wide<float, W>;
     using F = Functions<W>;
     const LaneData<W> own = LoadLanes(at);
-    const Vec3<Float> velocity = at.Load(particles.moving);
-    const auto travel = static_cast<float>(particles.rules.seconds / scale.cell());
+    const Vec3<Float> velocity = at.Load(particles.substep_velocity);
+    const auto travel = static_cast<float>(particles.settings.seconds / scale.cell());
     neighbors.ForEachInRange(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Material& material = particles.MaterialOf(other.slot);
       if ((own.ignored_by_all & material.bits) != 0) return;
-      const Vec3<Float> relative = Splat<W>(particles.moving[other.slot]) - velocity;
+      const Vec3<Float> relative = Splat<W>(particles.substep_velocity[other.slot]) - velocity;
       const Float search_radius = Fma(F::Length(relative), F::Of(travel),
                                       Max(own.search_radius, F::Of(SearchRadiusOf(material))));
       Float mask =
           other.distance_squared() < search_radius * search_radius ? other.falloff : F::Of(0);
       mask = (own.ignores & static_cast<int32_t>(material.bits)) == 0 ? mask : F::Of(0);
-      if (const int32_t home = particles.home[other.slot]; home != kNoVertexSlot) {
-        const Vertex& vertex = particles.vertices[home];
+      if (const int32_t vertex_slot = particles.vertex_slot[other.slot];
+          vertex_slot != kNoVertexSlot) {
+        const Vertex& vertex = particles.vertices[vertex_slot];
         const Vec3<Float> rest_offset = Splat<W>(vertex.rest) - own.rest;
         const Float same_part_mask =
-            Dot(rest_offset, rest_offset) < material.min_apart * material.min_apart ? F::Of(0)
-                                                                                    : mask;
+            Dot(rest_offset, rest_offset) < material.min_rest_distance * material.min_rest_distance
+                ? F::Of(0)
+                : mask;
         mask = own.part == vertex.part ? same_part_mask : mask;
       }
       visit(other, mask > 0.0F ? F::Of(1) : F::Of(0));
@@ -74,8 +76,8 @@ struct PairSearch {
       SetLane<W>(own.ignores, lane, static_cast<int32_t>(material.ignores));
       SetLane<W>(own.search_radius, lane, SearchRadiusOf(material));
       SetLane<W>(own.part, lane, ContactParticles::kNoPart);
-      if (particles.home[i] == kNoVertexSlot) continue;
-      const Vertex& vertex = particles.vertices[particles.home[i]];
+      if (particles.vertex_slot[i] == kNoVertexSlot) continue;
+      const Vertex& vertex = particles.vertices[particles.vertex_slot[i]];
       SetLane<W>(own.part, lane, vertex.part);
       SetLane<W>(own.rest.x, lane, vertex.rest.x);
       SetLane<W>(own.rest.y, lane, vertex.rest.y);
@@ -150,7 +152,7 @@ struct ListPairs {
   // computes from the side with the lower id, so that both copies get the same bits.
   SD_INLINE bool Fill(int32_t i, int32_t j, Vec3f offset, const S& slot) const {
     const ContactParticles& particles = search.particles;
-    const ContactSettings& rules = particles.rules;
+    const ContactSettings& settings = particles.settings;
     const bool is_first = particles.id[i] < particles.id[j];
     const int32_t a = is_first ? i : j;
     const int32_t b = is_first ? j : i;
@@ -158,28 +160,28 @@ struct ListPairs {
     offset = offset * sign;
     // Coincident particles have no normal, so they get a tiny offset in a hashed direction.
     if (offset == Vec3f{}) {
-      const uint32_t hash = Stir(particles.id.low[a], particles.id.low[b]);
+      const uint32_t hash = HashCombine(particles.id.low[a], particles.id.low[b]);
       offset = Vec3f{ToFraction<1>(hash) - 0.5F, 0.3F, ToFraction<1>(Scramble(hash)) - 0.5F} *
-               (1e-4F * rules.spacing);
+               (1e-4F * settings.spacing);
     }
     const Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
     const ContactGeometry geometry = ContactGeometry::Of(particles, sides[0], sides[1], offset);
-    const Vec3f relative = particles.moving[b] - particles.moving[a];
+    const Vec3f relative = particles.substep_velocity[b] - particles.substep_velocity[a];
     if (geometry.gap >
-        kContactRange * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
+        kContactRange * settings.spacing + SqrtF(Dot(relative, relative)) * settings.seconds)
       return false;
 
     // Only one of the two stores the contact in its history. A hash chooses which, so that each
     // particle stores about half of its contacts.
-    const bool first_stores = (Stir(particles.id.low[a], particles.id.low[b]) & 1) == 0;
+    const bool first_stores = (HashCombine(particles.id.low[a], particles.id.low[b]) & 1) == 0;
     const uint32_t key = ContactKey(particles.id[first_stores ? b : a]);
-    const ContactHistory before = particles.memory.Find(first_stores ? a : b, key);
-    const bool is_newborn = Min(particles.age[a], particles.age[b]) <= rules.youth;
+    const ContactHistory before = particles.history.Find(first_stores ? a : b, key);
+    const bool is_newborn = Min(particles.age[a], particles.age[b]) <= settings.max_newborn_age;
     // A particle that slides over a loaded cloth already overlaps each new vertex deeply. Such a
     // contact gets no slack, or the particle would sink by that overlap.
     const bool allows_slack = is_newborn || before.is_found ||
                               ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
-    const float slack = allows_slack ? SetUpSlack(rules, before, geometry.gap, is_newborn) : 0;
+    const float slack = allows_slack ? SetUpSlack(settings, before, geometry.gap, is_newborn) : 0;
     slot.Set(S::kPartner, FloatOf(j));
     slot.Set(S::kKey, FloatOf(first_stores == is_first ? static_cast<int32_t>(key) : 0));
     slot.Set(S::kOffset, offset * sign);
@@ -187,9 +189,10 @@ struct ListPairs {
     slot.Set(S::kDistance, geometry.distance - slack);
     slot.Set(S::kSlack, slack);
     const float mass = sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) *
-                       sides[0].patch * sides[1].patch;
-    Contact<float> contact = SetUpContact(
-        rules, particles.MaterialOf(a), ContactPartner::OfParticle(particles.MaterialOf(b)), mass);
+                       sides[0].area_fraction * sides[1].area_fraction;
+    Contact<float> contact =
+        SetUpContact(settings, particles.MaterialOf(a),
+                     ContactPartner::OfParticle(particles.MaterialOf(b)), mass);
     contact.spring = before.spring * (first_stores == is_first ? 1.0F : -1.0F);
     slot.Store(contact);
     if (geometry.is_interpenetrating) SetUpSeparation(geometry.distance, slot);
@@ -199,12 +202,12 @@ struct ListPairs {
   // Makes a frictionless contact that separates two interpenetrating shape-matched bodies. It gets
   // the overlap at which its spring and its damper balance at kSeparationSpeed.
   SD_INLINE void SetUpSeparation(float distance, const S& slot) const {
-    const ContactSettings& rules = search.particles.rules;
+    const ContactSettings& settings = search.particles.settings;
     const bool is_rigid = slot[S::kStiffness] == kStiffnessPending;
     const float ratio =
         is_rigid ? kRigidDamping / kRigidStiffness : kContactDamping / kContactStiffness;
-    slot.Set(S::kDistance,
-             distance + kSeparationSpeed * rules.recovery_speed * rules.longest_substep * ratio);
+    slot.Set(S::kDistance, distance + kSeparationSpeed * settings.recovery_speed *
+                                          settings.longest_substep * ratio);
     if (is_rigid) slot.Set(S::kDamping, 1);
     slot.Set(S::kFriction, 0);
     slot.Set(S::kStaticFriction, 0);

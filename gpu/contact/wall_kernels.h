@@ -20,8 +20,8 @@ struct ListWalls {
   SD_INLINE void operator()(int32_t i) const {
     table.walls.Set(i, 0);
     if (particles.MaterialOf(i).is_liquid()) return;
-    if (particles.home[i] != kNoVertexSlot &&
-        particles.vertices[particles.home[i]].anchor != Vertex::kNoAnchor) {
+    if (particles.vertex_slot[i] != kNoVertexSlot &&
+        particles.vertices[particles.vertex_slot[i]].anchor != Vertex::kNoAnchor) {
       clearance.Set(i, static_cast<float>(kFar));
       return;
     }
@@ -38,28 +38,29 @@ struct ListWalls {
   using S = Slot<1>;
 
   SD_INLINE bool Fill(int32_t i, const Wall& wall, const S& slot) const {
-    const ContactSettings& rules = particles.rules;
+    const ContactSettings& settings = particles.settings;
     const Material& material = particles.MaterialOf(i);
     const PlacedCollider& collider = *wall.collider;
     const ContactParticles::Side side = particles.SideOf(i);
     const Vec3f normal = -Cast<float>(wall.surface.normal);
-    const auto distance = static_cast<float>(wall.surface.distance - wall.sunk);
+    const auto distance = static_cast<float>(wall.surface.distance - wall.penetration);
     const float radius = particles.RadiusOf(side);
-    const Vec3f relative = Cast<float>(wall.velocity) - particles.moving[i];
+    const Vec3f relative = Cast<float>(wall.velocity) - particles.substep_velocity[i];
     // The margin is wider than a pair's, because other particles may push this one towards the wall
     // within the step.
     if (distance - radius >
-        kWallContactMargin * rules.spacing + Root(Dot(relative, relative)) * rules.seconds)
+        kWallContactMargin * settings.spacing + SqrtF(Dot(relative, relative)) * settings.seconds)
       return false;
 
     // The key holds the collider and the normal's dominant axis and sign, which tell apart the
     // walls of one collider in a corner.
     const Vec3d size = Abs(wall.surface.normal);
     const int axis = size.x == Largest(size) ? 0 : size.y == Largest(size) ? 1 : 2;
-    const uint32_t key = 1U << 31 | collider.number << 3 | axis << 1 | (normal[axis] < 0 ? 1 : 0);
-    const ContactHistory before = particles.memory.Find(i, key);
-    const float slack =
-        SetUpSlack(rules, before, distance - radius, particles.age[i] <= rules.youth);
+    const uint32_t key =
+        1U << 31 | collider.model_index << 3 | axis << 1 | (normal[axis] < 0 ? 1 : 0);
+    const ContactHistory before = particles.history.Find(i, key);
+    const float slack = SetUpSlack(settings, before, distance - radius,
+                                   particles.age[i] <= settings.max_newborn_age);
 
     slot.Set(S::kKey, FloatOf(static_cast<int32_t>(key)));
     slot.Set(S::kOffset, normal * distance);
@@ -69,8 +70,8 @@ struct ListWalls {
     slot.Set(S::kSlack, slack);
 
     Contact<float> contact = SetUpContact(
-        rules, material, ContactPartner::OfCollider(collider.material, collider.response),
-        side.mass * side.patch);
+        settings, material, ContactPartner::OfCollider(collider.material, collider.response),
+        side.mass * side.area_fraction);
     contact.spring = before.spring;
     slot.Store(contact);
     return true;
@@ -90,7 +91,7 @@ struct CountRigidContacts {
     table.ForEach(i, [&](const Slot<1>& slot, bool) SD_LAMBDA {
       count += slot[Slot<1>::kStiffness] == kStiffnessPending ? 1 : 0;
     });
-    if (count > 0) AtomicAdd(counts, particles.vertices[particles.home[i]].cluster, count);
+    if (count > 0) AtomicAdd(counts, particles.vertices[particles.vertex_slot[i]].cluster, count);
   }
 };
 
@@ -109,14 +110,14 @@ struct SplitRigidMass {
       const float mass =
           1 / (SplitInverseMass(i) + (is_wall ? 0 : SplitInverseMass(BitsOf(slot[S::kPartner]))));
       Contact<float> contact = slot.Load();
-      SetUpSplitMass(particles.rules, mass, contact);
+      SetUpSplitMass(particles.settings, mass, contact);
       slot.Store(contact);
     });
   }
 
  private:
   SD_INLINE float SplitInverseMass(int32_t i) const {
-    const Vertex& vertex = particles.vertices[particles.home[i]];
+    const Vertex& vertex = particles.vertices[particles.vertex_slot[i]];
     return vertex.point_inverse_mass * static_cast<float>(counts[vertex.cluster]);
   }
 };
@@ -125,7 +126,7 @@ struct SplitRigidMass {
 // have no friction spring, no slack and only a shallow overlap.
 struct SaveContactHistory {
   ContactTable table;
-  ContactHistoryView memory;
+  ContactHistoryView history;
   float spacing;
 
   SD_INLINE void operator()(int32_t i) const {
@@ -135,15 +136,15 @@ struct SaveContactHistory {
       if (BitsOf(slot[S::kKey]) == 0 || count == kContactHistorySize) return;
       const Vec3f offset = slot.Vector(S::kOffset);
       const Vec3f normal = slot.Vector(S::kNormal);
-      const float separation = normal == Vec3f{} ? Root(Dot(offset, offset)) : Dot(offset, normal);
+      const float separation = normal == Vec3f{} ? SqrtF(Dot(offset, offset)) : Dot(offset, normal);
       if (slot.Vector(S::kSpring) == Vec3f{} && slot[S::kSlack] == 0 &&
           slot[S::kDistance] - separation < kDeepOverlap / 2 * spacing)
         return;
-      Set(memory.places[count++], i, BitsOf(slot[S::kKey]), slot.Vector(S::kSpring),
+      Set(history.entries[count++], i, BitsOf(slot[S::kKey]), slot.Vector(S::kSpring),
           slot[S::kSlack]);
     });
-    for (; count < kContactHistorySize && memory.places[count].key[i] != 0; ++count)
-      Set(memory.places[count], i, 0, {}, 0);
+    for (; count < kContactHistorySize && history.entries[count].key[i] != 0; ++count)
+      Set(history.entries[count], i, 0, {}, 0);
   }
 
  private:

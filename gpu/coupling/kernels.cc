@@ -5,13 +5,13 @@
 namespace spindrift {
 
 SPINDRIFT_KERNEL(AdvectWhitewaterParticles);
-SPINDRIFT_KERNEL(FindParents);
+SPINDRIFT_KERNEL(FindWhitewaterParents);
 
 SPINDRIFT_KERNEL(FindBodyContacts);
 SPINDRIFT_KERNEL(CountBodyContacts);
 SPINDRIFT_KERNEL(PrepareBodyContacts);
-SPINDRIFT_KERNEL(Press);
-SPINDRIFT_KERNEL(PushBodies);
+SPINDRIFT_KERNEL(ApplyBodyContactForces);
+SPINDRIFT_KERNEL(ApplyVelocityChanges);
 SPINDRIFT_KERNEL(SaveBodyContacts);
 
 }  // namespace spindrift

@@ -23,13 +23,14 @@ void RigidCoupling::Search(Partition& part, const ContactParticles& particles, C
       "coupling.find", p.owned(),
       FindBodyContacts{particles, tables_.ViewOn(device), tables_.TreeOn(device),
                        tables_.swept.on(device), model_.scale, p[model_.core.position], capacity,
-                       list.found, list.body_contacts, p[model_.solids.value().pressed.value()]});
+                       list.found, list.body_contacts,
+                       p[model_.solids.value().body_force.value()]});
   list.host_found.Download(list.found.data(), 1);
 }
 
-absl::Status RigidCoupling::FindContacts(const ContactSettings& rules,
+absl::Status RigidCoupling::FindContacts(const ContactSettings& settings,
                                          ContactParticlesOf particles_of) {
-  rules_ = rules;
+  settings_ = settings;
   counts_.Resize(tables_.count);
   velocity_changes_.Resize(int64_t{tables_.count} * kVelocityChangeWords);
   counts_.Clear();
@@ -66,7 +67,7 @@ absl::Status RigidCoupling::FindContacts(const ContactSettings& rules,
 }
 
 absl::Status RigidCoupling::ExchangeForces(int substep) {
-  const float elapsed = substep == 0 ? 0 : rules_.substep;
+  const float elapsed = substep == 0 ? 0 : settings_.substep;
   const SolidAttributes& columns = model_.solids.value();
   RETURN_IF_ERROR(tables_.velocities.Broadcast());
   velocity_changes_.BeginMerge();
@@ -75,14 +76,16 @@ absl::Status RigidCoupling::ExchangeForces(int substep) {
     const int device = part.device_number;
     part.device.Launch(
         "coupling.press", {0, list->count},
-        Press{tables_.ViewOn(device), tables_.velocities.on(device), rules_, elapsed,
-              part.particles[columns.moving], list->body_contacts,
-              part.particles[columns.pressed.value()], velocity_changes_.on(device)});
+        ApplyBodyContactForces{tables_.ViewOn(device), tables_.velocities.on(device), settings_,
+                               elapsed, part.particles[columns.substep_velocity],
+                               list->body_contacts, part.particles[columns.body_force.value()],
+                               velocity_changes_.on(device)});
     ++list;
   }
   RETURN_IF_ERROR(velocity_changes_.Merge());
-  device_.Launch("coupling.push", {0, tables_.count},
-                 PushBodies{tables_.ViewOn(0), velocity_changes_.on(0), tables_.velocities.on(0)});
+  device_.Launch(
+      "coupling.push", {0, tables_.count},
+      ApplyVelocityChanges{tables_.ViewOn(0), velocity_changes_.on(0), tables_.velocities.on(0)});
   return absl::OkStatus();
 }
 
@@ -90,7 +93,7 @@ void RigidCoupling::SaveHistory(ContactParticlesOf particles_of) {
   auto list = lists_.begin();
   for (Partition& part : set_) {
     part.device.Launch("coupling.remember", {0, list->count},
-                       SaveBodyContacts{list->body_contacts, particles_of(part).memory});
+                       SaveBodyContacts{list->body_contacts, particles_of(part).history});
     ++list;
   }
 }

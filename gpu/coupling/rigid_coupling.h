@@ -26,7 +26,7 @@ class RigidCoupling {
   //
   // Finds and sets up the contacts. Call it after the bodies' broad phase, and after the particles
   // have found their own contacts.
-  absl::Status FindContacts(const ContactSettings& rules, ContactParticlesOf particles_of);
+  absl::Status FindContacts(const ContactSettings& settings, ContactParticlesOf particles_of);
   // The number of contacts that FindContacts found on each body.
   In<int64_t> counts() { return counts_.on(0); }
   // Applies the contact forces to both sides. Call it before each substep, counted from zero.
@@ -56,8 +56,8 @@ class RigidCoupling {
   PartitionedSet& set_;
   Device& device_;
   std::deque<ContactList> lists_;
-  Mirrored<int64_t> counts_, velocity_changes_;
-  ContactSettings rules_ = {};
+  Replicated<int64_t> counts_, velocity_changes_;
+  ContactSettings settings_ = {};
 };
 
 }  // namespace spindrift

@@ -44,14 +44,15 @@ struct FindBodyContacts {
   int64_t capacity;
   Out<int64_t> count;
   Out<BodyContacts> body_contacts;
-  VectorOut pressed;
+  VectorOut body_force;
 
   SD_INLINE void operator()(int32_t i) const {
-    pressed.Set(i, {});
+    body_force.Set(i, {});
     const Vec3d point = scale.ToMetres(position[i]);
-    const Bounds box = Padded(
-        {point, point}, kBodySearchRadius * scale.spacing +
-                            Length(Cast<double>(particles.moving[i])) * particles.rules.seconds);
+    const Bounds box =
+        Padded({point, point}, kBodySearchRadius * scale.spacing +
+                                   Length(Cast<double>(particles.substep_velocity[i])) *
+                                       particles.settings.seconds);
     BodyContacts found;
     found.particle = i;
     found.count = 0;
@@ -79,13 +80,13 @@ struct FindBodyContacts {
     BodyContacts::Item item = {
         proxy.body,
         number,
-        kKeyTag | Stir(static_cast<uint32_t>(body.id), static_cast<uint32_t>(proxy.piece)),
+        kKeyTag | HashCombine(static_cast<uint32_t>(body.id), static_cast<uint32_t>(proxy.piece)),
         Cast<float>(-surface.normal),
         Cast<float>(point - surface.normal * surface.distance - body.position),
         static_cast<float>(surface.distance) - particles.RadiusOf(particles.SideOf(i))};
-    const Vec3f relative = body.velocity.At(item.arm) - particles.moving[i];
-    if (item.gap > kContactRange * particles.rules.spacing +
-                       Root(Dot(relative, relative)) * particles.rules.seconds)
+    const Vec3f relative = body.velocity.At(item.arm) - particles.substep_velocity[i];
+    if (item.gap > kContactRange * particles.settings.spacing +
+                       SqrtF(Dot(relative, relative)) * particles.settings.seconds)
       return;
     int slot = found.count;
     for (; slot > 0; --slot) {
@@ -129,7 +130,7 @@ struct PrepareBodyContacts {
 
  private:
   SD_INLINE void Prepare(int32_t i, BodyContacts::Item& item) const {
-    const ContactSettings& rules = particles.rules;
+    const ContactSettings& settings = particles.settings;
     const Body& body = view.bodies[item.body];
     const Material& own = particles.MaterialOf(i);
     const ContactParticles::Side side = particles.SideOf(i);
@@ -141,27 +142,28 @@ struct PrepareBodyContacts {
         body.inverse_mass + Dot(body.inverse_inertia * lever, lever) +
         Dot(item.arm, item.arm) * (inertia.x + inertia.y + inertia.z) *
             (own.is_liquid() ? kLiquidFrictionMassWeight : kSolidFrictionMassWeight);
-    const float mass = 1 / (1 / (side.mass * side.patch) +
+    const float mass = 1 / (1 / (side.mass * side.area_fraction) +
                             body_inverse_mass * static_cast<float>(counts[item.body]));
-    const ContactHistory before = particles.memory.Find(i, item.key);
-    item.slack = SetUpSlack(rules, before, item.gap, particles.age[i] <= rules.youth);
+    const ContactHistory before = particles.history.Find(i, item.key);
+    item.slack =
+        SetUpSlack(settings, before, item.gap, particles.age[i] <= settings.max_newborn_age);
     item.contact =
-        SetUpContact(rules, own, ContactPartner::OfRigidBody(view.materials[body.object]), mass);
+        SetUpContact(settings, own, ContactPartner::OfRigidBody(view.materials[body.object]), mass);
     item.contact.spring = before.spring;
   }
 };
 
 // Evaluates the contact forces for one substep. It writes each particle's total force, and adds the
 // reactions to the bodies' changes of velocity.
-struct Press {
+struct ApplyBodyContactForces {
   BodyView view;
   In<Twist> velocities;
-  ContactSettings rules;
+  ContactSettings settings;
   // The seconds since the gaps were last updated.
   float elapsed;
-  VectorIn moving;
+  VectorIn substep_velocity;
   Out<BodyContacts> body_contacts;
-  VectorOut pressed;
+  VectorOut body_force;
   Out<int64_t> velocity_changes;
 
   SD_INLINE void operator()(int32_t number) const {
@@ -169,28 +171,30 @@ struct Press {
     Vec3f sum = {};
     for (int n = 0; n < contacts.count; ++n) {
       BodyContacts::Item& item = contacts.items[n];
-      const Vec3f relative = velocities[item.body].At(item.arm) - moving[contacts.particle];
+      const Vec3f relative =
+          velocities[item.body].At(item.arm) - substep_velocity[contacts.particle];
       item.gap += Dot(relative, item.normal) * elapsed;
       const Vec3f force =
-          item.contact.Advance<1>(rules, item.normal, item.gap + item.slack, relative);
+          item.contact.Advance<1>(settings, item.normal, item.gap + item.slack, relative);
       sum += force;
       const Body& body = view.bodies[item.body];
       if (force == Vec3f{} || body.inverse_mass == 0) continue;
       const Vec3d linear =
-          Cast<double>(force) * (-kVelocityChangeUnits * rules.substep * body.inverse_mass);
-      const Vec3d angular = Cast<double>(body.inverse_inertia * Cross(item.arm, force)) *
-                            (-kVelocityChangeUnits * rules.substep * view.ShapeOf(body).reach);
+          Cast<double>(force) * (-kVelocityChangeUnits * settings.substep * body.inverse_mass);
+      const Vec3d angular =
+          Cast<double>(body.inverse_inertia * Cross(item.arm, force)) *
+          (-kVelocityChangeUnits * settings.substep * view.ShapeOf(body).outer_radius);
       for (int word = 0; word < kVelocityChangeWords; ++word)
         AtomicAdd(velocity_changes, int64_t{item.body} * kVelocityChangeWords + word,
                   RoundToInt(word < 3 ? linear[word] : angular[word - 3]));
     }
-    pressed.Set(contacts.particle, sum);
+    body_force.Set(contacts.particle, sum);
     body_contacts.Set(number, contacts);
   }
 };
 
 // Adds the summed changes to the bodies' velocities, and clears the sums.
-struct PushBodies {
+struct ApplyVelocityChanges {
   BodyView view;
   Out<int64_t> velocity_changes;
   Out<Twist> velocities;
@@ -203,8 +207,9 @@ struct PushBodies {
           kVelocityChangeUnits);
       velocity_changes.Set(int64_t{i} * kVelocityChangeWords + word, 0);
     }
-    const Twist change = {{words[0], words[1], words[2]},
-                          Vec3f{words[3], words[4], words[5]} / view.ShapeOf(view.bodies[i]).reach};
+    const Twist change = {
+        {words[0], words[1], words[2]},
+        Vec3f{words[3], words[4], words[5]} / view.ShapeOf(view.bodies[i]).outer_radius};
     velocities.Set(i, velocities[i] + change);
   }
 };
@@ -213,19 +218,19 @@ struct PushBodies {
 // left free. If none is free, it overwrites the last.
 struct SaveBodyContacts {
   In<BodyContacts> body_contacts;
-  ContactHistoryView memory;
+  ContactHistoryView history;
 
   SD_INLINE void operator()(int32_t number) const {
     const BodyContacts& contacts = body_contacts[number];
     const int32_t i = contacts.particle;
     int slot = 0;
-    while (slot < kContactHistorySize - 1 && memory.places[slot].key[i] != 0) ++slot;
+    while (slot < kContactHistorySize - 1 && history.entries[slot].key[i] != 0) ++slot;
     for (int n = 0; n < contacts.count && slot < kContactHistorySize; ++n) {
       const BodyContacts::Item& item = contacts.items[n];
       if (item.gap >= 0) continue;
-      memory.places[slot].key.Set(i, static_cast<int32_t>(item.key));
-      memory.places[slot].spring.Set(i, item.contact.spring);
-      memory.places[slot++].slack.Set(i, item.slack);
+      history.entries[slot].key.Set(i, static_cast<int32_t>(item.key));
+      history.entries[slot].spring.Set(i, item.contact.spring);
+      history.entries[slot++].slack.Set(i, item.slack);
     }
   }
 };

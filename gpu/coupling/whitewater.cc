@@ -4,7 +4,7 @@ namespace spindrift {
 namespace {
 
 uint32_t SeedOf(const WhitewaterSource& source, const TimeStep& step) {
-  return Stir(source.seed, static_cast<uint32_t>(step.number));
+  return HashCombine(source.seed, static_cast<uint32_t>(step.number));
 }
 
 }  // namespace
@@ -32,15 +32,15 @@ absl::StatusOr<int64_t> Whitewater::FindEmitters(size_t number, const TimeStep& 
   for (Partition& part : liquid_) {
     ParticleSet& p = part.particles;
     OnDevice& device = on_devices_[part.device_number];
-    part.device.Launch(
-        "whitewater.find_parents", part.neighbors.groups(),
-        FindParents{part.neighbors.view(), p[core.position], p[core.velocity], p[core.id],
-                    p[core.object], p[model_.fluid.wall_fraction], device.is_source[number],
-                    source.aeration, static_cast<float>(step.seconds()), SeedOf(source, step),
-                    device.parents.Open(p.owned())});
+    part.device.Launch("whitewater.find_parents", part.neighbors.groups(),
+                       FindWhitewaterParents{
+                           part.neighbors.view(), p[core.position], p[core.velocity], p[core.id],
+                           p[core.object], p[model_.fluid.wall_fraction], device.is_source[number],
+                           source.aeration, static_cast<float>(step.seconds()),
+                           SeedOf(source, step), device.parents.ViewFor(p.owned())});
   }
   for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.parents.Drain(parents_));
-  RETURN_IF_ERROR(liquid_.transport().Gather(parents_));
+  RETURN_IF_ERROR(liquid_.transport().AllGather(parents_));
   std::ranges::sort(parents_, {}, &Parent::id);
   int64_t count = 0;
   for (const Parent& parent : parents_) count += parent.births;

@@ -24,7 +24,7 @@ struct Parent {
 };
 
 // Lists the liquid particles that emit, from their potentials for trapped air and for crests.
-struct FindParents {
+struct FindWhitewaterParents {
   NeighborView neighbors;
   PositionView position;
   VectorIn velocity;
@@ -58,7 +58,7 @@ struct FindParents {
       // for two that move straight apart.
       const Float separation_speed =
           Dot(relative, other.offset) /
-          Root(Max(other.distance_squared(), F::Of(1 / (kCellUnits * kCellUnits))));
+          SqrtF(Max(other.distance_squared(), F::Of(1 / (kCellUnits * kCellUnits))));
       collision = Fma(F::Length(relative) - separation_speed, weight, collision);
       inwards = Fma(other.offset, weight, inwards);
       weights += weight;
@@ -75,8 +75,8 @@ struct FindParents {
     const Float expected =
         ramp(speed, aeration.min_speed, kFullRateSpeedRatio * aeration.min_speed) * seconds *
         (trapped * aeration.trapped_air + crest * aeration.crests);
-    const Float births =
-        expected + ToFraction<W>(Stir(Stir(at.Load(id.low), step_seed), at.Load(id.high)));
+    const Float births = expected + ToFraction<W>(HashCombine(
+                                        HashCombine(at.Load(id.low), step_seed), at.Load(id.high)));
     for (int lane = 0; AnyBelow(-births, -1) && lane < at.count; ++lane) {
       const int32_t i = at.first + lane;
       const float count = LaneOf<W>(births, lane);
@@ -149,7 +149,7 @@ struct AdvectWhitewaterParticles {
       for (; first < end; first += W) {
         const Lanes<W> others{0, first, Min(W, liquid_count - first)};
         const Vec3<Float> offset = LowWords<W>(others, liquid_position).OffsetTo(position, i);
-        const Float falloff = Max(Nearness<W>(offset * Splat<W>(1 / kCellUnits)), Float{});
+        const Float falloff = Max(SignedFalloff<W>(offset * Splat<W>(1 / kCellUnits)), Float{});
         const Float weight =
             LaneNumbers<W>() < end - first ? Power<kSmoothingPower>(falloff) : Float{};
         const Vec3<Float> relative = (others.Load(liquid_velocity) - own) * weight;

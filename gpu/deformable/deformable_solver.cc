@@ -15,7 +15,7 @@ ContactSettings ContactSettingsOf(const Model& model) {
           .longest_substep = static_cast<float>(LongestSubstep(model)),
           .slip_speed = static_cast<float>(kSlipSpeed * speed),
           .recovery_speed = static_cast<float>(kRecoverySpeed * speed),
-          .youth = static_cast<float>(Min(model.solver.max_step, model.frame_seconds))};
+          .max_newborn_age = static_cast<float>(Min(model.solver.max_step, model.frame_seconds))};
 }
 
 }  // namespace
@@ -29,15 +29,15 @@ DeformableSolver::DeformableSolver(const Model& model, PartitionedSet& set,
       set_(set),
       instances_(instances),
       colliders_(colliders),
-      rules_(ContactSettingsOf(model)),
+      settings_(ContactSettingsOf(model)),
       substep_travel_(SubstepTravel(model)),
-      structure_solver_(model, instances, devices, transport, rules_.longest_substep) {
+      structure_solver_(model, instances, devices, transport, settings_.longest_substep) {
   for (Partition& part : set) tables_.emplace_back(part.device);
   for (const Object& object : model.objects) {
     if (!object.is_sorted()) continue;
     has_shape_matched_ = has_shape_matched_ || object.material.kind == Material::Kind::kSoftBody;
     has_rigid_ = has_rigid_ || object.material.is_rigid;
-    has_adhesion_ = has_adhesion_ || object.material.pull > 0;
+    has_adhesion_ = has_adhesion_ || object.material.adhesion > 0;
     has_free_particles_ = has_free_particles_ || !object.material.has_structure();
   }
   for (const Collider& collider : model.colliders)
@@ -51,9 +51,9 @@ absl::StatusOr<int64_t> DeformableSolver::MapVertices(double time) {
                        FindVertexSlots{structure_solver_.ViewOn(part.device_number).materials,
                                        p[model_.core.object], p[model_.core.id],
                                        structure_solver_.IndexOn(part.device_number), p.owned(),
-                                       p[columns_.home]});
+                                       p[columns_.vertex_slot]});
   });
-  ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally tally, set_.ReduceTallies());
   return tally.sum;
 }
 
@@ -67,12 +67,12 @@ void DeformableSolver::AssumeSupport(double seconds) {
 }
 
 double DeformableSolver::LongestSubstep(const TimeStep& step) const {
-  return Min<double>(rules_.longest_substep, substep_travel_ / Max(step.max_speed, 1e-9));
+  return Min<double>(settings_.longest_substep, substep_travel_ / Max(step.max_speed, 1e-9));
 }
 
 absl::Status DeformableSolver::BeginSubsteps(const TimeStep& step, int count) {
-  rules_.seconds = static_cast<float>(step.seconds());
-  rules_.substep = static_cast<float>(step.seconds() / count);
+  settings_.seconds = static_cast<float>(step.seconds());
+  settings_.substep = static_cast<float>(step.seconds() / count);
   RETURN_IF_ERROR(StartStep(step.from, step.to));
   return FindContacts();
 }
@@ -80,9 +80,10 @@ absl::Status DeformableSolver::BeginSubsteps(const TimeStep& step, int count) {
 absl::Status DeformableSolver::GatherStarts(Attribute<Vec3f> velocity) {
   structure_solver_.starts().BeginMerge();
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
-    part.device.Launch("solids.publish", p.owned(),
-                       WriteVertexStarts{p[columns_.home], p[model_.core.position], p[velocity],
-                                         structure_solver_.starts().on(part.device_number)});
+    part.device.Launch(
+        "solids.publish", p.owned(),
+        WriteVertexStarts{p[columns_.vertex_slot], p[model_.core.position], p[velocity],
+                          structure_solver_.starts().on(part.device_number)});
   });
   return structure_solver_.starts().Merge();
 }
@@ -94,7 +95,7 @@ absl::Status DeformableSolver::StartStep(double from, double to) {
     ASSIGN_OR_RETURN(const bool tore, structure_solver_.Tear(from));
     // A tear rebuilds the layout, which clears the starts.
     if (tore) RETURN_IF_ERROR(GatherStarts(step.start_velocity));
-    RETURN_IF_ERROR(structure_solver_.BeginStep(rules_, to));
+    RETURN_IF_ERROR(structure_solver_.BeginStep(settings_, to));
   }
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
@@ -105,9 +106,9 @@ absl::Status DeformableSolver::StartStep(double from, double to) {
             structure_solver_.has_links() ? structure_solver_.ViewOn(part.device_number).correction
                                           : VectorOut{},
             p[model_.core.position], structure_solver_.AnchorsOn(part.device_number), model_.scale,
-            p[step.acceleration], p[columns_.inverse_mass], p[columns_.lead]});
+            p[step.acceleration], p[columns_.inverse_mass], p[columns_.damping_time]});
   });
-  return set_.RefreshGhosts(columns_.moving);
+  return set_.RefreshGhosts(columns_.substep_velocity);
 }
 
 absl::Status DeformableSolver::FindContacts() {
@@ -145,7 +146,7 @@ absl::Status DeformableSolver::FindContacts() {
 }
 
 absl::Status DeformableSolver::SplitRigidMasses() {
-  Mirrored<int64_t>& counts = structure_solver_.rigid_contacts();
+  Replicated<int64_t>& counts = structure_solver_.rigid_contacts();
   counts.Clear();
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch("contacts.count_rigid", p.owned(),
@@ -166,29 +167,33 @@ absl::Status DeformableSolver::Substep(int number, int count, bool has_body_forc
   const int remaining = count - number;
   const StepAttributes& step = model_.step.value();
   const auto view_of = [&](ParticleSet& p) {
-    return SubstepView{p[columns_.home],   p[columns_.inverse_mass],
-                       p[columns_.moving], p[columns_.predicted],
-                       p[step.shift],      rules_.substep};
+    return SubstepView{p[columns_.vertex_slot],
+                       p[columns_.inverse_mass],
+                       p[columns_.substep_velocity],
+                       p[columns_.predicted],
+                       p[step.shift],
+                       settings_.substep};
   };
   structure_solver_.BeginSubstep();
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     part.device.Launch(
         "solids.predict", p.owned(),
-        Predict{view_of(p), TableOf(part, tables), rules_, number == 0 ? 0 : rules_.substep,
+        Predict{view_of(p), TableOf(part, tables), settings_, number == 0 ? 0 : settings_.substep,
                 has_shape_matched_ || structure_solver_.has_sheets(), has_adhesion_,
-                p[step.acceleration], has_body_forces ? p[columns_.pressed.value()] : VectorOut{},
-                p[columns_.lead], p[model_.core.position],
+                p[step.acceleration],
+                has_body_forces ? p[columns_.body_force.value()] : VectorOut{},
+                p[columns_.damping_time], p[model_.core.position],
                 structure_solver_.ViewOn(part.device_number)});
   });
   if (!structure_solver_.empty())
-    RETURN_IF_ERROR(structure_solver_.Project(rules_.substep, number, remaining));
+    RETURN_IF_ERROR(structure_solver_.Project(settings_.substep, number, remaining));
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables&) {
     part.device.Launch(
         "solids.finalise", p.owned(),
         Finalise{view_of(p), structure_solver_.ViewOn(part.device_number).correction,
-                 static_cast<float>(model_.scale.unit() / rules_.substep), model_.is_planar});
+                 static_cast<float>(model_.scale.unit() / settings_.substep), model_.is_planar});
   });
-  return remaining > 1 ? set_.RefreshGhosts(columns_.moving) : absl::OkStatus();
+  return remaining > 1 ? set_.RefreshGhosts(columns_.substep_velocity) : absl::OkStatus();
 }
 
 absl::Status DeformableSolver::EndSubsteps() {
@@ -197,8 +202,9 @@ absl::Status DeformableSolver::EndSubsteps() {
     const ContactParticles particles = ContactParticlesOf(part);
     part.device.Launch("solids.close", p.owned(),
                        FinishSubsteps{particles, StepColumnsOf(part), p[columns_.inverse_mass]});
-    part.device.Launch("contacts.remember", p.owned(),
-                       SaveContactHistory{TableOf(part, tables), particles.memory, rules_.spacing});
+    part.device.Launch(
+        "contacts.remember", p.owned(),
+        SaveContactHistory{TableOf(part, tables), particles.history, settings_.spacing});
   });
   if (!has_free_particles_ || !structure_solver_.has_cloth()) return absl::OkStatus();
   RETURN_IF_ERROR(GatherStarts(model_.fluid.trial_velocity));
@@ -210,7 +216,7 @@ absl::Status DeformableSolver::EndSubsteps() {
                           p[model_.core.position], structure_solver_.ViewOn(part.device_number),
                           structure_solver_.FansOn(part.device_number)});
   });
-  ASSIGN_OR_RETURN(const Tally overstretched, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally overstretched, set_.ReduceTallies());
   if (overstretched.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError("\"" + model_.objects[overstretched.peak - 1].name +
                                "\" is stretched to over twice its size, and can no longer hold "
@@ -223,10 +229,10 @@ absl::Status DeformableSolver::PropagateDeaths() {
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables& own) {
     part.device.Launch(
         "solids.list_dead", p.owned(),
-        ListDead{p[model_.core.object], p[model_.core.id], own.dead.Open(p.owned())});
+        ListDead{p[model_.core.object], p[model_.core.id], own.dead.ViewFor(p.owned())});
   });
   for (Tables& own : tables_) RETURN_IF_ERROR(own.dead.Drain(ids));
-  RETURN_IF_ERROR(set_.transport().Gather(ids));
+  RETURN_IF_ERROR(set_.transport().AllGather(ids));
   const std::vector<int64_t> others = instances_.Kill(ids);
   if (others.empty()) return absl::OkStatus();
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables& own) {
@@ -246,15 +252,15 @@ ContactParticles DeformableSolver::ContactParticlesOf(Partition& part) {
                              structure_solver_.ClustersOn(part.device_number),
                              structure_solver_.SheetsOn(part.device_number),
                              p[model_.core.object],
-                             p[columns_.home],
+                             p[columns_.vertex_slot],
                              p[model_.core.id],
                              p[model_.aging.value().age],
-                             p[columns_.moving],
+                             p[columns_.substep_velocity],
                              {},
-                             rules_};
+                             settings_};
   for (int i = 0; i < kContactHistorySize; ++i)
-    particles.memory.places[i] = {p[columns_.memory[i].key], p[columns_.memory[i].spring],
-                                  p[columns_.memory[i].slack]};
+    particles.history.entries[i] = {p[columns_.history[i].key], p[columns_.history[i].spring],
+                                    p[columns_.history[i].slack]};
   return particles;
 }
 
@@ -269,9 +275,9 @@ StepColumns DeformableSolver::StepColumnsOf(Partition& part) const {
   return {p[model_.core.velocity],
           p[model_.fluid.trial_velocity],
           columns_.support ? p[*columns_.support] : VectorOut{},
-          p[columns_.moving],
+          p[columns_.substep_velocity],
           p[model_.step.value().shift],
-          rules_.seconds};
+          settings_.seconds};
 }
 
 }  // namespace spindrift

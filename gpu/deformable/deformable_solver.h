@@ -46,7 +46,7 @@ class DeformableSolver {
   // Writes each particle's mean velocity over the step, which is to move it, to its trial velocity.
   absl::Status EndSubsteps();
   // These two are valid from BeginSubsteps on.
-  const ContactSettings& contact_settings() const { return rules_; }
+  const ContactSettings& contact_settings() const { return settings_; }
   ContactParticles ContactParticlesOf(Partition& part);
 
   // Kills every particle of a shape-matched body or a quad that has lost one. Call it before dead
@@ -86,7 +86,7 @@ class DeformableSolver {
   PartitionedSet& set_;
   StructureInstances& instances_;
   const std::vector<DeviceColliders>& colliders_;
-  ContactSettings rules_;
+  ContactSettings settings_;
   double substep_travel_;
   StructureSolver structure_solver_;
   std::deque<Tables> tables_;

@@ -5,6 +5,7 @@
 #include "gpu/deformable/vertex_view.h"
 #include "gpu/device/append_view.h"
 #include "gpu/geometry/moving_triangle.h"
+#include "gpu/particles/dead_marker.h"
 
 namespace spindrift {
 
@@ -28,11 +29,11 @@ struct FindVertexSlots {
   Int64View id;
   VertexIndex index;
   Domain owned;
-  Out<int32_t> home;
+  Out<int32_t> vertex_slot;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Material& material = materials[object[i]];
-    home.Set(i, material.has_structure() ? index.SlotOf(id[i]) : kNoVertexSlot);
+    vertex_slot.Set(i, material.has_structure() ? index.SlotOf(id[i]) : kNoVertexSlot);
     return {i >= owned.begin && i < owned.end && !material.is_liquid() ? 1 : 0};
   }
 };
@@ -63,13 +64,13 @@ struct KillListed {
 
 // Copies each vertex's position and velocity from the sorted particles to its slot.
 struct WriteVertexStarts {
-  In<int32_t> home;
+  In<int32_t> vertex_slot;
   PositionView position;
   VectorIn velocity;
   Out<VertexStart> starts;
 
   SD_INLINE void operator()(int32_t i) const {
-    if (home[i] != kNoVertexSlot) starts.Set(home[i], {position[i], velocity[i], 0});
+    if (vertex_slot[i] != kNoVertexSlot) starts.Set(vertex_slot[i], {position[i], velocity[i], 0});
   }
 };
 
@@ -111,7 +112,7 @@ struct StepColumns {
   // The velocity that moves the particle in this step.
   VectorOut mean_velocity;
   VectorOut support;
-  VectorOut moving, shift;
+  VectorOut substep_velocity, shift;
   float seconds;
 };
 
@@ -131,28 +132,31 @@ struct InitSubsteps {
   In<Position> anchors;
   LengthScale scale;
   VectorOut acceleration;
-  Out<float> inverse_mass, lead;
+  Out<float> inverse_mass, damping_time;
 
   SD_INLINE void operator()(int32_t i) const {
     const Material& material = particles.MaterialOf(i);
-    const int32_t home = particles.home[i];
+    const int32_t vertex_slot = particles.vertex_slot[i];
     columns.shift.Set(i, {});
-    lead.Set(i, material.lead);
-    inverse_mass.Set(
-        i, home == kNoVertexSlot ? 1 / material.mass : particles.vertices[home].inverse_mass);
+    damping_time.Set(i, material.damping_time);
+    inverse_mass.Set(i, vertex_slot == kNoVertexSlot
+                            ? 1 / material.mass
+                            : particles.vertices[vertex_slot].inverse_mass);
     if (material.is_liquid()) {
-      columns.moving.Set(i, columns.mean_velocity[i]);
+      columns.substep_velocity.Set(i, columns.mean_velocity[i]);
       acceleration.Set(i, -columns.support[i]);
-    } else if (home != kNoVertexSlot && particles.vertices[home].anchor != Vertex::kNoAnchor) {
-      columns.moving.Set(
-          i, Cast<float>(scale.ToMetres(anchors[particles.vertices[home].anchor] - position[i]) /
-                         columns.seconds));
+    } else if (vertex_slot != kNoVertexSlot &&
+               particles.vertices[vertex_slot].anchor != Vertex::kNoAnchor) {
+      columns.substep_velocity.Set(
+          i, Cast<float>(
+                 scale.ToMetres(anchors[particles.vertices[vertex_slot].anchor] - position[i]) /
+                 columns.seconds));
       acceleration.Set(i, {});
     } else {
       Vec3f change = columns.velocity[i] - start_velocity[i];
-      if (home != kNoVertexSlot && air_velocity_change.x.data != nullptr)
-        change += air_velocity_change[home];
-      columns.moving.Set(i, start_velocity[i]);
+      if (vertex_slot != kNoVertexSlot && air_velocity_change.x.data != nullptr)
+        change += air_velocity_change[vertex_slot];
+      columns.substep_velocity.Set(i, start_velocity[i]);
       acceleration.Set(i, change / columns.seconds + gravity);
     }
   }
@@ -180,9 +184,9 @@ struct FinishSubsteps {
   SD_INLINE void operator()(int32_t i) const {
     const float seconds = columns.seconds;
     if (!particles.MaterialOf(i).is_liquid()) {
-      columns.velocity.Set(i, columns.moving[i]);
+      columns.velocity.Set(i, columns.substep_velocity[i]);
     } else if (inverse_mass[i] > 0) {
-      const Vec3f change = columns.moving[i] - columns.mean_velocity[i];
+      const Vec3f change = columns.substep_velocity[i] - columns.mean_velocity[i];
       columns.velocity.Set(i, columns.velocity[i] + change);
       columns.support.Set(i, columns.support[i] + change / seconds);
     } else {
@@ -209,11 +213,12 @@ struct SweepAgainstCloth {
   TriangleFans fans;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    for (int iteration = 0; iteration < kClothCcdIterations && particles.home[i] == kNoVertexSlot;
+    for (int iteration = 0;
+         iteration < kClothCcdIterations && particles.vertex_slot[i] == kNoVertexSlot;
          ++iteration) {
       const Vec3d end = Cast<double>(columns.mean_velocity[i]) * columns.seconds;
       const Crossing first = FirstCrossing(i, end);
-      if (first.hit.share == kFar) break;
+      if (first.hit.fraction == kFar) break;
       const auto& [a, b, c] = first.end;
       if (Largest({Length(b - a), Length(c - b), Length(a - c)}) >
           kMaxStretchedClothEdge * structures.scale.spacing)
@@ -235,7 +240,7 @@ struct SweepAgainstCloth {
 
  private:
   struct Crossing {
-    Passage hit;
+    PointTriangleHit hit;
     Triangle end;
     int32_t vertex;
   };
@@ -251,14 +256,14 @@ struct SweepAgainstCloth {
     };
     for (int32_t n = 0; n < table.pairs[i]; ++n) {
       const int32_t a =
-          particles.home[BitsOf(table.At(i, kMaxWallContacts + n)[Slot<1>::kPartner])];
+          particles.vertex_slot[BitsOf(table.At(i, kMaxWallContacts + n)[Slot<1>::kPartner])];
       if (a == kNoVertexSlot) continue;
       fans.ForEach(a, [&](int32_t b, int32_t c) SD_LAMBDA {
         const Triangle before = {start_of(a), start_of(b), start_of(c)};
         const Triangle after = {before.a + shift_of(a), before.b + shift_of(b),
                                 before.c + shift_of(c)};
-        const Passage hit = FindPassage(before, after, {}, end);
-        if (hit.share < first.hit.share) first = {hit, after, a};
+        const PointTriangleHit hit = SweepPointTriangle(before, after, {}, end);
+        if (hit.fraction < first.hit.fraction) first = {hit, after, a};
       });
     }
     return first;

@@ -66,7 +66,7 @@ StructureInstances::StructureInstances(const Model& model, const HostParticles& 
   }
 }
 
-bool StructureInstances::AreSound(const Model& model, const HostParticles& particles) {
+bool StructureInstances::IsValid(const Model& model, const HostParticles& particles) {
   std::map<int64_t, int32_t> objects;
   for (int64_t i = 0; model.solids && i < particles.count; ++i) {
     const int32_t object = particles.Get(model.core.object, i);

@@ -40,7 +40,7 @@ class StructureInstances {
   StructureInstances(const Model& model, const HostParticles& particles);
 
   // Whether the particles' columns describe valid instances, whose ranges of ids do not overlap.
-  static bool AreSound(const Model& model, const HostParticles& particles);
+  static bool IsValid(const Model& model, const HostParticles& particles);
 
   // These iterate over pairs of a first id and an instance, in the order of the ids.
   auto begin() { return instances_.begin(); }

@@ -106,12 +106,12 @@ absl::StatusOr<bool> StructureSolver::Tear(double time) {
   return !tears.empty();
 }
 
-absl::Status StructureSolver::BeginStep(const ContactSettings& rules, double end) {
+absl::Status StructureSolver::BeginStep(const ContactSettings& settings, double end) {
   std::vector<Position> anchors;
   anchors.reserve(constraints_->layout.anchored.size());
   for (const Layout::Anchored& anchored : constraints_->layout.anchored)
     anchors.push_back(model_.scale.ToUnits(
-        anchored.structure.PlaceOf(anchored.anchor, -model_.preroll_seconds, end)));
+        anchored.structure.AnchorPosition(anchored.anchor, -model_.preroll_seconds, end)));
   anchors_.Assign(anchors);
   RETURN_IF_ERROR(states_.Broadcast());
   if (has_sheets()) {
@@ -119,9 +119,9 @@ absl::Status StructureSolver::BeginStep(const ContactSettings& rules, double end
                    FindSheets{ViewOn(0), FansOn(0), sheets_.on(0)});
     RETURN_IF_ERROR(sheets_.Broadcast());
   }
-  RETURN_IF_ERROR(constraints_->quads.FindPairs(ViewOn(0), rules));
+  RETURN_IF_ERROR(constraints_->quads.FindPairs(ViewOn(0), settings));
   if (!has_links()) return absl::OkStatus();
-  constraints_->links.ComputeAirAndDamping(ViewOn(0), FansOn(0), rules.seconds);
+  constraints_->links.ComputeAirAndDamping(ViewOn(0), FansOn(0), settings.seconds);
   return corrections_.Broadcast();
 }
 

@@ -10,7 +10,7 @@
 #include "gpu/deformable/quads/quads.h"
 #include "gpu/deformable/soft_body/clusters.h"
 #include "gpu/deformable/step_kernels.h"
-#include "gpu/partition/mirrored.h"
+#include "gpu/partition/replicated.h"
 
 namespace spindrift {
 
@@ -43,15 +43,15 @@ class StructureSolver {
   }
   In<Position> AnchorsOn(int device) { return anchors_.on(device); }
   // Each partition writes its own particles' entries in these, and the caller then merges them.
-  Mirrored<VertexStart>& starts() { return starts_; }
-  Mirrored<int64_t>& rigid_contacts() { return rigid_contacts_; }
+  Replicated<VertexStart>& starts() { return starts_; }
+  Replicated<int64_t>& rigid_contacts() { return rigid_contacts_; }
 
   // Tears the overstretched links. The starts must have been merged. Returns whether a link tore,
   // in which case the starts must be written and merged again.
   absl::StatusOr<bool> Tear(double time);
   // Prepares a step that ends at the time `end`. The starts must have been merged. If there are
   // links, it leaves each vertex's change of velocity by air and damping in the corrections.
-  absl::Status BeginStep(const ContactSettings& rules, double end);
+  absl::Status BeginStep(const ContactSettings& settings, double end);
   // The partitions write their predictions between these two calls. `number` is the substep's
   // index, and `remaining` counts this substep and the later ones of the step.
   void BeginSubstep();
@@ -90,17 +90,17 @@ class StructureSolver {
   // Where Save writes each cluster's state in the instances.
   std::vector<ClusterState*> host_states_;
   HostBuffer<ClusterState> saved_states_;
-  Mirrored<Material> materials_;
-  Mirrored<Vertex> vertices_;
-  Mirrored<int64_t> first_ids_, rigid_contacts_;
-  Mirrored<int32_t> first_slots_, fan_starts_;
-  Mirrored<TriangleFans::OppositeEdge> opposite_edges_;
-  Mirrored<ClusterState> states_;
-  Mirrored<Position> anchors_;
-  Mirrored<Vec3f> sheets_;
-  Mirrored<VertexStart> starts_;
-  Mirrored<uint32_t> predicted_;
-  Mirrored<float> velocities_, corrections_;
+  Replicated<Material> materials_;
+  Replicated<Vertex> vertices_;
+  Replicated<int64_t> first_ids_, rigid_contacts_;
+  Replicated<int32_t> first_slots_, fan_starts_;
+  Replicated<TriangleFans::OppositeEdge> opposite_edges_;
+  Replicated<ClusterState> states_;
+  Replicated<Position> anchors_;
+  Replicated<Vec3f> sheets_;
+  Replicated<VertexStart> starts_;
+  Replicated<uint32_t> predicted_;
+  Replicated<float> velocities_, corrections_;
 };
 
 }  // namespace spindrift

@@ -8,9 +8,9 @@
 namespace spindrift {
 
 struct SubstepView {
-  In<int32_t> home;
+  In<int32_t> vertex_slot;
   In<float> inverse_mass;
-  VectorOut moving, predicted;
+  VectorOut substep_velocity, predicted;
   // The displacement since the start of the step, in metres.
   VectorOut shift;
   float substep;
@@ -27,14 +27,14 @@ struct SubstepView {
 struct Predict {
   SubstepView view;
   ContactTable table;
-  ContactSettings rules;
+  ContactSettings settings;
   // The seconds since the contacts' offsets were last advanced.
   float elapsed;
   bool has_normals, has_adhesion;
   VectorIn acceleration;
   // The force from rigid bodies. Null where there are none.
-  VectorIn pressed;
-  In<float> lead;
+  VectorIn body_force;
+  In<float> damping_time;
   PositionView position;
   // Its arrays are null where there is no structure.
   VertexView structures;
@@ -44,10 +44,11 @@ struct Predict {
     using Float = Wide<float, W>;
     using Vector = Vec3<Float>;
     if (view.IsIdle(at)) return;
-    Vector force = table.Advance(at, rules, view.moving, elapsed, has_normals, has_adhesion);
-    if (pressed.x.data != nullptr) force += at.Load(pressed);
+    Vector force =
+        table.Advance(at, settings, view.substep_velocity, elapsed, has_normals, has_adhesion);
+    if (body_force.x.data != nullptr) force += at.Load(body_force);
     Vector velocity = Fma(Fma(force, at.Load(view.inverse_mass), at.Load(acceleration)),
-                          Splat<W>(view.substep), at.Load(view.moving));
+                          Splat<W>(view.substep), at.Load(view.substep_velocity));
     // A particle of a rigid shape-matched body takes an impulse meant for the mass of all its
     // particles, and can get very fast. The clamp keeps its displacement within a 32-bit word.
     const auto per_metre = static_cast<float>(1 / structures.scale.unit());
@@ -57,9 +58,9 @@ struct Predict {
     at.Store(view.predicted, velocity);
     if (structures.predicted.x.data == nullptr) return;
 
-    const Vector units =
-        Fma(velocity, at.Load(lead) + view.substep, at.Load(view.shift)) * Splat<W>(per_metre);
-    const Wide<int32_t, W> slot = at.Load(view.home);
+    const Vector units = Fma(velocity, at.Load(damping_time) + view.substep, at.Load(view.shift)) *
+                         Splat<W>(per_metre);
+    const Wide<int32_t, W> slot = at.Load(view.vertex_slot);
     at.Scatter(structures.predicted.x, slot, at.Load(position.x.low) + RoundToWord<W>(units.x));
     at.Scatter(structures.predicted.y, slot, at.Load(position.y.low) + RoundToWord<W>(units.y));
     at.Scatter(structures.predicted.z, slot, at.Load(position.z.low) + RoundToWord<W>(units.z));
@@ -83,14 +84,14 @@ struct Finalise {
     if (view.IsIdle(at)) return;
     Vec3<Wide<float, W>> velocity = at.Load(view.predicted);
     if (correction.x.data != nullptr) {
-      const Wide<int32_t, W> slot = at.Load(view.home);
+      const Wide<int32_t, W> slot = at.Load(view.vertex_slot);
       velocity = Select(slot >= 0,
                         Fma(Gather<W>(correction, Max(slot, Wide<int32_t, W>{})),
                             Splat<W>(velocity_per_unit), velocity),
                         velocity);
     }
     if (is_planar) velocity.z = Splat<W>(0);
-    at.Store(view.moving, velocity);
+    at.Store(view.substep_velocity, velocity);
     at.Store(view.shift, Fma(velocity, Splat<W>(view.substep), at.Load(view.shift)));
   }
 };

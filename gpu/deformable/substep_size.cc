@@ -20,10 +20,13 @@ double SubstepForLinks(const Structure& structure, const Material& material, dou
 
 // The longest stable substep for a soft body's clusters: the h at which ω² · h · (3 · h + 2 ·
 // `damping_time`) reaches 3 · kMaxOmegaSquaredStep.
-double SubstepForClusters(const Structure& structure, double lead) {
+double SubstepForClusters(const Structure& structure, double damping_time) {
   const double stiffness = structure.clusters[0].stiffness;
-  return stiffness == 0 ? kFar
-                        : (Sqrt(lead * lead + 9 * kMaxOmegaSquaredStep / stiffness) - lead) / 3;
+  return stiffness == 0
+             ? kFar
+             : (Sqrt(damping_time * damping_time + 9 * kMaxOmegaSquaredStep / stiffness) -
+                damping_time) /
+                   3;
 }
 
 // The greatest number of rigid shape-matched bodies that start on top of each other.
@@ -104,14 +107,14 @@ double LongestSubstep(const Model& model) {
   for (const Object& object : model.objects) {
     if (object.plain) continue;
     const Material& material = object.material;
-    const double load = material.mass * gravity * object.layers + material.pull;
+    const double load = material.mass * gravity * object.layers + material.adhesion;
     limit_overlap(material.mass, lightest, load, kMaxRestingOverlap);
     if (material.kind == Material::Kind::kGrains)
       limit_overlap(material.mass, material.mass, load, kMaxGrainOverlap);
     if (!object.structure) continue;
     longest = Min(longest, object.structure->clusters.empty()
                                ? SubstepForLinks(*object.structure, material, spacing)
-                               : SubstepForClusters(*object.structure, material.lead));
+                               : SubstepForClusters(*object.structure, material.damping_time));
   }
   return Max(longest, model.frame_seconds / kMaxSubstepsPerFrame);
 }

@@ -16,7 +16,7 @@ class AppendBuffer {
   // Returns the view for one launch, which may append one item for each particle of `domain`.
   // Several launches may precede one Drain, so that every device can be given its work before the
   // host waits for any of them.
-  AppendView<T> Open(const Domain& domain) {
+  AppendView<T> ViewFor(const Domain& domain) {
     const int64_t zero[] = {0};
     if (reserved_ == 0) count_.Assign(zero);
     items_.Reserve(reserved_ + domain.end - domain.begin, reserved_);

@@ -86,7 +86,7 @@ class Device {
   void set_observer(Observer* observer) { observer_ = observer; }
   // Set while other sessions compete for the thread pool. The device then runs kernels on the
   // calling thread alone.
-  void set_crowded(bool is_contended) { is_contended_ = is_contended; }
+  void set_contended(bool is_contended) { is_contended_ = is_contended; }
   // After this call, new allocations are zeroed, so that partly written arrays can be inspected.
   void ClearNewMemory() { zeroes_new_memory_ = true; }
 
@@ -105,10 +105,10 @@ class Device {
   virtual void MoveTally(Tally* to);
   // Whether calls return before their work is done. Such a device idles whenever the host has
   // waited for it, so waits are worth avoiding.
-  bool works_later() const { return target_ == Target::kCuda || target_ == Target::kStrict; }
+  bool is_async() const { return target_ == Target::kCuda || target_ == Target::kStrict; }
   // Whether a stage may defer its error checks to a later wait. That is not allowed while the run
   // is being inspected, because an inspection needs each fault at once.
-  bool runs_ahead() const { return works_later() && !zeroes_new_memory_; }
+  bool runs_ahead() const { return is_async() && !zeroes_new_memory_; }
   // The timings of the work that has finished since ClearTimes. Clearing keeps each label, with
   // zero calls, so that its next call allocates nothing.
   const KernelTimes& times() const { return times_; }
@@ -148,7 +148,7 @@ class Device {
 
   // Whether the two devices are of one kind, so that they can be connected and copy from each
   // other.
-  bool Reaches(const Device& other) const { return target_ == other.target_; }
+  bool CanAccess(const Device& other) const { return target_ == other.target_; }
   // Lets messages pass between `other`, this device and the devices already connected to this one.
   // CanAccess(other) must hold. After this call, the connected devices together may be called by
   // only one thread at a time.

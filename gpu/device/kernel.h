@@ -41,12 +41,12 @@ struct Tally {
 // together with its owner (an argmax). NaN compares as the largest.
 struct Peak {
   float size;
-  int32_t whose;
+  int32_t owner;
 
   SD_INLINE static Peak Of(const Tally& tally) {
     return {FloatOf(static_cast<int32_t>(tally.peak >> 32)), static_cast<int32_t>(tally.peak)};
   }
-  SD_INLINE int64_t Packed() const { return JoinWords(whose, BitsOf(size) & INT32_MAX); }
+  SD_INLINE int64_t Packed() const { return JoinWords(owner, BitsOf(size) & INT32_MAX); }
 };
 
 // A GPU runs this many consecutive calls of a kernel in lockstep.

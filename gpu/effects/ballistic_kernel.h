@@ -18,7 +18,7 @@ struct ParticleSphere {
   ContactMaterial material;
 };
 
-struct Fly {
+struct MoveBallistic {
   EffectView view;
   FieldList fields;
   Vec3f gravity;
@@ -35,7 +35,7 @@ struct Fly {
   SD_INLINE Tally operator()(Lanes<W> at) const {
     using F = Functions<W>;
     using Float = Wide<float, W>;
-    Motions<W> own = view.Load(at);
+    ParticleKinematics<W> own = view.Load(at);
     // A particle that is born within the step has a negative age, and moves only for the rest of
     // the step.
     const Float seconds = view.machine.step_seconds + Min(own.age, F::Of(0));
@@ -107,16 +107,17 @@ struct Fly {
     const Vec3d from = view.scale.ToMetres(start);
     const Vec3d to = from + shift;
     Sweep sweep(from, to, velocity, sphere.radius, sphere.material);
-    if (seconds > 0) sweep.AllowFor(change / seconds, seconds);
-    if (colliders.is_plain) {
+    if (seconds > 0) sweep.SetFreeFlight(change / seconds, seconds);
+    if (colliders.only_bounces) {
       sweep.Resolve(colliders);
     } else if (Respond(i, sweep, Length(change), seconds)) {
       return view.Kill(Lanes<1>{i, i, 1}, 1);
     }
-    if (spin.x.data != nullptr && sweep.grip() > 0) {
+    if (spin.x.data != nullptr && sweep.max_friction_impulse() > 0) {
       // Friction's torque slows the spin by `lost` degrees per second, as it would a solid ball's.
       const Vec3d own = Cast<double>(spin[i]);
-      const double lost = sweep.grip() / (kBallInertia * sphere.radius) * kRadiansToDegrees;
+      const double lost =
+          sweep.max_friction_impulse() / (kBallInertia * sphere.radius) * kRadiansToDegrees;
       spin.Set(i, lost < Length(own) ? Cast<float>(own * (1 - lost / Length(own))) : Vec3f{});
     }
     shift += sweep.end() - to;
@@ -140,8 +141,8 @@ struct Fly {
     // and is not reported.
     if (!reporter.Report(colliders, impact, sweep.radius(), seconds, view, i) &&
         impact.collider == Impact::kNoCollider &&
-        sweep.hardest().approach() > kMinImpactSpeedRatio * gained) {
-      reporter.Report(colliders, sweep.hardest(), sweep.radius(), seconds, view, i);
+        sweep.hardest_impact().approach_speed() > kMinImpactSpeedRatio * gained) {
+      reporter.Report(colliders, sweep.hardest_impact(), sweep.radius(), seconds, view, i);
     }
     return impact.collider != Impact::kNoCollider &&
            colliders.colliders[impact.collider].response.kills();

@@ -30,12 +30,13 @@ void BallisticSolver::Move(const ParticleSpan& span, const TimeStep& step) {
   const EffectAttributes& attributes = model_.effects.value().attributes;
   const int device = span.device_number;
   ParticleSet& p = span.particles;
-  span.Launch("effects.fly",
-              Fly{tables_.ViewOf(span, step, step.middle()), fields_.ListOn(device),
-                  Cast<float>(model_.gravity), colliders_[device].view(), spheres_[device],
-                  p[attributes.free_distance], responses_.ReporterFor(span, step),
-                  model_.rotation ? p[model_.rotation->spin] : VectorOut{},
-                  attributes.whitewater ? p[*attributes.whitewater] : Out<int32_t>{}});
+  span.Launch(
+      "effects.fly",
+      MoveBallistic{tables_.ViewOf(span, step, step.middle()), fields_.ListOn(device),
+                    Cast<float>(model_.gravity), colliders_[device].view(), spheres_[device],
+                    p[attributes.free_distance], responses_.ReporterFor(span, step),
+                    model_.rotation ? p[model_.rotation->spin] : VectorOut{},
+                    attributes.whitewater ? p[*attributes.whitewater] : Out<int32_t>{}});
 }
 
 void BallisticSolver::Rotate(const ParticleSpan& span, const TimeStep& step) const {

@@ -13,7 +13,7 @@ ColliderResponses::ColliderResponses(const Model& model, const EffectTables& tab
 
 void ColliderResponses::Apply(const ParticleSpan& span, const TimeStep& step) {
   const ColliderView& colliders = colliders_[span.device_number].view();
-  if (colliders.is_plain) return;
+  if (colliders.only_bounces) return;
   const Attribute<Vec3f> move_velocity =
       model_.HasLiquid() ? model_.fluid.trial_velocity : model_.core.velocity;
   span.Launch("effects.touch_sorted",
@@ -24,7 +24,7 @@ void ColliderResponses::Apply(const ParticleSpan& span, const TimeStep& step) {
 
 ContactReporter ColliderResponses::ReporterFor(const ParticleSpan& span, const TimeStep& step) {
   if (!reports_) return {};
-  return {events_[span.device_number].Open(span.domain), step.to};
+  return {events_[span.device_number].ViewFor(span.domain), step.to};
 }
 
 absl::Status ColliderResponses::DrainEvents(std::vector<ContactEvent>& events) {

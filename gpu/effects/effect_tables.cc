@@ -3,12 +3,14 @@
 namespace spindrift {
 
 EffectTables::OnDevice::OnDevice(Device& device, const EffectsModel& effects)
-    : code(device, effects.code), listed_objects(device, effects.listed_objects), solids(device) {
-  std::vector<Solid> views;
-  views.reserve(effects.solids.size());
-  for (const Shape& shape : effects.solids)
-    views.push_back(meshes.emplace_back(device, *shape.mesh()).solid());
-  solids.Assign(views);
+    : code(device, effects.code),
+      listed_objects(device, effects.listed_objects),
+      region_meshes(device) {
+  std::vector<MeshInterior> views;
+  views.reserve(effects.region_meshes.size());
+  for (const Shape& shape : effects.region_meshes)
+    views.push_back(meshes.emplace_back(device, *shape.mesh()).interior());
+  region_meshes.Assign(views);
 }
 
 EffectTables::EffectTables(const Model& model, std::span<Device* const> devices) : model_(model) {
@@ -25,9 +27,9 @@ EffectView EffectTables::ViewOf(const ParticleSpan& span, const TimeStep& step, 
                    .time = static_cast<float>(time),
                    .step_seconds = static_cast<float>(step.seconds()),
                    .seed = effects.seed,
-                   .step_seed = Stir(effects.seed, static_cast<uint32_t>(step.number))},
+                   .step_seed = HashCombine(effects.seed, static_cast<uint32_t>(step.number))},
                   device.listed_objects,
-                  device.solids,
+                  device.region_meshes,
                   model_.scale,
                   span.is_sorted,
                   p[model_.core.position],

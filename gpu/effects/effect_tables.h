@@ -28,7 +28,7 @@ class EffectTables {
     Buffer<Instruction> code;
     Buffer<int32_t> listed_objects;
     std::vector<DeviceMesh> meshes;
-    Buffer<Solid> solids;
+    Buffer<MeshInterior> region_meshes;
   };
 
   const Model& model_;

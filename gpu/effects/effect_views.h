@@ -23,7 +23,7 @@ SD_INLINE int64_t PackFault(Fault fault, int32_t index) {
 struct EffectView {
   Machine machine;
   In<int32_t> listed_objects;
-  In<Solid> solids;
+  In<MeshInterior> region_meshes;
   LengthScale scale;
   bool is_sorted;
   PositionView position;
@@ -32,7 +32,7 @@ struct EffectView {
   Out<float> age;
 
   template <int W>
-  SD_INLINE Motions<W> Load(Lanes<W> at) const {
+  SD_INLINE ParticleKinematics<W> Load(Lanes<W> at) const {
     return {{Metres(at, position.x), Metres(at, position.y), Metres(at, position.z)},
             at.Load(velocity),
             at.Load(age)};
@@ -51,8 +51,8 @@ struct EffectView {
     if (selection.where == Selection::Where::kAnywhere) return chosen;
     for (int lane = 0; lane < at.count; ++lane) {
       const Vec3d local = selection.to_region(scale.ToMetres(position[at.first + lane]));
-      const bool is_inside = selection.solid != Selection::kNoMesh
-                                 ? IsInside(solids[selection.solid], local)
+      const bool is_inside = selection.region_mesh != Selection::kNoMesh
+                                 ? IsInside(region_meshes[selection.region_mesh], local)
                                  : selection.region.OutermostFace(local).distance <= 0;
       if (is_inside != (selection.where == Selection::Where::kInside)) SetLane<W>(chosen, lane, 0);
     }

@@ -15,7 +15,7 @@ struct FieldSum {
   Float drag = {};
 
   SD_INLINE void Add(const Field& field, const EffectView& view, Lanes<W> at,
-                     const Motions<W>& own) {
+                     const ParticleKinematics<W>& own) {
     const Float chosen = view.Selects(field.selection, at);
     const Vector offset = own.position - Splat<W>(field.centre);
     Float strength = chosen * field.magnitude;
@@ -47,7 +47,8 @@ struct FieldList {
   int32_t count;
 
   template <int W>
-  SD_INLINE FieldSum<W> Sum(const EffectView& view, Lanes<W> at, const Motions<W>& own) const {
+  SD_INLINE FieldSum<W> Sum(const EffectView& view, Lanes<W> at,
+                            const ParticleKinematics<W>& own) const {
     FieldSum<W> forces;
     for (int32_t i = 0; i < count; ++i) forces.Add(fields[i], view, at, own);
     return forces;

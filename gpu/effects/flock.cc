@@ -12,13 +12,13 @@ absl::Status Flock::Steer(const Field& field, const LengthScale& scale,
   found_.clear();
   for (const ParticleSpan& span : spans) {
     // Every rank has a copy of the rigid bodies, so only the first rank lists them.
-    if (span.is_rigid && !transport_.is_first()) continue;
+    if (span.is_rigid && !transport_.is_root()) continue;
     AppendBuffer<FlockMember>& listed = on_devices_[span.device_number].listed;
     span.Launch("effects.list_flock",
-                ListFlock{view_of(span), field.selection, listed.Open(span.domain)});
+                ListFlock{view_of(span), field.selection, listed.ViewFor(span.domain)});
   }
   for (OnDevice& device : on_devices_) RETURN_IF_ERROR(device.listed.Drain(found_));
-  RETURN_IF_ERROR(transport_.Gather(found_));
+  RETURN_IF_ERROR(transport_.AllGather(found_));
   // The cells are no narrower than the liquid's, so that the index of every cell in the world fits
   // in a key.
   const FlockGrid grid{

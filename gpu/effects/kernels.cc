@@ -7,7 +7,7 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(AgeSorted);
 SPINDRIFT_KERNEL(Flatten);
-SPINDRIFT_KERNEL(Fly);
+SPINDRIFT_KERNEL(MoveBallistic);
 SPINDRIFT_KERNEL(ListFlock);
 SPINDRIFT_KERNEL(ApplyFieldForces);
 SPINDRIFT_KERNEL(RunRule);

@@ -25,7 +25,7 @@ int64_t PlainSet::own_count() const {
 }
 
 absl::Status PlainSet::Recount(Transport& transport) {
-  ASSIGN_OR_RETURN(const int64_t total, transport.Sum(own_count()));
+  ASSIGN_OR_RETURN(const int64_t total, transport.AllReduceSum(own_count()));
   other_ranks_count_ = total - own_count();
   return absl::OkStatus();
 }
@@ -43,7 +43,7 @@ absl::Status PlainSet::RemoveDead() {
 absl::Status PlainSet::MigrateToLiquidCells(PartitionedSet& liquid) {
   if (liquid.partition_count() == 1) return absl::OkStatus();
   dead_ = 0;
-  return liquid.MigrateGuests(sets_, schema_.StateColumns());
+  return liquid.MigrateSecondary(sets_, schema_.StateColumns());
 }
 
 }  // namespace spindrift

@@ -20,11 +20,12 @@ struct ContactReporter {
                         double seconds, const EffectView& view, int32_t i) const {
     if (impact.collider == Impact::kNoCollider) return false;
     const PlacedCollider& collider = colliders.colliders[impact.collider];
-    if (Max(impact.approach(), 0.0) < collider.response.min_reported) return false;
-    const double since = (1 - impact.share) * seconds;
+    if (Max(impact.approach_speed(), 0.0) < collider.response.min_reported_speed) return false;
+    const double since = (1 - impact.fraction) * seconds;
     const Vec3d point = impact.centre - impact.normal * radius - impact.surface_velocity * since;
-    sink.Add({time - since, view.machine.id[i], view.object[i], collider.number, Cast<float>(point),
-              Cast<float>(impact.normal), Cast<float>(impact.relative)});
+    sink.Add({time - since, view.machine.id[i], view.object[i], collider.model_index,
+              Cast<float>(point), Cast<float>(impact.normal),
+              Cast<float>(impact.relative_velocity)});
     return true;
   }
 };
@@ -42,7 +43,8 @@ struct RespondToColliders {
     const double seconds = view.machine.step_seconds;
     const double range = kResponseRangeSpacings * view.scale.spacing;
     const Vec3d start = view.scale.ToMetres(view.position[i]);
-    if (const Attachment attachment = FindAttachment(colliders, start, range); attachment.is_held) {
+    if (const Attachment attachment = FindAttachment(colliders, start, range);
+        attachment.is_attached) {
       // The particle keeps the density solve's correction, or particles could be held inside each
       // other.
       move_velocity.Set(i, move_velocity[i] - view.velocity[i] + Cast<float>(attachment.velocity));
@@ -54,7 +56,7 @@ struct RespondToColliders {
       return collider.response.kills() ||
              (collider.response.reports() &&
               ObstacleAtStart(collider, collider.start.to_local(start), range).surface.distance >=
-                  range * kTouching);
+                  range * kTouchingFraction);
     };
     if (FirstImpact(colliders, sweep, velocity, range, arrives).collider == Impact::kNoCollider)
       return;

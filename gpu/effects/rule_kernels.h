@@ -15,7 +15,7 @@ struct ApplyFieldForces {
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
-    const Motions<W> own = view.Load(at);
+    const ParticleKinematics<W> own = view.Load(at);
     const auto velocity =
         own.velocity +
         fields.Sum(view, at, own).VelocityChange(Splat<W>(view.machine.step_seconds), own.velocity);
@@ -63,7 +63,7 @@ struct IntegrateOrientation {
     const auto q = RotationAbout<W>(at.Load(spin) * seconds)
                        .After({at.Load(orientation[0]), at.Load(orientation[1]),
                                at.Load(orientation[2]), at.Load(orientation[3])});
-    const auto length = Root(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
+    const auto length = SqrtF(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
     for (int i = 0; i < 4; ++i)
       at.Store(orientation[i], length > 0.0F ? q[i] / length : Splat<W>(i == 3 ? 1 : 0));
   }
@@ -84,7 +84,7 @@ struct RunRule {
     using F = Functions<W>;
     const Wide<float, W> chosen = view.Selects(rule.selection, at);
     if (rule.program.components == 0) return view.Kill(at, chosen);
-    Motions<W> own = view.Load(at);
+    ParticleKinematics<W> own = view.Load(at);
     own.age = Max(own.age, F::Of(0));
     const Vec3<Wide<float, W>> result = view.machine.Run(rule.program, at, own);
     if (rule.effect == Rule::Effect::kKill)

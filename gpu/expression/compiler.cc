@@ -141,7 +141,7 @@ class Parser {
     if (!is_vector && !Consume("(")) return Identifier(offset, name);
     ASSIGN_OR_RETURN(const std::vector<Term> arguments, ArgumentsUpTo(is_vector ? "]" : ")"));
     if (name != "random" || !arguments.empty()) return Call(offset, name, arguments);
-    return graph_.Read(Operation::kStepRandom, Stir(seed_, ++random_calls_));
+    return graph_.Read(Operation::kStepRandom, HashCombine(seed_, ++random_calls_));
   }
 
   absl::StatusOr<std::vector<Term>> ArgumentsUpTo(const std::string& end) {

@@ -11,7 +11,7 @@ namespace spindrift {
 // The particle state that the calling kernel has already loaded. The kernel may have advanced it
 // within the step, so the machine does not read it from memory.
 template <int W>
-struct Motions {
+struct ParticleKinematics {
   Vec3<Wide<float, W>> position, velocity;
   Wide<float, W> age;
 };
@@ -31,7 +31,7 @@ struct Machine {
   // on, which only some callers' programs can refer to.
   template <int W>
   SD_INLINE Vec3<Wide<float, W>> Run(const Program& program, Lanes<W> at,
-                                     const Motions<W>& particle,
+                                     const ParticleKinematics<W>& particle,
                                      const float* extras = nullptr) const {
     Wide<float, W> r[kMaxRegisters];
     // An instruction's unused operands refer to register 0, so it must be initialised.
@@ -49,12 +49,12 @@ struct Machine {
  private:
   template <int W>
   SD_INLINE Wide<uint32_t, W> HashOfIds(Lanes<W> at, uint32_t purpose) const {
-    return Stir(Stir(at.Load(id.low), purpose), at.Load(id.high));
+    return HashCombine(HashCombine(at.Load(id.low), purpose), at.Load(id.high));
   }
 
   template <int W>
   SD_INLINE Wide<float, W> Read(const Instruction& instruction, Lanes<W> at,
-                                const Motions<W>& particle, const float* extras) const {
+                                const ParticleKinematics<W>& particle, const float* extras) const {
     const auto immediate = static_cast<int32_t>(instruction.immediate);
     switch (instruction.operation) {
       case Operation::kConstant:
@@ -93,7 +93,7 @@ struct Machine {
         // clang-format on
         break;
     }
-    return ToFraction<W>(HashOfIds(at, Stir(step_seed, instruction.immediate)));
+    return ToFraction<W>(HashOfIds(at, HashCombine(step_seed, instruction.immediate)));
   }
 
   template <int W>
@@ -108,7 +108,7 @@ struct Machine {
       case Operation::kFloor:
         return F::Floor(a);
       case Operation::kSqrt:
-        return Root(a);
+        return SqrtF(a);
       case Operation::kExp:
         return F::Exp(a);
       case Operation::kLog:
@@ -119,8 +119,8 @@ struct Machine {
         return F::Cosine(a);
       case Operation::kKeyedRandom:
         // The bits of a NaN differ between processors, and -0 must hash like 0, so both become 0.
-        return ToFraction<W>(
-            Stir(HashOfIds(at, seed), Convert<uint32_t, W>(BitsOf(Abs(a) > 0.0F ? a : F::Of(0)))));
+        return ToFraction<W>(HashCombine(
+            HashOfIds(at, seed), Convert<uint32_t, W>(BitsOf(Abs(a) > 0.0F ? a : F::Of(0)))));
       case Operation::kAdd:
         return a + b;
       case Operation::kSubtract:

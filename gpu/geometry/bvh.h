@@ -96,7 +96,7 @@ struct Bvh {
     double limit = 1;
     Search([&](const Bounds& bounds) SD_LAMBDA { return Entry(bounds, from, direction, limit); },
            [&](int32_t i) SD_LAMBDA {
-             const double t = (*this)[i].Crossing(from, direction);
+             const double t = (*this)[i].IntersectRay(from, direction);
              if (t > limit) return;
              limit = t;
              first = i;
@@ -121,7 +121,7 @@ struct Bvh {
 };
 
 // The inside of a mesh's closed shells.
-struct Solid {
+struct MeshInterior {
   Bvh bvh;
   // For each triangle, this is non-zero if it belongs to a closed shell.
   In<int32_t> closed;
@@ -129,7 +129,7 @@ struct Solid {
 
 // Tests whether `p` has a non-zero winding number. So overlapping shells form their union, and a
 // shell that faces inwards within another is a cavity.
-SD_OUTLINE bool IsInside(const Solid& interior, const Vec3d& p) {
+SD_OUTLINE bool IsInside(const MeshInterior& interior, const Vec3d& p) {
   // A ray through an edge counts both of its triangles, so the answer is a majority vote of three
   // rays in unrelated directions.
   const Vec3d rays[] = {
@@ -142,7 +142,8 @@ SD_OUTLINE bool IsInside(const Solid& interior, const Vec3d& p) {
                             SD_LAMBDA { return Bvh::Entry(bounds, p, ray, kFar); },
                         [&](int32_t i) SD_LAMBDA {
                           const Triangle triangle = interior.bvh[i];
-                          if (interior.closed[i] == 0 || triangle.Crossing(p, ray) == kFar) return;
+                          if (interior.closed[i] == 0 || triangle.IntersectRay(p, ray) == kFar)
+                            return;
                           winding += Dot(triangle.Normal(), ray) > 0 ? 1 : -1;
                         });
     votes += winding != 0 ? 1 : -1;

@@ -7,8 +7,8 @@ namespace spindrift {
 Deformation::Deformation(std::shared_ptr<const Mesh> mesh, Keys keys)
     : mesh_(std::move(mesh)),
       keys_(std::move(keys)),
-      bounds_(keys_.shifts.size() + 1),
-      travels_(keys_.shifts.size()) {
+      bounds_(keys_.displacements.size() + 1),
+      travels_(keys_.displacements.size()) {
   for (int key = 0; key < std::ssize(bounds_); ++key) {
     PollInterrupt();
     for (size_t vertex = 0; vertex < mesh_->source().vertices.size(); ++vertex) {
@@ -35,7 +35,7 @@ Bounds Deformation::Swept(const Span& span) const {
 
 Vec3d Deformation::VertexAt(int key, size_t vertex) const {
   const Vec3d& first = mesh_->source().vertices[vertex];
-  return key == 0 ? first : first + Cast<double>(keys_.shifts[key - 1][vertex]);
+  return key == 0 ? first : first + Cast<double>(keys_.displacements[key - 1][vertex]);
 }
 
 Triangle Deformation::TriangleAt(int key, size_t triangle) const {
@@ -50,7 +50,8 @@ std::vector<Triangle> Deformation::TrianglesAt(int key) const {
 }
 
 int64_t Deformation::bytes() const {
-  return static_cast<int64_t>(keys_.shifts.size() * keys_.shifts[0].size() * sizeof(Vec3f));
+  return static_cast<int64_t>(keys_.displacements.size() * keys_.displacements[0].size() *
+                              sizeof(Vec3f));
 }
 
 }  // namespace spindrift

@@ -16,7 +16,7 @@ class Deformation {
     double start = 0;
     double seconds_apart = 1;
     // For each later keyframe, each vertex's displacement from the first keyframe.
-    std::vector<std::vector<Vec3f>> shifts;
+    std::vector<std::vector<Vec3f>> displacements;
   };
 
   // An interval of time between keyframe `key` and the next. `from` and `to` are fractions of the

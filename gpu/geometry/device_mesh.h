@@ -27,7 +27,9 @@ class DeviceMesh {
     next_triangles_.Assign(to);
   }
 
-  Solid solid() const { return {{nodes_, triangles_, next_bounds_, next_triangles_}, closed_}; }
+  MeshInterior interior() const {
+    return {{nodes_, triangles_, next_bounds_, next_triangles_}, closed_};
+  }
 
  private:
   Buffer<BvhNode> nodes_;

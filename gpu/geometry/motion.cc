@@ -33,7 +33,7 @@ bool Track::Changes(double from, double to) const {
   return !(At(to) == start);
 }
 
-Motion Motion::Towards(const Motion& next, double from, double to) const {
+Motion Motion::BlendTo(const Motion& next, double from, double to) const {
   const auto join = [&](const Vec3d& now, const Track& track) {
     Track joined = {{{from, now}, {to, track.At(to)}}};
     std::ranges::copy_if(track.keys, std::back_inserter(joined.keys),

@@ -37,7 +37,7 @@ struct Motion {
   // Returns a motion that goes at constant speed from this one's pose at `from` to the pose of
   // `next` at `to`, and then follows `next`. It keeps this motion's offset, and is not valid before
   // `from`.
-  Motion Towards(const Motion& next, double from, double to) const;
+  Motion BlendTo(const Motion& next, double from, double to) const;
   // Moves the offset at constant speed from its value at `from` to `goal` at `to`. The offset's
   // earlier keys are discarded.
   void Drag(double from, double to, const Vec3d& goal) {

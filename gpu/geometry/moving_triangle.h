@@ -6,9 +6,9 @@
 
 namespace spindrift {
 
-struct Passage {
+struct PointTriangleHit {
   // The time of impact, from 0 to 1, or kFar if the point does not pass through the triangle.
-  double share = kFar;
+  double fraction = kFar;
   // This is 1 if the point came from the side that the normal faces, and -1 if from the other.
   double side = 0;
 };
@@ -16,8 +16,8 @@ struct Passage {
 // The point's height over the triangle's plane, times twice the triangle's area, is a cubic in
 // time. The interval is split where the cubic's slope is zero, so that each part has at most one
 // root, which bisection finds (Provot 1997; Yuksel 2022).
-SD_OUTLINE Passage FindPassage(const Triangle& start, const Triangle& end, const Vec3d& from,
-                               const Vec3d& to) {
+SD_OUTLINE PointTriangleHit SweepPointTriangle(const Triangle& start, const Triangle& end,
+                                               const Vec3d& from, const Vec3d& to) {
   // A tolerance on barycentric coordinates, so that no point slips between two adjacent triangles,
   // whose roots are rounded differently.
   constexpr double kEdgeTolerance = 1e-6;

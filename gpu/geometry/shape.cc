@@ -24,9 +24,9 @@ Shape::Shape(IndexedMesh mesh, Motion motion, Deformation::Keys later)
     for (Face& face : mesh.faces) std::swap(face[1], face[2]);
     for (size_t i = 0; i < mesh.uvs.size(); i += 3) std::swap(mesh.uvs[i + 1], mesh.uvs[i + 2]);
   }
-  const bool deforms = !later.shifts.empty();
+  const bool deforms = !later.displacements.empty();
   mesh_ = std::make_shared<const Mesh>(std::move(mesh), deforms);
-  for (std::vector<Vec3f>& key : later.shifts) {
+  for (std::vector<Vec3f>& key : later.displacements) {
     for (Vec3f& displacement : key)
       displacement = Cast<float>(Times(Cast<double>(displacement), baked_scale_));
   }

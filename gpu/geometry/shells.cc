@@ -189,7 +189,7 @@ std::vector<ShellTriangle> FindShells(const IndexedMesh& source) {
     mesh.origins.push_back({face, false});
   std::vector<int32_t> shells;
   std::vector<bool> closed;
-  if (!source.is_sound) {
+  if (!source.is_watertight) {
     WeldEqualVertices(mesh);
     WeldCracks(mesh);
     shells = WindShells(mesh);
@@ -202,7 +202,7 @@ std::vector<ShellTriangle> FindShells(const IndexedMesh& source) {
     const Triangle t = source.TriangleOf(mesh.faces[i]);
     // A face with collinear corners connects its neighbours, but has no normal to collide with.
     if (Length(t.Normal()) > kDegenerateSine * Length(t.b - t.a) * Length(t.c - t.a)) {
-      triangles.push_back({t, source.is_sound || closed[shells[i]], mesh.origins[i]});
+      triangles.push_back({t, source.is_watertight || closed[shells[i]], mesh.origins[i]});
     }
   }
   return triangles;

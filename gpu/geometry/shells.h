@@ -19,7 +19,7 @@ struct IndexedMesh {
   // This is empty, or has one UV for each corner of each face.
   std::vector<Vec3f> uvs;
   // Whoever made the mesh sets this if it is closed and faces outwards, and so needs no repair.
-  bool is_sound = false;
+  bool is_watertight = false;
 
   Triangle TriangleOf(const Face& face) const {
     return {vertices[face[0]], vertices[face[1]], vertices[face[2]]};

@@ -37,13 +37,13 @@ struct Triangle {
     const double weight_c = Dot(Cross(b - a, p - a), normal) / squared;
     return {1 - weight_b - weight_c, weight_b, weight_c};
   }
-  SD_INLINE Vec3d Weighted(const Vec3d& weights) const {
+  SD_INLINE Vec3d PointAt(const Vec3d& weights) const {
     return a * weights.x + b * weights.y + c * weights.z;
   }
 
   // Returns the t at which from + t · direction passes through the triangle from either side, or
   // kFar if it misses (Möller and Trumbore).
-  SD_INLINE double Crossing(const Vec3d& from, const Vec3d& direction) const {
+  SD_INLINE double IntersectRay(const Vec3d& from, const Vec3d& direction) const {
     // A tolerance on barycentric coordinates, so that no ray slips between two adjacent triangles.
     constexpr double kEdgeTolerance = 1e-9;
     const Vec3d p_vector = Cross(direction, c - a);

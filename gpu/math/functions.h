@@ -22,7 +22,7 @@ struct Functions {
     return Abs(x) < 0x1p23F ? (whole > x ? whole - 1.0F : whole) : x;
   }
 
-  static SD_INLINE Float Length(const Vec3<Float>& v) { return Root(Dot(v, v)); }
+  static SD_INLINE Float Length(const Vec3<Float>& v) { return SqrtF(Dot(v, v)); }
 
   static SD_INLINE Float Exp(Float x) {
     const Float clamped = Clamp(x, Of(-87), Of(88));
@@ -44,7 +44,7 @@ struct Functions {
     const Float s = (m - 1.0F) / (m + 1.0F);
     const Float series = s * Horner(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
     const Float result = Fma(Convert<float, W>(power_of_two), Of(kLog2), series);
-    return x == 0.0F ? -Infinity() : x > 0.0F ? (x < Infinity() ? result : x) : Root(x);
+    return x == 0.0F ? -Infinity() : x > 0.0F ? (x < Infinity() ? result : x) : SqrtF(x);
   }
 
   // The result is NaN where `base` is negative, unless `exponent` is zero.

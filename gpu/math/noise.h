@@ -23,7 +23,7 @@ struct Noise {
       const Side a = x.SideOf(corner & 1);
       const Side b = y.SideOf(corner >> 1 & 1);
       const Side c = z.SideOf(corner >> 2);
-      const Word hash = Stir(Stir(Stir(a.cell, seed), b.cell), c.cell);
+      const Word hash = HashCombine(HashCombine(HashCombine(a.cell, seed), b.cell), c.cell);
       const Vec3<Float> gradient = {TenBits(hash), TenBits(hash >> 10), TenBits(hash >> 20)};
       const Float height = Dot(gradient, Vec3<Float>{a.offset, b.offset, c.offset});
       const Float weight = a.weight * b.weight * c.weight;

@@ -48,7 +48,7 @@ SD_INLINE Quaternion<Wide<float, W>> RotationAbout(const Vec3<Wide<float, W>>& d
 }
 
 SD_INLINE Quaternion<float> Normalised(const Quaternion<float>& q) {
-  const float inverse = 1 / Root(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
+  const float inverse = 1 / SqrtF(q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w);
   return {q.x * inverse, q.y * inverse, q.z * inverse, q.w * inverse};
 }
 
@@ -63,7 +63,7 @@ SD_INLINE Quaternion<float> RotationBy(const Vec3f& radians) {
 // The inverse of RotationBy: the rotation vector of `q` in radians, along the shorter arc.
 SD_INLINE Vec3f RadiansOf(const Quaternion<float>& q) {
   const Vec3f axis = Vec3f{q.x, q.y, q.z} * (q.w < 0 ? -1.0F : 1.0F);
-  const float sine = Root(Dot(axis, axis));
+  const float sine = SqrtF(Dot(axis, axis));
   return sine > 0 ? axis * (2 * Functions<1>::Angle(sine, Abs(q.w)) / sine) : Vec3f{};
 }
 

@@ -15,7 +15,7 @@ SD_INLINE Word Scramble(Word word) {
 }
 
 template <class Word, class Other>
-SD_INLINE Word Stir(Word hash, Other word) {
+SD_INLINE Word HashCombine(Word hash, Other word) {
   return Scramble<Word>((hash ^ word) + 0x9E3779B9U);
 }
 

@@ -71,7 +71,7 @@ SD_INLINE int CountOnes(uint64_t bits) { return __popcll(bits); }
 SD_INLINE uint64_t HighProduct(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 SD_INLINE int32_t BitsOf(float value) { return __float_as_int(value); }
 SD_INLINE float FloatOf(int32_t bits) { return __int_as_float(bits); }
-SD_INLINE float Root(float value) { return __fsqrt_rn(value); }
+SD_INLINE float SqrtF(float value) { return __fsqrt_rn(value); }
 #else
 SD_INLINE float Fma(float a, float b, float c) {
   float sum = __builtin_fmaf(a, b, c);
@@ -90,7 +90,7 @@ SD_INLINE uint64_t HighProduct(uint64_t a, uint64_t b) {
 SD_INLINE int32_t BitsOf(float value) { return __builtin_bit_cast(int32_t, value); }
 SD_INLINE float FloatOf(int32_t bits) { return __builtin_bit_cast(float, bits); }
 // The single-precision square root. Sqrt would promote a float to double.
-SD_INLINE float Root(float value) { return __builtin_sqrtf(value); }
+SD_INLINE float SqrtF(float value) { return __builtin_sqrtf(value); }
 #endif
 
 SD_INLINE int64_t JoinWords(uint32_t low, uint32_t high) {

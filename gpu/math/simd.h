@@ -110,7 +110,7 @@ SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes);
 SD_INLINE Wide<float, 8> Fma(Wide<float, 8> a, Wide<float, 8> b, Wide<float, 8> c) {
   return _mm256_fmadd_ps(a, b, c);
 }
-SD_INLINE Wide<float, 8> Root(Wide<float, 8> value) { return _mm256_sqrt_ps(value); }
+SD_INLINE Wide<float, 8> SqrtF(Wide<float, 8> value) { return _mm256_sqrt_ps(value); }
 SD_INLINE Wide<float, 8> Min(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_min_ps(a, b); }
 SD_INLINE Wide<float, 8> Max(Wide<float, 8> a, Wide<float, 8> b) { return _mm256_max_ps(a, b); }
 SD_INLINE uint32_t LanesBelow(Wide<float, 8> value, float limit) {
@@ -175,7 +175,7 @@ SD_INLINE void StoreAt(T* to, Indices indices, Vector lanes) {
 SD_INLINE Wide<float, 16> Fma(Wide<float, 16> a, Wide<float, 16> b, Wide<float, 16> c) {
   return _mm512_fmadd_ps(a, b, c);
 }
-SD_INLINE Wide<float, 16> Root(Wide<float, 16> value) {
+SD_INLINE Wide<float, 16> SqrtF(Wide<float, 16> value) {
   return _mm512_maskz_sqrt_ps(0xFFFF, value);
 }
 SD_INLINE uint32_t LanesBelow(Wide<float, 16> value, float limit) {

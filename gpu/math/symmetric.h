@@ -25,7 +25,7 @@ struct Symmetric {
   }
 
   // Returns M · this · Mᵀ, where M has the columns x, y and z.
-  SD_INLINE Symmetric Turned(const Vec3<T>& x, const Vec3<T>& y, const Vec3<T>& z) const {
+  SD_INLINE Symmetric Transformed(const Vec3<T>& x, const Vec3<T>& y, const Vec3<T>& z) const {
     const Vec3<T> first = {x.x, y.x, z.x}, second = {x.y, y.y, z.y}, third = {x.z, y.z, z.z};
     const Vec3<T> a = *this * first, b = *this * second, c = *this * third;
     return {{Dot(a, first), Dot(b, second), Dot(c, third)},

@@ -81,7 +81,7 @@ SD_INLINE Vec3d Axis(int axis) {
 
 // Point i of a low-discrepancy sequence that fills the unit cube evenly, starting at its centre. It
 // is an additive recurrence: the fractional parts of multiples of three irrational numbers.
-SD_INLINE Vec3d EvenFraction(int i) {
+SD_INLINE Vec3d LowDiscrepancyPoint(int i) {
   const Vec3d multiple = Vec3d{0.8191725134, 0.6710436067, 0.5497004779} * i + Vec3d{0.5, 0.5, 0.5};
   return multiple - Cast<double>(Cast<int64_t>(multiple));
 }

@@ -26,7 +26,7 @@ void Collider::SetMotion(Motion motion) {
   if (shape_.MinScaleEver() < min_scale_) Bake();
 }
 
-double Collider::TopSpeed(double from, double to) const {
+double Collider::MaxSpeed(double from, double to) const {
   Bounds local = shape_.bounded() ? shape_.LocalBounds() : Bounds{{}, {}};
   double deformation_speed = 0;
   if (const Deformation* deformation = shape_.deformation()) {

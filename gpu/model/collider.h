@@ -23,16 +23,16 @@ class Collider {
   const ContactMaterial& material() const { return material_; }
   const Response& response() const { return response_; }
   // Identifies the shape that an edit gave the collider. It is zero for the shape in the scene.
-  uint64_t edition() const { return edition_; }
+  uint64_t shape_id() const { return shape_id_; }
 
   void set_response(const Response& response) { response_ = response; }
-  void set_edition(uint64_t edition) { edition_ = edition; }
+  void set_shape_id(uint64_t shape_id) { shape_id_ = shape_id; }
   void set_material(const ContactMaterial& material) { material_ = material; }
   void SetMotion(Motion motion);
 
   // Estimates the highest speed of any part of the collider between the two times. A plane is
   // unbounded and has no fastest part, so the speed of its origin is used.
-  double TopSpeed(double from, double to) const;
+  double MaxSpeed(double from, double to) const;
 
  private:
   void Bake();
@@ -42,7 +42,7 @@ class Collider {
   bool container_;
   ContactMaterial material_;
   Response response_;
-  uint64_t edition_ = 0;
+  uint64_t shape_id_ = 0;
   double range_;
   // The distance field covers `range_` as long as the mesh's scale is at least this.
   double min_scale_ = 0;

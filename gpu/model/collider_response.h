@@ -16,12 +16,12 @@ struct Response {
 
   Kind kind = Kind::kBounce;
   // Contacts with at least this approach speed, in m/s, are reported as events. kFar reports none.
-  double min_reported = kFar;
+  double min_reported_speed = kFar;
 
   SD_INLINE bool sticks() const { return kind == Kind::kStick; }
   SD_INLINE bool kills() const { return kind == Kind::kKill; }
-  SD_INLINE bool reports() const { return min_reported < kFar; }
-  SD_INLINE bool is_plain() const { return kind == Kind::kBounce && !reports(); }
+  SD_INLINE bool reports() const { return min_reported_speed < kFar; }
+  SD_INLINE bool only_bounces() const { return kind == Kind::kBounce && !reports(); }
 };
 
 }  // namespace spindrift

@@ -26,12 +26,12 @@ struct Material {
   float restitution = 0;
   // The attraction between touching particles, in newtons: a grain's cohesion, or a liquid's
   // adhesion.
-  float pull = 0;
+  float adhesion = 0;
   // A liquid's drag at a contact, in kg/s.
   float viscous_drag = 0;
   // Two particles of one part collide only if they are at least this many metres apart in the rest
   // shape. The default turns self-collision off.
-  float min_apart = 1e18F;
+  float min_rest_distance = 1e18F;
   // Whether it is a shape-matched body that does not deform.
   bool is_rigid = false;
 
@@ -45,7 +45,7 @@ struct Material {
   float creep = 0;
   // Constraints are evaluated at positions extrapolated this many seconds past the end of the
   // substep. That gives stiffness-proportional (Rayleigh) damping.
-  float lead = 0;
+  float damping_time = 0;
 
   SD_INLINE bool is_liquid() const { return kind == Kind::kLiquid; }
   SD_INLINE bool has_structure() const { return kind > Kind::kGrains; }
@@ -62,7 +62,7 @@ struct Vertex {
   // This is zero while the vertex is pinned.
   float inverse_mass = 0;
   // The fraction of a square spacing that the vertex covers, up to 1.
-  float patch = 1;
+  float area_fraction = 1;
   // The area exposed to the air, in m².
   float area = 0;
   // The distance from the vertex to the surface that it represents, in metres.

@@ -152,7 +152,7 @@ struct Model {
   bool HasSorted() const { return std::ranges::any_of(objects, &Object::is_sorted); }
 
   bool ReportsContacts() const {
-    return (rigid && rigid->Reports()) ||
+    return (rigid && rigid->ReportsEvents()) ||
            std::ranges::any_of(
                colliders, [](const Collider& collider) { return collider.response().reports(); });
   }

@@ -32,22 +32,22 @@ struct SolidAttributes {
   static constexpr int kStateWords = 10;
 
   SolidAttributes(Schema& schema, bool has_liquid, bool has_state_words, bool has_rigid_bodies)
-      : home(schema.Declare<int32_t>("solid.home", Role::kScratch)),
+      : vertex_slot(schema.Declare<int32_t>("solid.home", Role::kScratch)),
         pairs(schema.Declare<int32_t>("solid.pairs", Role::kScratch)),
         walls(schema.Declare<int32_t>("solid.walls", Role::kScratch)),
         inverse_mass(schema.Declare<float>("solid.inverse_mass", Role::kScratch)),
-        lead(schema.Declare<float>("solid.lead", Role::kScratch)),
-        moving(schema.Declare<Vec3f>("solid.moving", Role::kScratch)),
+        damping_time(schema.Declare<float>("solid.lead", Role::kScratch)),
+        substep_velocity(schema.Declare<Vec3f>("solid.moving", Role::kScratch)),
         predicted(schema.Declare<Vec3f>("solid.predicted", Role::kScratch)),
         on_host{schema.Declare<int32_t>("solid.vertex", Role::kPrivateState),
                 schema.Declare<int32_t>("solid.torn", Role::kPrivateState)} {
     if (has_liquid) support = schema.Declare<Vec3f>("solid.support", Role::kPrivateState);
-    if (has_rigid_bodies) pressed = schema.Declare<Vec3f>("solid.pressed", Role::kScratch);
+    if (has_rigid_bodies) body_force = schema.Declare<Vec3f>("solid.pressed", Role::kScratch);
     for (int i = 0; i < kContactHistorySize; ++i) {
       const std::string name = "solid.contact" + std::to_string(i);
-      memory[i] = {schema.Declare<int32_t>(name + ".key", Role::kPrivateState),
-                   schema.Declare<Vec3f>(name + ".spring", Role::kPrivateState),
-                   schema.Declare<float>(name + ".slack", Role::kPrivateState)};
+      history[i] = {schema.Declare<int32_t>(name + ".key", Role::kPrivateState),
+                    schema.Declare<Vec3f>(name + ".spring", Role::kPrivateState),
+                    schema.Declare<float>(name + ".slack", Role::kPrivateState)};
     }
     for (int i = 0; has_state_words && i < kStateWords; ++i)
       on_host.state_words.push_back(
@@ -55,15 +55,15 @@ struct SolidAttributes {
   }
 
   // Removes the host-only attributes from the schema of a set that lives on devices.
-  void RetireHostsFrom(Schema& schema) const {
+  void RetireHostOnlyFrom(Schema& schema) const {
     for (const Attribute<int32_t> word : {on_host.vertex, on_host.torn}) schema.Retire(word);
     for (const Attribute<int32_t> word : on_host.state_words) schema.Retire(word);
   }
   // Removes all the persistent attributes, for a set of plain particles or of rigid bodies.
   void RetireFrom(Schema& schema) const {
-    RetireHostsFrom(schema);
+    RetireHostOnlyFrom(schema);
     if (support) schema.Retire(*support);
-    for (const auto& [key, spring, slack] : memory) {
+    for (const auto& [key, spring, slack] : history) {
       schema.Retire(key);
       schema.Retire(spring);
       schema.Retire(slack);
@@ -71,22 +71,22 @@ struct SolidAttributes {
   }
 
   // The particle's slot in the VertexView, or kNoVertexSlot for a grain or a liquid.
-  Attribute<int32_t> home;
+  Attribute<int32_t> vertex_slot;
   // The number of its contacts in this step, with other particles and with colliders.
   Attribute<int32_t> pairs, walls;
   // In 1/kg, or kInactiveInverseMass.
   Attribute<float> inverse_mass;
   // A copy of Material::damping_time, which can be loaded in SIMD lanes.
-  Attribute<float> lead;
+  Attribute<float> damping_time;
   // The velocity over the last substep, and that predicted for the next before its constraints are
   // projected.
-  Attribute<Vec3f> moving, predicted;
+  Attribute<Vec3f> substep_velocity, predicted;
   OnHost on_host;
   // A liquid particle's mean acceleration by its contacts over the last step.
   std::optional<Attribute<Vec3f>> support;
   // The force from rigid bodies in this substep.
-  std::optional<Attribute<Vec3f>> pressed;
-  HistoryEntry memory[kContactHistorySize];
+  std::optional<Attribute<Vec3f>> body_force;
+  HistoryEntry history[kContactHistorySize];
 };
 
 }  // namespace spindrift

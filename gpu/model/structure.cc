@@ -23,7 +23,7 @@ void Structure::AddBend(Bend bend) {
   if (bend.stiffness > 0) bends.push_back(std::move(bend));
 }
 
-Vec3d Structure::PlaceOf(const Anchor& anchor, double start, double time) const {
+Vec3d Structure::AnchorPosition(const Anchor& anchor, double start, double time) const {
   if (anchor.pin != kNoPin) {
     const Motion& motion = pins[anchor.pin].motion;
     if (!motion.Changes(start, time)) return rest[anchor.vertex];
@@ -32,7 +32,8 @@ Vec3d Structure::PlaceOf(const Anchor& anchor, double start, double time) const 
   const Source& scalp = scalps[anchor.strand / strands];
   const Pose pose = scalp.shape().PoseAt(time);
   RandomStream random(seed, anchor.strand);
-  const Spot root = scalp.Pick(anchor.strand, {pose, time, time, time}, random).value_or(Spot{});
+  const SourceSample root =
+      scalp.Pick(anchor.strand, {pose, time, time, time}, random).value_or(SourceSample{});
   return pose.to_world(root.point) + root.direction * anchor.height;
 }
 

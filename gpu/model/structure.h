@@ -119,7 +119,7 @@ struct Structure {
   // Adds a bend, and computes its `rest` from the rest shape. One without stiffness is left out.
   void AddBend(Bend bend);
   // Returns the anchor's position at `time`. `start` is the time at which the simulation starts.
-  Vec3d PlaceOf(const Anchor& anchor, double start, double time) const;
+  Vec3d AnchorPosition(const Anchor& anchor, double start, double time) const;
 };
 
 // Calls visit(a, b, c) on each of a polygon's triangles.

@@ -44,7 +44,7 @@ struct FindLocalPositions {
 
 // Returns 1 - (distance / radius)² for an offset in cells. It is positive exactly for neighbours.
 template <int W>
-SD_INLINE Wide<float, W> Nearness(const Vec3<Wide<float, W>>& offset) {
+SD_INLINE Wide<float, W> SignedFalloff(const Vec3<Wide<float, W>>& offset) {
   return Fma(-offset.z, offset.z, Fma(-offset.y, offset.y, Fma(-offset.x, offset.x, Splat<W>(1))));
 }
 // Returns exactly the negative of SignedFalloff.

@@ -49,7 +49,7 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
 
 absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core, CellSort& sort) {
   if (set.all().end == 0) return absl::OkStatus();
-  if (device_.works_later()) RETURN_IF_ERROR(ReadSize());
+  if (device_.is_async()) RETURN_IF_ERROR(ReadSize());
   if (!size_.FitsIn(capacity_)) RETURN_IF_ERROR(Start(set, core, sort));
   while (true) {
     ASSIGN_OR_RETURN(const Tally needed, filled_.Await());
@@ -72,9 +72,9 @@ absl::Status NeighborLists::ReadSize() {
 absl::Status NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
   device_.Launch("grid.mark_cells", {0, count}, MarkCellStarts{keys, numbering_.Counts(count)});
   numbering_.Start("grid.scan");
-  if (!device_.works_later()) RETURN_IF_ERROR(ReadSize());
+  if (!device_.is_async()) RETURN_IF_ERROR(ReadSize());
   capacity_ = size_;
-  if (device_.works_later())
+  if (device_.is_async())
     capacity_ = {size_.cells + size_.cells / 8 + 64, size_.blocks + size_.blocks / 8 + 16};
   block_count_.Reserve(1);
   cell_starts_.Reserve(capacity_.cells + 1);
@@ -107,7 +107,7 @@ absl::Status NeighborLists::FormGroups(In<CellKey> keys) {
 }
 
 void NeighborLists::FillLists() {
-  const int32_t rows = device_.works_later() ? kTileRows : 0;
+  const int32_t rows = device_.is_async() ? kTileRows : 0;
   tiled_entries_ = int64_t{(group_count_ + kWarpSize - 1) / kWarpSize} * kWarpSize * rows;
   entries_.Reserve(tiled_entries_ + untiled_entries_);
   cursor_.Assign({&tiled_entries_, 1});

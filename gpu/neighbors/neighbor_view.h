@@ -36,7 +36,7 @@ struct Neighbor {
 
 // A filter like a collision filter. Particle B counts as a neighbour of particle A only if B's
 // `category` has a bit in common with A's `mask`.
-struct Sight {
+struct NeighborFilter {
   int32_t category, mask;
 };
 
@@ -46,18 +46,18 @@ struct NeighborView {
   In<int32_t> entries;
   int32_t last_group;
   // The filter of each object, or null if nothing is filtered. `object` gives each slot's object.
-  In<Sight> sights = {};
+  In<NeighborFilter> filters = {};
   In<int32_t> object = {};
 
   template <int W, class Visit>
   SD_INLINE void ForEach(Lanes<W> at, const Visit& visit) const {
-    if (sights.data == nullptr) return ForEachInRange(at, visit);
+    if (filters.data == nullptr) return ForEachInRange(at, visit);
     Wide<int32_t, W> mask = {};
     for (int lane = 0; lane < W; ++lane)
-      SetLane<W>(mask, lane, sights[object[at.first + Min(lane, at.count - 1)]].mask);
+      SetLane<W>(mask, lane, filters[object[at.first + Min(lane, at.count - 1)]].mask);
     ForEachInRange(at, [&](Neighbor<W> other) SD_LAMBDA {
       other.falloff =
-          (mask & sights[object[other.slot]].category) != 0 ? other.falloff : Wide<float, W>{};
+          (mask & filters[object[other.slot]].category) != 0 ? other.falloff : Wide<float, W>{};
       visit(other);
     });
   }
@@ -80,7 +80,7 @@ struct NeighborView {
     for (int64_t entry = span.begin; entry < end; entry += stride) {
       const int32_t slot = entries[entry];
       const auto offset = Splat<W>(local[slot]) - own;
-      visit(Neighbor<W>{slot, offset, Max(Nearness<W>(offset), Wide<float, W>{})});
+      visit(Neighbor<W>{slot, offset, Max(SignedFalloff<W>(offset), Wide<float, W>{})});
     }
   }
 };
@@ -88,7 +88,7 @@ struct NeighborView {
 // Turns -0 into +0. A sum that underflows can be -0 until the zero term of an out-of-range entry is
 // added to it, and whether a lane has such an entry depends on the SIMD width.
 template <class T>
-SD_INLINE T Settled(const T& sum) {
+SD_INLINE T CanonicalZero(const T& sum) {
   return sum + T{};
 }
 

@@ -29,7 +29,7 @@ absl::StatusOr<HostParticles> JoinDownloads(const Schema& schema,
   };
   // A GPU is idle during this copy and leaves the host's threads free, so a large copy uses them.
   constexpr int64_t kMinParallelCount = 1 << 16;
-  if (particles.count >= kMinParallelCount && sets[0]->device().works_later()) {
+  if (particles.count >= kMinParallelCount && sets[0]->device().is_async()) {
     tbb::parallel_for(0, schema.column_count(), join);
   } else {
     for (int column = 0; column < schema.column_count(); ++column) join(column);

@@ -19,7 +19,7 @@ class KeyBits {
 
   // Starts to examine the keys and, without waiting, returns the bits that earlier keys used.
   uint64_t Guess(In<uint64_t> keys, int32_t count) {
-    if (!device_.works_later() || count == 0) return ~uint64_t{0};
+    if (!device_.is_async() || count == 0) return ~uint64_t{0};
     const uint64_t zero[] = {0};
     found_.Assign(zero);
     device_.Launch("particles.key_bits", {0, count},

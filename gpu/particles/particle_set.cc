@@ -18,7 +18,7 @@ ParticleSet::ParticleSet(Device& device, const Schema& schema)
       staging_(device),
       downloaded_(schema.column_count()) {
   for (int column = 0; column < schema.column_count(); ++column) columns_.emplace_back(device);
-  for (size_t i = 0; i < (device.works_later() ? state_columns_.size() : 1); ++i)
+  for (size_t i = 0; i < (device.is_async() ? state_columns_.size() : 1); ++i)
     spares_.emplace_back(device);
 }
 
@@ -102,13 +102,13 @@ void ParticleSet::StartDownload(const Domain& slots) {
   size_t words = 0;
   for (int column = 0; column < schema_.column_count(); ++column)
     words += is_wanted(column) ? stride : 0;
-  staging_.Resize(device_.works_later() ? words : 0);
+  staging_.Resize(device_.is_async() ? words : 0);
   size_t next = 0;
   for (int column = 0; column < schema_.column_count(); ++column) {
     downloaded_[column] = {};
     if (!is_wanted(column) || count == 0) continue;
     const uint32_t* from = columns_[column].data() + slots.begin;
-    if (device_.works_later()) {
+    if (device_.is_async()) {
       staging_.DownloadAt(next, from, count);
       from = staging_.values().data() + std::exchange(next, next + stride);
     }

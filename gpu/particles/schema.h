@@ -114,9 +114,10 @@ template <class... T>
 auto ColumnsOf(Attribute<T>... attributes) {
   std::array<int, (Attribute<T>::kColumns + ...)> columns = {};
   auto next = columns.begin();
-  for (const auto& [first, count] : {std::pair(attributes.column, Attribute<T>::kColumns)...}) {
+  const auto append = [&](int first, int count) {
     for (int i = 0; i < count; ++i) *next++ = first + i;
-  }
+  };
+  (append(attributes.column, Attribute<T>::kColumns), ...);
   return columns;
 }
 

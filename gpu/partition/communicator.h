@@ -22,7 +22,7 @@ class Communicator {
 
   // Whether Send and Receive accept pointers to this device's memory. They always accept host
   // memory.
-  virtual bool Reaches(const Device& device) const = 0;
+  virtual bool CanAccess(const Device& device) const = 0;
   // Send and Receive are non-blocking. Both ranks must know the size, which may not be zero.
   virtual void Send(int to, const void* memory, size_t bytes) = 0;
   virtual void Receive(int from, void* memory, size_t bytes) = 0;

@@ -51,7 +51,7 @@ int64_t PartitionedSet::own_count() const {
 double PartitionedSet::imbalance() const { return ImbalanceOf(counts_); }
 
 absl::Status PartitionedSet::Recount() {
-  ASSIGN_OR_RETURN(const int64_t total, transport_.Sum(own_count()));
+  ASSIGN_OR_RETURN(const int64_t total, transport_.AllReduceSum(own_count()));
   remote_count_ = total - own_count();
   return absl::OkStatus();
 }
@@ -67,7 +67,7 @@ int PartitionedSet::RankOf(int number) const {
 
 absl::Status PartitionedSet::ChooseCuts() {
   if (sample_) {
-    RETURN_IF_ERROR(transport_.Gather(*sample_));
+    RETURN_IF_ERROR(transport_.AllGather(*sample_));
     ApplyCuts(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()));
     return absl::OkStatus();
   }
@@ -90,7 +90,7 @@ absl::Status PartitionedSet::ChooseCuts() {
     ASSIGN_OR_RETURN(const auto keys, part.host_key.Await());
     for (size_t i = 0; i < keys.size(); i += kKeysPerPage) ends.push_back(keys[i]);
   }
-  RETURN_IF_ERROR(transport_.Gather(ends));
+  RETURN_IF_ERROR(transport_.AllGather(ends));
   std::ranges::sort(ends);
   ends.resize(partition_count(), kNoCell);
   ApplyCuts(ends);
@@ -111,8 +111,8 @@ absl::Status PartitionedSet::Migrate() {
   return SendMigrants(state_columns_, {});
 }
 
-absl::Status PartitionedSet::MigrateGuests(std::span<ParticleSet* const> secondary,
-                                           std::span<const int> columns) {
+absl::Status PartitionedSet::MigrateSecondary(std::span<ParticleSet* const> secondary,
+                                              std::span<const int> columns) {
   RETURN_IF_ERROR(SendMigrants(columns, secondary));
   for (Partition& part : partitions_) {
     ParticleSet& set = SetOf(part, secondary);
@@ -221,7 +221,7 @@ absl::Status PartitionedSet::ExchangeRoutes(Payload payload) {
         routes.push_back({to, part.number, count});
     }
   }
-  RETURN_IF_ERROR(transport_.Gather(routes));
+  RETURN_IF_ERROR(transport_.AllGather(routes));
   if (ghosts) {
     ghost_count_ = 0;
     for (const Route& route : routes) {

@@ -97,7 +97,8 @@ class PartitionedSet {
   // Migrates a secondary set, which has no ghosts and has one ParticleSet for each of this rank's
   // partitions. Each of its particles goes to the partition that owns its cell. Those whose
   // `object` is negative are dropped.
-  absl::Status MigrateGuests(std::span<ParticleSet* const> secondary, std::span<const int> columns);
+  absl::Status MigrateSecondary(std::span<ParticleSet* const> secondary,
+                                std::span<const int> columns);
 
   // Copies attributes from owners to their ghosts.
   template <class... T>
@@ -123,7 +124,7 @@ class PartitionedSet {
     for (Partition& part : partitions_) part.device.EndRound();
   }
   // Waits, and returns what the kernels of all partitions have tallied.
-  absl::StatusOr<Tally> Collect() { return transport_.Collect(); }
+  absl::StatusOr<Tally> ReduceTallies() { return transport_.ReduceTallies(); }
 
  private:
   enum class Payload { kMigrants, kGhosts };

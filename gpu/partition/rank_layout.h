@@ -9,13 +9,14 @@ namespace spindrift {
 // first migration then sends each to its owner.
 struct RankLayout {
   // This many consecutive ids go to one rank.
-  static constexpr int64_t kRun = 256;
+  static constexpr int64_t kIdsPerBlock = 256;
 
   int rank = 0;
   int ranks = 1;
 
   int RankOf(int64_t id) const {
-    return static_cast<int>(static_cast<uint64_t>(id) / kRun % static_cast<uint64_t>(ranks));
+    return static_cast<int>(static_cast<uint64_t>(id) / kIdsPerBlock %
+                            static_cast<uint64_t>(ranks));
   }
   bool Has(int64_t id) const { return ranks == 1 || RankOf(id) == rank; }
 };

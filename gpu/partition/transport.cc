@@ -43,16 +43,16 @@ Transport::Transport(std::vector<Device*> devices, Communicator* communicator)
     : devices_(std::move(devices)), communicator_(communicator), tally_(devices_) {
   for (Device* device : devices_) {
     staging_.try_emplace(device, *device);
-    if (communicator != nullptr && communicator->Reaches(*device)) device->PrepareForMpi();
+    if (communicator != nullptr && communicator->CanAccess(*device)) device->PrepareForMpi();
     Device* first_of_kind =
-        *std::ranges::find_if(devices_, [&](Device* other) { return other->Reaches(*device); });
+        *std::ranges::find_if(devices_, [&](Device* other) { return other->CanAccess(*device); });
     first_of_kind->Connect(*device);
   }
 }
 
 bool Transport::is_all_gpus() const {
   return is_single_rank() && std::ranges::all_of(devices_, [&](const Device* device) {
-           return device->works_later() && device->Reaches(*devices_[0]);
+           return device->is_async() && device->CanAccess(*devices_[0]);
          });
 }
 
@@ -70,7 +70,7 @@ absl::Status Transport::Start(std::span<const Packet> packets) {
 
 absl::Status Transport::CopyLocal(std::span<const Packet> packets) {
   for (const Packet& packet : packets) {
-    if (!IsLocal(packet) || packet.destination->Reaches(*packet.source)) continue;
+    if (!IsLocal(packet) || packet.destination->CanAccess(*packet.source)) continue;
     ASSIGN_OR_RETURN(const auto words,
                      staging_.at(packet.source).synchronous.Read(packet.from, packet.words));
     packet.destination->Upload(packet.to, words.data(), BytesOf(packet));
@@ -78,7 +78,7 @@ absl::Status Transport::CopyLocal(std::span<const Packet> packets) {
   for (Device* device : devices_) {
     messages_.clear();
     for (const Packet& packet : packets) {
-      if (packet.destination == device && IsLocal(packet) && device->Reaches(*packet.source))
+      if (packet.destination == device && IsLocal(packet) && device->CanAccess(*packet.source))
         messages_.push_back({packet.to, packet.source, packet.from, BytesOf(packet)});
     }
     device->Receive(messages_);
@@ -90,9 +90,9 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
   size_t inbox_words = 0;
   for (auto& [device, staging] : staging_) staging.used = 0;
   for (const Packet& packet : packets) {
-    if (packet.source == nullptr && !communicator_->Reaches(*packet.destination))
+    if (packet.source == nullptr && !communicator_->CanAccess(*packet.destination))
       inbox_words += packet.words;
-    if (packet.destination != nullptr || communicator_->Reaches(*packet.source)) continue;
+    if (packet.destination != nullptr || communicator_->CanAccess(*packet.source)) continue;
     Staging& staging = staging_.at(packet.source);
     if (staging.used == staging.outgoing.size()) staging.outgoing.emplace_back(*packet.source);
     staging.outgoing[staging.used++].Download(packet.from, packet.words);
@@ -107,7 +107,7 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
   uint32_t* next = inbox_.data();
   for (const Packet& packet : packets) {
     if (packet.source != nullptr) continue;
-    const bool is_direct = communicator_->Reaches(*packet.destination);
+    const bool is_direct = communicator_->CanAccess(*packet.destination);
     if (!is_direct) incoming_.push_back(packet);
     communicator_->Receive(packet.other_rank,
                            is_direct ? packet.to : std::exchange(next, next + packet.words),
@@ -117,7 +117,7 @@ absl::Status Transport::StartRemote(std::span<const Packet> packets) {
     if (packet.destination != nullptr) continue;
     Staging& staging = staging_.at(packet.source);
     communicator_->Send(packet.other_rank,
-                        communicator_->Reaches(*packet.source)
+                        communicator_->CanAccess(*packet.source)
                             ? packet.from
                             : staging.outgoing[staging.used++].values().data(),
                         BytesOf(packet));
@@ -160,12 +160,12 @@ absl::Status Transport::TimedAllReduce(
   return absl::OkStatus();
 }
 
-absl::StatusOr<Tally> Transport::Collect() {
+absl::StatusOr<Tally> Transport::ReduceTallies() {
   tally_.Take();
-  return Collect(tally_);
+  return ReduceTallies(tally_);
 }
 
-absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
+absl::StatusOr<Tally> Transport::ReduceTallies(PendingTally& taken) {
   ASSIGN_OR_RETURN(const Tally total, taken.Await());
   CountCollective(sizeof total);
   if (is_single_rank()) return total;
@@ -178,7 +178,7 @@ absl::StatusOr<Tally> Transport::Collect(PendingTally& taken) {
   return ValueAt<Tally>(bytes);
 }
 
-absl::StatusOr<int64_t> Transport::Sum(int64_t own) {
+absl::StatusOr<int64_t> Transport::AllReduceSum(int64_t own) {
   CountCollective(sizeof own);
   if (is_single_rank()) return own;
   std::string bytes = BytesOf<int64_t>({&own, 1});
@@ -186,7 +186,8 @@ absl::StatusOr<int64_t> Transport::Sum(int64_t own) {
   return ValueAt<int64_t>(bytes);
 }
 
-absl::Status Transport::Sum(Device& device, uint32_t* words, int32_t count, bool are_counts) {
+absl::Status Transport::AllReduceSum(Device& device, uint32_t* words, int32_t count,
+                                     bool are_counts) {
   if (count == 0) return absl::OkStatus();
   CountCollective(count * sizeof(uint32_t));
   if (is_single_rank()) return absl::OkStatus();

@@ -46,7 +46,7 @@ class Transport {
   }
   bool is_single_rank() const { return communicator_ == nullptr; }
   // Whether this is rank 0. Of anything that is replicated on every rank, only its copy is counted.
-  bool is_first() const { return rank_layout().rank == 0; }
+  bool is_root() const { return rank_layout().rank == 0; }
 
   // Whether other work can overlap with the transfers between Start and Finish.
   bool can_overlap() const { return !is_single_rank() || (devices_.size() > 1 && is_all_gpus()); }
@@ -67,13 +67,13 @@ class Transport {
   absl::Status AwaitSent();
 
   // Waits for every device of every rank, and combines their tallies.
-  absl::StatusOr<Tally> Collect();
+  absl::StatusOr<Tally> ReduceTallies();
   // The same for tallies whose download has already been started.
-  absl::StatusOr<Tally> Collect(PendingTally& taken);
+  absl::StatusOr<Tally> ReduceTallies(PendingTally& taken);
 
   // Replaces `items` with the items of all ranks, in an order that is the same on every rank.
   template <class T>
-  absl::Status Gather(std::vector<T>& items) {
+  absl::Status AllGather(std::vector<T>& items) {
     static_assert(std::is_trivially_copyable_v<T>);
     CountCollective(std::span(items).size_bytes());
     if (is_single_rank()) return absl::OkStatus();
@@ -84,10 +84,10 @@ class Transport {
     bytes.copy(reinterpret_cast<char*>(items.data()), bytes.size());
     return absl::OkStatus();
   }
-  absl::StatusOr<int64_t> Sum(int64_t own);
+  absl::StatusOr<int64_t> AllReduceSum(int64_t own);
   // Replaces each rank's array of `count` words with the elementwise sum over all ranks. The
   // elements are 64-bit integers if `are_counts` is set, and 32-bit words otherwise.
-  absl::Status Sum(Device& device, uint32_t* words, int32_t count, bool are_counts);
+  absl::Status AllReduceSum(Device& device, uint32_t* words, int32_t count, bool are_counts);
 
   // Returns the traffic since the last call.
   Traffic TakeTraffic() { return std::exchange(traffic_, {}); }

@@ -27,7 +27,7 @@ struct Body {
   // The inertia is in world axes. Both inverses are zero while the body is kinematic.
   Symmetric<float> inverse_inertia = {};
   float inverse_mass = 0;
-  int32_t form = 0;
+  int32_t shape = 0;
   int32_t object = kNoObject;
   // Whether the body did not move in the last step, and has no velocity in this one.
   int32_t is_still = 1;
@@ -91,23 +91,23 @@ struct BodyView {
   In<Body> bodies;
   int32_t count;
   In<Proxy> proxies;
-  In<BodyShape> forms;
+  In<BodyShape> shapes;
   In<ConvexPiece> pieces;
   HullTables tables;
   // One for each object.
   In<Material> materials;
 
-  SD_INLINE const BodyShape& ShapeOf(const Body& body) const { return forms[body.form]; }
+  SD_INLINE const BodyShape& ShapeOf(const Body& body) const { return shapes[body.shape]; }
   // Returns the proxy's piece in world space, at the start of the step.
   SD_INLINE Convex Place(const Proxy& proxy) const {
-    return pieces[proxy.piece].convex.Moved(bodies[proxy.body].axes(), tables);
+    return pieces[proxy.piece].convex.Transformed(bodies[proxy.body].axes(), tables);
   }
 };
 
 // Whether a range of RigidModel::rule_targets contains `wanted`. An empty range matches everything.
-SD_INLINE bool RuleApplies(In<int32_t> listed, int32_t first, int32_t end, int32_t wanted) {
+SD_INLINE bool RuleApplies(In<int32_t> rule_targets, int32_t first, int32_t end, int32_t wanted) {
   for (int32_t i = first; i < end; ++i) {
-    if (listed[i] == wanted) return true;
+    if (rule_targets[i] == wanted) return true;
   }
   return first == end;
 }

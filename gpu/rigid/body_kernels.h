@@ -27,12 +27,12 @@ struct BodyColumns {
 struct TallyBodySpeed {
   BodyColumns columns;
   In<int32_t> shape_numbers;
-  In<BodyShape> forms;
+  In<BodyShape> shapes;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Twist velocity = {columns.velocity[i], columns.spin[i] * kDegree};
-    return {0,
-            Peak{velocity.SpeedSquared(forms[shape_numbers[i]].reach), columns.object[i]}.Packed()};
+    return {0, Peak{velocity.SpeedSquared(shapes[shape_numbers[i]].outer_radius), columns.object[i]}
+                   .Packed()};
   }
 };
 
@@ -41,15 +41,15 @@ struct TallyBodySpeed {
 struct TallyBodyStepRate {
   BodyColumns columns;
   In<int32_t> shape_numbers;
-  In<BodyShape> forms;
+  In<BodyShape> shapes;
   In<BodyState> states;
 
   SD_INLINE Tally operator()(int32_t i) const {
     if (states[i].is_constrained == 0) return {};
-    const float inner = forms[shape_numbers[i]].inner;
-    const Twist rates = {columns.velocity[i] / (kMaxBodyTravel * inner),
+    const float inner_radius = shapes[shape_numbers[i]].inner_radius;
+    const Twist rates = {columns.velocity[i] / (kMaxBodyTravel * inner_radius),
                          columns.spin[i] * (kDegree / kMaxBodyRotation)};
-    return {0, BitsOf(Root(rates.SpeedSquared(1))) & INT32_MAX};
+    return {0, BitsOf(SqrtF(rates.SpeedSquared(1))) & INT32_MAX};
   }
 };
 
@@ -61,7 +61,7 @@ struct LoadBodies {
   // acceleration.
   VectorIn start_velocity;
   In<int32_t> shape_numbers;
-  In<BodyShape> forms;
+  In<BodyShape> shapes;
   In<BodyState> states;
   int32_t count;
   Vec3f gravity;
@@ -79,23 +79,23 @@ struct LoadBodies {
 
  private:
   SD_INLINE Body Read(int32_t i) const {
-    const BodyShape& form = forms[shape_numbers[i]];
+    const BodyShape& shape = shapes[shape_numbers[i]];
     Body body{.position = columns.scale.ToMetres(columns.position[i]),
               .id = states[i].id,
               .rotation = {columns.orientation[0][i], columns.orientation[1][i],
                            columns.orientation[2][i], columns.orientation[3][i]},
               .velocity = {start_velocity[i], columns.spin[i] * kDegree},
               .acceleration = {gravity + (columns.velocity[i] - start_velocity[i]) / seconds},
-              .inverse_inertia = form.inverse_inertia,
-              .inverse_mass = static_cast<float>(1 / form.mass),
-              .form = shape_numbers[i],
+              .inverse_inertia = shape.inverse_inertia,
+              .inverse_mass = static_cast<float>(1 / shape.mass),
+              .shape = shape_numbers[i],
               .object = columns.object[i]};
     body.is_still = body.velocity.SpeedSquared(1) == 0 ? states[i].is_asleep : 0;
-    if (form.is_isotropic != 0) return body;
-    body.long_axis = form.long_axis;
+    if (shape.is_isotropic != 0) return body;
+    body.long_axis = shape.long_axis;
     const Affine axes = AxesOf(body.rotation);
-    body.inverse_inertia =
-        form.inverse_inertia.Turned(Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
+    body.inverse_inertia = shape.inverse_inertia.Transformed(
+        Cast<float>(axes.x), Cast<float>(axes.y), Cast<float>(axes.z));
     return body;
   }
 };
@@ -105,7 +105,7 @@ struct LoadBodies {
 struct ApplyBodyRules {
   In<BodyRule> rules;
   int32_t rule_count;
-  In<int32_t> listed;
+  In<int32_t> rule_targets;
   Machine machine;
   In<float> age;
   // A rule's spin is also written to this column, so that later rules can read it.
@@ -117,7 +117,7 @@ struct ApplyBodyRules {
     Body body = bodies[i];
     for (int32_t number = 0; number < rule_count; ++number) {
       const BodyRule& rule = rules[number];
-      if (RuleApplies(listed, rule.first, rule.end, body.object) && !Run(rule, i, body))
+      if (RuleApplies(rule_targets, rule.first, rule.end, body.object) && !Run(rule, i, body))
         return {0, number + 1};
     }
     if (body.velocity.SpeedSquared(1) > 0) body.is_still = 0;
@@ -196,8 +196,9 @@ struct SleepSettings {
   float seconds;
   float gravity;
 
-  SD_INLINE bool IsSlow(const Twist& velocity, const BodyShape& form) const {
-    return velocity.SpeedSquared(form.reach) < kSleepSpeedSquared * gravity * form.reach;
+  SD_INLINE bool IsSlow(const Twist& velocity, const BodyShape& shape) const {
+    return velocity.SpeedSquared(shape.outer_radius) <
+           kSleepSpeedSquared * gravity * shape.outer_radius;
   }
 };
 
@@ -212,15 +213,15 @@ struct UpdateSleepStates {
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Body& body = view.bodies[i];
-    const BodyShape& form = view.ShapeOf(body);
+    const BodyShape& shape = view.ShapeOf(body);
     if (particle_contacts.data != nullptr && particle_contacts[i] > 0) {
       BodyState state = states[i];
       state.rest_seconds = 0;
       states.Set(i, state);
     }
     const bool can_sleep =
-        states[i].rest_seconds >= sleep.seconds && sleep.IsSlow(body.velocity, form) &&
-        (body.acceleration - states[i].external_acceleration).SpeedSquared(form.reach) <=
+        states[i].rest_seconds >= sleep.seconds && sleep.IsSlow(body.velocity, shape) &&
+        (body.acceleration - states[i].external_acceleration).SpeedSquared(shape.outer_radius) <=
             kWakeAccelerationSquared * sleep.gravity * sleep.gravity;
     const int32_t sleep_state = body.inverse_mass == 0 ? kKinematic
                                 : can_sleep            ? kCanSleep
@@ -260,8 +261,8 @@ struct IntegratePositions {
       displacement.linear += body.acceleration.linear * (-substep * substep / 2);
     solver_state.displacements.Set(i, displacement);
     const Quaternion<float> rotation = solver_state.rotations[i];
-    const BodyShape& form = view.ShapeOf(body);
-    if (form.is_isotropic != 0 || body.inverse_mass == 0)
+    const BodyShape& shape = view.ShapeOf(body);
+    if (shape.is_isotropic != 0 || body.inverse_mass == 0)
       return solver_state.rotations.Set(
           i, Normalised(RotationBy(velocity.angular * substep).After(rotation)));
 
@@ -269,19 +270,19 @@ struct IntegratePositions {
     // angular momentum as it rotates.
     const Vec3f spin =
         rotation.Inverse()(tilts ? body.TiltAt(rotation)(velocity.angular) : velocity.angular);
-    const Vec3f momentum = form.inertia * spin;
+    const Vec3f momentum = shape.inertia * spin;
     Vec3f midpoint_spin = spin;
     for (int iteration = 0; iteration < kGyroscopicIterations; ++iteration)
-      midpoint_spin = form.inverse_inertia * RotationBy(midpoint_spin * (-substep / 2))(momentum);
+      midpoint_spin = shape.inverse_inertia * RotationBy(midpoint_spin * (-substep / 2))(momentum);
     const Quaternion<float> step = RotationBy(midpoint_spin * substep);
     const Vec3f next_momentum = step.Inverse()(momentum);
-    const Vec3f next = form.inverse_inertia * next_momentum;
+    const Vec3f next = shape.inverse_inertia * next_momentum;
     // A thin body can rotate too far in a substep for the midpoint rule, and must not gain energy
     // from the error.
     const float energy_gain = Dot(next, next_momentum) / Dot(spin, momentum);
     const Quaternion<float> next_rotation = Normalised(rotation.After(step));
     velocity.angular =
-        next_rotation(energy_gain > kMaxGyroscopicEnergyGain ? next / Root(energy_gain) : next);
+        next_rotation(energy_gain > kMaxGyroscopicEnergyGain ? next / SqrtF(energy_gain) : next);
     if (tilts) velocity.angular = body.TiltAt(next_rotation).Inverse()(velocity.angular);
     solver_state.velocities.Set(i, velocity);
     solver_state.rotations.Set(i, next_rotation);
@@ -338,23 +339,24 @@ struct FinalizeBodies {
   // struck or deflected since, this sweep still keeps each piece's centre on its side of every
   // collider.
   SD_INLINE Vec3d SweptDisplacement(const Body& body, int32_t i) const {
-    const BodyShape& form = view.ShapeOf(body);
+    const BodyShape& shape = view.ShapeOf(body);
     Affine end = AxesOf(solver_state.rotations[i]);
     Vec3d displacement = Cast<double>(solver_state.displacements[i].linear);
     // No sweep is needed if the body and the colliders each move by less than half its inner
     // radius.
     if (body.inverse_mass == 0 ||
-        (4 * solver_state.displacements[i].SpeedSquared(form.reach) < form.inner * form.inner &&
-         2 * colliders.travel < form.inner))
+        (4 * solver_state.displacements[i].SpeedSquared(shape.outer_radius) <
+             shape.inner_radius * shape.inner_radius &&
+         2 * colliders.travel < shape.inner_radius))
       return displacement;
-    for (int32_t n = form.first_piece; n < form.end_piece; ++n) {
+    for (int32_t n = shape.first_piece; n < shape.end_piece; ++n) {
       const ConvexPiece& piece = view.pieces[n];
       end.offset = body.position + displacement;
       const Vec3d to = end(piece.convex.centre());
       Sweep sweep(body.axes()(piece.convex.centre()), to, {},
-                  Min(piece.inner, columns.scale.spacing) / 2, {});
+                  Min(piece.inner_radius, columns.scale.spacing) / 2, {});
       sweep.Resolve(colliders, [&](const PlacedCollider& collider)
-                                   SD_LAMBDA { return is_passable[collider.number] == 0; });
+                                   SD_LAMBDA { return is_passable[collider.model_index] == 0; });
       displacement += sweep.end() - to;
     }
     return displacement;

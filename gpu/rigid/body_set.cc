@@ -15,8 +15,8 @@ Schema BodySchemaOf(const Model& model) {
 }  // namespace
 
 BodySet::BodySet(const Model& model, const HostParticles& bodies,
-                 std::shared_ptr<const RigidState> memory, Device& device)
-    : schema_(BodySchemaOf(model)), particles(device, schema_), memory(std::move(memory)) {
+                 std::shared_ptr<const RigidState> state, Device& device)
+    : schema_(BodySchemaOf(model)), particles(device, schema_), state(std::move(state)) {
   std::vector<int64_t> order(bodies.count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int64_t i) { return bodies.Get(model.core.id, i); });
@@ -29,17 +29,17 @@ BodySet::BodySet(const Model& model, const HostParticles& bodies,
   particles.Upload(sorted, 0, static_cast<int32_t>(sorted.count));
 }
 
-bool BodySet::AreSound(const Model& model, const HostParticles& particles,
-                       const RigidState* memory) {
-  if (!model.rigid) return memory == nullptr;
+bool BodySet::IsValid(const Model& model, const HostParticles& particles, const RigidState* state) {
+  if (!model.rigid) return state == nullptr;
   const RigidModel& rigid = *model.rigid;
   for (int64_t i = 0; i < particles.count; ++i) {
     const int32_t object = particles.Get(model.core.object, i);
     if (!model.objects[object].is_rigid_body()) continue;
     const int64_t id = particles.Get(model.core.id, i);
-    const int32_t form = particles.Get(rigid.form, i);
+    const int32_t shape = particles.Get(rigid.shape, i);
     const bool is_seed = id >= 0 && id < std::ssize(rigid.seeds);
-    if (form < 0 || form != (is_seed ? rigid.seeds[id].form : rigid.objects[object].emitted_shape))
+    if (shape < 0 ||
+        shape != (is_seed ? rigid.seeds[id].shape : rigid.objects[object].emitted_shape))
       return false;
   }
   const auto is_valid = [&](const SavedManifold& saved) {
@@ -48,16 +48,16 @@ bool BodySet::AreSound(const Model& model, const HostParticles& particles,
            manifold.collider < std::ssize(model.colliders) &&
            (saved.ids[1] < 0 ? manifold.collider >= 0 : saved.ids[0] < saved.ids[1]);
   };
-  return memory == nullptr || (memory->joints.size() == rigid.joints.size() &&
-                               std::ranges::all_of(memory->manifolds, is_valid));
+  return state == nullptr || (state->joints.size() == rigid.joints.size() &&
+                              std::ranges::all_of(state->manifolds, is_valid));
 }
 
 void BodySet::Wake() {
-  if (!memory) return;
-  RigidState woken = *memory;
+  if (!state) return;
+  RigidState woken = *state;
   for (BodyState& body : woken.bodies) body.Wake();
   for (SavedManifold& saved : woken.manifolds) saved.manifold.flags &= ~Manifold::kReusable;
-  memory = std::make_shared<const RigidState>(std::move(woken));
+  state = std::make_shared<const RigidState>(std::move(woken));
 }
 
 }  // namespace spindrift

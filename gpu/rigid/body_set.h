@@ -11,16 +11,15 @@ namespace spindrift {
 class BodySet {
  public:
   // `state` may be null.
-  BodySet(const Model& model, const HostParticles& bodies, std::shared_ptr<const RigidState> memory,
+  BodySet(const Model& model, const HostParticles& bodies, std::shared_ptr<const RigidState> state,
           Device& device);
 
   // Whether the bodies in a checkpoint are consistent with the model, so that kernels can trust
   // their indices. `state` may be null.
-  static bool AreSound(const Model& model, const HostParticles& particles,
-                       const RigidState* memory);
+  static bool IsValid(const Model& model, const HostParticles& particles, const RigidState* state);
 
   int64_t count() const { return particles.owned_count(); }
-  ParticleSpan share() { return {particles, 0, false, particles.owned(), true}; }
+  ParticleSpan span() { return {particles, 0, false, particles.owned(), true}; }
   // Wakes every body in `state`, and marks every manifold to be found again.
   void Wake();
 
@@ -31,7 +30,7 @@ class BodySet {
  public:
   ParticleSet particles;
   // The solver's state at the last frame. It is null before the first step.
-  std::shared_ptr<const RigidState> memory;
+  std::shared_ptr<const RigidState> state;
   bool may_have_dead = false;
 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/model/model.h"
-#include "gpu/partition/mirrored.h"
+#include "gpu/partition/replicated.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {
@@ -21,7 +21,7 @@ class BodyTables {
     std::vector<Material> materials(model.objects.size());
     std::ranges::transform(model.objects, materials.begin(), &Object::material);
     for (Device* device : devices) {
-      constants_.push_back({{*device, library.forms},
+      constants_.push_back({{*device, library.shapes},
                             {*device, library.pieces},
                             {*device, library.vertices},
                             {*device, library.corners},
@@ -33,7 +33,7 @@ class BodyTables {
   BodyView ViewOn(int device) {
     const ConstantTables& tables = constants_[device];
     return {bodies.on(device), count,         proxies.on(device),
-            tables.forms,      tables.pieces, {tables.vertices, tables.corners, tables.faces},
+            tables.shapes,     tables.pieces, {tables.vertices, tables.corners, tables.faces},
             tables.materials};
   }
   BoxTree TreeOn(int device) {
@@ -42,18 +42,18 @@ class BodyTables {
 
   int32_t count = 0, proxy_count = 0;
   // The solver updates only the first device's copies. RigidCoupling broadcasts them to the others.
-  Mirrored<Body> bodies;
+  Replicated<Body> bodies;
   // See SolverState::velocities.
-  Mirrored<Twist> velocities;
-  Mirrored<Proxy> proxies;
+  Replicated<Twist> velocities;
+  Replicated<Proxy> proxies;
   // `swept` is the AABB of each proxy over the whole step. `nodes` and `leaves` are the BoxTree of
   // the fat AABBs round those.
-  Mirrored<Bounds> swept, nodes;
-  Mirrored<int32_t> leaves;
+  Replicated<Bounds> swept, nodes;
+  Replicated<int32_t> leaves;
 
  private:
   struct ConstantTables {
-    Buffer<BodyShape> forms;
+    Buffer<BodyShape> shapes;
     Buffer<ConvexPiece> pieces;
     Buffer<Vec3d> vertices, corners;
     Buffer<HullFace> faces;

@@ -23,8 +23,8 @@ BroadPhase::BroadPhase(const Model& model, Device& device, BodyTables& tables)
       saved_(device),
       host_saved_(device) {
   double total_radius = 0;
-  for (const BodyShape& form : model.rigid->library.forms) total_radius += form.inner;
-  cells_per_metre_ = static_cast<double>(model.rigid->library.forms.size()) / total_radius;
+  for (const BodyShape& shape : model.rigid->library.shapes) total_radius += shape.inner_radius;
+  cells_per_metre_ = static_cast<double>(model.rigid->library.shapes.size()) / total_radius;
 }
 
 absl::Status BroadPhase::Load(const BodyLayout& layout) {

@@ -54,7 +54,7 @@ struct CollidePairs {
                              !piece_b.convex.is_round() &&
                              Length(motion) + rotational_travel < base_margin;
     if (is_reusable && pairs.used[i] > 0 &&
-        CanReuse(pairs.manifolds[pairs.firsts[i]], pose, piece_a.reach, base_margin))
+        CanReuse(pairs.manifolds[pairs.firsts[i]], pose, piece_a.outer_radius, base_margin))
       return;
 
     // Two bodies that fly together need a margin too, because one of them may be stopped.
@@ -76,9 +76,9 @@ struct CollidePairs {
     Manifold* manifolds = workspace.manifolds;
     for (int n = 0; n < count; ++n) {
       if (collider != nullptr && collider->response.sticks())
-        WidenStickyPatch(piece_a.inner * kStickyPatchRadius, patches[n]);
+        WidenStickyPatch(piece_a.inner_radius * kStickyPatchRadius, patches[n]);
       manifolds[n] = MakeManifold(patches[n], a, b, pose);
-      manifolds[n].collider = collider != nullptr ? collider->number : Manifold::kNoCollider;
+      manifolds[n].collider = collider != nullptr ? collider->model_index : Manifold::kNoCollider;
       if (is_reusable && patches[n].impact_offset == Vec3d{})
         manifolds[n].flags |= Manifold::kReusable;
     }
@@ -117,12 +117,12 @@ struct CollidePairs {
     patch.count = 4;
   }
 
-  static SD_INLINE bool CanReuse(const Manifold& manifold, const RelativePose& pose, double reach,
-                                 double base_margin) {
+  static SD_INLINE bool CanReuse(const Manifold& manifold, const RelativePose& pose,
+                                 double outer_radius, double base_margin) {
     const Quaternion<float> rotation = pose.rotation.After(manifold.rotation.Inverse());
     return (manifold.flags & Manifold::kReusable) != 0 &&
            Length(pose.offset - manifold.offset) +
-                   2 * reach * Length(Vec3d{rotation.x, rotation.y, rotation.z}) <
+                   2 * outer_radius * Length(Vec3d{rotation.x, rotation.y, rotation.z}) <
                base_margin * kManifoldReuseDistance;
   }
 

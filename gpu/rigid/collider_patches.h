@@ -116,8 +116,8 @@ class ColliderPatches {
       const bool is_curved = face == 0 && collider_.primitive.has_curved_face();
       for (int start = 0; start < (is_curved ? 9 : 1); ++start) {
         const Vec3d corner = Bounds{{-1, -1, -1}, {1, 1, 1}}.Corner(start);
-        Vec3d point =
-            Support(piece_, DirectionOr(start < 8 ? piece_.place.Linear(corner) : motion, Axis(1)));
+        Vec3d point = Support(
+            piece_, DirectionOr(start < 8 ? piece_.transform.Linear(corner) : motion, Axis(1)));
         const Vec3d ahead = start < 8 ? Vec3d{} : motion;
         if (piece_.is_ball()) point = piece_.centre();
         for (int iteration = 0; is_curved && iteration < kClimbIterations; ++iteration) {
@@ -136,9 +136,9 @@ class ColliderPatches {
 
   SD_INLINE void AddMesh(const Vec3d& from) {
     const Vec3d along = collider_.end.to_local(piece_.centre() + motion_) - from;
-    const Bounds own = BoundsOf(piece_.Moved(collider_.start.to_local, piece_.tables));
+    const Bounds own = BoundsOf(piece_.Transformed(collider_.start.to_local, piece_.tables));
     const double padding =
-        (margin_ + piece_.radius) / collider_.start.min_scale + collider_.max_slide;
+        (margin_ + piece_.radius) / collider_.start.min_scale + collider_.max_displacement;
     const Vec3d pad = Vec3d{1, 1, 1} * padding;
     collider_.field.bvh.Search(
         [&](const Bounds& node) SD_LAMBDA {
@@ -187,17 +187,17 @@ class ColliderPatches {
       has_seen_back_face_ = true;
     const Vec3d deepest = Support(piece_, -normal);
     const Vec3d near = collider_.moves ? collider_.start.to_local(world.Closest(deepest)) : Vec3d{};
-    const Vec3d slide = collider_.SlideOf(bvh, number, near);
+    const Vec3d slide = collider_.DisplacementAt(bvh, number, near);
     const Vec3d motion = motion_ - collider_.VelocityAt(near + slide, slide) * seconds_;
     const double height = Dot(deepest - world.a, normal);
     if (height + Min(Dot(motion, normal), 0.0) > margin_) return;
 
     const Convex& triangle = solid_ = Convex::Of(world);
     Convex& moved = scratch_.moved = piece_;
-    auto [separation, fraction] = Approach(moved, motion, base_margin_ * kImpactTolerance, margin_,
-                                           [&](const Convex& a, double limit) SD_LAMBDA {
-                                             return Separate(a, triangle, limit, scratch_.polytope);
-                                           });
+    auto [separation, fraction] = AdvanceConservatively(
+        moved, motion, base_margin_ * kImpactTolerance, margin_,
+        [&](const Convex& a, double limit)
+            SD_LAMBDA { return FindSeparation(a, triangle, limit, scratch_.polytope); });
     if (!(separation.distance < kFar)) return;
     const double facing = Dot(separation.normal, normal);
     const bool is_exact =
@@ -213,9 +213,9 @@ class ColliderPatches {
     if (patch.count == 0) return true;
     const double gap = patch.MinGap() + Dot(patch.impact_offset, patch.normal);
     Convex& further = scratch_.moved = piece_;
-    further.place.offset +=
+    further.transform.offset +=
         patch.impact_offset - patch.normal * (Max(gap, 0.0) + kGrazeProbeDistance * base_margin_);
-    return Separate(further, solid, base_margin_, scratch_.polytope).distance >
+    return FindSeparation(further, solid, base_margin_, scratch_.polytope).distance >
            -base_margin_ * kGrazeDepth;
   }
 

@@ -19,7 +19,7 @@ double StackLayersOf(const Model& model) {
   for (const RigidSeed& seed : rigid.seeds) {
     low = Min(low, Dot(seed.placement.position, up));
     high = Max(high, Dot(seed.placement.position, up));
-    thickness += 2 * rigid.library.forms[seed.form].inner;
+    thickness += 2 * rigid.library.shapes[seed.shape].inner_radius;
   }
   const auto count = static_cast<double>(rigid.seeds.size());
   return count == 0 ? 1 : Min(1 + (high - low) * count / thickness, count);
@@ -33,10 +33,11 @@ double LongestRigidSubstep(const Model& model) {
   double smallest = kFar;
   double lightest = kFar;
   double heaviest = 0;
-  for (const BodyShape& form : model.rigid->library.forms) {
-    smallest = Min<double>(smallest, Max(form.inner, form.reach / kMaxSubstepAspectRatio));
-    lightest = Min(lightest, form.mass);
-    heaviest = Max(heaviest, form.mass);
+  for (const BodyShape& shape : model.rigid->library.shapes) {
+    smallest =
+        Min<double>(smallest, Max(shape.inner_radius, shape.outer_radius / kMaxSubstepAspectRatio));
+    lightest = Min(lightest, shape.mass);
+    heaviest = Max(heaviest, shape.mass);
   }
   const double fall_time =
       Sqrt(Min(smallest, kMaxSubstepBodySize) / Max(Length(model.gravity), kEarthGravity));

@@ -178,7 +178,7 @@ struct SolveContacts {
       friction.y = slides ? before.y - isotropic_mass * slip_v : friction.y;
       const Float scale =
           Min(max_impulse /
-                  Root(Max(friction.x * friction.x + friction.y * friction.y, Splat<W>(1e-36F))),
+                  SqrtF(Max(friction.x * friction.x + friction.y * friction.y, Splat<W>(1e-36F))),
               Splat<W>(1));
       friction = {friction.x * scale, friction.y * scale, friction.z};
     }

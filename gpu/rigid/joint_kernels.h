@@ -98,7 +98,7 @@ class JointBodies {
     if (!body.is_slender()) return side;
     side.tilt = body.TiltAt(rotation);
     const Affine axes = AxesOf(side.tilt);
-    side.inverse_inertia = side.inverse_inertia.Turned(axes.x, axes.y, axes.z);
+    side.inverse_inertia = side.inverse_inertia.Transformed(axes.x, axes.y, axes.z);
     side.angular = axes.Linear(side.angular);
     return side;
   }
@@ -154,7 +154,7 @@ struct PrepareJoints {
     bool disturbs = is_moving_kinematic(edge.a) || is_moving_kinematic(edge.b);
     JointStepData step_data = {};
     for (int n = 0; n < 2; ++n) {
-      if (!joint.freedoms[n].has_motor()) continue;
+      if (!joint.dofs[n].has_motor()) continue;
       disturbs = RunMotor(joint, {edge.a, edge.b, i}, n, step_data) || disturbs;
       if (!(Abs(step_data.speeds[n]) < 1e18F && step_data.forces[n] >= 0))
         return {0, joint.number + 1};
@@ -170,15 +170,15 @@ struct PrepareJoints {
   // Returns whether the motor is working, and so must keep its bodies awake.
   SD_INLINE bool RunMotor(const Joint& joint, const Constraint& at, int n,
                           JointStepData& step_data) const {
-    const Freedom& freedom = joint.freedoms[n];
+    const JointDof& dof = joint.dofs[n];
     const CurrentPose pose(view, at);
     JointBodies pair(at, view.bodies, view.solver_state, pose);
-    const JacobianRow& row = pose.freedoms[n];
+    const JacobianRow& row = pose.dofs[n];
     const double unit = joint.is_angular() ? kDegree : 1;
     const Body& body = view.bodies[at.a];
-    const float extras[Freedom::kExtras] = {static_cast<float>(row.value / unit),
-                                            static_cast<float>(pair.Velocity(row) / unit)};
-    const Program* programs[] = {&freedom.speed, &freedom.target, &freedom.force};
+    const float extras[JointDof::kExtras] = {static_cast<float>(row.value / unit),
+                                             static_cast<float>(pair.Velocity(row) / unit)};
+    const Program* programs[] = {&dof.speed, &dof.target, &dof.force};
     // A speed or a force that the scene leaves out is unlimited.
     double values[] = {1e17, 0, 1e18};
     for (int i = 0; i < 3; ++i) {
@@ -190,7 +190,7 @@ struct PrepareJoints {
     }
     double speed = values[0] * unit;
     const double error = values[1] * unit - row.value;
-    if (freedom.target.components > 0) {
+    if (dof.target.components > 0) {
       // The motor goes no faster than its force could still stop it from at the target.
       double reactions[6];
       pair.Factor();
@@ -201,7 +201,7 @@ struct PrepareJoints {
     step_data.speeds[n] = static_cast<float>(speed);
     step_data.forces[n] = static_cast<float>(Abs(values[2]));
     return values[2] != 0 &&
-           (freedom.target.components > 0 ? Abs(error) > kMotorTargetTolerance : speed != 0);
+           (dof.target.components > 0 ? Abs(error) > kMotorTargetTolerance : speed != 0);
   }
 };
 
@@ -217,10 +217,9 @@ struct SolveJoints {
                            JointBodies& pair) const {
     for (int i = 0; i < pose.lock_count; ++i)
       pair.ApplyImpulse(pose.locks[i], state.locks[i] * pass.substep);
-    for (int n = 0; n < pose.freedom_count; ++n) {
-      const JointState::Dof& own = state.freedoms[n];
-      pair.ApplyImpulse(pose.freedoms[n],
-                        (own.low - own.high + own.motor + own.spring) * pass.substep);
+    for (int n = 0; n < pose.dof_count; ++n) {
+      const JointState::Dof& own = state.dofs[n];
+      pair.ApplyImpulse(pose.dofs[n], (own.low - own.high + own.motor + own.spring) * pass.substep);
     }
     const Vec3d friction = Cast<double>(state.friction);
     pair.ApplyImpulse({{}, friction, friction}, pass.substep);
@@ -268,26 +267,25 @@ struct SolveJoints {
   }
 
   // Solves the spring, the motor and the two limits of degree of freedom `n`.
-  SD_INLINE void SolveDof(const Freedom& freedom, const JointPose& pose, int n,
+  SD_INLINE void SolveDof(const JointDof& dof, const JointPose& pose, int n,
                           const JointStepData& step_data, JointState& state,
                           JointBodies& pair) const {
     const double h = pass.substep;
-    const JacobianRow& row = pose.freedoms[n];
-    JointState::Dof& own = state.freedoms[n];
+    const JacobianRow& row = pose.dofs[n];
+    JointState::Dof& own = state.dofs[n];
     double reactions[6];
     // The velocity that a unit force gives in one substep.
     const double gain = pair.DofInverseMass(row, reactions) * h;
-    if (freedom.has_spring() && pass.kind == SolverPass::Kind::kSolve) {
+    if (dof.has_spring() && pass.kind == SolverPass::Kind::kSolve) {
       // A spring is integrated implicitly only as far as it is too stiff for the substep, because
       // implicit integration damps it.
-      const double damping =
-          freedom.damping + h * freedom.stiffness * Min(h * freedom.stiffness * gain, 1.0);
-      const double target = -(freedom.stiffness * (row.value - freedom.rest) +
+      const double damping = dof.damping + h * dof.stiffness * Min(h * dof.stiffness * gain, 1.0);
+      const double target = -(dof.stiffness * (row.value - dof.rest) +
                               damping * (pair.Velocity(row) - gain * own.spring)) /
                             (1 + damping * gain);
       SetForce(pose, row, reactions, 1, target, own.spring, state, pair);
     }
-    if (freedom.has_motor()) {
+    if (dof.has_motor()) {
       const double limit = step_data.forces[n];
       SetForce(pose, row, reactions, 1,
                Clamp(own.motor + (step_data.speeds[n] - pair.Velocity(row)) / gain, -limit, limit),
@@ -295,7 +293,7 @@ struct SolveJoints {
     }
     for (int side = 0; side < 2; ++side) {
       const double sign = side == 0 ? 1 : -1;
-      const double clearance = side == 0 ? row.value - freedom.low : freedom.high - row.value;
+      const double clearance = side == 0 ? row.value - dof.low : dof.high - row.value;
       float& force = side == 0 ? own.low : own.high;
       const double velocity = sign * pair.Velocity(row);
       const double target =
@@ -337,10 +335,9 @@ SD_OUTLINE void SolveJoint(const SolveJoints& kernel, const Constraint& at) {
     pair.Factor();
     kernel.SolveLockedAxes(joint, pose, state, pair);
     if (joint.friction > 0) kernel.SolveFriction(joint.friction, pose, state, pair);
-    for (int n = 0; n < pose.freedom_count; ++n) {
-      state.freedoms[n].value = static_cast<float>(pose.freedoms[n].value);
-      if (!joint.freedoms[n].is_idle())
-        kernel.SolveDof(joint.freedoms[n], pose, n, step_data, state, pair);
+    for (int n = 0; n < pose.dof_count; ++n) {
+      state.dofs[n].value = static_cast<float>(pose.dofs[n].value);
+      if (!joint.dofs[n].is_idle()) kernel.SolveDof(joint.dofs[n], pose, n, step_data, state, pair);
     }
     view.states.Set(at.number, state);
   }
@@ -351,9 +348,8 @@ SD_OUTLINE void SolveJoint(const SolveJoints& kernel, const Constraint& at) {
           Cast<float>((is_angular ? row.angular_a : row.linear) * (force * kernel.pass.substep));
     };
     for (int i = 0; i < pose.lock_count; ++i) add(pose.locks[i], state.locks[i]);
-    for (int n = 0; n < pose.freedom_count; ++n)
-      add(pose.freedoms[n],
-          state.freedoms[n].low - state.freedoms[n].high + state.freedoms[n].spring);
+    for (int n = 0; n < pose.dof_count; ++n)
+      add(pose.dofs[n], state.dofs[n].low - state.dofs[n].high + state.dofs[n].spring);
     view.step_data.Set(at.number, step_data);
   }
   if (view.bodies[at.a].inverse_mass > 0)

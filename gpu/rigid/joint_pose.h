@@ -17,8 +17,8 @@ struct JointPose {
   // The locked axes, whose values must stay zero.
   JacobianRow locks[6];
   int lock_count = 0;
-  JacobianRow freedoms[2];
-  int freedom_count = 0;
+  JacobianRow dofs[2];
+  int dof_count = 0;
   // The vector from each body's centre of mass to its anchor.
   Vec3d arms[2];
 
@@ -44,15 +44,15 @@ struct JointPose {
       constexpr double kTwoPi = 6.283185307179586;
       const double angle =
           multiple * Functions<1>::Angle(static_cast<float>(sine), static_cast<float>(cosine));
-      const auto revolutions = RoundToInt((state.freedoms[freedom_count].value - angle) / kTwoPi);
-      freedoms[freedom_count++] = about(axis, angle + kTwoPi * static_cast<double>(revolutions));
+      const auto revolutions = RoundToInt((state.dofs[dof_count].value - angle) / kTwoPi);
+      dofs[dof_count++] = about(axis, angle + kTwoPi * static_cast<double>(revolutions));
     };
     if (joint.kind == Kind::kSpring) {
-      freedoms[freedom_count++] = along(DirectionOr(gap, b.x), arms[1]);
+      dofs[dof_count++] = along(DirectionOr(gap, b.x), arms[1]);
       return;
     }
     if (joint.kind == Kind::kSlider) {
-      freedoms[freedom_count++] = along(b.x, arms[1] + gap);
+      dofs[dof_count++] = along(b.x, arms[1] + gap);
       locks[lock_count++] = along(b.y, arms[1] + gap);
       locks[lock_count++] = along(b.z, arms[1] + gap);
     } else {

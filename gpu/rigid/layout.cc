@@ -5,14 +5,14 @@
 namespace spindrift {
 
 BodyLayout::BodyLayout(const RigidModel& model, std::vector<int64_t> ids_given,
-                       std::span<const int32_t> forms, const RigidState& saved,
+                       std::span<const int32_t> shapes, const RigidState& saved,
                        const DeviceColliders& colliders)
     : ids(std::move(ids_given)) {
   for (int32_t i = 0; i < count(); ++i) {
     body_states.push_back({.id = ids[i]});
     first_proxies_.push_back(static_cast<int32_t>(proxies.size()));
-    const BodyShape& form = model.library.forms[forms[i]];
-    for (int32_t piece = form.first_piece; piece < form.end_piece; ++piece)
+    const BodyShape& shape = model.library.shapes[shapes[i]];
+    for (int32_t piece = shape.first_piece; piece < shape.end_piece; ++piece)
       proxies.push_back({i, piece});
   }
   first_proxies_.push_back(static_cast<int32_t>(proxies.size()));
@@ -58,7 +58,7 @@ void BodyLayout::AddManifold(const SavedManifold& saved, const DeviceColliders& 
   }
   const int32_t first = ProxyOf(a, saved.pieces[0]);
   const int32_t second =
-      has_collider ? colliders.PlaceOf(saved.manifold.collider) : ProxyOf(b, saved.pieces[1]);
+      has_collider ? colliders.ViewIndexOf(saved.manifold.collider) : ProxyOf(b, saved.pieces[1]);
   if (first >= 0 && second >= 0)
     keyed_manifolds_.emplace_back(
         PairKey::Of(first, second | (has_collider ? PairKey::kCollider : 0)).bits, &saved.manifold);

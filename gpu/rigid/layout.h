@@ -15,7 +15,7 @@ struct BodyLayout {
 
   // `ids` must ascend, and `shapes` gives the shape of each. The saved state of dead bodies is
   // dropped, and the bodies that they touched are woken.
-  BodyLayout(const RigidModel& model, std::vector<int64_t> ids, std::span<const int32_t> forms,
+  BodyLayout(const RigidModel& model, std::vector<int64_t> ids, std::span<const int32_t> shapes,
              const RigidState& saved, const DeviceColliders& colliders);
 
   int32_t count() const { return static_cast<int32_t>(ids.size()); }

@@ -77,7 +77,7 @@ struct PairView {
 // The base margin: how near two pieces must be to have a speculative contact, before any allowance
 // for their motion.
 SD_INLINE double BaseMarginOf(const ConvexPiece& piece) {
-  return kBaseMarginFraction * piece.inner;
+  return kBaseMarginFraction * piece.inner_radius;
 }
 
 }  // namespace spindrift

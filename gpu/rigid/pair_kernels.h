@@ -13,8 +13,9 @@ namespace spindrift {
 // How far a piece's surface may move in a step through the body's rotation. It is never more than
 // the diameter.
 SD_INLINE double RotationalTravelOf(const ConvexPiece& piece, const Body& body, double seconds) {
-  const double reach = piece.convex.is_ball() ? Length(piece.convex.centre()) : piece.reach;
-  return reach * Min(Length(Cast<double>(body.velocity.angular)) * seconds, 2.0);
+  const double outer_radius =
+      piece.convex.is_ball() ? Length(piece.convex.centre()) : piece.outer_radius;
+  return outer_radius * Min(Length(Cast<double>(body.velocity.angular)) * seconds, 2.0);
 }
 
 SD_INLINE bool MayTouchCollider(const Bounds& box, const PlacedCollider& collider) {

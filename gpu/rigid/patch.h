@@ -195,16 +195,16 @@ SD_OUTLINE void CollideConvex(const Convex& piece, const Convex& b, const Vec3d&
   patch.count = 0;
   if (a.kind == Convex::Kind::kBox && b.kind == a.kind &&
       Length(motion) < kMaxBoxTestMotion * base_margin) {
-    const Separation separation = SeparateBoxes(a, b, margin + Length(motion));
+    const Separation separation = FindBoxSeparation(a, b, margin + Length(motion));
     if (separation.distance + Min(Dot(motion, separation.normal), 0.0) > margin) return;
     FindPatch(a, b, separation, {}, margin, false, patch, workspace);
     if (patch.MinGap() < separation.distance + base_margin * kImpactTolerance) return;
     patch.count = 0;
   }
-  const auto [separation, fraction] =
-      Approach(a, motion, base_margin * kImpactTolerance, margin,
-               [&](const Convex& moved, double limit)
-                   SD_LAMBDA { return Separate(moved, b, limit, workspace.polytope); });
+  const auto [separation, fraction] = AdvanceConservatively(
+      a, motion, base_margin * kImpactTolerance, margin,
+      [&](const Convex& moved, double limit)
+          SD_LAMBDA { return FindSeparation(moved, b, limit, workspace.polytope); });
   if (separation.distance < kFar)
     FindPatch(a, b, separation, motion * fraction, margin, true, patch, workspace);
 }

@@ -2,17 +2,17 @@
 
 namespace spindrift {
 
-void PosedRagdoll::Dress(ObjectSurface& surface) const {
+void PosedRagdoll::AppendSkin(ObjectSurface& surface) const {
   const Skeleton& skeleton = *ragdoll->skeleton;
   const auto first = static_cast<int32_t>(surface.vertices.size());
-  for (size_t i = 0; i < skeleton.pulls.size(); ++i) {
-    const auto& [bones, weights] = skeleton.pulls[i];
+  for (size_t i = 0; i < skeleton.skin_weights.size(); ++i) {
+    const auto& [bones, weights] = skeleton.skin_weights[i];
     // The sum is relative to the first bone's result, so that the error from rounded weights does
     // not grow with the distance from the world's origin.
-    const Vec3d origin = moves[bones[0]](skeleton.skin.vertices[i]);
+    const Vec3d origin = skinning_matrices[bones[0]](skeleton.skin.vertices[i]);
     Vec3d position = origin;
     for (int n = 1; n < 4; ++n)
-      position += (moves[bones[n]](skeleton.skin.vertices[i]) - origin) * weights[n];
+      position += (skinning_matrices[bones[n]](skeleton.skin.vertices[i]) - origin) * weights[n];
     surface.vertices.push_back(Cast<float>(position));
   }
   for (const auto& [a, b, c] : skeleton.skin.faces)

@@ -9,10 +9,10 @@ namespace spindrift {
 struct PosedRagdoll {
   const Ragdoll* ragdoll;
   // See Ragdoll::SkinningMatrices.
-  std::vector<Affine> moves;
+  std::vector<Affine> skinning_matrices;
 
   // Appends the skin to `surface`, deformed by linear blend skinning.
-  void Dress(ObjectSurface& surface) const;
+  void AppendSkin(ObjectSurface& surface) const;
 };
 
 // Returns the ragdolls that are alive, in the model's order.

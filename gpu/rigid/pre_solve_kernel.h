@@ -52,7 +52,7 @@ struct PreSolvePairs {
   PairView pairs;
   In<ContactRule> rules;
   int32_t rule_count;
-  In<int32_t> listed;
+  In<int32_t> rule_targets;
   // Evaluates expressions on the bodies' particles.
   Machine machine;
   In<float> age;
@@ -89,7 +89,7 @@ struct PreSolvePairs {
                                       ? collider->material
                                       : ContactMaterial{view.materials[b.object].friction,
                                                         view.materials[b.object].restitution};
-    const float friction = Root(own.friction * static_cast<float>(other.friction));
+    const float friction = SqrtF(own.friction * static_cast<float>(other.friction));
     const float restitution = Max(own.restitution, static_cast<float>(other.restitution));
     const auto is_moving_kinematic = [](const Body& body) SD_LAMBDA {
       return body.inverse_mass == 0 && body.is_still == 0;
@@ -140,8 +140,9 @@ struct PreSolvePairs {
     const Body& a = view.bodies[edge.a];
     const Body& b = view.bodies[edge.b];
     const auto matches = [&](int32_t object, int32_t partner) SD_LAMBDA {
-      return object >= 0 && RuleApplies(listed, rule.first_object, rule.first_partner, object) &&
-             RuleApplies(listed, rule.first_partner, rule.end, partner);
+      return object >= 0 &&
+             RuleApplies(rule_targets, rule.first_object, rule.first_partner, object) &&
+             RuleApplies(rule_targets, rule.first_partner, rule.end, partner);
     };
     const bool is_first = matches(a.object, b.is_world() ? ~manifold.collider : b.object);
     if (!is_first && !matches(b.object, a.object)) return true;
@@ -149,9 +150,9 @@ struct PreSolvePairs {
     const int32_t body = is_first ? edge.a : edge.b;
     const WorldManifold contact(manifold, a, b);
     const Vec3f normal = contact.normal * sign;
-    const Motions<1> motions = {Cast<float>(a.position) + contact.arms[contact.nearest],
-                                contact.RelativeVelocity(manifold, a, b, contact.nearest) * sign,
-                                age[body]};
+    const ParticleKinematics<1> motions = {
+        Cast<float>(a.position) + contact.arms[contact.nearest],
+        contact.RelativeVelocity(manifold, a, b, contact.nearest) * sign, age[body]};
     const float extras[ContactRule::kExtras] = {normal.x,
                                                 normal.y,
                                                 normal.z,

@@ -10,7 +10,7 @@ namespace spindrift {
 
 SD_INLINE Vec3f TangentTo(const Vec3f& n) {
   const Vec3f across = Abs(n.x) > 0.6F ? Vec3f{n.y, -n.x, 0} : Vec3f{0, n.z, -n.y};
-  return across / Root(Dot(across, across));
+  return across / SqrtF(Dot(across, across));
 }
 
 struct PrepareContacts {
@@ -39,13 +39,14 @@ struct PrepareContacts {
       row.Set(Row::kInverseInertia + 6 * side + 3, body.inverse_inertia.off);
     }
     const WorldManifold contact(manifold, a, b);
-    const float inner = Min(view.ShapeOf(a).inner, view.ShapeOf(b.is_world() ? a : b).inner);
+    const float inner_radius =
+        Min(view.ShapeOf(a).inner_radius, view.ShapeOf(b.is_world() ? a : b).inner_radius);
     const bool sticks = (manifold.flags & Manifold::kSticks) != 0;
     row.Set(Row::kNormal, contact.normal);
     row.Set(Row::kArmOffset, contact.arm_offset);
-    row.Set(Row::kMaxPushOutSpeed, Root(kPushOutAcceleration * inner));
-    row.Set(Row::kWarmStartDecay, kWarmStartDecayRate / Root(kPushOutAcceleration * inner));
-    row.Set(Row::kMaxStickyGap, sticks ? kStickyGap * inner : Row::kNeverSticks);
+    row.Set(Row::kMaxPushOutSpeed, SqrtF(kPushOutAcceleration * inner_radius));
+    row.Set(Row::kWarmStartDecay, kWarmStartDecayRate / SqrtF(kPushOutAcceleration * inner_radius));
+    row.Set(Row::kMaxStickyGap, sticks ? kStickyGap * inner_radius : Row::kNeverSticks);
     row.Set(Row::kFriction, sticks ? 0 : manifold.friction);
     row.Set(Row::kCount, static_cast<float>(manifold.count));
 
@@ -53,14 +54,14 @@ struct PrepareContacts {
     Vec3f centre = {};
     float total = 0;
     for (int n = 0; n < manifold.count; ++n) {
-      const float weight =
-          Max(1 - (contact.gaps[n] - contact.gaps[contact.nearest]) / (kFrictionCentreGap * inner),
-              0.0F);
+      const float weight = Max(1 - (contact.gaps[n] - contact.gaps[contact.nearest]) /
+                                       (kFrictionCentreGap * inner_radius),
+                               0.0F);
       centre += contact.arms[n] * weight;
       total += weight;
     }
     centre = centre / total;
-    for (int n = 0; n < 4; ++n) SetPoint(row, manifold, contact, a, b, n, centre, inner);
+    for (int n = 0; n < 4; ++n) SetPoint(row, manifold, contact, a, b, n, centre, inner_radius);
     SetFriction(row, manifold, contact, a, b, centre);
   }
 
@@ -78,7 +79,7 @@ struct PrepareContacts {
 
   SD_INLINE void SetPoint(const Row& row, const Manifold& manifold, const WorldManifold& contact,
                           const Body& a, const Body& b, int n, const Vec3f& centre,
-                          float inner) const {
+                          float inner_radius) const {
     const auto set = [&](int field, const auto& value)
                          SD_LAMBDA { row.Set(Row::OfPoint(n, field), value); };
     if (n >= manifold.count) {
@@ -94,7 +95,7 @@ struct PrepareContacts {
     set(Row::kMass, 1 / InverseMass(a, b, arm, contact.arm_offset, normal, normal));
     set(Row::kImpulse, manifold.points[n].force * substep);
     set(Row::kMaxImpulse, 0.0F);
-    set(Row::kRadius, Root(Dot(spoke, spoke)));
+    set(Row::kRadius, SqrtF(Dot(spoke, spoke)));
     float bounce_speed = 0;
     if (manifold.restitution > 0 && (manifold.flags & Manifold::kSticks) == 0) {
       // The point bounces with the speed that it will have at the impact, unless that is too slow
@@ -102,10 +103,10 @@ struct PrepareContacts {
       const float approach = Max(-Dot(contact.RelativeVelocity(manifold, a, b, n), normal), 0.0F);
       const float approach_acceleration =
           -Dot(a.acceleration.linear - b.acceleration.linear, normal);
-      const float speed = Root(
+      const float speed = SqrtF(
           Max(approach * approach + 2 * approach_acceleration * Max(contact.gaps[n], 0.0F), 0.0F));
       if (speed > Max(kRestitutionThresholdSteps * gravity * seconds,
-                      kRestitutionThresholdFraction * Root(gravity * inner)))
+                      kRestitutionThresholdFraction * SqrtF(gravity * inner_radius)))
         bounce_speed = speed * manifold.restitution;
     }
     set(Row::kBounceSpeed, bounce_speed);
@@ -161,7 +162,8 @@ struct StoreContactForces {
     manifold.friction_force = u * friction.x + Cross(row.Vector(Row::kNormal), u) * friction.y;
     manifold.friction_torque = friction.z;
     const Body& a = view.bodies[constraint.a];
-    if (gap > kContactEndGap * view.ShapeOf(a).inner) manifold.flags &= ~Manifold::kHasTouched;
+    if (gap > kContactEndGap * view.ShapeOf(a).inner_radius)
+      manifold.flags &= ~Manifold::kHasTouched;
     if (max_impulse > 0 && (manifold.flags & Manifold::kHasTouched) == 0) {
       manifold.flags |= Manifold::kHasTouched;
       reporter.Report(manifold, a, view.bodies[constraint.b]);

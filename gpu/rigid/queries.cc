@@ -11,29 +11,30 @@ namespace {
 // A cast has hit once it is within this many metres of a surface.
 double CastToleranceFor(const Vec3d& motion) { return 1e-7 + 1e-9 * Length(motion); }
 
-Encounter CastConvex(Convex piece, const Convex& other, const Vec3d& motion, double margin) {
+CastResult CastConvex(Convex piece, const Convex& other, const Vec3d& motion, double margin) {
   const double tolerance = CastToleranceFor(motion);
   Polytope::Workspace workspace;
-  return Approach(
-      piece, motion, tolerance, Max(margin, tolerance),
-      [&](const Convex& moved, double limit) { return Separate(moved, other, limit, workspace); });
+  return AdvanceConservatively(piece, motion, tolerance, Max(margin, tolerance),
+                               [&](const Convex& moved, double limit) {
+                                 return FindSeparation(moved, other, limit, workspace);
+                               });
 }
 
 // Casts a piece against a plane, or against a container from inside. The positions at which the
 // piece is clear of either form a convex set, so the time of impact can be found by bisection.
-Encounter CastInside(const Convex& piece, const PlacedCollider& collider, const Vec3d& motion,
-                     double margin) {
+CastResult CastInside(const Convex& piece, const PlacedCollider& collider, const Vec3d& motion,
+                      double margin) {
   // Patches are found up to this many metres beyond the margin.
   constexpr double kBaseMargin = 1e-3;
   // This many halvings leave an interval near the precision of a double.
   constexpr int kBisections = 48;
   const auto at = [&](double fraction) {
     Convex moved = piece;
-    moved.place.offset += motion * fraction;
+    moved.transform.offset += motion * fraction;
     const Surface face = collider.start.ToWorld(
         collider.primitive.OutermostFace(collider.start.to_local(moved.centre())));
     if (collider.is_container && face.distance > 0)
-      return Encounter{{-face.distance, -face.normal, moved.centre()}, fraction};
+      return CastResult{{-face.distance, -face.normal, moved.centre()}, fraction};
     ColliderPatches::Workspace workspace;
     const ContactPatch* patches = workspace.patches;
     const Vec3d still = {};
@@ -46,39 +47,39 @@ Encounter CastInside(const Convex& piece, const PlacedCollider& collider, const 
         if (point.gap < nearest.distance) nearest = {point.gap, patch.normal, point.position};
       }
     }
-    return Encounter{nearest, fraction};
+    return CastResult{nearest, fraction};
   };
-  Encounter clear = at(0);
+  CastResult clear = at(0);
   if (clear.separation.distance <= 0 || motion == Vec3d{}) return clear;
-  Encounter met = at(1);
+  CastResult met = at(1);
   if (met.separation.distance > 0) return {};
   for (int halving = 0; halving < kBisections; ++halving) {
-    const Encounter middle = at((clear.share + met.share) / 2);
+    const CastResult middle = at((clear.fraction + met.fraction) / 2);
     (middle.separation.distance > 0 ? clear : met) = middle;
   }
   return met;
 }
 
 // Returns the triangle that the piece hits first, or the deepest of those that it hits at once.
-Encounter CastMesh(const Convex& piece, const PlacedCollider& collider, const Bvh& bvh,
-                   const Vec3d& motion, double margin) {
+CastResult CastMesh(const Convex& piece, const PlacedCollider& collider, const Bvh& bvh,
+                    const Vec3d& motion, double margin) {
   const Pose& pose = collider.start;
   const Vec3d from = pose.to_local(piece.centre());
-  const Bounds own = Padded(BoundsOf(piece.Moved(pose.to_local, piece.tables)),
+  const Bounds own = Padded(BoundsOf(piece.Transformed(pose.to_local, piece.tables)),
                             (margin + piece.radius + CastToleranceFor(motion)) / pose.min_scale);
-  Encounter best{{}, 1};
+  CastResult best{{}, 1};
   bvh.Search(
       [&](const Bounds& node) {
         return Bvh::Entry({node.min - (own.max - from), node.max - (own.min - from)}, from,
-                          pose.to_local.Linear(motion), best.share);
+                          pose.to_local.Linear(motion), best.fraction);
       },
       [&](int32_t i) {
         const Triangle triangle = {pose.to_world(bvh[i].a), pose.to_world(bvh[i].b),
                                    pose.to_world(bvh[i].c)};
-        const Encounter met = CastConvex(piece, Convex::Of(triangle), motion, margin);
+        const CastResult met = CastConvex(piece, Convex::Of(triangle), motion, margin);
         if (met.separation.distance <= Max(margin, CastToleranceFor(motion)) &&
-            std::pair(met.share, met.separation.distance) <
-                std::pair(best.share, best.separation.distance))
+            std::pair(met.fraction, met.separation.distance) <
+                std::pair(best.fraction, best.separation.distance))
           best = met;
       });
   return best;
@@ -99,10 +100,10 @@ QueryScene::QueryScene(const Model& model, const HostParticles& particles, doubl
     const int32_t object = particles.Get(model.core.object, i);
     if (!model.objects[object].is_rigid_body() || std::ranges::count(hidden, object) > 0) continue;
     const BodyShapeLibrary& library = model.rigid->library;
-    const BodyShape& form = library.forms[particles.Get(model.rigid->form, i)];
+    const BodyShape& shape = library.shapes[particles.Get(model.rigid->shape, i)];
     const Affine axes = model.PlacementOf(particles, i).axes();
-    for (int32_t n = form.first_piece; n < form.end_piece; ++n)
-      pieces_.push_back({library.pieces[n].convex.Moved(axes, library.tables()),
+    for (int32_t n = shape.first_piece; n < shape.end_piece; ++n)
+      pieces_.push_back({library.pieces[n].convex.Transformed(axes, library.tables()),
                          particles.Get(model.core.id, i), object});
   }
   BuildTree();
@@ -114,7 +115,7 @@ QueryScene::QueryScene(const Model& model, const HostParticles& particles, doubl
 void QueryScene::AddCollider(const Collider& collider, int32_t number, double time) {
   QueryCollider& own =
       colliders_.emplace_back(QueryCollider{&collider, PlaceCollider(collider, time, time + 1e-6)});
-  own.placed.number = number;
+  own.placed.model_index = number;
   own.placed.moves = false;
   const Deformation* deformation = collider.shape().deformation();
   if (deformation == nullptr) return;
@@ -163,7 +164,7 @@ void QueryScene::Probe(const Convex& piece, const Vec3d& motion, double margin,
       });
   for (const QueryCollider& each : colliders_) {
     const PlacedCollider& placed = each.placed;
-    const QueryHit target = {.collider = placed.number};
+    const QueryHit target = {.collider = placed.model_index};
     const Vec3d local = placed.start.to_local(from);
     if (const Mesh* mesh = each.collider->shape().mesh()) {
       const Bvh bvh =
@@ -186,8 +187,8 @@ std::optional<QueryHit> QueryScene::Sweep(std::span<const Convex> pieces,
                                           const Vec3d& motion) const {
   QueryHit first;
   for (const Convex& piece : pieces) {
-    Probe(piece, motion, 0, [&](const Encounter& met, const QueryHit& target) {
-      const double distance = met.share * Length(motion);
+    Probe(piece, motion, 0, [&](const CastResult& met, const QueryHit& target) {
+      const double distance = met.fraction * Length(motion);
       if (met.separation.distance <= CastToleranceFor(motion) &&
           std::pair(distance, target.id) < std::pair(first.distance, first.id))
         first = WithGeometry(target, met.separation, distance);
@@ -199,7 +200,7 @@ std::optional<QueryHit> QueryScene::Sweep(std::span<const Convex> pieces,
 std::vector<QueryHit> QueryScene::Overlaps(std::span<const Convex> pieces, double margin) const {
   std::map<std::pair<int32_t, int64_t>, QueryHit> deepest;
   for (const Convex& piece : pieces) {
-    Probe(piece, {}, margin, [&](const Encounter& met, const QueryHit& target) {
+    Probe(piece, {}, margin, [&](const CastResult& met, const QueryHit& target) {
       if (met.separation.distance > margin) return;
       QueryHit& kept = deepest[{target.collider, target.id}];
       if (met.separation.distance < kept.distance)

@@ -21,7 +21,7 @@ absl::Status CheckFinite(const std::vector<std::string>& names, const Tally& tal
 bool CanIdle(const Model& model) {
   const RigidModel& rigid = *model.rigid;
   const auto has_motor = [](const Joint& joint) {
-    return std::ranges::any_of(joint.freedoms, &Freedom::has_motor);
+    return std::ranges::any_of(joint.dofs, &JointDof::has_motor);
   };
   return !model.HasSorted() && model.effects.value().fields.empty() &&
          rigid.contact_rules.empty() && rigid.body_rules.empty() &&
@@ -34,7 +34,7 @@ RigidSolver::ConstantTables::ConstantTables(const Model& model, Device& device)
     : joints(device, model.rigid->joints),
       contact_rules(device, model.rigid->contact_rules),
       body_rules(device, model.rigid->body_rules),
-      listed(device, model.rigid->listed),
+      rule_targets(device, model.rigid->rule_targets),
       is_passable(device),
       min_object_speeds(device),
       min_collider_speeds(device) {
@@ -44,16 +44,16 @@ RigidSolver::ConstantTables::ConstantTables(const Model& model, Device& device)
   for (const Collider& collider : model.colliders) {
     const auto may_drop = [&](const ContactRule& rule) {
       return rule.drop.components > 0 &&
-             RuleApplies({rigid.listed.data()}, rule.first_partner, rule.end,
+             RuleApplies({rigid.rule_targets.data()}, rule.first_partner, rule.end,
                          ~static_cast<int32_t>(speeds.size()));
     };
     passable.push_back(std::ranges::any_of(rigid.contact_rules, may_drop) ? 1 : 0);
-    speeds.push_back(collider.response().min_reported);
+    speeds.push_back(collider.response().min_reported_speed);
   }
   is_passable.Assign(passable);
   min_collider_speeds.Assign(speeds);
   speeds.clear();
-  for (const RigidModel::OfObject& object : rigid.objects) speeds.push_back(object.min_reported);
+  for (const RigidModel::PerObject& object : rigid.objects) speeds.push_back(object.min_reported);
   min_object_speeds.Assign(speeds);
 }
 
@@ -127,13 +127,13 @@ absl::Status RigidSolver::RebuildLayout(std::span<const int32_t> alive) {
   const auto count = static_cast<int32_t>(alive.size());
   order_.Assign(alive);
   set_.particles.Reorder(order_, count, 0, 0);
-  ASSIGN_OR_RETURN(const auto forms, ReadColumn<int32_t>(rigid_.form.column));
+  ASSIGN_OR_RETURN(const auto shapes, ReadColumn<int32_t>(rigid_.shape.column));
   ASSIGN_OR_RETURN(const auto high, ReadColumn<uint32_t>(model_.core.id.column + 1));
   ASSIGN_OR_RETURN(auto ids, ReadColumn<int64_t>(model_.core.id.column));
   for (int32_t i = 0; i < count; ++i) ids[i] = JoinWords(ids[i], high[i]);
   const RigidState none;
   const BodyLayout& layout =
-      layout_.emplace(rigid_, std::move(ids), forms, set_.memory ? *set_.memory : none, colliders_);
+      layout_.emplace(rigid_, std::move(ids), shapes, set_.state ? *set_.state : none, colliders_);
   tables_.count = count;
   tables_.proxy_count = static_cast<int32_t>(layout.proxies.size());
   tables_.proxies.Assign(layout.proxies);
@@ -163,22 +163,22 @@ absl::Status RigidSolver::Save() {
   state.bodies.assign(bodies.begin(), bodies.end());
   ASSIGN_OR_RETURN(const auto joints, joint_states_.copy.Await());
   state.joints.assign(joints.begin(), joints.end());
-  set_.memory = std::make_shared<const RigidState>(std::move(state));
+  set_.state = std::make_shared<const RigidState>(std::move(state));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::pair<double, int32_t>> RigidSolver::Fastest() {
+absl::StatusOr<std::pair<double, int32_t>> RigidSolver::MaxSpeed() {
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodySpeed{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms});
+                 TallyBodySpeed{columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes});
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
-  return std::pair(Sqrt(fastest.size), fastest.whose);
+  return std::pair(Sqrt(fastest.size), fastest.owner);
 }
 
 void RigidSolver::StartStepRateTally() {
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodyStepRate{columns(), set_.particles[rigid_.form], tables_.ViewOn(0).forms,
-                                   body_states_.buffer});
+                 TallyBodyStepRate{columns(), set_.particles[rigid_.shape],
+                                   tables_.ViewOn(0).shapes, body_states_.buffer});
   step_rate_tally_.Take();
 }
 
@@ -210,15 +210,15 @@ absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine
   const Out<Body> bodies = tables_.bodies.on(0);
   device_.Launch(
       "rigid.open", {0, tables_.count + 1},
-      LoadBodies{columns(), p[rigid_.start_velocity], p[rigid_.form], tables_.ViewOn(0).forms,
+      LoadBodies{columns(), p[rigid_.start_velocity], p[rigid_.shape], tables_.ViewOn(0).shapes,
                  body_states_.buffer, tables_.count, Cast<float>(model_.gravity),
                  static_cast<float>(seconds()), bodies, solver_state()});
   if (!rigid_.body_rules.empty()) {
     device_.Launch(
         "rigid.body_rules", {0, tables_.count},
         ApplyBodyRules{constants_.body_rules, static_cast<int32_t>(rigid_.body_rules.size()),
-                       constants_.listed, machine, p[model_.aging.value().age], columns().spin,
-                       bodies, solver_state()});
+                       constants_.rule_targets, machine, p[model_.aging.value().age],
+                       columns().spin, bodies, solver_state()});
     ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
     RETURN_IF_ERROR(CheckFinite(rigid_.body_rule_names, tally));
   }
@@ -240,7 +240,7 @@ absl::Status RigidSolver::BeginSubsteps(int count, In<int64_t> particle_contacts
   const Domain max_events = {
       0, static_cast<int32_t>(broad_phase_.manifold_count() + rigid_.joints.size() + 1)};
   const BodyContactReporter reporter{
-      reports_ ? events_.Open(max_events) : AppendView<ContactEvent>{},
+      reports_ ? events_.ViewFor(max_events) : AppendView<ContactEvent>{},
       constants_.min_object_speeds, constants_.min_collider_speeds, from_, seconds()};
   RETURN_IF_ERROR(PreSolve(reporter, particle_contacts));
   constraints_.Prepare({view, joint_view(), pairs.manifolds, reporter, steps_, count});
@@ -274,10 +274,11 @@ absl::Status RigidSolver::PreSolve(const BodyContactReporter& reporter,
     changes.Add(tally);
   }
   pair_edges_.buffer.Reserve(pairs.count);
-  device_.Launch("rigid.review", {0, pairs.count},
-                 PreSolvePairs{view, colliders_.view(), pairs, constants_.contact_rules,
-                               static_cast<int32_t>(rigid_.contact_rules.size()), constants_.listed,
-                               machine_, age, reporter, are_pairs_new_, pair_edges_.buffer});
+  device_.Launch(
+      "rigid.review", {0, pairs.count},
+      PreSolvePairs{view, colliders_.view(), pairs, constants_.contact_rules,
+                    static_cast<int32_t>(rigid_.contact_rules.size()), constants_.rule_targets,
+                    machine_, age, reporter, are_pairs_new_, pair_edges_.buffer});
   device_.Launch("rigid.judge", {0, view.count},
                  UpdateSleepStates{view, particle_contacts, sleep_settings(), body_states_.buffer,
                                    sleep_states_.buffer});
@@ -288,7 +289,7 @@ absl::Status RigidSolver::PreSolve(const BodyContactReporter& reporter,
   };
   // If the graph is likely to need rebuilding, its inputs are downloaded before the tally, so that
   // one wait serves both.
-  const bool is_early = changes.sum > 0 || (has_graph_changed_ && device_.works_later());
+  const bool is_early = changes.sum > 0 || (has_graph_changed_ && device_.is_async());
   if (is_early) download();
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   RETURN_IF_ERROR(CheckFinite(rigid_.contact_rule_names, tally));

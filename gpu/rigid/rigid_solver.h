@@ -28,7 +28,7 @@ class RigidSolver {
   // Copies the solver's state to BodySet::state.
   absl::Status Save();
   // Returns the top speed of any point of any body, and that body's object.
-  absl::StatusOr<std::pair<double, int32_t>> Fastest();
+  absl::StatusOr<std::pair<double, int32_t>> MaxSpeed();
   // Returns the longest step, up to `longest`, that the bodies' contacts and joints allow.
   absl::StatusOr<double> LongestStep(double longest);
 
@@ -55,7 +55,7 @@ class RigidSolver {
     Buffer<Joint> joints;
     Buffer<ContactRule> contact_rules;
     Buffer<BodyRule> body_rules;
-    Buffer<int32_t> listed, is_passable;
+    Buffer<int32_t> rule_targets, is_passable;
     // See BodyContactReporter.
     Buffer<double> min_object_speeds, min_collider_speeds;
   };

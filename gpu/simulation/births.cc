@@ -76,11 +76,11 @@ bool WriteBirth(World& world, const TimeStep& step, const Emitter& emitter, cons
   if (is_rigid) {
     set(first, centre, step.to - time);
     model.rigid->Write(
-        {.form = model.rigid->objects[emitter.object].emitted_shape, .placement = {{}, rotation}},
+        {.shape = model.rigid->objects[emitter.object].emitted_shape, .placement = {{}, rotation}},
         model.rotation.value(), first, born);
     return is_in_world;
   }
-  world.sets.pieces.Add(id, StructureInstance(emitter.object, *structure, rotation));
+  world.sets.structures.Add(id, StructureInstance(emitter.object, *structure, rotation));
   Bounds bounds;
   for (const Vec3d& rest : structure->rest) bounds.Include(rest);
   Affine to_world = AxesOf(rotation);

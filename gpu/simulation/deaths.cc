@@ -17,7 +17,7 @@ void AgeParticles(World& world, const TimeStep& step) {
 absl::Status RemoveDead(World& world) {
   if (!world.effects) return absl::OkStatus();
   ParticleSets& sets = world.sets;
-  ASSIGN_OR_RETURN(const Tally tally, world.transport.Collect());
+  ASSIGN_OR_RETURN(const Tally tally, world.transport.ReduceTallies());
   RETURN_IF_ERROR(ExplainFault(tally.peak, world.model));
   const int64_t unsorted_deaths = tally.sum;
   const int64_t sorted_deaths = tally.second_sum;

@@ -30,7 +30,7 @@ absl::Status RelaxIfIncompressible(World& world, double time, int max_rounds) {
 
 absl::Status AddByEdit(World& world, const ParticleBatch& batch, const TimeStep& now) {
   HostParticles particles = batch.particles;
-  if (const absl::Status reserved = world.make_room(world.sets.count() + particles.count);
+  if (const absl::Status reserved = world.reserve_memory(world.sets.count() + particles.count);
       !reserved.ok()) {
     return absl::OutOfRangeError("the added particles would outgrow the memory: " +
                                  std::string(reserved.message()));

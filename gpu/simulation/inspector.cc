@@ -102,7 +102,7 @@ void Inspector::Check(Simulation& simulation, const std::string& writer) {
         absl::StrFormat("%s wrote %s, in step %d", writer, fault.text, simulation.steps() + 1);
 }
 
-std::string Inspector::Verdict(Simulation& simulation) {
+std::string Inspector::Diagnose(Simulation& simulation) {
   Check(simulation, "the host");
   if (!finding_.empty()) return "The first bad value: " + finding_ + ".";
   if (last_kernel_.empty()) return "No kernel had run.";

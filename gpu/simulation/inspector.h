@@ -15,7 +15,7 @@ class Inspector {
   void Before(Simulation& simulation, const char* label);
   void After(Simulation& simulation, const char* label);
   // After a failure, describes what went wrong first.
-  std::string Verdict(Simulation& simulation);
+  std::string Diagnose(Simulation& simulation);
 
  private:
   void Check(Simulation& simulation, const std::string& writer);

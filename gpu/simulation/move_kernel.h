@@ -24,14 +24,14 @@ struct MoveSorted {
   PositionView position;
   VectorOut velocity;
   // Null in a scene without solids. It is kNoVertexSlot for a particle that is not in a structure.
-  In<int32_t> home;
+  In<int32_t> vertex_slot;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
     // Particles pushed into one corner must not land on one point, where no force could separate
     // them. So a hash of the id makes each radius up to a sixteenth larger.
     const double radius_scale = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
-    const bool is_in_structure = home.data != nullptr && home[i] >= 0;
+    const bool is_in_structure = vertex_slot.data != nullptr && vertex_slot[i] >= 0;
     const double radius = scale.spacing * kSweepRadiusSpacings *
                           (is_in_structure ? kStructureSweepFraction : radius_scale);
     Vec3d shift = Cast<double>(move_velocity[i]) * seconds;

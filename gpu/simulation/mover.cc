@@ -28,7 +28,7 @@ absl::Status Mover::Move(double seconds) {
                                   restitutions_[part.device_number], p[core.object], p[core.id].low,
                                   p[model_.fluid.clearance], p[model_.fluid.trial_velocity],
                                   seconds, p[core.position], p[core.velocity],
-                                  model_.solids ? p[model_.solids->home] : Out<int32_t>{}});
+                                  model_.solids ? p[model_.solids->vertex_slot] : Out<int32_t>{}});
   }
   escapes_.Take();
   return runs_ahead_ ? absl::OkStatus() : CheckLastMove();
@@ -36,7 +36,7 @@ absl::Status Mover::Move(double seconds) {
 
 absl::Status Mover::CheckLastMove() {
   if (!escapes_.is_pending()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Tally escaped, set_.transport().Collect(escapes_));
+  ASSIGN_OR_RETURN(const Tally escaped, set_.transport().ReduceTallies(escapes_));
   if (escaped.peak == 0) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" reached the edge of the world, %.0f m from the origin at this spacing; catch it with "
@@ -50,7 +50,7 @@ absl::StatusOr<Peak> Mover::FindFastest() {
     part.device.Launch("solids.pace", p.owned(),
                        spindrift::FindFastest{p[model_.core.velocity], p[model_.core.object]});
   }
-  ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally tally, set_.ReduceTallies());
   return Peak::Of(tally);
 }
 

@@ -37,7 +37,7 @@ class ParticleSubset {
 
 Schema SortedSchemaOf(const Model& model) {
   Schema schema = model.schema;
-  if (model.solids) model.solids->RetireHostsFrom(schema);
+  if (model.solids) model.solids->RetireHostOnlyFrom(schema);
   return schema;
 }
 
@@ -54,7 +54,7 @@ ParticleSets::ParticleSets(const Model& model, const State& state, std::span<Dev
       plain(model, ParticleSubset(model, state.particles, &Object::plain).particles(), sorted),
       bodies(model, ParticleSubset(model, state.particles, &Object::is_rigid_body).particles(),
              state.rigid, *devices[0]),
-      pieces(model, state.particles),
+      structures(model, state.particles),
       next_id(state.next_id) {}
 
 ParticleSpans ParticleSets::Spans() {
@@ -63,7 +63,7 @@ ParticleSpans ParticleSets::Spans() {
     spans.push_back({part.particles, part.device_number, true, part.particles.owned()});
   for (PlainSet::Part& part : plain)
     spans.push_back({part.particles, part.device_number, false, part.particles.owned()});
-  if (has_bodies_) spans.push_back(bodies.share());
+  if (has_bodies_) spans.push_back(bodies.span());
   return spans;
 }
 

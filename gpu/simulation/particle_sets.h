@@ -31,7 +31,7 @@ class ParticleSets {
   PartitionedSet sorted;
   PlainSet plain;
   BodySet bodies;
-  StructureInstances pieces;
+  StructureInstances structures;
   // Greater than every id that has been used.
   int64_t next_id;
 };

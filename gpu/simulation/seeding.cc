@@ -53,7 +53,8 @@ class Runs {
 
   void Add(const Position& start, int64_t count, int32_t object) {
     for (int64_t done = 0; done < count;) {
-      const int64_t part = Min(count - done, RankLayout::kRun - next_id % RankLayout::kRun);
+      const int64_t part =
+          Min(count - done, RankLayout::kIdsPerBlock - next_id % RankLayout::kIdsPerBlock);
       if (rank_layout_.Has(next_id) || IsOnEveryRank(model_.objects[object])) {
         kept.push_back({start + step * done, next_id, part, object});
         kept_particles += part;
@@ -136,7 +137,8 @@ double EstimateSeeds(const Model& model, SeedRegions& regions, int object) {
             kMinSamplesPerCopy));
     int inside = 0;
     for (int i = 0; i < samples; ++i)
-      inside += region.Depth(bounds.min + Times(bounds.size(), EvenFraction(taken++))) > 0 ? 1 : 0;
+      inside +=
+          region.Depth(bounds.min + Times(bounds.size(), LowDiscrepancyPoint(taken++))) > 0 ? 1 : 0;
     estimate += points * inside / samples;
   }
   return estimate;

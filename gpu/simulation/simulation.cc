@@ -21,29 +21,29 @@ std::vector<Device*> Borrow(const std::vector<std::unique_ptr<Device>>& devices)
 Simulation::Simulation(std::shared_ptr<const Model> model, const State& state,
                        std::vector<std::unique_ptr<Device>> devices,
                        const Partitioning& partitioning, Communicator* communicator,
-                       MakeRoom make_room)
+                       ReserveMemory reserve_memory)
     : first_model_(std::move(model)),
       model_(first_model_),
       owned_devices_(std::move(devices)),
       devices_(Borrow(owned_devices_)),
       transport_(devices_, communicator),
       sets_(*model_, state, devices_, partitioning, transport_),
-      make_room_(std::move(make_room)),
+      reserve_memory_(std::move(reserve_memory)),
       frame_index_(state.frame_index),
       steps_(state.steps),
       time_(TimeOfFrame(frame_index_)),
       loads_(transport_.rank_layout().ranks),
       has_fresh_seeds_(frame_index_ == State::kBeforeFirstFrame) {
   for (int32_t rank = 0; rank < std::ssize(loads_); ++rank) loads_[rank].rank = rank;
-  world_.emplace(*model_, sets_, devices_, make_room_, state.density_control);
+  world_.emplace(*model_, sets_, devices_, reserve_memory_, state.density_control);
 }
 
-void Simulation::Revise(std::shared_ptr<const Model> model) {
+void Simulation::ReplaceModel(std::shared_ptr<const Model> model) {
   const DensityControl control = density_control();
   // The old model stays alive in the argument until the old world is gone.
   model_.swap(model);
   sets_.bodies.Wake();
-  world_.emplace(*model_, sets_, devices_, make_room_, control);
+  world_.emplace(*model_, sets_, devices_, reserve_memory_, control);
   has_neighborhoods_ = false;
 }
 
@@ -98,10 +98,10 @@ absl::StatusOr<bool> Simulation::SyncRanks(absl::FunctionRef<bool()> after_step)
     own.spilled_bytes += device->bytes_spilled();
   }
   step_loads_.assign(1, own);
-  RETURN_IF_ERROR(transport_.Gather(step_loads_));
+  RETURN_IF_ERROR(transport_.AllGather(step_loads_));
   for (const RankLoad& load : step_loads_) loads_[load.rank].Add(load);
   ASSIGN_OR_RETURN(const int64_t votes,
-                   transport_.Sum(transport_.is_first() && after_step() ? 1 : 0));
+                   transport_.AllReduceSum(transport_.is_root() && after_step() ? 1 : 0));
   return votes > 0;
 }
 
@@ -114,7 +114,7 @@ void Simulation::ClearLoads() {
 
 int64_t Simulation::own_count() const {
   return sets_.sorted.own_count() + sets_.plain.own_count() +
-         (transport_.is_first() ? sets_.bodies.count() : 0);
+         (transport_.is_root() ? sets_.bodies.count() : 0);
 }
 
 void Simulation::ForEachSet(absl::FunctionRef<void(ParticleSet&, bool)> visit) {

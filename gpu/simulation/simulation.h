@@ -21,7 +21,7 @@ namespace spindrift {
 class Simulation {
  public:
   // Receives a snapshot's particles in batches, so that the host never holds them all.
-  struct Outlet {
+  struct SnapshotSink {
     // The largest number of particles in a batch.
     int32_t max_batch_size;
     // Called for each batch. Frames show its first `shown` particles, and leave out the rest.
@@ -35,7 +35,7 @@ class Simulation {
       std::shared_ptr<const Model> model, const State& state,
       std::vector<std::unique_ptr<Device>> devices, const Partitioning& partitioning,
       Communicator* communicator = nullptr,
-      MakeRoom make_room = [](int64_t) { return absl::OkStatus(); });
+      ReserveMemory reserve_memory = [](int64_t) { return absl::OkStatus(); });
 
   // Sums the particles over the ranks, so that particle_count() is correct before the first frame.
   absl::Status Recount();
@@ -51,13 +51,13 @@ class Simulation {
   //
   // With a sink, only the rigid bodies are in the returned state. All other particles go to the
   // sink, and come after the rigid bodies in the snapshot's order.
-  absl::StatusOr<State> Snapshot(const Outlet* sink = nullptr);
+  absl::StatusOr<State> Snapshot(const SnapshotSink* sink = nullptr);
 
   // Continues under another model, with the same bits as a new simulation that started from this
   // state and then made the same call. Sleeping bodies wake. Only values may differ between the
   // models: not the scale, the schema, or which objects there are. Do not call it part-way through
   // a frame.
-  void Revise(std::shared_ptr<const Model> model);
+  void ReplaceModel(std::shared_ptr<const Model> model);
 
   int64_t steps() const { return steps_; }
   // The fraction of the way from the last frame to the next, from 0 to 1.
@@ -100,7 +100,7 @@ class Simulation {
   int64_t own_count() const;
   // Copies the sets into the state, and hashes them where the devices do that.
   absl::Status DownloadSets(std::span<const SnapshotSet> sets, State& state);
-  absl::Status StreamSet(const SnapshotSet& set, const Outlet& sink);
+  absl::Status StreamSet(const SnapshotSet& set, const SnapshotSink& sink);
   double TimeOfFrame(int64_t index) const;
 
   // The particle sets refer to the first model's schema, so that model is kept alive.
@@ -110,7 +110,7 @@ class Simulation {
   Transport transport_;
   PendingTally hash_{devices_};
   ParticleSets sets_;
-  MakeRoom make_room_;
+  ReserveMemory reserve_memory_;
   // Always set. An edit replaces it.
   std::optional<World> world_;
   std::vector<ContactEvent> contacts_;

@@ -45,7 +45,7 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 
 }  // namespace
 
-absl::StatusOr<State> Simulation::Snapshot(const Outlet* sink) {
+absl::StatusOr<State> Simulation::Snapshot(const SnapshotSink* sink) {
   RETURN_IF_ERROR(Prepare());
   RETURN_IF_ERROR(sets_.plain.Recount(transport_));
   State state{.frame_index = frame_index_,
@@ -53,7 +53,7 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* sink) {
               .density_control = density_control(),
               .next_id = sets_.next_id};
   if (has_all_contacts_) state.contacts = contacts_;
-  state.rigid = sets_.bodies.memory;
+  state.rigid = sets_.bodies.state;
 
   // Each partition gives its sorted particles and then its plain ones. The first partition of all
   // gives the rigid bodies too, and those stay in the state even where there is a sink.
@@ -80,15 +80,16 @@ absl::StatusOr<State> Simulation::Snapshot(const Outlet* sink) {
 
 absl::Status Simulation::DownloadSets(std::span<const SnapshotSet> sets, State& state) {
   // The cpu device leaves the hash to the thread that writes the frame, and keeps stepping.
-  const bool hashes_on_devices = std::ranges::any_of(devices_, &Device::works_later);
+  const bool hashes_on_devices = std::ranges::any_of(devices_, &Device::is_async);
   std::vector<ParticleSet*> sources;
   for (const SnapshotSet& set : sets) {
     ParticleSet& particles = *set.particles;
     if (hashes_on_devices) {
       // The devices skip the particles of structures, which HashOfStructures covers.
       const bool may_have_structures = set.is_sorted && model_->solids;
-      particles.TallyHash(model_->schema,
-                          may_have_structures ? particles[model_->solids->home] : In<int32_t>{});
+      particles.TallyHash(model_->schema, may_have_structures
+                                              ? particles[model_->solids->vertex_slot]
+                                              : In<int32_t>{});
     }
     sources.push_back(&particles);
     partition_counts_[set.partition] += particles.owned_count();
@@ -97,13 +98,13 @@ absl::Status Simulation::DownloadSets(std::span<const SnapshotSet> sets, State& 
   for (ParticleSet* source : sources) source->StartDownload(source->owned());
   ASSIGN_OR_RETURN(state.particles, JoinDownloads(model_->schema, sources));
   ASSIGN_OR_RETURN(const Tally hashed, hash_.Await());
-  sets_.pieces.Save(*model_, state.particles);
+  sets_.structures.Save(*model_, state.particles);
   if (hashes_on_devices) state.hash = hashed.sum + HashOfStructures(*model_, state.particles);
   HideRims(*model_, state, partition_counts_);
   return absl::OkStatus();
 }
 
-absl::Status Simulation::StreamSet(const SnapshotSet& set, const Outlet& sink) {
+absl::Status Simulation::StreamSet(const SnapshotSet& set, const SnapshotSink& sink) {
   ParticleSet& particles = *set.particles;
   const Domain owned = particles.owned();
   for (int32_t slot = owned.begin; slot < owned.end; slot += sink.max_batch_size) {
@@ -111,7 +112,7 @@ absl::Status Simulation::StreamSet(const SnapshotSet& set, const Outlet& sink) {
     State batch;
     particles.StartDownload({slot, slot + count});
     ASSIGN_OR_RETURN(batch.particles, JoinDownloads(model_->schema, std::array{&particles}));
-    sets_.pieces.Save(*model_, batch.particles);
+    sets_.structures.Save(*model_, batch.particles);
     int64_t shown = count;
     HideRims(*model_, batch, {&shown, 1});
     partition_counts_[set.partition] += shown;

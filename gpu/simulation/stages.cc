@@ -48,7 +48,7 @@ absl::Status ApplyFields(World& world, const TimeStep& step) {
 absl::Status BeginRigidStep(World& world, const TimeStep& step) {
   if (!world.rigid) return absl::OkStatus();
   const EffectView view =
-      world.effects.value().tables.ViewOf(world.sets.bodies.share(), step, step.middle());
+      world.effects.value().tables.ViewOf(world.sets.bodies.span(), step, step.middle());
   return world.rigid->BeginStep(step, view.machine);
 }
 
@@ -80,7 +80,7 @@ absl::Status MoveRigidBodies(World& world) {
   RETURN_IF_ERROR(world.rigid->EndStep(world.events));
   // Every rank has the same bodies, and so the same events from them. Only the first rank keeps
   // those.
-  if (!world.transport.is_first()) world.events.clear();
+  if (!world.transport.is_root()) world.events.clear();
   return absl::OkStatus();
 }
 
@@ -115,8 +115,8 @@ absl::Status CollectContactEvents(World& world, std::vector<ContactEvent>& event
   if (!world.effects || !world.effects->responses.reports()) return absl::OkStatus();
   std::vector<ContactEvent> fresh = std::exchange(world.events, {});
   RETURN_IF_ERROR(world.effects->responses.DrainEvents(fresh));
-  RETURN_IF_ERROR(world.transport.Gather(fresh));
-  if (fresh.empty() || !world.transport.is_first()) return absl::OkStatus();
+  RETURN_IF_ERROR(world.transport.AllGather(fresh));
+  if (fresh.empty() || !world.transport.is_root()) return absl::OkStatus();
   std::ranges::sort(fresh, {}, [](const ContactEvent& e) {
     return std::tuple(e.time, e.id, e.other, e.collider, e.joint,
                       std::bit_cast<std::array<int32_t, 3>>(e.position),

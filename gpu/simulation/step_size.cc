@@ -12,7 +12,7 @@ using StepLimits = SphSolver::StepLimits;
 absl::StatusOr<StepLimits> MeasureSortedLimits(World& world, bool is_exact) {
   if (world.sph) return world.sph->MeasureStepLimits(is_exact);
   ASSIGN_OR_RETURN(const Peak fastest, world.mover.FindFastest());
-  return StepLimits{Sqrt(fastest.size), fastest.whose, kFar};
+  return StepLimits{Sqrt(fastest.size), fastest.owner, kFar};
 }
 
 // How far a sorted particle or a collider may travel in one step, in metres.
@@ -41,7 +41,7 @@ absl::Status TooFast(World& world, StepLimits limits) {
 absl::StatusOr<double> LimitByColliders(const Model& model, double time, double max_seconds) {
   const double travel = MaxTravel(model);
   for (const Collider& collider : model.colliders) {
-    const double speed = collider.TopSpeed(time, time + max_seconds);
+    const double speed = collider.MaxSpeed(time, time + max_seconds);
     if (speed * max_seconds <= travel) continue;
     max_seconds = travel / speed;
     if (!(max_seconds >= model.frame_seconds / kMaxStepsPerFrame)) {
@@ -61,7 +61,7 @@ absl::StatusOr<double> LimitBySorted(World& world, TimeStep& step) {
   const bool has_particles = world.sets.sorted.count() > 0;
   ASSIGN_OR_RETURN(StepLimits limits, MeasureSortedLimits(world, /*is_exact=*/false));
   if (world.rigid && has_particles) {
-    ASSIGN_OR_RETURN(const auto fastest, world.rigid->Fastest());
+    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed());
     if (fastest.first > limits.max_speed)
       std::tie(limits.max_speed, limits.fastest_object) = fastest;
   }

@@ -5,17 +5,17 @@
 namespace spindrift {
 
 World::World(const Model& model, ParticleSets& sets, std::span<Device* const> devices,
-             const MakeRoom& make_room, const DensityControl& control)
+             const ReserveMemory& reserve_memory, const DensityControl& control)
     : model(model),
       sets(sets),
       devices(devices),
       transport(sets.sorted.transport()),
-      make_room(make_room),
+      reserve_memory(reserve_memory),
       mover(model, sets.sorted, devices, colliders) {
   for (Device* device : devices) colliders.emplace_back(*device, model.colliders);
   if (model.HasLiquid()) sph.emplace(model, control, sets.sorted, devices, colliders);
   if (model.solids)
-    deformable.emplace(model, sets.sorted, sets.pieces, devices, transport, colliders);
+    deformable.emplace(model, sets.sorted, sets.structures, devices, transport, colliders);
   if (model.rigid) rigid.emplace(model, sets.bodies, devices, transport, colliders[0]);
   if (model.effects) effects.emplace(model, devices, transport, colliders);
   if (rigid && model.HasSorted())
@@ -29,7 +29,7 @@ void World::PlaceColliders(double from, double to) {
 }
 
 absl::Status World::ReserveFor(int64_t count, const std::string& source, const char* advice) const {
-  const absl::Status reserved = make_room(sets.count() + count);
+  const absl::Status reserved = reserve_memory(sets.count() + count);
   if (reserved.ok()) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrFormat("%s would outgrow the memory: %s; %s", source, reserved.message(), advice));

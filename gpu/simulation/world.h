@@ -17,12 +17,12 @@
 namespace spindrift {
 
 // Called before the number of particles grows to `particles`. An error stops the simulation.
-using MakeRoom = std::function<absl::Status(int64_t particles)>;
+using ReserveMemory = std::function<absl::Status(int64_t particles)>;
 
 struct World {
   // All but `control` must outlive this.
   World(const Model& model, ParticleSets& sets, std::span<Device* const> devices,
-        const MakeRoom& make_room, const DensityControl& control);
+        const ReserveMemory& reserve_memory, const DensityControl& control);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
 
@@ -39,7 +39,7 @@ struct World {
   ParticleSets& sets;
   const std::span<Device* const> devices;
   Transport& transport;
-  const MakeRoom& make_room;
+  const ReserveMemory& reserve_memory;
   // Indexed by device.
   std::vector<DeviceColliders> colliders;
   Mover mover;

@@ -76,17 +76,17 @@ class Passes {
     const auto push = [&](Partition& part, const Domain& groups) {
       ParticleSet& p = part.particles;
       part.device.Launch(pass.push_label, groups,
-                         PushApart{{views_.Neighbors(part), p[step_.shift]},
-                                   views_.Liquids(part),
-                                   p[fluid.wall_gradient],
-                                   p[step_.acceleration],
-                                   p[fluid.pressure],
-                                   views_.gradient_scale(),
-                                   static_cast<float>(pass.kick),
-                                   InCells(pass.drift),
-                                   InCells(pass.lookahead),
-                                   p[model_.core.velocity],
-                                   p[fluid.trial_velocity]});
+                         ApplyPressureForce{{views_.Neighbors(part), p[step_.shift]},
+                                            views_.Liquids(part),
+                                            p[fluid.wall_gradient],
+                                            p[step_.acceleration],
+                                            p[fluid.pressure],
+                                            views_.gradient_scale(),
+                                            static_cast<float>(pass.kick),
+                                            InCells(pass.drift),
+                                            InCells(pass.lookahead),
+                                            p[model_.core.velocity],
+                                            p[fluid.trial_velocity]});
     };
     RETURN_IF_ERROR(set_.RefreshGhostsFor(step_.shift, measure));
     RETURN_IF_ERROR(set_.RefreshGhostsFor(fluid.pressure, push));

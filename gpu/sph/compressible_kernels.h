@@ -23,7 +23,7 @@ struct MovedNeighbors {
     const Vec3<Float> own = at.Load(shift);
     lists.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Vec3<Float> offset = other.offset + (Splat<W>(shift[other.slot]) - own);
-      const Float falloff = Max(Nearness<W>(offset), Float{});
+      const Float falloff = Max(SignedFalloff<W>(offset), Float{});
       visit(other.slot, offset, other.falloff > 0.0F ? falloff : Float{});
     });
   }
@@ -87,7 +87,7 @@ struct MeasurePressure {
 };
 
 // Accelerates each particle by the pressure gradient and the external forces, and displaces it.
-struct PushApart {
+struct ApplyPressureForce {
   MovedNeighbors neighbors;
   LiquidView liquids;
   VectorIn wall_gradient, acceleration;
@@ -108,7 +108,7 @@ struct PushApart {
       sum = Fma(offset, Slope(falloff) * (own + pressure[slot]), sum);
     });
     const Vector gradient =
-        Fma(Settled(sum), Splat<W>(gradient_scale), at.Load(wall_gradient) * own);
+        Fma(CanonicalZero(sum), Splat<W>(gradient_scale), at.Load(wall_gradient) * own);
     const Vector change =
         Fma(gradient, -liquids.Load(at, &Liquid::inverse_density), at.Load(acceleration)) *
         Splat<W>(kick);

@@ -53,7 +53,8 @@ struct SumDensity {
     const Float relative = Fma(at.Load(walls.fraction), weight, liquid);
     if (wall_weight.data != nullptr) at.Store(wall_weight, weight);
     const Float rest_density = liquids.Load(at, &Liquid::density);
-    const Vec3<Float> gradient = Fma(Settled(slopes), Splat<W>(gradient_scale), wall_gradient);
+    const Vec3<Float> gradient =
+        Fma(CanonicalZero(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
                                Dot(gradient, gradient));
     at.Store(density_gradient, gradient);

@@ -60,10 +60,10 @@ struct MeasureFlow {
       inwards = Select(density == view.liquids[other.slot].density, inwards + slope, inwards);
     });
     const Float scale = F::Of(view.gradient_scale);
-    inwards = Fma(at.Load(view.walls.gradient), view.Wetting(at) / scale, Settled(inwards));
-    x = Settled(x) * scale;
-    y = Settled(y) * scale;
-    z = Settled(z) * scale;
+    inwards = Fma(at.Load(view.walls.gradient), view.Wetting(at) / scale, CanonicalZero(inwards));
+    x = CanonicalZero(x) * scale;
+    y = CanonicalZero(y) * scale;
+    z = CanonicalZero(z) * scale;
     const Vector vorticity = {z.y - y.z, x.z - z.x, y.x - x.y};
     at.Store(view.vorticity, vorticity);
     at.Store(view.vorticity_magnitude, F::Length(vorticity));
@@ -77,14 +77,14 @@ struct MeasureFlow {
         (view.flows.Load(at, &Flow::thinning_index) - 1.0F) * 0.5F);
     at.Store(view.viscosity, view.liquids.Load(at, &Liquid::viscosity) * thinning);
 
-    const Float length = Root(Max(Dot(inwards, inwards), F::Of(1e-12F)));
+    const Float length = SqrtF(Max(Dot(inwards, inwards), F::Of(1e-12F)));
     const Float surface_weight = Max(
         (length * (view.gradient_scale * view.spacing / surface_slope) - kSurfaceGradientNoise) *
             (1 / (1 - kSurfaceGradientNoise)),
         F::Of(0));
     const Float stress = surface_weight * view.flows.Load(at, &Flow::surface_tension) *
                          (1 / (kLatticeStressFraction * view.spacing));
-    at.Store(view.tension, inwards * (Root(stress) / length));
+    at.Store(view.tension, inwards * (SqrtF(stress) / length));
   }
 };
 
@@ -150,15 +150,16 @@ struct ApplyFlow {
     // The wall holds the edge of the surface down. The stress of the mirror image is left out,
     // because with it a drop would keep spreading.
     const Vector stress = Fma(wall * Dot(own, own) - own * Dot(own, wall), wetting,
-                              Settled(stress_sum) * F::Of(view.gradient_scale));
+                              CanonicalZero(stress_sum) * F::Of(view.gradient_scale));
     const Float adhesion =
         view.flows.Load(at, &Flow::adhesion) - tension * wetting * (1 - kPairTensionFraction);
-    const Vector force =
-        Fma(wall, adhesion * fade * (1 / (layer_fraction * view.spacing)),
-            Fma(Settled(pair_sum), F::Of(pair_scale), stress * F::Of(1 - kPairTensionFraction)));
+    const Vector force = Fma(
+        wall, adhesion * fade * (1 / (layer_fraction * view.spacing)),
+        Fma(CanonicalZero(pair_sum), F::Of(pair_scale), stress * F::Of(1 - kPairTensionFraction)));
     // Vorticity confinement (Fedkiw, Stam and Jensen 2001).
-    const Vector n = Settled(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
-                                         Root(Max(Dot(inwards, inwards), F::Of(1e-12F))));
+    const Vector n =
+        CanonicalZero(inwards) * (view.flows.Load(at, &Flow::vorticity) * view.spacing /
+                                  SqrtF(Max(Dot(inwards, inwards), F::Of(1e-12F))));
     const Vector w = at.Load(view.vorticity);
     const Vector confinement = {n.y * w.z - n.z * w.y, n.z * w.x - n.x * w.z,
                                 n.x * w.y - n.y * w.x};

@@ -42,7 +42,7 @@ struct ApplyForces {
     });
     const Float per_stress = liquids.Load(at, &Liquid::inverse_density) * seconds;
     Vec3<Float> result = Fma(Splat<W>(gravity), Splat<W>(seconds), own);
-    result = Fma(Settled(stress), per_stress * laplacian_scale, result);
+    result = Fma(CanonicalZero(stress), per_stress * laplacian_scale, result);
     const Float wall_drag = per_stress * viscosity * at.Load(walls.drag);
     result = Fma((walls.move() ? at.Load(walls.velocity) : Vec3<Float>{}) - result,
                  wall_drag / (wall_drag + 1.0F), result);

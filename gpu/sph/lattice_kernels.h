@@ -43,12 +43,12 @@ struct MeasureLattice {
     });
     // Beside air, a wall or a solid, missing neighbours would be mistaken for shear, so the
     // correction fades out there.
-    const Float edge = Root(Dot(inwards, inwards)) * (view.gradient_scale / surface_slope);
+    const Float edge = SqrtF(Dot(inwards, inwards)) * (view.gradient_scale / surface_slope);
     const Float scale = at.Load(pressure) * Max(1.0F - edge * kShearEdgeFade, Float{}) *
                         (kRelievedShearFraction * view.gradient_scale * cell);
     const Float mean = (diagonal.x + diagonal.y + diagonal.z) * (is_planar ? 0.5F : 1.0F / 3);
-    at.Store(view.diagonal, Settled(diagonal - Vector{mean, mean, mean}) * scale);
-    at.Store(view.off, Settled(off) * scale);
+    at.Store(view.diagonal, CanonicalZero(diagonal - Vector{mean, mean, mean}) * scale);
+    at.Store(view.off, CanonicalZero(off) * scale);
   }
 };
 
@@ -70,7 +70,7 @@ struct RelieveLattice {
     });
     const Float scale =
         liquids.Load(at, &Liquid::inverse_density) * (view.gradient_scale * seconds);
-    at.Store(velocity, Fma(Settled(sum), scale, at.Load(velocity)));
+    at.Store(velocity, Fma(CanonicalZero(sum), scale, at.Load(velocity)));
   }
 };
 

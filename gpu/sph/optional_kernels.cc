@@ -11,7 +11,7 @@ SPINDRIFT_KERNEL(MeasureLattice);
 SPINDRIFT_KERNEL(RelieveLattice);
 SPINDRIFT_KERNEL(BeginPasses);
 SPINDRIFT_KERNEL(MeasurePressure);
-SPINDRIFT_KERNEL(PushApart);
+SPINDRIFT_KERNEL(ApplyPressureForce);
 SPINDRIFT_KERNEL(EndPasses);
 
 }  // namespace spindrift

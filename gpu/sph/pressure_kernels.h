@@ -35,7 +35,7 @@ struct ApplyPressure {
     view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       sum = Fma(other.offset, Slope(other.falloff) * view.pressure[other.slot], sum);
     });
-    const Vec3<Float> gradient = Fma(Settled(sum), Splat<W>(view.gradient_scale),
+    const Vec3<Float> gradient = Fma(CanonicalZero(sum), Splat<W>(view.gradient_scale),
                                      at.Load(view.density_gradient) * at.Load(view.pressure));
     const Float velocity_scale = view.liquids.Load(at, &Liquid::inverse_density) *
                                  (-impulse * view.progress[0].pressure_scale);
@@ -80,7 +80,7 @@ struct RelaxPressure {
     view.neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       sum = Fma(Dot(other.offset, Splat<W>(view.trial[other.slot])), Slope(other.falloff), sum);
     });
-    const Float inflow = Fma(Settled(sum), Splat<W>(-view.gradient_scale),
+    const Float inflow = Fma(CanonicalZero(sum), Splat<W>(-view.gradient_scale),
                              Dot(at.Load(view.density_gradient), at.Load(view.trial))) -
                          (wall_flux.data != nullptr ? at.Load(wall_flux) : Float{});
     const Float existing = at.Load(compression);

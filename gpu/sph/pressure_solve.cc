@@ -51,7 +51,7 @@ absl::Status PressureSolve::SolveOnHost() {
   while (progress_.is_done == 0) {
     for (OnDevice& own : on_devices_) own.progress.Assign({&progress_, 1});
     RETURN_IF_ERROR(Iterate(progress_.iterations == 0));
-    ASSIGN_OR_RETURN(const Tally tally, set_.Collect());
+    ASSIGN_OR_RETURN(const Tally tally, set_.ReduceTallies());
     progress_.Update(tally, problem_.goal);
   }
   return absl::OkStatus();

@@ -65,7 +65,7 @@ absl::Status SphSolver::MeasureDensity(int64_t count) {
   }
   density_.Take();
   if (runs_ahead_) StartStepLimits(/*is_exact=*/false);
-  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(density_));
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().ReduceTallies(density_));
   stats_ = {count, MeanFraction(tally.sum, count), MeanFraction(tally.second_sum, count)};
   return absl::OkStatus();
 }
@@ -86,12 +86,12 @@ void SphSolver::StartStepLimits(bool is_exact) {
 
 absl::StatusOr<SphSolver::StepLimits> SphSolver::MeasureStepLimits(bool is_exact) {
   if (!step_limits_.is_pending()) StartStepLimits(is_exact);
-  ASSIGN_OR_RETURN(const Tally tally, set_.transport().Collect(step_limits_));
+  ASSIGN_OR_RETURN(const Tally tally, set_.transport().ReduceTallies(step_limits_));
   const double mean_pressure_over_density = static_cast<double>(Max<int64_t>(tally.sum, 1)) *
                                             PressureQuantum(model_) /
                                             static_cast<double>(Max<int64_t>(stats_.count, 1));
   const Peak fastest = Peak::Of(tally);
-  return StepLimits{Sqrt(fastest.size), fastest.whose,
+  return StepLimits{Sqrt(fastest.size), fastest.owner,
                     model_.solver.kind == SolverSettings::Kind::kDfsph
                         ? dfsph_.MaxStep(mean_pressure_over_density)
                         : kFar};
@@ -221,11 +221,11 @@ absl::Status SphSolver::CheckNotCrushed() {
     part.device.Launch("liquid.find_crushed", p.owned(),
                        FindMostCompressed{p[fluid_.compression], p[core_.object]});
   }
-  ASSIGN_OR_RETURN(const Tally worst, set_.Collect());
+  ASSIGN_OR_RETURN(const Tally worst, set_.ReduceTallies());
   return absl::OutOfRangeError(absl::StrFormat(
       "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
       "colliders, emit it less densely, or raise solver.%s",
-      model_.objects[Peak::Of(worst).whose].name, 100 * compression(),
+      model_.objects[Peak::Of(worst).owner].name, 100 * compression(),
       model_.solver.kind == SolverSettings::Kind::kDfsph ? "max_iterations" : "sound_speed"));
 }
 

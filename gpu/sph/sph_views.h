@@ -15,21 +15,21 @@ class SphViews {
   SphViews(const Model& model, std::span<Device* const> devices) : model_(model) {
     std::vector<Liquid> liquids;
     std::vector<Flow> flows;
-    std::vector<Sight> sights;
+    std::vector<NeighborFilter> filters;
     bool needs_no_filter = !model.solids;
     for (const Object& object : model.objects) {
       liquids.push_back(object.liquid);
       flows.push_back(object.flow);
       const auto groups = static_cast<int32_t>(object.is_liquid() ? Material::kLiquidBit - 1 : 0);
       const auto ignored = static_cast<int32_t>(object.material.ignores) & groups;
-      sights.push_back({static_cast<int32_t>(object.material.bits) & groups, ~ignored & groups});
+      filters.push_back({static_cast<int32_t>(object.material.bits) & groups, ~ignored & groups});
       needs_no_filter = needs_no_filter && ignored == 0;
     }
-    if (needs_no_filter) sights.clear();
+    if (needs_no_filter) filters.clear();
     for (Device* device : devices) {
       liquids_.emplace_back(*device, liquids);
       flows_.emplace_back(*device, flows);
-      sights_.emplace_back(*device, sights);
+      filters_.emplace_back(*device, filters);
     }
   }
 
@@ -40,7 +40,7 @@ class SphViews {
   // Only liquids are each other's neighbours, and only those that do not ignore each other.
   NeighborView Neighbors(Partition& part) const {
     NeighborView view = part.neighbors.view();
-    view.sights = sights_[part.device_number];
+    view.filters = filters_[part.device_number];
     view.object = part.particles[model_.core.object];
     return view;
   }
@@ -83,7 +83,7 @@ class SphViews {
   const Model& model_;
   std::vector<Buffer<Liquid>> liquids_;
   std::vector<Buffer<Flow>> flows_;
-  std::vector<Buffer<Sight>> sights_;
+  std::vector<Buffer<NeighborFilter>> filters_;
   mutable std::map<const Partition*, Buffer<WallPlanes>> planes_;
   bool walls_move_ = false;
 };

@@ -11,7 +11,7 @@
 namespace spindrift {
 
 // The mirror image is in range while the wall is within this many spacings.
-inline constexpr double kWallReachSpacings = kCellSpacings / 2;
+inline constexpr double kWallRangeSpacings = kCellSpacings / 2;
 
 struct WallView {
   // The walls' contribution to the relative density, and its gradient in 1/m.
@@ -81,7 +81,7 @@ struct SampleWalls {
   Out<WallPlanes> planes;
 
   SD_INLINE void operator()(int32_t i) const {
-    const double range = scale.spacing * kWallReachSpacings;
+    const double range = scale.spacing * kWallRangeSpacings;
     const NearWalls walls(colliders, scale.ToMetres(position[i]), range);
     WallSums sums;
     WallPlanes kept = {};
@@ -119,7 +119,7 @@ struct FollowWalls {
 
   SD_INLINE void operator()(int32_t i) const {
     if (!(walls.drag[i] > 0)) return;
-    const double range = scale.spacing * kWallReachSpacings;
+    const double range = scale.spacing * kWallRangeSpacings;
     WallSums sums;
     for (int32_t n = 0; n < planes[i].count; ++n) {
       const auto& plane = planes[i].planes[n];

@@ -154,8 +154,8 @@ struct FitBlobs {
       if (Abs(off[r]) < kJacobiTolerance * sizes.diameter * sizes.diameter) continue;
       const float cotangent = (values[q] - values[p]) / (2 * off[r]);
       const float tangent =
-          (cotangent < 0 ? -1.0F : 1.0F) / (Abs(cotangent) + Root(cotangent * cotangent + 1));
-      const float cosine = 1 / Root(tangent * tangent + 1), sine = tangent * cosine;
+          (cotangent < 0 ? -1.0F : 1.0F) / (Abs(cotangent) + SqrtF(cotangent * cotangent + 1));
+      const float cosine = 1 / SqrtF(tangent * tangent + 1), sine = tangent * cosine;
       values[p] -= tangent * off[r];
       values[q] += tangent * off[r];
       off[r] = 0;
@@ -171,7 +171,7 @@ struct FitBlobs {
       const float squared = Clamp(values[axis], sizes.diameter * sizes.diameter,
                                   sizes.support_radius * sizes.support_radius);
       blob.metric = blob.metric + Symmetric<float>::Outer(directions[axis]) * (1 / squared);
-      blob.height /= Root(squared);
+      blob.height /= SqrtF(squared);
     }
     return blob;
   }

@@ -101,7 +101,7 @@ struct InterpolateAtVertices {
                         weight += contribution;
                       });
     });
-    const Float length = Root(Dot(outwards, outwards));
+    const Float length = SqrtF(Dot(outwards, outwards));
     for (int lane = 0; lane < at.count; ++lane) {
       const int32_t i = at.first + lane;
       if (LaneOf<W>(length, lane) > kMinDivisor)

@@ -27,7 +27,7 @@ void Await(const Condition& holds) {
 
 }  // namespace
 
-bool Channel::Reaches(const Device& device) const {
+bool Channel::CanAccess(const Device& device) const {
   return device.target() == Target::kCuda ? mpi_.topology().is_cuda_aware
                                           : device.target() != Target::kStrict;
 }

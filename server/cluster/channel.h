@@ -23,7 +23,7 @@ class Channel final : public Communicator {
 
   int rank() const override { return mpi_.topology().rank; }
   int size() const override { return static_cast<int>(has_left_.size()); }
-  bool Reaches(const Device& device) const override;
+  bool CanAccess(const Device& device) const override;
   void Send(int to, const void* memory, size_t bytes) override;
   void Receive(int from, void* memory, size_t bytes) override;
   absl::Status AwaitReceived() override;

@@ -36,7 +36,7 @@ absl::StatusOr<std::vector<Check>> PrepareChecks(const Hardware& hardware) {
   DiskBudget disk(tokens, Quota::kUnlimited);
   AssetStore assets(folder->path() / "assets", /*is_durable=*/false, disk);
   const auto add_asset = [&](const std::string& bytes) -> absl::StatusOr<std::string> {
-    const std::string hash = Sha256().Add(bytes).Finish();
+    std::string hash = Sha256().Add(bytes).Finish();
     RETURN_IF_ERROR(assets.Put("", hash, bytes));
     return hash;
   };

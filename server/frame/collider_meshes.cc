@@ -80,7 +80,7 @@ int KeyAt(const Shape& shape, double time) {
 }
 
 uint64_t ShapeVersionAt(const Collider& collider, double time) {
-  return collider.edition() + KeyAt(collider.shape(), time);
+  return collider.shape_id() + KeyAt(collider.shape(), time);
 }
 
 // `blank` identifies the collider or object, and is copied into every piece.

@@ -32,7 +32,7 @@ class QueryEvaluator {
                       v1::QueryResponse::Answer& answer) {
     ASSIGN_OR_RETURN(const Vec3d from, CheckedVector(ray.from(), path.Field("from")));
     ASSIGN_OR_RETURN(const Vec3d to, CheckedVector(ray.to(), path.Field("to")));
-    const Convex point[] = {{.place = {.offset = from}}};
+    const Convex point[] = {{.transform = {.offset = from}}};
     const std::optional<QueryHit> hit = world_.Sweep(point, to - from);
     return hit ? Add(*hit, answer) : absl::OkStatus();
   }
@@ -75,7 +75,7 @@ class QueryEvaluator {
     std::vector<Convex> pieces;
     pieces.reserve(assembly_.parts.size());
     for (const Assembly::Part& part : assembly_.parts)
-      pieces.push_back(part.Under(motion.At(0)).Moved({}, library_.tables()));
+      pieces.push_back(part.ToConvex(motion.At(0)).Transformed({}, library_.tables()));
     return pieces;
   }
 

@@ -240,8 +240,8 @@ absl::Status CheckSafeToStep(const Model& model, const State& state) {
   const bool is_safe =
       BelongToScene(model, particles, state.next_id) &&
       std::ranges::adjacent_find(ids) == ids.end() &&
-      StructureInstances::AreSound(model, particles) &&
-      BodySet::AreSound(model, particles, state.rigid.get()) && state.steps >= 0 &&
+      StructureInstances::IsValid(model, particles) &&
+      BodySet::IsValid(model, particles, state.rigid.get()) && state.steps >= 0 &&
       state.next_id < int64_t{1} << 62 &&
       std::isfinite(state.density_control.unforeseen_rate + state.density_control.crowded_limit);
   return is_safe ? absl::OkStatus() : CorruptStateError();

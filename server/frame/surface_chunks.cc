@@ -22,7 +22,7 @@ void EncodePose(const PosedRagdoll& posed, const Model& model, v1::SkeletonPose&
   pose.set_copy(posed.ragdoll->copy);
   const std::vector<Skeleton::Bone>& bones = posed.ragdoll->skeleton->bones;
   const auto world_of = [&](int32_t bone) {
-    return bone < 0 ? Affine{} : posed.moves[bone].After(bones[bone].rest);
+    return bone < 0 ? Affine{} : posed.skinning_matrices[bone].After(bones[bone].rest);
   };
   for (int32_t i = 0; i < std::ssize(bones); ++i) {
     v1::SkeletonPose::Bone& bone = *pose.add_bones();
@@ -56,10 +56,10 @@ void AddRagdolls(const Model& model, std::span<const PosedRagdoll> copies,
                  std::vector<v1::SurfaceChunk>& chunks) {
   constexpr size_t kBonesPerChunk = 4096;
   ObjectSurface skin{copies[0].ragdoll->object};
-  for (const PosedRagdoll& copy : copies) copy.Dress(skin);
+  for (const PosedRagdoll& copy : copies) copy.AppendSkin(skin);
   AddChunks(model, skin, chunks);
   for (const PosedRagdoll& copy : copies) {
-    if (chunks.back().poses_size() * copy.moves.size() > kBonesPerChunk)
+    if (chunks.back().poses_size() * copy.skinning_matrices.size() > kBonesPerChunk)
       chunks.emplace_back().set_object(skin.object);
     EncodePose(copy, model, *chunks.back().add_poses());
   }

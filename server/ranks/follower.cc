@@ -76,7 +76,7 @@ class FollowerSession {
       case v1::RankOrder::kAdvance:
         if (order.advance().has_revise_for()) {
           ASSIGN_OR_RETURN(auto model, take_->ModelFor(order.advance().revise_for()));
-          simulation_->Revise(std::move(model));
+          simulation_->ReplaceModel(std::move(model));
         }
         return simulation_->AdvanceFrame([] { return true; }).status();
       case v1::RankOrder::kSnapshot:

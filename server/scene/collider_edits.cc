@@ -30,7 +30,7 @@ IndexedMesh DepthMorphStart(const IndexedMesh& before, IndexedMesh after, const 
 std::optional<ShapeCache::Entry> ShapeCache::Find(uint64_t edition) const {
   const absl::MutexLock lock(&mutex_);
   for (const Entry& entry : entries_) {
-    if (entry.collider.edition() == edition) return entry;
+    if (entry.collider.shape_id() == edition) return entry;
   }
   return std::nullopt;
 }
@@ -42,7 +42,7 @@ bool ShapeCache::HasEverHad(uint64_t edition) const {
 
 void ShapeCache::Add(const Entry& entry, size_t limit) {
   const absl::MutexLock lock(&mutex_);
-  editions_.insert(entry.collider.edition());
+  editions_.insert(entry.collider.shape_id());
   entries_.push_back(entry);
   if (entries_.size() > limit) entries_.pop_front();
 }
@@ -67,7 +67,7 @@ absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const Scen
           .Error("must not change the sign of the scale, which would take it through zero");
     }
     next.offset = history.motion.offset;
-    history.motion = edit.has_shape() ? next : history.motion.Towards(next, from, to);
+    history.motion = edit.has_shape() ? next : history.motion.BlendTo(next, from, to);
   }
   if (!edit.has_shape()) return absl::OkStatus();
   if (!edit.shape().mesh().later_assets().empty()) {
@@ -114,7 +114,7 @@ absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const
     ASSIGN_OR_RETURN(const IndexedMesh after,
                      LoadStillMesh(shape.mesh(), assets_, path.Field("mesh")));
     if (before.faces == after.faces) {
-      keys.shifts = {ShiftsBetween(before.vertices, after.vertices)};
+      keys.displacements = {ShiftsBetween(before.vertices, after.vertices)};
       return Shape(std::move(before), scaled, std::move(keys));
     }
   }
@@ -124,7 +124,7 @@ absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const
     ASSIGN_OR_RETURN(const Shape after, CompileShape(scene_, shape, Motion{}, assets_, path));
     IndexedMesh start = DepthMorphStart(before.mesh()->source(), after.mesh()->source(),
                                         ToVector(shape.depth_image().camera().position()));
-    keys.shifts = {ShiftsBetween(start.vertices, after.mesh()->source().vertices)};
+    keys.displacements = {ShiftsBetween(start.vertices, after.mesh()->source().vertices)};
     return Shape(std::move(start), scaled, std::move(keys));
   }
   return CompileShape(scene_, shape, scaled, assets_, path);
@@ -137,7 +137,7 @@ absl::StatusOr<ShapeCache::Entry> ColliderEdits::Reshaped(int collider) {
   const bool is_gradual =
       shape.deformation() != nullptr && histories_[collider].reshaping->shape().has_mesh();
   ShapeCache::Entry entry{MakeCollider(scene_, collider, std::move(shape)), is_gradual};
-  entry.collider.set_edition(edition);
+  entry.collider.set_shape_id(edition);
   cache_.Add(entry, 2 * base_.colliders.size() + 1);
   return entry;
 }

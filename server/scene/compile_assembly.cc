@@ -39,7 +39,7 @@ class Assembler {
     }
     const Affine placed = map.After(shape.PoseAt(0).to_world);
     assembly.parts.push_back({{}, shape.primitive(), placed});
-    assembly.moments += Moments::Of(shape.primitive()).Mapped(placed);
+    assembly.moments += Moments::Of(shape.primitive()).Transformed(placed);
     return absl::OkStatus();
   }
 
@@ -71,7 +71,8 @@ class Assembler {
     }
     const bool is_closed = mesh.has_inside() && std::ranges::count(mesh.closed(), 0) == 0;
     const Moments own = is_closed ? Moments::Of(mesh.triangles()) : hull_moments;
-    assembly.moments += (own.volume > 1e-3 * hull_moments.volume ? own : hull_moments).Mapped(map);
+    assembly.moments +=
+        (own.volume > 1e-3 * hull_moments.volume ? own : hull_moments).Transformed(map);
     return absl::OkStatus();
   }
 

@@ -264,8 +264,8 @@ class EffectsCompiler {
                      CompileShape(scene_, shape, transform, assets_, owner, key));
     RETURN_IF_ERROR(CheckStillSolid(region, owner.Field(key), "close its holes, or use its hull"));
     if (region.mesh() != nullptr) {
-      animated.effect.selection.solid = static_cast<int32_t>(effects_.solids.size());
-      effects_.solids.push_back(region);
+      animated.effect.selection.region_mesh = static_cast<int32_t>(effects_.region_meshes.size());
+      effects_.region_meshes.push_back(region);
     }
     animated.effect.selection.where = Selection::Where::kInside;
     animated.effect.selection.region = region.primitive();
@@ -288,7 +288,7 @@ class EffectsCompiler {
 }  // namespace
 
 absl::Status CompileEffects(const v1::Scene& scene, const AssetStore& assets, Model& model) {
-  const auto is_plain = [](const Collider& collider) { return collider.response().is_plain(); };
+  const auto is_plain = [](const Collider& collider) { return collider.response().only_bounces(); };
   if (!scene.planar() && scene.whitewater().empty() &&
       std::ranges::all_of(model.colliders, is_plain) && scene.attributes().empty() &&
       scene.emitters().empty() && scene.fields().empty() && scene.kills().empty() &&

@@ -23,7 +23,7 @@ class JointCompiler {
         index_(scene),
         model_(model),
         rigid_(rigid),
-        expressions_(scene, model, {{"value", Freedom::kValue}, {"rate", Freedom::kRate}}) {}
+        expressions_(scene, model, {{"value", JointDof::kValue}, {"rate", JointDof::kRate}}) {}
 
   absl::Status Add(const v1::Joint& source, const ScenePath& path) {
     joint_ = {.break_force = source.has_break_force() ? source.break_force() : kFar,
@@ -58,7 +58,7 @@ class JointCompiler {
     const int32_t object = *found;
     if (!model_.objects[object].is_rigid_body())
       return path.Error(named + "is no rigid body or ragdoll");
-    const RigidModel::OfObject& bodies = rigid_.objects[object];
+    const RigidModel::PerObject& bodies = rigid_.objects[object];
     if (bodies.count == 0)
       return path.Error(named + "is emitted, and so is not there at the start");
     const auto ragdoll = std::ranges::find(rigid_.ragdolls, object, &Ragdoll::object);
@@ -109,8 +109,8 @@ class JointCompiler {
       const Vec3d to = ToVector(spring.to(), other);
       Place(Kind::kSpring, from, to, FrameAlong(from - to));
       RETURN_IF_ERROR(SetFreedom(spring, path, 0));
-      if (!spring.has_rest()) joint_.freedoms[0].rest = Length(from - to);
-      return joint_.freedoms[0].is_idle()
+      if (!spring.has_rest()) joint_.dofs[0].rest = Length(from - to);
+      return joint_.dofs[0].is_idle()
                  ? path.Error("needs one of stiffness, damping, min, max and motor")
                  : absl::OkStatus();
     }
@@ -132,10 +132,10 @@ class JointCompiler {
     const Vec3d anchor = ToVector(ball.anchor());
     Place(Joint::Kind::kBall, anchor, anchor,
           FrameAlong(ToVector(ball.axis(), PlacementOf(0).position - anchor)));
-    if (ball.has_twist()) joint_.freedoms[0] = {-ball.twist() * kDegree, ball.twist() * kDegree};
-    if (ball.has_swing()) joint_.freedoms[1].high = ball.swing() * kDegree;
+    if (ball.has_twist()) joint_.dofs[0] = {-ball.twist() * kDegree, ball.twist() * kDegree};
+    if (ball.has_swing()) joint_.dofs[1].high = ball.swing() * kDegree;
     joint_.friction = ball.friction();
-    return ball.has_motor() ? SetMotor(ball.motor(), path.Field("motor"), joint_.freedoms[0])
+    return ball.has_motor() ? SetMotor(ball.motor(), path.Field("motor"), joint_.dofs[0])
                             : absl::OkStatus();
   }
 
@@ -153,21 +153,21 @@ class JointCompiler {
   template <class Message>
   absl::Status SetFreedom(const Message& source, const ScenePath& path, int number) {
     const double unit = joint_.is_angular() ? kDegree : 1;
-    Freedom& freedom = joint_.freedoms[number];
-    freedom = {source.has_min() ? source.min() * unit : -kFar,
-               source.has_max() ? source.max() * unit : kFar, source.stiffness(), source.damping(),
-               source.rest() * unit};
-    if (freedom.low > freedom.high) return path.Field("max").Error("must not be below min");
-    return source.has_motor() ? SetMotor(source.motor(), path.Field("motor"), freedom)
+    JointDof& dof = joint_.dofs[number];
+    dof = {source.has_min() ? source.min() * unit : -kFar,
+           source.has_max() ? source.max() * unit : kFar, source.stiffness(), source.damping(),
+           source.rest() * unit};
+    if (dof.low > dof.high) return path.Field("max").Error("must not be below min");
+    return source.has_motor() ? SetMotor(source.motor(), path.Field("motor"), dof)
                               : absl::OkStatus();
   }
 
-  absl::Status SetMotor(const v1::Joint::Motor& motor, const ScenePath& path, Freedom& freedom) {
+  absl::Status SetMotor(const v1::Joint::Motor& motor, const ScenePath& path, JointDof& dof) {
     if (!motor.has_speed() && !motor.has_target())
       return path.Error(R"(needs "speed" or "target")");
-    RETURN_IF_ERROR(expressions_.Compile(motor, "speed", 1, path, freedom.speed));
-    RETURN_IF_ERROR(expressions_.Compile(motor, "target", 1, path, freedom.target));
-    return expressions_.Compile(motor, "force", 1, path, freedom.force);
+    RETURN_IF_ERROR(expressions_.Compile(motor, "speed", 1, path, dof.speed));
+    RETURN_IF_ERROR(expressions_.Compile(motor, "target", 1, path, dof.target));
+    return expressions_.Compile(motor, "force", 1, path, dof.force);
   }
 
   const v1::Scene& scene_;

@@ -26,7 +26,7 @@ void SetContact(const Settings& settings, Material& material) {
 template <class Settings>
 void SetFabric(const Settings& settings, double spacing, Material& material) {
   SetContact(settings, material);
-  if (settings.self_collision()) material.min_apart = ToFloat(kMinApart * spacing);
+  if (settings.self_collision()) material.min_rest_distance = ToFloat(kMinApart * spacing);
   material.damping = ToFloat(settings.damping());
   material.drag = ToFloat(settings.drag());
   material.tear = ToFloat(settings.tear());
@@ -38,8 +38,8 @@ void SetShapeMatched(const v1::ShapeMatched& body, const Structure& structure, d
   material.restitution = ToFloat(body.restitution());
   material.is_rigid = !body.has_stiffness();
   if (material.is_rigid) return;
-  material.min_apart = ToFloat(kMinApartInSoftBodies * spacing);
-  material.lead = ToFloat(2 * body.damping() / Sqrt(structure.clusters[0].stiffness));
+  material.min_rest_distance = ToFloat(kMinApartInSoftBodies * spacing);
+  material.damping_time = ToFloat(2 * body.damping() / Sqrt(structure.clusters[0].stiffness));
   material.yield = ToFloat(body.yield());
   material.creep = ToFloat(body.creep());
 }
@@ -57,7 +57,7 @@ void SetLiquid(const v1::Fluid& fluid, double spacing, Object& object) {
   object.material.viscous_drag = ToFloat(fluid.viscosity() * spacing);
   // The attraction falls linearly to zero over its range, and so does the work of adhesion over an
   // area of one spacing squared.
-  object.material.pull = ToFloat(2 * fluid.adhesion() * spacing / kContactRange);
+  object.material.adhesion = ToFloat(2 * fluid.adhesion() * spacing / kContactRange);
 }
 
 const std::string& GroupOf(const v1::Object& object) {
@@ -118,7 +118,7 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
     const std::vector<Vertex>& vertices = object.structure->vertices;
     const Vertex& typical =
         object.structure->links.empty() || source.has_quads() ? vertices.back() : vertices[1];
-    material.mass = typical.mass / typical.patch;
+    material.mass = typical.mass / typical.area_fraction;
   }
   if (source.has_particles()) {
     object.plain = {source.particles().friction(), source.particles().restitution()};
@@ -131,7 +131,7 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
     SetContact(source.grains(), material);
     material.mass = ToFloat(source.grains().density() * spacing * spacing * spacing);
     material.restitution = ToFloat(source.grains().restitution());
-    material.pull = ToFloat(source.grains().cohesion() * spacing * spacing);
+    material.adhesion = ToFloat(source.grains().cohesion() * spacing * spacing);
   } else if (source.has_cloth()) {
     SetFabric(source.cloth(), spacing, material);
     material.mass = ToFloat(source.cloth().density() * spacing * spacing);

@@ -26,7 +26,7 @@ absl::StatusOr<IndexedMesh> Decomposed(const v1::Decomposition& shape, const Ass
                                        const ScenePath& path) {
   ASSIGN_OR_RETURN(IndexedMesh source, LoadStillMesh(shape.mesh(), assets, path.Field("mesh")));
   const Mesh mesh(std::move(source));
-  IndexedMesh all{.is_sound = true};
+  IndexedMesh all{.is_watertight = true};
   if (mesh.triangles().empty()) return all;
   for (const Hull& hull :
        Decompose(mesh, shape.most_pieces(), shape.tolerance() * Length(mesh.bounds().size()))) {
@@ -101,7 +101,7 @@ absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetSto
     Bounds bounds;
     for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
     placement.offset = hull.Centre();
-    const auto reach = [&](const Vec3d& ray) { return hull.Exit(placement.offset, ray); };
+    const auto reach = [&](const Vec3d& ray) { return hull.RayExit(placement.offset, ray); };
     mesh = DisplacedMesh({bounds.size() / 2, reach}, map, shape.height(), shape.detail());
   } else {
     ASSIGN_OR_RETURN(const Shape base, CompileSolidPrimitive(shape, {}, path));
@@ -115,7 +115,7 @@ absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetSto
 
 absl::StatusOr<IndexedMesh> CompoundMesh(const v1::Scene& scene, const v1::Compound& compound,
                                          const AssetStore& assets, const ScenePath& path) {
-  IndexedMesh all{.is_sound = true};
+  IndexedMesh all{.is_watertight = true};
   for (int i = 0; i < compound.parts_size(); ++i) {
     const ScenePath place = path.Field("parts").Element(i);
     ASSIGN_OR_RETURN(Motion motion, CompileStillMotion(scene, compound.parts(i).transform(),
@@ -180,7 +180,7 @@ absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& 
     int32_t frame = scene.start_frame();
     for (const std::string& name : shape.mesh().later_assets()) {
       ASSIGN_OR_RETURN(const auto vertices, asset.LoadLater(name, ++frame, assets, place));
-      later.shifts.push_back(ShiftsBetween(asset.mesh.vertices, vertices));
+      later.displacements.push_back(ShiftsBetween(asset.mesh.vertices, vertices));
     }
     mesh = std::move(asset.mesh);
   } else {

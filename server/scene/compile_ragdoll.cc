@@ -18,11 +18,11 @@ class RagdollTemplate {
       : source_(source), skeleton_(std::make_shared<Skeleton>(std::move(skeleton_given))) {}
 
   const Bounds& bounds() const { return bounds_; }
-  bool is_animated() const { return skeleton_->bones[0].moves.size() > 1; }
+  bool is_animated() const { return skeleton_->bones[0].skinning_matrices.size() > 1; }
 
   absl::Status Make(const ScenePath& path, BodyShapeLibrary& library) {
     skeleton_->loops = source_.loop();
-    for (Hull& hull : skeleton_->Divide(source_.least_share())) {
+    for (Hull& hull : skeleton_->SplitIntoParts(source_.least_share())) {
       const Shape& shape = shapes_.emplace_back(hull.mesh, Motion{});
       bounds_.Include(shape.LocalBounds());
       Assembly& assembly = assemblies_.emplace_back();
@@ -49,22 +49,24 @@ class RagdollTemplate {
     if (Smallest(scale) != Largest(scale) || scale.x < 0)
       return path.Error("is a ragdoll, and can only be scaled evenly");
     const int64_t first = std::ssize(rigid.seeds);
-    std::vector<int32_t>& forms = forms_[scale.x];
+    std::vector<int32_t>& body_shapes = body_shapes_[scale.x];
     target.skeleton = skeleton_;
     for (size_t i = 0; i < shapes_.size(); ++i) {
-      if (forms.size() == i) {
-        ASSIGN_OR_RETURN(forms.emplace_back(), AddShape(assemblies_[i], scale, source_.density(), 0,
-                                                        path, rigid.library));
+      if (body_shapes.size() == i) {
+        ASSIGN_OR_RETURN(
+            body_shapes.emplace_back(),
+            AddShape(assemblies_[i], scale, source_.density(), 0, path, rigid.library));
       }
       target.bone = skeleton_->parts[i].bone;
       target.centre = skeleton_->parts[i].centre;
-      AddSeed({number, forms[i]}, target, start, rigid);
+      AddSeed({number, body_shapes[i]}, target, start, rigid);
       object.shapes.push_back(
           Placed(shapes_[i], target.centre, scale.x, rigid.seeds.back().placement));
     }
     for (Joint joint : joints_) {
       for (int side = 0; side < 2; ++side) joint.anchors[side] = joint.anchors[side] * scale.x;
-      joint.friction = source_.tone() * 9.81 * rigid.library.forms[forms[joint.ids[0]]].mass *
+      joint.friction = source_.tone() * 9.81 *
+                       rigid.library.shapes[body_shapes[joint.ids[0]]].mass *
                        Length(joint.anchors[0]);
       for (int64_t& id : joint.ids) id += first;
       rigid.joints.push_back(joint);
@@ -110,17 +112,17 @@ class RagdollTemplate {
                 {anchor - part.centre, anchor - parent.centre},
                 {frame, frame}};
     const double twist = limb.has_twist() ? limb.twist() : source_.twist();
-    joint.freedoms[0] = limb.hinge().empty() ? Freedom{-twist * kDegree, twist * kDegree}
-                                             : Freedom{limb.min() * kDegree, limb.max() * kDegree};
+    joint.dofs[0] = limb.hinge().empty() ? JointDof{-twist * kDegree, twist * kDegree}
+                                         : JointDof{limb.min() * kDegree, limb.max() * kDegree};
     if (limb.hinge().empty())
-      joint.freedoms[1].high = (limb.has_swing() ? limb.swing() : source_.swing()) * kDegree;
+      joint.dofs[1].high = (limb.has_swing() ? limb.swing() : source_.swing()) * kDegree;
     // Widen the limits to cover the animation, or a limb would snap back when it is released.
-    for (size_t key = 0; key < bone.moves.size(); ++key) {
-      const JointPose pose(joint, {}, {}, RotationOf(bone.moves[key]),
-                           RotationOf(skeleton_->bones[parent.bone].moves[key]));
-      for (int n = 0; n < pose.freedom_count; ++n) {
-        joint.freedoms[n].low = Min(joint.freedoms[n].low, pose.freedoms[n].value);
-        joint.freedoms[n].high = Max(joint.freedoms[n].high, pose.freedoms[n].value);
+    for (size_t key = 0; key < bone.skinning_matrices.size(); ++key) {
+      const JointPose pose(joint, {}, {}, RotationOf(bone.skinning_matrices[key]),
+                           RotationOf(skeleton_->bones[parent.bone].skinning_matrices[key]));
+      for (int n = 0; n < pose.dof_count; ++n) {
+        joint.dofs[n].low = Min(joint.dofs[n].low, pose.dofs[n].value);
+        joint.dofs[n].high = Max(joint.dofs[n].high, pose.dofs[n].value);
       }
     }
     return joint;
@@ -129,11 +131,11 @@ class RagdollTemplate {
   // Hulls that nearly touch in the rest pose would jam the joints between them.
   bool AreClose(int32_t a, int32_t b, const BodyShapeLibrary& library) const {
     const auto convex = [&](int32_t part) {
-      return assemblies_[part].parts[0].Under({}).Moved({}, library.tables());
+      return assemblies_[part].parts[0].ToConvex({}).Transformed({}, library.tables());
     };
     const double near = Length(bounds_.size()) / 500;
     Polytope::Workspace workspace;
-    return Separate(convex(a), convex(b), near, workspace).distance < near;
+    return FindSeparation(convex(a), convex(b), near, workspace).distance < near;
   }
 
   const v1::Ragdoll& source_;
@@ -144,7 +146,7 @@ class RagdollTemplate {
   std::vector<Joint> joints_;
   std::vector<std::pair<int32_t, int32_t>> exclusions_;
   // The parts' shapes in the library, for each scale.
-  std::map<double, std::vector<int32_t>> forms_;
+  std::map<double, std::vector<int32_t>> body_shapes_;
 };
 
 }  // namespace

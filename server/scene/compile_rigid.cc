@@ -80,20 +80,20 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
   const double release = keys.has_release()                  ? keys.release()
                          : source.transform().keys().empty() ? -kFar
                                                              : kFar;
-  std::map<std::array<double, 3>, int32_t> forms;
+  std::map<std::array<double, 3>, int32_t> shapes;
   for (const Motion& motion : motions) {
     const Vec3d scale = motion.scale.At(0);
-    const auto [form, is_new] = forms.try_emplace({scale.x, scale.y, scale.z});
+    const auto [shape, is_new] = shapes.try_emplace({scale.x, scale.y, scale.z});
     if (is_new) {
-      ASSIGN_OR_RETURN(form->second,
+      ASSIGN_OR_RETURN(shape->second,
                        AddShape(assembly, scale, keys.density(), keys.mass(), path, rigid.library));
     }
     if (index.IsFed(source)) {
-      rigid.objects[number].emitted_shape = form->second;
+      rigid.objects[number].emitted_shape = shape->second;
       break;
     }
     const Vec3d size = {scale.x / own_scale.x, scale.y / own_scale.y, scale.z / own_scale.z};
-    AddSeed({number, form->second, {}, Cast<float>(size)},
+    AddSeed({number, shape->second, {}, Cast<float>(size)},
             {.motion = motion, .centre = centre, .release = release, .blend = keys.blend()},
             -scene.preroll(), rigid);
     object.shapes.emplace_back(render_shape).set_motion(motion);
@@ -103,11 +103,11 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
 
 // The smallest mass behind an area of one spacing squared, which limits the solids' substep. At a
 // plate's corner, where it yields most, only about an eighth of its thickness resists.
-float MassAtContact(std::span<const BodyShape> forms, double spacing) {
+float MassAtContact(std::span<const BodyShape> shapes, double spacing) {
   double min_mass = kFar;
-  for (const BodyShape& form : forms)
-    min_mass = Min(min_mass, form.mass / form.volume * Min<double>(form.inner / 4, spacing) *
-                                 spacing * spacing);
+  for (const BodyShape& shape : shapes)
+    min_mass = Min(min_mass, shape.mass / shape.volume *
+                                 Min<double>(shape.inner_radius / 4, spacing) * spacing * spacing);
   return static_cast<float>(min_mass);
 }
 
@@ -116,10 +116,10 @@ float MassAtContact(std::span<const BodyShape> forms, double spacing) {
 absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, double density,
                                  double mass, const ScenePath& path, BodyShapeLibrary& library) {
   const int32_t number = library.AddShape(assembly, scale, density, mass);
-  const BodyShape& form = library.forms[number];
-  if (!(form.reach >= 1e-4F && form.reach <= 1e5F))
+  const BodyShape& shape = library.shapes[number];
+  if (!(shape.outer_radius >= 1e-4F && shape.outer_radius <= 1e5F))
     return path.Error("must be from 0.2 mm to 200 km across, as a rigid body");
-  if (!(form.mass >= 1e-12 && form.mass <= 1e15))
+  if (!(shape.mass >= 1e-12 && shape.mass <= 1e15))
     return path.Error("must weigh from 1e-12 to 1e15 kg, as a rigid body");
   return number;
 }
@@ -151,11 +151,11 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
       rigid->objects[i].min_reported = source.rigid().events().least_speed();
     if (source.ragdoll().has_events())
       rigid->objects[i].min_reported = source.ragdoll().events().least_speed();
-    const size_t forms = rigid->library.forms.size();
+    const size_t shapes = rigid->library.shapes.size();
     RETURN_IF_ERROR(source.has_ragdoll() ? AddRagdolls(scene, i, assets, path, object, *rigid)
                                          : AddBodies(index, i, assets, path, object, *rigid));
     object.material.mass =
-        MassAtContact(std::span(rigid->library.forms).subspan(forms), scene.spacing());
+        MassAtContact(std::span(rigid->library.shapes).subspan(shapes), scene.spacing());
   }
   if (std::ranges::any_of(rigid->seeds, [](const RigidSeed& seed) {
         return !(seed.size == Vec3f{1, 1, 1});

@@ -9,17 +9,17 @@ namespace {
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 using wire::ScenePath;
 
-int32_t ListEnd(const RigidModel& rigid) { return static_cast<int32_t>(rigid.listed.size()); }
+int32_t ListEnd(const RigidModel& rigid) { return static_cast<int32_t>(rigid.rule_targets.size()); }
 
 absl::Status ListBodies(const SceneIndex& index, const Model& model, const Names& names,
                         bool takes_colliders, const ScenePath& path, RigidModel& rigid) {
   for (const std::string& name : names) {
     if (takes_colliders) {
-      RETURN_IF_ERROR(index.ListNamed(name, path, rigid.listed));
+      RETURN_IF_ERROR(index.ListNamed(name, path, rigid.rule_targets));
     } else {
-      ASSIGN_OR_RETURN(rigid.listed.emplace_back(), index.FindObject(name, path));
+      ASSIGN_OR_RETURN(rigid.rule_targets.emplace_back(), index.FindObject(name, path));
     }
-    if (rigid.listed.back() >= 0 && !model.objects[rigid.listed.back()].is_rigid_body())
+    if (rigid.rule_targets.back() >= 0 && !model.objects[rigid.rule_targets.back()].is_rigid_body())
       return path.Error("names \"" + name + "\", which is no rigid body or ragdoll");
   }
   return absl::OkStatus();

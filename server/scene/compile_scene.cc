@@ -129,7 +129,7 @@ Collider MakeCollider(const v1::Scene& scene, int index, Shape shape) {
   const v1::Collider& source = scene.colliders(index);
   Collider collider(
       source.name().empty() ? ScenePath{}.Field("colliders").Element(index).indexed : source.name(),
-      std::move(shape), source.container(), {}, scene.spacing() * kWallReachSpacings);
+      std::move(shape), source.container(), {}, scene.spacing() * kWallRangeSpacings);
   collider.set_response({source.on_contact() == v1::Collider::stick  ? Response::Kind::kStick
                          : source.on_contact() == v1::Collider::kill ? Response::Kind::kKill
                                                                      : Response::Kind::kBounce,

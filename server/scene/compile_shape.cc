@@ -36,7 +36,7 @@ absl::StatusOr<Shape> CompileSheet(const v1::Sheet& sheet, Motion motion, const 
 
 uint32_t SeedOf(const v1::Scene& scene, const ScenePath& path) {
   uint32_t seed = Scramble(static_cast<uint32_t>(scene.seed()));
-  for (const char character : path.named) seed = Stir(seed, static_cast<uint8_t>(character));
+  for (const char character : path.named) seed = HashCombine(seed, static_cast<uint8_t>(character));
   return seed;
 }
 

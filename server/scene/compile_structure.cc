@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "gpu/deformable/cloth/weave.h"
+#include "gpu/deformable/cloth/fabric.h"
 #include "gpu/deformable/quads/quads.h"
 #include "gpu/deformable/soft_body/voxelise.h"
 #include "gpu/geometry/remesh.h"
@@ -120,9 +120,10 @@ class StructureBuilder {
     if (source_.has_hair()) return AddHair(shape);
     if (source_.has_shape_matched()) return AddShapeMatched(object.shapes.emplace_back(shape));
     const v1::Cloth& cloth = source_.cloth();
-    const Weave weave{spacing_, cloth.density(), cloth.stretch(),
-                      cloth.has_shear() ? cloth.shear() : cloth.stretch() / 50, cloth.bending()};
-    if (!source_.shape().has_sheet()) return AddMesh(shape, weave);
+    const FabricSettings fabric{spacing_, cloth.density(), cloth.stretch(),
+                                cloth.has_shear() ? cloth.shear() : cloth.stretch() / 50,
+                                cloth.bending()};
+    if (!source_.shape().has_sheet()) return AddMesh(shape, fabric);
 
     const v1::Sheet& sheet = source_.shape().sheet();
     const Vec3d origin = map(ToVector(sheet.origin()));
@@ -143,11 +144,11 @@ class StructureBuilder {
           .Field("pressure")
           .Error("needs a closed shape, and a sheet is open");
     RETURN_IF_ERROR(CheckCount((Length(u) / spacing_ + 1) * (Length(v) / spacing_ + 1)));
-    AddSheet(structure_, weave, origin, u, v);
+    AddSheet(structure_, fabric, origin, u, v);
     return absl::OkStatus();
   }
 
-  absl::Status AddMesh(const Shape& shape, const Weave& weave) {
+  absl::Status AddMesh(const Shape& shape, const FabricSettings& fabric) {
     const Pose pose = shape.PoseAt(start_);
     const Bounds bounds = shape.TightBounds(pose);
     if (shape.mesh() == nullptr)
@@ -167,12 +168,12 @@ class StructureBuilder {
                 "pair up");
       RETURN_IF_ERROR(CheckSpan(Length(bounds.size())));
     }
-    AddCloth(structure_, weave, Subdivided(std::move(mesh), kLongestClothEdge * spacing_));
+    AddCloth(structure_, fabric, Subdivided(std::move(mesh), kMaxClothEdge * spacing_));
     return absl::OkStatus();
   }
 
   template <class Strand>
-  Weave WeaveOf(const Strand& strand) {
+  FabricSettings FabricSettingsOf(const Strand& strand) {
     structure_.thickness =
         strand.has_thickness() ? strand.thickness() : spacing_ * (source_.has_hair() ? 0.2 : 1);
     return {spacing_, strand.density(), strand.stretch(),
@@ -186,7 +187,7 @@ class StructureBuilder {
     if (Length(to - from) < spacing_ / 2)
       return path_.Field("shape").Error("is shorter than half a spacing; lower spacing");
     RETURN_IF_ERROR(CheckCount(Length(to - from) / spacing_ + 1));
-    AddStrand(structure_, WeaveOf(source_.rope()), from, to);
+    AddStrand(structure_, FabricSettingsOf(source_.rope()), from, to);
     ++structure_.parts;
     return absl::OkStatus();
   }
@@ -201,15 +202,15 @@ class StructureBuilder {
     structure_.strands = hair.strands();
     structure_.seed = SeedOf(scene_, path_);
     structure_.scalps.push_back(Source::Surface(shape, nullptr));
-    const double span = hair.length() / static_cast<double>(SpansOf(hair.length(), spacing_));
+    const double span = hair.length() / static_cast<double>(SegmentCount(hair.length(), spacing_));
     for (int32_t i = 0; i < hair.strands(); ++i) {
       const int32_t strand = structure_.parts * hair.strands() + i;
       const auto at = [&](double height) {
-        return structure_.PlaceOf({0, -1, strand, height}, start_, start_);
+        return structure_.AnchorPosition({0, Structure::kNoPin, strand, height}, start_, start_);
       };
-      structure_.anchors.push_back({structure_.size(), -1, strand, 0});
-      structure_.anchors.push_back({structure_.size() + 1, -1, strand, span});
-      AddStrand(structure_, WeaveOf(hair), at(0), at(hair.length()));
+      structure_.anchors.push_back({structure_.size(), Structure::kNoPin, strand, 0});
+      structure_.anchors.push_back({structure_.size() + 1, Structure::kNoPin, strand, span});
+      AddStrand(structure_, FabricSettingsOf(hair), at(0), at(hair.length()));
     }
     ++structure_.parts;
     return absl::OkStatus();
@@ -226,17 +227,18 @@ class StructureBuilder {
             .Field(key)
             .Error("is for a soft body, which needs \"stiffness\"");
     }
-    const Blank blank(shape, start_, scene_.planar());
-    const Vec3d size = Max(blank.bounds.size() / spacing_, {1, 1, 1});
-    RETURN_IF_ERROR(CheckSpan(Length(blank.bounds.size())));
+    const UnrotatedSolid solid(shape, start_, scene_.planar());
+    const Vec3d size = Max(solid.bounds.size() / spacing_, {1, 1, 1});
+    RETURN_IF_ERROR(CheckSpan(Length(solid.bounds.size())));
     RETURN_IF_ERROR(CheckCount(size.x * size.y * size.z / 2));
-    const double thickness = blank.Thickness();
+    const double thickness = solid.Thickness();
     const int32_t parts = structure_.parts;
     const auto cluster = static_cast<int>(
         Clamp<int64_t>(body.has_cluster() ? RoundToInt(body.cluster() / spacing_) : 2, 1, 1000));
     if (thickness >= 0.95 * spacing_)
-      AddBody(structure_, {spacing_, body.density(), body.stiffness(), cluster, scene_.planar()},
-              blank, shape.PoseAt(start_));
+      AddShapeMatchedBody(structure_,
+                          {spacing_, body.density(), body.stiffness(), cluster, scene_.planar()},
+                          solid, shape.PoseAt(start_));
     if (structure_.parts > parts) return absl::OkStatus();
     return place.Error(
         absl::StrFormat("is %.2g m thick, and so too thin for a body at a spacing of %g; a spacing "

@@ -67,14 +67,14 @@ absl::StatusOr<Skeleton> LoadSkeleton(const v1::Ragdoll& ragdoll, const AssetSto
     Skeleton::Bone& bone = skeleton.bones.emplace_back(
         Skeleton::Bone{source.name(), source.parent(), MatrixFrom(source.rest(), 0)});
     for (int i = 0; i < source.moves_size(); i += 12)
-      bone.moves.push_back(MatrixFrom(source.moves(), i));
+      bone.skinning_matrices.push_back(MatrixFrom(source.moves(), i));
   }
   const v1::TriangleMesh& skin = message.skin();
   for (int i = 0; i < skin.vertices_size() / 3; ++i) {
     skeleton.skin.vertices.push_back(VectorFrom(skin.vertices(), 3 * i));
-    Skeleton::Pull& pull = skeleton.pulls.emplace_back();
-    std::copy_n(&message.vertex_bones()[4 * i], 4, pull.bones.begin());
-    std::copy_n(&message.vertex_weights()[4 * i], 4, pull.weights.begin());
+    Skeleton::SkinWeights& influences = skeleton.skin_weights.emplace_back();
+    std::copy_n(&message.vertex_bones()[4 * i], 4, influences.bones.begin());
+    std::copy_n(&message.vertex_weights()[4 * i], 4, influences.weights.begin());
   }
   skeleton.skin.faces.resize(skin.triangles_size() / 3);
   for (int i = 0; i < skin.triangles_size(); ++i)

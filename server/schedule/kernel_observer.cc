@@ -21,7 +21,7 @@ void KernelObserver::End() {
 }
 
 std::string KernelObserver::Verdict() {
-  return inspected_ == nullptr ? "" : std::exchange(inspector_, {}).Verdict(*inspected_);
+  return inspected_ == nullptr ? "" : std::exchange(inspector_, {}).Diagnose(*inspected_);
 }
 
 void KernelObserver::Detach() {
@@ -48,7 +48,7 @@ double KernelObserver::Yield(Device& device) {
     const double asked = std::exchange(now, Trace::Now());
     if (now - asked > kMinTracedWaitSeconds) trace_.AddWait(asked);
   }
-  device.set_crowded(task.is_crowded());
+  device.set_contended(task.is_crowded());
   return now;
 }
 

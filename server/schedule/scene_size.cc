@@ -28,7 +28,7 @@ int64_t MeshBytes(const Model& model) {
     bytes += static_cast<int64_t>(std::span(mesh->triangles()).size_bytes() +
                                   std::span(mesh->nodes()).size_bytes() +
                                   std::span(collider.field().cells).size_bytes() +
-                                  std::span(collider.field().listed).size_bytes() +
+                                  std::span(collider.field().triangle_indices).size_bytes() +
                                   std::span(mesh->source().vertices).size_bytes() +
                                   std::span(mesh->source().faces).size_bytes());
     if (const Deformation* deformation = collider.shape().deformation()) {
@@ -46,8 +46,8 @@ constexpr int64_t kPieceBytes = 12'000;
 int64_t RigidBytes(const Model& model) {
   int64_t pieces = 0;
   for (size_t i = 0; model.rigid && i < model.rigid->seeds.size(); ++i) {
-    const BodyShape& form = model.rigid->library.forms[model.rigid->seeds[i].form];
-    pieces += form.end_piece - form.first_piece;
+    const BodyShape& shape = model.rigid->library.shapes[model.rigid->seeds[i].shape];
+    pieces += shape.end_piece - shape.first_piece;
   }
   return pieces * kPieceBytes;
 }

@@ -84,7 +84,7 @@ absl::Status FrameProducer::StartWithFollowers(const Source& source) {
 }
 
 absl::Status FrameProducer::StartAt(const State& state, const v1::SessionOptions& options) {
-  if (take_->base().effects) RETURN_IF_ERROR(dependencies_.make_room(state.particles.count));
+  if (take_->base().effects) RETURN_IF_ERROR(dependencies_.reserve_memory(state.particles.count));
   ASSIGN_OR_RETURN(auto devices, dependencies_.open_devices(options));
   reached_ = static_cast<int32_t>(take_->scene().start_frame() + state.frame_index);
   is_mid_frame_ = false;
@@ -92,7 +92,7 @@ absl::Status FrameProducer::StartAt(const State& state, const v1::SessionOptions
   ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_));
   simulation_ = std::make_unique<Simulation>(
       model_, state, std::move(devices), Partitioning{options.partitions(), !options.fixed_cuts()},
-      followers_ ? &followers_->communicator() : nullptr, dependencies_.make_room);
+      followers_ ? &followers_->communicator() : nullptr, dependencies_.reserve_memory);
   return simulation_->Recount();
 }
 
@@ -108,7 +108,7 @@ absl::StatusOr<bool> FrameProducer::Reach(int32_t frame,
     }
     if (revises) {
       ASSIGN_OR_RETURN(model_, take_->ModelFor(reached_ + 1));
-      simulation_->Revise(model_);
+      simulation_->ReplaceModel(model_);
     }
     const int64_t steps = simulation_->steps();
     const int64_t iterations = simulation_->pressure_iterations();
@@ -133,12 +133,12 @@ absl::StatusOr<std::unique_ptr<Snapshot>> FrameProducer::TakeSnapshot() {
   const auto store = [&](const HostParticles& some, int64_t shown) {
     return stored->Add(some, shown);
   };
-  const Simulation::Outlet outlet{static_cast<int32_t>(ParticlesPerChunk(*model_)), store};
+  const Simulation::SnapshotSink sink{static_cast<int32_t>(ParticlesPerChunk(*model_)), store};
   if (followers_) RETURN_IF_ERROR(followers_->AskForSnapshots());
-  ASSIGN_OR_RETURN(State state, simulation_->Snapshot(stores_own ? &outlet : nullptr));
+  ASSIGN_OR_RETURN(State state, simulation_->Snapshot(stores_own ? &sink : nullptr));
   auto snapshot =
       std::make_unique<Snapshot>(Snapshot{take_, model_, std::move(state), frame_cost_});
-  snapshot->may_use_threads = simulation_->devices()[0]->works_later();
+  snapshot->may_use_threads = simulation_->devices()[0]->is_async();
   v1::FrameHeader& header = snapshot->header;
   header.set_frame(reached_);
   header.set_revision(take_->revision());

@@ -25,7 +25,7 @@ class FrameProducer {
     std::function<v1::SessionOptions()> options;
     std::function<absl::StatusOr<std::vector<std::unique_ptr<Device>>>(const v1::SessionOptions&)>
         open_devices;
-    MakeRoom make_room;
+    ReserveMemory reserve_memory;
     // Empty for a session of one rank.
     std::function<std::unique_ptr<FollowerGroup>()> connect_followers;
   };

@@ -65,7 +65,7 @@ std::unique_ptr<FrameProducer> Session::NewProducer(std::shared_ptr<const Take> 
     }
     return devices;
   };
-  dependencies.make_room = [this](int64_t particles) { return Grow(particles); };
+  dependencies.reserve_memory = [this](int64_t particles) { return Grow(particles); };
   if (const int ranks = record.options().ranks(); ranks > 1) {
     dependencies.connect_followers = [this, ranks] {
       return std::make_unique<FollowerGroup>(*resources_.cluster, ranks, resources_.assets);

@@ -40,13 +40,13 @@ void MeasureBandwidth(const Hardware& hardware, Device& device, std::span<char*>
   Report(device, "a kernel's reads and writes", 3 * size, [&] {
     device.Launch("bandwidth", {0, count}, AddColumn{from, to});
   });
-  if (!device.works_later()) return;
+  if (!device.is_async()) return;
   HostBuffer<uint32_t> pinned(device);
   Report(device, "uploads", size, [&] { to.Assign(values); });
   Report(device, "downloads", size, [&] { pinned.Download(from.data(), count); });
   if (words.size() < 2) return;
   const std::unique_ptr<Device> peer = test::Must(hardware.Open(words[1]));
-  if (!device.Reaches(*peer)) throw std::runtime_error("the peer is of another kind");
+  if (!device.CanAccess(*peer)) throw std::runtime_error("the peer is of another kind");
   device.Connect(*peer);
   const Buffer<uint32_t> theirs(*peer, values);
   Report(device, "messages from its peer", size, [&] {

@@ -6,6 +6,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
+#include "tests/command/example_hashes.h"
 #include "tests/harness/process.h"
 #include "tests/harness/ranks.h"
 #include "tests/harness/simulate.h"
@@ -19,6 +20,12 @@ std::vector<std::string> ExampleNames() {
     if (name.ends_with(".yaml")) names.push_back(fs::path(name).stem());
   }
   return names;
+}
+
+// The hash of the last frame in the JSON that --stats writes.
+std::string LastHashIn(const std::string& stats) {
+  const size_t key = stats.rfind("\"hash\"");
+  return stats.substr(stats.find('"', stats.find(':', key)) + 1, 16);
 }
 
 class EveryExample : public testing::TestWithParam<std::string> {
@@ -57,8 +64,10 @@ INSTANTIATE_TEST_SUITE_P(Scene, EveryExample, testing::ValuesIn(ExampleNames()),
 INSTANTIATE_TEST_SUITE_P(Scene, EveryExampleOnRanks, testing::ValuesIn(ExampleNames()), NameOf);
 
 TEST_P(EveryExample, GivesTheSameFilesOnAnyThreadsLanesPartitionsAndDevices) {
-  const auto reference = FilesFrom("--devices cpu --threads 1");
+  const auto reference = FilesFrom("--devices cpu --threads 1 --stats stats.json");
   ASSERT_EQ(reference.size(), 13);
+  EXPECT_EQ(LastHashIn(Contents(folder / "stats.json")), kExampleHashes.at(GetParam()))
+      << "the results of " << GetParam() << " have changed";
   EXPECT_NE(reference.at("1.ply"), reference.at("13.ply"));
   const ServerProcess remote;
   std::vector<std::string> ways = {

@@ -161,11 +161,11 @@ TEST(Meshes, AnswerAsBruteForceDoes) {
     double crossing = kFar;
     for (const Triangle& triangle : mesh.triangles()) {
       distance = Min(distance, Length(triangle.Closest(from) - from));
-      crossing = Min(crossing, triangle.Crossing(from, to - from));
+      crossing = Min(crossing, triangle.IntersectRay(from, to - from));
     }
     EXPECT_DOUBLE_EQ(mesh.bvh().Distance(from, kFar), distance);
     const int32_t crossed = mesh.bvh().FirstCrossed(from, to);
-    EXPECT_EQ(crossed < 0 ? kFar : mesh.triangles()[crossed].Crossing(from, to - from),
+    EXPECT_EQ(crossed < 0 ? kFar : mesh.triangles()[crossed].IntersectRay(from, to - from),
               crossing > 1 ? kFar : crossing);
     const NearWalls walls(placed.on_device.view(), from, kSearchRadius);
     EXPECT_NEAR(walls.count() == 0 ? kSearchRadius : walls[0].surface.distance,

@@ -104,7 +104,7 @@ TEST(ContactLaw, KeepsItsSpringInTheTangentPlaneAsTheNormalRotates) {
 
 TEST(ContactLaw, AdheresWithAForceThatFadesOverItsRange) {
   Contact<float> contact = kDryContact;
-  contact.pull = 3;
+  contact.adhesion = 3;
   const float range = kContactRange * kLawSettings.spacing;
   EXPECT_NEAR(FirstForce(contact, -kShallow).y, 1 - 3, 1e-6);
   EXPECT_NEAR(FirstForce(contact, 0).y, -3, 1e-6);
@@ -134,7 +134,7 @@ TEST(ContactLaw, IsEqualAndOppositeToTheBitAndStaysInCoulombsCone) {
 constexpr Material kTestCloth = {
     .kind = Material::Kind::kCloth, .friction = 0.2F, .static_friction = 0.4F};
 constexpr Material kTestGrains = {
-    .kind = Material::Kind::kGrains, .friction = 0.8F, .static_friction = 0.9F, .pull = 2};
+    .kind = Material::Kind::kGrains, .friction = 0.8F, .static_friction = 0.9F, .adhesion = 2};
 constexpr Material kTestShapeMatched = {
     .kind = Material::Kind::kSoftBody, .friction = 0.5F, .is_rigid = true};
 constexpr Material kTestQuads = {
@@ -171,7 +171,7 @@ TEST(ContactSetUp, CombinesFrictionsByTheirGeometricMean) {
   const Contact<float> pair = ContactBetween(kTestCloth, kTestGrains);
   EXPECT_FLOAT_EQ(pair.friction, 0.4F);
   EXPECT_FLOAT_EQ(pair.static_friction, 0.6F);
-  EXPECT_EQ(pair.pull, 0);
+  EXPECT_EQ(pair.adhesion, 0);
   EXPECT_FLOAT_EQ(ContactBetween(kTestQuads, kTestQuads).friction, 0.3F);
   EXPECT_FLOAT_EQ(ColliderContact(kTestCloth).friction, 0.4F);
   EXPECT_FLOAT_EQ(ContactWith(kTestCloth, ContactPartner::OfRigidBody(kTestRigidBody)).friction,
@@ -181,14 +181,17 @@ TEST(ContactSetUp, CombinesFrictionsByTheirGeometricMean) {
 
 TEST(ContactSetUp, ScalesFrictionAndAppliesCohesionOnlyBetweenTwoGrains) {
   EXPECT_FLOAT_EQ(ContactBetween(kTestGrains, kTestGrains).friction, kGrainFrictionFraction * 0.8F);
-  EXPECT_FLOAT_EQ(ContactBetween(kTestGrains, kTestGrains).pull, 2);
+  EXPECT_FLOAT_EQ(ContactBetween(kTestGrains, kTestGrains).adhesion, 2);
   EXPECT_FLOAT_EQ(ColliderContact(kTestGrains).friction, 0.8F);
-  EXPECT_EQ(ColliderContact(kTestGrains).pull, 0);
+  EXPECT_EQ(ColliderContact(kTestGrains).adhesion, 0);
 }
 
 TEST(ContactSetUp, GivesThePairTheSameContactInEitherOrder) {
-  const Material all[] = {
-      kTestCloth, kTestGrains, kTestShapeMatched, kTestQuads, {.pull = 0.1F, .viscous_drag = 0.2F}};
+  const Material all[] = {kTestCloth,
+                          kTestGrains,
+                          kTestShapeMatched,
+                          kTestQuads,
+                          {.adhesion = 0.1F, .viscous_drag = 0.2F}};
   for (const Material& a : all) {
     for (const Material& b : all) {
       for (const float gap : {-kShallow, kShallow}) {

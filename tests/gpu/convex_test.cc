@@ -43,21 +43,19 @@ Convex ConvexCone(double radius, double half_height, const Affine& map = {}) {
 Convex ConvexHull(const std::vector<Vec3d>& vertices, const Affine& map) {
   return {.kind = Convex::Kind::kHull,
           .hull = {0, static_cast<int32_t>(vertices.size())},
-          .place = map,
+          .transform = map,
           .tables = {{vertices.data()}}};
 }
 Convex Transformed(const Convex& convex, const Affine& map) {
-  return convex.Moved(map, convex.tables);
+  return convex.Transformed(map, convex.tables);
 }
 
 constexpr Vec3d kUnitHalf = {1, 1, 1};
 constexpr Vec3d kFarFromOrigin = {2e4, -1e3, 9e3};
-// For overlaps of curved surfaces; see OverestimatesTheDepthInACurvedShapeFarFromTheOrigin.
-constexpr Vec3d kNearOrigin = {2, -1, 3};
 
 Separation SeparationOf(const Convex& a, const Convex& b, double limit = kFar) {
   Polytope::Workspace workspace;
-  return Separate(a, b, limit, workspace);
+  return FindSeparation(a, b, limit, workspace);
 }
 
 // The gap between the two shapes' projections on a unit axis that points from `b` to `a`.
@@ -65,13 +63,12 @@ double GapAlong(const Convex& a, const Convex& b, const Vec3d& axis) {
   return Dot(Support(a, -axis) - Support(b, axis), axis);
 }
 
-// Expects the signed distance in both orders, both as given and with the pair rotated and moved by
-// `offset`. The normal must be a direction along which the shapes are that far apart. That
+// Expects the signed distance in both orders, both as given and with the pair rotated and moved far
+// from the origin. The normal must be a direction along which the shapes are that far apart. That
 // identifies it where it is unique, and accepts any of the answers where it is not.
-void ExpectDistance(const Convex& a, const Convex& b, double distance, double tolerance = 1e-7,
-                    const Vec3d& offset = kFarFromOrigin) {
+void ExpectDistance(const Convex& a, const Convex& b, double distance, double tolerance = 1e-7) {
   for (const Affine& map : {Affine{}, RotatedAbout({1, 2, 3}, 40, {0.3, -0.2, 0.1}),
-                            RotatedAbout({-3, 1, 1}, 115, offset)}) {
+                            RotatedAbout({-3, 1, 1}, 115, kFarFromOrigin)}) {
     const Convex pair[] = {Transformed(a, map), Transformed(b, map)};
     for (const int first : {0, 1}) {
       SCOPED_TRACE(testing::Message() << "distance " << distance << ", moved to x = "
@@ -115,7 +112,7 @@ TEST(ConvexSeparation, HandlesParallelEdges) {
     const Affine beside = TranslatedTo({2 + gap, 0.4, 0});
     ExpectDistance(ConvexCapsule(1, 2, beside), ConvexCapsule(1, 3), gap);
     ExpectDistance(ConvexCapsule(1, 2, beside), ConvexBox(kUnitHalf), gap);
-    ExpectDistance(ConvexCylinder(1, 2, beside), ConvexCylinder(1, 3), gap, 1e-6, kNearOrigin);
+    ExpectDistance(ConvexCylinder(1, 2, beside), ConvexCylinder(1, 3), gap, 1e-6);
   }
   ExpectDistance(ConvexBox(kUnitHalf, TranslatedTo({2.3, 0, 2.4})), ConvexBox(kUnitHalf), 0.5);
   ExpectDistance(ConvexBox(kUnitHalf, TranslatedTo({2, 0, 2})), ConvexBox(kUnitHalf), 0);
@@ -150,8 +147,7 @@ TEST(ConvexSeparation, PartsCoincidentAndConcentricShapesTheShortestWay) {
 
 // Every radial direction is a shortest way out, so EPA runs out of vertices before it converges.
 TEST(ConvexSeparation, OverestimatesTheDepthOfCoaxialCylindersByUnderHalfAPercent) {
-  ExpectDistance(ConvexCylinder(0.5, 2), ConvexCylinder(0.5, 2), -1.0025, 0.0025 + 1e-12,
-                 kNearOrigin);
+  ExpectDistance(ConvexCylinder(0.5, 2), ConvexCylinder(0.5, 2), -1.0025, 0.0025 + 1e-12);
 }
 
 TEST(ConvexSeparation, HandlesPointsSegmentsAndFlatShapes) {
@@ -318,7 +314,7 @@ TEST_F(ConvexProperty, BoxesAreAsFarApartAsBruteForceSaysByEitherMethod) {
         BruteForceDistance(BoxVertices(half, maps[0]), BoxVertices(half, maps[1]));
     SCOPED_TRACE(trial);
     ExpectDistance(a, b, expected);
-    const Separation by_axes = SeparateBoxes(a, b, kFar);
+    const Separation by_axes = FindBoxSeparation(a, b, kFar);
     EXPECT_NEAR(GapAlong(a, b, by_axes.normal), by_axes.distance, 1e-12);
     EXPECT_LE(by_axes.distance, expected + 1e-12);
     // It prefers a face to an edge that is better by less than 1e-4 of the smallest half size.
@@ -351,46 +347,37 @@ TEST_F(ConvexProperty, ABallIsAsFarFromACylinderOrAConeAsItsProfileSays) {
     const double to_cylinder =
         DistanceToRevolved({{0, -h, 0}, {r, -h, 0}, {r, h, 0}, {0, h, 0}}, centre);
     const double to_cone = DistanceToRevolved({{0, -h, 0}, {r, -h, 0}, {0, h, 0}}, centre);
-    ExpectDistance(ConvexBall(0.1, centre), ConvexCylinder(r, h), to_cylinder - 0.1, 1e-6,
-                   to_cylinder > 0 ? kFarFromOrigin : kNearOrigin);
-    ExpectDistance(ConvexBall(0.1, centre), ConvexCone(r, h), to_cone - 0.1, 1e-6,
-                   to_cone > 0 ? kFarFromOrigin : kNearOrigin);
+    ExpectDistance(ConvexBall(0.1, centre), ConvexCylinder(r, h), to_cylinder - 0.1, 1e-6);
+    ExpectDistance(ConvexBall(0.1, centre), ConvexCone(r, h), to_cone - 0.1, 1e-6);
   }
 }
 
-// This pins a known fault. EPA's tolerances scale with the shapes' size, and far from the origin
-// they are smaller than the rounding of the coordinates. It then gives a way out that works but is
-// not the shortest. Once that is mended, replace kNearOrigin by kFarFromOrigin and delete this
-// test.
-TEST_F(ConvexProperty, OverestimatesTheDepthInACurvedShapeFarFromTheOrigin) {
-  double worst = 0;
-  for (int trial = 0; trial < 200; ++trial) {
-    const Vec3d centre = InCube(-1, 1);
-    const Affine map = TranslatedTo(kFarFromOrigin).After(AnyPose(0));
-    const Convex ball = ConvexBall(0.1, map(centre));
-    const Convex cone = ConvexCone(2, 2, map);
-    const Separation found = SeparationOf(ball, cone);
-    const double exact = DistanceToRevolved({{0, -2, 0}, {2, -2, 0}, {0, 2, 0}}, centre) - 0.1;
-    EXPECT_NEAR(GapAlong(ball, cone, found.normal), found.distance, 1e-6) << trial;
-    EXPECT_LT(found.distance, exact + 1e-6) << trial;
-    worst = Max(worst, exact - found.distance);
+TEST_F(ConvexProperty, FindsTheDepthInACurvedShapeAtAnyDistanceFromTheOrigin) {
+  for (const double distance : {0.0, 18.0, 100.0, 1e3, 2e4, 1e5}) {
+    for (int trial = 0; trial < 400; ++trial) {
+      const Vec3d centre = InCube(-1, 1);
+      const Affine map = TranslatedTo(Vec3d{2, -3, 6} * (distance / 7)).After(AnyPose(0));
+      const Separation found = SeparationOf(ConvexBall(0.1, map(centre)), ConvexCone(2, 2, map));
+      const double exact = DistanceToRevolved({{0, -2, 0}, {2, -2, 0}, {0, 2, 0}}, centre) - 0.1;
+      EXPECT_NEAR(found.distance, exact, 1e-3) << distance << " m, trial " << trial;
+    }
   }
-  EXPECT_GT(worst, 0.01);
 }
 
-Encounter SweepTowards(Convex moving, const Vec3d& motion, const Convex& target) {
-  return Approach(moving, motion, 1e-6, 1e-3,
-                  [&](const Convex& a, double limit) { return SeparationOf(a, target, limit); });
+CastResult SweepTowards(Convex moving, const Vec3d& motion, const Convex& target) {
+  return AdvanceConservatively(moving, motion, 1e-6, 1e-3, [&](const Convex& a, double limit) {
+    return SeparationOf(a, target, limit);
+  });
 }
 
 TEST(ConservativeAdvancement, FindsTheTimeOfImpact) {
   // The centres are 2 apart when the moving one, 1.2 off the axis, is at x = -1.6.
-  const Encounter balls = SweepTowards(ConvexBall(1, {-5, 1.2, 0}), {10, 0, 0}, ConvexBall(1));
-  EXPECT_NEAR(balls.share, 0.34, 1e-6);
+  const CastResult balls = SweepTowards(ConvexBall(1, {-5, 1.2, 0}), {10, 0, 0}, ConvexBall(1));
+  EXPECT_NEAR(balls.fraction, 0.34, 1e-6);
   EXPECT_LT(Length(balls.separation.normal - Vec3d{-0.8, 0.6, 0}), 1e-5);
-  const Encounter bullet =
+  const CastResult bullet =
       SweepTowards(ConvexBall(0.01, {0, 100.01, 0}), {0, -400, 0}, ConvexBox({1, 0, 1}));
-  EXPECT_NEAR(bullet.share, 0.25, 1e-8);
+  EXPECT_NEAR(bullet.fraction, 0.25, 1e-8);
   EXPECT_GT(bullet.separation.distance, 0);
 }
 
@@ -401,8 +388,8 @@ TEST(ConservativeAdvancement, ReportsAMissAndAnInitialOverlap) {
             kFar);
   for (const double travel : {2.9, 0.0, -10.0})
     EXPECT_EQ(SweepTowards(ball, {travel, 0, 0}, target).separation.distance, kFar) << travel;
-  const Encounter inside = SweepTowards(ConvexBall(1, {-1.5, 0, 0}), {10, 0, 0}, target);
-  EXPECT_EQ(inside.share, 0);
+  const CastResult inside = SweepTowards(ConvexBall(1, {-1.5, 0, 0}), {10, 0, 0}, target);
+  EXPECT_EQ(inside.fraction, 0);
   EXPECT_NEAR(inside.separation.distance, -0.5, 1e-7);
 }
 

@@ -204,9 +204,10 @@ TEST(StartUpCheck, LaunchesEverySolver) {
   emulator::Configure({});
   EXPECT_OK(server::CheckDeviceAgainstCpu(Hardware(1), "cuda:1"));
   const std::map<std::string, int64_t> launches = emulator::TakeLaunches();
-  for (const char* kernel : {"RelaxPressure", "PushApart", "ProjectLinks", "Inflate", "ListPairs",
-                             "TouchQuads", "CollidePairs", "SolveContacts", "SolveJoints", "Press",
-                             "Fly", "SteerFlock", "FindParents", "HashRows"})
+  for (const char* kernel : {"RelaxPressure", "ApplyPressureForce", "ProjectLinks", "Inflate",
+                             "ListPairs", "SolveQuadContacts", "CollidePairs", "SolveContacts",
+                             "SolveJoints", "ApplyBodyContactForces", "MoveBallistic", "SteerFlock",
+                             "FindWhitewaterParents", "HashRows"})
     EXPECT_GT(launches.at(std::string("spindrift::") + kernel), 0) << kernel;
 }
 

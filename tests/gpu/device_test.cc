@@ -143,7 +143,7 @@ TEST_P(EveryDevice, SortsCellsOnBothSidesOfTheOriginByFewBits) {
   const Buffer<uint64_t> sorted(*device, keys);
   const Buffer<int32_t> values(*device, std::vector<int32_t>(2 * keys.size()));
   const uint64_t bits = Must(KeyBits(*device, 3).Measure(unsorted, count));
-  EXPECT_LE(std::popcount(bits), device->works_later() ? 16 : 64);
+  EXPECT_LE(std::popcount(bits), device->is_async() ? 16 : 64);
   device->SortPairs("sort", unsorted.data(), values.data(), sorted.data(), values.data() + count,
                     count, bits);
   std::ranges::sort(keys);

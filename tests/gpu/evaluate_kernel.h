@@ -14,7 +14,7 @@ struct Evaluate {
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
-    const Motions<W> own = {at.Load(input), at.Load(input), Splat<W>(2.0F)};
+    const ParticleKinematics<W> own = {at.Load(input), at.Load(input), Splat<W>(2.0F)};
     at.Store(output, machine.Run(program, at, own));
   }
 };

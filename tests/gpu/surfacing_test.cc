@@ -137,7 +137,7 @@ TEST(Surfacing, OneDropSurvivesWhereverItIsInTheGrid) {
     SurfacingJob job = {kSpacing / 2,
                         kSpacing / 2,
                         i % 5 * 1.0,
-                        {Cast<float>(EvenFraction(i) * 0.05 - Vec3d{0.025, 0.025, 0.025})}};
+                        {Cast<float>(LowDiscrepancyPoint(i) * 0.05 - Vec3d{0.025, 0.025, 0.025})}};
     const ParticleSurface surface = Must(TrySurface(job));
     EXPECT_EQ(ExpectClosedManifold(surface), 2);
     for (const Vec3f& vertex : surface.positions)
@@ -149,7 +149,7 @@ TEST(Surfacing, SheetOneParticleThickIsWholeAtAnySlant) {
   for (int i = 0; i < 6; ++i) {
     SurfacingJob job =
         Lattice(15, i < 3 ? 0 : 0.15, [](const Vec3d& point) { return point.y == 0; }, {});
-    const Vec3d up = i == 0 ? Axis(1) : DirectionOr(EvenFraction(i), {});
+    const Vec3d up = i == 0 ? Axis(1) : DirectionOr(LowDiscrepancyPoint(i), {});
     const Vec3d along = DirectionOr(Cross(up, Axis(2)), {});
     for (Vec3f& point : job.positions)
       point = Cast<float>(along * point.x + up * point.y + Cross(along, up) * point.z);

@@ -10,17 +10,21 @@
 namespace spindrift::test {
 namespace {
 
+bool IsFirstRecordOf(const testing::TestInfo* test) {
+  static const testing::TestInfo* last = nullptr;
+  return std::exchange(last, test) != test;
+}
+
 // A line has the test's parameter, and then the fields.
 template <class... Fields>
 void Record(const Fields&... fields) {
-  static const testing::TestInfo* last = nullptr;
   const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
   const std::string name = absl::StrCat(test->test_suite_name(), ".", test->name());
   const auto folder =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "validation";
   std::filesystem::create_directories(folder);
   std::ofstream file(folder / (absl::StrReplaceAll(name, {{"/", "."}}) + ".tsv"),
-                     std::exchange(last, test) == test ? std::ios::app : std::ios::trunc);
+                     IsFirstRecordOf(test) ? std::ios::trunc : std::ios::app);
   const std::string parameter = test->value_param() != nullptr ? test->value_param() : "";
   file << absl::StrJoin(std::tuple(absl::StrReplaceAll(parameter, {{"\"", ""}}), fields...), "\t")
        << "\n";

@@ -92,7 +92,7 @@ Mesh Capped(IndexedMesh limb) {
     limb.faces.push_back({0, n, n - 1});
     limb.faces.push_back({last, last + n - 1, last + n});
   }
-  limb.is_sound = true;
+  limb.is_watertight = true;
   return Mesh(std::move(limb));
 }
 

@@ -9,8 +9,7 @@ namespace spindrift::test {
 
 // Expects the relative error simulated / expected - 1 to lie between `min_error` and `max_error`,
 // which must have the same sign. The test thus fails if the miss grows, and also if it is mended,
-// so that docs/validation.md cannot go out of date. Do not call this and ExpectAgreement in one
-// test, because each replaces the other's records.
+// so that docs/validation.md cannot go out of date.
 inline void ExpectKnownMiss(const std::string& what, double simulated, double expected,
                             double min_error, double max_error) {
   // figures.py draws a curve that has no axis labels among the single values.

@@ -24,7 +24,7 @@ std::map<int64_t, std::string> RowsOf(const Model& model, const HostParticles& p
   return rows;
 }
 
-TEST(Snapshots, AnOutletTakesWhatTheStateWouldHaveHeld) {
+TEST(Snapshots, ASinkTakesWhatTheStateWouldHaveHeld) {
   const Hardware hardware(1);
   const std::pair<const char*, const char*> scenes[] = {{"harbour", "spacing=0.03"},
                                                         {"showpiece", "spacing=0.05"},
@@ -46,8 +46,8 @@ TEST(Snapshots, AnOutletTakesWhatTheStateWouldHaveHeld) {
       server::AppendPacked(server::PackRows(some, count, some.count - count), hidden);
       return absl::OkStatus();
     };
-    const Simulation::Outlet outlet{37, take};
-    HostParticles kept = Must(simulation->Snapshot(&outlet)).particles;
+    const Simulation::SnapshotSink sink{37, take};
+    HostParticles kept = Must(simulation->Snapshot(&sink)).particles;
     EXPECT_EQ(kept.count > 0, model.rigid != nullptr);
     EXPECT_GT(shown.count, 37);
     EXPECT_EQ(simulation->partition_counts(), counts);

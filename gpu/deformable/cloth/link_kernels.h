@@ -105,7 +105,7 @@ struct ProjectLinks {
       const Vec3<Float> offset = {offset_of(fetch(In<uint32_t>(positions.x)) - own.x),
                                   offset_of(fetch(In<uint32_t>(positions.y)) - own.y),
                                   offset_of(fetch(In<uint32_t>(positions.z)) - own.z)};
-      const Float length = Root(Max(Dot(offset, offset), Splat<W>(1)));
+      const Float length = SqrtF(Max(Dot(offset, offset), Splat<W>(1)));
       Float change = (length - lanes.Load(table.Row(block, T::kLength))) *
                      lanes.Load(table.Row(block, T::kGain));
       if (!is_first || !is_last) {
@@ -113,7 +113,7 @@ struct ProjectLinks {
         if (!is_first) {
           // Polyak's heavy-ball momentum, chosen to damp the slowest mode critically.
           const Float softening = lanes.Load(table.Row(block, T::kSoftened));
-          const Float momentum_root = 1.0F - Root(softening * 0.5F);
+          const Float momentum_root = 1.0F - SqrtF(softening * 0.5F);
           change = Fma(lanes.Load(table.Row(block, T::kLastChange)), momentum_root * momentum_root,
                        (change - before * softening) * 0.5F);
         }
@@ -127,7 +127,7 @@ struct ProjectLinks {
     at.Store(correction, Fma(acceleration, Splat<W>(substep * substep),
                              is_first ? Vec3<Float>{} : at.Load(correction)));
     if (bends.centre_weight.data == nullptr) return;
-    const Float size = Root(Max(Dot(curvature, curvature), Splat<W>(1e-6F)));
+    const Float size = SqrtF(Max(Dot(curvature, curvature), Splat<W>(1e-6F)));
     at.Store(bends.moment,
              curvature * (at.Load(bends.stiffness) * (1.0F - at.Load(bends.rest) / size)));
   }

@@ -46,7 +46,7 @@ void AddLinks(const Model& model, const Layout& layout, const Layout::Placed& pl
       fields[LinkTable::kSoftened] = static_cast<float>(softening);
       if (tear == 0 || own != link.a || link.tear_bit >= Structure::kTearBits) continue;
       const double strength =
-          1 + kTearStrainVariation * ToFraction<1>(Stir(Scramble<uint32_t>(link.a), link.b));
+          1 + kTearStrainVariation * ToFraction<1>(HashCombine(Scramble<uint32_t>(link.a), link.b));
       fields[LinkTable::kTearLength] = static_cast<float>(length * (1 + tear * strength));
     }
   }
@@ -248,7 +248,7 @@ void Links::ComputeAirAndDamping(const VertexView& structures, const TriangleFan
 absl::StatusOr<std::vector<FindTears::Tear>> Links::Tears(const VertexView& structures) {
   std::vector<FindTears::Tear> tears;
   if (!can_tear_) return tears;
-  device_.Launch("cloth.tear", all_, FindTears{table(), structures, tears_.Open(all_)});
+  device_.Launch("cloth.tear", all_, FindTears{table(), structures, tears_.ViewFor(all_)});
   RETURN_IF_ERROR(tears_.Drain(tears));
   return tears;
 }

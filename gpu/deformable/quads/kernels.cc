@@ -7,7 +7,7 @@ namespace spindrift {
 SPINDRIFT_KERNEL(MakeQuadKeys);
 SPINDRIFT_KERNEL(FindQuadPairs);
 SPINDRIFT_KERNEL(NumberQuadEnds);
-SPINDRIFT_KERNEL(TouchQuads);
+SPINDRIFT_KERNEL(SolveQuadContacts);
 SPINDRIFT_KERNEL(ProjectQuads);
 SPINDRIFT_KERNEL(SaveQuadContactHistory);
 

@@ -41,7 +41,7 @@ struct EdgeSeparation {
     SD_UNROLL
     for (int i = 0; i < 4; ++i) {
       const auto along = own[i + 1] - own[i];
-      normals.corners[i] = along.Right() * (1.0F / Root(Max(Dot(along, along), Splat<W>(1e-30F))));
+      normals.corners[i] = along.Right() * (1.0F / SqrtF(Max(Dot(along, along), Splat<W>(1e-30F))));
       const auto height = [&](int corner)
                               SD_LAMBDA { return Dot(other[corner] - own[i], normals[i]); };
       const Float min_projection = Min(Min(height(0), height(1)), Min(height(2), height(3)));

@@ -72,13 +72,13 @@ struct FindQuadPairs {
                                view.structures.Between(origin + 2, view.quads[b].first + 2);
     if (Length(twice_offset) >
         kQuadStretchAllowance * (view.quads[a].diagonal + view.quads[b].diagonal) +
-            2 * view.rules.spacing)
+            2 * view.settings.spacing)
       return false;
     const QuadCorners<1> first = view.StartOf(a, origin);
     const QuadCorners<1> second = view.StartOf(b, origin);
     // Neither quad can travel more than half a spacing in a step.
-    return EdgeSeparation<1>(first, second).gap < view.rules.spacing &&
-           EdgeSeparation<1>(second, first).gap < view.rules.spacing;
+    return EdgeSeparation<1>(first, second).gap < view.settings.spacing &&
+           EdgeSeparation<1>(second, first).gap < view.settings.spacing;
   }
 
   SD_INLINE void Fill(int32_t pair, int32_t i, int32_t j) const {
@@ -87,7 +87,7 @@ struct FindQuadPairs {
     const Vertex& a = view.structures.vertices[view.quads[i].first];
     const Vertex& b = view.structures.vertices[view.quads[j].first];
     const Contact<float> contact =
-        SetUpContact(view.rules, view.structures.materials[a.object],
+        SetUpContact(view.settings, view.structures.materials[a.object],
                      ContactPartner::OfParticle(view.structures.materials[b.object]),
                      kContactMassFraction * a.mass * b.mass / (a.mass + b.mass));
     set(P::kFirst, FloatOf(view.quads[i].first));
@@ -102,7 +102,7 @@ struct FindQuadPairs {
     for (const QuadContactHistory::Slot& slot : histories[i].slots)
       before = slot.key == b.key ? slot : before;
     const QuadManifold<1> manifold = view.ManifoldAtStart(i, j);
-    set(P::kSlack, SetUpSlack(view.rules, {before.key != 0, {}, before.slack}, manifold.gap,
+    set(P::kSlack, SetUpSlack(view.settings, {before.key != 0, {}, before.slack}, manifold.gap,
                               /*is_newborn=*/true));
     // The history has one friction force for the pair, which is divided among the points that
     // touch.

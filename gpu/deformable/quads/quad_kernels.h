@@ -45,13 +45,13 @@ struct PredictedQuads {
     SD_UNROLL
     for (int i = 0; i < 4; ++i)
       result.corners[i] =
-          Fma(velocities[i], Splat<W>(-view.rules.substep), Between(origin, words[i]) * unit);
+          Fma(velocities[i], Splat<W>(-view.settings.substep), Between(origin, words[i]) * unit);
     return result;
   }
 };
 
 // Evaluates the contact law at each pair's two points, and writes the forces on the corners.
-struct TouchQuads {
+struct SolveQuadContacts {
   QuadView view;
   QuadPairs pairs;
 
@@ -82,8 +82,8 @@ struct TouchQuads {
         const Float gap = manifold.gaps[point] + slack;
         relaxation = at.Load(pairs[P::kRelaxation + point]);
         relaxation += (Max(-gap, Float{}) * kQuadRelaxationFraction - relaxation) *
-                      (view.rules.substep * view.rules.recovery_speed / view.rules.spacing *
-                       kQuadRelaxationRate);
+                      (view.settings.substep * view.settings.recovery_speed /
+                       view.settings.spacing * kQuadRelaxationRate);
         Contact<Float> contact{
             at.Load(pairs[P::kStiffness]),
             at.Load(pairs[P::kDamping]),
@@ -92,7 +92,7 @@ struct TouchQuads {
             {},
             {at.Load(pairs[P::kSpringX + point]), at.Load(pairs[P::kSpringY + point]), {}}};
         const Vec3<Float> force =
-            contact.template Advance<W>(view.rules, manifold.normal.InSpace(), gap + relaxation,
+            contact.template Advance<W>(view.settings, manifold.normal.InSpace(), gap + relaxation,
                                         (velocity(second, 1) - velocity(first, 0)).InSpace());
         const Point flat = {force.x, force.y};
         total = total + flat;
@@ -143,8 +143,8 @@ struct ProjectQuads {
     const Wide<int32_t, W> first = BitsOf(quad.words[Q::kFirst]);
     const PredictedQuads<W> predicted(view.structures, first);
     // The displacement, in position units, that a unit of acceleration causes in one substep.
-    const float units_per_acceleration =
-        view.rules.substep * view.rules.substep / static_cast<float>(view.structures.scale.unit());
+    const float units_per_acceleration = view.settings.substep * view.settings.substep /
+                                         static_cast<float>(view.structures.scale.unit());
     QuadCorners<W> forces = SumContactForces(at);
     AddAreaForces<W>(predicted.From(predicted.words[0], view), quad.words[Q::kArea],
                      quad.words[Q::kAreaStiffness], forces);
@@ -200,7 +200,7 @@ struct ProjectQuads {
     const Wide<float, W> area_deficit = area - Dot(own[2] - own[0], (own[3] - own[1]).Right());
     const Wide<float, W> pressure =
         Max(area_deficit, Wide<float, W>{}) * area_stiffness *
-        (kQuadAreaStiffness / (view.rules.longest_substep * view.rules.longest_substep));
+        (kQuadAreaStiffness / (view.settings.longest_substep * view.settings.longest_substep));
     SD_UNROLL
     for (int i = 0; i < 4; ++i)
       forces.corners[i] = Fma((own[i + 1] - own[i + 3]).Right(), pressure, forces[i]);

@@ -70,7 +70,7 @@ struct QuadView {
   In<Quad> quads;
   // The inverse mass of each slot in the VertexView.
   In<float> inverse_masses;
-  ContactSettings rules;
+  ContactSettings settings;
 
   // The quad's corners at the start of the step, in metres from the vertex `origin`.
   SD_INLINE QuadCorners<1> StartOf(int32_t quad, int32_t origin) const {
@@ -85,7 +85,7 @@ struct QuadView {
     const int32_t origin = quads[first].first;
     return {StartOf(first, origin), StartOf(second, origin), bias()};
   }
-  SD_INLINE float bias() const { return rules.spacing / kQuadReferenceBiasDivisor; }
+  SD_INLINE float bias() const { return settings.spacing / kQuadReferenceBiasDivisor; }
 };
 
 }  // namespace spindrift

@@ -1,6 +1,6 @@
 #include "gpu/deformable/quads/quads.h"
 
-#include "gpu/deformable/cloth/weave.h"
+#include "gpu/deformable/cloth/fabric.h"
 #include "gpu/deformable/quads/quad_kernels.h"
 #include "gpu/particles/key_bits.h"
 
@@ -36,7 +36,7 @@ void AddRims(Structure& structure, double spacing) {
     quad.first_rim = structure.size();
     for (int i = 0; i < 2; ++i)
       quad.rim_counts[i] = static_cast<int32_t>(
-          SpansOf(Length(corner(i + 1) - corner(i)), kQuadRimSpacing * spacing) - 1);
+          SegmentCount(Length(corner(i + 1) - corner(i)), kQuadRimSpacing * spacing) - 1);
     const int32_t count = 2 * (quad.rim_counts[0] + quad.rim_counts[1]);
     if (count == 0) continue;
     // The rim takes a third of the quad's mass, and each corner keeps a sixth.
@@ -106,9 +106,9 @@ Quads::Quads(Device& device, const Model& model, const Layout& layout)
   for (Buffer<int32_t>* numbers : {&numbers_, &sorted_numbers_}) numbers->Reserve(quads.size());
 }
 
-absl::Status Quads::FindPairs(const VertexView& structures, const ContactSettings& rules) {
+absl::Status Quads::FindPairs(const VertexView& structures, const ContactSettings& settings) {
   if (empty()) return absl::OkStatus();
-  view_ = {structures, quads_, inverse_masses_, rules};
+  view_ = {structures, quads_, inverse_masses_, settings};
   const int32_t count = all().end;
   device_.Launch("quads.keys", all(), MakeQuadKeys{view_, grid_, keys_, numbers_});
   const uint64_t along = BitsUpTo((2 * kWorldCells << kCellBits) / grid_.cell_units + 1);
@@ -130,7 +130,8 @@ absl::Status Quads::FindPairs(const VertexView& structures, const ContactSetting
 }
 
 void Quads::Project() {
-  device_.Launch("quads.touch", {0, static_cast<int32_t>(pairs_.count)}, TouchQuads{view_, pairs_});
+  device_.Launch("quads.touch", {0, static_cast<int32_t>(pairs_.count)},
+                 SolveQuadContacts{view_, pairs_});
   device_.Launch("quads.project", all(), ProjectQuads{view_, pairs_});
 }
 

@@ -22,7 +22,7 @@ class Quads {
 
   // Call these before a step's substeps, in each substep, and after the last. Project adds to the
   // corrections.
-  absl::Status FindPairs(const VertexView& structures, const ContactSettings& rules);
+  absl::Status FindPairs(const VertexView& structures, const ContactSettings& settings);
   void Project();
   void UpdateHistory();
 

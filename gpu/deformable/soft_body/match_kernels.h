@@ -118,7 +118,7 @@ struct FitClusters {
       ApplyPlasticity(cluster, material, moment, goal, AxesOf(rotation), state);
     states.Set(number, state);
     goal.offset = sum.offset / cluster.total_weight - goal.Linear(cluster.centre);
-    const double max_alpha = 3 * kMaxOmegaSquaredStep / (3 + 2 * material.lead / substep);
+    const double max_alpha = 3 * kMaxOmegaSquaredStep / (3 + 2 * material.damping_time / substep);
     const double alpha = Min(cluster.stiffness * substep * substep, max_alpha);
     // The hardened force's tangent stiffness is up to five times its secant stiffness, and must be
     // stable too.

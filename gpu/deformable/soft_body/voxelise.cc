@@ -15,7 +15,7 @@ using Cell = std::array<int32_t, 3>;
 using Cells = std::map<Cell, int32_t>;
 
 // The gradient of the signed distance, by central differences; see Vertex::normal.
-Vec3d NormalAt(const Blank& solid, const Vec3d& point, double step) {
+Vec3d NormalAt(const UnrotatedSolid& solid, const Vec3d& point, double step) {
   const auto slope = [&](int axis) {
     return (solid.shape.SignedClearance(solid.scaled, point + Axis(axis) * step) -
             solid.shape.SignedClearance(solid.scaled, point - Axis(axis) * step)) /
@@ -25,7 +25,8 @@ Vec3d NormalAt(const Blank& solid, const Vec3d& point, double step) {
   return Length(gradient) > kMinUnitGradient ? DirectionOr(gradient, {}) : gradient;
 }
 
-Cells FillLattice(Structure& structure, const Voxels& settings, const Blank& solid) {
+Cells FillLattice(Structure& structure, const ShapeMatchSettings& settings,
+                  const UnrotatedSolid& solid) {
   const double spacing = settings.spacing;
   const Vec3d size = solid.bounds.size() / spacing;
   const Vec3<int32_t> counts = Cast<int32_t>(Max(size + Vec3d{0.5, 0.5, 0.5}, {1, 1, 1}));
@@ -69,7 +70,7 @@ Affine SecondMoment(const Structure& structure, const std::vector<int32_t>& memb
   return moment;
 }
 
-void AddRigidCluster(Structure& structure, const Voxels& settings, int32_t first) {
+void AddRigidCluster(Structure& structure, const ShapeMatchSettings& settings, int32_t first) {
   const auto number = static_cast<int32_t>(structure.clusters.size());
   std::vector<int32_t>& members = structure.clusters.emplace_back().members;
   for (int32_t i = first; i < structure.size(); ++i) members.push_back(i);
@@ -95,7 +96,7 @@ void AddRigidCluster(Structure& structure, const Voxels& settings, int32_t first
 
 // The clusters are cubes of the lattice. Neighbouring cubes overlap by the layer of particles on
 // their common face, which joins them.
-void AddSoftClusters(Structure& structure, const Voxels& settings, const Cells& cells) {
+void AddSoftClusters(Structure& structure, const ShapeMatchSettings& settings, const Cells& cells) {
   const int32_t k = settings.cluster;
   // A cube's mass has this variance along each axis. It converts the elastic modulus to the
   // cluster's squared frequency.
@@ -129,7 +130,8 @@ void AddSoftClusters(Structure& structure, const Voxels& settings, const Cells& 
 // Skins a point to its four nearest particles, weighted by the inverse square of their distance. It
 // searches the 5³ cells around the point, and every cell if those are empty.
 Structure::SkinPoint BindSkinPoint(const Structure& structure, const Cells& cells,
-                                   const Blank& solid, double spacing, const Vec3d& point) {
+                                   const UnrotatedSolid& solid, double spacing,
+                                   const Vec3d& point) {
   const auto& [some_cell, some_vertex] = *cells.begin();
   const Vec3d steps = solid.placement.Transposed(point - structure.rest[some_vertex]) / spacing;
   std::vector<std::pair<double, int32_t>> near;
@@ -163,7 +165,7 @@ Structure::SkinPoint BindSkinPoint(const Structure& structure, const Cells& cell
 
 }  // namespace
 
-Blank::Blank(const Shape& shape, double time, bool is_planar) : shape(shape) {
+UnrotatedSolid::UnrotatedSolid(const Shape& shape, double time, bool is_planar) : shape(shape) {
   Shape unrotated = shape;
   Motion motion = shape.motion();
   const Affine rotation = Rotation(motion.degrees.At(time));
@@ -182,11 +184,11 @@ Blank::Blank(const Shape& shape, double time, bool is_planar) : shape(shape) {
   bounds.min.z = bounds.max.z = placement.offset.z = 0;
 }
 
-double Blank::Thickness() const {
+double UnrotatedSolid::Thickness() const {
   double deepest = 0;
   for (int i = 0; i < kThicknessSamples; ++i)
     deepest = Max(deepest, -shape.SignedClearance(
-                               scaled, bounds.min + Times(bounds.size(), EvenFraction(i))));
+                               scaled, bounds.min + Times(bounds.size(), LowDiscrepancyPoint(i))));
   if (shape.mesh() == nullptr) return 2 * deepest;
   // The samples can miss a thin shell, whose thickness is twice its volume over its area.
   const IndexedMesh mesh = SurfaceOf(shape, scaled, 1, false);
@@ -196,7 +198,8 @@ double Blank::Thickness() const {
   return Max(2 * deepest, 2 * Abs(volume) / AreaOf(mesh));
 }
 
-void AddBody(Structure& structure, const Voxels& settings, const Blank& solid, const Pose& world) {
+void AddShapeMatchedBody(Structure& structure, const ShapeMatchSettings& settings,
+                         const UnrotatedSolid& solid, const Pose& world) {
   const int32_t first = structure.size();
   const Cells cells = FillLattice(structure, settings, solid);
   if (cells.empty()) return;

@@ -6,7 +6,7 @@
 namespace spindrift {
 
 // See ShapeMatched in scene.proto.
-struct Voxels {
+struct ShapeMatchSettings {
   double spacing;
   double density;
   // The elastic modulus, or zero for a rigid shape-matched body.
@@ -17,9 +17,9 @@ struct Voxels {
 };
 
 // A solid that is scaled but not yet rotated, so that the lattice lies along its own axes.
-struct Blank {
+struct UnrotatedSolid {
   // `scaled` followed by `placement` is the whole of the shape's transform at `time`.
-  Blank(const Shape& shape, double time, bool is_planar);
+  UnrotatedSolid(const Shape& shape, double time, bool is_planar);
 
   // Estimates the diameter of the largest sphere that fits inside the solid.
   double Thickness() const;
@@ -31,6 +31,7 @@ struct Blank {
 };
 
 // Adds one part, or nothing if no point of the lattice lies inside the solid.
-void AddBody(Structure& structure, const Voxels& settings, const Blank& solid, const Pose& world);
+void AddShapeMatchedBody(Structure& structure, const ShapeMatchSettings& settings,
+                         const UnrotatedSolid& solid, const Pose& world);
 
 }  // namespace spindrift

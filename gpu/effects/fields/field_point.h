@@ -31,7 +31,7 @@ struct FieldPoint {
 
   const EffectView& view;
   Lanes<W> at;
-  const Motions<W>& motion;
+  const ParticleKinematics<W>& motion;
   // From the field's centre to each particle, in metres.
   Vector offset;
 

@@ -31,7 +31,7 @@ struct TurbulenceField : FieldKind {
       const float apart = kAxisOffset * static_cast<float>(axis);
       const Vec3f shift = {apart + (axis == 0 ? drift : 0), apart + (axis == 1 ? drift : 0),
                            apart + (axis == 2 ? drift : 0)};
-      slopes[axis] = Noise<W>(scaled + Splat<W>(shift), Stir(field.seed, axis)).slope;
+      slopes[axis] = Noise<W>(scaled + Splat<W>(shift), HashCombine(field.seed, axis)).slope;
     }
     return Vector{slopes[2].y - slopes[1].z, slopes[0].z - slopes[2].x, slopes[1].x - slopes[0].y} *
            F::Of(kScale);

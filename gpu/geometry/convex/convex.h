@@ -49,7 +49,7 @@ struct Convex {
   Vec3d half = {};
   // From the core's space to the world. Its offset is a point inside the shape. For a triangle, its
   // columns are the vectors from that point to the corners.
-  Affine place;
+  Affine transform;
   double radius = 0;
   HullTables tables;
 
@@ -70,7 +70,7 @@ struct Convex {
 
   // Returns a bounded primitive under an affine transform.
   static SD_INLINE Convex Of(const Primitive& primitive, const Affine& map) {
-    Convex convex{.kind = KindOf(primitive.kind), .half = primitive.half, .place = map};
+    Convex convex{.kind = KindOf(primitive.kind), .half = primitive.half, .transform = map};
     const double square = Dot(map.x, map.x);
     const double non_uniformity = Abs(Dot(map.y, map.y) - square) +
                                   Abs(Dot(map.z, map.z) - square) + Abs(Dot(map.x, map.y)) +
@@ -97,10 +97,10 @@ struct Convex {
   static SD_INLINE Convex Of(const Triangle& triangle) {
     const Vec3d centre = (triangle.a + triangle.b + triangle.c) / 3;
     return {.kind = Kind::kTriangle,
-            .place = {triangle.a - centre, triangle.b - centre, triangle.c - centre, centre}};
+            .transform = {triangle.a - centre, triangle.b - centre, triangle.c - centre, centre}};
   }
 
-  SD_INLINE const Vec3d& centre() const { return place.offset; }
+  SD_INLINE const Vec3d& centre() const { return transform.offset; }
   SD_INLINE bool is_round() const {
     switch (kind) {
       case Kind::kCapsule:
@@ -117,8 +117,8 @@ struct Convex {
   SD_INLINE bool is_ball() const { return kind == Kind::kCapsule && half == Vec3d{}; }
 
   // `axes` must preserve lengths, because the radius is not scaled.
-  SD_INLINE Convex Moved(const Affine& axes, const HullTables& new_tables) const {
-    return {kind, hull, half, axes.After(place), radius, new_tables};
+  SD_INLINE Convex Transformed(const Affine& axes, const HullTables& new_tables) const {
+    return {kind, hull, half, axes.After(transform), radius, new_tables};
   }
 
   // Returns the primitive that this was made from. Do not call it for a hull or a triangle.
@@ -141,7 +141,7 @@ struct Convex {
 
 // Returns the core's support point: its farthest point in `direction`, which may have any length.
 SD_OUTLINE Vec3d CoreSupport(const Convex& convex, const Vec3d& direction) {
-  const Vec3d d = convex.place.Transposed(direction);
+  const Vec3d d = convex.transform.Transposed(direction);
   const Vec3d& half = convex.half;
   const double y = d.y < 0 ? -half.y : half.y;
   Vec3d best = {0, y, 0};
@@ -171,7 +171,7 @@ SD_OUTLINE Vec3d CoreSupport(const Convex& convex, const Vec3d& direction) {
         best = convex.tables.vertices[i];
       }
   }
-  return convex.place(best);
+  return convex.transform(best);
 }
 
 // Returns the support point of the rounded shape. `direction` must be a unit vector.
@@ -180,7 +180,7 @@ SD_INLINE Vec3d Support(const Convex& convex, const Vec3d& direction) {
 }
 
 SD_OUTLINE Bounds BoundsOf(const Convex& convex) {
-  const Affine& map = convex.place;
+  const Affine& map = convex.transform;
   switch (convex.kind) {
     case Convex::Kind::kBox: {
       const Vec3d half =
@@ -211,7 +211,7 @@ SD_INLINE Affine NormalMap(const Affine& map) {
 // Returns the surface's tangent plane near a point. Near a hull's edge, that is the plane of one of
 // its faces. Do not call it for a triangle.
 SD_OUTLINE Surface SurfaceNear(const Convex& convex, const Vec3d& point) {
-  const Pose pose = {convex.place, convex.place.Inverse()};
+  const Pose pose = {convex.transform, convex.transform.Inverse()};
   const Vec3d local = pose.to_local(point);
   Surface surface{-kFar, Axis(1)};
   switch (convex.kind) {
@@ -252,7 +252,7 @@ SD_INLINE void AddRim(const Vec3d& local_direction, double radius, double y, Fac
 
 // Adds the hull's face whose normal is nearest to `direction`.
 SD_INLINE void AddHullFace(const Convex& convex, const Vec3d& direction, Facet& facet) {
-  const Affine normals = NormalMap(convex.place);
+  const Affine normals = NormalMap(convex.transform);
   int32_t best = convex.hull.first_face;
   double best_score = -kFar;
   for (int32_t i = best; i < convex.hull.end_face; ++i) {
@@ -269,7 +269,7 @@ SD_INLINE void AddHullFace(const Convex& convex, const Vec3d& direction, Facet& 
 
 // Finds the supporting feature that faces most nearly along `direction`, which is a unit vector.
 SD_OUTLINE void FindFacet(const Convex& convex, const Vec3d& direction, Facet& facet) {
-  const Affine& map = convex.place;
+  const Affine& map = convex.transform;
   const Vec3d d = map.Transposed(direction);
   const Vec3d& half = convex.half;
   const Affine normals = NormalMap(map);

@@ -115,10 +115,10 @@ class Decomposer {
     piece.hull = HullAround(piece);
     if (!piece.hull) return piece;
     for (const Fragment& fragment : Subsampled(piece).fragments) {
-      const Vec3d centre = fragment.triangle.Weighted(Vec3d{1, 1, 1} / 3);
+      const Vec3d centre = fragment.triangle.PointAt(Vec3d{1, 1, 1} / 3);
       const double concavity =
-          Max(piece.hull->Exit(centre, fragment.normal),
-              fragment.closed ? 0 : piece.hull->Exit(centre, -fragment.normal));
+          Max(piece.hull->RayExit(centre, fragment.normal),
+              fragment.closed ? 0 : piece.hull->RayExit(centre, -fragment.normal));
       if (concavity <= piece.concavity) continue;
       piece.concavity = concavity;
       piece.worst = fragment.triangle;

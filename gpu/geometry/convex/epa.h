@@ -45,7 +45,7 @@ class Polytope {
         const Triangle on_a = {vertices_[face.vertices[0]].on_a, vertices_[face.vertices[1]].on_a,
                                vertices_[face.vertices[2]].on_a};
         const Vec3d weights = Max(OriginWeights(face), Vec3d{});
-        best = {-depth, -face.normal, on_a.Weighted(weights / (weights.x + weights.y + weights.z))};
+        best = {-depth, -face.normal, on_a.PointAt(weights / (weights.x + weights.y + weights.z))};
       }
       if (depth - face.height <= kConvergenceTolerance * size ||
           !Expand(vertex, kVisibilityTolerance * size))
@@ -168,7 +168,21 @@ class Polytope {
 
 // Returns the separation of two cores that touch or overlap. Its distance is minus the depth.
 SD_OUTLINE Separation CoreDepth(const Convex& a, const Convex& b, Polytope::Workspace& workspace) {
-  return Polytope(a, b, workspace).Solve();
+  // Far from the origin, support points are rounded too coarsely for the many thin faces that a
+  // curved surface gives the polytope, so such a pair is solved about its own centre. Within this
+  // many metres it is not, because released results there depend on the rounding.
+  constexpr double kRecentreDistance = 16;
+  const bool recentres =
+      (a.is_round() || b.is_round()) && Largest(Abs(b.centre())) > kRecentreDistance;
+  Convex local_a = a;
+  Convex local_b = b;
+  if (recentres) {
+    local_a.transform.offset = a.centre() - b.centre();
+    local_b.transform.offset = {};
+  }
+  Separation found = Polytope(local_a, local_b, workspace).Solve();
+  if (recentres) found.point += b.centre();
+  return found;
 }
 
 }  // namespace spindrift

@@ -57,10 +57,10 @@ struct Simplex {
  private:
   SD_INLINE void Consider(const SupportPoint& a, const SupportPoint& b, const SupportPoint& c,
                           const Vec3d& weights, double& min_square) {
-    const Vec3d point = Triangle{a.difference, b.difference, c.difference}.Weighted(weights);
+    const Vec3d point = Triangle{a.difference, b.difference, c.difference}.PointAt(weights);
     if (!(Dot(point, point) < min_square)) return;
     min_square = Dot(point, point);
-    nearest = {point, Triangle{a.on_a, b.on_a, c.on_a}.Weighted(weights)};
+    nearest = {point, Triangle{a.on_a, b.on_a, c.on_a}.PointAt(weights)};
     vertices[0] = a;
     vertices[1] = b;
     vertices[2] = c;

@@ -76,7 +76,7 @@ Vec3d Hull::Centre() const {
   return apex + moment / Volume();
 }
 
-double Hull::Exit(const Vec3d& point, const Vec3d& ray) const {
+double Hull::RayExit(const Vec3d& point, const Vec3d& ray) const {
   PollInterrupt();
   double min_t = kFar;
   for (const Face& face : mesh.faces) {
@@ -101,7 +101,7 @@ std::optional<Hull> HullOf(std::span<const Vec3d> points) {
   for (Face& face : faces) std::rotate(face.begin(), std::ranges::min_element(face), face.end());
   std::ranges::sort(faces);
 
-  Hull hull{{.is_sound = true}};
+  Hull hull{{.is_watertight = true}};
   std::map<int32_t, int32_t> new_indices;
   for (Face face : faces) {
     PollInterrupt();

@@ -16,7 +16,7 @@ struct Hull {
   // Returns the centroid of the hull's volume.
   Vec3d Centre() const;
   // Returns the t at which point + t · ray leaves the hull. `point` must be inside.
-  double Exit(const Vec3d& point, const Vec3d& ray) const;
+  double RayExit(const Vec3d& point, const Vec3d& ray) const;
 };
 
 // Returns nullopt if the points are coplanar.

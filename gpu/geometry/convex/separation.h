@@ -6,8 +6,8 @@
 namespace spindrift {
 
 // Runs GJK, and then EPA if the cores overlap. Beyond `limit`, the distance is only a lower bound.
-SD_OUTLINE Separation Separate(const Convex& a, const Convex& b, double limit,
-                               Polytope::Workspace& workspace) {
+SD_OUTLINE Separation FindSeparation(const Convex& a, const Convex& b, double limit,
+                                     Polytope::Workspace& workspace) {
   const double radii = a.radius + b.radius;
   Separation cores = CoreDistance(a, b, limit + radii);
   if (cores.distance <= 0) cores = CoreDepth(a, b, workspace);
@@ -16,9 +16,10 @@ SD_OUTLINE Separation Separate(const Convex& a, const Convex& b, double limit,
 
 // Like FindSeparation, but for two boxes, by the separating axis test (SAT). If the boxes are
 // apart, the distance is only a lower bound.
-SD_OUTLINE Separation SeparateBoxes(const Convex& a, const Convex& b, double limit) {
-  const Vec3d edges[] = {a.place.x * a.half.x, a.place.y * a.half.y, a.place.z * a.half.z,
-                         b.place.x * b.half.x, b.place.y * b.half.y, b.place.z * b.half.z};
+SD_OUTLINE Separation FindBoxSeparation(const Convex& a, const Convex& b, double limit) {
+  const Vec3d edges[] = {a.transform.x * a.half.x, a.transform.y * a.half.y,
+                         a.transform.z * a.half.z, b.transform.x * b.half.x,
+                         b.transform.y * b.half.y, b.transform.z * b.half.z};
   const Vec3d apart = a.centre() - b.centre();
   // An edge axis must beat a face axis by this fraction of the smallest half extent. Otherwise,
   // boxes at rest would flicker between the two.
@@ -46,11 +47,11 @@ SD_OUTLINE Separation SeparateBoxes(const Convex& a, const Convex& b, double lim
   return best;
 }
 
-struct Encounter {
+struct CastResult {
   // The separation with the moving shape where it stopped.
   Separation separation;
   // The fraction of the motion at which it stopped.
-  double share = 0;
+  double fraction = 0;
 };
 
 // Conservative advancement (Mirtich 1996). Moves `a` along `motion` until it is within `tolerance`
@@ -58,21 +59,21 @@ struct Encounter {
 // limit) returns their separation. The resulting distance exceeds `margin` if they never come that
 // close.
 template <class SeparationOf>
-SD_INLINE Encounter Approach(Convex& a, const Vec3d& motion, double tolerance, double margin,
-                             const SeparationOf& separate) {
+SD_INLINE CastResult AdvanceConservatively(Convex& a, const Vec3d& motion, double tolerance,
+                                           double margin, const SeparationOf& separate) {
   constexpr int kMaxAdvances = 32;
   const Vec3d start = a.centre();
   const double travel = Length(motion);
-  Encounter found;
+  CastResult found;
   for (int advance = 0;; ++advance) {
-    found.separation = separate(a, margin + travel * (1 - found.share));
+    found.separation = separate(a, margin + travel * (1 - found.fraction));
     const double distance = found.separation.distance;
     const double closing = -Dot(motion, found.separation.normal);
-    const double remaining = Max(closing, 0.0) * (1 - found.share);
+    const double remaining = Max(closing, 0.0) * (1 - found.fraction);
     if (distance - remaining > margin) found.separation.distance = kFar;
     if (distance <= tolerance || distance >= remaining || advance == kMaxAdvances) return found;
-    found.share += (distance - tolerance / 2) / closing;
-    a.place.offset = start + motion * found.share;
+    found.fraction += (distance - tolerance / 2) / closing;
+    a.transform.offset = start + motion * found.fraction;
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 // Returns the surface of the cube from -1 to 1, with `cells` squares along each edge.
 IndexedMesh CubeGrid(int cells) {
-  IndexedMesh mesh{.is_sound = true};
+  IndexedMesh mesh{.is_watertight = true};
   const size_t squares = size_t{6} * cells * cells;
   mesh.vertices.reserve(squares + 2);
   mesh.faces.reserve(2 * squares);
@@ -57,7 +57,7 @@ IndexedMesh DisplacedMesh(const ConvexBase& base, const SampleArray& map, double
   for (size_t i = 0; i < normals.size(); ++i) {
     PollInterrupt();
     mesh.vertices[i] +=
-        DirectionOr(normals[i], {}) * (height * map.AtUv(GlobeUv(mesh.vertices[i])));
+        DirectionOr(normals[i], {}) * (height * map.AtUv(SphericalUv(mesh.vertices[i])));
   }
   return mesh;
 }

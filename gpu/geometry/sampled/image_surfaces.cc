@@ -45,7 +45,7 @@ void AddSide(int32_t from, int32_t to, int32_t back_from, int32_t back_to, Index
 
 IndexedMesh HeightFieldMesh(const SampleArray& heights, const Bounds& box, int detail) {
   const Lattice lattice = LatticeOver(heights, detail);
-  IndexedMesh mesh{.is_sound = true};
+  IndexedMesh mesh{.is_watertight = true};
   double base = box.min.y;
   for (int32_t row = 0; row < lattice.rows; ++row) {
     PollInterrupt();
@@ -85,7 +85,7 @@ IndexedMesh DepthImageMesh(const SampleArray& depths, const DepthView& view) {
   const Lattice lattice = LatticeOver(depths, view.detail);
   const auto height = static_cast<double>(depths.size[0]);
   const auto width = static_cast<double>(depths.size[1]);
-  IndexedMesh mesh{.vertices = std::vector<Vec3d>(2 * lattice.count()), .is_sound = true};
+  IndexedMesh mesh{.vertices = std::vector<Vec3d>(2 * lattice.count()), .is_watertight = true};
   // Each point's depth, or zero where the camera saw nothing. Pixels are point-sampled, because
   // interpolation would join objects that are apart.
   std::vector<double> point_depths(lattice.count());

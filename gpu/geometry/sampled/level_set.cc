@@ -16,7 +16,7 @@ class SurfaceNet {
   SurfaceNet(const SampleArray& grid, double level) : grid_(grid), level_(level) {}
 
   // Its vertices are measured in cells from the first sample.
-  IndexedMesh mesh{.is_sound = true};
+  IndexedMesh mesh{.is_watertight = true};
 
   void AddQuadsAt(const Index& at) {
     const bool is_inside = Value(at) < 0;

@@ -27,10 +27,10 @@ double SampleArray::AtUv(const Vec3f& uv, int64_t channel) const {
                   uv.x * static_cast<double>(size[1]) - 0.5, channel);
 }
 
-Vec3f GlobeUv(const Vec3d& direction) {
+Vec3f SphericalUv(const Vec3d& direction) {
   constexpr float kPi = std::numbers::pi_v<float>;
   const Vec3f unit = Cast<float>(DirectionOr(direction, Axis(2)));
-  const float from_axis = Root(unit.x * unit.x + unit.z * unit.z);
+  const float from_axis = SqrtF(unit.x * unit.x + unit.z * unit.z);
   return {0.5F + Functions<1>::Angle(unit.x, unit.z) / (2 * kPi),
           Clamp(0.5F + Functions<1>::Angle(unit.y, from_axis) / kPi, 0.0F, 1.0F), 0};
 }

@@ -26,6 +26,6 @@ struct SampleArray {
 
 // Returns a direction's longitude around the y axis and its latitude, each from 0 to 1. The +z
 // direction maps to the middle.
-Vec3f GlobeUv(const Vec3d& direction);
+Vec3f SphericalUv(const Vec3d& direction);
 
 }  // namespace spindrift

@@ -40,7 +40,7 @@ struct EffectsModel {
   // The object indices of every Selection, one range after another.
   std::vector<int32_t> listed_objects;
   // The regions that are meshes. Selection refers to them by index.
-  std::vector<Shape> solids;
+  std::vector<Shape> region_meshes;
   std::vector<Emitter> emitters;
   std::vector<WhitewaterSource> whitewater;
   std::vector<Animated<Field>> fields;

@@ -44,7 +44,8 @@ absl::Status Emitter::Emit(double from, double to, double earliest,
   const auto emit_one = [&](double time, uint32_t key, int64_t number) {
     RandomStream random(key, number);
     const Pose pose = moves ? shape.PoseAt(time) : first_pose;
-    const std::optional<Spot> sample = source.Pick(number, {pose, step_start, time, to}, random);
+    const std::optional<SourceSample> sample =
+        source.Pick(number, {pose, step_start, time, to}, random);
     if (!sample) {
       return absl::OutOfRangeError(
           "emitter \"" + name +
@@ -73,7 +74,7 @@ absl::Status Emitter::Emit(double from, double to, double earliest,
   for (uint32_t n = 0; n < bursts.size(); ++n) {
     if (bursts[n].time <= from || bursts[n].time > to) continue;
     for (int64_t i = 0; i < bursts[n].count; ++i) {
-      RETURN_IF_ERROR(emit_one(Max(bursts[n].time, step_start), Stir(seed, n), i));
+      RETURN_IF_ERROR(emit_one(Max(bursts[n].time, step_start), HashCombine(seed, n), i));
     }
   }
   return absl::OkStatus();

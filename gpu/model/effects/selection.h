@@ -16,7 +16,7 @@ struct Selection {
   Where where = Where::kAnywhere;
   Primitive region;
   // An index into EffectView::region_meshes. With kNoMesh, the region is the primitive above.
-  int32_t solid = kNoMesh;
+  int32_t region_mesh = kNoMesh;
   Affine to_region;
 };
 

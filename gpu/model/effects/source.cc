@@ -22,7 +22,7 @@ Vec3d DirectionAroundY(RandomStream& random) {
   return {cosine, 0, sine};
 }
 
-Spot OnBox(const Vec3d& half, RandomStream& random) {
+SourceSample OnBox(const Vec3d& half, RandomStream& random) {
   const Vec3d areas = {half.y * half.z, half.x * half.z, half.x * half.y};
   const double choice = random.Fraction() * (areas.x + areas.y + areas.z);
   const Vec3d axis = Axis(choice < areas.x ? 0 : choice < areas.x + areas.y ? 1 : 2);
@@ -48,7 +48,7 @@ RoundSample SampleRound(double side_area, double end_area, RandomStream& random)
   return {is_on_side, outward, Sqrt(random.Fraction())};
 }
 
-Spot OnCone(double radius, double half_height, RandomStream& random) {
+SourceSample OnCone(double radius, double half_height, RandomStream& random) {
   const double slant = Sqrt(radius * radius + 4 * half_height * half_height);
   const auto [is_on_side, outward, radial] = SampleRound(slant, radius, random);
   if (is_on_side) {
@@ -59,21 +59,21 @@ Spot OnCone(double radius, double half_height, RandomStream& random) {
   return {outward * (radius * radial) + normal * half_height, normal};
 }
 
-Spot OnCapsule(double radius, double half_height, RandomStream& random) {
+SourceSample OnCapsule(double radius, double half_height, RandomStream& random) {
   const auto [is_on_side, outward, radial] = SampleRound(4 * half_height, radius * 4, random);
   if (is_on_side) return {outward * radius + Axis(1) * (half_height * random.Signed()), outward};
   const Vec3d normal = random.Direction();
   return {normal * radius + Axis(1) * (normal.y < 0 ? -half_height : half_height), normal};
 }
 
-Spot OnCylinder(double radius, double half_height, RandomStream& random) {
+SourceSample OnCylinder(double radius, double half_height, RandomStream& random) {
   const auto [is_on_side, outward, radial] = SampleRound(4 * half_height, radius * 2, random);
   if (is_on_side) return {outward * radius + Axis(1) * (half_height * random.Signed()), outward};
   const Vec3d normal = random.Fraction() < 0.5 ? -Axis(1) : Axis(1);
   return {outward * (radius * radial) + normal * half_height, normal};
 }
 
-Spot OnPrimitive(const Primitive& solid, RandomStream& random) {
+SourceSample OnPrimitive(const Primitive& solid, RandomStream& random) {
   switch (solid.kind) {
     case Primitive::Kind::kBox:
       return OnBox(solid.half, random);
@@ -148,14 +148,14 @@ Source Source::Nozzle(Shape shape, double radius, double spacing) {
   return source;
 }
 
-std::optional<Spot> Source::Pick(int64_t number, const BirthTime& when,
-                                 RandomStream& random) const {
+std::optional<SourceSample> Source::Pick(int64_t number, const BirthTime& when,
+                                         RandomStream& random) const {
   const auto to_world_direction = [&](const Vec3d& v) {
     return DirectionOr(when.pose.to_world.Linear(v), Axis(1));
   };
   switch (kind_) {
     case Kind::kPoint:
-      return Spot{{}, to_world_direction(random.Direction(spread_degrees_))};
+      return SourceSample{{}, to_world_direction(random.Direction(spread_degrees_))};
     case Kind::kVolume:
       return InVolume(random);
     case Kind::kSurface:
@@ -163,16 +163,16 @@ std::optional<Spot> Source::Pick(int64_t number, const BirthTime& when,
     case Kind::kNozzle:
       break;
   }
-  return Spot{(*layer_)[number % std::ssize(*layer_)], to_world_direction(Axis(1))};
+  return SourceSample{(*layer_)[number % std::ssize(*layer_)], to_world_direction(Axis(1))};
 }
 
-std::optional<Spot> Source::InVolume(RandomStream& random) const {
+std::optional<SourceSample> Source::InVolume(RandomStream& random) const {
   for (int tries = 0; tries < kMaxEmissionTries; ++tries) {
     const Vec3d point = bounds_.min + Times(bounds_.size(), {random.Fraction(), random.Fraction(),
                                                              random.Fraction()});
     if (shape_.mesh() != nullptr ? shape_.mesh()->Contains(point)
                                  : shape_.primitive().OutermostFace(point).distance <= 0) {
-      return Spot{point, random.Direction()};
+      return SourceSample{point, random.Direction()};
     }
   }
   return std::nullopt;
@@ -180,17 +180,17 @@ std::optional<Spot> Source::InVolume(RandomStream& random) const {
 
 // A non-uniform scale stretches some parts of the surface more than others, so rejection sampling
 // keeps each point in proportion to its stretch.
-Spot Source::OnSurface(const BirthTime& when, RandomStream& random) const {
+SourceSample Source::OnSurface(const BirthTime& when, RandomStream& random) const {
   const Affine& inverse = when.pose.to_local;
   const double max_stretch =
       Sqrt(Dot(inverse.x, inverse.x) + Dot(inverse.y, inverse.y) + Dot(inverse.z, inverse.z));
   for (int tries = 0;; ++tries) {
-    Spot sample =
+    SourceSample sample =
         shape_.mesh() != nullptr ? OnMesh(when, random) : OnPrimitive(shape_.primitive(), random);
     const Vec3d normal = inverse.Transposed(sample.direction);
     if (random.Fraction() * max_stretch > Length(normal) && tries < kMaxEmissionTries) continue;
     sample.direction = DirectionOr(normal, Axis(1));
-    if (shape_.mesh() == nullptr) sample.uv = GlobeUv(sample.point);
+    if (shape_.mesh() == nullptr) sample.uv = SphericalUv(sample.point);
     if (!texture_) return sample;
     const auto channel = [&](int64_t i) {
       return texture_->AtUv(sample.uv, Min(i, texture_->size[2] - 1));
@@ -200,7 +200,7 @@ Spot Source::OnSurface(const BirthTime& when, RandomStream& random) const {
   }
 }
 
-Spot Source::OnMesh(const BirthTime& when, RandomStream& random) const {
+SourceSample Source::OnMesh(const BirthTime& when, RandomStream& random) const {
   const Mesh& mesh = *shape_.mesh();
   const size_t index =
       std::lower_bound(areas_->begin(), areas_->end(), random.Fraction() * areas_->back()) -
@@ -208,7 +208,7 @@ Spot Source::OnMesh(const BirthTime& when, RandomStream& random) const {
   const double radial = Sqrt(random.Fraction());
   const double across = random.Fraction();
   const Vec3d weights = {1 - radial, radial * (1 - across), radial * across};
-  Spot sample = {};
+  SourceSample sample = {};
   Triangle triangle = mesh.triangles()[index];
   if (const Deformation* deformation = shape_.deformation()) {
     const auto [key, from, to] = deformation->SpanOf(when.from, when.to);
@@ -216,9 +216,9 @@ Spot Source::OnMesh(const BirthTime& when, RandomStream& random) const {
     const Triangle after = deformation->TriangleAt(key + 1, index);
     triangle =
         Mix(before, after, from + (to - from) * (when.time - when.from) / (when.to - when.from));
-    sample.displacement = (after.Weighted(weights) - before.Weighted(weights)) * (to - from);
+    sample.displacement = (after.PointAt(weights) - before.PointAt(weights)) * (to - from);
   }
-  sample.point = triangle.Weighted(weights);
+  sample.point = triangle.PointAt(weights);
   sample.direction = DirectionOr(triangle.Normal(), Axis(1));
   const IndexedMesh& source = mesh.source();
   const FaceOrigin& origin = mesh.origin(index);

@@ -27,7 +27,7 @@ class RandomStream {
 };
 
 // The point at which a source emits one particle.
-struct Spot {
+struct SourceSample {
   // In the source's local space.
   Vec3d point;
   // A unit vector in world space.
@@ -60,16 +60,17 @@ class Source {
 
   // `number` counts the emitter's births. Returns nothing if a volume is so thin that rejection
   // sampling never hits it.
-  std::optional<Spot> Pick(int64_t number, const BirthTime& when, RandomStream& random) const;
+  std::optional<SourceSample> Pick(int64_t number, const BirthTime& when,
+                                   RandomStream& random) const;
 
  private:
   enum class Kind { kPoint, kVolume, kSurface, kNozzle };
 
   Source(Kind kind, Shape shape) : kind_(kind), shape_(std::move(shape)) {}
-  std::optional<Spot> InVolume(RandomStream& random) const;
-  Spot OnSurface(const BirthTime& when, RandomStream& random) const;
+  std::optional<SourceSample> InVolume(RandomStream& random) const;
+  SourceSample OnSurface(const BirthTime& when, RandomStream& random) const;
   // The direction that it returns is the normal in the source's local space.
-  Spot OnMesh(const BirthTime& when, RandomStream& random) const;
+  SourceSample OnMesh(const BirthTime& when, RandomStream& random) const;
 
   Kind kind_;
   Shape shape_;

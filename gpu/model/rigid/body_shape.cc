@@ -32,7 +32,7 @@ Hull Simplified(Hull hull) {
   std::vector<Vec3d> kept;
   for (int i = 0; i < kMaxHullDirections && kept.size() < BodyShapeLibrary::kMaxVertices; ++i) {
     const Vec3d direction =
-        i < 6 ? Axis(i / 2) * (i % 2 - 0.5) : EvenFraction(i) - Vec3d{0.5, 0.5, 0.5};
+        i < 6 ? Axis(i / 2) * (i % 2 - 0.5) : LowDiscrepancyPoint(i) - Vec3d{0.5, 0.5, 0.5};
     const Vec3d farthest =
         std::ranges::max(all, {}, [&](const Vec3d& vertex) { return Dot(vertex, direction); });
     if (std::ranges::count(kept, farthest) == 0) kept.push_back(farthest);
@@ -73,11 +73,11 @@ std::vector<Vec3d> OrderedPolygon(std::vector<Vec3d> corners, const Vec3d& norma
 
 double InnerRadius(const Convex& convex) {
   if (convex.kind != Convex::Kind::kHull) {
-    const Affine& map = convex.place;
+    const Affine& map = convex.transform;
     const double min_scale = Smallest({Length(map.x), Length(map.y), Length(map.z)});
     return convex.radius - convex.primitive().OutermostFace({}).distance * min_scale;
   }
-  const Pose pose = {convex.place, convex.place.Inverse()};
+  const Pose pose = {convex.transform, convex.transform.Inverse()};
   double min_distance = kFar;
   for (int32_t i = convex.hull.first_face; i < convex.hull.end_face; ++i) {
     const HullFace& face = convex.tables.faces[i];
@@ -156,16 +156,16 @@ Moments Moments::Of(const std::vector<Triangle>& triangles) {
             (S::Outer(a) + S::Outer(b) + S::Outer(c) + S::Outer(a + b + c)) * (volume / 20)};
   }
   if (sum.volume < 0) sum = {-sum.volume, -sum.first, sum.second * -1};
-  return sum.Mapped({.offset = origin});
+  return sum.Transformed({.offset = origin});
 }
 
-Moments Moments::Mapped(const Affine& map) const {
+Moments Moments::Transformed(const Affine& map) const {
   if (volume == 0) return {};
   const double volume_scale = Abs(Dot(map.x, Cross(map.y, map.z)));
   const Symmetric<double> central = second + Symmetric<double>::Outer(centre()) * -volume;
   const Vec3d moved = map(centre());
   return {volume * volume_scale, moved * (volume * volume_scale),
-          (central.Turned(map.x, map.y, map.z) + Symmetric<double>::Outer(moved) * volume) *
+          (central.Transformed(map.x, map.y, map.z) + Symmetric<double>::Outer(moved) * volume) *
               volume_scale};
 }
 
@@ -221,34 +221,34 @@ int32_t BodyShapeLibrary::AddShape(const Assembly& assembly, const Vec3d& scale,
                                    double mass) {
   const Affine centring = {Axis(0) * scale.x, Axis(1) * scale.y, Axis(2) * scale.z,
                            -Times(assembly.moments.centre(), scale)};
-  const Moments moments = assembly.moments.Mapped(centring);
-  BodyShape form{.first_piece = static_cast<int32_t>(pieces.size()),
-                 .mass = mass > 0 ? mass : density * moments.volume,
-                 .volume = moments.volume,
-                 .inner = static_cast<float>(kFar)};
+  const Moments moments = assembly.moments.Transformed(centring);
+  BodyShape shape{.first_piece = static_cast<int32_t>(pieces.size()),
+                  .mass = mass > 0 ? mass : density * moments.volume,
+                  .volume = moments.volume,
+                  .inner_radius = static_cast<float>(kFar)};
   for (const Assembly::Part& part : assembly.parts) {
     ConvexPiece& piece = pieces.emplace_back();
-    piece.convex = part.Under(centring);
-    const Convex whole = piece.convex.Moved({}, tables());
-    piece.reach = OuterRadius(whole);
-    piece.inner = Max(InnerRadius(whole), piece.reach / kMaxPieceAspectRatio);
-    form.inner = Min(form.inner, static_cast<float>(piece.inner));
-    form.reach = Max(form.reach, static_cast<float>(piece.reach));
+    piece.convex = part.ToConvex(centring);
+    const Convex whole = piece.convex.Transformed({}, tables());
+    piece.outer_radius = OuterRadius(whole);
+    piece.inner_radius = Max(InnerRadius(whole), piece.outer_radius / kMaxPieceAspectRatio);
+    shape.inner_radius = Min(shape.inner_radius, static_cast<float>(piece.inner_radius));
+    shape.outer_radius = Max(shape.outer_radius, static_cast<float>(piece.outer_radius));
   }
-  form.end_piece = static_cast<int32_t>(pieces.size());
-  const Symmetric<double> second_moment = moments.second * (form.mass / moments.volume);
+  shape.end_piece = static_cast<int32_t>(pieces.size());
+  const Symmetric<double> second_moment = moments.second * (shape.mass / moments.volume);
   const double trace =
       second_moment.diagonal.x + second_moment.diagonal.y + second_moment.diagonal.z;
   const Symmetric<double> inertia = {Vec3d{trace, trace, trace} - second_moment.diagonal,
                                      -second_moment.off};
-  form.inertia = Cast<float>(inertia);
-  form.inverse_inertia = Cast<float>(inertia.Inverse());
+  shape.inertia = Cast<float>(inertia);
+  shape.inverse_inertia = Cast<float>(inertia.Inverse());
   const double anisotropy =
       Largest(inertia.diagonal) - Smallest(inertia.diagonal) + Length(inertia.off);
-  form.is_isotropic = anisotropy < kIsotropyTolerance * trace ? 1 : 0;
-  form.long_axis = Cast<float>(LongAxis(inertia.Inverse()));
-  forms.push_back(form);
-  return static_cast<int32_t>(forms.size() - 1);
+  shape.is_isotropic = anisotropy < kIsotropyTolerance * trace ? 1 : 0;
+  shape.long_axis = Cast<float>(LongAxis(inertia.Inverse()));
+  shapes.push_back(shape);
+  return static_cast<int32_t>(shapes.size() - 1);
 }
 
 }  // namespace spindrift

@@ -15,9 +15,9 @@ namespace spindrift {
 struct ConvexPiece {
   Convex convex;
   // The radius of the largest ball about the piece's centre that fits inside it, approximately.
-  double inner = 0;
+  double inner_radius = 0;
   // The greatest distance of any of its points from the body's centre of mass.
-  double reach = 0;
+  double outer_radius = 0;
 };
 
 struct BodyShape {
@@ -26,7 +26,7 @@ struct BodyShape {
   double mass = 0, volume = 0;
   Symmetric<float> inertia = {}, inverse_inertia = {};
   // The smallest inner radius and the largest outer radius among the pieces.
-  float inner = 0, reach = 0;
+  float inner_radius = 0, outer_radius = 0;
   // Whether the moment of inertia is the same about every axis.
   int32_t is_isotropic = 0;
   // For a slender shape, the axis with the smallest moment of inertia. Otherwise zero.
@@ -43,7 +43,7 @@ struct Moments {
   // The triangles must form closed shells.
   static Moments Of(const std::vector<Triangle>& triangles);
 
-  Moments Mapped(const Affine& map) const;
+  Moments Transformed(const Affine& map) const;
   void operator+=(const Moments& other);
   Vec3d centre() const { return first / volume; }
 };
@@ -58,9 +58,9 @@ struct Assembly {
     Affine map;
 
     // Returns the part, transformed by `outer`. The result has no hull tables yet.
-    Convex Under(const Affine& outer) const {
+    Convex ToConvex(const Affine& outer) const {
       return hull.end_face > 0
-                 ? Convex{.kind = Convex::Kind::kHull, .hull = hull, .place = outer.After(map)}
+                 ? Convex{.kind = Convex::Kind::kHull, .hull = hull, .transform = outer.After(map)}
                  : Convex::Of(primitive, outer.After(map));
     }
   };
@@ -84,7 +84,7 @@ class BodyShapeLibrary {
   // The result points to host memory, so kernels cannot use it.
   HullTables tables() const { return {{vertices.data()}, {corners.data()}, {faces.data()}}; }
 
-  std::vector<BodyShape> forms;
+  std::vector<BodyShape> shapes;
   std::vector<ConvexPiece> pieces;
   std::vector<Vec3d> vertices, corners;
   std::vector<HullFace> faces;

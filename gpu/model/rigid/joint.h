@@ -8,7 +8,7 @@ namespace spindrift {
 
 // One degree of freedom of a joint, with its limits, spring and motor. Its coordinate is in radians
 // or in metres.
-struct Freedom {
+struct JointDof {
   // The variables that the motor's expressions can read besides the first body's attributes. They
   // are passed as Machine::Run's extras.
   enum Extra { kValue, kRate, kExtras };
@@ -44,7 +44,7 @@ struct Joint {
   // The anchors and the joint frames are in each body's local axes.
   Vec3d anchors[2] = {};
   Quaternion<float> frames[2] = {};
-  Freedom freedoms[2];
+  JointDof dofs[2];
   // The friction torque with which a ball joint resists any rotation.
   double friction = 0;
   double break_force = kFar, break_torque = kFar;

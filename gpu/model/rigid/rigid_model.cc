@@ -37,15 +37,15 @@ std::vector<Affine> Ragdoll::SkinningMatrices(std::span<const Placement> parts, 
   return matrices;
 }
 
-bool RigidModel::Reports() const {
+bool RigidModel::ReportsEvents() const {
   return std::ranges::any_of(objects,
-                             [](const OfObject& object) { return object.min_reported < kFar; }) ||
+                             [](const PerObject& object) { return object.min_reported < kFar; }) ||
          std::ranges::any_of(joints, &Joint::can_break);
 }
 
 void RigidModel::Write(const RigidSeed& seed, const RotationAttributes& attributes, int64_t i,
                        HostParticles& particles) const {
-  particles.Set(form, i, seed.form);
+  particles.Set(shape, i, seed.shape);
   particles.Set(attributes.orientation, i, seed.placement.rotation);
   if (size) particles.Set(*size, i, seed.size);
 }

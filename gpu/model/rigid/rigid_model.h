@@ -28,7 +28,7 @@ struct Placement {
 // A body that exists at the start of the scene.
 struct RigidSeed {
   int32_t object = 0;
-  int32_t form = 0;
+  int32_t shape = 0;
   Placement placement;
   // The body's scale, relative to its object's scale.
   Vec3f size = {1, 1, 1};
@@ -69,7 +69,7 @@ struct Ragdoll {
 struct RigidModel {
   static constexpr int32_t kNoShape = -1;
 
-  struct OfObject {
+  struct PerObject {
     // The object's seeds have `count` consecutive ids from `first_id`.
     int64_t first_id = 0;
     int32_t count = 0;
@@ -80,24 +80,24 @@ struct RigidModel {
   };
 
   explicit RigidModel(Schema& schema)
-      : form(schema.Declare<int32_t>("rigid.form", Role::kPrivateState)),
+      : shape(schema.Declare<int32_t>("rigid.form", Role::kPrivateState)),
         start_velocity(schema.Declare<Vec3f>("rigid.start_velocity", Role::kScratch)) {}
 
   // Whether any body reports its contacts, or any joint can break.
-  bool Reports() const;
+  bool ReportsEvents() const;
   // Sets the attributes that particle `i` has as a body, beyond those that every particle has.
   void Write(const RigidSeed& seed, const RotationAttributes& attributes, int64_t i,
              HostParticles& particles) const;
 
   // The index of the body's shape in the library.
-  Attribute<int32_t> form;
+  Attribute<int32_t> shape;
   // The velocity at the start of the step, before the force fields change it.
   Attribute<Vec3f> start_velocity;
   // Present only in a scene whose copies differ in size.
   std::optional<Attribute<Vec3f>> size;
 
   BodyShapeLibrary library;
-  std::vector<OfObject> objects;
+  std::vector<PerObject> objects;
   // A seed's id is its index here.
   std::vector<RigidSeed> seeds;
   std::vector<KinematicTarget> kinematic_targets;
@@ -108,7 +108,7 @@ struct RigidModel {
   std::vector<ContactRule> contact_rules;
   std::vector<BodyRule> body_rules;
   // The objects and colliders that the rules apply to. Each rule refers to ranges of this list.
-  std::vector<int32_t> listed;
+  std::vector<int32_t> rule_targets;
   // The names by which error messages refer to the scene's joints and rules.
   std::vector<std::string> joint_names, contact_rule_names, body_rule_names;
 };

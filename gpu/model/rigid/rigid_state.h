@@ -117,7 +117,7 @@ struct JointState {
   int32_t is_broken;
   // The force along each row of JointPose::locks.
   float locks[6];
-  Dof freedoms[2];
+  Dof dofs[2];
   Vec3f friction;
 };
 

@@ -10,8 +10,8 @@ namespace {
 // Returns, for each bone, the points that its hull must enclose.
 std::vector<std::vector<Vec3d>> PointsByBone(const Skeleton& skeleton) {
   std::vector<std::vector<Vec3d>> points(skeleton.bones.size());
-  for (size_t i = 0; i < skeleton.pulls.size(); ++i) {
-    const Skeleton::Pull& influences = skeleton.pulls[i];
+  for (size_t i = 0; i < skeleton.skin_weights.size(); ++i) {
+    const Skeleton::SkinWeights& influences = skeleton.skin_weights[i];
     for (int n = 0; n == 0 || (n < 4 && influences.weights[n] >= kMinHullSkinWeight); ++n)
       points[influences.bones[n]].push_back(skeleton.skin.vertices[i]);
   }
@@ -35,20 +35,20 @@ double VolumeOf(const std::vector<Vec3d>& points) {
 }  // namespace
 
 Affine Skeleton::SkinningMatrixAt(int32_t bone, double time) const {
-  const std::vector<Affine>& moves = bones[bone].moves;
-  if (moves.size() == 1 || time <= 0) return moves[0];
+  const std::vector<Affine>& skinning_matrices = bones[bone].skinning_matrices;
+  if (skinning_matrices.size() == 1 || time <= 0) return skinning_matrices[0];
   double phase = time / seconds;
   phase = loops ? phase - static_cast<double>(static_cast<int64_t>(phase)) : Min(phase, 1.0);
-  const double sample = phase * static_cast<double>(moves.size() - 1);
-  const size_t key = Min(static_cast<size_t>(sample), moves.size() - 2);
-  const Affine& from = moves[key];
-  const Affine& to = moves[key + 1];
+  const double sample = phase * static_cast<double>(skinning_matrices.size() - 1);
+  const size_t key = Min(static_cast<size_t>(sample), skinning_matrices.size() - 2);
+  const Affine& from = skinning_matrices[key];
+  const Affine& to = skinning_matrices[key + 1];
   const double fraction = sample - static_cast<double>(key);
   return {Mix(from.x, to.x, fraction), Mix(from.y, to.y, fraction), Mix(from.z, to.z, fraction),
           Mix(from.offset, to.offset, fraction)};
 }
 
-std::vector<Hull> Skeleton::Divide(double min_volume_fraction) {
+std::vector<Hull> Skeleton::SplitIntoParts(double min_volume_fraction) {
   const std::vector<std::vector<Vec3d>> points = PointsByBone(*this);
   std::vector<double> volumes;
   double total = 0;

@@ -18,12 +18,12 @@ struct Skeleton {
     Affine rest;
     // The animation, sampled evenly over `seconds`. Each matrix transforms the skin from its bind
     // pose.
-    std::vector<Affine> moves;
+    std::vector<Affine> skinning_matrices;
     // The part that the bone belongs to.
     int32_t part = kNoIndex;
   };
   // The bones that move one vertex, in descending order of weight.
-  struct Pull {
+  struct SkinWeights {
     std::array<int32_t, 4> bones;
     std::array<float, 4> weights;
   };
@@ -41,13 +41,13 @@ struct Skeleton {
   bool loops = false;
   IndexedMesh skin;
   // One for each vertex of the skin.
-  std::vector<Pull> pulls;
+  std::vector<SkinWeights> skin_weights;
   std::vector<Part> parts;
 
   Affine SkinningMatrixAt(int32_t bone, double time) const;
   // Sets `parts`, and returns their convex hulls. A bone whose hull has less than the given
   // fraction of the total volume joins its parent's part. Returns no hulls if the skin is flat.
-  std::vector<Hull> Divide(double min_volume_fraction);
+  std::vector<Hull> SplitIntoParts(double min_volume_fraction);
 };
 
 }  // namespace spindrift

@@ -8,7 +8,7 @@ namespace spindrift {
 
 // A particle touches a surface when it is nearer than this fraction of its radius. It is pushed out
 // to the whole radius, so rounding error cannot put it in contact again.
-inline constexpr double kTouching = 0.999;
+inline constexpr double kTouchingFraction = 0.999;
 
 // Conservative advancement towards a primitive stops within this many of the particle's radii of
 // the surface, or after this many advances. Stopping early takes the tangent plane from farther

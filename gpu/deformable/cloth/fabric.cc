@@ -1,4 +1,4 @@
-#include "gpu/deformable/cloth/weave.h"
+#include "gpu/deformable/cloth/fabric.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -18,7 +18,7 @@ struct EdgeSums {
 // Builds one part of cloth from its vertices and faces.
 class ClothBuilder {
  public:
-  ClothBuilder(Structure& structure, const Weave& fabric)
+  ClothBuilder(Structure& structure, const FabricSettings& fabric)
       : structure_(structure),
         fabric_(fabric),
         first_vertex_(structure.size()),
@@ -77,7 +77,8 @@ class ClothBuilder {
       vertex.area = static_cast<float>(areas_[i]);
       vertex.mass =
           static_cast<float>(fabric_.density * Max(areas_[i], kMinClothVertexArea * square));
-      vertex.patch = static_cast<float>(Clamp(areas_[i] / square, kMinClothVertexArea, 1.0));
+      vertex.area_fraction =
+          static_cast<float>(Clamp(areas_[i] / square, kMinClothVertexArea, 1.0));
       AddBend(i, rings[i]);
     }
     ++structure_.parts;
@@ -118,7 +119,7 @@ class ClothBuilder {
   }
 
   Structure& structure_;
-  const Weave& fabric_;
+  const FabricSettings& fabric_;
   int32_t first_vertex_, first_link_;
   absl::flat_hash_map<std::pair<int32_t, int32_t>, int32_t> links_;
   std::vector<EdgeSums> edge_sums_;
@@ -128,10 +129,10 @@ class ClothBuilder {
 
 }  // namespace
 
-void AddSheet(Structure& structure, const Weave& fabric, const Vec3d& origin, const Vec3d& u,
-              const Vec3d& v) {
-  const auto columns = static_cast<int32_t>(SpansOf(Length(u), fabric.spacing));
-  const auto rows = static_cast<int32_t>(SpansOf(Length(v), fabric.spacing));
+void AddSheet(Structure& structure, const FabricSettings& fabric, const Vec3d& origin,
+              const Vec3d& u, const Vec3d& v) {
+  const auto columns = static_cast<int32_t>(SegmentCount(Length(u), fabric.spacing));
+  const auto rows = static_cast<int32_t>(SegmentCount(Length(v), fabric.spacing));
   ClothBuilder builder(structure, fabric);
   for (int32_t row = 0; row <= rows; ++row) {
     for (int32_t column = 0; column <= columns; ++column) {
@@ -144,15 +145,16 @@ void AddSheet(Structure& structure, const Weave& fabric, const Vec3d& origin, co
   builder.Finish();
 }
 
-void AddCloth(Structure& structure, const Weave& fabric, const IndexedMesh& mesh) {
+void AddCloth(Structure& structure, const FabricSettings& fabric, const IndexedMesh& mesh) {
   ClothBuilder builder(structure, fabric);
   for (const Vec3d& vertex : mesh.vertices) builder.AddVertex(vertex);
   for (const auto& [a, b, c] : mesh.faces) builder.AddFace({a, b, c, kNoCorner});
   builder.Finish();
 }
 
-void AddStrand(Structure& structure, const Weave& fabric, const Vec3d& from, const Vec3d& to) {
-  const auto segments = static_cast<int32_t>(SpansOf(Length(to - from), fabric.spacing));
+void AddStrand(Structure& structure, const FabricSettings& fabric, const Vec3d& from,
+               const Vec3d& to) {
+  const auto segments = static_cast<int32_t>(SegmentCount(Length(to - from), fabric.spacing));
   const double span = Length(to - from) / segments;
   for (int32_t i = 0; i <= segments; ++i) {
     const double length = i == 0 || i == segments ? span / 2 : span;

@@ -9,9 +9,9 @@
 namespace spindrift {
 
 template <class T>
-class Mirrored {
+class Replicated {
  public:
-  Mirrored(std::span<Device* const> devices, Transport& transport)
+  Replicated(std::span<Device* const> devices, Transport& transport)
       : devices_(devices), transport_(transport), inbox_(*devices[0]) {
     for (Device* device : devices) copies_.emplace_back(*device);
   }
@@ -50,7 +50,7 @@ class Mirrored {
         devices_[0]->Launch("partition.merge", {0, words_}, AddColumn{{arrived}, {Words(0)}});
       }
     }
-    return transport_.Sum(*devices_[0], Words(0), words_, std::is_same_v<T, int64_t>);
+    return transport_.AllReduceSum(*devices_[0], Words(0), words_, std::is_same_v<T, int64_t>);
   }
 
   void Clear() {

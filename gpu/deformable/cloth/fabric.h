@@ -7,23 +7,24 @@
 namespace spindrift {
 
 // The material of a cloth or a strand; see Cloth and Rope in scene.proto.
-struct Weave {
+struct FabricSettings {
   double spacing;
   double density, stretch, shear, bending;
   double thickness = 0;
 };
 
 // The number of segments that a side of a sheet, or a strand, is divided into.
-inline int64_t SpansOf(double length, double spacing) {
+inline int64_t SegmentCount(double length, double spacing) {
   return Max<int64_t>(RoundToInt(length / spacing), 1);
 }
 
 // Adds a parallelogram of cloth. Its vertices are numbered along `u` first, and then along `v`.
-void AddSheet(Structure& structure, const Weave& weave, const Vec3d& origin, const Vec3d& u,
-              const Vec3d& v);
+void AddSheet(Structure& structure, const FabricSettings& fabric, const Vec3d& origin,
+              const Vec3d& u, const Vec3d& v);
 // The mesh given to AddCloth must be welded, and have no edge longer than this many spacings.
-inline constexpr double kLongestClothEdge = 1.42;
-void AddCloth(Structure& structure, const Weave& weave, const IndexedMesh& mesh);
-void AddStrand(Structure& structure, const Weave& weave, const Vec3d& from, const Vec3d& to);
+inline constexpr double kMaxClothEdge = 1.42;
+void AddCloth(Structure& structure, const FabricSettings& fabric, const IndexedMesh& mesh);
+void AddStrand(Structure& structure, const FabricSettings& fabric, const Vec3d& from,
+               const Vec3d& to);
 
 }  // namespace spindrift
