@@ -9,6 +9,7 @@
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
 
+#include "client/mesh/gltf_buffers.h"
 #include "status_macros.h"
 
 namespace spindrift::client {
@@ -17,7 +18,10 @@ namespace {
 // Routes every file that Assimp opens through the FileFinder.
 class FinderIoSystem final : public Assimp::DefaultIOSystem {
  public:
-  explicit FinderIoSystem(const FileFinder& find) : find_(find) {}
+  explicit FinderIoSystem(const FileFinder& find) : find_(WatchForPending(find, is_pending_)) {}
+
+  // Whether Assimp has asked for a file that a remote caller has yet to answer for.
+  bool is_pending() const { return is_pending_; }
 
   bool Exists(const char* path) const override {
     const auto found = find_(path);
@@ -29,7 +33,9 @@ class FinderIoSystem final : public Assimp::DefaultIOSystem {
   }
 
  private:
-  const FileFinder& find_;
+  // Set by `find_`.
+  bool is_pending_ = false;
+  const FileFinder find_;
 };
 
 // An FBX file states its unit, in centimetres, and its axes. glTF is always in metres with y up.
@@ -97,7 +103,9 @@ bool PadGlb(std::string& bytes) {
 absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes,
                                       const FileFinder& find, bool with_animations,
                                       Assimp::Importer& importer) {
-  importer.SetIOHandler(std::make_unique<FinderIoSystem>(find).release());
+  auto owned_files = std::make_unique<FinderIoSystem>(find);
+  const FinderIoSystem& files = *owned_files;
+  importer.SetIOHandler(owned_files.release());
   for (const char* unused : {AI_CONFIG_IMPORT_FBX_READ_CAMERAS, AI_CONFIG_IMPORT_FBX_READ_LIGHTS,
                              AI_CONFIG_IMPORT_FBX_READ_MATERIALS}) {
     importer.SetPropertyBool(unused, false);
@@ -108,6 +116,12 @@ absl::StatusOr<const aiScene*> Import(const std::string& path, std::string bytes
   const aiScene* scene =
       PadGlb(bytes) ? importer.ReadFileFromMemory(bytes.data(), bytes.size(), kSteps, "glb")
                     : importer.ReadFile(path, kSteps);
+  if (scene == nullptr && files.is_pending()) {
+    // Assimp stops at the first buffer that it cannot open. Asking for all of them here saves a
+    // round trip for each of the others.
+    const std::string folder = path.substr(0, path.find_last_of("/\\") + 1);
+    for (const std::string& buffer : GltfBufferPaths(bytes)) find(folder + buffer).IgnoreError();
+  }
   if (scene == nullptr || scene->mRootNode == nullptr) {
     return MeshError(0,
                      std::string("the file is damaged or cut short: ") + importer.GetErrorString());

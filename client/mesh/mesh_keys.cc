@@ -1,5 +1,7 @@
 #include "client/mesh/mesh_keys.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
@@ -18,8 +20,10 @@ namespace fs = std::filesystem;
 
 // A missing file ends a sequence, unless one of this many files after it exists.
 constexpr int kMaxGap = 100;
-// How many files of a sequence a remote caller is asked for at once. It keeps the caller's next
-// request under the 1 MB that a stock proxy accepts.
+// A remote caller is asked for as many more files of a sequence as it has sent, within these
+// limits. Its next request repeats every name, even of an absent file, and a stock proxy accepts
+// only 1 MB. The batches grow so that a short sequence in a long shot adds few absent names.
+constexpr int kMinFilesPerRequest = 128;
 constexpr int kMaxFilesPerRequest = 2000;
 
 template <class T>
@@ -83,7 +87,8 @@ class MeshSequence {
     int count = 0;
     while (count <= scene_.frames() && Exists(count)) ++count;
     if (is_pending_) {
-      for (int key = count; key <= std::min(scene_.frames(), count + kMaxFilesPerRequest); ++key)
+      const int batch = std::clamp(count, kMinFilesPerRequest, kMaxFilesPerRequest);
+      for (int key = count; key <= std::min(scene_.frames(), count + batch); ++key)
         find_(PathOf(key)).IgnoreError();
       return FilesArePending();
     }

@@ -1,6 +1,8 @@
 #include "client/scene/uploaded_files.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <gmock/gmock.h>
 
 #include "client/scene/scene_file.h"
@@ -16,13 +18,22 @@ using testing::HasSubstr;
 // assets are.
 class NeededFiles : public testing::Test {
  protected:
-  static std::string Gltf(const std::string& buffer) {
-    return R"({"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"nodes": [0]}],
-      "nodes": [{"mesh": 0}], "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
-      "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
-      "bufferViews": [{"buffer": 0, "byteLength": 36}],
-      "buffers": [{"byteLength": 36, "uri": ")" +
-           buffer + "\"}]}";
+  // A glTF with one triangle in each of the buffers.
+  static std::string Gltf(const std::vector<std::string>& uris) {
+    std::vector<std::string> primitives, accessors, views, buffers;
+    for (size_t i = 0; i < uris.size(); ++i) {
+      primitives.push_back(absl::StrFormat(R"({"attributes": {"POSITION": %d}})", i));
+      accessors.push_back(absl::StrFormat(
+          R"({"bufferView": %d, "componentType": 5126, "count": 3, "type": "VEC3"})", i));
+      views.push_back(absl::StrFormat(R"({"buffer": %d, "byteLength": 36})", i));
+      buffers.push_back(absl::StrFormat(R"({"byteLength": 36, "uri": "%s"})", uris[i]));
+    }
+    return absl::StrFormat(
+        R"({"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}], "meshes": [{"primitives": [%s]}],
+        "accessors": [%s], "bufferViews": [%s], "buffers": [%s]})",
+        absl::StrJoin(primitives, ","), absl::StrJoin(accessors, ","), absl::StrJoin(views, ","),
+        absl::StrJoin(buffers, ","));
   }
 
   absl::StatusOr<client::SceneFile> Read(const std::string& keys) {
@@ -40,6 +51,7 @@ class NeededFiles : public testing::Test {
         const auto file = at_hand.find(fs::path(needed).lexically_normal());
         if (file == at_hand.end()) {
           request.add_absent_files(needed);
+          ++absent_names;
           continue;
         }
         sent.insert(file->first);
@@ -55,6 +67,7 @@ class NeededFiles : public testing::Test {
   std::map<std::string, std::string> at_hand;
   std::set<std::string> sent;
   int calls = 0;
+  int absent_names = 0;
 };
 
 TEST_F(NeededFiles, OfEveryKindAreNamedInOneReplyAndNoOthers) {
@@ -82,7 +95,7 @@ edits:
 
 TEST_F(NeededFiles, OfASequenceAreThoseOfTheShotWithTheirBuffers) {
   for (int number = 0; number < 40; ++number) {
-    at_hand[absl::StrCat("shot/m.", number, ".gltf")] = Gltf(absl::StrCat("b/", number, ".bin"));
+    at_hand[absl::StrCat("shot/m.", number, ".gltf")] = Gltf({absl::StrCat("b/", number, ".bin")});
     at_hand[absl::StrCat("shot/b/", number, ".bin")] = std::string(36, '\1');
   }
   const client::SceneFile file =
@@ -90,6 +103,25 @@ TEST_F(NeededFiles, OfASequenceAreThoseOfTheShotWithTheirBuffers) {
   EXPECT_EQ(file.scene().colliders(0).shape().mesh().later_assets_size(), 20);
   EXPECT_EQ(sent.size(), 2 * 21);
   EXPECT_EQ(calls, 3);
+}
+
+TEST_F(NeededFiles, OfAGltfAreAllItsBuffersInOneReply) {
+  at_hand = {{"geo/a.gltf", Gltf({"0.bin", "b/1.bin", "../2.bin", "3.bin"})}};
+  for (const char* path : {"geo/0.bin", "geo/b/1.bin", "2.bin", "geo/3.bin", "geo/unused.bin"})
+    at_hand[path] = std::string(36, '\1');
+  EXPECT_OK(Read("colliders: [{shape: {mesh: {file: ../geo/a.gltf}}}]").status());
+  EXPECT_THAT(sent, ElementsAre("2.bin", "geo/0.bin", "geo/3.bin", "geo/a.gltf", "geo/b/1.bin"));
+  EXPECT_EQ(calls, 3);
+}
+
+TEST_F(NeededFiles, OfAShortSequenceInALongShotIncludeFewAbsentOnes) {
+  for (int number = 1; number <= 300; ++number)
+    at_hand[absl::StrCat("shot/m.", number, ".obj")] = triangle;
+  const client::SceneFile file =
+      Must(Read("frames: 5000\ncolliders: [{shape: {mesh: {files: 'm.#.obj'}}}]"));
+  EXPECT_EQ(file.scene().colliders(0).shape().mesh().later_assets_size(), 299);
+  EXPECT_LT(absent_names, 300);
+  EXPECT_EQ(calls, 4);
 }
 
 TEST_F(NeededFiles, ShowWhereASequenceEndsAndWhereItHasAGap) {
@@ -102,7 +134,7 @@ TEST_F(NeededFiles, ShowWhereASequenceEndsAndWhereItHasAGap) {
 
 TEST_F(NeededFiles, AreNeverOpenedAtTheirOwnPath) {
   const std::string buffer = folder.Write("points.bin", std::string(36, '\1'));
-  at_hand = {{"shot/a.gltf", Gltf("../../../../../../../../.." + buffer)}};
+  at_hand = {{"shot/a.gltf", Gltf({"../../../../../../../../.." + buffer})}};
   EXPECT_FALSE(Read("colliders: [{shape: {mesh: {file: a.gltf}}}]").ok());
   const std::string box = fixtures / "box.obj";
   EXPECT_THAT(Read("colliders: [{shape: {mesh: {file: '" + box + "'}}}]").status().ToString(),

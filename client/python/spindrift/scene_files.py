@@ -10,7 +10,7 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterator
 from urllib.parse import unquote
 
 _FRAME_MARK = re.compile(r"#+|%\d*d|\$F\d*")
@@ -29,7 +29,7 @@ def _buffers_of(gltf: Path) -> list[str]:
             for buffer in json.loads(gltf.read_bytes())["buffers"]
             if not buffer["uri"].startswith("data:")
         ]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return []
 
 
@@ -48,14 +48,20 @@ def on_disk(folder: Path, name: str) -> list[Path]:
     ]
 
 
-def may_send(path: Path, sent: Iterable[Path]) -> bool:
-    """Whether the file is of a kind that scenes read, or is a buffer of a glTF that was sent."""
-    return path.suffix.lower() in _SENDABLE_SUFFIXES or any(
-        path.resolve() == (gltf.parent / buffer).resolve()
-        for gltf in sent
-        if gltf.suffix.lower() == ".gltf"
-        for buffer in _buffers_of(gltf)
-    )
+def resolved_buffers(path: Path) -> set[Path]:
+    """Returns the resolved paths of a glTF file's buffers, and nothing for any other file."""
+    if path.suffix.lower() != ".gltf":
+        return set()
+    buffers = (path.parent / name for name in _buffers_of(path))
+    return {buffer.resolve() for buffer in buffers if os.path.isfile(buffer)}
+
+
+def may_send(path: Path, buffers: set[Path]) -> bool:
+    """Whether the file is of a kind that scenes read, or is a buffer of a glTF that was sent.
+
+    `buffers` holds the `resolved_buffers` of every file that was sent.
+    """
+    return path.suffix.lower() in _SENDABLE_SUFFIXES or path.resolve() in buffers
 
 
 def sequences_in(node: Any) -> Iterator[str]:

@@ -166,6 +166,7 @@ class Server:
     def _read_with_needed_files(self, request: Message, sent: list[Path]) -> Message:
         request.update(report_needed_files=True, absent_files=[])
         withheld: list[str] = []
+        buffers = {buffer for path in sent for buffer in scene_files.resolved_buffers(path)}
         while True:
             try:
                 scene = self.channel.call("ReadScene", request)
@@ -178,9 +179,10 @@ class Server:
             if "needed_files" not in scene:
                 return scene
             for name in scene["needed_files"]:
-                if os.path.isfile(name) and scene_files.may_send(Path(name), sent):
+                if os.path.isfile(name) and scene_files.may_send(Path(name), buffers):
                     request["files"][name] = self._upload(files.read(Path(name)))
                     sent.append(Path(name))
+                    buffers |= scene_files.resolved_buffers(Path(name))
                     continue
                 request["absent_files"].append(name)
                 if os.path.isfile(name):
