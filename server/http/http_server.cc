@@ -34,8 +34,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Endpoint& en
   std::unique_ptr<HttpServer> server(new HttpServer(std::move(guard)));
   absl::StatusOr<std::unique_ptr<Listener>> listener = Listener::Bind(endpoint);
   if (!listener.ok()) {
-    return absl::FailedPreconditionError(absl::StrCat("cannot serve HTTP on ", endpoint.host, ":",
-                                                      endpoint.port, "; is the port in use?"));
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot serve HTTP: ", listener.status().message()));
   }
   server->listener_ = *std::move(listener);
   const Listener::Overflow overflow = tls ? Listener::Overflow::kClose : Listener::Overflow::kWait;

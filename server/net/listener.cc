@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstring>
 
 #include <absl/strings/str_cat.h>
@@ -51,8 +52,10 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const Endpoint& endpoin
   Set(own, SOL_SOCKET, SO_REUSEADDR, 1);
   if (found->ai_family == AF_INET6) Set(own, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   if (bind(own, found->ai_addr, found->ai_addrlen) != 0 || listen(own, SOMAXCONN) != 0) {
-    return absl::FailedPreconditionError(absl::StrCat("cannot listen on ", endpoint.host, ":",
-                                                      endpoint.port, ": ", std::strerror(errno)));
+    const std::string cause =
+        errno == EADDRINUSE ? "; is the port in use?" : absl::StrCat(": ", std::strerror(errno));
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot listen on ", endpoint.host, ":", endpoint.port, cause));
   }
   return listener;
 }
