@@ -133,14 +133,13 @@ std::optional<CodedAttribute> CodeAttribute(const Frame& frame, const std::strin
       !frame.Has(name, column->type(), column->components())) {
     return std::nullopt;
   }
-  switch (column->type()) {
-    case v1::Column::INT32:
-      return Quantise(name, column->components(), Pick<int32_t>(*column, chosen), bits);
-    case v1::Column::INT64:
-      return Quantise(name, column->components(), Pick<int64_t>(*column, chosen), bits);
-    default:
-      return Quantise(name, column->components(), Pick<float>(*column, chosen), bits);
-  }
+  const auto quantise = [&](const auto& values) {
+    return Quantise(name, column->components(), values, bits);
+  };
+  if (column->type() == v1::Column::FLOAT32) return quantise(Pick<float>(*column, chosen));
+  if (column->type() == v1::Column::INT32) return quantise(Pick<int32_t>(*column, chosen));
+  if (column->type() == v1::Column::INT64) return quantise(Pick<int64_t>(*column, chosen));
+  return std::nullopt;
 }
 
 }  // namespace spindrift::wire

@@ -90,27 +90,53 @@ double RayToSurface(const Primitive& solid, const Vec3d& ray) {
   return inside;
 }
 
-absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetStore& assets,
-                                      const ScenePath& path) {
-  ASSIGN_OR_RETURN(const SampleArray map,
-                   LoadSamples(shape.map(), SampleUse::kImage, assets, path.Field("map")));
-  IndexedMesh mesh;
-  Affine placement;
-  if (shape.has_hull()) {
-    ASSIGN_OR_RETURN(const Hull hull, CompileHull(shape.hull(), assets, path.Field("hull")));
-    Bounds bounds;
-    for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
-    placement.offset = hull.Centre();
-    const auto reach = [&](const Vec3d& ray) { return hull.RayExit(placement.offset, ray); };
-    mesh = DisplacedMesh({bounds.size() / 2, reach}, map, shape.height(), shape.detail());
-  } else {
-    ASSIGN_OR_RETURN(const Shape base, CompileSolidPrimitive(shape, {}, path));
-    placement = base.PoseAt(0).to_world;
-    const auto reach = [&](const Vec3d& ray) { return RayToSurface(base.primitive(), ray); };
-    mesh = DisplacedMesh({base.LocalBounds().max, reach}, map, shape.height(), shape.detail());
-  }
+IndexedMesh DisplacedPrimitive(const Shape& base, const v1::Displaced& shape,
+                               const SampleArray& map) {
+  const Affine placement = base.PoseAt(0).to_world;
+  const auto reach = [&](const Vec3d& ray) { return RayToSurface(base.primitive(), ray); };
+  IndexedMesh mesh =
+      DisplacedMesh({base.LocalBounds().max, reach}, map, shape.height(), shape.detail());
   for (Vec3d& vertex : mesh.vertices) vertex = placement(vertex);
   return mesh;
+}
+
+IndexedMesh DisplacedHull(const Hull& hull, const v1::Displaced& shape, const SampleArray& map) {
+  Bounds bounds;
+  for (const Vec3d& vertex : hull.mesh.vertices) bounds.Include(vertex);
+  Affine placement;
+  placement.offset = hull.Centre();
+  const auto reach = [&](const Vec3d& ray) { return hull.RayExit(placement.offset, ray); };
+  IndexedMesh mesh = DisplacedMesh({bounds.size() / 2, reach}, map, shape.height(), shape.detail());
+  for (Vec3d& vertex : mesh.vertices) vertex = placement(vertex);
+  return mesh;
+}
+
+absl::StatusOr<IndexedMesh> Displaced(const v1::Displaced& shape, const AssetStore& assets,
+                                      const ScenePath& path) {
+  using Kind = Primitive::Kind;
+  ASSIGN_OR_RETURN(const SampleArray map,
+                   LoadSamples(shape.map(), SampleUse::kImage, assets, path.Field("map")));
+  switch (shape.base_case()) {
+    case v1::Displaced::kBox: {
+      ASSIGN_OR_RETURN(const Shape box, CompileBox(shape.box(), {}, path.Field("box")));
+      return DisplacedPrimitive(box, shape, map);
+    }
+    case v1::Displaced::kSphere:
+      return DisplacedPrimitive(CompileSphere(shape.sphere(), {}), shape, map);
+    case v1::Displaced::kCapsule:
+      return DisplacedPrimitive(CompileAxial(Kind::kCapsule, shape.capsule(), {}), shape, map);
+    case v1::Displaced::kCylinder:
+      return DisplacedPrimitive(CompileAxial(Kind::kCylinder, shape.cylinder(), {}), shape, map);
+    case v1::Displaced::kCone:
+      return DisplacedPrimitive(CompileAxial(Kind::kCone, shape.cone(), {}), shape, map);
+    case v1::Displaced::kHull: {
+      ASSIGN_OR_RETURN(const Hull hull, CompileHull(shape.hull(), assets, path.Field("hull")));
+      return DisplacedHull(hull, shape, map);
+    }
+    case v1::Displaced::BASE_NOT_SET:
+      break;
+  }
+  return path.Error("needs a base");
 }
 
 absl::StatusOr<IndexedMesh> CompoundMesh(const v1::Scene& scene, const v1::Compound& compound,
@@ -145,14 +171,37 @@ absl::StatusOr<IndexedMesh> CompoundMesh(const v1::Scene& scene, const v1::Compo
 
 absl::StatusOr<IndexedMesh> MakeMesh(const v1::Scene& scene, const v1::Shape& shape,
                                      const AssetStore& assets, const ScenePath& path) {
-  if (shape.has_compound()) return CompoundMesh(scene, shape.compound(), assets, path);
-  if (shape.has_decomposition()) return Decomposed(shape.decomposition(), assets, path);
-  if (shape.has_distance_grid()) return LevelSet(shape.distance_grid(), assets, path);
-  if (shape.has_height_field()) return Terrain(shape.height_field(), assets, path);
-  if (shape.has_displaced()) return Displaced(shape.displaced(), assets, path);
-  if (shape.has_depth_image()) return DepthLayer(shape.depth_image(), assets, path);
-  ASSIGN_OR_RETURN(Hull hull, CompileHull(shape.hull(), assets, path));
-  return std::move(hull.mesh);
+  switch (shape.kind_case()) {
+    case v1::Shape::kCompound:
+      return CompoundMesh(scene, shape.compound(), assets, path);
+    case v1::Shape::kDecomposition:
+      return Decomposed(shape.decomposition(), assets, path);
+    case v1::Shape::kDistanceGrid:
+      return LevelSet(shape.distance_grid(), assets, path);
+    case v1::Shape::kHeightField:
+      return Terrain(shape.height_field(), assets, path);
+    case v1::Shape::kDisplaced:
+      return Displaced(shape.displaced(), assets, path);
+    case v1::Shape::kDepthImage:
+      return DepthLayer(shape.depth_image(), assets, path);
+    case v1::Shape::kHull: {
+      ASSIGN_OR_RETURN(Hull hull, CompileHull(shape.hull(), assets, path));
+      return std::move(hull.mesh);
+    }
+    // The callers compile these kinds themselves.
+    case v1::Shape::kMesh:
+    case v1::Shape::kBox:
+    case v1::Shape::kSphere:
+    case v1::Shape::kCapsule:
+    case v1::Shape::kCylinder:
+    case v1::Shape::kCone:
+    case v1::Shape::kPlane:
+    case v1::Shape::kSheet:
+    case v1::Shape::kLine:
+    case v1::Shape::KIND_NOT_SET:
+      break;
+  }
+  return absl::InternalError("no mesh is made for " + path.named);
 }
 
 }  // namespace

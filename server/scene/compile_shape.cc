@@ -98,15 +98,37 @@ absl::StatusOr<Motion> CompileStillMotion(const v1::Scene& scene, const v1::Tran
   return CompileMotion(scene, transform, path);
 }
 
+absl::StatusOr<Shape> CompileBox(const v1::Box& box, Motion motion, const ScenePath& path) {
+  const Bounds bounds{ToVector(box.min()), ToVector(box.max())};
+  if (Smallest(bounds.size()) <= 0)
+    return path.Field("max").Error("must be above min in x, y and z");
+  return Shape({Primitive::Kind::kBox, bounds.size() / 2}, bounds.centre(), Axis(1),
+               std::move(motion));
+}
+
+Shape CompileSphere(const v1::Sphere& sphere, Motion motion) {
+  return Shape({Primitive::Kind::kCapsule, {sphere.radius(), 0, sphere.radius()}},
+               ToVector(sphere.center()), Axis(1), std::move(motion));
+}
+
+Shape CompileAxial(Primitive::Kind kind, const v1::AxialShape& axial, Motion motion) {
+  return Shape({kind, {axial.radius(), axial.height() / 2, axial.radius()}},
+               ToVector(axial.center()), ToVector(axial.axis(), Axis(1)), std::move(motion));
+}
+
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
                                    const AssetStore& assets, const ScenePath& path) {
   switch (shape.kind_case()) {
     case v1::Shape::kBox:
+      return CompileBox(shape.box(), std::move(motion), path.Field("box"));
     case v1::Shape::kSphere:
+      return CompileSphere(shape.sphere(), std::move(motion));
     case v1::Shape::kCapsule:
+      return CompileAxial(Primitive::Kind::kCapsule, shape.capsule(), std::move(motion));
     case v1::Shape::kCylinder:
+      return CompileAxial(Primitive::Kind::kCylinder, shape.cylinder(), std::move(motion));
     case v1::Shape::kCone:
-      return CompileSolidPrimitive(shape, std::move(motion), path);
+      return CompileAxial(Primitive::Kind::kCone, shape.cone(), std::move(motion));
     case v1::Shape::kPlane:
       return Shape({Primitive::Kind::kHalfSpace}, ToVector(shape.plane().point()),
                    ToVector(shape.plane().normal(), Axis(1)), std::move(motion));

@@ -37,31 +37,11 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
 absl::StatusOr<Motion> CompileStillMotion(const v1::Scene& scene, const v1::Transform& transform,
                                           const wire::ScenePath& path);
 
-// Compiles a Shape or a Displaced that is a box, a sphere, a capsule, a cylinder or a cone.
-template <class Message>
-absl::StatusOr<Shape> CompileSolidPrimitive(const Message& shape, Motion motion,
-                                            const wire::ScenePath& path) {
-  using Kind = Primitive::Kind;
-  if (shape.has_box()) {
-    const Bounds box{ToVector(shape.box().min()), ToVector(shape.box().max())};
-    if (Smallest(box.size()) <= 0)
-      return path.Field("box").Field("max").Error("must be above min in x, y and z");
-    return Shape({Kind::kBox, box.size() / 2}, box.centre(), Axis(1), std::move(motion));
-  }
-  if (shape.has_sphere()) {
-    const double radius = shape.sphere().radius();
-    return Shape({Kind::kCapsule, {radius, 0, radius}}, ToVector(shape.sphere().center()), Axis(1),
-                 std::move(motion));
-  }
-  const Kind kind = shape.has_capsule() ? Kind::kCapsule
-                    : shape.has_cone()  ? Kind::kCone
-                                        : Kind::kCylinder;
-  const v1::AxialShape& axial = shape.has_capsule() ? shape.capsule()
-                                : shape.has_cone()  ? shape.cone()
-                                                    : shape.cylinder();
-  return Shape({kind, {axial.radius(), axial.height() / 2, axial.radius()}},
-               ToVector(axial.center()), ToVector(axial.axis(), Axis(1)), std::move(motion));
-}
+// These compile the solid primitives, for both a Shape and the base of a Displaced. `path` is the
+// box's own path.
+absl::StatusOr<Shape> CompileBox(const v1::Box& box, Motion motion, const wire::ScenePath& path);
+Shape CompileSphere(const v1::Sphere& sphere, Motion motion);
+Shape CompileAxial(Primitive::Kind kind, const v1::AxialShape& axial, Motion motion);
 
 // `path` is the shape's place.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
