@@ -64,8 +64,9 @@ struct ContactGeometry {
     if (squared_lengths == 0) return a.sheet + b.sheet;
     const Vec3f mean = (a.sheet + (alignment > 0 ? b.sheet : -b.sheet)) * 0.5F;
     const float height = Dot(offset, mean);
-    const bool lies_on = alignment * alignment > kParallelSheetCosineSquared * squared_lengths &&
-                         2 * height * height > Dot(offset, offset) * Dot(mean, mean);
+    const bool lies_on =
+        alignment * alignment > kParallelSheetCosineSquared * squared_lengths &&
+        kMaxSheetOffsetSecantSquared * height * height > Dot(offset, offset) * Dot(mean, mean);
     return lies_on ? mean : Vec3f{};
   }
 
@@ -97,7 +98,8 @@ struct ContactGeometry {
   // centres.
   static SD_INLINE ContactGeometry Interpenetrating(const Side& a, const Side& b,
                                                     const Vec3f& offset) {
-    const Vec3d centres = Cast<double>(offset + a.arm - b.arm) + Axis(1) * (a.depth * 0.01);
+    const Vec3d centres =
+        Cast<double>(offset + a.arm - b.arm) + Axis(1) * (a.depth * kSeparationUpwardBias);
     const Vec3f normal = Cast<float>(DirectionOr(
         DirectionOr(centres, {}) + Cast<double>(a.normal - b.normal) * kSeparationNormalWeight,
         {}));

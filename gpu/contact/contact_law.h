@@ -31,12 +31,17 @@ struct ContactSettings {
 template <class Float>
 struct Contact {
   Float stiffness, damping;
-  // Coulomb's coefficients. For a liquid, both hold its viscous drag in kg/s, negated.
+  // Coulomb's coefficients. A liquid has viscous drag instead, and both then hold that drag,
+  // negated. No contact needs friction and drag at once, so this saves a column of the
+  // ContactTable.
   Float friction, static_friction;
   // The attraction at zero gap, in newtons.
   Float adhesion;
   // The force in the tangential spring.
   Vec3<Float> spring;
+
+  // In kg/s. It is zero unless one side is a liquid.
+  SD_INLINE Float viscous_drag() const { return Max(-friction, Float{}); }
 
   // Advances the tangential spring by one substep, and returns the force on this side. `normal`
   // points to the other side, and `relative` is that side's velocity minus this side's.
@@ -58,9 +63,9 @@ struct Contact {
         Clamp(1.0F - gap * (1 / (kContactRange * settings.spacing)), zero, F::Of(1));
 
     const Vec3<Float> sliding = Fma(normal, -normal_speed, relative);
-    spring = Fma(sliding, stiffness * (settings.substep / 2), spring);
+    spring = Fma(sliding, stiffness * (settings.substep * kTangentialStiffnessFraction), spring);
     spring = Fma(normal, -Dot(spring, normal), spring);
-    const Vec3<Float> trial_friction = Fma(sliding, damping * 0.5F, spring);
+    const Vec3<Float> trial_friction = Fma(sliding, damping * kTangentialDampingFraction, spring);
     const Float static_weight =
         Max(1.0F - Dot(sliding, sliding) * (1 / (settings.slip_speed * settings.slip_speed)), zero);
     const Float limit = Max(Fma(static_friction - friction, static_weight, friction), zero) *
@@ -69,7 +74,7 @@ struct Contact {
         Min(limit / SqrtF(Max(Dot(trial_friction, trial_friction), F::Of(1e-36F))), F::Of(1));
     spring = spring * friction_scale;
     return Fma(normal, adhesion * range_falloff - normal_force,
-               Fma(sliding, Max(-friction, zero) * range_falloff, trial_friction * friction_scale));
+               Fma(sliding, viscous_drag() * range_falloff, trial_friction * friction_scale));
   }
 };
 

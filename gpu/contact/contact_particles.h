@@ -38,7 +38,8 @@ struct ContactParticles {
     float mass;
     float area_fraction;
     float depth;
-    // See Vertex. These are in world axes.
+    // For a particle of a shape-matched body: the outward normal of the nearest surface, and the
+    // offset from the body's centre. They are Vertex::normal and Vertex::arm, in world axes.
     Vec3f normal, arm;
     // For a cloth that something else may touch: its normal, scaled by the radius of the disc of
     // cloth that the particle represents. Otherwise it is zero.

@@ -161,8 +161,9 @@ struct ListPairs {
     // Coincident particles have no normal, so they get a tiny offset in a hashed direction.
     if (offset == Vec3f{}) {
       const uint32_t hash = HashCombine(particles.id.low[a], particles.id.low[b]);
-      offset = Vec3f{ToFraction<1>(hash) - 0.5F, 0.3F, ToFraction<1>(Scramble(hash)) - 0.5F} *
-               (1e-4F * settings.spacing);
+      offset = Vec3f{ToFraction<1>(hash) - 0.5F, kCoincidentOffsetRise,
+                     ToFraction<1>(Scramble(hash)) - 0.5F} *
+               (kCoincidentOffset * settings.spacing);
     }
     const Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
     const ContactGeometry geometry = ContactGeometry::Of(particles, sides[0], sides[1], offset);

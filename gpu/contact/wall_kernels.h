@@ -138,7 +138,7 @@ struct SaveContactHistory {
       const Vec3f normal = slot.Vector(S::kNormal);
       const float separation = normal == Vec3f{} ? SqrtF(Dot(offset, offset)) : Dot(offset, normal);
       if (slot.Vector(S::kSpring) == Vec3f{} && slot[S::kSlack] == 0 &&
-          slot[S::kDistance] - separation < kDeepOverlap / 2 * spacing)
+          slot[S::kDistance] - separation < kMinSavedOverlap * spacing)
         return;
       Set(history.entries[count++], i, BitsOf(slot[S::kKey]), slot.Vector(S::kSpring),
           slot[S::kSlack]);

@@ -7,9 +7,6 @@
 
 namespace spindrift {
 
-// The most patches that a piece has with one collider. A piece in a tight box touches six sides.
-inline constexpr int kMaxPatches = 6;
-
 class ColliderPatches {
  public:
   struct Workspace {
@@ -57,17 +54,6 @@ class ColliderPatches {
   }
 
  private:
-  // A separation whose normal has more than the first cosine with a triangle's is on its face. One
-  // with no more than the second comes from behind, and is replaced by the face's normal.
-  static constexpr double kFaceCosine = 1 - 1e-9;
-  static constexpr double kBehindCosine = -0.2;
-  // Triangles within this many base margins of a contact point count as meeting there. One extends
-  // in a direction if it rises along it by more than this slope.
-  static constexpr double kWeldDistance = 1.0 / 16;
-  static constexpr double kMinSlope = 1e-3;
-  // The steps of hill climbing towards a container's curved face.
-  static constexpr int kClimbIterations = 4;
-
   // Merges a patch into a kept one with a similar normal, or else adds it. If there are kMaxPatches
   // already, the one that the piece would reach last is dropped.
   SD_INLINE void Add(ContactPatch& patch, const Vec3d& slide = {}) {
@@ -120,7 +106,7 @@ class ColliderPatches {
             piece_, DirectionOr(start < 8 ? piece_.transform.Linear(corner) : motion, Axis(1)));
         const Vec3d ahead = start < 8 ? Vec3d{} : motion;
         if (piece_.is_ball()) point = piece_.centre();
-        for (int iteration = 0; is_curved && iteration < kClimbIterations; ++iteration) {
+        for (int iteration = 0; is_curved && iteration < kContainerClimbIterations; ++iteration) {
           const Vec3d outwards = -WallNear(face, point + ahead).normal;
           point = CoreSupport(piece_, outwards);
         }
@@ -200,8 +186,8 @@ class ColliderPatches {
             SD_LAMBDA { return FindSeparation(a, triangle, limit, scratch_.polytope); });
     if (!(separation.distance < kFar)) return;
     const double facing = Dot(separation.normal, normal);
-    const bool is_exact =
-        facing > kFaceCosine || (facing > kBehindCosine && !IsInternalEdge(separation));
+    const bool is_exact = facing > kTriangleFaceCosine ||
+                          (facing > kTriangleBehindCosine && !IsInternalEdge(separation));
     if (!is_exact) separation = {height + Dot(motion, normal) * fraction, normal};
     FindPatch(moved, triangle, separation, motion * fraction, margin_, is_exact, patch_, scratch_);
     if (!Grazes(patch_, triangle)) Add(patch_, slide);
@@ -226,7 +212,7 @@ class ColliderPatches {
     const Vec3d point =
         collider_.start.to_local(separation.point - separation.normal * separation.distance);
     const Vec3d outwards = DirectionOr(collider_.start.to_world.Transposed(separation.normal), {});
-    const double near = base_margin_ * kWeldDistance / collider_.start.min_scale;
+    const double near = base_margin_ * kTriangleWeldDistance / collider_.start.min_scale;
     const Bvh& bvh = collider_.field.bvh;
     bool is_internal = false;
     bvh.Search(
@@ -238,7 +224,8 @@ class ColliderPatches {
           const Vec3d closest = triangle.Closest(point);
           if (Length(closest - point) > near) return;
           const auto extends_outwards = [&](const Vec3d& corner) SD_LAMBDA {
-            return Dot(corner - closest, outwards) > near + kMinSlope * Length(corner - closest);
+            return Dot(corner - closest, outwards) >
+                   near + kMinTriangleSlope * Length(corner - closest);
           };
           is_internal = is_internal || extends_outwards(triangle.a) ||
                         extends_outwards(triangle.b) || extends_outwards(triangle.c);

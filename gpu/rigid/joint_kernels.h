@@ -180,7 +180,7 @@ struct PrepareJoints {
                                              static_cast<float>(pair.Velocity(row) / unit)};
     const Program* programs[] = {&dof.speed, &dof.target, &dof.force};
     // A speed or a force that the scene leaves out is unlimited.
-    double values[] = {1e17, 0, 1e18};
+    double values[] = {kUnlimitedMotorSpeed, 0, kUnlimitedMotorForce};
     for (int i = 0; i < 3; ++i) {
       if (programs[i]->components == 0) continue;
       values[i] = machine

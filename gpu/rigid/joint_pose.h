@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/model/rigid/joint.h"
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/rigid/body.h"
 
 namespace spindrift {
@@ -60,7 +61,7 @@ struct JointPose {
     }
     const Quaternion<float> rotation = frame_b.Inverse().After(frame_a);
     if (joint.kind == Kind::kBall) {
-      add_angle((a.x + b.x) / Max(1 + Dot(a.x, b.x), 0.1), rotation.x, rotation.w, 2);
+      add_angle((a.x + b.x) / Max(1 + Dot(a.x, b.x), kMinTwistDivisor), rotation.x, rotation.w, 2);
       add_angle(DirectionOr(Cross(b.x, a.x), b.y), Length(Cross(b.x, a.x)), Dot(a.x, b.x), 1);
     } else if (joint.kind == Kind::kHinge) {
       locks[lock_count++] = about(Cross(a.x, b.y), Dot(a.x, b.y));

@@ -53,10 +53,6 @@ struct PatchWorkspace {
 // Contact reduction: keeps the points that have small gaps and span the largest area. A point's
 // score is halved if its gap exceeds the smallest by `margin`.
 SD_OUTLINE void ReducePoints(const PatchCandidates& all, double margin, ContactPatch& patch) {
-  // The first point's gap is within this many margins of the smallest. Each later point must add a
-  // squared distance or an area of this many squared margins.
-  constexpr double kMaxFirstExcess = 1.0 / 64;
-  constexpr double kMinScore = 1.0 / 64;
   double min_gap = kFar;
   Vec3d centroid = {};
   for (int i = 0; i < all.count; ++i) {
@@ -67,12 +63,12 @@ SD_OUTLINE void ReducePoints(const PatchCandidates& all, double margin, ContactP
   patch.count = 0;
   for (int round = 0; round < ContactPatch::kMaxPoints; ++round) {
     int best = -1;
-    double best_score = round == 0 ? -1 : margin * margin * kMinScore;
+    double best_score = round == 0 ? -1 : margin * margin * kMinPatchPointScore;
     for (int i = 0; i < all.count; ++i) {
       const double excess = (all.points[i].gap - min_gap) / margin;
       const Vec3d away = all.points[i].position - (round == 0 ? centroid : kept[0].position);
       double score = Dot(away, away);
-      if (round == 0 && excess > kMaxFirstExcess) continue;
+      if (round == 0 && excess > kMaxFirstPointExcess) continue;
       if (round >= 2) {
         // The score is the area that the point would add to the polygon so far.
         const auto beyond = [&](int from, int to) SD_LAMBDA {
@@ -117,10 +113,6 @@ SD_INLINE void ClipFacet(const Facet& whole, const Vec3d& origin, const Vec3d& i
 // Clips one of the workspace's two facets against the other, as seen along the normal. Adds the
 // resulting corners to the candidates, unless their gap exceeds `max_gap`.
 SD_OUTLINE void AddClippedPoints(const Vec3d& normal, double max_gap, PatchWorkspace& workspace) {
-  // A facet whose normal has no more than this squared cosine with `normal` is seen edge-on. Two
-  // segments are parallel up to this sine.
-  constexpr double kEdgeOnCosineSquared = 0.01;
-  constexpr double kParallelSine = 0.05;
   const Facet& own = workspace.own;
   const Facet& other = workspace.other;
   const bool clips_own = other.count >= own.count || other.count > 2;
@@ -137,7 +129,7 @@ SD_OUTLINE void AddClippedPoints(const Vec3d& normal, double max_gap, PatchWorks
     // Two segments share more than a point only if they are parallel.
     const Vec3d along = incident.corners[incident.count - 1] - incident.corners[0];
     const Vec3d side = DirectionOr(Cross(c[1] - c[0], normal), {});
-    if (incident.count < 2 || Abs(Dot(along, side)) > kParallelSine * Length(along)) return;
+    if (incident.count < 2 || Abs(Dot(along, side)) > kParallelSegmentSine * Length(along)) return;
   }
   Facet* buffers = workspace.clipped;
   const Facet* remaining = &incident;
@@ -172,9 +164,7 @@ SD_OUTLINE void FindPatch(const Convex& a, const Convex& b, const Separation& se
     found.points[i].gap = Max(found.points[i].gap, separation.distance);
     min_gap = Min(min_gap, found.points[i].gap);
   }
-  // A clipped point stands for the closest point if their gaps differ by at most this many margins.
-  constexpr double kSameGap = 1.0 / 32;
-  if (is_exact && min_gap > separation.distance + margin * kSameGap)
+  if (is_exact && min_gap > separation.distance + margin * kClosestPointTolerance)
     found.Add({separation.point, separation.distance});
   for (int i = 0; i < found.count; ++i) {
     found.points[i].position += -impact_offset;

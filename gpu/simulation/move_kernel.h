@@ -29,8 +29,10 @@ struct MoveSorted {
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
     // Particles pushed into one corner must not land on one point, where no force could separate
-    // them. So a hash of the id makes each radius up to a sixteenth larger.
-    const double radius_scale = 1 + (id[i] * 2654435761U >> 16) * 0x1p-20;
+    // them. So a hash of the id makes each radius a little larger. It is the top 16 bits of Knuth's
+    // multiplicative hash.
+    const uint32_t hash = id[i] * 2654435761U >> 16;
+    const double radius_scale = 1 + hash * (0x1p-16 * kSweepRadiusVariation);
     const bool is_in_structure = vertex_slot.data != nullptr && vertex_slot[i] >= 0;
     const double radius = scale.spacing * kSweepRadiusSpacings *
                           (is_in_structure ? kStructureSweepFraction : radius_scale);

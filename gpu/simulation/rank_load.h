@@ -7,10 +7,10 @@ namespace spindrift {
 // The memory and the time that one rank spends on a simulation.
 struct RankLoad {
   int32_t rank = 0;
-  // These three are current values.
+  // The rank's particles, and the bytes that it holds and has spilled, after the latest step.
   int64_t particles = 0, held_bytes = 0, spilled_bytes = 0;
-  // These two are totals over some steps. The compute time is all the time that communication did
-  // not take.
+  // The compute time and the traffic are totals over all the steps that this load covers. The
+  // compute time is all the time that communication did not take.
   double compute_seconds = 0;
   Traffic traffic;
 

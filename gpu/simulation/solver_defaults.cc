@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/model/tuning/rigid.h"
 #include "gpu/simulation/seeding.h"
 
 namespace spindrift {
@@ -64,6 +65,15 @@ void MeasureHeights(const Vec3d& gravity, Model& model) {
     bottom = Min(bottom, collider.container() || shape.mesh() != nullptr ? low : high);
   }
   model.fall_height = Max(top - bottom, kMinFallSpacings * model.scale.spacing);
+}
+
+float MassAtContact(std::span<const BodyShape> shapes, double spacing) {
+  double min_mass = kFar;
+  for (const BodyShape& shape : shapes) {
+    const double depth = Min<double>(shape.inner_radius * kResistingDepthFraction, spacing);
+    min_mass = Min(min_mass, shape.mass / shape.volume * depth * spacing * spacing);
+  }
+  return static_cast<float>(min_mass);
 }
 
 double DefaultMaxStep(const Model& model) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "gpu/device/interrupt.h"
+#include "gpu/simulation/solver_defaults.h"
 #include "server/scene/compile_assembly.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_ragdoll.h"
@@ -99,16 +100,6 @@ absl::Status AddBodies(const SceneIndex& index, int32_t number, const AssetStore
     object.shapes.emplace_back(render_shape).set_motion(motion);
   }
   return absl::OkStatus();
-}
-
-// The smallest mass behind an area of one spacing squared, which limits the solids' substep. At a
-// plate's corner, where it yields most, only about an eighth of its thickness resists.
-float MassAtContact(std::span<const BodyShape> shapes, double spacing) {
-  double min_mass = kFar;
-  for (const BodyShape& shape : shapes)
-    min_mass = Min(min_mass, shape.mass / shape.volume *
-                                 Min<double>(shape.inner_radius / 4, spacing) * spacing * spacing);
-  return static_cast<float>(min_mass);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "gpu/deformable/quads/quads.h"
 #include "gpu/deformable/soft_body/voxelise.h"
 #include "gpu/geometry/remesh.h"
+#include "gpu/model/tuning/deformable.h"
 #include "server/scene/compile_copies.h"
 
 namespace spindrift::server {

@@ -21,8 +21,7 @@ inline int64_t SegmentCount(double length, double spacing) {
 // Adds a parallelogram of cloth. Its vertices are numbered along `u` first, and then along `v`.
 void AddSheet(Structure& structure, const FabricSettings& fabric, const Vec3d& origin,
               const Vec3d& u, const Vec3d& v);
-// The mesh given to AddCloth must be welded, and have no edge longer than this many spacings.
-inline constexpr double kMaxClothEdge = 1.42;
+// The mesh must be welded, and have no edge longer than kMaxClothEdge spacings.
 void AddCloth(Structure& structure, const FabricSettings& fabric, const IndexedMesh& mesh);
 void AddStrand(Structure& structure, const FabricSettings& fabric, const Vec3d& from,
                const Vec3d& to);

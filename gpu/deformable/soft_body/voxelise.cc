@@ -153,7 +153,7 @@ Structure::SkinPoint BindSkinPoint(const Structure& structure, const Cells& cell
   near.resize(4, near.back());
   Structure::SkinPoint bound{point};
   const auto weight = [&](int i) {
-    return 1 / (near[i].first * near[i].first + spacing * spacing / 16);
+    return 1 / (near[i].first * near[i].first + spacing * spacing * kSkinWeightSoftening);
   };
   for (int i = 0; i < 4; ++i) {
     bound.vertices[i] = near[i].second;

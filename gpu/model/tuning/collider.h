@@ -1,5 +1,5 @@
 // Tuning constants of the queries against colliders: sweeps, walls and attachments. A change to any
-// but the last changes results.
+// but kMinCollidersForTree changes results.
 #pragma once
 
 #include <cstddef>

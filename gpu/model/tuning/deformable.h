@@ -34,8 +34,8 @@ inline constexpr double kMaxSubstepTravel = 0.1;
 
 // A contact between two rigid shape-matched bodies is only as stiff as the lighter allows, and must
 // stop the heavier. So the travel and the substep shrink once the square root of the ratio of their
-// masses passes the first and the second of these. A ratio above the third would cost too much, and
-// counts as that.
+// masses passes kTravelMassRatioRoot and kSubstepMassRatioRoot, respectively. A ratio above
+// kMaxShapeMatchedMassRatio would cost too much, and counts as that.
 inline constexpr double kTravelMassRatioRoot = 1.5;
 inline constexpr double kSubstepMassRatioRoot = 3;
 inline constexpr double kMaxShapeMatchedMassRatio = 100;
@@ -57,8 +57,8 @@ inline constexpr double kNegligibleSoftening = 0.99;
 // softening, up to a limit that bounds the cost.
 inline constexpr double kLinkTimeConstants = 7;
 inline constexpr double kMaxLinkIterations = 1000;
-// Bending is soft, so it is projected only as often as keeps ω² · interval² under the first value,
-// and at least once in the second's number of substeps.
+// Bending is soft, so it is projected only as often as keeps ω² · interval² under
+// kMaxBendOmegaSquaredStep, and at least once in kMaxSubstepsPerBend substeps.
 inline constexpr double kMaxBendOmegaSquaredStep = 0.1;
 inline constexpr double kMaxSubstepsPerBend = 8;
 // A link's tearing strain is raised by a random fraction up to this. A cloth without such flaws
@@ -72,6 +72,9 @@ inline constexpr double kAirDensity = 1.2;
 // when the balloon is crushed.
 inline constexpr double kMinBalloonVolumeFraction = 0.25;
 
+// A mesh is subdivided into cloth until no edge is longer than this many spacings. It is just over
+// √2, so that a grid of squares one spacing wide keeps its diagonals.
+inline constexpr double kMaxClothEdge = 1.42;
 // Limits that keep sliver triangles from giving unbounded weights: on the cotangent of an angle, on
 // an edge's adjacent area over its squared length, and on a vertex's area in square spacings.
 inline constexpr double kMaxClothCotangent = 10;
@@ -88,8 +91,8 @@ inline constexpr double kClothCcdClearance = 0.25;
 // An edge longer than this many spacings leaves the cloth's particles too far apart to make
 // contacts. A run fails if a particle crosses such a triangle.
 inline constexpr double kMaxStretchedClothEdge = 3;
-// A strand is drawn as a tube with the first number of sides. A structure of more than
-// kMaxFineTubeVertices vertices gets the second, which keeps its mesh small.
+// A strand is drawn as a tube with kFineTubeSides sides. A structure of more than
+// kMaxFineTubeVertices vertices gets kCoarseTubeSides, which keeps its mesh small.
 inline constexpr int kFineTubeSides = 6;
 inline constexpr int kCoarseTubeSides = 3;
 inline constexpr int32_t kMaxFineTubeVertices = 5000;
@@ -116,6 +119,9 @@ inline constexpr float kPinnedFitWeight = 1e3F;
 inline constexpr double kMaxVertexDepth = 1.5;
 inline constexpr double kMaxNormalDepth = 2.5;
 inline constexpr double kMaxSkinEdge = 2;
+// A point of that mesh weights each particle by one over its squared distance plus this many square
+// spacings. The addition keeps the weight finite for a point that lies on a particle.
+inline constexpr double kSkinWeightSoftening = 1.0 / 16;
 // A gradient of the distance field that is longer than this is normalised. A shorter one lies
 // between several faces, and keeps its length to say so.
 inline constexpr double kMinUnitGradient = 0.9;

@@ -1,5 +1,5 @@
-// Tuning constants of emitters, plain particles and whitewater. A change to any but the last may
-// change results.
+// Tuning constants of emitters, plain particles and whitewater. A change to any but
+// kDeadCompactionDivisor may change results.
 #pragma once
 
 namespace spindrift {

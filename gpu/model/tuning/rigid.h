@@ -83,13 +83,47 @@ inline constexpr float kWarmStartCosine = 0.9F;
 // Contact patches with a collider are merged if the cosine between their normals is at least this,
 // which is about 3.6°.
 inline constexpr double kPatchMergeCosine = 0.998;
-// A contact is ignored as a graze if the piece, pushed the first of these past it, would be less
-// than the second deep in the collider. Both are in base margins.
+// A contact is ignored as a graze if the piece, pushed kGrazeProbeDistance past the contact, would
+// be less than kGrazeDepth deep in the collider. Both are in base margins.
 inline constexpr double kGrazeProbeDistance = 2;
 inline constexpr double kGrazeDepth = 0.5;
 // A sticky contact of one or two points is widened by this many inner radii, so that it cannot
 // roll.
 inline constexpr double kStickyPatchRadius = 0.5;
+
+// Contact patches.
+
+// The most patches that a piece has with one collider. A piece in a tight box touches six sides.
+inline constexpr int kMaxPatches = 6;
+// The gap of a patch's first point is within this many margins of the smallest gap, so that the
+// deepest contact is always kept.
+inline constexpr double kMaxFirstPointExcess = 1.0 / 64;
+// Each later point must add a squared distance or an area of this many squared margins. A point
+// that adds less would only repeat the others.
+inline constexpr double kMinPatchPointScore = 1.0 / 64;
+// A clipped point stands for the closest point if their gaps differ by at most this many margins.
+// Otherwise the closest point is added to the patch.
+inline constexpr double kClosestPointTolerance = 1.0 / 32;
+// A facet is seen edge-on if its normal has no more than this squared cosine with the contact's,
+// which is about 84°. It is not clipped against, because heights over it would be ill-conditioned.
+inline constexpr double kEdgeOnCosineSquared = 0.01;
+// Two segments count as parallel, and so can touch at two points, up to this sine: about 3°.
+inline constexpr double kParallelSegmentSine = 0.05;
+// A separation is on a triangle's face if the cosine between their normals is above this. The
+// margin allows only for rounding.
+inline constexpr double kTriangleFaceCosine = 1 - 1e-9;
+// If that cosine is no more than this, the separation comes from behind the triangle, and is
+// replaced by the face's normal.
+inline constexpr double kTriangleBehindCosine = -0.2;
+// Triangles within this many base margins of a contact point count as meeting there, so that the
+// seams of an unwelded mesh are internal edges too.
+inline constexpr double kTriangleWeldDistance = 1.0 / 16;
+// Such a triangle extends in a direction only if it rises along it by more than this slope, so that
+// rounding does not count as a rise.
+inline constexpr double kMinTriangleSlope = 1e-3;
+// The steps of hill climbing towards the point of a piece that is nearest to a container's curved
+// face. Each costs a support query.
+inline constexpr int kContainerClimbIterations = 4;
 
 // The contact solver.
 
@@ -133,6 +167,13 @@ inline constexpr float kMaxGyroscopicEnergyGain = 1.001F;
 // A joint allows for the arc of an anchor only while its body rotates by less than this many
 // radians in a substep. The correction is of second order, and holds only for small angles.
 inline constexpr double kMaxArcCorrectionAngle = 0.5;
+// A ball joint's twist axis is divided by 1 + the cosine of its swing, but by no less than this.
+// That keeps the axis finite at a swing of 180°, and changes nothing below about 154°.
+inline constexpr double kMinTwistDivisor = 0.1;
+// These stand for a motor's speed and force where the scene leaves them out, in the scene's units.
+// They are far beyond any real value, and yet finite as floats.
+inline constexpr double kUnlimitedMotorSpeed = 1e17;
+inline constexpr double kUnlimitedMotorForce = 1e18;
 // A motor that is this near its target, in radians or metres, lets its bodies sleep.
 inline constexpr double kMotorTargetTolerance = 1e-3;
 // In 1/s: how fast a released body takes on its animation's velocity half-way through the blend,
@@ -158,6 +199,9 @@ inline constexpr float kWakeAccelerationSquared = 1e-3F;
 // How far a particle at rest searches for bodies, in spacings. It must cover the particle's radius
 // and kContactRange.
 inline constexpr double kBodySearchRadius = 1.2;
+// The depth of a body that resists a particle's contact, in inner radii. At a plate's corner, where
+// the plate yields most, only about an eighth of its thickness resists.
+inline constexpr float kResistingDepthFraction = 0.25F;
 // The weight of a body's rotation under friction in a contact's inverse mass, for a liquid particle
 // and for any other. Higher values make the contact softer.
 inline constexpr float kLiquidFrictionMassWeight = 0.05F;

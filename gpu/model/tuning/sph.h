@@ -1,4 +1,5 @@
-// Tuning constants of the SPH solvers. A change to any but the last three changes results.
+// Tuning constants of the SPH solvers. A change to any of them changes results, except for
+// kQueueMarginDivisor, kQueueGrowthDivisor and kQueueDecayDivisor, which affect only speed.
 //
 // A relative density is a density divided by the rest density, and a compression is that minus 1.
 #pragma once
@@ -13,10 +14,10 @@ inline constexpr float kFreeSurfaceDensity = 0.95F;
 // particle thick has 0.79, and a flat surface has 0.9.
 inline constexpr float kThinLiquidDensity = 0.85F;
 // The walls fade in between these relative densities. Without walls, a lone particle has a little
-// under the first, and the corner of a block has a little over the second.
+// under kDropDensity, and the corner of a block has a little over kCornerDensity.
 inline constexpr float kDropDensity = 0.5F;
 inline constexpr float kCornerDensity = 0.68F;
-// The same two in a planar scene.
+// These replace kDropDensity and kCornerDensity in a planar scene.
 inline constexpr float kPlanarDropDensity = 0.62F;
 inline constexpr float kPlanarCornerDensity = 0.75F;
 // The lower limit on how strongly a particle's density responds to its own pressure, in 1/spacing².
@@ -47,9 +48,9 @@ inline constexpr double kMaxCorrectionStiffness = 0.1;
 
 // DensityControl.
 
-// The density solve's tolerance is the first fraction of the scene's limit, less the margin times
-// the expected prediction error, but never under the second fraction. A lower tolerance takes more
-// iterations.
+// The density solve's tolerance is kDensityToleranceFraction of the scene's limit, less
+// kPredictionErrorMargin times the expected prediction error. It is never under
+// kMinDensityToleranceFraction of the limit. A lower tolerance takes more iterations.
 inline constexpr double kDensityToleranceFraction = 0.85;
 inline constexpr double kMinDensityToleranceFraction = 0.2;
 inline constexpr double kPredictionErrorMargin = 1.25;
@@ -68,8 +69,9 @@ inline constexpr float kMaxDensityCorrection = 0.03F;
 // lifting the liquid for ever.
 inline constexpr float kDensityWarmStartFraction = 0.9F;
 // The divergence solve starts to correct compression once the mean reaches this fraction of the
-// limit, and never corrects more than the second fraction of it.
+// limit.
 inline constexpr double kDivergenceCorrectionOnset = 0.9;
+// It never corrects more than this fraction of the compression.
 inline constexpr double kMaxDivergenceCorrectionFraction = 0.5;
 // The fastest that it does so, in multiples of the scene's limit per Model::FallTime(). It is too
 // slow to make water bounce after an impact.

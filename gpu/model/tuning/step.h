@@ -52,7 +52,7 @@ inline constexpr double kMaxAccuracyShortening = 8;
 // Colliders are placed over one to give their velocity at an instant.
 inline constexpr double kInstant = 0x1p-16;
 // The most extra density solves that ease crowded liquid apart: for new particles, and at the end
-// of a frame. The second is lower because it is paid in every frame of a violent shot.
+// of a frame. kMaxFrameRelaxations is lower because it is paid in every frame of a violent shot.
 inline constexpr int kMaxInitialRelaxations = 60;
 inline constexpr int kMaxFrameRelaxations = 16;
 
@@ -60,8 +60,12 @@ inline constexpr int kMaxFrameRelaxations = 16;
 // contacts hold it half a spacing from walls, and the sweep catches what they do not: drops, thin
 // films and fast impacts.
 inline constexpr double kSweepRadiusSpacings = 0.25;
-// A particle of a structure is swept with this fraction of that radius. Holding back some of its
-// particles would strain the structure and fling it, so it is stopped only at the very surface.
+// Each particle's radius is larger by a hashed fraction up to this, so that particles which are
+// pushed into one corner stop at different points.
+inline constexpr double kSweepRadiusVariation = 1.0 / 16;
+// A particle of a structure is swept with this fraction of kSweepRadiusSpacings. Holding back some
+// of its particles would strain the structure and fling it, so it is stopped only at the very
+// surface.
 inline constexpr double kStructureSweepFraction = 1.0 / 64;
 // How far along its path a particle is born, in spacings, so that an emitting surface which is also
 // a collider has it on a definite side.
@@ -73,10 +77,11 @@ inline constexpr double kBirthOffsetSpacings = 1e-4;
 inline constexpr double kStepCountSlack = 1e-9;
 inline constexpr double kSubstepCountSlack = 1e-6;
 
-// In spacings. A seed that is nearer than the first to its shape's surface counts as outside the
-// shape, and one that is nearer than the second to a collider's surface counts as inside the
-// collider. That way rounding decides nothing.
+// A seed within this many spacings of its shape's surface counts as outside the shape, so that
+// rounding does not decide whether it is kept.
 inline constexpr double kSeedShapeMargin = 1e-6;
+// For the same reason, a seed within this many spacings of a collider's surface counts as inside
+// the collider.
 inline constexpr double kSeedColliderMargin = 1e-3;
 // The gap that seeds leave round a structure's shape, round a rigid body, and on each side of a
 // cloth, in spacings.
