@@ -59,8 +59,8 @@ struct FluidAttributes {
 struct FlowAttributes {
   explicit FlowAttributes(Schema& schema)
       : viscosity(schema.Declare<float>("flow.viscosity", Role::kScratch)),
-        vorticity_magnitude(schema.Declare<float>("flow.swirl_size", Role::kScratch)),
-        vorticity(schema.Declare<Vec3f>("flow.swirl", Role::kScratch)),
+        vorticity_magnitude(schema.Declare<float>("flow.vorticity_magnitude", Role::kScratch)),
+        vorticity(schema.Declare<Vec3f>("flow.vorticity", Role::kScratch)),
         tension(schema.Declare<Vec3f>("flow.tension", Role::kScratch)) {}
 
   Attribute<float> viscosity, vorticity_magnitude;

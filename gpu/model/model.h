@@ -94,7 +94,7 @@ struct StepAttributes {
       : start_velocity(schema.Declare<Vec3f>("step.start_velocity", Role::kScratch)),
         acceleration(schema.Declare<Vec3f>("step.acceleration", Role::kScratch)),
         shift(schema.Declare<Vec3f>("step.shift", Role::kScratch)),
-        wall_weight(schema.Declare<float>("step.layering", Role::kScratch)) {}
+        wall_weight(schema.Declare<float>("step.wall_weight", Role::kScratch)) {}
 
   // The velocity at the start of the step. What gravity, fields and viscosity add to it is spread
   // over the step as `acceleration`.

@@ -32,23 +32,24 @@ struct SolidAttributes {
   static constexpr int kStateWords = 10;
 
   SolidAttributes(Schema& schema, bool has_liquid, bool has_state_words, bool has_rigid_bodies)
-      : vertex_slot(schema.Declare<int32_t>("solid.home", Role::kScratch)),
+      : vertex_slot(schema.Declare<int32_t>("solid.vertex_slot", Role::kScratch)),
         pairs(schema.Declare<int32_t>("solid.pairs", Role::kScratch)),
         walls(schema.Declare<int32_t>("solid.walls", Role::kScratch)),
         inverse_mass(schema.Declare<float>("solid.inverse_mass", Role::kScratch)),
-        damping_time(schema.Declare<float>("solid.lead", Role::kScratch)),
-        substep_velocity(schema.Declare<Vec3f>("solid.moving", Role::kScratch)),
+        damping_time(schema.Declare<float>("solid.damping_time", Role::kScratch)),
+        substep_velocity(schema.Declare<Vec3f>("solid.velocity_in_substep", Role::kScratch)),
         predicted(schema.Declare<Vec3f>("solid.predicted", Role::kScratch)),
         on_host{schema.Declare<int32_t>("solid.vertex", Role::kPrivateState),
                 schema.Declare<int32_t>("solid.torn", Role::kPrivateState)} {
     if (has_liquid) support = schema.Declare<Vec3f>("solid.support", Role::kPrivateState);
-    if (has_rigid_bodies) body_force = schema.Declare<Vec3f>("solid.pressed", Role::kScratch);
+    if (has_rigid_bodies) body_force = schema.Declare<Vec3f>("solid.body_force", Role::kScratch);
     for (int i = 0; i < kContactHistorySize; ++i) {
       const std::string name = "solid.contact" + std::to_string(i);
       history[i] = {schema.Declare<int32_t>(name + ".key", Role::kPrivateState),
                     schema.Declare<Vec3f>(name + ".spring", Role::kPrivateState),
                     schema.Declare<float>(name + ".slack", Role::kPrivateState)};
     }
+    // Checkpoints store the state words under the name "solid.kept", so it cannot change.
     for (int i = 0; has_state_words && i < kStateWords; ++i)
       on_host.state_words.push_back(
           schema.Declare<int32_t>("solid.kept" + std::to_string(i), Role::kPrivateState));

@@ -14,7 +14,8 @@ struct EffectAttributes {
       : free_distance(schema.Declare<float>("room", Role::kPrivateState)),
         first_word(schema.column_count()) {}
 
-  // How far a plain particle can go without meeting a collider, in metres.
+  // How far a plain particle can go without meeting a collider, in metres. Checkpoints store it
+  // under the name "room", so that name cannot change.
   Attribute<float> free_distance;
   // Rules read and write the columns from this one on. Those are the orientation, the spin and
   // `whitewater`, where the scene has them, and then the scene's own attributes.

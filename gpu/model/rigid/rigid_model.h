@@ -89,7 +89,8 @@ struct RigidModel {
   void Write(const RigidSeed& seed, const RotationAttributes& attributes, int64_t i,
              HostParticles& particles) const;
 
-  // The index of the body's shape in the library.
+  // The index of the body's shape in the library. Checkpoints store it under the name
+  // "rigid.form", so that name cannot change.
   Attribute<int32_t> shape;
   // The velocity at the start of the step, before the force fields change it.
   Attribute<Vec3f> start_velocity;
