@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-class Captures : public testing::Test, protected Studio {};
+class Captures : public testing::Test, protected SharedServer {};
 
 TEST_F(Captures, ReplayAnywhereAndNameTheKernelThatWroteTheFirstBadValue) {
   Start("--state-dir state");

@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using testing::HasSubstr;
 using v1::Session;
 
-class Ranks : public WithMpi<>, public Studio {
+class Ranks : public WithMpi<>, public SharedServer {
  protected:
   // Each rank leaves its process id in the folder.
   void StartRanks(int ranks, const std::string& flags = "") {

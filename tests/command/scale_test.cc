@@ -4,7 +4,7 @@
 
 #include "client/output/json.h"
 #include "client/scale/findings.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -78,17 +78,17 @@ TEST(OutOfCore, AQuarterOfTheMemoryGivesTheSameBitsAndIsKeptTo) {
 }
 
 TEST(OutOfCore, TellsTheUserAndLeavesNoFile) {
-  const Studio studio;
-  studio.Expect("spindrift run puddle.yaml --devices cpu --device-memory 16KiB", 0,
+  const SharedServer shared;
+  shared.Expect("spindrift run puddle.yaml --devices cpu --device-memory 16KiB", 0,
                 "of it is in mapped files");
-  EXPECT_TRUE(fs::is_empty(studio.folder / "tmp"));
-  studio.Expect("spindrift run puddle.yaml --device-memory lots", 2, "is not a size");
+  EXPECT_TRUE(fs::is_empty(shared.folder / "tmp"));
+  shared.Expect("spindrift run puddle.yaml --device-memory lots", 2, "is not a size");
 }
 
 TEST(OutOfCore, SaysWhereThereWasNoRoom) {
-  Studio studio;
-  studio.Start("--devices cpu --state-dir state --device-memory 16KiB", "TMPDIR=nowhere exec ");
-  studio.Expect("spindrift run puddle.yaml --server $SPINDRIFT_SERVER --capture ''", 1,
+  SharedServer shared;
+  shared.Start("--devices cpu --state-dir state --device-memory 16KiB", "TMPDIR=nowhere exec ");
+  shared.Expect("spindrift run puddle.yaml --server $SPINDRIFT_SERVER --capture ''", 1,
                 "there is no room in nowhere");
 }
 
@@ -130,14 +130,14 @@ TEST(Scale, NoticesHashesThatDiffer) {
 }
 
 TEST(Scale, WritesATableJsonAndAPage) {
-  const Studio studio;
-  const std::string table = studio.Expect(
+  const SharedServer shared;
+  const std::string table = shared.Expect(
       "spindrift scale puddle.yaml --set spacing=0.016 --set frames=3 --counts 1,2 --out report");
   EXPECT_THAT(table, HasSubstr("The hashes of all 3 frames agree"));
   EXPECT_THAT(table, HasSubstr("Projection (not measured)"));
   client::JsonObject report;
   ASSERT_TRUE(google::protobuf::util::JsonStringToMessage(
-                  Contents(studio.folder / "report/scale.json"), &report)
+                  Contents(shared.folder / "report/scale.json"), &report)
                   .ok());
   const auto particles = [&](const char* series, int i) {
     return report.fields()
@@ -152,10 +152,10 @@ TEST(Scale, WritesATableJsonAndAPage) {
   EXPECT_EQ(particles("strong", 1), particles("strong", 0));
   EXPECT_NEAR(particles("weak", 1) / particles("weak", 0), 2, 0.5);
   EXPECT_NEAR(particles("sweep", 1) / particles("sweep", 0), 0.5, 0.15);
-  const std::string page = Contents(studio.folder / "report/scale.html");
+  const std::string page = Contents(shared.folder / "report/scale.html");
   EXPECT_THAT(page, HasSubstr("Where a step's time went"));
   EXPECT_THAT(page, testing::Not(testing::AnyOf(HasSubstr("nan"), HasSubstr("inf"))));
-  studio.Expect("spindrift scale puddle.yaml --server 127.0.0.1:1", 2, "has its own threads");
+  shared.Expect("spindrift scale puddle.yaml --server 127.0.0.1:1", 2, "has its own threads");
 }
 
 }  // namespace

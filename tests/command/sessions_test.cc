@@ -3,12 +3,12 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
 
-class SessionCommands : public testing::Test, protected Studio {
+class SessionCommands : public testing::Test, protected SharedServer {
  protected:
   SessionCommands() { Start("--state-dir state"); }
 

@@ -9,7 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "tests/harness/ranks.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -45,7 +45,7 @@ double CpuSecondsUsedBy(pid_t id, const std::function<void()>& stop) {
   return used;
 }
 
-class Stopping : public testing::TestWithParam<std::string>, protected Studio {
+class Stopping : public testing::TestWithParam<std::string>, protected SharedServer {
  protected:
   Stopping() { folder.Write("runaway.yaml", RunawayScene(GetParam())); }
 };
@@ -80,7 +80,7 @@ TEST_P(Stopping, SigtermEndsAServerThatKeepsItsSessions) {
   EXPECT_THAT(Log(), Not(HasSubstr("session_failed")));
 }
 
-class Runaway : public testing::Test, protected Studio {
+class Runaway : public testing::Test, protected SharedServer {
  protected:
   // Returns once the long kernel is under way.
   std::string Submit(const client::Client& client) const {
@@ -151,7 +151,7 @@ TEST_F(Runaway, ThatCrashesAThreadOfThePoolIsNotRunAgain) {
               HasSubstr("the server crashed while it made this frame"));
 }
 
-class RunawayOnRanks : public WithMpi<>, protected Studio {};
+class RunawayOnRanks : public WithMpi<>, protected SharedServer {};
 
 TEST_F(RunawayOnRanks, EndsOnEveryRank) {
   Start("--threads 1",
@@ -181,7 +181,7 @@ TEST_F(Runaway, SurfaceIsGivenUpAtASignal) {
   EXPECT_THAT(job.Wait().output, HasSubstr("its checkpoint is saved"));
 }
 
-class FrozenServer : public testing::Test, protected Studio {
+class FrozenServer : public testing::Test, protected SharedServer {
  protected:
   FrozenServer() {
     Eventually("a frame is written", [&] { return fs::exists(folder / "out/3.ply"); });
@@ -206,34 +206,34 @@ TEST_F(FrozenServer, DoesNotKeepItsClientFromStopping) {
 
 // A pipe that nobody reads is the slowest of writers.
 TEST(SlowWriter, HoldsTheSimulationBackAndStillLeavesACheckpoint) {
-  Studio studio;
-  fs::create_directory(studio.folder / "out");
-  ASSERT_EQ(mkfifo((studio.folder / "out/5.ply").c_str(), 0600), 0);
+  SharedServer shared;
+  fs::create_directory(shared.folder / "out");
+  ASSERT_EQ(mkfifo((shared.folder / "out/5.ply").c_str(), 0600), 0);
   const std::string run =
       "spindrift run puddle.yaml --checkpoint saved --checkpoint-every 1000 --out out/#.ply ";
-  Process job(studio.folder, "exec " + run + "--set frames=2000");
+  Process job(shared.folder, "exec " + run + "--set frames=2000");
   const pid_t own_server = ChildOf(job);
-  Eventually("frame 4 is written", [&] { return fs::exists(studio.folder / "out/4.ply"); });
+  Eventually("frame 4 is written", [&] { return fs::exists(shared.folder / "out/4.ply"); });
   AwaitIdle(own_server);
-  EXPECT_EQ(studio.Expect("find tmp -name '*.frame' | wc -l"), "4");
+  EXPECT_EQ(shared.Expect("find tmp -name '*.frame' | wc -l"), "4");
   job.SignalGroup(SIGTERM);
   const Outcome outcome = job.Wait();
   EXPECT_EQ(outcome.code, 143);
   EXPECT_THAT(outcome.output,
               HasSubstr("frame 5 is taking too long to write; its checkpoint is saved"));
-  fs::remove(studio.folder / "out/5.ply");
-  studio.Expect(run, 0, "resuming from frame 5");
-  studio.Expect("spindrift run puddle.yaml --out whole/#.ply");
-  EXPECT_TRUE(AreSame(FilesIn(studio.folder / "out"), FilesIn(studio.folder / "whole")));
+  fs::remove(shared.folder / "out/5.ply");
+  shared.Expect(run, 0, "resuming from frame 5");
+  shared.Expect("spindrift run puddle.yaml --out whole/#.ply");
+  EXPECT_TRUE(AreSame(FilesIn(shared.folder / "out"), FilesIn(shared.folder / "whole")));
 }
 
 TEST(SlowReader, OfAMeshDoesNotKeepARunFromStopping) {
-  const Studio studio;
-  ASSERT_EQ(mkfifo((studio.folder / "slow.obj").c_str(), 0600), 0);
-  Process job(studio.folder,
+  const SharedServer shared;
+  ASSERT_EQ(mkfifo((shared.folder / "slow.obj").c_str(), 0600), 0);
+  Process job(shared.folder,
               "exec spindrift run puddle.yaml --set colliders.ring.shape.mesh.file=slow.obj");
   // This returns once the command has opened the pipe.
-  const std::ofstream writer(studio.folder / "slow.obj");
+  const std::ofstream writer(shared.folder / "slow.obj");
   job.Signal(SIGTERM);
   EXPECT_EQ(job.Wait().code, 143);
 }

@@ -3,7 +3,7 @@
 
 #include "client/output/json.h"
 #include "tests/command/run_fixture.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -77,30 +77,30 @@ TEST_F(UsersFiles, ASampleThatSeedsTheSceneOutlivesItsFrame) {
 }
 
 TEST_F(UsersFiles, AFetchSparesWhatItsSessionWasReadFrom) {
-  Studio studio;
-  studio.Start("--state-dir state");
-  const std::string id = studio.Expect("spindrift submit puddle.yaml");
-  const std::string fork = studio.Expect("spindrift fork " + id);
+  SharedServer shared;
+  shared.Start("--state-dir state");
+  const std::string id = shared.Expect("spindrift submit puddle.yaml");
+  const std::string fork = shared.Expect("spindrift fork " + id);
   for (const std::string& session : {id, fork})
-    studio.Expect("spindrift fetch --frames 1 --out ring.obj " + session, 2, "would overwrite");
-  EXPECT_TRUE(Contents(studio.folder / "ring.obj") == Contents(kExamples / "ring.obj"));
-  studio.Expect(
+    shared.Expect("spindrift fetch --frames 1 --out ring.obj " + session, 2, "would overwrite");
+  EXPECT_TRUE(Contents(shared.folder / "ring.obj") == Contents(kExamples / "ring.obj"));
+  shared.Expect(
       "mkdir moved; cp ring.obj moved; spindrift fetch --frames 1 --out moved/ring.obj " + id, 2,
       "would overwrite a copy of the input");
 
   const std::string other_id =
-      studio.Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
-  studio.Expect("spindrift fetch " + other_id + " && spindrift fetch --out w.#.ply --frames 7-9 " +
+      shared.Expect("spindrift submit puddle.yaml --set 'gravity=[0, -1, 0]'");
+  shared.Expect("spindrift fetch " + other_id + " && spindrift fetch --out w.#.ply --frames 7-9 " +
                 id);
-  studio.Expect("spindrift fetch --out w.#.ply --frames 1-3 " + other_id, 0,
+  shared.Expect("spindrift fetch --out w.#.ply --frames 1-3 " + other_id, 0,
                 "frames 7-9, such as w.7.ply, are left from another");
 
   const std::string wedge =
-      studio.Expect("spindrift submit puddle.yaml --wedge frames=1,2 2>/dev/null");
+      shared.Expect("spindrift submit puddle.yaml --wedge frames=1,2 2>/dev/null");
   const std::string fetch = "spindrift fetch --out 'out/{wedge}/#.ply' " + wedge;
-  studio.Expect(fetch + " && " + fetch);
-  studio.folder.Write("out/wedges.json", R"({"wedges": "of cheese"})");
-  studio.Expect(fetch, 2, "out/wedges.json would be replaced");
+  shared.Expect(fetch + " && " + fetch);
+  shared.folder.Write("out/wedges.json", R"({"wedges": "of cheese"})");
+  shared.Expect(fetch, 2, "out/wedges.json would be replaced");
 }
 
 TEST_F(UsersFiles, ASideFileIsReplacedOnlyAsWeWroteIt) {

@@ -11,7 +11,7 @@
 
 #include "server/access/tokens.h"
 #include "tests/harness/http.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -44,7 +44,7 @@ std::unique_ptr<Message> RequestFor(const MethodDescriptor& method, const std::s
   return request;
 }
 
-class Access : public testing::Test, protected Studio {
+class Access : public testing::Test, protected SharedServer {
  protected:
   Access() {
     folder.Write("tokens", kTokens);
@@ -330,10 +330,10 @@ TEST(TokenFiles, GiveEachTokenItsNameAndRoleOrAnErrorThatRepeatsNone) {
 }
 
 TEST(TokenFiles, RefuseATitleAndARoleInThePlaceOfAName) {
-  Studio studio;
+  SharedServer shared;
   const auto expect = [&](const std::string& text, const std::string& error) {
-    studio.folder.Write("tokens", text);
-    studio.Expect("timeout 60 spindrift-server --listen 127.0.0.1:0 --http off --tokens tokens", 2,
+    shared.folder.Write("tokens", text);
+    shared.Expect("timeout 60 spindrift-server --listen 127.0.0.1:0 --http off --tokens tokens", 2,
                   error);
   };
   expect("Studio tokens\n0123456789abcdef ada\n", "tokens:1: a token needs at least 16 characters");
@@ -347,43 +347,43 @@ TEST(TokenFiles, RefuseATitleAndARoleInThePlaceOfAName) {
 }
 
 TEST(Connections, BeyondTheLimitAreClosedUntilOthersEnd) {
-  Studio studio;
-  studio.Start("--max-connections 2");
-  std::vector<client::Client> clients = {studio.Connect(), studio.Connect()};
-  studio.Expect("spindrift ls", 75);
-  EXPECT_GE(studio.Metric("connections_refused_total"), 1);
+  SharedServer shared;
+  shared.Start("--max-connections 2");
+  std::vector<client::Client> clients = {shared.Connect(), shared.Connect()};
+  shared.Expect("spindrift ls", 75);
+  EXPECT_GE(shared.Metric("connections_refused_total"), 1);
   clients.pop_back();
-  Eventually("there is room", [&] { return client::Client::Connect(studio.address).ok(); });
+  Eventually("there is room", [&] { return client::Client::Connect(shared.address).ok(); });
 }
 
 TEST(Tls, CoversBothPorts) {
-  Studio studio;
-  studio.folder.Write("tokens", kTokens);
-  studio.Expect(
+  SharedServer shared;
+  shared.folder.Write("tokens", kTokens);
+  shared.Expect(
       "for n in own other; do openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
       "-subj /CN=test "
       "-addext subjectAltName=IP:127.0.0.1 -keyout $n.key -out $n.pem; done");
   const std::string server =
       "spindrift-server --listen 127.0.0.1:0 --http 127.0.0.1:0 --tokens tokens --tls-cert "
       "own.pem ";
-  studio.Expect(server + "--tls-key other.key", 2, "is not the key of own.pem");
-  studio.Expect(server, 2, "requires --tls-key");
-  Process process(studio.folder, "exec " + server + "--tls-key own.key");
-  studio.address = process.AwaitLine("listening on ");
+  shared.Expect(server + "--tls-key other.key", 2, "is not the key of own.pem");
+  shared.Expect(server, 2, "requires --tls-key");
+  Process process(shared.folder, "exec " + server + "--tls-key own.key");
+  shared.address = process.AwaitLine("listening on ");
   const std::string url = process.AwaitLine("viewer at ");
   const std::string run =
-      "spindrift run puddle.yaml --token secret-token-of-ada --server " + studio.address;
-  studio.Expect(run + " --tls-ca own.pem", 0, "Frames 1 to 12");
-  studio.Expect(run + " --tls-ca other.pem", 75, "does it serve TLS, for that name");
-  studio.Expect(run, 75, "if it serves TLS, add --tls");
+      "spindrift run puddle.yaml --token secret-token-of-ada --server " + shared.address;
+  shared.Expect(run + " --tls-ca own.pem", 0, "Frames 1 to 12");
+  shared.Expect(run + " --tls-ca other.pem", 75, "does it serve TLS, for that name");
+  shared.Expect(run, 75, "if it serves TLS, add --tls");
   const std::string curl = "curl -s --noproxy '*' --cacert own.pem ";
-  studio.Expect(curl + url + "readyz " + url + "metrics", 0, "spindrift_frames_total 12");
+  shared.Expect(curl + url + "readyz " + url + "metrics", 0, "spindrift_frames_total 12");
   const std::string call = "printf '\\0\\0\\0\\0\\0' | " + curl +
                            "-o - --data-binary @- -H 'Content-Type: application/grpc-web' " + url +
                            "spindrift.v1.Spindrift/GetServerInfo";
-  studio.Expect(call, 0, "grpc-status: 16");
-  studio.Expect(call + " -H 'Authorization: Bearer secret-token-of-vic'", 0, "grpc-status: 0");
-  EXPECT_NE(Shell(studio.folder, curl + "http" + url.substr(5)).code, 0);
+  shared.Expect(call, 0, "grpc-status: 16");
+  shared.Expect(call + " -H 'Authorization: Bearer secret-token-of-vic'", 0, "grpc-status: 0");
+  EXPECT_NE(Shell(shared.folder, curl + "http" + url.substr(5)).code, 0);
   process.Signal(SIGTERM);
   EXPECT_EQ(process.Wait().code, 0);
 }

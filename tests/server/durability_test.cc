@@ -8,7 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -17,7 +17,7 @@ using testing::AnyOf;
 using testing::HasSubstr;
 using v1::Session;
 
-class Durability : public testing::Test, protected Studio {
+class Durability : public testing::Test, protected SharedServer {
  protected:
   fs::path FolderOf(const std::string& id) const { return folder.path() / "state/sessions" / id; }
 
@@ -182,17 +182,17 @@ TEST_F(Durability, ARunSaysTryAgainWhenItsServerComesBackWithoutIt) {
 // it is done.
 class Task {
  public:
-  Task(const Studio& studio, std::string name, std::string command)
-      : studio_(studio), name_(std::move(name)), command_(std::move(command)) {}
+  Task(const SharedServer& shared, std::string name, std::string command)
+      : shared_(shared), name_(std::move(name)), command_(std::move(command)) {}
 
   int rounds() const { return round_; }
   std::string FolderOf(int round) const { return absl::StrCat(name_, round); }
 
   void Keep() {
-    if (process_ && fs::exists(studio_.folder / "ended-" + name_)) Collect();
+    if (process_ && fs::exists(shared_.folder / "ended-" + name_)) Collect();
     if (process_) return;
     process_ = std::make_unique<Process>(
-        studio_.folder, studio_.Command(absl::StrCat("D=", FolderOf(round_), "; ", command_,
+        shared_.folder, shared_.Command(absl::StrCat("D=", FolderOf(round_), "; ", command_,
                                                      "; c=$?; touch ended-", name_, "; exit $c")));
   }
   void Kill() {
@@ -207,12 +207,12 @@ class Task {
   void Collect() {
     if (!process_) return;
     const Outcome outcome = std::exchange(process_, nullptr)->Wait();
-    fs::remove(studio_.folder / "ended-" + name_);
+    fs::remove(shared_.folder / "ended-" + name_);
     EXPECT_THAT(outcome.code, AnyOf(0, 75, 128 + SIGKILL)) << outcome.output;
     round_ += outcome.code == 0 ? 1 : 0;
   }
 
-  const Studio& studio_;
+  const SharedServer& shared_;
   const std::string name_, command_;
   int round_ = 0;
   std::unique_ptr<Process> process_;

@@ -5,7 +5,7 @@
 
 #include "tests/harness/http.h"
 #include "tests/harness/ranks.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -15,7 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 using v1::Session;
 
-class EmulatedGpu : public testing::Test, public Studio {
+class EmulatedGpu : public testing::Test, public SharedServer {
  protected:
   void SetUp() override {
     if (!fs::exists(bin / "spindrift-server")) GTEST_SKIP() << "the emulator needs nvcc";

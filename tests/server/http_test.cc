@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/harness/process.h"
+#include "tests/harness/shared_server.h"
 #include "tests/harness/simulate.h"
-#include "tests/harness/studio.h"
 
 namespace spindrift::test {
 namespace {

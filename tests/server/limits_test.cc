@@ -2,14 +2,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
 
 using testing::HasSubstr;
 
-class Limits : public testing::Test, protected Studio {
+class Limits : public testing::Test, protected SharedServer {
  protected:
   int64_t PeakBytes() const {
     const std::string status = Contents(absl::StrCat("/proc/", server->id(), "/status"));

@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "server/schedule/time_slicer.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -18,7 +18,7 @@ constexpr int kEndless = 1'000'000;
 // A puddle is estimated at a little over 16 MiB.
 constexpr const char* kRoomForOne = "--memory 20MiB ";
 
-class Scheduling : public testing::Test, protected Studio {};
+class Scheduling : public testing::Test, protected SharedServer {};
 
 TEST_F(Scheduling, ThirtyTwoClientsAtOnceGetTheBitsThatEachGetsAlone) {
   Start("");

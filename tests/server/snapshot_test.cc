@@ -7,7 +7,7 @@
 #include "gpu/device/hardware.h"
 #include "server/frame/particle_rows.h"
 #include "tests/harness/bare_simulation.h"
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 namespace spindrift::test {
 namespace {
@@ -75,7 +75,7 @@ colliders:
   - {name: tank, shape: {box: {min: [0, 0, 0], max: [2, 1, 1.28]}}, container: true}
 )";
 
-class LargeSession : public testing::Test, protected Studio {
+class LargeSession : public testing::Test, protected SharedServer {
  protected:
   int OpenSnapshots() const {
     int count = 0;

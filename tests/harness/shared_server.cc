@@ -1,4 +1,4 @@
-#include "tests/harness/studio.h"
+#include "tests/harness/shared_server.h"
 
 #include <unistd.h>
 
@@ -46,16 +46,16 @@ v1::SessionOptions Interactive() {
   return options;
 }
 
-// Each studio has its own loopback address, so that no other test takes its port between two
+// Each server has its own loopback address, so that no other test takes its port between two
 // starts.
-Studio::Studio()
+SharedServer::SharedServer()
     : address(absl::StrCat("127.", 1 + (getpid() >> 16), ".", getpid() >> 8 & 255, ".",
                            getpid() & 255, ":0")) {
   folder.Write("puddle.yaml", kPuddle);
   folder.Write("ring.obj", Contents(kExamples / "ring.obj"));
 }
 
-void Studio::Start(const std::string& flags, const std::string& prefix) {
+void SharedServer::Start(const std::string& flags, const std::string& prefix) {
   flags_ = flags;
   prefix_ = prefix;
   server = std::make_unique<Process>(
@@ -66,40 +66,41 @@ void Studio::Start(const std::string& flags, const std::string& prefix) {
   http_port = std::stoi(server->AwaitLine("metrics at http://127.0.0.1:"));
 }
 
-int Studio::Stop(int signal) {
+int SharedServer::Stop(int signal) {
   server->Signal(signal);
   return server->Wait().code;
 }
 
-std::string Studio::OnSmallDisk(const std::string& size) const {
+std::string SharedServer::OnSmallDisk(const std::string& size) const {
   const std::string prefix =
       "mkdir -p state; exec unshare -rm sh -c 'mount -t tmpfs -o size=" + size +
       " none state && exec \"$@\"' - ";
   return Shell(folder, prefix + "true").code == 0 ? prefix : "";
 }
 
-client::Client Studio::Connect(const std::string& token, double patience) const {
+client::Client SharedServer::Connect(const std::string& token, double patience) const {
   return Must(client::Client::Connect(address, {.token = token, .patience = patience}));
 }
 
-std::string Studio::Command(const std::string& command) const {
+std::string SharedServer::Command(const std::string& command) const {
   return absl::StrCat("export SPINDRIFT_SERVER=", address, "; ", command);
 }
 
-std::string Studio::Expect(const std::string& command, int code, const std::string& text) const {
+std::string SharedServer::Expect(const std::string& command, int code,
+                                 const std::string& text) const {
   const Outcome outcome = Shell(folder, Command(command));
   EXPECT_EQ(outcome.code, code) << command << "\n" << outcome.output;
   EXPECT_THAT(outcome.output, testing::HasSubstr(text)) << command;
   return std::string(absl::StripTrailingAsciiWhitespace(outcome.output));
 }
 
-std::string Studio::Metrics() const {
+std::string SharedServer::Metrics() const {
   const HttpConnection connection(http_port);
   connection.Send("GET /metrics", "Host: localhost\r\n");
   return connection.ReadAll();
 }
 
-double Studio::Metric(const std::string& series) const {
+double SharedServer::Metric(const std::string& series) const {
   const std::string text = Metrics();
   const std::string start = "\nspindrift_" + series + " ";
   const size_t at = text.find(start);

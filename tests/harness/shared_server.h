@@ -20,10 +20,10 @@ void Eventually(const std::string& what, const std::function<bool()>& holds);
 v1::SessionOptions Submitted();
 v1::SessionOptions Interactive();
 
-class Studio {
+class SharedServer {
  public:
   // The folder starts with the puddle as puddle.yaml, with 12 frames. No server runs yet.
-  Studio();
+  SharedServer();
 
   // `prefix` is shell text that goes before the program. It and `flags` are kept for later starts.
   void Start(const std::string& flags, const std::string& prefix = "exec ");
