@@ -65,21 +65,23 @@ class FrameLedger {
   Survey SurveyDisk(std::span<const int32_t> planned = {}) const;
 
  private:
-  // What one file's origin says about it, before its neighbours are considered.
+  // Whether a frame's file belongs to our simulation, judged by its origin alone, before its
+  // neighbours are considered.
   struct Verdict {
     enum class Kind {
-      // It belongs if nothing separates it from the anchors.
+      // The file belongs unless a break in the sequence separates it from the kAnchor files.
       kCandidate,
-      // It is known to belong.
+      // The file is known to belong.
       kAnchor,
-      // It is a candidate that was computed from another scene.
+      // The file was computed from another scene. It is like a kCandidate, except that only the
+      // kAnchor files of our own scene count for it.
       kOtherScene,
-      // It is known not to belong.
+      // The file is known not to belong.
       kForeign
     };
     Kind kind = Kind::kCandidate;
     bool has_own_scene = false;
-    // It names our scene, options and release, and yet its hashes differ from ours.
+    // The file names our scene, options and release, and yet its hashes differ from ours.
     bool contradicts_scene = false;
   };
 

@@ -10,7 +10,7 @@
 namespace spindrift::client {
 namespace {
 
-// Returns what it prints.
+// Runs usdcat with these arguments, and returns its standard output and standard error together.
 absl::StatusOr<std::string> RunUsdcat(std::vector<std::string> words) {
   words.insert(words.begin(), "usdcat");
   ASSIGN_OR_RETURN(const auto usdcat,

@@ -16,13 +16,13 @@ namespace {
 // std::regex recurses for each character, so a longer line could overflow the stack.
 constexpr size_t kMaxMatchedBytes = 5000;
 
-bool MatchesLine(const std::string& line, const std::regex& form, std::smatch& match) {
-  return line.size() < kMaxMatchedBytes && std::regex_match(line, match, form);
+bool MatchesLine(const std::string& line, const std::regex& pattern, std::smatch& match) {
+  return line.size() < kMaxMatchedBytes && std::regex_match(line, match, pattern);
 }
 
-bool MatchesLine(const std::string& line, const std::regex& form) {
+bool MatchesLine(const std::string& line, const std::regex& pattern) {
   std::smatch match;
-  return MatchesLine(line, form, match);
+  return MatchesLine(line, pattern, match);
 }
 
 // Returns whether the clips play in order, each at its own frame, and span the stage's range.

@@ -146,7 +146,8 @@ std::optional<v1::FrameRange> Outputs::FramesToCompare(int32_t first, int32_t la
   return range;
 }
 
-void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms) {
+void Outputs::SetStage(const v1::Scene& scene, Pieces stage,
+                       Scenery::FetchChangedMeshes fetch_changed_meshes) {
   std::map<int32_t, Pieces> instances;
   for (const v1::StagePiece& piece : stage) {
     if (piece.has_instance_of()) instances[piece.instance_of()].push_back(piece);
@@ -159,7 +160,8 @@ void Outputs::SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms
         sequence.cache->SetInstance(object, InstanceOf(pieces, object));
     }
   }
-  playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_forms)), resolution_);
+  playblast_.emplace(scene, Scenery(std::move(stage), std::move(fetch_changed_meshes)),
+                     resolution_);
 }
 
 absl::Status Outputs::WriteOrCompare(CacheWriter& cache, int32_t frame, PointCloud cloud,

@@ -81,7 +81,8 @@ class Outputs {
   // The caller must give it the scene before Write, and every frame that the command receives.
   RunOrigins& origins() { return *origins_; }
   // If needs_stage() is true, call this before Write.
-  void SetStage(const v1::Scene& scene, Pieces stage, Scenery::FetchForms fetch_forms);
+  void SetStage(const v1::Scene& scene, Pieces stage,
+                Scenery::FetchChangedMeshes fetch_changed_meshes);
   void SetMesher(Mesher mesher) { mesher_ = std::move(mesher); }
   // Writes nothing for a frame that is not wanted.
   absl::Status Write(const Frame& frame, const Notify& notify);

@@ -15,26 +15,27 @@ using Pieces = std::vector<v1::StagePiece>;
 
 class Scenery {
  public:
-  // Returns what StreamForms sends for a frame.
-  using FetchForms = std::function<absl::StatusOr<Pieces>(const v1::FrameHeader&)>;
+  // Returns the collider meshes that have changed by a frame, as StreamForms sends them.
+  using FetchChangedMeshes = std::function<absl::StatusOr<Pieces>(const v1::FrameHeader&)>;
 
-  Scenery(Pieces stage, FetchForms fetch) : stage_(std::move(stage)), fetch_(std::move(fetch)) {}
+  Scenery(Pieces stage, FetchChangedMeshes fetch)
+      : stage_(std::move(stage)), fetch_(std::move(fetch)) {}
 
   // The pointers are valid until the next call.
   absl::StatusOr<std::vector<const v1::StagePiece*>> At(const v1::FrameHeader& header) {
-    std::map<int32_t, uint64_t> forms;
+    std::map<int32_t, uint64_t> shape_versions;
     for (const v1::ColliderPose& pose : header.colliders()) {
-      if (pose.form() != 0) forms[pose.collider()] = pose.form();
+      if (pose.form() != 0) shape_versions[pose.collider()] = pose.form();
     }
-    if (forms != forms_) {
-      absl::StatusOr<Pieces> fetched = forms.empty() ? Pieces() : fetch_(header);
+    if (shape_versions != shape_versions_) {
+      absl::StatusOr<Pieces> fetched = shape_versions.empty() ? Pieces() : fetch_(header);
       if (!fetched.ok()) return fetched.status();
       changed_ = *std::move(fetched);
-      forms_ = forms;
+      shape_versions_ = shape_versions;
     }
     std::vector<const v1::StagePiece*> pieces;
     for (const v1::StagePiece& piece : stage_) {
-      if (!forms.contains(piece.collider())) pieces.push_back(&piece);
+      if (!shape_versions.contains(piece.collider())) pieces.push_back(&piece);
     }
     for (const v1::StagePiece& piece : changed_) pieces.push_back(&piece);
     return pieces;
@@ -42,9 +43,9 @@ class Scenery {
 
  private:
   Pieces stage_, changed_;
-  FetchForms fetch_;
+  FetchChangedMeshes fetch_;
   // The ColliderPose.form of each collider in `changed_`.
-  std::map<int32_t, uint64_t> forms_;
+  std::map<int32_t, uint64_t> shape_versions_;
 };
 
 }  // namespace spindrift::client

@@ -156,8 +156,8 @@ class Binder {
       return Expected("a map of keys and values", node, owner);
     }
     for (const Node::Entry& entry : node.entries) {
-      // These keys are not part of the scene: x-These are for the file's own use: a place for
-      // anchors, and a hint for editors. holds anchors, and $schema is a hint for editors.
+      // These keys are not part of the scene. One that starts with x- holds YAML anchors, and
+      // $schema is a hint for editors.
       if (path.indexed.empty() && (entry.key.starts_with("x-") || entry.key == "$schema")) continue;
       ASSIGN_OR_RETURN(const FieldDescriptor* field, FindField(entry, owner, message));
       RETURN_IF_ERROR(BindField(entry, field, path.Field(field->name()), message));

@@ -143,12 +143,12 @@ void SendChangedColliders(const Model& model, double time, SendPiece send) {
 void AddPoses(const Model& base, const Model& now, v1::FrameHeader& header) {
   for (int i = 0; i < std::ssize(now.colliders); ++i) {
     const std::array<double, 12> matrix = MatrixAt(now.colliders[i].shape(), header.time());
-    const uint64_t form = ShapeVersionAt(now.colliders[i], header.time());
-    if (form == 0 && matrix == MatrixAt(base.colliders[i].shape(), 0)) continue;
+    const uint64_t shape_version = ShapeVersionAt(now.colliders[i], header.time());
+    if (shape_version == 0 && matrix == MatrixAt(base.colliders[i].shape(), 0)) continue;
     v1::ColliderPose& pose = *header.add_colliders();
     pose.set_collider(i);
     pose.mutable_matrix()->Assign(matrix.begin(), matrix.end());
-    pose.set_form(form);
+    pose.set_form(shape_version);
   }
 }
 

@@ -14,7 +14,7 @@ namespace spindrift::server {
 enum class ChunkUse {
   // The attributes that users see, with positions in metres.
   kFrame,
-  // The exact state.
+  // Every attribute that is carried from step to step, bit for bit, so that a run can resume.
   kCheckpoint,
 };
 

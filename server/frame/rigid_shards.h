@@ -8,7 +8,8 @@
 
 namespace spindrift::server {
 
-// Returns zero for null.
+// `state` is null if there are no rigid bodies or they have not been stepped, and then there are no
+// shards.
 int32_t CountRigidShards(const RigidState* state);
 void EncodeRigidShard(const RigidState& state, int32_t number, v1::ParticleChunk& shard);
 

@@ -35,9 +35,9 @@ bool BelongToScene(const Model& model, const HostParticles& particles, int64_t n
   return true;
 }
 
-HostParticles NoParticles(const Schema& schema, int64_t room) {
+HostParticles NoParticles(const Schema& schema, int64_t capacity) {
   HostParticles particles;
-  particles.Resize(schema, room);
+  particles.Resize(schema, capacity);
   particles.Resize(schema, 0);
   return particles;
 }

@@ -27,22 +27,22 @@ IndexedMesh DepthMorphStart(const IndexedMesh& before, IndexedMesh after, const 
 
 }  // namespace
 
-std::optional<ShapeCache::Entry> ShapeCache::Find(uint64_t edition) const {
+std::optional<ShapeCache::Entry> ShapeCache::Find(uint64_t shape_id) const {
   const absl::MutexLock lock(&mutex_);
   for (const Entry& entry : entries_) {
-    if (entry.collider.shape_id() == edition) return entry;
+    if (entry.collider.shape_id() == shape_id) return entry;
   }
   return std::nullopt;
 }
 
-bool ShapeCache::HasEverHad(uint64_t edition) const {
+bool ShapeCache::WasEverAdded(uint64_t shape_id) const {
   const absl::MutexLock lock(&mutex_);
-  return editions_.contains(edition);
+  return added_ids_.contains(shape_id);
 }
 
 void ShapeCache::Add(const Entry& entry, size_t limit) {
   const absl::MutexLock lock(&mutex_);
-  editions_.insert(entry.collider.shape_id());
+  added_ids_.insert(entry.collider.shape_id());
   entries_.push_back(entry);
   if (entries_.size() > limit) entries_.pop_front();
 }
@@ -53,17 +53,17 @@ ColliderEdits::ColliderEdits(const v1::Scene& scene, const Model& base, const As
   for (const Collider& collider : base.colliders) histories_.push_back({collider.shape().motion()});
 }
 
-absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const ScenePath& place) {
+absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const ScenePath& edit_path) {
   History& history = histories_[collider];
   const double from = wire::TimeOfFrame(scene_, edit.frame());
   const double to = wire::TimeOfFrame(scene_, edit.frame() + edit.over());
   if (edit.has_move()) history.motion.Drag(from, to, ToVector(edit.to()));
   if (edit.has_transform()) {
     ASSIGN_OR_RETURN(Motion next,
-                     CompileMotion(scene_, edit.transform(), place.Field("transform")));
+                     CompileMotion(scene_, edit.transform(), edit_path.Field("transform")));
     if (!edit.has_shape() &&
         Smallest(Times(next.scale.At(to), history.motion.scale.At(from))) < 0) {
-      return place.Field("transform")
+      return edit_path.Field("transform")
           .Error("must not change the sign of the scale, which would take it through zero");
     }
     next.offset = history.motion.offset;
@@ -71,7 +71,8 @@ absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const Scen
   }
   if (!edit.has_shape()) return absl::OkStatus();
   if (!edit.shape().mesh().later_assets().empty()) {
-    return place.Field("shape").Error("must not be animated in an edit; replace it at each frame");
+    return edit_path.Field("shape").Error(
+        "must not be animated in an edit; replace it at each frame");
   }
   // An earlier shape at the same frame is never visible, so nothing deforms from it.
   if (history.reshaping == nullptr) {
@@ -81,12 +82,12 @@ absl::Status ColliderEdits::Apply(const v1::Edit& edit, int collider, const Scen
   }
   if (edit.has_transform()) history.before = nullptr;
   history.reshaping = &edit;
-  history.place = place;
+  history.edit_path = edit_path;
   history.scale = history.motion.scale.At(from);
   return absl::OkStatus();
 }
 
-uint64_t ColliderEdits::EditionOf(int collider) const {
+uint64_t ColliderEdits::ShapeIdOf(int collider) const {
   const History& history = histories_[collider];
   const std::string hash =
       Sha256()
@@ -99,12 +100,12 @@ uint64_t ColliderEdits::EditionOf(int collider) const {
 }
 
 absl::Status ColliderEdits::CheckShape(int collider) {
-  return cache_.HasEverHad(EditionOf(collider)) ? absl::OkStatus() : Reshaped(collider).status();
+  return cache_.WasEverAdded(ShapeIdOf(collider)) ? absl::OkStatus() : Reshaped(collider).status();
 }
 
 absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const {
   const v1::Shape& shape = history.reshaping->shape();
-  const ScenePath path = history.place.Field("shape");
+  const ScenePath path = history.edit_path.Field("shape");
   const Motion scaled{.scale = {{{0, history.scale}}}};
   Deformation::Keys keys{wire::TimeOfFrame(scene_, history.reshaping->frame()),
                          wire::FrameSeconds(scene_)};
@@ -131,13 +132,13 @@ absl::StatusOr<Shape> ColliderEdits::CompileLatest(const History& history) const
 }
 
 absl::StatusOr<ShapeCache::Entry> ColliderEdits::Reshaped(int collider) {
-  const uint64_t edition = EditionOf(collider);
-  if (std::optional<ShapeCache::Entry> kept = cache_.Find(edition)) return *std::move(kept);
+  const uint64_t shape_id = ShapeIdOf(collider);
+  if (std::optional<ShapeCache::Entry> kept = cache_.Find(shape_id)) return *std::move(kept);
   ASSIGN_OR_RETURN(Shape shape, CompileLatest(histories_[collider]));
   const bool is_gradual =
       shape.deformation() != nullptr && histories_[collider].reshaping->shape().has_mesh();
   ShapeCache::Entry entry{MakeCollider(scene_, collider, std::move(shape)), is_gradual};
-  entry.collider.set_shape_id(edition);
+  entry.collider.set_shape_id(shape_id);
   cache_.Add(entry, 2 * base_.colliders.size() + 1);
   return entry;
 }

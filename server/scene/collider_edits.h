@@ -21,14 +21,14 @@ class ShapeCache {
     bool is_gradual;
   };
 
-  std::optional<Entry> Find(uint64_t edition) const;
-  bool HasEverHad(uint64_t edition) const;
+  std::optional<Entry> Find(uint64_t shape_id) const;
+  bool WasEverAdded(uint64_t shape_id) const;
   void Add(const Entry& entry, size_t limit);
 
  private:
   mutable absl::Mutex mutex_;
   std::deque<Entry> entries_ ABSL_GUARDED_BY(mutex_);
-  std::set<uint64_t> editions_ ABSL_GUARDED_BY(mutex_);
+  std::set<uint64_t> added_ids_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Edits must be applied in the order in which they act. A shape is compiled only when it is needed.
@@ -38,8 +38,8 @@ class ColliderEdits {
   ColliderEdits(const v1::Scene& scene, const Model& base, const AssetStore& assets,
                 ShapeCache& cache);
 
-  // Applies a `move` or a `replace`. `place` is the edit's path, for errors.
-  absl::Status Apply(const v1::Edit& edit, int collider, const wire::ScenePath& place);
+  // Applies a `move` or a `replace`. `edit_path` is used in errors.
+  absl::Status Apply(const v1::Edit& edit, int collider, const wire::ScenePath& edit_path);
   // Checks that the collider's latest shape compiles.
   absl::Status CheckShape(int collider);
   // Writes the edited colliders to `model`, a copy of the base that will step on from `frame`.
@@ -50,13 +50,13 @@ class ColliderEdits {
     Motion motion;
     // The latest edit with a shape, its path, and the collider's scale at its time.
     const v1::Edit* reshaping = nullptr;
-    wire::ScenePath place;
+    wire::ScenePath edit_path;
     Vec3d scale = {};
     // The shape that the latest one may deform from. Null if the edit also had a transform.
     const v1::Shape* before = nullptr;
   };
 
-  uint64_t EditionOf(int collider) const;
+  uint64_t ShapeIdOf(int collider) const;
   absl::StatusOr<ShapeCache::Entry> Reshaped(int collider);
   absl::StatusOr<Shape> CompileLatest(const History& history) const;
 

@@ -6,7 +6,7 @@
 
 namespace spindrift::server {
 
-// Adds the shape's hulls to `library`. `path` is the shape's place in the scene.
+// Adds the shape's hulls to `library`. `path` locates the shape in the scene.
 absl::StatusOr<Assembly> CompileAssembly(const v1::Scene& scene, const v1::Shape& shape,
                                          const AssetStore& assets, const wire::ScenePath& path,
                                          BodyShapeLibrary& library);

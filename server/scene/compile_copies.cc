@@ -43,9 +43,9 @@ absl::StatusOr<std::vector<Motion>> GridCopies(const v1::Copies& copies, const M
   const Vec3<int> whole = Cast<int>(count);
   std::vector<Motion> motions;
   for (int i = 0; i < whole.x * whole.y * whole.z; ++i) {
-    const Vec3<int> place = {i % whole.x, i / whole.x % whole.y, i / whole.x / whole.y};
+    const Vec3<int> cell = {i % whole.x, i / whole.x % whole.y, i / whole.x / whole.y};
     motions.push_back(
-        Transformed(own, {.position = Times(Cast<double>(place), ToVector(copies.step()))}));
+        Transformed(own, {.position = Times(Cast<double>(cell), ToVector(copies.step()))}));
   }
   return motions;
 }
@@ -92,14 +92,15 @@ absl::StatusOr<std::vector<Motion>> CompileCopies(const v1::Scene& scene, const 
                    CompileMotion(scene, object.transform(), path.Field("transform")));
   if (!object.has_copies()) return std::vector{own};
   const v1::Copies& copies = object.copies();
-  const ScenePath place = path.Field("copies");
+  const ScenePath copies_path = path.Field("copies");
   if ((copies.count().empty() ? 0 : 1) + (copies.list().empty() ? 0 : 1) +
           (copies.has_random() ? 1 : 0) !=
       1)
-    return place.Error(R"(needs one of "count", "list" and "random")");
-  if (!copies.count().empty()) return GridCopies(copies, own, place);
-  if (!copies.step().empty()) return place.Field("step").Error("is only for a count");
-  if (copies.has_random()) return RandomCopies(copies.random(), own, bounds, SeedOf(scene, place));
+    return copies_path.Error(R"(needs one of "count", "list" and "random")");
+  if (!copies.count().empty()) return GridCopies(copies, own, copies_path);
+  if (!copies.step().empty()) return copies_path.Field("step").Error("is only for a count");
+  if (copies.has_random())
+    return RandomCopies(copies.random(), own, bounds, SeedOf(scene, copies_path));
   std::vector<Motion> motions;
   for (const v1::Copy& copy : copies.list()) motions.push_back(Transformed(own, TransformOf(copy)));
   return motions;

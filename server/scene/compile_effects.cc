@@ -113,9 +113,9 @@ class EffectsCompiler {
     ASSIGN_OR_RETURN(const Selection selection, Select(own, path));
     const auto add = [&](const char* key, const std::string& text, Rule::Effect effect,
                          uint32_t word) {
-      const ScenePath place = path.Field(is_rigid ? "rigid" : "particles").Field(key);
-      ASSIGN_OR_RETURN(const Program program, Compile(text, 3, place));
-      effects_.birth_rules.push_back({place.named, {effect, word, program, selection}});
+      const ScenePath key_path = path.Field(is_rigid ? "rigid" : "particles").Field(key);
+      ASSIGN_OR_RETURN(const Program program, Compile(text, 3, key_path));
+      effects_.birth_rules.push_back({key_path.named, {effect, word, program, selection}});
       return absl::OkStatus();
     };
     // A rigid body already has its orientation from its transform.

@@ -88,10 +88,10 @@ absl::Status CompileKeys(const v1::Scene& scene, const v1::Emitter& source, cons
   for (int i = 0; i < source.keys_size(); ++i) {
     const v1::EmitterKey& key = source.keys(i);
     const double time = TimeOf(scene, key);
-    const ScenePath place = path.Field("keys").Element(i);
-    if (!key.has_rate() && !key.has_speed()) return place.Error("needs rate or speed");
-    if (key.has_rate()) RETURN_IF_ERROR(AddKey(emitter.rate, time, {key.rate()}, place));
-    if (key.has_speed()) RETURN_IF_ERROR(AddKey(emitter.speed, time, {key.speed()}, place));
+    const ScenePath key_path = path.Field("keys").Element(i);
+    if (!key.has_rate() && !key.has_speed()) return key_path.Error("needs rate or speed");
+    if (key.has_rate()) RETURN_IF_ERROR(AddKey(emitter.rate, time, {key.rate()}, key_path));
+    if (key.has_speed()) RETURN_IF_ERROR(AddKey(emitter.speed, time, {key.speed()}, key_path));
   }
   if (emitter.rate.keys.empty()) emitter.rate.keys.push_back({0, {source.rate()}});
   if (emitter.speed.keys.empty()) emitter.speed.keys.push_back({0, {source.speed()}});

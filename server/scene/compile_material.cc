@@ -81,14 +81,16 @@ absl::Status CompileGroups(const v1::Scene& scene, Model& model) {
   std::map<std::string, uint32_t> ignored;
   for (int i = 0; i < scene.objects_size(); ++i) {
     const v1::Object& object = scene.objects(i);
-    const ScenePath place = ScenePath{}.Field("objects").Element(i, object.name()).Field("ignores");
+    const ScenePath ignores_path =
+        ScenePath{}.Field("objects").Element(i, object.name()).Field("ignores");
     for (const std::string& name : object.ignores()) {
       if (std::ranges::count(scene.objects(), name, GroupOf) == 0)
-        return place.Error("names \"" + name + "\", which is no group, nor an object without one");
+        return ignores_path.Error("names \"" + name +
+                                  "\", which is no group, nor an object without one");
       for (const std::string* group : {&name, &GroupOf(object)}) {
         if (bits.contains(*group)) continue;
         if (bits.size() + 1 >= Material::kMaxGroups)
-          return place.Error("is over the limit of 29 groups that ignore or are ignored");
+          return ignores_path.Error("is over the limit of 29 groups that ignore or are ignored");
         bits.emplace(*group, 2U << bits.size());
       }
       ignored[name] |= bits[GroupOf(object)];

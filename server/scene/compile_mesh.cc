@@ -143,16 +143,16 @@ absl::StatusOr<IndexedMesh> CompoundMesh(const v1::Scene& scene, const v1::Compo
                                          const AssetStore& assets, const ScenePath& path) {
   IndexedMesh all{.is_watertight = true};
   for (int i = 0; i < compound.parts_size(); ++i) {
-    const ScenePath place = path.Field("parts").Element(i);
+    const ScenePath part_path = path.Field("parts").Element(i);
     ASSIGN_OR_RETURN(Motion motion, CompileStillMotion(scene, compound.parts(i).transform(),
-                                                       place.Field("transform")));
+                                                       part_path.Field("transform")));
     ASSIGN_OR_RETURN(const Shape part,
                      CompileShape(scene, compound.parts(i).shape(), std::move(motion), assets,
-                                  place.Field("shape")));
+                                  part_path.Field("shape")));
     if (!part.bounded())
-      return place.Field("shape").Error("is a plane, which has no end; use a box");
+      return part_path.Field("shape").Error("is a plane, which has no end; use a box");
     RETURN_IF_ERROR(
-        CheckStillSolid(part, place.Field("shape"), "close its holes, or use its hull"));
+        CheckStillSolid(part, part_path.Field("shape"), "close its holes, or use its hull"));
     const Pose pose = part.PoseAt(0);
     const IndexedMesh own =
         SurfaceOf(part, pose, Smallest(part.TightBounds(pose).size()) / 10, false);
@@ -216,27 +216,27 @@ std::vector<Vec3f> ShiftsBetween(const std::vector<Vec3d>& before,
 absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& shape,
                                        Motion motion, const AssetStore& assets,
                                        const ScenePath& path) {
-  const ScenePath place =
+  const ScenePath kind_path =
       path.Field(v1::Shape::descriptor()->FindFieldByNumber(shape.kind_case())->name());
   IndexedMesh mesh;
   Deformation::Keys later{.seconds_apart = wire::FrameSeconds(scene)};
   if (shape.has_mesh()) {
-    ASSIGN_OR_RETURN(MeshAsset asset, MeshAsset::Load(shape.mesh(), assets, place));
+    ASSIGN_OR_RETURN(MeshAsset asset, MeshAsset::Load(shape.mesh(), assets, kind_path));
     if (std::ssize(asset.mesh.vertices) * shape.mesh().later_assets_size() >
         wire::kMaxKeyedVertices) {
-      return place.Error("has vertices times frames over the limit of 200 million");
+      return kind_path.Error("has vertices times frames over the limit of 200 million");
     }
     int32_t frame = scene.start_frame();
     for (const std::string& name : shape.mesh().later_assets()) {
-      ASSIGN_OR_RETURN(const auto vertices, asset.LoadLater(name, ++frame, assets, place));
+      ASSIGN_OR_RETURN(const auto vertices, asset.LoadLater(name, ++frame, assets, kind_path));
       later.displacements.push_back(ShiftsBetween(asset.mesh.vertices, vertices));
     }
     mesh = std::move(asset.mesh);
   } else {
-    ASSIGN_OR_RETURN(mesh, MakeMesh(scene, shape, assets, place));
+    ASSIGN_OR_RETURN(mesh, MakeMesh(scene, shape, assets, kind_path));
   }
   Shape result(std::move(mesh), std::move(motion), std::move(later));
-  if (result.mesh()->triangles().empty()) return place.Error("has no triangle with an area");
+  if (result.mesh()->triangles().empty()) return kind_path.Error("has no triangle with an area");
   return result;
 }
 

@@ -9,7 +9,7 @@ namespace spindrift::server {
 // Returns each vertex's displacement from `before` to `after`, which have the same vertices.
 std::vector<Vec3f> ShiftsBetween(const std::vector<Vec3d>& before, const std::vector<Vec3d>& after);
 
-// Compiles any shape that is not a primitive. `path` is the shape's place in the scene.
+// Compiles any shape that is not a primitive. `path` locates the shape in the scene.
 absl::StatusOr<Shape> CompileMeshShape(const v1::Scene& scene, const v1::Shape& shape,
                                        Motion motion, const AssetStore& assets,
                                        const wire::ScenePath& path);

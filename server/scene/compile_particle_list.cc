@@ -60,7 +60,7 @@ void SkipInitialRulesForGivenAttributes(Model& model) {
 
 absl::StatusOr<ParticleBatch> CompileParticleList(const v1::ParticleList& source, int32_t object,
                                                   const Model& model, const AssetStore& assets,
-                                                  const ScenePath& path, const Affine& place) {
+                                                  const ScenePath& path, const Affine& transform) {
   ASSIGN_OR_RETURN(const v1::ParticleList list, LoadParticles(source, assets, path));
   if (model.objects[object].structure)
     return path.Error(
@@ -78,7 +78,7 @@ absl::StatusOr<ParticleBatch> CompileParticleList(const v1::ParticleList& source
   HostParticles& particles = batch.particles;
   particles.Resize(model.schema, list.positions_size() / 3);
   for (int i = 0; i < particles.count; ++i) {
-    Position position = model.scale.ToUnits(place(VectorAt(list.positions(), i)));
+    Position position = model.scale.ToUnits(transform(VectorAt(list.positions(), i)));
     if (model.is_planar) position.z = 0;
     if (!InsideWorld(position)) {
       return path.Error(
@@ -88,7 +88,7 @@ absl::StatusOr<ParticleBatch> CompileParticleList(const v1::ParticleList& source
     particles.Set(model.core.object, i, object);
     if (!list.velocities().empty())
       particles.Set(model.core.velocity, i,
-                    Cast<float>(place.Linear(VectorAt(list.velocities(), i))));
+                    Cast<float>(transform.Linear(VectorAt(list.velocities(), i))));
     if (!model.effects) continue;
     particles.Set(model.aging.value().lifetime, i,
                   list.lifetimes().empty() ? kForever : static_cast<float>(list.lifetimes(i)));

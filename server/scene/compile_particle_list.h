@@ -6,11 +6,11 @@
 namespace spindrift::server {
 
 // Compiles a list of particles, which may be empty, for one of the model's objects. They are
-// transformed by `place`.
+// mapped by `transform`.
 absl::StatusOr<ParticleBatch> CompileParticleList(const v1::ParticleList& source, int32_t object,
                                                   const Model& model, const AssetStore& assets,
                                                   const wire::ScenePath& path,
-                                                  const Affine& place = {});
+                                                  const Affine& transform = {});
 
 // Gives the objects their `points`, once the model has all its attributes.
 absl::Status CompilePoints(const v1::Scene& scene, const AssetStore& assets, Model& model);

@@ -155,12 +155,12 @@ absl::Status AddRagdolls(const v1::Scene& scene, int32_t number, const AssetStor
                          const ScenePath& path, Object& object, RigidModel& rigid) {
   const v1::Object& source = scene.objects(number);
   const v1::Ragdoll& keys = source.ragdoll();
-  const ScenePath place = path.Field("ragdoll");
+  const ScenePath ragdoll_path = path.Field("ragdoll");
   if (keys.has_blend() && !keys.has_release())
-    return place.Field("blend").Error("needs \"release\"");
-  ASSIGN_OR_RETURN(Skeleton skeleton, LoadSkeleton(keys, assets, place));
+    return ragdoll_path.Field("blend").Error("needs \"release\"");
+  ASSIGN_OR_RETURN(Skeleton skeleton, LoadSkeleton(keys, assets, ragdoll_path));
   RagdollTemplate prototype(keys, std::move(skeleton));
-  RETURN_IF_ERROR(prototype.Make(place, rigid.library));
+  RETURN_IF_ERROR(prototype.Make(ragdoll_path, rigid.library));
   ASSIGN_OR_RETURN(const std::vector<Motion> motions,
                    CompileCopies(scene, source, prototype.bounds(), path));
   if (motions.size() > 10'000)

@@ -37,16 +37,16 @@ absl::Status CheckRigidKeys(const SceneIndex& index, const v1::Object& source,
                : absl::OkStatus();
   }
   const v1::Rigid& rigid = source.rigid();
-  const ScenePath place = path.Field("rigid");
+  const ScenePath rigid_path = path.Field("rigid");
   if (!source.has_shape()) return path.Error("needs \"shape\"");
   if (rigid.has_mass() && rigid.has_density())
-    return place.Error(R"(has both "mass" and "density"; it takes one)");
+    return rigid_path.Error(R"(has both "mass" and "density"; it takes one)");
   if (rigid.has_blend() && !rigid.has_release())
-    return place.Field("blend").Error("needs \"release\"");
-  if (!index.IsFed(source))
-    return rigid.has_orientation()
-               ? place.Field("orientation").Error("is for emitted bodies; use transform.rotate")
-               : absl::OkStatus();
+    return rigid_path.Field("blend").Error("needs \"release\"");
+  if (!index.IsFed(source)) {
+    if (!rigid.has_orientation()) return absl::OkStatus();
+    return rigid_path.Field("orientation").Error("is for emitted bodies; use transform.rotate");
+  }
   if (source.has_copies() || !source.transform().keys().empty() || rigid.has_release())
     return path.Error(
         "is fed by an emitter, which makes one of it for each birth; it cannot have copies, keys "

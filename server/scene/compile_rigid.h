@@ -11,7 +11,7 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
                                                                const AssetStore& assets,
                                                                Model& model);
 
-// The two functions below serve both rigid bodies and ragdolls. `path` is the object's place.
+// The two functions below serve both rigid bodies and ragdolls. `path` locates the object.
 absl::StatusOr<int32_t> AddShape(const Assembly& assembly, const Vec3d& scale, double density,
                                  double mass, const wire::ScenePath& path,
                                  BodyShapeLibrary& library);

@@ -9,7 +9,7 @@
 namespace spindrift::server {
 
 // Checks a scene and turns it into the engine's model, leaving out its edits. Errors carry their
-// place in the scene.
+// path in the scene.
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
                                                           const AssetStore& assets);
 

@@ -72,16 +72,16 @@ absl::StatusOr<Motion> CompileMotion(const v1::Scene& scene, const v1::Transform
   RETURN_IF_ERROR(CheckScale(scale, {}, path.Field("scale")));
   for (int i = 0; i < transform.keys_size(); ++i) {
     const v1::TransformKey& key = transform.keys(i);
-    const ScenePath place = path.Field("keys").Element(i);
+    const ScenePath key_path = path.Field("keys").Element(i);
     const double time = TimeOf(scene, key);
     if (!key.scale().empty()) {
-      RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, place.Field("scale")));
+      RETURN_IF_ERROR(CheckScale(ToVector(key.scale()), motion.scale, key_path.Field("scale")));
     } else if (key.rotate().empty() && key.translate().empty()) {
-      return place.Error("needs one of scale, rotate and translate");
+      return key_path.Error("needs one of scale, rotate and translate");
     }
-    RETURN_IF_ERROR(AddIfGiven(motion.scale, time, key.scale(), place));
-    RETURN_IF_ERROR(AddIfGiven(motion.degrees, time, key.rotate(), place));
-    RETURN_IF_ERROR(AddIfGiven(motion.translation, time, key.translate(), place));
+    RETURN_IF_ERROR(AddIfGiven(motion.scale, time, key.scale(), key_path));
+    RETURN_IF_ERROR(AddIfGiven(motion.degrees, time, key.rotate(), key_path));
+    RETURN_IF_ERROR(AddIfGiven(motion.translation, time, key.translate(), key_path));
   }
   const auto unless_keyed = [](Track& track, const Vec3d& value) {
     if (track.keys.empty()) track.keys.push_back({0, value});

@@ -26,7 +26,7 @@ Vec3d ToVector(const google::protobuf::RepeatedField<double>& values, const Vec3
 // -z.
 absl::StatusOr<Affine> CompileCamera(const v1::Camera& camera, const wire::ScenePath& path);
 
-// Appends a key to a track, and refuses one that is not later than the others. `key` is its place
+// Appends a key to a track, and refuses one that is not later than the others. `key` is its path
 // in the scene.
 absl::Status AddKey(Track& track, double time, const Vec3d& value, const wire::ScenePath& key);
 
@@ -43,11 +43,11 @@ absl::StatusOr<Shape> CompileBox(const v1::Box& box, Motion motion, const wire::
 Shape CompileSphere(const v1::Sphere& sphere, Motion motion);
 Shape CompileAxial(Primitive::Kind kind, const v1::AxialShape& axial, Motion motion);
 
-// `path` is the shape's place.
+// `path` locates the shape in the scene.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape, Motion motion,
                                    const AssetStore& assets, const wire::ScenePath& path);
 
-// `owner` is the place of the message that has the transform, and the shape under `key`.
+// `owner` is the path of the message that has the transform, and the shape under `key`.
 absl::StatusOr<Shape> CompileShape(const v1::Scene& scene, const v1::Shape& shape,
                                    const v1::Transform& transform, const AssetStore& assets,
                                    const wire::ScenePath& owner, const char* key = "shape");

@@ -56,10 +56,12 @@ class StructureBuilder {
  private:
   absl::Status CheckKeys() {
     const v1::Shape& shape = source_.shape();
-    const ScenePath place = path_.Field("shape");
+    const ScenePath shape_path = path_.Field("shape");
     if (!source_.has_shape()) return path_.Error("needs \"shape\"");
-    if (source_.has_rope() && !shape.has_line()) return place.Error("must be a line for a rope");
-    if (source_.has_quads() && !shape.has_sheet()) return place.Error("must be a sheet for quads");
+    if (source_.has_rope() && !shape.has_line())
+      return shape_path.Error("must be a line for a rope");
+    if (source_.has_quads() && !shape.has_sheet())
+      return shape_path.Error("must be a sheet for quads");
     if (source_.has_quads() && !scene_.planar())
       return path_.Field("quads").Error("needs \"planar: true\" in the scene");
     if (source_.has_cloth() && scene_.planar())
@@ -219,8 +221,8 @@ class StructureBuilder {
 
   absl::Status AddShapeMatched(const Shape& shape) {
     const v1::ShapeMatched& body = source_.shape_matched();
-    const ScenePath place = path_.Field("shape");
-    RETURN_IF_ERROR(CheckStillSolid(shape, place, "close its holes, or use its hull"));
+    const ScenePath shape_path = path_.Field("shape");
+    RETURN_IF_ERROR(CheckStillSolid(shape, shape_path, "close its holes, or use its hull"));
     for (const auto& [is_set, key] :
          {std::pair(body.has_cluster(), "cluster"), {body.has_yield(), "yield"}}) {
       if (is_set && !body.has_stiffness())
@@ -241,16 +243,16 @@ class StructureBuilder {
                           {spacing_, body.density(), body.stiffness(), cluster, scene_.planar()},
                           solid, shape.PoseAt(start_));
     if (structure_.parts > parts) return absl::OkStatus();
-    return place.Error(
+    return shape_path.Error(
         absl::StrFormat("is %.2g m thick, and so too thin for a body at a spacing of %g; a spacing "
                         "of %.2g would do",
                         thickness, spacing_, Min(thickness, spacing_) / 2));
   }
 
-  absl::Status AddPin(const v1::Pin& pin, const ScenePath& place) {
+  absl::Status AddPin(const v1::Pin& pin, const ScenePath& pin_path) {
     ASSIGN_OR_RETURN(const Shape shape,
-                     CompileShape(scene_, pin.shape(), pin.transform(), assets_, place));
-    RETURN_IF_ERROR(CheckStillSolid(shape, place.Field("shape"), "use a box or a sphere"));
+                     CompileShape(scene_, pin.shape(), pin.transform(), assets_, pin_path));
+    RETURN_IF_ERROR(CheckStillSolid(shape, pin_path.Field("shape"), "use a box or a sphere"));
     const Pose pose = shape.PoseAt(start_);
     const size_t before = structure_.anchors.size();
     for (int32_t i = 0; i < Min(structure_.size(), structure_.first_hidden); ++i) {
@@ -259,7 +261,7 @@ class StructureBuilder {
     }
     structure_.pins.push_back({shape.motion(), pin.has_end() ? pin.end() : kFar});
     if (structure_.anchors.size() > before) return absl::OkStatus();
-    return place.Field("shape").Error(
+    return pin_path.Field("shape").Error(
         "holds none of the object's particles; move it or make it larger. The object's transform "
         "does not apply to it");
   }
@@ -267,10 +269,10 @@ class StructureBuilder {
   absl::Status Tether() {
     const auto add = [&](const char* key, const auto& material) {
       if (!material.has_tethers()) return absl::OkStatus();
-      const ScenePath place = path_.Field(key).Field("tethers");
-      if (structure_.anchors.empty()) return place.Error("need pins to be tied to");
+      const ScenePath tethers_path = path_.Field(key).Field("tethers");
+      if (structure_.anchors.empty()) return tethers_path.Error("need pins to be tied to");
       if (material.has_tear())
-        return place.Error("would hold what has torn off; use them or \"tear\", not both");
+        return tethers_path.Error("would hold what has torn off; use them or \"tear\", not both");
       AddTethers(structure_, material.tethers(), kMaxSpacingsAcross * spacing_);
       return absl::OkStatus();
     };

@@ -78,19 +78,19 @@ absl::StatusOr<MeshAsset> MeshAsset::Load(const v1::MeshShape& shape, const Asse
 absl::StatusOr<std::vector<Vec3d>> MeshAsset::LoadLater(const std::string& asset, int32_t frame,
                                                         const AssetStore& assets,
                                                         const ScenePath& path) const {
-  const ScenePath place{path.indexed, absl::StrCat(path.named, ", at frame ", frame, ",")};
+  const ScenePath frame_path{path.indexed, absl::StrCat(path.named, ", at frame ", frame, ",")};
   v1::TriangleMesh message;
-  RETURN_IF_ERROR(ParseAsset(asset, assets, place, message));
+  RETURN_IF_ERROR(ParseAsset(asset, assets, frame_path, message));
   bool matches =
       message.vertices_size() == 3 * vertex_count_ &&
       (message.triangles().empty() || message.triangles_size() == 3 * std::ssize(mesh.faces));
   for (int i = 0; matches && i < message.triangles_size(); ++i) {
     matches = message.triangles(i) == static_cast<uint32_t>(numbers_[mesh.faces[i / 3][i % 3]]);
   }
-  if (!matches) return place.Error("changes its topology; only its vertices may move");
+  if (!matches) return frame_path.Error("changes its topology; only its vertices may move");
   std::vector<Vec3d> vertices;
   for (const int32_t number : numbers_) {
-    ASSIGN_OR_RETURN(vertices.emplace_back(), VertexOf(message, number, place));
+    ASSIGN_OR_RETURN(vertices.emplace_back(), VertexOf(message, number, frame_path));
   }
   return vertices;
 }

@@ -1,4 +1,4 @@
-// Loads and checks the assets that a scene refers to. `path` is the reference's place in the scene,
+// Loads and checks the assets that a scene refers to. `path` locates the reference in the scene,
 // for errors.
 #pragma once
 

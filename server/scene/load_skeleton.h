@@ -5,7 +5,7 @@
 
 namespace spindrift::server {
 
-// Returns a checked skeleton that has no parts yet. `path` is the ragdoll's place in the scene.
+// Returns a checked skeleton that has no parts yet. `path` locates the ragdoll in the scene.
 absl::StatusOr<Skeleton> LoadSkeleton(const v1::Ragdoll& ragdoll, const AssetStore& assets,
                                       const wire::ScenePath& path);
 

@@ -14,7 +14,7 @@ class RigidExpressions {
   struct Extra {
     const char* name;
     // The index among the extras of Machine::Run.
-    int place;
+    int index;
     ValueType type = ValueType::kFloat;
   };
 
@@ -29,7 +29,7 @@ class RigidExpressions {
                                       static_cast<uint32_t>(attribute.first_column - first)};
     }
     for (const Extra& extra : extras)
-      variables_[extra.name] = {extra.type, static_cast<uint32_t>(kMaxWords + extra.place)};
+      variables_[extra.name] = {extra.type, static_cast<uint32_t>(kMaxWords + extra.index)};
   }
 
   // Compiles the field `key` of the message at `owner`. If it is unset, `program` is left

@@ -28,7 +28,7 @@ class SceneIndex {
                          std::vector<int32_t>& listed) const;
 
   bool IsFed(const v1::Object& object) const { return fed_.contains(object.name()); }
-  // Refuses a nozzle for an object whose every birth is a whole copy. `path` is the object's place.
+  // Refuses a nozzle for an object whose every birth is a whole copy. `path` locates the object.
   absl::Status CheckNoNozzle(const v1::Object& object, const wire::ScenePath& path) const;
   // Whether any shape is filled with a liquid or with grains.
   bool has_filled_shape() const { return has_filled_shape_; }

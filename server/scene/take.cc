@@ -22,7 +22,7 @@ using wire::ScenePath;
 // limit on scene files.
 constexpr size_t kMaxEditedBytes = wire::kMaxSceneBytes / 13 * 4;
 
-ScenePath PlaceOf(int index) { return ScenePath{}.Field("edits").Element(index); }
+ScenePath PathOfEdit(int index) { return ScenePath{}.Field("edits").Element(index); }
 
 bool SameTarget(const v1::Edit& a, const v1::Edit& b) {
   return a.set() == b.set() && a.move() == b.move() && a.replace() == b.replace() &&
@@ -68,13 +68,13 @@ absl::Status Take::ReadEdits(const Take* earlier) {
   for (const int i : order) {
     PollInterrupt();
     const v1::Edit& edit = edits[i];
-    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PlaceOf(i), values, names));
+    ASSIGN_OR_RETURN(wire::EditTarget target, wire::ApplyEdit(edit, PathOfEdit(i), values, names));
     OrderedEdit& entry = edits_.emplace_back(OrderedEdit{&edit, std::move(target), i});
     if (edit.has_set()) {
       if (last_sets[edit.frame()] == i && !CompileValues(values, model).ok())
         return FindInvalidValue(edit.frame());
     } else if (!edit.has_add()) {
-      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PlaceOf(i)));
+      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PathOfEdit(i)));
       if (edit.has_shape()) RETURN_IF_ERROR(colliders.CheckShape(entry.target.index));
     } else if (const auto known = counts.find(edit.particles().SerializeAsString());
                known != counts.end()) {
@@ -94,10 +94,10 @@ absl::Status Take::FindInvalidValue(int32_t frame) const {
   for (const OrderedEdit& entry : edits_) {
     PollInterrupt();
     if (!entry.edit->has_set()) continue;
-    RETURN_IF_ERROR(wire::ApplyEdit(*entry.edit, PlaceOf(entry.index), values, names).status());
+    RETURN_IF_ERROR(wire::ApplyEdit(*entry.edit, PathOfEdit(entry.index), values, names).status());
     if (entry.edit->frame() < frame) continue;
     if (const absl::Status compiled = CompileValues(values, model); !compiled.ok()) {
-      return PlaceOf(entry.index)
+      return PathOfEdit(entry.index)
           .Field("to")
           .Error(absl::StrCat("is not allowed: ", compiled.message()));
     }
@@ -107,7 +107,7 @@ absl::Status Take::FindInvalidValue(int32_t frame) const {
 
 absl::StatusOr<ParticleBatch> Take::BatchOf(const OrderedEdit& entry) const {
   return CompileParticleList(entry.edit->particles(), entry.target.index, *base_, assets_,
-                             PlaceOf(entry.index).Field("particles"));
+                             PathOfEdit(entry.index).Field("particles"));
 }
 
 int64_t Take::added_particles() const {
@@ -138,9 +138,9 @@ absl::StatusOr<std::shared_ptr<const Model>> Take::ModelFor(int32_t frame) const
     const v1::Edit& edit = *entry.edit;
     if (edit.frame() >= frame) break;
     if (edit.has_set()) {
-      RETURN_IF_ERROR(wire::ApplyEdit(edit, PlaceOf(entry.index), values, names).status());
+      RETURN_IF_ERROR(wire::ApplyEdit(edit, PathOfEdit(entry.index), values, names).status());
     } else if (!edit.has_add()) {
-      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PlaceOf(entry.index)));
+      RETURN_IF_ERROR(colliders.Apply(edit, entry.target.index, PathOfEdit(entry.index)));
     } else if (edit.frame() == frame - 1 && entry.added_particles > 0) {
       ASSIGN_OR_RETURN(model->frame_edits.additions.emplace_back(), BatchOf(entry));
     }
@@ -164,9 +164,10 @@ absl::StatusOr<std::shared_ptr<const Take>> Take::Edited(const v1::EditSessionRe
   std::vector<v1::Edit> added(request.add().begin(), request.add().end());
   for (v1::Edit& edit : added) {
     if (!edit.has_frame()) edit.set_frame(now);
-    const ScenePath place = ScenePath{}.Field("edit");
-    RETURN_IF_ERROR(wire::CheckMessage(edit, place));
-    ASSIGN_OR_RETURN(const wire::EditTarget target, wire::ApplyEdit(edit, place, scratch, names));
+    const ScenePath edit_path = ScenePath{}.Field("edit");
+    RETURN_IF_ERROR(wire::CheckMessage(edit, edit_path));
+    ASSIGN_OR_RETURN(const wire::EditTarget target,
+                     wire::ApplyEdit(edit, edit_path, scratch, names));
     std::erase_if(entries, [&](const OrderedEdit& entry) {
       return !edit.has_add() && entry.edit->frame() >= edit.frame() &&
              entry.target.key == target.key;

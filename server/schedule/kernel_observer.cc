@@ -20,7 +20,7 @@ void KernelObserver::End() {
   task_.reset();
 }
 
-std::string KernelObserver::Verdict() {
+std::string KernelObserver::Diagnose() {
   return inspected_ == nullptr ? "" : std::exchange(inspector_, {}).Diagnose(*inspected_);
 }
 

@@ -20,7 +20,7 @@ class KernelObserver final : public Device::Observer {
              Simulation* inspected);
   void End();
   // Returns the inspector's findings, or nothing if it is off. Call it after a failure, before End.
-  std::string Verdict();
+  std::string Diagnose();
 
   // Any thread may call the remaining methods.
   Trace& trace() { return trace_; }

@@ -261,7 +261,7 @@ absl::StatusOr<std::unique_ptr<Snapshot>> Session::ComputeFrame(int32_t frame) {
   if (!reached.ok()) {
     return absl::Status(
         reached.status().code(),
-        absl::StrCat(reached.status().message(), inspects ? "\n" : "", observer_.Verdict()));
+        absl::StrCat(reached.status().message(), inspects ? "\n" : "", observer_.Diagnose()));
   }
   if (!*reached) return nullptr;
   observer_.End();

@@ -233,10 +233,10 @@ colliders: [{shape: {mesh: {files: "card.#.obj"}}}]
 `,
     { "card.1.obj": card(0.2), "card.2.obj": card(0.6), "card.3.obj": card(1) },
   );
-  await fixture.page.locator('canvas[data-forms^="0:"]').waitFor();
-  await fixture.screenshot("forms");
+  await fixture.page.locator('canvas[data-changed-meshes^="0:"]').waitFor();
+  await fixture.screenshot("changed-meshes");
   await fixture.goTo(1);
-  await fixture.page.locator('canvas[data-forms=""]').waitFor();
+  await fixture.page.locator('canvas[data-changed-meshes=""]').waitFor();
   await fixture.changesPicture("no colliders", () => fixture.page.locator("body").press("h"));
   await fixture.changesPicture("the brick's rotation", () => fixture.goTo(2));
 });

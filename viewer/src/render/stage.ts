@@ -91,12 +91,13 @@ export class Stage {
     for (const { collider, matrix } of poses) this.pieces[collider]?.pose.copy(toMatrix(matrix));
   }
 
-  // Applies deformed geometry. A collider with no entry in `forms` returns to its initial geometry.
-  updateGeometry(forms: StagePiece[]): void {
+  // Applies deformed geometry. A collider with no entry in `changedMeshes` returns to its initial
+  // geometry.
+  updateGeometry(changedMeshes: StagePiece[]): void {
     this.pieces.forEach(({ surface, outline, mask, initialGeometry }, i) => {
       if (surface.geometry !== initialGeometry[0])
         for (const { geometry } of [surface, outline]) geometry.dispose();
-      const parts = forms.filter(({ collider }) => collider === i);
+      const parts = changedMeshes.filter(({ collider }) => collider === i);
       [surface.geometry, outline.geometry] =
         parts.length > 0 ? geometriesOf(parts) : initialGeometry;
       mask.geometry = surface.geometry;

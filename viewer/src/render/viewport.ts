@@ -87,7 +87,7 @@ export class Viewport {
       () => sizes.disconnect(),
       effect(() => this.load(open.player.shown.value)),
       effect(() => this.placeHandle()),
-      open.forms.shown.subscribe(({ pieces }) => {
+      open.changedMeshes.shown.subscribe(({ pieces }) => {
         this.stage.updateGeometry(pieces);
         this.redraw();
       }),
@@ -255,7 +255,7 @@ export class Viewport {
     this.drawFront();
     renderer.render(this.handle.scene, camera);
     this.canvas.dataset.frame = String(header.frame.frame);
-    this.canvas.dataset.forms = this.open.forms.shown.peek().key;
+    this.canvas.dataset.changedMeshes = this.open.changedMeshes.shown.peek().key;
     this.canvas.dataset.liquids = this.open.liquids.shown.peek().key;
     this.canvas.dataset.surfaces = this.open.surfaces.shown.peek().key;
   }

@@ -45,7 +45,7 @@ export class Follower<Piece> {
 }
 
 // Follows the geometry of the colliders that have deformed or been replaced.
-export function followForms(session: string, signal: AbortSignal): Follower<StagePiece> {
+export function followChangedMeshes(session: string, signal: AbortSignal): Follower<StagePiece> {
   const keyOf = ({ colliders }: FrameHeader): string =>
     colliders
       .filter(({ form }) => form !== 0n)

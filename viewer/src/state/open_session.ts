@@ -16,7 +16,7 @@ import { previewOptions, style } from "./display";
 import { Editor } from "./editor";
 import {
   type Follower,
-  followForms,
+  followChangedMeshes,
   followLiquids,
   followSurfaces,
   type LiquidPiece,
@@ -33,7 +33,7 @@ export class OpenSession {
   readonly isGone = signal(false);
   readonly rates = signal({ bytes: 0, frames: 0 });
   readonly player: Player;
-  readonly forms: Follower<StagePiece>;
+  readonly changedMeshes: Follower<StagePiece>;
   readonly surfaces: Follower<SurfaceChunk>;
   readonly liquids: Follower<LiquidPiece>;
   readonly editor = new Editor(this);
@@ -75,14 +75,14 @@ export class OpenSession {
       untracked(() => this.refetchAfter());
     });
     this.closed.signal.addEventListener("abort", dispose);
-    this.forms = followForms(this.id, this.closed.signal);
+    this.changedMeshes = followChangedMeshes(this.id, this.closed.signal);
     this.surfaces = followSurfaces(this.id, this.closed.signal);
     const liquids = scene.objects.flatMap(({ material }, i) =>
       material.case === "fluid" ? [i] : [],
     );
     this.liquids = followLiquids(this.id, liquids, this.closed.signal);
     const follow = (): void => {
-      for (const each of [this.forms, this.surfaces, this.liquids])
+      for (const each of [this.changedMeshes, this.surfaces, this.liquids])
         each.follow(this.player.shown.peek()?.header.frame);
     };
     this.player.shown.subscribe(follow);
