@@ -156,7 +156,7 @@ class StructureBuilder {
     const Bounds bounds = shape.TightBounds(pose);
     if (shape.mesh() == nullptr)
       RETURN_IF_ERROR(CheckCount(6 * std::pow(Largest(bounds.size()) / spacing_, 2)));
-    IndexedMesh mesh = SurfaceOf(shape, pose, spacing_, /*is_even=*/true);
+    IndexedMesh mesh = SurfaceOf(shape, pose, spacing_, /*is_uniform=*/true);
     double sides = 0;
     for (const Face& face : mesh.faces)
       sides += Length(mesh.vertices[face[0]] - mesh.vertices[face[1]]) +
