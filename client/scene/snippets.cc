@@ -17,7 +17,12 @@ std::string ToSceneJson(const google::protobuf::Message& message) {
 std::string EditsAsYaml(const v1::Scene& scene) {
   if (scene.edits().empty()) return "";
   YAML::Node root;
-  for (const v1::Edit& edit : scene.edits()) root["edits"].push_back(YAML::Load(ToSceneJson(edit)));
+  for (const v1::Edit& edit : scene.edits()) {
+    YAML::Node node = YAML::Load(ToSceneJson(edit));
+    // JSON gives a single number as a list of one, which is not how a user writes it.
+    if (edit.to_size() == 1) node["to"] = std::string(node["to"][0].Scalar());
+    root["edits"].push_back(node);
+  }
   return YAML::Dump(root);
 }
 

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <microhttpd.h>
 
 namespace spindrift::server {
@@ -44,6 +46,11 @@ int SocketOf(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
+// A client whose base URL ends in a slash asks for paths such as //healthz.
+std::string WithSingleSlashes(const char* path) {
+  return "/" + absl::StrJoin(absl::StrSplit(path, '/', absl::SkipEmpty()), "/");
+}
+
 // One request and its response. The socket has a deadline only while the server waits for the
 // client, and never while a handler or a stream is at work.
 class Exchange final : public HttpRequest {
@@ -53,7 +60,7 @@ class Exchange final : public HttpRequest {
       : connection_(connection),
         socket_(SocketOf(connection)),
         method_(method),
-        path_(path),
+        path_(WithSingleSlashes(path)),
         deadlines_(deadlines) {}
 
   std::string_view method() const override { return method_; }

@@ -265,9 +265,11 @@ TEST(SceneFiles, TakeTheEditsThatARunPrints) {
   - {frame: 3, set: gravity, to: [0.1, -0, 1e-30]}
   - {frame: 4, replace: "null", shape: {plane: {}}}
   - {frame: 5, move: "a: é", to: [0, 0.30000000000000004, 0]}
+  - {frame: 6, set: objects.water.fluid.viscosity, to: 5}
 )");
   const std::string printed = client::EditsAsYaml(scene);
   EXPECT_THAT(printed, testing::StartsWith("edits:\n  - {frame: 3, "));
+  EXPECT_THAT(printed, testing::EndsWith("{frame: 6, set: objects.water.fluid.viscosity, to: 5}"));
   EXPECT_EQ(Parse(kTank + printed).SerializeAsString(), scene.SerializeAsString());
 }
 

@@ -69,6 +69,7 @@ TEST_F(Service, AnswersHealthAndReflection) {
       Exchange("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "\x3A\x01*"),
       HasSubstr("spindrift.v1.Spindrift"));
   EXPECT_THAT(server.HttpGet("/healthz"), HasSubstr("200 OK"));
+  EXPECT_THAT(server.HttpGet("//healthz"), HasSubstr("200 OK"));
   EXPECT_THAT(server.HttpGet("/readyz"), HasSubstr("200 OK"));
   EXPECT_THAT(server.HttpGet("/other"), HasSubstr("404"));
 }
