@@ -13,7 +13,7 @@ export LSAN_OPTIONS=suppressions=$here/leak.suppressions:print_suppressions=0
 
 # A sanitizer's own memory would spoil the one test that weighs the server.
 tests='Access.*:CacheCommands.*:Captures.*:Connections.*:Durability.*:Scheduling.*:Service.*'
-tests+=':SessionCommands.*:Tls.*'
+tests+=':Http.*:SessionCommands.*:Tls.*'
 status=0
 "$1/bin/product_tests" --gtest_brief=1 --gtest_filter="${3:-$tests}-*CostsLittleMemory*" || status=$?
 if compgen -G "$reports/*" >/dev/null; then
