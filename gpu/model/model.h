@@ -9,6 +9,7 @@
 #include "gpu/model/collider.h"
 #include "gpu/model/effects/effects_model.h"
 #include "gpu/model/fluid_attributes.h"
+#include "gpu/model/immersion_attributes.h"
 #include "gpu/model/liquid.h"
 #include "gpu/model/particle_attributes.h"
 #include "gpu/model/rigid/rigid_model.h"
@@ -70,7 +71,7 @@ struct FrameEdits {
 
 // Every value is set by whoever builds the model; the defaults are in the scene's definition.
 struct SolverSettings {
-  enum class Kind { kDfsph, kPbf, kWcsph };
+  enum class Kind { kDfsph, kPbf, kWcsph, kFlip };
 
   // The limit on the mean of max(0, density / rest density - 1).
   double max_density_error = 0;
@@ -129,6 +130,7 @@ struct Model {
   std::optional<LatticeAttributes> lattice;
   std::optional<StepAttributes> step;
   std::optional<SolidAttributes> solids;
+  std::optional<ImmersionAttributes> immersion;
   // A scene of seeded liquids alone has neither of these two, and pays nothing for them.
   std::optional<AgeAttributes> aging;
   std::optional<EffectsModel> effects;

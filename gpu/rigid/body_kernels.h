@@ -22,17 +22,22 @@ struct BodyColumns {
   Out<int32_t> object;
 };
 
-// Finds the fastest body. The tally's peak is a packed Peak of the square of its top speed, and its
-// object.
+// Finds the fastest body that can reach the box `near` within `seconds`. The tally's peak is a
+// packed Peak of the square of its top speed, and its object.
 struct TallyBodySpeed {
   BodyColumns columns;
   In<int32_t> shape_numbers;
   In<BodyShape> shapes;
+  Bounds near;
+  double seconds;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Twist velocity = {columns.velocity[i], columns.spin[i] * kDegree};
-    return {0, Peak{velocity.SpeedSquared(shapes[shape_numbers[i]].outer_radius), columns.object[i]}
-                   .Packed()};
+    const float radius = shapes[shape_numbers[i]].outer_radius;
+    const double reach = radius + Length(Cast<double>(velocity.linear)) * seconds;
+    if (near.DistanceSquared(columns.scale.ToMetres(columns.position[i])) > reach * reach)
+      return {};
+    return {0, Peak{velocity.SpeedSquared(radius), columns.object[i]}.Packed()};
   }
 };
 

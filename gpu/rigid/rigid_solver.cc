@@ -167,9 +167,11 @@ absl::Status RigidSolver::Save() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::pair<double, int32_t>> RigidSolver::MaxSpeed() {
+absl::StatusOr<std::pair<double, int32_t>> RigidSolver::MaxSpeed(const Bounds& near,
+                                                                 double seconds) {
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodySpeed{columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes});
+                 TallyBodySpeed{columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes,
+                                near, seconds});
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
   return std::pair(Sqrt(fastest.size), fastest.owner);

@@ -27,8 +27,9 @@ class RigidSolver {
   absl::Status Update();
   // Copies the solver's state to BodySet::state.
   absl::Status Save();
-  // Returns the top speed of any point of any body, and that body's object.
-  absl::StatusOr<std::pair<double, int32_t>> MaxSpeed();
+  // Returns the top speed of any point of any body that can reach the box `near` within `seconds`,
+  // and that body's object. The speed is zero if no body can.
+  absl::StatusOr<std::pair<double, int32_t>> MaxSpeed(const Bounds& near, double seconds);
   // Returns the longest step, up to `longest`, that the bodies' contacts and joints allow.
   absl::StatusOr<double> LongestStep(double longest);
 

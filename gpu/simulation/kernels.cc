@@ -3,6 +3,7 @@
 
 namespace spindrift {
 
+SPINDRIFT_KERNEL(BoundRuns);
 SPINDRIFT_KERNEL(FindFastest);
 SPINDRIFT_KERNEL(MoveSorted);
 

@@ -65,4 +65,22 @@ struct FindFastest {
   }
 };
 
+// Item n finds the AABB of the nth run of the particles in [first, end).
+struct BoundRuns {
+  static constexpr int32_t kRunLength = 256;
+
+  LengthScale scale;
+  PositionView position;
+  int32_t first, end;
+  Out<Bounds> bounds;
+
+  SD_INLINE void operator()(int32_t run) const {
+    Bounds box;
+    const int32_t start = first + run * kRunLength;
+    for (int32_t i = start; i < Min(start + kRunLength, end); ++i)
+      box.Include(scale.ToMetres(position[i]));
+    bounds.Set(run, box);
+  }
+};
+
 }  // namespace spindrift

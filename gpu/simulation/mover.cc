@@ -17,6 +17,7 @@ Mover::Mover(const Model& model, PartitionedSet& set, std::span<Device* const> d
   restitutions.reserve(model.objects.size());
   for (const Object& object : model.objects) restitutions.push_back(object.liquid.restitution);
   for (Device* device : devices) restitutions_.emplace_back(*device, restitutions);
+  for (Partition& part : set) run_bounds_.emplace_back(part.device);
 }
 
 absl::Status Mover::Move(double seconds) {
@@ -52,6 +53,30 @@ absl::StatusOr<Peak> Mover::FindFastest() {
   }
   ASSIGN_OR_RETURN(const Tally tally, set_.ReduceTallies());
   return Peak::Of(tally);
+}
+
+absl::StatusOr<Bounds> Mover::FindBounds() {
+  auto runs = run_bounds_.begin();
+  for (Partition& part : set_) {
+    const Domain owned = part.particles.owned();
+    const int32_t count =
+        (owned.end - owned.begin + BoundRuns::kRunLength - 1) / BoundRuns::kRunLength;
+    runs->on_device.Reserve(count);
+    part.device.Launch("step.bounds", {0, count},
+                       BoundRuns{model_.scale, part.particles[model_.core.position], owned.begin,
+                                 owned.end, runs->on_device});
+    runs->on_host.Download(runs->on_device.data(), count);
+    ++runs;
+  }
+  Bounds all;
+  for (RunBounds& own : run_bounds_) {
+    ASSIGN_OR_RETURN(const auto boxes, own.on_host.Await());
+    for (const Bounds& box : boxes) all.Include(box);
+  }
+  rank_bounds_.assign(1, all);
+  RETURN_IF_ERROR(set_.transport().AllGather(rank_bounds_));
+  for (const Bounds& box : rank_bounds_) all.Include(box);
+  return all;
 }
 
 }  // namespace spindrift

@@ -21,13 +21,25 @@ class Mover {
   absl::Status CheckLastMove();
   // The square of the greatest speed, and the object that has it.
   absl::StatusOr<Peak> FindFastest();
+  // The AABB of the particles of all the partitions and ranks.
+  absl::StatusOr<Bounds> FindBounds();
 
  private:
+  // The AABBs of runs of one partition's particles.
+  struct RunBounds {
+    explicit RunBounds(Device& device) : on_device(device), on_host(device) {}
+
+    Buffer<Bounds> on_device;
+    HostBuffer<Bounds> on_host;
+  };
+
   const Model& model_;
   PartitionedSet& set_;
   const std::vector<DeviceColliders>& colliders_;
   // Indexed by device, and then by object.
   std::vector<Buffer<float>> restitutions_;
+  std::deque<RunBounds> run_bounds_;
+  std::vector<Bounds> rank_bounds_;
   PendingTally escapes_;
   const bool runs_ahead_;
 };

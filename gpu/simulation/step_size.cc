@@ -37,12 +37,31 @@ absl::Status TooFast(World& world, StepLimits limits) {
       kMaxStepsPerFrame, model.solver.substeps > 0 ? "leave out solver.substeps, " : ""));
 }
 
-// Shortens a step from `time` until no collider travels too far in it.
-absl::StatusOr<double> LimitByColliders(const Model& model, double time, double max_seconds) {
-  const double travel = MaxTravel(model);
+// Whether a collider that travels no farther than `distance` from its pose at `time` can touch the
+// box. A plane has no end, and a container is solid all round its shape, so those always can.
+bool CanReach(const Collider& collider, double time, double seconds, double distance,
+              const Bounds& near) {
+  const Shape& shape = collider.shape();
+  if (!shape.bounded() || collider.container()) return true;
+  const Deformation* deformation = shape.deformation();
+  const Bounds local = deformation != nullptr
+                           ? deformation->Swept(deformation->SpanOf(time, time + seconds))
+                           : shape.LocalBounds();
+  const Affine to_world = shape.PoseAt(time).to_world;
+  Bounds box;
+  for (int corner = 0; corner < 8; ++corner) box.Include(to_world(local.Corner(corner)));
+  return BoxesOverlap(Padded(box, distance), near);
+}
+
+// Shortens a step from `time` until no collider that can reach the box `near` in it goes farther
+// than `travel` metres.
+absl::StatusOr<double> LimitByColliders(const Model& model, const Bounds& near, double travel,
+                                        double time, double max_seconds) {
   for (const Collider& collider : model.colliders) {
     const double speed = collider.MaxSpeed(time, time + max_seconds);
-    if (speed * max_seconds <= travel) continue;
+    if (speed * max_seconds <= travel ||
+        !CanReach(collider, time, max_seconds, speed * max_seconds, near))
+      continue;
     max_seconds = travel / speed;
     if (!(max_seconds >= model.frame_seconds / kMaxStepsPerFrame)) {
       return absl::OutOfRangeError(
@@ -54,14 +73,33 @@ absl::StatusOr<double> LimitByColliders(const Model& model, double time, double 
   return max_seconds;
 }
 
+// The box within which a body or a collider may meet the sorted particles in the next `seconds`.
+// Measuring it takes a wait, so it is all of space where nothing that moves could be left out.
+absl::StatusOr<Bounds> FindReachOfSorted(World& world, double time, double seconds) {
+  const Model& model = world.model;
+  const double travel = MaxTravel(model);
+  const auto is_fast = [&](const Collider& collider) {
+    return collider.MaxSpeed(time, time + seconds) * seconds > travel;
+  };
+  // Without particles, the step must still suit those that an emitter adds in it.
+  if (world.sets.sorted.count() == 0 ||
+      (!world.rigid && std::ranges::none_of(model.colliders, is_fast)))
+    return Bounds{{-kFar, -kFar, -kFar}, {kFar, kFar, kFar}};
+  ASSIGN_OR_RETURN(const Bounds bounds, world.mover.FindBounds());
+  // A particle feels what is within a cell of it, and travels no more than a cell in a step.
+  return Padded(bounds, 2 * model.scale.cell());
+}
+
 // The longest step that the sorted particles allow, up to the step's present end. It also sets the
 // step's `max_speed`.
 absl::StatusOr<double> LimitBySorted(World& world, TimeStep& step) {
   const Model& model = world.model;
   const bool has_particles = world.sets.sorted.count() > 0;
   ASSIGN_OR_RETURN(StepLimits limits, MeasureSortedLimits(world, /*is_exact=*/false));
+  const double longest = Min(model.solver.max_step, step.seconds());
+  ASSIGN_OR_RETURN(const Bounds near, FindReachOfSorted(world, step.from, longest));
   if (world.rigid && has_particles) {
-    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed());
+    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed(near, longest));
     if (fastest.first > limits.max_speed)
       std::tie(limits.max_speed, limits.fastest_object) = fastest;
   }
@@ -76,7 +114,7 @@ absl::StatusOr<double> LimitBySorted(World& world, TimeStep& step) {
 
   double max_seconds = Min(limit, model.solver.max_step);
   max_seconds = Clamp(limits.max_step, max_seconds / kMaxAccuracyShortening, max_seconds);
-  return LimitByColliders(model, step.from, Min(max_seconds, step.seconds()));
+  return LimitByColliders(model, near, travel, step.from, Min(max_seconds, step.seconds()));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/coupling/immersion.h"
+
 namespace spindrift {
 
 World::World(const Model& model, ParticleSets& sets, std::span<Device* const> devices,
@@ -23,6 +25,8 @@ World::World(const Model& model, ParticleSets& sets, std::span<Device* const> de
   if (effects && !model.effects->whitewater.empty())
     whitewater.emplace(model, sets.sorted, sets.plain, devices);
 }
+
+World::~World() = default;
 
 void World::PlaceColliders(double from, double to) {
   for (DeviceColliders& on_device : colliders) on_device.Place(from, to);

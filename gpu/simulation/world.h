@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "gpu/coupling/rigid_coupling.h"
@@ -16,6 +17,8 @@
 
 namespace spindrift {
 
+class Immersion;
+
 // Called before the number of particles grows to `particles`. An error stops the simulation.
 using ReserveMemory = std::function<absl::Status(int64_t particles)>;
 
@@ -25,6 +28,7 @@ struct World {
         const ReserveMemory& reserve_memory, const DensityControl& control);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
+  ~World();
 
   // Poses the colliders on every device, for the kernels that are launched next.
   void PlaceColliders(double from, double to);
@@ -51,6 +55,7 @@ struct World {
   std::optional<Effects> effects;
   std::optional<RigidCoupling> rigid_coupling;
   std::optional<Whitewater> whitewater;
+  std::unique_ptr<Immersion> immersion;
 
   // The contact events of the step under way.
   std::vector<ContactEvent> events;

@@ -31,6 +31,9 @@ struct BodyShape {
   int32_t is_isotropic = 0;
   // For a slender shape, the axis with the smallest moment of inertia. Otherwise zero.
   Vec3f long_axis = {};
+  // Whether the scene has a liquid, and the shape's second-largest dimension is under two spacings.
+  // The liquid cannot resolve such a body, and meets it only through gpu/coupling/immersion.h.
+  int32_t is_small = 0;
 };
 
 // The volume moments of a solid: the integrals of 1, of r and of r · rᵀ over it.

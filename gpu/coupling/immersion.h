@@ -1,0 +1,7 @@
+#pragma once
+
+namespace spindrift {
+
+class Immersion {};
+
+}  // namespace spindrift
