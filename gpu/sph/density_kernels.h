@@ -3,6 +3,7 @@
 
 #include "gpu/model/tuning/sph.h"
 #include "gpu/neighbors/neighbor_view.h"
+#include "gpu/sph/lattice.h"
 #include "gpu/sph/property_view.h"
 #include "gpu/sph/wall_kernels.h"
 
@@ -26,6 +27,7 @@ struct SumDensity {
   Out<float> wall_weight;
   // The gradient of the relative density, walls included. It may alias `walls.gradient`.
   VectorOut density_gradient;
+  LatticeGauge lattice;
 
   template <int W>
   SD_INLINE Tally operator()(Lanes<W> at) const {
@@ -33,12 +35,20 @@ struct SumDensity {
     Float weights = {};
     Float squares = {};
     Vec3<Float> slopes = {};
+    Symmetric<Float> virial = {};
     neighbors.ForEach(at, [&](const Neighbor<W>& other) SD_LAMBDA {
       const Float slope = Slope(other.falloff);
       weights = Fma(slope, other.falloff, weights);
       slopes = Fma(other.offset, slope, slopes);
       squares = Fma(slope * other.distance_squared(), slope * liquids[other.slot].inverse_density,
                     squares);
+      if (!lattice.view.is_relieved()) return;
+      const Vec3<Float>& r = other.offset;
+      const Vec3<Float> pull = r * slope;
+      const auto& [diagonal, off] = virial;
+      virial = {{Fma(pull.x, r.x, diagonal.x), Fma(pull.y, r.y, diagonal.y),
+                 Fma(pull.z, r.z, diagonal.z)},
+                {Fma(pull.y, r.z, off.x), Fma(pull.z, r.x, off.y), Fma(pull.x, r.y, off.z)}};
     });
     const Float liquid = weights * static_cast<float>(1 / smoothing.lattice_sum);
     // A wall mirrors a layer of liquid. A lone drop is not a layer, so the walls fade out for it,
@@ -57,6 +67,13 @@ struct SumDensity {
         Fma(CanonicalZero(slopes), Splat<W>(gradient_scale), wall_gradient);
     const Float response = Fma(squares * rest_density, Splat<W>(gradient_scale * gradient_scale),
                                Dot(gradient, gradient));
+    if (lattice.view.is_relieved()) {
+      const float cell = lattice.spacing * static_cast<float>(kCellSpacings);
+      lattice.Measure(at,
+                      Symmetric<Float>{CanonicalZero(virial.diagonal), CanonicalZero(virial.off)} *
+                          Splat<W>(gradient_scale * cell),
+                      CanonicalZero(slopes) * Splat<W>(gradient_scale), rest_density);
+    }
     at.Store(density_gradient, gradient);
     at.Store(density, relative * rest_density);
     at.Store(compression, relative - 1.0F);

@@ -1,14 +1,11 @@
 #include "gpu/device/register_kernel.h"
 #include "gpu/sph/compressible_kernels.h"
 #include "gpu/sph/flow_kernels.h"
-#include "gpu/sph/lattice_kernels.h"
 
 namespace spindrift {
 
 SPINDRIFT_KERNEL(MeasureFlow);
 SPINDRIFT_KERNEL(ApplyFlow);
-SPINDRIFT_KERNEL(MeasureLattice);
-SPINDRIFT_KERNEL(RelieveLattice);
 SPINDRIFT_KERNEL(BeginPasses);
 SPINDRIFT_KERNEL(MeasurePressure);
 SPINDRIFT_KERNEL(ApplyPressureForce);

@@ -7,7 +7,6 @@
 #include "gpu/sph/density_kernels.h"
 #include "gpu/sph/flow_kernels.h"
 #include "gpu/sph/force_kernels.h"
-#include "gpu/sph/lattice_kernels.h"
 #include "gpu/sph/step_limit_kernel.h"
 
 namespace spindrift {
@@ -27,6 +26,18 @@ double MinSpeedFraction(const Model& model) {
 // Pressure over density is summed as integer multiples of this.
 double PressureQuantum(const Model& model) {
   return model.scale.spacing / kPressureQuantaPerSpacing;
+}
+
+// Under pbf and wcsph the correction is only for scenes in which something may float.
+bool IsLatticeRelieved(const Model& model) {
+  const auto [lightest, densest] = model.LiquidDensities();
+  return model.lattice &&
+         (model.solver.kind == SolverSettings::Kind::kDfsph || model.solids || lightest != densest);
+}
+
+LatticeView LatticeOf(const Model& model, ParticleSet& particles) {
+  if (!IsLatticeRelieved(model)) return {};
+  return {particles[model.lattice.value().diagonal], particles[model.lattice.value().off]};
 }
 
 }  // namespace
@@ -57,11 +68,21 @@ absl::Status SphSolver::MeasureDensity(int64_t count) {
                                    smoothing.layer / smoothing.lattice_sum, views_.Planes(part)});
     part.device.Launch(
         "liquid.density", part.neighbors.groups(),
-        SumDensity{views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), smoothing,
-                   views_.gradient_scale(), static_cast<float>(min_response), p[fluid_.density],
-                   p[fluid_.compression], p[fluid_.compliance],
-                   model_.step ? p[model_.step->wall_weight] : Out<float>{},
-                   views_.DensityGradient(part)});
+        SumDensity{
+            views_.Neighbors(part),
+            views_.Liquids(part),
+            views_.Walls(part),
+            smoothing,
+            views_.gradient_scale(),
+            static_cast<float>(min_response),
+            p[fluid_.density],
+            p[fluid_.compression],
+            p[fluid_.compliance],
+            model_.step ? p[model_.step->wall_weight] : Out<float>{},
+            views_.DensityGradient(part),
+            {LatticeOf(model_, p), p[fluid_.pressure], static_cast<float>(model_.scale.spacing),
+             static_cast<float>(smoothing.SurfaceSlope() / model_.scale.spacing),
+             model_.is_planar}});
   }
   density_.Take();
   if (runs_ahead_) StartStepLimits(/*is_exact=*/false);
@@ -99,7 +120,9 @@ absl::StatusOr<SphSolver::StepLimits> SphSolver::MeasureStepLimits(bool is_exact
 
 absl::Status SphSolver::ApplyForces(double seconds) {
   RETURN_IF_ERROR(ApplyFlow(seconds));
-  RETURN_IF_ERROR(RelieveLattice(seconds));
+  if (IsLatticeRelieved(model_))
+    RETURN_IF_ERROR(
+        set_.RefreshGhosts(model_.lattice.value().diagonal, model_.lattice.value().off));
   return ApplyGravityAndViscosity(seconds);
 }
 
@@ -138,34 +161,6 @@ absl::Status SphSolver::ApplyFlow(double seconds) {
   return set_.RefreshGhosts(core_.velocity);
 }
 
-absl::Status SphSolver::RelieveLattice(double seconds) {
-  if (!model_.lattice) return absl::OkStatus();
-  const auto [lightest, densest] = model_.LiquidDensities();
-  if (!model_.solids && lightest == densest) return absl::OkStatus();
-  const LatticeAttributes& columns = *model_.lattice;
-  const auto view_of = [&](Partition& part) {
-    return LatticeView{views_.Neighbors(part), views_.gradient_scale(),
-                       part.particles[columns.diagonal], part.particles[columns.off]};
-  };
-  for (Partition& part : set_) {
-    part.device.Launch(
-        "liquid.measure_lattice", part.neighbors.groups(),
-        MeasureLattice{view_of(part), part.particles[fluid_.pressure],
-                       static_cast<float>(model_.scale.cell()),
-                       static_cast<float>(Smoothing::For(model_.is_planar).SurfaceSlope() /
-                                          model_.scale.spacing),
-                       model_.is_planar});
-  }
-  RETURN_IF_ERROR(set_.RefreshGhosts(columns.diagonal, columns.off));
-  for (Partition& part : set_) {
-    part.device.Launch(
-        "liquid.relieve_lattice", part.neighbors.groups(),
-        spindrift::RelieveLattice{view_of(part), views_.Liquids(part), static_cast<float>(seconds),
-                                  part.particles[core_.velocity]});
-  }
-  return set_.RefreshGhosts(core_.velocity);
-}
-
 // This is Runge-Kutta-Legendre super-time-stepping (Meyer, Balsara and Aslam 2014), so the number
 // of passes grows only with the square root of the viscosity.
 absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
@@ -187,6 +182,15 @@ absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
     }
     while (EquivalentSteps(passes) < needed) ++passes;
   }
+  const double pass_seconds = seconds / EquivalentSteps(passes);
+  // The lattice's correction may use what the thickest liquid leaves of a pass's stable viscosity.
+  double spare_viscosity = kFar;
+  for (const Object& object : model_.objects) {
+    if (!object.is_liquid()) continue;
+    spare_viscosity = Min(spare_viscosity, object.liquid.density * spacing * spacing /
+                                                   (kViscousStabilityFactor * pass_seconds) -
+                                               object.liquid.viscosity - smoothing);
+  }
   for (int pass = 0; pass < passes; ++pass) {
     if (pass > 0) RETURN_IF_ERROR(set_.RefreshGhosts(core_.velocity));
     for (Partition& part : set_) {
@@ -195,10 +199,11 @@ absl::Status SphSolver::ApplyGravityAndViscosity(double seconds) {
           "liquid.forces", part.neighbors.groups(),
           spindrift::ApplyForces{
               views_.Neighbors(part), views_.Liquids(part), views_.Walls(part), p[core_.velocity],
-              static_cast<float>(seconds / EquivalentSteps(passes)), Cast<float>(model_.gravity),
+              static_cast<float>(pass_seconds), Cast<float>(model_.gravity),
               static_cast<float>(Smoothing::For(model_.is_planar).LaplacianScale(model_.scale)),
               static_cast<float>(smoothing), model_.flow ? p[model_.flow->viscosity] : Out<float>{},
-              static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity]});
+              static_cast<float>(pass / (pass + 1.0)), p[fluid_.trial_velocity],
+              LatticeOf(model_, p), views_.gradient_scale(), static_cast<float>(spare_viscosity)});
       p.Swap(core_.velocity, fluid_.trial_velocity);
     }
     set_.EndRound();

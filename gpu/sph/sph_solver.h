@@ -45,7 +45,6 @@ class SphSolver {
  private:
   void StartStepLimits(bool is_exact);
   absl::Status ApplyFlow(double seconds);
-  absl::Status RelieveLattice(double seconds);
   absl::Status ApplyGravityAndViscosity(double seconds);
 
   const Model& model_;

@@ -116,18 +116,12 @@ inline constexpr int kMinPbfPasses = 2;
 // other separate without an explosion.
 inline constexpr float kMaxPassCompression = 0.25F;
 
-// Viscosity and shear.
+// Viscosity.
 
 // An explicit step is stable while ν · Δt / spacing² is under one over this.
 inline constexpr double kViscousStabilityFactor = 8;
 // A run that needs more passes of viscosity than this in a step would crawl, so it fails instead.
 inline constexpr double kMaxViscosityPasses = 2000;
-// The fraction of the lattice's shear stress that is cancelled. With all of it cancelled, the
-// liquid would not come to rest.
-inline constexpr float kRelievedShearFraction = 0.9F;
-// The fraction of that correction which is dropped under a flat surface, where missing neighbours
-// would be mistaken for shear.
-inline constexpr float kShearEdgeFade = 0.8F;
 
 // Surface tension.
 
