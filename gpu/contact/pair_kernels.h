@@ -31,6 +31,8 @@ struct PairSearch {
       Float mask =
           other.distance_squared() < search_radius * search_radius ? other.falloff : F::Of(0);
       mask = (own.ignores & static_cast<int32_t>(material.bits)) == 0 ? mask : F::Of(0);
+      // An immersed strand or grain ignores liquids, but has no bit by which they could ignore it.
+      mask = (own.bits & static_cast<int32_t>(material.ignores)) == 0 ? mask : F::Of(0);
       if (const int32_t vertex_slot = particles.vertex_slot[other.slot];
           vertex_slot != kNoVertexSlot) {
         const Vertex& vertex = particles.vertices[vertex_slot];
@@ -49,7 +51,7 @@ struct PairSearch {
   template <int W>
   // The data of the searching particles, one in each lane.
   struct LaneData {
-    Wide<int32_t, W> ignores = {}, part = {};
+    Wide<int32_t, W> bits = {}, ignores = {}, part = {};
     Wide<float, W> search_radius = {};
     Vec3<Wide<float, W>> rest = {};
     // The filter bits that every lane ignores.
@@ -73,6 +75,7 @@ struct PairSearch {
       const int32_t i = at.first + Min(lane, at.count - 1);
       const Material& material = particles.MaterialOf(i);
       own.ignored_by_all &= material.ignores;
+      SetLane<W>(own.bits, lane, static_cast<int32_t>(material.bits));
       SetLane<W>(own.ignores, lane, static_cast<int32_t>(material.ignores));
       SetLane<W>(own.search_radius, lane, SearchRadiusOf(material));
       SetLane<W>(own.part, lane, ContactParticles::kNoPart);

@@ -76,6 +76,7 @@ struct FindBodyContacts {
     const Proxy proxy = view.proxies[number];
     const Body& body = view.bodies[proxy.body];
     if ((particles.MaterialOf(i).ignores & view.materials[body.object].bits) != 0) return;
+    if (view.ShapeOf(body).is_small != 0 && particles.MaterialOf(i).is_liquid()) return;
     const Surface surface = SurfaceNear(view.Place(proxy), point);
     BodyContacts::Item item = {
         proxy.body,

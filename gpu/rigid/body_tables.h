@@ -41,6 +41,8 @@ class BodyTables {
   }
 
   int32_t count = 0, proxy_count = 0;
+  // The index of each body's shape in the library, in host memory.
+  std::vector<int32_t> shape_numbers;
   // The solver updates only the first device's copies. RigidCoupling broadcasts them to the others.
   Replicated<Body> bodies;
   // See SolverState::velocities.

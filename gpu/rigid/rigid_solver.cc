@@ -135,6 +135,7 @@ absl::Status RigidSolver::RebuildLayout(std::span<const int32_t> alive) {
   const BodyLayout& layout =
       layout_.emplace(rigid_, std::move(ids), shapes, set_.state ? *set_.state : none, colliders_);
   tables_.count = count;
+  tables_.shape_numbers = shapes;
   tables_.proxy_count = static_cast<int32_t>(layout.proxies.size());
   tables_.proxies.Assign(layout.proxies);
   tables_.bodies.Resize(count + 1);

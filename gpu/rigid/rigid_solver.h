@@ -47,6 +47,8 @@ class RigidSolver {
   absl::Status EndStep(std::vector<ContactEvent>& events);
 
   BodyTables& tables() { return tables_; }
+  // On the first device. Clearing a body's `rest_seconds` keeps it from falling asleep.
+  Out<BodyState> body_states() { return body_states_.buffer; }
 
  private:
   // The device's tables that stay the same for the whole run.

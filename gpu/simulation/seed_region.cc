@@ -9,6 +9,14 @@ namespace {
 // anisotropy, the shape is left out of the regions that are too far away to be affected by it.
 constexpr double kMaxAnisotropy = 2;
 
+// Whether one of an object's shapes is a rigid body that the liquid's particles pass through.
+bool IsSmallBody(const Model& model, int object, size_t copy) {
+  if (!model.objects[object].is_rigid_body()) return false;
+  const RigidModel& rigid = *model.rigid;
+  return rigid.library.shapes[rigid.seeds[rigid.objects[object].first_id + copy].shape].is_small !=
+         0;
+}
+
 }  // namespace
 
 Bounds LatticeBounds(const Model& model, const Shape& shape) {
@@ -98,6 +106,7 @@ SeedRegion SeedRegions::Of(int object, size_t copy) {
     if ((index != object && own.Ignores(other)) ||
         (!is_solid && std::pair(index, item.copy) >= std::pair(object, copy)))
       return;
+    if (own.is_liquid() && IsSmallBody(model_, index, item.copy)) return;
     region.solids_.push_back(Posed(*item.shape, other.is_rigid_body() ? kSeedRigidMargin
                                                 : is_solid            ? kSeedStructureMargin
                                                                       : -kSeedShapeMargin));

@@ -4,6 +4,7 @@
 #include <bit>
 #include <tuple>
 
+#include "gpu/coupling/immersion.h"
 #include "gpu/effects/rule_kernels.h"
 #include "gpu/simulation/deaths.h"
 
@@ -18,6 +19,10 @@ void SaveStartVelocities(World& world) {
   const Model& model = world.model;
   if (model.rigid)
     world.sets.bodies.particles.Copy(model.core.velocity, model.rigid->start_velocity);
+  if (model.immersion) {
+    for (Partition& part : world.sets.sorted)
+      part.particles.Copy(model.core.velocity, model.immersion->start_velocity);
+  }
   if (!model.step) return;
   for (Partition& part : world.sets.sorted)
     part.particles.Copy(model.core.velocity, model.step->start_velocity);
@@ -62,6 +67,13 @@ absl::Status ApplyLiquidForces(World& world, const TimeStep& step) {
 
 absl::Status SolveLiquidPressure(World& world, const TimeStep& step) {
   return world.sph ? world.sph->SolvePressure(step.seconds()) : absl::OkStatus();
+}
+
+absl::Status ImmerseThinSolids(World& world, const TimeStep& step) {
+  if (!world.immersion) return absl::OkStatus();
+  return world.immersion->Exchange(step, [&](Partition& part) {
+    return world.deformable.value().ContactParticlesOf(part).vertices;
+  });
 }
 
 void ApplyColliderResponses(World& world, const TimeStep& step) {

@@ -22,6 +22,8 @@ void AssumeLiquidSupport(World& world, const TimeStep& step);
 // Gravity, viscosity, surface tension and vorticity confinement.
 absl::Status ApplyLiquidForces(World& world, const TimeStep& step);
 absl::Status SolveLiquidPressure(World& world, const TimeStep& step);
+// Exchanges buoyancy and drag between the liquid and what is thinner than a cell.
+absl::Status ImmerseThinSolids(World& world, const TimeStep& step);
 // Lets colliders hold, kill or report the sorted particles.
 void ApplyColliderResponses(World& world, const TimeStep& step);
 

@@ -24,6 +24,7 @@ absl::Status Step(World& world, const TimeStep& step, std::vector<ContactEvent>&
   AssumeLiquidSupport(world, step);
   RETURN_IF_ERROR(ApplyLiquidForces(world, step));
   RETURN_IF_ERROR(SolveLiquidPressure(world, step));
+  RETURN_IF_ERROR(ImmerseThinSolids(world, step));
   ApplyColliderResponses(world, step);
   RETURN_IF_ERROR(RunSubsteps(world, step));
 

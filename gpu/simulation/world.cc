@@ -24,6 +24,9 @@ World::World(const Model& model, ParticleSets& sets, std::span<Device* const> de
     rigid_coupling.emplace(model, rigid->tables(), sets.sorted, devices, transport);
   if (effects && !model.effects->whitewater.empty())
     whitewater.emplace(model, sets.sorted, sets.plain, devices);
+  if (model.immersion)
+    immersion = std::make_unique<Immersion>(model, sets.sorted, rigid ? &*rigid : nullptr, devices,
+                                            colliders);
 }
 
 World::~World() = default;
