@@ -38,6 +38,14 @@ ImmersionMaterial ImmersionMaterialOf(const Model& model, const Object& object) 
   return own;
 }
 
+// The stored velocities of dfsph keep a drift of a few centimetres a second, which its density
+// solve takes out of the motion. The other solvers' trial velocities may lag by half a step
+// instead.
+Attribute<Vec3f> FlowOf(const Model& model) {
+  return model.solver.kind == SolverSettings::Kind::kDfsph ? model.fluid.trial_velocity
+                                                           : model.core.velocity;
+}
+
 ImmersionSettings ImmersionSettingsOf(const Model& model, const TimeStep& step) {
   // The integrals of the weight (1 - r²)² and of its square, over a ball or a disc of one cell.
   constexpr double kBall = 4 * std::numbers::pi * kCellSpacings * kCellSpacings * kCellSpacings;
@@ -134,8 +142,8 @@ absl::Status Immersion::MeasureCrowding() {
 }
 
 absl::Status Immersion::ImmerseSorted(const ImmersionSettings& settings, VerticesOf vertices_of) {
-  RETURN_IF_ERROR(
-      set_.RefreshGhosts(model_.core.velocity, columns_.start_velocity, columns_.crowding));
+  RETURN_IF_ERROR(set_.RefreshGhosts(model_.fluid.trial_velocity, model_.core.velocity,
+                                     columns_.start_velocity, columns_.crowding));
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
     part.device.Launch(
@@ -190,8 +198,8 @@ ImmersionLiquid Immersion::LiquidOf(Partition& part, const Domain& slots) {
 
 LiquidSampler Immersion::SamplerOf(Partition& part, const Domain& slots) {
   ParticleSet& p = part.particles;
-  return {LiquidOf(part, slots), p[model_.core.velocity], p[columns_.start_velocity],
-          p[columns_.crowding]};
+  return {LiquidOf(part, slots), p[FlowOf(model_)], p[model_.core.velocity],
+          p[columns_.start_velocity], p[columns_.crowding]};
 }
 
 LiquidTotals Immersion::TotalsOf(Partition& part) {

@@ -85,8 +85,8 @@ struct SampleSums {
     kDensity = kOffset + 3,
     kCrowding,
     kVelocity,
-    kStartVelocity = kVelocity + 3,
-    kWords = kStartVelocity + 3
+    kVelocityChange = kVelocity + 3,
+    kWords = kVelocityChange + 3
   };
 
   int64_t words[kWords] = {};
@@ -105,7 +105,8 @@ struct SampleSums {
 
 struct LiquidSampler {
   ImmersionLiquid liquid;
-  VectorIn velocity, start_velocity;
+  // The velocity at which the liquid flows, and the stored ones that give its acceleration.
+  VectorIn flow, velocity, start_velocity;
   In<float> crowding;
 
   SD_INLINE SampleSums At(const Position& point, uint32_t bits) const {
@@ -118,8 +119,8 @@ struct LiquidSampler {
       sums.Add(SampleSums::kOffset, Cast<double>(offset) * weight);
       sums.Add(SampleSums::kDensity, mass);
       sums.Add(SampleSums::kCrowding, mass * crowding[j]);
-      sums.Add(SampleSums::kVelocity, Cast<double>(velocity[j]) * mass);
-      sums.Add(SampleSums::kStartVelocity, Cast<double>(start_velocity[j]) * mass);
+      sums.Add(SampleSums::kVelocity, Cast<double>(flow[j]) * mass);
+      sums.Add(SampleSums::kVelocityChange, Cast<double>(velocity[j] - start_velocity[j]) * mass);
     });
     return sums;
   }
@@ -182,7 +183,7 @@ SD_OUTLINE LiquidSample SampleOf(const SampleSums& sums, const Vec3d& point,
           density / weight * settings.max_density,
           sums.Get(SampleSums::kViscosity) / weight,
           velocity,
-          velocity - sums.GetVector(SampleSums::kStartVelocity) / density,
+          sums.GetVector(SampleSums::kVelocityChange) / density,
           weighted_mass,
           weighted_mass / Max(crowding, 1 / kImmersionUnits),
           ramp(crowding, settings.own_crowding, settings.full_weight)};

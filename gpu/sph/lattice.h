@@ -51,6 +51,7 @@ struct LatticeView {
 // Turns a particle's sums over its neighbours into its LatticeStress.
 struct LatticeGauge {
   LatticeView view;
+  LatticeRelief relief;
   In<float> pressure;
   // In metres.
   float spacing;
@@ -64,17 +65,18 @@ struct LatticeGauge {
   SD_INLINE void Measure(Lanes<W> at, Symmetric<Wide<float, W>> virial,
                          const Vec3<Wide<float, W>>& gradient, Wide<float, W> density) const {
     using Float = Wide<float, W>;
-    // Beside air, a wall or a solid, the missing neighbours would be mistaken for shear. The
-    // gradient shows on which side they are, so they are put back.
+    // This has a length of 1 beside flat air, a wall or a solid, and points away from it.
     const Vec3<Float> edge = gradient * Splat<W>(1 / surface_slope);
-    virial = virial + Symmetric<Float>::Outer(edge) *
-                          (kMissingLayerStress / Max(SqrtF(Dot(edge, edge)), Splat<W>(1.0F)));
+    const Float nearness = SqrtF(Dot(edge, edge));
+    virial = virial +
+             Symmetric<Float>::Outer(edge) * (relief.missing_layer / Max(nearness, Splat<W>(1.0F)));
     const Vec3<Float>& normal = virial.diagonal;
     const Float mean = (normal.x + normal.y + normal.z) * (is_planar ? 0.5F : 1.0F / 3);
     virial.diagonal = normal - Vec3<Float>{mean, mean, mean};
     const Float own = Max(at.Load(pressure), Float{});
-    view.Store<W>(at, {virial * (own * kRelievedShearFraction),
-                       SqrtF(own * density) * (kPressureViscosity / 2 * spacing)});
+    const Float fraction = Max(1.0F - nearness * relief.edge_fade, Float{}) * relief.fraction;
+    view.Store<W>(
+        at, {virial * (own * fraction), SqrtF(own * density) * (relief.viscosity / 2 * spacing)});
   }
 };
 

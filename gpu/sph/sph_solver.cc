@@ -28,11 +28,22 @@ double PressureQuantum(const Model& model) {
   return model.scale.spacing / kPressureQuantaPerSpacing;
 }
 
-// Under pbf and wcsph the correction is only for scenes in which something may float.
+// Surface tension, and the gap that a liquid keeps from a solid that it touches, are both
+// calibrated on the lattice's own stress at a boundary. Neither allows the full relief.
+bool AllowsFullRelief(const Model& model) {
+  const auto forbids = [](const Object& object) {
+    return object.flow.surface_tension > 0 ||
+           (object.is_sorted() && (object.material.ignores & Material::kLiquidBit) == 0);
+  };
+  return model.solver.kind == SolverSettings::Kind::kDfsph &&
+         std::ranges::none_of(model.objects, forbids) &&
+         (!model.rigid || std::ranges::all_of(model.rigid->library.shapes, &BodyShape::is_small));
+}
+
+// Without the full relief, there is any only where something may float.
 bool IsLatticeRelieved(const Model& model) {
   const auto [lightest, densest] = model.LiquidDensities();
-  return model.lattice &&
-         (model.solver.kind == SolverSettings::Kind::kDfsph || model.solids || lightest != densest);
+  return model.lattice && (model.solids || lightest != densest || AllowsFullRelief(model));
 }
 
 LatticeView LatticeOf(const Model& model, ParticleSet& particles) {
@@ -68,21 +79,21 @@ absl::Status SphSolver::MeasureDensity(int64_t count) {
                                    smoothing.layer / smoothing.lattice_sum, views_.Planes(part)});
     part.device.Launch(
         "liquid.density", part.neighbors.groups(),
-        SumDensity{
-            views_.Neighbors(part),
-            views_.Liquids(part),
-            views_.Walls(part),
-            smoothing,
-            views_.gradient_scale(),
-            static_cast<float>(min_response),
-            p[fluid_.density],
-            p[fluid_.compression],
-            p[fluid_.compliance],
-            model_.step ? p[model_.step->wall_weight] : Out<float>{},
-            views_.DensityGradient(part),
-            {LatticeOf(model_, p), p[fluid_.pressure], static_cast<float>(model_.scale.spacing),
-             static_cast<float>(smoothing.SurfaceSlope() / model_.scale.spacing),
-             model_.is_planar}});
+        SumDensity{views_.Neighbors(part),
+                   views_.Liquids(part),
+                   views_.Walls(part),
+                   smoothing,
+                   views_.gradient_scale(),
+                   static_cast<float>(min_response),
+                   p[fluid_.density],
+                   p[fluid_.compression],
+                   p[fluid_.compliance],
+                   model_.step ? p[model_.step->wall_weight] : Out<float>{},
+                   views_.DensityGradient(part),
+                   {LatticeOf(model_, p), AllowsFullRelief(model_) ? kFullRelief : kInteriorRelief,
+                    p[fluid_.pressure], static_cast<float>(model_.scale.spacing),
+                    static_cast<float>(smoothing.SurfaceSlope() / model_.scale.spacing),
+                    model_.is_planar}});
   }
   density_.Take();
   if (runs_ahead_) StartStepLimits(/*is_exact=*/false);

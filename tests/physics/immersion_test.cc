@@ -40,8 +40,10 @@ TEST_P(Immersed, PebbleSinksAtNewtonsSpeedAtAnySpacing) {
       "0.005}}},");
   for (const char* spacing : {"0.026", "0.013", "0.008"}) {
     const Particles last = Simulate(Scene(scene, {"frames=10", absl::StrCat("spacing=", spacing)}));
+    // Under pbf and wcsph the whole pool is still bouncing, so the speed is relative to it.
     ExpectAgreement(absl::StrCat("Newton, a pebble's speed at a spacing of ", spacing),
-                    SinkingSpeed(last, 0), std::sqrt(4.0 / 3 * 1.6 * 9.81 * 0.01 / 0.44), 0.1);
+                    SinkingSpeed(last, 0) - SinkingSpeed(last, 1),
+                    std::sqrt(4.0 / 3 * 1.6 * 9.81 * 0.01 / 0.44), 0.1);
   }
 }
 
@@ -67,11 +69,14 @@ TEST_P(Immersed, BallSinksThroughHoneyAsStokesSays) {
       "{name: a, rigid: {density: 7800}, shape: {sphere: {center: [0.09, 0.1, 0.09], radius: "
       "0.004}}},");
   for (const char* spacing : {"0.02", "0.012"}) {
-    const Particles last = Simulate(Scene(scene, {"frames=7", "objects.water.fluid.viscosity=10",
-                                                  absl::StrCat("spacing=", spacing)}));
-    // The tank's walls slow the ball by about a tenth.
-    ExpectAgreement(absl::StrCat("Stokes, a ball's speed at a spacing of ", spacing),
-                    SinkingSpeed(last, 0), 6800 * 9.81 * 0.008 * 0.008 / (18 * 10), 0.2);
+    const std::vector<Particles> frames =
+        AllFrames(Scene(scene, {"frames=17", "objects.water.fluid.viscosity=10",
+                                absl::StrCat("spacing=", spacing)}));
+    const double speed = (frames[4].positions[0].y - frames[16].positions[0].y) / 0.5;
+    // This is Faxén's factor for the walls of a tube as wide as the tank.
+    const double walls = 1 - 2.104 * 0.008 / 0.18;
+    ExpectAgreement(absl::StrCat("Stokes, a ball's speed at a spacing of ", spacing), speed,
+                    walls * 6800 * 9.81 * 0.008 * 0.008 / (18 * 10), 0.2);
   }
 }
 
