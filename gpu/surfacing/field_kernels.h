@@ -70,10 +70,10 @@ struct SampleField {
   }
 };
 
-// Gives each vertex a normal, which points down the field's gradient, and the mean of the
-// particles' values, weighted by their contributions to the field.
+// Gives each vertex the mean of the particles' values, weighted by their contributions to the
+// field.
 struct InterpolateAtVertices {
-  // A gradient or a total weight that is no more than this is too small to divide by.
+  // A total weight that is no more than this is too small to divide by.
   static constexpr float kMinDivisor = 1e-12F;
 
   BlobView view;
@@ -81,31 +81,25 @@ struct InterpolateAtVertices {
   In<int32_t> source_indices;
   In<Vec3f> values;
   PointView vertices;
-  // Where the gradient vanishes, the normal that MakeVertices wrote is kept.
-  Out<Vec3f> normals, means;
+  Out<Vec3f> means;
 
   template <int W>
   SD_INLINE void operator()(Lanes<W> at) const {
     using Float = Wide<float, W>;
     const Vec3<Float> points = at.Load(vertices.position);
-    Vec3<Float> outwards = {}, sum = {};
+    Vec3<Float> sum = {};
     Float weight = {};
     vertices.ForEachBlock(at, [&](int32_t block, Float mask) SD_LAMBDA {
       view.ForEach<W>(block, points,
                       [&](int32_t i, const Blob& blob, const Vec3<Float>& d) SD_LAMBDA {
-                        const Vec3<Float> stretched = blob.Times<W>(d);
-                        const Float base = Max(mask - Dot(d, stretched), Float{});
-                        const Float slope = base * base * blob.height, contribution = slope * base;
-                        outwards = Fma(stretched, slope, outwards);
+                        const Float base = Max(mask - Dot(d, blob.Times<W>(d)), Float{});
+                        const Float contribution = base * base * blob.height * base;
                         sum = Fma(Splat<W>(values[source_indices[i]]), contribution, sum);
                         weight += contribution;
                       });
     });
-    const Float length = SqrtF(Dot(outwards, outwards));
     for (int lane = 0; lane < at.count; ++lane) {
       const int32_t i = at.first + lane;
-      if (LaneOf<W>(length, lane) > kMinDivisor)
-        normals.Set(i, VectorOfLane<W>(outwards, lane) / LaneOf<W>(length, lane));
       means.Set(i, LaneOf<W>(weight, lane) > kMinDivisor
                        ? VectorOfLane<W>(sum, lane) / LaneOf<W>(weight, lane)
                        : NearestValue(i));
@@ -113,7 +107,8 @@ struct InterpolateAtVertices {
   }
 
  private:
-  // Returns the nearest particle's value. On a coarse grid, a vertex can lie outside every blob.
+  // Returns the nearest particle's value. On a coarse grid or behind a wall, a vertex can lie
+  // outside every blob.
   SD_INLINE Vec3f NearestValue(int32_t vertex) const {
     Vec3f value = {};
     float min_square = 1e30F;

@@ -1,20 +1,26 @@
 #include "gpu/surfacing/surfacer.h"
 
 #include <cmath>
+#include <optional>
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/geometry/device_mesh.h"
 #include "gpu/particles/key_bits.h"
+#include "gpu/surfacing/fairing.h"
 #include "gpu/surfacing/grid_kernels.h"
 #include "gpu/surfacing/march_kernels.h"
+#include "gpu/surfacing/void_kernels.h"
+#include "gpu/surfacing/wall_kernels.h"
 
 namespace spindrift {
 namespace surfacing {
 namespace {
 
 // The bytes that each item is estimated to take, on the device and on the host together.
-constexpr int64_t kParticleBytes = 160, kBlockBytes = 240, kSampleBytes = 9;
+constexpr int64_t kParticleBytes = 160, kBlockBytes = 240, kSampleBytes = 14;
 constexpr int64_t kVertexBytes = 100, kTriangleBytes = 40, kAttributeBytes = 40;
+constexpr int64_t kWallBytes = 600;
 // A block may hold at most this many times the particles that their radius implies. The work grows
 // with the square of that ratio.
 constexpr double kMaxCrowding = 100;
@@ -28,6 +34,13 @@ constexpr double kInteriorFill = 0.9;
 constexpr double kWidthTolerance = 1e-4;
 // The widest SIMD width. A block's layers are padded to it, so that no group of lanes spans two.
 constexpr int32_t kLayerAlignment = 16;
+// Voids are found by a box blur that reaches this many particle diameters to each side.
+constexpr double kVoidReach = 1;
+// At this many particle diameters from a wall, the field is within 5% of its value in the bulk.
+constexpr double kWallReach = 1;
+// The extended field ends this many particle diameters behind a wall, or one voxel if that is more.
+// Marching cubes and the fairing round its edge, which must not show in front of the wall.
+constexpr double kWallMargin = 1;
 
 struct Points {
   explicit Points(Device& device) : block(device), position(device) {}
@@ -76,16 +89,20 @@ class Surfacer {
   absl::StatusOr<ParticleSurface> Run() {
     RETURN_IF_ERROR(Account(std::ssize(job_.positions), kParticleBytes, 3));
     RETURN_IF_ERROR(SortParticles());
+    RETURN_IF_ERROR(PlaceWalls());
     MakeBlobs();
     Sample();
+    FillVoids();
+    ExtendToWalls();
+    RETURN_IF_ERROR(March());
+    Finish();
     ParticleSurface surface;
-    RETURN_IF_ERROR(March(surface));
+    ASSIGN_OR_RETURN(surface.positions, Fetch(device_, mesh_.positions, mesh_.vertex_count));
+    ASSIGN_OR_RETURN(surface.normals, Fetch(device_, mesh_.normals, mesh_.vertex_count));
+    ASSIGN_OR_RETURN(surface.corners, Fetch(device_, mesh_.corners, mesh_.corner_count));
     for (const std::vector<Vec3f>& values : job_.attributes) {
       ASSIGN_OR_RETURN(surface.attributes.emplace_back(), Interpolate(values));
     }
-    // Interpolating any attribute also computes the normals, so one must be interpolated.
-    if (job_.attributes.empty()) RETURN_IF_ERROR(Interpolate(job_.positions).status());
-    ASSIGN_OR_RETURN(surface.normals, Fetch(device_, normals_, vertices_.count));
     return surface;
   }
 
@@ -175,6 +192,32 @@ class Surfacer {
     return KeepDistinct(sorted, count);
   }
 
+  absl::Status PlaceWalls() {
+    RETURN_IF_ERROR(Account(std::ssize(job_.walls), kWallBytes, 3));
+    // The walls' sides come from the particles, so their triangles need no welding or winding.
+    IndexedMesh soup = {.is_watertight = true};
+    for (const Triangle& wall : job_.walls) {
+      const auto first = static_cast<int32_t>(soup.vertices.size());
+      soup.vertices.insert(soup.vertices.end(), {wall.a, wall.b, wall.c});
+      soup.faces.push_back({first, first + 1, first + 2});
+    }
+    if (soup.faces.empty()) return absl::OkStatus();
+    const Mesh mesh(std::move(soup));
+    if (mesh.triangles().empty()) return absl::OkStatus();
+    walls_.emplace(device_, mesh);
+    is_at_wall_.Reserve(blocks_);
+    const double reach = Max(wall_margin() + job_.voxel_size, grid_.width * job_.voxel_size);
+    device_.Launch("surface.find_walls", {0, blocks_},
+                   FindBlocksAtWalls{wall_view(), reach, is_at_wall_, {is_interior_.data()}});
+    return absl::OkStatus();
+  }
+
+  double wall_reach() const { return kWallReach * 2 * job_.radius; }
+  double wall_margin() const { return Max(kWallMargin * 2 * job_.radius, job_.voxel_size); }
+  WallView wall_view() const {
+    return {walls_->interior().bvh, grid_, particles_.view.position, job_.voxel_size};
+  }
+
   void MakeBlobs() {
     const Domain all = {0, particles_.count};
     blobs_.Reserve(all.end);
@@ -191,7 +234,27 @@ class Surfacer {
                    SampleField{blob_view(), field_});
   }
 
-  absl::Status March(ParticleSurface& surface) {
+  void FillVoids() {
+    const auto reach = static_cast<int32_t>(RoundToInt(kVoidReach * sizes_.diameter));
+    if (reach == 0) return;
+    auto along_x = Reserved<float>(device_, int64_t{blocks_} * samples_per_block());
+    auto along_y = Reserved<float>(device_, int64_t{blocks_} * samples_per_block());
+    device_.Launch("surface.voids", {0, blocks_}, BlurField{{grid_, field_}, 0, reach, along_x});
+    device_.Launch("surface.voids", {0, blocks_}, BlurField{{grid_, along_x}, 1, reach, along_y});
+    device_.Launch("surface.voids", {0, blocks_}, BlurField{{grid_, along_y}, 2, reach, field_});
+  }
+
+  void ExtendToWalls() {
+    if (!walls_) return;
+    auto extended = Reserved<float>(device_, int64_t{blocks_} * samples_per_block());
+    device_.Launch(
+        "surface.extend", {0, blocks_ * grid_.width * grid_.width},
+        ExtendFieldToWalls{
+            wall_view(), {grid_, field_}, is_at_wall_, wall_reach(), wall_margin(), extended});
+    std::swap(field_, extended);
+  }
+
+  absl::Status March() {
     const Domain all = {0, blocks_};
     const SampledField field = {grid_, field_};
     const Buffer<CubeCase> cases(device_, CubeCases());
@@ -204,31 +267,44 @@ class Surfacer {
                                  first_triangles.Counts(blocks_)});
     ASSIGN_OR_RETURN(const int64_t vertices, first_vertices.Scan("surface.scan"));
     ASSIGN_OR_RETURN(const int64_t triangles, first_triangles.Scan("surface.scan"));
-    RETURN_IF_ERROR(
-        Account(vertices, kVertexBytes + kAttributeBytes * std::ssize(job_.attributes), 3));
+    RETURN_IF_ERROR(Account(
+        vertices,
+        kVertexBytes + Fairing::kVertexBytes + kAttributeBytes * std::ssize(job_.attributes), 3));
     RETURN_IF_ERROR(Account(triangles, kTriangleBytes, 3));
 
-    auto positions = Reserved<Vec3f>(device_, vertices);
-    normals_.Reserve(vertices);
-    auto corners = Reserved<int32_t>(device_, 3 * triangles);
+    mesh_.vertex_count = static_cast<int32_t>(vertices);
+    mesh_.corner_count = static_cast<int32_t>(3 * triangles);
+    mesh_.positions.Reserve(vertices);
+    mesh_.normals.Reserve(vertices);
+    mesh_.corners.Reserve(3 * triangles);
     device_.Launch(
         "surface.vertices", all,
         MakeVertices{field, marks, first_vertices.offsets(), job_.voxel_size,
-                     vertices_.Reserve(static_cast<int32_t>(vertices)), positions, normals_});
+                     vertices_.Reserve(mesh_.vertex_count), mesh_.positions, mesh_.normals});
     device_.Launch("surface.triangles", all,
                    MakeTriangles{field, marks, cases, first_vertices.offsets(),
-                                 first_triangles.offsets(), corners});
-    ASSIGN_OR_RETURN(surface.positions, Fetch(device_, positions, vertices));
-    ASSIGN_OR_RETURN(surface.corners, Fetch(device_, corners, 3 * triangles));
+                                 first_triangles.offsets(), mesh_.corners});
     return absl::OkStatus();
+  }
+
+  void Finish() {
+    if (mesh_.vertex_count == 0) return;
+    Fairing fairing(device_, mesh_, job_.voxel_size);
+    fairing.Smooth(sizes_.diameter, job_.smoothing);
+    if (walls_) {
+      device_.Launch("surface.cut", {0, mesh_.vertex_count},
+                     MoveVerticesToWalls{wall_view(), is_at_wall_, vertices_.block, job_.overlap,
+                                         mesh_.positions});
+    }
+    fairing.UpdateNormals();
   }
 
   absl::StatusOr<std::vector<Vec3f>> Interpolate(const std::vector<Vec3f>& particle_values) {
     const Buffer<Vec3f> values(device_, particle_values);
     auto means = Reserved<Vec3f>(device_, vertices_.count);
-    device_.Launch("surface.dress", {0, vertices_.count},
-                   InterpolateAtVertices{blob_view(), source_indices_, values, vertices_.view,
-                                         normals_, means});
+    device_.Launch(
+        "surface.dress", {0, vertices_.count},
+        InterpolateAtVertices{blob_view(), source_indices_, values, vertices_.view, means});
     return Fetch(device_, means, vertices_.count);
   }
 
@@ -246,7 +322,9 @@ class Surfacer {
   Points particles_{device_}, vertices_{device_};
   Buffer<Blob> blobs_{device_};
   Buffer<float> field_{device_};
-  Buffer<Vec3f> normals_{device_};
+  std::optional<DeviceMesh> walls_;
+  Buffer<int32_t> is_at_wall_{device_};
+  DeviceSurface mesh_{device_};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Reconstructs a closed, manifold surface around particles. Each particle gets an anisotropic
 // kernel (a blob), the blobs are summed on a sparse grid, and marching cubes extracts the
-// isosurface. The same particles in the same order give the same bits on every device.
+// isosurface, which is then faired and fitted to any walls. The same particles in the same order
+// give the same bits on every device.
 #pragma once
 
 #include <vector>
@@ -8,17 +9,23 @@
 #include <absl/functional/function_ref.h>
 
 #include "gpu/device/device.h"
+#include "gpu/geometry/triangle.h"
 
 namespace spindrift {
 
 struct SurfacingJob {
   // Both are in metres. Each particle stands for a cube whose edge is twice the radius.
   double radius, voxel_size;
-  // The blobs' support radius is 1.7 particle diameters, plus 0.3 for each unit of this.
+  // From 0 to 4. It widens the blobs, and the reach of the fairing grows with its square root.
   double smoothing;
   std::vector<Vec3f> positions;
   // Each attribute has a value for every particle.
   std::vector<std::vector<Vec3f>> attributes;
+  // Triangles that cut the surface. Liquid stays on the side of them where its particles are, and
+  // is extended to meet them if it is within about a particle's diameter.
+  std::vector<Triangle> walls;
+  // How far behind the walls the surface ends, in metres.
+  double overlap = 0;
 };
 
 struct ParticleSurface {

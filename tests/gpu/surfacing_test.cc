@@ -7,6 +7,7 @@
 
 #include "gpu/device/cuda/cuda_device.h"
 #include "gpu/device/hardware.h"
+#include "gpu/geometry/remesh.h"
 #include "gpu/surfacing/cube_table.h"
 #include "gpu/surfacing/surfacer.h"
 #include "tests/harness/must.h"
@@ -189,7 +190,7 @@ TEST(Surfacing, SprayOfAnyDensityIsClosedAndLosesNoParticle) {
 TEST(Surfacing, SmoothingEvensOutBumps) {
   const auto roughness = [](double smoothing) {
     SurfacingJob job =
-        Lattice(12, 0.3, [](const Vec3d& point) { return point.y <= 0 && point.y > -6; }, {});
+        Lattice(24, 0.3, [](const Vec3d& point) { return point.y <= 0 && point.y > -6; }, {});
     job.smoothing = smoothing;
     double sum = 0, count = 0;
     const ParticleSurface surface = Must(TrySurface(job));
@@ -203,6 +204,177 @@ TEST(Surfacing, SmoothingEvensOutBumps) {
   };
   EXPECT_LT(roughness(1), roughness(0) * 0.75);
   EXPECT_LT(roughness(3), roughness(1) * 0.5);
+}
+
+// A frame that is turned off the axes and away from the origin, and whose unit is one spacing.
+struct Placement {
+  Vec3d ToWorld(const Vec3d& local) const { return (turn(local) + origin) * kSpacing; }
+  Vec3d ToLocal(const Vec3f& world) const {
+    return turn.Transposed(Cast<double>(world) / kSpacing - origin);
+  }
+  // Puts one particle anywhere in each unit cube whose centre is kept, as unevenly as FLIP does.
+  SurfacingJob Scatter(int across, const std::function<bool(const Vec3d&)>& keeps) const {
+    const Vec3d half = {0.5, 0.5, 0.5};
+    SurfacingJob job =
+        Lattice(across, 0.5, [&](const Vec3d& point) { return keeps(point + half); }, {});
+    for (Vec3f& point : job.positions)
+      point = Cast<float>(ToWorld(Cast<double>(point) / kSpacing + half));
+    return job;
+  }
+  void AddWalls(const Primitive& primitive, const Vec3d& centre, SurfacingJob& job) const {
+    for (const Triangle& t : Tessellate(primitive, 128))
+      job.walls.push_back({ToWorld(t.a + centre), ToWorld(t.b + centre), ToWorld(t.c + centre)});
+  }
+
+  Affine turn;
+  Vec3d origin;
+};
+
+const Placement kPlacements[] = {{Rotation({0, 0, 0}), {0, 0, 0}},
+                                 {Rotation({20, 35, -50}), {900.3, -70.1, 41.7}}};
+
+struct Roughness {
+  // The standard deviation of the heights in spacings, and the triangles' RMS tilt in degrees.
+  double height, degrees;
+};
+
+// `ideal` gives a point's height above the ideal surface and its normal, or nothing to skip it.
+Roughness RoughnessOf(const ParticleSurface& surface, const Placement& placement,
+                      const std::function<std::optional<Surface>(const Vec3d&)>& ideal) {
+  double area = 0, heights = 0, squares = 0, tilts = 0;
+  for (size_t i = 0; i < surface.corners.size(); i += 3) {
+    const auto at = [&](int n) {
+      return placement.ToLocal(surface.positions[surface.corners[i + n]]);
+    };
+    const Vec3d normal = Triangle{at(0), at(1), at(2)}.Normal();
+    const std::optional<Surface> wanted = ideal((at(0) + at(1) + at(2)) / 3);
+    if (!wanted) continue;
+    const double tilt =
+        std::atan2(Length(Cross(normal, wanted->normal)), Dot(normal, wanted->normal));
+    area += Length(normal);
+    heights += Length(normal) * wanted->distance;
+    squares += Length(normal) * wanted->distance * wanted->distance;
+    tilts += Length(normal) * tilt * tilt;
+  }
+  return {Sqrt(squares / area - heights * heights / (area * area)),
+          Sqrt(tilts / area) * 180 / std::numbers::pi};
+}
+
+TEST(Surfacing, StillWaterOfUnevenParticlesIsFlatAndKeepsItsVolume) {
+  for (const Placement& placement : kPlacements) {
+    for (const double voxel : {1.0, 1.7}) {
+      SurfacingJob job = placement.Scatter(16, [](const Vec3d& p) { return p.y < 0 && p.y > -8; });
+      job.voxel_size *= voxel;
+      const ParticleSurface surface = Must(TrySurface(job));
+      const Roughness top = RoughnessOf(surface, placement, [](const Vec3d& p) {
+        return p.y > -6 && Abs(p.x) < 12 && Abs(p.z) < 12 ? std::optional(Surface{p.y, Axis(1)})
+                                                          : std::nullopt;
+      });
+      EXPECT_LT(top.height, 0.05) << voxel;
+      EXPECT_LT(top.degrees, 1.5) << voxel;
+      EXPECT_NEAR(VolumeOf(surface) / static_cast<double>(job.positions.size()), 1, 0.03);
+    }
+  }
+}
+
+TEST(Surfacing, StreamOfUnevenParticlesIsSmoothAndKeepsItsVolume) {
+  for (const Placement& placement : kPlacements) {
+    for (const double radius : {2.0, 4.0}) {
+      const SurfacingJob job =
+          placement.Scatter(24, [&](const Vec3d& p) { return Radial(p).radius < radius; });
+      const ParticleSurface surface = Must(TrySurface(job));
+      const Roughness side = RoughnessOf(surface, placement, [](const Vec3d& p) {
+        return Abs(p.y) < 18 ? std::optional(Surface{Radial(p).radius, Radial(p).outward})
+                             : std::nullopt;
+      });
+      EXPECT_LT(side.height, 0.12) << radius;
+      EXPECT_LT(side.degrees, 10) << radius;
+      EXPECT_NEAR(VolumeOf(surface) / static_cast<double>(job.positions.size()), 1, 0.05);
+    }
+  }
+}
+
+TEST(Surfacing, WaveThirtyParticlesLongKeepsItsHeight) {
+  SurfacingJob job =
+      Lattice(30, 0, [](const Vec3d& p) { return p.y <= 0 && p.y > -6 && Abs(p.z) <= 10; }, {});
+  const auto wave = [](double x) { return std::sin(x / kSpacing * 2 * std::numbers::pi / 30); };
+  for (Vec3f& point : job.positions) point.y += static_cast<float>(kSpacing * wave(point.x));
+  double product = 0, square = 0;
+  for (const Vec3f& vertex : Must(TrySurface(job)).positions) {
+    const double height = vertex.y / kSpacing - 0.5;
+    if (height < -2 || Abs(vertex.x) > 15 * kSpacing || Abs(vertex.z) > 3 * kSpacing) continue;
+    product += height * wave(vertex.x);
+    square += wave(vertex.x) * wave(vertex.x);
+  }
+  EXPECT_NEAR(product / square, 1, 0.1);
+}
+
+// The glass is a cylinder with no thickness, or has a second wall that is nearer than a voxel.
+TEST(Surfacing, DrinkEndsAtTheOverlapInsideItsGlassAndIsFlatUpToIt) {
+  constexpr double kRadius = 9.3, kDepth = 7;
+  for (const Placement& placement : kPlacements) {
+    for (const auto& [overlap, thickness, voxel] :
+         {std::tuple(0.0, 0.0, 1.0), {0.1, 0.3, 1.0}, {1.5, 0.0, 1.6}}) {
+      SurfacingJob job = placement.Scatter(
+          10, [](const Vec3d& p) { return p.y > 0 && p.y < kDepth && Radial(p).radius < kRadius; });
+      for (Vec3f& point : job.positions) {
+        const Vec3d p = placement.ToLocal(point);
+        point = Cast<float>(
+            placement.ToWorld(Radial(p).At(Min(Radial(p).radius, kRadius - 0.25), Max(p.y, 0.25))));
+      }
+      for (const double extra : std::set{0.0, thickness}) {
+        placement.AddWalls({Primitive::Kind::kCylinder, {kRadius + extra, 10 + extra, 0}},
+                           {0, 10, 0}, job);
+      }
+      job.overlap = overlap * kSpacing;
+      job.voxel_size *= voxel;
+      const ParticleSurface surface = Must(TrySurface(job));
+      EXPECT_EQ(ExpectClosedManifold(surface), 2);
+      for (const Vec3f& vertex : surface.positions) {
+        const Vec3d p = placement.ToLocal(vertex);
+        const double depth = Max(Radial(p).radius - kRadius, -p.y);
+        ASSERT_LT(depth, overlap + 0.02);
+        ASSERT_TRUE(p.y > kDepth - 1 || depth > overlap - 0.02) << depth << " at " << p.y;
+      }
+      const Roughness top = RoughnessOf(surface, placement, [](const Vec3d& p) {
+        return p.y > 1 && Radial(p).radius < kRadius - 0.1 ? std::optional(Surface{p.y, Axis(1)})
+                                                           : std::nullopt;
+      });
+      EXPECT_LT(top.height, 0.1) << overlap;
+    }
+  }
+}
+
+TEST(Surfacing, SunkenBallLeavesItsOwnShapeAndAFarDropIsLeftAlone) {
+  constexpr double kRadius = 4;
+  const Placement& placement = kPlacements[1];
+  SurfacingJob job = placement.Scatter(11, [](const Vec3d& p) { return Length(p) < 11; });
+  std::erase_if(job.positions,
+                [&](const Vec3f& p) { return Length(placement.ToLocal(p)) < kRadius + 0.1; });
+  job.positions.push_back(Cast<float>(placement.ToWorld({0, 20, 0})));
+  placement.AddWalls({Primitive::Kind::kCapsule, {kRadius, 0, 0}}, {}, job);
+  placement.AddWalls({Primitive::Kind::kBox, {5, 1, 5}}, {0, 23, 0}, job);
+  const ParticleSurface surface = Must(TrySurface(job));
+  EXPECT_EQ(ExpectClosedManifold(surface), 6);
+  for (const Vec3f& vertex : surface.positions) {
+    const Vec3d p = placement.ToLocal(vertex);
+    ASSERT_TRUE(Length(p) > 9 || Abs(Length(p) - kRadius) < 0.03) << Length(p);
+    ASSERT_LT(p.y, 20.7);
+  }
+}
+
+TEST(Surfacing, SprayAmongWallsIsClosedAtAnyVoxelSize) {
+  for (const double voxel : {0.5, 1.0, 2.3, 4.0}) {
+    SurfacingJob job = Spray(voxel < 1 ? 60 : 600, 12, 3);
+    job.voxel_size *= voxel;
+    job.smoothing = voxel / 2;
+    for (const Placement& turned : kPlacements)
+      Placement{turned.turn}.AddWalls({Primitive::Kind::kBox, {6.1, 6.1, 6.1}}, {}, job);
+    const ParticleSurface surface = Must(TrySurface(job));
+    EXPECT_FALSE(surface.corners.empty());
+    ExpectClosedManifold(surface);
+    for (const Vec3f& normal : surface.normals) ASSERT_NEAR(Length(Cast<double>(normal)), 1, 1e-5);
+  }
 }
 
 TEST(Surfacing, VerticesOfASpinningBallHaveItsNormalsAndVelocities) {
@@ -232,6 +404,8 @@ TEST(Surfacing, EveryDeviceGivesTheSameBits) {
   std::ranges::copy(Spray(100, 15, 1).positions, std::back_inserter(job.positions));
   job.attributes = {job.positions};
   job.voxel_size *= 1.3;
+  kPlacements[0].AddWalls({Primitive::Kind::kBox, {7.5, 7.5, 7.5}}, {0.65, 25.35, -11.05}, job);
+  job.overlap = job.radius;
   const auto bits = [&](const std::string& name, int width) {
     const ParticleSurface surface = Must(TrySurface(job, name, width));
     std::vector<int32_t> all = surface.corners;
