@@ -77,6 +77,60 @@ CLI::Option* AddCacheFlags(CLI::App& command, Flags& flags, const char* example)
   return out;
 }
 
+// Each flag's name starts with `prefix`.
+void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::string& prefix) {
+  v1::SurfacingOptions& options = surface.surfacing;
+  const auto add_number = [&](const char* flag, void (v1::SurfacingOptions::*set)(double),
+                              const char* help) {
+    return command
+        .add_option_function<double>(
+            prefix + flag, [&options, set](double value) { (options.*set)(value); }, help)
+        ->group("Surfaces");
+  };
+  const auto add_list = [&](const char* flag,
+                            const std::function<void(const std::vector<std::string>&)>& set,
+                            const char* help) {
+    return command.add_option_function(prefix + flag, set, help)
+        ->group("Surfaces")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("LIST");
+  };
+  add_list(
+      "objects", [&surface](const auto& names) { surface.objects = names; },
+      "Those that get one, by name");
+  add_list(
+      "attributes",
+      [&options](const auto& names) {
+        options.mutable_attributes()->Assign(names.begin(), names.end());
+      },
+      "Carry these over from the particles");
+  add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
+      ->check(InRange(0.0, 4.0))
+      ->option_text("NUMBER");
+  CLI::Option* colliders = add_list(
+      "colliders",
+      [&options](const auto& names) {
+        options.mutable_colliders()->Assign(names.begin(), names.end());
+      },
+      "Cut it with these: names, indices or all");
+  add_number("overlap", &v1::SurfacingOptions::set_overlap,
+             "How far it reaches into those colliders; by default 0")
+      ->check(InRange(0.0, 1e9))
+      ->needs(colliders)
+      ->option_text("METRES");
+  // `mesh` already has the next two flags, among those for its caches.
+  if (prefix == "--") return;
+  add_number("radius", &v1::SurfacingOptions::set_radius,
+             "Of the particles; by default, half the spacing")
+      ->check(InRange(1e-9, 1e9))
+      ->option_text("METRES");
+  add_number("voxel-size", &v1::SurfacingOptions::set_voxel_size,
+             "By default --voxel-size, or else the radius")
+      ->check(InRange(1e-9, 1e9))
+      ->option_text("METRES");
+}
+
 }  // namespace
 
 void AddNamedServerFlags(CLI::App& command, ServerChoice& server) {
@@ -132,46 +186,20 @@ void AddLayoutFlags(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(1, 64));
 }
 
-void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::string& prefix) {
-  v1::SurfacingOptions& options = surface.surfacing;
-  const auto add_number = [&](const char* flag, void (v1::SurfacingOptions::*set)(double),
-                              const char* help) {
-    return command
-        .add_option_function<double>(
-            prefix + flag, [&options, set](double value) { (options.*set)(value); }, help)
-        ->group("Surfaces");
-  };
-  const auto add_list = [&](const char* flag,
-                            const std::function<void(const std::vector<std::string>&)>& set,
-                            const char* help) {
-    command.add_option_function(prefix + flag, set, help)
-        ->group("Surfaces")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("LIST");
-  };
-  add_list(
-      "objects", [&surface](const auto& names) { surface.objects = names; },
-      "Those that get one, by name");
-  add_list(
-      "attributes",
-      [&options](const auto& names) {
-        options.mutable_attributes()->Assign(names.begin(), names.end());
-      },
-      "Carry these over from the particles");
-  add_number("smoothing", &v1::SurfacingOptions::set_smoothing, "From 0 to 4; by default 1")
-      ->check(InRange(0.0, 4.0))
-      ->option_text("NUMBER");
-  // `mesh` already has the next two flags, among those for its caches.
-  if (prefix == "--") return;
-  add_number("radius", &v1::SurfacingOptions::set_radius,
-             "Of the particles; by default, half the spacing")
-      ->check(InRange(1e-9, 1e9))
-      ->option_text("METRES");
-  add_number("voxel-size", &v1::SurfacingOptions::set_voxel_size,
-             "By default --voxel-size, or else the radius")
-      ->check(InRange(1e-9, 1e9))
-      ->option_text("METRES");
+void AddMeshFlags(CLI::App& command, Flags& flags) {
+  AddSurfaceFlags(command, flags.job.surface, "--");
+  CLI::Option* colliders = command.get_option("--colliders");
+  CLI::Option* scene =
+      command.add_option("--scene", flags.job.scene_path, "The scene that has those colliders")
+          ->group("Surfaces")
+          ->needs(colliders)
+          ->type_name("FILE");
+  colliders->needs(scene);
+  command.add_option("--set", flags.job.overrides, "Override a scene value, as the run did")
+      ->group("Surfaces")
+      ->needs(scene)
+      ->allow_extra_args(false)
+      ->type_name("PATH=VALUE");
 }
 
 void AddConvertFlags(CLI::App& command, Flags& flags, const char* example) {

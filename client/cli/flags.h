@@ -32,8 +32,8 @@ void AddServerFlags(CLI::App& command, ServerChoice& server);
 void AddDeviceFlag(CLI::App& command, ServerChoice& server);
 void AddSceneFlags(CLI::App& command, Flags& flags);
 void AddLayoutFlags(CLI::App& command, Flags& flags);
-// Each flag's name starts with `prefix`.
-void AddSurfaceFlags(CLI::App& command, SurfaceOptions& surface, const std::string& prefix);
+// The surface flags of `mesh`, and the scene that its colliders come from.
+void AddMeshFlags(CLI::App& command, Flags& flags);
 void AddConvertFlags(CLI::App& command, Flags& flags, const char* example);
 void AddOutputFlags(CLI::App& command, Flags& flags);
 void AddRunFlags(CLI::App& command, Flags& flags);

@@ -73,7 +73,7 @@ void AddSceneCommands(CLI::App& app, Flags& flags, Commands& commands) {
     return ConvertCommand(flags.source, job, true, ProgressDisplay::Styles().at(flags.progress));
   });
   AddConvertFlags(mesh, flags, "mesh.####.obj, .ply, .bgeo, .usda or .vtp");
-  AddSurfaceFlags(mesh, job.surface, "--");
+  AddMeshFlags(mesh, flags);
   AddDeviceFlag(mesh, job.server);
   CLI::App* read_scene = app.add_subcommand("read-scene")->group("");
   read_scene->add_option("BYTES", flags.reader_memory_bytes);

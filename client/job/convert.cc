@@ -11,8 +11,8 @@ namespace spindrift::client {
 namespace {
 
 struct Target {
-  absl::StatusOr<PointCloud> PointsFor(const CacheFile& file) const {
-    if (meshing != nullptr) return meshing->make(file, objects);
+  absl::StatusOr<PointCloud> PointsFor(int32_t frame, const CacheFile& file) const {
+    if (meshing != nullptr) return meshing->make(frame, file, objects);
     if (!is_per_object) return file.cloud;
     PointCloud own = file.cloud.OfObject(objects[0].index);
     own.is_mesh = objects[0].is_mesh;
@@ -77,7 +77,7 @@ absl::Status FollowFrameBefore(const ConvertInput& input, int32_t frame,
     return absl::OkStatus();
   ASSIGN_OR_RETURN(const CacheFile before, input.Read(frame - 1));
   for (Target& target : targets) {
-    ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(before));
+    ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(frame - 1, before));
     target.writer.Follow(frame - 1, std::move(points));
   }
   return absl::OkStatus();
@@ -94,7 +94,7 @@ absl::Status WouldMix(const CacheWriter& writer, int32_t frame) {
 // no points, because a match then proves little.
 absl::StatusOr<bool> CheckFrame(const ConvertInput& input, int32_t frame, Target& target) {
   ASSIGN_OR_RETURN(const CacheFile file, input.Read(frame));
-  ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(file));
+  ASSIGN_OR_RETURN(PointCloud points, target.PointsFor(frame, file));
   const bool has_points = points.count > 0;
   RETURN_IF_ERROR(FollowFrameBefore(input, frame, std::span(&target, 1)));
   ASSIGN_OR_RETURN(const bool matches, target.writer.Matches(frame, std::move(points)));
@@ -147,7 +147,7 @@ absl::Status WriteFrames(const ConvertInput& input, const std::vector<int32_t>& 
     if (done.empty() || done.back().frame() != frame - 1)
       RETURN_IF_ERROR(FollowFrameBefore(input, frame, targets));
     for (Target& target : targets) {
-      absl::StatusOr<PointCloud> points = target.PointsFor(file);
+      absl::StatusOr<PointCloud> points = target.PointsFor(frame, file);
       if (!points.ok()) return wire::Prefixed(input.Path(frame) + ": ", points.status());
       RETURN_IF_ERROR(target.writer.Write(frame, *std::move(points), hooks.notify));
     }

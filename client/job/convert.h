@@ -24,7 +24,8 @@ struct Meshing {
   // Returns those of a shot's objects that get a surface.
   absl::FunctionRef<absl::StatusOr<std::vector<Shot::Object>>(const Shot&)> choose;
   // Returns one surface around the given objects, or around all the points if none are given.
-  absl::FunctionRef<absl::StatusOr<PointCloud>(const CacheFile&, std::span<const Shot::Object>)>
+  absl::FunctionRef<absl::StatusOr<PointCloud>(int32_t frame, const CacheFile&,
+                                               std::span<const Shot::Object>)>
       make;
 };
 

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/scene/collider_names.h"
+
 namespace spindrift::client {
 namespace {
 
@@ -66,14 +68,31 @@ v1::ParticleChunk ChunkOf(const PointCloud& cloud, const v1::SurfacingOptions& o
   return chunk;
 }
 
+// A server keeps only for a while the assets that no session uses, so they are offered each time.
+absl::StatusOr<ParticleMesh> MeshInScene(const Client& client, const SceneFile& scene,
+                                         int32_t frame, v1::MeshParticlesRequest request) {
+  RETURN_IF_ERROR(client.UploadAssets(scene));
+  *request.mutable_stage()->mutable_scene() = scene.scene();
+  request.mutable_stage()->set_frame(frame);
+  absl::StatusOr<ParticleMesh> mesh = client.Mesh(std::move(request));
+  RETURN_IF_ERROR(scene.Locate(mesh.status()));
+  return mesh;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& source,
                                                         const JobSpec& spec,
                                                         const JobHooks& hooks) {
+  std::optional<SceneFile> scene;
+  if (!spec.scene_path.empty()) {
+    ASSIGN_OR_RETURN(scene, SceneFile::Load(spec.scene_path, spec.overrides));
+    RETURN_IF_ERROR(
+        wire::FindColliders(scene->scene(), spec.surface.surfacing.colliders()).status());
+  }
   ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
   const auto choose = [&](const Shot& shot) { return Choose(shot, spec.surface.objects); };
-  const auto make = [&](const CacheFile& file,
+  const auto make = [&](int32_t frame, const CacheFile& file,
                         std::span<const Shot::Object> objects) -> absl::StatusOr<PointCloud> {
     v1::MeshParticlesRequest request;
     v1::SurfacingOptions& options = *request.mutable_options() = spec.surface.surfacing;
@@ -89,7 +108,9 @@ absl::StatusOr<std::vector<v1::FrameHeader>> MeshCaches(const CacheSource& sourc
     *request.mutable_particles() = rows.size() == file.cloud.count
                                        ? ChunkOf(file.cloud, options)
                                        : ChunkOf(file.cloud.Select(rows), options);
-    ASSIGN_OR_RETURN(const ParticleMesh mesh, connection.client.Mesh(std::move(request)));
+    ASSIGN_OR_RETURN(const ParticleMesh mesh,
+                     scene ? MeshInScene(connection.client, *scene, frame, std::move(request))
+                           : connection.client.Mesh(std::move(request)));
     return MeshOf(mesh, objects.empty() ? 0 : objects[0].index);
   };
   SurfaceOptions used = spec.surface;

@@ -8,6 +8,7 @@
 #include <absl/strings/str_join.h>
 
 #include "client/output/frame_cloud.h"
+#include "proto/scene/collider_names.h"
 #include "status_macros.h"
 
 namespace spindrift::client {
@@ -88,6 +89,7 @@ absl::StatusOr<SurfacePlan> SurfacePlan::Make(const v1::Scene& scene,
       return absl::InvalidArgumentError(
           "\"" + name + "\" is a rigid body; --out writes those, as instances in USD");
   }
+  RETURN_IF_ERROR(wire::FindColliders(scene, options.surfacing.colliders()).status());
   SurfacePlan plan;
   plan.surfacing_ = options.surfacing;
   for (int32_t i = 0; i < scene.objects_size(); ++i) {

@@ -5,7 +5,11 @@
 
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/protocol.h"
+#include "proto/scene/timeline.h"
+#include "server/scene/compile_scene.h"
 #include "server/scene/load_asset.h"
+#include "server/schedule/compile_meter.h"
+#include "server/surfacing/collider_walls.h"
 #include "server/surfacing/surfacing_input.h"
 #include "server/units/units.h"
 
@@ -15,9 +19,8 @@ namespace {
 // Idle sessions give up their memory to a waiting job, but a running one may hold it for hours.
 constexpr absl::Duration kMaxWait = absl::Seconds(30);
 
-absl::StatusOr<SurfacingInput> ReadInput(const v1::MeshParticlesRequest& request,
-                                         const MeshCall& call) {
-  if (request.has_frame()) return InputFromFrame(request, *call.session);
+absl::StatusOr<SurfacingInput> ReadOwnParticles(const v1::MeshParticlesRequest& request,
+                                                const MeshCall& call) {
   if (request.has_particles()) return InputFromParticles(request.options(), request.particles());
   if (!request.has_asset())
     return absl::InvalidArgumentError("give a frame, particles or an asset");
@@ -25,6 +28,35 @@ absl::StatusOr<SurfacingInput> ReadInput(const v1::MeshParticlesRequest& request
   RETURN_IF_ERROR(ParseAsset(request.asset(), call.resources.assets, {}, particles));
   ASSIGN_OR_RETURN(SurfacingInput input, InputFromParticles(request.options(), particles));
   call.resources.assets.Drop(call.owner, request.asset());
+  return input;
+}
+
+absl::Status AddStageWalls(const v1::MeshParticlesRequest& request, const MeshCall& call,
+                           SurfacingJob& job) {
+  if (!request.has_stage())
+    return absl::InvalidArgumentError("a surface's colliders need the scene that they are in");
+  const v1::Scene& scene = request.stage().scene();
+  const int32_t frame = request.stage().frame();
+  const AssetStore& assets = call.resources.assets;
+  const auto compile = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(auto model, CompileScene(scene, assets));
+    if (frame < scene.start_frame() || frame > wire::LastFrame(scene)) {
+      return absl::InvalidArgumentError(absl::StrCat("the scene has frames ", scene.start_frame(),
+                                                     " to ", wire::LastFrame(scene), ", not ",
+                                                     frame));
+    }
+    ASSIGN_OR_RETURN(const auto take, Take::Create(scene, std::move(model), assets));
+    return AddColliderWalls(*take, frame, request.options().colliders(), job);
+  };
+  return CompileMeter::Run(call.resources.scheduler, call.owner, compile).status();
+}
+
+absl::StatusOr<SurfacingInput> ReadInput(const v1::MeshParticlesRequest& request,
+                                         const MeshCall& call) {
+  if (request.has_frame()) return InputFromFrame(request, *call.session);
+  ASSIGN_OR_RETURN(SurfacingInput input, ReadOwnParticles(request, call));
+  if (!request.options().colliders().empty())
+    RETURN_IF_ERROR(AddStageWalls(request, call, input.job));
   return input;
 }
 

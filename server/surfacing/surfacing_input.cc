@@ -9,6 +9,7 @@
 #include "gpu/device/interrupt.h"
 #include "proto/rpc/frame.h"
 #include "proto/rpc/protocol.h"
+#include "server/surfacing/collider_walls.h"
 
 namespace spindrift::server {
 namespace {
@@ -31,6 +32,14 @@ absl::Status ReadOptions(const v1::SurfacingOptions& options, double usual_radiu
   }
   if (!(job.smoothing >= 0 && job.smoothing <= 4))
     return absl::InvalidArgumentError("a surface's smoothing must be from 0 to 4");
+  job.overlap = options.overlap();
+  if (!(job.overlap >= 0 && job.overlap <= job.radius * 4.001)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("for a radius of %g m, a surface's overlap must be from 0 to %g m, not %g",
+                        job.radius, job.radius * 4, job.overlap));
+  }
+  if (job.overlap > 0 && options.colliders().empty())
+    return absl::InvalidArgumentError("a surface's overlap needs colliders to reach into");
   if (options.attributes_size() > kMaxAttributes)
     return absl::InvalidArgumentError("a surface carries 64 attributes at most");
   return absl::OkStatus();
@@ -175,6 +184,11 @@ absl::StatusOr<SurfacingInput> InputFromFrame(const v1::MeshParticlesRequest& re
   ASSIGN_OR_RETURN(const std::vector<uint32_t> rows, ChooseRows(frame, scene, request.frame()));
   RETURN_IF_ERROR(
       ReadColumns(request.options(), frame.columns, frame.header.particles(), rows, input));
+  if (request.options().colliders().empty()) return input;
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Take> take, session.take());
+  RETURN_IF_ERROR(session.CheckNotEdited(frame.header.frame(), frame.header.revision()));
+  RETURN_IF_ERROR(
+      AddColliderWalls(*take, frame.header.frame(), request.options().colliders(), input.job));
   return input;
 }
 

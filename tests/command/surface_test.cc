@@ -110,6 +110,42 @@ TEST_F(Surfaces, RadiusAndVoxelSizeAreTheUsers) {
   EXPECT_GT(VolumeOf(Read("fat.ply")), 1.5 * VolumeOf(Read("usual.ply")));
 }
 
+TEST_F(Surfaces, MovingCollidersCutItWhereTheyAreAtEachFrame) {
+  // The pot is an open mesh with no floor, which slides over a plane and is then moved by an edit.
+  folder.Write(
+      "pot.obj",
+      "v 0 -1 0\nv .2 -1 0\nv .2 -1 .2\nv 0 -1 .2\nv 0 1 0\nv .2 1 0\nv .2 1 .2\nv 0 1 .2\n"
+      "f 1 2 6 5\nf 2 3 7 6\nf 3 4 8 7\nf 4 1 5 8\n");
+  folder.Write("pot.yaml", R"(frames: 5
+spacing: 0.02
+objects: [{name: water, shape: {box: {min: [0, 0, 0], max: [0.2, 0.14, 0.2]}}, fluid: {}}]
+colliders:
+  - name: pot
+    shape: {mesh: {file: pot.obj}}
+    transform: {keys: [{frame: 1, translate: [0, 0, 0]}, {frame: 5, translate: [0.02, 0, 0]}]}
+  - {shape: {plane: {}}}
+edits: [{frame: 3, move: pot, to: [0, 0, 0.01], over: 2}]
+)");
+  Expect(
+      "spindrift run pot.yaml --out p.#.ply --surface run/#.ply --surface-colliders pot,1 "
+      "--surface-overlap 0.004",
+      0);
+  for (const auto& [name, x, z] :
+       {std::tuple("run/1.ply", 0.0, 0.0), {"run/3.ply", 0.01, 0.0}, {"run/5.ply", 0.02, 0.01}}) {
+    const auto bounds = Read(name).Bounds(0);
+    EXPECT_NEAR(bounds[0], x - 0.004, 2e-4) << name;
+    EXPECT_NEAR(bounds[1], -0.004, 2e-4) << name;
+    EXPECT_NEAR(bounds[3], x + 0.204, 2e-4) << name;
+    EXPECT_NEAR(bounds[5], z + 0.204, 2e-4) << name;
+  }
+  const std::string mesh = "spindrift mesh p.#.ply --scene pot.yaml --colliders ";
+  Expect(mesh + "pot,1 --overlap 0.004 --out farm/#.ply", 0);
+  EXPECT_TRUE(AreSame(FilesIn(folder / "run"), FilesIn(folder / "farm")));
+  Expect(mesh + "all --out short/#.ply --set frames=4", 2, "the scene has frames 1 to 4, not 5");
+  Expect(mesh + "cup --out m.#.ply", 2, "the scene has no collider \"cup\"");
+  Expect("spindrift mesh p.#.ply --colliders pot --out m.#.ply", 2, "requires --scene");
+}
+
 TEST_F(Surfaces, OtherOptionsStartASequenceOver) {
   const std::string run =
       "spindrift run tank.yaml --set frames=3 --checkpoint saved --surface m.#.ply ";
@@ -125,6 +161,9 @@ TEST_F(Surfaces, MistakesAreNamed) {
   Expect(run + "--surface-attributes heat", 2, "no \"heat\"; they have position, velocity");
   Expect(run + "--surface-objects ice", 2, "no object \"ice\"");
   Expect(run + "--surface-voxel-size 1e-4", 2, "must be from 0.003125 to 0.05 m");
+  Expect(run + "--surface-colliders 1", 2, "no collider \"1\"");
+  Expect(run + "--surface-overlap 0.01", 2, "requires --surface-colliders");
+  Expect(run + "--surface-colliders tank --surface-overlap 1", 2, "must be from 0 to 0.05 m");
   folder.Write("bare.ply",
                "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nproperty float "
                "y\nproperty float z\nend_header\n0 0 0\n");

@@ -162,8 +162,13 @@ class Session:
         voxel_size: float | None = None,
         smoothing: float | None = None,
         attributes: Sequence[str] = (),
+        colliders: Sequence[str] | str = (),
+        overlap: float | None = None,
     ) -> Surface:
-        """Returns one closed mesh around the given objects, by default all the liquids."""
+        """Returns one closed mesh around the given objects, by default all the liquids.
+
+        The `colliders`, which may be "all", cut the mesh. It ends `overlap` metres inside them.
+        """
         self._wait_for_frame(frame)
         parts = list(
             self._channel.stream(
@@ -179,6 +184,8 @@ class Session:
                         "voxel_size": voxel_size,
                         "smoothing": smoothing,
                         "attributes": names(attributes),
+                        "colliders": names(colliders),
+                        "overlap": overlap,
                     },
                 },
             )
