@@ -4,6 +4,7 @@
 
 #include "proto/files/record_file.h"
 #include "proto/rpc/protocol.h"
+#include "proto/scene/solver_choice.h"
 
 namespace spindrift::client {
 namespace {
@@ -60,6 +61,7 @@ absl::StatusOr<v1::CaptureHeader> Unpack(const std::filesystem::path& path, Unpa
           absl::StrCat(path.string(), " has version ", header->version(), ", from release ",
                        header->release(), "; this one is too old for it"));
     }
+    wire::MigrateSolver(header->version(), *header->mutable_scene());
   }
   return header.value();
 }

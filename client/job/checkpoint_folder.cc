@@ -36,6 +36,25 @@ absl::Status ReplaceHeader(const std::filesystem::path& path, const v1::Checkpoi
   }
 }
 
+std::filesystem::path CheckpointPath(const std::filesystem::path& folder, int32_t frame) {
+  return folder / absl::StrFormat("frame.%04d.ckpt", frame);
+}
+
+std::vector<int32_t> CheckpointFrames(const std::filesystem::path& folder) {
+  std::vector<int32_t> frames;
+  std::error_code error;
+  for (auto entry = std::filesystem::directory_iterator(folder, error);
+       entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const std::string number = entry->path().stem().extension().string();
+    if (int32_t frame = 0; !number.empty() && absl::SimpleAtoi(number.substr(1), &frame) &&
+                           CheckpointPath(folder, frame).filename() == entry->path().filename()) {
+      frames.push_back(frame);
+    }
+  }
+  std::ranges::sort(frames, std::greater());
+  return frames;
+}
+
 }  // namespace
 
 absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::path& folder,
@@ -47,24 +66,19 @@ absl::StatusOr<CheckpointFolder> CheckpointFolder::Open(const std::filesystem::p
   return result;
 }
 
-std::filesystem::path CheckpointFolder::PathOf(int32_t frame) const {
-  return folder_ / absl::StrFormat("frame.%04d.ckpt", frame);
+std::optional<v1::Scene> CheckpointFolder::NewestScene(const std::filesystem::path& folder) {
+  for (const int32_t frame : CheckpointFrames(folder)) {
+    const auto reader = wire::CheckpointReader::Open({CheckpointPath(folder, frame)});
+    if (reader.ok()) return reader->header().scene();
+  }
+  return std::nullopt;
 }
 
-std::vector<int32_t> CheckpointFolder::List() const {
-  std::vector<int32_t> frames;
-  std::error_code error;
-  for (auto entry = std::filesystem::directory_iterator(folder_, error);
-       entry != std::filesystem::directory_iterator(); entry.increment(error)) {
-    const std::string number = entry->path().stem().extension().string();
-    if (int32_t frame = 0; !number.empty() && absl::SimpleAtoi(number.substr(1), &frame) &&
-                           PathOf(frame).filename() == entry->path().filename()) {
-      frames.push_back(frame);
-    }
-  }
-  std::ranges::sort(frames, std::greater());
-  return frames;
+std::filesystem::path CheckpointFolder::PathOf(int32_t frame) const {
+  return CheckpointPath(folder_, frame);
 }
+
+std::vector<int32_t> CheckpointFolder::List() const { return CheckpointFrames(folder_); }
 
 absl::StatusOr<std::vector<std::string>> CheckpointFolder::UploadBest(const Client& client,
                                                                       const v1::Scene& scene,

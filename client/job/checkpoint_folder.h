@@ -17,6 +17,9 @@ class CheckpointFolder {
   static absl::StatusOr<CheckpointFolder> Open(const std::filesystem::path& folder,
                                                Outputs& outputs);
 
+  // Returns the scene of the newest checkpoint whose header can be read. It takes no lock.
+  static std::optional<v1::Scene> NewestScene(const std::filesystem::path& folder);
+
   // Picks the newest valid checkpoint from which the outputs can be completed, and uploads it.
   // Returns its assets, or none if the run must start from the first frame. A checkpoint of another
   // scene is an error.

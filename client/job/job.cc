@@ -78,7 +78,9 @@ absl::StatusOr<Outputs> PlanOutputs(const v1::Scene& scene, const InputFiles& in
 }
 
 absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const JobHooks& hooks) {
-  ASSIGN_OR_RETURN(const SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
+  ASSIGN_OR_RETURN(SceneFile scene, SceneFile::Load(spec.scene_path, spec.overrides));
+  const std::optional<v1::Scene> stored = CheckpointFolder::NewestScene(spec.checkpoint_folder);
+  const bool inherits_solver = stored && scene.InheritSolver(*stored);
   ASSIGN_OR_RETURN(Outputs outputs, PlanOutputs(scene.scene(), scene.inputs(), spec));
   ASSIGN_OR_RETURN(const Connection connection, OpenFor(spec.server, hooks));
   const Client& client = connection.client;
@@ -95,6 +97,12 @@ absl::StatusOr<std::vector<v1::FrameHeader>> RunJob(const JobSpec& spec, const J
   RETURN_IF_ERROR(outputs.PrepareMovies(spec.checkpoint_folder));
   if (checkpoints) {
     ASSIGN_OR_RETURN(resume_from, checkpoints->UploadBest(client, scene.scene(), hooks.notify));
+  }
+  if (inherits_solver) {
+    hooks.notify(
+        absl::StrCat("the scene names no solver, so it goes on with dfsph, which made the "
+                     "checkpoints in ",
+                     spec.checkpoint_folder, "; for flip, use another --checkpoint folder"));
   }
   ASSIGN_OR_RETURN(const v1::Session session, client.Create(scene, OptionsFor(spec), resume_from));
   const SessionOwner owner(client, session.id());

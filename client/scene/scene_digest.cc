@@ -8,6 +8,7 @@
 #include "client/hash/sha256.h"
 #include "proto/scene/scene_change.h"
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/solver_choice.h"
 
 namespace spindrift::client {
 namespace {
@@ -26,6 +27,14 @@ bool IsDefaultVector(const FieldDescriptor* field, const std::string& value) {
       {"spindrift.v1.Transform.translate", "[0, 0, 0]"}};
   const auto found = defaults.find(field->full_name());
   return found != defaults.end() && found->second == value;
+}
+
+// Returns the message whose values a digest leaves out. For the solver those are dfsph and its
+// `cfl`, whatever the default solver is, because stored digests depend on it.
+const Message& BaselineOf(const Message& message) {
+  static const auto* const solver = new v1::Solver(wire::EffectiveSolver(v1::Scene()));
+  if (message.GetDescriptor() == v1::Solver::descriptor()) return *solver;
+  return *message.GetReflection()->GetMessageFactory()->GetPrototype(message.GetDescriptor());
 }
 
 // Serialises what FindChange compares, with each part filed under the first frame that it can
@@ -57,13 +66,11 @@ class DigestTextBuilder {
       return;
     const auto& reflection = *message.GetReflection();
     const int count = wire::CountOf(message, field);
-    // An absent `solver` must digest the same as one with its defaults.
-    if (count == 0 && field->message_type() != v1::Solver::descriptor()) return;
+    if (count == 0) return;
     if (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE) {
       const std::string value = wire::ValueText(message, field);
-      const Message& blank = *reflection.GetMessageFactory()->GetPrototype(message.GetDescriptor());
       if (wire::PresenceMatters(field) ||
-          (value != wire::ValueText(blank, field) && !IsDefaultVector(field, value)))
+          (value != wire::ValueText(BaselineOf(message), field) && !IsDefaultVector(field, value)))
         absl::StrAppend(&texts_[frame], field->number(), "=", value, " ");
       return;
     }
@@ -82,7 +89,9 @@ class DigestTextBuilder {
 
 std::map<int32_t, uint32_t> DigestsByFrame(const v1::Scene& scene) {
   DigestTextBuilder builder(scene.start_frame());
-  builder.Add(scene, scene.start_frame());
+  v1::Scene effective = scene;
+  *effective.mutable_solver() = wire::EffectiveSolver(scene);
+  builder.Add(effective, scene.start_frame());
   std::map<int32_t, uint32_t> digests;
   std::string hash;
   for (const auto& [frame, text] : builder.texts()) {

@@ -8,12 +8,16 @@
 #include "proto/rpc/protocol.h"
 #include "proto/scene/scene_error.h"
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/solver_choice.h"
 
 namespace spindrift::client {
 namespace {
 
 // In metres. It is the documented default for a scene that has only rigid bodies and ragdolls.
 constexpr double kRigidSceneSpacing = 0.02;
+
+// The first words of a take of format version 1. Its scene names no solver if it ran with dfsph.
+constexpr std::string_view kVersion1TakeHeading = "# A take from Spindrift ";
 
 bool IsCoarser(const v1::Solver& used, const v1::Solver& wanted) {
   return used.fluid() != wanted.fluid() || used.max_density_error() > wanted.max_density_error() ||
@@ -52,14 +56,17 @@ void FillSpacing(v1::Scene& scene) {
 
 // The file as written defines the final quality. If it is not a valid scene without its overrides,
 // the scene gets no draft label.
-void LabelDraft(const Node& written, v1::Scene& scene) {
+void LabelDraft(const Node& written, bool is_version_1_take, v1::Scene& scene) {
   v1::Scene wanted;
   SourceLocations locations;
   if (scene.has_draft_of() || !BindScene(written, wanted, locations).ok()) return;
   FillSpacing(wanted);
+  if (is_version_1_take) wire::MigrateSolver(1, wanted);
   if (!wire::CheckRules(wanted).ok()) return;
   if (scene.spacing() > wanted.spacing()) scene.mutable_draft_of()->set_spacing(wanted.spacing());
-  if (IsCoarser(scene.solver(), wanted.solver())) {
+  // An override may add or remove the liquid, so both solvers are judged with the same objects.
+  *wanted.mutable_objects() = scene.objects();
+  if (IsCoarser(wire::EffectiveSolver(scene), wire::EffectiveSolver(wanted))) {
     *scene.mutable_draft_of()->mutable_solver() = wanted.solver();
   }
 }
@@ -78,6 +85,7 @@ absl::StatusOr<SceneFile> SceneFile::Load(const std::filesystem::path& path,
 absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesystem::path& path,
                                            const std::vector<std::string>& overrides,
                                            const FileFinder& find) {
+  const bool is_version_1_take = text.starts_with(kVersion1TakeHeading);
   ASSIGN_OR_RETURN(const NodePointer written, ParseTree(std::move(text), path.string()));
   NodePointer root = written;
   for (const std::string& assignment : overrides) {
@@ -86,8 +94,9 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
   SceneFile file;
   RETURN_IF_ERROR(BindScene(*root, file.scene_, file.locations_));
   FillSpacing(file.scene_);
+  if (is_version_1_take) wire::MigrateSolver(1, file.scene_);
   RETURN_IF_ERROR(file.Locate(wire::CheckRules(file.scene_)));
-  if (!overrides.empty()) LabelDraft(*written, file.scene_);
+  if (!overrides.empty()) LabelDraft(*written, is_version_1_take, file.scene_);
   std::set<std::filesystem::path> paths;
   const FileFinder find_and_record = [&](const std::filesystem::path& named) {
     absl::StatusOr<std::filesystem::path> found = find(named);
@@ -99,6 +108,10 @@ absl::StatusOr<SceneFile> SceneFile::Parse(std::string text, const std::filesyst
                    LoadAssets(file.scene_, file.locations_, path.parent_path(), find_and_record));
   for (const std::filesystem::path& each : paths) *file.inputs_.Add() = DescribeInput(each);
   return file;
+}
+
+bool SceneFile::InheritSolver(const v1::Scene& stored) {
+  return wire::InheritSolver(stored, scene_);
 }
 
 absl::Status SceneFile::Locate(const absl::Status& error) const {

@@ -24,6 +24,9 @@ class SceneFile {
                                          const std::vector<std::string>& overrides = {},
                                          const FileFinder& find = AsNamed);
 
+  // Takes on the solver of a stored simulation, as wire::InheritSolver does.
+  bool InheritSolver(const v1::Scene& stored);
+
   const v1::Scene& scene() const { return scene_; }
   // The content of the assets that the scene names, by hash.
   const std::map<std::string, std::string>& assets() const { return assets_; }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "proto/scene/solver_choice.h"
+
 namespace spindrift::wire {
 
 absl::StatusOr<CheckpointReader> CheckpointReader::Open(std::vector<std::filesystem::path> pieces) {
@@ -18,6 +20,7 @@ absl::StatusOr<CheckpointReader> CheckpointReader::Open(RecordReader records) {
         "it is in format version ", part.header().version(), ", from release ",
         part.header().release(), "; this release reads up to version ", kCheckpointVersion));
   }
+  MigrateSolver(part.header().version(), *part.mutable_header()->mutable_scene());
   return CheckpointReader(std::move(records), part.header());
 }
 

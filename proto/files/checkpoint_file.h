@@ -7,7 +7,7 @@
 
 namespace spindrift::wire {
 
-inline constexpr int kCheckpointVersion = 1;
+inline constexpr int kCheckpointVersion = 2;
 
 // DATA_LOSS means that the file is damaged. UNIMPLEMENTED means that its version is newer than this
 // release reads.
@@ -16,6 +16,7 @@ class CheckpointReader {
   static absl::StatusOr<CheckpointReader> Open(std::vector<std::filesystem::path> pieces);
   static absl::StatusOr<CheckpointReader> Open(RecordReader records);
 
+  // Its scene names the solver that made the checkpoint, whatever the version of the file.
   const v1::CheckpointHeader& header() const { return header_; }
 
   // Reads the rest of the file, and checks the counts of shards and particles against the header.

@@ -37,7 +37,7 @@ inline constexpr const char* kTokenMetadata = "authorization";
 // The value of Session.waiting_for under backpressure from SessionOptions.max_backlog_frames.
 inline constexpr const char* kWaitingForReader = "its client to take frames";
 
-inline constexpr int kCaptureVersion = 1;
+inline constexpr int kCaptureVersion = 2;
 
 inline constexpr size_t kMaxTokenBytes = 4096;
 

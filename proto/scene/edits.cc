@@ -6,6 +6,7 @@
 
 #include "proto/scene/scene_change.h"
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/solver_choice.h"
 #include "spindrift/v1/rules.pb.h"
 #include "status_macros.h"
 
@@ -189,7 +190,9 @@ std::string DraftReason(const v1::Scene& scene) {
   }
   if (!final_settings.has_solver()) return "";
   v1::Scene wanted;
-  v1::Scene used;
+  // The solver's defaults depend on whether there is a liquid.
+  if (HasLiquid(scene)) wanted.add_objects()->mutable_fluid();
+  v1::Scene used = wanted;
   *wanted.mutable_solver() = final_settings.solver();
   *used.mutable_solver() = scene.solver();
   return FindChange(wanted, used).value_or("");

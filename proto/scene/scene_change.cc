@@ -10,6 +10,7 @@
 
 #include "proto/scene/scene_rules.h"
 #include "proto/scene/scene_walk.h"
+#include "proto/scene/solver_choice.h"
 
 namespace spindrift::wire {
 namespace {
@@ -85,6 +86,7 @@ void KeepKeysUpTo(int64_t frame_index, v1::MeshShape& mesh) {
 std::optional<std::string> FindChange(const v1::Scene& before, const v1::Scene& now,
                                       int32_t frame) {
   const auto up_to_frame = [frame](v1::Scene scene) {
+    *scene.mutable_solver() = EffectiveSolver(scene);
     auto& edits = *scene.mutable_edits();
     edits.erase(std::remove_if(edits.begin(), edits.end(),
                                [frame](const v1::Edit& edit) { return edit.frame() >= frame; }),

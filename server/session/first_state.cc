@@ -1,5 +1,6 @@
 #include "server/session/first_state.h"
 
+#include "proto/scene/solver_choice.h"
 #include "proto/scene/timeline.h"
 #include "server/frame/framing.h"
 #include "server/schedule/scene_size.h"
@@ -29,6 +30,16 @@ absl::StatusOr<wire::CheckpointReader> OpenCheckpoint(const v1::SessionRecord& r
 }
 
 }  // namespace
+
+void PlanSolver(const AssetStore& assets, v1::SessionRecord& record) {
+  v1::Scene& scene = *record.mutable_scene();
+  if (!record.checkpoint_assets().empty()) {
+    // PlanStart reports a checkpoint that cannot be opened.
+    if (const auto saved = OpenCheckpoint(record, assets); saved.ok())
+      wire::InheritSolver(saved->header().scene(), scene);
+  }
+  wire::NameSolver(v1::Solver::default_instance().fluid(), scene);
+}
 
 absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRecord& record) {
   const v1::Scene& scene = take.scene();

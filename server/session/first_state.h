@@ -6,6 +6,10 @@
 
 namespace spindrift::server {
 
+// Names the liquid's solver in the record's scene, if the client has not. The solver is the default
+// one, unless it is inherited from the record's checkpoint.
+void PlanSolver(const AssetStore& assets, v1::SessionRecord& record);
+
 // Sets the record's first frame, action and memory. Its scene, options and size must be set
 // already.
 absl::Status PlanStart(const Take& take, const AssetStore& assets, v1::SessionRecord& record);

@@ -59,9 +59,12 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   SessionPlan plan;
   v1::SessionRecord& record = plan.record;
   ASSIGN_OR_RETURN(*record.mutable_options(), resources.devices.Resolve(request.options()));
+  *record.mutable_scene() = request.scene();
+  *record.mutable_checkpoint_assets() = request.checkpoint_assets();
+  PlanSolver(resources.assets, record);
   const auto compile = [&] {
-    ASSIGN_OR_RETURN(auto model, CompileScene(request.scene(), resources.assets));
-    ASSIGN_OR_RETURN(plan.take, Take::Create(request.scene(), std::move(model), resources.assets));
+    ASSIGN_OR_RETURN(auto model, CompileScene(record.scene(), resources.assets));
+    ASSIGN_OR_RETURN(plan.take, Take::Create(record.scene(), std::move(model), resources.assets));
     ASSIGN_OR_RETURN(
         *record.mutable_size(),
         MeasureScene(plan.take->base(), record.options(),
@@ -80,9 +83,7 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const std::string& owner,
   record.set_owner(owner);
   record.set_created(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
   record.set_last_used(record.created());
-  *record.mutable_scene() = request.scene();
   record.set_pins_devices(!request.options().devices().empty());
-  *record.mutable_checkpoint_assets() = request.checkpoint_assets();
   *record.mutable_inputs() = request.inputs();
   RETURN_IF_ERROR(PlanStart(*plan.take, resources.assets, record));
   RETURN_IF_ERROR(resources.scheduler.CheckFits(DemandOf(record)));

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "proto/files/record_file.h"
+#include "proto/scene/solver_choice.h"
 
 namespace spindrift::server {
 namespace {
@@ -17,7 +18,11 @@ absl::StatusOr<v1::SessionRecord> ReadOne(const fs::path& path) {
   v1::SessionRecord record;
   ASSIGN_OR_RETURN(const bool is_there, file.Next(record));
   if (!is_there) return absl::DataLossError("it is cut short");
-  if (record.version() <= kStateVersion) return record;
+  if (record.version() <= kStateVersion) {
+    wire::MigrateSolver(record.version(), *record.mutable_scene());
+    record.set_version(kStateVersion);
+    return record;
+  }
   return absl::UnimplementedError(absl::StrCat("it has version ", record.version(),
                                                ", from release ", record.release(),
                                                "; this release reads up to ", kStateVersion));

@@ -10,7 +10,7 @@
 
 namespace spindrift::server {
 
-inline constexpr int kStateVersion = 1;
+inline constexpr int kStateVersion = 2;
 
 class SessionFolder {
  public:

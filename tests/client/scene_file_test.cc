@@ -6,6 +6,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <rapidcheck/gtest.h>
 
+#include "client/cache/origin.h"
 #include "client/scene/scene_digest.h"
 #include "client/scene/snippets.h"
 #include "proto/scene/scene_change.h"
@@ -195,6 +196,44 @@ TEST(SceneChanges, IncludeAValueThatMattersOnceItIsGiven) {
        {"frames=99", "fps=24", "preroll=0", "solver={}", "objects.water.fluid.surface_tension=0",
         "objects.water.fluid.viscosity=0.001", "camera={position: [1, 1, 1], look_at: [0, 0, 0]}"})
     expect_change("frames=9", same, "");
+}
+
+TEST(SceneChanges, CompareTheSolverThatTakesEffect) {
+  const auto are_same = [](const std::string& objects, const std::string& a, const std::string& b) {
+    const v1::Scene before = Parse(kTank, {objects, "solver=" + a});
+    const v1::Scene now = Parse(kTank, {objects, "solver=" + b});
+    const bool is_same = !wire::FindChange(before, now);
+    EXPECT_EQ(client::DigestsByFrame(before) == client::DigestsByFrame(now), is_same) << a << b;
+    return is_same;
+  };
+  const std::string water = "frames=9";
+  EXPECT_TRUE(are_same(water, "{}", "{fluid: flip, cfl: 5}"));
+  EXPECT_TRUE(are_same(water, "{fluid: dfsph}", "{fluid: dfsph, cfl: 0.6}"));
+  EXPECT_FALSE(are_same(water, "{}", "{fluid: dfsph}"));
+  EXPECT_FALSE(are_same(water, "{}", "{cfl: 0.6}"));
+  const std::string sand = "objects=[{name: sand, grains: {}, shape: {sphere: {radius: 1}}}]";
+  EXPECT_TRUE(are_same(sand, "{}", "{fluid: dfsph, cfl: 0.6}"));
+  EXPECT_TRUE(are_same(sand, "{}", "{fluid: flip}"));
+}
+
+TEST(SceneChanges, LeaveTheDigestOfAStoredDfsphFrameValid) {
+  const auto stored = kSourceRoot / "tests/fixtures/version-1-default-solver";
+  const auto digests = [&](const std::vector<std::string>& overrides) {
+    return client::DigestsByFrame(
+        Must(client::SceneFile::Load(stored / "scene.yaml", overrides)).scene());
+  };
+  const client::Origin origin = client::ReadOrigin(stored / "with-origin.ply");
+  EXPECT_EQ(digests({"solver.fluid=dfsph"}), origin.scene);
+  EXPECT_NE(digests({}), origin.scene);
+}
+
+TEST(SceneFiles, AreDraftsIfAnOverrideRaisesCflAboveItsSolversDefault) {
+  const std::string sph = std::string(kTank) + "solver: {fluid: dfsph}";
+  EXPECT_FALSE(Parse(kTank, {"solver.cfl=0.9"}).has_draft_of());
+  EXPECT_TRUE(Parse(kTank, {"solver.cfl=6"}).has_draft_of());
+  EXPECT_FALSE(Parse(sph, {"solver.cfl=0.5"}).has_draft_of());
+  EXPECT_TRUE(Parse(sph, {"solver.cfl=0.9"}).has_draft_of());
+  EXPECT_TRUE(Parse(std::string(kTank) + "solver: {cfl: 2}", {"solver={}"}).has_draft_of());
 }
 
 RC_GTEST_PROP(SceneChanges, ShowInTheDigestsFromTheFrameThatTheyActOn, ()) {

@@ -244,6 +244,7 @@ TEST_F(Takes, OneOfFormatVersion1Opens) {
   EXPECT_EQ(take.scene().edits_size(), 3);
   EXPECT_EQ(take.scene().draft_of().spacing(), 0.02);
   EXPECT_EQ(take.scene().camera().fov(), 30);
+  EXPECT_EQ(take.scene().solver().fluid(), v1::Solver::dfsph);
   const Particles last = Simulate(take);
   EXPECT_EQ(last.header.frame(), 5);
   EXPECT_EQ(last.header.colliders_size(), 1);
