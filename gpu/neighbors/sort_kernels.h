@@ -32,10 +32,41 @@ struct MakeSortKeys {
   Out<CellKey> keys;
   Out<int32_t> slots;
 
-  SD_INLINE void operator()(int32_t i) const {
-    const CellKey key = KeyOf(CellOf(position[first_slot + i]));
-    keys.Set(i, kept.Contains(key) ? key : kNoCell);
-    slots.Set(i, first_slot + i);
+  // The key is KeyOf(CellOf(position)), worked out in 32-bit words so that it fills SIMD lanes.
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    const Lanes<W> from = {at.group, first_slot + at.first, at.count};
+    const auto x = CellAlong(from, position.x);
+    const auto y = CellAlong(from, position.y);
+    const auto z = CellAlong(from, position.z);
+    const auto row = (z & 3) << 2 | ((y ^ (0 - (z & 1))) & 3);
+    const auto path = row << 2 | ((x ^ (0 - (row & 1))) & 3);
+    const auto fine = Spread(x >> 2) | Spread(y >> 2) << 1 | Spread(z >> 2) << 2;
+    const auto coarse = Spread(x >> 12) | Spread(y >> 12) << 1 | Spread(z >> 12) << 2;
+    const auto low = fine << kPathBits | path;
+    const auto high = coarse << (30 + kPathBits - 32) | fine >> (32 - kPathBits);
+    SD_UNROLL
+    for (int lane = 0; lane < W; ++lane) {
+      if (lane == at.count) break;
+      const auto key = static_cast<CellKey>(JoinWords(LaneOf<W>(low, lane), LaneOf<W>(high, lane)));
+      keys.Set(at.first + lane, kept.Contains(key) ? key : kNoCell);
+    }
+    at.Store(slots, from.Indices());
+  }
+
+ private:
+  template <int W>
+  static SD_INLINE Wide<uint32_t, W> CellAlong(Lanes<W> at, const Int64View& axis) {
+    return (at.Load(axis.low) >> kCellBits | at.Load(axis.high) << (32 - kCellBits)) + (1U << 20);
+  }
+
+  // Moves bit n to bit 3n, for the low ten bits.
+  template <class Word>
+  static SD_INLINE Word Spread(Word v) {
+    v = (v & 0xFF) | (v & 0x300) << 16;
+    v = (v | v << 8) & 0x0300F00F;
+    v = (v | v << 4) & 0x030C30C3;
+    return (v | v << 2) & 0x09249249;
   }
 };
 
@@ -56,6 +87,7 @@ struct OrderWithinCells {
     const int32_t end = EndOfCellAt(keys, count, i);
     if (end == i) return;
     const uint32_t flip = RunsBackwards(keys[i]) ? ~0U : 0U;
+    if (end - i <= kMaxRanked && RankAlongRow(i, end - i, flip)) return;
     if (end - i > kMaxCounted) return HeapSort(i, end - i, flip);
     for (int32_t a = i; a < end; ++a) {
       const uint32_t along = x[slots[a]] ^ flip;
@@ -77,6 +109,27 @@ struct OrderWithinCells {
   // A cell with more particles than this is heap-sorted, because counting takes quadratic time and
   // one call of a kernel cannot be interrupted.
   static constexpr int32_t kMaxCounted = 256;
+
+  // Twice the particles of a liquid's cell at rest, and a whole number of SIMD registers.
+  static constexpr int32_t kMaxRanked = 16;
+
+  // Orders a small cell by x alone. If two particles tie, it writes nothing and returns false.
+  SD_INLINE bool RankAlongRow(int32_t first, int32_t size, uint32_t flip) const {
+    int32_t along[kMaxRanked] = {};
+    int32_t before[kMaxRanked] = {};
+    // The top bit is the same throughout a cell, and SIMD comparisons are signed.
+    for (int32_t a = 0; a < size; ++a)
+      along[a] = static_cast<int32_t>((x[slots[first + a]] ^ flip) & INT32_MAX);
+    for (int32_t b = 0; b < size; ++b) {
+      // The fixed length lets the compiler use SIMD. Nothing comes before an unused element.
+      for (int32_t a = 0; a < kMaxRanked; ++a) before[a] += along[b] < along[a] ? 1 : 0;
+    }
+    int32_t ordered_pairs = 0;
+    for (const int32_t rank : before) ordered_pairs += rank;
+    if (2 * ordered_pairs != size * (size - 1)) return false;
+    for (int32_t a = 0; a < size; ++a) order.Set(first + before[a], slots[first + a]);
+    return true;
+  }
 
   SD_INLINE void HeapSort(int32_t first, int32_t size, uint32_t flip) const {
     const auto is_before = [&](int32_t a, int32_t b) SD_LAMBDA {

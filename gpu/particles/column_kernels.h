@@ -18,12 +18,20 @@ struct GatherColumns {
   In<int32_t> indices;
   ColumnList from, to;
 
-  SD_INLINE void operator()(int32_t i) const {
-    const int32_t source = indices[i];
-    // The cpu gathers one column in each launch, and this spares it the inner loop.
-    if (from.count == 1) [[likely]]
-      return to.columns[0].Set(i, from.columns[0][source]);
-    for (int n = 0; n < from.count; ++n) to.columns[n].Set(i, from.columns[n][source]);
+  // It takes lanes only to unroll the loop. Scalar loads and stores beat a SIMD gather.
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    // The cpu gathers one column in each launch, and this spares it the outer loop.
+    if (from.count == 1 && at.count == W) [[likely]] {
+      SD_UNROLL
+      for (int64_t lane = 0; lane < W; ++lane)
+        to.columns[0].Set(at.first + lane, from.columns[0][indices[at.first + lane]]);
+      return;
+    }
+    for (int32_t i = at.first; i < at.first + at.count; ++i) {
+      const int32_t source = indices[i];
+      for (int n = 0; n < from.count; ++n) to.columns[n].Set(i, from.columns[n][source]);
+    }
   }
 };
 

@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(On, EveryDevice, testing::Values("cpu", "strict", "cuda
 
 TEST_P(EveryDevice, SortsStably) {
   std::mt19937_64 random(1);
-  for (const int32_t count : {1, 33, 5000}) {
+  for (const int32_t count : {1, 33, 5000, 20000}) {
     for (const uint64_t mask : {uint64_t{0}, uint64_t{3}, uint64_t{0x3FF}, ~uint64_t{0},
                                 uint64_t{0x70000000000000F0}, uint64_t{0x8000003000000001}}) {
       std::vector<uint64_t> keys(count);

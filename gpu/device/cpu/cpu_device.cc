@@ -14,6 +14,7 @@
 #include <absl/strings/str_join.h>
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_reduce.h>
+#include <tbb/parallel_scan.h>
 
 #include "gpu/device/cpu/run_sort.h"
 #include "gpu/device/cpu/thread_pool.h"
@@ -76,7 +77,15 @@ class CpuDevice final : public Device {
   }
 
   void ExclusiveScan(const char* label, int64_t* values, int32_t count) override {
-    Timed(label, [&] { std::exclusive_scan(values, values + count, values, int64_t{0}); });
+    const auto scan = [&](const Range& range, int64_t sum, bool is_final) {
+      if (!is_final) return std::accumulate(values + range.begin(), values + range.end(), sum);
+      for (int64_t& value : std::span(values + range.begin(), range.size()))
+        sum += std::exchange(value, sum);
+      return sum;
+    };
+    Timed(label, [&] {
+      tbb::parallel_scan(Range(0, count, kMinScanValues), int64_t{0}, scan, std::plus());
+    });
   }
 
   void* AllocatePinned(size_t bytes) override {
@@ -107,6 +116,8 @@ class CpuDevice final : public Device {
   // Below this much work per thread, a launch is partitioned statically. Each thread then takes the
   // same range in every launch, and so finds its data in its own cache.
   static constexpr double kMinDynamicSeconds = 100e-6;
+  // Scanning this many values takes about kMinParallelSeconds.
+  static constexpr int32_t kMinScanValues = 32768;
   // The estimate for a kernel that has not been timed yet.
   static constexpr double kInitialSecondsPerCall = 1e-7;
 
