@@ -24,9 +24,9 @@ constexpr int64_t kWallBytes = 600;
 // A block may hold at most this many times the particles that their radius implies. The work grows
 // with the square of that ratio.
 constexpr double kMaxCrowding = 100;
-// A blob's support radius, in particle diameters, is the first of these plus the second for each
-// unit of SurfacingJob::smoothing.
-constexpr double kBaseSupport = 1.7, kSupportPerSmoothing = 0.3;
+// A blob's support radius, in particle diameters, is the first of these plus the second times the
+// square root of SurfacingJob::smoothing. The default spans the gaps in a stretched stream.
+constexpr double kBaseSupport = 1.7, kSupportPerSmoothing = 0.6;
 // A neighbourhood counts as full of liquid if it has this fraction of the particles that would fill
 // it exactly.
 constexpr double kInteriorFill = 0.9;
@@ -79,7 +79,8 @@ class Surfacer {
            absl::FunctionRef<absl::Status(int64_t)> reserve_memory)
       : device_(device), job_(job), reserve_memory_(reserve_memory) {
     const double diameter = 2 * job.radius / job.voxel_size;
-    const double support_radius = diameter * (kBaseSupport + kSupportPerSmoothing * job.smoothing);
+    const double support_radius =
+        diameter * (kBaseSupport + kSupportPerSmoothing * Sqrt(job.smoothing));
     sizes_ = {static_cast<float>(diameter), static_cast<float>(support_radius)};
     grid_.width = Max(static_cast<int32_t>(std::ceil(support_radius - kWidthTolerance)), 2);
     grid_.layer_stride =
