@@ -7,6 +7,7 @@
 
 #include "client/playblast/camera.h"
 #include "client/playblast/caption.h"
+#include "client/playblast/liquid_layer.h"
 #include "client/playblast/rasteriser.h"
 #include "proto/scene/edits.h"
 #include "status_macros.h"
@@ -24,7 +25,7 @@ const glm::vec3 kLight = normalize(glm::vec3(-0.35, 0.7, 0.62));
 
 constexpr float kBackdropOpacity = 0.16F;
 constexpr float kColliderOpacity = 0.45F;
-// These are in spacings. Particles overlap a little, so that a liquid shows no holes.
+// These are in spacings. Particles overlap a little, so that a heap shows no holes.
 constexpr double kParticleRadius = 0.62;
 constexpr double kWhitewaterRadius = 0.3;
 // Even the fastest particle keeps a trace of its object's colour.
@@ -68,6 +69,7 @@ void ForEachRun(const std::string& floats, const google::protobuf::RepeatedField
 struct Appearance {
   bool has_own_colour;
   bool is_rigid;
+  bool is_liquid;
   // It is empty if the particles are drawn as spheres.
   std::vector<Corners> instance;
   bool has_surface = false;
@@ -77,7 +79,8 @@ std::vector<Appearance> AppearancesOf(const v1::Scene& scene, const Stage& insta
                                       std::span<const Surface> surfaces) {
   std::vector<Appearance> appearances;
   for (const v1::Object& object : scene.objects())
-    appearances.push_back({HasOwnColour(scene, object.name()), object.has_rigid()});
+    appearances.push_back(
+        {HasOwnColour(scene, object.name()), object.has_rigid(), object.has_fluid()});
   for (const v1::StagePiece* piece : instances) {
     ForEachRun<3>(piece->triangles(), piece->rest_pose(), [&](const Corners& corners) {
       appearances[piece->instance_of()].instance.push_back(corners);
@@ -171,7 +174,7 @@ class Drawing {
     }
   }
 
-  // A sphere without a colour of its own has its object's colour, and gets whiter with speed.
+  // A particle without a colour of its own has its object's colour, and gets whiter with speed.
   void DrawParticles(const Frame& frame, std::span<const uint32_t> particles,
                      const std::vector<Appearance>& appearances) {
     const auto colours =
@@ -188,6 +191,7 @@ class Drawing {
         distance(ToVector(header_.action().min()), ToVector(header_.action().max()));
     const double gravity = scene_.gravity().empty() ? 0 : length(ToVector(scene_.gravity()));
     const auto fast = static_cast<float>(std::sqrt((gravity > 0 ? gravity : 9.81) * size));
+    LiquidLayer liquid(rasteriser_, picture_.size, scene_.spacing());
     for (const uint32_t i : particles) {
       const Appearance& appearance = appearances[objects[i] % appearances.size()];
       if (appearance.has_surface) continue;
@@ -199,6 +203,10 @@ class Drawing {
         colour = whitewater_kind == kBubble ? Colour(190, 225, 250) : Colour(255);
       } else if (appearance.instance.empty()) {
         colour = mix(colour, Colour(255), std::min(kMaxWhiteness, length(velocities[i]) / fast));
+      }
+      if (appearance.is_liquid) {
+        liquid.AddParticle(camera_.ToView(positions[i]), colour);
+        continue;
       }
       if (!appearance.instance.empty() && !orientations.empty()) {
         const bool is_scaled = !scales.empty() && appearance.is_rigid;
@@ -217,6 +225,7 @@ class Drawing {
             picture_.pixels[pixel] = colour * (0.6F + 0.4F * dot(normal, kLight));
           });
     }
+    liquid.Draw(kLight, picture_, inverse_depths_);
   }
 
   void DrawSurface(const Surface& surface) {

@@ -18,6 +18,9 @@ class Rasteriser {
   Rasteriser(const Resolution& size, double tan_half_fov, double near)
       : size_(size), focal_(size.height / (2 * tan_half_fov)), near_(near) {}
 
+  // The pixels that one metre spans at a depth of one metre.
+  double focal() const { return focal_; }
+
   // `plot` also gets the normal, whose axes are right, up and towards the eye.
   template <class Plot>
   void Sphere(const glm::dvec3& centre, double radius, const Plot& plot) const {

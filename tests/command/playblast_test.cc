@@ -62,7 +62,7 @@ TEST_F(Playblast, SeesThroughTheScenesCameraAsAPinholeWould) {
       "{position: [0, 0, 1.1875], look_at: [0, 0, 0], fov: 40}'",
       0);
   // The nearest centres are 1 m away, from 0.0125 to 0.1875 m up and to the right.
-  const double reach = (0.1875 + 0.62 * 0.025) * 200 / std::tan(20 * M_PI / 180);
+  const double reach = (0.1875 + 0.6 * 0.025) * 200 / std::tan(20 * M_PI / 180);
   const Patch water(folder / "a.png", IsWater);
   EXPECT_NEAR(water.right, 300 + reach, 1.5);
   EXPECT_NEAR(water.top, 200 - reach, 1.5);
@@ -76,6 +76,28 @@ TEST_F(Playblast, SeesThroughTheScenesCameraAsAPinholeWould) {
     Expect(run + "--frames 1 --out a.png --set 'camera={" + camera + "}'", 0);
     EXPECT_EQ(Patch(folder / "a.png", IsWater).pixels > 0, sees_water) << camera;
   }
+}
+
+TEST_F(Playblast, DrawsALiquidAsASurfaceAndGrainsAsSpheres) {
+  // The camera is so near that the block's front face fills the picture.
+  const auto shades = [&](const std::string& material) {
+    folder.Write("block.yaml", R"(frames: 1
+spacing: 0.02
+camera: {position: [0.3, 0.3, 0.4], look_at: [0.3, 0.3, 0]}
+objects: [{name: block, shape: {box: {min: [0, 0, 0], max: [0.6, 0.6, 0.08]}}, )" +
+                                   material + ": {}}]");
+    Expect("spindrift run block.yaml --resolution 240x240 --out " + material + ".png", 0);
+    std::vector<int> greens;
+    const Patch face(folder / (material + ".png"), [&](const glm::ivec3& colour) {
+      greens.push_back(colour.g);
+      return true;
+    });
+    // The frame number is in the lower half.
+    const auto [darkest, lightest] = std::ranges::minmax(std::span(greens).first(face.pixels / 2));
+    return lightest - darkest;
+  };
+  EXPECT_LT(shades("fluid"), 15);
+  EXPECT_GT(shades("grains"), 60);
 }
 
 TEST_F(Playblast, DrawsAnInstanceAsItsParticleIsTurned) {
