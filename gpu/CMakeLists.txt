@@ -13,8 +13,8 @@ spindrift_add_floors(spindrift_engine
   "partition"
   "model"
   "collider"
-  "contact"
-  "sph deformable rigid effects"
+  "contact grid"
+  "sph flip deformable rigid effects"
   "coupling"
   "simulation"
   EXCLUDE "kernels[.]cc$|^device/cuda/")

@@ -17,6 +17,9 @@ struct Wall {
   const PlacedCollider* collider;
   // How far the point is inside a solid primitive. The surface's distance is then zero.
   double penetration;
+  // The cosine between the surface's normal and that of the face which is nearest. It is below 1
+  // where the nearest point is on a convex edge or a rim.
+  double alignment;
 };
 
 // Returns how far a point protrudes in front of a nearer wall, as a fraction of the query point's
@@ -62,13 +65,13 @@ class NearWalls {
  private:
   // Inserts a wall in order of distance. `local` and `surface` are in the collider's own space.
   SD_INLINE void Add(const PlacedCollider& collider, const Vec3d& local, const Surface& surface,
-                     const Vec3d& displacement = {}) {
+                     double alignment = 1, const Vec3d& displacement = {}) {
     const double lower_bound = surface.distance * collider.start.min_scale;
     clearance_ = Min(clearance_, lower_bound);
     if (lower_bound >= range_) return;
     Wall wall{collider.start.ToWorld(surface),
               collider.VelocityAt(local - surface.normal * surface.distance, displacement),
-              &collider, 0};
+              &collider, 0, alignment};
     if (wall.surface.distance >= range_) return;
     wall.penetration = Max(-wall.surface.distance, 0.0);
     wall.surface.distance = Max(wall.surface.distance, 0.0);
@@ -83,7 +86,8 @@ class NearWalls {
   SD_INLINE void AddPrimitive(const PlacedCollider& collider, const Vec3d& local) {
     const Surface nearest = collider.primitive.Nearest(local);
     if (!collider.is_container || nearest.distance > 0) {
-      Add(collider, local, nearest);
+      Add(collider, local, nearest,
+          Dot(nearest.normal, collider.primitive.OutermostFace(local).normal));
     } else if (-nearest.distance * collider.start.min_scale >= range_) {
       clearance_ = Min(clearance_, -nearest.distance * collider.start.min_scale);
     } else {
@@ -105,7 +109,8 @@ class NearWalls {
                                             range_ / collider.start.min_scale, found, count);
       if (triangle == Bvh::kNoTriangle) return;
       const Vec3d point = local - found[count].normal * found[count].distance;
-      Add(collider, local, found[count],
+      const Vec3d face_normal = DirectionOr(collider.field.bvh[triangle].Normal(), {});
+      Add(collider, local, found[count], Abs(Dot(face_normal, found[count].normal)),
           collider.DisplacementAt(collider.field.bvh, triangle, point));
     }
   }

@@ -4,6 +4,7 @@
 
 #include "gpu/contact/contact_geometry.h"
 #include "gpu/math/random.h"
+#include "gpu/model/tuning/flip.h"
 #include "gpu/neighbors/neighbor_view.h"
 
 namespace spindrift {
@@ -168,7 +169,12 @@ struct ListPairs {
                      ToFraction<1>(Scramble(hash)) - 0.5F} *
                (kCoincidentOffset * settings.spacing);
     }
-    const Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
+    Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
+    for (int n = 0; n < 2; ++n) {
+      if (particles.MaterialOf(n == 0 ? a : b).is_on_grid &&
+          sides[1 - n].part != ContactParticles::kNoPart)
+        sides[n].depth = kFlipContactDepth * settings.spacing;
+    }
     const ContactGeometry geometry = ContactGeometry::Of(particles, sides[0], sides[1], offset);
     const Vec3f relative = particles.substep_velocity[b] - particles.substep_velocity[a];
     if (geometry.gap >

@@ -35,10 +35,7 @@ absl::Status RigidCoupling::FindContacts(const ContactSettings& settings,
   velocity_changes_.Resize(int64_t{tables_.count} * kVelocityChangeWords);
   counts_.Clear();
   velocity_changes_.Clear();
-  RETURN_IF_ERROR(tables_.bodies.Broadcast());
-  RETURN_IF_ERROR(tables_.swept.Broadcast());
-  RETURN_IF_ERROR(tables_.nodes.Broadcast());
-  RETURN_IF_ERROR(tables_.leaves.Broadcast());
+  RETURN_IF_ERROR(tables_.Broadcast());
   auto list = lists_.begin();
   for (Partition& part : set_) Search(part, particles_of(part), *list++);
   list = lists_.begin();

@@ -48,6 +48,7 @@ struct FindBodyContacts {
 
   SD_INLINE void operator()(int32_t i) const {
     body_force.Set(i, {});
+    if (particles.MaterialOf(i).is_on_grid) return;
     const Vec3d point = scale.ToMetres(position[i]);
     const Bounds box =
         Padded({point, point}, kBodySearchRadius * scale.spacing +

@@ -201,7 +201,8 @@ absl::Status DeformableSolver::EndSubsteps() {
   ForEachPartition([&](Partition& part, ParticleSet& p, Tables& tables) {
     const ContactParticles particles = ContactParticlesOf(part);
     part.device.Launch("solids.close", p.owned(),
-                       FinishSubsteps{particles, StepColumnsOf(part), p[columns_.inverse_mass]});
+                       FinishSubsteps{particles, StepColumnsOf(part), p[columns_.inverse_mass],
+                                      model_.flip ? kSupportRelaxation : 0});
     part.device.Launch(
         "contacts.remember", p.owned(),
         SaveContactHistory{TableOf(part, tables), particles.history, settings_.spacing});

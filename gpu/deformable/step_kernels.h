@@ -180,10 +180,18 @@ struct FinishSubsteps {
   ContactParticles particles;
   StepColumns columns;
   In<float> inverse_mass;
+  // Under flip, solids have a support too: the acceleration by their constraints and contacts. It
+  // goes this fraction of the way to that of this step.
+  float solid_support_rate;
 
   SD_INLINE void operator()(int32_t i) const {
     const float seconds = columns.seconds;
     if (!particles.MaterialOf(i).is_liquid()) {
+      if (solid_support_rate > 0) {
+        const Vec3f own = (columns.substep_velocity[i] - columns.velocity[i]) / seconds;
+        columns.support.Set(i,
+                            columns.support[i] + (own - columns.support[i]) * solid_support_rate);
+      }
       columns.velocity.Set(i, columns.substep_velocity[i]);
     } else if (inverse_mass[i] > 0) {
       const Vec3f change = columns.substep_velocity[i] - columns.mean_velocity[i];

@@ -8,6 +8,11 @@ PlainSet::PlainSet(const Model& model, const HostParticles& particles, Partition
     : schema_(model.schema), object_(model.core.object) {
   model.fluid.RetireFrom(schema_);
   if (model.solids) model.solids->RetireFrom(schema_);
+  if (model.flip) {
+    schema_.Retire(model.flip->word);
+    model.flip->RetireLiquidFrom(schema_);
+    model.flip->RetireBodiesFrom(schema_);
+  }
   const int64_t partitions = liquid.end() - liquid.begin();
   for (const Partition& partition : liquid) {
     const int64_t first = particles.count * std::ssize(parts_) / partitions;

@@ -1,4 +1,4 @@
-// The particle attributes that the SPH solvers use.
+// The particle attributes of a liquid. FLIP uses only a few of them.
 #pragma once
 
 #include "gpu/particles/schema.h"
@@ -25,6 +25,16 @@ struct FluidAttributes {
   // Drops the stored attributes from the schema of a particle set that holds no liquid.
   void RetireFrom(Schema& schema) const {
     for (const Attribute<float> kept : {density, pressure, correction}) schema.Retire(kept);
+  }
+
+  // Frees the memory of those that only the SPH solvers use.
+  void OmitSphFrom(Schema& schema, bool keeps_wall_fraction) const {
+    for (const Attribute<float> unused :
+         {pressure, compression, compliance, correction, previous_iterate, wall_flux, wall_drag})
+      schema.Omit(unused);
+    for (const Attribute<Vec3f> unused : {density_gradient, wall_gradient, wall_velocity})
+      schema.Omit(unused);
+    if (!keeps_wall_fraction) schema.Omit(wall_fraction);
   }
 
   // In kg/m³.

@@ -34,6 +34,8 @@ struct Material {
   float min_rest_distance = 1e18F;
   // Whether it is a shape-matched body that does not deform.
   bool is_rigid = false;
+  // Whether it is a liquid of the FLIP solver, whose grid keeps it out of bodies.
+  bool is_on_grid = false;
 
   // These are the scene keys of the same names; see scene.proto.
   float damping = 0;
@@ -48,6 +50,8 @@ struct Material {
   float damping_time = 0;
 
   SD_INLINE bool is_liquid() const { return kind == Kind::kLiquid; }
+  // Whether it is a solid that is not immersed. See gpu/coupling/immersion.h.
+  SD_INLINE bool makes_liquid_contacts() const { return (ignores & kLiquidBit) == 0; }
   SD_INLINE bool has_structure() const { return kind > Kind::kGrains; }
 };
 

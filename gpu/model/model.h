@@ -8,6 +8,7 @@
 
 #include "gpu/model/collider.h"
 #include "gpu/model/effects/effects_model.h"
+#include "gpu/model/flip_attributes.h"
 #include "gpu/model/fluid_attributes.h"
 #include "gpu/model/immersion_attributes.h"
 #include "gpu/model/liquid.h"
@@ -50,6 +51,10 @@ struct Object {
   std::optional<Shape> outline;
   // How many particles deep the object is expected to pile.
   double layers = 1;
+  // For a liquid under flip: those that pass through each other are in different layers.
+  int32_t layer = 0;
+  // For grains and soft bodies, in kg/m³.
+  double solid_density = 0;
 
   bool is_liquid() const { return !plain && material.is_liquid(); }
   bool is_rigid_body() const { return material.kind == Material::Kind::kRigidBody; }
@@ -126,6 +131,8 @@ struct Model {
   Schema schema;
   CoreAttributes core{schema};
   FluidAttributes fluid{schema};
+  // Present if and only if the scene has a liquid and its solver is flip.
+  std::optional<FlipAttributes> flip;
   std::optional<FlowAttributes> flow;
   std::optional<LatticeAttributes> lattice;
   std::optional<StepAttributes> step;

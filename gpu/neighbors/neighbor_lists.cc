@@ -11,8 +11,9 @@ constexpr int32_t kTileRows = 48;
 
 }  // namespace
 
-NeighborLists::NeighborLists(Device& device)
+NeighborLists::NeighborLists(Device& device, bool needs_lists)
     : device_(device),
+      needs_lists_(needs_lists),
       numbering_(device),
       block_count_(device),
       cell_starts_(device),
@@ -37,6 +38,11 @@ absl::Status NeighborLists::Start(ParticleSet& set, const CoreAttributes& core, 
   }
   const In<CellKey> keys = sort.KeysWithGhosts(set, core);
   RETURN_IF_ERROR(IndexCells(keys, count));
+  if (!needs_lists_) {
+    device_.Launch("grid.describe_blocks", {0, capacity_.blocks},
+                   DescribeBlocks{keys, grid(), block_count_});
+    return absl::OkStatus();
+  }
   RETURN_IF_ERROR(FormGroups(keys));
   // The local positions reuse the memory that the sort and the prefix sum have finished with.
   const auto [x, y] = sort.BorrowScratch(count);
@@ -51,7 +57,7 @@ absl::Status NeighborLists::Finish(ParticleSet& set, const CoreAttributes& core,
   if (set.all().end == 0) return absl::OkStatus();
   if (device_.is_async()) RETURN_IF_ERROR(ReadSize());
   if (!size_.FitsIn(capacity_)) RETURN_IF_ERROR(Start(set, core, sort));
-  while (true) {
+  while (needs_lists_) {
     ASSIGN_OR_RETURN(const Tally needed, filled_.Await());
     untiled_entries_ = needed.sum;
     if (std::cmp_less_equal(tiled_entries_ + untiled_entries_, entries_.capacity())) break;
@@ -81,7 +87,7 @@ absl::Status NeighborLists::IndexCells(In<CellKey> keys, int32_t count) {
   block_cells_.Reserve(capacity_.blocks + 1);
   block_keys_.Reserve(capacity_.blocks);
   occupied_.Reserve(capacity_.blocks);
-  links_.Reserve(int64_t{capacity_.blocks} * kLinksPerBlock);
+  if (needs_lists_) links_.Reserve(int64_t{capacity_.blocks} * kLinksPerBlock);
   device_.Launch("grid.record_cells", {0, count + 1},
                  RecordCellStarts{numbering_.offsets(), count, capacity_, grid(), block_count_});
   return absl::OkStatus();

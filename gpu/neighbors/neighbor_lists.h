@@ -11,7 +11,8 @@ namespace spindrift {
 // Each owned particle has a list. Its neighbours may be owned particles or ghosts.
 class NeighborLists {
  public:
-  explicit NeighborLists(Device& device);
+  // Without `needs_lists` it builds only cells().
+  explicit NeighborLists(Device& device, bool needs_lists = true);
 
   // The set must be in the order of `sort`, and its ghosts must have their positions. Start does
   // not wait for a GPU. It speculates that about the capacity of the previous lists is enough, and
@@ -33,6 +34,7 @@ class NeighborLists {
   GridView grid() { return {cell_starts_, block_cells_, block_keys_, occupied_, links_}; }
 
   Device& device_;
+  const bool needs_lists_;
   PrefixSum numbering_;
   Buffer<int32_t> block_count_, cell_starts_, block_cells_;
   Buffer<CellKey> block_keys_;

@@ -54,7 +54,8 @@ void ParticleSet::Reorder(In<int32_t> order, int32_t count, int32_t ghosts_befor
   owned_end_ = owned_begin_ + count;
   size_ = owned_end_ + ghosts_after;
   for (int column = 0; column < schema_.column_count(); ++column) {
-    if (!IsState(schema_.role(column))) columns_[column].Reserve(size_);
+    if (!IsState(schema_.role(column)) && !schema_.is_omitted(column))
+      columns_[column].Reserve(size_);
   }
   for (size_t first = 0; first < state_columns_.size(); first += spares_.size()) {
     const std::span columns = std::span(state_columns_).subspan(first, spares_.size());

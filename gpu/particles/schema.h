@@ -64,6 +64,7 @@ class Schema {
     const int first = column_count();
     attributes_.push_back({std::move(name), ValueTypeOf<T>(), role, first, Attribute<T>::kColumns});
     roles_.insert(roles_.end(), Attribute<T>::kColumns, role);
+    is_omitted_.resize(roles_.size());
     return {first};
   }
 
@@ -77,6 +78,14 @@ class Schema {
     for (int i = 0; i < Attribute<T>::kColumns; ++i) roles_[attribute.column + i] = Role::kScratch;
   }
 
+  // Retires an attribute, and gives it no memory even as scratch.
+  template <class T>
+  void Omit(Attribute<T> attribute) {
+    Retire(attribute);
+    for (int i = 0; i < Attribute<T>::kColumns; ++i) is_omitted_[attribute.column + i] = true;
+  }
+
+  bool is_omitted(int column) const { return is_omitted_[column]; }
   const std::vector<AttributeInfo>& attributes() const { return attributes_; }
   int column_count() const { return static_cast<int>(roles_.size()); }
   Role role(int column) const { return roles_[column]; }
@@ -92,6 +101,7 @@ class Schema {
  private:
   std::vector<AttributeInfo> attributes_;
   std::vector<Role> roles_;
+  std::vector<bool> is_omitted_;
 };
 
 // The attributes that every particle has.

@@ -9,6 +9,9 @@ namespace {
 
 // Moving the cuts costs a sync and some migration, so a smaller imbalance than this is left alone.
 constexpr double kMinImbalance = 1.01;
+// A cut can be off by half a cube, so this many cubes keep the imbalance to about 1%.
+constexpr int64_t kMinCubesPerPartition = 48;
+constexpr int64_t kParticlesPerBlock = 512;
 
 }  // namespace
 
@@ -18,6 +21,16 @@ std::vector<CellKey> EvenCuts(std::vector<CellKey> sample, int partitions) {
   for (int i = 1; i < partitions && !sample.empty(); ++i)
     ends[i - 1] = sample[sample.size() * i / partitions];
   return ends;
+}
+
+void AlignCuts(int64_t particles_each, std::vector<CellKey>& ends) {
+  int bits = kPathBits;
+  for (int64_t in_cube = 8 * kParticlesPerBlock; in_cube * kMinCubesPerPartition <= particles_each;
+       in_cube *= 8)
+    bits += 3;
+  for (CellKey& end : ends) {
+    if (end != kNoCell) end = (end + (CellKey{1} << (bits - 1))) >> bits << bits;
+  }
 }
 
 double ImbalanceOf(std::span<const int64_t> counts) {

@@ -13,6 +13,10 @@ namespace spindrift {
 // particles' cell keys.
 std::vector<CellKey> EvenCuts(std::vector<CellKey> sample, int partitions);
 
+// Moves each cut to the nearest boundary between blocks. Partitions that have many particles each
+// are cut between cubes of 8 or 64 blocks, which lets more levels of a multigrid be cut with them.
+void AlignCuts(int64_t particles_each, std::vector<CellKey>& ends);
+
 // The largest of the partitions' particle counts, divided by their mean. It is 1 if all are empty.
 double ImbalanceOf(std::span<const int64_t> counts);
 

@@ -33,7 +33,9 @@ PartitionedSet::PartitionedSet(const Schema& schema, const CoreAttributes& core,
     const int device = i * static_cast<int>(devices.size()) / own;
     // Any split will do, because the first migration sends each particle to its owner.
     const int64_t from = particles.count * i / own;
-    partitions_.emplace_back(*devices[device], device, first + i, schema, partition_count())
+    partitions_
+        .emplace_back(*devices[device], device, first + i, schema, partition_count(),
+                      partitioning.needs_neighbor_lists)
         .particles.Upload(particles, from,
                           static_cast<int32_t>(particles.count * (i + 1) / own - from));
   }
@@ -68,7 +70,8 @@ int PartitionedSet::RankOf(int number) const {
 absl::Status PartitionedSet::ChooseCuts() {
   if (sample_) {
     RETURN_IF_ERROR(transport_.AllGather(*sample_));
-    ApplyCuts(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()));
+    RETURN_IF_ERROR(Recount());
+    ApplyCuts(EvenCuts(*std::exchange(sample_, std::nullopt), partition_count()), count());
     return absl::OkStatus();
   }
   const std::vector<int64_t> targets =
@@ -93,17 +96,19 @@ absl::Status PartitionedSet::ChooseCuts() {
   RETURN_IF_ERROR(transport_.AllGather(ends));
   std::ranges::sort(ends);
   ends.resize(partition_count(), kNoCell);
-  ApplyCuts(ends);
+  ApplyCuts(std::move(ends), std::reduce(counts_.begin(), counts_.end()));
   return absl::OkStatus();
 }
 
-void PartitionedSet::ApplyCuts(const std::vector<CellKey>& ends) {
+void PartitionedSet::ApplyCuts(std::vector<CellKey> ends, int64_t particles) {
+  if (partitioning_.cuts_blocks_whole) AlignCuts(particles / partition_count(), ends);
   for (Partition& part : partitions_) {
     part.range_ends.Assign(ends);
     part.cells = {part.range_ends,
                   partition_count(),
                   {part.number == 0 ? 0 : ends[part.number - 1], ends[part.number]}};
   }
+  cut_ends_ = std::move(ends);
 }
 
 absl::Status PartitionedSet::Migrate() {
@@ -184,7 +189,7 @@ absl::Status PartitionedSet::FindNeighbors() {
     if (!is_in_order) return FindNeighbors();
     RETURN_IF_ERROR(part.neighbors.Finish(part.particles, core_, part.sort));
   }
-  if (!overlaps()) return absl::OkStatus();
+  if (!overlaps() || !partitioning_.needs_neighbor_lists) return absl::OkStatus();
   for (Partition& part : partitions_) {
     const int32_t tiles = (part.neighbors.groups().end + kWarpSize - 1) / kWarpSize;
     part.borders.Reserve(tiles);

@@ -19,12 +19,13 @@
 namespace spindrift {
 
 struct Partition {
-  Partition(Device& device, int device_number, int number, const Schema& schema, int partitions)
+  Partition(Device& device, int device_number, int number, const Schema& schema, int partitions,
+            bool needs_lists)
       : device(device),
         device_number(device_number),
         number(number),
         particles(device, schema),
-        neighbors(device),
+        neighbors(device, needs_lists),
         range_ends(device),
         sort(device),
         host_key(device),
@@ -58,6 +59,10 @@ struct Partitioning {
   int count = 1;
   // Whether the cuts move to balance the load, or stay where they are first placed.
   bool balances = true;
+  // Whether the cuts must lie between blocks, as the grid's do.
+  bool cuts_blocks_whole = false;
+  // Without this the particles have only their cell index.
+  bool needs_neighbor_lists = true;
 };
 
 class PartitionedSet {
@@ -85,6 +90,9 @@ class PartitionedSet {
   int64_t count() const { return own_count() + remote_count_; }
   int64_t ghost_count() const { return ghost_count_; }
   double imbalance() const;
+  // One past the last cell of each partition, as of the last Migrate.
+  std::span<const CellKey> cut_ends() const { return cut_ends_; }
+  static KeyRange RangeOf(const Partition& part) { return part.cells.own; }
   absl::Status Recount();
 
   // Moves the cuts, and sends the particles that lie outside their partition's cells to their
@@ -137,7 +145,8 @@ class PartitionedSet {
   };
 
   absl::Status ChooseCuts();
-  void ApplyCuts(const std::vector<CellKey>& ends);
+  // `particles` is the count over all ranks.
+  void ApplyCuts(std::vector<CellKey> ends, int64_t particles);
   // Builds the routes from the finished send plans, and exchanges them with the other ranks.
   absl::Status ExchangeRoutes(Payload payload);
   // How many particles the partitions numbered in [first, last) send to `destination`.
@@ -180,6 +189,7 @@ class PartitionedSet {
   std::vector<Route> migrant_routes_, ghost_routes_;
   // How many particles each partition owned after the last sort.
   std::vector<int64_t> counts_;
+  std::vector<CellKey> cut_ends_;
   int64_t remote_count_ = 0, ghost_count_ = 0;
   std::vector<Packet> packets_;
 };

@@ -9,6 +9,7 @@ Schema BodySchemaOf(const Model& model) {
   Schema schema = model.schema;
   model.fluid.RetireFrom(schema);
   if (model.solids) model.solids->RetireFrom(schema);
+  if (model.flip) model.flip->RetireLiquidFrom(schema);
   return schema;
 }
 

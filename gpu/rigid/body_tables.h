@@ -40,10 +40,18 @@ class BodyTables {
     return {nodes.on(device), leaves.on(device), BoxTree::FirstLeafFor(proxy_count)};
   }
 
+  // Copies the bodies and their broad phase from the first device to the others.
+  absl::Status Broadcast() {
+    RETURN_IF_ERROR(bodies.Broadcast());
+    RETURN_IF_ERROR(swept.Broadcast());
+    RETURN_IF_ERROR(nodes.Broadcast());
+    return leaves.Broadcast();
+  }
+
   int32_t count = 0, proxy_count = 0;
   // The index of each body's shape in the library, in host memory.
   std::vector<int32_t> shape_numbers;
-  // The solver updates only the first device's copies. RigidCoupling broadcasts them to the others.
+  // The solver updates only the first device's copies.
   Replicated<Body> bodies;
   // See SolverState::velocities.
   Replicated<Twist> velocities;

@@ -47,6 +47,7 @@ class RigidSolver {
   absl::Status EndStep(std::vector<ContactEvent>& events);
 
   BodyTables& tables() { return tables_; }
+  BodyColumns columns();
   // On the first device. Clearing a body's `rest_seconds` keeps it from falling asleep.
   Out<BodyState> body_states() { return body_states_.buffer; }
 
@@ -82,7 +83,6 @@ class RigidSolver {
   absl::Status Finalize();
   absl::Status AwaitFinalize();
   void StartStepRateTally();
-  BodyColumns columns();
   SolverState solver_state() { return {tables_.velocities.on(0), displacements_, rotations_}; }
   JointView joint_view() {
     return {tables_.bodies.on(0), constants_.joints, joint_states_.buffer, joint_step_data_,

@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/collider/evict_kernel.h"
+#include "gpu/flip/flip_solver.h"
 #include "gpu/simulation/deaths.h"
 
 namespace spindrift {
@@ -157,6 +158,7 @@ absl::Status EmitParticles(World& world, const TimeStep& step) {
 
 absl::Status EmitWhitewater(World& world, const TimeStep& step) {
   if (!world.whitewater) return absl::OkStatus();
+  if (world.flip) world.flip->MeasureWallFractions();
   const std::vector<WhitewaterSource>& sources = world.model.effects.value().whitewater;
   for (size_t number = 0; number < sources.size(); ++number) {
     ASSIGN_OR_RETURN(const int64_t count, world.whitewater->FindEmitters(number, step));

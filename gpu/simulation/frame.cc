@@ -1,5 +1,6 @@
 #include "gpu/simulation/frame.h"
 
+#include "gpu/flip/flip_solver.h"
 #include "gpu/simulation/births.h"
 #include "gpu/simulation/stages.h"
 
@@ -61,6 +62,12 @@ absl::Status RelaxSeeds(World& world, double time) {
   RETURN_IF_ERROR(RelaxLiquid(world, time, kMaxInitialRelaxations));
   if (world.sph) world.sph->dfsph().UpdateControlAfterRelaxation();
   return absl::OkStatus();
+}
+
+absl::Status MeasureOutputs(World& world, double time) {
+  if (!world.flip) return absl::OkStatus();
+  world.PlaceCollidersAt(time);
+  return world.flip->MeasureDensity();
 }
 
 absl::Status FinishFrame(World& world, double time) {

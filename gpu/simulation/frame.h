@@ -16,4 +16,7 @@ absl::Status RelaxSeeds(World& world, double time);
 // Makes the particles and the host's part of the state ready for a snapshot of the frame.
 absl::Status FinishFrame(World& world, double time);
 
+// Computes the output attributes that no step needs. It fails if a FLIP liquid is being crushed.
+absl::Status MeasureOutputs(World& world, double time);
+
 }  // namespace spindrift

@@ -38,7 +38,16 @@ class ParticleSubset {
 Schema SortedSchemaOf(const Model& model) {
   Schema schema = model.schema;
   if (model.solids) model.solids->RetireHostOnlyFrom(schema);
+  if (model.flip) model.flip->RetireBodiesFrom(schema);
   return schema;
+}
+
+// Under flip, only solids and whitewater need neighbour lists.
+Partitioning ForSolver(const Model& model, Partitioning partitioning) {
+  partitioning.cuts_blocks_whole = model.flip.has_value();
+  partitioning.needs_neighbor_lists =
+      !model.flip || model.solids || (model.effects && !model.effects->whitewater.empty());
+  return partitioning;
 }
 
 }  // namespace
@@ -50,7 +59,7 @@ ParticleSets::ParticleSets(const Model& model, const State& state, std::span<Dev
       sorted(sorted_schema_, model.core,
              ParticleSubset(model, state.particles, &Object::is_sorted, transport.rank_layout())
                  .particles(),
-             devices, partitioning, transport),
+             devices, ForSolver(model, partitioning), transport),
       plain(model, ParticleSubset(model, state.particles, &Object::plain).particles(), sorted),
       bodies(model, ParticleSubset(model, state.particles, &Object::is_rigid_body).particles(),
              state.rigid, *devices[0]),

@@ -1,6 +1,7 @@
 #include "gpu/simulation/seed_region.h"
 
 #include "gpu/device/interrupt.h"
+#include "gpu/model/tuning/flip.h"
 
 namespace spindrift {
 namespace {
@@ -107,9 +108,11 @@ SeedRegion SeedRegions::Of(int object, size_t copy) {
         (!is_solid && std::pair(index, item.copy) >= std::pair(object, copy)))
       return;
     if (own.is_liquid() && IsSmallBody(model_, index, item.copy)) return;
-    region.solids_.push_back(Posed(*item.shape, other.is_rigid_body() ? kSeedRigidMargin
-                                                : is_solid            ? kSeedStructureMargin
-                                                                      : -kSeedShapeMargin));
+    region.solids_.push_back(Posed(*item.shape, is_solid && own.material.is_on_grid
+                                                    ? kFlipSeedMargin
+                                                : other.is_rigid_body() ? kSeedRigidMargin
+                                                : is_solid              ? kSeedStructureMargin
+                                                                        : -kSeedShapeMargin));
   });
   // No point of a shape is deeper than the shape is large, so obstacles farther away than that
   // cannot change Depth.

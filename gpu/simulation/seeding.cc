@@ -1,14 +1,16 @@
 #include "gpu/simulation/seeding.h"
 
 #include "gpu/device/interrupt.h"
+#include "gpu/simulation/seed_volumes.h"
 
 namespace spindrift {
 namespace {
 
-// Calls visit(first point, count) for each run of seeds along x, until it returns false. Returns
-// whether it got to the end.
+// Calls visit(first point, count, depth of that point) for each run of seeds along x, until it
+// returns false. Returns whether it got to the end. A seed within `edge` of the surface is a run by
+// itself.
 template <class Visit>
-bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
+bool ForEachRun(const SeedRegion& region, double spacing, double edge, const Visit& visit) {
   const Vec3d size = region.bounds().size() / spacing;
   const Vec3<int64_t> counts{RoundToInt(size.x), RoundToInt(size.y), RoundToInt(size.z)};
   for (int64_t z = 0; z < counts.z; ++z) {
@@ -19,9 +21,9 @@ bool ForEachRun(const SeedRegion& region, double spacing, const Visit& visit) {
                             (Cast<double>(Vec3<int64_t>{x, y, z}) + Vec3d{0.5, 0.5, 0.5}) * spacing;
         const double depth = region.Depth(point);
         // This many further points are certain to be on the same side of the region's surface.
-        const double same_side = Min(Abs(depth) * 0.999 / spacing, size.x);
+        const double same_side = Min(Max(depth - edge, Max(-depth, 0.0)) * 0.999 / spacing, size.x);
         const int64_t run = Min(1 + static_cast<int64_t>(same_side), counts.x - x);
-        if (depth > 0 && !visit(point, run)) return false;
+        if (depth > 0 && !visit(point, run, depth)) return false;
         x += run;
       }
     }
@@ -40,6 +42,8 @@ class Runs {
     Position first;
     int64_t first_id, count;
     int32_t object;
+    // See FlipWord.
+    int32_t word;
   };
 
   Runs(const Model& model, const RankLayout& rank_layout)
@@ -47,16 +51,16 @@ class Runs {
         model_(model),
         rank_layout_(rank_layout) {}
 
-  void Add(const Vec3d& first, int64_t count, int32_t object) {
-    Add(model_.scale.ToUnits(first), count, object);
+  void Add(const Vec3d& first, int64_t count, int32_t object, int32_t word = 0) {
+    Add(model_.scale.ToUnits(first), count, object, word);
   }
 
-  void Add(const Position& start, int64_t count, int32_t object) {
+  void Add(const Position& start, int64_t count, int32_t object, int32_t word = 0) {
     for (int64_t done = 0; done < count;) {
       const int64_t part =
           Min(count - done, RankLayout::kIdsPerBlock - next_id % RankLayout::kIdsPerBlock);
       if (rank_layout_.Has(next_id) || IsOnEveryRank(model_.objects[object])) {
-        kept.push_back({start + step * done, next_id, part, object});
+        kept.push_back({start + step * done, next_id, part, object, word});
         kept_particles += part;
       }
       done += part;
@@ -64,6 +68,8 @@ class Runs {
     }
     ++added;
   }
+
+  bool KeepsNext() const { return rank_layout_.Has(next_id); }
 
   const Position step;
   std::vector<Run> kept;
@@ -78,7 +84,15 @@ class Runs {
 
 void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs& runs) {
   const double spacing = model.scale.spacing;
-  ForEachRun(region, spacing, [&](const Vec3d& first, int64_t count) {
+  SeedVolumes volumes(region, spacing, model.is_planar);
+  const double edge =
+      model.objects[object].material.is_on_grid ? SeedVolumes::kEdgeSpacings * spacing * 0.998 : 0;
+  ForEachRun(region, spacing, edge, [&](const Vec3d& first, int64_t count, double depth) {
+    if (depth < edge && runs.KeepsNext()) {
+      const SeedVolumes::Part part = volumes.At(first);
+      runs.Add(part.centroid, 1, object, FlipWord::OfVolume(part.volume));
+      return true;
+    }
     if (model.objects[object].material.kind != Material::Kind::kGrains) {
       runs.Add(first, count, object);
       return true;
@@ -150,8 +164,10 @@ int64_t CountSeeds(const Model& model, SeedRegions& regions, int object, int64_t
   if (own.structure) return HasInitialStructure(own) ? own.structure->size() : 0;
   int64_t count = CountPoints(own);
   for (size_t copy = 0; copy < own.shapes.size(); ++copy) {
-    const auto add = [&](const Vec3d& /*point*/, int64_t run) { return (count += run) <= limit; };
-    if (!ForEachRun(regions.Of(object, copy), model.scale.spacing, add)) break;
+    const auto add = [&](const Vec3d& /*point*/, int64_t run, double /*depth*/) {
+      return (count += run) <= limit;
+    };
+    if (!ForEachRun(regions.Of(object, copy), model.scale.spacing, 0, add)) break;
   }
   return count;
 }
@@ -190,6 +206,7 @@ State Seed(const Model& model, const RankLayout& rank_layout) {
       if (const auto& points = model.objects[run.object].points)
         CopyRow(points->particles, run.first_id - first_ids[run.object], particles, row);
       particles.Set(model.core.id, row, run.first_id + i);
+      if (model.flip) particles.Set(model.flip->word, row, run.word);
       if (model.solids && model.objects[run.object].structure)
         particles.Set(model.solids->on_host.vertex, row, vertices[run.object]++);
     }

@@ -1,5 +1,6 @@
 #include "gpu/simulation/simulation.h"
 
+#include "gpu/flip/flip_solver.h"
 #include "gpu/simulation/births.h"
 #include "gpu/simulation/frame.h"
 #include "gpu/simulation/stages.h"
@@ -103,6 +104,14 @@ absl::StatusOr<bool> Simulation::SyncRanks(absl::FunctionRef<bool()> after_step)
   ASSIGN_OR_RETURN(const int64_t votes,
                    transport_.AllReduceSum(transport_.is_root() && after_step() ? 1 : 0));
   return votes > 0;
+}
+
+double Simulation::compression() const {
+  return world_->flip ? world_->flip->compression() : world_->sph ? world_->sph->compression() : 0;
+}
+
+int64_t Simulation::pressure_iterations() const {
+  return world_->flip ? world_->flip->iterations() : world_->sph ? world_->sph->iterations() : 0;
 }
 
 void Simulation::ClearLoads() {

@@ -72,9 +72,10 @@ class Simulation {
   void ClearLoads();
   // How many particles each partition shows in this rank's last snapshot, in the snapshot's order.
   const std::vector<int64_t>& partition_counts() const { return partition_counts_; }
-  double compression() const { return world_->sph ? world_->sph->compression() : 0; }
+  // As of the last snapshot.
+  double compression() const;
   // The count since the model was last replaced.
-  int64_t pressure_iterations() const { return world_->sph ? world_->sph->iterations() : 0; }
+  int64_t pressure_iterations() const;
   std::span<Device* const> devices() const { return devices_; }
   // These two are for an Inspector.
   const Model& model() const { return *model_; }

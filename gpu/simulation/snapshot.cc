@@ -1,5 +1,6 @@
 // Copies a simulation's state to the host.
 #include "gpu/particles/download.h"
+#include "gpu/simulation/frame.h"
 #include "gpu/simulation/simulation.h"
 
 namespace spindrift {
@@ -47,6 +48,7 @@ void HideRims(const Model& model, State& state, std::span<int64_t> counts) {
 
 absl::StatusOr<State> Simulation::Snapshot(const SnapshotSink* sink) {
   RETURN_IF_ERROR(Prepare());
+  RETURN_IF_ERROR(MeasureOutputs(*world_, time_));
   RETURN_IF_ERROR(sets_.plain.Recount(transport_));
   State state{.frame_index = frame_index_,
               .steps = steps_,

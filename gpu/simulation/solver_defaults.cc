@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/model/tuning/flip.h"
 #include "gpu/model/tuning/rigid.h"
 #include "gpu/simulation/seeding.h"
 
@@ -83,11 +84,14 @@ double DefaultMaxStep(const Model& model) {
   if (!model.HasLiquid()) return model.FallTime() / kSolidStepsPerFallTime;
   double step =
       model.FallTime() / (model.solids ? kCoupledStepsPerFallTime : kLiquidStepsPerFallTime);
+  if (model.flip)
+    step = model.solids ? model.FallTime() / kSolidStepsPerFallTime
+                        : model.FallTime() * kFlipStepFallTimes;
   const double spacing = model.scale.spacing;
   for (const Object& object : model.objects) {
     const double tension = object.flow.surface_tension + object.flow.adhesion;
     if (tension > 0)
-      step = Min(step, kCapillaryStep *
+      step = Min(step, (model.flip ? kFlipCapillaryStep : kCapillaryStep) *
                            Sqrt(object.liquid.density * spacing * spacing * spacing / tension));
   }
   return step;
@@ -101,7 +105,7 @@ double DefaultSoundSpeed(const Model& model, SolverSettings::Kind kind) {
 
 bool FitsPassLimit(const Model& model) {
   // Sound crosses about one spacing in a pass.
-  return model.solver.kind == SolverSettings::Kind::kDfsph ||
+  return model.solver.kind == SolverSettings::Kind::kDfsph || model.flip ||
          !(model.solver.sound_speed * model.frame_seconds >
            kMaxPassesPerFrame * model.scale.spacing);
 }

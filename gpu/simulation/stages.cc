@@ -4,8 +4,10 @@
 #include <bit>
 #include <tuple>
 
+#include "gpu/coupling/grid_bodies.h"
 #include "gpu/coupling/immersion.h"
 #include "gpu/effects/rule_kernels.h"
+#include "gpu/flip/flip_solver.h"
 #include "gpu/simulation/deaths.h"
 
 namespace spindrift {
@@ -19,6 +21,7 @@ void SaveStartVelocities(World& world) {
   const Model& model = world.model;
   if (model.rigid)
     world.sets.bodies.particles.Copy(model.core.velocity, model.rigid->start_velocity);
+  if (world.flip) world.flip->SaveStartVelocities();
   if (model.immersion) {
     for (Partition& part : world.sets.sorted)
       part.particles.Copy(model.core.velocity, model.immersion->start_velocity);
@@ -62,11 +65,21 @@ void AssumeLiquidSupport(World& world, const TimeStep& step) {
 }
 
 absl::Status ApplyLiquidForces(World& world, const TimeStep& step) {
+  if (world.flip) return world.flip->ApplyGravity(step.seconds());
   return world.sph ? world.sph->ApplyForces(step.seconds()) : absl::OkStatus();
 }
 
 absl::Status SolveLiquidPressure(World& world, const TimeStep& step) {
+  if (world.flip) return world.flip->Solve(step);
   return world.sph ? world.sph->SolvePressure(step.seconds()) : absl::OkStatus();
+}
+
+void ReleaseWetBodies(World& world) {
+  if (world.grid_bodies) world.grid_bodies->HandBack();
+}
+
+absl::Status SweepLiquidAgainstBodies(World& world) {
+  return world.grid_bodies ? world.grid_bodies->SweepLiquid() : absl::OkStatus();
 }
 
 absl::Status ImmerseThinSolids(World& world, const TimeStep& step) {
@@ -157,6 +170,7 @@ absl::Status UpdateNeighborhoods(World& world, double time) {
   if (world.deformable) {
     ASSIGN_OR_RETURN(solid_count, world.deformable->MapVertices(time));
   }
+  if (world.flip) return world.flip->LayOut();
   if (!world.sph) return absl::OkStatus();
   world.PlaceCollidersAt(time);
   return world.sph->MeasureDensity(sorted.count() - solid_count);

@@ -19,9 +19,12 @@ absl::Status ApplyFields(World& world, const TimeStep& step);
 absl::Status BeginRigidStep(World& world, const TimeStep& step);
 // Gives the liquid the forces that solids put on it in the last step. The substeps correct them.
 void AssumeLiquidSupport(World& world, const TimeStep& step);
-// Gravity, viscosity, surface tension and vorticity confinement.
+// Gravity and, under the SPH solvers, viscosity, surface tension and vorticity confinement. FLIP
+// applies those on its grid, with the pressure.
 absl::Status ApplyLiquidForces(World& world, const TimeStep& step);
 absl::Status SolveLiquidPressure(World& world, const TimeStep& step);
+// Gives the rigid bodies the velocities that FLIP's pressure solve has left them with.
+void ReleaseWetBodies(World& world);
 // Exchanges buoyancy and drag between the liquid and what is thinner than a cell.
 absl::Status ImmerseThinSolids(World& world, const TimeStep& step);
 // Lets colliders hold, kill or report the sorted particles.
@@ -29,6 +32,8 @@ void ApplyColliderResponses(World& world, const TimeStep& step);
 
 absl::Status MoveSortedParticles(World& world, const TimeStep& step);
 absl::Status MoveRigidBodies(World& world);
+// For FLIP, whose particles make no contacts with the bodies.
+absl::Status SweepLiquidAgainstBodies(World& world);
 // This ages them too, in the same kernel.
 void MovePlainParticles(World& world, const TimeStep& step);
 
@@ -44,9 +49,9 @@ absl::Status CountPlainParticles(World& world);
 
 // Rebuilds the rigid bodies' tables if a body has come or gone, or a joint has broken.
 absl::Status LayOutRigidBodies(World& world);
-// Migrates and sorts the sorted particles, finds their neighbours and measures the liquid's
-// density. All of that follows from the state, so a checkpoint stores none of it and a resume
-// starts with it.
+// Migrates and sorts the sorted particles, finds their neighbours, and measures the liquid's
+// density or lays out its grid. All of that follows from the state, so a checkpoint stores none of
+// it and a resume starts with it.
 absl::Status UpdateNeighborhoods(World& world, double time);
 // Compares the compression that dfsph predicted with the one just measured.
 void UpdateDensityControl(World& world, const TimeStep& step);

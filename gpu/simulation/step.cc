@@ -24,13 +24,15 @@ absl::Status Step(World& world, const TimeStep& step, std::vector<ContactEvent>&
   AssumeLiquidSupport(world, step);
   RETURN_IF_ERROR(ApplyLiquidForces(world, step));
   RETURN_IF_ERROR(SolveLiquidPressure(world, step));
+  ReleaseWetBodies(world);
   RETURN_IF_ERROR(ImmerseThinSolids(world, step));
   ApplyColliderResponses(world, step);
   RETURN_IF_ERROR(RunSubsteps(world, step));
 
   // The final move.
-  RETURN_IF_ERROR(MoveSortedParticles(world, step));
   RETURN_IF_ERROR(MoveRigidBodies(world));
+  RETURN_IF_ERROR(SweepLiquidAgainstBodies(world));
+  RETURN_IF_ERROR(MoveSortedParticles(world, step));
   MovePlainParticles(world, step);
 
   // Births and deaths.

@@ -4,6 +4,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "gpu/flip/flip_solver.h"
+
 namespace spindrift {
 namespace {
 
@@ -21,6 +23,11 @@ double MaxTravel(const Model& model) {
                           : model.solids                                    ? kSolidTravelFraction
                                                                             : 1;
   return fraction * model.solver.cfl * model.scale.spacing;
+}
+
+// The time t at which speed · t + gravity · t² reaches `travel`.
+double TimeToTravel(const Model& model, double speed, double travel) {
+  return 2 * travel / (speed + Sqrt(speed * speed + 4 * Length(model.gravity) * travel));
 }
 
 absl::Status TooFast(World& world, StepLimits limits) {
@@ -105,16 +112,52 @@ absl::StatusOr<double> LimitBySorted(World& world, TimeStep& step) {
   }
   const double speed = step.max_speed = limits.max_speed;
 
-  // The time t at which speed · t + gravity · t² reaches the allowed travel.
   const double travel = MaxTravel(model);
-  const double limit =
-      2 * travel / (speed + Sqrt(speed * speed + 4 * Length(model.gravity) * travel));
+  const double limit = TimeToTravel(model, speed, travel);
   if (has_particles && !(limit >= model.frame_seconds / kMaxStepsPerFrame))
     return TooFast(world, limits);
 
   double max_seconds = Min(limit, model.solver.max_step);
   max_seconds = Clamp(limits.max_step, max_seconds / kMaxAccuracyShortening, max_seconds);
   return LimitByColliders(model, near, travel, step.from, Min(max_seconds, step.seconds()));
+}
+
+// The same under flip. The bulk sets the step, with whatever can reach it. Solids, and the liquid
+// beside those that it makes contacts with, travel no farther than they would under SPH.
+absl::StatusOr<double> LimitByFlip(World& world, TimeStep& step) {
+  const Model& model = world.model;
+  const LiquidMotion& motion = world.flip->motion();
+  const double spacing = model.scale.spacing;
+  const double travel = model.solver.cfl * spacing;
+  const double contact_travel =
+      kSolidTravelFraction * Min(model.solver.cfl, kContactTravelSpacings) * spacing;
+  double longest = Min(model.solver.max_step, step.seconds());
+  const auto limit_by = [&](double speed, int32_t object, double distance) {
+    const double limit = TimeToTravel(model, speed, distance);
+    longest = Min(longest, limit);
+    return limit >= model.frame_seconds / kMaxStepsPerFrame ? absl::OkStatus()
+                                                            : TooFast(world, {speed, object});
+  };
+  RETURN_IF_ERROR(limit_by(motion.bulk_speed, motion.fastest_liquid, travel));
+  // Spray sets no limit, short of a speed that must be a mistake.
+  RETURN_IF_ERROR(limit_by(
+      motion.top_speed, motion.fastest_liquid,
+      motion.has_contact_solids ? kMaxTravelAmongSolids * spacing : kMaxSprayTravel * spacing));
+  if (model.solids) {
+    RETURN_IF_ERROR(limit_by(motion.solid_speed, motion.fastest_solid, contact_travel));
+    RETURN_IF_ERROR(limit_by(motion.contact_speed, motion.fastest_liquid, contact_travel));
+  }
+  if (motion.contact_speed > 0)
+    longest = Min(longest, kFlipContactStepFallTimes * model.FallTime());
+  step.max_speed = Max(motion.solid_speed, motion.contact_speed);
+  const Bounds near = Padded(model.solids ? motion.all_bounds : motion.grid_bounds, travel);
+  const double near_travel = model.solids ? contact_travel : travel;
+  if (world.rigid) {
+    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed(near, longest));
+    if (fastest.first > 0) RETURN_IF_ERROR(limit_by(fastest.first, fastest.second, near_travel));
+    step.max_speed = Max(step.max_speed, fastest.first);
+  }
+  return LimitByColliders(model, near, near_travel, step.from, longest);
 }
 
 }  // namespace
@@ -124,7 +167,8 @@ absl::StatusOr<TimeStep> ChooseStep(World& world, double time, double frame_end,
   // Plain particles and rigid bodies are swept against the colliders, and so are safe at any speed.
   double max_seconds = world.model.solver.max_step;
   if (world.model.HasSorted()) {
-    ASSIGN_OR_RETURN(max_seconds, LimitBySorted(world, step));
+    ASSIGN_OR_RETURN(max_seconds,
+                     world.flip ? LimitByFlip(world, step) : LimitBySorted(world, step));
   }
   if (world.rigid) {
     ASSIGN_OR_RETURN(max_seconds, world.rigid->LongestStep(max_seconds));

@@ -17,6 +17,9 @@
 
 namespace spindrift {
 
+class FlipSolver;
+class GridBodies;
+class GridSolidParticles;
 class Immersion;
 
 // Called before the number of particles grows to `particles`. An error stops the simulation.
@@ -56,6 +59,9 @@ struct World {
   std::optional<RigidCoupling> rigid_coupling;
   std::optional<Whitewater> whitewater;
   std::unique_ptr<Immersion> immersion;
+  std::unique_ptr<FlipSolver> flip;
+  std::unique_ptr<GridBodies> grid_bodies;
+  std::unique_ptr<GridSolidParticles> grid_solids;
 
   // The contact events of the step under way.
   std::vector<ContactEvent> events;

@@ -131,6 +131,7 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
         ToFloat(source.has_rigid() ? source.rigid().restitution() : source.ragdoll().restitution());
   } else if (source.has_grains()) {
     SetContact(source.grains(), material);
+    object.solid_density = source.grains().density();
     material.mass = ToFloat(source.grains().density() * spacing * spacing * spacing);
     material.restitution = ToFloat(source.grains().restitution());
     material.adhesion = ToFloat(source.grains().cohesion() * spacing * spacing);
@@ -145,6 +146,7 @@ void CompileMaterial(const v1::Object& source, double spacing, Object& object) {
     SetFabric(source.hair(), spacing, material);
   } else if (source.has_shape_matched()) {
     SetShapeMatched(source.shape_matched(), *object.structure, spacing, material);
+    object.solid_density = source.shape_matched().density();
   } else if (source.has_quads()) {
     SetContact(source.quads(), material);
   } else {

@@ -6,7 +6,6 @@
 #include "gpu/simulation/solver_defaults.h"
 #include "server/scene/compile_assembly.h"
 #include "server/scene/compile_copies.h"
-#include "server/scene/compile_liquid.h"
 #include "server/scene/compile_ragdoll.h"
 #include "server/scene/scene_index.h"
 
@@ -128,10 +127,7 @@ void AddSeed(RigidSeed seed, KinematicTarget target, double start, RigidModel& r
 absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& scene,
                                                                const AssetStore& assets,
                                                                Model& model) {
-  if (std::ranges::none_of(model.objects, &Object::is_rigid_body)) {
-    CompileLiquid(scene, nullptr, model);
-    return nullptr;
-  }
+  if (std::ranges::none_of(model.objects, &Object::is_rigid_body)) return nullptr;
   auto rigid = std::make_shared<RigidModel>(model.schema);
   const SceneIndex index(scene);
   rigid->objects.resize(model.objects.size());
@@ -156,7 +152,6 @@ absl::StatusOr<std::shared_ptr<RigidModel>> CompileRigidBodies(const v1::Scene& 
         return !(seed.size == Vec3f{1, 1, 1});
       }))
     rigid->size = model.schema.Declare<Vec3f>("scale", Role::kPublicState);
-  CompileLiquid(scene, rigid.get(), model);
   return rigid;
 }
 

@@ -2,13 +2,17 @@
 
 #include "gpu/device/interrupt.h"
 #include "gpu/effects/field_kinds.h"
+#include "gpu/model/tuning/grid.h"
 #include "gpu/simulation/solver_defaults.h"
 #include "gpu/sph/wall_kernels.h"
 #include "proto/scene/scene_rules.h"
+#include "proto/scene/solver_choice.h"
 #include "proto/scene/timeline.h"
 #include "server/scene/compile_copies.h"
 #include "server/scene/compile_effects.h"
+#include "server/scene/compile_flip.h"
 #include "server/scene/compile_joints.h"
+#include "server/scene/compile_liquid.h"
 #include "server/scene/compile_material.h"
 #include "server/scene/compile_particle_list.h"
 #include "server/scene/compile_rigid.h"
@@ -89,13 +93,21 @@ absl::StatusOr<Object> CompileObject(const SceneIndex& index, const v1::Object& 
 void DeclareAttributes(const v1::Scene& scene, Model& model) {
   const auto any = [&](const auto& is) { return std::ranges::any_of(scene.objects(), is); };
   if (!model.HasLiquid()) model.fluid.RetireFrom(model.schema);
-  if (model.HasSorted() &&
-      any([](const v1::Object& object) { return KindOf(object) != Material::Kind::kLiquid; })) {
+  const bool is_flip = UsesFlip(scene);
+  // Under flip, a liquid meets rigid bodies on its grid, and needs no contacts for them.
+  const auto needs_contacts = [&](const v1::Object& object) {
+    const Material::Kind kind = KindOf(object);
+    return kind != Material::Kind::kLiquid && !(is_flip && kind == Material::Kind::kRigidBody);
+  };
+  if (model.HasSorted() && any(needs_contacts)) {
     model.solids.emplace(model.schema, model.HasLiquid(),
                          any(&v1::Object::has_shape_matched) || any(&v1::Object::has_quads),
                          std::ranges::any_of(model.objects, &Object::is_rigid_body));
   }
-  if (model.solids || scene.solver().fluid() != v1::Solver::dfsph) model.step.emplace(model.schema);
+  const v1::Solver::Fluid solver = scene.solver().fluid();
+  if (model.solids || solver == v1::Solver::pbf || solver == v1::Solver::wcsph)
+    model.step.emplace(model.schema);
+  if (is_flip) return DeclareFlipAttributes(scene, model);
   if (std::ranges::count_if(model.objects, &Object::is_liquid) > (model.solids ? 0 : 1))
     model.lattice.emplace(model.schema);
   if (any([](const v1::Object& object) {
@@ -129,7 +141,8 @@ Collider MakeCollider(const v1::Scene& scene, int index, Shape shape) {
   const v1::Collider& source = scene.colliders(index);
   Collider collider(
       source.name().empty() ? ScenePath{}.Field("colliders").Element(index).indexed : source.name(),
-      std::move(shape), source.container(), {}, scene.spacing() * kWallRangeSpacings);
+      std::move(shape), source.container(), {},
+      scene.spacing() * (UsesFlip(scene) ? kGridCornerRange * kCellSpacings : kWallRangeSpacings));
   collider.set_response({source.on_contact() == v1::Collider::stick  ? Response::Kind::kStick
                          : source.on_contact() == v1::Collider::kill ? Response::Kind::kKill
                                                                      : Response::Kind::kBounce,
@@ -158,7 +171,7 @@ absl::Status CompileValues(const v1::Scene& scene, Model& model) {
           .Error("must not be negative for drag or air");
     }
   }
-  return CompileSolver(scene.solver(), model);
+  return CompileSolver(wire::EffectiveSolver(scene), model);
 }
 
 absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene,
@@ -191,10 +204,12 @@ absl::StatusOr<std::shared_ptr<const Model>> CompileScene(const v1::Scene& scene
     }));
   }
   RETURN_IF_ERROR(CompileGroups(scene, *model));
+  if (UsesFlip(scene)) RETURN_IF_ERROR(CompileLayers(scene, *model));
   DeclareAttributes(scene, *model);
   ASSIGN_OR_RETURN(const std::shared_ptr<RigidModel> rigid,
                    CompileRigidBodies(scene, assets, *model));
   model->rigid = rigid;
+  CompileLiquid(scene, rigid.get(), *model);
   RETURN_IF_ERROR(CompileEffects(scene, assets, *model));
   RETURN_IF_ERROR(CompilePoints(scene, assets, *model));
   RETURN_IF_ERROR(CompileJointsAndRules(scene, *model, rigid.get()));

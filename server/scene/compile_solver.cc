@@ -11,7 +11,11 @@ absl::Status CompileSolver(const v1::Solver& solver, Model& model) {
   using Kind = SolverSettings::Kind;
   const Kind kind = solver.fluid() == v1::Solver::pbf     ? Kind::kPbf
                     : solver.fluid() == v1::Solver::wcsph ? Kind::kWcsph
+                    : solver.fluid() == v1::Solver::flip  ? Kind::kFlip
                                                           : Kind::kDfsph;
+  if (kind != Kind::kFlip && solver.cfl() > 1)
+    return ScenePath{}.Field("solver").Field("cfl").Error(
+        "must be at most 1, except for a liquid under flip");
   model.solver = {.max_density_error = solver.max_density_error(),
                   .max_iterations = solver.max_iterations(),
                   .cfl = solver.cfl(),

@@ -109,7 +109,8 @@ class AssetExport {
 
 std::string Heading(const v1::Scene& scene) {
   std::string text = absl::StrFormat(
-      "# A take from Spindrift %s. That release gives its frames again, bit for bit:\n"
+      "# A take of format 2, from Spindrift %s. That release gives its frames again, bit for "
+      "bit:\n"
       "#   spindrift run scene.yaml --out 'frames/####.ply'\n",
       wire::kRelease);
   if (const std::string draft = wire::DraftReason(scene); !draft.empty()) {
@@ -125,7 +126,7 @@ std::string Record(const v1::Scene& scene, const std::vector<v1::FrameHeader>& f
                           frame.hash());
   };
   return absl::StrFormat(
-      "{\n  \"version\": 1,\n  \"release\": \"%s\",\n  \"draft\": %s,\n  \"frames\": [%s\n  ]\n}\n",
+      "{\n  \"version\": 2,\n  \"release\": \"%s\",\n  \"draft\": %s,\n  \"frames\": [%s\n  ]\n}\n",
       wire::kRelease, wire::DraftReason(scene).empty() ? "false" : "true",
       absl::StrJoin(frames, ",", line));
 }

@@ -136,10 +136,15 @@ int64_t BytesPerParticle(const Model& model, const v1::SessionOptions& options) 
     return word_bytes * (std::ssize(model.schema.StateColumns()) + 1) + ReadbackBytes(model);
   const bool has_lanes = options.simd_width() != 1 &&
                          std::ranges::count(options.devices(), "cpu") == options.devices_size();
-  int64_t bytes = (strict ? 2200 : has_lanes ? 400 : 550) + ReadbackBytes(model);
+  const bool has_whitewater = model.effects && !model.effects->whitewater.empty();
+  const bool has_lists = !model.flip || model.solids || has_whitewater;
+  int64_t bytes = ReadbackBytes(model);
+  if (has_lists) bytes += strict ? 2200 : has_lanes ? 400 : 550;
+  // A splash spreads over more blocks of the grid than a pool does. Thick liquids have more arrays.
+  if (model.flip) bytes += word_bytes * ((has_lists ? 10 : 20) + (model.flip->affine ? 24 : 0));
   // Solids have a table of contacts, their structures on both host and device, and many columns.
   bytes += word_bytes * ((model.step ? 9 : 0) + (model.flow ? 11 : 0) + (model.lattice ? 6 : 0) +
-                         (model.solids ? 160 : 0));
+                         (model.immersion ? 13 : 0) + (model.solids ? 160 : 0));
   if (model.effects)
     bytes += word_bytes * (model.schema.column_count() - model.aging.value().age.column);
   return options.partitions() > 1 ? bytes * 3 / 2 : bytes;
