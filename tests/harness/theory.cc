@@ -43,4 +43,17 @@ void Curve::Expect(double x, double simulated, double expected, double below, do
   EXPECT_LE(simulated, expected + above) << title << ", at " << x;
 }
 
+std::vector<Extreme> FindExtremes(std::span<const double> samples, size_t first) {
+  std::vector<Extreme> extremes;
+  for (size_t i = first; i + 1 < samples.size(); ++i) {
+    const double before = samples[i] - samples[i - 1];
+    const double after = samples[i + 1] - samples[i];
+    if (before * after >= 0) continue;
+    const double offset = (before + after) / (2 * (before - after));
+    extremes.push_back(
+        {static_cast<double>(i) + offset, samples[i] + offset * (before + after) / 4});
+  }
+  return extremes;
+}
+
 }  // namespace spindrift::test

@@ -2,7 +2,9 @@
 // `./dev docs` draws docs/validation.md's figures.
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
 namespace spindrift::test {
 
@@ -19,5 +21,14 @@ struct Curve {
     Expect(x, simulated, expected, margin, margin);
   }
 };
+
+struct Extreme {
+  // `at` is an index among the samples, with a fraction.
+  double at, value;
+};
+
+// Returns the peaks and troughs from sample `first` on, each from the parabola through three
+// samples.
+std::vector<Extreme> FindExtremes(std::span<const double> samples, size_t first);
 
 }  // namespace spindrift::test

@@ -18,7 +18,12 @@ class EverySolver : public testing::TestWithParam<std::string> {
     return SceneFrom(yaml, overrides);
   }
 };
-INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("dfsph", "pbf", "wcsph"),
+INSTANTIATE_TEST_SUITE_P(Solver, EverySolver, testing::Values("flip", "dfsph", "pbf", "wcsph"),
+                         [](const auto& named) { return named.param; });
+
+// These tests pin what the SPH solvers get wrong.
+class EverySphSolver : public EverySolver {};
+INSTANTIATE_TEST_SUITE_P(Solver, EverySphSolver, testing::Values("dfsph", "pbf", "wcsph"),
                          [](const auto& named) { return named.param; });
 
 // Runs the example with a smaller raft in a smaller tank, which takes a fraction of the time.
@@ -52,7 +57,7 @@ TEST_P(EverySolver, FloatsARigidRaftAndSinksARigidStone) {
   ExpectARaftToFloatAndAStoneToSink("floating-rigid", GetParam());
 }
 
-TEST_P(EverySolver, BuoysASphereByALittleMoreThanTheWeightOfItsVolume) {
+TEST_P(EverySolver, BuoysASphereByTheWeightOfItsVolume) {
   // The sphere is twice as dense as water, and hangs on a spring that measures the lift.
   const Particles last = Simulate(Scene(R"({frames: 31, spacing: 0.02,
       colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.36, 1, 0.36]}}}],
@@ -60,8 +65,10 @@ TEST_P(EverySolver, BuoysASphereByALittleMoreThanTheWeightOfItsVolume) {
                 {name: water, shape: {box: {min: [0, 0, 0], max: [0.36, 0.36, 0.36]}}, fluid: {}}],
       joints: [{bodies: a, slider: {axis: [0, 1, 0], stiffness: 4000, damping: 300}}]})"));
   const double weight = 4 * M_PI / 3 * 9.81;
-  ExpectKnownMiss("Archimedes, the lift on a sphere",
-                  2 * weight - 4000 * (0.19 - last.positions[0].y), weight, 0.04, 0.09);
+  const double lift = 2 * weight - 4000 * (0.19 - last.positions[0].y);
+  if (GetParam() == "flip")
+    return ExpectAgreement("Archimedes, the lift on a sphere", lift, weight, 0.02);
+  ExpectKnownMiss("Archimedes, the lift on a sphere", lift, weight, 0.04, 0.09);
 }
 
 TEST(RigidBodies, RestOnSandAndCarryItThoughTheyAreLight) {
@@ -190,7 +197,7 @@ TEST_P(EverySolver, ThinsUnderShearAsAPowerLawWith16ParticlesAcrossAGap) {
                   RelativePowerLawSpeed(GetParam(), "0.005"), 1, 0.03);
 }
 
-TEST_P(EverySolver, ThinsUnderShearTooLittleWith8ParticlesAcrossAGap) {
+TEST_P(EverySphSolver, ThinsUnderShearTooLittleWith8ParticlesAcrossAGap) {
   ExpectKnownMiss("Power law, 8 particles across the gap",
                   RelativePowerLawSpeed(GetParam(), "0.01"), 1, -0.17, -0.15);
 }
@@ -219,26 +226,35 @@ TEST_P(EverySolver, RoundsAFreeDrop) {
   EXPECT_LT(Length(Mean(last.velocities)), 1e-5);
 }
 
-TEST_P(EverySolver, OscillatesAFreeDropMoreSlowlyThanRayleighSays) {
-  // The drop is released at one extreme, so it should be flattest half a period later.
-  const auto expect_miss = [](const std::string& name, std::vector<std::string> overrides,
-                              double min_error, double max_error) {
-    overrides.insert(overrides.end(), {"frames=36", "fps=250"});
-    std::pair<double, double> flattest = {kFar, 0};
-    const Particles last = Simulate(Scene(kFreeDrop, overrides), [&](const Particles& frame) {
-      flattest = std::min(flattest, {DropElongation(frame), frame.header.time()});
-    });
-    EXPECT_LT(flattest.first, 1) << name;
-    EXPECT_LT(flattest.second, last.header.time()) << name;
-    ExpectKnownMiss("Rayleigh, the half period of " + name, flattest.second,
-                    M_PI * std::sqrt(1000 * std::pow(DropRadius(last), 3) / (8 * 0.07)), min_error,
-                    max_error);
-  };
-  expect_miss("a box of 1,600 particles", {}, 0.24, 0.35);
-  expect_miss(
-      "an ellipsoid of 432",
-      {"objects.a.shape={sphere: {radius: 0.004}}", "objects.a.transform.scale=[1.5, 1, 1]"}, 0.55,
-      1.1);
+// Returns a drop's half period over Rayleigh's. It is released at one extreme, so it should be
+// flattest half a period later.
+double RelativeHalfPeriod(const std::string& solver, std::vector<std::string> overrides) {
+  overrides.insert(overrides.end(), {"solver.fluid=" + solver, "frames=36", "fps=250"});
+  std::pair<double, double> flattest = {kFar, 0};
+  const Particles last = Simulate(SceneFrom(kFreeDrop, overrides), [&](const Particles& frame) {
+    flattest = std::min(flattest, {DropElongation(frame), frame.header.time()});
+  });
+  EXPECT_LT(flattest.first, 1);
+  EXPECT_LT(flattest.second, last.header.time());
+  return flattest.second / (M_PI * std::sqrt(1000 * std::pow(DropRadius(last), 3) / (8 * 0.07)));
+}
+
+TEST(Flip, OscillatesAFreeDropAsRayleighSays) {
+  ExpectAgreement("Rayleigh, the half period of a box of 1,600 particles under flip",
+                  RelativeHalfPeriod("flip", {}), 1, 0.1);
+  ExpectAgreement("Rayleigh, the half period of an ellipsoid of 1,700 under flip",
+                  RelativeHalfPeriod("flip", {"objects.a.shape={sphere: {radius: 0.007}}",
+                                              "objects.a.transform.scale=[1.2, 1, 1]"}),
+                  1, 0.1);
+}
+
+TEST_P(EverySphSolver, OscillatesAFreeDropMoreSlowlyThanRayleighSays) {
+  ExpectKnownMiss("Rayleigh, the half period of a box of 1,600 particles",
+                  RelativeHalfPeriod(GetParam(), {}), 1, 0.24, 0.35);
+  ExpectKnownMiss("Rayleigh, the half period of an ellipsoid of 432",
+                  RelativeHalfPeriod(GetParam(), {"objects.a.shape={sphere: {radius: 0.004}}",
+                                                  "objects.a.transform.scale=[1.5, 1, 1]"}),
+                  1, 0.55, 1.1);
 }
 
 // The height of the centroid of a spherical cap that has the volume of a sphere of this radius, and
@@ -273,7 +289,12 @@ TEST_P(EverySolver, SpreadsADropAsYoungSaysAt120DegreesAndNotAtAllWithoutAdhesio
   EXPECT_GT(RelativeDropHeight(GetParam(), 0), 0.95);
 }
 
-TEST_P(EverySolver, SpreadsADropLessThanYoungSaysAt90Degrees) {
+TEST(Flip, SpreadsADropAsYoungSaysAt90Degrees) {
+  ExpectAgreement("Young, a drop's height at 90° under flip", RelativeDropHeight("flip", 0.07), 1,
+                  0.05);
+}
+
+TEST_P(EverySphSolver, SpreadsADropLessThanYoungSaysAt90Degrees) {
   ExpectKnownMiss("Young, a drop's height at 90°", RelativeDropHeight(GetParam(), 0.07), 1, 0.24,
                   0.33);
 }
@@ -288,7 +309,7 @@ TEST_P(EverySolver, LiftsOilOverWater) {
   EXPECT_LT(Mean(Of(1, last, last.positions)).y, 0.115);
 }
 
-TEST_P(EverySolver, LiftsWhatIsLighterButSinksWhatIsHeavierFarTooSlowly) {
+TEST_P(EverySolver, LiftsWhatIsLighterAndSinksWhatIsHeavier) {
   const auto height = [](const std::string& keys) {
     const Particles last = Simulate(Scene(R"({frames: 11, fps: 4, spacing: 0.02,
         colliders: [{container: true, shape: {box: {min: [0, 0, 0], max: [0.3, 1, 0.3]}}}],
@@ -301,9 +322,11 @@ TEST_P(EverySolver, LiftsWhatIsLighterButSinksWhatIsHeavierFarTooSlowly) {
   // 0.37.
   EXPECT_GT(height("fluid: {density: 850}"), 0.35);
   EXPECT_GT(height("shape_matched: {density: 800}"), 0.35);
-  // This pins a known miss. The block should reach the floor, at 0.05, in under a second.
-  EXPECT_THAT(height("shape_matched: {density: 1200}"),
-              testing::AllOf(testing::Gt(0.07), testing::Lt(0.13)));
+  // The block should be on the floor, at 0.05. Under SPH it sinks far too slowly, which this pins.
+  const bool is_flip = GetParam() == "flip";
+  EXPECT_THAT(
+      height("shape_matched: {density: 1200}"),
+      testing::AllOf(testing::Gt(is_flip ? 0.045 : 0.07), testing::Lt(is_flip ? 0.06 : 0.13)));
 }
 
 TEST_P(EverySolver, KeepsEddiesLongerWithVorticityConfinement) {

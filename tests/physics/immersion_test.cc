@@ -30,7 +30,7 @@ class Immersed : public testing::TestWithParam<std::string> {
     return -Mean(Of(object, frame, frame.velocities)).y;
   }
 };
-INSTANTIATE_TEST_SUITE_P(Solver, Immersed, testing::Values("dfsph", "pbf", "wcsph"),
+INSTANTIATE_TEST_SUITE_P(Solver, Immersed, testing::Values("flip", "dfsph", "pbf", "wcsph"),
                          [](const auto& named) { return named.param; });
 
 TEST_P(Immersed, PebbleSinksAtNewtonsSpeedAtAnySpacing) {

@@ -22,23 +22,13 @@ TEST(Dfsph, SloshesAtAirysPeriodAndLosesAtMost18PercentInOne) {
     std::vector<double> offsets;
     Simulate(SceneFrom(kSloshingTank, {absl::StrCat("spacing=", spacing)}),
              [&](const Particles& frame) { offsets.push_back(Mean(frame.positions).x - 0.5); });
-    // The times and sizes of the extremes, each from the parabola through three frames.
-    std::vector<std::pair<double, double>> extremes;
-    for (size_t i = 10; i + 1 < offsets.size(); ++i) {
-      const double before = offsets[i] - offsets[i - 1];
-      const double after = offsets[i + 1] - offsets[i];
-      if (before * after >= 0) continue;
-      const double frames = (before + after) / (2 * (before - after));
-      extremes.emplace_back((static_cast<double>(i) + frames) / 24,
-                            offsets[i] + frames * (before + after) / 4);
-    }
+    const std::vector<Extreme> extremes = FindExtremes(offsets, 10);
     ASSERT_EQ(extremes.size(), 4) << spacing;
     ExpectAgreement(absl::StrCat("Airy, the period of sloshing at a spacing of ", spacing),
-                    extremes[3].first - extremes[1].first,
+                    (extremes[3].at - extremes[1].at) / 24,
                     2 * M_PI / std::sqrt(9.81 * M_PI * std::tanh(M_PI * 0.4)), 0.03);
-    EXPECT_THAT(
-        (extremes[3].second - extremes[2].second) / (extremes[1].second - extremes[0].second),
-        testing::AllOf(testing::Ge(0.82), testing::Le(1)))
+    EXPECT_THAT((extremes[3].value - extremes[2].value) / (extremes[1].value - extremes[0].value),
+                testing::AllOf(testing::Ge(0.82), testing::Le(1)))
         << spacing;
   }
 }
