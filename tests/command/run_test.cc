@@ -68,7 +68,7 @@ TEST_F(Command, WritesStats) {
   EXPECT_GT(last.at("seconds").number_value(), 0);
   EXPECT_EQ(last.at("hash").string_value().size(), 16);
   const auto& kernel = stats.fields().at("kernels").list_value().values(0).struct_value().fields();
-  EXPECT_EQ(kernel.at("name").string_value(), "dfsph.density_apply");
+  EXPECT_EQ(kernel.at("name").string_value(), "flip.apply_operator");
   EXPECT_GT(kernel.at("calls").number_value(), 11);
   EXPECT_GT(kernel.at("seconds").number_value(), 0);
 }

@@ -59,6 +59,12 @@ Vec3d Mean(const std::vector<Vec3d>& vectors) {
   return sum / static_cast<double>(vectors.size());
 }
 
+double TopSpeed(const Particles& frame) {
+  double top = 0;
+  for (const Vec3d& velocity : frame.velocities) top = Max(top, Length(velocity));
+  return top;
+}
+
 double RootMeanSquare(const std::vector<Vec3d>& vectors) {
   double sum = 0;
   for (const Vec3d& vector : vectors) sum += Dot(vector, vector);

@@ -34,6 +34,7 @@ struct Particles {
 std::vector<Vec3d> Of(int32_t object, const Particles& frame, const std::vector<Vec3d>& values);
 Vec3d Mean(const std::vector<Vec3d>& vectors);
 double RootMeanSquare(const std::vector<Vec3d>& vectors);
+double TopSpeed(const Particles& frame);
 
 // Meshes are found beside the examples.
 client::SceneFile SceneFrom(const std::string& yaml,

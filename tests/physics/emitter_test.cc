@@ -207,17 +207,24 @@ TEST(Emitters, SparksAreBornCoolAndFallAsTheExampleSays) {
   EXPECT_NEAR(last.floats.at("heat").back(), 1, 1e-3);
 }
 
+// The limit on compression is a setting of dfsph alone. Under flip, liquid that lands or is emitted
+// overlaps until the next steps have moved it apart.
+constexpr std::pair<const char*, double> kMaxCompressions[] = {{"dfsph", 0.001}, {"flip", 0.05}};
+
 TEST(Emitters, ATapDeliversItsVolumeIntoTheTank) {
-  const Particles last = Simulate(Example("tap"), [](const Particles& frame) {
-    EXPECT_LE(frame.header.compression(), 0.001);
-    for (const Vec3d& p : frame.positions)
-      ASSERT_TRUE(Abs(p.x) < 0.2 && Abs(p.z) < 0.2 && p.y > 0 && p.y < 1);
-  });
-  const double volume = M_PI * 0.1 * 0.1 * 0.5 * 2;
-  ExpectAgreement("Volume from a tap", static_cast<double>(last.positions.size()) * 8e-6, volume,
-                  0.01);
-  ExpectAgreement("Depth of the water from a tap", 2 * Mean(last.positions).y, volume / (0.4 * 0.4),
-                  0.02);
+  for (const auto& limit : kMaxCompressions) {
+    const Particles last = Simulate(
+        Example("tap", {absl::StrCat("solver.fluid=", limit.first)}), [&](const Particles& frame) {
+          EXPECT_LE(frame.header.compression(), limit.second);
+          for (const Vec3d& p : frame.positions)
+            ASSERT_TRUE(Abs(p.x) < 0.2 && Abs(p.z) < 0.2 && p.y > 0 && p.y < 1);
+        });
+    const double volume = M_PI * 0.1 * 0.1 * 0.5 * 2;
+    ExpectAgreement(absl::StrCat("Volume from a tap, ", limit.first),
+                    static_cast<double>(last.positions.size()) * 8e-6, volume, 0.01);
+    ExpectAgreement(absl::StrCat("Depth of the water from a tap, ", limit.first),
+                    2 * Mean(last.positions).y, volume / (0.4 * 0.4), 0.02);
+  }
 }
 
 TEST(Emitters, AFallingJetDoesNotSplitIntoLayers) {
@@ -239,10 +246,13 @@ TEST(Emitters, ANozzleMakesNoPressureBurstEvenUnderWater) {
 
   std::vector<std::string> submerged = jet;
   submerged.emplace_back("objects.water.shape={box: {min: [-0.2, 0, -0.2], max: [0.2, 0.2, 0.2]}}");
-  Simulate(Example("tap", submerged), [](const Particles& frame) {
-    EXPECT_LT(frame.header.compression(), 0.002);
-    for (const Vec3d& v : frame.velocities) ASSERT_LT(Length(v), 2) << frame.header.frame();
-  });
+  for (const auto& limit : {std::pair("dfsph", 0.002), {"flip", 0.02}}) {
+    submerged.push_back(absl::StrCat("solver.fluid=", limit.first));
+    Simulate(Example("tap", submerged), [&](const Particles& frame) {
+      EXPECT_LT(frame.header.compression(), limit.second);
+      for (const Vec3d& v : frame.velocities) ASSERT_LT(Length(v), 2) << frame.header.frame();
+    });
+  }
 }
 
 }  // namespace

@@ -260,6 +260,7 @@ TEST(Seeding, PutsPointsOnTheLatticeAndGivesOverlapsToTheEarlierObject) {
   const Particles seeds = Simulate(SceneFrom(R"(
 frames: 1
 spacing: 0.1
+solver: {fluid: dfsph}
 objects:
   - {name: a, fluid: {}, shape: {box: {min: [1, 2, 3], max: [1.4, 2.1, 3.1]}}}
   - {name: b, fluid: {}, shape: {box: {min: [1.2, 2, 3], max: [1.56, 2.14, 3.1]}}}
@@ -268,6 +269,15 @@ objects:
   for (int i = 0; i < std::ssize(seeds.positions); ++i) {
     EXPECT_LT(Length(seeds.positions[i] - Vec3d{1.05 + 0.1 * i, 2.05, 3.05}), 1e-6);
   }
+}
+
+TEST(Seeding, MovesASeedAtTheEdgeToTheCentreOfItsPartUnderFlip) {
+  const Particles seeds =
+      Simulate(SceneFrom("{frames: 1, spacing: 0.1, objects: [{name: a, fluid: {}, shape: {box: "
+                         "{min: [1, 2, 3], max: [1.33, 2.1, 3.1]}}}]}"));
+  ASSERT_EQ(seeds.positions.size(), 3);
+  EXPECT_LT(Length(seeds.positions[1] - Vec3d{1.15, 2.05, 3.05}), 1e-6);
+  EXPECT_LT(Length(seeds.positions[2] - Vec3d{1.265, 2.05, 3.05}), 0.002);
 }
 
 }  // namespace

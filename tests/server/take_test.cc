@@ -172,7 +172,7 @@ TEST_F(Takes, AMovedContainerTravelsEvenlyAndCarriesItsWater) {
 }
 
 TEST_F(Takes, AnEarlierEditCuresAFailure) {
-  Start(1);
+  Start(1, {"solver.fluid=dfsph"});
   Must(Edit("add {frame: 4 set: 'objects.water.fluid.viscosity' to: 1e8}"));
   Must(client.Run(session->id()));
   EXPECT_THAT(AwaitNotRunning().error(), HasSubstr("frame 5"));

@@ -33,7 +33,7 @@ browserTest(
     await fixture.changesPicture("another frame", () => fixture.goTo(28));
     await fixture.screenshot("draft");
 
-    assert.match(await fixture.label("Kernels").innerText(), /dfsph\S+\s+[\d.]+ m?s/);
+    assert.match(await fixture.label("Kernels").innerText(), /flip\S+\s+[\d.]+ m?s/);
     assert.match(await fixture.label("Particles").innerText(), /^[1-9]\d\d$/);
     await fixture.label("Colour by").selectOption("speed");
     await fixture
