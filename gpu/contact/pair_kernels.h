@@ -169,12 +169,14 @@ struct ListPairs {
                      ToFraction<1>(Scramble(hash)) - 0.5F} *
                (kCoincidentOffset * settings.spacing);
     }
-    Side sides[] = {particles.SideOf(a), particles.SideOf(b)};
-    for (int n = 0; n < 2; ++n) {
-      if (particles.MaterialOf(n == 0 ? a : b).is_on_grid &&
-          sides[1 - n].part != ContactParticles::kNoPart)
-        sides[n].depth = kFlipContactDepth * settings.spacing;
-    }
+    const auto side_of = [&](int32_t own, int32_t other) SD_LAMBDA {
+      Side side = particles.SideOf(own);
+      if (particles.MaterialOf(own).is_on_grid &&
+          particles.SideOf(other).part != ContactParticles::kNoPart)
+        side.depth = kFlipContactDepth * settings.spacing;
+      return side;
+    };
+    const Side sides[] = {side_of(a, b), side_of(b, a)};
     const ContactGeometry geometry = ContactGeometry::Of(particles, sides[0], sides[1], offset);
     const Vec3f relative = particles.substep_velocity[b] - particles.substep_velocity[a];
     if (geometry.gap >

@@ -187,6 +187,7 @@ void GridBodies::AddMomentum(int device, Out<int64_t> momentum) {
 }
 
 void GridBodies::HandBack() {
+  if (empty()) return;
   devices_[0]->Launch(
       "coupling.hand_back", bodies(),
       HandBackBodies{bodies_.on(0), carried(), unit_mass(), seconds_, gravity(),

@@ -21,7 +21,7 @@ class GridBodies final : public GridSolids {
   GridBodies(const Model& model, LiquidGrid& grid, RigidSolver& rigid, ParticleSet& body_particles,
              std::span<Device* const> devices);
 
-  bool empty() const override { return tables_.count == 0; }
+  bool empty() const override { return tables_.count == 0 || rigid_.sits_out(); }
   absl::Status BeginLayer(const TimeStep& step) override;
   In<WallBody> WallBodiesOn(int device) override { return walls_.on(device); }
   void Cover() override;

@@ -252,8 +252,9 @@ struct CoverByBodies {
     const auto coverage = [&](int kind) SD_LAMBDA {
       return Min(static_cast<float>(found.sums[kind][n]) / kUnits, 1.0F);
     };
-    room.Set(index, room[index] * (1 - coverage(kCentres)));
-    if (coverage(kCentres) > 0.5F) {
+    const float between_walls = room[index];
+    room.Set(index, Max(between_walls - coverage(kCentres), 0.0F));
+    if (coverage(kCentres) > 0.5F * between_walls) {
       CellSide side = sides[index];
       side.is_covered = 1;
       sides.Set(index, side);
@@ -261,8 +262,8 @@ struct CoverByBodies {
     for (int axis = 0; axis < 3; ++axis) {
       const float before = faces.open[axis][index];
       if (found.sums[axis][n] == 0 || before == 0) continue;
-      const float after =
-          before * (1 - coverage(axis)) < kMinOpenFraction ? 0 : before * (1 - coverage(axis));
+      // A body and a wall do not overlap, so what they block adds up.
+      const float after = before - coverage(axis) < kMinOpenFraction ? 0 : before - coverage(axis);
       const int32_t body = found.owners[axis][n];
       const float velocity = faces.bodies[body].velocity.At(
           faces.ArmOf(corner, Cell::Of(faces.blocks, index), axis, body))[axis];

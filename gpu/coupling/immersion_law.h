@@ -67,6 +67,12 @@ struct DirectionalLaw {
     const double voidage = 1 - (1 - kPackedVoidage) * point.packing;
     const double hindrance =
         point.packing > 0 ? Functions<1>::Power(static_cast<float>(voidage), kVoidageExponent) : 1;
+    // Viscosity spreads the reaction beyond the sample within the step.
+    const double exposure = point.share * liquid.fill * seconds;
+    const double yielding_mass =
+        liquid.mass + shape.entrainment.stokes * liquid.viscosity * exposure;
+    // In a steady creep, the sample's yield is part of its entrainment, and must not count twice.
+    const double creep = shape.drag.stokes * liquid.viscosity * exposure / yielding_mass;
     double speed = Length(liquid_velocity - start_velocity);
     for (int iteration = 0; iteration < kDragIterations; ++iteration) {
       const double drag = shape.drag.At(liquid.density, liquid.viscosity, speed * voidage);
@@ -74,17 +80,16 @@ struct DirectionalLaw {
       // The sample moves along with the point, and so shows only this fraction of its speed. In a
       // crowd, that motion is the crowd's own, and is real.
       const double slip_fraction =
-          Max(1 - (1 - point.packing) * liquid.fill * drag / Max(entrainment, 1 / kFar),
+          Max(1 - (1 - point.packing) * (liquid.fill * drag / Max(entrainment, 1 / kFar) + creep),
               kMinSlipFraction);
-      const double drag_mass =
-          drag * hindrance / slip_fraction * point.share * liquid.fill * seconds + bobbing_mass;
-      const double yield = 1 + (carried_mass + added_mass + drag_mass) / liquid.mass;
+      const double drag_mass = drag * hindrance / slip_fraction * exposure + bobbing_mass;
+      const double yield = 1 + (carried_mass + added_mass + drag_mass) / yielding_mass;
       pull = (inertia + liquid_velocity * drag_mass) / yield;
       mass = (added_mass + drag_mass) / yield;
       const Vec3d end =
           (buoyed_velocity + pull * point.inverse_mass) / (1 + mass * point.inverse_mass);
       const double next =
-          Length(liquid_velocity - (pull - end * mass) / liquid.mass - end) / slip_fraction;
+          Length(liquid_velocity - (pull - end * mass) / yielding_mass - end) / slip_fraction;
       // Where drag dominates, the next speed goes as one over the last, so their geometric mean is
       // the answer.
       speed = iteration == 0 ? next : Sqrt(speed * next);

@@ -78,6 +78,13 @@ struct LiquidSource {
   }
 };
 
+// The same for the centres alone, which is all that a frame's density needs.
+struct VolumeSource : LiquidSource<false> {};
+
+// A source gives to this kind of node, and to those after it.
+template <class Source>
+inline constexpr int kFirstKindOf = std::is_same_v<Source, VolumeSource> ? kCentres : 0;
+
 template <class Source>
 struct DepositTiles {
   FlipParticles particles;
@@ -89,14 +96,16 @@ struct DepositTiles {
     const int32_t block = sort_blocks.numbers[slot] - 1;
     if (block < 0) return;
     float* tile = tiles.data + int64_t{block} * kTileFloats;
-    for (int n = 0; n < kTileFloats / 4; ++n) FoursAt(tile).Set(n, Four::All(0));
+    for (int n = kFirstKindOf<Source> * kTileNodes / 2; n < kTileFloats / 4; ++n)
+      FoursAt(tile).Set(n, Four::All(0));
     const int32_t end = particles.cells.grid.BlockStart(block + 1);
     for (int32_t i = particles.cells.grid.BlockStart(block); i < end; ++i) {
       Deposited deposited;
       if (!source.At(particles, i, deposited)) continue;
       const Intervals at(particles.UnitsOf(i));
       SD_UNROLL
-      for (int kind = 0; kind < kNodeKinds; ++kind) Add(i, at, kind, deposited, tile);
+      for (int kind = kFirstKindOf<Source>; kind < kNodeKinds; ++kind)
+        Add(i, at, kind, deposited, tile);
     }
   }
 
@@ -163,6 +172,7 @@ struct GatherTiles {
     for (int side = 0; side < kSides; ++side)
       numbers[side] = sort_blocks.numbers[blocks.links[int64_t{slot} * kSides + side]];
     for (int kind = 0; kind < kNodeKinds; ++kind) {
+      if (targets.weights[kind].data == nullptr && targets.means[kind].data == nullptr) continue;
       // Each row of the block is two Fours.
       Four sums[2 * kBlockCells / 4];
       for (Four& sum : sums) sum = Four::All(0);

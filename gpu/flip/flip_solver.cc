@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/flip/ghost_kernel.h"
+#include "gpu/flip/nozzles.h"
 #include "gpu/flip/particle_kernels.h"
 
 namespace spindrift {
@@ -92,8 +93,8 @@ absl::Status FlipSolver::MeasureLayer(int32_t number, const TimeStep* step) {
     return bodies;
   }));
   for (GridSolids* solid : solids) solid->Cover();
-  grid_.DepositLiquid();
-  return grid_.MeasureSurface(/*has_covers=*/!solids.empty());
+  step == nullptr ? grid_.DepositVolume() : grid_.DepositLiquid();
+  return grid_.MeasureSurface(/*has_covers=*/!solids.empty(), /*has_velocities=*/step != nullptr);
 }
 
 absl::Status FlipSolver::Solve(const TimeStep& step) {
@@ -126,10 +127,11 @@ absl::Status FlipSolver::SolveLayer(int32_t number, const TimeStep& step) {
   RETURN_IF_ERROR(projection_.Assemble(solids_));
   RETURN_IF_ERROR(projection_.SolveCorrection());
   RETURN_IF_ERROR(projection_.SolvePressure(solids_));
-  if (is_viscous) RETURN_IF_ERROR(ApplyViscosity(layer, seconds));
+  if (is_viscous) RETURN_IF_ERROR(ApplyViscosity(layer, step));
   ASSIGN_OR_RETURN(const bool touches_colliders, grid_.TouchesColliders());
   Sample(has_forces ? start_velocity_ : grid_.velocity, seconds, is_viscous,
          /*sums_momentum=*/!touches_colliders);
+  if (is_viscous) DragFilms(seconds);
   // A collider takes up any momentum, so the error can be told only while none is touched.
   return touches_colliders ? absl::OkStatus() : CorrectMomentum();
 }
@@ -146,7 +148,8 @@ absl::Status FlipSolver::ApplyForces(const Layer& layer, double seconds) {
 
 // The first pressure has taken out what the walls and the surface hold up, or viscosity would drag
 // on gravity itself and stir a still pool. The second removes the divergence that viscosity adds.
-absl::Status FlipSolver::ApplyViscosity(const Layer& layer, double seconds) {
+absl::Status FlipSolver::ApplyViscosity(const Layer& layer, const TimeStep& step) {
+  const double seconds = step.seconds();
   projection_.ApplyPressure();
   if (layer.thins) {
     FaceValues& sheared = viscosity_.sheared();
@@ -159,7 +162,8 @@ absl::Status FlipSolver::ApplyViscosity(const Layer& layer, double seconds) {
     RETURN_IF_ERROR(grid_.layout.ExchangeHalos(sheared));
   }
   for (GridSolids* solid : solids_) RETURN_IF_ERROR(solid->BeginViscosity());
-  ASSIGN_OR_RETURN(const bool has_converged, viscosity_.Apply(seconds, layer.thins));
+  FindMouths(model_, grid_.layer(), step, mouths_);
+  ASSIGN_OR_RETURN(const bool has_converged, viscosity_.Apply(seconds, layer.thins, mouths_));
   if (!has_converged) {
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is too thick for this spacing: its viscosity took over %d iterations to solve; "
@@ -185,6 +189,7 @@ void FlipSolver::Sample(const FaceValues& start, double seconds, bool is_viscous
       static_cast<float>(kSweepRadiusSpacings * (1 + kSweepRadiusVariation) / kCellSpacings),
       Cast<float>(model_.gravity),
       static_cast<float>(kSlipDecayPerFallTime * seconds / fall_time),
+      motion().contact_speed > 0 ? kSlipDecayAmongContacts : kSlipDecayPerCell,
       !model_.solids && !model_.rigid && only_bounces && !sums_momentum};
   if (sums_momentum) momentum_.Clear();
   for (const GridPart& part : grid_.layout) {
@@ -239,6 +244,16 @@ absl::Status FlipSolver::CorrectMomentum() {
   return absl::OkStatus();
 }
 
+void FlipSolver::DragFilms(double seconds) {
+  for (const GridPart& part : grid_.layout) {
+    ParticleSet& p = grid_.PartitionOf(part).particles;
+    part.device.Launch("flip.drag_films", p.owned(),
+                       DragFilm{grid_.ParticlesOf(part), grid_.CollidersOf(part), model_.scale,
+                                static_cast<float>(seconds), p[model_.fluid.trial_velocity],
+                                p[model_.fluid.clearance]});
+  }
+}
+
 void FlipSolver::TraceSpray(double seconds) {
   const double min_travel = kTracedTravelRatio * model_.solver.cfl * model_.scale.spacing;
   if (!(motion().top_speed * seconds > min_travel) || grid_.survey.keys().empty()) return;
@@ -266,9 +281,12 @@ void FlipSolver::MeasureWallFractions() {
 
 absl::Status FlipSolver::MeasureDensity() {
   compression_ = 0;
+  // The volume that the liquid has at rest.
+  double cells = 0;
+  for (const BlockSummary& block : grid_.survey.summaries())
+    cells += block.liquid_count * (model_.is_planar ? 0.25 : 0.125);
   for (int32_t number = 0; number < std::ssize(layers_); ++number) {
     RETURN_IF_ERROR(MeasureLayer(number, nullptr));
-    RETURN_IF_ERROR(grid_.layout.ExchangeHalos(grid_.volume, grid_.room));
     for (const GridPart& part : grid_.layout) {
       Partition& partition = grid_.PartitionOf(part);
       const FlipParticles particles = grid_.ParticlesOf(part);
@@ -283,9 +301,8 @@ absl::Status FlipSolver::MeasureDensity() {
                                           grid_.fill[part], grid_.open[part]});
     }
     ASSIGN_OR_RETURN(const Tally tally, set_.ReduceTallies());
-    const double own =
-        static_cast<double>(tally.sum - tally.second_sum) /
-        static_cast<double>(tally.second_sum + static_cast<int64_t>(Lanes<1>::kFractionScale));
+    const double own = static_cast<double>(tally.sum - tally.second_sum) /
+                       Lanes<1>::kFractionScale / Max(cells, 1.0);
     compression_ = Max(compression_, own);
     if (own < kFlipCrushedCompression) continue;
     return absl::OutOfRangeError(absl::StrFormat(

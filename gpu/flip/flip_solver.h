@@ -51,11 +51,12 @@ class FlipSolver {
   absl::Status MeasureLayer(int32_t number, const TimeStep* step);
   absl::Status SolveLayer(int32_t number, const TimeStep& step);
   absl::Status ApplyForces(const Layer& layer, double seconds);
-  absl::Status ApplyViscosity(const Layer& layer, double seconds);
+  absl::Status ApplyViscosity(const Layer& layer, const TimeStep& step);
   bool IsViscous(const Layer& layer, double seconds) const;
   void Sample(const FaceValues& start, double seconds, bool is_viscous, bool sums_momentum);
   absl::Status CorrectMomentum();
   void TraceSpray(double seconds);
+  void DragFilms(double seconds);
   VectorOut AccelerationOf(Partition& part) const;
 
   const Model& model_;
@@ -71,6 +72,7 @@ class FlipSolver {
   std::vector<GridSolids*> all_solids_, solids_;
   // The velocity that the particles gave the grid, in a step that changes it before the pressure.
   FaceValues start_velocity_;
+  std::vector<NozzleMouth> mouths_;
   Replicated<int64_t> momentum_;
   // For each part, and for each device.
   std::vector<Buffer<float>> change_sizes_;

@@ -1,5 +1,7 @@
 #include "gpu/flip/liquid_grid.h"
 
+#include <numbers>
+
 #include "gpu/flip/surface_kernels.h"
 #include "gpu/grid/block_kernels.h"
 
@@ -26,12 +28,23 @@ bool HasMovingWalls(const Model& model) {
          });
 }
 
-FlipMaterial FlipMaterialOf(const Object& object, double reference_density) {
+// The substeps feel the liquid as a constant force, which a light strand outruns in a long step.
+bool IsLightStrand(const Object& object, double reference_density, double spacing) {
+  if (object.material.kind != Material::Kind::kStrands) return false;
+  const double thickness = object.structure->thickness;
+  return object.material.mass <
+         reference_density * std::numbers::pi / 4 * thickness * thickness * spacing;
+}
+
+FlipMaterial FlipMaterialOf(const Object& object, double reference_density, double spacing) {
   if (!object.is_liquid()) {
     return {
         .layer = FlipMaterial::kNoLayer,
         .density = 1,
-        .makes_contacts = object.is_sorted() && object.material.makes_liquid_contacts() ? 1 : 0};
+        .makes_contacts = object.is_sorted() && (object.material.makes_liquid_contacts() ||
+                                                 IsLightStrand(object, reference_density, spacing))
+                              ? 1
+                              : 0};
   }
   const auto relative = [&](double value) { return static_cast<float>(value / reference_density); };
   const Flow& flow = object.flow;
@@ -63,7 +76,7 @@ LiquidGrid::LiquidGrid(const Model& model, PartitionedSet& set, std::span<Device
   std::vector<FlipMaterial> materials;
   materials.reserve(model.objects.size());
   for (const Object& object : model.objects)
-    materials.push_back(FlipMaterialOf(object, reference_density));
+    materials.push_back(FlipMaterialOf(object, reference_density, model.scale.spacing));
   for (Device* device : devices) materials_.emplace_back(*device, materials);
   for (const GridPart& part : layout) scratch_.emplace_back(part.device);
   only_object_ = static_cast<int32_t>(std::ranges::find_if(model.objects, &Object::is_liquid) -
@@ -186,13 +199,21 @@ void LiquidGrid::DepositLiquid() {
   }
 }
 
-absl::Status LiquidGrid::MeasureSurface(bool has_covers) {
+void LiquidGrid::DepositVolume() {
+  DepositArrays arrays = {};
+  arrays.weights[kCentres] = &volume;
+  Deposit([](Partition&) { return VolumeSource{}; }, arrays);
+}
+
+absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
   for (const GridPart& part : layout) {
     part.device.Launch("flip.fill", part.own_cells(),
                        MeasureFill{volume[part], room[part], fill[part], depth[part]});
   }
-  RETURN_IF_ERROR(layout.ExchangeHalos(depth, fill, open, wall_velocity, body_fraction, body,
-                                       velocity, density, objects_));
+  RETURN_IF_ERROR(has_velocities
+                      ? layout.ExchangeHalos(depth, fill, volume, room, open, wall_velocity,
+                                             body_fraction, body, velocity, density, objects_)
+                      : layout.ExchangeHalos(depth, fill, volume, room, open));
   if (has_covers) RETURN_IF_ERROR(layout.ExchangeHalos(sides));
   for (const GridPart& part : layout) {
     part.device.Launch("flip.extend_surface", part.own_blocks(),

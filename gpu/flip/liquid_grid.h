@@ -37,8 +37,10 @@ class LiquidGrid {
   // `bodies` gives each device's WallBody table, or null.
   absl::Status OpenFaces(absl::FunctionRef<In<WallBody>(int device)> bodies);
   void DepositLiquid();
+  // The same without the velocities.
+  void DepositVolume();
   // It also starts a tally of the wet cells that touch a collider.
-  absl::Status MeasureSurface(bool has_covers);
+  absl::Status MeasureSurface(bool has_covers, bool has_velocities);
   absl::StatusOr<bool> TouchesColliders();
 
   // Transfers what `source_of(partition)` gives to the owned blocks.

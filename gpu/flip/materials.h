@@ -19,7 +19,7 @@ struct FlipMaterial {
   float viscosity, tension, adhesion;
   // See Flow.
   float vorticity, thinning_time, thinning_index;
-  // Whether it is a solid that liquid particles make contacts with.
+  // Whether it is a solid that liquid particles make contacts with, or that needs steps as short.
   int32_t makes_contacts;
 };
 

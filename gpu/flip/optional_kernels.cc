@@ -6,6 +6,8 @@ namespace spindrift {
 
 SPINDRIFT_KERNEL(MeasureLiquidVolume);
 SPINDRIFT_KERNEL(ClassifyFaces);
+SPINDRIFT_KERNEL(HoldAtMouth);
+SPINDRIFT_KERNEL(LightenBesideWalls);
 SPINDRIFT_KERNEL(WeighStresses);
 SPINDRIFT_KERNEL(ComputeStresses);
 SPINDRIFT_KERNEL(ApplyStresses);

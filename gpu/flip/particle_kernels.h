@@ -77,6 +77,37 @@ struct CorrectMomentum {
   }
 };
 
+// A film that is too thin for the grid has no lag, like spray. This gives the particles of one that
+// lies on a wall the drag of a film one spacing thick, 3 ν / spacing².
+struct DragFilm {
+  FlipParticles particles;
+  ColliderView colliders;
+  LengthScale scale;
+  float seconds;
+  VectorOut trial_velocity;
+  Out<float> clearance;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (!particles.IsInLayer(i) || FlipWord::LagOf(particles.word[i]) > 0.25F * seconds) return;
+    const NearWalls near(colliders, scale.ToMetres(particles.position[i]),
+                         kFilmSpacings * scale.spacing);
+    if (near.count() == 0) return;
+    const FlipMaterial& material = particles.MaterialOf(i);
+    const float drag = 3 * material.viscosity / material.density * seconds /
+                       static_cast<float>(scale.spacing * scale.spacing);
+    const Vec3f normal = Cast<float>(near[0].surface.normal);
+    const auto slowed = [&](const Vec3f& velocity) SD_LAMBDA {
+      const Vec3f relative = velocity - Cast<float>(near[0].velocity);
+      Vec3f along = relative - normal * Dot(relative, normal);
+      if (particles.is_planar) along.z = 0;
+      return velocity - along * (drag / (1 + drag));
+    };
+    particles.velocity.Set(i, slowed(particles.velocity[i]));
+    trial_velocity.Set(i, slowed(trial_velocity[i]));
+    clearance.Set(i, 0);
+  }
+};
+
 // Stops the path of fast spray in the first cell of bulk that it enters. The next step takes its
 // momentum up.
 struct TraceSpray {
@@ -215,8 +246,9 @@ struct TallyCompression {
           Min(emptiest, cells.template Above<kA>(open[kA]) > 0.0F ? cells.template Above<kA>(fill)
                                                                   : emptiest);
     });
-    return {.sum = at.SumFractions(emptiest > 0.5F ? cells(volume) : Float{}),
-            .second_sum = at.SumFractions(emptiest > 0.5F ? cells(room) : Float{})};
+    const CellContents<W> contents(cells, volume, room, open);
+    return {.sum = at.SumFractions(emptiest > 0.5F ? contents.volume : Float{}),
+            .second_sum = at.SumFractions(emptiest > 0.5F ? contents.room : Float{})};
   }
 };
 

@@ -130,6 +130,35 @@ struct MeasureInflow {
   }
 };
 
+// A cell's volume of liquid and its room. Particles beside a wall weigh on the sliver of a cell
+// behind it too. Those are included, or a gap along the wall would go unseen and the liquid would
+// swell.
+template <int W>
+struct CellContents {
+  using Float = Wide<float, W>;
+
+  Float volume, room;
+
+  SD_INLINE CellContents(const Stencil<W>& cells, In<float> volumes, In<float> rooms,
+                         const FacesIn& open)
+      : volume(cells(volumes)), room(cells(rooms)) {
+    ForEachAxis([&](auto axis) SD_LAMBDA {
+      constexpr int kA = decltype(axis)::kValue;
+      AddSliver(cells(open[kA]), cells.template Below<kA>(volumes),
+                cells.template Below<kA>(rooms));
+      AddSliver(cells.template Above<kA>(open[kA]), cells.template Above<kA>(volumes),
+                cells.template Above<kA>(rooms));
+    });
+  }
+
+ private:
+  SD_INLINE void AddSliver(Float open, Float its_volume, Float its_room) {
+    const auto counts = (open > 0.0F ? Splat<W>(1.0F) : its_room) < kMaxSliverRoom;
+    volume += counts ? its_volume : Float{};
+    room += counts ? its_room : Float{};
+  }
+};
+
 // Writes the volume that each unknown's cell should give up, in cells (Kugelstadt and others 2021).
 struct MeasureExcess {
   BlockView blocks;
@@ -155,8 +184,9 @@ struct MeasureExcess {
       emptiest = Min(emptiest, high > 0.0F ? cells.template Above<kA>(fill) : one);
       opening += low + high;
     });
-    const Float own = cells(volume);
-    const Float most = cells(room);
+    const CellContents<W> contents(cells, volume, room, open);
+    const Float own = contents.volume;
+    const Float most = contents.room;
     const Float least =
         most * Min(Fma(emptiest, Splat<W>(kMinFillSlope), Splat<W>(kMinFillBase)), one);
     const Float limit = kMaxVolumeCorrection * Min(opening * 0.25F, one);

@@ -119,6 +119,8 @@ struct SampleSettings {
   Vec3f gravity;
   // The fraction of a particle's slip that decays in this step, whatever its size.
   float slip_decay;
+  // And for each cell that the slip would carry the particle.
+  float slip_decay_per_cell;
   // Whether nothing will change the trial velocities before the particles move.
   bool is_final;
 };
@@ -211,7 +213,7 @@ struct SampleGrid {
     const Four slip = velocity - parts[kStartVelocity];
     float decay =
         settings.slip_decay + (SqrtF(Sum(slip * slip)) + kCapillarySlip * capillary_speed) *
-                                  (kSlipDecayPerCell * settings.seconds / settings.cell);
+                                  (settings.slip_decay_per_cell * settings.seconds / settings.cell);
     if (!kIsPlain) {
       const FlipMaterial& material = particles.MaterialOf(i);
       decay += material.viscosity / material.density *

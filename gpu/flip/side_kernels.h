@@ -72,10 +72,15 @@ struct FindWitnesses {
       is_cut = is_cut || plane.distance < 0.499F * (Abs(normal.x) + Abs(normal.y) + Abs(normal.z));
     }
     const bool is_in_solid = planes.Hides({});
+    // Behind the plane of a convex edge, a particle may be beside the walls or beyond them.
+    const bool is_at_edge = planes.count > 0 && !planes.planes[0].separates();
     CellWitnesses found = {};
     for (int32_t i = slots.begin; i < slots.end; ++i) {
       if (!particles.IsInLayer(i)) continue;
       const bool is_behind = is_cut && planes.Hides(particles.PointOf(i) - cell.centre());
+      if (is_at_edge && !is_behind &&
+          planes.planes[0].DistanceTo(particles.PointOf(i) - cell.centre()) < 0)
+        continue;
       Witness& witness = is_behind || is_in_solid ? found.behind : found.front;
       if (witness.exists()) continue;
       const Offset units = particles.UnitsOf(i);

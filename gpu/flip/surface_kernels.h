@@ -57,8 +57,8 @@ struct ExtendSurface {
       const Cell cell = Cell::Of(walls.blocks, index);
       if (side.is_blind()) {
         const float extended = HasOpenFace(cell, index) ? Extend(cell, side) : -1;
-        depth.Set(index, extended);
-        fill.Set(index, HatInFront(extended));
+        depth.Set(index, Min(extended, 1.0F));
+        fill.Set(index, extended == kSeesNothing ? Min(fill[index], 1.0F) : HatInFront(extended));
       } else if (side.has_walls && tally.sum == 0 && depth[index] > 0) {
         tally.sum += TouchesCollider(cell) ? 1 : 0;
       }
@@ -67,6 +67,10 @@ struct ExtendSurface {
   }
 
  private:
+  // A dry cell deep in a crevice would drain the pressure, so one that sees nothing is wet. It
+  // keeps its own fill, so that it draws no liquid in if it is really in the air.
+  static constexpr float kSeesNothing = 2;
+
   SD_INLINE bool HasOpenFace(const Cell& cell, int32_t index) const {
     float sum = 0;
     SD_UNROLL
@@ -105,8 +109,7 @@ struct ExtendSurface {
       has_wet = has_wet || theirs > 0;
       has_dry = has_dry || !(theirs > 0);
     }
-    // A dry cell deep in a crevice would drain the pressure, so one that sees nothing is wet.
-    if (!has_dry) return has_wet ? Clamp(sum / weights, 0.3F, 1.0F) : 1;
+    if (!has_dry) return has_wet ? Clamp(sum / weights, 0.3F, 1.0F) : kSeesNothing;
     return Clamp(sum / weights, -1.0F, has_wet ? 1.0F : -0.05F);
   }
 };

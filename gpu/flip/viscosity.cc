@@ -9,7 +9,7 @@ FacesOut FacesOf(ConjugateGradients::Vector vector, const GridPart& part) {
 
 }  // namespace
 
-absl::Status Viscosity::Assemble(double seconds, bool thins) {
+absl::Status Viscosity::Assemble(double seconds, bool thins, std::span<const NozzleMouth> mouths) {
   BlockLayout& layout = grid_.layout;
   volume_.Fit(layout);
   for (FaceValues* faces : {&mass_, &blocked_, &diagonal_, &residual_, &change_, &weights_.normal,
@@ -29,6 +29,11 @@ absl::Status Viscosity::Assemble(double seconds, bool thins) {
     };
     classify(grid_.velocity);
     if (thins) classify(sheared_);
+    for (const NozzleMouth& mouth : mouths) {
+      part.device.Launch("viscosity.nozzle", part.all_blocks(),
+                         HoldAtMouth{part.blocks(), grid_.frame, mouth, mass_[part], blocked_[part],
+                                     grid_.velocity[part]});
+    }
     part.device.Launch(
         "viscosity.weigh", part.all_cells(),
         WeighStresses{part.blocks(), grid_.MaterialsOf(part), volume_[part], mass_[part],
@@ -38,6 +43,9 @@ absl::Status Viscosity::Assemble(double seconds, bool thins) {
   }
   RETURN_IF_ERROR(layout.ExchangeHalos(weights_.normal, weights_.shear));
   for (const GridPart& part : layout) {
+    part.device.Launch(
+        "viscosity.lighten", part.own_cells(),
+        LightenBesideWalls{part.blocks(), blocked_[part], grid_.frame.is_planar, mass_[part]});
     part.device.Launch(
         "viscosity.diagonal", part.own_cells(),
         SumViscousDiagonal{part.blocks(), weights_[part], mass_[part], diagonal_[part]});
@@ -54,9 +62,10 @@ void Viscosity::ComputeStressesOf(const GridPart& part, const FacesIn& velocity)
                      ComputeStresses{part.blocks(), weights_[part], velocity, stresses_[part]});
 }
 
-absl::StatusOr<bool> Viscosity::Apply(double seconds, bool thins) {
+absl::StatusOr<bool> Viscosity::Apply(double seconds, bool thins,
+                                      std::span<const NozzleMouth> mouths) {
   using Vector = ConjugateGradients::Vector;
-  RETURN_IF_ERROR(Assemble(seconds, thins));
+  RETURN_IF_ERROR(Assemble(seconds, thins, mouths));
   BlockLayout& layout = grid_.layout;
   const auto apply = [&](Vector change, Vector product) {
     RETURN_IF_ERROR(layout.ExchangeHalos(change[0], change[1], change[2]));

@@ -17,7 +17,7 @@ class Viscosity {
   // The caller fills this with the velocity whose shear thins the liquid, if any liquid thins.
   FaceValues& sheared() { return sheared_; }
   // Diffuses the grid's velocity, and returns whether the solve converged.
-  absl::StatusOr<bool> Apply(double seconds, bool thins);
+  absl::StatusOr<bool> Apply(double seconds, bool thins, std::span<const NozzleMouth> mouths);
 
   // After Apply: the momentum that the stresses gave each face, and how much more they would give
   // it for each m/s by which it was slower.
@@ -32,7 +32,7 @@ class Viscosity {
     StressesOut operator[](const GridPart& part) const { return {normal[part], shear[part]}; }
   };
 
-  absl::Status Assemble(double seconds, bool thins);
+  absl::Status Assemble(double seconds, bool thins, std::span<const NozzleMouth> mouths);
   // The velocity must be valid in the halo.
   void ComputeStressesOf(const GridPart& part, const FacesIn& velocity);
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "gpu/flip/materials.h"
+#include "gpu/grid/wall_kernels.h"
 #include "gpu/math/functions.h"
 #include "gpu/model/tuning/flip.h"
 
@@ -69,6 +70,76 @@ struct ClassifyFaces {
       cells.Store(blocked[kA], one - fraction);
       const Float wall = wall_velocity.exists() ? cells(wall_velocity[kA]) : Float{};
       cells.Store(velocity[kA], fraction > 0.5F ? cells(velocity[kA]) : wall);
+    });
+  }
+};
+
+struct NozzleMouth {
+  Vec3d centre, direction;
+  double radius;
+  Vec3f velocity;
+};
+
+// Turns the faces in a nozzle's mouth into walls that move with its flow.
+struct HoldAtMouth {
+  BlockView blocks;
+  GridFrame frame;
+  NozzleMouth mouth;
+  FacesOut mass, blocked, velocity;
+
+  SD_INLINE void operator()(int32_t slot) const {
+    const double cell = frame.scale.cell();
+    if (Length(frame.CentreOf(blocks.keys[slot]) - mouth.centre) >
+        mouth.radius + (kBlockRadius + 2) * cell)
+      return;
+    const Vec3d corner = frame.CornerOf(blocks.keys[slot]);
+    for (int n = 0; n < 3 * kBlockCells; ++n) {
+      const int axis = n / kBlockCells;
+      const int32_t index = slot * kBlockCells + n % kBlockCells;
+      const Vec3d offset = frame.ToWorld(corner, Cell::Of(blocks, index).centre() -
+                                                     Cast<float>(Along(axis)) * 0.5F) -
+                           mouth.centre;
+      const double along = Dot(offset, mouth.direction);
+      if (mass[axis][index] == 0 || along < -0.5 * cell || along > cell ||
+          Length(offset - mouth.direction * along) > mouth.radius)
+        continue;
+      mass[axis].Set(index, 0);
+      blocked[axis].Set(index, 1);
+      velocity[axis].Set(index, mouth.velocity[axis]);
+    }
+  }
+};
+
+// Takes from each unknown the liquid that is nearer to a wall than to it, since that wall bears its
+// weight directly. These are the masses of linear finite elements, with which the speeds in a
+// channel are exact.
+struct LightenBesideWalls {
+  BlockView blocks;
+  FacesIn blocked;
+  bool is_planar;
+  FacesOut mass;
+
+  template <int W>
+  SD_INLINE void operator()(Lanes<W> at) const {
+    using Float = Wide<float, W>;
+    const Stencil<W> cells(blocks, at);
+    const Float one = Splat<W>(1.0F);
+    ForEachAxis([&](auto axis) SD_LAMBDA {
+      using A = decltype(axis);
+      const In<float> walls = blocked[A::kValue];
+      const auto share = [&](Float other) SD_LAMBDA {
+        return other >= 0.5F ? 0.5F + 0.5F * Clamp(1.5F - cells(walls) - other,
+                                                   Splat<W>(kMinNoSlipDistance), one)
+                             : one;
+      };
+      Float own = cells(mass[A::kValue]);
+      if (!is_planar || A::kNext != 2)
+        own = own * share(cells.template Below<A::kNext>(walls)) *
+              share(cells.template Above<A::kNext>(walls));
+      if (!is_planar || A::kLast != 2)
+        own = own * share(cells.template Below<A::kLast>(walls)) *
+              share(cells.template Above<A::kLast>(walls));
+      cells.Store(mass[A::kValue], own);
     });
   }
 };

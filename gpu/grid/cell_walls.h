@@ -127,8 +127,21 @@ struct CellSide {
   uint32_t is_covered : 1;
 
   SD_INLINE Offset to_viewpoint() const { return OffsetOfSide(viewpoint + kOwnSide); }
+  // All that the openings depend on, in 8 bits. It is zero for a cell without walls.
+  SD_INLINE uint32_t Byte() const {
+    return (viewpoint & 31) | has_walls << 5 | is_reached << 6 | is_hidden << 7;
+  }
   // A blind cell has too little open space near its centre to tell how full it is.
   SD_INLINE bool is_blind() const { return is_hidden || is_covered; }
+};
+
+// What OpenFaces found for a cell. Where no wall can move, that follows from the sides of the cell
+// and of the three below it, which seldom change.
+struct CellOpening {
+  // Those four sides, in a byte each. It is zero until the rest has been written.
+  uint32_t sides;
+  float open[3];
+  float room, centroid_height;
 };
 
 // The bits of a block's state in the cache of walls.
@@ -142,10 +155,12 @@ struct WallsView {
   BlockView blocks;
   // For each slot, the block's place in the cache. Slot 0 has place 0, which has no walls.
   In<int32_t> places;
-  // These three are indexed by place. `owners` is null where no wall can move.
+  // These four are indexed by place. `owners` is null where no wall can move, and `openings` is
+  // null where one can.
   Out<int32_t> states;
   Out<PackedWalls> packed;
   Out<WallOwners> owners;
+  Out<CellOpening> openings;
   In<CellSide> sides;
 
   SD_INLINE bool HasWalls(int32_t slot) const { return (states[places[slot]] & kHasWalls) != 0; }
@@ -165,6 +180,7 @@ struct WallsView {
     if (side.viewpoint == 0) {
       own.count = 1;
       if (own.planes[0].distance >= 0) own.planes[0] = Turned(own.planes[0]);
+      own.planes[0].weight = 1;
       return own;
     }
     const Offset offset = side.to_viewpoint();

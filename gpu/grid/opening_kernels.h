@@ -48,7 +48,7 @@ struct OpenFaces {
     bool is_near_walls = walls.HasWalls(slot);
     for (int axis = 0; axis < 3; ++axis)
       is_near_walls |= walls.HasWalls(Cell{walls.blocks.links, slot, Along(axis, -1)}.block());
-    for (int32_t n = 0; is_near_walls && n < kBlockCells; ++n) Measure(slot * kBlockCells + n);
+    if (is_near_walls) MeasureBlock(slot);
   }
 
  private:
@@ -67,6 +67,51 @@ struct OpenFaces {
       return (side.is_reached ? 0.0F : 10.0F) + Abs(planes.planes[0].distance);
     }
   };
+
+  SD_INLINE void MeasureBlock(int32_t slot) const {
+    // The sides' bytes, with one more cell below the block on each axis.
+    constexpr int kRow = kBlockWidth + 1, kLayer = kRow * kRow;
+    uint8_t bytes[kRow * kLayer];
+    const auto byte_of = [&](const Offset& at) SD_LAMBDA {
+      return bytes + (at.x + 1) + kRow * (at.y + 1) + kLayer * (at.z + 1);
+    };
+    for (int32_t n = 0; n < kBlockCells; ++n)
+      *byte_of(Cell::Of(walls.blocks, n).at) = walls.sides[slot * kBlockCells + n].Byte();
+    SD_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const int32_t below = Cell{walls.blocks.links, slot, Along(axis, -1)}.block() * kBlockCells;
+      for (int n = 0; n < kBlockWidth * kBlockWidth; ++n) {
+        const Cell cell = {
+            {}, 0, Along(axis, -1) + Along((axis + 1) % 3, n & 3) + Along((axis + 2) % 3, n >> 2)};
+        *byte_of(cell.at) = walls.sides[below + cell.in_block()].Byte();
+      }
+    }
+    const bool is_cached = walls.openings.data != nullptr && walls.HasWalls(slot);
+    for (int32_t n = 0; n < kBlockCells; ++n) {
+      const uint8_t* own = byte_of(Cell::Of(walls.blocks, n).at);
+      const uint32_t sides =
+          own[0] | own[-1] << 8 | own[-kRow] << 16 | uint32_t{own[-kLayer]} << 24;
+      if (sides == 0) continue;
+      const int32_t index = slot * kBlockCells + n;
+      const int32_t cached = walls.places[slot] * kBlockCells + n;
+      if (is_cached && Recall(index, walls.openings[cached], sides)) continue;
+      Measure(index);
+      if (is_cached)
+        walls.openings.Set(cached, {sides,
+                                    {open[0][index], open[1][index], open[2][index]},
+                                    room[index],
+                                    centroid_height[index]});
+    }
+  }
+
+  // Returns whether what is known still holds.
+  SD_INLINE bool Recall(int32_t index, const CellOpening& known, uint32_t sides) const {
+    if (known.sides != sides) return false;
+    for (int axis = 0; axis < 3; ++axis) open[axis].Set(index, known.open[axis]);
+    room.Set(index, known.room);
+    centroid_height.Set(index, known.centroid_height);
+    return true;
+  }
 
   SD_INLINE void Measure(int32_t index) const {
     const Cell cell = Cell::Of(walls.blocks, index);

@@ -45,7 +45,8 @@ void WallCache::Update() {
     const size_t cells = size_t{kBlockCells} * own.place_count;
     own.states.Reserve(own.place_count, kept);
     own.packed.Reserve(cells, kept_cells);
-    if (tracks_owners_) own.owners.Reserve(cells, kept_cells);
+    tracks_owners_ ? own.owners.Reserve(cells, kept_cells)
+                   : own.openings.Reserve(cells, kept_cells);
     part.device.Launch(
         "grid.walls", part.all_blocks(),
         SampleGridWalls{ViewOf(part), own.is_new, colliders_[part.device_number].view(), frame_});
@@ -54,7 +55,7 @@ void WallCache::Update() {
 
 WallsView WallCache::ViewOf(const GridPart& part) {
   Part& own = parts_[part.index];
-  return {part.blocks(), own.places, own.states, own.packed, own.owners};
+  return {part.blocks(), own.places, own.states, own.packed, own.owners, own.openings};
 }
 
 }  // namespace spindrift

@@ -23,7 +23,12 @@ class WallCache {
  private:
   struct Part {
     explicit Part(Device& device)
-        : places(device), is_new(device), states(device), packed(device), owners(device) {}
+        : places(device),
+          is_new(device),
+          states(device),
+          packed(device),
+          owners(device),
+          openings(device) {}
 
     // The blocks at the last update, with their places.
     std::vector<std::pair<CellKey, int32_t>> held;
@@ -32,6 +37,7 @@ class WallCache {
     Buffer<int32_t> places, is_new, states;
     Buffer<PackedWalls> packed;
     Buffer<WallOwners> owners;
+    Buffer<CellOpening> openings;
   };
 
   void AssignPlaces(const GridPart& part, Part& own);

@@ -69,6 +69,7 @@ struct SampleGridWalls {
                                   : Sample(frame.ToWorld(corner, cell.centre()), owners);
       view.packed.Set(place * kBlockCells + i, PackedWalls::Of(walls));
       if (view.owners.data != nullptr) view.owners.Set(place * kBlockCells + i, owners);
+      if (view.openings.data != nullptr) view.openings.Set(place * kBlockCells + i, {});
       if (walls.count > 0) state |= kHasWalls;
     }
     view.states.Set(place, state);
@@ -96,8 +97,8 @@ struct SampleGridWalls {
         distance /= length;
       }
       // The square of the alignment is a half where a right-angled edge is seen diagonally.
-      const double weight =
-          near.Weight(n) * wall.alignment * wall.alignment * WeightBySize(collider) * kWeightGain;
+      const double weight = WeightByProtrusion(near, n) * wall.alignment * wall.alignment *
+                            WeightBySize(collider) * kWeightGain;
       if (weight < kMinGridWallWeight && walls.count > 0) continue;
       owners.owners[walls.count] = static_cast<int32_t>(&collider - &colliders.colliders[0]);
       owners.deformation[walls.count] =
@@ -112,6 +113,16 @@ struct SampleGridWalls {
 
   // A facet of a smooth mesh is seen at a slight angle, and must still count in full.
   static constexpr double kWeightGain = 1.1;
+
+  // NearWalls::Weight fades a corner's second wall out as the point nears the first, which suits a
+  // moving particle. A centre can lie almost on a wall for good, and must still see the corner.
+  SD_INLINE double WeightByProtrusion(const NearWalls& near, int i) const {
+    const Vec3d to_point = near[i].surface.normal * -near[i].surface.distance;
+    double weight = 1;
+    for (int n = 0; n < i; ++n)
+      weight *= Protrusion(near[n].surface, to_point, 1e-4 * frame.scale.cell());
+    return weight;
+  }
 
   SD_INLINE double WeightBySize(const PlacedCollider& collider) const {
     const Primitive& shape = collider.primitive;

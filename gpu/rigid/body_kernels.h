@@ -22,8 +22,8 @@ struct BodyColumns {
   Out<int32_t> object;
 };
 
-// Finds the fastest body that can reach the box `near` within `seconds`. The tally's peak is a
-// packed Peak of the square of its top speed, and its object.
+// Counts the bodies that can reach the box `near` within `seconds`, in the tally's sum. Its peak is
+// a packed Peak of the square of the fastest one's top speed, and its object.
 struct TallyBodySpeed {
   BodyColumns columns;
   In<int32_t> shape_numbers;
@@ -37,7 +37,7 @@ struct TallyBodySpeed {
     const double reach = radius + Length(Cast<double>(velocity.linear)) * seconds;
     if (near.DistanceSquared(columns.scale.ToMetres(columns.position[i])) > reach * reach)
       return {};
-    return {0, Peak{velocity.SpeedSquared(radius), columns.object[i]}.Packed()};
+    return {1, Peak{velocity.SpeedSquared(radius), columns.object[i]}.Packed()};
   }
 };
 

@@ -168,14 +168,13 @@ absl::Status RigidSolver::Save() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::pair<double, int32_t>> RigidSolver::MaxSpeed(const Bounds& near,
-                                                                 double seconds) {
+absl::StatusOr<RigidSolver::NearBodies> RigidSolver::FindNear(const Bounds& near, double seconds) {
   device_.Launch("rigid.pace", {0, tables_.count},
                  TallyBodySpeed{columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes,
                                 near, seconds});
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
-  return std::pair(Sqrt(fastest.size), fastest.owner);
+  return NearBodies{tally.sum, Sqrt(fastest.size), fastest.owner};
 }
 
 void RigidSolver::StartStepRateTally() {
@@ -195,6 +194,7 @@ absl::StatusOr<double> RigidSolver::LongestStep(double longest) {
 
 absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine) {
   step_rate_tally_.Drop();
+  sits_out_ = false;
   steps_ = step.number;
   from_ = step.from;
   to_ = step.to;

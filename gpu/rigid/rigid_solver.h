@@ -27,9 +27,14 @@ class RigidSolver {
   absl::Status Update();
   // Copies the solver's state to BodySet::state.
   absl::Status Save();
-  // Returns the top speed of any point of any body that can reach the box `near` within `seconds`,
-  // and that body's object. The speed is zero if no body can.
-  absl::StatusOr<std::pair<double, int32_t>> MaxSpeed(const Bounds& near, double seconds);
+  struct NearBodies {
+    int64_t count;
+    // The top speed of any of their points, which is zero if there are none, and its object.
+    double speed;
+    int32_t fastest;
+  };
+  // Finds the bodies that can reach the box `near` within `seconds`.
+  absl::StatusOr<NearBodies> FindNear(const Bounds& near, double seconds);
   // Returns the longest step, up to `longest`, that the bodies' contacts and joints allow.
   absl::StatusOr<double> LongestStep(double longest);
 
@@ -38,6 +43,9 @@ class RigidSolver {
   absl::Status BeginStep(const TimeStep& step, const Machine& machine);
   // Whether BeginStep found that nothing can move. The step then takes no substeps.
   bool is_idle() const { return is_idle_; }
+  // Call it in place of BeginStep, for a step that the bodies have already covered.
+  void SitOut() { is_idle_ = sits_out_ = true; }
+  bool sits_out() const { return sits_out_; }
   double longest_substep() const { return constraints_.longest_substep(); }
   // Runs the narrow phase and builds the islands. `particle_contacts` says how many particles touch
   // each body, and is null in a scene without sorted particles.
@@ -138,6 +146,7 @@ class RigidSolver {
   // Whether the last step moved no body, and whether this step is skipped for that reason.
   bool are_all_still_ = false;
   bool is_idle_ = false;
+  bool sits_out_ = false;
 };
 
 }  // namespace spindrift

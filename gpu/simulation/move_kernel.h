@@ -2,6 +2,7 @@
 
 #include "gpu/collider/sweep.h"
 #include "gpu/device/kernel.h"
+#include "gpu/model/flip_attributes.h"
 #include "gpu/model/tuning/step.h"
 #include "gpu/particles/position.h"
 
@@ -25,6 +26,10 @@ struct MoveSorted {
   VectorOut velocity;
   // Null in a scene without solids. It is kNoVertexSlot for a particle that is not in a structure.
   In<int32_t> vertex_slot;
+  // Null except under flip without solids, whose steps are so long that spray gains much speed in
+  // one. See FlipWord.
+  In<int32_t> flip_word;
+  Vec3d gravity;
 
   SD_INLINE Tally operator()(int32_t i) const {
     const Position start = position[i];
@@ -44,6 +49,8 @@ struct MoveSorted {
       const Vec3d to = from + shift;
       // Walls drag a liquid through its viscosity alone, so the contact has no friction.
       Sweep sweep(from, to, Cast<double>(velocity[i]), radius, {0, restitution[object[i]]});
+      if (flip_word.data != nullptr && FlipWord::LagOf(flip_word[i]) == 0)
+        sweep.SetFreeFlight(gravity, seconds);
       sweep.Resolve(colliders);
       shift += sweep.end() - to;
       velocity.Set(i, Cast<float>(sweep.velocity()));

@@ -24,12 +24,14 @@ absl::Status Mover::Move(double seconds) {
   const CoreAttributes& core = model_.core;
   for (Partition& part : set_) {
     ParticleSet& p = part.particles;
-    part.device.Launch(model_.HasLiquid() ? "liquid.move" : "solids.move", p.owned(),
-                       MoveSorted{colliders_[part.device_number].view(), model_.scale,
-                                  restitutions_[part.device_number], p[core.object], p[core.id].low,
-                                  p[model_.fluid.clearance], p[model_.fluid.trial_velocity],
-                                  seconds, p[core.position], p[core.velocity],
-                                  model_.solids ? p[model_.solids->vertex_slot] : Out<int32_t>{}});
+    part.device.Launch(
+        model_.HasLiquid() ? "liquid.move" : "solids.move", p.owned(),
+        MoveSorted{
+            colliders_[part.device_number].view(), model_.scale, restitutions_[part.device_number],
+            p[core.object], p[core.id].low, p[model_.fluid.clearance],
+            p[model_.fluid.trial_velocity], seconds, p[core.position], p[core.velocity],
+            model_.solids ? p[model_.solids->vertex_slot] : Out<int32_t>{},
+            model_.flip && !model_.solids ? p[model_.flip->word] : Out<int32_t>{}, model_.gravity});
   }
   escapes_.Take();
   return runs_ahead_ ? absl::OkStatus() : CheckLastMove();

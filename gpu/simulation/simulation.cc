@@ -72,9 +72,9 @@ absl::StatusOr<bool> Simulation::AdvanceFrame(absl::FunctionRef<bool()> after_st
   }
   while (time_ < frame_end) {
     if (steps_ == 0) RETURN_IF_ERROR(RelaxSeeds(world, time_));
-    ASSIGN_OR_RETURN(const TimeStep step, ChooseStep(world, time_, frame_end, steps_));
-    RETURN_IF_ERROR(Step(world, step, contacts_));
-    time_ = step.to;
+    ASSIGN_OR_RETURN(const StepPlan plan, ChooseStep(world, time_, frame_end, steps_));
+    RETURN_IF_ERROR(Step(world, plan, contacts_));
+    time_ = plan.step.to;
     ++steps_;
     // No frame would show the contact events of the preroll.
     if (frame_index_ == State::kBeforeFirstFrame) contacts_.clear();

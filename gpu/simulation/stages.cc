@@ -9,6 +9,7 @@
 #include "gpu/effects/rule_kernels.h"
 #include "gpu/flip/flip_solver.h"
 #include "gpu/simulation/deaths.h"
+#include "gpu/simulation/step_size.h"
 
 namespace spindrift {
 
@@ -40,13 +41,13 @@ absl::Status SteerFlocks(World& world, const TimeStep& step) {
   return world.effects->fields.SteerFlocks(world.sets.Spans(), step);
 }
 
-absl::Status ApplyFields(World& world, const TimeStep& step) {
+absl::Status ApplyFields(World& world, const TimeStep& step, bool has_bodies) {
   if (!world.effects || world.effects->fields.empty()) return absl::OkStatus();
   if (!world.model.HasSorted() && !world.rigid) return absl::OkStatus();
   for (ParticleSpan span : world.sets.Spans()) {
     // Ghosts are exact copies, so applying the fields to them costs less than sending them again.
     if (span.is_sorted) span.domain = span.particles.all();
-    if (!span.is_plain()) world.effects->fields.Apply(span, step);
+    if (span.is_sorted || (span.is_rigid && has_bodies)) world.effects->fields.Apply(span, step);
   }
   // Nothing has died, but this call reports a field that is not finite before a solver uses its
   // result.
@@ -65,7 +66,10 @@ void AssumeLiquidSupport(World& world, const TimeStep& step) {
 }
 
 absl::Status ApplyLiquidForces(World& world, const TimeStep& step) {
-  if (world.flip) return world.flip->ApplyGravity(step.seconds());
+  if (world.flip) {
+    RETURN_IF_ERROR(world.flip->ApplyGravity(step.seconds()));
+    return CheckDrivenSpeed(world);
+  }
   return world.sph ? world.sph->ApplyForces(step.seconds()) : absl::OkStatus();
 }
 

@@ -3,13 +3,16 @@
 #include "gpu/simulation/step.h"
 
 #include "gpu/simulation/births.h"
+#include "gpu/simulation/body_steps.h"
 #include "gpu/simulation/deaths.h"
 #include "gpu/simulation/stages.h"
 #include "gpu/simulation/substeps.h"
 
 namespace spindrift {
 
-absl::Status Step(World& world, const TimeStep& step, std::vector<ContactEvent>& events) {
+absl::Status Step(World& world, const StepPlan& plan, std::vector<ContactEvent>& events) {
+  const TimeStep& step = plan.step;
+  if (plan.are_bodies_apart) RETURN_IF_ERROR(StepBodiesApart(world, step));
   PlaceCollidersAndFields(world, step);
   SaveStartVelocities(world);
 
@@ -17,10 +20,10 @@ absl::Status Step(World& world, const TimeStep& step, std::vector<ContactEvent>&
   RETURN_IF_ERROR(EmitWhitewater(world, step));
   RETURN_IF_ERROR(AdvectWhitewater(world, step));
   RETURN_IF_ERROR(SteerFlocks(world, step));
-  RETURN_IF_ERROR(ApplyFields(world, step));
+  RETURN_IF_ERROR(ApplyFields(world, step, /*has_bodies=*/!plan.are_bodies_apart));
 
   // The solvers.
-  RETURN_IF_ERROR(BeginRigidStep(world, step));
+  if (!plan.are_bodies_apart) RETURN_IF_ERROR(BeginRigidStep(world, step));
   AssumeLiquidSupport(world, step);
   RETURN_IF_ERROR(ApplyLiquidForces(world, step));
   RETURN_IF_ERROR(SolveLiquidPressure(world, step));

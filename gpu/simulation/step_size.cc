@@ -1,10 +1,9 @@
 #include "gpu/simulation/step_size.h"
 
-#include <tuple>
-
 #include <absl/strings/str_format.h>
 
 #include "gpu/flip/flip_solver.h"
+#include "gpu/simulation/body_steps.h"
 
 namespace spindrift {
 namespace {
@@ -106,9 +105,11 @@ absl::StatusOr<double> LimitBySorted(World& world, TimeStep& step) {
   const double longest = Min(model.solver.max_step, step.seconds());
   ASSIGN_OR_RETURN(const Bounds near, FindReachOfSorted(world, step.from, longest));
   if (world.rigid && has_particles) {
-    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed(near, longest));
-    if (fastest.first > limits.max_speed)
-      std::tie(limits.max_speed, limits.fastest_object) = fastest;
+    ASSIGN_OR_RETURN(const auto bodies, world.rigid->FindNear(near, longest));
+    if (bodies.speed > limits.max_speed) {
+      limits.max_speed = bodies.speed;
+      limits.fastest_object = bodies.fastest;
+    }
   }
   const double speed = step.max_speed = limits.max_speed;
 
@@ -153,16 +154,34 @@ absl::StatusOr<double> LimitByFlip(World& world, TimeStep& step) {
   const Bounds near = Padded(model.solids ? motion.all_bounds : motion.grid_bounds, travel);
   const double near_travel = model.solids ? contact_travel : travel;
   if (world.rigid) {
-    ASSIGN_OR_RETURN(const auto fastest, world.rigid->MaxSpeed(near, longest));
-    if (fastest.first > 0) RETURN_IF_ERROR(limit_by(fastest.first, fastest.second, near_travel));
-    step.max_speed = Max(step.max_speed, fastest.first);
+    ASSIGN_OR_RETURN(const auto bodies, world.rigid->FindNear(near, longest));
+    if (bodies.speed > 0) RETURN_IF_ERROR(limit_by(bodies.speed, bodies.fastest, near_travel));
+    step.max_speed = Max(step.max_speed, bodies.speed);
   }
   return LimitByColliders(model, near, near_travel, step.from, longest);
 }
 
 }  // namespace
 
-absl::StatusOr<TimeStep> ChooseStep(World& world, double time, double frame_end, int64_t number) {
+absl::Status CheckDrivenSpeed(World& world) {
+  const Model& model = world.model;
+  if (!model.flip.value().acceleration) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Peak fastest, world.mover.FindFastest());
+  const double speed = Sqrt(fastest.size);
+  return TimeToTravel(model, speed, model.solver.cfl * model.scale.spacing) >=
+                 model.frame_seconds / kMaxStepsPerFrame
+             ? absl::OkStatus()
+             : TooFast(world, {speed, fastest.owner});
+}
+
+TimeStep FirstOfEqualSteps(TimeStep span, double max_seconds) {
+  const int64_t steps =
+      1 + static_cast<int64_t>(span.seconds() / max_seconds * (1 - kStepCountSlack));
+  if (steps > 1) span.to = span.from + span.seconds() / static_cast<double>(steps);
+  return span;
+}
+
+absl::StatusOr<StepPlan> ChooseStep(World& world, double time, double frame_end, int64_t number) {
   TimeStep step = {time, frame_end, number};
   // Plain particles and rigid bodies are swept against the colliders, and so are safe at any speed.
   double max_seconds = world.model.solver.max_step;
@@ -170,13 +189,15 @@ absl::StatusOr<TimeStep> ChooseStep(World& world, double time, double frame_end,
     ASSIGN_OR_RETURN(max_seconds,
                      world.flip ? LimitByFlip(world, step) : LimitBySorted(world, step));
   }
+  bool are_bodies_apart = false;
   if (world.rigid) {
-    ASSIGN_OR_RETURN(max_seconds, world.rigid->LongestStep(max_seconds));
+    ASSIGN_OR_RETURN(const double for_bodies, world.rigid->LongestStep(max_seconds));
+    if (for_bodies < max_seconds) {
+      ASSIGN_OR_RETURN(are_bodies_apart, AreBodiesApart(world, max_seconds));
+    }
+    if (!are_bodies_apart) max_seconds = for_bodies;
   }
-  const int64_t steps =
-      1 + static_cast<int64_t>(step.seconds() / max_seconds * (1 - kStepCountSlack));
-  if (steps > 1) step.to = time + step.seconds() / static_cast<double>(steps);
-  return step;
+  return StepPlan{FirstOfEqualSteps(step, max_seconds), are_bodies_apart};
 }
 
 }  // namespace spindrift

@@ -1,11 +1,12 @@
 #include "gpu/simulation/substeps.h"
 
 namespace spindrift {
+namespace {
 
-absl::Status RunSubsteps(World& world, const TimeStep& step) {
-  DeformableSolver* const deformable = world.deformable ? &*world.deformable : nullptr;
+absl::Status RunSubstepsWith(DeformableSolver* deformable, World& world, const TimeStep& step) {
   RigidSolver* const rigid = world.rigid && !world.rigid->is_idle() ? &*world.rigid : nullptr;
-  RigidCoupling* const coupling = rigid && world.rigid_coupling ? &*world.rigid_coupling : nullptr;
+  RigidCoupling* const coupling =
+      rigid && deformable && world.rigid_coupling ? &*world.rigid_coupling : nullptr;
   if (!deformable && !rigid) return absl::OkStatus();
 
   const double max_substep = Min(deformable ? deformable->LongestSubstep(step) : kFar,
@@ -30,6 +31,16 @@ absl::Status RunSubsteps(World& world, const TimeStep& step) {
   if (deformable) RETURN_IF_ERROR(deformable->EndSubsteps());
   if (coupling) coupling->SaveHistory(particles_of);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunSubsteps(World& world, const TimeStep& step) {
+  return RunSubstepsWith(world.deformable ? &*world.deformable : nullptr, world, step);
+}
+
+absl::Status RunBodySubsteps(World& world, const TimeStep& step) {
+  return RunSubstepsWith(nullptr, world, step);
 }
 
 }  // namespace spindrift

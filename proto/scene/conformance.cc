@@ -67,6 +67,15 @@ objects {
 colliders {shape {plane {point: [0, 0.05, 0]}}}
 )",
     R"(
+name: "thick" frames: 2 spacing: 0.04 solver {substeps: 24}
+objects {
+  name: "syrup" shape {box {min: [0, 0, 0] max: [0.24, 0.16, 0.16]}}
+  fluid {viscosity: 20 shear_thinning {rate: 1} surface_tension: 1 adhesion: 1 vorticity: 1}
+}
+objects {name: "clay" shape {sphere {center: [0.1, 0.22, 0.08] radius: 0.07}} shape_matched {}}
+colliders {shape {plane {}}}
+)",
+    R"(
 name: "planar" planar: true frames: 4 spacing: 0.03 solver {fluid: wcsph substeps: 24}
 objects {name: "water" shape {box {min: [0, 0, -1] max: [0.6, 0.1, 1]}} fluid {}}
 objects {

@@ -41,6 +41,12 @@ TEST(CudaStep, OfALiquidTakesFewCallsAndWaits) {
   EXPECT_EQ(counts.pageable_copies, 0);
 }
 
+TEST(CudaStep, OfFlipTakesUnder150Calls) {
+  const StepCounts counts = CountSteps(Small("dam-break", {"spacing=0.1"}), 1, 4, 8);
+  EXPECT_LT(counts.calls, 150);
+  EXPECT_EQ(counts.pageable_copies, 0);
+}
+
 TEST(CudaStep, OfALiquidOnEightGpusTakesFewCallsAndWaits) {
   const StepCounts counts = CountSteps(DamBreak("0.11"), 8, 4, 4);
   EXPECT_LE(counts.calls, 2000);
@@ -60,7 +66,8 @@ TEST(CudaStep, OfFallingBoxesTakesFewWaits) {
 }
 
 TEST(CudaSnapshot, TakesOneWaitAndHashesOnTheDevice) {
-  const auto simulation = Advanced(Small("floating", {"spacing=0.06"}), 2, EmulatedGpus(1), 3);
+  const auto simulation =
+      Advanced(Small("floating", {"spacing=0.06", "solver.fluid=dfsph"}), 2, EmulatedGpus(1), 3);
   Must(simulation->Snapshot());
   emulator::TakeCounts();
   const State state = Must(simulation->Snapshot());
@@ -204,10 +211,11 @@ TEST(StartUpCheck, LaunchesEverySolver) {
   emulator::Configure({});
   EXPECT_OK(server::CheckDeviceAgainstCpu(Hardware(1), "cuda:1"));
   const std::map<std::string, int64_t> launches = emulator::TakeLaunches();
-  for (const char* kernel : {"RelaxPressure", "ApplyPressureForce", "ProjectLinks", "Inflate",
-                             "ListPairs", "SolveQuadContacts", "CollidePairs", "SolveContacts",
-                             "SolveJoints", "ApplyBodyContactForces", "MoveBallistic", "SteerFlock",
-                             "FindWhitewaterParents", "HashRows"})
+  for (const char* kernel :
+       {"RelaxPressure", "ApplyPressureForce", "ProjectLinks", "Inflate", "ListPairs",
+        "SolveQuadContacts", "CollidePairs", "SolveContacts", "SolveJoints",
+        "ApplyBodyContactForces", "MoveBallistic", "SteerFlock", "FindWhitewaterParents",
+        "HashRows", "GatherTiles", "JacobiSweep", "ApplyStresses", "CoverByBodies", "PushSolids"})
     EXPECT_GT(launches.at(std::string("spindrift::") + kernel), 0) << kernel;
 }
 

@@ -41,6 +41,8 @@ inline constexpr float kMinFillBase = 0.4F, kMinFillSlope = 0.78F;
 // A closed face gives particles the wall's velocity only if the square of the wall's normal along
 // its axis is above this.
 inline constexpr float kMinGhostSquareness = 0.7F;
+// A cell with less room than this, behind a closed face, shares its excess with the cell in front.
+inline constexpr float kMaxSliverRoom = 0.3F;
 // A cell at the surface keeps this much excess. Correcting the particles' noise there would raise
 // waves.
 inline constexpr float kSurfaceExcess = 0.05F;
@@ -54,6 +56,9 @@ inline constexpr float kBallisticFill = 0.08F, kCarriedFill = 0.3F;
 // the particle. A smooth wave has almost none of it, and so is hardly damped.
 inline constexpr double kSlipDecayPerFallTime = 0.06;
 inline constexpr float kSlipDecayPerCell = 6;
+// It decays faster while the liquid touches a cloth or the like, whose contacts knock single
+// particles about.
+inline constexpr float kSlipDecayAmongContacts = 20;
 // Under surface tension it decays as if it were faster by this fraction of √(tension / (density ·
 // cell)). A particle whose fill is under the second number is drawn in at the third times that
 // speed, times the shortfall.
@@ -72,6 +77,8 @@ inline constexpr float kMinFaceMass = 0.05F;
 // Particles slip along a wall less as ν grows past this many times cell · √(gravity · cell). Below
 // that, the boundary layer is far thinner than a cell.
 inline constexpr double kNoSlipViscosity = 0.01;
+// A particle that the grid does not carry is part of a film if it is this near to a wall.
+inline constexpr double kFilmSpacings = 0.3;
 
 // The fill is diffused this many times, by this much, before its curvature is taken. Less leaves
 // the particles' noise in it, and more weakens the tension of a small drop.

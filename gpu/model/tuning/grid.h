@@ -34,6 +34,6 @@ inline constexpr float kMinGridWallWeight = 0.1F;
 // thinner rod or pebble would otherwise block the whole half-space behind its nearest point.
 inline constexpr double kFullWallHalfWidth = 0.6;
 // A face that is less open than this is closed. Its velocity would be ill conditioned.
-inline constexpr float kMinOpenFraction = 0.02F;
+inline constexpr float kMinOpenFraction = 0.002F;
 
 }  // namespace spindrift

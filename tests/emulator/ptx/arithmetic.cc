@@ -175,6 +175,15 @@ Handler FindBitwise(std::string_view name) {
     return Of<T, U32>(
         [](T a, U32 n) { return static_cast<T>(n < kBits ? a >> n : a >> (kBits - 1) >> 1); });
   }
+  // A funnel shift takes the high or the low word of two that are shifted as one.
+  if (name == "shf.l.wrap")
+    return Of<U32, U32, U32>([](U32 low, U32 high, U32 n) {
+      return static_cast<U32>((uint64_t{high} << 32 | low) << (n & 31) >> 32);
+    });
+  if (name == "shf.r.wrap")
+    return Of<U32, U32, U32>([](U32 low, U32 high, U32 n) {
+      return static_cast<U32>((uint64_t{high} << 32 | low) >> (n & 31));
+    });
   if (name == "popc") return Of<Unsigned>([](Unsigned a) { return std::popcount(a); });
   if (name == "clz") return Of<Unsigned>([](Unsigned a) { return std::countl_zero(a); });
   if (name == "bfi")
