@@ -95,6 +95,7 @@ objects {
   name: "gem" shape {hull {asset: "FUNNEL"}} transform {scale: 0.2 translate: [0, 0.2, -0.1]}
   rigid {spin: "[0, 90, 400]"}
 }
+objects {name: "grit" shape {sphere {center: [-0.1, 0.46, 0.05] radius: 0.05}} velocity: [0, -1, 0] grains {}}
 objects {name: "cans" shape {cylinder {radius: 0.04 height: 0.1}} rigid {restitution: 0.3}}
 emitters {into: "cans" point {position: [0, 0.4, 0.2]} rate: 20 lifetime: 0.12}
 joints {bodies: "boxes.0" hinge {anchor: [0, 0.3, 0] axis: [0, 0, 1] motor {target: "90 * time"}} break_force: 40}

@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import statistics
 import subprocess
 from pathlib import Path
 from typing import Callable
@@ -11,6 +10,7 @@ from typing import Callable
 import caches
 import cluster
 import emulated
+import liquids
 import materials
 import registers
 import rigid
@@ -18,57 +18,21 @@ import roofline
 import sand
 import scenes
 import stopping
-from runs import BIN, CPU, DAM_BREAK, run_with_peak, run_scene, verdict
+from runs import BIN, CPU, DAM_BREAK, StoredBytes, peak_of, run_scene, serving, verdict
 
-# The number of particles that SPlisHSPlasH's lattice puts in dam-break's block of water.
-PEER_PARTICLES = 103_488
-SPEED_TARGET = 6.0
-BYTES_TARGET = 250
-SEARCH_KERNELS = ("grid.", "neighbors.", "particles.reorder")
-
-
-def measure_speed(flags: list[str], repeats: int, peer_seconds: float | None,
-                  peer_search_ms: float | None) -> None:
-    print(f"dam-break, one simulated second, {' '.join(flags)}", flush=True)
-    runs = []
-    for _ in range(repeats):
-        runs.append(run_scene(DAM_BREAK, flags))
-        print(f"  {runs[-1].seconds:6.1f} s   hash {runs[-1].frames[-1]['hash']}", flush=True)
-    seconds = statistics.median(run.seconds for run in runs)
-    run = runs[-1]
-    steps = run.total("steps")
-    compression = max(frame["compression"] for frame in run.frames)
-    print(f"  median {seconds:.1f} s; {run.particles} particles; {steps} steps of "
-          f"{run.total('pressure_iterations') / steps:.1f} iterations; "
-          f"{seconds / steps / run.particles * 1e9:.0f} ns a particle-step; "
-          f"worst frame's mean compression {compression:.3%}")
-    for kernel in sorted(run.kernels, key=lambda kernel: -float(kernel["seconds"]))[:10]:
-        print(f"    {kernel['name']:26} {kernel['calls']:6} calls {kernel['seconds']:6.2f} s "
-              f"{kernel['seconds'] / run.seconds:4.0%}")
-    search = sum(kernel["seconds"] for kernel in run.kernels
-                 if kernel["name"].startswith(SEARCH_KERNELS)) / steps / run.particles * 1e9
-    print(f"  sorting and searching take {search:.0f} ns a particle-step")
-    if peer_search_ms is not None:
-        ratio = peer_search_ms * 1e6 / PEER_PARTICLES / search
-        print(f"  That is {ratio:.1f} times as fast as SPlisHSPlasH's; the target of "
-              f"{SPEED_TARGET:.0f} is {verdict(ratio >= SPEED_TARGET)}.")
-    if peer_seconds is None:
-        print("  For the ratio to SPlisHSPlasH, time it now and pass --splishsplash-seconds.")
-        return
-    scaled = peer_seconds * run.particles / PEER_PARTICLES
-    print(f"  SPlisHSPlasH: {peer_seconds:.1f} s, or {scaled:.1f} s at our particle count. "
-          f"We are {scaled / seconds:.1f} times as fast; the target of {SPEED_TARGET:.0f} is "
-          f"{verdict(scaled / seconds >= SPEED_TARGET)}.")
+BYTES_TARGET = 200
 
 
 def measure_memory() -> None:
-    print("dam-break at a million particles, six short frames", flush=True)
-    run, peak = run_with_peak(DAM_BREAK, ["--set", "spacing=0.0144", "--set", "fps=200",
-                                          "--set", "frames=6"])
-    each = peak / run.particles
-    print(f"  {run.particles} particles; hash {run.frames[-1]['hash']}; the server's peak is "
-          f"{each:.0f} bytes a particle; the target of under {BYTES_TARGET} is "
-          f"{verdict(each < BYTES_TARGET)}.")
+    print("dam-break at a million particles, a quarter of a second", flush=True)
+    with serving() as server, StoredBytes(server.pid) as stored:
+        run = run_scene(DAM_BREAK, ["--server", server.address, "--set", "spacing=0.0144",
+                                    "--set", "frames=7"])
+        resident = peak_of(server.pid) / run.particles
+    files = stored.peak / run.particles
+    print(f"  {run.particles} particles; hash {run.hash}; the server's peak is {resident:.0f} bytes "
+          f"a particle, and its snapshots in files take {files:.0f}; the target of under "
+          f"{BYTES_TARGET} in all is {verdict(resident + files < BYTES_TARGET)}.")
 
 
 def run_program(title: str, name: str, *words: str) -> None:
@@ -82,9 +46,11 @@ def measure_solvers(options: argparse.Namespace) -> None:
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "speed": lambda options: measure_speed(
+    "speed": lambda options: liquids.measure_flip(
         ["--devices", options.devices] if options.devices else CPU, options.repeats,
-        options.splishsplash_seconds, options.splishsplash_search_ms),
+        options.mantaflow_seconds),
+    "dfsph": lambda options: liquids.measure_dfsph(
+        options.repeats, options.splishsplash_seconds, options.splishsplash_search_ms),
     "scenes": lambda options: scenes.measure_scenes(
         options.scenes, options.repeats, options.against),
     "kernels": lambda _: roofline.measure_kernels(BIN.parent / "roofline.png"),
@@ -122,6 +88,8 @@ def main() -> None:
     parser.add_argument("--devices", help="of speed: such as cuda:0, not two cpu threads")
     parser.add_argument("--soak-minutes", type=float, default=60, metavar="M")
     peers = parser.add_argument_group("times of peers that are not packaged, from this sitting")
+    peers.add_argument("--mantaflow-seconds", type=float, nargs=2, metavar="S",
+                       help="over the steps of dam-break's second, at spacings of 0.03 and 0.015")
     peers.add_argument("--splishsplash-seconds", type=float, metavar="S",
                        help="over the steps of dam-break's second")
     peers.add_argument("--splishsplash-search-ms", type=float, metavar="MS",

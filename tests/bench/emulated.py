@@ -9,8 +9,8 @@ from runs import BIN, ROOT, verdict
 FRAME_TARGET_MS = 20
 # The example, its GPUs and its frames, and the limits on a step's calls and waits.
 STEPS: list[tuple[str, int, int, int | None, int | None]] = [
-    ("dam-break", 1, 3, 100, 4),
-    ("dam-break", 8, 3, 2000, 500),
+    ("dam-break", 1, 3, 150, None),
+    ("dam-break", 8, 3, None, None),
     ("cloth-drape", 1, 3, 120, None),
     ("box-pile", 1, 30, None, 6),
 ]

@@ -32,8 +32,9 @@ FEATURES = {
     "grains": (f"{BLOCK}, grains: {{}}", "", "dfsph"),
     "rigid shape matching": (f"{CUBES}, shape_matched: {{}}", "", "dfsph"),
     "soft bodies": (f"{CUBES}, shape_matched: {{stiffness: 1e5}}", "", "dfsph"),
-    **{f"liquid, {name}": (f"{BLOCK}, fluid: {{}}", "", name) for name in (*SOLVERS, "dfsph")},
-    "the same with surface tension": (f"{BLOCK}, fluid: {{surface_tension: 0.07}}", "", "dfsph"),
+    **{f"liquid, {name}": (f"{BLOCK}, fluid: {{}}", "", name)
+       for name in (*SOLVERS, "dfsph", "flip")},
+    "the same with surface tension": (f"{BLOCK}, fluid: {{surface_tension: 0.07}}", "", "flip"),
 }
 
 

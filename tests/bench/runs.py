@@ -4,8 +4,9 @@ import json
 import re
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
@@ -74,10 +75,38 @@ def serving(http: str = "off") -> Iterator[Server]:
             server.terminate()
 
 
+def peak_of(pid: int) -> int:
+    """Returns a process's peak resident bytes."""
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    assert peak is not None
+    return int(peak[1]) * 1024
+
+
 def run_with_peak(scene: Path, flags: list[str]) -> tuple[Run, int]:
     """Runs the scene on a fresh server, and also returns that server's peak resident bytes."""
     with serving() as server:
-        run = run_scene(scene, ["--server", server.address, *flags])
-        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
-    assert peak is not None
-    return run, int(peak[1]) * 1024
+        return run_scene(scene, ["--server", server.address, *flags]), peak_of(server.pid)
+
+
+class StoredBytes:
+    """Watches the total size of a process's unnamed files, in which a server keeps snapshots."""
+
+    def __init__(self, pid: int) -> None:
+        self.peak = 0
+        self._descriptors = Path(f"/proc/{pid}/fd")
+        self._done = threading.Event()
+        self._watcher = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> "StoredBytes":
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._watcher.join()
+
+    def _watch(self) -> None:
+        while not self._done.wait(0.005):
+            with suppress(FileNotFoundError):
+                files = [descriptor.stat() for descriptor in self._descriptors.iterdir()]
+                self.peak = max(self.peak, sum(it.st_size for it in files if it.st_nlink == 0))

@@ -45,6 +45,7 @@ def _dam_break(*whole: str) -> Benchmark:
 
 BENCHMARKS = {
     "dam-break": _dam_break(),
+    "dfsph": _dam_break("solver.fluid=dfsph", "fps=10", "frames=4"),
     "wcsph": _dam_break("solver.fluid=wcsph", "fps=10", "frames=2"),
     "pbf": _dam_break("solver.fluid=pbf", "solver.max_step=0.002", "fps=10", "frames=4"),
     "sand-column": Benchmark(

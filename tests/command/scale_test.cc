@@ -29,7 +29,7 @@ v1::SessionOptions Cut(int partitions, bool is_fixed = false) {
 }
 
 TEST(Balancing, KeepsTheSharesEvenWhileADamBreaks) {
-  const client::SceneFile scene = Example("dam-break", {"spacing=0.08", "frames=14"});
+  const client::SceneFile scene = Example("dam-break", {"spacing=0.035", "frames=14"});
   EXPECT_LT(RunOut(scene, Cut(4)).worst_imbalance(), 1.1);
   EXPECT_GT(RunOut(scene, Cut(4, /*is_fixed=*/true)).worst_imbalance(), 1.2);
 }

@@ -85,13 +85,15 @@ TEST(Flip, BobsABlockAtThePeriodThatItsAddedMassGives) {
   // The block spans a narrow channel, and is twice as wide as its draught of 0.1 m. Vugts (1968)
   // measured such a section's added mass in heave: about 0.83 of its own, at this frequency.
   constexpr double kAddedMass = 0.83;
-  for (const char* spacing : {"0.02", "0.016"}) {
+  for (const double spacing : {0.02, 0.016}) {
+    const double width = 4 * spacing;
+    const std::string block = absl::StrCat(
+        "{name: block, rigid: {density: 800}, shape: {box: {min: [1.4, 0.42, 0.0001], max: ",
+        Yaml({1.6, 0.545, width - 0.0001}), "}}}, ");
     std::vector<double> heights;
     Simulate(SceneOf("frames: 72, fps: 48, spacing: ", spacing,
                      ", joints: [{bodies: block, slider: {axis: [0, 1, 0]}}], ",
-                     PoolIn({3, 1, 0.08}, 0.5,
-                            "{name: block, rigid: {density: 800}, shape: {box: {min: [1.4, 0.42, "
-                            "0.0001], max: [1.6, 0.545, 0.0799]}}}, ")),
+                     PoolIn({3, 1, width}, 0.5, block)),
              [&](const Particles& frame) { heights.push_back(frame.positions[0].y); });
     const std::vector<Extreme> extremes = FindExtremes(heights, 4);
     ASSERT_GE(extremes.size(), 3) << spacing;

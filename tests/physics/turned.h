@@ -22,11 +22,8 @@ struct Turned {
   Vec3d Direction(Vec3d v) const {
     for (int axis = 0; axis < 3; ++axis) {
       const double angle = degrees[axis] * M_PI / 180;
-      double& a = v[(axis + 1) % 3];
-      double& b = v[(axis + 2) % 3];
-      const double turned = a * std::cos(angle) - b * std::sin(angle);
-      b = a * std::sin(angle) + b * std::cos(angle);
-      a = turned;
+      const Vec3d along = Axis(axis) * v[axis];
+      v = along + (v - along) * std::cos(angle) + Cross(Axis(axis), v) * std::sin(angle);
     }
     return v;
   }

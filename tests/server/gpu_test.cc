@@ -178,7 +178,8 @@ TEST_F(EmulatedGpu, ItsBudgetIsOfItsFreeMemoryAndTheHostIsChargedOnlyForItsOwn) 
   EXPECT_NEAR(Metric("device_limit_bytes{device=\"cuda:0\"}"), 900 << 20, 1 << 20);
   const client::Client client = Connect();
   // A quarter of a million particles, which need more memory than the host has.
-  const client::SceneFile scene = Example("dam-break", {"spacing=0.023", "frames=1"});
+  const client::SceneFile scene =
+      Example("dam-break", {"spacing=0.023", "frames=1", "solver.fluid=dfsph"});
   v1::SessionOptions options = Submitted();
   const Session session = Must(client.Create(scene, options));
   const double on_host = Metric("memory_reserved_bytes");

@@ -95,8 +95,8 @@ TEST_F(PreviewStreams, GiveTheNewestFrameAloneToAReaderThatAsksForEach) {
 }
 
 TEST_F(PreviewStreams, ThatStallHoldUpNobodyAndSkipToTheNewest) {
-  // About 25 MB of previews, which is more than any buffer on the way holds.
-  constexpr int kFrames = 120;
+  // That is far more previews than any buffer on the way holds.
+  constexpr int kFrames = 200;
   Start({"fps=1000", "frames=" + std::to_string(kFrames)});
   request.mutable_options()->add_attributes("velocity");
   request.mutable_options()->add_attributes("density");
