@@ -30,6 +30,9 @@ void SetUpProcess() {
   // A fixed threshold keeps the allocator from holding on to freed arrays.
   constexpr int kMmapThresholdBytes = 2 << 20;
   mallopt(M_MMAP_THRESHOLD, kMmapThresholdBytes);
+  // Each chunk of a frame then reuses the last one's pages. The kernel would zero new ones.
+  constexpr int kTrimThresholdBytes = 12 << 20;
+  mallopt(M_TRIM_THRESHOLD, kTrimThresholdBytes);
   // Enough for the connections and for every session's files.
   constexpr rlim_t kWantedOpenFiles = 65536;
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -219,7 +219,7 @@ struct HandBackBodies {
     Body body = bodies[i];
     const int32_t word = carried.word[i];
     const bool is_coupled = own.is_wet != 0 && body.inverse_mass > 0;
-    carried.word.Set(i, FlipWord::WithLag(word, is_coupled ? 0.5F * seconds : 0));
+    carried.word.Set(i, FlipWord::WithLag(word, is_coupled ? 0.5F * seconds : 0.0F));
     if (is_coupled) {
       // The buoyancy tells how much liquid the body displaces.
       const float displaced =

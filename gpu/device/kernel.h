@@ -11,6 +11,10 @@
 // A kernel with large temporaries names them as `Workspace`, and takes one after `i`. It is
 // uninitialised. A GPU reserves the largest kernel's stack for every thread that it can hold, so no
 // kernel's may be over 2 KB; workspaces exist only for the threads of a launch.
+//
+// Such a kernel may use SIMD lanes within its item, by taking the width as a template parameter:
+//
+//   template <int W> SD_INLINE void operator()(int32_t i, Workspace& workspace) const;
 #pragma once
 
 #include <atomic>
@@ -109,6 +113,15 @@ inline constexpr size_t kWorkspaceBytes<Kernel> = sizeof(typename Kernel::Worksp
 template <class Kernel>
 concept ItemKernel = std::is_invocable_v<const Kernel&, int32_t> || HasWorkspace<Kernel>;
 
+template <class Kernel>
+concept WideItemKernel = requires(const Kernel& kernel, typename Kernel::Workspace& workspace) {
+  kernel.template operator()<1>(0, workspace);
+};
+
+// Whether the kernel is compiled for the targets that have more than one lane.
+template <class Kernel>
+concept WideKernel = !ItemKernel<Kernel> || WideItemKernel<Kernel>;
+
 // Defined by SPINDRIFT_KERNEL. A link error that names one means that a kernel is not registered.
 template <Target kTarget, class Kernel>
 void RunKernel(const KernelWork& work);
@@ -141,8 +154,8 @@ inline constexpr KernelCode kKernelCode = {
         &RunKernel<Target::kBaseline, Kernel>,
 #ifdef __x86_64__
         &RunKernel<Target::kFma, Kernel>,
-        &RunKernel<ItemKernel<Kernel> ? Target::kFma : Target::kAvx2, Kernel>,
-        &RunKernel<ItemKernel<Kernel> ? Target::kFma : Target::kAvx512, Kernel>,
+        &RunKernel<WideKernel<Kernel> ? Target::kAvx2 : Target::kFma, Kernel>,
+        &RunKernel<WideKernel<Kernel> ? Target::kAvx512 : Target::kFma, Kernel>,
 #else
         nullptr,
         nullptr,

@@ -10,7 +10,10 @@ namespace spindrift {
 template <int W, class Kernel>
 SD_INLINE auto CallKernel(const Kernel& kernel, const Domain& domain, int32_t call,
                           [[maybe_unused]] void* workspace) {
-  if constexpr (HasWorkspace<Kernel>) {
+  if constexpr (WideItemKernel<Kernel>) {
+    return kernel.template operator()<W>(domain.begin + call,
+                                         *static_cast<typename Kernel::Workspace*>(workspace));
+  } else if constexpr (HasWorkspace<Kernel>) {
     return kernel(domain.begin + call, *static_cast<typename Kernel::Workspace*>(workspace));
   } else if constexpr (ItemKernel<Kernel>) {
     return kernel(domain.begin + call);
@@ -43,7 +46,7 @@ namespace spindrift {
 template <Target kTarget, class Kernel>
 void RunKernel([[maybe_unused]] const KernelWork& work) {
   constexpr int kLanes = LanesOf(kTarget);
-  if constexpr (kLanes == 1 || !ItemKernel<Kernel>) {
+  if constexpr (kLanes == 1 || WideKernel<Kernel>) {
     // Local copies cannot alias the kernel's stores, so they stay in registers.
     const Kernel kernel = *static_cast<const Kernel*>(work.kernel);
     const KernelWork local_work = work;

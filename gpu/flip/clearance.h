@@ -34,19 +34,26 @@ class BlockClearance {
   SD_INLINE float FromCurved(const Vec3f& point) const {
     return ball_ - SqrtF(Dot(point - centre_, point - centre_));
   }
-  SD_INLINE float FromFlats(const Vec3f& point) const {
-    float least = kReach;
-    for (int n = 0; n < count_; ++n) least = Min(least, flats_[n].DistanceTo(point));
+  template <int W>
+  SD_INLINE Wide<float, W> FromFlats(const Vec3<Wide<float, W>>& point) const {
+    Wide<float, W> least = Splat<W>(kReach);
+    for (int n = 0; n < count_; ++n)
+      least = Min(least, flats_[n].distance + Dot(Splat<W>(flats_[n].normal), point));
     return least;
   }
-  // The space in front of the flats is convex, so a path that starts and ends there stays there.
-  SD_INLINE bool PassesFlats(const Vec3f& from, const Vec3f& to) const {
-    bool passes = true;
+  // Returns kReach for a path that passes the flats, and otherwise 0. The space in front of them is
+  // convex, so a path that starts and ends there stays there.
+  template <int W>
+  SD_INLINE Wide<float, W> AlongPath(const Vec3<Wide<float, W>>& from,
+                                     const Vec3<Wide<float, W>>& to) const {
+    Wide<float, W> least = Splat<W>(kReach);
     for (int n = 0; n < count_; ++n) {
       const WallPlane& flat = flats_[n];
-      passes &= (flat.DistanceTo(from) > 0) & (flat.DistanceTo(to) > radius_ + flat.weight);
+      const auto normal = Splat<W>(flat.normal);
+      least = Min(
+          least, flat.distance + Min(Dot(normal, from), Dot(normal, to) - (radius_ + flat.weight)));
     }
-    return passes;
+    return least > 0.0F ? Splat<W>(kReach) : Wide<float, W>{};
   }
 
  private:

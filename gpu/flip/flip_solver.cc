@@ -308,7 +308,7 @@ absl::Status FlipSolver::MeasureDensity() {
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
         "colliders, or emit it less densely",
-        model_.objects[layers_[number].thickest].name, 100 * own));
+        model_.objects[layers_[number].thickest].name, 100 * own / Max(1 - own, 0.01)));
   }
   return absl::OkStatus();
 }

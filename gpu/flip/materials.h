@@ -58,6 +58,15 @@ struct FlipParticles {
   }
   // The same in cells.
   SD_INLINE Vec3f PointOf(int32_t i) const { return Cast<float>(UnitsOf(i)) * (1 / kCellUnits); }
+  template <int W>
+  SD_INLINE Vec3<Wide<float, W>> PointsOf(Lanes<W> at) const {
+    const auto along = [&](In<uint32_t> low) SD_LAMBDA {
+      const auto units = Convert<int32_t, W>(at.Load(low) & ((kBlockWidth << kCellBits) - 1));
+      return Convert<float, W>(units) * (1 / kCellUnits);
+    };
+    return {along(position.x.low), along(position.y.low),
+            is_planar ? Splat<W>(0.5F) : along(position.z.low)};
+  }
 
   // The slots of the particles in one cell of a block of the sort.
   SD_INLINE Domain InCell(int32_t block, const Offset& at) const {

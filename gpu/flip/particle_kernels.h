@@ -247,8 +247,10 @@ struct TallyCompression {
                                                                   : emptiest);
     });
     const CellContents<W> contents(cells, volume, room, open);
-    return {.sum = at.SumFractions(emptiest > 0.5F ? contents.volume : Float{}),
-            .second_sum = at.SumFractions(emptiest > 0.5F ? contents.room : Float{})};
+    const Float crushed =
+        cells(volume) > 2.0F * cells(room) + kCrushedMargin ? Splat<W>(1.0F) : Float{};
+    return {.sum = at.SumFractions(emptiest > 0.5F ? contents.volume : crushed * cells(volume)),
+            .second_sum = at.SumFractions(emptiest > 0.5F ? contents.room : crushed * cells(room))};
   }
 };
 

@@ -7,8 +7,7 @@
 #pragma once
 
 #include "gpu/flip/clearance.h"
-#include "gpu/flip/deposit_kernels.h"
-#include "gpu/flip/pressure_kernels.h"
+#include "gpu/flip/node_tile.h"
 
 namespace spindrift {
 
@@ -16,101 +15,6 @@ namespace spindrift {
 // The unit is the momentum of a particle of the densest liquid at 1 / kMomentumUnits m/s.
 inline constexpr int kMomentumWords = 4;
 inline constexpr double kMomentumUnits = 0x1p24;
-
-// The nodes of a block's cells, and of those around it.
-struct NodeTile {
-  Four nodes[3][kTileNodes];
-
-  SD_INLINE void Load(const BlockView& blocks, int32_t slot, In<Four> from) {
-    for (int row = 0; row < kTileWidth * kTileWidth; ++row) {
-      const Cell first = {blocks.links, slot, {0, row % kTileWidth - 1, row / kTileWidth - 1}};
-      const int64_t before = WriteNodes::NodeIndex((first + Along(0, -1)).index(), 0);
-      const int64_t own = WriteNodes::NodeIndex(first.index(), 0);
-      const int64_t after = WriteNodes::NodeIndex((first + Along(0, kBlockWidth)).index(), 0);
-      SD_UNROLL
-      for (int axis = 0; axis < 3; ++axis) {
-        Four* to = nodes[axis] + row * kTileWidth;
-        to[0] = from[before + axis * kBlockCells];
-        SD_UNROLL
-        for (int x = 0; x < kBlockWidth; ++x) to[1 + x] = from[own + axis * kBlockCells + x];
-        to[kTileWidth - 1] = from[after + axis * kBlockCells];
-      }
-    }
-  }
-
-  SD_INLINE Four At(const Intervals& at, int axis) const {
-    const Four* first = nodes[axis] + at.FirstNode(axis);
-    const Four x = Four::All(at.Of(axis, 0).fraction);
-    const Four y = Four::All(at.Of(axis, 1).fraction);
-    const auto row = [&](int dy, int dz) SD_LAMBDA {
-      return Mix(first[TileIndex(0, dy, dz)], first[TileIndex(1, dy, dz)], x);
-    };
-    return Mix(Mix(row(0, 0), row(1, 0), y), Mix(row(0, 1), row(1, 1), y),
-               Four::All(at.Of(axis, 2).fraction));
-  }
-
-  // The same, from only those faces that have a cell in `visible`. That has a bit for each side of
-  // the particle's cell.
-  SD_INLINE Four VisibleAt(const Intervals& at, int axis, uint32_t visible) const {
-    Four sum = Four::All(0);
-    float weights = 1e-9F;
-    for (int corner = 0; corner < 8; ++corner) {
-      float weight = 1;
-      int side = 0;
-      for (int n = 2; n >= 0; --n) {
-        const int step = corner >> n & 1;
-        weight *= step == 0 ? 1 - at.Of(axis, n).fraction : at.Of(axis, n).fraction;
-        side = 3 * side + at.Of(axis, n).node + step - at.faces[n].node + 1;
-      }
-      const int below = side - (axis == 0 ? 1 : axis == 1 ? 3 : 9);
-      if (((visible >> side | visible >> below) & 1) == 0) continue;
-      sum = sum +
-            nodes[axis][at.FirstNode(axis) + TileIndex(corner & 1, corner >> 1 & 1, corner >> 2)] *
-                weight;
-      weights += weight;
-    }
-    return sum * (1 / weights);
-  }
-
-  // The gradient of the new velocity on an axis. `change` stands in at the faces that were not
-  // solved.
-  SD_INLINE Vec3f SlopeAt(const Intervals& at, int axis, float change) const {
-    float values[8];
-    for (int corner = 0; corner < 8; ++corner) {
-      const Four node =
-          nodes[axis][at.FirstNode(axis) + TileIndex(corner & 1, corner >> 1 & 1, corner >> 2)];
-      values[corner] = node[kStartVelocity] +
-                       (node[kNodeWeight] > 0 ? node[kVelocityChange] / node[kNodeWeight] : change);
-    }
-    return SlopeOf(at, axis, values);
-  }
-
-  // The direction in which the nodes' weights rise, which is into the liquid.
-  SD_INLINE Vec3f InwardsAt(const Intervals& at) const {
-    Vec3f sum = {};
-    for (int axis = 0; axis < 3; ++axis) {
-      float values[8];
-      for (int corner = 0; corner < 8; ++corner)
-        values[corner] = nodes[axis][at.FirstNode(axis) + TileIndex(corner & 1, corner >> 1 & 1,
-                                                                    corner >> 2)][kNodeWeight];
-      sum += SlopeOf(at, axis, values);
-    }
-    return sum / SqrtF(Dot(sum, sum) + 1e-6F);
-  }
-
- private:
-  static SD_INLINE Vec3f SlopeOf(const Intervals& at, int axis, const float (&values)[8]) {
-    const auto along = [&](int n) SD_LAMBDA {
-      const int u = 1 << (n + 1) % 3, v = 1 << (n + 2) % 3;
-      const float s = at.Of(axis, (n + 1) % 3).fraction, t = at.Of(axis, (n + 2) % 3).fraction;
-      const auto rise = [&](int corner)
-                            SD_LAMBDA { return values[corner + (1 << n)] - values[corner]; };
-      return (rise(0) * (1 - s) + rise(u) * s) * (1 - t) +
-             (rise(v) * (1 - s) + rise(u + v) * s) * t;
-    };
-    return {along(0), along(1), along(2)};
-  }
-};
 
 struct SampleSettings {
   float seconds;
@@ -146,98 +50,168 @@ struct SampleGrid {
   Out<float> change_sizes;
   Out<int64_t> momentum;
 
+  template <int kWidest>
   SD_INLINE void operator()(int32_t block, NodeTile& tile) const {
+    constexpr int W = kIsPlain ? kWidest : 1;
     const GridView& grid = particles.cells.grid;
     const CellKey key = grid.block_keys[block];
     if (!own.Contains(key)) return;
-    const int32_t slot = walls.blocks.Find(key);
-    const bool is_on_grid = sort_blocks.numbers[slot] != 0;
-    if (is_on_grid) tile.Load(walls.blocks, slot, nodes);
-    const bool has_walls = is_on_grid && walls.HasWalls(slot);
-    const bool has_split = has_walls && HasSplit(slot);
+    const int32_t found = walls.blocks.Find(key);
+    // It is 0 for spray.
+    const int32_t slot = sort_blocks.numbers[found] != 0 ? found : 0;
+    if (slot != 0) tile.Load(walls.blocks, slot, nodes);
+    const bool has_split = walls.HasWalls(slot) && HasSplit(slot);
     const BlockClearance free(colliders, frame, key, settings.sweep_radius);
     int64_t sums[kMomentumWords] = {};
     const int32_t end = grid.BlockStart(block + 1);
-    for (int32_t i = grid.BlockStart(block); i < end; ++i) {
+    for (int32_t i = grid.BlockStart(block); i < end; i += W) {
       if (!kIsPlain && !particles.IsInLayer(i)) continue;
-      const Offset units = particles.UnitsOf(i);
-      const Vec3f point = Cast<float>(units) * (1 / kCellUnits);
-      const Intervals at(units);
-      // These are the faces' nodes at first, and the node's parts after they are transposed.
-      Four parts[4] = {Four::All(0), Four::All(0), Four::All(0), Four::All(0)};
-      if (has_split) [[unlikely]] {
-        const uint32_t visible = VisibleSides(slot, point);
-        for (int axis = 0; axis < 3; ++axis) parts[axis] = tile.VisibleAt(at, axis, visible);
-      } else if (is_on_grid) {
-        SD_UNROLL
-        for (int axis = 0; axis < 3; ++axis) parts[axis] = tile.At(at, axis);
-      }
-      Transpose(parts[0], parts[1], parts[2], parts[3]);
-      const Vec3f trial = Update(i, parts, tile, at, sums);
-      trial_velocity.Set(i, trial);
-      clearance.Set(i, ClearanceOf(free, is_on_grid ? slot : 0, point, trial) * settings.cell);
+      const Lanes<W> at = {0, i, Min(W, end - i)};
+      const Vec3<Wide<float, W>> point = particles.PointsOf(at);
+      const Sampled<W> sampled =
+          slot == 0   ? Sampled<W>::Of([](int, int) SD_LAMBDA { return Four::All(0); })
+          : has_split ? SampleVisible(at, tile, slot)
+                      : Sample<W>(point, tile);
+      const Vec3<Wide<float, W>> trial = Update(at, sampled, tile, sums);
+      at.Store(trial_velocity, trial);
+      at.Store(clearance, ClearanceOf<W>(free, slot, point, trial) * settings.cell);
     }
     for (int word = 0; !kIsPlain && momentum.data != nullptr && word < kMomentumWords; ++word)
       AtomicAdd(momentum, word, sums[word]);
   }
 
  private:
-  static SD_INLINE Four FourOf(const Vec3f& v) { return Four::Of(v.x, v.y, v.z, 0); }
-  static SD_INLINE Vec3f VectorOf(const Four& v) { return {v[0], v[1], v[2]}; }
-  static SD_INLINE float Sum(const Four& v) { return v[0] + v[1] + v[2]; }
+  // The parts of the interpolated nodes. See WriteNodes.
+  template <int W>
+  struct Sampled {
+    Vec3<Wide<float, W>> start, change, displacement, weight;
 
-  // Sets the particle's velocity and its lag, and returns the velocity that moves it.
-  SD_INLINE Vec3f Update(int32_t i, const Four (&parts)[4], const NodeTile& tile,
-                         const Intervals& at, int64_t (&sums)[kMomentumWords]) const {
-    const Four& weights = parts[kNodeWeight];
-    const float fill = Max(weights[0], Max(weights[1], weights[2]));
-    float carried =
-        Clamp((fill - kBallisticFill) * (1 / (kCarriedFill - kBallisticFill)), 0.0F, 1.0F);
-    // The speed of the shortest capillary waves, roughly.
-    float capillary_speed = 0;
-    Vec3f cohesion = {};
-    if (!kIsPlain && particles.MaterialOf(i).tension > 0 && fill > 0) {
-      // Surface tension draws in a particle that stands out of the surface, and lets none drift
-      // off.
-      const FlipMaterial& material = particles.MaterialOf(i);
-      capillary_speed = SqrtF(material.tension / (material.density * settings.cell));
-      carried = Min(fill * (1 / kBallisticFill), 1.0F);
-      if (fill < kCohesionFill)
-        cohesion = tile.InwardsAt(at) * ((kCohesionFill - fill) * kCohesionRate * capillary_speed);
-      if (particles.is_planar) cohesion.z = 0;
+    template <class NodeOf>
+    static SD_INLINE Sampled Of(const NodeOf& node_of) {
+      Wide<float, W> parts[3][4];
+      SD_UNROLL
+      for (int axis = 0; axis < 3; ++axis) {
+        Four nodes[W];
+        SD_UNROLL
+        for (int lane = 0; lane < W; ++lane) nodes[lane] = node_of(lane, axis);
+        SplitFours<W>(nodes, parts[axis]);
+      }
+      const auto vector = [&](int part) SD_LAMBDA {
+        return Vec3<Wide<float, W>>{parts[0][part], parts[1][part], parts[2][part]};
+      };
+      return {vector(kStartVelocity), vector(kVelocityChange), vector(kDisplacement),
+              vector(kNodeWeight)};
     }
-    const Four per_weight = Four::All(carried) / Max(weights, Four::All(0.01F));
-    const Four change = parts[kVelocityChange] * per_weight;
-    const Four correction = parts[kDisplacement] * per_weight * (settings.cell / settings.seconds);
-    const Four velocity = FourOf(particles.velocity[i]);
-    const Four slip = velocity - parts[kStartVelocity];
-    float decay =
-        settings.slip_decay + (SqrtF(Sum(slip * slip)) + kCapillarySlip * capillary_speed) *
-                                  (settings.slip_decay_per_cell * settings.seconds / settings.cell);
-    if (!kIsPlain) {
-      const FlipMaterial& material = particles.MaterialOf(i);
-      decay += material.viscosity / material.density *
-               (kViscousSlipDecay * settings.seconds / (settings.cell * settings.cell));
+  };
+
+  template <int W>
+  static SD_INLINE Sampled<W> Sample(const Vec3<Wide<float, W>>& point, const NodeTile& tile) {
+    // For each axis, the intervals among the centres and then among the faces. See Interval.
+    Wide<int32_t, W> below[3][2];
+    float fractions[3][2][W];
+    SD_UNROLL
+    for (int n = 0; n < 6; ++n) {
+      const Wide<float, W> shifted = point[n / 2] + (n % 2 == 0 ? 0.5F : 1.0F);
+      below[n / 2][n % 2] = Min(Convert<int32_t, W>(shifted), Wide<int32_t, W>{} + kBlockWidth);
+      const Wide<float, W> fraction = shifted - Convert<float, W>(below[n / 2][n % 2]);
+      __builtin_memcpy(fractions[n / 2][n % 2], &fraction, sizeof fraction);
     }
-    const Four gain = change - slip * (carried * Min(decay, 1.0F));
-    if (!kIsPlain) Record(i, VectorOf(gain), sums);
-    for (int axis = 0; !kIsPlain && particles.affine[0].x.data != nullptr && axis < 3; ++axis)
-      particles.affine[axis].Set(
-          i, carried > 0 ? tile.SlopeAt(at, axis, change[axis] / carried) * carried : Vec3f{});
+    int32_t firsts[3][W];
+    SD_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const Wide<int32_t, W> first =
+          below[0][axis == 0] +
+          kTileWidth * (below[1][axis == 1] + kTileWidth * below[2][axis == 2]);
+      __builtin_memcpy(firsts[axis], &first, sizeof first);
+    }
+    return Sampled<W>::Of([&](int lane, int axis) SD_LAMBDA {
+      return tile.At<W>(axis, firsts[axis][lane], fractions[0][axis == 0][lane],
+                        fractions[1][axis == 1][lane], fractions[2][axis == 2][lane]);
+    });
+  }
+
+  template <int W>
+  SD_INLINE Sampled<W> SampleVisible(Lanes<W> at, const NodeTile& tile, int32_t slot) const {
+    Four found[W][3] = {};
+    for (int lane = 0; lane < at.count; ++lane) {
+      const Intervals intervals(particles.UnitsOf(at.first + lane));
+      const uint32_t visible = VisibleSides(slot, particles.PointOf(at.first + lane));
+      for (int axis = 0; axis < 3; ++axis)
+        found[lane][axis] = tile.VisibleAt(intervals, axis, visible);
+    }
+    return Sampled<W>::Of([&](int lane, int axis) SD_LAMBDA { return found[lane][axis]; });
+  }
+
+  // Sets the particles' velocities and their lags, and returns the velocities that move them.
+  template <int W>
+  SD_INLINE Vec3<Wide<float, W>> Update(Lanes<W> at, const Sampled<W>& sampled,
+                                        const NodeTile& tile,
+                                        int64_t (&sums)[kMomentumWords]) const {
+    using Float = Wide<float, W>;
+    using Vector = Vec3<Float>;
+    const Float one = Splat<W>(1.0F);
+    const Float fill = Max(sampled.weight.x, Max(sampled.weight.y, sampled.weight.z));
+    Float carried =
+        Clamp((fill - kBallisticFill) * (1 / (kCarriedFill - kBallisticFill)), Float{}, one);
+    Float decay = Splat<W>(settings.slip_decay);
+    const float decay_per_speed = settings.slip_decay_per_cell * settings.seconds / settings.cell;
+    Vector cohesion = {};
+    if constexpr (!kIsPlain)
+      AddMaterial(at.first, fill, tile, decay_per_speed, carried, decay, cohesion);
+    const auto mean = [&](const Vector& sum) SD_LAMBDA {
+      const auto share = [&](Float weight)
+                             SD_LAMBDA { return carried / Max(weight, Splat<W>(0.01F)); };
+      return Vector{sum.x * share(sampled.weight.x), sum.y * share(sampled.weight.y),
+                    sum.z * share(sampled.weight.z)};
+    };
+    const Vector change = mean(sampled.change);
+    const Vector correction =
+        mean(sampled.displacement) * Splat<W>(settings.cell / settings.seconds);
+    const Vector velocity = at.Load(particles.velocity);
+    const Vector slip = velocity - sampled.start;
+    const Vector gain =
+        change - slip * (carried * Min(decay + SqrtF(Dot(slip, slip)) * decay_per_speed, one));
+    Vector external = Splat<W>(settings.gravity);
+    if constexpr (!kIsPlain) {
+      Record(at.first, gain, sums);
+      for (int axis = 0; particles.affine[0].x.data != nullptr && axis < 3; ++axis) {
+        particles.affine[axis].Set(
+            at.first, carried > 0 ? tile.SlopeAt(Intervals(particles.UnitsOf(at.first)), axis,
+                                                 change[axis] / carried) *
+                                        carried
+                                  : Vec3f{});
+      }
+      if (acceleration.x.data != nullptr) external = acceleration[at.first];
+    }
 
     // The part of the external acceleration that the pressure did not hold back is applied up to
     // the end of the step. See FlipWord.
-    const Four external =
-        FourOf(!kIsPlain && acceleration.x.data != nullptr ? acceleration[i] : settings.gravity);
-    const int32_t word = particles.word[i];
+    const Wide<int32_t, W> word = at.Load(particles.word);
     const float half = 0.5F * settings.seconds;
-    const float kick = Sum(external * external) * (FlipWord::LagOf(word) + half);
-    const float held = Clamp(-Sum(change * external) / Max(kick, 1e-20F), 0.0F, 1.0F);
-    const int32_t next = FlipWord::WithLag(word, held * half);
-    particles.word.Set(i, next);
-    particles.velocity.Set(i,
-                           VectorOf(velocity + gain + external * (half - FlipWord::LagOf(next))));
-    return VectorOf(velocity + change - slip * carried + correction) + cohesion;
+    const Float kick = Dot(external, external) * (FlipWord::LagOf(word) + half);
+    const Float held = Clamp(-Dot(change, external) / Max(kick, Splat<W>(1e-20F)), Float{}, one);
+    const Wide<int32_t, W> next = FlipWord::WithLag(word, held * half);
+    at.Store(particles.word, next);
+    at.Store(particles.velocity, velocity + gain + external * (half - FlipWord::LagOf(next)));
+    return velocity + change - slip * carried + correction + cohesion;
+  }
+
+  // Viscosity and surface tension both damp the slip. Tension also draws in a particle that stands
+  // out of the surface, and lets none drift off.
+  SD_INLINE void AddMaterial(int32_t i, float fill, const NodeTile& tile, float decay_per_speed,
+                             float& carried, float& decay, Vec3f& cohesion) const {
+    const FlipMaterial& material = particles.MaterialOf(i);
+    decay += material.viscosity / material.density *
+             (kViscousSlipDecay * settings.seconds / (settings.cell * settings.cell));
+    if (material.tension == 0 || !(fill > 0)) return;
+    // The speed of the shortest capillary waves, roughly.
+    const float speed = SqrtF(material.tension / (material.density * settings.cell));
+    decay += kCapillarySlip * speed * decay_per_speed;
+    carried = Min(fill * (1 / kBallisticFill), 1.0F);
+    if (fill < kCohesionFill)
+      cohesion = tile.InwardsAt(Intervals(particles.UnitsOf(i))) *
+                 ((kCohesionFill - fill) * kCohesionRate * speed);
+    if (particles.is_planar) cohesion.z = 0;
   }
 
   SD_INLINE void Record(int32_t i, const Vec3f& gain, int64_t (&sums)[kMomentumWords]) const {
@@ -250,15 +224,23 @@ struct SampleGrid {
   }
 
   // In cells. Where the path is known, it only has to be enough to prove that path free.
-  SD_INLINE float ClearanceOf(const BlockClearance& free, int32_t slot, const Vec3f& point,
-                              const Vec3f& trial) const {
-    float least = BlockClearance::kReach;
-    if (!settings.is_final) {
-      least = free.FromFlats(point);
-    } else if (!free.PassesFlats(point, point + trial * (settings.seconds / settings.cell))) {
-      return 0;
+  template <int W>
+  SD_INLINE Wide<float, W> ClearanceOf(const BlockClearance& free, int32_t slot,
+                                       const Vec3<Wide<float, W>>& point,
+                                       const Vec3<Wide<float, W>>& trial) const {
+    Wide<float, W> least =
+        settings.is_final
+            ? free.AlongPath<W>(point, point + trial * Splat<W>(settings.seconds / settings.cell))
+            : free.FromFlats<W>(point);
+    for (int lane = 0; free.has_curved() && lane < W; ++lane) {
+      const Vec3f one = {LaneOf<W>(point.x, lane), LaneOf<W>(point.y, lane),
+                         LaneOf<W>(point.z, lane)};
+      SetLane<W>(least, lane, Min(LaneOf<W>(least, lane), FromCurved(free, slot, one)));
     }
-    if (!free.has_curved()) return least;
+    return least;
+  }
+
+  SD_INLINE float FromCurved(const BlockClearance& free, int32_t slot, const Vec3f& point) const {
     float from_curved = free.FromCurved(point);
     if (slot != 0 && !frame.is_planar) {
       const Cell cell = {walls.blocks.links, slot, Cast<int32_t>(point)};
@@ -271,7 +253,7 @@ struct SampleGrid {
       if (colliders_are_uniform)
         from_curved = Max(from_curved, from_centre - SqrtF(Dot(offset, offset)));
     }
-    return Min(least, from_curved);
+    return from_curved;
   }
 
   SD_INLINE bool HasSplit(int32_t slot) const {

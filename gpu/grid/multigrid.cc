@@ -151,7 +151,11 @@ absl::Status Multigrid::Assemble(float screening) {
 }
 
 absl::Status Multigrid::Cycle(CellValues& right_side, CellValues& x, CellValues& scratch) {
-  return Visit(0, right_side, x, scratch, /*starts_at_zero=*/true);
+  // A cycle is most of a step's launches. As a batch of its own, every one shares a CUDA graph.
+  devices_[0]->EndRound();
+  RETURN_IF_ERROR(Visit(0, right_side, x, scratch, /*starts_at_zero=*/true));
+  devices_[0]->EndRound();
+  return absl::OkStatus();
 }
 
 absl::Status Multigrid::Sweep(Level& level, CellValues& right_side, CellValues* x, float weight,

@@ -2,7 +2,7 @@
 // scalars on a GPU. Nothing is fused, so the bits are the same on both.
 #pragma once
 
-#include "gpu/math/scalar.h"
+#include "gpu/math/simd.h"
 
 namespace spindrift {
 
@@ -44,14 +44,6 @@ SD_INLINE Four Mix(const Four& a, const Four& b, const Four& fraction) {
   return a + (b - a) * fraction;
 }
 
-SD_INLINE Four Max(const Four& a, const Four& b) {
-#ifdef __CUDACC__
-  return Four::Of(Max(a[0], b[0]), Max(a[1], b[1]), Max(a[2], b[2]), Max(a[3], b[3]));
-#else
-  return {a.parts > b.parts ? a.parts : b.parts};
-#endif
-}
-
 // Transposes the matrix whose rows are the four arguments.
 SD_INLINE void Transpose(Four& a, Four& b, Four& c, Four& d) {
 #ifdef __CUDACC__
@@ -73,6 +65,38 @@ SD_INLINE void Transpose(Four& a, Four& b, Four& c, Four& d) {
   c.parts = __builtin_shufflevector(high_ab, high_cd, 0, 1, 4, 5);
   d.parts = __builtin_shufflevector(high_ab, high_cd, 2, 3, 6, 7);
 #endif
+}
+
+// Gives each of the four parts of W Fours a SIMD value of its own.
+template <int W>
+SD_INLINE void SplitFours(const Four (&fours)[W], Wide<float, W> (&parts)[4]) {
+  if constexpr (W == 8) {
+#ifndef __CUDACC__
+    Wide<float, W> pairs[4];
+    SD_UNROLL
+    for (int n = 0; n < 4; ++n)
+      pairs[n] =
+          __builtin_shufflevector(fours[n].parts, fours[n + 4].parts, 0, 1, 2, 3, 4, 5, 6, 7);
+    SD_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const auto mixed = [&](int n) SD_LAMBDA {
+        return half == 0
+                   ? __builtin_shufflevector(pairs[n], pairs[n + 1], 0, 8, 1, 9, 4, 12, 5, 13)
+                   : __builtin_shufflevector(pairs[n], pairs[n + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+      };
+      parts[2 * half] = __builtin_shufflevector(mixed(0), mixed(2), 0, 1, 8, 9, 4, 5, 12, 13);
+      parts[2 * half + 1] = __builtin_shufflevector(mixed(0), mixed(2), 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+#endif
+  } else {
+    SD_UNROLL
+    for (int part = 0; part < 4; ++part) {
+      Wide<float, W> lanes = {};
+      SD_UNROLL
+      for (int lane = 0; lane < W; ++lane) SetLane<W>(lanes, lane, fours[lane][part]);
+      parts[part] = lanes;
+    }
+  }
 }
 
 }  // namespace spindrift

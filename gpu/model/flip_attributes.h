@@ -35,7 +35,8 @@ struct FlipWord {
   static SD_INLINE auto LagOf(Int word) {
     return FloatOf(word & ~kVolumeMask);
   }
-  static SD_INLINE int32_t WithLag(int32_t word, float lag) {
+  template <class Int, class Float>
+  static SD_INLINE Int WithLag(Int word, Float lag) {
     return (word & kVolumeMask) | ((BitsOf(lag) + kVolumeMask / 2) & ~kVolumeMask);
   }
 };

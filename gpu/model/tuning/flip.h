@@ -31,8 +31,8 @@ inline constexpr float kMinSurfaceDistance = 0.004F;
 inline constexpr float kMinRoom = 0.02F;
 // The fraction of a cell's excess or missing volume that one step corrects, and the most that it
 // does, in cells.
-inline constexpr float kVolumeCorrectionRate = 0.6F;
-inline constexpr float kMaxVolumeCorrection = 0.6F;
+inline constexpr float kVolumeCorrectionRate = 0.8F;
+inline constexpr float kMaxVolumeCorrection = 0.8F;
 // Under a flat surface at any angle, a cell is at least this full: the first number, plus the
 // second times the fill of the emptiest cell beside it. Only a cell that is emptier than that draws
 // liquid in. Otherwise the correction would wear the surface down.
@@ -109,8 +109,11 @@ inline constexpr double kContactTravelSpacings = 0.6;
 inline constexpr double kMaxSprayTravel = 1000;
 // The gap that seeds leave round a rigid body or a soft one, in spacings.
 inline constexpr double kFlipSeedMargin = 0.05;
-// A frame whose liquid is denser than at rest by this fraction fails.
-inline constexpr double kFlipCrushedCompression = 1;
+// A frame fails if there is no room for this fraction of its liquid.
+inline constexpr double kFlipCrushedCompression = 0.4;
+// A cell is crushed, even in a gap too thin to have a surface, if its volume is more than twice its
+// room plus this.
+inline constexpr float kCrushedMargin = 0.1F;
 
 // A body is thin if its volume, spread over its length and width, is under the first number of
 // cells thick, and it is at least the second wide. Covering faces would not keep the liquid from
