@@ -138,7 +138,7 @@ struct AdvectWhitewaterParticles {
     // The sums are fixed point. Each term is clamped so that it fits in a word.
     constexpr float kQuanta = 0x1p16F;
     constexpr float kMaxTerm = 1e3F;
-    const auto quantised = [](Float value) SD_LAMBDA {
+    const auto quantised = [&](Float value) SD_LAMBDA {
       return Convert<uint32_t, W>(
           Convert<int32_t, W>(Clamp(value, Splat<W>(-kMaxTerm), Splat<W>(kMaxTerm)) * kQuanta));
     };

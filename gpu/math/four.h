@@ -6,9 +6,14 @@
 
 namespace spindrift {
 
+// The roofline benchmark counts operations with a number type that has no vectors.
+#if defined(__CUDACC__) || defined(SPINDRIFT_COUNT)
+#define SPINDRIFT_SCALAR_FOUR
+#endif
+
 // It is aligned only as a float is, and may overlay an array of floats.
 struct __attribute__((may_alias)) Four {
-#ifdef __CUDACC__
+#ifdef SPINDRIFT_SCALAR_FOUR
   float parts[4];
 
   static SD_INLINE Four Of(float a, float b, float c, float d) { return {{a, b, c, d}}; }
@@ -46,7 +51,7 @@ SD_INLINE Four Mix(const Four& a, const Four& b, const Four& fraction) {
 
 // Transposes the matrix whose rows are the four arguments.
 SD_INLINE void Transpose(Four& a, Four& b, Four& c, Four& d) {
-#ifdef __CUDACC__
+#ifdef SPINDRIFT_SCALAR_FOUR
   const Four rows[4] = {a, b, c, d};
   const auto column = [&](int n) {
     return Four::Of(rows[0][n], rows[1][n], rows[2][n], rows[3][n]);
@@ -71,7 +76,7 @@ SD_INLINE void Transpose(Four& a, Four& b, Four& c, Four& d) {
 template <int W>
 SD_INLINE void SplitFours(const Four (&fours)[W], Wide<float, W> (&parts)[4]) {
   if constexpr (W == 8) {
-#ifndef __CUDACC__
+#ifndef SPINDRIFT_SCALAR_FOUR
     Wide<float, W> pairs[4];
     SD_UNROLL
     for (int n = 0; n < 4; ++n)

@@ -18,6 +18,7 @@ SCENES = [
     ("cloth-drape", 16),
     ("box-pile", 60),
     ("quads", 40),
+    ("dam-break", 4, "spacing=0.05", "solver.fluid=dfsph"),
     ("dam-break", 4, "spacing=0.05", "solver.fluid=wcsph"),
     ("dam-break", 4, "spacing=0.05", "solver.fluid=pbf"),
     ("sparks", 24),
