@@ -58,7 +58,8 @@ ImmersionSettings ImmersionSettingsOf(const Model& model, const TimeStep& step) 
           .gravity = Length(model.gravity),
           .max_density = model.LiquidDensities().second,
           .full_weight = weights,
-          .own_crowding = squares / weights};
+          .own_crowding = squares / weights,
+          .has_implicit_viscosity = model.flip.has_value()};
 }
 
 }  // namespace

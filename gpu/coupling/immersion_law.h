@@ -63,16 +63,15 @@ struct DirectionalLaw {
   double mass = 0;
 
   SD_INLINE void Solve(const ImmersedShape::Direction& shape, const ImmersedPoint& point,
-                       const LiquidSample& liquid, double seconds) {
+                       const LiquidSample& liquid, const ImmersionSettings& settings) {
     const double voidage = 1 - (1 - kPackedVoidage) * point.packing;
     const double hindrance =
         point.packing > 0 ? Functions<1>::Power(static_cast<float>(voidage), kVoidageExponent) : 1;
-    // Viscosity spreads the reaction beyond the sample within the step.
-    const double exposure = point.share * liquid.fill * seconds;
-    const double yielding_mass =
-        liquid.mass + shape.entrainment.stokes * liquid.viscosity * exposure;
+    const double exposure = point.share * liquid.fill * settings.seconds;
+    const double spread = settings.has_implicit_viscosity ? liquid.viscosity * exposure : 0;
+    const double yielding_mass = liquid.mass + shape.entrainment.stokes * spread;
     // In a steady creep, the sample's yield is part of its entrainment, and must not count twice.
-    const double creep = shape.drag.stokes * liquid.viscosity * exposure / yielding_mass;
+    const double creep = shape.drag.stokes * spread / yielding_mass;
     double speed = Length(liquid_velocity - start_velocity);
     for (int iteration = 0; iteration < kDragIterations; ++iteration) {
       const double drag = shape.drag.At(liquid.density, liquid.viscosity, speed * voidage);
@@ -129,7 +128,7 @@ SD_OUTLINE ImmersionLaw LawOf(const ImmersedShape& shape, const ImmersedPoint& p
         added_mass,
         seconds * (stiffness * seconds +
                    2 * kBobbingDampingRatio * Sqrt(stiffness * (displaced_mass + added_mass)))};
-    law.Solve(direction, point, liquid, seconds);
+    law.Solve(direction, point, liquid, settings);
     return law;
   };
   const DirectionalLaw across = solve(shape.across, false);

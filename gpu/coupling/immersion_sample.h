@@ -37,6 +37,9 @@ struct ImmersionSettings {
   double max_density;
   // Among evenly spread particles: the sum of the weights, and their mean weighted by themselves.
   double full_weight, own_crowding;
+  // Whether viscosity spreads a reaction beyond its sample within a step, as flip's implicit solve
+  // does.
+  bool has_implicit_viscosity;
 };
 
 // The liquid particles that one partition offers to the points.

@@ -52,8 +52,13 @@ struct WriteWallNodes {
     Flow flow = {};
     if (wall_velocity.exists()) flow.velocity = wall_velocity[axis][index];
     float weight = Min(fill[from], 1.0F);
-    // A face that is closed between two wet cells serves both, and so moves with the wall.
-    if (!is_upper_wet || !is_lower_wet) {
+    // A face that is closed between two wet cells serves both, and so moves with the wall. That
+    // leaves out two slivers along one wall, where it would brake the flow.
+    const CellSide upper = walls.sides[index];
+    const CellSide lower = walls.sides[(cell + Along(axis, -1)).index()];
+    const bool are_slivers =
+        (upper.is_hidden || lower.is_hidden) && !upper.is_split && !lower.is_split;
+    if (!is_upper_wet || !is_lower_wet || are_slivers) {
       const Vec3f face = Cast<float>(Along(axis)) * -0.5F - Cast<float>(to_source);
       const Flow relative = Extrapolate(source, from, axis, face, flow.velocity, weight);
       flow = {flow.velocity + relative.velocity, relative.displacement};

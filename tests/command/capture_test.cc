@@ -20,7 +20,7 @@ TEST_F(Captures, ReplayAnywhereAndNameTheKernelThatWroteTheFirstBadValue) {
   Start("--state-dir state");
   const std::string id = Expect(
       "spindrift submit puddle.yaml --set solver.max_iterations=8 --partitions 2 --set "
-      "'fields=[{expression: \"[time > 0.2 && id "
+      "'fields=[{expression: \"[time > 0.19 && id "
       "== 7 ? 1e12 : 0, 0, 0]\"}]' "
       "--set 'edits=[{frame: 2, move: ring, to: [0, 0.1, 0]}]'");
   const v1::Session failed = AwaitState(Connect(), id, v1::Session::FAILED);

@@ -42,7 +42,7 @@ TEST(CudaStep, OfALiquidTakesFewCallsAndWaits) {
 }
 
 TEST(CudaStep, OfFlipTakesUnder150Calls) {
-  const StepCounts counts = CountSteps(Small("dam-break", {"spacing=0.1"}), 1, 4, 8);
+  const StepCounts counts = CountSteps(Small("dam-break", {"spacing=0.1"}), 1, 4, 20);
   EXPECT_LT(counts.calls, 150);
   EXPECT_EQ(counts.pageable_copies, 0);
 }

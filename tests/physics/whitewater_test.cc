@@ -52,7 +52,7 @@ TEST(Whitewater, IsBornWhereAJetPlungesInProportionToItsRateAndPushesNothing) {
   };
   const auto run = [](const std::string& rates) {
     const Particles last = Simulate(SceneFrom(
-        kWhitewaterPool, {"frames=7", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
+        kWhitewaterPool, {"frames=10", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
                           "objects=[{name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, "
                           "0.3]}}, fluid: {}}, {name: jet, "
                           "shape: {box: {min: [0.1, 0.3, 0.1], max: [0.2, 0.6, 0.2]}}, velocity: "

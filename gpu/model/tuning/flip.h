@@ -58,7 +58,7 @@ inline constexpr double kSlipDecayPerFallTime = 0.06;
 inline constexpr float kSlipDecayPerCell = 6;
 // It decays faster while the liquid touches a cloth or the like, whose contacts knock single
 // particles about.
-inline constexpr float kSlipDecayAmongContacts = 20;
+inline constexpr float kSlipDecayAmongContacts = 40;
 // Under surface tension it decays as if it were faster by this fraction of √(tension / (density ·
 // cell)). A particle whose fill is under the second number is drawn in at the third times that
 // speed, times the shortfall.
