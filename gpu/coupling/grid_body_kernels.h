@@ -130,7 +130,8 @@ struct AddBodyWalls {
 
   // Keeps the planes in order of distance, and drops one that is nearly parallel to a better one.
   SD_INLINE void Merge(int32_t cached, bool had_walls, const Workspace& found, int n) const {
-    CellWalls planes = had_walls ? walls.packed[cached].Unpack() : CellWalls{};
+    CellWalls planes = {};
+    if (had_walls) planes = walls.packed[cached].Unpack();
     WallOwners owners = {};
     if (had_walls) owners = walls.owners[cached];
     for (int k = 0; k < found.counts[n]; ++k) {
@@ -236,7 +237,7 @@ struct CoverByBodies {
                 ? 1
                 : piece.CoverageAt(frame.ToWorld(corner, centre - Cast<float>(Along(kind)) * 0.5F),
                                    cell, kind == kCentres);
-        const auto units = static_cast<int32_t>(coverage * kUnits + 0.5F);
+        const auto units = static_cast<int32_t>(RoundToWord<1>(coverage * kUnits));
         found.sums[kind][n] += units;
         if (kind == kCentres || units == 0 || units < found.most[kind][n] ||
             (units == found.most[kind][n] && found.owners[kind][n] < body))

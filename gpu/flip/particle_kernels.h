@@ -132,7 +132,8 @@ struct TraceSpray {
     const Vec3d start = scale.ToMetres(particles.position[i]);
     const double stride = 0.5 * scale.cell() / length;
     const double entry = Bvh::Entry(bounds, start, path, 1);
-    for (double t = Max(entry + stride, 2 * stride); t < 1; t += stride) {
+    for (int32_t n = 1; Max(entry, stride) + n * stride < 1; ++n) {
+      const double t = Max(entry, stride) + n * stride;
       const Vec3d point = start + path * t;
       if (bounds.DistanceSquared(point) > 0) return;
       if (!IsInBulk(KeyOf(CellOf(scale.ToUnits(point))))) continue;

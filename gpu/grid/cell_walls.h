@@ -169,7 +169,8 @@ struct WallsView {
   }
   // The planes that the cell's own centre sees.
   SD_INLINE CellWalls SeenBy(const Cell& cell) const {
-    return HasWalls(cell.block()) ? packed[CacheIndex(cell)].Unpack() : CellWalls{};
+    if (!HasWalls(cell.block())) return {};
+    return packed[CacheIndex(cell)].Unpack();
   }
 
   // The planes that bound the particles' side of the cell.

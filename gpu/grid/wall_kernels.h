@@ -64,9 +64,9 @@ struct SampleGridWalls {
     for (int32_t i = 0; may_have_walls && i < kBlockCells; ++i) {
       const Cell cell = Cell::Of(view.blocks, i);
       WallOwners owners = {};
-      const CellWalls walls = frame.is_planar && cell.at.z != 0
-                                  ? CellWalls{}
-                                  : Sample(frame.ToWorld(corner, cell.centre()), owners);
+      CellWalls walls = {};
+      if (!frame.is_planar || cell.at.z == 0)
+        walls = Sample(frame.ToWorld(corner, cell.centre()), owners);
       view.packed.Set(place * kBlockCells + i, PackedWalls::Of(walls));
       if (view.owners.data != nullptr) view.owners.Set(place * kBlockCells + i, owners);
       if (view.openings.data != nullptr) view.openings.Set(place * kBlockCells + i, {});
