@@ -44,6 +44,16 @@ TEST_F(StoredSolver, IsNamedInANewCheckpointAndTake) {
   EXPECT_THAT(Contents(folder / "take/scene.yaml"), HasSubstr("fluid: flip"));
 }
 
+// The fixture has honey, a body and a field, and so every column that flip stores.
+TEST_F(StoredSolver, AFlipCheckpointOfVersion2GoesOn) {
+  CopyFixture("version-2-flip");
+  const int64_t particles = HeaderOf("saved/frame.0003.ckpt").particles();
+  Run("scene.yaml --checkpoint saved", 0, "resuming from frame 3");
+  const v1::CheckpointHeader last = HeaderOf("saved/frame.0006.ckpt");
+  EXPECT_EQ(last.scene().solver().fluid(), v1::Solver::flip);
+  EXPECT_EQ(last.particles(), particles);
+}
+
 TEST_F(StoredSolver, IsNotInheritedFromADraft) {
   const std::string run = "puddle.yaml --checkpoint saved --set frames=2";
   Run(run + " --set solver.fluid=dfsph", 0, "");

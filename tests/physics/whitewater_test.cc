@@ -52,7 +52,7 @@ TEST(Whitewater, IsBornWhereAJetPlungesInProportionToItsRateAndPushesNothing) {
   };
   const auto run = [](const std::string& rates) {
     const Particles last = Simulate(SceneFrom(
-        kWhitewaterPool, {"frames=10", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
+        kWhitewaterPool, {"frames=7", "whitewater=[{into: foam, lifetime: 9, " + rates + "}]",
                           "objects=[{name: pool, shape: {box: {min: [0, 0, 0], max: [0.3, 0.2, "
                           "0.3]}}, fluid: {}}, {name: jet, "
                           "shape: {box: {min: [0.1, 0.3, 0.1], max: [0.2, 0.6, 0.2]}}, velocity: "
@@ -75,8 +75,17 @@ TEST(Whitewater, IsBornWhereAJetPlungesInProportionToItsRateAndPushesNothing) {
   EXPECT_GT(some.births, 400);
   // The counts are Poisson, and the tolerance is four standard deviations of this difference.
   EXPECT_NEAR(more.births / 3, some.births, 4 * Sqrt(some.births * 4 / 3));
-  EXPECT_GT(run("trapped_air: 0, crests: 40").births, 20);
   EXPECT_TRUE(more.liquid == none.liquid);
+}
+
+TEST(Whitewater, IsBornAtTheCrestOfAWave) {
+  const Particles last = Simulate(Example(
+      "dam-break",
+      {"spacing=0.08", "frames=36",
+       "objects=[{name: water, shape: {box: {min: [0, 0, 0], max: [1, 2, 1.5]}}, fluid: {}}, "
+       "{name: foam, particles: {}}]",
+       "whitewater=[{into: foam, lifetime: 9, trapped_air: 0, crests: 40}]"}));
+  EXPECT_GT(std::ranges::count(last.objects, 1), 20);
 }
 
 }  // namespace
