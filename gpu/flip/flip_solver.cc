@@ -131,7 +131,7 @@ absl::Status FlipSolver::SolveLayer(int32_t number, const TimeStep& step) {
   ASSIGN_OR_RETURN(const bool touches_colliders, grid_.TouchesColliders());
   Sample(has_forces ? start_velocity_ : grid_.velocity, seconds, is_viscous,
          /*sums_momentum=*/!touches_colliders);
-  if (is_viscous) DragFilms(seconds);
+  if (is_viscous) HoldThickLiquid(seconds);
   // A collider takes up any momentum, so the error can be told only while none is touched.
   return touches_colliders ? absl::OkStatus() : CorrectMomentum();
 }
@@ -244,13 +244,20 @@ absl::Status FlipSolver::CorrectMomentum() {
   return absl::OkStatus();
 }
 
-void FlipSolver::DragFilms(double seconds) {
+void FlipSolver::HoldThickLiquid(double seconds) {
   for (const GridPart& part : grid_.layout) {
     ParticleSet& p = grid_.PartitionOf(part).particles;
     part.device.Launch("flip.drag_films", p.owned(),
                        DragFilm{grid_.ParticlesOf(part), grid_.CollidersOf(part), model_.scale,
                                 static_cast<float>(seconds), p[model_.fluid.trial_velocity],
                                 p[model_.fluid.clearance]});
+    for (const NozzleMouth& mouth : mouths_) {
+      part.device.Launch(
+          "flip.extrude", p.owned(),
+          ExtrudeFromMouth{grid_.ParticlesOf(part), model_.scale, mouth,
+                           static_cast<float>(seconds), p[model_.fluid.trial_velocity],
+                           p[model_.fluid.clearance]});
+    }
   }
 }
 
@@ -304,7 +311,7 @@ absl::Status FlipSolver::MeasureDensity() {
     const double own = static_cast<double>(tally.sum - tally.second_sum) /
                        Lanes<1>::kFractionScale / Max(cells, 1.0);
     compression_ = Max(compression_, own);
-    if (own < kFlipCrushedCompression) continue;
+    if (own < kFlipCrushedCompression || tally.peak != 0) continue;
     return absl::OutOfRangeError(absl::StrFormat(
         "\"%s\" is being crushed, to %.0f%% over its density; give it a way out from between the "
         "colliders, or emit it less densely",

@@ -56,7 +56,7 @@ class FlipSolver {
   void Sample(const FaceValues& start, double seconds, bool is_viscous, bool sums_momentum);
   absl::Status CorrectMomentum();
   void TraceSpray(double seconds);
-  void DragFilms(double seconds);
+  void HoldThickLiquid(double seconds);
   VectorOut AccelerationOf(Partition& part) const;
 
   const Model& model_;

@@ -219,6 +219,9 @@ absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
     part.device.Launch("flip.extend_surface", part.own_blocks(),
                        ExtendSurface{WallsOf(part), open[part], up(), has_covers, frame.is_planar,
                                      fill[part], depth[part]});
+    if (CollidersOf(part).wall_count == std::ssize(model_.colliders)) continue;
+    part.device.Launch("flip.drains", part.own_blocks(),
+                       OpenDrains{part.blocks(), CollidersOf(part), frame, depth[part]});
   }
   touching_.Take();
   return layout.ExchangeHalos(depth, fill);

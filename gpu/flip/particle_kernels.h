@@ -3,6 +3,7 @@
 
 #include "gpu/flip/sample_kernel.h"
 #include "gpu/flip/survey_kernels.h"
+#include "gpu/flip/viscosity_kernels.h"
 
 namespace spindrift {
 
@@ -104,6 +105,32 @@ struct DragFilm {
     };
     particles.velocity.Set(i, slowed(particles.velocity[i]));
     trial_velocity.Set(i, slowed(trial_velocity[i]));
+    clearance.Set(i, 0);
+  }
+};
+
+// Carries a thick liquid out of a nozzle as a plug, until there is enough of it for the grid to
+// hold.
+struct ExtrudeFromMouth {
+  FlipParticles particles;
+  LengthScale scale;
+  NozzleMouth mouth;
+  float seconds;
+  VectorOut trial_velocity;
+  Out<float> clearance;
+
+  SD_INLINE void operator()(int32_t i) const {
+    if (!particles.IsInLayer(i)) return;
+    const FlipMaterial& material = particles.MaterialOf(i);
+    const Vec3d offset = scale.ToMetres(particles.position[i]) - mouth.centre;
+    const double along = Dot(offset, mouth.direction);
+    const double cell = scale.cell();
+    if (material.viscosity / material.density * seconds < kMinPlugViscousNumber * cell * cell ||
+        along < -cell || along > kPlugCells * cell ||
+        Length(offset - mouth.direction * along) > mouth.radius + scale.spacing)
+      return;
+    particles.velocity.Set(i, mouth.velocity);
+    trial_velocity.Set(i, mouth.velocity);
     clearance.Set(i, 0);
   }
 };
@@ -229,7 +256,8 @@ struct MeasureWallFraction {
   }
 };
 
-// Sums the volume and the room of the cells that are well under the surface, in fixed point.
+// Sums the volume and the room of the cells that are well under the surface, in fixed point. The
+// tally's peak is 1 if the liquid has a free surface.
 struct TallyCompression {
   BlockView blocks;
   In<float> volume, room, fill;
@@ -248,10 +276,10 @@ struct TallyCompression {
                                                                   : emptiest);
     });
     const CellContents<W> contents(cells, volume, room, open);
-    const Float crushed =
-        cells(volume) > 2.0F * cells(room) + kCrushedMargin ? Splat<W>(1.0F) : Float{};
-    return {.sum = at.SumFractions(emptiest > 0.5F ? contents.volume : crushed * cells(volume)),
-            .second_sum = at.SumFractions(emptiest > 0.5F ? contents.room : crushed * cells(room))};
+    const bool has_surface = AnyBelow(cells(fill) > 0.5F ? emptiest : Splat<W>(1.0F), 0.5F);
+    return {.sum = at.SumFractions(emptiest > 0.5F ? contents.volume : Float{}),
+            .peak = has_surface ? 1 : 0,
+            .second_sum = at.SumFractions(emptiest > 0.5F ? contents.room : Float{})};
   }
 };
 

@@ -6,7 +6,7 @@
 // alive.
 #pragma once
 
-#include "gpu/grid/cell_walls.h"
+#include "gpu/grid/wall_kernels.h"
 #include "gpu/model/tuning/flip.h"
 
 namespace spindrift {
@@ -111,6 +111,36 @@ struct ExtendSurface {
     }
     if (!has_dry) return has_wet ? Clamp(sum / weights, 0.3F, 1.0F) : kSeesNothing;
     return Clamp(sum / weights, -1.0F, has_wet ? 1.0F : -0.05F);
+  }
+};
+
+// Puts a free surface round each collider that kills. A drain that is thinner than a cell would
+// otherwise leave no trace in the fill, and nothing would flow to it.
+struct OpenDrains {
+  BlockView blocks;
+  ColliderView colliders;
+  GridFrame frame;
+  Out<float> depth;
+
+  SD_INLINE void operator()(int32_t slot) const {
+    const double cell = frame.scale.cell();
+    const double range = (1 + kDrainMargin) * cell;
+    const double block_range = kBlockRadius * cell + range;
+    const Vec3d centre = frame.CentreOf(blocks.keys[slot]);
+    const Vec3d corner = frame.CornerOf(blocks.keys[slot]);
+    colliders.ForEachNear(
+        [&](const Bounds& bounds)
+            SD_LAMBDA { return !(bounds.DistanceSquared(centre) > block_range * block_range); },
+        [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
+          if (!collider.response.kills() ||
+              DistanceToCollider(collider, centre, block_range) >= block_range)
+            return;
+          for (int32_t index = slot * kBlockCells; index < (slot + 1) * kBlockCells; ++index) {
+            const Vec3d point = frame.ToWorld(corner, Cell::Of(blocks, index).centre());
+            const auto away = static_cast<float>(DistanceToCollider(collider, point, range) / cell);
+            depth.Set(index, Min(depth[index], Max(away - kDrainMargin, -1.0F)));
+          }
+        });
   }
 };
 

@@ -30,8 +30,8 @@ def measure_memory() -> None:
                                     "--set", "frames=7"])
         resident = peak_of(server.pid) / run.particles
     files = stored.peak / run.particles
-    print(f"  {run.particles} particles; hash {run.hash}; the server's peak is {resident:.0f} bytes "
-          f"a particle, and its snapshots in files take {files:.0f}; the target of under "
+    print(f"  {run.particles} particles; hash {run.hash}; the server's peak is {resident:.0f} "
+          f"bytes a particle, and its snapshots in files take {files:.0f}; the target of under "
           f"{BYTES_TARGET} in all is {verdict(resident + files < BYTES_TARGET)}.")
 
 

@@ -140,11 +140,16 @@ TEST_F(Command, FailsAnUnstableSceneWithItsFrameAndObject) {
              "'colliders.0.transform.keys=[{frame: 3, translate: [0, 0, 0]}, {frame: 4, translate: "
              "[1e5, 0, 0]}]'",
          1, "frame 4: collider \"tank\" is too fast");
-  Expect(
-      run + "'colliders.0.transform.keys=[{frame: 1, scale: 1}, {frame: 6, scale: [1, 0.02, 1]}]'",
-      1, "\"water\" is being crushed");
+  Expect(run +
+             "'colliders.0.transform.keys=[{frame: 1, scale: 1}, {frame: 6, scale: [1, 0.02, 1]}]' "
+             "--set solver.fluid=dfsph",
+         1, "\"water\" is being crushed");
   Expect(run + "objects.0.fluid.viscosity=1e9 --set solver.fluid=dfsph", 1,
          "frame 2: \"water\" is too thick");
+  Expect(
+      run +
+          "'colliders.0.transform.keys=[{frame: 1, scale: 1}, {frame: 6, scale: [0.25, 0.15, 1]}]'",
+      1, "\"water\" is being crushed");
   Expect(run + "colliders=[] --set 'objects.0.transform.translate=[0, -52428, 0]'", 1,
          "\"water\" reached the edge of the world");
 }

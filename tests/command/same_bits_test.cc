@@ -38,11 +38,13 @@ class EveryExample : public testing::TestWithParam<std::string> {
     // A coarser spacing does not reduce the number of rigid bodies.
     const char* fewer =
         GetParam() == "box-pile" ? "--set 'objects.crates.copies.count=[6, 10, 4]' " : "";
+    // With so few substeps, its cloth needs short steps.
+    const char* shorter = GetParam() == "showpiece" ? "--set solver.max_step=0.003 " : "";
     command = absl::StrCat("exec spindrift run '", (kExamples / GetParam()).string(),
                            ".yaml' --set frames=13 --set fps=24 --set solver.substeps=24 "
                            "--set solver.iterations=6 --set spacing=",
                            scene.scene().spacing() * std::max(std::cbrt(particles / 800), 1.0), " ",
-                           fewer);
+                           fewer, shorter);
   }
 
   std::map<std::string, std::string> FilesFrom(const std::string& flags) const {
@@ -129,7 +131,7 @@ TEST(SameBits, QuadsThatDoNotFillTheLastLanesPileUpAlike) {
 // The hash changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
   EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
-            0xC1AF2F2A9130F257U);
+            0xD856B1B401268440U);
 }
 
 }  // namespace

@@ -159,6 +159,24 @@ TEST(Flip, TakesTheSameStepsBesideAFarBodyAsAlone) {
   }
 }
 
+TEST(Flip, HangsThickHoneyFromItsNozzle) {
+  const Particles last = Simulate(SceneOf(
+      "frames: 7, spacing: 0.003, objects: [{name: a, fluid: {density: 1400, viscosity: 1000}}], "
+      "emitters: [{into: a, speed: 0.15, nozzle: {center: [0, 0.1, 0], direction: [0, -1, 0], "
+      "radius: 0.008}}]"));
+  // It stretches by under 3% in that time, so it moves at the nozzle's speed.
+  EXPECT_NEAR(Mean(last.velocities).y, -0.15, 0.03);
+}
+
+TEST(Flip, DrainsThroughAHoleThatIsThinnerThanACell) {
+  const Particles last = Simulate(SceneOf(
+      "frames: 25, spacing: 0.02, ", PoolIn({0.4, 1, 0.3}, 0.2, "",
+                                            "{on_contact: kill, shape: {cylinder: {center: [0.2, "
+                                            "0, 0.15], radius: 0.04, height: 0.02}}}, ")));
+  // By Torricelli's law, its top alone would pass over a third of the 3,000 particles.
+  EXPECT_LT(last.positions.size(), 2000);
+}
+
 TEST(Flip, BucklesAThreadOfHoneyButNotOneOfWater) {
   // Returns how far the thread strays from under its nozzle, just above the heap.
   const auto sway = [](const char* viscosity) {

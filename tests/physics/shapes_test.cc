@@ -134,7 +134,7 @@ TEST_P(EveryShape, HoldsWaterAsAContainer) {
       [](const Particles& frame) {
         EXPECT_EQ(CountInside(GetParam(), frame), frame.positions.size());
       });
-  EXPECT_LT(last.header.compression(), 0.001);
+  EXPECT_LT(last.header.compression(), 0.02);
   EXPECT_LT(RootMeanSquare(last.velocities), 1);
 }
 

@@ -66,8 +66,10 @@ class Core(WithFolder):
         )
         for place, (name, each) in enumerate(results.items()):
             y_speed = 100 * (name == "crate")
+            # Grains drift apart, so their bounds say little.
+            bounds = [each.positions.min(axis=0), each.positions.max(axis=0)]
             assert_allclose(
-                (each.positions.min(axis=0) + each.positions.max(axis=0)) / 2,
+                np.mean(each.positions if name == "sand" else bounds, axis=0),
                 [100 * place, y_speed * time, 500 - 981 / 2 * time**2],
                 atol=3,
                 err_msg=name,

@@ -166,7 +166,7 @@ browserTest("names and errors that hold HTML appear as text", async (fixture) =>
   await page.getByRole("alert").getByText("<img class=injected").waitFor();
 
   const scene = TANK.replace(/name: (tank|water|ball)/g, (_, name) => `name: "${html(name)}"`);
-  await fixture.drop({ "a.yaml": scene });
+  await fixture.drop({ "a.yaml": `${scene}solver: {fluid: dfsph}\n` });
   await fixture.playsToTheEnd();
   assert.equal(await page.locator("h1").innerText(), html("tank"));
   assert.equal(await page.title(), `${html("tank")} · Spindrift`);

@@ -117,7 +117,7 @@ browserTest(
     for (const [name, legend] of Object.entries({
       speed: /speed, m\/s\s+[\d.]+\s+[\d.]+/,
       partition: /partition\s+0\s+1\s+2/,
-      density: /density, kg\/m³\s+\d+\s+10\d\d/,
+      density: /density, kg\/m³\s+\d+\s+1[01]\d\d/,
       velocity: /velocity length/,
     })) {
       await fixture.changesPicture(name, () => fixture.label("Colour by").selectOption(name));

@@ -38,6 +38,10 @@ inline constexpr float kMaxVolumeCorrection = 0.8F;
 // liquid in. Otherwise the correction would wear the surface down.
 inline constexpr float kMinFillBase = 0.4F, kMinFillSlope = 0.78F;
 
+// The free surface stands this many cells off a collider that kills, so that any cell which holds a
+// part of the drain is dry.
+inline constexpr float kDrainMargin = 0.75F;
+
 // A closed face gives particles the wall's velocity only if the square of the wall's normal along
 // its axis is above this.
 inline constexpr float kMinGhostSquareness = 0.7F;
@@ -77,6 +81,8 @@ inline constexpr float kMinFaceMass = 0.05F;
 // Particles slip along a wall less as ν grows past this many times cell · √(gravity · cell). Below
 // that, the boundary layer is far thinner than a cell.
 inline constexpr double kNoSlipViscosity = 0.01;
+// A liquid leaves a nozzle as a plug of this many cells, if ν · step / cell² is above the second.
+inline constexpr double kPlugCells = 2, kMinPlugViscousNumber = 1;
 // A particle that the grid does not carry is part of a film if it is this near to a wall.
 inline constexpr double kFilmSpacings = 0.3;
 
@@ -109,11 +115,8 @@ inline constexpr double kContactTravelSpacings = 0.6;
 inline constexpr double kMaxSprayTravel = 1000;
 // The gap that seeds leave round a rigid body or a soft one, in spacings.
 inline constexpr double kFlipSeedMargin = 0.05;
-// A frame fails if there is no room for this fraction of its liquid.
-inline constexpr double kFlipCrushedCompression = 0.4;
-// A cell is crushed, even in a gap too thin to have a surface, if its volume is more than twice its
-// room plus this.
-inline constexpr float kCrushedMargin = 0.1F;
+// A frame fails if its liquid has no free surface, and no room for this fraction of itself.
+inline constexpr double kFlipCrushedCompression = 0.2;
 
 // A body is thin if its volume, spread over its length and width, is under the first number of
 // cells thick, and it is at least the second wide. Covering faces would not keep the liquid from

@@ -11,4 +11,4 @@ objects:
     fluid: {viscosity: 20, shear_thinning: {rate: 1}, surface_tension: 1, vorticity: 1}
   - {name: drop, shape: {sphere: {center: [0.1, 2, 0.1], radius: 0.025}}, velocity: [0, -30, 0], fluid: {}}
 emitters: [{into: syrup, nozzle: {center: [0.2, 0.3, 0.16], direction: [0, -1, 0], radius: 0.06}, speed: 0.5}]
-colliders: [{shape: {box: {min: [0, 0, 0], max: [0.4, 3, 0.32]}}, container: true}]
+colliders: [{shape: {box: {min: [0, 0, 0], max: [0.4, 3, 0.32]}}, container: true}, {shape: {sphere: {radius: 0.03}}, on_contact: kill}]
