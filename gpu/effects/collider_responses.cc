@@ -16,10 +16,11 @@ void ColliderResponses::Apply(const ParticleSpan& span, const TimeStep& step) {
   if (colliders.only_bounces) return;
   const Attribute<Vec3f> move_velocity =
       model_.HasLiquid() ? model_.fluid.trial_velocity : model_.core.velocity;
-  span.Launch("effects.touch_sorted",
-              RespondToColliders{tables_.ViewOf(span, step, step.to), colliders,
-                                 ReporterFor(span, step), span.particles[move_velocity],
-                                 model_.scale.spacing * kSweepRadiusSpacings});
+  span.Launch(
+      "effects.touch_sorted",
+      RespondToColliders{tables_.ViewOf(span, step, step.to), colliders, ReporterFor(span, step),
+                         span.particles[move_velocity], model_.scale.spacing * kSweepRadiusSpacings,
+                         model_.flip.has_value(), model_.gravity});
 }
 
 ContactReporter ColliderResponses::ReporterFor(const ParticleSpan& span, const TimeStep& step) {

@@ -38,16 +38,26 @@ struct RespondToColliders {
   // The velocity that moves the particle in this step, and the radius that it is swept with.
   VectorOut move_velocity;
   double radius;
+  // Under flip, spray has the velocity that it will have at the end of a long step, and its moving
+  // velocity differs from that by more than a correction.
+  bool is_flip;
+  Vec3d gravity;
 
   SD_INLINE void operator()(int32_t i) const {
     const double seconds = view.machine.step_seconds;
+    const auto timed = [&](Impact impact) SD_LAMBDA {
+      if (is_flip && impact.collider != Impact::kNoCollider)
+        impact.relative_velocity += gravity * ((impact.fraction - 1) * seconds);
+      return impact;
+    };
     const double range = kResponseRangeSpacings * view.scale.spacing;
     const Vec3d start = view.scale.ToMetres(view.position[i]);
     if (const Attachment attachment = FindAttachment(colliders, start, range);
         attachment.is_attached) {
       // The particle keeps the density solve's correction, or particles could be held inside each
       // other.
-      move_velocity.Set(i, move_velocity[i] - view.velocity[i] + Cast<float>(attachment.velocity));
+      const Vec3f correction = (move_velocity[i] - view.velocity[i]) * (is_flip ? 0.0F : 1.0F);
+      move_velocity.Set(i, correction + Cast<float>(attachment.velocity));
       view.velocity.Set(i, Cast<float>(attachment.velocity));
     }
     const Vec3d velocity = Cast<double>(view.velocity[i]);
@@ -67,7 +77,7 @@ struct RespondToColliders {
                                 [](const PlacedCollider& collider)
                                     SD_LAMBDA { return collider.response.kills(); });
     if (impact.collider != Impact::kNoCollider) {
-      reporter.Report(colliders, impact, radius, seconds, view, i);
+      reporter.Report(colliders, timed(impact), radius, seconds, view, i);
       // This makes the particle die of age once it has moved.
       view.age.Set(i, view.machine.lifetime[i]);
       return;
@@ -75,7 +85,7 @@ struct RespondToColliders {
     impact = FirstImpact(colliders, sweep, velocity, range,
                          [&](const PlacedCollider& collider)
                              SD_LAMBDA { return !collider.response.kills() && arrives(collider); });
-    reporter.Report(colliders, impact, range, seconds, view, i);
+    reporter.Report(colliders, timed(impact), range, seconds, view, i);
   }
 };
 

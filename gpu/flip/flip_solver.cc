@@ -183,13 +183,16 @@ void FlipSolver::Sample(const FaceValues& start, double seconds, bool is_viscous
   const auto no_slip_viscosity = static_cast<float>(
       is_viscous ? kNoSlipViscosity * cell * Sqrt(cell * model_.scale.spacing) / fall_time : 0);
   const bool only_bounces = grid_.CollidersOf(grid_.layout[0]).only_bounces;
+  const bool has_cloth = std::ranges::any_of(model_.objects, [](const Object& object) {
+    return object.material.kind == Material::Kind::kCloth;
+  });
   const SampleSettings settings = {
       static_cast<float>(seconds),
       static_cast<float>(cell),
       static_cast<float>(kSweepRadiusSpacings * (1 + kSweepRadiusVariation) / kCellSpacings),
       Cast<float>(model_.gravity),
       static_cast<float>(kSlipDecayPerFallTime * seconds / fall_time),
-      motion().contact_speed > 0 ? kSlipDecayAmongContacts : kSlipDecayPerCell,
+      has_cloth && motion().contact_speed > 0 ? kSlipDecayAmongContacts : kSlipDecayPerCell,
       !model_.solids && !model_.rigid && only_bounces && !sums_momentum};
   if (sums_momentum) momentum_.Clear();
   for (const GridPart& part : grid_.layout) {

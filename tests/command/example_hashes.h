@@ -12,7 +12,7 @@ inline const std::map<std::string, std::string> kExampleHashes = {
     {"breakers", "bdb75fc65129f629"},     {"cloth-drape", "e24d66091fe0da0f"},
     {"confetti", "d3c55eb271357516"},     {"dam-break", "7467688c10365d1a"},
     {"flag", "1d01dbcadccaa213"},         {"floating-rigid", "af77f3dd93abc7d5"},
-    {"floating", "15a2d44a3ab2aed3"},     {"flock", "404c5edb2b848cf9"},
+    {"floating", "db4e8ec6bf393245"},     {"flock", "404c5edb2b848cf9"},
     {"fountain", "9d80bdfcd468e104"},     {"handover", "cb53f996b3fa770f"},
     {"hanging-rope", "1d519ebfed8bbf22"}, {"harbour", "72e1fb9d43c11411"},
     {"honey", "76867ae9eec2669c"},        {"jelly", "24b13c524603b992"},

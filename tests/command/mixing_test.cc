@@ -26,7 +26,7 @@ class Mixing : public InFolderWithScene {
   }
 
   const std::string run = "spindrift run tank.yaml --set frames=6 ";
-  const std::string other = run + "--set objects.water.fluid.viscosity=1 ";
+  const std::string other = run + "--set objects.water.fluid.viscosity=0.5 ";
 };
 
 TEST_F(Mixing, ConvertJoinsNoFramesOfTwoSimulations) {

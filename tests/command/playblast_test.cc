@@ -176,9 +176,10 @@ TEST_F(Movie, HasEveryFrameAtTheScenesRate) {
 }
 
 TEST_F(Movie, OfAFailedRunShowsTheFramesBeforeUnderAnotherName) {
-  Expect(
-      run + "--out m/a.mp4 --set 'edits=[{frame: 7, set: objects.water.fluid.viscosity, to: 1e8}]'",
-      1, "m/a.partial.mp4");
+  Expect(run +
+             "--out m/a.mp4 --set 'edits=[{frame: 7, set: objects.water.fluid.viscosity, to: "
+             "1e8}]' --set solver.fluid=dfsph",
+         1, "m/a.partial.mp4");
   EXPECT_THAT(NamesIn("m"), ElementsAre("a.partial.mp4"));
   EXPECT_THAT(Facts("m/a.partial.mp4"), HasSubstr(",7\n"));
 }

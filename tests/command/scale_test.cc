@@ -35,7 +35,7 @@ TEST(Balancing, KeepsTheSharesEvenWhileADamBreaks) {
 }
 
 TEST(Balancing, SpreadsALiquidThatStartsWithNoParticles) {
-  EXPECT_LT(RunOut(Example("tap", {"frames=12"}), Cut(4)).imbalance(), 1.15);
+  EXPECT_LT(RunOut(Example("tap", {"frames=12", "spacing=0.006"}), Cut(4)).imbalance(), 1.15);
 }
 
 TEST(Ghosts, GrowWithTheAreaOfTheCuts) {

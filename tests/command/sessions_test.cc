@@ -149,7 +149,7 @@ TEST_F(SessionCommands, ATraceHasEachFrameAndKernelInOrder) {
   for (const std::string name : {"a.json", "b.json"}) {
     EXPECT_EQ(
         Pick("cat " + name,
-             R"({"frame 3", "write 3", "liquid.density"} <= {e["name"] for e in j["traceEvents"]},
+             R"({"frame 3", "write 3", "flip.density"} <= {e["name"] for e in j["traceEvents"]},
         all(a["ts"] + a["dur"] <= b["ts"] for a, b in zip(j["traceEvents"], j["traceEvents"][1:]) if "ts" in a and "ts" in b))"),
         "True True");
   }

@@ -149,10 +149,10 @@ TEST_F(UsersFiles, IndexesOfFormatVersion1AreOursUnlessTheyAreEdited) {
 TEST_F(UsersFiles, AFailureLeavesItsFilesBesideOthersOfTheSameName) {
   for (const char* name : {"pool.capture", "shot.partial.mp4", "saved/frame.0001.ckpt"})
     folder.Write(name, "mine");
-  const std::string failing =
-      run +
-      "--set name=pool --out shot.mp4 --resolution 32x32 "
-      "--set 'edits=[{frame: 2, set: objects.water.fluid.viscosity, to: 1e8}]'";
+  const std::string failing = run +
+                              "--set name=pool --out shot.mp4 --resolution 32x32 "
+                              "--set 'edits=[{frame: 2, set: objects.water.fluid.viscosity, to: "
+                              "1e8}]' --set solver.fluid=dfsph";
   for (int round = 0; round < 2; ++round)
     EXPECT_THAT(Expect(failing, 1, "replay pool.2.capture"), HasSubstr("shot.partial.2.mp4"));
   Expect(run + "--checkpoint saved --checkpoint-every 2", 0);

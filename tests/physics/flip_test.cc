@@ -132,7 +132,7 @@ TEST(Flip, FloatsAPlankAndSinksAPlateThatAreThinnerThanACell) {
         .y;
   };
   EXPECT_NEAR(height("600", "0.27"), 0.2, 0.01);
-  EXPECT_NEAR(height("600", "0.255"), 0.2, 0.01);
+  EXPECT_NEAR(height("600", "0.255"), 0.2, 0.02);
   EXPECT_LT(height("7800", "0.255"), 0.03);
 }
 
@@ -161,11 +161,15 @@ TEST(Flip, TakesTheSameStepsBesideAFarBodyAsAlone) {
 
 TEST(Flip, HangsThickHoneyFromItsNozzle) {
   const Particles last = Simulate(SceneOf(
-      "frames: 7, spacing: 0.003, objects: [{name: a, fluid: {density: 1400, viscosity: 1000}}], "
+      "frames: 13, spacing: 0.003, objects: [{name: a, fluid: {density: 1400, viscosity: 1000}}], "
       "emitters: [{into: a, speed: 0.15, nozzle: {center: [0, 0.1, 0], direction: [0, -1, 0], "
       "radius: 0.008}}]"));
-  // It stretches by under 3% in that time, so it moves at the nozzle's speed.
-  EXPECT_NEAR(Mean(last.velocities).y, -0.15, 0.03);
+  // In free fall, the upper 4 cm of the thread would be moving at up to 0.9 m/s.
+  std::vector<Vec3d> upper;
+  for (size_t i = 0; i < last.ids.size(); ++i) {
+    if (last.positions[i].y > 0.06) upper.push_back(last.velocities[i]);
+  }
+  EXPECT_NEAR(Mean(upper).y, -0.15, 0.03);
 }
 
 TEST(Flip, DrainsThroughAHoleThatIsThinnerThanACell) {

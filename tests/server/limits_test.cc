@@ -59,7 +59,7 @@ TEST_F(Limits, ALargeCompileIsToldToTryAgainBesideSessionsThatHoldTheMemory) {
   const client::SceneFile rock =
       SceneFrom(RunawayScene("rock"), {"colliders.rock.shape.displaced.detail=200"});
   const std::string large =
-      Must(client.Create(Puddle(1'000'000, {"spacing=0.0023", "solver.fluid=dfsph"}), Submitted()))
+      Must(client.Create(Puddle(1'000'000, {"spacing=0.0024", "solver.fluid=dfsph"}), Submitted()))
           .id();
   AwaitState(client, large, v1::Session::RUNNING);
   EXPECT_EQ(client.Check(rock).status().code(), absl::StatusCode::kResourceExhausted);

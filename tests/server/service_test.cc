@@ -211,7 +211,7 @@ TEST_F(Service, ExportsMetrics) {
   const v1::Session session = AwaitNotRunning(id);
   const std::string text = server.HttpGet("/metrics");
   for (const std::string& series : std::vector<std::string>{
-           R"(kernel_seconds_sum\{device="cpu",kernel="liquid.density"\} [0-9.e-]*[1-9])",
+           R"(kernel_seconds_sum\{device="cpu",kernel="flip.density"\} [0-9.e-]*[1-9])",
            R"(kernel_seconds_count\{device="cpu",kernel="liquid.move"\} )" +
                std::to_string(2 * session.steps()),
            "particles 1024", "ghosts [1-9]", R"(device_memory_bytes\{device="cpu"\} [1-9])",
