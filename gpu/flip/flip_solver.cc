@@ -129,11 +129,12 @@ absl::Status FlipSolver::SolveLayer(int32_t number, const TimeStep& step) {
   RETURN_IF_ERROR(projection_.SolvePressure(solids_));
   if (is_viscous) RETURN_IF_ERROR(ApplyViscosity(layer, step));
   ASSIGN_OR_RETURN(const bool touches_colliders, grid_.TouchesColliders());
+  const bool is_held = touches_colliders || (is_viscous && !mouths_.empty());
   Sample(has_forces ? start_velocity_ : grid_.velocity, seconds, is_viscous,
-         /*sums_momentum=*/!touches_colliders);
+         /*sums_momentum=*/!is_held);
   if (is_viscous) HoldThickLiquid(seconds);
-  // A collider takes up any momentum, so the error can be told only while none is touched.
-  return touches_colliders ? absl::OkStatus() : CorrectMomentum();
+  // A collider or a nozzle takes up any momentum, so the error can be told only without them.
+  return is_held ? absl::OkStatus() : CorrectMomentum();
 }
 
 absl::Status FlipSolver::ApplyForces(const Layer& layer, double seconds) {

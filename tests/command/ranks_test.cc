@@ -37,7 +37,7 @@ TEST_F(Ranks, ShareSessionsThatRunAtOnceAndShowEachRanksTime) {
   StartRanks(3);
   const client::Client client = Connect();
   EXPECT_EQ(client.info().ranks(), 3);
-  const client::SceneFile scene = Puddle(8, {"spacing=0.02"});
+  const client::SceneFile scene = Puddle(8, {"spacing=0.02", "solver.fluid=dfsph"});
   std::vector<std::string> ids;
   for (const int ranks : {0, 1, 2, 3}) ids.push_back(Must(client.Create(scene, On(ranks))).id());
   const std::vector<uint64_t> alone = FrameHashes(scene);

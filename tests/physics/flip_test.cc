@@ -164,7 +164,7 @@ TEST(Flip, HangsThickHoneyFromItsNozzle) {
       "frames: 13, spacing: 0.003, objects: [{name: a, fluid: {density: 1400, viscosity: 1000}}], "
       "emitters: [{into: a, speed: 0.15, nozzle: {center: [0, 0.1, 0], direction: [0, -1, 0], "
       "radius: 0.008}}]"));
-  // In free fall, the upper 4 cm of the thread would be moving at up to 0.9 m/s.
+  // Without its nozzle's support, the thread would fall freely.
   std::vector<Vec3d> upper;
   for (size_t i = 0; i < last.ids.size(); ++i) {
     if (last.positions[i].y > 0.06) upper.push_back(last.velocities[i]);
