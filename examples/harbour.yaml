@@ -1,4 +1,4 @@
-# Crates and a rope fall into water and oil, in two dimensions and with the PBF preview solver.
+# Crates and a rope fall into water and oil, in two dimensions and with the pbf solver.
 name: harbour
 planar: true
 frames: 72

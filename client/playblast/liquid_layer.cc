@@ -48,7 +48,8 @@ void LiquidLayer::Smooth(float spacings, int dx, int dy) {
   Apply([&](int x, int y, const Texel& own, float pixels) {
     const float range = kDepthRange * spacing_ * own.inverse_depth * own.inverse_depth;
     // Near a silhouette, the step is shortened until both neighbours are on this surface.
-    for (auto step = std::max(static_cast<int>(spacings * pixels + 0.5F), 1); step > 0; step /= 2) {
+    for (auto step = std::max(static_cast<int>(std::lrint(spacings * pixels)), 1); step > 0;
+         step /= 2) {
       const Texel &a = At(x - dx * step, y - dy * step), &b = At(x + dx * step, y + dy * step);
       const float bend = a.inverse_depth + b.inverse_depth - 2 * own.inverse_depth;
       if (std::min(a.inverse_depth, b.inverse_depth) == 0 || std::abs(bend) > range) continue;

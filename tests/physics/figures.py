@@ -57,7 +57,7 @@ def draw_curves(rows: Rows) -> Figure:
         x, _, expected, below, above = every[every[:, 0].argsort()].T
         axes.fill_between(x, expected - below, expected + above, color=BAND_COLOUR)
         axes.plot(x, expected, color="black", linewidth=1)
-        for (name, points), marker in zip(series.items(), "ox+"):
+        for (name, points), marker in zip(series.items(), "ox+^"):
             x, simulated, _, below, above = numpy.array(points, float).T
             colours = list(map(colour_of, -below, above))
             axes.scatter(x, simulated, 16, colours, marker=marker, label=name, zorder=2)

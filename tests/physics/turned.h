@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <ostream>
 #include <string>
 
 #include <absl/strings/str_format.h>
@@ -43,5 +44,7 @@ struct Variation {
   double spacing;
   Turned frame;
 };
+
+inline void PrintTo(const Variation& variation, std::ostream* out) { *out << variation.name; }
 
 }  // namespace spindrift::test
