@@ -221,7 +221,7 @@ absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
                                      fill[part], depth[part]});
     if (CollidersOf(part).wall_count == std::ssize(model_.colliders)) continue;
     part.device.Launch("flip.drains", part.own_blocks(),
-                       OpenDrains{part.blocks(), CollidersOf(part), frame, depth[part]});
+                       OpenDrains{WallsOf(part), CollidersOf(part), frame, depth[part]});
   }
   touching_.Take();
   return layout.ExchangeHalos(depth, fill);

@@ -117,7 +117,7 @@ struct ExtendSurface {
 // Puts a free surface round each collider that kills. A drain that is thinner than a cell would
 // otherwise leave no trace in the fill, and nothing would flow to it.
 struct OpenDrains {
-  BlockView blocks;
+  WallsView walls;
   ColliderView colliders;
   GridFrame frame;
   Out<float> depth;
@@ -126,8 +126,8 @@ struct OpenDrains {
     const double cell = frame.scale.cell();
     const double range = (1 + kDrainMargin) * cell;
     const double block_range = kBlockRadius * cell + range;
-    const Vec3d centre = frame.CentreOf(blocks.keys[slot]);
-    const Vec3d corner = frame.CornerOf(blocks.keys[slot]);
+    const Vec3d centre = frame.CentreOf(walls.blocks.keys[slot]);
+    const Vec3d corner = frame.CornerOf(walls.blocks.keys[slot]);
     colliders.ForEachNear(
         [&](const Bounds& bounds)
             SD_LAMBDA { return !(bounds.DistanceSquared(centre) > block_range * block_range); },
@@ -136,11 +136,23 @@ struct OpenDrains {
               DistanceToCollider(collider, centre, block_range) >= block_range)
             return;
           for (int32_t index = slot * kBlockCells; index < (slot + 1) * kBlockCells; ++index) {
-            const Vec3d point = frame.ToWorld(corner, Cell::Of(blocks, index).centre());
+            // A cell whose centre is behind a wall follows the one whose planes it borrows.
+            const Cell own = Cell::Of(walls.blocks, index) + walls.sides[index].to_viewpoint();
+            const Vec3d point = frame.ToWorld(corner, own.centre());
             const auto away = static_cast<float>(DistanceToCollider(collider, point, range) / cell);
+            if (MayBeWalledOff(own, away)) continue;
             depth.Set(index, Min(depth[index], Max(away - kDrainMargin, -1.0F)));
           }
         });
+  }
+
+ private:
+  // A drain that is no nearer than a wall may lie behind it, where no liquid could reach it.
+  SD_INLINE bool MayBeWalledOff(const Cell& cell, float away) const {
+    constexpr float kRounding = 0.02F;
+    const CellWalls planes = walls.SeenBy(cell);
+    return walls.sides[cell.index()].is_hidden ||
+           (planes.count > 0 && away > planes.planes[0].distance - kRounding);
   }
 };
 

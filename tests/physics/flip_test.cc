@@ -173,12 +173,27 @@ TEST(Flip, HangsThickHoneyFromItsNozzle) {
 }
 
 TEST(Flip, DrainsThroughAHoleThatIsThinnerThanACell) {
-  const Particles last = Simulate(SceneOf(
-      "frames: 25, spacing: 0.02, ", PoolIn({0.4, 1, 0.3}, 0.2, "",
-                                            "{on_contact: kill, shape: {cylinder: {center: [0.2, "
-                                            "0, 0.15], radius: 0.04, height: 0.02}}}, ")));
-  // By Torricelli's law, its top alone would pass over a third of the 3,000 particles.
-  EXPECT_LT(last.positions.size(), 2000);
+  const std::string scene = absl::StrCat("{frames: 25, spacing: 0.02, ",
+                                         PoolIn({0.4, 1, 0.3}, 0.2, "",
+                                                "{on_contact: kill, shape: {cylinder: {center: "
+                                                "[0.2, 0, 0.15], radius: 0.04, height: 0.02}}}, "),
+                                         "}");
+  // The floor cuts its cells at each of these heights.
+  for (const double height : {0.0, 0.016, 0.024, 0.032}) {
+    const std::string moved = ".transform.translate=" + Yaml({0, height, 0});
+    const Particles last = Simulate(
+        SceneFrom(scene, {"objects.0" + moved, "colliders.0" + moved, "colliders.1" + moved}));
+    // By Torricelli's law, its top alone would pass over a third of the 3,000 particles.
+    EXPECT_LT(last.positions.size(), 2000) << height;
+  }
+}
+
+TEST(Flip, KeepsWaterStillOverADrainThatIsBehindTheFloor) {
+  ExpectToStayStillAndConverge(
+      SceneOf("frames: 13, spacing: 0.017, ",
+              PoolIn({0.4, 1, 0.3}, 0.2, "",
+                     "{on_contact: kill, shape: {plane: {point: [0, -0.002, 0]}}}, ")),
+      0.1);
 }
 
 TEST(Flip, BucklesAThreadOfHoneyButNotOneOfWater) {
