@@ -63,7 +63,8 @@ TEST_F(View, WritesTheEditedTakeAndLeavesItsEditsInTheLog) {
 }
 
 TEST_F(View, NeverLeavesFilesOfTwoTakesSideBySide) {
-  Start(" --out live/#.ply");
+  // This viscosity makes dfsph fail, so the edited take ends at frame 5.
+  Start(" --out live/#.ply --set solver.fluid=dfsph");
   EXPECT_OK(SetAtFrame5("objects.water.fluid.viscosity", {1e8}));
   job->AwaitLine("frame 6: ");
   while (fs::exists(folder / "live/6.ply")) usleep(1000);

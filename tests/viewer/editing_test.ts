@@ -94,7 +94,7 @@ browserTest("an edited take, exported and run in batch, has the same hashes", as
 browserTest(
   "a collider dragged while `run --view` plays is recorded frame by frame",
   async (fixture) => {
-    fixture.write("a.yaml", FACING_BALL + TANK.replace("frames: 16", "frames: 2000"));
+    fixture.write("a.yaml", FACING_BALL + TANK.replace("frames: 16", "frames: 100000"));
     const job = fixture.start("spindrift", "run", "a.yaml", "--view", "--stats=live.json");
     await fixture.page.goto(await job.line("View it at "));
     await fixture.button("spheres").click();

@@ -54,7 +54,7 @@ browserTest(
 browserTest("play, pause, step, scrub and loop work by button and by key", async (fixture) => {
   const { page } = fixture;
   await fixture.open();
-  await fixture.drop({ "scene.yaml": TANK.replace("frames: 16", "frames: 5000") });
+  await fixture.drop({ "scene.yaml": TANK.replace("frames: 16", "frames: 100000") });
   await eventually(async () => assert.ok((await fixture.frame()) > 8));
   await fixture.button("Pause").click();
   await fixture.isIn("paused");
