@@ -1,13 +1,19 @@
 #include "server/frame/particle_rows.h"
 
+#include <algorithm>
+
 namespace spindrift::server {
 namespace {
 
-// Packed rows start with this header. Each column then has a byte that says whether its words
-// follow.
+// Packed rows start with this header. Each column then has a Packing, and the words that it
+// implies.
 struct PackedHeader {
   int64_t rows, columns;
 };
+
+// A third of a liquid's columns are usually uniform: the object, and the upper halves of the
+// position and the id.
+enum Packing : char { kAbsent, kEveryWord, kOneWord };
 
 PackedHeader HeaderOf(std::string_view bytes) {
   PackedHeader header = {};
@@ -30,9 +36,16 @@ std::string PackRows(const HostParticles& particles, int64_t first, int64_t coun
   const PackedHeader header{count, std::ssize(particles.columns)};
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
   for (const std::vector<uint32_t>& column : particles.columns) {
-    bytes.push_back(column.empty() ? 0 : 1);
-    if (!column.empty())
-      bytes.append(reinterpret_cast<const char*>(column.data() + first), count * sizeof(uint32_t));
+    if (column.empty()) {
+      bytes.push_back(kAbsent);
+      continue;
+    }
+    const std::span words = std::span(column).subspan(first, count);
+    const bool is_uniform =
+        count > 1 && std::ranges::equal(words.first(count - 1), words.subspan(1));
+    bytes.push_back(is_uniform ? kOneWord : kEveryWord);
+    bytes.append(reinterpret_cast<const char*>(words.data()),
+                 (is_uniform ? 1 : count) * sizeof(uint32_t));
   }
   return bytes;
 }
@@ -42,10 +55,13 @@ void AppendPacked(std::string_view bytes, HostParticles& to) {
   size_t at = sizeof header;
   to.columns.resize(header.columns);
   for (std::vector<uint32_t>& column : to.columns) {
-    if (bytes.at(at++) == 0) continue;
+    const char packing = bytes.at(at++);
+    if (packing == kAbsent) continue;
     column.resize(to.count + header.rows);
-    at += bytes.copy(reinterpret_cast<char*>(column.data() + to.count),
-                     header.rows * sizeof(uint32_t), at);
+    const std::span words = std::span(column).subspan(to.count);
+    at += bytes.copy(reinterpret_cast<char*>(words.data()),
+                     (packing == kOneWord ? 1 : header.rows) * sizeof(uint32_t), at);
+    if (packing == kOneWord) std::ranges::fill(words, uint32_t{words[0]});
   }
   to.count += header.rows;
 }

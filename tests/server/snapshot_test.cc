@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include <absl/strings/str_cat.h>
+#include <rapidcheck.h>
 
 #include "gpu/device/hardware.h"
 #include "server/frame/particle_rows.h"
@@ -144,6 +145,30 @@ TEST_F(LargeSession, ThatFillsTheDiskStillGivesACheckpointAndGoesOnFromIt) {
   fs::remove(filler);
   Expect("spindrift resume " + id);
   EXPECT_EQ(HashesOf(client, id), hashes);
+}
+
+TEST(PackedRows, UnpackToWhatWasPackedInAnyTwoParts) {
+  EXPECT_TRUE(rc::check([] {
+    HostParticles whole;
+    whole.count = *rc::gen::inRange(1, 40);
+    // A column is absent, uniform, or has this many different words.
+    for (const uint32_t words :
+         *rc::gen::container<std::vector<uint32_t>>(rc::gen::inRange(0U, 4U))) {
+      whole.columns.push_back(*rc::gen::container<std::vector<uint32_t>>(
+          words == 0 ? 0 : whole.count, rc::gen::inRange(7U, 7 + Max(words, 1U))));
+    }
+    const int64_t cut = *rc::gen::inRange<int64_t>(0, whole.count + 1);
+    HostParticles joined;
+    server::AppendPacked(server::PackRows(whole, 0, cut), joined);
+    server::AppendPacked(server::PackRows(whole, cut, whole.count - cut), joined);
+    RC_ASSERT(joined.count == whole.count);
+    RC_ASSERT(joined.columns == whole.columns);
+  }));
+}
+
+TEST(PackedRows, HoldOneWordForAUniformColumn) {
+  const HostParticles particles = {1000, {std::vector<uint32_t>(1000, 7)}};
+  EXPECT_LT(server::PackRows(particles, 0, 1000).size(), 32);
 }
 
 }  // namespace
