@@ -25,6 +25,12 @@ SD_INLINE Coordinates CellOf(const Position& p) {
                                  (p.z >> kCellBits) + kShift});
 }
 
+// The same on one axis, from the two words of a position.
+template <class Word>
+SD_INLINE Word CellOfWords(Word low, Word high) {
+  return (low >> kCellBits | high << (32 - kCellBits)) + (1U << 20);
+}
+
 // Moves bit n to bit 3n.
 SD_INLINE uint64_t SpreadBits(uint64_t v) {
   v = (v | v << 32) & 0x001F00000000FFFF;

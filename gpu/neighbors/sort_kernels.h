@@ -57,7 +57,7 @@ struct MakeSortKeys {
  private:
   template <int W>
   static SD_INLINE Wide<uint32_t, W> CellAlong(Lanes<W> at, const Int64View& axis) {
-    return (at.Load(axis.low) >> kCellBits | at.Load(axis.high) << (32 - kCellBits)) + (1U << 20);
+    return CellOfWords(at.Load(axis.low), at.Load(axis.high));
   }
 
   // Moves bit n to bit 3n, for the low ten bits.

@@ -15,10 +15,26 @@ struct Ownership {
   KeyRange own;
 
   SD_INLINE int32_t OwnerOf(CellKey key) const { return LowerBound(ends, partitions, key + 1); }
+  // Whether the partition owns every block that the box from one cell to another touches. It may
+  // say no although it does, since it only bounds their keys.
+  SD_INLINE bool SurelyOwns(const Coordinates& low, const Coordinates& high) const {
+    const auto key_of = [](const Coordinates& cell) SD_LAMBDA {
+      return BlockKey({cell.x >> 2, cell.y >> 2, cell.z >> 2});
+    };
+    return own.Contains(key_of(low)) && own.Contains(key_of(high) | kPathMask);
+  }
 };
 
-// A router's Route(i, send) calls send(partition, count) once for each partition to which the
-// `count` items starting at i must go.
+// Items are routed in runs of this many. They lie close together, so one test clears most runs.
+inline constexpr int32_t kRouteRun = 32;
+
+SD_INLINE Domain RouteRunOf(const Domain& items, int32_t run) {
+  const int32_t first = items.begin + run * kRouteRun;
+  return {first, first + Min(kRouteRun, items.end - first)};
+}
+
+// A router's Route(run, send) calls send(partition, first, count) for each group of consecutive
+// items that must go to a partition, in ascending order.
 
 // Routes a particle that has left the partition's cells to its new owner. The items are slots.
 struct MigrantRouter {
@@ -26,9 +42,28 @@ struct MigrantRouter {
   PositionView position;
 
   template <class Send>
-  SD_INLINE void Route(int32_t i, const Send& send) const {
-    const CellKey key = KeyOf(CellOf(position[i]));
-    if (!cells.own.Contains(key)) send(cells.OwnerOf(key), 1);
+  SD_INLINE void Route(const Domain& run, const Send& send) const {
+    const Span x = SpanOf(position.x, run), y = SpanOf(position.y, run),
+               z = SpanOf(position.z, run);
+    if (cells.SurelyOwns({x.low, y.low, z.low}, {x.high, y.high, z.high})) return;
+    for (int32_t i = run.begin; i < run.end; ++i) {
+      const CellKey key = KeyOf(CellOf(position[i]));
+      if (!cells.own.Contains(key)) send(cells.OwnerOf(key), i, 1);
+    }
+  }
+
+ private:
+  struct Span {
+    uint32_t low, high;
+  };
+
+  static SD_INLINE Span SpanOf(const Int64View& axis, const Domain& run) {
+    Span span = {~0U, 0};
+    for (int32_t i = run.begin; i < run.end; ++i) {
+      const uint32_t cell = CellOfWords(axis.low[i], axis.high[i]);
+      span = {Min(span.low, cell), Max(span.high, cell)};
+    }
+    return span;
   }
 };
 
@@ -40,62 +75,88 @@ struct GhostRouter {
   int32_t items;
 
   template <class Send>
-  SD_INLINE void Route(int32_t i, const Send& send) const {
-    // A cell's first particle routes all the particles of the cell.
+  SD_INLINE void Route(const Domain& run, const Send& send) const {
+    for (int32_t first = run.begin, end = first; first < run.end; first = end) {
+      const CellKey block = keys[first] & ~kPathMask;
+      end = keys[run.end - 1] <= (block | kPathMask) ? run.end : first + 1;
+      while (end < run.end && keys[end] <= (block | kPathMask)) ++end;
+      const Coordinates corner = BlockOf(block) * 4;
+      if (cells.SurelyOwns(Adjacent(corner, 0), corner + Coordinates{4, 4, 4})) continue;
+      for (int32_t i = first; i < end; ++i) RouteCell(i, send);
+    }
+  }
+
+ private:
+  // A cell's first particle routes all the particles of the cell.
+  template <class Send>
+  SD_INLINE void RouteCell(int32_t i, const Send& send) const {
     const int32_t end = EndOfCellAt(keys, items, i);
     if (end == i) return;
     const Coordinates cell = CellOf(keys[i]);
-    // The blocks of two opposite corners bound the keys of all 27 cells.
-    if (cells.own.Contains(KeyOf(Adjacent(cell, 0)) & ~kPathMask) &&
-        cells.own.Contains(KeyOf(Adjacent(cell, 26)) | kPathMask)) {
-      return;
-    }
+    const Coordinates low = Adjacent(cell, 0), high = Adjacent(cell, 26);
     int32_t sent[27];
     int count = 0;
-    for (uint32_t side = 0; side < 27; ++side) {
-      const CellKey key = KeyOf(Adjacent(cell, side));
-      if (cells.own.Contains(key)) continue;
+    const auto send_to_owner = [&](CellKey key) SD_LAMBDA {
+      if (cells.own.Contains(key)) return;
       const int32_t owner = cells.OwnerOf(key);
-      bool known = false;
-      for (int n = 0; n < count; ++n) known = known || sent[n] == owner;
-      if (known) continue;
+      for (int n = 0; n < count; ++n) {
+        if (sent[n] == owner) return;
+      }
       sent[count++] = owner;
-      send(owner, end - i);
+      send(owner, i, end - i);
+    };
+    // The 27 cells lie in at most eight blocks, and a cut seldom passes through one.
+    for (uint32_t z = low.z >> 2; z <= high.z >> 2; ++z) {
+      for (uint32_t y = low.y >> 2; y <= high.y >> 2; ++y) {
+        for (uint32_t x = low.x >> 2; x <= high.x >> 2; ++x) {
+          const CellKey block = BlockKey({x, y, z});
+          if (cells.ends[cells.OwnerOf(block)] > (block | kPathMask)) {
+            send_to_owner(block);
+            continue;
+          }
+          for (uint32_t side = 0; side < 27; ++side) {
+            const CellKey key = KeyOf(Adjacent(cell, side));
+            if ((key & ~kPathMask) == block) send_to_owner(key);
+          }
+        }
+      }
     }
   }
 };
 
+// Item n is the nth run of `items`.
 template <class Router>
 struct CountRoutes {
   Router router;
-  int32_t first_item;
+  Domain items;
   Out<int64_t> counts;
 
-  SD_INLINE void operator()(int32_t i) const {
+  SD_INLINE void operator()(int32_t run) const {
     int64_t total = 0;
-    router.Route(first_item + i,
-                 [&](int32_t /*partition*/, int32_t count) SD_LAMBDA { total += count; });
-    counts.Set(i, total);
+    router.Route(RouteRunOf(items, run), [&](int32_t /*partition*/, int32_t /*first*/,
+                                             int32_t count) SD_LAMBDA { total += count; });
+    counts.Set(run, total);
   }
 };
 
 template <class Router>
 struct ListRoutes {
   Router router;
-  int32_t first_item;
+  Domain items;
   In<int64_t> offsets;
   Out<uint64_t> destinations;
-  Out<int32_t> items;
+  Out<int32_t> listed;
 
-  SD_INLINE void operator()(int32_t i) const {
-    int64_t next = offsets[i];
-    if (next == offsets[i + 1]) return;
-    router.Route(first_item + i, [&](int32_t partition, int32_t count) SD_LAMBDA {
-      for (int32_t n = 0; n < count; ++n) {
-        destinations.Set(next, static_cast<uint64_t>(partition));
-        items.Set(next++, first_item + i + n);
-      }
-    });
+  SD_INLINE void operator()(int32_t run) const {
+    int64_t next = offsets[run];
+    if (next == offsets[run + 1]) return;
+    router.Route(RouteRunOf(items, run),
+                 [&](int32_t partition, int32_t first, int32_t count) SD_LAMBDA {
+                   for (int32_t n = 0; n < count; ++n) {
+                     destinations.Set(next, static_cast<uint64_t>(partition));
+                     listed.Set(next++, first + n);
+                   }
+                 });
   }
 };
 

@@ -28,24 +28,24 @@ class SendPlan {
   template <class Router>
   void Count(const Router& router, Domain items) {
     std::ranges::fill(starts_, 0);
-    first_item_ = items.begin;
-    item_count_ = partitions() == 1 ? 0 : items.end - items.begin;
-    if (item_count_ == 0) return;
-    device_.Launch("partition.count_routes", {0, item_count_},
-                   CountRoutes<Router>{router, first_item_, offsets_.Counts(item_count_)});
+    candidates_ = items;
+    runs_ = partitions() == 1 ? 0 : (items.end - items.begin + kRouteRun - 1) / kRouteRun;
+    if (runs_ == 0) return;
+    device_.Launch("partition.count_routes", {0, runs_},
+                   CountRoutes<Router>{router, candidates_, offsets_.Counts(runs_)});
     offsets_.Start("partition.scan");
   }
 
   template <class Router>
   absl::Status List(const Router& router) {
-    if (item_count_ == 0) return absl::OkStatus();
+    if (runs_ == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const int64_t total, offsets_.AwaitTotal());
     starts_.back() = static_cast<int32_t>(total);
     if (total == 0) return absl::OkStatus();
     destinations_.Reserve(total);
     unsorted_items_.Reserve(total);
-    device_.Launch("partition.list_routes", {0, item_count_},
-                   ListRoutes<Router>{router, first_item_, offsets_.offsets(), destinations_,
+    device_.Launch("partition.list_routes", {0, runs_},
+                   ListRoutes<Router>{router, candidates_, offsets_.offsets(), destinations_,
                                       unsorted_items_});
     GroupByDestination(starts_.back());
     return absl::OkStatus();
@@ -85,7 +85,8 @@ class SendPlan {
   Buffer<int32_t> unsorted_items_, items_, device_starts_;
   HostBuffer<int32_t> downloaded_starts_;
   std::vector<int32_t> starts_;
-  int32_t first_item_ = 0, item_count_ = 0;
+  Domain candidates_ = {};
+  int32_t runs_ = 0;
 };
 
 }  // namespace spindrift
