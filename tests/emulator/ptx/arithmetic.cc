@@ -160,6 +160,15 @@ T InsertField(T field, T into, uint32_t first, uint32_t count) {
   return static_cast<T>((into & ~mask) | (static_cast<uint64_t>(field) << first & mask));
 }
 
+// Adds to `sum` the products of the halves of `a` and the two low bytes of `b`.
+template <class Half, class B>
+uint32_t DotOfPairs(uint32_t a, B b, uint32_t sum) {
+  using Byte = std::conditional_t<std::is_signed_v<B>, int8_t, uint8_t>;
+  for (int n = 0; n < 2; ++n)
+    sum += static_cast<uint32_t>(static_cast<Half>(a >> 16 * n) * static_cast<Byte>(b >> 8 * n));
+  return sum;
+}
+
 template <class T>
 Handler FindBitwise(std::string_view name) {
   using U32 = uint32_t;
@@ -189,6 +198,10 @@ Handler FindBitwise(std::string_view name) {
   if (name == "bfi")
     return Of<T, T, U32, U32>(
         [](T a, T b, U32 first, U32 n) { return InsertField(a, b, first, n); });
+  if (name == "dp2a.lo.s32")
+    return Of<U32, T, U32>([](U32 a, T b, U32 sum) { return DotOfPairs<int16_t>(a, b, sum); });
+  if (name == "dp2a.lo.u32")
+    return Of<U32, T, U32>([](U32 a, T b, U32 sum) { return DotOfPairs<uint16_t>(a, b, sum); });
   if (name == "prmt")
     return Of<U32, U32, U32>([](U32 a, U32 b, U32 c) { return PermuteBytes(a, b, c); });
   return nullptr;
