@@ -72,7 +72,8 @@ TEST_F(Captures, TheWatchdogFailsAStalledSessionAndNamesItsLastKernels) {
   const client::Client client = Connect();
   v1::SessionOptions options = Submitted();
   options.add_devices("strict");
-  const std::string id = Must(client.Create(Puddle(3, {"spacing=0.004"}), options)).id();
+  const std::string id =
+      Must(client.Create(Puddle(3, {"spacing=0.004", "solver.fluid=dfsph"}), options)).id();
   const v1::Session failed = AwaitState(client, id, v1::Session::FAILED);
   EXPECT_THAT(
       failed.error(),
