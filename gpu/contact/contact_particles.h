@@ -57,6 +57,8 @@ struct ContactParticles {
   Int64View id;
   In<float> age;
   VectorIn substep_velocity;
+  // See SolidAttributes::support. It is null in a scene without a liquid.
+  VectorIn support;
   ContactHistoryView history;
   ContactSettings settings;
 

@@ -189,26 +189,41 @@ struct ListPairs {
     const uint32_t key = ContactKey(particles.id[first_stores ? b : a]);
     const ContactHistory before = particles.history.Find(first_stores ? a : b, key);
     const bool is_newborn = Min(particles.age[a], particles.age[b]) <= settings.max_newborn_age;
+    const float mass = sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) *
+                       sides[0].area_fraction * sides[1].area_fraction;
+    Contact<float> contact =
+        SetUpContact(settings, particles.MaterialOf(a),
+                     ContactPartner::OfParticle(particles.MaterialOf(b)), mass);
     // A particle that slides over a loaded cloth already overlaps each new vertex deeply. Such a
     // contact gets no slack, or the particle would sink by that overlap.
-    const bool allows_slack = is_newborn || before.is_found ||
-                              ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{};
-    const float slack = allows_slack ? SetUpSlack(settings, before, geometry.gap, is_newborn) : 0;
+    const bool is_on_sheet =
+        !(ContactGeometry::SheetBetween(sides[0], sides[1], offset) == Vec3f{});
+    float slack = is_newborn || before.is_found || !is_on_sheet
+                      ? SetUpSlack(settings, before, geometry.gap, is_newborn)
+                      : 0;
+    if (const int32_t liquid = particles.MaterialOf(a).is_on_grid ? a : b;
+        is_on_sheet && particles.MaterialOf(liquid).is_on_grid)
+      slack = Max(slack, -geometry.gap - BorneOverlap(liquid, contact));
     slot.Set(S::kPartner, FloatOf(j));
     slot.Set(S::kKey, FloatOf(first_stores == is_first ? static_cast<int32_t>(key) : 0));
     slot.Set(S::kOffset, offset * sign);
     slot.Set(S::kNormal, geometry.normal * sign);
     slot.Set(S::kDistance, geometry.distance - slack);
     slot.Set(S::kSlack, slack);
-    const float mass = sides[0].mass * sides[1].mass / (sides[0].mass + sides[1].mass) *
-                       sides[0].area_fraction * sides[1].area_fraction;
-    Contact<float> contact =
-        SetUpContact(settings, particles.MaterialOf(a),
-                     ContactPartner::OfParticle(particles.MaterialOf(b)), mass);
     contact.spring = before.spring * (first_stores == is_first ? 1.0F : -1.0F);
     slot.Store(contact);
     if (geometry.is_interpenetrating) SetUpSeparation(geometry.distance, slot);
     return true;
+  }
+
+  // The overlap with a cloth that the force on a liquid particle accounts for, and a little more.
+  // Any beyond that comes from the cloth's disc having tilted since the last step. The spring would
+  // throw the far lighter cloth off by it, and so tilt the next disc.
+  SD_INLINE float BorneOverlap(int32_t liquid, const Contact<float>& contact) const {
+    const ContactParticles& particles = search.particles;
+    const Vec3f force = particles.support[liquid] * particles.MaterialOf(liquid).mass;
+    return (SqrtF(Dot(force, force)) + contact.damping * particles.settings.recovery_speed) /
+           contact.stiffness;
   }
 
   // Makes a frictionless contact that separates two interpenetrating shape-matched bodies. It gets

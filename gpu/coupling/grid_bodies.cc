@@ -1,5 +1,7 @@
 #include "gpu/coupling/grid_bodies.h"
 
+#include "gpu/coupling/body_wall_kernel.h"
+#include "gpu/coupling/waterline_kernels.h"
 #include "gpu/device/interrupt.h"
 #include "gpu/model/rigid/principal_box.h"
 
@@ -26,6 +28,7 @@ GridBodies::GridBodies(const Model& model, LiquidGrid& grid, RigidSolver& rigid,
       body_particles_(body_particles),
       devices_(devices),
       fits_(*devices[0]),
+      start_(*devices[0]),
       bodies_(devices, grid.layout.transport()),
       walls_(devices, grid.layout.transport()),
       sums_(devices, grid.layout.transport()) {
@@ -33,7 +36,9 @@ GridBodies::GridBodies(const Model& model, LiquidGrid& grid, RigidSolver& rigid,
   std::vector<BodyFit> fits;
   for (const BodyShape& shape : library.shapes) {
     PollInterrupt();
-    has_thin_ |= fits.emplace_back(FitOf(library, shape, model.scale.cell())) == BodyFit::kThin;
+    const BodyFit fit = fits.emplace_back(FitOf(library, shape, model.scale.cell()));
+    has_thin_ |=
+        fit == BodyFit::kThin || 2 * shape.inner_radius < kMinCoveringCells * model.scale.cell();
   }
   fits_.Assign(fits);
   for (const GridPart& part : grid.layout) parts_.emplace_back(part.device);
@@ -51,8 +56,22 @@ float GridBodies::gravity() const {
 }
 
 GridBodyView GridBodies::ViewOn(int device) {
-  return {tables_.ViewOn(device), tables_.TreeOn(device), tables_.swept.on(device),
-          bodies_.on(device), grid_.frame};
+  GridBodyView view = {tables_.ViewOn(device), tables_.TreeOn(device), tables_.swept.on(device),
+                       bodies_.on(device), grid_.frame};
+  if (device == 0 && start_.is_valid) {
+    view.view.bodies = start_.bodies;
+    view.tree = {start_.nodes, start_.leaves, BoxTree::FirstLeafFor(tables_.proxy_count)};
+    view.swept = start_.swept;
+  }
+  return view;
+}
+
+void GridBodies::KeepStartPoses() {
+  tables_.bodies.CopyTo(start_.bodies);
+  tables_.swept.CopyTo(start_.swept);
+  tables_.nodes.CopyTo(start_.nodes);
+  tables_.leaves.CopyTo(start_.leaves);
+  start_.is_valid = true;
 }
 
 BodyFaces GridBodies::FacesOf(const GridPart& part) {
@@ -74,13 +93,15 @@ CarriedColumns GridBodies::carried() {
 }
 
 absl::Status GridBodies::Load() {
+  start_.is_valid = false;
   bodies_.Resize(tables_.count);
   walls_.Resize(tables_.count);
   sums_.Resize(int64_t{tables_.count} * kBodySumWords);
-  devices_[0]->Launch("coupling.load_bodies", bodies(),
-                      LoadGridBodies{tables_.ViewOn(0), fits_, carried(), unit_mass(),
-                                     unit_mass() / static_cast<float>(grid_.reference_density),
-                                     seconds_, bodies_.on(0)});
+  devices_[0]->Launch(
+      "coupling.load_bodies", bodies(),
+      LoadGridBodies{tables_.ViewOn(0), fits_, carried(), unit_mass(),
+                     unit_mass() / static_cast<float>(grid_.reference_density), seconds_,
+                     model_.scale.cell(), DirectionOr(-model_.gravity, {}), bodies_.on(0)});
   RETURN_IF_ERROR(bodies_.Broadcast());
   return tables_.Broadcast();
 }
@@ -103,9 +124,10 @@ absl::Status GridBodies::BeginLayer(const TimeStep& step) {
 
 void GridBodies::Cover() {
   for (const GridPart& part : grid_.layout) {
-    part.device.Launch("coupling.cover_bodies", part.own_blocks(),
-                       CoverByBodies{ViewOn(part.device_number), grid_.ignored_groups(),
-                                     FacesOf(part), grid_.room[part], grid_.sides[part]});
+    part.device.Launch(
+        "coupling.cover_bodies", part.own_blocks(),
+        CoverByBodies{ViewOn(part.device_number), grid_.ignored_groups(), FacesOf(part),
+                      grid_.WallsOf(part), grid_.room[part], grid_.sides[part]});
   }
 }
 
@@ -126,8 +148,37 @@ void GridBodies::Update(UpdateGridBodies::Stage stage) {
     part.device.Launch("coupling.move_walls", part.all_blocks(), MoveBodyWalls{FacesOf(part)});
 }
 
+absl::Status GridBodies::LevelWithSurface() {
+  const Vec3d up = DirectionOr(-model_.gravity, {});
+  RETURN_IF_ERROR(Sum("coupling.sum_waterline", [&](const GridPart& part) {
+    return SumWaterline{FacesOf(part), grid_.sides[part], grid_.depth[part], up,
+                        sums_.on(part.device_number)};
+  }));
+  for (int device = 0; device < std::ssize(devices_); ++device)
+    devices_[device]->Launch("coupling.waterline", bodies(),
+                             StoreWaterline{sums_.on(device), bodies_.on(device)});
+  RETURN_IF_ERROR(Sum("coupling.level", [&](const GridPart& part) {
+    return LevelAtWaterline{ViewOn(part.device_number),
+                            grid_.ignored_groups(),
+                            FacesOf(part),
+                            grid_.sides[part],
+                            grid_.volume[part],
+                            grid_.room[part],
+                            grid_.density[part],
+                            up,
+                            static_cast<float>(Length(model_.gravity)) * seconds_,
+                            grid_.fill[part],
+                            grid_.depth[part],
+                            sums_.on(part.device_number)};
+  }));
+  Update(UpdateGridBodies::Stage::kWaterline);
+  return grid_.layout.ExchangeHalos(grid_.depth, grid_.fill);
+}
+
 absl::Status GridBodies::AddForces() {
-  if (!has_thin_ || model_.gravity == Vec3d{}) return absl::OkStatus();
+  if (model_.gravity == Vec3d{}) return absl::OkStatus();
+  RETURN_IF_ERROR(LevelWithSurface());
+  if (!has_thin_) return absl::OkStatus();
   RETURN_IF_ERROR(Sum("coupling.hidden_weight", [&](const GridPart& part) {
     return SumHiddenWeight{FacesOf(part),
                            grid_.sides[part],
@@ -183,7 +234,7 @@ void GridBodies::AddMomentum(int device, Out<int64_t> momentum) {
   // Every device of every rank has the same bodies, and they must be counted once.
   if (device != 0 || !grid_.layout.transport().is_root()) return;
   devices_[0]->Launch("coupling.body_momentum", bodies(),
-                      SumBodyMomentum{bodies_.on(0), model_.is_planar ? 4.0F : 8.0F, momentum});
+                      SumBodyMomentum{bodies_.on(0), 1 / UnitFill(model_.is_planar), momentum});
 }
 
 void GridBodies::HandBack() {
@@ -197,7 +248,7 @@ void GridBodies::HandBack() {
 absl::Status GridBodies::SweepLiquid() {
   if (empty()) return absl::OkStatus();
   devices_[0]->Launch("coupling.read_moved", bodies(),
-                      ReadMovedBodies{tables_.ViewOn(0), rigid_.columns(), carried(), unit_mass(),
+                      ReadMovedBodies{ViewOn(0).view, rigid_.columns(), carried(), unit_mass(),
                                       seconds_, gravity(), bodies_.on(0)});
   RETURN_IF_ERROR(bodies_.Broadcast());
   sums_.Clear();

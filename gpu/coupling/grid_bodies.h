@@ -21,7 +21,7 @@ class GridBodies final : public GridSolids {
   GridBodies(const Model& model, LiquidGrid& grid, RigidSolver& rigid, ParticleSet& body_particles,
              std::span<Device* const> devices);
 
-  bool empty() const override { return tables_.count == 0 || rigid_.sits_out(); }
+  bool empty() const override { return tables_.count == 0; }
   absl::Status BeginLayer(const TimeStep& step) override;
   In<WallBody> WallBodiesOn(int device) override { return walls_.on(device); }
   void Cover() override;
@@ -35,6 +35,9 @@ class GridBodies final : public GridSolids {
 
   // Call this after the liquid's solve, and before the bodies' substeps.
   void HandBack();
+  // Call this next if the bodies are to take several steps, which overwrite the tables that
+  // SweepLiquid reads.
+  void KeepStartPoses();
   // Call this after the bodies have moved, and before the liquid does.
   absl::Status SweepLiquid();
 
@@ -47,10 +50,22 @@ class GridBodies final : public GridSolids {
     Buffer<BodyHit> hits;
   };
 
+  // A copy of the first device's BodyTables.
+  struct StartPoses {
+    explicit StartPoses(Device& device)
+        : bodies(device), swept(device), nodes(device), leaves(device) {}
+
+    Buffer<Body> bodies;
+    Buffer<Bounds> swept, nodes;
+    Buffer<int32_t> leaves;
+    bool is_valid = false;
+  };
+
   absl::Status Load();
   // Launches kernel_of(part) over each part's own blocks, and gives every device the total sums.
   template <class KernelOf>
   absl::Status Sum(const char* label, const KernelOf& kernel_of);
+  absl::Status LevelWithSurface();
   absl::Status SumPressure(const CellValues& pressure);
   void Update(UpdateGridBodies::Stage stage);
   GridBodyView ViewOn(int device);
@@ -68,6 +83,7 @@ class GridBodies final : public GridSolids {
   std::span<Device* const> devices_;
   // For each shape, on the first device.
   Buffer<BodyFit> fits_;
+  StartPoses start_;
   bool has_thin_ = false;
   std::deque<Part> parts_;
   Replicated<GridBody> bodies_;

@@ -4,6 +4,7 @@
 // Masses are in units of a cell of the densest liquid, and impulses in those times m/s.
 #pragma once
 
+#include "gpu/coupling/posed_piece.h"
 #include "gpu/flip/sample_kernel.h"
 #include "gpu/grid/opening_kernels.h"
 #include "gpu/model/tuning/step.h"
@@ -24,6 +25,8 @@ enum class BodyFit : int32_t {
 struct GridBody {
   Vec3d centre;
   BodyFit fit;
+  // How much thicker it is on each side where it covers faces. See kMinCoveringCells.
+  Vec3f padding;
   float inverse_mass;
   Symmetric<float> inverse_inertia;
   // The body's volume, in cells.
@@ -36,6 +39,8 @@ struct GridBody {
   int32_t is_wet;
   // The mass of liquid, in kg, that the contacts count as part of the body.
   float added_mass;
+  // How far the surface round it is above its centre, in cells, and how surely, from 0 to 1.
+  float waterline, waterline_weight;
   // Its pose once it has moved.
   Affine end;
 
@@ -107,6 +112,8 @@ struct LoadGridBodies {
   // The mass of a cell of the densest liquid, and its volume.
   float unit_mass, unit_volume;
   float seconds;
+  double cell;
+  Vec3d up;
   Out<GridBody> bodies;
 
   SD_INLINE void operator()(int32_t i) const {
@@ -115,13 +122,27 @@ struct LoadGridBodies {
         (carried.support_force[i] * seconds + carried.surplus_momentum[i]) * body.inverse_mass,
         body.inverse_inertia * carried.support_torque[i] * seconds};
     const float kick = FlipWord::LagOf(carried.word[i]) + 0.5F * seconds;
-    bodies.Set(i, {.centre = body.position,
-                   .fit = fits[body.shape],
-                   .inverse_mass = body.inverse_mass * unit_mass,
-                   .inverse_inertia = body.inverse_inertia * unit_mass,
-                   .volume = static_cast<float>(view.ShapeOf(body).volume) / unit_volume,
-                   .start = body.velocity,
-                   .velocity = body.velocity + body.acceleration * kick + assumed});
+    GridBody own = {.centre = body.position,
+                    .fit = fits[body.shape],
+                    .inverse_mass = body.inverse_mass * unit_mass,
+                    .inverse_inertia = body.inverse_inertia * unit_mass,
+                    .volume = static_cast<float>(view.ShapeOf(body).volume) / unit_volume,
+                    .start = body.velocity,
+                    .velocity = body.velocity + body.acceleration * kick + assumed};
+    const BodyShape& shape = view.ShapeOf(body);
+    if (own.fit != BodyFit::kSmall && shape.end_piece == shape.first_piece + 1) FitPlate(i, own);
+    bodies.Set(i, own);
+  }
+
+ private:
+  SD_INLINE void FitPlate(int32_t i, GridBody& own) const {
+    const PosedPiece piece(view.Place({i, view.ShapeOf(view.bodies[i]).first_piece}));
+    const Surface nearest = piece.FacesNear(own.centre).faces[0];
+    if (own.volume * own.inverse_mass > 1 && Abs(Dot(nearest.normal, up)) > kMinRaftCosine)
+      own.fit = BodyFit::kThick;
+    if (own.fit == BodyFit::kThick)
+      own.padding =
+          Cast<float>(nearest.normal * Max(kMinCoveringCells * cell / 2 + nearest.distance, 0.0));
   }
 };
 
@@ -142,9 +163,11 @@ struct UpdateGridBodies {
   enum class Stage {
     // The sums hold the pressure's impulse, and how many wet faces the body has.
     kPressure,
-    // They hold the weight of the liquid that a thin body's planes hide, and the volumes that its
-    // planes block: between wet cells, and in all.
+    // They hold the weight of the liquid that the body would hide if it had no volume, and, last,
+    // the volume that it blocks.
     kHiddenWeight,
+    // They hold an impulse that corrects the buoyancy. See waterline_kernels.h.
+    kWaterline,
     // There are none. The walls go back to the velocity that the body had before the step.
     kBeforeViscosity,
     // They hold the drag at that velocity, its stiffness, and the stiffness's second moment.
@@ -178,7 +201,7 @@ struct UpdateGridBodies {
     } else {
       // The body's own share of the hidden volume is not liquid.
       const float scale =
-          stage == Stage::kPressure ? 1 : Max(1 - body.volume / Max(eighth, 1e-6F), 0.0F);
+          stage != Stage::kHiddenWeight ? 1 : Max(1 - body.volume / Max(eighth, 1e-6F), 0.0F);
       body.change = body.ChangeBy(given * scale);
       next = next + body.change;
       if (stage == Stage::kPressure) {

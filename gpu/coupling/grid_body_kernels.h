@@ -32,132 +32,6 @@ struct GridBodyView {
   }
 };
 
-// Adds the thin bodies' planes to the cells' walls, and flags the blocks that any body is near.
-struct AddBodyWalls {
-  // The best of each cell's planes so far. A later one replaces a worse one whatever the order.
-  struct Workspace {
-    WallPlane planes[kBlockCells][kMaxCellWalls];
-    int32_t proxies[kBlockCells][kMaxCellWalls];
-    int32_t counts[kBlockCells];
-  };
-
-  GridBodyView bodies;
-  uint32_t ignored;
-  WallsView walls;
-  Out<int32_t> is_near;
-
-  SD_INLINE void operator()(int32_t slot, Workspace& found) const {
-    const CellKey key = walls.blocks.keys[slot];
-    const Vec3d corner = bodies.frame.CornerOf(key);
-    bool has_any = false, has_thin = false;
-    bodies.ForEachPiece(bodies.BoxOfBlock(key, kGridWallRange), ignored,
-                        [&](int32_t proxy, int32_t body) SD_LAMBDA {
-                          has_any = true;
-                          if (bodies.bodies[body].fit != BodyFit::kThin) return;
-                          for (int n = 0; !has_thin && n < kBlockCells; ++n) found.counts[n] = 0;
-                          has_thin = true;
-                          AddPiece(proxy, corner, found);
-                        });
-    is_near.Set(slot, has_any ? 1 : 0);
-    if (!has_thin) return;
-    const int32_t place = walls.places[slot];
-    const bool had_walls = walls.HasWalls(slot);
-    for (int n = 0; n < kBlockCells; ++n) Merge(place * kBlockCells + n, had_walls, found, n);
-    walls.states.Set(place, kHasWalls | kIsTransient);
-  }
-
- private:
-  SD_INLINE void AddPiece(int32_t proxy, const Vec3d& corner, Workspace& found) const {
-    const PosedPiece piece(bodies.view.Place(bodies.view.proxies[proxy]));
-    const double cell = bodies.frame.scale.cell();
-    for (int n = 0; n < (bodies.frame.is_planar ? 16 : kBlockCells); ++n) {
-      const Vec3d centre = bodies.frame.ToWorld(corner, Cell::Of(walls.blocks, n).centre());
-      if (bodies.swept[proxy].DistanceSquared(centre) >
-          kGridWallRange * kGridWallRange * cell * cell)
-        continue;
-      const PosedPiece::Near near = piece.FacesNear(centre);
-      if (near.faces[0].distance >= kGridWallRange * cell) continue;
-      // A face's plane fades out past its edge.
-      float weight = 1;
-      for (int k = 1; k < near.count; ++k) {
-        if (Dot(near.faces[k].normal, near.faces[0].normal) > -0.5)
-          weight = Min(weight, static_cast<float>(1 - 2 * near.faces[k].distance / cell));
-      }
-      // The narrow face at the edge of a plate is no wall.
-      const Vec3d behind = centre - near.faces[0].normal * (near.faces[0].distance + 0.01 * cell);
-      if (piece.CoverageAt(behind, cell, false) < 0.005F || weight < kMinGridWallWeight) continue;
-      const float broad = Broadness(piece, behind, near.faces[0].normal, cell);
-      Keep({Cast<float>(near.faces[0].normal), static_cast<float>(near.faces[0].distance / cell),
-            weight * broad},
-           proxy, found, n);
-    }
-  }
-
-  // Near 0 if the piece is thin along the face at this point, and 1 if it is broad.
-  static SD_INLINE float Broadness(const PosedPiece& piece, const Vec3d& point, const Vec3d& normal,
-                                   double cell) {
-    const PosedPiece::Near near = piece.FacesNear(point);
-    double width = cell;
-    for (int a = 0; a < near.count; ++a) {
-      for (int b = 0; b < a; ++b) {
-        if (Dot(near.faces[a].normal, near.faces[b].normal) < -0.5 &&
-            Abs(Dot(near.faces[a].normal, normal)) < 0.5)
-          width = Min(width, -near.faces[a].distance - near.faces[b].distance);
-      }
-    }
-    return static_cast<float>(Max(width / cell, 0.0));
-  }
-
-  static SD_INLINE float Cost(const WallPlane& plane) {
-    return plane.distance + 2 * (1 - plane.weight);
-  }
-
-  static SD_INLINE void Keep(const WallPlane& plane, int32_t proxy, Workspace& found, int n) {
-    int slot = found.counts[n];
-    for (; slot > 0; --slot) {
-      const float before = Cost(found.planes[n][slot - 1]);
-      if (before < Cost(plane) || (before == Cost(plane) && found.proxies[n][slot - 1] < proxy))
-        break;
-      if (slot == kMaxCellWalls) continue;
-      found.planes[n][slot] = found.planes[n][slot - 1];
-      found.proxies[n][slot] = found.proxies[n][slot - 1];
-    }
-    if (slot == kMaxCellWalls) return;
-    found.planes[n][slot] = plane;
-    found.proxies[n][slot] = proxy;
-    found.counts[n] = Min(found.counts[n] + 1, int{kMaxCellWalls});
-  }
-
-  // Keeps the planes in order of distance, and drops one that is nearly parallel to a better one.
-  SD_INLINE void Merge(int32_t cached, bool had_walls, const Workspace& found, int n) const {
-    CellWalls planes = {};
-    if (had_walls) planes = walls.packed[cached].Unpack();
-    WallOwners owners = {};
-    if (had_walls) owners = walls.owners[cached];
-    for (int k = 0; k < found.counts[n]; ++k) {
-      const WallPlane& plane = found.planes[n][k];
-      bool is_repeat = false;
-      for (int earlier = 0; earlier < k; ++earlier)
-        is_repeat = is_repeat || Dot(found.planes[n][earlier].normal, plane.normal) > 0.7F;
-      if (is_repeat) continue;
-      int slot = planes.count;
-      for (; slot > 0 && planes.planes[slot - 1].distance > plane.distance; --slot) {
-        if (slot == kMaxCellWalls) continue;
-        planes.planes[slot] = planes.planes[slot - 1];
-        owners.owners[slot] = owners.owners[slot - 1];
-        owners.deformation[slot] = owners.deformation[slot - 1];
-      }
-      if (slot == kMaxCellWalls) continue;
-      planes.planes[slot] = plane;
-      owners.owners[slot] = ~bodies.view.proxies[found.proxies[n][k]].body;
-      owners.deformation[slot] = {};
-      planes.count = Min(planes.count + 1, int{kMaxCellWalls});
-    }
-    walls.packed.Set(cached, PackedWalls::Of(planes));
-    walls.owners.Set(cached, owners);
-  }
-};
-
 // The faces that bodies block.
 struct BodyFaces {
   BlockView blocks;
@@ -200,6 +74,7 @@ struct CoverByBodies {
   GridBodyView bodies;
   uint32_t ignored;
   BodyFaces faces;
+  WallsView walls;
   Out<float> room;
   Out<CellSide> sides;
 
@@ -222,6 +97,7 @@ struct CoverByBodies {
   SD_INLINE void AddPiece(int32_t proxy, int32_t body, const Vec3d& corner,
                           Workspace& found) const {
     const PosedPiece piece(bodies.view.Place(bodies.view.proxies[proxy]));
+    const PosedPiece padded = piece.Padded(bodies.bodies[body].padding);
     const GridFrame& frame = bodies.frame;
     const double cell = frame.scale.cell();
     for (int n = 0; n < (frame.is_planar ? 16 : kBlockCells); ++n) {
@@ -235,8 +111,10 @@ struct CoverByBodies {
         const float coverage =
             distance < -kGridWallRange
                 ? 1
-                : piece.CoverageAt(frame.ToWorld(corner, centre - Cast<float>(Along(kind)) * 0.5F),
-                                   cell, kind == kCentres);
+                : (kind == kCentres ? &piece : &padded)
+                      ->CoverageAt(frame.ToWorld(corner, centre - Cast<float>(Along(kind)) * 0.5F),
+                                   cell, kind == kCentres)
+                      .whole;
         const auto units = static_cast<int32_t>(RoundToWord<1>(coverage * kUnits));
         found.sums[kind][n] += units;
         if (kind == kCentres || units == 0 || units < found.most[kind][n] ||
@@ -246,6 +124,18 @@ struct CoverByBodies {
         found.owners[kind][n] = body;
       }
     }
+  }
+
+  // Whether a wall that is roughly parallel to a cell's lower face lies within a cell of it.
+  SD_INLINE bool IsAlongWall(int32_t index, int axis) const {
+    const CellWalls planes = walls.SeenBy(Cell::Of(faces.blocks, index));
+    const Vec3f face = Cast<float>(Along(axis)) * -0.5F;
+    bool is_along = false;
+    for (int n = 0; n < planes.count; ++n) {
+      const WallPlane& plane = planes.planes[n];
+      is_along = is_along || (Abs(plane.normal[axis]) > 0.57F && Abs(plane.DistanceTo(face)) < 1);
+    }
+    return is_along;
   }
 
   SD_INLINE void Apply(int32_t index, const Vec3d& corner, const Workspace& found) const {
@@ -261,10 +151,13 @@ struct CoverByBodies {
       sides.Set(index, side);
     }
     for (int axis = 0; axis < 3; ++axis) {
-      const float before = faces.open[axis][index];
-      if (found.sums[axis][n] == 0 || before == 0) continue;
+      if (found.sums[axis][n] == 0) continue;
+      float before = faces.open[axis][index];
+      // Beside a wall, a face with no particles near is closed, though the body fills a part of it.
+      if (before == 0 && !IsAlongWall(index, axis)) before = coverage(axis);
+      if (before == 0) continue;
       // A body and a wall do not overlap, so what they block adds up.
-      const float after = before - coverage(axis) < kMinOpenFraction ? 0 : before - coverage(axis);
+      const float after = before - coverage(axis) < kMinGapBesideBody ? 0 : before - coverage(axis);
       const int32_t body = found.owners[axis][n];
       const float velocity = faces.bodies[body].velocity.At(
           faces.ArmOf(corner, Cell::Of(faces.blocks, index), axis, body))[axis];
@@ -347,8 +240,8 @@ struct MoveBodyWalls {
   }
 };
 
-// A thin body with liquid on both sides blocks whole faces, and would be buoyed up by all of their
-// volume. This sums the weight of the liquid that is really in them.
+// A padded body, or a thin one with liquid on both sides, blocks more than its own volume, and
+// would be buoyed up by all of that. This sums the weight of the liquid that is really in them.
 struct SumHiddenWeight {
   BodyFaces faces;
   In<CellSide> sides;
@@ -364,16 +257,17 @@ struct SumHiddenWeight {
     const float size = SqrtF(Dot(fall, fall));
     faces.ForEach(slot, [&](const Cell& cell, int32_t index, int axis, int32_t body,
                             const Vec3f& arm) SD_LAMBDA {
-      if (faces.bodies[body].fit != BodyFit::kThin) return;
+      const bool is_thin = faces.bodies[body].fit == BodyFit::kThin;
+      if (!is_thin && faces.bodies[body].padding == Vec3f{}) return;
       const int32_t below = (cell + Along(axis, -1)).index();
+      const float wetter = Max(depth[below], depth[index]), drier = Min(depth[below], depth[index]);
+      // The fraction of the face that is under the surface, as the pressure solve has it.
+      float hidden = wetter > 0 ? wetter / (wetter - Min(drier, 0.0F)) : 0;
+      if (is_thin) hidden = drier > 0 && (sides[below].is_split || sides[index].is_split) ? 1 : 0;
       const float fraction = faces.fraction[axis][index];
-      const bool is_hidden =
-          Min(depth[below], depth[index]) > 0 && (sides[below].is_split || sides[index].is_split);
       const float own_density = density.data == nullptr ? 1 : Max(density[below], density[index]);
-      const float share = fraction * fall[axis] * fall[axis] / (size * size);
-      sums.Add(body,
-               Cast<float>(Along(axis)) * (is_hidden ? fraction * own_density * fall[axis] : 0),
-               arm, is_hidden ? share : 0, share);
+      sums.Add(body, Cast<float>(Along(axis)) * (hidden * fraction * own_density * fall[axis]), arm,
+               0, fraction * fall[axis] * fall[axis] / (size * size));
     });
     sums.Flush();
   }

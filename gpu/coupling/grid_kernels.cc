@@ -1,5 +1,7 @@
 #include "gpu/coupling/body_sweep_kernels.h"
+#include "gpu/coupling/body_wall_kernel.h"
 #include "gpu/coupling/grid_solid_kernels.h"
+#include "gpu/coupling/waterline_kernels.h"
 #include "gpu/device/register_kernel.h"
 
 namespace spindrift {
@@ -16,6 +18,9 @@ SPINDRIFT_KERNEL(SumPressureOnBodies);
 SPINDRIFT_KERNEL(AddBodyResponse);
 SPINDRIFT_KERNEL(MoveBodyWalls);
 SPINDRIFT_KERNEL(SumHiddenWeight);
+SPINDRIFT_KERNEL(SumWaterline);
+SPINDRIFT_KERNEL(StoreWaterline);
+SPINDRIFT_KERNEL(LevelAtWaterline);
 SPINDRIFT_KERNEL(SumDragOnBodies);
 SPINDRIFT_KERNEL(SweepAgainstBodies);
 SPINDRIFT_KERNEL(ApplyHitsToParticles);

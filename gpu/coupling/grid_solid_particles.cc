@@ -7,7 +7,7 @@ Displacer DisplacerOf(const Model& model, const Object& object, double reference
   const Material& material = object.material;
   if (!object.is_sorted() || object.is_liquid()) return {};
   const double spacing = model.scale.spacing;
-  const float unit_fill = model.is_planar ? 0.25F : 0.125F;
+  const float unit_fill = UnitFill(model.is_planar);
   const bool is_sheet =
       object.material.makes_liquid_contacts() && material.kind != Material::Kind::kSoftBody;
   const double density =

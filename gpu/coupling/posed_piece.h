@@ -13,14 +13,24 @@ class PosedPiece {
   // The faces that bound the piece near a point: the one that the point is farthest in front of,
   // and the next that is at a clear angle to it, and so on. Distances are in metres.
   struct Near {
+    // The corner of a plate has this many.
+    static constexpr int kMaxFaces = 4;
+
     int count = 0;
-    Surface faces[3];
+    Surface faces[kMaxFaces];
     // The sum of the first face's principal curvatures, in 1/m.
     double curvature = 0;
   };
 
   SD_INLINE explicit PosedPiece(const Convex& convex)
       : convex_(convex), pose_{convex.transform, convex.transform.Inverse()} {}
+
+  // Thickens the piece by this vector on both sides, for CoverageAt alone.
+  SD_INLINE PosedPiece Padded(const Vec3f& padding) const {
+    PosedPiece padded = *this;
+    padded.padding_ = Cast<double>(padding);
+    return padded;
+  }
 
   SD_INLINE Near FacesNear(const Vec3d& point) const {
     const Vec3d local = pose_.to_local(point);
@@ -42,18 +52,46 @@ class PosedPiece {
     return near;
   }
 
-  // The fraction of a cube about the point that is inside, or with `is_hat` that of the hat
-  // function. The plane is moved by the mean sag of a curved face under that weight.
-  SD_INLINE float CoverageAt(const Vec3d& point, double cell, bool is_hat) const {
+  // The fractions of a cube about a point, or of the hat function there, that are inside, and that
+  // are both inside and under a level surface.
+  struct Coverage {
+    float whole, submerged;
+  };
+
+  // `wet` is the fraction that is under the surface, which is square to `up`. A curved face's plane
+  // is moved by its mean sag under the weight.
+  SD_INLINE Coverage CoverageAt(const Vec3d& point, double cell, bool is_hat, const Vec3d& up = {},
+                                float wet = 1) const {
     const Near near = FacesNear(point);
-    float coverage = 1;
-    for (int n = 0; n < near.count; ++n) {
+    const auto outside = [&](int n) SD_LAMBDA {
       const double sag = n == 0 ? near.curvature * cell * (is_hat ? 1.0 / 12 : 1.0 / 24) : 0;
-      const auto distance = static_cast<float>(near.faces[n].distance / cell + sag);
-      coverage *= 1 - (is_hat ? HatInFront(distance)
-                              : CubeInFront(distance, Cast<float>(near.faces[n].normal)));
+      const double padding = Abs(Dot(padding_, near.faces[n].normal));
+      const auto distance = static_cast<float>((near.faces[n].distance - padding) / cell + sag);
+      return is_hat ? HatInFront(distance)
+                    : CubeInFront(distance, Cast<float>(near.faces[n].normal));
+    };
+    // What faces at an angle cut off is independent, and what two opposite ones cut off adds up.
+    float whole = 1, submerged = wet, most_level = 0;
+    uint32_t used = 0;
+    for (int n = 0; n < near.count; ++n) {
+      if ((used >> n & 1) != 0) continue;
+      const Vec3d& normal = near.faces[n].normal;
+      const float own = outside(n);
+      float opposite = 0;
+      for (int other = n + 1; other < near.count; ++other) {
+        if (Dot(normal, near.faces[other].normal) > -kOppositeFaceCosine) continue;
+        opposite = outside(other);
+        used |= 1U << other;
+      }
+      const float slab = Max(1 - own - opposite, 0.0F);
+      whole *= slab;
+      const auto rise = static_cast<float>(Dot(normal, up));
+      if (rise * rise <= most_level || slab == 0) continue;
+      most_level = rise * rise;
+      const float bottom = rise > 0 ? opposite : own;
+      submerged = wet + (Clamp((wet - bottom) / slab, 0.0F, 1.0F) - wet) * most_level;
     }
-    return coverage;
+    return {whole, whole * submerged};
   }
 
   // Returns the plane that a path's end must be moved in front of, by conservative advancement as
@@ -70,6 +108,8 @@ class PosedPiece {
   }
 
  private:
+  static constexpr double kOppositeFaceCosine = 0.9;
+
   static SD_INLINE void Insert(const Surface& face, Near& near) {
     // Faces at less than 60° to each other count as one.
     constexpr double kSameFaceCosine = 0.5;
@@ -85,14 +125,15 @@ class PosedPiece {
     }
     int slot = kept;
     for (; slot > 0 && near.faces[slot - 1].distance < face.distance; --slot) {
-      if (slot < 3) near.faces[slot] = near.faces[slot - 1];
+      if (slot < Near::kMaxFaces) near.faces[slot] = near.faces[slot - 1];
     }
-    if (slot < 3) near.faces[slot] = face;
-    near.count = Min(kept + 1, 3);
+    if (slot < Near::kMaxFaces) near.faces[slot] = face;
+    near.count = Min(kept + 1, int{Near::kMaxFaces});
   }
 
   Convex convex_;
   Pose pose_;
+  Vec3d padding_ = {};
 };
 
 }  // namespace spindrift

@@ -257,6 +257,7 @@ ContactParticles DeformableSolver::ContactParticlesOf(Partition& part) {
                              p[model_.core.id],
                              p[model_.aging.value().age],
                              p[columns_.substep_velocity],
+                             columns_.support ? p[*columns_.support] : VectorOut{},
                              {},
                              settings_};
   for (int i = 0; i < kContactHistorySize; ++i)

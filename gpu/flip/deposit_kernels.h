@@ -127,7 +127,7 @@ struct DepositTiles {
       row.Set(0, row[0] + term);
     };
     if (Source::kIsAffine && kind != kCentres) {
-      const Vec3f slope = particles.affine[kind % 3][i];
+      const Vec3f slope = particles.SlopeOf(i, kind % 3);
       const float low = -(slope.x * x + slope.y * y + slope.z * z);
       values = values + Four::Of(0, low, 0, low + slope.x);
       SD_UNROLL
@@ -265,7 +265,7 @@ struct RegatherSplitCells {
                                Max(1 - Abs(from_node.z), 0.0F) * deposited.weights[kind];
           float value = deposited.values[kind];
           if (Source::kIsAffine && kind != kCentres)
-            value -= Dot(particles.affine[kind % 3][i], from_node);
+            value -= Dot(particles.SlopeOf(i, kind % 3), from_node);
           weights[kind] += weight;
           sums[kind] += weight * value;
         }

@@ -32,6 +32,7 @@ FlipSolver::FlipSolver(const Model& model, PartitionedSet& set, std::span<Device
       colliders_are_uniform_(std::ranges::all_of(model.colliders, HasUniformScale)) {
   for (int32_t i = 0; i < std::ssize(model.objects); ++i) {
     const Object& object = model.objects[i];
+    has_cloth_ |= object.material.kind == Material::Kind::kCloth;
     if (!object.is_liquid()) continue;
     layers_.resize(Max<size_t>(layers_.size(), object.layer + 1));
     Layer& layer = layers_[object.layer];
@@ -93,7 +94,11 @@ absl::Status FlipSolver::MeasureLayer(int32_t number, const TimeStep* step) {
     return bodies;
   }));
   for (GridSolids* solid : solids) solid->Cover();
-  step == nullptr ? grid_.DepositVolume() : grid_.DepositLiquid();
+  if (step == nullptr) {
+    grid_.DepositVolume();
+  } else {
+    RETURN_IF_ERROR(grid_.DepositLiquid(step->seconds()));
+  }
   return grid_.MeasureSurface(/*has_covers=*/!solids.empty(), /*has_velocities=*/step != nullptr);
 }
 
@@ -184,16 +189,13 @@ void FlipSolver::Sample(const FaceValues& start, double seconds, bool is_viscous
   const auto no_slip_viscosity = static_cast<float>(
       is_viscous ? kNoSlipViscosity * cell * Sqrt(cell * model_.scale.spacing) / fall_time : 0);
   const bool only_bounces = grid_.CollidersOf(grid_.layout[0]).only_bounces;
-  const bool has_cloth = std::ranges::any_of(model_.objects, [](const Object& object) {
-    return object.material.kind == Material::Kind::kCloth;
-  });
   const SampleSettings settings = {
       static_cast<float>(seconds),
       static_cast<float>(cell),
       static_cast<float>(kSweepRadiusSpacings * (1 + kSweepRadiusVariation) / kCellSpacings),
       Cast<float>(model_.gravity),
       static_cast<float>(kSlipDecayPerFallTime * seconds / fall_time),
-      has_cloth && motion().contact_speed > 0 ? kSlipDecayAmongContacts : kSlipDecayPerCell,
+      has_cloth_ && motion().contact_speed > 0 ? kSlipDecayAmongContacts : kSlipDecayPerCell,
       !model_.solids && !model_.rigid && only_bounces && !sums_momentum};
   if (sums_momentum) momentum_.Clear();
   for (const GridPart& part : grid_.layout) {
@@ -295,7 +297,7 @@ absl::Status FlipSolver::MeasureDensity() {
   // The volume that the liquid has at rest.
   double cells = 0;
   for (const BlockSummary& block : grid_.survey.summaries())
-    cells += block.liquid_count * (model_.is_planar ? 0.25 : 0.125);
+    cells += block.liquid_count * double{UnitFill(model_.is_planar)};
   for (int32_t number = 0; number < std::ssize(layers_); ++number) {
     RETURN_IF_ERROR(MeasureLayer(number, nullptr));
     for (const GridPart& part : grid_.layout) {

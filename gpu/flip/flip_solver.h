@@ -20,6 +20,7 @@ class FlipSolver {
 
   // Call it after each sort.
   absl::Status LayOut();
+  const Survey& survey() const { return grid_.survey; }
   const LiquidMotion& motion() const { return grid_.survey.motion(); }
 
   // The stages of a step follow, in order. The first comes before the fields are applied.
@@ -78,6 +79,7 @@ class FlipSolver {
   std::vector<Buffer<float>> change_sizes_;
   std::vector<Buffer<BlockSummary>> summaries_;
   const bool colliders_are_uniform_;
+  bool has_cloth_ = false;
   double compression_ = 0;
 };
 

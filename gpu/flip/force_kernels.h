@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/flip/materials.h"
+#include "gpu/grid/cell_walls.h"
 #include "gpu/math/functions.h"
 #include "gpu/model/tuning/flip.h"
 
@@ -107,14 +108,63 @@ struct MeasureCapillaryPressure {
     const Float tension = materials.Load(at, &FlipMaterial::tension);
     const Float wetting =
         has_adhesion ? tension - materials.Load(at, &FlipMaterial::adhesion) : Float{};
-    const Float per_volume = 1.0F / Max(volume, Splat<W>(0.3F));
+    const Float per_volume = 1.0F / Max(volume, Splat<W>(kMinCapillaryVolume));
     const Float limit = Splat<W>(kMaxCurvature);
     const Float own = Clamp(curvature * per_volume, -limit, limit);
-    const Float gain =
-        Fma(Min(own * own, Splat<W>(1.0F)), Splat<W>(kCurvatureShortfall), Splat<W>(1.0F));
+    const Float gain = Fma(Min(own * own, Splat<W>(kMaxRaisedCurvatureSquared)),
+                           Splat<W>(kCurvatureShortfall), Splat<W>(1.0F));
     cells.Store(pressure, (tension * own * (wall_squared > 0.0F ? Splat<W>(1.0F) : gain) +
                            wetting * SqrtF(wall_squared) * per_volume) *
                               scale);
+  }
+};
+
+// A cell whose centre is behind a wall is too small for a curvature of its own. It shares one
+// pressure with the cell in front of it, as if the two were one.
+struct MergeCapillaryPressure {
+  WallsView walls;
+  FacesIn open;
+  bool is_planar;
+  In<float> separate;
+  Out<float> pressure;
+
+  SD_INLINE void operator()(int32_t slot) const {
+    const bool has_walls = walls.HasWalls(slot);
+    for (int32_t index = slot * kBlockCells; index < (slot + 1) * kBlockCells; ++index) {
+      const Cell cell = Cell::Of(walls.blocks, index);
+      const bool may_merge = has_walls && walls.sides[index].has_walls;
+      pressure.Set(index, may_merge ? Merge(cell + ToFront(cell)) : separate[index]);
+    }
+  }
+
+ private:
+  SD_INLINE Offset ToFront(const Cell& cell) const {
+    return walls.sides[cell.index()].is_hidden ? ThroughWidestFace(cell, open) : Offset{};
+  }
+
+  SD_INLINE float Merge(const Cell& front) const {
+    float force = 0, volume = 0;
+    int count = 0;
+    for (int n = 0; n < 7; ++n) {
+      const Offset to = n == 6 ? Offset{} : Along(n / 2, n % 2 == 0 ? -1 : 1);
+      const Cell cell = front + to;
+      if (n < 6 && !(to + ToFront(cell) == Offset{})) continue;
+      float widest = kMinCapillaryVolume, sum = 0, wall_squared = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        const float low = open[axis][cell.index()];
+        const float high = open[axis][(cell + Along(axis)).index()];
+        widest = Max(widest, (low + high) * 0.5F);
+        sum += low + high;
+        wall_squared += (high - low) * (high - low);
+      }
+      if (sum == 0) continue;
+      // This is the open volume exactly, if the wall is parallel to an axis.
+      const float wall = Min(SqrtF(wall_squared), 1.0F);
+      volume += Max(sum - wall, 0.0F) / ((is_planar ? 4.0F : 6.0F) - 2 * wall);
+      force += separate[cell.index()] * widest;
+      ++count;
+    }
+    return count > 1 ? force / Max(volume, kMinCapillaryVolume) : separate[front.index()];
   }
 };
 

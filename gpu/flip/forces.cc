@@ -12,6 +12,7 @@ absl::Status GridForces::MeasureCapillaryPressure(const CellValues& values, floa
   for (CellValues* array : {&levels_[0], &levels_[1], &pressure}) array->Fit(layout);
   gradient_.Fit(layout);
   const double cell = grid_.frame.scale.cell();
+  CellValues& separate = levels_[1 - kCurvatureBlurs % 2];
   for (const GridPart& part : layout) {
     part.device.Launch("tension.indicator", part.all_cells(),
                        MakeIndicator{values[part], low, scale, levels_[0][part]});
@@ -27,7 +28,14 @@ absl::Status GridForces::MeasureCapillaryPressure(const CellValues& values, floa
         "tension.pressure", part.own_cells(),
         spindrift::MeasureCapillaryPressure{
             part.blocks(), grid_.MaterialsOf(part), grid_.open[part], level, gradient_[part],
-            static_cast<float>(seconds / (cell * cell)), has_adhesion, pressure[part]});
+            static_cast<float>(seconds / (cell * cell)), has_adhesion, separate[part]});
+  }
+  RETURN_IF_ERROR(layout.ExchangeHalos(separate));
+  for (const GridPart& part : layout) {
+    part.device.Launch(
+        "tension.merge", part.own_blocks(),
+        MergeCapillaryPressure{grid_.WallsOf(part), grid_.open[part], grid_.frame.is_planar,
+                               separate[part], pressure[part]});
   }
   return layout.ExchangeHalos(pressure);
 }

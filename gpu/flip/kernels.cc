@@ -1,4 +1,5 @@
 #include "gpu/device/register_kernel.h"
+#include "gpu/flip/drain_kernel.h"
 #include "gpu/flip/ghost_kernel.h"
 #include "gpu/flip/particle_kernels.h"
 #include "gpu/flip/side_kernels.h"

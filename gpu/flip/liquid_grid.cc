@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "gpu/flip/drain_kernel.h"
+#include "gpu/flip/spin_kernel.h"
 #include "gpu/flip/surface_kernels.h"
 #include "gpu/grid/block_kernels.h"
 
@@ -17,6 +19,26 @@ std::vector<int> DeviceNumbersOf(const PartitionedSet& set) {
 bool HasTension(const Model& model) {
   return std::ranges::any_of(model.objects, [](const Object& object) {
     return object.flow.surface_tension + object.flow.adhesion > 0;
+  });
+}
+
+// The normal that a calm surface is taken to have where a wall hides it. It is against gravity, and
+// shrinks to zero as surface tension takes over the shaping of the surface within a cell.
+Vec3f SurfaceNormalOf(const Model& model) {
+  const double cell = model.scale.cell();
+  double capillary = 0;
+  for (const Object& object : model.objects) {
+    if (object.is_liquid())
+      capillary =
+          Max(capillary, object.flow.surface_tension / (object.liquid.density * cell * cell));
+  }
+  return Cast<float>(-model.gravity / Max(Length(model.gravity) + capillary, 1e-30));
+}
+
+bool HasThickLiquid(const Model& model) {
+  return std::ranges::any_of(model.objects, [&](const Object& object) {
+    return object.is_liquid() &&
+           IsThick(object.liquid.viscosity / object.liquid.density, model.scale.spacing);
   });
 }
 
@@ -71,6 +93,8 @@ LiquidGrid::LiquidGrid(const Model& model, PartitionedSet& set, std::span<Device
       set_(set),
       colliders_(colliders),
       has_moving_walls_(HasMovingWalls(model)),
+      fits_spin_(!model.flip.value().affine && HasThickLiquid(model)),
+      up_(SurfaceNormalOf(model)),
       walls_(layout, colliders, frame, has_moving_walls_),
       touching_(devices) {
   std::vector<FlipMaterial> materials;
@@ -108,6 +132,7 @@ FlipParticles LiquidGrid::ParticlesOf(Partition& partition) const {
                              .only_object = only_object_};
   for (int axis = 0; columns.affine && axis < 3; ++axis)
     particles.affine[axis] = p[(*columns.affine)[axis]];
+  if (fits_spin_) particles.spin = p[model_.fluid.trial_velocity];
   return particles;
 }
 
@@ -176,17 +201,33 @@ absl::Status LiquidGrid::OpenFaces(absl::FunctionRef<In<WallBody>(int device)> b
     part.device.Launch(
         "grid.open_faces", part.own_blocks(),
         spindrift::OpenFaces{WallsOf(part), CollidersOf(part), bodies(part.device_number), frame,
-                             up(), open[part], wall_velocity[part], body_fraction[part], body[part],
+                             up_, open[part], wall_velocity[part], body_fraction[part], body[part],
                              room[part], depth[part]});
   }
   return absl::OkStatus();
 }
 
-void LiquidGrid::DepositLiquid() {
+absl::Status LiquidGrid::FitSpin(Attribute<Vec3f> values, double scale) {
+  for (Partition& part : set_) {
+    const FlipParticles particles = ParticlesOf(part);
+    part.device.Launch("flip.fit_spin", {0, particles.cells.block_count},
+                       spindrift::FitSpin{particles, set_.RangeOf(part), part.particles[values],
+                                          static_cast<float>(scale)});
+  }
+  const auto& affine = model_.flip.value().affine;
+  return affine ? set_.RefreshGhosts((*affine)[0], (*affine)[1], (*affine)[2])
+                : set_.RefreshGhosts(model_.fluid.trial_velocity);
+}
+
+absl::Status LiquidGrid::DepositLiquid(double seconds) {
+  const FlipAttributes& columns = model_.flip.value();
+  if (fits_spin_) RETURN_IF_ERROR(FitSpin(model_.core.velocity, 1));
+  if (columns.affine && columns.acceleration)
+    RETURN_IF_ERROR(FitSpin(*columns.acceleration, seconds));
   DepositArrays arrays = DepositArrays::OfFaces(velocity);
   arrays.weights[kCentres] = &volume;
   arrays.means[kCentres] = &density;
-  if (model_.flip.value().affine) {
+  if (columns.affine || fits_spin_) {
     Deposit([](Partition&) { return LiquidSource<true>{}; }, arrays);
   } else {
     Deposit([](Partition&) { return LiquidSource<false>{}; }, arrays);
@@ -197,6 +238,7 @@ void LiquidGrid::DepositLiquid() {
                        FindCellObjects{part.blocks(), ParticlesOf(part), survey.SortBlocksOf(part),
                                        volume[part], objects_[part]});
   }
+  return absl::OkStatus();
 }
 
 void LiquidGrid::DepositVolume() {
@@ -217,7 +259,7 @@ absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
   if (has_covers) RETURN_IF_ERROR(layout.ExchangeHalos(sides));
   for (const GridPart& part : layout) {
     part.device.Launch("flip.extend_surface", part.own_blocks(),
-                       ExtendSurface{WallsOf(part), open[part], up(), has_covers, frame.is_planar,
+                       ExtendSurface{WallsOf(part), open[part], up_, has_covers, frame.is_planar,
                                      fill[part], depth[part]});
     if (CollidersOf(part).wall_count == std::ssize(model_.colliders)) continue;
     part.device.Launch("flip.drains", part.own_blocks(),

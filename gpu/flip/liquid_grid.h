@@ -36,7 +36,7 @@ class LiquidGrid {
   void BeginLayer(int32_t number);
   // `bodies` gives each device's WallBody table, or null.
   absl::Status OpenFaces(absl::FunctionRef<In<WallBody>(int device)> bodies);
-  void DepositLiquid();
+  absl::Status DepositLiquid(double seconds);
   // The same without the velocities.
   void DepositVolume();
   // It also starts a tally of the wet cells that touch a collider.
@@ -68,7 +68,6 @@ class LiquidGrid {
   int32_t layer() const { return layer_; }
   // The collision groups that the layer's liquids pass through.
   uint32_t ignored_groups() const { return ignored_groups_; }
-  Vec3f up() const { return Cast<float>(DirectionOr(-model_.gravity, {})); }
   // Whether the set holds anything but one liquid.
   bool is_mixed() const { return is_mixed_; }
 
@@ -88,11 +87,16 @@ class LiquidGrid {
 
  private:
   DepositTargets TargetsOf(const DepositArrays& arrays, const GridPart& part) const;
+  absl::Status FitSpin(Attribute<Vec3f> values, double scale);
 
   const Model& model_;
   PartitionedSet& set_;
   const std::vector<DeviceColliders>& colliders_;
   const bool has_moving_walls_;
+  // Whether an edit has thickened a liquid. The schema cannot gain the affine attributes then.
+  const bool fits_spin_;
+  // See SurfaceNormalOf.
+  const Vec3f up_;
   bool is_mixed_ = false;
   bool has_densities_ = false;
   bool has_cell_objects_ = false;

@@ -7,6 +7,9 @@
 
 namespace spindrift {
 
+// The fraction of a cell that a particle of unit volume fills.
+SD_INLINE constexpr float UnitFill(bool is_planar) { return is_planar ? 0.25F : 0.125F; }
+
 struct FlipMaterial {
   static constexpr int32_t kNoLayer = -1;
 
@@ -31,6 +34,8 @@ struct FlipParticles {
   Out<int32_t> word;
   // Null in a scene without them.
   VectorOut affine[3];
+  // It stands in for them where an edit has thickened a liquid, and is null elsewhere. See FitSpin.
+  VectorOut spin;
   In<int32_t> object;
   In<FlipMaterial> materials;
   // The layer that is being solved.
@@ -45,8 +50,12 @@ struct FlipParticles {
   SD_INLINE bool IsInLayer(int32_t i) const {
     return !is_mixed || materials[object[i]].layer == layer;
   }
-  // The fraction of a cell that a particle of unit volume fills.
-  SD_INLINE float unit_fill() const { return is_planar ? 0.25F : 0.125F; }
+  // The gradient of one component of a particle's velocity. It needs `affine` or `spin`.
+  SD_INLINE Vec3f SlopeOf(int32_t i, int axis) const {
+    if (spin.x.data != nullptr) return Cross(Cast<float>(Along(axis)), spin[i]);
+    return affine[axis][i];
+  }
+  SD_INLINE float unit_fill() const { return UnitFill(is_planar); }
 
   // A particle's position from the corner of its block, in position units. A planar scene's
   // particles count as lying level with the cells' centres.

@@ -78,7 +78,7 @@ struct NodeTile {
                 weight;
       weights += weight;
     }
-    return sum * (1 / weights);
+    return weights > 1e-6F ? sum * (1 / weights) : BesideAt(at, axis, visible);
   }
 
   // The gradient of the new velocity on an axis. `change` stands in at the faces that were not
@@ -108,6 +108,24 @@ struct NodeTile {
   }
 
  private:
+  // In a corner between walls, a particle may see no face of an axis. It takes the mean of the
+  // lower faces of the cells that it does see.
+  SD_INLINE Four BesideAt(const Intervals& at, int axis, uint32_t visible) const {
+    Four sum = Four::All(0);
+    float weights = 1e-9F;
+    for (int side = 0; side < kSides; ++side) {
+      if ((visible >> side & 1) == 0) continue;
+      const Offset to = OffsetOfSide(side);
+      const Four node = nodes[axis][TileIndex(at.faces[0].node + to.x, at.faces[1].node + to.y,
+                                              at.faces[2].node + to.z)];
+      const float weight =
+          to[axis] < 0 ? 0 : node[kNodeWeight] / static_cast<float>(Dot(to, to) + 1);
+      sum = sum + node * weight;
+      weights += weight;
+    }
+    return sum * (1 / weights);
+  }
+
   static SD_INLINE Vec3f SlopeOf(const Intervals& at, int axis, const float (&values)[8]) {
     const auto along = [&](int n) SD_LAMBDA {
       const int u = 1 << (n + 1) % 3, v = 1 << (n + 2) % 3;

@@ -1,9 +1,12 @@
 #include "gpu/device/register_kernel.h"
 #include "gpu/flip/force_kernels.h"
+#include "gpu/flip/spin_kernel.h"
 #include "gpu/flip/viscosity_kernels.h"
 
 namespace spindrift {
 
+SPINDRIFT_KERNEL(FitSpin);
+SPINDRIFT_KERNEL(MergeCapillaryPressure);
 SPINDRIFT_KERNEL(MeasureLiquidVolume);
 SPINDRIFT_KERNEL(ClassifyFaces);
 SPINDRIFT_KERNEL(HoldAtMouth);

@@ -53,21 +53,22 @@ struct FindWitnesses {
       const Cell cell = Cell::Of(walls.blocks, n);
       const Domain slots = block < 0 ? Domain{} : particles.InCell(block, cell.at);
       witnesses.Set(slot * kBlockCells + n,
-                    slots.begin == slots.end
-                        ? CellWitnesses{}
-                        : Find(cell, walls.packed[cached + n].Unpack(), slots));
+                    slots.begin == slots.end ? CellWitnesses{} : Find(cell, cached + n, slots));
     }
   }
 
  private:
-  SD_INLINE CellWitnesses Find(const Cell& cell, const CellWalls& planes,
-                               const Domain& slots) const {
-    int facing = 0;
+  SD_INLINE CellWitnesses Find(const Cell& cell, int32_t cached, const Domain& slots) const {
+    const CellWalls planes = walls.packed[cached].Unpack();
+    int facing = 0, facing_behind = 0;
     bool is_cut = false;
     for (int n = 0; n < planes.count; ++n) {
       const WallPlane& plane = planes.planes[n];
       if (!plane.separates()) continue;
       facing |= Witness::FacingOf(plane.normal);
+      // A body's plane goes on past its edge, so a particle behind it may only be round the corner.
+      if (walls.owners.data == nullptr || walls.owners[cached].owners[n] >= 0)
+        facing_behind |= Witness::FacingOf(-plane.normal);
       const Vec3f& normal = plane.normal;
       is_cut = is_cut || plane.distance < 0.499F * (Abs(normal.x) + Abs(normal.y) + Abs(normal.z));
     }
@@ -87,7 +88,7 @@ struct FindWitnesses {
       for (int axis = 0; axis < 3; ++axis)
         witness.point[axis] = static_cast<uint8_t>(units[axis] >> (kCellBits - 8));
       witness.facing =
-          static_cast<uint8_t>(Witness::kExists | (is_behind ? Witness::Opposite(facing) : facing));
+          static_cast<uint8_t>(Witness::kExists | (is_behind ? facing_behind : facing));
       if (!is_cut) break;
     }
     return found;
@@ -182,37 +183,48 @@ struct ChooseSides {
     if (occupied == 0) return side;
     const bool sees_own = (occupied >> kOwnSide & 1) != 0 &&
                           near.tile[TileIndex(at.x + 1, at.y + 1, at.z + 1)].front.exists();
-    side.is_reached =
-        !side.is_hidden &&
-        (sees_own ||
-         AnyWitness(at, occupied, near, [&](const Witness&, const Vec3f& point) SD_LAMBDA {
-           return own.planes[0].DistanceTo(point) >= 0 && !own.Hides(point);
-         }));
+    side.is_reached = !side.is_hidden &&
+                      (sees_own || AnyWitness(at, occupied, near,
+                                              [&](const Witness&, const Vec3f& point) SD_LAMBDA {
+                                                return PlanesBefore(own, point) == 0;
+                                              }));
     if (!side.is_reached) {
       side.viewpoint = FindViewpoint(cell, own.planes[0].normal, occupied, near) - kOwnSide;
-      side.is_hidden = side.is_hidden || side.viewpoint != 0 || IsOpposed(at, own, occupied, near);
+      if (side.viewpoint == 0 && !side.is_hidden)
+        side.turned = OpposedPlanes(at, own, occupied, near);
+      side.is_hidden = side.is_hidden || side.viewpoint != 0 || side.turned != 0;
       side.is_reached = side.is_hidden;
     }
-    side.is_split =
-        may_be_split && side.is_reached && IsOpposed(at, walls.Of(cell, side), occupied, near);
+    side.is_split = may_be_split && side.is_reached &&
+                    OpposedPlanes(at, walls.Of(cell, side), occupied, near) != 0;
     return side;
   }
 
-  // Whether there is a particle on the far side of one of the walls. One that is behind the tangent
-  // plane of a convex wall does not count, since its own wall faces the same way.
-  static SD_INLINE bool IsOpposed(const Offset& at, const CellWalls& planes, uint32_t occupied,
-                                  const Workspace& near) {
-    bool is_opposed = false;
-    for (int n = 0; n < planes.count && !is_opposed; ++n) {
+  // A bit for each plane that lies between the centre and the point.
+  static SD_INLINE uint32_t PlanesBefore(const CellWalls& planes, const Vec3f& point) {
+    uint32_t bits = 0;
+    for (int n = 0; n < planes.count; ++n)
+      bits |= planes.planes[n].DistanceTo(point) < 0 ? 1U << n : 0;
+    return bits;
+  }
+
+  // Returns PlanesBefore for a particle on the far side of one of the walls, or 0 if there is none.
+  // One that is behind the tangent plane of a convex wall does not count, since its own wall faces
+  // the same way.
+  static SD_INLINE uint32_t OpposedPlanes(const Offset& at, const CellWalls& planes,
+                                          uint32_t occupied, const Workspace& near) {
+    uint32_t bits = 0;
+    for (int n = 0; n < planes.count && bits == 0; ++n) {
       const WallPlane& plane = planes.planes[n];
+      if (!plane.separates()) continue;
       const int opposite = Witness::FacingOf(-plane.normal);
-      is_opposed =
-          plane.separates() &&
-          AnyWitness(at, occupied, near, [&](const Witness& witness, const Vec3f& point) SD_LAMBDA {
-            return (witness.facing & opposite) != 0 && plane.DistanceTo(point) < 0;
-          });
+      AnyWitness(at, occupied, near, [&](const Witness& witness, const Vec3f& point) SD_LAMBDA {
+        if ((witness.facing & opposite) != 0 && plane.DistanceTo(point) < 0)
+          bits = PlanesBefore(planes, point);
+        return bits != 0;
+      });
     }
-    return is_opposed;
+    return bits;
   }
 
   // Returns the side of the nearest cell that sees particles of its own, and from which this cell's

@@ -6,7 +6,7 @@
 // alive.
 #pragma once
 
-#include "gpu/grid/wall_kernels.h"
+#include "gpu/grid/cell_walls.h"
 #include "gpu/model/tuning/flip.h"
 
 namespace spindrift {
@@ -56,7 +56,7 @@ struct ExtendSurface {
       const CellSide side = walls.sides[index];
       const Cell cell = Cell::Of(walls.blocks, index);
       if (side.is_blind()) {
-        const float extended = HasOpenFace(cell, index) ? Extend(cell, side) : -1;
+        const float extended = HasOpenFace(cell, index) ? ExtendOrMirror(cell, side) : -1;
         depth.Set(index, Min(extended, 1.0F));
         fill.Set(index, extended == kSeesNothing ? Min(fill[index], 1.0F) : HatInFront(extended));
       } else if (side.has_walls && tally.sum == 0 && depth[index] > 0) {
@@ -88,6 +88,16 @@ struct ExtendSurface {
     return touches;
   }
 
+  // Where the surface has no reason to be level, a wall is a mirror.
+  SD_INLINE float ExtendOrMirror(const Cell& cell, const CellSide& side) const {
+    const float extended = Extend(cell, side);
+    const float mirrored = 1 - 2 * Dot(up, up);
+    if (mirrored <= 0 || !side.is_hidden) return extended;
+    const int32_t front = (cell + ThroughWidestFace(cell, open)).index();
+    if (front < kBlockCells || walls.sides[front].is_blind()) return extended;
+    return extended + (depth[front] - extended) * mirrored;
+  }
+
   SD_INLINE float Extend(const Cell& cell, const CellSide& side) const {
     const CellWalls planes = walls.Of(cell, side);
     float weights = 0, sum = 0;
@@ -111,48 +121,6 @@ struct ExtendSurface {
     }
     if (!has_dry) return has_wet ? Clamp(sum / weights, 0.3F, 1.0F) : kSeesNothing;
     return Clamp(sum / weights, -1.0F, has_wet ? 1.0F : -0.05F);
-  }
-};
-
-// Puts a free surface round each collider that kills. A drain that is thinner than a cell would
-// otherwise leave no trace in the fill, and nothing would flow to it.
-struct OpenDrains {
-  WallsView walls;
-  ColliderView colliders;
-  GridFrame frame;
-  Out<float> depth;
-
-  SD_INLINE void operator()(int32_t slot) const {
-    const double cell = frame.scale.cell();
-    const double range = (1 + kDrainMargin) * cell;
-    const double block_range = kBlockRadius * cell + range;
-    const Vec3d centre = frame.CentreOf(walls.blocks.keys[slot]);
-    const Vec3d corner = frame.CornerOf(walls.blocks.keys[slot]);
-    colliders.ForEachNear(
-        [&](const Bounds& bounds)
-            SD_LAMBDA { return !(bounds.DistanceSquared(centre) > block_range * block_range); },
-        [&](int32_t, const PlacedCollider& collider) SD_LAMBDA {
-          if (!collider.response.kills() ||
-              DistanceToCollider(collider, centre, block_range) >= block_range)
-            return;
-          for (int32_t index = slot * kBlockCells; index < (slot + 1) * kBlockCells; ++index) {
-            // A cell whose centre is behind a wall follows the one whose planes it borrows.
-            const Cell own = Cell::Of(walls.blocks, index) + walls.sides[index].to_viewpoint();
-            const Vec3d point = frame.ToWorld(corner, own.centre());
-            const auto away = static_cast<float>(DistanceToCollider(collider, point, range) / cell);
-            if (MayBeWalledOff(own, away)) continue;
-            depth.Set(index, Min(depth[index], Max(away - kDrainMargin, -1.0F)));
-          }
-        });
-  }
-
- private:
-  // A drain that is no nearer than a wall may lie behind it, where no liquid could reach it.
-  SD_INLINE bool MayBeWalledOff(const Cell& cell, float away) const {
-    constexpr float kRounding = 0.02F;
-    const CellWalls planes = walls.SeenBy(cell);
-    return walls.sides[cell.index()].is_hidden ||
-           (planes.count > 0 && away > planes.planes[0].distance - kRounding);
   }
 };
 

@@ -68,7 +68,7 @@ void Survey::ForEachAround(CellKey key, const Visit& visit) const {
 }
 
 bool Survey::IsOnGrid(const BlockSummary& summary) const {
-  const int32_t full_cell = is_planar_ ? 4 : 8;
+  const auto full_cell = static_cast<int32_t>(1 / UnitFill(is_planar_));
   if (summary.liquid_count >= full_cell || summary.liquid_count == 0)
     return summary.liquid_count > 0;
   bool is_near_liquid = false;
@@ -116,15 +116,17 @@ Bounds Survey::BoundsOf(const Coordinates& low, const Coordinates& high) const {
 
 void Survey::MeasureMotion() {
   motion_ = {};
-  // The lowest and the highest coordinates, of the blocks on the grid and then of all.
-  Coordinates lows[2] = {{~0U, ~0U, ~0U}, {~0U, ~0U, ~0U}};
-  Coordinates highs[2] = {};
+  // The lowest and the highest coordinates, of the blocks on the grid, with solids, and all.
+  Coordinates lows[3] = {{~0U, ~0U, ~0U}, {~0U, ~0U, ~0U}, {~0U, ~0U, ~0U}};
+  Coordinates highs[3] = {};
   auto carried = carried_.begin();
   for (const BlockSummary& summary : summaries_) {
     const bool is_carried = carried != carried_.end() && *carried == summary.key;
     carried += is_carried ? 1 : 0;
     const Coordinates at = BlockOf(summary.key);
-    for (int n = is_carried ? 0 : 1; n < 2; ++n) {
+    const bool counts[3] = {is_carried, summary.has_solids != 0, true};
+    for (int n = 0; n < 3; ++n) {
+      if (!counts[n]) continue;
       lows[n] = {Min(lows[n].x, at.x), Min(lows[n].y, at.y), Min(lows[n].z, at.z)};
       highs[n] = {Max(highs[n].x, at.x), Max(highs[n].y, at.y), Max(highs[n].z, at.z)};
     }
@@ -148,7 +150,21 @@ void Survey::MeasureMotion() {
        {&motion_.bulk_speed, &motion_.top_speed, &motion_.contact_speed, &motion_.solid_speed})
     *speed = Sqrt(*speed);
   motion_.grid_bounds = BoundsOf(lows[0], highs[0]);
-  motion_.all_bounds = BoundsOf(lows[1], highs[1]);
+  motion_.solid_bounds = BoundsOf(lows[1], highs[1]);
+  motion_.all_bounds = BoundsOf(lows[2], highs[2]);
+}
+
+double Survey::LongestStepAtGrid(double travel) const {
+  double longest = kFar;
+  if (carried_.empty()) return longest;
+  const double width = kBlockWidth * scale_.cell();
+  for (const BlockSummary& summary : summaries_) {
+    if (!(summary.liquid_speed > 0)) continue;
+    const Vec3d centre = scale_.ToMetres(CornerOfBlock(summary.key)) + Vec3d{0.5, 0.5, 0.5} * width;
+    const double away = Sqrt(motion_.grid_bounds.DistanceSquared(centre)) - width;
+    longest = Min(longest, Max(away, travel) / Sqrt(double{summary.liquid_speed}));
+  }
+  return longest;
 }
 
 void Survey::LinkToSort(const BlockLayout& layout) {

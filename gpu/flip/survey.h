@@ -17,8 +17,8 @@ struct LiquidMotion {
   double solid_speed = 0;
   int32_t fastest_liquid = 0, fastest_solid = 0;
   bool has_contact_solids = false;
-  // The box of the blocks whose particles are on the grid, and that of all the blocks.
-  Bounds grid_bounds, all_bounds;
+  // The boxes of the blocks whose particles are on the grid, of those with solids, and of all.
+  Bounds grid_bounds, solid_bounds, all_bounds;
 };
 
 class Survey {
@@ -34,6 +34,8 @@ class Survey {
   void LinkToSort(const BlockLayout& layout);
 
   const LiquidMotion& motion() const { return motion_; }
+  // The longest step in which no liquid that reaches the grid's box travels more than `travel`.
+  double LongestStepAtGrid(double travel) const;
   // These are all in ascending order of key.
   std::span<const BlockSummary> summaries() const { return summaries_; }
   std::span<const CellKey> keys() const { return keys_; }

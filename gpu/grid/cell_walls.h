@@ -119,8 +119,11 @@ struct CellSide {
   uint32_t has_walls : 1;
   // Whether there are particles near it on the side that its planes describe.
   uint32_t is_reached : 1;
-  // Whether the centre is behind a wall. If it has no viewpoint, its own plane is turned round.
+  // Whether the centre is behind a wall.
   uint32_t is_hidden : 1;
+  // For a hidden cell without a viewpoint, a bit for each of its own planes that has the particles
+  // behind it, and so is turned round.
+  uint32_t turned : kMaxCellWalls;
   // Whether there are particles on both sides of its walls.
   uint32_t is_split : 1;
   // Whether most of it is inside a solid that has no planes, such as a thick rigid body.
@@ -129,6 +132,8 @@ struct CellSide {
   SD_INLINE Offset to_viewpoint() const { return OffsetOfSide(viewpoint + kOwnSide); }
   // All that the openings depend on, in 8 bits. It is zero for a cell without walls.
   SD_INLINE uint32_t Byte() const {
+    // A hidden cell is always reached, so that combination of bits is free to stand for `turned`.
+    if (turned != 0) return turned | 1 << 5 | 1 << 7;
     return (viewpoint & 31) | has_walls << 5 | is_reached << 6 | is_hidden << 7;
   }
   // A blind cell has too little open space near its centre to tell how full it is.
@@ -143,6 +148,18 @@ struct CellOpening {
   float open[3];
   float room, centroid_height;
 };
+
+// The offset to the cell beyond a cell's most open face. It is zero if all are closed.
+SD_INLINE Offset ThroughWidestFace(const Cell& cell, const FacesIn& open) {
+  float widest = 0;
+  int best = -1;
+  for (int n = 0; n < 6; ++n) {
+    const float fraction = open[n / 2][(cell + Along(n / 2, n % 2)).index()];
+    if (fraction > widest) best = n;
+    widest = Max(widest, fraction);
+  }
+  return Along(Max(best, 0) / 2, best < 0 ? 0 : best % 2 * 2 - 1);
+}
 
 // The bits of a block's state in the cache of walls.
 enum WallBlockState : int32_t {
@@ -179,8 +196,15 @@ struct WallsView {
     CellWalls own = packed[CacheIndex(cell)].Unpack();
     if (!side.is_hidden) return own;
     if (side.viewpoint == 0) {
-      own.count = 1;
-      if (own.planes[0].distance >= 0) own.planes[0] = Turned(own.planes[0]);
+      for (int n = 0; n < own.count; ++n) {
+        WallPlane& plane = own.planes[n];
+        if ((side.turned >> n & 1) != 0) {
+          plane = {-plane.normal, -plane.distance, 1};
+        } else if (n > 0 && side.turned != 0) {
+          // What stands on the centre's side of a wall may not go on behind it.
+          plane = {plane.normal, static_cast<float>(2 * kGridCornerRange), 0};
+        }
+      }
       own.planes[0].weight = 1;
       return own;
     }

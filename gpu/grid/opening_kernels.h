@@ -18,7 +18,7 @@ struct OpenFaces {
   // Null where there are none.
   In<WallBody> bodies;
   GridFrame frame;
-  // Against gravity, or zero without it.
+  // The likely normal of a calm surface. It may be shorter than 1, or zero.
   Vec3f up;
   FacesOut open;
   // The component of the walls' velocity across each face. Null where no wall can move.

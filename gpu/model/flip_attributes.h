@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "gpu/model/tuning/flip.h"
+#include "gpu/model/tuning/step.h"
 #include "gpu/particles/schema.h"
 
 namespace spindrift {
@@ -40,6 +42,12 @@ struct FlipWord {
     return (word & kVolumeMask) | ((BitsOf(lag) + kVolumeMask / 2) & ~kVolumeMask);
   }
 };
+
+// Whether a liquid of this kinematic viscosity needs the affine attributes. The schema cannot
+// follow edits, so this does not depend on the scene's gravity.
+inline bool IsThick(double viscosity, double spacing) {
+  return viscosity * Sqrt(spacing / kEarthGravity) > kMinAffineViscousNumber * spacing * spacing;
+}
 
 struct FlipAttributes {
   // What a rigid body carries from one step to the next. See gpu/coupling/grid_bodies.h.

@@ -29,6 +29,12 @@ class Replicated {
 
   Out<T> on(int device) { return copies_[device]; }
 
+  // Copies the primary copy to a buffer on the same device.
+  void CopyTo(Buffer<T>& to) {
+    to.Reserve(words_ * sizeof(uint32_t) / sizeof(T));
+    if (words_ > 0) devices_[0]->Copy(to.data(), Words(0), words_ * sizeof(uint32_t));
+  }
+
   // Between BeginMerge and Merge, each device writes some elements of its copy, or adds to some
   // 64-bit counts. Merge sums the copies of all devices and ranks into the primary copy. Elements
   // that nothing writes become zero, except with a single device, where they keep their values.

@@ -22,37 +22,46 @@ struct BodyColumns {
   Out<int32_t> object;
 };
 
-// Counts the bodies that can reach the box `near` within `seconds`, in the tally's sum. Its peak is
-// a packed Peak of the square of the fastest one's top speed, and its object.
-struct TallyBodySpeed {
+// The bodies that can reach the box `near` within `seconds`.
+struct BodiesInReach {
   BodyColumns columns;
   In<int32_t> shape_numbers;
   In<BodyShape> shapes;
   Bounds near;
   double seconds;
 
+  SD_INLINE const BodyShape& ShapeOf(int32_t i) const { return shapes[shape_numbers[i]]; }
+  SD_INLINE bool Contains(int32_t i) const {
+    const double reach =
+        ShapeOf(i).outer_radius + Length(Cast<double>(columns.velocity[i])) * seconds;
+    return !(near.DistanceSquared(columns.scale.ToMetres(columns.position[i])) > reach * reach);
+  }
+};
+
+// Counts the bodies in the tally's sum. Its peak is a packed Peak of the square of the fastest
+// one's top speed, and its object.
+struct TallyBodySpeed {
+  BodiesInReach bodies;
+
   SD_INLINE Tally operator()(int32_t i) const {
+    if (!bodies.Contains(i)) return {};
+    const BodyColumns& columns = bodies.columns;
     const Twist velocity = {columns.velocity[i], columns.spin[i] * kDegree};
-    const float radius = shapes[shape_numbers[i]].outer_radius;
-    const double reach = radius + Length(Cast<double>(velocity.linear)) * seconds;
-    if (near.DistanceSquared(columns.scale.ToMetres(columns.position[i])) > reach * reach)
-      return {};
-    return {1, Peak{velocity.SpeedSquared(radius), columns.object[i]}.Packed()};
+    return {
+        1, Peak{velocity.SpeedSquared(bodies.ShapeOf(i).outer_radius), columns.object[i]}.Packed()};
   }
 };
 
 // A contact is a fixed plane for the whole step, so a constrained body must not travel or rotate
 // far in one. The tally's peak is the bit pattern of the most steps per second that any body needs.
 struct TallyBodyStepRate {
-  BodyColumns columns;
-  In<int32_t> shape_numbers;
-  In<BodyShape> shapes;
+  BodiesInReach bodies;
   In<BodyState> states;
 
   SD_INLINE Tally operator()(int32_t i) const {
-    if (states[i].is_constrained == 0) return {};
-    const float inner_radius = shapes[shape_numbers[i]].inner_radius;
-    const Twist rates = {columns.velocity[i] / (kMaxBodyTravel * inner_radius),
+    if (states[i].is_constrained == 0 || !bodies.Contains(i)) return {};
+    const BodyColumns& columns = bodies.columns;
+    const Twist rates = {columns.velocity[i] / (kMaxBodyTravel * bodies.ShapeOf(i).inner_radius),
                          columns.spin[i] * (kDegree / kMaxBodyRotation)};
     return {0, BitsOf(SqrtF(rates.SpeedSquared(1))) & INT32_MAX};
   }
@@ -71,11 +80,14 @@ struct LoadBodies {
   int32_t count;
   Vec3f gravity;
   float seconds;
+  // Whether this is a later part of a step. Each body then keeps what acts on it.
+  bool goes_on;
   Out<Body> bodies;
   SolverState solver_state;
 
   SD_INLINE void operator()(int32_t i) const {
-    const Body body = i < count ? Read(i) : Body{};
+    Body body = i < count ? Read(i) : Body{};
+    if (goes_on) CarryOver(bodies[i], body);
     bodies.Set(i, body);
     solver_state.velocities.Set(i, body.velocity);
     solver_state.displacements.Set(i, {});
@@ -83,6 +95,16 @@ struct LoadBodies {
   }
 
  private:
+  // A body that has died keeps its object until the whole step ends.
+  static SD_INLINE void CarryOver(const Body& before, Body& body) {
+    body.object = before.object;
+    body.acceleration = before.acceleration;
+    body.inverse_mass = before.inverse_mass;
+    if (before.inverse_mass > 0) return;
+    body.inverse_inertia = {};
+    body.long_axis = {};
+  }
+
   SD_INLINE Body Read(int32_t i) const {
     const BodyShape& shape = shapes[shape_numbers[i]];
     Body body{.position = columns.scale.ToMetres(columns.position[i]),

@@ -1,5 +1,7 @@
 #include "gpu/rigid/rigid_solver.h"
 
+#include <numeric>
+
 #include <absl/strings/str_format.h>
 
 #include "gpu/model/tuning/rigid.h"
@@ -16,6 +18,12 @@ absl::Status CheckFinite(const std::vector<std::string>& names, const Tally& tal
       names[tally.peak - 1] +
       " gives a value that is not finite; look for a division by zero, or the root or "
       "logarithm of a negative number");
+}
+
+// The step that a tally of TallyBodyStepRate allows.
+double StepOfRate(const Tally& tally, double longest) {
+  return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kMinRigidStepSeconds,
+               longest);
 }
 
 bool CanIdle(const Model& model) {
@@ -168,19 +176,21 @@ absl::Status RigidSolver::Save() {
   return absl::OkStatus();
 }
 
+BodiesInReach RigidSolver::InReachOf(const Bounds& near, double seconds) {
+  return {columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes, near, seconds};
+}
+
 absl::StatusOr<RigidSolver::NearBodies> RigidSolver::FindNear(const Bounds& near, double seconds) {
-  device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodySpeed{columns(), set_.particles[rigid_.shape], tables_.ViewOn(0).shapes,
-                                near, seconds});
+  device_.Launch("rigid.pace", {0, tables_.count}, TallyBodySpeed{InReachOf(near, seconds)});
   ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
   const Peak fastest = Peak::Of(tally);
   return NearBodies{tally.sum, Sqrt(fastest.size), fastest.owner};
 }
 
 void RigidSolver::StartStepRateTally() {
+  const Bounds everywhere = {{-kFar, -kFar, -kFar}, {kFar, kFar, kFar}};
   device_.Launch("rigid.pace", {0, tables_.count},
-                 TallyBodyStepRate{columns(), set_.particles[rigid_.shape],
-                                   tables_.ViewOn(0).shapes, body_states_.buffer});
+                 TallyBodyStepRate{InReachOf(everywhere, 0), body_states_.buffer});
   step_rate_tally_.Take();
 }
 
@@ -188,13 +198,28 @@ absl::StatusOr<double> RigidSolver::LongestStep(double longest) {
   if (are_all_still_ || longest <= kMinRigidStepSeconds) return longest;
   if (!step_rate_tally_.is_pending()) StartStepRateTally();
   ASSIGN_OR_RETURN(const Tally tally, step_rate_tally_.Await());
-  return Clamp(1.0 / Max(FloatOf(static_cast<int32_t>(tally.peak)), 1e-9F), kMinRigidStepSeconds,
-               longest);
+  return StepOfRate(tally, longest);
+}
+
+absl::StatusOr<double> RigidSolver::LongestStepNear(const Bounds& near, double longest) {
+  if (longest <= kMinRigidStepSeconds) return longest;
+  device_.Launch("rigid.pace", {0, tables_.count},
+                 TallyBodyStepRate{InReachOf(near, longest), body_states_.buffer});
+  ASSIGN_OR_RETURN(const Tally tally, device_.TakeTally());
+  return StepOfRate(tally, longest);
+}
+
+void RigidSolver::Load(Attribute<Vec3f> start_velocity, bool goes_on) {
+  ParticleSet& p = set_.particles;
+  device_.Launch(
+      "rigid.open", {0, tables_.count + 1},
+      LoadBodies{columns(), p[start_velocity], p[rigid_.shape], tables_.ViewOn(0).shapes,
+                 body_states_.buffer, tables_.count, Cast<float>(model_.gravity),
+                 static_cast<float>(seconds()), goes_on, tables_.bodies.on(0), solver_state()});
 }
 
 absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine) {
   step_rate_tally_.Drop();
-  sits_out_ = false;
   steps_ = step.number;
   from_ = step.from;
   to_ = step.to;
@@ -211,11 +236,7 @@ absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine
   is_saved_ = false;
   ParticleSet& p = set_.particles;
   const Out<Body> bodies = tables_.bodies.on(0);
-  device_.Launch(
-      "rigid.open", {0, tables_.count + 1},
-      LoadBodies{columns(), p[rigid_.start_velocity], p[rigid_.shape], tables_.ViewOn(0).shapes,
-                 body_states_.buffer, tables_.count, Cast<float>(model_.gravity),
-                 static_cast<float>(seconds()), bodies, solver_state()});
+  Load(rigid_.start_velocity, /*goes_on=*/false);
   if (!rigid_.body_rules.empty()) {
     device_.Launch(
         "rigid.body_rules", {0, tables_.count},
@@ -231,6 +252,28 @@ absl::Status RigidSolver::BeginStep(const TimeStep& step, const Machine& machine
                                       bodies, solver_state()});
   ASSIGN_OR_RETURN(are_pairs_new_, broad_phase_.Update(seconds(), max_fall(), colliders_));
   return absl::OkStatus();
+}
+
+absl::Status RigidSolver::BeginInnerStep(const TimeStep& part) {
+  const bool is_first = part.from == from_;
+  step_rate_tally_.Drop();
+  steps_ = part.number;
+  from_ = part.from;
+  to_ = part.to;
+  is_saved_ = false;
+  if (!is_first) Load(model_.core.velocity, /*goes_on=*/true);
+  ASSIGN_OR_RETURN(const bool are_new, broad_phase_.Update(seconds(), max_fall(), colliders_));
+  are_pairs_new_ = are_new || (is_first && are_pairs_new_);
+  return absl::OkStatus();
+}
+
+absl::Status RigidSolver::UpdateJoints() {
+  RETURN_IF_ERROR(AwaitFinalize());
+  if (!std::exchange(has_broken_, false)) return absl::OkStatus();
+  std::vector<int32_t> all(tables_.count);
+  std::iota(all.begin(), all.end(), 0);
+  RETURN_IF_ERROR(Save());
+  return RebuildLayout(all);
 }
 
 absl::Status RigidSolver::BeginSubsteps(int count, In<int64_t> particle_contacts) {

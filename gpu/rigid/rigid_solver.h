@@ -37,15 +37,19 @@ class RigidSolver {
   absl::StatusOr<NearBodies> FindNear(const Bounds& near, double seconds);
   // Returns the longest step, up to `longest`, that the bodies' contacts and joints allow.
   absl::StatusOr<double> LongestStep(double longest);
+  // The same for only the bodies that can reach the box `near` in that time.
+  absl::StatusOr<double> LongestStepNear(const Bounds& near, double longest);
 
   // Applies the body rules and the kinematic drives, and runs the broad phase. The colliders must
   // be placed over the step, and the fields applied.
   absl::Status BeginStep(const TimeStep& step, const Machine& machine);
   // Whether BeginStep found that nothing can move. The step then takes no substeps.
   bool is_idle() const { return is_idle_; }
-  // Call it in place of BeginStep, for a step that the bodies have already covered.
-  void SitOut() { is_idle_ = sits_out_ = true; }
-  bool sits_out() const { return sits_out_; }
+  // Narrows the step that BeginStep began to its next part, over which the colliders must be
+  // placed. Each part has its own substeps and EndStep, and UpdateJoints comes between two.
+  absl::Status BeginInnerStep(const TimeStep& part);
+  // The same as Update, but the bodies that have died stay, so that none changes its index.
+  absl::Status UpdateJoints();
   double longest_substep() const { return constraints_.longest_substep(); }
   // Runs the narrow phase and builds the islands. `particle_contacts` says how many particles touch
   // each body, and is null in a scene without sorted particles.
@@ -91,6 +95,8 @@ class RigidSolver {
   absl::Status Finalize();
   absl::Status AwaitFinalize();
   void StartStepRateTally();
+  BodiesInReach InReachOf(const Bounds& near, double seconds);
+  void Load(Attribute<Vec3f> start_velocity, bool goes_on);
   SolverState solver_state() { return {tables_.velocities.on(0), displacements_, rotations_}; }
   JointView joint_view() {
     return {tables_.bodies.on(0), constants_.joints, joint_states_.buffer, joint_step_data_,
@@ -146,7 +152,6 @@ class RigidSolver {
   // Whether the last step moved no body, and whether this step is skipped for that reason.
   bool are_all_still_ = false;
   bool is_idle_ = false;
-  bool sits_out_ = false;
 };
 
 }  // namespace spindrift

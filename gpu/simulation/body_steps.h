@@ -1,15 +1,12 @@
-// Lets rigid bodies that are far from a liquid take short steps without it.
+// Lets rigid bodies that are far from a liquid take short steps within the liquid's long one.
 #pragma once
 
-#include "gpu/simulation/world.h"
+#include "gpu/simulation/step_size.h"
 
 namespace spindrift {
 
-// Whether the bodies can cover the next `seconds` on their own, because none can meet a sorted
-// particle in that time.
-absl::StatusOr<bool> AreBodiesApart(World& world, double seconds);
-
-// Takes the bodies through `step` in as many steps as they need. They then sit that step out.
-absl::Status StepBodiesApart(World& world, const TimeStep& step);
+// Runs the substeps and moves the bodies. If the plan says so, the bodies take several steps, and
+// keep the accelerations that the fields, the rules and the liquid gave them for the whole one.
+absl::Status AdvanceSolids(World& world, const StepPlan& plan);
 
 }  // namespace spindrift

@@ -28,7 +28,7 @@ Bounds LatticeBounds(const Model& model, const Shape& shape) {
 }
 
 double SeedRegion::Depth(const Vec3d& point) const {
-  const double depth = -own_.Clearance(point) - own_.margin;
+  const double depth = ShapeDepth(point);
   return depth <= 0 ? depth : Min(depth, ObstacleClearance(point));
 }
 

@@ -18,6 +18,8 @@ class SeedRegion {
   // Positive inside the region, and negative outside. The sign stays the same within that distance
   // of `point`.
   double Depth(const Vec3d& point) const;
+  // The same as Depth, but it ignores the obstacles.
+  double ShapeDepth(const Vec3d& point) const { return -own_.Clearance(point) - own_.margin; }
   // The same as Depth, but it ignores the object's own shape. It is valid for points in that shape.
   double ObstacleClearance(const Vec3d& point) const;
 

@@ -1,6 +1,7 @@
 #include "gpu/simulation/seeding.h"
 
 #include "gpu/device/interrupt.h"
+#include "gpu/model/tuning/flip.h"
 #include "gpu/simulation/seed_volumes.h"
 
 namespace spindrift {
@@ -86,7 +87,7 @@ void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs&
   const double spacing = model.scale.spacing;
   SeedVolumes volumes(region, spacing, model.is_planar);
   const double edge =
-      model.objects[object].material.is_on_grid ? SeedVolumes::kEdgeSpacings * spacing * 0.998 : 0;
+      model.objects[object].material.is_on_grid ? SeedVolumes::kEdgeSpacings * spacing : 0;
   ForEachRun(region, spacing, edge, [&](const Vec3d& first, int64_t count, double depth) {
     if (depth < edge && runs.KeepsNext()) {
       const SeedVolumes::Part part = volumes.At(first);
@@ -107,6 +108,12 @@ void AddRuns(const Model& model, int32_t object, const SeedRegion& region, Runs&
     }
     return true;
   });
+}
+
+// A perfectly flat layer would balance for ever under a denser one, so seeds differ a little.
+int32_t Perturbed(int32_t word, int64_t id) {
+  return FlipWord::OfVolume(FlipWord::VolumeOf(word) *
+                            (1 + kSeedVolumeNoise * RandomStream(0, id).Signed()));
 }
 
 int64_t CountPoints(const Object& object) {
@@ -195,6 +202,7 @@ State Seed(const Model& model, const RankLayout& rank_layout) {
   HostParticles& particles = state.particles;
   particles.Resize(model.schema, runs.kept_particles);
   std::vector<int32_t> vertices(model.objects.size());
+  const bool has_densities = model.LiquidDensities().first < model.LiquidDensities().second;
   int64_t row = 0;
   for (const Runs::Run& run : runs.kept) {
     PollInterrupt();
@@ -206,7 +214,10 @@ State Seed(const Model& model, const RankLayout& rank_layout) {
       if (const auto& points = model.objects[run.object].points)
         CopyRow(points->particles, run.first_id - first_ids[run.object], particles, row);
       particles.Set(model.core.id, row, run.first_id + i);
-      if (model.flip) particles.Set(model.flip->word, row, run.word);
+      const int32_t word = has_densities && model.objects[run.object].is_liquid()
+                               ? Perturbed(run.word, run.first_id + i)
+                               : run.word;
+      if (model.flip) particles.Set(model.flip->word, row, word);
       if (model.solids && model.objects[run.object].structure)
         particles.Set(model.solids->on_host.vertex, row, vertices[run.object]++);
     }

@@ -41,13 +41,13 @@ absl::Status SteerFlocks(World& world, const TimeStep& step) {
   return world.effects->fields.SteerFlocks(world.sets.Spans(), step);
 }
 
-absl::Status ApplyFields(World& world, const TimeStep& step, bool has_bodies) {
+absl::Status ApplyFields(World& world, const TimeStep& step) {
   if (!world.effects || world.effects->fields.empty()) return absl::OkStatus();
   if (!world.model.HasSorted() && !world.rigid) return absl::OkStatus();
   for (ParticleSpan span : world.sets.Spans()) {
     // Ghosts are exact copies, so applying the fields to them costs less than sending them again.
     if (span.is_sorted) span.domain = span.particles.all();
-    if (span.is_sorted || (span.is_rigid && has_bodies)) world.effects->fields.Apply(span, step);
+    if (span.is_sorted || span.is_rigid) world.effects->fields.Apply(span, step);
   }
   // Nothing has died, but this call reports a field that is not finite before a solver uses its
   // result.

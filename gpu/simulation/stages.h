@@ -13,7 +13,7 @@ void SaveStartVelocities(World& world);
 absl::Status AdvectWhitewater(World& world, const TimeStep& step);
 absl::Status SteerFlocks(World& world, const TimeStep& step);
 // For sorted particles and rigid bodies. Plain particles sample the fields as they move.
-absl::Status ApplyFields(World& world, const TimeStep& step, bool has_bodies);
+absl::Status ApplyFields(World& world, const TimeStep& step);
 
 // Applies the rigid bodies' rules and keys, and finds their candidate pairs.
 absl::Status BeginRigidStep(World& world, const TimeStep& step);

@@ -6,13 +6,11 @@
 #include "gpu/simulation/body_steps.h"
 #include "gpu/simulation/deaths.h"
 #include "gpu/simulation/stages.h"
-#include "gpu/simulation/substeps.h"
 
 namespace spindrift {
 
 absl::Status Step(World& world, const StepPlan& plan, std::vector<ContactEvent>& events) {
   const TimeStep& step = plan.step;
-  if (plan.are_bodies_apart) RETURN_IF_ERROR(StepBodiesApart(world, step));
   PlaceCollidersAndFields(world, step);
   SaveStartVelocities(world);
 
@@ -20,20 +18,19 @@ absl::Status Step(World& world, const StepPlan& plan, std::vector<ContactEvent>&
   RETURN_IF_ERROR(EmitWhitewater(world, step));
   RETURN_IF_ERROR(AdvectWhitewater(world, step));
   RETURN_IF_ERROR(SteerFlocks(world, step));
-  RETURN_IF_ERROR(ApplyFields(world, step, /*has_bodies=*/!plan.are_bodies_apart));
+  RETURN_IF_ERROR(ApplyFields(world, step));
 
   // The solvers.
-  if (!plan.are_bodies_apart) RETURN_IF_ERROR(BeginRigidStep(world, step));
+  RETURN_IF_ERROR(BeginRigidStep(world, step));
   AssumeLiquidSupport(world, step);
   RETURN_IF_ERROR(ApplyLiquidForces(world, step));
   RETURN_IF_ERROR(SolveLiquidPressure(world, step));
   ReleaseWetBodies(world);
   RETURN_IF_ERROR(ImmerseThinSolids(world, step));
   ApplyColliderResponses(world, step);
-  RETURN_IF_ERROR(RunSubsteps(world, step));
+  RETURN_IF_ERROR(AdvanceSolids(world, plan));
 
   // The final move.
-  RETURN_IF_ERROR(MoveRigidBodies(world));
   RETURN_IF_ERROR(SweepLiquidAgainstBodies(world));
   RETURN_IF_ERROR(MoveSortedParticles(world, step));
   MovePlainParticles(world, step);

@@ -3,7 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "gpu/flip/flip_solver.h"
-#include "gpu/simulation/body_steps.h"
+#include "gpu/model/tuning/grid.h"
 
 namespace spindrift {
 namespace {
@@ -140,7 +140,10 @@ absl::StatusOr<double> LimitByFlip(World& world, TimeStep& step) {
                                                             : TooFast(world, {speed, object});
   };
   RETURN_IF_ERROR(limit_by(motion.bulk_speed, motion.fastest_liquid, travel));
-  // Spray sets no limit, short of a speed that must be a mistake.
+  if (const double far = kSprayTravelRatioAtGrid * travel; motion.top_speed * longest > far)
+    longest =
+        Clamp(world.flip->survey().LongestStepAtGrid(far), longest / kMaxSprayShortening, longest);
+  // Other spray sets no limit, short of a speed that must be a mistake.
   RETURN_IF_ERROR(limit_by(
       motion.top_speed, motion.fastest_liquid,
       motion.has_contact_solids ? kMaxTravelAmongSolids * spacing : kMaxSprayTravel * spacing));
@@ -159,6 +162,24 @@ absl::StatusOr<double> LimitByFlip(World& world, TimeStep& step) {
     step.max_speed = Max(step.max_speed, bodies.speed);
   }
   return LimitByColliders(model, near, near_travel, step.from, longest);
+}
+
+// Under flip, only the bodies that can reach the grid shorten the step, unless any can reach a
+// solid. Solids and bodies share their substeps, and so the step is then `for_all`.
+absl::StatusOr<double> LimitByNearBodies(World& world, double longest, double for_all) {
+  const Model& model = world.model;
+  const LiquidMotion& motion = world.flip->motion();
+  RigidSolver& rigid = world.rigid.value();
+  const auto reach_of = [&](const Bounds& bounds, double speed) {
+    return Padded(bounds, (speed + 2 * Length(model.gravity) * longest) * longest +
+                              kGridCornerRange * model.scale.cell());
+  };
+  if (model.solids) {
+    ASSIGN_OR_RETURN(const auto near,
+                     rigid.FindNear(reach_of(motion.solid_bounds, motion.solid_speed), longest));
+    if (near.count > 0) return for_all;
+  }
+  return rigid.LongestStepNear(reach_of(motion.grid_bounds, motion.bulk_speed), longest);
 }
 
 }  // namespace
@@ -189,15 +210,17 @@ absl::StatusOr<StepPlan> ChooseStep(World& world, double time, double frame_end,
     ASSIGN_OR_RETURN(max_seconds,
                      world.flip ? LimitByFlip(world, step) : LimitBySorted(world, step));
   }
-  bool are_bodies_apart = false;
+  double for_bodies = kFar;
   if (world.rigid) {
-    ASSIGN_OR_RETURN(const double for_bodies, world.rigid->LongestStep(max_seconds));
-    if (for_bodies < max_seconds) {
-      ASSIGN_OR_RETURN(are_bodies_apart, AreBodiesApart(world, max_seconds));
+    ASSIGN_OR_RETURN(const double for_all, world.rigid->LongestStep(max_seconds));
+    if (world.flip && for_all < max_seconds) {
+      ASSIGN_OR_RETURN(max_seconds, LimitByNearBodies(world, max_seconds, for_all));
+    } else {
+      max_seconds = for_all;
     }
-    if (!are_bodies_apart) max_seconds = for_bodies;
+    if (for_all < max_seconds) for_bodies = for_all;
   }
-  return StepPlan{FirstOfEqualSteps(step, max_seconds), are_bodies_apart};
+  return StepPlan{FirstOfEqualSteps(step, max_seconds), for_bodies};
 }
 
 }  // namespace spindrift

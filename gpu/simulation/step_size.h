@@ -6,8 +6,8 @@ namespace spindrift {
 
 struct StepPlan {
   TimeStep step;
-  // See body_steps.h.
-  bool are_bodies_apart;
+  // Where this is shorter than the step, the rigid bodies take several. See body_steps.h.
+  double longest_body_step;
 };
 
 // Divides `span` into the fewest equal steps of at most `max_seconds`, and returns the first.

@@ -3,8 +3,16 @@
 namespace spindrift {
 namespace {
 
-absl::Status RunSubstepsWith(DeformableSolver* deformable, World& world, const TimeStep& step) {
-  RigidSolver* const rigid = world.rigid && !world.rigid->is_idle() ? &*world.rigid : nullptr;
+DeformableSolver* DeformableOf(World& world) {
+  return world.deformable ? &*world.deformable : nullptr;
+}
+
+RigidSolver* RigidOf(World& world) {
+  return world.rigid && !world.rigid->is_idle() ? &*world.rigid : nullptr;
+}
+
+absl::Status RunSubstepsWith(DeformableSolver* deformable, RigidSolver* rigid, World& world,
+                             const TimeStep& step) {
   RigidCoupling* const coupling =
       rigid && deformable && world.rigid_coupling ? &*world.rigid_coupling : nullptr;
   if (!deformable && !rigid) return absl::OkStatus();
@@ -36,11 +44,15 @@ absl::Status RunSubstepsWith(DeformableSolver* deformable, World& world, const T
 }  // namespace
 
 absl::Status RunSubsteps(World& world, const TimeStep& step) {
-  return RunSubstepsWith(world.deformable ? &*world.deformable : nullptr, world, step);
+  return RunSubstepsWith(DeformableOf(world), RigidOf(world), world, step);
+}
+
+absl::Status RunDeformableSubsteps(World& world, const TimeStep& step) {
+  return RunSubstepsWith(DeformableOf(world), nullptr, world, step);
 }
 
 absl::Status RunBodySubsteps(World& world, const TimeStep& step) {
-  return RunSubstepsWith(nullptr, world, step);
+  return RunSubstepsWith(nullptr, RigidOf(world), world, step);
 }
 
 }  // namespace spindrift

@@ -42,13 +42,10 @@ absl::Status CompileLayers(const v1::Scene& scene, Model& model) {
 }
 
 void DeclareFlipAttributes(const v1::Scene& scene, Model& model) {
-  // The schema cannot follow edits, so this does not depend on the scene's gravity.
-  const double fall_time = Sqrt(scene.spacing() / kEarthGravity);
   const bool is_affine = std::ranges::any_of(scene.objects(), [&](const v1::Object& object) {
     const v1::Fluid& fluid = object.fluid();
     return fluid.has_shear_thinning() ||
-           fluid.viscosity() / fluid.density() * fall_time >
-               kMinAffineViscousNumber * scene.spacing() * scene.spacing();
+           IsThick(fluid.viscosity() / fluid.density(), scene.spacing());
   });
   model.fluid.OmitSphFrom(model.schema, /*keeps_wall_fraction=*/!scene.whitewater().empty());
   model.flip.emplace(model.schema, is_affine, !scene.fields().empty(),

@@ -266,7 +266,7 @@ double CapCentroidHeight(double sphere_radius, double cosine) {
 }
 
 // Returns the height of a resting drop's centroid, over that of the cap that Young's law gives.
-double RelativeDropHeight(const std::string& solver, double adhesion) {
+double RelativeDropHeight(const std::string& solver, double adhesion, double floor = 0) {
   constexpr const char* kDrop = R"(frames: 35
 spacing: 0.001
 gravity: [0, -0.1, 0]
@@ -276,9 +276,11 @@ objects: [{name: a, shape: {sphere: {center: [0, 0.0047, 0], radius: 0.005}}, fl
   double height = 0;
   const Particles last = Simulate(
       SceneFrom(kDrop,
-                {"solver.fluid=" + solver, absl::StrCat("objects.a.fluid.adhesion=", adhesion)}),
+                {"solver.fluid=" + solver, absl::StrCat("objects.a.fluid.adhesion=", adhesion),
+                 absl::StrCat("objects.a.transform.translate=[0, ", floor, ", 0]"),
+                 absl::StrCat("colliders.0.transform.translate=[0, ", floor, ", 0]")}),
       [&](const Particles& frame) {
-        if (frame.header.frame() > 25) height += Mean(frame.positions).y / 10;
+        if (frame.header.frame() > 25) height += (Mean(frame.positions).y - floor) / 10;
       });
   return height / CapCentroidHeight(DropRadius(last), adhesion / 0.07 - 1);
 }
@@ -292,6 +294,13 @@ TEST_P(EverySolver, SpreadsADropAsYoungSaysAt120DegreesAndNotAtAllWithoutAdhesio
 TEST(Flip, SpreadsADropAsYoungSaysAt90Degrees) {
   ExpectAgreement("Young, a drop's height at 90° under flip", RelativeDropHeight("flip", 0.07), 1,
                   0.05);
+}
+
+TEST(Flip, SpreadsADropOnAFloorThatCutsItsCells) {
+  ExpectAgreement("Young, a drop's height at 90° between cells",
+                  RelativeDropHeight("flip", 0.07, 0.0017), 1, 0.05);
+  ExpectKnownMiss("Young, a drop's height at 120° between cells",
+                  RelativeDropHeight("flip", 0.035, 0.0013), 1, -0.09, -0.05);
 }
 
 TEST_P(EverySphSolver, SpreadsADropLessThanYoungSaysAt90Degrees) {

@@ -1,27 +1,15 @@
-// What is particular to the FLIP solver: its pressure solve, its volume, the bodies on its grid,
-// and its step.
+// What is particular to the FLIP solver: its pressure solve, its volume, drains and thick liquids.
 #include <cmath>
 
 #include <absl/strings/str_format.h>
 
 #include "tests/harness/rigid.h"
 #include "tests/harness/theory.h"
-#include "tests/physics/turned.h"
+#include "tests/physics/known_miss.h"
+#include "tests/physics/pool.h"
 
 namespace spindrift::test {
 namespace {
-
-std::string BoxTo(const Vec3d& max) {
-  return absl::StrCat("{box: {min: [0, 0, 0], max: ", Yaml(max), "}}");
-}
-
-// Returns the keys of a scene with water in a tank. `objects` and `colliders` end in commas.
-std::string PoolIn(const Vec3d& tank, double depth, const std::string& objects = "",
-                   const std::string& colliders = "") {
-  return absl::StrCat(
-      "objects: [", objects, "{name: water, fluid: {}, shape: ", BoxTo({tank.x, depth, tank.z}),
-      "}], colliders: [", colliders, "{container: true, shape: ", BoxTo(tank), "}]");
-}
 
 void ExpectToStayStillAndConverge(const client::SceneFile& scene, double max_speed) {
   Simulate(scene, [&](const Particles& frame) {
@@ -42,25 +30,27 @@ TEST(Flip, ConvergesInASealedFullPocket) {
 }
 
 // Sheets that hang from above take turns with sheets that stand on the floor.
-std::string Baffles() {
+std::string Baffles(const Turned& frame) {
   std::string sheets;
   for (int i = 0; i < 7; ++i) {
-    absl::StrAppendFormat(&sheets,
-                          "{shape: {sheet: {origin: [%g, %g, -1], u: [0, 1, 0], v: [0, 0, 2]}}}, ",
-                          0.083 * (i + 1), i % 2 == 0 ? 0.1 : -0.75);
+    absl::StrAppendFormat(
+        &sheets,
+        "{shape: {sheet: {origin: [%g, %g, -1], u: [0, 1, 0], v: [0, 0, 2]}}, transform: %s}, ",
+        0.083 * (i + 1), i % 2 == 0 ? 0.1 : -0.75, frame.Transform());
   }
   return sheets;
 }
 
 TEST(Flip, ConvergesInAMazeOfThinWalls) {
-  for (const char* spacing : {"0.01", "0.0115"}) {
-    // Seeds take no account of sheets, so those beside one have to shift a little.
-    Simulate(SceneOf("frames: 13, spacing: ", spacing, ", ",
-                     PoolIn({0.664, 1, 0.06}, 0.4, "", Baffles())),
-             [](const Particles& frame) {
-               EXPECT_LT(RootMeanSquare(frame.velocities), 0.02);
-               EXPECT_LE(frame.header.pressure_iterations(), 12 * frame.header.steps());
-             });
+  for (const Variation& way : {Variation{"plain", 0.01, {}},
+                               {"coarser", 0.0115, {}},
+                               {"turned", 0.01, {{0, 30, 0}, {50.003, 7.001, -80}}},
+                               {"turned and coarser", 0.0115, {{0, 52, 0}, {}}}}) {
+    SCOPED_TRACE(way.name);
+    ExpectToStayStillAndConverge(
+        SceneOf("frames: 13, spacing: ", way.spacing, ", ",
+                PoolIn({0.664, 1, 0.06}, 0.4, "", Baffles(way.frame), way.frame)),
+        0.1);
   }
 }
 
@@ -85,77 +75,39 @@ TEST(Flip, KeepsItsVolumeThroughALongPour) {
   }
 }
 
-TEST(Flip, BobsABlockAtThePeriodThatItsAddedMassGives) {
-  // The block spans a narrow channel, and is twice as wide as its draught of 0.1 m. Vugts (1968)
-  // measured such a section's added mass in heave: about 0.83 of its own, at this frequency.
-  constexpr double kAddedMass = 0.83;
-  for (const double spacing : {0.02, 0.016}) {
-    const double width = 4 * spacing;
-    const std::string block = absl::StrCat(
-        "{name: block, rigid: {density: 800}, shape: {box: {min: [1.4, 0.42, 0.0001], max: ",
-        Yaml({1.6, 0.545, width - 0.0001}), "}}}, ");
-    std::vector<double> heights;
-    Simulate(SceneOf("frames: 72, fps: 48, spacing: ", spacing,
-                     ", joints: [{bodies: block, slider: {axis: [0, 1, 0]}}], ",
-                     PoolIn({3, 1, width}, 0.5, block)),
-             [&](const Particles& frame) { heights.push_back(frame.positions[0].y); });
-    const std::vector<Extreme> extremes = FindExtremes(heights, 4);
-    ASSERT_GE(extremes.size(), 3) << spacing;
-    ExpectAgreement(absl::StrCat("Vugts, a block's period in heave at a spacing of ", spacing),
-                    (extremes[2].at - extremes[0].at) / 48,
-                    2 * M_PI * std::sqrt(0.1 * (1 + kAddedMass) / 9.81), 0.05);
-  }
-}
-
-TEST(Flip, FloatsABodyWithAHundredthOfWatersDensity) {
-  // It starts under water, and is thrown clear of it.
-  const std::vector<Particles> frames =
-      AllFrames(SceneOf("frames: 121, spacing: 0.02, ",
-                        PoolIn({0.4, 2, 0.4}, 0.3,
-                               "{name: foam, rigid: {density: 10}, shape: {box: {min: [0.14, 0.13, "
-                               "0.13], max: [0.26, 0.25, 0.25]}}}, ")));
-  for (const Particles& frame : frames) EXPECT_LT(Length(frame.velocities[0]), 3);
-  const double level = 0.3 - 0.12 * 0.12 * 0.12 / (0.4 * 0.4);
-  EXPECT_NEAR(frames.back().positions[0].y, level + 0.06, 0.02);
-  EXPECT_LT(Length(frames.back().velocities[0]), 0.2);
-}
-
-TEST(Flip, FloatsAPlankAndSinksAPlateThatAreThinnerThanACell) {
-  const auto height = [](const char* density, const char* top) {
-    return Simulate(
-               SceneOf("frames: 73, spacing: 0.02, ",
-                       PoolIn({0.6, 1, 0.4}, 0.2,
-                              absl::StrCat("{name: plate, rigid: {density: ", density,
-                                           "}, shape: {box: {min: [0.15, 0.25, 0.1], max: [0.45, ",
-                                           top, ", 0.3]}}}, "))))
-        .positions[0]
-        .y;
+TEST(Flip, OverturnsAFlatLayerOfOilUnderWaterButNotOneOverIt) {
+  const auto run = [](const char* lower, const char* upper) {
+    return Simulate(SceneOf(
+        "frames: 145, spacing: 0.02, colliders: [{container: true, shape: ", BoxTo({0.4, 1, 0.16}),
+        "}], objects: [{name: lower, fluid: {density: ", lower,
+        "}, shape: ", BoxTo({0.4, 0.12, 0.16}), "}, {name: upper, fluid: {density: ", upper,
+        "}, shape: {box: {min: [0, 0.12, 0], max: [0.4, 0.32, 0.16]}}}]"));
   };
-  EXPECT_NEAR(height("600", "0.27"), 0.2, 0.01);
-  EXPECT_NEAR(height("600", "0.255"), 0.2, 0.02);
-  EXPECT_LT(height("7800", "0.255"), 0.03);
+  const Particles unstable = run("800", "1000");
+  // The oil's centre starts at 0.06. Mixed evenly, it would be at 0.16, and afloat at 0.26.
+  EXPECT_GT(Mean(Of(0, unstable, unstable.positions)).y, 0.18);
+  const Particles stable = run("1000", "800");
+  EXPECT_NEAR(Mean(Of(0, stable, stable.positions)).y, 0.06, 0.002);
+  EXPECT_LT(TopSpeed(stable), 0.05);
 }
 
-TEST(Flip, TakesTheSameStepsBesideAFarBodyAsAlone) {
-  constexpr const char* kDrop =
-      "{name: drop, fluid: {}, shape: {sphere: {center: [0.06, 0.12, 0.06], radius: 0.018}}}, ";
-  const auto run = [&](const std::string& crate) {
-    int64_t steps = 0;
-    const Particles last =
-        Simulate(SceneOf("frames: 13, spacing: 0.005, ",
-                         PoolIn({0.12, 0.5, 0.12}, 0.03, crate + kDrop, "{shape: {plane: {}}}, ")),
-                 [&](const Particles& frame) { steps += frame.header.steps(); });
-    return std::pair(steps, last);
-  };
-  const int64_t alone = run("").first;
-  // The smaller crate needs short steps of its own once it has landed.
-  for (const char* max : {"[4, 1.5, 1]", "[3.1, 0.6, 0.1]"}) {
-    const auto [steps, last] = run(absl::StrCat(
-        "{name: crate, rigid: {}, velocity: [8, 0, 0], shape: {box: {min: [3, 0.5, 0], max: ", max,
-        "}}}, "));
-    EXPECT_EQ(steps, alone) << max;
-    EXPECT_GT(last.positions[0].x, 6) << max;
-    EXPECT_GT(last.positions[0].y, 0.045) << max;
+TEST(Flip, KeepsTheSpinOfSmallHoneyAndOfALiquidThatAnEditThickens) {
+  for (const char* keys :
+       {"spacing: 0.02, objects: [{name: a, shape: {sphere: {radius: 0.1}}, fluid: {viscosity: "
+        "50}}]",
+        "spacing: 0.0125, objects: [{name: a, shape: {sphere: {radius: 0.1}}, fluid: {}}], "
+        "edits: [{frame: 2, set: objects.a.fluid.viscosity, to: 50}]"}) {
+    const Particles last = Simulate(SceneOf(
+        kWeightless,
+        "frames: 25, fields: [{expression: 'time < 0.25 ? cross([0, 4, 0], position) : 0'}], ",
+        keys));
+    double momentum = 0, inertia = 0;
+    for (size_t i = 0; i < last.ids.size(); ++i) {
+      const Vec3d& p = last.positions[i];
+      momentum += Cross(p, last.velocities[i]).y;
+      inertia += p.x * p.x + p.z * p.z;
+    }
+    EXPECT_NEAR(momentum / inertia, 1, 0.1) << keys;
   }
 }
 
@@ -185,6 +137,30 @@ TEST(Flip, DrainsThroughAHoleThatIsThinnerThanACell) {
         SceneFrom(scene, {"objects.0" + moved, "colliders.0" + moved, "colliders.1" + moved}));
     // By Torricelli's law, its top alone would pass over a third of the 3,000 particles.
     EXPECT_LT(last.positions.size(), 2000) << height;
+  }
+}
+
+// Returns a round drain's flow, over that which Torricelli's law gives for its top and its side.
+double RelativeFlow(double spacing, double height) {
+  std::vector<double> counts;
+  Simulate(
+      SceneOf("frames: 13, spacing: ", spacing, ", ",
+              PoolIn({0.8, 1, 0.6}, 0.3, "",
+                     absl::StrCat("{on_contact: kill, shape: {cylinder: {center: [0.41, 0, "
+                                  "0.3], radius: 0.06, height: ",
+                                  2 * height, "}}}, "))),
+      [&](const Particles& frame) { counts.push_back(static_cast<double>(frame.ids.size())); });
+  const double early = 0.3 * counts[3] / counts[0], late = 0.3 * counts[12] / counts[0];
+  const double area = M_PI * 0.06 * 0.06 + 2 * M_PI * 0.06 * height;
+  return (early - late) * 0.8 * 0.6 / 0.375 / (area * std::sqrt(9.81 * (early + late)));
+}
+
+TEST(Flip, DrainsAsFastAsTorricelliSaysUnlessTheDrainIsThinnerThanACell) {
+  for (const double spacing : {0.02, 0.0135}) {
+    ExpectAgreement(absl::StrCat("Torricelli, a tall drain at a spacing of ", spacing),
+                    RelativeFlow(spacing, 0.04), 1, 0.05);
+    ExpectKnownMiss(absl::StrCat("Torricelli, a flat drain at a spacing of ", spacing),
+                    RelativeFlow(spacing, 0.01), 1, 0.15, 0.25);
   }
 }
 

@@ -232,8 +232,7 @@ TEST(Liquid, TakesLongStepsDespiteAFastDropYetCatchesItInAPool) {
   // If the drop could travel only 0.6 spacings in a step, the frame would take 137 steps.
   EXPECT_LT(rising.header.steps(), 50);
   EXPECT_NEAR(rising.velocities[0].y, 40 - 9.81 / 12, 1e-3);
-  const Particles caught =
-      Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, -40, 0]", "frames=4"}));
+  const Particles caught = Simulate(SceneFrom(kPool, {"objects.drop.velocity=[0, -40, 0]"}));
   EXPECT_GT(caught.positions[0].y, 0.1);
   EXPECT_LT(Length(caught.velocities[0]), 4);
   EXPECT_LE(caught.header.compression(), 0.001);

@@ -38,9 +38,11 @@ inline constexpr float kMaxVolumeCorrection = 0.8F;
 // liquid in. Otherwise the correction would wear the surface down.
 inline constexpr float kMinFillBase = 0.4F, kMinFillSlope = 0.78F;
 
-// The free surface stands this many cells off a collider that kills, so that any cell which holds a
-// part of the drain is dry.
-inline constexpr float kDrainMargin = 0.75F;
+// A collider that kills is thickened to this half extent, in cells, so that it holds the centre of
+// a cell wherever it lies.
+inline constexpr double kMinDrainHalfWidth = 0.72;
+// A flat one that lies along a wall is narrowed by this many cells on each side.
+inline constexpr double kRaisedDrainNarrowing = 0.5;
 
 // A closed face gives particles the wall's velocity only if the square of the wall's normal along
 // its axis is above this.
@@ -95,6 +97,10 @@ inline constexpr float kIndicatorMargin = 0.01F;
 // Blurring flattens a small drop's bulges, and so would slow its wobble. A curvature κ is raised by
 // this times κ³ to make up for that. It is a quarter of the blur's variance.
 inline constexpr float kCurvatureShortfall = 0.09F;
+// The raise stops growing where κ² reaches this, in 1/cell².
+inline constexpr float kMaxRaisedCurvatureSquared = 2;
+// A cell's curvature is spread over at least this fraction of its volume.
+inline constexpr float kMinCapillaryVolume = 0.3F;
 // The greatest curvature that the grid can represent, in 1/cell.
 inline constexpr float kMaxCurvature = 3;
 
@@ -111,10 +117,15 @@ inline constexpr double kFlipCapillaryStep = 0.6;
 inline constexpr double kMaxTravelAmongSolids = 6;
 // Solids, and the liquid beside them, count as having no greater `solver.cfl` than this.
 inline constexpr double kContactTravelSpacings = 0.6;
-// Spray limits the step only beyond this many spacings, so that a runaway is still reported.
+// Spray that reaches the grid travels at most the first number times as far as the bulk may, so
+// that it lands on time. That shortens the step by at most the second.
+inline constexpr double kSprayTravelRatioAtGrid = 4, kMaxSprayShortening = 4;
+// Other spray limits the step only beyond this many spacings, so that a runaway is still reported.
 inline constexpr double kMaxSprayTravel = 1000;
 // The gap that seeds leave round a rigid body or a soft one, in spacings.
 inline constexpr double kFlipSeedMargin = 0.05;
+// In a scene with several densities, the seeds' volumes vary by up to this fraction.
+inline constexpr double kSeedVolumeNoise = 0.05;
 // A frame fails if its liquid has no free surface, and no room for this fraction of itself.
 inline constexpr double kFlipCrushedCompression = 0.2;
 
@@ -122,6 +133,20 @@ inline constexpr double kFlipCrushedCompression = 0.2;
 // cells thick, and it is at least the second wide. Covering faces would not keep the liquid from
 // crossing it.
 inline constexpr double kThinBodyCells = 1.5, kMinThinBodyWidth = 3;
+// A thin body of one piece is a raft if it is lighter than the liquid, and the cosine of its tilt
+// is above this. It covers faces, since only that gives it its true draught.
+inline constexpr double kMinRaftCosine = 0.85;
+// A body of one piece covers faces as if it were at least this many cells thick, which gives it an
+// added mass however thin it is.
+inline constexpr double kMinCoveringCells = 0.5;
+// A face that a body leaves less open than this is closed. The pressure in so thin a film would
+// brake the body, and no particle fits in it.
+inline constexpr float kMinGapBesideBody = 0.02F;
+// A body's waterline is measured in the cells round it that are within this many cells of the
+// surface. It counts in full if their weights add to the second number, and not at all if their
+// levels deviate by the third, in cells.
+inline constexpr float kWaterlineDepth = 0.7F, kFullWaterlineWeight = 0.1F,
+                       kMaxWaterlineDeviation = 0.6F;
 // Contacts move this fraction of the displaced liquid with a body. It is below the added mass of
 // any ordinary shape, because too much would overshoot.
 inline constexpr float kAddedMassFraction = 0.3F;
