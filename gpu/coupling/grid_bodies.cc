@@ -1,6 +1,7 @@
 #include "gpu/coupling/grid_bodies.h"
 
 #include "gpu/coupling/body_wall_kernel.h"
+#include "gpu/coupling/floor_lift_kernel.h"
 #include "gpu/coupling/waterline_kernels.h"
 #include "gpu/device/interrupt.h"
 #include "gpu/model/rigid/principal_box.h"
@@ -8,11 +9,26 @@
 namespace spindrift {
 namespace {
 
+bool IsMadeOfPlates(const BodyShapeLibrary& library, const BodyShape& shape, double cell) {
+  double all = 0, plates = 0;
+  for (int32_t i = shape.first_piece; i < shape.end_piece; ++i) {
+    const double thickness = 2 * library.pieces[i].inner_radius;
+    const PrincipalBox box =
+        PrincipalBoxOf(library, {.first_piece = i, .end_piece = i + 1, .inertia = shape.inertia});
+    const double volume = box.length * box.width * thickness;
+    all += volume;
+    if (thickness < kMaxPlateCells * cell && box.width >= kMinPlateAspect * thickness)
+      plates += volume;
+  }
+  return plates > kMinPlateShare * all;
+}
+
 BodyFit FitOf(const BodyShapeLibrary& library, const BodyShape& shape, double cell) {
   if (shape.is_small != 0) return BodyFit::kSmall;
   const PrincipalBox box = PrincipalBoxOf(library, shape);
-  return shape.volume < kThinBodyCells * cell * box.length * box.width &&
-                 box.width >= kMinThinBodyWidth * cell
+  if (box.width < kMinThinBodyWidth * cell) return BodyFit::kThick;
+  return shape.volume < kThinBodyCells * cell * box.length * box.width ||
+                 IsMadeOfPlates(library, shape, cell)
              ? BodyFit::kThin
              : BodyFit::kThick;
 }
@@ -127,7 +143,8 @@ void GridBodies::Cover() {
     part.device.Launch(
         "coupling.cover_bodies", part.own_blocks(),
         CoverByBodies{ViewOn(part.device_number), grid_.ignored_groups(), FacesOf(part),
-                      grid_.WallsOf(part), grid_.room[part], grid_.sides[part]});
+                      grid_.WallsOf(part), Cast<float>(DirectionOr(-model_.gravity, {})),
+                      grid_.room[part], grid_.sides[part]});
   }
 }
 
@@ -171,13 +188,25 @@ absl::Status GridBodies::LevelWithSurface() {
                             grid_.depth[part],
                             sums_.on(part.device_number)};
   }));
-  Update(UpdateGridBodies::Stage::kWaterline);
+  Update(UpdateGridBodies::Stage::kBuoyancy);
   return grid_.layout.ExchangeHalos(grid_.depth, grid_.fill);
 }
 
 absl::Status GridBodies::AddForces() {
   if (model_.gravity == Vec3d{}) return absl::OkStatus();
   RETURN_IF_ERROR(LevelWithSurface());
+  RETURN_IF_ERROR(Sum("coupling.floor_lift", [&](const GridPart& part) {
+    return SumFloorLift{ViewOn(part.device_number),
+                        grid_.ignored_groups(),
+                        FacesOf(part),
+                        grid_.WallsOf(part),
+                        grid_.depth[part],
+                        grid_.fill[part],
+                        grid_.density[part],
+                        Cast<float>(model_.gravity) * seconds_,
+                        sums_.on(part.device_number)};
+  }));
+  Update(UpdateGridBodies::Stage::kBuoyancy);
   if (!has_thin_) return absl::OkStatus();
   RETURN_IF_ERROR(Sum("coupling.hidden_weight", [&](const GridPart& part) {
     return SumHiddenWeight{FacesOf(part),

@@ -44,6 +44,7 @@ struct GridBody {
   // Its pose once it has moved.
   Affine end;
 
+  SD_INLINE bool can_float() const { return volume * inverse_mass > 1; }
   SD_INLINE Twist ChangeBy(const Twist& given) const {
     return {given.linear * inverse_mass, inverse_inertia * given.angular};
   }
@@ -138,7 +139,9 @@ struct LoadGridBodies {
   SD_INLINE void FitPlate(int32_t i, GridBody& own) const {
     const PosedPiece piece(view.Place({i, view.ShapeOf(view.bodies[i]).first_piece}));
     const Surface nearest = piece.FacesNear(own.centre).faces[0];
-    if (own.volume * own.inverse_mass > 1 && Abs(Dot(nearest.normal, up)) > kMinRaftCosine)
+    const bool is_light =
+        -2 * nearest.distance < kMaxRaftDraught * cell * own.volume * own.inverse_mass;
+    if ((own.can_float() || is_light) && Abs(Dot(nearest.normal, up)) > kMinRaftCosine)
       own.fit = BodyFit::kThick;
     if (own.fit == BodyFit::kThick)
       own.padding =
@@ -166,8 +169,8 @@ struct UpdateGridBodies {
     // They hold the weight of the liquid that the body would hide if it had no volume, and, last,
     // the volume that it blocks.
     kHiddenWeight,
-    // They hold an impulse that corrects the buoyancy. See waterline_kernels.h.
-    kWaterline,
+    // They hold an impulse that corrects the buoyancy.
+    kBuoyancy,
     // There are none. The walls go back to the velocity that the body had before the step.
     kBeforeViscosity,
     // They hold the drag at that velocity, its stiffness, and the stiffness's second moment.

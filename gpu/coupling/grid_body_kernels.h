@@ -75,6 +75,7 @@ struct CoverByBodies {
   uint32_t ignored;
   BodyFaces faces;
   WallsView walls;
+  Vec3f up;
   Out<float> room;
   Out<CellSide> sides;
 
@@ -138,6 +139,18 @@ struct CoverByBodies {
     return is_along;
   }
 
+  // Whether a cell's lower face stands on a floor.
+  SD_INLINE bool IsOnFloor(int32_t index, int axis) const {
+    const CellWalls planes = walls.SeenBy(Cell::Of(faces.blocks, index));
+    bool is_on_floor = false;
+    for (int n = 0; n < planes.count; ++n) {
+      const WallPlane& plane = planes.planes[n];
+      is_on_floor = is_on_floor || (Dot(plane.normal, up) > 0.5F && plane.distance <= 1 &&
+                                    Abs(plane.normal[axis]) < 0.8F);
+    }
+    return is_on_floor;
+  }
+
   SD_INLINE void Apply(int32_t index, const Vec3d& corner, const Workspace& found) const {
     const int n = index % kBlockCells;
     const auto coverage = [&](int kind) SD_LAMBDA {
@@ -157,8 +170,11 @@ struct CoverByBodies {
       if (before == 0 && !IsAlongWall(index, axis)) before = coverage(axis);
       if (before == 0) continue;
       // A body and a wall do not overlap, so what they block adds up.
-      const float after = before - coverage(axis) < kMinGapBesideBody ? 0 : before - coverage(axis);
+      float after = before - coverage(axis) < kMinGapBesideBody ? 0 : before - coverage(axis);
       const int32_t body = found.owners[axis][n];
+      if (after < kMinGapUnderFloat && before > 2 * kMinGapUnderFloat &&
+          faces.bodies[body].can_float() && IsOnFloor(index, axis))
+        after = kMinGapUnderFloat;
       const float velocity = faces.bodies[body].velocity.At(
           faces.ArmOf(corner, Cell::Of(faces.blocks, index), axis, body))[axis];
       faces.open[axis].Set(index, after);

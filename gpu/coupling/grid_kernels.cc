@@ -1,5 +1,6 @@
 #include "gpu/coupling/body_sweep_kernels.h"
 #include "gpu/coupling/body_wall_kernel.h"
+#include "gpu/coupling/floor_lift_kernel.h"
 #include "gpu/coupling/grid_solid_kernels.h"
 #include "gpu/coupling/waterline_kernels.h"
 #include "gpu/device/register_kernel.h"
@@ -18,6 +19,7 @@ SPINDRIFT_KERNEL(SumPressureOnBodies);
 SPINDRIFT_KERNEL(AddBodyResponse);
 SPINDRIFT_KERNEL(MoveBodyWalls);
 SPINDRIFT_KERNEL(SumHiddenWeight);
+SPINDRIFT_KERNEL(SumFloorLift);
 SPINDRIFT_KERNEL(SumWaterline);
 SPINDRIFT_KERNEL(StoreWaterline);
 SPINDRIFT_KERNEL(LevelAtWaterline);

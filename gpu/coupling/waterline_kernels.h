@@ -28,6 +28,8 @@ struct SumWaterline {
       const Cell cell = Cell::Of(faces.blocks, index);
       const float nearness = kWaterlineDepth - Abs(depth[index]);
       if (nearness <= 0 || sides[index].is_blind() || !IsClear(cell)) continue;
+      // A cell deep in the liquid may be as empty, where particles are missing from a gap.
+      if (depth[(cell + NearestAxisTo(up)).index()] > 0) continue;
       for (int n = 0; n < 6; ++n) {
         const int32_t face = (cell + Along(n / 2, n % 2 == 0 ? -1 : 2)).index();
         if (faces.fraction[n / 2][face] == 0) continue;
@@ -42,6 +44,11 @@ struct SumWaterline {
   }
 
  private:
+  static SD_INLINE Offset NearestAxisTo(const Vec3d& v) {
+    const int axis = Abs(v.y) >= Max(Abs(v.x), Abs(v.z)) ? 1 : Abs(v.x) >= Abs(v.z) ? 0 : 2;
+    return Along(axis, v[axis] < 0 ? -1 : 1);
+  }
+
   SD_INLINE bool IsClear(const Cell& cell) const {
     float sum = 0;
     for (int n = 0; n < 6; ++n) sum += faces.fraction[n / 2][(cell + Along(n / 2, n % 2)).index()];

@@ -21,13 +21,23 @@ void CompileLiquid(const v1::Scene& scene, RigidModel* rigid, Model& model) {
       immerses = true;
     }
   }
+  const bool has_floats = solver == v1::Solver::flip && !model.is_planar;
+  const double cell = model.scale.cell();
+  double density = kFar;
+  for (const v1::Object& object : scene.objects()) {
+    if (object.has_fluid()) density = Min(density, object.fluid().density());
+  }
   for (size_t i = 0; rigid != nullptr && i < rigid->library.shapes.size(); ++i) {
     PollInterrupt();
     BodyShape& shape = rigid->library.shapes[i];
-    if (PrincipalBoxOf(rigid->library, shape).width >= kSmallBodySpacings * scene.spacing())
-      continue;
-    shape.is_small = 1;
+    const double width = PrincipalBoxOf(rigid->library, shape).width / scene.spacing();
+    // An edit may change a density, but not the schema.
+    if (width >= (has_floats ? kSmallFloatSpacings : kSmallBodySpacings)) continue;
     immerses = true;
+    shape.is_small =
+        width < kSmallBodySpacings || shape.mass < density * Min(shape.volume, cell * cell * cell)
+            ? 1
+            : 0;
   }
   if (immerses) model.immersion.emplace(model.schema);
 }

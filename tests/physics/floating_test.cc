@@ -93,6 +93,58 @@ TEST(Flip, FloatsAPlankAtItsDraughtWhereverTheSurfaceCutsItsCells) {
   }
 }
 
+TEST(Flip, LiftsALightBlockAndAPlankOffTheFloor) {
+  for (const double floor : {0.0, 0.012, 0.025}) {
+    const Turned frame = {{}, {0, floor, 0}};
+    for (const double height : {0.1, 0.02}) {
+      const std::string block = absl::StrCat(
+          "{name: block, rigid: {density: 500}, shape: {box: {min: [0.12, 0, 0.1], max: ",
+          Yaml({0.27, height, 0.22}), "}}, transform: ", frame.Transform(), "}, ");
+      EXPECT_NEAR(RestingHeight(PoolIn({0.4, 1, 0.32}, 0.2, block, "", frame)) - floor, 0.195,
+                  0.015)
+          << height << " high, on a floor at " << floor;
+    }
+  }
+}
+
+TEST(Flip, SinksASheetOfAluminiumThatIsLaidOnTheWater) {
+  EXPECT_LT(RestingHeight(PoolIn({0.6, 1, 0.4}, 0.16,
+                                 "{name: sheet, rigid: {density: 2700}, shape: {box: {min: [0.2, "
+                                 "0.165, 0.12], max: [0.4, 0.168, 0.27]}}}, ")),
+            0.02);
+}
+
+TEST(Flip, LetsAPingPongBallComeToRest) {
+  const Particles last = Simulate(SceneOf(
+      "frames: 73, spacing: 0.019, ", PoolIn({0.41, 1, 0.41}, 0.15,
+                                             "{name: ball, rigid: {density: 80}, shape: {sphere: "
+                                             "{center: [0.2, 0.17, 0.2], radius: 0.02}}}, ")));
+  EXPECT_LT(TopSpeed(last), 0.05);
+  // It draws 7 mm.
+  EXPECT_NEAR(last.positions[0].y, 0.163, 0.006);
+}
+
+TEST(Flip, KeepsItsVolumeInARigidCupWhateverTheThicknessOfItsWalls) {
+  for (const double wall : {0.003, 0.01, 0.015, 0.02}) {
+    const double out = 0.04 + wall;
+    std::string parts;
+    for (const auto& [min, max] : {std::pair<Vec3d, Vec3d>{{-out, -wall, -out}, {out, 0, out}},
+                                   {{-out, 0, -out}, {-0.04, 0.1, out}},
+                                   {{0.04, 0, -out}, {out, 0.1, out}},
+                                   {{-0.04, 0, -out}, {0.04, 0.1, -0.04}},
+                                   {{-0.04, 0, 0.04}, {0.04, 0.1, out}}})
+      absl::StrAppend(&parts, "{shape: {box: {min: ", Yaml(min), ", max: ", Yaml(max), "}}}, ");
+    for (const Turned& frame : {Turned{}, Turned{{0, 25, 0}, {3.001, 0.003, -8}}}) {
+      const Particles last = Simulate(SceneOf(
+          "frames: 13, spacing: 0.0043, objects: [{name: water, fluid: {}, shape: {box: {min: "
+          "[-0.04, 0, -0.04], max: [0.04, 0.067, 0.04]}}, transform: ",
+          frame.Transform(), "}, {name: cup, rigid: {release: 100}, shape: {compound: {parts: [",
+          parts, "]}}, transform: ", frame.Transform(), "}]"));
+      EXPECT_NEAR(Mean(Of(0, last, last.positions)).y - frame.origin.y, 0.0335, 0.001) << wall;
+    }
+  }
+}
+
 TEST(Flip, LetsAClothLieStillOnStillWater) {
   const Particles last = Simulate(SceneOf(
       "frames: 49, spacing: 0.02, ",

@@ -31,8 +31,8 @@ struct BodyShape {
   int32_t is_isotropic = 0;
   // For a slender shape, the axis with the smallest moment of inertia. Otherwise zero.
   Vec3f long_axis = {};
-  // Whether the scene has a liquid, and the shape's second-largest dimension is under two spacings.
-  // The liquid cannot resolve such a body, and meets it only through gpu/coupling/immersion.h.
+  // Whether the scene has a liquid that cannot resolve the shape, and so meets it only through
+  // gpu/coupling/immersion.h. See kSmallBodySpacings.
   int32_t is_small = 0;
 };
 

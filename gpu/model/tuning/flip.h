@@ -133,15 +133,24 @@ inline constexpr double kFlipCrushedCompression = 0.2;
 // cells thick, and it is at least the second wide. Covering faces would not keep the liquid from
 // crossing it.
 inline constexpr double kThinBodyCells = 1.5, kMinThinBodyWidth = 3;
+// It is thin too if plates make up the first fraction of its pieces' boxes. A plate is under the
+// second number of cells thick, and so may cover no face in full. It is the third times as wide.
+inline constexpr double kMinPlateShare = 0.25, kMaxPlateCells = 2.2, kMinPlateAspect = 2.5;
 // A thin body of one piece is a raft if it is lighter than the liquid, and the cosine of its tilt
 // is above this. It covers faces, since only that gives it its true draught.
 inline constexpr double kMinRaftCosine = 0.85;
+// A denser one is a raft too if it weighs less than a layer of liquid this many cells deep. With
+// planes it would float like a boat, since no particle would flow over its rim.
+inline constexpr float kMaxRaftDraught = 1.2F;
 // A body of one piece covers faces as if it were at least this many cells thick, which gives it an
 // added mass however thin it is.
 inline constexpr double kMinCoveringCells = 0.5;
 // A face that a body leaves less open than this is closed. The pressure in so thin a film would
 // brake the body, and no particle fits in it.
 inline constexpr float kMinGapBesideBody = 0.02F;
+// But the faces between a floor and a body that can float stay this open, or the whole pressure of
+// the liquid would hold it down.
+inline constexpr float kMinGapUnderFloat = 0.08F;
 // A body's waterline is measured in the cells round it that are within this many cells of the
 // surface. It counts in full if their weights add to the second number, and not at all if their
 // levels deviate by the third, in cells.

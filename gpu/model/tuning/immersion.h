@@ -10,6 +10,9 @@ namespace spindrift {
 // A body is small if its width is under this many spacings. It is a cell less a margin, so that
 // rounding does not decide about a body of exactly one cell.
 inline constexpr double kSmallBodySpacings = 2 - 1e-4;
+// Under flip, so is a body under this width that can float and weighs less than a cell of liquid.
+// Its draught would be a few particles, each of which would knock it about.
+inline constexpr double kSmallFloatSpacings = 3.5;
 // A small body at least this many times as long as it is wide is a rod, and any other is a sphere.
 inline constexpr double kMinRodAspectRatio = 2;
 // A rod has a point for each spacing of its length, up to this many.
