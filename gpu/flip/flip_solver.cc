@@ -129,12 +129,12 @@ absl::Status FlipSolver::SolveLayer(int32_t number, const TimeStep& step) {
     }
   }
   RETURN_IF_ERROR(ApplyForces(layer, seconds));
+  RETURN_IF_ERROR(grid_.HoldShores(seconds));
   RETURN_IF_ERROR(projection_.Assemble(solids_));
   RETURN_IF_ERROR(projection_.SolveCorrection());
   RETURN_IF_ERROR(projection_.SolvePressure(solids_));
   if (is_viscous) RETURN_IF_ERROR(ApplyViscosity(layer, step));
-  ASSIGN_OR_RETURN(const bool touches_colliders, grid_.TouchesColliders());
-  const bool is_held = touches_colliders || (is_viscous && !mouths_.empty());
+  const bool is_held = grid_.touches_colliders() || (is_viscous && !mouths_.empty());
   Sample(has_forces ? start_velocity_ : grid_.velocity, seconds, is_viscous,
          /*sums_momentum=*/!is_held);
   if (is_viscous) HoldThickLiquid(seconds);
@@ -177,7 +177,7 @@ absl::Status FlipSolver::ApplyViscosity(const Layer& layer, const TimeStep& step
         model_.objects[layer.thickest].name, kMaxViscosityIterations));
   }
   for (GridSolids* solid : solids_) RETURN_IF_ERROR(solid->TakeViscosity(viscosity_));
-  if (std::ranges::any_of(layers_, &Layer::has_tension)) grid_.surface_pressure.Clear(grid_.layout);
+  if (grid_.has_surface_pressure()) grid_.surface_pressure.Clear(grid_.layout);
   return projection_.SolvePressure(solids_);
 }
 

@@ -2,6 +2,7 @@
 #include "gpu/flip/drain_kernel.h"
 #include "gpu/flip/ghost_kernel.h"
 #include "gpu/flip/particle_kernels.h"
+#include "gpu/flip/shore_kernels.h"
 #include "gpu/flip/side_kernels.h"
 #include "gpu/flip/surface_kernels.h"
 
@@ -25,6 +26,9 @@ SPINDRIFT_KERNEL(RegatherSplitCells<VolumeSource>);
 SPINDRIFT_KERNEL(MeasureFill);
 SPINDRIFT_KERNEL(ExtendSurface);
 SPINDRIFT_KERNEL(OpenDrains);
+SPINDRIFT_KERNEL(LevelOverSlopes);
+SPINDRIFT_KERNEL(FindWedges);
+SPINDRIFT_KERNEL(WetWedges);
 SPINDRIFT_KERNEL(AssemblePressure);
 SPINDRIFT_KERNEL(MeasureInflow);
 SPINDRIFT_KERNEL(MeasureExcess);

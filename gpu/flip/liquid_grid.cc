@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "gpu/flip/drain_kernel.h"
+#include "gpu/flip/shore_kernels.h"
 #include "gpu/flip/spin_kernel.h"
 #include "gpu/flip/surface_kernels.h"
 #include "gpu/grid/block_kernels.h"
@@ -93,6 +94,7 @@ LiquidGrid::LiquidGrid(const Model& model, PartitionedSet& set, std::span<Device
       set_(set),
       colliders_(colliders),
       has_moving_walls_(HasMovingWalls(model)),
+      has_tension_(HasTension(model)),
       fits_spin_(!model.flip.value().affine && HasThickLiquid(model)),
       up_(SurfaceNormalOf(model)),
       walls_(layout, colliders, frame, has_moving_walls_),
@@ -251,6 +253,9 @@ absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
   for (const GridPart& part : layout) {
     part.device.Launch("flip.fill", part.own_cells(),
                        MeasureFill{volume[part], room[part], fill[part], depth[part]});
+    if (!has_velocities || has_tension_) continue;
+    part.device.Launch("flip.level_over_slopes", part.own_blocks(),
+                       LevelOverSlopes{WallsOf(part), up_, fill[part], depth[part]});
   }
   RETURN_IF_ERROR(has_velocities
                       ? layout.ExchangeHalos(depth, fill, volume, room, open, wall_velocity,
@@ -269,9 +274,24 @@ absl::Status LiquidGrid::MeasureSurface(bool has_covers, bool has_velocities) {
   return layout.ExchangeHalos(depth, fill);
 }
 
-absl::StatusOr<bool> LiquidGrid::TouchesColliders() {
+absl::Status LiquidGrid::HoldShores(double seconds) {
   ASSIGN_OR_RETURN(const Tally tally, set_.transport().ReduceTallies(touching_));
-  return tally.sum > 0;
+  touches_colliders_ = tally.sum > 0;
+  has_shores_ = tally.second_sum > 0;
+  if (!has_shores_) return absl::OkStatus();
+  surface_pressure.Fit(layout);
+  is_wedge_.Fit(layout);
+  for (const GridPart& part : layout) {
+    part.device.Launch(
+        "flip.find_wedges", part.own_blocks(),
+        FindWedges{WallsOf(part), up_, static_cast<float>(Length(model_.gravity) * seconds),
+                   fill[part], depth[part], density[part], surface_pressure[part],
+                   is_wedge_[part]});
+    part.device.Launch(
+        "flip.wet_wedges", part.own_cells(),
+        WetWedges{is_wedge_[part], room[part], volume[part], fill[part], depth[part]});
+  }
+  return layout.ExchangeHalos(surface_pressure, volume, fill, depth);
 }
 
 }  // namespace spindrift

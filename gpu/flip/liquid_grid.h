@@ -39,9 +39,13 @@ class LiquidGrid {
   absl::Status DepositLiquid(double seconds);
   // The same without the velocities.
   void DepositVolume();
-  // It also starts a tally of the wet cells that touch a collider.
+  // It also starts a tally of the cells that touch a collider, which HoldShores waits for.
   absl::Status MeasureSurface(bool has_covers, bool has_velocities);
-  absl::StatusOr<bool> TouchesColliders();
+  // See shore_kernels.h.
+  absl::Status HoldShores(double seconds);
+  // These two hold after HoldShores.
+  bool touches_colliders() const { return touches_colliders_; }
+  bool has_surface_pressure() const { return has_tension_ || has_shores_; }
 
   // Transfers what `source_of(partition)` gives to the owned blocks.
   template <class SourceOf>
@@ -52,7 +56,11 @@ class LiquidGrid {
   FlipParticles ParticlesOf(const GridPart& part) const { return ParticlesOf(PartitionOf(part)); }
   WallsView WallsOf(const GridPart& part);
   WetCells WetCellsOf(const GridPart& part) const {
-    return {part.blocks(), depth[part], open[part], density[part], surface_pressure[part]};
+    return {part.blocks(),
+            depth[part],
+            open[part],
+            density[part],
+            {has_surface_pressure() ? surface_pressure[part].data : nullptr}};
   }
   CellMaterials MaterialsOf(const GridPart& part) const {
     return {materials_[part.device_number], objects_[part], only_object_};
@@ -92,7 +100,7 @@ class LiquidGrid {
   const Model& model_;
   PartitionedSet& set_;
   const std::vector<DeviceColliders>& colliders_;
-  const bool has_moving_walls_;
+  const bool has_moving_walls_, has_tension_;
   // Whether an edit has thickened a liquid. The schema cannot gain the affine attributes then.
   const bool fits_spin_;
   // See SurfaceNormalOf.
@@ -100,6 +108,7 @@ class LiquidGrid {
   bool is_mixed_ = false;
   bool has_densities_ = false;
   bool has_cell_objects_ = false;
+  bool touches_colliders_ = false, has_shores_ = false;
   int32_t only_object_ = 0;
   int32_t layer_ = 0;
   uint32_t ignored_groups_ = 0;
@@ -107,6 +116,7 @@ class LiquidGrid {
   std::vector<Buffer<FlipMaterial>> materials_;
   WallCache walls_;
   CellArray<int32_t> objects_;
+  CellValues is_wedge_;
   // For each part. It holds the witnesses, then the tiles, and then the nodes.
   std::vector<Buffer<float>> scratch_;
   PendingTally touching_;

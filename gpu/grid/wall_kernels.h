@@ -118,9 +118,17 @@ struct SampleGridWalls {
   // moving particle. A centre can lie almost on a wall for good, and must still see the corner.
   SD_INLINE double WeightByProtrusion(const NearWalls& near, int i) const {
     const Vec3d to_point = near[i].surface.normal * -near[i].surface.distance;
+    const PlacedCollider& collider = *near[i].collider;
+    const bool is_endless =
+        !collider.is_mesh && (collider.is_container || !collider.primitive.is_bounded());
     double weight = 1;
-    for (int n = 0; n < i; ++n)
+    for (int n = 0; n < i; ++n) {
+      // Where a ramp meets the side of a tank, each may bury the other's nearest point.
+      if (is_endless && near[n].collider != &collider &&
+          Abs(Dot(near[n].surface.normal, near[i].surface.normal)) < 0.5)
+        continue;
       weight *= Protrusion(near[n].surface, to_point, 1e-4 * frame.scale.cell());
+    }
     return weight;
   }
 

@@ -131,7 +131,7 @@ TEST(SameBits, QuadsThatDoNotFillTheLastLanesPileUpAlike) {
 // The hash changes only with the arithmetic. It holds for every compiler, processor and device.
 TEST(SameBits, OneHashHoldsOnEveryMachine) {
   EXPECT_EQ(FrameHashes(Example("shapes", {"spacing=0.04", "frames=10"})).back(),
-            0x3803E7D6C3453B77U);
+            0x1699B0FE2216A5C9U);
 }
 
 }  // namespace

@@ -66,6 +66,44 @@ TEST(Flip, KeepsWaterStillInATankAtAnyAngle) {
   }
 }
 
+// The beach starts at x = 0.2, and rises by `slope` along x and falls by `skew` along z.
+client::SceneFile Beach(double slope, double skew, double depth) {
+  return SceneOf("frames: 73, spacing: 0.019, ",
+                 PoolIn({0.5 + depth / slope, 1, 0.3}, depth, "",
+                        absl::StrCat("{shape: {plane: {point: [0.2, 0, 0], normal: ",
+                                     Yaml({-slope, 1, skew}), "}}}, ")));
+}
+
+TEST(Flip, KeepsWaterStillOnABeach) {
+  for (const double depth : {0.2, 0.209, 0.219, 0.228}) {
+    SCOPED_TRACE(depth);
+    ExpectToStayStillAndConverge(Beach(0.5, 0, depth), 0.1);
+    ExpectToStayStillAndConverge(Beach(0.8, 0.2, depth), 0.1);
+  }
+}
+
+TEST(Flip, GivesABeachTheSameBitsOnSeveralDevices) {
+  v1::SessionOptions split;
+  split.add_devices("cpu");
+  split.add_devices("strict:0");
+  split.set_partitions(5);
+  EXPECT_EQ(FrameHashes(Beach(0.21, 0.1, 0.1), split), FrameHashes(Beach(0.21, 0.1, 0.1)));
+}
+
+TEST(Flip, StirsTheShorelineOfAGentleBeach) {
+  const auto top_speed = [](double slope) {
+    double top = 0;
+    for (const double depth : {0.2, 0.219}) {
+      Simulate(Beach(slope, 0, depth),
+               [&](const Particles& frame) { top = Max(top, TopSpeed(frame)); });
+    }
+    return top;
+  };
+  // The water should stay under 0.1 m/s. This pins by how much it does not.
+  EXPECT_THAT(top_speed(0.21), testing::AllOf(testing::Gt(0.1), testing::Lt(0.2)));
+  EXPECT_THAT(top_speed(0.1), testing::AllOf(testing::Gt(0.1), testing::Lt(0.35)));
+}
+
 TEST(Flip, KeepsItsVolumeThroughALongPour) {
   for (const char* spacing : {"spacing=0.02", "spacing=0.017"}) {
     const Particles last = Simulate(Example(

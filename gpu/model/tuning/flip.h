@@ -38,6 +38,20 @@ inline constexpr float kMaxVolumeCorrection = 0.8F;
 // liquid in. Otherwise the correction would wear the surface down.
 inline constexpr float kMinFillBase = 0.4F, kMinFillSlope = 0.78F;
 
+// A floor can be a shore if the cosine of its slope is between the first two numbers. A wall whose
+// cosine is under the third counts as upright.
+inline constexpr float kMinShoreCosine = 0.7F, kMaxShoreCosine = 0.9999F, kMaxUprightCosine = 0.2F;
+// A cell over it has its depth measured again if its fill is under the first number. It can be part
+// of a wedge if that is over the second, and its surface slopes by less than the third times the
+// floor's slope.
+inline constexpr float kMaxShoreFill = 0.8F, kMinWedgeFill = 0.01F, kMaxWedgeTilt = 0.75F;
+// Its level may also be this many cells too high. The cell downhill must be at least the second
+// number times as full, which leaves out a drop that is falling onto the floor.
+inline constexpr float kWedgeLevelNoise = 0.1F, kMinWedgeFillRatio = 0.6F;
+// Such a cell then counts as this deep and this full, so that it carries its particles and the
+// volume correction leaves it alone.
+inline constexpr float kWedgeDepth = 0.1F, kWedgeFill = 0.7F;
+
 // A collider that kills is thickened to this half extent, in cells, so that it holds the centre of
 // a cell wherever it lies.
 inline constexpr double kMinDrainHalfWidth = 0.72;
