@@ -46,9 +46,9 @@ struct AddBodyWalls {
 
  private:
   SD_INLINE void AddPiece(int32_t proxy, const Vec3d& corner, Workspace& found) const {
-    const PosedPiece piece(bodies.view.Place(bodies.view.proxies[proxy]));
+    const PosedPiece piece = bodies.PieceOf(proxy);
     const double cell = bodies.frame.scale.cell();
-    for (int n = 0; n < (bodies.frame.is_planar ? 16 : kBlockCells); ++n) {
+    for (int n = 0; n < bodies.frame.block_cells(); ++n) {
       const Vec3d centre = bodies.frame.ToWorld(corner, Cell::Of(walls.blocks, n).centre());
       if (bodies.swept[proxy].DistanceSquared(centre) >
           kGridWallRange * kGridWallRange * cell * cell)

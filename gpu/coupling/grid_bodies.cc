@@ -113,11 +113,10 @@ absl::Status GridBodies::Load() {
   bodies_.Resize(tables_.count);
   walls_.Resize(tables_.count);
   sums_.Resize(int64_t{tables_.count} * kBodySumWords);
-  devices_[0]->Launch(
-      "coupling.load_bodies", bodies(),
-      LoadGridBodies{tables_.ViewOn(0), fits_, carried(), unit_mass(),
-                     unit_mass() / static_cast<float>(grid_.reference_density), seconds_,
-                     model_.scale.cell(), DirectionOr(-model_.gravity, {}), bodies_.on(0)});
+  devices_[0]->Launch("coupling.load_bodies", bodies(),
+                      LoadGridBodies{tables_.ViewOn(0), fits_, carried(), unit_mass(),
+                                     unit_mass() / static_cast<float>(grid_.reference_density),
+                                     seconds_, model_.scale.cell(), up(), bodies_.on(0)});
   RETURN_IF_ERROR(bodies_.Broadcast());
   return tables_.Broadcast();
 }
@@ -143,8 +142,7 @@ void GridBodies::Cover() {
     part.device.Launch(
         "coupling.cover_bodies", part.own_blocks(),
         CoverByBodies{ViewOn(part.device_number), grid_.ignored_groups(), FacesOf(part),
-                      grid_.WallsOf(part), Cast<float>(DirectionOr(-model_.gravity, {})),
-                      grid_.room[part], grid_.sides[part]});
+                      grid_.WallsOf(part), Cast<float>(up()), grid_.room[part], grid_.sides[part]});
   }
 }
 
@@ -166,9 +164,8 @@ void GridBodies::Update(UpdateGridBodies::Stage stage) {
 }
 
 absl::Status GridBodies::LevelWithSurface() {
-  const Vec3d up = DirectionOr(-model_.gravity, {});
   RETURN_IF_ERROR(Sum("coupling.sum_waterline", [&](const GridPart& part) {
-    return SumWaterline{FacesOf(part), grid_.sides[part], grid_.depth[part], up,
+    return SumWaterline{FacesOf(part), grid_.sides[part], grid_.depth[part], up(),
                         sums_.on(part.device_number)};
   }));
   for (int device = 0; device < std::ssize(devices_); ++device)
@@ -182,7 +179,7 @@ absl::Status GridBodies::LevelWithSurface() {
                             grid_.volume[part],
                             grid_.room[part],
                             grid_.density[part],
-                            up,
+                            up(),
                             static_cast<float>(Length(model_.gravity)) * seconds_,
                             grid_.fill[part],
                             grid_.depth[part],
@@ -203,18 +200,15 @@ absl::Status GridBodies::AddForces() {
                         grid_.depth[part],
                         grid_.fill[part],
                         grid_.density[part],
-                        Cast<float>(model_.gravity) * seconds_,
+                        fall(),
                         sums_.on(part.device_number)};
   }));
   Update(UpdateGridBodies::Stage::kBuoyancy);
   if (!has_thin_) return absl::OkStatus();
   RETURN_IF_ERROR(Sum("coupling.hidden_weight", [&](const GridPart& part) {
-    return SumHiddenWeight{FacesOf(part),
-                           grid_.sides[part],
-                           grid_.depth[part],
-                           grid_.density[part],
-                           Cast<float>(model_.gravity) * seconds_,
-                           sums_.on(part.device_number)};
+    return SumHiddenWeight{
+        FacesOf(part), grid_.sides[part],           grid_.depth[part], grid_.density[part],
+        fall(),        sums_.on(part.device_number)};
   }));
   Update(UpdateGridBodies::Stage::kHiddenWeight);
   return absl::OkStatus();

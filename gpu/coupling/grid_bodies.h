@@ -74,6 +74,9 @@ class GridBodies final : public GridSolids {
   Domain bodies() const { return {0, tables_.count}; }
   float unit_mass() const;
   float gravity() const;
+  Vec3d up() const { return DirectionOr(-model_.gravity, {}); }
+  // Gravity times the step, in m/s.
+  Vec3f fall() const { return Cast<float>(model_.gravity) * seconds_; }
 
   const Model& model_;
   LiquidGrid& grid_;

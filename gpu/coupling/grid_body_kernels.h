@@ -26,6 +26,9 @@ struct GridBodyView {
                     visit(proxy, body);
                 });
   }
+  SD_INLINE PosedPiece PieceOf(int32_t proxy) const {
+    return PosedPiece(view.Place(view.proxies[proxy]));
+  }
   SD_INLINE Bounds BoxOfBlock(CellKey key, double margin_cells) const {
     const Vec3d corner = frame.CornerOf(key);
     return Padded({corner, frame.ToWorld(corner, {4, 4, 4})}, margin_cells * frame.scale.cell());
@@ -97,11 +100,11 @@ struct CoverByBodies {
  private:
   SD_INLINE void AddPiece(int32_t proxy, int32_t body, const Vec3d& corner,
                           Workspace& found) const {
-    const PosedPiece piece(bodies.view.Place(bodies.view.proxies[proxy]));
+    const PosedPiece piece = bodies.PieceOf(proxy);
     const PosedPiece padded = piece.Padded(bodies.bodies[body].padding);
     const GridFrame& frame = bodies.frame;
     const double cell = frame.scale.cell();
-    for (int n = 0; n < (frame.is_planar ? 16 : kBlockCells); ++n) {
+    for (int n = 0; n < frame.block_cells(); ++n) {
       const Vec3f centre = Cell::Of(faces.blocks, n).centre();
       const Vec3d point = frame.ToWorld(corner, centre);
       if (bodies.swept[proxy].DistanceSquared(point) >

@@ -112,13 +112,13 @@ struct LevelAtWaterline {
 
  private:
   SD_INLINE void AddPiece(int32_t slot, int32_t proxy, int32_t number, Workspace& found) const {
-    const PosedPiece piece(bodies.view.Place(bodies.view.proxies[proxy]));
+    const PosedPiece piece = bodies.PieceOf(proxy);
     const GridBody& body = bodies.bodies[number];
     const GridFrame& frame = bodies.frame;
     const double width = frame.scale.cell();
     const Vec3d corner = frame.CornerOf(faces.blocks.keys[slot]);
     BodySums sums(table);
-    for (int n = 0; n < (frame.is_planar ? 16 : kBlockCells); ++n) {
+    for (int n = 0; n < frame.block_cells(); ++n) {
       const int32_t index = slot * kBlockCells + n;
       const Cell cell = Cell::Of(faces.blocks, index);
       const Vec3d point = frame.ToWorld(corner, cell.centre());

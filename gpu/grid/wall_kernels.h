@@ -12,6 +12,8 @@ struct GridFrame {
   // A planar grid has one layer of cells, whose centres count as lying at z = 0.
   bool is_planar;
 
+  // How many of a block's cells are in use. They come first.
+  SD_INLINE int block_cells() const { return is_planar ? kBlockWidth * kBlockWidth : kBlockCells; }
   // The world position of a point that is given in cells from a block's corner.
   SD_INLINE Vec3d ToWorld(const Vec3d& corner, const Vec3f& point) const {
     const Vec3d world = corner + Cast<double>(point) * scale.cell();
